@@ -1,0 +1,1 @@
+"""The `tenon` command: a terminal front end that drives the agent in process."""

@@ -1,0 +1,3 @@
+"""Tenon, a coding agent that runs as a language server. These modules are private: see docs/protocol.md."""
+
+__version__ = "0.1.0"

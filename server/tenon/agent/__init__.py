@@ -1,0 +1,1 @@
+"""The loop, its prompt, approvals and the task log."""

@@ -1,0 +1,41 @@
+"""What the user is asked to allow, and the answers that they can give."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Effect = Literal["read", "edit", "command", "mcp"]
+Decision = Literal["approve", "always_task", "always_folder", "reject"]
+
+
+@dataclass(frozen=True)
+class ProposedHunk:
+    id: int  # unique within its approval
+    line: int  # the first removed line, or the line that an insertion goes before; from 1
+    removed: tuple[str, ...]  # without line ends
+    added: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ProposedFile:
+    path: str  # relative to the workspace where it lies inside
+    uri: str
+    hunks: tuple[ProposedHunk, ...]
+
+
+@dataclass(frozen=True)
+class Approval:
+    id: str
+    effect: Effect
+    title: str  # printable, and names the path or the whole command: "Edit a.py", "Run: make test"
+    warnings: tuple[str, ...] = ()  # printable sentences: why this one needs a closer look
+    diff: str = ""  # unified
+    files: tuple[ProposedFile, ...] = ()
+    unsaved: tuple[str, ...] = ()  # URIs of the buffers that a command would not see
+    always: str = ""  # the rule that an `always_…` answer adds; empty where none is offered
+
+
+@dataclass(frozen=True)
+class Answer:
+    decision: Decision
+    reason: str = ""  # goes to the model
+    hunks: tuple[int, ...] | None = None  # those accepted; None for all

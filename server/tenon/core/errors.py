@@ -1,0 +1,17 @@
+"""Failures that someone can act on. Any other exception is a bug."""
+
+
+class TenonError(Exception):
+    """For the user: the message names the cause and the next step."""
+
+    exit_code = 1
+
+
+class UsageError(TenonError):
+    """Wrong use or wrong settings."""
+
+    exit_code = 2
+
+
+class ToolError(Exception):
+    """For the model: the message says what went wrong and what to try next."""

@@ -1,0 +1,179 @@
+"""What a task tells its front end: one vocabulary for the terminal, `--json` and the plugins."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, Literal
+
+from tenon.core.approvals import Approval, Decision
+
+Mode = Literal["act", "plan"]
+Outcome = Literal["done", "cancelled", "failed", "limit"]
+
+
+@dataclass(frozen=True)
+class TurnStarted:
+    prompt: str
+    mode: Mode
+    type: Literal["turn_started"] = "turn_started"
+
+
+@dataclass(frozen=True)
+class UserSaid:
+    """A message sent during a turn."""
+
+    text: str
+    type: Literal["user_said"] = "user_said"
+
+
+@dataclass(frozen=True)
+class StepStarted:
+    """A request is on its way to the model."""
+
+    type: Literal["step_started"] = "step_started"
+
+
+@dataclass(frozen=True)
+class Said:
+    """The next piece of the model's Markdown."""
+
+    text: str
+    type: Literal["text"] = "text"
+
+
+@dataclass(frozen=True)
+class Thought:
+    """The next piece of the model's thinking."""
+
+    text: str
+    type: Literal["thinking"] = "thinking"
+
+
+@dataclass(frozen=True)
+class CallStreaming:
+    """The model is still writing a call."""
+
+    tool: str
+    characters: int
+    type: Literal["call_streaming"] = "call_streaming"
+
+
+@dataclass(frozen=True)
+class Retrying:
+    """The request failed and will be sent again. What streamed since `step_started` is void."""
+
+    reason: str
+    seconds: float
+    attempt: int
+    type: Literal["retrying"] = "retrying"
+
+
+@dataclass(frozen=True)
+class ToolStarted:
+    id: str
+    tool: str
+    title: str  # one printable line, such as "Read src/app.py"
+    type: Literal["tool_started"] = "tool_started"
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    """The next piece of a running command's output."""
+
+    id: str
+    text: str
+    type: Literal["tool_output"] = "tool_output"
+
+
+@dataclass(frozen=True)
+class ToolFinished:
+    id: str
+    ok: bool
+    summary: str  # one printable line
+    diff: str = ""  # unified, of what was applied
+    output: str = ""  # the end of a command's output, or the whole of an error
+    type: Literal["tool_finished"] = "tool_finished"
+
+
+@dataclass(frozen=True)
+class ApprovalAsked:
+    approval: Approval
+    type: Literal["approval_asked"] = "approval_asked"
+
+
+@dataclass(frozen=True)
+class ApprovalSettled:
+    id: str
+    decision: Decision | Literal["withdrawn"]
+    type: Literal["approval_settled"] = "approval_settled"
+
+
+@dataclass(frozen=True)
+class QuestionAsked:
+    id: str
+    question: str
+    options: tuple[str, ...] = ()
+    type: Literal["question_asked"] = "question_asked"
+
+
+@dataclass(frozen=True)
+class QuestionSettled:
+    id: str
+    answer: str | None  # None if it was withdrawn
+    type: Literal["question_settled"] = "question_settled"
+
+
+@dataclass(frozen=True)
+class Todos:
+    text: str  # a Markdown checklist that replaces the last one
+    type: Literal["todos"] = "todos"
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    level: Literal["info", "warning"] = "warning"
+    type: Literal["notice"] = "notice"
+
+
+@dataclass(frozen=True)
+class TurnEnded:
+    outcome: Outcome
+    answer: str = ""  # has already streamed as `text` events
+    error: str = ""  # the cause and the next step
+    type: Literal["turn_ended"] = "turn_ended"
+
+
+Event = (
+    TurnStarted
+    | UserSaid
+    | StepStarted
+    | Said
+    | Thought
+    | CallStreaming
+    | Retrying
+    | ToolStarted
+    | ToolOutput
+    | ToolFinished
+    | ApprovalAsked
+    | ApprovalSettled
+    | QuestionAsked
+    | QuestionSettled
+    | Todos
+    | Notice
+    | TurnEnded
+)
+Emit = Callable[[Event], None]
+
+
+def to_wire(value: Any) -> Any:
+    """An event, or a value inside one, as JSON with camelCase keys."""
+    if is_dataclass(value):
+        return {_camel(field.name): to_wire(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, tuple | list):
+        return [to_wire(item) for item in value]
+    return value
+
+
+def _camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.title() for word in rest)

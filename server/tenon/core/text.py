@@ -1,0 +1,46 @@
+"""Lines as editors count them, and text that is safe to show."""
+
+import re
+
+# str.splitlines also breaks at form feeds and U+2028, which editors do not.
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_DISGUISING = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]"
+)
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines with their ends, so that joining them gives the text back."""
+    return _LINE.findall(text)
+
+
+def line_end(text: str) -> str:
+    """The line end that most of the text uses."""
+    crlf = text.count("\r\n")
+    counts = {"\n": text.count("\n") - crlf, "\r\n": crlf, "\r": text.count("\r") - crlf}
+    return max(counts, key=counts.__getitem__)
+
+
+def with_line_end(text: str, end: str = "\n") -> str:
+    plain = text.replace("\r\n", "\n").replace("\r", "\n")
+    return plain if end == "\n" else plain.replace("\n", end)
+
+
+def printable(text: str) -> str:
+    """Spells out control characters and bidirectional marks. Tabs and newlines stay."""
+    return _DISGUISING.sub(lambda found: found.group().encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """A printable label."""
+    return shorten(printable(text[: limit + 1]).replace("\n", "\\n").replace("\t", " "), limit)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def count(number: int, noun: str) -> str:
+    """Such as "1 file" or "1,200 files"."""
+    plural = "es" if noun.endswith(("ch", "s")) else "s"
+    return f"{number:,} {noun}{'' if number == 1 else plural}"

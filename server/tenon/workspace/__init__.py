@@ -1,0 +1,1 @@
+"""Files (buffers over disk), edits, search, commands and checkpoints."""
