@@ -1,0 +1,32 @@
+"""Where Tenon keeps its settings and data."""
+
+import hashlib
+import os
+from pathlib import Path
+
+
+def config_dir() -> Path:
+    if home := os.environ.get("TENON_HOME"):
+        return Path(home).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_config_path("tenon", appauthor=False).resolve()
+
+
+def data_dir() -> Path:
+    if os.environ.get("TENON_HOME"):
+        return config_dir()
+    import platformdirs
+
+    return platformdirs.user_data_path("tenon", appauthor=False).resolve()
+
+
+def project_dir(root: Path) -> Path:
+    """Holds one workspace's tasks, checkpoints and rules."""
+    return data_dir() / "projects" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+
+
+def make_private_dir(path: Path) -> Path:
+    """Logs and checkpoints hold the user's code, so other users get no access."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path

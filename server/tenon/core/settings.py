@@ -1,0 +1,127 @@
+"""The settings, and how flags, the editor, the project and the user's file combine."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from tenon.core.approvals import Effect
+from tenon.core.encoding import read_text
+from tenon.core.errors import UsageError
+from tenon.core.places import config_dir
+from tenon.core.trust import PROJECT_CONFIG, Untrusted, read_trusted
+
+Provider = Literal["anthropic", "replay"]
+ToolFormat = Literal["native", "xml"]
+Layer = Mapping[str, Any]
+
+_ADDED_UP = ("allow_commands", "deny_commands")
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Service(Table):
+    """Which model to ask, where, and with what key."""
+
+    provider: Provider = "anthropic"
+    model: str = ""  # empty for the provider's default
+    base_url: str = Field("", pattern=r"^(https?://\S+)?$")
+    api_key_env: str = ""
+    api_key_command: str = ""
+    context_window: int | None = Field(None, ge=1024)
+
+
+class Settings(Service):
+    version: Literal[1] = 1
+    tool_format: ToolFormat = "native"
+    max_steps: int | None = Field(None, ge=1)
+    auto_approve: tuple[Effect, ...] = ("read",)
+    allow_commands: tuple[str, ...] = ()
+    deny_commands: tuple[str, ...] = ()
+
+
+def user_config() -> Path:
+    return config_dir() / "config.toml"
+
+
+def load_settings(
+    root: Path, editor: Layer | None = None, flags: Layer | None = None
+) -> tuple[Settings, list[str]]:
+    """The settings in force, and warnings for the user."""
+    warnings: list[str] = []
+    layers: list[tuple[str, Layer]] = [(str(user_config()), _user_layer())]
+    try:
+        if (text := read_trusted(root, PROJECT_CONFIG)) is not None:
+            layers.append((PROJECT_CONFIG, _parse(text, PROJECT_CONFIG)))
+    except Untrusted as skipped:
+        warnings.append(str(skipped))
+    layers += [("the editor's settings", editor or {}), ("the command line", flags or {})]
+
+    merged: dict[str, Any] = {}
+    for source, layer in layers:
+        if layer:
+            warnings += _unknown_keys(layer, Settings, source)
+            merged = _overlay(merged, _validate(layer, source))
+    return Settings(**merged), warnings
+
+
+def _user_layer() -> Layer:
+    path = user_config()
+    try:
+        return _parse(read_text(path), str(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Make it a readable file.") from None
+
+
+def _parse(text: str, source: str) -> Layer:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{source} is not valid TOML: {error}. Mend that line and try again.") from None
+
+
+def _validate(layer: Layer, source: str) -> dict[str, Any]:
+    try:
+        given = {key: value for key, value in layer.items() if value is not None}
+        return Settings.model_validate(given).model_dump(exclude_unset=True)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+        wanted = {
+            "tuple_type": 'Input should be a list, such as ["a", "b"]',
+            "string_pattern_mismatch": "Input should be a URL that starts with http:// or https://",
+        }.get(problem["type"], problem["msg"])
+        raise UsageError(
+            f"Wrong value {problem['input']!r} for `{key}` in {source}. {wanted.replace('Input', 'It', 1)}."
+        ) from None
+
+
+def _overlay(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
+    provider = lower.get("provider", "anthropic")
+    if upper.get("provider", provider) != provider:
+        # One provider's model, address and key mean nothing to another.
+        lower = {key: value for key, value in lower.items() if key not in Service.model_fields}
+    merged = lower | upper
+    for key in lower.keys() & upper.keys():
+        if key in _ADDED_UP:
+            merged[key] = lower[key] + upper[key]
+        elif isinstance(upper[key], dict):
+            merged[key] = _overlay(lower[key], upper[key])
+    return merged
+
+
+def _unknown_keys(layer: Layer, table: type[Table], source: str, prefix: str = "") -> Iterator[str]:
+    for key, value in layer.items():
+        field = table.model_fields.get(key)
+        if field is None:
+            (nearest,) = difflib.get_close_matches(key, table.model_fields, n=1, cutoff=0)
+            yield f"Unknown setting `{prefix}{key}` in {source}. Did you mean `{prefix}{nearest}`?"
+        elif isinstance(value, Mapping) and isinstance(field.default, Table):
+            yield from _unknown_keys(value, type(field.default), source, f"{key}.")

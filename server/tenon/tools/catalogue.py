@@ -1,0 +1,33 @@
+"""Every tool, in the order in which the model is told of them."""
+
+from tenon.tools.ask_followup_question import ask_followup_question
+from tenon.tools.attempt_completion import attempt_completion
+from tenon.tools.declaration import Tool
+from tenon.tools.delete_file import delete_file
+from tenon.tools.execute_command import execute_command
+from tenon.tools.list_code_definition_names import list_code_definition_names
+from tenon.tools.list_files import list_files
+from tenon.tools.move_file import move_file
+from tenon.tools.read_file import read_file
+from tenon.tools.replace_in_file import replace_in_file
+from tenon.tools.search_files import search_files
+from tenon.tools.update_todos import update_todos
+from tenon.tools.write_to_file import write_to_file
+
+TOOLS: dict[str, Tool] = {
+    tool.name: tool
+    for tool in (
+        read_file,
+        list_files,
+        search_files,
+        list_code_definition_names,
+        write_to_file,
+        replace_in_file,
+        move_file,
+        delete_file,
+        execute_command,
+        update_todos,
+        ask_followup_question,
+        attempt_completion,
+    )
+}

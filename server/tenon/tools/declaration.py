@@ -1,0 +1,98 @@
+"""One declaration for each tool gives its schema, its validation and its title."""
+
+import difflib
+import inspect
+import json
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar, get_type_hints
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from tenon.core.approvals import Effect
+from tenon.core.errors import ToolError
+from tenon.core.messages import ToolSpec
+from tenon.core.text import one_line
+from tenon.tools.proposals import Proposal
+from tenon.workspace.bounds import Bounds
+from tenon.workspace.files import Files
+from tenon.workspace.seen import Seen
+
+
+class Arguments(BaseModel):
+    """A parameter named `path` or `new_path` is checked against the workspace's bounds."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+
+# For a list or an object, which models often send as a string, and always do in XML.
+FromJson = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
+
+
+@dataclass(frozen=True)
+class Context:
+    files: Files
+    bounds: Bounds
+    seen: Seen
+    budget: int  # the most characters that one result may have
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    effect: Effect | None
+    title_format: str
+    arguments: type[Arguments]
+    run: Callable[[Any, Context], Awaitable[Proposal]]
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        schema = self.arguments.model_json_schema()
+        properties = {name: _terse(details) for name, details in schema["properties"].items()}
+        parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
+        return ToolSpec(self.name, self.description, parameters)
+
+    def title(self, given: Mapping[str, Any]) -> str:
+        return one_line(self.title_format.format_map(defaultdict(str, given)).strip())
+
+    def validate(self, given: Mapping[str, Any]) -> Arguments:
+        fields = self.arguments.model_fields
+        usage = ", ".join(name + ("" if field.is_required() else "?") for name, field in fields.items())
+        for unknown in given.keys() - fields.keys():
+            # A surplus argument does no harm. A misspelt one would silently change what the call means.
+            for meant in difflib.get_close_matches(unknown, fields.keys() - given.keys(), n=1, cutoff=0.75):
+                raise ToolError(
+                    f"Unknown parameter `{unknown}`: did you mean `{meant}`? Use {self.name}({usage})."
+                )
+        values = {
+            name: value
+            for name, value in given.items()
+            if name in fields and value is not None and (value != "" or fields[name].is_required())
+        }
+        try:
+            return self.arguments.model_validate(values)
+        except ValidationError as error:
+            problems = "; ".join(f"`{problem['loc'][0]}`: {problem['msg']}" for problem in error.errors())
+            raise ToolError(f"Wrong arguments. {problems}. Use {self.name}({usage}).") from None
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+def tool(effect: Effect | None, title: str) -> Callable[[Callable[[A, Context], Awaitable[Proposal]]], Tool]:
+    """Declares a tool. The function's name and docstring, and its `args` class, go to the model."""
+
+    def declare(run: Callable[[A, Context], Awaitable[Proposal]]) -> Tool:
+        description = inspect.cleandoc(run.__doc__ or "")
+        return Tool(run.__name__, description, effect, title, get_type_hints(run)["args"], run)
+
+    return declare
+
+
+def _terse(details: dict[str, Any]) -> dict[str, Any]:
+    """Only what helps the model, since the schema is in every request."""
+    details = details | next(iter(details.get("anyOf", ())), {})
+    return {key: details[key] for key in ("type", "items", "description") if key in details}

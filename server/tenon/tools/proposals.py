@@ -1,0 +1,69 @@
+"""What a tool gives back: a finished result, or something for the pipeline to approve and carry out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tenon.core.messages import Image
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str  # for the model
+    summary: str = ""  # one line for the user, such as "120 lines"
+    is_error: bool = False
+    images: tuple[Image, ...] = ()
+    diff: str = ""
+    output: str = ""  # more for the user, such as the end of a command's output
+    rejected: bool = False  # the user said no, which is not the model's failure
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    base: str | None  # the text that the change was made against; None for a new file
+    text: str
+    whole: bool  # whether the model will know all of `text`
+
+
+@dataclass(frozen=True)
+class Edit:
+    changes: tuple[Change, ...]
+    note: str = ""  # added to the result
+
+
+@dataclass(frozen=True)
+class Move:
+    source: Path
+    target: Path
+
+
+@dataclass(frozen=True)
+class Delete:
+    path: Path
+
+
+@dataclass(frozen=True)
+class Command:
+    line: str
+    timeout: float
+    background: bool
+    ask: bool  # the model itself wants the user's approval
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    options: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TodoList:
+    text: str
+
+
+@dataclass(frozen=True)
+class Completion:
+    answer: str
+
+
+Proposal = Result | Edit | Move | Delete | Command | Question | TodoList | Completion

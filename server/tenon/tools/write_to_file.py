@@ -1,0 +1,47 @@
+import asyncio
+
+from pydantic import Field
+
+from tenon.core.errors import ToolError
+from tenon.tools.declaration import Arguments, Context, tool
+from tenon.tools.proposals import Change, Edit
+from tenon.workspace.diffs import bare, keep_line_ends
+from tenon.workspace.placeholders import refuse_stand_ins
+
+
+class Args(Arguments):
+    path: str = Field(min_length=1)
+    content: str = Field(description="The whole file, with nothing left out.")
+
+
+@tool("edit", "Write {path}")
+async def write_to_file(args: Args, context: Context) -> Edit:
+    """Create a file and its folders, or rewrite a file that you have read whole. For changes, prefer \
+replace_in_file."""
+    path = context.files.resolve(args.path)
+    current = (await context.files.read(path)).text
+    seen = context.seen.get(path)
+    if seen and seen.whole and seen.text is not None:
+        base: str | None = seen.text
+    elif current and current.strip():
+        raise ToolError(
+            f"{args.path} exists and you have not seen all of it, so nothing was written. "
+            "Read it whole first, or change it with replace_in_file."
+        )
+    else:
+        base = current
+    text = await asyncio.to_thread(_in_the_style_of, base or "", args.content)
+    return Edit((Change(path, base, text, whole=True),))
+
+
+def _in_the_style_of(old: str, new: str) -> str:
+    refuse_stand_ins(old, new)
+    if old.strip() and new:
+        # The model cannot see a BOM, line ends or a final newline in a listing, so they stay as they were.
+        new = new.removeprefix("\ufeff")
+        if old != bare(old):
+            new += "\n" if new == bare(new) else ""
+        else:
+            new = new.removesuffix("\n").removesuffix("\r")
+        return keep_line_ends(old, new)
+    return new

@@ -1,0 +1,89 @@
+"""The paths that no standing approval covers."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from tenon.core.encoding import read_text
+from tenon.core.errors import UsageError
+from tenon.core.places import config_dir, data_dir
+from tenon.core.text import split_lines
+from tenon.core.trust import PROJECT_FILES
+
+IGNORE_FILES = (".tenonignore", ".clineignore", ".aiderignore")
+
+# A virtual environment is often a folder named .env, so these match the names of files only.
+_SECRET_NAMES = """
+    .env .env.* .envrc !.env.example !.env.sample !.env.template !.env.dist
+    id_rsa* id_dsa* id_ecdsa* id_ed25519* !id_*.pub *.pem *.key *.p12 *.pfx *.ppk *.jks *.keystore
+    .netrc _netrc .pypirc .npmrc .pgpass .git-credentials
+"""
+_SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws"})
+
+
+class Bounds:
+    """Reads the ignore files once: make a new one to see their changes."""
+
+    def __init__(self, root: Path, other_folders: Sequence[Path] = ()) -> None:
+        self._folders = {folder: _ignore_rules(folder) for folder in (root, *other_folders)}
+        self._secret_names = GitIgnoreSpec.from_lines(_SECRET_NAMES.split())
+        self._own = [own for own in {config_dir(), data_dir()} if not root.is_relative_to(own)]
+        self._root = root
+
+    def concern(self, path: Path, *, writing: bool) -> str:
+        """Why the user must agree to this path each time; empty if they need not."""
+        if self.is_secret(path):
+            return "is a secret file"
+        if not self.contains(path):
+            return "is outside the workspace"
+        if writing:
+            # Compared as macOS and Windows would.
+            parts = [part.lower().rstrip(". ") for part in self._inside(path).parts]
+            if ".git" in parts:
+                return "is git's own data"
+            if ".tenon" in parts or "/".join(parts) in (*IGNORE_FILES, *PROJECT_FILES):
+                return "holds Tenon's own settings"
+        return ""
+
+    def contains(self, path: Path) -> bool:
+        return any(path.is_relative_to(folder) for folder in self._folders)
+
+    def is_secret(self, path: Path) -> bool:
+        """The path is absolute. Pass a link's own name and its target in turn."""
+        if self._secret_names.match_file(path.name.lower()) and not path.is_dir():
+            return True
+        if _SECRET_FOLDERS.intersection(self._inside(path).parts):
+            return True
+        if any(path.is_relative_to(own) for own in self._own):
+            return True
+        return any(
+            _ignores(rules, path, folder)
+            for folder, rule_sets in self._folders.items()
+            for rules in rule_sets
+            if path.is_relative_to(folder)
+        )
+
+    def _inside(self, path: Path) -> Path:
+        return next(
+            (path.relative_to(folder) for folder in self._folders if path.is_relative_to(folder)), path
+        )
+
+
+def _ignore_rules(folder: Path) -> list[GitIgnoreSpec]:
+    rule_sets = []
+    for path in (folder / name for name in IGNORE_FILES):
+        try:
+            if path.is_file():
+                lines = (line.rstrip("\r\n") for line in split_lines(read_text(path)))
+                rule_sets.append(GitIgnoreSpec.from_lines(lines))
+        except (OSError, ValueError) as error:
+            raise UsageError(f"Cannot use {path}: {error}. Mend it, since it says what is secret.") from None
+    return rule_sets
+
+
+def _ignores(rules: GitIgnoreSpec, path: Path, folder: Path) -> bool:
+    # As in git, nothing under an excluded folder can be included again.
+    name = path.relative_to(folder)
+    names = [name.as_posix(), *(f"{parent.as_posix()}/" for parent in name.parents[:-1])]
+    return any(map(rules.match_file, names)) or (rules.match_file(f"{name.as_posix()}/") and path.is_dir())

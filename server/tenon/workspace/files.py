@@ -1,0 +1,137 @@
+"""The one way to read and write a project's files: the editor owns open text, the disk owns the rest."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from tenon.core.editor import Buffer, Editor
+from tenon.core.encoding import Codec, decode, is_binary
+from tenon.core.errors import ToolError
+from tenon.core.text import with_line_end
+from tenon.workspace import disk
+
+
+class BinaryFile(ToolError):
+    pass
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A text file at one moment."""
+
+    path: Path
+    text: str | None  # None if there is no such file
+    buffer: Buffer | None  # set when the text is a buffer's, which then takes any edit
+    data: bytes | None  # what the disk holds
+    codec: Codec
+    lossless: bool  # whether the disk's text encodes back to `data`
+
+
+class Files:
+    def __init__(self, root: Path, editor: Editor) -> None:
+        self.root = root
+        self.editor = editor
+
+    def resolve(self, name: str) -> Path:
+        """The file that a name given by the model or the user leads to, through any links."""
+        return Path(os.path.realpath(self._absolute(name)))
+
+    def entry(self, name: str) -> Path:
+        """Like `resolve`, but a link stays a link: for moving and deleting."""
+        path = self._absolute(name)
+        return Path(os.path.realpath(path.parent), path.name) if path.is_symlink() else self.resolve(name)
+
+    def label(self, path: Path) -> str:
+        """How the model and the user name the file."""
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+    def unsaved(self) -> list[Buffer]:
+        return [buffer for buffer in self.editor.buffers() if buffer.unsaved]
+
+    async def read(self, path: Path) -> Snapshot:
+        """A file that may not exist yet."""
+        data = await self.read_bytes(path)
+        buffer = self.editor.buffer(path)
+        if data is not None and is_binary(data) and not (buffer and buffer.unsaved):
+            raise BinaryFile(f"{self.label(path)} is a binary file of {len(data):,} bytes, not text.")
+        text, codec, lossless = await asyncio.to_thread(_decode, data)
+        buffer = self.editor.buffer(path)
+        if buffer and (buffer.unsaved or self._mirrors(buffer, text)):
+            return Snapshot(path, buffer.text, buffer, data, codec, lossless)
+        return Snapshot(path, text, None, data, codec, lossless)
+
+    async def text(self, path: Path) -> str:
+        """A file that must exist."""
+        text = (await self.read(path)).text
+        if text is None:
+            raise self.missing(path)
+        return text
+
+    async def read_bytes(self, path: Path) -> bytes | None:
+        """What the disk holds, for formats that no buffer stands for."""
+        try:
+            return await asyncio.to_thread(disk.read_file, path)
+        except OSError as error:
+            raise ToolError(f"Cannot read {self.label(path)}: {error.strerror}.") from None
+
+    def missing(self, path: Path) -> ToolError:
+        return ToolError(f"{self.label(path)} does not exist. To find it, use list_files with a pattern.")
+
+    def encode(self, snapshot: Snapshot, text: str) -> bytes:
+        """The bytes that the file would hold. Refuses whatever would damage it."""
+        name, encoding = self.label(snapshot.path), snapshot.codec.name
+        if not snapshot.lossless:
+            raise ToolError(
+                f"{name} was not changed: it is not valid {encoding} throughout, so an edit would damage "
+                "other bytes. Ask the user to save it in one encoding."
+            )
+        try:
+            return snapshot.codec.encode(text)
+        except UnicodeEncodeError as error:
+            raise ToolError(
+                f"{name} was not changed: its encoding, {encoding}, cannot hold {text[error.start]!r}. "
+                "Use an escape or another character, or ask the user to convert the file."
+            ) from None
+
+    async def write(self, snapshot: Snapshot, text: str) -> bool:
+        """False, with nothing changed, if the file has moved on since the snapshot."""
+        data = self.encode(snapshot, text)
+        if snapshot.buffer:
+            return await self.editor.apply(snapshot.buffer, text)
+        return await self.write_bytes(snapshot.path, snapshot.data, data)
+
+    async def write_bytes(self, path: Path, old: bytes | None, new: bytes, mode: int | None = None) -> bool:
+        if (buffer := self.editor.buffer(path)) and buffer.unsaved:
+            return False
+        try:
+            written = await asyncio.to_thread(disk.replace_file, path, old, new, mode)
+        except OSError as error:
+            raise ToolError(f"Cannot write {self.label(path)}: {error.strerror}. It is unchanged.") from None
+        if written and buffer:
+            await self.editor.reload([path])
+        return written
+
+    def _absolute(self, name: str) -> Path:
+        if "\0" in name:
+            raise ToolError("A path cannot hold a NUL character.")
+        return self.root / os.path.expanduser(name) if name.startswith("~/") else self.root / name
+
+    def _mirrors(self, buffer: Buffer, on_disk: str | None) -> bool:
+        # A plugin saves the edit, which would also save whatever its editor changed on loading the file.
+        if on_disk is None or self.editor.has_plugin:
+            return buffer.text == on_disk
+        return same_lines(buffer.text, on_disk)
+
+
+def same_lines(one: str, other: str) -> bool:
+    """Equal but for line ends, a final newline and a BOM, which editors report in their own ways."""
+    first, second = (text.removeprefix("\ufeff") for text in (one, other))
+    return one == other or with_line_end(first).removesuffix("\n") == with_line_end(second).removesuffix("\n")
+
+
+def _decode(data: bytes | None) -> tuple[str | None, Codec, bool]:
+    if data is None:
+        return None, Codec(), True
+    text, codec = decode(data)
+    return text, codec, codec.bom + text.encode(codec.name, "replace") == data
