@@ -1,0 +1,152 @@
+"""Reads the blocks of a diff. The file decides whether a line that looks like a marker is content."""
+
+import re
+from dataclasses import dataclass, field
+
+from tenon.core.errors import ToolError
+from tenon.core.text import split_lines
+from tenon.workspace.search_replace.document import Document, bare, content, indent
+from tenon.workspace.search_replace.matching import locate
+
+_OPENER = re.compile(r"[ \t]*(<{3,}|-{3,}) *SEARCH>?[ \t]*")
+_DIVIDER = re.compile(r"[ \t]*={3,}[ \t]*")
+_CLOSER = re.compile(r"[ \t]*(>{3,}|\+{3,}) *REPLACE>?[ \t]*")
+_TITLE = re.compile(r"[^\s=;{}(][^=;{}]{0,80}(?<![(,:])(?<!\(\))")
+_USUAL_WIDTH = 7
+_FORMAT = (
+    "Write each block like this, with every marker on a line of its own:\n"
+    "<<<<<<< SEARCH\nlines as they are in the file\n=======\nlines to put there\n>>>>>>> REPLACE"
+)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Lines without their ends."""
+
+    search: tuple[str, ...]
+    replace: tuple[str, ...]
+    number: int = field(compare=False)
+
+
+def parse_blocks(diff: str, document: Document) -> list[Block]:
+    """Skips what stands between blocks, such as prose, a file name or a code fence."""
+    lines = [content(line) for line in split_lines(diff.removeprefix("\ufeff"))]
+    blocks: list[Block] = []
+    position = 0
+    while position < len(lines):
+        number = len(blocks) + 1
+        if _OPENER.fullmatch(lines[position]):
+            end = _block_end(lines, position, document, number)
+            blocks.append(_divide(lines[position], lines[position + 1 : end], document, number))
+            position = end
+        elif _is_stray(lines, position):
+            raise ToolError(f"Block {number} has no SEARCH marker, so nothing was changed. {_FORMAT}")
+        position += 1
+    if not blocks:
+        raise ToolError(f"The diff holds no SEARCH/REPLACE block, so nothing was changed. {_FORMAT}")
+    return blocks
+
+
+def _is_stray(lines: list[str], position: int) -> bool:
+    """Whether the line is left of a block that lost its start, rather than a doubled marker."""
+    line = lines[position]
+    if position and _CLOSER.fullmatch(lines[position - 1]) and _CLOSER.fullmatch(line):
+        return False
+    cut_opener = position == len(lines) - 1 and line.startswith("<<<")
+    return bool(_CLOSER.fullmatch(line)) or bare(line) == "=" * _USUAL_WIDTH or cut_opener
+
+
+def _block_end(lines: list[str], start: int, document: Document, number: int) -> int:
+    margin = indent(lines[start])
+    depth = 0
+    divided = False
+    for position in range(start + 1, len(lines)):
+        line = lines[position]
+        if indent(line) not in ("", margin):
+            continue
+        if _DIVIDER.fullmatch(line):
+            divided = True
+        elif _OPENER.fullmatch(line):
+            depth += 1
+        elif _CLOSER.fullmatch(line):
+            # A whole block may be quoted inside this one, or a lone marker that the file holds.
+            if _closer_follows(lines, position) and (depth or not divided or document.holds([line])):
+                depth = max(depth - 1, 0)
+            elif not depth or _quotes_opener(lines[start + 1 : position], document):
+                return position
+            else:
+                depth -= 1
+    raise ToolError(
+        f"Block {number} has no closing REPLACE marker and may have been cut off, so nothing was changed. "
+        f"Send the whole diff again, in smaller blocks if it is long. {_FORMAT}"
+    )
+
+
+def _closer_follows(lines: list[str], position: int) -> bool:
+    """Whether the rest of the diff closes a block that it does not open."""
+    depth = 0
+    for index in range(position + 1, len(lines)):
+        depth += bool(_OPENER.fullmatch(lines[index])) - bool(_CLOSER.fullmatch(lines[index]))
+        if depth < 0:
+            return True
+    return False
+
+
+def _quotes_opener(body: list[str], document: Document) -> bool:
+    first = next(index for index, line in enumerate(body) if _OPENER.fullmatch(line))
+    return document.holds(body[: first + 1])
+
+
+def _divide(opener: str, body: list[str], document: Document, number: int) -> Block:
+    dividers = _dividers(opener, body)
+    if not dividers:
+        raise ToolError(f"Block {number} has no ======= divider, so nothing was changed. {_FORMAT}")
+    chosen = dividers[0]
+    for following in dividers[1:]:
+        if not _is_quoted(body, chosen, document):
+            break
+        chosen = following
+    search, replace = body[:chosen], body[chosen + 1 :]
+    further = [divider - chosen - 1 for divider in dividers if divider > chosen]
+    # A lone underline of another width is more likely a heading's than a divider.
+    lost = len(bare(body[chosen])) != _USUAL_WIDTH and chosen and _is_quoted(body, chosen, document)
+    if lost or not all(_is_content(replace, index, document) for index in further):
+        raise ToolError(
+            f"Block {number} does not show which line of = signs divides SEARCH from REPLACE, so nothing was "
+            "changed. Send one divider in each block. If the other lines are content, make all three "
+            "markers 9 characters wide."
+        )
+    return Block(tuple(search), tuple(replace), number)
+
+
+def _dividers(opener: str, body: list[str]) -> list[int]:
+    """The lines that could be the divider: as wide as the opening marker if there are such."""
+    margins = ("", indent(opener))
+    found = [i for i, line in enumerate(body) if _DIVIDER.fullmatch(line) and indent(line) in margins]
+    for width in (len(bare(opener).partition("SEARCH")[0].rstrip()), _USUAL_WIDTH):
+        fitting = [index for index in found if len(bare(body[index])) == width]
+        if fitting and width >= _USUAL_WIDTH:
+            return fitting
+    return found
+
+
+def _is_quoted(body: list[str], divider: int, document: Document) -> bool:
+    """Whether the file holds everything up to and including this line of = signs."""
+    return bool(locate(document, body[: divider + 1]).matches)
+
+
+def _is_content(replace: list[str], index: int, document: Document) -> bool:
+    """Whether a line of = signs in REPLACE has a reason to be there."""
+    above, below = replace[:index], replace[index + 1 :]
+    if any(line.startswith("<<<") or _OPENER.fullmatch(line) for line in above) and any(
+        line.startswith((">>>", "+++")) for line in below
+    ):
+        return True
+    rule = replace[index]
+    if below[1:2] == [rule] or above[-2:-1] == [rule]:
+        return True
+    title = above[-1] if above and _TITLE.fullmatch(above[-1]) else ""
+    if not any(map(bare, below)):
+        # Models often close a block with a second divider, so only a fitting underline counts here.
+        return bool(title) and (len(title) == len(rule) or document.holds([rule]))
+    return bool(title) or document.holds([rule])
