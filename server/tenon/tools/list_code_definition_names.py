@@ -1,0 +1,77 @@
+import asyncio
+import os
+from pathlib import Path
+
+from pydantic import Field
+
+from tenon.core.errors import ToolError
+from tenon.core.text import count
+from tenon.tools.declaration import Arguments, Context, tool
+from tenon.tools.proposals import Result
+from tenon.workspace.definitions import GRAMMARS, MOST_CHARACTERS, outline
+from tenon.workspace.listing import shallowest_files, shown_name
+from tenon.workspace.patterns import NamePattern
+from tenon.workspace.search import unsaved_under
+
+_FOLDER_CHARACTERS = 30_000
+_SOURCES = f"*{{{','.join(GRAMMARS)}}}"
+_CUT = "(Cut here. For the rest, name a subfolder or a file, or use search_files.)"
+
+
+class Args(Arguments):
+    path: str = Field(description="A file or folder.")
+
+
+@tool("read", "Outline {path}")
+async def list_code_definition_names(args: Args, context: Context) -> Result:
+    """List the classes, functions and types in source code, with their line ranges."""
+    path = context.files.resolve(args.path)
+    is_folder = os.path.isdir(path)
+    room = (min(context.budget, _FOLDER_CHARACTERS) if is_folder else context.budget) - len(_CUT)
+    paths, cut = await _sources(path, context) if is_folder else ([path], False)
+    lines: list[str] = []
+    found = 0
+    for source in paths:
+        try:
+            rows = await _outline(source, context)
+        except ToolError as error:
+            if not is_folder:
+                raise
+            rows = [f"(Skipped: {shown_name(str(error))})"]
+        heading = f"\n{shown_name(context.files.label(source))}\n"
+        for row in rows:
+            line, heading = heading + row, ""
+            room -= len(line) + 1
+            if room < 0:
+                break
+            lines.append(line)
+            found += row[0].isdigit()
+        if room < 0:
+            cut = True
+            break
+    text = "\n".join([*lines, _CUT] if cut else lines).lstrip("\n")
+    return Result(text or "No definitions found.", count(found, "definition") + (" and more" if cut else ""))
+
+
+async def _sources(folder: Path, context: Context) -> tuple[list[Path], bool]:
+    listing = await shallowest_files(folder, context.bounds, _FOLDER_CHARACTERS, NamePattern(_SOURCES, ""))
+    names = {*listing.names, *await unsaved_under(folder, context.files, context.bounds)}
+    paths = (folder / name for name in sorted(names, key=lambda name: (name.count("/"), name)))
+    # A link may lead to a secret, or out of the workspace.
+    return [
+        path for path in paths if path.suffix in GRAMMARS and os.path.realpath(path) == str(path)
+    ], listing.cut
+
+
+async def _outline(path: Path, context: Context) -> list[str]:
+    name = context.files.label(path)
+    if context.bounds.is_secret(path):
+        raise ToolError(f"{name} is a secret file, which is never outlined.")
+    text = await context.files.text(path)
+    if not (grammar := GRAMMARS.get(path.suffix.lower())):
+        raise ToolError(f"There is no parser for {name}. Use search_files or read_file.")
+    if len(text) > MOST_CHARACTERS:
+        raise ToolError(
+            f"{name} has over {MOST_CHARACTERS:,} characters, too many to outline. Use search_files."
+        )
+    return await asyncio.to_thread(outline, text, grammar)

@@ -1,0 +1,50 @@
+import os
+
+from pydantic import Field
+
+from tenon.core.errors import ToolError
+from tenon.core.text import count
+from tenon.tools.declaration import Arguments, Context, tool
+from tenon.tools.proposals import Result
+from tenon.workspace.listing import Listing, folder_prefix, shallowest_files, top_level, tree
+from tenon.workspace.patterns import NamePattern
+from tenon.workspace.search import unsaved_under
+
+_MOST_CHARACTERS = 20_000  # a longer list costs more than it tells
+
+
+class Args(Arguments):
+    path: str
+    recursive: bool = False
+    pattern: str = Field("", max_length=1000, description="A glob such as *.py; finds files at any depth.")
+
+
+@tool("read", "List {path} {pattern}")
+async def list_files(args: Args, context: Context) -> Result:
+    """List a folder, leaving out ignored files."""
+    files, bounds = context.files, context.bounds
+    folder = files.resolve(args.path)
+    if not os.path.exists(folder):
+        raise files.missing(folder)
+    if not folder.is_dir():
+        raise ToolError(f"{files.label(folder)} is a file, not a folder. Use read_file.")
+    if bounds.is_secret(folder):
+        raise ToolError(f"{files.label(folder)} is a secret folder, which is never listed.")
+    budget, prefix = min(context.budget, _MOST_CHARACTERS), folder_prefix(files.label(folder))
+    new = sorted(
+        name for name in await unsaved_under(folder, files, bounds) if not os.path.exists(folder / name)
+    )
+    if args.pattern:
+        pattern = NamePattern(args.pattern, prefix)
+        listing = await shallowest_files(folder, bounds, budget, pattern)
+        new = list(filter(pattern.matches, new))
+    elif args.recursive:
+        listing = await tree(folder, bounds, budget)
+    else:
+        listing = await top_level(folder, bounds, budget)
+        new = [name for name in new if "/" not in name]
+    names = [*(f"{name} (not saved yet)" for name in new), *listing.names]
+    if not names:
+        return Result("No files found. Ignored and secret files are left out.", "no files")
+    summary = count(len(names), "name") + (" and more" if listing.cut else "")
+    return Result(Listing(names, listing.cut).text(budget, prefix), summary)
