@@ -21,9 +21,11 @@ class Grammar:
     entry: str = "language"
 
 
-_C = """(function_definition) (type_definition) (preproc_function_def) (struct_specifier name: (_) body: (_))
+_C = """(function_definition) (type_definition) (preproc_function_def)
+    (struct_specifier name: (_) body: (_))
     (enum_specifier name: (_) body: (_)) (union_specifier name: (_) body: (_))
-    (declaration declarator: [(function_declarator) (pointer_declarator declarator: (function_declarator))])"""
+    (declaration declarator: (function_declarator))
+    (declaration declarator: (pointer_declarator declarator: (function_declarator)))"""
 _CPP = f"""{_C} (class_specifier body: (_)) (namespace_definition) (alias_declaration)
     (field_declaration declarator: (function_declarator))"""
 _FUNCTION = "[(arrow_function) (function_expression) (generator_function) (class)]"

@@ -63,4 +63,4 @@ def _ignored_without_git(folder: Path, names: Sequence[str]) -> set[str]:
         )
         return next((verdict for verdict in verdicts if verdict is not None), False)
 
-    return set(filter(covers, names))
+    return set() if covers("./") else set(filter(covers, names))

@@ -11,7 +11,7 @@ _CELLS = re.compile(r'"cells"\s*:\s*\[\s*')
 _BETWEEN = re.compile(r"\s*,?\s*")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LONGEST_OUTPUT = 2000
-_HEAD = "A notebook. To edit a cell, read its JSON with start_line and end_line, then use replace_in_file on that."
+_HEAD = "To edit a cell, read its JSON with start_line and end_line, then use replace_in_file on that."
 _CUT = "(Cut here. To go on in the JSON, use read_file with start_line={}.)"
 
 
@@ -21,7 +21,8 @@ def notebook_cells(text: str, budget: int) -> str | None:
     room = budget - len(_HEAD) - len(_CUT) - 20
     try:
         for number, (cell, first, last) in enumerate(_cells(text), 1):
-            part = f"\n[Cell {number}, {cell['cell_type']}, JSON lines {first}-{last}]\n{_joined(cell['source'])}"
+            part = f"\n[Cell {number}, {cell['cell_type']}, JSON lines {first}-{last}]\n"
+            part += _joined(cell["source"])
             for output in cell.get("outputs", ()):
                 part += f"\n[Output]\n{shorten(_output(output), _LONGEST_OUTPUT)}"
             if len(part) >= room:

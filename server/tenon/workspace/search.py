@@ -119,7 +119,7 @@ async def _in_buffer(options: list[str], cwd: Path, name: str, buffer: Buffer, b
     if not data:
         return Matches({}, cut=False)
     found = await scan([*options, "--text", "-"], cwd, partial(_collect, bool, budget), stdin=data)
-    return Matches({name: rows for rows in found.rows.values()}, found.cut)
+    return Matches({name: found.rows["<stdin>"]} if found.rows else {}, found.cut)
 
 
 def _collect(wanted: Callable[[str], bool], room: int, records: Iterator[bytes]) -> Matches:

@@ -1,0 +1,39 @@
+"""A folder with an editor, on which the reading tools can be called."""
+
+import subprocess
+
+from tenon.core.editor import Buffer, Editor
+from tenon.tools.declaration import Context
+from tenon.workspace.bounds import Bounds
+from tenon.workspace.files import Files
+from tenon.workspace.seen import Seen
+
+
+class Project(Editor):
+    def __init__(self, root, contents):
+        self.root = root.resolve()
+        self.seen = Seen()
+        self._buffers = {}
+        for name, content in contents.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def type(self, name, text):
+        self._buffers[self.root / name] = Buffer(self.root / name, text, 1, unsaved=True)
+
+    def buffer(self, path):
+        return self._buffers.get(path)
+
+    def buffers(self):
+        return list(self._buffers.values())
+
+    def git(self, *arguments):
+        subprocess.run(["git", *arguments], cwd=self.root, check=True, capture_output=True)
+
+    async def call(self, tool, budget=100_000, **arguments):
+        context = Context(Files(self.root, self), Bounds(self.root), self.seen, budget)
+        result = await tool.run(tool.validate(arguments), context)
+        assert len(result.text) <= budget
+        self.seen.deliver()
+        return result

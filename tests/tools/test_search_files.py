@@ -1,0 +1,66 @@
+import pytest
+
+from reading import Project
+from tenon.core.errors import ToolError
+from tenon.tools.search_files import search_files
+
+
+async def search(project, regex="peg", path=".", context=0, **more):
+    return (await project.call(search_files, path=path, regex=regex, context=context, **more)).text
+
+
+async def test_matches_come_in_order_with_their_context(tmp_path):
+    project = Project(tmp_path, {"b/榫 1.txt": "a\r\n-peg\r\nb\r\nc\r\n", "a.txt": "-peg", "c": "-peg\n\0"})
+    assert await search(project, "-peg$", context=1) == "a.txt\n1:-peg\n\nb/榫 1.txt\n1-a\n2:-peg\n3-b"
+    assert await search(project, path="b/榫 1.txt") == await search(project, path="b") == "b/榫 1.txt\n2:-peg"
+
+
+@pytest.mark.parametrize("repository", [True, False])
+@pytest.mark.parametrize("unsaved", [True, False])
+@pytest.mark.parametrize("pattern", ["", "*", "*.py", "**/*.{py,js}", "!*.md"])
+async def test_ignored_and_secret_files_stay_out(tmp_path, repository, unsaved, pattern):
+    names = [".ci/a.py", "made.py", "out/a.py", ".env", "safe/a.py"]
+    rules = {".gitignore": "made.py\nout/\n", ".tenonignore": "safe/\n"}
+    project = Project(tmp_path, dict.fromkeys(names, "peg\n") | rules)
+    if repository:
+        project.git("init")
+        project.git("config", "user.name", "peg")
+    for name in names if unsaved else ():
+        project.type(name, "peg\n")
+    assert await search(project, file_pattern=pattern) == ".ci/a.py\n1:peg"
+
+
+async def test_unsaved_text_takes_the_place_of_the_disks(tmp_path):
+    project = Project(tmp_path, {"a.py": "peg old\n", "b.py": "peg\n"})
+    for name, text in {"a.py": "\npeg new", "b.py": "", "new/c.py": "peg", "d.md": "peg"}.items():
+        project.type(name, text)
+    assert await search(project, file_pattern="*.py") == "a.py\n2:peg new\n\nnew/c.py\n1:peg"
+    assert await search(project, path="d.md") == "d.md\n1:peg"
+
+
+async def test_a_cut_search_keeps_the_first_files(tmp_path):
+    project = Project(tmp_path, {f"{n:03}.txt": "peg\n" * 20 for n in range(300)})
+    text = await search(project, budget=1000)
+    names = [line for line in text.splitlines() if line.endswith(".txt")]
+    assert names == [f"{n:03}.txt" for n in range(len(names))] and len(names) > 3
+    assert "more matches" in text
+
+
+async def test_a_long_line_is_shown_around_its_match(tmp_path):
+    text = await search(Project(tmp_path, {"a.js": "é" * 500_000 + "peg" + "y" * 500_000}))
+    assert "épegy" in text and len(text) < 400
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-8-sig"])
+async def test_other_encodings_are_legible(tmp_path, encoding):
+    line = "peg = 1  # 这是一个用来连接两块木头的零件，请不要随便修改它的大小"
+    assert await search(Project(tmp_path, {"a.py": line.encode(encoding)})) == f"a.py\n1:{line}"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [({"regex": "a["}, "unclosed"), ({"path": "gone"}, "does not exist"), ({"path": ".env"}, "secret")],
+)
+async def test_bad_input_is_explained(tmp_path, arguments, said):
+    with pytest.raises(ToolError, match=said):
+        await search(Project(tmp_path, {".env": "peg"}), **arguments)

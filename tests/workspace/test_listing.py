@@ -1,0 +1,48 @@
+import os
+import sys
+
+import pytest
+
+from reading import Project
+from tenon.workspace.bounds import Bounds
+from tenon.workspace.listing import project_overview
+
+
+async def overview(project, budget=5000):
+    text = await project_overview(project.root, Bounds(project.root), budget)
+    assert len(text) <= budget
+    return text.split("\n")
+
+
+async def test_a_repository_lists_what_git_would_and_runs_no_hook(tmp_path):
+    names = ["a/z.py", "kept.o", "junk.o", "gone.py", "new.py", "id_rsa"]
+    project = Project(tmp_path, dict.fromkeys(names, "") | {".gitignore": "*.o\n"})
+    project.git("init")
+    project.git("add", "-f", "a", "kept.o", "gone.py", "id_rsa")
+    project.git("config", "core.fsmonitor", "touch ran")
+    (tmp_path / "gone.py").unlink()
+    assert await overview(project) == [".gitignore", "kept.o", "new.py", "a/z.py"]
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("repository", [True, False])
+async def test_a_cut_list_has_the_top_level_and_then_the_shallowest(tmp_path, repository):
+    names = [*(f"a/b/{n:04}" for n in range(2100)), "y/one", "z/very/deep/file", "out/x", "top"]
+    project = Project(tmp_path, dict.fromkeys(names, "") | {".gitignore": "out/\n"})
+    if repository:
+        project.git("init")
+    lines = await overview(project, 500)
+    assert lines[:8] == ["a/", "y/", "z/", ".gitignore", "top", "y/one", "a/b/0000", "a/b/0001"]
+    assert "cut short" in lines[-1]
+
+
+async def test_many_secret_files_do_not_crowd_out_the_rest(tmp_path):
+    names = [*(f"safe/{n}" for n in range(2100)), "d/" * 20 + "f"]
+    project = Project(tmp_path, dict.fromkeys(names, "") | {".tenonignore": "safe/\n"})
+    assert await overview(project) == [".tenonignore", names[-1]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+async def test_an_odd_name_stays_one_printable_line(tmp_path):
+    project = Project(tmp_path, dict.fromkeys(["a\nb", os.fsdecode(b"c\xff"), "榫 卯"], ""))
+    assert await overview(project) == ["a\\nb", "c\\udcff", "榫 卯"]
