@@ -25,6 +25,14 @@ async def test_a_repository_lists_what_git_would_and_runs_no_hook(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+async def test_a_tracked_file_in_an_ignored_folder_and_a_link_are_listed(tmp_path):
+    project = Project(tmp_path, {"out/lib/kept": "", "out/junk": "", ":odd*": "", ".gitignore": "out/\n"})
+    (tmp_path / "link").symlink_to("out")
+    project.git("init")
+    project.git("add", "-f", "out/lib/kept")
+    assert await overview(project) == [".gitignore", ":odd*", "link", "out/lib/kept"]
+
+
 @pytest.mark.parametrize("repository", [True, False])
 async def test_a_cut_list_has_the_top_level_and_then_the_shallowest(tmp_path, repository):
     names = [*(f"a/b/{n:04}" for n in range(2100)), "y/one", "z/very/deep/file", "out/x", "top"]
@@ -43,6 +51,9 @@ async def test_many_secret_files_do_not_crowd_out_the_rest(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
-async def test_an_odd_name_stays_one_printable_line(tmp_path):
+@pytest.mark.parametrize("repository", [True, False])
+async def test_an_odd_name_stays_one_printable_line(tmp_path, repository):
     project = Project(tmp_path, dict.fromkeys(["a\nb", os.fsdecode(b"c\xff"), "榫 卯"], ""))
+    if repository:
+        project.git("init")
     assert await overview(project) == ["a\\nb", "c\\udcff", "榫 卯"]

@@ -1,22 +1,26 @@
 """The files under a folder, shallowest first, walking no further than the list can show."""
 
 import asyncio
+import heapq
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import aclosing
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
 from tenon.core.errors import ToolError
 from tenon.core.text import one_line
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.ignoring import ignored, tracked
+from tenon.workspace.git_walk import walk_repository
+from tenon.workspace.ignoring import ignored, in_repository, tracked
 from tenon.workspace.patterns import NamePattern
 from tenon.workspace.ripgrep import scan, walk_options
 
-_FEW_FILES = 2000  # up to here, one walk of everything is cheaper than one for each level
+_FEW_FILES = 1000  # up to here, one walk of everything is cheaper than one for each level
+_MOST_FOLDERS = 5000
 _DEEPEST = 16  # all that lies deeper counts as one level
 _CUT = "(The list is cut short. For more, use list_files with a folder or a pattern.)"
 
@@ -43,10 +47,13 @@ async def project_overview(root: Path, bounds: Bounds, budget: int) -> str:
 
 async def tree(folder: Path, bounds: Bounds, budget: int) -> Listing:
     """Every file or, if they are too many, the top level's folders and the shallowest files."""
-    listing = await shallowest_files(folder, bounds, budget)
-    if not listing.cut:
-        return listing
-    return Listing([*await _folders(folder, bounds), *listing.names], cut=True)
+    folders, files = await asyncio.gather(_folders(folder, bounds), shallowest_files(folder, bounds, budget))
+    if not files.cut:
+        return files
+    top = [name for name in files.names if "/" not in name]
+    # Where the top level alone is too long, its folders and its files each get a share.
+    room = max(budget // 2, budget - len(_CUT) - sum(len(name) + 1 for name in top))
+    return Listing([*_fitting(folders, room).names, *files.names], cut=True)
 
 
 async def top_level(folder: Path, bounds: Bounds, budget: int) -> Listing:
@@ -60,13 +67,29 @@ async def shallowest_files(
     folder: Path, bounds: Bounds, budget: int, pattern: NamePattern | None = None, deepest: int = _DEEPEST
 ) -> Listing:
     """Git's tracked files and whatever is not ignored, until their names fill the budget."""
+    allowed = _listable(folder, bounds)
+    if pattern or not in_repository(folder):
+        return await _by_ripgrep(folder, allowed, budget, pattern, deepest)
+    found: list[str] = []
+    async with aclosing(walk_repository(folder, bounds, deepest if deepest < _DEEPEST else None)) as batches:
+        async for names in batches:
+            part = await asyncio.to_thread(_fitting, filter(allowed, names), budget)
+            found += part.names
+            budget -= sum(len(name) + 1 for name in part.names)
+            if part.cut:
+                return Listing(found, cut=True)
+    return Listing(found, cut=False)
+
+
+async def _by_ripgrep(
+    folder: Path, allowed: Callable[[str], bool], budget: int, pattern: NamePattern | None, deepest: int
+) -> Listing:
     options = [
         "--files",
         "--no-ignore-dot",
         *walk_options(folder),
         *(pattern.ripgrep_options() if pattern else ()),
     ]
-    allowed = listable(folder, bounds)
 
     def wanted(names: Iterable[str]) -> Iterable[str]:
         return filter(pattern.matches, names) if pattern else names
@@ -78,21 +101,27 @@ async def shallowest_files(
         names = (name for name in map(os.fsdecode, records) if _depth(name) == depth)
         return _fitting(filter(allowed, wanted(names)), room, overshoot=True).names
 
-    def merged(names: set[str], room: int) -> Listing:
-        return _fitting(filter(allowed, wanted(sorted(names))), room)
+    async def walk_level(depth: int, room: int) -> list[str]:
+        limited = [*options, *_limit(depth)]
+        if sum(len(name) + 1 for name in sampled[depth]) <= room:
+            names = await scan(limited, folder, sample)
+            if len(names) < _FEW_FILES:
+                return [name for name in names if _depth(name) == depth]
+        # Sorting is slower, but stopping early then gives the same files each time.
+        return await scan([*limited, "--sort=path"], folder, partial(level, depth, room))
 
-    index, walked = await asyncio.gather(tracked(folder), scan([*options, *_limit(deepest)], folder, sample))
-    is_whole = len(walked) < _FEW_FILES
-    levels = await asyncio.to_thread(_by_depth, index, walked if is_whole else [])
+    async def read_index() -> defaultdict[int, list[str]]:
+        index = await tracked(folder)
+        return await asyncio.to_thread(lambda: _by_depth(os.fsdecode(index).split("\0")[:-1]))
+
+    indexed, some = await asyncio.gather(read_index(), scan([*options, *_limit(deepest)], folder, sample))
+    sampled = _by_depth(some)
     found: list[str] = []
     for depth in range(1, deepest + 1):
-        if not is_whole:
-            # Sorted, so that stopping early gives the same files each time.
-            levels[depth] += await scan(
-                [*options, "--sort=path", *_limit(depth)], folder, partial(level, depth, budget)
-            )
-        if levels[depth]:
-            part = await asyncio.to_thread(merged, set(levels[depth]), budget)
+        walked = sampled[depth] if len(some) < _FEW_FILES else await walk_level(depth, budget)
+        if walked or indexed[depth]:
+            names = (name for name, _ in groupby(heapq.merge(indexed[depth], sorted(walked))))
+            part = await asyncio.to_thread(_fitting, filter(allowed, wanted(names)), budget)
             found += part.names
             budget -= sum(len(name) + 1 for name in part.names)
             if part.cut:
@@ -100,13 +129,14 @@ async def shallowest_files(
     return Listing(found, cut=False)
 
 
-def listable(folder: Path, bounds: Bounds) -> Callable[[str], bool]:
+def _listable(folder: Path, bounds: Bounds) -> Callable[[str], bool]:
     """A test for names under the folder: a file that exists and is not secret."""
 
     @cache
     def is_open(parent: str) -> bool:
         return os.path.isdir(folder / parent) and not bounds.is_secret(folder / parent)
 
+    @cache
     def test(name: str) -> bool:
         if not is_open(name.rpartition("/")[0]):
             return False
@@ -129,19 +159,19 @@ async def _folders(folder: Path, bounds: Bounds) -> list[str]:
     def present() -> list[str]:
         _, names, _ = next(os.walk(folder), ("", [], []))
         shown = (name for name in sorted(names) if name != ".git" and not bounds.is_secret(folder / name))
-        return [f"{name}/" for name in islice(shown, _FEW_FILES * 10) if not (folder / name).is_symlink()]
+        return [f"{name}/" for name in islice(shown, _MOST_FOLDERS) if not (folder / name).is_symlink()]
 
     names = await asyncio.to_thread(present)
     hidden = await ignored(folder, names)
     return [name for name in names if name not in hidden]
 
 
-def _by_depth(index: bytes, walked: list[str]) -> defaultdict[int, list[str]]:
+def _by_depth(names: list[str]) -> defaultdict[int, list[str]]:
     levels = defaultdict(list)
-    for name in os.fsdecode(index).split("\0")[:-1] + walked:
+    for name in names:
         levels[name.count("/") + 1].append(name)
     for depth in [depth for depth in levels if depth > _DEEPEST]:
-        levels[_DEEPEST] += levels.pop(depth)
+        levels[_DEEPEST] = sorted(levels[_DEEPEST] + levels.pop(depth))
     return levels
 
 
