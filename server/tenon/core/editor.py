@@ -1,6 +1,7 @@
 """What Tenon needs from an editor."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ class Buffer:
     text: str
     version: int
     unsaved: bool
+    saved_at: float = 0.0  # when it last became the same as its file, by the wall clock
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class Editor:
 
     async def sync(self) -> None:
         """Returns once the buffers here are as current as the editor can make them."""
+
+    async def wait_until(self, condition: Callable[[], bool]) -> None:
+        """Checks the condition whenever a buffer changes, is saved or is closed."""
+        if not condition():
+            await asyncio.Event().wait()
 
     async def apply(self, buffer: Buffer, text: str) -> bool:
         """Changes the buffer to `text`. False, with nothing changed, if the user typed first."""

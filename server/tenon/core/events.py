@@ -7,7 +7,7 @@ from typing import Any, Literal
 from tenon.core.approvals import Approval, Decision
 
 Mode = Literal["act", "plan"]
-Outcome = Literal["done", "cancelled", "failed", "limit"]
+Outcome = Literal["done", "cancelled", "failed", "limit", "misconfigured"]
 
 
 @dataclass(frozen=True)

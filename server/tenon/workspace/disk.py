@@ -79,3 +79,22 @@ def _overwrite(path: Path, data: bytes) -> None:
         file.truncate()
         file.flush()
         os.fsync(file.fileno())
+
+
+def make_link(path: Path, target: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = draft_of(path)
+    draft.unlink(missing_ok=True)
+    draft.symlink_to(os.fsdecode(target))
+    os.replace(draft, path)
+
+
+def missing_folders(path: Path) -> int:
+    return sum(not folder.exists() for folder in path.parents)
+
+
+def remove_empty_folders(path: Path, levels: int) -> None:
+    with contextlib.suppress(OSError):
+        for folder in path.parents[:levels]:
+            if folder.exists():
+                folder.rmdir()

@@ -99,16 +99,14 @@ class Files:
         data = self.encode(snapshot, text)
         if snapshot.buffer:
             return await self.editor.apply(snapshot.buffer, text)
-        return await self.write_bytes(snapshot.path, snapshot.data, data)
-
-    async def write_bytes(self, path: Path, old: bytes | None, new: bytes, mode: int | None = None) -> bool:
+        path = snapshot.path
         if (buffer := self.editor.buffer(path)) and buffer.unsaved:
             return False
         try:
-            written = await asyncio.to_thread(disk.replace_file, path, old, new, mode)
+            written = await asyncio.to_thread(disk.replace_file, path, snapshot.data, data)
         except OSError as error:
             raise ToolError(f"Cannot write {self.label(path)}: {error.strerror}. It is unchanged.") from None
-        if written and buffer:
+        if written:
             await self.editor.reload([path])
         return written
 

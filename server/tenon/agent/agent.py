@@ -1,0 +1,193 @@
+"""The agent as its front ends see it: one for each workspace folder."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tenon.agent import rewind
+from tenon.agent.desk import Desk
+from tenon.agent.loop import run_turn, send_inbox
+from tenon.agent.records import FORMAT_VERSION, Header
+from tenon.agent.repair import recover, repair
+from tenon.agent.shelf import Shelf
+from tenon.agent.task import Task
+from tenon.agent.turn import Order, Turn
+from tenon.core.cancelling import uninterrupted
+from tenon.core.editor import Editor
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.events import Event, Notice, TurnEnded, TurnStarted, UserSaid
+from tenon.core.settings import Layer, Settings, load_settings
+from tenon.models.providers import Models, preload
+from tenon.workspace.bounds import Bounds
+from tenon.workspace.checkpoints.changes import FileChange, squash
+from tenon.workspace.checkpoints.patch import patch_of
+from tenon.workspace.checkpoints.store import require_git
+from tenon.workspace.workspace import Workspace
+
+Listener = Callable[[str, Event], None]  # gets a task's id and its event
+
+logger = logging.getLogger(__name__)
+
+
+class Agent:
+    """Wherever a method takes a task's id, None or "last" means the newest task."""
+
+    def __init__(self, root: Path, listener: Listener, desk: Desk, editor: Editor | None = None) -> None:
+        self.workspace = Workspace(root.resolve(), editor or Editor())
+        self.shelf = Shelf(self.workspace.root)
+        self.desk = desk
+        self.models = Models()
+        # A front end may replace these at any time. They count from the next turn.
+        self.flags: Layer = {}
+        self.editor_settings: Layer = {}
+        self.other_folders: list[Path] = []
+        self.turns: dict[str, asyncio.Task[TurnEnded]] = {}  # those running, oldest first
+        self._listener = listener
+        self._tasks: dict[str, Task] = {}
+        self._warned: set[str] = set()
+
+    def settings(self) -> tuple[Settings, list[str]]:
+        return load_settings(self.workspace.root, self.editor_settings, self.flags)
+
+    def warm_up(self) -> None:
+        """Loads the provider's SDK in the background, while the user is still typing."""
+        with contextlib.suppress(TenonError):
+            preload(self.settings()[0].provider)
+
+    def start(self, order: Order) -> str:
+        """Starts a turn and gives its task's id at once. Its last event is always `turn_ended`.
+
+        If that task is in a turn already, the message answers its question or goes with its next results.
+        """
+        if not order.prompt.strip():
+            raise UsageError("The task is empty. Say what Tenon should do.")
+        task = self.task(order.task_id) if order.task_id else self._open(self.shelf.new_log())
+        if task.id in self.turns:
+            waiting = [key for key, question in self.desk.questions.items() if question.task_id == task.id]
+            if not (waiting and self.desk.reply(waiting[0], order.prompt)):
+                task.inbox.append(order.prompt)
+                task.emit(UserSaid(order.prompt))
+            return task.id
+        task.emit(TurnStarted(order.prompt, order.mode))
+        turn = self.turns[task.id] = asyncio.create_task(self._turn(task, order))
+        turn.add_done_callback(partial(self._end, task, order))
+        return task.id
+
+    async def wait(self, task_id: str) -> None:
+        """Until the task's turn has ended. Cancelling this does not cancel the turn."""
+        while turn := self.turns.get(task_id):
+            await asyncio.wait([turn])
+            await asyncio.sleep(0)
+
+    def cancel(self, task_id: str | None = None) -> bool:
+        """False if no such turn is running."""
+        turn = self.turns.get(task_id or next(reversed(self.turns), ""))
+        if turn and not turn.cancelling():
+            turn.cancel()
+        return turn is not None
+
+    def task(self, task_id: str | None) -> Task:
+        if task_id in self._tasks:
+            return self._tasks[task_id]
+        return self._open(self.shelf.find(task_id))
+
+    async def history(self, task_id: str | None) -> list[Event]:
+        """The events that draw the task as it stands."""
+        task = self.task(task_id)
+        await task.refresh()
+        return list(task.state.events)
+
+    async def changes(self, task_id: str | None) -> list[FileChange]:
+        """The agent's changes that have not been undone."""
+        task = self.task(task_id)
+        await task.refresh()
+        if task.state.unfinished:
+            with contextlib.suppress(TenonError):  # It is still running.
+                async with self._held(task):
+                    pass
+        return squash(task.state.changes_of(task.state.standing_turns()))
+
+    async def diff(self, task_id: str | None) -> str:
+        return "".join(
+            [await patch_of(self.workspace.store, change) for change in await self.changes(task_id)]
+        )
+
+    async def undo(self, task_id: str | None, *, everything: bool = False) -> rewind.Rewound:
+        async with self._held(self.task(task_id)) as task:
+            return await uninterrupted(rewind.undo(task, everything=everything))
+
+    async def redo(self, task_id: str | None) -> rewind.Rewound:
+        async with self._held(self.task(task_id)) as task:
+            return await uninterrupted(rewind.redo(task))
+
+    async def close(self) -> None:
+        """Cancels every turn and ends every process."""
+        for task_id in list(self.turns):
+            self.cancel(task_id)
+        await asyncio.gather(*map(self.wait, list(self.turns)))
+        await asyncio.gather(self.workspace.groups.close(), self.models.close())
+
+    def _open(self, log: Path) -> Task:
+        if log.stem not in self._tasks:
+            self._tasks[log.stem] = Task(log, self.workspace, partial(self._listener, log.stem))
+        return self._tasks[log.stem]
+
+    @contextlib.asynccontextmanager
+    async def _held(self, task: Task) -> AsyncIterator[Task]:
+        async with task.hold():
+            await uninterrupted(recover(task))
+            yield task
+
+    async def _turn(self, task: Task, order: Order) -> TurnEnded:
+        root = self.workspace.root
+        settings, warnings = self.settings()
+        for warning in warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                task.emit(Notice(warning))
+        require_git()
+        bounds = Bounds(root, self.other_folders)
+        turn = Turn(task, order, settings, await self.models.get(settings, root), bounds, self.desk)
+        async with self._held(task):
+            if task.state.header is None:
+                title = order.prompt.strip().partition("\n")[0][:200]
+                task.append(Header(FORMAT_VERSION, str(root), title, time.time()))
+            task.append(TurnStarted(order.prompt, order.mode))
+            try:
+                ending = await run_turn(turn)
+            except (Exception, asyncio.CancelledError) as error:
+                ending = _ending(error)
+            # If the log cannot be written, whoever continues the task makes this repair.
+            with contextlib.suppress(TenonError):
+                await uninterrupted(repair(task))
+                send_inbox(turn)
+                task.append(ending)
+            return ending
+
+    def _end(self, task: Task, order: Order, turn: asyncio.Task[TurnEnded]) -> None:
+        del self.turns[task.id]
+        error = asyncio.CancelledError() if turn.cancelled() else turn.exception()
+        ending = _ending(error) if error else turn.result()
+        task.emit(ending)
+        if task.inbox and ending.outcome == "done":  # It came in the turn's very last moment.
+            self.start(replace(order, prompt=task.inbox.pop(0), task_id=task.id, selection=None))
+
+
+def _ending(error: BaseException) -> TurnEnded:
+    if isinstance(error, asyncio.CancelledError):
+        return TurnEnded("cancelled")
+    if isinstance(error, TenonError):
+        return TurnEnded("misconfigured" if isinstance(error, UsageError) else "failed", error=str(error))
+    if isinstance(error, OSError):
+        return TurnEnded(
+            "failed", error=f"{error}. Check the free space and permissions, then continue the task."
+        )
+    logger.error("A turn failed", exc_info=error)
+    return TurnEnded(
+        "failed", error=f"Tenon hit a bug ({error!r}). The task is saved, and tenon.log has the details."
+    )

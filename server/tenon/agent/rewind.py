@@ -1,0 +1,60 @@
+"""Undo and redo, a turn at a time."""
+
+from dataclasses import dataclass
+
+from tenon.agent.records import Redone, Undone
+from tenon.agent.task import Task
+from tenon.core.text import count, printable, shorten
+from tenon.workspace.checkpoints.undo import Reversal, reverse
+
+
+@dataclass(frozen=True)
+class Rewound:
+    message: str  # printable; may have several lines
+    complete: bool  # false after a conflict, or if an edit lives only in a buffer
+
+
+async def undo(task: Task, *, everything: bool) -> Rewound:
+    state = task.state
+    turns = state.standing_turns()
+    if not everything:
+        # A turn that changed only what undo cannot cover is not worth an undo of its own.
+        changing = [turn for turn in turns if state.changes_of([turn])]
+        turns = [turn for turn in turns if turn >= max(changing, default=0)]
+    if not turns:
+        return Rewound(f"Nothing to undo in task {task.id}.", complete=True)
+    reversal = await reverse(task.workspace, state.changes_of(turns))
+    # An edit that lives only in a buffer stays open for an undo from the editor.
+    settled = () if reversal.out_of_reach else tuple(turns)
+    if settled or reversal.changes:
+        task.append(Undone(settled, tuple(reversal.changes)))
+    uncovered = sorted(
+        {name for turn in turns for record in state.changed[turn] for name in record.uncovered}
+    )
+    notes = [f"Undo does not cover: {shorten(', '.join(uncovered), 1000)}."] if uncovered else []
+    return _report("Undid", reversal, notes)
+
+
+async def redo(task: Task) -> Rewound:
+    if not task.state.undos:
+        return Rewound(f"Nothing to redo in task {task.id}.", complete=True)
+    reversal = await reverse(task.workspace, task.state.undos[-1].changes)
+    if not reversal.out_of_reach:
+        task.append(Redone(tuple(reversal.changes)))
+    return _report("Redid", reversal, [])
+
+
+def _report(verb: str, reversal: Reversal, notes: list[str]) -> Rewound:
+    names = list(dict.fromkeys(change.path for change in reversal.changes))
+    lines = [
+        f"{verb} the changes to {count(len(names), 'file')}: {shorten(', '.join(names), 1000)}"
+        if names
+        else "No file changed.",
+        *(f"Conflict: {conflict}" for conflict in reversal.conflicts),
+        *(
+            f"{name}: that edit lives only in an unsaved buffer. Do this in the editor."
+            for name in reversal.out_of_reach
+        ),
+        *notes,
+    ]
+    return Rewound(printable("\n".join(lines)), complete=not (reversal.conflicts or reversal.out_of_reach))

@@ -1,0 +1,109 @@
+"""All that is known of a task, folded from its log."""
+
+from pathlib import Path
+
+from tenon.agent.records import (
+    Changed,
+    CommandBegan,
+    EditBegan,
+    Header,
+    Received,
+    Record,
+    Redone,
+    Saw,
+    Sent,
+    Setup,
+    Undone,
+)
+from tenon.core.events import Event, Mode, Todos, TurnEnded, TurnStarted
+from tenon.core.messages import Block, Message, Text, ToolCall
+from tenon.core.text import split_lines
+from tenon.workspace.checkpoints.changes import FileChange
+from tenon.workspace.diffs import apply_hunks
+from tenon.workspace.seen import Sight
+
+
+class State:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.header: Header | None = None
+        self.events: list[Event] = []
+        self.mode: Mode = "act"
+        self.todos = ""
+        self.turns = 0
+        self.in_turn = False
+
+        self.setup: Setup | None = None
+        self.messages: list[Message] = []
+        self.open_calls: dict[str, ToolCall] = {}
+        self.call_ids: set[str] = set()
+        self.sections: dict[str, str] = {}
+        self.sights: dict[Path, Sight] = {}
+
+        self.unfinished: EditBegan | CommandBegan | None = None
+        self.changed: dict[int, list[Changed]] = {}  # by turn
+        self.undos: list[Undone] = []
+
+    def apply(self, record: Record) -> None:
+        match record:
+            case Header():
+                self.header = record
+            case Setup():
+                self.setup = record
+                self.messages, self.open_calls, self.sections, self.sights = [], {}, {}, {}
+                self._tell(record.carried)
+            case Sent():
+                self._tell(record.blocks)
+                self.open_calls.pop(record.answers, None)
+                self.sections |= record.sections
+            case Received():
+                # Services refuse a message with nothing in it, or with nothing but thinking.
+                if any(isinstance(block, Text | ToolCall) for block in record.blocks):
+                    self.messages.append(Message("assistant", record.blocks))
+                self.open_calls = {call.id: call for call in record.calls}
+                self.call_ids.update(self.open_calls)
+            case Saw():
+                self._see(record)
+            case EditBegan() | CommandBegan():
+                self.unfinished = record
+            case Changed():
+                self.unfinished = None
+                if record.changes or record.uncovered:
+                    self.changed.setdefault(self.turns, []).append(record)
+            case Undone():
+                self.undos.append(record)
+            case Redone():
+                del self.undos[-1:]
+            case _:
+                self._witness(record)
+
+    def standing_turns(self) -> list[int]:
+        """The turns that changed files and have not been undone."""
+        undone = {turn for undo in self.undos for turn in undo.turns}
+        return [turn for turn in self.changed if turn not in undone]
+
+    def changes_of(self, turns: list[int]) -> list[FileChange]:
+        return [change for turn in turns for record in self.changed[turn] for change in record.changes]
+
+    def _tell(self, blocks: tuple[Block, ...]) -> None:
+        if self.messages and self.messages[-1].role == "user":
+            blocks = self.messages.pop().blocks + blocks
+        if blocks:
+            self.messages.append(Message("user", blocks))
+
+    def _see(self, record: Saw) -> None:
+        path = self._root / record.path
+        earlier = self.sights.get(path)
+        lines = split_lines(earlier.text or "") if earlier else []
+        text = None if record.hunks is None else "".join(apply_hunks(lines, record.hunks))
+        self.sights[path] = Sight(text, record.whole, record.ranges)
+
+    def _witness(self, event: Event) -> None:
+        self.events.append(event)
+        match event:
+            case TurnStarted():
+                self.turns, self.mode, self.in_turn = self.turns + 1, event.mode, True
+            case TurnEnded():
+                self.in_turn = False
+            case Todos():
+                self.todos = event.text

@@ -1,0 +1,157 @@
+"""The Anthropic Messages format: requests out, stream events in. No I/O."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from tenon.core.events import CallStreaming, Emit, Said, Thought
+from tenon.core.messages import Block, Image, Message, Opaque, Text, Thinking, ToolCall, ToolResult, Usage
+from tenon.models.model import Reply, Request, Stop
+from tenon.models.streamed_call import streamed_call
+
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+_STOPS: dict[str, Stop] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "refusal",
+}
+_PROGRESS_EVERY = 1000  # characters
+
+# A long task sends the same messages at every step, so each is encoded once.
+_encoded: WeakKeyDictionary[Message, bytes] = WeakKeyDictionary()
+
+
+def request_body(request: Request, options: dict[str, Any]) -> bytes:
+    head = options | {"stream": True, "system": [{"type": "text", "text": request.system, **_CACHED}]}
+    if request.tools:
+        head["tools"] = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in request.tools
+        ]
+    return b'%s,"messages":[%s]}' % (_json(head)[:-1], b",".join(_messages(request.messages)))
+
+
+def _messages(messages: Sequence[Message]) -> list[bytes]:
+    # The newest message writes the cache. The user's message before it finds what the last request wrote.
+    marked = (len(messages) - 1, len(messages) - 3)
+    parts = []
+    for index, message in enumerate(messages):
+        if index in marked and message.role == "user":
+            *blocks, last = _content(message)
+            parts.append(_json({"role": "user", "content": [*blocks, last | _CACHED]}))
+            continue
+        if message not in _encoded:
+            _encoded[message] = _json({"role": message.role, "content": _content(message)})
+        parts.append(_encoded[message])
+    return parts
+
+
+def _content(message: Message) -> list[dict[str, Any]]:
+    return [_block(block) for block in message.blocks if not isinstance(block, Thinking) or block.signature]
+
+
+def _block(block: Block) -> dict[str, Any]:
+    match block:
+        case Text():
+            return {"type": "text", "text": block.text}
+        case Image():
+            return {
+                "type": "image",
+                "source": {"type": "base64", "media_type": block.media_type, "data": block.data},
+            }
+        case Thinking():
+            return {"type": "thinking", "thinking": block.text, "signature": block.signature}
+        case Opaque():
+            return block.raw
+        case ToolCall():
+            return {"type": "tool_use", "id": block.id, "name": block.name, "input": block.arguments}
+        case ToolResult():
+            content = (
+                [_block(part) for part in (Text(block.text), *block.images)] if block.images else block.text
+            )
+            result = {"type": "tool_result", "tool_use_id": block.call_id, "content": content}
+            return result | ({"is_error": True} if block.is_error else {})
+
+
+def _json(value: Any) -> bytes:
+    # A lone surrogate, as in a file name that is not UTF-8, would get the whole request refused.
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+@dataclass
+class _Part:
+    start: dict[str, Any]
+    pieces: list[str] = field(default_factory=list)
+    size: int = 0
+    signature: str = ""
+
+
+class ReplyReader:
+    """Gathers raw events, in time that is linear in the reply's size."""
+
+    def __init__(self, emit: Emit) -> None:
+        self.finished = False
+        self._emit = emit
+        self._parts: dict[int, _Part] = {}
+        self._usage: dict[str, int] = {}
+        self._stop = ""
+
+    def take(self, event: dict[str, Any]) -> None:
+        match event.get("type"):
+            case "content_block_delta":
+                self._grow(self._parts[event["index"]], event["delta"])
+            case "content_block_start":
+                start = event["content_block"]
+                part = self._parts[event["index"]] = _Part(start, signature=start.get("signature") or "")
+                self._grow(part, {"text": start.get("text"), "thinking": start.get("thinking")})
+                if start["type"] == "tool_use":
+                    self._emit(CallStreaming(start["name"], 0))
+            case "message_start":
+                self._count(event["message"].get("usage"))
+            case "message_delta":
+                self._stop = event["delta"].get("stop_reason") or self._stop
+                self._count(event.get("usage"))
+            case "message_stop":
+                self.finished = True
+
+    def reply(self) -> Reply:
+        blocks = [self._finish(part) for part in self._parts.values()]
+        tokens = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        usage = Usage(*(self._usage.get(name, 0) for name in tokens))
+        return Reply(tuple(blocks), _STOPS.get(self._stop, "end"), usage)
+
+    def _grow(self, part: _Part, delta: dict[str, Any]) -> None:
+        if piece := delta.get("partial_json"):
+            part.size += len(piece)
+            if part.size % _PROGRESS_EVERY < len(piece):
+                self._emit(CallStreaming(part.start["name"], part.size))
+        elif piece := delta.get("text"):
+            self._emit(Said(piece))
+        elif piece := delta.get("thinking"):
+            self._emit(Thought(piece))
+        else:
+            part.signature += delta.get("signature") or ""
+            return
+        part.pieces.append(piece)
+
+    def _count(self, usage: dict[str, Any] | None) -> None:
+        self._usage |= {name: number for name, number in (usage or {}).items() if isinstance(number, int)}
+
+    def _finish(self, part: _Part) -> Block:
+        text, start = "".join(part.pieces), part.start
+        match start["type"]:
+            case "text":
+                return Text(text)
+            case "thinking":
+                return Thinking(text, part.signature)
+            case "tool_use" if self._stop == "schema_enforcement_failed":
+                return ToolCall(
+                    start["id"], start["name"], {}, "The call did not fit its schema. Send it again."
+                )
+            case "tool_use":
+                arguments = text or (json.dumps(start["input"]) if start.get("input") else "")
+                cut_off = _STOPS.get(self._stop) == "length"
+                return streamed_call(start["id"], start["name"], arguments, cut_off=cut_off)
+        return Opaque(start)

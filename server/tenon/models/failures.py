@@ -1,0 +1,70 @@
+"""A service's refusals, put so that the user knows what to do."""
+
+import email.utils
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tenon.core.errors import TenonError
+from tenon.core.text import one_line
+from tenon.models.model import Transient
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    model: str
+    key_source: str  # such as "ANTHROPIC_API_KEY"
+
+    def refusal(self, status: int, body: Any, headers: Mapping[str, str]) -> TenonError:
+        said = one_line(_message(body), 400).rstrip(".")
+        if status in (408, 409, 429) or status >= 500:
+            state = "is limiting requests" if status == 429 else "is busy or failing"
+            return Transient(f"The model service {state} ({status}: {said}).", wait=_asked_wait(headers))
+        if status in (401, 403):
+            return TenonError(f"{self.url} refused the key ({status}: {said}). Check {self.key_source}.")
+        if status == 404:
+            return TenonError(
+                f"{self.url} does not know the model `{self.model}` ({status}: {said}). "
+                "Check the `model` and `base_url` settings."
+            )
+        return TenonError(
+            f"{self.url} refused the request ({status}: {said}). Check the settings and your account."
+        )
+
+    def unreachable(self, error: BaseException) -> Transient:
+        return Transient(
+            f"Cannot reach {self.url} ({_cause(error)}).",
+            "Check the network and `base_url`, and that the service is running.",
+            attempts=4,
+        )
+
+    def broken_off(self, error: BaseException | None = None) -> Transient:
+        return Transient(f"The reply broke off ({_cause(error) if error else 'the stream ended early'}).")
+
+    def no_stream(self) -> TenonError:
+        return TenonError(f"{self.url} did not answer like a model service. Check `base_url` and `provider`.")
+
+
+def _message(body: Any) -> str:
+    if isinstance(body, dict):
+        inner = body.get("error") or body.get("message") or body.get("detail")
+        return _message(inner) if inner else str(body)
+    return str(body)
+
+
+def _cause(error: BaseException) -> str:
+    error = error.__cause__ or error
+    return one_line(str(error) or type(error).__name__).rstrip(".")
+
+
+def _asked_wait(headers: Mapping[str, str]) -> float | None:
+    value = headers.get("retry-after", "")
+    try:
+        seconds = float(value)
+    except ValueError:
+        date = email.utils.parsedate_tz(value)
+        seconds = email.utils.mktime_tz(date) - time.time() if date else math.nan
+    return max(seconds, 0) if math.isfinite(seconds) else None

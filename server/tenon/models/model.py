@@ -1,0 +1,49 @@
+"""What every provider offers, and the ways in which a request can fail."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from tenon.core.errors import TenonError
+from tenon.core.events import Emit
+from tenon.core.messages import Block, Message, ToolSpec, Usage
+
+Stop = Literal["end", "length", "refusal"]
+
+CUT_OFF = (
+    "Your reply reached the output limit in the middle of this call, so it did not run. "
+    "Send less at a time: create the file with its first part, then add the rest with replace_in_file."
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+
+
+@dataclass(frozen=True)
+class Reply:
+    blocks: tuple[Block, ...]
+    stop: Stop = "end"
+    usage: Usage = field(default_factory=Usage)
+
+
+class Model(Protocol):
+    async def reply(self, request: Request, emit: Emit) -> Reply:
+        """One attempt. Emits text, thinking and call progress as they stream; cancelling hangs up."""
+
+    async def close(self) -> None: ...
+
+
+class Transient(TenonError):
+    """The same request may well succeed later."""
+
+    def __init__(
+        self, reason: str, advice: str = "", *, wait: float | None = None, attempts: int = 8
+    ) -> None:
+        super().__init__(reason)
+        self.advice = advice
+        self.wait = wait  # as the service asked, in seconds
+        self.attempts = attempts

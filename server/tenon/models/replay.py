@@ -1,0 +1,49 @@
+"""Plays replies from a JSON file, for the demo and for trying a front end without a key."""
+
+import asyncio
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from tenon.core.encoding import read_text
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.events import Emit, Said
+from tenon.core.messages import Text, ToolCall
+from tenon.models.model import Reply, Request
+from tenon.models.xml_format import render_call
+
+_SHAPE = '{"version": 1, "replies": [{"text": "…", "calls": [{"tool": "…", "arguments": {…}}]}]}'
+
+
+class ReplayModel:
+    def __init__(self, script: Path) -> None:
+        try:
+            replies = json.loads(read_text(script))["replies"]
+            self._replies: list[tuple[str, list[tuple[str, dict[str, Any]]]]] = [
+                (
+                    str(reply.get("text", "")),
+                    [(call["tool"], dict(call.get("arguments", {}))) for call in reply.get("calls", ())],
+                )
+                for reply in replies
+            ]
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            raise UsageError(
+                f"Cannot replay {script} ({error}). With this provider, `model` names a file like {_SHAPE}."
+            ) from None
+
+    async def reply(self, request: Request, emit: Emit) -> Reply:
+        step = sum(message.role == "assistant" for message in request.messages)
+        if step >= len(self._replies):
+            raise TenonError("The script has no more replies. Start a new task, or choose another provider.")
+        text, calls = self._replies[step]
+        if not request.tools:
+            text, calls = "\n\n".join([text, *(render_call(*call) for call in calls)]), []
+        for word in re.findall(r"\S+\s*|\s+", text):
+            emit(Said(word))
+            await asyncio.sleep(0)
+        native = (ToolCall(f"call_{step}_{index}", *call) for index, call in enumerate(calls))
+        return Reply((Text(text), *native))
+
+    async def close(self) -> None:
+        pass

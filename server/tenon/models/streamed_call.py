@@ -1,0 +1,18 @@
+"""A native tool call, from the JSON that streamed in."""
+
+import json
+
+from tenon.core.messages import ToolCall
+from tenon.models.model import CUT_OFF
+
+
+def streamed_call(call_id: str, name: str, arguments: str, *, cut_off: bool) -> ToolCall:
+    """Parses strictly: half a call must never run."""
+    try:
+        parsed = json.loads(arguments if arguments.strip() or cut_off else "{}", strict=False)
+    except (ValueError, RecursionError) as error:
+        fault = CUT_OFF if cut_off else f"The arguments were not valid JSON ({error}). Send the call again."
+        return ToolCall(call_id, name, {}, fault)
+    if not isinstance(parsed, dict):
+        return ToolCall(call_id, name, {}, "The arguments must be a JSON object. Send the call again.")
+    return ToolCall(call_id, name, parsed)

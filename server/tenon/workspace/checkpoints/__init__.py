@@ -1,0 +1,1 @@
+"""What files held before and after the agent touched them, kept outside the project."""

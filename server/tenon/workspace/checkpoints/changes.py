@@ -1,0 +1,48 @@
+"""One file's change, as the task log keeps it."""
+
+import stat
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Version:
+    blob: str  # the id of its bytes in the store; for a link, of its target
+    mode: int
+
+
+@dataclass(frozen=True)
+class Content:
+    data: bytes
+    mode: int
+
+    @property
+    def is_link(self) -> bool:
+        return stat.S_ISLNK(self.mode)
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str  # relative to the workspace where it lies inside
+    before: Version | None = None  # None: there was no such file
+    after: Version | None = None
+    moved_from: str = ""  # a move keeps the bytes, so it needs no versions
+    made_folders: int = 0  # how many of the file's parents go with it, if they are left empty
+    unsaved: bool = False  # the change went to a buffer and not to the disk
+
+
+def squash(changes: Iterable[FileChange]) -> list[FileChange]:
+    """Joins a file's changes wherever nobody else changed it in between."""
+    joined: list[FileChange] = []
+    latest: dict[str, int] = {}
+    for change in changes:
+        at = latest.get(change.path)
+        if change.moved_from:
+            latest.clear()
+            joined.append(change)
+        elif at is not None and (joined[at].after, joined[at].unsaved) == (change.before, change.unsaved):
+            joined[at] = replace(joined[at], after=change.after)
+        else:
+            latest[change.path] = len(joined)
+            joined.append(change)
+    return [change for change in joined if change.moved_from or change.before != change.after]

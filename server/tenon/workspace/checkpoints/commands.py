@@ -1,0 +1,139 @@
+"""Works out which changes to files were a command's own doing."""
+
+import contextlib
+import json
+import os
+import secrets
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from tenon.core.places import make_private_dir
+from tenon.workspace.checkpoints.changes import FileChange, Version
+from tenon.workspace.checkpoints.store import Store
+from tenon.workspace.checkpoints.trees import Tree, Trees
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The workspace as a command found it."""
+
+    tree: Tree
+    journal: str  # the name of the file in which others note their writes meanwhile
+    started: int  # by the file system's clock, in nanoseconds
+    death_mark: str  # the name of the file that appears if Tenon dies meanwhile
+
+
+@dataclass(frozen=True)
+class Effects:
+    changes: list[FileChange]
+    uncovered: list[str]  # changed, but beyond undo
+
+
+class CommandWatcher:
+    def __init__(self, store: Store, death_mark: Path) -> None:
+        self._store = store
+        self._trees = Trees(store)
+        self._journals = store.folder / "running"
+        self._death_mark = death_mark
+
+    async def begin(self) -> Watch:
+        # The journal comes first, so that no write falls between it and the tree.
+        journal = make_private_dir(self._journals) / secrets.token_hex(8)
+        journal.touch()
+        make_private_dir(self._death_mark.parent)
+        started = journal.stat().st_mtime_ns
+        try:
+            return Watch(await self._trees.record(), journal.name, started, self._death_mark.name)
+        except BaseException:
+            journal.unlink()
+            raise
+
+    @property
+    def watching(self) -> bool:
+        """Whether a command is running here, in any Tenon process."""
+        return bool(self._running())
+
+    def note_write(self, path: str, version: Version | None) -> None:
+        """The editor or a task is writing this file, so no running command gets the blame."""
+        entry = json.dumps([path, version and version.blob]).encode() + b"\n"
+        for journal in self._running():
+            with (
+                contextlib.suppress(FileNotFoundError),
+                open(os.open(journal, os.O_WRONLY | os.O_APPEND), "ab") as file,
+            ):
+                file.write(entry)
+
+    async def finish(self, watch: Watch, *, crashed: bool = False) -> Effects:
+        try:
+            after = await self._trees.record()
+            changes = await self._between(watch.tree, after)
+            theirs = self._read_journal(watch)
+        finally:
+            (self._journals / watch.journal).unlink(missing_ok=True)
+        skipped = watch.tree.skipped.keys() | after.skipped.keys()
+        uncovered = [name for name in skipped if watch.tree.skipped.get(name) != after.skipped.get(name)]
+        ended = self._time_of_death(watch) if crashed else None
+
+        own = []
+        for change in changes:
+            if change.path in skipped:
+                continue
+            if change.path in theirs:
+                blob = theirs[change.path]
+                if blob == (change.after and change.after.blob):
+                    continue
+                known = change.before or change.after
+                change = replace(change, before=Version(blob, known.mode) if blob and known else None)
+            touched = self._touched(change.path) if change.after else None
+            if touched is not None and change.before is None and touched < watch.started:
+                continue  # It was there all along, and is only no longer ignored.
+            if touched is not None and ended is not None and touched > ended:
+                uncovered.append(change.path)
+                continue
+            own.append(change)
+            if not crashed:
+                self.note_write(change.path, change.after)
+        return Effects(own, sorted(uncovered))
+
+    async def _between(self, before: Tree, after: Tree) -> list[FileChange]:
+        if before.id == after.id:
+            return []
+        listing = await self._store.git("diff-tree", "-r", "-z", "--no-renames", before.id, after.id)
+        fields = os.fsdecode(listing).split("\0")
+        kept = {above for name in before.bare_folders for above in PurePosixPath(name, "x").parents}
+        changes = []
+        for details, path in zip(fields[:-1:2], fields[1::2], strict=True):
+            old_mode, new_mode, old, new, _ = details.removeprefix(":").split()
+            made = sum(folder not in kept for folder in PurePosixPath(path).parents[:-1])
+            changes.append(
+                FileChange(path, _version(old, old_mode), _version(new, new_mode), made_folders=made)
+            )
+        return changes
+
+    def _running(self) -> list[Path]:
+        return list(self._journals.iterdir()) if self._journals.is_dir() else []
+
+    def _read_journal(self, watch: Watch) -> dict[str, str | None]:
+        try:
+            lines = (self._journals / watch.journal).read_bytes().split(b"\n")[:-1]
+            return dict(json.loads(line) for line in lines)
+        except (FileNotFoundError, ValueError):
+            return {}
+
+    def _touched(self, name: str) -> int | None:
+        try:
+            status = (self._store.root / name).lstat()
+        except OSError:
+            return None
+        return max(status.st_ctime_ns, status.st_mtime_ns if os.name == "nt" else 0)
+
+    def _time_of_death(self, watch: Watch) -> int:
+        """Without the mark nothing shows that a change came before the crash, so it counts as the user's."""
+        try:
+            return self._death_mark.with_name(watch.death_mark).stat().st_mtime_ns
+        except FileNotFoundError:
+            return watch.started - 1
+
+
+def _version(blob: str, mode: str) -> Version | None:
+    return Version(blob, int(mode, 8)) if int(mode, 8) else None

@@ -1,0 +1,138 @@
+"""Records the whole workspace as a git tree, at a cost that follows what changed."""
+
+import asyncio
+import os
+import stat
+import time
+from dataclasses import dataclass, field
+
+from tenon.core.places import data_dir
+from tenon.workspace.checkpoints.store import Store
+
+MOST_FILES = 100_000
+MOST_BYTES = 1024 * 2**20
+LARGEST_FILE = 20 * 2**20
+LONGEST_LISTING = 5.0  # seconds
+_RECHECK_AFTER = 600.0  # seconds for which a folder stays known as too large
+_EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+
+
+class TooLarge(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Tree:
+    id: str
+    skipped: dict[str, int] = field(default_factory=dict)  # huge or unreadable files, with their times
+    bare_folders: tuple[str, ...] = ()  # folders with no recorded file, which a git tree cannot hold
+
+
+class Trees:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._too_large_until = 0.0
+        self._last: tuple[tuple[int, int] | None, str] = (None, "")  # the index's stamp, and its tree
+
+    async def record(self) -> Tree:
+        if time.monotonic() < self._too_large_until:
+            raise TooLarge
+        try:
+            async with self._store.locked("index"):
+                return await self._record()
+        except (TooLarge, TimeoutError):
+            self._too_large_until = time.monotonic() + _RECHECK_AFTER
+            raise TooLarge from None
+
+    async def _record(self) -> Tree:
+        async with asyncio.timeout(LONGEST_LISTING):
+            known, (new, folders) = await asyncio.gather(
+                self._names("diff-files", "--name-only", "-z"), self._unrecorded()
+            )
+        if len(new) > MOST_FILES:
+            raise TooLarge
+        present, skipped = await asyncio.to_thread(self._sort_out, [*known, *new])
+        if gone := set(known).difference(present):
+            await self._update("--force-remove", names=list(gone))
+        if present:
+            await self._update("--add", "--remove", "--replace", names=present)
+            if folders:
+                folders = [name for name in await self._others("--directory") if name.endswith("/")]
+        if self._last[0] is None or self._last[0] != self._stamp():
+            tree = (await self._store.git("write-tree", "--missing-ok")).decode().strip()
+            self._last = (self._stamp(), tree)
+        return Tree(self._last[1], skipped, tuple(folders))
+
+    async def _unrecorded(self) -> tuple[list[str], list[str]]:
+        """New files, and the folders that hold no recorded file."""
+        names = await self._others("--directory")
+        folders = [name for name in names if name.endswith("/")]
+        files = {name for name in names if not name.endswith("/")}
+        seeds: list[str] = []
+        below = folders
+        try:
+            while below:
+                names = await self._others("--", *(below if len(below) < 100 else ()))
+                files.update(name for name in names if not name.endswith("/"))
+                # Git stops at a nested repository, unless the index names a file inside it.
+                if below := [
+                    name for name in names if name.endswith("/") and f"{name}.tenon-seed" not in seeds
+                ]:
+                    seeds += (f"{name}.tenon-seed" for name in below)
+                    entries = "".join(f"100644 {_EMPTY_BLOB}\t{seed}\0" for seed in seeds)
+                    await self._store.git("update-index", "-z", "--index-info", stdin=os.fsencode(entries))
+        finally:
+            if seeds:
+                await self._update("--force-remove", names=seeds)
+        return sorted(files), folders
+
+    async def _others(self, *arguments: str) -> list[str]:
+        root, excluded = self._store.root, []
+        if (private_rules := root / ".git/info/exclude").is_file():
+            excluded.append(f"--exclude-from={private_rules}")
+        if data_dir().is_relative_to(root):
+            excluded.append(f"--exclude=/{(data_dir() / 'projects').relative_to(root).as_posix()}/")
+        return await self._names("ls-files", "-z", "--others", "--exclude-standard", *excluded, *arguments)
+
+    async def _names(self, *arguments: str) -> list[str]:
+        return os.fsdecode(await self._store.git(*arguments)).split("\0")[:-1]
+
+    async def _update(self, *options: str, names: list[str]) -> None:
+        # Many files go into one pack, which is far quicker than a file for each.
+        packed = ("-c", "core.bigFileThreshold=1") if len(names) > 200 else ()
+        listing = os.fsencode("".join(f"{name}\0" for name in names))
+        await self._store.git(*packed, "update-index", *options, "-z", "--stdin", stdin=listing)
+
+    def _sort_out(self, names: list[str]) -> tuple[list[str], dict[str, int]]:
+        """The files to record, and those that cannot be."""
+        present, skipped, size = [], {}, 0
+        real_folders: dict[str, bool] = {}
+        for name in names:
+            path = os.path.normpath(os.path.join(self._store.root, name))
+            folder = os.path.dirname(path)
+            if folder not in real_folders:
+                real_folders[folder] = os.path.realpath(folder) == folder
+            try:
+                status = os.lstat(path)
+            except OSError:
+                continue
+            is_link = stat.S_ISLNK(status.st_mode)
+            if not real_folders[folder] or not (is_link or stat.S_ISREG(status.st_mode)):
+                continue
+            if is_link or (status.st_size <= LARGEST_FILE and os.access(path, os.R_OK)):
+                present.append(name)
+                size += status.st_size
+            else:
+                skipped[name] = status.st_mtime_ns
+        if size > MOST_BYTES:
+            raise TooLarge
+        return present, skipped
+
+    def _stamp(self) -> tuple[int, int] | None:
+        """Tells whether anyone has written the index since."""
+        try:
+            with (self._store.folder / "index").open("rb") as index:
+                size = index.seek(-20, os.SEEK_END)
+                return size, int.from_bytes(index.read())  # its checksum
+        except OSError:
+            return None

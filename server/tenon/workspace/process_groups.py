@@ -1,0 +1,88 @@
+"""Ends every command's processes when Tenon ends, even if Tenon is killed."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+# Each line lists the live groups. The input closes when Tenon dies, however it dies.
+_WATCHDOG = """
+while read -r line; do groups=$line; done
+for group in $groups; do kill -s KILL -- "-$group"; done
+[ -z "$groups" ] || : > "$1"
+"""
+_GRACE = 0.5  # seconds between asking a group to end and forcing it
+
+
+class ProcessGroups:
+    def __init__(self, death_mark: Path) -> None:
+        """`death_mark` is created if Tenon dies during a command. Its time says when the command ended."""
+        self.death_mark = death_mark
+        self._groups: set[int] = set()
+        self._watchdog: subprocess.Popen[bytes] | None = None
+
+    def add(self, group: int) -> None:
+        self._groups.add(group)
+        self._report()
+
+    def release_when_empty(self, group: int) -> None:
+        """The shell has exited. What it left running stays watched; an unused id may be given out again."""
+        if group in self._groups and _signal(group, 0):
+            asyncio.get_running_loop().call_later(0.5, self.release_when_empty, group)
+        else:
+            self._groups.discard(group)
+            self._report()
+
+    async def end(self, group: int) -> None:
+        if group not in self._groups:
+            return
+        if sys.platform == "win32":
+            command = ["taskkill", "/T", "/F", "/PID", str(group)]
+            await asyncio.to_thread(subprocess.run, command, capture_output=True)
+            return
+        try:
+            _signal(group, signal.SIGTERM)
+            for _ in range(int(_GRACE / 0.02)):
+                if not _signal(group, 0):
+                    return
+                await asyncio.sleep(0.02)
+        finally:
+            _signal(group, signal.SIGKILL)
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self.end, list(self._groups)))
+        self._groups.clear()
+        self._report()
+        if watchdog := self._watchdog:
+            self._watchdog = None
+            await asyncio.to_thread(watchdog.communicate)
+
+    def _report(self) -> None:
+        if sys.platform == "win32":
+            return
+        if self._groups and (self._watchdog is None or self._watchdog.poll() is not None):
+            self._watchdog = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHDOG, "tenon-watchdog", self.death_mark],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                bufsize=0,
+                start_new_session=True,
+            )
+        if self._watchdog and self._watchdog.stdin:
+            with contextlib.suppress(BrokenPipeError):
+                self._watchdog.stdin.write(f"{' '.join(map(str, self._groups))}\n".encode())
+
+
+def _signal(group: int, number: int) -> bool:
+    """Whether the group was there to receive it."""
+    if sys.platform == "win32":
+        return False
+    try:
+        os.killpg(group, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True

@@ -1,0 +1,107 @@
+"""One folder that tasks work in, with all that they share."""
+
+import asyncio
+import os
+import secrets
+import shutil
+import stat
+import time
+from pathlib import Path
+
+from tenon.core.editor import Editor
+from tenon.core.errors import ToolError
+from tenon.workspace.checkpoints.changes import Content
+from tenon.workspace.checkpoints.commands import CommandWatcher
+from tenon.workspace.checkpoints.store import Store
+from tenon.workspace.files import Files
+from tenon.workspace.process_groups import ProcessGroups
+
+NEW_FILE_MODE = stat.S_IFREG | 0o644
+
+
+class Workspace:
+    def __init__(self, root: Path, editor: Editor) -> None:
+        self.root = root
+        self.editor = editor
+        self.files = Files(root, editor)
+        self.store = Store(root)
+        self.groups = ProcessGroups(self.store.folder / "deaths" / secrets.token_hex(8))
+        self.watcher = CommandWatcher(self.store, self.groups.death_mark)
+        self.writing = asyncio.Lock()  # one edit or undo at a time, whichever task it belongs to
+        self.buffer_edits: dict[Path, float] = {}  # when the agent last left an edit unsaved
+
+    def mode(self, path: Path) -> int:
+        try:
+            return path.lstat().st_mode
+        except OSError:
+            return NEW_FILE_MODE
+
+    async def on_disk(self, path: Path) -> Content | None:
+        """A link is read as a link."""
+        data = os.fsencode(os.readlink(path)) if path.is_symlink() else await self.files.read_bytes(path)
+        return None if data is None else Content(data, self.mode(path))
+
+    def note_edit(self, path: Path) -> bool:
+        """The agent has just changed this file. Tells whether the change is only in its buffer."""
+        buffer = self.editor.buffer(path)
+        if buffer and buffer.unsaved:
+            self.buffer_edits[path] = time.time()
+        return bool(buffer and buffer.unsaved)
+
+    def unsaved_edits(self) -> list[Path]:
+        """Files whose buffers hold edits of the agent's that the disk lacks."""
+        return [one.path for one in self.files.unsaved() if self.buffer_edits.get(one.path, 0) > one.saved_at]
+
+    def require_saved(self, path: Path, verb: str) -> None:
+        if (buffer := self.editor.buffer(path)) and buffer.unsaved:
+            raise ToolError(
+                f"{self.files.label(path)} has unsaved changes in the editor, so it was not {verb}. "
+                "Ask the user to save or close it."
+            )
+
+    def require_movable(self, source: Path, target: Path) -> None:
+        if not self.editor.has_plugin:
+            self.require_saved(source, "moved")
+        if not os.path.lexists(source):
+            raise self.files.missing(source)
+        if source.is_dir() and not source.is_symlink():
+            raise ToolError(f"{self.files.label(source)} is a folder. Move its files, or use a command.")
+        # On macOS and Windows a name that differs only in case is the same file.
+        only_case = source != target and str(source).lower() == str(target).lower()
+        taken = os.path.lexists(target) and not (only_case and target.name not in os.listdir(target.parent))
+        if taken or ((buffer := self.editor.buffer(target)) and buffer.unsaved):
+            raise ToolError(
+                f"{self.files.label(target)} already exists. Choose another name, or delete it first."
+            )
+
+    async def move(self, source: Path, target: Path) -> None:
+        self.require_movable(source, target)
+        if self.watcher.watching:
+            self.watcher.note_write(
+                self.files.label(target), await self.store.put(await self.on_disk(source))
+            )
+            self.watcher.note_write(self.files.label(source), None)
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            await asyncio.to_thread(shutil.move, source, target)
+        except OSError as error:
+            raise ToolError(f"Cannot move {self.files.label(source)}: {error.strerror}.") from None
+        if source in self.buffer_edits:
+            self.buffer_edits[target] = self.buffer_edits.pop(source)
+        await self.editor.move(source, target)
+
+    async def delete(self, path: Path) -> None:
+        self.require_saved(path, "deleted")
+        try:
+            path.unlink()
+        except OSError as error:
+            raise ToolError(f"Cannot delete {self.files.label(path)}: {error.strerror}.") from None
+        await self.editor.reload([path])
+
+    async def note_save(self, path: Path) -> None:
+        """The user saved this file in the editor."""
+        if self.watcher.watching and path.is_relative_to(self.root):
+            async with self.writing:
+                self.watcher.note_write(
+                    self.files.label(path), await self.store.put(await self.on_disk(path))
+                )
