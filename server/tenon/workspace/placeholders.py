@@ -15,7 +15,7 @@ _COMMENT = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _DOTS = re.compile(r"\.{3,}|…+|⋯+|。{3,}")
-_DOTTED_PROSE = re.compile(r"[\[(<（]?(?:\.{3,}|…+)(?:\s|[(\[（]|[^\x00-\x7f])|[\[(（].*[\])）]$")
+_DOTTED_PROSE = re.compile(r"[\[(<（]?(?:\.{3,}|…+)(?:\s|[(\[][\w ]+[)\]]$|[^\x00-\x7f])|[\[(（].*[\])）]$")
 _DECORATION = " \t.…⋯。()[]{}<>（）【】*/#-=%\"'!:,;"
 _CODE = (
     r"(?:code|file|functions?|methods?|class(?:es)?|implementations?|logic|contents?|body|imports?|lines?"

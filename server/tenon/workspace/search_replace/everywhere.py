@@ -27,7 +27,14 @@ def replace_everywhere(text: str, blocks: Sequence[Block]) -> tuple[str, Counter
         ended = (line + ends[min(index, len(ends) - 1)] for index, line in enumerate(block.replace[:-1]))
         return "".join(ended) + block.replace[-1]
 
-    return pattern.sub(replacement, text), counts
+    replaced = pattern.sub(replacement, text)
+    # Deleting the last line must not give the file a final newline that it lacked.
+    deletes_last = any(
+        not block.replace and block.search[-1] and text.endswith(block.search[-1]) for block in blocks
+    )
+    if deletes_last and replaced.endswith(("\n", "\r")):
+        replaced = replaced.removesuffix("\n").removesuffix("\r")
+    return replaced, counts
 
 
 def _pattern(block: Block) -> str:
@@ -35,4 +42,4 @@ def _pattern(block: Block) -> str:
     if block.replace:
         return literal
     # Deleting whole lines leaves no blank ones.
-    return rf"(?:(?<![^\r\n]){literal}{_LINE_END}|{_LINE_END}{literal}\Z|{literal})"
+    return rf"(?:(?<![^\r\n]){literal}{_LINE_END}|{literal})"

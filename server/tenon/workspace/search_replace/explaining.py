@@ -41,7 +41,7 @@ def explain_missing(document: Document, block: Block) -> str:
     differing = _first_difference(document, search, start)
     first = max(start - 1, differing - _MOST_LINES_QUOTED // 2)
     focus = search[min(max(differing - start, 0), len(search) - 1)]
-    nearest = quote(document, first, start + len(search) + 1, focus)
+    nearest = quote(document, first, start + len(search) + 3, focus)
     return f"{name} does not match. The nearest lines are:\n{nearest}\n{advice}"
 
 
@@ -121,7 +121,7 @@ def _nearest(document: Document, search: Sequence[str]) -> int | None:
     def likeness(start: int) -> float:
         return fuzz.ratio(sample(sent), sample(lines[max(start, 0) : max(start + len(sent), 0)]))
 
-    return max(+starts, key=likeness, default=0 if len(lines) <= len(sent) + 1 else None)
+    return max(+starts, key=likeness, default=0 if len(lines) <= _MOST_LINES_QUOTED else None)
 
 
 def _first_difference(document: Document, search: Sequence[str], start: int) -> int:
