@@ -1,0 +1,74 @@
+import os
+import socket
+
+import pytest
+from hypothesis import settings
+
+from support import Driver, FakeEditor, Project, Service
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def dead_url():
+    """A port that is ours, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch, dead_url):
+    """Cuts every test off from the user's keys, settings and data, and from the real services."""
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "TENON_", "GIT_")):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home").resolve()
+    monkeypatch.setenv("TENON_HOME", str(home))
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", dead_url)
+    monkeypatch.setenv("OPENAI_BASE_URL", dead_url)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("no_proxy", ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")])))
+    return home
+
+
+@pytest.fixture
+def service(home, monkeypatch):
+    service = Service()
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", service.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", service.key)
+    yield service
+    service.close()
+    assert not service.complaints
+
+
+@pytest.fixture
+def project(tmp_path, home, service):
+    return Project(tmp_path / "my project", home)
+
+
+@pytest.fixture
+def editor(project):
+    return FakeEditor(project.root)
+
+
+@pytest.fixture(params=["native", "xml"])
+def tool_format(request, project):
+    """Runs a test once in each format."""
+    project.configure(tool_format=request.param)
+    return request.param
+
+
+@pytest.fixture
+async def drive(project):
+    """Makes `Driver`s on the project. Each is like a separate run of Tenon."""
+    drivers = []
+
+    def make(**options):
+        drivers.append(Driver(project.root, **options))
+        return drivers[-1]
+
+    yield make
+    for driver in drivers:
+        await driver.agent.close()

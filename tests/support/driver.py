@@ -1,0 +1,58 @@
+"""A front end in the test's own process."""
+
+from support.waiting import eventually
+from tenon.agent.agent import Agent
+from tenon.agent.desk import Desk
+from tenon.agent.turn import Order
+from tenon.core.approvals import Answer
+
+
+class Driver:
+    """`answers` settle approvals in order; once they run out, an approval waits.
+
+    Each is a decision, an `Answer`, or a function that is given the `Approval` and returns either.
+    `settings` count as flags, and `yes` is `--yes`.
+    """
+
+    def __init__(self, root, *, editor=None, answers=(), staffed=True, yes=False, **settings):
+        self.events = []
+        self.answers = list(answers)
+        self.task_id = None
+        self.desk = Desk(staffed=staffed)
+        self.agent = Agent(root, self._hear, self.desk, editor)
+        self.agent.flags = settings | ({"auto_approve": ["read", "edit", "command", "mcp"]} if yes else {})
+
+    def start(self, prompt="Do it.", **order):
+        self.task_id = self.agent.start(Order(prompt, **order))
+        return self.task_id
+
+    async def finish(self):
+        """Gives the turn's `TurnEnded`."""
+        await eventually(lambda: self.task_id not in self.agent.turns, "the turn's end")
+        return self.of("turn_ended")[-1]
+
+    async def run(self, prompt="Do it.", **order):
+        self.start(prompt, **order)
+        return await self.finish()
+
+    async def until(self, kind):
+        """Gives the newest event of this type, once there is one."""
+        return (await eventually(lambda: self.of(kind), kind))[-1]
+
+    def of(self, kind):
+        return [event for event in self.events if event.type == kind]
+
+    @property
+    def approvals(self):
+        return [event.approval for event in self.of("approval_asked")]
+
+    @property
+    def said(self):
+        return "".join(event.text for event in self.of("text"))
+
+    def _hear(self, _task_id, event):
+        self.events.append(event)
+        if event.type == "approval_asked" and self.answers:
+            answer = self.answers.pop(0)
+            answer = answer(event.approval) if callable(answer) else answer
+            self.desk.answer(event.approval.id, Answer(answer) if isinstance(answer, str) else answer)

@@ -1,0 +1,174 @@
+"""A scripted Anthropic Messages service on loopback."""
+
+import itertools
+import json
+import select
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support.replies import Call, HttpError, Reply, Think
+from support.requests import Request
+from support.rules import objections, signature
+
+
+class Service:
+    key = "scripted-key"
+
+    def __init__(self):
+        self.requests = []
+        self.complaints = []  # broken rules, unscripted requests and failed hooks; any of them fails the test
+        self.chunk = 24  # characters in a delta
+        self.closed = False
+        self._script = []
+        self._ids = itertools.count(1)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.service = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def script(self, *replies):
+        """Queues one answer for each request to come.
+
+        Each is a `Reply`, one part of one, a list of parts, an `HttpError`, or a function that is given the
+        `Request` and returns any of those.
+        """
+        self._script += replies
+
+    @property
+    def last(self):
+        return self.requests[-1]
+
+    def close(self):
+        self.closed = True
+        self._server.shutdown()
+        self._server.server_close()
+
+    def answer(self, request):
+        self.requests.append(request)
+        if request.headers.get("x-api-key") != self.key:
+            return HttpError(401, "invalid x-api-key")
+        if problem := next(objections(request), None if self._script else "the script has no more replies"):
+            self.complaints.append(f"request {len(self.requests)}: {problem}")
+            return HttpError(400, problem)
+        reply = self._script.pop(0)
+        reply = reply(request) if callable(reply) else reply
+        if isinstance(reply, Reply | HttpError):
+            return reply
+        return Reply(*reply) if isinstance(reply, list) else Reply(reply)
+
+    def events(self, request, reply):
+        usage = {"input_tokens": len(request.text) // 4, "output_tokens": 1} | reply.usage
+        message = {"id": "msg_1", "role": "assistant", "model": request.body["model"], "content": []}
+        yield {"type": "message_start", "message": message | {"usage": usage}}
+        yield {"type": "ping"}
+        for index, part in enumerate(reply.parts):
+            start, deltas = self._block(request, part, reply.chunk or self.chunk)
+            yield {"type": "content_block_start", "index": index, "content_block": start}
+            yield from ({"type": "content_block_delta", "index": index, "delta": one} for one in deltas)
+            yield {"type": "content_block_stop", "index": index}
+        calling = request.native and any(isinstance(part, Call) for part in reply.parts)
+        yield {
+            "type": "message_delta",
+            "delta": {"stop_reason": reply.stop or ("tool_use" if calling else "end_turn")},
+            "usage": {"output_tokens": reply.usage.get("output_tokens", 20)},
+        }
+        yield {"type": "message_stop"}
+
+    def _block(self, request, part, size):
+        def deltas(kind, key, text):
+            return [{"type": kind, key: text[at : at + size]} for at in range(0, len(text), size)]
+
+        position = len(request.body["messages"])
+        if isinstance(part, Think) and part.redacted:
+            return {"type": "redacted_thinking", "data": signature(request, position, "")}, []
+        if isinstance(part, Think):
+            signed = {"type": "signature_delta", "signature": signature(request, position, part.text)}
+            start = {"type": "thinking", "thinking": "", "signature": ""}
+            return start, [*deltas("thinking_delta", "thinking", part.text), signed]
+        if isinstance(part, Call) and request.native:
+            start = {"type": "tool_use", "id": part.id or f"toolu_{next(self._ids)}", "name": part.name}
+            arguments = json.dumps(part.arguments) if part.raw is None else part.raw
+            return start | {"input": {}}, deltas("input_json_delta", "partial_json", arguments)
+        text = part.xml() if isinstance(part, Call) else part
+        return {"type": "text", "text": ""}, deltas("text_delta", "text", text)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        self._refuse(HttpError(404, f"no such path: {self.path}"))
+
+    def do_POST(self):
+        service = self.server.service
+        data = self.rfile.read(int(self.headers["content-length"]))
+        if self.path.partition("?")[0] != "/v1/messages":
+            self.do_GET()
+            return
+        request = Request(json.loads(data), {name.lower(): value for name, value in self.headers.items()})
+        try:
+            reply = service.answer(request)
+            if isinstance(reply, HttpError):
+                self._refuse(reply)
+            else:
+                self._stream(service, request, reply)
+        except ConnectionError:
+            request.hung_up = self.close_connection = True
+        except Exception as error:
+            service.complaints.append(f"the script raised {error!r}")
+            self.close_connection = True
+
+    def log_message(self, *_):
+        pass
+
+    def _refuse(self, error):
+        data = json.dumps(_error("api_error", error.message)).encode()
+        self._head(
+            error.status, {"content-type": "application/json", "content-length": len(data)} | error.headers
+        )
+        self.wfile.write(data)
+
+    def _stream(self, service, request, reply):
+        if reply.before:
+            reply.before()
+        events = list(service.events(request, reply))
+        half = len(events) // 2
+        self._head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+        self._send(events[:half])
+        if reply.midway:
+            reply.midway()
+        match reply.fault:
+            case None:
+                self._send(events[half:])
+            case "drop":
+                self.close_connection = True
+                return
+            case "stall":
+                while not (service.closed or select.select([self.connection], [], [], 0.05)[0]):
+                    pass
+                raise ConnectionResetError
+            case "garbage":
+                self._chunk(b"event: content_block_delta\ndata: {not json\n\n")
+            case "end":
+                pass
+            case kind:
+                self._send([_error(kind, "scripted failure")])
+        self._chunk(b"")
+
+    def _head(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
+    def _send(self, events):
+        for event in events:
+            self._chunk(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+    def _chunk(self, data):
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+
+def _error(kind, message):
+    return {"type": "error", "error": {"type": kind, "message": message}}
