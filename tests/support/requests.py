@@ -19,6 +19,10 @@ class Request:
     hung_up: bool = False  # the client left before the reply's end
 
     @property
+    def key(self):
+        return self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
+
+    @property
     def native(self):
         return bool(self.body.get("tools"))
 

@@ -45,8 +45,8 @@ class Service:
 
     def answer(self, request):
         self.requests.append(request)
-        if request.headers.get("x-api-key") != self.key:
-            return HttpError(401, "invalid x-api-key")
+        if request.key != self.key:
+            return HttpError(401, "invalid API key")
         if problem := next(objections(request), None if self._script else "the script has no more replies"):
             self.complaints.append(f"request {len(self.requests)}: {problem}")
             return HttpError(400, problem)
