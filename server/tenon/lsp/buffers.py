@@ -1,0 +1,100 @@
+"""The editor's open buffers and view, kept current by standard LSP messages."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+
+from tenon.core.editor import Buffer, Editor, View
+from tenon.lsp.client import Client, path_of
+from tenon.lsp.document import Document
+
+
+class Buffers(Editor):
+    """What a plain editor and one with a plugin share."""
+
+    def __init__(self, client: Client) -> None:
+        self.name = client.name
+        self.documents: dict[str, Document] = {}  # by URI
+        self._client = client
+        self._by_path: dict[Path, Document] = {}
+        self._reported_view: View | None = None
+        self._watchers: set[Callable[[], None]] = set()
+
+    def opened(self, item: types.TextDocumentItem) -> Document | None:
+        if (path := path_of(item.uri)) is None:
+            return None
+        document = Document(item, path, self._client.encoding, cr_is_text=self.name == "Neovim")
+        self.documents[item.uri] = self._by_path[path] = document
+        self._tell_watchers()
+        return document
+
+    def changed(self, params: types.DidChangeTextDocumentParams) -> None:
+        if document := self.documents.get(params.text_document.uri):
+            # A file can be open under two names. The one being typed in counts.
+            self._by_path[document.path] = document
+            for number, change in enumerate(params.content_changes, 1):
+                document.change(change)
+                if number == len(params.content_changes):
+                    document.version = params.text_document.version
+                self._tell_watchers()
+
+    def saved(self, uri: str) -> None:
+        if document := self.documents.get(uri):
+            document.mark_saved()
+            self._tell_watchers()
+
+    def closed(self, uri: str) -> None:
+        if document := self.documents.pop(uri, None):
+            self._by_path.pop(document.path, None)
+            self._by_path |= {
+                other.path: other for other in self.documents.values() if other.path == document.path
+            }
+            self._tell_watchers()
+
+    def report_state(self, state: dict[str, Any]) -> None:
+        """Takes the parameters of `tenon/editorState`."""
+        self._reported_view = View(_paths(state.get("visibleFiles")), _paths(state.get("openTabs")))
+
+    def document(self, path: Path) -> Document | None:
+        return self._by_path.get(path)
+
+    def buffer(self, path: Path) -> Buffer | None:
+        return document.buffer() if (document := self._by_path.get(path)) else None
+
+    def buffers(self) -> Sequence[Buffer]:
+        return [document.buffer() for document in self._by_path.values()]
+
+    def view(self) -> View:
+        if self._reported_view:
+            return self._reported_view
+        newest = sorted(self._by_path.values(), key=lambda document: document.touched)[-1:]
+        return View(tuple(document.path for document in newest), tuple(self._by_path))
+
+    def uri(self, path: Path) -> str:
+        return document.uri if (document := self._by_path.get(path)) else path.as_uri()
+
+    async def wait_until(self, condition: Callable[[], bool]) -> None:
+        met = asyncio.Event()
+
+        def check() -> None:
+            if condition():
+                met.set()
+
+        self._watchers.add(check)
+        try:
+            check()
+            await met.wait()
+        finally:
+            self._watchers.discard(check)
+
+    def _tell_watchers(self) -> None:
+        for watcher in list(self._watchers):
+            watcher()
+
+
+def _paths(uris: Any) -> tuple[Path, ...]:
+    found = (path_of(uri) for uri in (uris if isinstance(uris, list) else ()) if isinstance(uri, str))
+    return tuple(dict.fromkeys(path for path in found if path))

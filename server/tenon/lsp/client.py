@@ -1,0 +1,76 @@
+"""The editor at the other end: what it can do, and sending to it."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+from pygls.uris import to_fs_path
+
+from tenon.core.text import one_line, printable
+
+PROTOCOL_VERSION = 1
+
+logger = logging.getLogger(__name__)
+
+
+class NoAnswer(Exception):
+    """The editor failed the request, or stayed silent."""
+
+
+class Client:
+    def __init__(self, server: LanguageServer, params: types.InitializeParams) -> None:
+        self._server = server
+        self._jobs: set[asyncio.Task[Any]] = set()
+        self.capabilities = params.capabilities
+        self.name = one_line(params.client_info.name, 60) if params.client_info else "Editor"
+        experimental = params.capabilities.experimental
+        self.has_plugin = isinstance(experimental, dict) and experimental.get("tenon") not in (None, False)
+        encoding = server.workspace.position_encoding or "utf-16"
+        self.encoding: str = getattr(encoding, "value", encoding)
+
+    def can(self, capability: str) -> bool:
+        """Such as "window.work_done_progress"."""
+        value: Any = self.capabilities
+        for name in capability.split("."):
+            value = getattr(value, name, None)
+        return bool(value)
+
+    def notify(self, method: str, params: Any) -> None:
+        self._server.protocol.notify(method, params)
+
+    async def request(self, method: str, params: Any, seconds: float | None) -> Any:
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._server.protocol.send_request_async(method, params)
+        except (JsonRpcException, TimeoutError) as error:
+            raise NoAnswer(str(error) or f"{self.name} did not answer") from error
+
+    def show(self, text: str, level: types.MessageType = types.MessageType.Info) -> None:
+        self.notify(
+            types.WINDOW_SHOW_MESSAGE,
+            types.ShowMessageParams(type=level, message=f"Tenon: {printable(text)}"),
+        )
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Owns work that no request waits for."""
+        job = asyncio.create_task(work)
+        self._jobs.add(job)
+        job.add_done_callback(self._finished)
+        return job
+
+    def _finished(self, job: asyncio.Task[Any]) -> None:
+        self._jobs.discard(job)
+        if not job.cancelled() and job.exception():
+            logger.error("Background work failed", exc_info=job.exception())
+
+
+def path_of(uri: str) -> Path | None:
+    """None unless the URI names a file."""
+    name = to_fs_path(uri) if uri.startswith("file:") else None
+    return Path(os.path.realpath(name)) if name and name != os.sep and "\0" not in name else None

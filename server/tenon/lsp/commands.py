@@ -1,0 +1,128 @@
+"""The commands of `workspace/executeCommand`. Each takes one object."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, get_type_hints
+
+from lsprotocol import types
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from tenon.agent.rewind import Rewound
+from tenon.agent.turn import Order
+from tenon.core.approvals import Answer, Decision
+from tenon.core.editor import Selection
+from tenon.core.errors import UsageError
+from tenon.core.events import Mode, to_wire
+from tenon.lsp.session import Session
+
+
+class Argument(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, alias_generator=to_camel)
+
+
+class Position(Argument):
+    line: int
+    character: int
+
+    def lsp(self) -> types.Position:
+        return types.Position(
+            line=min(max(self.line, 0), 2**31 - 1), character=min(max(self.character, 0), 2**31 - 1)
+        )
+
+
+class Range(Argument):
+    start: Position
+    end: Position
+
+
+class OfTask(Argument):
+    task_id: str | None = None
+
+
+class TaskArgument(OfTask):
+    prompt: str
+    uri: str | None = None
+    range: Range | None = None
+    mode: Mode | None = None
+
+
+class UndoArgument(OfTask):
+    all: bool = False
+
+
+class AnswerArgument(Argument):
+    id: str
+    decision: Decision | None = None
+    reason: str = ""
+    hunks: tuple[int, ...] | None = None
+    text: str | None = None
+
+
+async def task(session: Session, argument: TaskArgument) -> Any:
+    selection = _selection(session, argument)
+    agent = await (
+        session.agent_of(argument.task_id) if argument.task_id else session.agent_for(argument.uri)
+    )
+    return {
+        "taskId": agent.start(Order(argument.prompt, argument.task_id, argument.mode or "act", selection))
+    }
+
+
+async def cancel(session: Session, argument: OfTask) -> Any:
+    return {"cancelled": session.cancel(argument.task_id)}
+
+
+async def undo(session: Session, argument: UndoArgument) -> Any:
+    agent = await session.agent_of(argument.task_id)
+    return _rewound(session, await agent.undo(argument.task_id, everything=argument.all))
+
+
+async def redo(session: Session, argument: OfTask) -> Any:
+    agent = await session.agent_of(argument.task_id)
+    return _rewound(session, await agent.redo(argument.task_id))
+
+
+async def answer(session: Session, argument: AnswerArgument) -> Any:
+    if argument.decision:
+        given = Answer(argument.decision, argument.reason, argument.hunks)
+        return {"accepted": session.desk.answer(argument.id, given)}
+    if argument.text is None:
+        raise UsageError("tenon.answer needs a `decision` for an approval, or a `text` for a question.")
+    return {"accepted": session.desk.reply(argument.id, argument.text)}
+
+
+_HANDLERS: dict[str, Callable[[Session, Any], Awaitable[Any]]] = {
+    f"tenon.{handler.__name__}": handler for handler in (task, cancel, undo, redo, answer)
+}
+
+
+async def execute(session: Session, name: str, arguments: tuple[Any, ...]) -> Any:
+    handler = _HANDLERS[name]
+    given = (arguments[0] if arguments else None) or {}
+    if name == "tenon.task" and isinstance(given, str):  # as Helix's command line sends it
+        given = {"prompt": " ".join(map(str, arguments))}
+    try:
+        argument = get_type_hints(handler)["argument"].model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"])) or "its argument"
+        raise UsageError(f"{name} takes one object. Mend {place}: {problem['msg']}.") from None
+    return await handler(session, argument)
+
+
+def _selection(session: Session, argument: TaskArgument) -> Selection | None:
+    document = session.editor.documents.get(argument.uri or "")
+    if not (document and argument.range):
+        return None
+    start, end = sorted((argument.range.start.lsp(), argument.range.end.lsp()))
+    text = document.text[document.offset(start) : document.offset(end)]
+    last = end.line if end.character == 0 and end.line > start.line else end.line + 1
+    return Selection(document.path, start.line + 1, last, text) if text else None
+
+
+def _rewound(session: Session, rewound: Rewound) -> Any:
+    if not session.client.has_plugin:
+        session.client.show(
+            rewound.message, types.MessageType.Info if rewound.complete else types.MessageType.Warning
+        )
+    return to_wire(rewound)

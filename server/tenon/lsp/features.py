@@ -1,0 +1,135 @@
+"""Builds the pygls server. Handlers here only pass messages on."""
+
+import logging
+from typing import Any
+
+from lsprotocol import converters, types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import (
+    JsonRPCNotification,
+    JsonRPCRequestMessage,
+    JsonRPCResponseMessage,
+    LanguageServerProtocol,
+    lsp_method,
+)
+
+from tenon import __version__
+from tenon.core.errors import TenonError
+from tenon.lsp.client import PROTOCOL_VERSION
+from tenon.lsp.connection import Connection
+
+COMMANDS = ("tenon.task", "tenon.cancel", "tenon.undo", "tenon.redo", "tenon.answer")
+
+logger = logging.getLogger(__name__)
+
+
+class _Protocol(LanguageServerProtocol):
+    """Leaves documents to Tenon, so that pygls keeps no second copy."""
+
+    _server: "Server"
+
+    @lsp_method(types.INITIALIZE)
+    def lsp_initialize(self, params: types.InitializeParams) -> Any:
+        result = yield from super().lsp_initialize(params)
+        self._server.connection = Connection(self._server, params)
+        result.capabilities.experimental = {"tenon": {"version": PROTOCOL_VERSION}}
+        return result
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
+        self._server.connected.editor.opened(params.text_document)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        self._server.connected.editor.changed(params)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
+        self._server.connected.editor.closed(params.text_document.uri)
+
+
+class Server(LanguageServer):
+    connection: Connection | None = None
+
+    @property
+    def connected(self) -> Connection:
+        if self.connection is None:
+            raise JsonRpcException("Send `initialize` first.", types.ErrorCodes.ServerNotInitialized.value)
+        return self.connection
+
+    def report_server_error(self, error: Exception, source: Any) -> None:
+        """To the log only: pygls would show the user a traceback."""
+        logger.error("A message failed: %s", getattr(error, "data", None) or error)
+
+
+def make_server() -> Server:
+    server = Server("tenon", __version__, protocol_cls=_Protocol, converter_factory=_converter)
+    _follow_the_editor(server)
+    _offer_features(server)
+    return server
+
+
+def _follow_the_editor(server: Server) -> None:
+    @server.feature(types.INITIALIZED)
+    async def initialized(params: types.InitializedParams) -> None:
+        server.connected.configuration.changed()
+        (await (await server.connected.session()).agent_for()).warm_up()
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+    def configuration_changed(params: types.DidChangeConfigurationParams) -> None:
+        server.connected.configuration.changed(params.settings)
+
+    @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+    def saved(params: types.DidSaveTextDocumentParams) -> None:
+        connection = server.connected
+        connection.editor.saved(params.text_document.uri)
+        if connection.loaded:
+            connection.client.spawn(connection.loaded.note_save(params.text_document.uri))
+
+    @server.feature("tenon/editorState")
+    def editor_state(params: Any) -> None:
+        if isinstance(params, dict):
+            server.connected.editor.report_state(params)
+
+    @server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
+    def progress_cancelled(params: types.WorkDoneProgressCancelParams) -> None:
+        if (session := server.connected.loaded) and (task_id := session.progress.task_of(params.token)):
+            session.cancel(task_id)
+
+
+def _offer_features(server: Server) -> None:
+    def offer(name: str) -> None:
+        async def execute(*arguments: Any) -> Any:
+            session = await server.connected.session()
+            from tenon.lsp import commands
+
+            try:
+                return await commands.execute(session, name, arguments)
+            except TenonError as error:
+                if not session.client.has_plugin:  # Some editors show nothing of a failed command.
+                    session.client.show(str(error), types.MessageType.Error)
+                raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from None
+
+        server.command(name)(execute)
+
+    for name in COMMANDS:
+        offer(name)
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION)
+    async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+        session = await server.connected.session()
+        from tenon.lsp.actions import waiting_actions
+
+        return waiting_actions(session)
+
+
+def _converter() -> Any:
+    """Tenon's own messages stay dictionaries. pygls would make them named tuples, and rename keys."""
+    converter = converters.get_converter()
+    for kind in (JsonRPCRequestMessage, JsonRPCNotification):
+        converter.register_structure_hook(kind, lambda message, cls: cls(**{"params": None, **message}))
+    converter.register_structure_hook(
+        JsonRPCResponseMessage, lambda message, cls: cls(**{"result": None, **message})
+    )
+    return converter

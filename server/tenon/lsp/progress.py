@@ -1,0 +1,86 @@
+"""One `$/progress` report for each turn."""
+
+import asyncio
+import contextlib
+import itertools
+
+from lsprotocol import types
+
+from tenon.core.events import (
+    ApprovalAsked,
+    CallStreaming,
+    Event,
+    QuestionAsked,
+    Retrying,
+    StepStarted,
+    ToolStarted,
+    TurnEnded,
+    TurnStarted,
+)
+from tenon.core.text import one_line
+from tenon.lsp.client import Client, NoAnswer
+
+_PAUSE = 0.1  # seconds between reports
+_ENDINGS = {"done": "Done", "cancelled": "Cancelled", "limit": "Stopped"}
+
+
+class _Report:
+    def __init__(self, token: str, message: str) -> None:
+        self.token = token
+        self.message = message
+        self.ended = asyncio.Event()
+
+
+class Progress:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._numbers = itertools.count(1)
+        self._reports: dict[str, _Report] = {}
+
+    def task_of(self, token: str | int) -> str | None:
+        return next((task_id for task_id, report in self._reports.items() if report.token == token), None)
+
+    def follow(self, task_id: str, event: Event) -> None:
+        if isinstance(event, TurnStarted) and self._client.can("window.work_done_progress"):
+            self._reports[task_id] = _Report(f"{task_id}-{next(self._numbers)}", one_line(event.prompt, 60))
+            self._client.spawn(self._send(self._reports[task_id]))
+        elif report := self._reports.get(task_id):
+            report.message = one_line(_activity(event), 80) or report.message
+            if isinstance(event, TurnEnded):
+                self._reports.pop(task_id).ended.set()
+
+    async def _send(self, report: _Report) -> None:
+        def send(value: object) -> None:
+            self._client.notify(types.PROGRESS, types.ProgressParams(token=report.token, value=value))
+
+        shown = report.message
+        with contextlib.suppress(NoAnswer):
+            params = types.WorkDoneProgressCreateParams(token=report.token)
+            await self._client.request(types.WINDOW_WORK_DONE_PROGRESS_CREATE, params, 5)
+        send(types.WorkDoneProgressBegin(title="Tenon", message=shown, cancellable=True))
+        while not report.ended.is_set():
+            if report.message != shown:
+                shown = report.message
+                send(types.WorkDoneProgressReport(message=shown, cancellable=True))
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(report.ended.wait(), _PAUSE)
+        send(types.WorkDoneProgressEnd(message=report.message))
+
+
+def _activity(event: Event) -> str:
+    match event:
+        case StepStarted():
+            return "Thinking"
+        case CallStreaming():
+            return f"Writing a call to {event.tool} ({event.characters:,} characters)"
+        case ToolStarted():
+            return event.title
+        case ApprovalAsked():
+            return f"Waiting for approval: {event.approval.title}"
+        case QuestionAsked():
+            return f"Waiting for an answer: {event.question}"
+        case Retrying():
+            return f"Trying again in {event.seconds:g} s. {event.reason}"
+        case TurnEnded():
+            return _ENDINGS.get(event.outcome, "Failed")
+    return ""
