@@ -1,0 +1,1 @@
+"""Reading from the user: approvals, answers and chat messages."""

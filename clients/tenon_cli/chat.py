@@ -1,0 +1,90 @@
+"""The chat: turns and slash commands, until the user leaves."""
+
+import re
+
+from tenon import __version__
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.places import project_dir
+from tenon_cli.asking.reader import Interrupted
+from tenon_cli.session import Session
+
+_HELP = """\
+/new    start a new task
+/plan   look and plan, but change nothing
+/act    allow changes again
+/diff   show what this task changed
+/undo   take back the last turn that changed files
+/redo   put it back
+/quit   leave (or Ctrl-D)
+
+Enter sends. Alt-Enter, Ctrl-J, or \\ before Enter adds a line.
+Up and Ctrl-R find earlier messages. Ctrl-C cancels a turn."""
+_COMMANDS = ["/help", *re.findall(r"^/\w+", _HELP, re.MULTILINE)]
+
+
+async def converse(session: Session) -> int:
+    view, root = session.view, session.agent.workspace.root
+    async with session.running():
+        view.note(f"Tenon {__version__} in {root}", "bold")
+        view.note("Say what to do. /help lists the commands, and Ctrl-D leaves.")
+        if session.task_id:
+            view.recall(session.task_id, await session.agent.history(session.task_id))
+        while not (session.terminated.is_set() or view.abandoned):
+            view.note("")
+            try:
+                prompt = "plan> " if session.mode == "plan" else "> "
+                text = (
+                    await session.reader.message(prompt, project_dir(root) / "history", _COMMANDS)
+                ).strip()
+            except Interrupted:
+                continue
+            except EOFError:
+                break
+            if text in ("/quit", "/exit"):
+                break
+            try:
+                await _take(session, text)
+            except TenonError as error:
+                view.warn(str(error), "red")
+    if session.task_id:
+        view.note(f"To come back to this task: tenon --resume {session.task_id}")
+    return 130 if session.terminated.is_set() else 0
+
+
+async def _take(session: Session, text: str) -> None:
+    # A message may well start with a path, such as /etc/hosts.
+    if command := re.fullmatch(r"(/[a-z]+)(?:\s+(.*))?", text, re.DOTALL):
+        name, text = command[1], command[2] or ""
+        if text and name in _COMMANDS and name not in ("/new", "/plan", "/act"):
+            raise UsageError(f"{name} takes nothing after it.")
+        await _obey(session, name)
+    if text and (await session.turn(text)).outcome != "done" and session.task_id:
+        session.view.note("Your next message continues this task.")
+
+
+async def _obey(session: Session, name: str) -> None:
+    agent, view = session.agent, session.view
+    match name:
+        case "/help":
+            view.note(_HELP, "")
+        case "/new":
+            session.task_id = None
+            view.note("Your next message starts a new task.")
+        case "/plan":
+            session.mode = "plan"
+            view.note("Plan mode: Tenon looks and plans, but changes nothing. /act ends it.")
+        case "/act":
+            session.mode = "act"
+            view.note("Act mode: Tenon may edit files and run commands.")
+        case "/diff" | "/undo" | "/redo" if session.task_id is None:
+            view.note("This task has changed nothing yet.")
+        case "/diff":
+            if diff := await agent.diff(session.task_id):
+                view.show_diff(diff)
+            else:
+                view.note("This task has no changes.")
+        case "/undo" | "/redo":
+            rewound = await (agent.undo(session.task_id) if name == "/undo" else agent.redo(session.task_id))
+            view.note(rewound.message, "" if rewound.complete else "yellow")
+        case _:
+            raise UsageError(f"There is no command {name}. /help lists them.")

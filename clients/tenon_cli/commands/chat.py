@@ -1,0 +1,31 @@
+"""chat in the terminal"""
+
+import argparse
+import sys
+
+from tenon.core.errors import UsageError
+from tenon_cli.options import Options, add_model_options, add_task_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_task_options(parser)
+    add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not sys.stdin.isatty():
+        raise UsageError(
+            "The chat needs a terminal. Use `tenon run TASK`, or `tenon run -` for a piped task."
+        )
+    from pathlib import Path
+
+    from tenon_cli.startup import complete, warm_up
+
+    options = Options.of(args)
+    warm_up(Path.cwd(), options)
+
+    from tenon_cli.chat import converse
+    from tenon_cli.session import Session
+    from tenon_cli.views import open_view
+
+    return complete(converse(Session(Path.cwd(), options, open_view(json=options.json))))

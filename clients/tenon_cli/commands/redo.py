@@ -1,0 +1,15 @@
+"""put back what the last undo took"""
+
+import argparse
+
+from tenon_cli.options import add_task_id
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_task_id(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from tenon_cli.stored import report, with_agent
+
+    return report(with_agent(lambda agent: agent.redo(args.id)))

@@ -1,0 +1,48 @@
+"""run one turn in the current folder"""
+
+import argparse
+import sys
+
+from tenon.core.errors import UsageError
+from tenon_cli.options import Options, add_model_options, add_task_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "tenon run [options] TASK"
+    parser.add_argument("task", nargs="+", metavar="TASK", help="what to do; - reads it from standard input")
+    add_task_options(parser)
+    add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    import shlex
+    from pathlib import Path
+
+    from tenon_cli.startup import complete, warm_up
+
+    options = Options.of(args)
+    warm_up(Path.cwd(), options)
+    prompt = _read_task() if args.task == ["-"] else " ".join(args.task)
+
+    from tenon_cli.session import EXIT_CODES, Session
+    from tenon_cli.views import open_view
+
+    async def turn() -> int:
+        session = Session(Path.cwd(), options, open_view(json=options.json))
+        async with session.running():
+            ending = await session.turn(prompt)
+        if ending.outcome != "done" and session.task_id:
+            again = shlex.join(["tenon", "run", "--resume", session.task_id, *options.to_repeat(), "Go on"])
+            session.view.warn(f"To continue: {again}", "dim")
+        return EXIT_CODES[ending.outcome]
+
+    return complete(turn())
+
+
+def _read_task() -> str:
+    from tenon.core.encoding import decode, is_binary
+
+    data = sys.stdin.buffer.read()
+    if is_binary(data):
+        raise UsageError("Standard input is binary. Give the task as text, and name the file in it.")
+    return decode(data)[0]

@@ -1,0 +1,21 @@
+"""list this folder's tasks, newest first"""
+
+import argparse
+import time
+
+from tenon_cli import streams
+
+
+def run(args: argparse.Namespace) -> int:
+    from pathlib import Path
+
+    from tenon.agent.shelf import Shelf
+
+    tasks = Shelf(Path.cwd().resolve()).summaries()
+    if not tasks:
+        streams.complain("There is no task in this folder yet. Start one with `tenon run TASK`.")
+    for task in tasks:
+        streams.say(
+            f"{task.id}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(task.updated))}  {task.title}"
+        )
+    return 0

@@ -1,0 +1,77 @@
+"""The entry point: parses the command line and runs one subcommand."""
+
+import argparse
+import contextlib
+import gc
+import importlib
+import logging
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from tenon import __version__
+from tenon.core.errors import TenonError
+from tenon.core.logs import log_to_file
+from tenon_cli import streams
+from tenon_cli.commands import chat
+
+# Each is a module in commands/. Its docstring is its help.
+COMMANDS = ("run", "serve", "tasks", "show", "diff", "undo", "redo", "trust", "demo", "path")
+
+
+def main() -> NoReturn:
+    # Start-up makes many objects and little garbage.
+    gc.set_threshold(50_000)
+    streams.set_up()
+    code = _run()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    # An ordinary exit would take its time over an SDK that may still be loading.
+    os._exit(code)
+
+
+def _run() -> int:
+    try:
+        args = _parser().parse_args()
+        if args.keeps_log:
+            log_to_file()
+        if args.command != "serve":
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+        return int(args.run(args))
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        return 130
+    except TenonError as error:
+        streams.complain(f"Error: {error}")
+        return error.exit_code
+    except OSError as error:
+        streams.complain(f"Error: {error}. Check the path, its permissions and the free space.")
+    except Exception as error:
+        logging.getLogger(__name__).exception("The command failed")
+        streams.complain(f"Error: Tenon hit a bug ({error!r}). tenon.log has the details.")
+    return 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tenon",
+        usage="tenon [options]\n       tenon COMMAND ...",
+        description="A coding agent for your editor and your terminal. Without a command, it starts a chat.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"tenon {__version__}")
+    chat.configure(parser)
+    parser.set_defaults(run=chat.run, keeps_log=True)
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", prog="tenon")
+    for name in COMMANDS:
+        module = importlib.import_module(f"tenon_cli.commands.{name}")
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        command.set_defaults(run=module.run)
+        if hasattr(module, "configure"):
+            module.configure(command)
+    return parser

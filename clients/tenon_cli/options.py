@@ -1,0 +1,62 @@
+"""The options that several commands share."""
+
+import argparse
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "options for the model").add_argument
+    add("--provider", metavar="NAME", help="who serves the model")
+    add("--model", metavar="NAME", help="the model; with the replay provider, a script")
+    add("--base-url", metavar="URL", help="the service's address")
+    add("--tool-format", choices=("native", "xml"), help="how the model calls tools")
+    add("--max-steps", metavar="N", type=int, help="stop a turn after N replies of the model")
+    add("--yes", action="store_true", help="allow edits and commands without asking")
+
+
+def add_task_options(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "options for the task").add_argument
+    add("--plan", action="store_true", help="look and plan, but change nothing")
+    add("--resume", metavar="ID|last", help="continue a task")
+    add("--json", action="store_true", help="print one event a line")
+
+
+def add_task_id(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", nargs="?", metavar="ID", help="a task's id, or its start; by default the last")
+
+
+def _group(parser: argparse.ArgumentParser, title: str) -> argparse._ArgumentGroup:
+    # Without defaults, a subcommand keeps the options that came before its name.
+    return parser.add_argument_group(title, argument_default=argparse.SUPPRESS)
+
+
+@dataclass(frozen=True)
+class Options:
+    provider: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+    tool_format: str | None = None
+    max_steps: int | None = None
+    yes: bool = False
+    plan: bool = False
+    resume: str | None = None
+    json: bool = False
+
+    @classmethod
+    def of(cls, args: argparse.Namespace) -> Self:
+        return cls(**{one.name: getattr(args, one.name) for one in fields(cls) if one.name in args})
+
+    def settings(self) -> dict[str, Any]:
+        given = self._model() | {"max_steps": self.max_steps}
+        if self.yes:
+            given["auto_approve"] = ("read", "edit", "command", "mcp")
+        return {key: value for key, value in given.items() if value is not None}
+
+    def to_repeat(self) -> list[str]:
+        """The arguments that continue a task as it was run."""
+        named = [(f"--{key.replace('_', '-')}", value) for key, value in self._model().items() if value]
+        return [word for pair in named for word in pair] + ["--yes"] * self.yes + ["--plan"] * self.plan
+
+    def _model(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("provider", "model", "base_url", "tool_format")}

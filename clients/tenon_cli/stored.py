@@ -1,0 +1,29 @@
+"""For the commands that work on stored tasks and ask no model."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TypeVar
+
+from tenon.agent.agent import Agent
+from tenon.agent.desk import Desk
+from tenon.agent.rewind import Rewound
+from tenon_cli import streams
+
+Result = TypeVar("Result")
+
+
+def with_agent(work: Callable[[Agent], Awaitable[Result]]) -> Result:
+    async def run() -> Result:
+        agent = Agent(Path.cwd(), lambda task_id, event: None, Desk(staffed=False))
+        try:
+            return await work(agent)
+        finally:
+            await agent.close()
+
+    return asyncio.run(run())
+
+
+def report(rewound: Rewound) -> int:
+    (streams.say if rewound.complete else streams.complain)(rewound.message)
+    return 0 if rewound.complete else 1

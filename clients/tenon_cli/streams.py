@@ -1,0 +1,45 @@
+"""The standard streams, which may be terminals, files, or pipes that close early."""
+
+import io
+import os
+import sys
+from typing import TextIO
+
+from tenon.core.text import printable
+
+
+def set_up() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
+def on_screen() -> bool:
+    """Whether standard output is a terminal that can redraw."""
+    return sys.stdout.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
+
+
+def say(text: str) -> None:
+    write(sys.stdout, printable(text) + "\n")
+
+
+def complain(text: str) -> None:
+    write(sys.stderr, printable(text) + "\n")
+
+
+def write(stream: TextIO, data: str | bytes) -> bool:
+    """Writes it as it is. False if the reader has just been found gone; later writes go nowhere."""
+    try:
+        if isinstance(data, bytes):
+            stream.buffer.write(data)
+        else:
+            stream.write(data)
+        stream.flush()
+    except BrokenPipeError:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+        return False
+    return True

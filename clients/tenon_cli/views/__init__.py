@@ -1,0 +1,19 @@
+"""The ways to draw a task's events: on a terminal, as plain text, as JSON."""
+
+import sys
+
+from tenon_cli import streams
+from tenon_cli.views.view import View
+
+
+def open_view(*, json: bool = False, whole: bool = False) -> View:
+    """With `whole`, a pipe gets the whole conversation and not just the answer."""
+    from tenon_cli.views.plain import AnswerView, JsonView, PlainView
+
+    if json:
+        return JsonView(sys.stderr)
+    if streams.on_screen():
+        from tenon_cli.views.screen import ScreenView
+
+        return ScreenView()
+    return PlainView(sys.stdout) if whole else AnswerView(sys.stderr)

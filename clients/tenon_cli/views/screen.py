@@ -1,0 +1,162 @@
+"""The view for a terminal. Finished rows scroll away; only the few below them are redrawn."""
+
+import asyncio
+import contextlib
+import sys
+import time
+from collections.abc import Iterable, Iterator
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from tenon.core.text import printable
+from tenon_cli import streams
+from tenon_cli.views.markdown import MarkdownStream
+from tenon_cli.views.view import View
+
+_FRAME = 0.08  # seconds
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_LIVE_OUTPUT_LINES = 12
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
+
+
+class ScreenView(View):
+    def __init__(self) -> None:
+        super().__init__()
+        self._console = Console(markup=False, emoji=False, highlight=False)
+        self._live: Live | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._holding = False  # rows wait for the next frame, or for a prompt to end
+        self._rows: list[Text] = []
+        self._after_blank = True
+        self._markdown: MarkdownStream | None = None
+        self._thinking = False
+        self._doing, self._since = "", time.monotonic()
+        self._command_output = ""
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        self._holding = True
+        self._animate()
+        try:
+            yield
+        finally:
+            self._holding = False
+            self._rest()
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        self._rest()
+        try:
+            yield
+        finally:
+            self._since = time.monotonic()
+            self._animate()
+
+    def note(self, text: str, style: str = "dim") -> None:
+        self._add(Text(line, style) for line in printable(text).split("\n"))
+
+    def warn(self, text: str, style: str = "yellow") -> None:
+        if sys.stderr.isatty():
+            self.note(text, style)
+        else:
+            streams.complain(text)
+
+    def show_diff(self, diff: str) -> None:
+        lines = printable(diff.replace("\r\n", "\n").removesuffix("\n").removesuffix("\r")).split("\n")
+        headers = ("--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null")
+        self._add(
+            Text(line, "bold" if line.startswith(headers) else _DIFF_STYLES.get(line[:1], ""))
+            for line in lines
+        )
+
+    def _prose(self, text: str, *, thinking: bool) -> None:
+        if self._markdown is None or thinking != self._thinking:
+            if not text.strip():
+                return
+            self._end_prose()
+            self._gap()
+            self._markdown = MarkdownStream(self._console, "dim italic" if thinking else "")
+            self._thinking = thinking
+            self._status("Thinking" if thinking else "Writing")
+        self._add(self._markdown.feed(text))
+
+    def _end_prose(self) -> None:
+        if markdown := self._markdown:
+            self._markdown = None
+            self._add(markdown.finish())
+
+    def _call(self, title: str, summary: str, *, ok: bool) -> None:
+        self._command_output = ""
+        mark = ("● ", "green") if ok else ("✗ ", "red")
+        outcome = (f"  {printable(summary)}", "dim" if ok else "red")
+        self._add([Text.assemble(mark, (printable(title), "bold"), outcome)])
+
+    def _status(self, text: str) -> None:
+        if text.partition("(")[0] != self._doing.partition("(")[0]:
+            self._since = time.monotonic()
+        self._doing, self._command_output = text, ""
+
+    def _output(self, text: str) -> None:
+        self._command_output = (self._command_output + text)[-8000:]
+
+    def _gap(self) -> None:
+        if not self._after_blank:
+            self._add([Text()])
+
+    def _add(self, rows: Iterable[Text]) -> None:
+        for row in rows:
+            self._rows.append(row)
+            self._after_blank = not row
+        if not self._holding:
+            self._flush()
+
+    def _flush(self) -> None:
+        rows, self._rows = self._rows, []
+        if rows:
+            # The terminal folds long rows itself, so that code and commands can be copied whole.
+            with contextlib.suppress(OSError):
+                self._console.print(Group(*rows), soft_wrap=True)
+
+    def _animate(self) -> None:
+        if self._live is None:
+            self._live = Live(
+                console=self._console,
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._live.start()
+        self._timer = asyncio.get_running_loop().call_later(_FRAME, self._draw)
+
+    def _draw(self) -> None:
+        assert self._live
+        self._live.update(Group(*self._unfinished_rows()), refresh=not self._rows)
+        self._flush()
+        self._animate()
+
+    def _rest(self) -> None:
+        if self._live and self._timer:
+            self._timer.cancel()
+            with contextlib.suppress(OSError):  # The terminal was closed.
+                self._live.update(Text())
+                self._live.stop()
+        self._live = None
+        self._flush()
+
+    def _unfinished_rows(self) -> list[Text]:
+        now = time.monotonic()
+        waited = f"  {now - self._since:.0f} s" if now - self._since >= 2 else ""
+        doing = Text(printable(self._doing), "dim")
+        doing.truncate(max(self._console.width - 12, 1), overflow="ellipsis")
+        rows = self._markdown.preview() if self._markdown else []
+        spinner = _SPINNER[int(now / _FRAME) % len(_SPINNER)]
+        rows.append(Text.assemble((spinner, "cyan"), " ", doing, (waited, "dim")))
+        lines = printable(self._command_output).splitlines()[-_LIVE_OUTPUT_LINES:]
+        rows += [Text(f"  │ {line}".expandtabs(), "dim") for line in lines]
+        for row in rows:
+            row.truncate(self._console.width, overflow="ellipsis")
+        # A row that has left the screen cannot be redrawn.
+        return rows[-max(self._console.height - 2, 1) :]

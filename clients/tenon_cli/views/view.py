@@ -1,0 +1,151 @@
+"""What is said for each event, whatever draws it."""
+
+import contextlib
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+
+from tenon.core import events
+from tenon.core.approvals import Approval
+from tenon.core.events import Event
+from tenon.core.text import count, one_line
+
+_DIFF_LINES = 60
+_OUTPUT_LINES = 20
+_TODO = re.compile(r"(\s*)[-*+] \[([ xX])\] (.*)")
+
+
+class View(ABC):
+    """Text goes in as it came, and whatever draws it makes it printable. Styles have rich's names."""
+
+    abandoned = False  # the reader has gone, so there is no point in going on
+
+    def __init__(self) -> None:
+        self._title = ""  # of the call that is running
+        self._approved_diff = ""
+
+    def show(self, task_id: str, event: Event) -> None:
+        match event:
+            case events.Said(text) | events.Thought(text):
+                self._prose(text, thinking=isinstance(event, events.Thought))
+            case events.StepStarted():
+                self._end_prose()
+                self._status("Waiting for the model")
+            case events.CallStreaming(tool, characters):
+                self._status(f"Writing {one_line(tool)} ({count(characters, 'character')})")
+            case events.ToolOutput():
+                self._output(event.text)
+            case events.TurnStarted():
+                self._status("Starting")
+            case _:
+                self._end_prose()
+                self._report(event)
+
+    def recall(self, task_id: str, history: Iterable[Event]) -> None:
+        """Draws a stored task, with the user's own words."""
+        for number, event in enumerate(history):
+            match event:
+                case events.TurnStarted(text) | events.UserSaid(text) | events.QuestionSettled(_, str(text)):
+                    self._end_prose()
+                    self.note("\n" * (number > 0) + "> " + text.strip().replace("\n", "\n  "), "bold")
+                case events.Notice(text) | events.TurnEnded(error=text) if text:
+                    self._end_prose()
+                    self.note(text, "yellow")
+                case _:
+                    self.show(task_id, event)
+        self._end_prose()
+
+    def working(self) -> AbstractContextManager[None]:
+        """Around a turn."""
+        return contextlib.nullcontext()
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Around a prompt within a turn."""
+        return contextlib.nullcontext()
+
+    @abstractmethod
+    def note(self, text: str, style: str = "dim") -> None: ...
+
+    @abstractmethod
+    def warn(self, text: str, style: str = "yellow") -> None:
+        """For standard error."""
+
+    @abstractmethod
+    def show_diff(self, diff: str) -> None: ...
+
+    @abstractmethod
+    def _prose(self, text: str, *, thinking: bool) -> None: ...
+
+    @abstractmethod
+    def _end_prose(self) -> None: ...
+
+    @abstractmethod
+    def _call(self, title: str, summary: str, *, ok: bool) -> None: ...
+
+    def _status(self, text: str) -> None:  # noqa: B027
+        """What Tenon is waiting for."""
+
+    def _output(self, text: str) -> None:  # noqa: B027
+        """The next piece of a running command's output."""
+
+    def _report(self, event: Event) -> None:
+        match event:
+            case events.ToolStarted():
+                self._title, self._approved_diff = event.title, ""
+                self._status(event.title)
+            case events.ToolFinished():
+                self._call(self._title, event.summary, ok=event.ok)
+                self._details(event)
+                self._status("Working")
+            case events.ApprovalAsked(approval):
+                self._approval(approval)
+            case events.QuestionAsked(_, question, options):
+                self.note(f"\n? {question}", "bold")
+                for number, option in enumerate(options, 1):
+                    self.note(f"  {number}. {option}", "")
+            case events.Todos(text):
+                self._todos(text)
+            case events.Retrying(reason, seconds, attempt):
+                self.warn(f"{reason.rstrip('.')}. Trying again in {seconds:.0f} s (retry {attempt}).")
+                self._status("Waiting to try again")
+            case events.Notice(text, "info"):
+                self.note(text)
+            case events.Notice(text):
+                self.warn(f"Warning: {text}")
+            case events.TurnEnded("cancelled"):
+                self.note("Cancelled.", "yellow")
+            case events.TurnEnded(error=error) if error:
+                self.warn(error if event.outcome == "limit" else f"Error: {error}", "red")
+
+    def _details(self, call: events.ToolFinished) -> None:
+        if call.diff and call.diff != self._approved_diff:
+            lines = call.diff.removesuffix("\n").split("\n")
+            self.show_diff("\n".join(lines[:_DIFF_LINES]))
+            if len(lines) > _DIFF_LINES:
+                self.note(f"… {count(len(lines) - _DIFF_LINES, 'more line')}: see `tenon diff`")
+        if output := call.output.removeprefix("" if call.ok else call.summary).strip("\n"):
+            lines = output.split("\n")
+            shown = ["…"] * (len(lines) > _OUTPUT_LINES) + lines[-_OUTPUT_LINES:]
+            self.note("\n".join(f"  │ {line}" for line in shown))
+
+    def _approval(self, approval: Approval) -> None:
+        """Nothing is cut here, and the title and warnings come last, beside the prompt."""
+        self._approved_diff = approval.diff
+        self.note("")
+        if approval.diff:
+            self.show_diff(approval.diff)
+        self.note(f"? {approval.title}".replace("\n", "\n  │ "), "bold")
+        for warning in approval.warnings:
+            self.note(f"  ! {warning}", "yellow")
+        if approval.always:
+            self.note(f"  Always would allow: {approval.always}")
+
+    def _todos(self, text: str) -> None:
+        for line in text.split("\n"):
+            item = _TODO.fullmatch(line)
+            done = item is not None and item[2] != " "
+            self.note(
+                f"  {item[1]}[{'x' if done else ' '}] {item[3]}" if item else f"  {line}",
+                "dim" if done else "",
+            )
