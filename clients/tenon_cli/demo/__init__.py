@@ -1,0 +1,1 @@
+"""The example task: a small project, a script of replies, and the code that runs them."""
