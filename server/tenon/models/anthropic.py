@@ -8,13 +8,12 @@ import httpx2
 from tenon.core.events import Emit
 from tenon.core.settings import Service
 from tenon.models.anthropic_wire import ReplyReader, request_body
-from tenon.models.failures import Endpoint
+from tenon.models.failures import Endpoint, patience
 from tenon.models.keys import Key
 from tenon.models.model import Reply, Request
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
 OUTPUT_TOKENS = 16_384
-STALLED_AFTER = 180.0  # seconds without a byte; the service sends pings while it thinks
 
 # An error inside a stream has no status of its own.
 _STATUSES = {"invalid_request_error": 400, "authentication_error": 401, "rate_limit_error": 429}
@@ -26,8 +25,8 @@ class AnthropicModel:
             api_key=key.secret,
             base_url=service.base_url or None,
             max_retries=0,
-            timeout=httpx2.Timeout(STALLED_AFTER, connect=10),
         )
+        self._client.timeout = httpx2.Timeout(patience(self._client.base_url.host), connect=10)
         self._endpoint = Endpoint(
             str(self._client.base_url).rstrip("/"), service.model or DEFAULT_MODEL, key.source
         )

@@ -68,9 +68,7 @@ def _block(block: Block) -> dict[str, Any]:
         case ToolCall():
             return {"type": "tool_use", "id": block.id, "name": block.name, "input": block.arguments}
         case ToolResult():
-            content = (
-                [_block(part) for part in (Text(block.text), *block.images)] if block.images else block.text
-            )
+            content = [_block(Text(block.text)), *map(_block, block.images)] if block.images else block.text
             result = {"type": "tool_result", "tool_use_id": block.call_id, "content": content}
             return result | ({"is_error": True} if block.is_error else {})
 

@@ -11,6 +11,13 @@ from tenon.core.errors import TenonError
 from tenon.core.text import one_line
 from tenon.models.model import Transient
 
+STALLED_AFTER = 180.0  # seconds without a byte
+LOCAL_STALLED_AFTER = 1800.0  # a model on this machine's CPU is silent while it reads a long prompt
+
+
+def patience(host: str) -> float:
+    return LOCAL_STALLED_AFTER if host in ("localhost", "127.0.0.1", "::1") else STALLED_AFTER
+
 
 @dataclass(frozen=True)
 class Endpoint:
