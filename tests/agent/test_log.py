@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from support import call, done, edit
+from tenon.core.errors import TenonError
+from tenon.core.places import project_dir
+
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "task-v1.jsonl"
+
+
+def store(project, data):
+    path = project_dir(project.root) / "tasks" / "0a1b2c3d.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_bytes(data)
+    return path
+
+
+async def test_a_version_1_log_is_shown_and_resumed(project, service, drive):
+    project.write("a.txt", "two\n")
+    log = store(project, VERSION_1.read_bytes())
+    driver = drive(yes=True)
+    assert [summary.title for summary in driver.agent.shelf.summaries()] == ["把 one 改成 two"]
+    history = await driver.agent.history(None)
+    assert [event.tool for event in history if event.type == "tool_started"] == [
+        "read_file",
+        "replace_in_file",
+        "execute_command",
+    ]
+
+    service.script(call("write_to_file", path="a.txt", content="three\n"), done())
+    await driver.run("And now three.", task_id="last")
+    assert service.last.system == "The system prompt of an earlier release."
+    assert service.last.messages[1]["content"][0]["thinking"] == "Read first."
+    assert project.read("a.txt") == "three\n"
+    assert log.read_bytes().startswith(VERSION_1.read_bytes())
+
+
+async def test_a_log_cut_anywhere_resumes_without_running_anything_again(
+    project, service, drive, tool_format
+):
+    project.write("a.txt", "one\n")
+    service.script(
+        [edit("a.txt", "one", "two"), call("execute_command", command="echo ran >> runs.txt")], done()
+    )
+    driver = drive(yes=True)
+    await driver.run()
+    log = driver.agent.shelf.find(None)
+    lines = log.read_bytes().splitlines(keepends=True)
+    for cut in range(1, len(lines)):
+        log.write_bytes(b"".join(lines[:cut]) + lines[cut][:10])
+        service.script("Resumed.")
+        resumed = drive(yes=True)
+        resumed.agent.models = driver.agent.models
+        assert (await resumed.run("Go on.", task_id="last")).answer == "Resumed.", f"cut at line {cut}"
+        assert all(json.loads(line) for line in log.read_bytes().splitlines())
+    assert project.read("runs.txt") == "ran\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "hint"),
+    [
+        (b'{"type":"task","version":2}\n', "newer Tenon"),
+        (b"[]\n", "Line 1 .* damaged"),
+        (b'{"type":"task","version":1,"root":"","title":"","created":0}\n\xff\n', "Line 2 .* damaged"),
+    ],
+)
+async def test_an_unreadable_log_is_named_and_left_alone(project, drive, data, hint):
+    log = store(project, data)
+    with pytest.raises(TenonError, match=hint):
+        await drive().agent.history(None)
+    assert (await drive().run(task_id="last")).outcome == "failed"
+    assert log.read_bytes() == data
+
+
+async def test_the_key_is_stored_nowhere(project, service, drive):
+    service.script(call("execute_command", command="env"), done())
+    await drive(yes=True).run()
+    stored = b"".join(path.read_bytes() for path in project.home.rglob("*") if path.is_file())
+    assert b"TENON_HOME=" in stored and service.key.encode() not in stored
