@@ -1,0 +1,180 @@
+-- Keeps the server's copy of the buffers, and its view of the editor, current.
+--
+-- Whole texts are sent from here, not by vim.lsp, which reports an empty file as a newline, and misses
+-- a rename and a change of 'fileformat' or 'endofline'.
+local text = require('tenon.text')
+
+local api = vim.api
+
+local M = {}
+
+local DEBOUNCE_MS = 100
+
+---@class tenon.Document What the server was last sent.
+---@field uri string
+---@field stamp string
+---@field separator string
+
+---@type vim.lsp.Client?
+local client
+---@type table<integer, tenon.Document>
+local documents = {}
+local version, scheduled, last_state = 0, false, nil
+
+---@param buf integer
+---@return boolean
+local function is_file(buf)
+  local name = api.nvim_buf_get_name(buf)
+  return vim.bo[buf].buftype == ''
+    and name ~= ''
+    and not name:find('^%a[%w+.-]+://')
+    and vim.fn.isdirectory(name) == 0
+end
+
+---@param to vim.lsp.Client
+---@param buf integer
+local function close(to, buf)
+  to:notify('textDocument/didClose', { textDocument = { uri = documents[buf].uri } })
+  documents[buf] = nil
+end
+
+---@param to vim.lsp.Client
+---@param buf integer
+---@return boolean sent
+local function send_text(to, buf)
+  local options = vim.bo[buf]
+  local stamp = ('%d %s %s'):format(api.nvim_buf_get_changedtick(buf), options.fileformat, options.endofline)
+  if documents[buf] and documents[buf].stamp == stamp then
+    return false
+  end
+  local uri, content = vim.uri_from_bufnr(buf), text.of(buf)
+  local separator = text.separator(content)
+  if documents[buf] and documents[buf].separator ~= separator then
+    close(to, buf) -- The server settles what ends a line when a document opens.
+  end
+  version = version + 1
+  if documents[buf] then
+    to:notify('textDocument/didChange', {
+      textDocument = { uri = uri, version = version },
+      contentChanges = { { text = content } },
+    })
+  else
+    to:notify('textDocument/didOpen', {
+      textDocument = { uri = uri, version = version, languageId = options.filetype, text = content },
+    })
+  end
+  documents[buf] = { uri = uri, stamp = stamp, separator = separator }
+  return true
+end
+
+---@return { visibleFiles: string[], openTabs: string[], unsaved: string[] }
+local function current_state()
+  local state = { visibleFiles = {}, openTabs = {}, unsaved = {} }
+  for _, win in ipairs({ api.nvim_get_current_win(), unpack(api.nvim_tabpage_list_wins(0)) }) do
+    local uri = M.uri(api.nvim_win_get_buf(win))
+    if uri and not vim.list_contains(state.visibleFiles, uri) then
+      table.insert(state.visibleFiles, uri)
+    end
+  end
+  for _, buf in ipairs(api.nvim_list_bufs()) do
+    local uri = M.uri(buf)
+    if uri and vim.bo[buf].buflisted then
+      table.insert(state.openTabs, uri)
+    end
+    if uri and vim.bo[buf].modified then
+      table.insert(state.unsaved, uri)
+    end
+  end
+  return state
+end
+
+---@param buf integer
+---@return string? uri Only for an ordinary file.
+function M.uri(buf)
+  return is_file(buf) and vim.uri_from_bufnr(buf) or nil
+end
+
+---@param uri string
+---@return integer? buf
+function M.buffer(uri)
+  for buf, document in pairs(documents) do
+    if document.uri == uri and api.nvim_buf_is_loaded(buf) then
+      return buf
+    end
+  end
+end
+
+---Makes the next flush send this buffer's text.
+---@param buf integer
+function M.distrust(buf)
+  if documents[buf] then
+    documents[buf].stamp = ''
+  end
+end
+
+---Sends all that has changed.
+function M.flush()
+  if not client or client:is_stopped() then
+    return
+  end
+  for buf, document in pairs(documents) do
+    if not api.nvim_buf_is_loaded(buf) or M.uri(buf) ~= document.uri then
+      close(client, buf)
+    end
+  end
+  local sent = false
+  for _, buf in ipairs(api.nvim_list_bufs()) do
+    if api.nvim_buf_is_loaded(buf) and is_file(buf) then
+      sent = send_text(client, buf) or sent
+      if not vim.lsp.buf_is_attached(buf, client.id) then
+        vim.lsp.buf_attach_client(buf, client.id)
+      end
+    end
+  end
+  local state = current_state()
+  if sent or not vim.deep_equal(state, last_state) then
+    last_state = state
+    ---@diagnostic disable-next-line: param-type-mismatch
+    client:notify('tenon/editorState', state)
+  end
+end
+
+local function flush_soon()
+  if not scheduled then
+    scheduled = true
+    vim.defer_fn(function()
+      scheduled = false
+      M.flush()
+    end, DEBOUNCE_MS)
+  end
+end
+
+---@param started vim.lsp.Client
+function M.follow(started)
+  client, documents, last_state = started, {}, nil
+  started.server_capabilities.textDocumentSync = { openClose = false, change = 0 }
+  local group = api.nvim_create_augroup('tenon.documents', {})
+  -- stylua: ignore
+  api.nvim_create_autocmd({
+    'BufAdd', 'BufDelete', 'BufEnter', 'BufFilePost', 'BufNewFile', 'BufReadPost', 'BufUnload', 'BufWinEnter',
+    'FileChangedShellPost', 'TabEnter', 'TextChanged', 'TextChangedI', 'WinClosed', 'WinEnter',
+  }, { group = group, callback = flush_soon })
+  api.nvim_create_autocmd('BufWritePost', {
+    group = group,
+    callback = vim.schedule_wrap(function(event)
+      M.distrust(event.buf) -- At the first save after a rename, vim.lsp sends a text of its own.
+      M.flush()
+      if documents[event.buf] and not vim.bo[event.buf].modified then
+        started:notify('textDocument/didSave', { textDocument = { uri = documents[event.buf].uri } })
+      end
+    end),
+  })
+  M.flush()
+end
+
+function M.stop()
+  client, documents = nil, {}
+  api.nvim_create_augroup('tenon.documents', {})
+end
+
+return M

@@ -1,0 +1,111 @@
+-- Gives a buffer a new text as one undo step, touching only what differs.
+local text = require('tenon.text')
+
+local api = vim.api
+---@diagnostic disable-next-line: deprecated
+local diff = vim.text.diff or vim.diff
+
+local M = {}
+
+---@param line string
+---@param index integer
+local function inside_character(line, index)
+  local byte = line:byte(index) or 0
+  return byte >= 0x80 and byte < 0xC0
+end
+
+---@param buf integer
+---@param row integer
+---@param old string
+---@param new string
+local function change_line(buf, row, old, new)
+  local head, tail, shorter = 0, 0, math.min(#old, #new)
+  while head < shorter and old:byte(head + 1) == new:byte(head + 1) do
+    head = head + 1
+  end
+  while head > 0 and inside_character(old, head + 1) do
+    head = head - 1
+  end
+  while head + tail < shorter and old:byte(#old - tail) == new:byte(#new - tail) do
+    tail = tail + 1
+  end
+  while tail > 0 and inside_character(old, #old - tail + 1) do
+    tail = tail - 1
+  end
+  api.nvim_buf_set_text(buf, row, head, row, #old - tail, { new:sub(head + 1, #new - tail) })
+end
+
+---@param buf integer
+---@param new string[]
+local function change_lines(buf, new)
+  local old = text.lines(buf)
+  if #old == 0 or #new == 0 then
+    return api.nvim_buf_set_lines(buf, 0, -1, true, new)
+  end
+  local before, after = table.concat(old, '\n') .. '\n', table.concat(new, '\n') .. '\n'
+  local hunks = diff(before, after, { result_type = 'indices', linematch = 60 }) --[[@as integer[][] ]]
+  for index = #hunks, 1, -1 do
+    local from, removed, to, added = unpack(hunks[index])
+    local row, paired = removed == 0 and from or from - 1, math.min(removed, added)
+    if removed ~= added then
+      local rest = vim.list_slice(new, to + paired, to + added - 1)
+      api.nvim_buf_set_lines(buf, row + paired, row + removed, true, rest)
+    end
+    for step = 0, paired - 1 do
+      change_line(buf, row + step, old[from + step], new[to + step])
+    end
+  end
+end
+
+---Setting 'undolevels' closes the undo step, also in insert mode.
+---@param buf integer
+local function close_undo_step(buf)
+  api.nvim_buf_call(buf, function()
+    vim.cmd('let &l:undolevels = &l:undolevels')
+  end)
+end
+
+---@param buf integer
+---@param layout tenon.Layout
+local function set_layout(buf, layout)
+  vim.bo[buf].fileformat, vim.bo[buf].endofline = layout.fileformat, layout.endofline
+end
+
+---Undo knows only lines, so the layout is made to follow it.
+---@param buf integer
+---@param before tenon.Layout
+---@param after tenon.Layout
+local function tie_to_undo(buf, before, after)
+  local step, applied = vim.fn.undotree(buf).seq_cur, true
+  api.nvim_create_autocmd({ 'TextChanged', 'BufWritePre' }, {
+    buffer = buf,
+    callback = function()
+      local current = vim.fn.undotree(buf).seq_cur
+      if (applied and current < step) or (not applied and current == step) then
+        applied = not applied
+        set_layout(buf, applied and after or before)
+      end
+    end,
+  })
+end
+
+---@param buf integer
+---@param new string
+function M.apply(buf, new)
+  local before = text.layout(buf)
+  local lines, after = text.split(new, before)
+  local relaid = not vim.deep_equal(before, after)
+  close_undo_step(buf)
+  if relaid then
+    -- Makes an undo step even if only the layout changes.
+    api.nvim_buf_set_text(buf, 0, 0, 0, 0, { '' })
+  end
+  change_lines(buf, lines)
+  close_undo_step(buf)
+  if relaid then
+    set_layout(buf, after)
+    tie_to_undo(buf, before, after)
+  end
+end
+
+return M

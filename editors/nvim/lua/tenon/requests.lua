@@ -1,0 +1,71 @@
+-- Answers the server's requests, as docs/protocol.md describes them.
+local documents = require('tenon.documents')
+local events = require('tenon.events')
+local files = require('tenon.files')
+local patch = require('tenon.patch')
+local text = require('tenon.text')
+
+---@param params { uri: string, sha256: string, edits: lsp.TextEdit[] }
+---@return { applied: boolean }
+local function apply_edit(params)
+  local buf = documents.buffer(params.uri)
+  if not buf then
+    return { applied = false }
+  end
+  local old, options = text.of(buf), vim.bo[buf]
+  if vim.fn.sha256(old) ~= params.sha256 then
+    documents.distrust(buf)
+    return { applied = false }
+  end
+  if options.readonly or not options.modifiable then
+    error('the buffer is read-only. Ask the user to make it writable.', 0)
+  end
+  local was_clean = not options.modified
+  patch.apply(buf, text.edited(old, params.edits))
+  if was_clean then
+    local saved, problem = pcall(files.save_exactly, buf)
+    if not saved then
+      events.warn(('%s was edited but not saved: %s'):format(vim.fn.bufname(buf), problem))
+    end
+  end
+  return { applied = true }
+end
+
+---@param params { uris: string[] }
+local function reload(params)
+  for _, uri in ipairs(params.uris) do
+    local buf = documents.buffer(uri)
+    if buf and not vim.bo[buf].modified then
+      files.reload(buf)
+    end
+  end
+end
+
+---@param params { uri: string, newUri: string }
+local function move(params)
+  local buf = documents.buffer(params.uri)
+  if buf then
+    files.rename(buf, vim.uri_to_fname(params.newUri))
+  end
+end
+
+---Each reply follows the changes that its request made.
+---@param work fun(params: any): any
+---@return lsp.Handler
+local function handler(work)
+  return function(_, params)
+    local ok, result = pcall(work, params)
+    documents.flush()
+    if not ok then
+      return nil, { code = vim.lsp.protocol.ErrorCodes.InternalError, message = tostring(result) }
+    end
+    return result or vim.NIL
+  end
+end
+
+return {
+  ['tenon/sync'] = handler(function() end),
+  ['tenon/applyEdit'] = handler(apply_edit),
+  ['tenon/reload'] = handler(reload),
+  ['tenon/move'] = handler(move),
+}

@@ -1,0 +1,83 @@
+-- A buffer as the exact text of its file, and back.
+local M = {}
+
+---@class tenon.Layout How lines become a file.
+---@field fileformat string
+---@field endofline boolean
+
+local ENDINGS = { unix = '\n', dos = '\r\n', mac = '\r' }
+
+---@param buf integer
+---@return tenon.Layout
+function M.layout(buf)
+  return { fileformat = vim.bo[buf].fileformat, endofline = vim.bo[buf].endofline }
+end
+
+---None for an empty file, which the API shows just like a file of one newline.
+---@param buf integer
+---@return string[]
+function M.lines(buf)
+  local lines = vim.api.nvim_buf_get_lines(buf, 0, -1, true)
+  if #lines == 1 and lines[1] == '' and vim.api.nvim_buf_call(buf, vim.fn.wordcount).bytes == 0 then
+    return {}
+  end
+  return lines
+end
+
+---@param buf integer
+---@return string
+function M.of(buf)
+  local lines, ending = M.lines(buf), ENDINGS[vim.bo[buf].fileformat]
+  return table.concat(lines, ending) .. (#lines > 0 and vim.bo[buf].endofline and ending or '')
+end
+
+---The lines and layout that give this text. The layout changes only where it must.
+---@param text string
+---@param current tenon.Layout
+---@return string[], tenon.Layout
+function M.split(text, current)
+  if text == '' then
+    return {}, current
+  end
+  local fileformat = current.fileformat
+  local has_bare_newline = text:find('^\n') or text:find('[^\r]\n')
+  if has_bare_newline or (fileformat == 'mac' and text:find('\n', 1, true)) then
+    fileformat = 'unix'
+  end
+  local lines = vim.split(text, ENDINGS[fileformat], { plain = true })
+  local endofline = lines[#lines] == ''
+  if endofline then
+    table.remove(lines)
+  end
+  return lines, { fileformat = fileformat, endofline = endofline }
+end
+
+---What ends a line in positions: a CR does so only in a text without newlines.
+---@param text string
+---@return string
+function M.separator(text)
+  return text:find('\n', 1, true) and '\n' or '\r'
+end
+
+---@param text string
+---@param edits lsp.TextEdit[] In order, with UTF-8 positions.
+---@return string
+function M.edited(text, edits)
+  local starts = { 0 }
+  for after in text:gmatch(M.separator(text) .. '()') do
+    table.insert(starts, after - 1)
+  end
+  ---@param position lsp.Position
+  local function offset(position)
+    return (starts[position.line + 1] or #text) + position.character
+  end
+  local pieces, done = {}, 0
+  for _, edit in ipairs(edits) do
+    table.insert(pieces, text:sub(done + 1, offset(edit.range.start)))
+    table.insert(pieces, edit.newText)
+    done = offset(edit.range['end'])
+  end
+  return table.concat(pieces) .. text:sub(done + 1)
+end
+
+return M
