@@ -58,8 +58,10 @@ async def _take(session: Session, text: str) -> None:
         if text and name in _COMMANDS and name not in ("/new", "/plan", "/act"):
             raise UsageError(f"{name} takes nothing after it.")
         await _obey(session, name)
-    if text and (await session.turn(text)).outcome != "done" and session.task_id:
-        session.view.note("Your next message continues this task.")
+    if text:
+        session.view.note("")
+        if (await session.turn(text)).outcome != "done" and session.task_id:
+            session.view.note("Your next message continues this task.")
 
 
 async def _obey(session: Session, name: str) -> None:
@@ -85,6 +87,6 @@ async def _obey(session: Session, name: str) -> None:
                 view.note("This task has no changes.")
         case "/undo" | "/redo":
             rewound = await (agent.undo(session.task_id) if name == "/undo" else agent.redo(session.task_id))
-            view.note(rewound.message, "" if rewound.complete else "yellow")
+            view.tell(rewound.message, "" if rewound.complete else "yellow")
         case _:
             raise UsageError(f"There is no command {name}. /help lists them.")

@@ -1,11 +1,15 @@
 """The standard streams, which may be terminals, files, or pipes that close early."""
 
+import errno
 import io
 import os
 import sys
 from typing import TextIO
 
 from tenon.core.text import printable
+
+# A closed pipe, a closed terminal, and a closed pipe on Windows.
+_READER_GONE = (errno.EPIPE, errno.EIO, errno.EINVAL)
 
 
 def set_up() -> None:
@@ -38,7 +42,9 @@ def write(stream: TextIO, data: str | bytes) -> bool:
         else:
             stream.write(data)
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in _READER_GONE:
+            raise
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
         return False

@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from tenon.core.errors import UsageError
+from tenon_cli import streams
 from tenon_cli.options import Options, add_model_options, add_task_options
 
 
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
             ending = await session.turn(prompt)
         if ending.outcome != "done" and session.task_id:
             again = shlex.join(["tenon", "run", "--resume", session.task_id, *options.to_repeat(), "Go on"])
-            session.view.warn(f"To continue: {again}", "dim")
+            streams.complain(f"To continue: {again}")
         return EXIT_CODES[ending.outcome]
 
     return complete(turn())

@@ -56,6 +56,7 @@ async def _perform(root: Path, options: Options, *, scripted: bool) -> int:
     from tenon_cli.views import open_view
 
     view = open_view(whole=True)
+    view.shows_edits = False  # The whole diff comes at the end.
     session = Session(root, options, view)
     view.note(f"Tenon demo, in {root} (removed afterwards)", "bold")
     if scripted:
@@ -70,7 +71,7 @@ async def _perform(root: Path, options: Options, *, scripted: bool) -> int:
     view.note("\nWhat changed:" if diff else "\nNothing changed.", "bold")
     if diff:
         view.show_diff(diff)
-    _copy(_DATA / "sample-project/test_durations.py", root)  # Changing the tests is no way to pass them.
+    _copy(_DATA / "sample-project/test_durations.py.in", root)  # Changing the tests is no way to pass them.
     passed, verdict = _run_tests(root)
     view.note(f"\nThe project's tests, after: {verdict}", "green" if passed else "red")
     if not passed:
@@ -84,13 +85,13 @@ async def _perform(root: Path, options: Options, *, scripted: bool) -> int:
 
 def _copy_project(root: Path) -> None:
     root.mkdir()
-    for source in (_DATA / "sample-project").iterdir():
-        if source.is_file():
-            _copy(source, root)
+    for source in (_DATA / "sample-project").glob("*.in"):
+        _copy(source, root)
 
 
 def _copy(source: Path, folder: Path) -> Path:
-    target = folder / source.name
+    # The suffix keeps installers and checkers from taking the sample for Tenon's own code.
+    target = folder / source.name.removesuffix(".in")
     target.write_bytes(source.read_bytes().replace(b"$PYTHON", os.fsencode(_PYTHON.name)))
     return target
 

@@ -57,9 +57,16 @@ class ScreenView(View):
     def note(self, text: str, style: str = "dim") -> None:
         self._add(Text(line, style) for line in printable(text).split("\n"))
 
+    def tell(self, text: str, style: str = "dim") -> None:
+        for line in printable(text).split("\n"):
+            words = line.lstrip(" ")
+            indent = " " * min(len(line) - len(words), 8)
+            rows = Text(words, style).wrap(self._console, max(self._console.width - len(indent), 10))
+            self._add(Text(indent) + row for row in rows)
+
     def warn(self, text: str, style: str = "yellow") -> None:
         if sys.stderr.isatty():
-            self.note(text, style)
+            self.tell(text, style)
         else:
             streams.complain(text)
 
@@ -90,8 +97,13 @@ class ScreenView(View):
     def _call(self, title: str, summary: str, *, ok: bool) -> None:
         self._command_output = ""
         mark = ("● ", "green") if ok else ("✗ ", "red")
-        outcome = (f"  {printable(summary)}", "dim" if ok else "red")
-        self._add([Text.assemble(mark, (printable(title), "bold"), outcome)])
+        row, style = Text.assemble(mark, (printable(title), "bold")), "dim" if ok else "red"
+        outcome = Text(f"  {printable(summary)}", style)
+        if not summary or row.cell_len + outcome.cell_len <= self._console.width:
+            self._add([row + outcome])
+        else:
+            self._add([row])
+            self.tell(outcome.plain, style)
 
     def _status(self, text: str) -> None:
         if text.partition("(")[0] != self._doing.partition("(")[0]:

@@ -20,6 +20,7 @@ class View(ABC):
     """Text goes in as it came, and whatever draws it makes it printable. Styles have rich's names."""
 
     abandoned = False  # the reader has gone, so there is no point in going on
+    shows_edits = True  # their diffs, once applied
 
     def __init__(self) -> None:
         self._title = ""  # of the call that is running
@@ -51,7 +52,7 @@ class View(ABC):
                     self.note("\n" * (number > 0) + "> " + text.strip().replace("\n", "\n  "), "bold")
                 case events.Notice(text) | events.TurnEnded(error=text) if text:
                     self._end_prose()
-                    self.note(text, "yellow")
+                    self.tell(text, "yellow")
                 case _:
                     self.show(task_id, event)
         self._end_prose()
@@ -65,7 +66,12 @@ class View(ABC):
         return contextlib.nullcontext()
 
     @abstractmethod
-    def note(self, text: str, style: str = "dim") -> None: ...
+    def note(self, text: str, style: str = "dim") -> None:
+        """Lines that stay as they are, such as a command."""
+
+    def tell(self, text: str, style: str = "dim") -> None:
+        """Sentences, which may be wrapped."""
+        self.note(text, style)
 
     @abstractmethod
     def warn(self, text: str, style: str = "yellow") -> None:
@@ -101,16 +107,16 @@ class View(ABC):
             case events.ApprovalAsked(approval):
                 self._approval(approval)
             case events.QuestionAsked(_, question, options):
-                self.note(f"\n? {question}", "bold")
+                self.tell(f"\n? {question}", "bold")
                 for number, option in enumerate(options, 1):
-                    self.note(f"  {number}. {option}", "")
+                    self.tell(f"  {number}. {option}", "")
             case events.Todos(text):
                 self._todos(text)
             case events.Retrying(reason, seconds, attempt):
                 self.warn(f"{reason.rstrip('.')}. Trying again in {seconds:.0f} s (retry {attempt}).")
                 self._status("Waiting to try again")
             case events.Notice(text, "info"):
-                self.note(text)
+                self.tell(text)
             case events.Notice(text):
                 self.warn(f"Warning: {text}")
             case events.TurnEnded("cancelled"):
@@ -119,7 +125,7 @@ class View(ABC):
                 self.warn(error if event.outcome == "limit" else f"Error: {error}", "red")
 
     def _details(self, call: events.ToolFinished) -> None:
-        if call.diff and call.diff != self._approved_diff:
+        if self.shows_edits and call.diff and call.diff != self._approved_diff:
             lines = call.diff.removesuffix("\n").split("\n")
             self.show_diff("\n".join(lines[:_DIFF_LINES]))
             if len(lines) > _DIFF_LINES:
@@ -137,7 +143,7 @@ class View(ABC):
             self.show_diff(approval.diff)
         self.note(f"? {approval.title}".replace("\n", "\n  │ "), "bold")
         for warning in approval.warnings:
-            self.note(f"  ! {warning}", "yellow")
+            self.tell(f"  ! {warning}", "yellow")
         if approval.always:
             self.note(f"  Always would allow: {approval.always}")
 
