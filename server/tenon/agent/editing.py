@@ -118,8 +118,8 @@ async def _preview(
     if merged.conflicts:
         theirs = await show_changes(turn, change.path, change.base, now)
         raise ToolError(
-            f"Nothing was applied: the user changed the same lines of {name} meanwhile, and their text stands. "
-            f"If your edit is still needed, make it again on top of theirs.\n{theirs}"
+            f"Nothing was applied: the user changed the same lines of {name} meanwhile, and their text "
+            f"stands. If your edit is still needed, make it again on top of theirs.\n{theirs}"
         )
 
     def describe() -> _Preview:
