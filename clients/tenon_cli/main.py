@@ -58,7 +58,7 @@ def _run() -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tenon",
-        usage="tenon [options]\n       tenon COMMAND ...",
+        usage="tenon [options]\n       tenon run [options] TASK\n       tenon COMMAND ...",
         description="A coding agent for your editor and your terminal. Without a command, it starts a chat.",
         allow_abbrev=False,
     )

@@ -145,8 +145,10 @@ class ScreenView(View):
 
     def _draw(self) -> None:
         assert self._live
-        self._live.update(Group(*self._unfinished_rows()), refresh=not self._rows)
-        self._flush()
+        # One write for each frame, so that nothing flickers.
+        with contextlib.suppress(OSError), self._console:
+            self._live.update(Group(*self._unfinished_rows()), refresh=True)
+            self._flush()
         self._animate()
 
     def _rest(self) -> None:
