@@ -27,11 +27,17 @@ local function windows()
   return vim.fn.win_findbuf(buf)
 end
 
+---@param win integer
+---@param more? boolean Whether the text goes on below the window.
+local function set_title(win, more)
+  vim.wo[win][0].winbar = (status == '' and 'Tenon' or 'Tenon: ' .. status) .. (more and '%=more below' or '')
+end
+
 ---@param text string Trusted: it becomes part of 'winbar'.
 function M.set_status(text)
   status = text
   for _, win in ipairs(windows()) do
-    vim.wo[win][0].winbar = status == '' and 'Tenon' or 'Tenon: ' .. status
+    set_title(win)
   end
 end
 
@@ -46,11 +52,13 @@ function M.scroll(top)
   for _, win in ipairs(windows()) do
     if win ~= api.nvim_get_current_win() then
       api.nvim_win_call(win, function()
-        local last = M.last_row()
-        local first, room = last, api.nvim_win_get_height(win) - 1
+        local first, room = M.last_row(), vim.fn.winheight(win)
+        -- The last row is empty after a whole line, and then needs no room.
+        room = room + (vim.fn.getline('$') == '' and 1 or 0)
         while first > 0 and api.nvim_win_text_height(win, { start_row = first - 1 }).all <= room do
           first = first - 1
         end
+        set_title(win, top ~= nil and top < first)
         first = math.min(first, top or first)
         vim.fn.winrestview({ topline = first + 1, lnum = first + 1, col = 0, skipcol = 0 })
       end)
