@@ -48,10 +48,8 @@ def test_any_text_can_become_any_other_and_back(nvim):
     texts = ["", "\n", "a", "a\n", "a\n\n", "a\r\n", "a\r\nb", "a\r\nb\n", "\nb\r", "é\n好\n", "è\n\n妈\nz"]
     for old in texts:
         for new in texts:
-            nvim.lua(
-                "vim.cmd('enew!'); vim.bo.fileformat = 'dos'; require('tenon.patch').apply(vim.fn.bufnr(), ...)",
-                old,
-            )
+            nvim.command("enew! | setlocal fileformat=dos")
+            nvim.lua("require('tenon.patch').apply(vim.fn.bufnr(), ...)", old)
             if new != old:
                 nvim.lua("require('tenon.patch').apply(vim.fn.bufnr(), ...)", new)
                 assert nvim.lua("return require('tenon.text').of(0)") == new, old
