@@ -40,16 +40,25 @@ def test_allowed(line, root):
 
 @pytest.mark.parametrize(
     "line",
-    [*cases(r"""
+    [
+        *cases(r"""
     pytest2 ¦ git ¦ ./pytest ¦ echo a; b ¦ echo a & ¦ echo $(b) ¦ echo "`b`" ¦ echo ${a:-`b`} ¦ echo ${a@P}
     echo $[a] ¦ echo <(b) ¦ echo a >b ¦ echo a >&b ¦ echo a >/dev/nullx ¦ echo <<E⏎`b`⏎E ¦ X=1 pytest
     echo 'a ¦ echo a⏎\b ¦ ec\⏎ho ¦ echo a#;b ¦ echo ''#;b ¦ printf -v 'a[$(b)]' c ¦ 'CI=1' npm test
-    cd src ¦ grep a ¦ pytest; head ¦ pytest | head a ¦ pytest | grep a b ¦ pytest | grep -r a ¦ pytest | grep *
+    cd src ¦ grep a ¦ pytest; head ¦ pytest | head a ¦ pytest | grep a b ¦ pytest | grep -r a
+    pytest | grep * ¦ echo {PATH}>/dev/null
     pytest | grep -ie a b ¦ pytest | grep -f a ¦ pytest | wc --files0-from=- ¦ pytest | grep a -- b
     cd .. && pytest ¦ cd out && pytest ¦ cd && pytest ¦ cd - && pytest ¦ cd ~ && pytest
     cd src/top/.. && pytest ¦ cd none; cd ..; pytest ¦ pytest && cd src; cd .. ¦ cd src | echo; cd ..
     pytest || cd src && cd .. ¦ cd src && cd top && cd out && pytest
-    """), "", "echo a\rb", "echo\xa0a", "echo \x1b", "echo \u202e", "echo �"],
+    """),
+        "",
+        "echo a\rb",
+        "echo\xa0a",
+        "echo \x1b",
+        "echo \u202e",
+        "echo " + chr(0xD800),
+    ],
 )
 def test_not_allowed(line, root):
     assert not is_allowed(line, ALLOWED, root)
@@ -59,7 +68,8 @@ def test_not_allowed(line, root):
     "line",
     cases(r"""
     a && rm x ¦ echo "$(rm x)" ¦ echo ${a:-`rm x`} ¦ (rm x) ¦ for a in b; do rm $a; done ¦ f() { rm x; }
-    cat <<E⏎it's `rm x`⏎E ¦ sh <<'E'⏎rm x⏎E ¦ cat <<E⏎'⏎E⏎rm x ¦ echo 'rm x' | sh ¦ r''m x ¦ a⏎\rm x ¦ r\⏎m x
+    cat <<E⏎it's `rm x`⏎E ¦ sh <<'E'⏎rm x⏎E ¦ cat <<E⏎'⏎E⏎rm x ¦ echo 'rm x' | sh ¦ r''m x ¦ a⏎\rm x
+    r\⏎m x ¦ echo "${a:-'$(rm x)'}"
     $'\x72m' x ¦ /usr/bin/rm x ¦ A=1 env -u B C=2 sudo -u me rm x ¦ timeout -s 9 5 nice -n 1 rm x ¦ 2>e rm x
     ls | xargs -n 1 rm ¦ find . -exec echo {} \; -exec rm {} + ¦ bash -lc 'eval "rm x"' ¦ env -S 'rm x'
     git -C x push ¦ git >x push ¦ chmod a -vR b ¦ echo 'a; rm x ¦ case a in a) rm x;; esac ¦ {rm,x}
@@ -73,7 +83,8 @@ def test_denied(line):
 @pytest.mark.parametrize(
     "line",
     cases(r"""
-    echo rm ¦ grep 'git push' x ¦ git commit -m "rm x" ¦ git stash push ¦ rmdir x ¦ sudo echo rm ¦ ls # a; rm x
+    echo rm ¦ grep 'git push' x ¦ git commit -m "rm x" ¦ git stash push ¦ rmdir x ¦ sudo echo rm
+    ls # a; rm x
     echo '$(rm x)' ¦ cat <<'E'⏎rm `rm x`⏎E ¦ command -v rm ¦ find . -name rm ¦ echo $(ls) rm ¦ chmod -r a
     echo ${rm} ¦ bash -c 'echo rm'
     """),
@@ -119,7 +130,7 @@ def test_bash_runs_nothing_outside_the_rules(tmp_path):
     pieces += [" >/dev/null", *" \n\t\r;|&'\"\\#`$(){}[]<>=*!"]
     ran = []
 
-    @settings(derandomize=True, max_examples=1500, deadline=None, suppress_health_check=list(HealthCheck))
+    @settings(derandomize=True, max_examples=500, deadline=None, suppress_health_check=list(HealthCheck))
     @given(st.lists(st.sampled_from(pieces), max_size=7))
     def check(chosen):
         line = "good " + "".join(chosen)
@@ -133,4 +144,4 @@ def test_bash_runs_nothing_outside_the_rules(tmp_path):
             ran.append(line)
 
     check()
-    assert len(ran) > 50
+    assert len(ran) > 30

@@ -91,7 +91,9 @@ def _tokens(line: str) -> Iterator[tuple[str, str]]:
             pending.extend(reversed(node.children))
             continue
         gap, text = source[end : node.start_byte], source[node.start_byte : node.end_byte].decode()
-        apart = gap or previous in _JOINERS or node.type in _JOINERS or text.startswith(">")
+        # `{name}>file` assigns a variable.
+        redirects = text.startswith(">") and source[end - 1 : end] != b"}"
+        apart = gap or previous in _JOINERS or node.type in _JOINERS or redirects
         if gap.strip(b" \t\n") or not apart:
             yield "unclear", text
         if b"\n" in gap:

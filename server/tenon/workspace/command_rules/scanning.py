@@ -69,7 +69,7 @@ class _Scanner:
             level.pieces.append(_UNKNOWN)
             # In `${name:-text}` only substitutions run; `${ command; }` runs it all.
             is_text = token == "${" and not self.text.startswith((" ", "\t", "\n", "|"), self.position)
-            self.levels.append(_Level("}" if token == "${" else ")", words=[_UNKNOWN] if is_text else []))
+            self.levels.append(_Level("}" if token == "${" else ")", words=[":"] if is_text else []))
         elif token in ('"', '$"'):
             level.in_quotes = not level.in_quotes or (self.as_document and len(self.levels) == 1)
             level.pieces.append("")
@@ -81,6 +81,9 @@ class _Scanner:
 
     def _take_code(self, token: str, level: _Level) -> None:
         if token[-1] == "'":
+            if level.closer == "}":
+                # Within "${name:-'text'}" single quotes protect nothing.
+                self.found.inputs.append((token, True))
             level.pieces.append(_ESCAPE.sub(_unescaped, token[2:-1]) if token[0] == "$" else token[1:-1])
             level.has_quotes = True
         elif token == ")" and level.words[:1] == ["case"]:
