@@ -5,6 +5,7 @@ import re
 from tenon import __version__
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.places import project_dir
+from tenon.core.text import count
 from tenon_cli.asking.reader import Interrupted
 from tenon_cli.session import Session
 
@@ -15,6 +16,7 @@ _HELP = """\
 /diff   show what this task changed
 /undo   take back the last turn that changed files
 /redo   put it back
+/stop   end the background commands
 /quit   leave (or Ctrl-D)
 
 Enter sends. Alt-Enter, Ctrl-J, or \\ before Enter adds a line.
@@ -78,6 +80,9 @@ async def _obey(session: Session, name: str) -> None:
         case "/act":
             session.mode = "act"
             view.note("Act mode: Tenon may edit files and run commands.")
+        case "/stop":
+            stopped = await agent.task(session.task_id).stop_commands() if session.task_id else 0
+            view.note(f"Stopped {count(stopped, 'background command')}.")
         case "/diff" | "/undo" | "/redo" if session.task_id is None:
             view.note("This task has changed nothing yet.")
         case "/diff":

@@ -78,3 +78,18 @@ async def test_each_request_marks_what_the_last_one_cached(service, drive):
     await drive().run()
     marks = ["cache_control" in message["content"][-1] for message in service.last.body["messages"]]
     assert marks == [False, False, True, False, True]
+
+
+async def test_a_stalled_stream_is_asked_again(service, drive, monkeypatch):
+    monkeypatch.setattr("tenon.models.failures.LOCAL_STALLED_AFTER", 1.0)
+    service.script(Reply("Half of it. " * 20, fault="stall"), "All of it.")
+    assert (await drive().run()).answer == "All of it."
+
+
+async def test_the_wait_that_the_service_asks_for_is_shown_and_can_be_cancelled(service, drive):
+    service.script(HttpError(429, headers={"retry-after": "200"}))
+    driver = drive()
+    driver.start()
+    assert (await driver.until("retrying")).seconds == 200
+    driver.agent.cancel()
+    assert (await driver.finish()).outcome == "cancelled"

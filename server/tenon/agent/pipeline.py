@@ -7,7 +7,7 @@ from pathlib import Path
 from tenon.agent.editing import carry_out_edit
 from tenon.agent.moving import carry_out_delete, carry_out_move
 from tenon.agent.permission import Rejected, permit
-from tenon.agent.running import carry_out_command
+from tenon.agent.running import carry_out_command, check_command
 from tenon.agent.turn import Turn
 from tenon.core.approvals import Approval
 from tenon.core.errors import TenonError, ToolError
@@ -18,6 +18,7 @@ from tenon.tools.catalogue import TOOLS
 from tenon.tools.declaration import Arguments, Context, Tool
 from tenon.tools.proposals import (
     Command,
+    CommandCheck,
     Completion,
     Delete,
     Edit,
@@ -108,6 +109,8 @@ async def _carry_out(turn: Turn, call: ToolCall, proposal: Proposal, warnings: t
             return await carry_out_delete(turn, proposal, warnings)
         case Command():
             return await carry_out_command(turn, call.id, proposal)
+        case CommandCheck():
+            return await check_command(turn, call.id, proposal)
         case TodoList():
             turn.task.announce(Todos(proposal.text))
             return Result("The user sees the list.")

@@ -90,6 +90,14 @@ class Changed:
 
 
 @dataclass(frozen=True)
+class Allowed:
+    """What an `Always` added for this task."""
+
+    rules: tuple[str, ...]
+    type: Literal["allowed"] = "allowed"
+
+
+@dataclass(frozen=True)
 class Undone:
     turns: tuple[int, ...]  # counted from 1
     changes: tuple[FileChange, ...]
@@ -104,4 +112,17 @@ class Redone:
     type: Literal["redone"] = "redone"
 
 
-Record = Header | Setup | Sent | Received | Saw | EditBegan | CommandBegan | Changed | Undone | Redone | Event
+Record = (
+    Header
+    | Setup
+    | Sent
+    | Received
+    | Saw
+    | EditBegan
+    | CommandBegan
+    | Changed
+    | Allowed
+    | Undone
+    | Redone
+    | Event
+)

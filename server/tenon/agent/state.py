@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tenon.agent.records import (
+    Allowed,
     Changed,
     CommandBegan,
     EditBegan,
@@ -15,7 +16,7 @@ from tenon.agent.records import (
     Setup,
     Undone,
 )
-from tenon.core.events import Event, Mode, Todos, TurnEnded, TurnStarted
+from tenon.core.events import Background, Event, Mode, Todos, TurnEnded, TurnStarted
 from tenon.core.messages import Block, Message, Text, ToolCall
 from tenon.core.text import split_lines
 from tenon.workspace.checkpoints.changes import FileChange
@@ -30,6 +31,8 @@ class State:
         self.events: list[Event] = []
         self.mode: Mode = "act"
         self.todos = ""
+        self.allowed: set[str] = set()
+        self.background_commands = 0
         self.turns = 0
         self.in_turn = False
 
@@ -70,6 +73,11 @@ class State:
                 self.unfinished = None
                 if record.changes or record.uncovered:
                     self.changed.setdefault(self.turns, []).append(record)
+            case Allowed():
+                self.allowed.update(record.rules)
+            case Background():
+                # Not for the history: it would show as running in a Tenon that does not own it.
+                self.background_commands = record.id
             case Undone():
                 self.undos.append(record)
             case Redone():

@@ -75,6 +75,15 @@ class Task:
             )
         self.append(Sent(blocks, answers=call.id))
 
+    def running_commands(self) -> dict[int, Process]:
+        return {number: process for number, process in self.background.items() if process.exit_code is None}
+
+    async def stop_commands(self, number: int | None = None) -> int:
+        """Ends one background command, or all. Gives how many that was."""
+        chosen = [process for own, process in self.running_commands().items() if number in (None, own)]
+        await asyncio.gather(*(process.stop() for process in chosen))
+        return len(chosen)
+
     def keep_sights(self) -> None:
         """Brings the log up to date with what the model has seen."""
         for path in self.state.sights.keys() - self.seen.known.keys():

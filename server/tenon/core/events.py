@@ -95,6 +95,16 @@ class ToolFinished:
 
 
 @dataclass(frozen=True)
+class Background:
+    """A background command started or ended. The end may come between turns."""
+
+    id: int
+    command: str  # one printable line
+    running: bool
+    type: Literal["background"] = "background"
+
+
+@dataclass(frozen=True)
 class ApprovalAsked:
     approval: Approval
     type: Literal["approval_asked"] = "approval_asked"
@@ -154,6 +164,7 @@ Event = (
     | ToolStarted
     | ToolOutput
     | ToolFinished
+    | Background
     | ApprovalAsked
     | ApprovalSettled
     | QuestionAsked

@@ -5,7 +5,7 @@ import re
 # str.splitlines also breaks at form feeds and U+2028, which editors do not.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _DISGUISING = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]"
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u180e\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]"
 )
 
 
@@ -29,6 +29,14 @@ def with_line_end(text: str, end: str = "\n") -> str:
 def printable(text: str) -> str:
     """Spells out control characters and bidirectional marks. Tabs and newlines stay."""
     return _DISGUISING.sub(lambda found: found.group().encode("unicode_escape").decode(), text)
+
+
+def literal(text: str) -> str:
+    """For a command: spells out all that is invisible or only looks like a space."""
+    return "".join(
+        char if char.isprintable() or char in "\n\t" else char.encode("unicode_escape").decode()
+        for char in text
+    )
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -50,6 +50,10 @@ class UndoArgument(OfTask):
     all: bool = False
 
 
+class StopArgument(OfTask):
+    id: int | None = None
+
+
 class AnswerArgument(Argument):
     id: str
     decision: Decision | None = None
@@ -72,6 +76,11 @@ async def cancel(session: Session, argument: OfTask) -> Any:
     return {"cancelled": session.cancel(argument.task_id)}
 
 
+async def stop(session: Session, argument: StopArgument) -> Any:
+    agent = await session.agent_of(argument.task_id)
+    return {"stopped": await agent.task(argument.task_id).stop_commands(argument.id)}
+
+
 async def undo(session: Session, argument: UndoArgument) -> Any:
     agent = await session.agent_of(argument.task_id)
     return _rewound(session, await agent.undo(argument.task_id, everything=argument.all))
@@ -92,7 +101,7 @@ async def answer(session: Session, argument: AnswerArgument) -> Any:
 
 
 _HANDLERS: dict[str, Callable[[Session, Any], Awaitable[Any]]] = {
-    f"tenon.{handler.__name__}": handler for handler in (task, cancel, undo, redo, answer)
+    f"tenon.{handler.__name__}": handler for handler in (task, cancel, stop, undo, redo, answer)
 }
 
 

@@ -19,7 +19,7 @@ from tenon.core.errors import TenonError
 from tenon.lsp.client import PROTOCOL_VERSION
 from tenon.lsp.connection import Connection
 
-COMMANDS = ("tenon.task", "tenon.cancel", "tenon.undo", "tenon.redo", "tenon.answer")
+COMMANDS = ("tenon.task", "tenon.cancel", "tenon.stop", "tenon.undo", "tenon.redo", "tenon.answer")
 
 logger = logging.getLogger(__name__)
 

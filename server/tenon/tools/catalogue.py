@@ -2,6 +2,7 @@
 
 from tenon.tools.ask_followup_question import ask_followup_question
 from tenon.tools.attempt_completion import attempt_completion
+from tenon.tools.command_status import command_status
 from tenon.tools.declaration import Tool
 from tenon.tools.delete_file import delete_file
 from tenon.tools.execute_command import execute_command
@@ -26,6 +27,7 @@ TOOLS: dict[str, Tool] = {
         move_file,
         delete_file,
         execute_command,
+        command_status,
         update_todos,
         ask_followup_question,
         attempt_completion,

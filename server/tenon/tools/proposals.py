@@ -51,6 +51,13 @@ class Command:
 
 
 @dataclass(frozen=True)
+class CommandCheck:
+    number: int
+    wait: float
+    stop: bool
+
+
+@dataclass(frozen=True)
 class Question:
     text: str
     options: tuple[str, ...]
@@ -66,4 +73,4 @@ class Completion:
     answer: str
 
 
-Proposal = Result | Edit | Move | Delete | Command | Question | TodoList | Completion
+Proposal = Result | Edit | Move | Delete | Command | CommandCheck | Question | TodoList | Completion

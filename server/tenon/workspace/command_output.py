@@ -31,7 +31,8 @@ class Capture:
         if not dropped:
             return plain((head + tail).decode(errors="replace"))
         first, last = (plain(part.decode(errors="replace")) for part in (head, tail))
-        return f"{first}\n[{dropped:,} bytes left out. To see them, send the output to a file and search it.]\n{last}"
+        gap = f"[{dropped:,} bytes left out. To see them, send the output to a file and search it.]"
+        return f"{first}\n{gap}\n{last}"
 
 
 def plain(output: str) -> str:

@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -58,6 +58,7 @@ class Process(asyncio.SubprocessProtocol):
         self.output = Capture(budget)  # for the model
         self.live = Capture(_LIVE_BUDGET)  # for the user
         self.exit_code: int | None = None
+        self.on_exit: Callable[[], None] = lambda: None
         self._groups = groups
         self._exited = asyncio.Event()
         self._drained = asyncio.Event()
@@ -93,6 +94,7 @@ class Process(asyncio.SubprocessProtocol):
     def process_exited(self) -> None:
         self.exit_code = self._transport.get_returncode()
         self._exited.set()
+        self.on_exit()
         self._groups.release_when_empty(self._transport.get_pid())
 
     def connection_lost(self, exc: Exception | None) -> None:
