@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tenon.agent import rewind
+from tenon.agent import expiry, rewind
 from tenon.agent.desk import Desk
 from tenon.agent.loop import run_turn, send_inbox
 from tenon.agent.records import FORMAT_VERSION, Header
@@ -167,6 +167,7 @@ class Agent:
                 await uninterrupted(repair(task))
                 send_inbox(turn)
                 task.append(ending)
+            expiry.start_if_due()
             return ending
 
     def _end(self, task: Task, order: Order, turn: asyncio.Task[TurnEnded]) -> None:

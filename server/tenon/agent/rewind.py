@@ -11,7 +11,7 @@ from tenon.workspace.checkpoints.undo import Reversal, reverse
 @dataclass(frozen=True)
 class Rewound:
     message: str  # printable; may have several lines
-    complete: bool  # false after a conflict, or if an edit lives only in a buffer
+    complete: bool  # false after a conflict or a failure, or if an edit lives only in a buffer
 
 
 async def undo(task: Task, *, everything: bool) -> Rewound:
@@ -24,8 +24,7 @@ async def undo(task: Task, *, everything: bool) -> Rewound:
     if not turns:
         return Rewound(f"Nothing to undo in task {task.id}.", complete=True)
     reversal = await reverse(task.workspace, state.changes_of(turns))
-    # An edit that lives only in a buffer stays open for an undo from the editor.
-    settled = () if reversal.out_of_reach else tuple(turns)
+    settled = tuple(turns) if reversal.settled else ()
     if settled or reversal.changes:
         task.append(Undone(settled, tuple(reversal.changes)))
     uncovered = sorted(
@@ -39,7 +38,7 @@ async def redo(task: Task) -> Rewound:
     if not task.state.undos:
         return Rewound(f"Nothing to redo in task {task.id}.", complete=True)
     reversal = await reverse(task.workspace, task.state.undos[-1].changes)
-    if not reversal.out_of_reach:
+    if reversal.settled:
         task.append(Redone(tuple(reversal.changes)))
     return _report("Redid", reversal, [])
 
@@ -55,6 +54,7 @@ def _report(verb: str, reversal: Reversal, notes: list[str]) -> Rewound:
             f"{name}: that edit lives only in an unsaved buffer. Do this in the editor."
             for name in reversal.out_of_reach
         ),
+        *reversal.failures,
         *notes,
     ]
-    return Rewound(printable("\n".join(lines)), complete=not (reversal.conflicts or reversal.out_of_reach))
+    return Rewound(printable("\n".join(lines)), complete=reversal.settled and not reversal.conflicts)

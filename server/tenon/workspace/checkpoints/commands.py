@@ -11,6 +11,7 @@ from tenon.core.places import make_private_dir
 from tenon.workspace.checkpoints.changes import FileChange, Version
 from tenon.workspace.checkpoints.store import Store
 from tenon.workspace.checkpoints.trees import Tree, Trees
+from tenon.workspace.process_groups import ProcessGroups
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,22 @@ class Watch:
     tree: Tree
     journal: str  # the name of the file in which others note their writes meanwhile
     started: int  # by the file system's clock, in nanoseconds
-    death_mark: str  # the name of the file that appears if Tenon dies meanwhile
+    death_mark: str  # the name of the file whose time says when the command ended
 
 
 @dataclass(frozen=True)
 class Effects:
     changes: list[FileChange]
     uncovered: list[str]  # changed, but beyond undo
+
+
+class MarkingGroups(ProcessGroups):
+    """Also marks a command's own end, since Tenon may die between that and recording its effects."""
+
+    def release_when_empty(self, group: int) -> None:
+        with contextlib.suppress(OSError):
+            self.death_mark.touch()
+        super().release_when_empty(group)
 
 
 class CommandWatcher:
@@ -73,6 +83,8 @@ class CommandWatcher:
         skipped = watch.tree.skipped.keys() | after.skipped.keys()
         uncovered = [name for name in skipped if watch.tree.skipped.get(name) != after.skipped.get(name)]
         ended = self._time_of_death(watch) if crashed else None
+        unveiled = await self._unveiled(watch, changes)
+        vanished = {change.before.blob for change in changes if change.before}
 
         own = []
         for change in changes:
@@ -85,9 +97,10 @@ class CommandWatcher:
                 known = change.before or change.after
                 change = replace(change, before=Version(blob, known.mode) if blob and known else None)
             touched = self._touched(change.path) if change.after else None
-            if touched is not None and change.before is None and touched < watch.started:
-                continue  # It was there all along, and is only no longer ignored.
-            if touched is not None and ended is not None and touched > ended:
+            is_old = touched is not None and change.before is None and touched < watch.started
+            if is_old and change.after and change.after.blob not in vanished:
+                continue  # It did not move with its folder, so it is only no longer ignored.
+            if change.path in unveiled or (touched is not None and ended is not None and touched > ended):
                 uncovered.append(change.path)
                 continue
             own.append(change)
@@ -96,19 +109,40 @@ class CommandWatcher:
         return Effects(own, sorted(uncovered))
 
     async def _between(self, before: Tree, after: Tree) -> list[FileChange]:
-        if before.id == after.id:
+        if (before.id, before.modes) == (after.id, after.modes):
             return []
+        modes = self._trees.modes
+        old_modes, new_modes = await modes.table(before.modes), await modes.table(after.modes)
+
+        def version(path: str, blob: str, mode: str, unusual: dict[str, int]) -> Version | None:
+            return Version(blob, unusual.get(path) or modes.usual(int(mode, 8))) if int(mode, 8) else None
+
         listing = await self._store.git("diff-tree", "-r", "-z", "--no-renames", before.id, after.id)
         fields = os.fsdecode(listing).split("\0")
+        rows = {path: row[1:].split()[:4] for row, path in zip(fields[:-1:2], fields[1::2], strict=True)}
+        if only_mode := {path for path, _ in old_modes.items() ^ new_modes.items()} - rows.keys():
+            for entry in os.fsdecode(await self._store.git("ls-tree", "-r", "-z", after.id)).split("\0"):
+                details, _, path = entry.partition("\t")
+                if path in only_mode:
+                    mode, _, blob = details.split()
+                    rows[path] = [mode, mode, blob, blob]
         kept = {above for name in before.bare_folders for above in PurePosixPath(name, "x").parents}
-        changes = []
-        for details, path in zip(fields[:-1:2], fields[1::2], strict=True):
-            old_mode, new_mode, old, new, _ = details.removeprefix(":").split()
-            made = sum(folder not in kept for folder in PurePosixPath(path).parents[:-1])
-            changes.append(
-                FileChange(path, _version(old, old_mode), _version(new, new_mode), made_folders=made)
+        return [
+            FileChange(
+                path,
+                version(path, old, old_mode, old_modes),
+                version(path, new, new_mode, new_modes),
+                made_folders=sum(folder not in kept for folder in PurePosixPath(path).parents[:-1]),
             )
-        return changes
+            for path, (old_mode, new_mode, old, new) in rows.items()
+        ]
+
+    async def _unveiled(self, watch: Watch, changes: list[FileChange]) -> set[str]:
+        """Files that look new but were ignored before. They may be the user's, so undo leaves them."""
+        new = [change.path for change in changes if change.before is None]
+        if new and any(one.before and PurePosixPath(one.path).name == ".gitignore" for one in changes):
+            return await self._trees.ignored_in(watch.tree, new)
+        return set()
 
     def _running(self) -> list[Path]:
         return list(self._journals.iterdir()) if self._journals.is_dir() else []
@@ -133,7 +167,3 @@ class CommandWatcher:
             return self._death_mark.with_name(watch.death_mark).stat().st_mtime_ns
         except FileNotFoundError:
             return watch.started - 1
-
-
-def _version(blob: str, mode: str) -> Version | None:
-    return Version(blob, int(mode, 8)) if int(mode, 8) else None

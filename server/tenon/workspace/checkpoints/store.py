@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import os
 import shutil
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import filelock
@@ -12,15 +13,18 @@ import filelock
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.places import make_private_dir, project_dir
 from tenon.core.text import one_line
-from tenon.workspace.checkpoints.changes import Content, Version
+from tenon.workspace.checkpoints.changes import Content, FileChange, Version
 from tenon.workspace.programs import run_program
 
+FORMAT_VERSION = "1"
+_EXPIRED = "That checkpoint has expired or was deleted, so nothing was changed. Use version control."
 _SETTINGS = (
     "core.autocrlf=false",
     "core.fsmonitor=false",
     "core.compression=1",
     "core.longpaths=true",
     "gc.auto=0",
+    "repack.writeBitmaps=false",
     "safe.directory=*",
 )
 # These beat the project's .gitattributes.
@@ -31,21 +35,29 @@ class CheckpointError(TenonError):
     pass
 
 
+@dataclass(frozen=True)
+class Stored:
+    id: str
+    kind: str  # "blob" or "tree"
+    size: int  # on the disk
+
+
 def require_git() -> None:
     if not shutil.which("git"):
         raise UsageError("Tenon needs the git program for undo. Install git, or put it on PATH.")
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, folder: Path | None = None) -> None:
         self.root = root
-        self.folder = project_dir(root) / "checkpoints"
+        self.folder = folder or project_dir(root) / "checkpoints"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         self._environment = inherited | {
             "GIT_DIR": str(self.folder),
             "GIT_WORK_TREE": str(root),
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_DEFAULT_REF_FORMAT": "files",
             "GIT_LITERAL_PATHSPECS": "1",
             "LC_ALL": "C",
         }
@@ -53,27 +65,65 @@ class Store:
     async def put(self, content: Content | None) -> Version | None:
         if content is None:
             return None
-        blob = await self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content.data)
-        return Version(blob.decode().strip(), content.mode)
+        return Version(await self.put_bytes(content.data), content.mode)
+
+    async def put_bytes(self, data: bytes) -> str:
+        return (await self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=data)).decode().strip()
 
     async def get(self, version: Version | None) -> Content | None:
         if version is None:
             return None
+        self.require_known_format()
         try:
             return Content(await self.git("cat-file", "blob", version.blob), version.mode)
         except CheckpointError:
-            raise CheckpointError(
-                "That checkpoint has expired or was deleted. Use version control."
-            ) from None
+            raise CheckpointError(_EXPIRED) from None
+
+    async def find(self, ids: Iterable[str]) -> list[Stored]:
+        """Those that are still here."""
+        listing = await self.git(
+            "cat-file",
+            "--batch-check=%(objectname) %(objecttype) %(objectsize:disk)",
+            stdin="".join(f"{one}\n" for one in ids).encode(),
+        )
+        rows = map(str.split, listing.decode().splitlines())
+        return [Stored(row[0], row[1], int(row[2])) for row in rows if len(row) == 3]
+
+    async def require(self, changes: Iterable[FileChange]) -> None:
+        blobs = {one.blob for change in changes for one in (change.before, change.after) if one}
+        if len(await self.find(blobs)) < len(blobs):
+            raise CheckpointError(_EXPIRED)
+
+    async def keep_only(self, ids: Iterable[str]) -> None:
+        """What the index holds stays too, and so does what is new: its task may not have logged it yet."""
+        entries = "".join(
+            f"{'040000' if one.kind == 'tree' else '100644'} {one.kind} {one.id}\t{one.id}\n"
+            for one in await self.find(ids)
+        )
+        self.write_file("refs/kept", (await self.git("mktree", stdin=entries.encode())).decode())
+        await self.git("repack", "-A", "-d", "-n", "-q", "--window=0", "--unpack-unreachable=1.day.ago")
+        await self.git("prune", "--expire=1.day.ago")
+
+    def require_known_format(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            if (self.folder / "version").read_text().strip() != FORMAT_VERSION:
+                raise CheckpointError(f"A newer Tenon wrote the checkpoints in {self.folder}. Update Tenon.")
+
+    def write_file(self, name: str, text: str) -> None:
+        """One of the repository's own small files, all at once."""
+        draft = self.folder / f"{Path(name).name}.new"
+        draft.write_bytes(text.encode())
+        draft.replace(make_private_dir((self.folder / name).parent) / Path(name).name)
 
     async def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        self.require_known_format()
         attributes = self.folder / "info/attributes"
         if not attributes.exists():  # written last, so that a creation that was cut short is done again
             async with self.locked():
-                await self._run("init", "--quiet", "--template=", "--object-format=sha1")
-                make_private_dir(attributes.parent)
-                attributes.with_suffix(".new").write_text(_ATTRIBUTES)
-                attributes.with_suffix(".new").replace(attributes)
+                if not attributes.exists():
+                    await self._run("init", "--quiet", "--template=", "--object-format=sha1")
+                    self.write_file("version", f"{FORMAT_VERSION}\n")
+                    self.write_file("info/attributes", _ATTRIBUTES)
         return await self._run(*arguments, stdin=stdin)
 
     @contextlib.asynccontextmanager

@@ -3,10 +3,13 @@
 import asyncio
 import os
 import stat
+import tempfile
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from tenon.core.places import data_dir
+from tenon.workspace.checkpoints.modes import Modes
 from tenon.workspace.checkpoints.store import Store
 
 MOST_FILES = 100_000
@@ -26,11 +29,13 @@ class Tree:
     id: str
     skipped: dict[str, int] = field(default_factory=dict)  # huge or unreadable files, with their times
     bare_folders: tuple[str, ...] = ()  # folders with no recorded file, which a git tree cannot hold
+    modes: str = ""  # the id of its table of unusual permissions
 
 
 class Trees:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.modes = Modes(store)
         self._too_large_until = 0.0
         self._last: tuple[tuple[int, int] | None, str] = (None, "")  # the index's stamp, and its tree
 
@@ -44,6 +49,22 @@ class Trees:
             self._too_large_until = time.monotonic() + _RECHECK_AFTER
             raise TooLarge from None
 
+    async def ignored_in(self, tree: Tree, names: list[str]) -> set[str]:
+        """Those that the tree's own .gitignore files hide."""
+        entries = await self._names("ls-tree", "-r", "-z", tree.id)
+        rules = [one for one in entries if one.endswith(("\t.gitignore", "/.gitignore"))]
+        with tempfile.TemporaryDirectory(dir=self._store.folder) as scratch:
+            past = Store(Path(scratch, "files"), Path(scratch, "git"))
+            past.root.mkdir()
+            for rule in rules:
+                details, _, name = rule.partition("\t")
+                (past.root / name).parent.mkdir(parents=True, exist_ok=True)
+                (past.root / name).write_bytes(await self._store.git("cat-file", "blob", details.split()[2]))
+            listing = "".join(f"100644 {_EMPTY_BLOB}\t{name}\0" for name in names)
+            await past.git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
+            hidden = await past.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+        return set(os.fsdecode(hidden).split("\0")[:-1])
+
     async def _record(self) -> Tree:
         async with asyncio.timeout(LONGEST_LISTING):
             known, (new, folders) = await asyncio.gather(
@@ -52,16 +73,21 @@ class Trees:
         if len(new) > MOST_FILES:
             raise TooLarge
         present, skipped = await asyncio.to_thread(self._sort_out, [*known, *new])
-        if gone := set(known).difference(present):
+        gone = set(known).difference(present)
+        modes = await self.modes.update(present, gone)
+        if gone:
             await self._update("--force-remove", names=list(gone))
+            # Git does not look into a folder while the index has a file of that name.
+            if await asyncio.to_thread(any, (os.path.isdir(self._store.root / name) for name in gone)):
+                return await self._record()
         if present:
-            await self._update("--add", "--remove", "--replace", names=present)
+            await self._update("--add", "--remove", "--replace", names=list(present))
             if folders:
                 folders = [name for name in await self._others("--directory") if name.endswith("/")]
         if self._last[0] is None or self._last[0] != self._stamp():
             tree = (await self._store.git("write-tree", "--missing-ok")).decode().strip()
             self._last = (self._stamp(), tree)
-        return Tree(self._last[1], skipped, tuple(folders))
+        return Tree(self._last[1], skipped, tuple(folders), modes)
 
     async def _unrecorded(self) -> tuple[list[str], list[str]]:
         """New files, and the folders that hold no recorded file."""
@@ -103,9 +129,9 @@ class Trees:
         listing = os.fsencode("".join(f"{name}\0" for name in names))
         await self._store.git(*packed, "update-index", *options, "-z", "--stdin", stdin=listing)
 
-    def _sort_out(self, names: list[str]) -> tuple[list[str], dict[str, int]]:
-        """The files to record, and those that cannot be."""
-        present, skipped, size = [], {}, 0
+    def _sort_out(self, names: list[str]) -> tuple[dict[str, int], dict[str, int]]:
+        """The files to record with their modes, and those that cannot be with their times."""
+        present, skipped, size = {}, {}, 0
         real_folders: dict[str, bool] = {}
         for name in names:
             path = os.path.normpath(os.path.join(self._store.root, name))
@@ -120,7 +146,7 @@ class Trees:
             if not real_folders[folder] or not (is_link or stat.S_ISREG(status.st_mode)):
                 continue
             if is_link or (status.st_size <= LARGEST_FILE and os.access(path, os.R_OK)):
-                present.append(name)
+                present[name] = status.st_mode
                 size += status.st_size
             else:
                 skipped[name] = status.st_mtime_ns

@@ -12,6 +12,7 @@ from tenon.core.encoding import Codec, decode, is_binary
 from tenon.core.errors import ToolError
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import Content, FileChange, squash
+from tenon.workspace.checkpoints.store import CheckpointError
 from tenon.workspace.files import BinaryFile
 from tenon.workspace.merge import merge
 from tenon.workspace.workspace import Workspace
@@ -24,6 +25,15 @@ class Reversal:
     changes: list[FileChange] = field(default_factory=list)  # what was done; reversing these is a redo
     conflicts: list[str] = field(default_factory=list)  # sentences
     out_of_reach: list[str] = field(default_factory=list)  # files whose change lives only in a buffer
+    failures: list[str] = field(default_factory=list)  # sentences on what another try may mend
+
+    @property
+    def settled(self) -> bool:
+        return not (self.out_of_reach or self.failures)
+
+
+class _Hindered(ToolError):
+    """By something that passes, so the change stays open for another try."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,7 @@ async def reverse(workspace: Workspace, changes: Sequence[FileChange]) -> Revers
     """Doing it twice does no harm, so an undo that was cut short can be run again."""
     reversal = Reversal()
     newest_first = squash(changes)[::-1]
+    await workspace.store.require(newest_first)
     async with workspace.writing:
         await workspace.editor.sync()
         for are_moves, run in groupby(newest_first, key=lambda change: bool(change.moved_from)):
@@ -50,8 +61,17 @@ async def reverse(workspace: Workspace, changes: Sequence[FileChange]) -> Revers
             for own in sorted(by_file.values(), key=lambda own: own[-1].before is not None):
                 try:
                     await _reverse_file(workspace, own, reversal)
-                except (ToolError, OSError) as error:
+                except (_Hindered, CheckpointError) as error:
+                    reversal.failures.append(f"{own[0].path}: {error}")
+                except (ToolError, FileExistsError, NotADirectoryError) as error:
                     reversal.conflicts.append(f"{own[0].path}: {error}")
+                except OSError as error:
+                    reversal.failures.append(f"{own[0].path}: {error.strerror}. Mend that and try again.")
+        # A folder may outlive the file that it was made for.
+        for change in reversed(changes):
+            path = workspace.root / change.path
+            if change.made_folders and change.before is None and not _is_behind_link(path):
+                disk.remove_empty_folders(path, change.made_folders)
     return reversal
 
 
@@ -74,7 +94,7 @@ async def _move_back(workspace: Workspace, change: FileChange, reversal: Reversa
 async def _reverse_file(workspace: Workspace, changes: list[FileChange], reversal: Reversal) -> None:
     name, store = changes[0].path, workspace.store
     path = workspace.root / name
-    if Path(os.path.realpath(path.parent)) != Path(os.path.normpath(path.parent)):
+    if _is_behind_link(path):
         raise ToolError("its folder is now a link, so it was left alone.")
     steps = [_Step(await store.get(one.before), await store.get(one.after), one.unsaved) for one in changes]
     if workspace.editor.buffer(path) and await _reverse_in_buffer(workspace, path, steps, reversal):
@@ -137,7 +157,7 @@ async def _reverse_in_buffer(
             _name_conflicts(name, lines, reversal)
             reversal.changes.append(FileChange(name, old, new, unsaved=workspace.note_edit(path)))
             return True
-    raise ToolError("it kept changing in the editor. Try again.")
+    raise _Hindered("it kept changing in the editor. Try again.")
 
 
 def _step_back(current: Content | None, step: _Step) -> tuple[Content | None, list[int]]:
@@ -145,7 +165,9 @@ def _step_back(current: Content | None, step: _Step) -> tuple[Content | None, li
     before, after = step.before, step.after
     if current and before and after and not (current.is_link or before.is_link or after.is_link):
         mode = current.mode
-        if (before.mode ^ after.mode) & stat.S_IXUSR:
+        if mode == after.mode:
+            mode = before.mode
+        elif (before.mode ^ after.mode) & stat.S_IXUSR:
             mode = mode | (mode & 0o444) >> 2 if before.mode & stat.S_IXUSR else mode & ~0o111
         if current.data == after.data:
             return Content(before.data, mode), []
@@ -163,6 +185,10 @@ def _step_back(current: Content | None, step: _Step) -> tuple[Content | None, li
     if _same(current, after):
         return before, []
     return current, [] if _same(current, before) else [0]
+
+
+def _is_behind_link(path: Path) -> bool:
+    return os.path.realpath(path.parent) != os.path.normpath(path.parent)
 
 
 def _same(one: Content | None, other: Content | None) -> bool:
@@ -193,6 +219,11 @@ async def _put_on_disk(
         disk.make_link(path, wanted.data)
     elif wanted:
         old, mode = current.data if current else None, stat.S_IMODE(wanted.mode)
-        if not await asyncio.to_thread(disk.replace_file, path, old, wanted.data, mode):
-            raise ToolError("it changed at that very moment. Try again.")
+        if current and current.mode != wanted.mode:
+            # It must be writable for new bytes, whichever of the two modes is read-only.
+            path.chmod(mode if old == wanted.data else mode | stat.S_IWUSR)
+        if old != wanted.data and not await asyncio.to_thread(
+            disk.replace_file, path, old, wanted.data, mode
+        ):
+            raise _Hindered("it changed at that very moment. Try again.")
         await workspace.editor.reload([path])

@@ -1,0 +1,217 @@
+import errno
+import os
+import shutil
+
+import pytest
+
+from support import call, done, edit, eventually
+from tenon.core.errors import TenonError
+from tenon.workspace import disk
+from tenon.workspace.checkpoints import trees
+
+LINES = "".join(f"line {number}\n" for number in range(20))
+
+
+def run(command):
+    return call("execute_command", command=command)
+
+
+def write(path, content="new\n"):
+    return call("write_to_file", path=path, content=content)
+
+
+def move(path, new_path):
+    return call("move_file", path=path, new_path=new_path)
+
+
+def picture(root):
+    return {
+        str(path.relative_to(root)): (
+            path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes(),
+            path.lstat().st_mode,
+        )
+        for path in root.rglob("*")
+    }
+
+
+@pytest.fixture
+def turn(service, drive):
+    """Runs the calls as one turn, and gives a fresh agent, which knows only what was stored."""
+
+    async def play(*calls, editor=None, **order):
+        service.script(list(calls), done())
+        driver = drive(yes=True, editor=editor, answers=["approve"] * 5)
+        assert (await driver.run(**order)).outcome == "done"
+        assert all(event.ok for event in driver.of("tool_finished")), driver.of("tool_finished")
+        return drive(editor=editor).agent
+
+    return play
+
+
+ROUND_TRIPS = {
+    "line ends": [run("echo x > dos.txt; echo y > unix.txt"), edit("a.txt", "line 3", "three")],
+    "binary": [run("head -c 99 /dev/zero >> blob.bin; cp blob.bin copy.bin")],
+    "modes": [run("chmod +x a.txt; rm private; echo x > dos.txt; chmod 444 dos.txt")],
+    "mode alone": [run("sleep 1.1; chmod 600 unix.txt")],  # Git compares a file's times in whole seconds.
+    "links": [run("ln -sf dos.txt link; rm unix.txt; ln -s a.txt unix.txt; ln -s nowhere broken")],
+    "link to file": [run("rm link; echo x > link")],
+    "odd names": [run(r"""rm ./-*; touch $'new\nline' ':(glob)*' '中 "文"' $'\xff\xfe'; rm caf*""")],
+    "moves": [move("a.txt", "x/y/b"), move("x/y/b", "c"), move("unix.txt", "a.txt"), write("unix.txt")],
+    "edit and move": [edit("a.txt", "line 3", "three"), move("a.txt", "b"), run("echo x >> b; mv dir moved")],
+    "folder to file": [run("rm -r dir; echo x > dir; rm a.txt; mkdir -p a.txt/b; echo x > a.txt/b/c")],
+    "folder to link": [run("mv dir elsewhere; ln -s elsewhere dir")],
+    "new folders": [write("new/a"), write("new/b"), call("delete_file", path="new/a"), run("touch empty/x")],
+    "nested repository": [run("echo x >> nested/inner.txt; echo x > nested/more.txt")],
+    "newly ignored": [run("echo a.txt >> .gitignore; echo x >> a.txt")],
+    "no longer ignored": [run("rm .gitignore")],
+}
+
+
+@pytest.mark.parametrize("case", ROUND_TRIPS)
+async def test_undo_and_redo_restore_every_byte(project, turn, case):
+    project.git("config", "core.autocrlf", "true")
+    project.git("config", "filter.upper.clean", "tr a-z A-Z")
+    project.write(".gitattributes", "*.txt text eol=crlf ident filter=upper\n")
+    project.write(".gitignore", "*.log\n")
+    for name in ("a.txt", "unix.txt", "dir/sub/f", "-rf", "kept.log", "nested/inner.txt", "caf\udce9"):
+        project.write(name, LINES)
+    project.write("dos.txt", "one\r\n$Id: x $\ntwo")
+    project.write("blob.bin", bytes(range(256)))
+    project.write("private", "mine\n").chmod(0o600)
+    project.git("init", "-q", "nested")
+    (project.root / "link").symlink_to("a.txt")
+    (project.root / "empty").mkdir()
+    start = picture(project.root)
+
+    agent = await turn(*ROUND_TRIPS[case])
+    end = picture(project.root)
+    assert end != start and await agent.diff(None)
+    assert (await agent.undo(None)).complete
+    assert picture(project.root) == start and not await agent.diff(None)
+    assert (await agent.redo(None)).complete
+    files = {name: entry for name, entry in end.items() if entry[0] is not False}
+    assert {name: entry for name, entry in picture(project.root).items() if entry[0] is not False} == files
+
+
+@pytest.mark.parametrize("place", ["no repository", "subfolder", "submodule"])
+async def test_undo_works_wherever_the_folder_is(project, turn, place):
+    project.write("sub/a.txt", LINES)
+    if place == "submodule":
+        project.git("init", "-q", "--separate-git-dir", str(project.root / ".git/sub"), "sub")
+    else:
+        shutil.rmtree(project.root / ".git")
+    if place == "subfolder":
+        project.git("init", "-q", "..")
+    start = picture(project.root.parent)
+    await (await turn(run("rm sub/a.txt; echo x > sub/b.txt"))).undo(None)
+    assert picture(project.root.parent) == start
+
+
+async def test_work_that_a_command_stashed_comes_back_and_git_is_left_alone(project, turn):
+    project.write("a.txt", "committed\n")
+    project.git("add", ".")
+    project.git("commit", "-qm", "First")
+    project.write("a.txt", "mine\n")
+    agent = await turn(run("git -c user.name=T -c user.email=t@example.com stash"))
+    repository = picture(project.root / ".git")
+    assert project.read("a.txt") == "committed\n"
+    await agent.undo(None)
+    assert project.read("a.txt") == "mine\n" and picture(project.root / ".git") == repository
+
+
+async def test_files_beyond_undo_are_named_and_never_deleted(project, turn, monkeypatch):
+    monkeypatch.setattr(trees, "LARGEST_FILE", 50)
+    project.write(".gitignore", "logs/\n")
+    project.write("logs/notes", "mine\n")
+    project.write("huge", LINES)
+    undone = await (await turn(run("rm .gitignore; echo x >> logs/notes; echo x > huge"))).undo(None)
+    assert "does not cover: huge, logs/notes" in undone.message
+    assert [project.read(name) for name in (".gitignore", "logs/notes", "huge")] == [
+        "logs/\n",
+        "mine\nx\n",
+        "x\n",
+    ]
+
+
+async def test_later_edits_stay_and_a_clash_is_named(project, turn):
+    project.write("a.txt", LINES)
+    agent = await turn(edit("a.txt", "line 3", "three"), run("sed -i.b s/line.9/nine/ a.txt"), write("b"))
+    project.write("a.txt", project.read("a.txt").replace("nine", "mine").replace("line 4", "four"))
+    project.write("b", "mine\n")
+    undone = await agent.undo(None)
+    assert project.read("a.txt") == LINES.replace("line 9", "mine").replace("line 4", "four")
+    assert project.read("b") == "mine\n"
+    assert not undone.complete and "a.txt, line 10" in undone.message and "b has been" in undone.message
+
+
+async def test_saves_and_other_tasks_during_a_command_stay(project, service, drive, editor, turn):
+    project.write("a.txt", LINES)
+    editor.open("a.txt")
+    waiting = run("touch ../began; until [ -e ../go ]; do sleep 0.01; done; echo command >> a.txt")
+    driver = drive(yes=True, editor=editor)
+    service.script(waiting)
+    driver.start()
+    await eventually((project.root.parent / "began").exists)
+    editor.type("a.txt", "typed\n" + LINES)
+    editor.save("a.txt")
+    await driver.agent.workspace.note_save(project.root / "a.txt")
+    await turn(write("other.txt"))
+    with pytest.raises(TenonError, match="busy in another Tenon"):
+        await drive().agent.undo(driver.task_id)
+    service.script(done())
+    (project.root.parent / "go").touch()
+    await driver.finish()
+    assert (await driver.agent.undo(driver.task_id)).complete
+    assert project.read("a.txt") == "typed\n" + LINES and project.exists("other.txt")
+
+
+async def test_an_edit_in_a_buffer_waits_for_an_undo_from_the_editor(project, drive, editor, turn):
+    project.write("a.txt", LINES)
+    editor.open("a.txt")
+    agent = await turn(edit("a.txt", "line 3", "three"), editor=editor)
+    editor.type("a.txt", editor.text("a.txt") + "typed\n")
+    undone = await drive().agent.undo(None)
+    assert not undone.complete and "unsaved buffer" in undone.message
+    assert (await agent.undo(None)).complete
+    assert editor.text("a.txt") == LINES + "typed\n" and project.read("a.txt") == LINES
+
+
+async def test_redo_after_a_new_turn_keeps_both(project, turn):
+    project.write("a.txt", LINES)
+    await (await turn(edit("a.txt", "line 3", "three"))).undo(None)
+    agent = await turn(edit("a.txt", "line 9", "nine"), task_id="last")
+    assert (await agent.redo(None)).complete
+    assert project.read("a.txt") == LINES.replace("line 3", "three").replace("line 9", "nine")
+    assert (await agent.undo(None, everything=True)).complete
+    assert project.read("a.txt") == LINES
+
+
+async def test_a_folder_too_large_gets_a_warning_and_edits_stay_covered(project, service, drive, monkeypatch):
+    monkeypatch.setattr(trees, "MOST_FILES", 0)
+    service.script([write("a.txt"), run("touch b.txt")], done())
+    driver = drive(yes=True)
+    await driver.run()
+    assert "too large" in driver.of("notice")[0].text
+    assert "does not cover" in (await driver.agent.undo(None)).message
+    assert not project.exists("a.txt") and project.exists("b.txt")
+
+
+async def test_an_undo_that_met_a_full_disk_can_be_run_again(project, turn, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    project.write("a.txt", LINES)
+    agent = await turn(edit("a.txt", "line 3", "three"), write("b"))
+    with monkeypatch.context() as patch:
+        patch.setattr(disk, "replace_file", full)
+        undone = await agent.undo(None)
+    assert not undone.complete and "No space" in undone.message
+    assert (await agent.undo(None)).complete
+    assert project.read("a.txt") == LINES and not project.exists("b")
+
+
+async def test_a_task_that_only_edits_copies_nothing_else(project, turn):
+    project.write("a.txt", LINES)
+    project.write("other.txt", "other\n")
+    store = (await turn(edit("a.txt", "line 3", "three"))).workspace.store
+    assert len((await store.git("cat-file", "--batch-all-objects", "--batch-check")).splitlines()) == 2
