@@ -15,7 +15,7 @@ from tenon.lsp.client import Client, NoAnswer
 from tenon.lsp.document import Document
 from tenon.workspace import disk
 from tenon.workspace.files import same_lines
-from tenon.workspace.merge import merge
+from tenon.workspace.merge import holds_change
 
 ANSWER_WAIT = 30.0  # seconds
 CONFIRMATION_WAIT = 10.0
@@ -27,10 +27,10 @@ class PlainEditor(Buffers):
         super().__init__(client)
         self._comparing: set[asyncio.Task[None]] = set()
         self._compared: dict[str, int] = {}  # the version of each URI that was last compared with the disk
-        self._told_to_reload: set[str] = set()
+        self._told_to_reload: dict[str, int] = {}  # the version of each URI that its user was warned about
 
     def opened(self, item: types.TextDocumentItem) -> Document | None:
-        self._told_to_reload.discard(item.uri)
+        self._told_to_reload.pop(item.uri, None)
         if document := super().opened(item):
             document.unsaved = True
             self._start_comparing(document)
@@ -79,16 +79,13 @@ class PlainEditor(Buffers):
             outcome = "did not confirm the edit, which may yet arrive" if claimed else "refused the edit"
             raise ToolError(f"{self.name} {outcome}. Read the file again before you retry.")
         # The editor may have reported the edit and later typing as one change.
-        now = document.text
-        merged = await asyncio.to_thread(merge, buffer.text, text, now, adjacent_conflicts=False)
-        return claimed and merged.text == now and not merged.conflicts
+        return claimed and await asyncio.to_thread(holds_change, buffer.text, text, document.text)
 
     async def reload(self, paths: Sequence[Path]) -> None:
-        stale = [
-            one for path in paths if (one := self.document(path)) and one.uri not in self._told_to_reload
-        ]
+        documents = filter(None, map(self.document, paths))
+        stale = [one for one in documents if self._told_to_reload.get(one.uri) != one.version]
         if stale:
-            self._told_to_reload.update(document.uri for document in stale)
+            self._told_to_reload |= {document.uri: document.version for document in stale}
             names = ", ".join(document.path.name for document in stale)
             self._client.show(f"{names} changed on disk. Reload before you edit.", types.MessageType.Warning)
 

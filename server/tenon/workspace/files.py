@@ -58,6 +58,10 @@ class Files:
         text, codec, lossless = await asyncio.to_thread(_decode, data)
         buffer = self.editor.buffer(path)
         if buffer and (buffer.unsaved or self._mirrors(buffer, text)):
+            fits = codec == Codec() or await asyncio.to_thread(_holds, codec, buffer.text)
+            if not (lossless and fits):
+                # The editor reads the file in another way, and saving is its matter.
+                codec, lossless = Codec(), True
             return Snapshot(path, buffer.text, buffer, data, codec, lossless)
         return Snapshot(path, text, None, data, codec, lossless)
 
@@ -86,6 +90,11 @@ class Files:
                 f"{name} was not changed: it is not valid {encoding} throughout, so an edit would damage "
                 "other bytes. Ask the user to save it in one encoding."
             )
+        if not snapshot.buffer and (doubtful := _doubtful(snapshot, text)):
+            raise ToolError(
+                f"{name} was not changed: it seems to be in {encoding}, but may be in Windows-1252, which "
+                f"stores {doubtful!r} differently. Use an escape, or ask the user to convert it to UTF-8."
+            )
         try:
             return snapshot.codec.encode(text)
         except UnicodeEncodeError as error:
@@ -113,6 +122,13 @@ class Files:
     def _absolute(self, name: str) -> Path:
         if "\0" in name:
             raise ToolError("A path cannot hold a NUL character.")
+        try:
+            os.fsencode(name)
+        except UnicodeEncodeError as error:
+            raise ToolError(
+                f"{name!a} is no file name in this system's encoding, {error.encoding}. "
+                "If the name is right, ask the user to start Tenon in a UTF-8 locale."
+            ) from None
         return self.root / os.path.expanduser(name) if name.startswith("~/") else self.root / name
 
     def _mirrors(self, buffer: Buffer, on_disk: str | None) -> bool:
@@ -126,6 +142,21 @@ def same_lines(one: str, other: str) -> bool:
     """Equal but for line ends, a final newline and a BOM, which editors report in their own ways."""
     first, second = (text.removeprefix("\ufeff") for text in (one, other))
     return one == other or with_line_end(first).removesuffix("\n") == with_line_end(second).removesuffix("\n")
+
+
+def _holds(codec: Codec, text: str) -> bool:
+    return text.encode(codec.name, "replace").decode(codec.name, "replace") == text
+
+
+def _doubtful(snapshot: Snapshot, text: str) -> str:
+    """A new character whose byte rests on the guess of a code page, which a few accents do not settle."""
+    if snapshot.codec.name.startswith("utf") or text.isascii():
+        return ""
+    for char in sorted(set(text) - set(snapshot.text or "")):
+        guessed, usual = (char.encode(name, "ignore") for name in (snapshot.codec.name, "cp1252"))
+        if len(guessed) == len(usual) == 1 and guessed != usual:
+            return char
+    return ""
 
 
 def _decode(data: bytes | None) -> tuple[str | None, Codec, bool]:

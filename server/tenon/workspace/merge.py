@@ -1,10 +1,13 @@
 """Three-way merge in which the user's text always wins."""
 
+import re
 from bisect import bisect_left
 from dataclasses import dataclass
 
 from tenon.core.text import line_end, split_lines, with_line_end
 from tenon.workspace.diffs import Hunk, apply_hunks, bare, hunks_between
+
+_WORD = re.compile(r"\w+|\S")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,19 @@ def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = T
             shift = shifts[bisect_left(ends, hunk.start + 1)]
             kept.append(Hunk(hunk.start + shift, hunk.end + shift, hunk.lines))
     return Merged("".join(apply_hunks(now, kept)), tuple(dict.fromkeys(conflicts)))
+
+
+def holds_change(base: str, changed: str, current: str) -> bool:
+    """Whether `current` has the change from `base` to `changed` in it, whatever was typed besides."""
+    if merge(base, changed, current, adjacent_conflicts=False) == Merged(current):
+        return True
+    # Typing in or beside the changed lines hides that. By words, the change must lie on the way to `current`.
+    old, new, now = map(_WORD.findall, (base, changed, current))
+    return old != new and _distance(old, new) + _distance(new, now) == _distance(old, now)
+
+
+def _distance(old: list[str], new: list[str]) -> int:
+    return sum(hunk.end - hunk.start + len(hunk.lines) for hunk in hunks_between(old, new))
 
 
 def _clash(one: Hunk, other: Hunk) -> bool:
