@@ -1,0 +1,30 @@
+"""Crashes at exact moments, made by cutting the log. benchmarks/soak.py kills a real process."""
+
+from support import call, done, wait_for
+from tenon.workspace import disk
+
+
+async def crash_after(record, service, drive, step):
+    service.script(step, done())
+    driver = drive(yes=True)
+    await driver.run()
+    log = driver.agent.shelf.find(None)
+    log.write_bytes(b"".join(log.read_bytes().partition(f'"{record}"}}\n'.encode())[:2]) + b'{"torn')
+    return log.stat().st_mtime_ns
+
+
+async def test_an_unrecorded_command_is_undone_but_later_work_is_not(project, service, drive):
+    command = call("execute_command", command="echo x > made.txt")
+    crashed = await crash_after("command_began", service, drive, command)
+    wait_for(lambda: project.write("mine.txt", "mine\n").stat().st_mtime_ns > crashed)
+    undone = await drive().agent.undo(None)
+    assert not project.exists("made.txt") and project.exists("mine.txt")
+    assert "does not cover: mine.txt" in undone.message
+
+
+async def test_a_half_written_draft_and_its_folder_are_removed(project, service, drive):
+    await crash_after("edit_began", service, drive, call("write_to_file", path="new/a.txt", content="x\n"))
+    path = project.root / "new/a.txt"
+    path.rename(disk.draft_of(path))
+    assert "Nothing to undo" in (await drive().agent.undo(None)).message
+    assert not project.exists("new")
