@@ -1,5 +1,6 @@
 """Carries out a command: approve, checkpoint, run, record what it changed."""
 
+import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator
@@ -10,7 +11,7 @@ from tenon.agent.task import Task
 from tenon.agent.turn import Turn
 from tenon.core.cancelling import uninterrupted
 from tenon.core.errors import ToolError
-from tenon.core.events import Background, ToolOutput
+from tenon.core.events import Background, Notice, ToolOutput
 from tenon.core.text import one_line
 from tenon.models.keys import secret_variables
 from tenon.tools.proposals import Command, CommandCheck, Result
@@ -22,6 +23,7 @@ from tenon.workspace.shell import Process, start_command
 _OUTPUT_BUDGET = 30_000  # bytes
 _FIRST_OUTPUT_WAIT = 1.0  # seconds
 _SHOW_EVERY = 0.1
+_SLOW_CHECKPOINT = 3.0
 _UNCOVERED = "the effects of a command that ran without a checkpoint"
 
 
@@ -124,6 +126,8 @@ async def record_effects(task: Task, watch: Watch, *, crashed: bool = False) -> 
 @contextlib.asynccontextmanager
 async def _checkpoint(turn: Turn) -> AsyncIterator[None]:
     task = turn.task
+    slow = Notice("Recording this folder for undo. Only the first time takes this long.", "info")
+    timer = asyncio.get_running_loop().call_later(_SLOW_CHECKPOINT, task.emit, slow)
     try:
         watch = await turn.workspace.watcher.begin()
     except (TooLarge, CheckpointError) as error:
@@ -131,6 +135,8 @@ async def _checkpoint(turn: Turn) -> AsyncIterator[None]:
         turn.warn_once(f"Undo will not cover what commands change. {cause}")
         task.append(Changed((), time.time(), (_UNCOVERED,)))
         watch = None
+    finally:
+        timer.cancel()
     if watch:
         task.append(CommandBegan(watch))
     try:

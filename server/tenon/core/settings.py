@@ -14,7 +14,7 @@ from tenon.core.errors import UsageError
 from tenon.core.places import config_dir
 from tenon.core.trust import PROJECT_CONFIG, Untrusted, read_trusted
 
-Provider = Literal["anthropic", "replay"]
+Provider = Literal["anthropic", "openai", "local", "replay"]
 ToolFormat = Literal["native", "xml"]
 Layer = Mapping[str, Any]
 
@@ -36,10 +36,21 @@ class Service(Table):
     context_window: int | None = Field(None, ge=1024)
 
 
+class Price(Table):
+    """US dollars for a million tokens. The cache's prices default to that of input."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
+
+
 class Settings(Service):
     version: Literal[1] = 1
     tool_format: ToolFormat = "native"
     max_steps: int | None = Field(None, ge=1)
+    max_cost: float | None = Field(None, gt=0)
+    prices: dict[str, Price] = Field(default_factory=dict)  # by model
     auto_approve: tuple[Effect, ...] = ("read",)
     allow_commands: tuple[str, ...] = ()
     deny_commands: tuple[str, ...] = ()

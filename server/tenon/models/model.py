@@ -21,6 +21,8 @@ class Request:
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
+    max_tokens: int | None = None  # None: as many as the model and its window sensibly allow
+    quick: bool = False  # asked once and waited for: no thinking where that can be turned off, and no caching
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,35 @@ class Reply:
     blocks: tuple[Block, ...]
     stop: Stop = "end"
     usage: Usage = field(default_factory=Usage)
+    cost: float | None = None  # in US dollars, where the service says
+
+
+@dataclass(frozen=True)
+class Limits:
+    """In tokens. None where the service does not tell."""
+
+    window: int | None = None
+    output: int | None = None
 
 
 class Model(Protocol):
+    name: str
+
+    async def limits(self) -> Limits:
+        """Asks the service once. Never fails: what cannot be learnt is None."""
+
     async def reply(self, request: Request, emit: Emit) -> Reply:
         """One attempt. Emits text, thinking and call progress as they stream; cancelling hangs up."""
 
     async def close(self) -> None: ...
+
+
+class Overflow(TenonError):
+    """The request does not fit the model's window."""
+
+    def __init__(self, reason: str, window: int | None = None) -> None:
+        super().__init__(reason)
+        self.window = window  # where the refusal tells it
 
 
 class Transient(TenonError):

@@ -10,7 +10,7 @@ from tenon.core.encoding import read_text
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Emit, Said
 from tenon.core.messages import Text, ToolCall
-from tenon.models.model import Reply, Request
+from tenon.models.model import Limits, Reply, Request
 from tenon.models.xml_format import render_call
 
 _SHAPE = '{"version": 1, "replies": [{"text": "…", "calls": [{"tool": "…", "arguments": {…}}]}]}'
@@ -18,6 +18,7 @@ _SHAPE = '{"version": 1, "replies": [{"text": "…", "calls": [{"tool": "…", "
 
 class ReplayModel:
     def __init__(self, script: Path) -> None:
+        self.name = "replay"
         try:
             replies = json.loads(read_text(script))["replies"]
             self._replies: list[tuple[str, list[tuple[str, dict[str, Any]]]]] = [
@@ -31,6 +32,9 @@ class ReplayModel:
             raise UsageError(
                 f"Cannot replay {script} ({error}). With this provider, `model` names a file like {_SHAPE}."
             ) from None
+
+    async def limits(self) -> Limits:
+        return Limits()
 
     async def reply(self, request: Request, emit: Emit) -> Reply:
         step = sum(message.role == "assistant" for message in request.messages)

@@ -30,6 +30,9 @@ class ProcessGroups:
 
     def release_when_empty(self, group: int) -> None:
         """The shell has exited. What it left running stays watched; an unused id may be given out again."""
+        # Tenon may yet die before it has recorded the command's effects.
+        with contextlib.suppress(OSError):
+            self.death_mark.touch()
         if group in self._groups and _signal(group, 0):
             asyncio.get_running_loop().call_later(0.5, self.release_when_empty, group)
         else:

@@ -11,9 +11,10 @@ from pathlib import Path
 from tenon.core.editor import Editor
 from tenon.core.errors import ToolError
 from tenon.workspace.checkpoints.changes import Content
-from tenon.workspace.checkpoints.commands import CommandWatcher, MarkingGroups
+from tenon.workspace.checkpoints.commands import CommandWatcher
 from tenon.workspace.checkpoints.store import Store
 from tenon.workspace.files import Files
+from tenon.workspace.process_groups import ProcessGroups
 
 NEW_FILE_MODE = stat.S_IFREG | 0o644
 
@@ -24,7 +25,7 @@ class Workspace:
         self.editor = editor
         self.files = Files(root, editor)
         self.store = Store(root)
-        self.groups = MarkingGroups(self.store.folder / "deaths" / secrets.token_hex(8))
+        self.groups = ProcessGroups(self.store.folder / "deaths" / secrets.token_hex(8))
         self.watcher = CommandWatcher(self.store, self.groups.death_mark)
         self.writing = asyncio.Lock()  # one edit or undo at a time, whichever task it belongs to
         self.buffer_edits: dict[Path, float] = {}  # when the agent last left an edit unsaved

@@ -11,7 +11,6 @@ from tenon.core.places import make_private_dir
 from tenon.workspace.checkpoints.changes import FileChange, Version
 from tenon.workspace.checkpoints.store import Store
 from tenon.workspace.checkpoints.trees import Tree, Trees
-from tenon.workspace.process_groups import ProcessGroups
 
 
 @dataclass(frozen=True)
@@ -28,15 +27,6 @@ class Watch:
 class Effects:
     changes: list[FileChange]
     uncovered: list[str]  # changed, but beyond undo
-
-
-class MarkingGroups(ProcessGroups):
-    """Also marks a command's own end, since Tenon may die between that and recording its effects."""
-
-    def release_when_empty(self, group: int) -> None:
-        with contextlib.suppress(OSError):
-            self.death_mark.touch()
-        super().release_when_empty(group)
 
 
 class CommandWatcher:
