@@ -1,4 +1,4 @@
-"""let this folder's own settings take effect"""
+"""let this folder's own settings and MCP servers take effect"""
 
 import argparse
 
@@ -9,8 +9,10 @@ def run(args: argparse.Namespace) -> int:
     from pathlib import Path
 
     from tenon.core.trust import PROJECT_FILES, trust
+    from tenon.mcp.config import env_files
 
-    if names := trust(Path.cwd().resolve()):
+    root = Path.cwd().resolve()
+    if names := trust(root, env_files(root)):
         streams.say(f"Trusted {', '.join(names)}. After a change, run `tenon trust` again.")
     else:
         streams.say(f"Nothing to trust: this folder has no {' or '.join(PROJECT_FILES)}.")

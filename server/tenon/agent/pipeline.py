@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from tenon.agent.editing import carry_out_edit
+from tenon.agent.mcp_calls import carry_out_mcp_call, carry_out_mcp_read
 from tenon.agent.moving import carry_out_delete, carry_out_move
 from tenon.agent.permission import Rejected, permit
 from tenon.agent.running import carry_out_command, check_command
@@ -22,6 +23,8 @@ from tenon.tools.proposals import (
     Completion,
     Delete,
     Edit,
+    McpCall,
+    McpRead,
     Move,
     Proposal,
     Question,
@@ -111,6 +114,10 @@ async def _carry_out(turn: Turn, call: ToolCall, proposal: Proposal, warnings: t
             return await carry_out_command(turn, call.id, proposal)
         case CommandCheck():
             return await check_command(turn, call.id, proposal)
+        case McpCall():
+            return await carry_out_mcp_call(turn, call.id, proposal)
+        case McpRead():
+            return await carry_out_mcp_read(turn, call.id, proposal)
         case TodoList():
             turn.task.announce(Todos(proposal.text))
             return Result("The user sees the list.")

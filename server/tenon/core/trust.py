@@ -1,6 +1,7 @@
-"""A folder's own settings take effect only as they were when the user ran `tenon trust`."""
+"""A folder's own settings and MCP servers take effect only as they were when the user ran `tenon trust`."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from tenon.core.encoding import decode
@@ -9,7 +10,8 @@ from tenon.core.places import project_dir
 from tenon.core.store import load_store, save_store
 
 PROJECT_CONFIG = ".tenon/config.toml"
-PROJECT_FILES = (PROJECT_CONFIG,)
+PROJECT_MCP_FILES = (".tenon/mcp.json", ".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json")  # the first wins
+PROJECT_FILES = (PROJECT_CONFIG, *PROJECT_MCP_FILES)
 
 
 class Untrusted(Exception):
@@ -19,9 +21,10 @@ class Untrusted(Exception):
         )
 
 
-def trust(root: Path) -> list[str]:
+def trust(root: Path, env_files: Sequence[str] = ()) -> list[str]:
     """Trusts the project's files as they are now, and gives their names."""
-    digests = {name: _digest(data) for name in PROJECT_FILES if (data := _read(root / name)) is not None}
+    names = (*PROJECT_FILES, *env_files)
+    digests = {name: _digest(data) for name in names if (data := _read(root / name)) is not None}
     save_store(project_dir(root) / "trust.json", {"files": digests})
     return list(digests)
 

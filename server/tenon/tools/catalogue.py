@@ -1,5 +1,6 @@
 """Every tool, in the order in which the model is told of them."""
 
+from tenon.tools.access_mcp_resource import access_mcp_resource
 from tenon.tools.ask_followup_question import ask_followup_question
 from tenon.tools.attempt_completion import attempt_completion
 from tenon.tools.command_status import command_status
@@ -13,6 +14,7 @@ from tenon.tools.read_file import read_file
 from tenon.tools.replace_in_file import replace_in_file
 from tenon.tools.search_files import search_files
 from tenon.tools.update_todos import update_todos
+from tenon.tools.use_mcp_tool import use_mcp_tool
 from tenon.tools.write_to_file import write_to_file
 
 TOOLS: dict[str, Tool] = {
@@ -28,6 +30,8 @@ TOOLS: dict[str, Tool] = {
         delete_file,
         execute_command,
         command_status,
+        use_mcp_tool,
+        access_mcp_resource,
         update_todos,
         ask_followup_question,
         attempt_completion,

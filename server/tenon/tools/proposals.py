@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tenon.core.messages import Image
 
@@ -58,6 +59,19 @@ class CommandCheck:
 
 
 @dataclass(frozen=True)
+class McpCall:
+    server: str
+    tool: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class McpRead:
+    server: str
+    uri: str
+
+
+@dataclass(frozen=True)
 class Question:
     text: str
     options: tuple[str, ...]
@@ -73,4 +87,16 @@ class Completion:
     answer: str
 
 
-Proposal = Result | Edit | Move | Delete | Command | CommandCheck | Question | TodoList | Completion
+Proposal = (
+    Result
+    | Edit
+    | Move
+    | Delete
+    | Command
+    | CommandCheck
+    | McpCall
+    | McpRead
+    | Question
+    | TodoList
+    | Completion
+)

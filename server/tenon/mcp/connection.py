@@ -1,0 +1,247 @@
+"""One connection to a server, from the handshake until either side ends it."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import httpx2
+from mcp import Client, types
+from mcp.shared.exceptions import ConnectionClosedError, MCPDeprecationWarning, MCPError, SessionNotFoundError
+
+from tenon import __version__
+from tenon.core.errors import TenonError
+from tenon.core.text import one_line
+from tenon.mcp import content, elicitation
+from tenon.mcp.config import Address
+from tenon.mcp.listing import list_offer
+from tenon.mcp.offer import Caller, Content, Offer
+from tenon.mcp.transports import OpenUrl, open_streams
+
+_LIST_CHANGES = (
+    types.ToolListChangedNotification,
+    types.ResourceListChangedNotification,
+    types.PromptListChangedNotification,
+)
+_START_LIMIT = 120  # seconds; npx may first download the server
+_SIGN_IN_LIMIT = 600
+
+logger = logging.getLogger(__name__)
+warnings.filterwarnings("ignore", category=MCPDeprecationWarning)  # Servers still rely on roots.
+
+
+class SessionExpired(TenonError):
+    """The server did not take the request, so it is safe to send again on a new connection."""
+
+
+class Connection:
+    def __init__(
+        self,
+        name: str,
+        address: Address,
+        folders: Sequence[Path],
+        on_offer: Callable[[Offer], None],
+        open_url: OpenUrl | None,
+    ) -> None:
+        self.ended = asyncio.Event()
+        self._name, self._address, self._folders = name, address, folders
+        self._on_offer, self._open_url = on_offer, open_url
+        self._client: Client | None = None
+        self._errors: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
+        self._stale = asyncio.Event()
+        self._listing = asyncio.Lock()
+        self._requests: list[tuple[Caller, asyncio.Timeout, float]] = []
+        self._wants_sign_in = False
+
+    async def run(self) -> str:
+        """Gives the reason why it ended. The library wants one task to open and close a client."""
+        reasons = []
+        with self._errors:
+            for transport in self._address.transports:
+                # Some old servers hang or exit on the newer discovery, so the handshake goes first.
+                for mode in ("legacy", "auto"):
+                    try:
+                        await self._serve(transport, mode)
+                        failure: BaseException = EOFError()
+                    except Exception as error:
+                        logger.info("MCP server %s failed", self._name, exc_info=True)
+                        failure = _innermost(error)
+                    reasons.append(self._explain(failure))
+                    if self._client or self._wants_sign_in or isinstance(failure, TimeoutError):
+                        self.ended.set()
+                        return reasons[-1]
+                    if type(failure) is not MCPError:
+                        break
+        return reasons[0]
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], caller: Caller, timeout: float
+    ) -> Content:
+        async with self._request(caller, timeout) as (client, limit):
+
+            async def progressed(done: float, total: float | None, message: str | None) -> None:
+                if limit.when() is not None:
+                    _extend(limit, timeout)
+                if caller.progress:
+                    amount = f"{done:g}/{total:g}" if total else f"{done:g}"
+                    caller.progress(one_line(f"{amount} {message or ''}".strip()))
+
+            result = await client.call_tool(name, arguments, progress_callback=progressed)
+        # The model's next step should know of the tools that this call added.
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(2):
+                await self._relist(client)
+        return await asyncio.to_thread(content.of_call, result)
+
+    async def read_resource(self, uri: str, caller: Caller, timeout: float) -> Content:
+        async with self._request(caller, timeout) as (client, _):
+            result = await client.read_resource(uri)
+        return await asyncio.to_thread(content.of_blocks, result.contents)
+
+    async def get_prompt(self, name: str, arguments: dict[str, str], timeout: float) -> Content:
+        async with self._request(Caller(), timeout) as (client, _):
+            result = await client.get_prompt(name, arguments)
+        return content.of_blocks(message.content for message in result.messages)
+
+    async def _serve(self, transport: str, mode: str) -> None:
+        self.ended.clear()
+        client = Client(
+            open_streams(self._address, transport, self._errors, self._sign_in, self.ended.set),
+            mode=mode,
+            client_info=types.Implementation(name="tenon", version=__version__),
+            list_roots_callback=self._roots,
+            elicitation_callback=self._elicit,
+            message_handler=self._hear,
+            validate_tool_results=False,
+            cache=None,
+        )
+        async with asyncio.timeout(_SIGN_IN_LIMIT if self._open_url else _START_LIMIT) as limit, client:
+            offer = await list_offer(client)
+            limit.reschedule(None)
+            self._client = client
+            self._on_offer(offer)
+            async with asyncio.TaskGroup() as group:
+                watchers = [group.create_task(self._keep_current(client))]
+                if mode == "auto":
+                    watchers.append(group.create_task(self._subscribe(client)))
+                await self.ended.wait()
+                for watcher in watchers:
+                    watcher.cancel()
+
+    @contextlib.asynccontextmanager
+    async def _request(self, caller: Caller, timeout: float) -> AsyncIterator[tuple[Client, asyncio.Timeout]]:
+        assert self._client
+        request = (caller, asyncio.timeout(timeout), timeout)
+        self._requests.append(request)
+        try:
+            async with request[1]:
+                yield self._client, request[1]
+        except TimeoutError:
+            raise TenonError(
+                f"It gave no answer in {timeout:g} s, and may have done part of the work. "
+                "The server's `timeout` in the MCP file sets this limit."
+            ) from None
+        except Exception as error:
+            failure = _innermost(error)
+            # Servers on the TypeScript SDK often answer a forgotten session with 400 in place of 404.
+            forgotten = self._address.url and re.search(r"Bad Request.*session", str(failure), re.IGNORECASE)
+            if isinstance(failure, SessionNotFoundError) or forgotten:
+                self.ended.set()
+                raise SessionExpired("It has forgotten the session. Try again.") from None
+            if isinstance(failure, ConnectionClosedError | httpx2.TransportError):
+                self.ended.set()
+                raise TenonError(f"{self._explain(failure)} It starts again on its next use.") from None
+            raise TenonError(self._explain(failure) if self._wants_sign_in else str(failure)) from None
+        finally:
+            self._requests.remove(request)
+
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, _LIST_CHANGES):
+            self._stale.set()
+
+    async def _subscribe(self, client: Client) -> None:
+        with contextlib.suppress(Exception):  # Without it the lists stay as they were.
+            async with client.listen(
+                tools_list_changed=True, prompts_list_changed=True, resources_list_changed=True
+            ) as changes:
+                async for _ in changes:
+                    self._stale.set()
+
+    async def _keep_current(self, client: Client) -> None:
+        while await self._stale.wait():
+            await self._relist(client)
+            await asyncio.sleep(0.2)  # Some servers announce a change at every listing.
+
+    async def _relist(self, client: Client) -> None:
+        async with self._listing:
+            if self._stale.is_set():
+                self._stale.clear()
+                try:
+                    self._on_offer(await asyncio.wait_for(list_offer(client), _START_LIMIT))
+                except Exception:
+                    logger.warning("MCP server %s did not list its tools again", self._name, exc_info=True)
+
+    async def _roots(self, context: object) -> types.ListRootsResult:
+        roots = [{"uri": folder.as_uri(), "name": folder.name} for folder in self._folders]
+        return types.ListRootsResult.model_validate({"roots": roots})
+
+    async def _elicit(self, context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
+        if not self._requests or not (ask := self._requests[-1][0].ask):
+            return types.ElicitResult(action="decline")
+        _, limit, timeout = self._requests[-1]
+        _extend(limit, None)  # The user's time is not the server's.
+        try:
+            if isinstance(params, types.ElicitRequestURLParams):
+                message = f"{params.message}\nOpen {params.url} in your browser, then accept."
+                agreed = await elicitation.confirm(self._name, message, ask)
+                return types.ElicitResult(action="accept" if agreed else "decline")
+            values = await elicitation.fill_form(self._name, params.message, params.requested_schema, ask)
+            return types.ElicitResult(action="decline" if values is None else "accept", content=values)
+        finally:
+            _extend(limit, timeout)
+
+    def _sign_in(self, url: str) -> Awaitable[None]:
+        if self._open_url:
+            return self._open_url(url)
+        self._wants_sign_in = True
+        raise TenonError("Nobody has signed in.")
+
+    def _explain(self, failure: BaseException) -> str:
+        if self._wants_sign_in:
+            return f"It wants you to sign in. Run `tenon mcp login {self._name}`."
+        if isinstance(failure, TenonError):
+            return str(failure)
+        if isinstance(failure, TimeoutError):
+            reason = "It never answered."
+        elif self._address.command and isinstance(failure, EOFError | ConnectionClosedError):
+            reason = "Its process ended."
+        else:
+            # A URL may hold a key.
+            said = re.sub(r"https?://\S+", "the URL", str(failure).partition("\n")[0]).rstrip(".")
+            fields = "`url` and `headers`" if self._address.url else "`command` and `args`"
+            reason = f"The connection failed: {one_line(said, 300) or 'it was closed'}. Check {fields}."
+        return f"{reason} Its last output: {said}" if (said := self._last_output()) else reason
+
+    def _last_output(self) -> str:
+        if self._errors.closed:
+            return ""
+        self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 4000))
+        lines = self._errors.read().decode(errors="replace").splitlines()
+        # Node prints the stack after the message.
+        telling = [line.strip() for line in lines if line.strip() and not re.match(r"\s+at ", line)]
+        return one_line(" | ".join(telling[-8:])[-600:], 700)
+
+
+def _extend(limit: asyncio.Timeout, seconds: float | None) -> None:
+    with contextlib.suppress(RuntimeError):  # The request is over.
+        limit.reschedule(None if seconds is None else asyncio.get_running_loop().time() + seconds)
+
+
+def _innermost(error: BaseException) -> BaseException:
+    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,0 +1,74 @@
+"""Turns a server's results into text and images that a model service will accept."""
+
+import base64
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from mcp import types
+
+from tenon.core.encoding import decode, is_binary
+from tenon.core.messages import Image
+from tenon.mcp.offer import Content
+
+_SIGNATURES = {
+    b"\x89PNG": "image/png",
+    b"\xff\xd8\xff": "image/jpeg",
+    b"GIF8": "image/gif",
+    b"WEBP": "image/webp",
+}
+_LARGEST_IMAGE = 5_000_000  # characters of base64
+_MOST_IMAGES = 10
+
+
+def of_call(result: types.CallToolResult) -> Content:
+    blocks: list[Any] = list(result.content)
+    if result.structured_content is not None and not any(block.type == "text" for block in blocks):
+        blocks.append(types.TextContent(text=json.dumps(result.structured_content, ensure_ascii=False)))
+    return of_blocks(blocks, is_error=bool(result.is_error))
+
+
+def of_blocks(blocks: Iterable[Any], *, is_error: bool = False) -> Content:
+    texts: list[str] = []
+    images: list[Image] = []
+    for part in map(_part, blocks):
+        if isinstance(part, str):
+            texts.append(part)
+        elif len(images) < _MOST_IMAGES:
+            images.append(part)
+            texts.append(f"[Image {len(images)}, attached]")
+        else:
+            texts.append("[An image, left out: there are too many]")
+    text = "\n".join(texts)
+    return Content(text if text.strip() else "(The server gave no content.)", tuple(images), is_error)
+
+
+def _part(block: Any) -> str | Image:
+    match block:
+        case types.TextContent() | types.TextResourceContents():
+            return block.text
+        case types.EmbeddedResource():
+            return _part(block.resource)
+        case types.ResourceLink():
+            return f"[Resource {block.uri}: {block.description or block.name}]"
+        case types.BlobResourceContents():
+            return _binary(block.blob, block.mime_type)
+        case types.ImageContent() | types.AudioContent():
+            return _binary(block.data, block.mime_type)
+    return "[Content of an unknown kind, left out]"
+
+
+def _binary(encoded: str, claimed: str | None) -> str | Image:
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:
+        return f"[{claimed or 'Binary'} data, left out: it is not valid base64]"
+    # A service refuses the whole request over one image whose type is not as claimed.
+    for signature, media_type in _SIGNATURES.items():
+        if data.startswith(signature, 8 if signature == b"WEBP" else 0):
+            if len(encoded) > _LARGEST_IMAGE:
+                return f"[An image of {len(data):,} bytes, left out: it is too large]"
+            return Image(media_type, base64.b64encode(data).decode())
+    if (claimed or "").startswith("text/") or (claimed or "").endswith(("json", "xml")):
+        return "[Binary data, left out]" if is_binary(data) else decode(data)[0]
+    return f"[{len(data):,} bytes of {claimed or 'binary data'}, left out]"

@@ -1,0 +1,136 @@
+"""All the MCP servers of one workspace."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.text import one_line
+from tenon.mcp import config
+from tenon.mcp.catalogue import describe
+from tenon.mcp.offer import Offer
+from tenon.mcp.prompts import command_for, parse_arguments, usage
+from tenon.mcp.server import Server, State
+
+_LONGEST_DELAY = 5  # seconds
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ServerStatus:
+    name: str
+    state: State
+    tools: tuple[str, ...]
+    error: str  # the last one, even if the server has recovered
+
+
+@dataclass(frozen=True)
+class PromptInfo:
+    command: str  # such as "/server:prompt"
+    description: str
+
+
+class Hub:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._servers: dict[str, Server] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+        self._described: tuple[tuple[int, dict[str, Offer | None]], str] | None = None
+
+    async def prepare(self, folders: Sequence[Path]) -> list[str]:
+        """Brings the servers in line with the files, and gives warnings for the user."""
+        try:
+            configs, warnings = await asyncio.to_thread(config.load, self._root)
+        except Exception as error:
+            logger.exception("Reading the MCP files failed")
+            return [f"Cannot read the MCP files ({error!r}). tenon.log has the details."]
+        await self.settle(_LONGEST_DELAY, self._apply(configs, tuple(folders) or (self._root,)))
+        for server in self._servers.values():
+            if server.error and (server.state == "failed" or server.offer is None):
+                warnings.append(f"{server.label}: {server.error}")
+            elif server.state == "starting" and server.offer is None:
+                warnings.append(f"{server.label} has not answered yet. Its tools will join when it does.")
+        return warnings
+
+    async def settle(self, seconds: float, servers: Sequence[Server] | None = None) -> None:
+        """Waits until these servers, or all, are ready or have failed."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for server in list(self._servers.values()) if servers is None else servers:
+                    if server.state == "starting":
+                        await server.settled.wait()
+
+    def server(self, name: str) -> Server:
+        if name in self._servers:
+            return self._servers[name]
+        usable = ", ".join(one for one, server in self._servers.items() if server.config.address)
+        raise TenonError(f"There is no MCP server `{one_line(name)}`. The servers are: {usable or 'none'}.")
+
+    def catalogue(self, budget: int) -> str:
+        offers = {name: server.offer for name, server in self._servers.items() if server.config.address}
+        if self._described is None or self._described[0] != (budget, offers):
+            self._described = (budget, offers), describe(offers, budget)
+        return self._described[1]
+
+    def status(self) -> list[ServerStatus]:
+        return [
+            ServerStatus(name, server.state, tuple((server.offer or Offer()).tools), server.error)
+            for name, server in self._servers.items()
+        ]
+
+    def prompts(self) -> list[PromptInfo]:
+        return [
+            PromptInfo(
+                command_for(name, title),
+                one_line(prompt.description) + (f" ({usage(prompt)})" if prompt.arguments else ""),
+            )
+            for name, server in self._servers.items()
+            for title, prompt in (server.offer or Offer()).prompts.items()
+        ]
+
+    async def expand_prompt(self, message: str) -> str | None:
+        command, rest = [*message.split(maxsplit=1), "", ""][:2]
+        for name, server in list(self._servers.items()):
+            if command.startswith(command_for(name, "")):
+                offer = server.offer or await server.connected()
+                titles = {command_for(name, title): title for title in offer.prompts}
+                if command not in titles:
+                    known = ", ".join(titles) or "none"
+                    raise UsageError(f"There is no prompt {one_line(command)}. That server has: {known}.")
+                arguments = parse_arguments(command, offer.prompts[titles[command]], rest)
+                return (await server.get_prompt(titles[command], arguments)).text
+        return None
+
+    async def close(self) -> None:
+        self._apply({}, ())
+        await asyncio.gather(*self._closing)
+
+    def _apply(self, configs: dict[str, config.ServerConfig], folders: tuple[Path, ...]) -> list[Server]:
+        """Gives the servers that are new."""
+        old, self._servers, started = self._servers, {}, []
+        for name, wanted in configs.items():
+            server = old.get(name)
+            if (
+                server
+                and wanted.address
+                and (server.config.address, server.folders) == (wanted.address, folders)
+            ):
+                del old[name]
+                server.config = wanted
+                if server.state == "failed" and server.offer is None:
+                    server.start()  # The user may have installed it or signed in since.
+            else:
+                server = Server(wanted, folders)
+                if wanted.address:
+                    server.start()
+                    started.append(server)
+            self._servers[name] = server
+        for server in old.values():
+            closing = asyncio.create_task(server.close())
+            self._closing.add(closing)
+            closing.add_done_callback(self._closing.discard)
+        return started

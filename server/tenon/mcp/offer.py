@@ -1,0 +1,45 @@
+"""What a server offers and gives back, free of the `mcp` package's types."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tenon.core.messages import Image
+
+
+@dataclass(frozen=True)
+class OfferedTool:
+    description: str
+    schema: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class OfferedPrompt:
+    description: str
+    arguments: Mapping[str, bool]  # whether each is required
+
+
+@dataclass(frozen=True)
+class Offer:
+    instructions: str = ""
+    tools: Mapping[str, OfferedTool] = field(default_factory=dict)
+    resources: Mapping[str, str] = field(default_factory=dict)  # descriptions by URI or URI template
+    prompts: Mapping[str, OfferedPrompt] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str
+    images: tuple[Image, ...] = ()
+    is_error: bool = False
+
+
+Ask = Callable[[str, tuple[str, ...]], Awaitable[str]]
+
+
+@dataclass(frozen=True)
+class Caller:
+    """How a server reaches the user during a request."""
+
+    progress: Callable[[str], None] | None = None
+    ask: Ask | None = None  # None if nobody is there

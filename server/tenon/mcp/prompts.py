@@ -1,0 +1,37 @@
+"""A server's prompts as slash commands."""
+
+import re
+
+from tenon.core.errors import UsageError
+from tenon.core.text import one_line
+from tenon.mcp.offer import OfferedPrompt
+
+_WORD = re.compile(r'\s*(?:([\w-]+)=)?(?:"([^"]*)"(?!\S)|(\S+))')
+
+
+def command_for(server: str, prompt: str) -> str:
+    return re.sub(r"\s+", "-", one_line(f"/{server}:{prompt}"))
+
+
+def usage(prompt: OfferedPrompt) -> str:
+    return one_line(" ".join(name if needed else f"[{name}]" for name, needed in prompt.arguments.items()))
+
+
+def parse_arguments(command: str, prompt: OfferedPrompt, text: str) -> dict[str, str]:
+    """Takes `name=value` pairs, and other words in order. The last open argument takes the rest."""
+    values, words = {}, []
+    for found in _WORD.finditer(text):
+        value = found[3] or found[2]
+        if found[1] in prompt.arguments:
+            values[found[1]] = value
+        else:
+            words.append((found[0].strip() if found[1] else value, found[0]))
+    unfilled = [name for name in prompt.arguments if name not in values]
+    values |= {name: word for name, (word, _) in zip(unfilled, words, strict=False)}
+    if unfilled and len(words) > len(unfilled):
+        values[unfilled[-1]] = "".join(typed for _, typed in words[len(unfilled) - 1 :]).strip()
+    missing = [name for name, needed in prompt.arguments.items() if needed and name not in values]
+    if missing or (words and not unfilled):
+        problem = f"needs {one_line(' and '.join(missing))}" if missing else "was given too much"
+        raise UsageError(f"{command} {problem}. Write: {command} {usage(prompt)}".strip())
+    return values

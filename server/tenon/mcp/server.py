@@ -1,0 +1,120 @@
+"""One configured server: starts it, remembers what it offers, and starts it again after a crash."""
+
+import asyncio
+import importlib
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from tenon.core.errors import TenonError
+from tenon.core.text import one_line
+from tenon.mcp.config import ServerConfig
+from tenon.mcp.offer import Caller, Content, Offer
+
+if TYPE_CHECKING:
+    from tenon.mcp.connection import Connection
+
+State = Literal["starting", "ready", "failed", "disabled"]
+
+_CLOSE_LIMIT = 1.5  # seconds
+
+logger = logging.getLogger(__name__)
+
+
+class Server:
+    def __init__(
+        self,
+        config: ServerConfig,
+        folders: Sequence[Path],
+        open_url: Callable[[str], Awaitable[None]] | None = None,
+    ) -> None:
+        """Without `open_url`, a server that wants a sign-in fails and says so."""
+        self.config, self.folders = config, tuple(folders)
+        self.offer: Offer | None = None  # outlasts a crash, since the next use restarts the server
+        self.error = config.error
+        self.settled = asyncio.Event()  # the newest start has succeeded or failed
+        self._open_url = open_url
+        self._connection: Connection | None = None
+        self._runs: set[asyncio.Task[None]] = set()
+
+    @property
+    def state(self) -> State:
+        if self.config.address is None:
+            return "failed" if self.error else "disabled"
+        if not self.settled.is_set():
+            return "starting"
+        return "ready" if self._connection and not self._connection.ended.is_set() else "failed"
+
+    @property
+    def label(self) -> str:
+        return f"MCP server {one_line(self.config.name)}"
+
+    def start(self) -> None:
+        self.settled, self._connection = asyncio.Event(), None
+        run = asyncio.create_task(self._run(self.settled))
+        self._runs.add(run)
+        run.add_done_callback(self._runs.discard)
+
+    async def connected(self) -> Offer:
+        """Starts the server again if it has failed."""
+        if self.config.address is None:
+            raise TenonError(f"{self.label}: {self.error or 'The user has disabled it.'}")
+        if self.state == "failed":
+            self.start()
+        try:
+            await asyncio.wait_for(self.settled.wait(), max(self.config.timeout, 10))
+        except TimeoutError:
+            raise TenonError(f"{self.label} has not answered since it was started.") from None
+        if self._connection is None or self.offer is None:
+            raise TenonError(f"{self.label}: {self.error}")
+        return self.offer
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], caller: Caller) -> Content:
+        return await self._use(lambda live: live.call_tool(name, arguments, caller, self.config.timeout))
+
+    async def read_resource(self, uri: str, caller: Caller) -> Content:
+        return await self._use(lambda live: live.read_resource(uri, caller, self.config.timeout))
+
+    async def get_prompt(self, name: str, arguments: dict[str, str]) -> Content:
+        return await self._use(lambda live: live.get_prompt(name, arguments, self.config.timeout))
+
+    async def close(self) -> None:
+        for run in self._runs:
+            run.cancel()
+        if self._runs:
+            await asyncio.wait(self._runs, timeout=_CLOSE_LIMIT)
+
+    async def _use(self, send: "Callable[[Connection], Awaitable[Content]]", retry: bool = True) -> Content:
+        await self.connected()
+        from tenon.mcp.connection import SessionExpired
+
+        assert self._connection
+        try:
+            return await send(self._connection)
+        except TenonError as error:
+            if retry and isinstance(error, SessionExpired):
+                return await self._use(send, retry=False)
+            raise TenonError(f"{self.label}: {error}") from None
+
+    async def _run(self, settled: asyncio.Event) -> None:
+        def offered(offer: Offer) -> None:
+            if settled is self.settled:
+                self.offer, self._connection = offer, connection
+                settled.set()
+
+        reason = "It was stopped."
+        try:
+            module = await asyncio.to_thread(importlib.import_module, "tenon.mcp.connection")
+            connection: Connection = module.Connection(
+                self.config.name, self.config.address, self.folders, offered, self._open_url
+            )
+            reason = await connection.run()
+        except Exception as error:
+            logger.exception("%s failed", self.label)
+            reason = f"Tenon failed on it ({error!r}). tenon.log has the details."
+        finally:
+            self.error = reason
+            if settled is self.settled:
+                self._connection = None
+            settled.set()

@@ -1,0 +1,109 @@
+"""Opens the streams to a server: a child process, streamable HTTP or SSE."""
+
+import asyncio
+import contextlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import IO, Any, TextIO, cast
+
+import anyio
+import httpx2
+from mcp.client.oauth import BrowserAuth, FileOAuthStore
+from mcp.client.sse import sse_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from tenon.core.errors import TenonError
+from tenon.core.places import data_dir, make_private_dir
+from tenon.mcp.config import Address
+
+Streams = tuple[Any, Any]
+OpenUrl = Callable[[str], Awaitable[None]]
+
+# Leaves a guard in the server's process group, then becomes the server. Tenon alone holds the
+# named pipe open for writing, so the guard's read returns when Tenon lets go or dies, however it dies.
+_GUARDED = """
+exec 3<>"$1" 4<"$1" 3>&-
+command -p rm -r "${1%/lifeline}"; shift
+( (trap '' TERM; read -r _ <&4
+   kill -s TERM -- -$$; command -p sleep 0.5; kill -s KILL -- -$$) >/dev/null 2>&1 & )
+exec "$@" 4<&-
+"""
+_GRACE = 0.3  # seconds for a server to end by itself once its input closes
+_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+_LARGEST_EVENT = 64 * 1024 * 1024  # bytes; the library's limit is less than a screenshot
+
+
+@contextlib.asynccontextmanager
+async def open_streams(
+    address: Address, transport: str, errors: IO[bytes], open_url: OpenUrl, on_end: Callable[[], object]
+) -> AsyncIterator[Streams]:
+    """Calls `on_end` when the server hangs up, which the library tells only to a waiting request."""
+    opened = _child(address, errors) if transport == "stdio" else _remote(address, transport, open_url)
+    async with opened as (incoming, outgoing):
+        relay, relayed = anyio.create_memory_object_stream[Any]()
+
+        async def forward() -> None:
+            with relay, contextlib.suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                async for message in incoming:
+                    await relay.send(message)
+            on_end()
+
+        forwarding = asyncio.create_task(forward())
+        try:
+            yield relayed, outgoing
+        finally:
+            forwarding.cancel()
+
+
+@contextlib.asynccontextmanager
+async def _child(address: Address, errors: IO[bytes]) -> AsyncIterator[Streams]:
+    env = {name: value for name, value in os.environ.items() if not _SECRET.search(name)} | dict(address.env)
+    program, *args = address.command
+    if not address.cwd.is_dir():
+        raise TenonError(f"Its folder {address.cwd} does not exist. Mend `cwd`.")
+    found = shutil.which(address.cwd / program if os.path.dirname(program) else program, path=env.get("PATH"))
+    if not found:
+        raise TenonError(
+            f"Cannot find the program `{program}`. Install it, or give its full path in `command` "
+            "and its arguments in `args`."
+        )
+    command = [str(found), *args]
+    with contextlib.ExitStack() as lifeline:
+        # On Windows the library puts the server in a job that ends with Tenon.
+        if sys.platform != "win32":
+            folder = lifeline.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            os.mkfifo(pipe := os.path.join(folder, "lifeline"), 0o600)
+            lifeline.callback(os.close, os.open(pipe, os.O_RDWR))
+            command = ["/bin/sh", "-c", _GUARDED, "tenon-mcp", pipe, *command]
+        parameters = StdioServerParameters(command=command[0], args=command[1:], env=env, cwd=address.cwd)
+        async with stdio_client(parameters, errlog=cast(TextIO, errors)) as streams:
+            try:
+                yield streams
+            finally:
+                asyncio.get_running_loop().call_later(_GRACE, lifeline.close)
+
+
+@contextlib.asynccontextmanager
+async def _remote(address: Address, transport: str, open_url: OpenUrl) -> AsyncIterator[Streams]:
+    headers, auth = dict(address.headers), None
+    if "authorization" not in map(str.lower, headers):
+        store = FileOAuthStore(make_private_dir(data_dir() / "mcp"), encryption_key=None)
+        auth = BrowserAuth("Tenon", store=store, open_url=open_url)
+    if transport == "sse":
+        async with sse_client(
+            address.url, headers, 30, 24 * 3600, auth=auth, max_sse_event_size=_LARGEST_EVENT
+        ) as streams:
+            yield streams
+        return
+    # Each request has a limit of its own, which progress extends.
+    timeout = httpx2.Timeout(30, read=None)
+    async with (
+        httpx2.AsyncClient(headers=headers, auth=auth, timeout=timeout) as http,
+        streamable_http_client(address.url, http_client=http, max_sse_event_size=_LARGEST_EVENT) as streams,
+    ):
+        yield streams
