@@ -17,6 +17,7 @@ class PlainView(View):
         super().__init__()
         self._stream = stream
         self._said: list[str] = []
+        self._downloaded = -1  # tenths
 
     def show(self, task_id: str, event: Event) -> None:
         if isinstance(event, Retrying):
@@ -40,6 +41,11 @@ class PlainView(View):
         if text := "".join(self._said).strip():
             self.note(with_line_end(text))
         self._said.clear()
+
+    def _download(self, name: str, done: int, total: int) -> None:
+        if (tenths := 10 * done // max(total, 1)) != self._downloaded:
+            self._downloaded = tenths
+            self.note(f"Downloading {name}: {tenths * 10}% of {total >> 20:,} MB")
 
     def _call(self, title: str, summary: str, *, ok: bool) -> None:
         self.note(f"{'*' if ok else '!'} {title}" + (f": {summary}" if summary else ""))

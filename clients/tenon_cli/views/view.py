@@ -25,6 +25,7 @@ class View(ABC):
     def __init__(self) -> None:
         self._title = ""  # of the call that is running
         self._approved_diff = ""
+        self._spent = ""
 
     def show(self, task_id: str, event: Event) -> None:
         match event:
@@ -39,6 +40,16 @@ class View(ABC):
                 self._output(event.text)
             case events.TurnStarted():
                 self._status("Starting")
+            case events.Downloading(name, done, total):
+                self._download(one_line(name, 30), done, total)
+            case events.Spent():
+                self._spent = event.text
+            case events.TurnEnded():
+                self._end_prose()
+                self._report(event)
+                if self._spent:
+                    self.tell(self._spent)
+                self._spent = ""
             case _:
                 self._end_prose()
                 self._report(event)
@@ -94,6 +105,10 @@ class View(ABC):
 
     def _output(self, text: str) -> None:  # noqa: B027
         """The next piece of a running command's output."""
+
+    def _download(self, name: str, done: int, total: int) -> None:
+        bar = ("━" * (16 * done // max(total, 1))).ljust(16, "·")
+        self._status(f"Downloading {name} ({bar} {done >> 20:,} of {total >> 20:,} MB)")
 
     def _report(self, event: Event) -> None:
         match event:

@@ -5,7 +5,6 @@ import contextlib
 import logging
 import time
 from collections.abc import AsyncIterator, Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,12 +15,14 @@ from tenon.agent.records import FORMAT_VERSION, Header
 from tenon.agent.repair import recover, repair
 from tenon.agent.shelf import Shelf
 from tenon.agent.task import Task
+from tenon.agent.tokens import tokens_in
 from tenon.agent.turn import Order, Turn
 from tenon.core.cancelling import uninterrupted
 from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Event, Notice, TurnEnded, TurnStarted, UserSaid
 from tenon.core.settings import Layer, Settings, load_settings
+from tenon.mcp.hub import Hub
 from tenon.models.providers import Models, preload
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange, squash
@@ -42,6 +43,7 @@ class Agent:
         self.shelf = Shelf(self.workspace.root)
         self.desk = desk
         self.models = Models()
+        self.mcp = Hub(self.workspace.root)
         # A front end may replace these at any time. They count from the next turn.
         self.flags: Layer = {}
         self.editor_settings: Layer = {}
@@ -130,7 +132,7 @@ class Agent:
         for task_id in list(self.turns):
             self.cancel(task_id)
         await asyncio.gather(*map(self.wait, list(self.turns)))
-        await asyncio.gather(self.workspace.groups.close(), self.models.close())
+        await asyncio.gather(self.workspace.groups.close(), self.models.close(), self.mcp.close())
 
     def _open(self, log: Path) -> Task:
         if log.stem not in self._tasks:
@@ -143,20 +145,38 @@ class Agent:
             await uninterrupted(recover(task))
             yield task
 
-    async def _turn(self, task: Task, order: Order) -> TurnEnded:
+    async def _prepare(self, task: Task, order: Order) -> Turn:
         root = self.workspace.root
         settings, warnings = self.settings()
+        self._warn(task, warnings)
+        require_git()
+        bounds = Bounds(root, self.other_folders)
+        connecting = asyncio.create_task(self.mcp.prepare([root, *self.other_folders]))
+        try:
+            model = await self.models.get(settings, root, task.emit)
+            turn = Turn(task, order, settings, model, bounds, self.desk, self.mcp, await model.limits())
+            self._warn(task, await connecting)
+        finally:
+            connecting.cancel()
+        if (size := tokens_in(order.prompt)) > turn.window:
+            raise UsageError(
+                f"The message has about {size:,} tokens, and the model's window {turn.window:,}. "
+                "Put the text in a file and name that."
+            )
+        return turn
+
+    def _warn(self, task: Task, warnings: list[str]) -> None:
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
                 task.emit(Notice(warning))
-        require_git()
-        bounds = Bounds(root, self.other_folders)
-        turn = Turn(task, order, settings, await self.models.get(settings, root), bounds, self.desk)
+
+    async def _turn(self, task: Task, order: Order) -> TurnEnded:
+        turn = await self._prepare(task, order)
         async with self._held(task):
             if task.state.header is None:
                 title = order.prompt.strip().partition("\n")[0][:200]
-                task.append(Header(FORMAT_VERSION, str(root), title, time.time()))
+                task.append(Header(FORMAT_VERSION, str(self.workspace.root), title, time.time()))
             task.append(TurnStarted(order.prompt, order.mode))
             try:
                 ending = await run_turn(turn)
@@ -176,7 +196,7 @@ class Agent:
         ending = _ending(error) if error else turn.result()
         task.emit(ending)
         if task.inbox and ending.outcome == "done":  # It came in the turn's very last moment.
-            self.start(replace(order, prompt=task.inbox.pop(0), task_id=task.id, selection=None))
+            self.start(Order(task.inbox.pop(0), task.id, order.mode))
 
 
 def _ending(error: BaseException) -> TurnEnded:

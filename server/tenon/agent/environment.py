@@ -12,7 +12,8 @@ from tenon.core.messages import Text
 from tenon.core.text import one_line, shorten
 from tenon.workspace.listing import project_overview
 
-_FILE_LIST_BUDGET = 8000  # characters
+_FILE_LIST_BUDGET = 4000  # characters
+_CATALOGUE_BUDGET = 8000
 _MOST_TABS = 50
 _PLAN_MODE = "Plan: read and search, then answer with a plan. Edits and most commands are refused."
 
@@ -54,6 +55,7 @@ class Environment:
             changed("Unsaved Files", self._names(buffer.path for buffer in turn.workspace.files.unsaved())),
             self._selection() if opening else ("", ""),
             ("Files Changed Since You Saw Them", await self._drift.report()),
+            changed("MCP Servers", turn.mcp.catalogue(min(_CATALOGUE_BUDGET, turn.budget // 4))),
             changed("Background Commands", self._background()),
             changed("Mode", _PLAN_MODE if turn.order.mode == "plan" else "", empty="Act: all tools work."),
         ]

@@ -3,16 +3,21 @@
 import itertools
 from dataclasses import replace
 
+from tenon.agent.attachments import attach_mentions
+from tenon.agent.compaction import compact, is_full, recover_from
 from tenon.agent.environment import Environment
 from tenon.agent.pipeline import run_call
 from tenon.agent.prompt import make_setup
 from tenon.agent.records import Sent
+from tenon.agent.rule_files import Rules
 from tenon.agent.step import ask_model
+from tenon.agent.tokens import within
 from tenon.agent.transcript import transcript
 from tenon.agent.turn import Turn
 from tenon.core.events import Notice, TurnEnded, UserSaid
 from tenon.core.messages import Text, ToolCall
 from tenon.core.text import count
+from tenon.models.model import Overflow
 
 SAME_FAILURES = 3
 ANY_FAILURES = 8
@@ -21,16 +26,21 @@ _TOO_EARLY = "An earlier call in this reply failed. Look at its result before yo
 
 
 async def run_turn(turn: Turn) -> TurnEnded:
-    task, environment = turn.task, Environment(turn)
+    task, environment, rules = turn.task, Environment(turn), Rules(turn)
     failures: list[object] = []  # in a row
-    _open(turn)
+    await _open(turn)
     for step in itertools.count():
-        if step == turn.settings.max_steps:
-            return TurnEnded(
-                "limit", error=f"Stopped after {count(step, 'step')}. Continue the task to go on."
-            )
-        await _send_news(turn, environment, opening=step == 0)
-        reply, calls, prose = await ask_model(turn)
+        if limit := _limit_reached(turn, step):
+            return TurnEnded("limit", error=f"Stopped {limit}. Continue the task to go on.")
+        if is_full(turn):
+            await compact(turn)
+        for refusals in itertools.count(1):
+            await _send_news(turn, environment, rules, opening=step == 0)
+            try:
+                reply, calls, prose = await ask_model(turn)
+                break
+            except Overflow as overflow:
+                await recover_from(turn, overflow, refusals)
 
         turn.answer = None
         await _run_calls(turn, calls, failures)
@@ -52,20 +62,40 @@ async def run_turn(turn: Turn) -> TurnEnded:
     raise AssertionError("unreachable")
 
 
-def _open(turn: Turn) -> None:
-    task, settings = turn.task, turn.settings
+async def _open(turn: Turn) -> None:
+    task, settings, order = turn.task, turn.settings, turn.order
     state = task.state
     if state.setup is None:
-        task.append(make_setup(settings))
+        task.append(make_setup(settings, (), turn.window))
     elif (state.setup.provider, state.setup.tool_format) != (settings.provider, settings.tool_format):
-        earlier = Text(f"<earlier_conversation>\n{transcript(state.messages)}\n</earlier_conversation>")
-        task.append(make_setup(settings, (earlier,)))
-    task.append(Sent((Text(f"<task>\n{turn.order.prompt}\n</task>"),)))
+        story = transcript(state.messages, turn.window // 2)
+        task.append(
+            make_setup(
+                settings, (Text(f"<earlier_conversation>\n{story}\n</earlier_conversation>"),), turn.window
+            )
+        )
+    expanded = await turn.mcp.expand_prompt(order.prompt)
+    task.append(Sent((Text(f"<task>\n{expanded or order.prompt}\n</task>"),), keep=bool(expanded)))
+    if extras := (*([Text(within(order.context, turn.window // 4))] if order.context else ()), *order.images):
+        about = turn.workspace.files.label(order.selection.path) if order.selection else ""
+        task.append(Sent(extras, keep=True, about=about))
+    await attach_mentions(turn, order.prompt)
 
 
-async def _send_news(turn: Turn, environment: Environment, *, opening: bool) -> None:
+def _limit_reached(turn: Turn, steps: int) -> str:
+    cost, most = turn.task.state.turn_tally.cost, turn.settings.max_cost
+    if most and cost and cost >= most:
+        return f"at ${cost:.2f}, since max_cost is {most:g}"
+    return f"after {count(steps, 'step')}" if steps == turn.settings.max_steps else ""
+
+
+async def _send_news(turn: Turn, environment: Environment, rules: Rules, *, opening: bool) -> None:
     task = turn.task
+    for message in list(task.inbox):
+        await attach_mentions(turn, message)
     task.seen.deliver()
+    if standing := await rules.news(from_the_top=opening or not task.state.sections):
+        task.append(standing)
     if details := await environment.details(opening=opening):
         task.append(details)
     send_inbox(turn)

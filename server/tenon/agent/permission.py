@@ -8,7 +8,7 @@ from tenon.agent.records import Allowed
 from tenon.agent.turn import Turn
 from tenon.core.approvals import Answer, Approval, Effect
 from tenon.core.errors import ToolError
-from tenon.core.events import Notice
+from tenon.core.events import Notice, UserSaid
 from tenon.core.places import project_dir
 from tenon.core.store import load_store, save_store
 from tenon.core.text import one_line
@@ -61,6 +61,8 @@ async def permit(
 
     offered = standing.wording if standing.rules and not standing.covered else ""
     answer = await turn.desk.approve(turn.task, replace(approval, always=offered), moot)
+    if answer.reason:
+        turn.task.announce(UserSaid(answer.reason))
     if answer.decision == "reject" or answer.hunks == ():
         advice = (
             f"Their reason: {answer.reason}" if answer.reason else "Ask what they want, or go on without it."

@@ -31,6 +31,7 @@ class Setup:
     system: str
     tools: tuple[ToolSpec, ...]
     carried: tuple[Block, ...] = ()  # what the new context is told of the old one
+    summary: str = ""  # the part of it that the model wrote
     type: Literal["setup"] = "setup"
 
 
@@ -39,6 +40,8 @@ class Sent:
     blocks: tuple[Block, ...]
     answers: str = ""  # the id of the call whose result this is
     sections: dict[str, str] = field(default_factory=dict)  # digests of the environment details in it
+    keep: bool = False  # like a result, it outlasts a compaction until the model has answered it
+    about: str = ""  # the path that it shows
     type: Literal["sent"] = "sent"
 
 
@@ -90,6 +93,15 @@ class Changed:
 
 
 @dataclass(frozen=True)
+class WindowLearnt:
+    """The service refused a request as too long."""
+
+    model: str
+    tokens: int
+    type: Literal["window"] = "window"
+
+
+@dataclass(frozen=True)
 class Allowed:
     """What an `Always` added for this task."""
 
@@ -122,6 +134,7 @@ Record = (
     | CommandBegan
     | Changed
     | Allowed
+    | WindowLearnt
     | Undone
     | Redone
     | Event

@@ -4,6 +4,7 @@ import secrets
 from dataclasses import replace
 
 from tenon.agent.records import Received
+from tenon.agent.spending import account_for
 from tenon.agent.turn import Turn
 from tenon.core.events import CallStreaming, Event, Said, StepStarted, Thought
 from tenon.core.messages import Block, Text, ToolCall
@@ -69,6 +70,7 @@ async def ask_model(turn: Turn) -> tuple[Reply, tuple[ToolCall, ...], str]:
     reply, stream = await with_retries(attempt, task.emit)
     stream.finish()
     record = Received(_sendable(turn, reply), reply.usage, _xml_calls(stream.parser, reply))
+    account_for(turn, reply)
     prose = stream.keep()
     task.append(record)
     return reply, record.calls, prose

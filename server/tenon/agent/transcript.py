@@ -3,11 +3,18 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from tenon.agent.tokens import within
 from tenon.core.messages import Message, Text, ToolCall, ToolResult
 
+_LONGEST_PART = 2000  # tokens; the start and end of a long result tell enough of what happened
 
-def transcript(messages: Sequence[Message]) -> str:
-    return "\n\n".join(part for message in messages for part in _parts(message))
+
+def transcript(messages: Sequence[Message], tokens: int) -> str:
+    parts = [part for message in messages for part in _parts(message)]
+    # The first part holds the task, or all that an earlier compaction kept.
+    first = [within(part, tokens // 3) for part in parts[:1]]
+    share = min(_LONGEST_PART, max(2 * tokens // max(len(parts), 1), 100))
+    return within("\n\n".join([*first, *(within(part, share) for part in parts[1:])]), tokens)
 
 
 def _parts(message: Message) -> Iterator[str]:

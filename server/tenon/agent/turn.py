@@ -6,12 +6,15 @@ from tenon.agent.desk import Desk
 from tenon.agent.task import Task
 from tenon.core.editor import Selection
 from tenon.core.events import Mode, Notice
+from tenon.core.messages import Image
 from tenon.core.settings import Settings
-from tenon.models.model import Model
+from tenon.mcp.hub import Hub
+from tenon.models.model import Limits, Model
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.workspace import Workspace
 
 RESULT_BUDGET = 100_000  # characters
+ASSUMED_WINDOW = 200_000  # tokens, until the service tells or refuses
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Order:
     task_id: str | None = None  # continues that task; "last" is the newest
     mode: Mode = "act"
     selection: Selection | None = None
+    images: tuple[Image, ...] = ()
+    context: str = ""  # more for the model. It is not the user's own words, so its mentions are not followed.
 
 
 @dataclass
@@ -32,6 +37,8 @@ class Turn:
     model: Model
     bounds: Bounds
     desk: Desk
+    mcp: Hub
+    limits: Limits
     answer: str | None = None  # set by attempt_completion
     _warned: set[str] = field(default_factory=set)
 
@@ -40,9 +47,14 @@ class Turn:
         return self.task.workspace
 
     @property
+    def window(self) -> int:
+        told = self.settings.context_window or self.limits.window or ASSUMED_WINDOW
+        return min(told, self.task.state.windows.get(self.model.name, told))
+
+    @property
     def budget(self) -> int:
         """The most characters that one result may have."""
-        return RESULT_BUDGET
+        return min(RESULT_BUDGET, max(self.window // 2, 2000))
 
     def warn_once(self, text: str) -> None:
         if text not in self._warned:

@@ -146,6 +146,32 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Downloading:
+    name: str
+    done: int  # bytes
+    total: int
+    type: Literal["downloading"] = "downloading"
+
+
+@dataclass(frozen=True)
+class Tally:
+    input: int = 0  # tokens, the cached ones among them
+    cached: int = 0
+    output: int = 0
+    cost: float | None = 0.0  # US dollars; None if the price is unknown
+
+
+@dataclass(frozen=True)
+class Spent:
+    turn: Tally
+    task: Tally
+    context: int  # tokens in the newest request and its reply
+    window: int
+    text: str  # all of it in one line
+    type: Literal["usage"] = "usage"
+
+
+@dataclass(frozen=True)
 class TurnEnded:
     outcome: Outcome
     answer: str = ""  # has already streamed as `text` events
@@ -171,6 +197,8 @@ Event = (
     | QuestionSettled
     | Todos
     | Notice
+    | Downloading
+    | Spent
     | TurnEnded
 )
 Emit = Callable[[Event], None]

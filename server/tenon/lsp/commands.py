@@ -1,10 +1,10 @@
 """The commands of `workspace/executeCommand`. Each takes one object."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, get_type_hints
+from typing import Any, Literal, get_type_hints
 
 from lsprotocol import types
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from tenon.agent.rewind import Rewound
@@ -13,6 +13,7 @@ from tenon.core.approvals import Answer, Decision
 from tenon.core.editor import Selection
 from tenon.core.errors import UsageError
 from tenon.core.events import Mode, to_wire
+from tenon.core.messages import Image
 from tenon.lsp.session import Session
 
 
@@ -39,11 +40,17 @@ class OfTask(Argument):
     task_id: str | None = None
 
 
+class Picture(Argument):
+    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
+    data: str = Field(min_length=1, max_length=5_000_000, pattern=r"^[A-Za-z0-9+/]*=*$")
+
+
 class TaskArgument(OfTask):
     prompt: str
     uri: str | None = None
     range: Range | None = None
     mode: Mode | None = None
+    images: tuple[Picture, ...] = Field((), max_length=20)
 
 
 class UndoArgument(OfTask):
@@ -67,9 +74,9 @@ async def task(session: Session, argument: TaskArgument) -> Any:
     agent = await (
         session.agent_of(argument.task_id) if argument.task_id else session.agent_for(argument.uri)
     )
-    return {
-        "taskId": agent.start(Order(argument.prompt, argument.task_id, argument.mode or "act", selection))
-    }
+    images = tuple(Image(picture.media_type, picture.data) for picture in argument.images)
+    order = Order(argument.prompt, argument.task_id, argument.mode or "act", selection, images)
+    return {"taskId": agent.start(order)}
 
 
 async def cancel(session: Session, argument: OfTask) -> Any:

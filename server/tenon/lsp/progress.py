@@ -9,9 +9,11 @@ from lsprotocol import types
 from tenon.core.events import (
     ApprovalAsked,
     CallStreaming,
+    Downloading,
     Event,
     QuestionAsked,
     Retrying,
+    Spent,
     StepStarted,
     ToolStarted,
     TurnEnded,
@@ -28,6 +30,7 @@ class _Report:
     def __init__(self, token: str, message: str) -> None:
         self.token = token
         self.message = message
+        self.spent = ""
         self.ended = asyncio.Event()
 
 
@@ -46,6 +49,8 @@ class Progress:
             self._client.spawn(self._send(self._reports[task_id]))
         elif report := self._reports.get(task_id):
             report.message = one_line(_activity(event), 80) or report.message
+            if isinstance(event, Spent):
+                report.spent = f": {event.text}"
             if isinstance(event, TurnEnded):
                 self._reports.pop(task_id).ended.set()
 
@@ -64,7 +69,7 @@ class Progress:
                 send(types.WorkDoneProgressReport(message=shown, cancellable=True))
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(report.ended.wait(), _PAUSE)
-        send(types.WorkDoneProgressEnd(message=report.message))
+        send(types.WorkDoneProgressEnd(message=report.message + report.spent))
 
 
 def _activity(event: Event) -> str:
@@ -73,6 +78,8 @@ def _activity(event: Event) -> str:
             return "Thinking"
         case CallStreaming():
             return f"Writing a call to {event.tool} ({event.characters:,} characters)"
+        case Downloading():
+            return f"Downloading {event.name}: {event.done >> 20:,} of {event.total >> 20:,} MB"
         case ToolStarted():
             return event.title
         case ApprovalAsked():

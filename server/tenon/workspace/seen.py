@@ -25,6 +25,10 @@ class Seen:
     def get(self, path: Path) -> Sight | None:
         return self.known.get(path)
 
+    def arriving(self, path: Path) -> Sight | None:
+        """What the model will know of the file once the next request has gone out."""
+        return self._on_the_way.get(path) or self.known.get(path)
+
     def show(self, path: Path, text: str | None, lines: tuple[int, int] | None = None) -> None:
         """The next request shows the model these lines (from 1, both included), or the whole file."""
         if text is not None and len(text) > MOST_CHARACTERS:
