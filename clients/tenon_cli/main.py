@@ -17,7 +17,20 @@ from tenon_cli import streams
 from tenon_cli.commands import chat
 
 # Each is a module in commands/. Its docstring is its help.
-COMMANDS = ("run", "serve", "tasks", "show", "diff", "undo", "redo", "trust", "demo", "path")
+COMMANDS = (
+    "run",
+    "serve",
+    "tasks",
+    "show",
+    "diff",
+    "undo",
+    "redo",
+    "setup",
+    "doctor",
+    "trust",
+    "demo",
+    "path",
+)
 
 
 def main() -> NoReturn:

@@ -8,8 +8,9 @@ from weakref import WeakKeyDictionary
 
 from tenon.core.events import CallStreaming, Emit, Said, Thought
 from tenon.core.messages import Block, Image, Message, Opaque, Text, Thinking, ToolCall, ToolResult, Usage
+from tenon.models.bodies import encoded, with_messages
 from tenon.models.model import Reply, Request, Stop
-from tenon.models.streamed_call import streamed_call
+from tenon.models.streamed_call import PROGRESS_EVERY, streamed_call
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _STOPS: dict[str, Stop] = {
@@ -17,39 +18,46 @@ _STOPS: dict[str, Stop] = {
     "model_context_window_exceeded": "length",
     "refusal": "refusal",
 }
-_PROGRESS_EVERY = 1000  # characters
 
 # A long task sends the same messages at every step, so each is encoded once.
 _encoded: WeakKeyDictionary[Message, bytes] = WeakKeyDictionary()
 
 
 def request_body(request: Request, options: dict[str, Any]) -> bytes:
-    head = options | {"stream": True, "system": [{"type": "text", "text": request.system, **_CACHED}]}
+    head = options | {"stream": True}
+    if request.system:
+        head["system"] = [{"type": "text", "text": request.system, **({} if request.quick else _CACHED)}]
     if request.tools:
         head["tools"] = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
         ]
-    return b'%s,"messages":[%s]}' % (_json(head)[:-1], b",".join(_messages(request.messages)))
+    return with_messages(head, _messages(request.messages, cached=not request.quick))
 
 
-def _messages(messages: Sequence[Message]) -> list[bytes]:
+def _messages(messages: Sequence[Message], *, cached: bool) -> list[bytes]:
     # The newest message writes the cache. The user's message before it finds what the last request wrote.
-    marked = (len(messages) - 1, len(messages) - 3)
+    marked = (len(messages) - 1, len(messages) - 3) if cached else ()
     parts = []
     for index, message in enumerate(messages):
         if index in marked and message.role == "user":
             *blocks, last = _content(message)
-            parts.append(_json({"role": "user", "content": [*blocks, last | _CACHED]}))
+            parts.append(encoded({"role": "user", "content": [*blocks, last | _CACHED]}))
             continue
         if message not in _encoded:
-            _encoded[message] = _json({"role": message.role, "content": _content(message)})
+            _encoded[message] = encoded({"role": message.role, "content": _content(message)})
         parts.append(_encoded[message])
     return parts
 
 
 def _content(message: Message) -> list[dict[str, Any]]:
-    return [_block(block) for block in message.blocks if not isinstance(block, Thinking) or block.signature]
+    return [_block(block) for block in message.blocks if not _is_foreign(block)]
+
+
+def _is_foreign(block: Block) -> bool:
+    if isinstance(block, Opaque):
+        return block.raw.get("type") == "openai"
+    return isinstance(block, Thinking) and not block.signature
 
 
 def _block(block: Block) -> dict[str, Any]:
@@ -71,11 +79,6 @@ def _block(block: Block) -> dict[str, Any]:
             content = [_block(Text(block.text)), *map(_block, block.images)] if block.images else block.text
             result = {"type": "tool_result", "tool_use_id": block.call_id, "content": content}
             return result | ({"is_error": True} if block.is_error else {})
-
-
-def _json(value: Any) -> bytes:
-    # A lone surrogate, as in a file name that is not UTF-8, would get the whole request refused.
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
 @dataclass
@@ -123,7 +126,7 @@ class ReplyReader:
     def _grow(self, part: _Part, delta: dict[str, Any]) -> None:
         if piece := delta.get("partial_json"):
             part.size += len(piece)
-            if part.size % _PROGRESS_EVERY < len(piece):
+            if part.size % PROGRESS_EVERY < len(piece):
                 self._emit(CallStreaming(part.start["name"], part.size))
         elif piece := delta.get("text"):
             self._emit(Said(piece))

@@ -2,6 +2,7 @@
 
 import email.utils
 import math
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,10 +10,22 @@ from typing import Any
 
 from tenon.core.errors import TenonError
 from tenon.core.text import one_line
-from tenon.models.model import Transient
+from tenon.models.keys import Key
+from tenon.models.model import Overflow, Transient
 
 STALLED_AFTER = 180.0  # seconds without a byte
 LOCAL_STALLED_AFTER = 1800.0  # a model on this machine's CPU is silent while it reads a long prompt
+
+_OVERFLOW = re.compile(
+    r"(?:prompt|input) is too long|maximum (?:context|prompt|model) length|context_length_exceeded"
+    r"|exceed_context_size|exceed\w* (?:[\w']+ ){0,3}context (?:limit|window|size|length)"
+    r"|context size has been exceeded|input token count.{0,30} exceeds",
+    re.IGNORECASE,
+)
+_WINDOW = re.compile(
+    r"(?:tokens > |\+ \d+ > |'n_ctx': |context size \(|(?:context|prompt|model) length (?:is|of) (?:only )?"
+    r"|configured limit of |tokens allowed \()(\d[\d,]{2,})"
+)
 
 
 def patience(host: str) -> float:
@@ -23,15 +36,23 @@ def patience(host: str) -> float:
 class Endpoint:
     url: str
     model: str
-    key_source: str  # such as "ANTHROPIC_API_KEY"
+    key: Key
 
     def refusal(self, status: int, body: Any, headers: Mapping[str, str]) -> TenonError:
         said = one_line(_message(body), 400).rstrip(".")
+        whole = str(body)
+        if status == 402 or "insufficient_quota" in whole:
+            return TenonError(f"Your account at {self.url} is out of credit ({status}: {said}). Top it up.")
+        if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
+            told = _WINDOW.search(whole)
+            window = int(told[1].replace(",", "")) if told else None
+            return Overflow(f"The request is too long for `{self.model}` ({status}: {said}).", window)
         if status in (408, 409, 429) or status >= 500:
             state = "is limiting requests" if status == 429 else "is busy or failing"
             return Transient(f"The model service {state} ({status}: {said}).", wait=_asked_wait(headers))
         if status in (401, 403):
-            return TenonError(f"{self.url} refused the key ({status}: {said}). Check {self.key_source}.")
+            problem = "refused the key" if self.key.secret else "wants a key"
+            return TenonError(f"{self.url} {problem} ({status}: {said}). {self.key.remedy}")
         if status == 404:
             return TenonError(
                 f"{self.url} does not know the model `{self.model}` ({status}: {said}). "
@@ -56,7 +77,12 @@ class Endpoint:
 
 
 def _message(body: Any) -> str:
+    if isinstance(body, list) and len(body) == 1:
+        return _message(body[0])
     if isinstance(body, dict):
+        # OpenRouter's own message is only "Provider returned error".
+        if isinstance(metadata := body.get("metadata"), dict) and metadata.get("raw"):
+            return _message(metadata["raw"])
         inner = body.get("error") or body.get("message") or body.get("detail")
         return _message(inner) if inner else str(body)
     return str(body)

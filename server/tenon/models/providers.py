@@ -8,9 +8,17 @@ from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
 
+from tenon.core.events import Emit
 from tenon.core.settings import Service
-from tenon.models.keys import Key, find_key
+from tenon.models.keys import OWN_URLS, Key, Keys, address
 from tenon.models.model import Model
+
+
+def default_model(service: Service) -> str:
+    """Empty where only the service can tell."""
+    if service.provider == "anthropic":
+        return "claude-sonnet-5-6"
+    return "gpt-6.2-sol" if address(service) == OWN_URLS["openai"] else ""
 
 
 @cache
@@ -31,26 +39,44 @@ def preload(provider: str) -> Future[None]:
 
 class Models:
     def __init__(self) -> None:
-        self._open: dict[tuple[Service, Key], Model] = {}
+        self._keys = Keys()
+        self._open: dict[tuple[Service, Key | None], Model] = {}
 
-    async def get(self, settings: Service, root: Path) -> Model:
+    async def get(self, settings: Service, root: Path, emit: Emit | None = None) -> Model:
+        """`emit` hears of a local model's download."""
         if settings.provider == "replay":
             from tenon.models.replay import ReplayModel
 
             return ReplayModel(root / Path(settings.model).expanduser())
         service = Service(**{name: getattr(settings, name) for name in Service.model_fields})
-        key = await asyncio.to_thread(find_key, service)
+        if service.provider == "local":
+            return await self._local(service, emit or (lambda event: None))
+        key = await asyncio.to_thread(self._keys.find, service)
         if (service, key) not in self._open:
             await asyncio.wrap_future(preload(service.provider))
-            self._open.setdefault((service, key), await asyncio.to_thread(_connect, service, key))
+            self._open.setdefault((service, key), await asyncio.to_thread(connect, service, key))
         return self._open[service, key]
 
     async def close(self) -> None:
         while self._open:
             await self._open.popitem()[1].close()
 
+    async def _local(self, service: Service, emit: Emit) -> Model:
+        await asyncio.wrap_future(preload("local"))
+        from tenon.models.local import LocalModel
 
-def _connect(service: Service, key: Key) -> Model:
+        if not isinstance(model := self._open.get((service, None)), LocalModel):
+            model = self._open[service, None] = LocalModel(service)
+        await model.start(emit)
+        return model
+
+
+def connect(service: Service, key: Key) -> Model:
+    """Blocks while the SDK loads."""
+    if service.provider == "openai":
+        from tenon.models.openai import OpenAIModel
+
+        return OpenAIModel(service, key)
     from tenon.models.anthropic import AnthropicModel
 
     return AnthropicModel(service, key)

@@ -5,6 +5,8 @@ import json
 from tenon.core.messages import ToolCall
 from tenon.models.model import CUT_OFF
 
+PROGRESS_EVERY = 1000  # characters
+
 
 def streamed_call(call_id: str, name: str, arguments: str, *, cut_off: bool) -> ToolCall:
     """Parses strictly: half a call must never run."""

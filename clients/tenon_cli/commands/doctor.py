@@ -1,0 +1,14 @@
+"""check the settings, the model, the programs and the MCP servers"""
+
+import argparse
+
+from tenon_cli.options import Options
+
+
+def run(args: argparse.Namespace) -> int:
+    from pathlib import Path
+
+    from tenon_cli.setting_up.examination import Examination
+    from tenon_cli.startup import complete
+
+    return 0 if complete(Examination(Path.cwd().resolve()).run(Options.of(args).settings())) else 1

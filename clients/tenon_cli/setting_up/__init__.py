@@ -1,0 +1,1 @@
+"""`tenon setup` and `tenon doctor`."""

@@ -1,0 +1,43 @@
+"""Changing the user's config.toml, and leaving the rest of it as they wrote it."""
+
+import os
+import shutil
+import tempfile
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from tenon.core.encoding import read_text
+from tenon.core.errors import UsageError
+from tenon.core.places import make_private_dir
+from tenon.core.settings import user_config
+
+
+class ConfigFile:
+    def __init__(self) -> None:
+        self.path = user_config()
+        try:
+            self._document = tomlkit.parse(read_text(self.path) if self.path.exists() else "")
+        except TOMLKitError as error:
+            raise UsageError(f"{self.path} is not valid TOML: {error}. Mend it and try again.") from None
+
+    def get(self, key: str) -> str:
+        return str(self._document.get(key, ""))
+
+    def set(self, key: str, value: str) -> None:
+        if value or key in self._document:
+            self._document[key] = value
+
+    def comment_out(self, key: str) -> None:
+        for line in f"{key} = {self._document.item(key).as_string()}".splitlines():
+            self._document.add(tomlkit.comment(line))
+        self._document.remove(key)
+
+    def save(self) -> None:
+        target = self.path.resolve()  # often a link into the user's dotfiles
+        handle, temporary = tempfile.mkstemp(dir=make_private_dir(target.parent))
+        with os.fdopen(handle, "wb") as file:
+            file.write(self._document.as_string().encode())
+        if target.exists():
+            shutil.copymode(target, temporary)
+        os.replace(temporary, target)

@@ -1,0 +1,104 @@
+"""`tenon doctor`: one line for each thing that Tenon needs, and how to mend what is wrong."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from tenon.core.errors import TenonError, ToolError
+from tenon.core.settings import Layer, Settings, load_settings, user_config
+from tenon.core.text import count
+from tenon.mcp.hub import Hub
+from tenon.models.keys import KEY_VARIABLES, Keys, address
+from tenon.workspace import ripgrep
+from tenon.workspace.checkpoints.store import require_git
+from tenon.workspace.programs import run_program
+from tenon_cli import streams
+from tenon_cli.setting_up.trial import try_model
+
+MCP_PATIENCE = 20  # seconds; npx may first have to fetch a server
+
+
+class Examination:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._failures = 0
+
+    async def run(self, flags: Layer) -> bool:
+        """Whether all is well."""
+        if settings := self._settings(flags):
+            await self._model(settings)
+        await self._programs()
+        with self._checking("MCP"):
+            await self._servers()
+        streams.say(f"\n{count(self._failures, 'problem')} to mend." if self._failures else "\nAll is well.")
+        return not self._failures
+
+    def _settings(self, flags: Layer) -> Settings | None:
+        with self._checking("settings"):
+            settings, warnings = load_settings(self._root, flags=flags)
+            path = user_config()
+            self._report("ok", "settings", str(path) if path.exists() else f"defaults; there is no {path}")
+            for warning in warnings:
+                self._report("note", "settings", warning)
+            return settings
+        return None
+
+    async def _model(self, settings: Settings) -> None:
+        key = None
+        if settings.provider in KEY_VARIABLES:
+            with self._checking("key"):
+                key = Keys().find(settings)
+                source = f"from {key.source}" if key.secret else "none"
+                self._report("ok", "key", f"{source}, for {address(settings)}")
+            if not key:
+                return
+        with self._checking("model"):
+            self._report("ok", "model", await try_model(settings, key, self._root))
+
+    async def _programs(self) -> None:
+        try:
+            version = await ripgrep.scan(["--version"], self._root, lambda lines: next(lines, b""))
+            self._report("ok", "ripgrep", version.decode(errors="replace").strip())
+        except ToolError:
+            self._report("FAIL", "ripgrep", "Cannot run `rg`. Install ripgrep, or install Tenon again.")
+        with self._checking("git"):
+            require_git()
+            done = await run_program(["git", "--version"], self._root)
+            said = (done.stdout + done.stderr).decode(errors="replace").strip()
+            if done.returncode:
+                raise TenonError(f"git does not run ({said}). Install it again.")
+            self._report("ok", "git", said)
+
+    async def _servers(self) -> None:
+        hub = Hub(self._root)
+        try:
+            warnings = await hub.prepare([self._root])
+            about_servers = tuple(hub.server(server.name).label for server in hub.status())
+            for warning in warnings:
+                if not warning.startswith(about_servers):
+                    self._report("FAIL", "MCP", warning)
+            await hub.settle(MCP_PATIENCE)
+            servers = hub.status()
+        finally:
+            await hub.close()
+        if not servers:
+            self._report("ok", "MCP", "no servers; `tenon mcp` tells how to add some")
+        for server in servers:
+            if server.state == "disabled":
+                self._report("note", "MCP", f"{server.name} is disabled")
+            elif server.state != "ready":
+                problem = server.error or "It does not answer."
+                self._report("FAIL", "MCP", f"{server.name}: {problem} Mend its entry, or disable it.")
+            else:
+                self._report("ok", "MCP", f"{server.name}: {count(len(server.tools), 'tool')}")
+
+    @contextlib.contextmanager
+    def _checking(self, subject: str) -> Iterator[None]:
+        try:
+            yield
+        except (TenonError, OSError) as error:
+            self._report("FAIL", subject, str(error))
+
+    def _report(self, verdict: str, subject: str, text: str) -> None:
+        self._failures += verdict == "FAIL"
+        streams.say(f"{verdict:<5}{subject:<10}{text}")

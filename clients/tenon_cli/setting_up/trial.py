@@ -1,0 +1,38 @@
+"""Trying the model that a service names."""
+
+import contextlib
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+
+from tenon.core.events import Downloading, Event
+from tenon.core.settings import Service
+from tenon.core.text import one_line
+from tenon.models.checking import check
+from tenon.models.keys import Key
+from tenon.models.providers import Models, connect
+
+
+async def try_model(service: Service, key: Key | None, root: Path) -> str:
+    """`key` is None for a provider that has none."""
+    async with contextlib.AsyncExitStack() as opened:
+        if key:
+            model = connect(service, key)
+            opened.push_async_callback(model.close)
+            return await check(model)
+        models = Models()
+        opened.push_async_callback(models.close)
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
+        console = Console(stderr=True)
+        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("Loading the model", total=None)
+
+            def show(event: Event) -> None:
+                if isinstance(event, Downloading):
+                    bar.update(
+                        task, description=one_line(event.name), completed=event.done, total=event.total
+                    )
+
+            model = await models.get(service, root, show)
+        return await check(model) if service.provider == "local" else "the script can be played"

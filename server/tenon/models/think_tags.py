@@ -1,0 +1,39 @@
+"""Reasoning that a service leaves at the start of the text, in `<think>` tags."""
+
+from tenon.core.events import Said, Thought
+
+_OPEN, _CLOSE = "<think>", "</think>"
+
+
+class ThinkSplitter:
+    """A tag anywhere but at the start is only text."""
+
+    def __init__(self) -> None:
+        self._state = "start"
+        self._held = ""
+
+    def feed(self, piece: str) -> list[Said | Thought]:
+        text, self._held = self._held + piece, ""
+        found: list[Said | Thought] = []
+        if self._state == "start":
+            if text.lstrip().startswith(_OPEN):
+                self._state, text = "thinking", text.lstrip().removeprefix(_OPEN)
+            elif _OPEN.startswith(text.lstrip()) and len(text) < 100:
+                self._held = text
+                return []
+            else:
+                self._state = "text"
+        if self._state == "thinking":
+            thought, closed, text = text.partition(_CLOSE)
+            if closed:
+                self._state = "after"
+            elif (at := thought.rfind("<")) >= 0 and _CLOSE.startswith(thought[at:]):
+                thought, self._held = thought[:at], thought[at:]
+            found += [Thought(thought)] if thought else []
+        if self._state == "after" and (text := text.lstrip("\r\n")):
+            self._state = "text"
+        return [*found, Said(text)] if text else found
+
+    def finish(self) -> list[Said | Thought]:
+        held, self._held = self._held, ""
+        return [Thought(held) if self._state == "thinking" else Said(held)] if held else []
