@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+from tenon.agent.prompt import make_setup
+from tenon.core.messages import Message, Text, ToolResult
+from tenon.core.settings import Settings
+from tenon.models.local_calls import as_plain_text, with_call
+from tenon.models.local_files import SMALL_BELOW
+from tenon.models.model import CUT_OFF, Reply, Request
+from tenon.workspace.search_replace import apply_diff
+
+COMPACT = make_setup(Settings(), (), 8192)
+FULL = make_setup(Settings(), (), 8193)
+
+
+def plain(*messages):
+    return as_plain_text(Request(COMPACT.system, messages, COMPACT.tools))
+
+
+def offered(schema):
+    return {choice["properties"]["tool"]["const"] for choice in schema["anyOf"]}
+
+
+def test_a_small_window_gets_a_shorter_prompt_and_fewer_tools():
+    assert len(COMPACT.system) < len(FULL.system) / 2
+    assert {tool.name for tool in COMPACT.tools} < {tool.name for tool in FULL.tools}
+
+
+@pytest.mark.parametrize(("size", "expected"), [(100, COMPACT), (SMALL_BELOW, FULL)])
+def test_a_local_models_size_chooses_the_prompt(tmp_path, size, expected):
+    with (tmp_path / "m.gguf").open("wb") as file:
+        file.truncate(size)
+    setup = make_setup(Settings(provider="local", model=file.name), (), 32_768)
+    assert (setup.system, setup.tools) == (expected.system, expected.tools)
+
+
+@pytest.mark.parametrize(("new", "after"), [("b = 3", "a = 1\nb = 3\n"), ("", "a = 1\n")])
+def test_an_edit_applies_and_is_sent_back_as_the_model_wrote_it(new, after):
+    written = json.dumps(
+        {"tool": "replace_in_file", "arguments": {"path": "a.py", "old": "b = 2", "new": new}}
+    )
+    (call,) = with_call(Reply((Text(written),))).blocks
+    assert apply_diff("a = 1\nb = 2\n", call.arguments["diff"], everywhere=False).text == after
+    request, _ = plain(Message("assistant", (call,)), Message("user", (ToolResult(call.id, "No.", True),)))
+    assert [message.blocks for message in request.messages[-2:]] == [(Text(written),), (Text("Error:\nNo."),)]
+    assert not request.tools
+
+
+def test_a_call_that_was_cut_off_does_not_run():
+    half = '{"tool": "write_to_file", "arguments": {"path": "a.py", "content": "x ='
+    (call,) = with_call(Reply((Text(half),), "length")).blocks
+    assert (call.name, call.arguments, call.fault) == ("write_to_file", {}, CUT_OFF)
+
+
+def test_mcp_is_offered_only_with_servers():
+    details = Text("<environment_details>\n# MCP Servers\nweather\n</environment_details>")
+    assert offered(plain(Message("user", (details,)))[1]) - offered(plain()[1]) == {"use_mcp_tool"}
