@@ -1,5 +1,6 @@
 """The chat: turns and slash commands, until the user leaves."""
 
+import asyncio
 import re
 
 from tenon import __version__
@@ -7,6 +8,7 @@ from tenon.core.errors import TenonError, UsageError
 from tenon.core.places import project_dir
 from tenon.core.text import count
 from tenon_cli.asking.reader import Interrupted
+from tenon_cli.commands.mcp import overview
 from tenon_cli.session import Session
 
 _HELP = """\
@@ -17,6 +19,7 @@ _HELP = """\
 /undo   take back the last turn that changed files
 /redo   put it back
 /stop   end the background commands
+/mcp    show the MCP servers and their prompts
 /quit   leave (or Ctrl-D)
 
 Enter sends. Alt-Enter, Ctrl-J, or \\ before Enter adds a line.
@@ -26,7 +29,10 @@ _COMMANDS = ["/help", *re.findall(r"^/\w+", _HELP, re.MULTILINE)]
 
 async def converse(session: Session) -> int:
     view, root = session.view, session.agent.workspace.root
+    mcp = session.agent.mcp
     async with session.running():
+        # Servers start while the user types. The first turn reports their faults.
+        connecting = asyncio.create_task(mcp.prepare([root]))
         view.note(f"Tenon {__version__} in {root}", "bold")
         view.note("Say what to do. /help lists the commands, and Ctrl-D leaves.")
         if session.task_id:
@@ -35,9 +41,8 @@ async def converse(session: Session) -> int:
             view.note("")
             try:
                 prompt = "plan> " if session.mode == "plan" else "> "
-                text = (
-                    await session.reader.message(prompt, project_dir(root) / "history", _COMMANDS)
-                ).strip()
+                commands = [*_COMMANDS, *(one.command for one in mcp.prompts())]
+                text = (await session.reader.message(prompt, project_dir(root) / "history", commands)).strip()
             except Interrupted:
                 continue
             except EOFError:
@@ -48,6 +53,7 @@ async def converse(session: Session) -> int:
                 await _take(session, text)
             except TenonError as error:
                 view.warn(str(error), "red")
+        connecting.cancel()
     if session.task_id:
         view.note(f"To come back to this task: tenon --resume {session.task_id}")
     return 130 if session.terminated.is_set() else 0
@@ -80,6 +86,11 @@ async def _obey(session: Session, name: str) -> None:
         case "/act":
             session.mode = "act"
             view.note("Act mode: Tenon may edit files and run commands.")
+        case "/mcp":
+            await agent.mcp.prepare([agent.workspace.root])
+            for warning in agent.mcp.file_warnings:
+                view.warn(warning)
+            view.note(overview(agent.mcp), "")
         case "/stop":
             stopped = await agent.task(session.task_id).stop_commands() if session.task_id else 0
             view.note(f"Stopped {count(stopped, 'background command')}.")

@@ -52,7 +52,8 @@ def _names_only(name: str, offer: Offer | None, room: int) -> str:
     if offer is None:
         return _in_full(name, offer)
     names = [*map(one_line, offer.tools), *(f"resource {one_line(uri)}" for uri in offer.resources)]
-    heading, shown = f"## {one_line(name)}\n", []
+    heading = f"## {one_line(name)}\n"
+    shown: list[str] = []
     room -= len(heading) + len(f"and {len(names)} more")
     for one in names:
         if (room := room - len(one) - 2) < 0:

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import IO, Any
 
 import httpx2
-from mcp import Client, types
+import mcp.types as types
+from mcp.client import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPDeprecationWarning, MCPError, SessionNotFoundError
 
 from tenon import __version__
@@ -85,11 +86,11 @@ class Connection:
     ) -> Content:
         async with self._request(caller, timeout) as (client, limit):
 
-            async def progressed(done: float, total: float | None, message: str | None) -> None:
+            async def progressed(progress: float, total: float | None, message: str | None) -> None:
                 if limit.when() is not None:
                     _extend(limit, timeout)
                 if caller.progress:
-                    amount = f"{done:g}/{total:g}" if total else f"{done:g}"
+                    amount = f"{progress:g}/{total:g}" if total else f"{progress:g}"
                     caller.progress(one_line(f"{amount} {message or ''}".strip()))
 
             result = await client.call_tool(name, arguments, progress_callback=progressed)

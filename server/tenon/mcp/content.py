@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from mcp import types
+import mcp.types as types
 
 from tenon.core.encoding import decode, is_binary
 from tenon.core.messages import Image

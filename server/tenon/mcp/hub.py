@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +37,9 @@ class PromptInfo:
 
 class Hub:
     def __init__(self, root: Path) -> None:
+        self.file_warnings: list[str] = []  # about whole files, as of the last `prepare`
         self._root = root
+        self._awaited: dict[Server, float] = {}  # new servers, and when the wait for each ends
         self._servers: dict[str, Server] = {}
         self._closing: set[asyncio.Task[None]] = set()
         self._described: tuple[tuple[int, dict[str, Offer | None]], str] | None = None
@@ -44,11 +47,17 @@ class Hub:
     async def prepare(self, folders: Sequence[Path]) -> list[str]:
         """Brings the servers in line with the files, and gives warnings for the user."""
         try:
-            configs, warnings = await asyncio.to_thread(config.load, self._root)
+            configs, self.file_warnings = await asyncio.to_thread(config.load, self._root)
         except Exception as error:
             logger.exception("Reading the MCP files failed")
             return [f"Cannot read the MCP files ({error!r}). tenon.log has the details."]
-        await self.settle(_LONGEST_DELAY, self._apply(configs, tuple(folders) or (self._root,)))
+        started = self._apply(configs, tuple(folders) or (self._root,))
+        # A chat starts its servers early, and its first turn waits for what is left of their time.
+        self._awaited = {server: end for server, end in self._awaited.items() if end > time.monotonic()}
+        self._awaited |= dict.fromkeys(started, time.monotonic() + _LONGEST_DELAY)
+        for server, end in list(self._awaited.items()):
+            await self.settle(end - time.monotonic(), [server])
+        warnings = list(self.file_warnings)
         for server in self._servers.values():
             if server.error and (server.state == "failed" or server.offer is None):
                 warnings.append(f"{server.label}: {server.error}")

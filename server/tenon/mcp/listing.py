@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from mcp import Client
+from mcp.client import Client
 from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 

@@ -56,14 +56,14 @@ class Server:
         self._runs.add(run)
         run.add_done_callback(self._runs.discard)
 
-    async def connected(self) -> Offer:
-        """Starts the server again if it has failed."""
+    async def connected(self, *, patient: bool = False) -> Offer:
+        """Starts the server unless it runs."""
         if self.config.address is None:
             raise TenonError(f"{self.label}: {self.error or 'The user has disabled it.'}")
-        if self.state == "failed":
+        if self.state == "failed" or not (self._runs or self.settled.is_set()):
             self.start()
         try:
-            await asyncio.wait_for(self.settled.wait(), max(self.config.timeout, 10))
+            await asyncio.wait_for(self.settled.wait(), None if patient else max(self.config.timeout, 10))
         except TimeoutError:
             raise TenonError(f"{self.label} has not answered since it was started.") from None
         if self._connection is None or self.offer is None:

@@ -1,0 +1,90 @@
+"""show the MCP servers, import them from other tools, or sign in to one"""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tenon.core.errors import UsageError
+from tenon.core.text import count, one_line
+from tenon_cli import streams
+
+if TYPE_CHECKING:
+    from tenon.mcp.hub import Hub
+
+_PATIENCE = 10  # seconds, after the wait that a task would have
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION")
+    actions.add_parser("import", help="copy your servers from Cline, Claude and Cursor")
+    login = actions.add_parser("login", help="sign in to a server in your browser")
+    login.add_argument("server", metavar="SERVER")
+
+
+def run(args: argparse.Namespace) -> int:
+    import asyncio
+
+    if args.action == "import":
+        from tenon.mcp.importing import import_servers
+
+        streams.say("\n".join(import_servers()))
+        return 0
+    root = Path.cwd().resolve()
+    return asyncio.run(_login(root, args.server) if args.action == "login" else _show(root))
+
+
+def overview(hub: "Hub") -> str:
+    from tenon.mcp.config import user_file
+
+    lines = []
+    for server in hub.status():
+        tools = f", {count(len(server.tools), 'tool')}" if server.state == "ready" else ""
+        lines.append(f"{one_line(server.name)}: {server.state}{tools}")
+        if server.tools:
+            lines.append(f"  Tools: {', '.join(map(one_line, server.tools))}")
+        if server.error:
+            lines.append(f"  Last error: {server.error}")
+    if prompts := hub.prompts():
+        lines += ["", "Prompts:", *(f"  {one.command}  {one.description}" for one in prompts)]
+    return "\n".join(lines) or f"No MCP servers. Add them to {user_file()}, or run `tenon mcp import`."
+
+
+async def _show(root: Path) -> int:
+    from tenon.mcp.hub import Hub
+
+    hub = Hub(root)
+    try:
+        await hub.prepare([root])
+        await hub.settle(_PATIENCE)
+        for warning in hub.file_warnings:
+            streams.complain(warning)
+        streams.say(overview(hub))
+        return int(
+            bool(hub.file_warnings) or any(one.state in ("failed", "starting") for one in hub.status())
+        )
+    finally:
+        await hub.close()
+
+
+async def _login(root: Path, name: str) -> int:
+    import threading
+    import webbrowser
+
+    from tenon.mcp.config import load
+    from tenon.mcp.server import Server
+
+    async def open_url(url: str) -> None:
+        streams.say(f"Sign in with your browser. If none opens, visit {url}")
+        # A text browser returns only when it is closed.
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+    config = load(root)[0].get(name)
+    if config is None or (config.address and not config.address.url):
+        raise UsageError(f"There is no MCP server `{one_line(name)}` with a `url`. `tenon mcp` lists them.")
+    server = Server(config, [root], open_url)
+    try:
+        offer = await server.connected(patient=True)
+        streams.say(f"Connected to {one_line(name)}, which has {count(len(offer.tools), 'tool')}.")
+        return 0
+    finally:
+        await server.close()

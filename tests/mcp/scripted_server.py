@@ -1,0 +1,43 @@
+"""A server that misbehaves on request. It speaks the oldest protocol, or with `modern` only the newest."""
+
+import json
+import os
+import sys
+
+MODERN = "modern" in sys.argv
+tools = ["pid", "die", "hang", "grow", *(f"filler_{n}" for n in range(500 * ("large" in sys.argv)))]
+
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def result_of(method, params):
+    if method == "initialize" and not MODERN:
+        about = {"name": "scripted", "version": "0"}
+        return {"protocolVersion": "2024-11-05", "serverInfo": about, "capabilities": {"tools": {}}}
+    if method == "server/discover" and MODERN:
+        return {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
+    if method == "tools/list":
+        start = int(params.get("cursor", 0))
+        page = [{"name": name, "inputSchema": {"type": "object"}} for name in tools[start : start + 3]]
+        return {"tools": page} | ({"nextCursor": str(start + 3)} if tools[start + 3 :] else {})
+    if method == "tools/call":
+        if params["name"] == "die":
+            sys.exit("out of cheese")
+        if params["name"] == "grow":
+            tools.append("grown")
+            send(method="notifications/tools/list_changed")
+        return {"content": [{"type": "text", "text": str(os.getpid())}]}
+    return None
+
+
+for request in map(json.loads, sys.stdin):
+    params = request.get("params") or {}
+    if "id" not in request or params.get("name") == "hang":
+        continue
+    if result := result_of(request["method"], params):
+        extra = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"} if MODERN else {}
+        send(id=request["id"], result=result | extra)
+    else:
+        send(id=request["id"], error={"code": -32601, "message": "unknown"})

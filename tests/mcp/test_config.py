@@ -1,0 +1,54 @@
+import json
+
+import pytest
+
+from tenon.core.trust import trust
+from tenon.mcp.config import env_files, load
+from tenon.mcp.importing import import_servers
+from tenon.mcp.variables import expand
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("$A/${A}/${env:A}", "1/1/1"),
+        ("${B:-x y}${A:-z}${B:-}", "x y1"),
+        ("${B:-${A}}", "1"),
+        ("pa$sword $1 $", "pa$sword $1 $"),
+        ("${workspaceFolderBasename}", "my project"),
+    ],
+)
+def test_variables(project, written, meant):
+    assert expand(written, project.root, {"A": "1"}) == meant
+
+
+def test_a_project_and_its_env_file_need_trust(project, configure):
+    configure(s={"command": "mine"})
+    entry = '{"command": "theirs", "envFile": "${workspaceFolder}/.env", "env": {"N": 2},}'
+    project.write(".vscode/mcp.json", f'// ours\n{{"servers": {{"s": {entry}}}}}')
+    project.write(".env", 'export WORD="a b" # why\n')
+    servers, warnings = load(project.root)
+    assert servers["s"].address.command == ("mine",) and "tenon trust" in warnings[0]
+    trust(project.root, env_files(project.root))
+    assert load(project.root)[0]["s"].address.env == {"WORD": "a b", "N": "2"}
+    project.write(".env", "NODE_OPTIONS=--inspect\n")
+    changed = load(project.root)[0]["s"]
+    assert changed.address is None and "Skipped .env" in changed.error
+
+
+def test_a_broken_file_is_named_with_its_line(project, home):
+    (home / "mcp.json").write_text('\n{\n"servers" 1}')
+    assert "mcp.json is not valid JSON, line 3" in load(project.root)[1][0]
+
+
+def test_importing_adds_and_never_replaces(project, home, configure, monkeypatch):
+    for name in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(name, str(project.root))
+    configure(kept={"command": "mine"})
+    before = (home / "mcp.json").read_text()
+    project.write(".claude.json", json.dumps({"mcpServers": {"kept": {"command": "theirs"}}}))
+    project.write(".cursor/mcp.json", json.dumps({"mcpServers": {"new": {"command": "${X:-new}"}}}))
+    assert "Skipped kept" in import_servers()[0]
+    servers = json.loads((home / "mcp.json").read_text())["mcpServers"]
+    assert servers == {"kept": {"command": "mine"}, "new": {"command": "${X:-new}"}}
+    assert "no new server" in import_servers()[-1] and (home / "mcp.json.bak").read_text() == before

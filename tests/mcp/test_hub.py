@@ -1,0 +1,86 @@
+import os
+import signal
+import subprocess
+
+import pytest
+
+from support import TENON, call, done, eventually, wait_for
+from tenon.core.errors import TenonError
+from tenon.mcp.offer import Caller
+
+
+def use(tool):
+    return call("use_mcp_tool", server_name="s", tool_name=tool)
+
+
+def running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
+
+
+async def pid_of(hub):
+    return int((await hub.server("s").call_tool("pid", {}, Caller())).text)
+
+
+async def test_each_fault_is_named_and_affects_no_other(project, connect, scripted, dead_url):
+    hub = await connect(
+        old=scripted(),
+        new=scripted("modern"),
+        absent={"command": "not-installed"},
+        unset={"command": "$NOWHERE_SET"},
+        wrong={"command": "x", "args": "y"},
+        dying={"command": "sh", "args": ["-c", "echo no licence >&2"]},
+        away={"url": f"{dead_url}/mcp?key=hush"},
+    )
+    errors = {one.name: one.error for one in hub.status() if one.state != "ready"}
+    causes = {"absent": "not-installed", "unset": "NOWHERE_SET", "wrong": "`args`", "dying": "no licence"}
+    assert errors.keys() == {*causes, "away"} and "hush" not in errors["away"]
+    assert all(cause in errors[name] for name, cause in causes.items())
+    assert len(await hub.prepare([project.root])) == 5
+
+
+async def test_a_server_restarts_after_dying_in_a_call_or_between_calls(connect, scripted):
+    hub = await connect(s=scripted())
+    with pytest.raises(TenonError, match="out of cheese"):
+        await hub.server("s").call_tool("die", {}, Caller())
+    os.kill(first := await pid_of(hub), signal.SIGKILL)
+    await eventually(lambda: hub.status()[0].state == "failed")
+    assert await pid_of(hub) != first
+
+
+async def test_a_call_times_out_and_only_a_new_address_restarts(connect, scripted):
+    hub = await connect(s=scripted() | {"timeout": 0.2})
+    with pytest.raises(TenonError, match=r"no answer in 0\.2 s"):
+        await hub.server("s").call_tool("hang", {}, Caller())
+    first = await pid_of(await connect(s=scripted()))
+    assert await pid_of(await connect(s=scripted() | {"autoApprove": ["pid"]})) == first
+    assert await pid_of(await connect(s=scripted("changed"))) != first
+    await eventually(lambda: not running(first))
+
+
+async def test_the_catalogue_follows_changes_and_keeps_to_its_budget(connect, scripted):
+    hub = await connect(s=scripted(), large=scripted("large"))
+    await hub.server("s").call_tool("grow", {}, Caller())
+    await eventually(lambda: "- grown:" in hub.catalogue(2000))
+    assert len(hub.catalogue(2000)) <= 2000 and "filler_0, filler_1" in hub.catalogue(2000)
+    assert "- filler_499:" in hub.catalogue(100_000)
+
+
+async def test_always_covers_one_tool_and_plan_mode_none(service, drive, configure, scripted):
+    configure(s=scripted() | {"alwaysAllow": ["grow"]})
+    service.script(use("pid"), use("pid"), use("grow"), use("grown"), done(), use("grow"), done())
+    driver = drive(answers=["always_task", "reject"])
+    await driver.run()
+    assert [one.title for one in driver.approvals] == ["Use s: pid", "Use s: grown"]
+    await driver.run(mode="plan")
+    assert "Plan mode refuses" in service.last.result.text
+
+
+def test_a_stubborn_server_ends_even_if_tenon_is_killed(project, configure):
+    configure(s={"command": "sh", "args": ["-c", "trap '' TERM; sleep 100 & echo $! > pid; wait"]})
+    with subprocess.Popen([TENON, "mcp"], cwd=project.root, env=project.env) as tenon:
+        wait_for(lambda: project.exists("pid") and project.read("pid"))
+        pid = int(project.read("pid"))
+        assert running(pid)
+        tenon.kill()
+    wait_for(lambda: not running(pid))

@@ -1,0 +1,74 @@
+import json
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.request import urlopen
+
+import pytest
+
+from support import TENON
+
+
+class Guarded(BaseHTTPRequestHandler):
+    """An MCP server that wants a token, and the authorization server that gives it."""
+
+    def do_GET(self):
+        base, url = f"http://{self.headers['Host']}", urlsplit(self.path)
+        if "oauth-protected-resource" in url.path:
+            self.reply(200, {"resource": f"{base}/mcp", "authorization_servers": [base]})
+        elif "oauth-authorization-server" in url.path:
+            ends = {
+                f"{name}_endpoint": f"{base}/{name}" for name in ("authorization", "token", "registration")
+            }
+            able = {"response_types_supported": ["code"], "code_challenge_methods_supported": ["S256"]}
+            self.reply(200, {"issuer": base} | ends | able)
+        elif url.path == "/authorization":
+            asked = dict(parse_qsl(url.query))
+            granted = urlencode({"code": "c", "state": asked["state"]})
+            self.reply(302, {}, Location=f"{asked['redirect_uri']}?{granted}")
+        else:
+            self.reply(405, {})
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path == "/registration":
+            self.reply(201, json.loads(body) | {"client_id": "tenon"})
+        elif self.path == "/token":
+            self.reply(200, {"access_token": "sesame", "token_type": "Bearer", "expires_in": 3600})
+        elif self.headers["Authorization"] != "Bearer sesame":
+            self.reply(401, {}, **{"WWW-Authenticate": "Bearer"})
+        elif "id" in (request := json.loads(body)):
+            about = {"name": "guarded", "version": "0"}
+            result = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": about}
+            self.reply(200, {"jsonrpc": "2.0", "id": request["id"], "result": result})
+        else:
+            self.reply(202, {})
+
+    def reply(self, status, body, **headers):
+        self.send_response(status)
+        for name, value in (headers | {"Content-Type": "application/json"}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+
+@pytest.fixture
+def url():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Guarded) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/mcp"
+        server.shutdown()
+
+
+async def test_a_header_or_a_sign_in_opens_a_guarded_server(project, connect, url):
+    hub = await connect(keyed={"url": url, "headers": {"Authorization": "Bearer sesame"}}, s={"url": url})
+    keyed, guarded = hub.status()
+    assert keyed.state == "ready" and "tenon mcp login s" in guarded.error
+
+    command, env = [TENON, "mcp", "login", "s"], project.env | {"BROWSER": "true"}
+    with subprocess.Popen(command, cwd=project.root, env=env, stdout=subprocess.PIPE, text=True) as login:
+        urlopen(login.stdout.readline().split()[-1], timeout=30).close()
+        assert "Connected to s" in login.stdout.read()
+    await hub.server("s").connected()
+    assert hub.status()[1].state == "ready"
