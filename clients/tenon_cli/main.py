@@ -27,6 +27,7 @@ COMMANDS = (
     "redo",
     "setup",
     "doctor",
+    "mcp",
     "trust",
     "demo",
     "path",

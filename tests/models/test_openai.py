@@ -114,6 +114,12 @@ async def test_a_service_need_not_stream(chat, ask):
     assert chat.bodies[0]["messages"][1] == {"role": "user", "content": "Hello.\n\nDetails."}
 
 
+async def test_another_kind_of_service_is_not_taken_for_a_silent_model(chat, ask):
+    chat.script(Plain(200, {"status": "ok"}))
+    with pytest.raises(TenonError, match="base_url"):
+        await ask()
+
+
 async def test_tokens_and_cost_are_read(chat, ask):
     usage = {"prompt_tokens": 100, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 80}}
     chat.script([delta("stop", content="Hi."), {"choices": [], "usage": usage | {"cost": 0.25}}, DONE])

@@ -29,8 +29,7 @@ class ConfigFile:
             self._document[key] = value
 
     def comment_out(self, key: str) -> None:
-        for line in f"{key} = {self._document.item(key).as_string()}".splitlines():
-            self._document.add(tomlkit.comment(line))
+        self._document.add(tomlkit.comment(f"{key} = {tomlkit.string(self.get(key)).as_string()}"))
         self._document.remove(key)
 
     def save(self) -> None:

@@ -87,8 +87,8 @@ class Examination:
             if server.state == "disabled":
                 self._report("note", "MCP", f"{server.name} is disabled")
             elif server.state != "ready":
-                problem = server.error or "It does not answer."
-                self._report("FAIL", "MCP", f"{server.name}: {problem} Mend its entry, or disable it.")
+                problem = server.error or "It does not answer. Try it by itself, or disable it."
+                self._report("FAIL", "MCP", f"{server.name}: {problem}")
             else:
                 self._report("ok", "MCP", f"{server.name}: {count(len(server.tools), 'tool')}")
 

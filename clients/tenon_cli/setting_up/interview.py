@@ -28,7 +28,7 @@ _URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/\S*)?"
 def interview() -> None:
     config = ConfigFile()
     provider = config.get("provider")
-    service = Service()
+    service = _plain("anthropic")
     if provider in _PROVIDERS or not provider:
         given = {name: config.get(name) for name in ("model", "base_url", *_KEY_SETTINGS)}
         service = service.model_copy(update=given | {"provider": provider or "anthropic"})
@@ -61,25 +61,28 @@ def _ask_service(old: Service) -> Service:
     )
     provider = choices[answer.lower()]
     preload(provider)
-    service = old if provider == old.provider else Service.model_validate({"provider": provider})
-    usual = default_model(service)
+    service = old if provider == old.provider else _plain(provider)
     if provider == "local":
         streams.say("Name a GGUF file or a Hugging Face repository, or press Enter for the default.")
         model = _ask("Model", service.model)
         path = Path(model).expanduser()
         return service.model_copy(update={"model": str(path.absolute()) if path.is_file() else model})
-    model = _ask("Model", service.model or usual)
+    # A default is not written down, so that it moves on with Tenon.
+    usual = service.model or default_model(service)
+    model = _read(f"Model [{one_line(usual)}]: " if usual else "Model: ") or service.model
     if provider == "openai":
         streams.say("OpenRouter is at https://openrouter.ai/api/v1, Ollama at http://localhost:11434/v1.")
     url = _ask("URL", address(service), _URL.fullmatch, "a URL that starts with http:// or https://")
     url = url.rstrip("/").removesuffix("/chat/completions" if provider == "openai" else "/v1")
     if url != address(service):
-        service = Service(provider=service.provider)  # the old key belongs to the old address
+        service = _plain(service.provider)  # the old key belongs to the old address
     # An editor started from the desktop would not see an address that comes from the shell.
-    is_implied = url == OWN_URLS[provider] == address(Service(provider=service.provider))
-    service = service.model_copy(update={"base_url": "" if is_implied else url})
-    # A default is not written down, so that it moves on with Tenon.
-    return service.model_copy(update={"model": "" if model in (usual, default_model(service)) else model})
+    is_implied = url == OWN_URLS[provider] == address(_plain(service.provider))
+    return service.model_copy(update={"model": model, "base_url": "" if is_implied else url})
+
+
+def _plain(provider: str) -> Service:
+    return Service.model_validate({"provider": provider})
 
 
 def _ask_key(service: Service) -> tuple[Service, Key | None, bool]:
@@ -91,7 +94,7 @@ def _ask_key(service: Service) -> tuple[Service, Key | None, bool]:
     except UsageError:
         found = None
     from_shell = found is not None and found.source == KEY_VARIABLES[service.provider]
-    if from_shell and address(service) != address(Service(provider=service.provider)):
+    if from_shell and address(service) != address(_plain(service.provider)):
         found = None  # the variable holds another service's key
     hint = f"Enter keeps the one from {found.source}" if found and found.secret else "hidden"
     may_be_open = service.provider == "openai" and address(service) != OWN_URLS["openai"]

@@ -127,6 +127,8 @@ class OpenAIModel:
                 raise self._endpoint.broken_off(error) from None
         if not (done or reader.finish_reason) or reader.finish_reason == "error":
             raise self._endpoint.broken_off()
+        if not reader.has_choices:
+            raise self._endpoint.no_stream()
         return reader.reply()
 
     def _take(self, chunk: dict[str, Any], reader: ReplyReader) -> None:

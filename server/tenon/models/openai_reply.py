@@ -36,6 +36,7 @@ class ReplyReader:
 
     def __init__(self, request: Request, emit: Emit) -> None:
         self.finish_reason = ""
+        self.has_choices = False
         self._request = request
         self._emit = emit
         self._splitter = ThinkSplitter()
@@ -50,6 +51,7 @@ class ReplyReader:
 
     def take(self, chunk: Json) -> None:
         self._usage = chunk.get("usage") or self._usage
+        self.has_choices |= "choices" in chunk
         for choice in (chunk.get("choices") or [])[:1]:
             self._take_delta(choice.get("delta") or choice.get("message") or {})
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
