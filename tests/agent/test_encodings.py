@@ -67,13 +67,6 @@ async def test_a_buffer_gets_no_character_that_its_file_cannot_hold(project, edi
     assert "cannot hold" in (await change("a.py", "中")).text
 
 
-@pytest.mark.parametrize("head", ["# it’s “ok”\n", "# © 2020 Acme\n", "# très\n"])
-async def test_a_doubtful_code_page_never_gets_a_wrong_byte(project, change, head):
-    path = project.write("a.py", f"{head}x = 1\n".encode("cp1252"))
-    result = await change("a.py", "é")
-    assert path.read_bytes() == f"{head}x = {'1' if result.is_error else 'é'}\n".encode("cp1252")
-
-
 @pytest.mark.parametrize("bom", [b"", codecs.BOM_UTF8])
 async def test_a_stray_byte_stays(project, change, bom):
     before = bom + "# café\n".encode() + b"# \xff\nx = 1\n"

@@ -90,11 +90,6 @@ class Files:
                 f"{name} was not changed: it is not valid {encoding} throughout, so an edit would damage "
                 "other bytes. Ask the user to save it in one encoding."
             )
-        if not snapshot.buffer and (doubtful := _doubtful(snapshot, text)):
-            raise ToolError(
-                f"{name} was not changed: it seems to be in {encoding}, but may be in Windows-1252, which "
-                f"stores {doubtful!r} differently. Use an escape, or ask the user to convert it to UTF-8."
-            )
         try:
             return snapshot.codec.encode(text)
         except UnicodeEncodeError as error:
@@ -146,17 +141,6 @@ def same_lines(one: str, other: str) -> bool:
 
 def _holds(codec: Codec, text: str) -> bool:
     return text.encode(codec.name, "replace").decode(codec.name, "replace") == text
-
-
-def _doubtful(snapshot: Snapshot, text: str) -> str:
-    """A new character whose byte rests on the guess of a code page, which a few accents do not settle."""
-    if snapshot.codec.name.startswith("utf") or text.isascii():
-        return ""
-    for char in sorted(set(text) - set(snapshot.text or "")):
-        guessed, usual = (char.encode(name, "ignore") for name in (snapshot.codec.name, "cp1252"))
-        if len(guessed) == len(usual) == 1 and guessed != usual:
-            return char
-    return ""
 
 
 def _decode(data: bytes | None) -> tuple[str | None, Codec, bool]:
