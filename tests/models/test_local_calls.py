@@ -42,8 +42,14 @@ def test_an_edit_applies_and_is_sent_back_as_the_model_wrote_it(new, after):
     )
     (call,) = with_call(Reply((Text(written),))).blocks
     assert apply_diff("a = 1\nb = 2\n", call.arguments["diff"], everywhere=False).text == after
-    request, _ = plain(Message("assistant", (call,)), Message("user", (ToolResult(call.id, "No.", True),)))
-    assert [message.blocks for message in request.messages[-2:]] == [(Text(written),), (Text("Error:\nNo."),)]
+    task = Message("user", (Text("<task>\nMend b.\n</task>"),))
+    request, _ = plain(
+        task, Message("assistant", (call,)), Message("user", (ToolResult(call.id, "No.", True),))
+    )
+    assert [message.blocks for message in request.messages[-2:]] == [
+        (Text(written),),
+        (Text("Error:\nNo.\n\nThe task was: Mend b."),),
+    ]
     assert not request.tools
 
 
@@ -56,3 +62,9 @@ def test_a_call_that_was_cut_off_does_not_run():
 def test_mcp_is_offered_only_with_servers():
     details = Text("<environment_details>\n# MCP Servers\nweather\n</environment_details>")
     assert offered(plain(Message("user", (details,)))[1]) - offered(plain()[1]) == {"use_mcp_tool"}
+
+
+def test_the_task_comes_last_and_the_root_is_left_out():
+    details = "<environment_details>\n# Current Working Directory {}Files\na.py\n</environment_details>"
+    request, _ = plain(Message("user", (Text("<task>\nGo.\n</task>"), Text(details.format("(/a (b)) ")))))
+    assert request.messages[-1].blocks == (Text(details.format("") + "\n\n<task>\nGo.\n</task>"),)

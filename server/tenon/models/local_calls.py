@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from tenon.core.messages import Block, Image, Message, Text, ToolCall, ToolResult, ToolSpec
+from tenon.core.text import one_line
 from tenon.models.model import Reply, Request
 from tenon.models.streamed_call import streamed_call
 
@@ -27,35 +28,38 @@ _EDIT = ToolSpec(
 )
 _BLOCK = re.compile(r"<<<<<<< SEARCH\n(.*?)\n=======\n(.*?)\n?>>>>>>> REPLACE", re.DOTALL)
 _DETAILS = "<environment_details>"
-_NEXT = "If the task is done or you know the answer, call attempt_completion."
+_TASK = re.compile(r"<task>\n(.*)\n</task>", re.DOTALL)
+_ROOT = re.compile(r"(?<=^# Current Working Directory )\(.*\) (?=Files$)", re.MULTILINE)
 
 
-def _called(tool: str, **arguments: Any) -> str:
-    return json.dumps({"tool": tool, "arguments": arguments}, ensure_ascii=False)
-
-
-def _result(text: str) -> str:
-    return f"Result:\n{text}\n\n{_NEXT}"
+def _example(task: str, *steps: tuple[str, Json, str], answer: str) -> list[Message]:
+    messages = [Message("user", (Text(f"<task>\n{task}\n</task>"),))]
+    for tool, arguments, result in steps:
+        messages.append(Message("assistant", (ToolCall("", tool, arguments),)))
+        messages.append(Message("user", (ToolResult("", result),)))
+    return [*messages, Message("assistant", (ToolCall("", "attempt_completion", {"result": answer}),))]
 
 
 # Each path comes from its task, so that the model learns to take them from there.
+# The last example is copied most, so it is the one that changes nothing.
 _EXAMPLES = (
-    "<task>\nWho wrote poem.txt?\n</task>",
-    _called("read_file", path="poem.txt"),
-    _result("1 | Rain\n2 | by Anonymous"),
-    _called("attempt_completion", result="It is by Anonymous."),
-    "<task>\nIn shop.js, raise the tax to 9.\n</task>",
-    _called("read_file", path="shop.js"),
-    _result("1 | let fee = 2;\n2 | let tax = 7;"),
-    _called("replace_in_file", path="shop.js", old="let tax = 7;", new="let tax = 9;"),
-    _result("Edited shop.js."),
-    _called("attempt_completion", result="The tax is now 9."),
-    "<task>\nCreate day.sh, which prints the weekday, and run it.\n</task>",
-    _called("write_to_file", path="day.sh", content="date +%A\n"),
-    _result("Created day.sh."),
-    _called("execute_command", command="sh day.sh"),
-    _result("Monday"),
-    _called("attempt_completion", result="I created day.sh. It printed Monday."),
+    *_example(
+        "Create day.sh, which prints the weekday, and run it.",
+        ("write_to_file", {"path": "day.sh", "content": "date +%A\n"}, "Created day.sh."),
+        ("execute_command", {"command": "sh day.sh"}, "Monday"),
+        answer="I created day.sh. It printed Monday.",
+    ),
+    *_example(
+        "In shop.js, raise the tax to 9.",
+        ("read_file", {"path": "shop.js"}, "1 | let fee = 2;\n2 | let tax = 7;"),
+        (_EDIT.name, {"path": "shop.js", "old": "let tax = 7;", "new": "let tax = 9;"}, "Edited shop.js."),
+        answer="The tax is now 9.",
+    ),
+    *_example(
+        "Tell me who wrote poem.txt.",
+        ("read_file", {"path": "poem.txt"}, "1 | Rain\n2 | by Anonymous"),
+        answer="It is by Anonymous.",
+    ),
 )
 
 
@@ -67,8 +71,7 @@ def as_plain_text(request: Request) -> tuple[Request, Json]:
         for tool in tools
     )
     system = f"{request.system}\n\nReply with one tool call, as JSON. The tools:\n{listing}"
-    examples = [Message("assistant" if n % 2 else "user", (Text(text),)) for n, text in enumerate(_EXAMPLES)]
-    messages = [*examples, *map(_plain, request.messages)]
+    messages = _plain([*_EXAMPLES, *request.messages])
     return replace(request, system=system, messages=messages, tools=()), _schema(tools)
 
 
@@ -125,22 +128,40 @@ def _schema(tools: Sequence[ToolSpec]) -> Json:
     return {"anyOf": [call(tool) for tool in tools]}
 
 
-def _plain(message: Message) -> Message:
-    # A small model answers what it read last, so the details go before the task.
-    blocks = sorted(message.blocks, key=lambda b: not (isinstance(b, Text) and b.text.startswith(_DETAILS)))
-    return Message(message.role, (Text("\n\n".join(filter(None, map(_text, blocks)))),))
+def _plain(messages: Sequence[Message]) -> list[Message]:
+    """A small model answers what it read last, so the user's every turn ends with the task."""
+    plain, task = [], ""
+    for message in messages:
+        blocks = sorted(message.blocks, key=lambda block: not _is_details(block))
+        texts = [text for block in blocks if (text := _text(block))]
+        if tasks := [found[1] for b in blocks if isinstance(b, Text) and (found := _TASK.fullmatch(b.text))]:
+            task = one_line(tasks[-1], 300)
+        elif task and isinstance(blocks[-1] if blocks else None, ToolResult):
+            texts.append(f"The task was: {task}")
+        plain.append(Message(message.role, (Text("\n\n".join(texts)),)))
+    return plain
+
+
+def _is_details(block: Block) -> bool:
+    return isinstance(block, Text) and block.text.startswith(_DETAILS)
+
+
+def _called(tool: str, arguments: Json) -> str:
+    return json.dumps({"tool": tool, "arguments": arguments}, ensure_ascii=False)
 
 
 def _text(block: Block) -> str:
     match block:
+        case Text() if _is_details(block):
+            return _ROOT.sub("", block.text)  # or the model spells it out in every path
         case Text():
             return block.text
         case Image():
             return "[An image was left out: this model reads only text.]"
         case ToolResult():
-            return f"Error:\n{block.text}" if block.is_error else _result(block.text)
+            return f"{'Error' if block.is_error else 'Result'}:\n{block.text}"
         case ToolCall(name=_EDIT.name) if edit := _BLOCK.fullmatch(str(block.arguments.get("diff"))):
-            return _called(block.name, path=block.arguments.get("path"), old=edit[1], new=edit[2])
+            return _called(block.name, {"path": block.arguments.get("path"), "old": edit[1], "new": edit[2]})
         case ToolCall():
-            return json.dumps({"tool": block.name, "arguments": block.arguments}, ensure_ascii=False)
+            return _called(block.name, block.arguments)
     return ""
