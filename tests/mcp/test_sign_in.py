@@ -62,8 +62,10 @@ def url():
 
 
 async def test_a_header_or_a_sign_in_opens_a_guarded_server(project, connect, url):
-    hub = await connect(keyed={"url": url, "headers": {"Authorization": "Bearer sesame"}}, s={"url": url})
-    keyed, guarded = hub.status()
+    right, wrong = ({"url": url, "headers": {"Authorization": f"Bearer {key}"}} for key in ("sesame", "no"))
+    hub = await connect(keyed=right, s={"url": url}, wrong=wrong)
+    keyed, guarded, refused = hub.status()
+    assert "HTTP 401" in refused.error
     assert keyed.state == "ready" and "tenon mcp login s" in guarded.error
 
     command, env = [TENON, "mcp", "login", "s"], project.env | {"BROWSER": "true"}

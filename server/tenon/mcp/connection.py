@@ -150,9 +150,7 @@ class Connection:
             ) from None
         except Exception as error:
             failure = _innermost(error)
-            # Servers on the TypeScript SDK often answer a forgotten session with 400 in place of 404.
-            forgotten = self._address.url and re.search(r"Bad Request.*session", str(failure), re.IGNORECASE)
-            if isinstance(failure, SessionNotFoundError) or forgotten:
+            if isinstance(failure, SessionNotFoundError):
                 self.ended.set()
                 raise SessionExpired("It has forgotten the session. Try again.") from None
             if isinstance(failure, ConnectionClosedError | httpx2.TransportError):
@@ -224,7 +222,9 @@ class Connection:
             reason = "Its process ended."
         else:
             # A URL may hold a key.
-            said = re.sub(r"https?://\S+", "the URL", str(failure).partition("\n")[0]).rstrip(".")
+            said = re.sub(
+                r"https?://\S+", "the URL", str(failure.__cause__ or failure).partition("\n")[0]
+            ).rstrip(".")
             fields = "`url` and `headers`" if self._address.url else "`command` and `args`"
             reason = f"The connection failed: {one_line(said, 300) or 'it was closed'}. Check {fields}."
         return f"{reason} Its last output: {said}" if (said := self._last_output()) else reason

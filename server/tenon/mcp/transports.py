@@ -102,8 +102,24 @@ async def _remote(address: Address, transport: str, open_url: OpenUrl) -> AsyncI
         return
     # Each request has a limit of its own, which progress extends.
     timeout = httpx2.Timeout(30, read=None)
+    hooks = {"response": [_mend_lost_session, *([] if auth else [_name_refusal])]}
     async with (
-        httpx2.AsyncClient(headers=headers, auth=auth, timeout=timeout) as http,
-        streamable_http_client(address.url, http_client=http, max_sse_event_size=_LARGEST_EVENT) as streams,
+        httpx2.AsyncClient(headers=headers, auth=auth, timeout=timeout, event_hooks=hooks) as http,
+        streamable_http_client(
+            address.url, http_client=http, keep_open_on_network_error=True, max_sse_event_size=_LARGEST_EVENT
+        ) as streams,
     ):
         yield streams
+
+
+async def _mend_lost_session(response: httpx2.Response) -> None:
+    """Many servers answer a session that they have forgotten with 400, where the protocol says 404."""
+    suspect = response.status_code == 400 and "mcp-session-id" in response.request.headers
+    if suspect and b"session" in (await response.aread()).lower():
+        response.status_code = 404
+
+
+async def _name_refusal(response: httpx2.Response) -> None:
+    """The library would leave the status out."""
+    if response.status_code == 401 and response.request.method == "POST":
+        raise TenonError("It refused the Authorization header (HTTP 401). Check the token in `headers`.")
