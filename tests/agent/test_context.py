@@ -176,7 +176,8 @@ async def test_cost_is_counted_and_stops_the_turn(drive, service):
     assert ending.outcome == "limit" and "$0.40" in ending.error
     assert (await driver.run(task_id=driver.task_id)).outcome == "done"
     assert driver.of("usage")[-1].text == (
-        "100,000 tokens in (90% cached), 1,000 out, $0.20; whole task: 300,000 tokens in (90% cached), 3,000 out, $0.60"
+        "100,000 tokens in (90% cached), 1,000 out, $0.20; "
+        "whole task: 300,000 tokens in (90% cached), 3,000 out, $0.60"
     )
 
 

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from support import block, call, done, edit
 from tenon.core.approvals import Answer
+from tenon.core.places import make_private_dir, project_dir
 
 
 def run(command, **options):
@@ -124,3 +127,11 @@ async def test_saving_the_agents_edit_lets_the_command_go_on(drive, project, ser
     editor.save("a.txt")
     await driver.finish()
     assert service.last.result.text == "new\n\nExit code 0."
+
+
+async def test_a_folders_rules_of_version_1_still_count(drive, project, service):
+    stored = make_private_dir(project_dir(project.root)) / "allowed.json"
+    stored.write_bytes((Path(__file__).parents[1] / "fixtures/allowed-v1.json").read_bytes())
+    service.script(run("git status"), done())
+    await drive(staffed=False).run()
+    assert not service.last.result.is_error

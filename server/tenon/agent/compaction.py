@@ -30,8 +30,8 @@ _MOST_SQUEEZES = 4
 
 _SUMMARISER = "You write handover notes for a coding agent whose memory is about to be cleared."
 _ASK = (
-    "Summarise this record of your work, so that you can go on without it. Give what is done, what was found "
-    "out, the files concerned with the names and details that matter, what failed and why, and the next step. "
+    "Summarise this record of your work, so that you can go on without it. Give what is done, what you "
+    "found, the files concerned with the details that matter, what failed and why, and the next step. "
     "The user's own messages are kept apart: do not repeat them. Reply with the summary alone."
 )
 
@@ -68,7 +68,7 @@ async def compact(turn: Turn, *, summarise: bool = True) -> None:
         "todos": within(state.todos, int(window * _FOR_SUMMARY)),
     }
     parts = [f"<{tag}>\n{body}\n</{tag}>" for tag, body in sections.items() if body]
-    opening = "The earlier conversation was cleared to make room. Go on from here; read a file again before you rewrite it."
+    opening = "The earlier conversation was cleared to make room. Read a file again before you rewrite it."
     carried = (Text("\n\n".join([opening, *parts])),)
     task.append(replace(make_setup(turn.settings, carried, window), summary=summary))
     for block in newest:

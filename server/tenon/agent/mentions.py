@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-# An address such as me@example.com has a letter before its @. Chinese has no spaces, so its letters do not count.
+# me@example.com has a letter before its @. Chinese has no spaces, so its letters do not count.
 _MENTION = re.compile(
     r"""(?<![A-Za-z0-9_.+@/\\-])@(?:
         ["“](?P<quoted>[^"”\n]{1,1000})["”]

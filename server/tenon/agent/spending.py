@@ -24,7 +24,7 @@ def account_for(turn: Turn, reply: Reply) -> None:
     cost = _cost(turn.settings, turn.model.name, reply)
     if cost is None and turn.settings.max_cost:
         turn.warn_once(
-            f'max_cost has no effect: the price of {turn.model.name} is unknown. Set it under [prices."{turn.model.name}"].'
+            f"max_cost has no effect: the price of {turn.model.name} is unknown. Add it to `prices`."
         )
     if not usage.total and not cost:
         return
