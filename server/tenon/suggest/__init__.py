@@ -1,0 +1,1 @@
+"""Inline suggestions. Knows neither the agent nor LSP."""

@@ -1,0 +1,37 @@
+"""Turns a model's reply into text that fits at the cursor."""
+
+from tenon.suggest.fitting.cursor import Cursor
+from tenon.suggest.fitting.head import drop_echo, join_line, may_be_echo
+from tenon.suggest.fitting.indentation import reindent
+from tenon.suggest.fitting.tail import end_block, end_in_line
+from tenon.suggest.fitting.wrapping import unwrap
+
+__all__ = ["fit", "is_complete"]
+
+
+def fit(before: str, after: str, reply: str, language: str, *, chat: bool = True) -> str | None:
+    """The text to insert between `before` and `after`, or None if the reply holds nothing that fits."""
+    cursor = Cursor(before, after, language)
+    text, _ = _shape(cursor, unwrap(cursor, reply, chat)[0], chat)
+    return text.replace("\n", cursor.line_end) if text.strip() else None
+
+
+def is_complete(before: str, after: str, partial_reply: str, language: str, *, chat: bool = True) -> bool:
+    """Whether the rest of the stream can be left unread."""
+    cursor = Cursor(before, after, language)
+    code, closed = unwrap(cursor, partial_reply[: partial_reply.rfind("\n") + 1], chat)
+    if closed:
+        return True
+    return bool(code.strip()) and not may_be_echo(cursor, code) and _shape(cursor, code, chat)[1]
+
+
+def _shape(cursor: Cursor, code: str, chat: bool) -> tuple[str, bool]:
+    """The insertion, and whether it ends before the reply does."""
+    if not code.strip():
+        return "", False
+    text, margin = drop_echo(cursor, code, chat)
+    if chat and margin is None:
+        text = join_line(cursor, text)
+    if cursor.rest.strip():
+        return end_in_line(cursor, text)
+    return end_block(cursor, reindent(cursor, text, margin) if chat else text)

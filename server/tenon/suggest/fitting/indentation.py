@@ -1,0 +1,83 @@
+"""Moves a suggestion's lines to the file's indentation."""
+
+import re
+from itertools import pairwise
+
+from tenon.suggest.fitting.cursor import Cursor
+from tenon.suggest.fitting.syntax import CLOSER, DEFINITION, OPENER, PROSE_LANGUAGES, margin_of, width
+
+_LEAVES_BLOCK = re.compile(r"\s*(?:return|raise|throw|break|continue|pass)\b")
+_CONTINUES = re.compile(r"(?:[,=\\+|&]|\b(?:and|or))$")
+
+
+def reindent(cursor: Cursor, text: str, margin: str | None) -> str:
+    """`margin` is the indentation that the reply gave the cursor's line, if it repeated that line."""
+    first, *later = text.split("\n")
+    fresh_line = not cursor.line.strip()
+    if fresh_line:
+        margin, first = margin_of(first), first.lstrip(" \t")
+    if cursor.language in PROSE_LANGUAGES:
+        return text.lstrip(" \t") if fresh_line and cursor.line else text
+    unit = cursor.unit or ("\t" if "\t" in cursor.margin + (margin or "") or "\n\t" in text else "")
+    step, own, target = width(unit) or 4, width(margin or ""), width(cursor.line)
+    if fresh_line and first:
+        body_due = OPENER.search(cursor.previous) and not CLOSER.match(first) and not cursor.in_prose
+        if (
+            body_due
+            and target <= width(cursor.previous)
+            and (not target or own > target or cursor.language == "python")
+        ):
+            target = width(cursor.previous) + (
+                step if unit or not own else max(2, own - width(cursor.previous))
+            )
+        elif not target or target < own == width(cursor.previous):
+            target = own
+
+    # Each reading says how wide the reply's level is, and at which column it thinks the cursor's line is.
+    readings = [(step, target), (step, own)]
+    if unit:
+        readings += [(size, base) for size in (4, 2, 8) for base in (target * size // step, own)]
+    lines = [line for line in later if line.strip()]
+    opening = " " * target + (cursor.line + first).lstrip()
+    gaps = [not a.strip() for a, b in pairwise([opening + "x", *later]) if b.strip()]
+
+    def move(line: str, reading: tuple[int, int]) -> int:
+        levels, extra = divmod(width(line) - reading[1], reading[0])
+        return max(0, target + levels * step + extra)
+
+    def oddness(reading: tuple[int, int]) -> float:
+        size, base = reading
+        total = 0.9 * (size != step) + 0.3 * (base != target) + 2 * (own not in (0, base))
+        above, column = opening, target
+        for line, gap in zip(lines[:12], gaps, strict=False):
+            moved = move(line, reading)
+            total += _surprise(above, line, (moved - column) / step, gap) + 0.5 * bool(moved % step)
+            above, column = line, moved
+        return total
+
+    def spaces(columns: int) -> str:
+        return "\t" * (columns // 4) + " " * (columns % 4) if unit == "\t" else " " * columns
+
+    reading = min(dict.fromkeys(readings), key=oddness)
+    if fresh_line and first:
+        first = spaces(max(0, target - width(cursor.line))) + first
+    moved = [spaces(move(line, reading)) + line.lstrip(" \t") if line.strip() else line for line in later]
+    return "\n".join([first, *moved])
+
+
+def _surprise(above: str, line: str, levels: float, gap: bool) -> float:
+    """How unusual it is for `line` to stand `levels` deeper than the line above it."""
+    closes = bool(CLOSER.match(line))
+    if OPENER.search(above[-120:]) and not above.lstrip().startswith(("#", "//", "--", "*")):
+        return 0 if levels == 1 - closes else 1 if levels > 1 - closes else 2
+    if closes:
+        return 0 if levels == -1 else 0.7 if levels < 0 else 2
+    if line.lstrip()[0] in ".?:|&*" or (levels > 0 and _CONTINUES.search(above)):
+        return 0 if 0 <= levels <= 1 else 0.5 if levels > 0 else 1
+    if above.count("(") + above.count("[") > above.count(")") + above.count("]"):
+        return 0 if levels > 0 else 1
+    if levels > 0:
+        return 1.5
+    if _LEAVES_BLOCK.match(above) or (gap and (DEFINITION.match(line) or line.lstrip()[0] == "@")):
+        return 0 if levels < 0 else 0.2
+    return 0 if levels == 0 else 0.5
