@@ -68,7 +68,7 @@ class Agent:
         """
         if not order.prompt.strip():
             raise UsageError("The task is empty. Say what Tenon should do.")
-        task = self.task(order.task_id) if order.task_id else self._open(self.shelf.new_log())
+        task = self.task(order.task_id) if order.task_id else self.reserve()
         if task.id in self.turns:
             waiting = [key for key, question in self.desk.questions.items() if question.task_id == task.id]
             if not (waiting and self.desk.reply(waiting[0], order.prompt)):
@@ -97,6 +97,18 @@ class Agent:
         if task_id in self._tasks:
             return self._tasks[task_id]
         return self._open(self.shelf.find(task_id))
+
+    def reserve(self, task_id: str | None = None) -> Task:
+        """A task that need not have begun: it is stored from its first turn on."""
+        return self._open(self.shelf.new_log().with_stem(task_id) if task_id else self.shelf.new_log())
+
+    def opened(self, task_id: str | None) -> Task | None:
+        """Only if this agent has it in memory."""
+        return self._tasks.get(task_id or "")
+
+    def running_prompt(self) -> str:
+        words = [self._tasks[task_id].state.words for task_id in self.turns]
+        return words[-1][-1] if words and words[-1] else ""
 
     async def history(self, task_id: str | None) -> list[Event]:
         """The events that draw the task as it stands."""

@@ -20,7 +20,7 @@ async def approve_command(turn: Turn, command: Command) -> None:
     workspace = turn.workspace
     standing = await asyncio.to_thread(_standing, turn, command.line)
     await workspace.editor.sync()
-    unsaved, own = [buffer.path for buffer in workspace.files.unsaved()], workspace.unsaved_edits()
+    unsaved, own = [buffer.path for buffer in workspace.files.stale_on_disk()], workspace.unsaved_edits()
     warnings = []
     if own:
         warnings.append(

@@ -76,7 +76,9 @@ async def _open(turn: Turn) -> None:
         )
     expanded = await turn.mcp.expand_prompt(order.prompt)
     task.append(Sent((Text(f"<task>\n{expanded or order.prompt}\n</task>"),), keep=bool(expanded)))
-    if extras := (*([Text(within(order.context, turn.window // 4))] if order.context else ()), *order.images):
+    # What an editor says of a secret file may quote it.
+    context = "" if order.selection and turn.bounds.is_secret(order.selection.path) else order.context
+    if extras := (*([Text(within(context, turn.window // 4))] if context else ()), *order.images):
         about = turn.workspace.files.label(order.selection.path) if order.selection else ""
         task.append(Sent(extras, keep=True, about=about))
     await attach_mentions(turn, order.prompt)

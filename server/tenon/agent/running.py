@@ -31,8 +31,9 @@ async def carry_out_command(turn: Turn, call_id: str, command: Command) -> Resul
     workspace = turn.workspace
     await approve_command(turn, command)
     async with _checkpoint(turn):
-        stale = names(turn, (buffer.path for buffer in workspace.files.unsaved()))
-        budget, hidden = min(_OUTPUT_BUDGET, turn.budget // 2), secret_variables(turn.settings)
+        stale = names(turn, (buffer.path for buffer in workspace.files.stale_on_disk()))
+        budget = min(_OUTPUT_BUDGET, turn.budget // 2)
+        hidden = secret_variables(turn.settings, turn.settings.suggest)
         process = await start_command(
             command.line, workspace.root, workspace.groups, budget=budget, hidden=hidden
         )

@@ -13,6 +13,7 @@ class Buffer:
     version: int
     unsaved: bool
     saved_at: float = 0.0  # when it last became the same as its file, by the wall clock
+    unnamed: bool = False  # it has no file yet, and its path is made up
 
 
 @dataclass(frozen=True)

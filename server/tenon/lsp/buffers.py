@@ -1,6 +1,7 @@
 """The editor's open buffers and view, kept current by standard LSP messages."""
 
 import asyncio
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from lsprotocol import types
 
 from tenon.core.editor import Buffer, Editor, View
 from tenon.lsp.client import Client, path_of
-from tenon.lsp.document import Document
+from tenon.lsp.document import TASK_FOLDER, Document, is_unnamed
 
 
 class Buffers(Editor):
@@ -23,8 +24,17 @@ class Buffers(Editor):
         self._reported_view: View | None = None
         self._watchers: set[Callable[[], None]] = set()
 
+    def path_of(self, uri: str) -> Path | None:
+        """An unnamed buffer gets a made-up path in the first folder, so that the tools can name it."""
+        if document := self.documents.get(uri):
+            return document.path
+        if not is_unnamed(uri):
+            return path_of(uri)
+        name = re.sub(r"[^\w.-]+", "-", uri.removeprefix("untitled:").removeprefix("file:")).strip("-.")
+        return next(iter(self._client.folders()), Path.cwd()) / f"(unnamed{name and ' '}{name})"
+
     def opened(self, item: types.TextDocumentItem) -> Document | None:
-        if (path := path_of(item.uri)) is None:
+        if (path := self.path_of(item.uri)) is None:
             return None
         document = Document(item, path, self._client.encoding, cr_is_text=self.name == "Neovim")
         self.documents[item.uri] = self._by_path[path] = document
@@ -56,7 +66,7 @@ class Buffers(Editor):
 
     def report_state(self, state: dict[str, Any]) -> None:
         """Takes the parameters of `tenon/editorState`."""
-        self._reported_view = View(_paths(state.get("visibleFiles")), _paths(state.get("openTabs")))
+        self._reported_view = View(self._paths(state.get("visibleFiles")), self._paths(state.get("openTabs")))
 
     def document(self, path: Path) -> Document | None:
         return self._by_path.get(path)
@@ -65,13 +75,14 @@ class Buffers(Editor):
         return document.buffer() if (document := self._by_path.get(path)) else None
 
     def buffers(self) -> Sequence[Buffer]:
-        return [document.buffer() for document in self._by_path.values()]
+        return [document.buffer() for document in self._by_path.values() if not document.is_task]
 
     def view(self) -> View:
         if self._reported_view:
             return self._reported_view
-        newest = sorted(self._by_path.values(), key=lambda document: document.touched)[-1:]
-        return View(tuple(document.path for document in newest), tuple(self._by_path))
+        tabs = [document for document in self._by_path.values() if not document.is_task]
+        newest = sorted(tabs, key=lambda document: document.touched)[-1:]
+        return View(tuple(document.path for document in newest), tuple(document.path for document in tabs))
 
     def uri(self, path: Path) -> str:
         return document.uri if (document := self._by_path.get(path)) else path.as_uri()
@@ -94,7 +105,8 @@ class Buffers(Editor):
         for watcher in list(self._watchers):
             watcher()
 
-
-def _paths(uris: Any) -> tuple[Path, ...]:
-    found = (path_of(uri) for uri in (uris if isinstance(uris, list) else ()) if isinstance(uri, str))
-    return tuple(dict.fromkeys(path for path in found if path))
+    def _paths(self, uris: Any) -> tuple[Path, ...]:
+        found = (
+            self.path_of(uri) for uri in (uris if isinstance(uris, list) else ()) if isinstance(uri, str)
+        )
+        return tuple(dict.fromkeys(path for path in found if path and not path.match(f"{TASK_FOLDER}/*.md")))

@@ -34,6 +34,11 @@ class Client:
         encoding = server.workspace.position_encoding or "utf-16"
         self.encoding: str = getattr(encoding, "value", encoding)
 
+    def folders(self) -> list[Path]:
+        workspace = self._server.workspace
+        uris = [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri or ""]
+        return [path for uri in uris if (path := path_of(uri))]
+
     def can(self, capability: str) -> bool:
         """Such as "window.work_done_progress"."""
         value: Any = self.capabilities

@@ -50,7 +50,19 @@ class TaskArgument(OfTask):
     uri: str | None = None
     range: Range | None = None
     mode: Mode | None = None
+    context: str = ""
+    show: bool = False
     images: tuple[Picture, ...] = Field((), max_length=20)
+
+
+class OpenArgument(OfTask):
+    uri: str | None = None
+    new: bool = False
+
+
+class SendArgument(Argument):
+    uri: str
+    mode: Mode = "act"
 
 
 class UndoArgument(OfTask):
@@ -75,8 +87,30 @@ async def task(session: Session, argument: TaskArgument) -> Any:
         session.agent_of(argument.task_id) if argument.task_id else session.agent_for(argument.uri)
     )
     images = tuple(Image(picture.media_type, picture.data) for picture in argument.images)
-    order = Order(argument.prompt, argument.task_id, argument.mode or "act", selection, images)
+    task_id = argument.task_id
+    if argument.show and not session.client.has_plugin:
+        task_id = (agent.task(task_id) if task_id else agent.reserve()).id
+        await session.pages.show(agent, task_id)
+    order = Order(argument.prompt, task_id, argument.mode or "act", selection, images, argument.context)
     return {"taskId": agent.start(order)}
+
+
+async def open_(session: Session, argument: OpenArgument) -> Any:
+    agent = await (session.agent_for(argument.uri) if argument.new else session.agent_of(argument.task_id))
+    fresh = argument.new or not (argument.task_id or session.newest_task or agent.shelf.logs())
+    chosen = agent.reserve() if fresh else agent.task(argument.task_id or session.newest_task)
+    return {"taskId": chosen.id, "uri": (await session.pages.show(agent, chosen.id)).as_uri()}
+
+
+async def send(session: Session, argument: SendArgument) -> Any:
+    document = session.editor.documents.get(argument.uri)
+    if not (document and document.is_task):
+        raise UsageError("That is not an open task document. `tenon.open` opens one.")
+    return {
+        "taskId": await session.pages.send(
+            await session.agent_for(argument.uri), document.path, argument.mode
+        )
+    }
 
 
 async def cancel(session: Session, argument: OfTask) -> Any:
@@ -108,7 +142,8 @@ async def answer(session: Session, argument: AnswerArgument) -> Any:
 
 
 _HANDLERS: dict[str, Callable[[Session, Any], Awaitable[Any]]] = {
-    f"tenon.{handler.__name__}": handler for handler in (task, cancel, stop, undo, redo, answer)
+    f"tenon.{handler.__name__.rstrip('_')}": handler
+    for handler in (task, open_, send, cancel, stop, undo, redo, answer)
 }
 
 

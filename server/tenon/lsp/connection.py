@@ -2,13 +2,12 @@
 
 import asyncio
 import importlib
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from tenon.lsp.client import Client, path_of
+from tenon.lsp.client import Client
 from tenon.lsp.configuration import Configuration
 from tenon.lsp.plain_editor import PlainEditor
 from tenon.lsp.plugin_editor import PluginEditor
@@ -23,13 +22,7 @@ class Connection:
         self.editor = (PluginEditor if self.client.has_plugin else PlainEditor)(self.client)
         self.configuration = Configuration(self.client, params.initialization_options)
         self.loaded: Session | None = None
-        self._server = server
         self._loading: asyncio.Task[Session] | None = None
-
-    def folders(self) -> list[Path]:
-        workspace = self._server.workspace
-        uris = [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri or ""]
-        return [path for uri in uris if (path := path_of(uri))]
 
     async def session(self) -> "Session":
         self._loading = self._loading or self.client.spawn(self._load())
@@ -39,5 +32,5 @@ class Connection:
         await asyncio.to_thread(importlib.import_module, "tenon.lsp.session")
         from tenon.lsp.session import Session
 
-        self.loaded = Session(self.client, self.editor, self.configuration, self.folders)
+        self.loaded = Session(self.client, self.editor, self.configuration)
         return self.loaded

@@ -1,7 +1,7 @@
 """Shows a task in an editor with no plugin, through messages and message requests."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from lsprotocol import types
 
@@ -28,7 +28,9 @@ def choices(approval: Approval) -> dict[str, Decision]:
 
 
 class Dialogs:
-    def __init__(self, client: Client, desk: Desk) -> None:
+    def __init__(self, client: Client, desk: Desk, on_screen: Callable[[str], bool]) -> None:
+        """`on_screen` tells whether a task's document is open, which then shows the answer."""
+        self._on_screen = on_screen
         self._client = client
         self._desk = desk
         self._open: dict[str, asyncio.Task[None]] = {}
@@ -48,7 +50,7 @@ class Dialogs:
                 )
             case TurnEnded() if event.error:
                 self._client.show(event.error, types.MessageType.Error)
-            case TurnEnded() if event.answer:
+            case TurnEnded() if event.answer and not self._on_screen(task_id):
                 self._client.show(shorten(event.answer, 2000))
 
     async def _approve(self, approval: Approval) -> None:
@@ -63,7 +65,9 @@ class Dialogs:
 
     async def _ask(self, question: QuestionAsked) -> None:
         if not question.options:
-            self._client.show(f"{question.question}\nAnswer with a message to the task.")
+            self._client.show(
+                f'{question.question}\nAnswer in the task\'s document (code action "Tenon: open the task").'
+            )
         elif title := await self._pick(question.question, question.options, question.question):
             self._desk.reply(question.id, title)
 

@@ -11,8 +11,15 @@ from tenon.core.editor import Buffer
 from tenon.core.text import split_lines
 from tenon.workspace.diffs import bare, hunks_between
 
+TASK_FOLDER = ".tenon/chat"
+
 _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 _UP_TO_NEWLINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+def is_unnamed(uri: str) -> bool:
+    """Neovim gives every unnamed buffer the bare URI `file://`."""
+    return uri.startswith("untitled:") or uri in ("file://", "file:///")
 
 
 class Document:
@@ -24,7 +31,9 @@ class Document:
         self.path = path
         self.language: str = getattr(item.language_id, "value", item.language_id)
         self.version = item.version
-        self.unsaved = False
+        self.is_task = path.match(f"{TASK_FOLDER}/*.md")  # Tenon's own, and no part of the project
+        self.unnamed = is_unnamed(item.uri)
+        self.unsaved = self.unnamed
         self.saved_at = 0.0
         self.touched = time.monotonic()
         self._codec, self._unit = _CODE_UNITS[encoding]
@@ -38,11 +47,15 @@ class Document:
             self._text = "".join(self._lines)
         return self._text
 
+    @property
+    def line_count(self) -> int:
+        return len(self._lines)
+
     def buffer(self) -> Buffer:
-        return Buffer(self.path, self.text, self.version, self.unsaved, self.saved_at)
+        return Buffer(self.path, self.text, self.version, self.unsaved, self.saved_at, self.unnamed)
 
     def mark_saved(self) -> None:
-        if self.unsaved or not self.saved_at:
+        if (self.unsaved or not self.saved_at) and not self.unnamed:
             self.unsaved, self.saved_at = False, time.time()
 
     def change(self, change: types.TextDocumentContentChangeEvent) -> None:
@@ -55,8 +68,8 @@ class Document:
         )
         # The neighbours are split again too: a change can join a CR with an LF, or remove a line's end.
         low, high = max(first - 1, 0), last + 2
-        before = "".join(self._lines[low:first]) + self._line(first)[:start]
-        after = self._line(last)[end:] + "".join(self._lines[last + 1 : high])
+        before = "".join(self._lines[low:first]) + self.line(first)[:start]
+        after = self.line(last)[end:] + "".join(self._lines[last + 1 : high])
         self._lines[low:high] = self._split(before + change.text + after)
         self._text = None
 
@@ -83,7 +96,7 @@ class Document:
                 edits.append(types.TextEdit(range=span, new_text=becomes[head : len(becomes) - tail]))
         return edits
 
-    def _line(self, number: int) -> str:
+    def line(self, number: int) -> str:
         return self._lines[number] if number < len(self._lines) else ""
 
     def _locate(self, position: types.Position) -> tuple[int, int]:

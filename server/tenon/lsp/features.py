@@ -19,7 +19,16 @@ from tenon.core.errors import TenonError
 from tenon.lsp.client import PROTOCOL_VERSION
 from tenon.lsp.connection import Connection
 
-COMMANDS = ("tenon.task", "tenon.cancel", "tenon.stop", "tenon.undo", "tenon.redo", "tenon.answer")
+COMMANDS = (
+    "tenon.task",
+    "tenon.open",
+    "tenon.send",
+    "tenon.cancel",
+    "tenon.stop",
+    "tenon.undo",
+    "tenon.redo",
+    "tenon.answer",
+)
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +51,10 @@ class _Protocol(LanguageServerProtocol):
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
-        self._server.connected.editor.changed(params)
+        connection = self._server.connected
+        connection.editor.changed(params)
+        if connection.loaded and (document := connection.editor.documents.get(params.text_document.uri)):
+            connection.loaded.suggestions.changed(document)
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
     def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
@@ -116,12 +128,30 @@ def _offer_features(server: Server) -> None:
     for name in COMMANDS:
         offer(name)
 
-    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION)
-    async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
-        session = await server.connected.session()
-        from tenon.lsp.actions import waiting_actions
+    kinds = [types.CodeActionKind.Empty, types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
 
-        return waiting_actions(session)
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=kinds))
+    async def code_action(params: types.CodeActionParams) -> list[types.CodeAction]:
+        session = await server.connected.session()
+        from tenon.lsp.actions import code_actions
+
+        return code_actions(session, params)
+
+    @server.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, types.InlineCompletionOptions())
+    async def inline_completion(params: types.InlineCompletionParams) -> types.InlineCompletionList:
+        return await (await server.connected.session()).suggestions.inline(params)
+
+    @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=["@"]))
+    async def completion(params: types.CompletionParams) -> types.CompletionList:
+        session = server.connected.loaded
+        if session is None:  # Other servers' menus must not wait for an import.
+            return types.CompletionList(is_incomplete=True, items=[])
+        document = session.editor.documents.get(params.text_document.uri)
+        if document and document.is_task:
+            from tenon.lsp.completions import complete_mention
+
+            return await complete_mention(await session.agent_for(document.uri), document, params.position)
+        return await session.suggestions.items(params)
 
 
 def _converter() -> Any:

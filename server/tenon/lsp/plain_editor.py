@@ -52,6 +52,8 @@ class PlainEditor(Buffers):
             raise ToolError(
                 f"{self.name} takes no edits from a server. Ask the user to save and close the file."
             )
+        if document.uri.startswith("file:") and document.unnamed:
+            raise ToolError(f"{self.name} takes no edit for an unnamed buffer. Ask the user to name it.")
         edits = await asyncio.to_thread(document.edits_to, buffer.text, text)
 
         def moved_on() -> bool:

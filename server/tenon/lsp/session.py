@@ -2,39 +2,52 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
 from pathlib import Path
 
 from tenon.agent.agent import Agent, Listener
 from tenon.agent.desk import Desk
 from tenon.core.errors import UsageError
 from tenon.core.events import Event, TurnStarted, to_wire
+from tenon.core.places import project_dir
+from tenon.lsp.approval_marks import ApprovalMarks
 from tenon.lsp.buffers import Buffers
 from tenon.lsp.client import Client, path_of
 from tenon.lsp.configuration import Configuration
 from tenon.lsp.dialogs import Dialogs
 from tenon.lsp.progress import Progress
+from tenon.lsp.suggestions import Suggestions
+from tenon.lsp.task_documents import TaskDocuments
 
 
 class Session:
-    def __init__(
-        self, client: Client, editor: Buffers, configuration: Configuration, folders: Callable[[], list[Path]]
-    ) -> None:
+    def __init__(self, client: Client, editor: Buffers, configuration: Configuration) -> None:
         self.client = client
         self.editor = editor
         self.desk = Desk(staffed=True)
         self.progress = Progress(client)
+        self.pages = TaskDocuments(client)
         self.agents: dict[Path, Agent] = {}
+        self.newest_task: str | None = None
         self._configuration = configuration
-        self._folders = folders
+        self._folders = client.folders
         self._newest: Agent | None = None
-        front_end = self._forward if client.has_plugin else Dialogs(client, self.desk).follow
-        self._listeners: list[Listener] = [front_end, self.progress.follow]
+        self._listeners: list[Listener] = [self._forward]
+        if not client.has_plugin:
+            marks = ApprovalMarks(client, editor, self.desk, self.pages.path)
+            dialogs = Dialogs(client, self.desk, self._on_screen)
+            self._listeners = [dialogs.follow, marks.follow, self.pages.follow]
+        self._listeners.append(self.progress.follow)
+        self.suggestions = Suggestions(self)
 
     async def agent_for(self, uri: str | None = None) -> Agent:
         """The agent of the folder that holds this file, or else the visible one."""
         folders = self._folders()
-        files = [path for path in (path_of(uri or ""), *self.editor.view().visible) if path]
+        if (page := self.editor.documents.get(uri or "")) and page.is_task:
+            owners = (
+                root for root in (*self.agents, *folders) if page.path.is_relative_to(project_dir(root))
+            )
+            return await self._agent(next(owners, page.path.parents[2]))
+        files = [path for path in (self.editor.path_of(uri or ""), *self.editor.view().visible) if path]
         homes = (
             max(holding, key=lambda f: len(f.parts))
             for path in files
@@ -65,7 +78,7 @@ class Session:
             await (await self.agent_for(uri)).workspace.note_save(path)
 
     async def close(self) -> None:
-        await asyncio.gather(*(agent.close() for agent in self.agents.values()))
+        await asyncio.gather(self.suggestions.close(), *(agent.close() for agent in self.agents.values()))
 
     async def _agent(self, root: Path) -> Agent:
         settings = await self._configuration.current()
@@ -80,9 +93,13 @@ class Session:
 
     def _hear(self, root: Path, task_id: str, event: Event) -> None:
         if isinstance(event, TurnStarted):
-            self._newest = self.agents[root]
+            self._newest, self.newest_task = self.agents[root], task_id
         for listener in self._listeners:
             listener(task_id, event)
+
+    def _on_screen(self, task_id: str) -> bool:
+        path = self.pages.path(task_id)
+        return path is not None and self.editor.document(path) is not None
 
     def _forward(self, task_id: str, event: Event) -> None:
         self.client.notify("tenon/event", {"taskId": task_id, **to_wire(event)})

@@ -49,6 +49,10 @@ class Files:
     def unsaved(self) -> list[Buffer]:
         return [buffer for buffer in self.editor.buffers() if buffer.unsaved]
 
+    def stale_on_disk(self) -> list[Buffer]:
+        """The buffers whose files a command would see in an older state."""
+        return [buffer for buffer in self.unsaved() if not buffer.unnamed]
+
     async def read(self, path: Path) -> Snapshot:
         """A file that may not exist yet."""
         data = await self.read_bytes(path)

@@ -50,7 +50,11 @@ class Workspace:
 
     def unsaved_edits(self) -> list[Path]:
         """Files whose buffers hold edits of the agent's that the disk lacks."""
-        return [one.path for one in self.files.unsaved() if self.buffer_edits.get(one.path, 0) > one.saved_at]
+        return [
+            one.path
+            for one in self.files.stale_on_disk()
+            if self.buffer_edits.get(one.path, 0) > one.saved_at
+        ]
 
     def require_saved(self, path: Path, verb: str) -> None:
         if (buffer := self.editor.buffer(path)) and buffer.unsaved:
