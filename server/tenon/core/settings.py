@@ -36,6 +36,13 @@ class Service(Table):
     context_window: int | None = Field(None, ge=1024)
 
 
+class Suggest(Service):
+    """Inline suggestions. What this leaves unset follows the main service."""
+
+    enabled: bool = False  # as you type; one that is asked for by key always works
+    fill_in_the_middle: bool = False
+
+
 class Price(Table):
     """US dollars for a million tokens. The cache's prices default to that of input."""
 
@@ -54,6 +61,7 @@ class Settings(Service):
     auto_approve: tuple[Effect, ...] = ("read",)
     allow_commands: tuple[str, ...] = ()
     deny_commands: tuple[str, ...] = ()
+    suggest: Suggest = Suggest.model_construct()
 
 
 def user_config() -> Path:
@@ -101,12 +109,15 @@ def _parse(text: str, source: str) -> Layer:
 def _validate(layer: Layer, source: str) -> dict[str, Any]:
     try:
         given = {key: value for key, value in layer.items() if value is not None}
+        if given.get("suggest") == []:  # Lua's empty table
+            del given["suggest"]
         return Settings.model_validate(given).model_dump(exclude_unset=True)
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(part for part in problem["loc"] if isinstance(part, str))
         wanted = {
             "tuple_type": 'Input should be a list, such as ["a", "b"]',
+            "model_type": "Input should be a table of keys and values",
             "string_pattern_mismatch": "Input should be a URL that starts with http:// or https://",
         }.get(problem["type"], problem["msg"])
         raise UsageError(
@@ -114,18 +125,24 @@ def _validate(layer: Layer, source: str) -> dict[str, Any]:
         ) from None
 
 
-def _overlay(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
-    provider = lower.get("provider", "anthropic")
+def _overlay(lower: dict[str, Any], upper: dict[str, Any], inherited: str = "anthropic") -> dict[str, Any]:
+    provider = lower.get("provider", inherited)
     if upper.get("provider", provider) != provider:
         # One provider's model, address and key mean nothing to another.
-        lower = {key: value for key, value in lower.items() if key not in Service.model_fields}
+        lower = _without_service(lower)
+        if "suggest" in lower and "provider" not in lower["suggest"]:
+            lower["suggest"] = _without_service(lower["suggest"])
     merged = lower | upper
     for key in lower.keys() & upper.keys():
         if key in _ADDED_UP:
             merged[key] = lower[key] + upper[key]
         elif isinstance(upper[key], dict):
-            merged[key] = _overlay(lower[key], upper[key])
+            merged[key] = _overlay(lower[key], upper[key], provider)
     return merged
+
+
+def _without_service(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key not in Service.model_fields}
 
 
 def _unknown_keys(layer: Layer, table: type[Table], source: str, prefix: str = "") -> Iterator[str]:

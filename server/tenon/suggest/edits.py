@@ -1,0 +1,61 @@
+"""The user's last few edits. Keystrokes on the same lines count as one."""
+
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass
+
+_KEPT = 6
+_LONGEST = 400  # characters on either side; more is a paste or a formatter's work
+
+
+@dataclass(frozen=True)
+class Edit:
+    buffer: str
+    start: int  # of its first line
+    old: str
+    new: str
+
+
+class RecentEdits:
+    def __init__(self) -> None:
+        self.texts: dict[str, str] = {}  # by buffer, as last seen
+        self.edits: deque[Edit] = deque(maxlen=_KEPT)  # oldest first
+
+    def keep_only(self, buffers: Collection[str]) -> None:
+        for closed in self.texts.keys() - buffers:
+            del self.texts[closed]
+
+    def note(self, buffer: str, text: str) -> None:
+        old, self.texts[buffer] = self.texts.get(buffer, text), text
+        if old == text:
+            return
+        start = old.rfind("\n", 0, _shared_start(old, text)) + 1
+        shared = _shared_end(old, text, min(len(old), len(text)) - start)
+        line_end = old.find("\n", len(old) - shared)
+        tail = len(old) - line_end if line_end >= 0 else 0
+        edit = Edit(buffer, start, old[start : len(old) - tail], text[start : len(text) - tail])
+        if self.edits and (last := self.edits[-1]).buffer == buffer:
+            at = start - last.start
+            if at >= 0 and at + len(edit.old) <= len(last.new) and last.new.startswith(edit.old, at):
+                new = last.new[:at] + edit.new + last.new[at + len(edit.old) :]
+                edit = Edit(buffer, last.start, self.edits.pop().old, new)
+        if edit.old != edit.new and max(len(edit.old), len(edit.new)) <= _LONGEST:
+            self.edits.append(edit)
+
+
+# Both compare by halves, since a loop over characters would be felt in a long file.
+def _shared_start(one: str, other: str) -> int:
+    low, high = 0, min(len(one), len(other))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if one.startswith(other[low:middle], low) else (low, middle - 1)
+    return low
+
+
+def _shared_end(one: str, other: str, most: int) -> int:
+    low, high = 0, most
+    while low < high:
+        middle = (low + high + 1) // 2
+        same = one.endswith(other[len(other) - middle : len(other) - low], 0, len(one) - low)
+        low, high = (middle, high) if same else (low, middle - 1)
+    return low

@@ -1,0 +1,112 @@
+"""Which service gives suggestions, and the connection to it."""
+
+import asyncio
+import contextlib
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tenon.core.errors import UsageError
+from tenon.core.settings import Service, Settings
+from tenon.models.keys import COMMAND_KEPT_FOR, KEY_VARIABLES, Key, Keys, address
+from tenon.models.model import Model
+from tenon.models.providers import Models, connect, preload
+
+QUICK_CLAUDE = "claude-haiku-5-5"
+
+
+@dataclass(frozen=True)
+class Choice:
+    service: Service
+    fills: bool  # in the middle, and does not chat
+    withheld: bool  # the provider's usual variable holds the key of a main service at another address
+
+
+def choose(settings: Settings) -> Choice:
+    own = settings.suggest
+    provider = own.provider if "provider" in own.model_fields_set else settings.provider
+    same_provider = provider == settings.provider
+    place = Service(provider=provider, base_url=own.base_url or (settings.base_url if same_provider else ""))
+    same_place = same_provider and address(place) == address(settings)
+    model = settings.model if same_place else ""
+    # Other makers' services speak Anthropic's protocol too, and have no Claude.
+    if provider == "anthropic" and (not model or model.startswith("claude")):
+        model = QUICK_CLAUDE
+    model = own.model or model
+    keyed = settings if same_place and not (own.api_key_env or own.api_key_command) else own
+    same_model = same_place and model == settings.model
+    service = Service(
+        provider=provider,
+        model=model,
+        base_url=place.base_url,
+        api_key_env=keyed.api_key_env,
+        api_key_command=keyed.api_key_command,
+        context_window=own.context_window or (settings.context_window if same_model else None),
+    )
+    main_variable = settings.api_key_env or KEY_VARIABLES.get(settings.provider)
+    shares_variable = same_provider or main_variable == KEY_VARIABLES.get(provider)
+    return Choice(service, own.fill_in_the_middle, shares_variable and not same_place)
+
+
+class Connection:
+    """Opens the model once. Typing on cancels a request, but not a download or a key command."""
+
+    def __init__(self, choice: Choice, shared: Models, root: Path) -> None:
+        self.choice = choice
+        self._shared = shared
+        self._root = root
+        self._keys = Keys()
+        self._opening: asyncio.Task[Model] | None = None
+        self._expires = math.inf
+        self._own: tuple[Key, Model] | None = None
+
+    async def model(self) -> Model:
+        opening = self._opening
+        if not opening or (opening.done() and (opening.exception() or time.monotonic() > self._expires)):
+            opening = self._opening = asyncio.create_task(self._open())
+        return await asyncio.shield(opening)
+
+    async def close(self) -> None:
+        if opening := self._opening:
+            self._opening = None
+            opening.cancel()
+            await asyncio.gather(opening, return_exceptions=True)
+        if self._own:
+            await self._own[1].close()
+
+    async def _open(self) -> Model:
+        service = self.choice.service
+        if self.choice.fills and service.provider != "openai":
+            raise UsageError(
+                'Fill-in-the-middle needs `provider = "openai"` and the `base_url` of a compatible service '
+                "in `[suggest]`. Set them, or turn `fill_in_the_middle` off."
+            )
+        if service.provider not in KEY_VARIABLES:  # One copy of a local model serves the agent too.
+            return await self._shared.get(service, self._root)
+        key = await asyncio.to_thread(self._key)
+        if service.api_key_command:
+            self._expires = time.monotonic() + COMMAND_KEPT_FOR
+        if not self._own or self._own[0] != key:
+            await asyncio.wrap_future(preload(service.provider))
+            old, self._own = self._own, (key, await asyncio.to_thread(self._connect, key))
+            if old:
+                await old[1].close()
+        return self._own[1]
+
+    def _key(self) -> Key:
+        service = self.choice.service
+        if service.api_key_env or service.api_key_command or not self.choice.withheld:
+            return self._keys.find(service)
+        with contextlib.suppress(UsageError):
+            if (stored := self._keys.find(service)).source != KEY_VARIABLES[service.provider]:
+                return stored
+        # Given no key at all, an SDK would look for one in the environment.
+        return Key("none", "`[suggest]`", "Set `api_key_env` or `api_key_command` in `[suggest]`.")
+
+    def _connect(self, key: Key) -> Model:
+        if self.choice.fills:
+            from tenon.models.infill import InfillModel
+
+            return InfillModel(self.choice.service, key)
+        return connect(self.choice.service, key)

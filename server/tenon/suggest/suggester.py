@@ -1,0 +1,47 @@
+"""One folder's suggestions: from memory where possible, else from a service that may be failing."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from tenon.core.errors import TenonError
+from tenon.models.model import Transient
+from tenon.models.providers import Models
+from tenon.suggest.asking import ask
+from tenon.suggest.backoff import Backoff
+from tenon.suggest.folder import Folder
+from tenon.suggest.memory import Memory, Spot
+from tenon.suggest.prompt import Scene
+from tenon.suggest.service import Connection
+
+DEBOUNCE = 0.075  # seconds
+
+logger = logging.getLogger(__name__)
+
+
+class Suggester:
+    """Lives as long as the choice of service and the stored keys stay the same."""
+
+    def __init__(self, folder: Folder, models: Models, report: Callable[[str], None]) -> None:
+        self.memory = Memory()
+        self.backoff = Backoff()
+        self._connection = Connection(folder.choice, models, folder.root)
+        self._report = report
+
+    async def fetch(self, spot: Spot, scene: Callable[[], Scene], *, debounced: bool) -> None:
+        """Leaves the suggestion in `memory`."""
+        if debounced:
+            await asyncio.sleep(DEBOUNCE)
+        try:
+            model = await self._connection.model()
+            self.memory.keep(spot, await ask(model, scene(), fills=self._connection.choice.fills))
+        except TenonError as error:
+            logger.warning("No suggestion: %s", error)
+            wait, advice = (error.wait, error.advice) if isinstance(error, Transient) else (None, "")
+            if self.backoff.failed(wait):
+                self._report(f"{error} {advice}".strip())
+        else:
+            self.backoff.worked()
+
+    async def close(self) -> None:
+        await self._connection.close()
