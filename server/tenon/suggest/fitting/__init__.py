@@ -1,10 +1,11 @@
 """Turns a model's reply into text that fits at the cursor."""
 
 from tenon.suggest.fitting.cursor import Cursor
-from tenon.suggest.fitting.head import drop_echo, join_line, may_be_echo
+from tenon.suggest.fitting.head import drop_echo, may_be_echo
 from tenon.suggest.fitting.indentation import reindent
+from tenon.suggest.fitting.spacing import join_line
 from tenon.suggest.fitting.tail import end_block, end_in_line
-from tenon.suggest.fitting.wrapping import unwrap
+from tenon.suggest.fitting.wrapping import may_introduce_code, unwrap
 
 __all__ = ["fit", "is_complete"]
 
@@ -22,6 +23,8 @@ def is_complete(before: str, after: str, partial_reply: str, language: str, *, c
     code, closed = unwrap(cursor, partial_reply[: partial_reply.rfind("\n") + 1], chat)
     if closed:
         return True
+    if chat and may_introduce_code(code):
+        return False
     return bool(code.strip()) and not may_be_echo(cursor, code) and _shape(cursor, code, chat)[1]
 
 

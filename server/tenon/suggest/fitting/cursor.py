@@ -93,4 +93,5 @@ class Cursor:
         end = scan(text + following, self.language, self.nesting)
         wanted = sum(opened < indent for _, opened in self.nesting.brackets)
         kept = sum(opened < indent for _, opened in end.brackets)
-        return end.errors + bool(end.quote) + len(end.brackets) - kept + max(0, wanted - kept)
+        unclosed = bool(end.quote) and not (end.quote in self.after[len(following) :] and self.nesting.quote)
+        return end.errors + unclosed + len(end.brackets) - kept + max(0, wanted - kept)

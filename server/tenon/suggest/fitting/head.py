@@ -5,15 +5,6 @@ import re
 from tenon.suggest.fitting.cursor import Cursor
 from tenon.suggest.fitting.syntax import CLOSER, OPENER, margin_of, width
 
-_KEYWORDS = {
-    *("return", "import", "from", "raise", "yield", "await", "async", "assert", "lambda", "while", "elif"),
-    *("const", "local", "function", "export", "throw", "class", "typeof", "elseif", "extends", "except"),
-}
-# These also start many names, so they need the buffer as a witness.
-_SHORT_KEYWORDS = {"if", "in", "is", "or", "and", "not", "for", "def", "as", "with", "new", "let", "else"}
-_WORD_ENDING = re.compile(r"_\w*|s|d|e[drs]|ers|ing|lib|al|ly|es?|ion|ions|ants?|ruct\w*|method|code|io")
-_OPERATOR = r"(?:[-+*/%|&<>=!~:]?=|[=!]==|[-+*/%<>?|]|&&|\|\||=>|->|\.\.|\?\?)"
-
 
 def squeeze(text: str) -> str:
     return "".join(text.split())
@@ -56,11 +47,13 @@ def drop_echo(cursor: Cursor, code: str, chat: bool) -> tuple[str, str | None]:
             if re.fullmatch(r"\w\w", code[at - 1 : at + 1]):
                 continue
             text = text.lstrip(" \t")
-        if whole_lines and re.search(r"\w|^(?:#|//|--)", echo):
+        if whole_lines and (
+            re.search(r"\w|^(?:#|//|--|[?:] )", echo) or (cursor.margin and code.startswith(cursor.line))
+        ):
             if count <= 3 and echo.isdigit():
                 continue
             return text, margin_of(code[:at].rpartition("\n")[2])
-        if chat and _repeats_part_of_line(cursor, start, code, text):
+        if chat and count <= typed and _repeats_part_of_line(cursor, start, code, text):
             return text, ""
     if typed > 3 and code.lstrip("\n").partition("\n")[0] in cursor.above:
         # The reply quoted the function, but not faithfully.
@@ -106,7 +99,15 @@ def _repeats_part_of_line(cursor: Cursor, start: int, code: str, text: str) -> b
     if re.search(r"\w", echo):
         word = echo.split()[-1]
         return not cursor.line[-1].isspace() or word.isidentifier() or word in ("=", "#", "//", "--")
-    return (echo == "." and text[:1].isalpha()) or echo in (",", ", ", "= ", ": ", "# ", "// ", "-- ")
+    return (echo == "." and text[:1].isalpha() and not cursor.line.endswith("..")) or echo in (
+        ",",
+        ", ",
+        "= ",
+        ": ",
+        "# ",
+        "// ",
+        "-- ",
+    )
 
 
 def _best_balance(cursor: Cursor, text: str) -> int:
@@ -116,69 +117,3 @@ def _best_balance(cursor: Cursor, text: str) -> int:
     line = text.partition("\n")[0].rstrip()
     repeats = [rest[:count] for count in range(len(rest) + 1) if line.endswith(rest[:count])]
     return min(cursor.imbalance(line.removesuffix(repeat)) for repeat in repeats)
-
-
-def join_line(cursor: Cursor, text: str) -> str:
-    """Mends the white space between the cursor's line and the suggestion."""
-    line, bare = cursor.line, text.lstrip(" \t")
-    if not line.strip():
-        return bare if line and cursor.rest.strip() else text
-    if not bare or bare[0] == "\n" or cursor.nesting.quote in ("'", '"'):
-        return text
-    if line[-1] in " \t":
-        return bare
-    if cursor.in_prose:
-        return " " + text if text == bare and line.strip() in ("#", "//") and text[0].isalpha() else text
-    if not cursor.rest.strip() and _starts_next_line(cursor, text):
-        return "\n" + text
-    return " " + text if text == bare and _needs_space(cursor, text) else text
-
-
-def _starts_next_line(cursor: Cursor, text: str) -> bool:
-    line, margin = cursor.line, margin_of(text)
-    if margin:
-        return margin != " " and not re.match(r"\s*(?:#|//|--)", text)
-    if line.endswith(":"):
-        header = r"\s*(?:async|def|class|if|elif|else|for|while|try|except|finally|with)\b"
-        return cursor.language == "python" and bool(re.match(header, line)) and not cursor.nesting.brackets
-    if line.endswith(("(", "[", "{")):
-        return bool(re.search(r"(?:\)|=>|else|try) \{$", line)) and text[0] != "}"
-    return line.endswith(";") or (
-        cursor.language == "lua"
-        and line.endswith((" then", " do", ")"))
-        and text[0].isalpha()
-        and bool(OPENER.search(line))
-    )
-
-
-def _needs_space(cursor: Cursor, text: str) -> bool:
-    line = cursor.line[-80:]
-    last, first = re.split(r"[^\w.]", line)[-1], re.split(r"\W", text)[0]
-    if last and first:
-        if cursor.has_word(last.rpartition(".")[2] + first):
-            return False
-        if last in _KEYWORDS:
-            return not _WORD_ENDING.fullmatch(first)
-        if last in _SHORT_KEYWORDS:
-            return cursor.has_word(first) or (last == "def" and "(" in text) or first in ("not", "None")
-        infix = re.match(r"(?:in|if|else|and|or|as|import|then|do|is|for)\s", text)
-        return (
-            bool(infix)
-            and not last.endswith(".")
-            and (first == "import" or len(last) == 1 or cursor.has_word(last))
-        )
-    if last in _KEYWORDS | _SHORT_KEYWORDS and re.match(r"['\"{\[]", text):
-        return True
-    if re.search(rf"\s{_OPERATOR}$", line):
-        operand = re.match(r"[\w'\"(\[{]", text)
-        return bool(operand) and (
-            line[-1] in "=+"
-            or (
-                bool(re.search(r"[\w)\]] \S+$", line)) and not re.search(r"\b(?:return|in|and|or) \S+$", line)
-            )
-        )
-    if line.endswith(","):
-        return text[0] not in ")]}" and (cursor.mentions(", ") or ", " in text or not re.search(r",\S", line))
-    if re.match(rf"{_OPERATOR} ", text) and text[0] != ">":
-        return bool(re.search(r"[\w)\]'\"]$", line))
-    return line[-1] in ")]'\"" and bool(re.match(r"(?:in|if|else|and|or|as|then|do|is|for)\s|\{\n", text))

@@ -4,7 +4,15 @@ import re
 from itertools import pairwise
 
 from tenon.suggest.fitting.cursor import Cursor
-from tenon.suggest.fitting.syntax import CLOSER, DEFINITION, OPENER, PROSE_LANGUAGES, margin_of, width
+from tenon.suggest.fitting.syntax import (
+    CLOSER,
+    COMMENT,
+    DEFINITION,
+    PROSE_LANGUAGES,
+    margin_of,
+    opens_block,
+    width,
+)
 
 _LEAVES_BLOCK = re.compile(r"\s*(?:return|raise|throw|break|continue|pass)\b")
 _CONTINUES = re.compile(r"(?:[,=\\+|&]|\b(?:and|or))$")
@@ -18,10 +26,13 @@ def reindent(cursor: Cursor, text: str, margin: str | None) -> str:
         margin, first = margin_of(first), first.lstrip(" \t")
     if cursor.language in PROSE_LANGUAGES:
         return text.lstrip(" \t") if fresh_line and cursor.line else text
-    unit = cursor.unit or ("\t" if "\t" in cursor.margin + (margin or "") or "\n\t" in text else "")
+    tabs = "\t" in (cursor.margin or (margin or "")) or (not cursor.margin and "\n\t" in text)
+    unit = cursor.unit or ("\t" if tabs else cursor.margin if len(cursor.margin) in (2, 4) else "")
     step, own, target = width(unit) or 4, width(margin or ""), width(cursor.line)
     if fresh_line and first:
-        body_due = OPENER.search(cursor.previous) and not CLOSER.match(first) and not cursor.in_prose
+        body_due = opens_block(cursor.previous) and not CLOSER.match(first) and not cursor.in_prose
+        if target and cursor.previous.count(")") > cursor.previous.count("("):
+            body_due = False  # The header began on an earlier line, at an unknown column.
         if (
             body_due
             and target <= width(cursor.previous)
@@ -35,23 +46,33 @@ def reindent(cursor: Cursor, text: str, margin: str | None) -> str:
 
     # Each reading says how wide the reply's level is, and at which column it thinks the cursor's line is.
     readings = [(step, target), (step, own)]
-    if unit:
+    restyled = bool(unit) and unit != "\t" and ("\n\t" in text or "\t" in (margin or ""))
+    if restyled:
+        readings = [(4, target // step * 4 + target % step), (4, own)]
+    elif unit and not cursor.in_prose:
         readings += [(size, base) for size in (4, 2, 8) for base in (target * size // step, own)]
     lines = [line for line in later if line.strip()]
     opening = " " * target + (cursor.line + first).lstrip()
     gaps = [not a.strip() for a, b in pairwise([opening + "x", *later]) if b.strip()]
 
     def move(line: str, reading: tuple[int, int]) -> int:
-        levels, extra = divmod(width(line) - reading[1], reading[0])
-        return max(0, target + levels * step + extra)
+        size, base = reading
+        levels, extra = divmod(width(line) - base + target % step, size)
+        return max(0, target - target % step + levels * step + extra)
 
     def oddness(reading: tuple[int, int]) -> float:
         size, base = reading
-        total = 0.9 * (size != step) + 0.3 * (base != target) + 2 * (own not in (0, base))
+        total = 0.9 * (size != step) + 0.3 * (reading != readings[0]) + 2 * (own not in (0, base))
         above, column = opening, target
         for line, gap in zip(lines[:12], gaps, strict=False):
             moved = move(line, reading)
-            total += _surprise(above, line, (moved - column) / step, gap) + 0.5 * bool(moved % step)
+            if COMMENT.match(line) and line.lstrip()[0] == "*":
+                total += 2 * (moved - column != above.lstrip().startswith("/*"))
+            elif cursor.in_prose and above is opening:
+                total += 2 * (moved < column - step) + (moved < column) * 0.6 + (moved > column + step)
+            else:
+                column -= above.lstrip().startswith("*") and above.endswith("*/")
+                total += _surprise(above, line, (moved - column) / step, gap) + 0.2 * bool(moved % step)
             above, column = line, moved
         return total
 
@@ -68,7 +89,9 @@ def reindent(cursor: Cursor, text: str, margin: str | None) -> str:
 def _surprise(above: str, line: str, levels: float, gap: bool) -> float:
     """How unusual it is for `line` to stand `levels` deeper than the line above it."""
     closes = bool(CLOSER.match(line))
-    if OPENER.search(above[-120:]) and not above.lstrip().startswith(("#", "//", "--", "*")):
+    if re.match(r"\s*(?:case\b|default:)", line):
+        return 0 if levels in ((0, 1) if opens_block(above) else (-1, 0)) else 2
+    if opens_block(above):
         return 0 if levels == 1 - closes else 1 if levels > 1 - closes else 2
     if closes:
         return 0 if levels == -1 else 0.7 if levels < 0 else 2

@@ -19,6 +19,7 @@ DEFINITION = re.compile(
     r"|[\w.]+ = (?:async )?function\b)"
 )
 CLOSER = re.compile(r"\s*(?:[)\]}]|</|(?:end|until|else|elseif|elif|except|finally|fi|done|esac)\b)")
+COMMENT = re.compile(r"\s*(?:#|//|--|/\*|\*(?:[ /]|$))")
 OPENER = re.compile(
     r"(?:[:{(\[]|=>|\b(?:then|do|else|repeat)|\bfunction\b[\w .:]*\([^()]*\))\s*(?:(?:#|//|--) .*)?$"
 )
@@ -34,6 +35,10 @@ class Nesting:
     quote: str = ""  # What ends the open string or comment.
     errors: int = 0
     indent: int = 0
+
+
+def opens_block(line: str) -> bool:
+    return not COMMENT.match(line) and bool(OPENER.search(line[-120:]))
 
 
 def margin_of(line: str) -> str:

@@ -104,7 +104,7 @@ def _next_definition(cursor: Cursor, lines: list[str]) -> int:
         if not line.strip() or nesting.quote or CLOSER.match(line):
             continue
         preface = bool(re.match(r"\s*(?:@|#|//|--|/?\*)", line))
-        defines = DEFINITION.match(line) or line.lstrip().startswith(("@", "/**", "---"))
+        defines = DEFINITION.match(line) or line.startswith(("@", "/**", "---"))
         gap = not lines[index - 1].strip()
         if has_code or width(line) < level:
             if width(line) <= floor and line.strip() != "{" and (gap or not preface):

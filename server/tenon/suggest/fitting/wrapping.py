@@ -24,7 +24,9 @@ _TAG = re.compile(
     r"<(/?)((?:code_)?completion|suggestion|insert(?:ion)?|answer|response|middle|code|output|result)>",
     re.IGNORECASE,
 )
-_FENCE = re.compile(r"(?:^ {0,3}|(?<=[:.] ))(`{3,}|~{3,}(?=\w|\n[^\n]))([\w+#.-]*)[^\n`]*(?:\n|\Z)", re.M)
+_FENCE = re.compile(
+    r"(?:^ {0,3}|(?<=[a-z][:.] ))(`{3,}|~{3,}(?=\w|\n[^\n]))([\w+#.-]*)[^\n`]*(?:\n|\Z)", re.M
+)
 _INLINE = re.compile(r"\s*(`+)(?!`)([^\n]*[^`\n])\1\s*")
 _REFUSAL = re.compile(
     r"\s*(?:(?:I['’]m |I am )?[Ss]orry, (?:but )?I\b|As an AI\b|I (?:can['’]?t|cannot|am unable to) "
@@ -60,6 +62,12 @@ def unwrap(cursor: Cursor, reply: str, chat: bool) -> tuple[str, bool]:
     return text, stopped or tag_closed or closed
 
 
+def may_introduce_code(text: str) -> bool:
+    """Whether the text is one sentence that a fence could still follow."""
+    line = text.strip()
+    return "\n" not in line and line.endswith((":", "!")) and bool(_SENTENCE.match(line))
+
+
 def _until_special_token(cursor: Cursor, text: str) -> tuple[str, bool]:
     start = 0
     for token in _SPECIAL.finditer(text):
@@ -88,7 +96,7 @@ def _inside_tags(cursor: Cursor, text: str) -> tuple[str, bool]:
 
 def _inside_fence(cursor: Cursor, text: str) -> tuple[str, bool] | None:
     fence = _FENCE.search(text)
-    if not fence:
+    if not fence or (cursor.in_prose and text.strip() == fence[1]):
         return None
     lead, code = text[: fence.start()], text[fence.end() :]
     if cursor.language in PROSE_LANGUAGES:
@@ -123,7 +131,8 @@ def _without_talk(cursor: Cursor, text: str) -> tuple[str, bool]:
     for line in re.finditer(r"\n([A-Z*(].*)", text):
         if _SENTENCE.match(line[1]) and not cursor.mentions(line[1]):
             code = text[: line.start() + 1]
-            if not scan(code, cursor.language, cursor.nesting).quote:
+            leaves_margin = cursor.margin and code.endswith("\n\n") and "\n" not in code.strip()
+            if leaves_margin or not scan(code, cursor.language, cursor.nesting).quote:
                 text, closed = code, True
                 break
     inline = _INLINE.fullmatch(text)
@@ -134,7 +143,9 @@ def _without_talk(cursor: Cursor, text: str) -> tuple[str, bool]:
 
 def _backticks_belong(cursor: Cursor, inside: str) -> bool:
     if cursor.nesting.quote:
-        return cursor.nesting.quote not in ("'", '"') and bool(re.fullmatch(r"[\w.()]+|.*`.*", inside))
+        return cursor.nesting.quote not in ("'", '"') and bool(
+            re.fullmatch(r"\w[\w.()]*(?<!\.)|[\w.]+`.*", inside)
+        )
     if cursor.language not in SCRIPT_LANGUAGES | SHELL_LANGUAGES | {"go"}:
         return False
     if cursor.language not in SCRIPT_LANGUAGES:
