@@ -1,5 +1,6 @@
 """The parts of other open tabs that share names with the code at the cursor."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -22,7 +23,11 @@ def related(tabs: Mapping[str, str], near: str, line: str, budget: int) -> list[
         if (shared := names & wanted)
     ]
     spread = Counter(name for _, _, shared in found for name in shared)
-    found.sort(key=lambda one: -sum((4 if name in on_line else 1) / spread[name] for name in one[2]))
+
+    def rarity(names: frozenset[str]) -> float:
+        return sum(1 / spread[name] for name in names)
+
+    found.sort(key=lambda one: -4 * rarity(one[2] & on_line) - math.log1p(rarity(one[2])))
     chosen = []
     for label, passage, _ in found[:8]:
         if len(passage) <= budget:

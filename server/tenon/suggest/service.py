@@ -27,7 +27,8 @@ def choose(settings: Settings) -> Choice:
     own = settings.suggest
     provider = own.provider if "provider" in own.model_fields_set else settings.provider
     same_provider = provider == settings.provider
-    place = Service(provider=provider, base_url=own.base_url or (settings.base_url if same_provider else ""))
+    base_url = own.base_url or (settings.base_url if same_provider else "")
+    place = Service(provider=provider, base_url=base_url, context_window=None)
     same_place = same_provider and address(place) == address(settings)
     model = settings.model if same_place else ""
     # Other makers' services speak Anthropic's protocol too, and have no Claude.
@@ -39,7 +40,7 @@ def choose(settings: Settings) -> Choice:
     service = Service(
         provider=provider,
         model=model,
-        base_url=place.base_url,
+        base_url=base_url,
         api_key_env=keyed.api_key_env,
         api_key_command=keyed.api_key_command,
         context_window=own.context_window or (settings.context_window if same_model else None),

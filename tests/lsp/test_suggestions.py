@@ -1,0 +1,115 @@
+import asyncio
+import threading
+
+from lsprotocol import types
+
+from support.replies import HttpError, Reply
+from support.waiting import eventually
+
+ON = {"enabled": True}
+
+
+def first_line_end(client, name):
+    return types.Position(line=0, character=len(client.text(name).partition("\n")[0]))
+
+
+async def suggest(client, name="a.py", by_key=False):
+    kinds = types.InlineCompletionTriggerKind
+    params = types.InlineCompletionParams(
+        text_document=client.identifier(name),
+        position=first_line_end(client, name),
+        context=types.InlineCompletionContext(trigger_kind=kinds.Invoked if by_key else kinds.Automatic),
+    )
+    result = await client.lsp.text_document_inline_completion_async(params)
+    return result.items[0].insert_text if result.items else None
+
+
+async def test_off_until_enabled_and_then_remembered(client, project, service):
+    await client.start()
+    client.open("a.py", "area = \n")
+    assert await suggest(client) is None and not service.requests
+    service.script("width * height", "side ** 2")
+    assert await suggest(client, by_key=True) == "width * height"
+    assert service.last.body["model"] == "claude-haiku-5-5"
+
+    project.configure(suggest=ON | {"model": "claude-other"})
+    assert await suggest(client) == "side ** 2"
+    assert service.last.body["model"] == "claude-other"
+    client.type("a.py", "= ", "= side")
+    assert await suggest(client) == " ** 2"
+    client.type("a.py", "side", "si")
+    assert await suggest(client) == "de ** 2"
+    assert len(service.requests) == 2
+
+
+async def test_tabs_and_edits_are_context_unless_secret(client, project, service):
+    project.write("private.py", "token = 'linked-1'\n")
+    (project.root / ".env.local").symlink_to("private.py")
+    await client.start(suggest=ON)
+    client.open(".env", "token = 'hush-1'\n")
+    assert await suggest(client, ".env", by_key=True) is None
+    client.open(".env.local")
+    client.open("lib.py", "def token(scope): ...\nlimit = 1\n")
+    client.open("a.py", "value = token\n")
+    client.type(".env", "hush-1", "hush-2")
+    client.type("lib.py", "limit = 1", "limit = 2")
+    service.script("()", "()")
+    await suggest(client)
+    assert "token(scope)" in service.last.text and "-limit = 1" in service.last.text
+    assert "hush" not in service.last.text and "linked" not in service.last.text
+
+    project.write(".tenonignore", "lib.py\n")
+    client.type("a.py", "value", "other")
+    await suggest(client)
+    assert "other = token" in service.last.text and "limit" not in service.last.text
+
+
+async def test_typing_on_hangs_up_and_shows_nothing_stale(client, service):
+    await client.start(suggest=ON)
+    client.open("a.py", "area = \n")
+    service.script(Reply("width * height", chunk=2, fault="stall"))
+    asked = asyncio.create_task(suggest(client))
+    await eventually(lambda: service.requests)
+    client.type("a.py", "= ", "= 3")
+    assert await asked is None
+    await eventually(lambda: service.last.hung_up)
+
+
+async def test_a_failing_service_is_reported_once_and_left_alone(client, service):
+    await client.start(suggest=ON)
+    client.open("a.py", "area = \n")
+    service.script(HttpError(429, headers={"retry-after": "200"}), HttpError(500), "1")
+    assert [await suggest(client), await suggest(client)] == [None, None]
+    assert len(service.requests) == 1
+    assert [await suggest(client, by_key=True), await suggest(client, by_key=True)] == [None, "1"]
+    assert len(client.lsp.messages) == 1 and "limiting requests" in client.shown
+
+
+async def test_a_missing_key_is_reported_once(client):
+    await client.start(suggest=ON | {"api_key_env": "TENON_UNSET"})
+    client.open("a.py", "area = \n")
+    assert [await suggest(client, by_key=True) for _ in range(3)] == [None] * 3
+    assert len(client.lsp.messages) == 1 and "TENON_UNSET" in client.shown
+
+
+async def test_a_menu_does_not_wait_for_the_model(client, service):
+    async def menu():
+        params = types.CompletionParams(
+            text_document=client.identifier("a.py"), position=first_line_end(client, "a.py")
+        )
+        return await client.lsp.text_document_completion_async(params)
+
+    await client.start(suggest=ON)
+    client.open("a.py", "area = wi\n")
+    release = threading.Event()
+    service.script(Reply("dth * height", before=release.wait))
+    while not service.requests:
+        waiting = await menu()
+        assert waiting.is_incomplete and not waiting.items
+    client.type("a.py", "wi", "wid")
+    release.set()
+    while not (items := (await menu()).items):
+        pass
+    edit = items[0].text_edit
+    assert (edit.range.start.character, edit.new_text) == (7, "width * height")
+    assert len(service.requests) == 1
