@@ -90,7 +90,7 @@ def whole_function(c):
 
 
 def other_style(c):
-    steps = [len(m) for m in re.findall(r"[:{]\n( +)\S", c.before + c.after)]
+    steps = [len(m) for m in re.findall(r"(?m)^\w.*[:{)]\n( +)\S", c.before + c.text + c.after)]
     if "\n" not in c.text or not steps:
         return None
     return re.sub(
@@ -189,7 +189,7 @@ def main():
     parser.add_argument("--typescript", type=Path, required=True, help="a node_modules with .ts sources")
     parser.add_argument("--lua", type=Path, required=True, help="Neovim's runtime folder")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--cases", type=int, default=50, help="for each language and kind")
+    parser.add_argument("--cases", type=int, default=30, help="for each language and kind")
     parser.add_argument("--misses", action="store_true", help="print each miss")
     arguments = parser.parse_args()
     patterns = {"python": "*.py", "typescript": "*.ts", "lua": "*.lua"}

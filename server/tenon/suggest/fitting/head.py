@@ -47,6 +47,8 @@ def drop_echo(cursor: Cursor, code: str, chat: bool) -> tuple[str, str | None]:
             if re.fullmatch(r"\w\w", code[at - 1 : at + 1]):
                 continue
             text = text.lstrip(" \t")
+        if count == typed and chat and re.match(r'\s*(?:"""|/\*\*|---@)', code):
+            return text, margin_of(code)
         if whole_lines and (
             re.search(r"\w|^(?:#|//|--|[?:] )", echo) or (cursor.margin and code.startswith(cursor.line))
         ):

@@ -11,6 +11,7 @@ from tenon.suggest.fitting.syntax import (
     PROSE_LANGUAGES,
     margin_of,
     opens_block,
+    scan,
     width,
 )
 
@@ -31,7 +32,11 @@ def reindent(cursor: Cursor, text: str, margin: str | None) -> str:
     step, own, target = width(unit) or 4, width(margin or ""), width(cursor.line)
     if fresh_line and first:
         body_due = opens_block(cursor.previous) and not CLOSER.match(first) and not cursor.in_prose
-        if target and cursor.previous.count(")") > cursor.previous.count("("):
+        if (
+            target
+            and (target < width(cursor.previous) or cursor.previous.count(")") > cursor.previous.count("("))
+            and own <= target
+        ):
             body_due = False  # The header began on an earlier line, at an unknown column.
         if (
             body_due
@@ -46,10 +51,13 @@ def reindent(cursor: Cursor, text: str, margin: str | None) -> str:
 
     # Each reading says how wide the reply's level is, and at which column it thinks the cursor's line is.
     readings = [(step, target), (step, own)]
+    in_text = cursor.in_prose and bool(scan(first + "\n", cursor.language, cursor.nesting).quote)
     restyled = bool(unit) and unit != "\t" and ("\n\t" in text or "\t" in (margin or ""))
     if restyled:
         readings = [(4, target // step * 4 + target % step), (4, own)]
-    elif unit and not cursor.in_prose:
+    elif in_text and width(next(filter(str.strip, later), "")) >= target:
+        del readings[1:]
+    elif unit and not in_text:
         readings += [(size, base) for size in (4, 2, 8) for base in (target * size // step, own)]
     lines = [line for line in later if line.strip()]
     opening = " " * target + (cursor.line + first).lstrip()
@@ -68,11 +76,13 @@ def reindent(cursor: Cursor, text: str, margin: str | None) -> str:
             moved = move(line, reading)
             if COMMENT.match(line) and line.lstrip()[0] == "*":
                 total += 2 * (moved - column != above.lstrip().startswith("/*"))
-            elif cursor.in_prose and above is opening:
+            elif in_text and above is opening:
                 total += 2 * (moved < column - step) + (moved < column) * 0.6 + (moved > column + step)
             else:
                 column -= above.lstrip().startswith("*") and above.endswith("*/")
-                total += _surprise(above, line, (moved - column) / step, gap) + 0.2 * bool(moved % step)
+                total += _surprise(above, line, (moved - column) / step, gap) + 0.2 * bool(
+                    moved % step and (moved - target) % step
+                )
             above, column = line, moved
         return total
 

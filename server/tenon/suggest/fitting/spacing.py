@@ -56,7 +56,9 @@ def _prose_needs_space(cursor: Cursor, text: str) -> bool:
         return False
     if not last:
         mark = r"^\s*(?:#|//|--|\*)$|[a-z)`],$|[a-z]{3}:$"
-        return first[0].isalpha() and bool(re.search(mark, line))
+        return first[0].isalpha() and bool(
+            re.search(mark, line) or (line[-1] == "`" and line.count("`") % 2 == 0 and len(first) > 2)
+        )
     if cursor.has_word(last + first) or not (last + first).isalpha() or last + first in ("into", "cannot"):
         return False
 

@@ -21,7 +21,7 @@ DEFINITION = re.compile(
 CLOSER = re.compile(r"\s*(?:[)\]}]|</|(?:end|until|else|elseif|elif|except|finally|fi|done|esac)\b)")
 COMMENT = re.compile(r"\s*(?:#|//|--|/\*|\*(?:[ /]|$))")
 OPENER = re.compile(
-    r"(?:[:{(\[]|=>|\b(?:then|do|else|repeat)|\bfunction\b[\w .:]*\([^()]*\))\s*(?:(?:#|//|--) .*)?$"
+    r"(?:[:{(\[<]|=>|\b(?:then|do|else|repeat)|\bfunction\b[\w .:]*\([^()]*\))\s*(?:(?:#|//|--) .*)?$"
 )
 _PAIRS = {"(": ")", "[": "]", "{": "}", "function": "end", "if": "end", "do": "end", "repeat": "until"}
 _CLOSERS = set(_PAIRS.values())

@@ -51,7 +51,8 @@ def end_block(cursor: Cursor, text: str) -> tuple[str, bool]:
     stop = _next_definition(cursor, lines)
     repeats = _repeated_lines(cursor, lines, stop)
     endings = [*repeats, (stop, stop < len(lines))]
-    if stop > 1 and CLOSER.match(lines[stop - 1]) and any(line.strip() for line in cursor.below):
+    leaves = width(lines[stop - 1]) < width(cursor.line + lines[0])
+    if stop > 1 and leaves and CLOSER.match(lines[stop - 1]) and any(line.strip() for line in cursor.below):
         endings.append((stop - 1, stop < len(lines)))
     if len(endings) > 1:
         endings.sort(key=lambda ending: cursor.imbalance("\n".join(lines[: ending[0]])))
