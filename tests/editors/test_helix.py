@@ -1,0 +1,143 @@
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from support import Reply, done, edit, require
+from support.tmux import Tmux
+
+SHIPPED = Path(__file__).parents[2] / "editors" / "helix"
+
+
+class Helix(Tmux):
+    def insert(self, key, text):
+        self.press(key)
+        self.see(" INS ")
+        self.type(text)
+
+    def escape(self):
+        self.press("Escape")
+        self.see(" NOR ")
+
+    def act(self, title):
+        """Picks a code action. The menu opens on its first entry."""
+        self.press(*["Down"] * self.offered(title), "Enter")
+        self.until(lambda: not self.menu(), "the menu to close")
+
+    def offered(self, title):
+        """Leaves the menu open and gives the action's row. Asks again while Tenon is still starting."""
+
+        def rows():
+            self.press("Space", "a")
+            self.until(
+                lambda: self.menu() or re.search("No (code actions|configured)", self.screen), "the menu"
+            )
+            found = [at for at, entry in enumerate(self.menu()) if entry.startswith(title)]
+            if not found:
+                self.dismiss()
+            return found
+
+        return self.until(rows, title)[0]
+
+    def scroll_to(self, text):
+        """Helix brings the cursor back into view only after a key."""
+        self.until(lambda: self.press("C-l") or text in self.screen, repr(text))
+
+    def dismiss(self):
+        self.press("C-c" if self.menu() else "C-l")
+        self.until(lambda: not self.menu() and "No co" not in self.screen, "the menu to close")
+
+    def menu(self):
+        """The visible entries."""
+        text = self.screen.partition(" NOR ")[0]
+        return re.findall(r"(?<= )(?:Tenon|Approve|Always.*?|Reject|Ruff.*?): .*", text)
+
+
+@pytest.fixture
+def config(tmp_path):
+    shutil.copytree(SHIPPED, tmp_path / "config" / "helix")
+    return str(tmp_path / "config")
+
+
+@pytest.fixture
+def helix(project, config, tmp_path):
+    return lambda name: Helix(
+        [require("hx"), name], project.root, XDG_CONFIG_HOME=config, XDG_CACHE_HOME=str(tmp_path / "cache")
+    )
+
+
+def test_a_task_runs_in_its_document_beside_the_languages_server(helix, project, service):
+    project.write("app.py", "import os\n\nsize = 1\n")
+    service.script(
+        Reply("A long reply.\n" * 80 + "I will double it.", edit("app.py", "size = 1", "size = 2")),
+        done("Doubled."),
+    )
+    with helix("app.py") as hx:
+        hx.see("●")
+        hx.press("]", "d")
+        hx.see("imported but unused")  # says Ruff
+        hx.press("g", "e")
+        hx.insert("o", "# unsaved 你好")
+        hx.escape()
+        hx.act("Tenon: new task")
+        hx.see("write below this line")
+        hx.insert("i", "Double it in @ap")
+        hx.see("@app.py")
+        hx.press("Tab")
+        hx.see("in @app.py")
+        hx.type(" please")
+        hx.escape()
+        hx.act("Tenon: send")
+        hx.scroll_to("Waiting for you")
+        assert "+size = 2" in hx.screen and "I will double it." in hx.screen
+        assert "# unsaved 你好" in service.last.text
+        hx.act("Approve: ")
+        hx.scroll_to("> Done.")
+
+        hx.press("g", "a")
+        hx.see("app.py [+]")
+        assert "size = 2" in hx.screen and "# unsaved 你好" in hx.screen
+        assert project.read("app.py") == "import os\n\nsize = 1\n"
+        hx.act("Tenon: undo")
+        hx.see("size = 1")
+        hx.enter(":write")
+        hx.until(lambda: project.read("app.py") == "import os\n\nsize = 1\n# unsaved 你好\n", "the save")
+
+
+def test_a_task_from_the_command_line_edits_plain_text(helix, project, service):
+    project.write("notes.txt", "teh end\n")
+    service.script(edit("notes.txt", "teh", "the"), done("Mended."))
+    with helix("notes.txt") as hx:
+        hx.see("teh end")
+        hx.insert("A", " is near")
+        hx.escape()
+        hx.offered("Tenon: new task")
+        hx.dismiss()
+        hx.enter(':lsp-workspace-command tenon.task "Mend the typo"')
+        hx.see("●")  # the waiting approval, in the gutter
+        hx.act("Approve: ")
+        hx.see("Mended.")
+        assert "the end is near" in hx.screen and project.read("notes.txt") == "teh end\n"
+        hx.press("Space", "t", "o")
+        hx.see("## You")
+        assert "Mend the typo" in hx.screen
+        hx.press("Space", "t", "n")
+        hx.until(lambda: "## You" not in hx.screen and "# Tenon task" in hx.screen, "a new task")
+
+
+def test_every_language_keeps_its_default_servers_first(config, tmp_path):
+    def servers(language, folder):
+        health = subprocess.check_output(
+            [require("hx"), "--health", language],
+            env=os.environ | {"XDG_CONFIG_HOME": folder},
+            encoding="utf-8",
+        )
+        return re.findall(r"[✓✘]\S* ([\w-]+):", health.partition("debug adapter")[0])
+
+    for language in tomllib.loads((SHIPPED / "languages.toml").read_text())["language"]:
+        name = language["name"]
+        assert servers(name, config) == [*servers(name, str(tmp_path)), "tenon"], name
