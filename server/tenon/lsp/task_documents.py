@@ -53,7 +53,12 @@ class TaskDocuments:
         page = await self._page(agent, task_id)
         editor = agent.workspace.editor
         async with page.lock:  # A write between the editor's reading and its `didOpen` would be hidden.
-            params = types.ShowDocumentParams(uri=editor.uri(page.path), take_focus=True)
+            text = with_line_end(await agent.workspace.files.text(page.path))
+            # The cursor goes where the user writes.
+            end = types.Position(line=text.removesuffix("\n").count("\n"), character=0)
+            params = types.ShowDocumentParams(
+                uri=editor.uri(page.path), take_focus=True, selection=types.Range(start=end, end=end)
+            )
             try:
                 shown = await self._client.request(types.WINDOW_SHOW_DOCUMENT, params, _OPENING_WAIT)
             except NoAnswer:
