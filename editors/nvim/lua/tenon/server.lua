@@ -8,6 +8,13 @@ local M = {}
 local client
 ---@type fun(client: vim.lsp.Client)[]? Set while the server starts.
 local waiting
+---@type table Settings changed since Neovim started. They outlive the server.
+local changed = {}
+
+---@return table
+local function settings()
+  return vim.tbl_deep_extend('force', require('tenon').options.settings or {}, changed)
+end
 
 ---@param code integer
 ---@param signal integer
@@ -28,7 +35,6 @@ local function start(command)
   local capabilities = vim.lsp.protocol.make_client_capabilities()
   capabilities.general.positionEncodings = { 'utf-8' }
   capabilities.experimental = { tenon = { version = 1 } }
-  local settings = require('tenon').options.settings or {}
   return vim.lsp.start({
     name = 'tenon',
     -- vim.lsp would report a crash a second time, with a prompt that takes the user's next key.
@@ -45,7 +51,8 @@ local function start(command)
     end,
     root_dir = vim.fn.getcwd(),
     capabilities = capabilities,
-    init_options = next(settings) and settings or nil,
+    init_options = next(settings()) and settings() or nil,
+    settings = next(settings()) and { tenon = settings() } or nil,
     handlers = vim.tbl_extend('error', require('tenon.requests'), {
       ['tenon/event'] = function(_, event)
         events.emit(event)
@@ -55,6 +62,7 @@ local function start(command)
       local jobs = waiting or {}
       client, waiting = started, nil
       documents.follow(started)
+      events.emit({ type = 'server_started' })
       for _, job in ipairs(jobs) do
         job(started)
       end
@@ -81,34 +89,70 @@ local function add_folder(to, folder)
   to:notify('workspace/didChangeWorkspaceFolders', { event = { added = { entry }, removed = {} } })
 end
 
----@param name string
----@param argument table
----@return boolean sent False if there is no server.
-function M.execute(name, argument)
-  local folder = vim.fn.getcwd()
-  ---@param to vim.lsp.Client
-  local function send(to)
-    add_folder(to, folder)
-    documents.flush()
-    to:request('workspace/executeCommand', { command = name, arguments = { argument } }, function(err)
-      if err then
-        events.warn(err.message)
-      end
-    end)
-  end
+---@return vim.lsp.Client? client None unless the server is running.
+function M.client()
+  return client
+end
+
+---Starts the server if need be.
+---@param callback fun(client: vim.lsp.Client)
+---@return boolean found False if there is no server; the user has been told.
+function M.ensure(callback)
   if client then
-    send(client)
+    callback(client)
   elseif waiting then
-    table.insert(waiting, send)
+    table.insert(waiting, callback)
   else
     local command, problem = require('tenon.program').find()
     if not command then
       vim.notify('Tenon: ' .. problem, vim.log.levels.WARN)
       return false
     end
-    waiting = start(command) and { send } or nil
+    waiting = start(command) and { callback } or nil
   end
   return client ~= nil or waiting ~= nil
+end
+
+---@param method string
+---@param params table
+---@param callback? fun(result: any) Not called after an error, which the user is shown.
+---@return boolean sent
+function M.request(method, params, callback)
+  local folder = vim.fn.getcwd()
+  return M.ensure(function(to)
+    add_folder(to, folder)
+    documents.flush()
+    ---@diagnostic disable-next-line: param-type-mismatch
+    to:request(method, next(params) and params or vim.empty_dict(), function(err, result)
+      if err then
+        events.warn(err.message)
+      elseif callback then
+        callback(result)
+      end
+    end)
+  end)
+end
+
+---@param name string
+---@param argument table
+---@param callback? fun(result: any)
+---@return boolean sent
+function M.execute(name, argument, callback)
+  local arguments = { next(argument) and argument or vim.empty_dict() }
+  return M.request('workspace/executeCommand', { command = name, arguments = arguments }, callback)
+end
+
+---Changes settings until Neovim exits.
+---@param changes table
+function M.configure(changes)
+  changed = vim.tbl_deep_extend('force', changed, changes)
+  local function tell(to)
+    to.settings = { tenon = settings() }
+    to:notify('workspace/didChangeConfiguration', { settings = to.settings })
+  end
+  if client or waiting then
+    M.ensure(tell)
+  end
 end
 
 return M

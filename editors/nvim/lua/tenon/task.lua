@@ -56,10 +56,11 @@ function M.cancel()
 end
 
 ---@param approval tenon.Approval
----@param decision 'approve'|'reject'
+---@param decision 'approve'|'reject'|'always_task'|'always_folder'
 ---@param reason? string
-function M.answer(approval, decision, reason)
-  server.execute('tenon.answer', { id = approval.id, decision = decision, reason = reason })
+---@param hunks? (string|integer)[] The accepted ones, if not all are.
+function M.answer(approval, decision, reason, hunks)
+  server.execute('tenon.answer', { id = approval.id, decision = decision, reason = reason, hunks = hunks })
 end
 
 ---Saves the buffers that the command would not see.
