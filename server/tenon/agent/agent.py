@@ -20,8 +20,9 @@ from tenon.agent.turn import Order, Turn
 from tenon.core.cancelling import uninterrupted
 from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import Event, Notice, TurnEnded, TurnStarted, UserSaid
+from tenon.core.events import ApprovalAsked, Background, Event, Notice, TurnEnded, TurnStarted, UserSaid
 from tenon.core.settings import Layer, Settings, load_settings
+from tenon.core.text import one_line
 from tenon.mcp.hub import Hub
 from tenon.models.providers import Models, preload
 from tenon.workspace.bounds import Bounds
@@ -51,6 +52,7 @@ class Agent:
         self.turns: dict[str, asyncio.Task[TurnEnded]] = {}  # those running, oldest first
         self._listener = listener
         self._tasks: dict[str, Task] = {}
+        self._starting: dict[str, TurnStarted] = {}  # shown at once, and logged when the model is ready
         self._warned: set[str] = set()
 
     def settings(self) -> tuple[Settings, list[str]]:
@@ -75,7 +77,8 @@ class Agent:
                 task.inbox.append(order.prompt)
                 task.emit(UserSaid(order.prompt))
             return task.id
-        task.emit(TurnStarted(order.prompt, order.mode))
+        self._starting[task.id] = TurnStarted(order.prompt, order.mode)
+        task.emit(self._starting[task.id])
         turn = self.turns[task.id] = asyncio.create_task(self._turn(task, order))
         turn.add_done_callback(partial(self._end, task, order))
         return task.id
@@ -115,6 +118,19 @@ class Agent:
         task = self.task(task_id)
         await task.refresh()
         return list(task.state.events)
+
+    def picture(self, task: Task) -> list[Event]:
+        """The task's history, with all that is streaming, running or waiting right now."""
+        events = [*task.state.events]
+        if task.id in self.turns and not task.state.in_turn:
+            events.append(self._starting[task.id])
+        events += task.streaming()
+        events += (
+            Background(number, one_line(one.line), True) for number, one in task.running_commands().items()
+        )
+        return events + [
+            ApprovalAsked(one.asked) for one in self.desk.approvals.values() if one.task_id == task.id
+        ]
 
     async def changes(self, task_id: str | None) -> list[FileChange]:
         """The agent's changes that have not been undone."""
@@ -203,7 +219,7 @@ class Agent:
             return ending
 
     def _end(self, task: Task, order: Order, turn: asyncio.Task[TurnEnded]) -> None:
-        del self.turns[task.id]
+        del self.turns[task.id], self._starting[task.id]
         error = asyncio.CancelledError() if turn.cancelled() else turn.exception()
         ending = _ending(error) if error else turn.result()
         task.emit(ending)

@@ -18,6 +18,7 @@ from tenon.tools.read_file import read_file
 from tenon.workspace.web import page_text
 
 MOST_MENTIONS = 50
+_PROBLEMS = Reading("problems")
 
 
 async def attach_mentions(turn: Turn, message: str) -> None:
@@ -32,11 +33,12 @@ async def attach_mentions(turn: Turn, message: str) -> None:
         try:
             if room < 1000:
                 raise ToolError("The attachments before it took all the room.")
-            result = (
-                Result(await page_text(mention.url, room))
-                if mention.url
-                else await _read(turn, reading, room)
-            )
+            if mention.url:
+                result = Result(await page_text(mention.url, room))
+            elif reading is _PROBLEMS:
+                result = Result(turn.problems.everything(room))
+            else:
+                result = await _read(turn, reading, room)
         except ToolError as error:
             task.announce(Notice(f"Did not attach {name}. {str(error).partition('. ')[0].rstrip('.')}."))
             continue
@@ -48,6 +50,8 @@ async def attach_mentions(turn: Turn, message: str) -> None:
 def _meant(turn: Turn, mention: Mention) -> Reading | None:
     if mention.url:
         return Reading(mention.url)
+    if _PROBLEMS in mention.readings and turn.workspace.editor.has_plugin:
+        return _PROBLEMS
     root = turn.workspace.root
     for reading in mention.readings:
         path = root / os.path.expanduser(reading.name)

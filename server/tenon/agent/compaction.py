@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tenon.agent.prompt import make_setup
 from tenon.agent.records import Sent, WindowLearnt
 from tenon.agent.spending import account_for
 from tenon.agent.tokens import tokens_of, within
@@ -70,7 +69,7 @@ async def compact(turn: Turn, *, summarise: bool = True) -> None:
     parts = [f"<{tag}>\n{body}\n</{tag}>" for tag, body in sections.items() if body]
     opening = "The earlier conversation was cleared to make room. Read a file again before you rewrite it."
     carried = (Text("\n\n".join([opening, *parts])),)
-    task.append(replace(make_setup(turn.settings, carried, window), summary=summary))
+    task.append(replace(turn.fresh_setup(carried), summary=summary))
     for block in newest:
         task.append(Sent((block,), keep=True))
     for sight_path, sight in sights.items():

@@ -24,6 +24,7 @@ from tenon.workspace.files import Snapshot
 from tenon.workspace.merge import merge
 
 _ATTEMPTS = 8  # against a user who keeps typing
+_MOST_WATCHED = 3  # files of one edit that are loaded for their diagnostics; each costs a wait
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ class _Preview:
 
 async def carry_out_edit(turn: Turn, edit: Edit, warnings: tuple[str, ...]) -> Result:
     files, ids = turn.workspace.files, itertools.count(1)
+    await turn.problems.watch(
+        [change.path for change in edit.changes[:_MOST_WATCHED] if change.base is not None]
+    )
     previews = [await _preview(turn, change, ids) for change in edit.changes]
     names = ", ".join(one_line(files.label(change.path), 1000) for change in edit.changes)
     if not any(preview.diff for preview in previews):
@@ -72,7 +76,9 @@ async def carry_out_edit(turn: Turn, edit: Edit, warnings: tuple[str, ...]) -> R
                 )
             )
 
+    turn.problems.before_edit()
     diffs = await uninterrupted(_apply_all(turn, plans))
+    await turn.problems.watch([preview.change.path for preview, _ in plans if preview.change.base is None])
     done = ", ".join(f"{name} ({tally(diff)})" for name, diff in diffs.items())
     report = [f"{'Created' if verb == 'Create' else 'Edited'} {done or 'nothing'}.", edit.note]
     if declined:
@@ -131,6 +137,13 @@ async def _preview(
     return await asyncio.to_thread(describe)
 
 
+def _written_lines(preview: _Preview) -> Iterator[int]:
+    shift = 1
+    for hunk in preview.hunks.values():
+        yield from range(hunk.start + shift, hunk.start + shift + max(len(hunk.lines), 1))
+        shift += len(hunk.lines) - (hunk.end - hunk.start)
+
+
 def _proposed(turn: Turn, preview: _Preview) -> ProposedFile:
     lines, path = split_lines(preview.snapshot.text or ""), preview.change.path
     hunks = tuple(
@@ -177,6 +190,7 @@ async def _apply(turn: Turn, preview: _Preview) -> str:
         with checkpointed(turn.task, change) as made:
             if await files.write(snapshot, preview.text):
                 made.append(replace(change, unsaved=in_buffer and workspace.note_edit(path)))
+                turn.problems.edited(path, _written_lines(preview))
                 return preview.diff
         preview = await _preview(turn, preview.change, itertools.count(), preview)
     raise ToolError(

@@ -55,6 +55,7 @@ class Environment:
             changed("Unsaved Files", self._names(buffer.path for buffer in turn.workspace.files.unsaved())),
             self._selection() if opening else ("", ""),
             ("Files Changed Since You Saw Them", await self._drift.report()),
+            ("New Diagnostics", await turn.problems.news()),
             changed("MCP Servers", turn.mcp.catalogue(min(_CATALOGUE_BUDGET, turn.budget // 4))),
             changed("Background Commands", self._background()),
             changed("Mode", _PLAN_MODE if turn.order.mode == "plan" else "", empty="Act: all tools work."),
@@ -73,7 +74,8 @@ class Environment:
         turn = self._turn
         chosen = turn.order.selection
         if chosen is None:
-            return "", ""
+            cursor = turn.workspace.editor.view().cursor
+            return "Cursor", f"{self._names([cursor.path])}, line {cursor.line}" if cursor else ""
         heading = f"Selection ({self._names([chosen.path])}, lines {chosen.first_line}-{chosen.last_line})"
         if turn.bounds.is_secret(chosen.path):
             return heading, "(not shown: this is a secret file)"

@@ -7,7 +7,6 @@ from tenon.agent.attachments import attach_mentions
 from tenon.agent.compaction import compact, is_full, recover_from
 from tenon.agent.environment import Environment
 from tenon.agent.pipeline import run_call
-from tenon.agent.prompt import make_setup
 from tenon.agent.records import Sent
 from tenon.agent.rule_files import Rules
 from tenon.agent.step import ask_model
@@ -66,14 +65,10 @@ async def _open(turn: Turn) -> None:
     task, settings, order = turn.task, turn.settings, turn.order
     state = task.state
     if state.setup is None:
-        task.append(make_setup(settings, (), turn.window))
+        task.append(turn.fresh_setup())
     elif (state.setup.provider, state.setup.tool_format) != (settings.provider, settings.tool_format):
         story = transcript(state.messages, turn.window // 2)
-        task.append(
-            make_setup(
-                settings, (Text(f"<earlier_conversation>\n{story}\n</earlier_conversation>"),), turn.window
-            )
-        )
+        task.append(turn.fresh_setup((Text(f"<earlier_conversation>\n{story}\n</earlier_conversation>"),)))
     expanded = await turn.mcp.expand_prompt(order.prompt)
     task.append(Sent((Text(f"<task>\n{expanded or order.prompt}\n</task>"),), keep=bool(expanded)))
     # What an editor says of a secret file may quote it.

@@ -79,11 +79,12 @@ async def _run(turn: Turn, call: ToolCall, tool: Tool | None) -> Result:
     if call.fault:
         raise ToolError(call.fault)
     if tool is None:
-        raise ToolError(f"There is no tool named `{call.name}` here. The tools are: {', '.join(TOOLS)}.")
+        offered = ", ".join(spec.name for spec in (turn.task.state.setup or turn.fresh_setup()).tools)
+        raise ToolError(f"There is no tool named `{call.name}` here. The tools are: {offered}.")
     args = tool.validate(call.arguments)
     if turn.order.mode == "plan" and tool.effect == "edit":
         raise ToolError("Plan mode refuses edits. Answer with your plan; the user can then let you act.")
-    warnings = _concerns(turn, args, writing=tool.effect == "edit")
+    warnings = _concerns(turn, _paths(turn, args), writing=tool.effect == "edit")
     if tool.effect == "read":
         await permit(turn, Approval("", "read", tool.title(call.arguments), warnings), insist=bool(warnings))
     try:
@@ -105,7 +106,9 @@ async def _carry_out(turn: Turn, call: ToolCall, proposal: Proposal, warnings: t
         case Result():
             return proposal
         case Edit():
-            return await carry_out_edit(turn, proposal, warnings)
+            # A rename reaches files that the call did not name.
+            further = _concerns(turn, [change.path for change in proposal.changes], writing=True)
+            return await carry_out_edit(turn, proposal, tuple(dict.fromkeys(warnings + further)))
         case Move():
             return await carry_out_move(turn, proposal, warnings)
         case Delete():
@@ -147,8 +150,8 @@ def _paths(turn: Turn, args: Arguments) -> list[Path]:
     return paths
 
 
-def _concerns(turn: Turn, args: Arguments, *, writing: bool) -> tuple[str, ...]:
-    found = {path: turn.bounds.concern(path, writing=writing) for path in dict.fromkeys(_paths(turn, args))}
+def _concerns(turn: Turn, paths: list[Path], *, writing: bool) -> tuple[str, ...]:
+    found = {path: turn.bounds.concern(path, writing=writing) for path in dict.fromkeys(paths)}
     return tuple(
         f"{one_line(turn.workspace.files.label(path), 1000)} {why}." for path, why in found.items() if why
     )

@@ -7,7 +7,7 @@ from tenon.core.messages import Block
 from tenon.core.settings import Settings
 from tenon.models.local_files import is_small
 from tenon.models.xml_format import describe_tools
-from tenon.tools.catalogue import TOOLS
+from tenon.tools.catalogue import PLUGIN_TOOLS, TOOLS
 from tenon.workspace.shell import find_shell
 
 _PROMPT = """\
@@ -48,11 +48,14 @@ _COMPACT_TOOLS = (
 SMALL_WINDOW = 8192  # tokens
 
 
-def make_setup(settings: Settings, carried: tuple[Block, ...] = (), window: int | None = None) -> Setup:
+def make_setup(
+    settings: Settings, carried: tuple[Block, ...] = (), window: int | None = None, *, plugin: bool = False
+) -> Setup:
     compact = (window is not None and window <= SMALL_WINDOW) or (
         settings.provider == "local" and is_small(settings.model)
     )
-    tools = tuple(tool.spec for tool in TOOLS.values() if not compact or tool.name in _COMPACT_TOOLS)
+    offered = (tool for tool in TOOLS.values() if plugin or tool not in PLUGIN_TOOLS)
+    tools = tuple(tool.spec for tool in offered if not compact or tool.name in _COMPACT_TOOLS)
     system = (_COMPACT_PROMPT if compact else _PROMPT).format(
         system=platform.system().replace("Darwin", "macOS"), shell=find_shell().name
     )

@@ -40,11 +40,13 @@ class _Stream:
         for piece in self.parser.finish() if self.parser else ():
             self._show(piece)
 
+    def so_far(self) -> list[Event]:
+        return [kind(text) for kind, pieces in self._shown if (text := "".join(pieces)).strip()]
+
     def keep(self) -> str:
         """Logs what was shown, and gives the prose."""
-        for kind, pieces in self._shown:
-            if (text := "".join(pieces)).strip():
-                self._task.append(kind(text))
+        for event in self.so_far():
+            self._task.append(event)
         return "".join(piece for kind, pieces in self._shown if kind is Said for piece in pieces).strip()
 
     def _show(self, event: Event) -> None:
@@ -65,7 +67,11 @@ async def ask_model(turn: Turn) -> tuple[Reply, tuple[ToolCall, ...], str]:
     async def attempt() -> tuple[Reply, _Stream]:
         task.emit(StepStarted())
         stream = _Stream(turn, None if native else XmlParser(setup.tools))
-        return await turn.model.reply(request, stream.take), stream
+        task.streaming = stream.so_far
+        try:
+            return await turn.model.reply(request, stream.take), stream
+        finally:
+            task.streaming = list
 
     reply, stream = await with_retries(attempt, task.emit)
     stream.finish()

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 from tenon.agent.log import Log
@@ -28,6 +28,7 @@ class Task:
         self.state = State(workspace.root)
         self.seen = Seen()
         self.inbox: list[str] = []  # messages sent during a turn
+        self.streaming: Callable[[], list[Event]] = list  # what is on screen but not yet in the log
         self.background: dict[int, Process] = {}
         self._log = Log(path)
         self._held = False

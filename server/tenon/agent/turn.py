@@ -1,12 +1,16 @@
 """What one turn works with."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tenon.agent.desk import Desk
+from tenon.agent.problems import Problems
+from tenon.agent.prompt import make_setup
+from tenon.agent.records import Setup
 from tenon.agent.task import Task
 from tenon.core.editor import Selection
 from tenon.core.events import Mode, Notice
-from tenon.core.messages import Image
+from tenon.core.messages import Block, Image
 from tenon.core.settings import Settings
 from tenon.mcp.hub import Hub
 from tenon.models.model import Limits, Model
@@ -55,6 +59,13 @@ class Turn:
     def budget(self) -> int:
         """The most characters that one result may have."""
         return min(RESULT_BUDGET, max(self.window // 2, 2000))
+
+    @cached_property
+    def problems(self) -> Problems:
+        return Problems(self.workspace.files, self.bounds)
+
+    def fresh_setup(self, carried: tuple[Block, ...] = ()) -> Setup:
+        return make_setup(self.settings, carried, self.window, plugin=self.workspace.editor.has_plugin)
 
     def warn_once(self, text: str) -> None:
         if text not in self._warned:

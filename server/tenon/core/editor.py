@@ -1,9 +1,10 @@
 """What Tenon needs from an editor."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,28 @@ class Selection:
 
 
 @dataclass(frozen=True)
+class Place:
+    path: Path
+    line: int  # from 1
+    column: int = 0  # from 0, in UTF-16 code units
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A diagnostic from one of the user's own language servers."""
+
+    path: Path
+    line: int  # from 1
+    severity: str
+    message: str
+    source: str
+
+
+@dataclass(frozen=True)
 class View:
     visible: tuple[Path, ...] = ()
     tabs: tuple[Path, ...] = ()
+    cursor: Place | None = None
 
 
 class Editor:
@@ -65,3 +85,22 @@ class Editor:
 
     async def move(self, source: Path, target: Path) -> None:
         """The file has moved on disk: its buffer follows, with any unsaved text."""
+
+    def problems(self) -> dict[Path, list[Problem]]:
+        """For each file that has been reported on, even if it has none."""
+        return {}
+
+    async def diagnose(self, path: Path) -> bool:
+        """Has the editor's language servers look at a file. False if none will."""
+        return False
+
+    async def await_problems(self, paths: Collection[Path]) -> None:
+        """Waits a short while for reports on these files as they are now."""
+
+    async def navigate(self, kind: Literal["definition", "references"], place: Place) -> list[Place] | None:
+        """None if no language server can answer."""
+        return None
+
+    async def rename(self, place: Place, name: str) -> dict[Path, Callable[[str], str]] | None:
+        """For each file, what the rename makes of its text. Changes nothing."""
+        return None

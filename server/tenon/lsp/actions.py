@@ -16,7 +16,7 @@ def code_actions(session: Session, params: types.CodeActionParams) -> list[types
     document = session.editor.documents.get(params.text_document.uri)
     actions = list(_answers(session))
     if document and not document.is_task:
-        actions += code_tasks(document, params)
+        actions += code_tasks(document, params, session.editor.diagnostics_in(document, params.range))
     asked = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
     if not session.client.has_plugin and (asked or (document and document.is_task)):
         actions += _controls(session, document, params.text_document.uri)

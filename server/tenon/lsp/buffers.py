@@ -8,7 +8,7 @@ from typing import Any
 
 from lsprotocol import types
 
-from tenon.core.editor import Buffer, Editor, View
+from tenon.core.editor import Buffer, Editor, Place, View
 from tenon.lsp.client import Client, path_of
 from tenon.lsp.document import TASK_FOLDER, Document, is_unnamed
 
@@ -66,7 +66,17 @@ class Buffers(Editor):
 
     def report_state(self, state: dict[str, Any]) -> None:
         """Takes the parameters of `tenon/editorState`."""
-        self._reported_view = View(self._paths(state.get("visibleFiles")), self._paths(state.get("openTabs")))
+        cursor = None
+        match state.get("cursor"):
+            case {"uri": str(uri), "line": int(line)} if path := self.path_of(uri):
+                cursor = Place(path, line + 1)
+        self._reported_view = View(
+            self._paths(state.get("visibleFiles")), self._paths(state.get("openTabs")), cursor
+        )
+
+    def diagnostics_in(self, document: Document, span: types.Range) -> list[types.Diagnostic]:
+        """Other servers' diagnostics, which only a plugin passes on."""
+        return []
 
     def document(self, path: Path) -> Document | None:
         return self._by_path.get(path)

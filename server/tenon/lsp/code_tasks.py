@@ -32,7 +32,9 @@ def action(
     )
 
 
-def code_tasks(document: Document, params: types.CodeActionParams) -> Iterator[types.CodeAction]:
+def code_tasks(
+    document: Document, params: types.CodeActionParams, forwarded: list[types.Diagnostic]
+) -> Iterator[types.CodeAction]:
     span, name = params.range, one_line(document.path.name)
 
     def task(
@@ -42,7 +44,9 @@ def code_tasks(document: Document, params: types.CodeActionParams) -> Iterator[t
             f"Tenon: {title}", "tenon.task", kind, prompt=prompt, uri=document.uri, range=where, **more
         )
 
-    for diagnostic in [one for one in params.context.diagnostics if one.source != SOURCE][:_MOST_FIXES]:
+    found = (*forwarded, *params.context.diagnostics)
+    distinct = {(one.range.start.line, one.message): one for one in found if one.source != SOURCE}
+    for diagnostic in list(distinct.values())[:_MOST_FIXES]:
         start, end = diagnostic.range.start, diagnostic.range.end
         place = " to ".join(f"line {at.line + 1}, column {at.character + 1}" for at in (start, end))
         origin = " ".join(str(part) for part in (diagnostic.source, diagnostic.code) if part)

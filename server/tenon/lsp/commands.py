@@ -16,6 +16,8 @@ from tenon.core.events import Mode, to_wire
 from tenon.core.messages import Image
 from tenon.lsp.session import Session
 
+Handler = Callable[[Session, Any], Awaitable[Any]]
+
 
 class Argument(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, alias_generator=to_camel)
@@ -141,14 +143,13 @@ async def answer(session: Session, argument: AnswerArgument) -> Any:
     return {"accepted": session.desk.reply(argument.id, argument.text)}
 
 
-_HANDLERS: dict[str, Callable[[Session, Any], Awaitable[Any]]] = {
+HANDLERS: dict[str, Handler] = {
     f"tenon.{handler.__name__.rstrip('_')}": handler
     for handler in (task, open_, send, cancel, stop, undo, redo, answer)
 }
 
 
-async def execute(session: Session, name: str, arguments: tuple[Any, ...]) -> Any:
-    handler = _HANDLERS[name]
+async def execute(session: Session, name: str, handler: Handler, arguments: tuple[Any, ...]) -> Any:
     given = (arguments[0] if arguments else None) or {}
     if name == "tenon.task" and isinstance(given, str):  # as Helix's command line sends it
         given = {"prompt": " ".join(map(str, arguments))}

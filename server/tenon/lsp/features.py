@@ -18,6 +18,7 @@ from tenon import __version__
 from tenon.core.errors import TenonError
 from tenon.lsp.client import PROTOCOL_VERSION
 from tenon.lsp.connection import Connection
+from tenon.lsp.intelligence import Intelligence
 
 COMMANDS = (
     "tenon.task",
@@ -29,6 +30,7 @@ COMMANDS = (
     "tenon.redo",
     "tenon.answer",
 )
+QUERIES = ("tenon/tasks", "tenon/history", "tenon/changes", "tenon/complete", "tenon/status")
 
 logger = logging.getLogger(__name__)
 
@@ -104,6 +106,11 @@ def _follow_the_editor(server: Server) -> None:
         if isinstance(params, dict):
             server.connected.editor.report_state(params)
 
+    @server.feature("tenon/diagnostics")
+    def diagnostics(params: Any) -> None:
+        if isinstance(editor := server.connected.editor, Intelligence):
+            editor.report_diagnostics(params)
+
     @server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
     def progress_cancelled(params: types.WorkDoneProgressCancelParams) -> None:
         if (session := server.connected.loaded) and (task_id := session.progress.task_of(params.token)):
@@ -114,18 +121,20 @@ def _offer_features(server: Server) -> None:
     def offer(name: str) -> None:
         async def execute(*arguments: Any) -> Any:
             session = await server.connected.session()
-            from tenon.lsp import commands
+            from tenon.lsp import commands, queries
 
             try:
-                return await commands.execute(session, name, arguments)
+                return await commands.execute(
+                    session, name, (commands.HANDLERS | queries.HANDLERS)[name], arguments
+                )
             except TenonError as error:
                 if not session.client.has_plugin:  # Some editors show nothing of a failed command.
                     session.client.show(str(error), types.MessageType.Error)
                 raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from None
 
-        server.command(name)(execute)
+        (server.command if name in COMMANDS else server.feature)(name)(execute)
 
-    for name in COMMANDS:
+    for name in (*COMMANDS, *QUERIES):
         offer(name)
 
     kinds = [types.CodeActionKind.Empty, types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]

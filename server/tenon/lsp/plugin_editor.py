@@ -9,13 +9,13 @@ from typing import Any
 
 from tenon.core.editor import Buffer
 from tenon.core.errors import ToolError
-from tenon.lsp.buffers import Buffers
 from tenon.lsp.client import NoAnswer
+from tenon.lsp.intelligence import Intelligence
 
 _SYNC_WAIT = 2.0  # seconds; an editor stuck in a prompt must not stop the task
 
 
-class PluginEditor(Buffers):
+class PluginEditor(Intelligence):
     has_plugin = True
 
     def report_state(self, state: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from lsprotocol import types
 from tenon.agent.agent import Agent
 from tenon.agent.turn import Order
 from tenon.core.errors import TenonError, ToolError, UsageError
-from tenon.core.events import ApprovalAsked, Event, Mode, TurnStarted
+from tenon.core.events import Event, Mode, TurnStarted
 from tenon.core.places import make_private_dir, project_dir
 from tenon.core.text import with_line_end
 from tenon.lsp.client import Client, NoAnswer
@@ -92,12 +92,10 @@ class TaskDocuments:
             page.turns = parts_of(with_line_end(await agent.workspace.files.text(page.path))).turns
         elif task_id in agent.turns:
             return page
-        history = await agent.history(task_id)
+        await agent.task(task_id).refresh()
+        history = agent.picture(agent.task(task_id))
         starts = [at for at, event in enumerate(history) if isinstance(event, TurnStarted)]
         missing = history[starts[page.turns] :] if len(starts) > page.turns else []
-        missing += [
-            ApprovalAsked(one.asked) for one in agent.desk.approvals.values() if one.task_id == task_id
-        ]
         page.pending += "".join(map(page.renderer.render, missing))
         page.turns = len(starts)
         self._pages[task_id] = page

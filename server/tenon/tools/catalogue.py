@@ -7,16 +7,20 @@ from tenon.tools.command_status import command_status
 from tenon.tools.declaration import Tool
 from tenon.tools.delete_file import delete_file
 from tenon.tools.execute_command import execute_command
+from tenon.tools.find_definition import find_definition
+from tenon.tools.find_references import find_references
 from tenon.tools.list_code_definition_names import list_code_definition_names
 from tenon.tools.list_files import list_files
 from tenon.tools.move_file import move_file
 from tenon.tools.read_file import read_file
+from tenon.tools.rename_symbol import rename_symbol
 from tenon.tools.replace_in_file import replace_in_file
 from tenon.tools.search_files import search_files
 from tenon.tools.update_todos import update_todos
 from tenon.tools.use_mcp_tool import use_mcp_tool
 from tenon.tools.write_to_file import write_to_file
 
+PLUGIN_TOOLS = (find_definition, find_references, rename_symbol)
 TOOLS: dict[str, Tool] = {
     tool.name: tool
     for tool in (
@@ -24,6 +28,7 @@ TOOLS: dict[str, Tool] = {
         list_files,
         search_files,
         list_code_definition_names,
+        *PLUGIN_TOOLS,
         write_to_file,
         replace_in_file,
         move_file,

@@ -1,0 +1,39 @@
+from pydantic import Field
+
+from tenon.core.errors import ToolError
+from tenon.tools.declaration import Context, tool
+from tenon.tools.proposals import Change, Edit
+from tenon.tools.symbols import Symbol, no_server, place_of
+from tenon.workspace.diffs import keep_line_ends
+from tenon.workspace.files import same_lines
+
+
+class Args(Symbol):
+    new_name: str = Field(min_length=1)
+
+
+@tool("edit", "Rename {symbol} to {new_name}")
+async def rename_symbol(args: Args, context: Context) -> Edit:
+    """Rename a symbol in every file, through the editor's language server."""
+    files = context.files
+    await files.editor.sync()
+    versions = {buffer.path: buffer.version for buffer in files.editor.buffers()}
+    patches = await files.editor.rename(await place_of(args, context), args.new_name)
+    if patches is None:
+        raise no_server(args.path)
+    if not patches:
+        raise ToolError(f"The language server found nothing to rename at `{args.symbol}`. Use search_files.")
+    await files.editor.sync()
+    changes = []
+    for path, patch in patches.items():
+        snapshot, buffer = await files.read(path), files.editor.buffer(path)
+        # The edits' positions hold only for the text that the language server had.
+        moved_on = buffer and buffer.version != versions.get(path, buffer.version)
+        if snapshot.text is None or moved_on or (buffer and not same_lines(buffer.text, snapshot.text)):
+            raise ToolError(f"Nothing was renamed: {files.label(path)} changed meanwhile. Try again.")
+        seen = context.seen.get(path)
+        whole = bool(seen and seen.whole and seen.text == snapshot.text)
+        changes.append(
+            Change(path, snapshot.text, keep_line_ends(snapshot.text, patch(snapshot.text)), whole)
+        )
+    return Edit(tuple(changes))

@@ -1,0 +1,73 @@
+"""What the tools that go through the editor's language servers share."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from tenon.core.editor import Place
+from tenon.core.errors import ToolError
+from tenon.core.text import count, shorten, split_lines
+from tenon.tools.declaration import Arguments, Context
+from tenon.tools.proposals import Result
+
+_MOST_PLACES = 200
+
+
+class Symbol(Arguments):
+    path: str = Field(min_length=1)
+    line: int = Field(ge=1)
+    symbol: str = Field(min_length=1, description="Its name on that line.")
+
+
+def no_server(path: str) -> ToolError:
+    return ToolError(f"The editor has no language server that can do this for {path}. Use search_files.")
+
+
+async def place_of(args: Symbol, context: Context) -> Place:
+    if not context.files.editor.has_plugin:
+        raise no_server(args.path)
+    path = context.files.resolve(args.path)
+    lines = split_lines(await context.files.text(path))
+    text = lines[args.line - 1] if args.line <= len(lines) else ""
+    # Of a dotted name, the last part is meant.
+    for name in (args.symbol, re.split(r"\.|::|->", args.symbol)[-1]):
+        if name and (found := re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text)):
+            column = found.end() - len(re.split(r"\.|::|->", name)[-1] or name)
+            return Place(path, args.line, len(text[:column].encode("utf-16-le", "surrogatepass")) // 2)
+    raise ToolError(
+        f"`{args.symbol}` is not on line {args.line} of {args.path}. Find its line with search_files."
+    )
+
+
+async def look_up(kind: Literal["definition", "references"], args: Symbol, context: Context) -> Result:
+    places = await context.files.editor.navigate(kind, await place_of(args, context))
+    if places is None:
+        raise no_server(args.path)
+    places = sorted(
+        {one for one in places if not context.bounds.is_secret(one.path)},
+        key=lambda one: (one.path, one.line),
+    )
+    if not places:
+        return Result("The language server found none. Try search_files.", "none")
+    more = [f"(and {len(places) - _MOST_PLACES} more)"] * (len(places) > _MOST_PLACES)
+    return Result(
+        "\n".join(await _quoted(places[:_MOST_PLACES], context) + more), count(len(places), "place")
+    )
+
+
+async def _quoted(places: Sequence[Place], context: Context) -> list[str]:
+    texts = {}
+    for path in {place.path for place in places if context.bounds.contains(place.path)}:
+        try:
+            texts[path] = split_lines(await context.files.text(path))
+        except ToolError:
+            continue
+    rows = []
+    for place in places:
+        line = "".join(texts.get(place.path, [])[place.line - 1 : place.line]).strip()
+        rows.append(
+            f"{context.files.label(place.path)}:{place.line}: {shorten(line, 200)}".removesuffix(": ")
+        )
+    return rows
