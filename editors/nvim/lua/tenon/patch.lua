@@ -89,11 +89,33 @@ local function tie_to_undo(buf, before, after)
   })
 end
 
+---Saving would turn what the encoding cannot hold into question marks.
+---@param buf integer
+---@param lines string[]
+local function check_encoding(buf, lines)
+  local encoding = vim.bo[buf].fileencoding
+  if encoding == '' or encoding:find('^utf') or encoding:find('^ucs') then
+    return
+  end
+  local present = {}
+  for _, line in ipairs(text.lines(buf)) do
+    present[line] = true
+  end
+  for _, line in ipairs(lines) do
+    if
+      not present[line] and vim.iconv(vim.iconv(line, 'utf-8', encoding) or '', encoding, 'utf-8') ~= line
+    then
+      error(("the buffer's encoding, %s, cannot hold this line: %s"):format(encoding, line), 0)
+    end
+  end
+end
+
 ---@param buf integer
 ---@param new string
 function M.apply(buf, new)
   local before = text.layout(buf)
   local lines, after = text.split(new, before)
+  check_encoding(buf, lines)
   local relaid = not vim.deep_equal(before, after)
   close_undo_step(buf)
   if relaid then

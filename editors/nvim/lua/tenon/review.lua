@@ -1,0 +1,223 @@
+-- Review in place: the user decides on a proposed edit, hunk by hunk, in its own buffers.
+local buffers = require('tenon.review.buffers')
+local marks = require('tenon.review.marks')
+local waiting = require('tenon.review.waiting')
+
+local api = vim.api
+
+local M = {}
+
+M.KEYS = require('tenon.review.keys').KEYS
+
+local listening = false
+
+function M.setup()
+  if listening then
+    return
+  end
+  listening = true
+  marks.link_highlights()
+  require('tenon.events').listen(function(event)
+    if waiting.follow(event) then
+      buffers.refresh_all()
+    end
+  end)
+  local group = api.nvim_create_augroup('tenon.review', {})
+  ---@param names string[]
+  ---@param react fun(buf: integer)
+  local function on(names, react)
+    api.nvim_create_autocmd(names, {
+      group = group,
+      callback = function(event)
+        react(event.buf)
+      end,
+    })
+  end
+  on({ 'ColorScheme' }, marks.link_highlights)
+  on({ 'BufUnload' }, buffers.release)
+  on({ 'BufWinEnter', 'BufFilePost', 'TextChanged', 'TextChangedI' }, buffers.refresh)
+  on({ 'BufReadPost', 'FileChangedShellPost' }, vim.schedule_wrap(buffers.refresh))
+  on({ 'WinResized' }, buffers.refresh_all)
+end
+
+---@return boolean
+function M.is_waiting()
+  return #waiting.reviews > 0
+end
+
+local function refuse()
+  local message = M.is_waiting() and 'no hunk waits in this buffer.' or 'no edit is waiting for review.'
+  vim.notify('Tenon: ' .. message, vim.log.levels.WARN)
+end
+
+---@param hunk tenon.Hunk
+---@return integer first, integer last The lines on which the cursor counts as on it.
+local function extent(hunk)
+  local first = math.min(hunk.row + 1, vim.fn.line('$'))
+  return first, math.max(hunk.after, first)
+end
+
+---The nearest undecided hunk, or a decided one under the cursor, so that a verdict can be changed.
+---@return tenon.Hunk?
+local function hunk_at_hand()
+  local cursor, best, least = vim.fn.line('.'), nil, math.huge
+  for _, hunk in ipairs(buffers.hunks(api.nvim_get_current_buf())) do
+    local first, last = extent(hunk)
+    local distance = math.max(first - cursor, cursor - last, 0)
+    if hunk.verdict then
+      distance = distance == 0 and 0.5 or math.huge
+    end
+    if distance < least then
+      best, least = hunk, distance
+    end
+  end
+  return best
+end
+
+---@param hunks tenon.Hunk[] Of one review.
+---@param verdict 'accepted'|'rejected'
+---@param reason? string
+---@param place? string What the reason is about.
+local function decide(hunks, verdict, reason, place)
+  local review = hunks[1] and hunks[1].file.review
+  if not review or not vim.list_contains(waiting.reviews, review) then
+    return refuse()
+  end
+  reason = vim.trim(reason or '')
+  for _, hunk in ipairs(hunks) do
+    hunk.verdict = verdict
+    hunk.reason = reason ~= '' and (place and place .. ': ' or '') .. reason or nil
+  end
+  local left = waiting.undecided(review.hunks)
+  if #left == 0 then
+    waiting.answer(review)
+  else
+    buffers.visit(vim.iter(left):find(function(hunk)
+      return hunk.number > hunks[1].number
+    end) or left[1])
+  end
+  buffers.refresh_all()
+end
+
+---A hunk that is off the screen is shown, and not decided unseen.
+---@param work fun(hunk: tenon.Hunk, place: string)
+local function with_hunk(work)
+  local hunk = hunk_at_hand()
+  if not hunk then
+    return M.open()
+  end
+  local first, last = extent(hunk)
+  if last < vim.fn.line('w0') or first > vim.fn.line('w$') or vim.fn.foldclosed(first) ~= -1 then
+    return buffers.visit(hunk)
+  end
+  work(hunk, ('%s:%d'):format(hunk.file.label, first))
+end
+
+function M.accept_hunk()
+  with_hunk(function(hunk)
+    decide({ hunk }, 'accepted')
+  end)
+end
+
+---@param reason? string
+function M.reject_hunk(reason)
+  with_hunk(function(hunk, place)
+    decide({ hunk }, 'rejected', reason, place)
+  end)
+end
+
+function M.reject_with_reason()
+  with_hunk(function(hunk, place)
+    vim.ui.input({ prompt = 'Reject because: ' }, function(reason)
+      if reason then
+        decide({ hunk }, 'rejected', reason, place)
+      end
+    end)
+  end)
+end
+
+---@return tenon.Hunk?
+local function first_undecided_here()
+  return waiting.undecided(buffers.hunks(api.nvim_get_current_buf()))[1]
+end
+
+---@param verdict 'accepted'|'rejected'
+---@param reason? string
+local function decide_file(verdict, reason)
+  local hunk = first_undecided_here()
+  decide(hunk and waiting.undecided(hunk.file.hunks) or {}, verdict, reason, hunk and hunk.file.label)
+end
+
+---Earlier verdicts stand, and so do other approvals.
+---@param verdict 'accepted'|'rejected'
+---@param reason? string
+local function decide_all(verdict, reason)
+  local here = buffers.hunks(api.nvim_get_current_buf())[1]
+  local review = here and here.file.review or waiting.reviews[1]
+  decide(review and waiting.undecided(review.hunks) or {}, verdict, reason)
+end
+
+function M.accept_file()
+  decide_file('accepted')
+end
+
+---@param reason? string
+function M.reject_file(reason)
+  decide_file('rejected', reason)
+end
+
+function M.accept_all()
+  decide_all('accepted')
+end
+
+---@param reason? string
+function M.reject_all(reason)
+  decide_all('rejected', reason)
+end
+
+---@return tenon.Hunk[]
+local function all_undecided()
+  local hunks = {}
+  for _, review in ipairs(waiting.reviews) do
+    vim.list_extend(hunks, waiting.undecided(review.hunks))
+  end
+  return hunks
+end
+
+---Goes through this buffer, then on to the other files, and round again.
+---@param direction 1|-1
+local function step(direction)
+  local all, here = all_undecided(), buffers.hunks(api.nvim_get_current_buf())
+  if #all == 0 then
+    return refuse()
+  end
+  all = direction == 1 and all or vim.iter(all):rev():totable()
+  local beyond = 0
+  for index, hunk in ipairs(all) do
+    if vim.list_contains(here, hunk) then
+      if (extent(hunk) - vim.fn.line('.')) * direction > 0 then
+        return buffers.visit(hunk)
+      end
+      beyond = index
+    end
+  end
+  buffers.visit(all[beyond % #all + 1])
+end
+
+function M.next_hunk()
+  step(1)
+end
+
+function M.previous_hunk()
+  step(-1)
+end
+
+function M.open()
+  local hunk = all_undecided()[1]
+  if not hunk then
+    return refuse()
+  end
+  buffers.visit(hunk)
+end
+
+return M

@@ -1,0 +1,94 @@
+-- Keeps the marks and keys of every buffer in step with the waiting reviews.
+local keys = require('tenon.review.keys')
+local marks = require('tenon.review.marks')
+local places = require('tenon.review.places')
+local waiting = require('tenon.review.waiting')
+
+local api = vim.api
+
+local M = {}
+
+---@type table<integer, string> The buffers that show a review, with the hint for their keys.
+local hints = {}
+
+---@param buf integer
+---@return tenon.Hunk[] hunks In their current places.
+function M.hunks(buf)
+  local hunks = {}
+  if #waiting.reviews == 0 or not api.nvim_buf_is_loaded(buf) or vim.bo[buf].buftype ~= '' then
+    return hunks
+  end
+  local path = vim.fs.normalize(vim.fn.resolve(api.nvim_buf_get_name(buf)))
+  for _, review in ipairs(waiting.reviews) do
+    for _, file in ipairs(review.files) do
+      if vim.fs.normalize(vim.fn.resolve(file.path)) == path then
+        places.update(file, buf)
+        vim.list_extend(hunks, file.hunks)
+      end
+    end
+  end
+  return hunks
+end
+
+---@param buf integer
+function M.refresh(buf)
+  local hunks = M.hunks(buf)
+  if #hunks > 0 then
+    hints[buf] = hints[buf] or keys.lend(buf, require('tenon.review'))
+    marks.draw(buf, hunks, hints[buf])
+  elseif hints[buf] then
+    M.release(buf)
+  end
+end
+
+---@param buf integer
+function M.release(buf)
+  if hints[buf] and api.nvim_buf_is_valid(buf) then
+    marks.clear(buf)
+    keys.take_back(buf)
+  end
+  hints[buf] = nil
+end
+
+function M.refresh_all()
+  for _, buf in ipairs(api.nvim_list_bufs()) do
+    M.refresh(buf)
+  end
+end
+
+---@param win integer
+---@return boolean
+local function takes_files(win)
+  return vim.bo[api.nvim_win_get_buf(win)].buftype == ''
+    and api.nvim_win_get_config(win).relative == ''
+    and not vim.wo[win].winfixbuf
+end
+
+---Puts the cursor on the hunk, in a window that is meant for files.
+---@param hunk tenon.Hunk
+function M.visit(hunk)
+  local buf = vim.fn.bufadd(vim.fn.fnamemodify(hunk.file.path, ':.'))
+  local win = api.nvim_get_current_buf() == buf and api.nvim_get_current_win() or vim.fn.bufwinid(buf)
+  if win == -1 then
+    local previous = vim.fn.win_getid(vim.fn.winnr('#'))
+    win = vim
+      .iter({ api.nvim_get_current_win(), previous, unpack(api.nvim_tabpage_list_wins(0)) })
+      :find(takes_files)
+  end
+  if win then
+    api.nvim_set_current_win(win)
+  else
+    vim.cmd('topleft new')
+  end
+  vim.cmd("normal! m'")
+  if api.nvim_get_current_buf() ~= buf then
+    vim.bo[buf].buflisted = true
+    vim.cmd('silent hide buffer ' .. buf)
+  end
+  M.refresh(buf)
+  api.nvim_win_set_cursor(0, { math.min(hunk.row + 1, api.nvim_buf_line_count(buf)), 0 })
+  vim.cmd('normal! zvzz')
+  M.refresh(buf) -- Scrolling has hidden what is above the first line.
+end
+
+return M

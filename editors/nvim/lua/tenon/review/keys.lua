@@ -1,0 +1,60 @@
+-- Lends a buffer the review's keys, leaving out any that would get in the way of the user's own.
+local M = {}
+
+---By the name of the function in `tenon.review`.
+M.KEYS = {
+  accept_hunk = '<LocalLeader>a',
+  reject_hunk = '<LocalLeader>r',
+  reject_with_reason = '<LocalLeader>w',
+  accept_file = '<LocalLeader>f',
+  reject_file = '<LocalLeader>F',
+  accept_all = '<LocalLeader>A',
+  reject_all = '<LocalLeader>R',
+  next_hunk = ']h',
+  previous_hunk = '[h',
+}
+
+local HINTS = {
+  { 'accept_hunk', 'accept' },
+  { 'reject_hunk', 'reject' },
+  { 'reject_with_reason', 'say why' },
+  { 'accept_all', 'accept all' },
+  { 'next_hunk', 'next' },
+}
+local DESCRIPTION = 'Tenon review: '
+
+---@param buf integer
+---@param actions table<string, any>
+---@return string hint
+function M.lend(buf, actions)
+  local lent = {}
+  vim.api.nvim_buf_call(buf, function()
+    for name, key in pairs(M.KEYS) do
+      if vim.fn.mapcheck(key, 'n') == '' then
+        vim.keymap.set('n', key, actions[name], { buffer = buf, desc = DESCRIPTION .. name:gsub('_', ' ') })
+        lent[name] = vim.fn.keytrans(vim.keycode(key))
+      end
+    end
+  end)
+  local hints = {}
+  for _, hint in ipairs(HINTS) do
+    if lent[hint[1]] then
+      table.insert(hints, lent[hint[1]] .. ' ' .. hint[2])
+    end
+  end
+  if not (lent.accept_hunk and lent.reject_hunk) then
+    table.insert(hints, 1, ':Tenon approve  :Tenon reject')
+  end
+  return table.concat(hints, '  ')
+end
+
+---@param buf integer
+function M.take_back(buf)
+  for _, mapping in ipairs(vim.api.nvim_buf_get_keymap(buf, 'n')) do
+    if vim.startswith(mapping.desc or '', DESCRIPTION) then
+      vim.keymap.del('n', mapping.lhs, { buffer = buf })
+    end
+  end
+end
+
+return M

@@ -1,0 +1,128 @@
+-- The edits that wait for an answer, and what the user has decided about their hunks.
+local M = {}
+
+---@class tenon.Hunk
+---@field id integer
+---@field line integer
+---@field removed string[]
+---@field added string[]
+---@field file tenon.ReviewFile
+---@field number integer Its place in the review.
+---@field base_row integer Where it starts in the file's `base`.
+---@field row integer Where it starts now, from 0.
+---@field after integer The row after its removed lines.
+---@field touched? boolean Whether the user has changed those.
+---@field verdict? 'accepted'|'rejected'
+---@field reason? string
+---@field drawn? { width: integer, rows: string[][][] }
+
+---@class tenon.ReviewFile
+---@field label string
+---@field path string
+---@field hunks tenon.Hunk[]
+---@field review tenon.Review
+---@field base? string The buffer's text when the hunks were first shown.
+
+---@class tenon.Review
+---@field task string
+---@field approval tenon.Approval
+---@field files tenon.ReviewFile[]
+---@field hunks tenon.Hunk[]
+
+---@type tenon.Review[]
+M.reviews = {}
+
+---@param task string
+---@param approval any
+---@return tenon.Review
+local function new_review(task, approval)
+  local review = { task = task, approval = approval, files = {}, hunks = {} }
+  for _, proposed in ipairs(approval.files or {}) do
+    local file = { label = proposed.path, path = vim.uri_to_fname(proposed.uri), hunks = {}, review = review }
+    table.insert(review.files, file)
+    for _, given in ipairs(proposed.hunks) do
+      local row = given.line - 1
+      local hunk = { file = file, number = #review.hunks + 1, row = row, after = row + #given.removed }
+      hunk = vim.tbl_extend('keep', hunk, given)
+      table.insert(file.hunks, hunk)
+      table.insert(review.hunks, hunk)
+    end
+  end
+  return review
+end
+
+---@param task? string Nil for every task.
+---@param id? string Nil for every approval.
+---@return table<string, tenon.Review> dropped
+local function drop(task, id)
+  local dropped = {}
+  for index = #M.reviews, 1, -1 do
+    local review = M.reviews[index]
+    if (not task or review.task == task) and (not id or review.approval.id == id) then
+      dropped[review.approval.id] = table.remove(M.reviews, index)
+    end
+  end
+  return dropped
+end
+
+---@param event tenon.Event
+---@param task string
+---@param known table<string, tenon.Review> Kept with their verdicts if they are asked for again.
+---@return boolean relevant
+local function follow(event, task, known)
+  if event.type == 'approval_asked' then
+    local id = event.approval.id
+    local review = drop(task, id)[id] or known[id] or new_review(task, event.approval)
+    if #review.hunks > 0 then
+      table.insert(M.reviews, review)
+    end
+  elseif event.type == 'approval_settled' then
+    drop(task, event.id)
+  elseif event.type == 'turn_ended' or event.type == 'server_stopped' then
+    drop(task)
+  elseif event.type == 'history' then
+    known = drop(task)
+    for _, past in ipairs(event.running and event.events or {}) do
+      follow(past, task, known)
+    end
+  else
+    return false
+  end
+  return true
+end
+
+---@param event tenon.Event
+---@return boolean relevant
+function M.follow(event)
+  return follow(event, event.taskId, {})
+end
+
+---@param hunks tenon.Hunk[]
+---@return tenon.Hunk[]
+function M.undecided(hunks)
+  return vim.tbl_filter(function(hunk)
+    return not hunk.verdict
+  end, hunks)
+end
+
+---Sends the one answer, and forgets the review.
+---@param review tenon.Review
+function M.answer(review)
+  local accepted, reasons = {}, {}
+  for _, hunk in ipairs(review.hunks) do
+    if hunk.verdict == 'accepted' then
+      table.insert(accepted, hunk.id)
+    elseif hunk.reason and not vim.list_contains(reasons, hunk.reason) then
+      table.insert(reasons, hunk.reason)
+    end
+  end
+  drop(review.task, review.approval.id)
+  require('tenon.task').answer(
+    review.approval,
+    #accepted > 0 and 'approve' or 'reject',
+    #reasons > 0 and table.concat(reasons, '\n') or nil,
+    #accepted > 0 and #accepted < #review.hunks and accepted or nil
+  )
+end
+
+return M
