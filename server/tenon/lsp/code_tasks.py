@@ -44,8 +44,8 @@ def code_tasks(
             f"Tenon: {title}", "tenon.task", kind, prompt=prompt, uri=document.uri, range=where, **more
         )
 
-    found = (*forwarded, *params.context.diagnostics)
-    distinct = {(one.range.start.line, one.message): one for one in found if one.source != SOURCE}
+    reported = (*forwarded, *params.context.diagnostics)
+    distinct = {(one.range.start.line, one.message): one for one in reported if one.source != SOURCE}
     for diagnostic in list(distinct.values())[:_MOST_FIXES]:
         start, end = diagnostic.range.start, diagnostic.range.end
         place = " to ".join(f"line {at.line + 1}, column {at.character + 1}" for at in (start, end))

@@ -11,7 +11,7 @@ from tenon.core.errors import TenonError
 from tenon.core.events import Emit, Said
 from tenon.models.bodies import encoded
 from tenon.models.model import Stop
-from tenon.models.openai import OpenAIModel, _payloads, _status
+from tenon.models.openai import OpenAIModel, payloads, status_of
 
 
 class InfillModel(OpenAIModel):
@@ -58,13 +58,13 @@ class InfillModel(OpenAIModel):
             raise self._endpoint.no_stream()
         reason = None
         try:
-            async for data in _payloads(response):
+            async for data in payloads(response):
                 if data == "[DONE]":
                     reason = reason or "stop"
                 elif data:
                     chunk = json.loads(data)
                     if error := chunk.get("error"):
-                        raise self._endpoint.refusal(_status(error), error, {})
+                        raise self._endpoint.refusal(status_of(error), error, {})
                     choice = (chunk.get("choices") or [chunk])[0]
                     if text := choice.get("text") or choice.get("content"):
                         emit(Said(text))

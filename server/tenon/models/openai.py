@@ -117,7 +117,7 @@ class OpenAIModel:
             raise self._endpoint.no_stream()
         done = False
         try:
-            async for data in _payloads(response):
+            async for data in payloads(response):
                 if data == "[DONE]":
                     done = True
                 elif data:
@@ -134,11 +134,11 @@ class OpenAIModel:
     def _take(self, chunk: dict[str, Any], reader: ReplyReader) -> None:
         for holder in (chunk, *(chunk.get("choices") or ())):
             if error := holder.get("error") or (holder.get("object") == "error" and holder):
-                raise self._endpoint.refusal(_status(error), error, {})
+                raise self._endpoint.refusal(status_of(error), error, {})
         reader.take(chunk)
 
 
-async def _payloads(response: httpx2.Response) -> AsyncIterator[str]:
+async def payloads(response: httpx2.Response) -> AsyncIterator[str]:
     if response.headers.get("content-type", "").startswith("application/json"):
         # A service that does not stream, or that reports an error with status 200.
         await response.aread()
@@ -151,7 +151,7 @@ async def _payloads(response: httpx2.Response) -> AsyncIterator[str]:
         yield event.data.strip()
 
 
-def _status(error: Any) -> int:
+def status_of(error: Any) -> int:
     """An error inside a stream may carry no status."""
     with contextlib.suppress(LookupError, TypeError, ValueError):
         if 400 <= int(error["code"]) < 600:

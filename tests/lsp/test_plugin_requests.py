@@ -1,0 +1,31 @@
+from lsprotocol import types
+
+from support import call, done, eventually
+
+
+async def test_a_plugin_can_list_reopen_complete_and_ask_for_status(client, project, service):
+    events = []
+    client.lsp.feature("tenon/event")(lambda event: events.append(event))
+    client.lsp.feature("tenon/sync")(lambda _: None)
+    project.write("src/app.py", "")
+    service.script(call("write_to_file", path="new.txt", content="x\n"), done("From the terminal."))
+    project.tenon("run", "--yes", "First line\nsecond line")
+    capabilities = types.ClientCapabilities(experimental={"tenon": {"version": 1}})
+    started = await client.lsp.initialize_session(
+        types.InitializeParams(
+            capabilities=capabilities, root_uri=project.uri(), initialization_options={"model": "m"}
+        )
+    )
+    assert started.capabilities.experimental == {"tenon": {"version": 1}}
+    ask = client.lsp.protocol.send_request_async
+
+    (task,) = await ask("tenon/tasks", {})
+    assert task["title"] == "First line"
+    await ask("tenon/history", {"taskId": task["id"]})
+    (history,) = await eventually(lambda: events)
+    assert not history.running and history.events[-1].answer == "From the terminal."
+    assert [(file["path"], file["summary"]) for file in await ask("tenon/changes", {})] == [
+        ("new.txt", "created")
+    ]
+    assert [one["text"] for one in await ask("tenon/complete", {"word": "@src/a"})] == ["@src/app.py"]
+    assert (await ask("tenon/status", {})).model == "m"
