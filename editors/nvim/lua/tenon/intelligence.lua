@@ -1,0 +1,5 @@
+local M = {}
+
+function M.setup() end
+
+return M
