@@ -50,6 +50,7 @@ class _Protocol(LanguageServerProtocol):
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
         self._server.connected.editor.opened(params.text_document)
+        self._note_open_documents()
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -61,6 +62,11 @@ class _Protocol(LanguageServerProtocol):
     @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
     def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
         self._server.connected.editor.closed(params.text_document.uri)
+        self._note_open_documents()
+
+    def _note_open_documents(self) -> None:
+        if session := self._server.connected.loaded:
+            session.suggestions.note_open_documents()
 
 
 class Server(LanguageServer):

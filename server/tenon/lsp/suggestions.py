@@ -65,8 +65,7 @@ class Suggestions:
         self._edits = RecentEdits()
         self._fetch: _Fetch | None = None
         self._told = ""  # of settings that cannot be used
-        self._note_open_documents()
-        self._watching = session.client.spawn(session.editor.wait_until(self._note_open_documents))
+        self.note_open_documents()
 
     async def inline(self, params: types.InlineCompletionParams) -> types.InlineCompletionList:
         by_key = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
@@ -89,6 +88,13 @@ class Suggestions:
         items = [_menu_item(document, params.position, text)] if text else []
         return types.CompletionList(is_incomplete=True, items=items)
 
+    def note_open_documents(self) -> None:
+        """Keeps the text that a buffer's first edit is compared with."""
+        documents = self._session.editor.documents
+        self._edits.keep_only(documents.keys())
+        for uri in documents.keys() - self._edits.texts.keys():
+            self._edits.note(uri, documents[uri].text)
+
     def changed(self, document: Document) -> None:
         if document.is_task:
             return
@@ -100,7 +106,6 @@ class Suggestions:
                 self._cancel()
 
     async def close(self) -> None:
-        self._watching.cancel()
         self._cancel()
         await asyncio.gather(*(home.suggester.close() for home in self._homes.values()))
 
@@ -192,14 +197,6 @@ class Suggestions:
             ],
             task=home.agent.running_prompt(),
         )
-
-    def _note_open_documents(self) -> bool:
-        """Keeps the text that a buffer's first edit is compared with. As a condition, it is never met."""
-        documents = self._session.editor.documents
-        self._edits.keep_only(documents.keys())
-        for uri in documents.keys() - self._edits.texts.keys():
-            self._edits.note(uri, documents[uri].text)
-        return False
 
     def _report(self, problem: str) -> None:
         self._session.client.show(f"No suggestions for now. {problem}", types.MessageType.Warning)
