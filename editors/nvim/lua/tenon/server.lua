@@ -32,6 +32,8 @@ end
 ---@param command string[]
 ---@return boolean
 local function start(command)
+  require('tenon.review').setup()
+  require('tenon.intelligence').setup()
   local capabilities = vim.lsp.protocol.make_client_capabilities()
   capabilities.general.positionEncodings = { 'utf-8' }
   capabilities.experimental = { tenon = { version = 1 } }
