@@ -11,6 +11,8 @@ from tenon.core.errors import ToolError
 from tenon.core.text import with_line_end
 from tenon.workspace import disk
 
+_LATIN1 = Codec("latin-1")
+
 
 class BinaryFile(ToolError):
     pass
@@ -26,6 +28,7 @@ class Snapshot:
     data: bytes | None  # what the disk holds
     codec: Codec
     lossless: bool  # whether the disk's text encodes back to `data`
+    maybe_latin1: bool = False  # whether the editor may save it so, whatever `codec` could hold
 
 
 class Files:
@@ -63,10 +66,14 @@ class Files:
         buffer = self.editor.buffer(path)
         if buffer and (buffer.unsaved or self._mirrors(buffer, text)):
             fits = codec == Codec() or await asyncio.to_thread(_holds, codec, buffer.text)
+            # Neovim reads all that is not Unicode as Latin-1, and saves other characters as "¿".
+            maybe_latin1 = not (
+                self.editor.has_plugin or codec.name.startswith("utf")
+            ) and await asyncio.to_thread(_holds, _LATIN1, buffer.text)
             if not (lossless and fits):
                 # The editor reads the file in another way, and saving is its matter.
                 codec, lossless = Codec(), True
-            return Snapshot(path, buffer.text, buffer, data, codec, lossless)
+            return Snapshot(path, buffer.text, buffer, data, codec, lossless, maybe_latin1)
         return Snapshot(path, text, None, data, codec, lossless)
 
     async def text(self, path: Path) -> str:
@@ -95,8 +102,11 @@ class Files:
                 "other bytes. Ask the user to save it in one encoding."
             )
         try:
+            if snapshot.maybe_latin1:
+                _LATIN1.encode(text)
             return snapshot.codec.encode(text)
         except UnicodeEncodeError as error:
+            encoding = "Latin-1" if snapshot.maybe_latin1 else encoding
             raise ToolError(
                 f"{name} was not changed: its encoding, {encoding}, cannot hold {text[error.start]!r}. "
                 "Use an escape or another character, or ask the user to convert the file."
