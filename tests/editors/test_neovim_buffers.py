@@ -1,54 +1,101 @@
+"""What an edit does to Neovim's buffers and their files."""
+
 import os
 
 import pytest
 
 from support import Reply, call, done, edit, wait_for
+from support.neovim_bench import open_bench
+
+JAPANESE = "// これは日本語のコメントです。\n"
 
 # A file's bytes, the edit, and its bytes afterwards.
 EDITS = {
     "crlf": (b"a\r\nb\r\nc\r\n", ("b", "x\ny"), b"a\r\nx\r\ny\r\nc\r\n"),
+    "crlf in the edit": (b"a\nb\n", ("b", "x\r\ny"), b"a\nx\ny\n"),
     "mixed": (b"a\r\nb\nc\r\n", ("b", "x"), b"a\r\nx\nc\r\n"),
+    "lone cr": (b"a\rb\nc\n", ("c", "x"), b"a\rb\nx\n"),
+    "form feed": ("a\fb\u2028c\nd\n".encode(), ("d", "x"), "a\fb\u2028c\nx\n".encode()),
     "no final newline": (b"a\nb", ("b", "x\ny"), b"a\nx\ny"),
     "empty": (b"", ("", "hi"), b"hi\n"),
     "bom": (b"\xef\xbb\xbfa\nb\n", ("a", "x"), b"\xef\xbb\xbfx\nb\n"),
-    "lone cr": (b"a\rb\nc\n", ("c", "x"), b"a\rb\nx\n"),
+    "latin-1": (b"caf\xe9\nb\n", ("b", "thé"), b"caf\xe9\nth\xe9\n"),
+    "utf-16": ("\ufeffé\nb\n".encode("utf-16-le"), ("b", "好"), "\ufeffé\n好\n".encode("utf-16-le")),
+    "shift-jis": (f"{JAPANESE}b\n".encode("sjis"), ("b", "x"), f"{JAPANESE}x\n".encode("sjis")),
     "多字节": ("😀 你好\né\n".encode(), ("😀 你好", "😀 你妈"), "😀 你妈\né\n".encode()),
 }
 
 
-@pytest.fixture(autouse=True)
-def edits_need_no_approval(project):
-    project.configure(auto_approve=["read", "edit"])
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    with open_bench(tmp_path_factory.mktemp("buffers"), auto_approve=["read", "edit"]) as bench:
+        yield bench
 
 
-def test_a_clean_buffer_is_edited_and_saved_byte_for_byte(nvim, project, service):
-    for name, (before, change, _) in EDITS.items():
-        os.utime(project.write(name, before), (1, 1))
-        nvim.open(name)
-        os.utime(project.root / name)  # :write would now ask whether to overwrite
-        service.script(edit(name, *change))
-    service.script(done())
-    nvim.command("autocmd BufWritePre,BufWritePost * call setline(1, 'formatted')")
-    nvim.command("autocmd BufReadPost * let g:reloaded = expand('<afile>')")
-    nvim.run()
-    assert nvim.api.vars.get("reloaded") is None
-    assert nvim.api.funcs.getbufinfo({"bufmodified": 1, "buflisted": 1}) == []
-    assert {name: (project.root / name).read_bytes() for name in EDITS} == {
-        name: after for name, (_, _, after) in EDITS.items()
-    }
-    nvim.command("autocmd! BufWritePre,BufWritePost *")
-    for name, (before, _, _) in EDITS.items():
-        nvim.open(name)
-        assert nvim.api.eval("&fixeol")
-        nvim.keys("u:setlocal nofixeol | silent write<CR>")
-        assert (project.root / name).read_bytes() == before
+@pytest.fixture
+def nvim(bench):
+    yield bench
+    bench.reset()
+
+
+def assert_no_question_about_the_disk(nvim):
+    nvim.command("messages clear")
+    nvim.keys(":checktime<CR>")
+    assert nvim.api.command_output("messages") == ""
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_a_clean_buffer_is_edited_and_saved_byte_for_byte(nvim, name):
+    before, change, after = EDITS[name]
+    os.utime(nvim.project.write(name, before), (1, 1))
+    nvim.open(name)
+    os.utime(nvim.project.root / name)  # :write would now ask whether to overwrite
+    nvim.command("autocmd test BufWritePre,BufWritePost * call setline(1, 'formatted')")
+    assert not nvim.run(edit(name, *change), done()).is_error
+    assert nvim.disk(name) == after
+    assert nvim.eval("[&modified, &fixeol]") == [0, 1]
+    assert_no_question_about_the_disk(nvim)
+    nvim.keys("u:setlocal nofixeol | silent noautocmd write<CR>")
+    assert nvim.disk(name) == before
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_an_unsaved_buffer_is_edited_and_left_for_the_user_to_save(nvim, name):
+    before, change, after = EDITS[name]
+    nvim.open(name, before)
+    nvim.command("set modified")
+    assert not nvim.run(edit(name, *change), done()).is_error
+    assert nvim.disk(name) == before
+    assert_no_question_about_the_disk(nvim)
+    nvim.keys(":setlocal nofixeol | silent write<CR>")
+    assert nvim.disk(name) == after
+
+
+@pytest.mark.parametrize("unsaved", [False, True])
+def test_a_character_that_the_encoding_lacks_is_refused(nvim, unsaved):
+    nvim.open("price.txt", b"caf\xe9\nb\n")
+    nvim.api.current.buffer.options["modified"] = unsaved
+    result = nvim.run(edit("price.txt", "b", "5 €"), done())
+    assert result.is_error
+    assert "cannot hold" in result.text
+    nvim.keys(":silent write<CR>")
+    assert nvim.disk("price.txt") == b"caf\xe9\nb\n"
+
+
+def test_a_final_newline_that_saving_adds_is_not_added_again(nvim):
+    nvim.open("end.txt", "a\nb")
+    nvim.keys(":silent write<CR>")
+    assert nvim.disk("end.txt") == b"a\nb\n"
+    nvim.run(edit("end.txt", "b", "b\nc"), done())
+    assert nvim.disk("end.txt") == b"a\nb\nc\n"
+    assert nvim.lines == ["a", "b", "c"]
 
 
 def test_any_text_can_become_any_other_and_back(nvim):
     texts = ["", "\n", "a", "a\n", "a\n\n", "a\r\n", "a\r\nb", "a\r\nb\n", "\nb\r", "é\n好\n", "è\n\n妈\nz"]
     for old in texts:
         for new in texts:
-            nvim.command("enew! | setlocal fileformat=dos")
+            nvim.command("enew! | setlocal fileformat=dos buftype=nofile bufhidden=wipe")
             nvim.lua("require('tenon.patch').apply(vim.fn.bufnr(), ...)", old)
             if new != old:
                 nvim.lua("require('tenon.patch').apply(vim.fn.bufnr(), ...)", new)
@@ -57,16 +104,14 @@ def test_any_text_can_become_any_other_and_back(nvim):
             assert nvim.lua("return require('tenon.text').of(0)") == old, new
 
 
-def test_an_edit_while_typing_is_its_own_undo_step(nvim, project, service):
-    project.write("a.txt", "one\ntwo\nthree\nfour\n")
-    service.script(edit("a.txt", "one", "zero\none!"), done())
-    nvim.open("a.txt")
+def test_an_edit_while_typing_is_its_own_undo_step(nvim):
+    nvim.open("undo.txt", "one\ntwo\nthree\nfour\n")
     nvim.keys("majjmbGA and")
-    nvim.run()
+    nvim.run(edit("undo.txt", "one", "zero\none!"), done())
     nvim.keys(" more<Esc>")
     assert nvim.lines == ["zero", "one!", "two", "three", "four and more"]
-    assert nvim.api.eval("""[line("'a"), line("'b")]""") == [2, 4]
-    assert project.read("a.txt") == "one\ntwo\nthree\nfour\n"
+    assert nvim.eval("""[line("'a"), line("'b")]""") == [2, 4]
+    assert nvim.disk("undo.txt") == b"one\ntwo\nthree\nfour\n"
     nvim.keys("u")
     assert nvim.lines == ["zero", "one!", "two", "three", "four and"]
     nvim.keys("u")
@@ -75,53 +120,176 @@ def test_an_edit_while_typing_is_its_own_undo_step(nvim, project, service):
     assert nvim.lines == ["one", "two", "three", "four"]
 
 
-def test_an_edit_for_other_text_or_a_read_only_buffer_is_refused(nvim, project, service):
-    project.write("a.txt", "one\n")
-    service.script(edit("a.txt", "one", "1"), done())
-    nvim.command("view a.txt")
-    nvim.run()
-    assert "read-only" in service.last.result.text
-    start = {"line": 0, "character": 0}
-    stale = {
-        "uri": nvim.lua("return vim.uri_from_bufnr(0)"),
-        "sha256": "0" * 64,
-        "edits": [{"range": {"start": start, "end": start}, "newText": "x"}],
-    }
-    nvim.command("set noreadonly")
-    assert nvim.lua("return require('tenon.requests')['tenon/applyEdit'](nil, ...)", stale) == {
-        "applied": False
-    }
+@pytest.mark.parametrize("undo", ["<C-o>u", "<Esc>u"])
+def test_each_undo_from_insert_mode_takes_back_one_edit(nvim, undo):
+    nvim.open("twice.txt", "one\ntwo\nthree\nfour\n")
+    nvim.keys("GA and")
+    nvim.run(edit("twice.txt", "one", "1"), edit("twice.txt", "two", "2"), done())
+    nvim.keys(undo)
+    assert nvim.lines == ["1", "two", "three", "four and"]
+    nvim.keys("<Esc>u")
+    assert nvim.lines == ["one", "two", "three", "four and"]
+
+
+def test_typing_that_the_server_has_not_heard_of_is_read_and_kept(nvim):
+    nvim.open("quiet.txt", "one\ntwo\nthree\n")
+    nvim.open("other.txt", "other\n")
+    nvim.run(call("read_file", path="quiet.txt"), done())
+    # A change lands in a hidden buffer just ahead of the edit, inside any debounce.
+    nvim.lua("""
+        local handlers = require('tenon.server').client().handlers
+        local apply = handlers['tenon/applyEdit']
+        handlers['tenon/applyEdit'] = function(...)
+          handlers['tenon/applyEdit'] = apply
+          vim.fn.appendbufline('quiet.txt', 0, 'typed')
+          return apply(...)
+        end
+    """)
+    assert not nvim.run(edit("quiet.txt", "three", "3"), done()).is_error
+    assert nvim.api.funcs.getbufline("quiet.txt", 1, "$") == ["typed", "one", "two", "3"]
+    assert nvim.disk("quiet.txt") == b"one\ntwo\nthree\n"
+
+
+def test_a_read_only_buffer_is_refused(nvim):
+    nvim.project.write("locked.txt", "one\n")
+    nvim.command("view locked.txt")
+    assert "read-only" in nvim.run(edit("locked.txt", "one", "1"), done()).text
     assert nvim.lines == ["one"]
+    assert nvim.disk("locked.txt") == b"one\n"
 
 
-def test_a_clean_buffer_follows_the_disk(nvim, project, service):
-    project.write("a.txt", "one\ntwo\n")
-    service.script(
-        call("write_to_file", path="new.txt", content="made\n"),
-        Reply(edit("a.txt", "three", "3"), before=lambda: project.write("a.txt", "one\ntwo\nthree\n")),
+def test_a_closed_file_is_edited_on_disk_and_leaves_no_unsaved_buffer(nvim):
+    nvim.project.write("closed.txt", "one\ntwo\n")
+    nvim.run(edit("closed.txt", "two", "2"), call("write_to_file", path="fresh.txt", content="hi\n"), done())
+    assert (nvim.disk("closed.txt"), nvim.disk("fresh.txt")) == (b"one\n2\n", b"hi\n")
+    unsaved = nvim.api.funcs.getbufinfo({"bufmodified": 1})
+    assert [buffer["name"] for buffer in unsaved if buffer["name"].endswith(".txt")] == []
+
+
+def test_creating_a_file_never_empties_one_that_appeared_meanwhile(nvim):
+    create = call("write_to_file", path="raced.txt", content="the model's\n")
+    result = nvim.run(Reply(create, before=lambda: nvim.project.write("raced.txt", "mine\n")), done())
+    assert result.is_error
+    assert nvim.disk("raced.txt") == b"mine\n"
+
+
+def test_creating_the_file_of_a_new_buffer_raises_no_question(nvim):
+    nvim.open("new.txt")
+    nvim.run(call("write_to_file", path="new.txt", content="hi\n"), done())
+    assert_no_question_about_the_disk(nvim)
+    assert nvim.lines == ["hi"]
+    assert nvim.disk("new.txt") == b"hi\n"
+    nvim.keys("u")
+    assert nvim.lines == [""]
+
+
+def test_a_new_buffer_with_typing_gets_no_file_behind_its_back(nvim):
+    nvim.open("draft.txt")
+    nvim.keys("ione<CR>two<Esc>")
+    nvim.run(edit("draft.txt", "two", "2"), done())
+    assert not nvim.project.exists("draft.txt")
+    assert_no_question_about_the_disk(nvim)
+    assert nvim.lines == ["one", "2"]
+
+
+def test_a_clean_buffer_follows_the_disk(nvim):
+    nvim.open("follow.txt", "one\ntwo\n")
+    nvim.keys("j")
+    rewritten = "one\ntwo\nthree\n"
+    nvim.run(
+        Reply(edit("follow.txt", "three", "3"), before=lambda: nvim.project.write("follow.txt", rewritten)),
         done(),
     )
-    nvim.open("new.txt")
-    nvim.open("a.txt")
-    nvim.keys("j")
-    nvim.run()
     assert nvim.lines == ["one", "two", "3"]
     assert nvim.api.current.window.cursor[0] == 2
-    assert nvim.api.funcs.getbufline("new.txt", 1, "$") == ["made"]
+    assert_no_question_about_the_disk(nvim)
     wait_for(lambda: nvim.lua("return #vim.lsp.get_clients({ bufnr = 0 })") == 1)
 
 
-def test_a_buffer_follows_a_move_with_its_unsaved_text(nvim, project, service):
-    project.write("a.txt", "one\n")
-    service.script(
-        call("move_file", path="a.txt", new_path="sub/新 %.md"), call("read_file", path="sub/新 %.md"), done()
-    )
-    nvim.open("a.txt")
+def test_a_reloaded_buffer_is_clean_again(nvim):
+    nvim.open("again.txt", "one\n")
     nvim.keys("A typed<Esc>")
-    nvim.run()
-    assert "one typed" in service.last.result.text
-    assert project.read("sub/新 %.md") == "one\n"
-    assert nvim.api.eval("[&modified, &filetype, bufexists('a.txt')]") == [1, "markdown", 0]
+    assert "one typed" in nvim.run(call("read_file", path="again.txt"), done()).text
+    nvim.keys(":silent edit!<CR>")
+    nvim.run(edit("again.txt", "one", "1"), done())
+    assert nvim.disk("again.txt") == b"1\n"
+
+
+def test_a_buffer_follows_a_move_with_its_unsaved_text(nvim):
+    name = "sub/新 %.md"
+    nvim.open("move.txt", "one\n")
+    nvim.keys("A typed<Esc>")
+    read = nvim.run(call("move_file", path="move.txt", new_path=name), call("read_file", path=name), done())
+    assert "one typed" in read.text
+    assert nvim.disk(name) == b"one\n"
+    assert nvim.eval("[&modified, &filetype, bufexists('move.txt')]") == [1, "markdown", 0]
+    assert_no_question_about_the_disk(nvim)
     nvim.keys(":silent write<CR>")
-    assert project.read("sub/新 %.md") == "one typed\n"
-    assert not project.exists("a.txt")
+    assert nvim.disk(name) == b"one typed\n"
+    assert not nvim.project.exists("move.txt")
+
+
+class TestWithoutThePlugin:
+    """Neovim's own client drops a stale edit yet says it applied it, and checks nothing at version 0."""
+
+    TYPE_AS_THE_EDIT_ARRIVES = """
+        local handlers = vim.lsp.handlers
+        local apply = handlers['workspace/applyEdit']
+        handlers['workspace/applyEdit'] = function(...)
+          handlers['workspace/applyEdit'] = apply
+          vim.cmd('normal! ggOtyped')
+          return apply(...)
+        end
+    """
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def bench(cls, tmp_path_factory):
+        folder = tmp_path_factory.mktemp("plain")
+        with open_bench(folder, plugin=False, auto_approve=["read", "edit"]) as bench:
+            yield bench
+
+    @pytest.mark.parametrize(
+        "past", ["", "A!<Esc>", "A!<Esc>:silent edit!<CR>"], ids=["opened", "typed in", "reloaded"]
+    )
+    def test_an_edit_that_meets_a_keystroke_lands_on_the_right_line(self, nvim, past):
+        nvim.open("race.txt", "one\ntwo\nthree\n")
+        nvim.run(call("read_file", path="race.txt"), done())
+        nvim.keys(past)
+        first = nvim.lines[0]
+        nvim.lua(self.TYPE_AS_THE_EDIT_ARRIVES)
+        assert not nvim.run(edit("race.txt", "three", "3"), done()).is_error
+        nvim.keys(":silent write<CR>")
+        assert nvim.disk("race.txt") == f"typed\n{first}\ntwo\n3\n".encode()
+
+    @pytest.mark.parametrize("name", EDITS)
+    def test_the_bytes_survive(self, nvim, name):
+        before, change, after = EDITS[name]
+        nvim.open(name, before)
+        assert not nvim.run(edit(name, *change), done()).is_error
+        nvim.keys(":setlocal nofixeol | silent write<CR>")
+        assert nvim.disk(name) == after
+
+    def test_a_character_that_the_encoding_lacks_is_refused(self, nvim):
+        nvim.open("price.txt", b"caf\xe9\nb\n")
+        assert "cannot hold" in nvim.run(edit("price.txt", "b", "5 €"), done()).text
+        assert nvim.lines == ["café", "b"]
+
+    def test_a_final_newline_that_saving_adds_is_not_added_again(self, nvim):
+        nvim.open("end.txt", "a\nb")
+        nvim.run(call("read_file", path="end.txt"), done())
+        nvim.keys(":silent write<CR>")
+        nvim.run(
+            call("read_file", path="end.txt"),
+            call("write_to_file", path="end.txt", content="a\nb\nc\n"),
+            done(),
+        )
+        nvim.keys(":silent write<CR>")
+        assert nvim.disk("end.txt") == b"a\nb\nc\n"
+
+    def test_a_new_buffer_gets_its_text_without_a_blank_line_or_a_question(self, nvim):
+        nvim.open("new.txt")
+        nvim.run(call("write_to_file", path="new.txt", content="hi\n"), done())
+        assert_no_question_about_the_disk(nvim)
+        nvim.keys(":silent update<CR>")
+        assert nvim.disk("new.txt") == b"hi\n"

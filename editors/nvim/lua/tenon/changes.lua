@@ -6,12 +6,12 @@ local M = {}
 local function entries(changes)
   local items = {}
   for _, change in ipairs(changes) do
-    local filename, moved = vim.uri_to_fname(change.uri), type(change.movedFrom) == 'string'
-    if moved or #change.hunks == 0 then
-      local text = moved and change.movedFrom ~= '' and 'moved from ' .. change.movedFrom or change.summary
-      table.insert(items, { filename = filename, lnum = 1, text = text })
+    local filename, moved = vim.uri_to_fname(change.uri), (change.movedFrom or '') ~= ''
+    local whole = change.summary == 'created' or change.summary == 'deleted'
+    if whole or moved or #change.hunks == 0 then
+      table.insert(items, { filename = filename, lnum = 1, text = change.summary })
     end
-    for _, hunk in ipairs(change.hunks) do
+    for _, hunk in ipairs(whole and {} or change.hunks) do
       table.insert(items, { filename = filename, lnum = hunk.line, text = hunk.text })
     end
   end

@@ -1,4 +1,6 @@
 -- Saves, reloads and renames buffers without a prompt, a formatter or a lost place.
+local text = require('tenon.text')
+
 local api = vim.api
 
 local M = {}
@@ -30,7 +32,11 @@ function M.save_exactly(buf)
   -- Autocommands may format, so language servers are told directly.
   for _, client in ipairs(vim.lsp.get_clients({ bufnr = buf })) do
     if client:supports_method('textDocument/didSave') then
-      client:notify('textDocument/didSave', { textDocument = { uri = vim.uri_from_bufnr(buf) } })
+      local wants_text = vim.tbl_get(client.server_capabilities, 'textDocumentSync', 'save', 'includeText')
+      client:notify('textDocument/didSave', {
+        textDocument = { uri = vim.uri_from_bufnr(buf) },
+        text = wants_text and text.of(buf) or nil,
+      })
     end
   end
 end
@@ -39,6 +45,37 @@ end
 ---@param buf integer
 function M.save(buf)
   run_in(buf, 'silent update')
+end
+
+---Whether the buffer has nothing unsaved, and its file has other lines.
+---@param buf integer
+---@return boolean
+function M.is_behind(buf)
+  local path = api.nvim_buf_get_name(buf)
+  if vim.bo[buf].modified or vim.fn.filereadable(path) == 0 then
+    return false
+  end
+  local encoding, data = vim.bo[buf].fileencoding, vim.fn.readblob(path)
+  local on_disk = (encoding == '' or encoding == 'utf-8') and data or vim.iconv(data, encoding, 'utf-8')
+  return on_disk ~= nil and on_disk:gsub('^\239\187\191', '') ~= text.of(buf)
+end
+
+---Closes a buffer that has nothing unsaved. Its windows stay, and go back to what they showed before.
+---@param buf integer
+function M.dismiss(buf)
+  if vim.bo[buf].modified then
+    return
+  end
+  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+    api.nvim_win_call(win, function()
+      local before = vim.fn.bufnr('#')
+      local usable = before ~= buf and vim.fn.buflisted(before) == 1
+      api.nvim_win_set_buf(win, usable and before or api.nvim_create_buf(true, false))
+    end)
+  end
+  if api.nvim_buf_is_valid(buf) then
+    api.nvim_buf_delete(buf, {})
+  end
 end
 
 ---@param buf integer

@@ -1,6 +1,7 @@
 -- Review in place: the user decides on a proposed edit, hunk by hunk, in its own buffers.
 local buffers = require('tenon.review.buffers')
 local marks = require('tenon.review.marks')
+local preview = require('tenon.review.preview')
 local waiting = require('tenon.review.waiting')
 
 local api = vim.api
@@ -91,6 +92,7 @@ local function decide(hunks, verdict, reason, place)
   local left = waiting.undecided(review.hunks)
   if #left == 0 then
     waiting.answer(review)
+    buffers.tidy(review)
   else
     buffers.visit(vim.iter(left):find(function(hunk)
       return hunk.number > hunks[1].number
@@ -136,6 +138,10 @@ function M.reject_with_reason()
   end)
 end
 
+function M.view_hunk()
+  with_hunk(preview.open)
+end
+
 ---@return tenon.Hunk?
 local function first_undecided_here()
   return waiting.undecided(buffers.hunks(api.nvim_get_current_buf()))[1]
@@ -154,6 +160,10 @@ end
 local function decide_all(verdict, reason)
   local here = buffers.hunks(api.nvim_get_current_buf())[1]
   local review = here and here.file.review or waiting.reviews[1]
+  local task = require('tenon.task')
+  if not review and task.approval and task.approval.effect == 'edit' then -- a move has no hunks
+    return task.answer(task.approval, verdict == 'accepted' and 'approve' or 'reject', reason)
+  end
   decide(review and waiting.undecided(review.hunks) or {}, verdict, reason)
 end
 

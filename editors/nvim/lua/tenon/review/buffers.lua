@@ -1,4 +1,6 @@
 -- Keeps the marks and keys of every buffer in step with the waiting reviews.
+local documents = require('tenon.documents')
+local files = require('tenon.files')
 local keys = require('tenon.review.keys')
 local marks = require('tenon.review.marks')
 local places = require('tenon.review.places')
@@ -8,8 +10,18 @@ local api = vim.api
 
 local M = {}
 
----@type table<integer, string> The buffers that show a review, with the hint for their keys.
+---@type table<integer, tenon.Hints> The buffers that show a review.
 local hints = {}
+---@type table<integer, boolean> The buffers that were opened only to show a new file.
+local opened = {}
+
+---@param buf integer
+---@param file tenon.ReviewFile
+---@return boolean
+local function shows(buf, file)
+  return documents.uri(buf) == file.uri
+    or vim.fs.normalize(vim.fn.resolve(api.nvim_buf_get_name(buf)), { expand_env = false }) == file.path
+end
 
 ---@param buf integer
 ---@return tenon.Hunk[] hunks In their current places.
@@ -18,10 +30,13 @@ function M.hunks(buf)
   if #waiting.reviews == 0 or not api.nvim_buf_is_loaded(buf) or vim.bo[buf].buftype ~= '' then
     return hunks
   end
-  local path = vim.fs.normalize(vim.fn.resolve(api.nvim_buf_get_name(buf)))
   for _, review in ipairs(waiting.reviews) do
     for _, file in ipairs(review.files) do
-      if vim.fs.normalize(vim.fn.resolve(file.path)) == path then
+      if shows(buf, file) then
+        -- Hunks are counted in the disk's text when that is newer than a buffer with nothing unsaved.
+        if not file.base and files.is_behind(buf) then
+          pcall(files.reload, buf)
+        end
         places.update(file, buf)
         vim.list_extend(hunks, file.hunks)
       end
@@ -34,7 +49,12 @@ end
 function M.refresh(buf)
   local hunks = M.hunks(buf)
   if #hunks > 0 then
-    hints[buf] = hints[buf] or keys.lend(buf, require('tenon.review'))
+    if not waiting.entered[hunks[1].file.review.task] then
+      M.release(buf)
+      hints[buf] = keys.COMMANDS
+    elseif not hints[buf] or hints[buf] == keys.COMMANDS then
+      hints[buf] = keys.lend(buf, require('tenon.review'))
+    end
     marks.draw(buf, hunks, hints[buf])
   elseif hints[buf] then
     M.release(buf)
@@ -67,7 +87,12 @@ end
 ---Puts the cursor on the hunk, in a window that is meant for files.
 ---@param hunk tenon.Hunk
 function M.visit(hunk)
-  local buf = vim.fn.bufadd(vim.fn.fnamemodify(hunk.file.path, ':.'))
+  waiting.entered[hunk.file.review.task] = true
+  local buf = documents.buffer(hunk.file.uri)
+  if not buf then
+    buf = vim.fn.bufadd(vim.fn.fnamemodify(hunk.file.path, ':.'))
+    opened[buf] = not vim.bo[buf].buflisted and not vim.uv.fs_stat(hunk.file.path) or nil
+  end
   local win = api.nvim_get_current_buf() == buf and api.nvim_get_current_win() or vim.fn.bufwinid(buf)
   if win == -1 then
     local previous = vim.fn.win_getid(vim.fn.winnr('#'))
@@ -85,10 +110,28 @@ function M.visit(hunk)
     vim.bo[buf].buflisted = true
     vim.cmd('silent hide buffer ' .. buf)
   end
-  M.refresh(buf)
+  M.refresh_all()
   api.nvim_win_set_cursor(0, { math.min(hunk.row + 1, api.nvim_buf_line_count(buf)), 0 })
   vim.cmd('normal! zvzz')
+  if hunk.height and hunk.height * 2 > vim.fn.winheight(0) then
+    vim.fn.winrestview({ topline = math.max(hunk.row, 1), topfill = 0 })
+  end
   M.refresh(buf) -- Scrolling has hidden what is above the first line.
+end
+
+---Leaves no empty buffer behind for a new file that was rejected.
+---@param review tenon.Review One that is decided.
+function M.tidy(review)
+  for _, file in ipairs(review.files) do
+    for buf in pairs(opened) do
+      if api.nvim_buf_is_loaded(buf) and shows(buf, file) then
+        opened[buf] = nil
+        if file.hunks[1] and file.hunks[1].verdict == 'rejected' then
+          files.dismiss(buf)
+        end
+      end
+    end
+  end
 end
 
 return M

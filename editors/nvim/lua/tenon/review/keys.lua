@@ -10,6 +10,7 @@ M.KEYS = {
   reject_file = '<LocalLeader>F',
   accept_all = '<LocalLeader>A',
   reject_all = '<LocalLeader>R',
+  view_hunk = '<LocalLeader>v',
   next_hunk = ']h',
   previous_hunk = '[h',
 }
@@ -23,9 +24,16 @@ local HINTS = {
 }
 local DESCRIPTION = 'Tenon review: '
 
+---@class tenon.Hints
+---@field choices string[] How to decide on a hunk.
+---@field rest string How to read a hunk that is too tall.
+
+---@type tenon.Hints Until the user asks for the keys.
+M.COMMANDS = { choices = { ':Tenon review', ':Tenon approve', ':Tenon reject' }, rest = 'see :Tenon review' }
+
 ---@param buf integer
 ---@param actions table<string, any>
----@return string hint
+---@return tenon.Hints
 function M.lend(buf, actions)
   local lent = {}
   vim.api.nvim_buf_call(buf, function()
@@ -43,9 +51,9 @@ function M.lend(buf, actions)
     end
   end
   if not (lent.accept_hunk and lent.reject_hunk) then
-    table.insert(hints, 1, ':Tenon approve  :Tenon reject')
+    hints = { ':Tenon approve', ':Tenon reject', unpack(hints) }
   end
-  return table.concat(hints, '  ')
+  return { choices = hints, rest = lent.view_hunk and lent.view_hunk .. ' shows them' or 'see the panel' }
 end
 
 ---@param buf integer

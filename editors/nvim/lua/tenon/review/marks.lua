@@ -11,67 +11,121 @@ local LINKS = {
   TenonHunkHint = 'Comment',
   TenonHunkWarning = 'WarningMsg',
 }
+local TOUCHED = 'Your typing touches this hunk. If you accept it, Tenon has to redo the edit.'
+
+---@alias tenon.Row string[][] The chunks of a virtual line.
 
 function M.link_highlights()
   for name, link in pairs(LINKS) do
     api.nvim_set_hl(0, name, { link = link, default = true })
   end
+  -- Colour alone does not tell removed lines from code in every scheme.
+  api.nvim_set_hl(
+    0,
+    'TenonStruck',
+    { strikethrough = true, cterm = { strikethrough = true }, default = true }
+  )
 end
 
 ---@param buf integer
----@return integer
-local function text_width(buf)
-  local width = vim.o.columns
+---@return integer width, integer height What fits in each of its windows.
+local function room(buf)
+  local width, height = vim.o.columns, vim.o.lines
   for _, win in ipairs(vim.fn.win_findbuf(buf)) do
     local info = vim.fn.getwininfo(win)[1]
-    width = math.min(width, info.width - info.textoff)
+    width, height = math.min(width, info.width - info.textoff), math.min(height, info.height)
   end
-  return math.max(width, 10)
+  return math.max(width, 10), height
 end
 
 ---Neovim cuts virtual lines off at the window's edge, and nothing may be accepted unseen.
----@param lines string[]
----@param highlight string
+---@param line string
 ---@param width integer
 ---@param tabstop integer
----@return string[][][]
-local function wrapped(lines, highlight, width, tabstop)
-  local rows = {}
-  for _, line in ipairs(lines) do
-    local row, used = '', 0
-    for character in line:gmatch('.[\128-\191]*') do
-      local shown = character == '\t' and (' '):rep(tabstop - used % tabstop) or character
-      if shown:find('^%c') then
-        shown = vim.fn.strtrans(shown == '\0' and '\n' or shown)
-      end
-      local cells = shown:byte() < 128 and #shown or api.nvim_strwidth(shown)
-      if used + cells > width then
-        table.insert(rows, { { row, highlight } })
-        row, used = '', 0
-      end
-      row, used = row .. shown, used + cells
+---@return tenon.Row[]
+local function wrapped(line, width, tabstop)
+  local rows, row, used = {}, '', 0
+  for character in line:gmatch('.[\128-\191]*') do
+    local shown = character == '\t' and (' '):rep(tabstop - used % tabstop) or character
+    if shown:find('^%c') then
+      shown = vim.fn.strtrans(shown == '\0' and '\n' or shown)
     end
-    table.insert(rows, { { row .. (' '):rep(vim.o.columns - used), highlight } })
+    local cells = shown:byte() < 128 and #shown or api.nvim_strwidth(shown)
+    if used + cells > width then
+      table.insert(rows, { { row, 'TenonAdded' } })
+      row, used = '', 0
+    end
+    row, used = row .. shown, used + cells
+  end
+  table.insert(rows, { { row .. (' '):rep(vim.o.columns - used), 'TenonAdded' } })
+  return rows
+end
+
+---Breaks only between the items.
+---@param rows tenon.Row[] Added to.
+---@param items string[]
+---@param gap string
+---@param highlight string
+---@param width integer
+---@param title? string
+local function flow(rows, items, gap, highlight, width, title)
+  local row, used = { title and { title, 'TenonHunk' } }, title and #title or 0
+  for _, item in ipairs(items) do
+    local cells = api.nvim_strwidth(item)
+    if used > 0 and used + #gap + cells > width then
+      table.insert(rows, row)
+      row, used = {}, 0
+    end
+    table.insert(row, { (used > 0 and gap or '') .. item, highlight })
+    used = used + (used > 0 and #gap or 0) + cells
+  end
+  table.insert(rows, row)
+end
+
+---@param hunk tenon.Hunk
+---@param hints tenon.Hints
+---@param width integer
+---@return tenon.Row[]
+local function heading(hunk, hints, width)
+  local review, rows = hunk.file.review, {}
+  local title = ('Tenon %d/%d%s'):format(hunk.number, #review.hunks, hunk.file.note or '')
+  flow(rows, hunk.verdict and { hunk.verdict } or hints.choices, '  ', 'TenonHunkHint', width, title)
+  if hunk.verdict ~= 'rejected' then
+    for _, warning in ipairs(vim.list_extend({ hunk.touched and TOUCHED or nil }, review.approval.warnings)) do
+      flow(rows, vim.split(warning, '%s+'), ' ', 'TenonHunkWarning', width)
+    end
   end
   return rows
 end
 
+---Neovim cannot scroll through more virtual lines than a window holds, so the rest are named instead.
 ---@param hunk tenon.Hunk
----@param hint string
+---@param hints tenon.Hints
 ---@param width integer
----@return string[][][]
-local function heading(hunk, hint, width)
-  local review = hunk.file.review
-  local title = ('Tenon %d/%d  '):format(hunk.number, #review.hunks)
-  local rows = { { { title, 'TenonHunk' }, { hunk.verdict or hint, 'TenonHunkHint' } } }
-  if hunk.verdict then
-    return rows
+---@param most integer Rows.
+---@param tabstop integer
+---@return tenon.Row[]
+local function added_rows(hunk, hints, width, most, tabstop)
+  local key = table.concat({ width, most, tabstop, hints.rest }, ' ')
+  if not hunk.drawn or hunk.drawn.key ~= key then
+    local rows = {}
+    for _, line in ipairs(hunk.added) do
+      vim.list_extend(rows, wrapped(line:sub(1, 4 * width * (most + 1)), width, tabstop))
+      if #rows > most then
+        rows = vim.list_slice(rows, 1, most - 1)
+        flow(
+          rows,
+          { ('… %d lines in all'):format(#hunk.added), hints.rest },
+          '  ',
+          'TenonHunkWarning',
+          width
+        )
+        break
+      end
+    end
+    hunk.drawn = { key = key, rows = rows }
   end
-  local warnings = vim.list_slice(review.approval.warnings)
-  if hunk.touched then
-    table.insert(warnings, 'You changed these lines. If you accept, Tenon has to redo the edit.')
-  end
-  return vim.list_extend(rows, wrapped(warnings, 'TenonHunkWarning', width, 8))
+  return hunk.drawn.rows
 end
 
 ---Lines above the first are hidden until the window is scrolled up to them.
@@ -94,33 +148,35 @@ end
 
 ---@param buf integer
 ---@param hunks tenon.Hunk[]
----@param hint string
-function M.draw(buf, hunks, hint)
+---@param hints tenon.Hints
+function M.draw(buf, hunks, hints)
   M.clear(buf)
-  local width, count, on_top = text_width(buf), api.nvim_buf_line_count(buf), 0
-  local empty = count == 1 and api.nvim_buf_get_lines(buf, 0, 1, true)[1] == ''
+  local width, height = room(buf)
+  local count, on_top = api.nvim_buf_line_count(buf), 0
   ---@param row integer
   ---@param above boolean
-  ---@param rows string[][][]
+  ---@param rows tenon.Row[]
   local function put(row, above, rows)
     api.nvim_buf_set_extmark(buf, namespace, row, 0, { virt_lines = rows, virt_lines_above = above })
     on_top = on_top + (above and row == 0 and #rows or 0)
   end
   for _, hunk in ipairs(hunks) do
-    if not hunk.drawn or hunk.drawn.width ~= width then
-      hunk.drawn = { width = width, rows = wrapped(hunk.added, 'TenonAdded', width, vim.bo[buf].tabstop) }
+    local head, added = heading(hunk, hints, width), {}
+    if hunk.verdict ~= 'rejected' then
+      added = added_rows(hunk, hints, width, math.max(height - #head - 4, 3), vim.bo[buf].tabstop)
     end
-    local head, rejected = heading(hunk, hint, width), hunk.verdict == 'rejected'
-    local added = rejected and {} or hunk.drawn.rows
+    hunk.height = #head + hunk.after - hunk.row + #added
     if hunk.after > hunk.row then
       put(hunk.row, true, head)
       put(hunk.after - 1, false, added)
-      if not rejected then
+      if hunk.verdict ~= 'rejected' then
         local span = { end_row = hunk.after, hl_group = 'TenonRemoved', hl_eol = true, strict = false }
+        api.nvim_buf_set_extmark(buf, namespace, hunk.row, 0, span)
+        span.hl_group, span.hl_eol = 'TenonStruck', false
         api.nvim_buf_set_extmark(buf, namespace, hunk.row, 0, span)
       end
     else
-      put(math.min(hunk.row, count - 1), hunk.row < count and not empty, vim.list_extend(head, added))
+      put(math.min(hunk.row, count - 1), hunk.row < count, vim.list_extend(head, added))
     end
   end
   if on_top > 0 then

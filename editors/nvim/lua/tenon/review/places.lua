@@ -6,6 +6,8 @@ local diff = vim.text.diff or vim.diff
 
 local M = {}
 
+local FARTHEST_DRIFT = 20 -- lines
+
 ---@param buf integer
 ---@return string[]
 local function lines_of(buf)
@@ -34,7 +36,7 @@ local function anchor(file, lines)
   local drift = 0
   for _, hunk in ipairs(file.hunks) do
     local row = hunk.line - 1 + drift
-    for distance = 0, math.max(#lines, row) do
+    for distance = 0, FARTHEST_DRIFT do
       local found = holds(lines, row + distance, hunk.removed) and distance
         or holds(lines, row - distance, hunk.removed) and -distance
       if found then
@@ -47,18 +49,19 @@ local function anchor(file, lines)
   file.base = table.concat(lines, '\n') .. '\n'
 end
 
+---Where the gap above a row is now.
 ---@param row integer
 ---@param changes integer[][]
+---@param pushed boolean Whether lines inserted into that gap come before it.
 ---@return integer
-local function moved(row, changes)
+local function moved(row, changes, pushed)
   local shift = 0
   for _, change in ipairs(changes) do
-    local from, removed, _, added = unpack(change)
-    local start = removed == 0 and from or from - 1
-    if row < start then
+    local start, removed, added = unpack(change)
+    if row < start or (row == start and not pushed) then
       break
     elseif row < start + removed then
-      return start + shift + math.min(row - start, math.max(added - 1, 0))
+      return start + shift + math.min(row - start, added)
     end
     shift = shift + added - removed
   end
@@ -69,19 +72,29 @@ end
 ---@param file tenon.ReviewFile
 ---@param buf integer
 function M.update(file, buf)
+  local stamp = buf .. ' ' .. vim.api.nvim_buf_get_changedtick(buf)
+  if file.stamp == stamp then
+    return
+  end
+  file.stamp = stamp
   local lines = lines_of(buf)
   if not file.base then
     anchor(file, lines)
   end
-  local now = table.concat(lines, '\n') .. '\n'
-  local changes = diff(file.base, now, { result_type = 'indices', linematch = 60 }) --[[@as integer[][] ]]
+  local found =
+    diff(file.base, table.concat(lines, '\n') .. '\n', { result_type = 'indices', linematch = 60 })
+  local changes = vim.tbl_map(function(change)
+    local from, removed, _, added = unpack(change)
+    return { removed == 0 and from or from - 1, removed, added }
+  end, found --[[@as integer[][] ]])
   for _, hunk in ipairs(file.hunks) do
-    hunk.row = math.max(math.min(moved(hunk.base_row, changes), #lines), 0)
-    hunk.after = hunk.row
-    if #hunk.removed > 0 then
-      hunk.after = math.min(moved(hunk.base_row + #hunk.removed - 1, changes) + 1, #lines)
-    end
-    hunk.touched = not holds(lines, hunk.row, hunk.removed)
+    local first, after = hunk.base_row, hunk.base_row + #hunk.removed
+    hunk.row = math.max(math.min(moved(first, changes, true), #lines), 0)
+    hunk.after = math.max(math.min(moved(after, changes, false), #lines), hunk.row)
+    -- As in the server's merge, a change on an adjacent line counts too.
+    hunk.touched = vim.iter(changes):any(function(change)
+      return change[1] <= after and change[1] + change[2] >= first
+    end)
   end
 end
 

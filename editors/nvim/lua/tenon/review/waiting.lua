@@ -11,17 +11,21 @@ local M = {}
 ---@field base_row integer Where it starts in the file's `base`.
 ---@field row integer Where it starts now, from 0.
 ---@field after integer The row after its removed lines.
----@field touched? boolean Whether the user has changed those.
+---@field touched? boolean Whether the user has changed those, or their neighbours.
 ---@field verdict? 'accepted'|'rejected'
 ---@field reason? string
----@field drawn? { width: integer, rows: string[][][] }
+---@field drawn? { key: string, rows: tenon.Row[] }
+---@field height? integer The rows that it takes on the screen.
 
 ---@class tenon.ReviewFile
 ---@field label string
----@field path string
+---@field uri string
+---@field path string With links followed.
+---@field note? string Whether it is to be created or deleted.
 ---@field hunks tenon.Hunk[]
 ---@field review tenon.Review
 ---@field base? string The buffer's text when the hunks were first shown.
+---@field stamp? string The buffer and its version when the hunks were last placed.
 
 ---@class tenon.Review
 ---@field task string
@@ -31,14 +35,38 @@ local M = {}
 
 ---@type tenon.Review[]
 M.reviews = {}
+---@type table<string, boolean> The tasks whose review the user has gone into during this turn.
+M.entered = {}
+
+---A deletion comes as a diff alone. It is shown in the file that holds just those lines.
+---@param approval any
+---@return table? file
+local function deletion(approval)
+  local name, body = (approval.diff or ''):match('^%-%-%- a/([^\n]+)\n%+%+%+ /dev/null\n[^\n]*(.*)')
+  local path, removed = name and vim.fn.fnamemodify(name, ':p'), {}
+  for line in (body or ''):gmatch('\n%-([^\r\n]*)') do
+    table.insert(removed, line)
+  end
+  if #removed > 0 and vim.fn.getftype(path) == 'file' and vim.deep_equal(vim.fn.readfile(path), removed) then
+    local hunk = { id = 1, line = 1, removed = removed, added = {} }
+    return { path = name, uri = vim.uri_from_fname(path), hunks = { hunk }, note = ' deletes this file' }
+  end
+end
 
 ---@param task string
 ---@param approval any
 ---@return tenon.Review
 local function new_review(task, approval)
   local review = { task = task, approval = approval, files = {}, hunks = {} }
-  for _, proposed in ipairs(approval.files or {}) do
-    local file = { label = proposed.path, path = vim.uri_to_fname(proposed.uri), hunks = {}, review = review }
+  local files = next(approval.files or {}) and vim.list_slice(approval.files) or { deletion(approval) }
+  table.sort(files, function(one, other)
+    return one.path < other.path
+  end)
+  for _, proposed in ipairs(files) do
+    local path = vim.fs.normalize(vim.fn.resolve(vim.uri_to_fname(proposed.uri)), { expand_env = false })
+    local file = { label = proposed.path, uri = proposed.uri, path = path, hunks = {}, review = review }
+    local is_new = vim.startswith(proposed.uri, 'file:') and not vim.uv.fs_stat(path)
+    file.note = proposed.note or is_new and ' creates this file' or nil
     table.insert(review.files, file)
     for _, given in ipairs(proposed.hunks) do
       local row = given.line - 1
@@ -80,11 +108,14 @@ local function follow(event, task, known)
     drop(task, event.id)
   elseif event.type == 'turn_ended' or event.type == 'server_stopped' then
     drop(task)
+    M.entered = task and vim.tbl_extend('force', M.entered, { [task] = false }) or {}
   elseif event.type == 'history' then
+    local entered = M.entered[task]
     known = drop(task)
     for _, past in ipairs(event.running and event.events or {}) do
       follow(past, task, known)
     end
+    M.entered[task] = entered
   else
     return false
   end

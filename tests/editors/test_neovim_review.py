@@ -1,0 +1,291 @@
+import pytest
+
+from support import block, call, done, edit, wait_for
+from support.neovim_bench import open_bench
+
+WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+TEXT = "".join(f"{word}\n" for word in WORDS)
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    with open_bench(tmp_path_factory.mktemp("review")) as bench:
+        yield bench
+
+
+@pytest.fixture
+def nvim(bench):
+    yield bench
+    bench.reset()
+
+
+def three_hunks(name):
+    diff = block("two", "2") + block("five", "five\n5½") + block("eight\nnine", "nine")
+    return call("replace_in_file", path=name, diff=diff)
+
+
+def picture(nvim):
+    """The screen, with headings cut to their numbers."""
+    return [row.split("  ")[0] for row in nvim.screen if not row.startswith(("\\", "]h", ":Tenon"))]
+
+
+def removed(nvim):
+    marks = nvim.api.api.buf_get_extmarks(0, -1, 0, -1, {"details": True})
+    spans = [(row, more["end_row"]) for _, row, _, more in marks if more.get("hl_group") == "TenonRemoved"]
+    return [line for first, after in spans for line in nvim.lines[first:after]]
+
+
+def review(nvim, action):
+    nvim.keys(f"<Cmd>lua require('tenon.review').{action}<CR>")
+
+
+def test_hunks_show_in_the_buffer_and_follow_the_typing(nvim):
+    nvim.open("typing.txt", TEXT)
+    window = nvim.api.current.window
+    nvim.keys("Ozer")
+    nvim.keys("o<CR>half")
+    nvim.propose(three_hunks("typing.txt"), done())
+    assert (nvim.api.current.window, nvim.eval("mode()")) == (window, "i")
+    nvim.keys(" way<CR>more")
+    assert nvim.lines == ["zero", "half way", "more", *WORDS]
+    assert picture(nvim) == [
+        *("zero", "half way", "more", "one"),
+        *("Tenon 1/3", "two", "2", "three", "four", "five"),
+        *("Tenon 2/3", "5½", "six", "seven"),
+        *("Tenon 3/3", "eight", "nine"),
+    ]
+    assert removed(nvim) == ["two", "eight"]
+
+    nvim.keys("<Esc>:Tenon approve<CR>")
+    assert not nvim.finish().is_error
+    edited = ["zero", "half way", "more", "one", "2", "three", "four", "five", "5½", "six", "seven", "nine"]
+    assert nvim.screen == nvim.lines == edited
+    assert nvim.disk("typing.txt") == TEXT.encode()
+    nvim.keys("u")
+    assert nvim.lines == ["zero", "half way", "more", *WORDS]
+
+
+def test_the_model_learns_what_was_kept_and_why_not_the_rest(nvim):
+    nvim.open("partly.txt", TEXT)
+    nvim.propose(three_hunks("partly.txt"), done())
+    nvim.keys(":Tenon review<CR>")
+    nvim.keys("\\a")
+    assert "Tenon 1/3  accepted" in nvim.screen
+    assert nvim.lines == WORDS
+    nvim.keys("\\wno fractions<CR>")
+    assert "Tenon 2/3  rejected" in nvim.screen
+    assert "5½" not in nvim.screen
+    nvim.keys("\\a")
+    told = nvim.finish().text
+    assert nvim.disk("partly.txt") == b"one\n2\nthree\nfour\nfive\nsix\nseven\nnine\n"
+    rejected = told.partition("rejected and not applied")[2].splitlines()
+    assert [line for line in rejected if line[:1] in "+-" and line[:3] not in ("+++", "---", "")] == ["+5½"]
+    assert "partly.txt:6: no fractions" in told
+    nvim.keys("u")
+    assert nvim.lines == WORDS
+
+
+def test_a_verdict_can_be_changed_and_stands_when_the_rest_is_approved(nvim):
+    nvim.open("verdict.txt", TEXT)
+    nvim.propose(three_hunks("verdict.txt"), done())
+    nvim.keys(":Tenon review<CR>")
+    nvim.keys("\\a2G\\r:Tenon approve<CR>")
+    nvim.finish()
+    assert nvim.disk("verdict.txt") == b"one\ntwo\nthree\nfour\nfive\n5\xc2\xbd\nsix\nseven\nnine\n"
+
+
+def test_rejecting_everything_changes_nothing(nvim):
+    nvim.open("none.txt", TEXT)
+    nvim.propose(three_hunks("none.txt"), done())
+    review(nvim, "reject_all('leave it')")
+    result = nvim.finish()
+    assert result.is_error
+    assert "leave it" in result.text
+    assert nvim.screen == WORDS
+    assert nvim.disk("none.txt") == TEXT.encode()
+
+
+@pytest.mark.parametrize("typing", ["2GA!<Esc>", "3GA!<Esc>", "2Gdd"])
+def test_typing_in_or_beside_a_hunk_is_flagged_and_wins(nvim, typing):
+    nvim.open("clash.txt", TEXT)
+    nvim.propose(edit("clash.txt", "two", "2"), done())
+    assert "Your typing" not in "".join(nvim.screen)
+    nvim.keys(typing)
+    typed = nvim.lines
+    assert "Your typing touches this hunk" in "".join(nvim.screen)
+    assert removed(nvim) == [line for line in typed if line.startswith("two")]
+    review(nvim, "accept_all()")
+    assert "Nothing was applied" in nvim.finish().text
+    assert nvim.lines == typed
+
+
+def test_marks_survive_a_formatter_that_replaces_every_line(nvim):
+    nvim.open("format.txt", TEXT)
+    nvim.propose(edit("format.txt", "five", "5"), done())
+    nvim.api.current.buffer[:] = ["# heading", "", *WORDS]
+    wait_for(lambda: removed(nvim) == ["five"])
+    assert picture(nvim)[6:9] == ["Tenon 1/1", "five", "5"]
+
+
+def test_hunks_land_on_the_right_lines_of_a_file_that_changed_on_disk(nvim):
+    nvim.open("behind.txt", "five\nsix\n")
+    nvim.project.write("behind.txt", TEXT)
+    nvim.propose(edit("behind.txt", "five", "five\nand"), done())
+    assert picture(nvim)[4:8] == ["five", "Tenon 1/1", "and", "six"]
+
+
+def test_the_users_keys_stay_theirs_and_a_cancel_clears_the_review(nvim):
+    nvim.open("keys.txt", TEXT)
+    nvim.command(r"nnoremap <buffer> \a <Cmd>let b:mine = 1<CR>")
+    before = nvim.api.api.buf_get_keymap(0, "n")
+    nvim.propose(three_hunks("keys.txt"))
+    assert nvim.api.api.buf_get_keymap(0, "n") == before
+    assert "Tenon 1/3  :Tenon review  :Tenon approve  :Tenon reject" in nvim.screen
+    nvim.keys(":Tenon review<CR>")
+    nvim.keys("\\a")
+    assert nvim.eval("b:mine")
+    assert not any("accepted" in row or "\\a " in row for row in nvim.screen)
+    nvim.keys(":Tenon cancel<CR>")
+    nvim.await_event("turn_ended")
+    assert nvim.screen == WORDS
+    assert nvim.api.api.buf_get_keymap(0, "n") == before
+
+
+def test_a_hunk_off_the_screen_is_shown_before_it_is_decided(nvim):
+    nvim.open("long.txt", "".join(f"line {number}\n" for number in range(300)))
+    nvim.propose(edit("long.txt", "line 250", "changed"), done())
+    review(nvim, "accept_hunk()")
+    assert "changed" in nvim.screen
+    assert nvim.lua("return require('tenon.review').is_waiting()")
+    nvim.keys("\\a")
+    nvim.finish()
+    assert nvim.lines[250] == "changed"
+
+
+def test_wide_and_tall_hunks_can_be_read_whole(nvim):
+    nvim.open("wide.txt", "first\n")
+    wide = "宽" * 100 + "\x1b[0m end"
+    content = "".join(f"{line}\n" for line in [wide, *range(200)])
+    nvim.propose(edit("wide.txt", "first", content), done())
+    nvim.keys(":Tenon review<CR>")
+    screen = nvim.screen
+    assert screen[0].startswith("Tenon 1/1")
+    assert "宽" * 100 + "^[[0m end" in "".join(screen)
+    assert any("lines in all" in row for row in screen)
+    nvim.keys("\\v")
+    assert nvim.lines[:201] == content.splitlines()
+    nvim.keys("q")
+    assert nvim.lines == ["first"]
+
+
+@pytest.mark.parametrize("key", ["a", "r"])
+def test_a_new_file_opens_only_when_asked_for(nvim, key):
+    name = f"new {key}/新 $HOME.txt"
+    nvim.open("here.txt", "here\n")
+    nvim.propose(call("write_to_file", path=name, content="hi\nthere\n"), done())
+    assert nvim.screen == ["here"]
+    nvim.keys(":Tenon review<CR>")
+    assert picture(nvim)[:3] == ["Tenon 1/1 creates this file", "hi", "there"]
+    assert not nvim.project.exists(f"new {key}")
+    nvim.keys("\\" + key)
+    nvim.finish()
+    if key == "a":
+        assert nvim.screen == ["hi", "there"]
+        assert nvim.disk(name) == b"hi\nthere\n"
+    else:
+        assert nvim.screen == ["here"]
+        assert not nvim.project.exists(f"new {key}")
+        assert not nvim.api.funcs.bufexists(name)
+
+
+def test_a_move_and_a_deletion(nvim):
+    nvim.open("old.txt", "one\r\n-two\r\n")
+    move = call("move_file", path="old.txt", new_path="moved.txt")
+    nvim.propose(move, call("delete_file", path="moved.txt"), done())
+    review(nvim, "accept_all()")
+    nvim.await_event("approval_asked")
+    assert nvim.eval("bufname()") == "moved.txt"
+    assert picture(nvim) == ["Tenon 1/1 deletes this file", "one", "-two"]
+    assert removed(nvim) == ["one", "-two"]
+    review(nvim, "accept_hunk()")
+    assert not nvim.finish().is_error
+    assert not nvim.project.exists("moved.txt")
+    nvim.keys(":checktime<CR>")
+    assert nvim.lines == [""]
+
+
+RENAMER = """
+local uris = ...
+return vim.lsp.start({ name = 'renamer', root_dir = vim.fn.getcwd(), cmd = function(dispatchers)
+  local changes, closing = {}, false
+  for _, uri in ipairs(uris) do
+    changes[uri] = vim.tbl_map(function(line)
+      local range = { start = { line = line, character = 0 }, ['end'] = { line = line, character = 3 } }
+      return { range = range, newText = 'new' }
+    end, { 0, 2 })
+  end
+  local answers = {
+    initialize = { capabilities = { renameProvider = true } },
+    ['textDocument/rename'] = { changes = changes },
+  }
+  return {
+    request = function(method, _, reply)
+      vim.schedule(function() reply(nil, answers[method]) end)
+      return true, 1
+    end,
+    notify = function(method) return method ~= 'exit' or dispatchers.on_exit(0, 0) end,
+    is_closing = function() return closing end,
+    terminate = function() closing = true end,
+  }
+end })
+"""
+
+
+def test_a_rename_is_reviewed_file_by_file(nvim):
+    names = ["r1.txt", "r2.txt", "r3.txt"]
+    for name in names:
+        nvim.project.write(name, "old\n-\nold\n")
+    nvim.open("r1.txt")
+    client = nvim.lua(RENAMER, [nvim.project.uri(name) for name in names])
+    nvim.propose(call("rename_symbol", path="r1.txt", line=1, symbol="old", new_name="new"), done())
+    nvim.keys(":Tenon review<CR>")
+    nvim.keys("[h")
+    assert nvim.eval("[bufname(), line('.')]") == ["r3.txt", 3]
+    nvim.keys("]h\\f")
+    assert nvim.eval("bufname()") == "r2.txt"
+    review(nvim, "reject_file('generated')")
+    assert picture(nvim) == ["Tenon 5/6", "old", "new", "-", "Tenon 6/6", "old", "new"]
+    nvim.keys("\\a\\r")
+    told = nvim.finish().text
+    nvim.lua("vim.lsp.get_client_by_id(...):stop()", client)
+    assert [nvim.disk(name) for name in names] == [b"new\n-\nnew\n", b"old\n-\nold\n", b"new\n-\nold\n"]
+    assert "r2.txt: generated" in told
+    assert told.count("+new") == 3
+
+
+def test_diff_lists_the_changes_where_they_are_now(nvim):
+    nvim.open("listed.txt", TEXT)
+    nvim.project.write("from.txt", "x\n")
+    nvim.project.write("gone.txt", "x\n")
+    others = [
+        call("write_to_file", path="made.txt", content="made\n"),
+        call("move_file", path="from.txt", new_path="to.txt"),
+        call("delete_file", path="gone.txt"),
+    ]
+    nvim.start(three_hunks("listed.txt"), *others, done())
+    for _ in range(4):
+        nvim.await_event("approval_asked")
+        review(nvim, "accept_all()")
+    nvim.finish()
+    nvim.keys("ggOtyped<Esc>:Tenon diff<CR>")
+    items = wait_for(nvim.api.funcs.getqflist, "the list")
+    assert [(nvim.api.funcs.bufname(item["bufnr"]), item["lnum"], item["text"]) for item in items] == [
+        ("listed.txt", 3, "2"),
+        ("listed.txt", 7, "5½"),
+        ("listed.txt", 10, "(removed) eight"),
+        ("made.txt", 1, "created"),
+        ("to.txt", 1, "moved from from.txt"),
+        ("gone.txt", 1, "deleted"),
+    ]
+    nvim.keys("j<CR>")
+    assert nvim.api.current.line == "5½"
