@@ -9,6 +9,7 @@ local api = vim.api
 local M = {}
 
 local DEBOUNCE_MS = 100
+M.MOST_BYTES = 20 * 1024 * 1024
 
 ---@class tenon.Document What the server was last sent.
 ---@field uri string
@@ -20,16 +21,8 @@ local client
 ---@type table<integer, tenon.Document>
 local documents = {}
 local version, scheduled, last_state = 0, false, nil
-
----@param buf integer
----@return boolean
-local function is_file(buf)
-  local name = api.nvim_buf_get_name(buf)
-  return vim.bo[buf].buftype == ''
-    and name ~= ''
-    and not name:find('^%a[%w+.-]+://')
-    and vim.fn.isdirectory(name) == 0
-end
+---@type integer? The window in which the user last was in a file.
+local file_window
 
 ---@param to vim.lsp.Client
 ---@param buf integer
@@ -40,14 +33,15 @@ end
 
 ---@param to vim.lsp.Client
 ---@param buf integer
+---@param uri string
 ---@return boolean sent
-local function send_text(to, buf)
+local function send_text(to, buf, uri)
   local options = vim.bo[buf]
   local stamp = ('%d %s %s'):format(api.nvim_buf_get_changedtick(buf), options.fileformat, options.endofline)
   if documents[buf] and documents[buf].stamp == stamp then
     return false
   end
-  local uri, content = vim.uri_from_bufnr(buf), text.of(buf)
+  local content = text.of(buf)
   local separator = text.separator(content)
   if documents[buf] and documents[buf].separator ~= separator then
     close(to, buf) -- The server settles what ends a line when a document opens.
@@ -67,13 +61,28 @@ local function send_text(to, buf)
   return true
 end
 
----@return { visibleFiles: string[], openTabs: string[], unsaved: string[] }
+local function note_window()
+  if M.uri(api.nvim_get_current_buf()) then
+    file_window = api.nvim_get_current_win()
+  end
+end
+
+---@return integer[] windows This tab page's. The user's file comes first, also while they are in the panel.
+local function windows()
+  note_window()
+  local all = api.nvim_tabpage_list_wins(0)
+  local first = vim.list_contains(all, file_window) and file_window or vim.fn.win_getid(vim.fn.winnr('#'))
+  return vim.list_contains(all, first) and { first, unpack(all) } or all
+end
+
+---@return table state The parameters of `tenon/editorState`.
 local function current_state()
   local state = { visibleFiles = {}, openTabs = {}, unsaved = {} }
-  for _, win in ipairs({ api.nvim_get_current_win(), unpack(api.nvim_tabpage_list_wins(0)) }) do
+  for _, win in ipairs(windows()) do
     local uri = M.uri(api.nvim_win_get_buf(win))
     if uri and not vim.list_contains(state.visibleFiles, uri) then
       table.insert(state.visibleFiles, uri)
+      state.cursor = state.cursor or { uri = uri, line = api.nvim_win_get_cursor(win)[1] - 1 }
     end
   end
   for _, buf in ipairs(api.nvim_list_bufs()) do
@@ -89,9 +98,17 @@ local function current_state()
 end
 
 ---@param buf integer
----@return string? uri Only for an ordinary file.
+---@return string? uri Only for an ordinary file, or an unnamed buffer that the user has written in.
 function M.uri(buf)
-  return is_file(buf) and vim.uri_from_bufnr(buf) or nil
+  buf = buf == 0 and api.nvim_get_current_buf() or buf
+  local name, options = api.nvim_buf_get_name(buf), vim.bo[buf]
+  local bytes = api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf))
+  if options.buftype ~= '' or bytes > M.MOST_BYTES then
+    return nil
+  elseif name == '' then
+    return options.buflisted and (options.modified or bytes > 1) and 'untitled:' .. buf or nil
+  end
+  return not name:find('^%a[%w+.-]+://') and vim.fn.isdirectory(name) == 0 and vim.uri_from_bufnr(buf) or nil
 end
 
 ---@param uri string
@@ -112,6 +129,15 @@ function M.distrust(buf)
   end
 end
 
+---@param method string One of Tenon's own.
+---@param params table
+function M.notify(method, params)
+  if client and not client:is_stopped() then
+    ---@diagnostic disable-next-line: param-type-mismatch
+    client:notify(method, params)
+  end
+end
+
 ---Sends all that has changed.
 function M.flush()
   if not client or client:is_stopped() then
@@ -124,8 +150,9 @@ function M.flush()
   end
   local sent = false
   for _, buf in ipairs(api.nvim_list_bufs()) do
-    if api.nvim_buf_is_loaded(buf) and is_file(buf) then
-      sent = send_text(client, buf) or sent
+    local uri = api.nvim_buf_is_loaded(buf) and M.uri(buf)
+    if uri then
+      sent = send_text(client, buf, uri) or sent
       if not vim.lsp.buf_is_attached(buf, client.id) then
         vim.lsp.buf_attach_client(buf, client.id)
       end
@@ -134,8 +161,7 @@ function M.flush()
   local state = current_state()
   if sent or not vim.deep_equal(state, last_state) then
     last_state = state
-    ---@diagnostic disable-next-line: param-type-mismatch
-    client:notify('tenon/editorState', state)
+    M.notify('tenon/editorState', state)
   end
 end
 
@@ -149,11 +175,28 @@ local function flush_soon()
   end
 end
 
+---Neovim's own requests, such as for code actions, must not overtake the text, and must use its URI.
+---@param started vim.lsp.Client
+local function flush_before_requests(started)
+  local request = started.request
+  started.request = function(self, method, params, handler, buf)
+    if vim.startswith(method, 'textDocument/') then
+      M.flush()
+      if params and vim.tbl_get(params, 'textDocument', 'uri') == 'file://' then
+        params = vim.tbl_deep_extend('force', params, { textDocument = { uri = M.uri(buf or 0) } })
+      end
+    end
+    return request(self, method, params, handler, buf)
+  end
+end
+
 ---@param started vim.lsp.Client
 function M.follow(started)
   client, documents, last_state = started, {}, nil
   started.server_capabilities.textDocumentSync = { openClose = false, change = 0 }
+  flush_before_requests(started)
   local group = api.nvim_create_augroup('tenon.documents', {})
+  api.nvim_create_autocmd('WinLeave', { group = group, callback = note_window })
   -- stylua: ignore
   api.nvim_create_autocmd({
     'BufAdd', 'BufDelete', 'BufEnter', 'BufFilePost', 'BufNewFile', 'BufReadPost', 'BufUnload', 'BufWinEnter',

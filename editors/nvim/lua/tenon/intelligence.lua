@@ -1,5 +1,24 @@
+-- Lends the server what the editor knows, from the moment it starts.
+local diagnostics = require('tenon.intelligence.diagnostics')
+local events = require('tenon.events')
+
 local M = {}
 
-function M.setup() end
+local listening = false
+
+function M.setup()
+  if listening then
+    return
+  end
+  listening = true
+  require('tenon.suggest').setup()
+  events.listen(function(event)
+    if event.type == 'server_started' then
+      diagnostics.follow()
+    elseif event.type == 'server_stopped' then
+      diagnostics.stop()
+    end
+  end)
+end
 
 return M

@@ -1,8 +1,10 @@
 -- Answers the server's requests, as docs/protocol.md describes them.
+local diagnostics = require('tenon.intelligence.diagnostics')
 local documents = require('tenon.documents')
 local events = require('tenon.events')
 local files = require('tenon.files')
 local patch = require('tenon.patch')
+local symbols = require('tenon.intelligence.symbols')
 local text = require('tenon.text')
 
 ---@param params { uri: string, sha256: string, edits: lsp.TextEdit[] }
@@ -22,12 +24,13 @@ local function apply_edit(params)
   end
   local was_clean = not options.modified
   patch.apply(buf, text.edited(old, params.edits))
-  if was_clean then
+  if was_clean and vim.api.nvim_buf_get_name(buf) ~= '' then
     local saved, problem = pcall(files.save_exactly, buf)
     if not saved then
       events.warn(('%s was edited but not saved: %s'):format(vim.fn.bufname(buf), problem))
     end
   end
+  diagnostics.refresh(buf)
   return { applied = true }
 end
 
@@ -37,6 +40,7 @@ local function reload(params)
     local buf = documents.buffer(uri)
     if buf and not vim.bo[buf].modified then
       files.reload(buf)
+      diagnostics.refresh(buf)
     end
   end
 end
@@ -68,4 +72,7 @@ return {
   ['tenon/applyEdit'] = handler(apply_edit),
   ['tenon/reload'] = handler(reload),
   ['tenon/move'] = handler(move),
+  ['tenon/diagnose'] = handler(diagnostics.diagnose),
+  ['tenon/navigate'] = handler(symbols.navigate),
+  ['tenon/rename'] = handler(symbols.rename),
 }

@@ -1,0 +1,113 @@
+-- The suggestion on show. It holds only for the text and the cursor that it was made for.
+local documents = require('tenon.documents')
+
+local api = vim.api
+
+local M = {}
+
+local namespace = api.nvim_create_namespace('tenon.suggestion')
+
+---@class tenon.Spot The cursor in Insert mode, in one version of a buffer.
+---@field buf integer
+---@field tick integer
+---@field row integer From 0.
+---@field before string The line up to the cursor.
+---@field after string
+
+---@type { spot: tenon.Spot, text: string }?
+local shown
+---@type { spot: tenon.Spot, text: string, length: integer }? Accepted, and about to be inserted.
+local accepted
+
+---@return tenon.Spot? spot None outside Insert mode, or outside a file.
+function M.spot()
+  local buf = api.nvim_get_current_buf()
+  if api.nvim_get_mode().mode:sub(1, 1) ~= 'i' or not documents.uri(buf) then
+    return nil
+  end
+  local row, column = unpack(api.nvim_win_get_cursor(0))
+  local line, tick = api.nvim_get_current_line(), api.nvim_buf_get_changedtick(buf)
+  return { buf = buf, tick = tick, row = row - 1, before = line:sub(1, column), after = line:sub(column + 1) }
+end
+
+---@return boolean cleared
+function M.clear()
+  local was = shown
+  shown = nil
+  if was and api.nvim_buf_is_valid(was.spot.buf) then
+    api.nvim_buf_clear_namespace(was.spot.buf, namespace, 0, -1)
+  end
+  return was ~= nil
+end
+
+---@param spot tenon.Spot
+---@param text string
+function M.show(spot, text)
+  M.clear()
+  if text == '' then
+    return
+  end
+  shown = { spot = spot, text = text:gsub('\r\n?', '\n') }
+  api.nvim_set_hl(0, 'TenonSuggestion', { link = 'ComplHint', default = true })
+  local lines = {}
+  for line in vim.gsplit(shown.text:gsub('\t', (' '):rep(vim.bo[spot.buf].tabstop)), '\n') do
+    table.insert(lines, { { line, 'TenonSuggestion' } })
+  end
+  api.nvim_buf_set_extmark(spot.buf, namespace, spot.row, #spot.before, {
+    virt_text = table.remove(lines, 1),
+    virt_text_pos = 'inline',
+    virt_lines = lines,
+    hl_mode = 'combine',
+  })
+end
+
+---@param spot tenon.Spot
+---@param earlier tenon.Spot
+---@return string? typed None if the line differs in any other way.
+local function typed_since(spot, earlier)
+  local same_line = spot.buf == earlier.buf and spot.row == earlier.row and spot.after == earlier.after
+  if same_line and vim.startswith(spot.before, earlier.before) then
+    return spot.before:sub(#earlier.before + 1)
+  end
+end
+
+---Shortens the suggestion if the user has typed along it, and drops it after any other change.
+---@return boolean remains
+function M.follow()
+  local spot = shown and M.spot()
+  local typed = shown and spot and typed_since(spot, shown.spot)
+  if shown and spot and typed and typed ~= '' and vim.startswith(shown.text, typed) then
+    M.show(spot, shown.text:sub(#typed + 1))
+  elseif shown and not vim.deep_equal(spot, shown.spot) then
+    M.clear()
+  end
+  return shown ~= nil
+end
+
+---The text goes in through the typeahead: an `expr` mapping may not edit, and later keys must come after it.
+---@param length fun(text: string): integer How many bytes to take.
+---@return boolean accepted
+function M.accept(length)
+  -- Keys that come in a burst fire no autocommand between them.
+  if not M.follow() or not shown then
+    return false
+  end
+  accepted = { spot = shown.spot, text = shown.text, length = length(shown.text) }
+  local close_menu = vim.fn.pumvisible() == 1 and '<C-x><C-z>' or ''
+  api.nvim_feedkeys(vim.keycode(close_menu .. "<Cmd>lua require('tenon.ghost').insert()<CR>"), 'in', false)
+  return true
+end
+
+function M.insert()
+  local taken, spot = accepted, M.spot()
+  accepted = nil
+  if not (taken and spot and typed_since(spot, taken.spot) == '') then
+    return
+  end
+  local lines, column = vim.split(taken.text:sub(1, taken.length), '\n'), #spot.before
+  api.nvim_buf_set_text(spot.buf, spot.row, column, spot.row, column, lines)
+  api.nvim_win_set_cursor(0, { spot.row + #lines, (#lines == 1 and column or 0) + #lines[#lines] })
+  M.show(assert(M.spot()), taken.text:sub(taken.length + 1))
+end
+
+return M

@@ -1,0 +1,134 @@
+-- Answers `tenon/navigate` and `tenon/rename` through the user's own language servers.
+local servers = require('tenon.intelligence.servers')
+
+local M = {}
+
+local START_MS, REGISTER_MS, ANSWER_MS = 10000, 500, 15000 -- The server waits 30 seconds in all.
+
+---@class tenon.Symbol
+---@field uri string
+---@field position lsp.Position In UTF-16.
+
+---@class tenon.Answer
+---@field client vim.lsp.Client
+---@field result? any
+---@field problem? string
+
+---@param buf integer
+---@param position lsp.Position In UTF-16.
+---@param encoding 'utf-8'|'utf-16'|'utf-32'
+---@return lsp.Position
+local function recoded(buf, position, encoding)
+  local line = vim.api.nvim_buf_get_lines(buf, position.line, position.line + 1, false)[1] or ''
+  local byte = vim.str_byteindex(line, 'utf-16', position.character, false)
+  return { line = position.line, character = vim.str_utfindex(line, encoding, byte, false) }
+end
+
+---Asks every server that can answer, all at once.
+---@async
+---@param method vim.lsp.protocol.Method.ClientToServer.Request
+---@param symbol tenon.Symbol
+---@param more table Further parameters.
+---@return tenon.Answer[]? answers None if there is no such server.
+local function ask(method, symbol, more)
+  local buf = servers.open(symbol.uri, START_MS)
+  local function is_offered() -- A server may register a method just after it starts.
+    return buf and #servers.of(buf, method) > 0
+  end
+  if not buf or not servers.await(is_offered, REGISTER_MS) then
+    return nil
+  end
+  ---@type tenon.Answer[], table<tenon.Answer, integer>
+  local answers, pending = {}, {}
+  for _, client in ipairs(servers.of(buf, method)) do
+    local answer = { client = client, problem = 'no answer in time' }
+    local params = vim.tbl_extend('error', more, {
+      textDocument = { uri = vim.uri_from_bufnr(buf) },
+      position = recoded(buf, symbol.position, client.offset_encoding),
+    })
+    local _, id = client:request(method, params, function(err, result)
+      answer.result, answer.problem, pending[answer] = result, err and err.message, nil
+    end, buf)
+    pending[answer] = id
+    table.insert(answers, answer)
+  end
+  servers.await(function()
+    return vim.iter(pairs(pending)):all(function(answer)
+      return answer.client:is_stopped()
+    end)
+  end, ANSWER_MS)
+  for answer, id in pairs(pending) do
+    answer.client:cancel_request(id)
+  end
+  return answers
+end
+
+---@param answers tenon.Answer[]
+local function raise_first_problem(answers)
+  for _, answer in ipairs(answers) do
+    if answer.problem then
+      error(('%s: %s'):format(answer.client.name, answer.problem), 0)
+    end
+  end
+end
+
+---@async
+---@param params { kind: 'definition'|'references', uri: string, position: lsp.Position }
+---@return { locations: { uri: string, line: integer }[] }?
+function M.navigate(params)
+  local more = params.kind == 'references' and { context = { includeDeclaration = true } } or {}
+  local answers = ask('textDocument/' .. params.kind, params, more)
+  if not answers then
+    return nil
+  end
+  local locations = {}
+  for _, answer in ipairs(answers) do
+    local found = answer.result or {}
+    for _, one in ipairs(vim.islist(found) and found or { found }) do
+      local range = one.targetSelectionRange or one.range
+      table.insert(locations, { uri = one.targetUri or one.uri, line = range.start.line })
+    end
+  end
+  if #locations == 0 then
+    raise_first_problem(answers)
+  end
+  return { locations = locations }
+end
+
+---@param edit lsp.WorkspaceEdit
+---@return table<string, lsp.TextEdit[]>
+local function edits_by_uri(edit)
+  if not edit.documentChanges then
+    return edit.changes or {}
+  end
+  local changes = {}
+  for _, change in ipairs(edit.documentChanges) do
+    if change.kind then
+      error(('the rename would also %s a file'):format(change.kind), 0)
+    end
+    local uri = change.textDocument.uri
+    changes[uri] = vim.list_extend(changes[uri] or {}, change.edits)
+  end
+  return changes
+end
+
+---Applies nothing: the server has the edits reviewed.
+---@async
+---@param params { uri: string, position: lsp.Position, newName: string }
+---@return { encoding: string, changes: table<string, lsp.TextEdit[]> }?
+function M.rename(params)
+  local answers = ask('textDocument/rename', params, { newName = params.newName })
+  if not answers then
+    return nil
+  end
+  for _, answer in ipairs(answers) do
+    local changes = edits_by_uri(answer.result or {})
+    if next(changes) then
+      return { encoding = answer.client.offset_encoding, changes = changes }
+    end
+  end
+  raise_first_problem(answers)
+  return { encoding = 'utf-16', changes = vim.empty_dict() }
+end
+
+return M
