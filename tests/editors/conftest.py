@@ -7,17 +7,39 @@ import pytest
 from support import TENON, require, wait_for
 
 PLUGIN = Path(__file__).parents[2] / "editors" / "nvim"
+SCREEN = """
+vim.cmd.redraw()
+local rows = {}
+for row = 1, vim.o.lines do
+  local cells = {}
+  for column = 1, vim.o.columns do
+    cells[column] = vim.fn.screenstring(row, column)
+  end
+  rows[row] = table.concat(cells)
+end
+return table.concat(rows, '\\n')
+"""
 
 
 class Neovim:
     """A real Neovim with the plugin, used through its keyboard."""
 
     def __init__(self):
+        self.start()
+
+    def start(self):
         arguments = [require("nvim"), "--clean", "--embed", "--headless", "-n"]
         self.api = pynvim.attach("child", argv=[*arguments, "--cmd", f"let &rtp .= ',{PLUGIN}'"])
         self.lua = self.api.exec_lua
         self.command = self.api.command
         self.setup(cmd=[TENON, "serve"])
+
+    def quit(self):
+        error = self.api.vvars["errmsg"]
+        with contextlib.suppress(EOFError, OSError):
+            self.command("qall!")
+        self.api.close()
+        assert not error
 
     def setup(self, **options):
         self.lua("require('tenon').setup(...)", options)
@@ -40,7 +62,17 @@ class Neovim:
 
     @property
     def status(self):
-        return self.api.eval("getwinvar(bufwinid('tenon://task'), '&winbar')")
+        return self.lua("return require('tenon').status()")
+
+    @property
+    def screen(self):
+        return self.lua(SCREEN)
+
+    def see(self, text):
+        try:
+            wait_for(lambda: text in self.screen, repr(text))
+        except AssertionError as error:
+            raise AssertionError(f"{error}. The screen:\n{self.screen}") from None
 
     def await_approval(self, title):
         wait_for(
@@ -63,8 +95,4 @@ def nvim(project, monkeypatch, tmp_path):
     monkeypatch.chdir(project.root)
     editor = Neovim()
     yield editor
-    error = editor.api.vvars["errmsg"]
-    with contextlib.suppress(EOFError, OSError):
-        editor.command("qall!")
-    editor.api.close()
-    assert not error
+    editor.quit()

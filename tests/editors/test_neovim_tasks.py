@@ -1,11 +1,15 @@
+import os
+import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
-from support import call, done, edit, wait_for
+from support import TENON, Reply, call, done, edit, require, wait_for
 
+ROOT = Path(__file__).parents[2]
 PROMPT = "请阅读当前目录下的 rfc.md，并完成其中的各项任务"
 CHECK = [sys.executable, "-B", "-m", "unittest", "-q"]
 TEST = """import unittest
@@ -68,7 +72,7 @@ def test_an_approval_leaves_the_typist_alone_and_a_rejection_gives_its_reason(nv
     nvim.keys("d more")
     assert nvim.api.api.get_mode()["mode"] == "i"
     assert nvim.lines == ["one", "two", "three and more"]
-    assert ":Tenon approve" in nvim.status
+    nvim.see(":Tenon reject [reason]")
     nvim.keys("<Esc>:Tenon reject keep the words<CR>")
     nvim.await_end()
     assert "two" in service.requests[0].news
@@ -78,25 +82,113 @@ def test_an_approval_leaves_the_typist_alone_and_a_rejection_gives_its_reason(nv
 
 
 def test_a_question_a_follow_up_and_a_new_task(nvim, service):
-    service.script(call("ask_followup_question", question="Which colour?"), done(), done(), done())
+    question = call("ask_followup_question", question="Which colour?", options=["teal", "mauve"])
+    service.script(question, done(), done(), done())
     nvim.command("Tenon paint it")
-    wait_for(lambda: "Which colour?" in nvim.panel)
-    nvim.run("mauve")
+    nvim.see("2. mauve")
+    nvim.run("2")
     assert "mauve" in service.last.result.text
-    nvim.run("once more")
+    nvim.run("undo the rename in a.py")
     assert "paint it" in service.last.text
+    assert "undo the rename in a.py" in service.last.news
+    nvim.command("Tenon model other-model")
     nvim.command("Tenon new")
-    nvim.run("something else")
+    assert "paint it" not in nvim.panel
+    nvim.run("reject empty names")
     assert "paint it" not in service.last.text
+    assert "reject empty names" in service.last.news
+    assert service.last.body["model"] == "other-model"
+    assert nvim.api.funcs.getcompletion("Tenon m", "cmdline") == ["mcp", "model"]
+    assert nvim.api.funcs.getcompletion("Tenon undo ", "cmdline") == ["all"]
+    assert "other-model" in nvim.api.funcs.getcompletion("Tenon model ", "cmdline")
+
+
+def test_cancel_undo_and_redo(nvim, project, service):
+    project.configure(auto_approve=["read", "edit"])
+    project.write("a.txt", "one\n")
+    service.script(edit("a.txt", "one", "1"), Reply("Half of a long thought. " * 9, fault="stall"))
+    nvim.command("nmap <F2> <Plug>(tenon-cancel)")
+    nvim.command("let g:seen = [] | autocmd User TenonTurn* call add(g:seen, expand('<amatch>'))")
+    nvim.open("a.txt")
+    nvim.keys(":Tenon shorten<CR>")
+    nvim.see("Half of a long thought")
+    nvim.keys("<F2>")
+    nvim.see("Tenon: cancelled")
+    assert nvim.api.vars["seen"] == ["TenonTurnStarted", "TenonTurnEnded"]
+    assert nvim.lines == ["1"]
+    nvim.keys(":Tenon undo<CR>")
+    wait_for(lambda: nvim.lines == ["one"] and project.read("a.txt") == "one\n", "the undo")
+    nvim.keys(":Tenon redo<CR>")
+    wait_for(lambda: nvim.lines == ["1"], "the redo")
+
+
+def test_a_task_from_the_terminal_goes_on_after_a_crash_and_a_restart(nvim, project, service):
+    service.script(
+        done("From the terminal."), call("execute_command", command="echo hi"), done("Back."), done()
+    )
+    assert project.tenon("run", "first words").returncode == 0
+    nvim.setup(cmd=["sh", "-c", 'echo $$ > "$1"; exec "$0" serve', TENON, str(project.home / "pid")])
+    reopen_newest(nvim)
+    nvim.see("From the terminal.")
+    nvim.keys(":Tenon second words<CR>")
+    nvim.await_approval("echo hi")
+    os.kill(int((project.home / "pid").read_text()), signal.SIGKILL)
+    nvim.see("The server stopped (signal 9)")
+    assert "Approve?" not in nvim.panel
+    nvim.run("third words")
+    assert nvim.panel.count("The server stopped") == 1
+
+    nvim.quit()
+    nvim.start()
+    reopen_newest(nvim)
+    nvim.see("Back.")
+    nvim.run("fourth words")
+    for ordinal in ("first", "second", "third", "fourth"):
+        assert f"{ordinal} words" in service.last.text
+        assert nvim.panel.count(f"> {ordinal} words") == 1
+
+
+def reopen_newest(nvim):
+    nvim.lua("vim.ui.select = function(items, _, choose) choose(items[1]) end")
+    nvim.keys(":Tenon history<CR>")
+
+
+def test_the_documented_lines_load_the_plugin_and_take_no_key(project):
+    manual = (ROOT / "docs/neovim.md").read_text(encoding="utf-8")
+    init = project.write("init.lua", manual.split("```lua\n")[1].split("```")[0])
+    path = os.pathsep.join([str(Path(TENON).parent), os.environ["PATH"]])
+
+    def say(*options):
+        report = "lua io.write(vim.fn.execute('map | map!'), vim.fn.execute('command'), vim.fn.expand('%:t'))"
+        command = [require("nvim"), "--clean", "--headless", *options, "-c", report, "-c", "qall"]
+        done = subprocess.run(command, env=project.env | {"PATH": path}, capture_output=True, text=True)
+        assert done.stderr == ""
+        return done.stdout
+
+    def keys(said):
+        return {line[3:].split()[0] for line in said.splitlines() if re.match(r"[nxiovsc!] ", line)}
+
+    loaded = say("-u", init, "-c", "help tenon-options")
+    assert "Give Tenon a task" in loaded
+    assert loaded.endswith("tenon.txt")
+    added = keys(loaded) - keys(say("-c", "help"))
+    help_text = (ROOT / "editors/nvim/doc/tenon.txt").read_text(encoding="utf-8")
+    assert added == set(re.findall(r"<Plug>\(tenon-[a-z-]+\)", help_text))
+
+
+def test_the_help_tags_are_current(nvim, tmp_path):
+    folder = shutil.copytree(ROOT / "editors/nvim/doc", tmp_path / "doc")
+    nvim.command(f"helptags {folder}")
+    assert (folder / "tags").read_bytes() == (ROOT / "editors/nvim/doc/tags").read_bytes()
 
 
 def test_a_missing_server_gives_one_message(nvim, tmp_path):
-    alone = shutil.copytree(Path(__file__).parents[2] / "editors/nvim", tmp_path / "a/b/c/d/e/nvim")
+    alone = shutil.copytree(ROOT / "editors/nvim", tmp_path / "a/b/c/d/e/nvim")
     nvim.lua("vim.opt.rtp:prepend(...); vim.env.PATH = ''", str(alone))
     nvim.setup(settings={})
     nvim.keys(":Tenon go<CR>")
     said = nvim.api.command_output("messages")
-    assert said == "Tenon: `tenon` is not on PATH. Install it, or set `cmd` in setup()."
+    assert said == "Tenon: `tenon` is not on PATH. Install it, or see :help tenon-options."
 
 
 def test_a_server_that_dies_is_reported_and_started_again(nvim, service):

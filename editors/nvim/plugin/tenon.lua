@@ -3,16 +3,64 @@ if vim.g.loaded_tenon then
 end
 vim.g.loaded_tenon = true
 
+if vim.fn.has('nvim-0.11') == 0 then
+  return vim.api.nvim_create_user_command('Tenon', function()
+    vim.notify('Tenon needs Neovim 0.11 or newer.', vim.log.levels.ERROR)
+  end, { nargs = '*', range = true })
+end
+
 vim.api.nvim_create_user_command('Tenon', function(invocation)
-  if vim.fn.has('nvim-0.11') == 0 then
-    return vim.notify('Tenon needs Neovim 0.11 or newer.', vim.log.levels.ERROR)
-  end
   require('tenon.command').run(invocation)
 end, {
   nargs = '*',
   range = true,
   desc = 'Give Tenon a task, or answer it',
-  complete = function(lead, line)
-    return require('tenon.command').complete(lead, line)
+  complete = function(lead, line, position)
+    return require('tenon.command').complete(lead, line:sub(1, position))
   end,
 })
+
+---@param modes string|string[]
+---@param name string
+---@param action string|function
+local function plug(modes, name, action)
+  local words = name:gsub('[_ ]', '-')
+  vim.keymap.set(modes, ('<Plug>(tenon-%s)'):format(words), action, { desc = 'Tenon: ' .. words })
+end
+
+plug({ 'n', 'x' }, 'task', ':Tenon ')
+
+-- stylua: ignore
+for _, words in ipairs({
+  'chat', 'new', 'cancel', 'undo', 'undo all', 'redo', 'diff', 'history', 'plan', 'model', 'mcp', 'suggest', 'stop',
+  'review', 'approve', 'approve save', 'approve task', 'approve folder', 'reject',
+}) do
+  plug('n', words, ('<Cmd>Tenon %s<CR>'):format(words))
+end
+
+plug('n', 'toggle', function()
+  require('tenon.ui.chat').toggle()
+end)
+
+-- stylua: ignore
+for _, name in ipairs({
+  'accept_hunk', 'reject_hunk', 'reject_with_reason', 'accept_file', 'reject_file', 'accept_all', 'reject_all',
+  'next_hunk', 'previous_hunk',
+}) do
+  plug('n', name, function()
+    require('tenon.review')[name]()
+  end)
+end
+
+for _, name in ipairs({ 'trigger', 'accept', 'accept_word', 'accept_line', 'dismiss' }) do
+  plug('i', 'suggest_' .. name, function()
+    require('tenon.suggest')[name]()
+  end)
+end
+
+-- Later, so that a setup() after this file counts.
+vim.schedule(function()
+  if vim.g.tenon ~= nil then
+    require('tenon').autostart()
+  end
+end)

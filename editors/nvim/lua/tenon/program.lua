@@ -17,7 +17,7 @@ function M.find()
     if vim.fn.executable(chosen[1] or '') == 1 then
       return chosen
     end
-    return nil, ('cannot run %s. Correct `cmd` in setup().'):format(chosen[1])
+    return nil, ('cannot run %s. Correct `cmd`: see :help tenon-options.'):format(chosen[1])
   end
   local plugin = vim.fn.fnamemodify(vim.fn.resolve(debug.getinfo(1, 'S').source:sub(2)), ':p:h:h:h')
   for _, relative in ipairs(BESIDE) do
@@ -29,7 +29,7 @@ function M.find()
   if vim.fn.executable('tenon') == 1 then
     return { vim.fn.exepath('tenon'), 'serve' }
   end
-  return nil, '`tenon` is not on PATH. Install it, or set `cmd` in setup().'
+  return nil, '`tenon` is not on PATH. Install it, or see :help tenon-options.'
 end
 
 return M

@@ -25,13 +25,19 @@ local function stopped(code, signal)
     events.emit({ type = 'server_stopped' })
     local cause = signal ~= 0 and 'signal ' .. signal or 'exit code ' .. code
     local log = vim.fs.joinpath(vim.fn.stdpath('log') --[[@as string]], 'lsp.log')
-    events.warn(('The server stopped (%s); see %s. The next :Tenon TASK starts it again.'):format(cause, log))
+    events.warn(
+      ('The server stopped (%s); see %s. Your next message starts it again, and goes on with the task.'):format(
+        cause,
+        log
+      )
+    )
   end
 end
 
 ---@param command string[]
 ---@return boolean
 local function start(command)
+  require('tenon.ui.chat') -- A code action can start a task before any :Tenon.
   require('tenon.review').setup()
   require('tenon.intelligence').setup()
   local capabilities = vim.lsp.protocol.make_client_capabilities()
@@ -118,8 +124,9 @@ end
 ---@param method string
 ---@param params table
 ---@param callback? fun(result: any) Not called after an error, which the user is shown.
+---@param failed? fun() Called then instead.
 ---@return boolean sent
-function M.request(method, params, callback)
+function M.request(method, params, callback, failed)
   local folder = vim.fn.getcwd()
   return M.ensure(function(to)
     add_folder(to, folder)
@@ -127,6 +134,9 @@ function M.request(method, params, callback)
     ---@diagnostic disable-next-line: param-type-mismatch
     to:request(method, next(params) and params or vim.empty_dict(), function(err, result)
       if err then
+        if failed then
+          failed()
+        end
         events.warn(err.message)
       elseif callback then
         callback(result)
@@ -138,10 +148,11 @@ end
 ---@param name string
 ---@param argument table
 ---@param callback? fun(result: any)
+---@param failed? fun()
 ---@return boolean sent
-function M.execute(name, argument, callback)
+function M.execute(name, argument, callback, failed)
   local arguments = { next(argument) and argument or vim.empty_dict() }
-  return M.request('workspace/executeCommand', { command = name, arguments = arguments }, callback)
+  return M.request('workspace/executeCommand', { command = name, arguments = arguments }, callback, failed)
 end
 
 ---Changes settings until Neovim exits.

@@ -1,124 +1,140 @@
--- A window of text that never takes the focus.
+-- The panel's windows: where they open, what their bars say, and how they follow the text.
+local page = require('tenon.ui.page')
+local status = require('tenon.ui.status')
+
 local api = vim.api
 
 local M = {}
 
-local namespace = api.nvim_create_namespace('tenon.panel')
-local buf, status = -1, ''
+local WIDE = 120 -- columns
 
----@param change fun()
-local function edit(change)
-  if not api.nvim_buf_is_loaded(buf) then
-    if api.nvim_buf_is_valid(buf) then
-      api.nvim_buf_delete(buf, { force = true })
-    end
-    buf = api.nvim_create_buf(false, true)
-    api.nvim_buf_set_name(buf, 'tenon://task')
-    vim.bo[buf].undolevels = -1
-    vim.bo[buf].filetype = 'tenon'
-  end
-  vim.bo[buf].modifiable = true
-  change()
-  vim.bo[buf].modifiable = false
-end
-
----@return integer[]
-local function windows()
-  return vim.fn.win_findbuf(buf)
+---@param text string
+---@return string
+local function literal(text)
+  return (vim.fn.strtrans(text):gsub('%%', '%%%%'))
 end
 
 ---@param win integer
----@param more? boolean Whether the text goes on below the window.
-local function set_title(win, more)
-  vim.wo[win][0].winbar = (status == '' and 'Tenon' or 'Tenon: ' .. status) .. (more and '%=more below' or '')
+function M.plain(win)
+  local options = vim.wo[win][0]
+  options.wrap, options.linebreak, options.breakindent, options.smoothscroll = true, true, true, true
+  options.number, options.relativenumber, options.spell, options.list = false, false, false, false
+  options.diff, options.scrollbind, options.cursorbind, options.cursorline = false, false, false, false
+  options.signcolumn, options.foldcolumn, options.statuscolumn, options.colorcolumn = 'no', '0', '', ''
+  options.scrolloff, options.winbar = 0, ''
+  api.nvim_win_call(win, function()
+    vim.opt_local.fillchars =
+      vim.tbl_extend('force', vim.opt_global.fillchars:get(), { fold = ' ', eob = ' ' })
+  end)
 end
 
----@param text string Trusted: it becomes part of 'winbar'.
-function M.set_status(text)
-  status = text
-  for _, win in ipairs(windows()) do
-    set_title(win)
-  end
-end
-
----@return integer row The last one, from 0. Appended text goes there.
-function M.last_row()
-  return api.nvim_buf_is_loaded(buf) and api.nvim_buf_line_count(buf) - 1 or 0
-end
-
----Shows the end, but no later than from `top`. A window that the user is in stays put.
----@param top? integer
-function M.scroll(top)
-  for _, win in ipairs(windows()) do
-    if win ~= api.nvim_get_current_win() then
-      api.nvim_win_call(win, function()
-        local first, room = M.last_row(), vim.fn.winheight(win)
-        -- The last row is empty after a whole line, and then needs no room.
-        room = room + (vim.fn.getline('$') == '' and 1 or 0)
-        while first > 0 and api.nvim_win_text_height(win, { start_row = first - 1 }).all <= room do
-          first = first - 1
-        end
-        set_title(win, top ~= nil and top < first)
-        first = math.min(first, top or first)
-        vim.fn.winrestview({ topline = first + 1, lnum = first + 1, col = 0, skipcol = 0 })
-      end)
+function M.update_bars()
+  local state, step = status.line(), status.step()
+  local top = ('%s%%<%%=%%#TenonDim# %s '):format(state == '' and 'Tenon' or state, status.spent())
+  local bottom = (step ~= '' and literal(step) or 'i write  <CR> open or choose  q close') .. '%<%= %P'
+  for _, win in ipairs(page.windows()) do
+    if vim.wo[win].winbar ~= top or vim.wo[win].statusline ~= bottom then
+      vim.wo[win][0].winbar, vim.wo[win][0].statusline = top, bottom
     end
   end
 end
 
+---@return string[][]
+function M.fold_text()
+  local heading = vim.fn.getline(vim.v.foldstart)
+  local highlight = vim.startswith(heading, '✗') and 'TenonWarning' or 'TenonTool'
+  return { { heading, highlight }, { (' +%d'):format(vim.v.foldend - vim.v.foldstart), 'TenonDim' } }
+end
+
+---The user is at the end while the cursor is. Scrolling back takes the cursor along.
+---@return integer[] windows
+function M.followers()
+  return vim.tbl_filter(function(win)
+    local selecting = win == api.nvim_get_current_win() and vim.fn.mode():find('^[vV\22]')
+    return not selecting and api.nvim_win_get_cursor(win)[1] > page.pen()
+  end, page.windows())
+end
+
+---Fills the window up to the last row, unless that would hide the cursor: a long footer is read from its top.
+---@param win integer
+local function align(win)
+  api.nvim_win_call(win, function()
+    local top, room = vim.fn.line('$'), vim.fn.winheight(win)
+    while top > 1 do
+      local folded = vim.fn.foldclosed(top - 1)
+      local above = folded == -1 and top - 1 or folded
+      if api.nvim_win_text_height(win, { start_row = above - 1 }).all > room then
+        break
+      end
+      top = above
+    end
+    vim.fn.winrestview({ topline = math.min(top, vim.fn.line('.')), skipcol = 0 })
+  end)
+end
+
+local aligning = false
+
+---@param windows integer[]
+function M.to_end(windows)
+  local pen = page.pen()
+  local has_footer = pen + 1 < api.nvim_buf_line_count(page.buffer())
+  for _, win in ipairs(windows) do
+    api.nvim_win_set_cursor(win, has_footer and { pen + 2, 0 } or { pen + 1, #page.text(pen) })
+  end
+  if not aligning then
+    aligning = true
+    vim.schedule(function()
+      aligning = false
+      vim.iter(M.followers()):each(align)
+    end)
+  end
+end
+
+---@param win integer
+local function dress(win)
+  M.plain(win)
+  local options = vim.wo[win][0]
+  options.conceallevel, options.concealcursor = 2, 'nc'
+  options.foldenable, options.foldlevel, options.foldminlines = true, 0, 0
+  options.foldtext, options.winhighlight = "v:lua.require'tenon.ui.panel'.fold_text()", 'Folded:TenonFold'
+  page.refold(win)
+  M.update_bars()
+end
+
+---@return integer? win In this tab page.
+function M.window()
+  local win = page.exists() and vim.fn.bufwinid(page.buffer()) or -1
+  return win ~= -1 and win or nil
+end
+
+---Never takes the focus.
+---@return integer? win
 function M.show()
   if vim.fn.getcmdwintype() ~= '' then -- No window can open now.
     api.nvim_create_autocmd('CmdwinLeave', { once = true, callback = vim.schedule_wrap(M.show) })
-    return
+    return nil
+  elseif M.window() then
+    return M.window()
   end
-  edit(function() end)
-  if vim.fn.bufwinid(buf) == -1 then
-    local height = math.max(math.floor(vim.o.lines * 0.4), 3)
-    local opened, win = pcall(api.nvim_open_win, buf, false, { split = 'below', win = -1, height = height })
-    if not opened then
-      return vim.notify('Tenon: no room for a window. Close one, then use :Tenon.', vim.log.levels.WARN)
-    end
-    local options = vim.wo[win][0]
-    options.wrap, options.linebreak, options.winfixheight = true, true, true
-    options.number, options.relativenumber, options.spell, options.list = false, false, false, false
-    options.diff, options.scrollbind, options.cursorbind, options.foldenable = false, false, false, false
-    options.signcolumn, options.scrolloff = 'no', 0
-    M.set_status(status)
-    M.scroll()
+  local place = require('tenon').options.panel or 'auto'
+  if place == 'auto' then
+    place = vim.o.columns >= WIDE and 'right' or 'below'
   end
-end
-
----@param text string
----@param highlight? string
-function M.append(text, highlight)
-  edit(function()
-    local row = M.last_row()
-    local column = #api.nvim_buf_get_lines(buf, row, row + 1, true)[1]
-    local lines = vim.split(text, '\r?\n')
-    api.nvim_buf_set_text(buf, row, column, row, column, lines)
-    if highlight and #lines > 1 then
-      local span = { end_row = row + #lines - 1, end_col = 0, hl_group = highlight }
-      api.nvim_buf_set_extmark(buf, namespace, row, column, span)
-    end
-  end)
-end
-
----Appends whole lines.
----@param text string
----@param highlight? string
-function M.line(text, highlight)
-  if api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_lines(buf, -2, -1, true)[1] ~= '' then
-    M.append('\n')
+  local config = { split = place, win = -1 }
+  if place == 'below' then
+    config.height = math.max(math.floor(vim.o.lines * 0.45), 3)
+  else
+    config.width = math.min(math.floor(vim.o.columns * 0.42), 90)
   end
-  M.append(text .. '\n', highlight)
-end
-
----@param from? integer The first row to go.
-function M.clear(from)
-  edit(function()
-    api.nvim_buf_clear_namespace(buf, namespace, from or 0, -1)
-    api.nvim_buf_set_lines(buf, from or 0, -1, false, { '' })
-  end)
+  local opened, win = pcall(api.nvim_open_win, page.buffer(), false, config)
+  if not opened then
+    vim.notify('Tenon: no room for a window. Close one, then use :Tenon.', vim.log.levels.WARN)
+    return nil
+  end
+  vim.wo[win][0][place == 'below' and 'winfixheight' or 'winfixwidth'] = true
+  dress(win)
+  M.to_end({ win })
+  return win
 end
 
 return M

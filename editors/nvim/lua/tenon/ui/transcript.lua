@@ -1,125 +1,213 @@
--- Writes a task's events into the panel.
-local panel = require('tenon.ui.panel')
+-- Writes a task's events into the panel's body.
+local markdown = require('tenon.ui.markdown')
+local page = require('tenon.ui.page')
 
 local M = {}
 
-local DIFF_HIGHLIGHTS = { ['+'] = 'Added', ['-'] = 'Removed', ['@'] = 'Comment' }
+local LIVE_LINES = 200
+local DIFF_HIGHLIGHTS = { ['+'] = 'Added', ['-'] = 'Removed', ['@'] = 'TenonDim' }
+local ENDINGS =
+  { cancelled = 'Cancelled.', interrupted = 'This turn is unfinished. Send a message to go on.' }
 
-local step_row = 0
----@type integer? Where the open approval begins. It is read from its top.
-local approval_row
+---@type { kind: 'text'|'thinking'|'tool', row: integer }? What the pen is in the middle of.
+local block
+---@type { title: string, has_output: boolean? }? The call that is running.
+local call
+---@type { first: integer, last: integer }? The newest todo list.
+local todos
+local step_row, usage = 0, ''
+
+---@param diff string
+---@return tenon.Row[]
+function M.diff_rows(diff)
+  local rows = {}
+  for line in vim.gsplit(diff, '\r?\n', { trimempty = true }) do
+    table.insert(rows, { line, DIFF_HIGHLIGHTS[line:sub(1, 1)] })
+  end
+  return rows
+end
+
+local function close_block()
+  if block and block.kind == 'text' then
+    markdown.finish()
+    page.gap()
+  elseif block then
+    page.end_line()
+    page.fold(block.row, page.pen() - 1)
+  end
+  block = nil
+end
+
+---@param kind 'text'|'thinking'|'tool'
+---@param heading? string
+---@return integer row Its first.
+local function enter_block(kind, heading)
+  if not block or block.kind ~= kind then
+    close_block()
+    if not heading then
+      page.gap()
+    end
+    block = { kind = kind, row = page.pen() }
+    if heading then
+      page.line('• ' .. heading, 'TenonTool')
+    end
+  end
+  return block.row
+end
+
+---Writes what a retry must not take back.
+---@param text string
+---@param highlight? string
+local function say(text, highlight)
+  close_block()
+  page.line(text, highlight)
+  step_row = page.pen()
+end
+
+---@param text string
+local function quote(text)
+  close_block()
+  page.gap()
+  say('> ' .. vim.trim(text):gsub('\n', '\n> '), 'TenonUser')
+  page.gap()
+  step_row = page.pen()
+end
 
 ---@type table<string, fun(event: tenon.Event)>
 local draw = {}
 
+function draw.reset()
+  close_block()
+  page.remove(0, page.pen())
+  call, todos, step_row, usage = nil, nil, 0, ''
+end
+
 function draw.turn_started(event)
-  panel.line((panel.last_row() > 0 and '\n> ' or '> ') .. event.prompt, 'Title')
-  panel.set_status('working')
+  usage = ''
+  quote(event.prompt)
 end
 
 function draw.user_said(event)
-  panel.line('> ' .. event.text, 'Title')
-  step_row = panel.last_row()
+  quote(event.text)
 end
 
 function draw.step_started()
-  step_row = panel.last_row()
+  close_block()
+  step_row = page.pen()
 end
 
 function draw.text(event)
-  panel.append(event.text)
+  local continuing = block and block.kind == 'text'
+  local text = continuing and event.text or event.text:gsub('^%s*\n', '')
+  if continuing or text:find('%S') then
+    enter_block('text')
+    markdown.append(text)
+  end
+end
+
+function draw.thinking(event)
+  enter_block('thinking', 'Thinking')
+  page.append(event.text, 'TenonDim')
 end
 
 function draw.retrying(event)
-  panel.clear(step_row)
-  panel.line('Trying again: ' .. event.reason, 'WarningMsg')
-  step_row = panel.last_row()
+  close_block()
+  page.remove(step_row, page.pen())
+  say(('Trying again in %d s: %s'):format(math.ceil(event.seconds), event.reason), 'TenonWarning')
 end
 
 function draw.tool_started(event)
-  panel.line('• ' .. event.title, 'Comment')
+  close_block()
+  call = { title = event.title }
+  enter_block('tool', call.title)
+end
+
+function draw.tool_output(event)
+  if call then
+    local first = enter_block('tool', call.title) + 1
+    call.has_output = true
+    page.append(event.text, 'TenonDim')
+    page.remove(first, page.pen() - LIVE_LINES)
+  end
 end
 
 function draw.tool_finished(event)
-  if event.summary ~= '' then
-    panel.line('  ' .. event.summary, event.ok and 'Comment' or 'WarningMsg')
+  local title = call and call.title or ''
+  local row = enter_block('tool', title)
+  local heading = ('%s %s%s'):format(
+    event.ok and '✓' or '✗',
+    title,
+    event.summary ~= '' and ' · ' .. event.summary or ''
+  )
+  page.rewrite(row, heading, event.ok and 'TenonTool' or 'TenonWarning')
+  if event.output ~= '' and not (call and call.has_output) then
+    page.line(event.output:gsub('%s+$', ''), 'TenonDim')
   end
+  for _, line in ipairs(M.diff_rows(event.diff)) do
+    page.line(line[1], line[2])
+  end
+  call = nil
+  close_block()
 end
 
-function draw.approval_asked(event)
-  ---@type tenon.Approval
-  local approval = event.approval
-  panel.line('Approve? ' .. approval.title, 'Question')
-  approval_row = panel.last_row() - #vim.split(approval.title, '\n')
-  for _, warning in ipairs(approval.warnings) do
-    panel.line(warning, 'WarningMsg')
+function draw.background(event)
+  local form = event.running and 'Background command %d runs: %s' or 'Background command %d has ended: %s'
+  if not (event.running and call) then -- The call's own line tells of the start.
+    say(form:format(event.id, event.command), 'TenonDim')
   end
-  if #approval.unsaved > 0 then
-    local names = vim.tbl_map(function(uri)
-      return vim.fn.fnamemodify(vim.uri_to_fname(uri), ':.')
-    end, approval.unsaved)
-    panel.line((':Tenon approve save  saves %s first'):format(table.concat(names, ', ')), 'Question')
-  end
-  for line in vim.gsplit(approval.diff, '\r?\n', { trimempty = true }) do
-    panel.line(line, DIFF_HIGHLIGHTS[line:sub(1, 1)])
-  end
-  panel.set_status(':Tenon approve  or  :Tenon reject [reason]')
-  panel.show()
-end
-
-function draw.approval_settled(event)
-  approval_row = nil
-  local words = { reject = 'Rejected', withdrawn = 'Withdrawn' }
-  panel.line('  ' .. (words[event.decision] or 'Approved'), 'Comment')
-  panel.set_status('working')
 end
 
 function draw.question_asked(event)
-  panel.line(event.question, 'Question')
-  for _, option in ipairs(event.options) do
-    panel.line('- ' .. option)
-  end
-  panel.set_status('answer with :Tenon TEXT')
-  panel.show()
+  close_block()
+  page.gap()
+  say(event.question, 'TenonQuestion')
 end
 
 function draw.question_settled(event)
   if type(event.answer) == 'string' then
-    panel.line('> ' .. event.answer, 'Title')
+    quote(event.answer)
   end
-  panel.set_status('working')
 end
 
 function draw.todos(event)
-  panel.line(event.text)
+  close_block()
+  if todos then
+    page.fold(todos.first, todos.last)
+  end
+  local first = page.pen()
+  say('• Todo list', 'TenonTool')
+  for line in vim.gsplit(event.text, '\r?\n', { trimempty = true }) do
+    say('  ' .. line, line:find('^%s*[-*] %[[xX]%]') and 'TenonDim' or nil)
+  end
+  todos = { first = first, last = page.pen() - 1 }
+end
+
+function draw.usage(event)
+  usage = event.text
 end
 
 function draw.notice(event)
-  panel.line(event.text, event.level == 'warning' and 'WarningMsg' or 'Comment')
-  if not require('tenon.task').running then
-    panel.set_status('')
-    panel.show()
-  end
+  say(event.text, event.level == 'warning' and 'TenonWarning' or 'TenonDim')
 end
 
 function draw.turn_ended(event)
-  approval_row = nil
-  if type(event.error) == 'string' and event.error ~= '' then
-    panel.line(event.error, 'ErrorMsg')
+  close_block()
+  if (event.error or '') ~= '' then
+    say(event.error, 'TenonError')
+  elseif ENDINGS[event.outcome] then
+    say(ENDINGS[event.outcome], 'TenonWarning')
   end
-  panel.set_status(event.outcome)
-  panel.show()
+  if usage ~= '' then
+    say(usage, 'TenonDim')
+  end
 end
 
-function draw.server_stopped()
-  approval_row = nil
-end
+draw.server_stopped = close_block
 
 ---@param event tenon.Event
-function M.follow(event)
+function M.draw(event)
   if draw[event.type] then
     draw[event.type](event)
-    panel.scroll(approval_row)
   end
 end
 

@@ -1,0 +1,227 @@
+-- What the subcommands of :Tenon do.
+local events = require('tenon.events')
+local review = require('tenon.review')
+local server = require('tenon.server')
+local task = require('tenon.task')
+
+local M = {}
+
+---@param message string
+function M.refuse(message)
+  vim.notify('Tenon: ' .. message, vim.log.levels.WARN)
+end
+
+---@param text string
+---@param warning? boolean
+local function tell(text, warning)
+  events.emit({ type = 'notice', level = warning and 'warning' or 'info', text = text })
+end
+
+---@return { uri: string }
+local function here()
+  return { uri = vim.uri_from_fname(vim.fn.getcwd()) }
+end
+
+---@return boolean
+function M.is_asked()
+  return task.approval ~= nil or review.is_waiting()
+end
+
+---An edit is answered through its review, so that the verdicts on single hunks stand.
+---@return boolean
+local function is_in_review()
+  local files = task.approval and task.approval.files
+  return review.is_waiting()
+    and (not files or vim.iter(files):any(function(file)
+      return #file.hunks > 0
+    end))
+end
+
+---@param how ''|'save'|'task'|'folder'
+function M.approve(how)
+  local approval = task.approval
+  if (how == '' or how == 'save') and is_in_review() then
+    return review.accept_all()
+  elseif not approval then
+    return M.refuse('nothing is waiting for approval.')
+  elseif how == 'task' or how == 'folder' then
+    if approval.always == '' then
+      return M.refuse('no rule can cover this. Use :Tenon approve.')
+    end
+    return task.answer(approval, how == 'task' and 'always_task' or 'always_folder')
+  elseif how == 'save' then
+    local saved, problem = pcall(task.save_for, approval)
+    if not saved then
+      return M.refuse('not approved, since saving failed: ' .. problem)
+    end
+  end
+  task.answer(approval, 'approve')
+end
+
+---@param reason string
+function M.reject(reason)
+  if is_in_review() then
+    review.reject_all(reason)
+  elseif task.approval then
+    task.answer(task.approval, 'reject', reason)
+  else
+    M.refuse('nothing is waiting for approval.')
+  end
+end
+
+function M.reject_with_reason()
+  local approval = task.approval
+  if not approval then
+    return M.reject('')
+  end
+  vim.ui.input({ prompt = 'Reject because: ' }, function(reason)
+    if reason and task.approval == approval then
+      M.reject(reason)
+    end
+  end)
+end
+
+function M.review()
+  vim.cmd.stopinsert()
+  review.open()
+end
+
+function M.cancel()
+  if not task.running then
+    return M.refuse('nothing is running.')
+  end
+  task.cancel()
+end
+
+---@return boolean done
+function M.new()
+  if task.running then
+    M.refuse('a task is running. Wait for it, or use :Tenon cancel.')
+    return false
+  end
+  task.forget()
+  return true
+end
+
+---@param result { message: string, complete: boolean }
+local function rewound(result)
+  tell(result.message, not result.complete)
+end
+
+---@param how ''|'all'
+function M.undo(how)
+  server.execute('tenon.undo', { taskId = task.id, all = how == 'all' }, rewound)
+end
+
+function M.redo()
+  server.execute('tenon.redo', { taskId = task.id }, rewound)
+end
+
+function M.diff()
+  require('tenon.changes').quickfix(task.id)
+end
+
+---@param number string Empty for all.
+function M.stop(number)
+  server.execute('tenon.stop', { taskId = task.id, id = tonumber(number) }, function(result)
+    if result.stopped == 0 then
+      tell(number == '' and 'No background command is running.' or 'No such command is running.')
+    end
+  end)
+end
+
+---@param how ''|'on'|'off'
+function M.plan(how)
+  local on = how == 'on' or how == '' and task.mode == 'act'
+  task.set_mode(on and 'plan' or 'act')
+  vim.notify(
+    ('Tenon: plan mode is %s%s.'):format(on and 'on' or 'off', task.running and ' from the next turn' or '')
+  )
+end
+
+---@param how ''|'on'|'off'
+function M.suggest(how)
+  local suggest = require('tenon.suggest')
+  if how == '' then
+    suggest.toggle()
+  else
+    suggest.enable(how == 'on')
+  end
+end
+
+function M.history()
+  server.request('tenon/tasks', here(), function(tasks)
+    if #tasks == 0 then
+      return vim.notify('Tenon: this folder has no tasks yet.')
+    end
+    vim.ui.select(tasks, {
+      prompt = 'Reopen a task',
+      format_item = function(one)
+        local when = os.date('%Y-%m-%d %H:%M', math.floor(one.updated))
+        return ('%s  %s%s'):format(
+          when,
+          task.waiting[one.id] and '(waiting) ' or '',
+          vim.fn.strtrans(one.title)
+        )
+      end,
+    }, function(chosen)
+      if chosen then
+        task.open(chosen.id)
+      end
+    end)
+  end)
+end
+
+---Waits briefly, since the command line's completion cannot be answered later.
+---@return string[]
+function M.model_names()
+  local names
+  if server.request('tenon/status', here(), function(status)
+    names = status.models
+  end) then
+    vim.wait(3000, function()
+      return names ~= nil
+    end)
+  end
+  return names or {}
+end
+
+---@param name string Empty to choose from a list.
+function M.model(name)
+  if name ~= '' then
+    server.configure({ model = name })
+    return vim.notify(('Tenon: the next turn uses %s.'):format(name))
+  end
+  server.request('tenon/status', here(), function(status)
+    if #status.models == 0 then
+      return M.refuse('no model is known. Use :Tenon model NAME.')
+    end
+    vim.ui.select(status.models, {
+      prompt = ('Model of %s'):format(status.provider),
+      format_item = function(one)
+        return one == status.model and one .. ' (in use)' or one
+      end,
+    }, function(chosen)
+      if chosen then
+        M.model(chosen)
+      end
+    end)
+  end)
+end
+
+function M.mcp()
+  server.request('tenon/status', vim.tbl_extend('error', here(), { connect = true }), function(status)
+    if #status.mcp == 0 then
+      tell('No MCP server is set up. `tenon mcp` in a terminal tells how to add one.')
+    end
+    for _, one in ipairs(status.mcp) do
+      local tools = #one.tools > 0 and ': ' .. table.concat(one.tools, ', ') or ''
+      tell(('MCP server %s (%s)%s'):format(one.name, one.state, tools))
+      if one.error ~= '' then
+        tell('  ' .. one.error, true)
+      end
+    end
+  end)
+end
+
+return M

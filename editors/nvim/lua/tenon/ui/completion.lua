@@ -1,0 +1,59 @@
+-- Completes `@` and `/` words in the input area as they are typed.
+local server = require('tenon.server')
+
+local api = vim.api
+
+local M = {}
+
+---@type string? The word for which the menu was last asked.
+local asked
+
+---@return string? word
+---@return integer column Where it starts, from 1.
+local function word_at_cursor()
+  local row, column = unpack(api.nvim_win_get_cursor(0))
+  local before = api.nvim_get_current_line():sub(1, column)
+  local word = (' ' .. before):match('%s(@%S*)$') or row == 1 and before:match('^/%S*$') or nil
+  return word, column - #(word or '') + 1
+end
+
+---@param word string
+---@return { text: string, detail: string }[]
+local function own_commands(word)
+  local about = { act = 'Leave plan mode', help = 'Open the manual' }
+  for name, subcommand in pairs(require('tenon.command').SUBCOMMANDS) do
+    about[name] = name ~= 'chat' and subcommand.about or nil
+  end
+  local offers = {}
+  for name, detail in vim.spairs(about) do
+    if vim.startswith('/' .. name, word) then
+      table.insert(offers, { text = '/' .. name, detail = detail })
+    end
+  end
+  return offers
+end
+
+function M.update()
+  local buf, word = api.nvim_get_current_buf(), word_at_cursor()
+  local choosing = vim.fn.pumvisible() == 1 and vim.fn.complete_info({ 'selected' }).selected ~= -1
+  local known = word == asked
+  asked = word
+  if not word or known or choosing then
+    return
+  end
+  server.request(
+    'tenon/complete',
+    { word = word, uri = vim.uri_from_fname(vim.fn.getcwd()) },
+    function(offers)
+      local now, column = word_at_cursor()
+      if now == word and api.nvim_get_current_buf() == buf and vim.fn.mode() == 'i' then
+        local items = vim.tbl_map(function(offer)
+          return { word = offer.text, menu = offer.detail, equal = 1 }
+        end, vim.list_extend(own_commands(word), offers))
+        vim.fn.complete(column, items)
+      end
+    end
+  )
+end
+
+return M

@@ -1,0 +1,103 @@
+-- The area below the panel in which the user writes.
+local page = require('tenon.ui.page')
+local panel = require('tenon.ui.panel')
+
+local api = vim.api
+
+local M = {}
+
+local LEAST_HEIGHT, GREATEST_HEIGHT = 2, 10
+
+local buf = -1
+---@type { uri: string, range: lsp.Range }? Goes with the next message.
+local selection
+
+---@return integer? win In this tab page.
+function M.window()
+  local win = api.nvim_buf_is_loaded(buf) and vim.fn.bufwinid(buf) or -1
+  return win ~= -1 and win or nil
+end
+
+local function fit()
+  local win = M.window()
+  if not win then
+    return
+  end
+  local label = '<CR> send  <C-j> new line  @ file  / command'
+  if selection then
+    local name = vim.fn.strtrans(vim.fs.basename(vim.uri_to_fname(selection.uri))):gsub('%%', '%%%%')
+    label = ('<CR> send, with %s:%d-%d'):format(
+      name,
+      selection.range.start.line + 1,
+      selection.range['end'].line
+    )
+  end
+  vim.wo[win][0].statusline = label .. '%<'
+  local most = math.min(GREATEST_HEIGHT, math.floor(vim.o.lines / 4))
+  local height = math.max(math.min(api.nvim_win_text_height(win, {}).all, most), LEAST_HEIGHT)
+  if panel.window() and height ~= api.nvim_win_get_height(win) then
+    api.nvim_win_set_height(win, height)
+  end
+end
+
+local function send()
+  local text = vim.trim(table.concat(api.nvim_buf_get_lines(buf, 0, -1, true), '\n'))
+  if text ~= '' and require('tenon.command').submit(text, selection) then
+    selection = nil
+    vim.bo[buf].undolevels = vim.bo[buf].undolevels -- So that `u` brings the message back.
+    api.nvim_buf_set_lines(buf, 0, -1, true, {})
+    fit()
+  end
+end
+
+local function create()
+  buf = page.scratch('tenon://input')
+  vim.bo[buf].completeopt, vim.bo[buf].textwidth = 'menuone,noselect', 0
+  vim.b[buf].completion = false -- Asks completion plugins to keep out.
+  vim.keymap.set('n', '<CR>', send, { buffer = buf, desc = 'Tenon: send' })
+  vim.keymap.set('i', '<Plug>(tenon-send)', send, { buffer = buf })
+  vim.keymap.set('i', '<CR>', function()
+    if vim.fn.pumvisible() == 0 then
+      return '<Plug>(tenon-send)'
+    end
+    return vim.fn.complete_info({ 'selected' }).selected ~= -1 and '<C-y>' or '<C-e><Plug>(tenon-send)'
+  end, { buffer = buf, expr = true, desc = 'Tenon: send' })
+  for key, in_menu in pairs({ ['<Tab>'] = '<C-n>', ['<S-Tab>'] = '<C-p>' }) do
+    vim.keymap.set('i', key, function()
+      return vim.fn.pumvisible() == 1 and in_menu or key
+    end, { buffer = buf, expr = true, desc = 'Tenon: choose a completion' })
+  end
+  vim.keymap.set('i', '<C-j>', '<CR>', { buffer = buf, desc = 'Tenon: new line' })
+  api.nvim_create_autocmd({ 'TextChanged', 'TextChangedI' }, { buffer = buf, callback = fit })
+  api.nvim_create_autocmd({ 'TextChangedI', 'TextChangedP' }, {
+    buffer = buf,
+    callback = require('tenon.ui.completion').update,
+  })
+  vim.bo[buf].filetype = 'tenon-input'
+end
+
+---Opens it if need be, and starts Insert mode there.
+---@param above integer The panel's window.
+---@param attached? { uri: string, range: lsp.Range }
+function M.focus(above, attached)
+  if not api.nvim_buf_is_loaded(buf) then
+    create()
+  end
+  local win = M.window()
+  if not win then
+    local config = { split = 'below', win = above, height = LEAST_HEIGHT }
+    local opened, new = pcall(api.nvim_open_win, buf, false, config)
+    if not opened then
+      return vim.notify('Tenon: no room for the input area. Use :Tenon TEXT.', vim.log.levels.WARN)
+    end
+    win = new
+    panel.plain(win)
+    vim.wo[win][0].winfixheight = true
+  end
+  selection = attached
+  fit()
+  api.nvim_set_current_win(win)
+  vim.cmd('startinsert!')
+end
+
+return M

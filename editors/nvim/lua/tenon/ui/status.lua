@@ -1,0 +1,90 @@
+-- Says in a few words what the task is doing, and what it has cost.
+local task = require('tenon.task')
+
+local M = {}
+
+local activity, outcome, todos = 'working', '', ''
+---@type tenon.Event?
+local usage
+---@type table<integer, true>
+local background = {}
+
+---@param count number
+---@return string
+local function short(count)
+  if count >= 1e6 then
+    return ('%.1fM'):format(count / 1e6)
+  end
+  return count >= 1000 and ('%.1fk'):format(count / 1000) or tostring(count)
+end
+
+---@param event tenon.Event
+function M.follow(event)
+  local kind = event.type
+  if kind == 'reset' then
+    outcome, todos, usage, background = '', '', nil, {}
+  elseif kind == 'thinking' then
+    activity = 'thinking'
+  elseif kind == 'call_streaming' then
+    local edits = event.tool == 'write_to_file' or event.tool == 'replace_in_file'
+    activity = ('writing %s, %s characters'):format(edits and 'an edit' or 'a call', short(event.characters))
+  elseif kind == 'downloading' then
+    activity = ('downloading the model, %d of %d MB'):format(event.done / 1e6, event.total / 1e6)
+  elseif kind == 'retrying' then
+    activity = 'trying again'
+  elseif kind == 'usage' then
+    usage = event
+  elseif kind == 'todos' then
+    todos = event.text
+  elseif kind == 'background' then
+    background[event.id] = event.running or nil
+  elseif kind == 'turn_ended' then
+    outcome = event.outcome
+  elseif kind == 'server_stopped' then
+    outcome, background = 'stopped', {}
+  elseif kind ~= 'changed' then
+    activity = 'working'
+  end
+end
+
+---@return string line Made of our own words and numbers only.
+function M.line()
+  local state = task.approval and 'approve?'
+    or task.question and 'answer?'
+    or task.running and activity
+    or outcome
+  local parts = state ~= '' and { state } or {}
+  if task.mode == 'plan' then
+    table.insert(parts, 'plan mode')
+  end
+  if next(background) then
+    table.insert(parts, vim.tbl_count(background) .. ' in the background')
+  end
+  if vim.tbl_count(task.waiting) > (task.waiting[task.id or ''] and 1 or 0) then
+    table.insert(parts, 'another task waits in :Tenon history')
+  end
+  return #parts > 0 and 'Tenon: ' .. table.concat(parts, ' · ') or ''
+end
+
+---@return string
+function M.spent()
+  if not usage then
+    return ''
+  end
+  local tally = usage.task
+  local cost = type(tally.cost) == 'number' and (' · $%.2f'):format(tally.cost) or ''
+  return ('%s tokens%s'):format(short(tally.input + tally.output), cost)
+end
+
+---@return string progress The first open step of the todo list, in the model's words.
+function M.step()
+  local finished, total, open = 0, 0, nil
+  for box, text in todos:gmatch('%[([ xX])%] *([^\r\n]*)') do
+    total = total + 1
+    finished = finished + (box == ' ' and 0 or 1)
+    open = open or box == ' ' and text
+  end
+  return open and ('%d/%d done · %s'):format(finished, total, open) or ''
+end
+
+return M
