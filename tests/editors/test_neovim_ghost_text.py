@@ -41,7 +41,8 @@ def test_ghost_text_is_shown_and_accepted(plain_nvim, project, service, ending):
     file.write_bytes(f"def area(w, h):{ending}".encode())
     service.script("```python\nsize = w * h  # 面积\n    return size\n```", "", "")
     nvim.command("edit shapes.py")
-    wait_for(lambda: nvim.exec_lua("return #vim.lsp.get_clients({ bufnr = 0 }) > 0"), "the server")
+    # Neovim starts to ask for suggestions a moment after the server has attached.
+    wait_for(lambda: nvim.api.get_autocmds({"event": "InsertEnter", "buffer": 0}), "the server")
     nvim.input("o")
     wait_for(lambda: "return size" in nvim.exec_lua(GHOST_TEXT), "the ghost text")
     assert nvim.current.buffer[:] == ["def area(w, h):", "    "]

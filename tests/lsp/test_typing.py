@@ -19,7 +19,7 @@ from support import Driver, block
 from support.text_editor import apply_edits, splice
 from tenon.core.messages import Text, ToolCall
 from tenon.lsp.plain_editor import PlainEditor
-from tenon.models.model import Reply
+from tenon.models.model import Limits, Reply
 from tenon.workspace.checkpoints.changes import Content, Version
 from tenon.workspace.checkpoints.store import Store
 
@@ -135,6 +135,7 @@ class Session:
         self.desktop.before_edit = self.desktop.after_edit = self.act
         self.driver = Driver(root, editor=self.desktop.server, answers=[self.answer] * 100)
         self.driver.agent.models.get = self.model
+        self.name = "player"
         self.asked, self.failed, self.replies_left = [], {}, 0
 
     def word(self, kind):
@@ -159,6 +160,9 @@ class Session:
 
     async def model(self, *_):
         return self
+
+    async def limits(self):
+        return Limits()
 
     async def reply(self, request, _emit):
         for part in (part for message in request.messages for part in message.blocks):
