@@ -1,7 +1,7 @@
 """Approvals and questions that wait for the user. Any front end may answer, and the first answer wins."""
 
 import asyncio
-import itertools
+import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
@@ -12,8 +12,6 @@ from tenon.core.events import ApprovalAsked, ApprovalSettled, QuestionAsked, Que
 
 Asked = TypeVar("Asked")
 Given = TypeVar("Given")
-
-_numbers = itertools.count(1)
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Desk:
         self, task: Task, approval: Approval, moot: Callable[[], Awaitable[None]] | None = None
     ) -> Answer:
         """If `moot` returns first, the reason to ask is gone and the call goes ahead."""
-        approval = replace(approval, id=f"a{next(_numbers)}")
+        approval = replace(approval, id=_new_id("a"))
         waiting = self.approvals[approval.id] = Waiting(task.id, approval, asyncio.Future[Answer]())
 
         async def lapse() -> None:
@@ -66,7 +64,7 @@ class Desk:
             task.emit(ApprovalSettled(approval.id, answer.decision if answer else "withdrawn"))
 
     async def ask(self, task: Task, text: str, options: tuple[str, ...]) -> str:
-        question = QuestionAsked(f"q{next(_numbers)}", text, options)
+        question = QuestionAsked(_new_id("q"), text, options)
         waiting = self.questions[question.id] = Waiting(task.id, question, asyncio.Future[str]())
         reply = None
         try:
@@ -76,3 +74,8 @@ class Desk:
         finally:
             del self.questions[question.id]
             task.announce(QuestionSettled(question.id, reply))
+
+
+def _new_id(kind: str) -> str:
+    """Not a count, so that an answer meant for a server that has crashed fits nothing in the next."""
+    return kind + secrets.token_hex(4)
