@@ -1,5 +1,6 @@
 """What an edit does to Neovim's buffers and their files."""
 
+import functools
 import os
 
 import pytest
@@ -204,6 +205,17 @@ def test_a_clean_buffer_follows_the_disk(nvim):
     assert nvim.api.current.window.cursor[0] == 2
     assert_no_question_about_the_disk(nvim)
     wait_for(lambda: nvim.lua("return #vim.lsp.get_clients({ bufnr = 0 })") == 1)
+
+
+def test_typing_goes_on_after_a_reload_in_insert_mode(nvim):
+    nvim.open("insert.txt", "one\ntwo\nthree\n")
+    nvim.keys("A")
+    rewrite = functools.partial(nvim.project.write, "insert.txt", "one\ntwo\nthree\nfour\n")
+    nvim.run(Reply(edit("insert.txt", "four", "4"), before=rewrite), done())
+    nvim.keys(" more<Esc>")
+    assert nvim.lines == ["one more", "two", "three", "4"]
+    nvim.keys("u")
+    assert nvim.lines == ["one", "two", "three", "4"]
 
 
 def test_a_reloaded_buffer_is_clean_again(nvim):

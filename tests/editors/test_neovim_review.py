@@ -94,6 +94,15 @@ def test_a_verdict_can_be_changed_and_stands_when_the_rest_is_approved(nvim):
     assert nvim.disk("verdict.txt") == b"one\ntwo\nthree\nfour\nfive\n5\xc2\xbd\nsix\nseven\nnine\n"
 
 
+def test_allowing_later_edits_keeps_a_rejection(nvim):
+    nvim.open("always.txt", TEXT)
+    nvim.propose(three_hunks("always.txt"), edit("always.txt", "one", "1"), done())
+    nvim.keys(":Tenon review<CR>\\r")
+    review(nvim, "accept_all('always_task')")
+    nvim.finish()
+    assert nvim.lines == ["1", "two", "three", "four", "five", "5½", "six", "seven", "nine"]
+
+
 def test_rejecting_everything_changes_nothing(nvim):
     nvim.open("none.txt", TEXT)
     nvim.propose(three_hunks("none.txt"), done())
@@ -132,6 +141,27 @@ def test_hunks_land_on_the_right_lines_of_a_file_that_changed_on_disk(nvim):
     nvim.project.write("behind.txt", TEXT)
     nvim.propose(edit("behind.txt", "five", "five\nand"), done())
     assert picture(nvim)[4:8] == ["five", "Tenon 1/1", "and", "six"]
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-8-sig"])
+def test_a_review_leaves_a_clean_buffer_and_its_undo_history_alone(nvim, encoding):
+    nvim.open(f"{encoding}.txt", "café\r\none\r\ntwo\r\n".encode(encoding))
+    version = nvim.eval("b:changedtick")
+    nvim.propose(edit(f"{encoding}.txt", "one", "thé"), done())
+    assert picture(nvim) == ["café", "Tenon 1/1", "one", "thé", "two"]
+    assert nvim.eval("b:changedtick") == version
+    review(nvim, "accept_hunk()")
+    nvim.finish()
+    assert nvim.disk(f"{encoding}.txt") == "café\r\nthé\r\ntwo\r\n".encode(encoding)
+
+
+def test_an_unnamed_buffer_is_reviewed_too(nvim):
+    nvim.keys("ione<CR>two<CR>three<Esc>")
+    nvim.propose(lambda request: edit(request.section("Neovim Visible Files")[0], "two", "2"), done())
+    assert picture(nvim) == ["one", "Tenon 1/1", "two", "2", "three"]
+    nvim.keys(":Tenon review<CR>\\a")
+    nvim.finish()
+    assert nvim.screen == ["one", "2", "three"]
 
 
 def test_the_users_keys_stay_theirs_and_a_cancel_clears_the_review(nvim):

@@ -1,4 +1,5 @@
 -- Saves, reloads and renames buffers without a prompt, a formatter or a lost place.
+local patch = require('tenon.patch')
 local text = require('tenon.text')
 
 local api = vim.api
@@ -47,17 +48,18 @@ function M.save(buf)
   run_in(buf, 'silent update')
 end
 
----Whether the buffer has nothing unsaved, and its file has other lines.
+---Reloads a buffer that has nothing unsaved, if its file holds another text.
 ---@param buf integer
----@return boolean
-function M.is_behind(buf)
+function M.catch_up(buf)
   local path = api.nvim_buf_get_name(buf)
   if vim.bo[buf].modified or vim.fn.filereadable(path) == 0 then
-    return false
+    return
   end
   local encoding, data = vim.bo[buf].fileencoding, vim.fn.readblob(path)
   local on_disk = (encoding == '' or encoding == 'utf-8') and data or vim.iconv(data, encoding, 'utf-8')
-  return on_disk ~= nil and on_disk:gsub('^\239\187\191', '') ~= text.of(buf)
+  if on_disk and on_disk:gsub('^\239\187\191', '') ~= text.of(buf) then
+    M.reload(buf)
+  end
 end
 
 ---Closes a buffer that has nothing unsaved. Its windows stay, and go back to what they showed before.
@@ -86,7 +88,9 @@ function M.reload(buf)
   end
   local messages = vim.o.shortmess
   vim.opt.shortmess:append('A') -- no question about another editor's swap file
+  patch.close_undo_step(buf)
   local ok, problem = pcall(run_in, buf, 'silent keepalt keepjumps edit!')
+  patch.close_undo_step(buf)
   vim.o.shortmess = messages
   for win, view in pairs(views) do
     api.nvim_win_call(win, function()

@@ -59,7 +59,7 @@ end
 
 ---Setting 'undolevels' closes the undo step, also in insert mode.
 ---@param buf integer
-local function close_undo_step(buf)
+function M.close_undo_step(buf)
   api.nvim_buf_call(buf, function()
     vim.cmd('let &l:undolevels = &l:undolevels')
   end)
@@ -117,13 +117,13 @@ function M.apply(buf, new)
   local lines, after = text.split(new, before)
   check_encoding(buf, lines)
   local relaid = not vim.deep_equal(before, after)
-  close_undo_step(buf)
+  M.close_undo_step(buf)
   if relaid then
     -- Makes an undo step even if only the layout changes.
     api.nvim_buf_set_text(buf, 0, 0, 0, 0, { '' })
   end
   change_lines(buf, lines)
-  close_undo_step(buf)
+  M.close_undo_step(buf)
   if relaid then
     set_layout(buf, after)
     tie_to_undo(buf, before, after)

@@ -157,12 +157,15 @@ end
 ---Earlier verdicts stand, and so do other approvals.
 ---@param verdict 'accepted'|'rejected'
 ---@param reason? string
-local function decide_all(verdict, reason)
+---@param always? 'always_task'|'always_folder'
+local function decide_all(verdict, reason, always)
   local here = buffers.hunks(api.nvim_get_current_buf())[1]
   local review = here and here.file.review or waiting.reviews[1]
   local task = require('tenon.task')
-  if not review and task.approval and task.approval.effect == 'edit' then -- a move has no hunks
-    return task.answer(task.approval, verdict == 'accepted' and 'approve' or 'reject', reason)
+  if review then
+    review.always = always
+  elseif vim.tbl_get(task, 'approval', 'effect') == 'edit' then -- a move has no hunks
+    return task.answer(task.approval, verdict == 'accepted' and (always or 'approve') or 'reject', reason)
   end
   decide(review and waiting.undecided(review.hunks) or {}, verdict, reason)
 end
@@ -176,8 +179,9 @@ function M.reject_file(reason)
   decide_file('rejected', reason)
 end
 
-function M.accept_all()
-  decide_all('accepted')
+---@param always? 'always_task'|'always_folder' Also allows later edits.
+function M.accept_all(always)
+  decide_all('accepted', nil, always)
 end
 
 ---@param reason? string

@@ -34,8 +34,9 @@ function M.hunks(buf)
     for _, file in ipairs(review.files) do
       if shows(buf, file) then
         -- Hunks are counted in the disk's text when that is newer than a buffer with nothing unsaved.
-        if not file.base and files.is_behind(buf) then
-          pcall(files.reload, buf)
+        if not file.compared then
+          file.compared = true
+          pcall(files.catch_up, buf)
         end
         places.update(file, buf)
         vim.list_extend(hunks, file.hunks)

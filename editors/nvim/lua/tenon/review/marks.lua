@@ -13,7 +13,7 @@ local LINKS = {
 }
 local TOUCHED = 'Your typing touches this hunk. If you accept it, Tenon has to redo the edit.'
 
----@alias tenon.Row string[][] The chunks of a virtual line.
+---@alias tenon.VirtualLine string[][] Its chunks.
 
 function M.link_highlights()
   for name, link in pairs(LINKS) do
@@ -42,7 +42,7 @@ end
 ---@param line string
 ---@param width integer
 ---@param tabstop integer
----@return tenon.Row[]
+---@return tenon.VirtualLine[]
 local function wrapped(line, width, tabstop)
   local rows, row, used = {}, '', 0
   for character in line:gmatch('.[\128-\191]*') do
@@ -62,7 +62,7 @@ local function wrapped(line, width, tabstop)
 end
 
 ---Breaks only between the items.
----@param rows tenon.Row[] Added to.
+---@param rows tenon.VirtualLine[] Added to.
 ---@param items string[]
 ---@param gap string
 ---@param highlight string
@@ -85,7 +85,7 @@ end
 ---@param hunk tenon.Hunk
 ---@param hints tenon.Hints
 ---@param width integer
----@return tenon.Row[]
+---@return tenon.VirtualLine[]
 local function heading(hunk, hints, width)
   local review, rows = hunk.file.review, {}
   local title = ('Tenon %d/%d%s'):format(hunk.number, #review.hunks, hunk.file.note or '')
@@ -104,7 +104,7 @@ end
 ---@param width integer
 ---@param most integer Rows.
 ---@param tabstop integer
----@return tenon.Row[]
+---@return tenon.VirtualLine[]
 local function added_rows(hunk, hints, width, most, tabstop)
   local key = table.concat({ width, most, tabstop, hints.rest }, ' ')
   if not hunk.drawn or hunk.drawn.key ~= key then
@@ -155,7 +155,7 @@ function M.draw(buf, hunks, hints)
   local count, on_top = api.nvim_buf_line_count(buf), 0
   ---@param row integer
   ---@param above boolean
-  ---@param rows tenon.Row[]
+  ---@param rows tenon.VirtualLine[]
   local function put(row, above, rows)
     api.nvim_buf_set_extmark(buf, namespace, row, 0, { virt_lines = rows, virt_lines_above = above })
     on_top = on_top + (above and row == 0 and #rows or 0)

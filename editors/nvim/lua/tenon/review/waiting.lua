@@ -14,7 +14,7 @@ local M = {}
 ---@field touched? boolean Whether the user has changed those, or their neighbours.
 ---@field verdict? 'accepted'|'rejected'
 ---@field reason? string
----@field drawn? { key: string, rows: tenon.Row[] }
+---@field drawn? { key: string, rows: tenon.VirtualLine[] }
 ---@field height? integer The rows that it takes on the screen.
 
 ---@class tenon.ReviewFile
@@ -25,11 +25,13 @@ local M = {}
 ---@field hunks tenon.Hunk[]
 ---@field review tenon.Review
 ---@field base? string The buffer's text when the hunks were first shown.
+---@field compared? boolean Whether its buffer has been compared with the disk.
 ---@field stamp? string The buffer and its version when the hunks were last placed.
 
 ---@class tenon.Review
 ---@field task string
 ---@field approval tenon.Approval
+---@field always? 'always_task'|'always_folder' The decision to send in place of `approve`.
 ---@field files tenon.ReviewFile[]
 ---@field hunks tenon.Hunk[]
 
@@ -150,7 +152,7 @@ function M.answer(review)
   drop(review.task, review.approval.id)
   require('tenon.task').answer(
     review.approval,
-    #accepted > 0 and 'approve' or 'reject',
+    #accepted > 0 and (review.always or 'approve') or 'reject',
     #reasons > 0 and table.concat(reasons, '\n') or nil,
     #accepted > 0 and #accepted < #review.hunks and accepted or nil
   )
