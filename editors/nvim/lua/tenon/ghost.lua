@@ -14,7 +14,7 @@ local namespace = api.nvim_create_namespace('tenon.suggestion')
 ---@field before string The line up to the cursor.
 ---@field after string
 
----@type { spot: tenon.Spot, text: string }?
+---@type { spot: tenon.Spot, text: string, outdated: boolean? }?
 local shown
 ---@type { spot: tenon.Spot, text: string, length: integer }? Accepted, and about to be inserted.
 local accepted
@@ -40,6 +40,18 @@ function M.clear()
   return was ~= nil
 end
 
+---Notices changes to other lines. The changedtick cannot tell them from typing, or from a menu opening.
+local function watch()
+  local watched = assert(shown)
+  api.nvim_buf_attach(watched.spot.buf, false, {
+    on_lines = function(_, _, _, first, last, new_last)
+      local row = watched.spot.row
+      watched.outdated = watched.outdated or first ~= row or last ~= row + 1 or new_last ~= row + 1
+      return watched ~= shown
+    end,
+  })
+end
+
 ---@param spot tenon.Spot
 ---@param text string
 function M.show(spot, text)
@@ -48,6 +60,7 @@ function M.show(spot, text)
     return
   end
   shown = { spot = spot, text = text:gsub('\r\n?', '\n') }
+  watch()
   api.nvim_set_hl(0, 'TenonSuggestion', { link = 'ComplHint', default = true })
   local lines = {}
   for line in vim.gsplit(shown.text:gsub('\t', (' '):rep(vim.bo[spot.buf].tabstop)), '\n') do
@@ -74,11 +87,11 @@ end
 ---Shortens the suggestion if the user has typed along it, and drops it after any other change.
 ---@return boolean remains
 function M.follow()
-  local spot = shown and M.spot()
+  local spot = shown and not shown.outdated and M.spot()
   local typed = shown and spot and typed_since(spot, shown.spot)
-  if shown and spot and typed and typed ~= '' and vim.startswith(shown.text, typed) then
+  if shown and spot and typed and vim.startswith(shown.text, typed) then
     M.show(spot, shown.text:sub(#typed + 1))
-  elseif shown and not vim.deep_equal(spot, shown.spot) then
+  else
     M.clear()
   end
   return shown ~= nil

@@ -1,6 +1,7 @@
 -- Lends the server what the editor knows, from the moment it starts.
 local diagnostics = require('tenon.intelligence.diagnostics')
 local events = require('tenon.events')
+local servers = require('tenon.intelligence.servers')
 
 local M = {}
 
@@ -12,6 +13,10 @@ function M.setup()
   end
   listening = true
   require('tenon.suggest').setup()
+  vim.api.nvim_create_autocmd({ 'FocusGained', 'ShellCmdPost', 'TermLeave' }, {
+    group = vim.api.nvim_create_augroup('tenon.intelligence', {}),
+    callback = vim.schedule_wrap(servers.follow_disk),
+  })
   events.listen(function(event)
     if event.type == 'server_started' then
       diagnostics.follow()

@@ -140,6 +140,8 @@ function M.setup()
     { 'ModeChanged', 'BufEnter', 'CursorMovedI', 'TextChangedI', 'TextChangedP' },
     { group = group, callback = look }
   )
+  -- Without a listener for this, Neovim runs an `expr` mapping before it inserts the keys typed just ahead.
+  api.nvim_create_autocmd('InsertCharPre', { group = group, callback = cancel })
   api.nvim_create_autocmd('InsertEnter', { group = group, callback = learn_setting })
   events.listen(function(event)
     local client = event.type == 'server_started' and server.client()

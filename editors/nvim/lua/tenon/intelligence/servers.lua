@@ -11,6 +11,9 @@ local POLL_MS = 20
 local ATTACH_MS = 40
 local ROOT_SEARCH_MS = 1000 -- A configuration may run a program to find its root.
 
+---@type table<integer, true> Buffers that were loaded for the agent alone.
+local borrowed = {}
+
 ---@async
 ---@param condition fun(): any
 ---@param milliseconds integer
@@ -45,6 +48,26 @@ local function has_configuration(buf)
     and #vim.lsp.get_configs({ enabled = true, filetype = vim.bo[buf].filetype }) > 0
 end
 
+---@param buf integer
+---@return boolean
+local function is_users(buf)
+  return vim.bo[buf].modified or #vim.fn.win_findbuf(buf) > 0
+end
+
+---Keeps the borrowed buffers in step with the disk. Neovim checks only those in windows, and an outdated
+---one would hide its file from the language servers.
+function M.follow_disk()
+  for buf in pairs(borrowed) do
+    if not api.nvim_buf_is_loaded(buf) or is_users(buf) then
+      borrowed[buf] = nil
+    elseif not vim.uv.fs_stat(api.nvim_buf_get_name(buf)) then
+      api.nvim_buf_delete(buf, { unload = vim.bo[buf].buflisted })
+    elseif vim.go.autoread then
+      pcall(api.nvim_command, 'silent checktime ' .. buf)
+    end
+  end
+end
+
 ---Loads the file unseen and unlisted. It stays loaded only if a server takes it up.
 ---@async
 ---@param path string
@@ -68,7 +91,8 @@ local function load(path)
   end, has_configuration(buf) and ROOT_SEARCH_MS or ATTACH_MS)
   if not api.nvim_buf_is_loaded(buf) then
     return nil
-  elseif served or vim.bo[buf].modified or #vim.fn.win_findbuf(buf) > 0 then
+  elseif served or is_users(buf) then
+    borrowed[buf] = true
     return buf
   end
   api.nvim_buf_delete(buf, { unload = existed })
@@ -79,6 +103,7 @@ end
 ---@param milliseconds integer How long its servers may take to start.
 ---@return integer? buf None if the file has no server.
 function M.open(uri, milliseconds)
+  M.follow_disk()
   local buf = documents.buffer(uri) or load(vim.uri_to_fname(uri))
   if not buf then
     return nil

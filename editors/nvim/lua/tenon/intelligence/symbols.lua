@@ -3,11 +3,7 @@ local servers = require('tenon.intelligence.servers')
 
 local M = {}
 
-local START_MS, REGISTER_MS, ANSWER_MS = 10000, 500, 15000 -- The server waits 30 seconds in all.
-
----@class tenon.Symbol
----@field uri string
----@field position lsp.Position In UTF-16.
+local START_MS, REGISTER_MS, ANSWER_MS = 5000, 500, 12000 -- The server waits 30 seconds in all.
 
 ---@class tenon.Answer
 ---@field client vim.lsp.Client
@@ -24,27 +20,33 @@ local function recoded(buf, position, encoding)
   return { line = position.line, character = vim.str_utfindex(line, encoding, byte, false) }
 end
 
----Asks every server that can answer, all at once.
 ---@async
----@param method vim.lsp.protocol.Method.ClientToServer.Request
----@param symbol tenon.Symbol
----@param more table Further parameters.
----@return tenon.Answer[]? answers None if there is no such server.
-local function ask(method, symbol, more)
-  local buf = servers.open(symbol.uri, START_MS)
+---@param uri string
+---@param method string
+---@return integer? buf None if no server offers the method for this file.
+local function open_for(uri, method)
+  local buf = servers.open(uri, START_MS)
   local function is_offered() -- A server may register a method just after it starts.
     return buf and #servers.of(buf, method) > 0
   end
-  if not buf or not servers.await(is_offered, REGISTER_MS) then
-    return nil
-  end
+  return buf and servers.await(is_offered, REGISTER_MS) and buf or nil
+end
+
+---Asks every server that can answer, all at once.
+---@async
+---@param buf integer
+---@param method vim.lsp.protocol.Method.ClientToServer.Request
+---@param position lsp.Position In UTF-16.
+---@param more table Further parameters.
+---@return tenon.Answer[]
+local function ask(buf, method, position, more)
   ---@type tenon.Answer[], table<tenon.Answer, integer>
   local answers, pending = {}, {}
   for _, client in ipairs(servers.of(buf, method)) do
     local answer = { client = client, problem = 'no answer in time' }
     local params = vim.tbl_extend('error', more, {
       textDocument = { uri = vim.uri_from_bufnr(buf) },
-      position = recoded(buf, symbol.position, client.offset_encoding),
+      position = recoded(buf, position, client.offset_encoding),
     })
     local _, id = client:request(method, params, function(err, result)
       answer.result, answer.problem, pending[answer] = result, err and err.message, nil
@@ -76,11 +78,13 @@ end
 ---@param params { kind: 'definition'|'references', uri: string, position: lsp.Position }
 ---@return { locations: { uri: string, line: integer }[] }?
 function M.navigate(params)
-  local more = params.kind == 'references' and { context = { includeDeclaration = true } } or {}
-  local answers = ask('textDocument/' .. params.kind, params, more)
-  if not answers then
+  local method = 'textDocument/' .. params.kind
+  local buf = open_for(params.uri, method)
+  if not buf then
     return nil
   end
+  local more = params.kind == 'references' and { context = { includeDeclaration = true } } or {}
+  local answers = ask(buf, method, params.position, more)
   local locations = {}
   for _, answer in ipairs(answers) do
     local found = answer.result or {}
@@ -112,15 +116,32 @@ local function edits_by_uri(edit)
   return changes
 end
 
+---Some servers refuse only here, and would go on to rename just the uses of a library's name.
+---@async
+---@param buf integer
+---@param position lsp.Position
+local function check_renamable(buf, position)
+  local answers = ask(buf, 'textDocument/prepareRename', position, {})
+  local agreed = vim.iter(answers):any(function(answer)
+    return answer.result ~= nil
+  end)
+  if not agreed and #answers == #servers.of(buf, 'textDocument/rename') then
+    raise_first_problem(answers)
+    error('this symbol cannot be renamed', 0)
+  end
+end
+
 ---Applies nothing: the server has the edits reviewed.
 ---@async
 ---@param params { uri: string, position: lsp.Position, newName: string }
 ---@return { encoding: string, changes: table<string, lsp.TextEdit[]> }?
 function M.rename(params)
-  local answers = ask('textDocument/rename', params, { newName = params.newName })
-  if not answers then
+  local buf = open_for(params.uri, 'textDocument/rename')
+  if not buf then
     return nil
   end
+  check_renamable(buf, params.position)
+  local answers = ask(buf, 'textDocument/rename', params.position, { newName = params.newName })
   for _, answer in ipairs(answers) do
     local changes = edits_by_uri(answer.result or {})
     if next(changes) then

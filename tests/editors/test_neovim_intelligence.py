@@ -1,0 +1,204 @@
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from support import Reply, call, done, edit, require, wait_for
+
+SHAPES = "def area(w: int, h: int) -> int:\n    return w * h\n"
+ROOM = 'from shapes import area\n\nprint("😀 面积", area(2, 3))\n'
+HALL = "import shapes\r\n\r\nsize = shapes.area(4, 5)\r\n"
+
+ENABLE = """
+local name, cmd = ...
+-- UTF-16 here and UTF-8 with Tenon, so that positions have to be converted.
+local capabilities = { general = { positionEncodings = { 'utf-16' } } }
+vim.lsp.config(name, { cmd = cmd, filetypes = { 'python' }, root_markers = { '.git' } })
+vim.lsp.config(name, { capabilities = capabilities })
+vim.lsp.enable(name)
+"""
+CHOOSE_FIX = """
+vim.ui.select = function(items, options, choose)
+  for _, item in ipairs(items) do
+    if vim.startswith(item.action.title, 'Tenon: fix') then
+      vim.g.chosen = item.action.title
+      return choose(item)
+    end
+  end
+end
+"""
+
+
+def enable(nvim, name, *arguments):
+    program = require(str(Path(sysconfig.get_path("scripts"), name)))
+    nvim.lua(ENABLE, name, [program, *arguments])
+
+
+def start_tenon(nvim):
+    nvim.lua("require('tenon.server').ensure(function() end)")
+    wait_for(lambda: nvim.lua("return require('tenon.server').client() ~= nil"), "Tenon")
+
+
+def await_diagnostics(nvim):
+    wait_for(lambda: nvim.lua("return #vim.diagnostic.get(0) > 0"), "a diagnostic")
+
+
+def buffer_names(nvim):
+    return {Path(one["name"]).name for one in nvim.api.funcs.getbufinfo()}
+
+
+@pytest.fixture
+def python_project(nvim, project):
+    for name, text in {"shapes.py": SHAPES, "room.py": ROOM, "hall.py": HALL}.items():
+        project.write(name, text)
+    enable(nvim, "ty", "server")
+
+
+def test_fix_is_offered_on_another_servers_diagnostic(nvim, project, service, python_project):
+    project.write("a.py", 'print("😀", missing)\n')
+    service.script(done(), done())
+    nvim.open("a.py")
+    await_diagnostics(nvim)
+    start_tenon(nvim)
+    nvim.lua(CHOOSE_FIX)
+    nvim.keys("$hgra")
+    wait_for(lambda: service.requests, "the task")
+    nvim.await_end()
+    assert "missing" in nvim.api.vars["chosen"]
+    assert "used when not defined" in service.last.text
+    nvim.command("Tenon explain @problems")
+    wait_for(lambda: len(service.requests) == 2, "the second task")
+    assert "a.py:1: error: Name `missing` used when not defined" in service.last.news
+
+
+def test_new_errors_reach_the_model_once(nvim, project, service, python_project):
+    project.configure(auto_approve=["read", "edit"])
+    project.write("hidden.py", "old: int = 'old'\nnew: str = ''\n")
+    service.script(
+        edit("hidden.py", "new: str = ''", "new: str = 5"),
+        edit("hidden.py", "new: str = 5", "# moved down\nnew: str = 5"),
+        edit("shapes.py", "def area(w: int, h: int) -> int:", "def area(w: int, h: int, d: int) -> int:"),
+        done(),
+    )
+    nvim.open("room.py")
+    nvim.run()
+    _, in_hidden_file, repeated, in_other_file = (one.section("New Diagnostics") for one in service.requests)
+    assert [line.split(" error: ")[0] for line in in_hidden_file] == ["hidden.py:2:"]
+    assert repeated is None
+    assert [line.split(" error: ")[0] for line in in_other_file] == ["room.py:3:"]
+    assert service.last.section("Neovim Open Tabs") is None
+    assert nvim.api.eval("bufname()") == "room.py"
+
+
+def test_an_edit_starts_the_language_server_and_only_its_own_error_is_new(nvim, project, service):
+    project.configure(auto_approve=["read", "edit"])
+    project.write("a.py", "value = 1\nold: int = 'old'\n\n\nprint(value)\n")
+    enable(nvim, "ty", "server")
+    service.script(edit("a.py", "value = 1", "other = 1"), call("list_files", path="."), done())
+    nvim.run()
+    news = [line for one in service.requests for line in one.section("New Diagnostics") or ()]
+    assert news == ["a.py:5: error: Name `value` used when not defined [ty]"]
+
+
+def test_a_server_that_pushes_its_diagnostics_is_heard(nvim, project, service):
+    project.configure(auto_approve=["read", "edit"])
+    project.write("a.py", "import os\n\nx = 1\n")
+    enable(nvim, "pylsp")
+    service.script(edit("a.py", "x = 1", "x = missing"), call("list_files", path="."), done())
+    nvim.open("a.py")
+    await_diagnostics(nvim)
+    nvim.run()
+    news = [line for one in service.requests for line in one.section("New Diagnostics") or ()]
+    assert news == ["a.py:3: error: undefined name 'missing' [pyflakes]"]
+
+
+def test_symbols_are_found_in_files_that_are_not_open(nvim, project, service, python_project):
+    def move_the_definition():
+        project.write("shapes.py", "import os\n" + SHAPES)
+
+    project.write("notes.txt", "area\n")
+    service.script(
+        call("find_definition", path="room.py", line=3, symbol="area"),
+        call("find_references", path="shapes.py", line=1, symbol="area"),
+        Reply(call("find_definition", path="room.py", line=3, symbol="area"), before=move_the_definition),
+        call("rename_symbol", path="room.py", line=3, symbol="print", new_name="say"),
+        call("find_definition", path="notes.txt", line=1, symbol="area"),
+        call("rename_symbol", path="notes.txt", line=1, symbol="area", new_name="surface"),
+        done(),
+    )
+    nvim.run()
+    definition, references, moved, refused, *unserved = (one.result.text for one in service.requests[1:])
+    assert definition == "shapes.py:1: def area(w: int, h: int) -> int:"
+    places = [line.split(": ")[0] for line in references.splitlines()]
+    assert places == ["hall.py:3", "room.py:1", "room.py:3", "shapes.py:1"]
+    assert moved.startswith("shapes.py:2: ")
+    assert "cannot be renamed" in refused
+    assert all("no language server" in text and "search_files" in text for text in unserved)
+    assert "notes.txt" not in buffer_names(nvim)
+
+
+def test_a_rename_across_three_files_is_reviewed_and_undone(nvim, project, service, python_project):
+    def texts():
+        return [project.read(name) for name in ("shapes.py", "room.py", "hall.py")]
+
+    service.script(call("rename_symbol", path="room.py", line=3, symbol="area", new_name="surface"), done())
+    nvim.open("room.py")
+    nvim.keys(":Tenon rename it<CR>")
+    nvim.await_approval("")
+    wait_for(lambda: "hall.py" in nvim.panel, "the review")
+    assert texts() == [SHAPES, ROOM, HALL]
+    nvim.keys(":Tenon approve<CR>")
+    nvim.await_end()
+    assert texts() == [text.replace("area", "surface") for text in (SHAPES, ROOM, HALL)]
+    assert nvim.api.funcs.getbufline("room.py", 1) == ["from shapes import surface"]
+    assert service.last.section("New Diagnostics") is None
+    nvim.keys(":Tenon undo<CR>")
+    wait_for(lambda: texts() == [SHAPES, ROOM, HALL], "the undo")
+    assert nvim.api.funcs.getbufline("room.py", 1) == ["from shapes import area"]
+
+
+def test_the_model_sees_the_users_buffers_and_no_others(nvim, project, service):
+    project.configure(auto_approve=["read", "edit"])
+    project.write("NOTES", "no filetype\n")
+    project.write("hidden.txt", "")
+    project.write("huge.log", ("x" * 1023 + "\n") * 21 * 1024)
+    for name in ("huge.log", "hidden.txt", "NOTES"):
+        nvim.open(name)
+    nvim.keys(":help<CR>:new<CR>ifirst<CR>second<Esc>")
+    unnamed = f"(unnamed {nvim.api.current.buffer.number})"
+    service.script(edit(unnamed, "first", "1st"), done())
+    nvim.keys("V:Tenon look<CR>")
+    nvim.await_end()
+    opening = service.requests[0]
+    assert opening.section("Neovim Visible Files") == [unnamed, "NOTES"]
+    assert opening.section("Neovim Open Tabs") == ["hidden.txt", "NOTES", unnamed]
+    assert "second" in opening.news
+    assert "first" not in opening.news
+    assert service.last.section("Neovim Visible Files") is None
+    assert nvim.lines == ["1st", "second"]
+    assert not project.exists(unnamed)
+
+
+def test_code_actions_are_for_the_text_just_typed_even_without_a_name(nvim, service):
+    nvim.keys("ix<Esc>")
+    start_tenon(nvim)
+    nvim.lua("vim.ui.select = function(items) vim.g.offered = vim.inspect(items) end")
+    nvim.keys("cc# tenon: add a greeting<Esc>gra")
+    assert "add a greeting" in wait_for(lambda: nvim.api.vars.get("offered"), "the actions")
+
+
+def test_checkhealth_reports_the_server_or_what_is_wrong(nvim, project, python_project):
+    def report():
+        nvim.command("silent checkhealth tenon")
+        return "\n".join(wait_for(lambda: len(nvim.lines) > 5 and nvim.lines, "the report"))
+
+    options = nvim.lua("return require('tenon').options")
+    nvim.setup(cmd=["no-such-tenon"])
+    assert "ERROR cannot run no-such-tenon" in report()
+    nvim.command("bwipeout")
+    nvim.setup(**options, settings={"model": "some-model"})
+    nvim.open("room.py")
+    healthy = report()
+    assert "Model: some-model (anthropic)" in healthy
+    assert "Language servers for the agent: ty" in healthy
+    assert "ERROR" not in healthy
