@@ -23,6 +23,7 @@ def gate():
 
 def test_a_turn_is_drawn_as_it_happens_and_folded_afterwards(nvim, project, service, gate):
     project.write("waiter.py", WAITER)
+    project.configure(model="claude-sonnet-4-6")  # its price is known
     command = call("execute_command", command=shlex.join([sys.executable, "waiter.py"]))
     service.script(
         Reply(
@@ -35,11 +36,12 @@ def test_a_turn_is_drawn_as_it_happens_and_folded_afterwards(nvim, project, serv
         Reply(call("write_to_file", path="long.txt", content="line\n" * 4000), midway=gate.wait, chunk=500),
         done("Over.\n\nvim: set shiftwidth=7 :"),
     )
-    nvim.command("set columns=160 lines=50")
+    nvim.command("set columns=160 lines=50 foldmethod=indent")
     nvim.keys(":Tenon go<CR>")
     nvim.see(":Tenon approve task")
     assert "A bold plan." in nvim.screen
     assert "1/2 done · 100%{x} run" in nvim.screen
+    assert "- [x] look" in nvim.screen
     assert "Thinking" in nvim.screen
     assert "private musing" not in nvim.screen
     assert nvim.api.current.buffer.name == ""
@@ -53,7 +55,7 @@ def test_a_turn_is_drawn_as_it_happens_and_folded_afterwards(nvim, project, serv
     assert "first output" not in nvim.screen
     gate.set()
     nvim.await_approval("long.txt")
-    nvim.see("Approve? ")
+    nvim.see("+line")
     nvim.keys("\\r")
     nvim.await_end()
     nvim.see("Over.")
@@ -63,6 +65,7 @@ def test_a_turn_is_drawn_as_it_happens_and_folded_afterwards(nvim, project, serv
 
     nvim.keys("q:Tenon<CR>")
     nvim.see("Thinking")
+    assert "- [x] look" in nvim.screen
     assert "private musing" not in nvim.screen
     nvim.keys("<C-w>l/Thinking<CR>zc<CR>")
     nvim.see("private musing")

@@ -39,7 +39,7 @@ def test_the_main_job(nvim, project, service, tool_format):
     nvim.keys(f"O# not saved<Esc>:Tenon {PROMPT}<CR>")
 
     nvim.await_approval("greet.py")
-    assert '+    return "你好，" + name' in nvim.panel
+    nvim.see('return "你好，" + name')
     nvim.keys(":Tenon approve<CR>")
     nvim.await_approval("unittest")
     assert "Hello" in project.read("greet.py")
@@ -117,7 +117,9 @@ def test_cancel_undo_and_redo(nvim, project, service):
     assert nvim.api.vars["seen"] == ["TenonTurnStarted", "TenonTurnEnded"]
     assert nvim.lines == ["1"]
     nvim.keys(":Tenon undo<CR>")
-    wait_for(lambda: nvim.lines == ["one"] and project.read("a.txt") == "one\n", "the undo")
+    nvim.see("Undid")
+    assert nvim.lines == ["one"]
+    assert project.read("a.txt") == "one\n"
     nvim.keys(":Tenon redo<CR>")
     wait_for(lambda: nvim.lines == ["1"], "the redo")
 

@@ -96,7 +96,7 @@ function M.submit(text, selection)
   elseif word == 'new' then
     return actions.new() and (rest == '' or task.say(rest, selection))
   elseif word == 'help' and rest == '' then
-    vim.cmd('stopinsert | help tenon')
+    vim.cmd('stopinsert | tab help tenon')
     return true
   elseif M.SUBCOMMANDS[word] then
     if not run_subcommand(text:sub(2)) then

@@ -102,6 +102,11 @@ function M.client()
   return client
 end
 
+---@return boolean
+function M.is_running_or_starting()
+  return client ~= nil or waiting ~= nil
+end
+
 ---Starts the server if need be.
 ---@param callback fun(client: vim.lsp.Client)
 ---@return boolean found False if there is no server; the user has been told.
@@ -118,7 +123,7 @@ function M.ensure(callback)
     end
     waiting = start(command) and { callback } or nil
   end
-  return client ~= nil or waiting ~= nil
+  return M.is_running_or_starting()
 end
 
 ---@param method string
@@ -163,7 +168,7 @@ function M.configure(changes)
     to.settings = { tenon = settings() }
     to:notify('workspace/didChangeConfiguration', { settings = to.settings })
   end
-  if client or waiting then
+  if M.is_running_or_starting() then
     M.ensure(tell)
   end
 end

@@ -7,6 +7,7 @@ local M = {}
 
 ---@class tenon.Approval
 ---@field id string
+---@field effect 'read'|'edit'|'command'|'mcp'
 ---@field title string
 ---@field warnings string[]
 ---@field diff string

@@ -15,7 +15,7 @@ local WELCOME = {
 ---@param about string
 ---@param action fun(argument: any)
 ---@param argument? string
----@return tenon.Row
+---@return tenon.PanelRow
 local function choice(words, about, action, argument)
   return {
     ('  :Tenon %-16s%s'):format(words, about):gsub('%s+$', ''),
@@ -26,8 +26,15 @@ local function choice(words, about, action, argument)
   }
 end
 
+---@param file { uri: string, hunks: table[] }
+---@return boolean
+local function is_reviewed_on_screen(file)
+  local buf = require('tenon.documents').buffer(file.uri)
+  return #file.hunks > 0 and buf ~= nil and vim.fn.bufwinid(buf) ~= -1
+end
+
 ---@param approval tenon.Approval
----@return tenon.Row[]
+---@return tenon.PanelRow[]
 local function for_approval(approval)
   local rows = { { 'Approve? ' .. approval.title, 'TenonQuestion' } }
   for _, warning in ipairs(approval.warnings) do
@@ -49,11 +56,14 @@ local function for_approval(approval)
     table.insert(rows, choice('approve folder', 'the same, in later tasks too', actions.approve, 'folder'))
   end
   table.insert(rows, choice('reject [reason]', '', actions.reject_with_reason))
+  if #approval.files > 0 and vim.iter(approval.files):all(is_reviewed_on_screen) then
+    return rows
+  end
   return vim.list_extend(rows, transcript.diff_rows(approval.diff))
 end
 
 ---@param question tenon.Question
----@return tenon.Row[]
+---@return tenon.PanelRow[]
 local function for_question(question)
   local rows = {}
   for number, option in ipairs(question.options) do
@@ -67,7 +77,7 @@ local function for_question(question)
 end
 
 ---@param is_empty boolean Whether the body is.
----@return tenon.Row[]
+---@return tenon.PanelRow[]
 function M.rows(is_empty)
   if task.approval then
     return for_approval(task.approval)

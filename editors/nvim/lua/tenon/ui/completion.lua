@@ -41,19 +41,23 @@ function M.update()
   if not word or known or choosing then
     return
   end
-  server.request(
-    'tenon/complete',
-    { word = word, uri = vim.uri_from_fname(vim.fn.getcwd()) },
-    function(offers)
-      local now, column = word_at_cursor()
-      if now == word and api.nvim_get_current_buf() == buf and vim.fn.mode() == 'i' then
-        local items = vim.tbl_map(function(offer)
-          return { word = offer.text, menu = offer.detail, equal = 1 }
-        end, vim.list_extend(own_commands(word), offers))
-        vim.fn.complete(column, items)
-      end
+  ---@param offers { text: string, detail: string }[]
+  local function offer(offers)
+    local now, column = word_at_cursor()
+    if now == word and api.nvim_get_current_buf() == buf and vim.fn.mode() == 'i' then
+      local items = vim.tbl_map(function(one)
+        return { word = one.text, menu = one.detail, equal = 1 }
+      end, vim.list_extend(own_commands(word), offers))
+      vim.fn.complete(column, items)
     end
-  )
+  end
+  if server.is_running_or_starting() then
+    server.request('tenon/complete', { word = word, uri = vim.uri_from_fname(vim.fn.getcwd()) }, offer)
+  else -- A broken server would be reported again at every key.
+    vim.schedule(function()
+      offer({})
+    end)
+  end
 end
 
 return M

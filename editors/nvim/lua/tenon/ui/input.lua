@@ -93,6 +93,7 @@ function M.focus(above, attached)
     win = new
     panel.plain(win)
     vim.wo[win][0].winfixheight = true
+    vim.wo[win][0].statuscolumn = "%#TenonUser#%{v:lnum == 1 && !v:virtnum ? '>' : ''}%= "
   end
   selection = attached
   fit()

@@ -5,10 +5,10 @@ local M = {}
 
 M.namespace = api.nvim_create_namespace('tenon.panel')
 
----@alias tenon.Row { [1]: string, [2]: string?, action: function? } Text, its highlight, and what <CR> does.
+---@alias tenon.PanelRow { [1]: string, [2]: string?, action: function? } Text, its highlight, and what <CR> does.
 
 local buf = -1
----@type tenon.Row[]
+---@type tenon.PanelRow[]
 local footer = {}
 ---@type { first: integer, last: integer }[]
 local folds = {}
@@ -37,6 +37,7 @@ function M.buffer()
   if not M.exists() then
     buf, footer, folds = M.scratch('tenon://task'), {}, {}
     vim.bo[buf].undolevels, vim.bo[buf].modifiable = -1, false
+    vim.bo[buf].formatlistpat = [=[^\s*\%([-*+>•✓✗]\|\d\+\.\)\s\+]=] -- For hanging indents.
     vim.bo[buf].filetype = 'tenon'
   end
   return buf
@@ -143,7 +144,7 @@ function M.remove(first, after)
   end
 end
 
----@param rows tenon.Row[] Their text may have several lines.
+---@param rows tenon.PanelRow[] Their text may have several lines.
 function M.set_footer(rows)
   local first, lines, split = M.pen() + 1, {}, {}
   for _, row in ipairs(rows) do

@@ -30,7 +30,10 @@ end
 
 function M.update_bars()
   local state, step = status.line(), status.step()
-  local top = ('%s%%<%%=%%#TenonDim# %s '):format(state == '' and 'Tenon' or state, status.spent())
+  local top = ('%%#TenonUser#%s%%*%%<%%=%%#TenonDim# %s '):format(
+    state == '' and 'Tenon' or state,
+    status.spent()
+  )
   local bottom = (step ~= '' and literal(step) or 'i write  <CR> open or choose  q close') .. '%<%= %P'
   for _, win in ipairs(page.windows()) do
     if vim.wo[win].winbar ~= top or vim.wo[win].statusline ~= bottom then
@@ -43,7 +46,7 @@ end
 function M.fold_text()
   local heading = vim.fn.getline(vim.v.foldstart)
   local highlight = vim.startswith(heading, '✗') and 'TenonWarning' or 'TenonTool'
-  return { { heading, highlight }, { (' +%d'):format(vim.v.foldend - vim.v.foldstart), 'TenonDim' } }
+  return { { heading, highlight }, { ' ▸', 'TenonDim' } }
 end
 
 ---The user is at the end while the cursor is. Scrolling back takes the cursor along.
@@ -94,6 +97,7 @@ end
 local function dress(win)
   M.plain(win)
   local options = vim.wo[win][0]
+  options.breakindentopt = 'list:-1'
   options.conceallevel, options.concealcursor = 2, 'nc'
   options.foldenable, options.foldlevel, options.foldminlines = true, 0, 0
   options.foldtext, options.winhighlight = "v:lua.require'tenon.ui.panel'.fold_text()", 'Folded:TenonFold'

@@ -18,7 +18,7 @@ local todos
 local step_row, usage = 0, ''
 
 ---@param diff string
----@return tenon.Row[]
+---@return tenon.PanelRow[]
 function M.diff_rows(diff)
   local rows = {}
   for line in vim.gsplit(diff, '\r?\n', { trimempty = true }) do
@@ -126,7 +126,8 @@ function draw.tool_output(event)
   if call then
     local first = enter_block('tool', call.title) + 1
     call.has_output = true
-    page.append(event.text, 'TenonDim')
+    local lines = vim.split(event.text, '\n', { plain = true })
+    page.append(table.concat(lines, '\n', math.max(#lines - LIVE_LINES, 1)), 'TenonDim')
     page.remove(first, page.pen() - LIVE_LINES)
   end
 end

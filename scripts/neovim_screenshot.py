@@ -1,0 +1,137 @@
+"""Makes docs/images/neovim.svg from the screen of a real Neovim. Needs `nvim` and `tmux` on PATH.
+
+    .venv/bin/python scripts/neovim_screenshot.py
+
+The task is that of `tenon demo`, with its scripted replies.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from html import escape
+from pathlib import Path
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+ROOT = Path(__file__).resolve().parents[1]
+DEMO = ROOT / "clients/tenon_cli/demo"
+CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 19, 12
+INIT = """
+vim.opt.runtimepath:append(vim.env.PLUGIN)
+vim.g.tenon = { settings = { provider = 'replay', model = vim.env.REPLIES } }
+vim.o.termguicolors, vim.o.number = true, true
+"""
+
+
+class Terminal:
+    def __init__(self, socket: Path) -> None:
+        self._socket = socket
+
+    def tmux(self, *arguments: str) -> str:
+        command = ["tmux", "-u", "-f", os.devnull, "-S", str(self._socket), *arguments]
+        return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
+
+    def enter(self, text: str) -> None:
+        self.tmux("send-keys", "-l", "--", text + "\r")
+
+    def see(self, text: str) -> None:
+        deadline = time.monotonic() + 60
+        while text not in (screen := self.tmux("capture-pane", "-p")):
+            if time.monotonic() > deadline:
+                sys.exit(f"{text!r} did not appear. The screen:\n{screen}")
+            time.sleep(0.1)
+
+    def capture(self) -> str:
+        """The screen with its colours, once it has stopped changing."""
+        before = None
+        while (screen := self.tmux("capture-pane", "-p", "-e", "-N")) != before:
+            before = screen
+            time.sleep(0.5)
+        return screen
+
+
+@contextmanager
+def neovim(columns: int, rows: int) -> Iterator[Terminal]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        (folder / "durations").mkdir()
+        for source in (DEMO / "sample-project").glob("*.in"):
+            shutil.copy(source, folder / "durations" / source.stem)
+        replies = (DEMO / "replies.json").read_text(encoding="utf-8").replace("$PYTHON", "python3")
+        (folder / "replies.json").write_text(replies, encoding="utf-8")
+        (folder / "init.lua").write_text(INIT, encoding="utf-8")
+        variables = {
+            "PLUGIN": ROOT / "editors/nvim",
+            "REPLIES": folder / "replies.json",
+            "TENON_HOME": folder / "home",
+            "XDG_STATE_HOME": folder / "state",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "LC_ALL": "C.UTF-8",
+        }
+        terminal = Terminal(folder / "socket")
+        terminal.tmux(
+            *("new-session", "-d", "-x", str(columns), "-y", str(rows), "-c", str(folder / "durations")),
+            *("env", *(f"{key}={value}" for key, value in variables.items())),
+            *("nvim", "--clean", "-n", "-u", str(folder / "init.lua"), "durations.py"),
+        )
+        try:
+            terminal.see("parse_duration")
+            yield terminal
+        finally:
+            terminal.tmux("kill-server")
+
+
+def svg(screen: str) -> str:
+    console, backgrounds, texts = Console(), [], []
+    lines = Text.from_ansi(screen.removesuffix("\n")).split("\n")
+    for row, line in enumerate(lines):
+        x, y = MARGIN, MARGIN + row * CELL_HEIGHT
+        for text, style, _ in line.render(console):
+            width = cell_len(text) * CELL_WIDTH
+            if style and style.color and style.bgcolor:
+                ink, paper = style.color.get_truecolor().hex, style.bgcolor.get_truecolor().hex
+                if style.reverse:
+                    ink, paper = paper, ink
+                backgrounds.append((paper, f'x="{x}" y="{y}" width="{width}" height="{CELL_HEIGHT}"'))
+                face = ' font-weight="bold"' * bool(style.bold) + ' font-style="italic"' * bool(style.italic)
+                if text.strip():
+                    place = f'x="{x}" y="{y + 14}" textLength="{width}"'
+                    texts.append(
+                        f'<text {place} fill="{ink}"{face}>{escape(text).replace(" ", "&#160;")}</text>'
+                    )
+            x += width
+    width = max(line.cell_len for line in lines) * CELL_WIDTH + 2 * MARGIN
+    height = len(lines) * CELL_HEIGHT + 2 * MARGIN
+    ground = backgrounds[-1][0]
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}"',
+            ' font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="15">',
+            f'<rect width="{width}" height="{height}" rx="8" fill="{ground}"/>',
+            '<g shape-rendering="crispEdges">',
+            *(f'<rect {place} fill="{paper}"/>' for paper, place in backgrounds if paper != ground),
+            "</g>",
+            *texts,
+            "</svg>\n",
+        ]
+    )
+
+
+def main() -> None:
+    with neovim(columns=140, rows=28) as terminal:
+        terminal.enter(":Tenon Read rfc.md and do what it asks.")
+        terminal.see("Approve?")
+        terminal.enter(":Tenon review")
+        picture = svg(terminal.capture())
+    (ROOT / "docs/images/neovim.svg").write_text(picture, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
