@@ -45,7 +45,7 @@ end)
 -- stylua: ignore
 for _, name in ipairs({
   'accept_hunk', 'reject_hunk', 'reject_with_reason', 'accept_file', 'reject_file', 'accept_all', 'reject_all',
-  'next_hunk', 'previous_hunk',
+  'view_hunk', 'next_hunk', 'previous_hunk',
 }) do
   plug('n', name, function()
     require('tenon.review')[name]()
