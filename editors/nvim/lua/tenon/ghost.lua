@@ -41,8 +41,8 @@ function M.clear()
 end
 
 ---Notices changes to other lines. The changedtick cannot tell them from typing, or from a menu opening.
-local function watch()
-  local watched = assert(shown)
+---@param watched { spot: tenon.Spot, outdated: boolean? }
+local function watch(watched)
   api.nvim_buf_attach(watched.spot.buf, false, {
     on_lines = function(_, _, _, first, last, new_last)
       local row = watched.spot.row
@@ -60,7 +60,7 @@ function M.show(spot, text)
     return
   end
   shown = { spot = spot, text = text:gsub('\r\n?', '\n') }
-  watch()
+  watch(shown)
   api.nvim_set_hl(0, 'TenonSuggestion', { link = 'ComplHint', default = true })
   local lines = {}
   for line in vim.gsplit(shown.text:gsub('\t', (' '):rep(vim.bo[spot.buf].tabstop)), '\n') do
