@@ -98,7 +98,7 @@ def test_allowing_later_edits_keeps_a_rejection(nvim):
     nvim.open("always.txt", TEXT)
     nvim.propose(three_hunks("always.txt"), edit("always.txt", "one", "1"), done())
     nvim.keys(":Tenon review<CR>\\r")
-    review(nvim, "accept_all('always_task')")
+    nvim.keys(":Tenon approve task<CR>")
     nvim.finish()
     assert nvim.lines == ["1", "two", "three", "four", "five", "5½", "six", "seven", "nine"]
 

@@ -20,6 +20,20 @@ end, {
   end,
 })
 
+-- The server takes seconds to load, which pass while the task is typed.
+vim.api.nvim_create_autocmd('CmdlineChanged', {
+  group = vim.api.nvim_create_augroup('tenon.warm_up', {}),
+  pattern = ':',
+  callback = function()
+    if vim.fn.getcmdline():find('^%A*Tenon %S') then
+      if require('tenon.program').find() then
+        require('tenon.server').ensure(function() end)
+      end
+      return true
+    end
+  end,
+})
+
 ---@param modes string|string[]
 ---@param name string
 ---@param action string|function

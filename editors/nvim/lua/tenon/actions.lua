@@ -6,6 +6,8 @@ local task = require('tenon.task')
 
 local M = {}
 
+local ALWAYS = { task = 'always_task', folder = 'always_folder' }
+
 ---@param message string
 function M.refuse(message)
   vim.notify('Tenon: ' .. message, vim.log.levels.WARN)
@@ -39,23 +41,20 @@ end
 
 ---@param how ''|'save'|'task'|'folder'
 function M.approve(how)
-  local approval = task.approval
-  if (how == '' or how == 'save') and is_in_review() then
-    return review.accept_all()
+  local approval, always = task.approval, ALWAYS[how]
+  if always and approval and approval.always == '' then
+    return M.refuse('no rule can cover this. Use :Tenon approve.')
+  elseif is_in_review() then
+    return review.accept_all(always)
   elseif not approval then
     return M.refuse('nothing is waiting for approval.')
-  elseif how == 'task' or how == 'folder' then
-    if approval.always == '' then
-      return M.refuse('no rule can cover this. Use :Tenon approve.')
-    end
-    return task.answer(approval, how == 'task' and 'always_task' or 'always_folder')
   elseif how == 'save' then
     local saved, problem = pcall(task.save_for, approval)
     if not saved then
       return M.refuse('not approved, since saving failed: ' .. problem)
     end
   end
-  task.answer(approval, 'approve')
+  task.answer(approval, always or 'approve')
 end
 
 ---@param reason string
