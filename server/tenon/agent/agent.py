@@ -24,6 +24,7 @@ from tenon.core.events import ApprovalAsked, Background, Event, Notice, TurnEnde
 from tenon.core.settings import Layer, Settings, load_settings
 from tenon.core.text import one_line
 from tenon.mcp.hub import Hub
+from tenon.models.keys import Keys
 from tenon.models.providers import Models, preload
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange, squash
@@ -43,7 +44,7 @@ class Agent:
         self.workspace = Workspace(root.resolve(), editor or Editor())
         self.shelf = Shelf(self.workspace.root)
         self.desk = desk
-        self.models = Models()
+        self.models = Models(Keys(self.workspace.editor.keys))
         self.mcp = Hub(self.workspace.root)
         # A front end may replace these at any time. They count from the next turn.
         self.flags: Layer = {}

@@ -1,9 +1,10 @@
 """What Tenon needs from an editor."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Literal
 
 
@@ -55,6 +56,7 @@ class Editor:
 
     name = ""
     has_plugin = False
+    keys: Mapping[tuple[str, str], str] = MappingProxyType({})  # from its secret storage, by provider and URL
 
     def buffer(self, path: Path) -> Buffer | None:
         return None

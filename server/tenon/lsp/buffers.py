@@ -19,6 +19,7 @@ class Buffers(Editor):
     def __init__(self, client: Client) -> None:
         self.name = client.name
         self.documents: dict[str, Document] = {}  # by URI
+        self.keys: dict[tuple[str, str], str] = {}
         self._client = client
         self._by_path: dict[Path, Document] = {}
         self._reported_view: View | None = None
@@ -73,6 +74,16 @@ class Buffers(Editor):
         self._reported_view = View(
             self._paths(state.get("visibleFiles")), self._paths(state.get("openTabs")), cursor
         )
+
+    def report_keys(self, params: Any) -> None:
+        """Takes the parameters of `tenon/keys`."""
+        self.keys.clear()
+        match params:
+            case {"keys": list(entries)}:
+                for entry in entries:
+                    match entry:
+                        case {"provider": str(provider), "url": str(url), "key": str(key)}:
+                            self.keys[provider, url] = key
 
     def diagnostics_in(self, document: Document, span: types.Range) -> list[types.Diagnostic]:
         """Other servers' diagnostics, which only a plugin passes on."""

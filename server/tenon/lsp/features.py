@@ -112,6 +112,12 @@ def _follow_the_editor(server: Server) -> None:
         if isinstance(params, dict):
             server.connected.editor.report_state(params)
 
+    @server.feature("tenon/keys")
+    def keys(params: Any) -> None:
+        server.connected.editor.report_keys(params)
+        if session := server.connected.loaded:
+            session.suggestions.reconnect()
+
     @server.feature("tenon/diagnostics")
     def diagnostics(params: Any) -> None:
         if isinstance(editor := server.connected.editor, Intelligence):

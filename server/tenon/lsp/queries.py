@@ -5,10 +5,13 @@ from typing import Any
 
 from tenon.agent.changed_files import changed_files
 from tenon.core.events import to_wire
+from tenon.core.settings import Service
 from tenon.lsp.commands import Argument, Handler, OfTask
 from tenon.lsp.completions import mentions_for
 from tenon.lsp.session import Session
+from tenon.models.keys import KEY_VARIABLES, address
 from tenon.models.providers import default_model
+from tenon.suggest.service import choose
 
 _ANTHROPIC_MODELS = ("claude-sonnet-5-6", "claude-opus-5-6", "claude-fable-5-2", "claude-haiku-5-5")
 
@@ -70,12 +73,18 @@ async def status(session: Session, argument: StatusArgument) -> Any:
     model = settings.model or default_model(settings)
     known = _ANTHROPIC_MODELS if settings.provider == "anthropic" else ()
     return {
-        "provider": settings.provider,
+        **_address(settings),
         "model": model,
         "models": list(dict.fromkeys(filter(None, (model, *known, *settings.prices)))),
         "suggest": settings.suggest.enabled,
+        "suggestAddress": _address(choose(settings).service),
         "mcp": to_wire(agent.mcp.status()),
     }
+
+
+def _address(service: Service) -> dict[str, str]:
+    takes_key = service.provider in KEY_VARIABLES
+    return {"provider": service.provider, "url": address(service) if takes_key else ""}
 
 
 HANDLERS: dict[str, Handler] = {

@@ -105,6 +105,12 @@ class Suggestions:
             if not fetch.serves(Spot(document.uri, text[:cursor], text[cursor:])):
                 self._cancel()
 
+    def reconnect(self) -> None:
+        """The next suggestion looks for its key afresh."""
+        self._cancel()
+        while self._homes:
+            self._session.client.spawn(self._homes.popitem()[1].suggester.close())
+
     async def close(self) -> None:
         self._cancel()
         await asyncio.gather(*(home.suggester.close() for home in self._homes.values()))

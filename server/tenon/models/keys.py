@@ -4,6 +4,7 @@ import os
 import subprocess
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -52,7 +53,9 @@ def checked(key: Key) -> Key:
 
 
 class Keys:
-    def __init__(self) -> None:
+    def __init__(self, lent: Mapping[tuple[str, str], str] | None = None) -> None:
+        """`lent` holds the editor's keys, by provider and address. It may change at any time."""
+        self._lent = {} if lent is None else lent
         self._printed: dict[str, tuple[float, str]] = {}
         self._running = threading.Lock()
 
@@ -63,10 +66,15 @@ class Keys:
             return checked(Key(secret, "`api_key_command`", "Check what `api_key_command` prints."))
         variable = service.api_key_env or KEY_VARIABLES[service.provider]
         secret = os.environ.get(variable, "").strip()
-        # The usual variable may hold a stale key or another service's, so the stored one goes before it.
-        if not (secret and service.api_key_env) and (stored := _stored().get(_slot(service))):
-            remedy = f"Run `tenon setup` again, or delete {key_file()} to use {variable}."
-            return checked(Key(stored, "`tenon setup`", remedy))
+        # The usual variable may hold a stale key or another service's, so stored ones go before it.
+        if not (secret and service.api_key_env):
+            if lent := self._lent.get((service.provider, address(service))):
+                return checked(
+                    Key(lent, "the editor", "Set the key in the editor again, or delete it there.")
+                )
+            if stored := _stored().get(_slot(service)):
+                remedy = f"Run `tenon setup` again, or delete {key_file()} to use {variable}."
+                return checked(Key(stored, "`tenon setup`", remedy))
         may_be_open = service.provider == "openai" and address(service) != OWN_URLS["openai"]
         if not secret and (service.api_key_env or not may_be_open):
             raise UsageError(f"No API key. Run `tenon setup` or set {variable}. `tenon demo` needs no key.")

@@ -38,8 +38,8 @@ def preload(provider: str) -> Future[None]:
 
 
 class Models:
-    def __init__(self) -> None:
-        self._keys = Keys()
+    def __init__(self, keys: Keys | None = None) -> None:
+        self.keys = keys or Keys()
         self._open: dict[tuple[Service, Key | None], Model] = {}
 
     async def get(self, settings: Service, root: Path, emit: Emit | None = None) -> Model:
@@ -51,7 +51,7 @@ class Models:
         service = Service(**{name: getattr(settings, name) for name in Service.model_fields})
         if service.provider == "local":
             return await self._local(service, emit or (lambda event: None))
-        key = await asyncio.to_thread(self._keys.find, service)
+        key = await asyncio.to_thread(self.keys.find, service)
         if (service, key) not in self._open:
             await asyncio.wrap_future(preload(service.provider))
             self._open.setdefault((service, key), await asyncio.to_thread(connect, service, key))

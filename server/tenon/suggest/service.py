@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tenon.core.errors import UsageError
 from tenon.core.settings import Service, Settings
-from tenon.models.keys import COMMAND_KEPT_FOR, KEY_VARIABLES, Key, Keys, address
+from tenon.models.keys import COMMAND_KEPT_FOR, KEY_VARIABLES, Key, address
 from tenon.models.model import Model
 from tenon.models.providers import Models, connect, preload
 
@@ -57,7 +57,6 @@ class Connection:
         self.choice = choice
         self._shared = shared
         self._root = root
-        self._keys = Keys()
         self._opening: asyncio.Task[Model] | None = None
         self._expires = math.inf
         self._own: tuple[Key, Model] | None = None
@@ -98,9 +97,9 @@ class Connection:
     def _key(self) -> Key:
         service = self.choice.service
         if service.api_key_env or service.api_key_command or not self.choice.withheld:
-            return self._keys.find(service)
+            return self._shared.keys.find(service)
         with contextlib.suppress(UsageError):
-            if (stored := self._keys.find(service)).source != KEY_VARIABLES[service.provider]:
+            if (stored := self._shared.keys.find(service)).source != KEY_VARIABLES[service.provider]:
                 return stored
         # Given no key at all, an SDK would look for one in the environment.
         return Key("none", "`[suggest]`", "Set `api_key_env` or `api_key_command` in `[suggest]`.")
