@@ -1,0 +1,56 @@
+// Joins the parts. They draw events and forward choices; the agent is in the server.
+import * as vscode from "vscode";
+import { serveBuffers } from "./buffers/requests";
+import { openChat } from "./chat/chat";
+import { command, inert } from "./commands";
+import { serveIntelligence } from "./intelligence/requests";
+import { manageKeys } from "./keys";
+import { Review } from "./review/review";
+import { Server, type ServerState } from "./server";
+import { showStatus } from "./statusBar";
+
+let running: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const server = (running = new Server());
+  const review = new Review(server);
+  context.subscriptions.push(
+    server.output,
+    review,
+    serveBuffers(server),
+    serveIntelligence(server),
+    openChat(context, server, review),
+    manageKeys(server, context.secrets),
+    showStatus(server),
+    server.onState(report),
+    command("tenon.restart", () => server.start()),
+    command("tenon.showOutput", () => server.output.show()),
+    command("tenon.openSettings", () =>
+      vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${context.extension.id}`),
+    ),
+    vscode.workspace.onDidChangeConfiguration(async (change) => {
+      if (change.affectsConfiguration("tenon.path")) await server.start();
+      else if (change.affectsConfiguration("tenon")) await server.settingsChanged();
+    }),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => server.settingsChanged()),
+  );
+  void server.start();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.stop();
+}
+
+async function report(state: ServerState): Promise<void> {
+  if (state.name !== "down") return;
+  const actions = {
+    "Try Again": "tenon.restart",
+    Settings: "tenon.openSettings",
+    Output: "tenon.showOutput",
+  };
+  const picked = await vscode.window.showErrorMessage(
+    `Tenon: ${inert(state.problem)}`,
+    ...(Object.keys(actions) as (keyof typeof actions)[]),
+  );
+  if (picked) await vscode.commands.executeCommand(actions[picked]);
+}

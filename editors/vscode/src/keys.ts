@@ -1,0 +1,51 @@
+// API keys, in VS Code's secret storage. Each is for one address, so a changed URL gets no key.
+import * as vscode from "vscode";
+import { command, inert } from "./commands";
+import type { Address, Notifications } from "./protocol";
+import type { Server } from "./server";
+
+type Keys = Notifications["tenon/keys"]["keys"];
+
+export function manageKeys(server: Server, secrets: vscode.SecretStorage): vscode.Disposable {
+  const stored = async (): Promise<Keys> => JSON.parse((await secrets.get("keys")) ?? "[]") as Keys;
+  const send = async (): Promise<void> => server.notify("tenon/keys", { keys: await stored() });
+
+  async function setKey(): Promise<void> {
+    const address = await chooseAddress(server);
+    if (!address) return;
+    const typed = await vscode.window.showInputBox({
+      title: `API key for ${address.url}`,
+      prompt: "It is kept in VS Code's secret storage. Leave it empty to delete the stored key.",
+      password: true,
+      ignoreFocusOut: true,
+    });
+    if (typed === undefined) return;
+    const key = typed.trim();
+    const others = (await stored()).filter((one) => !same(one, address));
+    await secrets.store("keys", JSON.stringify(key ? [...others, { ...address, key }] : others));
+    await send();
+    void vscode.window.showInformationMessage(
+      inert(`Tenon ${key ? "stored" : "deleted"} the key for ${address.url}.`),
+    );
+  }
+
+  server.beforeUse(send);
+  return vscode.Disposable.from(command("tenon.setKey", setKey), secrets.onDidChange(send));
+}
+
+async function chooseAddress(server: Server): Promise<Address | undefined> {
+  const { provider, url, suggestAddress } = await server.request("tenon/status", {});
+  const items = [
+    { label: "Agent", address: { provider, url } },
+    { label: "Suggestions", address: suggestAddress },
+  ]
+    .filter(({ address }, index) => address.url && !(index && same(address, { provider, url })))
+    .map((item) => ({ ...item, description: item.address.url }));
+  if (!items.length) throw new Error(`The ${provider} provider needs no key.`);
+  return (items.length > 1 ? await vscode.window.showQuickPick(items, { title: "Which key?" }) : items[0])
+    ?.address;
+}
+
+function same(one: Address, other: Address): boolean {
+  return one.provider === other.provider && one.url === other.url;
+}

@@ -1,0 +1,51 @@
+// Finds the `tenon` program.
+import { homedir } from "node:os";
+import * as path from "node:path";
+import * as vscode from "vscode";
+import which from "which";
+import { chosen } from "./settings";
+
+export const HOW_TO_INSTALL =
+  "Install it with `pipx install .` in a clone of Tenon's repository (Python 3.11 or newer), or give its place in the setting `tenon.path`.";
+
+// Where pipx, uv, Homebrew and Scoop put programs. An editor started from the desktop may not have these on PATH.
+function toolFolders(): (string | undefined)[] {
+  const home = homedir();
+  return [
+    process.env.PIPX_BIN_DIR,
+    process.env.UV_TOOL_BIN_DIR,
+    path.join(home, ".local", "bin"),
+    path.join(home, "scoop", "shims"),
+    "/opt/homebrew/bin",
+    "/usr/local/bin",
+  ];
+}
+
+/** Throws with a message for the user. */
+export async function findProgram(): Promise<string> {
+  const setting = chosen("path");
+  const named = typeof setting === "string" ? expanded(setting) : undefined;
+  const folders = [...(process.env.PATH ?? "").split(path.delimiter), ...toolFolders()];
+  // Only absolute names are looked up, so that a cloned project cannot supply the program.
+  const candidates =
+    named && path.isAbsolute(named)
+      ? [named]
+      : folders.flatMap((folder) =>
+          folder && path.isAbsolute(folder) ? path.join(folder, named ?? "tenon") : [],
+        );
+  for (const candidate of candidates) {
+    const found = await which(candidate, { nothrow: true });
+    if (found) return found;
+  }
+  throw new Error(
+    named
+      ? `Cannot run ${named}. Correct the setting \`tenon.path\`, or clear it.`
+      : `The \`tenon\` program was not found. ${HOW_TO_INSTALL}`,
+  );
+}
+
+function expanded(name: string): string {
+  const root = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? homedir();
+  const full = name.replace(/^~(?=[\\/])/, homedir).replace("${workspaceFolder}", () => root);
+  return /[\\/]/.test(full) ? path.resolve(root, full) : full;
+}

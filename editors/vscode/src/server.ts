@@ -1,0 +1,198 @@
+// The language server's process, and messages to and from it. Handlers and listeners outlive a restart.
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import {
+  CloseAction,
+  ErrorAction,
+  LanguageClient,
+  RevealOutputChannelOn,
+  State,
+  type StaticFeature,
+} from "vscode-languageclient/node";
+import { findProgram } from "./program";
+import type { Commands, Notifications, Requests, ServerRequests, TaskEvent } from "./protocol";
+import { serverSettings } from "./settings";
+
+export const SCHEMES = ["file", "untitled"];
+const MOST_CRASHES = 3; // within the time below; then only the user starts it again
+const CRASH_MEMORY_MS = 180_000;
+
+export type ServerState = { name: "starting" | "running" | "crashed" } | { name: "down"; problem: string };
+
+const announcement: StaticFeature = {
+  fillClientCapabilities(capabilities) {
+    capabilities.experimental = { tenon: { version: 1 } };
+    // Progress is drawn from the events.
+    if (capabilities.window) capabilities.window.workDoneProgress = false;
+  },
+  initialize() {},
+  getState: () => ({ kind: "static" }),
+  clear() {},
+};
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export class Server {
+  readonly output = vscode.window.createOutputChannel("Tenon", { log: true });
+  state: ServerState = { name: "starting" };
+
+  private readonly events = new vscode.EventEmitter<TaskEvent>();
+  private readonly states = new vscode.EventEmitter<ServerState>();
+  private readonly settings = new vscode.EventEmitter<void>();
+  private readonly handlers = new Map<string, (params: never) => unknown>();
+  private readonly preparations: (() => Promise<void>)[] = [];
+  private client: LanguageClient | undefined;
+  private starting: Promise<void> = Promise.resolve();
+  private crashes: number[] = [];
+
+  readonly onEvent = this.events.event;
+  /** The server has been told of changed settings. */
+  readonly onSettings = this.settings.event;
+  /** Any state but "running" means that turns, approvals and questions are gone. Tasks are not. */
+  readonly onState = this.states.event;
+
+  start(): Promise<void> {
+    this.starting = this.starting.then(() => this.launch());
+    return this.starting;
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    // Ending a turn and its processes can take a few seconds.
+    if (client?.isRunning()) await client.dispose(6000).catch((error) => this.output.warn(messageOf(error)));
+  }
+
+  /** Rejects with a message for the user. */
+  async request<Method extends keyof Requests>(
+    method: Method,
+    params: Requests[Method][0],
+  ): Promise<Requests[Method][1]> {
+    return (await this.running()).sendRequest(method, params);
+  }
+
+  async execute<Name extends keyof Commands>(
+    command: Name,
+    argument: Commands[Name][0],
+  ): Promise<Commands[Name][1]> {
+    return (await this.running()).sendRequest("workspace/executeCommand", { command, arguments: [argument] });
+  }
+
+  /** Dropped unless the server is running. Pending text changes go first. */
+  async notify<Method extends keyof Notifications>(
+    method: Method,
+    params: Notifications[Method],
+  ): Promise<void> {
+    await this.send(method, params);
+  }
+
+  async settingsChanged(): Promise<void> {
+    await this.send("workspace/didChangeConfiguration", { settings: null });
+    this.settings.fire();
+  }
+
+  /** Call before `start`. */
+  handle<Method extends keyof ServerRequests>(
+    method: Method,
+    handler: (params: ServerRequests[Method][0]) => Promise<ServerRequests[Method][1]>,
+  ): void {
+    this.handlers.set(method, handler);
+  }
+
+  /** Runs after each start, before any request is sent. */
+  beforeUse(preparation: () => Promise<void>): void {
+    this.preparations.push(preparation);
+  }
+
+  private async send(method: string, params: object): Promise<void> {
+    if (!this.client?.isRunning()) return;
+    await this.client.sendNotification(method, params).catch((error) => this.output.warn(messageOf(error)));
+  }
+
+  private async running(): Promise<LanguageClient> {
+    await this.starting;
+    if (this.client?.isRunning()) return this.client;
+    throw new Error(
+      this.state.name === "down" ? this.state.problem : "The server is restarting. Try again in a moment.",
+    );
+  }
+
+  private async launch(): Promise<void> {
+    this.enter({ name: "starting" });
+    await this.stop();
+    let program;
+    try {
+      program = await findProgram();
+    } catch (error) {
+      return this.enter({ name: "down", problem: messageOf(error) });
+    }
+    this.output.info(`Starting ${program}`);
+    const client = (this.client = this.makeClient(program));
+    try {
+      await client.start();
+      await Promise.allSettled(this.preparations.map((prepare) => prepare()));
+      this.enter({ name: "running" });
+    } catch (error) {
+      this.output.error(messageOf(error));
+      this.enter({
+        name: "down",
+        problem: `${program} did not start. Tenon's output says why; \`tenon doctor\` may help.`,
+      });
+    }
+  }
+
+  private makeClient(program: string): LanguageClient {
+    const client: LanguageClient = new QuietClient(
+      "tenon",
+      "Tenon",
+      { command: program, args: ["serve"], options: { cwd: homedir() } },
+      {
+        documentSelector: SCHEMES.map((scheme) => ({ scheme })),
+        outputChannel: this.output,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        initializationFailedHandler: () => false,
+        errorHandler: {
+          error: () => ({ action: ErrorAction.Continue, handled: true }),
+          closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
+        },
+        middleware: {
+          workspace: { configuration: (params) => params.items.map(serverSettings) },
+          provideCompletionItem: () => null, // Those are for editors with no ghost text.
+        },
+      },
+    );
+    client.registerFeature(announcement);
+    client.onNotification("tenon/event", (event: TaskEvent) => this.events.fire(event));
+    for (const [method, handler] of this.handlers)
+      client.onRequest(method, (params: unknown) => handler(params as never));
+    client.onDidChangeState(({ oldState, newState }) => {
+      if (this.client === client && oldState === State.Running && newState === State.Stopped) this.crashed();
+    });
+    return client;
+  }
+
+  private crashed(): void {
+    const now = Date.now();
+    this.crashes = [...this.crashes.filter((time) => now - time < CRASH_MEMORY_MS), now];
+    this.enter({ name: "crashed" });
+    if (this.crashes.length <= MOST_CRASHES) return void this.start();
+    this.enter({
+      name: "down",
+      problem: "The server keeps stopping. Tenon's output says why. Your tasks are saved.",
+    });
+  }
+
+  private enter(state: ServerState): void {
+    this.state = state;
+    this.states.fire(state);
+  }
+}
+
+/** Logs its errors only. Tenon tells the user itself, once. */
+class QuietClient extends LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}

@@ -1,0 +1,49 @@
+// The status bar's switch for suggestions, which also shows when the server is down.
+import * as vscode from "vscode";
+import { command } from "./commands";
+import { messageOf, type Server } from "./server";
+import { choose } from "./settings";
+
+export function showStatus(server: Server): vscode.Disposable {
+  const item = vscode.window.createStatusBarItem("tenon.status", vscode.StatusBarAlignment.Right, 100);
+  item.name = "Tenon";
+
+  function draw(icon: string, label: string, hint: string, action: string): void {
+    item.text = `$(${icon}) ${label}`;
+    item.tooltip = hint;
+    item.accessibilityInformation = { label: `${label}. ${hint}`, role: "button" };
+    item.command = action;
+    item.show();
+  }
+
+  async function refresh(): Promise<void> {
+    const state = server.state;
+    if (state.name === "down") return draw("warning", "Tenon", state.problem, "tenon.restart");
+    if (state.name !== "running") return draw("loading~spin", "Tenon", "Starting", "tenon.showOutput");
+    try {
+      // config.toml may have turned them on, so only the server knows.
+      const { suggest } = await server.request("tenon/status", {});
+      const [icon, now, next] = suggest ? ["sparkle", "on", "off"] : ["circle-slash", "off", "on"];
+      draw(
+        icon,
+        `Tenon suggestions ${now}`,
+        `Turn suggestions as you type ${next}`,
+        "tenon.toggleSuggestions",
+      );
+    } catch (error) {
+      if (server.state.name === "running") draw("warning", "Tenon", messageOf(error), "tenon.openSettings");
+    }
+  }
+
+  async function toggle(): Promise<void> {
+    await choose("suggest.enabled", !(await server.request("tenon/status", {})).suggest);
+  }
+
+  return vscode.Disposable.from(
+    item,
+    command("tenon.toggleSuggestions", toggle),
+    server.onState(refresh),
+    server.onSettings(refresh),
+    vscode.window.onDidChangeWindowState(({ focused }) => focused && refresh()),
+  );
+}

@@ -1,0 +1,87 @@
+"""Real VS Code, as code-server on loopback, with the packaged extension installed."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+from support.programs import require
+from support.waiting import wait_for
+
+EXTENSION = Path(__file__).parents[2] / "editors" / "vscode"
+_SETTINGS = {
+    "files.autoSave": "off",  # The browser build would hide every bug that needs an unsaved buffer.
+    "workbench.startupEditor": "none",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.enableExperiments": False,
+    "workbench.editor.enablePreview": False,
+    "workbench.reduceMotion": "on",
+    "editor.quickSuggestions": {"other": "off", "comments": "off", "strings": "off"},
+    "editor.minimap.enabled": False,
+    "chat.disableAIFeatures": True,
+    "git.enabled": False,
+    "telemetry.telemetryLevel": "off",
+    "update.mode": "none",
+    "extensions.autoCheckUpdates": False,
+    "extensions.ignoreRecommendations": True,
+    "json.schemaDownload.enable": False,
+    "typescript.disableAutomaticTypeAcquisition": True,
+    "npm.fetchOnlinePackageInfo": False,
+}
+
+
+def package(folder):
+    """Builds the .vsix in a copy, so that two runs cannot mix their output."""
+    npm = require("npm")
+    if not (EXTENSION / "node_modules").exists():
+        subprocess.run([npm, "install"], cwd=EXTENSION, check=True)
+    copy = shutil.copytree(
+        EXTENSION, folder / "vscode", ignore=shutil.ignore_patterns("node_modules", "dist")
+    )
+    (copy / "node_modules").symlink_to(EXTENSION / "node_modules")
+    done = subprocess.run([npm, "run", "package"], cwd=copy, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return copy / "tenon.vsix"
+
+
+class CodeServer:
+    def __init__(self, folder, vsix, env, settings, *, trusted=True):
+        program = require("code-server")
+        self.settings_file = folder / "data/User/settings.json"
+        self.settings_file.parent.mkdir(parents=True)
+        self.settings_file.write_text(json.dumps(_SETTINGS | settings))
+        env = env | {f"XDG_{kind}_HOME": str(folder / kind) for kind in ("CONFIG", "DATA", "STATE", "CACHE")}
+        # Its launcher runs the first Node that it finds.
+        env |= {"PATH": os.path.dirname(program) + os.pathsep + env["PATH"], "EXTENSIONS_GALLERY": "{}"}
+        command = [program, "--user-data-dir", folder / "data", "--extensions-dir", folder / "extensions"]
+        command += ["--disable-telemetry", "--disable-update-check"]
+        subprocess.run([*command, "--install-extension", vsix], env=env, check=True, capture_output=True)
+        command += ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-proxy"]
+        command += ["--disable-workspace-trust"] * trusted
+        log = folder / "code-server.log"
+        with log.open("wb") as output:
+            self.process = subprocess.Popen(
+                command, env=env, stdout=output, stderr=output, start_new_session=True
+            )
+        try:
+            listening = r"listening on (http://127\.0\.0\.1:\d+)"
+            self.url = wait_for(lambda: re.search(listening, log.read_text()), "code-server", 60)[1]
+        except BaseException:
+            self.close()
+            raise
+
+    def tenon_pids(self):
+        """The language servers that this VS Code has started."""
+        listing = subprocess.run(["ps", "-ewwo", "pid=,pgid=,args="], capture_output=True, text=True).stdout
+        rows = [line.split(None, 2) for line in listing.splitlines()]
+        own = [row for row in rows if int(row[1]) == self.process.pid and row[2].endswith("tenon serve")]
+        return [int(row[0]) for row in own]
+
+    def close(self):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
