@@ -10,7 +10,7 @@ demo: $(INSTALLED)
 
 # For example: make test ARGS="tests/agent -k resume"
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -29,3 +29,27 @@ async def test_a_plugin_can_list_reopen_complete_and_ask_for_status(client, proj
     ]
     assert [one["text"] for one in await ask("tenon/complete", {"word": "@src/a"})] == ["@src/app.py"]
     assert (await ask("tenon/status", {})).model == "m"
+
+
+async def test_a_plugins_key_goes_to_its_own_address_only(client, project, service):
+    endings = []
+    client.lsp.feature("tenon/event")(lambda event: event.type == "turn_ended" and endings.append(event))
+    client.lsp.feature("tenon/sync")(lambda _: None)
+    capabilities = types.ClientCapabilities(experimental={"tenon": {"version": 1}})
+    await client.lsp.initialize_session(
+        types.InitializeParams(capabilities=capabilities, root_uri=project.uri())
+    )
+    status = await client.lsp.protocol.send_request_async("tenon/status", {})
+    assert status.url == status.suggestAddress.url == service.url
+    service.script(done())
+
+    for turn, url in enumerate([f"{service.url}/other", service.url], 1):
+        client.lsp.protocol.notify(
+            "tenon/keys", {"keys": [{"provider": "anthropic", "url": url, "key": "lent"}]}
+        )
+        await client.lsp.workspace_execute_command_async(
+            types.ExecuteCommandParams(command="tenon.task", arguments=[{"prompt": "Go"}])
+        )
+        await eventually(lambda turn=turn: len(endings) == turn)
+    assert [request.key for request in service.requests] == [service.key, "lent"]
+    assert "Set the key in the editor again" in endings[1].error

@@ -64,6 +64,12 @@ class Window:
         self.pick(str(path), path.name)
         expect(self.page.locator(f'.monaco-editor.focused[data-uri$="/{path.name}"]')).to_be_visible()
 
+    def say(self, text):
+        """Types a message in the chat view and sends it."""
+        self.command("Tenon: Focus on Tenon View")
+        self.chat.locator("textarea").first.fill(text)
+        self.chat.locator("textarea").first.press("Enter")
+
     def lines(self, name):
         """As drawn in the file's ordinary editor."""
         rows = self.page.locator(f'.editor-instance > .monaco-editor[data-uri$="/{name}"] .view-lines > *')

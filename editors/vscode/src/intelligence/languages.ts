@@ -1,0 +1,32 @@
+// Whether the user has a language extension for a document. VS Code itself does not tell.
+import * as vscode from "vscode";
+
+const START_MS = 5000; // for which a language's server may know only the open files
+
+export class Languages {
+  private readonly reporting = new Set<string>();
+  private readonly firstOpened = new Map<string, number>();
+
+  noteOpened({ languageId }: vscode.TextDocument): void {
+    if (!this.firstOpened.has(languageId)) this.firstOpened.set(languageId, Date.now());
+  }
+
+  noteReport({ languageId }: vscode.TextDocument): void {
+    this.reporting.add(languageId);
+  }
+
+  serves({ languageId }: vscode.TextDocument): boolean {
+    if (this.reporting.has(languageId)) return true;
+    // The built-in Markdown extension reports nothing by default, and would cost every edit a wait.
+    if (languageId === "markdown") return false;
+    return vscode.extensions.all.some(({ packageJSON }) =>
+      (packageJSON as { activationEvents?: string[] }).activationEvents?.includes(`onLanguage:${languageId}`),
+    );
+  }
+
+  /** Milliseconds until its server can be expected to know the project. */
+  startingFor(document: vscode.TextDocument): number {
+    const opened = this.firstOpened.get(document.languageId) ?? Date.now();
+    return this.serves(document) ? Math.max(opened + START_MS - Date.now(), 0) : 0;
+  }
+}

@@ -1,0 +1,60 @@
+// Definitions, references and renames, from VS Code's providers. Nothing is applied here.
+import * as vscode from "vscode";
+import type { Range, ServerRequests } from "../protocol";
+
+type Answer<Method extends keyof ServerRequests> = NonNullable<ServerRequests[Method][1]>;
+const PROVIDERS = {
+  definition: "vscode.executeDefinitionProvider",
+  references: "vscode.executeReferenceProvider",
+};
+
+export function plainRange({ start, end }: vscode.Range): Range {
+  return {
+    start: { line: start.line, character: start.character },
+    end: { line: end.line, character: end.character },
+  };
+}
+
+export async function locate(
+  kind: keyof typeof PROVIDERS,
+  uri: vscode.Uri,
+  position: vscode.Position,
+): Promise<Answer<"tenon/navigate">> {
+  const found = await vscode.commands.executeCommand<(vscode.Location | vscode.LocationLink)[] | undefined>(
+    PROVIDERS[kind],
+    uri,
+    position,
+  );
+  return {
+    locations: (found ?? []).map((one) =>
+      "targetUri" in one
+        ? { uri: one.targetUri.toString(), line: (one.targetSelectionRange ?? one.targetRange).start.line }
+        : { uri: one.uri.toString(), line: one.range.start.line },
+    ),
+  };
+}
+
+export async function rename(
+  uri: vscode.Uri,
+  position: vscode.Position,
+  name: string,
+): Promise<Answer<"tenon/rename">> {
+  const edit = await vscode.commands.executeCommand<vscode.WorkspaceEdit | undefined>(
+    "vscode.executeDocumentRenameProvider",
+    uri,
+    position,
+    name,
+  );
+  if (edit && movesFiles(edit)) throw new Error("the rename would also create, move or delete files");
+  const changes = (edit?.entries() ?? []).map(
+    ([file, edits]) =>
+      [file.toString(), edits.map(({ range, newText }) => ({ range: plainRange(range), newText }))] as const,
+  );
+  return { encoding: "utf-16", changes: Object.fromEntries(changes) };
+}
+
+/** The public API lists text edits only, and half a rename would break the code. */
+function movesFiles(edit: vscode.WorkspaceEdit): boolean {
+  const entries = (edit as { _allEntries?: () => object[] })._allEntries?.() ?? [];
+  return entries.some((entry) => "from" in entry || "to" in entry);
+}

@@ -1,0 +1,73 @@
+"""With VS Code's own TypeScript extension as the user's language server."""
+
+from playwright.sync_api import expect
+
+from support import call, done, edit
+
+WINDOW = {
+    "settings": {"tenon.auto_approve": ["read", "edit"]},
+    "files": {
+        "tsconfig.json": {"compilerOptions": {"strict": True}},
+        "shapes.ts": "export function area(w: number, h: number): number {\n  return w * h;\n}\n",
+        "room.ts": 'import { area } from "./shapes";\n\nconsole.log("😀 面积", area(2, 3));\n',
+        "hall.ts": 'import * as shapes from "./shapes";\r\n\r\nshapes.area(4, 5);\r\n',
+    },
+}
+
+
+def test_ghost_text_is_switched_on_and_accepted(code):
+    code.service.script(lambda request: "return w * h", *[""] * 10)
+    code.open("ghost.py", "def area(w, h):\n")
+    code.keyboard.press("Control+End")
+    code.status.click()
+    expect(code.status).to_contain_text("suggestions on")
+    code.page.locator(".editor-instance .view-lines").click()
+    code.keyboard.insert_text("    ret")
+    expect(code.page.locator(".ghost-text-decoration, .ghost-text").first).to_be_visible()
+    code.keyboard.press("Tab")
+    expect(code.page.locator(".ghost-text-decoration, .ghost-text")).to_have_count(0)
+    code.keyboard.press("Control+s")
+    code.until(lambda: code.disk("ghost.py") == b"def area(w, h):\n    return w * h")
+    code.status.click()
+    expect(code.status).to_contain_text("suggestions off")
+
+
+def test_a_quick_fix_gets_the_diagnostic_and_the_model_hears_of_a_new_one(code):
+    before = len(code.service.requests)
+    code.open("wrong.ts", 'export const size: number = "big";\n')
+    expect(code.page.locator(".squiggly-error")).to_be_visible()
+    code.service.script(edit("wrong.ts", '"big";', "[2];"), edit("wrong.ts", "[2];", "2;"), done("Mended."))
+    for _ in "export const s":
+        code.keyboard.press("ArrowRight")
+    code.keyboard.press("Control+.")
+    expect(code.page.locator(".action-widget").get_by_text("Tenon: fix Type 'string'")).to_be_visible()
+    code.keyboard.press("Enter")
+    expect(code.chat.get_by_text("Mended.", exact=True)).to_be_visible()
+    asked, after_wrong, after_right = code.service.requests[before:]
+    assert "Type 'string' is not assignable to type 'number'" in asked.text
+    assert [
+        "wrong.ts:1: error: Type 'number[]'" in line for line in after_wrong.section("New Diagnostics")
+    ] == [True]
+    assert after_right.section("New Diagnostics") is None
+    assert code.disk("wrong.ts") == b"export const size: number = 2;\n"
+
+
+def test_symbols_are_found_and_renamed_across_files(code):
+    code.project.write("notes.txt", "area\n")
+    code.open("shapes.ts")
+    area = {"path": "room.ts", "line": 3, "symbol": "area"}
+    code.service.script(
+        call("find_definition", **area),
+        call("find_references", path="shapes.ts", line=1, symbol="area"),
+        call("find_references", path="notes.txt", line=1, symbol="area"),
+        call("rename_symbol", path="shapes.ts", line=1, symbol="area", new_name="surface"),
+        done("Renamed."),
+    )
+    code.say("Rename it")
+    expect(code.chat.get_by_text("Renamed.", exact=True)).to_be_visible()
+    definition, references, unserved, _ = (request.result for request in code.service.requests[-4:])
+    assert "shapes.ts:1" in definition.text
+    assert "room.ts:3" in references.text and "hall.ts:3" in references.text
+    assert unserved.is_error and "search_files" in unserved.text
+    for name in ("shapes.ts", "room.ts", "hall.ts"):
+        assert code.disk(name) == WINDOW["files"][name].replace("area", "surface").encode()
