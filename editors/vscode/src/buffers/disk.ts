@@ -1,0 +1,59 @@
+// How a document stands with its file.
+import { setTimeout as sleep } from "node:timers/promises";
+import * as vscode from "vscode";
+import { inert } from "../commands";
+
+const RELOAD_WAIT_MS = 1500; // VS Code does not watch every folder, and reloads those files when shown.
+const warned = new WeakSet<vscode.TextDocument>();
+
+export interface OnDisk {
+  text: string;
+  /** VS Code's encoding does not give the bytes back, so a save would destroy some. */
+  misread: boolean;
+}
+
+/** Undefined if there is no file, or it is not text. */
+export async function readDisk(document: vscode.TextDocument): Promise<OnDisk | undefined> {
+  if (document.isUntitled) return undefined;
+  const options = { encoding: document.encoding };
+  try {
+    const bytes = await vscode.workspace.fs.readFile(document.uri);
+    const text = await vscode.workspace.decode(bytes, options);
+    const again = await vscode.workspace.encode(text, options);
+    return { text, misread: text.includes("\ufffd") && Buffer.compare(bytes, again) !== 0 };
+  } catch {
+    return undefined;
+  }
+}
+
+export function misreadAdvice(document: vscode.TextDocument): string {
+  return (
+    `VS Code has read ${vscode.workspace.asRelativePath(document.uri)} in the wrong encoding, ` +
+    `and saving it would destroy the characters shown as \ufffd. ` +
+    (document.isDirty ? "Copy your unsaved changes and revert the file. Then click" : "Click") +
+    " the encoding in the status bar and choose Reopen with Encoding."
+  );
+}
+
+export function warnOfMisreading(document: vscode.TextDocument): void {
+  if (warned.has(document)) return;
+  warned.add(document);
+  void vscode.window.showWarningMessage(`Tenon: ${inert(misreadAdvice(document))}`);
+}
+
+/** An extension cannot ask for a reload. VS Code's file watcher does it, as one undo step. */
+export async function reloaded(document: vscode.TextDocument, text: string): Promise<void> {
+  const wanted = withLineEndsOf(undefined, text);
+  const deadline = Date.now() + RELOAD_WAIT_MS;
+  let compared;
+  while (Date.now() < deadline && !document.isClosed && !document.isDirty) {
+    if (compared !== document.version && withLineEndsOf(undefined, document.getText()) === wanted) return;
+    compared = document.version;
+    await sleep(15);
+  }
+}
+
+/** A document has one kind of line end throughout. */
+export function withLineEndsOf(document: vscode.TextDocument | undefined, text: string): string {
+  return text.replace(/\r\n?|\n/g, document?.eol === vscode.EndOfLine.CRLF ? "\r\n" : "\n");
+}

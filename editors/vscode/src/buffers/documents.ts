@@ -1,0 +1,35 @@
+// Finds the documents and tabs that belong to the user's files.
+import * as vscode from "vscode";
+import { SCHEMES } from "../server";
+
+export function isUsers(uri: vscode.Uri): boolean {
+  return SCHEMES.includes(uri.scheme);
+}
+
+/** The server and VS Code escape URIs differently, so they are never compared as given. */
+export function sameUri(one: vscode.Uri | string, other: vscode.Uri | string): boolean {
+  const spelled = (uri: vscode.Uri | string): string =>
+    (typeof uri === "string" ? vscode.Uri.parse(uri) : uri).toString();
+  return spelled(one) === spelled(other);
+}
+
+export function loaded(uri: string): vscode.TextDocument | undefined {
+  const wanted = vscode.Uri.parse(uri);
+  return vscode.workspace.textDocuments.find((document) => sameUri(document.uri, wanted));
+}
+
+export function allTabs(): vscode.Tab[] {
+  return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+}
+
+/** Of a diff, the side that can be edited comes first. */
+export function urisOf(tab: vscode.Tab | undefined): vscode.Uri[] {
+  const input = tab?.input;
+  if (input instanceof vscode.TabInputTextDiff || input instanceof vscode.TabInputNotebookDiff)
+    return [input.modified, input.original];
+  const single =
+    input instanceof vscode.TabInputText ||
+    input instanceof vscode.TabInputNotebook ||
+    input instanceof vscode.TabInputCustom;
+  return single ? [input.uri] : [];
+}

@@ -1,0 +1,36 @@
+// What the user has open, sees and has not saved.
+import * as vscode from "vscode";
+import type { Notifications } from "../protocol";
+import { allTabs, isUsers, urisOf } from "./documents";
+
+export function editorState(): Notifications["tenon/editorState"] {
+  const { activeTextEditor: active, visibleTextEditors, tabGroups } = vscode.window;
+  const focused = active && isUsers(active.document.uri) ? active : undefined;
+  return {
+    visibleFiles: listed([
+      ...(focused ? [focused.document.uri] : []),
+      ...tabGroups.all.flatMap((group) => urisOf(group.activeTab)),
+      ...visibleTextEditors.map((editor) => editor.document.uri),
+    ]),
+    openTabs: listed(allTabs().flatMap(urisOf)),
+    unsaved: listed(vscode.workspace.textDocuments.filter((one) => one.isDirty).map((one) => one.uri)),
+    cursor: focused && { uri: focused.document.uri.toString(), line: focused.selection.active.line },
+  };
+}
+
+export function onEditorState(listener: () => void): vscode.Disposable {
+  const { window, workspace } = vscode;
+  return vscode.Disposable.from(
+    window.tabGroups.onDidChangeTabs(listener),
+    window.tabGroups.onDidChangeTabGroups(listener),
+    window.onDidChangeVisibleTextEditors(listener),
+    window.onDidChangeActiveTextEditor(listener),
+    window.onDidChangeTextEditorSelection(({ textEditor }) => isUsers(textEditor.document.uri) && listener()),
+    workspace.onDidChangeTextDocument(({ document }) => isUsers(document.uri) && listener()),
+    workspace.onDidOpenTextDocument(listener),
+  );
+}
+
+function listed(uris: vscode.Uri[]): string[] {
+  return [...new Set(uris.filter(isUsers).map((uri) => uri.toString()))];
+}
