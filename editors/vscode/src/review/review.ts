@@ -1,22 +1,135 @@
-import type { Approval, Decision } from "../protocol";
-import type { Server } from "../server";
+// Shows waiting edits in VS Code's diff editor, and sends the user's answers.
+import * as vscode from "vscode";
+import { sameUri } from "../buffers/documents";
+import { saveAll } from "../buffers/saving";
+import type { Approval, Decision, Happening } from "../protocol";
+import { messageOf, type Server } from "../server";
+import { showChanges } from "./changes";
+import { lensesFor } from "./lenses";
+import type { Proposal } from "./proposal";
+import { Texts } from "./texts";
+import { verdictCommands } from "./verdicts";
+import { isReviewable, WaitingEdit } from "./waiting";
 
 export class Review {
-  constructor(private readonly server: Server) {}
+  private readonly edits = new Map<string, WaitingEdit>();
+  private readonly proposedTexts = new Texts("tenon-review");
+  private readonly earlierTexts = new Texts("tenon-changes");
+  private readonly lensChanges = new vscode.EventEmitter<void>();
+  private readonly subscriptions: vscode.Disposable;
+  private queue: Promise<void> = Promise.resolve();
+
+  constructor(private readonly server: Server) {
+    this.subscriptions = vscode.Disposable.from(
+      this.proposedTexts,
+      this.earlierTexts,
+      this.lensChanges,
+      server.onEvent((event) => this.hear(event)),
+      server.onState(({ name }) => {
+        if (name !== "running") this.inTurn(() => this.end([...this.edits.keys()]));
+      }),
+      vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) =>
+        this.follow(document, contentChanges),
+      ),
+      vscode.workspace.onDidOpenTextDocument((document) => this.follow(document)),
+      vscode.languages.registerCodeLensProvider(
+        { scheme: this.proposedTexts.scheme },
+        { onDidChangeCodeLenses: this.lensChanges.event, provideCodeLenses: (shown) => this.lenses(shown) },
+      ),
+      verdictCommands({
+        waiting: () => [...this.edits.values()],
+        redraw: (edit, proposal) => this.redraw(edit, proposal),
+        answer: (edit, decision, reason) => this.answer(edit.approval, decision, reason),
+      }),
+    );
+  }
 
   /** Answers any approval. Verdicts already given on single hunks stand. */
-  async answer(approval: Approval, decision: Decision, reason?: string): Promise<void> {
-    await this.server.execute("tenon.answer", { id: approval.id, decision, reason });
+  async answer({ id }: Approval, decision: Decision, reason?: string): Promise<void> {
+    const places = this.edits.get(id)?.places ?? [];
+    const rest = decision === "reject" ? "rejected" : "accepted";
+    const kept = places.filter(({ verdict }) => (verdict ?? rest) === "accepted").map(({ hunk }) => hunk.id);
+    if (places.length && !kept.length) decision = "reject";
+    else if (kept.length && decision === "reject") decision = "approve";
+    const hunks = kept.length && kept.length < places.length ? kept : undefined;
+    await this.server.execute("tenon.answer", { id, decision, reason, hunks });
   }
 
   /** Saves the buffers that a command would not see. Rejects with a message for the user. */
-  async saveFor(approval: Approval): Promise<void> {}
+  async saveFor(approval: Approval): Promise<void> {
+    await saveAll(approval.unsaved);
+  }
 
   /** Shows the waiting edit in the diff editor, with the focus. */
-  async open(approval: Approval, uri?: string): Promise<void> {}
+  async open(approval: Approval, uri?: string): Promise<void> {
+    await this.queue;
+    const edit = this.edits.get(approval.id);
+    const proposal = uri
+      ? edit?.proposalAt(vscode.Uri.parse(uri))
+      : (edit?.proposals.find((one) => one.undecided.length) ?? edit?.proposals[0]);
+    if (edit && proposal) await edit.show(proposal, { focus: true });
+  }
 
   /** Shows what the task changed in one file, or in all. */
-  async showChanges(taskId: string, uri?: string): Promise<void> {}
+  async showChanges(taskId: string, uri?: string): Promise<void> {
+    await showChanges(this.server, this.earlierTexts, taskId, uri);
+  }
 
-  dispose(): void {}
+  dispose(): void {
+    this.subscriptions.dispose();
+  }
+
+  private hear(event: Happening): void {
+    if (event.type === "approval_asked" && isReviewable(event.approval))
+      this.inTurn(() => this.begin(event.approval));
+    else if (event.type === "approval_settled") this.inTurn(() => this.end([event.id]));
+  }
+
+  /** An approval can settle, and the next one come, while a tab is still opening. */
+  private inTurn(step: () => Promise<void>): void {
+    this.queue = this.queue.then(step).catch((error) => this.server.output.error(messageOf(error)));
+  }
+
+  private async begin(approval: Approval): Promise<void> {
+    const edit = await WaitingEdit.load(approval, this.proposedTexts);
+    this.edits.set(approval.id, edit);
+    this.tellMenus();
+    if (edit.proposals[0]) await edit.show(edit.proposals[0], { focus: false });
+  }
+
+  private async end(ids: string[]): Promise<void> {
+    const ended = ids.flatMap((id) => this.edits.get(id) ?? []);
+    for (const id of ids) this.edits.delete(id);
+    this.tellMenus();
+    for (const edit of ended) await edit.close();
+  }
+
+  private tellMenus(): void {
+    const files = Math.max(0, ...[...this.edits.values()].map((edit) => edit.proposals.length));
+    void vscode.commands.executeCommand("setContext", "tenon.waitingFiles", files);
+  }
+
+  private follow(
+    document: vscode.TextDocument,
+    changes?: readonly vscode.TextDocumentContentChangeEvent[],
+  ): void {
+    for (const edit of this.edits.values())
+      for (const proposal of edit.proposals.filter(({ file }) => sameUri(file.uri, document.uri))) {
+        proposal.follow(document.getText(), changes);
+        this.redraw(edit, proposal);
+      }
+  }
+
+  private redraw(edit: WaitingEdit, proposal: Proposal): void {
+    edit.draw(proposal);
+    this.lensChanges.fire();
+  }
+
+  private lenses({ uri, lineCount }: vscode.TextDocument): vscode.CodeLens[] {
+    return [...this.edits.values()].flatMap((edit) => {
+      const proposal = edit.proposalAt(uri);
+      const isProposed = proposal && sameUri(uri, edit.sides(proposal)[1]);
+      return isProposed ? lensesFor(edit.approval.id, proposal, lineCount) : [];
+    });
+  }
 }

@@ -1,0 +1,33 @@
+// What a task has changed, against the live files.
+import { posix } from "node:path";
+import * as vscode from "vscode";
+import { sameUri } from "../buffers/documents";
+import type { ChangedFile } from "../protocol";
+import type { Server } from "../server";
+import type { Texts } from "./texts";
+
+export async function showChanges(server: Server, texts: Texts, taskId: string, uri?: string): Promise<void> {
+  const all = await server.request("tenon/changes", { taskId, texts: true });
+  const files = all.filter((file) => !uri || sameUri(file.uri, uri));
+  const [first] = files;
+  if (!first)
+    return void vscode.window.showInformationMessage(
+      `Tenon: This task has no changes${uri ? " in that file" : ""}.`,
+    );
+
+  function sides(file: ChangedFile): vscode.Uri[] {
+    const before = texts.set(texts.uri(file.path, `${taskId}/before`), file.before ?? "");
+    return [
+      before,
+      file.summary === "deleted" ? texts.uri(file.path, "deleted") : vscode.Uri.parse(file.uri),
+    ];
+  }
+
+  if (files.length === 1) {
+    const title = `${posix.basename(first.path)} (Tenon's changes)`;
+    await vscode.commands.executeCommand("vscode.diff", ...sides(first), title);
+  } else {
+    const rows = files.map((file) => [vscode.Uri.parse(file.uri), ...sides(file)]);
+    await vscode.commands.executeCommand("vscode.changes", "Tenon's changes", rows);
+  }
+}

@@ -1,0 +1,42 @@
+// The buttons above each hunk.
+import * as vscode from "vscode";
+import type { Place, Proposal } from "./proposal";
+
+/** The argument of a command that is about one hunk. */
+export interface HunkAddress {
+  approvalId: string;
+  hunkId: number;
+}
+
+const TOUCHED =
+  "Your text stays. Reject this change to apply the others, or accept it and Tenon redoes the edit on your text.";
+
+export function lensesFor(approvalId: string, proposal: Proposal, lineCount: number): vscode.CodeLens[] {
+  return [...proposal.proposed().starts].flatMap(([place, start]) => {
+    const line = Math.min(start, lineCount - 1);
+    const address: HunkAddress = { approvalId, hunkId: place.hunk.id };
+    return buttons(place).map(
+      (button) =>
+        new vscode.CodeLens(new vscode.Range(line, 0, line, 0), { ...button, arguments: [address] }),
+    );
+  });
+}
+
+function buttons({ verdict, touched }: Place): vscode.Command[] {
+  const flag = touched && verdict !== "rejected";
+  const flags = flag ? [{ title: "$(warning) You changed these lines", tooltip: TOUCHED, command: "" }] : [];
+  const accept = { title: "$(check) Accept", command: "tenon.review.acceptHunk" };
+  const reject = { title: "$(close) Reject", command: "tenon.review.rejectHunk" };
+  if (verdict === "accepted")
+    return [
+      ...flags,
+      { title: "$(pass-filled) Accepted", command: "" },
+      { ...reject, title: "Reject instead" },
+    ];
+  if (verdict === "rejected")
+    return [
+      { title: "$(circle-slash) Rejected", command: "" },
+      { ...accept, title: "Accept instead" },
+    ];
+  return [...flags, accept, reject];
+}

@@ -1,0 +1,47 @@
+// The read-only documents that Tenon's diffs are made of.
+import * as vscode from "vscode";
+import { allTabs, urisOf } from "../buffers/documents";
+
+export class Texts implements vscode.TextDocumentContentProvider {
+  private readonly changes = new vscode.EventEmitter<vscode.Uri>();
+  private readonly texts = new Map<string, string>();
+  private readonly registration: vscode.Disposable;
+  readonly onDidChange = this.changes.event;
+
+  constructor(readonly scheme: string) {
+    this.registration = vscode.workspace.registerTextDocumentContentProvider(scheme, this);
+    // VS Code restores tabs from before a reload, whose texts are gone.
+    void this.close(() => true);
+  }
+
+  /** Named like the file, for its highlighting. */
+  uri(path: string, version: string): vscode.Uri {
+    return vscode.Uri.from({ scheme: this.scheme, path: path.replace(/^\/*/, "/"), query: version });
+  }
+
+  set(uri: vscode.Uri, text: string): vscode.Uri {
+    if (this.texts.get(uri.toString()) !== text) {
+      this.texts.set(uri.toString(), text);
+      this.changes.fire(uri);
+    }
+    return uri;
+  }
+
+  /** Closes the tabs that show these documents, and forgets their texts. */
+  async close(chosen: (uri: vscode.Uri) => boolean): Promise<void> {
+    const own = (uri: vscode.Uri): boolean => uri.scheme === this.scheme && chosen(uri);
+    const keys = [...this.texts.keys()].filter((key) => own(vscode.Uri.parse(key)));
+    const tabs = allTabs().filter((tab) => !tab.isDirty && urisOf(tab).some(own));
+    if (tabs.length) await vscode.window.tabGroups.close(tabs, !tabs.some((tab) => tab.group.isActive));
+    for (const key of keys) this.texts.delete(key);
+  }
+
+  provideTextDocumentContent(uri: vscode.Uri): string {
+    return this.texts.get(uri.toString()) ?? "";
+  }
+
+  dispose(): void {
+    this.registration.dispose();
+    this.changes.dispose();
+  }
+}
