@@ -13,6 +13,6 @@ await Promise.all([
     ...common,
     entryPoints: ["webview/main.ts"],
     outfile: "dist/webview.js",
-    loader: { ".ttf": "file" },
+    loader: { ".ttf": "dataurl" },
   }),
 ]);

@@ -1,1 +1,142 @@
-export {};
+// The chat page: lays out its parts and hands each message to them.
+import "@vscode/codicons/dist/codicon.css";
+import "./styles/base.css";
+import "./styles/transcript.css";
+import "./styles/markdown.css";
+import "./styles/composer.css";
+import type { ToView } from "../src/chat/messages";
+import type { Happening } from "../src/protocol";
+import { Activity } from "./activity";
+import { otherTask, serverBanner, welcome } from "./banners";
+import { Composer } from "./composer";
+import { Dock } from "./dock";
+import { element, fill } from "./dom";
+import { Footer } from "./footer";
+import { tell } from "./host";
+import { Scroller } from "./scroller";
+import { Transcript } from "./transcript";
+
+const trouble = element("div", { className: "banner", role: "status" });
+const others = element("nav", { className: "banner", ariaLabel: "Other tasks", ariaLive: "polite" });
+const transcript = new Transcript();
+const activity = new Activity();
+const scroller = new Scroller(transcript.node, welcome(), activity.node);
+const dock = new Dock();
+const composer = new Composer();
+const footer = new Footer();
+let running = false;
+
+function receive(message: ToView): void {
+  switch (message.type) {
+    case "event":
+      return happen(message.event);
+    case "clear":
+      composer.complain("");
+      clear();
+      return scroller.follow();
+    case "server":
+      fill(trouble, serverBanner(message));
+      if (message.state !== "running") {
+        interrupt();
+        dock.endCommands();
+      }
+      return;
+    case "status":
+      composer.setModel(message.model);
+      return footer.setMcp(message.mcp);
+    case "mode":
+      return composer.setMode(message.mode);
+    case "changes":
+      return dock.setChanges(message.files, message.undone);
+    case "others":
+      return fill(others, ...message.tasks.map(otherTask));
+    case "sent":
+      transcript.showImages(composer.sent(message.error)?.images ?? []);
+      return scroller.follow();
+    case "problem":
+      return composer.complain(message.text);
+    case "offers":
+      return composer.completion.receive(message.word, message.offers);
+    case "mention":
+      return composer.mention(message.text);
+    case "excerpt":
+      return composer.addExcerpt(message.excerpt);
+    case "focus":
+      return composer.input.focus();
+  }
+}
+
+function happen(event: Happening): void {
+  if (event.type === "history") {
+    clear();
+    event.events.forEach(draw);
+    if (!event.running) interrupt();
+    return scroller.follow();
+  }
+  draw(event);
+  activity.announce(event);
+  if (event.type === "turn_ended") composer.turnEnded(event.outcome === "misconfigured");
+}
+
+function draw(event: Happening): void {
+  transcript.take(event);
+  activity.show(event);
+  if (event.type === "turn_started" || event.type === "turn_ended") running = event.type === "turn_started";
+  else if (event.type === "todos") dock.setTodos(event.text);
+  else if (event.type === "background") dock.setCommand(event.id, event.command, event.running);
+  else if (event.type === "usage") footer.setUsage(event);
+}
+
+function clear(): void {
+  running = false;
+  for (const part of [transcript, dock, footer]) part.clear();
+}
+
+function interrupt(): void {
+  running = false;
+  transcript.interrupt();
+}
+
+function drawTurn(): void {
+  activity.node.hidden = !running || transcript.asking !== undefined;
+  dock.setRunning(running);
+  composer.setTurn(running, placeholder());
+}
+
+function placeholder(): string {
+  if (transcript.asking === "question") return "Type your answer";
+  if (running) return "Add to the running turn";
+  return transcript.node.hasChildNodes() ? "Reply, or ask for more" : "Describe a task";
+}
+
+/** The focus goes to the input when the button that had it is gone. */
+function keepingFocus(change: () => void): void {
+  const focused = document.hasFocus() ? document.activeElement : null;
+  change();
+  if (focused && !focused.checkVisibility()) composer.input.focus();
+}
+
+window.addEventListener("message", ({ data, origin }: MessageEvent<ToView[]>) => {
+  if (origin !== window.origin) return;
+  keepingFocus(() => {
+    data.forEach(receive);
+    drawTurn();
+  });
+});
+// Focusing the view means the input, but a click may be the start of a selection.
+window.addEventListener("focus", () => {
+  if (document.activeElement === document.body && !document.body.matches(":active")) composer.input.focus();
+});
+
+document.body.append(
+  trouble,
+  others,
+  scroller.node,
+  dock.node,
+  composer.node,
+  footer.node,
+  activity.announcer,
+);
+drawTurn();
+if (document.hasFocus()) composer.input.focus();
+tell({ type: "ready" });

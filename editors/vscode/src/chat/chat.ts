@@ -1,11 +1,114 @@
+// The chat view's commands, and what it does with the web view's messages.
 import * as vscode from "vscode";
+import { command, inert } from "../commands";
+import type { TaskEvent } from "../protocol";
 import type { Review } from "../review/review";
-import type { Server } from "../server";
+import { messageOf, type Server } from "../server";
+import { files, selections } from "./attaching";
+import { Conversation } from "./conversation";
+import type { FromView, ToView } from "./messages";
+import { pickModel, pickTask, showMcp } from "./pickers";
+import { ChatView, VIEW_ID } from "./view";
 
 export function openChat(
   context: vscode.ExtensionContext,
   server: Server,
   review: Review,
 ): vscode.Disposable {
-  return vscode.Disposable.from();
+  const view = new ChatView(context.extensionUri);
+  const conversation = new Conversation(server, view, context.workspaceState);
+
+  async function obey(message: FromView): Promise<unknown> {
+    switch (message.type) {
+      case "ready":
+        return conversation.greet();
+      case "send": {
+        const error = await conversation.send(message).then(() => "", messageOf);
+        return view.post({ type: "sent", error });
+      }
+      case "decide": {
+        const approval = conversation.turns.approval(message.id);
+        if (approval && message.save) await review.saveFor(approval);
+        return approval && review.answer(approval, message.decision, message.reason);
+      }
+      case "review": {
+        const approval = conversation.turns.approval(message.id);
+        return approval && review.open(approval);
+      }
+      case "reply":
+        return server.execute("tenon.answer", { id: message.id, text: message.text });
+      case "complete": {
+        const offers = await server.request("tenon/complete", { word: message.word }).catch(() => []);
+        return view.post({ type: "offers", word: message.word, offers });
+      }
+      case "mode":
+        return conversation.setMode(message.mode);
+      case "show":
+        return conversation.show(message.taskId);
+      case "diff":
+        return review.showChanges(conversation.shown(), message.uri);
+      case "undoAll":
+        return conversation.undo(true);
+      case "stop":
+        return server.execute("tenon.stop", { taskId: conversation.shown(), id: message.id });
+      case "stopAll":
+        return server.execute("tenon.stop", { taskId: conversation.shown() });
+      case "copy":
+        return vscode.env.clipboard.writeText(message.text);
+      case "run":
+        return vscode.commands.executeCommand(message.command);
+    }
+  }
+
+  async function open(taskId: string | undefined): Promise<void> {
+    await Promise.all([conversation.show(taskId), view.focus()]);
+  }
+
+  async function attach(parts: ToView[]): Promise<void> {
+    for (const part of parts) view.deliver(part);
+    await view.focus();
+  }
+
+  /** A waiting edit shows in the diff editor. Anything else would wait unseen behind a hidden view. */
+  async function beckon(event: TaskEvent): Promise<void> {
+    const asked =
+      (event.type === "question_asked" && event.question) ||
+      (event.type === "approval_asked" && event.approval.effect !== "edit" && event.approval.title);
+    if (!asked || view.visible) return;
+    const text = `Tenon is waiting for you: ${inert(asked.slice(0, 200))}`;
+    if (await vscode.window.showInformationMessage(text, "Show")) await open(event.taskId);
+  }
+
+  return vscode.Disposable.from(
+    conversation,
+    vscode.window.registerWebviewViewProvider(VIEW_ID, view, {
+      webviewOptions: { retainContextWhenHidden: true },
+    }),
+    view.onMessage((message) =>
+      obey(message).catch((error) => view.post({ type: "problem", text: messageOf(error) })),
+    ),
+    server.onEvent((event) => conversation.take(event)),
+    server.onEvent(beckon),
+    server.onState((state) => conversation.serverIs(state)),
+    server.onSettings(() => conversation.refreshStatus()),
+    command("tenon.chat.new", () => open(undefined)),
+    command("tenon.chat.history", async () => {
+      const taskId = await pickTask(server, conversation.turns.list());
+      if (taskId) await open(taskId);
+    }),
+    command("tenon.chat.cancel", () => conversation.cancel()),
+    command("tenon.chat.undo", () => conversation.undo()),
+    command("tenon.chat.redo", () => conversation.redo()),
+    command("tenon.chat.diff", () => review.showChanges(conversation.shown())),
+    command("tenon.chat.plan", () => {
+      conversation.setMode(conversation.mode === "plan" ? "act" : "plan");
+      return view.reveal();
+    }),
+    command("tenon.chat.model", () => pickModel(server)),
+    command("tenon.chat.mcp", () => showMcp(server).then(() => conversation.refreshStatus())),
+    command("tenon.chat.addSelection", () => attach(selections())),
+    command("tenon.chat.addFile", async (clicked: unknown, selected: unknown) =>
+      attach(await files(clicked, selected)),
+    ),
+  );
 }

@@ -1,0 +1,97 @@
+// The side bar's web view: its page, and the messages to and from it.
+import { randomUUID } from "node:crypto";
+import * as vscode from "vscode";
+import { isFromView, type FromView, type ToView } from "./messages";
+
+export const VIEW_ID = "tenon.chat";
+const BATCH_MS = 16;
+
+export class ChatView implements vscode.WebviewViewProvider {
+  private readonly messages = new vscode.EventEmitter<FromView>();
+  private view: vscode.WebviewView | undefined;
+  private ready = false;
+  private batch: ToView[] = [];
+  private held: ToView[] = [];
+  private waiting = 0;
+
+  readonly onMessage = this.messages.event;
+
+  constructor(private readonly extension: vscode.Uri) {}
+
+  get visible(): boolean {
+    return this.view?.visible ?? false;
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const dist = vscode.Uri.joinPath(this.extension, "dist");
+    this.view = view;
+    this.ready = false;
+    view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [dist] };
+    view.webview.html = page(view.webview, dist);
+    view.webview.onDidReceiveMessage((message: unknown) => {
+      if (!isFromView(message)) return;
+      this.ready ||= message.type === "ready";
+      this.messages.fire(message);
+      for (const one of this.held.splice(0)) this.deliver(one);
+    });
+    view.onDidDispose(() => {
+      if (this.view === view) [this.view, this.ready] = [undefined, false];
+    });
+    this.badge(this.waiting);
+  }
+
+  /** Dropped while there is no page: a new page is told everything afresh. */
+  post(message: ToView): void {
+    if (!this.ready) return;
+    if (this.batch.push(message) === 1)
+      setTimeout(() => {
+        const batch = this.batch.splice(0);
+        void this.view?.webview.postMessage(batch);
+      }, BATCH_MS);
+  }
+
+  /** Kept until there is a page. */
+  deliver(message: ToView): void {
+    if (this.ready) this.post(message);
+    else this.held.push(message);
+  }
+
+  async reveal(): Promise<void> {
+    if (!this.visible) await vscode.commands.executeCommand(`${VIEW_ID}.focus`, { preserveFocus: true });
+  }
+
+  async focus(): Promise<void> {
+    await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
+    this.deliver({ type: "focus" });
+  }
+
+  badge(waiting: number): void {
+    this.waiting = waiting;
+    if (this.view) this.view.badge = { value: waiting, tooltip: waiting ? "Waiting for your answer" : "" };
+  }
+}
+
+function page(webview: vscode.Webview, dist: vscode.Uri): string {
+  const nonce = randomUUID();
+  const file = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(dist, name)).toString();
+  const policy = [
+    "default-src 'none'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    `script-src 'nonce-${nonce}'`,
+    `style-src 'nonce-${nonce}'`,
+    "font-src data:",
+    "img-src data:",
+  ];
+  return `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy.join("; ")}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Tenon chat</title>
+<link rel="stylesheet" nonce="${nonce}" href="${file("webview.css")}">
+</head>
+<body><script nonce="${nonce}" src="${file("webview.js")}"></script></body>
+</html>`;
+}

@@ -1,0 +1,92 @@
+// What asks the user for something: approvals, questions, and a turn that went wrong.
+import type { Approval, Decision, Outcome } from "../src/protocol";
+import { drawDiff } from "./diff";
+import { button, count, element, icon, isComposing } from "./dom";
+import { run, tell } from "./host";
+import { markdown } from "./markdown";
+
+const HEADINGS = {
+  read: "Allow this read?",
+  edit: "Apply this edit?",
+  command: "Run this command?",
+  mcp: "Use this MCP server?",
+};
+
+export function note(kind: string, text: string): HTMLElement {
+  return element("div", `note ${kind}`, icon(kind), element("span", "words", text));
+}
+
+export function approvalCard(approval: Approval): HTMLElement {
+  const { id, effect, title, warnings, diff, files, unsaved, always } = approval;
+  const reason = element("input", {
+    placeholder: "Reason to reject (optional)",
+    ariaLabel: "Reason to reject",
+  });
+  const decide = (decision: Decision, save = false): void =>
+    tell({ type: "decide", id, decision, save, reason: decision === "reject" ? reason.value.trim() : "" });
+  reason.onkeydown = (event) => {
+    if (event.key === "Enter" && !isComposing(event)) decide("reject");
+  };
+  const mustSave = unsaved.length > 0;
+  return element(
+    "section",
+    { className: "card asking", role: "group", ariaLabel: "Approval" },
+    element("h2", {}, icon("shield"), HEADINGS[effect]),
+    element(effect === "command" || effect === "mcp" ? "pre" : "div", "subject", title),
+    ...warnings.map((warning) => note("warning", warning)),
+    diff !== "" && drawDiff(diff),
+    element(
+      "div",
+      "actions",
+      mustSave &&
+        button("primary", `Save ${count(unsaved.length, "File")} and Run`, () => decide("approve", true)),
+      button(mustSave ? "" : "primary", mustSave ? "Run Without Saving" : "Approve", () => decide("approve")),
+      files.length > 0 && button("", "Review", () => tell({ type: "review", id })),
+      button("", "Reject", () => decide("reject")),
+    ),
+    reason,
+    always !== "" &&
+      element(
+        "div",
+        { className: "always", role: "group", ariaLabel: `Always allow ${always}` },
+        element("div", "dim", "Always allow ", element("span", "rule", always)),
+        element(
+          "div",
+          "actions",
+          button("", "In This Task", () => decide("always_task")),
+          button("", "In This Folder", () => decide("always_folder")),
+        ),
+      ),
+  );
+}
+
+export function questionCard(id: string, question: string, options: string[]): HTMLElement {
+  return element(
+    "section",
+    { className: "card asking", role: "group", ariaLabel: "Question" },
+    markdown(question),
+    element(
+      "div",
+      "options",
+      ...options.map((text) => button("", text, () => tell({ type: "reply", id, text }))),
+      element("div", "dim", options.length ? "Or type your answer below." : "Type your answer below."),
+    ),
+  );
+}
+
+export function endingCard(outcome: Outcome, error: string): HTMLElement {
+  const needsSetup = outcome === "misconfigured" || (outcome === "failed" && /\bkey\b/i.test(error));
+  const goOn = (): void => tell({ type: "send", text: "Continue.", excerpts: [], images: [] });
+  return element(
+    "section",
+    "card ending",
+    note(outcome === "limit" ? "warning" : "error", error),
+    element(
+      "div",
+      "actions",
+      needsSetup && button("primary", "Set API Key", () => run("tenon.setKey")),
+      needsSetup && button("", "Open Settings", () => run("tenon.openSettings")),
+      outcome !== "misconfigured" && button(needsSetup ? "" : "primary", "Continue", goOn),
+    ),
+  );
+}

@@ -1,0 +1,105 @@
+// The list that completes `@` and `/` in the input.
+import type { Offer } from "../src/chat/messages";
+import { element } from "./dom";
+import { tell } from "./host";
+import { SLASH_COMMANDS } from "./slash";
+
+const WORD = /^\/\S*$|(?<![\w.+@/\\-])@(?:"[^"\n]*|[^\s"@]*)$/;
+const PAUSE_MS = 60;
+
+export class Completion {
+  readonly node = element("div", { id: "offers", role: "listbox", ariaLabel: "Completions", hidden: true });
+  private word = "";
+  private offers: Offer[] = [];
+  private index = 0;
+  private timer: number | undefined;
+
+  constructor(private readonly input: HTMLTextAreaElement) {
+    input.ariaAutoComplete = "list";
+    input.setAttribute("aria-controls", this.node.id);
+    input.addEventListener("input", () => this.update());
+    input.addEventListener("blur", () => this.close());
+    this.node.onmousedown = (event) => event.preventDefault(); // The input keeps the focus.
+  }
+
+  receive(word: string, offers: Offer[]): void {
+    if (word === this.word) this.list([...ownOffers(word), ...offers]);
+  }
+
+  /** Whether the key was the list's. */
+  press({ key, shiftKey }: KeyboardEvent): boolean {
+    if (this.word !== this.typed()) this.close(); // The cursor has moved.
+    const offer = this.offers[this.index];
+    if (!offer || shiftKey) return false;
+    if (key === "ArrowDown" || key === "ArrowUp") this.select(this.index + (key === "ArrowDown" ? 1 : -1));
+    else if (key === "Escape") this.close();
+    else if (key === "Tab" || (key === "Enter" && offer.text !== this.word)) this.accept(offer);
+    else return false;
+    return true;
+  }
+
+  close(): void {
+    this.word = "";
+    this.list([]);
+  }
+
+  private typed(): string {
+    const end = this.input.selectionStart;
+    return WORD.exec(this.input.value.slice(0, end))?.[0] ?? "";
+  }
+
+  private update(): void {
+    const word = (this.word = this.typed());
+    // Until the server answers, only what still fits may be accepted.
+    const fitting = this.offers.filter(({ text }) =>
+      text.toLowerCase().includes(word.slice(1).toLowerCase()),
+    );
+    this.list(word.startsWith("@") ? fitting : ownOffers(word));
+    clearTimeout(this.timer);
+    if (word) this.timer = setTimeout(() => tell({ type: "complete", word }), PAUSE_MS);
+  }
+
+  private accept({ text }: Offer): void {
+    const end = this.input.selectionStart;
+    // A folder stays open, so that the list goes on inside it.
+    const inserted = /\/"?$/.test(text) && text !== this.word ? text : `${text} `;
+    this.input.setSelectionRange(end - this.typed().length, end);
+    document.execCommand("insertText", false, inserted); // The only way that keeps the input's undo.
+  }
+
+  private list(offers: Offer[]): void {
+    const selected = this.index ? this.offers[this.index]?.text : undefined;
+    this.offers = offers;
+    this.node.hidden = !offers.length;
+    this.node.replaceChildren(
+      ...offers.map((offer, index) =>
+        element(
+          "div",
+          { id: `offer-${index}`, role: "option", title: offer.text, onclick: () => this.accept(offer) },
+          offer.text,
+          " ",
+          element("span", "dim", offer.detail),
+        ),
+      ),
+    );
+    this.select(
+      Math.max(
+        offers.findIndex(({ text }) => text === selected),
+        0,
+      ),
+    );
+  }
+
+  private select(index: number): void {
+    const rows = [...this.node.children];
+    this.index = rows.length && (index + rows.length) % rows.length;
+    rows.forEach((row, at) => (row.ariaSelected = String(at === this.index)));
+    const row = rows[this.index];
+    row?.scrollIntoView({ block: "nearest" });
+    this.input.setAttribute("aria-activedescendant", row?.id ?? "");
+  }
+}
+
+function ownOffers(word: string): Offer[] {
+  return word ? SLASH_COMMANDS.filter(({ text }) => text.startsWith(word)) : [];
+}

@@ -1,0 +1,188 @@
+// The input, with what is attached to it. A message stays there until the server has taken it.
+import { MOST_IMAGES, type Draft, type Excerpt } from "../src/chat/messages";
+import type { Image, Mode } from "../src/protocol";
+import { note } from "./cards";
+import { Completion } from "./completion";
+import { button, element, fill, icon, iconButton, isComposing } from "./dom";
+import { run, saveDraft, savedDraft, tell } from "./host";
+import { readImage, thumbnail } from "./images";
+import { SLASH_COMMANDS } from "./slash";
+
+export class Composer {
+  readonly node: HTMLElement;
+  readonly input = element("textarea", { rows: 2, ariaLabel: "Message to Tenon" });
+  readonly completion = new Completion(this.input);
+  private readonly problem = element("div", { role: "alert" });
+  private readonly chips = element("div", "chips");
+  private readonly model = element("span", "clipped", "Model");
+  private readonly cancel = iconButton("debug-stop", "Cancel", () => run("tenon.chat.cancel"));
+  private readonly modes = {
+    plan: button("mode", "Plan", () => tell({ type: "mode", mode: "plan" })),
+    act: button("mode", "Act", () => tell({ type: "mode", mode: "act" })),
+  };
+  private excerpts: Excerpt[];
+  private images: Image[] = [];
+  private sending: Draft | undefined;
+  private last: Draft | undefined;
+
+  constructor() {
+    ({ text: this.input.value, excerpts: this.excerpts } = savedDraft());
+    this.modes.plan.title = "Look and plan, but change nothing";
+    this.modes.act.title = "Edit files and run commands";
+    const model = button("quiet model", [this.model, icon("chevron-down")], () => run("tenon.chat.model"));
+    model.title = "Choose the model";
+    const toolbar = element(
+      "div",
+      "toolbar",
+      element(
+        "div",
+        { className: "modes", role: "group", ariaLabel: "Mode" },
+        this.modes.plan,
+        this.modes.act,
+      ),
+      model,
+      this.cancel,
+      iconButton("send", "Send", () => this.submit()),
+    );
+    const box = element("div", "box", this.completion.node, this.chips, this.input, toolbar);
+    this.node = element("div", "composer", this.problem, box);
+    this.input.onkeydown = (event) => this.press(event);
+    this.input.oninput = () => this.edited();
+    this.input.onpaste = (event) => this.takeFiles(event, event.clipboardData);
+    box.ondragover = (event) => event.preventDefault();
+    box.ondrop = (event) => this.takeFiles(event, event.dataTransfer);
+    this.drawChips();
+  }
+
+  setMode(mode: Mode): void {
+    for (const [name, choice] of Object.entries(this.modes)) choice.ariaPressed = String(name === mode);
+  }
+
+  setModel(name: string): void {
+    this.model.textContent = name || "Model";
+  }
+
+  setTurn(running: boolean, placeholder: string): void {
+    this.cancel.hidden = !running;
+    if (this.input.placeholder !== placeholder) this.input.placeholder = placeholder;
+  }
+
+  complain(text: string): void {
+    fill(this.problem, text !== "" && note("error", text));
+  }
+
+  mention(text: string): void {
+    const { value } = this.input;
+    this.input.value = `${value}${/\S$/.test(value) ? " " : ""}${text} `;
+    this.edited();
+  }
+
+  addExcerpt(excerpt: Excerpt): void {
+    this.excerpts = [...this.excerpts.filter(({ label }) => label !== excerpt.label), excerpt];
+    this.drawChips();
+  }
+
+  /** The server's answer to a message. Gives what was sent. */
+  sent(error: string): Draft | undefined {
+    const draft = this.sending;
+    this.sending = undefined;
+    this.last = error ? undefined : draft;
+    if (error) this.complain(error);
+    if (error || !draft) return undefined;
+    // The user may have typed on meanwhile.
+    if (this.input.value.startsWith(draft.text)) this.input.value = this.input.value.slice(draft.text.length);
+    this.excerpts = this.excerpts.filter((one) => !draft.excerpts.includes(one));
+    this.images = this.images.filter((one) => !draft.images.includes(one));
+    this.drawChips();
+    return draft;
+  }
+
+  /** A message that never reached the model comes back, unless a new one has been begun. */
+  turnEnded(unsent: boolean): void {
+    if (unsent && this.sending) this.sending = undefined;
+    else if (unsent && this.last && !this.input.value) {
+      this.input.value = this.last.text;
+      this.excerpts = [...this.last.excerpts, ...this.excerpts];
+      this.images = [...this.last.images, ...this.images];
+      this.drawChips();
+    }
+    this.last = undefined;
+  }
+
+  private press(event: KeyboardEvent): void {
+    if (isComposing(event)) return;
+    if (!this.completion.press(event)) {
+      if (event.key !== "Enter" || event.shiftKey || event.altKey) return;
+      this.submit();
+    }
+    event.preventDefault();
+    event.stopPropagation();
+  }
+
+  private submit(): void {
+    this.completion.close();
+    const [word = "", rest = ""] = this.input.value.trim().split(/\s+([^]*)/);
+    const own = SLASH_COMMANDS.find(({ text }) => text === word);
+    if (own) {
+      tell(own.message);
+      this.input.value = rest;
+      this.edited();
+      if (!rest || !["/new", "/plan", "/act"].includes(word)) return;
+    }
+    if (this.sending) return;
+    const draft = { text: this.input.value, excerpts: this.excerpts, images: this.images };
+    if (!draft.text.trim()) {
+      if (draft.excerpts.length || draft.images.length) this.complain("Say what Tenon should do with it.");
+      return;
+    }
+    this.complain("");
+    this.sending = draft;
+    tell({ type: "send", ...draft });
+  }
+
+  private takeFiles(event: Event, data: DataTransfer | null): void {
+    // Office programs put a picture of the copied text beside the text.
+    if (!data?.files.length || (data.types.includes("text/html") && data.getData("text/plain"))) return;
+    event.preventDefault();
+    this.complain("");
+    this.addImages([...data.files]).catch((error: Error) => this.complain(error.message));
+  }
+
+  private async addImages(files: File[]): Promise<void> {
+    for (const file of files) {
+      const image = await readImage(file);
+      if (this.images.length >= MOST_IMAGES)
+        throw new Error(`A message takes at most ${MOST_IMAGES} images.`);
+      this.images = [...this.images, image];
+      this.drawChips();
+    }
+  }
+
+  private drawChips(): void {
+    const chip = (part: Excerpt | Image, label: string, ...content: HTMLElement[]): HTMLElement => {
+      const remove = iconButton("close", `Remove ${label}`, () => {
+        this.excerpts = this.excerpts.filter((one) => one !== part);
+        this.images = this.images.filter((one) => one !== part);
+        this.drawChips();
+        this.input.focus();
+      });
+      return element("span", { className: "chip", title: label }, ...content, remove);
+    };
+    this.chips.replaceChildren(
+      ...this.excerpts.map((one) =>
+        chip(one, one.label, icon("selection"), element("span", "clipped", one.label)),
+      ),
+      ...this.images.map((one, index) => chip(one, `image ${index + 1}`, thumbnail(one))),
+    );
+    this.save();
+  }
+
+  private edited(): void {
+    this.complain("");
+    this.save();
+  }
+
+  private save(): void {
+    saveDraft({ text: this.input.value, excerpts: this.excerpts });
+  }
+}

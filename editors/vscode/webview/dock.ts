@@ -1,0 +1,102 @@
+// What stays in sight above the input: todos, background commands and changed files.
+import type { FileRow } from "../src/chat/messages";
+import { button, count, disclosure, element, fill, icon, iconButton } from "./dom";
+import { run, tell } from "./host";
+
+export class Dock {
+  private readonly todoTitle = element("span", "clipped");
+  private readonly todoList = element("ul", { ariaLabel: "Todos" });
+  private readonly todos = disclosure("todos", this.todoTitle);
+  private readonly commands = element("ul", { ariaLabel: "Background commands" });
+  private readonly commandRows = new Map<number, HTMLElement>();
+  private readonly fileTitle = element("span", "clipped");
+  private readonly fileList = element("ul", { ariaLabel: "Changed files" });
+  private readonly diff = iconButton("diff-multiple", "Show all changes", () => run("tenon.chat.diff"));
+  private readonly undo = iconButton("discard", "Undo the last turn", () => run("tenon.chat.undo"));
+  private readonly redo = iconButton("redo", "Redo", () => run("tenon.chat.redo"));
+  private readonly undoAll = button("link", "Undo the whole task", () => tell({ type: "undoAll" }));
+  private readonly changes = element("div", "changes");
+
+  readonly node = element("div", "dock", this.todos, this.commands, this.changes);
+
+  constructor() {
+    const files = disclosure("files", this.fileTitle);
+    files.append(this.fileList, this.undoAll);
+    this.todos.append(this.todoList);
+    this.changes.append(files, element("div", "buttons", this.diff, this.undo, this.redo));
+    this.clear();
+  }
+
+  clear(): void {
+    this.setTodos("");
+    this.setChanges([], false);
+    this.endCommands();
+  }
+
+  setRunning(running: boolean): void {
+    this.undo.disabled = this.redo.disabled = this.undoAll.disabled = running;
+  }
+
+  setTodos(text: string): void {
+    const items = text
+      .split("\n")
+      .filter((line) => line.trim())
+      .map((line) => ({
+        done: /^[^[]{0,12}\[[xX]\]/.test(line),
+        label: line.replace(/^\s*(?:[-*+]|\d+[.)])?\s*(?:\[.\])?\s*/, ""),
+      }));
+    const next = items.find(({ done }) => !done)?.label ?? "";
+    this.todos.hidden = !items.length;
+    fill(
+      this.todoTitle,
+      `Todos ${items.filter(({ done }) => done).length}/${items.length} `,
+      element("span", "dim", next),
+    );
+    this.todoList.replaceChildren(
+      ...items.map(({ done, label }) =>
+        element(
+          "li",
+          done ? "dim" : "",
+          done ? icon("pass", "Done") : icon("circle-large-outline", "To do"),
+          element("span", "words", label),
+        ),
+      ),
+    );
+  }
+
+  setCommand(id: number, command: string, running: boolean): void {
+    this.commandRows.get(id)?.remove();
+    if (!running) return;
+    const row = element(
+      "li",
+      {},
+      icon("terminal"),
+      element("span", { className: "clipped command", title: command }, command),
+      iconButton("debug-stop", `Stop ${command}`, () => tell({ type: "stop", id })),
+    );
+    this.commandRows.set(id, this.commands.appendChild(row));
+  }
+
+  endCommands(): void {
+    this.commandRows.clear();
+    this.commands.replaceChildren();
+  }
+
+  setChanges(files: FileRow[], undone: boolean): void {
+    this.changes.hidden = !files.length && !undone;
+    this.diff.hidden = this.undo.hidden = this.undoAll.hidden = !files.length;
+    this.fileTitle.textContent = files.length ? `${count(files.length, "file")} changed` : "Changes undone";
+    this.fileList.replaceChildren(
+      ...files.map(({ path, uri, summary }) => {
+        const label = [
+          icon("diff-single"),
+          element("span", "clipped", path),
+          element("span", "dim", summary),
+        ];
+        const row = button("quiet", label, () => tell({ type: "diff", uri }));
+        row.title = `Show the changes to ${path}`;
+        return element("li", {}, row);
+      }),
+    );
+  }
+}

@@ -1,0 +1,21 @@
+// The way back to the extension, and the state that outlives the page.
+import type { CommandId, Draft, FromView } from "../src/chat/messages";
+
+type Saved = Omit<Draft, "images">;
+const api = acquireVsCodeApi<Saved>();
+
+export function tell(message: FromView): void {
+  api.postMessage(message);
+}
+
+export function run(command: CommandId): void {
+  tell({ type: "run", command });
+}
+
+export function savedDraft(): Saved {
+  return api.getState() ?? { text: "", excerpts: [] };
+}
+
+export function saveDraft(draft: Saved): void {
+  api.setState(draft);
+}

@@ -1,0 +1,28 @@
+// Pasted images.
+import { IMAGE_TYPES, LONGEST_IMAGE } from "../src/chat/messages";
+import type { Image } from "../src/protocol";
+import { element } from "./dom";
+
+const MOST_BYTES = (LONGEST_IMAGE / 4) * 3;
+
+/** Rejects with a message for the user. */
+export async function readImage(file: File): Promise<Image> {
+  if (!IMAGE_TYPES.includes(file.type))
+    throw new Error(`${file.name} is not a PNG, JPEG, GIF or WebP image. Name other files with @.`);
+  if (!file.size) throw new Error(`${file.name} is empty.`);
+  if (file.size > MOST_BYTES)
+    throw new Error(
+      `${file.name} has ${(file.size / 1e6).toFixed(2)} MB, and the limit is ${MOST_BYTES / 1e6} MB. Crop it or scale it down.`,
+    );
+  const url = await new Promise<string>((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result as string);
+    reader.onerror = () => reject(new Error(`Cannot read ${file.name}.`));
+    reader.readAsDataURL(file);
+  });
+  return { mediaType: file.type, data: url.slice(url.indexOf(",") + 1) };
+}
+
+export function thumbnail({ mediaType, data }: Image): HTMLElement {
+  return element("img", { src: `data:${mediaType};base64,${data}`, alt: "Attached image" });
+}

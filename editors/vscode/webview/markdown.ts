@@ -1,0 +1,102 @@
+// Markdown that arrives in pieces. Finished blocks are drawn once; only the open one is drawn again.
+import hljs from "highlight.js/lib/common";
+import markdownIt, { type Env } from "markdown-it";
+import { element, icon, iconButton, perFrame } from "./dom";
+import { tell } from "./host";
+
+const LONGEST_HIGHLIGHTED = 20_000; // characters
+const CHARACTERS_PER_MS = 200; // A long open block waits in proportion before it is drawn again.
+
+const parser = markdownIt({
+  html: false,
+  linkify: true,
+  highlight: (code, language) =>
+    code.length <= LONGEST_HIGHLIGHTED && hljs.getLanguage(language)
+      ? hljs.highlight(code, { language, ignoreIllegals: true }).value
+      : "",
+}).disable("image");
+parser.validateLink = (url) => /^https?:\/\//i.test(url);
+parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // or setup.py would be a link
+parser.core.ruler.push("alignment", ({ tokens }) => {
+  // The content security policy forbids style attributes.
+  for (const token of tokens) {
+    const style = token.attrGet("style");
+    if (style) token.attrs = [["class", String(style).replace("text-align:", "align-")]];
+  }
+});
+
+export class Markdown {
+  readonly node = element("div", "markdown");
+  private source = "";
+  private settled = 0; // characters that are drawn for good
+  private openNodes: ChildNode[] = [];
+  private readonly env: Env = {};
+  private finished = false;
+  private pause: number | undefined;
+  private readonly schedule = perFrame(() => this.finished || this.draw());
+
+  add(text: string): void {
+    this.source += text;
+    const wait = (this.source.length - this.settled) / CHARACTERS_PER_MS;
+    if (wait < 16) return this.schedule();
+    this.pause ??= setTimeout(() => {
+      this.pause = undefined;
+      this.schedule();
+    }, wait);
+  }
+
+  finish(): this {
+    this.finished = true;
+    // A link's definition may have come after its use.
+    if (/^ {0,3}\[[^\]\n]+\]: /m.test(this.source)) {
+      this.node.replaceChildren(render(this.source, {}));
+    } else this.replaceOpen(this.source.slice(this.settled));
+    return this;
+  }
+
+  private draw(): void {
+    const rest = this.source.slice(this.settled);
+    const cut = startOfOpenBlock(rest);
+    if (cut) {
+      this.replaceOpen(rest.slice(0, cut));
+      this.openNodes = [];
+      this.settled += cut;
+    }
+    this.replaceOpen(rest.slice(cut));
+  }
+
+  private replaceOpen(source: string): void {
+    for (const node of this.openNodes) node.remove();
+    const drawn = render(source, this.env);
+    this.openNodes = [...drawn.childNodes];
+    this.node.append(drawn);
+  }
+}
+
+export function markdown(source: string): HTMLElement {
+  return element("div", "markdown", render(source, {}));
+}
+
+/** Only whole lines count: "2" looks like a new paragraph until it becomes the list's next item. */
+function startOfOpenBlock(source: string): number {
+  const whole = source.slice(0, source.lastIndexOf("\n") + 1);
+  const line = parser.parse(whole, {}).findLast((token) => token.level === 0 && token.map)?.map?.[0];
+  const ending = line ? [...whole.matchAll(/\r\n?|\n/g)][line - 1] : undefined;
+  return ending ? ending.index + ending[0].length : 0;
+}
+
+function render(source: string, env: Env): DocumentFragment {
+  const { content } = element("template", { innerHTML: parser.render(source, env) });
+  for (const link of content.querySelectorAll("a")) link.title = link.href;
+  for (const code of content.querySelectorAll("pre")) {
+    const copy = iconButton("copy", "Copy code", () => {
+      tell({ type: "copy", text: code.textContent.replace(/\n$/, "") });
+      copy.replaceChildren(icon("check"));
+      setTimeout(() => copy.replaceChildren(icon("copy")), 1500);
+    });
+    const frame = element("div", "code");
+    code.replaceWith(frame);
+    frame.append(code, copy);
+  }
+  return content;
+}

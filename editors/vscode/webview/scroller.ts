@@ -1,0 +1,42 @@
+// Follows the end of its content, but only while the user is there.
+import { element, iconButton } from "./dom";
+
+const NEAR_END = 8; // pixels
+
+export class Scroller {
+  readonly node: HTMLElement;
+  private readonly port: HTMLElement;
+  private readonly jump = iconButton("arrow-down", "Go to the end", () => this.follow());
+  private following = true;
+  private top = 0;
+
+  constructor(...children: HTMLElement[]) {
+    const content = element("div", "content", ...children);
+    this.port = element("main", { tabIndex: 0, ariaLabel: "Conversation" }, content);
+    this.node = element("div", "scroller", this.port, this.jump);
+    this.jump.hidden = true;
+    this.port.onscroll = () => this.look();
+    // What the user opens should stay under the pointer.
+    content.onclick = ({ target }) => {
+      if ((target as Element).closest("details:not([open], .bare) > summary")) this.following = false;
+    };
+    const observer = new ResizeObserver(() => (this.following ? this.follow() : this.look()));
+    observer.observe(content);
+    observer.observe(this.port);
+  }
+
+  follow(): void {
+    this.following = this.jump.hidden = true;
+    this.port.scrollTop = this.port.scrollHeight;
+    this.top = this.port.scrollTop;
+  }
+
+  /** Only moving up lets go: content that grows also leaves the end behind for a moment. */
+  private look(): void {
+    const { scrollTop, scrollHeight, clientHeight } = this.port;
+    if (!clientHeight) return;
+    const atEnd = scrollHeight - scrollTop - clientHeight <= NEAR_END;
+    this.following = this.jump.hidden = atEnd || (this.following && scrollTop >= this.top);
+    this.top = scrollTop;
+  }
+}

@@ -1,0 +1,156 @@
+// Draws a task's events, in order.
+import type { Happening, Image } from "../src/protocol";
+import { approvalCard, endingCard, note, questionCard } from "./cards";
+import { disclosure, element } from "./dom";
+import { thumbnail } from "./images";
+import { Markdown } from "./markdown";
+import { ToolCall } from "./toolCall";
+
+export class Transcript {
+  // A log is a live region by default, which would read out every token.
+  readonly node = element("div", {
+    className: "transcript",
+    role: "log",
+    ariaLive: "off",
+    ariaLabel: "Task",
+  });
+  private stream: { type: "text" | "thinking"; markdown: Markdown } | undefined;
+  private step: HTMLElement[] = []; // what a retry takes back
+  private readonly calls = new Map<string, ToolCall>();
+  private readonly approvals = new Map<string, HTMLElement>();
+  private readonly questions = new Map<string, HTMLElement>();
+  private prompt: HTMLElement | undefined;
+  private ending: HTMLElement | undefined;
+  private inTurn = false;
+
+  get asking(): "approval" | "question" | undefined {
+    return this.approvals.size ? "approval" : this.questions.size ? "question" : undefined;
+  }
+
+  clear(): void {
+    this.settle();
+    this.node.replaceChildren();
+  }
+
+  take(event: Happening): void {
+    switch (event.type) {
+      case "turn_started":
+        this.interrupt();
+        this.ending?.querySelector(".actions")?.remove();
+        this.inTurn = true;
+        this.prompt = this.add(said(event.prompt, event.mode === "plan"));
+        break;
+      case "user_said":
+        this.node.append(said(event.text)); // The reply above it may still be streaming.
+        break;
+      case "step_started":
+        this.endStream();
+        this.step = [];
+        break;
+      case "text":
+      case "thinking":
+        this.streamOf(event.type).add(event.text);
+        break;
+      case "retrying":
+        this.endStream();
+        for (const node of this.step.splice(0)) node.remove();
+        break;
+      case "tool_started": {
+        const call = new ToolCall(event.tool, event.title);
+        this.calls.set(event.id, call);
+        this.add(call.node);
+        break;
+      }
+      case "tool_output":
+        this.calls.get(event.id)?.addOutput(event.text);
+        break;
+      case "tool_finished":
+        this.calls.get(event.id)?.finish(event);
+        this.calls.delete(event.id);
+        break;
+      case "approval_asked":
+        this.approvals.get(event.approval.id)?.remove();
+        this.approvals.set(event.approval.id, this.add(approvalCard(event.approval)));
+        break;
+      case "approval_settled":
+        this.approvals.get(event.id)?.remove();
+        this.approvals.delete(event.id);
+        break;
+      case "question_asked":
+        this.questions.set(event.id, this.add(questionCard(event.id, event.question, event.options)));
+        break;
+      case "question_settled":
+        this.closeQuestion(event.id);
+        if (event.answer !== null) this.add(said(event.answer));
+        break;
+      case "notice":
+        this.add(note(event.level, event.text));
+        break;
+      case "turn_ended":
+        this.settle();
+        if (event.outcome === "cancelled") this.add(note("circle-slash", "Cancelled."));
+        else if (event.outcome !== "done") this.ending = this.add(endingCard(event.outcome, event.error));
+        break;
+    }
+  }
+
+  /** Ends a turn whose end never came. */
+  interrupt(): void {
+    if (!this.inTurn) return;
+    this.settle();
+    this.add(note("debug-disconnect", "This turn was interrupted. Send a message to go on."));
+  }
+
+  /** Events carry no images, so only the page that sent them can show them. */
+  showImages(images: Image[]): void {
+    if (images.length) this.prompt?.append(element("div", "chips", ...images.map(thumbnail)));
+  }
+
+  private settle(): void {
+    this.endStream();
+    this.inTurn = false;
+    for (const call of this.calls.values())
+      call.finish({ ok: false, summary: "stopped", diff: "", output: "" });
+    for (const card of this.approvals.values()) card.remove();
+    for (const id of this.questions.keys()) this.closeQuestion(id);
+    this.calls.clear();
+    this.approvals.clear();
+  }
+
+  private closeQuestion(id: string): void {
+    const card = this.questions.get(id);
+    card?.querySelector(".options")?.remove();
+    card?.classList.remove("asking");
+    this.questions.delete(id);
+  }
+
+  private streamOf(type: "text" | "thinking"): Markdown {
+    if (this.stream?.type === type) return this.stream.markdown;
+    const markdown = new Markdown();
+    const node = type === "text" ? element("div", "reply") : disclosure("thinking", "Thinking");
+    node.append(markdown.node);
+    this.step.push(this.add(node));
+    this.stream = { type, markdown };
+    return markdown;
+  }
+
+  private endStream(): void {
+    this.stream?.markdown.finish();
+    this.stream = undefined;
+  }
+
+  private add(node: HTMLElement): HTMLElement {
+    this.endStream();
+    return this.node.appendChild(node);
+  }
+}
+
+function said(text: string, plan = false): HTMLElement {
+  return element(
+    "div",
+    "said",
+    element("h2", "unseen", "You"),
+    plan && element("span", "badge", "Plan"),
+    element("div", "words", text),
+  );
+}
