@@ -1,0 +1,263 @@
+"""The chat view in real VS Code. The model is scripted."""
+
+import base64
+import os
+import signal
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from support.replies import HttpError, Reply, Think, call, done, edit
+
+WINDOW = {"files": {"src/greeting.py": "print('hello')\n", "my notes.md": "A note about otters.\n"}}
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+PASTE = """(input, [data, padding]) => {
+    const bytes = Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0));
+    const clipboardData = new DataTransfer();
+    clipboardData.items.add(new File([bytes, new Uint8Array(padding)], "shot.png", { type: "image/png" }));
+    input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+}"""
+
+
+class Chat:
+    def __init__(self, window):
+        self.view = window.chat
+        self.input = self.view.get_by_label("Message to Tenon")
+        self.log = self.view.get_by_role("log")
+
+    def button(self, name):
+        return self.view.get_by_role("button", name=name, exact=True)
+
+    def say(self, text):
+        self.input.fill(text)
+        self.input.press("Enter")
+
+    def finishes(self, text="Done."):
+        expect(self.log).to_contain_text(text)
+        expect(self.button("Cancel")).to_be_hidden()
+
+
+@pytest.fixture
+def chat(code):
+    code.command("Tenon: New Task")
+    view = Chat(code)
+    expect(view.view.get_by_text("What shall we work on?")).to_be_visible()
+    expect(view.input).to_be_focused()
+    view.input.fill("")
+    return view
+
+
+def test_a_typed_task_is_drawn_and_its_edit_can_be_undone(code, chat):
+    code.service.script(
+        [Think("Where is it?"), "I'll **look**.", call("read_file", path="src/greeting.py")],
+        [call("update_todos", todos="- [x] Read\n- [ ] Edit"), edit("src/greeting.py", "hello", "hi")],
+        done("Now:\n\n```python\nprint('hi')\n```"),
+    )
+    code.keyboard.type("Shorten it")
+    code.keyboard.press("Enter")
+    expect(chat.view.get_by_label("Approval").locator(".added")).to_have_text("+print('hi')")
+    expect(chat.input).to_have_value("")
+    expect(chat.log.locator("strong")).to_have_text("look")
+    expect(chat.view.locator(".todos summary")).to_have_text("Todos 1/2 Edit")
+    expect(chat.log.get_by_text("Where is it?")).to_be_hidden()
+    chat.log.get_by_text("Thinking").click()
+    expect(chat.log.get_by_text("Where is it?")).to_be_visible()
+    chat.button("Approve").click()
+    chat.finishes("Now:")
+    expect(chat.log.locator(".hljs-string")).to_have_text("'hi'")
+    expect(chat.view.locator(".usage")).to_contain_text("60\xa0out")
+    expect(chat.view.get_by_text("1 file changed")).to_be_visible()
+    assert code.disk("src/greeting.py") == b"print('hi')\n"
+
+    chat.button("Undo the last turn").click()
+    expect(chat.view.get_by_text("Changes undone")).to_be_visible()
+    assert code.disk("src/greeting.py") == b"print('hello')\n"
+    chat.button("Redo").click()
+    expect(chat.view.get_by_text("1 file changed")).to_be_visible()
+    assert code.disk("src/greeting.py") == b"print('hi')\n"
+
+
+def test_cancel_ends_a_streaming_reply(code, chat):
+    code.service.script(Reply("On and on. " * 40, fault="stall"))
+    chat.say("Talk")
+    expect(chat.log).to_contain_text("On and on.")
+    chat.button("Cancel").click()
+    chat.finishes("Cancelled.")
+    code.until(lambda: code.service.last.hung_up)
+
+
+def test_html_in_a_reply_stays_text_and_fetches_nothing(code, chat):
+    bait, fetched = f"{code.service.url}/bait", []
+    code.page.on("request", lambda request: request.url.startswith(bait) and fetched.append(request.url))
+    html = f'<script>document.body.remove()</script><img src="{bait}" onerror="document.body.remove()">'
+    links = f"![picture]({bait}) [run](command:tenon.restart) [js](javascript:void(0)) [file](file:///a)"
+    code.service.script(
+        [Think(html), f"{html}\n\n{links}\n\n```{html}\n{html}\n```", call("read_file", path=html)],
+        done(f"```html\n{html}\n```\n\nThe end."),
+    )
+    chat.say(html)
+    chat.finishes("The end.")
+    for place in (".said", ".thinking", ".reply p", ".reply pre", ".tool"):
+        expect(chat.log.locator(place).first).to_contain_text("<script>document.body.remove()</script>")
+    expect(chat.log).to_contain_text("[run](command:tenon.restart)")
+    expect(chat.log.locator("script, img, [onerror]")).to_have_count(0)
+    assert set(chat.log.locator("a").evaluate_all("links => links.map(link => link.href)")) == {bait}
+    assert not fetched
+
+
+def test_a_rejection_carries_its_reason_and_always_shows_its_rule(code, chat):
+    code.service.script(
+        call("execute_command", command="touch unwanted"),
+        call("execute_command", command="mkdir one"),
+        call("execute_command", command="mkdir one"),
+        done(),
+    )
+    chat.say("Make things")
+    card = chat.view.get_by_label("Approval")
+    expect(card).to_contain_text("touch unwanted")
+    card.get_by_label("Reason to reject").fill("Make a folder")
+    code.keyboard.press("Enter")
+    expect(card.locator(".rule")).to_contain_text("mkdir")
+    expect(chat.input).to_be_focused()
+    assert "Make a folder" in code.service.last.news
+    chat.button("In This Task").click()
+    chat.finishes()
+    assert (code.project.root / "one").is_dir()
+    assert not (code.project.root / "unwanted").exists()
+
+
+def test_output_is_live_and_a_background_command_can_be_stopped(code, chat):
+    code.service.script(
+        call("execute_command", command="echo $((6 * 7)); until test -e go; do sleep 0.05; done"),
+        call("execute_command", command="sleep 300", background=True),
+        done(),
+    )
+    chat.say("Run")
+    chat.button("Approve").click()
+    expect(chat.log.locator(".output")).to_contain_text("42")
+    code.project.write("go", "")
+    expect(chat.view.get_by_label("Approval")).to_contain_text("sleep 300")
+    chat.button("Approve").click()
+    chat.finishes()
+    chat.button("Stop sleep 300").click()
+    expect(chat.button("Stop sleep 300")).to_be_hidden()
+
+
+def test_a_question_waits_behind_another_task_and_takes_a_click_or_words(code, chat):
+    code.service.script(
+        call("ask_followup_question", question="Which colour?", options=["Red", "Blue"]),
+        done("Other work."),
+        call("ask_followup_question", question="Which shade?"),
+        done(),
+    )
+    chat.say("Paint it")
+    expect(chat.button("Blue")).to_be_visible()
+    chat.say("/new Something else")
+    chat.finishes("Other work.")
+    expect(chat.log).not_to_contain_text("Which colour?")
+    chat.button("Waiting for you: Paint it").click()
+    chat.button("Blue").click()
+    expect(chat.log).to_contain_text("Which shade?")
+    assert "Blue" in code.service.last.result.text
+    chat.say("Navy")
+    chat.finishes()
+    assert "Navy" in code.service.last.result.text
+
+
+def test_completion_a_selection_and_an_image_reach_the_model(code, chat):
+    code.open("picked.txt", "chosen words\nother words\n")
+    code.keyboard.press("Shift+End")
+    code.command("Tenon: Add Selection to Tenon Chat")
+    expect(chat.button("Remove picked.txt:1")).to_be_visible()
+    expect(chat.input).to_be_focused()
+    code.keyboard.type("/pl")
+    code.keyboard.press("Tab")
+    code.keyboard.type("See @not")
+    expect(chat.view.get_by_role("option")).to_have_text(['@"my notes.md"'])
+    code.keyboard.press("Enter")
+    expect(chat.input).to_have_value('/plan See @"my notes.md" ')
+    chat.input.evaluate(PASTE, [PIXEL, 4_000_000])
+    expect(chat.view.get_by_role("alert")).to_contain_text("the limit is 3.75 MB")
+    chat.input.evaluate(PASTE, [PIXEL, 0])
+    expect(chat.view.get_by_alt_text("Attached image")).to_have_count(1)
+    code.service.script(done())
+    code.keyboard.press("Enter")
+    chat.finishes()
+    expect(chat.log.locator(".badge")).to_have_text("Plan")
+    chat.button("Act").click()
+
+    request = code.service.last
+    assert "about otters" in request.text
+    assert "chosen words" in request.text
+    assert "other words" not in request.text
+    (image,) = [block for block in request.messages[0]["content"] if block["type"] == "image"]
+    assert base64.b64decode(image["source"]["data"]) == base64.b64decode(PIXEL)
+
+
+def test_the_enter_that_ends_composition_does_not_send(code, chat):
+    code.service.script(done())
+    browser = code.page.context.new_cdp_session(code.page)
+    browser.send("Input.imeSetComposition", {"text": "にほん", "selectionStart": 3, "selectionEnd": 3})
+    expect(chat.input).to_have_value("にほん")
+    browser.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Enter", "code": "Enter"})
+    browser.send("Input.insertText", {"text": "日本"})
+    code.keyboard.press("Enter")
+    chat.finishes()
+    expect(chat.log.locator(".said .words")).to_have_text(["日本"])
+
+
+def test_the_view_follows_the_end_only_while_the_user_is_there(code, chat):
+    go_on = threading.Event()
+    text = "".join(f"Line {number}.\n\n1. one\n\n2. two\n\n" for number in range(60))
+    code.service.script(Reply(text + "The end.", chunk=7, midway=lambda: go_on.wait(30)))
+    chat.say("Count")
+    expect(chat.log.get_by_text("Line 29.")).to_be_in_viewport()
+    chat.view.get_by_label("Conversation").press("Home")
+    expect(chat.log.get_by_text("Line 0.")).to_be_in_viewport()
+    go_on.set()
+    chat.finishes("The end.")
+    expect(chat.log.get_by_text("Line 0.")).to_be_in_viewport()
+    expect(chat.log.locator("ol")).to_have_count(60)
+    chat.button("Go to the end").click()
+    expect(chat.log.get_by_text("The end.")).to_be_in_viewport()
+
+
+def test_a_refused_key_offers_to_set_one(code, chat):
+    code.service.script(HttpError(401, "no"))
+    chat.say("Hello")
+    chat.button("Set API Key").click()
+    expect(code.picker).to_contain_text("API key for")
+
+
+def test_a_task_goes_on_after_the_server_is_killed(code, chat):
+    code.service.script(["Before the crash.", call("execute_command", command="touch never")], done())
+    chat.say("Remember the walrus")
+    expect(chat.button("Approve")).to_be_visible()
+    (pid,) = code.server.tenon_pids()
+    os.kill(pid, signal.SIGKILL)
+    expect(chat.log).to_contain_text("This turn was interrupted.")
+    expect(chat.button("Approve")).to_be_hidden()
+    chat.say("Go on")
+    chat.finishes()
+    expect(chat.log.get_by_text("Before the crash.")).to_have_count(1)
+    assert "Remember the walrus" in code.service.last.text
+
+
+def test_a_reload_keeps_the_task_the_draft_and_the_history(code, chat):
+    code.service.script(done("First answer."), done("Second answer."))
+    chat.say("The first task")
+    chat.finishes("First answer.")
+    chat.say("/new The second task")
+    chat.finishes("Second answer.")
+    chat.input.fill("half a thought")
+    code.command("Developer: Reload Window")
+    code.page.wait_for_event("load")
+    code.ready()
+    expect(chat.log).to_contain_text("Second answer.")
+    expect(chat.input).to_have_value("half a thought")
+    code.command("Tenon: Show History")
+    expect(code.picker).to_contain_text("Tenon History")
+    code.pick("The first task")
+    expect(chat.log).to_contain_text("First answer.")
+    expect(chat.log).not_to_contain_text("Second answer.")
