@@ -54,6 +54,9 @@ class CodeServer:
         self.settings_file = folder / "data/User/settings.json"
         self.settings_file.parent.mkdir(parents=True)
         self.settings_file.write_text(json.dumps(_SETTINGS | settings))
+        self.machine_settings = folder / "data/Machine/settings.json"  # code-server is a remote window
+        self.machine_settings.parent.mkdir()
+        self.machine_settings.write_text("{}")
         env = env | {f"XDG_{kind}_HOME": str(folder / kind) for kind in ("CONFIG", "DATA", "STATE", "CACHE")}
         # Its launcher runs the first Node that it finds.
         env |= {"PATH": os.path.dirname(program) + os.pathsep + env["PATH"], "EXTENSIONS_GALLERY": "{}"}

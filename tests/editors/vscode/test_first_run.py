@@ -40,9 +40,7 @@ def test_a_key_goes_into_secret_storage_and_the_workspace_grants_nothing(code):
 
 
 def test_a_missing_program_is_named_with_the_way_out(code):
-    file = code.server.settings_file
-    settings = json.loads(file.read_text())
-    file.write_text(json.dumps(settings | {"tenon.path": "~/nowhere/tenon"}))
+    code.server.machine_settings.write_text(json.dumps({"tenon.path": "~/nowhere/tenon"}))
     expect(code.toasts.filter(has_text="Cannot run")).to_contain_text("tenon.path")
-    file.write_text(json.dumps(settings))
+    code.server.machine_settings.write_text("{}")
     code.ready()
