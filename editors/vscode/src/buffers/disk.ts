@@ -1,5 +1,4 @@
 // How a document stands with its file.
-import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { inert } from "../commands";
 
@@ -7,6 +6,7 @@ const RELOAD_WAIT_MS = 1500; // VS Code does not watch every folder, and reloads
 const warned = new WeakSet<vscode.TextDocument>();
 
 export interface OnDisk {
+  bytes: Uint8Array;
   text: string;
   /** VS Code's encoding does not give the bytes back, so a save would destroy some. */
   misread: boolean;
@@ -20,7 +20,7 @@ export async function readDisk(document: vscode.TextDocument): Promise<OnDisk | 
     const bytes = await vscode.workspace.fs.readFile(document.uri);
     const text = await vscode.workspace.decode(bytes, options);
     const again = await vscode.workspace.encode(text, options);
-    return { text, misread: text.includes("\ufffd") && Buffer.compare(bytes, again) !== 0 };
+    return { bytes, text, misread: text.includes("\ufffd") && Buffer.compare(bytes, again) !== 0 };
   } catch {
     return undefined;
   }
@@ -41,16 +41,29 @@ export function warnOfMisreading(document: vscode.TextDocument): void {
   void vscode.window.showWarningMessage(`Tenon: ${inert(misreadAdvice(document))}`);
 }
 
-/** An extension cannot ask for a reload. VS Code's file watcher does it, as one undo step. */
-export async function reloaded(document: vscode.TextDocument, text: string): Promise<void> {
+/**
+ * Whether the document comes to hold this text before the user types.
+ * An extension cannot ask for a reload: VS Code's file watcher does it, as one undo step.
+ */
+export function reloaded(document: vscode.TextDocument, text: string): Promise<boolean> {
   const wanted = withLineEndsOf(undefined, text);
-  const deadline = Date.now() + RELOAD_WAIT_MS;
-  let compared;
-  while (Date.now() < deadline && !document.isClosed && !document.isDirty) {
-    if (compared !== document.version && withLineEndsOf(undefined, document.getText()) === wanted) return;
-    compared = document.version;
-    await sleep(15);
-  }
+  return new Promise((resolve) => {
+    const timer = setTimeout(finish, RELOAD_WAIT_MS, false);
+    const listening = vscode.workspace.onDidChangeTextDocument(
+      (event) => event.document === document && check(),
+    );
+    check();
+
+    function check(): void {
+      if (withLineEndsOf(undefined, document.getText()) === wanted) finish(true);
+      else if (document.isDirty) finish(false);
+    }
+    function finish(arrived: boolean): void {
+      clearTimeout(timer);
+      listening.dispose();
+      resolve(arrived);
+    }
+  });
 }
 
 /** A document has one kind of line end throughout. */

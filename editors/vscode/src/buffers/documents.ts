@@ -2,6 +2,8 @@
 import * as vscode from "vscode";
 import { SCHEMES } from "../server";
 
+export const REVIEW_SCHEME = "tenon-review";
+
 export function isUsers(uri: vscode.Uri): boolean {
   return SCHEMES.includes(uri.scheme);
 }

@@ -1,9 +1,12 @@
 // Compares and applies in one step, and saves only what was clean.
 import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { TextEdit } from "../protocol";
 import { misreadAdvice, readDisk, reloaded, warnOfMisreading, withLineEndsOf } from "./disk";
-import { isUsers, sameUri, urisOf } from "./documents";
+import { isUsers, REVIEW_SCHEME, sameUri, urisOf } from "./documents";
+
+const CLOSE_WAIT_MS = 500;
 
 /** False, with nothing changed, if the text is not the one with this hash. */
 export async function applyEdits(
@@ -11,6 +14,7 @@ export async function applyEdits(
   sha256: string,
   given: TextEdit[],
 ): Promise<boolean> {
+  await reviewClosed();
   const { version, encoding } = document;
   const text = document.getText();
   if (createHash("sha256").update(text).digest("hex") !== sha256) return false;
@@ -35,9 +39,12 @@ export async function applyEdits(
 
   // Only the active editor can be saved without formatters. Nobody is typing in the others.
   if (!isActive(document) || withLineEndsOf(document, result) !== result) {
+    const arrival = reloaded(document, result);
     await vscode.workspace.fs.writeFile(document.uri, bytes);
-    await reloaded(document, result);
-    return true;
+    if ((await arrival) || !document.isDirty) return true;
+    // The user began to type before the reload, so the buffer must take the edit instead.
+    await vscode.workspace.fs.writeFile(document.uri, disk.bytes);
+    return false;
   }
   if (!(await editBuffer(document, edits))) return false;
   // A key pressed since then is unsaved work, and stays so.
@@ -51,6 +58,17 @@ function editBuffer(document: vscode.TextDocument, edits: vscode.TextEdit[]): Th
   const edit = new vscode.WorkspaceEdit();
   edit.set(document.uri, edits);
   return vscode.workspace.applyEdit(edit);
+}
+
+/** The diff of an accepted edit is closing, and the focus is on its way back to the file. */
+async function reviewClosed(): Promise<void> {
+  const deadline = Date.now() + CLOSE_WAIT_MS;
+  const inReview = (): boolean =>
+    [
+      vscode.window.activeTextEditor?.document.uri,
+      ...urisOf(vscode.window.tabGroups.activeTabGroup.activeTab),
+    ].some((uri) => uri?.scheme === REVIEW_SCHEME);
+  while (inReview() && Date.now() < deadline) await sleep(10);
 }
 
 function isActive(document: vscode.TextDocument): boolean {

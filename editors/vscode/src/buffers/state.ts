@@ -4,13 +4,13 @@ import type { Notifications } from "../protocol";
 import { allTabs, isUsers, urisOf } from "./documents";
 
 export function editorState(): Notifications["tenon/editorState"] {
-  const { activeTextEditor: active, visibleTextEditors, tabGroups } = vscode.window;
+  const { activeTextEditor: active, tabGroups } = vscode.window;
   const focused = active && isUsers(active.document.uri) ? active : undefined;
   return {
+    // Not `visibleTextEditors`, which keeps the files of a multi-file diff after it has closed.
     visibleFiles: listed([
       ...(focused ? [focused.document.uri] : []),
       ...tabGroups.all.flatMap((group) => urisOf(group.activeTab)),
-      ...visibleTextEditors.map((editor) => editor.document.uri),
     ]),
     openTabs: listed(allTabs().flatMap(urisOf)),
     unsaved: listed(vscode.workspace.textDocuments.filter((one) => one.isDirty).map((one) => one.uri)),
@@ -23,7 +23,6 @@ export function onEditorState(listener: () => void): vscode.Disposable {
   return vscode.Disposable.from(
     window.tabGroups.onDidChangeTabs(listener),
     window.tabGroups.onDidChangeTabGroups(listener),
-    window.onDidChangeVisibleTextEditors(listener),
     window.onDidChangeActiveTextEditor(listener),
     window.onDidChangeTextEditorSelection(({ textEditor }) => isUsers(textEditor.document.uri) && listener()),
     workspace.onDidChangeTextDocument(({ document }) => isUsers(document.uri) && listener()),

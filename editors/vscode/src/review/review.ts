@@ -1,6 +1,6 @@
 // Shows waiting edits in VS Code's diff editor, and sends the user's answers.
 import * as vscode from "vscode";
-import { sameUri } from "../buffers/documents";
+import { REVIEW_SCHEME, sameUri } from "../buffers/documents";
 import { saveAll } from "../buffers/saving";
 import type { Approval, Decision, Happening } from "../protocol";
 import { messageOf, type Server } from "../server";
@@ -13,7 +13,7 @@ import { isReviewable, WaitingEdit } from "./waiting";
 
 export class Review {
   private readonly edits = new Map<string, WaitingEdit>();
-  private readonly proposedTexts = new Texts("tenon-review");
+  private readonly proposedTexts = new Texts(REVIEW_SCHEME);
   private readonly earlierTexts = new Texts("tenon-changes");
   private readonly lensChanges = new vscode.EventEmitter<void>();
   private readonly subscriptions: vscode.Disposable;

@@ -45,7 +45,7 @@ export function verdictCommands(desk: Desk): vscode.Disposable {
     const next = [proposal, ...edit.proposals].find((one) => one.undecided.length);
     if (!next) await finish(edit, verdict === "accepted" ? "approve" : "reject");
     else if (next !== proposal) await edit.show(next, { focus: isFocused(edit) });
-    else revealNext(edit, proposal);
+    else revealNext(edit, proposal, places[0]?.start ?? 0);
   }
 
   const hunk = (target: Target): Place[] => [target.place ?? atCursor(target) ?? []].flat();
@@ -106,8 +106,8 @@ function atCursor({ edit, proposal }: Target): Place | undefined {
   return proposal.undecided.toSorted((one, other) => distance(one) - distance(other))[0];
 }
 
-function revealNext(edit: WaitingEdit, proposal: Proposal): void {
-  const [next] = proposal.undecided;
+function revealNext(edit: WaitingEdit, proposal: Proposal, after: number): void {
+  const next = proposal.undecided.find(({ start }) => start >= after) ?? proposal.undecided[0];
   const line = (next && proposal.proposed().starts.get(next)) ?? 0;
   for (const editor of vscode.window.visibleTextEditors) {
     if (!sameUri(editor.document.uri, edit.sides(proposal)[1])) continue;

@@ -7,7 +7,7 @@ import { Proposal, splitLines, type Place } from "./proposal";
 import type { Texts } from "./texts";
 
 /** A deletion lists no files. Its diff holds all the lines that would go. */
-const DELETION = /^--- "?a\/(.*?)"?\t?\n\+\+\+ \/dev\/null\n/m;
+const DELETION = /^--- a\/(.*)\n\+\+\+ \/dev\/null\n/;
 
 export function isReviewable({ files, diff }: Approval): boolean {
   return files.length > 0 || DELETION.test(diff);
@@ -15,7 +15,7 @@ export function isReviewable({ files, diff }: Approval): boolean {
 
 function deletion({ diff }: Approval): Proposal {
   const [header = "", path = ""] = DELETION.exec(diff) ?? [];
-  const body = splitLines(diff.slice(diff.indexOf(header) + header.length));
+  const body = splitLines(diff.slice(header.length));
   const removed = body.filter((line) => line.startsWith("-")).map((line) => line.slice(1));
   const file = { path, uri: "deleted:/", hunks: [{ id: 0, line: 1, removed, added: [] }] };
   return new Proposal(file, [...removed, ""].join("\n"));
