@@ -13,6 +13,7 @@ from tenon.lsp.client import NoAnswer
 from tenon.lsp.intelligence import Intelligence
 
 _SYNC_WAIT = 2.0  # seconds; an editor stuck in a prompt must not stop the task
+_MOVE_WAIT = 15.0  # VS Code lets other extensions act on a move first
 
 
 class PluginEditor(Intelligence):
@@ -55,9 +56,10 @@ class PluginEditor(Intelligence):
                 await self._client.request("tenon/reload", {"uris": uris}, _SYNC_WAIT)
 
     async def move(self, source: Path, target: Path) -> None:
-        if document := self.document(source):
+        # A tab that has not been loaded yet has no document.
+        if self.document(source) or source in self.view().tabs:
             with contextlib.suppress(NoAnswer):
                 await self._client.request(
-                    "tenon/move", {"uri": document.uri, "newUri": target.as_uri()}, _SYNC_WAIT
+                    "tenon/move", {"uri": self.uri(source), "newUri": target.as_uri()}, _MOVE_WAIT
                 )
             await self.sync()
