@@ -16,11 +16,10 @@ export async function showChanges(server: Server, texts: Texts, taskId: string, 
     );
 
   function sides(file: ChangedFile): vscode.Uri[] {
-    const before = texts.set(texts.uri(file.path, `${taskId}/before`), file.before ?? "");
-    return [
-      before,
-      file.summary === "deleted" ? texts.uri(file.path, "deleted") : vscode.Uri.parse(file.uri),
-    ];
+    // With any other path, VS Code would show the file as renamed.
+    const live = vscode.Uri.parse(file.uri);
+    const before = texts.set(texts.uri(live.path, `${taskId}/before`), file.before ?? "");
+    return [before, file.summary === "deleted" ? texts.uri(live.path, "deleted") : live];
   }
 
   if (files.length === 1) {

@@ -22,7 +22,7 @@ export function lensesFor(approvalId: string, proposal: Proposal, lineCount: num
   });
 }
 
-function buttons({ verdict, touched }: Place): vscode.Command[] {
+function buttons({ hunk, verdict, touched }: Place): vscode.Command[] {
   const flag = touched && verdict !== "rejected";
   const flags = flag ? [{ title: "$(warning) You changed these lines", tooltip: TOUCHED, command: "" }] : [];
   const accept = { title: "$(check) Accept", command: "tenon.review.acceptHunk" };
@@ -38,5 +38,9 @@ function buttons({ verdict, touched }: Place): vscode.Command[] {
       { title: "$(circle-slash) Rejected", command: "" },
       { ...accept, title: "Accept instead" },
     ];
-  return [...flags, accept, reject];
+  // By default the diff editor does not mark such a change.
+  const trimmed = (lines: string[]): string => lines.map((line) => `${line.trim()}\n`).join("");
+  const spacing =
+    trimmed(hunk.removed) === trimmed(hunk.added) ? [{ title: "Only white space changes", command: "" }] : [];
+  return [...flags, accept, reject, ...spacing];
 }

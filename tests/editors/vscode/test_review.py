@@ -1,0 +1,183 @@
+"""Waiting edits in VS Code's diff editor."""
+
+import re
+
+from playwright.sync_api import expect
+
+from support import call, done, edit, wait_for
+
+OLD = "def area(w, h):\n    return w + h\n\n\ndef half(n):\n    return n / 3\n\n\n# notes\n"
+NEW = OLD.replace("w + h", "w * h").replace("n / 3", "n / 2")
+WINDOW = {
+    # While a project loads, the syntax server would rename in one file only.
+    "settings": {"typescript.tsserver.useSyntaxServer": "never"},
+    "files": {
+        "tsconfig.json": {},
+        "one.ts": "export const size = 1;\n",
+        "two.ts": 'import { size } from "./one";\n\nconsole.log(size);\n',
+    },
+}
+
+
+def ask(code, *calls):
+    """Gives a function that waits for the turn's end, and gives the last result."""
+    before = len(code.service.requests)
+    answer = f"Finished {before}."
+    code.service.script(*calls, done(answer))
+    code.say("Go on")
+
+    def result():
+        expect(code.chat.get_by_text(answer, exact=True)).to_be_visible()
+        expect(review_tabs(code)).to_have_count(0)
+        return code.service.last.result
+
+    return result
+
+
+def rewrite(name):
+    return [call("read_file", path=name), call("write_to_file", path=name, content=NEW)]
+
+
+def review_tabs(code):
+    return code.page.locator(".tabs-container .tab", has_text="(Tenon's ")
+
+
+def proposed(code):
+    return code.page.locator(".editor.modified .view-lines:not(.line-delete)")
+
+
+def lens(code, title):
+    return code.page.locator(".codelens-decoration a", has_text=title)
+
+
+def button(code, title):
+    return code.page.locator(f'.editor-actions a[aria-label^="{title}"]')
+
+
+def test_a_tasks_changes_are_shown_against_the_live_files(code):
+    code.project.write("first.txt", "first old\n")
+    code.project.write("second.txt", "second old\n")
+    for count, name in enumerate(["first", "second"], 1):
+        result = ask(code, edit(f"{name}.txt", f"{name} old", f"{name} new"))
+        expect(proposed(code)).to_contain_text(f"{name} new")
+        code.command("Tenon: Accept the Edit")
+        result()
+        code.command("Tenon: Show the Task's Changes")
+        diffs = code.page.locator(".monaco-diff-editor:visible")
+        expect(diffs).to_have_count(count)
+        expect(diffs.last).to_contain_text(f"{name} old")
+        expect(diffs.last).to_contain_text(f"{name} new")
+        code.close_editors()
+
+
+def test_the_user_types_on_while_the_edit_shows_and_waits(code):
+    code.open("typing.py", OLD)
+    go = []
+    read, write = rewrite("typing.py")
+    before = len(code.service.requests)
+    result = ask(code, read, lambda _: wait_for(lambda: go) and write)
+    code.until(lambda: len(code.service.requests) == before + 2)
+    code.open("typing.py")
+    code.keyboard.press("Control+End")
+    go.append(True)
+    code.keyboard.type("# typed while it came", delay=40)
+    expect(lens(code, "Accept")).to_have_count(2)
+    code.keyboard.type(" and after")
+    expect(proposed(code)).to_contain_text("# typed while it came and after")
+    expect(proposed(code)).to_contain_text("w * h")
+
+    code.command("Tenon: Accept the Edit")
+
+    assert not result().is_error
+    assert code.lines("typing.py") == (NEW + "# typed while it came and after").split("\n")
+    assert code.disk("typing.py") == OLD.encode() and code.is_unsaved("typing.py")
+
+
+def test_part_of_an_edit_is_accepted_with_the_mouse(code):
+    code.open("part.py", OLD)
+    result = ask(code, *rewrite("part.py"))
+    expect(lens(code, "Accept")).to_have_count(2)
+    lens(code, "Accept").first.click()
+    expect(lens(code, "Reject instead")).to_be_visible()
+    lens(code, re.compile(r"Reject$")).click()
+
+    assert "rejected and not applied" in result().text and "+    return n / 2" in result().text
+    assert code.disk("part.py") == OLD.replace("w + h", "w * h").encode()
+    assert code.lines("part.py")[1] == "    return w * h" and not code.is_unsaved("part.py")
+    code.open("part.py")
+    code.keyboard.press("Control+z")
+    code.until(lambda: code.lines("part.py") == OLD.split("\n"))
+
+
+def test_a_touched_hunk_is_flagged_and_can_be_left_out(code):
+    code.open("touched.py", OLD)
+    result = ask(code, *rewrite("touched.py"))
+    expect(lens(code, "Accept")).to_have_count(2)
+    code.page.locator(".editor-instance > .monaco-editor .view-line", has_text="w + h").click()
+    code.keyboard.press("End")
+    code.keyboard.insert_text(" + 1\n")
+    expect(code.page.locator(".codelens-decoration", has_text="You changed these lines")).to_have_count(1)
+
+    code.command("Tenon: Reject the Change at the Cursor")
+    expect(lens(code, "Accept instead")).to_be_visible()
+    code.command("Tenon: Accept the Edit")
+
+    assert not result().is_error
+    lines = code.lines("touched.py")
+    assert "    return w + h + 1" in lines and "    return n / 2" in lines
+
+
+def test_a_new_file_is_rejected_with_a_reason_and_a_deletion_is_shown(code):
+    code.project.write("gone.txt", "-- last words\n")
+    result = ask(code, call("write_to_file", path="新 file.py", content=NEW))
+    expect(proposed(code)).to_contain_text("w * h")
+    button(code, "Reject the Edit with a Reason").click()
+    code.picker.locator("input").fill("Not there")
+    code.keyboard.press("Enter")
+    assert "Their reason: Not there" in result().text
+    assert not (code.project.root / "新 file.py").exists()
+
+    result = ask(code, call("delete_file", path="gone.txt"))
+    expect(code.page.locator(".monaco-diff-editor")).to_contain_text("-- last words")
+    button(code, "Accept the Edit").click()
+    assert not result().is_error
+    assert not (code.project.root / "gone.txt").exists()
+
+
+def test_a_rename_is_reviewed_by_file(code):
+    code.open("one.ts")
+    result = ask(code, call("rename_symbol", path="one.ts", line=1, symbol="size", new_name="width"))
+    expect(review_tabs(code)).to_contain_text(["one.ts (Tenon's edit 1/2)"])
+    code.command("Tenon: Accept This File's Changes")
+    expect(proposed(code)).to_contain_text("log(width)")
+    code.page.locator(".monaco-diff-editor").click()
+    button(code, "Reject This File's Changes").click()
+
+    assert "two.ts" in result().text
+    assert code.disk("one.ts") == b"export const width = 1;\n"
+    assert code.disk("two.ts") == WINDOW["files"]["two.ts"].encode()
+
+
+def test_saving_for_a_command_spares_a_misread_file(code):
+    latin1 = "Le café est déjà prêt, voilà.\n".encode("latin-1")
+    for name, content in {"latin.txt": latin1, "plain.txt": "text\n"}.items():
+        code.open(name, content)
+        code.keyboard.type("mine ")
+    result = ask(code, call("execute_command", command="true"))
+    code.chat.get_by_role("button", name=re.compile("^Save")).click()
+
+    code.until(lambda: code.disk("plain.txt") == b"mine text\n")
+    expect(code.chat.get_by_text("Reopen with Encoding")).to_be_visible()
+    assert code.disk("latin.txt") == latin1
+    code.chat.get_by_role("button", name="Run Without Saving").click()
+    assert "latin.txt" in result().text
+    assert code.service.requests[-2].section("code-server Visible Files") == ["plain.txt"]
+
+
+def test_the_diff_closes_when_the_server_stops(code):
+    code.open("stopped.py", OLD)
+    ask(code, edit("stopped.py", "    return w + h", "    return w * h"))
+    expect(review_tabs(code)).to_have_count(1)
+    code.command("Tenon: Restart Server")
+    expect(review_tabs(code)).to_have_count(0)
+    assert code.disk("stopped.py") == OLD.encode()
