@@ -32,7 +32,7 @@ export function approvalCard(approval: Approval): HTMLElement {
     "section",
     { className: "card asking", role: "group", ariaLabel: "Approval" },
     element("h2", {}, icon("shield"), HEADINGS[effect]),
-    element(effect === "command" || effect === "mcp" ? "pre" : "div", "subject", title),
+    element(effect === "command" || effect === "mcp" ? "pre" : "div", "subject", title.replace(/^Run: /, "")),
     ...warnings.map((warning) => note("warning", warning)),
     diff !== "" && drawDiff(diff),
     element(

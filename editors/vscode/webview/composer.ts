@@ -15,7 +15,7 @@ export class Composer {
   private readonly problem = element("div", { role: "alert" });
   private readonly chips = element("div", "chips");
   private readonly model = element("span", "clipped", "Model");
-  private readonly cancel = iconButton("debug-stop", "Cancel", () => run("tenon.chat.cancel"));
+  private readonly cancel = iconButton("stop-circle", "Cancel", () => run("tenon.chat.cancel"));
   private readonly modes = {
     plan: button("mode", "Plan", () => tell({ type: "mode", mode: "plan" })),
     act: button("mode", "Act", () => tell({ type: "mode", mode: "act" })),

@@ -50,7 +50,7 @@ export class Dock {
     fill(
       this.todoTitle,
       `Todos ${items.filter(({ done }) => done).length}/${items.length} `,
-      element("span", "dim", next),
+      next !== "" && element("span", "dim", `· ${next}`),
     );
     this.todoList.replaceChildren(
       ...items.map(({ done, label }) =>
@@ -72,7 +72,7 @@ export class Dock {
       {},
       icon("terminal"),
       element("span", { className: "clipped command", title: command }, command),
-      iconButton("debug-stop", `Stop ${command}`, () => tell({ type: "stop", id })),
+      iconButton("stop-circle", `Stop ${command}`, () => tell({ type: "stop", id })),
     );
     this.commandRows.set(id, this.commands.appendChild(row));
   }

@@ -36,7 +36,8 @@ function receive(message: ToView): void {
       return scroller.follow();
     case "server":
       fill(trouble, serverBanner(message));
-      if (message.state !== "running") {
+      if (message.state === "running") composer.complain("");
+      else {
         interrupt();
         dock.endCommands();
       }

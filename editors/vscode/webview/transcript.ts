@@ -6,6 +6,17 @@ import { thumbnail } from "./images";
 import { Markdown } from "./markdown";
 import { ToolCall } from "./toolCall";
 
+const PAGE_ENTRIES = 50;
+// A history has no `step_started`, so the others must also keep a retry from taking back earlier replies.
+const STEP_BOUNDS = new Set([
+  "step_started",
+  "turn_started",
+  "tool_started",
+  "question_asked",
+  "todos",
+  "usage",
+]);
+
 export class Transcript {
   // A log is a live region by default, which would read out every token.
   readonly node = element("div", {
@@ -33,6 +44,10 @@ export class Transcript {
   }
 
   take(event: Happening): void {
+    if (STEP_BOUNDS.has(event.type)) {
+      this.endStream();
+      this.step = [];
+    }
     switch (event.type) {
       case "turn_started":
         this.interrupt();
@@ -41,11 +56,7 @@ export class Transcript {
         this.prompt = this.add(said(event.prompt, event.mode === "plan"));
         break;
       case "user_said":
-        this.node.append(said(event.text)); // The reply above it may still be streaming.
-        break;
-      case "step_started":
-        this.endStream();
-        this.step = [];
+        this.place(said(event.text)); // The reply above it may still be streaming.
         break;
       case "text":
       case "thinking":
@@ -141,7 +152,14 @@ export class Transcript {
 
   private add(node: HTMLElement): HTMLElement {
     this.endStream();
-    return this.node.appendChild(node);
+    return this.place(node);
+  }
+
+  /** Entries are grouped in pages, so that the browser can skip those out of sight. */
+  private place(node: HTMLElement): HTMLElement {
+    let page = this.node.lastElementChild;
+    if (!page || page.childElementCount >= PAGE_ENTRIES) page = this.node.appendChild(element("div", "page"));
+    return page.appendChild(node);
   }
 }
 

@@ -59,7 +59,7 @@ def test_a_typed_task_is_drawn_and_its_edit_can_be_undone(code, chat):
     expect(chat.view.get_by_label("Approval").locator(".added")).to_have_text("+print('hi')")
     expect(chat.input).to_have_value("")
     expect(chat.log.locator("strong")).to_have_text("look")
-    expect(chat.view.locator(".todos summary")).to_have_text("Todos 1/2 Edit")
+    expect(chat.view.locator(".todos summary")).to_have_text("Todos 1/2 · Edit")
     expect(chat.log.get_by_text("Where is it?")).to_be_hidden()
     chat.log.get_by_text("Thinking").click()
     expect(chat.log.get_by_text("Where is it?")).to_be_visible()
@@ -78,10 +78,16 @@ def test_a_typed_task_is_drawn_and_its_edit_can_be_undone(code, chat):
     assert code.disk("src/greeting.py") == b"print('hi')\n"
 
 
-def test_cancel_ends_a_streaming_reply(code, chat):
+def test_a_refused_message_stays_in_the_input_and_cancel_ends_the_reply(code, chat):
     code.service.script(Reply("On and on. " * 40, fault="stall"))
     chat.say("Talk")
     expect(chat.log).to_contain_text("On and on.")
+    chat.input.evaluate(PASTE, [PIXEL, 0])
+    expect(chat.button("Remove image 1")).to_be_visible()
+    chat.say("Look at this")
+    expect(chat.view.get_by_role("alert")).to_contain_text("Images go with a message that starts a turn.")
+    expect(chat.input).to_have_value("Look at this")
+    chat.button("Remove image 1").click()
     chat.button("Cancel").click()
     chat.finishes("Cancelled.")
     code.until(lambda: code.service.last.hung_up)
@@ -223,6 +229,20 @@ def test_the_view_follows_the_end_only_while_the_user_is_there(code, chat):
     expect(chat.log.get_by_text("The end.")).to_be_in_viewport()
 
 
+def test_a_code_action_reveals_its_task_and_leaves_the_focus(code, chat):
+    code.service.script(done("It adds."))
+    code.command("View: Toggle Primary Side Bar Visibility")
+    code.open("sum.txt", "1 + 1\n")
+    code.keyboard.press("Shift+End")
+    code.keyboard.press("Control+.")
+    action = code.page.locator(".action-widget .monaco-list-row", has_text="Explain")
+    action.hover(force=True)  # The menu takes no click until the pointer has moved.
+    action.click()
+    expect(chat.log.get_by_text("It adds.")).to_be_visible()
+    code.keyboard.type("typed")
+    code.until(lambda: code.lines("sum.txt")[0] == "typed")
+
+
 def test_a_refused_key_offers_to_set_one(code, chat):
     code.service.script(HttpError(401, "no"))
     chat.say("Hello")
@@ -251,8 +271,8 @@ def test_a_reload_keeps_the_task_the_draft_and_the_history(code, chat):
     chat.say("/new The second task")
     chat.finishes("Second answer.")
     chat.input.fill("half a thought")
-    code.command("Developer: Reload Window")
-    code.page.wait_for_event("load")
+    with code.page.expect_event("load"):
+        code.command("Developer: Reload Window")
     code.ready()
     expect(chat.log).to_contain_text("Second answer.")
     expect(chat.input).to_have_value("half a thought")

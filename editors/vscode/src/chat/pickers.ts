@@ -54,7 +54,12 @@ export async function showMcp(server: Server): Promise<void> {
           description: state,
           detail: plain(error || tools.join(", ")),
         }))
-      : [{ label: "No MCP server is set up", detail: "Add one with `tenon mcp` in a terminal." }],
+      : [
+          {
+            label: "No MCP server is set up",
+            detail: "Add one to mcp.json, or run `tenon mcp import` in a terminal.",
+          },
+        ],
   );
   await vscode.window.showQuickPick<vscode.QuickPickItem>(items, {
     title: "MCP Servers",
