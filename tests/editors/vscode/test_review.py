@@ -127,6 +127,22 @@ def test_a_touched_hunk_is_flagged_and_can_be_left_out(code):
     assert "    return w + h + 1" in lines and "    return n / 2" in lines
 
 
+def test_hunks_of_a_misread_file_are_decided_with_keys(code):
+    old = OLD.replace("w + h", "w + h  # déjà prêt, voilà")
+    code.project.write("keys.py", old.encode("latin-1"))
+    result = ask(code, *rewrite("keys.py"))
+    expect(lens(code, "Accept")).to_have_count(2)
+    expect(proposed(code)).to_contain_text("w * h")
+    code.command("Tenon: Review the Waiting Edit")
+    expect(code.page.locator(".editor.modified .monaco-editor.focused")).to_be_visible()
+    code.keyboard.press("Control+Backspace")
+    expect(lens(code, "Accept instead")).to_be_visible()
+    code.keyboard.press("Control+Enter")
+
+    assert not result().is_error
+    assert code.disk("keys.py") == old.replace("n / 3", "n / 2").encode("latin-1")
+
+
 def test_a_new_file_is_rejected_with_a_reason_and_a_deletion_is_shown(code):
     code.project.write("gone.txt", "-- last words\n")
     result = ask(code, call("write_to_file", path="新 file.py", content=NEW))
