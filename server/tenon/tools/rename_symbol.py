@@ -1,11 +1,17 @@
+from collections.abc import Collection
+from pathlib import Path
+
 from pydantic import Field
 
 from tenon.core.errors import ToolError
+from tenon.core.text import shorten
 from tenon.tools.declaration import Context, tool
 from tenon.tools.proposals import Change, Edit
-from tenon.tools.symbols import Symbol, no_server, place_of
+from tenon.tools.symbols import Symbol, last_part, no_server, place_of
 from tenon.workspace.diffs import keep_line_ends
 from tenon.workspace.files import same_lines
+from tenon.workspace.listing import shown_name
+from tenon.workspace.search import search
 
 
 class Args(Symbol):
@@ -36,4 +42,15 @@ async def rename_symbol(args: Args, context: Context) -> Edit:
         changes.append(
             Change(path, snapshot.text, keep_line_ends(snapshot.text, patch(snapshot.text)), whole)
         )
-    return Edit(tuple(changes))
+    return Edit(tuple(changes), await _left_over(args.symbol, patches.keys(), context))
+
+
+async def _left_over(symbol: str, renamed: Collection[Path], context: Context) -> str:
+    """A language server that is still loading renames in the open files only, and does not say so."""
+    files, name = context.files, last_part(symbol)
+    if not name.isidentifier():
+        return ""
+    found = await search(files, context.bounds, files.root, rf"\b{name}\b", None, 0, 10_000)
+    others = [one for one in found.rows if files.root / one not in renamed]
+    listed = shorten(", ".join(map(shown_name, others)), 500)
+    return f"`{name}` also occurs in {listed}. Check whether that is the same symbol." if others else ""

@@ -25,16 +25,20 @@ def no_server(path: str) -> ToolError:
     return ToolError(f"The editor has no language server that can do this for {path}. Use search_files.")
 
 
+def last_part(name: str) -> str:
+    """Of a dotted name, this is the symbol that is meant."""
+    return re.split(r"\.|::|->", name)[-1]
+
+
 async def place_of(args: Symbol, context: Context) -> Place:
     if not context.files.editor.has_plugin:
         raise no_server(args.path)
     path = context.files.resolve(args.path)
     lines = split_lines(await context.files.text(path))
     text = lines[args.line - 1] if args.line <= len(lines) else ""
-    # Of a dotted name, the last part is meant.
-    for name in (args.symbol, re.split(r"\.|::|->", args.symbol)[-1]):
+    for name in (args.symbol, last_part(args.symbol)):
         if name and (found := re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text)):
-            column = found.end() - len(re.split(r"\.|::|->", name)[-1] or name)
+            column = found.end() - len(last_part(name) or name)
             return Place(path, args.line, len(text[:column].encode("utf-16-le", "surrogatepass")) // 2)
     raise ToolError(
         f"`{args.symbol}` is not on line {args.line} of {args.path}. Find its line with search_files."
