@@ -1,3 +1,4 @@
+import { readFile, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 
 const common = { bundle: true, minify: true, logLevel: "warning" };
@@ -16,3 +17,6 @@ await Promise.all([
     loader: { ".ttf": "dataurl" },
   }),
 ]);
+
+// An extension's page in VS Code loads images only from the web. The walkthrough shows the screenshot instead.
+await writeFile("dist/README.md", (await readFile("README.md", "utf8")).replace(/^!\[.*\r?\n/m, ""));

@@ -46,6 +46,7 @@ class Window:
 
     def pick(self, typed, label=None):
         """In the quick pick that is open."""
+        self.page.mouse.move(0, 0)  # A tooltip could cover the list.
         self.picker.locator("input").fill(typed)
         label = re.compile(f"^{re.escape(label or typed)}$")
         self.picker.locator(".monaco-list-row .label-name", has_text=label).first.click()

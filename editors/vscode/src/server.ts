@@ -17,6 +17,7 @@ export const SCHEMES = ["file", "untitled"];
 const MOST_CRASHES = 3; // within the time below; then only the user starts it again
 const CRASH_MEMORY_MS = 180_000;
 
+export type Answer = Commands["tenon.answer"][0];
 export type ServerState = { name: "starting" | "running" | "crashed" } | { name: "down"; problem: string };
 
 const announcement: StaticFeature = {
@@ -37,6 +38,8 @@ export function messageOf(error: unknown): string {
 export class Server {
   readonly output = vscode.window.createOutputChannel("Tenon", { log: true });
   state: ServerState = { name: "starting" };
+  /** Sees each answer that the user gives through a code action. */
+  amendAnswer = (answer: Answer): Answer => answer;
 
   private readonly events = new vscode.EventEmitter<TaskEvent>();
   private readonly states = new vscode.EventEmitter<ServerState>();
@@ -159,6 +162,8 @@ export class Server {
         },
         middleware: {
           workspace: { configuration: (params) => params.items.map(serverSettings) },
+          executeCommand: (name, [argument]: unknown[], next): unknown =>
+            next(name, [name === "tenon.answer" ? this.amendAnswer(argument as Answer) : argument]),
           provideCompletionItem: () => null, // Those are for editors with no ghost text.
         },
       },

@@ -65,9 +65,10 @@ def test_symbols_are_found_and_renamed_across_files(code):
     )
     code.say("Rename it")
     expect(code.chat.get_by_text("Renamed.", exact=True)).to_be_visible()
-    definition, references, unserved, _ = (request.result for request in code.service.requests[-4:])
+    definition, references, unserved, renamed = (request.result for request in code.service.requests[-4:])
     assert "shapes.ts:1" in definition.text
     assert "room.ts:3" in references.text and "hall.ts:3" in references.text
     assert unserved.is_error and "search_files" in unserved.text
+    assert "`area` also occurs in " in renamed.text and "notes.txt" in renamed.text
     for name in ("shapes.ts", "room.ts", "hall.ts"):
         assert code.disk(name) == WINDOW["files"][name].replace("area", "surface").encode()

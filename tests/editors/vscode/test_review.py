@@ -9,8 +9,6 @@ from support import call, done, edit, wait_for
 OLD = "def area(w, h):\n    return w + h\n\n\ndef half(n):\n    return n / 3\n\n\n# notes\n"
 NEW = OLD.replace("w + h", "w * h").replace("n / 3", "n / 2")
 WINDOW = {
-    # While a project loads, the syntax server would rename in one file only.
-    "settings": {"typescript.tsserver.useSyntaxServer": "never"},
     "files": {
         "tsconfig.json": {},
         "one.ts": "export const size = 1;\n",
@@ -107,6 +105,21 @@ def test_part_of_an_edit_is_accepted_with_the_mouse(code):
     code.open("part.py")
     code.keyboard.press("Control+z")
     code.until(lambda: code.lines("part.py") == OLD.split("\n"))
+
+
+def test_the_light_bulb_keeps_a_rejection(code):
+    code.open("bulb.py", OLD)
+    result = ask(code, *rewrite("bulb.py"))
+    expect(lens(code, "Accept")).to_have_count(2)
+    lens(code, re.compile(r"Reject$")).last.click()
+    expect(lens(code, "Accept instead")).to_be_visible()
+    code.page.locator(".editor-instance > .monaco-editor .view-line", has_text="w + h").click()
+    code.keyboard.press("Control+.")
+    expect(code.page.locator(".action-widget").get_by_text("Approve: Edit bulb.py")).to_be_visible()
+    code.keyboard.press("Enter")
+
+    assert "rejected and not applied" in result().text
+    assert code.disk("bulb.py") == OLD.replace("w + h", "w * h").encode()
 
 
 def test_a_touched_hunk_is_flagged_and_can_be_left_out(code):

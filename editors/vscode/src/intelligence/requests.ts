@@ -1,6 +1,7 @@
 // The server's requests for what the user's language extensions know.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
+import { loaded } from "../buffers/documents";
 import type { Position } from "../protocol";
 import type { Server } from "../server";
 import { forward } from "./diagnostics";
@@ -11,14 +12,16 @@ export function serveIntelligence(server: Server): vscode.Disposable {
   const languages = new Languages();
   vscode.workspace.textDocuments.forEach((document) => languages.noteOpened(document));
 
-  async function load(uri: string): Promise<vscode.TextDocument> {
+  async function load(uri: string, position: Position): Promise<vscode.TextDocument> {
     const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
     await sleep(languages.startingFor(document));
+    // While TypeScript loads a project, it answers from the open files alone. This request waits for it.
+    await vscode.commands.executeCommand("vscode.executeTypeDefinitionProvider", document.uri, at(position));
     return document;
   }
 
   server.handle("tenon/diagnose", async ({ uri }) => {
-    const known = loaded(vscode.Uri.parse(uri));
+    const known = loaded(uri);
     const document = known ?? (await vscode.workspace.openTextDocument(vscode.Uri.parse(uri)));
     const served = languages.serves(document);
     // A file without problems never gets a report, so this one says how it stands before the edit.
@@ -27,13 +30,13 @@ export function serveIntelligence(server: Server): vscode.Disposable {
   });
 
   server.handle("tenon/navigate", async ({ kind, uri, position }) => {
-    const document = await load(uri);
+    const document = await load(uri, position);
     const answer = await locate(kind, document.uri, at(position));
     return answer.locations.length || languages.serves(document) ? answer : null;
   });
 
   server.handle("tenon/rename", async ({ uri, position, newName }) => {
-    const document = await load(uri);
+    const document = await load(uri, position);
     try {
       return await rename(document.uri, at(position), newName);
     } catch (error) {
@@ -50,17 +53,12 @@ export function serveIntelligence(server: Server): vscode.Disposable {
     vscode.workspace.onDidOpenTextDocument((document) => languages.noteOpened(document)),
     vscode.languages.onDidChangeDiagnostics(({ uris }) => {
       for (const uri of uris) {
-        const document = loaded(uri);
+        const document = loaded(uri.toString());
         if (document && vscode.languages.getDiagnostics(uri).length) languages.noteReport(document);
         void forward(server, uri);
       }
     }),
   );
-}
-
-function loaded(uri: vscode.Uri): vscode.TextDocument | undefined {
-  const wanted = uri.toString();
-  return vscode.workspace.textDocuments.find((document) => document.uri.toString() === wanted);
 }
 
 function at({ line, character }: Position): vscode.Position {

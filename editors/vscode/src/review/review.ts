@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import { REVIEW_SCHEME, sameUri } from "../buffers/documents";
 import { saveAll } from "../buffers/saving";
 import type { Approval, Decision, Happening } from "../protocol";
-import { messageOf, type Server } from "../server";
+import { messageOf, type Answer, type Server } from "../server";
 import { showChanges } from "./changes";
 import { lensesFor } from "./lenses";
 import type { Proposal } from "./proposal";
@@ -20,6 +20,7 @@ export class Review {
   private queue: Promise<void> = Promise.resolve();
 
   constructor(private readonly server: Server) {
+    server.amendAnswer = (answer) => this.withVerdicts(answer);
     this.subscriptions = vscode.Disposable.from(
       this.proposedTexts,
       this.earlierTexts,
@@ -46,13 +47,7 @@ export class Review {
 
   /** Answers any approval. Verdicts already given on single hunks stand. */
   async answer({ id }: Approval, decision: Decision, reason?: string): Promise<void> {
-    const places = this.edits.get(id)?.places ?? [];
-    const rest = decision === "reject" ? "rejected" : "accepted";
-    const kept = places.filter(({ verdict }) => (verdict ?? rest) === "accepted").map(({ hunk }) => hunk.id);
-    if (places.length && !kept.length) decision = "reject";
-    else if (kept.length && decision === "reject") decision = "approve";
-    const hunks = kept.length && kept.length < places.length ? kept : undefined;
-    await this.server.execute("tenon.answer", { id, decision, reason, hunks });
+    await this.server.execute("tenon.answer", this.withVerdicts({ id, decision, reason }));
   }
 
   /** Saves the buffers that a command would not see. Rejects with a message for the user. */
@@ -77,6 +72,17 @@ export class Review {
 
   dispose(): void {
     this.subscriptions.dispose();
+  }
+
+  private withVerdicts(answer: Answer): Answer {
+    if (!("decision" in answer)) return answer;
+    let { decision } = answer;
+    const places = this.edits.get(answer.id)?.places ?? [];
+    const rest = decision === "reject" ? "rejected" : "accepted";
+    const kept = places.filter(({ verdict }) => (verdict ?? rest) === "accepted").map(({ hunk }) => hunk.id);
+    if (places.length && !kept.length) decision = "reject";
+    else if (kept.length && decision === "reject") decision = "approve";
+    return { ...answer, decision, hunks: kept.length && kept.length < places.length ? kept : undefined };
   }
 
   private hear(event: Happening): void {
