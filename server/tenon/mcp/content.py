@@ -8,16 +8,10 @@ from typing import Any
 import mcp.types as types
 
 from tenon.core.encoding import decode, is_binary
+from tenon.core.images import MOST_IMAGE_BYTES, image_type
 from tenon.core.messages import Image
 from tenon.mcp.offer import Content
 
-_SIGNATURES = {
-    b"\x89PNG": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF8": "image/gif",
-    b"WEBP": "image/webp",
-}
-_LARGEST_IMAGE = 5_000_000  # characters of base64
 _MOST_IMAGES = 10
 
 
@@ -63,12 +57,10 @@ def _binary(encoded: str, claimed: str | None) -> str | Image:
         data = base64.b64decode(encoded)
     except ValueError:
         return f"[{claimed or 'Binary'} data, left out: it is not valid base64]"
-    # A service refuses the whole request over one image whose type is not as claimed.
-    for signature, media_type in _SIGNATURES.items():
-        if data.startswith(signature, 8 if signature == b"WEBP" else 0):
-            if len(encoded) > _LARGEST_IMAGE:
-                return f"[An image of {len(data):,} bytes, left out: it is too large]"
-            return Image(media_type, base64.b64encode(data).decode())
+    if media_type := image_type(data):
+        if len(data) > MOST_IMAGE_BYTES:
+            return f"[An image of {len(data):,} bytes, left out: it is too large]"
+        return Image(media_type, base64.b64encode(data).decode())
     if (claimed or "").startswith("text/") or (claimed or "").endswith(("json", "xml")):
         return "[Binary data, left out]" if is_binary(data) else decode(data)[0]
     return f"[{len(data):,} bytes of {claimed or 'binary data'}, left out]"

@@ -28,13 +28,7 @@ class InfillModel(OpenAIModel):
             path = "/completions"
             body |= {"prompt": prefix, "suffix": suffix, "max_tokens": max_tokens}
         try:
-            response = await self._client.post(
-                path,
-                cast_to=httpx2.Response,
-                content=encoded(body),
-                options={"headers": {"Content-Type": "application/json"}},
-                stream=True,
-            )
+            response = await self._open_stream(path, encoded(body))
         except openai.APIStatusError as error:
             if error.status_code in (405, 501):
                 raise TenonError(
@@ -42,8 +36,6 @@ class InfillModel(OpenAIModel):
                     "Choose a model that can, or turn `suggest.fill_in_the_middle` off."
                 ) from None
             raise self._endpoint.refusal(error.status_code, error.body, error.response.headers) from None
-        except openai.APIConnectionError as error:
-            raise self._endpoint.unreachable(error) from None
         async with contextlib.aclosing(response):
             return await self._read_middle(response, emit)
 
@@ -54,8 +46,6 @@ class InfillModel(OpenAIModel):
         return page
 
     async def _read_middle(self, response: httpx2.Response, emit: Emit) -> Stop:
-        if "html" in response.headers.get("content-type", ""):
-            raise self._endpoint.no_stream()
         reason = None
         try:
             async for data in payloads(response):

@@ -94,13 +94,7 @@ class OpenAIModel:
             options = {"model": self.name} | self._dialect.options(request, asked) | self.extra_body(request)
             body = self._dialect.writer.body(request, options)
             try:
-                return await self._client.post(
-                    "/chat/completions",
-                    cast_to=httpx2.Response,
-                    content=body,
-                    options={"headers": {"Content-Type": "application/json"}},
-                    stream=True,
-                )
+                return await self._open_stream("/chat/completions", body)
             except openai.APIStatusError as error:
                 refusal = self._endpoint.refusal(error.status_code, error.body, error.response.headers)
                 if self._capacity.learn(refusal, request, asked):
@@ -109,12 +103,24 @@ class OpenAIModel:
                     raise refusal from None
                 if not self._dialect.adapt(error.status_code, str(error.body), request):
                     raise _with_advice(refusal, request) from None
-            except openai.APIConnectionError as error:
-                raise self._endpoint.unreachable(error) from None
+
+    async def _open_stream(self, path: str, body: bytes) -> httpx2.Response:
+        try:
+            response = await self._client.post(
+                path,
+                cast_to=httpx2.Response,
+                content=body,
+                options={"headers": {"Content-Type": "application/json"}},
+                stream=True,
+            )
+        except openai.APIConnectionError as error:
+            raise self._endpoint.unreachable(error) from None
+        if "html" in response.headers.get("content-type", ""):
+            await response.aclose()
+            raise self._endpoint.no_stream()
+        return response
 
     async def _read(self, response: httpx2.Response, reader: ReplyReader) -> Reply:
-        if "html" in response.headers.get("content-type", ""):
-            raise self._endpoint.no_stream()
         done = False
         try:
             async for data in payloads(response):

@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import Field
 
 from tenon.core.errors import ToolError
+from tenon.core.images import MOST_IMAGE_BYTES, image_type
 from tenon.core.messages import Image
 from tenon.core.text import count
 from tenon.tools.declaration import Arguments, Context, tool
@@ -37,7 +38,7 @@ file."""
         return _result(await _excerpt(text, args, context)) if text else Result("It has no text.", "no text")
     if suffix in documents.IMAGE_SUFFIXES:
         data = await _bytes(path, context)
-        if media_type := documents.image_type(data):
+        if media_type := image_type(data):
             return _image(files.label(path), media_type, data)
     try:
         text = await files.text(path)
@@ -80,9 +81,9 @@ def _result(excerpt: Excerpt) -> Result:
 
 
 def _image(name: str, media_type: str, data: bytes) -> Result:
-    if len(data) > documents.MOST_IMAGE_BYTES:
+    if len(data) > MOST_IMAGE_BYTES:
         raise ToolError(
-            f"{name} is an image of {len(data):,} bytes, over the limit of {documents.MOST_IMAGE_BYTES:,}. "
+            f"{name} is an image of {len(data):,} bytes, over the limit of {MOST_IMAGE_BYTES:,}. "
             "Make a smaller copy and read that."
         )
     image = Image(media_type, base64.b64encode(data).decode())

@@ -1,8 +1,7 @@
-"""The text of PDF and DOCX files, and the type of images."""
+"""The text of PDF and DOCX files."""
 
 import contextlib
 import io
-import re
 import threading
 import zipfile
 from collections.abc import Iterator
@@ -17,23 +16,9 @@ if TYPE_CHECKING:
 
 DOCUMENT_SUFFIXES = (".pdf", ".docx")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
-MOST_IMAGE_BYTES = 3_500_000
 
 _MOST_XML_BYTES = 100 * 2**20
-_IMAGE_STARTS = {
-    "png": rb"\x89PNG\r\n",
-    "jpeg": rb"\xff\xd8\xff",
-    "gif": rb"GIF8[79]a",
-    "webp": rb"RIFF.{4}WEBP",
-}
 _PDFIUM = threading.Lock()  # the library is not thread-safe, even across documents
-
-
-def image_type(data: bytes) -> str | None:
-    """By content, since providers refuse an image whose stated type is wrong."""
-    return next(
-        (f"image/{kind}" for kind, start in _IMAGE_STARTS.items() if re.match(start, data, re.S)), None
-    )
 
 
 @lru_cache(maxsize=1)  # A long document is read in several ranges.
