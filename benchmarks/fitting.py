@@ -7,6 +7,7 @@ import statistics
 import sysconfig
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,19 +24,19 @@ class Cut:
     language: str
 
     @property
-    def line(self):
+    def line(self) -> str:
         return self.before.rpartition("\n")[2]
 
     @property
-    def rest(self):
+    def rest(self) -> str:
         return self.after.partition("\n")[0]
 
 
-def margin(line):
+def margin(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def cut(rng, source, language):
+def cut(rng: random.Random, source: str, language: str) -> Cut | None:
     """The rest of a line, a span inside a line, or a block, from a random line."""
     lines = source.split("\n")
     row = rng.choice([row for row, line in enumerate(lines) if line.strip()])
@@ -69,19 +70,19 @@ def cut(rng, source, language):
     return Cut(source[: offset + start], text, source[offset + end :], language) if text.strip() else None
 
 
-def fenced(c, text):
+def fenced(c: Cut, text: str) -> str:
     return f"```{c.language}\n{text}\n```"
 
 
-def lines_above(c, count):
+def lines_above(c: Cut, count: int) -> str:
     return "\n".join(c.before.split("\n")[-count - 1 :])
 
 
-def lines_below(c, count):
+def lines_below(c: Cut, count: int) -> str:
     return "\n".join(c.after.split("\n")[: count + 1])
 
 
-def whole_function(c):
+def whole_function(c: Cut) -> str | None:
     starts = list(FUNCTION.finditer(c.before))
     end = FUNCTION.search(c.after)
     if starts and len(c.before) - starts[-1].start() < 1500:
@@ -89,7 +90,7 @@ def whole_function(c):
     return None
 
 
-def other_style(c):
+def other_style(c: Cut) -> str | None:
     steps = [len(m) for m in re.findall(r"(?m)^\w.*[:{)]\n( +)\S", c.before + c.text + c.after)]
     if "\n" not in c.text or not steps:
         return None
@@ -98,7 +99,7 @@ def other_style(c):
     )
 
 
-def runs_on(c):
+def runs_on(c: Cut) -> str | None:
     """The cut ends the file's last function, and the reply invents another."""
     if not c.after.strip() or not FUNCTION.search(c.before) or c.rest:
         return None
@@ -109,11 +110,11 @@ def runs_on(c):
     return c.text + end[0] + extra.get(c.language, "function extra() {\n}")
 
 
-def closers(c):
+def closers(c: Cut) -> str:
     return re.match(r"[)\]}]*", c.after)[0]
 
 
-def is_code(c):
+def is_code(c: Cut) -> bool:
     """The line ends a statement of code, so that prose cannot be its continuation."""
     return bool(re.fullmatch(r"\s*(?:(?:local|const|let) )?[\w.]+ = ", c.line))
 
@@ -156,7 +157,7 @@ KINDS = {
 }
 
 
-def stream(c, reply):
+def stream(c: Cut, reply: str) -> str:
     """Reads the reply a line at a time, as the server does."""
     for newline in re.finditer("\n", reply):
         if is_complete(c.before, c.after, reply[: newline.end()], c.language):
@@ -164,7 +165,7 @@ def stream(c, reply):
     return reply
 
 
-def sources(rng, folder, pattern):
+def sources(rng: random.Random, folder: Path, pattern: str) -> list[str]:
     paths = sorted(p for p in folder.rglob(pattern) if not p.name.endswith(".d.ts") and p.is_file())
     paths = [path for path in paths if 500 < path.stat().st_size < 60_000]
     if not paths:
@@ -172,7 +173,9 @@ def sources(rng, folder, pattern):
     return [path.read_text("utf-8", "replace") for path in rng.sample(paths, min(300, len(paths)))]
 
 
-def cases(rng, files, language, kind, count):
+def cases(
+    rng: random.Random, files: list[str], language: str, kind: str, count: int
+) -> Iterator[tuple[Cut, str]]:
     for _ in range(count * 2000):
         c = cut(rng, rng.choice(files), language)
         if c and (reply := KINDS[kind](c)):
@@ -183,7 +186,7 @@ def cases(rng, files, language, kind, count):
                 return
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", type=Path, default=Path(sysconfig.get_path("purelib")))
     parser.add_argument("--typescript", type=Path, required=True, help="a node_modules with .ts sources")

@@ -17,12 +17,15 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from tenon.agent.agent import Agent
 from tenon.agent.desk import Desk
 from tenon.agent.turn import Order
 from tenon.core.events import TurnEnded
 from tenon_cli.main import main as tenon
+
+Picture = dict[str, tuple[bytes | bool, int]]  # by name: the bytes, or False for a folder, and the mode
 
 LONG = "".join(f"row {number}\n" for number in range(3000))
 START = {
@@ -36,11 +39,11 @@ START = {
 }
 
 
-def call(tool, **arguments):
+def call(tool: str, **arguments: str) -> dict[str, Any]:
     return {"text": "Next.", "calls": [{"tool": tool, "arguments": arguments}]}
 
 
-def edit(path, old, new):
+def edit(path: str, old: str, new: str) -> dict[str, Any]:
     return call(
         "replace_in_file", path=path, diff=f"<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n"
     )
@@ -78,7 +81,7 @@ class Broken(Exception):
     pass
 
 
-def picture(root):
+def picture(root: Path) -> Picture:
     """Every entry's bytes and mode, the repository's own files included."""
     return {
         path.relative_to(root).as_posix(): (
@@ -89,13 +92,13 @@ def picture(root):
     }
 
 
-def require_same(root, wanted, what):
+def require_same(root: Path, wanted: Picture, what: str) -> None:
     now = picture(root)
     if names := sorted(name for name in now.keys() | wanted.keys() if now.get(name) != wanted.get(name)):
         raise Broken(f"{what} left these wrong: {names}")
 
 
-def require_whole(root, start):
+def require_whole(root: Path, start: Picture) -> None:
     now = picture(root)
     for name, (data, _) in now.items():
         is_draft = Path(name).name.startswith(".tenon-")
@@ -105,7 +108,7 @@ def require_whole(root, start):
         raise Broken("a file is missing or doubled")
 
 
-def set_up(folder):
+def set_up(folder: Path) -> tuple[Path, Path]:
     root, home = folder / "project", folder / "home"
     for name, data in START.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -121,7 +124,7 @@ def set_up(folder):
     return root, home
 
 
-def tenon_run(root):
+def tenon_run(root: Path) -> None:
     os.chdir(root)
     for stream in range(3):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
@@ -129,7 +132,7 @@ def tenon_run(root):
     sys.exit(tenon())
 
 
-def run_task(root, home, kill_after=None):
+def run_task(root: Path, home: Path, kill_after: float | None = None) -> tuple[float, str]:
     """Gives the seconds that the task ran, from its log's first line, and its last record's type."""
     # A fork spares each round the imports.
     process = multiprocessing.get_context("fork").Process(target=tenon_run, args=(root,))
@@ -148,7 +151,7 @@ def run_task(root, home, kill_after=None):
     return logs[0].stat().st_mtime - began, last
 
 
-async def recover(root, start, undo_first):
+async def recover(root: Path, start: Picture, undo_first: bool) -> None:
     events = []
     agent = Agent(root, lambda _, event: events.append(event), Desk(staffed=False))
     try:
@@ -167,14 +170,14 @@ async def recover(root, start, undo_first):
         await agent.close()
 
 
-async def undo_all(agent, root, start):
+async def undo_all(agent: Agent, root: Path, start: Picture) -> None:
     undone = await agent.undo(None, everything=True)
     require_same(root, start, f"undo ({undone.message})")
     if not undone.complete:
         raise Broken(undone.message)
 
 
-def play(share, seconds, undo_first):
+def play(share: float | None, seconds: float, undo_first: bool) -> tuple[float, str]:
     """One round, killed after that share of `seconds`. A failed one keeps its folder."""
     folder = Path(tempfile.mkdtemp(prefix="tenon-soak-")).resolve()
     root, home = set_up(folder)
@@ -189,7 +192,7 @@ def play(share, seconds, undo_first):
     return took, last
 
 
-def main():
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200, help="how many kills must land inside the task")
     parser.add_argument("--seed", type=int, default=1)
