@@ -1,11 +1,14 @@
 # Needs Python 3.11 or newer, git and make. The first run sets up .venv.
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Each marks what .venv holds: Tenon alone, or with the tools for its tests.
+RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
 
 .PHONY: demo test lint install
 
-demo: $(INSTALLED)
+demo: $(RUNNABLE)
 	@$(BIN)/tenon demo
 
 # For example: make test ARGS="tests/agent -k resume"
@@ -20,9 +23,17 @@ lint: $(INSTALLED)
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml
+$(RUNNABLE): pyproject.toml | .venv/.made
+	@echo "Installing Tenon into .venv"
+	@$(PIP) --editable .
+	@touch $@
+
+$(INSTALLED): pyproject.toml | .venv/.made
+	@echo "Installing Tenon and its development tools into .venv"
+	@$(PIP) --editable '.[dev]'
+	@touch $(RUNNABLE) $@
+
+.venv/.made:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Tenon needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
-	@echo "Installing Tenon and its dependencies into .venv"
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch $@

@@ -95,6 +95,6 @@ def test_trust_lets_the_folders_settings_count(project, replay):
 
 def test_version_and_plugin_path(project):
     assert project.tenon("--version").stdout == f"tenon {__version__}\n"
-    assert Path(project.tenon("path", "nvim").stdout.strip()).samefile(
-        Path(__file__).parents[2] / "editors/nvim"
-    )
+    for editor in ("nvim", "helix", "emacs"):
+        folder = Path(project.tenon("path", editor).stdout.strip())
+        assert folder.samefile(Path(__file__).parents[2] / "editors" / editor)

@@ -1,4 +1,4 @@
-"""print the folder of an editor's plugin"""
+"""print the folder of an editor's plugin or configuration"""
 
 import argparse
 
@@ -7,7 +7,7 @@ from tenon_cli import streams
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("editor", choices=("nvim",))
+    parser.add_argument("editor", choices=("nvim", "helix", "emacs"))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -18,4 +18,4 @@ def run(args: argparse.Namespace) -> int:
         if folder.is_dir():
             streams.say(str(folder))
             return 0
-    raise TenonError(f"The plugin is missing from {package}. Install Tenon again.")
+    raise TenonError(f"The folder `{args.editor}` is missing from {package}. Install Tenon again.")
