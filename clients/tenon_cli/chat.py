@@ -6,6 +6,7 @@ import re
 from tenon import __version__
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.places import project_dir
+from tenon.core.store import require_writable
 from tenon.core.text import count
 from tenon_cli.asking.reader import Interrupted
 from tenon_cli.commands.mcp import overview
@@ -30,6 +31,7 @@ _COMMANDS = ["/help", *re.findall(r"^/\w+", _HELP, re.MULTILINE)]
 async def converse(session: Session) -> int:
     view, root = session.view, session.agent.workspace.root
     mcp = session.agent.mcp
+    history = require_writable(project_dir(root)) / "history"
     async with session.running():
         # Servers start while the user types. The first turn reports their faults.
         connecting = asyncio.create_task(mcp.prepare([root]))
@@ -42,12 +44,12 @@ async def converse(session: Session) -> int:
             try:
                 prompt = "plan> " if session.mode == "plan" else "> "
                 commands = [*_COMMANDS, *(one.command for one in mcp.prompts())]
-                text = (await session.reader.message(prompt, project_dir(root) / "history", commands)).strip()
+                text = (await session.reader.message(prompt, history, commands)).strip()
             except Interrupted:
                 continue
             except EOFError:
                 break
-            if text in ("/quit", "/exit"):
+            if text in ("/quit", "/exit", "quit", "exit"):
                 break
             try:
                 await _take(session, text)

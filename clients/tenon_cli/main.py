@@ -11,7 +11,7 @@ import sys
 from typing import NoReturn
 
 from tenon import __version__
-from tenon.core.errors import TenonError
+from tenon.core.errors import TenonError, UsageError
 from tenon.core.logs import log_to_file
 from tenon_cli import streams
 from tenon_cli.commands import chat
@@ -48,7 +48,7 @@ def main() -> NoReturn:
 
 def _run() -> int:
     try:
-        args = _parser().parse_args()
+        args = _parse(sys.argv[1:])
         if args.keeps_log:
             log_to_file()
         if args.command != "serve":
@@ -69,12 +69,37 @@ def _run() -> int:
     return 1
 
 
+def _parse(words: list[str]) -> argparse.Namespace:
+    if words[:1] == ["help"] and set(words[1:]) <= set(COMMANDS):
+        words = [*words[1:], "--help"]
+    try:
+        return _parser().parse_args(words)
+    except argparse.ArgumentError as error:
+        if error.argument_name != "COMMAND":
+            _parser().error(str(error))
+    raise UsageError(_no_such_command(words))
+
+
+def _no_such_command(words: list[str]) -> str:
+    import difflib
+    import shlex
+
+    chatting = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    chat.configure(chatting)
+    name = chatting.parse_known_args(words)[1][0]
+    nearest = difflib.get_close_matches(name, COMMANDS, n=1, cutoff=0.7)
+    guess = f"Did you mean `tenon {nearest[0]}`?" if nearest else "`tenon --help` lists them."
+    return f"There is no command `{name}`. {guess}\nTo give it as a task: tenon run {shlex.join(words)}"
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tenon",
         usage="tenon [options]\n       tenon run [options] TASK\n       tenon COMMAND ...",
         description="A coding agent for your editor and your terminal. Without a command, it starts a chat.",
+        epilog="New here? `tenon demo` needs no key, and `tenon setup` chooses a model.",
         allow_abbrev=False,
+        exit_on_error=False,
     )
     parser.add_argument("--version", action="version", version=f"tenon {__version__}")
     chat.configure(parser)

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    add = _group(parser, "options for the model").add_argument
-    add("--provider", metavar="NAME", help="who serves the model")
+    add = _group(parser, "options for the model and its tools").add_argument
+    add("--provider", metavar="NAME", help="anthropic, openai (or a service like it), local or replay")
     add("--model", metavar="NAME", help="the model; with the replay provider, a script")
     add("--base-url", metavar="URL", help="the service's address")
     add("--tool-format", choices=("native", "xml"), help="how the model calls tools")

@@ -2,20 +2,20 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import TypeVar
 
 from tenon.agent.agent import Agent
 from tenon.agent.desk import Desk
 from tenon.agent.rewind import Rewound
 from tenon_cli import streams
+from tenon_cli.folder import working_folder
 
 Result = TypeVar("Result")
 
 
 def with_agent(work: Callable[[Agent], Awaitable[Result]]) -> Result:
     async def run() -> Result:
-        agent = Agent(Path.cwd(), lambda task_id, event: None, Desk(staffed=False))
+        agent = Agent(working_folder(), lambda task_id, event: None, Desk(staffed=False))
         try:
             return await work(agent)
         finally:

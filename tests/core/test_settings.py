@@ -79,3 +79,17 @@ def test_a_broken_file_is_named_with_its_fault(project, text, hint):
     with pytest.raises(UsageError) as raised:
         load_settings(project.root)
     assert "config.toml" in str(raised.value) and hint in str(raised.value)
+
+
+def test_a_key_in_the_settings_points_to_setup_and_is_not_repeated(project):
+    project.configure(api_key="sk-secret")
+    (warning,) = load_settings(project.root)[1]
+    assert "tenon setup" in warning and "sk-secret" not in warning
+
+
+def test_a_relative_model_file_starts_at_the_project(project):
+    path = project.write("models/a.gguf", "GGUF")
+    project.configure(provider="local", model="models/a.gguf", suggest={"model": "./models/a.gguf"})
+    settings, _ = load_settings(project.root)
+    assert settings.model == settings.suggest.model == str(path)
+    assert load_settings(project.root, {"model": "owner/repo"})[0].model == "owner/repo"

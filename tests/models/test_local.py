@@ -171,9 +171,15 @@ async def test_a_damaged_file_points_to_the_log(model_named, tmp_path):
     assert "模型 1.gguf" in (tmp_path / "home/local-model.log").read_text(encoding="utf-8")
 
 
-async def test_a_missing_extra_is_named(monkeypatch):
+@pytest.mark.parametrize(
+    ("marker", "command"), [("pipx_metadata.json", "pipx inject tenon-ls"), ("pyvenv.cfg", "-m pip install")]
+)
+async def test_a_missing_extra_gets_the_command_for_this_install(monkeypatch, tmp_path, marker, command):
+    (tmp_path / "tenon-ls").mkdir()
+    (tmp_path / "tenon-ls" / marker).touch()
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / "tenon-ls"))
     monkeypatch.setattr(local, "find_spec", lambda name: None)
-    with pytest.raises(UsageError, match=r"tenon-ls\[local\]"):
+    with pytest.raises(UsageError, match=f"{command} huggingface-hub tqdm xllamacpp$"):
         await LocalModel(Service(provider="local")).start(None)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tenon.core.places import make_private_dir
 from tenon_cli.asking import keyboard
 from tenon_cli.asking.reader import Interrupted, Reader
 
@@ -58,7 +57,6 @@ def _chat_session(history: Path, commands: Sequence[str]) -> "PromptSession[str]
     def add_line(event: KeyPressEvent) -> None:
         event.current_buffer.insert_text("\n")
 
-    make_private_dir(history.parent)
     return PromptSession(
         history=FileHistory(history),
         multiline=True,

@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from tenon.core.errors import UsageError
+from tenon_cli.folder import working_folder
 from tenon_cli.options import Options, add_model_options, add_task_options
 
 
@@ -17,15 +18,14 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(
             "The chat needs a terminal. Use `tenon run TASK`, or `tenon run -` for a piped task."
         )
-    from pathlib import Path
 
     from tenon_cli.startup import complete, warm_up
 
     options = Options.of(args)
-    warm_up(Path.cwd(), options)
+    warm_up(working_folder(), options)
 
     from tenon_cli.chat import converse
     from tenon_cli.session import Session
     from tenon_cli.views import open_view
 
-    return complete(converse(Session(Path.cwd(), options, open_view(json=options.json))))
+    return complete(converse(Session(working_folder(), options, open_view(json=options.json))))

@@ -2,13 +2,13 @@
 
 import argparse
 
+from tenon_cli.folder import working_folder
 from tenon_cli.options import Options
 
 
 def run(args: argparse.Namespace) -> int:
-    from pathlib import Path
 
     from tenon_cli.setting_up.examination import Examination
     from tenon_cli.startup import complete
 
-    return 0 if complete(Examination(Path.cwd().resolve()).run(Options.of(args).settings())) else 1
+    return 0 if complete(Examination(working_folder()).run(Options.of(args).settings())) else 1

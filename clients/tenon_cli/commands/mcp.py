@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tenon.core.errors import UsageError
 from tenon.core.text import count, one_line
 from tenon_cli import streams
+from tenon_cli.folder import working_folder
 
 if TYPE_CHECKING:
     from tenon.mcp.hub import Hub
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
 
         streams.say("\n".join(import_servers()))
         return 0
-    root = Path.cwd().resolve()
+    root = working_folder()
     return asyncio.run(_login(root, args.server) if args.action == "login" else _show(root))
 
 

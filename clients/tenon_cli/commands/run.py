@@ -5,6 +5,7 @@ import sys
 
 from tenon.core.errors import UsageError
 from tenon_cli import streams
+from tenon_cli.folder import working_folder
 from tenon_cli.options import Options, add_model_options, add_task_options
 
 
@@ -17,19 +18,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     import shlex
-    from pathlib import Path
 
     from tenon_cli.startup import complete, warm_up
 
     options = Options.of(args)
-    warm_up(Path.cwd(), options)
+    warm_up(working_folder(), options)
     prompt = _read_task() if args.task == ["-"] else " ".join(args.task)
 
     from tenon_cli.session import EXIT_CODES, Session
     from tenon_cli.views import open_view
 
     async def turn() -> int:
-        session = Session(Path.cwd(), options, open_view(json=options.json))
+        session = Session(working_folder(), options, open_view(json=options.json))
         async with session.running():
             ending = await session.turn(prompt)
         if ending.outcome != "done" and session.task_id:

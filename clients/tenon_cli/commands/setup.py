@@ -2,9 +2,11 @@
 
 import argparse
 
+from tenon_cli.folder import working_folder
+
 
 def run(args: argparse.Namespace) -> int:
     from tenon_cli.setting_up.interview import interview
 
-    interview()
+    interview(working_folder())
     return 0

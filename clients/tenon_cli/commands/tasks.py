@@ -4,14 +4,14 @@ import argparse
 import time
 
 from tenon_cli import streams
+from tenon_cli.folder import working_folder
 
 
 def run(args: argparse.Namespace) -> int:
-    from pathlib import Path
 
     from tenon.agent.shelf import Shelf
 
-    tasks = Shelf(Path.cwd().resolve()).summaries()
+    tasks = Shelf(working_folder()).summaries()
     if not tasks:
         streams.complain("There is no task in this folder yet. Start one with `tenon run TASK`.")
     for task in tasks:

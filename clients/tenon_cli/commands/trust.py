@@ -3,15 +3,15 @@
 import argparse
 
 from tenon_cli import streams
+from tenon_cli.folder import working_folder
 
 
 def run(args: argparse.Namespace) -> int:
-    from pathlib import Path
 
     from tenon.core.trust import PROJECT_FILES, trust
     from tenon.mcp.config import env_files
 
-    root = Path.cwd().resolve()
+    root = working_folder()
     if names := trust(root, env_files(root)):
         streams.say(f"Trusted {', '.join(names)}. After a change, run `tenon trust` again.")
     else:

@@ -32,6 +32,8 @@ def run_demo(options: Options) -> int:
     scripted = options.provider is None or (options.provider == "replay" and not options.model)
     if scripted and (options.model or options.base_url):
         raise UsageError("The demo is scripted unless you name a provider. Add one: --provider anthropic.")
+    if options.model and os.path.isfile(options.model):  # The task runs in another folder.
+        options = replace(options, model=os.path.abspath(options.model))
     with contextlib.ExitStack() as cleanup:
         temporary = tempfile.TemporaryDirectory(prefix="tenon-demo-", ignore_cleanup_errors=True)
         folder = Path(cleanup.enter_context(temporary)).resolve()

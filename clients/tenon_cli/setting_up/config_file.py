@@ -1,16 +1,12 @@
 """Changing the user's config.toml, and leaving the rest of it as they wrote it."""
 
-import os
-import shutil
-import tempfile
-
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from tenon.core.encoding import read_text
 from tenon.core.errors import UsageError
-from tenon.core.places import make_private_dir
 from tenon.core.settings import user_config
+from tenon.core.store import write_private
 
 
 class ConfigFile:
@@ -33,10 +29,4 @@ class ConfigFile:
         self._document.remove(key)
 
     def save(self) -> None:
-        target = self.path.resolve()  # often a link into the user's dotfiles
-        handle, temporary = tempfile.mkstemp(dir=make_private_dir(target.parent))
-        with os.fdopen(handle, "wb") as file:
-            file.write(self._document.as_string().encode())
-        if target.exists():
-            shutil.copymode(target, temporary)
-        os.replace(temporary, target)
+        write_private(self.path, self._document.as_string(), keep_mode=True)

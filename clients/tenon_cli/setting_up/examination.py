@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tenon.core.errors import TenonError, ToolError
+from tenon.core.places import data_dir
 from tenon.core.settings import Layer, Settings, load_settings, user_config
+from tenon.core.store import require_writable
 from tenon.core.text import count
 from tenon.mcp.hub import Hub
 from tenon.models.keys import KEY_VARIABLES, Keys, address
@@ -27,6 +29,8 @@ class Examination:
         """Whether all is well."""
         if settings := self._settings(flags):
             await self._model(settings)
+        with self._checking("data"):
+            self._report("ok", "data", str(require_writable(data_dir())))
         await self._programs()
         with self._checking("MCP"):
             await self._servers()

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tenon.core.errors import TenonError, UsageError
+from tenon.core.places import data_dir
 from tenon.core.settings import Service
+from tenon.core.store import require_writable
 from tenon.core.text import one_line
 from tenon.models.keys import KEY_VARIABLES, OWN_URLS, Key, Keys, address, checked, key_file, store_key
 from tenon.models.providers import default_model, preload
@@ -25,8 +27,10 @@ _KEY_SETTINGS = ("api_key_env", "api_key_command")
 _URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/\S*)?")
 
 
-def interview() -> None:
+def interview(root: Path) -> None:
     config = ConfigFile()
+    for folder in (config.path.resolve().parent, data_dir()):
+        require_writable(folder)
     provider = config.get("provider")
     service = _plain("anthropic")
     if provider in _PROVIDERS or not provider:
@@ -37,7 +41,7 @@ def interview() -> None:
         try:
             service, key, is_new = _ask_key(service)
             streams.say("Checking…")
-            streams.say(f"{complete(try_model(service, key, Path.cwd()))}.")
+            streams.say(f"{complete(try_model(service, key, root))}.")
             break
         except TenonError as error:
             if not sys.stdin.isatty():

@@ -1,6 +1,7 @@
 """The settings, and how flags, the editor, the project and the user's file combine."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -86,6 +87,12 @@ def load_settings(
         if layer:
             warnings += _unknown_keys(layer, Settings, source)
             merged = _overlay(merged, _validate(layer, source))
+    for table in (merged, merged.get("suggest", {})):
+        if table.get("provider", merged.get("provider")) == "local" and table.get("model"):
+            # An editor may have started the server in any folder.
+            path = root / os.path.expanduser(table["model"])
+            if os.path.isfile(path):
+                table["model"] = str(path)
     return Settings(**merged), warnings
 
 
@@ -116,10 +123,15 @@ def _validate(layer: Layer, source: str) -> dict[str, Any]:
         problem = error.errors()[0]
         key = ".".join(part for part in problem["loc"] if isinstance(part, str))
         wanted = {
+            "int_parsing": "Input should be a whole number",
+            "float_parsing": "Input should be a number",
+            "bool_parsing": "Input should be true or false",
             "tuple_type": 'Input should be a list, such as ["a", "b"]',
             "model_type": "Input should be a table of keys and values",
             "string_pattern_mismatch": "Input should be a URL that starts with http:// or https://",
         }.get(problem["type"], problem["msg"])
+        if key.endswith("provider"):
+            wanted += ". For Ollama, OpenRouter and the like, choose 'openai' and set `base_url`"
         raise UsageError(
             f"Wrong value {problem['input']!r} for `{key}` in {source}. {wanted.replace('Input', 'It', 1)}."
         ) from None
@@ -148,7 +160,9 @@ def _without_service(table: dict[str, Any]) -> dict[str, Any]:
 def _unknown_keys(layer: Layer, table: type[Table], source: str, prefix: str = "") -> Iterator[str]:
     for key, value in layer.items():
         field = table.model_fields.get(key)
-        if field is None:
+        if key in ("api_key", "apiKey", "key"):
+            yield f"Ignored `{prefix}{key}` in {source}: settings hold no keys. Give it to `tenon setup`."
+        elif field is None:
             (nearest,) = difflib.get_close_matches(key, table.model_fields, n=1, cutoff=0)
             yield f"Unknown setting `{prefix}{key}` in {source}. Did you mean `{prefix}{nearest}`?"
         elif isinstance(value, Mapping) and isinstance(field.default, Table):

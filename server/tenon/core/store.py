@@ -1,8 +1,11 @@
-"""Small private JSON files that carry a format version."""
+"""Tenon's own small files: private, replaced whole, and as JSON with a format version."""
 
+import contextlib
 import json
 import os
+import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +29,31 @@ def load_store(path: Path) -> dict[str, Any]:
 
 
 def save_store(path: Path, values: dict[str, Any]) -> None:
+    write_private(path, json.dumps({"version": VERSION, **values}, indent=1))
+
+
+def write_private(path: Path, text: str, *, keep_mode: bool = False) -> None:
+    """Only its owner can read the file, unless it keeps the mode that it had."""
+    target = path.resolve()  # often a link into the user's dotfiles
+    with _writing(path):
+        handle, temporary = tempfile.mkstemp(dir=make_private_dir(target.parent))
+        with os.fdopen(handle, "wb") as file:
+            file.write(text.encode(errors="backslashreplace"))
+        if keep_mode and target.exists():
+            shutil.copymode(target, temporary)
+        os.replace(temporary, target)
+
+
+def require_writable(folder: Path) -> Path:
+    with _writing(folder), tempfile.TemporaryFile(dir=make_private_dir(folder)):
+        return folder
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        handle, temporary = tempfile.mkstemp(dir=make_private_dir(path.parent))  # readable by its owner alone
-        with os.fdopen(handle, "w", encoding="utf-8") as file:
-            json.dump({"version": VERSION, **values}, file, indent=1)
-        os.replace(temporary, path)
+        yield
     except OSError as error:
         raise UsageError(
-            f"Cannot write {path}: {error.strerror}. Free some space, or set TENON_HOME to a writable folder."
+            f"Cannot write {path}: {error.strerror}. Mend that, or set TENON_HOME to a writable folder."
         ) from None

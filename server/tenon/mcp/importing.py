@@ -1,13 +1,11 @@
 """Copies the user's servers from other tools into Tenon's own file."""
 
 import json
-import os
 import shutil
-import tempfile
 from pathlib import Path
 
 from tenon.core.errors import UsageError
-from tenon.core.places import make_private_dir
+from tenon.core.store import write_private
 from tenon.core.text import one_line
 from tenon.mcp.config import entries, parse, read_if_there, user_file
 
@@ -39,11 +37,7 @@ def import_servers() -> list[str]:
     if before.strip():
         backup = shutil.copy(target, f"{target}.bak")
         report.append(f"The earlier file, with any comments, is kept as {backup}")
-    # Entries often hold keys, and mkstemp's file is readable by its owner alone.
-    handle, temporary = tempfile.mkstemp(dir=make_private_dir(target.resolve().parent))
-    with os.fdopen(handle, "w", encoding="utf-8", errors="backslashreplace") as file:
-        file.write(json.dumps(document, indent=2, ensure_ascii=False) + "\n")
-    os.replace(temporary, target.resolve())
+    write_private(target, json.dumps(document, indent=2, ensure_ascii=False) + "\n")  # Entries hold keys.
     return [*report, f"Wrote {target}. `tenon mcp` tries the servers."]
 
 

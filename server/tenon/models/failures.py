@@ -54,9 +54,9 @@ class Endpoint:
             problem = "refused the key" if self.key.secret else "wants a key"
             return TenonError(f"{self.url} {problem} ({status}: {said}). {self.key.remedy}")
         if status == 404:
+            problem = f"does not know the model `{self.model}`" if self.model else "was given no model's name"
             return TenonError(
-                f"{self.url} does not know the model `{self.model}` ({status}: {said}). "
-                "Check the `model` and `base_url` settings."
+                f"{self.url} {problem} ({status}: {said}). Check the `model` and `base_url` settings."
             )
         return TenonError(
             f"{self.url} refused the request ({status}: {said}). Check the settings and your account."

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import secrets
+import shlex
 import sys
 from asyncio.subprocess import PIPE, Process
 from importlib.util import find_spec
@@ -21,6 +22,7 @@ from tenon.models.model import Limits, Reply, Request
 from tenon.models.openai import OpenAIModel
 
 USUAL_WINDOW = 16_384  # llama.cpp lowers it to what the model was trained for
+PACKAGES = ("huggingface-hub", "tqdm", "xllamacpp")  # the `local` extra
 _LARGEST_LOG = 5_000_000  # bytes
 _PROGRESS_EVERY = 100  # characters
 
@@ -65,8 +67,8 @@ class LocalModel:
             return self._client
 
     async def _launch(self, emit: Emit | None) -> "_Client":
-        if not (find_spec("xllamacpp") and find_spec("huggingface_hub")):
-            raise UsageError("The local provider is not installed. Run: pip install 'tenon-ls[local]'")
+        if not all(find_spec(name.replace("-", "_")) for name in PACKAGES):
+            raise UsageError(f"The local provider is not installed. Run: {_installer()} {' '.join(PACKAGES)}")
         key, log = secrets.token_urlsafe(24), _log_file()
         with log.open("ab" if log.exists() and log.stat().st_size < _LARGEST_LOG else "wb") as output:
             # -P keeps the workspace's modules out of the child, and its own session keeps Ctrl-C out.
@@ -128,6 +130,14 @@ class _Client(OpenAIModel):
             return with_call(await super().reply(plain, take))
         finally:
             del self._schemas[id(plain)]
+
+
+def _installer() -> str:
+    """The start of a command that adds packages to Tenon's own environment."""
+    environment = Path(sys.prefix)
+    if (environment / "pipx_metadata.json").exists():
+        return f"pipx inject {shlex.quote(environment.name)}"
+    return f"{shlex.quote(sys.executable)} -m pip install"
 
 
 def _log_file() -> Path:

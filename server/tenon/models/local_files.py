@@ -24,7 +24,8 @@ def fetch(model: str, progress: Progress) -> Path:
     path = on_disk(model)
     if path is None:
         if not (name := _HUB_NAME.fullmatch(model)):
-            raise UsageError(f"There is no model file {Path(model).expanduser().absolute()}. {_FORMS}")
+            where = "" if Path(model).expanduser().is_absolute() else " in the project's folder"
+            raise UsageError(f"There is no model file {model}{where}. {_FORMS}")
         path = _download(name, progress)
     try:
         with path.open("rb") as file:
@@ -36,8 +37,9 @@ def fetch(model: str, progress: Progress) -> Path:
 
 
 def on_disk(model: str) -> Path | None:
-    if (path := Path(model).expanduser()).exists():
-        return path.absolute()
+    # The settings have already looked for a relative path, in the workspace.
+    if (path := Path(model).expanduser()).is_absolute() and path.exists():
+        return path
     if not (name := _HUB_NAME.fullmatch(model)):
         return None
     try:

@@ -29,9 +29,8 @@ class ReplayModel:
                 for reply in replies
             ]
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-            raise UsageError(
-                f"Cannot replay {script} ({error}). With this provider, `model` names a file like {_SHAPE}."
-            ) from None
+            problem = "No script is named" if script.is_dir() else f"Cannot replay {script} ({error})"
+            raise UsageError(f"{problem}. With this provider, `model` names a file like {_SHAPE}.") from None
 
     async def limits(self) -> Limits:
         return Limits()
