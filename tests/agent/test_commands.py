@@ -1,8 +1,6 @@
-import subprocess
-
 import pytest
 
-from support import call, done, eventually
+from support import alive, call, done, eventually
 from tenon.workspace.command_output import Capture, plain
 
 SLEEPER = "sleep 300 & echo $! > pid; wait"
@@ -14,13 +12,6 @@ def run(command, **options):
 
 async def sleeper(project):
     return await eventually(lambda: project.exists("pid") and project.read("pid").strip())
-
-
-def alive(pid):
-    return (
-        subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout.strip()[:1]
-        not in "Z"
-    )
 
 
 @pytest.mark.parametrize(

@@ -4,18 +4,13 @@ import subprocess
 
 import pytest
 
-from support import TENON, call, done, eventually, wait_for
+from support import TENON, alive, call, done, eventually, wait_for
 from tenon.core.errors import TenonError
 from tenon.mcp.offer import Caller
 
 
 def use(tool):
     return call("use_mcp_tool", server_name="s", tool_name=tool)
-
-
-def running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
-    return state.strip()[:1] not in ("", "Z")
 
 
 async def pid_of(hub):
@@ -55,7 +50,7 @@ async def test_a_call_times_out_and_only_a_new_address_restarts(connect, scripte
     first = await pid_of(await connect(s=scripted()))
     assert await pid_of(await connect(s=scripted() | {"autoApprove": ["pid"]})) == first
     assert await pid_of(await connect(s=scripted("changed"))) != first
-    await eventually(lambda: not running(first))
+    await eventually(lambda: not alive(first))
 
 
 async def test_the_catalogue_follows_changes_and_keeps_to_its_budget(connect, scripted):
@@ -81,6 +76,6 @@ def test_a_stubborn_server_ends_even_if_tenon_is_killed(project, configure):
     with subprocess.Popen([TENON, "mcp"], cwd=project.root, env=project.env) as tenon:
         wait_for(lambda: project.exists("pid") and project.read("pid"))
         pid = int(project.read("pid"))
-        assert running(pid)
+        assert alive(pid)
         tenon.kill()
-    wait_for(lambda: not running(pid))
+    wait_for(lambda: not alive(pid))

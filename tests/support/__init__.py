@@ -2,7 +2,7 @@
 
 from support.driver import Driver
 from support.editor import FakeEditor
-from support.programs import require
+from support.programs import alive, require
 from support.project import TENON, Project
 from support.replies import HttpError, Reply, Think, block, call, done, edit
 from support.requests import Request, Result
@@ -20,6 +20,7 @@ __all__ = [
     "Result",
     "Service",
     "Think",
+    "alive",
     "block",
     "call",
     "done",

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -11,3 +12,9 @@ def require(program):
     if os.environ.get("CI") == "true":
         pytest.fail(f"{program} is not on PATH: .ci/run must install it")
     pytest.skip(f"needs {program} on PATH")
+
+
+def alive(pid):
+    """A zombie counts as dead."""
+    state = subprocess.run([require("ps"), "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
