@@ -2,12 +2,14 @@
 
 import functools
 import os
+import random
 
 import pytest
 
 from support import Reply, call, done, edit, wait_for
-from support.neovim_bench import open_bench
+from support.neovim import open_shared
 
+SHARED_NVIM = {"auto_approve": ["read", "edit"]}
 JAPANESE = "// これは日本語のコメントです。\n"
 
 # A file's bytes, the edit, and its bytes afterwards.
@@ -25,18 +27,6 @@ EDITS = {
     "shift-jis": (f"{JAPANESE}b\n".encode("sjis"), ("b", "x"), f"{JAPANESE}x\n".encode("sjis")),
     "多字节": ("😀 你好\né\n".encode(), ("😀 你好", "😀 你妈"), "😀 你妈\né\n".encode()),
 }
-
-
-@pytest.fixture(scope="module")
-def bench(tmp_path_factory):
-    with open_bench(tmp_path_factory.mktemp("buffers"), auto_approve=["read", "edit"]) as bench:
-        yield bench
-
-
-@pytest.fixture
-def nvim(bench):
-    yield bench
-    bench.reset()
 
 
 def assert_no_question_about_the_disk(nvim):
@@ -241,6 +231,72 @@ def test_a_buffer_follows_a_move_with_its_unsaved_text(nvim):
     assert not nvim.project.exists("move.txt")
 
 
+COUNT_BYTES_SENT = """
+local client = vim.lsp.get_clients({ name = 'tenon' })[1]
+client.notify = function(self, method, params)
+  vim.g.sent = vim.g.sent + #vim.json.encode(params)
+  return getmetatable(self).notify(self, method, params)
+end
+vim.g.sent = 0
+"""
+CHANGES = [
+    "x",
+    "dd",
+    "3dd",
+    "J",
+    "oé<CR>好<Esc>",
+    "O<Esc>",
+    "yyp",
+    "2yyP",
+    "u",
+    "uu",
+    "<C-r>",
+    ">j",
+    "A!<Esc>",
+]
+
+
+@pytest.mark.parametrize(("ending", "last"), [("\n", "\n"), ("\r\n", "\r\n"), ("\n", "")])
+def test_a_large_buffer_is_sent_by_the_line_and_arrives_whole(nvim, ending, last):
+    name, chance = f"large {len(ending + last)}.txt", random.Random(1)
+    lines = [f"{number} {'é' * 50}" for number in range(2000)]
+    nvim.open(name, ending.join(lines) + last)
+    nvim.run(done())
+    nvim.lua(COUNT_BYTES_SENT)
+    nvim.keys("9Gcchere<Esc>")
+    wait_for(lambda: nvim.api.vars["sent"], "the change")
+    assert nvim.api.vars["sent"] < 1000
+    for _ in range(150):
+        place, change = chance.choice(["gg", "G", "Gk", "50G"]), chance.choice(CHANGES)
+        nvim.lua("vim.cmd('silent! normal! ' .. vim.keycode(...))", place + change)
+        nvim.command("let &l:undolevels = &l:undolevels")
+        if chance.random() < 0.4:
+            nvim.lua("require('tenon.documents').flush()")
+    nvim.lua("vim.fn.append(1000, 'old')")
+    # A refusal would mean that the server's copy differs.
+    nvim.lua("""
+        local handlers = require('tenon.server').client().handlers
+        local apply = handlers['tenon/applyEdit']
+        handlers['tenon/applyEdit'] = function(...)
+          handlers['tenon/applyEdit'] = apply
+          vim.g.first_try = apply(...)
+          return vim.g.first_try
+        end
+    """)
+    nvim.run(edit(name, "old", "new"), done())
+    assert nvim.api.vars["first_try"] == {"applied": True}
+    assert nvim.lines[1000] == "new"
+
+
+def test_bytes_that_are_no_text_do_not_stop_a_task(nvim):
+    nvim.project.write("raw.bin", b"caf\xe9\0\nb\n")
+    nvim.command("edit ++binary raw.bin")
+    nvim.open("beside.txt", "one\n")
+    nvim.run(edit("beside.txt", "one", "1"), edit("raw.bin", "b", "x"), done())
+    assert nvim.lines == ["1"]
+    assert nvim.disk("raw.bin") in (b"caf\xe9\0\nb\n", b"caf\xe9\0\nx\n")
+
+
 class TestWithoutThePlugin:
     """Neovim's own client drops a stale edit yet says it applied it, and checks nothing at version 0."""
 
@@ -256,10 +312,10 @@ class TestWithoutThePlugin:
 
     @pytest.fixture(scope="class")
     @classmethod
-    def bench(cls, tmp_path_factory):
+    def shared_nvim(cls, tmp_path_factory):
         folder = tmp_path_factory.mktemp("plain")
-        with open_bench(folder, plugin=False, auto_approve=["read", "edit"]) as bench:
-            yield bench
+        with open_shared(folder, plugin=False, **SHARED_NVIM) as editor:
+            yield editor
 
     @pytest.mark.parametrize(
         "past", ["", "A!<Esc>", "A!<Esc>:silent edit!<CR>"], ids=["opened", "typed in", "reloaded"]

@@ -54,14 +54,14 @@ def test_a_turn_is_drawn_as_it_happens_and_folded_afterwards(nvim, project, serv
     assert nvim.panel.count("first output") == 2
     assert "first output" not in nvim.screen
     gate.set()
-    nvim.await_approval("long.txt")
+    nvim.await_event("approval_asked")
     nvim.see("+line")
     nvim.keys("\\r")
-    nvim.await_end()
+    nvim.finish()
     nvim.see("Over.")
     assert " tokens · $" in nvim.screen
     nvim.command("doautocmd BufEnter")
-    assert nvim.api.eval("&shiftwidth") != 7
+    assert nvim.eval("&shiftwidth") != 7
 
     nvim.keys("q:Tenon<CR>")
     nvim.see("Thinking")
@@ -83,6 +83,7 @@ def test_the_input_area_completes_and_sends(nvim, project, service):
     nvim.keys("<Tab><CR>")
     assert nvim.lines == ["/plan read", "@notes/recipe.txt"]
     nvim.keys("<CR>")
+    nvim.finish()
     nvim.see("Tenon: done · plan mode")
     assert "two eggs" in service.last.news
     assert nvim.lines == [""]
@@ -93,7 +94,7 @@ def test_the_input_area_completes_and_sends(nvim, project, service):
     nvim.keys("<Esc><C-w>tjV:Tenon<CR>")
     nvim.see("with a.txt:2-2")
     nvim.keys("explain<CR>")
-    nvim.await_end()
+    nvim.finish()
     assert "beta" in service.last.news
     assert "alpha" not in service.last.news
 
@@ -113,11 +114,11 @@ def test_a_long_reply_is_followed_only_from_its_end(nvim, service, gate):
     nvim.keys("<Esc><C-w>j100G<C-w>k")
     nvim.see("row 96 ")
     gate.set()
-    nvim.await_end()
+    nvim.finish()
     assert "row 96 " in nvim.screen
     assert "row 5999 of `many`" in nvim.panel
 
     nvim.command("bwipeout tenon://task")
-    nvim.run("go on")
+    nvim.run(task="go on")
     nvim.see("More.")
     wait_for(lambda: nvim.panel.count("row 5999 ") == 1, "the earlier turn")

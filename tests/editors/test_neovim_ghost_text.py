@@ -1,17 +1,9 @@
-import contextlib
-
-import pynvim
 import pytest
 
-from support import TENON, require, wait_for
+from support import wait_for
+from support.neovim import Neovim
 
 CONFIGURATION = """
-vim.lsp.config('tenon', {
-  cmd = { ..., 'serve' },
-  root_dir = vim.fn.getcwd(),
-  settings = { tenon = { suggest = { enabled = true } } },
-})
-vim.lsp.enable('tenon')
 vim.lsp.inline_completion.enable()
 vim.keymap.set('i', '<Tab>', function()
   if not vim.lsp.inline_completion.get() then return '<Tab>' end
@@ -24,15 +16,12 @@ return vim.inspect(vim.api.nvim_buf_get_extmarks(0, namespace, 0, -1, { details 
 
 
 @pytest.fixture
-def plain_nvim(project, monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    monkeypatch.chdir(project.root)
-    nvim = pynvim.attach("child", argv=[require("nvim"), "--clean", "--embed", "--headless", "-n"])
-    nvim.exec_lua(CONFIGURATION, TENON)
+def plain_nvim(project, service):
+    project.configure(suggest={"enabled": True})
+    nvim = Neovim(project, service, plugin=False)
+    nvim.lua(CONFIGURATION)
     yield nvim
-    with contextlib.suppress(EOFError, OSError):
-        nvim.command("qall!")
-    nvim.close()
+    nvim.quit()
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
@@ -42,13 +31,13 @@ def test_ghost_text_is_shown_and_accepted(plain_nvim, project, service, ending):
     service.script("```python\nsize = w * h  # 面积\n    return size\n```", "", "")
     nvim.command("edit shapes.py")
     # Neovim starts to ask for suggestions a moment after the server has attached.
-    wait_for(lambda: nvim.api.get_autocmds({"event": "InsertEnter", "buffer": 0}), "the server")
-    nvim.input("o")
-    wait_for(lambda: "return size" in nvim.exec_lua(GHOST_TEXT), "the ghost text")
-    assert nvim.current.buffer[:] == ["def area(w, h):", "    "]
-    nvim.input("<Tab>")
-    wait_for(lambda: len(nvim.current.buffer) == 3, "the accepted text")
-    nvim.input("<Esc>")
+    wait_for(lambda: nvim.api.api.get_autocmds({"event": "InsertEnter", "buffer": 0}), "the server")
+    nvim.keys("o")
+    wait_for(lambda: "return size" in nvim.lua(GHOST_TEXT), "the ghost text")
+    assert nvim.lines == ["def area(w, h):", "    "]
+    nvim.keys("<Tab>")
+    wait_for(lambda: len(nvim.lines) == 3, "the accepted text")
+    nvim.keys("<Esc>")
     nvim.command("write")
     expected = "def area(w, h):\n    size = w * h  # 面积\n    return size\n"
     assert file.read_bytes() == expected.replace("\n", ending).encode()

@@ -35,8 +35,8 @@ def enable(nvim, name, *arguments):
 
 
 def start_tenon(nvim):
-    nvim.lua("require('tenon.server').ensure(function() end)")
-    wait_for(lambda: nvim.lua("return require('tenon.server').client() ~= nil"), "Tenon")
+    nvim.setup(autostart=True)
+    nvim.await_server()
 
 
 def await_diagnostics(nvim):
@@ -62,12 +62,10 @@ def test_fix_is_offered_on_another_servers_diagnostic(nvim, project, service, py
     start_tenon(nvim)
     nvim.lua(CHOOSE_FIX)
     nvim.keys("$hgra")
-    wait_for(lambda: service.requests, "the task")
-    nvim.await_end()
+    nvim.finish()
     assert "missing" in nvim.api.vars["chosen"]
     assert "used when not defined" in service.last.text
-    nvim.command("Tenon explain @problems")
-    wait_for(lambda: len(service.requests) == 2, "the second task")
+    nvim.run(task="explain @problems")
     assert "a.py:1: error: Name `missing` used when not defined" in service.last.news
 
 
@@ -81,13 +79,14 @@ def test_new_errors_reach_the_model_once(nvim, project, service, python_project)
         done(),
     )
     nvim.open("room.py")
+    wait_for(lambda: nvim.lua("return #vim.lsp.get_clients({ name = 'ty' }) > 0"), "ty")
     nvim.run()
     _, in_hidden_file, repeated, in_other_file = (one.section("New Diagnostics") for one in service.requests)
     assert [line.split(" error: ")[0] for line in in_hidden_file] == ["hidden.py:2:"]
     assert repeated is None
     assert [line.split(" error: ")[0] for line in in_other_file] == ["room.py:3:"]
     assert service.last.section("Neovim Open Tabs") is None
-    assert nvim.api.eval("bufname()") == "room.py"
+    assert nvim.eval("bufname()") == "room.py"
 
 
 def test_an_edit_starts_the_language_server_and_only_its_own_error_is_new(nvim, project, service):
@@ -98,6 +97,15 @@ def test_an_edit_starts_the_language_server_and_only_its_own_error_is_new(nvim, 
     nvim.run()
     news = [line for one in service.requests for line in one.section("New Diagnostics") or ()]
     assert news == ["a.py:5: error: Name `value` used when not defined [ty]"]
+
+
+def test_a_file_loaded_for_the_agent_sets_no_option_until_it_is_shown(nvim, project, service, python_project):
+    project.configure(auto_approve=["read", "edit"])
+    nvim.command("set modeline")  # off for root
+    nvim.run(call("write_to_file", path="new.py", content="# vim: set ignorecase shiftwidth=7 :\n"), done())
+    assert nvim.eval("[bufloaded('new.py'), &ignorecase]") == [1, 0]
+    nvim.command("hide buffer new.py")
+    assert nvim.eval("&shiftwidth") == 7
 
 
 def test_a_server_that_pushes_its_diagnostics_is_heard(nvim, project, service):
@@ -144,11 +152,11 @@ def test_a_rename_across_three_files_is_reviewed_and_undone(nvim, project, servi
     service.script(call("rename_symbol", path="room.py", line=3, symbol="area", new_name="surface"), done())
     nvim.open("room.py")
     nvim.keys(":Tenon rename it<CR>")
-    nvim.await_approval("")
-    wait_for(lambda: "hall.py" in nvim.panel, "the review")
+    nvim.await_event("approval_asked")
+    assert "hall.py" in nvim.panel
     assert texts() == [SHAPES, ROOM, HALL]
     nvim.keys(":Tenon approve<CR>")
-    nvim.await_end()
+    nvim.finish()
     assert texts() == [text.replace("area", "surface") for text in (SHAPES, ROOM, HALL)]
     assert nvim.api.funcs.getbufline("room.py", 1) == ["from shapes import surface"]
     assert service.last.section("New Diagnostics") is None
@@ -168,7 +176,7 @@ def test_the_model_sees_the_users_buffers_and_no_others(nvim, project, service):
     unnamed = f"(unnamed {nvim.api.current.buffer.number})"
     service.script(edit(unnamed, "first", "1st"), done())
     nvim.keys("V:Tenon look<CR>")
-    nvim.await_end()
+    nvim.finish()
     opening = service.requests[0]
     assert opening.section("Neovim Visible Files") == [unnamed, "NOTES"]
     assert opening.section("Neovim Open Tabs") == ["hidden.txt", "NOTES", unnamed]
@@ -192,11 +200,10 @@ def test_checkhealth_reports_the_server_or_what_is_wrong(nvim, project, python_p
         nvim.command("silent checkhealth tenon")
         return "\n".join(wait_for(lambda: len(nvim.lines) > 5 and nvim.lines, "the report"))
 
-    options = nvim.lua("return require('tenon').options")
     nvim.setup(cmd=["no-such-tenon"])
     assert "ERROR cannot run no-such-tenon" in report()
     nvim.command("bwipeout")
-    nvim.setup(**options, settings={"model": "some-model"})
+    nvim.setup(settings={"model": "some-model"})
     nvim.open("room.py")
     healthy = report()
     assert "Model: some-model (anthropic)" in healthy

@@ -1,22 +1,10 @@
 import pytest
 
 from support import block, call, done, edit, wait_for
-from support.neovim_bench import open_bench
 
+SHARED_NVIM = {}
 WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 TEXT = "".join(f"{word}\n" for word in WORDS)
-
-
-@pytest.fixture(scope="module")
-def bench(tmp_path_factory):
-    with open_bench(tmp_path_factory.mktemp("review")) as bench:
-        yield bench
-
-
-@pytest.fixture
-def nvim(bench):
-    yield bench
-    bench.reset()
 
 
 def three_hunks(name):
@@ -26,7 +14,7 @@ def three_hunks(name):
 
 def picture(nvim):
     """The screen, with headings cut to their numbers."""
-    return [row.split("  ")[0] for row in nvim.screen if not row.startswith(("\\", "]h", ":Tenon"))]
+    return [row.split("  ")[0] for row in nvim.rows if not row.startswith(("\\", "]h", ":Tenon"))]
 
 
 def removed(nvim):
@@ -59,7 +47,7 @@ def test_hunks_show_in_the_buffer_and_follow_the_typing(nvim):
     nvim.keys("<Esc>:Tenon approve<CR>")
     assert not nvim.finish().is_error
     edited = ["zero", "half way", "more", "one", "2", "three", "four", "five", "5½", "six", "seven", "nine"]
-    assert nvim.screen == nvim.lines == edited
+    assert nvim.rows == nvim.lines == edited
     assert nvim.disk("typing.txt") == TEXT.encode()
     nvim.keys("u")
     assert nvim.lines == ["zero", "half way", "more", *WORDS]
@@ -70,11 +58,11 @@ def test_the_model_learns_what_was_kept_and_why_not_the_rest(nvim):
     nvim.propose(three_hunks("partly.txt"), done())
     nvim.keys(":Tenon review<CR>")
     nvim.keys("\\a")
-    assert "Tenon 1/3  accepted" in nvim.screen
+    assert "Tenon 1/3  accepted" in nvim.rows
     assert nvim.lines == WORDS
     nvim.keys("\\wno fractions<CR>")
-    assert "Tenon 2/3  rejected" in nvim.screen
-    assert "5½" not in nvim.screen
+    assert "Tenon 2/3  rejected" in nvim.rows
+    assert "5½" not in nvim.rows
     nvim.keys("\\a")
     told = nvim.finish().text
     assert nvim.disk("partly.txt") == b"one\n2\nthree\nfour\nfive\nsix\nseven\nnine\n"
@@ -110,7 +98,7 @@ def test_rejecting_everything_changes_nothing(nvim):
     result = nvim.finish()
     assert result.is_error
     assert "leave it" in result.text
-    assert nvim.screen == WORDS
+    assert nvim.rows == WORDS
     assert nvim.disk("none.txt") == TEXT.encode()
 
 
@@ -118,10 +106,10 @@ def test_rejecting_everything_changes_nothing(nvim):
 def test_typing_in_or_beside_a_hunk_is_flagged_and_wins(nvim, typing):
     nvim.open("clash.txt", TEXT)
     nvim.propose(edit("clash.txt", "two", "2"), done())
-    assert "Your typing" not in "".join(nvim.screen)
+    assert "Your typing" not in "".join(nvim.rows)
     nvim.keys(typing)
     typed = nvim.lines
-    assert "Your typing touches this hunk" in "".join(nvim.screen)
+    assert "Your typing touches this hunk" in "".join(nvim.rows)
     assert removed(nvim) == [line for line in typed if line.startswith("two")]
     review(nvim, "accept_all()")
     assert "Nothing was applied" in nvim.finish().text
@@ -134,6 +122,14 @@ def test_marks_survive_a_formatter_that_replaces_every_line(nvim):
     nvim.api.current.buffer[:] = ["# heading", "", *WORDS]
     wait_for(lambda: removed(nvim) == ["five"])
     assert picture(nvim)[6:9] == ["Tenon 1/1", "five", "5"]
+
+
+def test_hunks_in_a_long_buffer_follow_the_typing_after_a_pause(nvim):
+    nvim.open("longer.txt", TEXT + "more\n" * 6000)
+    nvim.propose(edit("longer.txt", "five", "5"), done())
+    nvim.keys("Otop<Esc>7GA!<Esc>")
+    assert removed(nvim) == ["five"]
+    nvim.see("Your typing touches this hunk")
 
 
 def test_hunks_land_on_the_right_lines_of_a_file_that_changed_on_disk(nvim):
@@ -161,7 +157,7 @@ def test_an_unnamed_buffer_is_reviewed_too(nvim):
     assert picture(nvim) == ["one", "Tenon 1/1", "two", "2", "three"]
     nvim.keys(":Tenon review<CR>\\a")
     nvim.finish()
-    assert nvim.screen == ["one", "2", "three"]
+    assert nvim.rows == ["one", "2", "three"]
 
 
 def test_the_users_keys_stay_theirs_and_a_cancel_clears_the_review(nvim):
@@ -170,14 +166,14 @@ def test_the_users_keys_stay_theirs_and_a_cancel_clears_the_review(nvim):
     before = nvim.api.api.buf_get_keymap(0, "n")
     nvim.propose(three_hunks("keys.txt"))
     assert nvim.api.api.buf_get_keymap(0, "n") == before
-    assert "Tenon 1/3  :Tenon review  :Tenon approve  :Tenon reject" in nvim.screen
+    assert "Tenon 1/3  :Tenon review  :Tenon approve  :Tenon reject" in nvim.rows
     nvim.keys(":Tenon review<CR>")
     nvim.keys("\\a")
     assert nvim.eval("b:mine")
-    assert not any("accepted" in row or "\\a " in row for row in nvim.screen)
+    assert not any("accepted" in row or "\\a " in row for row in nvim.rows)
     nvim.keys(":Tenon cancel<CR>")
     nvim.await_event("turn_ended")
-    assert nvim.screen == WORDS
+    assert nvim.rows == WORDS
     assert nvim.api.api.buf_get_keymap(0, "n") == before
 
 
@@ -185,7 +181,7 @@ def test_a_hunk_off_the_screen_is_shown_before_it_is_decided(nvim):
     nvim.open("long.txt", "".join(f"line {number}\n" for number in range(300)))
     nvim.propose(edit("long.txt", "line 250", "changed"), done())
     review(nvim, "accept_hunk()")
-    assert "changed" in nvim.screen
+    assert "changed" in nvim.rows
     assert nvim.lua("return require('tenon.review').is_waiting()")
     nvim.keys("\\a")
     nvim.finish()
@@ -198,7 +194,7 @@ def test_wide_and_tall_hunks_can_be_read_whole(nvim):
     content = "".join(f"{line}\n" for line in [wide, *range(200)])
     nvim.propose(edit("wide.txt", "first", content), done())
     nvim.keys(":Tenon review<CR>")
-    screen = nvim.screen
+    screen = nvim.rows
     assert screen[0].startswith("Tenon 1/1")
     assert "宽" * 100 + "^[[0m end" in "".join(screen)
     assert any("lines in all" in row for row in screen)
@@ -213,17 +209,17 @@ def test_a_new_file_opens_only_when_asked_for(nvim, key):
     name = f"new {key}/新 $HOME.txt"
     nvim.open("here.txt", "here\n")
     nvim.propose(call("write_to_file", path=name, content="hi\nthere\n"), done())
-    assert nvim.screen == ["here"]
+    assert nvim.rows == ["here"]
     nvim.keys(":Tenon review<CR>")
     assert picture(nvim)[:3] == ["Tenon 1/1 creates this file", "hi", "there"]
     assert not nvim.project.exists(f"new {key}")
     nvim.keys("\\" + key)
     nvim.finish()
     if key == "a":
-        assert nvim.screen == ["hi", "there"]
+        assert nvim.rows == ["hi", "there"]
         assert nvim.disk(name) == b"hi\nthere\n"
     else:
-        assert nvim.screen == ["here"]
+        assert nvim.rows == ["here"]
         assert not nvim.project.exists(f"new {key}")
         assert not nvim.api.funcs.bufexists(name)
 

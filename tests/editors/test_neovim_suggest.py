@@ -10,8 +10,8 @@ vim.keymap.set('i', '<Tab>', function() return suggest.accept() and '' or '<Tab>
 vim.keymap.set('i', '<F1>', suggest.accept_word)
 vim.keymap.set('i', '<F2>', suggest.accept_line)
 vim.keymap.set('i', '<F3>', suggest.dismiss)
-vim.keymap.set('i', '<F4>', suggest.trigger)
-vim.keymap.set('n', '<F5>', suggest.toggle)
+vim.keymap.set('i', '<F4>', '<Plug>(tenon-suggest-trigger)')
+vim.keymap.set('n', '<F5>', '<Cmd>Tenon suggest<CR>')
 """
 HEAD = "def area(w, h):"
 BODY = "size = w * h  # 面积\n    return size"
@@ -84,7 +84,8 @@ def test_typing_on_cancels_and_a_late_answer_is_never_shown(nvim, project, servi
     project.configure(suggest={"enabled": True})
     release = threading.Event()
     service.script(Reply("stale()", fault="stall"), Reply("= 1", before=lambda: release.wait(30)))
-    nvim.lua("vim.lsp.inline_completion.enable() require('tenon.server').ensure(function() end)")
+    nvim.lua("vim.lsp.inline_completion.enable()")
+    nvim.setup(autostart=True)
     nvim.keys("o")
     first = wait_for(lambda: service.requests, "the first request")[0]
     nvim.keys("x ")

@@ -26,7 +26,7 @@ def test_the_main_job(nvim, project, service, tool_format):
     project.write("greet.py", 'def greet(name):\n    return "Hello " + name\n')
     project.write("test_greet.py", TEST)
     project.write("NOTES", "no filetype\n")
-    assert subprocess.run(CHECK, capture_output=True).returncode == 1
+    assert subprocess.run(CHECK, cwd=project.root, capture_output=True).returncode == 1
     service.script(
         call("read_file", path="rfc.md"),
         call("search_files", path=".", regex="not saved"),
@@ -38,14 +38,14 @@ def test_the_main_job(nvim, project, service, tool_format):
     nvim.open("greet.py")
     nvim.keys(f"O# not saved<Esc>:Tenon {PROMPT}<CR>")
 
-    nvim.await_approval("greet.py")
+    nvim.await_event("approval_asked")
     nvim.see('return "你好，" + name')
     nvim.keys(":Tenon approve<CR>")
-    nvim.await_approval("unittest")
+    nvim.await_event("approval_asked")
     assert "Hello" in project.read("greet.py")
     assert "saves greet.py first" in nvim.panel
     nvim.keys(":Tenon approve save<CR>")
-    nvim.await_end()
+    nvim.finish()
 
     first, read, searched, edited, ran = service.requests
     assert first.native == (tool_format == "native")
@@ -58,7 +58,7 @@ def test_the_main_job(nvim, project, service, tool_format):
     assert "OK" in ran.result.text
     assert "tenon://" not in ran.text
     assert project.read("greet.py") == '# not saved\ndef greet(name):\n    return "你好，" + name\n'
-    assert subprocess.run(CHECK, capture_output=True).returncode == 0
+    assert subprocess.run(CHECK, cwd=project.root, capture_output=True).returncode == 0
     assert "已完成。" in nvim.panel
     assert nvim.lua("return vim.tbl_count(vim.lsp.get_clients()[1].attached_buffers)") == 2
 
@@ -68,13 +68,13 @@ def test_an_approval_leaves_the_typist_alone_and_a_rejection_gives_its_reason(nv
     service.script(edit("a.txt", "one", "1"), done())
     nvim.open("a.txt")
     nvim.keys(":2Tenon shorten<CR>:only<CR>GA an")
-    nvim.await_approval("a.txt")
+    nvim.await_event("approval_asked")
     nvim.keys("d more")
     assert nvim.api.api.get_mode()["mode"] == "i"
     assert nvim.lines == ["one", "two", "three and more"]
     nvim.see(":Tenon reject [reason]")
     nvim.keys("<Esc>:Tenon reject keep the words<CR>")
-    nvim.await_end()
+    nvim.finish()
     assert "two" in service.requests[0].news
     assert "three" not in service.requests[0].news
     assert "keep the words" in service.last.result.text
@@ -86,15 +86,15 @@ def test_a_question_a_follow_up_and_a_new_task(nvim, service):
     service.script(question, done(), done(), done())
     nvim.command("Tenon paint it")
     nvim.see("2. mauve")
-    nvim.run("2")
+    nvim.run(task="2")
     assert "mauve" in service.last.result.text
-    nvim.run("undo the rename in a.py")
+    nvim.run(task="undo the rename in a.py")
     assert "paint it" in service.last.text
     assert "undo the rename in a.py" in service.last.news
     nvim.command("Tenon model other-model")
     nvim.command("Tenon new")
     assert "paint it" not in nvim.panel
-    nvim.run("reject empty names")
+    nvim.run(task="reject empty names")
     assert "paint it" not in service.last.text
     assert "reject empty names" in service.last.news
     assert service.last.body["model"] == "other-model"
@@ -107,7 +107,7 @@ def test_cancel_undo_and_redo(nvim, project, service):
     project.configure(auto_approve=["read", "edit"])
     project.write("a.txt", "one\n")
     service.script(edit("a.txt", "one", "1"), Reply("Half of a long thought. " * 9, fault="stall"))
-    nvim.command("nmap <F2> <Plug>(tenon-cancel)")
+    nvim.command("nmap <F2> <Cmd>Tenon cancel<CR>")
     nvim.command("let g:seen = [] | autocmd User TenonTurn* call add(g:seen, expand('<amatch>'))")
     nvim.open("a.txt")
     nvim.keys(":Tenon shorten<CR>")
@@ -133,18 +133,18 @@ def test_a_task_from_the_terminal_goes_on_after_a_crash_and_a_restart(nvim, proj
     reopen_newest(nvim)
     nvim.see("From the terminal.")
     nvim.keys(":Tenon second words<CR>")
-    nvim.await_approval("echo hi")
+    nvim.await_event("approval_asked")
     os.kill(int((project.home / "pid").read_text()), signal.SIGKILL)
     nvim.see("The server stopped (signal 9)")
     assert "Approve?" not in nvim.panel
-    nvim.run("third words")
+    nvim.run(task="third words")
     assert nvim.panel.count("The server stopped") == 1
 
     nvim.quit()
-    nvim.start()
+    nvim.launch()
     reopen_newest(nvim)
     nvim.see("Back.")
-    nvim.run("fourth words")
+    nvim.run(task="fourth words")
     for ordinal in ("first", "second", "third", "fourth"):
         assert f"{ordinal} words" in service.last.text
         assert nvim.panel.count(f"> {ordinal} words") == 1
@@ -178,6 +178,16 @@ def test_the_documented_lines_load_the_plugin_and_take_no_key(project):
     assert added == set(re.findall(r"<Plug>\(tenon-[a-z-]+\)", help_text))
 
 
+def test_the_help_names_every_subcommand_event_and_highlight(nvim):
+    manual = (ROOT / "editors/nvim/doc/tenon.txt").read_text(encoding="utf-8")
+    source = "".join(one.read_text(encoding="utf-8") for one in (ROOT / "editors/nvim/lua").rglob("*.lua"))
+    assert set(re.findall(r"\bTenon[A-Z]\w+", manual)) == set(re.findall(r"\bTenon[A-Z]\w+", source))
+    assert set(re.findall(r"^:Tenon (\w+)", manual, re.MULTILINE)) == set(
+        nvim.api.funcs.getcompletion("Tenon ", "cmdline")
+    )
+    assert sorted(nvim.lua("return vim.tbl_keys(require('tenon'))")) == ["setup", "status"]
+
+
 def test_the_help_tags_are_current(nvim, tmp_path):
     folder = shutil.copytree(ROOT / "editors/nvim/doc", tmp_path / "doc")
     nvim.command(f"helptags {folder}")
@@ -187,18 +197,17 @@ def test_the_help_tags_are_current(nvim, tmp_path):
 def test_a_missing_server_gives_one_message(nvim, tmp_path):
     alone = shutil.copytree(ROOT / "editors/nvim", tmp_path / "a/b/c/d/e/nvim")
     nvim.lua("vim.opt.rtp:prepend(...); vim.env.PATH = ''", str(alone))
-    nvim.setup(settings={})
+    nvim.lua("require('tenon').setup()")
     nvim.keys(":Tenon go<CR>")
     said = nvim.api.command_output("messages")
     assert said == "Tenon: `tenon` is not on PATH. Install it, or see :help tenon-options."
 
 
 def test_a_server_that_dies_is_reported_and_started_again(nvim, service):
-    working = nvim.lua("return require('tenon').options.cmd")
     nvim.setup(cmd=[sys.executable, "-c", "input(); raise SystemExit(3)"])
     nvim.command("Tenon go")
     wait_for(lambda: "exit code 3" in nvim.panel)
     assert nvim.api.command_output("messages") == ""
-    nvim.setup(cmd=working)
+    nvim.setup()
     service.script(done())
     nvim.run()

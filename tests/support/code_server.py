@@ -9,6 +9,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+from support.isolation import editor_folders
 from support.programs import require
 from support.waiting import wait_for
 
@@ -57,7 +58,7 @@ class CodeServer:
         self.machine_settings = folder / "data/Machine/settings.json"  # code-server is a remote window
         self.machine_settings.parent.mkdir()
         self.machine_settings.write_text("{}")
-        env = env | {f"XDG_{kind}_HOME": str(folder / kind) for kind in ("CONFIG", "DATA", "STATE", "CACHE")}
+        env = env | editor_folders(folder)
         # Its launcher runs the first Node that it finds.
         env |= {"PATH": os.path.dirname(program) + os.pathsep + env["PATH"], "EXTENSIONS_GALLERY": "{}"}
         command = [program, "--user-data-dir", folder / "data", "--extensions-dir", folder / "extensions"]

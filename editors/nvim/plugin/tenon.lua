@@ -27,7 +27,7 @@ vim.api.nvim_create_autocmd('CmdlineChanged', {
   callback = function()
     if vim.fn.getcmdline():find('^%A*Tenon %S') then
       if require('tenon.program').find() then
-        require('tenon.server').ensure(function() end)
+        require('tenon.server').ensure()
       end
       return true
     end
@@ -38,19 +38,11 @@ vim.api.nvim_create_autocmd('CmdlineChanged', {
 ---@param name string
 ---@param action string|function
 local function plug(modes, name, action)
-  local words = name:gsub('[_ ]', '-')
+  local words = name:gsub('_', '-')
   vim.keymap.set(modes, ('<Plug>(tenon-%s)'):format(words), action, { desc = 'Tenon: ' .. words })
 end
 
 plug({ 'n', 'x' }, 'task', ':Tenon ')
-
--- stylua: ignore
-for _, words in ipairs({
-  'chat', 'new', 'cancel', 'undo', 'undo all', 'redo', 'diff', 'history', 'plan', 'model', 'mcp', 'suggest', 'stop',
-  'review', 'approve', 'approve save', 'approve task', 'approve folder', 'reject',
-}) do
-  plug('n', words, ('<Cmd>Tenon %s<CR>'):format(words))
-end
 
 plug('n', 'toggle', function()
   require('tenon.ui.chat').toggle()
@@ -75,6 +67,6 @@ end
 -- Later, so that a setup() after this file counts.
 vim.schedule(function()
   if vim.g.tenon ~= nil then
-    require('tenon').autostart()
+    require('tenon.options').autostart()
   end
 end)

@@ -29,11 +29,3 @@ def code(window):
     complaints, window.service.complaints = window.service.complaints, []
     window.close_editors()
     assert not complaints
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Keeps a module's tests on one worker and in order, so that they share their window."""
-    for item in items:
-        if "window" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group(item.module.__name__))

@@ -19,32 +19,19 @@ local function tell(text, warning)
   events.emit({ type = 'notice', level = warning and 'warning' or 'info', text = text })
 end
 
----@return { uri: string }
-local function here()
-  return { uri = vim.uri_from_fname(vim.fn.getcwd()) }
-end
-
 ---@return boolean
 function M.is_asked()
   return task.approval ~= nil or review.is_waiting()
 end
 
 ---An edit is answered through its review, so that the verdicts on single hunks stand.
----@return boolean
-local function is_in_review()
-  local files = task.approval and task.approval.files
-  return review.is_waiting()
-    and (not files or vim.iter(files):any(function(file)
-      return #file.hunks > 0
-    end))
-end
-
 ---@param how ''|'save'|'task'|'folder'
 function M.approve(how)
-  local approval, always = task.approval, ALWAYS[how]
+  local edit, always = review.at_hand(), ALWAYS[how]
+  local approval = edit and edit.approval or task.approval
   if always and approval and approval.always == '' then
     return M.refuse('no rule can cover this. Use :Tenon approve.')
-  elseif is_in_review() then
+  elseif edit then
     return review.accept_all(always)
   elseif not approval then
     return M.refuse('nothing is waiting for approval.')
@@ -59,7 +46,7 @@ end
 
 ---@param reason string
 function M.reject(reason)
-  if is_in_review() then
+  if review.at_hand() then
     review.reject_all(reason)
   elseif task.approval then
     task.answer(task.approval, 'reject', reason)
@@ -149,7 +136,7 @@ function M.suggest(how)
 end
 
 function M.history()
-  server.request('tenon/tasks', here(), function(tasks)
+  server.request('tenon/tasks', server.here(), function(tasks)
     if #tasks == 0 then
       return vim.notify('Tenon: this folder has no tasks yet.')
     end
@@ -175,7 +162,7 @@ end
 ---@return string[]
 function M.model_names()
   local names
-  if server.request('tenon/status', here(), function(status)
+  if server.request('tenon/status', server.here(), function(status)
     names = status.models
   end) then
     vim.wait(3000, function()
@@ -191,7 +178,7 @@ function M.model(name)
     server.configure({ model = name })
     return vim.notify(('Tenon: the next turn uses %s.'):format(name))
   end
-  server.request('tenon/status', here(), function(status)
+  server.request('tenon/status', server.here(), function(status)
     if #status.models == 0 then
       return M.refuse('no model is known. Use :Tenon model NAME.')
     end
@@ -209,7 +196,7 @@ function M.model(name)
 end
 
 function M.mcp()
-  server.request('tenon/status', vim.tbl_extend('error', here(), { connect = true }), function(status)
+  server.request('tenon/status', vim.tbl_extend('error', server.here(), { connect = true }), function(status)
     if #status.mcp == 0 then
       tell('No MCP server is set up. `tenon mcp` in a terminal tells how to add one.')
     end

@@ -20,8 +20,7 @@ end
 
 ---@param task_id? string The newest task if nil.
 function M.quickfix(task_id)
-  local params = task_id and { taskId = task_id } or vim.empty_dict()
-  require('tenon.server').request('tenon/changes', params, function(changes)
+  require('tenon.server').request('tenon/changes', { taskId = task_id }, function(changes)
     if #changes == 0 then
       return vim.notify('Tenon: this task has no changes.')
     end

@@ -1,7 +1,8 @@
 -- Keeps the server's copy of the buffers, and its view of the editor, current.
 --
--- Whole texts are sent from here, not by vim.lsp, which reports an empty file as a newline, and misses
+-- Texts are sent from here, not by vim.lsp, which reports an empty file as a newline, and misses
 -- a rename and a change of 'fileformat' or 'endofline'.
+local line_changes = require('tenon.line_changes')
 local text = require('tenon.text')
 
 local api = vim.api
@@ -9,12 +10,15 @@ local api = vim.api
 local M = {}
 
 local DEBOUNCE_MS = 100
+local LARGE_BYTES = 100 * 1024 -- Up to here the whole text is sent, which cannot go astray.
 M.MOST_BYTES = 20 * 1024 * 1024
 
 ---@class tenon.Document What the server was last sent.
 ---@field uri string
----@field stamp string
+---@field tick? integer None if the server's text is in doubt.
+---@field layout tenon.Layout
 ---@field separator string
+---@field watch? tenon.LineWatch
 
 ---@type vim.lsp.Client?
 local client
@@ -24,11 +28,50 @@ local version, scheduled, last_state = 0, false, nil
 ---@type integer? The window in which the user last was in a file.
 local file_window
 
+---@param buf integer
+local function forget(buf)
+  if documents[buf] and documents[buf].watch then
+    documents[buf].watch.ended = true
+  end
+  documents[buf] = nil
+end
+
 ---@param to vim.lsp.Client
 ---@param buf integer
 local function close(to, buf)
   to:notify('textDocument/didClose', { textDocument = { uri = documents[buf].uri } })
-  documents[buf] = nil
+  forget(buf)
+end
+
+---@param to vim.lsp.Client
+---@param uri string
+---@param change lsp.TextDocumentContentChangeEvent
+local function send_change(to, uri, change)
+  to:notify('textDocument/didChange', {
+    textDocument = { uri = uri, version = version },
+    contentChanges = { change },
+  })
+end
+
+---@param to vim.lsp.Client
+---@param buf integer
+---@param uri string
+local function send_whole(to, buf, uri)
+  local content = text.of(buf)
+  local separator = text.separator(content)
+  if documents[buf] and documents[buf].separator ~= separator then
+    close(to, buf) -- The server settles what ends a line when a document opens.
+  end
+  if documents[buf] then
+    send_change(to, uri, { text = content })
+  else
+    to:notify('textDocument/didOpen', {
+      textDocument = { uri = uri, version = version, languageId = vim.bo[buf].filetype, text = content },
+    })
+  end
+  forget(buf)
+  local watch = #content > LARGE_BYTES and line_changes.watch(buf) or nil
+  documents[buf] = { uri = uri, layout = text.layout(buf), separator = separator, watch = watch }
 end
 
 ---@param to vim.lsp.Client
@@ -36,28 +79,19 @@ end
 ---@param uri string
 ---@return boolean sent
 local function send_text(to, buf, uri)
-  local options = vim.bo[buf]
-  local stamp = ('%d %s %s'):format(api.nvim_buf_get_changedtick(buf), options.fileformat, options.endofline)
-  if documents[buf] and documents[buf].stamp == stamp then
+  local known, tick = documents[buf], api.nvim_buf_get_changedtick(buf)
+  local trusted = known and known.tick and vim.deep_equal(known.layout, text.layout(buf))
+  if trusted and known.tick == tick then
     return false
   end
-  local content = text.of(buf)
-  local separator = text.separator(content)
-  if documents[buf] and documents[buf].separator ~= separator then
-    close(to, buf) -- The server settles what ends a line when a document opens.
-  end
   version = version + 1
-  if documents[buf] then
-    to:notify('textDocument/didChange', {
-      textDocument = { uri = uri, version = version },
-      contentChanges = { { text = content } },
-    })
+  local change = trusted and known.watch and line_changes.take(known.watch)
+  if change then
+    send_change(to, uri, change)
   else
-    to:notify('textDocument/didOpen', {
-      textDocument = { uri = uri, version = version, languageId = options.filetype, text = content },
-    })
+    send_whole(to, buf, uri)
   end
-  documents[buf] = { uri = uri, stamp = stamp, separator = separator }
+  documents[buf].tick = tick
   return true
 end
 
@@ -75,22 +109,22 @@ local function windows()
   return vim.list_contains(all, first) and { first, unpack(all) } or all
 end
 
+---@param uris table<integer, string> By buffer.
 ---@return table state The parameters of `tenon/editorState`.
-local function current_state()
+local function current_state(uris)
   local state = { visibleFiles = {}, openTabs = {}, unsaved = {} }
   for _, win in ipairs(windows()) do
-    local uri = M.uri(api.nvim_win_get_buf(win))
+    local uri = uris[api.nvim_win_get_buf(win)]
     if uri and not vim.list_contains(state.visibleFiles, uri) then
       table.insert(state.visibleFiles, uri)
       state.cursor = state.cursor or { uri = uri, line = api.nvim_win_get_cursor(win)[1] - 1 }
     end
   end
-  for _, buf in ipairs(api.nvim_list_bufs()) do
-    local uri = M.uri(buf)
-    if uri and vim.bo[buf].buflisted then
+  for buf, uri in vim.spairs(uris) do
+    if vim.bo[buf].buflisted then
       table.insert(state.openTabs, uri)
     end
-    if uri and vim.bo[buf].modified then
+    if vim.bo[buf].modified then
       table.insert(state.unsaved, uri)
     end
   end
@@ -125,7 +159,7 @@ end
 ---@param buf integer
 function M.distrust(buf)
   if documents[buf] then
-    documents[buf].stamp = ''
+    documents[buf].tick = nil
   end
 end
 
@@ -143,22 +177,25 @@ function M.flush()
   if not client or client:is_stopped() then
     return
   end
+  local uris = {}
+  for _, buf in ipairs(api.nvim_list_bufs()) do
+    uris[buf] = M.uri(buf)
+  end
   for buf, document in pairs(documents) do
-    if not api.nvim_buf_is_loaded(buf) or M.uri(buf) ~= document.uri then
+    if not api.nvim_buf_is_loaded(buf) or uris[buf] ~= document.uri then
       close(client, buf)
     end
   end
   local sent = false
-  for _, buf in ipairs(api.nvim_list_bufs()) do
-    local uri = api.nvim_buf_is_loaded(buf) and M.uri(buf)
-    if uri then
+  for buf, uri in vim.spairs(uris) do
+    if api.nvim_buf_is_loaded(buf) then
       sent = send_text(client, buf, uri) or sent
       if not vim.lsp.buf_is_attached(buf, client.id) then
         vim.lsp.buf_attach_client(buf, client.id)
       end
     end
   end
-  local state = current_state()
+  local state = current_state(uris)
   if sent or not vim.deep_equal(state, last_state) then
     last_state = state
     M.notify('tenon/editorState', state)
@@ -216,7 +253,8 @@ function M.follow(started)
 end
 
 function M.stop()
-  client, documents = nil, {}
+  client = nil
+  vim.iter(vim.tbl_keys(documents)):each(forget)
   api.nvim_create_augroup('tenon.documents', {})
 end
 

@@ -20,6 +20,17 @@ local function run_in(buf, command)
   end
 end
 
+---Like `pcall`, with no question about another editor's swap file.
+---@param load function
+---@return boolean ok, any problem
+function M.despite_swap_files(load, ...)
+  local messages = vim.o.shortmess
+  vim.opt.shortmess:append('A')
+  local ok, problem = pcall(load, ...)
+  vim.o.shortmess = messages
+  return ok, problem
+end
+
 ---Writes exactly the buffer's text. The server has just compared it with the disk.
 ---@param buf integer
 function M.save_exactly(buf)
@@ -86,12 +97,9 @@ function M.reload(buf)
   for _, win in ipairs(vim.fn.win_findbuf(buf)) do
     views[win] = api.nvim_win_call(win, vim.fn.winsaveview)
   end
-  local messages = vim.o.shortmess
-  vim.opt.shortmess:append('A') -- no question about another editor's swap file
   patch.close_undo_step(buf)
-  local ok, problem = pcall(run_in, buf, 'silent keepalt keepjumps edit!')
+  local ok, problem = M.despite_swap_files(run_in, buf, 'silent keepalt keepjumps edit!')
   patch.close_undo_step(buf)
-  vim.o.shortmess = messages
   for win, view in pairs(views) do
     api.nvim_win_call(win, function()
       vim.fn.winrestview(view)

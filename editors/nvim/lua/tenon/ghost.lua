@@ -61,7 +61,6 @@ function M.show(spot, text)
   end
   shown = { spot = spot, text = text:gsub('\r\n?', '\n') }
   watch(shown)
-  api.nvim_set_hl(0, 'TenonSuggestion', { link = 'ComplHint', default = true })
   local lines = {}
   for line in vim.gsplit(shown.text:gsub('\t', (' '):rep(vim.bo[spot.buf].tabstop)), '\n') do
     table.insert(lines, { { line, 'TenonSuggestion' } })

@@ -1,4 +1,5 @@
 -- :checkhealth tenon
+local server = require('tenon.server')
 local servers = require('tenon.intelligence.servers')
 
 local health = vim.health
@@ -24,7 +25,7 @@ end
 ---@param client vim.lsp.Client
 local function check_settings(client)
   ---@diagnostic disable-next-line: param-type-mismatch
-  local answer = client:request_sync('tenon/status', { uri = vim.uri_from_fname(vim.fn.getcwd()) }, WAIT_MS)
+  local answer = client:request_sync('tenon/status', server.here(), WAIT_MS)
   if not answer or answer.err then
     return health.error(answer and answer.err.message or 'The server does not answer.')
   end
@@ -42,15 +43,14 @@ local function check_settings(client)
 end
 
 local function check_server()
-  local server = require('tenon.server')
   local command, problem = require('tenon.program').find()
   if not command then
     return health.error(problem or '')
   end
   local line = table.concat(command, ' ')
-  server.ensure(function() end)
+  server.ensure()
   vim.wait(WAIT_MS, function()
-    return server.client() ~= nil or #vim.lsp.get_clients({ name = 'tenon', _uninitialized = true }) == 0
+    return server.client() ~= nil or not server.is_running_or_starting()
   end)
   local client = server.client()
   if not client then

@@ -5,14 +5,7 @@ local servers = require('tenon.intelligence.servers')
 
 local M = {}
 
-local listening = false
-
 function M.setup()
-  if listening then
-    return
-  end
-  listening = true
-  require('tenon.suggest').setup()
   vim.api.nvim_create_autocmd({ 'FocusGained', 'ShellCmdPost', 'TermLeave' }, {
     group = vim.api.nvim_create_augroup('tenon.intelligence', {}),
     callback = vim.schedule_wrap(servers.follow_disk),

@@ -12,7 +12,7 @@ local BESIDE = {
 ---@return string[]? command
 ---@return string? problem
 function M.find()
-  local chosen = require('tenon').options.cmd
+  local chosen = require('tenon.options').get().cmd
   if chosen then
     if vim.fn.executable(chosen[1] or '') == 1 then
       return chosen

@@ -1,6 +1,5 @@
 -- Review in place: the user decides on a proposed edit, hunk by hunk, in its own buffers.
 local buffers = require('tenon.review.buffers')
-local marks = require('tenon.review.marks')
 local preview = require('tenon.review.preview')
 local waiting = require('tenon.review.waiting')
 
@@ -8,16 +7,22 @@ local api = vim.api
 
 local M = {}
 
-M.KEYS = require('tenon.review.keys').KEYS
+local LONG_BUFFER, PAUSE_MS = 5000, 700 -- lines; placing hunks in more would be felt at each key
 
-local listening = false
+---@param buf integer
+local function follow_typing(buf)
+  if not M.is_waiting() or api.nvim_buf_line_count(buf) < LONG_BUFFER then
+    return buffers.refresh(buf)
+  end
+  local tick = api.nvim_buf_get_changedtick(buf)
+  vim.defer_fn(function()
+    if api.nvim_buf_is_valid(buf) and api.nvim_buf_get_changedtick(buf) == tick then
+      buffers.refresh(buf)
+    end
+  end, PAUSE_MS)
+end
 
 function M.setup()
-  if listening then
-    return
-  end
-  listening = true
-  marks.link_highlights()
   require('tenon.events').listen(function(event)
     if waiting.follow(event) then
       buffers.refresh_all()
@@ -34,9 +39,9 @@ function M.setup()
       end,
     })
   end
-  on({ 'ColorScheme' }, marks.link_highlights)
   on({ 'BufUnload' }, buffers.release)
-  on({ 'BufWinEnter', 'BufFilePost', 'TextChanged', 'TextChangedI' }, buffers.refresh)
+  on({ 'BufWinEnter', 'BufFilePost' }, buffers.refresh)
+  on({ 'TextChanged', 'TextChangedI' }, follow_typing)
   on({ 'BufReadPost', 'FileChangedShellPost' }, vim.schedule_wrap(buffers.refresh))
   on({ 'WinResized' }, buffers.refresh_all)
 end
@@ -44,6 +49,16 @@ end
 ---@return boolean
 function M.is_waiting()
   return #waiting.reviews > 0
+end
+
+---The edit that an answer is meant for: the one in this buffer, or else the one that the panel asks about.
+---@return tenon.Review?
+function M.at_hand()
+  local here, asked = buffers.hunks(api.nvim_get_current_buf())[1], require('tenon.task').approval
+  return here and here.file.review
+    or vim.iter(waiting.reviews):find(function(review)
+      return not asked or review.approval.id == asked.id
+    end)
 end
 
 local function refuse()
@@ -159,9 +174,7 @@ end
 ---@param reason? string
 ---@param always? 'always_task'|'always_folder'
 local function decide_all(verdict, reason, always)
-  local here = buffers.hunks(api.nvim_get_current_buf())[1]
-  local review = here and here.file.review or waiting.reviews[1]
-  local task = require('tenon.task')
+  local review, task = M.at_hand(), require('tenon.task')
   if review then
     review.always = always
   elseif vim.tbl_get(task, 'approval', 'effect') == 'edit' then -- a move has no hunks

@@ -10,10 +10,11 @@ local client
 local waiting
 ---@type table Settings changed since Neovim started. They outlive the server.
 local changed = {}
+local listening = false
 
 ---@return table
 local function settings()
-  return vim.tbl_deep_extend('force', require('tenon').options.settings or {}, changed)
+  return vim.tbl_deep_extend('force', require('tenon.options').get().settings or {}, changed)
 end
 
 ---@param code integer
@@ -34,12 +35,20 @@ local function stopped(code, signal)
   end
 end
 
+local function connect_listeners()
+  listening = true
+  require('tenon.ui.chat') -- A code action can start a task before any :Tenon.
+  require('tenon.review').setup()
+  require('tenon.suggest').setup()
+  require('tenon.intelligence').setup()
+end
+
 ---@param command string[]
 ---@return boolean
 local function start(command)
-  require('tenon.ui.chat') -- A code action can start a task before any :Tenon.
-  require('tenon.review').setup()
-  require('tenon.intelligence').setup()
+  if not listening then
+    connect_listeners()
+  end
   local capabilities = vim.lsp.protocol.make_client_capabilities()
   capabilities.general.positionEncodings = { 'utf-8' }
   capabilities.experimental = { tenon = { version = 1 } }
@@ -97,6 +106,11 @@ local function add_folder(to, folder)
   to:notify('workspace/didChangeWorkspaceFolders', { event = { added = { entry }, removed = {} } })
 end
 
+---@return { uri: string } params Those that choose the working directory as the folder.
+function M.here()
+  return { uri = vim.uri_from_fname(vim.fn.getcwd()) }
+end
+
 ---@return vim.lsp.Client? client None unless the server is running.
 function M.client()
   return client
@@ -108,9 +122,10 @@ function M.is_running_or_starting()
 end
 
 ---Starts the server if need be.
----@param callback fun(client: vim.lsp.Client)
+---@param callback? fun(client: vim.lsp.Client)
 ---@return boolean found False if there is no server; the user has been told.
 function M.ensure(callback)
+  callback = callback or function() end
   if client then
     callback(client)
   elseif waiting then

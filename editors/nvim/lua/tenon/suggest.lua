@@ -1,4 +1,5 @@
 -- Suggestions at the cursor: when to ask for one, and the keys' actions.
+-- Only `accept`, `accept_word`, `accept_line` and `dismiss` are public.
 --
 -- vim.lsp.inline_completion would show and accept a late answer for older text, and cannot accept a part.
 local documents = require('tenon.documents')
@@ -15,7 +16,7 @@ local INVOKED, AUTOMATIC = 1, 2
 
 ---@type boolean? The user's choice since Neovim started, which wins over the settings.
 local chosen
-local configured, listening = false, false
+local configured = false
 ---@type { spot: tenon.Spot, client?: vim.lsp.Client, id?: integer }? The request that is due or on its way.
 local asking
 ---@type tenon.Spot? Where the cursor was at the last look.
@@ -111,7 +112,7 @@ local function learn_setting()
     return
   end
   ---@diagnostic disable-next-line: param-type-mismatch
-  client:request('tenon/status', { uri = uri or vim.uri_from_fname(vim.fn.getcwd()) }, function(_, status)
+  client:request('tenon/status', uri and { uri = uri } or server.here(), function(_, status)
     local was = configured
     configured = status ~= nil and status.suggest
     if configured and not was then
@@ -130,10 +131,9 @@ function M.is_enabled()
 end
 
 function M.setup()
-  if listening or vim.fn.has('nvim-0.12') == 0 then
+  if vim.fn.has('nvim-0.12') == 0 then
     return
   end
-  listening = true
   local group = api.nvim_create_augroup('tenon.suggest', {})
   -- ModeChanged, since CTRL-C fires no InsertLeave.
   api.nvim_create_autocmd(
@@ -153,13 +153,12 @@ function M.setup()
 end
 
 ---Turns suggestions as you type on or off, until Neovim exits.
----@param on? boolean True if left out.
+---@param on boolean
 function M.enable(on)
   if not is_supported() then
     return
   end
-  M.setup()
-  chosen = on ~= false
+  chosen = on
   server.configure({ suggest = { enabled = chosen } })
   M.dismiss()
   if chosen then
@@ -179,7 +178,7 @@ function M.toggle()
   if chosen ~= nil then
     flip(chosen)
   elseif is_supported() then
-    server.request('tenon/status', { uri = vim.uri_from_fname(vim.fn.getcwd()) }, function(status)
+    server.request('tenon/status', server.here(), function(status)
       flip(status.suggest)
     end)
   end
@@ -190,7 +189,6 @@ function M.trigger()
   if not is_supported() then
     return
   end
-  M.setup()
   local spot = ghost.spot()
   if not spot then
     return vim.notify('Tenon: suggestions are for Insert mode, in a file.', vim.log.levels.WARN)

@@ -5,7 +5,7 @@ local M = {}
 ---@field fileformat string
 ---@field endofline boolean
 
-local ENDINGS = { unix = '\n', dos = '\r\n', mac = '\r' }
+M.ENDINGS = { unix = '\n', dos = '\r\n', mac = '\r' }
 
 ---@param buf integer
 ---@return tenon.Layout
@@ -27,7 +27,7 @@ end
 ---@param buf integer
 ---@return string
 function M.of(buf)
-  local lines, ending = M.lines(buf), ENDINGS[vim.bo[buf].fileformat]
+  local lines, ending = M.lines(buf), M.ENDINGS[vim.bo[buf].fileformat]
   return table.concat(lines, ending) .. (#lines > 0 and vim.bo[buf].endofline and ending or '')
 end
 
@@ -44,7 +44,7 @@ function M.split(text, current)
   if has_bare_newline or (fileformat == 'mac' and text:find('\n', 1, true)) then
     fileformat = 'unix'
   end
-  local lines = vim.split(text, ENDINGS[fileformat], { plain = true })
+  local lines = vim.split(text, M.ENDINGS[fileformat], { plain = true })
   local endofline = lines[#lines] == ''
   if endofline then
     table.remove(lines)

@@ -2,6 +2,7 @@
 --
 -- Whatever waits here yields the coroutine in which vim.lsp runs a request's handler, so typing goes on.
 local documents = require('tenon.documents')
+local files = require('tenon.files')
 
 local api = vim.api
 
@@ -68,6 +69,22 @@ function M.follow_disk()
   end
 end
 
+---The model may have written the file, so it sets no option until the user looks at it.
+---@param buf integer
+local function put_off_modelines(buf)
+  vim.bo[buf].modeline = false
+  api.nvim_create_autocmd('BufWinEnter', {
+    buffer = buf,
+    callback = function()
+      if vim.fn.win_gettype() ~= 'autocmd' then
+        vim.bo[buf].modeline = vim.go.modeline
+        api.nvim_exec_autocmds('BufReadPost', { buffer = buf })
+        return true
+      end
+    end,
+  })
+end
+
 ---Loads the file unseen and unlisted. It stays loaded only if a server takes it up.
 ---@async
 ---@param path string
@@ -82,10 +99,8 @@ local function load(path)
   if api.nvim_buf_is_loaded(buf) then
     return buf
   end
-  local messages = vim.o.shortmess
-  vim.opt.shortmess:append('A') -- no warning about another editor's swap file
-  pcall(api.nvim_command, ('silent call bufload(%d)'):format(buf)) -- The user's autocommands may fail.
-  vim.o.shortmess = messages
+  put_off_modelines(buf)
+  files.despite_swap_files(api.nvim_command, ('silent call bufload(%d)'):format(buf))
   local served = M.await(function()
     return #M.of(buf) > 0
   end, has_configuration(buf) and ROOT_SEARCH_MS or ATTACH_MS)

@@ -4,28 +4,9 @@ local api = vim.api
 local M = {}
 
 local namespace = api.nvim_create_namespace('tenon.review')
-local LINKS = {
-  TenonAdded = 'DiffAdd',
-  TenonRemoved = 'DiffDelete',
-  TenonHunk = 'Title',
-  TenonHunkHint = 'Comment',
-  TenonHunkWarning = 'WarningMsg',
-}
 local TOUCHED = 'Your typing touches this hunk. If you accept it, Tenon has to redo the edit.'
 
 ---@alias tenon.VirtualLine string[][] Its chunks.
-
-function M.link_highlights()
-  for name, link in pairs(LINKS) do
-    api.nvim_set_hl(0, name, { link = link, default = true })
-  end
-  -- Colour alone does not tell removed lines from code in every scheme.
-  api.nvim_set_hl(
-    0,
-    'TenonStruck',
-    { strikethrough = true, cterm = { strikethrough = true }, default = true }
-  )
-end
 
 ---@param buf integer
 ---@return integer width, integer height What fits in each of its windows.

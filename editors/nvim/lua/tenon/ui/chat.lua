@@ -12,16 +12,6 @@ local api = vim.api
 
 local M = {}
 
-local HIGHLIGHTS = {
-  TenonUser = 'Title',
-  TenonTool = 'Function',
-  TenonDim = 'Comment',
-  TenonCode = 'String',
-  TenonQuestion = 'Title',
-  TenonChoice = 'Special',
-  TenonWarning = 'DiagnosticWarn',
-  TenonError = 'DiagnosticError',
-}
 local USER_EVENTS = {
   turn_started = 'TenonTurnStarted',
   turn_ended = 'TenonTurnEnded',
@@ -104,7 +94,7 @@ function M.focus_with(selection)
   local win = M.show()
   if win then
     input.focus(win, selection)
-    require('tenon.server').ensure(function() end) -- It starts while the user writes.
+    require('tenon.server').ensure() -- It starts while the user writes.
   end
 end
 
@@ -140,7 +130,7 @@ end
 
 ---@param buf integer
 local function map_keys(buf)
-  local keys = require('tenon.review').KEYS
+  local keys = require('tenon.review.keys').KEYS
   local function map(key, action, about)
     vim.keymap.set('n', key, action, { buffer = buf, desc = 'Tenon: ' .. about })
   end
@@ -166,13 +156,7 @@ local function close_if_alone()
   end
 end
 
-local function link_highlights()
-  for name, target in pairs(HIGHLIGHTS) do
-    api.nvim_set_hl(0, name, { link = target, default = true })
-  end
-end
-
-link_highlights()
+require('tenon.highlights').setup()
 task.watch(follow)
 require('tenon.events').listen(function(event)
   if USER_EVENTS[event.type] then
@@ -181,7 +165,6 @@ require('tenon.events').listen(function(event)
 end)
 
 local group = api.nvim_create_augroup('tenon.chat', {})
-api.nvim_create_autocmd('ColorScheme', { group = group, callback = link_highlights })
 api.nvim_create_autocmd('QuitPre', { group = group, callback = close_if_alone })
 api.nvim_create_autocmd('WinResized', {
   group = group,

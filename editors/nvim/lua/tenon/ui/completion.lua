@@ -52,7 +52,7 @@ function M.update()
     end
   end
   if server.is_running_or_starting() then
-    server.request('tenon/complete', { word = word, uri = vim.uri_from_fname(vim.fn.getcwd()) }, offer)
+    server.request('tenon/complete', { word = word, uri = server.here().uri }, offer)
   else -- A broken server would be reported again at every key.
     vim.schedule(function()
       offer({})

@@ -25,7 +25,7 @@ local function fit()
   end
   local label = '<CR> send  <C-j> new line  @ file  / command'
   if selection then
-    local name = vim.fn.strtrans(vim.fs.basename(vim.uri_to_fname(selection.uri))):gsub('%%', '%%%%')
+    local name = panel.literal(vim.fs.basename(vim.uri_to_fname(selection.uri)))
     label = ('<CR> send, with %s:%d-%d'):format(
       name,
       selection.range.start.line + 1,

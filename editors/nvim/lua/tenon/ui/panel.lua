@@ -8,10 +8,11 @@ local M = {}
 
 local WIDE = 120 -- columns
 
+---For a status line, where `%` starts an item.
 ---@param text string
 ---@return string
-local function literal(text)
-  return (vim.fn.strtrans(text):gsub('%%', '%%%%'))
+function M.literal(text)
+  return (vim.fn.strtrans((text:gsub('%z', '\n'))):gsub('%%', '%%%%'))
 end
 
 ---@param win integer
@@ -34,7 +35,7 @@ function M.update_bars()
     state == '' and 'Tenon' or state,
     status.spent()
   )
-  local bottom = (step ~= '' and literal(step) or 'i write  <CR> open or choose  q close') .. '%<%= %P'
+  local bottom = (step ~= '' and M.literal(step) or 'i write  <CR> open or choose  q close') .. '%<%= %P'
   for _, win in ipairs(page.windows()) do
     if vim.wo[win].winbar ~= top or vim.wo[win].statusline ~= bottom then
       vim.wo[win][0].winbar, vim.wo[win][0].statusline = top, bottom
@@ -120,7 +121,7 @@ function M.show()
   elseif M.window() then
     return M.window()
   end
-  local place = require('tenon').options.panel or 'auto'
+  local place = require('tenon.options').get().panel or 'auto'
   if place == 'auto' then
     place = vim.o.columns >= WIDE and 'right' or 'below'
   end

@@ -6,8 +6,10 @@ local M = {}
 
 local LIVE_LINES = 200
 local DIFF_HIGHLIGHTS = { ['+'] = 'Added', ['-'] = 'Removed', ['@'] = 'TenonDim' }
-local ENDINGS =
-  { cancelled = 'Cancelled.', interrupted = 'This turn is unfinished. Send a message to go on.' }
+local ENDINGS = {
+  cancelled = 'Cancelled.',
+  interrupted = 'This turn is unfinished, or still runs in another Tenon. A message goes on with it.',
+}
 
 ---@type { kind: 'text'|'thinking'|'tool', row: integer }? What the pen is in the middle of.
 local block

@@ -1,0 +1,36 @@
+-- The highlight groups, which a colour scheme or the user may override.
+local M = {}
+
+local GROUPS = {
+  TenonUser = { link = 'Title' },
+  TenonTool = { link = 'Function' },
+  TenonDim = { link = 'Comment' },
+  TenonCode = { link = 'String' },
+  TenonQuestion = { link = 'Title' },
+  TenonChoice = { link = 'Special' },
+  TenonWarning = { link = 'DiagnosticWarn' },
+  TenonError = { link = 'DiagnosticError' },
+  TenonFold = {},
+  TenonAdded = { link = 'DiffAdd' },
+  TenonRemoved = { link = 'DiffDelete' },
+  -- Colour alone does not tell removed lines from code in every scheme.
+  TenonStruck = { strikethrough = true, cterm = { strikethrough = true } },
+  TenonHunk = { link = 'Title' },
+  TenonHunkHint = { link = 'Comment' },
+  TenonHunkWarning = { link = 'WarningMsg' },
+  TenonSuggestion = { link = 'ComplHint' },
+}
+
+local function define()
+  for name, look in pairs(GROUPS) do
+    vim.api.nvim_set_hl(0, name, vim.tbl_extend('error', look, { default = true }))
+  end
+end
+
+function M.setup()
+  define()
+  local group = vim.api.nvim_create_augroup('tenon.highlights', {})
+  vim.api.nvim_create_autocmd('ColorScheme', { group = group, callback = define })
+end
+
+return M

@@ -1,0 +1,66 @@
+-- The user's options, from `vim.g.tenon` and `setup()`.
+local M = {}
+
+---@class tenon.Options
+---@field cmd? string[] The command that starts the server.
+---@field settings? table<string, any> The keys of config.toml.
+---@field panel? 'auto'|'right'|'left'|'below'
+---@field autostart? boolean Starts the server with Neovim, not at first use.
+
+local PLACES = { 'auto', 'right', 'left', 'below' }
+
+---@param options any
+---@return string? problem
+local function problem_with(options)
+  if type(options) ~= 'table' then
+    return 'the options must be a table.'
+  end
+  for key, value in pairs(options) do
+    if key == 'cmd' and not (vim.islist(value) and type(value[1]) == 'string') then
+      return "`cmd` must be a list, such as { 'tenon', 'serve' }."
+    elseif key == 'settings' and type(value) ~= 'table' then
+      return '`settings` must be a table.'
+    elseif key == 'panel' and not vim.list_contains(PLACES, value) then
+      return '`panel` must be one of ' .. table.concat(PLACES, ', ') .. '.'
+    elseif not vim.list_contains({ 'cmd', 'settings', 'panel', 'autostart' }, key) then
+      return ('there is no option `%s`. See :help tenon-options.'):format(key)
+    end
+  end
+end
+
+---@type tenon.Options?
+local given
+
+---Read afresh each time, since `vim.g.tenon` may be set after this file has loaded.
+---@return tenon.Options
+function M.get()
+  local global = vim.g.tenon or {}
+  local problem = problem_with(global)
+  if problem then
+    vim.notify_once('Tenon: vim.g.tenon is ignored: ' .. problem, vim.log.levels.WARN)
+  end
+  return vim.tbl_extend('force', problem and {} or global, given or {})
+end
+
+---@param options tenon.Options
+function M.set(options)
+  local problem = problem_with(options)
+  if problem then
+    return vim.notify('Tenon: setup() is ignored: ' .. problem, vim.log.levels.WARN)
+  end
+  given = options
+end
+
+---Starts the server if the options ask for that.
+function M.autostart()
+  local options = M.get()
+  local wanted = options.autostart
+  if wanted == nil then
+    wanted = vim.tbl_get(options, 'settings', 'suggest', 'enabled')
+  end
+  if wanted and wanted ~= 0 then
+    require('tenon.server').ensure()
+  end
+end
+
+return M

@@ -1,0 +1,22 @@
+"""Cuts a test off from the user's keys, settings and data, and from the real services."""
+
+import os
+
+_THE_USERS = ("ANTHROPIC_", "OPENAI_", "TENON_", "GIT_", "VSCODE_")
+
+
+def isolate(patch, home, url):
+    """Until the `MonkeyPatch` is undone, Tenon lives in `home` and finds every model service at `url`."""
+    for name in list(os.environ):
+        if name.startswith(_THE_USERS):
+            patch.delenv(name)
+    patch.setenv("TENON_HOME", str(home))
+    patch.setenv("ANTHROPIC_BASE_URL", url)
+    patch.setenv("OPENAI_BASE_URL", url)
+    patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    patch.setenv("no_proxy", ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")])))
+
+
+def editor_folders(folder):
+    """The variables that keep an editor's own files under this folder."""
+    return {f"XDG_{kind}_HOME": str(folder / kind) for kind in ("CONFIG", "DATA", "STATE", "CACHE")}
