@@ -5,9 +5,7 @@
 The task is that of `tenon demo`, with its scripted replies.
 """
 
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -21,6 +19,10 @@ from rich.console import Console
 from rich.text import Text
 
 ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+
+from support.tmux import Tmux  # noqa: E402
+
 DEMO = ROOT / "clients/tenon_cli/demo"
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 19, 12
 INIT = """
@@ -30,28 +32,14 @@ vim.o.termguicolors, vim.o.number = true, true
 """
 
 
-class Terminal:
-    def __init__(self, socket: Path) -> None:
-        self._socket = socket
-
-    def tmux(self, *arguments: str) -> str:
-        command = ["tmux", "-u", "-f", os.devnull, "-S", str(self._socket), *arguments]
-        return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
-
-    def enter(self, text: str) -> None:
-        self.tmux("send-keys", "-l", "--", text + "\r")
-
-    def see(self, text: str) -> None:
-        deadline = time.monotonic() + 60
-        while text not in (screen := self.tmux("capture-pane", "-p")):
-            if time.monotonic() > deadline:
-                sys.exit(f"{text!r} did not appear. The screen:\n{screen}")
-            time.sleep(0.1)
+class Terminal(Tmux):
+    def resize(self, columns: int, rows: int) -> None:
+        self._run("resize-window", "-x", str(columns), "-y", str(rows))
 
     def capture(self) -> str:
         """The screen with its colours, once it has stopped changing."""
         before = None
-        while (screen := self.tmux("capture-pane", "-p", "-e", "-N")) != before:
+        while (screen := self._run("capture-pane", "-p", "-e", "-N")) != before:
             before = screen
             time.sleep(0.5)
         return screen
@@ -67,25 +55,17 @@ def neovim(columns: int, rows: int) -> Iterator[Terminal]:
         replies = (DEMO / "replies.json").read_text(encoding="utf-8").replace("$PYTHON", "python3")
         (folder / "replies.json").write_text(replies, encoding="utf-8")
         (folder / "init.lua").write_text(INIT, encoding="utf-8")
-        variables = {
-            "PLUGIN": ROOT / "editors/nvim",
-            "REPLIES": folder / "replies.json",
-            "TENON_HOME": folder / "home",
-            "XDG_STATE_HOME": folder / "state",
-            "PYTHONDONTWRITEBYTECODE": "1",
-            "LC_ALL": "C.UTF-8",
-        }
-        terminal = Terminal(folder / "socket")
-        terminal.tmux(
-            *("new-session", "-d", "-x", str(columns), "-y", str(rows), "-c", str(folder / "durations")),
-            *("env", *(f"{key}={value}" for key, value in variables.items())),
-            *("nvim", "--clean", "-n", "-u", str(folder / "init.lua"), "durations.py"),
-        )
-        try:
+        with Terminal(
+            ["nvim", "--clean", "-n", "-u", folder / "init.lua", "durations.py"],
+            folder / "durations",
+            PLUGIN=str(ROOT / "editors/nvim"),
+            REPLIES=str(folder / "replies.json"),
+            TENON_HOME=str(folder / "home"),
+            XDG_STATE_HOME=str(folder / "state"),
+        ) as terminal:
             terminal.see("parse_duration")
+            terminal.resize(columns, rows)
             yield terminal
-        finally:
-            terminal.tmux("kill-server")
 
 
 def svg(screen: str) -> str:

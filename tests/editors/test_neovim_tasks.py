@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 from support import TENON, Reply, call, done, edit, require, wait_for
@@ -125,14 +126,19 @@ def test_cancel_undo_and_redo(nvim, project, service):
 
 
 def test_a_task_from_the_terminal_goes_on_after_a_crash_and_a_restart(nvim, project, service):
-    service.script(
-        done("From the terminal."), call("execute_command", command="echo hi"), done("Back."), done()
-    )
-    assert project.tenon("run", "first words").returncode == 0
+    go_on = threading.Event()
+    there = Reply(done("From the terminal."), before=lambda: go_on.wait(60))
+    service.script(there, call("execute_command", command="echo hi"), done("Back."), done())
     nvim.setup(cmd=["sh", "-c", 'echo $$ > "$1"; exec "$0" serve', TENON, str(project.home / "pid")])
-    reopen_newest(nvim)
-    nvim.see("From the terminal.")
+    with subprocess.Popen([TENON, "run", "first words"], cwd=project.root, stdin=subprocess.DEVNULL):
+        try:
+            wait_for(lambda: service.requests, "the terminal's request")
+            reopen_newest(nvim)
+            nvim.see("still runs in another Tenon")
+        finally:
+            go_on.set()
     nvim.keys(":Tenon second words<CR>")
+    wait_for(lambda: "From the terminal." in nvim.panel, "what was said there")
     nvim.await_event("approval_asked")
     os.kill(int((project.home / "pid").read_text()), signal.SIGKILL)
     nvim.see("The server stopped (signal 9)")

@@ -36,6 +36,7 @@ M.waiting = {}
 local folder
 ---@type fun()[]? What needs the id of a task that is still starting.
 local queued
+local unfinished = false -- Its last turn may have gone on in another Tenon since it was drawn.
 ---@type fun(event: tenon.Event)[]
 local views = {}
 
@@ -69,7 +70,7 @@ end
 
 ---@param id? string
 local function switch_to(id)
-  M.id, folder = id, vim.fn.getcwd()
+  M.id, folder, unfinished = id, vim.fn.getcwd(), false
   take({ type = 'reset' })
 end
 
@@ -81,7 +82,8 @@ local function replay(history)
     M.mode = past.type == 'turn_started' and past.mode or M.mode
     take(past)
   end
-  if M.running and not history.running then
+  unfinished = M.running and not history.running
+  if unfinished then
     take({ type = 'turn_ended', outcome = 'interrupted', past = true })
   end
   take({ type = 'replayed' })
@@ -107,6 +109,9 @@ events.listen(function(event)
     replay(event)
   elseif id == nil or id == M.id then
     take(event)
+    if kind == 'turn_started' and unfinished then
+      M.open(M.id)
+    end
   elseif kind == 'turn_started' and (not M.running or queued and not M.id) then
     switch_to(id)
     take(event)
