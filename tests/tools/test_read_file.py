@@ -8,6 +8,7 @@ import pytest
 from reading import Project
 from tenon.core.errors import ToolError
 from tenon.tools.read_file import read_file
+from tenon.workspace import disk, documents
 
 PDF = b"""%PDF-1.4
 1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj
@@ -101,3 +102,13 @@ async def test_an_unsaved_notebook_shows_cells_and_where_to_edit_them(tmp_path):
     first, last = re.findall(r"JSON lines (\d+)-(\d+)", text)[1]
     raw = (await project.call(read_file, path="a.ipynb", start_line=first, end_line=last)).text
     assert json.loads("".join(re.findall(r"^\d+ \| (.*)", raw, re.M))) == cells[1]
+
+
+async def test_an_image_or_a_document_past_its_limit_is_refused_unread(tmp_path, monkeypatch):
+    project = Project(tmp_path, {"long.pdf": PDF, "big.png": bytes(4_000_000)})
+    monkeypatch.setattr(documents, "_MOST_PAGES", 0)
+    with pytest.raises(ToolError, match=r"over the limit of 0\. Convert"):
+        await project.call(read_file, path="long.pdf")
+    monkeypatch.delattr(disk, "read_file")
+    with pytest.raises(ToolError, match="smaller copy"):
+        await project.call(read_file, path="big.png")

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from reading import Project
@@ -64,3 +66,20 @@ async def test_other_encodings_are_legible(tmp_path, encoding):
 async def test_bad_input_is_explained(tmp_path, arguments, said):
     with pytest.raises(ToolError, match=said):
         await search(Project(tmp_path, {".env": "peg"}), **arguments)
+
+
+@pytest.mark.parametrize("regex", ["peg", "^$", "^a$"])
+@pytest.mark.parametrize("context", [0, 1, 3])
+async def test_one_ripgrep_finds_in_all_buffers_what_it_would_in_their_files(
+    tmp_path, monkeypatch, regex, context
+):
+    texts = ["a\nb\npeg", "c\nd\ne\nf\ng\npeg\n", "\n", "", "peg\r\na\r\n", "h\n\n", "a\npeg\n"]
+    files = {f"{number}.txt": text for number, text in enumerate(texts)}
+    project = Project(tmp_path, files)
+    saved = await search(project, regex, context=context)
+    for name, text in files.items():
+        project.type(name, text)
+    started, popen = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *args, **kw: started.append(args) or popen(*args, **kw))
+    assert await search(project, regex, context=context) == saved != "No matches."
+    assert len(started) == 2

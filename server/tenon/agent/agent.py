@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from tenon.agent import expiry, rewind
 from tenon.agent.desk import Desk
@@ -34,6 +35,9 @@ from tenon.workspace.workspace import Workspace
 
 Listener = Callable[[str, Event], None]  # gets a task's id and its event
 
+LONGEST_MESSAGE = 10_000_000  # characters
+_MOST_IDLE_TASKS = 20  # in memory; any other is read again from its log
+
 logger = logging.getLogger(__name__)
 
 
@@ -52,7 +56,8 @@ class Agent:
         self.other_folders: list[Path] = []
         self.turns: dict[str, asyncio.Task[TurnEnded]] = {}  # those running, oldest first
         self._listener = listener
-        self._tasks: dict[str, Task] = {}
+        self._tasks = WeakValueDictionary[str, Task]()  # so that one in use is never opened twice
+        self._kept: dict[str, Task] = {}  # the most recently used last
         self._starting: dict[str, TurnStarted] = {}  # shown at once, and logged when the model is ready
         self._warned: set[str] = set()
 
@@ -69,6 +74,10 @@ class Agent:
 
         If that task is in a turn already, the message answers its question or goes with its next results.
         """
+        if len(order.prompt) > LONGEST_MESSAGE:
+            raise UsageError(
+                f"The message has over {LONGEST_MESSAGE:,} characters. Put the text in a file and name that."
+            )
         if not order.prompt.strip():
             raise UsageError("The task is empty. Say what Tenon should do.")
         task = self.task(order.task_id) if order.task_id else self.reserve()
@@ -98,8 +107,8 @@ class Agent:
         return turn is not None
 
     def task(self, task_id: str | None) -> Task:
-        if task_id in self._tasks:
-            return self._tasks[task_id]
+        if task := self.opened(task_id):
+            return self._keep(task)
         return self._open(self.shelf.find(task_id))
 
     def reserve(self, task_id: str | None = None) -> Task:
@@ -164,9 +173,20 @@ class Agent:
         await asyncio.gather(self.workspace.groups.close(), self.models.close(), self.mcp.close())
 
     def _open(self, log: Path) -> Task:
-        if log.stem not in self._tasks:
-            self._tasks[log.stem] = Task(log, self.workspace, partial(self._listener, log.stem))
-        return self._tasks[log.stem]
+        task = self.opened(log.stem) or Task(log, self.workspace, partial(self._listener, log.stem))
+        return self._keep(task)
+
+    def _keep(self, task: Task) -> Task:
+        self._kept.pop(task.id, None)
+        self._tasks[task.id] = self._kept[task.id] = task
+        idle = [
+            one.id
+            for one in self._kept.values()
+            if one.state.header and not (one.id in self.turns or one.background or one.inbox)
+        ]
+        for task_id in idle[:-_MOST_IDLE_TASKS]:
+            del self._kept[task_id]
+        return task
 
     @contextlib.asynccontextmanager
     async def _held(self, task: Task) -> AsyncIterator[Task]:

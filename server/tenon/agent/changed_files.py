@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from tenon.core.encoding import decode, is_binary
 from tenon.core.errors import ToolError
-from tenon.core.text import one_line, shorten, split_lines
+from tenon.core.text import one_line, shorten
 from tenon.workspace.checkpoints.changes import Content, FileChange
 from tenon.workspace.checkpoints.patch import describe_change
-from tenon.workspace.diffs import hunks_between, tally
+from tenon.workspace.diffs import tally, text_hunks
+from tenon.workspace.lines import Lines
 from tenon.workspace.merge import merge
 from tenon.workspace.workspace import Workspace
 
@@ -37,7 +38,8 @@ async def changed_files(workspace: Workspace, changes: Sequence[FileChange]) -> 
     by_file: dict[str, list[FileChange]] = {}
     for change in changes:
         by_file.setdefault(change.path, []).extend([*by_file.pop(change.moved_from, []), change])
-    return [await _describe(workspace, name, own) for name, own in by_file.items()]
+    files = workspace.store.reading_ahead(list(by_file.values()))
+    return [await _describe(workspace, own[-1].path, own) async for own in files]
 
 
 async def _describe(workspace: Workspace, name: str, changes: list[FileChange]) -> ChangedFile:
@@ -60,15 +62,17 @@ async def _describe(workspace: Workspace, name: str, changes: list[FileChange]) 
                 if old is None or new is None or before is None
                 else merge(new, old, before, adjacent_conflicts=False).text
             )
-        lines = split_lines(now or "")
+        lines = Lines(now or "")
         hunks = tuple(
             ChangedPlace(
                 min(hunk.start + 1, len(lines)) or 1,
                 one_line(
-                    (lines[hunk.start] if hunk.end > hunk.start else f"(removed) {hunk.lines[0]}").strip()
+                    (
+                        lines.line(hunk.start) if hunk.end > hunk.start else f"(removed) {hunk.lines[0]}"
+                    ).strip()
                 ),
             )
-            for hunk in hunks_between(lines, split_lines(before or ""))
+            for hunk in text_hunks(now or "", before or "")
         )
         if steps and (steps[0][0] is None or steps[-1][1] is None):
             summary = "deleted" if steps[-1][1] is None else "created"

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tenon.agent.drift import show_changes
@@ -15,12 +15,13 @@ from tenon.agent.turn import Turn
 from tenon.core.approvals import Approval, ProposedFile, ProposedHunk
 from tenon.core.cancelling import uninterrupted
 from tenon.core.errors import ToolError
-from tenon.core.text import count, one_line, shorten, split_lines
+from tenon.core.text import count, one_line, shorten
 from tenon.tools.proposals import Change, Edit, Result
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import Content, FileChange
-from tenon.workspace.diffs import Hunk, apply_hunks, bare, hunks_between, tally, unified_diff
+from tenon.workspace.diffs import Hunk, apply_to_text, bare, tally, text_hunks, unified_diff
 from tenon.workspace.files import Snapshot
+from tenon.workspace.lines import Lines
 from tenon.workspace.merge import merge
 
 _ATTEMPTS = 8  # against a user who keeps typing
@@ -36,6 +37,7 @@ class _Preview:
     text: str
     diff: str
     hunks: dict[int, Hunk]
+    shown: tuple[ProposedHunk, ...]
 
 
 async def carry_out_edit(turn: Turn, edit: Edit, warnings: tuple[str, ...]) -> Result:
@@ -65,7 +67,7 @@ async def carry_out_edit(turn: Turn, edit: Edit, warnings: tuple[str, ...]) -> R
             plans.append((preview, preview.change))
             continue
         now = preview.snapshot.text
-        text = "".join(apply_hunks(split_lines(now or ""), kept))
+        text = apply_to_text(now or "", kept)
         declined.append(unified_diff(files.label(preview.change.path), text, preview.text, 1))
         if kept:
             known = merge(preview.text, text, preview.change.text, adjacent_conflicts=False).text
@@ -93,10 +95,10 @@ async def carry_out_edit(turn: Turn, edit: Edit, warnings: tuple[str, ...]) -> R
     return Result("\n".join(filter(None, report)), summary, diff="".join(diffs.values()))
 
 
-@contextlib.contextmanager
-def checkpointed(task: Task, change: FileChange) -> Iterator[list[FileChange]]:
+@contextlib.asynccontextmanager
+async def checkpointed(task: Task, change: FileChange) -> AsyncIterator[list[FileChange]]:
     """Logs a change before it is made. The body adds to the list what really happened."""
-    task.append(EditBegan(change), durable=True)
+    await task.append_durably(EditBegan(change))
     if not change.moved_from and not change.unsaved:
         task.workspace.watcher.note_write(change.path, change.after)
     made: list[FileChange] = []
@@ -130,9 +132,10 @@ async def _preview(
 
     def describe() -> _Preview:
         files.encode(snapshot, merged.text)
-        hunks = hunks_between(split_lines(now or ""), split_lines(merged.text))
+        hunks = text_hunks(now or "", merged.text)
         numbered = {next(ids): hunk for hunk in hunks}
-        return _Preview(change, snapshot, merged.text, unified_diff(name, now, merged.text), numbered)
+        diff = unified_diff(name, now, merged.text)
+        return _Preview(change, snapshot, merged.text, diff, numbered, _shown(Lines(now or ""), numbered))
 
     return await asyncio.to_thread(describe)
 
@@ -144,18 +147,21 @@ def _written_lines(preview: _Preview) -> Iterator[int]:
         shift += len(hunk.lines) - (hunk.end - hunk.start)
 
 
-def _proposed(turn: Turn, preview: _Preview) -> ProposedFile:
-    lines, path = split_lines(preview.snapshot.text or ""), preview.change.path
-    hunks = tuple(
+def _shown(lines: Lines, hunks: dict[int, Hunk]) -> tuple[ProposedHunk, ...]:
+    return tuple(
         ProposedHunk(
             number,
             hunk.start + 1,
             tuple(map(bare, lines[hunk.start : hunk.end])),
             tuple(map(bare, hunk.lines)),
         )
-        for number, hunk in preview.hunks.items()
+        for number, hunk in hunks.items()
     )
-    return ProposedFile(turn.workspace.files.label(path), turn.workspace.editor.uri(path), hunks)
+
+
+def _proposed(turn: Turn, preview: _Preview) -> ProposedFile:
+    path = preview.change.path
+    return ProposedFile(turn.workspace.files.label(path), turn.workspace.editor.uri(path), preview.shown)
 
 
 async def _apply_all(turn: Turn, plans: Sequence[tuple[_Preview, Change]]) -> dict[str, str]:
@@ -187,7 +193,7 @@ async def _apply(turn: Turn, preview: _Preview) -> str:
         after = await store.put(Content(files.encode(snapshot, preview.text), mode))
         folders, in_buffer = disk.missing_folders(path), bool(snapshot.buffer)
         change = FileChange(files.label(path), before, after, made_folders=folders, unsaved=in_buffer)
-        with checkpointed(turn.task, change) as made:
+        async with checkpointed(turn.task, change) as made:
             if await files.write(snapshot, preview.text):
                 made.append(replace(change, unsaved=in_buffer and workspace.note_edit(path)))
                 turn.problems.edited(path, _written_lines(preview))

@@ -66,9 +66,9 @@ class Environment:
         return Sent((Text(f"<environment_details>\n{text}\n</environment_details>"),), sections=digests)
 
     def _names(self, paths: Iterable[Path]) -> str:
-        names = [one_line(self._turn.workspace.files.label(path), 1000) for path in paths]
-        more = [f"(and {len(names) - _MOST_TABS} more)"] if len(names) > _MOST_TABS else []
-        return "\n".join(names[:_MOST_TABS] + more)
+        every = list(paths)
+        names = [one_line(self._turn.workspace.files.label(path), 1000) for path in every[:_MOST_TABS]]
+        return "\n".join(names + [f"(and {len(every) - _MOST_TABS} more)"] * (len(every) > _MOST_TABS))
 
     def _selection(self) -> tuple[str, str]:
         turn = self._turn

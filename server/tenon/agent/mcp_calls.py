@@ -17,6 +17,8 @@ from tenon.mcp.catalogue import compact
 from tenon.mcp.offer import Caller, Content, Offer
 from tenon.mcp.schemas import misfits
 from tenon.tools.proposals import McpCall, McpRead, Result
+from tenon.workspace.diffs import bare
+from tenon.workspace.lines import Lines
 
 
 async def carry_out_mcp_call(turn: Turn, call_id: str, call: McpCall) -> Result:
@@ -86,7 +88,7 @@ def _covered(turn: Turn, rule: str) -> bool:
 
 
 def _result(content: Content) -> Result:
-    lines = content.text.strip().splitlines()
-    summary = lines[0] if content.is_error or len(lines) == 1 else count(len(lines), "line")
+    lines = Lines(content.text.strip())
+    summary = bare(lines.line(0)) if content.is_error or len(lines) == 1 else count(len(lines), "line")
     output = content.text if len(lines) > 1 else ""
     return Result(content.text, summary, content.is_error, content.images, output=output)

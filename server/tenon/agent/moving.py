@@ -28,7 +28,7 @@ async def carry_out_move(turn: Turn, move: Move, warnings: tuple[str, ...]) -> R
             await workspace.editor.sync()
             workspace.require_movable(move.source, move.target)
             change = FileChange(target, moved_from=source, made_folders=disk.missing_folders(move.target))
-            with checkpointed(turn.task, change) as made:
+            async with checkpointed(turn.task, change) as made:
                 await workspace.move(move.source, move.target)
                 made.append(change)
         if sight := seen.get(move.source):
@@ -65,7 +65,7 @@ async def carry_out_delete(turn: Turn, delete: Delete, warnings: tuple[str, ...]
                 raise ToolError(
                     f"{name} was not deleted: the user changed it meanwhile. Look at it again first."
                 )
-            with checkpointed(turn.task, change) as made:
+            async with checkpointed(turn.task, change) as made:
                 await workspace.delete(path)
                 made.append(change)
         turn.task.seen.forget(path)

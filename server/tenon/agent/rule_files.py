@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from tenon.agent.records import Sent
@@ -31,24 +32,25 @@ class Rules:
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
-        self._touched: set[Path] = set()
+        self._touched = 0  # how many of the paths that the task touched have been looked at
         self._waiting: dict[Path, tuple[list[NamePattern], str]] = {}  # for a file that their globs match
 
     async def news(self, *, from_the_top: bool) -> Sent | None:
         turn, found = self._turn, dict[Path, str]()
         root, state = turn.workspace.root, turn.task.state
         if from_the_top:
-            self._touched, self._waiting = set(), {}
+            self._touched, self._waiting = 0, {}
             for path in await asyncio.to_thread(lambda: [config_dir() / "AGENTS.md", *_project_files(root)]):
                 found[path] = self._unconditional(path, await self._read(path))
-        touched = [path for path in state.touched.keys() - self._touched if path.is_relative_to(root)]
-        self._touched.update(state.touched)
-        for folder in sorted(
-            {above for path in touched for above in (path, *path.parents) if root in above.parents}
-        ):
-            if os.path.isfile(folder / "AGENTS.md"):
-                found[folder / "AGENTS.md"] = await self._read(folder / "AGENTS.md")
-        names = [turn.workspace.files.label(path) for path in touched]
+        touched = list(islice(reversed(state.touched), len(state.touched) - self._touched))
+        self._touched = len(state.touched)
+        names, nested = (
+            await asyncio.to_thread(_surroundings, root, touched)
+            if from_the_top
+            else _surroundings(root, touched)
+        )
+        for path in nested:
+            found[path] = await self._read(path)
         for path, (patterns, text) in list(self._waiting.items()):
             if any(pattern.matches(name) for pattern in patterns for name in names):
                 found[path] = text
@@ -107,6 +109,14 @@ class Rules:
         if "alwaysApply" not in fields:
             return body
         return f"Read this file when it applies: {fields['description']}" if fields.get("description") else ""
+
+
+def _surroundings(root: Path, touched: list[Path]) -> tuple[list[str], list[Path]]:
+    """The names of those inside the root, and the nested AGENTS.md files on the way to them."""
+    inside = [path.relative_to(root) for path in touched if path.is_relative_to(root)]
+    folders = sorted({path.parts[:depth] for path in inside for depth in range(1, len(path.parts) + 1)})
+    files = (root.joinpath(*parts, "AGENTS.md") for parts in folders)
+    return [path.as_posix() for path in inside], list(filter(os.path.isfile, files))
 
 
 def _patterns(globs: Iterable[str]) -> Iterator[NamePattern]:

@@ -24,6 +24,10 @@ _OUTPUT_BUDGET = 30_000  # bytes
 _FIRST_OUTPUT_WAIT = 1.0  # seconds
 _SHOW_EVERY = 0.1
 _SLOW_CHECKPOINT = 3.0
+_TOO_LARGE = (
+    "This folder is too large for checkpoints: add generated files to .gitignore, or work in a subfolder. "
+    "Edits are still covered."
+)
 _UNCOVERED = "the effects of a command that ran without a checkpoint"
 
 
@@ -132,7 +136,7 @@ async def _checkpoint(turn: Turn) -> AsyncIterator[None]:
     try:
         watch = await turn.workspace.watcher.begin()
     except (TooLarge, CheckpointError) as error:
-        cause = str(error) or "This folder is too large for checkpoints: add generated files to .gitignore."
+        cause = str(error) or _TOO_LARGE
         turn.warn_once(f"Undo will not cover what commands change. {cause}")
         task.append(Changed((), time.time(), (_UNCOVERED,)))
         watch = None

@@ -1,6 +1,8 @@
 """A folder's stored tasks."""
 
+import contextlib
 import json
+import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +36,10 @@ class Shelf:
 
     def find(self, task_id: str | None) -> Path:
         """By id, or by enough of its start; the newest for None or "last"."""
+        if task_id and re.fullmatch("[0-9a-f]{8}", task_id):
+            with contextlib.suppress(OSError):
+                if (log := self._folder / f"{task_id}.jsonl").stat().st_size:
+                    return log
         logs = self.logs()
         if task_id in (None, "last"):
             if not logs:

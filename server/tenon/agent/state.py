@@ -33,9 +33,8 @@ from tenon.core.events import (
     UserSaid,
 )
 from tenon.core.messages import Block, Message, Text, ToolCall
-from tenon.core.text import split_lines
 from tenon.workspace.checkpoints.changes import FileChange
-from tenon.workspace.diffs import apply_hunks
+from tenon.workspace.diffs import apply_to_text
 from tenon.workspace.seen import Sight
 
 
@@ -144,8 +143,8 @@ class State:
     def _see(self, record: Saw) -> None:
         path = self._root / record.path
         earlier = self.sights.get(path)
-        lines = split_lines(earlier.text or "") if earlier else []
-        text = None if record.hunks is None else "".join(apply_hunks(lines, record.hunks))
+        known = (earlier.text or "") if earlier else ""
+        text = None if record.hunks is None else apply_to_text(known, record.hunks)
         self.sights[path] = Sight(text, record.whole, record.ranges)
 
     def _witness(self, event: Event) -> None:

@@ -6,15 +6,14 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 from tenon.agent.log import Log
-from tenon.agent.records import Changed, Record, Saw, Sent, Setup
+from tenon.agent.records import Changed, EditBegan, Record, Saw, Sent, Setup
 from tenon.agent.state import State
 from tenon.core.cancelling import uninterrupted
 from tenon.core.errors import TenonError
 from tenon.core.events import Emit, Event
 from tenon.core.messages import Block, Text, ToolCall, ToolResult
-from tenon.core.text import split_lines
 from tenon.tools.proposals import Result
-from tenon.workspace.diffs import Hunk, hunks_between
+from tenon.workspace.diffs import Hunk, text_hunks
 from tenon.workspace.seen import Seen
 from tenon.workspace.shell import Process
 from tenon.workspace.workspace import Workspace
@@ -52,11 +51,16 @@ class Task:
         if not self._held:
             await uninterrupted(self._read())
 
-    def append(self, record: Record, *, durable: bool = False) -> None:
-        self._log.append(record, durable=durable)
+    def append(self, record: Record) -> None:
+        self._log.append(record)
         self.state.apply(record)
         if isinstance(record, Setup):
             self.seen = Seen()
+
+    async def append_durably(self, record: EditBegan) -> None:
+        """In a thread, since a busy disk can take seconds. The caller must be `uninterrupted`."""
+        await asyncio.to_thread(self._log.append, record, durable=True)
+        self.state.apply(record)
 
     def announce(self, event: Event) -> None:
         """Shows an event, and keeps it for the task's history."""
@@ -96,11 +100,8 @@ class Task:
                 continue
             hunks = None
             if sight.text is not None:
-                lines = split_lines(sight.text)
                 known = kept and kept.text
-                hunks = tuple(
-                    hunks_between(split_lines(known), lines) if known else [Hunk(0, 0, (sight.text,))]
-                )
+                hunks = tuple(text_hunks(known, sight.text) if known else [Hunk(0, 0, (sight.text,))])
             self._log.append(Saw(self.workspace.files.label(path), hunks, sight.whole, sight.ranges))
             self.state.sights[path] = sight
 

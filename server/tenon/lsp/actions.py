@@ -65,5 +65,5 @@ def _controls(session: Session, document: Document | None, uri: str) -> Iterator
             for number, process in task.running_commands().items():
                 yield action(f"Tenon: stop {process.line}", "tenon.stop", taskId=task.id, id=number)
             return
-    if in_task:  # from an earlier run of the server
+    if in_task:  # from an earlier run of the server, or long unused
         yield action("Tenon: undo", "tenon.undo", taskId=task_id)

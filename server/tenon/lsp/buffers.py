@@ -10,7 +10,7 @@ from lsprotocol import types
 
 from tenon.core.editor import Buffer, Editor, Place, View
 from tenon.lsp.client import Client, path_of
-from tenon.lsp.document import TASK_FOLDER, Document, is_unnamed
+from tenon.lsp.document import Document, is_task_document, is_unnamed
 
 
 class Buffers(Editor):
@@ -130,4 +130,4 @@ class Buffers(Editor):
         found = (
             self.path_of(uri) for uri in (uris if isinstance(uris, list) else ()) if isinstance(uri, str)
         )
-        return tuple(dict.fromkeys(path for path in found if path and not path.match(f"{TASK_FOLDER}/*.md")))
+        return tuple(dict.fromkeys(path for path in found if path and not is_task_document(path)))

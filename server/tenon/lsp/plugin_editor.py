@@ -22,6 +22,7 @@ class PluginEditor(Intelligence):
     def report_state(self, state: dict[str, Any]) -> None:
         super().report_state(state)
         if isinstance(unsaved := state.get("unsaved"), list):
+            unsaved = {uri for uri in unsaved if isinstance(uri, str)}
             for document in self.documents.values():
                 if document.uri in unsaved:
                     document.unsaved = True
@@ -39,7 +40,7 @@ class PluginEditor(Intelligence):
             return False
         params = {
             "uri": document.uri,
-            "sha256": hashlib.sha256(buffer.text.encode(errors="replace")).hexdigest(),
+            "sha256": await asyncio.to_thread(_digest, buffer.text),
             "edits": await asyncio.to_thread(document.edits_to, buffer.text, text),
         }
         try:
@@ -63,3 +64,7 @@ class PluginEditor(Intelligence):
                     "tenon/move", {"uri": self.uri(source), "newUri": target.as_uri()}, _MOVE_WAIT
                 )
             await self.sync()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

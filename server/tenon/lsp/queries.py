@@ -41,8 +41,10 @@ async def history(session: Session, argument: OfTask) -> Any:
     agent = await session.agent_of(argument.task_id)
     task = agent.task(argument.task_id)
     await task.refresh()
-    # Sent as an event, with no wait before it, so that no other event is missed or drawn twice.
-    picture = {"type": "history", "events": to_wire(agent.picture(task)), "running": task.id in agent.turns}
+    events = await asyncio.to_thread(to_wire, list(task.state.events))
+    # Sent as an event, with no wait from here on, so that no other event is missed or drawn twice.
+    events += to_wire(agent.picture(task)[len(events) :])
+    picture = {"type": "history", "events": events, "running": task.id in agent.turns}
     session.client.notify("tenon/event", {"taskId": task.id, **picture})
 
 

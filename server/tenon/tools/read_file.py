@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import os
 from pathlib import Path
 
 from pydantic import Field
@@ -37,6 +38,11 @@ file."""
         )
         return _result(await _excerpt(text, args, context)) if text else Result("It has no text.", "no text")
     if suffix in documents.IMAGE_SUFFIXES:
+        if os.path.isfile(path) and (size := path.stat().st_size) > MOST_IMAGE_BYTES:
+            raise ToolError(
+                f"{files.label(path)} is an image of {size:,} bytes, over the limit of {MOST_IMAGE_BYTES:,}. "
+                "Make a smaller copy and read that."
+            )
         data = await _bytes(path, context)
         if media_type := image_type(data):
             return _image(files.label(path), media_type, data)
@@ -81,10 +87,5 @@ def _result(excerpt: Excerpt) -> Result:
 
 
 def _image(name: str, media_type: str, data: bytes) -> Result:
-    if len(data) > MOST_IMAGE_BYTES:
-        raise ToolError(
-            f"{name} is an image of {len(data):,} bytes, over the limit of {MOST_IMAGE_BYTES:,}. "
-            "Make a smaller copy and read that."
-        )
     image = Image(media_type, base64.b64encode(data).decode())
     return Result(f"{name} is an image of {len(data):,} bytes.", "image", images=(image,))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tenon.core.text import line_end, split_lines
+from tenon.workspace.lines import Lines
 
 # The shortest diff needs one bit for each pair of lines. Past this many, a leaner method takes over.
 _MOST_PAIRS = 400_000_000
@@ -33,6 +34,33 @@ def hunks_between(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
             hunks.append(Hunk(old_at, same.a, tuple(new[new_at : same.b])))
         old_at, new_at = same.a + same.size, same.b + same.size
     return hunks
+
+
+def text_hunks(old: str, new: str, *, cr_is_text: bool = False) -> list[Hunk]:
+    """The same for two texts, of which only the stretch that differs is split."""
+    head, tail = shared_ends(old, new)
+    head = old.rfind("\n", 0, head) + 1
+    tail = len(old) - (old.find("\n", len(old) - tail) + 1 or len(old))
+    skipped = len(Lines(old[:head], cr_is_text=cr_is_text))
+    before, after = (Lines(text[head : len(text) - tail], cr_is_text=cr_is_text)[:] for text in (old, new))
+    return [Hunk(one.start + skipped, one.end + skipped, one.lines) for one in hunks_between(before, after)]
+
+
+def shared_ends(old: str, new: str) -> tuple[int, int]:
+    """How many characters both have at the start and, of the rest, at the end."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    head = Prefix.similarity(old, new)
+    return head, min(Postfix.similarity(old, new), min(len(old), len(new)) - head)
+
+
+def apply_to_text(text: str, hunks: Iterable[Hunk]) -> str:
+    """The hunks must be in order and must not overlap."""
+    lines, pieces, at = Lines(text), list[str](), 0
+    for hunk in hunks:
+        pieces += [text[at : lines.offset(hunk.start)], *hunk.lines]
+        at = lines.offset(hunk.end)
+    return "".join([*pieces, text[at:]])
 
 
 def apply_hunks(old: Sequence[str], hunks: Iterable[Hunk]) -> list[str]:
@@ -73,9 +101,9 @@ def unified_diff(name: str, old: str | None, new: str | None, context: int = 3) 
     """None stands for no file. Lines keep their ends, so that `git apply` takes the result."""
     if old == new:
         return ""
-    before = split_lines(old or "")
+    before = Lines(old or "")
     groups: list[list[Hunk]] = []
-    for hunk in hunks_between(before, split_lines(new or "")):
+    for hunk in text_hunks(old or "", new or ""):
         if groups and hunk.start - groups[-1][-1].end <= 2 * context:
             groups[-1].append(hunk)
         else:

@@ -17,8 +17,13 @@ if TYPE_CHECKING:
 DOCUMENT_SUFFIXES = (".pdf", ".docx")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
+_MOST_PAGES = 10_000
 _MOST_XML_BYTES = 100 * 2**20
 _PDFIUM = threading.Lock()  # the library is not thread-safe, even across documents
+
+
+class _TooLong(Exception):
+    pass
 
 
 @lru_cache(maxsize=1)  # A long document is read in several ranges.
@@ -26,6 +31,10 @@ def document_text(name: str, data: bytes) -> str:
     kind, extract = ("PDF", _pdf) if name.lower().endswith(".pdf") else ("DOCX", _docx)
     try:
         return extract(data)
+    except _TooLong as error:
+        raise ToolError(
+            f"{name} {error}. Convert the part that you need with a command, and read that."
+        ) from None
     except Exception as error:  # Damaged files raise errors of many types.
         raise ToolError(
             f"Cannot read {name} as {kind}: {str(error).rstrip('.')[:200]}. "
@@ -38,6 +47,8 @@ def _pdf(data: bytes) -> str:
 
     pages = []
     with _PDFIUM, contextlib.closing(pypdfium2.PdfDocument(data)) as document:
+        if len(document) > _MOST_PAGES:
+            raise _TooLong(f"has {len(document):,} pages, over the limit of {_MOST_PAGES:,}")
         for index in range(len(document)):
             with (
                 contextlib.closing(document[index]) as page,
@@ -53,7 +64,7 @@ def _docx(data: bytes) -> str:
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > _MOST_XML_BYTES + len(data):
-            raise ValueError(f"it unpacks to over {_MOST_XML_BYTES >> 20} MB")
+            raise _TooLong(f"unpacks to over the limit of {_MOST_XML_BYTES >> 20} MB")
     return "\n".join(_blocks(docx.Document(io.BytesIO(data))))
 
 
@@ -66,5 +77,5 @@ def _blocks(container: "Document | BlockItemContainer") -> Iterator[str]:
                 # A cell that spans columns is given once for each.
                 cells = (" ".join(_blocks(cell)).replace("\n", " ") for cell in dict.fromkeys(row.cells))
                 yield f"| {' | '.join(cells)} |"
-        elif block.text.strip():
-            yield block.text
+        elif (text := block.text).strip():
+            yield text

@@ -17,6 +17,7 @@ from tenon.workspace.bounds import Bounds
 from tenon.workspace.git_walk import walk_repository
 from tenon.workspace.ignoring import ignored, in_repository, tracked
 from tenon.workspace.patterns import NamePattern
+from tenon.workspace.programs import names_in
 from tenon.workspace.ripgrep import scan, walk_options
 
 _FEW_FILES = 1000  # up to here, one walk of everything is cheaper than one for each level
@@ -112,7 +113,7 @@ async def _by_ripgrep(
 
     async def read_index() -> defaultdict[int, list[str]]:
         index = await tracked(folder)
-        return await asyncio.to_thread(lambda: _by_depth(os.fsdecode(index).split("\0")[:-1]))
+        return await asyncio.to_thread(lambda: _by_depth(wanted(names_in(index))))
 
     indexed, some = await asyncio.gather(read_index(), scan([*options, *_limit(deepest)], folder, sample))
     sampled = _by_depth(some)
@@ -166,7 +167,7 @@ async def _folders(folder: Path, bounds: Bounds) -> list[str]:
     return [name for name in names if name not in hidden]
 
 
-def _by_depth(names: list[str]) -> defaultdict[int, list[str]]:
+def _by_depth(names: Iterable[str]) -> defaultdict[int, list[str]]:
     levels = defaultdict(list)
     for name in names:
         levels[name.count("/") + 1].append(name)

@@ -4,8 +4,8 @@ import re
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from tenon.core.text import line_end, split_lines, with_line_end
-from tenon.workspace.diffs import Hunk, apply_hunks, bare, hunks_between
+from tenon.core.text import line_end, with_line_end
+from tenon.workspace.diffs import Hunk, apply_to_text, bare, hunks_between, text_hunks
 
 _WORD = re.compile(r"\w+|\S")
 
@@ -26,15 +26,14 @@ def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = T
         # Converting a file's line ends is no reason for a conflict.
         base, changed = (with_line_end(text, line_end(current)) for text in (base, changed))
 
-    old, now = split_lines(base), split_lines(current)
-    theirs = hunks_between(old, now)
+    theirs = text_hunks(base, current)
     ends = [hunk.end for hunk in theirs]
     shifts = [0]
     for hunk in theirs:
         shifts.append(shifts[-1] + len(hunk.lines) - (hunk.end - hunk.start))
 
     kept, conflicts = [], []
-    for hunk in hunks_between(old, split_lines(changed)):
+    for hunk in text_hunks(base, changed):
         index = bisect_left(ends, hunk.start)
         while index < len(theirs) and theirs[index].start <= hunk.end:
             other = theirs[index]
@@ -47,7 +46,7 @@ def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = T
         else:
             shift = shifts[bisect_left(ends, hunk.start + 1)]
             kept.append(Hunk(hunk.start + shift, hunk.end + shift, hunk.lines))
-    return Merged("".join(apply_hunks(now, kept)), tuple(dict.fromkeys(conflicts)))
+    return Merged(apply_to_text(current, kept), tuple(dict.fromkeys(conflicts)))
 
 
 def holds_change(base: str, changed: str, current: str) -> bool:

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 
@@ -33,3 +34,11 @@ async def run_program(
         await process.communicate()
         raise
     return subprocess.CompletedProcess(arguments, await process.wait(), stdout, stderr)
+
+
+def names_in(listing: bytes) -> Iterator[str]:
+    """Each is ended by a NUL. A piece at a time, so that a huge listing holds up no other thread."""
+    start = 0
+    while end := listing.rfind(b"\0", start, start + (1 << 20)) + 1:
+        yield from os.fsdecode(listing[start : end - 1]).split("\0")
+        start = end

@@ -1,12 +1,14 @@
 """Searching with ripgrep, with unsaved text in place of what the disk holds."""
 
 import asyncio
+import codecs
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 
 from tenon.core.editor import Buffer
@@ -58,7 +60,7 @@ async def search(
     if not path.is_dir():
         buffer = files.editor.buffer(path)
         if buffer and buffer.unsaved:
-            return await _in_buffer(options, files.root, path.name, buffer, budget)
+            return await _in_buffers(options, files.root, {path.name: buffer}, context, budget)
         return await scan(
             [*options, "--text", f"./{path.name}"], path.parent, partial(_collect, bool, budget)
         )
@@ -77,10 +79,8 @@ async def search(
     if found.cut:
         # Stopped early, a parallel search finds other files each time. A sorted one is slower but stable.
         found = await scan(["--sort=path", *walk], path, partial(_collect, on_disk, budget))
-    parts = [found]
-    for name, buffer in unsaved.items():
-        if not pattern or pattern.matches(name):
-            parts.append(await _in_buffer(options, path, name, buffer, budget))
+    wanted = {name: buffer for name, buffer in unsaved.items() if not pattern or pattern.matches(name)}
+    parts = [found, await _in_buffers(options, path, wanted, context, budget)]
     rows = sorted((item for part in parts for item in part.rows.items()), key=lambda item: item[0].split("/"))
     return Matches(dict(rows), any(part.cut for part in parts))
 
@@ -114,17 +114,53 @@ def render(matches: Matches, prefix: str, room: int) -> tuple[str, int, bool]:
     return "\n".join(lines).lstrip("\n"), shown, matches.cut
 
 
-async def _in_buffer(options: list[str], cwd: Path, name: str, buffer: Buffer, budget: int) -> Matches:
-    data = await asyncio.to_thread(lambda: with_line_end(buffer.text).encode(errors="replace"))
-    if not data:
+async def _in_buffers(
+    options: list[str], cwd: Path, buffers: dict[str, Buffer], context: int, budget: int
+) -> Matches:
+    """One ripgrep reads them all, end to end."""
+    names = sorted((name for name in buffers if buffers[name].text), key=lambda name: name.split("/"))
+    if not names:
         return Matches({}, cut=False)
-    found = await scan([*options, "--text", "-"], cwd, partial(_collect, bool, budget), stdin=data)
-    return Matches({name: found.rows["<stdin>"]} if found.rows else {}, found.cut)
+
+    def join() -> tuple[bytes, list[int]]:
+        texts = [with_line_end(buffers[name].text).encode(errors="replace") for name in names]
+        texts = [text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n") for text in texts]
+        counts = (text.count(b"\n") + 1 for text in texts)
+        return b"\n".join([*texts, b""]), list(accumulate(counts, initial=0))
+
+    data, lines_before = await asyncio.to_thread(join)
+
+    def in_its_file(line: Line) -> Line:
+        at = bisect_left(lines_before, line.number) - 1
+        return replace(line, name=names[at], number=line.number - lines_before[at])
+
+    def collect(records: Iterator[bytes]) -> Matches:
+        return _fill(bool, budget, _beside_matches(map(in_its_file, _lines(records)), context))
+
+    return await scan([*options, "--text", "-"], cwd, collect, stdin=data)
+
+
+def _beside_matches(lines: Iterable[Line], context: int) -> Iterator[Line]:
+    """Leaves out the lines that stand only beside a match in another file."""
+    for _, own in groupby(lines, key=lambda line: line.name):
+        waiting, reach = list[Line](), 0
+        for line in own:
+            if line.column:
+                yield from (one for one in waiting if one.number >= line.number - context)
+                waiting, reach = [], line.number + context
+            if line.number <= reach:
+                yield line
+            else:
+                waiting.append(line)
 
 
 def _collect(wanted: Callable[[str], bool], room: int, records: Iterator[bytes]) -> Matches:
+    return _fill(wanted, room, _lines(records))
+
+
+def _fill(wanted: Callable[[str], bool], room: int, every_line: Iterable[Line]) -> Matches:
     found: dict[str, list[Row]] = {}
-    for name, lines in groupby(_lines(records), key=lambda line: line.name):
+    for name, lines in groupby(every_line, key=lambda line: line.name):
         if not wanted(name):
             continue
         room -= len(name)

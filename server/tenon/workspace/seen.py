@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tenon.core.text import split_lines
+from tenon.workspace.lines import Lines
 
 # Larger files are not followed: their edits start from the current text.
 MOST_CHARACTERS = 4_000_000
@@ -39,7 +39,7 @@ class Seen:
             return
         earlier = self._on_the_way.get(path) or self.known.get(path)
         ranges = _joined([lines, *(earlier.ranges if earlier and earlier.text == text else ())])
-        if ranges[0][0] <= 1 and ranges[0][1] >= len(split_lines(text)):
+        if ranges[0][0] <= 1 and ranges[0][1] >= len(Lines(text)):
             self._on_the_way[path] = Sight(text, whole=True)
         elif not (earlier and earlier.whole and earlier.text is not None):
             self._on_the_way[path] = Sight(text, whole=False, ranges=ranges)

@@ -1,5 +1,6 @@
 """Works out which changes to files were a command's own doing."""
 
+import asyncio
 import contextlib
 import json
 import os
@@ -76,8 +77,10 @@ class CommandWatcher:
         unveiled = await self._unveiled(watch, changes)
         vanished = {change.before.blob for change in changes if change.before}
 
-        own = []
-        for change in changes:
+        own: list[FileChange] = []
+        for number, change in enumerate(changes, 1):
+            if number % 100 == 0:
+                await asyncio.sleep(0)  # A command may have written 100,000 files.
             if change.path in skipped:
                 continue
             if change.path in theirs:
@@ -117,7 +120,7 @@ class CommandWatcher:
                     mode, _, blob = details.split()
                     rows[path] = [mode, mode, blob, blob]
         kept = {above for name in before.bare_folders for above in PurePosixPath(name, "x").parents}
-        return [
+        changes = (
             FileChange(
                 path,
                 version(path, old, old_mode, old_modes),
@@ -125,7 +128,8 @@ class CommandWatcher:
                 made_folders=sum(folder not in kept for folder in PurePosixPath(path).parents[:-1]),
             )
             for path, (old_mode, new_mode, old, new) in rows.items()
-        ]
+        )
+        return await asyncio.to_thread(list, changes)
 
     async def _unveiled(self, watch: Watch, changes: list[FileChange]) -> set[str]:
         """Files that look new but were ignored before. They may be the user's, so undo leaves them."""

@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
+import io
 import os
 import shutil
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from tenon.workspace.programs import run_program
 
 FORMAT_VERSION = "1"
 _EXPIRED = "That checkpoint has expired or was deleted, so nothing was changed. Use version control."
+_BATCH = 200  # files whose versions are read ahead together
+_SMALL = 100_000  # bytes
 _SETTINGS = (
     "core.autocrlf=false",
     "core.fsmonitor=false",
@@ -51,6 +54,7 @@ class Store:
     def __init__(self, root: Path, folder: Path | None = None) -> None:
         self.root = root
         self.folder = folder or project_dir(root) / "checkpoints"
+        self._ahead: dict[str, bytes] = {}
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         self._environment = inherited | {
             "GIT_DIR": str(self.folder),
@@ -74,10 +78,33 @@ class Store:
         if version is None:
             return None
         self.require_known_format()
+        if version.blob in self._ahead:
+            return Content(self._ahead[version.blob], version.mode)
         try:
             return Content(await self.git("cat-file", "blob", version.blob), version.mode)
         except CheckpointError:
             raise CheckpointError(_EXPIRED) from None
+
+    async def reading_ahead(self, files: Sequence[list[FileChange]]) -> AsyncIterator[list[FileChange]]:
+        """Gives each file's changes in turn, and spares `get` a git process for each small version."""
+        for start in range(0, len(files), _BATCH):
+            batch = files[start : start + _BATCH]
+            versions = (one for own in batch for change in own for one in (change.before, change.after))
+            if len(blobs := {one.blob for one in versions if one}) > 2:
+                with contextlib.suppress(CheckpointError):  # `get` will say what is wrong.
+                    self._ahead = await self._read_small(blobs)
+            for own in batch:
+                yield own
+            self._ahead = {}
+
+    async def _read_small(self, blobs: Iterable[str]) -> dict[str, bytes]:
+        listing = await self.git("cat-file", "--batch-check", stdin="\n".join([*blobs, ""]).encode())
+        rows = map(bytes.split, listing.splitlines())
+        small = b"".join(row[0] + b"\n" for row in rows if len(row) == 3 and int(row[2]) <= _SMALL)
+        output, found = io.BytesIO(await self.git("cat-file", "--batch", stdin=small)), {}
+        while len(row := output.readline().split()) == 3:
+            found[row[0].decode()] = output.read(int(row[2]) + 1)[:-1]
+        return found
 
     async def find(self, ids: Iterable[str]) -> list[Stored]:
         """Those that are still here."""

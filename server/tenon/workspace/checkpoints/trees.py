@@ -11,9 +11,11 @@ from pathlib import Path
 from tenon.core.places import data_dir
 from tenon.workspace.checkpoints.modes import Modes
 from tenon.workspace.checkpoints.store import Store
+from tenon.workspace.programs import names_in
 
-MOST_FILES = 100_000
+MOST_FILES = 100_000  # that are new since the last recording
 MOST_BYTES = 1024 * 2**20
+REPOSITORY_FACTOR = 2  # What a repository does not ignore is mostly source, and so worth a longer wait.
 LARGEST_FILE = 20 * 2**20
 LONGEST_LISTING = 5.0  # seconds
 _RECHECK_AFTER = 600.0  # seconds for which a folder stays known as too large
@@ -70,8 +72,6 @@ class Trees:
             known, (new, folders) = await asyncio.gather(
                 self._names("diff-files", "--name-only", "-z"), self._unrecorded()
             )
-        if len(new) > MOST_FILES:
-            raise TooLarge
         present, skipped = await asyncio.to_thread(self._sort_out, [*known, *new])
         gone = set(known).difference(present)
         modes = await self.modes.update(present, gone)
@@ -93,13 +93,15 @@ class Trees:
         """New files, and the folders that hold no recorded file."""
         names = await self._others("--directory")
         folders = [name for name in names if name.endswith("/")]
-        files = {name for name in names if not name.endswith("/")}
+        files = dict.fromkeys(name for name in names if not name.endswith("/"))  # in git's order
         seeds: list[str] = []
         below = folders
         try:
             while below:
                 names = await self._others("--", *(below if len(below) < 100 else ()))
-                files.update(name for name in names if not name.endswith("/"))
+                files |= dict.fromkeys(name for name in names if not name.endswith("/"))
+                if len(files) > self._most(MOST_FILES):
+                    raise TooLarge
                 # Git stops at a nested repository, unless the index names a file inside it.
                 if below := [
                     name for name in names if name.endswith("/") and f"{name}.tenon-seed" not in seeds
@@ -110,7 +112,7 @@ class Trees:
         finally:
             if seeds:
                 await self._update("--force-remove", names=seeds)
-        return sorted(files), folders
+        return list(files), folders
 
     async def _others(self, *arguments: str) -> list[str]:
         root, excluded = self._store.root, []
@@ -118,10 +120,18 @@ class Trees:
             excluded.append(f"--exclude-from={private_rules}")
         if data_dir().is_relative_to(root):
             excluded.append(f"--exclude=/{(data_dir() / 'projects').relative_to(root).as_posix()}/")
-        return await self._names("ls-files", "-z", "--others", "--exclude-standard", *excluded, *arguments)
+        listing = await self._store.git(
+            "ls-files", "-z", "--others", "--exclude-standard", *excluded, *arguments
+        )
+        if listing.count(0) > self._most(MOST_FILES):
+            raise TooLarge
+        return list(names_in(listing))
+
+    def _most(self, usual: int) -> int:
+        return usual * (REPOSITORY_FACTOR if (self._store.root / ".git").exists() else 1)
 
     async def _names(self, *arguments: str) -> list[str]:
-        return os.fsdecode(await self._store.git(*arguments)).split("\0")[:-1]
+        return list(names_in(await self._store.git(*arguments)))
 
     async def _update(self, *options: str, names: list[str]) -> None:
         # Many files go into one pack, which is far quicker than a file for each.
@@ -150,7 +160,7 @@ class Trees:
                 size += status.st_size
             else:
                 skipped[name] = status.st_mtime_ns
-        if size > MOST_BYTES:
+        if size > self._most(MOST_BYTES):
             raise TooLarge
         return present, skipped
 

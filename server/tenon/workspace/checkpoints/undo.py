@@ -58,7 +58,8 @@ async def reverse(workspace: Workspace, changes: Sequence[FileChange]) -> Revers
                 else:
                     by_file.setdefault(change.path, []).append(change)
             # Removals come first: a file may stand where a folder was, or the other way round.
-            for own in sorted(by_file.values(), key=lambda own: own[-1].before is not None):
+            in_order = sorted(by_file.values(), key=lambda own: own[-1].before is not None)
+            async for own in workspace.store.reading_ahead(in_order):
                 try:
                     await _reverse_file(workspace, own, reversal)
                 except (_Hindered, CheckpointError) as error:
@@ -116,7 +117,9 @@ async def _reverse_file(workspace: Workspace, changes: list[FileChange], reversa
     _name_conflicts(name, lines, reversal)
     if wanted != current:
         made = disk.missing_folders(path)
-        done = FileChange(name, await store.put(current), await store.put(wanted), made_folders=made)
+        before = changes[0].after if current == steps[0].after else await store.put(current)
+        after = changes[-1].before if wanted == steps[-1].before else await store.put(wanted)
+        done = FileChange(name, before, after, made_folders=made)
         workspace.watcher.note_write(name, done.after)
         await _put_on_disk(workspace, path, current, wanted)
         reversal.changes.append(done)

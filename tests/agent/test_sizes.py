@@ -1,0 +1,87 @@
+"""Work and memory that must not grow with the number of tasks or files."""
+
+import gc
+import os
+import shutil
+import threading
+
+import pytest
+
+from support import call, done
+from tenon.agent import agent as module
+from tenon.agent.changed_files import changed_files
+from tenon.agent.shelf import Shelf
+from tenon.core.errors import UsageError
+from tenon.workspace.checkpoints import store, trees
+
+
+async def test_an_unused_task_leaves_memory_and_can_still_be_undone(project, service, drive, monkeypatch):
+    monkeypatch.setattr(module, "_MOST_IDLE_TASKS", 1)
+    serving = call("execute_command", command="sleep 60", background=True)
+    service.script(call("write_to_file", path="a.txt", content="a\n"), done(), serving, *[done()] * 4)
+    driver, ids = drive(yes=True), []
+    for _ in range(5):
+        await driver.run()
+        ids.append(driver.task_id)
+    gc.collect()
+    assert driver.agent.opened(ids[0]) is None
+    assert await driver.agent.task(ids[1]).stop_commands() == 1
+    assert (await driver.agent.undo(ids[0])).complete and not project.exists("a.txt")
+
+
+async def test_a_whole_id_is_found_without_listing_every_task(project, service, drive, monkeypatch):
+    service.script(done())
+    driver = drive()
+    await driver.run()
+    monkeypatch.delattr(Shelf, "logs")
+    assert Shelf(project.root).find(driver.task_id).stem == driver.task_id
+
+
+async def test_an_edit_waits_for_the_disk_outside_the_event_loop(service, drive, monkeypatch):
+    threads = []
+    monkeypatch.setattr(os, "fsync", lambda _: threads.append(threading.current_thread()))
+    service.script(call("write_to_file", path="a.txt", content="a\n"), done())
+    await drive(yes=True).run()
+    assert len(threads) >= 2 and threading.current_thread() not in threads
+
+
+@pytest.mark.parametrize(("repository", "files", "covered"), [(1, 3, 1), (1, 5, 0), (0, 1, 1), (0, 3, 0)])
+async def test_a_repository_may_be_larger_than_another_folder(
+    project, service, drive, monkeypatch, repository, files, covered
+):
+    monkeypatch.setattr(trees, "MOST_FILES", 2)
+    if not repository:
+        shutil.rmtree(project.root / ".git")
+    for number in range(files):
+        project.write(f"src/{number}.txt", "")
+    service.script(call("execute_command", command="touch made"), done())
+    driver = drive(yes=True)
+    await driver.run()
+    await driver.agent.undo(None)
+    assert project.exists("made") != covered
+
+
+async def test_undoing_many_files_takes_few_git_processes(project, service, drive, monkeypatch):
+    monkeypatch.setattr(store, "_BATCH", 20)
+    texts = {f"{number}.txt": f"{number}\n" * number for number in range(39)} | {"large": "row\n" * 50_000}
+    for name, text in texts.items():
+        project.write(name, text)
+    service.script(call("execute_command", command='for f in *; do echo more >>"$f"; done'), done())
+    driver = drive(yes=True)
+    await driver.run()
+    runs, run = [], store.run_program
+    monkeypatch.setattr(store, "run_program", lambda *args, **kw: runs.append(args) or run(*args, **kw))
+    listed = await changed_files(driver.agent.workspace, await driver.agent.changes(None))
+    assert {file.path: file.before for file in listed} == texts
+    await driver.agent.undo(None)
+    assert {name: project.read(name) for name in texts} == texts
+    await driver.agent.redo(None)
+    assert all(project.read(name) == f"{text}more\n" for name, text in texts.items())
+    assert len(runs) < len(texts)
+
+
+async def test_a_huge_message_is_refused_before_it_is_shown(drive):
+    driver = drive()
+    with pytest.raises(UsageError, match="Put the text in a file"):
+        driver.start("x" * (module.LONGEST_MESSAGE + 1))
+    assert not driver.events
