@@ -1,9 +1,11 @@
+from unittest import mock
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenon.core.errors import ToolError
-from tenon.workspace.search_replace import Replaced, apply_diff
+from tenon.workspace.search_replace import Replaced, apply_diff, blocks
 
 
 def block(search, replace):
@@ -17,6 +19,9 @@ EXAMPLE = block("p", "q").rstrip()
 
 APPLIED = {
     "mixed ends": ("a \r\nb\nc\rd\n", block("a\nb\nc", "a\nB\nB2\nc"), "a \r\nB\nB2\nc\rd\n"),
+    "a blank line added below a cr": ("a\rb\n", block("b", ""), "a\r\r\n"),
+    "a cr that comes to stand above a blank line": ("a\rb\n\nc\n", block("b", None), "a\r\n\nc\n"),
+    "emptied and filled again": ("a\r\n", block("a", None) + block(None, "b"), "b\r\n"),
     "cr only": ("a\rb\r", block("a", "x\ny"), "x\ry\rb\r"),
     "append at an unended line": ("a\r\nb", block("b", "b\nc"), "a\r\nb\r\nc"),
     "delete an unended line": ("a\nb", block("b", None), "a"),
@@ -116,10 +121,36 @@ def test_a_block_that_changes_nothing_counts_for_nothing():
         ("a\r\nb\r\na\nb\n", block("a\nb", "x\ny"), Replaced("x\r\ny\r\nx\ny\n", 2)),
         ("x\r\na x\r\nx", block("x", None), Replaced("a ", 3)),
         ("a\r\nx\r\nx", block("x", None), Replaced("a", 2)),
+        ("a;\r\n", block("a", "x\ny"), Replaced("x\r\ny;\r\n", 1)),
+        ("a\r\nb", block("a", "x") + block("\nb", "\ny"), Replaced("x\r\ny", 2)),
     ],
 )
 def test_everywhere(before, diff, expected):
     assert apply_diff(before, diff, everywhere=True) == expected
+
+
+def test_marker_lines_cost_work_in_step_with_their_number(monkeypatch):
+    work = mock.Mock(wraps=blocks._OPENER)
+    work.locate = mock.Mock(wraps=blocks.locate)
+    monkeypatch.setattr(blocks, "_OPENER", work)
+    monkeypatch.setattr(blocks, "locate", work.locate)
+    names = [f"name{number}" for number in range(200)]
+    headings = "".join(f"{name}\n=======\n" for name in names)
+    for text, diff in [
+        ("\n".join(names), "".join(block(name, name.upper()) for name in names)),
+        (headings + "end", block(headings + "end", (headings + "end").upper())),
+    ]:
+        work.reset_mock()
+        assert apply_diff(text, diff).text == text.upper()
+        assert work.fullmatch.call_count < 3 * diff.count("\n") and work.locate.call_count < 20
+
+
+def test_everywhere_in_repetitive_text():
+    near_miss = "a\n" * 20_000 + "b"
+    assert (
+        apply_diff("a\r\n" * 60_000 + "b", block(near_miss, "c"), everywhere=True).text
+        == "a\r\n" * 40_000 + "c"
+    )
 
 
 def test_everywhere_needs_an_occurrence():

@@ -1,5 +1,6 @@
 """Places all blocks of a diff, or refuses the whole diff."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -53,16 +54,21 @@ def _place_together(
     """Places every block in the file as it is, so that their order does not matter."""
     placed: list[_Placed] = []
     failures: _Failures = {}
+    by_line: defaultdict[int, list[_Placed]] = defaultdict(list)
     for block in blocks:
         outcome = _place(document, block, located[block.number].matches)
         if not isinstance(outcome, _Placed):
             failures[block.number] = outcome
-        elif rival := next((other.block for other in placed if _collide(other, outcome)), None):
-            failures[block.number] = partial(
-                explaining.explain_overlap, document, block, outcome.match, rival
-            )
+            continue
+        match = outcome.match
+        lines = range(match.start, max(match.stop, match.start + 1))
+        sharing = {other.block.number: other for line in lines for other in by_line[line]}
+        if rival := next((other for _, other in sorted(sharing.items()) if _collide(other, outcome)), None):
+            failures[block.number] = partial(explaining.explain_overlap, document, block, match, rival.block)
         else:
             placed.append(outcome)
+            for line in lines:
+                by_line[line].append(outcome)
     return placed, failures
 
 
@@ -79,9 +85,6 @@ def _place(document: Document, block: Block, matches: Sequence[Match]) -> _Place
 
 def _collide(one: _Placed, other: _Placed) -> bool:
     """Blocks may share lines of context, as long as their changes do not touch."""
-    apart = one.match.stop <= other.match.start or other.match.stop <= one.match.start
-    if apart and one.match != other.match:
-        return False
     return any(a.start <= b.stop and b.start <= a.stop for a in one.splices for b in other.splices)
 
 

@@ -1,6 +1,7 @@
 """Reads the blocks of a diff. The file decides whether a line that looks like a marker is content."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from tenon.core.errors import ToolError
@@ -31,12 +32,13 @@ class Block:
 def parse_blocks(diff: str, document: Document) -> list[Block]:
     """Skips what stands between blocks, such as prose, a file name or a code fence."""
     lines = [content(line) for line in split_lines(diff.removeprefix("\ufeff"))]
+    last_closers = _last_closers(lines)
     blocks: list[Block] = []
     position = 0
     while position < len(lines):
         number = len(blocks) + 1
         if _OPENER.fullmatch(lines[position]):
-            end = _block_end(lines, position, document, number)
+            end = _block_end(lines, position, last_closers, document, number)
             blocks.append(_divide(lines[position], lines[position + 1 : end], document, number))
             position = end
         elif _is_stray(lines, position):
@@ -56,12 +58,15 @@ def _is_stray(lines: list[str], position: int) -> bool:
     return bool(_CLOSER.fullmatch(line)) or bare(line) == "=" * _USUAL_WIDTH or cut_opener
 
 
-def _block_end(lines: list[str], start: int, document: Document, number: int) -> int:
+def _block_end(lines: list[str], start: int, last_closers: set[int], document: Document, number: int) -> int:
     margin = indent(lines[start])
     depth = 0
     divided = False
+    quotes_opener: bool | None = None
     for position in range(start + 1, len(lines)):
         line = lines[position]
+        if quotes_opener is None and _OPENER.fullmatch(line):
+            quotes_opener = document.holds(lines[start + 1 : position + 1])
         if indent(line) not in ("", margin):
             continue
         if _DIVIDER.fullmatch(line):
@@ -70,9 +75,9 @@ def _block_end(lines: list[str], start: int, document: Document, number: int) ->
             depth += 1
         elif _CLOSER.fullmatch(line):
             # A whole block may be quoted inside this one, or a lone marker that the file holds.
-            if _closer_follows(lines, position) and (depth or not divided or document.holds([line])):
+            if position not in last_closers and (depth or not divided or document.holds([line])):
                 depth = max(depth - 1, 0)
-            elif not depth or _quotes_opener(lines[start + 1 : position], document):
+            elif not depth or quotes_opener:
                 return position
             else:
                 depth -= 1
@@ -82,35 +87,31 @@ def _block_end(lines: list[str], start: int, document: Document, number: int) ->
     )
 
 
-def _closer_follows(lines: list[str], position: int) -> bool:
-    """Whether the rest of the diff closes a block that it does not open."""
-    depth = 0
-    for index in range(position + 1, len(lines)):
-        depth += bool(_OPENER.fullmatch(lines[index])) - bool(_CLOSER.fullmatch(lines[index]))
-        if depth < 0:
-            return True
-    return False
-
-
-def _quotes_opener(body: list[str], document: Document) -> bool:
-    first = next(index for index, line in enumerate(body) if _OPENER.fullmatch(line))
-    return document.holds(body[: first + 1])
+def _last_closers(lines: list[str]) -> set[int]:
+    """The closing markers after which the rest of the diff opens every block that it closes."""
+    found = set()
+    unopened = 0
+    for position in reversed(range(len(lines))):
+        if _CLOSER.fullmatch(lines[position]):
+            if not unopened:
+                found.add(position)
+            unopened += 1
+        elif unopened and _OPENER.fullmatch(lines[position]):
+            unopened -= 1
+    return found
 
 
 def _divide(opener: str, body: list[str], document: Document, number: int) -> Block:
     dividers = _dividers(opener, body)
     if not dividers:
         raise ToolError(f"Block {number} has no ======= divider, so nothing was changed. {_FORMAT}")
-    chosen = dividers[0]
-    for following in dividers[1:]:
-        if not _is_quoted(body, chosen, document):
-            break
-        chosen = following
+    quoted = bisect_left(dividers[:-1], True, key=lambda divider: not _is_quoted(body, divider, document))
+    chosen = dividers[quoted]
     search, replace = body[:chosen], body[chosen + 1 :]
     further = [divider - chosen - 1 for divider in dividers if divider > chosen]
     # A lone underline of another width is more likely a heading's than a divider.
     lost = len(bare(body[chosen])) != _USUAL_WIDTH and chosen and _is_quoted(body, chosen, document)
-    if lost or not all(_is_content(replace, index, document) for index in further):
+    if lost or (further and not _are_content(replace, further, document)):
         raise ToolError(
             f"Block {number} does not show which line of = signs divides SEARCH from REPLACE, so nothing was "
             "changed. Send one divider in each block. If the other lines are content, make all three "
@@ -135,18 +136,21 @@ def _is_quoted(body: list[str], divider: int, document: Document) -> bool:
     return bool(locate(document, body[: divider + 1]).matches)
 
 
-def _is_content(replace: list[str], index: int, document: Document) -> bool:
-    """Whether a line of = signs in REPLACE has a reason to be there."""
-    above, below = replace[:index], replace[index + 1 :]
-    if any(line.startswith("<<<") or _OPENER.fullmatch(line) for line in above) and any(
-        line.startswith((">>>", "+++")) for line in below
-    ):
-        return True
-    rule = replace[index]
-    if below[1:2] == [rule] or above[-2:-1] == [rule]:
-        return True
-    title = above[-1] if above and _TITLE.fullmatch(above[-1]) else ""
-    if not any(map(bare, below)):
-        # Models often close a block with a second divider, so only a fitting underline counts here.
-        return bool(title) and (len(title) == len(rule) or document.holds([rule]))
-    return bool(title) or document.holds([rule])
+def _are_content(replace: list[str], rules: list[int], document: Document) -> bool:
+    """Whether each of these lines of = signs in REPLACE has a reason to be there."""
+    openers = (i for i, line in enumerate(replace) if line.startswith("<<<") or _OPENER.fullmatch(line))
+    closers = (i for i, line in enumerate(replace) if line.startswith((">>>", "+++")))
+    between_markers = range(min(openers, default=len(replace)), max(closers, default=0))
+    last_filled = max(i for i, line in enumerate(replace) if bare(line))
+
+    def is_content(index: int) -> bool:
+        rule, above = replace[index], replace[max(index - 2, 0) : index]
+        if index in between_markers or replace[index + 2 : index + 3] == [rule] or above[:-1] == [rule]:
+            return True
+        title = above[-1] if above and _TITLE.fullmatch(above[-1]) else ""
+        if index == last_filled:
+            # Models often close a block with a second divider, so only a fitting underline counts here.
+            return bool(title) and (len(title) == len(rule) or document.holds([rule]))
+        return bool(title) or document.holds([rule])
+
+    return all(map(is_content, rules))

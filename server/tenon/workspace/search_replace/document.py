@@ -47,9 +47,11 @@ class Splice:
 class Document:
     """Every line has an end here; `text` takes the last one off again if the file had none."""
 
-    def __init__(self, lines: list[str], *, final_newline: bool) -> None:
+    def __init__(self, lines: list[str], *, final_newline: bool, spare_end: str = "\n") -> None:
         self.lines = lines
+        self.spare_end = ending(lines[0]) if lines else spare_end  # outlasts the last line
         self._final_newline = final_newline
+        self._held: dict[tuple[str, ...], bool] = {}
 
     @classmethod
     def of(cls, text: str) -> "Document":
@@ -70,9 +72,15 @@ class Document:
         position = 0
         for splice in splices:
             lines += self.lines[position : splice.start]
-            lines += splice.lines
             position = splice.stop
-        return Document(lines + self.lines[position:], final_newline=self._final_newline)
+            # Where line ends are mixed, a CR and a blank line's LF must not fuse into one CRLF.
+            for line in splice.lines:
+                lines.append("\r\n" if line == "\n" and _ends_in_cr(lines) else line)
+            if _ends_in_cr(lines) and self.lines[position : position + 1] == ["\n"]:
+                lines[-1] += "\n"
+        return Document(
+            lines + self.lines[position:], final_newline=self._final_newline, spare_end=self.spare_end
+        )
 
     @cached_property
     def plain(self) -> str:
@@ -94,11 +102,17 @@ class Document:
             position, found = found, self._outline.find(needle, found + 1)
 
     def holds(self, passage: Sequence[str]) -> bool:
-        return next(self.starts(passage), None) is not None
+        if (key := tuple(passage)) not in self._held:
+            self._held[key] = next(self.starts(passage), None) is not None
+        return self._held[key]
 
     @cached_property
     def _outline(self) -> str:
         return _outline(self.bare_lines)
+
+
+def _ends_in_cr(lines: list[str]) -> bool:
+    return bool(lines) and lines[-1].endswith("\r")
 
 
 def _outline(bare_lines: list[str]) -> str:

@@ -36,7 +36,7 @@ def splices_for(document: Document, block: Block, match: Match) -> list[Splice]:
         # A line takes the end of the one it replaces; added lines take their neighbour's.
         ends = [ending(line) for line in document.lines[start:stop]]
         neighbour = max(stop - 1, match.start)
-        spare = ending(document.lines[neighbour]) if document.lines else "\n"
+        spare = ending(document.lines[neighbour]) if document.lines else document.spare_end
         ended = (line + (ends[index] if index < len(ends) else spare) for index, line in enumerate(lines))
         splices.append(Splice(start, stop, tuple(ended)))
     return splices
