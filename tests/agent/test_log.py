@@ -74,6 +74,38 @@ async def test_an_unreadable_log_is_named_and_left_alone(project, drive, data, h
     assert log.read_bytes() == data
 
 
+@pytest.mark.parametrize(
+    ("sound", "senseless"),
+    [
+        (b'"path":"a.txt","before"', rb'"path":"a\u0000","before"'),
+        (b'"moved_from":""', rb'"moved_from":"\ud800"'),
+        (b'"blob":"5626', b'"blob":"--5626'),
+        (b'"mode":33188', b'"mode":-1'),
+        (b'"journal":"920141ad907b7cf7"', b'"journal":"../version"'),
+        (b'"death_mark":"5a9f78ae971d4697"', b'"death_mark":""'),
+        (b'"type":"setup"', b'"text":"","type":"notice"'),
+        (b'"type":"turn_ended"', b'"name":"","done":1e18,"total":1,"type":"downloading"'),
+    ],
+)
+async def test_a_well_typed_but_senseless_record_counts_as_damage(project, drive, sound, senseless):
+    store(project, VERSION_1.read_bytes().replace(sound, senseless))
+    with pytest.raises(TenonError, match="is damaged"):
+        await drive().agent.undo(None)
+
+
+@pytest.mark.parametrize("name", ["a\0", "a\ud800", "a\udc80"])
+async def test_no_name_from_a_model_spoils_the_log(project, service, drive, name):
+    project.write("a.txt", "one\n")
+    calls = [
+        call("write_to_file", path=name, content="a"),
+        call("move_file", path="a.txt", new_path=name + "b"),
+    ]
+    service.script(*calls, done())
+    await drive(yes=True).run()
+    assert (await drive().agent.undo(None)).complete
+    assert project.read("a.txt") == "one\n"
+
+
 async def test_the_key_is_stored_nowhere(project, service, drive):
     service.script(call("execute_command", command="env"), done())
     await drive(yes=True).run()

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from functools import cache
 from pathlib import Path
 from typing import Annotated, BinaryIO
@@ -10,9 +11,24 @@ from typing import Annotated, BinaryIO
 import filelock
 from pydantic import Field, TypeAdapter
 
-from tenon.agent.records import FORMAT_VERSION, Header, Record
+from tenon.agent.records import (
+    FORMAT_VERSION,
+    Changed,
+    CommandBegan,
+    EditBegan,
+    Header,
+    Received,
+    Record,
+    Redone,
+    Setup,
+    Undone,
+)
 from tenon.core.errors import TenonError
+from tenon.core.events import Downloading
 from tenon.core.places import make_private_dir
+from tenon.workspace.checkpoints.changes import FileChange
+
+_ID = re.compile("[0-9a-f]{1,64}")
 
 
 class Log:
@@ -22,6 +38,7 @@ class Log:
         self._file: BinaryIO | None = None
         self._offset = 0
         self._lines = 0
+        self._has_setup = False
 
     def read_new(self) -> list[Record]:
         """What was appended since this object last read or wrote. A torn last line is not part of the log."""
@@ -73,6 +90,7 @@ class Log:
             raise self._unwritable(error) from None
         self._offset += len(line)
         self._lines += 1
+        self._has_setup |= isinstance(record, Setup)
 
     def _parse(self, line: bytes, number: int) -> Record:
         try:
@@ -82,7 +100,9 @@ class Log:
                     f"Task {self.path.stem} was written by a newer Tenon. Update Tenon to open it."
                 )
             record = _reader().validate_python(value)
-            if isinstance(record, Header) != (number == 1):
+            self._has_setup |= isinstance(record, Setup)
+            too_early = isinstance(record, Received) and not self._has_setup
+            if isinstance(record, Header) != (number == 1) or too_early or not _makes_sense(record):
                 raise ValueError
         except (ValueError, LookupError, TypeError, RecursionError):
             raise TenonError(
@@ -95,6 +115,26 @@ class Log:
             f"Cannot write the task's log, {self.path}: {error.strerror}. "
             "Free some space or set TENON_HOME to a writable folder, then continue the task."
         )
+
+
+def _makes_sense(record: Record) -> bool:
+    """Types alone do not make a value fit to hand to git or the file system."""
+    match record:
+        case EditBegan(change):
+            return _is_possible(change)
+        case Changed() | Undone() | Redone():
+            return all(map(_is_possible, record.changes))
+        case CommandBegan(watch):
+            ids = (watch.tree.id, watch.tree.modes or "0", watch.journal, watch.death_mark)
+            return all(map(_ID.fullmatch, ids))
+    return not isinstance(record, Downloading)  # Progress is shown and never kept.
+
+
+def _is_possible(change: FileChange) -> bool:
+    versions = filter(None, (change.before, change.after))
+    return b"\0" not in os.fsencode(change.path + change.moved_from) and all(
+        _ID.fullmatch(version.blob) and 0 <= version.mode <= 0xFFFF for version in versions
+    )
 
 
 @cache
