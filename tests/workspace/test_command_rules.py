@@ -74,6 +74,8 @@ def test_not_allowed(line, root):
     ls | xargs -n 1 rm ¦ find . -exec echo {} \; -exec rm {} + ¦ bash -lc 'eval "rm x"' ¦ env -S 'rm x'
     git -C x push ¦ git >x push ¦ chmod a -vR b ¦ echo 'a; rm x ¦ case a in a) rm x;; esac ¦ {rm,x}
     ls | % { remove-item $_ } ¦ & C:\bin\rm.exe x ¦ if ($a) {Remove-Item x} ¦ function f { rm x; }
+    $SUDO rm x ¦ $a$(b)$@ rm x ¦ coproc name { rm x; } ¦ coproc { if rm x; then :; fi; } ¦ $a = Remove-Item x
+    a[0]=b rm x ¦ {log}>out rm x
     """),
 )
 def test_denied(line):
@@ -117,6 +119,11 @@ def test_huge_lines(piece, root):
         assert denied_by(line, DENIED) == "rm"
         assert not is_allowed(line, ALLOWED, root)
         assert "rm" not in rules_to_allow(line, ALLOWED, root)
+
+
+def test_an_endless_pipeline_is_left_to_the_user(root):
+    assert is_allowed("echo|" * 100 + "echo", ALLOWED, root)
+    assert not is_allowed("echo|" * 2000 + "echo", ALLOWED, root)
 
 
 def test_bash_runs_nothing_outside_the_rules(tmp_path):

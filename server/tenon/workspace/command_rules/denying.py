@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tenon.workspace.command_rules import programs
-from tenon.workspace.command_rules.parsing import ASSIGNMENT
 from tenon.workspace.command_rules.scanning import scan
 
-_BEFORE_A_COMMAND = {"if", "then", "elif", "else", "while", "until", "do", "!", "coproc", ".", "\0", ""}
+_BEFORE_A_COMMAND = {"if", "then", "elif", "else", "while", "until", "do", "!", "coproc", ".", "{", "}"}
+# Variables and substitutions, as in `$SUDO rm`.
+_MAY_VANISH = re.compile(r"(?:\0|\$(?:\w+|[@*!]))*+")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[.*\])?\+?=", re.DOTALL)
 _OPENS_A_BLOCK = {"function", "foreach-object", "foreach", "%", "try", "catch", "finally", "invoke-command"}
 _FIND_ACTIONS = {"-exec", "-execdir", "-ok", "-okdir"}
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*|--?command|/[ck]", re.IGNORECASE)
@@ -77,7 +79,13 @@ class _Search:
             yield name, words, position
             position += 1
             following = words[position] if position < len(words) else ""
-            if word in _BEFORE_A_COMMAND or word in ("{", "}") or ASSIGNMENT.match(word):
+            if word == "coproc" and _BEFORE_A_COMMAND.intersection(words[position + 1 : position + 2]):
+                position += following not in _BEFORE_A_COMMAND  # past its name
+            if (
+                word in _BEFORE_A_COMMAND
+                or (_MAY_VANISH.fullmatch(word) and following != "=")
+                or _ASSIGNMENT.match(word)
+            ):
                 continue
             if name in _OPENS_A_BLOCK or following == "=":
                 position += name == "function" or following == "="

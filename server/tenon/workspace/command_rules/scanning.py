@@ -12,6 +12,7 @@ _IN_QUOTES = re.compile(rf'{_EXPANSION}|[^\\`$"]+|.', re.DOTALL)
 _IN_CODE = re.compile(
     rf"""{_EXPANSION}|\$'(?:[^'\\]|\\.)*+'|'[^']*+'|\$"|[<>]\(|<<[<-]?|&?>[>&|]?|<[&>]?|\w+|.""", re.DOTALL
 )
+_DESCRIPTOR = re.compile(r"\d+|\{\w+\}")
 _UNKNOWN = "\0"  # stands for the result of a substitution
 
 
@@ -100,7 +101,7 @@ class _Scanner:
         elif token.isspace():
             self._end_word(level)
         elif token[0] in "<>&":
-            if level.pieces and level.pieces[0].isdigit() and len(level.pieces) == 1:
+            if not level.has_quotes and _DESCRIPTOR.fullmatch("".join(level.pieces)):
                 level.pieces.clear()
             self._end_word(level)
             level.redirect = token
