@@ -10,6 +10,9 @@
 
 ;;; Code:
 
+(when (< emacs-major-version 30)
+  (error "Tenon needs Emacs 30 or newer, and this is %s" emacs-version))
+
 (require 'eglot)
 (require 'diff-mode)
 
