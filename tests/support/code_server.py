@@ -61,9 +61,11 @@ class CodeServer:
         env = env | editor_folders(folder)
         # Its launcher runs the first Node that it finds.
         env |= {"PATH": os.path.dirname(program) + os.pathsep + env["PATH"], "EXTENSIONS_GALLERY": "{}"}
-        command = [program, "--user-data-dir", folder / "data", "--extensions-dir", folder / "extensions"]
+        extensions = vsix.with_name("extensions")  # installed once for all windows
+        command = [program, "--user-data-dir", folder / "data", "--extensions-dir", extensions]
         command += ["--disable-telemetry", "--disable-update-check"]
-        subprocess.run([*command, "--install-extension", vsix], env=env, check=True, capture_output=True)
+        if not extensions.exists():
+            subprocess.run([*command, "--install-extension", vsix], env=env, check=True, capture_output=True)
         command += ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-proxy"]
         command += ["--disable-workspace-trust"] * trusted
         log = folder / "code-server.log"

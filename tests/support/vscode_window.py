@@ -6,11 +6,15 @@ import os
 import re
 from urllib.parse import urlencode
 
+import pytest
+from playwright.sync_api import TimeoutError as TimedOut
 from playwright.sync_api import expect, sync_playwright
 
 from support.code_server import CodeServer
+from support.isolation import isolate
 from support.programs import require
 from support.project import TENON, Project
+from support.replies import done
 from support.service import Service
 
 _OFFLINE = [
@@ -25,7 +29,8 @@ expect.set_options(timeout=_PATIENCE / 2)
 
 
 class Window:
-    def __init__(self, page, server, project, service):
+    def __init__(self, page, server, project, service, env):
+        self.env = env  # for a terminal beside the window
         self.page, self.server, self.project, self.service = page, server, project, service
         self.keyboard = page.keyboard
         self.chat = page.frame_locator("iframe.webview").frame_locator("#active-frame")
@@ -46,23 +51,38 @@ class Window:
 
     def pick(self, typed, label=None):
         """In the quick pick that is open."""
-        self.page.mouse.move(0, 0)  # A tooltip could cover the list.
         self.picker.locator("input").fill(typed)
-        label = re.compile(f"^{re.escape(label or typed)}$")
-        self.picker.locator(".monaco-list-row .label-name", has_text=label).first.click()
+        self._row(label or typed).click()
+
+    def _row(self, label):
+        self.page.mouse.move(0, 0)  # A tooltip could cover the list.
+        whole = re.compile(f"^{re.escape(label)}$")
+        return self.picker.locator(".monaco-list-row .label-name", has_text=whole).first
+
+    def _search(self, typed, label):
+        """Tries again, since a view that takes the focus late closes the quick pick."""
+
+        def chosen():
+            with contextlib.suppress(TimedOut):  # A click, since a web view may swallow a shortcut.
+                self.page.locator(".command-center-center").click(timeout=3000)
+            with contextlib.suppress(TimedOut):
+                self.picker.locator("input").fill(typed, timeout=2000)
+                self._row(label).wait_for(timeout=5000)
+                return True
+
+        assert any(chosen() for _ in range(10)), f"{label} is not offered"
+        self._row(label).click()
 
     def command(self, title):
         """By its whole title in the palette, such as "Tenon: Cancel"."""
-        self.page.locator(".command-center-center").click()  # A web view may swallow a shortcut.
-        self.pick(f">{title}", title)
+        self._search(f">{title}", title)
 
     def open(self, name, content=None):
         """Opens a file, with the focus at its start. Use a new name in each test."""
         path = self.project.root / name
         if content is not None:
             self.project.write(name, content)
-        self.page.locator(".command-center-center").click()
-        self.pick(str(path), path.name)
+        self._search(str(path), path.name)
         expect(self.page.locator(f'.monaco-editor.focused[data-uri$="/{path.name}"]')).to_be_visible()
 
     def say(self, text):
@@ -70,6 +90,23 @@ class Window:
         self.command("Tenon: Focus on Tenon View")
         self.chat.locator("textarea").first.fill(text)
         self.chat.locator("textarea").first.press("Enter")
+
+    def ask(self, *replies):
+        """Starts a turn. Gives a function that waits for its end, and gives its requests."""
+        before = len(self.service.requests)
+        answer = f"Finished {before}."
+        self.service.script(*replies, done(answer))
+        self.say("Go on")
+
+        def finish():
+            expect(self.chat.get_by_text(answer, exact=True)).to_be_visible()
+            expect(self.chat.get_by_role("button", name="Cancel", exact=True)).to_be_hidden()
+            return self.service.requests[before:]
+
+        return finish
+
+    def run(self, *replies):
+        return self.ask(*replies)()
 
     def lines(self, name):
         """As drawn in the file's ordinary editor."""
@@ -83,35 +120,52 @@ class Window:
     def disk(self, name):
         return (self.project.root / name).read_bytes()
 
-    def reload(self):
-        self.page.reload()
+    def reload(self, command="Developer: Reload Window"):
+        """Not the browser's own reload, which may lose the newest tabs."""
+        with self.page.expect_event("load"):
+            self.command(command)
         self.ready()
 
     def close_editors(self):
         """Unsaved text is thrown away."""
         self.keyboard.press("Escape")
         tabs = self.page.locator(".tabs-container .tab")
-        while before := tabs.count():
-            tabs.last.click()
+        unsaved = self.page.locator(".tabs-container .tab.dirty")
+        while before := unsaved.count():
+            unsaved.last.click()
             self.command("View: Revert and Close Editor")
-            self.until(lambda: tabs.count() < before, "a tab to close")
+            self.until(lambda: unsaved.count() < before, "a tab to close")
+        if tabs.count():
+            self.command("View: Close All Editors")
+            expect(tabs).to_have_count(0)
 
 
 @contextlib.contextmanager
 def open_window(
-    folder, vsix, *, settings=None, files=None, trusted=True, key=True, size=(1280, 800), scale=1
+    folder,
+    vsix,
+    *,
+    settings=None,
+    files=None,
+    workspace=None,
+    trusted=True,
+    key=True,
+    size=(1280, 800),
+    scale=1,
 ):
-    """`settings` are VS Code's user settings; `files` are in the project from the start."""
+    """`settings` are VS Code's user settings; `files` are in the project from the start.
+
+    The window opens the project, or the file in it that `workspace` names.
+    """
     chromium, folder = require("chromium"), folder.resolve()
     with contextlib.ExitStack() as stack:
         service = stack.enter_context(contextlib.closing(Service()))
         project = Project(folder / "my project", folder / "home")
         for name, content in (files or {}).items():
             project.write(name, content if isinstance(content, str | bytes) else json.dumps(content))
-        foreign = ("ANTHROPIC_", "OPENAI_", "TENON_", "GIT_", "VSCODE_")
-        env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
-        env |= {"TENON_HOME": str(project.home), "ANTHROPIC_BASE_URL": service.url, "no_proxy": "127.0.0.1"}
-        env |= {"GIT_CONFIG_GLOBAL": os.devnull, "HOME": str(folder)}
+        with pytest.MonkeyPatch.context() as patch:
+            isolate(patch, project.home, service.url)
+            env = os.environ | {"HOME": str(folder)}
         (folder / ".local/bin").mkdir(parents=True)  # where pipx puts it
         (folder / ".local/bin/tenon").symlink_to(TENON)
         env |= {"ANTHROPIC_API_KEY": service.key} if key else {}
@@ -124,5 +178,6 @@ def open_window(
         page = browser.new_page(viewport={"width": size[0], "height": size[1]}, device_scale_factor=scale)
         page.set_default_timeout(_PATIENCE / 2)
         page.on("dialog", lambda dialog: dialog.accept())
-        page.goto(f"{server.url}/?{urlencode({'folder': project.root})}", timeout=_PATIENCE)
-        yield Window(page, server, project, service)
+        opened = {"workspace": project.root / workspace} if workspace else {"folder": project.root}
+        page.goto(f"{server.url}/?{urlencode(opened)}", timeout=_PATIENCE)
+        yield Window(page, server, project, service, env)

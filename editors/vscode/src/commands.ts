@@ -1,11 +1,6 @@
 // Commands whose failures reach the user as one message.
 import * as vscode from "vscode";
-import { messageOf } from "./server";
-
-/** Notifications turn Markdown links into buttons, which text from a model or a file must not become. */
-export function inert(text: string): string {
-  return text.replaceAll("](", "] (");
-}
+import { messageOf, notify } from "./notices";
 
 export function command<Arguments extends unknown[]>(
   id: string,
@@ -15,7 +10,7 @@ export function command<Arguments extends unknown[]>(
     try {
       await run(...given);
     } catch (error) {
-      void vscode.window.showErrorMessage(`Tenon: ${inert(messageOf(error))}`);
+      void notify("Error", `Tenon: ${messageOf(error)}`);
     }
   });
 }

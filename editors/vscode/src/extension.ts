@@ -2,9 +2,10 @@
 import * as vscode from "vscode";
 import { serveBuffers } from "./buffers/requests";
 import { openChat } from "./chat/chat";
-import { command, inert } from "./commands";
+import { command } from "./commands";
 import { serveIntelligence } from "./intelligence/requests";
 import { manageKeys } from "./keys";
+import { notify } from "./notices";
 import { Review } from "./review/review";
 import { Server, type ServerState } from "./server";
 import { showStatus } from "./statusBar";
@@ -48,8 +49,9 @@ async function report(state: ServerState): Promise<void> {
     Settings: "tenon.openSettings",
     Output: "tenon.showOutput",
   };
-  const picked = await vscode.window.showErrorMessage(
-    `Tenon: ${inert(state.problem)}`,
+  const picked = await notify(
+    "Error",
+    `Tenon: ${state.problem}`,
     ...(Object.keys(actions) as (keyof typeof actions)[]),
   );
   if (picked) await vscode.commands.executeCommand(actions[picked]);

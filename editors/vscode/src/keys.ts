@@ -1,6 +1,7 @@
 // API keys, in VS Code's secret storage. Each is for one address, so a changed URL gets no key.
 import * as vscode from "vscode";
-import { command, inert } from "./commands";
+import { command } from "./commands";
+import { notify } from "./notices";
 import type { Address, Notifications } from "./protocol";
 import type { Server } from "./server";
 
@@ -24,9 +25,7 @@ export function manageKeys(server: Server, secrets: vscode.SecretStorage): vscod
     const others = (await stored()).filter((one) => !same(one, address));
     await secrets.store("keys", JSON.stringify(key ? [...others, { ...address, key }] : others));
     await send();
-    void vscode.window.showInformationMessage(
-      inert(`Tenon ${key ? "stored" : "deleted"} the key for ${address.url}.`),
-    );
+    void notify("Information", `Tenon ${key ? "stored" : "deleted"} the key for ${address.url}.`);
   }
 
   server.beforeUse(send);

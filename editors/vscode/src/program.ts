@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import which from "which";
 import { chosen } from "./settings";
 
-export const HOW_TO_INSTALL =
+const HOW_TO_INSTALL =
   "Install it with `pipx install .` in a clone of Tenon's repository (Python 3.11 or newer), or give its place in the setting `tenon.path`.";
 
 // Where pipx, uv, Homebrew and Scoop put programs. An editor started from the desktop may not have these on PATH.

@@ -6,14 +6,17 @@ import {
   ErrorAction,
   LanguageClient,
   RevealOutputChannelOn,
+  ShowMessageNotification,
   State,
   type StaticFeature,
 } from "vscode-languageclient/node";
+import { SCHEMES } from "./buffers/documents";
+import { messageOf, notify } from "./notices";
 import { findProgram } from "./program";
 import type { Commands, Notifications, Requests, ServerRequests, TaskEvent } from "./protocol";
 import { serverSettings } from "./settings";
 
-export const SCHEMES = ["file", "untitled"];
+const LEVELS = ["Error", "Warning"] as const; // in the order of LSP's message types
 const MOST_CRASHES = 3; // within the time below; then only the user starts it again
 const CRASH_MEMORY_MS = 180_000;
 
@@ -30,10 +33,6 @@ const announcement: StaticFeature = {
   getState: () => ({ kind: "static" }),
   clear() {},
 };
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
 
 export class Server {
   readonly output = vscode.window.createOutputChannel("Tenon", { log: true });
@@ -170,6 +169,9 @@ export class Server {
     );
     client.registerFeature(announcement);
     client.onNotification("tenon/event", (event: TaskEvent) => this.events.fire(event));
+    client.onNotification(ShowMessageNotification.type, ({ type, message }) => {
+      void notify(LEVELS[type - 1] ?? "Information", message);
+    });
     for (const [method, handler] of this.handlers)
       client.onRequest(method, (params: unknown) => handler(params as never));
     client.onDidChangeState(({ oldState, newState }) => {

@@ -1,7 +1,8 @@
 // The status bar's switch for suggestions, which also shows when the server is down.
 import * as vscode from "vscode";
 import { command } from "./commands";
-import { messageOf, type Server } from "./server";
+import { messageOf } from "./notices";
+import type { Server } from "./server";
 import { choose } from "./settings";
 
 export function showStatus(server: Server): vscode.Disposable {

@@ -124,10 +124,11 @@ export class Composer {
     const [word = "", rest = ""] = this.input.value.trim().split(/\s+([^]*)/);
     const own = SLASH_COMMANDS.find(({ text }) => text === word);
     if (own) {
+      if (rest && !own.takesMessage) return this.complain(`${word} takes no text after it.`);
       tell(own.message);
       this.input.value = rest;
       this.edited();
-      if (!rest || !["/new", "/plan", "/act"].includes(word)) return;
+      if (!rest) return;
     }
     if (this.sending) return;
     const draft = { text: this.input.value, excerpts: this.excerpts, images: this.images };

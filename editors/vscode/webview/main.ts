@@ -71,7 +71,7 @@ function happen(event: Happening): void {
   if (event.type === "history") {
     clear();
     event.events.forEach(draw);
-    if (!event.running) interrupt();
+    if (!event.running) interrupt("This turn is unfinished, or still runs in another Tenon.");
     return scroller.follow();
   }
   draw(event);
@@ -93,9 +93,9 @@ function clear(): void {
   for (const part of [transcript, dock, footer]) part.clear();
 }
 
-function interrupt(): void {
+function interrupt(why?: string): void {
   running = false;
-  transcript.interrupt();
+  transcript.interrupt(why);
 }
 
 function drawTurn(): void {

@@ -106,10 +106,10 @@ export class Transcript {
   }
 
   /** Ends a turn whose end never came. */
-  interrupt(): void {
+  interrupt(why = "This turn was interrupted."): void {
     if (!this.inTurn) return;
     this.settle();
-    this.add(note("debug-disconnect", "This turn was interrupted. Send a message to go on."));
+    this.add(note("debug-disconnect", `${why} A message goes on with it.`));
   }
 
   /** Events carry no images, so only the page that sent them can show them. */

@@ -10,21 +10,12 @@ WINDOW = {
     "settings": {
         "tenon.auto_approve": ["read", "edit", "command"],
         "editor.formatOnSave": True,
+        "files.watcherExclude": {"**/unwatched/**": True},
         "files.trimTrailingWhitespace": True,
         "files.insertFinalNewline": True,
     }
 }
 LATIN1 = "Le café est déjà prêt, voilà.\n\nsize = 1\n".encode("latin-1")
-
-
-def run(code, *calls):
-    """One turn. Gives its requests."""
-    before = len(code.service.requests)
-    answer = f"Finished {before}."
-    code.service.script(*calls, done(answer))
-    code.say("Go on")
-    expect(code.chat.get_by_text(answer, exact=True)).to_be_visible()
-    return code.service.requests[before:]
 
 
 def tabs(code):
@@ -47,7 +38,7 @@ def test_clean_files_keep_every_other_byte_whether_active_behind_or_hidden(code)
     code.project.write("藏 起来.txt", files["藏 起来.txt"])
     lines = {name: '"size":1}' if name.endswith("json") else "size:1" for name in files}
 
-    last = run(code, [edit(name, line, line.replace(":1", ":2")) for name, line in lines.items()])[-1]
+    last = code.run([edit(name, line, line.replace(":1", ":2")) for name, line in lines.items()])[-1]
 
     assert [result.is_error for result in last.results] == [False] * len(files)
     for name, content in files.items():
@@ -87,12 +78,29 @@ def test_an_edit_in_the_middle_of_typing_is_one_undo_step_and_saves_nothing(code
     assert code.disk("typing.txt") == b"a = 1\n\nb = 1\n\n"
 
 
+def test_typing_that_meets_an_edit_on_disk_is_kept_with_the_edit(code):
+    code.open("unwatched/race.txt", "first\n\nsize = 1\n")  # VS Code's reload would win nearly every time.
+    code.command("View: New Editor Group to the Right")
+    code.open("other.txt", "other\n")
+    go = []
+    finish = code.ask(lambda _: wait_for(lambda: go) and edit("unwatched/race.txt", "size = 1", "size = 22"))
+    code.page.locator('.monaco-editor[data-uri$="/other.txt"]').click()
+    go.append(True)
+    wait_for(lambda: b"22" in code.disk("unwatched/race.txt"), "the edit")
+    code.keyboard.press("Control+1")
+    code.keyboard.type("mine ")
+    assert not finish()[-1].result.is_error
+    code.until(lambda: code.lines("race.txt") == ["mine first", "", "size = 22", ""])
+    code.keyboard.press("Control+s")
+    code.until(lambda: code.disk("unwatched/race.txt") == b"mine first\n\nsize = 22\n")
+
+
 def test_a_misread_file_is_never_saved_over(code):
     code.open("clean.txt", LATIN1)
     code.open("unsaved.txt", LATIN1)
     code.keyboard.type("mine ")
 
-    run(code, [edit(name, "size = 1", "size = 2") for name in ("clean.txt", "unsaved.txt")])
+    code.run([edit(name, "size = 1", "size = 2") for name in ("clean.txt", "unsaved.txt")])
 
     assert code.disk("clean.txt") == LATIN1.replace(b"1", b"2")
     assert code.disk("unsaved.txt") == LATIN1
@@ -106,7 +114,7 @@ def test_an_untitled_buffer_is_edited_and_stays_unsaved(code):
     expect(code.page.locator('.monaco-editor.focused[data-uri^="untitled"]')).to_be_visible()
     code.keyboard.type("draft")
 
-    run(code, edit("(unnamed Untitled-1)", "draft", "final"))
+    code.run(edit("(unnamed Untitled-1)", "draft", "final"))
 
     expect(code.page.locator(".editor-instance .view-lines")).to_have_text("final")
     assert code.is_unsaved("Untitled-1")
@@ -117,8 +125,7 @@ def test_tabs_follow_moves_and_commands(code):
     code.keyboard.type("mine ")
     code.open("still.txt", "before\n")
 
-    run(
-        code,
+    code.run(
         call("move_file", path="old.txt", new_path="sub/new.txt"),
         call("move_file", path="still.txt", new_path="moved.txt"),
         call("execute_command", command="echo after > moved.txt"),
@@ -137,11 +144,9 @@ def test_the_model_is_told_of_visible_files_and_of_tabs_not_yet_loaded(code):
     code.open("left.txt", "2\n")
     code.command("View: New Editor Group to the Right")
     code.open("right.txt", "3\n")
-    with code.page.expect_navigation():
-        code.command("Developer: Reload Window")  # The browser's own reload may lose the newest tabs.
-    code.ready()
+    code.reload()
 
-    first = run(code, call("move_file", path="asleep.txt", new_path="awake.txt"))[0]
+    first = code.run(call("move_file", path="asleep.txt", new_path="awake.txt"))[0]
 
     def names(heading):
         whole = re.search(rf"^# (.*{heading})", first.news, re.MULTILINE)[1]

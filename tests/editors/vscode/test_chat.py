@@ -1,16 +1,22 @@
 """The chat view in real VS Code. The model is scripted."""
 
 import base64
+import json
 import os
 import signal
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from support.project import TENON
 from support.replies import HttpError, Reply, Think, call, done, edit
 
 WINDOW = {"files": {"src/greeting.py": "print('hello')\n", "my notes.md": "A note about otters.\n"}}
+WEATHER = Path(__file__).parents[3] / "examples" / "weather_server.py"
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 PASTE = """(input, [data, padding]) => {
     const bytes = Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0));
@@ -243,6 +249,73 @@ def test_a_code_action_reveals_its_task_and_leaves_the_focus(code, chat):
     code.until(lambda: code.lines("sum.txt")[0] == "typed")
 
 
+def test_a_long_edit_shows_its_progress(code, chat):
+    go_on = threading.Event()
+    write = call("write_to_file", path="long.txt", content="line\n" * 4000)
+    code.service.script(Reply(write, chunk=500, midway=lambda: go_on.wait(30)), done())
+    chat.say("Write")
+    expect(chat.view.locator(".activity")).to_contain_text("Writing an edit…")
+    go_on.set()
+    chat.button("Reject").click()
+    chat.finishes()
+
+
+def test_a_move_that_waits_behind_a_hidden_view_is_announced_as_text(code, chat):
+    name, go_on = "[x](command:tenon.restart).txt", threading.Event()
+    code.project.write(name, "")
+    move = call("move_file", path=name, new_path="y.txt")
+    code.service.script(Reply(move, before=lambda: go_on.wait(30)), done())
+    chat.say("Move it")
+    expect(chat.button("Cancel")).to_be_visible()
+    code.command("View: Toggle Primary Side Bar Visibility")
+    expect(code.page.locator(".part.sidebar")).to_be_hidden()
+    go_on.set()
+    toast = code.toasts.filter(has_text="waiting for you")
+    expect(toast).to_contain_text("(command:tenon.restart)")
+    expect(code.page.locator(".activitybar .badge:visible", has_text="1")).to_be_visible()
+    toast.get_by_role("button", name="Show").click()
+    chat.button("Approve").click()
+    chat.finishes()
+    assert code.project.exists("y.txt")
+
+
+def test_a_slash_command_with_other_words_does_nothing(code, chat):
+    chat.say("/undo the rename")
+    expect(chat.view.get_by_role("alert")).to_contain_text("/undo takes no text")
+    expect(chat.input).to_have_value("/undo the rename")
+
+
+def test_mcp_lists_the_example_server(code, chat):
+    servers = {"weather": {"command": sys.executable, "args": [str(WEATHER)]}}
+    (code.project.home / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    chat.say("/mcp")
+    expect(code.picker).to_contain_text("get_weather")
+    code.keyboard.press("Escape")
+    expect(chat.button("MCP 1/1")).to_be_visible()
+    (code.project.home / "mcp.json").unlink()
+
+
+def test_a_task_that_runs_in_a_terminal_is_shown_and_goes_on_here(code, chat):
+    go_on, before = threading.Event(), len(code.service.requests)
+    code.service.script(Reply(done("Said there."), before=lambda: go_on.wait(60)), done())
+    command = [TENON, "run", "Begun elsewhere"]
+    with subprocess.Popen(command, cwd=code.project.root, env=code.env, stdin=subprocess.DEVNULL) as terminal:
+        try:
+            code.until(lambda: len(code.service.requests) > before)
+            code.command("Tenon: Show History")
+            expect(code.picker).to_contain_text("Tenon History")
+            code.pick("Begun elsewhere")
+            expect(chat.log).to_contain_text("still runs in another Tenon")
+        finally:
+            go_on.set()
+    assert terminal.returncode == 0
+    chat.say("And here")
+    chat.finishes()
+    assert "Begun elsewhere" in code.service.last.text
+    expect(chat.log).to_contain_text("Said there.")
+    expect(chat.log).not_to_contain_text("another Tenon")
+
+
 def test_a_refused_key_offers_to_set_one(code, chat):
     code.service.script(HttpError(401, "no"))
     chat.say("Hello")
@@ -256,7 +329,7 @@ def test_a_task_goes_on_after_the_server_is_killed(code, chat):
     expect(chat.button("Approve")).to_be_visible()
     (pid,) = code.server.tenon_pids()
     os.kill(pid, signal.SIGKILL)
-    expect(chat.log).to_contain_text("This turn was interrupted.")
+    expect(chat.log).to_contain_text("A message goes on with it.")
     expect(chat.button("Approve")).to_be_hidden()
     chat.say("Go on")
     chat.finishes()
@@ -271,9 +344,7 @@ def test_a_reload_keeps_the_task_the_draft_and_the_history(code, chat):
     chat.say("/new The second task")
     chat.finishes("Second answer.")
     chat.input.fill("half a thought")
-    with code.page.expect_event("load"):
-        code.command("Developer: Reload Window")
-    code.ready()
+    code.reload()
     expect(chat.log).to_contain_text("Second answer.")
     expect(chat.input).to_have_value("half a thought")
     code.command("Tenon: Show History")

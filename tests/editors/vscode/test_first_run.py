@@ -39,6 +39,16 @@ def test_a_key_goes_into_secret_storage_and_the_workspace_grants_nothing(code):
     assert not any(code.service.key.encode() in one.read_bytes() for one in stored)
 
 
+def test_the_walkthrough_shows_its_picture_and_opens_the_chat(code):
+    code.command("Welcome: Open Walkthrough...")
+    code.pick("Get Started with Tenon")
+    picture = code.page.locator(".getting-started-media img")
+    code.until(lambda: picture.evaluate("image => image.naturalWidth"), "the picture")
+    code.page.get_by_text("Say what to do", exact=True).click()
+    code.page.get_by_role("button", name="Open the Chat").click()
+    expect(code.chat.get_by_label("Message to Tenon")).to_be_focused()
+
+
 def test_a_missing_program_is_named_with_the_way_out(code):
     code.server.machine_settings.write_text(json.dumps({"tenon.path": "~/nowhere/tenon"}))
     expect(code.toasts.filter(has_text="Cannot run")).to_contain_text("tenon.path")

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from support import call, done, edit
+from support import HttpError, call, done, edit
 
 WINDOW = {
     "settings": {"tenon.auto_approve": ["read", "edit"]},
@@ -30,6 +30,15 @@ def test_ghost_text_is_switched_on_and_accepted(code):
     code.until(lambda: code.disk("ghost.py") == b"def area(w, h):\n    return w * h")
     code.status.click()
     expect(code.status).to_contain_text("suggestions off")
+
+
+def test_a_services_error_makes_no_link_in_a_notification(code):
+    code.service.script(*[HttpError(403, "see [here](command:tenon.restart)")] * 5)
+    code.open("refused.py", "x = \n")
+    code.keyboard.press("End")
+    code.command("Trigger Inline Suggestion")
+    expect(code.toasts.filter(has_text="No suggestions")).to_contain_text("(command:tenon.restart)")
+    code.command("Notifications: Clear All Notifications")
 
 
 def test_a_quick_fix_gets_the_diagnostic_and_the_model_hears_of_a_new_one(code):

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from support import call, done, edit, wait_for
+from support import call, edit, wait_for
 
 OLD = "def area(w, h):\n    return w + h\n\n\ndef half(n):\n    return n / 3\n\n\n# notes\n"
 NEW = OLD.replace("w + h", "w * h").replace("n / 3", "n / 2")
@@ -19,15 +19,12 @@ WINDOW = {
 
 def ask(code, *calls):
     """Gives a function that waits for the turn's end, and gives the last result."""
-    before = len(code.service.requests)
-    answer = f"Finished {before}."
-    code.service.script(*calls, done(answer))
-    code.say("Go on")
+    finish = code.ask(*calls)
 
     def result():
-        expect(code.chat.get_by_text(answer, exact=True)).to_be_visible()
+        last = finish()[-1]
         expect(review_tabs(code)).to_have_count(0)
-        return code.service.last.result
+        return last.result
 
     return result
 
@@ -154,6 +151,28 @@ def test_hunks_of_a_misread_file_are_decided_with_keys(code):
 
     assert not result().is_error
     assert code.disk("keys.py") == old.replace("n / 3", "n / 2").encode("latin-1")
+
+
+def test_a_whole_edit_is_decided_with_keys_and_a_warning_is_shown_first(code):
+    def press(key):
+        expect(proposed(code)).to_contain_text("w * h")
+        code.command("Tenon: Review the Waiting Edit")
+        expect(code.page.locator(".editor.modified .monaco-editor.focused")).to_be_visible()
+        code.keyboard.press(key)
+
+    result = ask(code, call("write_to_file", path="whole.py", content=NEW))
+    press("Control+Shift+Backspace")
+    assert result().is_error and not code.project.exists("whole.py")
+
+    result = ask(code, call("write_to_file", path=".git/hooks/pre-commit", content=NEW))
+    warning = code.chat.get_by_label("Approval").locator(".note.warning").first.inner_text()
+    press("Control+Shift+Enter")
+    dialog = code.page.locator(".monaco-dialog-box")
+    expect(dialog).to_contain_text(warning)
+    assert not code.project.exists(".git/hooks/pre-commit")
+    dialog.get_by_role("button", name="Accept").click()
+    assert not result().is_error
+    assert code.disk(".git/hooks/pre-commit") == NEW.encode()
 
 
 def test_a_new_file_is_rejected_with_a_reason_and_a_deletion_is_shown(code):

@@ -1,6 +1,6 @@
 // How a document stands with its file.
 import * as vscode from "vscode";
-import { inert } from "../commands";
+import { notify } from "../notices";
 
 const RELOAD_WAIT_MS = 1500; // VS Code does not watch every folder, and reloads those files when shown.
 const warned = new WeakSet<vscode.TextDocument>();
@@ -38,7 +38,7 @@ export function misreadAdvice(document: vscode.TextDocument): string {
 export function warnOfMisreading(document: vscode.TextDocument): void {
   if (warned.has(document)) return;
   warned.add(document);
-  void vscode.window.showWarningMessage(`Tenon: ${inert(misreadAdvice(document))}`);
+  void notify("Warning", `Tenon: ${misreadAdvice(document)}`);
 }
 
 /**

@@ -1,7 +1,7 @@
 // Finds the documents and tabs that belong to the user's files.
 import * as vscode from "vscode";
-import { SCHEMES } from "../server";
 
+export const SCHEMES = ["file", "untitled"];
 export const REVIEW_SCHEME = "tenon-review";
 
 export function isUsers(uri: vscode.Uri): boolean {
@@ -22,6 +22,10 @@ export function loaded(uri: string): vscode.TextDocument | undefined {
 
 export function allTabs(): vscode.Tab[] {
   return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+}
+
+export function hasTab(uri: vscode.Uri | string): boolean {
+  return allTabs().some((tab) => urisOf(tab).some((one) => sameUri(one, uri)));
 }
 
 /** Of a diff, the side that can be edited comes first. */

@@ -1,10 +1,10 @@
 // Tabs follow a file, with their place, cursor and unsaved text, only when VS Code itself moves it.
 import * as vscode from "vscode";
-import { allTabs, loaded, sameUri, urisOf } from "./documents";
+import { hasTab, loaded } from "./documents";
 
 /** The file is already at `target`. It goes back for a moment, so that VS Code can move it. */
 export async function followMove(source: vscode.Uri, target: vscode.Uri): Promise<void> {
-  if (!allTabs().some((tab) => urisOf(tab).some((uri) => sameUri(uri, source)))) return;
+  if (!hasTab(source)) return;
   const { fs } = vscode.workspace;
   await fs.rename(target, source);
   // A workspace edit carries unsaved text along, but also makes extensions offer to rewrite imports.

@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import type { Server } from "../server";
 import { readDisk, reloaded, warnOfMisreading } from "./disk";
-import { allTabs, loaded, sameUri, urisOf } from "./documents";
+import { hasTab, loaded } from "./documents";
 import { applyEdits } from "./edits";
 import { followMove } from "./moves";
 import { editorState, onEditorState } from "./state";
@@ -47,7 +47,6 @@ async function reload(uri: string): Promise<void> {
   const document = loaded(uri);
   const disk = document && (await readDisk(document));
   if (!disk) return;
-  const inTab = allTabs().some((tab) => urisOf(tab).some((one) => sameUri(one, uri)));
-  if (disk.misread && inTab) warnOfMisreading(document);
+  if (disk.misread && hasTab(uri)) warnOfMisreading(document);
   await reloaded(document, disk.text);
 }

@@ -1,9 +1,12 @@
 // The chat view's commands, and what it does with the web view's messages.
 import * as vscode from "vscode";
-import { command, inert } from "../commands";
+import { saveAll } from "../buffers/saving";
+import { command } from "../commands";
+import { messageOf, notify } from "../notices";
 import type { TaskEvent } from "../protocol";
 import type { Review } from "../review/review";
-import { messageOf, type Server } from "../server";
+import { isReviewable } from "../review/waiting";
+import type { Server } from "../server";
 import { files, selections } from "./attaching";
 import { Conversation } from "./conversation";
 import type { FromView, ToView } from "./messages";
@@ -28,7 +31,7 @@ export function openChat(
       }
       case "decide": {
         const approval = conversation.turns.approval(message.id);
-        if (approval && message.save) await review.saveFor(approval);
+        if (approval && message.save) await saveAll(approval.unsaved);
         return approval && review.answer(approval, message.decision, message.reason);
       }
       case "review": {
@@ -73,10 +76,10 @@ export function openChat(
   async function beckon(event: TaskEvent): Promise<void> {
     const asked =
       (event.type === "question_asked" && event.question) ||
-      (event.type === "approval_asked" && event.approval.effect !== "edit" && event.approval.title);
+      (event.type === "approval_asked" && !isReviewable(event.approval) && event.approval.title);
     if (!asked || view.visible) return;
-    const text = `Tenon is waiting for you: ${inert(asked.slice(0, 200))}`;
-    if (await vscode.window.showInformationMessage(text, "Show")) await open(event.taskId);
+    const text = `Tenon is waiting for you: ${asked.slice(0, 200)}`;
+    if (await notify("Information", text, "Show")) await open(event.taskId);
   }
 
   return vscode.Disposable.from(

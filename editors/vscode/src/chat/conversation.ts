@@ -1,7 +1,8 @@
 // The task that the view shows: keeps the page in step with the server, and acts on that task.
 import * as vscode from "vscode";
+import { messageOf } from "../notices";
 import type { Mode, Rewound, TaskEvent } from "../protocol";
-import { messageOf, type Server, type ServerState } from "../server";
+import type { Server, ServerState } from "../server";
 import type { Draft, Excerpt } from "./messages";
 import { Turns } from "./turns";
 import type { ChatView } from "./view";
@@ -15,6 +16,8 @@ export class Conversation {
 
   private readonly known = new Set<string>();
   private undos = 0;
+  /** Its last turn may have gone on in another Tenon since it was drawn. */
+  private unfinished = false;
   private changesTimer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -55,9 +58,13 @@ export class Conversation {
     if (this.turns.follow(event)) this.postTurns();
     if (event.taskId !== this.taskId) return;
     this.view.post({ type: "event", event });
-    if (event.type === "tool_finished" && event.diff) this.undos = 0;
-    if (["history", "turn_ended"].includes(event.type) || (event.type === "tool_finished" && event.diff))
-      this.refreshChanges();
+    const edited = event.type === "tool_finished" && event.diff !== "";
+    if (edited) this.undos = 0;
+    if (edited || event.type === "history" || event.type === "turn_ended") this.refreshChanges();
+    if (event.type === "history") {
+      const last = event.events.findLast(({ type }) => type === "turn_started" || type === "turn_ended");
+      this.unfinished = !event.running && last?.type === "turn_started";
+    } else if (event.type === "turn_started" && this.unfinished) void this.redraw();
     if (event.type === "turn_ended") void this.refreshStatus();
   }
 
@@ -121,6 +128,7 @@ export class Conversation {
   private turnTo(taskId: string | undefined): void {
     this.taskId = taskId;
     this.undos = 0;
+    this.unfinished = false;
     if (taskId) this.known.add(taskId);
     void this.memory.update("chat.task", taskId);
     this.view.post({ type: "clear" });

@@ -1,12 +1,13 @@
 // Passes on what other extensions report.
 import * as vscode from "vscode";
-import { SCHEMES, type Server } from "../server";
+import { isUsers } from "../buffers/documents";
+import type { Server } from "../server";
 import { plainRange } from "./symbols";
 
 const MOST = 1000; // of one file; errors go first
 
 export async function forward(server: Server, uri: vscode.Uri): Promise<void> {
-  if (!SCHEMES.includes(uri.scheme)) return;
+  if (!isUsers(uri)) return;
   const diagnostics = vscode.languages
     .getDiagnostics(uri)
     .toSorted((one, other) => one.severity - other.severity)

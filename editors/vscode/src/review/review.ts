@@ -1,9 +1,9 @@
 // Shows waiting edits in VS Code's diff editor, and sends the user's answers.
 import * as vscode from "vscode";
 import { REVIEW_SCHEME, sameUri } from "../buffers/documents";
-import { saveAll } from "../buffers/saving";
+import { messageOf } from "../notices";
 import type { Approval, Decision, Happening } from "../protocol";
-import { messageOf, type Answer, type Server } from "../server";
+import type { Answer, Server } from "../server";
 import { showChanges } from "./changes";
 import { lensesFor } from "./lenses";
 import type { Proposal } from "./proposal";
@@ -50,18 +50,11 @@ export class Review {
     await this.server.execute("tenon.answer", this.withVerdicts({ id, decision, reason }));
   }
 
-  /** Saves the buffers that a command would not see. Rejects with a message for the user. */
-  async saveFor(approval: Approval): Promise<void> {
-    await saveAll(approval.unsaved);
-  }
-
   /** Shows the waiting edit in the diff editor, with the focus. */
-  async open(approval: Approval, uri?: string): Promise<void> {
+  async open(approval: Approval): Promise<void> {
     await this.queue;
     const edit = this.edits.get(approval.id);
-    const proposal = uri
-      ? edit?.proposalAt(vscode.Uri.parse(uri))
-      : (edit?.proposals.find((one) => one.undecided.length) ?? edit?.proposals[0]);
+    const proposal = edit?.proposals.find((one) => one.undecided.length) ?? edit?.proposals[0];
     if (edit && proposal) await edit.show(proposal, { focus: true });
   }
 
