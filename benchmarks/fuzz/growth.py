@@ -1,0 +1,28 @@
+"""Random text, and whether the time to read it grows faster than the text."""
+
+import time
+
+_NOTICEABLE = 0.015  # seconds
+
+
+def soup(random, pieces, most):
+    return "".join(random.choices(pieces, k=random.randint(0, most)))
+
+
+def assert_linear(run, description, repeats=1000):
+    """`run(n)` reads an input with n repeats. Four times as many take 16 times as long if it is quadratic."""
+
+    def seconds(n):
+        start = time.process_time()
+        run(n)
+        return time.process_time() - start
+
+    try:
+        small = seconds(repeats)
+        if small > _NOTICEABLE:
+            ratios = (seconds(4 * repeats) / seconds(repeats) for _ in range(3))
+            assert any(ratio < 9 for ratio in ratios), f"super-linear, from {small:.2f} s"
+    except AssertionError as error:
+        error.add_note(repr(description))
+        raise
+    return "timed"
