@@ -48,6 +48,9 @@ class CallReader:
             return (yield from self._call_with_bare_text(tag.name, index + 1))
         return None
 
+    def _is_tool(self, token: Token) -> bool:
+        return token.kind == "open" and token.name in self._tools
+
     def _is_parameter(self, token: Token) -> bool:
         return token.kind == "open" and token.name not in self._tools and token.name not in THINKING
 
@@ -95,7 +98,7 @@ class CallReader:
                 examples, example_begun = examples - (not example_begun), False
             elif token.text == tool_close and name not in VERBATIM:
                 _, following = yield from self._tokens.after_space(index + 1)
-                if following.kind == "open" and following.name in self._tools:
+                if self._is_tool(following):
                     return index + 1, False
             elif token.text == value_close and not examples:
                 ends = self._ends_verbatim if name in VERBATIM else self._ends_plain
@@ -130,7 +133,7 @@ class CallReader:
             index, token = yield from self._tokens.next_of(index, "open", "close")
             if token.kind == "end":
                 return False
-            if token.kind == "open" and token.name in self._tools:
+            if self._is_tool(token):
                 _, following = yield from self._tokens.after_space(index + 1)
                 if following.kind == "open":
                     return False

@@ -22,9 +22,7 @@ class _Complete(Exception):
 
 async def ask(model: Model, scene: Scene, *, fills: bool) -> str:
     """The text to insert at the cursor. Empty if there is none that fits."""
-    before, after = scene.before[-_FITTED_TO:], scene.after[:_FITTED_TO]
-    if len(before) < len(scene.before):
-        before = before.partition("\n")[2] or before
+    before, after = scene.lines_before(_FITTED_TO), scene.after[:_FITTED_TO]
     reply = ""
 
     def take(event: Event) -> None:

@@ -29,8 +29,10 @@ class RecentEdits:
         old, self.texts[buffer] = self.texts.get(buffer, text), text
         if old == text:
             return
-        start = old.rfind("\n", 0, _shared_start(old, text)) + 1
-        shared = _shared_end(old, text, min(len(old), len(text)) - start)
+        from rapidfuzz.distance import Postfix, Prefix
+
+        start = old.rfind("\n", 0, Prefix.similarity(old, text)) + 1
+        shared = min(Postfix.similarity(old, text), len(old) - start, len(text) - start)
         line_end = old.find("\n", len(old) - shared)
         tail = len(old) - line_end if line_end >= 0 else 0
         edit = Edit(buffer, start, old[start : len(old) - tail], text[start : len(text) - tail])
@@ -41,21 +43,3 @@ class RecentEdits:
                 edit = Edit(buffer, last.start, self.edits.pop().old, new)
         if edit.old != edit.new and max(len(edit.old), len(edit.new)) <= _LONGEST:
             self.edits.append(edit)
-
-
-# Both compare by halves, since a loop over characters would be felt in a long file.
-def _shared_start(one: str, other: str) -> int:
-    low, high = 0, min(len(one), len(other))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if one.startswith(other[low:middle], low) else (low, middle - 1)
-    return low
-
-
-def _shared_end(one: str, other: str, most: int) -> int:
-    low, high = 0, most
-    while low < high:
-        middle = (low + high + 1) // 2
-        same = one.endswith(other[len(other) - middle : len(other) - low], 0, len(one) - low)
-        low, high = (middle, high) if same else (low, middle - 1)
-    return low

@@ -38,6 +38,11 @@ class Scene:
     edits: Sequence[tuple[str, str, str]] = ()  # label, old and new; oldest first
     task: str = ""
 
+    def lines_before(self, characters: int) -> str:
+        """The end of `before`, from the start of a line if it holds one."""
+        end = self.before[-characters:]
+        return end if len(end) == len(self.before) else end.partition("\n")[2] or end
+
 
 def chat_request(scene: Scene, window: int | None) -> Request:
     notes, before, after = _within_budget(scene, window)
@@ -56,9 +61,7 @@ def prefix_and_suffix(scene: Scene, window: int | None) -> tuple[str, str]:
 
 def _within_budget(scene: Scene, window: int | None) -> tuple[list[str], str, str]:
     share = min(1.0, ((window or _FULL_WINDOW) - 2 * MAX_TOKENS) / (_FULL_WINDOW - 2 * MAX_TOKENS))
-    before, after = scene.before[-int(_BEFORE * share) :], scene.after[: int(_AFTER * share)]
-    if len(before) < len(scene.before):
-        before = before.partition("\n")[2] or before
+    before, after = scene.lines_before(int(_BEFORE * share)), scene.after[: int(_AFTER * share)]
     if len(after) < len(scene.after):
         after = after[: after.rfind("\n") + 1] or after
     before, after = before.replace("\r\n", "\n"), after.replace("\r\n", "\n")

@@ -24,8 +24,8 @@ class Cursor:
     def __init__(self, before: str, after: str, language: str) -> None:
         self.language = language
         self.file_start = before[:_NEAR].removeprefix("\ufeff").replace("\r\n", "\n")
-        start = max(0, len(before) - _NEAR)
-        start = before.find("\n", start, len(before) - 200) + 1 or start if start else 0
+        if start := max(0, len(before) - _NEAR):
+            start = before.find("\n", start, len(before) - 200) + 1 or start
         self._far = before[:start]
         self.before = before[start:].removeprefix("\ufeff").replace("\r\n", "\n")
         self.after = after[:_NEAR].replace("\r\n", "\n")

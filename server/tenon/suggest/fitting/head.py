@@ -1,4 +1,4 @@
-"""Where a suggestion starts: after what it repeats, and with the right space."""
+"""Where a suggestion starts: after what it repeats."""
 
 import re
 
@@ -101,15 +101,9 @@ def _repeats_part_of_line(cursor: Cursor, start: int, code: str, text: str) -> b
     if re.search(r"\w", echo):
         word = echo.split()[-1]
         return not cursor.line[-1].isspace() or word.isidentifier() or word in ("=", "#", "//", "--")
-    return (echo == "." and text[:1].isalpha() and not cursor.line.endswith("..")) or echo in (
-        ",",
-        ", ",
-        "= ",
-        ": ",
-        "# ",
-        "// ",
-        "-- ",
-    )
+    if echo == ".":
+        return text[:1].isalpha() and not cursor.line.endswith("..")
+    return echo in (",", ", ", "= ", ": ", "# ", "// ", "-- ")
 
 
 def _best_balance(cursor: Cursor, text: str) -> int:

@@ -4,9 +4,10 @@ import re
 
 from tenon.suggest.fitting.cursor import Cursor
 from tenon.suggest.fitting.head import offset_after, squeeze
-from tenon.suggest.fitting.syntax import CLOSER, DEFINITION, PROSE_LANGUAGES, Nesting, scan, width
+from tenon.suggest.fitting.syntax import CLOSER, DEFINITION, PROSE_LANGUAGES, scan, width
 
 _ECHO_LINES = 3
+_PREFACE = re.compile(r"\s*(?:@|#|//|--|/?\*)")  # a decorator or a comment
 
 
 def end_in_line(cursor: Cursor, text: str) -> tuple[str, bool]:
@@ -30,9 +31,8 @@ def end_in_line(cursor: Cursor, text: str) -> tuple[str, bool]:
         opens = scan(best, cursor.language, cursor.nesting)
         if more.strip() or opens.errors or opens.quote or len(opens.brackets) > len(cursor.nesting.brackets):
             return "", bool(ended)
-    return best.rstrip() if cursor.rest[0] in " \t" and not cursor.rest.startswith("  ") else best, bool(
-        ended
-    )
+    space_follows = cursor.rest[0] in " \t" and not cursor.rest.startswith("  ")
+    return best.rstrip() if space_follows else best, bool(ended)
 
 
 def _repeats_rest(cursor: Cursor, kept: str, echo: str, whole: bool) -> bool:
@@ -98,13 +98,13 @@ def _next_definition(cursor: Cursor, lines: list[str]) -> int:
         return len(lines)
     current = cursor.line + lines[0]
     level, floor = width(current), _function_indent(cursor, current)
-    nesting: Nesting = cursor.nesting
-    has_code = bool(current.strip()) and not re.match(r"\s*(?:@|#|//|--|/?\*)", current)
+    nesting = cursor.nesting
+    has_code = bool(current.strip()) and not _PREFACE.match(current)
     for index in range(1, len(lines)):
         nesting, line = scan(lines[index - 1] + "\n", cursor.language, nesting), lines[index]
         if not line.strip() or nesting.quote or CLOSER.match(line):
             continue
-        preface = bool(re.match(r"\s*(?:@|#|//|--|/?\*)", line))
+        preface = _PREFACE.match(line)
         defines = DEFINITION.match(line) or line.startswith(("@", "/**", "---"))
         gap = not lines[index - 1].strip()
         if has_code or width(line) < level:
