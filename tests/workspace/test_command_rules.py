@@ -75,7 +75,7 @@ def test_not_allowed(line, root):
     git -C x push ¦ git >x push ¦ chmod a -vR b ¦ echo 'a; rm x ¦ case a in a) rm x;; esac ¦ {rm,x}
     ls | % { remove-item $_ } ¦ & C:\bin\rm.exe x ¦ if ($a) {Remove-Item x} ¦ function f { rm x; }
     $SUDO rm x ¦ $a$(b)$@ rm x ¦ coproc name { rm x; } ¦ coproc { if rm x; then :; fi; } ¦ $a = Remove-Item x
-    a[0]=b rm x ¦ {log}>out rm x
+    a[0]=b rm x ¦ {log}>out rm x ¦ rm$a x ¦ echo "$(if a; then case b in c) ;; *) rm x;; esac; fi)"
     """),
 )
 def test_denied(line):
@@ -88,7 +88,7 @@ def test_denied(line):
     echo rm ¦ grep 'git push' x ¦ git commit -m "rm x" ¦ git stash push ¦ rmdir x ¦ sudo echo rm
     ls # a; rm x
     echo '$(rm x)' ¦ cat <<'E'⏎rm `rm x`⏎E ¦ command -v rm ¦ find . -name rm ¦ echo $(ls) rm ¦ chmod -r a
-    echo ${rm} ¦ bash -c 'echo rm'
+    echo ${rm} ¦ bash -c 'echo rm' ¦ echo $(case a in b) c;; esac) rm
     """),
 )
 def test_not_denied(line):
@@ -119,6 +119,11 @@ def test_huge_lines(piece, root):
         assert denied_by(line, DENIED) == "rm"
         assert not is_allowed(line, ALLOWED, root)
         assert "rm" not in rules_to_allow(line, ALLOWED, root)
+
+
+@pytest.mark.parametrize("space", ["\r", "\xa0"])
+def test_odd_spaces_are_read_both_ways(space):
+    assert denied_by(f"A=b{space}c rm x", DENIED) == denied_by(f"rm{space}x", DENIED) == "rm"
 
 
 def test_an_endless_pipeline_is_left_to_the_user(root):

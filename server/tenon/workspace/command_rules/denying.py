@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tenon.workspace.command_rules import programs
-from tenon.workspace.command_rules.scanning import scan
+from tenon.workspace.command_rules.scanning import BEFORE_A_COMMAND, scan
 
-_BEFORE_A_COMMAND = {"if", "then", "elif", "else", "while", "until", "do", "!", "coproc", ".", "{", "}"}
 # Variables and substitutions, as in `$SUDO rm`.
-_MAY_VANISH = re.compile(r"(?:\0|\$(?:\w+|[@*!]))*+")
+_MAY_VANISH = re.compile(r"\0|\$(?:\w+|[@*!])")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[.*\])?\+?=", re.DOTALL)
 _OPENS_A_BLOCK = {"function", "foreach-object", "foreach", "%", "try", "catch", "finally", "invoke-command"}
 _FIND_ACTIONS = {"-exec", "-execdir", "-ok", "-okdir"}
@@ -28,6 +27,9 @@ def denied_by(line: str, denied: Sequence[str]) -> str | None:
     readings = [line]
     if re.search(r"[\w.:]\\\w", line):
         readings.append(re.sub(r"(?<=[\w.:])\\(?=\w)", "/", line))
+    # To bash, a carriage return or a no-break space is part of a word.
+    if (joined := re.sub(r"[^\S \t\n]", "_", line)) != line:
+        readings.append(joined)
     search = _Search(readings)
     for name, words, position in search.programs():
         for rule, wanted in rules.get(name, ()):
@@ -75,17 +77,14 @@ class _Search:
         position = 0
         while position < len(words) and self.budget >= 0:
             word = words[position]
-            name = programs.program_name(word.strip("{}\0"))
+            certain = _MAY_VANISH.sub("", word)
+            name = programs.program_name(certain.strip("{}"))
             yield name, words, position
             position += 1
             following = words[position] if position < len(words) else ""
-            if word == "coproc" and _BEFORE_A_COMMAND.intersection(words[position + 1 : position + 2]):
-                position += following not in _BEFORE_A_COMMAND  # past its name
-            if (
-                word in _BEFORE_A_COMMAND
-                or (_MAY_VANISH.fullmatch(word) and following != "=")
-                or _ASSIGNMENT.match(word)
-            ):
+            if word == "coproc" and BEFORE_A_COMMAND.intersection(words[position + 1 : position + 2]):
+                position += following not in BEFORE_A_COMMAND  # past its name
+            if word in BEFORE_A_COMMAND or (not certain and following != "=") or _ASSIGNMENT.match(word):
                 continue
             if name in _OPENS_A_BLOCK or following == "=":
                 position += name == "function" or following == "="

@@ -6,6 +6,7 @@ tree-sitter cannot do this: it overlooks some backticks, joins some lines and gi
 import re
 from dataclasses import dataclass, field
 
+BEFORE_A_COMMAND = {"if", "then", "elif", "else", "while", "until", "do", "!", "coproc", ".", "{", "}"}
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)", re.DOTALL)
 _EXPANSION = r"\\.|`(?:[^`\\]|\\.)*+`?|\$[({]"
 _IN_QUOTES = re.compile(rf'{_EXPANSION}|[^\\`$"]+|.', re.DOTALL)
@@ -33,6 +34,7 @@ class _Level:
     pieces: list[str] = field(default_factory=list)
     has_quotes: bool = False
     redirect: str = ""
+    open_cases: int = 0
 
 
 def scan(text: str, *, as_document: bool = False) -> Scan:
@@ -87,10 +89,10 @@ class _Scanner:
                 self.found.inputs.append((token, True))
             level.pieces.append(_ESCAPE.sub(_unescaped, token[2:-1]) if token[0] == "$" else token[1:-1])
             level.has_quotes = True
-        elif token == ")" and level.words[:1] == ["case"]:
-            self._end_command(level)
         elif token == level.closer:
-            self._end_command(self.levels.pop())
+            self._end_command(level)
+            if token == "}" or not level.open_cases:  # Otherwise it ends a pattern.
+                self.levels.pop()
         elif token == "(":
             self._end_command(level)
             self.levels.append(_Level(")"))
@@ -126,6 +128,8 @@ class _Scanner:
         self._end_word(level)
         if level.words:
             self.found.commands.append(level.words)
+            first = next((word for word in level.words if word not in BEFORE_A_COMMAND), "")
+            level.open_cases += (first == "case") - (first == "esac" and level.open_cases > 0)
         level.words, level.redirect = [], ""
 
     def _read_documents(self) -> None:
