@@ -109,6 +109,11 @@ def test_refuses(name):
         apply_diff(before, diff)
 
 
+def test_a_no_break_space_in_place_of_indentation_is_refused():
+    with pytest.raises(ToolError, match="indented differently"):
+        apply_diff("x a\n  b\n", block("a\n \xa0b", "a\n c"))
+
+
 def test_a_block_that_changes_nothing_counts_for_nothing():
     assert apply_diff("a \nb\n", block("a", "a") + block("b", "c")) == Replaced("a \nc\n", 1)
 

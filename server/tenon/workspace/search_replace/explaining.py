@@ -41,7 +41,7 @@ def explain_missing(document: Document, block: Block) -> str:
     differing = _first_difference(document, search, start)
     first = max(start - 1, differing - _MOST_LINES_QUOTED // 2)
     focus = search[min(max(differing - start, 0), len(search) - 1)]
-    nearest = quote(document, first, start + len(search) + 3, focus)
+    nearest = _quote(document, first, start + len(search) + 3, focus)
     return f"{name} does not match. The nearest lines are:\n{nearest}\n{advice}"
 
 
@@ -50,7 +50,7 @@ def explain_ambiguous(document: Document, block: Block, matches: Sequence[Match]
     number = f"more than {MOST_MATCHES}" if len(matches) > MOST_MATCHES else len(matches)
     starts = list(dict.fromkeys(match.start for match in shown))
     lines = f"line{'s' * (len(starts) > 1)} " + ", ".join(str(start + 1) for start in starts)
-    places = "\n…\n".join(quote(document, start - 1, start + 2, block.search[0]) for start in starts[:3])
+    places = "\n…\n".join(_quote(document, start - 1, start + 2, block.search[0]) for start in starts[:3])
     return (
         f"Block {block.number} matches {number} places, at {lines}:\n{places}\n"
         "Add the text around the place you mean to SEARCH, or set `all` to change every one."
@@ -58,16 +58,16 @@ def explain_ambiguous(document: Document, block: Block, matches: Sequence[Match]
 
 
 def explain_unclear(document: Document, block: Block, match: Match, reason: str) -> str:
-    lines = quote(document, match.start, match.stop, block.search[0])
+    lines = _quote(document, match.start, match.stop, block.search[0])
     return f"Block {block.number}: {reason}. The file has:\n{lines}\nCopy these lines whole and exactly."
 
 
 def explain_overlap(document: Document, block: Block, match: Match, other: Block) -> str:
-    lines = quote(document, match.start, match.stop, "".join(block.search[:1]))
+    lines = _quote(document, match.start, match.stop, "".join(block.search[:1]))
     return f"Blocks {other.number} and {block.number} change the same lines:\n{lines}\nJoin them into one."
 
 
-def quote(document: Document, start: int, stop: int, focus: str) -> str:
+def _quote(document: Document, start: int, stop: int, focus: str) -> str:
     """Of a very long line, quotes the part that is most like `focus`."""
     start = max(start, 0)
     lines = document.lines[start : min(stop, start + _MOST_LINES_QUOTED)]

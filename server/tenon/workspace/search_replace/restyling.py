@@ -4,12 +4,13 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from tenon.workspace.search_replace.blocks import Block
 from tenon.workspace.search_replace.document import Document, Splice, bare, content, ending, fold, indent
-from tenon.workspace.search_replace.indentation import reindent
+from tenon.workspace.search_replace.indentation import reindent, shifts
 from tenon.workspace.search_replace.matching import Match
 
 _NEARBY_LINES = 60
 _MOST_PAIRS_ALIGNED = 400_000_000
 _MOST_CHARACTERS_ALIGNED = 20_000
+_INDENTED_DIFFERENTLY = "the lines of SEARCH are indented differently from the file's"
 
 
 class UnclearError(Exception):
@@ -67,11 +68,13 @@ def _complete_lines(
         if len(search) == 1:
             before = ""  # An ordinary shift of indentation.
         elif indent(search[0]) or indent(replace[0]) or not any(map(indent, search)):
-            raise UnclearError("the lines of SEARCH are indented differently from the file's")
+            raise UnclearError(_INDENTED_DIFFERENTLY)
 
     def complete(lines: list[str]) -> list[str]:
         return (before + "\n".join(lines) + after).split("\n")
 
+    if not shifts(complete(search), found):  # A no-break space matched a space that indents.
+        raise UnclearError(_INDENTED_DIFFERENTLY)
     return complete(search), complete(replace)
 
 
