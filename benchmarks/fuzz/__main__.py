@@ -39,6 +39,8 @@ def fuzz(check, seeds, seconds):
         signal.setitimer(signal.ITIMER_PROF, HANG)
         try:
             outcomes[check(Random(seed))] += 1
+        except KeyboardInterrupt:
+            break
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
