@@ -85,3 +85,15 @@ async def test_a_huge_message_is_refused_before_it_is_shown(drive):
     with pytest.raises(UsageError, match="Put the text in a file"):
         driver.start("x" * (module.LONGEST_MESSAGE + 1))
     assert not driver.events
+
+
+async def test_a_checkpoint_written_in_several_packs_is_whole(project, service, drive, monkeypatch):
+    monkeypatch.setattr(trees, "_PACK", 2)
+    for name in "abcde":
+        project.write(name, name)
+    service.script(call("execute_command", command="rm a b c d e"), done())
+    driver = drive(yes=True)
+    await driver.run()
+    assert not project.exists("e")
+    await driver.agent.undo(None)
+    assert all(project.read(name) == name for name in "abcde")

@@ -19,6 +19,7 @@ REPOSITORY_FACTOR = 2  # What a repository does not ignore is mostly source, and
 LARGEST_FILE = 20 * 2**20
 LONGEST_LISTING = 5.0  # seconds
 _RECHECK_AFTER = 600.0  # seconds for which a folder stays known as too large
+_PACK = 10_000  # files; git's time to write one pack grows with their square
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
@@ -136,8 +137,9 @@ class Trees:
     async def _update(self, *options: str, names: list[str]) -> None:
         # Many files go into one pack, which is far quicker than a file for each.
         packed = ("-c", "core.bigFileThreshold=1") if len(names) > 200 else ()
-        listing = os.fsencode("".join(f"{name}\0" for name in names))
-        await self._store.git(*packed, "update-index", *options, "-z", "--stdin", stdin=listing)
+        for start in range(0, len(names), _PACK):
+            listing = os.fsencode("".join(f"{name}\0" for name in names[start : start + _PACK]))
+            await self._store.git(*packed, "update-index", *options, "-z", "--stdin", stdin=listing)
 
     def _sort_out(self, names: list[str]) -> tuple[dict[str, int], dict[str, int]]:
         """The files to record with their modes, and those that cannot be with their times."""
