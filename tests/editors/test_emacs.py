@@ -1,4 +1,6 @@
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,9 @@ class Emacs(Tmux):
 @pytest.fixture
 def emacs(project, tmp_path):
     command = [require("emacs"), "-nw", "-Q", "-L", SHIPPED, "-l", "tenon"]
+    version = subprocess.check_output([command[0], "-Q", "--batch", "--eval", "(princ emacs-major-version)"])
+    if int(version) < 30 and os.environ.get("CI") != "true":
+        pytest.skip("needs Emacs 30 or newer")
     return lambda name: Emacs([*command, name], project.root, HOME=str(tmp_path))
 
 
