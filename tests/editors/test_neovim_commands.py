@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 
 from support import call, done, edit, wait_for
@@ -97,8 +98,14 @@ def test_any_character_in_a_todo_stays_text_in_the_status_line(nvim):
 def test_mcp_lists_the_example_server_whose_tool_then_runs(nvim):
     servers = {"weather": {"command": sys.executable, "args": [str(WEATHER)]}}
     (nvim.project.home / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
-    nvim.command("Tenon mcp")
-    nvim.see("MCP server weather (ready): get_weather")
+
+    def listed_as_ready():  # On a busy machine it is still starting at first.
+        nvim.command("Tenon mcp")
+        nvim.see("MCP server weather (")
+        time.sleep(0.5)
+        return "MCP server weather (ready): get_weather" in nvim.screen
+
+    wait_for(listed_as_ready, "the server")
     ask = call(
         "use_mcp_tool", server_name="weather", tool_name="get_weather", arguments={"location": "Tokyo"}
     )
