@@ -112,6 +112,8 @@ def check(random):
     judge(soup(random, NOISE + WRAPPERS, 12))
 
     line = expand(random, "S", depth=random.randint(1, 4), wild=random.choice([0, 0.1, 0.5]))
+    if random.random() < 0.4:  # Few lines of the grammar are this close to being allowed.
+        line = "good a" + soup(random, [*NOISE, " good", " a", ">out", " 2>&1", " && good", " | head"], 4)
     for _ in range(random.choice([0, 0, 1, 2])):
         at = random.randint(0, len(line))
         line = line[:at] + random.choice(["", *NOISE]) + line[at + (random.random() < 0.3) :]

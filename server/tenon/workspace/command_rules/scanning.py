@@ -95,7 +95,8 @@ class _Scanner:
                 self.levels.pop()
         elif token == "(":
             self._end_command(level)
-            self.levels.append(_Level(")"))
+            if level.closer != "}":  # In `${name:-(}` it opens nothing.
+                self.levels.append(_Level(")"))
         elif token in ";&|)\n\r":
             self._end_command(level)
             if token == "\n":
