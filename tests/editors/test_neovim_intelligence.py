@@ -89,11 +89,13 @@ def test_new_errors_reach_the_model_once(nvim, project, service, python_project)
     assert nvim.eval("bufname()") == "room.py"
 
 
-def test_an_edit_starts_the_language_server_and_only_its_own_error_is_new(nvim, project, service):
+def test_the_agent_starts_the_language_server_and_only_its_own_error_is_new(nvim, project, service):
     project.configure(auto_approve=["read", "edit"])
     project.write("a.py", "value = 1\nold: int = 'old'\n\n\nprint(value)\n")
     enable(nvim, "ty", "server")
-    service.script(edit("a.py", "value = 1", "other = 1"), call("list_files", path="."), done())
+    project.write("shapes.py", SHAPES)
+    start = call("find_references", path="shapes.py", line=1, symbol="area")  # An edit waits less long.
+    service.script(start, edit("a.py", "value = 1", "other = 1"), call("list_files", path="."), done())
     nvim.run()
     news = [line for one in service.requests for line in one.section("New Diagnostics") or ()]
     assert news == ["a.py:5: error: Name `value` used when not defined [ty]"]

@@ -93,6 +93,7 @@ def test_typing_that_meets_an_edit_on_disk_is_kept_with_the_edit(code):
     code.until(lambda: code.lines("race.txt") == ["mine first", "", "size = 22", ""])
     code.keyboard.press("Control+s")
     code.until(lambda: code.disk("unwatched/race.txt") == b"mine first\n\nsize = 22\n")
+    code.until(lambda: not code.is_unsaved("race.txt"))
 
 
 def test_a_misread_file_is_never_saved_over(code):

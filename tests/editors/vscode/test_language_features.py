@@ -1,5 +1,7 @@
 """With VS Code's own TypeScript extension as the user's language server."""
 
+import contextlib
+
 from playwright.sync_api import expect
 
 from support import HttpError, call, done, edit
@@ -48,8 +50,16 @@ def test_a_quick_fix_gets_the_diagnostic_and_the_model_hears_of_a_new_one(code):
     code.service.script(edit("wrong.ts", '"big";', "[2];"), edit("wrong.ts", "[2];", "2;"), done("Mended."))
     for _ in "export const s":
         code.keyboard.press("ArrowRight")
-    code.keyboard.press("Control+.")
-    expect(code.page.locator(".action-widget").get_by_text("Tenon: fix Type 'string'")).to_be_visible()
+    fix = code.page.locator(".action-widget").get_by_text("Tenon: fix Type 'string'")
+
+    def offered():  # The squiggle may be drawn before Tenon has heard of it.
+        code.keyboard.press("Escape")
+        code.keyboard.press("Control+.")
+        with contextlib.suppress(AssertionError):
+            expect(fix).to_be_visible(timeout=3000)
+        return fix.is_visible()
+
+    assert any(offered() for _ in range(10))
     code.keyboard.press("Enter")
     expect(code.chat.get_by_text("Mended.", exact=True)).to_be_visible()
     asked, after_wrong, after_right = code.service.requests[before:]

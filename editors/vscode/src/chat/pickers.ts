@@ -1,9 +1,12 @@
 // Quick picks for the history, the model and the MCP servers.
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
+import type { Status } from "../protocol";
 import type { Server } from "../server";
 import { choose } from "../settings";
 import type { OtherTask } from "./messages";
 
+const MCP_POLL_MS = 500;
 const MCP_ICONS: Record<string, string> = { ready: "pass", failed: "error", starting: "loading" };
 
 /** Quick picks draw `$(name)` as an icon. */
@@ -45,24 +48,40 @@ export async function pickModel(server: Server): Promise<void> {
   if (name?.trim()) await choose("model", name.trim());
 }
 
+/** The list follows a server that is slow to start. */
 export async function showMcp(server: Server): Promise<void> {
-  const items = server.request("tenon/status", { connect: true }).then(({ mcp }) =>
-    mcp.length
-      ? mcp.map(({ name, state, tools, error }) => ({
-          label: plain(name),
-          iconPath: new vscode.ThemeIcon(MCP_ICONS[state] ?? "circle-slash"),
-          description: state,
-          detail: plain(error || tools.join(", ")),
-        }))
-      : [
-          {
-            label: "No MCP server is set up",
-            detail: "Add one to mcp.json, or run `tenon mcp import` in a terminal.",
-          },
-        ],
-  );
-  await vscode.window.showQuickPick<vscode.QuickPickItem>(items, {
+  const list = Object.assign(vscode.window.createQuickPick(), {
     title: "MCP Servers",
     matchOnDetail: true,
+    busy: true,
   });
+  let open = true;
+  list.onDidAccept(() => list.hide());
+  list.onDidHide(() => {
+    open = false;
+    list.dispose();
+  });
+  list.show();
+  try {
+    for (let connect = true; open && list.busy; connect = false) {
+      if (!connect) await sleep(MCP_POLL_MS);
+      const { mcp } = await server.request("tenon/status", { connect });
+      list.items = mcpItems(mcp);
+      list.busy = mcp.some(({ state }) => state === "starting");
+    }
+  } catch (error) {
+    list.hide();
+    throw error;
+  }
+}
+
+function mcpItems(servers: Status["mcp"]): vscode.QuickPickItem[] {
+  const detail = "Add one to mcp.json, or run `tenon mcp import` in a terminal.";
+  if (!servers.length) return [{ label: "No MCP server is set up", detail }];
+  return servers.map(({ name, state, tools, error }) => ({
+    label: plain(name),
+    iconPath: new vscode.ThemeIcon(MCP_ICONS[state] ?? "circle-slash"),
+    description: state,
+    detail: plain(error || tools.join(", ")),
+  }));
 }
