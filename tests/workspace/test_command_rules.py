@@ -75,7 +75,7 @@ def test_not_allowed(line, root):
     git -C x push ¦ git >x push ¦ chmod a -vR b ¦ echo 'a; rm x ¦ case a in a) rm x;; esac ¦ {rm,x}
     ls | % { remove-item $_ } ¦ & C:\bin\rm.exe x ¦ if ($a) {Remove-Item x} ¦ function f { rm x; }
     $SUDO rm x ¦ $a$(b)$@ rm x ¦ coproc name { rm x; } ¦ coproc { if rm x; then :; fi; } ¦ $a = Remove-Item x
-    echo "${a:-(}"; rm x
+    echo "${a:-(}"; rm x ¦ echo "$${a"; rm x
     a[0]=b rm x ¦ {log}>out rm x ¦ rm$a x ¦ echo "$(if a; then case b in c) ;; *) rm x;; esac; fi)"
     """),
 )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 BEFORE_A_COMMAND = {"if", "then", "elif", "else", "while", "until", "do", "!", "coproc", ".", "{", "}"}
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)", re.DOTALL)
-_EXPANSION = r"\\.|`(?:[^`\\]|\\.)*+`?|\$[({]"
+_EXPANSION = r"\\.|`(?:[^`\\]|\\.)*+`?|\$[({$]"
 _IN_QUOTES = re.compile(rf'{_EXPANSION}|[^\\`$"]+|.', re.DOTALL)
 _IN_CODE = re.compile(
     rf"""{_EXPANSION}|\$'(?:[^'\\]|\\.)*+'|'[^']*+'|\$"|[<>]\(|<<[<-]?|&?>[>&|]?|<[&>]?|\w+|.""", re.DOTALL
