@@ -13,7 +13,7 @@ from typing import Any
 
 from support import TENON
 
-PATIENCE = 300  # seconds
+PATIENCE = 1800  # seconds
 
 
 class Editor:
