@@ -1,10 +1,10 @@
-import os
 import socket
 
 import pytest
 from hypothesis import settings
 
 from support import Driver, FakeEditor, Project, Service
+from support.isolation import isolate
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -20,16 +20,8 @@ def dead_url():
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch, dead_url):
-    """Cuts every test off from the user's keys, settings and data, and from the real services."""
-    for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "OPENAI_", "TENON_", "GIT_")):
-            monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home").resolve()
-    monkeypatch.setenv("TENON_HOME", str(home))
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", dead_url)
-    monkeypatch.setenv("OPENAI_BASE_URL", dead_url)
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    monkeypatch.setenv("no_proxy", ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")])))
+    isolate(monkeypatch, home, dead_url)
     return home
 
 

@@ -8,6 +8,8 @@ from tenon_cli import streams
 from tenon_cli.folder import working_folder
 from tenon_cli.options import Options, add_model_options, add_task_options
 
+_MOST_BYTES = 10_000_000
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "tenon run [options] TASK"
@@ -43,7 +45,9 @@ def run(args: argparse.Namespace) -> int:
 def _read_task() -> str:
     from tenon.core.encoding import decode, is_binary
 
-    data = sys.stdin.buffer.read()
+    data = sys.stdin.buffer.read(_MOST_BYTES + 1)
+    if len(data) > _MOST_BYTES:
+        raise UsageError("Standard input has over 10 MB. Put the text in a file and name that.")
     if is_binary(data):
         raise UsageError("Standard input is binary. Give the task as text, and name the file in it.")
     return decode(data)[0]

@@ -56,7 +56,7 @@ async def _took_effect(task: Task, change: FileChange) -> bool:
     else:
         try:
             now, before = await workspace.on_disk(path), await workspace.store.get(change.before)
-        except ToolError:
+        except (ToolError, OSError):
             return False
         done = (now and now.data) != (before and before.data)
     if not done:

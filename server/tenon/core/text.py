@@ -11,7 +11,12 @@ _DISGUISING = re.compile(
 
 def split_lines(text: str) -> list[str]:
     """The lines with their ends, so that joining them gives the text back."""
-    return _LINE.findall(text)
+    lines, start = list[str](), 0
+    while start < len(text):  # A piece at a time, since no other thread runs during a search.
+        end = text.find("\n", start + 100_000) + 1 or len(text)
+        lines += _LINE.findall(text, start, end)
+        start = end
+    return lines
 
 
 def line_end(text: str) -> str:
@@ -52,3 +57,7 @@ def count(number: int, noun: str) -> str:
     """Such as "1 file" or "1,200 files"."""
     plural = "es" if noun.endswith(("ch", "s")) else "s"
     return f"{number:,} {noun}{'' if number == 1 else plural}"
+
+
+def margin_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]

@@ -5,12 +5,12 @@ from collections import Counter
 from functools import cached_property
 from itertools import pairwise
 
+from tenon.core.text import margin_of
 from tenon.suggest.fitting.syntax import (
     CLOSER,
     OPENER,
     PROSE_LANGUAGES,
     Nesting,
-    margin_of,
     quotes,
     scan,
     width,

@@ -2,8 +2,9 @@
 
 import re
 
+from tenon.core.text import margin_of
 from tenon.suggest.fitting.cursor import Cursor
-from tenon.suggest.fitting.syntax import CLOSER, OPENER, margin_of, width
+from tenon.suggest.fitting.syntax import CLOSER, OPENER, width
 
 
 def squeeze(text: str) -> str:

@@ -3,13 +3,13 @@
 import re
 from itertools import pairwise
 
+from tenon.core.text import margin_of
 from tenon.suggest.fitting.cursor import Cursor
 from tenon.suggest.fitting.syntax import (
     CLOSER,
     COMMENT,
     DEFINITION,
     PROSE_LANGUAGES,
-    margin_of,
     opens_block,
     scan,
     width,

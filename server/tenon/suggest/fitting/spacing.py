@@ -2,8 +2,9 @@
 
 import re
 
+from tenon.core.text import margin_of
 from tenon.suggest.fitting.cursor import Cursor
-from tenon.suggest.fitting.syntax import SCRIPT_LANGUAGES, margin_of, opens_block
+from tenon.suggest.fitting.syntax import SCRIPT_LANGUAGES, opens_block
 
 _KEYWORDS = {
     *("return", "import", "from", "raise", "yield", "await", "async", "assert", "lambda", "while", "elif"),

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from functools import cache
 
+from tenon.core.text import margin_of
+
 PROSE_LANGUAGES = {
     *("markdown", "mdx", "plaintext", "text", "restructuredtext", "rst", "latex", "tex"),
     *("asciidoc", "org", "git-commit", "gitcommit"),
@@ -39,10 +41,6 @@ class Nesting:
 
 def opens_block(line: str) -> bool:
     return not COMMENT.match(line) and bool(OPENER.search(line[-120:]))
-
-
-def margin_of(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def width(line: str) -> int:

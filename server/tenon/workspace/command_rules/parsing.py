@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 _LONGEST_LINE = 20_000
-_MOST_OPERATORS = 1000  # tree-sitter's time grows with their square
+_MOST_OPERATORS = 2000  # tree-sitter's time grows with their square
 _BRANCHES = {"program", "list", "pipeline", "redirected_statement", "command", "command_name"}
 _WORDS = {"word", "number", "string", "raw_string", "concatenation", "variable_assignment"}
 _WORDS |= {"simple_expansion", "expansion"}
@@ -49,7 +49,7 @@ def simple_commands(line: str) -> list[Command] | None:
     line = line.strip(" \t\n")
     if len(line) > _LONGEST_LINE or "\\\n" in line or not re.sub("[\t\n]", "", line).isprintable():
         return None
-    if sum(map(line.count, "|<>(")) > _MOST_OPERATORS:
+    if sum(map(line.count, "|<>()[")) > _MOST_OPERATORS:
         return None
     commands: list[Command] = []
     joiner, words = ";", list[Word]()

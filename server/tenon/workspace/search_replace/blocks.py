@@ -5,8 +5,8 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from tenon.core.errors import ToolError
-from tenon.core.text import split_lines
-from tenon.workspace.search_replace.document import Document, bare, content, indent
+from tenon.core.text import margin_of, split_lines
+from tenon.workspace.search_replace.document import Document, bare, content
 from tenon.workspace.search_replace.matching import locate
 
 _OPENER = re.compile(r"[ \t]*(<{3,}|-{3,}) *SEARCH>?[ \t]*")
@@ -59,7 +59,7 @@ def _is_stray(lines: list[str], position: int) -> bool:
 
 
 def _block_end(lines: list[str], start: int, last_closers: set[int], document: Document, number: int) -> int:
-    margin = indent(lines[start])
+    margin = margin_of(lines[start])
     depth = 0
     divided = False
     quotes_opener: bool | None = None
@@ -67,7 +67,7 @@ def _block_end(lines: list[str], start: int, last_closers: set[int], document: D
         line = lines[position]
         if quotes_opener is None and _OPENER.fullmatch(line):
             quotes_opener = document.holds(lines[start + 1 : position + 1])
-        if indent(line) not in ("", margin):
+        if margin_of(line) not in ("", margin):
             continue
         if _DIVIDER.fullmatch(line):
             divided = True
@@ -122,8 +122,8 @@ def _divide(opener: str, body: list[str], document: Document, number: int) -> Bl
 
 def _dividers(opener: str, body: list[str]) -> list[int]:
     """The lines that could be the divider: as wide as the opening marker if there are such."""
-    margins = ("", indent(opener))
-    found = [i for i, line in enumerate(body) if _DIVIDER.fullmatch(line) and indent(line) in margins]
+    margins = ("", margin_of(opener))
+    found = [i for i, line in enumerate(body) if _DIVIDER.fullmatch(line) and margin_of(line) in margins]
     for width in (len(bare(opener).partition("SEARCH")[0].rstrip()), _USUAL_WIDTH):
         fitting = [index for index in found if len(bare(body[index])) == width]
         if fitting and width >= _USUAL_WIDTH:

@@ -31,10 +31,6 @@ def bare(line: str) -> str:
     return line.strip(_SPACE)
 
 
-def indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
 @dataclass(frozen=True, order=True)
 class Splice:
     """Puts `lines`, which have their ends, in place of the lines from `start` up to `stop`."""

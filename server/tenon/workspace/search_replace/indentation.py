@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from tenon.workspace.search_replace.document import bare, indent
+from tenon.core.text import margin_of
+from tenon.workspace.search_replace.document import bare
 
 _TAB_WIDTHS = (4, 2, 8, 3)
 
@@ -42,7 +43,7 @@ def reindent(
     shift = min(shifts(search, found), key=lambda shift: (shift.width != step, shift.columns != 0))
     lines = []
     for line in replace:
-        sent = indent(line)
+        sent = margin_of(line)
         columns = len(sent.expandtabs(shift.width)) + shift.columns
         if not bare(line):
             lines.append("")
@@ -55,14 +56,16 @@ def reindent(
 
 
 def _pairs(search: Sequence[str], found: Sequence[str]) -> list[tuple[str, str]]:
-    pairs = ((indent(sent), indent(real)) for sent, real in zip(search, found, strict=True) if bare(sent))
+    pairs = (
+        (margin_of(sent), margin_of(real)) for sent, real in zip(search, found, strict=True) if bare(sent)
+    )
     return list(dict.fromkeys(pairs))
 
 
 def _has_real_indentation(replace: Sequence[str], pairs: list[tuple[str, str]]) -> bool:
     """Whether only SEARCH was off: REPLACE already starts where the file does and never comes back."""
     sent, real = pairs[0]
-    margins = [indent(line) for line in replace if bare(line)]
+    margins = [margin_of(line) for line in replace if bare(line)]
     return sent != real and margins[:1] == [real] and (len(sent) > len(real) or sent not in margins)
 
 
@@ -80,7 +83,7 @@ def _uses_tabs(lines: Sequence[str]) -> bool:
 def _depths(lines: Sequence[str]) -> list[int]:
     """Leaves out the inner lines of block comments, which sit one column off."""
     code = (line for line in lines if bare(line) and not bare(line).startswith("*"))
-    return [len(indent(line)) for line in code if "\t" not in indent(line)]
+    return [len(margin_of(line)) for line in code if "\t" not in margin_of(line)]
 
 
 def _smallest_step(lines: Sequence[str]) -> int:

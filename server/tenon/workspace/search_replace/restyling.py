@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
+from tenon.core.text import margin_of
 from tenon.workspace.search_replace.blocks import Block
-from tenon.workspace.search_replace.document import Document, Splice, bare, content, ending, fold, indent
+from tenon.workspace.search_replace.document import Document, Splice, bare, content, ending, fold
 from tenon.workspace.search_replace.indentation import reindent, shifts
 from tenon.workspace.search_replace.matching import Match
 
@@ -25,7 +26,7 @@ def splices_for(document: Document, block: Block, match: Match) -> list[Splice]:
     if match.column is not None:
         search, replace = _complete_lines(search, replace, found, match.column)
     if _only_first_line_lost_indentation(document, search, replace, match):
-        search[0] = replace[0] = indent(found[0]) + search[0]
+        search[0] = replace[0] = margin_of(found[0]) + search[0]
     nearby = document.lines[max(match.start - _NEARBY_LINES, 0) : match.stop + _NEARBY_LINES]
     restyled = reindent(search, replace, found, nearby)
     if restyled is None:
@@ -67,7 +68,7 @@ def _complete_lines(
     if before and not bare(before):
         if len(search) == 1:
             before = ""  # An ordinary shift of indentation.
-        elif indent(search[0]) or indent(replace[0]) or not any(map(indent, search)):
+        elif margin_of(search[0]) or margin_of(replace[0]) or not any(map(margin_of, search)):
             raise UnclearError(_INDENTED_DIFFERENTLY)
 
     def complete(lines: list[str]) -> list[str]:
@@ -84,14 +85,14 @@ def _only_first_line_lost_indentation(
     """Whether lines added below an unindented one-line SEARCH already sit at the file's depth."""
     if len(search) != 1 or replace[:1] != search or not search[0][:1].isalpha():
         return False
-    margin = indent(document.lines[match.start])
+    margin = margin_of(document.lines[match.start])
     added = [line for line in replace[1:] if bare(line)]
     if not margin or not added or not all(line.startswith(margin) for line in added):
         return False
     below = document.lines[match.stop : match.stop + _NEARBY_LINES]
-    depth = max(margin, next((indent(line) for line in below if bare(line)), ""), key=len)
+    depth = max(margin, next((margin_of(line) for line in below if bare(line)), ""), key=len)
     continues = bare(added[0])[0] in ".?:&|+-" or (depth == margin and search[0].endswith(":"))
-    return indent(added[0]) == depth and not continues
+    return margin_of(added[0]) == depth and not continues
 
 
 def _changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[slice, slice]]:
