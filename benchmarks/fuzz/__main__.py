@@ -16,6 +16,7 @@ import tempfile
 import time
 import traceback
 from collections import Counter
+from collections.abc import Callable, Iterable
 from random import Random
 
 TARGETS = ("xml_replies", "search_replace", "command_rules", "mentions", "task_log")
@@ -23,15 +24,17 @@ SHOWN = 12  # failures from one line of code
 HANG = 20  # seconds of processor time for one case
 
 
-def cpu_seconds():
+def cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
-def give_up(*_):
+def give_up(*_: object) -> None:
     raise AssertionError("it hangs")
 
 
-def fuzz(check, seeds, seconds):
+def fuzz(
+    check: Callable[[Random], str], seeds: Iterable[int], seconds: float
+) -> tuple[Counter[str], Counter[str]]:
     """Counts what the cases report, and prints the first failures from each line of code."""
     outcomes, failures = Counter(), Counter()
     signal.signal(signal.SIGPROF, give_up)
@@ -53,7 +56,7 @@ def fuzz(check, seeds, seconds):
     return outcomes, failures
 
 
-def main():
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("target", choices=TARGETS)
     parser.add_argument("--seconds", type=float, default=180, help="of processor time")

@@ -12,6 +12,7 @@ import shutil
 import signal
 import subprocess
 from pathlib import Path
+from random import Random
 
 from growth import assert_linear, soup
 
@@ -98,11 +99,11 @@ WRAPPERS += [
 ]
 
 
-def rules(text):
+def rules(text: str) -> list[str]:
     return [rule.strip(" ").replace("⏎", "\n") for rule in re.split(" ¦ |\n", text)]
 
 
-def check(random):
+def check(random: Random) -> str:
     WORK.mkdir(exist_ok=True)
     if random.random() < 0.02:
         start, first, middle, second = parts = [
@@ -126,7 +127,7 @@ def check(random):
     return "allowed, run" if allowed else "neither, run"
 
 
-def judge(line):
+def judge(line: str) -> tuple[bool, bool]:
     try:
         added = rules_to_allow(line, ALLOWED, WORK)
         assert not added or is_allowed(line, [*ALLOWED, *added], WORK)
@@ -136,13 +137,13 @@ def judge(line):
         raise
 
 
-def is_computed(line):
+def is_computed(line: str) -> bool:
     """Whether `bad` may be the result of an expansion, which no rule can foresee."""
     return bool(re.search(r"(\$\(|`)[^)]*echo[^)]*bad|\$\{v:?[-=][^}(]*bad", line))
 
 
-def expand(random, form, depth, wild):
-    def part(symbol):
+def expand(random: Random, form: str, depth: int, wild: float) -> str:
+    def part(symbol: re.Match[str]) -> str:
         nests = depth > 0 and random.random() < wild
         match symbol[0]:
             case "S":
@@ -158,7 +159,7 @@ def expand(random, form, depth, wild):
     return re.sub("[SCWQ]", part, form)
 
 
-def run_in_bash(line):
+def run_in_bash(line: str) -> tuple[set[str], list[Path]]:
     """The stubs that ran, and the files that were written."""
     assert "/" not in line and ".." not in line
     RAN.write_text("")

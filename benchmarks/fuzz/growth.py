@@ -1,18 +1,20 @@
 """Random text, and whether the time to read it grows faster than the text."""
 
 import time
+from collections.abc import Callable, Sequence
+from random import Random
 
 _NOTICEABLE = 0.015  # seconds
 
 
-def soup(random, pieces, most):
+def soup(random: Random, pieces: Sequence[str], most: int) -> str:
     return "".join(random.choices(pieces, k=random.randint(0, most)))
 
 
-def assert_linear(run, description, repeats=1000):
+def assert_linear(run: Callable[[int], object], description: object, repeats: int = 1000) -> str:
     """`run(n)` reads an input with n repeats. Four times as many take 16 times as long if it is quadratic."""
 
-    def seconds(n):
+    def seconds(n: int) -> float:
         start = time.process_time()
         run(n)
         return time.process_time() - start

@@ -1,5 +1,7 @@
 """Mentions: any text is read in linear time, and a name that was typed is among the readings."""
 
+from random import Random
+
 from growth import assert_linear, soup
 
 from tenon.agent.mentions import Reading, find_mentions
@@ -8,7 +10,7 @@ NAME = ["a", "src/", "b.py", "文档", "é", "-", "_", "1", ".x", "(c)d", "😀"
 PIECES = [*NAME, *"@@@@ \n\"“”`'.,;:#L)(!?*/\\，。\0\ud800٣²", "http://", "https://a", ":12", "-L3", "9" * 12]
 
 
-def check(random):
+def check(random: Random) -> str:
     if random.random() < 0.001:
         start, unit, end = parts = [soup(random, PIECES, most) for most in (2, 5, 2)]
         return assert_linear(lambda n: find_mentions(start + unit * n + end), parts, repeats=3000)

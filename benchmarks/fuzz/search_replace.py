@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from random import Random
 
 from growth import assert_linear, soup
 
@@ -17,30 +18,30 @@ STAND_INS = ["# ... rest unchanged", "...", "// ", "/*", "1 | ", "2 | a", "|", "
 ENDS = ["\n", "\r\n", "\r"]
 
 
-def check(random):
+def check(random: Random) -> str:
     if random.random() < 0.01:
         return linear(random)
     return random.choice([exact_blocks, any_diff])(random)
 
 
-def block(search, replace):
+def block(search: list[str], replace: list[str]) -> str:
     return "\n".join([MARKERS[0], *search, MARKERS[1], *replace, MARKERS[2], ""])
 
 
-def some_lines(random, pieces, most):
+def some_lines(random: Random, pieces: list[str], most: int) -> list[str]:
     return [soup(random, pieces, 3) for _ in range(random.randint(0, most))]
 
 
-def some_file(random, pieces, ends):
+def some_file(random: Random, pieces: list[str], ends: list[str]) -> str:
     text = "".join(line + random.choice(ends) for line in some_lines(random, pieces, 10))
     return text + (soup(random, pieces, 3) if random.random() < 0.4 else "")
 
 
-def contents(text):
+def contents(text: str) -> list[str]:
     return [line.rstrip("\r\n") for line in split_lines(text)]
 
 
-def exact_blocks(random):
+def exact_blocks(random: Random) -> str:
     """One or two spans, each found once in the file and with a line between them."""
     words, ends = random.sample(WORDS, random.randint(2, 8)), random.sample(ENDS, random.choice([1, 1, 2, 3]))
     text = some_file(random, words, ends)
@@ -79,7 +80,7 @@ def exact_blocks(random):
     return "exact"
 
 
-def any_diff(random):
+def any_diff(random: Random) -> str:
     pieces = random.sample(WORDS, 5) + random.sample(MARKERS + STAND_INS, random.randint(0, 5))
     end = random.choice(ENDS)
     text = some_file(random, pieces, [end])
@@ -108,12 +109,12 @@ def any_diff(random):
     return "applied"
 
 
-def sloppy(random, line):
+def sloppy(random: Random, line: str) -> str:
     variants = [line.strip(), "  " + line, line + " ", line[1:], line[:-1], line.replace("’", "'")]
     return random.choice([line] * 8 + variants)
 
 
-def linear(random):
+def linear(random: Random) -> str:
     pieces = (
         random.sample(WORDS + STAND_INS, 4) + ["\n"] * 2 + [f"\n{one}\n" for one in random.sample(MARKERS, 2)]
     )
@@ -130,7 +131,7 @@ def linear(random):
     shape = random.choice(["any", "any", "found", "found", "many blocks"])
     everywhere = random.random() < 0.2
 
-    def run(n):
+    def run(n: int) -> None:
         text, search, replace, rest = (start + middle * n + end for start, middle, end in parts)
         if shape == "many blocks":
             names = [f"{unit} name{number}" for number in range(n // 10)]

@@ -6,7 +6,10 @@ import io
 import json
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
+from random import Random
+from typing import Any
 
 from tenon.agent.agent import Agent
 from tenon.agent.desk import Desk
@@ -62,7 +65,7 @@ LINES = (FIXTURES / "task-v1.jsonl").read_text().replace('"/project"', json.dump
 KNOWN = {json.dumps(json.loads(line)) for line in LINES}
 
 
-def check(random):
+def check(random: Random) -> str:
     folder = project_dir(ROOT)
     for used in (ROOT, folder):
         shutil.rmtree(used, ignore_errors=True)
@@ -83,7 +86,7 @@ def check(random):
     return outcome
 
 
-def damaged(random):
+def damaged(random: Random) -> bytes:
     records = [json.loads(line) for line in LINES]
     if random.random() < 0.6:  # as after a crash
         del records[random.choice([15, 16, 21, 21, random.randint(1, len(records))]) :]
@@ -104,14 +107,14 @@ def damaged(random):
     return bytes(data)
 
 
-def alter(random, record):
+def alter(random: Random, record: dict[str, Any]) -> None:
     """Mostly keeps the value's type, so that the record passes for valid."""
     holder, key = random.choice(list(places(record)))
     fitting = {str: TEXTS, int: NUMBERS, float: NUMBERS, bool: [True, False]}.get(type(holder[key]), OTHERS)
     holder[key] = json.loads(json.dumps(random.choice(fitting if random.random() < 0.9 else OTHERS)))
 
 
-def places(value):
+def places(value: Any) -> Iterator[tuple[Any, str | int]]:
     if isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value)):
             if key != "type":
@@ -119,7 +122,7 @@ def places(value):
             yield from places(value[key])
 
 
-async def use(random):
+async def use(random: Random) -> str:
     agent = Agent(ROOT, lambda task_id, event: None, Desk(staffed=False))
     try:
         agent.shelf.summaries()

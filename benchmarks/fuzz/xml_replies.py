@@ -1,6 +1,9 @@
 """The XML tool format: chunks do not matter, a rendered call comes back, and time is linear."""
 
 import re
+from collections.abc import Iterable
+from random import Random
+from typing import Any
 
 from growth import assert_linear, soup
 
@@ -42,13 +45,13 @@ PIECES = TAGS + WORDS + MARKS + PARTS * 2
 CONTENT = [piece for piece in TAGS + WORDS + MARKS if "write_to_file" not in piece]
 
 
-def check(random):
+def check(random: Random) -> str:
     if random.random() < 0.002:
         return linear(random)
     return random.choice([any_chunks, round_trip])(random)
 
 
-def parse(chunks):
+def parse(chunks: Iterable[str]) -> tuple[Any, ...]:
     parser = XmlParser(TOOLS)
     events = [event for chunk in chunks for event in parser.feed(chunk)] + parser.finish()
     assert parser.open_call is None
@@ -56,12 +59,12 @@ def parse(chunks):
     return said, thought, parser.calls
 
 
-def chunked(random, text):
+def chunked(random: Random, text: str) -> list[str]:
     cuts = sorted(random.choices(range(len(text) + 1), k=random.randint(1, len(text) // 2 + 1)))
     return [text[start:stop] for start, stop in zip([0, *cuts], [*cuts, None], strict=True)]
 
 
-def any_chunks(random):
+def any_chunks(random: Random) -> str:
     reply = soup(random, random.sample(PIECES, random.randint(3, len(PIECES))), 30)
     said, _, calls = whole = parse([reply])
     assert parse(chunked(random, reply)) == whole, reply
@@ -70,7 +73,7 @@ def any_chunks(random):
     return "with calls" if calls else "prose"
 
 
-def round_trip(random):
+def round_trip(random: Random) -> str:
     calls = []
     for _ in range(random.randint(1, 3)):
         arguments = [("path", soup(random, WORDS, 4).strip()), ("content", soup(random, CONTENT, 12))]
@@ -86,10 +89,10 @@ def round_trip(random):
     return "round trip"
 
 
-def linear(random):
+def linear(random: Random) -> str:
     start, first, middle, second, end = parts = [soup(random, PIECES, most) for most in (3, 4, 2, 2, 2)]
 
-    def run(n):
+    def run(n: int) -> None:
         reply = start + first * n + middle + second * n + end
         parse(reply[at : at + 50] for at in range(0, len(reply), 50))
 
