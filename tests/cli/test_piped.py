@@ -98,3 +98,8 @@ def test_version_and_plugin_path(project):
     for editor in ("nvim", "helix", "emacs"):
         folder = Path(project.tenon("path", editor).stdout.strip())
         assert folder.samefile(Path(__file__).parents[2] / "editors" / editor)
+
+
+def test_a_huge_task_on_standard_input_is_refused(project):
+    refused = project.tenon("run", "-", input="y\n" * 5_000_001)
+    assert refused.returncode == 2 and "over 10 MB" in refused.stderr
