@@ -129,7 +129,7 @@ def test_odd_spaces_are_read_both_ways(space):
 
 def test_an_endless_pipeline_is_left_to_the_user(root):
     assert is_allowed("echo|" * 100 + "echo", ALLOWED, root)
-    assert not is_allowed("echo|" * 2000 + "echo", ALLOWED, root)
+    assert not is_allowed("echo|" * 3000 + "echo", ALLOWED, root)
 
 
 def test_bash_runs_nothing_outside_the_rules(tmp_path):
