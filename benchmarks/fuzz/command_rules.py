@@ -131,7 +131,7 @@ def judge(line: str) -> tuple[bool, bool]:
     try:
         added = rules_to_allow(line, ALLOWED, WORK)
         assert not added or is_allowed(line, [*ALLOWED, *added], WORK)
-        return is_allowed(line, ALLOWED, WORK), denied_by(line, ["bad", "other -n a"]) == "bad"
+        return is_allowed(line, ALLOWED, WORK), denied_by(line, ["bad", "other -n a"]) is not None
     except Exception as error:
         error.add_note(f"{line!r:.200}")
         raise

@@ -69,13 +69,13 @@ def test_not_allowed(line, root):
     cases(r"""
     a && rm x ¦ echo "$(rm x)" ¦ echo ${a:-`rm x`} ¦ (rm x) ¦ for a in b; do rm $a; done ¦ f() { rm x; }
     cat <<E⏎it's `rm x`⏎E ¦ sh <<'E'⏎rm x⏎E ¦ cat <<E⏎'⏎E⏎rm x ¦ echo 'rm x' | sh ¦ r''m x ¦ a⏎\rm x
-    r\⏎m x ¦ echo "${a:-'$(rm x)'}"
+    r\⏎m x ¦ echo "${a:-'$(rm x)'}" ¦ $\⏎'r\x6d' x ¦ echo "$\⏎(rm x)" ¦ ls # a \⏎rm x
     $'\x72m' x ¦ /usr/bin/rm x ¦ A=1 env -u B C=2 sudo -u me rm x ¦ timeout -s 9 5 nice -n 1 rm x ¦ 2>e rm x
     ls | xargs -n 1 rm ¦ find . -exec echo {} \; -exec rm {} + ¦ bash -lc 'eval "rm x"' ¦ env -S 'rm x'
     git -C x push ¦ git >x push ¦ chmod a -vR b ¦ echo 'a; rm x ¦ case a in a) rm x;; esac ¦ {rm,x}
     ls | % { remove-item $_ } ¦ & C:\bin\rm.exe x ¦ if ($a) {Remove-Item x} ¦ function f { rm x; }
     $SUDO rm x ¦ $a$(b)$@ rm x ¦ coproc name { rm x; } ¦ coproc { if rm x; then :; fi; } ¦ $a = Remove-Item x
-    echo "${a:-(}"; rm x ¦ echo "$${a"; rm x
+    echo "${a:-(}"; rm x ¦ echo "$${a"; rm x ¦ a[b + 1]=c rm x ¦ a[$(rm x)]=b
     a[0]=b rm x ¦ {log}>out rm x ¦ rm$a x ¦ echo "$(if a; then case b in c) ;; *) rm x;; esac; fi)"
     """),
 )
@@ -130,6 +130,12 @@ def test_odd_spaces_are_read_both_ways(space):
 def test_an_endless_pipeline_is_left_to_the_user(root):
     assert is_allowed("echo|" * 100 + "echo", ALLOWED, root)
     assert not is_allowed("echo|" * 3000 + "echo", ALLOWED, root)
+
+
+@pytest.mark.parametrize("bracket", "([{")
+def test_endless_brackets_are_left_to_the_user(bracket, root):
+    assert is_allowed(f"echo '{bracket * 100}'", ALLOWED, root)
+    assert not is_allowed(f"echo '{bracket * 3000}'", ALLOWED, root)
 
 
 def test_bash_runs_nothing_outside_the_rules(tmp_path):

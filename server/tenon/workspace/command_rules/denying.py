@@ -23,14 +23,7 @@ def denied_by(line: str, denied: Sequence[str]) -> str | None:
             rules.setdefault(programs.program_name(words[0]), []).append((rule, words[1:]))
     if not rules:
         return None
-    # PowerShell separates folders with the backslash and escapes with the backtick.
-    readings = [line]
-    if re.search(r"[\w.:]\\\w", line):
-        readings.append(re.sub(r"(?<=[\w.:])\\(?=\w)", "/", line))
-    # To bash, a carriage return or a no-break space is part of a word.
-    if (joined := re.sub(r"[^\S \t\n]", "_", line)) != line:
-        readings.append(joined)
-    search = _Search(readings)
+    search = _Search(_readings(line))
     for name, words, position in search.programs():
         for rule, wanted in rules.get(name, ()):
             search.budget -= len(words) - position
@@ -41,6 +34,20 @@ def denied_by(line: str, denied: Sequence[str]) -> str | None:
         plain = re.sub(r"""['"\\]""", "", line).lower()
         return next((named[0][0] for name, named in rules.items() if name in plain), None)
     return None
+
+
+def _readings(line: str) -> list[str]:
+    """The line, and its other forms where a shell splits words differently from the scanner."""
+    readings = [
+        line,
+        # PowerShell separates folders with the backslash and escapes with the backtick.
+        re.sub(r"(?<=[\w.:])\\(?=\w)", "/", line),
+        # To bash, a carriage return or a no-break space is part of a word, and so is a space in `a[b + 1]=`.
+        re.sub(r"[^\S \t\n]|(?<=\w)\[[^\[\]]*\](?=\+?=)", "_", line),
+    ]
+    # bash joins continued lines even within a token such as `$(`, but not after a comment.
+    readings += [text.replace("\\\n", "") for text in readings]
+    return list(dict.fromkeys(readings))
 
 
 class _Search:

@@ -49,7 +49,7 @@ def simple_commands(line: str) -> list[Command] | None:
     line = line.strip(" \t\n")
     if len(line) > _LONGEST_LINE or "\\\n" in line or not re.sub("[\t\n]", "", line).isprintable():
         return None
-    if sum(map(line.count, "|<>()[")) > _MOST_OPERATORS:
+    if sum(map(line.count, "|<>()[{")) > _MOST_OPERATORS:
         return None
     commands: list[Command] = []
     joiner, words = ";", list[Word]()
