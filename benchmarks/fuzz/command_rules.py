@@ -2,6 +2,7 @@
 
 bash runs in an empty folder, with nothing on PATH but stubs that note their name. What it is given names only
 those stubs, harmless builtins and relative paths: keep it so, and let no piece hold a slash.
+A line can still loop and fork until it is killed, so run this where processes and memory are capped.
 """
 
 import contextlib
@@ -174,9 +175,10 @@ def run_in_bash(line: str) -> tuple[set[str], list[Path]]:
         start_new_session=True,
     ) as bash:
         try:
-            bash.communicate(timeout=2)
-        except subprocess.TimeoutExpired:
-            with contextlib.suppress(ProcessLookupError):
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                bash.communicate(timeout=2)
+        finally:  # An endless loop in the background may have let go of the pipe.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(bash.pid, signal.SIGKILL)
     written = [path for path in WORK.rglob("*") if path.is_file()]
     for path in written:
