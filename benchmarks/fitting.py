@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tenon.core.text import margin_of
 from tenon.suggest.fitting import fit, is_complete
 
 FUNCTION = re.compile(r"^([ \t]*)(?:export |local |async )*(?:def|function) ", re.M)
@@ -32,21 +33,17 @@ class Cut:
         return self.after.partition("\n")[0]
 
 
-def margin(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
 def cut(rng: random.Random, source: str, language: str) -> Cut | None:
     """The rest of a line, a span inside a line, or a block, from a random line."""
     lines = source.split("\n")
     row = rng.choice([row for row, line in enumerate(lines) if line.strip()])
     line, offset = lines[row], sum(len(line) + 1 for line in lines[:row])
-    start, end = len(margin(line)), len(line.rstrip())
+    start, end = len(margin_of(line)), len(line.rstrip())
     shape = rng.choice(["rest", "inside", "block"])
     if shape == "block":
         last = row
         while last + 1 < len(lines) and (
-            not lines[last + 1].strip() or lines[last + 1].startswith(margin(line))
+            not lines[last + 1].strip() or lines[last + 1].startswith(margin_of(line))
         ):
             last += 1
             if FUNCTION.match(lines[last]) or last - row > 25:
@@ -104,7 +101,7 @@ def runs_on(c: Cut) -> str | None:
     if not c.after.strip() or not FUNCTION.search(c.before) or c.rest:
         return None
     end = re.match(r"(\n(?:\}|end))?\n\n+(?=(?:export |local |async )*(?:def|function) )", c.after)
-    if not end or not margin(c.line):
+    if not end or not margin_of(c.line):
         return None
     extra = {"python": "def extra():\n    pass", "lua": "function extra()\nend"}
     return c.text + end[0] + extra.get(c.language, "function extra() {\n}")

@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from tenon.workspace.diffs import shared_ends
+
 _KEPT = 6
 _LONGEST = 400  # characters on either side; more is a paste or a formatter's work
 
@@ -29,10 +31,8 @@ class RecentEdits:
         old, self.texts[buffer] = self.texts.get(buffer, text), text
         if old == text:
             return
-        from rapidfuzz.distance import Postfix, Prefix
-
-        start = old.rfind("\n", 0, Prefix.similarity(old, text)) + 1
-        shared = min(Postfix.similarity(old, text), len(old) - start, len(text) - start)
+        head, shared = shared_ends(old, text)
+        start = old.rfind("\n", 0, head) + 1
         line_end = old.find("\n", len(old) - shared)
         tail = len(old) - line_end if line_end >= 0 else 0
         edit = Edit(buffer, start, old[start : len(old) - tail], text[start : len(text) - tail])

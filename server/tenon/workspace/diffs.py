@@ -1,6 +1,6 @@
 """Differences between two texts, by line."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from tenon.core.text import line_end, split_lines
@@ -46,8 +46,8 @@ def text_hunks(old: str, new: str, *, cr_is_text: bool = False) -> list[Hunk]:
     return [Hunk(one.start + skipped, one.end + skipped, one.lines) for one in hunks_between(before, after)]
 
 
-def shared_ends(old: str, new: str) -> tuple[int, int]:
-    """How many characters both have at the start and, of the rest, at the end."""
+def shared_ends(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, int]:
+    """How many items both have at the start and, of the rest, at the end."""
     from rapidfuzz.distance import Postfix, Prefix
 
     head = Prefix.similarity(old, new)

@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import { sameUri } from "../buffers/documents";
+import { notify } from "../notices";
 import type { ChangedFile } from "../protocol";
 import type { Server } from "../server";
 import type { Texts } from "./texts";
@@ -11,9 +12,7 @@ export async function showChanges(server: Server, texts: Texts, taskId: string, 
   const files = all.filter((file) => !uri || sameUri(file.uri, uri));
   const [first] = files;
   if (!first)
-    return void vscode.window.showInformationMessage(
-      `Tenon: This task has no changes${uri ? " in that file" : ""}.`,
-    );
+    return void notify("Information", `Tenon: This task has no changes${uri ? " in that file" : ""}.`);
 
   function sides(file: ChangedFile): vscode.Uri[] {
     // With any other path, VS Code would show the file as renamed.

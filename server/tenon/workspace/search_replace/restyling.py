@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 
 from tenon.core.text import margin_of
+from tenon.workspace.diffs import shared_ends
 from tenon.workspace.search_replace.blocks import Block
 from tenon.workspace.search_replace.document import Document, Splice, bare, content, ending, fold
 from tenon.workspace.search_replace.indentation import reindent, shifts
@@ -74,9 +75,10 @@ def _complete_lines(
     def complete(lines: list[str]) -> list[str]:
         return (before + "\n".join(lines) + after).split("\n")
 
-    if not shifts(complete(search), found):  # A no-break space matched a space that indents.
+    search = complete(search)
+    if not shifts(search, found):  # A no-break space matched a space that indents.
         raise UnclearError(_INDENTED_DIFFERENTLY)
-    return complete(search), complete(replace)
+    return search, complete(replace)
 
 
 def _only_first_line_lost_indentation(
@@ -97,12 +99,11 @@ def _only_first_line_lost_indentation(
 
 def _changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[slice, slice]]:
     """The stretches in which two sequences differ."""
-    from rapidfuzz.distance import Indel, Postfix, Prefix
+    from rapidfuzz.distance import Indel
 
     numbers: dict[Hashable, int] = {}
     left, right = ([numbers.setdefault(item, len(numbers)) for item in items] for items in (old, new))
-    head = Prefix.similarity(left, right)
-    tail = Postfix.similarity(left[head:], right[head:])
+    head, tail = shared_ends(left, right)
     left, right = left[head : len(left) - tail], right[head : len(right) - tail]
     common = []
     if len(left) * len(right) <= _MOST_PAIRS_ALIGNED:
