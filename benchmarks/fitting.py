@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tenon.core.text import margin_of
 from tenon.suggest.fitting import fit, is_complete
+from tenon.text.line_ends import margin_of
 
 FUNCTION = re.compile(r"^([ \t]*)(?:export |local |async )*(?:def|function) ", re.M)
 

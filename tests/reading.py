@@ -3,10 +3,10 @@
 import subprocess
 
 from tenon.core.editor import Buffer, Editor
+from tenon.task.seen import Seen
 from tenon.tools.declaration import Context
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
-from tenon.workspace.seen import Seen
 
 
 class Project(Editor):

@@ -17,7 +17,7 @@ from random import Random
 
 from growth import assert_linear, soup
 
-from tenon.workspace.command_rules import denied_by, is_allowed, rules_to_allow
+from tenon.policy.command_rules import denied_by, is_allowed, rules_to_allow
 
 BASH = shutil.which("bash")
 WORK, STUBS, RAN = (Path.cwd() / name for name in ("work", "stubs", "ran"))

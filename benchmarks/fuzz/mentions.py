@@ -4,7 +4,7 @@ from random import Random
 
 from growth import assert_linear, soup
 
-from tenon.agent.mentions import Reading, find_mentions
+from tenon.context.mentions import Reading, find_mentions
 
 NAME = ["a", "src/", "b.py", "文档", "é", "-", "_", "1", ".x", "(c)d", "😀"]
 PIECES = [*NAME, *"@@@@ \n\"“”`'.,;:#L)(!?*/\\，。\0\ud800٣²", "http://", "https://a", ":12", "-L3", "9" * 12]

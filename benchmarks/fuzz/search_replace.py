@@ -6,10 +6,10 @@ from random import Random
 
 from growth import assert_linear, soup
 
-from tenon.core.encoding import decode
 from tenon.core.errors import ToolError
-from tenon.core.text import split_lines
-from tenon.workspace.search_replace import apply_diff
+from tenon.text.encoding import decode
+from tenon.text.line_ends import split_lines
+from tenon.text.search_replace import apply_diff
 
 WORDS = ["a", "b", "foo", "x = 1", "f(", ")", ":", "{", "}", "中", "'", "’", "-", "—", "\xa0", "\f", "\u2028"]
 WORDS += [" ", "  ", "    ", "\t", "\\1", "$", "."]

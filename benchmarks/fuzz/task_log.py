@@ -12,9 +12,9 @@ from random import Random
 from typing import Any
 
 from tenon.agent.agent import Agent
-from tenon.agent.desk import Desk
+from tenon.config.places import project_dir
 from tenon.core.errors import TenonError
-from tenon.core.places import project_dir
+from tenon.policy.pending import PendingApprovals
 from tenon_cli.patch import patch_for_git
 from tenon_cli.views.plain import PlainView
 from tenon_cli.views.screen import ScreenView
@@ -123,7 +123,7 @@ def places(value: Any) -> Iterator[tuple[Any, str | int]]:
 
 
 async def use(random: Random) -> str:
-    agent = Agent(ROOT, lambda task_id, event: None, Desk(staffed=False))
+    agent = Agent(ROOT, lambda task_id, event: None, PendingApprovals(attended=False))
     try:
         agent.shelf.summaries()
         try:

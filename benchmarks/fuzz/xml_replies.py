@@ -9,7 +9,7 @@ from growth import assert_linear, soup
 
 from tenon.core.events import Said, Thought
 from tenon.core.messages import ToolSpec
-from tenon.models.xml_format import ParsedCall, XmlParser, render_call
+from tenon.models.xml.format import ParsedCall, XmlParser, render_call
 
 TOOLS = [ToolSpec("read_file", ""), ToolSpec("write_to_file", "")]
 NAMES = ["read_file", "write_to_file", "path", "content", "diff", "think", "thinking", "no_such", "b"]

@@ -4,10 +4,10 @@ import asyncio
 import re
 
 from tenon import __version__
+from tenon.config.places import project_dir
+from tenon.config.store import require_writable
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.places import project_dir
-from tenon.core.store import require_writable
-from tenon.core.text import count
+from tenon.text.display import count
 from tenon_cli.asking.reader import Interrupted
 from tenon_cli.commands.mcp import overview
 from tenon_cli.session import Session

@@ -11,8 +11,8 @@ import sys
 from typing import NoReturn
 
 from tenon import __version__
+from tenon.config.logs import log_to_file
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.logs import log_to_file
 from tenon_cli import streams
 from tenon_cli.commands import chat
 

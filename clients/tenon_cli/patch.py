@@ -7,8 +7,8 @@ import re
 import zlib
 
 from tenon.agent.agent import Agent
+from tenon.text.diffs import unified_diff
 from tenon.workspace.checkpoints.changes import Content, FileChange
-from tenon.workspace.diffs import unified_diff
 
 _REGULAR = "100644"
 _CR = "\u0100"  # stands in for a carriage return, which ends no line in a patch

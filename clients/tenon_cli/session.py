@@ -8,8 +8,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from tenon.agent.agent import Agent
-from tenon.agent.desk import Desk
-from tenon.agent.turn import Order
+from tenon.agent.turn import UserMessage
 from tenon.core.events import (
     ApprovalAsked,
     ApprovalSettled,
@@ -19,6 +18,7 @@ from tenon.core.events import (
     QuestionSettled,
     TurnEnded,
 )
+from tenon.policy.pending import PendingApprovals
 from tenon_cli.asking import keyboard
 from tenon_cli.asking.dialogs import ask_approval, ask_question
 from tenon_cli.asking.reader import open_reader
@@ -31,7 +31,9 @@ EXIT_CODES = {"done": 0, "failed": 1, "limit": 1, "misconfigured": 2, "cancelled
 class Session:
     def __init__(self, root: Path, options: Options, view: View) -> None:
         self.view = view
-        self.agent = Agent(root, self._hear, Desk(staffed=sys.stdin.isatty() and not options.json))
+        self.agent = Agent(
+            root, self._hear, PendingApprovals(attended=sys.stdin.isatty() and not options.json)
+        )
         self.agent.flags = options.settings()
         self.mode: Mode = "plan" if options.plan else "act"
         self.task_id = None if options.resume is None else self.agent.task(options.resume).id
@@ -58,7 +60,7 @@ class Session:
 
     async def turn(self, prompt: str) -> TurnEnded:
         with keyboard.muted(), self.view.working():
-            task_id = self.agent.start(Order(prompt, self.task_id, self.mode))
+            task_id = self.agent.start(UserMessage(prompt, self.task_id, self.mode))
             await self.agent.wait(task_id)
             await asyncio.gather(*self._dialogs.values(), return_exceptions=True)
             self._dialogs.clear()

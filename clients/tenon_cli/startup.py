@@ -5,7 +5,7 @@ from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tenon.core.settings import load_settings
+from tenon.config.settings import load_settings
 from tenon.models.providers import preload
 from tenon_cli.options import Options
 

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from tenon.agent.agent import Agent
-from tenon.agent.desk import Desk
-from tenon.agent.rewind import Rewound
+from tenon.policy.pending import PendingApprovals
+from tenon.task.undo import UndoReport
 from tenon_cli import streams
 from tenon_cli.folder import working_folder
 
@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 def with_agent(work: Callable[[Agent], Awaitable[Result]]) -> Result:
     async def run() -> Result:
-        agent = Agent(working_folder(), lambda task_id, event: None, Desk(staffed=False))
+        agent = Agent(working_folder(), lambda task_id, event: None, PendingApprovals(attended=False))
         try:
             return await work(agent)
         finally:
@@ -24,6 +24,6 @@ def with_agent(work: Callable[[Agent], Awaitable[Result]]) -> Result:
     return asyncio.run(run())
 
 
-def report(rewound: Rewound) -> int:
+def report(rewound: UndoReport) -> int:
     (streams.say if rewound.complete else streams.complain)(rewound.message)
     return 0 if rewound.complete else 1

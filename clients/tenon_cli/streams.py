@@ -6,7 +6,7 @@ import os
 import sys
 from typing import TextIO
 
-from tenon.core.text import printable
+from tenon.text.display import printable
 
 # A closed pipe, a closed terminal, and a closed pipe on Windows.
 _READER_GONE = (errno.EPIPE, errno.EIO, errno.EINVAL)

@@ -54,7 +54,7 @@ async def test_with_nobody_to_ask_nothing_is_approved(project, service, drive):
     service.script(
         [edit("a.txt", "one", "two"), TOUCH, call("ask_followup_question", question="Which?")], done()
     )
-    driver = drive(staffed=False)
+    driver = drive(attended=False)
     await driver.run()
     assert [result.is_error for result in service.last.results] == [True] * 3
     assert "--yes" in driver.of("notice")[0].text

@@ -1,7 +1,7 @@
 import pytest
 
 from support import alive, call, done, eventually
-from tenon.workspace.command_output import Capture, plain
+from tenon.workspace.shell.output import Capture, plain
 
 SLEEPER = "sleep 300 & echo $! > pid; wait"
 

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from support import HttpError, Reply, Think, call, done
-from tenon.agent.mentions import find_mentions
+from tenon.context.mentions import find_mentions
 from tenon.core.approvals import Answer
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)

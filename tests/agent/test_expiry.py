@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from support import call, done, eventually
-from tenon.agent import expiry
+from tenon.config.places import project_dir
 from tenon.core.errors import TenonError
-from tenon.core.places import project_dir
+from tenon.task import expiry
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

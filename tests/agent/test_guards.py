@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from support import block, call, done, edit
+from tenon.config.places import make_private_dir, project_dir
 from tenon.core.approvals import Answer
-from tenon.core.places import make_private_dir, project_dir
 
 
 def run(command, **options):
@@ -37,7 +37,7 @@ async def test_no_setting_covers_a_path_beyond_the_bounds(drive, project, servic
         call("write_to_file", path=str(project.home / "config.toml"), content="x"),
     ]
     service.script(*([attempt, call("list_files", path=".")] for attempt in attempts), done())
-    await drive(yes=True, staffed=False).run()
+    await drive(yes=True, attended=False).run()
     assert [request.results[0].is_error for request in service.requests[1:]] == [True] * len(attempts)
     assert "hidden-71" not in service.last.text
     assert (outside / "a.txt").exists() and project.read(".env") == "KEY=hidden-71\n"
@@ -75,9 +75,9 @@ async def test_always_lasts_as_long_as_it_says(drive, service, decision, in_a_ne
     service.script(*[run("git status"), done()] * 3)
     first = drive(answers=[decision])
     await first.run()
-    await drive(staffed=False).run(task_id=first.task_id)
+    await drive(attended=False).run(task_id=first.task_id)
     assert not service.last.result.is_error
-    await drive(staffed=False).run()
+    await drive(attended=False).run()
     assert service.last.result.is_error != in_a_new_task
 
 
@@ -133,5 +133,5 @@ async def test_a_folders_rules_of_version_1_still_count(drive, project, service)
     stored = make_private_dir(project_dir(project.root)) / "allowed.json"
     stored.write_bytes((Path(__file__).parents[1] / "fixtures/allowed-v1.json").read_bytes())
     service.script(run("git status"), done())
-    await drive(staffed=False).run()
+    await drive(attended=False).run()
     assert not service.last.result.is_error

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from support import call, done, edit
+from tenon.config.places import project_dir
 from tenon.core.errors import TenonError
-from tenon.core.places import project_dir
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "task-v1.jsonl"
 

@@ -2,10 +2,10 @@ import json
 import threading
 
 from support import FakeEditor, Reply, call, done, edit, eventually
-from tenon.agent.changed_files import changed_files
-from tenon.agent.prompt import make_setup
+from tenon.config.settings import Settings
+from tenon.context.prompt import make_setup
 from tenon.core.editor import Problem
-from tenon.core.settings import Settings
+from tenon.task.changed_files import changed_files
 
 
 class Linting(FakeEditor):

@@ -9,9 +9,9 @@ import pytest
 
 from support import call, done
 from tenon.agent import agent as module
-from tenon.agent.changed_files import changed_files
-from tenon.agent.shelf import Shelf
 from tenon.core.errors import UsageError
+from tenon.task.changed_files import changed_files
+from tenon.task.history import TaskHistory
 from tenon.workspace.checkpoints import store, trees
 
 
@@ -33,8 +33,8 @@ async def test_a_whole_id_is_found_without_listing_every_task(project, service, 
     service.script(done())
     driver = drive()
     await driver.run()
-    monkeypatch.delattr(Shelf, "logs")
-    assert Shelf(project.root).find(driver.task_id).stem == driver.task_id
+    monkeypatch.delattr(TaskHistory, "logs")
+    assert TaskHistory(project.root).find(driver.task_id).stem == driver.task_id
 
 
 async def test_an_edit_waits_for_the_disk_outside_the_event_loop(service, drive, monkeypatch):

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from tenon.config.places import project_dir
+from tenon.config.settings import load_settings
+from tenon.config.trust import trust
 from tenon.core.errors import UsageError
-from tenon.core.places import project_dir
-from tenon.core.settings import load_settings
-from tenon.core.trust import trust
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

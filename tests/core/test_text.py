@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenon.core.text import one_line, printable, split_lines
+from tenon.text.display import one_line, printable
+from tenon.text.line_ends import split_lines
 
 
 @given(st.text("a\r\n\f\u2028"))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from lsprotocol import types
 
 from support.text_editor import apply_edits, splice
-from tenon.lsp.document import Document
+from tenon.lsp.buffers.document import Document
 
 TEXT = st.lists(
     st.sampled_from(["a", "b", "é", "中", "😀", "\n", "\r\n", "\r", "\f", "\u2028"]), max_size=14

@@ -5,7 +5,7 @@ from pygls.uris import to_fs_path
 
 from support import Reply, call, done, edit, eventually
 from support.text_editor import position
-from tenon.lsp.task_markdown import Parts, appended, divider, parts_of
+from tenon.lsp.plain.task_markdown import Parts, appended, divider, parts_of
 
 
 def span(line, start, end):

@@ -18,7 +18,7 @@ from lsprotocol import types
 from support import Driver, block
 from support.text_editor import apply_edits, splice
 from tenon.core.messages import Text, ToolCall
-from tenon.lsp.plain_editor import PlainEditor
+from tenon.lsp.plain.editor import PlainEditor
 from tenon.models.model import Limits, Reply
 from tenon.workspace.checkpoints.changes import Content, Version
 from tenon.workspace.checkpoints.store import Store

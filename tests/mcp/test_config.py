@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tenon.core.trust import trust
+from tenon.config.trust import trust
 from tenon.mcp.config import env_files, load
 from tenon.mcp.importing import import_servers
 from tenon.mcp.variables import expand

@@ -93,11 +93,11 @@ async def test_the_example_works_and_a_misfit_gets_the_schema_unasked(service, d
     assert service.last.result.text == "Tokyo: 22 degrees celsius, clear"
 
 
-@pytest.mark.parametrize("staffed", [True, False])
-async def test_a_form_is_put_to_the_user_or_declined(service, drive, configure, everything, staffed):
+@pytest.mark.parametrize("attended", [True, False])
+async def test_a_form_is_put_to_the_user_or_declined(service, drive, configure, everything, attended):
     configure(all=everything)
     service.script(use("trigger-elicitation-request"), done())
-    driver = drive(yes=True, staffed=staffed)
+    driver = drive(yes=True, attended=attended)
     driver.start()
 
     def reply():
@@ -106,4 +106,4 @@ async def test_a_form_is_put_to_the_user_or_declined(service, drive, configure, 
         return driver.of("turn_ended")
 
     await eventually(reply)
-    assert ("Name: Ada" if staffed else "declined") in service.last.result.text
+    assert ("Name: Ada" if attended else "declined") in service.last.result.text

@@ -3,10 +3,10 @@ import contextlib
 import pytest
 
 from support.chat_service import ChatService, refuses
+from tenon.config.keys import Key
+from tenon.config.settings import Service
 from tenon.core.messages import Message, Text
-from tenon.core.settings import Service
 from tenon.models.failures import Endpoint
-from tenon.models.keys import Key
 from tenon.models.model import Limits, Overflow, Request
 from tenon.models.providers import connect
 

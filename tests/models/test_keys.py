@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from tenon.config import keys
+from tenon.config.keys import Keys, key_file
+from tenon.config.settings import Service
 from tenon.core.errors import UsageError
-from tenon.core.settings import Service
-from tenon.models import keys
-from tenon.models.keys import Keys, key_file
 
 URL = "https://models.example/v1"
 

@@ -9,10 +9,10 @@ import urllib.request
 import pytest
 
 from support import require, wait_for
+from tenon.config.keys import Key
+from tenon.config.settings import Service
 from tenon.core.events import Said
 from tenon.core.messages import Message, Text, ToolCall, ToolResult, ToolSpec
-from tenon.core.settings import Service
-from tenon.models.keys import Key
 from tenon.models.model import Overflow, Request
 from tenon.models.providers import connect
 from tenon.models.retries import with_retries

@@ -13,13 +13,14 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from tenon.agent.prompt import make_setup
+from tenon.config.settings import Service, Settings
+from tenon.context.prompt import make_setup
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Downloading, Said
 from tenon.core.messages import Message, Text
-from tenon.core.settings import Service, Settings
-from tenon.models import local, local_files
-from tenon.models.local import LocalModel
+from tenon.models.local import client as local
+from tenon.models.local import files as local_files
+from tenon.models.local.client import LocalModel
 from tenon.models.model import Request
 from tenon.tools.catalogue import TOOLS
 

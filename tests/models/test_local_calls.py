@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from tenon.agent.prompt import make_setup
+from tenon.config.settings import Settings
+from tenon.context.prompt import make_setup
 from tenon.core.messages import Message, Text, ToolResult
-from tenon.core.settings import Settings
-from tenon.models.local_calls import as_plain_text, with_call
-from tenon.models.local_files import SMALL_BELOW
+from tenon.models.local.calls import as_plain_text, with_call
+from tenon.models.local.files import SMALL_BELOW
 from tenon.models.model import CUT_OFF, Reply, Request
-from tenon.workspace.search_replace import apply_diff
+from tenon.text.search_replace import apply_diff
 
 COMPACT = make_setup(Settings(), (), 8192)
 FULL = make_setup(Settings(), (), 8193)
@@ -42,13 +42,13 @@ def test_an_edit_applies_and_is_sent_back_as_the_model_wrote_it(new, after):
     )
     (call,) = with_call(Reply((Text(written),))).blocks
     assert apply_diff("a = 1\nb = 2\n", call.arguments["diff"], everywhere=False).text == after
-    task = Message("user", (Text("<task>\nMend b.\n</task>"),))
+    task = Message("user", (Text("<task>\nFix b.\n</task>"),))
     request, _ = plain(
         task, Message("assistant", (call,)), Message("user", (ToolResult(call.id, "No.", True),))
     )
     assert [message.blocks for message in request.messages[-2:]] == [
         (Text(written),),
-        (Text("Error:\nNo.\n\nThe task was: Mend b."),),
+        (Text("Error:\nNo.\n\nThe task was: Fix b."),),
     ]
     assert not request.tools
 

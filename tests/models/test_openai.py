@@ -4,13 +4,13 @@ import json
 import pytest
 
 from support.chat_service import DONE, ChatService, Plain, delta, piece, refuses, says
+from tenon.config.settings import Service
 from tenon.core.errors import TenonError
 from tenon.core.events import Said, Thought
 from tenon.core.messages import Image, Message, Text, Thinking, ToolCall, ToolResult, ToolSpec, Usage
-from tenon.core.settings import Service
 from tenon.models.model import CUT_OFF, Limits, Overflow, Request, Transient
+from tenon.models.openai.think_tags import ThinkSplitter
 from tenon.models.providers import Models
-from tenon.models.think_tags import ThinkSplitter
 
 HELLO = Message("user", (Text("Hello."), Text("Details.")))
 A, B = '{"path": "a"}', '{"path": "b"}'

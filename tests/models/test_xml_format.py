@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from tenon.core.events import Said, Thought
 from tenon.core.messages import ToolSpec
-from tenon.models.xml_format import ParsedCall, XmlParser, describe_tools, render_call
-from tenon.models.xml_tokens import Tokens
+from tenon.models.xml.format import ParsedCall, XmlParser, describe_tools, render_call
+from tenon.models.xml.tokens import Tokens
 
 SCHEMA = {
     "properties": {"path": {"type": "string", "description": "The file."}, "limit": {"type": "integer"}},

@@ -1,8 +1,8 @@
 import pytest
 
 from support.chat_service import DONE, ChatService, refuses, says
+from tenon.config.settings import Settings, load_settings
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.settings import Settings, load_settings
 from tenon.models.providers import Models
 from tenon.suggest.asking import ask
 from tenon.suggest.prompt import Scene

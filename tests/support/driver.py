@@ -2,9 +2,9 @@
 
 from support.waiting import eventually
 from tenon.agent.agent import Agent
-from tenon.agent.desk import Desk
-from tenon.agent.turn import Order
+from tenon.agent.turn import UserMessage
 from tenon.core.approvals import Answer
+from tenon.policy.pending import PendingApprovals
 
 
 class Driver:
@@ -14,16 +14,16 @@ class Driver:
     `settings` count as flags, and `yes` is `--yes`.
     """
 
-    def __init__(self, root, *, editor=None, answers=(), staffed=True, yes=False, **settings):
+    def __init__(self, root, *, editor=None, answers=(), attended=True, yes=False, **settings):
         self.events = []
         self.answers = list(answers)
         self.task_id = None
-        self.desk = Desk(staffed=staffed)
+        self.desk = PendingApprovals(attended=attended)
         self.agent = Agent(root, self._hear, self.desk, editor)
         self.agent.flags = settings | ({"auto_approve": ["read", "edit", "command", "mcp"]} if yes else {})
 
     def start(self, prompt="Do it.", **order):
-        self.task_id = self.agent.start(Order(prompt, **order))
+        self.task_id = self.agent.start(UserMessage(prompt, **order))
         return self.task_id
 
     async def finish(self):

@@ -8,7 +8,8 @@ import pytest
 from reading import Project
 from tenon.core.errors import ToolError
 from tenon.tools.read_file import read_file
-from tenon.workspace import disk, documents
+from tenon.workspace import disk
+from tenon.workspace.readers import documents
 
 PDF = b"""%PDF-1.4
 1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from support.programs import require
-from tenon.workspace.command_rules import denied_by, is_allowed, rules_to_allow
+from tenon.policy.command_rules import denied_by, is_allowed, rules_to_allow
 
 ALLOWED = ["echo", "pytest", "git status", "CI=1 npm test", "printf"]
 DENIED = ["rm", "git push", "chmod -R", "Remove-Item"]

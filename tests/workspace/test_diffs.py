@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenon.core.text import split_lines, with_line_end
-from tenon.workspace import diffs
-from tenon.workspace.diffs import apply_hunks, hunks_between, keep_line_ends, tally, unified_diff
+from tenon.text import diffs
+from tenon.text.diffs import apply_hunks, hunks_between, keep_line_ends, tally, unified_diff
+from tenon.text.line_ends import split_lines, with_line_end
 
 lines = st.lists(st.sampled_from(["a\n", "b\n", "c\r\n", "\n", "-- 中\n"]), max_size=20)
 texts = st.builds(lambda body, last: "".join(body) + last, lines, st.sampled_from(["", "a"]))

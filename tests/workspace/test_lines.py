@@ -3,10 +3,10 @@ from unittest.mock import patch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenon.core.text import split_lines
-from tenon.workspace import lines as module
-from tenon.workspace.diffs import apply_to_text, hunks_between, text_hunks
-from tenon.workspace.lines import Lines
+from tenon.text import lines as module
+from tenon.text.diffs import apply_to_text, hunks_between, text_hunks
+from tenon.text.line_ends import split_lines
+from tenon.text.lines import Lines
 
 TEXT = st.lists(st.sampled_from(["a", "中", "\n", "\n", "\r\n", "\r"]), max_size=16).map("".join)
 

@@ -5,7 +5,7 @@ import pytest
 
 from reading import Project
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.listing import project_overview
+from tenon.workspace.search.listing import project_overview
 
 
 async def overview(project, budget=5000):

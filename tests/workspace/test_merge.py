@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenon.workspace.merge import Merged, merge
+from tenon.text.merge import Merged, merge
 
 SIZE = 8
 changes = st.dictionaries(st.integers(0, SIZE - 1), st.sampled_from(["drop", "swap", "add"]), max_size=3)

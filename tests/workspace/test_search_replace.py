@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenon.core.errors import ToolError
-from tenon.workspace.search_replace import Replaced, apply_diff, blocks
+from tenon.text.search_replace import Replaced, apply_diff, blocks
 
 
 def block(search, replace):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tenon.core.errors import UsageError
-from tenon.core.text import count, one_line
+from tenon.text.display import count, one_line
 from tenon_cli import streams
 from tenon_cli.folder import working_folder
 

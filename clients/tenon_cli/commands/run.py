@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _read_task() -> str:
-    from tenon.core.encoding import decode, is_binary
+    from tenon.text.encoding import decode, is_binary
 
     data = sys.stdin.buffer.read(_MOST_BYTES + 1)
     if len(data) > _MOST_BYTES:

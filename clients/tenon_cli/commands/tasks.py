@@ -9,9 +9,9 @@ from tenon_cli.folder import working_folder
 
 def run(args: argparse.Namespace) -> int:
 
-    from tenon.agent.shelf import Shelf
+    from tenon.task.history import TaskHistory
 
-    tasks = Shelf(working_folder()).summaries()
+    tasks = TaskHistory(working_folder()).summaries()
     if not tasks:
         streams.complain("There is no task in this folder yet. Start one with `tenon run TASK`.")
     for task in tasks:

@@ -8,7 +8,7 @@ from tenon_cli.folder import working_folder
 
 def run(args: argparse.Namespace) -> int:
 
-    from tenon.core.trust import PROJECT_FILES, trust
+    from tenon.config.trust import PROJECT_FILES, trust
     from tenon.mcp.config import env_files
 
     root = working_folder()

@@ -9,9 +9,9 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from tenon.config.logs import log_to_file
+from tenon.config.places import project_dir
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.logs import log_to_file
-from tenon.core.places import project_dir
 from tenon_cli.options import Options
 from tenon_cli.startup import complete, warm_up
 

@@ -3,10 +3,9 @@
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from tenon.core.encoding import read_text
+from tenon.config.settings import user_config
+from tenon.config.store import read_text, write_private
 from tenon.core.errors import UsageError
-from tenon.core.settings import user_config
-from tenon.core.store import write_private
 
 
 class ConfigFile:
@@ -15,7 +14,7 @@ class ConfigFile:
         try:
             self._document = tomlkit.parse(read_text(self.path) if self.path.exists() else "")
         except TOMLKitError as error:
-            raise UsageError(f"{self.path} is not valid TOML: {error}. Mend it and try again.") from None
+            raise UsageError(f"{self.path} is not valid TOML: {error}. Fix it and try again.") from None
 
     def get(self, key: str) -> str:
         return str(self._document.get(key, ""))

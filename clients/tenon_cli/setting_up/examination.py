@@ -1,19 +1,19 @@
-"""`tenon doctor`: one line for each thing that Tenon needs, and how to mend what is wrong."""
+"""`tenon doctor`: one line for each thing that Tenon needs, and how to fix what is wrong."""
 
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from tenon.config.keys import KEY_VARIABLES, Keys, address
+from tenon.config.places import data_dir
+from tenon.config.settings import Layer, Settings, load_settings, user_config
+from tenon.config.store import require_writable
 from tenon.core.errors import TenonError, ToolError
-from tenon.core.places import data_dir
-from tenon.core.settings import Layer, Settings, load_settings, user_config
-from tenon.core.store import require_writable
-from tenon.core.text import count
 from tenon.mcp.hub import Hub
-from tenon.models.keys import KEY_VARIABLES, Keys, address
-from tenon.workspace import ripgrep
+from tenon.text.display import count
 from tenon.workspace.checkpoints.store import require_git
 from tenon.workspace.programs import run_program
+from tenon.workspace.search import ripgrep
 from tenon_cli import streams
 from tenon_cli.setting_up.trial import try_model
 
@@ -34,7 +34,7 @@ class Examination:
         await self._programs()
         with self._checking("MCP"):
             await self._servers()
-        streams.say(f"\n{count(self._failures, 'problem')} to mend." if self._failures else "\nAll is well.")
+        streams.say(f"\n{count(self._failures, 'problem')} to fix." if self._failures else "\nAll is well.")
         return not self._failures
 
     def _settings(self, flags: Layer) -> Settings | None:

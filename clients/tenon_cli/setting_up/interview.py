@@ -6,13 +6,14 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from tenon.config.keys import KEY_VARIABLES, OWN_URLS, Key, Keys, address, checked, key_file, store_key
+from tenon.config.places import data_dir
+from tenon.config.settings import Service
+from tenon.config.store import require_writable
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.places import data_dir
-from tenon.core.settings import Service
-from tenon.core.store import require_writable
-from tenon.core.text import one_line
-from tenon.models.keys import KEY_VARIABLES, OWN_URLS, Key, Keys, address, checked, key_file, store_key
-from tenon.models.providers import default_model, preload
+from tenon.models.defaults import default_model
+from tenon.models.providers import preload
+from tenon.text.display import one_line
 from tenon_cli import streams
 from tenon_cli.setting_up.config_file import ConfigFile
 from tenon_cli.setting_up.trial import try_model

@@ -6,12 +6,12 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
+from tenon.config.keys import Key
+from tenon.config.settings import Service
 from tenon.core.events import Downloading, Event
-from tenon.core.settings import Service
-from tenon.core.text import one_line
 from tenon.models.checking import check
-from tenon.models.keys import Key
 from tenon.models.providers import Models, connect
+from tenon.text.display import one_line
 
 
 async def try_model(service: Service, key: Key | None, root: Path) -> str:

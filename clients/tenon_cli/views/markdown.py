@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.syntax import Syntax
 from rich.text import Text
 
-from tenon.core.text import printable
+from tenon.text.display import printable
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`\s]*)[^`]*")
 _HEADING = re.compile(r" {0,3}#{1,6} +(.*)")

@@ -5,7 +5,8 @@ import sys
 from typing import TextIO
 
 from tenon.core.events import Event, Notice, Retrying, ToolFinished, TurnEnded, to_wire
-from tenon.core.text import printable, with_line_end
+from tenon.text.display import printable
+from tenon.text.line_ends import with_line_end
 from tenon_cli import streams
 from tenon_cli.views.view import View
 

@@ -10,7 +10,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from tenon.core.text import printable
+from tenon.text.display import printable
 from tenon_cli import streams
 from tenon_cli.views.markdown import MarkdownStream
 from tenon_cli.views.view import View

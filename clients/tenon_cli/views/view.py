@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from tenon.core import events
 from tenon.core.approvals import Approval
 from tenon.core.events import Event
-from tenon.core.text import count, one_line
+from tenon.text.display import count, one_line
 
 _DIFF_LINES = 60
 _OUTPUT_LINES = 20

@@ -1,1 +1,1 @@
-"""The loop, its prompt, approvals and the task log."""
+"""The API that front ends use, and the loop behind it."""

@@ -9,24 +9,25 @@ from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from tenon.agent import expiry, rewind
-from tenon.agent.desk import Desk
 from tenon.agent.loop import run_turn, send_inbox
-from tenon.agent.records import FORMAT_VERSION, Header
-from tenon.agent.repair import recover, repair
-from tenon.agent.shelf import Shelf
-from tenon.agent.task import Task
-from tenon.agent.tokens import tokens_in
-from tenon.agent.turn import Order, Turn
+from tenon.agent.turn import Turn, UserMessage
+from tenon.config.keys import Keys
+from tenon.config.settings import Layer, Settings, load_settings
 from tenon.core.cancelling import uninterrupted
 from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import ApprovalAsked, Background, Event, Notice, TurnEnded, TurnStarted, UserSaid
-from tenon.core.settings import Layer, Settings, load_settings
-from tenon.core.text import one_line
 from tenon.mcp.hub import Hub
-from tenon.models.keys import Keys
 from tenon.models.providers import Models, preload
+from tenon.models.tokens import tokens_in
+from tenon.policy.pending import PendingApprovals
+from tenon.task import expiry
+from tenon.task.history import TaskHistory
+from tenon.task.records import FORMAT_VERSION, Header
+from tenon.task.repair import recover, repair
+from tenon.task.task import Task
+from tenon.task.undo import UndoReport, redo, undo
+from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange, squash
 from tenon.workspace.checkpoints.patch import patch_of
@@ -44,9 +45,11 @@ logger = logging.getLogger(__name__)
 class Agent:
     """Wherever a method takes a task's id, None or "last" means the newest task."""
 
-    def __init__(self, root: Path, listener: Listener, desk: Desk, editor: Editor | None = None) -> None:
+    def __init__(
+        self, root: Path, listener: Listener, desk: PendingApprovals, editor: Editor | None = None
+    ) -> None:
         self.workspace = Workspace(root.resolve(), editor or Editor())
-        self.shelf = Shelf(self.workspace.root)
+        self.shelf = TaskHistory(self.workspace.root)
         self.desk = desk
         self.models = Models(Keys(self.workspace.editor.keys))
         self.mcp = Hub(self.workspace.root)
@@ -69,7 +72,7 @@ class Agent:
         with contextlib.suppress(TenonError):
             preload(self.settings()[0].provider)
 
-    def start(self, order: Order) -> str:
+    def start(self, order: UserMessage) -> str:
         """Starts a turn and gives its task's id at once. Its last event is always `turn_ended`.
 
         If that task is in a turn already, the message answers its question or goes with its next results.
@@ -157,13 +160,13 @@ class Agent:
             [await patch_of(self.workspace.store, change) for change in await self.changes(task_id)]
         )
 
-    async def undo(self, task_id: str | None, *, everything: bool = False) -> rewind.Rewound:
+    async def undo(self, task_id: str | None, *, everything: bool = False) -> UndoReport:
         async with self._held(self.task(task_id)) as task:
-            return await uninterrupted(rewind.undo(task, everything=everything))
+            return await uninterrupted(undo(task, everything=everything))
 
-    async def redo(self, task_id: str | None) -> rewind.Rewound:
+    async def redo(self, task_id: str | None) -> UndoReport:
         async with self._held(self.task(task_id)) as task:
-            return await uninterrupted(rewind.redo(task))
+            return await uninterrupted(redo(task))
 
     async def close(self) -> None:
         """Cancels every turn and ends every process."""
@@ -194,7 +197,7 @@ class Agent:
             await uninterrupted(recover(task))
             yield task
 
-    async def _prepare(self, task: Task, order: Order) -> Turn:
+    async def _prepare(self, task: Task, order: UserMessage) -> Turn:
         root = self.workspace.root
         settings, warnings = self.settings()
         self._warn(task, warnings)
@@ -220,7 +223,7 @@ class Agent:
                 self._warned.add(warning)
                 task.emit(Notice(warning))
 
-    async def _turn(self, task: Task, order: Order) -> TurnEnded:
+    async def _turn(self, task: Task, order: UserMessage) -> TurnEnded:
         turn = await self._prepare(task, order)
         async with self._held(task):
             if task.state.header is None:
@@ -239,13 +242,13 @@ class Agent:
             expiry.start_if_due()
             return ending
 
-    def _end(self, task: Task, order: Order, turn: asyncio.Task[TurnEnded]) -> None:
+    def _end(self, task: Task, order: UserMessage, turn: asyncio.Task[TurnEnded]) -> None:
         del self.turns[task.id], self._starting[task.id]
         error = asyncio.CancelledError() if turn.cancelled() else turn.exception()
         ending = _ending(error) if error else turn.result()
         task.emit(ending)
         if task.inbox and ending.outcome == "done":  # It came in the turn's very last moment.
-            self.start(Order(task.inbox.pop(0), task.id, order.mode))
+            self.start(UserMessage(task.inbox.pop(0), task.id, order.mode))
 
 
 def _ending(error: BaseException) -> TurnEnded:

@@ -2,20 +2,20 @@
 
 import os
 
-from tenon.agent.mentions import Mention, Reading, find_mentions
-from tenon.agent.permission import permit
-from tenon.agent.records import Sent
 from tenon.agent.turn import Turn
+from tenon.context.mentions import Mention, Reading, find_mentions
 from tenon.core.approvals import Approval
 from tenon.core.errors import ToolError
 from tenon.core.events import Notice
 from tenon.core.messages import Text
-from tenon.core.text import one_line
+from tenon.policy.gate import permit
+from tenon.task.records import Sent
+from tenon.text.display import one_line
 from tenon.tools.declaration import Context
 from tenon.tools.list_files import list_files
 from tenon.tools.proposals import Result
 from tenon.tools.read_file import read_file
-from tenon.workspace.web import page_text
+from tenon.workspace.readers.web import page_text
 
 MOST_MENTIONS = 50
 _PROBLEMS = Reading("problems")

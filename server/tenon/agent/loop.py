@@ -4,19 +4,19 @@ import itertools
 from dataclasses import replace
 
 from tenon.agent.attachments import attach_mentions
-from tenon.agent.compaction import compact, is_full, recover_from
-from tenon.agent.environment import Environment
 from tenon.agent.pipeline import run_call
-from tenon.agent.records import Sent
-from tenon.agent.rule_files import Rules
 from tenon.agent.step import ask_model
-from tenon.agent.tokens import within
-from tenon.agent.transcript import transcript
 from tenon.agent.turn import Turn
+from tenon.context.compaction import compact, is_full, recover_from
+from tenon.context.environment import Environment
+from tenon.context.rules import Rules
+from tenon.context.transcript import transcript
 from tenon.core.events import Notice, TurnEnded, UserSaid
 from tenon.core.messages import Text, ToolCall
-from tenon.core.text import count
 from tenon.models.model import Overflow
+from tenon.models.tokens import within
+from tenon.task.records import Sent
+from tenon.text.display import count
 
 SAME_FAILURES = 3
 ANY_FAILURES = 8

@@ -4,17 +4,17 @@ import logging
 import os
 from pathlib import Path
 
-from tenon.agent.editing import carry_out_edit
-from tenon.agent.mcp_calls import carry_out_mcp_call, carry_out_mcp_read
-from tenon.agent.moving import carry_out_delete, carry_out_move
-from tenon.agent.permission import Rejected, permit
-from tenon.agent.running import carry_out_command, check_command
 from tenon.agent.turn import Turn
 from tenon.core.approvals import Approval
 from tenon.core.errors import TenonError, ToolError
 from tenon.core.events import Said, Todos, ToolFinished, ToolStarted
 from tenon.core.messages import ToolCall
-from tenon.core.text import one_line, shorten
+from tenon.policy.gate import Rejected, permit
+from tenon.text.display import one_line, shorten
+from tenon.tools.actions.commands import carry_out_command, check_command
+from tenon.tools.actions.edits import carry_out_edit
+from tenon.tools.actions.mcp_calls import carry_out_mcp_call, carry_out_mcp_read
+from tenon.tools.actions.moves import carry_out_delete, carry_out_move
 from tenon.tools.catalogue import TOOLS
 from tenon.tools.declaration import Arguments, Context, Tool
 from tenon.tools.proposals import (
@@ -124,7 +124,7 @@ async def _carry_out(turn: Turn, call: ToolCall, proposal: Proposal, warnings: t
         case TodoList():
             turn.task.announce(Todos(proposal.text))
             return Result("The user sees the list.")
-        case Question() if not turn.desk.staffed:
+        case Question() if not turn.desk.attended:
             raise ToolError(
                 "Nobody is there to answer. Go on with your best guess, or end your turn with the question."
             )

@@ -3,14 +3,14 @@
 import secrets
 from dataclasses import replace
 
-from tenon.agent.records import Received
-from tenon.agent.spending import account_for
 from tenon.agent.turn import Turn
 from tenon.core.events import CallStreaming, Event, Said, StepStarted, Thought
 from tenon.core.messages import Block, Text, ToolCall
 from tenon.models.model import CUT_OFF, Reply, Request
 from tenon.models.retries import with_retries
-from tenon.models.xml_format import XmlParser
+from tenon.models.xml.format import XmlParser
+from tenon.task.records import Received
+from tenon.task.spending import account_for
 
 _PROGRESS_EVERY = 1000  # characters
 

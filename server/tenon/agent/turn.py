@@ -3,18 +3,18 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tenon.agent.desk import Desk
-from tenon.agent.problems import Problems
-from tenon.agent.prompt import make_setup
-from tenon.agent.records import Setup
-from tenon.agent.task import Task
+from tenon.config.settings import Settings
+from tenon.context.prompt import make_setup
 from tenon.core.editor import Selection
 from tenon.core.events import Mode, Notice
 from tenon.core.messages import Block, Image
-from tenon.core.settings import Settings
 from tenon.mcp.hub import Hub
 from tenon.models.model import Limits, Model
+from tenon.policy.pending import PendingApprovals
+from tenon.task.records import Setup
+from tenon.task.task import Task
 from tenon.workspace.bounds import Bounds
+from tenon.workspace.diagnostics import Diagnostics
 from tenon.workspace.workspace import Workspace
 
 RESULT_BUDGET = 100_000  # characters
@@ -22,7 +22,7 @@ ASSUMED_WINDOW = 200_000  # tokens, until the service tells or refuses
 
 
 @dataclass(frozen=True)
-class Order:
+class UserMessage:
     """A user's message."""
 
     prompt: str
@@ -36,11 +36,11 @@ class Order:
 @dataclass
 class Turn:
     task: Task
-    order: Order
+    order: UserMessage
     settings: Settings
     model: Model
     bounds: Bounds
-    desk: Desk
+    desk: PendingApprovals
     mcp: Hub
     limits: Limits
     answer: str | None = None  # set by attempt_completion
@@ -61,8 +61,8 @@ class Turn:
         return min(RESULT_BUDGET, max(self.window // 2, 2000))
 
     @cached_property
-    def problems(self) -> Problems:
-        return Problems(self.workspace.files, self.bounds)
+    def problems(self) -> Diagnostics:
+        return Diagnostics(self.workspace.files, self.bounds)
 
     def fresh_setup(self, carried: tuple[Block, ...] = ()) -> Setup:
         return make_setup(self.settings, carried, self.window, plugin=self.workspace.editor.has_plugin)

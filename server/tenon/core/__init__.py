@@ -1,1 +1,1 @@
-"""Values and interfaces that every other layer shares."""
+"""Events, messages, errors and the editor's interface. No I/O."""

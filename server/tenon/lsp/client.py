@@ -12,7 +12,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from tenon.core.text import one_line, printable
+from tenon.text.display import one_line, printable
 
 PROTOCOL_VERSION = 1
 

@@ -9,8 +9,8 @@ from pygls.lsp.server import LanguageServer
 
 from tenon.lsp.client import Client
 from tenon.lsp.configuration import Configuration
-from tenon.lsp.plain_editor import PlainEditor
-from tenon.lsp.plugin_editor import PluginEditor
+from tenon.lsp.plain.editor import PlainEditor
+from tenon.lsp.plugin.editor import PluginEditor
 
 if TYPE_CHECKING:
     from tenon.lsp.session import Session

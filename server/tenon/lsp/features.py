@@ -18,7 +18,7 @@ from tenon import __version__
 from tenon.core.errors import TenonError
 from tenon.lsp.client import PROTOCOL_VERSION
 from tenon.lsp.connection import Connection
-from tenon.lsp.intelligence import Intelligence
+from tenon.lsp.plugin.intelligence import Intelligence
 
 COMMANDS = (
     "tenon.task",
@@ -133,7 +133,7 @@ def _offer_features(server: Server) -> None:
     def offer(name: str) -> None:
         async def execute(*arguments: Any) -> Any:
             session = await server.connected.session()
-            from tenon.lsp import commands, queries
+            from tenon.lsp.handlers import commands, queries
 
             try:
                 return await commands.execute(
@@ -154,7 +154,7 @@ def _offer_features(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=kinds))
     async def code_action(params: types.CodeActionParams) -> list[types.CodeAction]:
         session = await server.connected.session()
-        from tenon.lsp.actions import code_actions
+        from tenon.lsp.handlers.actions import code_actions
 
         return code_actions(session, params)
 
@@ -169,7 +169,7 @@ def _offer_features(server: Server) -> None:
             return types.CompletionList(is_incomplete=True, items=[])
         document = session.editor.documents.get(params.text_document.uri)
         if document and document.is_task:
-            from tenon.lsp.completions import complete_mention
+            from tenon.lsp.handlers.completions import complete_mention
 
             return await complete_mention(await session.agent_for(document.uri), document, params.position)
         return await session.suggestions.items(params)

@@ -19,8 +19,8 @@ from tenon.core.events import (
     TurnEnded,
     TurnStarted,
 )
-from tenon.core.text import one_line
 from tenon.lsp.client import Client, NoAnswer
+from tenon.text.display import one_line
 
 _PAUSE = 0.1  # seconds between reports
 _ENDINGS = {"done": "Done", "cancelled": "Cancelled", "limit": "Stopped"}

@@ -5,25 +5,25 @@ import contextlib
 from pathlib import Path
 
 from tenon.agent.agent import Agent, Listener
-from tenon.agent.desk import Desk
+from tenon.config.places import project_dir
 from tenon.core.errors import UsageError
 from tenon.core.events import Event, TurnStarted, to_wire
-from tenon.core.places import project_dir
-from tenon.lsp.approval_marks import ApprovalMarks
-from tenon.lsp.buffers import Buffers
+from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.client import Client, path_of
 from tenon.lsp.configuration import Configuration
-from tenon.lsp.dialogs import Dialogs
+from tenon.lsp.plain.approval_marks import ApprovalMarks
+from tenon.lsp.plain.dialogs import Dialogs
+from tenon.lsp.plain.task_documents import TaskDocuments
 from tenon.lsp.progress import Progress
 from tenon.lsp.suggestions import Suggestions
-from tenon.lsp.task_documents import TaskDocuments
+from tenon.policy.pending import PendingApprovals
 
 
 class Session:
     def __init__(self, client: Client, editor: Buffers, configuration: Configuration) -> None:
         self.client = client
         self.editor = editor
-        self.desk = Desk(staffed=True)
+        self.desk = PendingApprovals(attended=True)
         self.progress = Progress(client)
         self.pages = TaskDocuments(client)
         self.agents: dict[Path, Agent] = {}

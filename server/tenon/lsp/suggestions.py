@@ -11,14 +11,14 @@ from pygls.uris import to_fs_path
 
 from tenon.agent.agent import Agent
 from tenon.core.errors import TenonError
-from tenon.core.text import one_line
-from tenon.lsp.document import Document
+from tenon.lsp.buffers.document import Document
 from tenon.suggest.edits import RecentEdits
 from tenon.suggest.folder import Folder
 from tenon.suggest.memory import Spot
 from tenon.suggest.prompt import Scene
 from tenon.suggest.related import MOST_TABS
 from tenon.suggest.suggester import Suggester
+from tenon.text.display import one_line
 
 if TYPE_CHECKING:
     from tenon.lsp.session import Session

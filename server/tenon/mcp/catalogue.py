@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from tenon.core.text import one_line, shorten
 from tenon.mcp.offer import Offer
+from tenon.text.display import one_line, shorten
 
 _MOST_RESOURCES = 20
 _BRIEF = "Use use_mcp_tool. A call that does not fit, or has a wrong tool_name, gets the details back."

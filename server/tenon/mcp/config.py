@@ -11,10 +11,10 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
-from tenon.core.encoding import read_text
+from tenon.config.places import config_dir
+from tenon.config.store import read_text
+from tenon.config.trust import PROJECT_MCP_FILES, Untrusted, read_trusted
 from tenon.core.errors import UsageError
-from tenon.core.places import config_dir
-from tenon.core.trust import PROJECT_MCP_FILES, Untrusted, read_trusted
 from tenon.mcp.variables import expand
 
 _TRANSPORTS = {"stdio": "stdio", "sse": "sse", "http": "http", "streamablehttp": "http"}
@@ -112,7 +112,7 @@ def parse(text: str, label: str) -> dict[str, Any]:
             document = json5.loads(text)
         except (ValueError, RecursionError) as error:
             where = re.sub(r"^<string>:(\d+)", r"line \1:", str(error))
-            raise UsageError(f"{label} is not valid JSON, {where}. Mend it to use its servers.") from None
+            raise UsageError(f"{label} is not valid JSON, {where}. Fix it to use its servers.") from None
     if not isinstance(document, dict):
         raise UsageError(f'{label} must hold an object, such as {{"mcpServers": {{}}}}.')
     return document

@@ -18,12 +18,12 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPDeprecationWarning, 
 
 from tenon import __version__
 from tenon.core.errors import TenonError
-from tenon.core.text import one_line
 from tenon.mcp import content, elicitation
 from tenon.mcp.config import Address
 from tenon.mcp.listing import list_offer
 from tenon.mcp.offer import Caller, Content, Offer
 from tenon.mcp.transports import OpenUrl, open_streams
+from tenon.text.display import one_line
 
 _LIST_CHANGES = (
     types.ToolListChangedNotification,

@@ -7,10 +7,10 @@ from typing import Any
 
 import mcp.types as types
 
-from tenon.core.encoding import decode, is_binary
 from tenon.core.images import MOST_IMAGE_BYTES, image_type
 from tenon.core.messages import Image
 from tenon.mcp.offer import Content
+from tenon.text.encoding import decode, is_binary
 
 _MOST_IMAGES = 10
 

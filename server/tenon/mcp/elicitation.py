@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from tenon.core.text import one_line, printable, shorten
 from tenon.mcp.offer import Ask
 from tenon.mcp.schemas import misfits
+from tenon.text.display import one_line, printable, shorten
 
 _DECLINE, _SKIP = "Decline", "Skip"
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.text import one_line
 from tenon.mcp import config
 from tenon.mcp.catalogue import describe
 from tenon.mcp.offer import Offer
 from tenon.mcp.prompts import command_for, parse_arguments, usage
 from tenon.mcp.server import Server, State
+from tenon.text.display import one_line
 
 _LONGEST_DELAY = 5  # seconds
 

@@ -4,10 +4,10 @@ import json
 import shutil
 from pathlib import Path
 
+from tenon.config.store import write_private
 from tenon.core.errors import UsageError
-from tenon.core.store import write_private
-from tenon.core.text import one_line
 from tenon.mcp.config import entries, parse, read_if_there, user_file
+from tenon.text.display import one_line
 
 _EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 _CLINE = "User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json"

@@ -3,8 +3,8 @@
 import re
 
 from tenon.core.errors import UsageError
-from tenon.core.text import one_line
 from tenon.mcp.offer import OfferedPrompt
+from tenon.text.display import one_line
 
 _WORD = re.compile(r'\s*(?:([\w-]+)=)?(?:"([^"]*)"(?!\S)|(\S+))')
 

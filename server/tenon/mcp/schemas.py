@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from tenon.core.text import shorten
+from tenon.text.display import shorten
 
 logger = logging.getLogger(__name__)
 

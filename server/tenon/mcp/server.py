@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from tenon.core.errors import TenonError
-from tenon.core.text import one_line
 from tenon.mcp.config import ServerConfig
 from tenon.mcp.offer import Caller, Content, Offer
+from tenon.text.display import one_line
 
 if TYPE_CHECKING:
     from tenon.mcp.connection import Connection

@@ -17,8 +17,8 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from tenon.config.places import data_dir, make_private_dir
 from tenon.core.errors import TenonError
-from tenon.core.places import data_dir, make_private_dir
 from tenon.mcp.config import Address
 
 Streams = tuple[Any, Any]
@@ -65,7 +65,7 @@ async def _child(address: Address, errors: IO[bytes]) -> AsyncIterator[Streams]:
     env = {name: value for name, value in os.environ.items() if not _SECRET.search(name)} | dict(address.env)
     program, *args = address.command
     if not address.cwd.is_dir():
-        raise TenonError(f"Its folder {address.cwd} does not exist. Mend `cwd`.")
+        raise TenonError(f"Its folder {address.cwd} does not exist. Fix `cwd`.")
     found = shutil.which(address.cwd / program if os.path.dirname(program) else program, path=env.get("PATH"))
     if not found:
         raise TenonError(

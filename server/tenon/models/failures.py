@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tenon.config.keys import Key
 from tenon.core.errors import TenonError
-from tenon.core.text import one_line
-from tenon.models.keys import Key
 from tenon.models.model import Overflow, Transient
+from tenon.text.display import one_line
 
 STALLED_AFTER = 180.0  # seconds without a byte
 LOCAL_STALLED_AFTER = 1800.0  # a model on this machine's CPU is silent while it reads a long prompt

@@ -8,17 +8,10 @@ from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
 
+from tenon.config.keys import Key, Keys
+from tenon.config.settings import Service
 from tenon.core.events import Emit
-from tenon.core.settings import Service
-from tenon.models.keys import OWN_URLS, Key, Keys, address
 from tenon.models.model import Model
-
-
-def default_model(service: Service) -> str:
-    """Empty where only the service can tell."""
-    if service.provider == "anthropic":
-        return "claude-sonnet-5-6"
-    return "gpt-6.2-sol" if address(service) == OWN_URLS["openai"] else ""
 
 
 @cache
@@ -30,7 +23,7 @@ def preload(provider: str) -> Future[None]:
     def load() -> None:
         # A failure shows when the module is imported for use.
         with contextlib.suppress(Exception):
-            importlib.import_module(f"tenon.models.{provider}")
+            importlib.import_module(f"tenon.models.{provider}.client")
         loaded.set_result(None)
 
     threading.Thread(target=load, daemon=True).start()
@@ -63,7 +56,7 @@ class Models:
 
     async def _local(self, service: Service, emit: Emit) -> Model:
         await asyncio.wrap_future(preload("local"))
-        from tenon.models.local import LocalModel
+        from tenon.models.local.client import LocalModel
 
         if not isinstance(model := self._open.get((service, None)), LocalModel):
             model = self._open[service, None] = LocalModel(service)
@@ -74,9 +67,9 @@ class Models:
 def connect(service: Service, key: Key) -> Model:
     """Blocks while the SDK loads."""
     if service.provider == "openai":
-        from tenon.models.openai import OpenAIModel
+        from tenon.models.openai.client import OpenAIModel
 
         return OpenAIModel(service, key)
-    from tenon.models.anthropic import AnthropicModel
+    from tenon.models.anthropic.client import AnthropicModel
 
     return AnthropicModel(service, key)

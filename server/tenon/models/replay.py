@@ -6,12 +6,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from tenon.core.encoding import read_text
+from tenon.config.store import read_text
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Emit, Said
 from tenon.core.messages import Text, ToolCall
 from tenon.models.model import Limits, Reply, Request
-from tenon.models.xml_format import render_call
+from tenon.models.xml.format import render_call
 
 _SHAPE = '{"version": 1, "replies": [{"text": "…", "calls": [{"tool": "…", "arguments": {…}}]}]}'
 

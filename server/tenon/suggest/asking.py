@@ -9,7 +9,7 @@ from tenon.suggest.fitting import fit, is_complete
 from tenon.suggest.prompt import MAX_TOKENS, Scene, chat_request, prefix_and_suffix
 
 if TYPE_CHECKING:
-    from tenon.models.infill import InfillModel
+    from tenon.models.openai.infill import InfillModel
 
 PATIENCE = 60  # seconds
 

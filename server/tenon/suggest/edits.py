@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from tenon.workspace.diffs import shared_ends
+from tenon.text.diffs import shared_ends
 
 _KEPT = 6
 _LONGEST = 400  # characters on either side; more is a paste or a formatter's work

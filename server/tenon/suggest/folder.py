@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from tenon.core.places import project_dir
-from tenon.core.settings import Layer, Settings, user_config
-from tenon.core.trust import PROJECT_CONFIG
-from tenon.models.keys import key_file
+from tenon.config.keys import key_file
+from tenon.config.places import project_dir
+from tenon.config.settings import Layer, Settings, user_config
+from tenon.config.trust import PROJECT_CONFIG
 from tenon.suggest.service import choose
 from tenon.workspace.bounds import IGNORE_FILES, Bounds
 

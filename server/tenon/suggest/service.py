@@ -7,9 +7,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tenon.config.keys import COMMAND_KEPT_FOR, KEY_VARIABLES, Key, address
+from tenon.config.settings import Service, Settings
 from tenon.core.errors import UsageError
-from tenon.core.settings import Service, Settings
-from tenon.models.keys import COMMAND_KEPT_FOR, KEY_VARIABLES, Key, address
 from tenon.models.model import Model
 from tenon.models.providers import Models, connect, preload
 
@@ -106,7 +106,7 @@ class Connection:
 
     def _connect(self, key: Key) -> Model:
         if self.choice.fills:
-            from tenon.models.infill import InfillModel
+            from tenon.models.openai.infill import InfillModel
 
             return InfillModel(self.choice.service, key)
         return connect(self.choice.service, key)

@@ -14,11 +14,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from tenon.core.approvals import Effect
 from tenon.core.errors import ToolError
 from tenon.core.messages import ToolSpec
-from tenon.core.text import one_line
+from tenon.task.seen import Seen
+from tenon.text.display import one_line
 from tenon.tools.proposals import Proposal
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
-from tenon.workspace.seen import Seen
 
 
 class Arguments(BaseModel):

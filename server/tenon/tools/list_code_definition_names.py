@@ -5,13 +5,13 @@ from pathlib import Path
 from pydantic import Field
 
 from tenon.core.errors import ToolError
-from tenon.core.text import count
+from tenon.text.display import count
 from tenon.tools.declaration import Arguments, Context, tool
 from tenon.tools.proposals import Result
-from tenon.workspace.definitions import GRAMMARS, MOST_CHARACTERS, outline
-from tenon.workspace.listing import shallowest_files, shown_name
-from tenon.workspace.patterns import NamePattern
-from tenon.workspace.search import unsaved_under
+from tenon.workspace.readers.definitions import GRAMMARS, MOST_CHARACTERS, outline
+from tenon.workspace.search.listing import shallowest_files, shown_name
+from tenon.workspace.search.matches import unsaved_under
+from tenon.workspace.search.patterns import NamePattern
 
 _FOLDER_CHARACTERS = 30_000
 _SOURCES = f"*{{{','.join(GRAMMARS)}}}"

@@ -3,12 +3,12 @@ import os
 from pydantic import Field
 
 from tenon.core.errors import ToolError
-from tenon.core.text import count
+from tenon.text.display import count
 from tenon.tools.declaration import Arguments, Context, tool
 from tenon.tools.proposals import Result
-from tenon.workspace.listing import Listing, folder_prefix, shallowest_files, top_level, tree
-from tenon.workspace.patterns import NamePattern
-from tenon.workspace.search import unsaved_under
+from tenon.workspace.search.listing import Listing, folder_prefix, shallowest_files, top_level, tree
+from tenon.workspace.search.matches import unsaved_under
+from tenon.workspace.search.patterns import NamePattern
 
 _MOST_CHARACTERS = 20_000  # a longer list costs more than it tells
 

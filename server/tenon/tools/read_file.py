@@ -8,13 +8,13 @@ from pydantic import Field
 from tenon.core.errors import ToolError
 from tenon.core.images import MOST_IMAGE_BYTES, image_type
 from tenon.core.messages import Image
-from tenon.core.text import count
+from tenon.text.display import count
 from tenon.tools.declaration import Arguments, Context, tool
 from tenon.tools.proposals import Result
-from tenon.workspace import documents
-from tenon.workspace.excerpts import Excerpt, numbered
 from tenon.workspace.files import BinaryFile
-from tenon.workspace.notebooks import notebook_cells
+from tenon.workspace.readers import documents
+from tenon.workspace.readers.excerpts import Excerpt, numbered
+from tenon.workspace.readers.notebooks import notebook_cells
 
 _QUICK = 50_000  # characters that cost less to number than a thread does
 

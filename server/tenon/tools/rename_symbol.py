@@ -4,14 +4,14 @@ from pathlib import Path
 from pydantic import Field
 
 from tenon.core.errors import ToolError
-from tenon.core.text import shorten
+from tenon.text.diffs import keep_line_ends
+from tenon.text.display import shorten
 from tenon.tools.declaration import Context, tool
 from tenon.tools.proposals import Change, Edit
 from tenon.tools.symbols import Symbol, last_part, no_server, place_of
-from tenon.workspace.diffs import keep_line_ends
 from tenon.workspace.files import same_lines
-from tenon.workspace.listing import shown_name
-from tenon.workspace.search import search
+from tenon.workspace.search.listing import shown_name
+from tenon.workspace.search.matches import search
 
 
 class Args(Symbol):

@@ -3,10 +3,10 @@ import asyncio
 from pydantic import Field
 
 from tenon.core.errors import ToolError
-from tenon.core.text import count
+from tenon.text.display import count
+from tenon.text.search_replace import apply_diff
 from tenon.tools.declaration import Arguments, Context, tool
 from tenon.tools.proposals import Change, Edit
-from tenon.workspace.search_replace import apply_diff
 
 
 class Args(Arguments):

@@ -3,12 +3,12 @@ import os
 from pydantic import Field
 
 from tenon.core.errors import ToolError
-from tenon.core.text import count
+from tenon.text.display import count
 from tenon.tools.declaration import Arguments, Context, tool
 from tenon.tools.proposals import Result
-from tenon.workspace.listing import folder_prefix
-from tenon.workspace.patterns import NamePattern
-from tenon.workspace.search import render, search
+from tenon.workspace.search.listing import folder_prefix
+from tenon.workspace.search.matches import render, search
+from tenon.workspace.search.patterns import NamePattern
 
 _MOST_CHARACTERS = 30_000  # past this, a narrower search serves better than more of this one
 _CUT = "\n\n(Cut here: there are more matches. Narrow the path, regex or file_pattern, or set context to 0.)"

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from tenon.core.editor import Place
 from tenon.core.errors import ToolError
-from tenon.core.text import count, shorten, split_lines
+from tenon.text.display import count, shorten
+from tenon.text.line_ends import split_lines
 from tenon.tools.declaration import Arguments, Context
 from tenon.tools.proposals import Result
 

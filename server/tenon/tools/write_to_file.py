@@ -3,10 +3,11 @@ import asyncio
 from pydantic import Field
 
 from tenon.core.errors import ToolError
+from tenon.text.diffs import keep_line_ends
+from tenon.text.line_ends import without_line_end
+from tenon.text.placeholders import refuse_stand_ins
 from tenon.tools.declaration import Arguments, Context, tool
 from tenon.tools.proposals import Change, Edit
-from tenon.workspace.diffs import bare, keep_line_ends
-from tenon.workspace.placeholders import refuse_stand_ins
 
 
 class Args(Arguments):
@@ -39,8 +40,8 @@ def _in_the_style_of(old: str, new: str) -> str:
     if old.strip() and new:
         # The model cannot see a BOM, line ends or a final newline in a listing, so they stay as they were.
         new = new.removeprefix("\ufeff")
-        if old != bare(old):
-            new += "\n" if new == bare(new) else ""
+        if old != without_line_end(old):
+            new += "\n" if new == without_line_end(new) else ""
         else:
             new = new.removesuffix("\n").removesuffix("\r")
         return keep_line_ends(old, new)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from tenon.core.encoding import read_text
+from tenon.config.places import config_dir, data_dir
+from tenon.config.store import read_text
+from tenon.config.trust import PROJECT_FILES
 from tenon.core.errors import UsageError
-from tenon.core.places import config_dir, data_dir
-from tenon.core.text import split_lines
-from tenon.core.trust import PROJECT_FILES
+from tenon.text.line_ends import split_lines
 
 IGNORE_FILES = (".tenonignore", ".clineignore", ".aiderignore")
 
@@ -78,7 +78,7 @@ def _ignore_rules(folder: Path) -> list[GitIgnoreSpec]:
                 lines = (line.rstrip("\r\n") for line in split_lines(read_text(path)))
                 rule_sets.append(GitIgnoreSpec.from_lines(lines))
         except (OSError, ValueError) as error:
-            raise UsageError(f"Cannot use {path}: {error}. Mend it, since it says what is secret.") from None
+            raise UsageError(f"Cannot use {path}: {error}. Fix it, since it says what is secret.") from None
     return rule_sets
 
 

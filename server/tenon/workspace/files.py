@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tenon.core.editor import Buffer, Editor
-from tenon.core.encoding import Codec, decode, is_binary
 from tenon.core.errors import ToolError
-from tenon.core.text import with_line_end
+from tenon.text.encoding import Codec, decode, is_binary
+from tenon.text.line_ends import with_line_end
 from tenon.workspace import disk
 
 _LATIN1 = Codec("latin-1")

@@ -14,7 +14,7 @@ from tenon.workspace.checkpoints.changes import Content
 from tenon.workspace.checkpoints.commands import CommandWatcher
 from tenon.workspace.checkpoints.store import Store
 from tenon.workspace.files import Files
-from tenon.workspace.process_groups import ProcessGroups
+from tenon.workspace.shell.process_groups import ProcessGroups
 
 NEW_FILE_MODE = stat.S_IFREG | 0o644
 

@@ -47,7 +47,7 @@ def test_a_quick_fix_gets_the_diagnostic_and_the_model_hears_of_a_new_one(code):
     before = len(code.service.requests)
     code.open("wrong.ts", 'export const size: number = "big";\n')
     expect(code.page.locator(".squiggly-error")).to_be_visible()
-    code.service.script(edit("wrong.ts", '"big";', "[2];"), edit("wrong.ts", "[2];", "2;"), done("Mended."))
+    code.service.script(edit("wrong.ts", '"big";', "[2];"), edit("wrong.ts", "[2];", "2;"), done("Fixed."))
     for _ in "export const s":
         code.keyboard.press("ArrowRight")
     fix = code.page.locator(".action-widget").get_by_text("Tenon: fix Type 'string'")
@@ -61,7 +61,7 @@ def test_a_quick_fix_gets_the_diagnostic_and_the_model_hears_of_a_new_one(code):
 
     assert any(offered() for _ in range(10))
     code.keyboard.press("Enter")
-    expect(code.chat.get_by_text("Mended.", exact=True)).to_be_visible()
+    expect(code.chat.get_by_text("Fixed.", exact=True)).to_be_visible()
     asked, after_wrong, after_right = code.service.requests[before:]
     assert "Type 'string' is not assignable to type 'number'" in asked.text
     assert [

@@ -5,7 +5,6 @@ from collections import Counter
 from functools import cached_property
 from itertools import pairwise
 
-from tenon.core.text import margin_of
 from tenon.suggest.fitting.syntax import (
     CLOSER,
     OPENER,
@@ -15,6 +14,7 @@ from tenon.suggest.fitting.syntax import (
     scan,
     width,
 )
+from tenon.text.line_ends import margin_of
 
 _NEAR = 2000
 _STATEMENT_LINES = 30

@@ -2,9 +2,9 @@
 
 import re
 
-from tenon.core.text import margin_of
 from tenon.suggest.fitting.cursor import Cursor
 from tenon.suggest.fitting.syntax import CLOSER, OPENER, width
+from tenon.text.line_ends import margin_of
 
 
 def squeeze(text: str) -> str:

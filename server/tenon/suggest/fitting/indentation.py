@@ -3,7 +3,6 @@
 import re
 from itertools import pairwise
 
-from tenon.core.text import margin_of
 from tenon.suggest.fitting.cursor import Cursor
 from tenon.suggest.fitting.syntax import (
     CLOSER,
@@ -14,6 +13,7 @@ from tenon.suggest.fitting.syntax import (
     scan,
     width,
 )
+from tenon.text.line_ends import margin_of
 
 _LEAVES_BLOCK = re.compile(r"\s*(?:return|raise|throw|break|continue|pass)\b")
 _CONTINUES = re.compile(r"(?:[,=\\+|&]|\b(?:and|or))$")

@@ -2,9 +2,9 @@
 
 import re
 
-from tenon.core.text import margin_of
 from tenon.suggest.fitting.cursor import Cursor
 from tenon.suggest.fitting.syntax import SCRIPT_LANGUAGES, opens_block
+from tenon.text.line_ends import margin_of
 
 _KEYWORDS = {
     *("return", "import", "from", "raise", "yield", "await", "async", "assert", "lambda", "while", "elif"),
@@ -21,7 +21,7 @@ _SMALL_WORDS = {"a", "an", "as", "at", "be", "by", "in", "is", "it", "on", "or",
 
 
 def join_line(cursor: Cursor, text: str) -> str:
-    """Mends the white space between the cursor's line and the suggestion."""
+    """Fixes the white space between the cursor's line and the suggestion."""
     line, bare = cursor.line, text.lstrip(" \t")
     if not line.strip():
         return bare if line and cursor.rest.strip() else text

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cache
 
-from tenon.core.text import margin_of
+from tenon.text.line_ends import margin_of
 
 PROSE_LANGUAGES = {
     *("markdown", "mdx", "plaintext", "text", "restructuredtext", "rst", "latex", "tex"),

@@ -8,7 +8,7 @@ import secrets
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from tenon.core.places import make_private_dir
+from tenon.config.places import make_private_dir
 from tenon.workspace.checkpoints.changes import FileChange, Version
 from tenon.workspace.checkpoints.store import Store
 from tenon.workspace.checkpoints.trees import Tree, Trees

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from tenon.core.encoding import decode, is_binary
+from tenon.text.diffs import unified_diff
+from tenon.text.encoding import decode, is_binary
 from tenon.workspace.checkpoints.changes import Content, FileChange
 from tenon.workspace.checkpoints.store import Store
-from tenon.workspace.diffs import unified_diff
 
 
 async def patch_of(store: Store, change: FileChange) -> str:

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import filelock
 
+from tenon.config.places import make_private_dir, project_dir
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.places import make_private_dir, project_dir
-from tenon.core.text import one_line
+from tenon.text.display import one_line
 from tenon.workspace.checkpoints.changes import Content, FileChange, Version
 from tenon.workspace.programs import run_program
 

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tenon.core.places import data_dir
+from tenon.config.places import data_dir
 from tenon.workspace.checkpoints.modes import Modes
 from tenon.workspace.checkpoints.store import Store
 from tenon.workspace.programs import names_in

@@ -1,0 +1,1 @@
+"""Settings, trust, keys, and where Tenon keeps its own files."""

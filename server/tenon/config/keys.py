@@ -1,0 +1,116 @@
+"""Finding the key for a service, and keeping the one that `tenon setup` was given."""
+
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tenon.config.places import data_dir
+from tenon.config.settings import Service
+from tenon.config.store import load_store, save_store
+from tenon.core.errors import UsageError
+from tenon.text.display import one_line
+
+KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+OWN_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+COMMAND_KEPT_FOR = 60.0  # seconds
+
+
+@dataclass(frozen=True)
+class Key:
+    secret: str = field(repr=False)  # empty for a service that may need none
+    source: str
+    remedy: str = "Run `tenon setup`."  # for when it is refused
+
+
+def secret_variables(*services: Service) -> set[str]:
+    """What commands must not inherit."""
+    return {*KEY_VARIABLES.values(), "ANTHROPIC_AUTH_TOKEN", *(service.api_key_env for service in services)}
+
+
+def address(service: Service) -> str:
+    """Where the service's requests, and so its key, go."""
+    from_shell = os.environ.get(f"{service.provider.upper()}_BASE_URL")
+    return (service.base_url or from_shell or OWN_URLS.get(service.provider, "")).rstrip("/")
+
+
+def key_file() -> Path:
+    # Not beside config.toml, which people publish with their dotfiles.
+    return data_dir() / "keys.json"
+
+
+def store_key(service: Service, secret: str) -> None:
+    save_store(key_file(), {"keys": _stored() | {_slot(service): secret}})
+
+
+def checked(key: Key) -> Key:
+    if not (key.secret.isascii() and key.secret.isprintable()):
+        raise UsageError(f"The key from {key.source} holds characters that no key has. Copy it again.")
+    return key
+
+
+class Keys:
+    def __init__(self, lent: Mapping[tuple[str, str], str] | None = None) -> None:
+        """`lent` holds the editor's keys, by provider and address. It may change at any time."""
+        self._lent = {} if lent is None else lent
+        self._printed: dict[str, tuple[float, str]] = {}
+        self._running = threading.Lock()
+
+    def find(self, service: Service) -> Key:
+        """Blocks while `api_key_command` runs."""
+        if service.api_key_command:
+            secret = self._output(service.api_key_command)
+            return checked(Key(secret, "`api_key_command`", "Check what `api_key_command` prints."))
+        variable = service.api_key_env or KEY_VARIABLES[service.provider]
+        secret = os.environ.get(variable, "").strip()
+        # The usual variable may hold a stale key or another service's, so stored ones go before it.
+        if not (secret and service.api_key_env):
+            if lent := self._lent.get((service.provider, address(service))):
+                return checked(
+                    Key(lent, "the editor", "Set the key in the editor again, or delete it there.")
+                )
+            if stored := _stored().get(_slot(service)):
+                remedy = f"Run `tenon setup` again, or delete {key_file()} to use {variable}."
+                return checked(Key(stored, "`tenon setup`", remedy))
+        may_be_open = service.provider == "openai" and address(service) != OWN_URLS["openai"]
+        if not secret and (service.api_key_env or not may_be_open):
+            raise UsageError(f"No API key. Run `tenon setup` or set {variable}. `tenon demo` needs no key.")
+        return checked(Key(secret, variable, f"Run `tenon setup`, or check {variable}."))
+
+    def _output(self, command: str) -> str:
+        with self._running:
+            if command not in self._printed or time.monotonic() >= self._printed[command][0]:
+                secret = _run(command)
+                self._printed[command] = (time.monotonic() + COMMAND_KEPT_FOR, secret)
+            return self._printed[command][1]
+
+
+def _slot(service: Service) -> str:
+    return f"{service.provider} {address(service)}"
+
+
+def _stored() -> dict[str, str]:
+    keys = load_store(key_file()).get("keys", {})
+    if not (isinstance(keys, dict) and all(isinstance(secret, str) for secret in keys.values())):
+        raise UsageError(f"{key_file()} is damaged. Delete it and run `tenon setup`.")
+    return keys
+
+
+def _run(command: str) -> str:
+    try:
+        done = subprocess.run(
+            command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=60
+        )
+    except subprocess.TimeoutExpired:
+        raise UsageError("`api_key_command` gave no key within a minute. Try it in a terminal.") from None
+    if done.returncode:
+        said = one_line(done.stderr.strip())
+        raise UsageError(
+            f"`api_key_command` failed with exit code {done.returncode}: {said}. Try it in a terminal."
+        )
+    if not done.stdout.strip():
+        raise UsageError("No API key: `api_key_command` printed nothing. Fix it, or run `tenon setup`.")
+    return done.stdout.strip()

@@ -1,0 +1,169 @@
+"""The settings, and how flags, the editor, the project and the user's file combine."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from tenon.config.places import config_dir
+from tenon.config.store import read_text
+from tenon.config.trust import PROJECT_CONFIG, Untrusted, read_trusted
+from tenon.core.approvals import Effect
+from tenon.core.errors import UsageError
+
+Provider = Literal["anthropic", "openai", "local", "replay"]
+ToolFormat = Literal["native", "xml"]
+Layer = Mapping[str, Any]
+
+_ADDED_UP = ("allow_commands", "deny_commands")
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Service(Table):
+    """Which model to ask, where, and with what key."""
+
+    provider: Provider = "anthropic"
+    model: str = ""  # empty for the provider's default
+    base_url: str = Field("", pattern=r"^(https?://\S+)?$")
+    api_key_env: str = ""
+    api_key_command: str = ""
+    context_window: int | None = Field(None, ge=1024)
+
+
+class Suggest(Service):
+    """Inline suggestions. What this leaves unset follows the main service."""
+
+    enabled: bool = False  # as you type; one that is asked for by key always works
+    fill_in_the_middle: bool = False
+
+
+class Price(Table):
+    """US dollars for a million tokens. The cache's prices default to that of input."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
+
+
+class Settings(Service):
+    version: Literal[1] = 1
+    tool_format: ToolFormat = "native"
+    max_steps: int | None = Field(None, ge=1)
+    max_cost: float | None = Field(None, gt=0)
+    prices: dict[str, Price] = Field(default_factory=dict)  # by model
+    auto_approve: tuple[Effect, ...] = ("read",)
+    allow_commands: tuple[str, ...] = ()
+    deny_commands: tuple[str, ...] = ()
+    suggest: Suggest = Suggest.model_construct()
+
+
+def user_config() -> Path:
+    return config_dir() / "config.toml"
+
+
+def load_settings(
+    root: Path, editor: Layer | None = None, flags: Layer | None = None
+) -> tuple[Settings, list[str]]:
+    """The settings in force, and warnings for the user."""
+    warnings: list[str] = []
+    layers: list[tuple[str, Layer]] = [(str(user_config()), _user_layer())]
+    try:
+        if (text := read_trusted(root, PROJECT_CONFIG)) is not None:
+            layers.append((PROJECT_CONFIG, _parse(text, PROJECT_CONFIG)))
+    except Untrusted as skipped:
+        warnings.append(str(skipped))
+    layers += [("the editor's settings", editor or {}), ("the command line", flags or {})]
+
+    merged: dict[str, Any] = {}
+    for source, layer in layers:
+        if layer:
+            warnings += _unknown_keys(layer, Settings, source)
+            merged = _overlay(merged, _validate(layer, source))
+    for table in (merged, merged.get("suggest", {})):
+        if table.get("provider", merged.get("provider")) == "local" and table.get("model"):
+            # An editor may have started the server in any folder.
+            path = root / os.path.expanduser(table["model"])
+            if os.path.isfile(path):
+                table["model"] = str(path)
+    return Settings(**merged), warnings
+
+
+def _user_layer() -> Layer:
+    path = user_config()
+    try:
+        return _parse(read_text(path), str(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Make it a readable file.") from None
+
+
+def _parse(text: str, source: str) -> Layer:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{source} is not valid TOML: {error}. Fix that line and try again.") from None
+
+
+def _validate(layer: Layer, source: str) -> dict[str, Any]:
+    try:
+        given = {key: value for key, value in layer.items() if value is not None}
+        if given.get("suggest") == []:  # Lua's empty table
+            del given["suggest"]
+        return Settings.model_validate(given).model_dump(exclude_unset=True)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+        wanted = {
+            "int_parsing": "Input should be a whole number",
+            "float_parsing": "Input should be a number",
+            "bool_parsing": "Input should be true or false",
+            "tuple_type": 'Input should be a list, such as ["a", "b"]',
+            "model_type": "Input should be a table of keys and values",
+            "string_pattern_mismatch": "Input should be a URL that starts with http:// or https://",
+        }.get(problem["type"], problem["msg"])
+        if key.endswith("provider"):
+            wanted += ". For Ollama, OpenRouter and the like, choose 'openai' and set `base_url`"
+        raise UsageError(
+            f"Wrong value {problem['input']!r} for `{key}` in {source}. {wanted.replace('Input', 'It', 1)}."
+        ) from None
+
+
+def _overlay(lower: dict[str, Any], upper: dict[str, Any], inherited: str = "anthropic") -> dict[str, Any]:
+    provider = lower.get("provider", inherited)
+    if upper.get("provider", provider) != provider:
+        # One provider's model, address and key mean nothing to another.
+        lower = _without_service(lower)
+        if "suggest" in lower and "provider" not in lower["suggest"]:
+            lower["suggest"] = _without_service(lower["suggest"])
+    merged = lower | upper
+    for key in lower.keys() & upper.keys():
+        if key in _ADDED_UP:
+            merged[key] = lower[key] + upper[key]
+        elif isinstance(upper[key], dict):
+            merged[key] = _overlay(lower[key], upper[key], provider)
+    return merged
+
+
+def _without_service(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key not in Service.model_fields}
+
+
+def _unknown_keys(layer: Layer, table: type[Table], source: str, prefix: str = "") -> Iterator[str]:
+    for key, value in layer.items():
+        field = table.model_fields.get(key)
+        if key in ("api_key", "apiKey", "key"):
+            yield f"Ignored `{prefix}{key}` in {source}: settings hold no keys. Give it to `tenon setup`."
+        elif field is None:
+            (nearest,) = difflib.get_close_matches(key, table.model_fields, n=1, cutoff=0)
+            yield f"Unknown setting `{prefix}{key}` in {source}. Did you mean `{prefix}{nearest}`?"
+        elif isinstance(value, Mapping) and isinstance(field.default, Table):
+            yield from _unknown_keys(value, type(field.default), source, f"{key}.")

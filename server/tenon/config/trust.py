@@ -1,0 +1,50 @@
+"""A folder's own settings and MCP servers take effect only as they were when the user ran `tenon trust`."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from tenon.config.places import project_dir
+from tenon.config.store import load_store, save_store
+from tenon.core.errors import UsageError
+from tenon.text.encoding import decode
+
+PROJECT_CONFIG = ".tenon/config.toml"
+PROJECT_MCP_FILES = (".tenon/mcp.json", ".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json")  # the first wins
+PROJECT_FILES = (PROJECT_CONFIG, *PROJECT_MCP_FILES)
+
+
+class Untrusted(Exception):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"Skipped {name}: it is new or has changed. Read it, then run `tenon trust` to use it."
+        )
+
+
+def trust(root: Path, env_files: Sequence[str] = ()) -> list[str]:
+    """Trusts the project's files as they are now, and gives their names."""
+    names = (*PROJECT_FILES, *env_files)
+    digests = {name: _digest(data) for name in names if (data := _read(root / name)) is not None}
+    save_store(project_dir(root) / "trust.json", {"files": digests})
+    return list(digests)
+
+
+def read_trusted(root: Path, name: str) -> str | None:
+    """The file's text, or None if there is no such file."""
+    data = _read(root / name)
+    if data is None:
+        return None
+    if load_store(project_dir(root) / "trust.json").get("files", {}).get(name) != _digest(data):
+        raise Untrusted(name)
+    return decode(data)[0]
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes() if path.is_file() else None
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

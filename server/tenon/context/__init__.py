@@ -1,0 +1,1 @@
+"""What the model is told: the prompt, rules, environment details and compaction."""

@@ -1,0 +1,1 @@
+"""The server's copy of the editor's open documents."""

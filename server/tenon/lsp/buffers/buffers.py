@@ -1,0 +1,133 @@
+"""The editor's open buffers and view, kept current by standard LSP messages."""
+
+import asyncio
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+
+from tenon.core.editor import Buffer, Editor, Place, View
+from tenon.lsp.buffers.document import Document, is_task_document, is_unnamed
+from tenon.lsp.client import Client, path_of
+
+
+class Buffers(Editor):
+    """What a plain editor and one with a plugin share."""
+
+    def __init__(self, client: Client) -> None:
+        self.name = client.name
+        self.documents: dict[str, Document] = {}  # by URI
+        self.keys: dict[tuple[str, str], str] = {}
+        self._client = client
+        self._by_path: dict[Path, Document] = {}
+        self._reported_view: View | None = None
+        self._watchers: set[Callable[[], None]] = set()
+
+    def path_of(self, uri: str) -> Path | None:
+        """An unnamed buffer gets a made-up path in the first folder, so that the tools can name it."""
+        if document := self.documents.get(uri):
+            return document.path
+        if not is_unnamed(uri):
+            return path_of(uri)
+        name = re.sub(r"[^\w.-]+", "-", uri.removeprefix("untitled:").removeprefix("file:")).strip("-.")
+        return next(iter(self._client.folders()), Path.cwd()) / f"(unnamed{name and ' '}{name})"
+
+    def opened(self, item: types.TextDocumentItem) -> Document | None:
+        if (path := self.path_of(item.uri)) is None:
+            return None
+        document = Document(item, path, self._client.encoding, cr_is_text=self.name == "Neovim")
+        self.documents[item.uri] = self._by_path[path] = document
+        self._tell_watchers()
+        return document
+
+    def changed(self, params: types.DidChangeTextDocumentParams) -> None:
+        if document := self.documents.get(params.text_document.uri):
+            # A file can be open under two names. The one being typed in counts.
+            self._by_path[document.path] = document
+            for number, change in enumerate(params.content_changes, 1):
+                document.change(change)
+                if number == len(params.content_changes):
+                    document.version = params.text_document.version
+                self._tell_watchers()
+
+    def saved(self, uri: str) -> None:
+        if document := self.documents.get(uri):
+            document.mark_saved()
+            self._tell_watchers()
+
+    def closed(self, uri: str) -> None:
+        if document := self.documents.pop(uri, None):
+            self._by_path.pop(document.path, None)
+            self._by_path |= {
+                other.path: other for other in self.documents.values() if other.path == document.path
+            }
+            self._tell_watchers()
+
+    def report_state(self, state: dict[str, Any]) -> None:
+        """Takes the parameters of `tenon/editorState`."""
+        cursor = None
+        match state.get("cursor"):
+            case {"uri": str(uri), "line": int(line)} if path := self.path_of(uri):
+                cursor = Place(path, line + 1)
+        self._reported_view = View(
+            self._paths(state.get("visibleFiles")), self._paths(state.get("openTabs")), cursor
+        )
+
+    def report_keys(self, params: Any) -> None:
+        """Takes the parameters of `tenon/keys`."""
+        self.keys.clear()
+        match params:
+            case {"keys": list(entries)}:
+                for entry in entries:
+                    match entry:
+                        case {"provider": str(provider), "url": str(url), "key": str(key)}:
+                            self.keys[provider, url] = key
+
+    def diagnostics_in(self, document: Document, span: types.Range) -> list[types.Diagnostic]:
+        """Other servers' diagnostics, which only a plugin passes on."""
+        return []
+
+    def document(self, path: Path) -> Document | None:
+        return self._by_path.get(path)
+
+    def buffer(self, path: Path) -> Buffer | None:
+        return document.buffer() if (document := self._by_path.get(path)) else None
+
+    def buffers(self) -> Sequence[Buffer]:
+        return [document.buffer() for document in self._by_path.values() if not document.is_task]
+
+    def view(self) -> View:
+        if self._reported_view:
+            return self._reported_view
+        tabs = [document for document in self._by_path.values() if not document.is_task]
+        newest = sorted(tabs, key=lambda document: document.touched)[-1:]
+        return View(tuple(document.path for document in newest), tuple(document.path for document in tabs))
+
+    def uri(self, path: Path) -> str:
+        return document.uri if (document := self._by_path.get(path)) else path.as_uri()
+
+    async def wait_until(self, condition: Callable[[], bool]) -> None:
+        met = asyncio.Event()
+
+        def check() -> None:
+            if condition():
+                met.set()
+
+        self._watchers.add(check)
+        try:
+            check()
+            await met.wait()
+        finally:
+            self._watchers.discard(check)
+
+    def _tell_watchers(self) -> None:
+        for watcher in list(self._watchers):
+            watcher()
+
+    def _paths(self, uris: Any) -> tuple[Path, ...]:
+        found = (
+            self.path_of(uri) for uri in (uris if isinstance(uris, list) else ()) if isinstance(uri, str)
+        )
+        return tuple(dict.fromkeys(path for path in found if path and not is_task_document(path)))

@@ -1,0 +1,1 @@
+"""Answers to commands, queries, code actions and completions."""

@@ -1,0 +1,87 @@
+"""Shows a task in an editor with no plugin, through messages and message requests."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+
+from lsprotocol import types
+
+from tenon.core.approvals import Answer, Approval, Decision
+from tenon.core.events import (
+    ApprovalAsked,
+    ApprovalSettled,
+    Event,
+    Notice,
+    QuestionAsked,
+    QuestionSettled,
+    TurnEnded,
+)
+from tenon.lsp.client import Client, NoAnswer
+from tenon.policy.pending import PendingApprovals
+from tenon.text.display import printable, shorten
+
+_DIFF_LINES = 20
+
+
+def choices(approval: Approval) -> dict[str, Decision]:
+    always: dict[str, Decision] = {"Always": "always_task", "Always in this folder": "always_folder"}
+    return {"Approve": "approve", **(always if approval.always else {}), "Reject": "reject"}
+
+
+class Dialogs:
+    def __init__(self, client: Client, desk: PendingApprovals, on_screen: Callable[[str], bool]) -> None:
+        """`on_screen` tells whether a task's document is open, which then shows the answer."""
+        self._on_screen = on_screen
+        self._client = client
+        self._desk = desk
+        self._open: dict[str, asyncio.Task[None]] = {}
+
+    def follow(self, task_id: str, event: Event) -> None:
+        match event:
+            case ApprovalAsked(approval):
+                self._open[approval.id] = self._client.spawn(self._approve(approval))
+            case QuestionAsked():
+                self._open[event.id] = self._client.spawn(self._ask(event))
+            case ApprovalSettled() | QuestionSettled():
+                if dialog := self._open.pop(event.id, None):
+                    dialog.cancel()
+            case Notice():
+                self._client.show(
+                    event.text, types.MessageType.Info if event.level == "info" else types.MessageType.Warning
+                )
+            case TurnEnded() if event.error:
+                self._client.show(event.error, types.MessageType.Error)
+            case TurnEnded() if event.answer and not self._on_screen(task_id):
+                self._client.show(shorten(event.answer, 2000))
+
+    async def _approve(self, approval: Approval) -> None:
+        diff = [shorten(line, 200) for line in approval.diff.replace("\r\n", "\n").split("\n")[2:-1]]
+        more = [f"… {len(diff) - _DIFF_LINES} more lines"] if len(diff) > _DIFF_LINES else []
+        always = (
+            [f"Always allows {approval.always}, for this task or in this folder."] if approval.always else []
+        )
+        message = "\n".join([approval.title, *approval.warnings, *diff[:_DIFF_LINES], *more, *always])
+        if title := await self._pick(message, choices(approval), approval.title):
+            self._desk.answer(approval.id, Answer(choices(approval)[title]))
+
+    async def _ask(self, question: QuestionAsked) -> None:
+        if not question.options:
+            self._client.show(
+                f'{question.question}\nAnswer in the task\'s document (code action "Tenon: open the task").'
+            )
+        elif title := await self._pick(question.question, question.options, question.question):
+            self._desk.reply(question.id, title)
+
+    async def _pick(self, message: str, titles: Iterable[str], subject: str) -> str | None:
+        """A dismissed or failed dialog is no answer."""
+        actions = [types.MessageActionItem(title=title) for title in titles]
+        params = types.ShowMessageRequestParams(
+            type=types.MessageType.Info, message=f"Tenon: {printable(message)}", actions=actions
+        )
+        try:
+            picked = await self._client.request(types.WINDOW_SHOW_MESSAGE_REQUEST, params, None)
+        except NoAnswer:
+            picked = None
+        if picked and picked.title in titles:
+            return str(picked.title)
+        self._client.show(f"waiting for you; answer with a code action. {shorten(subject, 300)}")
+        return None

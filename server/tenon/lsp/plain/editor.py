@@ -1,0 +1,133 @@
+"""An editor that speaks standard LSP only. It may misreport an edit, so only `didChange` is believed."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from lsprotocol import types
+
+from tenon.core.editor import Buffer
+from tenon.core.errors import ToolError
+from tenon.lsp.buffers.buffers import Buffers
+from tenon.lsp.buffers.document import Document
+from tenon.lsp.client import Client, NoAnswer
+from tenon.text.encoding import decode
+from tenon.text.merge import holds_change
+from tenon.workspace import disk
+from tenon.workspace.files import same_lines
+
+ANSWER_WAIT = 30.0  # seconds
+CONFIRMATION_WAIT = 10.0
+_REFUSAL_WAIT = 2.0  # for the typing that made an edit stale
+
+
+class PlainEditor(Buffers):
+    def __init__(self, client: Client) -> None:
+        super().__init__(client)
+        self._comparing: set[asyncio.Task[None]] = set()
+        self._compared: dict[str, int] = {}  # the version of each URI that was last compared with the disk
+        self._told_to_reload: dict[str, int] = {}  # the version of each URI that its user was warned about
+
+    def opened(self, item: types.TextDocumentItem) -> Document | None:
+        self._told_to_reload.pop(item.uri, None)
+        if document := super().opened(item):
+            document.unsaved = True
+            self._start_comparing(document)
+        return document
+
+    async def sync(self) -> None:
+        # A change may have been the editor reloading the file, or the user undoing back to it.
+        for document in self.documents.values():
+            if document.unsaved and self._compared.get(document.uri) != document.version:
+                self._start_comparing(document)
+        if self._comparing:
+            await asyncio.wait(self._comparing)
+
+    async def apply(self, buffer: Buffer, text: str) -> bool:
+        document = self.document(buffer.path)
+        if document is None:
+            return False
+        if not self._client.can("workspace.apply_edit"):
+            raise ToolError(
+                f"{self.name} takes no edits from a server. Ask the user to save and close the file."
+            )
+        if document.uri.startswith("file:") and document.unnamed:
+            raise ToolError(f"{self.name} takes no edit for an unnamed buffer. Ask the user to name it.")
+        edits = await asyncio.to_thread(document.edits_to, buffer.text, text)
+
+        def moved_on() -> bool:
+            return self.document(buffer.path) is not document or document.version != buffer.version
+
+        if moved_on():
+            return False
+        arrived = asyncio.Event()
+
+        def note_arrival() -> None:
+            if same_lines(document.text, text) and document.text != buffer.text:
+                arrived.set()
+
+        self._watchers.add(note_arrival)
+        try:
+            claimed = await self._send(document, edits)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(CONFIRMATION_WAIT if claimed else _REFUSAL_WAIT):
+                    await self.wait_until(moved_on)
+        finally:
+            self._watchers.discard(note_arrival)
+        if arrived.is_set():
+            return True
+        if not moved_on():
+            outcome = "did not confirm the edit, which may yet arrive" if claimed else "refused the edit"
+            raise ToolError(f"{self.name} {outcome}. Read the file again before you retry.")
+        # The editor may have reported the edit and later typing as one change.
+        return claimed and await asyncio.to_thread(holds_change, buffer.text, text, document.text)
+
+    async def reload(self, paths: Sequence[Path]) -> None:
+        documents = filter(None, map(self.document, paths))
+        stale = [one for one in documents if self._told_to_reload.get(one.uri) != one.version]
+        if stale:
+            self._told_to_reload |= {document.uri: document.version for document in stale}
+            names = ", ".join(document.path.name for document in stale)
+            self._client.show(f"{names} changed on disk. Reload before you edit.", types.MessageType.Warning)
+
+    async def move(self, source: Path, target: Path) -> None:
+        if self.document(source):
+            self._client.show(
+                f"{source.name} has moved to {target}. Open it there.", types.MessageType.Warning
+            )
+
+    async def _send(self, document: Document, edits: list[types.TextEdit]) -> bool:
+        if self._client.can("workspace.workspace_edit.document_changes") or self.name == "Neovim":
+            # Neovim checks no edit for version 0, which every buffer opens with. Its next is well above 1.
+            version = max(document.version, 1) if self.name == "Neovim" else document.version
+            target = types.OptionalVersionedTextDocumentIdentifier(uri=document.uri, version=version)
+            edit = types.WorkspaceEdit(
+                document_changes=[types.TextDocumentEdit(text_document=target, edits=edits)]
+            )
+        else:
+            edit = types.WorkspaceEdit(changes={document.uri: edits})
+        params = types.ApplyWorkspaceEditParams(edit=edit, label="Tenon")
+        try:
+            answer = await self._client.request(types.WORKSPACE_APPLY_EDIT, params, ANSWER_WAIT)
+        except NoAnswer as error:
+            return isinstance(error.__cause__, TimeoutError)
+        return bool(answer and answer.applied)
+
+    def _start_comparing(self, document: Document) -> None:
+        self._compared[document.uri] = document.version
+        job = self._client.spawn(self._compare(document, document.text, document.version))
+        self._comparing.add(job)
+        job.add_done_callback(self._comparing.discard)
+
+    async def _compare(self, document: Document, text: str, version: int) -> None:
+        if await asyncio.to_thread(_on_disk, document.path, text) and document.version == version:
+            document.mark_saved()
+            self._tell_watchers()
+
+
+def _on_disk(path: Path, text: str) -> bool:
+    try:
+        return same_lines(text, decode(disk.read_file(path) or b"")[0])
+    except (OSError, ToolError):
+        return False

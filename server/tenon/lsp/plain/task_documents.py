@@ -1,0 +1,164 @@
+"""A task as a Markdown document, for an editor with no plugin. The user may type anywhere in it."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from lsprotocol import types
+
+from tenon.agent.agent import Agent
+from tenon.agent.turn import UserMessage
+from tenon.config.places import make_private_dir, project_dir
+from tenon.core.errors import TenonError, ToolError, UsageError
+from tenon.core.events import Event, Mode, TurnStarted
+from tenon.lsp.buffers.document import TASK_FOLDER
+from tenon.lsp.client import Client, NoAnswer
+from tenon.lsp.plain.task_markdown import Parts, Renderer, appended, parts_of
+from tenon.text.diffs import keep_line_ends
+from tenon.text.line_ends import with_line_end
+
+_PAUSE = 0.15  # seconds between writes
+_OPENING_WAIT = 3.0
+_ATTEMPTS = 20
+
+
+class _Page:
+    def __init__(self, agent: Agent, path: Path) -> None:
+        self.agent = agent
+        self.path = path
+        self.renderer = Renderer()
+        self.pending = ""
+        self.turns = 0
+        self.lock = asyncio.Lock()
+        self.writer: asyncio.Task[None] | None = None
+
+
+class TaskDocuments:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._pages: dict[str, _Page] = {}
+
+    def path(self, task_id: str) -> Path | None:
+        return page.path if (page := self._pages.get(task_id)) else None
+
+    def follow(self, task_id: str, event: Event) -> None:
+        if page := self._pages.get(task_id):
+            page.turns += isinstance(event, TurnStarted)
+            page.pending += page.renderer.render(event)
+            self._write_soon(page)
+
+    async def show(self, agent: Agent, task_id: str) -> Path:
+        page = await self._page(agent, task_id)
+        editor = agent.workspace.editor
+        async with page.lock:  # A write between the editor's reading and its `didOpen` would be hidden.
+            text = with_line_end(await agent.workspace.files.text(page.path))
+            # The cursor goes where the user writes.
+            end = types.Position(line=text.removesuffix("\n").count("\n"), character=0)
+            params = types.ShowDocumentParams(
+                uri=editor.uri(page.path), take_focus=True, selection=types.Range(start=end, end=end)
+            )
+            try:
+                shown = await self._client.request(types.WINDOW_SHOW_DOCUMENT, params, _OPENING_WAIT)
+            except NoAnswer:
+                shown = None
+            if not (shown and shown.success):
+                self._client.show(f"Open {page.path} to see the task.")
+        self._client.spawn(self._await_opening(page))
+        return page.path
+
+    async def send(self, agent: Agent, path: Path, mode: Mode) -> str:
+        """Sends what the user wrote below the divider, and moves it above."""
+        page = await self._page(agent, agent.reserve(path.stem).id, path)
+        draft = parts_of(with_line_end(await agent.workspace.files.text(path))).draft
+        if not draft.strip():
+            raise UsageError("Nothing to send. Write your message below the last line of the document.")
+        task_id = agent.start(UserMessage(draft.strip(), path.stem, mode))
+
+        def without_draft(parts: Parts) -> Parts:
+            # Whatever was typed since stays.
+            sent = draft.strip()
+            return replace(parts, draft=parts.draft.replace(sent, "", 1).strip("\n") + "\n")
+
+        await self._change(page, without_draft)
+        return task_id
+
+    async def _page(self, agent: Agent, task_id: str, path: Path | None = None) -> _Page:
+        """Also adds the turns that the document lacks."""
+        page = self._pages.get(task_id)
+        if page is None or not (page.path.exists() or agent.workspace.editor.buffer(page.path)):
+            page = _Page(agent, path or await asyncio.to_thread(_create, agent.workspace.root, task_id))
+            page.turns = parts_of(with_line_end(await agent.workspace.files.text(page.path))).turns
+        elif task_id in agent.turns:
+            return page
+        await agent.task(task_id).refresh()
+        history = agent.picture(agent.task(task_id))
+        starts = [at for at, event in enumerate(history) if isinstance(event, TurnStarted)]
+        missing = history[starts[page.turns] :] if len(starts) > page.turns else []
+        page.pending += "".join(map(page.renderer.render, missing))
+        page.turns = len(starts)
+        self._pages[task_id] = page
+        if not agent.workspace.editor.buffer(page.path):
+            await self._flush(page)
+        self._write_soon(page)
+        return page
+
+    async def _await_opening(self, page: _Page) -> None:
+        editor = page.agent.workspace.editor
+        with contextlib.suppress(TimeoutError):
+            async with page.lock, asyncio.timeout(_OPENING_WAIT):
+                await editor.wait_until(lambda: editor.buffer(page.path) is not None)
+
+    def _write_soon(self, page: _Page) -> None:
+        async def write() -> None:
+            while page.pending:
+                await asyncio.sleep(_PAUSE)
+                if not await self._flush(page):
+                    return
+
+        if page.pending and (page.writer is None or page.writer.done()):
+            page.writer = self._client.spawn(write())
+
+    async def _flush(self, page: _Page) -> bool:
+        more, turns, page.pending = page.pending, page.turns, ""
+        if more and not await self._change(
+            page, lambda old: Parts(appended(old.above, more), turns, old.draft)
+        ):
+            page.pending = more + page.pending
+            return False
+        return True
+
+    async def _change(self, page: _Page, change: Callable[[Parts], Parts]) -> bool:
+        files = page.agent.workspace.files
+        async with page.lock:
+            for _ in range(_ATTEMPTS):
+                try:
+                    await files.editor.sync()
+                    snapshot = await files.read(page.path)
+                    if snapshot.text is None:
+                        return True  # The user deleted the document.
+                    text = keep_line_ends(
+                        snapshot.text, change(parts_of(with_line_end(snapshot.text))).text()
+                    )
+                    if text == snapshot.text or await files.write(snapshot, text):
+                        return True
+                except ToolError:
+                    return False
+                await asyncio.sleep(_PAUSE)
+        return False
+
+
+def _create(root: Path, task_id: str) -> Path:
+    """Inside the workspace if possible: editors give a file outside it to another server."""
+    for folder in (root / TASK_FOLDER, project_dir(root) / TASK_FOLDER):
+        path = folder / f"{task_id}.md"
+        # A cloned project's link must not lead the writing elsewhere.
+        if any(one.is_symlink() for one in (folder.parent, folder, folder / ".gitignore", path)):
+            continue
+        with contextlib.suppress(OSError):
+            (make_private_dir(folder) / ".gitignore").write_bytes(b"*\n")
+            if not path.exists():
+                path.write_bytes(Parts(f"# Tenon task {task_id}", 0, "\n").text().encode())
+            return path
+    raise TenonError(f"Cannot write the task's document in {root}. Check the permissions and the free space.")

@@ -1,0 +1,1 @@
+"""An editor that has a Tenon plugin."""

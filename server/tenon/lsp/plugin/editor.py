@@ -1,0 +1,70 @@
+"""An editor with a Tenon plugin, which says what is unsaved, and compares and applies in one step."""
+
+import asyncio
+import contextlib
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tenon.core.editor import Buffer
+from tenon.core.errors import ToolError
+from tenon.lsp.client import NoAnswer
+from tenon.lsp.plugin.intelligence import Intelligence
+
+_SYNC_WAIT = 2.0  # seconds; an editor stuck in a prompt must not stop the task
+_MOVE_WAIT = 15.0  # VS Code lets other extensions act on a move first
+
+
+class PluginEditor(Intelligence):
+    has_plugin = True
+
+    def report_state(self, state: dict[str, Any]) -> None:
+        super().report_state(state)
+        if isinstance(unsaved := state.get("unsaved"), list):
+            unsaved = {uri for uri in unsaved if isinstance(uri, str)}
+            for document in self.documents.values():
+                if document.uri in unsaved:
+                    document.unsaved = True
+                else:
+                    document.mark_saved()
+            self._tell_watchers()
+
+    async def sync(self) -> None:
+        with contextlib.suppress(NoAnswer):
+            await self._client.request("tenon/sync", {}, _SYNC_WAIT)
+
+    async def apply(self, buffer: Buffer, text: str) -> bool:
+        document = self.document(buffer.path)
+        if document is None:
+            return False
+        params = {
+            "uri": document.uri,
+            "sha256": await asyncio.to_thread(_digest, buffer.text),
+            "edits": await asyncio.to_thread(document.edits_to, buffer.text, text),
+        }
+        try:
+            # No time-out: an edit that arrived after one would be missing from the log.
+            answer = await self._client.request("tenon/applyEdit", params, None)
+        except NoAnswer as error:
+            raise ToolError(f"{self.name} could not apply the edit: {error}") from None
+        await self.sync()
+        return isinstance(answer, dict) and answer.get("applied") is True
+
+    async def reload(self, paths: Sequence[Path]) -> None:
+        if uris := [document.uri for path in paths if (document := self.document(path))]:
+            with contextlib.suppress(NoAnswer):
+                await self._client.request("tenon/reload", {"uris": uris}, _SYNC_WAIT)
+
+    async def move(self, source: Path, target: Path) -> None:
+        # A tab that has not been loaded yet has no document.
+        if self.document(source) or source in self.view().tabs:
+            with contextlib.suppress(NoAnswer):
+                await self._client.request(
+                    "tenon/move", {"uri": self.uri(source), "newUri": target.as_uri()}, _MOVE_WAIT
+                )
+            await self.sync()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

@@ -1,0 +1,167 @@
+"""Tool calls for small models: each reply is one JSON object, held to a schema as it is decoded. No I/O.
+
+The conversation goes as plain text, since many small models' templates drop native tools and results.
+"""
+
+import json
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from tenon.core.messages import Block, Image, Message, Text, ToolCall, ToolResult, ToolSpec
+from tenon.models.model import Reply, Request
+from tenon.models.streamed_call import streamed_call
+from tenon.text.display import one_line
+
+Json = dict[str, Any]
+
+# Two strings are easier than SEARCH and REPLACE markers inside a JSON string.
+_EDIT = ToolSpec(
+    "replace_in_file",
+    "Replace the lines `old` with the lines `new`.",
+    {
+        "properties": {name: {"type": "string"} for name in ("path", "old", "new")},
+        "required": ["path", "old", "new"],
+    },
+)
+_BLOCK = re.compile(r"<<<<<<< SEARCH\n(.*?)\n=======\n(.*?)\n?>>>>>>> REPLACE", re.DOTALL)
+_DETAILS = "<environment_details>"
+_TASK = re.compile(r"<task>\n(.*)\n</task>", re.DOTALL)
+_ROOT = re.compile(r"(?<=^# Current Working Directory )\(.*\) (?=Files$)", re.MULTILINE)
+
+
+def _example(task: str, *steps: tuple[str, Json, str], answer: str) -> list[Message]:
+    messages = [Message("user", (Text(f"<task>\n{task}\n</task>"),))]
+    for tool, arguments, result in steps:
+        messages.append(Message("assistant", (ToolCall("", tool, arguments),)))
+        messages.append(Message("user", (ToolResult("", result),)))
+    return [*messages, Message("assistant", (ToolCall("", "attempt_completion", {"result": answer}),))]
+
+
+# Each path comes from its task, so that the model learns to take them from there.
+# The last example is copied most, so it is the one that changes nothing.
+_EXAMPLES = (
+    *_example(
+        "Create day.sh, which prints the weekday, and run it.",
+        ("write_to_file", {"path": "day.sh", "content": "date +%A\n"}, "Created day.sh."),
+        ("execute_command", {"command": "sh day.sh"}, "Monday"),
+        answer="I created day.sh. It printed Monday.",
+    ),
+    *_example(
+        "In shop.js, raise the tax to 9.",
+        ("read_file", {"path": "shop.js"}, "1 | let fee = 2;\n2 | let tax = 7;"),
+        (_EDIT.name, {"path": "shop.js", "old": "let tax = 7;", "new": "let tax = 9;"}, "Edited shop.js."),
+        answer="The tax is now 9.",
+    ),
+    *_example(
+        "Tell me who wrote poem.txt.",
+        ("read_file", {"path": "poem.txt"}, "1 | Rain\n2 | by Anonymous"),
+        answer="It is by Anonymous.",
+    ),
+)
+
+
+def as_plain_text(request: Request) -> tuple[Request, Json]:
+    """The request without native tools, and the schema of its reply."""
+    tools = _offered(request)
+    listing = "\n".join(
+        f"- {tool.name}({', '.join(_required(tool))}): {tool.description.partition('. ')[0]}"
+        for tool in tools
+    )
+    system = f"{request.system}\n\nReply with one tool call, as JSON. The tools:\n{listing}"
+    messages = _plain([*_EXAMPLES, *request.messages])
+    return replace(request, system=system, messages=messages, tools=()), _schema(tools)
+
+
+def with_call(reply: Reply) -> Reply:
+    """The reply with its JSON as a call."""
+    text = "".join(block.text for block in reply.blocks if isinstance(block, Text))
+    call = streamed_call(f"call_{secrets.token_hex(6)}", tool_in(text), text, cut_off=reply.stop == "length")
+    arguments = call.arguments.get("arguments", {})
+    if call.name == _EDIT.name and not call.fault:
+        old, new = (arguments[side].removesuffix("\n") for side in ("old", "new"))
+        diff = f"<<<<<<< SEARCH\n{old}\n=======\n{new and new + chr(10)}>>>>>>> REPLACE"
+        arguments = {"path": arguments["path"], "diff": diff}
+    return replace(reply, blocks=(replace(call, name=call.name or "unnamed", arguments=arguments),))
+
+
+def tool_in(beginning: str) -> str:
+    named = re.search(r'"tool"\s*:\s*"(\w+)"', beginning)
+    return named[1] if named else ""
+
+
+def _offered(request: Request) -> list[ToolSpec]:
+    texts = (
+        block.text for message in request.messages for block in message.blocks if isinstance(block, Text)
+    )
+    has_servers = any(text.startswith(_DETAILS) and "# MCP Servers" in text for text in texts)
+    return [
+        _EDIT if tool.name == _EDIT.name else tool
+        for tool in request.tools
+        if has_servers or "mcp" not in tool.name
+    ]
+
+
+def _required(tool: ToolSpec) -> list[str]:
+    return list(tool.parameters.get("required", ()))
+
+
+def _schema(tools: Sequence[ToolSpec]) -> Json:
+    def closed(properties: Json, required: list[str]) -> Json:
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": required,
+            "additionalProperties": False,
+        }
+
+    def call(tool: ToolSpec) -> Json:
+        properties = {
+            name: shape | ({"additionalProperties": True} if shape.get("type") == "object" else {})
+            for name, shape in tool.parameters.get("properties", {}).items()
+        }
+        arguments = closed(properties, _required(tool))
+        return closed({"tool": {"const": tool.name}, "arguments": arguments}, ["tool", "arguments"])
+
+    return {"anyOf": [call(tool) for tool in tools]}
+
+
+def _plain(messages: Sequence[Message]) -> list[Message]:
+    """A small model answers what it read last, so the user's every turn ends with the task."""
+    plain, task = [], ""
+    for message in messages:
+        blocks = sorted(message.blocks, key=lambda block: not _is_details(block))
+        texts = [text for block in blocks if (text := _text(block))]
+        if tasks := [found[1] for b in blocks if isinstance(b, Text) and (found := _TASK.fullmatch(b.text))]:
+            task = one_line(tasks[-1], 300)
+        elif task and isinstance(blocks[-1] if blocks else None, ToolResult):
+            texts.append(f"The task was: {task}")
+        plain.append(Message(message.role, (Text("\n\n".join(texts)),)))
+    return plain
+
+
+def _is_details(block: Block) -> bool:
+    return isinstance(block, Text) and block.text.startswith(_DETAILS)
+
+
+def _called(tool: str, arguments: Json) -> str:
+    return json.dumps({"tool": tool, "arguments": arguments}, ensure_ascii=False)
+
+
+def _text(block: Block) -> str:
+    match block:
+        case Text() if _is_details(block):
+            return _ROOT.sub("", block.text)  # or the model spells it out in every path
+        case Text():
+            return block.text
+        case Image():
+            return "[An image was left out: this model reads only text.]"
+        case ToolResult():
+            return f"{'Error' if block.is_error else 'Result'}:\n{block.text}"
+        case ToolCall(name=_EDIT.name) if edit := _BLOCK.fullmatch(str(block.arguments.get("diff"))):
+            return _called(block.name, {"path": block.arguments.get("path"), "old": edit[1], "new": edit[2]})
+        case ToolCall():
+            return _called(block.name, block.arguments)
+    return ""

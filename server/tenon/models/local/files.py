@@ -1,0 +1,121 @@
+"""Finds the GGUF file that `model` names, on disk or on Hugging Face."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from tenon.core.errors import TenonError, UsageError
+from tenon.text.display import one_line
+
+DEFAULT_MODEL = "Qwen/Qwen2.5-Coder-7B-Instruct-GGUF:Q4_K_M"
+SMALL_BELOW = 6 * 10**9  # bytes: about 9 billion parameters at 4 bits
+
+Progress = Callable[[str, int, int], None]
+
+_HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+(?<!\.gguf))(?::(?P<quant>[\w.-]+)|/(?P<file>.+\.gguf))?")
+_PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
+_USUAL_QUANTS = ("Q4_K_M", "Q4_0", "Q8_0")
+_FORMS = "Set `model` to a GGUF file, or to owner/repo, owner/repo:quant or owner/repo/file.gguf."
+
+
+def fetch(model: str, progress: Progress) -> Path:
+    """Asks the network only for what is not on disk. Blocks."""
+    path = on_disk(model)
+    if path is None:
+        if not (name := _HUB_NAME.fullmatch(model)):
+            where = "" if Path(model).expanduser().is_absolute() else " in the project's folder"
+            raise UsageError(f"There is no model file {model}{where}. {_FORMS}")
+        path = _download(name, progress)
+    try:
+        with path.open("rb") as file:
+            if file.read(4) != b"GGUF":
+                raise UsageError(f"{path} is not a GGUF file. {_FORMS}")
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. {_FORMS}") from None
+    return path
+
+
+def on_disk(model: str) -> Path | None:
+    # The settings have already looked for a relative path, in the workspace.
+    if (path := Path(model).expanduser()).is_absolute() and path.exists():
+        return path
+    if not (name := _HUB_NAME.fullmatch(model)):
+        return None
+    try:
+        from huggingface_hub.constants import HF_HUB_CACHE
+    except ImportError:
+        return None
+    for snapshot in Path(HF_HUB_CACHE, "models--" + name["repo"].replace("/", "--")).glob("snapshots/*"):
+        files = [file.relative_to(snapshot).as_posix() for file in snapshot.rglob("*.gguf")]
+        chosen = _choose(name, files)
+        if chosen and all((snapshot / part).exists() for part in _parts(chosen)):
+            return snapshot / _parts(chosen)[0]
+    return None
+
+
+def is_small(model: str) -> bool:
+    path = on_disk(model or DEFAULT_MODEL)
+    if path is None:
+        return False
+    return sum(part.stat().st_size for part in map(Path, _parts(str(path))) if part.exists()) < SMALL_BELOW
+
+
+def _choose(name: re.Match[str], files: Iterable[str]) -> str | None:
+    # The shortest name is the whole file, where a repository also has it in parts.
+    models = sorted(
+        (f for f in files if f.endswith(".gguf") and "mmproj" not in f), key=lambda f: (len(f), f)
+    )
+    if name["file"]:
+        return name["file"] if name["file"] in models else None
+    for quant in [name["quant"]] if name["quant"] else _USUAL_QUANTS:
+        for file in models:
+            if re.search(rf"(?:^|[-._/]){re.escape(quant)}[-./]", file, re.IGNORECASE):
+                return file
+    return models[0] if len(models) == 1 and not name["quant"] else None
+
+
+def _parts(file: str) -> list[str]:
+    if not (part := _PART.search(file)):
+        return [file]
+    return [f"{file[: part.start()]}-{n:05}-of-{part[1]}.gguf" for n in range(1, int(part[1]) + 1)]
+
+
+def _download(name: re.Match[str], progress: Progress) -> Path:
+    import huggingface_hub as hub
+
+    repo = name["repo"]
+    try:
+        files = [file for file in hub.list_repo_files(repo) if file.endswith(".gguf")]
+        if not files:
+            raise UsageError(f"{repo} has no GGUF file. Name a repository that has; many end in -GGUF.")
+        if not (chosen := _choose(name, files)):
+            raise UsageError(
+                f"{name[0]} fits no single file. {repo} has {one_line(', '.join(files), 600)}. "
+                f"Set `model` to {repo}/ and one of these."
+            )
+        paths = [hub.hf_hub_download(repo, part, tqdm_class=_bar(part, progress)) for part in _parts(chosen)]
+    except TenonError:
+        raise
+    except Exception as error:  # the hub's client, its HTTP library and the disk each have their own
+        if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
+            raise UsageError(
+                f"Hugging Face has no repository {repo} that you may read. Check the name; "
+                "for a private or gated one, set HF_TOKEN."
+            ) from None
+        raise TenonError(
+            f"Could not download {name[0]}: {one_line(str(error), 200)}. "
+            "Check the network and the free space, and try again."
+        ) from None
+    return Path(paths[0])
+
+
+def _bar(file: str, progress: Progress) -> Any:
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            if self.total:
+                progress(file, int(self.n), int(self.total))
+
+    return Bar

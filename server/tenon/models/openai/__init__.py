@@ -1,0 +1,1 @@
+"""OpenAI's Chat Completions API, and the services that copy it."""

@@ -1,0 +1,172 @@
+"""Any service that speaks OpenAI's Chat Completions. Importing this loads the SDK, which is slow."""
+
+import contextlib
+import json
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Any
+
+import httpx2
+import openai
+
+from tenon.config.keys import Key, address
+from tenon.config.settings import Service
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.events import Emit
+from tenon.models.capacity import Capacity, tokens
+from tenon.models.defaults import default_model
+from tenon.models.failures import Endpoint, patience
+from tenon.models.model import Limits, Overflow, Reply, Request
+from tenon.models.openai.dialect import Dialect
+from tenon.models.openai.reply import ReplyReader
+from tenon.text.display import one_line
+
+_WINDOW_FIELDS = ("context_length", "max_model_len", "context_window", "max_context_length")
+
+
+class OpenAIModel:
+    def __init__(self, service: Service, key: Key) -> None:
+        self.name = service.model or default_model(service)
+        # The SDK insists on a key, and a service that needs none ignores it.
+        self._client = openai.AsyncOpenAI(
+            api_key=key.secret or "none", base_url=address(service), max_retries=0
+        )
+        self._client.timeout = httpx2.Timeout(patience(self._client.base_url.host), connect=10)
+        self._endpoint = Endpoint(address(service), self.name, key)
+        self._capacity = Capacity(service.context_window, self._ask_limits)
+        self._dialect = Dialect(self._client.base_url.host, self.name)
+        self._offered: list[str] = []
+
+    def extra_body(self, request: Request) -> dict[str, Any]:
+        """Further fields for the request. They replace those of the same name."""
+        return {}
+
+    async def limits(self) -> Limits:
+        return await self._capacity.limits()
+
+    async def reply(self, request: Request, emit: Emit) -> Reply:
+        await self.limits()
+        if not self.name and self._offered:
+            raise UsageError(
+                f"No model is chosen. {self._endpoint.url} has {one_line(', '.join(self._offered))}. "
+                "Set `model`, or run `tenon setup`."
+            )
+        response = await self._post(request)
+        try:
+            return await self._read(response, ReplyReader(request, emit))
+        finally:
+            await response.aclose()
+
+    async def close(self) -> None:
+        self._capacity.close()
+        await self._client.close()
+
+    async def _ask_limits(self) -> Limits:
+        listing = await self._get("/models")
+        listed = {one["id"]: one for one in (listing if isinstance(listing, list) else listing["data"])}
+        self._offered = list(listed)
+        if len(listed) == 1 and not self.name:
+            self.name = self._offered[0]
+            self._endpoint = replace(self._endpoint, model=self.name)
+        told = listed.get(self.name) or listed.get(f"{self.name}:latest") or {}
+        if not told and len(listed) == 1 and listed[self._offered[0]].get("owned_by") == "llamacpp":
+            told = listed[self._offered[0]]  # it answers to any name
+        output = (told.get("top_provider") or told).get("max_completion_tokens")
+        window = tokens(*map(told.get, _WINDOW_FIELDS)) or await self._loaded_window(told)
+        return Limits(window, tokens(output, told.get("max_output_tokens")))
+
+    async def _loaded_window(self, told: dict[str, Any]) -> int | None:
+        """llama.cpp and Ollama load a model with a window of their own choosing."""
+        root = self._endpoint.url.removesuffix("/v1")
+        if told.get("owned_by") == "llamacpp":
+            return tokens((await self._get(f"{root}/props"))["default_generation_settings"]["n_ctx"])
+        if told.get("owned_by") == "library":
+            loaded = (await self._get(f"{root}/api/ps"))["models"]
+            return tokens(*(one.get("context_length") for one in loaded if one["name"] == told["id"]))
+        return None
+
+    async def _get(self, path: str) -> Any:
+        return (await self._client.get(path, cast_to=httpx2.Response)).json()
+
+    async def _post(self, request: Request) -> httpx2.Response:
+        while True:
+            asked = self._capacity.max_tokens(request)
+            options = {"model": self.name} | self._dialect.options(request, asked) | self.extra_body(request)
+            body = self._dialect.writer.body(request, options)
+            try:
+                return await self._open_stream("/chat/completions", body)
+            except openai.APIStatusError as error:
+                refusal = self._endpoint.refusal(error.status_code, error.body, error.response.headers)
+                if self._capacity.learn(refusal, request, asked):
+                    continue
+                if isinstance(refusal, Overflow):
+                    raise refusal from None
+                if not self._dialect.adapt(error.status_code, str(error.body), request):
+                    raise _with_advice(refusal, request) from None
+
+    async def _open_stream(self, path: str, body: bytes) -> httpx2.Response:
+        try:
+            response = await self._client.post(
+                path,
+                cast_to=httpx2.Response,
+                content=body,
+                options={"headers": {"Content-Type": "application/json"}},
+                stream=True,
+            )
+        except openai.APIConnectionError as error:
+            raise self._endpoint.unreachable(error) from None
+        if "html" in response.headers.get("content-type", ""):
+            await response.aclose()
+            raise self._endpoint.no_stream()
+        return response
+
+    async def _read(self, response: httpx2.Response, reader: ReplyReader) -> Reply:
+        done = False
+        try:
+            async for data in payloads(response):
+                if data == "[DONE]":
+                    done = True
+                elif data:
+                    self._take(json.loads(data), reader)
+        except (httpx2.HTTPError, openai.APIConnectionError, ValueError, TypeError, AttributeError) as error:
+            if not (done or reader.finish_reason):
+                raise self._endpoint.broken_off(error) from None
+        if not (done or reader.finish_reason) or reader.finish_reason == "error":
+            raise self._endpoint.broken_off()
+        if not reader.has_choices:
+            raise self._endpoint.no_stream()
+        return reader.reply()
+
+    def _take(self, chunk: dict[str, Any], reader: ReplyReader) -> None:
+        for holder in (chunk, *(chunk.get("choices") or ())):
+            if error := holder.get("error") or (holder.get("object") == "error" and holder):
+                raise self._endpoint.refusal(status_of(error), error, {})
+        reader.take(chunk)
+
+
+async def payloads(response: httpx2.Response) -> AsyncIterator[str]:
+    if response.headers.get("content-type", "").startswith("application/json"):
+        # A service that does not stream, or that reports an error with status 200.
+        await response.aread()
+        if not response.text.startswith("data:"):
+            yield response.text
+            yield "[DONE]"
+            return
+    response.headers["content-type"] = "text/event-stream"  # some services call it plain text
+    async for event in httpx2.EventSource(response, max_event_size=None):
+        yield event.data.strip()
+
+
+def status_of(error: Any) -> int:
+    """An error inside a stream may carry no status."""
+    with contextlib.suppress(LookupError, TypeError, ValueError):
+        if 400 <= int(error["code"]) < 600:
+            return int(error["code"])
+    return 400 if "invalid_request_error" in str(error) else 500
+
+
+def _with_advice(refusal: TenonError, request: Request) -> TenonError:
+    signs = ("support tool", "tool choice", "tools param", "tool calling")
+    if request.tools and any(sign in str(refusal).lower() for sign in signs):
+        return TenonError(f'{refusal} For a model without native tools, set `tool_format = "xml"`.')
+    return refusal

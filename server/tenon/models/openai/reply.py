@@ -1,0 +1,152 @@
+"""The Chat Completions format, inwards, as the many services that speak it really send it. No I/O."""
+
+import json
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+from tenon.core.events import CallStreaming, Emit, Said, Thought
+from tenon.core.messages import Block, Opaque, Text, Thinking, ToolCall, Usage
+from tenon.models.model import Reply, Request, Stop
+from tenon.models.openai.think_tags import ThinkSplitter
+from tenon.models.streamed_call import PROGRESS_EVERY, streamed_call
+
+Json = dict[str, Any]
+
+_STOPS: dict[str, Stop] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
+_GROWING = ("text", "summary")  # the fields of a reasoning detail that come in pieces
+
+
+@dataclass
+class _Call:
+    id: str
+    name: str
+    pieces: list[str] = field(default_factory=list)
+    size: int = 0
+    extra: Any = None  # Gemini's thought signature
+
+    def is_whole(self) -> bool:
+        if not (self.pieces and self.pieces[-1].rstrip().endswith("}")):
+            return False
+        return not streamed_call("", "", "".join(self.pieces), cut_off=False).fault
+
+
+class ReplyReader:
+    """Gathers raw chunks, in time that is linear in the reply's size."""
+
+    def __init__(self, request: Request, emit: Emit) -> None:
+        self.finish_reason = ""
+        self.has_choices = False
+        self._request = request
+        self._emit = emit
+        self._splitter = ThinkSplitter()
+        self._said: list[str] = []
+        self._thought: list[str] = []
+        self._calls: list[_Call] = []
+        self._by_index: dict[Any, _Call] = {}
+        self._details: list[list[Json]] = []
+        self._kept: Json = {}  # what the service wants back with this message
+        self._usage: Json = {}
+        self._refused = False
+
+    def take(self, chunk: Json) -> None:
+        self._usage = chunk.get("usage") or self._usage
+        self.has_choices |= "choices" in chunk
+        for choice in (chunk.get("choices") or [])[:1]:
+            self._take_delta(choice.get("delta") or choice.get("message") or {})
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+
+    def reply(self) -> Reply:
+        self._show(self._splitter.finish())
+        stop = "refusal" if self._refused else _STOPS.get(self.finish_reason, "end")
+        calls = self._finished_calls(cut_off=stop == "length")
+        if self._details:
+            self._kept["reasoning_details"] = [_joined(pieces) for pieces in self._details]
+        blocks: list[Block] = [Thinking("".join(self._thought))] if self._thought else []
+        blocks += [Opaque({"type": "openai", **self._kept})] if self._kept else []
+        blocks += [Text("".join(self._said))] if self._said else []
+        cost = self._usage.get("cost")
+        return Reply((*blocks, *calls), stop, self._tokens(), cost if isinstance(cost, int | float) else None)
+
+    def _take_delta(self, delta: Json) -> None:
+        if thought := delta.get("reasoning_content") or delta.get("reasoning"):
+            self._show([Thought(str(thought))])
+        if delta.get("reasoning_content"):
+            self._kept["reasoning_content"] = True
+        for detail in delta.get("reasoning_details") or ():
+            self._take_detail(detail)
+        if content := delta.get("content"):
+            text = content if isinstance(content, str) else "".join(one.get("text", "") for one in content)
+            self._show(self._splitter.feed(text))
+        if refusal := delta.get("refusal"):
+            self._refused = True
+            self._show([Said(refusal)])
+        for call in delta.get("tool_calls") or ():
+            self._take_call(call)
+
+    def _show(self, events: list[Said | Thought]) -> None:
+        for event in events:
+            (self._said if isinstance(event, Said) else self._thought).append(event.text)
+            self._emit(event)
+
+    def _take_detail(self, detail: Json) -> None:
+        last = self._details[-1][-1] if self._details else {}
+        same = all(last.get(key) == detail.get(key) for key in ("type", "index"))
+        if last and same and not last.get("signature") and "data" not in detail:
+            self._details[-1].append(detail)
+        else:
+            self._details.append([detail])
+
+    def _take_call(self, delta: Json) -> None:
+        function = delta.get("function") or {}
+        call_id, name = str(delta.get("id") or ""), function.get("name") or ""
+        piece = function.get("arguments") or ""
+        piece = piece if isinstance(piece, str) else json.dumps(piece)
+        call = self._by_index.get(delta.get("index"))
+        if call is None and self._calls and not (name or call_id):
+            call = self._calls[-1]
+        if call is None or _starts_another(call, call_id, name, piece):
+            call = _Call(call_id, name or (call.name if call else ""))
+            self._calls.append(call)
+            self._emit(CallStreaming(call.name, 0))
+        self._by_index[delta.get("index")] = call
+        call.id, call.name = call.id or call_id, call.name or name
+        call.extra = delta.get("extra_content") or call.extra
+        if piece:
+            call.pieces.append(piece)
+            call.size += len(piece)
+            if call.size % PROGRESS_EVERY < len(piece):
+                self._emit(CallStreaming(call.name, call.size))
+
+    def _finished_calls(self, *, cut_off: bool) -> list[ToolCall]:
+        history = (block for message in self._request.messages for block in message.blocks)
+        taken = {"", *(block.id for block in history if isinstance(block, ToolCall))}
+        calls = []
+        for call in self._calls:
+            call_id = call.id if call.id not in taken else secrets.token_hex(5)[:9]  # Mistral's length
+            taken.add(call_id)
+            if call.extra:
+                self._kept.setdefault("extra_content", {})[call_id] = call.extra
+            calls.append(
+                streamed_call(call_id, call.name or "unnamed", "".join(call.pieces), cut_off=cut_off)
+            )
+        return calls
+
+    def _tokens(self) -> Usage:
+        usage, details = self._usage, self._usage.get("prompt_tokens_details") or {}
+        read = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
+        written = details.get("cache_write_tokens") or 0
+        fresh = max((usage.get("prompt_tokens") or 0) - read - written, 0)
+        return Usage(fresh, usage.get("completion_tokens") or 0, read, written)
+
+
+def _starts_another(call: _Call, call_id: str, name: str, piece: str) -> bool:
+    """Some services give every call the same index, or none."""
+    if name and call.name and (name != call.name or (call_id and call.id and call_id != call.id)):
+        return True
+    return piece.startswith("{") and call.is_whole()
+
+
+def _joined(pieces: list[Json]) -> Json:
+    whole = pieces[0] | {key: value for piece in pieces for key, value in piece.items() if value}
+    return whole | {key: "".join(p.get(key) or "" for p in pieces) for key in _GROWING if key in whole}

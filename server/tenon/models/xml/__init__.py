@@ -1,0 +1,1 @@
+"""Tool calls written as XML, for models that have no native ones."""

@@ -1,0 +1,170 @@
+"""The XML tool format, for models without native tool use: how it is taught, and how a reply is read."""
+
+import json
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from tenon.core.events import Said, Thought
+from tenon.core.messages import ToolSpec
+from tenon.models.xml.calls import THINKING, VERBATIM, CallReader, ParsedCall
+from tenon.models.xml.tokens import Token, Tokens, Waiting
+
+__all__ = ["ParsedCall", "XmlParser", "describe_tools", "render_call"]
+
+_HOW_TO_CALL = """\
+# Tools
+
+To call a tool, write its name as a tag, with one tag inside for each parameter:
+
+<read_file>
+<path>src/app.py</path>
+</read_file>
+
+Never put a call in backticks or a code fence. Values are raw text: escape nothing, use no CDATA. \
+Write lists and objects as JSON. Several calls in a reply run in order. After your calls, stop and wait \
+for the results. A parameter marked ? is optional."""
+
+
+def describe_tools(tools: Sequence[ToolSpec]) -> str:
+    """The system prompt's section on tools."""
+    return "\n\n".join([_HOW_TO_CALL, *map(_describe_tool, tools)])
+
+
+def _describe_tool(tool: ToolSpec) -> str:
+    lines = [f"## {tool.name}", tool.description.strip()]
+    for name, schema in tool.parameters.get("properties", {}).items():
+        line = f"- {name}" if name in tool.parameters.get("required", ()) else f"- {name}?"
+        if (kind := schema.get("type", "string")) != "string":
+            line += f" ({kind if isinstance(kind, str) else ' or '.join(kind)})"
+        if description := schema.get("description"):
+            line += f": {description}"
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def render_call(name: str, arguments: Mapping[str, Any]) -> str:
+    """A call as the model would write it."""
+    lines = [f"<{name}>"]
+    for key, value in arguments.items():
+        if value is not None:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            dropped_newline = "\n" if key in VERBATIM else ""
+            lines.append(f"<{key}>{dropped_newline}{text}</{key}>")
+    return "\n".join([*lines, f"</{name}>"])
+
+
+class XmlParser:
+    """Splits one streamed reply into prose, thinking and calls. `calls` is whole after `finish`."""
+
+    def __init__(self, tools: Sequence[ToolSpec]) -> None:
+        self.calls: list[ParsedCall] = []
+        self._tokens = Tokens()
+        self._reader = CallReader(self._tokens, tools)
+        self._ready: list[tuple[type[Said] | type[Thought], str]] = []
+        self._never_closed: set[str] = set()
+        self._parser = self._reply()
+
+    def feed(self, chunk: str) -> list[Said | Thought]:
+        """The prose and thinking that this chunk makes safe to show."""
+        self._tokens.add(chunk)
+        return self._advance()
+
+    def finish(self) -> list[Said | Thought]:
+        """Whatever was held back."""
+        self._tokens.add("", last=True)
+        return self._advance()
+
+    @property
+    def open_call(self) -> tuple[str, int] | None:
+        """The tool being written, and its characters so far."""
+        tag = self._reader.writing
+        return None if tag is None else (tag.name, self._tokens.characters - tag.offset)
+
+    def _advance(self) -> list[Said | Thought]:
+        next(self._parser, None)
+        ready, self._ready = self._ready, []
+        return [kind("".join(text for _, text in run)) for kind, run in groupby(ready, lambda item: item[0])]
+
+    def _reply(self) -> Waiting[None]:
+        index = 0
+        span = ""  # the backticks that opened inline code; a stray one reaches only to the end of its line
+        while (token := (yield from self._tokens.at(index))).kind != "end":
+            if not span and token.kind not in ("text", "space", "newline"):
+                after = yield from self._block(index, token)
+                if after is not None:
+                    index = after
+                    continue
+            if token.kind == "newline" or token.text == span:
+                span = ""
+            elif token.kind == "ticks" and not span:
+                span = token.text
+            self._ready.append((Said, token.text))
+            index += 1
+
+    def _block(self, index: int, token: Token) -> Waiting[int | None]:
+        """Read the fence, thinking or call that starts here, if one does, and give the index after it."""
+        if token.kind in ("ticks", "tildes") and (yield from self._opens_fence(index, token)):
+            return (yield from self._fence(index, token))
+        if token.kind == "close" and token.name in THINKING and token.starts_line:
+            return index + 1  # some chat templates write the opening tag themselves
+        if token.kind != "open":
+            return None
+        if token.name in THINKING:
+            if (yield from self._opens_thinking(index, token)):
+                return (yield from self._thinking(index + 1, token.name))
+        elif found := (yield from self._reader.read(index)):
+            self.calls.append(found[0])
+            return found[1]
+        return None
+
+    def _opens_fence(self, index: int, mark: Token) -> Waiting[bool]:
+        if len(mark.text) < 3:
+            return False
+        if mark.kind == "tildes":
+            return mark.starts_line
+        stop, token = yield from self._tokens.next_of(index + 1, "ticks", "newline")
+        language = self._tokens.text(index + 1, stop).rstrip()
+        # After other words, as in a list item, only a language name tells a fence from stray backticks.
+        return token.ends_line and (mark.starts_line or language.isalnum())
+
+    def _fence(self, index: int, mark: Token) -> Waiting[int]:
+        token = mark
+        while token.kind != "end":
+            self._ready.append((Said, token.text))
+            index += 1
+            previous, token = token, (yield from self._tokens.at(index))
+            if (
+                token.text.startswith(mark.text)
+                and (token.starts_line or previous.kind == "close")
+                and (yield from self._tokens.blank_to_line_end(index + 1))
+            ):
+                self._ready.append((Said, token.text))
+                return index + 1
+        return index
+
+    def _opens_thinking(self, index: int, tag: Token) -> Waiting[bool]:
+        """A tag in the middle of a line is only a mention unless it is closed later."""
+        if tag.starts_line or (yield from self._tokens.blank_to_line_end(index + 1)):
+            return True
+        while tag.name not in self._never_closed:
+            index, token = yield from self._tokens.next_of(index + 1, "close")
+            if token.name == tag.name and not (yield from self._in_backticks(index)):
+                return True
+            if token.kind == "end":
+                self._never_closed.add(tag.name)
+        return False
+
+    def _thinking(self, index: int, name: str) -> Waiting[int]:
+        while (token := (yield from self._tokens.at(index))).kind != "end":
+            if token.text == f"</{name}>" and not (yield from self._in_backticks(index)):
+                return index + 1
+            if token.kind != "cut":
+                self._ready.append((Thought, token.text))
+            index += 1
+        return index
+
+    def _in_backticks(self, index: int) -> Waiting[bool]:
+        if not self._tokens.text(index - 1, index).endswith("`"):
+            return False
+        return (yield from self._tokens.at(index + 1)).kind == "ticks"

@@ -1,0 +1,1 @@
+"""Whether an action may go ahead: modes, bounds, standing rules and the user's approvals."""

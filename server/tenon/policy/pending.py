@@ -1,0 +1,81 @@
+"""Approvals and questions that wait for the user. Any front end may answer, and the first answer wins."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from tenon.core.approvals import Answer, Approval
+from tenon.core.events import ApprovalAsked, ApprovalSettled, QuestionAsked, QuestionSettled
+from tenon.task.task import Task
+
+Asked = TypeVar("Asked")
+Given = TypeVar("Given")
+
+
+@dataclass(frozen=True)
+class Waiting(Generic[Asked, Given]):
+    task_id: str
+    asked: Asked
+    given: asyncio.Future[Given]
+
+    def give(self, value: Given) -> bool:
+        if self.given.done():
+            return False
+        self.given.set_result(value)
+        return True
+
+
+class PendingApprovals:
+    def __init__(self, *, attended: bool) -> None:
+        self.attended = attended  # whether there is anybody to ask
+        self.approvals: dict[str, Waiting[Approval, Answer]] = {}
+        self.questions: dict[str, Waiting[QuestionAsked, str]] = {}
+
+    def answer(self, approval_id: str, answer: Answer) -> bool:
+        """False if the approval no longer waits."""
+        return approval_id in self.approvals and self.approvals[approval_id].give(answer)
+
+    def reply(self, question_id: str, text: str) -> bool:
+        """False if the question no longer waits."""
+        return question_id in self.questions and self.questions[question_id].give(text)
+
+    async def approve(
+        self, task: Task, approval: Approval, moot: Callable[[], Awaitable[None]] | None = None
+    ) -> Answer:
+        """If `moot` returns first, the reason to ask is gone and the call goes ahead."""
+        approval = replace(approval, id=_new_id("a"))
+        waiting = self.approvals[approval.id] = Waiting(task.id, approval, asyncio.Future[Answer]())
+
+        async def lapse() -> None:
+            if moot:
+                await moot()
+                waiting.give(Answer("approve"))
+
+        watcher, answer = asyncio.create_task(lapse()), None
+        try:
+            task.emit(ApprovalAsked(approval))
+            answer = await waiting.given
+            return answer
+        finally:
+            watcher.cancel()
+            del self.approvals[approval.id]
+            task.emit(ApprovalSettled(approval.id, answer.decision if answer else "withdrawn"))
+
+    async def ask(self, task: Task, text: str, options: tuple[str, ...]) -> str:
+        question = QuestionAsked(_new_id("q"), text, options)
+        waiting = self.questions[question.id] = Waiting(task.id, question, asyncio.Future[str]())
+        reply = None
+        try:
+            task.announce(question)
+            reply = await waiting.given
+            return reply
+        finally:
+            del self.questions[question.id]
+            task.announce(QuestionSettled(question.id, reply))
+
+
+def _new_id(kind: str) -> str:
+    """Not a count, so that an answer meant for a server that has crashed fits nothing in the next."""
+    return kind + secrets.token_hex(4)

@@ -1,0 +1,1 @@
+"""One conversation: its log, the state folded from it, repair and undo."""

@@ -1,0 +1,107 @@
+"""Drops old checkpoints. It runs as a process of its own, so that no task and no exit waits for it."""
+
+import asyncio
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import filelock
+
+from tenon.config.places import data_dir
+from tenon.core.errors import TenonError
+from tenon.workspace.checkpoints.store import Store
+
+DAY = 24 * 3600
+LIFETIME = 30 * DAY  # from a task's last use
+MOST_BYTES = 1024 * 2**20  # of a folder's checkpoints, as stored
+
+# Logs are searched and not parsed, so that a damaged one keeps its checkpoints too.
+_BLOB = re.compile(rb'"blob":"([0-9a-f]{40})"')
+_ANY_ID = re.compile(rb'"([0-9a-f]{40}|[0-9a-f]{16})"')
+
+
+def start_if_due() -> None:
+    stamp = data_dir() / "projects" / "last-expiry"
+    with contextlib.suppress(OSError):
+        if not stamp.exists():
+            stamp.touch()
+        elif abs(_age(stamp)) > DAY:
+            stamp.touch()
+            # -P keeps the current folder's files from being imported.
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, stamp.parent],
+                cwd=stamp.parent,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            threading.Thread(target=process.wait, daemon=True).start()
+
+
+async def expire(projects: Path) -> None:
+    for folder in projects.glob("*/checkpoints"):
+        # One store's trouble must not keep the others from expiring.
+        with contextlib.suppress(OSError, TenonError):
+            await _expire_store(Store(folder, folder))
+    for remains in projects.glob("*/expired-*"):
+        shutil.rmtree(remains, ignore_errors=True)
+
+
+async def _expire_store(store: Store) -> None:
+    store.require_known_format()
+    logs = sorted((store.folder.parent / "tasks").glob("*.jsonl"), key=_age)
+    live = {log for log in logs if _age(log) < DAY or _is_held(log)}
+    wanted = [log for log in logs if log in live or _age(log) < LIFETIME]
+    if not wanted and _age(store.folder) > DAY:
+        store.folder.rename(store.folder.with_name(f"expired-{time.time_ns()}"))
+        return
+
+    kept: set[str] = set()
+    size = 0
+    for log in wanted:
+        needs = _needs(log, store) - kept
+        size += sum(one.size for one in await store.find(needs))
+        if size <= MOST_BYTES or log in live:
+            kept |= needs
+    for path in (*store.folder.glob("running/*"), *store.folder.glob("deaths/*")):
+        with contextlib.suppress(FileNotFoundError):
+            if path.name not in kept and _age(path) > DAY:
+                path.unlink()
+    await store.keep_only(kept)
+
+
+def _needs(log: Path, store: Store) -> set[str]:
+    """The ids of a task's blobs, and of the tree, journal and mark of a command that it has not settled."""
+    data = log.read_bytes()
+    unsettled = data.rpartition(b'"type":"changed"}')[2]
+    found = set(_BLOB.findall(data) + _ANY_ID.findall(unsettled))
+    for journal in store.folder.glob("running/*"):
+        if os.fsencode(journal.name) in found:
+            found.update(_ANY_ID.findall(journal.read_bytes()))
+    return {one.decode() for one in found}
+
+
+def _is_held(log: Path) -> bool:
+    """A turn may wait for an approval for days."""
+    try:
+        with filelock.FileLock(log.with_suffix(".lock"), blocking=False):
+            return False
+    except filelock.Timeout:
+        return True
+
+
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime
+
+
+if __name__ == "__main__":
+    if sys.platform != "win32":
+        os.nice(10)
+    asyncio.run(expire(Path(sys.argv[1])))

@@ -1,0 +1,65 @@
+"""A folder's stored tasks."""
+
+import contextlib
+import json
+import re
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from tenon.config.places import project_dir
+from tenon.core.errors import UsageError
+from tenon.text.display import one_line
+
+
+@dataclass(frozen=True)
+class TaskSummary:
+    id: str
+    title: str  # printable
+    updated: float  # seconds since the epoch
+
+
+class TaskHistory:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._folder = project_dir(root) / "tasks"
+
+    def new_log(self) -> Path:
+        return self._folder / f"{secrets.token_hex(4)}.jsonl"
+
+    def logs(self) -> list[Path]:
+        """Newest first."""
+        found = [(path.stat(), path) for path in self._folder.glob("*.jsonl")]
+        return [
+            path for status, path in sorted(found, key=lambda pair: -pair[0].st_mtime_ns) if status.st_size
+        ]
+
+    def find(self, task_id: str | None) -> Path:
+        """By id, or by enough of its start; the newest for None or "last"."""
+        if task_id and re.fullmatch("[0-9a-f]{8}", task_id):
+            with contextlib.suppress(OSError):
+                if (log := self._folder / f"{task_id}.jsonl").stat().st_size:
+                    return log
+        logs = self.logs()
+        if task_id in (None, "last"):
+            if not logs:
+                raise UsageError(f"There is no task in {self._root} yet. Start one with `tenon run TASK`.")
+            return logs[0]
+        matches = [path for path in logs if task_id and path.stem.startswith(task_id)]
+        if len(matches) != 1:
+            which = "More than one task" if matches else "No task"
+            raise UsageError(
+                f"{which} in {self._root} has the id `{one_line(task_id or '')}`. `tenon tasks` lists them."
+            )
+        return matches[0]
+
+    def summaries(self) -> list[TaskSummary]:
+        return [TaskSummary(path.stem, one_line(_title(path)), path.stat().st_mtime) for path in self.logs()]
+
+
+def _title(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return str(json.loads(file.readline())["title"])
+    except (ValueError, LookupError, TypeError):
+        return "(damaged)"

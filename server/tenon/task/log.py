@@ -1,0 +1,142 @@
+"""One append-only file of JSON Lines for each task."""
+
+import contextlib
+import json
+import os
+import re
+from functools import cache
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import filelock
+from pydantic import Field, TypeAdapter
+
+from tenon.config.places import make_private_dir
+from tenon.core.errors import TenonError
+from tenon.core.events import Downloading
+from tenon.task.records import (
+    FORMAT_VERSION,
+    Changed,
+    CommandBegan,
+    EditBegan,
+    Header,
+    Received,
+    Record,
+    Redone,
+    Setup,
+    Undone,
+)
+from tenon.workspace.checkpoints.changes import FileChange
+
+_ID = re.compile("[0-9a-f]{1,64}")
+
+
+class Log:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = filelock.FileLock(path.with_suffix(".lock"), thread_local=False)
+        self._file: BinaryIO | None = None
+        self._offset = 0
+        self._lines = 0
+        self._has_setup = False
+
+    def read_new(self) -> list[Record]:
+        """What was appended since this object last read or wrote. A torn last line is not part of the log."""
+        try:
+            with self.path.open("rb") as file:
+                file.seek(self._offset)
+                *lines, _torn = file.read().split(b"\n")
+        except FileNotFoundError:
+            return []
+        records = [self._parse(line, number) for number, line in enumerate(lines, self._lines + 1)]
+        self._offset += sum(map(len, lines)) + len(lines)
+        self._lines += len(lines)
+        return records
+
+    def acquire(self) -> None:
+        """Call `read_new` next, before any `append`."""
+        try:
+            make_private_dir(self.path.parent)
+            self._lock.acquire(blocking=False)
+            self._file = self.path.open("ab", buffering=0)
+        except filelock.Timeout:
+            raise TenonError(
+                f"Task {self.path.stem} is busy in another Tenon. Wait for it, or cancel it there."
+            ) from None
+        except OSError as error:
+            self.release()
+            raise self._unwritable(error) from None
+
+    def release(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+        self._lock.release()
+
+    def append(self, record: Record, *, durable: bool = False) -> None:
+        assert self._file, "the log is written only under its lock"
+        line = json.dumps(record, default=vars, separators=(",", ":")).encode() + b"\n"
+        try:
+            if os.fstat(self._file.fileno()).st_size > self._offset:
+                self._file.truncate(self._offset)
+            rest = memoryview(line)
+            while rest:
+                rest = rest[self._file.write(rest) :]
+            if durable:
+                os.fsync(self._file.fileno())
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                self._file.truncate(self._offset)
+            raise self._unwritable(error) from None
+        self._offset += len(line)
+        self._lines += 1
+        self._has_setup |= isinstance(record, Setup)
+
+    def _parse(self, line: bytes, number: int) -> Record:
+        try:
+            value = json.loads(line)
+            if number == 1 and value["version"] > FORMAT_VERSION:
+                raise TenonError(
+                    f"Task {self.path.stem} was written by a newer Tenon. Update Tenon to open it."
+                )
+            record = _reader().validate_python(value)
+            self._has_setup |= isinstance(record, Setup)
+            too_early = isinstance(record, Received) and not self._has_setup
+            if isinstance(record, Header) != (number == 1) or too_early or not _makes_sense(record):
+                raise ValueError
+        except (ValueError, LookupError, TypeError, RecursionError):
+            raise TenonError(
+                f"Line {number} of {self.path} is damaged. Delete it and all after it, or start a new task."
+            ) from None
+        return record
+
+    def _unwritable(self, error: OSError) -> TenonError:
+        return TenonError(
+            f"Cannot write the task's log, {self.path}: {error.strerror}. "
+            "Free some space or set TENON_HOME to a writable folder, then continue the task."
+        )
+
+
+def _makes_sense(record: Record) -> bool:
+    """Types alone do not make a value fit to hand to git or the file system."""
+    match record:
+        case EditBegan(change):
+            return _is_possible(change)
+        case Changed() | Undone() | Redone():
+            return all(map(_is_possible, record.changes))
+        case CommandBegan(watch):
+            ids = (watch.tree.id, watch.tree.modes or "0", watch.journal, watch.death_mark)
+            return all(map(_ID.fullmatch, ids))
+    return not isinstance(record, Downloading)  # Progress is shown and never kept.
+
+
+def _is_possible(change: FileChange) -> bool:
+    versions = filter(None, (change.before, change.after))
+    return b"\0" not in os.fsencode(change.path + change.moved_from) and all(
+        _ID.fullmatch(version.blob) and 0 <= version.mode <= 0xFFFF for version in versions
+    )
+
+
+@cache
+def _reader() -> TypeAdapter[Record]:
+    return TypeAdapter(Annotated[Record, Field(discriminator="type")])

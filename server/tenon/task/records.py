@@ -1,0 +1,141 @@
+"""The lines of a task log. A change here is a change of the stored format: see docs/formats.md."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tenon.config.settings import ToolFormat
+from tenon.core.events import Event
+from tenon.core.messages import Block, ToolCall, ToolSpec, Usage
+from tenon.text.diffs import Hunk
+from tenon.workspace.checkpoints.changes import FileChange
+from tenon.workspace.checkpoints.commands import Watch
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Header:
+    version: int
+    root: str
+    title: str
+    created: float
+    type: Literal["task"] = "task"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Starts the model's context afresh. Every request until the next one of these only grows."""
+
+    provider: str
+    tool_format: ToolFormat
+    system: str
+    tools: tuple[ToolSpec, ...]
+    carried: tuple[Block, ...] = ()  # what the new context is told of the old one
+    summary: str = ""  # the part of it that the model wrote
+    type: Literal["setup"] = "setup"
+
+
+@dataclass(frozen=True)
+class Sent:
+    blocks: tuple[Block, ...]
+    answers: str = ""  # the id of the call whose result this is
+    sections: dict[str, str] = field(default_factory=dict)  # digests of the environment details in it
+    keep: bool = False  # like a result, it outlasts a compaction until the model has answered it
+    about: str = ""  # the path that it shows
+    type: Literal["sent"] = "sent"
+
+
+@dataclass(frozen=True)
+class Received:
+    blocks: tuple[Block, ...]
+    usage: Usage
+    xml_calls: tuple[ToolCall, ...] = ()  # parsed from the text; native calls are among the blocks
+    type: Literal["received"] = "received"
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return (*(block for block in self.blocks if isinstance(block, ToolCall)), *self.xml_calls)
+
+
+@dataclass(frozen=True)
+class Saw:
+    """A file's text as the model now knows it, as changes to the text recorded before."""
+
+    path: str
+    hunks: tuple[Hunk, ...] | None  # None if the file is gone
+    whole: bool
+    ranges: tuple[tuple[int, int], ...] = ()
+    type: Literal["saw"] = "saw"
+
+
+@dataclass(frozen=True)
+class EditBegan:
+    """Written before the file is touched. `changed` follows, unless Tenon dies first."""
+
+    change: FileChange
+    type: Literal["edit_began"] = "edit_began"
+
+
+@dataclass(frozen=True)
+class CommandBegan:
+    """Written before the command starts. `changed` follows, unless Tenon dies first."""
+
+    watch: Watch
+    type: Literal["command_began"] = "command_began"
+
+
+@dataclass(frozen=True)
+class Changed:
+    changes: tuple[FileChange, ...]
+    time: float
+    uncovered: tuple[str, ...] = ()  # what undo cannot take back
+    type: Literal["changed"] = "changed"
+
+
+@dataclass(frozen=True)
+class WindowLearnt:
+    """The service refused a request as too long."""
+
+    model: str
+    tokens: int
+    type: Literal["window"] = "window"
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """What an `Always` added for this task."""
+
+    rules: tuple[str, ...]
+    type: Literal["allowed"] = "allowed"
+
+
+@dataclass(frozen=True)
+class Undone:
+    turns: tuple[int, ...]  # counted from 1
+    changes: tuple[FileChange, ...]
+    type: Literal["undone"] = "undone"
+
+
+@dataclass(frozen=True)
+class Redone:
+    """Reverses the latest `undone` that still stands."""
+
+    changes: tuple[FileChange, ...]
+    type: Literal["redone"] = "redone"
+
+
+Record = (
+    Header
+    | Setup
+    | Sent
+    | Received
+    | Saw
+    | EditBegan
+    | CommandBegan
+    | Changed
+    | Allowed
+    | WindowLearnt
+    | Undone
+    | Redone
+    | Event
+)

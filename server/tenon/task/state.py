@@ -1,0 +1,164 @@
+"""All that is known of a task, folded from its log."""
+
+import json
+import os
+from pathlib import Path
+
+from tenon.core.events import (
+    Background,
+    Event,
+    Mode,
+    QuestionSettled,
+    Spent,
+    Tally,
+    Todos,
+    TurnEnded,
+    TurnStarted,
+    UserSaid,
+)
+from tenon.core.messages import Block, Message, Text, ToolCall
+from tenon.models.tokens import tokens_in, tokens_of
+from tenon.task.records import (
+    Allowed,
+    Changed,
+    CommandBegan,
+    EditBegan,
+    Header,
+    Received,
+    Record,
+    Redone,
+    Saw,
+    Sent,
+    Setup,
+    Undone,
+    WindowLearnt,
+)
+from tenon.task.seen import SeenText
+from tenon.text.diffs import apply_to_text
+from tenon.workspace.checkpoints.changes import FileChange
+
+
+class State:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.header: Header | None = None
+        self.events: list[Event] = []
+        self.mode: Mode = "act"
+        self.todos = ""
+        self.allowed: set[str] = set()
+        self.background_commands = 0
+        self.words: list[str] = []  # all that the user has said
+        self.touched: dict[Path, None] = {}  # the files and folders that calls and mentions named
+        self.turn_tally = self.task_tally = Tally()
+        self.windows: dict[str, int] = {}  # by model
+        self.turns = 0
+        self.in_turn = False
+
+        self.setup: Setup | None = None
+        self.messages: list[Message] = []
+        self.open_calls: dict[str, ToolCall] = {}
+        self.tokens = 0  # in the next request
+        self.last_reply: Received | None = None
+        self.unanswered: list[Sent] = []  # the results and attachments since then
+        self.call_ids: set[str] = set()
+        self.sections: dict[str, str] = {}
+        self.sights: dict[Path, SeenText] = {}
+
+        self.unfinished: EditBegan | CommandBegan | None = None
+        self.changed: dict[int, list[Changed]] = {}  # by turn
+        self.undos: list[Undone] = []
+
+    def apply(self, record: Record) -> None:
+        match record:
+            case Header():
+                self.header = record
+            case Setup():
+                self.setup = record
+                self.messages, self.open_calls, self.sections, self.sights = [], {}, {}, {}
+                self.last_reply, self.unanswered = None, []
+                declared = record.tools if record.tool_format == "native" else ()
+                self.tokens = tokens_in(record.system + json.dumps(declared, default=vars))
+                self._tell(record.carried)
+            case Sent():
+                self._tell(record.blocks)
+                self.open_calls.pop(record.answers, None)
+                self.sections |= record.sections
+                self.unanswered += [record] if record.answers or record.keep else []
+                if record.about:
+                    self.touched[self._path(record.about)] = None
+            case Received():
+                # Services refuse a message with nothing in it, or with nothing but thinking.
+                if any(isinstance(block, Text | ToolCall) for block in record.blocks):
+                    self.messages.append(Message("assistant", record.blocks))
+                self.open_calls = {call.id: call for call in record.calls}
+                self.call_ids.update(self.open_calls)
+                self.touched |= dict.fromkeys(filter(None, map(self.path_of, record.calls)))
+                self.last_reply, self.unanswered = record, []
+                counted = record.usage.total > record.usage.output
+                self.tokens = record.usage.total if counted else self.tokens + tokens_of(record.blocks)
+            case WindowLearnt():
+                self.windows[record.model] = record.tokens
+            case Saw():
+                self._see(record)
+            case EditBegan() | CommandBegan():
+                self.unfinished = record
+            case Changed():
+                self.unfinished = None
+                if record.changes or record.uncovered:
+                    self.changed.setdefault(self.turns, []).append(record)
+            case Allowed():
+                self.allowed.update(record.rules)
+            case Background():
+                # Not for the history: it would show as running in a Tenon that does not own it.
+                self.background_commands = record.id
+            case Undone():
+                self.undos.append(record)
+            case Redone():
+                del self.undos[-1:]
+            case _:
+                self._witness(record)
+
+    def standing_turns(self) -> list[int]:
+        """The turns that changed files and have not been undone."""
+        undone = {turn for undo in self.undos for turn in undo.turns}
+        return [turn for turn in self.changed if turn not in undone]
+
+    def changes_of(self, turns: list[int]) -> list[FileChange]:
+        return [change for turn in turns for record in self.changed[turn] for change in record.changes]
+
+    def path_of(self, call: ToolCall) -> Path | None:
+        name = call.arguments.get("new_path") or call.arguments.get("path")
+        return self._path(name) if isinstance(name, str) else None
+
+    def _path(self, name: str) -> Path:
+        return Path(os.path.normpath(self._root / name))
+
+    def _tell(self, blocks: tuple[Block, ...]) -> None:
+        self.tokens += tokens_of(blocks)
+        if self.messages and self.messages[-1].role == "user":
+            blocks = self.messages.pop().blocks + blocks
+        if blocks:
+            self.messages.append(Message("user", blocks))
+
+    def _see(self, record: Saw) -> None:
+        path = self._root / record.path
+        earlier = self.sights.get(path)
+        known = (earlier.text or "") if earlier else ""
+        text = None if record.hunks is None else apply_to_text(known, record.hunks)
+        self.sights[path] = SeenText(text, record.whole, record.ranges)
+
+    def _witness(self, event: Event) -> None:
+        self.events.append(event)
+        match event:
+            case TurnStarted():
+                self.turns, self.mode, self.in_turn = self.turns + 1, event.mode, True
+                self.turn_tally = Tally()
+                self.words.append(event.prompt)
+            case UserSaid(text) | QuestionSettled(answer=str(text)):
+                self.words.append(text)
+            case Spent():
+                self.turn_tally, self.task_tally = event.turn, event.task
+            case TurnEnded():
+                self.in_turn = False
+            case Todos():
+                self.todos = event.text

@@ -1,0 +1,121 @@
+"""One conversation: its log, the state folded from it, and what lives only while Tenon runs."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+
+from tenon.core.cancelling import uninterrupted
+from tenon.core.errors import TenonError
+from tenon.core.events import Emit, Event
+from tenon.core.messages import Block, Text, ToolCall, ToolResult
+from tenon.task.log import Log
+from tenon.task.records import Changed, EditBegan, Record, Saw, Sent, Setup
+from tenon.task.seen import Seen
+from tenon.task.state import State
+from tenon.text.diffs import Hunk, text_hunks
+from tenon.tools.proposals import Result
+from tenon.workspace.shell.processes import Process
+from tenon.workspace.workspace import Workspace
+
+
+class Task:
+    def __init__(self, path: Path, workspace: Workspace, emit: Emit) -> None:
+        self.id = path.stem
+        self.workspace = workspace
+        self.emit = emit  # for what is not worth keeping, such as each streamed word
+        self.state = State(workspace.root)
+        self.seen = Seen()
+        self.inbox: list[str] = []  # messages sent during a turn
+        self.streaming: Callable[[], list[Event]] = list  # what is on screen but not yet in the log
+        self.background: dict[int, Process] = {}
+        self._log = Log(path)
+        self._held = False
+        self._reading = asyncio.Lock()
+
+    @contextlib.asynccontextmanager
+    async def hold(self) -> AsyncIterator[None]:
+        """Locks the log for a turn, an undo or a redo, and first reads what others appended."""
+        if self._held:
+            raise TenonError(f"Task {self.id} is still working. Wait for it, or cancel it.")
+        self._log.acquire()
+        self._held = True
+        try:
+            await uninterrupted(self._read())
+            yield
+        finally:
+            self._held = False
+            self._log.release()
+
+    async def refresh(self) -> None:
+        if not self._held:
+            await uninterrupted(self._read())
+
+    def append(self, record: Record) -> None:
+        self._log.append(record)
+        self.state.apply(record)
+        if isinstance(record, Setup):
+            self.seen = Seen()
+
+    async def append_durably(self, record: EditBegan) -> None:
+        """In a thread, since a busy disk can take seconds. The caller must be `uninterrupted`."""
+        await asyncio.to_thread(self._log.append, record, durable=True)
+        self.state.apply(record)
+
+    def announce(self, event: Event) -> None:
+        """Shows an event, and keeps it for the task's history."""
+        self.append(event)
+        self.emit(event)
+
+    def answer(self, call: ToolCall, result: Result) -> None:
+        assert self.state.setup
+        text = result.text if result.text.strip() else "(nothing)"
+        blocks: tuple[Block, ...]
+        if self.state.setup.tool_format == "native":
+            blocks = (ToolResult(call.id, text, result.is_error, result.images),)
+        else:
+            blocks = (
+                Text(f"[{'Error from' if result.is_error else 'Result of'} {call.name}]\n{text}"),
+                *result.images,
+            )
+        self.append(Sent(blocks, answers=call.id))
+
+    def running_commands(self) -> dict[int, Process]:
+        return {number: process for number, process in self.background.items() if process.exit_code is None}
+
+    async def stop_commands(self, number: int | None = None) -> int:
+        """Ends one background command, or all. Gives how many that was."""
+        chosen = [process for own, process in self.running_commands().items() if number in (None, own)]
+        await asyncio.gather(*(process.stop() for process in chosen))
+        return len(chosen)
+
+    def keep_sights(self) -> None:
+        """Brings the log up to date with what the model has seen."""
+        for path in self.state.sights.keys() - self.seen.known.keys():
+            if self.state.sights[path].text is not None:
+                self.append(Saw(self.workspace.files.label(path), None, whole=False))
+        for path, sight in self.seen.known.items():
+            kept = self.state.sights.get(path)
+            if kept is sight:
+                continue
+            hunks = None
+            if sight.text is not None:
+                known = kept and kept.text
+                hunks = tuple(text_hunks(known, sight.text) if known else [Hunk(0, 0, (sight.text,))])
+            self._log.append(Saw(self.workspace.files.label(path), hunks, sight.whole, sight.ranges))
+            self.state.sights[path] = sight
+
+    async def _read(self) -> None:
+        async with self._reading:
+            records = await asyncio.to_thread(self._log.read_new)
+            for number, record in enumerate(records, 1):
+                self.state.apply(record)
+                if isinstance(record, Changed):
+                    for change in record.changes:
+                        if change.unsaved:
+                            self.workspace.buffer_edits[self.workspace.root / change.path] = record.time
+                if number % 100 == 0:
+                    await asyncio.sleep(0)
+            if records:
+                self.seen = Seen()
+                self.seen.known = dict(self.state.sights)

@@ -1,0 +1,1 @@
+"""Lines, diffs, merging, encodings and SEARCH/REPLACE. No I/O."""

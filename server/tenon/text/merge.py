@@ -1,0 +1,71 @@
+"""Three-way merge in which the user's text always wins."""
+
+import re
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from tenon.text.diffs import Hunk, apply_to_text, hunks_between, text_hunks
+from tenon.text.line_ends import line_end, with_line_end, without_line_end
+
+_WORD = re.compile(r"\w+|\S")
+
+
+@dataclass(frozen=True)
+class Merged:
+    text: str  # `current`, with every change that met none of the user's
+    conflicts: tuple[int, ...] = ()  # the lines of `current`, from 1, where a change was left out
+
+
+def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = True) -> Merged:
+    """Carries the change from `base` to `changed` into `current`."""
+    if current == base:
+        return Merged(changed)
+    if changed in (base, current):
+        return Merged(current)
+    if line_end(current) != line_end(base) and base != without_line_end(base):
+        # Converting a file's line ends is no reason for a conflict.
+        base, changed = (with_line_end(text, line_end(current)) for text in (base, changed))
+
+    theirs = text_hunks(base, current)
+    ends = [hunk.end for hunk in theirs]
+    shifts = [0]
+    for hunk in theirs:
+        shifts.append(shifts[-1] + len(hunk.lines) - (hunk.end - hunk.start))
+
+    kept, conflicts = [], []
+    for hunk in text_hunks(base, changed):
+        index = bisect_left(ends, hunk.start)
+        while index < len(theirs) and theirs[index].start <= hunk.end:
+            other = theirs[index]
+            if other == hunk:
+                break
+            if adjacent_conflicts or _clash(hunk, other):
+                conflicts.append(other.start + shifts[index] + 1)
+                break
+            index += 1
+        else:
+            shift = shifts[bisect_left(ends, hunk.start + 1)]
+            kept.append(Hunk(hunk.start + shift, hunk.end + shift, hunk.lines))
+    return Merged(apply_to_text(current, kept), tuple(dict.fromkeys(conflicts)))
+
+
+def holds_change(base: str, changed: str, current: str) -> bool:
+    """Whether `current` has the change from `base` to `changed` in it, whatever was typed besides."""
+    if merge(base, changed, current, adjacent_conflicts=False) == Merged(current):
+        return True
+    # Typing in or beside the changed lines hides that. By words, the change must lie on the way to `current`.
+    old, new, now = map(_WORD.findall, (base, changed, current))
+    return old != new and _distance(old, new) + _distance(new, now) == _distance(old, now)
+
+
+def _distance(old: list[str], new: list[str]) -> int:
+    return sum(hunk.end - hunk.start + len(hunk.lines) for hunk in hunks_between(old, new))
+
+
+def _clash(one: Hunk, other: Hunk) -> bool:
+    """Whether two hunks that touch cannot both be kept."""
+    overlap = one.start < other.end and other.start < one.end
+    same_gap = one.start == one.end == other.start == other.end
+    first, second = sorted((one, other), key=lambda hunk: (hunk.start, hunk.end))
+    would_join = bool(first.lines and second.lines) and first.lines[-1] == without_line_end(first.lines[-1])
+    return overlap or same_gap or would_join

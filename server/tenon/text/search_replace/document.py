@@ -1,0 +1,111 @@
+"""A file's lines, indexed so that a passage is found without a loop over them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tenon.text.line_ends import line_end, split_lines, with_line_end, without_line_end
+
+_TYPOGRAPHIC = {"'": "‘’‚‛", '"': "“”„‟", "-": "‐‑‒–—―−", " ": "\u00a0\u202f"}
+_SPACE = " \t\r\n"
+
+
+def fold(text: str) -> str:
+    """Plain quotes, dashes and spaces for typographic ones. Every offset stays the same."""
+    if not text.isascii():
+        for plain, variants in _TYPOGRAPHIC.items():
+            for variant in variants:
+                text = text.replace(variant, plain)
+    return text
+
+
+def ending(line: str) -> str:
+    return line[len(without_line_end(line)) :]
+
+
+def trimmed(line: str) -> str:
+    return line.strip(_SPACE)
+
+
+@dataclass(frozen=True, order=True)
+class Splice:
+    """Puts `lines`, which have their ends, in place of the lines from `start` up to `stop`."""
+
+    start: int
+    stop: int
+    lines: tuple[str, ...]
+
+
+class Document:
+    """Every line has an end here; `text` takes the last one off again if the file had none."""
+
+    def __init__(self, lines: list[str], *, final_newline: bool, spare_end: str = "\n") -> None:
+        self.lines = lines
+        self.spare_end = ending(lines[0]) if lines else spare_end  # outlasts the last line
+        self._final_newline = final_newline
+        self._held: dict[tuple[str, ...], bool] = {}
+
+    @classmethod
+    def of(cls, text: str) -> "Document":
+        lines = split_lines(text)
+        unended = bool(lines) and not ending(lines[-1])
+        if unended:
+            lines[-1] += line_end("".join(lines[-2:]))
+        return cls(lines, final_newline=not unended)
+
+    def text(self) -> str:
+        if self._final_newline or not self.lines:
+            return "".join(self.lines)
+        return "".join([*self.lines[:-1], without_line_end(self.lines[-1])])
+
+    def spliced(self, splices: Sequence[Splice]) -> "Document":
+        """The splices come in the file's order and do not overlap."""
+        lines: list[str] = []
+        position = 0
+        for splice in splices:
+            lines += self.lines[position : splice.start]
+            position = splice.stop
+            # Where line ends are mixed, a CR and a blank line's LF must not fuse into one CRLF.
+            for line in splice.lines:
+                lines.append("\r\n" if line == "\n" and _ends_in_cr(lines) else line)
+            if _ends_in_cr(lines) and self.lines[position : position + 1] == ["\n"]:
+                lines[-1] += "\n"
+        return Document(
+            lines + self.lines[position:], final_newline=self._final_newline, spare_end=self.spare_end
+        )
+
+    @cached_property
+    def plain(self) -> str:
+        """The text with LF line ends."""
+        return with_line_end("".join(self.lines))
+
+    @cached_property
+    def bare_lines(self) -> list[str]:
+        return [line.strip(_SPACE) for line in self.lines]
+
+    def starts(self, passage: Sequence[str]) -> Iterator[int]:
+        """Where these lines stand, whatever their typography and the space around them."""
+        needle = _outline([trimmed(line) for line in passage])
+        line = position = 0
+        found = self._outline.find(needle)
+        while found >= 0:
+            line += self._outline.count("\n", position, found)
+            yield line
+            position, found = found, self._outline.find(needle, found + 1)
+
+    def holds(self, passage: Sequence[str]) -> bool:
+        if (key := tuple(passage)) not in self._held:
+            self._held[key] = next(self.starts(passage), None) is not None
+        return self._held[key]
+
+    @cached_property
+    def _outline(self) -> str:
+        return _outline(self.bare_lines)
+
+
+def _ends_in_cr(lines: list[str]) -> bool:
+    return bool(lines) and lines[-1].endswith("\r")
+
+
+def _outline(bare_lines: list[str]) -> str:
+    return fold("\n".join(["", *bare_lines, ""]))

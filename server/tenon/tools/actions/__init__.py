@@ -1,0 +1,1 @@
+"""Prepares and performs edits, moves, commands and MCP calls."""

@@ -1,9 +1,0 @@
-"""Which command lines the user's rules allow or deny.
-
-Allowing must be sure, so it accepts a small part of bash. Denying must miss nothing, so it reads any text.
-"""
-
-from tenon.workspace.command_rules.allowing import is_allowed, rules_to_allow
-from tenon.workspace.command_rules.denying import denied_by
-
-__all__ = ["denied_by", "is_allowed", "rules_to_allow"]

@@ -1,0 +1,64 @@
+"""A range of a text's lines, numbered and cut to a budget."""
+
+from dataclasses import dataclass
+
+from tenon.core.errors import ToolError
+from tenon.text.display import count
+from tenon.text.line_ends import with_line_end
+
+_LONGEST_LINE = 10_000
+_ROOM_FOR_NOTES = 200
+_STRIDE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    text: str  # says which lines of how many, and how to go on
+    first: int
+    last: int
+    total: int
+    uncut: tuple[tuple[int, int], ...]  # the ranges of lines that are shown in full
+
+
+def numbered(text: str, first: int, last: int | None, budget: int) -> Excerpt:
+    """Lines count from 1, both ends included. The text is never split whole, since it may be huge."""
+    text = with_line_end(text) if "\r" in text else text
+    if not text:
+        return Excerpt("The file is empty.", 0, 0, 0, ())
+    total = text.count("\n") + (not text.endswith("\n"))
+    if first > total:
+        raise ToolError(f"There is no line {first}: the file has {count(total, 'line')}.")
+    last = total if last is None else min(last, total)
+    room = budget - _ROOM_FOR_NOTES
+    longest = max(min(_LONGEST_LINE, room - 100), 20)
+    rows: list[str] = []
+    uncut: list[tuple[int, int]] = []
+    start = _offset(text, first)
+    for number in range(first, last + 1):
+        end = text.find("\n", start)
+        end = len(text) if end < 0 else end
+        hidden = end - start - longest
+        row = f"{number} | {text[start : min(end, start + longest)]}"
+        row += f" [line cut: {hidden:,} more characters; search_files can look inside]" if hidden > 0 else ""
+        room -= len(row) + 1
+        if room < 0 and rows:
+            break
+        rows.append(row)
+        if hidden <= 0:
+            uncut.append((uncut.pop()[0] if uncut and uncut[-1][1] == number - 1 else number, number))
+        start = end + 1
+    reached = first + len(rows) - 1
+    if reached < last:
+        rows.append(f"(Cut after line {reached}. To go on, use read_file with start_line={reached + 1}.)")
+    return Excerpt(
+        "\n".join([f"Lines {first}-{reached} of {total}:", *rows]), first, reached, total, tuple(uncut)
+    )
+
+
+def _offset(text: str, line: int) -> int:
+    start, to_skip = 0, line - 1
+    while to_skip and (ends := text.count("\n", start, start + _STRIDE)) < to_skip:
+        start, to_skip = start + _STRIDE, to_skip - ends
+    for _ in range(to_skip):
+        start = text.index("\n", start) + 1
+    return start

@@ -1,0 +1,1 @@
+"""Listing and searching files, without the ignored and the secret ones."""

@@ -1,0 +1,197 @@
+"""Searching with ripgrep, with unsaved text in place of what the disk holds."""
+
+import asyncio
+import codecs
+import os
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate, groupby
+from pathlib import Path
+
+from tenon.core.editor import Buffer
+from tenon.text.display import printable
+from tenon.text.encoding import decode
+from tenon.text.line_ends import with_line_end
+from tenon.workspace.bounds import Bounds
+from tenon.workspace.files import Files
+from tenon.workspace.search.ignoring import ignored
+from tenon.workspace.search.listing import shown_name
+from tenon.workspace.search.patterns import NamePattern
+from tenon.workspace.search.ripgrep import scan, walk_options
+
+_FORMAT = ("--with-filename", "--line-number", "--column", "--no-context-separator", "--crlf")
+_PLACE = re.compile(rb"(\d+)(?::(\d+):|-)")
+_WIDTH = 300
+
+
+@dataclass(frozen=True)
+class Row:
+    text: str  # "12:a match" or "13-a line beside it"
+    is_match: bool
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    number: int
+    column: int  # of the first match, in bytes from 1; 0 for a line beside a match
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Matches:
+    rows: dict[str, list[Row]]  # by the file's name under the searched folder
+    cut: bool
+
+
+async def search(
+    files: Files,
+    bounds: Bounds,
+    path: Path,
+    regex: str,
+    pattern: NamePattern | None,
+    context: int,
+    budget: int,
+) -> Matches:
+    """Stops soon after the budget is full. The names are in order."""
+    options = [*_FORMAT, f"--context={context}", f"--regexp={regex}"]
+    if not path.is_dir():
+        buffer = files.editor.buffer(path)
+        if buffer and buffer.unsaved:
+            return await _in_buffers(options, files.root, {path.name: buffer}, context, budget)
+        return await scan(
+            [*options, "--text", f"./{path.name}"], path.parent, partial(_collect, bool, budget)
+        )
+
+    unsaved = await unsaved_under(path, files, bounds)
+
+    def on_disk(name: str) -> bool:
+        return (
+            name not in unsaved
+            and (not pattern or pattern.matches(name))
+            and not bounds.is_secret(path / name)
+        )
+
+    walk = [*options, *walk_options(path), *(pattern.ripgrep_options() if pattern else ()), "./"]
+    found = await scan(walk, path, partial(_collect, on_disk, budget))
+    if found.cut:
+        # Stopped early, a parallel search finds other files each time. A sorted one is slower but stable.
+        found = await scan(["--sort=path", *walk], path, partial(_collect, on_disk, budget))
+    wanted = {name: buffer for name, buffer in unsaved.items() if not pattern or pattern.matches(name)}
+    parts = [found, await _in_buffers(options, path, wanted, context, budget)]
+    rows = sorted((item for part in parts for item in part.rows.items()), key=lambda item: item[0].split("/"))
+    return Matches(dict(rows), any(part.cut for part in parts))
+
+
+async def unsaved_under(folder: Path, files: Files, bounds: Bounds) -> dict[str, Buffer]:
+    """The unsaved buffers that a walk of the folder would cover, were they saved."""
+    buffers = {
+        name.as_posix(): buffer
+        for buffer in files.unsaved()
+        if folder in buffer.path.parents
+        and ".git" not in (name := buffer.path.relative_to(folder)).parts
+        and not bounds.is_secret(buffer.path)
+    }
+    hidden = await ignored(folder, list(buffers))
+    return {name: buffer for name, buffer in buffers.items() if name not in hidden}
+
+
+def render(matches: Matches, prefix: str, room: int) -> tuple[str, int, bool]:
+    """Each file's name above its lines; how many matches that shows; and whether there are more."""
+    lines: list[str] = []
+    shown = 0
+    for name, rows in matches.rows.items():
+        heading = f"\n{shown_name(prefix + name)}\n"
+        for row in rows:
+            line, heading = heading + row.text, ""
+            room -= len(line) + 1
+            if room < 0:
+                return "\n".join(lines).lstrip("\n"), shown, True
+            lines.append(line)
+            shown += row.is_match
+    return "\n".join(lines).lstrip("\n"), shown, matches.cut
+
+
+async def _in_buffers(
+    options: list[str], cwd: Path, buffers: dict[str, Buffer], context: int, budget: int
+) -> Matches:
+    """One ripgrep reads them all, end to end."""
+    names = sorted((name for name in buffers if buffers[name].text), key=lambda name: name.split("/"))
+    if not names:
+        return Matches({}, cut=False)
+
+    def join() -> tuple[bytes, list[int]]:
+        texts = [with_line_end(buffers[name].text).encode(errors="replace") for name in names]
+        texts = [text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n") for text in texts]
+        counts = (text.count(b"\n") + 1 for text in texts)
+        return b"\n".join([*texts, b""]), list(accumulate(counts, initial=0))
+
+    data, lines_before = await asyncio.to_thread(join)
+
+    def in_its_file(line: Line) -> Line:
+        at = bisect_left(lines_before, line.number) - 1
+        return replace(line, name=names[at], number=line.number - lines_before[at])
+
+    def collect(records: Iterator[bytes]) -> Matches:
+        return _fill(bool, budget, _beside_matches(map(in_its_file, _lines(records)), context))
+
+    return await scan([*options, "--text", "-"], cwd, collect, stdin=data)
+
+
+def _beside_matches(lines: Iterable[Line], context: int) -> Iterator[Line]:
+    """Leaves out the lines that stand only beside a match in another file."""
+    for _, own in groupby(lines, key=lambda line: line.name):
+        waiting, reach = list[Line](), 0
+        for line in own:
+            if line.column:
+                yield from (one for one in waiting if one.number >= line.number - context)
+                waiting, reach = [], line.number + context
+            if line.number <= reach:
+                yield line
+            else:
+                waiting.append(line)
+
+
+def _collect(wanted: Callable[[str], bool], room: int, records: Iterator[bytes]) -> Matches:
+    return _fill(wanted, room, _lines(records))
+
+
+def _fill(wanted: Callable[[str], bool], room: int, every_line: Iterable[Line]) -> Matches:
+    found: dict[str, list[Row]] = {}
+    for name, lines in groupby(every_line, key=lambda line: line.name):
+        if not wanted(name):
+            continue
+        room -= len(name)
+        pending: list[Line] = []
+        for line in lines:
+            pending.append(line)
+            # The fewest characters that the row can have, so that the budget is surely full.
+            room -= min(len(line.data) // (1 if line.data.isascii() else 4), _WIDTH) + 3
+            if room < 0:
+                return Matches(found | {name: list(_rows(pending))}, cut=True)
+        found[name] = list(_rows(pending))
+    return Matches(found, cut=False)
+
+
+def _lines(records: Iterable[bytes]) -> Iterator[Line]:
+    begun = b""  # of a name that holds a newline, or else a remark on a binary file
+    for record in records:
+        name, nul, rest = (record if record.startswith(b"./") else begun + record).partition(b"\0")
+        begun = b"" if nul else name + b"\n"
+        if place := _PLACE.match(rest):
+            data = rest[place.end() :].removesuffix(b"\r")
+            yield Line(os.fsdecode(name).removeprefix("./"), int(place[1]), int(place[2] or 0), data)
+
+
+def _rows(lines: list[Line]) -> Iterator[Row]:
+    text, codec = decode(b"\n".join(line.data for line in lines))
+    for line, whole in zip(lines, text.split("\n"), strict=False):
+        shown = whole
+        if len(whole) > _WIDTH:
+            before = len(line.data[: max(line.column - 1, 0)].decode(codec.name, "ignore"))
+            start = max(min(before - _WIDTH // 3, len(whole) - _WIDTH), 0)
+            shown = "…" * (start > 0) + whole[start : start + _WIDTH] + "…" * (start + _WIDTH < len(whole))
+        yield Row(f"{line.number}{':' if line.column else '-'}{printable(shown)}", bool(line.column))

@@ -1,0 +1,88 @@
+"""Running ripgrep and reading its output only as far as it is needed."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, TypeVar
+
+from tenon.core.errors import ToolError
+from tenon.workspace.search.ignoring import in_repository
+
+T = TypeVar("T")
+
+
+def walk_options(folder: Path) -> list[str]:
+    """Dotfiles, but neither `.git` nor what git would ignore."""
+    # Inside a repository, --no-require-git would let in the rules of the folders above it.
+    return ["--hidden", "--glob=!.git", *(() if in_repository(folder) else ("--no-require-git",))]
+
+
+async def scan(
+    options: Sequence[str], cwd: Path, consume: Callable[[Iterator[bytes]], T], *, stdin: bytes = b""
+) -> T:
+    """`consume` gets the output's records in a thread. When it returns, ripgrep is stopped."""
+    try:
+        process = subprocess.Popen(
+            [_program(), "--no-config", "--no-messages", "--null", "--path-separator=/", *options],
+            cwd=cwd,
+            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise ToolError(f"Cannot run ripgrep in {cwd}: {error.strerror}.") from None
+    end = b"\0" if "--files" in options else b"\n"
+
+    def read() -> T:
+        with contextlib.ExitStack() as stack:
+            assert process.stdout and process.stderr
+            stack.enter_context(process.stdout)
+            stack.enter_context(process.stderr)
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            result = consume(_records(process.stdout, end))
+            process.kill()
+            if (problem := process.stderr.read().decode(errors="replace")) and process.wait():
+                raise ToolError(problem.removeprefix("rg: ").strip()[:1000])
+            return result
+
+    try:
+        if not process.stdin:
+            return await asyncio.to_thread(read)
+        return (
+            await asyncio.gather(asyncio.to_thread(read), asyncio.to_thread(_feed, process.stdin, stdin))
+        )[0]
+    finally:
+        process.kill()
+
+
+def _program() -> str:
+    # A relative entry in PATH would let the project supply the program.
+    folders = [*os.get_exec_path(), sysconfig.get_path("scripts"), os.path.dirname(sys.executable)]
+    for folder in filter(os.path.isabs, folders):
+        if found := shutil.which(os.path.join(folder, "rg.exe" if os.name == "nt" else "rg")):
+            return found
+    raise ToolError("ripgrep (rg) was not found. Ask the user to install it, or to reinstall Tenon.")
+
+
+def _feed(pipe: IO[bytes], data: bytes) -> None:
+    with contextlib.suppress(OSError), pipe:  # ripgrep may be stopped before it has read everything
+        pipe.write(data)
+
+
+def _records(pipe: IO[bytes], end: bytes) -> Iterator[bytes]:
+    begun: list[bytes] = []
+    while chunk := os.read(pipe.fileno(), 1 << 16):
+        *whole, rest = chunk.split(end)
+        if whole:
+            whole[0] = b"".join([*begun, whole[0]])
+            begun.clear()
+            yield from whole
+        begun.append(rest)

@@ -1,5 +1,0 @@
-"""SEARCH/REPLACE blocks as a pure function: all of them apply, or a `ToolError` says why none did."""
-
-from tenon.workspace.search_replace.applying import Replaced, apply_diff
-
-__all__ = ["Replaced", "apply_diff"]

@@ -1,0 +1,1 @@
+"""Runs commands, and ends every process that they start."""

@@ -1,0 +1,123 @@
+"""Runs a command so that nothing in it can hang or flood the task."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from tenon.core.errors import ToolError
+from tenon.workspace.shell.output import Capture
+from tenon.workspace.shell.process_groups import ProcessGroups
+
+_UNATTENDED = {
+    **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER"), "cat"),
+    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
+    "GIT_TERMINAL_PROMPT": "0",
+    "PYTHONUNBUFFERED": "1",
+    "NO_COLOR": "1",
+    "TERM": "dumb",
+}
+# The command starts only once the watchdog knows of it.
+_GATE = 'read -r _ && exec "$0" -c "$1" </dev/null'
+_LIVE_BUDGET = 8000  # bytes shown to the user at a time
+
+
+@dataclass(frozen=True)
+class Shell:
+    name: str
+    program: str
+
+    def arguments(self, line: str) -> list[str]:
+        if self.name == "PowerShell":
+            return [self.program, "-NoProfile", "-NonInteractive", "-Command", line]
+        return [self.program, "-c", _GATE, self.program, line]
+
+
+@cache
+def find_shell() -> Shell:
+    if sys.platform != "win32":
+        return Shell("bash", bash) if (bash := shutil.which("bash")) else Shell("sh", "/bin/sh")
+    # The bash on Windows' PATH is usually WSL's, which sees other files.
+    for folder in Path(shutil.which("git") or "git").parents:
+        if (folder / "bin/bash.exe").is_file() and (folder / "git-bash.exe").is_file():
+            return Shell("Git Bash", str(folder / "bin/bash.exe"))
+    return Shell("PowerShell", shutil.which("pwsh") or "powershell")
+
+
+class Process(asyncio.SubprocessProtocol):
+    """A command that has started."""
+
+    def __init__(self, line: str, budget: int, groups: ProcessGroups) -> None:
+        self.line = line
+        self.output = Capture(budget)  # for the model
+        self.live = Capture(_LIVE_BUDGET)  # for the user
+        self.exit_code: int | None = None
+        self.on_exit: Callable[[], None] = lambda: None
+        self._groups = groups
+        self._exited = asyncio.Event()
+        self._drained = asyncio.Event()
+
+    async def wait(self, seconds: float) -> bool:
+        """Whether the shell has exited."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._exited.wait()
+        if self._exited.is_set():
+            # Something left in the background may hold the pipe open for ever.
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(0.1):
+                    await self._drained.wait()
+        return self._exited.is_set()
+
+    async def stop(self) -> None:
+        await self._groups.end(self._transport.get_pid())
+        await self.wait(2)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.SubprocessTransport)
+        self._transport = transport
+        self._groups.add(transport.get_pid())
+        if isinstance(gate := transport.get_pipe_transport(0), asyncio.WriteTransport):
+            gate.write(b"\n")
+            gate.close()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.output.add(data)
+        self.live.add(data)
+
+    def process_exited(self) -> None:
+        self.exit_code = self._transport.get_returncode()
+        self._exited.set()
+        self.on_exit()
+        self._groups.release_when_empty(self._transport.get_pid())
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._drained.set()
+        self._transport.close()
+
+
+async def start_command(
+    line: str, root: Path, groups: ProcessGroups, *, budget: int, hidden: Collection[str]
+) -> Process:
+    """`hidden` names the environment variables that the command does not get."""
+    environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    try:
+        _, process = await asyncio.get_running_loop().subprocess_exec(
+            lambda: Process(line, budget, groups),
+            *find_shell().arguments(line),
+            cwd=root,
+            env=environment | _UNATTENDED,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        raise ToolError(f"The command could not start: {error}. If it is long, put it in a script.") from None
+    return process
