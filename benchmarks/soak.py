@@ -20,9 +20,8 @@ from pathlib import Path
 from typing import Any
 
 from tenon.agent.agent import Agent
-from tenon.agent.turn import UserMessage
 from tenon.core.events import TurnEnded
-from tenon.policy.pending import PendingApprovals
+from tenon.core.user_message import UserMessage
 from tenon_cli.main import main as tenon
 
 Picture = dict[str, tuple[bytes | bool, int]]  # by name: the bytes, or False for a folder, and the mode
@@ -153,7 +152,7 @@ def run_task(root: Path, home: Path, kill_after: float | None = None) -> tuple[f
 
 async def recover(root: Path, start: Picture, undo_first: bool) -> None:
     events = []
-    agent = Agent(root, lambda _, event: events.append(event), PendingApprovals(attended=False))
+    agent = Agent(root, lambda _, event: events.append(event), attended=False)
     try:
         if undo_first:
             await agent.changes(None)
@@ -161,7 +160,7 @@ async def recover(root: Path, start: Picture, undo_first: bool) -> None:
             await undo_all(agent, root, start)
             await agent.redo(None)
             require_same(root, stopped, "redo")
-        await agent.wait(agent.start(UserMessage("Go on.", task_id="last")))
+        await agent.wait(await agent.send(UserMessage("Go on."), "last"))
         if events[-1] != TurnEnded("done", answer="Done."):
             raise Broken(f"the task did not resume: {events[-1]}")
         require_whole(root, start)

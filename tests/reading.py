@@ -12,7 +12,8 @@ from tenon.workspace.files import Files
 class Project(Editor):
     def __init__(self, root, contents):
         self.root = root.resolve()
-        self.seen = Seen()
+        known = {}
+        self.seen = Seen(known, known.__setitem__)
         self._buffers = {}
         for name, content in contents.items():
             path = self.root / name

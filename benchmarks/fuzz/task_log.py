@@ -14,7 +14,6 @@ from typing import Any
 from tenon.agent.agent import Agent
 from tenon.config.places import project_dir
 from tenon.core.errors import TenonError
-from tenon.policy.pending import PendingApprovals
 from tenon_cli.patch import patch_for_git
 from tenon_cli.views.plain import PlainView
 from tenon_cli.views.screen import ScreenView
@@ -123,9 +122,9 @@ def places(value: Any) -> Iterator[tuple[Any, str | int]]:
 
 
 async def use(random: Random) -> str:
-    agent = Agent(ROOT, lambda task_id, event: None, PendingApprovals(attended=False))
+    agent = Agent(ROOT, lambda task_id, event: None, attended=False)
     try:
-        agent.shelf.summaries()
+        agent.tasks()
         try:
             events = await agent.history(None)
         except TenonError:

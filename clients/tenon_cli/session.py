@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from pathlib import Path
 
 from tenon.agent.agent import Agent
-from tenon.agent.turn import UserMessage
+from tenon.agent.slash_commands import Submitted, submit
+from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import (
     ApprovalAsked,
     ApprovalSettled,
@@ -17,11 +18,14 @@ from tenon.core.events import (
     QuestionAsked,
     QuestionSettled,
     TurnEnded,
+    TurnStarted,
 )
-from tenon.policy.pending import PendingApprovals
+from tenon.core.user_message import Attachment, UserMessage
+from tenon_cli import streams
 from tenon_cli.asking import keyboard
 from tenon_cli.asking.dialogs import ask_approval, ask_question
-from tenon_cli.asking.reader import open_reader
+from tenon_cli.asking.editing import EditingReader
+from tenon_cli.asking.reader import Reader
 from tenon_cli.options import Options
 from tenon_cli.views.view import View
 
@@ -31,16 +35,16 @@ EXIT_CODES = {"done": 0, "failed": 1, "limit": 1, "misconfigured": 2, "cancelled
 class Session:
     def __init__(self, root: Path, options: Options, view: View) -> None:
         self.view = view
-        self.agent = Agent(
-            root, self._hear, PendingApprovals(attended=sys.stdin.isatty() and not options.json)
-        )
+        attended = sys.stdin.isatty() and not options.json
+        self.agent = Agent(root, self._hear, attended=attended, on_state=view.show_state)
         self.agent.flags = options.settings()
-        self.mode: Mode = "plan" if options.plan else "act"
-        self.task_id = None if options.resume is None else self.agent.task(options.resume).id
-        self.reader = open_reader(plain=options.json)
+        self.mode: Mode | None = "plan" if options.plan else None
+        self.task_id = None if options.resume is None else self.agent.find(options.resume)
+        self.reader = _open_reader(plain=options.json)
         self.terminated = asyncio.Event()
+        self._interrupted = False
         self._dialogs: dict[str, asyncio.Task[None]] = {}
-        self._ending = TurnEnded("cancelled")
+        self.ending = TurnEnded("cancelled")
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -58,16 +62,42 @@ class Session:
         finally:
             await self.agent.close()
 
-    async def turn(self, prompt: str) -> TurnEnded:
+    async def reopen(self, task_id: str) -> None:
+        """Draws the task, and takes up the mode that it was left in."""
+        self.view.recall(task_id, [*await self.agent.history(task_id), *self.agent.live_events(task_id)])
+        if state := self.agent.state(task_id):
+            self.mode = self.mode or state.mode
+
+    async def turn(self, prompt: str, attachments: tuple[Attachment, ...] = ()) -> TurnEnded:
+        self._interrupted = False
+        try:
+            self.task_id = await self.agent.send(UserMessage(prompt, self.mode, attachments), self.task_id)
+        except UsageError:
+            raise
+        except TenonError as error:  # A script that reads events gets a whole turn even so.
+            for event in (TurnStarted(prompt, self.mode or "act"), TurnEnded("failed", error=str(error))):
+                self._hear(self.task_id or "", event)
+        else:
+            await self._follow_turn(self.task_id)
+        return self.ending
+
+    async def submit(self, text: str, handles: Collection[str]) -> Submitted:
+        """A message or a slash command."""
+        self._interrupted = False
+        submitted = await submit(self.agent, UserMessage(text, self.mode), self.task_id, handles)
+        self.task_id, self.mode = submitted.task_id, submitted.mode or self.mode
+        if submitted.sent and self.task_id:
+            self.view.note("")
+            await self._follow_turn(self.task_id)
+        return submitted
+
+    async def _follow_turn(self, task_id: str) -> None:
+        if self._interrupted:  # while the task's log was being read
+            self.agent.cancel()
         with keyboard.muted(), self.view.working():
-            task_id = self.agent.start(UserMessage(prompt, self.task_id, self.mode))
             await self.agent.wait(task_id)
             await asyncio.gather(*self._dialogs.values(), return_exceptions=True)
             self._dialogs.clear()
-        # A turn that could not start leaves no task to continue.
-        if self.agent.task(task_id).state.header:
-            self.task_id = task_id
-        return self._ending
 
     def _hear(self, task_id: str, event: Event) -> None:
         self.view.show(task_id, event)
@@ -81,16 +111,15 @@ class Session:
             case ApprovalSettled() | QuestionSettled() if event.id in self._dialogs:
                 self._dialogs[event.id].cancel()
             case TurnEnded():
-                self._ending = event
+                self.ending = event
 
     async def _ask(self, event: ApprovalAsked | QuestionAsked) -> None:
-        desk = self.agent.desk
         try:
             with self.view.paused():
                 if isinstance(event, ApprovalAsked):
-                    desk.answer(event.approval.id, await ask_approval(self.reader, event.approval))
+                    self.agent.answer(event.approval.id, await ask_approval(self.reader, event.approval))
                 else:
-                    desk.reply(event.id, await ask_question(self.reader, event))
+                    self.agent.reply(event.id, await ask_question(self.reader, event))
         except EOFError:
             self.agent.cancel()
         except Exception:
@@ -98,9 +127,16 @@ class Session:
             raise
 
     def _interrupt(self) -> None:
+        self._interrupted = True
         if not self.agent.cancel():
             self.reader.interrupt()
 
     def _terminate(self) -> None:
         self.terminated.set()
         self._interrupt()
+
+
+def _open_reader(*, plain: bool) -> Reader:
+    if plain or not (sys.stdin.isatty() and streams.on_screen()):
+        return Reader()
+    return EditingReader()

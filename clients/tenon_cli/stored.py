@@ -5,8 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from tenon.agent.agent import Agent
-from tenon.policy.pending import PendingApprovals
-from tenon.task.undo import UndoReport
+from tenon.core.reports import UndoReport
 from tenon_cli import streams
 from tenon_cli.folder import working_folder
 
@@ -15,7 +14,7 @@ Result = TypeVar("Result")
 
 def with_agent(work: Callable[[Agent], Awaitable[Result]]) -> Result:
     async def run() -> Result:
-        agent = Agent(working_folder(), lambda task_id, event: None, PendingApprovals(attended=False))
+        agent = Agent(working_folder(), lambda task_id, event: None, attended=False)
         try:
             return await work(agent)
         finally:
@@ -24,6 +23,6 @@ def with_agent(work: Callable[[Agent], Awaitable[Result]]) -> Result:
     return asyncio.run(run())
 
 
-def report(rewound: UndoReport) -> int:
-    (streams.say if rewound.complete else streams.complain)(rewound.message)
-    return 0 if rewound.complete else 1
+def report(undone: UndoReport) -> int:
+    (streams.say if undone.complete else streams.complain)(undone.message)
+    return 0 if undone.complete else 1

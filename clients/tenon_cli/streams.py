@@ -26,6 +26,21 @@ def on_screen() -> bool:
     return sys.stdout.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
 
 
+def input_is_waiting() -> bool:
+    """Whether a pipe or a file on standard input has bytes to give. It reads none of them."""
+    try:
+        if sys.stdin.isatty():
+            return False
+        if sys.platform == "win32":
+            return os.fstat(sys.stdin.fileno()).st_size > 0
+        import fcntl
+        import termios
+
+        return any(fcntl.ioctl(sys.stdin, termios.FIONREAD, bytes(4)))
+    except OSError:
+        return False
+
+
 def say(text: str) -> None:
     write(sys.stdout, printable(text) + "\n")
 

@@ -157,7 +157,7 @@ Eglot's prompt takes the keyboard, where a RET meant for the text would approve.
 (defun tenon-send ()
   "Send what is written below the document's last line."
   (interactive nil tenon-task-mode)
-  (tenon--execute "tenon.send"))
+  (tenon--execute "tenon.send" :keepMode t))
 
 (defun tenon-cancel ()
   "Cancel this document's task, or the newest."

@@ -5,15 +5,15 @@ import threading
 import pytest
 
 from support import Reply, Think, call, done, edit, eventually
-from tenon.core.errors import UsageError
+from tenon.core.errors import TenonError, UsageError
 
 
 async def test_a_question_waits_for_its_answer(service, drive, tool_format):
     service.script(call("ask_followup_question", question="Which?", options=["red", "blue"]), done())
     driver = drive()
-    task_id = driver.start()
+    task_id = await driver.start()
     assert (await driver.until("question_asked")).options == ("red", "blue")
-    driver.start("blue", task_id=task_id)
+    await driver.start("blue", task_id=task_id)
     await driver.finish()
     assert service.last.result.text.endswith("blue")
 
@@ -25,9 +25,9 @@ async def test_a_message_during_a_turn_goes_with_the_next_request(service, drive
     sent = threading.Event()
     service.script(Reply(reply, midway=lambda: sent.wait(30)), "Noted.")
     driver = drive()
-    task_id = driver.start()
+    task_id = await driver.start()
     await eventually(lambda: service.requests)
-    driver.start("Use tabs.", task_id=task_id)
+    await driver.start("Use tabs.", task_id=task_id)
     sent.set()
     assert (await driver.finish()).answer == "Noted."
     assert service.last.text.count("Use tabs.") == 1
@@ -37,7 +37,7 @@ async def test_a_message_during_a_turn_goes_with_the_next_request(service, drive
 async def test_cancelling_hangs_up_and_the_task_can_go_on(service, drive):
     service.script(Reply("word " * 100, fault="stall"), "Again.")
     driver = drive()
-    driver.start()
+    await driver.start()
     await driver.until("text")
     driver.agent.cancel()
     assert (await driver.finish()).outcome == "cancelled"
@@ -48,7 +48,7 @@ async def test_cancelling_hangs_up_and_the_task_can_go_on(service, drive):
 async def test_cancelling_a_command_keeps_its_changes_undoable(project, service, drive):
     service.script(call("execute_command", command="echo x > made.txt; echo started; sleep 600"))
     driver = drive(yes=True)
-    driver.start()
+    await driver.start()
     await driver.until("tool_output")
     driver.agent.cancel()
     assert (await driver.finish()).outcome == "cancelled"
@@ -82,10 +82,12 @@ async def test_two_front_ends_take_turns_on_one_task(project, service, drive):
 async def test_a_running_task_is_busy_for_others(service, drive):
     service.script(Reply("word " * 100, fault="stall"))
     first = drive()
-    first.start()
+    await first.start()
     await first.until("text")
-    ending = await drive().run("Me too.", task_id="last")
-    assert ending.outcome == "failed" and "busy" in ending.error
+    other = drive()
+    with pytest.raises(TenonError, match="busy"):
+        await other.start("Me too.", task_id="last")
+    assert not other.events, "a message that was not taken is not shown as sent"
 
 
 async def test_another_tool_format_starts_afresh_with_the_story_so_far(project, service, drive):
@@ -104,6 +106,6 @@ async def test_another_tool_format_starts_afresh_with_the_story_so_far(project, 
     ("prompt", "task_id", "hint"),
     [(" \n", None, "empty"), ("Go.", "last", "no task"), ("Go.", "zz", "tenon tasks")],
 )
-async def test_a_wrong_order_is_refused_at_once(drive, prompt, task_id, hint):
+async def test_a_wrong_message_is_refused_at_once(drive, prompt, task_id, hint):
     with pytest.raises(UsageError, match=hint):
-        drive().start(prompt, task_id=task_id)
+        await drive().start(prompt, task_id=task_id)

@@ -14,14 +14,14 @@ def a_file(project):
 async def test_reads_run_unasked_and_the_rest_waits(project, service, drive):
     service.script([call("read_file", path="a.txt"), edit("a.txt", "one", "two"), TOUCH], done())
     driver = drive()
-    driver.start()
+    await driver.start()
     approval = (await driver.until("approval_asked")).approval
     assert approval.title == "Edit a.txt" and "-one\n+two\n" in approval.diff
     assert project.read("a.txt") == "one\n"
 
     driver.answers.append("approve")
-    assert driver.desk.answer(approval.id, Answer("approve"))
-    assert not driver.desk.answer(approval.id, Answer("reject")), "the first answer wins"
+    assert driver.agent.answer(approval.id, Answer("approve"))
+    assert not driver.agent.answer(approval.id, Answer("reject")), "the first answer wins"
     await driver.finish()
     assert driver.approvals[1].title == "Run: echo made > made.txt"
     assert (project.read("a.txt"), project.read("made.txt")) == ("two\n", "made\n")
@@ -110,12 +110,12 @@ async def test_plan_mode_refuses_edits_and_commands(project, service, drive):
 async def test_cancelling_withdraws_the_approval_and_answers_every_call(project, service, drive, tool_format):
     service.script([edit("a.txt", "one", "two"), TOUCH], "Fine.")
     driver = drive()
-    driver.start()
+    await driver.start()
     approval = (await driver.until("approval_asked")).approval
     driver.agent.cancel()
     assert (await driver.finish()).outcome == "cancelled"
     assert driver.of("approval_settled")[0].decision == "withdrawn"
-    assert not driver.desk.answer(approval.id, Answer("approve"))
+    assert not driver.agent.answer(approval.id, Answer("approve"))
 
     await driver.run("Leave it.", task_id="last")
     assert [result.is_error for result in service.last.results] == [True, True]

@@ -67,7 +67,7 @@ async def test_what_a_command_leaves_running_ends_with_tenon(drive, project, ser
 async def test_cancelling_ends_the_command_and_the_task_goes_on(drive, project, service):
     service.script([run(SLEEPER), run("touch second")], done())
     driver = drive(yes=True)
-    task_id = driver.start()
+    task_id = await driver.start()
     pid = await sleeper(project)
     driver.agent.cancel()
     assert (await driver.finish()).outcome == "cancelled"
@@ -105,7 +105,7 @@ async def test_the_user_can_stop_a_background_command_and_ids_go_on(drive, proje
     driver = drive(yes=True)
     await driver.run()
     pid = await sleeper(project)
-    assert await driver.agent.task(driver.task_id).stop_commands() == 1
+    assert await driver.agent.stop_commands(driver.task_id) == 1
     await eventually(lambda: not alive(pid))
     assert [event.running for event in driver.of("background")] == [True, False]
     await drive(yes=True).run(task_id=driver.task_id)

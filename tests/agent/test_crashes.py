@@ -1,6 +1,7 @@
 """Crashes at exact moments, made by cutting the log. benchmarks/soak.py kills a real process."""
 
 from support import call, done, wait_for
+from tenon.task.history import TaskHistory
 from tenon.workspace import disk
 
 
@@ -8,7 +9,7 @@ async def crash_after(record, service, drive, step):
     service.script(step, done())
     driver = drive(yes=True)
     await driver.run()
-    log = driver.agent.shelf.find(None)
+    log = TaskHistory(driver.agent.workspace.root).find(None)
     log.write_bytes(b"".join(log.read_bytes().partition(f'"{record}"}}\n'.encode())[:2]) + b'{"torn')
     return log.stat().st_mtime_ns
 

@@ -53,7 +53,7 @@ async def test_what_is_typed_meanwhile_is_kept(service, drive, editor, moment, t
 async def test_a_command_waits_until_the_agents_edit_is_saved(service, drive, editor):
     service.script([edit("f.txt", "a", "A"), call("execute_command", command="head -n 1 f.txt")], done())
     driver = drive(editor=editor, yes=True)
-    driver.start()
+    await driver.start()
     assert "f.txt" in (await driver.until("approval_asked")).approval.warnings[0]
     editor.save("f.txt")
     await driver.finish()

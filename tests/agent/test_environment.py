@@ -1,7 +1,7 @@
 import re
 
 from support import Reply, call, done
-from tenon.core.editor import Selection
+from tenon.core.user_message import Selection
 
 LIST = call("list_files", path=".")
 
@@ -31,11 +31,11 @@ async def test_the_editors_view_and_selection_reach_the_model(project, service, 
         editor.open(name)
     editor.type("a.py", "typed\n")
     service.script("Hello.")
-    await drive(editor=editor).run(selection=Selection(project.root / "a.py", 1, 1, "typed\n"))
+    await drive(editor=editor).run(attachments=(Selection("a.py", 1, 1, "typed\n"),))
     assert service.last.section("Fake Visible Files") == ["b.py"]
     assert service.last.section("Fake Open Tabs") == ["a.py", "b.py"]
     assert service.last.section("Unsaved Files") == ["a.py"]
-    assert service.last.section("Selection (a.py, lines 1-1)") == ["typed"]
+    assert '<selection name="a.py" lines="1-1">\ntyped\n</selection>' in service.last.news
 
 
 async def test_later_messages_carry_only_what_changed(project, service, drive, editor):

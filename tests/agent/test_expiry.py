@@ -3,6 +3,7 @@ import shutil
 import time
 from pathlib import Path
 
+import filelock
 import pytest
 
 from support import call, done, eventually
@@ -57,7 +58,7 @@ async def test_over_the_size_cap_the_oldest_go_but_never_one_in_use(drive, task,
     held, older, newer = await task("a", 40), await task("b", 3), await task("c", 2)
     monkeypatch.setattr(expiry, "MOST_BYTES", 25)
     agent = drive().agent
-    async with agent.task(held).hold():
+    with filelock.FileLock(folder / "tasks" / f"{held}.lock"):
         await expiry.expire(folder.parent)
     assert (await agent.undo(held)).complete and (await agent.undo(newer)).complete
     with pytest.raises(TenonError, match="expired"):

@@ -122,7 +122,7 @@ async def test_saving_the_agents_edit_lets_the_command_go_on(drive, project, ser
     editor.open("a.txt")
     service.script(edit("a.txt", "old", "new"), run("cat a.txt"), done())
     driver = drive(yes=True, editor=editor)
-    driver.start()
+    await driver.start()
     assert "a.txt" in (await driver.until("approval_asked")).approval.warnings[0]
     editor.save("a.txt")
     await driver.finish()

@@ -6,8 +6,10 @@ import pytest
 from support import call, done, edit
 from tenon.config.places import project_dir
 from tenon.core.errors import TenonError
+from tenon.task.history import TaskHistory
 
-VERSION_1 = Path(__file__).parents[1] / "fixtures" / "task-v1.jsonl"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+VERSION_1 = FIXTURES / "task-v1.jsonl"
 
 
 def store(project, data):
@@ -21,7 +23,7 @@ async def test_a_version_1_log_is_shown_and_resumed(project, service, drive):
     project.write("a.txt", "two\n")
     log = store(project, VERSION_1.read_bytes())
     driver = drive(yes=True)
-    assert [summary.title for summary in driver.agent.shelf.summaries()] == ["把 one 改成 two"]
+    assert [summary.title for summary in driver.agent.tasks()] == ["把 one 改成 two"]
     history = await driver.agent.history(None)
     assert [event.tool for event in history if event.type == "tool_started"] == [
         "read_file",
@@ -46,7 +48,7 @@ async def test_a_log_cut_anywhere_resumes_without_running_anything_again(
     )
     driver = drive(yes=True)
     await driver.run()
-    log = driver.agent.shelf.find(None)
+    log = TaskHistory(project.root).find(None)
     lines = log.read_bytes().splitlines(keepends=True)
     for cut in range(1, len(lines)):
         log.write_bytes(b"".join(lines[:cut]) + lines[cut][:10])
@@ -61,7 +63,6 @@ async def test_a_log_cut_anywhere_resumes_without_running_anything_again(
 @pytest.mark.parametrize(
     ("data", "hint"),
     [
-        (b'{"type":"task","version":2}\n', "newer Tenon"),
         (b"[]\n", "Line 1 .* damaged"),
         (b'{"type":"task","version":1,"root":"","title":"","created":0}\n\xff\n', "Line 2 .* damaged"),
     ],
@@ -70,7 +71,8 @@ async def test_an_unreadable_log_is_named_and_left_alone(project, drive, data, h
     log = store(project, data)
     with pytest.raises(TenonError, match=hint):
         await drive().agent.history(None)
-    assert (await drive().run(task_id="last")).outcome == "failed"
+    with pytest.raises(TenonError, match=hint):
+        await drive().run(task_id="last")
     assert log.read_bytes() == data
 
 
@@ -111,3 +113,55 @@ async def test_the_key_is_stored_nowhere(project, service, drive):
     await drive(yes=True).run()
     stored = b"".join(path.read_bytes() for path in project.home.rglob("*") if path.is_file())
     assert b"TENON_HOME=" in stored and service.key.encode() not in stored
+
+
+async def test_a_version_1_log_with_every_kind_of_record_opens_whole(project, service, drive):
+    log = store(project, (FIXTURES / "task-v1-eventful.jsonl").read_bytes())
+    driver = drive()
+    history = await driver.agent.history(None)
+    assert [one.outcome for one in history if one.type == "turn_ended"] == ["done", "failed", "done"]
+    assert [one.items[0].text for one in history if one.type == "todos"] == ["Write"]
+    assert [one.text for one in history if one.type == "user_said"] == ["Use tabs."]
+    assert "edit" in [one.kind for one in history if one.type == "tool_started"]
+    state = driver.agent.state(log.stem)
+    assert (state.mode, state.can_undo, state.unfinished) == ("plan", True, False)
+    service.script("Acting.")
+    await driver.run("Go on.", task_id="last")
+    assert "Use tabs." in service.last.text and "plan mode" in driver.of("notice")[0].text
+    assert b'{"version":2,"type":"format"}' in log.read_bytes()
+
+
+async def test_a_version_2_log_is_shown_and_resumed(project, service, drive):
+    store(project, (FIXTURES / "task-v2.jsonl").read_bytes())
+    driver = drive()
+    history = await driver.agent.history(None)
+    assert history[0].attachments == ("a.txt:1", "standard input", "image")
+    assert driver.agent.state(driver.agent.find(None)).mode == "plan"
+    service.script("Resumed.")
+    await driver.run("Go on.", task_id="last")
+    assert 0 < service.last.text.index("Use tabs.") < service.last.text.index("Go on.")
+
+
+@pytest.mark.parametrize(
+    "newer",
+    [
+        b'{"type":"from_the_future"}\n',
+        b'{"type":"format","version":3}\n{"type":"turn_ended","outcome":"rewound"}\n',
+    ],
+)
+async def test_a_newer_tenons_log_is_shown_but_not_written(project, drive, newer):
+    log = store(project, data := VERSION_1.read_bytes() + newer + b'{"type":"notice","text":"Later."}\n')
+    agent = drive().agent
+    history = await agent.history(None)
+    assert history[0].type == "turn_started" and history[-1].text == "Later."
+    assert "Update Tenon" in agent.live_events(log.stem)[-1].text
+    for write in (drive().run(task_id="last"), agent.undo(None), agent.set_mode(None, "plan")):
+        with pytest.raises(TenonError, match="newer Tenon"):
+            await write
+    assert log.read_bytes() == data
+
+
+async def test_an_unknown_record_that_may_be_skipped_is(project, service, drive):
+    store(project, VERSION_1.read_bytes() + b'{"type":"from_the_future","skippable":true}\n')
+    service.script("Resumed.")
+    assert (await drive().run(task_id="last")).answer == "Resumed."

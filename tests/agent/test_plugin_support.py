@@ -4,14 +4,15 @@ import threading
 from support import FakeEditor, Reply, call, done, edit, eventually
 from tenon.config.settings import Settings
 from tenon.context.prompt import make_setup
-from tenon.core.editor import Problem
+from tenon.core.editor import Capabilities, Problem
+from tenon.lsp.plugin.editor import PluginEditor
 from tenon.task.changed_files import changed_files
 
 
 class Linting(FakeEditor):
     """Its language server objects to every line that says `bad`."""
 
-    has_plugin = True
+    capabilities = PluginEditor.capabilities
 
     def problems(self):
         return {
@@ -57,7 +58,7 @@ async def test_the_editors_tools_fail_kindly_in_the_terminal(drive, project, ser
 
 
 def test_prompt_and_declarations_stay_under_10_kb_with_a_plugin():
-    assert len(json.dumps(make_setup(Settings(), plugin=True), default=vars)) < 10_000
+    assert len(json.dumps(make_setup(Settings(), Capabilities(language_servers=True)), default=vars)) < 10_000
 
 
 async def test_the_picture_holds_what_is_streaming_and_waiting(drive, service):
@@ -66,13 +67,17 @@ async def test_the_picture_holds_what_is_streaming_and_waiting(drive, service):
         Reply("word " * 60, call("execute_command", command="true"), midway=lambda: go_on.wait(30))
     )
     driver = drive()
-    task = driver.agent.task(driver.start())
-    assert [event.type for event in driver.agent.picture(task)] == ["turn_started"]
+    task = await driver.start()
+
+    def picture_now():
+        return driver.agent.events(task) + driver.agent.live_events(task)
+
+    assert [event.type for event in picture_now()] == ["turn_started"]
     await eventually(lambda: driver.said)
-    assert driver.agent.picture(task)[-1].text == driver.said
+    assert picture_now()[-1].text == driver.said
     go_on.set()
     asked = await driver.until("approval_asked")
-    picture = driver.agent.picture(task)
+    picture = picture_now()
     assert picture[-1] == asked and [event.text for event in picture if event.type == "text"] == [
         "word " * 60
     ]

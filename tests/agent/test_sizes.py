@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from support import call, done
-from tenon.agent import agent as module
+from tenon.agent import accepting, open_tasks
 from tenon.core.errors import UsageError
 from tenon.task.changed_files import changed_files
 from tenon.task.history import TaskHistory
@@ -16,7 +16,7 @@ from tenon.workspace.checkpoints import store, trees
 
 
 async def test_an_unused_task_leaves_memory_and_can_still_be_undone(project, service, drive, monkeypatch):
-    monkeypatch.setattr(module, "_MOST_IDLE_TASKS", 1)
+    monkeypatch.setattr(open_tasks, "MOST_IDLE", 1)
     serving = call("execute_command", command="sleep 60", background=True)
     service.script(call("write_to_file", path="a.txt", content="a\n"), done(), serving, *[done()] * 4)
     driver, ids = drive(yes=True), []
@@ -24,8 +24,8 @@ async def test_an_unused_task_leaves_memory_and_can_still_be_undone(project, ser
         await driver.run()
         ids.append(driver.task_id)
     gc.collect()
-    assert driver.agent.opened(ids[0]) is None
-    assert await driver.agent.task(ids[1]).stop_commands() == 1
+    assert driver.agent.state(ids[0]) is None
+    assert await driver.agent.stop_commands(ids[1]) == 1
     assert (await driver.agent.undo(ids[0])).complete and not project.exists("a.txt")
 
 
@@ -83,7 +83,7 @@ async def test_undoing_many_files_takes_few_git_processes(project, service, driv
 async def test_a_huge_message_is_refused_before_it_is_shown(drive):
     driver = drive()
     with pytest.raises(UsageError, match="Put the text in a file"):
-        driver.start("x" * (module.LONGEST_MESSAGE + 1))
+        await driver.start("x" * (accepting.LONGEST_MESSAGE + 1))
     assert not driver.events
 
 

@@ -150,7 +150,7 @@ async def test_saves_and_other_tasks_during_a_command_stay(project, service, dri
     waiting = run("touch ../began; until [ -e ../go ]; do sleep 0.01; done; echo command >> a.txt")
     driver = drive(yes=True, editor=editor)
     service.script(waiting)
-    driver.start()
+    await driver.start()
     await eventually((project.root.parent / "began").exists)
     editor.type("a.txt", "typed\n" + LINES)
     editor.save("a.txt")

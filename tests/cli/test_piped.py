@@ -103,3 +103,13 @@ def test_version_and_plugin_path(project):
 def test_a_huge_task_on_standard_input_is_refused(project):
     refused = project.tenon("run", "-", input="y\n" * 5_000_001)
     assert refused.returncode == 2 and "over 10 MB" in refused.stderr
+
+
+def test_standard_input_is_added_when_asked_for_and_else_warned_of(project, service):
+    project.write("a.txt", "content-4711\n")
+    service.script(done(), done(), done())
+    assert "unread" not in project.tenon("run", "Review.", "-", input="piped @a.txt").stderr
+    assert "piped @a.txt" in service.last.text and "content-4711" not in service.last.text
+    assert "unread" in project.tenon("run", "Review.", input="piped").stderr
+    assert "piped" not in service.last.text
+    assert "unread" not in project.tenon("run", "Review.").stderr

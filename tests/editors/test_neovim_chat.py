@@ -2,6 +2,7 @@ import shlex
 import sys
 import threading
 
+import filelock
 import pytest
 
 from support import Reply, Think, call, done, wait_for
@@ -41,7 +42,7 @@ def test_a_turn_is_drawn_as_it_happens_and_folded_afterwards(nvim, project, serv
     nvim.see(":Tenon approve task")
     assert "A bold plan." in nvim.screen
     assert "1/2 done · 100%{x} run" in nvim.screen
-    assert "- [x] look" in nvim.screen
+    assert "[x] look" in nvim.screen
     assert "Thinking" in nvim.screen
     assert "private musing" not in nvim.screen
     assert nvim.api.current.buffer.name == ""
@@ -65,7 +66,7 @@ def test_a_turn_is_drawn_as_it_happens_and_folded_afterwards(nvim, project, serv
 
     nvim.keys("q:Tenon<CR>")
     nvim.see("Thinking")
-    assert "- [x] look" in nvim.screen
+    assert "[x] look" in nvim.screen
     assert "private musing" not in nvim.screen
     nvim.keys("<C-w>l/Thinking<CR>zc<CR>")
     nvim.see("private musing")
@@ -77,7 +78,7 @@ def test_the_input_area_completes_and_sends(nvim, project, service):
     service.script(done("A plan."), done())
     nvim.open("a.txt")
     nvim.keys(":Tenon chat<CR>/pl")
-    nvim.see("Plan without changing")
+    nvim.see("Look and plan")
     nvim.keys("<Tab> read<C-j>@reci")
     nvim.see("@notes/recipe.txt")
     nvim.keys("<Tab><CR>")
@@ -122,3 +123,30 @@ def test_a_long_reply_is_followed_only_from_its_end(nvim, service, gate):
     nvim.run(task="go on")
     nvim.see("More.")
     wait_for(lambda: nvim.panel.count("row 5999 ") == 1, "the earlier turn")
+
+
+def test_a_message_that_is_not_taken_comes_back_to_the_input(nvim, project, service):
+    nvim.run(done())
+    (log,) = project.home.glob("projects/*/tasks/*.jsonl")
+    with filelock.FileLock(log.with_suffix(".lock")):
+        nvim.keys(":Tenon chat<CR>more please<CR>")
+        nvim.see("busy in another Tenon")
+    assert nvim.lines == ["more please"]
+    nvim.keys("<Esc>cc/compact<CR>")
+    nvim.see("There is no command /compact")
+    assert nvim.lines == ["/compact"] and len(service.requests) == 1
+
+
+def test_plan_mode_holds_at_once_and_comes_back_with_its_task(nvim, project, service):
+    go_on = threading.Event()
+    nvim.start(Reply(call("write_to_file", path="a.txt", content="a"), before=lambda: go_on.wait(30)), done())
+    wait_for(lambda: service.requests)
+    nvim.command("Tenon plan on")
+    (log,) = project.home.glob("projects/*/tasks/*.jsonl")
+    wait_for(lambda: b'"type":"mode"' in log.read_bytes())
+    go_on.set()
+    assert "Plan mode refuses" in nvim.finish().text
+    nvim.command("Tenon new")
+    nvim.command("Tenon plan off")
+    nvim.lua("require('tenon.task').open(...)", log.stem)
+    nvim.see("plan mode")

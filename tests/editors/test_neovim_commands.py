@@ -101,9 +101,9 @@ def test_mcp_lists_the_example_server_whose_tool_then_runs(nvim):
 
     def listed_as_ready():  # On a busy machine it is still starting at first.
         nvim.command("Tenon mcp")
-        nvim.see("MCP server weather (")
+        nvim.see("weather: ")
         time.sleep(0.5)
-        return "MCP server weather (ready): get_weather" in nvim.screen
+        return "Tools: get_weather" in nvim.screen
 
     wait_for(listed_as_ready, "the server")
     ask = call(

@@ -43,7 +43,7 @@ async def test_the_reported_view_and_the_selection_reach_the_model(client, proje
     task_id = await client.task(uri=project.uri("a.py"), range=span)
     assert service.last.section("Plain Visible Files") == ["说明 1.md"]
     assert service.last.section("Plain Open Tabs") == ["a.py"]
-    assert service.last.section("Selection (a.py, lines 2-2)") == ["two"]
+    assert '<selection name="a.py" lines="2-2">\ntwo\n</selection>' in service.last.news
 
     await client.task("And then?", taskId=task_id)
     assert "And then?" in service.last.news and service.last.section("Plain Open Tabs") is None

@@ -19,6 +19,7 @@ from support import Driver, block
 from support.text_editor import apply_edits, splice
 from tenon.core.messages import Text, ToolCall
 from tenon.lsp.plain.editor import PlainEditor
+from tenon.lsp.quirks import Quirks
 from tenon.models.model import Limits, Reply
 from tenon.workspace.checkpoints.changes import Content, Version
 from tenon.workspace.checkpoints.store import Store
@@ -54,6 +55,7 @@ class Desktop:
     """The editor's end of the connection. It tells of changes late, and drops a stale edit."""
 
     name = "Plain"
+    quirks = Quirks()
 
     def __init__(self, path, text, encoding, *, misreports=True, coalesces=False):
         self.path, self.encoding, self.misreports, self.coalesces = path, encoding, misreports, coalesces
@@ -168,7 +170,7 @@ class Session:
         for part in (part for message in request.messages for part in message.blocks):
             if part.type == "result":
                 self.failed[part.call_id] = part.is_error
-        sight = self.driver.agent.task(self.driver.task_id).seen.get(self.desktop.path)
+        sight = self.driver.agent._task(self.driver.task_id).seen.get(self.desktop.path)
         self.act()
         self.replies_left -= 1
         if self.replies_left < 0:
@@ -196,7 +198,7 @@ class Session:
         desktop, driver = self.desktop, self.driver
         for _ in range(2):
             self.replies_left, self.asked = 4, []
-            driver.start(task_id=driver.task_id)
+            await driver.start(task_id=driver.task_id)
             await driver.agent.wait(driver.task_id)
             assert driver.of("turn_ended")[-1].outcome == "done"
             added = sum((words(new, "a") - words(old, "a") for old, new in desktop.edits), Counter())

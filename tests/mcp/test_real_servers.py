@@ -98,11 +98,11 @@ async def test_a_form_is_put_to_the_user_or_declined(service, drive, configure, 
     configure(all=everything)
     service.script(use("trigger-elicitation-request"), done())
     driver = drive(yes=True, attended=attended)
-    driver.start()
+    await driver.start()
 
     def reply():
-        for key, waiting in driver.desk.questions.items():
-            driver.desk.reply(key, "Skip" if "Skip" in waiting.asked.options else "Ada")
+        for question in driver.agent.questions():
+            driver.agent.reply(question.id, "Skip" if "Skip" in question.options else "Ada")
         return driver.of("turn_ended")
 
     await eventually(reply)

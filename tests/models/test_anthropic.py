@@ -89,7 +89,7 @@ async def test_a_stalled_stream_is_asked_again(service, drive, monkeypatch):
 async def test_the_wait_that_the_service_asks_for_is_shown_and_can_be_cancelled(service, drive):
     service.script(HttpError(429, headers={"retry-after": "200"}))
     driver = drive()
-    driver.start()
+    await driver.start()
     assert (await driver.until("retrying")).seconds == 200
     driver.agent.cancel()
     assert (await driver.finish()).outcome == "cancelled"

@@ -2,9 +2,8 @@
 
 from support.waiting import eventually
 from tenon.agent.agent import Agent
-from tenon.agent.turn import UserMessage
 from tenon.core.approvals import Answer
-from tenon.policy.pending import PendingApprovals
+from tenon.core.user_message import UserMessage
 
 
 class Driver:
@@ -18,21 +17,21 @@ class Driver:
         self.events = []
         self.answers = list(answers)
         self.task_id = None
-        self.desk = PendingApprovals(attended=attended)
-        self.agent = Agent(root, self._hear, self.desk, editor)
+        self.states = []
+        self.agent = Agent(root, self._hear, editor, attended=attended, on_state=self.states.append)
         self.agent.flags = settings | ({"auto_approve": ["read", "edit", "command", "mcp"]} if yes else {})
 
-    def start(self, prompt="Do it.", **order):
-        self.task_id = self.agent.start(UserMessage(prompt, **order))
+    async def start(self, prompt="Do it.", task_id=None, **message):
+        self.task_id = await self.agent.send(UserMessage(prompt, **message), task_id)
         return self.task_id
 
     async def finish(self):
         """Gives the turn's `TurnEnded`."""
-        await eventually(lambda: self.task_id not in self.agent.turns, "the turn's end")
+        await eventually(lambda: not self.agent.state(self.task_id).running, "the turn's end")
         return self.of("turn_ended")[-1]
 
-    async def run(self, prompt="Do it.", **order):
-        self.start(prompt, **order)
+    async def run(self, prompt="Do it.", **message):
+        await self.start(prompt, **message)
         return await self.finish()
 
     async def until(self, kind):
@@ -55,4 +54,4 @@ class Driver:
         if event.type == "approval_asked" and self.answers:
             answer = self.answers.pop(0)
             answer = answer(event.approval) if callable(answer) else answer
-            self.desk.answer(event.approval.id, Answer(answer) if isinstance(answer, str) else answer)
+            self.agent.answer(event.approval.id, Answer(answer) if isinstance(answer, str) else answer)

@@ -3,13 +3,14 @@
 import time
 
 from support.waiting import eventually
-from tenon.core.editor import Buffer, Editor, View
+from tenon.core.editor import Buffer, Capabilities, Editor, View
 
 
 class FakeEditor(Editor):
     """Like a plain LSP editor, it leaves every edit unsaved."""
 
     name = "Fake"
+    capabilities = Capabilities(buffers=True)
 
     def __init__(self, root):
         self.root = root

@@ -60,7 +60,8 @@ end
 
 
 class Neovim:
-    def __init__(self, project, service, plugin=True):
+    def __init__(self, project, service, plugin=True, folder=PLUGIN):
+        self._folder = folder
         self.project, self.service, self._plugin = project, service, plugin
         self.launch()
 
@@ -71,7 +72,7 @@ class Neovim:
             self.api = pynvim.attach("child", argv=arguments)
         self.lua, self.command, self.eval = self.api.exec_lua, self.api.command, self.api.eval
         self.lua("_G.seen = {}")
-        self.lua(_WITH_PLUGIN if self._plugin else _WITHOUT_PLUGIN, str(PLUGIN), TENON)
+        self.lua(_WITH_PLUGIN if self._plugin else _WITHOUT_PLUGIN, str(self._folder), TENON)
         self.command("augroup test | augroup END")
 
     def quit(self):
@@ -180,7 +181,7 @@ class Neovim:
         assert not complaints
 
     def _running(self):
-        return self.lua("return require('tenon.task').running")
+        return self.lua("return require('tenon.task').is_running()")
 
 
 @contextlib.contextmanager

@@ -23,14 +23,16 @@ class EditingReader(Reader):
         keyboard.discard_typed()
         return await self._prompt(session, prompt)
 
-    async def message(self, prompt: str, history: Path, commands: Sequence[str]) -> str:
+    async def message(self, prompt: str, history: Path, commands: Sequence[str], unsent: str) -> str:
         self._chat = self._chat or _chat_session(history, commands)
-        return await self._prompt(self._chat, prompt)
+        return await self._prompt(self._chat, prompt, unsent)
 
-    async def _prompt(self, session: "PromptSession[str]", prompt: str) -> str:
+    async def _prompt(self, session: "PromptSession[str]", prompt: str, typed: str = "") -> str:
         # The session's own handlers of signals and of failed tasks stay in place.
         return await self._interruptible(
-            session.prompt_async([("ansicyan", prompt)], handle_sigint=False, set_exception_handler=False)
+            session.prompt_async(
+                [("ansicyan", prompt)], default=typed, handle_sigint=False, set_exception_handler=False
+            )
         )
 
 

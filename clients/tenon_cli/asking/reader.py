@@ -28,7 +28,8 @@ class Reader:
         keyboard.discard_typed()
         return await self._interruptible(self._read(prompt))
 
-    async def message(self, prompt: str, history: Path, commands: Sequence[str]) -> str:
+    async def message(self, prompt: str, history: Path, commands: Sequence[str], unsent: str) -> str:
+        """`unsent` is a message that could not be sent. It comes back where lines can be edited."""
         return await self._interruptible(self._read(prompt))
 
     def interrupt(self) -> None:
@@ -58,14 +59,6 @@ class Reader:
         if not data:
             raise EOFError
         return data.decode(sys.stdin.encoding, "replace")
-
-
-def open_reader(*, plain: bool) -> Reader:
-    if plain or not (sys.stdin.isatty() and streams.on_screen()):
-        return Reader()
-    from tenon_cli.asking.editing import EditingReader
-
-    return EditingReader()
 
 
 def _read_in_thread() -> Future[bytes]:

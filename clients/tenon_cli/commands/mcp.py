@@ -2,15 +2,11 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tenon.core.errors import UsageError
 from tenon.text.display import count, one_line
 from tenon_cli import streams
 from tenon_cli.folder import working_folder
-
-if TYPE_CHECKING:
-    from tenon.mcp.hub import Hub
 
 _PATIENCE = 10  # seconds, after the wait that a task would have
 
@@ -34,24 +30,9 @@ def run(args: argparse.Namespace) -> int:
     return asyncio.run(_login(root, args.server) if args.action == "login" else _show(root))
 
 
-def overview(hub: "Hub") -> str:
-    from tenon.mcp.config import user_file
-
-    lines = []
-    for server in hub.status():
-        tools = f", {count(len(server.tools), 'tool')}" if server.state == "ready" else ""
-        lines.append(f"{one_line(server.name)}: {server.state}{tools}")
-        if server.tools:
-            lines.append(f"  Tools: {', '.join(map(one_line, server.tools))}")
-        if server.error:
-            lines.append(f"  Last error: {server.error}")
-    if prompts := hub.prompts():
-        lines += ["", "Prompts:", *(f"  {one.command}  {one.description}" for one in prompts)]
-    return "\n".join(lines) or f"No MCP servers. Add them to {user_file()}, or run `tenon mcp import`."
-
-
 async def _show(root: Path) -> int:
     from tenon.mcp.hub import Hub
+    from tenon.mcp.overview import overview
 
     hub = Hub(root)
     try:

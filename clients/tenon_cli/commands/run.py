@@ -13,7 +13,9 @@ _MOST_BYTES = 10_000_000
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "tenon run [options] TASK"
-    parser.add_argument("task", nargs="+", metavar="TASK", help="what to do; - reads it from standard input")
+    parser.add_argument(
+        "task", nargs="+", metavar="TASK", help="what to do; a last word of - adds standard input"
+    )
     add_task_options(parser)
     add_model_options(parser)
 
@@ -21,20 +23,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import shlex
 
+    from tenon.core.user_message import ExtraText
     from tenon_cli.startup import complete, warm_up
 
     options = Options.of(args)
     warm_up(working_folder(), options)
-    prompt = _read_task() if args.task == ["-"] else " ".join(args.task)
+    reads_input = args.task[-1] == "-"
+    prompt = " ".join(args.task[:-1] if reads_input else args.task)
+    piped = _read_input() if reads_input else ""
+    if not prompt:
+        prompt, piped = piped, ""
+    elif reads_input and not piped:
+        streams.complain("Warning: Standard input was empty.")
+    attachments = (ExtraText(piped, "standard input"),) if piped else ()
 
     from tenon_cli.session import EXIT_CODES, Session
     from tenon_cli.views import open_view
 
     async def turn() -> int:
         session = Session(working_folder(), options, open_view(json=options.json))
+        # A slow program may write only after the turn has begun, so the input is looked at twice.
+        settled = reads_input or _warn_of_unread_input()
         async with session.running():
-            ending = await session.turn(prompt)
-        if ending.outcome != "done" and session.task_id:
+            ending = await session.turn(prompt, attachments)
+        if not settled:
+            _warn_of_unread_input()
+        if ending.outcome not in ("done", "misconfigured") and session.task_id:
             again = shlex.join(["tenon", "run", "--resume", session.task_id, *options.to_repeat(), "Go on"])
             streams.complain(f"To continue: {again}")
         return EXIT_CODES[ending.outcome]
@@ -42,7 +56,13 @@ def run(args: argparse.Namespace) -> int:
     return complete(turn())
 
 
-def _read_task() -> str:
+def _warn_of_unread_input() -> bool:
+    if waiting := streams.input_is_waiting():
+        streams.complain("Warning: Standard input was left unread. To send it too: tenon run TASK -")
+    return waiting
+
+
+def _read_input() -> str:
     from tenon.text.encoding import decode, is_binary
 
     data = sys.stdin.buffer.read(_MOST_BYTES + 1)

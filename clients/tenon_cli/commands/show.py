@@ -10,8 +10,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from tenon.agent.agent import Agent
+    from tenon.core.events import Event
     from tenon_cli.stored import with_agent
     from tenon_cli.views import open_view
 
-    open_view(whole=True).recall("", with_agent(lambda agent: agent.history(args.id)))
+    async def events(agent: Agent) -> list[Event]:
+        task_id = agent.find(args.id)
+        return [*await agent.history(task_id), *agent.live_events(task_id)]
+
+    open_view(whole=True).recall("", with_agent(events))
     return 0

@@ -8,7 +8,6 @@ from tenon_cli.folder import working_folder
 
 
 def run(args: argparse.Namespace) -> int:
-
     from tenon.task.history import TaskHistory
 
     tasks = TaskHistory(working_folder()).summaries()

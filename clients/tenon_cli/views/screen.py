@@ -10,6 +10,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from tenon.core.reports import TaskState
 from tenon.text.display import printable
 from tenon_cli import streams
 from tenon_cli.views.markdown import MarkdownStream
@@ -86,7 +87,6 @@ class ScreenView(View):
             self._gap()
             self._markdown = MarkdownStream(self._console, "dim italic" if thinking else "")
             self._thinking = thinking
-            self._status("Thinking" if thinking else "Writing")
         self._add(self._markdown.feed(text))
 
     def _end_prose(self) -> None:
@@ -105,7 +105,8 @@ class ScreenView(View):
             self._add([row])
             self.tell(outcome.plain, style)
 
-    def _status(self, text: str) -> None:
+    def show_state(self, state: TaskState) -> None:
+        text = state.detail if state.activity == "Working" and state.detail else state.activity
         if text.partition("(")[0] != self._doing.partition("(")[0]:
             self._since = time.monotonic()
         self._doing, self._command_output = text, ""

@@ -1,7 +1,6 @@
 """What is said for each event, whatever draws it."""
 
 import contextlib
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -9,11 +8,11 @@ from contextlib import AbstractContextManager
 from tenon.core import events
 from tenon.core.approvals import Approval
 from tenon.core.events import Event
+from tenon.core.reports import TaskState
 from tenon.text.display import count, one_line
 
 _DIFF_LINES = 60
 _OUTPUT_LINES = 20
-_TODO = re.compile(r"(\s*)[-*+] \[([ xX])\] (.*)")
 
 
 class View(ABC):
@@ -33,13 +32,10 @@ class View(ABC):
                 self._prose(text, thinking=isinstance(event, events.Thought))
             case events.StepStarted():
                 self._end_prose()
-                self._status("Waiting for the model")
-            case events.CallStreaming(tool, characters):
-                self._status(f"Writing {one_line(tool)} ({count(characters, 'character')})")
             case events.ToolOutput():
                 self._output(event.text)
-            case events.TurnStarted():
-                self._status("Starting")
+            case events.TurnStarted() | events.CallStreaming():
+                pass
             case events.Downloading(name, done, total):
                 self._download(one_line(name, 30), done, total)
             case events.Spent():
@@ -61,12 +57,17 @@ class View(ABC):
                 case events.TurnStarted(text) | events.UserSaid(text) | events.QuestionSettled(_, str(text)):
                     self._end_prose()
                     self.note("\n" * (number > 0) + "> " + text.strip().replace("\n", "\n  "), "bold")
+                    if attached := getattr(event, "attachments", ()):
+                        self.note(f"  Attached: {', '.join(attached)}")
                 case events.Notice(text) | events.TurnEnded(error=text) if text:
                     self._end_prose()
                     self.tell(text, "yellow")
                 case _:
                     self.show(task_id, event)
         self._end_prose()
+
+    def show_state(self, state: TaskState) -> None:  # noqa: B027
+        """Only a screen shows what Tenon is doing."""
 
     def working(self) -> AbstractContextManager[None]:
         """Around a turn."""
@@ -100,36 +101,31 @@ class View(ABC):
     @abstractmethod
     def _call(self, title: str, summary: str, *, ok: bool) -> None: ...
 
-    def _status(self, text: str) -> None:  # noqa: B027
-        """What Tenon is waiting for."""
-
     def _output(self, text: str) -> None:  # noqa: B027
         """The next piece of a running command's output."""
 
-    def _download(self, name: str, done: int, total: int) -> None:
-        bar = ("━" * (16 * done // max(total, 1))).ljust(16, "·")
-        self._status(f"Downloading {name} ({bar} {done >> 20:,} of {total >> 20:,} MB)")
+    def _download(self, name: str, done: int, total: int) -> None:  # noqa: B027
+        """For a view that does not show the task's state."""
 
     def _report(self, event: Event) -> None:
         match event:
             case events.ToolStarted():
                 self._title, self._approved_diff = event.title, ""
-                self._status(event.title)
             case events.ToolFinished():
                 self._call(self._title, event.summary, ok=event.ok)
                 self._details(event)
-                self._status("Working")
             case events.ApprovalAsked(approval):
                 self._approval(approval)
             case events.QuestionAsked(_, question, options):
                 self.tell(f"\n? {question}", "bold")
                 for number, option in enumerate(options, 1):
                     self.tell(f"  {number}. {option}", "")
-            case events.Todos(text):
-                self._todos(text)
+            case events.Todos(_, items):
+                for item in items:
+                    box = "[x]" if item.done else "[ ]"
+                    self.note(f"{'  ' * (item.depth + 1)}{box} {item.text}", "dim" if item.done else "")
             case events.Retrying(reason, seconds, attempt):
                 self.warn(f"{reason.rstrip('.')}. Trying again in {seconds:.0f} s (retry {attempt}).")
-                self._status("Waiting to try again")
             case events.Notice(text, "info"):
                 self.tell(text)
             case events.Notice(text):
@@ -161,12 +157,3 @@ class View(ABC):
             self.tell(f"  ! {warning}", "yellow")
         if approval.always:
             self.note(f"  Always would allow: {approval.always}")
-
-    def _todos(self, text: str) -> None:
-        for line in text.split("\n"):
-            item = _TODO.fullmatch(line)
-            done = item is not None and item[2] != " "
-            self.note(
-                f"  {item[1]}[{'x' if done else ' '}] {item[3]}" if item else f"  {line}",
-                "dim" if done else "",
-            )

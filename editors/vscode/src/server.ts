@@ -13,7 +13,7 @@ import {
 import { SCHEMES } from "./buffers/documents";
 import { messageOf, notify } from "./notices";
 import { findProgram } from "./program";
-import type { Commands, Notifications, Requests, ServerRequests, TaskEvent } from "./protocol";
+import type { Commands, Notifications, Requests, ServerRequests, TaskEvent, TaskState } from "./protocol";
 import { serverSettings } from "./settings";
 
 const LEVELS = ["Error", "Warning"] as const; // in the order of LSP's message types
@@ -41,6 +41,7 @@ export class Server {
   amendAnswer = (answer: Answer): Answer => answer;
 
   private readonly events = new vscode.EventEmitter<TaskEvent>();
+  private readonly taskStates = new vscode.EventEmitter<TaskState>();
   private readonly states = new vscode.EventEmitter<ServerState>();
   private readonly settings = new vscode.EventEmitter<void>();
   private readonly handlers = new Map<string, (params: never) => unknown>();
@@ -50,6 +51,7 @@ export class Server {
   private crashes: number[] = [];
 
   readonly onEvent = this.events.event;
+  readonly onTaskState = this.taskStates.event;
   /** The server has been told of changed settings. */
   readonly onSettings = this.settings.event;
   /** Any state but "running" means that turns, approvals and questions are gone. Tasks are not. */
@@ -169,6 +171,7 @@ export class Server {
     );
     client.registerFeature(announcement);
     client.onNotification("tenon/event", (event: TaskEvent) => this.events.fire(event));
+    client.onNotification("tenon/state", (state: TaskState) => this.taskStates.fire(state));
     client.onNotification(ShowMessageNotification.type, ({ type, message }) => {
       void notify(LEVELS[type - 1] ?? "Information", message);
     });

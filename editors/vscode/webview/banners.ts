@@ -1,5 +1,6 @@
 // The top of the view: the server's trouble, other tasks at work, and the welcome.
-import type { OtherTask, ToView } from "../src/chat/messages";
+import type { ToView } from "../src/chat/messages";
+import type { TaskState } from "../src/protocol";
 import { note } from "./cards";
 import { button, element, icon } from "./dom";
 import { run, tell } from "./host";
@@ -21,10 +22,10 @@ export function serverBanner({ state, problem }: ToView & { type: "server" }): H
   );
 }
 
-export function otherTask({ id, title, waiting }: OtherTask): HTMLElement {
+export function otherTask({ taskId, title, waiting }: TaskState): HTMLElement {
   const label = element("span", "clipped", `${waiting ? "Waiting for you" : "Working"}: ${title}`);
   const row = button("quiet other", [icon(waiting ? "bell-dot" : "loading"), label], () =>
-    tell({ type: "show", taskId: id }),
+    tell({ type: "show", taskId }),
   );
   row.title = "Show this task";
   return row;

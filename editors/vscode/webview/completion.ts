@@ -1,8 +1,7 @@
 // The list that completes `@` and `/` in the input.
-import type { Offer } from "../src/chat/messages";
+import type { Offer } from "../src/protocol";
 import { element } from "./dom";
 import { tell } from "./host";
-import { SLASH_COMMANDS } from "./slash";
 
 const WORD = /^\/\S*$|(?<![\w.+@/\\-])@(?:"[^"\n]*|[^\s"@]*)$/;
 const PAUSE_MS = 60;
@@ -11,6 +10,7 @@ export class Completion {
   readonly node = element("div", { id: "offers", role: "listbox", ariaLabel: "Completions", hidden: true });
   private word = "";
   private offers: Offer[] = [];
+  private commands: Offer[] = []; // kept, so that a quick Tab need not wait for the server
   private index = 0;
   private timer: number | undefined;
 
@@ -23,7 +23,8 @@ export class Completion {
   }
 
   receive(word: string, offers: Offer[]): void {
-    if (word === this.word) this.list([...ownOffers(word), ...offers]);
+    if (word === "/") this.commands = offers;
+    if (word === this.word) this.list(offers);
   }
 
   /** Whether the key was the list's. */
@@ -54,7 +55,9 @@ export class Completion {
     const fitting = this.offers.filter(({ text }) =>
       text.toLowerCase().includes(word.slice(1).toLowerCase()),
     );
-    this.list(word.startsWith("@") ? fitting : ownOffers(word));
+    this.list(
+      word.startsWith("@") ? fitting : this.commands.filter(({ text }) => word && text.startsWith(word)),
+    );
     clearTimeout(this.timer);
     if (word) this.timer = setTimeout(() => tell({ type: "complete", word }), PAUSE_MS);
   }
@@ -98,8 +101,4 @@ export class Completion {
     row?.scrollIntoView({ block: "nearest" });
     this.input.setAttribute("aria-activedescendant", row?.id ?? "");
   }
-}
-
-function ownOffers(word: string): Offer[] {
-  return word ? SLASH_COMMANDS.filter(({ text }) => text.startsWith(word)) : [];
 }

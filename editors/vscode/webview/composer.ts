@@ -1,12 +1,11 @@
 // The input, with what is attached to it. A message stays there until the server has taken it.
 import { MOST_IMAGES, type Draft, type Excerpt } from "../src/chat/messages";
-import type { Image, Mode } from "../src/protocol";
+import type { Picture, Mode } from "../src/protocol";
 import { note } from "./cards";
 import { Completion } from "./completion";
 import { button, element, fill, icon, iconButton, isComposing } from "./dom";
 import { run, saveDraft, savedDraft, tell } from "./host";
 import { readImage, thumbnail } from "./images";
-import { SLASH_COMMANDS } from "./slash";
 
 export class Composer {
   readonly node: HTMLElement;
@@ -21,7 +20,7 @@ export class Composer {
     act: button("mode", "Act", () => tell({ type: "mode", mode: "act" })),
   };
   private excerpts: Excerpt[];
-  private images: Image[] = [];
+  private images: Picture[] = [];
   private sending: Draft | undefined;
   private last: Draft | undefined;
 
@@ -83,14 +82,16 @@ export class Composer {
   }
 
   /** The server's answer to a message. Gives what was sent. */
-  sent(error: string): Draft | undefined {
+  sent(error: string, attached: boolean): Draft | undefined {
     const draft = this.sending;
     this.sending = undefined;
-    this.last = error ? undefined : draft;
+    if (attached) this.last = draft;
     if (error) this.complain(error);
     if (error || !draft) return undefined;
     // The user may have typed on meanwhile.
     if (this.input.value.startsWith(draft.text)) this.input.value = this.input.value.slice(draft.text.length);
+    this.save();
+    if (!attached) return undefined; // It was a slash command.
     this.excerpts = this.excerpts.filter((one) => !draft.excerpts.includes(one));
     this.images = this.images.filter((one) => !draft.images.includes(one));
     this.drawChips();
@@ -121,15 +122,6 @@ export class Composer {
 
   private submit(): void {
     this.completion.close();
-    const [word = "", rest = ""] = this.input.value.trim().split(/\s+([^]*)/);
-    const own = SLASH_COMMANDS.find(({ text }) => text === word);
-    if (own) {
-      if (rest && !own.takesMessage) return this.complain(`${word} takes no text after it.`);
-      tell(own.message);
-      this.input.value = rest;
-      this.edited();
-      if (!rest) return;
-    }
     if (this.sending) return;
     const draft = { text: this.input.value, excerpts: this.excerpts, images: this.images };
     if (!draft.text.trim()) {
@@ -160,7 +152,7 @@ export class Composer {
   }
 
   private drawChips(): void {
-    const chip = (part: Excerpt | Image, label: string, ...content: HTMLElement[]): HTMLElement => {
+    const chip = (part: Excerpt | Picture, label: string, ...content: HTMLElement[]): HTMLElement => {
       const remove = iconButton("close", `Remove ${label}`, () => {
         this.excerpts = this.excerpts.filter((one) => one !== part);
         this.images = this.images.filter((one) => one !== part);

@@ -1,5 +1,6 @@
 // What stays in sight above the input: todos, background commands and changed files.
 import type { FileRow } from "../src/chat/messages";
+import type { TaskState, Todo } from "../src/protocol";
 import { button, count, disclosure, element, fill, icon, iconButton } from "./dom";
 import { run, tell } from "./host";
 
@@ -28,24 +29,19 @@ export class Dock {
   }
 
   clear(): void {
-    this.setTodos("");
-    this.setChanges([], false);
+    this.setTodos([]);
+    this.setChanges([]);
     this.endCommands();
   }
 
-  setRunning(running: boolean): void {
-    this.undo.disabled = this.redo.disabled = this.undoAll.disabled = running;
+  setState(state: TaskState | undefined): void {
+    this.undo.disabled = this.undoAll.disabled = !state?.canUndo;
+    this.redo.disabled = !state?.canRedo;
+    this.changes.hidden = !this.fileList.hasChildNodes() && !state?.canRedo;
   }
 
-  setTodos(text: string): void {
-    const items = text
-      .split("\n")
-      .filter((line) => line.trim())
-      .map((line) => ({
-        done: /^[^[]{0,12}\[[xX]\]/.test(line),
-        label: line.replace(/^\s*(?:[-*+]|\d+[.)])?\s*(?:\[.\])?\s*/, ""),
-      }));
-    const next = items.find(({ done }) => !done)?.label ?? "";
+  setTodos(items: Todo[]): void {
+    const next = items.find(({ done }) => !done)?.text ?? "";
     this.todos.hidden = !items.length;
     fill(
       this.todoTitle,
@@ -53,12 +49,12 @@ export class Dock {
       next !== "" && element("span", "dim", `· ${next}`),
     );
     this.todoList.replaceChildren(
-      ...items.map(({ done, label }) =>
+      ...items.map(({ done, text }) =>
         element(
           "li",
           done ? "dim" : "",
           done ? icon("pass", "Done") : icon("circle-large-outline", "To do"),
-          element("span", "words", label),
+          element("span", "words", text),
         ),
       ),
     );
@@ -82,8 +78,7 @@ export class Dock {
     this.commands.replaceChildren();
   }
 
-  setChanges(files: FileRow[], undone: boolean): void {
-    this.changes.hidden = !files.length && !undone;
+  setChanges(files: FileRow[]): void {
     this.diff.hidden = this.undo.hidden = this.undoAll.hidden = !files.length;
     this.fileTitle.textContent = files.length ? `${count(files.length, "file")} changed` : "Changes undone";
     this.fileList.replaceChildren(

@@ -1,5 +1,5 @@
 // The line under the input: tokens, cost and the MCP servers.
-import type { Happening, Status } from "../src/protocol";
+import type { Event, Status } from "../src/protocol";
 import { button, element, fill, icon } from "./dom";
 import { run } from "./host";
 
@@ -18,7 +18,7 @@ export class Footer {
     this.usage.textContent = this.usage.title = "";
   }
 
-  setUsage({ task, context, window, text }: Happening & { type: "usage" }): void {
+  setUsage({ task, context, window, text }: Event & { type: "usage" }): void {
     const parts = [`${compact.format(task.input)} in`, `${compact.format(task.output)} out`];
     if (task.cost !== null) parts.push(`$${task.cost.toFixed(task.cost >= 0.1 ? 2 : 4)}`);
     if (window) parts.push(`${Math.ceil((100 * context) / window)}% of context`);

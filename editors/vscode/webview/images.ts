@@ -1,13 +1,14 @@
 // Pasted images.
 import { IMAGE_TYPES, LONGEST_IMAGE } from "../src/chat/messages";
-import type { Image } from "../src/protocol";
+import type { Picture } from "../src/protocol";
 import { element } from "./dom";
 
 const MOST_BYTES = (LONGEST_IMAGE / 4) * 3;
 
 /** Rejects with a message for the user. */
-export async function readImage(file: File): Promise<Image> {
-  if (!IMAGE_TYPES.includes(file.type))
+export async function readImage(file: File): Promise<Picture> {
+  const mediaType = IMAGE_TYPES.find((type) => type === file.type);
+  if (!mediaType)
     throw new Error(`${file.name} is not a PNG, JPEG, GIF or WebP image. Name other files with @.`);
   if (!file.size) throw new Error(`${file.name} is empty.`);
   if (file.size > MOST_BYTES)
@@ -20,9 +21,9 @@ export async function readImage(file: File): Promise<Image> {
     reader.onerror = () => reject(new Error(`Cannot read ${file.name}.`));
     reader.readAsDataURL(file);
   });
-  return { mediaType: file.type, data: url.slice(url.indexOf(",") + 1) };
+  return { mediaType, data: url.slice(url.indexOf(",") + 1) };
 }
 
-export function thumbnail({ mediaType, data }: Image): HTMLElement {
+export function thumbnail({ mediaType, data }: Picture): HTMLElement {
   return element("img", { src: `data:${mediaType};base64,${data}`, alt: "Attached image" });
 }

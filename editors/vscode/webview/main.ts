@@ -5,7 +5,7 @@ import "./styles/transcript.css";
 import "./styles/markdown.css";
 import "./styles/composer.css";
 import type { ToView } from "../src/chat/messages";
-import type { Happening } from "../src/protocol";
+import type { Event, History, TaskState } from "../src/protocol";
 import { Activity } from "./activity";
 import { otherTask, serverBanner, welcome } from "./banners";
 import { Composer } from "./composer";
@@ -24,21 +24,28 @@ const scroller = new Scroller(transcript.node, welcome(), activity.node);
 const dock = new Dock();
 const composer = new Composer();
 const footer = new Footer();
-let running = false;
+let state: TaskState | undefined;
 
 function receive(message: ToView): void {
   switch (message.type) {
     case "event":
-      return happen(message.event);
+      return take(message.event);
+    case "state":
+      state = message.state;
+      return activity.show(state);
     case "clear":
+      state = undefined;
       composer.complain("");
       clear();
       return scroller.follow();
     case "server":
       fill(trouble, serverBanner(message));
-      if (message.state === "running") composer.complain("");
-      else {
-        interrupt();
+      if (message.state === "running") {
+        composer.complain("");
+        tell({ type: "complete", word: "/" });
+      } else {
+        state = undefined;
+        transcript.interrupt();
         dock.endCommands();
       }
       return;
@@ -48,11 +55,11 @@ function receive(message: ToView): void {
     case "mode":
       return composer.setMode(message.mode);
     case "changes":
-      return dock.setChanges(message.files, message.undone);
+      return dock.setChanges(message.files);
     case "others":
       return fill(others, ...message.tasks.map(otherTask));
     case "sent":
-      transcript.showImages(composer.sent(message.error)?.images ?? []);
+      transcript.showImages(composer.sent(message.error, message.attached)?.images ?? []);
       return scroller.follow();
     case "problem":
       return composer.complain(message.text);
@@ -67,11 +74,12 @@ function receive(message: ToView): void {
   }
 }
 
-function happen(event: Happening): void {
+function take(event: Event | History): void {
   if (event.type === "history") {
     clear();
     event.events.forEach(draw);
-    if (!event.running) interrupt("This turn is unfinished, or still runs in another Tenon.");
+    if (event.state.unfinished)
+      transcript.interrupt("This turn is unfinished, or still runs in another Tenon.");
     return scroller.follow();
   }
   draw(event);
@@ -79,34 +87,26 @@ function happen(event: Happening): void {
   if (event.type === "turn_ended") composer.turnEnded(event.outcome === "misconfigured");
 }
 
-function draw(event: Happening): void {
+function draw(event: Event): void {
   transcript.take(event);
-  activity.show(event);
-  if (event.type === "turn_started" || event.type === "turn_ended") running = event.type === "turn_started";
-  else if (event.type === "todos") dock.setTodos(event.text);
+  if (event.type === "todos") dock.setTodos(event.items);
   else if (event.type === "background") dock.setCommand(event.id, event.command, event.running);
   else if (event.type === "usage") footer.setUsage(event);
 }
 
 function clear(): void {
-  running = false;
   for (const part of [transcript, dock, footer]) part.clear();
 }
 
-function interrupt(why?: string): void {
-  running = false;
-  transcript.interrupt(why);
-}
-
 function drawTurn(): void {
-  activity.node.hidden = !running || transcript.asking !== undefined;
-  dock.setRunning(running);
-  composer.setTurn(running, placeholder());
+  activity.node.hidden = !state?.running || state.waiting !== null;
+  dock.setState(state);
+  composer.setTurn(state?.running ?? false, placeholder());
 }
 
 function placeholder(): string {
-  if (transcript.asking === "question") return "Type your answer";
-  if (running) return "Add to the running turn";
+  if (state?.waiting === "question") return "Type your answer";
+  if (state?.running) return "Add to the running turn";
   return transcript.node.hasChildNodes() ? "Reply, or ask for more" : "Describe a task";
 }
 

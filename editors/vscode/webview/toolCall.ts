@@ -1,24 +1,18 @@
 // One tool call: a line that opens to its output or diff.
+import type { CallKind } from "../src/protocol";
 import { drawDiff } from "./diff";
 import { disclosure, element, icon, perFrame } from "./dom";
 
 const KEPT_OUTPUT = 50_000; // characters, from the end
-const ICONS: Record<string, string> = {
-  read_file: "file",
-  list_files: "folder",
-  search_files: "search",
-  list_code_definition_names: "symbol-class",
-  find_definition: "references",
-  find_references: "references",
-  rename_symbol: "edit",
-  write_to_file: "edit",
-  replace_in_file: "edit",
-  move_file: "arrow-right",
-  delete_file: "trash",
-  execute_command: "terminal",
-  command_status: "terminal",
-  use_mcp_tool: "plug",
-  access_mcp_resource: "plug",
+const ICONS: Record<CallKind, string> = {
+  read: "file",
+  search: "search",
+  edit: "edit",
+  move: "arrow-right",
+  delete: "trash",
+  command: "terminal",
+  mcp: "plug",
+  other: "tools",
 };
 
 export class ToolCall {
@@ -32,7 +26,7 @@ export class ToolCall {
   private readonly schedule = perFrame(() => this.drawBody());
 
   constructor(
-    private readonly tool: string,
+    private readonly kind: CallKind,
     title: string,
   ) {
     this.node = disclosure("tool bare", this.sign, element("span", "words", title, " ", this.summary));
@@ -58,7 +52,7 @@ export class ToolCall {
     diff: string;
     output: string;
   }): void {
-    this.sign.replaceWith(ok ? icon(ICONS[this.tool] ?? "tools", "Done") : icon("error", "Failed"));
+    this.sign.replaceWith(ok ? icon(ICONS[this.kind], "Done") : icon("error", "Failed"));
     this.summary.textContent = summary;
     this.diff = diff;
     // What streamed may be longer than the end that comes with the result.

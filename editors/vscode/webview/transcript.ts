@@ -1,5 +1,5 @@
 // Draws a task's events, in order.
-import type { Happening, Image } from "../src/protocol";
+import type { Event, Picture } from "../src/protocol";
 import { approvalCard, endingCard, note, questionCard } from "./cards";
 import { disclosure, element } from "./dom";
 import { thumbnail } from "./images";
@@ -34,16 +34,12 @@ export class Transcript {
   private ending: HTMLElement | undefined;
   private inTurn = false;
 
-  get asking(): "approval" | "question" | undefined {
-    return this.approvals.size ? "approval" : this.questions.size ? "question" : undefined;
-  }
-
   clear(): void {
     this.settle();
     this.node.replaceChildren();
   }
 
-  take(event: Happening): void {
+  take(event: Event): void {
     if (STEP_BOUNDS.has(event.type)) {
       this.endStream();
       this.step = [];
@@ -53,10 +49,10 @@ export class Transcript {
         this.interrupt();
         this.ending?.querySelector(".actions")?.remove();
         this.inTurn = true;
-        this.prompt = this.add(said(event.prompt, event.mode === "plan"));
+        this.prompt = this.add(said(event.prompt, event.attachments, event.mode === "plan"));
         break;
       case "user_said":
-        this.place(said(event.text)); // The reply above it may still be streaming.
+        this.prompt = this.place(said(event.text, event.attachments)); // The reply above it may still be streaming.
         break;
       case "text":
       case "thinking":
@@ -67,7 +63,7 @@ export class Transcript {
         for (const node of this.step.splice(0)) node.remove();
         break;
       case "tool_started": {
-        const call = new ToolCall(event.tool, event.title);
+        const call = new ToolCall(event.kind, event.title);
         this.calls.set(event.id, call);
         this.add(call.node);
         break;
@@ -112,8 +108,8 @@ export class Transcript {
     this.add(note("debug-disconnect", `${why} A message goes on with it.`));
   }
 
-  /** Events carry no images, so only the page that sent them can show them. */
-  showImages(images: Image[]): void {
+  /** Events only name images, so only the page that sent them can show them. */
+  showImages(images: Picture[]): void {
     if (images.length) this.prompt?.append(element("div", "chips", ...images.map(thumbnail)));
   }
 
@@ -163,12 +159,13 @@ export class Transcript {
   }
 }
 
-function said(text: string, plan = false): HTMLElement {
+function said(text: string, attachments: string[] = [], plan = false): HTMLElement {
   return element(
     "div",
     "said",
     element("h2", "unseen", "You"),
     plan && element("span", "badge", "Plan"),
     element("div", "words", text),
+    attachments.length > 0 && element("div", "words dim", `Attached: ${attachments.join(", ")}`),
   );
 }

@@ -1,33 +1,46 @@
-"""The agent as its front ends see it: one for each workspace folder."""
+"""The agent as its front ends see it: one for each workspace folder. They never get a task itself."""
 
 import asyncio
 import contextlib
-import logging
-import time
 from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from weakref import WeakValueDictionary
 
-from tenon.agent.loop import run_turn, send_inbox
-from tenon.agent.turn import Turn, UserMessage
+from tenon.agent.accepting import add_to_turn, open_turn, require_sendable, without_secrets
+from tenon.agent.activity import Activity, activity_after
+from tenon.agent.open_tasks import OpenTasks
+from tenon.agent.running_turn import RunningTurn
+from tenon.agent.turn import Turn
 from tenon.config.keys import Keys
 from tenon.config.settings import Layer, Settings, load_settings
+from tenon.core.approvals import Answer, Approval
 from tenon.core.cancelling import uninterrupted
 from tenon.core.editor import Editor
-from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import ApprovalAsked, Background, Event, Notice, TurnEnded, TurnStarted, UserSaid
+from tenon.core.errors import TenonError
+from tenon.core.events import (
+    ApprovalAsked,
+    Background,
+    Event,
+    Mode,
+    Notice,
+    QuestionAsked,
+    ToolStarted,
+    TurnEnded,
+)
+from tenon.core.reports import ChangedFile, TaskState, TaskSummary, UndoReport
+from tenon.core.user_message import UserMessage
 from tenon.mcp.hub import Hub
 from tenon.models.providers import Models, preload
-from tenon.models.tokens import tokens_in
 from tenon.policy.pending import PendingApprovals
-from tenon.task import expiry
+from tenon.task.changed_files import changed_files
 from tenon.task.history import TaskHistory
-from tenon.task.records import FORMAT_VERSION, Header
-from tenon.task.repair import recover, repair
+from tenon.task.records import ModeChanged
+from tenon.task.repair import recover
 from tenon.task.task import Task
-from tenon.task.undo import UndoReport, redo, undo
+from tenon.task.undo import redo, undo
 from tenon.text.display import one_line
+from tenon.tools.catalogue import TOOLS
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange, squash
 from tenon.workspace.checkpoints.patch import patch_of
@@ -36,32 +49,34 @@ from tenon.workspace.workspace import Workspace
 
 Listener = Callable[[str, Event], None]  # gets a task's id and its event
 
-LONGEST_MESSAGE = 10_000_000  # characters
-_MOST_IDLE_TASKS = 20  # in memory; any other is read again from its log
-
-logger = logging.getLogger(__name__)
-
 
 class Agent:
-    """Wherever a method takes a task's id, None or "last" means the newest task."""
+    """Wherever a method takes a task's id, its start will do, and None or "last" means the newest task."""
 
     def __init__(
-        self, root: Path, listener: Listener, desk: PendingApprovals, editor: Editor | None = None
+        self,
+        root: Path,
+        listener: Listener,
+        editor: Editor | None = None,
+        *,
+        attended: bool,
+        on_state: Callable[[TaskState], None] = lambda state: None,
     ) -> None:
+        """`attended` says whether anybody is there to ask. A state comes before the event that caused it."""
         self.workspace = Workspace(root.resolve(), editor or Editor())
-        self.shelf = TaskHistory(self.workspace.root)
-        self.desk = desk
         self.models = Models(Keys(self.workspace.editor.keys))
         self.mcp = Hub(self.workspace.root)
         # A front end may replace these at any time. They count from the next turn.
         self.flags: Layer = {}
         self.editor_settings: Layer = {}
         self.other_folders: list[Path] = []
-        self.turns: dict[str, asyncio.Task[TurnEnded]] = {}  # those running, oldest first
         self._listener = listener
-        self._tasks = WeakValueDictionary[str, Task]()  # so that one in use is never opened twice
-        self._kept: dict[str, Task] = {}  # the most recently used last
-        self._starting: dict[str, TurnStarted] = {}  # shown at once, and logged when the model is ready
+        self._on_state = on_state
+        self._history = TaskHistory(self.workspace.root)
+        self._pending = PendingApprovals(attended=attended)
+        self._tasks = OpenTasks(lambda log: Task(log, self.workspace, partial(self._emit, log.stem)))
+        self._turns: dict[str, RunningTurn] = {}  # oldest first
+        self._published: dict[str, TaskState] = {}
         self._warned: set[str] = set()
 
     def settings(self) -> tuple[Settings, list[str]]:
@@ -72,88 +87,140 @@ class Agent:
         with contextlib.suppress(TenonError):
             preload(self.settings()[0].provider)
 
-    def start(self, order: UserMessage) -> str:
-        """Starts a turn and gives its task's id at once. Its last event is always `turn_ended`.
+    async def close(self) -> None:
+        """Cancels every turn and ends every process."""
+        for task_id in list(self._turns):
+            self.cancel(task_id)
+        await asyncio.gather(*map(self.wait, list(self._turns)))
+        await asyncio.gather(self.workspace.groups.close(), self.models.close(), self.mcp.close())
 
-        If that task is in a turn already, the message answers its question or goes with its next results.
+    # Finding tasks
+
+    def tasks(self) -> list[TaskSummary]:
+        """Those stored, newest first. It reads each one's first line."""
+        return self._history.summaries()
+
+    def find(self, task_id: str | None) -> str:
+        """The whole id."""
+        return self._task(task_id).id
+
+    def reserve(self, task_id: str | None = None) -> str:
+        """The id of a task that need not have begun: it is stored from its first message on."""
+        log = self._history.new_log()
+        return self._tasks.open(log.with_stem(task_id) if task_id else log).id
+
+    # Talking
+
+    async def send(self, message: UserMessage, task_id: str | None = None) -> str:
+        """Logs the message and gives its task's id. Without an id, it begins a task.
+
+        It starts a turn, whose last event is always `turn_ended`, or else joins the one that is running.
+        If this raises, nothing was taken, and the message should stay where the user wrote it.
         """
-        if len(order.prompt) > LONGEST_MESSAGE:
-            raise UsageError(
-                f"The message has over {LONGEST_MESSAGE:,} characters. Put the text in a file and name that."
-            )
-        if not order.prompt.strip():
-            raise UsageError("The task is empty. Say what Tenon should do.")
-        task = self.task(order.task_id) if order.task_id else self.reserve()
-        if task.id in self.turns:
-            waiting = [key for key, question in self.desk.questions.items() if question.task_id == task.id]
-            if not (waiting and self.desk.reply(waiting[0], order.prompt)):
-                task.inbox.append(order.prompt)
-                task.emit(UserSaid(order.prompt))
-            return task.id
-        self._starting[task.id] = TurnStarted(order.prompt, order.mode)
-        task.emit(self._starting[task.id])
-        turn = self.turns[task.id] = asyncio.create_task(self._turn(task, order))
-        turn.add_done_callback(partial(self._end, task, order))
+        require_sendable(message)
+        message, notices = without_secrets(message, self.workspace.files, self.other_folders)
+        task = self._task(task_id or self.reserve())
+        async with task.entry:
+            if await self._is_in_turn(task):
+                add_to_turn(task, message, self._pending)
+            else:
+                await self._start_turn(task, message)
+            for notice in notices:
+                task.announce(notice)
+            self._publish(task)
         return task.id
 
-    async def wait(self, task_id: str) -> None:
-        """Until the task's turn has ended. Cancelling this does not cancel the turn."""
-        while turn := self.turns.get(task_id):
-            await asyncio.wait([turn])
-            await asyncio.sleep(0)
+    async def set_mode(self, task_id: str | None, mode: Mode) -> None:
+        """It counts from the next call."""
+        task = self._task(task_id)
+        async with task.entry:
+            await task.refresh()
+            if await self._is_in_turn(task):
+                task.append(ModeChanged(mode))
+            elif task.state.header is None:
+                task.state.apply(ModeChanged(mode))
+            elif task.state.mode != mode:
+                async with self._held(task):
+                    task.append(ModeChanged(mode))
+            self._publish(task)
 
     def cancel(self, task_id: str | None = None) -> bool:
-        """False if no such turn is running."""
-        turn = self.turns.get(task_id or next(reversed(self.turns), ""))
-        if turn and not turn.cancelling():
+        """Without an id, the newest turn that is running. False if there is no such turn."""
+        if turn := self._turns.get(task_id or next(reversed(self._turns), "")):
             turn.cancel()
         return turn is not None
 
-    def task(self, task_id: str | None) -> Task:
-        if task := self.opened(task_id):
-            return self._keep(task)
-        return self._open(self.shelf.find(task_id))
+    async def wait(self, task_id: str) -> None:
+        """Until the task's turn has ended. Cancelling this does not cancel the turn."""
+        if turn := self._turns.get(task_id):
+            await turn.ended.wait()
 
-    def reserve(self, task_id: str | None = None) -> Task:
-        """A task that need not have begun: it is stored from its first turn on."""
-        return self._open(self.shelf.new_log().with_stem(task_id) if task_id else self.shelf.new_log())
+    def approvals(self) -> list[tuple[str, Approval]]:
+        """Those that wait, each with its task's id."""
+        return [(one.task_id, one.asked) for one in self._pending.approvals.values()]
 
-    def opened(self, task_id: str | None) -> Task | None:
-        """Only if this agent has it in memory."""
-        return self._tasks.get(task_id or "")
+    def questions(self) -> list[QuestionAsked]:
+        return [one.asked for one in self._pending.questions.values()]
 
-    def running_prompt(self) -> str:
-        words = [self._tasks[task_id].state.words for task_id in self.turns]
-        return words[-1][-1] if words and words[-1] else ""
+    def answer(self, approval_id: str, answer: Answer) -> bool:
+        """False if the approval no longer waits."""
+        return self._pending.answer(approval_id, answer)
+
+    def reply(self, question_id: str, text: str) -> bool:
+        """False if the question no longer waits."""
+        return self._pending.reply(question_id, text)
+
+    async def stop_commands(self, task_id: str | None, number: int | None = None) -> int:
+        """Ends one background command, or all. Gives how many that was."""
+        return await self._task(task_id).stop_commands(number)
+
+    # Looking
 
     async def history(self, task_id: str | None) -> list[Event]:
-        """The events that draw the task as it stands."""
-        task = self.task(task_id)
-        await task.refresh()
-        return list(task.state.events)
+        """The events that draw the task. `state` and `live_events` are then current too."""
+        task = await self._refreshed(task_id)
+        return self.events(task.id)
 
-    def picture(self, task: Task) -> list[Event]:
-        """The task's history, with all that is streaming, running or waiting right now."""
-        events = [*task.state.events]
-        if task.id in self.turns and not task.state.in_turn:
-            events.append(self._starting[task.id])
-        events += task.streaming()
-        events += (
-            Background(number, one_line(one.line), True) for number, one in task.running_commands().items()
-        )
-        return events + [
-            ApprovalAsked(one.asked) for one in self.desk.approvals.values() if one.task_id == task.id
-        ]
+    def events(self, task_id: str, start: int = 0) -> list[Event]:
+        """Those in the log as it was last read. This list only ever grows."""
+        return [_with_kind(event) for event in self._task(task_id).state.events[start:]]
+
+    def live_events(self, task_id: str) -> list[Event]:
+        """What follows the history: all that is streaming, queued, running or waiting right now."""
+        task = self._task(task_id)
+        events = [*task.streaming(), *task.state.queued, *self.background(task_id)]
+        events += (ApprovalAsked(approval) for owner, approval in self.approvals() if owner == task.id)
+        return [*events, Notice(task.beyond_this_version)] if task.beyond_this_version else events
+
+    def background(self, task_id: str) -> list[Background]:
+        commands = self._task(task_id).running_commands()
+        return [Background(number, one_line(one.line), running=True) for number, one in commands.items()]
+
+    def state(self, task_id: str | None) -> TaskState | None:
+        """None unless this agent has the task in memory."""
+        task = self._tasks.get(task_id)
+        return self._state(task) if task else None
+
+    def running_prompt(self) -> str:
+        words = [self._task(task_id).state.words for task_id in self._turns]
+        return words[-1][-1] if words and words[-1] else ""
+
+    # Changes
 
     async def changes(self, task_id: str | None) -> list[FileChange]:
         """The agent's changes that have not been undone."""
-        task = self.task(task_id)
-        await task.refresh()
+        task = await self._refreshed(task_id)
+        if task.beyond_this_version:
+            raise TenonError(task.beyond_this_version)
         if task.state.unfinished:
             with contextlib.suppress(TenonError):  # It is still running.
-                async with self._held(task):
+                async with task.entry, self._held(task):
                     pass
         return squash(task.state.changes_of(task.state.standing_turns()))
+
+    async def changed_files(self, task_id: str | None) -> list[ChangedFile]:
+        await self.workspace.editor.sync()
+        return await changed_files(self.workspace, await self.changes(task_id))
 
     async def diff(self, task_id: str | None) -> str:
         return "".join(
@@ -161,43 +228,57 @@ class Agent:
         )
 
     async def undo(self, task_id: str | None, *, everything: bool = False) -> UndoReport:
-        async with self._held(self.task(task_id)) as task:
+        task = self._task(task_id)
+        async with task.entry, self._held(task):
             return await uninterrupted(undo(task, everything=everything))
 
     async def redo(self, task_id: str | None) -> UndoReport:
-        async with self._held(self.task(task_id)) as task:
+        task = self._task(task_id)
+        async with task.entry, self._held(task):
             return await uninterrupted(redo(task))
 
-    async def close(self) -> None:
-        """Cancels every turn and ends every process."""
-        for task_id in list(self.turns):
-            self.cancel(task_id)
-        await asyncio.gather(*map(self.wait, list(self.turns)))
-        await asyncio.gather(self.workspace.groups.close(), self.models.close(), self.mcp.close())
+    def _task(self, task_id: str | None) -> Task:
+        return self._tasks.get(task_id) or self._tasks.open(self._history.find(task_id))
 
-    def _open(self, log: Path) -> Task:
-        task = self.opened(log.stem) or Task(log, self.workspace, partial(self._listener, log.stem))
-        return self._keep(task)
-
-    def _keep(self, task: Task) -> Task:
-        self._kept.pop(task.id, None)
-        self._tasks[task.id] = self._kept[task.id] = task
-        idle = [
-            one.id
-            for one in self._kept.values()
-            if one.state.header and not (one.id in self.turns or one.background or one.inbox)
-        ]
-        for task_id in idle[:-_MOST_IDLE_TASKS]:
-            del self._kept[task_id]
+    async def _refreshed(self, task_id: str | None) -> Task:
+        task = self._task(task_id)
+        async with task.entry:  # A message may be on its way in, with the log half read.
+            await task.refresh()
         return task
 
     @contextlib.asynccontextmanager
-    async def _held(self, task: Task) -> AsyncIterator[Task]:
-        async with task.hold():
+    async def _held(self, task: Task) -> AsyncIterator[None]:
+        await task.acquire()
+        try:
             await uninterrupted(recover(task))
-            yield task
+            yield
+        finally:
+            task.release()
+            self._publish(task)
 
-    async def _prepare(self, task: Task, order: UserMessage) -> Turn:
+    async def _is_in_turn(self, task: Task) -> bool:
+        """Waits for a turn that is just ending."""
+        if (turn := self._turns.get(task.id)) and not turn.takes_messages:
+            await turn.ended.wait()
+        return task.id in self._turns
+
+    async def _start_turn(self, task: Task, message: UserMessage) -> None:
+        def end(ending: TurnEnded) -> None:
+            del self._turns[task.id]
+            task.emit(ending)
+
+        await task.acquire()
+        try:
+            await uninterrupted(recover(task))
+            opening = open_turn(task, message)
+        except BaseException:
+            task.release()
+            raise
+        self._turns[task.id] = RunningTurn(task, partial(self._prepare, task), end)
+        for event in opening:
+            task.emit(event)
+
+    async def _prepare(self, task: Task) -> Turn:
         root = self.workspace.root
         settings, warnings = self.settings()
         self._warn(task, warnings)
@@ -206,61 +287,56 @@ class Agent:
         connecting = asyncio.create_task(self.mcp.prepare([root, *self.other_folders]))
         try:
             model = await self.models.get(settings, root, task.emit)
-            turn = Turn(task, order, settings, model, bounds, self.desk, self.mcp, await model.limits())
+            limits = await model.limits()
             self._warn(task, await connecting)
         finally:
             connecting.cancel()
-        if (size := tokens_in(order.prompt)) > turn.window:
-            raise UsageError(
-                f"The message has about {size:,} tokens, and the model's window {turn.window:,}. "
-                "Put the text in a file and name that."
-            )
-        return turn
+        return Turn(task, settings, model, limits, bounds, self._pending, self.mcp)
 
     def _warn(self, task: Task, warnings: list[str]) -> None:
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
-                task.emit(Notice(warning))
+                task.announce(Notice(warning))
 
-    async def _turn(self, task: Task, order: UserMessage) -> TurnEnded:
-        turn = await self._prepare(task, order)
-        async with self._held(task):
-            if task.state.header is None:
-                title = order.prompt.strip().partition("\n")[0][:200]
-                task.append(Header(FORMAT_VERSION, str(self.workspace.root), title, time.time()))
-            task.append(TurnStarted(order.prompt, order.mode))
-            try:
-                ending = await run_turn(turn)
-            except (Exception, asyncio.CancelledError) as error:
-                ending = _ending(error)
-            # If the log cannot be written, whoever continues the task makes this repair.
-            with contextlib.suppress(TenonError):
-                await uninterrupted(repair(task))
-                send_inbox(turn)
-                task.append(ending)
-            expiry.start_if_due()
-            return ending
+    def _emit(self, task_id: str, event: Event) -> None:
+        activity, turn = activity_after(event), self._turns.get(task_id)
+        is_the_same = turn is not None and turn.activity == activity  # as for most streamed words
+        if turn and activity:
+            turn.activity = activity
+        if not is_the_same:
+            self._publish(self._task(task_id))
+        self._listener(task_id, event)
 
-    def _end(self, task: Task, order: UserMessage, turn: asyncio.Task[TurnEnded]) -> None:
-        del self.turns[task.id], self._starting[task.id]
-        error = asyncio.CancelledError() if turn.cancelled() else turn.exception()
-        ending = _ending(error) if error else turn.result()
-        task.emit(ending)
-        if task.inbox and ending.outcome == "done":  # It came in the turn's very last moment.
-            self.start(UserMessage(task.inbox.pop(0), task.id, order.mode))
+    def _publish(self, task: Task) -> None:
+        state = self._state(task)
+        if self._published.pop(task.id, None) != state:
+            self._on_state(state)
+        if state.running:
+            self._published[task.id] = state
 
-
-def _ending(error: BaseException) -> TurnEnded:
-    if isinstance(error, asyncio.CancelledError):
-        return TurnEnded("cancelled")
-    if isinstance(error, TenonError):
-        return TurnEnded("misconfigured" if isinstance(error, UsageError) else "failed", error=str(error))
-    if isinstance(error, OSError):
-        return TurnEnded(
-            "failed", error=f"{error}. Check the free space and permissions, then continue the task."
+    def _state(self, task: Task) -> TaskState:
+        state, turn = task.state, self._turns.get(task.id)
+        waiting, subject = self._pending.awaited_by(task.id)
+        activity = turn.activity if turn else Activity()
+        if waiting:
+            activity = Activity("Waiting for you", one_line(subject))
+        return TaskState(
+            task.id,
+            one_line(state.header.title) if state.header else "",
+            state.mode,
+            running=turn is not None,
+            unfinished=state.in_turn and turn is None,
+            waiting=waiting,
+            activity=activity.words,
+            detail=activity.detail,
+            can_undo=turn is None and bool(state.standing_turns()),
+            can_redo=turn is None and bool(state.undos),
         )
-    logger.error("A turn failed", exc_info=error)
-    return TurnEnded(
-        "failed", error=f"Tenon hit a bug ({error!r}). The task is saved, and tenon.log has the details."
-    )
+
+
+def _with_kind(event: Event) -> Event:
+    """Format 1 of the log does not have it."""
+    if isinstance(event, ToolStarted) and event.kind == "other" and event.tool in TOOLS:
+        return replace(event, kind=TOOLS[event.tool].kind)
+    return event

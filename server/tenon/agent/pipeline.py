@@ -1,157 +1,164 @@
-"""The one way in which a call runs: validate, propose, approve, checkpoint, apply, record."""
+"""The one way in which a call runs: prepare, decide, perform, record."""
 
 import logging
-import os
-from pathlib import Path
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 
-from tenon.agent.turn import Turn
-from tenon.core.approvals import Approval
+from tenon.config.keys import secret_variables
+from tenon.config.settings import Settings
+from tenon.core.approvals import Answer
 from tenon.core.errors import TenonError, ToolError
-from tenon.core.events import Said, Todos, ToolFinished, ToolStarted
+from tenon.core.events import ToolFinished, ToolStarted
 from tenon.core.messages import ToolCall
-from tenon.policy.gate import Rejected, permit
+from tenon.core.results import Result
+from tenon.mcp.hub import Hub
+from tenon.policy.action import Action, Prepared
+from tenon.policy.decide import Ask, Refuse
+from tenon.policy.gate import Gate, Rejected
+from tenon.policy.pending import PendingApprovals
+from tenon.task.task import Task
 from tenon.text.display import one_line, shorten
-from tenon.tools.actions.commands import carry_out_command, check_command
-from tenon.tools.actions.edits import carry_out_edit
-from tenon.tools.actions.mcp_calls import carry_out_mcp_call, carry_out_mcp_read
-from tenon.tools.actions.moves import carry_out_delete, carry_out_move
+from tenon.tools import proposals
+from tenon.tools.actions.commands import check_command, prepare_command
+from tenon.tools.actions.edits import prepare_edit
+from tenon.tools.actions.mcp_calls import prepare_mcp_call, prepare_mcp_read
+from tenon.tools.actions.moves import prepare_delete, prepare_move
+from tenon.tools.actions.talking import ask_question, give_answer, show_todos
 from tenon.tools.catalogue import TOOLS
-from tenon.tools.declaration import Arguments, Context, Tool
-from tenon.tools.proposals import (
-    Command,
-    CommandCheck,
-    Completion,
-    Delete,
-    Edit,
-    McpCall,
-    McpRead,
-    Move,
-    Proposal,
-    Question,
-    Result,
-    TodoList,
-)
+from tenon.tools.declaration import Context, Flag, Tool
+from tenon.workspace.diagnostics import Diagnostics
 
-# These have events of their own, and show as a call only when they fail.
-_SELF_ANNOUNCING = ("attempt_completion", "ask_followup_question", "update_todos")
 _SHOWN_DIFF = 200_000  # characters
+_CUT = "\n[Cut here: the result was too long. Ask for less at a time.]"
+_TOO_EARLY = "An earlier call in this reply failed. Look at its result before you finish."
 
 logger = logging.getLogger(__name__)
 
 
-async def run_call(turn: Turn, call: ToolCall) -> Result:
-    task, tool = turn.task, TOOLS.get(call.name)
-    started = ToolStarted(call.id, call.name, tool.title(call.arguments) if tool else one_line(call.name))
-    quiet = call.name in _SELF_ANNOUNCING
-    if not quiet:
-        task.announce(started)
-    try:
-        result = await _run(turn, call, tool)
-    except ToolError as error:
-        rejected = isinstance(error, Rejected)
-        summary = "rejected" if rejected else str(error).partition("\n")[0]
-        result = Result(
-            str(error), summary, is_error=True, output="" if rejected else str(error), rejected=rejected
-        )
-    except TenonError:
-        raise
-    except OSError as error:
-        result = Result(f"The call failed: {error}. Check the path.", str(error), is_error=True)
-    except Exception as error:
-        logger.exception("%s failed", call.name)
-        result = Result(
-            f"Tenon failed on this call ({error!r}). Try another way.", repr(error), is_error=True
-        )
+@dataclass(frozen=True)
+class Pipeline:
+    task: Task
+    settings: Settings
+    gate: Gate
+    pending: PendingApprovals
+    mcp: Hub
+    diagnostics: Diagnostics
 
-    if len(result.text) > turn.budget * 1.1:
-        cut = f"{result.text[: turn.budget]}\n[Cut here: the result was too long. Ask for less at a time.]"
-        result = Result(cut, result.summary, result.is_error, result.images)
-    task.answer(call, result)
-    if quiet and result.is_error:
-        task.announce(started)
-    if not quiet or result.is_error:
-        diff, output = shorten(result.diff, _SHOWN_DIFF), shorten(result.output, 4000)
-        task.announce(ToolFinished(call.id, not result.is_error, one_line(result.summary), diff, output))
-    return result
+    async def run(self, call: ToolCall, context: Context, *, after_failure: bool) -> Result:
+        task, tool = self.task, self._tools().get(call.name)
+        flags = tool.flags if tool else Flag.NONE
+        started, quiet = self._started(call, tool), Flag.QUIET in flags
+        if not quiet:
+            task.announce(started)
+        if after_failure and Flag.ENDS_TURN in flags:
+            result = Result(_TOO_EARLY, _TOO_EARLY, is_error=True, blameless=True)
+        else:
+            result = await self._result_of(call, tool, context)
+        if len(result.text) > context.budget * 1.1:
+            result = replace(result, text=result.text[: context.budget] + _CUT)
+        task.answer(call, result)
+        if quiet and result.is_error:
+            task.announce(started)
+        if not quiet or result.is_error:
+            diff, output = shorten(result.diff, _SHOWN_DIFF), shorten(result.output, 4000)
+            task.announce(ToolFinished(call.id, not result.is_error, one_line(result.summary), diff, output))
+        return result
 
+    def _tools(self) -> dict[str, Tool]:
+        """The task's own: those that its model was told of."""
+        setup = self.task.state.setup
+        assert setup
+        return {spec.name: TOOLS[spec.name] for spec in setup.tools if spec.name in TOOLS}
 
-async def _run(turn: Turn, call: ToolCall, tool: Tool | None) -> Result:
-    if call.fault:
-        raise ToolError(call.fault)
-    if tool is None:
-        offered = ", ".join(spec.name for spec in (turn.task.state.setup or turn.fresh_setup()).tools)
-        raise ToolError(f"There is no tool named `{call.name}` here. The tools are: {offered}.")
-    args = tool.validate(call.arguments)
-    if turn.order.mode == "plan" and tool.effect == "edit":
-        raise ToolError("Plan mode refuses edits. Answer with your plan; the user can then let you act.")
-    warnings = _concerns(turn, _paths(turn, args), writing=tool.effect == "edit")
-    if tool.effect == "read":
-        await permit(turn, Approval("", "read", tool.title(call.arguments), warnings), insist=bool(warnings))
-    try:
-        proposal = await tool.run(
-            args, Context(turn.workspace.files, turn.bounds, turn.task.seen, turn.budget)
-        )
-    except ToolError:
-        # The reason may quote the file, which the user has not agreed to show.
-        if tool.effect == "edit" and warnings and not turn.task.seen.get(_paths(turn, args)[-1]):
-            raise ToolError(
-                f"Nothing was changed. {' '.join(warnings)} Read it first, if the user agrees."
-            ) from None
-        raise
-    return await _carry_out(turn, call, proposal, warnings)
+    def _started(self, call: ToolCall, tool: Tool | None) -> ToolStarted:
+        if tool is None:
+            return ToolStarted(call.id, call.name, one_line(call.name))
+        files, state = self.task.workspace.files, self.task.state
+        paths = tuple(files.label(state.path_named(name)) for name in tool.named_paths(call.arguments))
+        return ToolStarted(call.id, call.name, tool.title(call.arguments), tool.kind, paths)
 
-
-async def _carry_out(turn: Turn, call: ToolCall, proposal: Proposal, warnings: tuple[str, ...]) -> Result:
-    match proposal:
-        case Result():
-            return proposal
-        case Edit():
-            # A rename reaches files that the call did not name.
-            further = _concerns(turn, [change.path for change in proposal.changes], writing=True)
-            return await carry_out_edit(turn, proposal, tuple(dict.fromkeys(warnings + further)))
-        case Move():
-            return await carry_out_move(turn, proposal, warnings)
-        case Delete():
-            return await carry_out_delete(turn, proposal, warnings)
-        case Command():
-            return await carry_out_command(turn, call.id, proposal)
-        case CommandCheck():
-            return await check_command(turn, call.id, proposal)
-        case McpCall():
-            return await carry_out_mcp_call(turn, call.id, proposal)
-        case McpRead():
-            return await carry_out_mcp_read(turn, call.id, proposal)
-        case TodoList():
-            turn.task.announce(Todos(proposal.text))
-            return Result("The user sees the list.")
-        case Question() if not turn.desk.attended:
-            raise ToolError(
-                "Nobody is there to answer. Go on with your best guess, or end your turn with the question."
-            )
-        case Question():
+    async def _result_of(self, call: ToolCall, tool: Tool | None, context: Context) -> Result:
+        try:
+            if call.fault:
+                raise ToolError(call.fault)
+            if tool is None:
+                raise ToolError(
+                    f"There is no tool named `{call.name}` here. The tools are: {', '.join(self._tools())}."
+                )
+            return await self.gate.run(await self._prepare(call, tool, context), call.id)
+        except Rejected as error:
+            return Result(str(error), "rejected", is_error=True, blameless=True)
+        except ToolError as error:
+            return Result(str(error), str(error).partition("\n")[0], is_error=True, output=str(error))
+        except TenonError:
+            raise
+        except OSError as error:
+            return Result(f"The call failed: {error}. Check the path.", str(error), is_error=True)
+        except Exception as error:
+            logger.exception("%s failed", call.name)
             return Result(
-                f"The user answers: {await turn.desk.ask(turn.task, proposal.text, proposal.options)}"
+                f"Tenon failed on this call ({error!r}). Try another way.", repr(error), is_error=True
             )
-        case Completion():
-            last = turn.task.state.events[-1]
-            if not (isinstance(last, Said) and last.text.strip() == proposal.answer.strip()):
-                turn.task.announce(Said("\n\n" * isinstance(last, Said) + proposal.answer))
-            turn.answer = proposal.answer
-            return Result("The user sees your answer.")
+
+    async def _prepare(self, call: ToolCall, tool: Tool, context: Context) -> Prepared:
+        args = tool.validate(call.arguments)
+        paths = tuple(path for name in tool.named_paths(vars(args)) for path in context.files.aliases(name))
+        declared = Action(tool.effect, tool.title(call.arguments), paths)
+
+        async def run_itself(answer: Answer) -> Result:
+            result = await tool.run(args, context)
+            assert isinstance(result, Result)
+            return result
+
+        if not tool.proposes:
+            return Prepared(declared, run_itself)
+        try:
+            proposal = await tool.run(args, context)
+            assert not isinstance(proposal, Result)
+            prepared = await self._prepare_proposal(proposal, call.id, context)
+        except ToolError as error:
+            raise await self._fit_to_tell(error, declared) from None
+        # A rename reaches files that the call did not name, and a link has a name of its own.
+        return replace(prepared, action=replace(prepared.action, paths=paths + prepared.action.paths))
+
+    async def _fit_to_tell(self, error: ToolError, declared: Action) -> ToolError:
+        """Why a call could not be prepared matters less than a refusal, and may quote a secret."""
+        match await self.gate.verdict(declared):
+            case Refuse(reason) if declared.paths:
+                return ToolError(reason)
+            case Ask(concerns=concerns) if concerns and not self.task.seen.get(declared.paths[-1]):
+                return ToolError(
+                    f"Nothing was changed. {' '.join(concerns)} Read it first, if the user agrees."
+                )
+        return error
+
+    async def _prepare_proposal(
+        self, proposal: proposals.Proposal, call_id: str, context: Context
+    ) -> Prepared:
+        task = self.task
+        match proposal:
+            case proposals.Edit():
+                return await prepare_edit(proposal, task, context, self.diagnostics)
+            case proposals.Move():
+                return await prepare_move(proposal, task)
+            case proposals.Delete():
+                return await prepare_delete(proposal, task)
+            case proposals.Command():
+                hidden = secret_variables(self.settings, self.settings.suggest)
+                return await prepare_command(proposal, task, call_id, context.budget, hidden)
+            case proposals.McpCall():
+                return await prepare_mcp_call(proposal, self.mcp, task, self.pending, call_id)
+            case proposals.McpRead():
+                return await prepare_mcp_read(proposal, self.mcp, task, self.pending, call_id)
+            case proposals.CommandCheck():
+                return _harmless(lambda: check_command(proposal, task, call_id))
+            case proposals.TodoList():
+                return _harmless(lambda: show_todos(proposal, task))
+            case proposals.Question():
+                return _harmless(lambda: ask_question(proposal, task, self.pending))
+            case proposals.Completion():
+                return _harmless(lambda: give_answer(proposal, task))
 
 
-def _paths(turn: Turn, args: Arguments) -> list[Path]:
-    """Each path as it was named, and where its links lead."""
-    files, paths = turn.workspace.files, []
-    for name in filter(None, (getattr(args, key, None) for key in ("path", "new_path"))):
-        target, named = files.resolve(name), Path(os.path.normpath(files.root / name))
-        paths += [named] if turn.bounds.contains(named) else []
-        paths += [files.entry(name), target]
-    return paths
-
-
-def _concerns(turn: Turn, paths: list[Path], *, writing: bool) -> tuple[str, ...]:
-    found = {path: turn.bounds.concern(path, writing=writing) for path in dict.fromkeys(paths)}
-    return tuple(
-        f"{one_line(turn.workspace.files.label(path), 1000)} {why}." for path, why in found.items() if why
-    )
+def _harmless(perform: Callable[[], Awaitable[Result]]) -> Prepared:
+    return Prepared(Action(None, ""), lambda answer: perform())

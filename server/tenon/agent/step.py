@@ -1,25 +1,31 @@
 """One request to the model, in either tool format."""
 
+import asyncio
+import contextlib
 import secrets
 from dataclasses import replace
 
-from tenon.agent.turn import Turn
+from tenon.config.settings import Settings
+from tenon.core.errors import TenonError
 from tenon.core.events import CallStreaming, Event, Said, StepStarted, Thought
-from tenon.core.messages import Block, Text, ToolCall
-from tenon.models.model import CUT_OFF, Reply, Request
+from tenon.core.messages import Block, Text, ToolCall, Usage
+from tenon.models.model import CUT_OFF, Model, Reply, Request
 from tenon.models.retries import with_retries
 from tenon.models.xml.format import XmlParser
-from tenon.task.records import Received
+from tenon.task.records import Received, Sent
 from tenon.task.spending import account_for
+from tenon.task.task import Task
+from tenon.task.window import Window
 
 _PROGRESS_EVERY = 1000  # characters
+_STOPPED = "[Your reply was stopped here. The user has seen it up to this point, and none of its calls ran.]"
 
 
 class _Stream:
     """Shows a reply as it comes, without its XML calls, and remembers what was shown."""
 
-    def __init__(self, turn: Turn, parser: XmlParser | None) -> None:
-        self._task = turn.task
+    def __init__(self, task: Task, parser: XmlParser | None) -> None:
+        self._task = task
         self.parser = parser
         self._shown: list[tuple[type[Said | Thought], list[str]]] = []
         self._progress: tuple[str, int] | None = None
@@ -57,34 +63,56 @@ class _Stream:
         self._task.emit(event)
 
 
-async def ask_model(turn: Turn) -> tuple[Reply, tuple[ToolCall, ...], str]:
+async def ask_model(
+    task: Task, model: Model, settings: Settings, window: Window
+) -> tuple[Reply, tuple[ToolCall, ...], str]:
     """Logs the model's next reply. Gives it, its calls and its prose."""
-    task, setup = turn.task, turn.task.state.setup
+    setup = task.state.setup
     assert setup
     native = setup.tool_format == "native"
     request = Request(setup.system, tuple(task.state.messages), setup.tools if native else ())
 
-    async def attempt() -> tuple[Reply, _Stream]:
-        task.emit(StepStarted())
-        stream = _Stream(turn, None if native else XmlParser(setup.tools))
-        task.streaming = stream.so_far
-        try:
-            return await turn.model.reply(request, stream.take), stream
-        finally:
-            task.streaming = list
+    shown: _Stream | None = None
 
-    reply, stream = await with_retries(attempt, task.emit)
+    async def attempt() -> tuple[Reply, _Stream]:
+        nonlocal shown
+        task.emit(StepStarted())
+        stream = shown = _Stream(task, None if native else XmlParser(setup.tools))
+        task.streaming = stream.so_far
+        return await model.reply(request, stream.take), stream
+
+    def take_back(retrying: Event) -> None:
+        nonlocal shown
+        shown, task.streaming = None, list
+        task.emit(retrying)
+
+    try:
+        reply, stream = await with_retries(attempt, take_back)
+    except (TenonError, asyncio.CancelledError):
+        if shown:
+            _keep_stopped(task, shown)
+        raise
+    finally:
+        task.streaming = list
     stream.finish()
-    record = Received(_sendable(turn, reply), reply.usage, _xml_calls(stream.parser, reply))
-    account_for(turn, reply)
+    record = Received(_sendable(reply, task.state.call_ids), reply.usage, _xml_calls(stream.parser, reply))
+    account_for(task, settings, window, reply)
     prose = stream.keep()
     task.append(record)
     return reply, record.calls, prose
 
 
-def _sendable(turn: Turn, reply: Reply) -> tuple[Block, ...]:
+def _keep_stopped(task: Task, stream: _Stream) -> None:
+    """The user has read it, and may refer to it."""
+    with contextlib.suppress(TenonError):  # An unwritable log must not hide why the reply stopped.
+        if prose := stream.keep():
+            task.append(Received((Text(prose),), Usage()))
+            task.append(Sent((Text(_STOPPED),)))
+
+
+def _sendable(reply: Reply, earlier_ids: set[str]) -> tuple[Block, ...]:
     """Without what a service would refuse to be sent back: blank text, and a call id used twice."""
-    blocks, used = [], turn.task.state.call_ids
+    blocks, used = [], set(earlier_ids)
     for block in reply.blocks:
         if isinstance(block, ToolCall):
             if not block.id or block.id in used:

@@ -2,20 +2,24 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tenon.agent.turn import Turn
+from tenon.config.settings import Settings
+from tenon.context.prompt import make_setup
 from tenon.context.transcript import transcript
 from tenon.core.errors import TenonError
 from tenon.core.events import Notice, StepStarted
 from tenon.core.messages import Block, Image, Message, Text, ToolCall, ToolResult
-from tenon.models.model import Overflow, Request
+from tenon.models.model import Model, Overflow, Request
 from tenon.models.retries import with_retries
 from tenon.models.tokens import tokens_of, within
 from tenon.task.records import Sent, WindowLearnt
 from tenon.task.seen import SeenText
 from tenon.task.spending import account_for
+from tenon.task.task import Task
+from tenon.task.window import Window
+from tenon.tools.catalogue import TOOLS
 
 FULL = 0.8  # of the window
 
@@ -35,60 +39,81 @@ _ASK = (
 )
 
 
-def is_full(turn: Turn) -> bool:
-    state = turn.task.state
-    replies = sum(message.role == "assistant" for message in state.messages[:5])
-    # A context that has only just begun would come out no smaller.
-    return state.tokens > turn.window * (FULL if replies > 1 else 1 if replies else float("inf"))
+@dataclass(frozen=True)
+class Compactor:
+    task: Task
+    settings: Settings
+    model: Model
+    window: Window
 
+    def set_up(self) -> None:
+        """Begins a task's context, or begins it again if the provider or the tool format has changed."""
+        state, settings = self.task.state, self.settings
+        if state.setup is None:
+            self._start_afresh(())
+        elif (state.setup.provider, state.setup.tool_format) != (settings.provider, settings.tool_format):
+            story = transcript(state.messages, self.window.tokens // 2)
+            self._start_afresh((Text(f"<earlier_conversation>\n{story}\n</earlier_conversation>"),))
 
-async def recover_from(turn: Turn, overflow: Overflow, times: int) -> None:
-    """`times` counts the refusals in a row, from 1."""
-    if times > _MOST_SQUEEZES:
-        raise TenonError(f"{overflow} Even a fresh context does not fit. Give the model a larger window.")
-    known = overflow.window or int(min(turn.window, turn.task.state.tokens) * 0.75)
-    # A service that refuses what should fit counts more tokens than Tenon does.
-    window = known if known < turn.window else int(turn.window * 0.75)
-    turn.task.append(WindowLearnt(turn.model.name, max(window, 1024)))
-    await compact(turn, summarise=times == 1)
+    def is_full(self) -> bool:
+        state = self.task.state
+        replies = sum(message.role == "assistant" for message in state.messages[:5])
+        # A context that has only just begun would come out no smaller.
+        return state.tokens > self.window.tokens * (FULL if replies > 1 else 1 if replies else float("inf"))
 
+    async def recover_from(self, overflow: Overflow, times: int) -> None:
+        """`times` counts the refusals in a row, from 1."""
+        if times > _MOST_SQUEEZES:
+            raise TenonError(f"{overflow} Even a fresh context does not fit. Give the model a larger window.")
+        known = overflow.window or int(min(self.window.tokens, self.task.state.tokens) * 0.75)
+        # A service that refuses what should fit counts more tokens than Tenon does.
+        window = known if known < self.window.tokens else int(self.window.tokens * 0.75)
+        self.task.append(WindowLearnt(self.model.name, max(window, 1024)))
+        await self.compact(summarise=times == 1)
 
-async def compact(turn: Turn, *, summarise: bool = True) -> None:
-    task, state, window = turn.task, turn.task.state, turn.window
-    task.announce(Notice("The context is nearly full: compacting it.", "info"))
-    newest, sights = _newest(turn)
-    summary = state.setup.summary if state.setup else ""
-    if summarise and any(message.role == "assistant" for message in state.messages):
-        summary = await _summary(turn) or "\n".join([summary, *map(_call_line, _calls(state.messages))])
-    summary = within(summary.strip(), int(window * _FOR_SUMMARY))
-    sections = {
-        "user_messages": "\n".join(f"<message>\n{text}\n</message>" for text in _words(state.words, window)),
-        "your_notes": summary,
-        "todos": within(state.todos, int(window * _FOR_SUMMARY)),
-    }
-    parts = [f"<{tag}>\n{body}\n</{tag}>" for tag, body in sections.items() if body]
-    opening = "The earlier conversation was cleared to make room. Read a file again before you rewrite it."
-    carried = (Text("\n\n".join([opening, *parts])),)
-    task.append(replace(turn.fresh_setup(carried), summary=summary))
-    for block in newest:
-        task.append(Sent((block,), keep=True))
-    for sight_path, sight in sights.items():
-        task.seen.show(sight_path, sight.text)
+    async def compact(self, *, summarise: bool = True) -> None:
+        task, state, window = self.task, self.task.state, self.window.tokens
+        task.announce(Notice("The context is nearly full: compacting it.", "info"))
+        newest, shown = _newest(task, window)
+        summary = state.setup.summary if state.setup else ""
+        if summarise and any(message.role == "assistant" for message in state.messages):
+            summary = await self._summary() or "\n".join([summary, *map(_call_line, _calls(state.messages))])
+        summary = within(summary.strip(), int(window * _FOR_SUMMARY))
+        sections = {
+            "user_messages": "\n".join(
+                f"<message>\n{text}\n</message>" for text in _words(state.words, window)
+            ),
+            "your_notes": summary,
+            "todos": within(state.todos, int(window * _FOR_SUMMARY)),
+        }
+        parts = [f"<{tag}>\n{body}\n</{tag}>" for tag, body in sections.items() if body]
+        opening = (
+            "The earlier conversation was cleared to make room. Read a file again before you rewrite it."
+        )
+        carried = (Text("\n\n".join([opening, *parts])),)
+        self._start_afresh(carried, summary)
+        for block in newest:
+            task.append(Sent((block,), keep=True))
+        for path, seen in shown.items():
+            task.seen.show(path, seen.text)
 
+    async def _summary(self) -> str:
+        """Empty if the model gives none."""
+        record = transcript(self.task.state.messages, int(self.window.tokens * _FOR_TRANSCRIPT))
+        message = Message("user", (Text(f"<record>\n{record}\n</record>\n\n{_ASK}"),))
+        most = min(int(self.window.tokens * _FOR_SUMMARY), _LONGEST_SUMMARY)
+        request = Request(_SUMMARISER, (message,), max_tokens=most, quick=True)
+        self.task.emit(StepStarted())
+        try:
+            reply = await with_retries(lambda: self.model.reply(request, lambda _: None), self.task.emit)
+        except Overflow:
+            return ""
+        account_for(self.task, self.settings, self.window, reply)
+        return "".join(block.text for block in reply.blocks if isinstance(block, Text)).strip()
 
-async def _summary(turn: Turn) -> str:
-    """Empty if the model gives none."""
-    record = transcript(turn.task.state.messages, int(turn.window * _FOR_TRANSCRIPT))
-    message = Message("user", (Text(f"<record>\n{record}\n</record>\n\n{_ASK}"),))
-    most = min(int(turn.window * _FOR_SUMMARY), _LONGEST_SUMMARY)
-    request = Request(_SUMMARISER, (message,), max_tokens=most, quick=True)
-    turn.task.emit(StepStarted())
-    try:
-        reply = await with_retries(lambda: turn.model.reply(request, lambda _: None), turn.task.emit)
-    except Overflow:
-        return ""
-    account_for(turn, reply)
-    return "".join(block.text for block in reply.blocks if isinstance(block, Text)).strip()
+    def _start_afresh(self, carried: tuple[Block, ...], summary: str = "") -> None:
+        setup = make_setup(self.settings, self.task.workspace.editor.capabilities, self.window.tokens)
+        self.task.append(replace(setup, carried=carried, summary=summary))
 
 
 def _words(words: Sequence[str], window: int) -> list[str]:
@@ -108,9 +133,9 @@ def _fair_share(sizes: Sequence[int], room: int) -> int:
     return max(sizes, default=0)
 
 
-def _newest(turn: Turn) -> tuple[list[Block], dict[Path, SeenText]]:
+def _newest(task: Task, window: int) -> tuple[list[Block], dict[Path, SeenText]]:
     """The results and attachments that the model has not answered yet, and the files that they show whole."""
-    task, state = turn.task, turn.task.state
+    state = task.state
     calls = {call.id: call for call in state.last_reply.calls} if state.last_reply else {}
     items: list[tuple[ToolCall | None, str]] = []
     images: list[Image] = []
@@ -122,26 +147,30 @@ def _newest(turn: Turn) -> tuple[list[Block], dict[Path, SeenText]]:
                 images += block.images if isinstance(block, ToolResult) else ()
                 failed = "Error: " if isinstance(block, ToolResult) and block.is_error else ""
                 items.append((calls.get(sent.answers), failed + block.text))
-    room = int(turn.window * _FOR_NEWEST)
+    room = int(window * _FOR_NEWEST)
     images = images[: room // 2 // tokens_of([Image("", "")])]
     share = _fair_share(sorted(tokens_of([Text(text)]) for _, text in items), room - tokens_of(images))
 
     blocks: list[Block] = []
-    sights = {}
+    shown = {}
     for call, text in items:
         kept = within(text, share)
         blocks.append(Text(f"[Your latest call: {_call_line(call)}]\n{kept}" if call else kept))
-        if call and call.name == "read_file" and kept == text and (path := state.path_of(call)):
-            sight = task.seen.arriving(path)
+        if call and _reads_a_file(call) and kept == text and (path := state.path_of(call)):
+            seen = task.seen.arriving(path)
             if (
-                sight
-                and sight.whole
-                and sight.text
-                and len(text) > len(sight.text)
+                seen
+                and seen.whole
+                and seen.text
+                and len(text) > len(seen.text)
                 and call.arguments.keys() == {"path"}
             ):
-                sights[path] = sight
-    return [*blocks, *images], sights
+                shown[path] = seen
+    return [*blocks, *images], shown
+
+
+def _reads_a_file(call: ToolCall) -> bool:
+    return call.name in TOOLS and TOOLS[call.name].kind == "read"
 
 
 def _calls(messages: Sequence[Message]) -> Iterator[ToolCall]:

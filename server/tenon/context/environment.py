@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
-from tenon.agent.turn import Turn
 from tenon.context.drift import Drift
 from tenon.core.messages import Text
+from tenon.mcp.hub import Hub
 from tenon.task.records import Sent
-from tenon.text.display import one_line, shorten
+from tenon.task.task import Task
+from tenon.text.display import one_line
+from tenon.tools.declaration import Context
+from tenon.workspace.diagnostics import Diagnostics
 from tenon.workspace.search.listing import project_overview
 
 _FILE_LIST_BUDGET = 4000  # characters
@@ -19,15 +22,17 @@ _PLAN_MODE = "Plan: read and search, then answer with a plan. Edits and most com
 
 
 class Environment:
-    def __init__(self, turn: Turn) -> None:
-        self._turn = turn
-        self._drift = Drift(turn)
+    def __init__(self, task: Task, diagnostics: Diagnostics, mcp: Hub) -> None:
+        self._task = task
+        self._diagnostics = diagnostics
+        self._mcp = mcp
+        self._drift = Drift()
 
-    async def details(self, *, opening: bool) -> Sent | None:
+    async def details(self, context: Context, *, opening: bool) -> Sent | None:
         """`opening` is true for a turn's first message."""
-        turn = self._turn
-        await turn.workspace.editor.sync()
-        sent = turn.task.state.sections
+        editor, state = context.files.editor, self._task.state
+        await editor.sync()
+        sent = state.sections
         afresh = "files" not in sent
         digests = {"files": ""} if afresh else {}
 
@@ -41,24 +46,26 @@ class Environment:
             return heading, body or empty
 
         sections = []
-        if editor := turn.workspace.editor.name:
-            view = turn.workspace.editor.view()
-            sections.append(changed(f"{editor} Visible Files", self._names(view.visible), always=True))
-            sections.append(changed(f"{editor} Open Tabs", self._names(view.tabs), always=True))
+        if editor.capabilities.buffers:
+            view = editor.view()
+            sections.append(changed(f"{editor.name} Visible Files", self._names(view.visible), always=True))
+            sections.append(changed(f"{editor.name} Open Tabs", self._names(view.tabs), always=True))
         if opening or afresh:
             sections.append(("Current Time", _now()))
         if afresh:
-            root = turn.workspace.root
-            files = await project_overview(root, turn.bounds, min(_FILE_LIST_BUDGET, turn.budget // 4))
+            root = self._task.workspace.root
+            files = await project_overview(root, context.bounds, min(_FILE_LIST_BUDGET, context.budget // 4))
             sections.append((f"Current Working Directory ({root}) Files", files or "(none)"))
         sections += [
-            changed("Unsaved Files", self._names(buffer.path for buffer in turn.workspace.files.unsaved())),
-            self._selection() if opening else ("", ""),
-            ("Files Changed Since You Saw Them", await self._drift.report()),
-            ("New Diagnostics", await turn.problems.news()),
-            changed("MCP Servers", turn.mcp.catalogue(min(_CATALOGUE_BUDGET, turn.budget // 4))),
+            changed(
+                "Unsaved Files", self._names(buffer.path for buffer in self._task.workspace.files.unsaved())
+            ),
+            ("Cursor", self._cursor() if opening else ""),
+            ("Files Changed Since You Saw Them", await self._drift.report(context)),
+            ("New Diagnostics", await self._diagnostics.news()),
+            changed("MCP Servers", self._mcp.catalogue(min(_CATALOGUE_BUDGET, context.budget // 4))),
             changed("Background Commands", self._background()),
-            changed("Mode", _PLAN_MODE if turn.order.mode == "plan" else "", empty="Act: all tools work."),
+            changed("Mode", _PLAN_MODE if state.mode == "plan" else "", empty="Act: all tools work."),
         ]
         text = "\n\n".join(f"# {heading}\n{body}" for heading, body in sections if body)
         if not text:
@@ -67,25 +74,18 @@ class Environment:
 
     def _names(self, paths: Iterable[Path]) -> str:
         every = list(paths)
-        names = [one_line(self._turn.workspace.files.label(path), 1000) for path in every[:_MOST_TABS]]
+        names = [one_line(self._task.workspace.files.label(path), 1000) for path in every[:_MOST_TABS]]
         return "\n".join(names + [f"(and {len(every) - _MOST_TABS} more)"] * (len(every) > _MOST_TABS))
 
-    def _selection(self) -> tuple[str, str]:
-        turn = self._turn
-        chosen = turn.order.selection
-        if chosen is None:
-            cursor = turn.workspace.editor.view().cursor
-            return "Cursor", f"{self._names([cursor.path])}, line {cursor.line}" if cursor else ""
-        heading = f"Selection ({self._names([chosen.path])}, lines {chosen.first_line}-{chosen.last_line})"
-        if turn.bounds.is_secret(chosen.path):
-            return heading, "(not shown: this is a secret file)"
-        return heading, shorten(chosen.text.rstrip("\r\n"), turn.budget // 2) or "(an empty line)"
+    def _cursor(self) -> str:
+        cursor = self._task.workspace.editor.view().cursor
+        return f"{self._names([cursor.path])}, line {cursor.line}" if cursor else ""
 
     def _background(self) -> str:
         return "\n".join(
             f"{number}. {one_line(process.line, 100)}: "
             + ("running" if process.exit_code is None else f"ended with exit code {process.exit_code}")
-            for number, process in self._turn.task.background.items()
+            for number, process in self._task.background.items()
         )
 
 

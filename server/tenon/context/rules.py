@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from tenon.agent.turn import Turn
 from tenon.config.places import config_dir
 from tenon.core.errors import ToolError
 from tenon.core.messages import Text
 from tenon.task.records import Sent
+from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.text.line_ends import with_line_end
+from tenon.workspace.bounds import Bounds
 from tenon.workspace.search.patterns import NamePattern
 
 _FILES = ("AGENTS.md", "CLAUDE.md", ".clinerules", ".cursorrules", ".github/copilot-instructions.md")
@@ -31,14 +32,15 @@ _KEY = "rules:"
 class Rules:
     """Each text goes to the model once for a context, and again if it changes between turns."""
 
-    def __init__(self, turn: Turn) -> None:
-        self._turn = turn
+    def __init__(self, task: Task, bounds: Bounds) -> None:
+        self._task = task
+        self._bounds = bounds
         self._touched = 0  # how many of the paths that the task touched have been looked at
         self._waiting: dict[Path, tuple[list[NamePattern], str]] = {}  # for a file that their globs match
 
-    async def news(self, *, from_the_top: bool) -> Sent | None:
-        turn, found = self._turn, dict[Path, str]()
-        root, state = turn.workspace.root, turn.task.state
+    async def news(self, budget: int, *, from_the_top: bool) -> Sent | None:
+        found = dict[Path, str]()
+        root, state = self._task.workspace.root, self._task.state
         if from_the_top:
             self._touched, self._waiting = 0, {}
             for path in await asyncio.to_thread(lambda: [config_dir() / "AGENTS.md", *_project_files(root)]):
@@ -56,21 +58,24 @@ class Rules:
             if any(pattern.matches(name) for pattern in patterns for name in names):
                 found[path] = text
                 del self._waiting[path]
-        return self._message(found)
+        return self._message(found, budget // 2)
 
-    def _message(self, found: dict[Path, str]) -> Sent | None:
-        turn, parts, digests = self._turn, list[str](), dict[str, str]()
-        sent = {digest for key, digest in turn.task.state.sections.items() if key.startswith(_KEY)}
-        room = turn.budget // 2
+    def _message(self, found: dict[Path, str], room: int) -> Sent | None:
+        parts, digests = list[str](), dict[str, str]()
+        sent = {digest for key, digest in self._task.state.sections.items() if key.startswith(_KEY)}
         for path, text in found.items():
             digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
             if not text or digest in sent:
                 continue
             sent.add(digest)
-            name = one_line(turn.workspace.files.label(path)) if turn.bounds.contains(path) else "the user"
+            name = (
+                one_line(self._task.workspace.files.label(path))
+                if self._bounds.contains(path)
+                else "the user"
+            )
             digests[_KEY + name] = digest
             if len(text) > room:
-                turn.warn_once(f"The rules are too long for this model: {name} was cut.")
+                self._task.warn_once(f"The rules are too long for this model: {name} was cut.")
                 text = f"{text[: max(room, 0)]}\n[Cut here. Read the file for the rest.]"
             room -= len(text)
             parts.append(f"# From {name}\n{text}")
@@ -80,15 +85,15 @@ class Rules:
         return Sent((Text("\n\n".join([f"<rules>\n{preface}", *parts]) + "\n</rules>"),), sections=digests)
 
     async def _read(self, path: Path) -> str:
-        files = self._turn.workspace.files
+        files = self._task.workspace.files
         target = files.resolve(str(path))
         # A cloned project's link must not lead to the user's secrets.
-        if path.parent != config_dir() and self._turn.bounds.concern(target, writing=False):
+        if path.parent != config_dir() and self._bounds.concern(target, writing=False):
             return ""
         try:
             return with_line_end((await files.read(target)).text or "").strip()
         except ToolError as error:
-            self._turn.warn_once(f"Skipped a rule file: {error}")
+            self._task.warn_once(f"Skipped a rule file: {error}")
             return ""
 
     def _unconditional(self, path: Path, text: str) -> str:

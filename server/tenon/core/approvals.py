@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Effect = Literal["read", "edit", "command", "mcp"]
+CallKind = Literal["read", "search", "edit", "move", "delete", "command", "mcp", "other"]
 Decision = Literal["approve", "always_task", "always_folder", "reject"]
 
 
@@ -32,6 +33,8 @@ class Approval:
     files: tuple[ProposedFile, ...] = ()
     unsaved: tuple[str, ...] = ()  # URIs of the buffers that a command would not see
     always: str = ""  # the rule that an `always_…` answer adds; empty where none is offered
+    call_id: str = ""  # of the call that waits; empty for an attachment
+    deleted: tuple[ProposedFile, ...] = ()  # text files that would go, each with one hunk of all its lines
 
 
 @dataclass(frozen=True)

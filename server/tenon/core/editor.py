@@ -19,14 +19,6 @@ class Buffer:
 
 
 @dataclass(frozen=True)
-class Selection:
-    path: Path
-    first_line: int  # from 1, both ends included
-    last_line: int
-    text: str
-
-
-@dataclass(frozen=True)
 class Place:
     path: Path
     line: int  # from 1
@@ -51,11 +43,20 @@ class View:
     cursor: Place | None = None
 
 
+@dataclass(frozen=True)
+class Capabilities:
+    buffers: bool = False  # it has open documents
+    saves_edits: bool = False  # it saves an edit to a buffer that had nothing unsaved
+    checks_encoding: bool = False  # it refuses text that the buffer's encoding cannot hold
+    follows_moves: bool = False  # a buffer goes with its file, unsaved text and all
+    language_servers: bool = False  # it passes on diagnostics, definitions, references and renames
+
+
 class Editor:
     """As it stands, this is the terminal: no buffers and nothing to see. The language server extends it."""
 
     name = ""
-    has_plugin = False
+    capabilities = Capabilities()
     keys: Mapping[tuple[str, str], str] = MappingProxyType({})  # from its secret storage, by provider and URL
 
     def buffer(self, path: Path) -> Buffer | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Literal
 
-from tenon.core.approvals import Approval, Decision
+from tenon.core.approvals import Approval, CallKind, Decision
 
 Mode = Literal["act", "plan"]
 Outcome = Literal["done", "cancelled", "failed", "limit", "misconfigured"]
@@ -14,6 +14,7 @@ Outcome = Literal["done", "cancelled", "failed", "limit", "misconfigured"]
 class TurnStarted:
     prompt: str
     mode: Mode
+    attachments: tuple[str, ...] = ()  # printable names, such as "a.py:3-5" and "image"
     type: Literal["turn_started"] = "turn_started"
 
 
@@ -22,6 +23,7 @@ class UserSaid:
     """A message sent during a turn."""
 
     text: str
+    attachments: tuple[str, ...] = ()
     type: Literal["user_said"] = "user_said"
 
 
@@ -72,6 +74,8 @@ class ToolStarted:
     id: str
     tool: str
     title: str  # one printable line, such as "Read src/app.py"
+    kind: CallKind = "other"
+    paths: tuple[str, ...] = ()  # those that the call names, relative to the workspace where they lie inside
     type: Literal["tool_started"] = "tool_started"
 
 
@@ -133,8 +137,16 @@ class QuestionSettled:
 
 
 @dataclass(frozen=True)
+class Todo:
+    text: str
+    done: bool
+    depth: int = 0  # how many items it is nested in
+
+
+@dataclass(frozen=True)
 class Todos:
     text: str  # a Markdown checklist that replaces the last one
+    items: tuple[Todo, ...] = ()
     type: Literal["todos"] = "todos"
 
 

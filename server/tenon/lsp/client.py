@@ -12,6 +12,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
+from tenon.lsp.quirks import quirks_of
 from tenon.text.display import one_line, printable
 
 PROTOCOL_VERSION = 1
@@ -29,8 +30,10 @@ class Client:
         self._jobs: set[asyncio.Task[Any]] = set()
         self.capabilities = params.capabilities
         self.name = one_line(params.client_info.name, 60) if params.client_info else "Editor"
+        self.quirks = quirks_of(self.name)
         experimental = params.capabilities.experimental
-        self.has_plugin = isinstance(experimental, dict) and experimental.get("tenon") not in (None, False)
+        # Through a plugin, which then also answers the requests of `PluginEditor`.
+        self.draws_tasks = isinstance(experimental, dict) and experimental.get("tenon") not in (None, False)
         encoding = server.workspace.position_encoding or "utf-16"
         self.encoding: str = getattr(encoding, "value", encoding)
 

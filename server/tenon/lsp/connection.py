@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Connection:
     def __init__(self, server: LanguageServer, params: types.InitializeParams) -> None:
         self.client = Client(server, params)
-        self.editor = (PluginEditor if self.client.has_plugin else PlainEditor)(self.client)
+        self.editor = (PluginEditor if self.client.draws_tasks else PlainEditor)(self.client)
         self.configuration = Configuration(self.client, params.initialization_options)
         self.loaded: Session | None = None
         self._loading: asyncio.Task[Session] | None = None

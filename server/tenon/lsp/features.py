@@ -22,6 +22,8 @@ from tenon.lsp.plugin.intelligence import Intelligence
 
 COMMANDS = (
     "tenon.task",
+    "tenon.input",
+    "tenon.mode",
     "tenon.open",
     "tenon.send",
     "tenon.cancel",
@@ -140,7 +142,7 @@ def _offer_features(server: Server) -> None:
                     session, name, (commands.HANDLERS | queries.HANDLERS)[name], arguments
                 )
             except TenonError as error:
-                if not session.client.has_plugin:  # Some editors show nothing of a failed command.
+                if not session.client.draws_tasks:  # Some editors show nothing of a failed command.
                     session.client.show(str(error), types.MessageType.Error)
                 raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from None
 

@@ -6,19 +6,8 @@ import itertools
 
 from lsprotocol import types
 
-from tenon.core.events import (
-    ApprovalAsked,
-    CallStreaming,
-    Downloading,
-    Event,
-    QuestionAsked,
-    Retrying,
-    Spent,
-    StepStarted,
-    ToolStarted,
-    TurnEnded,
-    TurnStarted,
-)
+from tenon.core.events import Event, Spent, TurnEnded, TurnStarted
+from tenon.core.reports import TaskState
 from tenon.lsp.client import Client, NoAnswer
 from tenon.text.display import one_line
 
@@ -48,11 +37,15 @@ class Progress:
             self._reports[task_id] = _Report(f"{task_id}-{next(self._numbers)}", one_line(event.prompt, 60))
             self._client.spawn(self._send(self._reports[task_id]))
         elif report := self._reports.get(task_id):
-            report.message = one_line(_activity(event), 80) or report.message
             if isinstance(event, Spent):
                 report.spent = f": {event.text}"
             if isinstance(event, TurnEnded):
+                report.message = _ENDINGS.get(event.outcome, "Failed")
                 self._reports.pop(task_id).ended.set()
+
+    def show(self, state: TaskState) -> None:
+        if state.running and (report := self._reports.get(state.task_id)):
+            report.message = one_line(": ".join(filter(None, (state.activity, state.detail))), 80)
 
     async def _send(self, report: _Report) -> None:
         def send(value: object) -> None:
@@ -70,24 +63,3 @@ class Progress:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(report.ended.wait(), _PAUSE)
         send(types.WorkDoneProgressEnd(message=report.message + report.spent))
-
-
-def _activity(event: Event) -> str:
-    match event:
-        case StepStarted():
-            return "Thinking"
-        case CallStreaming():
-            return f"Writing a call to {event.tool} ({event.characters:,} characters)"
-        case Downloading():
-            return f"Downloading {event.name}: {event.done >> 20:,} of {event.total >> 20:,} MB"
-        case ToolStarted():
-            return event.title
-        case ApprovalAsked():
-            return f"Waiting for approval: {event.approval.title}"
-        case QuestionAsked():
-            return f"Waiting for an answer: {event.question}"
-        case Retrying():
-            return f"Trying again in {event.seconds:g} s. {event.reason}"
-        case TurnEnded():
-            return _ENDINGS.get(event.outcome, "Failed")
-    return ""

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from tenon.agent.agent import Agent, Listener
 from tenon.config.places import project_dir
+from tenon.core.approvals import Answer, Approval
 from tenon.core.errors import UsageError
-from tenon.core.events import Event, TurnStarted, to_wire
+from tenon.core.events import Event, QuestionAsked, TurnStarted, to_wire
+from tenon.core.reports import TaskState
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.client import Client, path_of
 from tenon.lsp.configuration import Configuration
@@ -16,14 +18,12 @@ from tenon.lsp.plain.dialogs import Dialogs
 from tenon.lsp.plain.task_documents import TaskDocuments
 from tenon.lsp.progress import Progress
 from tenon.lsp.suggestions import Suggestions
-from tenon.policy.pending import PendingApprovals
 
 
 class Session:
     def __init__(self, client: Client, editor: Buffers, configuration: Configuration) -> None:
         self.client = client
         self.editor = editor
-        self.desk = PendingApprovals(attended=True)
         self.progress = Progress(client)
         self.pages = TaskDocuments(client)
         self.agents: dict[Path, Agent] = {}
@@ -32,12 +32,12 @@ class Session:
         self._folders = client.folders
         self._newest: Agent | None = None
         self._listeners: list[Listener] = [self._forward]
-        if not client.has_plugin:
-            marks = ApprovalMarks(client, editor, self.desk, self.pages.path)
-            dialogs = Dialogs(client, self.desk, self._on_screen)
+        if not client.draws_tasks:
+            marks = ApprovalMarks(client, editor, self.approvals, self.pages.path)
+            dialogs = Dialogs(client, self.answer, self.reply, self._on_screen)
             self._listeners = [dialogs.follow, marks.follow, self.pages.follow]
         self._listeners.append(self.progress.follow)
-        self.suggestions = Suggestions(self)
+        self.suggestions = Suggestions(client, editor, self.agent_for)
 
     async def agent_for(self, uri: str | None = None) -> Agent:
         """The agent of the folder that holds this file, or else the visible one."""
@@ -64,13 +64,25 @@ class Session:
         for root in dict.fromkeys([*self.agents, *self._folders()]):
             agent = await self._agent(root)
             with contextlib.suppress(UsageError):
-                agent.task(task_id)
+                agent.find(task_id)
                 return agent
         return await self.agent_for()
 
     def cancel(self, task_id: str | None) -> bool:
         agents = [*filter(None, [self._newest]), *self.agents.values()]
         return any(agent.cancel(task_id) for agent in agents)
+
+    def approvals(self) -> list[tuple[str, Approval]]:
+        return [one for agent in self.agents.values() for one in agent.approvals()]
+
+    def questions(self) -> list[QuestionAsked]:
+        return [one for agent in self.agents.values() for one in agent.questions()]
+
+    def answer(self, approval_id: str, answer: Answer) -> bool:
+        return any(agent.answer(approval_id, answer) for agent in self.agents.values())
+
+    def reply(self, question_id: str, text: str) -> bool:
+        return any(agent.reply(question_id, text) for agent in self.agents.values())
 
     async def note_save(self, uri: str) -> None:
         """Any Tenon's command may be running in the file's folder, so this is told even without a task."""
@@ -84,7 +96,11 @@ class Session:
         settings = await self._configuration.current()
         if root not in self.agents:
             self.agents[root] = Agent(
-                root, lambda task_id, event: self._hear(root, task_id, event), self.desk, self.editor
+                root,
+                lambda task_id, event: self._hear(root, task_id, event),
+                self.editor,
+                attended=True,
+                on_state=self._publish,
             )
         agent = self.agents[root]
         agent.editor_settings = settings
@@ -96,6 +112,11 @@ class Session:
             self._newest, self.newest_task = self.agents[root], task_id
         for listener in self._listeners:
             listener(task_id, event)
+
+    def _publish(self, state: TaskState) -> None:
+        self.progress.show(state)
+        if self.client.draws_tasks:
+            self.client.notify("tenon/state", to_wire(state))
 
     def _on_screen(self, task_id: str) -> bool:
         path = self.pages.path(task_id)

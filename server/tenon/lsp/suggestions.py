@@ -2,16 +2,18 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from tenon.agent.agent import Agent
 from tenon.core.errors import TenonError
+from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import Document
+from tenon.lsp.client import Client
 from tenon.suggest.edits import RecentEdits
 from tenon.suggest.folder import Folder
 from tenon.suggest.memory import Spot
@@ -19,9 +21,6 @@ from tenon.suggest.prompt import Scene
 from tenon.suggest.related import MOST_TABS
 from tenon.suggest.suggester import Suggester
 from tenon.text.display import one_line
-
-if TYPE_CHECKING:
-    from tenon.lsp.session import Session
 
 MENU_WAIT = 0.1  # seconds for which a menu waits for the model
 
@@ -59,8 +58,10 @@ class _Fetch:
 
 
 class Suggestions:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
+    def __init__(self, client: Client, editor: Buffers, agent_for: Callable[[str], Awaitable[Agent]]) -> None:
+        self._client = client
+        self._editor = editor
+        self._agent_for = agent_for
         self._homes: dict[Path, _Home] = {}
         self._edits = RecentEdits()
         self._fetch: _Fetch | None = None
@@ -72,14 +73,14 @@ class Suggestions:
         text = await self._suggestion(params.text_document.uri, params.position, by_key=by_key)
         if not text:
             return types.InlineCompletionList(items=[])
-        if self._session.client.name == "Neovim":  # It would take the CR for text.
+        if self._client.quirks.cr_is_text:
             text = text.replace("\r\n", "\n")
         span = types.Range(start=params.position, end=params.position)
         return types.InlineCompletionList(items=[types.InlineCompletionItem(insert_text=text, range=span)])
 
     async def items(self, params: types.CompletionParams) -> types.CompletionList:
-        document = self._session.editor.documents.get(params.text_document.uri)
-        if not document or self._session.client.can("text_document.inline_completion"):
+        document = self._editor.documents.get(params.text_document.uri)
+        if not document or self._client.can("text_document.inline_completion"):
             return types.CompletionList(is_incomplete=False, items=[])
         # Editors send "invoked" for a menu that opens by itself too, so none counts as asked for by key.
         text = await self._suggestion(document.uri, params.position, for_menu=True)
@@ -90,7 +91,7 @@ class Suggestions:
 
     def note_open_documents(self) -> None:
         """Keeps the text that a buffer's first edit is compared with."""
-        documents = self._session.editor.documents
+        documents = self._editor.documents
         self._edits.keep_only(documents.keys())
         for uri in documents.keys() - self._edits.texts.keys():
             self._edits.note(uri, documents[uri].text)
@@ -109,7 +110,7 @@ class Suggestions:
         """The next suggestion looks for its key afresh."""
         self._cancel()
         while self._homes:
-            self._session.client.spawn(self._homes.popitem()[1].suggester.close())
+            self._client.spawn(self._homes.popitem()[1].suggester.close())
 
     async def close(self) -> None:
         self._cancel()
@@ -119,11 +120,11 @@ class Suggestions:
         self, uri: str, position: types.Position, *, by_key: bool = False, for_menu: bool = False
     ) -> str | None:
         """None where suggestions are off; empty where there is none just now."""
-        document = self._session.editor.documents.get(uri)
+        document = self._editor.documents.get(uri)
         if not document or document.is_task:
             return None
         text, cursor = document.text, document.offset(position)
-        home = self._home(await self._session.agent_for(uri))
+        home = self._home(await self._agent_for(uri))
         if not home or not (by_key or home.folder.enabled) or home.is_secret(document):
             return None
         spot, suggester = Spot(uri, text[:cursor], text[cursor:]), home.suggester
@@ -137,14 +138,13 @@ class Suggestions:
         if not fetch or fetch.job.done() or not fetch.serves(spot):
             self._cancel()
             work = suggester.fetch(spot, lambda: self._scene(home, document, spot), debounced=not by_key)
-            fetch = self._fetch = _Fetch(spot, self._session.client.spawn(work), for_menu)
+            fetch = self._fetch = _Fetch(spot, self._client.spawn(work), for_menu)
         await self._wait_for(fetch)
-        unchanged = self._session.editor.documents.get(uri) is document and document.text == text
+        unchanged = self._editor.documents.get(uri) is document and document.text == text
         return (suggester.memory.recall(spot) or "") if unchanged else ""
 
     async def _wait_for(self, fetch: _Fetch) -> None:
-        # Helix opens its menu with the first server's items, and adds the others' as they come.
-        hurried = fetch.for_menu and self._session.client.name != "helix"
+        hurried = fetch.for_menu and not self._client.quirks.menu_takes_late_items
         try:
             await asyncio.wait([fetch.job], timeout=MENU_WAIT if hurried else None)
         except asyncio.CancelledError:
@@ -177,14 +177,14 @@ class Suggestions:
         if old:
             self._cancel()
             if suggester is not old.suggester:
-                self._session.client.spawn(old.suggester.close())
+                self._client.spawn(old.suggester.close())
         home = self._homes[root] = _Home(agent, folder, suggester, {})
         return home
 
     def _scene(self, home: _Home, document: Document, spot: Spot) -> Scene:
         shown = {
             uri: other
-            for uri, other in self._session.editor.documents.items()
+            for uri, other in self._editor.documents.items()
             if other is document
             or (not other.is_task and home.folder.bounds.contains(other.path) and not home.is_secret(other))
         }
@@ -205,7 +205,7 @@ class Suggestions:
         )
 
     def _report(self, problem: str) -> None:
-        self._session.client.show(f"No suggestions for now. {problem}", types.MessageType.Warning)
+        self._client.show(f"No suggestions for now. {problem}", types.MessageType.Warning)
 
 
 def _menu_item(document: Document, position: types.Position, suggestion: str) -> types.CompletionItem:

@@ -1,83 +1,107 @@
-"""Whether a call may go ahead: by the settings, by an earlier `Always`, or by the user's answer."""
+"""Every call and attachment passes here. The gate follows `decide`, and asks the user if need be."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
-from pathlib import Path
+import asyncio
+from dataclasses import replace
 
-from tenon.agent.turn import Turn
-from tenon.config.places import project_dir
-from tenon.config.store import load_store, save_store
-from tenon.core.approvals import Answer, Approval, Effect
+from tenon.config.settings import Settings
+from tenon.core.approvals import Answer, Approval
 from tenon.core.errors import ToolError
 from tenon.core.events import Notice, UserSaid
+from tenon.core.results import Result
+from tenon.policy.action import Action, Prepared
+from tenon.policy.decide import Allow, Ask, Policy, Refuse, Verdict, decide
+from tenon.policy.pending import PendingApprovals
+from tenon.policy.standing import add_folder_rules, folder_rules, rules_file
 from tenon.task.records import Allowed
+from tenon.task.task import Task
 from tenon.text.display import one_line
+from tenon.workspace.bounds import Bounds
 
 
 class Rejected(ToolError):
     """The user said no."""
 
 
-@dataclass(frozen=True)
-class Standing:
-    """How a call stands with the approvals that last."""
+class Gate:
+    def __init__(self, task: Task, settings: Settings, bounds: Bounds, pending: PendingApprovals) -> None:
+        self._task = task
+        self._settings = settings
+        self._bounds = bounds
+        self._pending = pending
 
-    covered: bool
-    rules: tuple[str, ...] = ()  # what `Always` would add, each as "effect" or "effect:subject"
-    wording: str = ""  # those rules, for the user
+    async def run(self, prepared: Prepared, call_id: str = "") -> Result:
+        """Performs the action, or raises `ToolError` with the reason why not."""
+        answer = await self._permission(prepared.action, call_id)
+        result = await prepared.perform(answer)
+        return (
+            replace(result, text=f"{result.text}\nThe user says: {answer.reason}")
+            if answer.reason
+            else result
+        )
 
+    async def verdict(self, action: Action) -> Verdict:
+        state, workspace = self._task.state, self._task.workspace
+        while True:
+            granted = state.allowed | folder_rules(workspace.root)
+            policy = Policy(state.mode, self._settings, self._bounds, workspace.files, granted)
+            if not action.command:
+                return decide(action, policy)
+            verdict = await asyncio.to_thread(decide, action, policy)
+            if state.mode == policy.mode:
+                return verdict
 
-def granted(turn: Turn) -> set[str]:
-    return turn.task.state.allowed | set(load_store(_folder_rules(turn)).get("allowed", ()))
+    async def _permission(self, action: Action, call_id: str) -> Answer:
+        match verdict := await self.verdict(action):
+            case Allow():
+                return Answer("approve")
+            case Refuse(reason):
+                raise ToolError(reason)
+        assert action.effect
+        approval = Approval(
+            "",
+            action.effect,
+            action.title,
+            verdict.concerns + action.warnings,
+            action.diff,
+            action.files,
+            action.unsaved,
+            verdict.always,
+            call_id,
+            action.deleted,
+        )
+        if not self._pending.attended:
+            raise self._unanswerable(approval, verdict)
+        needless = action.until_saved if verdict.only_until_saved else None
+        answer = await self._pending.approve(self._task, approval, needless)
+        if answer is None:
+            return await self._permission(replace(action, until_saved=None), call_id)
+        self._follow(answer, verdict)
+        return answer
 
-
-def standing_of(turn: Turn, effect: Effect) -> Standing:
-    covered = effect in turn.settings.auto_approve or effect in granted(turn)
-    return Standing(covered, (effect,), f"all {effect}s")
-
-
-async def permit(
-    turn: Turn,
-    approval: Approval,
-    standing: Standing | None = None,
-    *,
-    insist: bool = False,
-    moot: Callable[[], Awaitable[None]] | None = None,
-) -> Answer:
-    """Raises unless the call may go ahead. With `insist`, no standing approval will do."""
-    # An insistence on a path holds each time, so no rule is offered for it.
-    standing = standing or (Standing(covered=False) if insist else standing_of(turn, approval.effect))
-    if standing.covered and not insist:
-        return Answer("approve")
-    if not turn.desk.attended:
+    def _unanswerable(self, approval: Approval, ask: Ask) -> ToolError:
         way_out = "Pass --yes to allow edits and commands."
-        if insist:
+        if ask.insists:
             way_out = (
                 f"{' '.join(approval.warnings)} Even --yes does not cover that: run Tenon in a terminal."
             )
         message = f"Refused, since nobody is there to approve it: {one_line(approval.title)}. {way_out}"
-        turn.warn_once(message)
-        raise ToolError(f"{message} Do what you can without it, and tell the user.")
+        self._task.warn_once(message)
+        return ToolError(f"{message} Do what you can without it, and tell the user.")
 
-    offered = standing.wording if standing.rules and not standing.covered else ""
-    answer = await turn.desk.approve(turn.task, replace(approval, always=offered), moot)
-    if answer.reason:
-        turn.task.announce(UserSaid(answer.reason))
-    if answer.decision == "reject" or answer.hunks == ():
-        advice = (
-            f"Their reason: {answer.reason}" if answer.reason else "Ask what they want, or go on without it."
-        )
-        raise Rejected(f"The user rejected this call, so nothing was done. {advice}")
-    if offered and answer.decision == "always_task":
-        turn.task.append(Allowed(standing.rules))
-    elif offered and answer.decision == "always_folder":
-        path = _folder_rules(turn)
-        save_store(path, {"allowed": sorted({*load_store(path).get("allowed", ()), *standing.rules})})
-        turn.task.announce(
-            Notice(f"This folder now allows {offered}. To take that back, edit {path}.", "info")
-        )
-    return answer
-
-
-def _folder_rules(turn: Turn) -> Path:
-    return project_dir(turn.workspace.root) / "allowed.json"
+    def _follow(self, answer: Answer, ask: Ask) -> None:
+        task, root = self._task, self._task.workspace.root
+        if answer.reason:
+            task.announce(UserSaid(answer.reason))
+        if answer.decision == "reject" or answer.hunks == ():
+            advice = (
+                f"Their reason: {answer.reason}"
+                if answer.reason
+                else "Ask what they want, or go on without it."
+            )
+            raise Rejected(f"The user rejected this call, so nothing was done. {advice}")
+        if ask.rules and answer.decision == "always_task":
+            task.append(Allowed(ask.rules))
+        elif ask.rules and answer.decision == "always_folder":
+            add_folder_rules(root, ask.rules)
+            told = f"This folder now allows {ask.always}. To take that back, edit {rules_file(root)}."
+            task.announce(Notice(told, "info"))

@@ -4,9 +4,9 @@ import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
-from tenon.core.approvals import Answer, Approval
+from tenon.core.approvals import Answer, Approval, Decision
 from tenon.core.events import ApprovalAsked, ApprovalSettled, QuestionAsked, QuestionSettled
 from tenon.task.task import Task
 
@@ -30,7 +30,7 @@ class Waiting(Generic[Asked, Given]):
 class PendingApprovals:
     def __init__(self, *, attended: bool) -> None:
         self.attended = attended  # whether there is anybody to ask
-        self.approvals: dict[str, Waiting[Approval, Answer]] = {}
+        self.approvals: dict[str, Waiting[Approval, Answer | None]] = {}
         self.questions: dict[str, Waiting[QuestionAsked, str]] = {}
 
     def answer(self, approval_id: str, answer: Answer) -> bool:
@@ -41,27 +41,43 @@ class PendingApprovals:
         """False if the question no longer waits."""
         return question_id in self.questions and self.questions[question_id].give(text)
 
+    def awaited_by(self, task_id: str) -> tuple[Literal["approval", "question"] | None, str]:
+        """What the task waits for, and what that is about."""
+        for approval in self.approvals.values():
+            if approval.task_id == task_id:
+                return "approval", approval.asked.title
+        question = self.open_question(task_id)
+        return ("question", self.questions[question].asked.question) if question else (None, "")
+
+    def open_question(self, task_id: str) -> str | None:
+        """The id of the oldest one."""
+        waiting = (one for one in self.questions.values() if one.task_id == task_id and not one.given.done())
+        return next((one.asked.id for one in waiting), None)
+
     async def approve(
-        self, task: Task, approval: Approval, moot: Callable[[], Awaitable[None]] | None = None
-    ) -> Answer:
-        """If `moot` returns first, the reason to ask is gone and the call goes ahead."""
+        self, task: Task, approval: Approval, until_needless: Callable[[], Awaitable[None]] | None = None
+    ) -> Answer | None:
+        """None if `until_needless` returns before the user answers."""
         approval = replace(approval, id=_new_id("a"))
-        waiting = self.approvals[approval.id] = Waiting(task.id, approval, asyncio.Future[Answer]())
+        waiting = Waiting(task.id, approval, asyncio.Future[Answer | None]())
+        self.approvals[approval.id] = waiting
 
         async def lapse() -> None:
-            if moot:
-                await moot()
-                waiting.give(Answer("approve"))
+            if until_needless:
+                await until_needless()
+                waiting.give(None)
 
-        watcher, answer = asyncio.create_task(lapse()), None
+        watcher = asyncio.create_task(lapse())
+        decision: Decision | Literal["withdrawn"] = "withdrawn"
         try:
             task.emit(ApprovalAsked(approval))
             answer = await waiting.given
+            decision = answer.decision if answer else "approve"
             return answer
         finally:
             watcher.cancel()
             del self.approvals[approval.id]
-            task.emit(ApprovalSettled(approval.id, answer.decision if answer else "withdrawn"))
+            task.emit(ApprovalSettled(approval.id, decision))
 
     async def ask(self, task: Task, text: str, options: tuple[str, ...]) -> str:
         question = QuestionAsked(_new_id("q"), text, options)

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from tenon.core.errors import ToolError
+from tenon.core.reports import ChangedFile, ChangedPlace
 from tenon.text.diffs import tally, text_hunks
 from tenon.text.display import one_line, shorten
 from tenon.text.encoding import decode, is_binary
@@ -15,23 +15,6 @@ from tenon.workspace.checkpoints.patch import describe_change
 from tenon.workspace.workspace import Workspace
 
 _LONGEST_DIFF = 200_000  # characters
-
-
-@dataclass(frozen=True)
-class ChangedPlace:
-    line: int  # from 1, in the file as it is now
-    text: str
-
-
-@dataclass(frozen=True)
-class ChangedFile:
-    path: str
-    uri: str
-    moved_from: str
-    summary: str
-    diff: str
-    hunks: tuple[ChangedPlace, ...]
-    before: str | None  # with the user's own changes still in it
 
 
 async def changed_files(workspace: Workspace, changes: Sequence[FileChange]) -> list[ChangedFile]:

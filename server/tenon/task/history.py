@@ -4,19 +4,12 @@ import contextlib
 import json
 import re
 import secrets
-from dataclasses import dataclass
 from pathlib import Path
 
 from tenon.config.places import project_dir
 from tenon.core.errors import UsageError
+from tenon.core.reports import TaskSummary
 from tenon.text.display import one_line
-
-
-@dataclass(frozen=True)
-class TaskSummary:
-    id: str
-    title: str  # printable
-    updated: float  # seconds since the epoch
 
 
 class TaskHistory:

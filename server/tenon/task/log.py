@@ -6,14 +6,14 @@ import os
 import re
 from functools import cache
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated, BinaryIO, get_args
 
 import filelock
 from pydantic import Field, TypeAdapter
 
 from tenon.config.places import make_private_dir
 from tenon.core.errors import TenonError
-from tenon.core.events import Downloading
+from tenon.core.events import Downloading, Event
 from tenon.task.records import (
     FORMAT_VERSION,
     Changed,
@@ -25,10 +25,12 @@ from tenon.task.records import (
     Redone,
     Setup,
     Undone,
+    Upgraded,
 )
 from tenon.workspace.checkpoints.changes import FileChange
 
 _ID = re.compile("[0-9a-f]{1,64}")
+_KNOWN_TYPES = {kind.type for kind in get_args(Record)}
 
 
 class Log:
@@ -39,6 +41,8 @@ class Log:
         self._offset = 0
         self._lines = 0
         self._has_setup = False
+        self._version = FORMAT_VERSION
+        self.is_newer = False  # than this Tenon, which then reads only its events and must not write it
 
     def read_new(self) -> list[Record]:
         """What was appended since this object last read or wrote. A torn last line is not part of the log."""
@@ -51,7 +55,7 @@ class Log:
         records = [self._parse(line, number) for number, line in enumerate(lines, self._lines + 1)]
         self._offset += sum(map(len, lines)) + len(lines)
         self._lines += len(lines)
-        return records
+        return [record for record in records if record]
 
     def acquire(self) -> None:
         """Call `read_new` next, before any `append`."""
@@ -75,6 +79,9 @@ class Log:
 
     def append(self, record: Record, *, durable: bool = False) -> None:
         assert self._file, "the log is written only under its lock"
+        if self._version < FORMAT_VERSION and not isinstance(record, Upgraded):
+            self.append(Upgraded(FORMAT_VERSION))
+            self._version = FORMAT_VERSION
         line = json.dumps(record, default=vars, separators=(",", ":")).encode() + b"\n"
         try:
             if os.fstat(self._file.fileno()).st_size > self._offset:
@@ -92,13 +99,18 @@ class Log:
         self._lines += 1
         self._has_setup |= isinstance(record, Setup)
 
-    def _parse(self, line: bytes, number: int) -> Record:
+    def _parse(self, line: bytes, number: int) -> Record | None:
+        """None for a newer Tenon's record."""
         try:
             value = json.loads(line)
-            if number == 1 and value["version"] > FORMAT_VERSION:
-                raise TenonError(
-                    f"Task {self.path.stem} was written by a newer Tenon. Update Tenon to open it."
-                )
+            if value["type"] in ("task", "format"):
+                self._version = value["version"]
+                self.is_newer |= self._version > FORMAT_VERSION
+            if value["type"] not in _KNOWN_TYPES and number > 1:
+                self.is_newer |= value.get("skippable") is not True
+                return None
+            if self.is_newer:
+                return _event_in(value)
             record = _reader().validate_python(value)
             self._has_setup |= isinstance(record, Setup)
             too_early = isinstance(record, Received) and not self._has_setup
@@ -115,6 +127,13 @@ class Log:
             f"Cannot write the task's log, {self.path}: {error.strerror}. "
             "Free some space or set TENON_HOME to a writable folder, then continue the task."
         )
+
+
+def _event_in(value: object) -> Event | None:
+    with contextlib.suppress(ValueError):
+        if isinstance(record := _reader().validate_python(value), Event) and _makes_sense(record):
+            return record
+    return None
 
 
 def _makes_sense(record: Record) -> bool:

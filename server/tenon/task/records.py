@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tenon.config.settings import ToolFormat
-from tenon.core.events import Event
+from tenon.core.events import Event, Mode
 from tenon.core.messages import Block, ToolCall, ToolSpec, Usage
+from tenon.core.user_message import UserMessage
 from tenon.text.diffs import Hunk
 from tenon.workspace.checkpoints.changes import FileChange
 from tenon.workspace.checkpoints.commands import Watch
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,37 @@ class Header:
     title: str
     created: float
     type: Literal["task"] = "task"
+
+
+@dataclass(frozen=True)
+class Upgraded:
+    """What follows is of a newer format than the header's."""
+
+    version: int
+    type: Literal["format"] = "format"
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """A user's message. It waits in the task's inbox until `delivered`."""
+
+    message: UserMessage
+    role: Literal["task", "addition", "answer"]  # it starts a turn, comes during one, or answers a question
+    labels: tuple[str, ...] = ()  # of its attachments, for the user
+    type: Literal["message"] = "message"
+
+
+@dataclass(frozen=True)
+class Delivered:
+    """The oldest message in the inbox has gone to the model, or the user was told why it cannot."""
+
+    type: Literal["delivered"] = "delivered"
+
+
+@dataclass(frozen=True)
+class ModeChanged:
+    mode: Mode
+    type: Literal["mode"] = "mode"
 
 
 @dataclass(frozen=True)
@@ -62,7 +94,7 @@ class Saw:
     """A file's text as the model now knows it, as changes to the text recorded before."""
 
     path: str
-    hunks: tuple[Hunk, ...] | None  # None if the file is gone
+    hunks: tuple[Hunk, ...] | None  # None if the file is gone, or no longer followed
     whole: bool
     ranges: tuple[tuple[int, int], ...] = ()
     type: Literal["saw"] = "saw"
@@ -126,6 +158,10 @@ class Redone:
 
 Record = (
     Header
+    | Upgraded
+    | Accepted
+    | Delivered
+    | ModeChanged
     | Setup
     | Sent
     | Received

@@ -6,10 +6,10 @@ import time
 
 from tenon.core.errors import ToolError
 from tenon.core.events import ToolFinished, ToolStarted, TurnEnded, TurnStarted
+from tenon.core.results import Result
+from tenon.task.checkpointing import record_effects
 from tenon.task.records import Changed, CommandBegan, EditBegan
 from tenon.task.task import Task
-from tenon.tools.actions.commands import record_effects
-from tenon.tools.proposals import Result
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileChange
 
@@ -23,7 +23,7 @@ async def recover(task: Task) -> None:
     """For whoever takes the lock on a log whose last turn never ended."""
     if task.state.in_turn:
         await repair(task, crashed=True)
-        task.append(TurnEnded("cancelled", error="Tenon stopped during this turn."))
+        task.append(TurnEnded("failed", error="Tenon stopped during this turn."))
 
 
 async def repair(task: Task, *, crashed: bool = False) -> None:

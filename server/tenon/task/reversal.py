@@ -25,7 +25,7 @@ class Reversal:
     changes: list[FileChange] = field(default_factory=list)  # what was done; reversing these is a redo
     conflicts: list[str] = field(default_factory=list)  # sentences
     out_of_reach: list[str] = field(default_factory=list)  # files whose change lives only in a buffer
-    failures: list[str] = field(default_factory=list)  # sentences on what another try may mend
+    failures: list[str] = field(default_factory=list)  # sentences on what another try may fix
 
     @property
     def settled(self) -> bool:
@@ -110,7 +110,7 @@ async def _reverse_file(workspace: Workspace, changes: list[FileChange], reversa
     for step in steps:
         earlier, clashes = await asyncio.to_thread(_step_back, wanted, step)
         if step.unsaved and earlier == wanted:
-            if not workspace.editor.name and name not in reversal.out_of_reach:
+            if not workspace.editor.capabilities.buffers and name not in reversal.out_of_reach:
                 reversal.out_of_reach.append(name)
             continue
         wanted, lines = earlier, lines + clashes

@@ -1,5 +1,6 @@
 """Each file's text as the model last saw it: the base of its edits."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +18,13 @@ class SeenText:
 
 
 class Seen:
-    def __init__(self) -> None:
-        self.known: dict[Path, SeenText] = {}
+    """`known` belongs to the task's state, and changes only through `record`. None forgets a file."""
+
+    def __init__(
+        self, known: Mapping[Path, SeenText], record: Callable[[Path, SeenText | None], None]
+    ) -> None:
+        self.known = known
+        self._record = record
         # The rest of a reply was written before its results existed, so these count from the next request.
         self._on_the_way: dict[Path, SeenText] = {}
 
@@ -56,17 +62,21 @@ class Seen:
         if text is not None and len(text) > MOST_CHARACTERS:
             self.forget(path)
             return
-        self.known[path] = SeenText(text, whole)
+        self._record(path, SeenText(text, whole))
         if shown and shown.whole and not whole:
             self._on_the_way[path] = SeenText(text, whole=True)
 
     def forget(self, path: Path) -> None:
-        self.known.pop(path, None)
+        self._record(path, None)
         self._on_the_way.pop(path, None)
 
     def deliver(self) -> None:
         """A request is going out with all that was shown."""
-        self.known |= self._on_the_way
+        for path, seen in self._on_the_way.items():
+            self._record(path, seen)
+        self._on_the_way.clear()
+
+    def drop_undelivered(self) -> None:
         self._on_the_way.clear()
 
 

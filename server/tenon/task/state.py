@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from tenon.core.events import (
@@ -19,11 +20,14 @@ from tenon.core.events import (
 from tenon.core.messages import Block, Message, Text, ToolCall
 from tenon.models.tokens import tokens_in, tokens_of
 from tenon.task.records import (
+    Accepted,
     Allowed,
     Changed,
     CommandBegan,
+    Delivered,
     EditBegan,
     Header,
+    ModeChanged,
     Received,
     Record,
     Redone,
@@ -31,10 +35,12 @@ from tenon.task.records import (
     Sent,
     Setup,
     Undone,
+    Upgraded,
     WindowLearnt,
 )
 from tenon.task.seen import SeenText
 from tenon.text.diffs import apply_to_text
+from tenon.text.todos import parse_todos
 from tenon.workspace.checkpoints.changes import FileChange
 
 
@@ -44,6 +50,8 @@ class State:
         self.header: Header | None = None
         self.events: list[Event] = []
         self.mode: Mode = "act"
+        self.inbox: list[Accepted] = []  # the messages that the model has yet to get, oldest first
+        self.queued: list[UserSaid] = []  # They join `events` after the reply that they interrupted.
         self.todos = ""
         self.allowed: set[str] = set()
         self.background_commands = 0
@@ -62,7 +70,7 @@ class State:
         self.unanswered: list[Sent] = []  # the results and attachments since then
         self.call_ids: set[str] = set()
         self.sections: dict[str, str] = {}
-        self.sights: dict[Path, SeenText] = {}
+        self.seen: dict[Path, SeenText] = {}
 
         self.unfinished: EditBegan | CommandBegan | None = None
         self.changed: dict[int, list[Changed]] = {}  # by turn
@@ -72,9 +80,21 @@ class State:
         match record:
             case Header():
                 self.header = record
+            case Upgraded():
+                pass
+            case Accepted():
+                self.inbox.append(record)
+                if record.role == "addition":
+                    self.queued.append(UserSaid(record.message.text, record.labels))
+            case Delivered():
+                del self.inbox[:1]
+                self._place_queued()
+            case ModeChanged():
+                self.mode = record.mode
             case Setup():
                 self.setup = record
-                self.messages, self.open_calls, self.sections, self.sights = [], {}, {}, {}
+                self.messages, self.open_calls, self.sections = [], {}, {}
+                self.seen.clear()
                 self.last_reply, self.unanswered = None, []
                 declared = record.tools if record.tool_format == "native" else ()
                 self.tokens = tokens_in(record.system + json.dumps(declared, default=vars))
@@ -85,7 +105,7 @@ class State:
                 self.sections |= record.sections
                 self.unanswered += [record] if record.answers or record.keep else []
                 if record.about:
-                    self.touched[self._path(record.about)] = None
+                    self.touched[self.path_named(record.about)] = None
             case Received():
                 # Services refuse a message with nothing in it, or with nothing but thinking.
                 if any(isinstance(block, Text | ToolCall) for block in record.blocks):
@@ -128,9 +148,9 @@ class State:
 
     def path_of(self, call: ToolCall) -> Path | None:
         name = call.arguments.get("new_path") or call.arguments.get("path")
-        return self._path(name) if isinstance(name, str) else None
+        return self.path_named(name) if isinstance(name, str) else None
 
-    def _path(self, name: str) -> Path:
+    def path_named(self, name: str) -> Path:
         return Path(os.path.normpath(self._root / name))
 
     def _tell(self, blocks: tuple[Block, ...]) -> None:
@@ -142,12 +162,19 @@ class State:
 
     def _see(self, record: Saw) -> None:
         path = self._root / record.path
-        earlier = self.sights.get(path)
-        known = (earlier.text or "") if earlier else ""
-        text = None if record.hunks is None else apply_to_text(known, record.hunks)
-        self.sights[path] = SeenText(text, record.whole, record.ranges)
+        earlier = self.seen.pop(path, None)
+        if record.hunks is not None:
+            text = apply_to_text((earlier and earlier.text) or "", record.hunks)
+            self.seen[path] = SeenText(text, record.whole, record.ranges)
+
+    def _place_queued(self) -> None:
+        while self.queued:
+            self._witness(self.queued.pop(0))
 
     def _witness(self, event: Event) -> None:
+        event = _as_of_today(event)
+        if isinstance(event, TurnEnded):
+            self._place_queued()
         self.events.append(event)
         match event:
             case TurnStarted():
@@ -162,3 +189,12 @@ class State:
                 self.in_turn = False
             case Todos():
                 self.todos = event.text
+
+
+def _as_of_today(event: Event) -> Event:
+    """Format 1 has no parsed todos, and records a crash as a cancellation."""
+    if isinstance(event, Todos) and not event.items:
+        return parse_todos(event.text)
+    if isinstance(event, TurnEnded) and event.outcome == "cancelled" and event.error:
+        return replace(event, outcome="failed")
+    return event

@@ -1,20 +1,19 @@
 """One conversation: its log, the state folded from it, and what lives only while Tenon runs."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from pathlib import Path
 
 from tenon.core.cancelling import uninterrupted
 from tenon.core.errors import TenonError
-from tenon.core.events import Emit, Event
+from tenon.core.events import Emit, Event, Notice, TurnStarted
 from tenon.core.messages import Block, Text, ToolCall, ToolResult
+from tenon.core.results import Result
 from tenon.task.log import Log
 from tenon.task.records import Changed, EditBegan, Record, Saw, Sent, Setup
-from tenon.task.seen import Seen
+from tenon.task.seen import Seen, SeenText
 from tenon.task.state import State
 from tenon.text.diffs import Hunk, text_hunks
-from tenon.tools.proposals import Result
 from tenon.workspace.shell.processes import Process
 from tenon.workspace.workspace import Workspace
 
@@ -25,27 +24,39 @@ class Task:
         self.workspace = workspace
         self.emit = emit  # for what is not worth keeping, such as each streamed word
         self.state = State(workspace.root)
-        self.seen = Seen()
-        self.inbox: list[str] = []  # messages sent during a turn
+        self.seen = Seen(self.state.seen, self._record_seen)
+        self.entry = asyncio.Lock()  # Messages, changes of mode and undos come in one at a time, in order.
         self.streaming: Callable[[], list[Event]] = list  # what is on screen but not yet in the log
         self.background: dict[int, Process] = {}
         self._log = Log(path)
+        self._warned: set[str] = set()
         self._held = False
         self._reading = asyncio.Lock()
 
-    @contextlib.asynccontextmanager
-    async def hold(self) -> AsyncIterator[None]:
-        """Locks the log for a turn, an undo or a redo, and first reads what others appended."""
+    async def acquire(self) -> None:
+        """Locks the log for writing, and first reads what others appended."""
         if self._held:
             raise TenonError(f"Task {self.id} is still working. Wait for it, or cancel it.")
         self._log.acquire()
         self._held = True
         try:
             await uninterrupted(self._read())
-            yield
-        finally:
-            self._held = False
-            self._log.release()
+            if self.beyond_this_version:
+                raise TenonError(self.beyond_this_version)
+        except BaseException:
+            self.release()
+            raise
+
+    def release(self) -> None:
+        self._held = False
+        self._log.release()
+
+    @property
+    def beyond_this_version(self) -> str:
+        """What to tell the user, if a newer Tenon has written the task."""
+        if not self._log.is_newer:
+            return ""
+        return f"A newer Tenon has worked on task {self.id}. Update Tenon to see all of it and go on."
 
     async def refresh(self) -> None:
         if not self._held:
@@ -55,7 +66,9 @@ class Task:
         self._log.append(record)
         self.state.apply(record)
         if isinstance(record, Setup):
-            self.seen = Seen()
+            self.seen.drop_undelivered()
+        elif isinstance(record, TurnStarted):
+            self._warned.clear()
 
     async def append_durably(self, record: EditBegan) -> None:
         """In a thread, since a busy disk can take seconds. The caller must be `uninterrupted`."""
@@ -66,6 +79,12 @@ class Task:
         """Shows an event, and keeps it for the task's history."""
         self.append(event)
         self.emit(event)
+
+    def warn_once(self, text: str) -> None:
+        """Once in a turn."""
+        if text not in self._warned:
+            self._warned.add(text)
+            self.announce(Notice(text))
 
     def answer(self, call: ToolCall, result: Result) -> None:
         assert self.state.setup
@@ -89,21 +108,14 @@ class Task:
         await asyncio.gather(*(process.stop() for process in chosen))
         return len(chosen)
 
-    def keep_sights(self) -> None:
-        """Brings the log up to date with what the model has seen."""
-        for path in self.state.sights.keys() - self.seen.known.keys():
-            if self.state.sights[path].text is not None:
-                self.append(Saw(self.workspace.files.label(path), None, whole=False))
-        for path, sight in self.seen.known.items():
-            kept = self.state.sights.get(path)
-            if kept is sight:
-                continue
-            hunks = None
-            if sight.text is not None:
-                known = kept and kept.text
-                hunks = tuple(text_hunks(known, sight.text) if known else [Hunk(0, 0, (sight.text,))])
-            self._log.append(Saw(self.workspace.files.label(path), hunks, sight.whole, sight.ranges))
-            self.state.sights[path] = sight
+    def _record_seen(self, path: Path, seen: SeenText | None) -> None:
+        name, known = self.workspace.files.label(path), self.state.seen.get(path)
+        if seen is None or seen.text is None:
+            if known:
+                self.append(Saw(name, None, whole=False))
+        elif seen != known:
+            hunks = text_hunks(known.text, seen.text) if known and known.text else [Hunk(0, 0, (seen.text,))]
+            self.append(Saw(name, tuple(hunks), seen.whole, seen.ranges))
 
     async def _read(self) -> None:
         async with self._reading:
@@ -117,5 +129,4 @@ class Task:
                 if number % 100 == 0:
                     await asyncio.sleep(0)
             if records:
-                self.seen = Seen()
-                self.seen.known = dict(self.state.sights)
+                self.seen.drop_undelivered()

@@ -1,17 +1,10 @@
 """Undo and redo, a turn at a time."""
 
-from dataclasses import dataclass
-
+from tenon.core.reports import UndoReport
 from tenon.task.records import Redone, Undone
 from tenon.task.reversal import Reversal, reverse
 from tenon.task.task import Task
 from tenon.text.display import count, printable, shorten
-
-
-@dataclass(frozen=True)
-class UndoReport:
-    message: str  # printable; may have several lines
-    complete: bool  # false after a conflict or a failure, or if an edit lives only in a buffer
 
 
 async def undo(task: Task, *, everything: bool) -> UndoReport:

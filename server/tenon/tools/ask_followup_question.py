@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tenon.tools.declaration import Arguments, Context, FromJson, tool
+from tenon.tools.declaration import Arguments, Context, Flag, FromJson, tool
 from tenon.tools.proposals import Question
 
 
@@ -11,7 +11,7 @@ class Args(Arguments):
     options: Annotated[tuple[str, ...], FromJson] = Field((), description="A few short answers to pick from.")
 
 
-@tool(None, "Ask a question")
+@tool("other", "Ask a question", Flag.QUIET)
 async def ask_followup_question(args: Args, context: Context) -> Question:
     """Ask the user what you cannot find out and must not guess."""
     return Question(args.question, args.options)

@@ -20,7 +20,6 @@ from tenon.tools.update_todos import update_todos
 from tenon.tools.use_mcp_tool import use_mcp_tool
 from tenon.tools.write_to_file import write_to_file
 
-PLUGIN_TOOLS = (find_definition, find_references, rename_symbol)
 TOOLS: dict[str, Tool] = {
     tool.name: tool
     for tool in (
@@ -28,7 +27,9 @@ TOOLS: dict[str, Tool] = {
         list_files,
         search_files,
         list_code_definition_names,
-        *PLUGIN_TOOLS,
+        find_definition,
+        find_references,
+        rename_symbol,
         write_to_file,
         replace_in_file,
         move_file,

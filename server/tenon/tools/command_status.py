@@ -12,7 +12,7 @@ class Args(Arguments):
     stop: bool = False
 
 
-@tool(None, "Check background command {id}")
+@tool("command", "Check background command {id}")
 async def command_status(args: Args, context: Context) -> CommandCheck:
     """Get a background command's new output and exit code, or stop it."""
     return CommandCheck(args.id, min(args.wait, _LONGEST_WAIT), args.stop)

@@ -1,19 +1,21 @@
 """One declaration for each tool gives its schema, its validation and its title."""
 
 import difflib
+import enum
 import inspect
 import json
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_args, get_type_hints
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from tenon.core.approvals import Effect
+from tenon.core.approvals import CallKind, Effect
 from tenon.core.errors import ToolError
 from tenon.core.messages import ToolSpec
+from tenon.core.results import Result
 from tenon.task.seen import Seen
 from tenon.text.display import one_line
 from tenon.tools.proposals import Proposal
@@ -39,14 +41,40 @@ class Context:
     budget: int  # the most characters that one result may have
 
 
+_EFFECTS: dict[CallKind, Effect | None] = {
+    "read": "read",
+    "search": "read",
+    "edit": "edit",
+    "move": "edit",
+    "delete": "edit",
+    "command": "command",
+    "mcp": "mcp",
+    "other": None,
+}
+
+
+class Flag(enum.Flag):
+    NONE = 0
+    ESSENTIAL = enum.auto()  # offered even to a small model
+    NEEDS_LANGUAGE_SERVERS = enum.auto()
+    QUIET = enum.auto()  # it has events of its own, and shows as a call only when it fails
+    ENDS_TURN = enum.auto()
+
+
 @dataclass(frozen=True)
 class Tool:
     name: str
     description: str
-    effect: Effect | None
+    kind: CallKind
     title_format: str
+    flags: Flag
     arguments: type[Arguments]
-    run: Callable[[Any, Context], Awaitable[Proposal]]
+    run: Callable[[Any, Context], Awaitable[Result | Proposal]]
+    proposes: bool  # If not, running it is the act itself, and waits for the gate.
+
+    @property
+    def effect(self) -> Effect | None:
+        return _EFFECTS[self.kind]
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -57,6 +85,10 @@ class Tool:
 
     def title(self, given: Mapping[str, Any]) -> str:
         return one_line(self.title_format.format_map(defaultdict(str, given)).strip())
+
+    def named_paths(self, given: Mapping[str, Any]) -> list[str]:
+        names = (given.get(key) for key in ("path", "new_path") if key in self.arguments.model_fields)
+        return [str(name) for name in names if name not in (None, "")]
 
     def validate(self, given: Mapping[str, Any]) -> Arguments:
         fields = self.arguments.model_fields
@@ -82,12 +114,16 @@ class Tool:
 A = TypeVar("A", bound=Arguments)
 
 
-def tool(effect: Effect | None, title: str) -> Callable[[Callable[[A, Context], Awaitable[Proposal]]], Tool]:
+Run = Callable[[A, Context], Awaitable[Result]] | Callable[[A, Context], Awaitable[Proposal]]
+
+
+def tool(kind: CallKind, title: str, flags: Flag = Flag.NONE) -> Callable[[Run[A]], Tool]:
     """Declares a tool. The function's name and docstring, and its `args` class, go to the model."""
 
-    def declare(run: Callable[[A, Context], Awaitable[Proposal]]) -> Tool:
-        description = inspect.cleandoc(run.__doc__ or "")
-        return Tool(run.__name__, description, effect, title, get_type_hints(run)["args"], run)
+    def declare(run: Run[A]) -> Tool:
+        description, hints = inspect.cleandoc(run.__doc__ or ""), get_type_hints(run)
+        proposes = hints["return"] in get_args(Proposal)
+        return Tool(run.__name__, description, kind, title, flags, hints["args"], run, proposes)
 
     return declare
 

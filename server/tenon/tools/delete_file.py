@@ -8,7 +8,7 @@ class Args(Arguments):
     path: str = Field(min_length=1)
 
 
-@tool("edit", "Delete {path}")
+@tool("delete", "Delete {path}")
 async def delete_file(args: Args, context: Context) -> Delete:
     """Delete one file."""
     return Delete(context.files.entry(args.path))

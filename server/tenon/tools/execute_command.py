@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from tenon.tools.declaration import Arguments, Context, tool
+from tenon.tools.declaration import Arguments, Context, Flag, tool
 from tenon.tools.proposals import Command
 
 
@@ -11,7 +11,7 @@ class Args(Arguments):
     background: bool = Field(False, description="For servers and watchers: returns an id at once.")
 
 
-@tool("command", "Run {command}")
+@tool("command", "Run {command}", Flag.ESSENTIAL)
 async def execute_command(args: Args, context: Context) -> Command:
     """Run a command in a fresh shell at the workspace root. It has no input and no terminal."""
     return Command(args.command, args.timeout, args.background, args.requires_approval)

@@ -5,9 +5,9 @@ from pathlib import Path
 from pydantic import Field
 
 from tenon.core.errors import ToolError
+from tenon.core.results import Result
 from tenon.text.display import count
 from tenon.tools.declaration import Arguments, Context, tool
-from tenon.tools.proposals import Result
 from tenon.workspace.readers.definitions import GRAMMARS, MOST_CHARACTERS, outline
 from tenon.workspace.search.listing import shallowest_files, shown_name
 from tenon.workspace.search.matches import unsaved_under
@@ -22,7 +22,7 @@ class Args(Arguments):
     path: str = Field(description="A file or folder.")
 
 
-@tool("read", "Outline {path}")
+@tool("search", "Outline {path}")
 async def list_code_definition_names(args: Args, context: Context) -> Result:
     """List the classes, functions and types in source code, with their line ranges."""
     path = context.files.resolve(args.path)

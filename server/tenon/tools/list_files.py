@@ -3,9 +3,9 @@ import os
 from pydantic import Field
 
 from tenon.core.errors import ToolError
+from tenon.core.results import Result
 from tenon.text.display import count
-from tenon.tools.declaration import Arguments, Context, tool
-from tenon.tools.proposals import Result
+from tenon.tools.declaration import Arguments, Context, Flag, tool
 from tenon.workspace.search.listing import Listing, folder_prefix, shallowest_files, top_level, tree
 from tenon.workspace.search.matches import unsaved_under
 from tenon.workspace.search.patterns import NamePattern
@@ -19,7 +19,7 @@ class Args(Arguments):
     pattern: str = Field("", max_length=1000, description="A glob such as *.py; finds files at any depth.")
 
 
-@tool("read", "List {path} {pattern}")
+@tool("search", "List {path} {pattern}", Flag.ESSENTIAL)
 async def list_files(args: Args, context: Context) -> Result:
     """List a folder, leaving out ignored files."""
     files, bounds = context.files, context.bounds

@@ -9,7 +9,7 @@ class Args(Arguments):
     new_path: str = Field(min_length=1)
 
 
-@tool("edit", "Move {path} to {new_path}")
+@tool("move", "Move {path} to {new_path}")
 async def move_file(args: Args, context: Context) -> Move:
     """Move or rename one file. Never overwrites."""
     return Move(context.files.entry(args.path), context.files.entry(args.new_path))

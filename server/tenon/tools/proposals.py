@@ -1,21 +1,8 @@
-"""What a tool gives back: a finished result, or something for the pipeline to approve and carry out."""
+"""What a tool that changes something gives back: a proposal, which the pipeline prepares and performs."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from tenon.core.messages import Image
-
-
-@dataclass(frozen=True)
-class Result:
-    text: str  # for the model
-    summary: str = ""  # one line for the user, such as "120 lines"
-    is_error: bool = False
-    images: tuple[Image, ...] = ()
-    diff: str = ""
-    output: str = ""  # more for the user, such as the end of a command's output
-    rejected: bool = False  # the user said no, which is not the model's failure
 
 
 @dataclass(frozen=True)
@@ -88,15 +75,5 @@ class Completion:
 
 
 Proposal = (
-    Result
-    | Edit
-    | Move
-    | Delete
-    | Command
-    | CommandCheck
-    | McpCall
-    | McpRead
-    | Question
-    | TodoList
-    | Completion
+    Edit | Move | Delete | Command | CommandCheck | McpCall | McpRead | Question | TodoList | Completion
 )

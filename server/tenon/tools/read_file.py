@@ -8,9 +8,9 @@ from pydantic import Field
 from tenon.core.errors import ToolError
 from tenon.core.images import MOST_IMAGE_BYTES, image_type
 from tenon.core.messages import Image
+from tenon.core.results import Result
 from tenon.text.display import count
-from tenon.tools.declaration import Arguments, Context, tool
-from tenon.tools.proposals import Result
+from tenon.tools.declaration import Arguments, Context, Flag, tool
 from tenon.workspace.files import BinaryFile
 from tenon.workspace.readers import documents
 from tenon.workspace.readers.excerpts import Excerpt, numbered
@@ -25,7 +25,7 @@ class Args(Arguments):
     end_line: int | None = Field(None, ge=-1)
 
 
-@tool("read", "Read {path}")
+@tool("read", "Read {path}", Flag.ESSENTIAL)
 async def read_file(args: Args, context: Context) -> Result:
     """Read a text, PDF, DOCX, notebook or image file. Lines come as `12 | text`; the prefix is not in the \
 file."""

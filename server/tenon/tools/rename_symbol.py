@@ -6,7 +6,7 @@ from pydantic import Field
 from tenon.core.errors import ToolError
 from tenon.text.diffs import keep_line_ends
 from tenon.text.display import shorten
-from tenon.tools.declaration import Context, tool
+from tenon.tools.declaration import Context, Flag, tool
 from tenon.tools.proposals import Change, Edit
 from tenon.tools.symbols import Symbol, last_part, no_server, place_of
 from tenon.workspace.files import same_lines
@@ -18,7 +18,7 @@ class Args(Symbol):
     new_name: str = Field(min_length=1)
 
 
-@tool("edit", "Rename {symbol} to {new_name}")
+@tool("edit", "Rename {symbol} to {new_name}", Flag.NEEDS_LANGUAGE_SERVERS)
 async def rename_symbol(args: Args, context: Context) -> Edit:
     """Rename a symbol in every file, through the editor's language server."""
     files = context.files

@@ -5,7 +5,7 @@ from pydantic import Field
 from tenon.core.errors import ToolError
 from tenon.text.display import count
 from tenon.text.search_replace import apply_diff
-from tenon.tools.declaration import Arguments, Context, tool
+from tenon.tools.declaration import Arguments, Context, Flag, tool
 from tenon.tools.proposals import Change, Edit
 
 
@@ -15,7 +15,7 @@ class Args(Arguments):
     all: bool = Field(False, description="Replace every occurrence of each SEARCH, even part of a line.")
 
 
-@tool("edit", "Edit {path}")
+@tool("edit", "Edit {path}", Flag.ESSENTIAL)
 async def replace_in_file(args: Args, context: Context) -> Edit:
     """Change a file with blocks like this one. All apply, or none.
     <<<<<<< SEARCH

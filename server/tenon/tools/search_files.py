@@ -3,9 +3,9 @@ import os
 from pydantic import Field
 
 from tenon.core.errors import ToolError
+from tenon.core.results import Result
 from tenon.text.display import count
-from tenon.tools.declaration import Arguments, Context, tool
-from tenon.tools.proposals import Result
+from tenon.tools.declaration import Arguments, Context, Flag, tool
 from tenon.workspace.search.listing import folder_prefix
 from tenon.workspace.search.matches import render, search
 from tenon.workspace.search.patterns import NamePattern
@@ -21,7 +21,7 @@ class Args(Arguments):
     context: int = Field(2, ge=0, le=1000, description="Lines around each match; 2 by default.")
 
 
-@tool("read", "Search {path} for {regex}")
+@tool("search", "Search {path} for {regex}", Flag.ESSENTIAL)
 async def search_files(args: Args, context: Context) -> Result:
     """Search the lines of files, leaving out ignored ones."""
     files = context.files

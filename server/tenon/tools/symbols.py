@@ -8,10 +8,10 @@ from pydantic import Field
 
 from tenon.core.editor import Place
 from tenon.core.errors import ToolError
+from tenon.core.results import Result
 from tenon.text.display import count, shorten
 from tenon.text.line_ends import split_lines
 from tenon.tools.declaration import Arguments, Context
-from tenon.tools.proposals import Result
 
 _MOST_PLACES = 200
 
@@ -32,7 +32,7 @@ def last_part(name: str) -> str:
 
 
 async def place_of(args: Symbol, context: Context) -> Place:
-    if not context.files.editor.has_plugin:
+    if not context.files.editor.capabilities.language_servers:
         raise no_server(args.path)
     path = context.files.resolve(args.path)
     lines = split_lines(await context.files.text(path))

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from tenon.tools.declaration import Arguments, Context, tool
+from tenon.tools.declaration import Arguments, Context, Flag, tool
 from tenon.tools.proposals import TodoList
 
 _Joined = BeforeValidator(lambda value: "\n".join(map(str, value)) if isinstance(value, list) else value)
@@ -12,7 +12,7 @@ class Args(Arguments):
     todos: Annotated[str, _Joined] = Field(description="The whole list, as `- [ ] step` and `- [x] step`.")
 
 
-@tool(None, "Update the todo list")
+@tool("other", "Update the todo list", Flag.QUIET)
 async def update_todos(args: Args, context: Context) -> TodoList:
     """Show the user your checklist for work of many steps. Send it along with other calls."""
     return TodoList(args.todos.strip())

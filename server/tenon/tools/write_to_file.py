@@ -6,7 +6,7 @@ from tenon.core.errors import ToolError
 from tenon.text.diffs import keep_line_ends
 from tenon.text.line_ends import without_line_end
 from tenon.text.placeholders import refuse_stand_ins
-from tenon.tools.declaration import Arguments, Context, tool
+from tenon.tools.declaration import Arguments, Context, Flag, tool
 from tenon.tools.proposals import Change, Edit
 
 
@@ -15,7 +15,7 @@ class Args(Arguments):
     content: str = Field(description="The whole file, with nothing left out.")
 
 
-@tool("edit", "Write {path}")
+@tool("edit", "Write {path}", Flag.ESSENTIAL)
 async def write_to_file(args: Args, context: Context) -> Edit:
     """Create a file and its folders, or rewrite a file that you have read whole. For changes, prefer \
 replace_in_file."""

@@ -45,6 +45,12 @@ class Files:
         path = self._absolute(name)
         return Path(os.path.realpath(path.parent), path.name) if path.is_symlink() else self.resolve(name)
 
+    def aliases(self, name: str) -> tuple[Path, ...]:
+        """The path as it was named, and where its links lead. Each may be secret or out of bounds."""
+        named = Path(os.path.normpath(self._absolute(name)))
+        inside = [named] if named.is_relative_to(self.root) else []
+        return tuple(dict.fromkeys([*inside, self.entry(name), self.resolve(name)]))
+
     def label(self, path: Path) -> str:
         """How the model and the user name the file."""
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
@@ -68,7 +74,7 @@ class Files:
             fits = codec == Codec() or await asyncio.to_thread(_holds, codec, buffer.text)
             # Neovim reads all that is not Unicode as Latin-1, and saves other characters as "¿".
             maybe_latin1 = not (
-                self.editor.has_plugin or codec.name.startswith("utf")
+                self.editor.capabilities.checks_encoding or codec.name.startswith("utf")
             ) and await asyncio.to_thread(_holds, _LATIN1, buffer.text)
             if not (lossless and fits):
                 # The editor reads the file in another way, and saving is its matter.
@@ -141,8 +147,8 @@ class Files:
         return self.root / os.path.expanduser(name) if name.startswith("~/") else self.root / name
 
     def _mirrors(self, buffer: Buffer, on_disk: str | None) -> bool:
-        # A plugin saves the edit, which would also save whatever its editor changed on loading the file.
-        if on_disk is None or self.editor.has_plugin:
+        # Saving the edit would also save whatever the editor changed on loading the file.
+        if on_disk is None or self.editor.capabilities.saves_edits:
             return buffer.text == on_disk
         return same_lines(buffer.text, on_disk)
 

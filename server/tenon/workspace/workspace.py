@@ -64,7 +64,7 @@ class Workspace:
             )
 
     def require_movable(self, source: Path, target: Path) -> None:
-        if not self.editor.has_plugin:
+        if not self.editor.capabilities.follows_moves:
             self.require_saved(source, "moved")
         if not os.path.lexists(source):
             raise self.files.missing(source)

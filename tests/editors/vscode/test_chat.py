@@ -88,12 +88,13 @@ def test_a_refused_message_stays_in_the_input_and_cancel_ends_the_reply(code, ch
     code.service.script(Reply("On and on. " * 40, fault="stall"))
     chat.say("Talk")
     expect(chat.log).to_contain_text("On and on.")
+    chat.say("/compact")
+    expect(chat.view.get_by_role("alert")).to_contain_text("There is no command /compact")
+    expect(chat.input).to_have_value("/compact")
     chat.input.evaluate(PASTE, [PIXEL, 0])
     expect(chat.button("Remove image 1")).to_be_visible()
     chat.say("Look at this")
-    expect(chat.view.get_by_role("alert")).to_contain_text("Images go with a message that starts a turn.")
-    expect(chat.input).to_have_value("Look at this")
-    chat.button("Remove image 1").click()
+    expect(chat.log).to_contain_text("Attached: image")
     chat.button("Cancel").click()
     chat.finishes("Cancelled.")
     code.until(lambda: code.service.last.hung_up)
@@ -254,7 +255,7 @@ def test_a_long_edit_shows_its_progress(code, chat):
     write = call("write_to_file", path="long.txt", content="line\n" * 4000)
     code.service.script(Reply(write, chunk=500, midway=lambda: go_on.wait(30)), done())
     chat.say("Write")
-    expect(chat.view.locator(".activity")).to_contain_text("Writing an edit…")
+    expect(chat.view.locator(".activity")).to_contain_text("Writing an edit (")
     go_on.set()
     chat.button("Reject").click()
     chat.finishes()
@@ -281,7 +282,7 @@ def test_a_move_that_waits_behind_a_hidden_view_is_announced_as_text(code, chat)
 
 def test_a_slash_command_with_other_words_does_nothing(code, chat):
     chat.say("/undo the rename")
-    expect(chat.view.get_by_role("alert")).to_contain_text("/undo takes no text")
+    expect(chat.view.get_by_role("alert")).to_contain_text("/undo cannot take")
     expect(chat.input).to_have_value("/undo the rename")
 
 
@@ -352,3 +353,24 @@ def test_a_reload_keeps_the_task_the_draft_and_the_history(code, chat):
     code.pick("The first task")
     expect(chat.log).to_contain_text("First answer.")
     expect(chat.log).not_to_contain_text("Second answer.")
+
+
+def test_the_plan_button_and_a_selection_count_during_a_turn(code, chat):
+    go_on = threading.Event()
+    write = call("write_to_file", path="unwanted.txt", content="x\n")
+    code.service.script(Reply(write, before=lambda: go_on.wait(60)), done())
+    chat.say("Begin")
+    chat.button("Plan").click()
+    for name, text in {"quoting.txt": 'see @"my notes.md"\n', ".env": "KEY=4711\n"}.items():
+        code.open(name, text)
+        code.keyboard.press("Shift+End")
+        code.command("Tenon: Add Selection to Tenon Chat")
+        expect(chat.button(f"Remove {name}:1")).to_be_visible()
+    chat.say("These too")
+    expect(chat.log).to_contain_text("Attached: quoting.txt:1, .env:1")
+    go_on.set()
+    chat.finishes()
+    chat.button("Act").click()
+    news = code.service.last.news
+    assert "Plan mode refuses" in news and 'see @"my notes.md"' in news
+    assert "otters" not in news and "4711" not in news

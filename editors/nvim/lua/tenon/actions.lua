@@ -13,12 +13,6 @@ function M.refuse(message)
   vim.notify('Tenon: ' .. message, vim.log.levels.WARN)
 end
 
----@param text string
----@param warning? boolean
-local function tell(text, warning)
-  events.emit({ type = 'notice', level = warning and 'warning' or 'info', text = text })
-end
-
 ---@return boolean
 function M.is_asked()
   return task.approval ~= nil or review.is_waiting()
@@ -73,56 +67,35 @@ function M.review()
 end
 
 function M.cancel()
-  if not task.running then
+  if not task.is_running() then
     return M.refuse('nothing is running.')
   end
-  task.cancel()
-end
-
----@return boolean done
-function M.new()
-  if task.running then
-    M.refuse('a task is running. Wait for it, or use :Tenon cancel.')
-    return false
-  end
-  task.forget()
-  return true
+  task.say('/cancel')
 end
 
 ---@param result { message: string, complete: boolean }
-local function rewound(result)
-  tell(result.message, not result.complete)
+local function report(result)
+  events.emit({ type = 'notice', level = result.complete and 'info' or 'warning', text = result.message })
 end
 
 ---@param how ''|'all'
 function M.undo(how)
-  server.execute('tenon.undo', { taskId = task.id, all = how == 'all' }, rewound)
+  server.execute('tenon.undo', { taskId = task.id, all = how == 'all' }, report)
 end
 
 function M.redo()
-  server.execute('tenon.redo', { taskId = task.id }, rewound)
+  server.execute('tenon.redo', { taskId = task.id }, report)
 end
 
 function M.diff()
   require('tenon.changes').quickfix(task.id)
 end
 
----@param number string Empty for all.
-function M.stop(number)
-  server.execute('tenon.stop', { taskId = task.id, id = tonumber(number) }, function(result)
-    if result.stopped == 0 then
-      tell(number == '' and 'No background command is running.' or 'No such command is running.')
-    end
-  end)
-end
-
 ---@param how ''|'on'|'off'
 function M.plan(how)
   local on = how == 'on' or how == '' and task.mode == 'act'
   task.set_mode(on and 'plan' or 'act')
-  vim.notify(
-    ('Tenon: plan mode is %s%s.'):format(on and 'on' or 'off', task.running and ' from the next turn' or '')
-  )
+  vim.notify(('Tenon: plan mode is %s.'):format(on and 'on' or 'off'))
 end
 
 ---@param how ''|'on'|'off'
@@ -146,7 +119,7 @@ function M.history()
         local when = os.date('%Y-%m-%d %H:%M', math.floor(one.updated))
         return ('%s  %s%s'):format(
           when,
-          task.waiting[one.id] and '(waiting) ' or '',
+          vim.list_contains(task.waiting(), one.id) and '(waiting) ' or '',
           vim.fn.strtrans(one.title)
         )
       end,
@@ -192,21 +165,6 @@ function M.model(name)
         M.model(chosen)
       end
     end)
-  end)
-end
-
-function M.mcp()
-  server.request('tenon/status', vim.tbl_extend('error', server.here(), { connect = true }), function(status)
-    if #status.mcp == 0 then
-      tell('No MCP server is set up. `tenon mcp` in a terminal tells how to add one.')
-    end
-    for _, one in ipairs(status.mcp) do
-      local tools = #one.tools > 0 and ': ' .. table.concat(one.tools, ', ') or ''
-      tell(('MCP server %s (%s)%s'):format(one.name, one.state, tools))
-      if one.error ~= '' then
-        tell('  ' .. one.error, true)
-      end
-    end
   end)
 end
 

@@ -1,4 +1,4 @@
--- Reads the :Tenon command line, and the slash commands of the input area.
+-- Reads the :Tenon command line.
 local actions = require('tenon.actions')
 local chat = require('tenon.ui.chat')
 local task = require('tenon.task')
@@ -7,40 +7,56 @@ local M = {}
 
 ---@class tenon.Subcommand
 ---@field run fun(rest: string)
----@field about string
 ---@field words? string[] What may follow it.
 ---@field takes? fun(rest: string): any Whether other text belongs to it.
 
+---@param name string
+---@return fun(rest: string)
+local function slash(name)
+  return function(rest)
+    task.say(('/%s %s'):format(name, rest))
+  end
+end
+
+---@param pattern string
+---@return fun(rest: string): string?
+local function like(pattern)
+  return function(rest)
+    return rest:match(pattern)
+  end
+end
+
 ---@type table<string, tenon.Subcommand>
 M.SUBCOMMANDS = {
-  approve = { run = actions.approve, about = 'Allow what waits', words = { 'save', 'task', 'folder' } },
-  cancel = { run = actions.cancel, about = 'Stop the turn' },
-  chat = { run = chat.focus, about = 'Write a message' },
-  diff = { run = actions.diff, about = "List the task's changes" },
-  history = { run = actions.history, about = 'Reopen a task' },
-  mcp = { run = actions.mcp, about = 'Show the MCP servers' },
-  model = {
-    run = actions.model,
-    about = 'Choose the model',
-    takes = function(rest)
-      return not rest:find('%s')
-    end,
-  },
-  new = { run = actions.new, about = 'Start a new task' },
-  plan = { run = actions.plan, about = 'Plan without changing anything', words = { 'on', 'off' } },
-  redo = { run = actions.redo, about = 'Put back what undo took' },
-  reject = { run = actions.reject, about = 'Refuse what waits', takes = actions.is_asked },
-  review = { run = actions.review, about = 'Go to the waiting edit' },
-  stop = {
-    run = actions.stop,
-    about = 'End background commands',
-    takes = function(rest)
-      return rest:match('^%d+$')
-    end,
-  },
-  suggest = { run = actions.suggest, about = 'Toggle suggestions', words = { 'on', 'off' } },
-  undo = { run = actions.undo, about = "Take back the last turn's changes", words = { 'all' } },
+  approve = { run = actions.approve, words = { 'save', 'task', 'folder' } },
+  cancel = { run = actions.cancel },
+  chat = { run = chat.focus },
+  diff = { run = actions.diff },
+  history = { run = actions.history },
+  mcp = { run = slash('mcp') },
+  model = { run = actions.model, takes = like('^%S+$') },
+  new = { run = task.forget },
+  plan = { run = actions.plan, words = { 'on', 'off' } },
+  redo = { run = actions.redo },
+  reject = { run = actions.reject, takes = actions.is_asked },
+  review = { run = actions.review },
+  stop = { run = slash('stop'), takes = like('^%d+$') },
+  suggest = { run = actions.suggest, words = { 'on', 'off' } },
+  undo = { run = actions.undo, words = { 'all' } },
 }
+
+---The slash commands that the server leaves to the plugin.
+M.HANDLES = { 'approve', 'diff', 'help', 'history', 'model', 'reject', 'review', 'suggest' }
+
+---@param name string One of those.
+---@param argument string
+function M.carry_out(name, argument)
+  if name == 'help' then
+    vim.cmd('stopinsert | tab help tenon')
+  else
+    M.SUBCOMMANDS[name].run(argument)
+  end
+end
 
 ---@param text string
 ---@return boolean ran False if the text is no subcommand, or merely starts like one.
@@ -82,30 +98,6 @@ function M.run(invocation)
     end
     task.say(text, selection)
   end
-end
-
----Takes what was written in the input area.
----@param text string
----@param selection? { uri: string, range: lsp.Range }
----@return boolean taken
-function M.submit(text, selection)
-  local word, rest = text:match('^/(%S+)%s*(.*)$')
-  if word == 'plan' or word == 'act' then
-    task.set_mode(word)
-    return rest == '' or task.say(rest, selection)
-  elseif word == 'new' then
-    return actions.new() and (rest == '' or task.say(rest, selection))
-  elseif word == 'help' and rest == '' then
-    vim.cmd('stopinsert | tab help tenon')
-    return true
-  elseif M.SUBCOMMANDS[word] then
-    if not run_subcommand(text:sub(2)) then
-      actions.refuse(('/%s cannot take that text.'):format(word))
-      return false
-    end
-    return true
-  end
-  return task.say(text, selection)
 end
 
 ---@param lead string

@@ -74,6 +74,9 @@ local function start(command)
       ['tenon/event'] = function(_, event)
         events.emit(event)
       end,
+      ['tenon/state'] = function(_, state)
+        events.emit(vim.tbl_extend('force', state, { type = 'state' }))
+      end,
     }),
     on_init = function(started)
       local jobs = waiting or {}

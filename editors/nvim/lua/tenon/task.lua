@@ -12,6 +12,7 @@ local M = {}
 ---@field warnings string[]
 ---@field diff string
 ---@field files { path: string, uri: string, hunks: table[] }[]
+---@field deleted { path: string, uri: string, hunks: table[] }[]
 ---@field unsaved string[]
 ---@field always string
 
@@ -20,28 +21,55 @@ local M = {}
 ---@field question string
 ---@field options string[]
 
+---@class tenon.State As the server sends it: see docs/protocol.md.
+---@field taskId string
+---@field mode 'act'|'plan'
+---@field running boolean
+---@field unfinished boolean
+---@field waiting any
+---@field activity string
+
+---@alias tenon.Selection { uri: string, range: lsp.Range }
+
 ---@type string?
 M.id = nil
-M.running = false
----@type 'act'|'plan' Of the next turn.
+---@type 'act'|'plan'
 M.mode = 'act'
 ---@type tenon.Approval?
 M.approval = nil
 ---@type tenon.Question?
 M.question = nil
----@type table<string, true> The tasks that wait for the user, this one among them.
-M.waiting = {}
 
+---@type table<string, tenon.State>
+local states = {}
 ---@type string? The working directory in which the task was opened.
 local folder
----@type fun()[]? What needs the id of a task that is still starting.
-local queued
-local unfinished = false -- Its last turn may have gone on in another Tenon since it was drawn.
+---@type { run: fun(), failed?: fun() }[] Each waits for the one before, which may begin or change the task.
+local jobs = {}
+local stale = false -- Its last turn may have gone on in another Tenon since it was drawn.
 ---@type fun(event: tenon.Event)[]
 local views = {}
 
+---@return string activity Empty unless a turn runs, or a message is on its way.
+function M.activity()
+  local state = states[M.id]
+  return state and state.running and state.activity or jobs[1] and jobs[1].failed and 'Working' or ''
+end
+
+---@return boolean
+function M.is_running()
+  return M.activity() ~= ''
+end
+
+---@return string[] ids The tasks that wait for the user, this one among them.
+function M.waiting()
+  return vim.tbl_filter(function(id)
+    return type(states[id].waiting) == 'string'
+  end, vim.tbl_keys(states))
+end
+
 ---A view hears this task's events, `reset` before another task's, `replayed` after those of its past, and
----`changed` when only the fields above have.
+---`changed` when only a task's state has.
 ---@param view fun(event: tenon.Event)
 function M.watch(view)
   table.insert(views, view)
@@ -50,18 +78,12 @@ end
 ---@param event tenon.Event
 local function take(event)
   local kind = event.type
-  if kind == 'turn_started' then
-    M.running = true
-  elseif kind == 'approval_asked' then
+  if kind == 'approval_asked' or kind == 'approval_settled' then
     M.approval = event.approval
-  elseif kind == 'approval_settled' and M.approval and M.approval.id == event.id then
-    M.approval = nil
-  elseif kind == 'question_asked' then
-    M.question = event --[[@as tenon.Question]]
-  elseif kind == 'question_settled' then
-    M.question = nil
+  elseif kind == 'question_asked' or kind == 'question_settled' then
+    M.question = event.question and event --[[@as tenon.Question]]
   elseif kind == 'turn_ended' or kind == 'server_stopped' or kind == 'reset' then
-    M.running, M.approval, M.question = false, nil, nil
+    M.approval, M.question = nil, nil
   end
   for _, view in ipairs(views) do
     view(event)
@@ -70,111 +92,128 @@ end
 
 ---@param id? string
 local function switch_to(id)
-  M.id, folder, unfinished = id, vim.fn.getcwd(), false
+  M.id, folder, stale = id, vim.fn.getcwd(), false
+  M.mode = states[id] and states[id].mode or M.mode
   take({ type = 'reset' })
 end
 
 ---@param history tenon.Event
 local function replay(history)
+  states[history.taskId] = history.state
   switch_to(history.taskId)
   for _, past in ipairs(history.events) do
     past.past = true
-    M.mode = past.type == 'turn_started' and past.mode or M.mode
     take(past)
   end
-  unfinished = M.running and not history.running
-  if unfinished then
+  stale = history.state.unfinished
+  if stale then
     take({ type = 'turn_ended', outcome = 'interrupted', past = true })
   end
   take({ type = 'replayed' })
 end
 
-local WAITS = {
-  approval_asked = true,
-  question_asked = true,
-  approval_settled = false,
-  question_settled = false,
-  turn_ended = false,
-}
-
 -- A code action starts a task of its own. It gets the panel unless the current one is running.
 events.listen(function(event)
   local kind, id = event.type, event.taskId
+  local is_free = not (states[M.id] and states[M.id].running)
   if kind == 'server_stopped' then
-    M.waiting, queued = {}, nil
-  elseif WAITS[kind] ~= nil then
-    M.waiting[id] = WAITS[kind] or nil
+    for index = #jobs, 1, -1 do
+      local job = table.remove(jobs, index)
+      if job.failed then
+        job.failed()
+      end
+    end
+    states = {}
   end
-  if kind == 'history' then
+  if kind == 'state' then
+    states[id] = event --[[@as tenon.State]]
+    M.mode = id == M.id and event.mode or M.mode
+    take({ type = 'changed' })
+  elseif kind == 'history' then
     replay(event)
   elseif id == nil or id == M.id then
     take(event)
-    if kind == 'turn_started' and unfinished then
+    if kind == 'turn_started' and stale then
       M.open(M.id)
     end
-  elseif kind == 'turn_started' and (not M.running or queued and not M.id) then
+  elseif kind == 'turn_started' and is_free then
     switch_to(id)
     take(event)
-  elseif WAITS[kind] and not M.running then
+  elseif (kind == 'approval_asked' or kind == 'question_asked') and is_free then
     M.open(id)
-  elseif WAITS[kind] ~= nil then
-    take({ type = 'changed' })
   end
 end)
 
----@param work fun()
-local function once_started(work)
-  if queued then
-    table.insert(queued, work)
-  else
-    work()
+---Runs a command of the server once those before it have been answered.
+---@param name string
+---@param argument fun(): table? Nil if there is no longer anything to send.
+---@param callback? fun(result: any)
+---@param failed? fun()
+local function in_order(name, argument, callback, failed)
+  ---@param react? fun(result: any)
+  local function finishing(react)
+    return function(result)
+      table.remove(jobs, 1)
+      if react then
+        react(result)
+      end
+      take({ type = 'changed' })
+      if jobs[1] then
+        jobs[1].run()
+      end
+    end
+  end
+  local function run()
+    local given = argument()
+    if not (given and server.execute(name, given, finishing(callback), finishing(failed))) then
+      finishing(failed)()
+    end
+  end
+  table.insert(jobs, { run = run, failed = failed })
+  if #jobs == 1 then
+    run()
   end
 end
 
-local function release()
-  local jobs = queued or {}
-  queued = nil
-  vim.iter(jobs):each(once_started)
-end
-
----Starts a task, or adds to the current one. Another working directory gets another task.
+---Sends a message or a slash command. Another working directory gets another task.
 ---@param prompt string
----@param selection? { uri: string, range: lsp.Range }
----@return boolean sent
-function M.say(prompt, selection)
-  if queued then
-    once_started(function()
-      M.say(prompt, selection)
-    end)
-    return true
-  end
-  local here, was_running = vim.fn.getcwd(), M.running
-  if here ~= folder and not was_running then
-    switch_to(nil)
-  end
-  local argument = {
-    prompt = M.question and prompt:match('^%d+$') and M.question.options[tonumber(prompt)] or prompt,
-    taskId = M.id,
-    mode = M.mode,
-    uri = selection and selection.uri or vim.uri_from_fname(here),
-    range = selection and selection.range,
-  }
-  local sent = server.execute('tenon.task', argument, function(result)
-    M.id = M.id or result.taskId
-    release()
-  end, function()
-    M.running = was_running and M.running
-    take({ type = 'changed' })
-    release()
-  end)
-  if sent then
-    M.running, queued = true, not M.id and {} or nil
+---@param selection? tenon.Selection
+---@param give_back? fun() Called if the server does not take it.
+function M.say(prompt, selection, give_back)
+  local command = require('tenon.command')
+  in_order('tenon.input', function()
+    if vim.fn.getcwd() ~= folder and not (states[M.id] and states[M.id].running) then
+      switch_to(nil)
+    end
+    return {
+      prompt = M.question and prompt:match('^%d+$') and M.question.options[tonumber(prompt)] or prompt,
+      taskId = M.id,
+      mode = M.mode,
+      uri = selection and selection.uri or server.here().uri,
+      range = selection and selection.range,
+      handles = command.HANDLES,
+    }
+  end, function(result)
+    M.mode = type(result.mode) == 'string' and result.mode or M.mode
+    local id = type(result.taskId) == 'string' and result.taskId or nil
+    if id ~= M.id then
+      switch_to(id)
+      if id then
+        M.open(id)
+      end
+    end
+    if result.notice ~= '' then
+      events.emit({ type = 'notice', level = result.ok and 'info' or 'warning', text = result.notice })
+    elseif result.command ~= '' then
+      command.carry_out(result.command, result.argument)
+    end
+  end, give_back or function() end)
+  if jobs[1] then
     take({ type = 'sent' })
   end
-  return sent
 end
 
----Makes the next message start a task.
+---Makes the next message start a task. A running turn goes on out of sight.
 function M.forget()
   switch_to(nil)
 end
@@ -186,13 +225,9 @@ end
 
 ---@param mode 'act'|'plan'
 function M.set_mode(mode)
-  M.mode = mode
-  take({ type = 'changed' })
-end
-
-function M.cancel()
-  once_started(function()
-    server.execute('tenon.cancel', { taskId = M.id })
+  in_order('tenon.mode', function()
+    M.mode = mode
+    return M.id and { taskId = M.id, mode = mode }
   end)
 end
 

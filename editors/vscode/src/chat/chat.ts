@@ -3,13 +3,13 @@ import * as vscode from "vscode";
 import { saveAll } from "../buffers/saving";
 import { command } from "../commands";
 import { messageOf, notify } from "../notices";
-import type { TaskEvent } from "../protocol";
+import type { Submitted, TaskEvent } from "../protocol";
 import type { Review } from "../review/review";
 import { isReviewable } from "../review/waiting";
 import type { Server } from "../server";
 import { files, selections } from "./attaching";
 import { Conversation } from "./conversation";
-import type { FromView, ToView } from "./messages";
+import type { Draft, FromView, ToView } from "./messages";
 import { pickModel, pickTask, showMcp } from "./pickers";
 import { ChatView, VIEW_ID } from "./view";
 
@@ -21,27 +21,47 @@ export function openChat(
   const view = new ChatView(context.extensionUri);
   const conversation = new Conversation(server, view, context.workspaceState);
 
+  /** The slash commands that the server leaves to the editor. */
+  const own: Record<string, (argument: string) => unknown> = {
+    diff: () => vscode.commands.executeCommand("tenon.chat.diff"),
+    history: () => vscode.commands.executeCommand("tenon.chat.history"),
+    mcp: () => vscode.commands.executeCommand("tenon.chat.mcp"),
+    model: (name) => pickModel(server, name),
+  };
+  const handles = Object.keys(own);
+
+  async function send(draft: Draft): Promise<unknown> {
+    let submitted: Submitted;
+    try {
+      submitted = await conversation.send(draft, handles);
+    } catch (error) {
+      return view.post({ type: "sent", error: messageOf(error), attached: false });
+    }
+    view.post({ type: "sent", error: "", attached: submitted.sent });
+    return own[submitted.command]?.(submitted.argument);
+  }
+
   async function obey(message: FromView): Promise<unknown> {
     switch (message.type) {
       case "ready":
         return conversation.greet();
-      case "send": {
-        const error = await conversation.send(message).then(() => "", messageOf);
-        return view.post({ type: "sent", error });
-      }
+      case "send":
+        return send(message);
       case "decide": {
-        const approval = conversation.turns.approval(message.id);
+        const approval = conversation.approvals.get(message.id);
         if (approval && message.save) await saveAll(approval.unsaved);
         return approval && review.answer(approval, message.decision, message.reason);
       }
       case "review": {
-        const approval = conversation.turns.approval(message.id);
+        const approval = conversation.approvals.get(message.id);
         return approval && review.open(approval);
       }
       case "reply":
         return server.execute("tenon.answer", { id: message.id, text: message.text });
       case "complete": {
-        const offers = await server.request("tenon/complete", { word: message.word }).catch(() => []);
+        const offers = await server
+          .request("tenon/complete", { word: message.word, handles })
+          .catch(() => []);
         return view.post({ type: "offers", word: message.word, offers });
       }
       case "mode":
@@ -54,8 +74,6 @@ export function openChat(
         return conversation.undo(true);
       case "stop":
         return server.execute("tenon.stop", { taskId: conversation.shown(), id: message.id });
-      case "stopAll":
-        return server.execute("tenon.stop", { taskId: conversation.shown() });
       case "copy":
         return vscode.env.clipboard.writeText(message.text);
       case "run":
@@ -73,7 +91,7 @@ export function openChat(
   }
 
   /** A waiting edit shows in the diff editor. Anything else would wait unseen behind a hidden view. */
-  async function beckon(event: TaskEvent): Promise<void> {
+  async function notifyIfHidden(event: TaskEvent): Promise<void> {
     const asked =
       (event.type === "question_asked" && event.question) ||
       (event.type === "approval_asked" && !isReviewable(event.approval) && event.approval.title);
@@ -91,22 +109,22 @@ export function openChat(
       obey(message).catch((error) => view.post({ type: "problem", text: messageOf(error) })),
     ),
     server.onEvent((event) => conversation.take(event)),
-    server.onEvent(beckon),
+    server.onTaskState((state) => conversation.takeState(state)),
+    server.onEvent(notifyIfHidden),
     server.onState((state) => conversation.serverIs(state)),
     server.onSettings(() => conversation.refreshStatus()),
     command("tenon.chat.new", () => open(undefined)),
     command("tenon.chat.history", async () => {
-      const taskId = await pickTask(server, conversation.turns.list());
+      const taskId = await pickTask(server, conversation.turns());
       if (taskId) await open(taskId);
     }),
     command("tenon.chat.cancel", () => conversation.cancel()),
     command("tenon.chat.undo", () => conversation.undo()),
     command("tenon.chat.redo", () => conversation.redo()),
     command("tenon.chat.diff", () => review.showChanges(conversation.shown())),
-    command("tenon.chat.plan", () => {
-      conversation.setMode(conversation.mode === "plan" ? "act" : "plan");
-      return view.reveal();
-    }),
+    command("tenon.chat.plan", () =>
+      Promise.all([conversation.setMode(conversation.mode === "plan" ? "act" : "plan"), view.reveal()]),
+    ),
     command("tenon.chat.model", () => pickModel(server)),
     command("tenon.chat.mcp", () => showMcp(server).then(() => conversation.refreshStatus())),
     command("tenon.chat.addSelection", () => attach(selections())),

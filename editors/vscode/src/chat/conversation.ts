@@ -1,21 +1,23 @@
 // The task that the view shows: keeps the page in step with the server, and acts on that task.
 import * as vscode from "vscode";
 import { messageOf } from "../notices";
-import type { Mode, Rewound, TaskEvent } from "../protocol";
+import type { Approval, Mode, Submitted, TaskEvent, TaskState, UndoReport } from "../protocol";
 import type { Server, ServerState } from "../server";
-import type { Draft, Excerpt } from "./messages";
-import { Turns } from "./turns";
+import type { Draft } from "./messages";
 import type { ChatView } from "./view";
 
 const CHANGES_PAUSE_MS = 200;
 
 export class Conversation {
-  readonly turns = new Turns();
+  /** Those that wait, in any task. */
+  readonly approvals = new Map<string, Approval>();
   taskId: string | undefined;
   mode: Mode;
 
   private readonly known = new Set<string>();
-  private undos = 0;
+  private readonly running = new Map<string, TaskState>();
+  /** A state that was on its way must not take back the user's choice. */
+  private switching = 0;
   /** Its last turn may have gone on in another Tenon since it was drawn. */
   private unfinished = false;
   private changesTimer: NodeJS.Timeout | undefined;
@@ -45,7 +47,10 @@ export class Conversation {
     if (state.name === "running") {
       void this.redraw();
       void this.refreshStatus();
-    } else this.turns.clear();
+    } else {
+      this.running.clear();
+      this.approvals.clear();
+    }
     this.postTurns();
   }
 
@@ -54,18 +59,31 @@ export class Conversation {
     if (event.type === "turn_started" && !this.known.has(event.taskId)) {
       this.turnTo(event.taskId);
       void this.view.reveal();
-    }
-    if (this.turns.follow(event)) this.postTurns();
+    } else if (event.type === "approval_asked") this.approvals.set(event.approval.id, event.approval);
+    else if (event.type === "approval_settled") this.approvals.delete(event.id);
     if (event.taskId !== this.taskId) return;
     this.view.post({ type: "event", event });
     const edited = event.type === "tool_finished" && event.diff !== "";
-    if (edited) this.undos = 0;
-    if (edited || event.type === "history" || event.type === "turn_ended") this.refreshChanges();
+    if (edited || event.type === "history") this.refreshChanges();
     if (event.type === "history") {
-      const last = event.events.findLast(({ type }) => type === "turn_started" || type === "turn_ended");
-      this.unfinished = !event.running && last?.type === "turn_started";
+      this.unfinished = event.state.unfinished;
+      this.takeState(event.state);
     } else if (event.type === "turn_started" && this.unfinished) void this.redraw();
     if (event.type === "turn_ended") void this.refreshStatus();
+  }
+
+  takeState(state: TaskState): void {
+    if (state.running) this.running.set(state.taskId, state);
+    else this.running.delete(state.taskId);
+    this.postTurns();
+    if (state.taskId !== this.taskId) return;
+    this.view.post({ type: "state", state });
+    if (!this.switching) this.showMode(state.mode);
+    if (!state.running) this.refreshChanges();
+  }
+
+  turns(): TaskState[] {
+    return [...this.running.values()];
   }
 
   /** Without an id, the next message starts a task. A running turn goes on out of sight. */
@@ -74,40 +92,35 @@ export class Conversation {
     await this.redraw();
   }
 
-  setMode(mode: Mode): void {
-    this.mode = mode;
-    void this.memory.update("chat.mode", mode);
-    this.view.post({ type: "mode", mode });
+  async setMode(mode: Mode): Promise<void> {
+    this.showMode(mode);
+    if (!this.taskId) return;
+    this.switching++;
+    await this.server.execute("tenon.mode", { taskId: this.taskId, mode }).finally(() => this.switching--);
   }
 
-  async send({ text, excerpts, images }: Draft): Promise<void> {
-    // During a turn the server passes on only the prompt.
-    const running = this.turns.has(this.taskId);
-    if (running && images.length)
-      throw new Error("Images go with a message that starts a turn. Wait for this turn, or cancel it.");
-    const quoted = excerpts.map(quote).join("\n\n");
-    const named = excerpts.map(({ label }) => `Selection: ${label}`).join("\n");
-    await this.server.execute("tenon.task", {
-      taskId: this.taskId,
-      prompt: `${text}\n\n${running ? quoted : named}`.trim(),
-      context: quoted,
-      mode: this.mode,
-      images,
-    });
+  /** A message or a slash command. */
+  async send({ text, excerpts, images }: Draft, handles: string[]): Promise<Submitted> {
+    const { taskId, mode } = this;
+    const given = { taskId, prompt: text.trim(), selections: excerpts, images, mode, handles };
+    const submitted = await this.server.execute("tenon.input", given);
+    if (submitted.mode) this.showMode(submitted.mode);
+    if (!submitted.taskId && taskId) this.turnTo(undefined);
+    // The button shows a new mode.
+    if (submitted.notice && !submitted.mode) await this.tell(submitted.notice, submitted.ok);
+    return submitted;
   }
 
   async cancel(): Promise<void> {
-    await this.server.execute("tenon.cancel", {
-      taskId: this.turns.has(this.taskId) ? this.taskId : undefined,
-    });
+    await this.server.execute("tenon.cancel", { taskId: this.shown() });
   }
 
   async undo(all = false): Promise<void> {
-    await this.rewound(await this.server.execute("tenon.undo", { taskId: this.shown(), all }), 1);
+    await this.report(await this.server.execute("tenon.undo", { taskId: this.shown(), all }));
   }
 
   async redo(): Promise<void> {
-    await this.rewound(await this.server.execute("tenon.redo", { taskId: this.shown() }), -1);
+    await this.report(await this.server.execute("tenon.redo", { taskId: this.shown() }));
   }
 
   shown(): string {
@@ -127,12 +140,20 @@ export class Conversation {
 
   private turnTo(taskId: string | undefined): void {
     this.taskId = taskId;
-    this.undos = 0;
     this.unfinished = false;
     if (taskId) this.known.add(taskId);
     void this.memory.update("chat.task", taskId);
     this.view.post({ type: "clear" });
-    this.postTurns();
+    const state = this.running.get(taskId ?? "");
+    if (state) this.takeState(state);
+    else this.postTurns();
+  }
+
+  private showMode(mode: Mode): void {
+    if (mode === this.mode) return;
+    this.mode = mode;
+    void this.memory.update("chat.mode", mode);
+    this.view.post({ type: "mode", mode });
   }
 
   private async redraw(): Promise<void> {
@@ -142,19 +163,18 @@ export class Conversation {
       await this.server.request("tenon/history", { taskId });
     } catch (error) {
       if (taskId !== this.taskId || this.server.state.name !== "running") return;
-      // It has expired, or it ended before anything was stored.
+      // Its log is gone or damaged.
       this.turnTo(undefined);
       this.view.post({ type: "problem", text: messageOf(error) });
     }
   }
 
-  private async rewound({ message, complete }: Rewound, undos: number): Promise<void> {
-    this.undos = Math.max(this.undos + undos, 0);
-    this.view.deliver({
-      type: "event",
-      event: { type: "notice", text: message, level: complete ? "info" : "warning" },
-    });
-    this.refreshChanges();
+  private report({ message, complete }: UndoReport): Promise<void> {
+    return this.tell(message, complete);
+  }
+
+  private async tell(text: string, ok: boolean): Promise<void> {
+    this.view.deliver({ type: "event", event: { type: "notice", text, level: ok ? "info" : "warning" } });
     await this.view.reveal();
   }
 
@@ -169,19 +189,15 @@ export class Conversation {
     try {
       const changed = await this.server.request("tenon/changes", { taskId });
       const files = changed.map(({ path, uri, summary }) => ({ path, uri, summary }));
-      if (taskId === this.taskId) this.view.post({ type: "changes", files, undone: this.undos > 0 });
+      if (taskId === this.taskId) this.view.post({ type: "changes", files });
     } catch (error) {
       this.server.output.warn(messageOf(error));
     }
   }
 
   private postTurns(): void {
-    const all = this.turns.list();
-    this.view.post({ type: "others", tasks: all.filter(({ id }) => id !== this.taskId) });
+    const all = this.turns();
+    this.view.post({ type: "others", tasks: all.filter(({ taskId }) => taskId !== this.taskId) });
     this.view.badge(all.filter(({ waiting }) => waiting).length);
   }
-}
-
-function quote({ label, text }: Excerpt): string {
-  return `<selection from=${JSON.stringify(label)}>\n${text}\n</selection>`;
 }

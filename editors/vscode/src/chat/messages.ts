@@ -1,7 +1,17 @@
 // What the extension and its web view say to each other. Both import this, so it knows neither.
-import type { Decision, Happening, Image, Mode, Status } from "../protocol";
+import type {
+  Decision,
+  Event,
+  Excerpt as Selection,
+  History,
+  Mode,
+  Offer,
+  Picture,
+  Status,
+  TaskState,
+} from "../protocol";
 
-export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+export const IMAGE_TYPES: Picture["mediaType"][] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 export const MOST_IMAGES = 20;
 export const LONGEST_IMAGE = 5_000_000; // characters of base64
 
@@ -22,39 +32,30 @@ const COMMANDS = [
 ] as const;
 export type CommandId = (typeof COMMANDS)[number];
 
-export interface Excerpt {
+export interface Excerpt extends Selection {
   label: string;
-  text: string;
 }
 export interface Draft {
   text: string;
   excerpts: Excerpt[];
-  images: Image[];
-}
-export interface Offer {
-  text: string;
-  detail: string;
+  images: Picture[];
 }
 export interface FileRow {
   path: string;
   uri: string;
   summary: string;
 }
-export interface OtherTask {
-  id: string;
-  title: string;
-  waiting: boolean;
-}
 
 export type ToView =
   | { type: "clear" | "focus" }
-  | { type: "event"; event: Happening }
+  | { type: "event"; event: Event | History }
+  | { type: "state"; state: TaskState }
   | { type: "server"; state: "starting" | "running" | "crashed" | "down"; problem: string }
   | { type: "status"; model: string; mcp: Status["mcp"] }
   | { type: "mode"; mode: Mode }
-  | { type: "changes"; files: FileRow[]; undone: boolean }
-  | { type: "others"; tasks: OtherTask[] }
-  | { type: "sent"; error: string }
+  | { type: "changes"; files: FileRow[] }
+  | { type: "others"; tasks: TaskState[] }
+  | { type: "sent"; error: string; attached: boolean }
   | { type: "problem"; text: string }
   | { type: "offers"; word: string; offers: Offer[] }
   | { type: "mention"; text: string }
@@ -84,7 +85,9 @@ const FROM_VIEW = {
   ready: {},
   send: {
     text: string,
-    excerpts: listOf(shaped({ label: string, text: string })),
+    excerpts: listOf(
+      shaped({ label: string, uri: string, firstLine: integer, lastLine: integer, text: string }),
+    ),
     images: listOf(shaped({ mediaType: oneOf(IMAGE_TYPES), data: string })),
   },
   decide: {
@@ -101,7 +104,6 @@ const FROM_VIEW = {
   diff: { uri: string },
   undoAll: {},
   stop: { id: integer },
-  stopAll: {},
   copy: { text: string },
   run: { command: oneOf(COMMANDS) },
 };

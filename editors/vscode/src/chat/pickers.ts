@@ -1,10 +1,9 @@
 // Quick picks for the history, the model and the MCP servers.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
-import type { Status } from "../protocol";
+import type { Status, TaskState } from "../protocol";
 import type { Server } from "../server";
 import { choose } from "../settings";
-import type { OtherTask } from "./messages";
 
 const MCP_POLL_MS = 500;
 const MCP_ICONS: Record<string, string> = { ready: "pass", failed: "error", starting: "loading" };
@@ -14,9 +13,9 @@ function plain(text: string): string {
   return text.replace(/\$\([\w~-]+\)/g, "\\$&");
 }
 
-export async function pickTask(server: Server, running: OtherTask[]): Promise<string | undefined> {
+export async function pickTask(server: Server, running: TaskState[]): Promise<string | undefined> {
   const items = (await server.request("tenon/tasks", {})).map(({ id, title, updated }) => {
-    const turn = running.find((one) => one.id === id);
+    const turn = running.find((one) => one.taskId === id);
     const when = new Date(updated * 1000).toLocaleString(vscode.env.language, {
       dateStyle: "medium",
       timeStyle: "short",
@@ -31,7 +30,8 @@ export async function pickTask(server: Server, running: OtherTask[]): Promise<st
   return (await vscode.window.showQuickPick(items, { title: "Tenon History", placeHolder }))?.id;
 }
 
-export async function pickModel(server: Server): Promise<void> {
+export async function pickModel(server: Server, named?: string): Promise<void> {
+  if (named) return choose("model", named);
   const { provider, model, models } = await server.request("tenon/status", {});
   const items = [
     ...models.map((name) => ({ name, label: plain(name), description: name === model ? "current" : "" })),

@@ -1,10 +1,10 @@
 // One file of a waiting edit: where its hunks are while the user types, and what was decided on each.
-import type { Hunk, ProposedFile, Range } from "../protocol";
+import type { ProposedHunk, ProposedFile, Range } from "../protocol";
 
 export type Verdict = "accepted" | "rejected";
 
 export interface Place {
-  readonly hunk: Hunk;
+  readonly hunk: ProposedHunk;
   /** From 0, in the file as it is now. */
   start: number;
   /** The hunk's lines and one on each side, since typing next to a hunk conflicts too. */

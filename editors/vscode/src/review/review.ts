@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import { REVIEW_SCHEME, sameUri } from "../buffers/documents";
 import { messageOf } from "../notices";
-import type { Approval, Decision, Happening } from "../protocol";
+import type { Approval, Decision, TaskEvent } from "../protocol";
 import type { Answer, Server } from "../server";
 import { showChanges } from "./changes";
 import { lensesFor } from "./lenses";
@@ -78,7 +78,7 @@ export class Review {
     return { ...answer, decision, hunks: kept.length && kept.length < places.length ? kept : undefined };
   }
 
-  private hear(event: Happening): void {
+  private hear(event: TaskEvent): void {
     if (event.type === "approval_asked" && isReviewable(event.approval))
       this.inTurn(() => this.begin(event.approval));
     else if (event.type === "approval_settled") this.inTurn(() => this.end([event.id]));

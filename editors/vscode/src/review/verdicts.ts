@@ -7,7 +7,7 @@ import type { HunkAddress } from "./lenses";
 import type { Place, Proposal, Verdict } from "./proposal";
 import type { WaitingEdit } from "./waiting";
 
-export interface Desk {
+export interface Reviewer {
   /** Oldest first. */
   waiting(): WaitingEdit[];
   redraw(edit: WaitingEdit, proposal: Proposal): void;
@@ -23,9 +23,9 @@ interface Target {
   place?: Place;
 }
 
-export function verdictCommands(desk: Desk): vscode.Disposable {
+export function verdictCommands(reviewer: Reviewer): vscode.Disposable {
   function on(name: string, run: (target: Target) => Promise<void>): vscode.Disposable {
-    return command(`tenon.review.${name}`, (origin: Origin) => run(targetOf(desk.waiting(), origin)));
+    return command(`tenon.review.${name}`, (origin: Origin) => run(targetOf(reviewer.waiting(), origin)));
   }
 
   async function finish(edit: WaitingEdit, decision: Decision, reason?: string): Promise<void> {
@@ -36,12 +36,12 @@ export function verdictCommands(desk: Desk): vscode.Disposable {
       const detail = warnings.join("\n");
       if (!(await vscode.window.showWarningMessage(title, { modal: true, detail }, "Accept"))) return;
     }
-    await desk.answer(edit, decision, reason);
+    await reviewer.answer(edit, decision, reason);
   }
 
   async function decide({ edit, proposal }: Target, places: Place[], verdict: Verdict): Promise<void> {
     for (const place of places) place.verdict = verdict;
-    desk.redraw(edit, proposal);
+    reviewer.redraw(edit, proposal);
     const next = [proposal, ...edit.proposals].find((one) => one.undecided.length);
     if (!next) await finish(edit, verdict === "accepted" ? "approve" : "reject");
     else if (next !== proposal) await edit.show(next, { focus: isFocused(edit) });

@@ -3,22 +3,11 @@ import { posix } from "node:path";
 import * as vscode from "vscode";
 import { allTabs, sameUri, urisOf } from "../buffers/documents";
 import type { Approval } from "../protocol";
-import { Proposal, splitLines, type Place } from "./proposal";
+import { Proposal, type Place } from "./proposal";
 import type { Texts } from "./texts";
 
-/** A deletion lists no files. Its diff holds all the lines that would go. */
-const DELETION = /^--- a\/(.*)\n\+\+\+ \/dev\/null\n/;
-
-export function isReviewable({ files, diff }: Approval): boolean {
-  return files.length > 0 || DELETION.test(diff);
-}
-
-function deletion({ diff }: Approval): Proposal {
-  const [header = "", path = ""] = DELETION.exec(diff) ?? [];
-  const body = splitLines(diff.slice(header.length));
-  const removed = body.filter((line) => line.startsWith("-")).map((line) => line.slice(1));
-  const file = { path, uri: "deleted:/", hunks: [{ id: 0, line: 1, removed, added: [] }] };
-  return new Proposal(file, [...removed, ""].join("\n"));
+export function isReviewable({ files, deleted }: Approval): boolean {
+  return files.length + deleted.length > 0;
 }
 
 export class WaitingEdit {
@@ -31,8 +20,9 @@ export class WaitingEdit {
   }
 
   static async load(approval: Approval, texts: Texts): Promise<WaitingEdit> {
-    if (!approval.files.length) return new WaitingEdit(approval, [deletion(approval)], texts);
-    const files = approval.files.filter((file) => file.hunks.length || approval.files.length === 1);
+    const files = [...approval.files, ...approval.deleted].filter(
+      (file, _, all) => file.hunks.length || all.length === 1,
+    );
     const documents = await Promise.all(
       files.map(({ uri }) =>
         vscode.workspace.openTextDocument(vscode.Uri.parse(uri)).then(undefined, () => undefined),

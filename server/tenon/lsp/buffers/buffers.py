@@ -8,13 +8,15 @@ from typing import Any
 
 from lsprotocol import types
 
-from tenon.core.editor import Buffer, Editor, Place, View
+from tenon.core.editor import Buffer, Capabilities, Editor, Place, View
 from tenon.lsp.buffers.document import Document, is_task_document, is_unnamed
 from tenon.lsp.client import Client, path_of
 
 
 class Buffers(Editor):
     """What a plain editor and one with a plugin share."""
+
+    capabilities = Capabilities(buffers=True)
 
     def __init__(self, client: Client) -> None:
         self.name = client.name
@@ -37,7 +39,7 @@ class Buffers(Editor):
     def opened(self, item: types.TextDocumentItem) -> Document | None:
         if (path := self.path_of(item.uri)) is None:
             return None
-        document = Document(item, path, self._client.encoding, cr_is_text=self.name == "Neovim")
+        document = Document(item, path, self._client.encoding, cr_is_text=self._client.quirks.cr_is_text)
         self.documents[item.uri] = self._by_path[path] = document
         self._tell_watchers()
         return document

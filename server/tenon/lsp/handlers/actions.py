@@ -18,7 +18,7 @@ def code_actions(session: Session, params: types.CodeActionParams) -> list[types
     if document and not document.is_task:
         actions += code_tasks(document, params, session.editor.diagnostics_in(document, params.range))
     asked = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
-    if not session.client.has_plugin and (asked or (document and document.is_task)):
+    if not session.client.draws_tasks and (asked or (document and document.is_task)):
         actions += _controls(session, document, params.text_document.uri)
     if only := [getattr(kind, "value", kind) for kind in params.context.only or ()]:
         # Emacs asks for the empty kind, which means all.
@@ -34,36 +34,36 @@ def _is_of(one: types.CodeAction, kind: str) -> bool:
 def _answers(session: Session) -> Iterator[types.CodeAction]:
     """To whatever waits for the user. They are offered in every document."""
     kind = types.CodeActionKind.QuickFix
-    for waiting in session.desk.approvals.values():
-        approval = waiting.asked
+    for _, approval in session.approvals():
         for label, decision in choices(approval).items():
             subject = f"allow {approval.always}" if decision.startswith("always") else approval.title
             yield action(f"{label}: {subject}", "tenon.answer", kind, id=approval.id, decision=decision)
-    for question in session.desk.questions.values():
-        for option in question.asked.options:
-            yield action(f"Answer: {option}", "tenon.answer", kind, id=question.asked.id, text=option)
+    for question in session.questions():
+        for option in question.options:
+            yield action(f"Answer: {option}", "tenon.answer", kind, id=question.id, text=option)
 
 
 def _controls(session: Session, document: Document | None, uri: str) -> Iterator[types.CodeAction]:
     """What a plugin would have buttons for."""
     in_task = document is not None and document.is_task
     task_id = document.path.stem if document and in_task else session.newest_task
+    agent, state = next(
+        ((agent, state) for agent in session.agents.values() if (state := agent.state(task_id))), (None, None)
+    )
     if document and in_task and parts_of(with_line_end(document.text)).draft.strip():
-        yield action("Tenon: send", "tenon.send", uri=uri)
-        yield action("Tenon: send, for a plan only", "tenon.send", uri=uri, mode="plan")
+        yield action("Tenon: send", "tenon.send", uri=uri, keepMode=True)
+        if state and state.mode == "plan":
+            yield action("Tenon: send, and leave plan mode", "tenon.send", uri=uri, mode="act")
+        else:
+            yield action("Tenon: send, for a plan only", "tenon.send", uri=uri, mode="plan")
     if task_id and not in_task:
         yield action("Tenon: open the task", "tenon.open", taskId=task_id)
     yield action("Tenon: new task", "tenon.open", uri=uri, new=True)
-    for agent in session.agents.values():
-        if task := agent.opened(task_id):
-            if task.id in agent.turns:
-                yield action("Tenon: cancel", "tenon.cancel", taskId=task.id)
-            elif task.state.standing_turns():
-                yield action("Tenon: undo", "tenon.undo", taskId=task.id)
-            if task.state.undos and task.id not in agent.turns:
-                yield action("Tenon: redo", "tenon.redo", taskId=task.id)
-            for number, process in task.running_commands().items():
-                yield action(f"Tenon: stop {process.line}", "tenon.stop", taskId=task.id, id=number)
-            return
-    if in_task:  # from an earlier run of the server, or long unused
+    if agent and state:
+        for verb, fits in {"cancel": state.running, "undo": state.can_undo, "redo": state.can_redo}.items():
+            if fits:
+                yield action(f"Tenon: {verb}", f"tenon.{verb}", taskId=state.task_id)
+        for command in agent.background(state.task_id):
+            yield action(f"Tenon: stop {command.command}", "tenon.stop", taskId=state.task_id, id=command.id)
+    elif in_task:  # from an earlier run of the server, or long unused
         yield action("Tenon: undo", "tenon.undo", taskId=task_id)

@@ -1,151 +1,102 @@
 """The commands of `workspace/executeCommand`. Each takes one object."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any, Literal, get_type_hints
+from typing import Any, get_type_hints
 
 from lsprotocol import types
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from pydantic.alias_generators import to_camel
+from pydantic import ValidationError
 
-from tenon.agent.turn import UserMessage
-from tenon.core.approvals import Answer, Decision
-from tenon.core.editor import Selection
+from tenon.agent.agent import Agent
+from tenon.agent.slash_commands import Submitted, submit
+from tenon.core.approvals import Answer
 from tenon.core.errors import UsageError
-from tenon.core.events import Mode, to_wire
-from tenon.core.messages import Image
+from tenon.core.events import to_wire
+from tenon.core.reports import UndoReport
+from tenon.lsp.handlers.arguments import (
+    AnswerArgument,
+    InputArgument,
+    ModeArgument,
+    OfTask,
+    OpenArgument,
+    SendArgument,
+    StopArgument,
+    TaskArgument,
+    UndoArgument,
+)
+from tenon.lsp.handlers.results import Answered, Cancelled, Opened, Sent, Stopped
+from tenon.lsp.handlers.user_messages import message_from
 from tenon.lsp.session import Session
-from tenon.task.undo import UndoReport
 
 Handler = Callable[[Session, Any], Awaitable[Any]]
 
 
-class Argument(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True, alias_generator=to_camel)
-
-
-class Position(Argument):
-    line: int
-    character: int
-
-    def lsp(self) -> types.Position:
-        return types.Position(
-            line=min(max(self.line, 0), 2**31 - 1), character=min(max(self.character, 0), 2**31 - 1)
-        )
-
-
-class Range(Argument):
-    start: Position
-    end: Position
-
-
-class OfTask(Argument):
-    task_id: str | None = None
-
-
-class Picture(Argument):
-    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
-    data: str = Field(min_length=1, max_length=5_000_000, pattern=r"^[A-Za-z0-9+/]*=*$")
-
-
-class TaskArgument(OfTask):
-    prompt: str
-    uri: str | None = None
-    range: Range | None = None
-    mode: Mode | None = None
-    context: str = ""
-    show: bool = False
-    images: tuple[Picture, ...] = Field((), max_length=20)
-
-
-class OpenArgument(OfTask):
-    uri: str | None = None
-    new: bool = False
-
-
-class SendArgument(Argument):
-    uri: str
-    mode: Mode = "act"
-
-
-class UndoArgument(OfTask):
-    all: bool = False
-
-
-class StopArgument(OfTask):
-    id: int | None = None
-
-
-class AnswerArgument(Argument):
-    id: str
-    decision: Decision | None = None
-    reason: str = ""
-    hunks: tuple[int, ...] | None = None
-    text: str | None = None
-
-
-async def task(session: Session, argument: TaskArgument) -> Any:
-    selection = _selection(session, argument)
-    agent = await (
-        session.agent_of(argument.task_id) if argument.task_id else session.agent_for(argument.uri)
-    )
-    images = tuple(Image(picture.media_type, picture.data) for picture in argument.images)
-    task_id = argument.task_id
-    if argument.show and not session.client.has_plugin:
-        task_id = (agent.task(task_id) if task_id else agent.reserve()).id
+async def task(session: Session, argument: TaskArgument) -> Sent:
+    message, task_id = message_from(argument, session.editor), argument.task_id
+    agent = await _agent_for(session, argument)
+    if argument.show and not session.client.draws_tasks:
+        task_id = agent.find(task_id) if task_id else agent.reserve()
         await session.pages.show(agent, task_id)
-    order = UserMessage(argument.prompt, task_id, argument.mode or "act", selection, images, argument.context)
-    return {"taskId": agent.start(order)}
+    return Sent(await agent.send(message, task_id))
 
 
-async def open_(session: Session, argument: OpenArgument) -> Any:
+async def input_(session: Session, argument: InputArgument) -> Submitted:
+    message = message_from(argument, session.editor)
+    return await submit(await _agent_for(session, argument), message, argument.task_id, argument.handles)
+
+
+async def mode(session: Session, argument: ModeArgument) -> None:
+    await (await session.agent_of(argument.task_id)).set_mode(argument.task_id, argument.mode)
+
+
+async def open_(session: Session, argument: OpenArgument) -> Opened:
     agent = await (session.agent_for(argument.uri) if argument.new else session.agent_of(argument.task_id))
-    fresh = argument.new or not (argument.task_id or session.newest_task or agent.shelf.logs())
-    chosen = agent.reserve() if fresh else agent.task(argument.task_id or session.newest_task)
-    return {"taskId": chosen.id, "uri": (await session.pages.show(agent, chosen.id)).as_uri()}
+    wanted = argument.task_id or session.newest_task
+    stored = [] if wanted or argument.new else await asyncio.to_thread(agent.tasks)
+    task_id = agent.find(wanted) if not argument.new and (wanted or stored) else agent.reserve()
+    return Opened(task_id, (await session.pages.show(agent, task_id)).as_uri())
 
 
-async def send(session: Session, argument: SendArgument) -> Any:
+async def send(session: Session, argument: SendArgument) -> Sent:
     document = session.editor.documents.get(argument.uri)
     if not (document and document.is_task):
         raise UsageError("That is not an open task document. `tenon.open` opens one.")
-    return {
-        "taskId": await session.pages.send(
-            await session.agent_for(argument.uri), document.path, argument.mode
-        )
-    }
+    agent = await session.agent_for(argument.uri)
+    return Sent(await session.pages.send(agent, document.path, argument.mode, keep_mode=argument.keep_mode))
 
 
-async def cancel(session: Session, argument: OfTask) -> Any:
-    return {"cancelled": session.cancel(argument.task_id)}
+async def cancel(session: Session, argument: OfTask) -> Cancelled:
+    return Cancelled(session.cancel(argument.task_id))
 
 
-async def stop(session: Session, argument: StopArgument) -> Any:
+async def stop(session: Session, argument: StopArgument) -> Stopped:
     agent = await session.agent_of(argument.task_id)
-    return {"stopped": await agent.task(argument.task_id).stop_commands(argument.id)}
+    return Stopped(await agent.stop_commands(argument.task_id, argument.id))
 
 
-async def undo(session: Session, argument: UndoArgument) -> Any:
+async def undo(session: Session, argument: UndoArgument) -> UndoReport:
     agent = await session.agent_of(argument.task_id)
-    return _rewound(session, await agent.undo(argument.task_id, everything=argument.all))
+    return _shown(session, await agent.undo(argument.task_id, everything=argument.all))
 
 
-async def redo(session: Session, argument: OfTask) -> Any:
+async def redo(session: Session, argument: OfTask) -> UndoReport:
     agent = await session.agent_of(argument.task_id)
-    return _rewound(session, await agent.redo(argument.task_id))
+    return _shown(session, await agent.redo(argument.task_id))
 
 
-async def answer(session: Session, argument: AnswerArgument) -> Any:
+async def answer(session: Session, argument: AnswerArgument) -> Answered:
     if argument.decision:
-        given = Answer(argument.decision, argument.reason, argument.hunks)
-        return {"accepted": session.desk.answer(argument.id, given)}
+        return Answered(
+            session.answer(argument.id, Answer(argument.decision, argument.reason, argument.hunks))
+        )
     if argument.text is None:
         raise UsageError("tenon.answer needs a `decision` for an approval, or a `text` for a question.")
-    return {"accepted": session.desk.reply(argument.id, argument.text)}
+    return Answered(session.reply(argument.id, argument.text))
 
 
 HANDLERS: dict[str, Handler] = {
     f"tenon.{handler.__name__.rstrip('_')}": handler
-    for handler in (task, open_, send, cancel, stop, undo, redo, answer)
+    for handler in (task, input_, mode, open_, send, cancel, stop, undo, redo, answer)
 }
 
 
@@ -159,22 +110,16 @@ async def execute(session: Session, name: str, handler: Handler, arguments: tupl
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "its argument"
         raise UsageError(f"{name} takes one object. Fix {place}: {problem['msg']}.") from None
-    return await handler(session, argument)
+    return to_wire(await handler(session, argument))
 
 
-def _selection(session: Session, argument: TaskArgument) -> Selection | None:
-    document = session.editor.documents.get(argument.uri or "")
-    if not (document and argument.range):
-        return None
-    start, end = sorted((argument.range.start.lsp(), argument.range.end.lsp()))
-    text = document.text[document.offset(start) : document.offset(end)]
-    last = end.line if end.character == 0 and end.line > start.line else end.line + 1
-    return Selection(document.path, start.line + 1, last, text) if text else None
+async def _agent_for(session: Session, argument: TaskArgument) -> Agent:
+    return await (session.agent_of(argument.task_id) if argument.task_id else session.agent_for(argument.uri))
 
 
-def _rewound(session: Session, rewound: UndoReport) -> Any:
-    if not session.client.has_plugin:
+def _shown(session: Session, report: UndoReport) -> UndoReport:
+    if not session.client.draws_tasks:
         session.client.show(
-            rewound.message, types.MessageType.Info if rewound.complete else types.MessageType.Warning
+            report.message, types.MessageType.Info if report.complete else types.MessageType.Warning
         )
-    return to_wire(rewound)
+    return report

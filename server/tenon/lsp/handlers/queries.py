@@ -1,92 +1,74 @@
 """The requests with which a plugin fills its lists and panels."""
 
 import asyncio
-from typing import Any
+from dataclasses import replace
 
+from tenon.agent.slash_commands import Offer, offers
 from tenon.config.keys import KEY_VARIABLES, address
 from tenon.config.settings import Service
 from tenon.core.events import to_wire
-from tenon.lsp.handlers.commands import Argument, Handler, OfTask
+from tenon.core.reports import ChangedFile, TaskSummary
+from tenon.lsp.handlers.arguments import ChangesArgument, CompleteArgument, OfFolder, OfTask, StatusArgument
+from tenon.lsp.handlers.commands import Handler
 from tenon.lsp.handlers.completions import mentions_for
+from tenon.lsp.handlers.results import Address, History, Status
 from tenon.lsp.session import Session
 from tenon.models.defaults import default_model
 from tenon.suggest.service import choose
-from tenon.task.changed_files import changed_files
 
 _ANTHROPIC_MODELS = ("claude-sonnet-5-6", "claude-opus-5-6", "claude-fable-5-2", "claude-haiku-5-5")
 
 
-class OfFolder(Argument):
-    uri: str | None = None
+async def tasks(session: Session, argument: OfFolder) -> list[TaskSummary]:
+    return await asyncio.to_thread((await session.agent_for(argument.uri)).tasks)
 
 
-class ChangesArgument(OfTask):
-    texts: bool = False
-
-
-class CompleteArgument(OfFolder):
-    word: str
-
-
-class StatusArgument(OfFolder):
-    connect: bool = False
-
-
-async def tasks(session: Session, argument: OfFolder) -> Any:
-    agent = await session.agent_for(argument.uri)
-    return to_wire(await asyncio.to_thread(agent.shelf.summaries))
-
-
-async def history(session: Session, argument: OfTask) -> Any:
+async def history(session: Session, argument: OfTask) -> None:
     agent = await session.agent_of(argument.task_id)
-    task = agent.task(argument.task_id)
-    await task.refresh()
-    events = await asyncio.to_thread(to_wire, list(task.state.events))
-    # Sent as an event, with no wait from here on, so that no other event is missed or drawn twice.
-    events += to_wire(agent.picture(task)[len(events) :])
-    picture = {"type": "history", "events": events, "running": task.id in agent.turns}
-    session.client.notify("tenon/event", {"taskId": task.id, **picture})
+    task_id = agent.find(argument.task_id)
+    events = await asyncio.to_thread(to_wire, await agent.history(task_id))
+    # No wait from here on, so that no other event is missed or drawn twice.
+    rest, state = (*agent.events(task_id, len(events)), *agent.live_events(task_id)), agent.state(task_id)
+    assert state
+    picture = to_wire(History(rest, state.running, state))
+    session.client.notify("tenon/event", {"taskId": task_id, **picture, "events": events + picture["events"]})
 
 
-async def changes(session: Session, argument: ChangesArgument) -> Any:
-    agent = await session.agent_of(argument.task_id)
-    await session.editor.sync()
-    found = to_wire(await changed_files(agent.workspace, await agent.changes(argument.task_id)))
-    return [
-        {key: value for key, value in file.items() if argument.texts or key != "before"} for file in found
-    ]
+async def changes(session: Session, argument: ChangesArgument) -> list[ChangedFile]:
+    found = await (await session.agent_of(argument.task_id)).changed_files(argument.task_id)
+    return found if argument.texts else [replace(file, before=None) for file in found]
 
 
-async def complete(session: Session, argument: CompleteArgument) -> Any:
+async def complete(session: Session, argument: CompleteArgument) -> list[Offer]:
     agent, word = await session.agent_for(argument.uri), argument.word[:300]
     if word.startswith("/"):
-        offers = [(one.command, one.description) for one in agent.mcp.prompts() if word[1:] in one.command]
-    else:
-        offers = [("@problems", "The editor's diagnostics")] * "@problems".startswith(word)
-        offers += [(mention, "") for mention in await mentions_for(agent, word.removeprefix("@"))]
-    return [{"text": text, "detail": detail} for text, detail in offers]
+        fitting = (one for one in offers(agent, argument.handles) if word[1:] in one.text)
+        # An MCP prompt's own name follows its server's.
+        return [one for one in fitting if one.text.startswith(word) or ":" in one.text]
+    problems = [Offer("@problems", "The editor's diagnostics")] if "@problems".startswith(word) else []
+    return problems + [Offer(mention, "") for mention in await mentions_for(agent, word.removeprefix("@"))]
 
 
-async def status(session: Session, argument: StatusArgument) -> Any:
+async def status(session: Session, argument: StatusArgument) -> Status:
     agent = await session.agent_for(argument.uri)
     settings, _ = await asyncio.to_thread(agent.settings)
     if argument.connect:
         await agent.mcp.prepare([agent.workspace.root, *agent.other_folders])
-    model = settings.model or default_model(settings)
+    model, own = settings.model or default_model(settings), _address(settings)
     known = _ANTHROPIC_MODELS if settings.provider == "anthropic" else ()
-    return {
-        **_address(settings),
-        "model": model,
-        "models": list(dict.fromkeys(filter(None, (model, *known, *settings.prices)))),
-        "suggest": settings.suggest.enabled,
-        "suggestAddress": _address(choose(settings).service),
-        "mcp": to_wire(agent.mcp.status()),
-    }
+    return Status(
+        own.provider,
+        own.url,
+        model,
+        tuple(dict.fromkeys(filter(None, (model, *known, *settings.prices)))),
+        settings.suggest.enabled,
+        _address(choose(settings).service),
+        tuple(agent.mcp.status()),
+    )
 
 
-def _address(service: Service) -> dict[str, str]:
-    takes_key = service.provider in KEY_VARIABLES
-    return {"provider": service.provider, "url": address(service) if takes_key else ""}
+def _address(service: Service) -> Address:
+    return Address(service.provider, address(service) if service.provider in KEY_VARIABLES else "")
 
 
 HANDLERS: dict[str, Handler] = {

@@ -10,7 +10,6 @@ from tenon.core.approvals import Approval
 from tenon.core.events import ApprovalAsked, ApprovalSettled, Event
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.client import Client
-from tenon.policy.pending import PendingApprovals
 from tenon.text.display import printable, shorten
 
 SOURCE = "Tenon"
@@ -19,11 +18,15 @@ _MOST_HUNKS = 100
 
 class ApprovalMarks:
     def __init__(
-        self, client: Client, editor: Buffers, desk: PendingApprovals, page_of: Callable[[str], Path | None]
+        self,
+        client: Client,
+        editor: Buffers,
+        waiting: Callable[[], list[tuple[str, Approval]]],
+        page_of: Callable[[str], Path | None],
     ) -> None:
         self._client = client
         self._editor = editor
-        self._desk = desk
+        self._waiting = waiting
         self._page_of = page_of
         self._marked: set[str] = set()
 
@@ -31,8 +34,8 @@ class ApprovalMarks:
         if not isinstance(event, ApprovalAsked | ApprovalSettled):
             return
         marks: dict[str, list[types.Diagnostic]] = defaultdict(list)
-        for waiting in self._desk.approvals.values():
-            for uri, mark in self._marks(waiting.task_id, waiting.asked):
+        for owner, approval in self._waiting():
+            for uri, mark in self._marks(owner, approval):
                 marks[uri].append(mark)
         for uri in self._marked | marks.keys():
             params = types.PublishDiagnosticsParams(uri=uri, diagnostics=marks.get(uri, []))

@@ -16,7 +16,6 @@ from tenon.core.events import (
     TurnEnded,
 )
 from tenon.lsp.client import Client, NoAnswer
-from tenon.policy.pending import PendingApprovals
 from tenon.text.display import printable, shorten
 
 _DIFF_LINES = 20
@@ -28,11 +27,18 @@ def choices(approval: Approval) -> dict[str, Decision]:
 
 
 class Dialogs:
-    def __init__(self, client: Client, desk: PendingApprovals, on_screen: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        client: Client,
+        answer: Callable[[str, Answer], bool],
+        reply: Callable[[str, str], bool],
+        on_screen: Callable[[str], bool],
+    ) -> None:
         """`on_screen` tells whether a task's document is open, which then shows the answer."""
         self._on_screen = on_screen
         self._client = client
-        self._desk = desk
+        self._answer = answer
+        self._reply = reply
         self._open: dict[str, asyncio.Task[None]] = {}
 
     def follow(self, task_id: str, event: Event) -> None:
@@ -61,7 +67,7 @@ class Dialogs:
         )
         message = "\n".join([approval.title, *approval.warnings, *diff[:_DIFF_LINES], *more, *always])
         if title := await self._pick(message, choices(approval), approval.title):
-            self._desk.answer(approval.id, Answer(choices(approval)[title]))
+            self._answer(approval.id, Answer(choices(approval)[title]))
 
     async def _ask(self, question: QuestionAsked) -> None:
         if not question.options:
@@ -69,7 +75,7 @@ class Dialogs:
                 f'{question.question}\nAnswer in the task\'s document (code action "Tenon: open the task").'
             )
         elif title := await self._pick(question.question, question.options, question.question):
-            self._desk.reply(question.id, title)
+            self._reply(question.id, title)
 
     async def _pick(self, message: str, titles: Iterable[str], subject: str) -> str | None:
         """A dismissed or failed dialog is no answer."""

@@ -98,9 +98,9 @@ class PlainEditor(Buffers):
             )
 
     async def _send(self, document: Document, edits: list[types.TextEdit]) -> bool:
-        if self._client.can("workspace.workspace_edit.document_changes") or self.name == "Neovim":
-            # Neovim checks no edit for version 0, which every buffer opens with. Its next is well above 1.
-            version = max(document.version, 1) if self.name == "Neovim" else document.version
+        quirks = self._client.quirks
+        if self._client.can("workspace.workspace_edit.document_changes") or quirks.checks_versions:
+            version = max(document.version, quirks.lowest_checked_version)
             target = types.OptionalVersionedTextDocumentIdentifier(uri=document.uri, version=version)
             edit = types.WorkspaceEdit(
                 document_changes=[types.TextDocumentEdit(text_document=target, edits=edits)]

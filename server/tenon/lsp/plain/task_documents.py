@@ -9,10 +9,11 @@ from pathlib import Path
 from lsprotocol import types
 
 from tenon.agent.agent import Agent
-from tenon.agent.turn import UserMessage
+from tenon.agent.slash_commands import submit
 from tenon.config.places import make_private_dir, project_dir
 from tenon.core.errors import TenonError, ToolError, UsageError
-from tenon.core.events import Event, Mode, TurnStarted
+from tenon.core.events import Event, Mode, Notice, TurnStarted
+from tenon.core.user_message import UserMessage
 from tenon.lsp.buffers.document import TASK_FOLDER
 from tenon.lsp.client import Client, NoAnswer
 from tenon.lsp.plain.task_markdown import Parts, Renderer, appended, parts_of
@@ -68,13 +69,17 @@ class TaskDocuments:
         self._client.spawn(self._await_opening(page))
         return page.path
 
-    async def send(self, agent: Agent, path: Path, mode: Mode) -> str:
+    async def send(self, agent: Agent, path: Path, mode: Mode | None, *, keep_mode: bool) -> str:
         """Sends what the user wrote below the divider, and moves it above."""
-        page = await self._page(agent, agent.reserve(path.stem).id, path)
+        page = await self._page(agent, agent.reserve(path.stem), path)
         draft = parts_of(with_line_end(await agent.workspace.files.text(path))).draft
         if not draft.strip():
             raise UsageError("Nothing to send. Write your message below the last line of the document.")
-        task_id = agent.start(UserMessage(draft.strip(), path.stem, mode))
+        if keep_mode and (state := agent.state(path.stem)):
+            mode = state.mode
+        submitted = await submit(agent, UserMessage(draft.strip(), mode), path.stem)
+        if submitted.notice:
+            self.follow(path.stem, Notice(submitted.notice))
 
         def without_draft(parts: Parts) -> Parts:
             # Whatever was typed since stays.
@@ -82,6 +87,9 @@ class TaskDocuments:
             return replace(parts, draft=parts.draft.replace(sent, "", 1).strip("\n") + "\n")
 
         await self._change(page, without_draft)
+        task_id = submitted.task_id or agent.reserve()
+        if task_id != path.stem:
+            await self.show(agent, task_id)
         return task_id
 
     async def _page(self, agent: Agent, task_id: str, path: Path | None = None) -> _Page:
@@ -90,10 +98,9 @@ class TaskDocuments:
         if page is None or not (page.path.exists() or agent.workspace.editor.buffer(page.path)):
             page = _Page(agent, path or await asyncio.to_thread(_create, agent.workspace.root, task_id))
             page.turns = parts_of(with_line_end(await agent.workspace.files.text(page.path))).turns
-        elif task_id in agent.turns:
+        elif (state := agent.state(task_id)) and state.running:
             return page
-        await agent.task(task_id).refresh()
-        history = agent.picture(agent.task(task_id))
+        history = [*await agent.history(task_id), *agent.live_events(task_id)]
         starts = [at for at, event in enumerate(history) if isinstance(event, TurnStarted)]
         missing = history[starts[page.turns] :] if len(starts) > page.turns else []
         page.pending += "".join(map(page.renderer.render, missing))

@@ -63,8 +63,10 @@ class Renderer:
 
     def _other(self, event: Event) -> str:
         match event:
-            case events.TurnStarted(text) | events.UserSaid(text) | events.QuestionSettled(_, str(text)):
-                return f"\n\n## You\n\n{text.strip()}\n\n## Tenon"
+            case events.TurnStarted(text, _, attached) | events.UserSaid(text, attached):
+                return _from_the_user(text, attached)
+            case events.QuestionSettled(_, str(text)):
+                return _from_the_user(text, ())
             case events.ToolStarted():
                 return f"\n\n- {_code(event.title)}"
             case events.ToolFinished():
@@ -96,7 +98,7 @@ class Renderer:
             case events.Retrying():
                 return f"\n\n> {event.reason} Trying again."
             case events.Notice(text):
-                return f"\n\n> {text}"
+                return "\n\n> " + text.replace("\n", "\n> ")
             case events.Spent():
                 self._spent = event.text
             case events.TurnEnded():
@@ -104,6 +106,11 @@ class Renderer:
                 spent, self._spent = self._spent, ""
                 return f"\n\n> {ending} {spent}".rstrip()
         return ""
+
+
+def _from_the_user(text: str, attachments: tuple[str, ...]) -> str:
+    attached = f"\n\nAttached: {', '.join(map(_code, attachments))}" if attachments else ""
+    return f"\n\n## You\n\n{text.strip()}{attached}\n\n## Tenon"
 
 
 def _fence(text: str, shortest: int) -> str:

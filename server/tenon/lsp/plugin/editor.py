@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tenon.core.editor import Buffer
+from tenon.core.editor import Buffer, Capabilities
 from tenon.core.errors import ToolError
 from tenon.lsp.client import NoAnswer
 from tenon.lsp.plugin.intelligence import Intelligence
@@ -17,7 +17,9 @@ _MOVE_WAIT = 15.0  # VS Code lets other extensions act on a move first
 
 
 class PluginEditor(Intelligence):
-    has_plugin = True
+    capabilities = Capabilities(
+        buffers=True, saves_edits=True, checks_encoding=True, follows_moves=True, language_servers=True
+    )
 
     def report_state(self, state: dict[str, Any]) -> None:
         super().report_state(state)

@@ -1,29 +1,29 @@
-"""Carries out an edit: merge, approve, merge again with what was typed meanwhile, checkpoint, apply."""
+"""An edit is merged to be shown, and merged again with what was typed meanwhile to be applied."""
 
 import asyncio
-import contextlib
 import itertools
-import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from tenon.agent.turn import Turn
-from tenon.context.drift import show_changes
-from tenon.core.approvals import Approval, ProposedFile, ProposedHunk
+from tenon.core.approvals import Answer, ProposedFile, ProposedHunk
 from tenon.core.cancelling import uninterrupted
 from tenon.core.errors import ToolError
-from tenon.policy.gate import permit
-from tenon.task.records import Changed, EditBegan
+from tenon.core.results import Result
+from tenon.policy.action import Action, Prepared
+from tenon.task.checkpointing import checkpointed
 from tenon.task.task import Task
 from tenon.text.diffs import Hunk, apply_to_text, tally, text_hunks, unified_diff
 from tenon.text.display import count, one_line, shorten
 from tenon.text.line_ends import without_line_end
 from tenon.text.lines import Lines
 from tenon.text.merge import merge
-from tenon.tools.proposals import Change, Edit, Result
+from tenon.tools.actions.differences import show_changes
+from tenon.tools.declaration import Context
+from tenon.tools.proposals import Change, Edit
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import Content, FileChange
-from tenon.workspace.files import Snapshot
+from tenon.workspace.diagnostics import Diagnostics
+from tenon.workspace.files import Files, Snapshot
 
 _ATTEMPTS = 8  # against a user who keeps typing
 _MOST_WATCHED = 3  # files of one edit that are loaded for their diagnostics; each costs a wait
@@ -41,91 +41,90 @@ class _Preview:
     shown: tuple[ProposedHunk, ...]
 
 
-async def carry_out_edit(turn: Turn, edit: Edit, warnings: tuple[str, ...]) -> Result:
-    files, ids = turn.workspace.files, itertools.count(1)
-    await turn.problems.watch(
+async def prepare_edit(edit: Edit, task: Task, context: Context, diagnostics: Diagnostics) -> Prepared:
+    files, ids = context.files, itertools.count(1)
+    paths = tuple(change.path for change in edit.changes)
+    await diagnostics.watch(
         [change.path for change in edit.changes[:_MOST_WATCHED] if change.base is not None]
     )
-    previews = [await _preview(turn, change, ids) for change in edit.changes]
-    names = ", ".join(one_line(files.label(change.path), 1000) for change in edit.changes)
-    if not any(preview.diff for preview in previews):
+    previews = [await _preview(context, change, ids) for change in edit.changes]
+    names = ", ".join(one_line(files.label(path), 1000) for path in paths)
+
+    async def leave(answer: Answer) -> Result:
         for change in edit.changes:
-            turn.task.seen.wrote(change.path, change.text, whole=change.whole)
+            context.seen.wrote(change.path, change.text, whole=change.whole)
         return Result(f"{names} already holds this text. Nothing changed.", "no change")
 
-    verb = "Create" if all(preview.snapshot.text is None for preview in previews) else "Edit"
-    shown = tuple(_proposed(turn, preview) for preview in previews)
-    diff = "".join(preview.diff for preview in previews)
-    approval = Approval("", "edit", f"{verb} {names}", warnings, diff, shown)
-    answer = await permit(turn, approval, insist=bool(warnings))
+    if not any(preview.diff for preview in previews):
+        return Prepared(Action("read", f"Read {names}", paths), leave)
+    creates = all(preview.snapshot.text is None for preview in previews)
 
-    plans, declined = [], []
+    async def perform(answer: Answer) -> Result:
+        plans, declined = _accepted(files, previews, answer.hunks)
+        diagnostics.before_edit()
+        diffs = await uninterrupted(_apply_all(task, context, diagnostics, plans))
+        await diagnostics.watch([preview.change.path for preview, _ in plans if preview.change.base is None])
+        done = ", ".join(f"{name} ({tally(diff)})" for name, diff in diffs.items())
+        report = [f"{'Created' if creates else 'Edited'} {done or 'nothing'}.", edit.note]
+        if declined:
+            rest = shorten(declined, context.budget // 2)
+            report.append(
+                f"The user accepted only part of the edit. This part was rejected and not applied:\n{rest}"
+            )
+        summary = ", ".join(map(tally, diffs.values())) if len(diffs) == 1 else count(len(diffs), "file")
+        summary += ", partly accepted" if declined else ""
+        return Result("\n".join(filter(None, report)), summary, diff="".join(diffs.values()))
+
+    action = Action(
+        "edit",
+        f"{'Create' if creates else 'Edit'} {names}",
+        paths,
+        diff="".join(preview.diff for preview in previews),
+        files=tuple(
+            ProposedFile(files.label(path), files.editor.uri(path), preview.shown)
+            for path, preview in zip(paths, previews, strict=True)
+        ),
+    )
+    return Prepared(action, perform)
+
+
+def _accepted(
+    files: Files, previews: Sequence[_Preview], hunks: Sequence[int] | None
+) -> tuple[list[tuple[_Preview, Change]], str]:
+    """What to apply with what the model will then know, and a diff of what the user declined."""
+    plans, declined = [], ""
     for preview in previews:
-        kept = [
-            hunk for number, hunk in preview.hunks.items() if answer.hunks is None or number in answer.hunks
-        ]
+        kept = [hunk for number, hunk in preview.hunks.items() if hunks is None or number in hunks]
         if len(kept) == len(preview.hunks):
             plans.append((preview, preview.change))
             continue
         now = preview.snapshot.text
         text = apply_to_text(now or "", kept)
-        declined.append(unified_diff(files.label(preview.change.path), text, preview.text, 1))
+        declined += unified_diff(files.label(preview.change.path), text, preview.text, 1)
         if kept:
             known = merge(preview.text, text, preview.change.text, adjacent_conflicts=False).text
-            plans.append(
-                (
-                    replace(preview, change=replace(preview.change, base=now, text=text), diff=""),
-                    replace(preview.change, text=known),
-                )
-            )
-
-    turn.problems.before_edit()
-    diffs = await uninterrupted(_apply_all(turn, plans))
-    await turn.problems.watch([preview.change.path for preview, _ in plans if preview.change.base is None])
-    done = ", ".join(f"{name} ({tally(diff)})" for name, diff in diffs.items())
-    report = [f"{'Created' if verb == 'Create' else 'Edited'} {done or 'nothing'}.", edit.note]
-    if declined:
-        rest = shorten("".join(declined), turn.budget // 2)
-        report.append(
-            f"The user accepted only part of the edit. This part was rejected and not applied:\n{rest}"
-        )
-    if answer.reason:
-        report.append(f"The user says: {answer.reason}")
-    summary = ", ".join(map(tally, diffs.values())) if len(diffs) == 1 else count(len(diffs), "file")
-    summary += ", partly accepted" if declined else ""
-    return Result("\n".join(filter(None, report)), summary, diff="".join(diffs.values()))
-
-
-@contextlib.asynccontextmanager
-async def checkpointed(task: Task, change: FileChange) -> AsyncIterator[list[FileChange]]:
-    """Logs a change before it is made. The body adds to the list what really happened."""
-    await task.append_durably(EditBegan(change))
-    if not change.moved_from and not change.unsaved:
-        task.workspace.watcher.note_write(change.path, change.after)
-    made: list[FileChange] = []
-    try:
-        yield made
-    finally:
-        task.append(Changed(tuple(made), time.time()))
+            partial = replace(preview, change=replace(preview.change, base=now, text=text), diff="")
+            plans.append((partial, replace(preview.change, text=known)))
+    return plans, declined
 
 
 async def _preview(
-    turn: Turn, change: Change, ids: Iterator[int], earlier: _Preview | None = None
+    context: Context, change: Change, ids: Iterator[int], earlier: _Preview | None = None
 ) -> _Preview:
-    files = turn.workspace.files
+    files = context.files
     await files.editor.sync()
     snapshot = await files.read(change.path)
     name, now = files.label(change.path), snapshot.text
     if earlier and earlier.diff and now == earlier.snapshot.text:
         return replace(earlier, snapshot=snapshot)
     if now is None and change.base is not None:
-        turn.task.seen.show(change.path, None)
+        context.seen.show(change.path, None)
         raise ToolError(
             f"Nothing was written: {name} has been deleted or moved since you saw it. Find out why first."
         )
     merged = await asyncio.to_thread(merge, change.base or "", change.text, now or "")
     if merged.conflicts:
-        theirs = await show_changes(turn, change.path, change.base, now)
+        theirs = await show_changes(context, change.path, change.base, now)
         raise ToolError(
             f"Nothing was applied: the user changed the same lines of {name} meanwhile, and their text "
             f"stands. If your edit is still needed, make it again on top of theirs.\n{theirs}"
@@ -160,30 +159,29 @@ def _shown(lines: Lines, hunks: dict[int, Hunk]) -> tuple[ProposedHunk, ...]:
     )
 
 
-def _proposed(turn: Turn, preview: _Preview) -> ProposedFile:
-    path = preview.change.path
-    return ProposedFile(turn.workspace.files.label(path), turn.workspace.editor.uri(path), preview.shown)
-
-
-async def _apply_all(turn: Turn, plans: Sequence[tuple[_Preview, Change]]) -> dict[str, str]:
-    """Each plan is what to apply and what the model will then know. Gives each file's diff."""
+async def _apply_all(
+    task: Task, context: Context, diagnostics: Diagnostics, plans: Sequence[tuple[_Preview, Change]]
+) -> dict[str, str]:
+    """Gives each file's diff."""
     diffs: dict[str, str] = {}
-    async with turn.workspace.writing:
+    async with task.workspace.writing:
         # A conflict in any file stops all of them.
-        checked = [await _preview(turn, preview.change, itertools.count(), preview) for preview, _ in plans]
+        checked = [
+            await _preview(context, preview.change, itertools.count(), preview) for preview, _ in plans
+        ]
         for preview, (_, known) in zip(checked, plans, strict=True):
             try:
-                diffs[turn.workspace.files.label(known.path)] = await _apply(turn, preview)
+                diffs[context.files.label(known.path)] = await _apply(task, context, diagnostics, preview)
             except ToolError as error:
                 if not diffs:
                     raise
                 raise ToolError(f"Only {', '.join(diffs)} changed. For the next file: {error}") from None
-            turn.task.seen.wrote(known.path, known.text, whole=known.whole)
+            context.seen.wrote(known.path, known.text, whole=known.whole)
     return diffs
 
 
-async def _apply(turn: Turn, preview: _Preview) -> str:
-    workspace, path = turn.workspace, preview.change.path
+async def _apply(task: Task, context: Context, diagnostics: Diagnostics, preview: _Preview) -> str:
+    workspace, path = task.workspace, preview.change.path
     files, store = workspace.files, workspace.store
     for _ in range(_ATTEMPTS):
         snapshot, mode = preview.snapshot, workspace.mode(path)
@@ -194,12 +192,12 @@ async def _apply(turn: Turn, preview: _Preview) -> str:
         after = await store.put(Content(files.encode(snapshot, preview.text), mode))
         folders, in_buffer = disk.missing_folders(path), bool(snapshot.buffer)
         change = FileChange(files.label(path), before, after, made_folders=folders, unsaved=in_buffer)
-        async with checkpointed(turn.task, change) as made:
+        async with checkpointed(task, change) as made:
             if await files.write(snapshot, preview.text):
                 made.append(replace(change, unsaved=in_buffer and workspace.note_edit(path)))
-                turn.problems.edited(path, _written_lines(preview))
+                diagnostics.edited(path, _written_lines(preview))
                 return preview.diff
-        preview = await _preview(turn, preview.change, itertools.count(), preview)
+        preview = await _preview(context, preview.change, itertools.count(), preview)
     raise ToolError(
         f"Nothing was applied: {files.label(path)} kept changing, or the editor refused. Try again."
     )

@@ -1,69 +1,85 @@
-"""Checks, approves and carries out the calls that go to MCP servers."""
+"""The calls that go to MCP servers."""
 
 import asyncio
 import difflib
 import json
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from urllib.parse import quote
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
-from tenon.agent.turn import Turn
-from tenon.core.approvals import Approval
+from tenon.core.approvals import Answer
 from tenon.core.errors import TenonError, ToolError
 from tenon.core.events import ToolOutput
+from tenon.core.results import Result
 from tenon.mcp.catalogue import compact
+from tenon.mcp.hub import Hub
 from tenon.mcp.offer import Caller, Content, Offer
 from tenon.mcp.schemas import misfits
-from tenon.policy.gate import Standing, granted, permit
+from tenon.policy.action import Action, McpTarget, Prepared
+from tenon.policy.pending import PendingApprovals
+from tenon.task.task import Task
 from tenon.text.display import count, literal, one_line, shorten
 from tenon.text.line_ends import without_line_end
 from tenon.text.lines import Lines
-from tenon.tools.proposals import McpCall, McpRead, Result
+from tenon.tools.proposals import McpCall, McpRead
 
 
-async def carry_out_mcp_call(turn: Turn, call_id: str, call: McpCall) -> Result:
-    if turn.order.mode == "plan":
-        raise ToolError("Plan mode refuses MCP tools, which may change things. Answer with your plan.")
-    async with _caller(turn, call_id) as caller:
-        server = turn.mcp.server(call.server)
+async def prepare_mcp_call(
+    call: McpCall, hub: Hub, task: Task, pending: PendingApprovals, call_id: str
+) -> Prepared:
+    with _failures_to_the_model():
+        server = hub.server(call.server)
         await _check(call, await server.connected())
-        name = one_line(f"{call.server}: {call.tool}")
-        shown = json.dumps(call.arguments, ensure_ascii=False)
-        if len(shown) > 80:
-            shown = "\n" + json.dumps(call.arguments, ensure_ascii=False, indent=2)
-        title = f"Use {name} {literal(shown)}".replace(" \n", "\n", 1) if call.arguments else f"Use {name}"
-        rule = f"mcp:{quote(call.server, safe='')}/{call.tool}"
-        listed = call.tool in server.config.auto_approve
-        standing = Standing(listed or _covered(turn, rule), (rule,), f"the MCP tool {name}")
-        await permit(turn, Approval("", "mcp", title), standing)
-        return _result(await server.call_tool(call.tool, call.arguments, caller))
+    name = one_line(f"{call.server}: {call.tool}")
+    shown = json.dumps(call.arguments, ensure_ascii=False)
+    if len(shown) > 80:
+        shown = "\n" + json.dumps(call.arguments, ensure_ascii=False, indent=2)
+    title = f"Use {name} {literal(shown)}".replace(" \n", "\n", 1) if call.arguments else f"Use {name}"
+
+    async def perform(answer: Answer) -> Result:
+        async with _caller(task, pending, call_id) as caller:
+            return _result(await server.call_tool(call.tool, call.arguments, caller))
+
+    target = McpTarget(call.server, call.tool, auto_approved=call.tool in server.config.auto_approve)
+    return Prepared(Action("mcp", title, mcp=target), perform)
 
 
-async def carry_out_mcp_read(turn: Turn, call_id: str, read: McpRead) -> Result:
-    async with _caller(turn, call_id) as caller:
-        server, name = turn.mcp.server(read.server), one_line(read.server)
+async def prepare_mcp_read(
+    read: McpRead, hub: Hub, task: Task, pending: PendingApprovals, call_id: str
+) -> Prepared:
+    with _failures_to_the_model():
+        server = hub.server(read.server)
         await server.connected()
-        rule = f"mcp:{quote(read.server, safe='')}"
-        standing = Standing(_covered(turn, rule), (rule,), f"reading the resources of {name}")
-        await permit(turn, Approval("", "mcp", f"Read {name}: {literal(read.uri)}"), standing)
-        return _result(await server.read_resource(read.uri, caller))
+
+    async def perform(answer: Answer) -> Result:
+        async with _caller(task, pending, call_id) as caller:
+            return _result(await server.read_resource(read.uri, caller))
+
+    title = f"Read {one_line(read.server)}: {literal(read.uri)}"
+    return Prepared(Action("mcp", title, mcp=McpTarget(read.server, None)), perform)
+
+
+@contextmanager
+def _failures_to_the_model() -> Iterator[None]:
+    try:
+        yield
+    except TenonError as error:
+        raise ToolError(str(error)) from None
 
 
 @asynccontextmanager
-async def _caller(turn: Turn, call_id: str) -> AsyncIterator[Caller]:
-    """A server's failure is the model's to work around, and its questions end with the call."""
+async def _caller(task: Task, pending: PendingApprovals, call_id: str) -> AsyncIterator[Caller]:
+    """A server's questions end with the call."""
     questions: list[asyncio.Task[str]] = []
 
     async def ask(text: str, options: tuple[str, ...]) -> str:
-        questions.append(asyncio.create_task(turn.desk.ask(turn.task, text, options)))
+        questions.append(asyncio.create_task(pending.ask(task, text, options)))
         return await questions[-1]
 
     try:
-        yield Caller(
-            lambda line: turn.task.emit(ToolOutput(call_id, line + "\n")), ask if turn.desk.attended else None
-        )
-    except TenonError as error:
-        raise ToolError(str(error)) from None
+        with _failures_to_the_model():
+            yield Caller(
+                lambda line: task.emit(ToolOutput(call_id, line + "\n")), ask if pending.attended else None
+            )
     finally:
         for question in questions:
             question.cancel()
@@ -81,10 +97,6 @@ async def _check(call: McpCall, offer: Offer) -> None:
             f"The arguments do not fit {call.tool}: {'; '.join(problems)}.\n"
             f"{tool.description}\nIts schema: {compact(tool.schema)}"
         )
-
-
-def _covered(turn: Turn, rule: str) -> bool:
-    return "mcp" in turn.settings.auto_approve or rule in granted(turn)
 
 
 def _result(content: Content) -> Result:

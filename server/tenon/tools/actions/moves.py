@@ -1,46 +1,48 @@
-"""Carries out a move or a deletion."""
+"""Moves and deletions."""
 
 import asyncio
 
-from tenon.agent.turn import Turn
-from tenon.core.approvals import Approval
+from tenon.core.approvals import ProposedFile, ProposedHunk
 from tenon.core.cancelling import uninterrupted
 from tenon.core.errors import ToolError
-from tenon.policy.gate import permit
+from tenon.core.results import Result
+from tenon.policy.action import Action, Prepared
+from tenon.task.checkpointing import checkpointed
+from tenon.task.task import Task
 from tenon.text.display import one_line
-from tenon.tools.actions.edits import checkpointed
-from tenon.tools.proposals import Delete, Move, Result
+from tenon.text.encoding import decode, is_binary
+from tenon.text.line_ends import split_lines, without_line_end
+from tenon.tools.proposals import Delete, Move
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.changes import FileChange
+from tenon.workspace.checkpoints.changes import Content, FileChange
 from tenon.workspace.checkpoints.patch import describe_change
 
 
-async def carry_out_move(turn: Turn, move: Move, warnings: tuple[str, ...]) -> Result:
-    workspace, seen = turn.workspace, turn.task.seen
+async def prepare_move(move: Move, task: Task) -> Prepared:
+    workspace, seen = task.workspace, task.seen
     source, target = workspace.files.label(move.source), workspace.files.label(move.target)
     await workspace.editor.sync()
     workspace.require_movable(move.source, move.target)
-    title = one_line(f"Move {source} to {target}", 2000)
-    await permit(turn, Approval("", "edit", title, warnings), insist=bool(warnings))
 
-    async def apply() -> None:
+    async def apply() -> Result:
         async with workspace.writing:
             await workspace.editor.sync()
             workspace.require_movable(move.source, move.target)
             change = FileChange(target, moved_from=source, made_folders=disk.missing_folders(move.target))
-            async with checkpointed(turn.task, change) as made:
+            async with checkpointed(task, change) as made:
                 await workspace.move(move.source, move.target)
                 made.append(change)
-        if sight := seen.get(move.source):
-            seen.wrote(move.target, sight.text, whole=sight.whole)
+        if known := seen.get(move.source):
+            seen.wrote(move.target, known.text, whole=known.whole)
         seen.forget(move.source)
+        return Result(f"Moved {source} to {target}.")
 
-    await uninterrupted(apply())
-    return Result(f"Moved {source} to {target}.")
+    action = Action("edit", one_line(f"Move {source} to {target}", 2000), (move.source, move.target))
+    return Prepared(action, lambda answer: uninterrupted(apply()))
 
 
-async def carry_out_delete(turn: Turn, delete: Delete, warnings: tuple[str, ...]) -> Result:
-    workspace, path = turn.workspace, delete.path
+async def prepare_delete(delete: Delete, task: Task) -> Prepared:
+    workspace, path = task.workspace, delete.path
     name = workspace.files.label(path)
     await workspace.editor.sync()
     workspace.require_saved(path, "deleted")
@@ -50,25 +52,31 @@ async def carry_out_delete(turn: Turn, delete: Delete, warnings: tuple[str, ...]
     if content is None:
         raise workspace.files.missing(path)
     diff = await asyncio.to_thread(describe_change, name, content, None)
-    await permit(
-        turn, Approval("", "edit", one_line(f"Delete {name}", 1000), warnings, diff), insist=bool(warnings)
-    )
+    hunk = await asyncio.to_thread(_all_lines, content)
+    deleted = (ProposedFile(name, workspace.editor.uri(path), (hunk,)),) if hunk else ()
 
-    async def apply() -> None:
+    async def apply() -> Result:
         async with workspace.writing:
             change = FileChange(name, before=await workspace.store.put(content))
             await workspace.editor.sync()
-            sight = turn.task.seen.get(path)
-            stale = sight and sight.text is not None and sight.text != (await workspace.files.read(path)).text
+            known = task.seen.get(path)
+            stale = known and known.text is not None and known.text != (await workspace.files.read(path)).text
             workspace.require_saved(path, "deleted")
             if stale or await workspace.on_disk(path) != content:
                 raise ToolError(
                     f"{name} was not deleted: the user changed it meanwhile. Look at it again first."
                 )
-            async with checkpointed(turn.task, change) as made:
+            async with checkpointed(task, change) as made:
                 await workspace.delete(path)
                 made.append(change)
-        turn.task.seen.forget(path)
+        task.seen.forget(path)
+        return Result(f"Deleted {name}.", diff=diff)
 
-    await uninterrupted(apply())
-    return Result(f"Deleted {name}.", diff=diff)
+    action = Action("edit", one_line(f"Delete {name}", 1000), (path,), diff=diff, deleted=deleted)
+    return Prepared(action, lambda answer: uninterrupted(apply()))
+
+
+def _all_lines(content: Content) -> ProposedHunk | None:
+    if content.is_link or not content.data or is_binary(content.data):
+        return None
+    return ProposedHunk(1, 1, tuple(map(without_line_end, split_lines(decode(content.data)[0]))), ())

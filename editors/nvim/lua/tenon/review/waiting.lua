@@ -40,27 +40,13 @@ M.reviews = {}
 ---@type table<string, boolean> The tasks whose review the user has gone into during this turn.
 M.entered = {}
 
----A deletion comes as a diff alone. It is shown in the file that holds just those lines.
----@param approval any
----@return table? file
-local function deletion(approval)
-  local name, body = (approval.diff or ''):match('^%-%-%- a/([^\n]+)\n%+%+%+ /dev/null\n[^\n]*(.*)')
-  local path, removed = name and vim.fn.fnamemodify(name, ':p'), {}
-  for line in (body or ''):gmatch('\n%-([^\r\n]*)') do
-    table.insert(removed, line)
-  end
-  if #removed > 0 and vim.fn.getftype(path) == 'file' and vim.deep_equal(vim.fn.readfile(path), removed) then
-    local hunk = { id = 1, line = 1, removed = removed, added = {} }
-    return { path = name, uri = vim.uri_from_fname(path), hunks = { hunk }, note = ' deletes this file' }
-  end
-end
-
 ---@param task string
 ---@param approval any
 ---@return tenon.Review
 local function new_review(task, approval)
   local review = { task = task, approval = approval, files = {}, hunks = {} }
-  local files = next(approval.files or {}) and vim.list_slice(approval.files) or { deletion(approval) }
+  local deletes = #approval.deleted > 0
+  local files = vim.list_slice(deletes and approval.deleted or approval.files)
   table.sort(files, function(one, other)
     return one.path < other.path
   end)
@@ -68,7 +54,7 @@ local function new_review(task, approval)
     local path = vim.fs.normalize(vim.fn.resolve(vim.uri_to_fname(proposed.uri)), { expand_env = false })
     local file = { label = proposed.path, uri = proposed.uri, path = path, hunks = {}, review = review }
     local is_new = vim.startswith(proposed.uri, 'file:') and not vim.uv.fs_stat(path)
-    file.note = proposed.note or is_new and ' creates this file' or nil
+    file.note = deletes and ' deletes this file' or is_new and ' creates this file' or nil
     table.insert(review.files, file)
     for _, given in ipairs(proposed.hunks) do
       local row = given.line - 1

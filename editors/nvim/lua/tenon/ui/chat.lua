@@ -28,7 +28,7 @@ local last_status = ''
 ---@return boolean changed
 local function draw_footer()
   local is_empty = page.pen() == 0 and page.text(0) == ''
-  local subject = task.approval or task.question or is_empty and not task.running
+  local subject = task.approval or task.question or is_empty and not task.is_running()
   if subject == footer_subject then
     return false
   end
@@ -71,7 +71,7 @@ local function follow(event)
   if draw_footer() or not footer_subject or page.pen() ~= pen or event.type == 'replayed' then
     panel.to_end(followers)
   end
-  if vim.list_contains(OPENS_PANEL, event.type) or event.type == 'notice' and not task.running then
+  if vim.list_contains(OPENS_PANEL, event.type) or event.type == 'notice' and not task.is_running() then
     panel.show()
   end
   panel.update_bars()

@@ -84,7 +84,7 @@ function M.rows(is_empty)
   elseif task.question then
     return for_question(task.question)
   end
-  return is_empty and not task.running and WELCOME or {}
+  return is_empty and not task.is_running() and WELCOME or {}
 end
 
 return M

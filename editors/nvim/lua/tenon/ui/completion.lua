@@ -17,22 +17,6 @@ local function word_at_cursor()
   return word, column - #(word or '') + 1
 end
 
----@param word string
----@return { text: string, detail: string }[]
-local function own_commands(word)
-  local about = { act = 'Leave plan mode', help = 'Open the manual' }
-  for name, subcommand in pairs(require('tenon.command').SUBCOMMANDS) do
-    about[name] = name ~= 'chat' and subcommand.about or nil
-  end
-  local offers = {}
-  for name, detail in vim.spairs(about) do
-    if vim.startswith('/' .. name, word) then
-      table.insert(offers, { text = '/' .. name, detail = detail })
-    end
-  end
-  return offers
-end
-
 function M.update()
   local buf, word = api.nvim_get_current_buf(), word_at_cursor()
   local choosing = vim.fn.pumvisible() == 1 and vim.fn.complete_info({ 'selected' }).selected ~= -1
@@ -47,16 +31,13 @@ function M.update()
     if now == word and api.nvim_get_current_buf() == buf and vim.fn.mode() == 'i' then
       local items = vim.tbl_map(function(one)
         return { word = one.text, menu = one.detail, equal = 1 }
-      end, vim.list_extend(own_commands(word), offers))
+      end, offers)
       vim.fn.complete(column, items)
     end
   end
-  if server.is_running_or_starting() then
-    server.request('tenon/complete', { word = word, uri = server.here().uri }, offer)
-  else -- A broken server would be reported again at every key.
-    vim.schedule(function()
-      offer({})
-    end)
+  if server.is_running_or_starting() then -- A broken server would be reported again at every key.
+    local handles = require('tenon.command').HANDLES
+    server.request('tenon/complete', { word = word, uri = server.here().uri, handles = handles }, offer)
   end
 end
 

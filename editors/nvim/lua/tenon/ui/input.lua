@@ -40,13 +40,32 @@ local function fit()
   end
 end
 
+---A message that the server did not take comes back, before whatever was typed since.
+---@param text string
+---@param attached? tenon.Selection
+local function give_back(text, attached)
+  if api.nvim_buf_is_loaded(buf) then
+    local is_empty = table.concat(api.nvim_buf_get_lines(buf, 0, -1, true)) == ''
+    local lines, win = vim.split(text, '\n'), M.window()
+    api.nvim_buf_set_lines(buf, 0, is_empty and -1 or 0, true, lines)
+    if is_empty and win then
+      api.nvim_win_set_cursor(win, { #lines, #lines[#lines] })
+    end
+    selection = selection or attached
+    fit()
+  end
+end
+
 local function send()
-  local text = vim.trim(table.concat(api.nvim_buf_get_lines(buf, 0, -1, true), '\n'))
-  if text ~= '' and require('tenon.command').submit(text, selection) then
+  local text, attached = vim.trim(table.concat(api.nvim_buf_get_lines(buf, 0, -1, true), '\n')), selection
+  if text ~= '' then
     selection = nil
     vim.bo[buf].undolevels = vim.bo[buf].undolevels -- So that `u` brings the message back.
     api.nvim_buf_set_lines(buf, 0, -1, true, {})
     fit()
+    require('tenon.task').say(text, attached, function()
+      give_back(text, attached)
+    end)
   end
 end
 

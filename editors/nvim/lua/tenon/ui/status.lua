@@ -3,7 +3,9 @@ local task = require('tenon.task')
 
 local M = {}
 
-local activity, outcome, todos = 'working', '', ''
+local outcome = ''
+---@type { text: string, done: boolean }[]
+local todos = {}
 ---@type tenon.Event?
 local usage
 ---@type table<integer, true>
@@ -22,28 +24,17 @@ end
 function M.follow(event)
   local kind = event.type
   if kind == 'reset' then
-    outcome, todos, usage, background = '', '', nil, {}
-  elseif kind == 'thinking' then
-    activity = 'thinking'
-  elseif kind == 'call_streaming' then
-    local edits = event.tool == 'write_to_file' or event.tool == 'replace_in_file'
-    activity = ('writing %s, %s characters'):format(edits and 'an edit' or 'a call', short(event.characters))
-  elseif kind == 'downloading' then
-    activity = ('downloading the model, %d of %d MB'):format(event.done / 1e6, event.total / 1e6)
-  elseif kind == 'retrying' then
-    activity = 'trying again'
+    outcome, todos, usage, background = '', {}, nil, {}
   elseif kind == 'usage' then
     usage = event
   elseif kind == 'todos' then
-    todos = event.text
+    todos = event.items
   elseif kind == 'background' then
     background[event.id] = event.running or nil
   elseif kind == 'turn_ended' then
     outcome = event.outcome
   elseif kind == 'server_stopped' then
     outcome, background = 'stopped', {}
-  elseif kind ~= 'changed' then
-    activity = 'working'
   end
 end
 
@@ -51,7 +42,7 @@ end
 function M.line()
   local state = task.approval and 'approve?'
     or task.question and 'answer?'
-    or task.running and activity
+    or task.is_running() and task.activity():gsub('^%u', string.lower)
     or outcome
   local parts = state ~= '' and { state } or {}
   if task.mode == 'plan' then
@@ -60,7 +51,7 @@ function M.line()
   if next(background) then
     table.insert(parts, vim.tbl_count(background) .. ' in the background')
   end
-  if vim.tbl_count(task.waiting) > (task.waiting[task.id or ''] and 1 or 0) then
+  if #task.waiting() > (vim.list_contains(task.waiting(), task.id) and 1 or 0) then
     table.insert(parts, 'another task waits in :Tenon history')
   end
   return #parts > 0 and 'Tenon: ' .. table.concat(parts, ' · ') or ''
@@ -78,13 +69,10 @@ end
 
 ---@return string progress The first open step of the todo list, in the model's words.
 function M.step()
-  local finished, total, open = 0, 0, nil
-  for box, text in todos:gmatch('%[([ xX])%] *([^\r\n]*)') do
-    total = total + 1
-    finished = finished + (box == ' ' and 0 or 1)
-    open = open or box == ' ' and text
-  end
-  return open and ('%d/%d done · %s'):format(finished, total, open) or ''
+  local open = vim.tbl_filter(function(todo)
+    return not todo.done
+  end, todos)
+  return open[1] and ('%d/%d done · %s'):format(#todos - #open, #todos, open[1].text) or ''
 end
 
 return M

@@ -67,10 +67,14 @@ local function say(text, highlight)
 end
 
 ---@param text string
-local function quote(text)
+---@param attachments? string[]
+local function quote(text, attachments)
   close_block()
   page.gap()
   say('> ' .. vim.trim(text):gsub('\n', '\n> '), 'TenonUser')
+  if attachments and #attachments > 0 then
+    say('  Attached: ' .. table.concat(attachments, ', '), 'TenonDim')
+  end
   page.gap()
   step_row = page.pen()
 end
@@ -86,11 +90,11 @@ end
 
 function draw.turn_started(event)
   usage = ''
-  quote(event.prompt)
+  quote(event.prompt, event.attachments)
 end
 
 function draw.user_said(event)
-  quote(event.text)
+  quote(event.text, event.attachments)
 end
 
 function draw.step_started()
@@ -179,8 +183,9 @@ function draw.todos(event)
   end
   local first = page.pen()
   say('• Todo list', 'TenonTool')
-  for line in vim.gsplit(event.text, '\r?\n', { trimempty = true }) do
-    say('  ' .. line, line:find('^%s*[-*] %[[xX]%]') and 'TenonDim' or nil)
+  for _, todo in ipairs(event.items) do
+    local line = ('%s[%s] %s'):format(('  '):rep(todo.depth + 1), todo.done and 'x' or ' ', todo.text)
+    say(line, todo.done and 'TenonDim' or nil)
   end
   todos = { first = first, last = page.pen() - 1 }
 end

@@ -1,0 +1,411 @@
+// Written by scripts/typescript_types.py from the server's types. Run that; do not edit this.
+
+export type Mode = "act" | "plan";
+
+export type Outcome = "done" | "cancelled" | "failed" | "limit" | "misconfigured";
+
+export type Decision = "approve" | "always_task" | "always_folder" | "reject";
+
+export type CallKind = "read" | "search" | "edit" | "move" | "delete" | "command" | "mcp" | "other";
+
+export interface TurnStarted {
+  prompt: string;
+  mode: Mode;
+  attachments: string[];
+  type: "turn_started";
+}
+
+export interface UserSaid {
+  text: string;
+  attachments: string[];
+  type: "user_said";
+}
+
+export interface StepStarted {
+  type: "step_started";
+}
+
+export interface Said {
+  text: string;
+  type: "text";
+}
+
+export interface Thought {
+  text: string;
+  type: "thinking";
+}
+
+export interface CallStreaming {
+  tool: string;
+  characters: number;
+  type: "call_streaming";
+}
+
+export interface Retrying {
+  reason: string;
+  seconds: number;
+  attempt: number;
+  type: "retrying";
+}
+
+export interface ToolStarted {
+  id: string;
+  tool: string;
+  title: string;
+  kind: CallKind;
+  paths: string[];
+  type: "tool_started";
+}
+
+export interface ToolOutput {
+  id: string;
+  text: string;
+  type: "tool_output";
+}
+
+export interface ToolFinished {
+  id: string;
+  ok: boolean;
+  summary: string;
+  diff: string;
+  output: string;
+  type: "tool_finished";
+}
+
+export interface Background {
+  id: number;
+  command: string;
+  running: boolean;
+  type: "background";
+}
+
+export interface ProposedHunk {
+  id: number;
+  line: number;
+  removed: string[];
+  added: string[];
+}
+
+export interface ProposedFile {
+  path: string;
+  uri: string;
+  hunks: ProposedHunk[];
+}
+
+export interface Approval {
+  id: string;
+  effect: "read" | "edit" | "command" | "mcp";
+  title: string;
+  warnings: string[];
+  diff: string;
+  files: ProposedFile[];
+  unsaved: string[];
+  always: string;
+  callId: string;
+  deleted: ProposedFile[];
+}
+
+export interface ApprovalAsked {
+  approval: Approval;
+  type: "approval_asked";
+}
+
+export interface ApprovalSettled {
+  id: string;
+  decision: Decision | "withdrawn";
+  type: "approval_settled";
+}
+
+export interface QuestionAsked {
+  id: string;
+  question: string;
+  options: string[];
+  type: "question_asked";
+}
+
+export interface QuestionSettled {
+  id: string;
+  answer: string | null;
+  type: "question_settled";
+}
+
+export interface Todo {
+  text: string;
+  done: boolean;
+  depth: number;
+}
+
+export interface Todos {
+  text: string;
+  items: Todo[];
+  type: "todos";
+}
+
+export interface Notice {
+  text: string;
+  level: "info" | "warning";
+  type: "notice";
+}
+
+export interface Downloading {
+  name: string;
+  done: number;
+  total: number;
+  type: "downloading";
+}
+
+export interface Tally {
+  input: number;
+  cached: number;
+  output: number;
+  cost: number | null;
+}
+
+export interface Spent {
+  turn: Tally;
+  task: Tally;
+  context: number;
+  window: number;
+  text: string;
+  type: "usage";
+}
+
+export interface TurnEnded {
+  outcome: Outcome;
+  answer: string;
+  error: string;
+  type: "turn_ended";
+}
+
+export type Event = TurnStarted | UserSaid | StepStarted | Said | Thought | CallStreaming | Retrying | ToolStarted | ToolOutput | ToolFinished | Background | ApprovalAsked | ApprovalSettled | QuestionAsked | QuestionSettled | Todos | Notice | Downloading | Spent | TurnEnded;
+
+export interface TaskState {
+  taskId: string;
+  title: string;
+  mode: Mode;
+  running: boolean;
+  unfinished: boolean;
+  waiting: "approval" | "question" | null;
+  activity: string;
+  detail: string;
+  canUndo: boolean;
+  canRedo: boolean;
+}
+
+export interface History {
+  events: Event[];
+  running: boolean;
+  state: TaskState;
+  type: "history";
+}
+
+export interface Position {
+  line: number;
+  character: number;
+}
+
+export interface Range {
+  start: Position;
+  end: Position;
+}
+
+export interface Picture {
+  mediaType: "image/png" | "image/jpeg" | "image/gif" | "image/webp";
+  data: string;
+}
+
+export interface Excerpt {
+  uri: string;
+  firstLine: number;
+  lastLine: number;
+  text: string;
+}
+
+export interface TaskArgument {
+  taskId?: string | null;
+  prompt: string;
+  uri?: string | null;
+  range?: Range | null;
+  mode?: Mode | null;
+  context?: string;
+  show?: boolean;
+  images?: Picture[];
+  selections?: Excerpt[];
+}
+
+export interface Sent {
+  taskId: string;
+}
+
+export interface InputArgument {
+  taskId?: string | null;
+  prompt: string;
+  uri?: string | null;
+  range?: Range | null;
+  mode?: Mode | null;
+  context?: string;
+  show?: boolean;
+  images?: Picture[];
+  selections?: Excerpt[];
+  handles?: string[];
+}
+
+export interface Submitted {
+  taskId: string | null;
+  mode: Mode | null;
+  sent: boolean;
+  notice: string;
+  ok: boolean;
+  command: string;
+  argument: string;
+}
+
+export interface ModeArgument {
+  taskId?: string | null;
+  mode: Mode;
+}
+
+export interface OpenArgument {
+  taskId?: string | null;
+  uri?: string | null;
+  new?: boolean;
+}
+
+export interface Opened {
+  taskId: string;
+  uri: string;
+}
+
+export interface SendArgument {
+  uri: string;
+  mode?: Mode | null;
+  keepMode?: boolean;
+}
+
+export interface OfTask {
+  taskId?: string | null;
+}
+
+export interface Cancelled {
+  cancelled: boolean;
+}
+
+export interface StopArgument {
+  taskId?: string | null;
+  id?: number | null;
+}
+
+export interface Stopped {
+  stopped: number;
+}
+
+export interface UndoArgument {
+  taskId?: string | null;
+  all?: boolean;
+}
+
+export interface UndoReport {
+  message: string;
+  complete: boolean;
+}
+
+export interface AnswerArgument {
+  id: string;
+  decision?: Decision | null;
+  reason?: string;
+  hunks?: number[] | null;
+  text?: string | null;
+}
+
+export interface Answered {
+  accepted: boolean;
+}
+
+export interface Commands {
+  "tenon.task": [TaskArgument, Sent];
+  "tenon.input": [InputArgument, Submitted];
+  "tenon.mode": [ModeArgument, null];
+  "tenon.open": [OpenArgument, Opened];
+  "tenon.send": [SendArgument, Sent];
+  "tenon.cancel": [OfTask, Cancelled];
+  "tenon.stop": [StopArgument, Stopped];
+  "tenon.undo": [UndoArgument, UndoReport];
+  "tenon.redo": [OfTask, UndoReport];
+  "tenon.answer": [AnswerArgument, Answered];
+}
+
+export interface OfFolder {
+  uri?: string | null;
+}
+
+export interface TaskSummary {
+  id: string;
+  title: string;
+  updated: number;
+}
+
+export interface ChangesArgument {
+  taskId?: string | null;
+  texts?: boolean;
+}
+
+export interface ChangedPlace {
+  line: number;
+  text: string;
+}
+
+export interface ChangedFile {
+  path: string;
+  uri: string;
+  movedFrom: string;
+  summary: string;
+  diff: string;
+  hunks: ChangedPlace[];
+  before: string | null;
+}
+
+export interface CompleteArgument {
+  uri?: string | null;
+  word: string;
+  handles?: string[] | null;
+}
+
+export interface Offer {
+  text: string;
+  detail: string;
+}
+
+export interface StatusArgument {
+  uri?: string | null;
+  connect?: boolean;
+}
+
+export interface Address {
+  provider: string;
+  url: string;
+}
+
+export interface ServerStatus {
+  name: string;
+  state: "starting" | "ready" | "failed" | "disabled";
+  tools: string[];
+  error: string;
+}
+
+export interface Status {
+  provider: string;
+  url: string;
+  model: string;
+  models: string[];
+  suggest: boolean;
+  suggestAddress: Address;
+  mcp: ServerStatus[];
+}
+
+export interface Requests {
+  "tenon/tasks": [OfFolder, TaskSummary[]];
+  "tenon/history": [OfTask, null];
+  "tenon/changes": [ChangesArgument, ChangedFile[]];
+  "tenon/complete": [CompleteArgument, Offer[]];
+  "tenon/status": [StatusArgument, Status];
+}

@@ -1,0 +1,157 @@
+"""Gives the model the messages in a task's inbox, with what they carry and what they mention."""
+
+import os
+from dataclasses import dataclass, replace
+
+from tenon.context.mentions import Mention, Reading, find_mentions
+from tenon.core.approvals import Answer
+from tenon.core.errors import TenonError, ToolError, UsageError
+from tenon.core.events import Notice
+from tenon.core.messages import Image, Text
+from tenon.core.results import Result
+from tenon.core.user_message import Attachment, ExtraText, Selection
+from tenon.mcp.hub import Hub
+from tenon.models.tokens import tokens_in, within
+from tenon.policy.action import Action, Prepared
+from tenon.policy.gate import Gate
+from tenon.task.records import Accepted, Delivered, Sent
+from tenon.task.task import Task
+from tenon.task.window import Window
+from tenon.text.display import one_line
+from tenon.tools.declaration import Context
+from tenon.tools.list_files import list_files
+from tenon.tools.read_file import read_file
+from tenon.workspace.diagnostics import Diagnostics
+from tenon.workspace.readers.web import page_text
+
+MOST_MENTIONS = 50
+_PROBLEMS = Reading("problems")
+_TAGS = {"task": "task", "addition": "user_message"}
+
+
+@dataclass(frozen=True)
+class Delivery:
+    task: Task
+    gate: Gate
+    mcp: Hub
+    diagnostics: Diagnostics
+    window: Window
+
+    async def empty_inbox(self, context: Context) -> None:
+        task = self.task
+        while task.state.inbox:
+            accepted = task.state.inbox[0]
+            try:
+                words = await self._words(accepted)
+            except TenonError as error:
+                task.append(Delivered())  # It would fail every later turn too.
+                if accepted.role == "task" and not task.state.inbox:
+                    raise
+                task.announce(
+                    Notice(f"`{one_line(accepted.message.text, 40)}` did not reach the model. {error}")
+                )
+                continue
+            mentioned = await self._mentioned(accepted.message.text, context)
+            # With no wait from here on, a cancelled turn leaves the message either whole or in the inbox.
+            for record in (*words, *self._attached(accepted.message.attachments), *mentioned):
+                task.append(record)
+            task.append(Delivered())
+
+    async def _words(self, accepted: Accepted) -> list[Sent]:
+        if accepted.role == "answer":  # The question's result holds them.
+            return []
+        text, tag = accepted.message.text, _TAGS[accepted.role]
+        if (size := tokens_in(text)) > self.window.tokens:
+            raise UsageError(
+                f"The message has about {size:,} tokens, and the model's window {self.window.tokens:,}. "
+                "Put the text in a file and name that."
+            )
+        expanded = await self.mcp.expand_prompt(text)
+        return [Sent((Text(f"<{tag}>\n{expanded or text}\n</{tag}>"),), keep=bool(expanded))]
+
+    def _attached(self, attachments: tuple[Attachment, ...]) -> list[Sent]:
+        files, records = self.task.workspace.files, []
+        room = self.window.tokens // 4 // max(sum(not isinstance(one, Image) for one in attachments), 1)
+
+        def fitted(text: str, name: str) -> str:
+            if tokens_in(text) > room:
+                self.task.announce(
+                    Notice(f"The model's window is too small for {name}: its middle was left out.")
+                )
+            return within(text, room)
+
+        for attachment in attachments:
+            match attachment:
+                case Selection(path, first, last, text):
+                    name = files.label(files.resolve(path))
+                    shown = (
+                        fitted(text.rstrip("\r\n"), f"the selection in {one_line(name)}") or "(an empty line)"
+                    )
+                    tag = f'<selection name="{one_line(name, 1000)}" lines="{first}-{last}">'
+                    records.append(Sent((Text(f"{tag}\n{shown}\n</selection>"),), keep=True, about=name))
+                case ExtraText(text, name):
+                    shown = fitted(text, name or "the context")
+                    records.append(Sent((_attachment(name, shown) if name else Text(shown),), keep=True))
+                case Image():
+                    records.append(Sent((attachment,), keep=True))
+        return records
+
+    async def _mentioned(self, text: str, context: Context) -> list[Sent]:
+        task, room, records = self.task, context.budget, []
+        mentions = {reading: one for one in find_mentions(text)[:1000] if (reading := self._meant(one))}
+        if len(mentions) > MOST_MENTIONS:
+            task.announce(Notice(f"Only the first {MOST_MENTIONS} mentions were attached."))
+        for reading, mention in list(mentions.items())[:MOST_MENTIONS]:
+            name = one_line(reading.name, 1000)
+            try:
+                if room < 1000:
+                    raise ToolError("The attachments before it took all the room.")
+                result = await self.gate.run(self._prepare(mention, reading, replace(context, budget=room)))
+            except ToolError as error:
+                task.announce(Notice(f"Did not attach {name}. {str(error).partition('. ')[0].rstrip('.')}."))
+                continue
+            room -= len(result.text)
+            about = "" if mention.url else reading.name
+            records.append(Sent((_attachment(name, result.text), *result.images), keep=True, about=about))
+        return records
+
+    def _meant(self, mention: Mention) -> Reading | None:
+        workspace = self.task.workspace
+        if mention.url:
+            return Reading(mention.url)
+        if _PROBLEMS in mention.readings and workspace.editor.capabilities.language_servers:
+            return _PROBLEMS
+        for reading in mention.readings:
+            path = workspace.root / os.path.expanduser(reading.name)
+            if os.path.exists(path) or workspace.editor.buffer(path):
+                return reading
+        return mention.readings[0] if mention.certain else None
+
+    def _prepare(self, mention: Mention, reading: Reading, context: Context) -> Prepared:
+        is_path = not mention.url and reading is not _PROBLEMS
+
+        async def perform(answer: Answer) -> Result:
+            if is_path:
+                return await _read(reading, context)
+            if mention.url:
+                return Result(await page_text(mention.url, context.budget))
+            return Result(self.diagnostics.everything(context.budget))
+
+        paths = context.files.aliases(reading.name) if is_path else ()
+        name = context.files.label(paths[-1]) if paths else reading.name
+        return Prepared(Action("read", f"Attach {one_line(name, 1000)}", paths, origin="mention"), perform)
+
+
+async def _read(reading: Reading, context: Context) -> Result:
+    path = context.files.resolve(reading.name)
+    if os.path.isdir(path):
+        tool, arguments = list_files, dict[str, object](recursive=True)
+    else:
+        tool, arguments = read_file, dict(zip(("start_line", "end_line"), reading.lines or (), strict=False))
+    result = await tool.run(tool.validate({"path": str(path), **arguments}), context)
+    assert isinstance(result, Result)
+    return result
+
+
+def _attachment(name: str, text: str) -> Text:
+    return Text(f'<attachment name="{name}">\n{text}\n</attachment>')

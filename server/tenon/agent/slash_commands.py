@@ -1,0 +1,175 @@
+"""What the user types into a chat's input: a slash command, or else a message."""
+
+import os
+import re
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass, replace
+
+from tenon.agent.agent import Agent
+from tenon.core.errors import UsageError
+from tenon.core.events import Mode
+from tenon.core.reports import UndoReport
+from tenon.core.user_message import UserMessage
+from tenon.mcp.overview import overview
+from tenon.text.display import count
+
+# Neither a path such as /etc/hosts, nor an MCP prompt such as /github:review.
+_COMMAND = re.compile(r"/([A-Za-z][\w-]{0,60})(?:\s+(.*))?", re.DOTALL)
+_MESSAGE = "(?s).*"
+
+
+@dataclass(frozen=True)
+class Submitted:
+    """What became of the input."""
+
+    task_id: str | None  # the task to show from now on; None if the next message begins one
+    mode: Mode | None  # None if that is as before
+    sent: bool = False  # whether a message went to the task, with its attachments
+    notice: str = ""  # for the user; printable, and may have several lines
+    ok: bool = True  # if not, the notice is a warning
+    command: str = ""  # the name of a command that the front end is to carry out
+    argument: str = ""
+
+
+@dataclass(frozen=True)
+class Offer:
+    text: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class _Use:
+    agent: Agent
+    task_id: str | None
+    argument: str
+    handles: Collection[str]
+
+    def tell(self, notice: str, *, ok: bool = True) -> Submitted:
+        return Submitted(self.task_id, None, notice=notice, ok=ok)
+
+
+@dataclass(frozen=True)
+class _Command:
+    description: str
+    run: Callable[[_Use], Awaitable[Submitted]] | None = None  # None if only a front end can do it
+    takes: str = ""  # a pattern for what may follow the name
+
+
+async def submit(
+    agent: Agent, message: UserMessage, task_id: str | None, handles: Collection[str] = ()
+) -> Submitted:
+    """`handles` names the commands that the front end carries out itself, such as `diff`."""
+    typed = _COMMAND.fullmatch(message.text.strip())
+    if typed is None or (typed[1] not in _COMMANDS and os.path.lexists(f"/{typed[1]}")):
+        return Submitted(await agent.send(message, task_id), None, sent=True)
+    name, argument = typed[1], typed[2] or ""
+    command = _available(handles).get(name)
+    if command is None:
+        raise UsageError(f"There is no command /{name} here. /help lists them.")
+    if argument and not re.fullmatch(command.takes, argument):
+        raise UsageError(
+            f"/{name} cannot take that text." if command.takes else f"/{name} takes nothing after it."
+        )
+    if name in handles or command.run is None:
+        return Submitted(task_id, None, command=name, argument=argument)
+    done = await command.run(_Use(agent, task_id, argument, handles))
+    if argument and command.takes == _MESSAGE:
+        rest = replace(message, text=argument, mode=done.mode or message.mode)
+        return Submitted(await agent.send(rest, done.task_id), done.mode, sent=True)
+    return done
+
+
+def offers(agent: Agent, handles: Collection[str] | None) -> list[Offer]:
+    """Every slash command. None is for a front end that has its own table, and wants only MCP prompts."""
+    own = {} if handles is None else _available(handles)
+    return [
+        *(Offer(f"/{name}", command.description) for name, command in own.items()),
+        *(Offer(prompt.command, prompt.description) for prompt in agent.mcp.prompts()),
+    ]
+
+
+def listing(agent: Agent, handles: Collection[str]) -> str:
+    return "\n".join(f"{one.text:<9} {one.detail}" for one in offers(agent, handles))
+
+
+def _available(handles: Collection[str]) -> dict[str, _Command]:
+    return {name: command for name, command in _COMMANDS.items() if command.run or name in handles}
+
+
+async def _new(use: _Use) -> Submitted:
+    return Submitted(None, None)
+
+
+async def _plan(use: _Use) -> Submitted:
+    return await _switch(use, "plan", "Plan mode: Tenon looks and plans, but changes nothing. /act ends it.")
+
+
+async def _act(use: _Use) -> Submitted:
+    return await _switch(use, "act", "Act mode: Tenon may edit files and run commands.")
+
+
+async def _switch(use: _Use, mode: Mode, notice: str) -> Submitted:
+    if use.task_id:
+        await use.agent.set_mode(use.task_id, mode)
+    return Submitted(use.task_id, mode, notice=notice)
+
+
+async def _cancel(use: _Use) -> Submitted:
+    cancelled = use.task_id is not None and use.agent.cancel(use.task_id)
+    return use.tell("" if cancelled else "Nothing is running in this task.")
+
+
+async def _stop(use: _Use) -> Submitted:
+    number = int(use.argument) if use.argument else None
+    stopped = await use.agent.stop_commands(use.task_id, number) if use.task_id else 0
+    return use.tell(
+        f"Stopped {count(stopped, 'background command')}." if stopped else "No background command is running."
+    )
+
+
+async def _undo(use: _Use) -> Submitted:
+    return await _report(use, lambda: use.agent.undo(use.task_id, everything=use.argument == "all"))
+
+
+async def _redo(use: _Use) -> Submitted:
+    return await _report(use, lambda: use.agent.redo(use.task_id))
+
+
+async def _report(use: _Use, work: Callable[[], Awaitable[UndoReport]]) -> Submitted:
+    if use.task_id is None:
+        return use.tell("This task has changed nothing yet.")
+    report = await work()
+    return use.tell(report.message, ok=report.complete)
+
+
+async def _mcp(use: _Use) -> Submitted:
+    agent = use.agent
+    await agent.mcp.prepare([agent.workspace.root, *agent.other_folders])
+    return use.tell(
+        "\n".join([*agent.mcp.file_warnings, overview(agent.mcp)]), ok=not agent.mcp.file_warnings
+    )
+
+
+async def _help(use: _Use) -> Submitted:
+    return use.tell(listing(use.agent, use.handles))
+
+
+_COMMANDS = {
+    "new": _Command("Start a new task", _new, _MESSAGE),
+    "plan": _Command("Look and plan, but change nothing", _plan, _MESSAGE),
+    "act": _Command("Allow changes again", _act, _MESSAGE),
+    "cancel": _Command("Cancel this task's turn", _cancel),
+    "diff": _Command("Show what this task changed"),
+    "undo": _Command("Take back the last turn that changed files", _undo, "all"),
+    "redo": _Command("Put back what undo took", _redo),
+    "stop": _Command("End the background commands", _stop, r"[0-9]{1,9}"),
+    "approve": _Command("Allow what waits", takes="save|task|folder"),
+    "reject": _Command("Refuse what waits", takes="(?s).+"),
+    "review": _Command("Go to the waiting edit"),
+    "history": _Command("Open an earlier task"),
+    "model": _Command("Choose the model", takes=r"\S+"),
+    "suggest": _Command("Turn suggestions on or off", takes="on|off"),
+    "mcp": _Command("Show the MCP servers and their prompts", _mcp),
+    "help": _Command("List the commands", _help),
+    "quit": _Command("Leave"),
+}

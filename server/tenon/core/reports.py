@@ -1,0 +1,52 @@
+"""What the agent tells a front end about its tasks, beside their events."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tenon.core.events import Mode
+
+
+@dataclass(frozen=True)
+class TaskState:
+    """How a task stands just now. Front ends draw this, and fold no state of their own."""
+
+    task_id: str
+    title: str  # printable; empty until the task has begun
+    mode: Mode
+    running: bool  # in this Tenon
+    unfinished: bool  # its last turn has no end: it was killed, or runs in another Tenon
+    waiting: Literal["approval", "question"] | None
+    activity: str  # in Tenon's own words, such as "Thinking"; empty between turns
+    detail: str  # one printable line more, such as the title of the running call
+    can_undo: bool
+    can_redo: bool
+
+
+@dataclass(frozen=True)
+class TaskSummary:
+    id: str
+    title: str  # printable
+    updated: float  # seconds since the epoch
+
+
+@dataclass(frozen=True)
+class UndoReport:
+    message: str  # printable; may have several lines
+    complete: bool  # false after a conflict or a failure, or if an edit lives only in a buffer
+
+
+@dataclass(frozen=True)
+class ChangedPlace:
+    line: int  # from 1, in the file as it is now
+    text: str
+
+
+@dataclass(frozen=True)
+class ChangedFile:
+    path: str
+    uri: str
+    moved_from: str
+    summary: str
+    diff: str
+    hunks: tuple[ChangedPlace, ...]
+    before: str | None  # with the user's own changes still in it

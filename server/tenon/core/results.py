@@ -1,0 +1,17 @@
+"""What comes of a tool call."""
+
+from dataclasses import dataclass
+
+from tenon.core.messages import Image
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str  # for the model
+    summary: str = ""  # one line for the user, such as "120 lines"
+    is_error: bool = False
+    images: tuple[Image, ...] = ()
+    diff: str = ""
+    output: str = ""  # more for the user, such as the end of a command's output
+    blameless: bool = False  # an error that is no new failure of the model's, such as the user's no
+    answer: str | None = None  # set by the call that ends the turn

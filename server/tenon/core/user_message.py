@@ -1,0 +1,36 @@
+"""What the user sends. It is the same at the start of a turn and during one."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tenon.core.events import Mode
+from tenon.core.messages import Image
+
+
+@dataclass(frozen=True)
+class Selection:
+    path: str  # as the editor names the file, so a link keeps its own name
+    first_line: int  # from 1, both ends included
+    last_line: int
+    text: str
+    type: Literal["selection"] = "selection"
+
+
+@dataclass(frozen=True)
+class ExtraText:
+    """Not the user's own words, so its mentions are not followed."""
+
+    text: str
+    name: str = ""  # for the user, such as "standard input"
+    about: str = ""  # the path of a file that it may quote
+    type: Literal["extra_text"] = "extra_text"
+
+
+Attachment = Selection | ExtraText | Image
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str  # as typed. Files are attached by mentioning them here.
+    mode: Mode | None = None  # None acts at the start of a turn, and keeps the mode during one
+    attachments: tuple[Attachment, ...] = ()

@@ -1,0 +1,112 @@
+"""What each command and query takes."""
+
+from typing import Literal
+
+from lsprotocol import types
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from tenon.core.approvals import Decision
+from tenon.core.events import Mode
+
+Names = tuple[str, ...]  # of slash commands, without the slash
+
+
+class Argument(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, alias_generator=to_camel)
+
+
+class Position(Argument):
+    line: int
+    character: int
+
+    def lsp(self) -> types.Position:
+        return types.Position(
+            line=min(max(self.line, 0), 2**31 - 1), character=min(max(self.character, 0), 2**31 - 1)
+        )
+
+
+class Range(Argument):
+    start: Position
+    end: Position
+
+
+class OfTask(Argument):
+    task_id: str | None = None
+
+
+class Picture(Argument):
+    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
+    data: str = Field(min_length=1, max_length=5_000_000, pattern=r"^[A-Za-z0-9+/]*=*$")
+
+
+class Excerpt(Argument):
+    """A selection whose text was taken when it was made, since its lines may have moved."""
+
+    uri: str
+    first_line: int = Field(ge=1)
+    last_line: int = Field(ge=1)
+    text: str
+
+
+class TaskArgument(OfTask):
+    prompt: str
+    uri: str | None = None
+    range: Range | None = None
+    mode: Mode | None = None
+    context: str = ""
+    show: bool = False
+    images: tuple[Picture, ...] = Field((), max_length=20)
+    selections: tuple[Excerpt, ...] = Field((), max_length=100)
+
+
+class InputArgument(TaskArgument):
+    handles: Names = ()
+
+
+class ModeArgument(OfTask):
+    mode: Mode
+
+
+class OpenArgument(OfTask):
+    uri: str | None = None
+    new: bool = False
+
+
+class SendArgument(Argument):
+    uri: str
+    mode: Mode | None = None
+    keep_mode: bool = False
+
+
+class UndoArgument(OfTask):
+    all: bool = False
+
+
+class StopArgument(OfTask):
+    id: int | None = None
+
+
+class AnswerArgument(Argument):
+    id: str
+    decision: Decision | None = None
+    reason: str = ""
+    hunks: tuple[int, ...] | None = None
+    text: str | None = None
+
+
+class OfFolder(Argument):
+    uri: str | None = None
+
+
+class ChangesArgument(OfTask):
+    texts: bool = False
+
+
+class CompleteArgument(OfFolder):
+    word: str
+    handles: Names | None = None
+
+
+class StatusArgument(OfFolder):
+    connect: bool = False

@@ -1,0 +1,44 @@
+"""Something that is about to be done, as the gate sees it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tenon.core.approvals import Answer, Effect, ProposedFile
+from tenon.core.results import Result
+
+
+@dataclass(frozen=True)
+class McpTarget:
+    server: str
+    tool: str | None  # None for reading a resource
+    auto_approved: bool = False  # by the server's own settings
+
+
+@dataclass(frozen=True)
+class Action:
+    effect: Effect | None  # None if it touches nothing of the user's
+    title: str
+    paths: tuple[Path, ...] = ()  # each as it was named, and where its links lead
+    origin: Literal["model", "mention", "selection"] = "model"
+    command: str = ""
+    mcp: McpTarget | None = None
+    wants_approval: bool = False  # the model itself asks for it
+    # Set while a command would miss Tenon's own unsaved edits. It returns once they are saved.
+    until_saved: Callable[[], Awaitable[None]] | None = None
+
+    # For the user, if they are asked.
+    warnings: tuple[str, ...] = ()
+    diff: str = ""
+    files: tuple[ProposedFile, ...] = ()
+    deleted: tuple[ProposedFile, ...] = ()
+    unsaved: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Nothing has been changed yet. `perform` checkpoints, acts and records."""
+
+    action: Action
+    perform: Callable[[Answer], Awaitable[Result]]

@@ -1,0 +1,137 @@
+"""The one place that says whether an action may go ahead: by mode, bounds, secrets and standing rules."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+from tenon.config.settings import Settings
+from tenon.core.events import Mode
+from tenon.policy import command_rules
+from tenon.policy.action import Action, McpTarget
+from tenon.text.display import literal, one_line
+from tenon.workspace.bounds import Bounds
+from tenon.workspace.files import Files
+from tenon.workspace.shell.processes import find_shell
+
+_COMMAND_RULE = "command:"
+
+
+@dataclass(frozen=True)
+class Policy:
+    mode: Mode
+    settings: Settings
+    bounds: Bounds
+    files: Files
+    granted: Set[str] = frozenset()  # the rules that `Always` added, each as "effect" or "effect:subject"
+
+
+@dataclass(frozen=True)
+class Allow:
+    pass
+
+
+@dataclass(frozen=True)
+class Ask:
+    rules: tuple[str, ...] = ()  # what `Always` would add
+    always: str = ""  # those rules, for the user
+    concerns: tuple[str, ...] = ()  # sentences on the paths that no rule can cover
+    insists: bool = False  # even `--yes` would not do
+    only_until_saved: bool = False
+
+
+@dataclass(frozen=True)
+class Refuse:
+    reason: str  # for the model
+
+
+Verdict = Allow | Ask | Refuse
+
+
+def decide(action: Action, policy: Policy) -> Verdict:
+    """Parses a command line, which can take a while."""
+    if action.effect is None:
+        return Allow()
+    if action.origin != "model":
+        return _for_attachment(action, policy)
+    if refusal := _by_deny_rules(action, policy) or _by_mode(action, policy):
+        return Refuse(refusal)
+    if concerns := _concerns(action, policy):
+        return Ask(concerns=concerns, insists=True)
+    verdict = _by_standing_rules(action, policy)
+    if action.wants_approval or action.until_saved:
+        if isinstance(verdict, Ask):
+            return replace(verdict, insists=True)
+        return Ask(insists=True, only_until_saved=not action.wants_approval)
+    return verdict
+
+
+def _for_attachment(action: Action, policy: Policy) -> Verdict:
+    """The user chose it, so no rule is needed. A mention may have been pasted, and so must stay in bounds."""
+    if any(map(policy.bounds.is_secret, action.paths)):
+        return Refuse("It is a secret file.")
+    if action.origin == "mention" and (concerns := _concerns(action, policy)):
+        return Ask(concerns=concerns, insists=True)
+    return Allow()
+
+
+def _by_deny_rules(action: Action, policy: Policy) -> str:
+    denied = policy.settings.deny_commands
+    if action.command and denied and (rule := command_rules.denied_by(action.command, denied)):
+        return f"The user's deny_commands forbids `{rule}`. Do not work around it: go on without it."
+    return ""
+
+
+def _by_mode(action: Action, policy: Policy) -> str:
+    if policy.mode == "act":
+        return ""
+    if action.effect == "edit":
+        return "Plan mode refuses edits. Answer with your plan; the user can then let you act."
+    if action.effect == "command" and not _allows(policy.settings.allow_commands, action.command, policy):
+        return "Plan mode refuses this command. Use the reading tools, then answer with your plan."
+    if action.effect == "mcp" and not (action.mcp and action.mcp.tool is None):
+        return "Plan mode refuses MCP tools, which may change things. Answer with your plan."
+    return ""
+
+
+def _concerns(action: Action, policy: Policy) -> tuple[str, ...]:
+    found = {path: policy.bounds.concern(path, writing=action.effect == "edit") for path in action.paths}
+    return tuple(f"{one_line(policy.files.label(path), 1000)} {why}." for path, why in found.items() if why)
+
+
+def _by_standing_rules(action: Action, policy: Policy) -> Allow | Ask:
+    assert action.effect
+    if action.effect in policy.settings.auto_approve:
+        return Allow()
+    if action.effect == "command":
+        return _for_command(action.command, policy)
+    if action.effect == "mcp":
+        return _for_mcp(action.mcp, policy) if action.mcp else Ask()
+    return Allow() if action.effect in policy.granted else Ask((action.effect,), f"all {action.effect}s")
+
+
+def _for_command(line: str, policy: Policy) -> Allow | Ask:
+    granted = (one.removeprefix(_COMMAND_RULE) for one in policy.granted if one.startswith(_COMMAND_RULE))
+    allowed = [*policy.settings.allow_commands, *granted]
+    if _allows(allowed, line, policy):
+        return Allow()
+    words = command_rules.rules_to_allow(line, allowed, policy.files.root) if _is_parsable(line) else ()
+    return Ask(
+        tuple(_COMMAND_RULE + one for one in words), " and ".join(f"`{literal(one)}`" for one in words)
+    )
+
+
+def _for_mcp(target: McpTarget, policy: Policy) -> Allow | Ask:
+    rule = f"mcp:{quote(target.server, safe='')}"
+    if target.tool is None:
+        wording = f"reading the resources of {one_line(target.server)}"
+    else:
+        rule, wording = f"{rule}/{target.tool}", f"the MCP tool {one_line(f'{target.server}: {target.tool}')}"
+    return Allow() if target.auto_approved or rule in policy.granted else Ask((rule,), wording)
+
+
+def _allows(rules: Sequence[str], line: str, policy: Policy) -> bool:
+    return bool(rules) and _is_parsable(line) and command_rules.is_allowed(line, rules, policy.files.root)
+
+
+def _is_parsable(line: str) -> bool:
+    return bool(line) and find_shell().name != "PowerShell"
