@@ -42,6 +42,7 @@ class PluginEditor(Intelligence):
             return False
         params = {
             "uri": document.uri,
+            "version": buffer.version,
             "sha256": await asyncio.to_thread(_digest, buffer.text),
             "edits": await asyncio.to_thread(document.edits_to, buffer.text, text),
         }
