@@ -1,0 +1,122 @@
+"""The scripted work of the editor's Tenon and of a second one in a terminal."""
+
+import contextlib
+import itertools
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from model import BESIDE, LOG, RIVAL_LOG, SHARED, Work
+from score import Score
+from stage import Stage
+
+from support import Request, Service, call, edit
+from support.replies import Call
+
+_EDITS_IN_A_TURN = 10
+_TURNS_IN_A_TASK = 4
+_RIVAL_STEPS, _RIVAL_PAUSE = 60, 0.5  # in a turn; seconds before each
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: str
+    call: Call
+    outcome: Work
+
+
+class Worker:
+    """Plays the model, and follows what its calls should have made of the folder."""
+
+    def __init__(self, stage: Stage, work: Work, score: Score, seed: str, enough: Callable[[], bool]) -> None:
+        self.work = work
+        self._stage, self._score, self._enough = stage, score, enough
+        self._chance = random.Random(seed)
+        self._numbers = itertools.count(1)
+
+    def _script(self, service: Service, steps: Iterable[Step]) -> None:
+        """One turn. Each step is made once the one before has its result."""
+        coming, last = iter(steps), None
+
+        def reply(request: Request) -> Call | str:
+            nonlocal last
+            service.requests.clear()
+            if last:
+                result = request.result
+                self._score.count(last.kind, result.text if result.is_error else None)
+                self.work = self.work if result.is_error else last.outcome
+            if (last := next(coming, None)) is None:
+                return "Done."
+            service.script(reply)
+            return last.call
+
+        service.script(reply)
+
+    def _edit(self, kind: str, path: str, part: str) -> Step:
+        slots = list(getattr(self.work, part))
+        index = self._chance.randrange(len(slots))
+        old = slots[index]
+        slots[index] = old.edited(next(self._numbers), notes=self._chance.randrange(3))
+        return Step(kind, edit(path, old.text, slots[index].text), replace(self.work, **{part: tuple(slots)}))
+
+    def _command(self, kind: str, log: str) -> Step:
+        line = f"command {next(self._numbers)}"
+        running = call("execute_command", command=f"sleep 0.2; echo {line} >> {log}")
+        return Step(kind, running, replace(self.work, log=f"{self.work.log}{line}\n"))
+
+
+class InEditor(Worker):
+    def run(self) -> None:
+        link, task = self._stage.link, None
+        for turn in itertools.count():
+            before = self.work
+            self._script(self._stage.service, self._steps(turn))
+            known = {"taskId": task} if turn % _TURNS_IN_A_TASK else {}
+            task = link.execute("tenon.task", prompt=f"Turn {turn}.", **known)["taskId"]
+            ending = link.await_ending()
+            self._score.count("turns", None if ending["outcome"] == "done" else str(ending))
+            if turn % 3 == 1:
+                undone = link.execute("tenon.undo", taskId=task)
+                self._score.count("undos", None if undone["complete"] else undone["message"])
+                self.work = before
+                if not undone["complete"]:
+                    return  # What the files should hold is no longer known.
+            if ending["outcome"] != "done" or self._enough():
+                return
+
+    def _steps(self, turn: int) -> Iterator[Step]:
+        makers: list[Callable[[], Step]] = [
+            *[lambda: self._edit("edits", self.work.name, "typed")] * _EDITS_IN_A_TURN,
+            lambda: self._edit("edits of other files", BESIDE, "beside"),
+            lambda: self._edit("edits of other files", SHARED, "shared"),
+            lambda: self._command("commands", LOG),
+            lambda: self._move(f"moved-{turn}.txt"),
+        ]
+        self._chance.shuffle(makers)
+        return (make() for make in makers)
+
+    def _move(self, name: str) -> Step:
+        moving = call("move_file", path=self.work.name, new_path=name)
+        return Step("moves", moving, replace(self.work, name=name))
+
+
+class InTerminal(Worker):
+    def run(self) -> None:
+        with contextlib.closing(Service()) as service:
+            while not self._enough():
+                self._script(service, self._steps())
+                ran = self._stage.project.tenon("run", "Work.", env={"ANTHROPIC_BASE_URL": service.url})
+                self._score.count("second Tenon's turns", ran.stderr[-500:] if ran.returncode else None)
+                if ran.returncode:
+                    return
+
+    def _steps(self) -> Iterator[Step]:
+        for number in range(_RIVAL_STEPS):
+            time.sleep(_RIVAL_PAUSE)
+            if self._enough():
+                return
+            if number % 10 == 9:
+                yield self._command("second Tenon's commands", RIVAL_LOG)
+            else:
+                yield self._edit("second Tenon's edits", SHARED, "shared")
