@@ -93,3 +93,13 @@ def test_a_relative_model_file_starts_at_the_project(project):
     settings, _ = load_settings(project.root)
     assert settings.model == settings.suggest.model == str(path)
     assert load_settings(project.root, {"model": "owner/repo"})[0].model == "owner/repo"
+
+
+@pytest.mark.parametrize("changed", ['deny_commands = ["rm"]\nmax_steps = 5\n', "not toml"])
+def test_a_projects_denials_hold_when_its_settings_change(project, changed):
+    project.write(".tenon/config.toml", 'deny_commands = ["touch"]\n')
+    trust(project.root)
+    project.write(".tenon/config.toml", changed)
+    settings, (warning,) = load_settings(project.root)
+    assert settings.deny_commands == (("touch", "rm") if "rm" in changed else ("touch",))
+    assert settings.max_steps is None and "deny_commands hold" in warning

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tenon.config.places import config_dir
 from tenon.config.store import read_text
-from tenon.config.trust import PROJECT_CONFIG, Untrusted, read_trusted
+from tenon.config.trust import PROJECT_CONFIG, Untrusted, denied_commands, read_trusted
 from tenon.core.approvals import Effect
 from tenon.core.errors import UsageError
 
@@ -79,7 +79,9 @@ def load_settings(
         if (text := read_trusted(root, PROJECT_CONFIG)) is not None:
             layers.append((PROJECT_CONFIG, _parse(text, PROJECT_CONFIG)))
     except Untrusted as skipped:
-        warnings.append(str(skipped))
+        denied = denied_commands(root)
+        layers.append((PROJECT_CONFIG, {"deny_commands": denied}))
+        warnings.append(f"{skipped} Its deny_commands hold meanwhile." if denied else str(skipped))
     layers += [("the editor's settings", editor or {}), ("the command line", flags or {})]
 
     merged: dict[str, Any] = {}

@@ -1,6 +1,7 @@
 """A folder's own settings and MCP servers take effect only as they were when the user ran `tenon trust`."""
 
 import hashlib
+import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def trust(root: Path, env_files: Sequence[str] = ()) -> list[str]:
     """Trusts the project's files as they are now, and gives their names."""
     names = (*PROJECT_FILES, *env_files)
     digests = {name: _digest(data) for name in names if (data := _read(root / name)) is not None}
-    save_store(project_dir(root) / "trust.json", {"files": digests})
+    save_store(project_dir(root) / "trust.json", {"files": digests, "denied": _denied_now(root)})
     return list(digests)
 
 
@@ -37,6 +38,22 @@ def read_trusted(root: Path, name: str) -> str | None:
     if load_store(project_dir(root) / "trust.json").get("files", {}).get(name) != _digest(data):
         raise Untrusted(name)
     return decode(data)[0]
+
+
+def denied_commands(root: Path) -> list[str]:
+    """The project's `deny_commands`, both as trusted and as they are now. They only restrict."""
+    return [*_strings(load_store(project_dir(root) / "trust.json").get("denied")), *_denied_now(root)]
+
+
+def _denied_now(root: Path) -> list[str]:
+    try:
+        return _strings(tomllib.loads(decode(_read(root / PROJECT_CONFIG) or b"")[0]).get("deny_commands"))
+    except tomllib.TOMLDecodeError:
+        return []
+
+
+def _strings(value: object) -> list[str]:
+    return [one for one in value if isinstance(one, str)] if isinstance(value, list) else []
 
 
 def _read(path: Path) -> bytes | None:

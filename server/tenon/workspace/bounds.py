@@ -1,7 +1,7 @@
 """The paths that no standing approval covers."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from pathspec import GitIgnoreSpec
 
@@ -10,16 +10,9 @@ from tenon.config.store import read_text
 from tenon.config.trust import PROJECT_FILES
 from tenon.core.errors import UsageError
 from tenon.text.line_ends import split_lines
+from tenon.workspace.secret_names import is_secret_file, is_secret_place
 
 IGNORE_FILES = (".tenonignore", ".clineignore", ".aiderignore")
-
-# A virtual environment is often a folder named .env, so these match the names of files only.
-_SECRET_NAMES = """
-    .env .env.* .envrc !.env.example !.env.sample !.env.template !.env.dist
-    id_rsa* id_dsa* id_ecdsa* id_ed25519* !id_*.pub *.pem *.key *.p12 *.pfx *.ppk *.jks *.keystore
-    .netrc _netrc .pypirc .npmrc .pgpass .git-credentials
-"""
-_SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws"})
 
 
 class Bounds:
@@ -27,7 +20,6 @@ class Bounds:
 
     def __init__(self, root: Path, other_folders: Sequence[Path] = ()) -> None:
         self._folders = {folder: _ignore_rules(folder) for folder in (root, *other_folders)}
-        self._secret_names = GitIgnoreSpec.from_lines(_SECRET_NAMES.split())
         self._own = [own for own in {config_dir(), data_dir()} if not root.is_relative_to(own)]
         self._root = root
 
@@ -51,9 +43,9 @@ class Bounds:
 
     def is_secret(self, path: Path) -> bool:
         """The path is absolute. Pass a link's own name and its target in turn."""
-        if self._secret_names.match_file(path.name.lower()) and not path.is_dir():
+        if is_secret_file(path.name) and not path.is_dir():
             return True
-        if _SECRET_FOLDERS.intersection(self._inside(path).parts):
+        if is_secret_place(self._inside(path)):
             return True
         if any(path.is_relative_to(own) for own in self._own):
             return True
@@ -75,7 +67,7 @@ def _ignore_rules(folder: Path) -> list[GitIgnoreSpec]:
     for path in (folder / name for name in IGNORE_FILES):
         try:
             if path.is_file():
-                lines = (line.rstrip("\r\n") for line in split_lines(read_text(path)))
+                lines = (line.rstrip("\r\n").lower() for line in split_lines(read_text(path)))
                 rule_sets.append(GitIgnoreSpec.from_lines(lines))
         except (OSError, ValueError) as error:
             raise UsageError(f"Cannot use {path}: {error}. Fix it, since it says what is secret.") from None
@@ -84,6 +76,6 @@ def _ignore_rules(folder: Path) -> list[GitIgnoreSpec]:
 
 def _ignores(rules: GitIgnoreSpec, path: Path, folder: Path) -> bool:
     # As in git, nothing under an excluded folder can be included again.
-    name = path.relative_to(folder)
+    name = PurePath(str(path.relative_to(folder)).lower())
     names = [name.as_posix(), *(f"{parent.as_posix()}/" for parent in name.parents[:-1])]
     return any(map(rules.match_file, names)) or (rules.match_file(f"{name.as_posix()}/") and path.is_dir())

@@ -1,0 +1,47 @@
+"""The names that usually hold keys and passwords. They match in any letter case, and so do their backups."""
+
+import itertools
+import re
+from pathlib import PurePath
+
+from pathspec import GitIgnoreSpec
+
+_FILES = GitIgnoreSpec.from_lines(
+    """
+    *.env *.env.* *.env-* !*.env.js !*.env.[cm]js !*.env.ts !*.env.d.ts !*.env.py !*.env.md
+    .env.* .env_* .env[0-9]* .envrc .envrc[-._]* .dev.vars .dev.vars.*
+    id_rsa* id_dsa* id_ecdsa* id_ed25519* !id_*.pub *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx
+    .netrc _netrc .pypirc .npmrc .pgpass .my.cnf .git-credentials .htpasswd .s3cfg .boto .dockercfg
+    .vault-token kubeconfig *.kubeconfig *.tfstate credentials.json .credentials.json client_secret*.json
+    application_default_credentials.json service[-_]account*.json
+    !*[-._]example !*[-._]sample !*[-._]template !*.dist
+    !example.env !sample.env !template.env !*[-._]example.env !*[-._]sample.env !*[-._]template.env
+    """.split()  # noqa: SIM905
+)
+_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".kube"})
+_IN_FOLDERS = frozenset(
+    {
+        (".docker", "config.json"),
+        (".cargo", "credentials"),
+        (".cargo", "credentials.toml"),
+        (".gem", "credentials"),
+        (".config", "gcloud"),
+        ("gh", "hosts.yml"),
+    }
+)
+# Windows ignores dots and spaces at the end of a name.
+_BACKUP = re.compile(r"(?:[~#. ]|\.~\d+~|\.(?:bak|backup|old|orig|save|tmp|sw[a-p])| copy)+\Z")
+
+
+def is_secret_file(name: str) -> bool:
+    """Not for folders: a virtual environment is often one named .env."""
+    name = name.lower()
+    original = _BACKUP.sub("", name.removeprefix("#"))
+    # Vim's swap file has a dot in front.
+    names = {original, original.removeprefix(".")} if ".sw" in name else {original}
+    return any(map(_FILES.match_file, names))
+
+
+def is_secret_place(path: PurePath) -> bool:
+    parts = [_BACKUP.sub("", part.lower()) for part in path.parts]
+    return not (_FOLDERS.isdisjoint(parts) and _IN_FOLDERS.isdisjoint(itertools.pairwise(parts)))
