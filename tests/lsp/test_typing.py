@@ -23,6 +23,7 @@ from tenon.lsp.quirks import Quirks
 from tenon.models.model import Limits, Reply
 from tenon.workspace.checkpoints.changes import Content, Version
 from tenon.workspace.checkpoints.store import Store
+from tenon.workspace.files import Files
 
 EXAMPLES = int(os.environ.get("TYPING_EXAMPLES", "10"))
 
@@ -304,3 +305,35 @@ async def test_a_file_formatted_during_the_approval_keeps_both_changes(root, rel
     desktop, heard = await edit_after(root, formatter)
     assert (desktop.text if reloaded else desktop.path.read_text()) == "A\nb\nC\n"
     assert "+C" in heard and bool(desktop.shown) != reloaded
+
+
+async def test_an_edit_outlasts_typing_that_crosses_it_again_and_again(root, monkeypatch):
+    monkeypatch.setattr("tenon.lsp.buffers.buffers._PAUSE", 0.001)
+    keys = iter("x" * 30)
+
+    def keep_typing(desktop):
+        desktop.before_edit = lambda: (key := next(keys, "")) and desktop.type(4, 4, key)
+
+    desktop, heard = await edit_after(root, keep_typing)
+    assert desktop.text == f"A\nb\n{'x' * 30}c\n" and "Edited" in heard
+
+
+async def test_a_reloaded_buffer_does_not_hide_a_newer_file(root):
+    desktop = Desktop(root / "f.txt", "main\n", "utf-16")
+    await desktop.server.sync()
+    desktop.path.write_bytes(b"branch one\n")
+    desktop.type(0, 4, "branch one")
+    desktop.tell()
+    await desktop.server.wait_until(lambda: not desktop.server.buffer(desktop.path).unsaved)
+    desktop.path.write_bytes(b"branch two\n")
+    assert await Files(root, desktop.server).text(desktop.path) == "branch two\n"
+
+
+async def test_a_path_finds_its_buffer_under_any_spelling_of_the_same_file(root):
+    desktop = Desktop(root / "Caf\xe9.txt", "text\n", "utf-16")
+    same, other = root / "cafe\u0301.TXT", root / "CAF\xc9.txt"
+    if not same.exists():  # Here the file system tells them apart, so a hard link stands in.
+        same.hardlink_to(desktop.path)
+        other.write_bytes(b"another file\n")
+        assert desktop.server.buffer(other) is None
+    assert desktop.server.buffer(same).path == desktop.path

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenon.text import lines as module
-from tenon.text.diffs import apply_to_text, hunks_between, text_hunks
+from tenon.text.diffs import apply_to_text, text_hunks
+from tenon.text.hunks import hunks_between
 from tenon.text.line_ends import split_lines
 from tenon.text.lines import Lines
 

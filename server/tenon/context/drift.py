@@ -1,11 +1,11 @@
 """Tells the model what others changed in the files that it has seen."""
 
-import os
 from pathlib import Path
 
 from tenon.core.errors import ToolError
 from tenon.tools.actions.differences import FOR_ONE_FILE, show_changes
 from tenon.tools.declaration import Context
+from tenon.workspace import disk
 
 _FOR_ALL = 12_000  # characters
 
@@ -17,7 +17,11 @@ class Drift:
     async def report(self, context: Context) -> str:
         parts = list[str]()
         for path, seen in list(context.seen.known.items()):
-            stamp = (seen, context.files.editor.buffer(path), *_disk_stamp(path))
+            stamp = (
+                seen,
+                context.files.editor.buffer(path),
+                disk.stamp_of(path),
+            )  # spares reading every file at every step
             if seen.text is None or self._checked.get(path) == stamp:
                 continue
             self._checked[path] = stamp
@@ -29,12 +33,3 @@ class Drift:
                 room = min(FOR_ONE_FILE, _FOR_ALL - sum(map(len, parts)), context.budget // 4)
                 parts.append(await show_changes(context, path, seen.text, current, room))
         return "\n".join(parts)
-
-
-def _disk_stamp(path: Path) -> tuple[int, ...]:
-    """Spares reading every file at every step. Edits never rely on it."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

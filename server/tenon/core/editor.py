@@ -1,6 +1,7 @@
 """What Tenon needs from an editor."""
 
 import asyncio
+import random
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,6 +79,10 @@ class Editor:
         """Checks the condition whenever a buffer changes, is saved or is closed."""
         if not condition():
             await asyncio.Event().wait()
+
+    async def await_pause(self, path: Path) -> None:
+        """After an edit came too late: waits a short while, or until the user stops typing in this file."""
+        await asyncio.sleep(random.uniform(0, 0.05))  # so that two Tenons do not collide again
 
     async def apply(self, buffer: Buffer, text: str) -> bool:
         """Changes the buffer to `text`. False, with nothing changed, if the user typed first."""

@@ -7,7 +7,7 @@ from tenon.config.settings import ToolFormat
 from tenon.core.events import Event, Mode
 from tenon.core.messages import Block, ToolCall, ToolSpec, Usage
 from tenon.core.user_message import UserMessage
-from tenon.text.diffs import Hunk
+from tenon.text.hunks import Hunk
 from tenon.workspace.checkpoints.changes import FileChange
 from tenon.workspace.checkpoints.commands import Watch
 

@@ -1,5 +1,6 @@
 """Makes a task whole again after a cancellation or a crash. Nothing is ever run a second time."""
 
+import asyncio
 import contextlib
 import os
 import time
@@ -48,7 +49,7 @@ async def _took_effect(task: Task, change: FileChange) -> bool:
     workspace = task.workspace
     path = workspace.root / change.path
     with contextlib.suppress(OSError):
-        disk.draft_of(path).unlink()
+        await asyncio.to_thread(disk.remove_drafts, path)
     if change.moved_from:
         done = not os.path.lexists(workspace.root / change.moved_from)
     elif change.unsaved:

@@ -13,7 +13,8 @@ from tenon.task.log import Log
 from tenon.task.records import Changed, EditBegan, Record, Saw, Sent, Setup
 from tenon.task.seen import Seen, SeenText
 from tenon.task.state import State
-from tenon.text.diffs import Hunk, text_hunks
+from tenon.text.diffs import text_hunks
+from tenon.text.hunks import Hunk
 from tenon.workspace.shell.processes import Process
 from tenon.workspace.workspace import Workspace
 

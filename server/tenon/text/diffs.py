@@ -1,44 +1,19 @@
 """Differences between two texts, by line."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
 
+from tenon.text.hunks import Hunk, hunks_between, shortest_hunks
 from tenon.text.line_ends import line_end, split_lines, without_line_end
 from tenon.text.lines import Lines
 
-# The shortest diff needs one bit for each pair of lines. Past this many, a leaner method takes over.
-_MOST_PAIRS = 400_000_000
-
-
-@dataclass(frozen=True)
-class Hunk:
-    """The old lines from `start` up to `end`, counted from 0, become `lines`."""
-
-    start: int
-    end: int
-    lines: tuple[str, ...]
-
-
-def hunks_between(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
-    from rapidfuzz.distance import Indel, Levenshtein
-
-    numbers: dict[str, int] = {}
-    before, after = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new))
-    if len(old) * len(new) <= _MOST_PAIRS:
-        edits = Indel.editops(before, after)
-    else:
-        edits = Levenshtein.editops(before, after, score_hint=64)
-    hunks, old_at, new_at = [], 0, 0
-    for same in edits.as_matching_blocks():
-        if (same.a, same.b) != (old_at, new_at):
-            hunks.append(Hunk(old_at, same.a, tuple(new[new_at : same.b])))
-        old_at, new_at = same.a + same.size, same.b + same.size
-    return hunks
+_WIDEST_MARGIN = 20_000  # characters
 
 
 def text_hunks(old: str, new: str, *, cr_is_text: bool = False) -> list[Hunk]:
-    """The same for two texts, of which only the stretch that differs is split."""
+    """Only the stretch that differs is split, with a margin that shows which of its lines are commonplace."""
     head, tail = shared_ends(old, new)
+    margin = min(4 * (max(len(old), len(new)) - head - tail) + 200, _WIDEST_MARGIN)
+    head, tail = max(head - margin, 0), max(tail - margin, 0)
     head = old.rfind("\n", 0, head) + 1
     tail = len(old) - (old.find("\n", len(old) - tail) + 1 or len(old))
     skipped = len(Lines(old[:head], cr_is_text=cr_is_text))
@@ -81,7 +56,7 @@ def keep_line_ends(old: str, new: str) -> str:
     before, after = split_lines(old), split_lines(new)
     usual = line_end(old)
     hunks = []
-    for hunk in hunks_between(
+    for hunk in shortest_hunks(
         [without_line_end(line) for line in before], [without_line_end(line) for line in after]
     ):
         near = before[min(hunk.start, len(before) - 1)]

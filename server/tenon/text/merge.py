@@ -4,7 +4,8 @@ import re
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from tenon.text.diffs import Hunk, apply_to_text, hunks_between, text_hunks
+from tenon.text.diffs import apply_to_text, text_hunks
+from tenon.text.hunks import Hunk, shortest_hunks
 from tenon.text.line_ends import line_end, with_line_end, without_line_end
 
 _WORD = re.compile(r"\w+|\S")
@@ -59,7 +60,7 @@ def holds_change(base: str, changed: str, current: str) -> bool:
 
 
 def _distance(old: list[str], new: list[str]) -> int:
-    return sum(hunk.end - hunk.start + len(hunk.lines) for hunk in hunks_between(old, new))
+    return sum(hunk.end - hunk.start + len(hunk.lines) for hunk in shortest_hunks(old, new))
 
 
 def _clash(one: Hunk, other: Hunk) -> bool:

@@ -6,11 +6,17 @@ import hashlib
 import os
 import shutil
 import stat
+import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 
+import filelock
+
+from tenon.config.places import data_dir, make_private_dir
 from tenon.core.errors import ToolError
 
 MOST_BYTES = 256 * 2**20
+_LOCK_WAIT = 60  # seconds; a lock is held for one write
 
 
 def read_file(path: Path) -> bytes | None:
@@ -31,11 +37,61 @@ def read_file(path: Path) -> bytes | None:
     return path.read_bytes()
 
 
+def stamp_of(path: Path) -> tuple[int, ...]:
+    """Changes when the file does, as a rule. Edits never rely on it."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
 def replace_file(path: Path, old: bytes | None, new: bytes, mode: int | None = None) -> bool:
     """False, with nothing changed, if the file no longer holds `old`."""
     if old is not None and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
         raise PermissionError(errno.EACCES, "The file is read-only", str(path))
     path.parent.mkdir(parents=True, exist_ok=True)
+    with locked(path):
+        return _replace(path, old, new, mode)
+
+
+def remove_file(path: Path, old: bytes | None) -> bool:
+    """False, with nothing changed, if the file no longer holds `old`. A link goes whatever it holds."""
+    with locked(path):
+        if old is not None and not path.is_symlink() and read_file(path) != old:
+            return False
+        path.unlink()
+        return True
+
+
+def move_file(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with locked(source, target):
+        # On macOS and Windows a name that differs only in case is the same file.
+        if os.path.lexists(target) and spelling_key(source) != spelling_key(target):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
+        shutil.move(source, target)
+
+
+@contextlib.contextmanager
+def locked(*paths: Path) -> Iterator[None]:
+    """Excludes every other Tenon's writes to these files. Files share 256 locks, so that none pile up."""
+    folder = make_private_dir(data_dir() / "locks")
+    with contextlib.ExitStack() as held:
+        for name in sorted({_digest(spelling_key(path))[:2] for path in paths}):
+            try:
+                held.enter_context(filelock.FileLock(folder / name).acquire(_LOCK_WAIT, poll_interval=0.005))
+            except filelock.Timeout:
+                raise OSError(errno.EBUSY, "Another Tenon is stuck while writing") from None
+        yield
+
+
+def spelling_key(path: Path) -> str:
+    """The same for all spellings that some file system takes for one file."""
+    return unicodedata.normalize("NFC", str(path)).casefold()
+
+
+def _replace(path: Path, old: bytes | None, new: bytes, mode: int | None) -> bool:
     draft = draft_of(path)
     try:
         _write_draft(draft, new, like=None if old is None else path)
@@ -55,8 +111,25 @@ def replace_file(path: Path, old: bytes | None, new: bytes, mode: int | None = N
 
 
 def draft_of(path: Path) -> Path:
-    """A fixed name, so that a draft left by a crash can be found again."""
-    return path.with_name(f".tenon-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}.tmp")
+    """A fixed name, so that a crash's draft is found again. Tenons that share no locks share no drafts."""
+    return path.with_name(f".tenon-{_digest(path.name)}-{_digest(str(data_dir()))[:4]}.tmp")
+
+
+def remove_drafts(path: Path) -> None:
+    with locked(path):
+        for draft in (
+            draft_of(path),
+            path.with_name(f".tenon-{_digest(path.name)}.tmp"),
+        ):  # the first release's
+            draft.unlink(missing_ok=True)
+
+
+def is_draft(name: str) -> bool:
+    return name.rpartition("/")[2].startswith(".tenon-") and name.endswith(".tmp")
+
+
+def _digest(name: str) -> str:
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:12]
 
 
 def _write_draft(draft: Path, data: bytes, like: Path | None) -> None:
@@ -84,9 +157,10 @@ def _overwrite(path: Path, data: bytes) -> None:
 def make_link(path: Path, target: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = draft_of(path)
-    draft.unlink(missing_ok=True)
-    draft.symlink_to(os.fsdecode(target))
-    os.replace(draft, path)
+    with locked(path):
+        draft.unlink(missing_ok=True)
+        draft.symlink_to(os.fsdecode(target))
+        os.replace(draft, path)
 
 
 def missing_folders(path: Path) -> int:

@@ -3,13 +3,13 @@
 import asyncio
 import os
 import secrets
-import shutil
 import stat
 import time
 from pathlib import Path
 
 from tenon.core.editor import Editor
 from tenon.core.errors import ToolError
+from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import Content
 from tenon.workspace.checkpoints.commands import CommandWatcher
 from tenon.workspace.checkpoints.store import Store
@@ -86,18 +86,19 @@ class Workspace:
             )
             self.watcher.note_write(self.files.label(source), None)
         try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            await asyncio.to_thread(shutil.move, source, target)
+            await asyncio.to_thread(disk.move_file, source, target)
         except OSError as error:
             raise ToolError(f"Cannot move {self.files.label(source)}: {error.strerror}.") from None
         if source in self.buffer_edits:
             self.buffer_edits[target] = self.buffer_edits.pop(source)
         await self.editor.move(source, target)
 
-    async def delete(self, path: Path) -> None:
+    async def delete(self, path: Path, holding: bytes | None = None) -> None:
+        """With `holding`, only if the file still has these bytes."""
         self.require_saved(path, "deleted")
         try:
-            path.unlink()
+            if not await asyncio.to_thread(disk.remove_file, path, holding):
+                raise ToolError(f"{self.files.label(path)} was not deleted: it changed at that very moment.")
         except OSError as error:
             raise ToolError(f"Cannot delete {self.files.label(path)}: {error.strerror}.") from None
         await self.editor.reload([path])

@@ -1,7 +1,9 @@
 """The editor's open buffers and view, kept current by standard LSP messages."""
 
 import asyncio
+import os
 import re
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,10 @@ from lsprotocol import types
 from tenon.core.editor import Buffer, Capabilities, Editor, Place, View
 from tenon.lsp.buffers.document import Document, is_task_document, is_unnamed
 from tenon.lsp.client import Client, path_of
+from tenon.workspace.disk import spelling_key
+
+_PAUSE = 0.4  # seconds without a key
+_LONGEST_WAIT = 2.0  # for one; between the keys of steady typing an edit often gets through too
 
 
 class Buffers(Editor):
@@ -92,10 +98,15 @@ class Buffers(Editor):
         return []
 
     def document(self, path: Path) -> Document | None:
-        return self._by_path.get(path)
+        """Also under another spelling, where the file system takes both for one file."""
+        if document := self._by_path.get(path):
+            return document
+        key = spelling_key(path)
+        alike = (one for one in self._by_path.values() if one.spelling_key == key)
+        return next((one for one in alike if _is_same_file(one.path, path)), None)
 
     def buffer(self, path: Path) -> Buffer | None:
-        return document.buffer() if (document := self._by_path.get(path)) else None
+        return document.buffer() if (document := self.document(path)) else None
 
     def buffers(self) -> Sequence[Buffer]:
         return [document.buffer() for document in self._by_path.values() if not document.is_task]
@@ -108,7 +119,15 @@ class Buffers(Editor):
         return View(tuple(document.path for document in newest), tuple(document.path for document in tabs))
 
     def uri(self, path: Path) -> str:
-        return document.uri if (document := self._by_path.get(path)) else path.as_uri()
+        return document.uri if (document := self.document(path)) else path.as_uri()
+
+    async def await_pause(self, path: Path) -> None:
+        await super().await_pause(path)
+        deadline = time.monotonic() + _LONGEST_WAIT
+        while document := self.document(path):
+            if (wait := min(document.touched + _PAUSE, deadline) - time.monotonic()) <= 0:
+                return
+            await asyncio.sleep(wait)
 
     async def wait_until(self, condition: Callable[[], bool]) -> None:
         met = asyncio.Event()
@@ -133,3 +152,10 @@ class Buffers(Editor):
             self.path_of(uri) for uri in (uris if isinstance(uris, list) else ()) if isinstance(uri, str)
         )
         return tuple(dict.fromkeys(path for path in found if path and not is_task_document(path)))
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    try:
+        return os.path.samefile(one, other)
+    except OSError:
+        return False

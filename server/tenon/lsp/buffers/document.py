@@ -9,6 +9,7 @@ from tenon.core.editor import Buffer
 from tenon.text.diffs import shared_ends, text_hunks
 from tenon.text.line_ends import without_line_end
 from tenon.text.lines import Lines
+from tenon.workspace.disk import spelling_key
 
 TASK_FOLDER = ".tenon/chat"
 
@@ -31,6 +32,7 @@ class Document:
         """With `cr_is_text`, as in Neovim, a lone CR ends no line in a file that has newlines."""
         self.uri = item.uri
         self.path = path
+        self.spelling_key = spelling_key(path)
         self.language: str = getattr(item.language_id, "value", item.language_id)
         self.version = item.version
         self.is_task = is_task_document(path)  # Tenon's own, and no part of the project

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from lsprotocol import types
@@ -22,19 +23,46 @@ CONFIRMATION_WAIT = 10.0
 _REFUSAL_WAIT = 2.0  # for the typing that made an edit stale
 
 
+@dataclass
+class _FileRecord:
+    """Texts that a document's file has held. A buffer with one of them has nothing unsaved."""
+
+    stamp: tuple[int, ...] = ()
+    on_disk: str | None = None  # when it was last read
+    when_clean: str | None = None  # when the buffer was last the same
+
+
 class PlainEditor(Buffers):
     def __init__(self, client: Client) -> None:
         super().__init__(client)
         self._comparing: set[asyncio.Task[None]] = set()
         self._compared: dict[str, int] = {}  # the version of each URI that was last compared with the disk
+        self._on_record: dict[str, _FileRecord] = {}  # by URI
         self._told_to_reload: dict[str, int] = {}  # the version of each URI that its user was warned about
 
     def opened(self, item: types.TextDocumentItem) -> Document | None:
-        self._told_to_reload.pop(item.uri, None)
         if document := super().opened(item):
             document.unsaved = True
+            self._on_record[item.uri] = _FileRecord()
             self._start_comparing(document)
         return document
+
+    def changed(self, params: types.DidChangeTextDocumentParams) -> None:
+        super().changed(params)
+        document = self.documents.get(params.text_document.uri)
+        # It may be a reload, and the file may change again before anyone asks.
+        if document and disk.stamp_of(document.path) != self._on_record[document.uri].stamp:
+            self._start_comparing(document)
+
+    def saved(self, uri: str) -> None:
+        super().saved(uri)
+        if document := self.documents.get(uri):
+            self._on_record[uri] = _FileRecord(when_clean=document.text)
+
+    def closed(self, uri: str) -> None:
+        super().closed(uri)
+        for by_uri in (self._on_record, self._compared, self._told_to_reload):
+            by_uri.pop(uri, None)
 
     async def sync(self) -> None:
         # A change may have been the editor reloading the file, or the user undoing back to it.
@@ -116,18 +144,27 @@ class PlainEditor(Buffers):
 
     def _start_comparing(self, document: Document) -> None:
         self._compared[document.uri] = document.version
-        job = self._client.spawn(self._compare(document, document.text, document.version))
+        record = self._on_record[document.uri]
+        record.stamp = disk.stamp_of(document.path)
+        job = self._client.spawn(self._compare(document, document.text, document.version, record))
         self._comparing.add(job)
         job.add_done_callback(self._comparing.discard)
 
-    async def _compare(self, document: Document, text: str, version: int) -> None:
-        if await asyncio.to_thread(_on_disk, document.path, text) and document.version == version:
-            document.mark_saved()
-            self._tell_watchers()
+    async def _compare(self, document: Document, text: str, version: int, record: _FileRecord) -> None:
+        def is_clean() -> bool:
+            earlier, record.on_disk = record.on_disk, _text_on_disk(document.path)
+            held = (record.on_disk, earlier, record.when_clean)
+            return any(one is not None and same_lines(text, one) for one in held)
+
+        if await asyncio.to_thread(is_clean):
+            record.when_clean = text
+            if document.version == version:
+                document.mark_saved()
+                self._tell_watchers()
 
 
-def _on_disk(path: Path, text: str) -> bool:
+def _text_on_disk(path: Path) -> str | None:
     try:
-        return same_lines(text, decode(disk.read_file(path) or b"")[0])
+        return decode(disk.read_file(path) or b"")[0]
     except (OSError, ToolError):
-        return False
+        return None

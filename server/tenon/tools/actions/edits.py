@@ -2,18 +2,21 @@
 
 import asyncio
 import itertools
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tenon.core.approvals import Answer, ProposedFile, ProposedHunk
 from tenon.core.cancelling import uninterrupted
 from tenon.core.errors import ToolError
+from tenon.core.events import Notice
 from tenon.core.results import Result
 from tenon.policy.action import Action, Prepared
 from tenon.task.checkpointing import checkpointed
 from tenon.task.task import Task
-from tenon.text.diffs import Hunk, apply_to_text, tally, text_hunks, unified_diff
+from tenon.text.diffs import apply_to_text, tally, text_hunks, unified_diff
 from tenon.text.display import count, one_line, shorten
+from tenon.text.hunks import Hunk
 from tenon.text.line_ends import without_line_end
 from tenon.text.lines import Lines
 from tenon.text.merge import merge
@@ -25,7 +28,8 @@ from tenon.workspace.checkpoints.changes import Content, FileChange
 from tenon.workspace.diagnostics import Diagnostics
 from tenon.workspace.files import Files, Snapshot
 
-_ATTEMPTS = 8  # against a user who keeps typing
+_MOST_REFUSALS = 8  # by an editor in which nothing changed
+_PATIENCE = 600  # seconds, for a file that keeps changing
 _MOST_WATCHED = 3  # files of one edit that are loaded for their diagnostics; each costs a wait
 
 
@@ -62,7 +66,7 @@ async def prepare_edit(edit: Edit, task: Task, context: Context, diagnostics: Di
     async def perform(answer: Answer) -> Result:
         plans, declined = _accepted(files, previews, answer.hunks)
         diagnostics.before_edit()
-        diffs = await uninterrupted(_apply_all(task, context, diagnostics, plans))
+        diffs = await _apply_patiently(task, context, diagnostics, plans)
         await diagnostics.watch([preview.change.path for preview, _ in plans if preview.change.base is None])
         done = ", ".join(f"{name} ({tally(diff)})" for name, diff in diffs.items())
         report = [f"{'Created' if creates else 'Edited'} {done or 'nothing'}.", edit.note]
@@ -159,45 +163,62 @@ def _shown(lines: Lines, hunks: dict[int, Hunk]) -> tuple[ProposedHunk, ...]:
     )
 
 
-async def _apply_all(
+async def _apply_patiently(
     task: Task, context: Context, diagnostics: Diagnostics, plans: Sequence[tuple[_Preview, Change]]
 ) -> dict[str, str]:
-    """Gives each file's diff."""
-    diffs: dict[str, str] = {}
-    async with task.workspace.writing:
-        # A conflict in any file stops all of them.
-        checked = [
-            await _preview(context, preview.change, itertools.count(), preview) for preview, _ in plans
-        ]
-        for preview, (_, known) in zip(checked, plans, strict=True):
-            try:
-                diffs[context.files.label(known.path)] = await _apply(task, context, diagnostics, preview)
-            except ToolError as error:
-                if not diffs:
-                    raise
-                raise ToolError(f"Only {', '.join(diffs)} changed. For the next file: {error}") from None
-            context.seen.wrote(known.path, known.text, whole=known.whole)
+    """Gives each file's diff. It can be cancelled while it waits, but never within a write."""
+    files, left, diffs = context.files, list(plans), dict[str, str]()
+
+    async def attempt() -> _Preview | None:
+        """Gives the preview that came too late, if one did."""
+        async with task.workspace.writing:
+            # A conflict in any file stops all of them.
+            left[:] = [
+                (await _preview(context, one.change, itertools.count(), one), known) for one, known in left
+            ]
+            while left:
+                preview, known = left[0]
+                if preview.diff and not await _write(task, preview):
+                    return preview
+                if preview.diff:
+                    diagnostics.edited(known.path, _written_lines(preview))
+                context.seen.wrote(known.path, known.text, whole=known.whole)
+                diffs[files.label(known.path)] = left.pop(0)[0].diff
+        return None
+
+    deadline, refusals, earlier = time.monotonic() + _PATIENCE, 0, None
+    try:
+        for attempts in itertools.count(1):
+            if (late := await uninterrupted(attempt())) is None:
+                break
+            name = files.label(late.change.path)
+            refusals, earlier = refusals + 1 if late.snapshot == earlier else 1, late.snapshot
+            if refusals == _MOST_REFUSALS or time.monotonic() > deadline:
+                raise ToolError(
+                    f"Nothing was applied: {name} kept changing, or the editor refused. Try again."
+                )
+            if attempts == 3 and refusals == 1 and late.snapshot.buffer:
+                task.emit(Notice(f"The edit to {one_line(name)} waits for a pause in your typing.", "info"))
+            await files.editor.await_pause(late.change.path)
+    except ToolError as error:
+        if not diffs:
+            raise
+        raise ToolError(f"Only {', '.join(diffs)} changed. For the next file: {error}") from None
     return diffs
 
 
-async def _apply(task: Task, context: Context, diagnostics: Diagnostics, preview: _Preview) -> str:
-    workspace, path = task.workspace, preview.change.path
-    files, store = workspace.files, workspace.store
-    for _ in range(_ATTEMPTS):
-        snapshot, mode = preview.snapshot, workspace.mode(path)
-        if not preview.diff:
-            return ""
-        old = files.encode(snapshot, snapshot.buffer.text) if snapshot.buffer else snapshot.data
-        before = await store.put(None if old is None else Content(old, mode))
-        after = await store.put(Content(files.encode(snapshot, preview.text), mode))
-        folders, in_buffer = disk.missing_folders(path), bool(snapshot.buffer)
-        change = FileChange(files.label(path), before, after, made_folders=folders, unsaved=in_buffer)
-        async with checkpointed(task, change) as made:
-            if await files.write(snapshot, preview.text):
-                made.append(replace(change, unsaved=in_buffer and workspace.note_edit(path)))
-                diagnostics.edited(path, _written_lines(preview))
-                return preview.diff
-        preview = await _preview(context, preview.change, itertools.count(), preview)
-    raise ToolError(
-        f"Nothing was applied: {files.label(path)} kept changing, or the editor refused. Try again."
+async def _write(task: Task, preview: _Preview) -> bool:
+    """False, with nothing changed, if the file has moved on since the preview."""
+    workspace, snapshot = task.workspace, preview.snapshot
+    files, store, path = workspace.files, workspace.store, snapshot.path
+    old = files.encode(snapshot, snapshot.buffer.text) if snapshot.buffer else snapshot.data
+    mode, in_buffer = workspace.mode(path), bool(snapshot.buffer)
+    before = await store.put(None if old is None else Content(old, mode))
+    after = await store.put(Content(files.encode(snapshot, preview.text), mode))
+    change = FileChange(
+        files.label(path), before, after, made_folders=disk.missing_folders(path), unsaved=in_buffer
     )
+    async with checkpointed(task, change) as made:
+        if await files.write(snapshot, preview.text):
+            made.append(replace(change, unsaved=in_buffer and workspace.note_edit(path)))
+    return bool(made)
