@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from support import Reply, call, done, edit, wait_for
+from support import Reply, block, call, done, edit, wait_for
 from support.neovim import open_shared
 
 SHARED_NVIM = {"auto_approve": ["read", "edit"]}
@@ -141,6 +141,93 @@ def test_typing_that_the_server_has_not_heard_of_is_read_and_kept(nvim):
     assert nvim.disk("quiet.txt") == b"one\ntwo\nthree\n"
 
 
+@pytest.fixture
+def before_each(nvim):
+    """Runs Lua as each such request arrives, like keys that were typed while it was on its way."""
+
+    def intercept(request, lua):
+        nvim.run(done())
+        nvim.lua(f"""
+            local handlers = require('tenon.server').client().handlers
+            local handle = handlers['{request}']
+            _G.answers = {{}}
+            _G.let_be = function() handlers['{request}'] = handle end
+            handlers['{request}'] = function(...)
+              {lua}
+              local answer, problem = handle(...)
+              table.insert(answers, answer)
+              return answer, problem
+            end
+        """)
+
+    yield intercept
+    nvim.lua("let_be()")
+
+
+# One line that the server hears of, and one that it does not.
+TYPE_IN_THE_MIDDLE = """
+    vim.fn.append(vim.fn.search('^middle', 'nw'), 'é')
+    require('tenon.documents').flush()
+    vim.fn.append(vim.fn.search('^middle', 'nw'), 'é')
+"""
+
+
+@pytest.mark.parametrize(("ending", "rest"), [("\n", 0), ("\r\n", 0), ("\r", 0), ("\n", 30_000)])
+def test_typing_elsewhere_defeats_neither_an_edit_nor_its_undo(nvim, before_each, ending, rest):
+    name, more = f"busy {ending.encode().hex()} {rest}.txt", [f"line {number}" for number in range(rest)]
+    before = ending.join(["one", "-", "middle", "-", "好 two", *more, ""])
+    nvim.command("set fileformats+=mac")
+    nvim.open(name, before)
+    nvim.command("set fileformats-=mac")
+    before_each("tenon/applyEdit", TYPE_IN_THE_MIDDLE)
+    diff = block("one", "zero\none") + block("好 two", "好 2")
+    assert not nvim.run(call("replace_in_file", path=name, diff=diff), done()).is_error
+    assert nvim.lines == ["zero", "one", "-", "middle", "é", "é", "-", "好 2", *more]
+    nvim.command("Tenon undo")
+    nvim.see("Undid")
+    assert nvim.lines == ["one", "-", "middle", *"éééé", "-", "好 two", *more]
+    assert nvim.lua("return answers") == [{"applied": True}] * 2
+    assert nvim.disk(name) == before.encode()
+
+
+@pytest.mark.parametrize(
+    "typing", ["setline(3, 'mine')", "setline(2, 'mine')", "setline(4, 'mine')", "append(3, 'mine')"]
+)
+def test_typing_in_or_beside_an_edit_on_its_way_wins(nvim, before_each, typing):
+    nvim.open("wins.txt", "one\ntwo\nthree\nfour\nfive\n")
+    before_each("tenon/applyEdit", f"vim.fn.{typing}")
+    diff = block("one", "zero\none") + block("three", "3")
+    assert "their text stands" in nvim.run(call("replace_in_file", path="wins.txt", diff=diff), done()).text
+    assert "mine" in nvim.lines
+    assert not {"zero", "3"} & set(nvim.lines)
+
+
+def test_an_edit_that_meets_a_save_does_not_overwrite_a_newer_file(nvim, before_each):
+    nvim.open("newer.txt", "one\n-\ntwo\n-\nthree\n")
+    nvim.keys("A!<Esc>")
+    save_and_rewrite = """if #answers == 0 then
+        vim.cmd('call setline(1, "1") | silent write')
+        vim.fn.writefile({ '1', '-', 'two', '-', 'theirs' }, 'newer.txt')
+    end"""
+    before_each("tenon/applyEdit", save_and_rewrite)
+    assert not nvim.run(edit("newer.txt", "two", "2"), done()).is_error
+    assert nvim.disk("newer.txt") == b"1\n-\n2\n-\ntheirs\n"
+
+
+@pytest.mark.parametrize("patience", [60_000, 0], ids=["chosen from", "left open"])
+def test_an_edit_above_a_completion_menu_costs_no_line(nvim, before_each, patience):
+    name = f"menu {patience}.txt"
+    nvim.open(name, "one\n-\nalpha alpine\n")
+    before_each("tenon/applyEdit", "vim.b.arrived = true")
+    nvim.lua("require('tenon.completion').PATIENCE_MS = ...", patience)
+    nvim.keys("Goal<C-n>")
+    nvim.start(edit(name, "one", "zero\none"), done())
+    wait_for(lambda: nvim.eval("exists('b:arrived')") if patience else nvim.lines[0] == "zero")
+    nvim.keys("<C-n> on")
+    assert not nvim.finish().is_error
+    assert nvim.lines == ["zero", "one", "-", "alpha alpine", "alpine on" if patience else "alpha on"]
+
+
 def test_a_read_only_buffer_is_refused(nvim):
     nvim.project.write("locked.txt", "one\n")
     nvim.command("view locked.txt")
@@ -206,6 +293,55 @@ def test_typing_goes_on_after_a_reload_in_insert_mode(nvim):
     assert nvim.lines == ["one more", "two", "three", "4"]
     nvim.keys("u")
     assert nvim.lines == ["one", "two", "three", "4"]
+
+
+@pytest.mark.parametrize(("keys", "line"), [("A", "two words"), ("wi", "two words"), ("wi", "    two words")])
+def test_the_cursor_keeps_its_place_in_the_text_through_a_reload(nvim, keys, line):
+    name = f"place {keys} {len(line)}.txt"
+    nvim.open(name, "one\n-\ntwo words\n-\nend\n")
+    nvim.keys("jj" + keys)
+    rewrite = functools.partial(nvim.project.write, name, f"new\nlines\none\n-\n{line}\n-\nend\n")
+    nvim.run(Reply(edit(name, "new", "newer"), before=rewrite), done())
+    nvim.keys("HERE")
+    typed = line + "HERE" if keys == "A" else line.replace("words", "HEREwords")
+    assert nvim.lines == ["newer", "lines", "one", "-", typed, "-", "end"]
+
+
+@pytest.mark.parametrize("then", ["", "<Cmd>silent write<CR>"], ids=["unsaved", "saved"])
+def test_typing_goes_on_through_a_move(nvim, then):
+    old, new = f"from {len(then)}.txt", f"to {len(then)}.txt"
+    nvim.open(new)
+    nvim.command("split")
+    nvim.open(old, "one\ntwo\n")
+    nvim.run(done())
+    nvim.keys("jA the q" + then)
+    windows = nvim.eval("[win_getid(), winlayout()]")
+    assert not nvim.run(call("move_file", path=old, new_path=new), done()).is_error
+    assert nvim.eval("[win_getid(), winlayout()]") == windows
+    nvim.keys("uick<Cmd>silent write<CR>")
+    assert nvim.disk(new) == b"one\ntwo the quick\n"
+
+
+@pytest.mark.parametrize("then", ["", "call setline(1, 'later')"], ids=["saved", "typed on"])
+def test_a_save_that_crosses_a_move_goes_to_the_new_name(nvim, before_each, then):
+    old, new = f"crossed {len(then)}.txt", f"arrived {len(then)}.txt"
+    nvim.open(old, "one\ntwo\n")
+    nvim.keys("jA typed")
+    before_each("tenon/move", f"""vim.cmd("silent noautocmd write | {then}")""")
+    nvim.run(call("move_file", path=old, new_path=new), done())
+    assert nvim.lines == ["later" if then else "one", "two typed"]
+    assert nvim.disk(new) == b"one\ntwo typed\n"
+    assert not nvim.project.exists(old)
+    nvim.keys("<Esc>")
+    assert_no_question_about_the_disk(nvim)
+
+
+def test_a_file_that_another_program_puts_at_the_old_name_stays(nvim, before_each):
+    nvim.open("vacated.txt", "one\n")
+    before_each("tenon/move", "vim.fn.writefile({ 'from elsewhere' }, 'vacated.txt')")
+    nvim.run(call("move_file", path="vacated.txt", new_path="kept.txt"), done())
+    assert (nvim.disk("vacated.txt"), nvim.disk("kept.txt")) == (b"from elsewhere\n", b"one\n")
+    assert nvim.lines == ["one"]
 
 
 def test_a_reloaded_buffer_is_clean_again(nvim):

@@ -4,6 +4,7 @@
 -- a rename and a change of 'fileformat' or 'endofline'.
 local line_changes = require('tenon.line_changes')
 local text = require('tenon.text')
+local versions = require('tenon.versions')
 
 local api = vim.api
 
@@ -17,7 +18,7 @@ M.MOST_BYTES = 20 * 1024 * 1024
 ---@field uri string
 ---@field tick? integer None if the server's text is in doubt.
 ---@field layout tenon.Layout
----@field separator string
+---@field sent tenon.Versions
 ---@field watch? tenon.LineWatch
 
 ---@type vim.lsp.Client?
@@ -44,11 +45,12 @@ local function close(to, buf)
 end
 
 ---@param to vim.lsp.Client
----@param uri string
+---@param document tenon.Document
 ---@param change lsp.TextDocumentContentChangeEvent
-local function send_change(to, uri, change)
+local function send_change(to, document, change)
+  versions.add(document.sent, version, change)
   to:notify('textDocument/didChange', {
-    textDocument = { uri = uri, version = version },
+    textDocument = { uri = document.uri, version = version },
     contentChanges = { change },
   })
 end
@@ -59,11 +61,12 @@ end
 local function send_whole(to, buf, uri)
   local content = text.of(buf)
   local separator = text.separator(content)
-  if documents[buf] and documents[buf].separator ~= separator then
+  if documents[buf] and documents[buf].sent.separator ~= separator then
     close(to, buf) -- The server settles what ends a line when a document opens.
   end
+  local sent = documents[buf] and documents[buf].sent or versions.begin(version, content, separator)
   if documents[buf] then
-    send_change(to, uri, { text = content })
+    send_change(to, documents[buf], { text = content })
   else
     to:notify('textDocument/didOpen', {
       textDocument = { uri = uri, version = version, languageId = vim.bo[buf].filetype, text = content },
@@ -71,7 +74,7 @@ local function send_whole(to, buf, uri)
   end
   forget(buf)
   local watch = #content > LARGE_BYTES and line_changes.watch(buf) or nil
-  documents[buf] = { uri = uri, layout = text.layout(buf), separator = separator, watch = watch }
+  documents[buf] = { uri = uri, layout = text.layout(buf), sent = sent, watch = watch }
 end
 
 ---@param to vim.lsp.Client
@@ -87,7 +90,7 @@ local function send_text(to, buf, uri)
   version = version + 1
   local change = trusted and known.watch and line_changes.take(known.watch)
   if change then
-    send_change(to, uri, change)
+    send_change(to, known, change)
   else
     send_whole(to, buf, uri)
   end
@@ -153,6 +156,13 @@ function M.buffer(uri)
       return buf
     end
   end
+end
+
+---@param buf integer
+---@param of_version integer
+---@return string? text What the server was sent then, if that is still known.
+function M.sent_text(buf, of_version)
+  return versions.text(documents[buf].sent, of_version)
 end
 
 ---Makes the next flush send this buffer's text.

@@ -1,6 +1,7 @@
 -- Saves, reloads and renames buffers without a prompt, a formatter or a lost place.
 local patch = require('tenon.patch')
 local text = require('tenon.text')
+local views = require('tenon.views')
 
 local api = vim.api
 
@@ -59,16 +60,21 @@ function M.save(buf)
   run_in(buf, 'silent update')
 end
 
----Reloads a buffer that has nothing unsaved, if its file holds another text.
 ---@param buf integer
-function M.catch_up(buf)
+---@return boolean behind Whether it has nothing unsaved, yet its file holds another text.
+function M.is_behind(buf)
   local path = api.nvim_buf_get_name(buf)
   if vim.bo[buf].modified or vim.fn.filereadable(path) == 0 then
-    return
+    return false
   end
   local encoding, data = vim.bo[buf].fileencoding, vim.fn.readblob(path)
   local on_disk = (encoding == '' or encoding == 'utf-8') and data or vim.iconv(data, encoding, 'utf-8')
-  if on_disk and on_disk:gsub('^\239\187\191', '') ~= text.of(buf) then
+  return on_disk ~= nil and on_disk:gsub('^\239\187\191', '') ~= text.of(buf)
+end
+
+---@param buf integer
+function M.catch_up(buf)
+  if M.is_behind(buf) then
     M.reload(buf)
   end
 end
@@ -93,18 +99,11 @@ end
 
 ---@param buf integer
 function M.reload(buf)
-  local views = {}
-  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
-    views[win] = api.nvim_win_call(win, vim.fn.winsaveview)
-  end
+  local restore = views.save(buf)
   patch.close_undo_step(buf)
   local ok, problem = M.despite_swap_files(run_in, buf, 'silent keepalt keepjumps edit!')
   patch.close_undo_step(buf)
-  for win, view in pairs(views) do
-    api.nvim_win_call(win, function()
-      vim.fn.winrestview(view)
-    end)
-  end
+  restore()
   if not ok then
     error(problem, 0)
   end
@@ -118,26 +117,82 @@ local function buffer_named(path)
   end)
 end
 
+---Whether the file is as this buffer last read or wrote it. Only `:checktime` can tell.
 ---@param buf integer
----@param path string The file is already there.
-function M.rename(buf, path)
-  local old, namesake = api.nvim_buf_get_name(buf), buffer_named(path)
-  if namesake then
+---@return boolean
+local function is_own_file(buf)
+  local own, autoread = true, api.nvim_get_option_value('autoread', { buf = buf })
+  local listener = api.nvim_create_autocmd('FileChangedShell', {
+    buffer = buf,
+    callback = function()
+      own, vim.v.fcs_choice = false, ''
+    end,
+  })
+  vim.bo[buf].autoread = false
+  local checked = pcall(run_in, buf, 'checktime ' .. buf)
+  run_in(buf, autoread == nil and 'set autoread<' or autoread and 'setlocal autoread' or '')
+  api.nvim_del_autocmd(listener)
+  return checked and own
+end
+
+---A save between the move and the news of it has brought the old name back, with the newer text.
+---@param buf integer
+---@param path string
+local function carry_save(buf, path)
+  local old = vim.uv.fs_realpath(api.nvim_buf_get_name(buf))
+  if old and old ~= vim.uv.fs_realpath(path) and is_own_file(buf) then
+    vim.fn.rename(old, path)
+  end
+end
+
+---Frees a name that another buffer has, without closing that one's windows.
+---@param path string
+---@return integer[] windows They show an empty buffer for now.
+local function vacate(path)
+  local namesake = buffer_named(path)
+  if not namesake then
+    return {}
+  end
+  local windows = vim.fn.win_findbuf(namesake)
+  for _, win in ipairs(vim.bo[namesake].modified and {} or windows) do
+    local empty = api.nvim_create_buf(false, true)
+    vim.bo[empty].bufhidden = 'wipe'
+    api.nvim_win_set_buf(win, empty)
+  end
+  if api.nvim_buf_is_valid(namesake) then
     api.nvim_buf_delete(namesake, {}) -- refuses if it has unsaved text
   end
-  run_in(buf, 'silent keepalt file ' .. vim.fn.fnameescape(vim.fn.fnamemodify(path, ':.')))
-  local leftover = buffer_named(old)
-  if leftover and leftover ~= buf then
-    api.nvim_buf_delete(leftover, {})
-  end
-  if not vim.bo[buf].modified then
-    return M.reload(buf)
-  end
-  -- After a rename `:write` refuses with "File exists". A write that writes nothing clears that.
+  return windows
+end
+
+---After a rename `:write` refuses with "File exists". A write that writes nothing clears that.
+---@param buf integer
+local function adopt_file(buf)
   local nothing = api.nvim_create_autocmd('BufWriteCmd', { buffer = buf, callback = function() end })
   pcall(run_in, buf, 'silent write!')
   api.nvim_del_autocmd(nothing)
   vim.bo[buf].filetype = vim.filetype.match({ buf = buf }) or vim.bo[buf].filetype
+end
+
+---@param buf integer
+---@param path string The file is already there.
+function M.rename(buf, path)
+  local old, windows = api.nvim_buf_get_name(buf), vacate(path)
+  carry_save(buf, path)
+  local naming = 'silent keepalt file ' .. vim.fn.fnameescape(vim.fn.fnamemodify(path, ':.'))
+  assert(M.despite_swap_files(run_in, buf, naming))
+  local leftover = buffer_named(old)
+  if leftover and leftover ~= buf then
+    api.nvim_buf_delete(leftover, {})
+  end
+  if vim.bo[buf].modified then
+    adopt_file(buf)
+  else
+    M.reload(buf)
+  end
+  for _, win in ipairs(windows) do
+    api.nvim_win_set_buf(win, buf)
+  end
 end
 
 return M

@@ -1,21 +1,42 @@
 -- Answers the server's requests, as docs/protocol.md describes them.
+local completion = require('tenon.completion')
 local diagnostics = require('tenon.intelligence.diagnostics')
 local documents = require('tenon.documents')
 local events = require('tenon.events')
 local files = require('tenon.files')
 local patch = require('tenon.patch')
+local rebase = require('tenon.rebase')
 local symbols = require('tenon.intelligence.symbols')
 local text = require('tenon.text')
 
----@param params { uri: string, sha256: string, edits: lsp.TextEdit[] }
+---@alias tenon.EditParams { uri: string, version?: integer, sha256: string, edits: lsp.TextEdit[] }
+
+---@param buf integer
+---@param now string The buffer's text.
+---@param params tenon.EditParams
+---@return lsp.TextEdit[]? edits For that text. None if the server has to merge again.
+local function fitted(buf, now, params)
+  if vim.fn.sha256(now) == params.sha256 then
+    return params.edits
+  end
+  local base = params.version and documents.sent_text(buf, params.version)
+  -- A clean buffer is about to be saved, and the server has not compared this text with the disk.
+  if base and vim.fn.sha256(base) == params.sha256 and not files.is_behind(buf) then
+    return rebase.onto(params.edits, base, now)
+  end
+end
+
+---@async
+---@param params tenon.EditParams
 ---@return { applied: boolean }
 local function apply_edit(params)
-  local buf = documents.buffer(params.uri)
+  local buf = completion.await_end(documents.buffer(params.uri)) and documents.buffer(params.uri)
   if not buf then
     return { applied = false }
   end
   local old, options = text.of(buf), vim.bo[buf]
-  if vim.fn.sha256(old) ~= params.sha256 then
+  local edits = fitted(buf, old, params)
+  if not edits then
     documents.distrust(buf)
     return { applied = false }
   end
@@ -23,7 +44,7 @@ local function apply_edit(params)
     error('the buffer is read-only. Ask the user to make it writable.', 0)
   end
   local was_clean = not options.modified
-  patch.apply(buf, text.edited(old, params.edits))
+  patch.apply(buf, text.edited(old, edits))
   if was_clean and vim.api.nvim_buf_get_name(buf) ~= '' then
     local saved, problem = pcall(files.save_exactly, buf)
     if not saved then
@@ -34,10 +55,11 @@ local function apply_edit(params)
   return { applied = true }
 end
 
+---@async
 ---@param params { uris: string[] }
 local function reload(params)
   for _, uri in ipairs(params.uris) do
-    local buf = documents.buffer(uri)
+    local buf = completion.await_end(documents.buffer(uri)) and documents.buffer(uri)
     if buf and not vim.bo[buf].modified then
       files.reload(buf)
       diagnostics.refresh(buf)

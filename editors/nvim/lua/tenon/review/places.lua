@@ -1,8 +1,7 @@
 -- Finds where hunks are in a buffer that the user goes on changing.
 --
 -- Texts are compared, since extmarks lose their place when a reload or a formatter replaces every line.
----@diagnostic disable-next-line: deprecated
-local diff = vim.text.diff or vim.diff
+local shifts = require('tenon.shifts')
 
 local M = {}
 
@@ -49,25 +48,6 @@ local function anchor(file, lines)
   file.base = table.concat(lines, '\n') .. '\n'
 end
 
----Where the gap above a row is now.
----@param row integer
----@param changes integer[][]
----@param pushed boolean Whether lines inserted into that gap come before it.
----@return integer
-local function moved(row, changes, pushed)
-  local shift = 0
-  for _, change in ipairs(changes) do
-    local start, removed, added = unpack(change)
-    if row < start or (row == start and not pushed) then
-      break
-    elseif row < start + removed then
-      return start + shift + math.min(row - start, added)
-    end
-    shift = shift + added - removed
-  end
-  return row + shift
-end
-
 ---Sets each hunk's `row`, `after` and `touched`.
 ---@param file tenon.ReviewFile
 ---@param buf integer
@@ -81,20 +61,12 @@ function M.update(file, buf)
   if not file.base then
     anchor(file, lines)
   end
-  local found =
-    diff(file.base, table.concat(lines, '\n') .. '\n', { result_type = 'indices', linematch = 60 })
-  local changes = vim.tbl_map(function(change)
-    local from, removed, _, added = unpack(change)
-    return { removed == 0 and from or from - 1, removed, added }
-  end, found --[[@as integer[][] ]])
+  local typed = shifts.between(file.base, table.concat(lines, '\n') .. '\n')
   for _, hunk in ipairs(file.hunks) do
     local first, after = hunk.base_row, hunk.base_row + #hunk.removed
-    hunk.row = math.max(math.min(moved(first, changes, true), #lines), 0)
-    hunk.after = math.max(math.min(moved(after, changes, false), #lines), hunk.row)
-    -- As in the server's merge, a change on an adjacent line counts too.
-    hunk.touched = vim.iter(changes):any(function(change)
-      return change[1] <= after and change[1] + change[2] >= first
-    end)
+    hunk.row = math.max(math.min(shifts.moved(typed, first, true), #lines), 0)
+    hunk.after = math.max(math.min(shifts.moved(typed, after, false), #lines), hunk.row)
+    hunk.touched = shifts.touch(typed, first, after)
   end
 end
 
