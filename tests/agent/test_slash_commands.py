@@ -18,7 +18,7 @@ def enter(driver, text, handles=()):
         ("/compact", "no command /compact"),
         ("/diff", "no command"),
         ("/redo it", "takes nothing"),
-        ("/stop x", "cannot"),
+        ("/stop x", "only a command's number"),
     ],
 )
 async def test_a_wrong_command_never_reaches_the_model(service, drive, text, hint):

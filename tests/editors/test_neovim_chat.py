@@ -150,3 +150,16 @@ def test_plan_mode_holds_at_once_and_comes_back_with_its_task(nvim, project, ser
     nvim.command("Tenon plan off")
     nvim.lua("require('tenon.task').open(...)", log.stem)
     nvim.see("plan mode")
+
+
+def test_a_task_that_was_left_does_not_take_the_panel_back(nvim, service):
+    go_on = threading.Event()
+    nvim.start(
+        Reply(call("execute_command", command="true"), before=lambda: go_on.wait(30)), task="the first"
+    )
+    wait_for(lambda: service.requests)
+    nvim.run(done(), task="/new the second")
+    go_on.set()
+    nvim.see("another task waits")
+    nvim.run(done(), task="more")
+    assert "the second" in service.last.text and "the first" not in nvim.panel

@@ -57,6 +57,8 @@ class View(ABC):
                 case events.TurnStarted(text) | events.UserSaid(text) | events.QuestionSettled(_, str(text)):
                     self._end_prose()
                     self.note("\n" * (number > 0) + "> " + text.strip().replace("\n", "\n  "), "bold")
+                    if isinstance(event, events.TurnStarted) and event.mode == "plan":
+                        self.note("  In plan mode")
                     if attached := getattr(event, "attachments", ()):
                         self.note(f"  Attached: {', '.join(attached)}")
                 case events.Notice(text) | events.TurnEnded(error=text) if text:

@@ -80,6 +80,8 @@ def add_to_turn(task: Task, message: UserMessage, pending: PendingApprovals) -> 
     if question := pending.open_question(task.id):
         task.append(Accepted(message, "answer", labels))
         pending.reply(question, message.text)
+        if labels:
+            task.announce(Notice(f"Attached to your answer: {', '.join(labels)}", "info"))
     else:
         task.append(Accepted(message, "addition", labels))
         task.emit(UserSaid(message.text, labels))
@@ -98,6 +100,8 @@ def _labels(message: UserMessage, files: Files) -> tuple[str, ...]:
 
 def _label(attachment: Attachment, files: Files) -> str:
     match attachment:
+        case Selection(text=text) | ExtraText(text) if text == _WITHHELD:
+            return ""
         case Selection(path, first, last):
             return one_line(files.label(files.entry(path))) + (
                 f":{first}" if first == last else f":{first}-{last}"

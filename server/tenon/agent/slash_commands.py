@@ -53,23 +53,27 @@ class _Command:
     description: str
     run: Callable[[_Use], Awaitable[Submitted]] | None = None  # None if only a front end can do it
     takes: str = ""  # a pattern for what may follow the name
+    wanted: str = ""  # the same in words, unless it only lists words
 
 
 async def submit(
     agent: Agent, message: UserMessage, task_id: str | None, handles: Collection[str] = ()
 ) -> Submitted:
     """`handles` names the commands that the front end carries out itself, such as `diff`."""
-    typed = _COMMAND.fullmatch(message.text.strip())
+    typed = _COMMAND.fullmatch("/help" if message.text.strip() == "/" else message.text.strip())
     if typed is None or (typed[1] not in _COMMANDS and os.path.lexists(f"/{typed[1]}")):
         return Submitted(await agent.send(message, task_id), None, sent=True)
     name, argument = typed[1], typed[2] or ""
     command = _available(handles).get(name)
     if command is None:
-        raise UsageError(f"There is no command /{name} here. /help lists them.")
-    if argument and not re.fullmatch(command.takes, argument):
         raise UsageError(
-            f"/{name} cannot take that text." if command.takes else f"/{name} takes nothing after it."
+            f"There is no command /{name} here. /help lists them. To send it as a message, start with a word."
         )
+    if argument and not re.fullmatch(command.takes, argument):
+        takes = command.wanted or (
+            f"only {command.takes.replace('|', ' or ')}" if command.takes else "nothing"
+        )
+        raise UsageError(f"/{name} takes {takes} after it.")
     if name in handles or command.run is None:
         return Submitted(task_id, None, command=name, argument=argument)
     done = await command.run(_Use(agent, task_id, argument, handles))
@@ -115,8 +119,9 @@ async def _switch(use: _Use, mode: Mode, notice: str) -> Submitted:
 
 
 async def _cancel(use: _Use) -> Submitted:
-    cancelled = use.task_id is not None and use.agent.cancel(use.task_id)
-    return use.tell("" if cancelled else "Nothing is running in this task.")
+    if use.task_id and use.agent.cancel(use.task_id):
+        return use.tell("")
+    return use.tell("Nothing is running in this task here. A turn in another window is cancelled there.")
 
 
 async def _stop(use: _Use) -> Submitted:
@@ -162,12 +167,12 @@ _COMMANDS = {
     "diff": _Command("Show what this task changed"),
     "undo": _Command("Take back the last turn that changed files", _undo, "all"),
     "redo": _Command("Put back what undo took", _redo),
-    "stop": _Command("End the background commands", _stop, r"[0-9]{1,9}"),
+    "stop": _Command("End the background commands", _stop, r"[0-9]{1,9}", "only a command's number"),
     "approve": _Command("Allow what waits", takes="save|task|folder"),
     "reject": _Command("Refuse what waits", takes="(?s).+"),
     "review": _Command("Go to the waiting edit"),
     "history": _Command("Open an earlier task"),
-    "model": _Command("Choose the model", takes=r"\S+"),
+    "model": _Command("Choose the model", takes=r"\S+", wanted="only a model's name"),
     "suggest": _Command("Turn suggestions on or off", takes="on|off"),
     "mcp": _Command("Show the MCP servers and their prompts", _mcp),
     "help": _Command("List the commands", _help),

@@ -282,7 +282,7 @@ def test_a_move_that_waits_behind_a_hidden_view_is_announced_as_text(code, chat)
 
 def test_a_slash_command_with_other_words_does_nothing(code, chat):
     chat.say("/undo the rename")
-    expect(chat.view.get_by_role("alert")).to_contain_text("/undo cannot take")
+    expect(chat.view.get_by_role("alert")).to_contain_text("/undo takes only all")
     expect(chat.input).to_have_value("/undo the rename")
 
 
@@ -367,7 +367,8 @@ def test_the_plan_button_and_a_selection_count_during_a_turn(code, chat):
         code.command("Tenon: Add Selection to Tenon Chat")
         expect(chat.button(f"Remove {name}:1")).to_be_visible()
     chat.say("These too")
-    expect(chat.log).to_contain_text("Attached: quoting.txt:1, .env:1")
+    expect(chat.log).to_contain_text("Attached: quoting.txt:1")
+    expect(chat.log).to_contain_text("Did not attach the text from .env")
     go_on.set()
     chat.finishes()
     chat.button("Act").click()

@@ -46,6 +46,8 @@ local states = {}
 local folder
 ---@type { run: fun(), failed?: fun() }[] Each waits for the one before, which may begin or change the task.
 local jobs = {}
+---@type table<string, true> The tasks that the user has turned away from. They do not come back unasked.
+local left = {}
 local stale = false -- Its last turn may have gone on in another Tenon since it was drawn.
 ---@type fun(event: tenon.Event)[]
 local views = {}
@@ -92,6 +94,9 @@ end
 
 ---@param id? string
 local function switch_to(id)
+  if M.id then
+    left[M.id] = true
+  end
   M.id, folder, stale = id, vim.fn.getcwd(), false
   M.mode = states[id] and states[id].mode or M.mode
   take({ type = 'reset' })
@@ -139,8 +144,10 @@ events.listen(function(event)
   elseif kind == 'turn_started' and is_free then
     switch_to(id)
     take(event)
-  elseif (kind == 'approval_asked' or kind == 'question_asked') and is_free then
-    M.open(id)
+  elseif (kind == 'approval_asked' or kind == 'question_asked') and is_free and not left[id] then
+    if require('tenon.ui.input').is_empty() then -- A draft is meant for the task that is shown.
+      M.open(id)
+    end
   end
 end)
 
@@ -201,6 +208,9 @@ function M.say(prompt, selection, give_back)
       if id then
         M.open(id)
       end
+    end
+    if selection and not result.sent then
+      events.warn('The selection was not sent, since no message came with it.')
     end
     if result.notice ~= '' then
       events.emit({ type = 'notice', level = result.ok and 'info' or 'warning', text = result.notice })

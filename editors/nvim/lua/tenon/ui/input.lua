@@ -18,6 +18,11 @@ function M.window()
   return win ~= -1 and win or nil
 end
 
+---@return boolean
+function M.is_empty()
+  return not api.nvim_buf_is_loaded(buf) or table.concat(api.nvim_buf_get_lines(buf, 0, -1, true)) == ''
+end
+
 local function fit()
   local win = M.window()
   if not win then
@@ -45,7 +50,7 @@ end
 ---@param attached? tenon.Selection
 local function give_back(text, attached)
   if api.nvim_buf_is_loaded(buf) then
-    local is_empty = table.concat(api.nvim_buf_get_lines(buf, 0, -1, true)) == ''
+    local is_empty = M.is_empty()
     local lines, win = vim.split(text, '\n'), M.window()
     api.nvim_buf_set_lines(buf, 0, is_empty and -1 or 0, true, lines)
     if is_empty and win then
