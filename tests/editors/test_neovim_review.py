@@ -1,6 +1,8 @@
+import threading
+
 import pytest
 
-from support import block, call, done, edit, wait_for
+from support import Reply, block, call, done, edit, wait_for
 
 SHARED_NVIM = {}
 WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
@@ -174,7 +176,57 @@ def test_the_users_keys_stay_theirs_and_a_cancel_clears_the_review(nvim):
     nvim.keys(":Tenon cancel<CR>")
     nvim.await_event("turn_ended")
     assert nvim.rows == WORDS
+    nvim.keys("i<Esc>")
     assert nvim.api.api.buf_get_keymap(0, "n") == before
+
+
+SPARE_KEYS = ["\\rj", "\\aj", "\\Rj", "\\Aj", "\\wno, too long<CR>"]
+
+
+def test_the_keys_last_between_two_edits_and_just_after_the_turn(nvim):
+    nvim.open("between.txt", TEXT)
+    go_on = threading.Event()
+    second = Reply(edit("between.txt", "five", "5"), before=lambda: go_on.wait(60))
+    nvim.propose(edit("between.txt", "two", "2"), second, done())
+    nvim.keys(":Tenon review<CR>\\r")
+    for keys in SPARE_KEYS:
+        nvim.keys(keys)
+    go_on.set()
+    assert (nvim.lines, nvim.eval("mode()")) == (WORDS, "n")
+    nvim.await_event("approval_asked")
+    nvim.keys("\\r")
+    assert nvim.finish().is_error
+    for keys in SPARE_KEYS:
+        nvim.keys("gg" + keys)
+    assert (nvim.lines, nvim.eval("mode()")) == (WORDS, "n")
+    nvim.keys(":<Esc>")
+    assert not nvim.api.api.buf_get_keymap(0, "n")
+
+
+def test_the_keys_follow_the_user_out_of_a_rejected_file(nvim):
+    nvim.open("back.txt", TEXT)
+    nvim.propose(call("write_to_file", path="unwanted.txt", content="hi\n"), done())
+    nvim.keys(":Tenon review<CR>\\r")
+    nvim.keys("\\rj")
+    nvim.finish()
+    assert nvim.lines == WORDS
+
+
+@pytest.mark.parametrize("keys", ["\\a", "\\r", "\\f", "\\A", "\\R", "\\wno<CR>"])
+@pytest.mark.parametrize("then", ["edit", "move"])
+def test_a_key_meant_for_one_approval_does_not_answer_the_next(nvim, keys, then):
+    name = f"twice {then} {keys.encode().hex()}.txt"
+    nvim.open(name, TEXT)
+    second = edit(name, "five", "5") if then == "edit" else call("move_file", path=name, new_path=f"{name}2")
+    nvim.propose(edit(name, "two", "2"), second, done())
+    nvim.reading_time(60_000)
+    nvim.keys(":Tenon review<CR>\\a")
+    nvim.await_event("approval_asked")
+    nvim.keys(keys)
+    nvim.reading_time(0)
+    assert nvim.lines == ["one", "2", *WORDS[2:]]
+    nvim.keys("\\wseen now<CR>" if then == "edit" else ":Tenon reject seen now<CR>")
+    assert "seen now" in nvim.finish().text
 
 
 def test_a_hunk_off_the_screen_is_shown_before_it_is_decided(nvim):

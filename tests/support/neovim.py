@@ -73,6 +73,8 @@ class Neovim:
         self.lua, self.command, self.eval = self.api.exec_lua, self.api.command, self.api.eval
         self.lua("_G.seen = {}")
         self.lua(_WITH_PLUGIN if self._plugin else _WITHOUT_PLUGIN, str(self._folder), TENON)
+        if self._plugin and self._folder == PLUGIN:
+            self.reading_time(0)
         self.command("augroup test | augroup END")
 
     def quit(self):
@@ -85,6 +87,10 @@ class Neovim:
 
     def setup(self, **options):
         self.lua("require('tenon').setup(...)", {"cmd": [TENON, "serve"]} | options)
+
+    def reading_time(self, milliseconds):
+        """How long an approval that follows another takes no answer. Tests answer at once."""
+        self.lua("require('tenon.review.pace').READING_MS = ...", milliseconds)
 
     def keys(self, keys):
         self.api.input(keys)
@@ -171,6 +177,7 @@ class Neovim:
                 self.command("Tenon cancel")
             wait_for(lambda: not self._running(), "the end")
             self.command("Tenon new")
+            self.keys(":<Esc>")  # gives back the review's keys
         self.service._script.clear()
         self.command("autocmd! test")
         self.command("tabnew | silent tabonly!")

@@ -1,5 +1,7 @@
 -- Review in place: the user decides on a proposed edit, hunk by hunk, in its own buffers.
 local buffers = require('tenon.review.buffers')
+local keys = require('tenon.review.keys')
+local pace = require('tenon.review.pace')
 local preview = require('tenon.review.preview')
 local waiting = require('tenon.review.waiting')
 
@@ -24,6 +26,7 @@ end
 
 function M.setup()
   require('tenon.events').listen(function(event)
+    pace.follow(event)
     if waiting.follow(event) then
       buffers.refresh_all()
     end
@@ -40,6 +43,10 @@ function M.setup()
     })
   end
   on({ 'BufUnload' }, buffers.release)
+  on({ 'BufDelete' }, keys.take_back)
+  on({ 'BufEnter' }, buffers.bring_keys)
+  on({ 'InsertEnter' }, buffers.retire_keys)
+  api.nvim_create_autocmd('CmdlineEnter', { group = group, pattern = ':', callback = buffers.retire_keys })
   on({ 'BufWinEnter', 'BufFilePost' }, buffers.refresh)
   on({ 'TextChanged', 'TextChangedI' }, follow_typing)
   on({ 'BufReadPost', 'FileChangedShellPost' }, vim.schedule_wrap(buffers.refresh))
@@ -98,6 +105,8 @@ local function decide(hunks, verdict, reason, place)
   local review = hunks[1] and hunks[1].file.review
   if not review or not vim.list_contains(waiting.reviews, review) then
     return refuse()
+  elseif not pace.allows(review.approval) then
+    return
   end
   reason = vim.trim(reason or '')
   for _, hunk in ipairs(hunks) do
@@ -117,44 +126,55 @@ local function decide(hunks, verdict, reason, place)
 end
 
 ---A hunk that is off the screen is shown, and not decided unseen.
----@param work fun(hunk: tenon.Hunk, place: string)
-local function with_hunk(work)
+---@return tenon.Hunk? hunk, string? place
+local function hunk_in_sight()
   local hunk = hunk_at_hand()
   if not hunk then
-    return M.open()
+    M.open()
+    return nil
   end
   local first, last = extent(hunk)
   if last < vim.fn.line('w0') or first > vim.fn.line('w$') or vim.fn.foldclosed(first) ~= -1 then
-    return buffers.visit(hunk)
+    buffers.visit(hunk)
+    return nil
   end
-  work(hunk, ('%s:%d'):format(hunk.file.label, first))
+  return hunk, ('%s:%d'):format(hunk.file.label, first)
 end
 
 function M.accept_hunk()
-  with_hunk(function(hunk)
+  local hunk = hunk_in_sight()
+  if hunk then
     decide({ hunk }, 'accepted')
-  end)
+  end
 end
 
 ---@param reason? string
 function M.reject_hunk(reason)
-  with_hunk(function(hunk, place)
+  local hunk, place = hunk_in_sight()
+  if hunk then
     decide({ hunk }, 'rejected', reason, place)
-  end)
+  end
 end
 
+---Asks even if there is nothing to reject, or the reason's letters would run as commands.
 function M.reject_with_reason()
-  with_hunk(function(hunk, place)
-    vim.ui.input({ prompt = 'Reject because: ' }, function(reason)
-      if reason then
+  local hunk, place = hunk_in_sight()
+  local is_meant = hunk and pace.allows(hunk.file.review.approval)
+  vim.ui.input(
+    { prompt = is_meant and 'Reject because: ' or 'Nothing to reject yet (Esc): ' },
+    function(reason)
+      if reason and is_meant then
         decide({ hunk }, 'rejected', reason, place)
       end
-    end)
-  end)
+    end
+  )
 end
 
 function M.view_hunk()
-  with_hunk(preview.open)
+  local hunk = hunk_in_sight()
+  if hunk then
+    preview.open(hunk)
+  end
 end
 
 ---@return tenon.Hunk?
@@ -175,12 +195,17 @@ end
 ---@param always? 'always_task'|'always_folder'
 local function decide_all(verdict, reason, always)
   local review, task = M.at_hand(), require('tenon.task')
-  if review then
-    review.always = always
-  elseif vim.tbl_get(task, 'approval', 'effect') == 'edit' then -- a move has no hunks
-    return task.answer(task.approval, verdict == 'accepted' and (always or 'approve') or 'reject', reason)
+  local move = vim.tbl_get(task, 'approval', 'effect') == 'edit' and task.approval -- It has no hunks.
+  local approval = review and review.approval or move
+  if not approval then
+    return refuse()
+  elseif not pace.allows(approval) then
+    return
+  elseif not review then
+    return task.answer(approval, verdict == 'accepted' and (always or 'approve') or 'reject', reason)
   end
-  decide(review and waiting.undecided(review.hunks) or {}, verdict, reason)
+  review.always = always
+  decide(waiting.undecided(review.hunks), verdict, reason)
 end
 
 function M.accept_file()

@@ -10,8 +10,8 @@ local api = vim.api
 
 local M = {}
 
----@type table<integer, tenon.Hints> The buffers that show a review.
-local hints = {}
+---@type table<integer, boolean> The buffers that show a review.
+local marked = {}
 ---@type table<integer, boolean> The buffers that were opened only to show a new file.
 local opened = {}
 
@@ -46,29 +46,38 @@ function M.hunks(buf)
   return hunks
 end
 
+---Without them `\r` and then `j` would replace a character, so they go wherever the user does.
 ---@param buf integer
-function M.refresh(buf)
-  local hunks = M.hunks(buf)
-  if #hunks > 0 then
-    if not waiting.entered[hunks[1].file.review.task] then
-      M.release(buf)
-      hints[buf] = keys.COMMANDS
-    elseif not hints[buf] or hints[buf] == keys.COMMANDS then
-      hints[buf] = keys.lend(buf, require('tenon.review'))
-    end
-    marks.draw(buf, hunks, hints[buf])
-  elseif hints[buf] then
-    M.release(buf)
+function M.bring_keys(buf)
+  if (waiting.is_entered() or keys.are_lent()) and vim.bo[buf].buftype == '' then
+    keys.lend(buf, require('tenon.review'))
+  end
+end
+
+---The user has turned to something else. Until now, a key may still have been meant for a turn that ended.
+function M.retire_keys()
+  if not waiting.is_entered() and keys.are_lent() then
+    keys.take_all_back()
   end
 end
 
 ---@param buf integer
-function M.release(buf)
-  if hints[buf] and api.nvim_buf_is_valid(buf) then
-    marks.clear(buf)
-    keys.take_back(buf)
+function M.refresh(buf)
+  local hunks = M.hunks(buf)
+  if #hunks == 0 then
+    return M.release(buf)
   end
-  hints[buf] = nil
+  local entered = waiting.entered[hunks[1].file.review.task]
+  marked[buf] = true
+  marks.draw(buf, hunks, entered and keys.lend(buf, require('tenon.review')) or keys.COMMANDS)
+end
+
+---@param buf integer
+function M.release(buf)
+  if marked[buf] and api.nvim_buf_is_valid(buf) then
+    marks.clear(buf)
+  end
+  marked[buf] = nil
 end
 
 function M.refresh_all()

@@ -31,10 +31,16 @@ local DESCRIPTION = 'Tenon review: '
 ---@type tenon.Hints Until the user asks for the keys.
 M.COMMANDS = { choices = { ':Tenon review', ':Tenon approve', ':Tenon reject' }, rest = 'see :Tenon review' }
 
+---@type table<integer, tenon.Hints> By the buffers that have the keys.
+local borrowers = {}
+
 ---@param buf integer
 ---@param actions table<string, any>
 ---@return tenon.Hints
 function M.lend(buf, actions)
+  if borrowers[buf] then
+    return borrowers[buf]
+  end
   local lent = {}
   vim.api.nvim_buf_call(buf, function()
     for name, key in pairs(M.KEYS) do
@@ -53,16 +59,29 @@ function M.lend(buf, actions)
   if not (lent.accept_hunk and lent.reject_hunk) then
     hints = { ':Tenon approve', ':Tenon reject', unpack(hints) }
   end
-  return { choices = hints, rest = lent.view_hunk and lent.view_hunk .. ' shows them' or 'see the panel' }
+  local rest = lent.view_hunk and lent.view_hunk .. ' shows them' or 'see the panel'
+  borrowers[buf] = { choices = hints, rest = rest }
+  return borrowers[buf]
 end
 
 ---@param buf integer
 function M.take_back(buf)
-  for _, mapping in ipairs(vim.api.nvim_buf_get_keymap(buf, 'n')) do
+  local has_keys = borrowers[buf] and vim.api.nvim_buf_is_valid(buf)
+  borrowers[buf] = nil
+  for _, mapping in ipairs(has_keys and vim.api.nvim_buf_get_keymap(buf, 'n') or {}) do
     if vim.startswith(mapping.desc or '', DESCRIPTION) then
       vim.keymap.del('n', mapping.lhs, { buffer = buf })
     end
   end
+end
+
+function M.take_all_back()
+  vim.iter(vim.tbl_keys(borrowers)):each(M.take_back)
+end
+
+---@return boolean
+function M.are_lent()
+  return next(borrowers) ~= nil
 end
 
 return M

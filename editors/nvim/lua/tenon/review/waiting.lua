@@ -40,6 +40,11 @@ M.reviews = {}
 ---@type table<string, boolean> The tasks whose review the user has gone into during this turn.
 M.entered = {}
 
+---@return boolean
+function M.is_entered()
+  return vim.list_contains(vim.tbl_values(M.entered), true)
+end
+
 ---@param task string
 ---@param approval any
 ---@return tenon.Review
