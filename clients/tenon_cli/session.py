@@ -61,6 +61,8 @@ class Session:
             yield
         finally:
             await self.agent.close()
+            if typed := self.reader.draft.take():
+                streams.complain(f"You typed this during the turn, and it was not sent:\n{typed}")
 
     async def reopen(self, task_id: str) -> None:
         """Draws the task, and takes up the mode that it was left in."""
@@ -78,7 +80,8 @@ class Session:
             for event in (TurnStarted(prompt, self.mode or "act"), TurnEnded("failed", error=str(error))):
                 self._hear(self.task_id or "", event)
         else:
-            await self._follow_turn(self.task_id)
+            with keyboard.muted(keep=False):
+                await self._follow_turn(self.task_id)
         return self.ending
 
     async def submit(self, text: str, handles: Collection[str]) -> Submitted:
@@ -88,13 +91,15 @@ class Session:
         self.task_id, self.mode = submitted.task_id, submitted.mode or self.mode
         if submitted.sent and self.task_id:
             self.view.note("")
-            await self._follow_turn(self.task_id)
+            with keyboard.muted(keep=True):
+                await self._follow_turn(self.task_id)
+                self.reader.collect()
         return submitted
 
     async def _follow_turn(self, task_id: str) -> None:
         if self._interrupted:  # while the task's log was being read
             self.agent.cancel()
-        with keyboard.muted(), self.view.working():
+        with self.view.working():
             await self.agent.wait(task_id)
             await asyncio.gather(*self._dialogs.values(), return_exceptions=True)
             self._dialogs.clear()

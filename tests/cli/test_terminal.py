@@ -1,8 +1,25 @@
 import subprocess
 
-from support import HttpError, Reply, Think, call, edit
+import pytest
+
+from support import HttpError, Reply, Think, call, edit, wait_for
 
 WRITE = call("write_to_file", path="new.txt", content="new\n")
+HOLD = call("execute_command", command="touch held; until [ -e go ]; do sleep .05; done")
+RUN = call("execute_command", command="mkdir ran")
+BOTH_READERS = pytest.mark.parametrize("stdout", [None, subprocess.PIPE], ids=["screen", "piped"])
+
+
+def type_during_a_command(project, screen, keys):
+    screen.expect("Allow?")
+    screen.type("y\r")
+    wait_for(lambda: screen.text and project.exists("held"), "the command")
+    screen.type(keys)
+    project.write("go", "")
+
+
+def log_of(project):
+    return next(project.home.rglob("*.jsonl")).read_text()
 
 
 def test_keys_typed_early_do_not_approve(project, replay, terminal):
@@ -22,7 +39,60 @@ def test_keys_typed_early_do_not_approve(project, replay, terminal):
     screen.type("n not that name\r")
     assert screen.exit_code() == 0
     assert not project.exists("new.txt")
-    assert "Their reason: not that name" in next(project.home.rglob("*.jsonl")).read_text()
+    assert "Their reason: not that name" in log_of(project)
+
+
+@BOTH_READERS
+def test_the_end_of_a_sentence_does_not_answer_an_approval(project, replay, terminal, stdout):
+    replay(HOLD, RUN, "Over.")
+    screen = terminal("run", "Work", stdout=stdout)
+    type_during_a_command(project, screen, "then run the tes")
+    screen.expect("mkdir ran")
+    screen.expect("then run the tes")
+    screen.type("t\r")
+    screen.expect("Allow?")
+    screen.type("yes, and be quick\r")
+    screen.expect("no answer")
+    screen.expect("Allow?")
+    screen.type("n\r")
+    assert screen.exit_code() == 0
+    assert not project.exists("ran")
+    screen.expect("not sent")
+    screen.expect("then run the test")
+    screen.expect("yes, and be quick")
+
+
+@BOTH_READERS
+def test_what_was_typed_before_a_question_starts_the_next_message(project, replay, terminal, stdout):
+    replay(
+        HOLD, call("ask_followup_question", question="Colour?", options=["red", "blue"]), "Over.", "Again."
+    )
+    screen = terminal(stdout=stdout)
+    screen.expect(">")
+    screen.type("Work\r")
+    type_during_a_command(project, screen, "héllo\x1b[A\rsee stepp\x7f ")
+    screen.expect("see step")
+    screen.type("1\r")
+    screen.expect("your own answer")
+    screen.type("2\r")
+    screen.expect("héllo")
+    screen.expect("see step 1")
+    screen.type(" too\r")
+    wait_for(lambda: screen.text and "Again." in log_of(project), "the second turn")
+    shown = project.tenon("show").stdout
+    assert "> blue" in shown
+    assert "> héllo\n  see step 1 too" in shown
+
+
+def test_cancelling_a_turn_keeps_what_was_typed_during_it(project, replay, terminal):
+    replay(call("execute_command", command="echo $((6*7))s; sleep 100"))
+    screen = terminal("--yes")
+    screen.expect(">")
+    screen.type("Work\r")
+    screen.expect("42s")
+    screen.type("not like that\x03")
+    screen.expect("Cancelled.")
+    screen.expect("not like that")
 
 
 def test_a_question_and_an_approval_with_the_output_piped(project, replay, terminal):
@@ -42,8 +112,12 @@ def test_a_cancelled_turn_takes_its_prompt_away(project, replay, terminal):
     replay(WRITE)
     screen = terminal("run", "Work")
     screen.expect("Allow?")
+    screen.type("n because")
+    screen.expect("se")
     screen.process.terminate()
     assert screen.exit_code() == 130
+    screen.expect("not sent")
+    screen.expect("n because")
     assert not project.exists("new.txt")
 
 

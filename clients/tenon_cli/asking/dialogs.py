@@ -11,14 +11,18 @@ async def ask_approval(reader: Reader, approval: Approval) -> Answer:
     if approval.always:
         words |= {"t": "always_task", "f": "always_folder"}
         choices += "\n  [t] always in this task   [f] always in this folder"
+    remark = ""
     while True:
-        line = (await reader.answer(f"{choices}\n  Allow? ", keep=False)).strip()
+        line = (await reader.answer(f"{remark}{choices}\n  Allow? ", keep=False)).strip()
         word, _, reason = line.partition(" ")
         if word.lower().rstrip(",:") in ("n", "no"):
             return Answer("reject", reason.strip())
         # "y but only the first" is no yes.
         if line.lower() in words:
             return Answer(words[line.lower()])
+        if line:
+            reader.draft.add_line(line)
+            remark = "  That was no answer. It is kept for later.\n"
 
 
 async def ask_question(reader: Reader, question: QuestionAsked) -> str:

@@ -1,5 +1,6 @@
-"""Keys that are typed while nothing is being asked."""
+"""The terminal's keys. Those typed while nothing is being asked wait in the terminal until they are taken."""
 
+import asyncio
 import contextlib
 import os
 import sys
@@ -10,30 +11,69 @@ from tenon_cli import streams
 if sys.platform == "win32":
     import msvcrt
 
-    def discard_typed() -> None:
+    def take_typed() -> str:
+        keys = ""
         while msvcrt.kbhit():
-            msvcrt.getwch()
+            if (key := msvcrt.getwch()) in "\0\xe0" and msvcrt.kbhit():
+                msvcrt.getwch()  # the second half of an arrow or a function key
+            else:
+                keys += key
+        return keys
+
+    async def read() -> str:
+        while not (keys := take_typed()):
+            await asyncio.sleep(0.02)
+        if keys in ("\x04", "\x1a"):
+            return ""
+        streams.write(sys.stderr, keys.replace("\r", "\n").replace("\b", "\b \b"))
+        return keys.replace("\r", "\n")
 
     @contextlib.contextmanager
-    def _without_echo() -> Iterator[None]:
+    def _without_echo(*, keep: bool) -> Iterator[None]:
         yield  # The console echoes only while a line is being read.
 
 else:
+    import select
     import termios
 
-    def discard_typed() -> None:
-        with contextlib.suppress(termios.error):
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    def take_typed() -> str:
+        """Without waiting, and with a line that has no end yet."""
+        data = b""
+        with _flags(off=termios.ICANON), contextlib.suppress(OSError):
+            while select.select([sys.stdin], [], [], 0)[0] and (more := os.read(sys.stdin.fileno(), 65536)):
+                data += more
+        return data.decode(sys.stdin.encoding, "replace")
+
+    async def read() -> str:
+        """Waits for a line, or a part of one. Empty at the end of the input."""
+        loop, ready = asyncio.get_running_loop(), asyncio.Event()
+        loop.add_reader(sys.stdin, ready.set)
+        try:
+            await ready.wait()
+            return os.read(sys.stdin.fileno(), 65536).decode(sys.stdin.encoding, "replace")
+        except OSError:
+            return ""
+        finally:
+            loop.remove_reader(sys.stdin)
 
     @contextlib.contextmanager
-    def _without_echo() -> Iterator[None]:
-        before = None
-        with contextlib.suppress(termios.error, OSError):
+    def _without_echo(*, keep: bool) -> Iterator[None]:
+        in_front = False
+        with contextlib.suppress(OSError):
             # A background job that set the terminal would be stopped.
-            if os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp():
-                before, mode = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
-                mode[3] &= ~termios.ECHO
-                termios.tcsetattr(sys.stdin, termios.TCSANOW, mode)
+            in_front = os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+        # The terminal itself cuts a long line short, and drops all keys at Ctrl-C.
+        off, on = (termios.ICANON, termios.NOFLSH) if keep else (0, 0)
+        with _flags(off=termios.ECHO | off, on=on) if in_front else contextlib.nullcontext():
+            yield
+
+    @contextlib.contextmanager
+    def _flags(*, off: int, on: int = 0) -> Iterator[None]:
+        before = None
+        with contextlib.suppress(termios.error):
+            before, mode = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
+            mode[3] = mode[3] & ~off | on
+            termios.tcsetattr(sys.stdin, termios.TCSANOW, mode)
         try:
             yield
         finally:
@@ -42,6 +82,6 @@ else:
                     termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
 
 
-def muted() -> contextlib.AbstractContextManager[None]:
-    """Echoed keys would tear the rows that are being redrawn."""
-    return _without_echo() if streams.on_screen() else contextlib.nullcontext()
+def muted(*, keep: bool) -> contextlib.AbstractContextManager[None]:
+    """Echoed keys would tear the rows that are being redrawn. With `keep`, Ctrl-C drops none."""
+    return _without_echo(keep=keep) if streams.on_screen() else contextlib.nullcontext()

@@ -1,15 +1,17 @@
 """Reads a line without blocking the agent. This one is for when the output is not a terminal."""
 
 import asyncio
-import os
 import sys
-import threading
 from collections.abc import Awaitable, Sequence
-from concurrent.futures import Future
 from pathlib import Path
 
+from tenon.text.display import printable
 from tenon_cli import streams
 from tenon_cli.asking import keyboard
+from tenon_cli.asking.draft import Draft
+
+_QUIET = 0.6  # seconds without a key before a prompt appears
+_FINISH = "  You were typing. Finish the line, or just press Enter: it is kept, and is no answer.\n  > "
 
 
 class Interrupted(EOFError):
@@ -20,21 +22,45 @@ class Reader:
     """Both ways to read raise EOFError at Ctrl-D, and Interrupted at Ctrl-C."""
 
     def __init__(self) -> None:
+        self.draft = Draft()
         self._waiting: asyncio.Future[str] | None = None
-        self._line: Future[bytes] | None = None
 
     async def answer(self, prompt: str, *, keep: bool) -> str:
-        """Keys typed before the prompt do not count. Without `keep`, it is erased where that is possible."""
-        keyboard.discard_typed()
-        return await self._interruptible(self._read(prompt))
+        """Only a line begun after the prompt counts. Without `keep`, it is erased where that is possible."""
+        while await self._is_mid_line():
+            self.draft.add_line(await self._line(_FINISH, self.draft.take_unfinished(), keep=False))
+        return await self._line(prompt, "", keep=keep)
 
     async def message(self, prompt: str, history: Path, commands: Sequence[str], unsent: str) -> str:
         """`unsent` is a message that could not be sent. It comes back where lines can be edited."""
-        return await self._interruptible(self._read(prompt))
+        return await self._interruptible(self._read(prompt, self.draft.take(), Draft()))
+
+    def collect(self) -> bool:
+        """Adds the keys that wait to the draft, and tells whether there were any."""
+        keys = self._typed()
+        self.draft.press(keys)
+        return bool(keys)
 
     def interrupt(self) -> None:
         if self._waiting:
             self._waiting.cancel()
+
+    async def _is_mid_line(self) -> bool:
+        """Waits until the user is either within a line or has stopped typing."""
+        while True:
+            self.collect()
+            if self.draft.unfinished.strip():
+                return True
+            await asyncio.sleep(_QUIET)
+            if not self.collect():
+                return False
+
+    def _typed(self) -> str:
+        return keyboard.take_typed()
+
+    async def _line(self, prompt: str, begun: str, *, keep: bool) -> str:
+        """If it is cut short, what it held goes to the draft."""
+        return await self._interruptible(self._read(prompt, begun, self.draft))
 
     async def _interruptible(self, reading: Awaitable[str]) -> str:
         self._waiting = asyncio.ensure_future(reading)
@@ -45,31 +71,18 @@ class Reader:
                 raise
             raise Interrupted from None
 
-    async def _read(self, prompt: str) -> str:
-        streams.write(sys.stderr, prompt)
-        # A read cannot be cancelled, so one left over from a withdrawn prompt serves the next.
-        if self._line is None or self._line.done():
-            self._line = _read_in_thread()
-        data = b""
+    async def _read(self, prompt: str, begun: str, leftovers: Draft) -> str:
+        streams.write(sys.stderr, prompt + printable(begun))
+        keys = ""
         try:
-            data = await asyncio.wrap_future(self._line)
-        finally:
-            if not data:
-                streams.write(sys.stderr, "\n")
-        if not data:
-            raise EOFError
-        return data.decode(sys.stdin.encoding, "replace")
-
-
-def _read_in_thread() -> Future[bytes]:
-    line: Future[bytes] = Future()
-    line.set_running_or_notify_cancel()
-
-    def read() -> None:
-        try:
-            line.set_result(os.read(sys.stdin.fileno(), 65536))
-        except OSError:
-            line.set_result(b"")
-
-    threading.Thread(target=read, daemon=True).start()
-    return line
+            while "\n" not in keys:
+                if not (more := await keyboard.read()):
+                    raise EOFError
+                keys += more
+        except (EOFError, asyncio.CancelledError):
+            streams.write(sys.stderr, "\n")
+            leftovers.press(begun + keys + self._typed())
+            raise
+        line = Draft()
+        line.press(begun + keys)
+        return line.take()
