@@ -14,7 +14,7 @@ from stage import Stage
 from support import Request, Service, call, edit
 from support.replies import Call
 
-_EDITS_IN_A_TURN = 10
+_EDITS_IN_A_TURN = (5, 5, 10, 20, 30)  # The first turns are brief, so that a short round has an undo.
 _TURNS_IN_A_TASK = 4
 _RIVAL_STEPS, _RIVAL_PAUSE = 60, 0.5  # in a turn; seconds before each
 
@@ -76,7 +76,7 @@ class InEditor(Worker):
             task = link.execute("tenon.task", prompt=f"Turn {turn}.", **known)["taskId"]
             ending = link.await_ending()
             self._score.count("turns", None if ending["outcome"] == "done" else str(ending))
-            if turn % 3 == 1:
+            if turn % 2:
                 undone = link.execute("tenon.undo", taskId=task)
                 self._score.count("undos", None if undone["complete"] else undone["message"])
                 self.work = before
@@ -86,8 +86,9 @@ class InEditor(Worker):
                 return
 
     def _steps(self, turn: int) -> Iterator[Step]:
+        edits = _EDITS_IN_A_TURN[min(turn, len(_EDITS_IN_A_TURN) - 1)]
         makers: list[Callable[[], Step]] = [
-            *[lambda: self._edit("edits", self.work.name, "typed")] * _EDITS_IN_A_TURN,
+            *[lambda: self._edit("edits", self.work.name, "typed")] * edits,
             lambda: self._edit("edits of other files", BESIDE, "beside"),
             lambda: self._edit("edits of other files", SHARED, "shared"),
             lambda: self._command("commands", LOG),
