@@ -29,3 +29,12 @@ async def test_a_half_written_draft_and_its_folder_are_removed(project, service,
     path.rename(disk.draft_of(path))
     assert "Nothing to undo" in (await drive().agent.undo(None)).message
     assert not project.exists("new")
+
+
+async def test_a_file_removed_after_a_crash_in_a_command_stays_removed(project, service, drive):
+    project.write("docs/junk.txt", "junk\n")
+    crashed = await crash_after("command_began", service, drive, call("execute_command", command="true"))
+    wait_for(lambda: project.write("docs/junk.txt", "junk\n").stat().st_mtime_ns > crashed)
+    (project.root / "docs/junk.txt").unlink()
+    undone = await drive().agent.undo(None)
+    assert not project.exists("docs/junk.txt") and "does not cover: docs/junk.txt" in undone.message

@@ -74,6 +74,8 @@ async def test_a_crashed_command_can_still_be_undone(project, service, drive, fo
     age(folder, 5)
     await expiry.expire(folder.parent)
     assert (folder / "checkpoints/refs/kept").exists()
+    (mark,) = folder.glob("checkpoints/deaths/*")
+    mark.touch()  # The project's own times cannot be put back with it.
     assert (await drive().agent.undo(None)).complete and project.read("a.txt") == "mine\n"
 
 

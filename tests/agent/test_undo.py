@@ -8,6 +8,7 @@ from support import call, done, edit, eventually
 from tenon.core.errors import TenonError
 from tenon.workspace import disk
 from tenon.workspace.checkpoints import trees
+from tenon.workspace.checkpoints.others import note_save
 
 LINES = "".join(f"line {number}\n" for number in range(20))
 
@@ -154,7 +155,7 @@ async def test_saves_and_other_tasks_during_a_command_stay(project, service, dri
     await eventually((project.root.parent / "began").exists)
     editor.type("a.txt", "typed\n" + LINES)
     editor.save("a.txt")
-    await driver.agent.workspace.note_save(project.root / "a.txt")
+    await note_save(project.root / "a.txt", editor.text("a.txt"))
     await turn(write("other.txt"))
     with pytest.raises(TenonError, match="busy in another Tenon"):
         await drive().agent.undo(driver.task_id)
@@ -197,7 +198,7 @@ async def test_a_folder_too_large_gets_a_warning_and_edits_stay_covered(project,
 
 
 async def test_an_undo_that_met_a_full_disk_can_be_run_again(project, turn, monkeypatch):
-    def full(*_):
+    def full(*_, **__):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     project.write("a.txt", LINES)
@@ -215,3 +216,114 @@ async def test_a_task_that_only_edits_copies_nothing_else(project, turn):
     project.write("other.txt", "other\n")
     store = (await turn(edit("a.txt", "line 3", "three"))).workspace.store
     assert len((await store.git("cat-file", "--batch-all-objects", "--batch-check")).splitlines()) == 2
+
+
+async def test_a_conflict_keeps_the_turn_until_it_is_settled_or_skipped(project, turn):
+    project.write("a.txt", LINES)
+    await turn(write("wanted"))
+    agent = await turn(
+        edit("a.txt", "line 3", "three"),
+        edit("a.txt", "line 9", "nine"),
+        move("a.txt", "b.txt"),
+        task_id="last",
+    )
+    project.write("b.txt", project.read("b.txt").replace("nine", "mine"))
+    for _ in range(2):
+        undone = await agent.undo(None)
+        assert not undone.complete and "--skip" in undone.message
+        assert project.read("a.txt") == LINES.replace("line 9", "mine") and project.exists("wanted")
+    project.write("a.txt", LINES.replace("line 9", "nine"))
+    assert (await agent.undo(None)).complete and project.read("a.txt") == LINES
+    assert (await agent.redo(None)).complete, "one redo reverses both tries"
+    assert project.read("b.txt") == LINES.replace("line 3", "three").replace("line 9", "nine")
+
+    project.write("b.txt", project.read("b.txt").replace("nine", "mine"))
+    assert "Gave up the changes to a.txt" in (await agent.undo(None, skip=True)).message
+    assert (await agent.undo(None)).files == ("wanted",) and "mine" in project.read("a.txt")
+
+
+async def test_an_undo_of_changes_that_are_stashed_does_not_use_up_the_turn(project, turn):
+    project.write("a.txt", LINES)
+    await turn(write("wanted"))
+    agent = await turn(edit("a.txt", "line 3", "three"), task_id="last")
+    changed = project.read("a.txt")
+    project.write("a.txt", LINES)
+    assert not (await agent.undo(None)).complete
+    project.write("a.txt", changed)
+    assert (await agent.undo(None)).complete
+    assert project.read("a.txt") == LINES and project.exists("wanted")
+
+
+async def test_a_preview_and_a_commands_line_name_the_files(project, service, drive):
+    project.write("old", "x\n")
+    service.script(run("rm old; touch new"), done())
+    driver = drive(yes=True)
+    await driver.run()
+    assert driver.of("tool_finished")[0].summary == "exit code 0; changed 2 files: new, old"
+    lines = (await driver.agent.preview_undo(None)).message.split("\n")
+    assert sorted(lines[1:]) == ["  delete new", "  restore old"] and project.exists("new")
+
+
+@pytest.mark.parametrize("typing", ["", "typed\n"])
+async def test_an_open_file_gets_its_bom_and_mode_back_and_the_disk_loses_the_change(
+    project, editor, turn, typing
+):
+    path = project.write("a.txt", "\ufeff" + LINES)
+    start = picture(project.root)["a.txt"]
+    agent = await turn(
+        run("tail -c +4 a.txt | sed s/line.3/three/ > b; mv b a.txt; chmod 700 a.txt"), editor=editor
+    )
+    editor.open("a.txt")
+    editor.type("a.txt", editor.text("a.txt") + typing)
+    written = path.stat().st_mtime_ns
+    assert (await agent.undo(None)).complete
+    assert picture(project.root)["a.txt"] == start and editor.text("a.txt") == LINES + typing
+    assert path.stat().st_mtime_ns == written, "or the editor would ask about a newer file"
+    assert (await agent.redo(None)).complete
+    assert editor.text("a.txt") == project.read("a.txt") + typing and "three" in project.read("a.txt")
+
+
+async def test_undo_saves_no_unsaved_line(project, editor, turn):
+    project.write("a.txt", LINES)
+    editor.open("a.txt")
+    editor.type("a.txt", "draft\n" + LINES)
+    agent = await turn(edit("a.txt", "draft\nline 0", "line 0"), editor=editor)
+    assert (await agent.undo(None)).complete
+    assert editor.text("a.txt") == "draft\n" + LINES and project.read("a.txt") == LINES
+
+
+async def test_an_edit_that_was_saved_and_reformatted_is_a_conflict(project, drive, editor, turn):
+    project.write("a.txt", LINES)
+    editor.open("a.txt")
+    await turn(edit("a.txt", "line 3", "x=3"), editor=editor)
+    project.write("a.txt", LINES.replace("line 3", "x = 3"))
+    undone = await drive().agent.undo(None)
+    assert not undone.complete and "line 4" in undone.message and "unsaved" not in undone.message
+
+
+@pytest.mark.parametrize("redoing", [False, True])
+async def test_an_undo_or_a_redo_that_was_killed_is_finished_by_the_next(
+    project, drive, turn, monkeypatch, redoing
+):
+    for name in "abcd":
+        project.write(name, "old\n")
+    await turn(write("wanted"))
+    agent = await turn(run("for f in a b c d; do echo new > $f; done"), task_id="last")
+    if redoing:
+        await agent.undo(None)
+    replace_file, budget = disk.replace_file, iter(range(2))
+
+    def dying(*arguments, **options):
+        if next(budget, None) is None:
+            raise MemoryError
+        return replace_file(*arguments, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(disk, "replace_file", dying)
+        await (agent.redo(None) if redoing else agent.undo(None))
+    later = drive().agent
+    if not redoing:
+        assert (await later.undo(None)).complete
+        assert [project.read(name) for name in "abcd"] == ["old\n"] * 4
+    assert (await later.redo(None)).complete
+    assert [project.read(name) for name in "abcd"] == ["new\n"] * 4 and project.exists("wanted")

@@ -302,11 +302,14 @@ export interface Stopped {
 export interface UndoArgument {
   taskId?: string | null;
   all?: boolean;
+  skip?: boolean;
+  preview?: boolean;
 }
 
 export interface UndoReport {
   message: string;
   complete: boolean;
+  files: string[];
 }
 
 export interface AnswerArgument {

@@ -38,7 +38,7 @@ from tenon.task.history import TaskHistory
 from tenon.task.records import ModeChanged
 from tenon.task.repair import recover
 from tenon.task.task import Task
-from tenon.task.undo import redo, undo
+from tenon.task.undo.turns import preview, redo, undo
 from tenon.text.display import one_line
 from tenon.tools.catalogue import TOOLS
 from tenon.workspace.bounds import Bounds
@@ -212,11 +212,12 @@ class Agent:
         task = await self._refreshed(task_id)
         if task.beyond_this_version:
             raise TenonError(task.beyond_this_version)
-        if task.state.unfinished:
+        ledger = task.state.ledger
+        if task.state.unfinished or ledger.reverting:
             with contextlib.suppress(TenonError):  # It is still running.
                 async with task.entry, self._held(task):
                     pass
-        return squash(task.state.changes_of(task.state.standing_turns()))
+        return squash(change for turn in ledger.standing_turns() for change in ledger.standing(turn))
 
     async def changed_files(self, task_id: str | None) -> list[ChangedFile]:
         await self.workspace.editor.sync()
@@ -227,10 +228,16 @@ class Agent:
             [await patch_of(self.workspace.store, change) for change in await self.changes(task_id)]
         )
 
-    async def undo(self, task_id: str | None, *, everything: bool = False) -> UndoReport:
+    async def undo(self, task_id: str | None, *, everything: bool = False, skip: bool = False) -> UndoReport:
+        """With `skip`, what cannot be taken back is given up, so that the next undo goes further."""
         task = self._task(task_id)
         async with task.entry, self._held(task):
-            return await uninterrupted(undo(task, everything=everything))
+            return await uninterrupted(undo(task, everything=everything, skip=skip))
+
+    async def preview_undo(self, task_id: str | None, *, everything: bool = False) -> UndoReport:
+        task = self._task(task_id)
+        async with task.entry, self._held(task):
+            return preview(task, everything=everything)
 
     async def redo(self, task_id: str | None) -> UndoReport:
         task = self._task(task_id)
@@ -248,6 +255,7 @@ class Agent:
 
     @contextlib.asynccontextmanager
     async def _held(self, task: Task) -> AsyncIterator[None]:
+        await self.workspace.editor.reports_taken()
         await task.acquire()
         try:
             await uninterrupted(recover(task))
@@ -330,8 +338,8 @@ class Agent:
             waiting=waiting,
             activity=activity.words,
             detail=activity.detail,
-            can_undo=turn is None and bool(state.standing_turns()),
-            can_redo=turn is None and bool(state.undos),
+            can_undo=turn is None and bool(state.ledger.standing_turns()),
+            can_redo=turn is None and bool(state.ledger.undos),
         )
 
 

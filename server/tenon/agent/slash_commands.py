@@ -133,7 +133,10 @@ async def _stop(use: _Use) -> Submitted:
 
 
 async def _undo(use: _Use) -> Submitted:
-    return await _report(use, lambda: use.agent.undo(use.task_id, everything=use.argument == "all"))
+    if use.argument == "preview":
+        return await _report(use, lambda: use.agent.preview_undo(use.task_id))
+    everything, skip = use.argument == "all", use.argument == "skip"
+    return await _report(use, lambda: use.agent.undo(use.task_id, everything=everything, skip=skip))
 
 
 async def _redo(use: _Use) -> Submitted:
@@ -165,7 +168,7 @@ _COMMANDS = {
     "act": _Command("Allow changes again", _act, _MESSAGE),
     "cancel": _Command("Cancel this task's turn", _cancel),
     "diff": _Command("Show what this task changed"),
-    "undo": _Command("Take back the last turn that changed files", _undo, "all"),
+    "undo": _Command("Take back the last turn that changed files", _undo, "all|skip|preview"),
     "redo": _Command("Put back what undo took", _redo),
     "stop": _Command("End the background commands", _stop, r"[0-9]{1,9}", "only a command's number"),
     "approve": _Command("Allow what waits", takes="save|task|folder"),

@@ -80,6 +80,9 @@ class Editor:
         if not condition():
             await asyncio.Event().wait()
 
+    async def reports_taken(self) -> None:
+        """Returns once running commands' journals know of every save that the editor has reported."""
+
     async def await_pause(self, path: Path) -> None:
         """After an edit came too late: waits a short while, or until the user stops typing in this file."""
         await asyncio.sleep(random.uniform(0, 0.05))  # so that two Tenons do not collide again

@@ -32,7 +32,8 @@ class TaskSummary:
 @dataclass(frozen=True)
 class UndoReport:
     message: str  # printable; may have several lines
-    complete: bool  # false after a conflict or a failure, or if an edit lives only in a buffer
+    complete: bool  # false if some of it is left, so that the turn still stands
+    files: tuple[str, ...] = ()  # those touched, or those that a preview names
 
 
 @dataclass(frozen=True)

@@ -82,3 +82,11 @@ def path_of(uri: str) -> Path | None:
     """None unless the URI names a file."""
     name = to_fs_path(uri) if uri.startswith("file:") else None
     return Path(os.path.realpath(name)) if name and name != os.sep and "\0" not in name else None
+
+
+def entry_of(uri: str) -> Path | None:
+    """Like `path_of`, but a link stays a link."""
+    if path_of(uri) is None:
+        return None
+    named = Path(str(to_fs_path(uri)))
+    return Path(os.path.realpath(named.parent), named.name)

@@ -104,10 +104,24 @@ def _follow_the_editor(server: Server) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
     def saved(params: types.DidSaveTextDocumentParams) -> None:
-        connection = server.connected
-        connection.editor.saved(params.text_document.uri)
-        if connection.loaded:
-            connection.client.spawn(connection.loaded.note_save(params.text_document.uri))
+        server.connected.editor.saved(params.text_document.uri)
+
+    everything = types.FileOperationRegistrationOptions(
+        [types.FileOperationFilter(types.FileOperationPattern("**"), scheme="file")]
+    )
+
+    @server.feature(types.WORKSPACE_DID_CREATE_FILES, everything)
+    def created(params: types.CreateFilesParams) -> None:
+        server.connected.editor.files_changed(came=[file.uri for file in params.files])
+
+    @server.feature(types.WORKSPACE_DID_RENAME_FILES, everything)
+    def renamed(params: types.RenameFilesParams) -> None:
+        came, went = [file.new_uri for file in params.files], [file.old_uri for file in params.files]
+        server.connected.editor.files_changed(came=came, went=went)
+
+    @server.feature(types.WORKSPACE_DID_DELETE_FILES, everything)
+    def deleted(params: types.DeleteFilesParams) -> None:
+        server.connected.editor.files_changed(went=[file.uri for file in params.files])
 
     @server.feature("tenon/editorState")
     def editor_state(params: Any) -> None:

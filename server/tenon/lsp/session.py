@@ -11,7 +11,7 @@ from tenon.core.errors import UsageError
 from tenon.core.events import Event, QuestionAsked, TurnStarted, to_wire
 from tenon.core.reports import TaskState
 from tenon.lsp.buffers.buffers import Buffers
-from tenon.lsp.client import Client, path_of
+from tenon.lsp.client import Client
 from tenon.lsp.configuration import Configuration
 from tenon.lsp.plain.approval_marks import ApprovalMarks
 from tenon.lsp.plain.dialogs import Dialogs
@@ -83,11 +83,6 @@ class Session:
 
     def reply(self, question_id: str, text: str) -> bool:
         return any(agent.reply(question_id, text) for agent in self.agents.values())
-
-    async def note_save(self, uri: str) -> None:
-        """Any Tenon's command may be running in the file's folder, so this is told even without a task."""
-        if path := path_of(uri):
-            await (await self.agent_for(uri)).workspace.note_save(path)
 
     async def close(self) -> None:
         await asyncio.gather(self.suggestions.close(), *(agent.close() for agent in self.agents.values()))

@@ -23,6 +23,7 @@ MOST_BYTES = 1024 * 2**20  # of a folder's checkpoints, as stored
 
 # Logs are searched and not parsed, so that a damaged one keeps its checkpoints too.
 _BLOB = re.compile(rb'"blob":"([0-9a-f]{40})"')
+_JOURNAL = re.compile(rb'"journal":"([0-9a-f]{16})"')
 _ANY_ID = re.compile(rb'"([0-9a-f]{40}|[0-9a-f]{16})"')
 
 
@@ -70,7 +71,7 @@ async def _expire_store(store: Store) -> None:
         size += sum(one.size for one in await store.find(needs))
         if size <= MOST_BYTES or log in live:
             kept |= needs
-    for path in (*store.folder.glob("running/*"), *store.folder.glob("deaths/*")):
+    for path in (one for kind in ("running", "ended", "deaths") for one in store.folder.glob(f"{kind}/*")):
         with contextlib.suppress(FileNotFoundError):
             if path.name not in kept and _age(path) > DAY:
                 path.unlink()
@@ -81,7 +82,7 @@ def _needs(log: Path, store: Store) -> set[str]:
     """The ids of a task's blobs, and of the tree, journal and mark of a command that it has not settled."""
     data = log.read_bytes()
     unsettled = data.rpartition(b'"type":"changed"}')[2]
-    found = set(_BLOB.findall(data) + _ANY_ID.findall(unsettled))
+    found = set(_BLOB.findall(data) + _JOURNAL.findall(data) + _ANY_ID.findall(unsettled))
     for journal in store.folder.glob("running/*"):
         if os.fsencode(journal.name) in found:
             found.update(_ANY_ID.findall(journal.read_bytes()))

@@ -16,6 +16,7 @@ from tenon.core.errors import TenonError
 from tenon.core.events import Downloading, Event
 from tenon.task.records import (
     FORMAT_VERSION,
+    Amended,
     Changed,
     CommandBegan,
     EditBegan,
@@ -23,6 +24,7 @@ from tenon.task.records import (
     Received,
     Record,
     Redone,
+    Reverting,
     Setup,
     Undone,
     Upgraded,
@@ -139,10 +141,23 @@ def _event_in(value: object) -> Event | None:
 def _makes_sense(record: Record) -> bool:
     """Types alone do not make a value fit to hand to git or the file system."""
     match record:
-        case EditBegan(change):
+        case EditBegan(change) | Reverting(change):
             return _is_possible(change)
-        case Changed() | Undone() | Redone():
-            return all(map(_is_possible, record.changes))
+        case Amended(changed):
+            return _makes_sense(changed)
+        case Changed():
+            watched = record.unrecorded is None or _makes_sense(CommandBegan(record.unrecorded.watch))
+            return (
+                watched
+                and bool(_ID.fullmatch(record.journal or "0"))
+                and all(map(_is_possible, record.changes))
+            )
+        case Undone():
+            return all(_is_possible(change) for left in record.left for change in left.changes) and all(
+                map(_is_possible, record.changes)
+            )
+        case Redone():
+            return all(map(_is_possible, record.changes + record.left))
         case CommandBegan(watch):
             ids = (watch.tree.id, watch.tree.modes or "0", watch.journal, watch.death_mark)
             return all(map(_ID.fullmatch, ids))

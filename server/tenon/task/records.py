@@ -117,11 +117,30 @@ class CommandBegan:
 
 
 @dataclass(frozen=True)
+class Unrecorded:
+    """What it takes to work out a command's effects later, after git failed."""
+
+    watch: Watch
+    ended: int
+
+
+@dataclass(frozen=True)
 class Changed:
     changes: tuple[FileChange, ...]
     time: float
     uncovered: tuple[str, ...] = ()  # what undo cannot take back
+    doubtful: tuple[str, ...] = ()  # files that someone else may have changed
+    journal: str = ""  # a command's
+    unrecorded: Unrecorded | None = None
     type: Literal["changed"] = "changed"
+
+
+@dataclass(frozen=True)
+class Amended:
+    """More has become known of a command. This replaces the `changed` that has the same journal."""
+
+    changed: Changed
+    type: Literal["amended"] = "amended"
 
 
 @dataclass(frozen=True)
@@ -142,9 +161,26 @@ class Allowed:
 
 
 @dataclass(frozen=True)
-class Undone:
-    turns: tuple[int, ...]  # counted from 1
+class Reverting:
+    """Written before an undo or a redo touches a file. `undone` or `redone` follows, unless Tenon dies."""
+
+    change: FileChange
+    turn: int  # whose changes it takes back; 0 in a redo
+    settles: tuple[int, ...] = ()  # their places among that turn's standing changes
+    type: Literal["reverting"] = "reverting"
+
+
+@dataclass(frozen=True)
+class Left:
+    turn: int
     changes: tuple[FileChange, ...]
+
+
+@dataclass(frozen=True)
+class Undone:
+    turns: tuple[int, ...]  # those that count as undone, from 1
+    changes: tuple[FileChange, ...]
+    left: tuple[Left, ...] = ()  # what still stands of the other turns that it worked on
     type: Literal["undone"] = "undone"
 
 
@@ -153,6 +189,7 @@ class Redone:
     """Reverses the latest `undone` that still stands."""
 
     changes: tuple[FileChange, ...]
+    left: tuple[FileChange, ...] = ()  # the part of that undo which is still to be reversed
     type: Literal["redone"] = "redone"
 
 
@@ -171,6 +208,8 @@ Record = (
     | Changed
     | Allowed
     | WindowLearnt
+    | Amended
+    | Reverting
     | Undone
     | Redone
     | Event

@@ -8,11 +8,11 @@ import time
 from tenon.core.errors import ToolError
 from tenon.core.events import ToolFinished, ToolStarted, TurnEnded, TurnStarted
 from tenon.core.results import Result
-from tenon.task.checkpointing import record_effects
-from tenon.task.records import Changed, CommandBegan, EditBegan
+from tenon.task.checkpointing import amend_commands, record_effects
+from tenon.task.records import Changed, CommandBegan, EditBegan, Left, Redone, Undone
 from tenon.task.task import Task
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.changes import FileChange
+from tenon.workspace.checkpoints.changes import FileChange, squash
 
 _UNKNOWN = (
     "This call was interrupted, and may have taken effect in whole or in part. Check before you repeat it."
@@ -21,10 +21,13 @@ _NOT_RUN = "This call did not run: the turn was interrupted before it."
 
 
 async def recover(task: Task) -> None:
-    """For whoever takes the lock on a log whose last turn never ended."""
+    """For whoever takes the lock on a log, whose last turn or undo may never have ended."""
+    if task.state.ledger.reverting:
+        await _close_reversal(task)
     if task.state.in_turn:
         await repair(task, crashed=True)
         task.append(TurnEnded("failed", error="Tenon stopped during this turn."))
+    await amend_commands(task)
 
 
 async def repair(task: Task, *, crashed: bool = False) -> None:
@@ -45,6 +48,24 @@ async def repair(task: Task, *, crashed: bool = False) -> None:
             break
 
 
+async def _close_reversal(task: Task) -> None:
+    """No turn counts as undone by it, so that running the undo again goes no further than was meant."""
+    ledger = task.state.ledger
+    steps = (
+        ledger.reverting if await _took_effect(task, ledger.reverting[-1].change) else ledger.reverting[:-1]
+    )
+    done = tuple(step.change for step in steps)
+
+    def rest(turn: int, changes: list[FileChange]) -> tuple[FileChange, ...]:
+        settled = {place for step in steps if step.turn == turn for place in step.settles}
+        return tuple(change for place, change in enumerate(changes) if place not in settled)
+
+    if turns := sorted({step.turn for step in ledger.reverting} - {0}):
+        task.append(Undone((), done, tuple(Left(turn, rest(turn, ledger.standing(turn))) for turn in turns)))
+    else:
+        task.append(Redone(done, rest(0, squash(ledger.undos[-1].changes) if ledger.undos else [])))
+
+
 async def _took_effect(task: Task, change: FileChange) -> bool:
     workspace = task.workspace
     path = workspace.root / change.path
@@ -57,9 +78,10 @@ async def _took_effect(task: Task, change: FileChange) -> bool:
     else:
         try:
             now, before = await workspace.on_disk(path), await workspace.store.get(change.before)
+            after = await workspace.store.get(change.after)
         except (ToolError, OSError):
             return False
-        done = (now and now.data) != (before and before.data)
+        done = (now and now.data) != (before and before.data) or (now is not None and now == after)
     if not done:
         disk.remove_empty_folders(path, change.made_folders)
     return done

@@ -19,9 +19,11 @@ from tenon.core.events import (
 )
 from tenon.core.messages import Block, Message, Text, ToolCall
 from tenon.models.tokens import tokens_in, tokens_of
+from tenon.task.ledger import Ledger
 from tenon.task.records import (
     Accepted,
     Allowed,
+    Amended,
     Changed,
     CommandBegan,
     Delivered,
@@ -31,6 +33,7 @@ from tenon.task.records import (
     Received,
     Record,
     Redone,
+    Reverting,
     Saw,
     Sent,
     Setup,
@@ -41,7 +44,6 @@ from tenon.task.records import (
 from tenon.task.seen import SeenText
 from tenon.text.diffs import apply_to_text
 from tenon.text.todos import parse_todos
-from tenon.workspace.checkpoints.changes import FileChange
 
 
 class State:
@@ -73,8 +75,7 @@ class State:
         self.seen: dict[Path, SeenText] = {}
 
         self.unfinished: EditBegan | CommandBegan | None = None
-        self.changed: dict[int, list[Changed]] = {}  # by turn
-        self.undos: list[Undone] = []
+        self.ledger = Ledger()
 
     def apply(self, record: Record) -> None:
         match record:
@@ -124,27 +125,16 @@ class State:
                 self.unfinished = record
             case Changed():
                 self.unfinished = None
-                if record.changes or record.uncovered:
-                    self.changed.setdefault(self.turns, []).append(record)
+                self.ledger.apply(record, self.turns)
             case Allowed():
                 self.allowed.update(record.rules)
             case Background():
                 # Not for the history: it would show as running in a Tenon that does not own it.
                 self.background_commands = record.id
-            case Undone():
-                self.undos.append(record)
-            case Redone():
-                del self.undos[-1:]
+            case Amended() | Reverting() | Undone() | Redone():
+                self.ledger.apply(record, self.turns)
             case _:
                 self._witness(record)
-
-    def standing_turns(self) -> list[int]:
-        """The turns that changed files and have not been undone."""
-        undone = {turn for undo in self.undos for turn in undo.turns}
-        return [turn for turn in self.changed if turn not in undone]
-
-    def changes_of(self, turns: list[int]) -> list[FileChange]:
-        return [change for turn in turns for record in self.changed[turn] for change in record.changes]
 
     def path_of(self, call: ToolCall) -> Path | None:
         name = call.arguments.get("new_path") or call.arguments.get("path")

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tenon.text.diffs import apply_to_text, text_hunks
 from tenon.text.hunks import Hunk, shortest_hunks
@@ -15,6 +15,9 @@ _WORD = re.compile(r"\w+|\S")
 class Merged:
     text: str  # `current`, with every change that met none of the user's
     conflicts: tuple[int, ...] = ()  # the lines of `current`, from 1, where a change was left out
+    rest: str | None = field(
+        default=None, compare=False
+    )  # after conflicts: `base` with all the other changes
 
 
 def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = True) -> Merged:
@@ -33,21 +36,23 @@ def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = T
     for hunk in theirs:
         shifts.append(shifts[-1] + len(hunk.lines) - (hunk.end - hunk.start))
 
-    kept, conflicts = [], []
-    for hunk in text_hunks(base, changed):
+    kept, conflicts, hunks, left_out = [], [], text_hunks(base, changed), set()
+    for hunk in hunks:
         index = bisect_left(ends, hunk.start)
         while index < len(theirs) and theirs[index].start <= hunk.end:
             other = theirs[index]
             if other == hunk:
                 break
             if adjacent_conflicts or _clash(hunk, other):
+                left_out.add(hunk)
                 conflicts.append(other.start + shifts[index] + 1)
                 break
             index += 1
         else:
             shift = shifts[bisect_left(ends, hunk.start + 1)]
             kept.append(Hunk(hunk.start + shift, hunk.end + shift, hunk.lines))
-    return Merged(apply_to_text(current, kept), tuple(dict.fromkeys(conflicts)))
+    rest = apply_to_text(base, [hunk for hunk in hunks if hunk not in left_out]) if conflicts else None
+    return Merged(apply_to_text(current, kept), tuple(dict.fromkeys(conflicts)), rest)
 
 
 def holds_change(base: str, changed: str, current: str) -> bool:

@@ -46,13 +46,24 @@ def stamp_of(path: Path) -> tuple[int, ...]:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
-def replace_file(path: Path, old: bytes | None, new: bytes, mode: int | None = None) -> bool:
+def time_of(path: Path) -> int:
+    """-1 if there is no such file."""
+    return next(iter(stamp_of(path)), -1)
+
+
+def replace_file(
+    path: Path, old: bytes | None, new: bytes, mode: int | None = None, *, keep_time: bool = False
+) -> bool:
     """False, with nothing changed, if the file no longer holds `old`."""
     if old is not None and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
         raise PermissionError(errno.EACCES, "The file is read-only", str(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     with locked(path):
-        return _replace(path, old, new, mode)
+        written = time_of(path)
+        replaced = _replace(path, old, new, mode)
+        if replaced and keep_time and old is not None:
+            os.utime(path, ns=(written, written))
+        return replaced
 
 
 def remove_file(path: Path, old: bytes | None) -> bool:

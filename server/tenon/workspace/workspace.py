@@ -12,6 +12,7 @@ from tenon.core.errors import ToolError
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import Content
 from tenon.workspace.checkpoints.commands import CommandWatcher
+from tenon.workspace.checkpoints.others import note_marks
 from tenon.workspace.checkpoints.store import Store
 from tenon.workspace.files import Files
 from tenon.workspace.shell.process_groups import ProcessGroups
@@ -80,11 +81,8 @@ class Workspace:
 
     async def move(self, source: Path, target: Path) -> None:
         self.require_movable(source, target)
-        if self.watcher.watching:
-            self.watcher.note_write(
-                self.files.label(target), await self.store.put(await self.on_disk(source))
-            )
-            self.watcher.note_write(self.files.label(source), None)
+        note_marks([source], "went", late=False)
+        note_marks([target], "came", late=False)
         try:
             await asyncio.to_thread(disk.move_file, source, target)
         except OSError as error:
@@ -102,11 +100,3 @@ class Workspace:
         except OSError as error:
             raise ToolError(f"Cannot delete {self.files.label(path)}: {error.strerror}.") from None
         await self.editor.reload([path])
-
-    async def note_save(self, path: Path) -> None:
-        """The user saved this file in the editor."""
-        if self.watcher.watching and path.is_relative_to(self.root):
-            async with self.writing:
-                self.watcher.note_write(
-                    self.files.label(path), await self.store.put(await self.on_disk(path))
-                )

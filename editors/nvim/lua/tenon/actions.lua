@@ -78,9 +78,10 @@ local function report(result)
   events.emit({ type = 'notice', level = result.complete and 'info' or 'warning', text = result.message })
 end
 
----@param how ''|'all'
+---@param how ''|'all'|'skip'|'preview'
 function M.undo(how)
-  server.execute('tenon.undo', { taskId = task.id, all = how == 'all' }, report)
+  local argument = { taskId = task.id, all = how == 'all', skip = how == 'skip', preview = how == 'preview' }
+  server.execute('tenon.undo', argument, report)
 end
 
 function M.redo()

@@ -42,7 +42,7 @@ M.SUBCOMMANDS = {
   review = { run = actions.review },
   stop = { run = slash('stop'), takes = like('^%d+$') },
   suggest = { run = actions.suggest, words = { 'on', 'off' } },
-  undo = { run = actions.undo, words = { 'all' } },
+  undo = { run = actions.undo, words = { 'all', 'skip', 'preview' } },
 }
 
 ---The slash commands that the server leaves to the plugin.

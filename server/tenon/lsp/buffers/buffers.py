@@ -12,11 +12,13 @@ from lsprotocol import types
 
 from tenon.core.editor import Buffer, Capabilities, Editor, Place, View
 from tenon.lsp.buffers.document import Document, is_task_document, is_unnamed
-from tenon.lsp.client import Client, path_of
+from tenon.lsp.client import Client, entry_of, path_of
+from tenon.workspace.checkpoints.others import note_marks, note_save
 from tenon.workspace.disk import spelling_key
 
 _PAUSE = 0.4  # seconds without a key
-_LONGEST_WAIT = 2.0  # for one; between the keys of steady typing an edit often gets through too
+_JUST_NOW = 0.5  # a plugin may report a buffer as clean just before it reports the save
+_LONGEST_WAIT = 2.0  # for a pause; between the keys of steady typing an edit often gets through too
 
 
 class Buffers(Editor):
@@ -31,6 +33,7 @@ class Buffers(Editor):
         self._client = client
         self._by_path: dict[Path, Document] = {}
         self._reported_view: View | None = None
+        self._noting: set[asyncio.Task[None]] = set()
         self._watchers: set[Callable[[], None]] = set()
 
     def path_of(self, uri: str) -> Path | None:
@@ -61,9 +64,33 @@ class Buffers(Editor):
                 self._tell_watchers()
 
     def saved(self, uri: str) -> None:
-        if document := self.documents.get(uri):
+        document = self.documents.get(uri)
+        if path := path_of(uri):
+            # Saving a command's own output again is no reason to take it for the user's.
+            typed = document is None or document.unsaved or time.time() - document.saved_at < _JUST_NOW
+            text = document.text if document else None
+            job = self._client.spawn(self._note_save(path, text, typed, list(self._noting)))
+            self._noting.add(job)
+            job.add_done_callback(self._noting.discard)
+        if document:
             document.mark_saved()
             self._tell_watchers()
+
+    def files_changed(self, *, came: Sequence[str] = (), went: Sequence[str] = ()) -> None:
+        """The user made, moved or deleted files or folders in the editor."""
+        note_marks(filter(None, map(entry_of, came)), "came", late=True)
+        note_marks(filter(None, map(entry_of, went)), "went", late=True)
+
+    async def reports_taken(self) -> None:
+        if self._noting:
+            await asyncio.wait(self._noting)
+
+    async def _note_save(
+        self, path: Path, text: str | None, typed: bool, earlier: list[asyncio.Task[None]]
+    ) -> None:
+        if earlier:
+            await asyncio.wait(earlier)
+        await note_save(path, text, late=typed)
 
     def closed(self, uri: str) -> None:
         if document := self.documents.pop(uri, None):

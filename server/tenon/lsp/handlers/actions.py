@@ -63,6 +63,10 @@ def _controls(session: Session, document: Document | None, uri: str) -> Iterator
         for verb, fits in {"cancel": state.running, "undo": state.can_undo, "redo": state.can_redo}.items():
             if fits:
                 yield action(f"Tenon: {verb}", f"tenon.{verb}", taskId=state.task_id)
+        if state.can_undo:
+            yield action(
+                "Tenon: list what undo would touch", "tenon.undo", taskId=state.task_id, preview=True
+            )
         for command in agent.background(state.task_id):
             yield action(f"Tenon: stop {command.command}", "tenon.stop", taskId=state.task_id, id=command.id)
     elif in_task:  # from an earlier run of the server, or long unused

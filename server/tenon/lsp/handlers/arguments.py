@@ -81,6 +81,8 @@ class SendArgument(Argument):
 
 class UndoArgument(OfTask):
     all: bool = False
+    skip: bool = False
+    preview: bool = False
 
 
 class StopArgument(OfTask):

@@ -76,7 +76,9 @@ async def stop(session: Session, argument: StopArgument) -> Stopped:
 
 async def undo(session: Session, argument: UndoArgument) -> UndoReport:
     agent = await session.agent_of(argument.task_id)
-    return _shown(session, await agent.undo(argument.task_id, everything=argument.all))
+    if argument.preview:
+        return _shown(session, await agent.preview_undo(argument.task_id, everything=argument.all))
+    return _shown(session, await agent.undo(argument.task_id, everything=argument.all, skip=argument.skip))
 
 
 async def redo(session: Session, argument: OfTask) -> UndoReport:

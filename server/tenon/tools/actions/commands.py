@@ -12,7 +12,7 @@ from tenon.policy.action import Action, Prepared
 from tenon.task.checkpointing import checkpointed_command
 from tenon.task.records import Changed
 from tenon.task.task import Task
-from tenon.text.display import literal, one_line
+from tenon.text.display import count, literal, one_line
 from tenon.tools.proposals import Command, CommandCheck
 from tenon.workspace.shell.processes import Process, start_command
 from tenon.workspace.workspace import Workspace
@@ -59,7 +59,7 @@ async def prepare_command(
 async def _run(command: Command, task: Task, call_id: str, budget: int, hidden: Set[str]) -> Result:
     workspace = task.workspace
     await workspace.editor.sync()
-    async with checkpointed_command(task):
+    async with checkpointed_command(task) as checkpoint:
         stale = _names(workspace, (buffer.path for buffer in workspace.files.stale_on_disk()))
         process = await start_command(
             command.line, workspace.root, workspace.groups, budget=budget, hidden=hidden
@@ -72,6 +72,7 @@ async def _run(command: Command, task: Task, call_id: str, budget: int, hidden: 
             raise
         if not exited and not command.background:
             await process.stop()
+        checkpoint.still_running = process.exit_code is None
 
     if command.background:
         number = _keep_in_background(task, process)
@@ -86,6 +87,8 @@ async def _run(command: Command, task: Task, call_id: str, budget: int, hidden: 
         status = (
             f"The command {summary} and was ended. Give it a longer timeout, or run it in the background."
         )
+    if checkpoint.changed:
+        summary += f"; changed {count(len(checkpoint.changed), 'file')}: {', '.join(checkpoint.changed[:20])}"
     if stale:
         status += f"\nThe command saw the saved text of these files, not their unsaved changes: {stale}"
     return _report(process, status, summary, is_error=not (exited or command.background))

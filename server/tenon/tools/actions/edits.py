@@ -218,7 +218,9 @@ async def _write(task: Task, preview: _Preview) -> bool:
     change = FileChange(
         files.label(path), before, after, made_folders=disk.missing_folders(path), unsaved=in_buffer
     )
+    change = replace(change, disk_time=disk.time_of(path) if in_buffer else 0)
     async with checkpointed(task, change) as made:
         if await files.write(snapshot, preview.text):
-            made.append(replace(change, unsaved=in_buffer and workspace.note_edit(path)))
+            unsaved = in_buffer and workspace.note_edit(path)
+            made.append(change if unsaved else replace(change, unsaved=False, disk_time=0))
     return bool(made)

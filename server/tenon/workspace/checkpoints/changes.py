@@ -29,6 +29,8 @@ class FileChange:
     moved_from: str = ""  # a move keeps the bytes, so it needs no versions
     made_folders: int = 0  # how many of the file's parents go with it, if they are left empty
     unsaved: bool = False  # the change went to a buffer and not to the disk
+    disk_time: int = 0  # for such a change, the time of the file then, which a save moves on
+    beneath_buffer: bool = False  # the change went to the disk alone, under a buffer with unsaved text
 
 
 def squash(changes: Iterable[FileChange]) -> list[FileChange]:
@@ -40,9 +42,13 @@ def squash(changes: Iterable[FileChange]) -> list[FileChange]:
         if change.moved_from:
             latest.clear()
             joined.append(change)
-        elif at is not None and (joined[at].after, joined[at].unsaved) == (change.before, change.unsaved):
+        elif at is not None and joined[at].after == change.before and _place(joined[at]) == _place(change):
             joined[at] = replace(joined[at], after=change.after)
         else:
             latest[change.path] = len(joined)
             joined.append(change)
     return [change for change in joined if change.moved_from or change.before != change.after]
+
+
+def _place(change: FileChange) -> tuple[bool, int, bool]:
+    return change.unsaved, change.disk_time, change.beneath_buffer

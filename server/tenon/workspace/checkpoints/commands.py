@@ -2,14 +2,17 @@
 
 import asyncio
 import contextlib
-import json
 import os
-import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
+import filelock
+
 from tenon.config.places import make_private_dir
+from tenon.workspace.checkpoints.birth import birth_time
 from tenon.workspace.checkpoints.changes import FileChange, Version
+from tenon.workspace.checkpoints.journals import Journal, Notes, new_journal, open_journals
+from tenon.workspace.checkpoints.others import note_writes
 from tenon.workspace.checkpoints.store import Store
 from tenon.workspace.checkpoints.trees import Tree, Trees
 
@@ -26,110 +29,145 @@ class Watch:
 
 @dataclass(frozen=True)
 class Effects:
-    changes: list[FileChange]
-    uncovered: list[str]  # changed, but beyond undo
+    changes: list[FileChange] = field(default_factory=list)
+    uncovered: list[str] = field(default_factory=list)  # changed, but beyond undo
+    doubtful: list[str] = field(default_factory=list)  # changed, but perhaps by someone else
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    root: Path
+    started: int
+    ended: int | None  # None while the command goes on in the background
+    overlaps: dict[Journal, int]  # other commands that still run, with their starts
+    afterwards: bool  # time has passed since the end
+
+    def touched(self, name: str) -> int:
+        """For a file that is gone, when its folder last changed."""
+        path = self.root / name
+        for place in (path, *path.parents):
+            with contextlib.suppress(OSError):
+                status = place.lstat()
+                return max(status.st_ctime_ns, status.st_mtime_ns if os.name == "nt" else 0)
+        return 0
+
+    def is_later(self, change: FileChange) -> bool:
+        """A folder's time says too little to doubt a deletion within the moment after a command."""
+        if self.ended is None or not (change.after or self.afterwards):
+            return False
+        return self.touched(change.path) > self.ended
+
+    def sharers(self, change: FileChange) -> list[Journal]:
+        """The commands that may have made this change just as well."""
+        return [
+            journal
+            for journal, started in self.overlaps.items()
+            if journal.covers(self.root / change.path) and self.touched(change.path) >= started
+        ]
+
+    def is_moved_in(self, change: FileChange) -> bool:
+        """Whether its bytes seem older than the command."""
+        path = self.root / change.path
+        try:
+            born, written = birth_time(path), path.lstat().st_mtime_ns
+        except OSError:
+            return False
+        if born is not None and born >= self.started:
+            return False
+        return written < self.started or (born is not None and change.before is None)
 
 
 class CommandWatcher:
     def __init__(self, store: Store, death_mark: Path) -> None:
         self._store = store
         self._trees = Trees(store)
-        self._journals = store.folder / "running"
         self._death_mark = death_mark
+        self._locks: dict[str, filelock.BaseFileLock] = {}  # by journal
 
     async def begin(self) -> Watch:
+        open_journals()  # clears old ones away
         # The journal comes first, so that no write falls between it and the tree.
-        journal = make_private_dir(self._journals) / secrets.token_hex(8)
-        journal.touch()
+        journal = new_journal(self._store.root)
         make_private_dir(self._death_mark.parent)
-        started = journal.stat().st_mtime_ns
+        started = journal.running.stat().st_mtime_ns
         try:
+            lock = self._locks[journal.name] = journal.lock()
+            await asyncio.to_thread(lock.acquire, blocking=True)  # Another Tenon may be probing it.
             return Watch(await self._trees.record(), journal.name, started, self._death_mark.name)
         except BaseException:
-            journal.unlink()
+            self._close(journal)
             raise
 
-    @property
-    def watching(self) -> bool:
-        """Whether a command is running here, in any Tenon process."""
-        return bool(self._running())
+    def time_of_end(self, watch: Watch) -> int:
+        """Without the mark nothing shows that a change came before the end, so all is in doubt."""
+        try:
+            return max(self._death_mark.with_name(watch.death_mark).stat().st_mtime_ns, watch.started - 1)
+        except FileNotFoundError:
+            return watch.started - 1
 
-    def note_write(self, path: str, version: Version | None) -> None:
-        """The editor or a task is writing this file, so no running command gets the blame."""
-        entry = json.dumps([path, version and version.blob]).encode() + b"\n"
-        for journal in self._running():
-            with (
-                contextlib.suppress(FileNotFoundError),
-                open(os.open(journal, os.O_WRONLY | os.O_APPEND), "ab") as file,
-            ):
-                file.write(entry)
-
-    async def finish(self, watch: Watch, *, crashed: bool = False) -> Effects:
+    async def finish(self, watch: Watch, ended: int | None, *, afterwards: bool = False) -> Effects:
+        """`afterwards` is for a command whose effects could not be recorded as it ended."""
+        root = self._store.root
+        journal = Journal(root, watch.journal)
         try:
             after = await self._trees.record()
-            changes = await self._between(watch.tree, after)
-            theirs = self._read_journal(watch)
+            changes = await self._trees.changes_between(watch.tree, after)
+            # Before the journal is read: a command that ends meanwhile has then written to it.
+            overlaps = {} if afterwards or not changes else _overlaps(journal)
+            evidence = _Evidence(root, watch.started, ended, overlaps, afterwards)
+            skipped = watch.tree.skipped.keys() | after.skipped.keys()
+            effects = await self._attribute(
+                watch, [one for one in changes if one.path not in skipped], journal.read(), evidence
+            )
+            effects.uncovered.extend(
+                name for name in skipped if watch.tree.skipped.get(name) != after.skipped.get(name)
+            )
+            if not afterwards:
+                await note_writes(
+                    self._store, [(root / one.path, one.after) for one in effects.changes], but=journal
+                )
+            return effects
         finally:
-            (self._journals / watch.journal).unlink(missing_ok=True)
-        skipped = watch.tree.skipped.keys() | after.skipped.keys()
-        uncovered = [name for name in skipped if watch.tree.skipped.get(name) != after.skipped.get(name)]
-        ended = self._time_of_death(watch) if crashed else None
-        unveiled = await self._unveiled(watch, changes)
-        vanished = {change.before.blob for change in changes if change.before}
+            self._close(journal)
 
-        own: list[FileChange] = []
+    async def _attribute(
+        self, watch: Watch, changes: list[FileChange], notes: Notes, evidence: _Evidence
+    ) -> Effects:
+        effects, unveiled = Effects(), await self._unveiled(watch, changes)
+        vanished = {change.before.blob for change in changes if change.before}
+        known: set[str] | None = None
         for number, change in enumerate(changes, 1):
             if number % 100 == 0:
                 await asyncio.sleep(0)  # A command may have written 100,000 files.
-            if change.path in skipped:
+            if notes.explain(change):
                 continue
-            if change.path in theirs:
-                blob = theirs[change.path]
-                if blob == (change.after and change.after.blob):
-                    continue
-                known = change.before or change.after
-                change = replace(change, before=Version(blob, known.mode) if blob and known else None)
-            touched = self._touched(change.path) if change.after else None
-            is_old = touched is not None and change.before is None and touched < watch.started
-            if is_old and change.after and change.after.blob not in vanished:
+            if written := notes.by_name.get(change.path):
+                mode = change.before or change.after
+                change = replace(
+                    change, before=Version(written[-1], mode.mode) if written[-1] and mode else None
+                )
+            is_new = change.after is not None and change.after.blob not in vanished
+            if is_new and change.before is None and evidence.touched(change.path) < watch.started:
                 continue  # It did not move with its folder, so it is only no longer ignored.
-            if change.path in unveiled or (touched is not None and ended is not None and touched > ended):
-                uncovered.append(change.path)
-                continue
-            own.append(change)
-            if not crashed:
-                self.note_write(change.path, change.after)
-        return Effects(own, sorted(uncovered))
+            sharers = evidence.sharers(change)
+            for other in sharers:
+                other.mark(evidence.root / change.path, "doubt")
+            is_foreign = False
+            if change.after and is_new and evidence.is_moved_in(change):
+                known = known or await self._trees.blobs_in(watch.tree)
+                is_foreign = change.after.blob not in known  # Undo would destroy its only copy.
+            if change.path in unveiled or (evidence.is_later(change) and not evidence.afterwards):
+                effects.uncovered.append(change.path)
+            elif sharers or is_foreign or evidence.is_later(change) or notes.has(change.path, "doubt"):
+                effects.doubtful.append(change.path)
+            else:
+                effects.changes.append(change)
+        return effects
 
-    async def _between(self, before: Tree, after: Tree) -> list[FileChange]:
-        if (before.id, before.modes) == (after.id, after.modes):
-            return []
-        modes = self._trees.modes
-        old_modes, new_modes = await modes.table(before.modes), await modes.table(after.modes)
-
-        def version(path: str, blob: str, mode: str, unusual: dict[str, int]) -> Version | None:
-            return Version(blob, unusual.get(path) or modes.usual(int(mode, 8))) if int(mode, 8) else None
-
-        listing = await self._store.git("diff-tree", "-r", "-z", "--no-renames", before.id, after.id)
-        fields = os.fsdecode(listing).split("\0")
-        rows = {path: row[1:].split()[:4] for row, path in zip(fields[:-1:2], fields[1::2], strict=True)}
-        if only_mode := {path for path, _ in old_modes.items() ^ new_modes.items()} - rows.keys():
-            for entry in os.fsdecode(await self._store.git("ls-tree", "-r", "-z", after.id)).split("\0"):
-                details, _, path = entry.partition("\t")
-                if path in only_mode:
-                    mode, _, blob = details.split()
-                    rows[path] = [mode, mode, blob, blob]
-        kept = {above for name in before.bare_folders for above in PurePosixPath(name, "x").parents}
-        changes = (
-            FileChange(
-                path,
-                version(path, old, old_mode, old_modes),
-                version(path, new, new_mode, new_modes),
-                made_folders=sum(folder not in kept for folder in PurePosixPath(path).parents[:-1]),
-            )
-            for path, (old_mode, new_mode, old, new) in rows.items()
-        )
-        return await asyncio.to_thread(list, changes)
+    def _close(self, journal: Journal) -> None:
+        journal.end()
+        if lock := self._locks.pop(journal.name, None):
+            lock.release()
 
     async def _unveiled(self, watch: Watch, changes: list[FileChange]) -> set[str]:
         """Files that look new but were ignored before. They may be the user's, so undo leaves them."""
@@ -138,26 +176,11 @@ class CommandWatcher:
             return await self._trees.ignored_in(watch.tree, new)
         return set()
 
-    def _running(self) -> list[Path]:
-        return list(self._journals.iterdir()) if self._journals.is_dir() else []
 
-    def _read_journal(self, watch: Watch) -> dict[str, str | None]:
-        try:
-            lines = (self._journals / watch.journal).read_bytes().split(b"\n")[:-1]
-            return dict(json.loads(line) for line in lines)
-        except (FileNotFoundError, ValueError):
-            return {}
-
-    def _touched(self, name: str) -> int | None:
-        try:
-            status = (self._store.root / name).lstat()
-        except OSError:
-            return None
-        return max(status.st_ctime_ns, status.st_mtime_ns if os.name == "nt" else 0)
-
-    def _time_of_death(self, watch: Watch) -> int:
-        """Without the mark nothing shows that a change came before the crash, so it counts as the user's."""
-        try:
-            return self._death_mark.with_name(watch.death_mark).stat().st_mtime_ns
-        except FileNotFoundError:
-            return watch.started - 1
+def _overlaps(own: Journal) -> dict[Journal, int]:
+    found = {}
+    for other in open_journals():
+        with contextlib.suppress(OSError):
+            if other != own and other.is_alive():
+                found[other] = other.sign.stat().st_mtime_ns
+    return found

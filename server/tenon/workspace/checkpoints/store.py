@@ -21,6 +21,7 @@ FORMAT_VERSION = "1"
 _EXPIRED = "That checkpoint has expired or was deleted, so nothing was changed. Use version control."
 _BATCH = 200  # files whose versions are read ahead together
 _SMALL = 100_000  # bytes
+_SET_UP = ("HEAD", "config", "version", "info/attributes")
 _SETTINGS = (
     "core.autocrlf=false",
     "core.fsmonitor=false",
@@ -72,7 +73,25 @@ class Store:
         return Version(await self.put_bytes(content.data), content.mode)
 
     async def put_bytes(self, data: bytes) -> str:
-        return (await self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=data)).decode().strip()
+        blob = (await self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=data)).decode().strip()
+        if _is_empty(loose := self.folder / "objects" / blob[:2] / blob[2:]):  # Git takes it for written.
+            _remove(loose)
+            return await self.put_bytes(data)
+        return blob
+
+    def remove_emptied(self) -> bool:
+        """A power cut leaves the newest files empty. Tells whether there were any."""
+        own = [self.folder / name for name in ("index", "refs/modes", "refs/kept")]
+        emptied = list(filter(_is_empty, [*own, *self.folder.glob("objects/*/*")]))
+        for path in emptied:
+            for part in path.parent.glob(f"{path.stem}.*") if path.parent.name == "pack" else [path]:
+                _remove(part)
+        return bool(emptied)
+
+    def forget_index(self) -> None:
+        """The next recording reads every file again. Call it under the index's lock."""
+        for name in ("index", "refs/modes"):
+            (self.folder / name).unlink(missing_ok=True)
 
     async def get(self, version: Version | None) -> Content | None:
         if version is None:
@@ -133,7 +152,7 @@ class Store:
 
     def require_known_format(self) -> None:
         with contextlib.suppress(FileNotFoundError):
-            if (self.folder / "version").read_text().strip() != FORMAT_VERSION:
+            if (self.folder / "version").read_text().strip() not in (FORMAT_VERSION, ""):
                 raise CheckpointError(f"A newer Tenon wrote the checkpoints in {self.folder}. Update Tenon.")
 
     def write_file(self, name: str, text: str) -> None:
@@ -144,10 +163,11 @@ class Store:
 
     async def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         self.require_known_format()
-        attributes = self.folder / "info/attributes"
-        if not attributes.exists():  # written last, so that a creation that was cut short is done again
+        if not self._is_set_up():
             async with self.locked():
-                if not attributes.exists():
+                if not self._is_set_up():
+                    for path in filter(_is_empty, (self.folder / name for name in _SET_UP)):
+                        path.unlink()
                     await self._run("init", "--quiet", "--template=", "--object-format=sha1")
                     self.write_file("version", f"{FORMAT_VERSION}\n")
                     self.write_file("info/attributes", _ATTRIBUTES)
@@ -170,6 +190,10 @@ class Store:
         finally:
             lock.release()
 
+    def _is_set_up(self) -> bool:
+        """The attributes are written last, so that a creation that was cut short is done again."""
+        return all(path.exists() and not _is_empty(path) for path in map(self.folder.joinpath, _SET_UP))
+
     async def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
         try:
@@ -183,3 +207,16 @@ class Store:
             said = one_line(done.stderr.decode(errors="replace").strip(), 300)
             raise CheckpointError(f"Cannot keep a checkpoint in {self.folder}: {said}. Check the free space.")
         return done.stdout
+
+
+def _is_empty(path: Path) -> bool:
+    try:
+        return path.stat().st_size == 0 and not path.name.startswith("tmp_")  # Git is about to write those.
+    except OSError:
+        return False
+
+
+def _remove(path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        path.chmod(0o600)  # Git's objects are read-only, and Windows would not delete them.
+        path.unlink()

@@ -6,11 +6,13 @@ import stat
 import tempfile
 import time
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from tenon.config.places import data_dir
+from tenon.workspace import disk
+from tenon.workspace.checkpoints.changes import FileChange, Version
 from tenon.workspace.checkpoints.modes import Modes
-from tenon.workspace.checkpoints.store import Store
+from tenon.workspace.checkpoints.store import CheckpointError, Store
 from tenon.workspace.programs import names_in
 
 MOST_FILES = 100_000  # that are new since the last recording
@@ -19,6 +21,7 @@ REPOSITORY_FACTOR = 2  # What a repository does not ignore is mostly source, and
 LARGEST_FILE = 20 * 2**20
 LONGEST_LISTING = 5.0  # seconds
 _RECHECK_AFTER = 600.0  # seconds for which a folder stays known as too large
+_MOST_FAILURES = 60  # of git in one recording, after which the fault is not with a few files
 _PACK = 10_000  # files; git's time to write one pack grows with their square
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
@@ -40,6 +43,7 @@ class Trees:
         self._store = store
         self.modes = Modes(store)
         self._too_large_until = 0.0
+        self._is_checked = False
         self._last: tuple[tuple[int, int] | None, str] = (None, "")  # the index's stamp, and its tree
 
     async def record(self) -> Tree:
@@ -47,10 +51,52 @@ class Trees:
             raise TooLarge
         try:
             async with self._store.locked("index"):
-                return await self._record()
+                self._store.require_known_format()
+                if not self._is_checked and await asyncio.to_thread(self._store.remove_emptied):
+                    self._store.forget_index()
+                self._is_checked = True
+                try:
+                    return await self._record()
+                except CheckpointError:
+                    await asyncio.to_thread(self._store.remove_emptied)
+                    self._store.forget_index()
+                    return await self._record()
         except (TooLarge, TimeoutError):
             self._too_large_until = time.monotonic() + _RECHECK_AFTER
             raise TooLarge from None
+
+    async def changes_between(self, before: Tree, after: Tree) -> list[FileChange]:
+        if (before.id, before.modes) == (after.id, after.modes):
+            return []
+        modes = self.modes
+        old_modes, new_modes = await modes.table(before.modes), await modes.table(after.modes)
+
+        def version(path: str, blob: str, mode: str, unusual: dict[str, int]) -> Version | None:
+            return Version(blob, unusual.get(path) or modes.usual(int(mode, 8))) if int(mode, 8) else None
+
+        listing = await self._store.git("diff-tree", "-r", "-z", "--no-renames", before.id, after.id)
+        fields = os.fsdecode(listing).split("\0")
+        rows = {path: row[1:].split()[:4] for row, path in zip(fields[:-1:2], fields[1::2], strict=True)}
+        if only_mode := {path for path, _ in old_modes.items() ^ new_modes.items()} - rows.keys():
+            for entry in os.fsdecode(await self._store.git("ls-tree", "-r", "-z", after.id)).split("\0"):
+                details, _, path = entry.partition("\t")
+                if path in only_mode:
+                    mode, _, blob = details.split()
+                    rows[path] = [mode, mode, blob, blob]
+        kept = {above for name in before.bare_folders for above in PurePosixPath(name, "x").parents}
+        changes = (
+            FileChange(
+                path,
+                version(path, old, old_mode, old_modes),
+                version(path, new, new_mode, new_modes),
+                made_folders=sum(folder not in kept for folder in PurePosixPath(path).parents[:-1]),
+            )
+            for path, (old_mode, new_mode, old, new) in rows.items()
+        )
+        return await asyncio.to_thread(list, changes)
+
+    async def blobs_in(self, tree: Tree) -> set[str]:
+        return {entry.split(maxsplit=3)[2] for entry in await self._names("ls-tree", "-r", "-z", tree.id)}
 
     async def ignored_in(self, tree: Tree, names: list[str]) -> set[str]:
         """Those that the tree's own .gitignore files hide."""
@@ -82,13 +128,33 @@ class Trees:
             if await asyncio.to_thread(any, (os.path.isdir(self._store.root / name) for name in gone)):
                 return await self._record()
         if present:
-            await self._update("--add", "--remove", "--replace", names=list(present))
+            skipped |= dict.fromkeys(await self._add(list(present)), time.time_ns())
             if folders:
                 folders = [name for name in await self._others("--directory") if name.endswith("/")]
         if self._last[0] is None or self._last[0] != self._stamp():
             tree = (await self._store.git("write-tree", "--missing-ok")).decode().strip()
             self._last = (self._stamp(), tree)
         return Tree(self._last[1], skipped, tuple(folders), modes)
+
+    async def _add(self, names: list[str]) -> list[str]:
+        """Gives those that git cannot read, as when another program keeps rewriting them."""
+        batches, unreadable, failures = [names], list[str](), 0
+        while batches:
+            batch = batches.pop()
+            try:
+                await self._update("--add", "--remove", "--replace", names=batch)
+            except CheckpointError:
+                if (failures := failures + 1) > _MOST_FAILURES:
+                    raise
+                (self._store.folder / "index.lock").unlink(missing_ok=True)  # left by a git that crashed
+                if len(batch) > 1:
+                    batches += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
+                    continue
+                await self._store.put_bytes(os.urandom(16))  # raises if the fault is the store's
+                if unreadable.count(batch[0]) < 2:
+                    batches.append(batch)
+                unreadable += batch
+        return [name for name in set(unreadable) if unreadable.count(name) > 2]
 
     async def _unrecorded(self) -> tuple[list[str], list[str]]:
         """New files, and the folders that hold no recorded file."""
@@ -155,7 +221,11 @@ class Trees:
             except OSError:
                 continue
             is_link = stat.S_ISLNK(status.st_mode)
-            if not real_folders[folder] or not (is_link or stat.S_ISREG(status.st_mode)):
+            if (
+                disk.is_draft(name)
+                or not real_folders[folder]
+                or not (is_link or stat.S_ISREG(status.st_mode))
+            ):
                 continue
             if is_link or (status.st_size <= LARGEST_FILE and os.access(path, os.R_OK)):
                 present[name] = status.st_mode

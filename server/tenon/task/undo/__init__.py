@@ -1,0 +1,1 @@
+"""Takes a task's changes back, and leaves whatever anyone else did."""

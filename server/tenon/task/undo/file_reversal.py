@@ -1,0 +1,171 @@
+"""Takes one file's changes back, in its buffer and on the disk."""
+
+import asyncio
+import os
+import stat
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from tenon.core.errors import ToolError
+from tenon.task.undo.steps import Clash, Step, out_of_content, out_of_text
+from tenon.workspace import disk
+from tenon.workspace.checkpoints.changes import Content, FileChange, Version
+from tenon.workspace.checkpoints.others import note_buffer_edit, note_writes
+from tenon.workspace.files import BinaryFile
+from tenon.workspace.workspace import Workspace
+
+_ATTEMPTS = 15  # against a user who keeps typing
+
+
+class Hindered(ToolError):
+    """By something that passes, so that another try may well succeed."""
+
+
+class FileReversal:
+    def __init__(
+        self, workspace: Workspace, name: str, announce: Callable[[FileChange, bool], None], *, redoing: bool
+    ) -> None:
+        """`announce` hears of each write before it is made, and whether it leaves nothing to take back."""
+        self.done: list[FileChange] = []
+        self.clashes: dict[FileChange, Clash] = {}
+        self.out_of_reach: list[FileChange] = []  # they live only in another editor's buffer
+        self._workspace = workspace
+        self._name = name
+        self._path = workspace.root / name
+        self._announce = announce
+        self._redoing = redoing
+
+    async def run(self, changes: Sequence[FileChange]) -> None:
+        """Newest first."""
+        workspace, path = self._workspace, self._path
+        if os.path.realpath(path.parent) != os.path.normpath(path.parent):
+            raise ToolError("its folder is now a link, so it was left alone.")
+        store = workspace.store
+        steps = [Step(one, await store.get(one.before), await store.get(one.after)) for one in changes]
+        on_disk = [step for step in steps if self._is_on_disk(step.change)]
+        in_buffer = workspace.editor.buffer(path) is not None and await self._in_buffer(steps)
+        if in_buffer and self.done and not self.done[-1].unsaved:  # The editor has saved it.
+            await self._on_disk(steps, text_too=False)
+        elif in_buffer:
+            clashes = dict(self.clashes)
+            await self._on_disk(on_disk)
+            self.clashes = clashes or {one: clash for one, clash in self.clashes.items() if not one.unsaved}
+        else:
+            untouched = await self._on_disk(on_disk)
+            if not workspace.editor.capabilities.buffers:
+                elsewhere = (step for step in steps if step in untouched or step not in on_disk)
+                self.out_of_reach = [
+                    step.change
+                    for step in elsewhere
+                    if step.change.unsaved and step.change not in self.clashes
+                ]
+
+    def _is_on_disk(self, change: FileChange) -> bool:
+        """A change to a buffer gets there only by a save. A redo leaves that to the user, as an edit does."""
+        if not change.unsaved:
+            return True
+        if self._redoing and self._workspace.editor.buffer(self._path):
+            return False
+        return change.disk_time != disk.time_of(self._path)
+
+    async def _in_buffer(self, steps: list[Step]) -> bool:
+        """False if the text is not a buffer's, and so the disk's matter alone."""
+        workspace, path = self._workspace, self._path
+        files = workspace.files
+        for attempt in range(_ATTEMPTS):
+            if attempt:
+                await workspace.editor.await_pause(path)
+                await workspace.editor.sync()
+            try:
+                snapshot = await files.read(path)
+            except BinaryFile:
+                return False
+            if snapshot.buffer is None or (steps[-1].before is None and not snapshot.buffer.unsaved):
+                return False
+            if steps[-1].before is None:
+                raise ToolError("it has unsaved changes, so it was not deleted.")
+            text, self.clashes = snapshot.buffer.text, {}
+            for step in steps:
+                if not step.change.beneath_buffer:
+                    text, clash = await asyncio.to_thread(out_of_text, text, step)
+                    self.clashes |= {step.change: clash} if clash else {}
+            if text == snapshot.buffer.text:
+                return True
+            old, new = [
+                await workspace.store.put(Content(files.encode(snapshot, one), workspace.mode(path)))
+                for one in (snapshot.buffer.text, text)
+            ]
+            change = FileChange(self._name, old, new, unsaved=True, disk_time=disk.time_of(path))
+            self._announce(change, False)
+            note_buffer_edit(path, new)
+            if await files.write(snapshot, text):
+                self.done.append(
+                    change if workspace.note_edit(path) else replace(change, unsaved=False, disk_time=0)
+                )
+                return True
+        raise Hindered("it kept changing in the editor. Try again.")
+
+    async def _on_disk(self, steps: list[Step], *, text_too: bool = True) -> list[Step]:
+        """Gives the steps of which the file held nothing."""
+        workspace, path = self._workspace, self._path
+        if not steps or (path.is_dir() and not path.is_symlink() and steps[-1].before is None):
+            return steps
+        if path.is_dir() and not path.is_symlink():
+            raise ToolError("it is now a folder, so it was left alone.")
+        for _ in range(_ATTEMPTS):
+            wanted = current = await workspace.on_disk(path)
+            untouched, clashes = [], dict[FileChange, Clash]()
+            for step in steps:
+                earlier, clash = await asyncio.to_thread(out_of_content, wanted, step, text_too=text_too)
+                untouched += [step] if earlier == wanted else []
+                clashes |= {step.change: clash} if clash and text_too else {}
+                wanted = earlier
+            if wanted == current or await self._put(
+                current, wanted, steps, settles=not (clashes or self.clashes)
+            ):
+                self.clashes |= clashes
+                if wanted is None:
+                    disk.remove_empty_folders(path, steps[-1].change.made_folders)
+                return untouched
+        raise Hindered("it kept changing on the disk. Try again.")
+
+    async def _put(
+        self, current: Content | None, wanted: Content | None, steps: list[Step], *, settles: bool
+    ) -> bool:
+        workspace, path = self._workspace, self._path
+
+        async def version(
+            content: Content | None, known: Content | None, stored: Version | None
+        ) -> Version | None:
+            return stored if content == known else await workspace.store.put(content)
+
+        buffer = workspace.editor.buffer(path)
+        beneath = bool(buffer and buffer.unsaved)
+        change = FileChange(
+            self._name,
+            await version(current, steps[0].after, steps[0].change.after),
+            await version(wanted, steps[-1].before, steps[-1].change.before),
+            made_folders=disk.missing_folders(path),
+            beneath_buffer=beneath,
+        )
+        self._announce(change, settles)
+        await note_writes(workspace.store, [(path, change.after)])
+        if current and (wanted is None or current.is_link):
+            await workspace.delete(path, current.data)
+            current = None
+        if wanted and wanted.is_link:
+            disk.make_link(path, wanted.data)
+        elif wanted:
+            old, mode = current.data if current else None, stat.S_IMODE(wanted.mode)
+            if current and current.mode != wanted.mode:
+                # It must be writable for new bytes, whichever of the two modes is read-only.
+                path.chmod(mode if old == wanted.data else mode | stat.S_IWUSR)
+            # An editor that saw a newer file under unsaved text would interrupt its user with a question.
+            if old != wanted.data and not await asyncio.to_thread(
+                disk.replace_file, path, old, wanted.data, mode, keep_time=beneath
+            ):
+                return False
+            if not beneath:
+                await workspace.editor.reload([path])
+        self.done.append(change)
+        return True

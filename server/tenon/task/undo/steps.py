@@ -1,0 +1,86 @@
+"""Takes one change out of a file's content, or out of a buffer's text. No I/O."""
+
+import stat
+from dataclasses import dataclass, replace
+
+from tenon.text.encoding import Codec, decode, is_binary
+from tenon.text.merge import Merged, merge
+from tenon.workspace.checkpoints.changes import Content, FileChange
+
+WHOLE_FILE = 0  # in place of a line in conflict
+
+
+@dataclass(frozen=True)
+class Step:
+    change: FileChange
+    before: Content | None
+    after: Content | None
+
+
+@dataclass(frozen=True)
+class Clash:
+    lines: tuple[int, ...] = (WHOLE_FILE,)
+    rest: Content | None = None  # in place of the step's `after`, once all else has been taken back
+
+
+def out_of_text(text: str, step: Step) -> tuple[str, Clash | None]:
+    before, after = _decoded(step.before), _decoded(step.after)
+    if before is None or after is None:
+        return text, None
+    merged = merge(after[0], before[0], text, adjacent_conflicts=False)
+    return merged.text, _clash(merged, step, after[1])
+
+
+def out_of_content(
+    current: Content | None, step: Step, *, text_too: bool = True
+) -> tuple[Content | None, Clash | None]:
+    """Without `text_too`, only what a buffer cannot hold goes back: the mode, the BOM and the encoding."""
+    before, after = step.before, step.after
+    if not (current and before and after) or current.is_link or before.is_link or after.is_link:
+        if _same(current, after):
+            return before, None
+        return current, None if _same(current, before) else Clash()
+    mode = _mode_back(current.mode, before.mode, after.mode)
+    if current.data == after.data:
+        return Content(before.data, mode), None
+    if before.data in (current.data, after.data):
+        return replace(current, mode=mode), None
+    was, became, now = map(_decoded, (before, after, current))
+    if was is None or became is None or now is None or _encoded(*now) != current.data:
+        return current, Clash()
+    merged = merge(became[0], was[0], now[0], adjacent_conflicts=False) if text_too else Merged(now[0])
+    recoded = _encoded(was[0], became[1]) != before.data
+    data = _encoded(merged.text, was[1] if recoded and now[1] == became[1] else now[1])
+    return (current, Clash()) if data is None else (Content(data, mode), _clash(merged, step, became[1]))
+
+
+def _clash(merged: Merged, step: Step, codec: Codec) -> Clash | None:
+    if not merged.conflicts:
+        return None
+    data = None if merged.rest is None else _encoded(merged.rest, codec)
+    return Clash(
+        merged.conflicts, replace(step.after, data=data) if step.after and data is not None else None
+    )
+
+
+def _mode_back(current: int, before: int, after: int) -> int:
+    if current == after:
+        return before
+    if (before ^ after) & stat.S_IXUSR:
+        return current | (current & 0o444) >> 2 if before & stat.S_IXUSR else current & ~0o111
+    return current
+
+
+def _same(one: Content | None, other: Content | None) -> bool:
+    return (one and (one.data, one.is_link)) == (other and (other.data, other.is_link))
+
+
+def _decoded(content: Content | None) -> tuple[str, Codec] | None:
+    return None if not content or content.is_link or is_binary(content.data) else decode(content.data)
+
+
+def _encoded(text: str, codec: Codec) -> bytes | None:
+    try:
+        return codec.encode(text)
+    except UnicodeEncodeError:
+        return None

@@ -1,0 +1,159 @@
+"""Undo and redo against a simple model of who wrote what.
+
+Each file is a column of slots with fixed lines between them. A slot holds a word that names its writer.
+UNDO_EXAMPLES sets how many sessions run.
+"""
+
+import asyncio
+import itertools
+import os
+import tempfile
+from pathlib import Path
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from support import Driver, FakeEditor, block
+from tenon.core.messages import Text, ToolCall
+from tenon.models.model import Limits, Reply
+
+FILES, SLOTS = ("open.txt", "closed.txt"), 3
+PLACES = [(name, slot) for name in FILES for slot in range(SLOTS)]
+places = st.sampled_from(PLACES)
+
+
+class Folder(RuleBasedStateMachine):
+    name = "scripted"
+
+    def __init__(self):
+        super().__init__()
+        self.folder, self.loop = tempfile.TemporaryDirectory(), asyncio.Runner()
+        self.root, self.numbers = Path(self.folder.name).resolve(), itertools.count()
+        self.words = {place: self.word("start") for place in PLACES}
+        self.turns = []  # those that stand, each as {place: (before, after)}
+        self.undos = []  # each as (the turn, what was taken back of it, whether that was all)
+        self.saved = set(self.words.values())  # every word that may be on the disk
+        for name in FILES:
+            (self.root / name).write_text(self.text(name))
+        self.editor = FakeEditor(self.root)
+        self.editor.open("open.txt")
+        self.calls, self.task_id = [], None
+        self.restart_tenon()
+
+    def word(self, writer):
+        return f"{writer}{next(self.numbers)}x"
+
+    def text(self, name):
+        return "".join(f"fixed {slot}\n{self.words[name, slot]}\n" for slot in range(SLOTS)) + "end\n"
+
+    async def get(self, *_):
+        return self
+
+    async def limits(self):
+        return Limits()
+
+    async def reply(self, _request, _emit):
+        calls, self.calls = self.calls, []
+        return Reply(tuple(calls) or (Text("Done."),))
+
+    @rule()
+    def restart_tenon(self):
+        if hasattr(self, "driver"):
+            self.loop.run(self.driver.agent.close())
+        self.driver = Driver(self.root, editor=self.editor, yes=True)
+        self.driver.agent.models.get = self.get
+
+    @rule(chosen=st.lists(places, min_size=1, max_size=3, unique=True), by_command=st.booleans())
+    def agent_works(self, chosen, by_command):
+        by_command = by_command and not self.editor.buffer(self.root / "open.txt").unsaved  # or it would ask
+        turn = {place: (self.words[place], self.word("agent")) for place in chosen}
+        for (name, slot), (old, new) in sorted(turn.items()):
+            if by_command and name == "closed.txt":
+                command = f"sed s/{old}/{new}/ {name} > draft && mv draft {name}"
+                self.calls.append(ToolCall(new, "execute_command", {"command": command}))
+            else:
+                self.calls.append(ToolCall(new, "replace_in_file", {"path": name, "diff": block(old, new)}))
+            self.words[name, slot] = new
+        self.loop.run(self.driver.run(task_id=self.task_id))
+        self.task_id = self.driver.task_id
+        self.turns.append((next(self.numbers), turn, dict(turn)))
+
+    @rule(place=places)
+    def user_types(self, place):
+        self.set_word(place, self.word("user"))
+
+    @precondition(lambda self: self.turns)
+    @rule()
+    def user_settles_the_conflicts(self):
+        for place, (_, after) in self.turns[-1][2].items():
+            self.set_word(place, after)
+
+    @rule()
+    def user_saves(self):
+        self.editor.save("open.txt")
+        # Taking a saved edit off the disk puts there the word that it replaced.
+        self.saved |= {
+            *self.words.values(),
+            *(before for _, turn, _ in self.turns for before, _ in turn.values()),
+        }
+
+    def set_word(self, place, word):
+        self.words[place] = word
+        if place[0] == "open.txt":
+            self.editor.type("open.txt", self.text("open.txt"))
+        else:
+            (self.root / "closed.txt").write_text(self.text("closed.txt"))
+
+    @precondition(lambda self: self.turns)
+    @rule(skip=st.booleans())
+    def undo(self, skip):
+        report = self.loop.run(self.driver.agent.undo(self.task_id, skip=skip))
+        number, whole, standing = self.turns[-1]
+        taken = {place: pair for place, pair in standing.items() if self.words[place] == pair[1]}
+        left = {place: pair for place, pair in standing.items() if self.words[place] not in pair}
+        self.words |= {place: before for place, (before, _) in taken.items()}
+        assert report.complete == (skip or (not left and bool(report.files))), report.message
+        if report.files or report.complete:
+            earlier = self.turns[-1]
+            if self.undos and self.undos[-1][0][0] == number and not self.undos[-1][2]:
+                earlier, begun, _ = self.undos.pop()
+                taken = begun | taken
+            self.undos.append((earlier, taken, report.complete))
+            self.turns[-1:] = [] if report.complete else [(number, whole, left)]
+
+    @precondition(lambda self: self.undos)
+    @rule()
+    def redo(self):
+        self.loop.run(self.driver.agent.redo(self.task_id))
+        turn, taken, _ = self.undos.pop()
+        self.words |= {
+            place: after for place, (before, after) in taken.items() if self.words[place] == before
+        }
+        self.turns = sorted([turn, *(one for one in self.turns if one[0] != turn[0])])
+
+    @invariant()
+    def every_slot_holds_what_the_model_says(self):
+        assert self.editor.text("open.txt") == self.text("open.txt")
+        assert (self.root / "closed.txt").read_text() == self.text("closed.txt")
+
+    @invariant()
+    def nothing_that_the_user_typed_was_saved_unasked(self):
+        assert {word for word in (self.root / "open.txt").read_text().split() if "user" in word} <= self.saved
+
+    def teardown(self):
+        self.loop.run(self.driver.agent.close())
+        self.loop.close()
+        self.folder.cleanup()
+
+
+def test_undo_and_redo_take_back_the_agents_words_and_never_the_users():
+    examples = int(os.environ.get("UNDO_EXAMPLES", "15"))
+    limits = settings(max_examples=examples, stateful_step_count=25, suppress_health_check=list(HealthCheck))
+    run_state_machine_as_test(Folder, settings=limits)
