@@ -332,6 +332,7 @@ def test_a_save_that_crosses_a_move_goes_to_the_new_name(nvim, before_each, then
     assert nvim.lines == ["later" if then else "one", "two typed"]
     assert nvim.disk(new) == b"one\ntwo typed\n"
     assert not nvim.project.exists(old)
+    assert nvim.eval("&l:autoread") == -1  # It follows the global option, as before.
     nvim.keys("<Esc>")
     assert_no_question_about_the_disk(nvim)
 
@@ -371,9 +372,17 @@ COUNT_BYTES_SENT = """
 local client = vim.lsp.get_clients({ name = 'tenon' })[1]
 client.notify = function(self, method, params)
   vim.g.sent = vim.g.sent + #vim.json.encode(params)
+  if method == 'textDocument/didChange' then
+    texts[params.textDocument.version] = require('tenon.text').of(0)
+  end
   return getmetatable(self).notify(self, method, params)
 end
-vim.g.sent = 0
+vim.g.sent, _G.texts = 0, {}
+"""
+MISREMEMBERED = """
+return vim.tbl_filter(function(version)
+  return require('tenon.documents').sent_text(vim.fn.bufnr(), version) ~= texts[version]
+end, vim.tbl_keys(texts))
 """
 CHANGES = [
     "x",
@@ -408,6 +417,7 @@ def test_a_large_buffer_is_sent_by_the_line_and_arrives_whole(nvim, ending, last
         nvim.command("let &l:undolevels = &l:undolevels")
         if chance.random() < 0.4:
             nvim.lua("require('tenon.documents').flush()")
+    assert not nvim.lua(MISREMEMBERED)
     nvim.lua("vim.fn.append(1000, 'old')")
     # A refusal would mean that the server's copy differs.
     nvim.lua("""
