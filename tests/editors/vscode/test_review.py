@@ -1,13 +1,16 @@
-"""Waiting edits in VS Code's diff editor."""
+"""Waiting edits in VS Code."""
 
+import itertools
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from support import call, edit, wait_for
 
 OLD = "def area(w, h):\n    return w + h\n\n\ndef half(n):\n    return n / 3\n\n\n# notes\n"
 NEW = OLD.replace("w + h", "w * h").replace("n / 3", "n / 2")
+REVIEW = '.monaco-editor[data-uri^="tenon-review:"]'
 WINDOW = {
     "files": {
         "tsconfig.json": {},
@@ -38,7 +41,24 @@ def review_tabs(code):
 
 
 def proposed(code):
-    return code.page.locator(".editor.modified .view-lines:not(.line-delete)")
+    return code.page.locator(f"{REVIEW} .view-lines")
+
+
+def drawn(code):
+    """The review's lines, each after the sign that its colour stands for."""
+    return code.page.locator(REVIEW).evaluate(
+        """editor => {
+            const all = selector => [...editor.querySelectorAll(selector)];
+            const top = row => parseInt(row.style.top);
+            const signs = new Map(all(".view-overlays .cdr[style*='width:100%']").map(mark => {
+                const [red, green] = getComputedStyle(mark).backgroundColor.match(/\\d+/g).map(Number);
+                return [top(mark.parentElement), red > green ? "-" : "+"];
+            }));
+            return all(".view-line")
+                .sort((one, other) => top(one) - top(other))
+                .map(row => (signs.get(top(row)) ?? " ") + row.textContent.replaceAll("\\xa0", " "));
+        }"""
+    )
 
 
 def lens(code, title):
@@ -110,7 +130,7 @@ def test_the_light_bulb_keeps_a_rejection(code):
     expect(lens(code, "Accept")).to_have_count(2)
     lens(code, re.compile(r"Reject$")).last.click()
     expect(lens(code, "Accept instead")).to_be_visible()
-    code.page.locator(".editor-instance > .monaco-editor .view-line", has_text="w + h").click()
+    code.page.locator(f".monaco-editor:not({REVIEW}) .view-line", has_text="w + h").click()
     code.keyboard.press("Control+.")
     expect(code.page.locator(".action-widget").get_by_text("Approve: Edit bulb.py")).to_be_visible()
     code.keyboard.press("Enter")
@@ -123,7 +143,7 @@ def test_a_touched_hunk_is_flagged_and_can_be_left_out(code):
     code.open("touched.py", OLD)
     result = ask(code, *rewrite("touched.py"))
     expect(lens(code, "Accept")).to_have_count(2)
-    code.page.locator(".editor-instance > .monaco-editor .view-line", has_text="w + h").click()
+    code.page.locator(f".monaco-editor:not({REVIEW}) .view-line", has_text="w + h").click()
     code.keyboard.press("End")
     code.keyboard.insert_text(" + 1\n")
     expect(code.page.locator(".codelens-decoration", has_text="You changed these lines")).to_have_count(1)
@@ -144,7 +164,7 @@ def test_hunks_of_a_misread_file_are_decided_with_keys(code):
     expect(lens(code, "Accept")).to_have_count(2)
     expect(proposed(code)).to_contain_text("w * h")
     code.command("Tenon: Review the Waiting Edit")
-    expect(code.page.locator(".editor.modified .monaco-editor.focused")).to_be_visible()
+    expect(code.page.locator(f"{REVIEW}.focused")).to_be_visible()
     code.keyboard.press("Control+Backspace")
     expect(lens(code, "Accept instead")).to_be_visible()
     code.keyboard.press("Control+Enter")
@@ -157,7 +177,7 @@ def test_a_whole_edit_is_decided_with_keys_and_a_warning_is_shown_first(code):
     def press(key):
         expect(proposed(code)).to_contain_text("w * h")
         code.command("Tenon: Review the Waiting Edit")
-        expect(code.page.locator(".editor.modified .monaco-editor.focused")).to_be_visible()
+        expect(code.page.locator(f"{REVIEW}.focused")).to_be_visible()
         code.keyboard.press(key)
 
     result = ask(code, call("write_to_file", path="whole.py", content=NEW))
@@ -186,7 +206,7 @@ def test_a_new_file_is_rejected_with_a_reason_and_a_deletion_is_shown(code):
     assert not (code.project.root / "新 file.py").exists()
 
     result = ask(code, call("delete_file", path="gone.txt"))
-    expect(code.page.locator(".monaco-diff-editor")).to_contain_text("-- last words")
+    expect(proposed(code)).to_contain_text("-- last words")
     button(code, "Accept the Edit").click()
     assert not result().is_error
     assert not (code.project.root / "gone.txt").exists()
@@ -198,7 +218,7 @@ def test_a_rename_is_reviewed_by_file(code):
     expect(review_tabs(code)).to_contain_text(["one.ts (Tenon's edit 1/2)"])
     code.command("Tenon: Accept This File's Changes")
     expect(proposed(code)).to_contain_text("log(width)")
-    code.page.locator(".monaco-diff-editor").click()
+    code.page.locator(REVIEW).click()
     button(code, "Reject This File's Changes").click()
 
     assert "two.ts" in result().text
@@ -222,10 +242,66 @@ def test_saving_for_a_command_spares_a_misread_file(code):
     assert code.service.requests[-2].section("code-server Visible Files") == ["plain.txt"]
 
 
-def test_the_diff_closes_when_the_server_stops(code):
+def test_the_review_closes_when_the_server_stops(code):
     code.open("stopped.py", OLD)
     ask(code, edit("stopped.py", "    return w + h", "    return w * h"))
     expect(review_tabs(code)).to_have_count(1)
     code.command("Tenon: Restart Server")
     expect(review_tabs(code)).to_have_count(0)
     assert code.disk("stopped.py") == OLD.encode()
+
+
+def test_with_split_editors_the_keyboard_returns_to_the_users_file(code):
+    code.open("mine.py", OLD)
+    code.command("View: New Editor Group to the Right")
+    code.open("beside.py", "beside\n")
+    code.page.locator('.monaco-editor[data-uri$="/mine.py"]').click()
+    code.keyboard.press("Control+End")
+    result = ask(code, edit("mine.py", "    return w + h", "    return w * h"))
+    lens(code, "Accept").click()
+    assert not result().is_error
+
+    code.keyboard.type("# more")
+
+    code.until(
+        lambda: "# more" in code.lines("mine.py") + code.lines("beside.py") or code.is_unsaved("beside.py")
+    )
+    assert code.lines("mine.py")[-1] == "# more" and code.lines("beside.py") == ["beside", ""]
+
+
+def functions(*names):
+    return "\n".join(f"def {name}(path):\n    check(path)\n    return {name}_it(path)\n" for name in names)
+
+
+CASES = {
+    "reset": (functions("load", "legacy", "save"), functions("load", "save", "reset")),
+    # VS Code's diff would keep the one long line, and move the two short ones.
+    "moved": (f"a = 1\nb = 2\n{'long' * 6} = 3\n", f"{'long' * 6} = 3\na = 1\nb = 2\n"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("choice", ["".join(one) for one in itertools.product("AR", repeat=2)])
+def test_any_choice_of_buttons_gives_what_the_screen_showed(code, case, choice):
+    name, (old, new) = f"{case}{choice}.txt", CASES[case]
+    code.project.write(name, old)
+    result = ask(code, call("read_file", path=name), call("write_to_file", path=name, content=new))
+    expect(lens(code, "Accept")).to_have_count(2)
+    shown = code.until(lambda: (rows := drawn(code)) and {"-", "+"} <= {row[0] for row in rows} and rows)
+    runs = [list(run) for _, run in itertools.groupby(shown, lambda row: row[0] == " ")]
+    blocks = [run for run in runs if run[0][0] != " "]
+    verdicts = iter(choice)
+    wanted = []
+    for run in runs:
+        dropped = {"A": "-", "R": "+"}[next(verdicts)] if run in blocks else None
+        wanted += [row[1:] for row in run if row[0] != dropped]
+
+    for number, verdict in enumerate(choice):
+        expect(lens(code, "instead")).to_have_count(number)
+        lens(code, re.compile({"A": "Accept$", "R": "Reject$"}[verdict])).first.click()
+    result()
+
+    assert len(blocks) == 2
+    assert code.project.read(name) == "\n".join(wanted)
+    if (case, choice) == ("reset", "AR"):
+        assert code.project.read(name) == functions("load", "save")

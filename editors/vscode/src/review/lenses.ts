@@ -12,10 +12,11 @@ const TOUCHED =
   "Your text stays. Reject this change to apply the others, or accept it and Tenon redoes the edit on your text.";
 
 export function lensesFor(approvalId: string, proposal: Proposal, lineCount: number): vscode.CodeLens[] {
-  return [...proposal.proposed().starts].flatMap(([place, start]) => {
+  return [...proposal.drawing().blocks].flatMap(([place, { start }]) => {
     const line = Math.min(start, lineCount - 1);
     const address: HunkAddress = { approvalId, hunkId: place.hunk.id };
-    return buttons(place).map(
+    const where = { title: `Line ${place.start + 1}`, command: "" };
+    return [...buttons(place), where].map(
       (button) =>
         new vscode.CodeLens(new vscode.Range(line, 0, line, 0), { ...button, arguments: [address] }),
     );
@@ -38,7 +39,7 @@ function buttons({ hunk, verdict, touched }: Place): vscode.Command[] {
       { title: "$(circle-slash) Rejected", command: "" },
       { ...accept, title: "Accept instead" },
     ];
-  // By default the diff editor does not mark such a change.
+  // The old and the new lines of such a change can look the same.
   const trimmed = (lines: string[]): string => lines.map((line) => `${line.trim()}\n`).join("");
   const spacing =
     trimmed(hunk.removed) === trimmed(hunk.added) ? [{ title: "Only white space changes", command: "" }] : [];

@@ -13,6 +13,18 @@ export interface Place {
   verdict?: Verdict;
 }
 
+/** A hunk in the review: its first line there, from 0, and how many lines of each kind follow. */
+export interface Block {
+  start: number;
+  removed: number;
+  added: number;
+}
+
+export interface Drawing {
+  text: string;
+  blocks: Map<Place, Block>;
+}
+
 export function splitLines(text: string): string[] {
   return text.split(/\r\n?|\n/);
 }
@@ -34,29 +46,30 @@ export class Proposal {
     });
   }
 
-  get current(): string {
-    return this.lines.join("\n");
-  }
-
   get undecided(): Place[] {
     return this.places.filter((place) => !place.verdict);
   }
 
-  /** The text with the hunks that still stand, and the line in it of every hunk. */
-  proposed(): { text: string; starts: Map<Place, number> } {
+  /** The file with each hunk that still stands: its old lines, and below them its new ones. */
+  drawing(): Drawing {
     const pieces: string[][] = [];
-    const starts = new Map<Place, number>();
+    const blocks = new Map<Place, Block>();
     let passed = 0;
     let shift = 0;
     for (const place of this.places) {
-      starts.set(place, Math.max(place.start + shift, 0));
-      if (place.touched || place.verdict === "rejected" || place.start < passed) continue;
-      const { removed, added } = place.hunk;
-      pieces.push(this.lines.slice(passed, place.start), added);
+      const stands = !place.touched && place.verdict !== "rejected" && place.start >= passed;
+      const { removed, added } = stands ? place.hunk : { removed: [], added: [] };
+      blocks.set(place, {
+        start: Math.max(place.start + shift, 0),
+        removed: removed.length,
+        added: added.length,
+      });
+      if (!stands) continue;
+      pieces.push(this.lines.slice(passed, place.start + removed.length), added);
       passed = place.start + removed.length;
-      shift += added.length - removed.length;
+      shift += added.length;
     }
-    return { text: [...pieces, this.lines.slice(passed)].flat().join("\n"), starts };
+    return { text: [...pieces, this.lines.slice(passed)].flat().join("\n"), blocks };
   }
 
   /** Without `changes`, it is not known how the text came to be. */

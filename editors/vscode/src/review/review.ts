@@ -1,4 +1,4 @@
-// Shows waiting edits in VS Code's diff editor, and sends the user's answers.
+// Shows waiting edits beside the user's file, and sends the user's answers.
 import * as vscode from "vscode";
 import { REVIEW_SCHEME, sameUri } from "../buffers/documents";
 import { messageOf } from "../notices";
@@ -6,7 +6,9 @@ import type { Approval, Decision, TaskEvent } from "../protocol";
 import type { Answer, Server } from "../server";
 import { showChanges } from "./changes";
 import { lensesFor } from "./lenses";
+import { Marks } from "./marks";
 import type { Proposal } from "./proposal";
+import { WayBack } from "./wayBack";
 import { Texts } from "./texts";
 import { verdictCommands } from "./verdicts";
 import { isReviewable, WaitingEdit } from "./waiting";
@@ -15,6 +17,8 @@ export class Review {
   private readonly edits = new Map<string, WaitingEdit>();
   private readonly proposedTexts = new Texts(REVIEW_SCHEME);
   private readonly earlierTexts = new Texts("tenon-changes");
+  private readonly marks = new Marks((uri) => this.shownAt(uri)?.proposal.drawing());
+  private readonly wayBack = new WayBack();
   private readonly lensChanges = new vscode.EventEmitter<void>();
   private readonly subscriptions: vscode.Disposable;
   private queue: Promise<void> = Promise.resolve();
@@ -24,6 +28,8 @@ export class Review {
     this.subscriptions = vscode.Disposable.from(
       this.proposedTexts,
       this.earlierTexts,
+      this.marks,
+      this.wayBack,
       this.lensChanges,
       server.onEvent((event) => this.hear(event)),
       server.onState(({ name }) => {
@@ -40,7 +46,11 @@ export class Review {
       verdictCommands({
         waiting: () => [...this.edits.values()],
         redraw: (edit, proposal) => this.redraw(edit, proposal),
-        answer: (edit, decision, reason) => this.answer(edit.approval, decision, reason),
+        answer: async (edit, decision, reason) => {
+          // At once, since the user's next keys are meant for their file.
+          if (edit.isFocused) await this.wayBack.take();
+          await this.answer(edit.approval, decision, reason);
+        },
       }),
     );
   }
@@ -50,7 +60,7 @@ export class Review {
     await this.server.execute("tenon.answer", this.withVerdicts({ id, decision, reason }));
   }
 
-  /** Shows the waiting edit in the diff editor, with the focus. */
+  /** Shows the waiting edit, with the focus. */
   async open(approval: Approval): Promise<void> {
     await this.queue;
     const edit = this.edits.get(approval.id);
@@ -100,6 +110,7 @@ export class Review {
     const ended = ids.flatMap((id) => this.edits.get(id) ?? []);
     for (const id of ids) this.edits.delete(id);
     this.tellMenus();
+    if (ended.some((edit) => edit.isFocused)) await this.wayBack.take();
     for (const edit of ended) await edit.close();
   }
 
@@ -121,14 +132,18 @@ export class Review {
 
   private redraw(edit: WaitingEdit, proposal: Proposal): void {
     edit.draw(proposal);
+    this.marks.paint();
     this.lensChanges.fire();
   }
 
   private lenses({ uri, lineCount }: vscode.TextDocument): vscode.CodeLens[] {
-    return [...this.edits.values()].flatMap((edit) => {
-      const proposal = edit.proposalAt(uri);
-      const isProposed = proposal && sameUri(uri, edit.sides(proposal)[1]);
-      return isProposed ? lensesFor(edit.approval.id, proposal, lineCount) : [];
-    });
+    const shown = this.shownAt(uri);
+    return shown ? lensesFor(shown.edit.approval.id, shown.proposal, lineCount) : [];
+  }
+
+  private shownAt(uri: vscode.Uri): { edit: WaitingEdit; proposal: Proposal } | undefined {
+    const edit = [...this.edits.values()].find((one) => one.owns(uri));
+    const proposal = edit?.proposalAt(uri);
+    return edit && proposal && { edit, proposal };
   }
 }

@@ -1,4 +1,4 @@
-// The read-only documents that Tenon's diffs are made of.
+// The read-only documents that Tenon's reviews and diffs are made of.
 import * as vscode from "vscode";
 import { allTabs, urisOf } from "../buffers/documents";
 

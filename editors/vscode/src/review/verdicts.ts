@@ -31,7 +31,7 @@ export function verdictCommands(reviewer: Reviewer): vscode.Disposable {
   async function finish(edit: WaitingEdit, decision: Decision, reason?: string): Promise<void> {
     const { title, warnings } = edit.approval;
     const applies = edit.places.some(({ verdict }) => verdict === "accepted");
-    // The diff does not show the warnings.
+    // The review does not show the warnings.
     if (warnings.length && (applies || (decision === "approve" && !allRejected(edit)))) {
       const detail = warnings.join("\n");
       if (!(await vscode.window.showWarningMessage(title, { modal: true, detail }, "Accept"))) return;
@@ -44,7 +44,7 @@ export function verdictCommands(reviewer: Reviewer): vscode.Disposable {
     reviewer.redraw(edit, proposal);
     const next = [proposal, ...edit.proposals].find((one) => one.undecided.length);
     if (!next) await finish(edit, verdict === "accepted" ? "approve" : "reject");
-    else if (next !== proposal) await edit.show(next, { focus: isFocused(edit) });
+    else if (next !== proposal) await edit.show(next, { focus: edit.isFocused });
     else revealNext(edit, proposal, places[0]?.start ?? 0);
   }
 
@@ -83,24 +83,25 @@ function targetOf(edits: WaitingEdit[], origin: Origin): Target {
     const { activeTabGroup, all: groups } = vscode.window.tabGroups;
     const shown = [activeTabGroup, ...groups].flatMap((group) => urisOf(group.activeTab)).map(at);
     const candidates = [...shown.filter((target) => target !== undefined), ...all];
-    // The file in front of the user may be decided already, while its diff has moved on.
-    const open = candidates.find(({ edit, proposal }) => isFocused(edit) || proposal.undecided.length);
+    // The file in front of the user may be decided already, while its review has moved on.
+    const open = candidates.find(({ edit, proposal }) => edit.isFocused || proposal.undecided.length);
     found = open ?? candidates[0];
   }
   if (!found) throw new Error("No edit is waiting.");
   return found;
 }
 
-/** The undecided hunk nearest to the cursor, in the file or in its diff. */
+/** The undecided hunk nearest to the cursor, in the file or in its review. */
 function atCursor({ edit, proposal }: Target): Place | undefined {
   const editor = vscode.window.activeTextEditor;
   if (!editor || edit.proposalAt(editor.document.uri) !== proposal) return proposal.undecided[0];
-  const inProposed = sameUri(editor.document.uri, edit.sides(proposal)[1]);
-  const { starts } = proposal.proposed();
+  const inReview = sameUri(editor.document.uri, edit.shown(proposal));
+  const { blocks } = proposal.drawing();
   const { line } = editor.selection.active;
   const distance = (place: Place): number => {
-    const start = inProposed ? (starts.get(place) ?? 0) : place.start;
-    const { length } = inProposed ? place.hunk.added : place.hunk.removed;
+    const block = inReview ? blocks.get(place) : undefined;
+    const start = block?.start ?? place.start;
+    const length = block ? block.removed + block.added : place.hunk.removed.length;
     return Math.max(start - line, line - (start + Math.max(length, 1) - 1), 0);
   };
   return proposal.undecided.toSorted((one, other) => distance(one) - distance(other))[0];
@@ -108,16 +109,12 @@ function atCursor({ edit, proposal }: Target): Place | undefined {
 
 function revealNext(edit: WaitingEdit, proposal: Proposal, after: number): void {
   const next = proposal.undecided.find(({ start }) => start >= after) ?? proposal.undecided[0];
-  const line = (next && proposal.proposed().starts.get(next)) ?? 0;
+  const line = (next && proposal.drawing().blocks.get(next)?.start) ?? 0;
   for (const editor of vscode.window.visibleTextEditors) {
-    if (!sameUri(editor.document.uri, edit.sides(proposal)[1])) continue;
+    if (!sameUri(editor.document.uri, edit.shown(proposal))) continue;
     editor.selection = new vscode.Selection(line, 0, line, 0);
     editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
   }
-}
-
-function isFocused(edit: WaitingEdit): boolean {
-  return urisOf(vscode.window.tabGroups.activeTabGroup.activeTab).some((uri) => edit.owns(uri));
 }
 
 function allRejected(edit: WaitingEdit): boolean {

@@ -1,4 +1,4 @@
-// A waiting edit, and its diff tabs.
+// A waiting edit, and its review tabs.
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import { allTabs, sameUri, urisOf } from "../buffers/documents";
@@ -37,20 +37,18 @@ export class WaitingEdit {
     return this.proposals.flatMap((proposal) => proposal.places);
   }
 
-  /** By the file itself, or by either side of its diff. */
+  /** By the file itself, or by its review. */
   proposalAt(uri: vscode.Uri): Proposal | undefined {
-    return this.proposals.find((one) => [one.file.uri, ...this.sides(one)].some((own) => sameUri(own, uri)));
+    return this.proposals.find((one) => [one.file.uri, this.shown(one)].some((own) => sameUri(own, uri)));
   }
 
-  sides({ file }: Proposal): [now: vscode.Uri, proposed: vscode.Uri] {
-    const { id } = this.approval;
-    return [this.texts.uri(file.path, `${id}/now`), this.texts.uri(file.path, `${id}/proposed`)];
+  /** The document that shows this file's part. */
+  shown({ file }: Proposal): vscode.Uri {
+    return this.texts.uri(file.path, this.approval.id);
   }
 
   draw(proposal: Proposal): void {
-    const [now, proposed] = this.sides(proposal);
-    this.texts.set(now, proposal.current);
-    this.texts.set(proposed, proposal.proposed().text);
+    this.texts.set(this.shown(proposal), proposal.drawing().text);
   }
 
   /** Beside the active editor, since the user may be typing there. */
@@ -61,18 +59,22 @@ export class WaitingEdit {
     const count = this.proposals.length;
     const which = count > 1 ? ` ${this.proposals.indexOf(proposal) + 1}/${count}` : "";
     const next = proposal.undecided[0];
-    const line = next && proposal.proposed().starts.get(next);
+    const line = next && proposal.drawing().blocks.get(next)?.start;
     await vscode.commands.executeCommand(
-      "vscode.diff",
-      ...this.sides(proposal),
-      `${posix.basename(proposal.file.path)} (Tenon's ${this.approval.files.length ? "edit" : "deletion"}${which})`,
+      "vscode.open",
+      this.shown(proposal),
       {
         viewColumn: own?.group.viewColumn ?? free,
         preserveFocus: !focus,
         preview: false,
         selection: line === undefined ? undefined : new vscode.Range(line, 0, line, 0),
       } satisfies vscode.TextDocumentShowOptions,
+      `${posix.basename(proposal.file.path)} (Tenon's ${this.approval.files.length ? "edit" : "deletion"}${which})`,
     );
+  }
+
+  get isFocused(): boolean {
+    return urisOf(vscode.window.tabGroups.activeTabGroup.activeTab).some((uri) => this.owns(uri));
   }
 
   close(): Promise<void> {
@@ -80,6 +82,6 @@ export class WaitingEdit {
   }
 
   owns(uri: vscode.Uri): boolean {
-    return uri.scheme === this.texts.scheme && uri.query.startsWith(`${this.approval.id}/`);
+    return uri.scheme === this.texts.scheme && uri.query === this.approval.id;
   }
 }
