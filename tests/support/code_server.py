@@ -25,6 +25,7 @@ _SETTINGS = {
     "editor.minimap.enabled": False,
     "chat.disableAIFeatures": True,
     "git.enabled": False,
+    "remote.autoForwardPorts": False,
     "telemetry.telemetryLevel": "off",
     "update.mode": "none",
     "extensions.autoCheckUpdates": False,

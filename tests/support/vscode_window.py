@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import re
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 from playwright.sync_api import TimeoutError as TimedOut
@@ -16,6 +16,7 @@ from support.programs import require
 from support.project import TENON, Project
 from support.replies import done
 from support.service import Service
+from support.slow_link import SlowLink
 
 _OFFLINE = [
     "--disable-gpu",
@@ -29,7 +30,8 @@ expect.set_options(timeout=_PATIENCE / 2)
 
 
 class Window:
-    def __init__(self, page, server, project, service, env):
+    def __init__(self, page, server, link, project, service, env):
+        self.link = link  # between the browser and code-server, if the window was opened with one
         self.env = env  # for a terminal beside the window
         self.page, self.server, self.project, self.service = page, server, project, service
         self.keyboard = page.keyboard
@@ -141,25 +143,10 @@ class Window:
 
 
 @contextlib.contextmanager
-def open_window(
-    folder,
-    vsix,
-    *,
-    settings=None,
-    files=None,
-    workspace=None,
-    trusted=True,
-    key=True,
-    size=(1280, 800),
-    scale=1,
-):
-    """`settings` are VS Code's user settings; `files` are in the project from the start.
-
-    The window opens the project, or the file in it that `workspace` names.
-    """
-    chromium, folder = require("chromium"), folder.resolve()
-    with contextlib.ExitStack() as stack:
-        service = stack.enter_context(contextlib.closing(Service()))
+def open_window(folder, vsix, *, files=None, key=True, **options):
+    """`files` are in the project from the start. The other options are those of `show_project`."""
+    folder = folder.resolve()
+    with contextlib.closing(Service()) as service:
         project = Project(folder / "my project", folder / "home")
         for name, content in (files or {}).items():
             project.write(name, content if isinstance(content, str | bytes) else json.dumps(content))
@@ -169,8 +156,36 @@ def open_window(
         (folder / ".local/bin").mkdir(parents=True)  # where pipx puts it
         (folder / ".local/bin/tenon").symlink_to(TENON)
         env |= {"ANTHROPIC_API_KEY": service.key} if key else {}
+        with show_project(folder, vsix, project, service, env, **options) as window:
+            yield window
+
+
+@contextlib.contextmanager
+def show_project(
+    folder,
+    vsix,
+    project,
+    service,
+    env,
+    *,
+    settings=None,
+    workspace=None,
+    trusted=True,
+    linked=False,
+    size=(1280, 800),
+    scale=1,
+):
+    """`settings` are VS Code's user settings. A `linked` window has a `SlowLink`, with no delay at first.
+
+    The window opens the project, or the file in it that `workspace` names.
+    """
+    chromium = require("chromium")
+    with contextlib.ExitStack() as stack:
         server = CodeServer(folder / "code", vsix, env, settings or {}, trusted=trusted)
         stack.callback(server.close)
+        link = (
+            stack.enter_context(contextlib.closing(SlowLink(urlsplit(server.url).port))) if linked else None
+        )
         browser = stack.enter_context(sync_playwright()).chromium.launch(
             executable_path=chromium, args=_OFFLINE
         )
@@ -179,5 +194,5 @@ def open_window(
         page.set_default_timeout(_PATIENCE / 2)
         page.on("dialog", lambda dialog: dialog.accept())
         opened = {"workspace": project.root / workspace} if workspace else {"folder": project.root}
-        page.goto(f"{server.url}/?{urlencode(opened)}", timeout=_PATIENCE)
-        yield Window(page, server, project, service, env)
+        page.goto(f"{(link or server).url}/?{urlencode(opened)}", timeout=_PATIENCE)
+        yield Window(page, server, link, project, service, env)

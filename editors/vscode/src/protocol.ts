@@ -14,9 +14,12 @@ export type TaskEvent = (Event | History) & { taskId: string };
 // Each entry is the parameters and the result.
 export interface ServerRequests {
   "tenon/sync": [object, null];
-  "tenon/applyEdit": [{ uri: string; sha256: string; edits: TextEdit[] }, { applied: boolean }];
+  "tenon/applyEdit": [
+    { uri: string; version?: number; sha256: string; edits: TextEdit[] },
+    { applied: boolean },
+  ];
   "tenon/reload": [{ uris: string[] }, null];
-  "tenon/move": [{ uri: string; newUri: string }, null];
+  "tenon/move": [{ uri: string; newUri: string }, { refused: string } | null];
   "tenon/diagnose": [{ uri: string }, { served: boolean }];
   "tenon/navigate": [
     { kind: "definition" | "references"; uri: string; position: Position },

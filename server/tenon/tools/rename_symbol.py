@@ -1,17 +1,24 @@
-from collections.abc import Collection
+import asyncio
+import contextlib
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from pydantic import Field
 
+from tenon.core.editor import Editor
 from tenon.core.errors import ToolError
-from tenon.text.diffs import keep_line_ends
+from tenon.text.diffs import keep_line_ends, text_hunks
 from tenon.text.display import shorten
+from tenon.text.lines import Lines
+from tenon.text.merge import Merged, merge
 from tenon.tools.declaration import Context, Flag, tool
 from tenon.tools.proposals import Change, Edit
 from tenon.tools.symbols import Symbol, last_part, no_server, place_of
 from tenon.workspace.files import same_lines
 from tenon.workspace.search.listing import shown_name
 from tenon.workspace.search.matches import search
+
+_ATTEMPTS = 15  # against a user whose typing keeps shifting the lines
 
 
 class Args(Symbol):
@@ -22,27 +29,96 @@ class Args(Symbol):
 async def rename_symbol(args: Args, context: Context) -> Edit:
     """Rename a symbol in every file, through the editor's language server."""
     files = context.files
-    await files.editor.sync()
-    versions = {buffer.path: buffer.version for buffer in files.editor.buffers()}
-    patches = await files.editor.rename(await place_of(args, context), args.new_name)
-    if patches is None:
+    if not files.editor.capabilities.language_servers:
         raise no_server(args.path)
+    path = files.resolve(args.path)
+    await files.editor.sync()
+    seen = context.seen.get(path)
+    known = seen.text if seen and seen.text else ""
+    # The model counts lines in the text that it saw.
+    base = known if last_part(args.symbol) in Lines(known).line(args.line - 1) else await files.text(path)
+    for _ in range(_ATTEMPTS):
+        if changes := await _attempt(args, base, context):
+            return Edit(changes, await _left_over(args.symbol, {one.path for one in changes}, context))
+        await files.editor.await_pause(path)
+    raise ToolError("Nothing was renamed: the symbol's lines kept changing or moving. Try again.")
+
+
+async def _attempt(args: Args, base: str, context: Context) -> tuple[Change, ...] | None:
+    """None if the typing meanwhile leaves it in doubt which places the language server meant."""
+    files = context.files
+    path = files.resolve(args.path)
+    with _recorded(files.editor) as texts:
+        line = _line_in(await files.text(path), base, args.line)
+
+        async def held_still() -> bool:
+            await files.editor.sync()
+            return all(_line_in(text, base, args.line) == line for text in texts.get(path, ()))
+
+        try:
+            place = await place_of(args.model_copy(update={"line": line}), context)
+            patches = await files.editor.rename(place, args.new_name)
+        except ToolError:
+            if await held_still():
+                raise
+            return None
+        if patches is None:
+            raise no_server(args.path)
+        if not await held_still():
+            return None
     if not patches:
         raise ToolError(f"The language server found nothing to rename at `{args.symbol}`. Use search_files.")
-    await files.editor.sync()
-    changes = []
-    for path, patch in patches.items():
-        snapshot, buffer = await files.read(path), files.editor.buffer(path)
-        # The edits' positions hold only for the text that the language server had.
-        moved_on = buffer and buffer.version != versions.get(path, buffer.version)
-        if snapshot.text is None or moved_on or (buffer and not same_lines(buffer.text, snapshot.text)):
-            raise ToolError(f"Nothing was renamed: {files.label(path)} changed meanwhile. Try again.")
-        seen = context.seen.get(path)
-        whole = bool(seen and seen.whole and seen.text == snapshot.text)
-        changes.append(
-            Change(path, snapshot.text, keep_line_ends(snapshot.text, patch(snapshot.text)), whole)
-        )
-    return Edit(tuple(changes), await _left_over(args.symbol, patches.keys(), context))
+    changes = [await _change(one, patch, texts.get(one, ()), context) for one, patch in patches.items()]
+    return None if None in changes else tuple(filter(None, changes))
+
+
+async def _change(
+    path: Path, patch: Callable[[str], str], texts: Sequence[str], context: Context
+) -> Change | None:
+    """The language server had one of these texts, and does not say which: its edits must suit them all."""
+    files = context.files
+    snapshot, buffer = await files.read(path), files.editor.buffer(path)
+    if snapshot.text is None or (
+        buffer and not snapshot.buffer and not same_lines(buffer.text, snapshot.text)
+    ):
+        raise ToolError(f"Nothing was renamed: {files.label(path)} changed meanwhile. Try again.")
+    base = texts[-1] if texts and snapshot.buffer else snapshot.text
+
+    def suits_all() -> bool:
+        return all(merge(base, patch(base), text) == Merged(patch(text)) for text in texts[:-1])
+
+    if not await asyncio.to_thread(suits_all):
+        return None
+    seen = context.seen.get(path)
+    return Change(
+        path, base, keep_line_ends(base, patch(base)), bool(seen and seen.whole and seen.text == base)
+    )
+
+
+@contextlib.contextmanager
+def _recorded(editor: Editor) -> Iterator[dict[Path, list[str]]]:
+    """Every text that each buffer has meanwhile, in order."""
+    texts: dict[Path, list[str]] = {}
+
+    def record() -> bool:
+        for buffer in editor.buffers():
+            if texts.setdefault(buffer.path, [])[-1:] != [buffer.text]:
+                texts[buffer.path].append(buffer.text)
+        return False
+
+    record()
+    recording = asyncio.create_task(editor.wait_until(record))
+    try:
+        yield texts
+    finally:
+        recording.cancel()
+        record()
+
+
+def _line_in(text: str, base: str, line: int) -> int:
+    """Where that line of `base` has gone. Both count from 1."""
+    above = (hunk for hunk in text_hunks(base, text) if hunk.end < line)
+    return line + sum(len(hunk.lines) - (hunk.end - hunk.start) for hunk in above)
 
 
 async def _left_over(symbol: str, renamed: Collection[Path], context: Context) -> str:

@@ -1,38 +1,53 @@
-// Compares and applies in one step, and saves only what was clean.
+// Applies the server's edits, and saves only what was clean.
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
-import type { TextEdit } from "../protocol";
+import type { ServerRequests, TextEdit } from "../protocol";
 import { misreadAdvice, readDisk, reloaded, warnOfMisreading, withLineEndsOf } from "./disk";
 import { isUsers, REVIEW_SCHEME, sameUri, urisOf } from "./documents";
+import type { History } from "./history";
+import { current, land, type Pending } from "./landing";
+import { offsetsIn, spliced, type Claim } from "./splices";
 
 const CLOSE_WAIT_MS = 500;
 
-/** False, with nothing changed, if the text is not the one with this hash. */
+/** False, with nothing changed, if the user has touched the edits' lines, or those next to them. */
 export async function applyEdits(
+  history: History,
   document: vscode.TextDocument,
-  sha256: string,
-  given: TextEdit[],
+  { version = document.version, sha256, edits }: ServerRequests["tenon/applyEdit"][0],
 ): Promise<boolean> {
+  const base = history.textAt(document, version);
+  if (base === undefined || createHash("sha256").update(base).digest("hex") !== sha256) return false;
+  const pending = { version, claims: claimsOf(base, edits) };
   await reviewClosed();
+  if (document.isDirty || document.isUntitled) return editUnsaved(history, document, pending);
+  return editAndSave(history, document, pending);
+}
+
+function editUnsaved(history: History, document: vscode.TextDocument, pending: Pending): Promise<boolean> {
+  void readDisk(document).then((disk) => disk?.misread && warnOfMisreading(document));
+  return land(history, document, pending);
+}
+
+async function editAndSave(
+  history: History,
+  document: vscode.TextDocument,
+  pending: Pending,
+): Promise<boolean> {
+  const claims = current(history, document, pending);
+  if (!claims) return false;
   const { version, encoding } = document;
   const text = document.getText();
-  if (createHash("sha256").update(text).digest("hex") !== sha256) return false;
-  const edits = given.map(({ range: { start, end }, newText }) =>
-    vscode.TextEdit.replace(new vscode.Range(start.line, start.character, end.line, end.character), newText),
-  );
-  const result = textAfter(document, edits);
+  const result = spliced(text, claims);
   const [disk, bytes] = await Promise.all([
     readDisk(document),
     vscode.workspace.encode(result, { encoding }),
   ]);
-  const fits = document.isUntitled || (await vscode.workspace.decode(bytes, { encoding })) === result;
-  if (document.version !== version) return false;
+  const fits = (await vscode.workspace.decode(bytes, { encoding })) === result;
 
-  if (document.isDirty || document.isUntitled) {
-    if (disk?.misread) warnOfMisreading(document);
-    return editBuffer(document, edits);
-  }
+  if (document.isDirty) return editUnsaved(history, document, pending);
+  if (document.version !== version) return false;
   if (disk?.text !== text) return false;
   if (disk.misread) throw new Error(misreadAdvice(document));
   if (!fits) throw new Error(`The file is open as ${encoding}, which cannot hold the new text.`);
@@ -46,21 +61,30 @@ export async function applyEdits(
     await vscode.workspace.fs.writeFile(document.uri, disk.bytes);
     return false;
   }
-  if (!(await editBuffer(document, edits))) return false;
+  if (!(await land(history, document, pending))) return false;
   // A key pressed since then is unsaved work, and stays so.
   if (document.getText() === result && isActive(document))
     await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
   return true;
 }
 
-/** VS Code refuses the edit if the document's version has moved on, and makes it an undo step of its own. */
-function editBuffer(document: vscode.TextDocument, edits: vscode.TextEdit[]): Thenable<boolean> {
-  const edit = new vscode.WorkspaceEdit();
-  edit.set(document.uri, edits);
-  return vscode.workspace.applyEdit(edit);
+/** Each edit claims its lines and one on each side. */
+function claimsOf(base: string, edits: TextEdit[]): Claim[] {
+  const offset = offsetsIn(base);
+  const claims = edits.map(({ range: { start, end }, newText }) => {
+    const wholeLines = start.character === 0 && end.character === 0 && /(^|\n)$/.test(newText);
+    return {
+      start: offset(start),
+      end: offset(end),
+      text: newText,
+      from: offset({ line: Math.max(start.line - 1, 0), character: 0 }),
+      to: offset({ line: wholeLines ? end.line : end.line + 1, character: Infinity }),
+    };
+  });
+  return claims.toSorted((one, other) => one.start - other.start);
 }
 
-/** The diff of an accepted edit is closing, and the focus is on its way back to the file. */
+/** The review of an accepted edit is closing, and the focus is on its way back to the file. */
 async function reviewClosed(): Promise<void> {
   const deadline = Date.now() + CLOSE_WAIT_MS;
   const inReview = (): boolean =>
@@ -76,15 +100,4 @@ function isActive(document: vscode.TextDocument): boolean {
   // Saving a diff of two files would save both.
   const alone = first !== undefined && sameUri(first, document.uri) && !(second && isUsers(second));
   return alone && vscode.window.activeTextEditor?.document === document;
-}
-
-function textAfter(document: vscode.TextDocument, edits: vscode.TextEdit[]): string {
-  const text = document.getText();
-  let result = "";
-  let passed = 0;
-  for (const { range, newText } of edits.toSorted((a, b) => a.range.start.compareTo(b.range.start))) {
-    result += text.slice(passed, document.offsetAt(range.start)) + newText;
-    passed = document.offsetAt(range.end);
-  }
-  return result + text.slice(passed);
 }

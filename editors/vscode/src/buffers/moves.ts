@@ -1,17 +1,58 @@
 // Tabs follow a file, with their place, cursor and unsaved text, only when VS Code itself moves it.
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
+import { hasExtension } from "../intelligence/languages";
+import { messageOf } from "../notices";
 import { hasTab, loaded } from "./documents";
+import { isInFront, type Pauses } from "./pauses";
 
-/** The file is already at `target`. It goes back for a moment, so that VS Code can move it. */
-export async function followMove(source: vscode.Uri, target: vscode.Uri): Promise<void> {
-  if (!hasTab(source)) return;
-  const { fs } = vscode.workspace;
-  await fs.rename(target, source);
-  // A workspace edit carries unsaved text along, but also makes extensions offer to rewrite imports.
-  if (loaded(source.toString())?.isDirty) {
-    const edit = new vscode.WorkspaceEdit();
-    edit.renameFile(source, target);
-    if (await vscode.workspace.applyEdit(edit)) return;
+const REOPEN_WAIT_MS = 5000;
+const TYPING =
+  "the user is typing in it, and VS Code drops keys while it moves a file. " +
+  "Do your other work first, and then try again or ask the user.";
+const UNSAVED =
+  "it has unsaved changes, and VS Code would let its language extension rewrite other files. " +
+  "Ask the user to save it.";
+
+/**
+ * The file is already at `target`. It goes back, so that VS Code can move it.
+ * Gives the reason if it has to stay there.
+ */
+export async function followMove(
+  pauses: Pauses,
+  source: vscode.Uri,
+  target: vscode.Uri,
+): Promise<string | undefined> {
+  if (!hasTab(source)) return undefined;
+  await vscode.workspace.fs.rename(target, source);
+  if (!(await pauses.waitFor(source))) return TYPING;
+  const document = loaded(source.toString());
+  // Only a workspace edit carries unsaved text along, and it makes extensions offer to update imports.
+  if (document?.isDirty && hasExtension(document.languageId)) return UNSAVED;
+  const inFront = isInFront(source);
+  try {
+    if (!(document?.isDirty && (await moveUnsaved(source, target))))
+      await vscode.workspace.fs.rename(source, target);
+  } catch (error) {
+    return messageOf(error);
   }
-  await fs.rename(source, target);
+  if (inFront) await restoreFocus(target);
+  return undefined;
+}
+
+function moveUnsaved(source: vscode.Uri, target: vscode.Uri): Thenable<boolean> {
+  const edit = new vscode.WorkspaceEdit();
+  edit.renameFile(source, target);
+  return vscode.workspace.applyEdit(edit);
+}
+
+/**
+ * VS Code reopens the file without the keyboard. An extension cannot tell where that was, but setting the
+ * layout gives it to the active editor only if nothing else, such as the chat or a terminal, has it.
+ */
+async function restoreFocus(uri: vscode.Uri): Promise<void> {
+  const layout = await vscode.commands.executeCommand("vscode.getEditorLayout");
+  const deadline = Date.now() + REOPEN_WAIT_MS;
+  while (!isInFront(uri) && Date.now() < deadline) await sleep(10);
+  if (isInFront(uri)) await vscode.commands.executeCommand("vscode.setEditorLayout", layout);
 }

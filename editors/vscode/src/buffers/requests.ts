@@ -4,12 +4,16 @@ import type { Server } from "../server";
 import { readDisk, reloaded, warnOfMisreading } from "./disk";
 import { hasTab, loaded } from "./documents";
 import { applyEdits } from "./edits";
+import { History } from "./history";
 import { followMove } from "./moves";
+import { Pauses } from "./pauses";
 import { editorState, onEditorState } from "./state";
 
 const REPORT_DELAY_MS = 50;
 
 export function serveBuffers(server: Server): vscode.Disposable {
+  const history = new History();
+  const pauses = new Pauses();
   let timer: NodeJS.Timeout | undefined;
 
   async function report(): Promise<null> {
@@ -22,9 +26,9 @@ export function serveBuffers(server: Server): vscode.Disposable {
   server.beforeUse(async () => void (await report()));
   server.handle("tenon/sync", report);
 
-  server.handle("tenon/applyEdit", async ({ uri, sha256, edits }) => {
-    const document = loaded(uri);
-    return { applied: document !== undefined && (await applyEdits(document, sha256, edits)) };
+  server.handle("tenon/applyEdit", async (params) => {
+    const document = loaded(params.uri);
+    return { applied: document !== undefined && (await applyEdits(history, document, params)) };
   });
 
   server.handle("tenon/reload", async ({ uris }) => {
@@ -33,11 +37,13 @@ export function serveBuffers(server: Server): vscode.Disposable {
   });
 
   server.handle("tenon/move", async ({ uri, newUri }) => {
-    await followMove(vscode.Uri.parse(uri), vscode.Uri.parse(newUri));
-    return null;
+    const refused = await followMove(pauses, vscode.Uri.parse(uri), vscode.Uri.parse(newUri));
+    return refused ? { refused } : null;
   });
 
   return vscode.Disposable.from(
+    history,
+    pauses,
     onEditorState(() => (timer ??= setTimeout(() => void report(), REPORT_DELAY_MS))),
     { dispose: () => clearTimeout(timer) },
   );

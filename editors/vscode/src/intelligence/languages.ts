@@ -3,6 +3,12 @@ import * as vscode from "vscode";
 
 const START_MS = 5000; // for which a language's server may know only the open files
 
+export function hasExtension(languageId: string): boolean {
+  return vscode.extensions.all.some(({ packageJSON }) =>
+    (packageJSON as { activationEvents?: string[] }).activationEvents?.includes(`onLanguage:${languageId}`),
+  );
+}
+
 export class Languages {
   private readonly reporting = new Set<string>();
   private readonly firstOpened = new Map<string, number>();
@@ -18,10 +24,7 @@ export class Languages {
   serves({ languageId }: vscode.TextDocument): boolean {
     if (this.reporting.has(languageId)) return true;
     // The built-in Markdown extension reports nothing by default, and would cost every edit a wait.
-    if (languageId === "markdown") return false;
-    return vscode.extensions.all.some(({ packageJSON }) =>
-      (packageJSON as { activationEvents?: string[] }).activationEvents?.includes(`onLanguage:${languageId}`),
-    );
+    return languageId !== "markdown" && hasExtension(languageId);
   }
 
   /** Milliseconds until its server can be expected to know the project. */

@@ -11,9 +11,10 @@ from tenon.core.editor import Buffer, Capabilities
 from tenon.core.errors import ToolError
 from tenon.lsp.client import NoAnswer
 from tenon.lsp.plugin.intelligence import Intelligence
+from tenon.text.display import one_line
 
 _SYNC_WAIT = 2.0  # seconds; an editor stuck in a prompt must not stop the task
-_MOVE_WAIT = 15.0  # VS Code lets other extensions act on a move first
+_MOVE_WAIT = 60.0  # VS Code waits for a pause in the typing, and lets other extensions act first
 
 
 class PluginEditor(Intelligence):
@@ -61,12 +62,14 @@ class PluginEditor(Intelligence):
 
     async def move(self, source: Path, target: Path) -> None:
         # A tab that has not been loaded yet has no document.
-        if self.document(source) or source in self.view().tabs:
-            with contextlib.suppress(NoAnswer):
-                await self._client.request(
-                    "tenon/move", {"uri": self.uri(source), "newUri": target.as_uri()}, _MOVE_WAIT
-                )
-            await self.sync()
+        if not (self.document(source) or source in self.view().tabs):
+            return
+        params, answer = {"uri": self.uri(source), "newUri": target.as_uri()}, None
+        with contextlib.suppress(NoAnswer):
+            answer = await self._client.request("tenon/move", params, _MOVE_WAIT)
+        await self.sync()
+        if isinstance(answer, dict) and (reason := answer.get("refused")):
+            raise ToolError(f"{source.name} was not moved: {one_line(str(reason), 500)}")
 
 
 def _digest(text: str) -> str:

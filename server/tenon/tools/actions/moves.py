@@ -30,7 +30,11 @@ async def prepare_move(move: Move, task: Task) -> Prepared:
             workspace.require_movable(move.source, move.target)
             change = FileChange(target, moved_from=source, made_folders=disk.missing_folders(move.target))
             async with checkpointed(task, change) as made:
-                await workspace.move(move.source, move.target)
+                try:
+                    await workspace.move(move.source, move.target)
+                except ToolError:
+                    disk.remove_empty_folders(move.target, change.made_folders)
+                    raise
                 made.append(change)
         if known := seen.get(move.source):
             seen.wrote(move.target, known.text, whole=known.whole)

@@ -1,0 +1,67 @@
+// Changes of a text by offset, and how they move past one another.
+
+export interface Splice {
+  start: number;
+  end: number;
+  text: string;
+}
+
+/** A splice that is given up if a change reaches the offsets from `from` to `to`, both included. */
+export interface Claim extends Splice {
+  from: number;
+  to: number;
+}
+
+/** The splices are in order, and all count from the same text. */
+export function spliced(text: string, splices: readonly Splice[]): string {
+  let result = "";
+  let passed = 0;
+  for (const splice of splices) {
+    result += text.slice(passed, splice.start) + splice.text;
+    passed = splice.end;
+  }
+  return result + text.slice(passed);
+}
+
+/** The splices that turn the result of these back into `text`. */
+export function inverted(text: string, splices: readonly Splice[]): Splice[] {
+  let shift = 0;
+  return splices.map((splice) => {
+    const start = splice.start + shift;
+    shift += growth(splice);
+    return { start, end: start + splice.text.length, text: text.slice(splice.start, splice.end) };
+  });
+}
+
+/** Where the claims are after each of these steps in turn, or undefined if one was reached. */
+export function movedPast(claims: Claim[], steps: readonly Splice[][]): Claim[] | undefined {
+  for (const change of steps.flatMap((step) => step.toReversed())) {
+    if (claims.some(({ from, to }) => change.start <= to && change.end >= from)) return undefined;
+    claims = claims.map((claim) => {
+      const by = change.end < claim.from ? growth(change) : 0;
+      const { start, end, text, from, to } = claim;
+      return { start: start + by, end: end + by, text, from: from + by, to: to + by };
+    });
+  }
+  return claims;
+}
+
+function growth({ start, end, text }: Splice): number {
+  return text.length - (end - start);
+}
+
+export interface Spot {
+  line: number;
+  character: number;
+}
+
+/** Gives offsets in a text that no document holds any more. As in VS Code, a spot past an end means that end. */
+export function offsetsIn(text: string): (spot: Spot) => number {
+  const breaks = [...text.matchAll(/\r?\n/g)];
+  return ({ line, character }) => {
+    if (line > breaks.length) return text.length;
+    const above = breaks[line - 1];
+    const start = above ? above.index + above[0].length : 0;
+    return Math.min(start + character, breaks[line]?.index ?? text.length);
+  };
+}

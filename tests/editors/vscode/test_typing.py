@@ -1,0 +1,210 @@
+"""The user types without pause, over a slow link, while edits, renames and moves arrive."""
+
+import base64
+import itertools
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from support import call, edit, wait_for
+
+WINDOW = {
+    "linked": True,
+    "settings": {"tenon.auto_approve": ["read", "edit"]},
+    "files": {
+        "tsconfig.json": {},
+        "lib.ts": "export const lib = 1;\n",
+        "user.ts": 'import { lib } from "./lib";\n\nconsole.log(lib);\n',
+    },
+}
+SENTENCE = "the quick brown fox jumps over the lazy dog\n"
+ROWS = "".join(f"row {number} is old\n\n" for number in range(6))
+
+
+class Turn:
+    """Puts the keyboard at the end of `line` in the file. Its calls wait for `start`."""
+
+    def __init__(self, code, name, line, first, *calls):
+        self._code, self._go, self._over = code, threading.Event(), threading.Event()
+        before = len(code.service.requests)
+        *calls, last = [lambda _: wait_for(self._go.is_set) and first, *calls, call("list_files", path=".")]
+        self._finish = code.ask(*calls, lambda _: self._over.set() or last)
+        code.until(lambda: len(code.service.requests) > before)
+        code.open(name)
+        for key in ["Control+Home", *["ArrowDown"] * line, "End"]:
+            code.keyboard.press(key)
+
+    def start(self, delay=0.08):
+        self._code.link.delay = delay
+        self._go.set()
+
+    def is_over(self):
+        return self._over.is_set()
+
+    def type_through(self):
+        typed, keys = "", itertools.cycle(SENTENCE)
+        while not self.is_over():
+            typed += next(keys)
+            self._code.keyboard.type(typed[-1], delay=40)
+            if len(typed) == 5:
+                self.start()
+        return typed
+
+    def results(self):
+        self._code.link.delay = 0
+        return [request.result for request in self._finish()[1:-1]]
+
+
+@pytest.fixture(autouse=True)
+def _fast_again(code):
+    yield
+    code.link.delay = 0
+
+
+def saved(code, name):
+    """The text of the file that has the keyboard."""
+    expect(code.page.locator(".monaco-dialog-box")).to_have_count(0)
+    expect(code.page.locator(f'.monaco-editor.focused[data-uri$="/{name}"]')).to_be_visible()
+    code.keyboard.press("Control+s")
+    code.until(lambda: not code.is_unsaved(name))
+    return code.disk(name).decode()
+
+
+def test_edits_above_and_below_the_typing_land(code):
+    code.open("both.txt", f"{ROWS}\n\n{ROWS.replace('row', 'line')}")
+    rows = [f"{kind} {number} is" for number in range(4) for kind in ("row", "line")]
+    turn = Turn(code, "both.txt", 12, *[edit("both.txt", f"{row} old", f"{row}\nnew") for row in rows])
+
+    typed = turn.type_through()
+
+    assert [result.text for result in turn.results() if result.is_error] == []
+    changed = ROWS.replace(" old", "\nnew", 4)
+    assert saved(code, "both.txt") == f"{changed}{typed}\n\n{changed.replace('row', 'line')}"
+
+
+def test_edits_land_in_their_place_while_lines_above_them_come_and_go(code):
+    code.open("shifting.txt", f"top\n\n\n{ROWS}")
+    rows = [f"row {number} is" for number in range(6)]
+    turn = Turn(code, "shifting.txt", 0, *[edit("shifting.txt", f"{row} old", f"{row} new") for row in rows])
+
+    keys = ["Enter", *"abcd", *["Backspace"] * 5]
+    turn.start()
+    while not turn.is_over():
+        for key in keys:
+            code.keyboard.press(key, delay=60)
+
+    assert [result.text for result in turn.results() if result.is_error] == []
+    assert saved(code, "shifting.txt") == "top\n\n\n" + ROWS.replace("old", "new")
+
+
+CROSSINGS = {
+    "line added": (["Enter"], "{}\n\n\n\nsize = 2 # old\n\nthe longest line is last\n"),
+    "line deleted": (["Delete"], "{}\n\nsize = 2 # old\n\nthe longest line is last\n"),
+    "own line grown": (
+        [*["ArrowDown"] * 3, "Home", "x"],
+        "{}\n\n\nxsize = 1 # old\n\nthe longest line is last\n",
+    ),
+    "own line cut": (
+        [*["ArrowDown"] * 3, "Home", "Delete"],
+        "{}\n\n\nize = 1 # old\n\nthe longest line is last\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("crossing", CROSSINGS)
+def test_keys_that_cross_an_edit_on_the_link_never_leave_it_misplaced(code, crossing):
+    name, (keys, wanted) = f"{crossing.replace(' ', '-')}.txt", CROSSINGS[crossing]
+    code.open(name, "\n\n\nsize = 1 # old\n\nthe longest line is last\n")
+    turn = Turn(code, name, 0, edit(name, "size = 1 # old", "size = 2 # old"))
+    arrived, network = [], code.page.context.new_cdp_session(code.page)
+    network.on(
+        "Network.webSocketFrameReceived", lambda frame: arrived.append(frame["response"]["payloadData"])
+    )
+    network.send("Network.enable")
+    typed = ""
+    while not any(b"needsConfirmation" in base64.b64decode(one) for one in arrived):
+        code.keyboard.type("a", delay=40)
+        typed += "a"
+        if len(typed) == 5:
+            turn.start(delay=0.5)
+    network.detach()
+
+    # VS Code has just refused the first try. The second is made before the extension hears of these keys.
+    code.page.wait_for_timeout(100)
+    for key in keys:
+        code.keyboard.press(key)
+    code.until(turn.is_over)
+
+    assert turn.results()[0].is_error == crossing.startswith("own")
+    assert saved(code, name) == wanted.format(typed)
+
+
+def test_a_rename_lands_under_the_typing(code):
+    old = "export const size = 1;\n\n/*\n\n*/\n\nconsole.log(size);\n"
+    code.open("sizes.ts", old)
+    turn = Turn(
+        code, "sizes.ts", 3, call("rename_symbol", path="sizes.ts", line=1, symbol="size", new_name="width")
+    )
+
+    typed = turn.type_through()
+
+    assert [result.text for result in turn.results() if result.is_error] == []
+    assert saved(code, "sizes.ts") == old.replace("size", "width").replace("/*\n", f"/*\n{typed}")
+
+
+def test_the_file_being_typed_in_is_not_moved(code):
+    code.open("busy.txt", "")
+    turn = Turn(code, "busy.txt", 0, call("move_file", path="busy.txt", new_path="far/away.txt"))
+
+    typed = turn.type_through()
+
+    assert saved(code, "busy.txt") == typed
+    [result] = turn.results()
+    assert result.is_error and "typing" in result.text
+    assert not code.project.exists("far")
+
+
+@pytest.mark.parametrize("before", ["", "unsaved "])
+def test_a_move_in_a_pause_leaves_the_keyboard_in_the_file(code, before):
+    name = f"paused{len(before)}.txt"
+    code.open(name, "")
+    turn = Turn(code, name, 0, call("move_file", path=name, new_path=f"moved-{name}"))
+    code.keyboard.type(before)
+    turn.start()
+    code.until(turn.is_over)
+
+    code.keyboard.type("and on")
+
+    assert not turn.results()[0].is_error
+    assert code.disk(f"moved-{name}") == b"" and not code.project.exists(name)
+    assert saved(code, f"moved-{name}") == f"{before}and on"
+
+
+def test_a_move_leaves_the_keyboard_in_the_chat(code):
+    code.open("aside.txt", "text\n")
+
+    code.run(call("move_file", path="aside.txt", new_path="moved-aside.txt"))
+    code.keyboard.type("next")
+
+    expect(code.chat.locator("textarea").first).to_have_value("next")
+    code.chat.locator("textarea").first.fill("")
+
+
+def test_moving_typescript_never_offers_to_update_imports(code):
+    move = call("move_file", path="lib.ts", new_path="library.ts")
+    code.open("lib.ts")
+    code.run(call("find_references", path="lib.ts", line=1, symbol="lib"))  # The project is loaded by then.
+    code.open("lib.ts")
+    code.keyboard.type("  ")
+
+    refused = code.run(move)[-1].result
+
+    assert refused.is_error and "save" in refused.text
+    code.open("lib.ts")
+    assert saved(code, "lib.ts") == "  " + WINDOW["files"]["lib.ts"]
+    assert not code.run(move, call("find_references", path="library.ts", line=1, symbol="lib"))[
+        1
+    ].result.is_error
+    expect(code.page.locator(".monaco-dialog-box")).to_have_count(0)
+    assert code.disk("user.ts") == WINDOW["files"]["user.ts"].encode()
