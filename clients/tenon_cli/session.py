@@ -110,26 +110,41 @@ class Session:
             asyncio.get_running_loop().call_soon(self.agent.cancel)
         match event:
             case ApprovalAsked(approval):
-                self._dialogs[approval.id] = asyncio.create_task(self._ask(event))
+                self._dialogs[approval.id] = asyncio.create_task(self._ask(task_id, event))
             case QuestionAsked():
-                self._dialogs[event.id] = asyncio.create_task(self._ask(event))
+                self._dialogs[event.id] = asyncio.create_task(self._ask(task_id, event))
             case ApprovalSettled() | QuestionSettled() if event.id in self._dialogs:
                 self._dialogs[event.id].cancel()
             case TurnEnded():
                 self.ending = event
 
-    async def _ask(self, event: ApprovalAsked | QuestionAsked) -> None:
+    async def _ask(self, task_id: str, event: ApprovalAsked | QuestionAsked) -> None:
         try:
             with self.view.paused():
                 if isinstance(event, ApprovalAsked):
                     self.agent.answer(event.approval.id, await ask_approval(self.reader, event.approval))
                 else:
-                    self.agent.reply(event.id, await ask_question(self.reader, event))
+                    await self._answer(task_id, event)
         except EOFError:
             self.agent.cancel()
         except Exception:
             self.agent.cancel()  # No answer will come.
             raise
+
+    async def _answer(self, task_id: str, question: QuestionAsked) -> None:
+        """An answer is a message like any other: it may mention files, or be a slash command."""
+        while True:
+            message = UserMessage(await ask_question(self.reader, question))
+            try:
+                submitted = await submit(self.agent, message, task_id, ["new"])
+            except TenonError as error:
+                streams.complain(str(error))
+                continue
+            self.mode = submitted.mode or self.mode
+            if submitted.sent:
+                return
+            if submitted.notice or submitted.command:
+                streams.complain(submitted.notice or "Answer first, or end the turn with /cancel.")
 
     def _interrupt(self) -> None:
         self._interrupted = True

@@ -113,3 +113,10 @@ def test_standard_input_is_added_when_asked_for_and_else_warned_of(project, serv
     assert "unread" in project.tenon("run", "Review.", input="piped").stderr
     assert "piped" not in service.last.text
     assert "unread" not in project.tenon("run", "Review.").stderr
+
+
+def test_a_task_that_starts_with_a_slash_command_is_not_taken_in_silence(project, service):
+    service.script(call("write_to_file", path="a.txt", content="a"), done(), done())
+    project.tenon("run", "--yes", "/plan tidy up")
+    assert not project.exists("a.txt")
+    assert "/login goes to the model" in project.tenon("run", "/login is broken").stderr

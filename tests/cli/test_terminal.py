@@ -167,3 +167,16 @@ def test_the_chat(project, replay, terminal):
     again.expect(">")
     again.type("\x12sec")
     again.expect("ond")
+
+
+def test_an_answer_may_be_a_slash_command_or_mention_a_file(project, replay, terminal):
+    project.write("a.txt", "content-4711\n")
+    replay(call("ask_followup_question", question="Colour?"), WRITE, "Over.")
+    screen = terminal("run", "--yes", "Work")
+    screen.expect("Your answer")
+    screen.type("/plan\r")
+    screen.expect("changes nothing")
+    screen.expect("Your answer")
+    screen.type("as in @a.txt\r")
+    assert screen.exit_code() == 0
+    assert "content-4711" in log_of(project) and not project.exists("new.txt")

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 
 from tenon.core.errors import UsageError
 from tenon_cli import streams
@@ -37,8 +38,17 @@ def run(args: argparse.Namespace) -> int:
         streams.complain("Warning: Standard input was empty.")
     attachments = (ExtraText(piped, "standard input"),) if piped else ()
 
+    from tenon.agent.slash_commands import command_in
     from tenon_cli.session import EXIT_CODES, Session
     from tenon_cli.views import open_view
+
+    if name := command_in(prompt):
+        if name == "plan":  # Whoever writes that expects no edits.
+            options = replace(options, plan=True)
+        else:
+            streams.complain(
+                f"Warning: Only the chat has slash commands, so /{name} goes to the model as text."
+            )
 
     async def turn() -> int:
         session = Session(working_folder(), options, open_view(json=options.json))

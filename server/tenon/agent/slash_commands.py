@@ -14,7 +14,7 @@ from tenon.mcp.overview import overview
 from tenon.text.display import count
 
 # Neither a path such as /etc/hosts, nor an MCP prompt such as /github:review.
-_COMMAND = re.compile(r"/([A-Za-z][\w-]{0,60})(?:\s+(.*))?", re.DOTALL)
+_COMMAND = re.compile(r"/([A-Za-z][\w-]{0,60})(?!\S)")
 _MESSAGE = "(?s).*"
 
 
@@ -60,10 +60,10 @@ async def submit(
     agent: Agent, message: UserMessage, task_id: str | None, handles: Collection[str] = ()
 ) -> Submitted:
     """`handles` names the commands that the front end carries out itself, such as `diff`."""
-    typed = _COMMAND.fullmatch("/help" if message.text.strip() == "/" else message.text.strip())
-    if typed is None or (typed[1] not in _COMMANDS and os.path.lexists(f"/{typed[1]}")):
+    text = "/help" if message.text.strip() == "/" else message.text.strip()
+    if not (name := command_in(text)):
         return Submitted(await agent.send(message, task_id), None, sent=True)
-    name, argument = typed[1], typed[2] or ""
+    argument = text[1 + len(name) :].strip()
     command = _available(handles).get(name)
     if command is None:
         raise UsageError(
@@ -81,6 +81,12 @@ async def submit(
         rest = replace(message, text=argument, mode=done.mode or message.mode)
         return Submitted(await agent.send(rest, done.task_id), done.mode, sent=True)
     return done
+
+
+def command_in(text: str) -> str:
+    """The name of the slash command that the text starts with, known or not. Empty for a message."""
+    typed = _COMMAND.match(text.strip())
+    return typed[1] if typed and (typed[1] in _COMMANDS or not os.path.lexists(typed[0])) else ""
 
 
 def offers(agent: Agent, handles: Collection[str] | None) -> list[Offer]:
