@@ -15,8 +15,8 @@ export type TaskEvent = (Event | History) & { taskId: string };
 export interface ServerRequests {
   "tenon/sync": [object, null];
   "tenon/applyEdit": [
-    { uri: string; version?: number; sha256: string; edits: TextEdit[] },
-    { applied: boolean },
+    { uri: string; version: number; sha256: string; edits: TextEdit[] },
+    { applied: boolean; write?: { old: string; new: string } },
   ];
   "tenon/reload": [{ uris: string[] }, null];
   "tenon/move": [{ uri: string; newUri: string }, { refused: string } | null];

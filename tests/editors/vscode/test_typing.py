@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import call, edit, wait_for
+from tenon.workspace import disk
 
 WINDOW = {
     "linked": True,
@@ -208,3 +209,19 @@ def test_moving_typescript_never_offers_to_update_imports(code):
     ].result.is_error
     expect(code.page.locator(".monaco-dialog-box")).to_have_count(0)
     assert code.disk("user.ts") == WINDOW["files"]["user.ts"].encode()
+
+
+def test_an_edit_of_a_file_behind_the_typing_overwrites_no_other_writer(code):
+    code.open("behind.txt", f"{ROWS}end\n")
+    code.open("front.txt", "")
+    path, rows = code.project.root / "behind.txt", [f"row {number} is" for number in range(6)]
+    turn = Turn(code, "front.txt", 0, *[edit("behind.txt", f"{row} old", f"{row} new") for row in rows])
+    turn.start()
+    pauses, added = itertools.cycle([900, 300, 1500]), ""
+    while not turn.is_over():
+        code.page.wait_for_timeout(next(pauses))
+        old = path.read_bytes()
+        added += "more\n" * disk.replace_file(path, old, old + b"more\n")  # as another Tenon does
+
+    assert [result.text for result in turn.results() if result.is_error] == []
+    assert path.read_text() == f"{ROWS.replace('old', 'new')}end\n{added}"

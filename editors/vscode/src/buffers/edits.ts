@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { ServerRequests, TextEdit } from "../protocol";
-import { misreadAdvice, readDisk, reloaded, warnOfMisreading, withLineEndsOf } from "./disk";
+import { misreadAdvice, readDisk, warnOfMisreading, withLineEndsOf } from "./disk";
 import { isUsers, REVIEW_SCHEME, sameUri, urisOf } from "./documents";
 import type { History } from "./history";
 import { current, land, type Pending } from "./landing";
@@ -11,32 +11,39 @@ import { offsetsIn, spliced, type Claim } from "./splices";
 
 const CLOSE_WAIT_MS = 500;
 
-/** False, with nothing changed, if the user has touched the edits' lines, or those next to them. */
+type Outcome = ServerRequests["tenon/applyEdit"][1];
+
+/** Nothing is applied if the user has touched the edits' lines, or those next to them. */
 export async function applyEdits(
   history: History,
   document: vscode.TextDocument,
-  { version = document.version, sha256, edits }: ServerRequests["tenon/applyEdit"][0],
-): Promise<boolean> {
+  { version, sha256, edits }: ServerRequests["tenon/applyEdit"][0],
+): Promise<Outcome> {
   const base = history.textAt(document, version);
-  if (base === undefined || createHash("sha256").update(base).digest("hex") !== sha256) return false;
+  if (base === undefined || createHash("sha256").update(base).digest("hex") !== sha256)
+    return { applied: false };
   const pending = { version, claims: claimsOf(base, edits) };
   await reviewClosed();
   if (document.isDirty || document.isUntitled) return editUnsaved(history, document, pending);
   return editAndSave(history, document, pending);
 }
 
-function editUnsaved(history: History, document: vscode.TextDocument, pending: Pending): Promise<boolean> {
+async function editUnsaved(
+  history: History,
+  document: vscode.TextDocument,
+  pending: Pending,
+): Promise<Outcome> {
   void readDisk(document).then((disk) => disk?.misread && warnOfMisreading(document));
-  return land(history, document, pending);
+  return { applied: await land(history, document, pending) };
 }
 
 async function editAndSave(
   history: History,
   document: vscode.TextDocument,
   pending: Pending,
-): Promise<boolean> {
+): Promise<Outcome> {
   const claims = current(history, document, pending);
-  if (!claims) return false;
+  if (!claims) return { applied: false };
   const { version, encoding } = document;
   const text = document.getText();
   const result = spliced(text, claims);
@@ -47,25 +54,23 @@ async function editAndSave(
   const fits = (await vscode.workspace.decode(bytes, { encoding })) === result;
 
   if (document.isDirty) return editUnsaved(history, document, pending);
-  if (document.version !== version) return false;
-  if (disk?.text !== text) return false;
+  if (document.version !== version) return { applied: false };
+  if (disk?.text !== text) return { applied: false };
   if (disk.misread) throw new Error(misreadAdvice(document));
   if (!fits) throw new Error(`The file is open as ${encoding}, which cannot hold the new text.`);
 
-  // Only the active editor can be saved without formatters. Nobody is typing in the others.
-  if (!isActive(document) || withLineEndsOf(document, result) !== result) {
-    const arrival = reloaded(document, result);
-    await vscode.workspace.fs.writeFile(document.uri, bytes);
-    if ((await arrival) || !document.isDirty) return true;
-    // The user began to type before the reload, so the buffer must take the edit instead.
-    await vscode.workspace.fs.writeFile(document.uri, disk.bytes);
-    return false;
-  }
-  if (!(await land(history, document, pending))) return false;
+  // Only the active editor can be saved without formatters. The server writes the others, under its lock.
+  if (!isActive(document) || withLineEndsOf(document, result) !== result)
+    return { applied: false, write: { old: base64(disk.bytes), new: base64(bytes) } };
+  if (!(await land(history, document, pending))) return { applied: false };
   // A key pressed since then is unsaved work, and stays so.
   if (document.getText() === result && isActive(document))
     await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
-  return true;
+  return { applied: true };
+}
+
+function base64(bytes: Uint8Array): string {
+  return Buffer.from(bytes).toString("base64");
 }
 
 /** Each edit claims its lines and one on each side. */

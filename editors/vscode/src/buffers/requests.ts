@@ -28,7 +28,7 @@ export function serveBuffers(server: Server): vscode.Disposable {
 
   server.handle("tenon/applyEdit", async (params) => {
     const document = loaded(params.uri);
-    return { applied: document !== undefined && (await applyEdits(history, document, params)) };
+    return document ? applyEdits(history, document, params) : { applied: false };
   });
 
   server.handle("tenon/reload", async ({ uris }) => {

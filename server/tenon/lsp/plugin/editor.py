@@ -1,6 +1,7 @@
 """An editor with a Tenon plugin, which says what is unsaved, and compares and applies in one step."""
 
 import asyncio
+import base64
 import contextlib
 import hashlib
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from tenon.core.errors import ToolError
 from tenon.lsp.client import NoAnswer
 from tenon.lsp.plugin.intelligence import Intelligence
 from tenon.text.display import one_line
+from tenon.text.merge import holds_change
+from tenon.workspace import disk
 
 _SYNC_WAIT = 2.0  # seconds; an editor stuck in a prompt must not stop the task
 _MOVE_WAIT = 60.0  # VS Code waits for a pause in the typing, and lets other extensions act first
@@ -52,8 +55,23 @@ class PluginEditor(Intelligence):
             answer = await self._client.request("tenon/applyEdit", params, None)
         except NoAnswer as error:
             raise ToolError(f"{self.name} could not apply the edit: {error}") from None
+        match answer:
+            case {"write": {"old": str(old), "new": str(new)}}:
+                return await self._write(buffer, text, base64.b64decode(old), base64.b64decode(new))
         await self.sync()
         return isinstance(answer, dict) and answer.get("applied") is True
+
+    async def _write(self, buffer: Buffer, text: str, old: bytes, new: bytes) -> bool:
+        """The plugin has encoded the edit of a clean buffer. Only the server can lock the file for it."""
+        if not await _replace(buffer.path, old, new):
+            return False
+        await self.reload([buffer.path])
+        await self.sync()
+        now = self.buffer(buffer.path)
+        if not (now and now.unsaved) or await asyncio.to_thread(holds_change, buffer.text, text, now.text):
+            return True
+        # The user began to type before the reload, so the buffer must take the edit instead.
+        return not await _replace(buffer.path, new, old)
 
     async def reload(self, paths: Sequence[Path]) -> None:
         if uris := [document.uri for path in paths if (document := self.document(path))]:
@@ -70,6 +88,13 @@ class PluginEditor(Intelligence):
         await self.sync()
         if isinstance(answer, dict) and (reason := answer.get("refused")):
             raise ToolError(f"{source.name} was not moved: {one_line(str(reason), 500)}")
+
+
+async def _replace(path: Path, old: bytes, new: bytes) -> bool:
+    try:
+        return await asyncio.to_thread(disk.replace_file, path, old, new)
+    except OSError as error:
+        raise ToolError(f"Cannot write {path.name}: {error.strerror}.") from None
 
 
 def _digest(text: str) -> str:
