@@ -53,7 +53,8 @@ async def _attempt(args: Args, base: str, context: Context) -> tuple[Change, ...
 
         async def held_still() -> bool:
             await files.editor.sync()
-            return all(_line_in(text, base, args.line) == line for text in texts.get(path, ()))
+            since = [*texts.get(path, ()), await files.text(path)]
+            return all(_line_in(text, base, args.line) == line for text in since)
 
         try:
             place = await place_of(args.model_copy(update={"line": line}), context)

@@ -1,0 +1,30 @@
+"""A short round of benchmarks/typist."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import require
+
+TYPIST = Path(__file__).parents[3] / "benchmarks" / "typist"
+
+
+@pytest.mark.timeout(400)
+def test_nothing_is_lost_over_a_slow_link(tmp_path):
+    require("code-server")
+    require("chromium")
+    played = subprocess.run(
+        [sys.executable, TYPIST, "vscode", "--slow", "--keys", "300", "--edits", "20"],
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    report = played.stdout + played.stderr
+    assert "| undos |" in report and "| keys |" in report, report
+    # The typist never pauses, so the moves of its file are refused. Nothing else may go wrong.
+    refusals = report.count("was not moved: the user is typing")
+    assert re.search(rf"^Faults: {refusals},", report, re.MULTILINE), report
