@@ -141,6 +141,23 @@ def test_keys_that_cross_an_edit_on_the_link_never_leave_it_misplaced(code, cros
     assert saved(code, name) == wanted.format(typed)
 
 
+def test_keys_pressed_during_a_save_still_count_as_unsaved(code):
+    code.open("saving.txt", f"\n\n{ROWS}")
+    turn = Turn(code, "saving.txt", 0, edit("saving.txt", "row 3 is old", "row 3 is new"))
+    code.link.delay = 0.3
+    code.keyboard.type("saved")
+    code.keyboard.press("Control+s")
+    code.until(lambda: code.disk("saving.txt").startswith(b"saved"))
+    code.keyboard.type(" and not")  # The window has not yet heard that the file is written.
+    code.page.wait_for_timeout(1500)
+    turn.start()
+    code.until(turn.is_over)
+
+    assert not turn.results()[0].is_error
+    assert code.disk("saving.txt").decode() == f"saved\n\n{ROWS}"
+    assert saved(code, "saving.txt") == f"saved and not\n\n{ROWS.replace('3 is old', '3 is new')}"
+
+
 def test_a_rename_lands_under_the_typing(code):
     old = "export const size = 1;\n\n/*\n\n*/\n\nconsole.log(size);\n"
     code.open("sizes.ts", old)

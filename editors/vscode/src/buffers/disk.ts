@@ -1,6 +1,7 @@
 // How a document stands with its file.
 import * as vscode from "vscode";
 import { notify } from "../notices";
+import { isUnsaved } from "./documents";
 
 const RELOAD_WAIT_MS = 1500; // VS Code does not watch every folder, and reloads those files when shown.
 const warned = new WeakSet<vscode.TextDocument>();
@@ -30,7 +31,7 @@ export function misreadAdvice(document: vscode.TextDocument): string {
   return (
     `VS Code has read ${vscode.workspace.asRelativePath(document.uri)} in the wrong encoding, ` +
     `and saving it would destroy the characters shown as \ufffd. ` +
-    (document.isDirty ? "Copy your unsaved changes and revert the file. Then click" : "Click") +
+    (isUnsaved(document) ? "Copy your unsaved changes and revert the file. Then click" : "Click") +
     " the encoding in the status bar and choose Reopen with Encoding."
   );
 }
@@ -42,26 +43,25 @@ export function warnOfMisreading(document: vscode.TextDocument): void {
 }
 
 /**
- * Whether the document comes to hold this text before the user types.
+ * Waits until the document holds this text, or the user types.
  * An extension cannot ask for a reload: VS Code's file watcher does it, as one undo step.
  */
-export function reloaded(document: vscode.TextDocument, text: string): Promise<boolean> {
+export function reloaded(document: vscode.TextDocument, text: string): Promise<void> {
   const wanted = withLineEndsOf(undefined, text);
   return new Promise((resolve) => {
-    const timer = setTimeout(finish, RELOAD_WAIT_MS, false);
+    const timer = setTimeout(finish, RELOAD_WAIT_MS);
     const listening = vscode.workspace.onDidChangeTextDocument(
       (event) => event.document === document && check(),
     );
     check();
 
     function check(): void {
-      if (withLineEndsOf(undefined, document.getText()) === wanted) finish(true);
-      else if (document.isDirty) finish(false);
+      if (withLineEndsOf(undefined, document.getText()) === wanted || isUnsaved(document)) finish();
     }
-    function finish(arrived: boolean): void {
+    function finish(): void {
       clearTimeout(timer);
       listening.dispose();
-      resolve(arrived);
+      resolve();
     }
   });
 }

@@ -28,6 +28,12 @@ export function hasTab(uri: vscode.Uri | string): boolean {
   return allTabs().some((tab) => urisOf(tab).some((one) => sameUri(one, uri)));
 }
 
+/** After a save during which the user typed on, `isDirty` is false until the next key. The tab knows better. */
+export function isUnsaved(document: vscode.TextDocument): boolean {
+  const shows = ([first]: vscode.Uri[]): boolean => first !== undefined && sameUri(first, document.uri);
+  return document.isDirty || allTabs().some((tab) => tab.isDirty && shows(urisOf(tab)));
+}
+
 /** Of a diff, the side that can be edited comes first. */
 export function urisOf(tab: vscode.Tab | undefined): vscode.Uri[] {
   const input = tab?.input;

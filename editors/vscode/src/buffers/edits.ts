@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { ServerRequests, TextEdit } from "../protocol";
 import { misreadAdvice, readDisk, warnOfMisreading, withLineEndsOf } from "./disk";
-import { isUsers, REVIEW_SCHEME, sameUri, urisOf } from "./documents";
+import { isUnsaved, isUsers, REVIEW_SCHEME, sameUri, urisOf } from "./documents";
 import type { History } from "./history";
 import { current, land, type Pending } from "./landing";
 import { offsetsIn, spliced, type Claim } from "./splices";
@@ -24,7 +24,7 @@ export async function applyEdits(
     return { applied: false };
   const pending = { version, claims: claimsOf(base, edits) };
   await reviewClosed();
-  if (document.isDirty || document.isUntitled) return editUnsaved(history, document, pending);
+  if (isUnsaved(document) || document.isUntitled) return editUnsaved(history, document, pending);
   return editAndSave(history, document, pending);
 }
 
@@ -53,7 +53,7 @@ async function editAndSave(
   ]);
   const fits = (await vscode.workspace.decode(bytes, { encoding })) === result;
 
-  if (document.isDirty) return editUnsaved(history, document, pending);
+  if (isUnsaved(document)) return editUnsaved(history, document, pending);
   if (document.version !== version) return { applied: false };
   if (disk?.text !== text) return { applied: false };
   if (disk.misread) throw new Error(misreadAdvice(document));

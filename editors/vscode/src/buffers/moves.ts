@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { hasExtension } from "../intelligence/languages";
 import { messageOf } from "../notices";
-import { hasTab, loaded } from "./documents";
+import { hasTab, isUnsaved, loaded } from "./documents";
 import { isInFront, type Pauses } from "./pauses";
 
 const REOPEN_WAIT_MS = 5000;
@@ -27,12 +27,12 @@ export async function followMove(
   await vscode.workspace.fs.rename(target, source);
   if (!(await pauses.waitFor(source))) return TYPING;
   const document = loaded(source.toString());
+  const unsaved = document !== undefined && isUnsaved(document);
   // Only a workspace edit carries unsaved text along, and it makes extensions offer to update imports.
-  if (document?.isDirty && hasExtension(document.languageId)) return UNSAVED;
+  if (unsaved && hasExtension(document.languageId)) return UNSAVED;
   const inFront = isInFront(source);
   try {
-    if (!(document?.isDirty && (await moveUnsaved(source, target))))
-      await vscode.workspace.fs.rename(source, target);
+    if (!(unsaved && (await moveUnsaved(source, target)))) await vscode.workspace.fs.rename(source, target);
   } catch (error) {
     return messageOf(error);
   }

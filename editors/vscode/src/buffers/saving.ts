@@ -1,13 +1,13 @@
 // Saving at the user's wish.
 import * as vscode from "vscode";
 import { misreadAdvice, readDisk } from "./disk";
-import { loaded } from "./documents";
+import { isUnsaved, loaded } from "./documents";
 
 /** Saves all that can be saved safely, then rejects with a message about the rest. */
 export async function saveAll(uris: string[]): Promise<void> {
   const problems = [];
   for (const document of uris.map(loaded)) {
-    if (!document?.isDirty) continue;
+    if (!document || !isUnsaved(document)) continue;
     if ((await readDisk(document))?.misread) problems.push(`Not saved: ${misreadAdvice(document)}`);
     else if (!(await document.save()) && document.isDirty)
       problems.push(`${vscode.workspace.asRelativePath(document.uri)} could not be saved.`);

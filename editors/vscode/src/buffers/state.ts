@@ -1,7 +1,7 @@
 // What the user has open, sees and has not saved.
 import * as vscode from "vscode";
 import type { Notifications } from "../protocol";
-import { allTabs, isUsers, urisOf } from "./documents";
+import { allTabs, isUnsaved, isUsers, urisOf } from "./documents";
 
 export function editorState(): Notifications["tenon/editorState"] {
   const { activeTextEditor: active, tabGroups } = vscode.window;
@@ -13,7 +13,7 @@ export function editorState(): Notifications["tenon/editorState"] {
       ...tabGroups.all.flatMap((group) => urisOf(group.activeTab)),
     ]),
     openTabs: listed(allTabs().flatMap(urisOf)),
-    unsaved: listed(vscode.workspace.textDocuments.filter((one) => one.isDirty).map((one) => one.uri)),
+    unsaved: listed(vscode.workspace.textDocuments.filter(isUnsaved).map((one) => one.uri)),
     cursor: focused && { uri: focused.document.uri.toString(), line: focused.selection.active.line },
   };
 }

@@ -36,6 +36,14 @@ class PluginEditor(Intelligence):
                     document.mark_saved()
             self._tell_watchers()
 
+    def saved(self, uri: str) -> None:
+        """Keys may have come during the save, so only the next state shows that nothing is unsaved."""
+        document = self.documents.get(uri)
+        unsaved = bool(document and document.unsaved)
+        super().saved(uri)
+        if document:
+            document.unsaved = unsaved
+
     async def sync(self) -> None:
         with contextlib.suppress(NoAnswer):
             await self._client.request("tenon/sync", {}, _SYNC_WAIT)
