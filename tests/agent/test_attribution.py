@@ -148,3 +148,20 @@ async def test_effects_that_met_a_full_disk_are_recorded_later(project, drive, g
     after_a_tick(project)
     project.write("mine", "")
     assert (await drive().agent.undo(None)).files == ("made",)
+
+
+@pytest.mark.parametrize(
+    ("command", "made"),
+    [
+        ("mv private/notes n && sed -i.b s/only/one/ n && rm n.b", "n"),
+        ("cd private && tar cf ../n.tar note* && rm note*", "n.tar"),
+    ],
+)
+async def test_what_a_command_made_of_an_ignored_file_is_not_destroyed(
+    project, service, drive, command, made
+):
+    project.write(".gitignore", "private/\n")
+    project.write("private/notes", "the only copy\n")
+    service.script(run(command), done())
+    await drive(yes=True).run()
+    assert f"does not cover: {made}" in (await drive().agent.undo(None)).message and project.exists(made)

@@ -17,7 +17,7 @@ def enter(driver, text, handles=()):
     [
         ("/compact", "no command /compact"),
         ("/diff", "no command"),
-        ("/redo it", "takes nothing"),
+        ("/mcp it", "takes nothing"),
         ("/stop x", "only a command's number"),
     ],
 )

@@ -327,3 +327,15 @@ async def test_an_undo_or_a_redo_that_was_killed_is_finished_by_the_next(
         assert [project.read(name) for name in "abcd"] == ["old\n"] * 4
     assert (await later.redo(None)).complete
     assert [project.read(name) for name in "abcd"] == ["new\n"] * 4 and project.exists("wanted")
+
+
+async def test_a_turn_that_is_half_stashed_keeps_its_other_half(project, turn):
+    project.write("a.txt", LINES)
+    project.git("add", ".")
+    project.git("commit", "-qm", "First")
+    agent = await turn(edit("a.txt", "line 3", "three"), write("new"))
+    project.git("stash")
+    undone = await agent.undo(None)
+    assert not undone.complete and "a.txt were not there" in undone.message and not project.exists("new")
+    project.git("stash", "pop")
+    assert (await agent.undo(None)).complete and project.read("a.txt") == LINES

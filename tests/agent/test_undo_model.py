@@ -129,14 +129,19 @@ class Folder(RuleBasedStateMachine):
             self.turns[-1:] = [] if report.complete else [(number, whole, left)]
 
     @precondition(lambda self: self.undos)
-    @rule()
-    def redo(self):
-        self.loop.run(self.driver.agent.redo(self.task_id))
-        turn, taken, _ = self.undos.pop()
+    @rule(skip=st.booleans())
+    def redo(self, skip):
+        report = self.loop.run(self.driver.agent.redo(self.task_id, skip=skip))
+        turn, taken, _ = self.undos[-1]
+        left = {} if skip else {place: pair for place, pair in taken.items() if self.words[place] not in pair}
         self.words |= {
             place: after for place, (before, after) in taken.items() if self.words[place] == before
         }
-        self.turns = sorted([turn, *(one for one in self.turns if one[0] != turn[0])])
+        assert report.complete == (not left), report.message
+        if report.files or not left:
+            self.undos[-1:] = [((None,), left, True)] if left else []
+            if turn[0] is not None:
+                self.turns = sorted([turn, *(one for one in self.turns if one[0] != turn[0])])
 
     @invariant()
     def every_slot_holds_what_the_model_says(self):

@@ -217,3 +217,18 @@ def test_a_server_that_dies_is_reported_and_started_again(nvim, service):
     nvim.setup()
     service.script(done())
     nvim.run()
+
+
+def test_writes_to_other_files_during_a_command_are_the_users(nvim, project):
+    project.configure(auto_approve=["command"])
+    project.write("b.txt", "b\n")
+    nvim.open("a.txt", "one\ntwo\n")
+    nvim.start(call("execute_command", command="touch made; until [ -e ../go ]; do sleep 0.02; done"), done())
+    wait_for(lambda: project.exists("made"))
+    for command in ("1write part.txt", "write copy.txt", "1write >> b.txt"):
+        nvim.command(f"silent {command}")
+    project.write("../go", "")
+    nvim.finish()
+    nvim.command("Tenon undo")
+    nvim.see("Undid the changes to 1 file: made")
+    assert project.exists("part.txt") and project.exists("copy.txt") and project.read("b.txt") == "b\none\n"

@@ -7,9 +7,10 @@ from tenon_cli.options import add_task_id
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_task_id(parser)
+    parser.add_argument("--skip", action="store_true", help="give up what cannot be put back")
 
 
 def run(args: argparse.Namespace) -> int:
     from tenon_cli.stored import report, with_agent
 
-    return report(with_agent(lambda agent: agent.redo(args.id)))
+    return report(with_agent(lambda agent: agent.redo(args.id, skip=args.skip)))

@@ -301,8 +301,8 @@ export interface Stopped {
 
 export interface UndoArgument {
   taskId?: string | null;
-  all?: boolean;
   skip?: boolean;
+  all?: boolean;
   preview?: boolean;
 }
 
@@ -310,6 +310,11 @@ export interface UndoReport {
   message: string;
   complete: boolean;
   files: string[];
+}
+
+export interface RedoArgument {
+  taskId?: string | null;
+  skip?: boolean;
 }
 
 export interface AnswerArgument {
@@ -333,7 +338,7 @@ export interface Commands {
   "tenon.cancel": [OfTask, Cancelled];
   "tenon.stop": [StopArgument, Stopped];
   "tenon.undo": [UndoArgument, UndoReport];
-  "tenon.redo": [OfTask, UndoReport];
+  "tenon.redo": [RedoArgument, UndoReport];
   "tenon.answer": [AnswerArgument, Answered];
 }
 

@@ -239,10 +239,10 @@ class Agent:
         async with task.entry, self._held(task):
             return preview(task, everything=everything)
 
-    async def redo(self, task_id: str | None) -> UndoReport:
+    async def redo(self, task_id: str | None, *, skip: bool = False) -> UndoReport:
         task = self._task(task_id)
         async with task.entry, self._held(task):
-            return await uninterrupted(redo(task))
+            return await uninterrupted(redo(task, skip=skip))
 
     def _task(self, task_id: str | None) -> Task:
         return self._tasks.get(task_id) or self._tasks.open(self._history.find(task_id))

@@ -146,7 +146,7 @@ async def _undo(use: _Use) -> Submitted:
 
 
 async def _redo(use: _Use) -> Submitted:
-    return await _report(use, lambda: use.agent.redo(use.task_id))
+    return await _report(use, lambda: use.agent.redo(use.task_id, skip=use.argument == "skip"))
 
 
 async def _report(use: _Use, work: Callable[[], Awaitable[UndoReport]]) -> Submitted:
@@ -175,7 +175,7 @@ _COMMANDS = {
     "cancel": _Command("Cancel this task's turn", _cancel),
     "diff": _Command("Show what this task changed"),
     "undo": _Command("Take back the last turn that changed files", _undo, "all|skip|preview"),
-    "redo": _Command("Put back what undo took", _redo),
+    "redo": _Command("Put back what undo took", _redo, "skip"),
     "stop": _Command("End the background commands", _stop, r"[0-9]{1,9}", "only a command's number"),
     "approve": _Command("Allow what waits", takes="save|task|folder"),
     "reject": _Command("Refuse what waits", takes="(?s).+"),

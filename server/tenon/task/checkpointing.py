@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from tenon.core.cancelling import uninterrupted
 from tenon.core.events import Notice
@@ -13,6 +14,7 @@ from tenon.task.task import Task
 from tenon.workspace.checkpoints.changes import FileChange
 from tenon.workspace.checkpoints.commands import Effects, Watch
 from tenon.workspace.checkpoints.journals import Journal
+from tenon.workspace.checkpoints.named_files import files_named
 from tenon.workspace.checkpoints.others import note_buffer_edit, note_writes
 from tenon.workspace.checkpoints.store import CheckpointError
 from tenon.workspace.checkpoints.trees import TooLarge
@@ -51,14 +53,21 @@ class CommandCheckpoint:
 
 
 async def record_effects(
-    task: Task, watch: Watch, *, crashed: bool = False, still_running: bool = False
+    task: Task,
+    watch: Watch,
+    *,
+    crashed: bool = False,
+    still_running: bool = False,
+    named: Sequence[Path] = (),
 ) -> Changed:
     workspace = task.workspace
     ended = None if still_running else workspace.watcher.time_of_end(watch)
     record = Changed((), time.time(), (_UNCOVERED,), journal=watch.journal)
     await workspace.editor.reports_taken()
     try:
-        record = _record_of(await workspace.watcher.finish(watch, ended, afterwards=crashed), watch)
+        record = _record_of(
+            await workspace.watcher.finish(watch, ended, afterwards=crashed, named=named), watch
+        )
     except (CheckpointError, OSError):
         record = replace(record, unrecorded=Unrecorded(watch, ended or time.time_ns()))
     except TooLarge:
@@ -94,7 +103,8 @@ def _record_of(effects: Effects, watch: Watch) -> Changed:
 
 
 @contextlib.asynccontextmanager
-async def checkpointed_command(task: Task) -> AsyncIterator[CommandCheckpoint]:
+async def checkpointed_command(task: Task, line: str) -> AsyncIterator[CommandCheckpoint]:
+    named = await asyncio.to_thread(files_named, line, task.workspace.root)
     slow = Notice("Recording this folder for undo. Only the first time takes this long.", "info")
     timer = asyncio.get_running_loop().call_later(_SLOW_CHECKPOINT, task.emit, slow)
     try:
@@ -113,5 +123,7 @@ async def checkpointed_command(task: Task) -> AsyncIterator[CommandCheckpoint]:
         yield checkpoint
     finally:
         if watch:
-            record = await uninterrupted(record_effects(task, watch, still_running=checkpoint.still_running))
+            record = await uninterrupted(
+                record_effects(task, watch, still_running=checkpoint.still_running, named=named)
+            )
             checkpoint.changed = tuple(change.path for change in record.changes)

@@ -13,7 +13,8 @@ _FILES = GitIgnoreSpec.from_lines(
     id_rsa* id_dsa* id_ecdsa* id_ed25519* !id_*.pub *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx
     .netrc _netrc .pypirc .npmrc .pgpass .my.cnf .git-credentials .htpasswd .s3cfg .boto .dockercfg
     .vault-token kubeconfig *.kubeconfig *.tfstate credentials.json .credentials.json client_secret*.json
-    application_default_credentials.json service[-_]account*.json
+    secrets.yml secrets.yaml secrets.toml secrets.json env.local application_default_credentials.json
+    service[-_]account*.json
     !*[-._]example !*[-._]sample !*[-._]template !*.dist
     !example.env !sample.env !template.env !*[-._]example.env !*[-._]sample.env !*[-._]template.env
     """.split()  # noqa: SIM905

@@ -39,6 +39,7 @@ local function connect_listeners()
   listening = true
   require('tenon.ui.chat') -- A code action can start a task before any :Tenon.
   require('tenon.review').setup()
+  require('tenon.side_writes').setup()
   require('tenon.suggest').setup()
   require('tenon.intelligence').setup()
 end

@@ -79,9 +79,12 @@ class SendArgument(Argument):
     keep_mode: bool = False
 
 
-class UndoArgument(OfTask):
-    all: bool = False
+class RedoArgument(OfTask):
     skip: bool = False
+
+
+class UndoArgument(RedoArgument):
+    all: bool = False
     preview: bool = False
 
 

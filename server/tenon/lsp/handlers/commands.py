@@ -19,6 +19,7 @@ from tenon.lsp.handlers.arguments import (
     ModeArgument,
     OfTask,
     OpenArgument,
+    RedoArgument,
     SendArgument,
     StopArgument,
     TaskArgument,
@@ -81,9 +82,9 @@ async def undo(session: Session, argument: UndoArgument) -> UndoReport:
     return _shown(session, await agent.undo(argument.task_id, everything=argument.all, skip=argument.skip))
 
 
-async def redo(session: Session, argument: OfTask) -> UndoReport:
+async def redo(session: Session, argument: RedoArgument) -> UndoReport:
     agent = await session.agent_of(argument.task_id)
-    return _shown(session, await agent.redo(argument.task_id))
+    return _shown(session, await agent.redo(argument.task_id, skip=argument.skip))
 
 
 async def answer(session: Session, argument: AnswerArgument) -> Answered:

@@ -23,6 +23,7 @@ class Reversal:
     def __init__(self, task: Task) -> None:
         self.changes: list[FileChange] = []  # what was done; reversing these is a redo
         self.left: dict[int, list[FileChange]] = {}  # by turn, oldest first: what could not be taken back
+        self.absent: dict[int, list[FileChange]] = {}  # by turn: those that the files did not hold
         self.conflicts: list[str] = []  # sentences
         self.obstacles: list[str] = []  # sentences on what another try may fix
         self._task = task
@@ -97,7 +98,10 @@ class Reversal:
         file = FileReversal(self._workspace, name, announce, redoing=turn == REDO)
         try:
             await file.run(changes)
-            return await self._left_of(file, changes)
+            left = await self._left_of(file, changes)
+            if not (left or file.done):
+                self.absent.setdefault(turn, []).extend(changes)
+            return left
         except (Hindered, CheckpointError) as error:
             self.obstacles.append(f"{name}: {error}")
         except (ToolError, FileExistsError, NotADirectoryError) as error:

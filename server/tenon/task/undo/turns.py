@@ -9,6 +9,7 @@ from tenon.task.task import Task
 from tenon.task.undo.reversal import REDO, Reversal
 from tenon.text.display import count, printable, shorten
 from tenon.workspace.checkpoints.changes import FileChange, squash
+from tenon.workspace.search.ignoring import newest_stash
 
 _GO_ON = "Undo again when that is settled, or give it up with `tenon undo --skip` (`/undo skip` in a chat)."
 _NOT_THERE = (
@@ -27,7 +28,12 @@ async def undo(task: Task, *, everything: bool, skip: bool) -> UndoReport:
         await reversal.take_back(turn, changes)
         reversal.remove_folders([change for record in ledger.changed[turn] for change in record.changes])
 
+    stashed = await _keep_what_may_be_stashed(task, reversal) if reversal.changes else False
     notes, left = _beyond_undo(ledger, turns), {turn: rest for turn, rest in reversal.left.items() if rest}
+    if absent := _names(change for changes in reversal.absent.values() for change in changes):
+        notes += [
+            f"The changes to {_listed(absent)} were not there.{' They may be in your stash.' * bool(stashed)}"
+        ] * bool(reversal.changes)
     # The user is about to bring those changes back and undo again, which must not reach an earlier turn.
     in_vain = not (reversal.changes or left) and any(standing.values())
     if skip:
@@ -52,7 +58,7 @@ async def undo(task: Task, *, everything: bool, skip: bool) -> UndoReport:
     )
 
 
-async def redo(task: Task) -> UndoReport:
+async def redo(task: Task, *, skip: bool) -> UndoReport:
     ledger, reversal = task.state.ledger, Reversal(task)
     if not ledger.undos:
         return UndoReport(f"Nothing to redo in task {task.id}.", complete=True)
@@ -60,10 +66,11 @@ async def redo(task: Task) -> UndoReport:
     await task.workspace.store.require(changes)
     await reversal.take_back(REDO, changes)
     reversal.remove_folders(ledger.undos[-1].changes)
-    if reversal.changes or not reversal.obstacles or ledger.reverting:
-        # After a conflict the user's text stands, and there is nothing to try again.
-        task.append(Redone(tuple(reversal.changes), tuple(reversal.left[REDO]) if reversal.obstacles else ()))
-    return _report("Redid", reversal.changes, _problems(reversal), complete=not reversal.left[REDO])
+    left = () if skip else tuple(reversal.left[REDO])
+    if reversal.changes or not left or ledger.reverting:
+        task.append(Redone(tuple(reversal.changes), left))
+    advice = [_GO_ON.replace("Undo", "Redo").replace("undo", "redo")] if left else []
+    return _report("Redid", reversal.changes, [*_problems(reversal), *advice], complete=not left)
 
 
 def preview(task: Task, *, everything: bool) -> UndoReport:
@@ -78,6 +85,15 @@ def preview(task: Task, *, everything: bool) -> UndoReport:
         *dict.fromkeys(map(_deed, reversed(changes))),
     ]
     return UndoReport(printable("\n".join([*lines, *_beyond_undo(ledger, turns)])), True, _names(changes))
+
+
+async def _keep_what_may_be_stashed(task: Task, reversal: Reversal) -> bool:
+    """A plain `git stash` leaves new files, so a turn can be half there. The other half will come back."""
+    stashed_at = await newest_stash(task.workspace.root) if reversal.absent else 0
+    turns = [turn for turn in reversal.absent if stashed_at + 1 > task.state.ledger.changed[turn][-1].time]
+    for turn in turns:
+        reversal.left[turn][:0] = reversed(reversal.absent[turn])
+    return bool(turns)
 
 
 def _next_turns(ledger: Ledger, everything: bool) -> list[int]:

@@ -59,7 +59,7 @@ async def prepare_command(
 async def _run(command: Command, task: Task, call_id: str, budget: int, hidden: Set[str]) -> Result:
     workspace = task.workspace
     await workspace.editor.sync()
-    async with checkpointed_command(task) as checkpoint:
+    async with checkpointed_command(task, command.line) as checkpoint:
         stale = _names(workspace, (buffer.path for buffer in workspace.files.stale_on_disk()))
         process = await start_command(
             command.line, workspace.root, workspace.groups, budget=budget, hidden=hidden

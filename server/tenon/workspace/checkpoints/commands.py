@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -41,6 +42,7 @@ class _Evidence:
     ended: int | None  # None while the command goes on in the background
     overlaps: dict[Journal, int]  # other commands that still run, with their starts
     afterwards: bool  # time has passed since the end
+    used_up: bool  # a file that no checkpoint holds has gone, perhaps into a new one
 
     def touched(self, name: str) -> int:
         """For a file that is gone, when its folder last changed."""
@@ -67,6 +69,8 @@ class _Evidence:
 
     def is_moved_in(self, change: FileChange) -> bool:
         """Whether its bytes seem older than the command."""
+        if self.used_up and change.before is None:
+            return True
         path = self.root / change.path
         try:
             born, written = birth_time(path), path.lstat().st_mtime_ns
@@ -105,8 +109,13 @@ class CommandWatcher:
         except FileNotFoundError:
             return watch.started - 1
 
-    async def finish(self, watch: Watch, ended: int | None, *, afterwards: bool = False) -> Effects:
-        """`afterwards` is for a command whose effects could not be recorded as it ended."""
+    async def finish(
+        self, watch: Watch, ended: int | None, *, afterwards: bool = False, named: Sequence[Path] = ()
+    ) -> Effects:
+        """`afterwards` is for a command whose effects could not be recorded as it ended.
+
+        `named` are the files that its line named and that existed before it.
+        """
         root = self._store.root
         journal = Journal(root, watch.journal)
         try:
@@ -114,7 +123,9 @@ class CommandWatcher:
             changes = await self._trees.changes_between(watch.tree, after)
             # Before the journal is read: a command that ends meanwhile has then written to it.
             overlaps = {} if afterwards or not changes else _overlaps(journal)
-            evidence = _Evidence(root, watch.started, ended, overlaps, afterwards)
+            gone = {path for path in named if not os.path.lexists(path)}
+            used_up = bool(gone and gone - {root / one.path for one in changes})
+            evidence = _Evidence(root, watch.started, ended, overlaps, afterwards, used_up)
             skipped = watch.tree.skipped.keys() | after.skipped.keys()
             effects = await self._attribute(
                 watch, [one for one in changes if one.path not in skipped], journal.read(), evidence

@@ -1,4 +1,4 @@
-"""What git tracks and ignores, asked without writing to the repository or running its hooks."""
+"""What git tracks, ignores and stashes, asked without writing to the repository or running its hooks."""
 
 import contextlib
 import os
@@ -19,6 +19,12 @@ def in_repository(folder: Path) -> bool:
 async def tracked(folder: Path) -> bytes:
     """The names in git's index, each ended by a NUL."""
     return await _git(folder, "ls-files", "-z") or b""
+
+
+async def newest_stash(folder: Path) -> int:
+    """In seconds since 1970; 0 if there is none."""
+    said = await _git(folder, "for-each-ref", "--format=%(committerdate:unix)", "refs/stash")
+    return int(said) if said and said.strip().isdigit() else 0
 
 
 async def ignored(folder: Path, names: Sequence[str]) -> set[str]:
