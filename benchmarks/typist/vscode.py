@@ -10,6 +10,7 @@ from stage import SLOW_SECONDS, Stage
 from support.code_server import package
 from support.vscode_window import Window, show_project
 
+_SIZE = (900, 500)  # small, since it is drawn without a GPU
 _WATCH = """() => {
     window.upsets = new Set();
     document.addEventListener("keydown", ({ target }) => {
@@ -26,6 +27,8 @@ class VSCode:
 
     def press(self, key: str) -> None:
         self._window.keyboard.type(key)
+        # Chromium puts keys first. On a busy machine, keys back to back would keep it from its network.
+        self._window.page.evaluate("new Promise(done => requestIdleCallback(done, { timeout: 250 }))")
 
     def save(self) -> None:
         self._window.keyboard.press("Control+s")
@@ -44,11 +47,9 @@ class VSCode:
 @contextlib.contextmanager
 def open_editor(stage: Stage) -> Iterator[VSCode]:
     env = os.environ | {"HOME": str(stage.folder)}
-    settings = {"tenon.path": str(stage.program)}
+    options = {"settings": {"tenon.path": str(stage.program)}, "linked": stage.slow, "size": _SIZE}
     vsix = package(stage.folder)
-    with show_project(
-        stage.folder, vsix, stage.project, stage.service, env, settings=settings, linked=stage.slow
-    ) as window:
+    with show_project(stage.folder, vsix, stage.project, stage.service, env, **options) as window:
         window.ready()
         window.open(LOG)
         window.open(BESIDE)

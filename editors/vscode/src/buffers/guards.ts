@@ -8,7 +8,7 @@ import * as vscode from "vscode";
 
 const FAR = 2 ** 30; // VS Code takes it as the end of a line, or of the document
 const MOST_PARTS = 1000; // from which VS Code joins an edit's parts into one, cursor and all
-const MOST_DELETED_LINES = 4; // by the keys of one round trip
+const SHIFTS = [-4, -3, -2, -1, 1, 2, 3, 4]; // in lines, by the keys of one round trip
 
 export interface Guarded {
   uri: vscode.Uri;
@@ -21,16 +21,19 @@ export function guarded(document: vscode.TextDocument, edits: vscode.TextEdit[])
   if (cursor === undefined || document.isUntitled) return undefined;
   const lines = new Set(edits.flatMap(({ range }) => linesAround(document, range)));
   if (lines.has(cursor)) return undefined;
-  for (let deleted = 1; deleted <= MOST_DELETED_LINES; deleted++) {
-    const line = witness(document, cursor, deleted);
+  // Lines that come and go at the cursor shift only what is below it.
+  const below = edits.some(({ range }) => range.start.line > cursor);
+  const [first, last] = below ? [cursor + 1, document.lineCount - 1] : [0, cursor - 1];
+  for (const shift of SHIFTS) {
+    const line = witness(document, first, last, shift);
     if (line !== undefined) lines.add(line);
-    else if (deleted === 1 && edits.some(({ range }) => range.start.line > cursor)) return undefined;
+    else if (below && shift === -1) return undefined;
   }
-  const grown = [...lines].map(
+  const ranges = [...lines].map(
     (line) => new vscode.Range(endOf(document, line), new vscode.Position(line, FAR)),
   );
-  const moreLines = new vscode.Range(document.lineCount - 1, FAR, FAR, 0);
-  const guards = [...grown, moreLines].map((range) => vscode.TextEdit.delete(range));
+  if (below) ranges.push(new vscode.Range(last, FAR, FAR, 0)); // empty until there are more lines
+  const guards = ranges.map((range) => vscode.TextEdit.delete(range));
   const parts = [...edits.flatMap((edit) => cutAtLineEnds(document, edit)), ...guards, ...guards];
   const uri = document.uri.with({ path: document.uri.path.replace(/[^/]*$/, "./$&") });
   return parts.length < MOST_PARTS ? { uri, edits: parts } : undefined;
@@ -50,10 +53,15 @@ function linesAround(document: vscode.TextDocument, { start, end }: vscode.Range
   return Array.from({ length: last - first + 1 }, (_, index) => first + index);
 }
 
-/** Guards only notice growth. This line grows if so many lines above it are deleted. */
-function witness(document: vscode.TextDocument, cursor: number, deleted: number): number | undefined {
-  for (let line = cursor + 1; line + deleted < document.lineCount; line++)
-    if (endOf(document, line + deleted).character > endOf(document, line).character) return line;
+/** Guards only notice growth. This is the last of these lines that grows if the text moves down so far. */
+function witness(
+  document: vscode.TextDocument,
+  first: number,
+  last: number,
+  shift: number,
+): number | undefined {
+  for (let line = last + Math.min(shift, 0); line >= first + Math.max(shift, 0); line--)
+    if (endOf(document, line - shift).character > endOf(document, line).character) return line;
   return undefined;
 }
 
