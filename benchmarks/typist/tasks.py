@@ -79,6 +79,10 @@ class InEditor(Worker):
             if turn % 2:
                 undone = link.execute("tenon.undo", taskId=task)
                 self._score.count("undos", None if undone["complete"] else undone["message"])
+                if f"Undo does not cover: {LOG}" in undone["message"]:
+                    # The command ran while one of the second Tenon's did, so either may have written it.
+                    self._score.count("commands that undo named and left", None)
+                    before = replace(before, log=self.work.log)
                 self.work = before
                 if not undone["complete"]:
                     return  # What the files should hold is no longer known.
