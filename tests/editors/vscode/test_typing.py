@@ -183,6 +183,21 @@ def test_the_file_being_typed_in_is_not_moved(code):
     assert not code.project.exists("far")
 
 
+def test_saving_all_the_while_leaves_no_second_file_after_a_refused_move(code):
+    code.open("eager.txt", "")
+    turn = Turn(code, "eager.txt", 0, call("move_file", path="eager.txt", new_path="elsewhere.txt"))
+    typed = ""
+    while not turn.is_over():
+        code.keyboard.type("a")
+        code.keyboard.press("Control+s", delay=20)
+        typed += "a"
+        if len(typed) == 5:
+            turn.start()
+
+    assert turn.results()[0].is_error and not code.project.exists("elsewhere.txt")
+    assert saved(code, "eager.txt") == typed
+
+
 @pytest.mark.parametrize("before", ["", "unsaved "])
 def test_a_move_in_a_pause_leaves_the_keyboard_in_the_file(code, before):
     name = f"paused{len(before)}.txt"

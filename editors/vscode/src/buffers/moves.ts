@@ -1,4 +1,6 @@
 // Tabs follow a file, with their place, cursor and unsaved text, only when VS Code itself moves it.
+import { chmodSync, lstatSync, renameSync, unlinkSync } from "node:fs";
+import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { hasExtension } from "../intelligence/languages";
@@ -24,7 +26,7 @@ export async function followMove(
   target: vscode.Uri,
 ): Promise<string | undefined> {
   if (!hasTab(source)) return undefined;
-  await vscode.workspace.fs.rename(target, source);
+  await putBack(source, target);
   if (!(await pauses.waitFor(source))) return TYPING;
   const document = loaded(source.toString());
   const unsaved = document !== undefined && isUnsaved(document);
@@ -38,6 +40,21 @@ export async function followMove(
   }
   if (inFront) await restoreFocus(target);
   return undefined;
+}
+
+/** At once and not through the window, since a save meanwhile makes the file anew under its old name. */
+async function putBack(source: vscode.Uri, target: vscode.Uri): Promise<void> {
+  const moved = lstatSync(target.fsPath);
+  const saved = lstatSync(source.fsPath, { throwIfNoEntry: false });
+  // Where case is ignored, both names may be one file.
+  const alike = source.fsPath.toLowerCase() === target.fsPath.toLowerCase();
+  if (saved && !alike && moved.isFile() && loaded(source.toString())) {
+    chmodSync(source.fsPath, moved.mode);
+    return unlinkSync(target.fsPath);
+  }
+  if (saved || moved.dev !== lstatSync(dirname(source.fsPath)).dev)
+    await vscode.workspace.fs.rename(target, source);
+  else renameSync(target.fsPath, source.fsPath);
 }
 
 function moveUnsaved(source: vscode.Uri, target: vscode.Uri): Thenable<boolean> {
