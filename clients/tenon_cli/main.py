@@ -38,12 +38,22 @@ def main() -> NoReturn:
     # Start-up makes many objects and little garbage.
     gc.set_threshold(50_000)
     streams.set_up()
+    _set_up_environment()
     code = _run()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):
             stream.flush()
     # An ordinary exit would take its time over an SDK that may still be loading.
     os._exit(code)
+
+
+def _set_up_environment() -> None:
+    if sys.platform == "win32":  # Or a project's own git.exe would run in place of the user's.
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+    for name, value in os.environ.items():
+        # Desktops write this scheme, which HTTP libraries refuse.
+        if name.lower().endswith("_proxy") and value.startswith("socks://"):
+            os.environ[name] = value.replace("socks", "socks5", 1)
 
 
 def _run() -> int:

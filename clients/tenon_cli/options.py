@@ -7,9 +7,10 @@ from typing import Any, Self
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = _group(parser, "options for the model and its tools").add_argument
-    add("--provider", metavar="NAME", help="anthropic, openai (or a service like it), local or replay")
+    add("--provider", metavar="NAME", help="anthropic, openai, or another that `tenon setup` lists")
     add("--model", metavar="NAME", help="the model; with the replay provider, a script")
     add("--base-url", metavar="URL", help="the service's address")
+    add("--effort", metavar="LEVEL", help="how hard the model thinks: low, medium, high, xhigh or max")
     add("--tool-format", choices=("native", "xml"), help="how the model calls tools")
     add("--max-steps", metavar="N", type=int, help="stop a turn after N replies of the model")
     add("--yes", action="store_true", help="allow edits and commands without asking")
@@ -36,6 +37,7 @@ class Options:
     provider: str | None = None
     model: str | None = None
     base_url: str | None = None
+    effort: str | None = None
     tool_format: str | None = None
     max_steps: int | None = None
     yes: bool = False
@@ -59,4 +61,4 @@ class Options:
         return [word for pair in named for word in pair] + ["--yes"] * self.yes + ["--plan"] * self.plan
 
     def _model(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("provider", "model", "base_url", "tool_format")}
+        return {key: getattr(self, key) for key in ("provider", "model", "base_url", "effort", "tool_format")}

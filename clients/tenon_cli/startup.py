@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 def warm_up(root: Path, options: Options) -> None:
     """Refuses wrong settings, and starts loading the provider's SDK."""
-    preload(load_settings(root, flags=options.settings())[0].provider)
+    preload(load_settings(root, flags=options.settings())[0].kind.module)
 
 
 def complete(work: Coroutine[Any, Any, Result]) -> Result:

@@ -39,7 +39,7 @@ async def test_a_running_agent_takes_up_the_new_service(project, chat, drive, mo
     [
         ("2\nm\n{url}\nsk-wrong\n", "refused the key"),
         ("2\nm\nlocalhost\n", "http://"),
-        ("gemini\n", "anthropic, openai or local"),
+        ("nobody\n", "from the list"),
         ("", "input ended"),
     ],
 )

@@ -17,6 +17,7 @@ from lsprotocol import types
 
 from support import Driver, block
 from support.text_editor import apply_edits, splice
+from tenon.core.events import Said
 from tenon.core.messages import Text, ToolCall
 from tenon.lsp.plain.editor import PlainEditor
 from tenon.lsp.quirks import Quirks
@@ -167,7 +168,7 @@ class Session:
     async def limits(self):
         return Limits()
 
-    async def reply(self, request, _emit):
+    async def reply(self, request, emit):
         for part in (part for message in request.messages for part in message.blocks):
             if part.type == "result":
                 self.failed[part.call_id] = part.is_error
@@ -175,6 +176,7 @@ class Session:
         self.act()
         self.replies_left -= 1
         if self.replies_left < 0:
+            emit(Said("Done."))
             return Reply((Text("Done."),))
         if not (sight and sight.whole) or self.random.random() < 0.1:
             return Reply((ToolCall(self.word("r"), "read_file", {"path": "f.txt"}),))
@@ -271,9 +273,10 @@ async def edit_after(root, user, *, typed=""):
     calls = [("read_file", {}), ("write_to_file", {"content": f"A\nb\nc\n{typed}"})]
     heard = []
 
-    async def reply(request, _emit):
+    async def reply(request, emit):
         heard[:] = [part.text for part in request.messages[-1].blocks]
         if not calls:
+            emit(Said("Done."))
             return Reply((Text("Done."),))
         name, arguments = calls.pop(0)
         return Reply((ToolCall(name, name, {"path": "f.txt", **arguments}),))

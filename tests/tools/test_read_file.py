@@ -66,7 +66,7 @@ async def test_files_without_text_are_named_as_such(tmp_path, content, said):
     ],
 )
 async def test_bad_input_is_explained(tmp_path, arguments, said):
-    contents = {"a.txt": "a\nb\n", "bad.pdf": "?", "bad.docx": "?", "big.gif": b"GIF89a" + bytes(4_000_000)}
+    contents = {"a.txt": "a\nb\n", "bad.pdf": "?", "bad.docx": "?", "big.gif": b"GIF89a" + bytes(30_000_001)}
     with pytest.raises(ToolError, match=said):
         await Project(tmp_path, contents).call(read_file, **arguments)
 
@@ -106,7 +106,7 @@ async def test_an_unsaved_notebook_shows_cells_and_where_to_edit_them(tmp_path):
 
 
 async def test_an_image_or_a_document_past_its_limit_is_refused_unread(tmp_path, monkeypatch):
-    project = Project(tmp_path, {"long.pdf": PDF, "big.png": bytes(4_000_000)})
+    project = Project(tmp_path, {"long.pdf": PDF, "big.png": bytes(30_000_001)})
     monkeypatch.setattr(documents, "_MOST_PAGES", 0)
     with pytest.raises(ToolError, match=r"over the limit of 0\. Convert"):
         await project.call(read_file, path="long.pdf")

@@ -6,9 +6,18 @@ from tenon_cli.folder import working_folder
 from tenon_cli.options import Options
 
 
+def configure(parser: argparse.ArgumentParser) -> None:
+    about = "also run a task with tools, an image, a cancel and a compaction; it costs a few cents"
+    parser.add_argument("--task", action="store_true", help=about)
+
+
 def run(args: argparse.Namespace) -> int:
 
     from tenon_cli.setting_up.examination import Examination
     from tenon_cli.startup import complete
 
-    return 0 if complete(Examination(working_folder()).run(Options.of(args).settings())) else 1
+    return (
+        0
+        if complete(Examination(working_folder()).run(Options.of(args).settings(), long_task=args.task))
+        else 1
+    )

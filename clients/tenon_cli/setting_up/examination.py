@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from tenon.config.keys import KEY_VARIABLES, Keys, address
+from tenon.config.keys import Keys, address, key_variable
 from tenon.config.places import data_dir
 from tenon.config.settings import Layer, Settings, load_settings, user_config
 from tenon.config.store import require_writable
@@ -15,6 +15,7 @@ from tenon.workspace.checkpoints.store import require_git
 from tenon.workspace.programs import run_program
 from tenon.workspace.search import ripgrep
 from tenon_cli import streams
+from tenon_cli.setting_up.long_task import try_long_task
 from tenon_cli.setting_up.trial import try_model
 
 MCP_PATIENCE = 20  # seconds; npx may first have to fetch a server
@@ -25,10 +26,12 @@ class Examination:
         self._root = root
         self._failures = 0
 
-    async def run(self, flags: Layer) -> bool:
+    async def run(self, flags: Layer, *, long_task: bool = False) -> bool:
         """Whether all is well."""
         if settings := self._settings(flags):
             await self._model(settings)
+            if long_task and not self._failures:
+                await try_long_task(settings, self._report)
         with self._checking("data"):
             self._report("ok", "data", str(require_writable(data_dir())))
         await self._programs()
@@ -49,7 +52,7 @@ class Examination:
 
     async def _model(self, settings: Settings) -> None:
         key = None
-        if settings.provider in KEY_VARIABLES:
+        if key_variable(settings):
             with self._checking("key"):
                 key = Keys().find(settings)
                 source = f"from {key.source}" if key.secret else "none"
@@ -57,7 +60,10 @@ class Examination:
             if not key:
                 return
         with self._checking("model"):
-            self._report("ok", "model", await try_model(settings, key, self._root))
+            findings = await try_model(settings, key, self._root, settings.tool_format)
+            self._report("ok", "model", findings.summary)
+            for note in findings.notes:
+                self._report("note", "model", note)
 
     async def _programs(self) -> None:
         try:

@@ -6,9 +6,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from tenon.config.keys import KEY_VARIABLES, OWN_URLS, Key, Keys, address, checked, key_file, store_key
+from tenon.config.keys import Key, Keys, address, checked, is_imitator, key_file, key_variable, store_key
 from tenon.config.places import data_dir
-from tenon.config.settings import Service
+from tenon.config.providers import PRESETS, PROVIDERS
+from tenon.config.settings import Service, ToolFormat
 from tenon.config.store import require_writable
 from tenon.core.errors import TenonError, UsageError
 from tenon.models.defaults import default_model
@@ -16,14 +17,12 @@ from tenon.models.providers import preload
 from tenon.text.display import one_line
 from tenon_cli import streams
 from tenon_cli.setting_up.config_file import ConfigFile
-from tenon_cli.setting_up.trial import try_model
+from tenon_cli.setting_up.trial import models_of, try_model
 from tenon_cli.startup import complete
 
-_PROVIDERS = {
-    "anthropic": "Claude",
-    "openai": "OpenAI, or a service like it: OpenRouter, DeepSeek, Ollama, llama.cpp, vLLM",
-    "local": "a model on this machine, with no key",
-}
+_PROVIDERS = {name: one.description for name, one in PROVIDERS.items() if one.description}
+_PROVIDERS |= {name: preset.description for name, preset in PRESETS.items()}
+_MOST_LISTED = 40  # models
 _KEY_SETTINGS = ("api_key_env", "api_key_command")
 _URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/\S*)?")
 
@@ -37,12 +36,16 @@ def interview(root: Path) -> None:
     if provider in _PROVIDERS or not provider:
         given = {name: config.get(name) for name in ("model", "base_url", *_KEY_SETTINGS)}
         service = service.model_copy(update=given | {"provider": provider or "anthropic"})
+    tool_format: ToolFormat = "xml" if config.get("tool_format") == "xml" else "native"
     while True:
         service = _ask_service(service)
         try:
             service, key, is_new = _ask_key(service)
+            if key and sys.stdin.isatty() and not (service.model or default_model(service)):
+                service = _pick_model(service, key)
             streams.say("Checking…")
-            streams.say(f"{complete(try_model(service, key, root))}.")
+            findings = complete(try_model(service, key, root, tool_format))
+            streams.say("\n".join([f"{findings.summary}.", *findings.notes]))
             break
         except TenonError as error:
             if not sys.stdin.isatty():
@@ -59,14 +62,14 @@ def interview(root: Path) -> None:
 
 def _ask_service(old: Service) -> Service:
     for number, (name, meaning) in enumerate(_PROVIDERS.items(), 1):
-        streams.say(f"  {number}. {name:<10} {meaning}")
+        streams.say(f"{number:>3}. {name:<10} {meaning}")
     choices = {str(n): name for n, name in enumerate(_PROVIDERS, 1)} | {name: name for name in _PROVIDERS}
     answer = _ask(
-        "Provider", old.provider, lambda text: text.lower() in choices, "anthropic, openai or local"
+        "Provider", old.provider, lambda text: text.lower() in choices, "a number or a name from the list"
     )
     provider = choices[answer.lower()]
-    preload(provider)
     service = old if provider == old.provider else _plain(provider)
+    preload(service.kind.module)
     if provider == "local":
         streams.say("Name a GGUF file or a Hugging Face repository, or press Enter for the default.")
         model = _ask("Model", service.model)
@@ -74,16 +77,38 @@ def _ask_service(old: Service) -> Service:
         return service.model_copy(update={"model": str(path.absolute()) if path.is_file() else model})
     # A default is not written down, so that it moves on with Tenon.
     usual = service.model or default_model(service)
-    model = _read(f"Model [{one_line(usual)}]: " if usual else "Model: ") or service.model
-    if provider == "openai":
-        streams.say("OpenRouter is at https://openrouter.ai/api/v1, Ollama at http://localhost:11434/v1.")
+    hint = (
+        f" [{one_line(usual)}]"
+        if usual
+        else " (Enter lists them after the key)" * bool(key_variable(service))
+    )
+    model = _read(f"Model{hint}: ") or service.model
+    if not key_variable(service):  # The cloud's own settings say where it is.
+        return service.model_copy(update={"model": model})
     url = _ask("URL", address(service), _URL.fullmatch, "a URL that starts with http:// or https://")
-    url = url.rstrip("/").removesuffix("/chat/completions" if provider == "openai" else "/v1")
+    url = url.rstrip("/").removesuffix(service.kind.route)
     if url != address(service):
         service = _plain(service.provider)  # the old key belongs to the old address
     # An editor started from the desktop would not see an address that comes from the shell.
-    is_implied = url == OWN_URLS[provider] == address(_plain(service.provider))
+    is_implied = url == PRESETS.get(provider, service.kind).url == address(_plain(service.provider))
     return service.model_copy(update={"model": model, "base_url": "" if is_implied else url})
+
+
+def _pick_model(service: Service, key: Key) -> Service:
+    names = sorted(complete(models_of(service, key)))
+    if len(names) == 1:
+        return service.model_copy(update={"model": names[0]})
+    shown = names
+    while True:
+        for number, name in enumerate(shown[:_MOST_LISTED], 1):
+            streams.say(f"{number:>3}. {one_line(name)}")
+        if len(shown) > _MOST_LISTED:
+            streams.say(f"… and {len(shown) - _MOST_LISTED} more. Type a part of a name to narrow the list.")
+        answer = _read("Model, by its number or name: " if names else "The service lists no models. Model: ")
+        numbered = {str(number): name for number, name in enumerate(shown, 1)}
+        shown = [name for name in names if answer.lower() in name.lower()]
+        if answer in numbered or answer in names or not shown:
+            return service.model_copy(update={"model": numbered.get(answer, answer)})
 
 
 def _plain(provider: str) -> Service:
@@ -92,18 +117,17 @@ def _plain(provider: str) -> Service:
 
 def _ask_key(service: Service) -> tuple[Service, Key | None, bool]:
     """The service as it should be saved, its key, and whether to store that."""
-    if service.provider not in KEY_VARIABLES:
+    if not key_variable(service):
         return service, None, False
     try:
         found = Keys().find(service)
     except UsageError:
         found = None
-    from_shell = found is not None and found.source == KEY_VARIABLES[service.provider]
+    from_shell = found is not None and found.source == key_variable(service)
     if from_shell and address(service) != address(_plain(service.provider)):
         found = None  # the variable holds another service's key
     hint = f"Enter keeps the one from {found.source}" if found and found.secret else "hidden"
-    may_be_open = service.provider == "openai" and address(service) != OWN_URLS["openai"]
-    if may_be_open and not (found and found.secret):
+    if is_imitator(service) and not (found and found.secret):
         hint, found = "hidden; Enter for none", Key("", "", "Give one to `tenon setup`.")
     if typed := _read(f"API key ({hint}): ", hidden=True):
         key = checked(Key(typed, "your answer", "Copy it again."))

@@ -7,20 +7,20 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 from tenon.config.keys import Key
-from tenon.config.settings import Service
+from tenon.config.settings import Service, ToolFormat
 from tenon.core.events import Downloading, Event
-from tenon.models.checking import check
+from tenon.models.checking import Findings, check
 from tenon.models.providers import Models, connect
 from tenon.text.display import one_line
 
 
-async def try_model(service: Service, key: Key | None, root: Path) -> str:
+async def try_model(service: Service, key: Key | None, root: Path, tool_format: ToolFormat) -> Findings:
     """`key` is None for a provider that has none."""
     async with contextlib.AsyncExitStack() as opened:
         if key:
             model = connect(service, key)
             opened.push_async_callback(model.close)
-            return await check(model)
+            return await check(model, tool_format)
         models = Models()
         opened.push_async_callback(models.close)
         columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
@@ -35,4 +35,16 @@ async def try_model(service: Service, key: Key | None, root: Path) -> str:
                     )
 
             model = await models.get(service, root, show)
-        return await check(model) if service.provider == "local" else "the script can be played"
+        return (
+            Findings("the script can be played")
+            if service.provider == "replay"
+            else await check(model, tool_format)
+        )
+
+
+async def models_of(service: Service, key: Key) -> tuple[str, ...]:
+    model = connect(service, key)
+    try:
+        return await model.names()
+    finally:
+        await model.close()

@@ -4,11 +4,24 @@ import json
 import sys
 from typing import TextIO
 
-from tenon.core.events import Event, Notice, Retrying, ToolFinished, TurnEnded, to_wire
+from tenon.core.events import (
+    Event,
+    Notice,
+    Retrying,
+    Said,
+    StepStarted,
+    ToolFinished,
+    ToolStarted,
+    TurnEnded,
+    to_wire,
+)
+from tenon.core.reports import TaskState
 from tenon.text.display import printable
 from tenon.text.line_ends import with_line_end
 from tenon_cli import streams
 from tenon_cli.views.view import View
+
+_SILENCE_TOLD_EVERY = 30  # seconds
 
 
 class PlainView(View):
@@ -18,12 +31,24 @@ class PlainView(View):
         super().__init__()
         self._stream = stream
         self._said: list[str] = []
+        self._thought: list[str] = []
+        self._silences = 0
         self._downloaded = -1  # tenths
 
     def show(self, task_id: str, event: Event) -> None:
         if isinstance(event, Retrying):
             self._said.clear()
+        # Some models say what they are about to do only in their thinking.
+        if isinstance(event, ToolStarted) and not "".join(self._said).strip():
+            self._said = list(self._thought)
+        if isinstance(event, StepStarted | ToolStarted) or (isinstance(event, Said) and event.text.strip()):
+            self._thought.clear()
         super().show(task_id, event)
+
+    def show_state(self, state: TaskState) -> None:
+        before, self._silences = self._silences, state.silent_for // _SILENCE_TOLD_EVERY
+        if self._silences > before:
+            self.warn(f"{state.activity}.")
 
     def note(self, text: str, style: str = "dim") -> None:
         streams.write(self._stream, printable(text) + "\n")
@@ -35,8 +60,7 @@ class PlainView(View):
         self.note(diff.replace("\r\n", "\n").removesuffix("\n"))
 
     def _prose(self, text: str, *, thinking: bool) -> None:
-        if not thinking:
-            self._said.append(text)
+        (self._thought if thinking else self._said).append(text)
 
     def _end_prose(self) -> None:
         if text := "".join(self._said).strip():

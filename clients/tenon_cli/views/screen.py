@@ -34,6 +34,7 @@ class ScreenView(View):
         self._markdown: MarkdownStream | None = None
         self._thinking = False
         self._doing, self._since = "", time.monotonic()
+        self._silent = False  # The words then tell the time themselves.
         self._command_output = ""
 
     @contextlib.contextmanager
@@ -106,10 +107,10 @@ class ScreenView(View):
             self.tell(outcome.plain, style)
 
     def show_state(self, state: TaskState) -> None:
-        text = state.detail if state.activity == "Working" and state.detail else state.activity
+        text = ": ".join(filter(None, [state.activity, state.detail])).removeprefix("Working: ")
         if text.partition("(")[0] != self._doing.partition("(")[0]:
             self._since = time.monotonic()
-        self._doing, self._command_output = text, ""
+        self._doing, self._silent, self._command_output = text, state.silent_for > 0, ""
 
     def _output(self, text: str) -> None:
         self._command_output = (self._command_output + text)[-8000:]
@@ -163,7 +164,7 @@ class ScreenView(View):
 
     def _unfinished_rows(self) -> list[Text]:
         now = time.monotonic()
-        waited = f"  {now - self._since:.0f} s" if now - self._since >= 2 else ""
+        waited = f"  {now - self._since:.0f} s" if now - self._since >= 2 and not self._silent else ""
         doing = Text(printable(self._doing), "dim")
         doing.truncate(max(self._console.width - 12, 1), overflow="ellipsis")
         rows = self._markdown.preview() if self._markdown else []

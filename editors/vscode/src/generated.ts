@@ -159,6 +159,7 @@ export interface Tally {
   cached: number;
   output: number;
   cost: number | null;
+  atLeast: boolean;
 }
 
 export interface Spent {
@@ -190,6 +191,7 @@ export interface TaskState {
   detail: string;
   canUndo: boolean;
   canRedo: boolean;
+  silentFor: number;
 }
 
 export interface History {
@@ -386,6 +388,7 @@ export interface Offer {
 export interface StatusArgument {
   uri?: string | null;
   connect?: boolean;
+  listModels?: boolean;
 }
 
 export interface Address {

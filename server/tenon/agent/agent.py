@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from tenon.agent.accepting import add_to_turn, open_turn, require_sendable, without_secrets
-from tenon.agent.activity import Activity, activity_after
 from tenon.agent.open_tasks import OpenTasks
 from tenon.agent.running_turn import RunningTurn
 from tenon.agent.turn import Turn
@@ -31,6 +30,7 @@ from tenon.core.events import (
 from tenon.core.reports import ChangedFile, TaskState, TaskSummary, UndoReport
 from tenon.core.user_message import UserMessage
 from tenon.mcp.hub import Hub
+from tenon.models import prices
 from tenon.models.providers import Models, preload
 from tenon.policy.pending import PendingApprovals
 from tenon.task.changed_files import changed_files
@@ -85,7 +85,7 @@ class Agent:
     def warm_up(self) -> None:
         """Loads the provider's SDK in the background, while the user is still typing."""
         with contextlib.suppress(TenonError):
-            preload(self.settings()[0].provider)
+            preload(self.settings()[0].kind.module)
 
     async def close(self) -> None:
         """Cancels every turn and ends every process."""
@@ -282,7 +282,9 @@ class Agent:
         except BaseException:
             task.release()
             raise
-        self._turns[task.id] = RunningTurn(task, partial(self._prepare, task), end)
+        self._turns[task.id] = RunningTurn(
+            task, partial(self._prepare, task), end, partial(self._publish, task)
+        )
         for event in opening:
             task.emit(event)
 
@@ -295,6 +297,8 @@ class Agent:
         connecting = asyncio.create_task(self.mcp.prepare([root, *self.other_folders]))
         try:
             model = await self.models.get(settings, root, task.emit)
+            if prices.needs_library(settings, model.name):
+                preload(prices.LIBRARY)
             limits = await model.limits()
             self._warn(task, await connecting)
         finally:
@@ -308,11 +312,8 @@ class Agent:
                 task.announce(Notice(warning))
 
     def _emit(self, task_id: str, event: Event) -> None:
-        activity, turn = activity_after(event), self._turns.get(task_id)
-        is_the_same = turn is not None and turn.activity == activity  # as for most streamed words
-        if turn and activity:
-            turn.activity = activity
-        if not is_the_same:
+        turn = self._turns.get(task_id)
+        if not (turn and turn.activity.follow(event)):
             self._publish(self._task(task_id))
         self._listener(task_id, event)
 
@@ -326,9 +327,9 @@ class Agent:
     def _state(self, task: Task) -> TaskState:
         state, turn = task.state, self._turns.get(task.id)
         waiting, subject = self._pending.awaited_by(task.id)
-        activity = turn.activity if turn else Activity()
+        activity, detail = (turn.activity.words, turn.activity.detail) if turn else ("", "")
         if waiting:
-            activity = Activity("Waiting for you", one_line(subject))
+            activity, detail = "Waiting for you", one_line(subject)
         return TaskState(
             task.id,
             one_line(state.header.title) if state.header else "",
@@ -336,10 +337,11 @@ class Agent:
             running=turn is not None,
             unfinished=state.in_turn and turn is None,
             waiting=waiting,
-            activity=activity.words,
-            detail=activity.detail,
+            activity=activity,
+            detail=detail,
             can_undo=turn is None and bool(state.ledger.standing_turns()),
             can_redo=turn is None and bool(state.ledger.undos),
+            silent_for=turn.activity.silent_for if turn else 0,
         )
 
 

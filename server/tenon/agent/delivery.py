@@ -1,5 +1,6 @@
 """Gives the model the messages in a task's inbox, with what they carry and what they mention."""
 
+import asyncio
 import os
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ from tenon.core.messages import Image, Text
 from tenon.core.results import Result
 from tenon.core.user_message import Attachment, ExtraText, Selection
 from tenon.mcp.hub import Hub
+from tenon.models.images import fitted, with_fitted_images
 from tenon.models.tokens import tokens_in, within
 from tenon.policy.action import Action, Prepared
 from tenon.policy.gate import Gate
@@ -52,8 +54,9 @@ class Delivery:
                 )
                 continue
             mentioned = await self._mentioned(accepted.message.text, context)
+            attached = await self._attached(accepted.message.attachments)
             # With no wait from here on, a cancelled turn leaves the message either whole or in the inbox.
-            for record in (*words, *self._attached(accepted.message.attachments), *mentioned):
+            for record in (*words, *attached, *mentioned):
                 task.append(record)
             task.append(Delivered())
 
@@ -69,11 +72,11 @@ class Delivery:
         expanded = await self.mcp.expand_prompt(text)
         return [Sent((Text(f"<{tag}>\n{expanded or text}\n</{tag}>"),), keep=bool(expanded))]
 
-    def _attached(self, attachments: tuple[Attachment, ...]) -> list[Sent]:
+    async def _attached(self, attachments: tuple[Attachment, ...]) -> list[Sent]:
         files, records = self.task.workspace.files, []
         room = self.window.tokens // 4 // max(sum(not isinstance(one, Image) for one in attachments), 1)
 
-        def fitted(text: str, name: str) -> str:
+        def shortened(text: str, name: str) -> str:
             if tokens_in(text) > room:
                 self.task.announce(
                     Notice(f"The model's window is too small for {name}: its middle was left out.")
@@ -85,15 +88,19 @@ class Delivery:
                 case Selection(path, first, last, text):
                     name = files.label(files.resolve(path))
                     shown = (
-                        fitted(text.rstrip("\r\n"), f"the selection in {one_line(name)}") or "(an empty line)"
+                        shortened(text.rstrip("\r\n"), f"the selection in {one_line(name)}")
+                        or "(an empty line)"
                     )
                     tag = f'<selection name="{one_line(name, 1000)}" lines="{first}-{last}">'
                     records.append(Sent((Text(f"{tag}\n{shown}\n</selection>"),), keep=True, about=name))
                 case ExtraText(text, name):
-                    shown = fitted(text, name or "the context")
+                    shown = shortened(text, name or "the context")
                     records.append(Sent((_attachment(name, shown) if name else Text(shown),), keep=True))
                 case Image():
-                    records.append(Sent((attachment,), keep=True))
+                    if image := await asyncio.to_thread(fitted, attachment):
+                        records.append(Sent((image,), keep=True))
+                    else:
+                        self.task.announce(Notice("Did not attach an image. It is damaged or too large."))
         return records
 
     async def _mentioned(self, text: str, context: Context) -> list[Sent]:
@@ -110,6 +117,7 @@ class Delivery:
             except ToolError as error:
                 task.announce(Notice(f"Did not attach {name}. {str(error).partition('. ')[0].rstrip('.')}."))
                 continue
+            result = await with_fitted_images(result)
             room -= len(result.text)
             about = "" if mention.url else reading.name
             records.append(Sent((_attachment(name, result.text), *result.images), keep=True, about=about))

@@ -5,14 +5,17 @@ import itertools
 from tenon.agent.step import ask_model
 from tenon.agent.turn import Turn
 from tenon.config.settings import Settings
+from tenon.context.refusals import Retreat, drop_turn
 from tenon.core.events import Notice, Tally, TurnEnded
 from tenon.core.messages import Text, ToolCall
-from tenon.models.model import Overflow
+from tenon.models.model import Overflow, Refused, Reply
 from tenon.task.records import Sent
-from tenon.text.display import count
+from tenon.text.display import count, one_line
 
 SAME_FAILURES = 3
 ANY_FAILURES = 8
+_EMPTY = "Your reply was empty. Go on with the task, or give your answer."
+_DECLINED = " This turn has left its context: reword the task, or try another model."
 _GO_ON = "Your reply reached the output limit. Go on from where it stopped, and keep it shorter."
 
 
@@ -26,31 +29,40 @@ async def run_turn(turn: Turn) -> TurnEnded:
             return TurnEnded("limit", error=f"Stopped {limit}. Continue the task to go on.")
         if turn.compactor.is_full():
             await turn.compactor.compact()
-        for refusals in itertools.count(1):
-            await _send_news(turn, opening=step == 0)
-            try:
-                reply, calls, prose = await ask_model(task, turn.model, turn.settings, turn.window)
-                break
-            except Overflow as overflow:
-                await turn.compactor.recover_from(overflow, refusals)
-
-        answer = await _run_calls(turn, calls, failures)
+        reply, calls, prose = await _next_reply(turn, opening=step == 0)
         if reply.stop == "refusal":
+            drop_turn(turn.compactor)
             return TurnEnded(
-                "failed", error="The model declined to go on. Reword the task, or try another model."
+                "failed",
+                error=f"The model declined to go on. {one_line(reply.explanation, 500)}".strip() + _DECLINED,
             )
+        answer = await _run_calls(turn, calls, failures)
         if not calls and reply.stop == "length":
             failures.append(step)
             task.append(Sent((Text(_GO_ON),)))
+        elif not (calls or prose):
+            failures.append(_EMPTY)
+            task.announce(Notice("The model's reply was empty."))
+            task.append(Sent((Text(_EMPTY),)))
         elif (answer is not None or not calls) and not task.state.inbox:
-            if not (answer or prose):
-                task.announce(Notice("The model ended its turn without an answer."))
             return TurnEnded("done", answer or prose)
         if reason := _stuck(failures):
             return TurnEnded(
                 "limit", error=f"Stopped: {reason}. Continue the task with a hint, or try another model."
             )
     raise AssertionError("unreachable")
+
+
+async def _next_reply(turn: Turn, *, opening: bool) -> tuple[Reply, tuple[ToolCall, ...], str]:
+    overflows, retreat = itertools.count(1), Retreat(turn.compactor)
+    while True:
+        await _send_news(turn, opening=opening)
+        try:
+            return await ask_model(turn.task, turn.model, turn.settings, turn.window)
+        except Overflow as overflow:
+            await turn.compactor.recover_from(overflow, next(overflows))
+        except Refused as refusal:
+            retreat.after(refusal)
 
 
 def _limit_reached(settings: Settings, spent: Tally, steps: int) -> str:
@@ -92,5 +104,6 @@ async def _run_calls(turn: Turn, calls: tuple[ToolCall, ...], failures: list[obj
 
 def _stuck(failures: list[object]) -> str:
     if len(failures) >= SAME_FAILURES and all(one == failures[-1] for one in failures[-SAME_FAILURES:]):
-        return f"the same call failed {SAME_FAILURES} times in a row"
+        what = "the reply was empty" if failures[-1] is _EMPTY else "the same call failed"
+        return f"{what} {SAME_FAILURES} times in a row"
     return f"{len(failures)} calls failed in a row" if len(failures) >= ANY_FAILURES else ""

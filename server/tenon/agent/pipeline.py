@@ -12,6 +12,7 @@ from tenon.core.events import ToolFinished, ToolStarted
 from tenon.core.messages import ToolCall
 from tenon.core.results import Result
 from tenon.mcp.hub import Hub
+from tenon.models.images import with_fitted_images
 from tenon.policy.action import Action, Prepared
 from tenon.policy.decide import Ask, Refuse
 from tenon.policy.gate import Gate, Rejected
@@ -54,6 +55,7 @@ class Pipeline:
             result = Result(_TOO_EARLY, _TOO_EARLY, is_error=True, blameless=True)
         else:
             result = await self._result_of(call, tool, context)
+        result = await with_fitted_images(result)
         if len(result.text) > context.budget * 1.1:
             result = replace(result, text=result.text[: context.budget] + _CUT)
         task.answer(call, result)

@@ -20,9 +20,13 @@ logger = logging.getLogger(__name__)
 
 class RunningTurn:
     def __init__(
-        self, task: Task, prepare: Callable[[], Awaitable[Turn]], on_end: Callable[[TurnEnded], None]
+        self,
+        task: Task,
+        prepare: Callable[[], Awaitable[Turn]],
+        on_end: Callable[[TurnEnded], None],
+        on_silence: Callable[[], None],
     ) -> None:
-        self.activity = Activity("Working")
+        self.activity = Activity(on_silence)
         self.ended = asyncio.Event()
         self._task = task
         self._on_end = on_end
@@ -57,6 +61,7 @@ class RunningTurn:
             with contextlib.suppress(TenonError):
                 self._task.append(ending)
         self._task.release()
+        self.activity.close()
         expiry.start_if_due()
         self.ended.set()
         self._on_end(ending)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from tenon.config.settings import Settings
 from tenon.core.errors import TenonError
-from tenon.core.events import CallStreaming, Event, Said, StepStarted, Thought
-from tenon.core.messages import Block, Text, ToolCall, Usage
+from tenon.core.events import CallStreaming, Emit, Event, Notice, Retrying, Said, StepStarted, Thought
+from tenon.core.messages import Block, Text, Thinking, ToolCall, Usage
 from tenon.models.model import CUT_OFF, Model, Reply, Request
 from tenon.models.retries import with_retries
 from tenon.models.xml.format import XmlParser
@@ -24,13 +24,19 @@ _STOPPED = "[Your reply was stopped here. The user has seen it up to this point,
 class _Stream:
     """Shows a reply as it comes, without its XML calls, and remembers what was shown."""
 
-    def __init__(self, task: Task, parser: XmlParser | None) -> None:
+    def __init__(self, task: Task, parser: XmlParser | None, *, silent: bool = False) -> None:
         self._task = task
+        self._emit: Emit = (lambda event: None) if silent else task.emit
         self.parser = parser
         self._shown: list[tuple[type[Said | Thought], list[str]]] = []
         self._progress: tuple[str, int] | None = None
 
     def take(self, event: Event) -> None:
+        if isinstance(event, Notice):
+            self._task.announce(event)
+            return
+        if isinstance(event, Retrying):
+            self._shown.clear()
         if self.parser is None or not isinstance(event, Said):
             self._show(event)
             return
@@ -40,7 +46,7 @@ class _Stream:
             progress := (call[0], call[1] // _PROGRESS_EVERY)
         ) != self._progress:
             self._progress = progress
-            self._task.emit(CallStreaming(*call))
+            self._emit(CallStreaming(*call))
 
     def finish(self) -> None:
         for piece in self.parser.finish() if self.parser else ():
@@ -60,7 +66,7 @@ class _Stream:
             if not self._shown or self._shown[-1][0] is not type(event):
                 self._shown.append((type(event), []))
             self._shown[-1][1].append(event.text)
-        self._task.emit(event)
+        self._emit(event)
 
 
 async def ask_model(
@@ -95,6 +101,12 @@ async def ask_model(
     finally:
         task.streaming = list
     stream.finish()
+    if reply.restated:
+        stream = _Stream(task, None if native else XmlParser(setup.tools), silent=True)
+        for block in reply.blocks:
+            if isinstance(block, Text | Thinking):
+                stream.take(Said(block.text) if isinstance(block, Text) else Thought(block.text))
+        stream.finish()
     record = Received(_sendable(reply, task.state.call_ids), reply.usage, _xml_calls(stream.parser, reply))
     account_for(task, settings, window, reply)
     prose = stream.keep()

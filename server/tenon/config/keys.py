@@ -9,13 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tenon.config.places import data_dir
+from tenon.config.providers import PRESETS, PROVIDERS
 from tenon.config.settings import Service
 from tenon.config.store import load_store, save_store
 from tenon.core.errors import UsageError
 from tenon.text.display import one_line
 
-KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
-OWN_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 COMMAND_KEPT_FOR = 60.0  # seconds
 
 
@@ -28,13 +27,25 @@ class Key:
 
 def secret_variables(*services: Service) -> set[str]:
     """What commands must not inherit."""
-    return {*KEY_VARIABLES.values(), "ANTHROPIC_AUTH_TOKEN", *(service.api_key_env for service in services)}
+    usual = ("ANTHROPIC_AUTH_TOKEN", *(provider.key_variable for provider in PROVIDERS.values()))
+    return {*usual, *(name for one in services for name in (one.api_key_env, key_variable(one)))}
+
+
+def key_variable(service: Service) -> str:
+    """Empty if the provider takes no key from Tenon. A preset never gets OpenAI's key."""
+    return PRESETS.get(service.provider, service.kind).key_variable
 
 
 def address(service: Service) -> str:
     """Where the service's requests, and so its key, go."""
-    from_shell = os.environ.get(f"{service.provider.upper()}_BASE_URL")
-    return (service.base_url or from_shell or OWN_URLS.get(service.provider, "")).rstrip("/")
+    if preset := PRESETS.get(service.provider):
+        return (service.base_url or preset.url).rstrip("/")
+    return (service.base_url or os.environ.get(service.kind.url_variable) or service.kind.url).rstrip("/")
+
+
+def is_imitator(service: Service) -> bool:
+    """Whether it only speaks its provider's protocol."""
+    return service.kind.has_imitators and address(service) != service.kind.url
 
 
 def key_file() -> Path:
@@ -64,7 +75,7 @@ class Keys:
         if service.api_key_command:
             secret = self._output(service.api_key_command)
             return checked(Key(secret, "`api_key_command`", "Check what `api_key_command` prints."))
-        variable = service.api_key_env or KEY_VARIABLES[service.provider]
+        variable = service.api_key_env or key_variable(service)
         secret = os.environ.get(variable, "").strip()
         # The usual variable may hold a stale key or another service's, so stored ones go before it.
         if not (secret and service.api_key_env):
@@ -75,8 +86,7 @@ class Keys:
             if stored := _stored().get(_slot(service)):
                 remedy = f"Run `tenon setup` again, or delete {key_file()} to use {variable}."
                 return checked(Key(stored, "`tenon setup`", remedy))
-        may_be_open = service.provider == "openai" and address(service) != OWN_URLS["openai"]
-        if not secret and (service.api_key_env or not may_be_open):
+        if not secret and (service.api_key_env or not is_imitator(service)):
             raise UsageError(f"No API key. Run `tenon setup` or set {variable}. `tenon demo` needs no key.")
         return checked(Key(secret, variable, f"Run `tenon setup`, or check {variable}."))
 

@@ -10,12 +10,17 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tenon.config.places import config_dir
+from tenon.config.providers import PRESETS, PROVIDERS, Provider
 from tenon.config.store import read_text
 from tenon.config.trust import PROJECT_CONFIG, Untrusted, denied_commands, read_trusted
 from tenon.core.approvals import Effect
 from tenon.core.errors import UsageError
 
-Provider = Literal["anthropic", "openai", "local", "replay"]
+ProviderName = Literal[
+    "anthropic", "openai", "local", "replay", "bedrock", "vertex", "foundry",
+    "openrouter", "gemini", "deepseek", "mistral", "azure", "ollama", "lmstudio",
+]  # fmt: skip
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
 ToolFormat = Literal["native", "xml"]
 Layer = Mapping[str, Any]
 
@@ -29,12 +34,19 @@ class Table(BaseModel):
 class Service(Table):
     """Which model to ask, where, and with what key."""
 
-    provider: Provider = "anthropic"
+    provider: ProviderName = "anthropic"
     model: str = ""  # empty for the provider's default
     base_url: str = Field("", pattern=r"^(https?://\S+)?$")
     api_key_env: str = ""
     api_key_command: str = ""
     context_window: int | None = Field(None, ge=1024)
+    api: Literal["responses", "chat"] | None = None  # for OpenAI's protocols; None finds out
+    effort: Effort | None = None
+    max_output_tokens: int | None = Field(default=None, ge=1)
+
+    @property
+    def kind(self) -> Provider:
+        return PROVIDERS["openai" if self.provider in PRESETS else self.provider]
 
 
 class Suggest(Service):
@@ -133,7 +145,7 @@ def _validate(layer: Layer, source: str) -> dict[str, Any]:
             "string_pattern_mismatch": "Input should be a URL that starts with http:// or https://",
         }.get(problem["type"], problem["msg"])
         if key.endswith("provider"):
-            wanted += ". For Ollama, OpenRouter and the like, choose 'openai' and set `base_url`"
+            wanted += ". For another service like OpenAI's, choose 'openai' and set `base_url`"
         raise UsageError(
             f"Wrong value {problem['input']!r} for `{key}` in {source}. {wanted.replace('Input', 'It', 1)}."
         ) from None

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from tenon.config.settings import Settings
 from tenon.context.prompt import make_setup
@@ -11,7 +12,7 @@ from tenon.context.transcript import transcript
 from tenon.core.errors import TenonError
 from tenon.core.events import Notice, StepStarted
 from tenon.core.messages import Block, Image, Message, Text, ToolCall, ToolResult
-from tenon.models.model import Model, Overflow, Request
+from tenon.models.model import Model, Overflow, Refused, Request
 from tenon.models.retries import with_retries
 from tenon.models.tokens import tokens_of, within
 from tenon.task.records import Sent, WindowLearnt
@@ -50,10 +51,10 @@ class Compactor:
         """Begins a task's context, or begins it again if the provider or the tool format has changed."""
         state, settings = self.task.state, self.settings
         if state.setup is None:
-            self._start_afresh(())
+            self.start_afresh(())
         elif (state.setup.provider, state.setup.tool_format) != (settings.provider, settings.tool_format):
             story = transcript(state.messages, self.window.tokens // 2)
-            self._start_afresh((Text(f"<earlier_conversation>\n{story}\n</earlier_conversation>"),))
+            self.start_afresh((Text(f"<earlier_conversation>\n{story}\n</earlier_conversation>"),))
 
     def is_full(self) -> bool:
         state = self.task.state
@@ -91,7 +92,7 @@ class Compactor:
             "The earlier conversation was cleared to make room. Read a file again before you rewrite it."
         )
         carried = (Text("\n\n".join([opening, *parts])),)
-        self._start_afresh(carried, summary)
+        self.start_afresh(carried, summary)
         for block in newest:
             task.append(Sent((block,), keep=True))
         for path, seen in shown.items():
@@ -106,14 +107,16 @@ class Compactor:
         self.task.emit(StepStarted())
         try:
             reply = await with_retries(lambda: self.model.reply(request, lambda _: None), self.task.emit)
-        except Overflow:
+        except (Overflow, Refused):
             return ""
         account_for(self.task, self.settings, self.window, reply)
         return "".join(block.text for block in reply.blocks if isinstance(block, Text)).strip()
 
-    def _start_afresh(self, carried: tuple[Block, ...], summary: str = "") -> None:
+    def start_afresh(
+        self, carried: tuple[Block, ...], summary: str = "", cause: Literal["", "trial", "declined"] = ""
+    ) -> None:
         setup = make_setup(self.settings, self.task.workspace.editor.capabilities, self.window.tokens)
-        self.task.append(replace(setup, carried=carried, summary=summary))
+        self.task.append(replace(setup, carried=carried, summary=summary, cause=cause))
 
 
 def _words(words: Sequence[str], window: int) -> list[str]:

@@ -170,7 +170,8 @@ class Tally:
     input: int = 0  # tokens, the cached ones among them
     cached: int = 0
     output: int = 0
-    cost: float | None = 0.0  # US dollars; None if the price is unknown
+    cost: float | None = 0.0  # US dollars; None if no request had a known price
+    at_least: bool = False  # some request had none
 
 
 @dataclass(frozen=True)

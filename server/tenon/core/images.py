@@ -3,6 +3,7 @@
 import re
 
 MOST_IMAGE_BYTES = 3_750_000  # 5 MB in base64
+MOST_READ_BYTES = 30_000_000  # of an image that is scaled down first
 
 _STARTS = {"png": rb"\x89PNG\r\n", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8[79]a", "webp": rb"RIFF.{4}WEBP"}
 

@@ -70,6 +70,9 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any] = field(default_factory=dict)  # a JSON Schema of an object
+    streams: bool = (
+        False  # Kept with the task, since signed thinking is bound to the tools as they were sent.
+    )
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class TaskState:
     detail: str  # one printable line more, such as the title of the running call
     can_undo: bool
     can_redo: bool
+    silent_for: int = 0  # seconds without a word from the model, once that is worth saying
 
 
 @dataclass(frozen=True)

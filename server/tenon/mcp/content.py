@@ -7,7 +7,7 @@ from typing import Any
 
 import mcp.types as types
 
-from tenon.core.images import MOST_IMAGE_BYTES, image_type
+from tenon.core.images import MOST_READ_BYTES, image_type
 from tenon.core.messages import Image
 from tenon.mcp.offer import Content
 from tenon.text.encoding import decode, is_binary
@@ -58,7 +58,7 @@ def _binary(encoded: str, claimed: str | None) -> str | Image:
     except ValueError:
         return f"[{claimed or 'Binary'} data, left out: it is not valid base64]"
     if media_type := image_type(data):
-        if len(data) > MOST_IMAGE_BYTES:
+        if len(data) > MOST_READ_BYTES:
             return f"[An image of {len(data):,} bytes, left out: it is too large]"
         return Image(media_type, base64.b64encode(data).decode())
     if (claimed or "").startswith("text/") or (claimed or "").endswith(("json", "xml")):

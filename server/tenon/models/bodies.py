@@ -1,7 +1,7 @@
 """Request bodies as bytes, from messages that are already encoded."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 
@@ -10,5 +10,5 @@ def encoded(value: Any) -> bytes:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
-def with_messages(head: dict[str, Any], messages: Iterable[bytes]) -> bytes:
-    return b'%s,"messages":[%s]}' % (encoded(head)[:-1], b",".join(messages))
+def with_messages(head: Mapping[str, Any], messages: Iterable[bytes], key: bytes = b"messages") -> bytes:
+    return b'%s,"%s":[%s]}' % (encoded(head)[:-1], key, b",".join(messages))

@@ -1,25 +1,61 @@
-"""Whether a model answers, for `tenon setup` and `tenon doctor`."""
+"""Whether a model can do what a task needs, for `tenon setup` and `tenon doctor`."""
 
 import asyncio
+from dataclasses import dataclass
 
+from tenon.config.settings import ToolFormat
 from tenon.core.errors import TenonError
-from tenon.core.messages import Message, Text
-from tenon.models.model import Model, Request, Transient
+from tenon.core.messages import Message, Text, ToolCall, ToolResult, ToolSpec
+from tenon.models.capacity import ROOMY_WINDOW
+from tenon.models.model import Model, Refused, Request, Transient
 
-PATIENCE = 90.0  # seconds; a service may first have to load the model
+PATIENCE = 120.0  # seconds; a service may first have to load the model
+
+_ASK = Message("user", (Text("Call get_word, and then say only the word that it gives."),))
+_TOOL = ToolSpec("get_word", "Gives today's word.", {"type": "object", "properties": {}})
+_TRY_XML = 'If tasks go the same way, set `tool_format = "xml"`, or choose another model.'
 
 
-async def check(model: Model) -> str:
-    """Describes the model. Spends a few tokens: only a reply proves the key, the name and the credit."""
-    request = Request("", [Message("user", (Text("Say OK."),))], max_tokens=16, quick=True)
+@dataclass(frozen=True)
+class Findings:
+    summary: str
+    notes: tuple[str, ...] = ()  # on what will make tasks go badly
+
+
+async def check(model: Model, tool_format: ToolFormat) -> Findings:
+    """Spends a few tokens: only a call and its result prove the key, the name, the credit and the tools."""
     try:
         async with asyncio.timeout(PATIENCE):
-            await model.reply(request, lambda event: None)
+            called = await _exchange(model, tool_format)
     except TimeoutError:
         raise TenonError(f"No reply within {PATIENCE:.0f} seconds. Check the service and its URL.") from None
     except Transient as failure:
         raise TenonError(f"{failure} {failure.advice or 'Try again later.'}") from None
-    window = (await model.limits()).window
-    return f"{model.name or 'The model'} answers" + (
-        f", with a window of {window:,} tokens" if window else ""
-    )
+    except Refused as refusal:
+        raise (TenonError(f"{refusal} {_TRY_XML}") if tool_format == "native" else refusal) from None
+    window, notes = (await model.limits()).window, []
+    if tool_format == "native" and not called:
+        notes.append(f"The model was asked to call a tool, and did not. {_TRY_XML}")
+    if window and window < ROOMY_WINDOW:
+        notes.append(
+            f"A window of {window:,} tokens is too small for most tasks. Load the model with 32,768 or more: "
+            "OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp, Context Length in LM Studio."
+        )
+    summary = f"{model.name or 'The model'} answers{' and calls tools' if called else ''}"
+    return Findings(summary + (f", with a window of {window:,} tokens" if window else ""), tuple(notes))
+
+
+async def _exchange(model: Model, tool_format: ToolFormat) -> bool:
+    """Whether the model called the tool. Its requests are made as a task's are."""
+    if tool_format == "xml":
+        await model.reply(
+            Request("", [Message("user", (Text("Say OK."),))], max_tokens=1000), lambda event: None
+        )
+        return False
+    reply = await model.reply(Request("", [_ASK], [_TOOL], max_tokens=1000), lambda event: None)
+    results = [ToolResult(block.id, "otter") for block in reply.blocks if isinstance(block, ToolCall)]
+    if results:
+        said = tuple(block for block in reply.blocks if not isinstance(block, Text) or block.text.strip())
+        messages = [_ASK, Message("assistant", said), Message("user", (*results, Text("Go on.")))]
+        await model.reply(Request("", messages, [_TOOL], max_tokens=1000), lambda event: None)
+    return bool(results)

@@ -1,11 +1,13 @@
-"""The model that is used where the settings name none."""
+"""The models that are offered and used where neither the settings nor the service name any."""
 
-from tenon.config.keys import OWN_URLS, address
+from tenon.config.keys import is_imitator
 from tenon.config.settings import Service
 
 
+def known_models(service: Service) -> tuple[str, ...]:
+    return () if is_imitator(service) else service.kind.models
+
+
 def default_model(service: Service) -> str:
-    """Empty where only the service can tell."""
-    if service.provider == "anthropic":
-        return "claude-sonnet-5-6"
-    return "gpt-6.2-sol" if address(service) == OWN_URLS["openai"] else ""
+    """Empty where only the service or the user can tell."""
+    return next(iter(known_models(service)), "")

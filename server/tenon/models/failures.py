@@ -10,7 +10,7 @@ from typing import Any
 
 from tenon.config.keys import Key
 from tenon.core.errors import TenonError
-from tenon.models.model import Overflow, Transient
+from tenon.models.model import Overflow, Refused, Transient
 from tenon.text.display import one_line
 
 STALLED_AFTER = 180.0  # seconds without a byte
@@ -19,12 +19,12 @@ LOCAL_STALLED_AFTER = 1800.0  # a model on this machine's CPU is silent while it
 _OVERFLOW = re.compile(
     r"(?:prompt|input) is too long|maximum (?:context|prompt|model) length|context_length_exceeded"
     r"|exceed_context_size|exceed\w* (?:[\w']+ ){0,3}context (?:limit|window|size|length)"
-    r"|context size has been exceeded|input token count.{0,30} exceeds",
+    r"|context size has been exceeded|greater than the context length|input token count.{0,30} exceeds",
     re.IGNORECASE,
 )
 _WINDOW = re.compile(
     r"(?:tokens > |\+ \d+ > |'n_ctx': |context size \(|(?:context|prompt|model) length (?:is|of) (?:only )?"
-    r"|configured limit of |tokens allowed \()(\d[\d,]{2,})"
+    r"|n_ctx: |configured limit of |tokens allowed \()(\d[\d,]{2,})"
 )
 
 
@@ -41,6 +41,10 @@ class Endpoint:
     def refusal(self, status: int, body: Any, headers: Mapping[str, str]) -> TenonError:
         said = one_line(_message(body), 400).rstrip(".")
         whole = str(body)
+        if "enforced_spend_limit_reached" in whole:
+            return TenonError(
+                f"Your account at {self.url} has reached its spending cap ({said}). Raise the cap."
+            )
         if status == 402 or "insufficient_quota" in whole:
             return TenonError(f"Your account at {self.url} is out of credit ({status}: {said}). Top it up.")
         if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
@@ -58,7 +62,7 @@ class Endpoint:
             return TenonError(
                 f"{self.url} {problem} ({status}: {said}). Check the `model` and `base_url` settings."
             )
-        return TenonError(
+        return Refused(
             f"{self.url} refused the request ({status}: {said}). Check the settings and your account."
         )
 

@@ -31,6 +31,8 @@ class Reply:
     stop: Stop = "end"
     usage: Usage = field(default_factory=Usage)
     cost: float | None = None  # in US dollars, where the service says
+    explanation: str = ""  # of a refusal
+    restated: bool = False  # some of what streamed as text turned out to be thinking
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,10 @@ class Model(Protocol):
     name: str
 
     async def limits(self) -> Limits:
-        """Asks the service once. Never fails: what cannot be learnt is None."""
+        """Asks the service until it has answered. Never fails: what cannot be learnt is None."""
+
+    async def names(self) -> tuple[str, ...]:
+        """The models that the service lists. Never fails."""
 
     async def reply(self, request: Request, emit: Emit) -> Reply:
         """One attempt. Emits text, thinking and call progress as they stream; cancelling hangs up."""
@@ -59,6 +64,10 @@ class Overflow(TenonError):
     def __init__(self, reason: str, window: int | None = None) -> None:
         super().__init__(reason)
         self.window = window  # where the refusal tells it
+
+
+class Refused(TenonError):
+    """The service will not take this request. The cause may lie in the history."""
 
 
 class Transient(TenonError):

@@ -1,27 +1,25 @@
-"""What a reply cost."""
+"""What a reply cost. The library's prices come with it, and nothing is downloaded."""
 
+import contextlib
+
+from tenon.config.keys import address, is_imitator
 from tenon.config.settings import Price, Settings
 from tenon.models.model import Reply
 
-# Anthropic's list prices in December 2026, for models that have one price at any length.
-_LISTED = {
-    "claude-fable-5-1": (10, 50, 0.25, 12.5),
-    "claude-fable-5-2": (8, 40, 0.2, 10),
-    "claude-haiku-4-5": (1, 5, 0.1, 1.25),
-    "claude-opus-5": (5, 25, 0.5, 6.25),
-    "claude-opus-5-5": (4, 20, 0.2, 5),
-    "claude-sonnet-4-6": (3, 15, 0.3, 3.75),
-    "claude-sonnet-5": (2, 10, 0.2, 2.5),
-    "claude-sonnet-5-5": (2, 10, 0.1, 2.5),
-}
+LIBRARY = "genai_prices"
+# Anthropic's list prices for models that are newer than the library: input, output, cache read, cache write.
+_NEWER = {"claude-sonnet-5-6": (2, 10, 0.1, 2.5)}
+
+
+def needs_library(settings: Settings, model: str) -> bool:
+    return bool(settings.kind.prices) and _own_price(settings, model) is None
 
 
 def cost_of(settings: Settings, model: str, reply: Reply) -> float | None:
-    price = settings.prices.get(model)
-    if price is None and reply.cost is None and settings.provider == "anthropic" and model in _LISTED:
-        price = Price(**dict(zip(Price.model_fields, _LISTED[model], strict=True)))
-    if price is None:
+    if reply.cost is not None and model not in settings.prices:
         return reply.cost
+    if (price := _own_price(settings, model)) is None:
+        return _listed_cost(settings, model, reply) if settings.kind.prices else None
     read, write = (price.input if rate is None else rate for rate in (price.cache_read, price.cache_write))
     used = reply.usage
     return (
@@ -30,3 +28,26 @@ def cost_of(settings: Settings, model: str, reply: Reply) -> float | None:
         + used.cache_read * read
         + used.cache_write * write
     ) / 1e6
+
+
+def _own_price(settings: Settings, model: str) -> Price | None:
+    if model in _NEWER and model in settings.kind.models and model not in settings.prices:
+        return Price(**dict(zip(Price.model_fields, _NEWER[model], strict=True)))
+    return settings.prices.get(model)
+
+
+def _listed_cost(settings: Settings, model: str, reply: Reply) -> float | None:
+    from genai_prices import Usage, calc_price
+
+    used = reply.usage
+    usage = Usage(
+        input_tokens=used.total - used.output,
+        output_tokens=used.output,
+        cache_read_tokens=used.cache_read,
+        cache_write_tokens=used.cache_write,
+    )
+    with contextlib.suppress(LookupError, ValueError):
+        if is_imitator(settings):  # A model on one's own server does not cost what its maker asks.
+            return float(calc_price(usage, model, provider_api_url=address(settings)).total_price)
+        return float(calc_price(usage, model, provider_id=settings.kind.prices).total_price)
+    return None

@@ -8,14 +8,17 @@ from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
 
-from tenon.config.keys import Key, Keys
+from tenon.config.keys import Key, Keys, address, key_variable
 from tenon.config.settings import Service
+from tenon.core.errors import UsageError
 from tenon.core.events import Emit
 from tenon.models.model import Model
 
+NO_KEY = Key("", "", "Check your cloud credentials and their access to the model.")
+
 
 @cache
-def preload(provider: str) -> Future[None]:
+def preload(module: str) -> Future[None]:
     """Starts loading a provider's SDK, which takes seconds, beside whatever comes next."""
     loaded: Future[None] = Future()
     loaded.set_running_or_notify_cancel()
@@ -23,7 +26,7 @@ def preload(provider: str) -> Future[None]:
     def load() -> None:
         # A failure shows when the module is imported for use.
         with contextlib.suppress(Exception):
-            importlib.import_module(f"tenon.models.{provider}.client")
+            importlib.import_module(module)
         loaded.set_result(None)
 
     threading.Thread(target=load, daemon=True).start()
@@ -44,9 +47,9 @@ class Models:
         service = Service(**{name: getattr(settings, name) for name in Service.model_fields})
         if service.provider == "local":
             return await self._local(service, emit or (lambda event: None))
-        key = await asyncio.to_thread(self.keys.find, service)
+        key = await asyncio.to_thread(self.keys.find, service) if key_variable(service) else NO_KEY
         if (service, key) not in self._open:
-            await asyncio.wrap_future(preload(service.provider))
+            await asyncio.wrap_future(preload(service.kind.module))
             self._open.setdefault((service, key), await asyncio.to_thread(connect, service, key))
         return self._open[service, key]
 
@@ -55,7 +58,7 @@ class Models:
             await self._open.popitem()[1].close()
 
     async def _local(self, service: Service, emit: Emit) -> Model:
-        await asyncio.wrap_future(preload("local"))
+        await asyncio.wrap_future(preload(service.kind.module))
         from tenon.models.local.client import LocalModel
 
         if not isinstance(model := self._open.get((service, None)), LocalModel):
@@ -66,10 +69,21 @@ class Models:
 
 def connect(service: Service, key: Key) -> Model:
     """Blocks while the SDK loads."""
-    if service.provider == "openai":
-        from tenon.models.openai.client import OpenAIModel
-
-        return OpenAIModel(service, key)
-    from tenon.models.anthropic.client import AnthropicModel
-
-    return AnthropicModel(service, key)
+    kind = service.kind
+    if kind.key_variable and not address(service):
+        raise UsageError(
+            f"The provider {service.provider} needs a URL. Set `base_url`, or run `tenon setup`."
+        )
+    try:
+        importlib.import_module(kind.needs or kind.module)
+    except ModuleNotFoundError:
+        if not kind.needs:
+            raise
+        raise UsageError(
+            f"The provider {service.provider} needs an extra. Install Tenon as `tenon-ls[{kind.extra}]`."
+        ) from None
+    try:
+        model: Model = importlib.import_module(kind.module).connect(service, key)
+    except ValueError as error:  # such as a proxy's address, or no region
+        raise UsageError(f"Cannot connect to {service.provider}: {error}") from None
+    return model

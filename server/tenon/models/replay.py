@@ -35,6 +35,9 @@ class ReplayModel:
     async def limits(self) -> Limits:
         return Limits()
 
+    async def names(self) -> tuple[str, ...]:
+        return ()
+
     async def reply(self, request: Request, emit: Emit) -> Reply:
         step = sum(message.role == "assistant" for message in request.messages)
         if step >= len(self._replies):

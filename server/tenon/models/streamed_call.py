@@ -12,6 +12,8 @@ def streamed_call(call_id: str, name: str, arguments: str, *, cut_off: bool) -> 
     """Parses strictly: half a call must never run."""
     try:
         parsed = json.loads(arguments if arguments.strip() or cut_off else "{}", strict=False)
+        if isinstance(parsed, str) and parsed.lstrip().startswith("{"):  # encoded twice
+            parsed = json.loads(parsed, strict=False)
     except (ValueError, RecursionError) as error:
         fault = CUT_OFF if cut_off else f"The arguments were not valid JSON ({error}). Send the call again."
         return ToolCall(call_id, name, {}, fault)

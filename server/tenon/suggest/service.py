@@ -7,13 +7,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tenon.config.keys import COMMAND_KEPT_FOR, KEY_VARIABLES, Key, address
+from tenon.config.keys import COMMAND_KEPT_FOR, Key, address, key_variable
 from tenon.config.settings import Service, Settings
 from tenon.core.errors import UsageError
 from tenon.models.model import Model
 from tenon.models.providers import Models, connect, preload
-
-QUICK_CLAUDE = "claude-haiku-5-5"
 
 
 @dataclass(frozen=True)
@@ -32,8 +30,8 @@ def choose(settings: Settings) -> Choice:
     same_place = same_provider and address(place) == address(settings)
     model = settings.model if same_place else ""
     # Other makers' services speak Anthropic's protocol too, and have no Claude.
-    if provider == "anthropic" and (not model or model.startswith("claude")):
-        model = QUICK_CLAUDE
+    if place.kind.quick_model and (not model or model.startswith("claude")):
+        model = place.kind.quick_model
     model = own.model or model
     keyed = settings if same_place and not (own.api_key_env or own.api_key_command) else own
     same_model = same_place and model == settings.model
@@ -44,9 +42,11 @@ def choose(settings: Settings) -> Choice:
         api_key_env=keyed.api_key_env,
         api_key_command=keyed.api_key_command,
         context_window=own.context_window or (settings.context_window if same_model else None),
+        api=own.api or (settings.api if same_model else None),
+        effort=own.effort,
     )
-    main_variable = settings.api_key_env or KEY_VARIABLES.get(settings.provider)
-    shares_variable = same_provider or main_variable == KEY_VARIABLES.get(provider)
+    main_variable = settings.api_key_env or key_variable(settings)
+    shares_variable = same_provider or main_variable == key_variable(place)
     return Choice(service, own.fill_in_the_middle, shares_variable and not same_place)
 
 
@@ -77,18 +77,18 @@ class Connection:
 
     async def _open(self) -> Model:
         service = self.choice.service
-        if self.choice.fills and service.provider != "openai":
+        if self.choice.fills and not service.kind.has_imitators:
             raise UsageError(
                 'Fill-in-the-middle needs `provider = "openai"` and the `base_url` of a compatible service '
                 "in `[suggest]`. Set them, or turn `fill_in_the_middle` off."
             )
-        if service.provider not in KEY_VARIABLES:  # One copy of a local model serves the agent too.
+        if not key_variable(service):  # One copy of a local model serves the agent too.
             return await self._shared.get(service, self._root)
         key = await asyncio.to_thread(self._key)
         if service.api_key_command:
             self._expires = time.monotonic() + COMMAND_KEPT_FOR
         if not self._own or self._own[0] != key:
-            await asyncio.wrap_future(preload(service.provider))
+            await asyncio.wrap_future(preload(service.kind.module))
             old, self._own = self._own, (key, await asyncio.to_thread(self._connect, key))
             if old:
                 await old[1].close()
@@ -99,7 +99,7 @@ class Connection:
         if service.api_key_env or service.api_key_command or not self.choice.withheld:
             return self._shared.keys.find(service)
         with contextlib.suppress(UsageError):
-            if (stored := self._shared.keys.find(service)).source != KEY_VARIABLES[service.provider]:
+            if (stored := self._shared.keys.find(service)).source != key_variable(service):
                 return stored
         # Given no key at all, an SDK would look for one in the environment.
         return Key("none", "`[suggest]`", "Set `api_key_env` or `api_key_command` in `[suggest]`.")

@@ -64,7 +64,15 @@ class Setup:
     tools: tuple[ToolSpec, ...]
     carried: tuple[Block, ...] = ()  # what the new context is told of the old one
     summary: str = ""  # the part of it that the model wrote
+    cause: Literal["", "trial", "declined"] = ""  # a trial can be `restored`; `declined` drops this turn
     type: Literal["setup"] = "setup"
+
+
+@dataclass(frozen=True)
+class Restored:
+    """The service refused every trial too, so the fault was not in the history, which comes back."""
+
+    type: Literal["restored"] = "restored"
 
 
 @dataclass(frozen=True)
@@ -200,6 +208,7 @@ Record = (
     | Delivered
     | ModeChanged
     | Setup
+    | Restored
     | Sent
     | Received
     | Saw

@@ -22,13 +22,23 @@ def account_for(task: Task, settings: Settings, window: Window, reply: Reply) ->
 
 
 def _plus(tally: Tally, usage: Usage, cost: float | None) -> Tally:
-    # One unpriced request makes the sum unknown.
-    total = None if cost is None or tally.cost is None else tally.cost + cost
+    known = [one for one in (tally.cost if tally != Tally() else None, cost) if one is not None]
+    at_least = tally.at_least or None in (tally.cost, cost)
     sent = usage.input + usage.cache_read + usage.cache_write
-    return Tally(tally.input + sent, tally.cached + usage.cache_read, tally.output + usage.output, total)
+    return Tally(
+        tally.input + sent,
+        tally.cached + usage.cache_read,
+        tally.output + usage.output,
+        sum(known) if known else None,
+        at_least,
+    )
 
 
 def _describe(tally: Tally) -> str:
     cached = f" ({tally.cached / tally.input:.0%} cached)" if tally.input else ""
-    cost = "" if tally.cost is None else f", ${tally.cost:.{2 if tally.cost >= 0.1 else 4}f}"
+    cost = (
+        ""
+        if tally.cost is None
+        else f", {'at least ' * tally.at_least}${tally.cost:.{2 if tally.cost >= 0.1 else 4}f}"
+    )
     return f"{tally.input:,} tokens in{cached}, {tally.output:,} out{cost}"

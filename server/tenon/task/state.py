@@ -1,9 +1,11 @@
 """All that is known of a task, folded from its log."""
 
+import copy
 import json
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tenon.core.events import (
     Background,
@@ -33,6 +35,7 @@ from tenon.task.records import (
     Received,
     Record,
     Redone,
+    Restored,
     Reverting,
     Saw,
     Sent,
@@ -44,6 +47,8 @@ from tenon.task.records import (
 from tenon.task.seen import SeenText
 from tenon.text.diffs import apply_to_text
 from tenon.text.todos import parse_todos
+
+_CONTEXT = ("setup", "messages", "tokens", "last_reply", "unanswered", "sections", "seen")
 
 
 class State:
@@ -70,6 +75,8 @@ class State:
         self.tokens = 0  # in the next request
         self.last_reply: Received | None = None
         self.unanswered: list[Sent] = []  # the results and attachments since then
+        self.before_turn: tuple[list[Message], int] = ([], 0)  # the messages, and how many words
+        self._before_trials: dict[str, Any] = {}
         self.call_ids: set[str] = set()
         self.sections: dict[str, str] = {}
         self.seen: dict[Path, SeenText] = {}
@@ -92,7 +99,16 @@ class State:
                 self._place_queued()
             case ModeChanged():
                 self.mode = record.mode
+            case Restored():
+                self.seen.clear()
+                self.seen.update(self._before_trials.pop("seen", {}))  # in place, since `Seen` reads it
+                vars(self).update(self._before_trials)
+                self._before_trials = {}
             case Setup():
+                if record.cause == "trial" and not self._before_trials:
+                    self._before_trials = {name: copy.copy(getattr(self, name)) for name in _CONTEXT}
+                elif record.cause == "declined":
+                    del self.words[self.before_turn[1] :]
                 self.setup = record
                 self.messages, self.open_calls, self.sections = [], {}, {}
                 self.seen.clear()
@@ -108,6 +124,7 @@ class State:
                 if record.about:
                     self.touched[self.path_named(record.about)] = None
             case Received():
+                self._before_trials = {}
                 # Services refuse a message with nothing in it, or with nothing but thinking.
                 if any(isinstance(block, Text | ToolCall) for block in record.blocks):
                     self.messages.append(Message("assistant", record.blocks))
@@ -169,7 +186,8 @@ class State:
         match event:
             case TurnStarted():
                 self.turns, self.mode, self.in_turn = self.turns + 1, event.mode, True
-                self.turn_tally = Tally()
+                self.turn_tally, self._before_trials = Tally(), {}
+                self.before_turn = (list(self.messages), len(self.words))
                 self.words.append(event.prompt)
             case UserSaid(text) | QuestionSettled(answer=str(text)):
                 self.words.append(text)

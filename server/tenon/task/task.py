@@ -10,7 +10,7 @@ from tenon.core.events import Emit, Event, Notice, TurnStarted
 from tenon.core.messages import Block, Text, ToolCall, ToolResult
 from tenon.core.results import Result
 from tenon.task.log import Log
-from tenon.task.records import Changed, EditBegan, Record, Saw, Sent, Setup
+from tenon.task.records import Changed, EditBegan, Record, Restored, Saw, Sent, Setup
 from tenon.task.seen import Seen, SeenText
 from tenon.task.state import State
 from tenon.text.diffs import text_hunks
@@ -66,7 +66,7 @@ class Task:
     def append(self, record: Record) -> None:
         self._log.append(record)
         self.state.apply(record)
-        if isinstance(record, Setup):
+        if isinstance(record, Setup | Restored):
             self.seen.drop_undelivered()
         elif isinstance(record, TurnStarted):
             self._warned.clear()

@@ -81,7 +81,7 @@ class Tool:
         schema = self.arguments.model_json_schema()
         properties = {name: _terse(details) for name, details in schema["properties"].items()}
         parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
-        return ToolSpec(self.name, self.description, parameters)
+        return ToolSpec(self.name, self.description, parameters, streams=True)
 
     def title(self, given: Mapping[str, Any]) -> str:
         return one_line(self.title_format.format_map(defaultdict(str, given)).strip())

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from tenon.core.errors import ToolError
-from tenon.core.images import MOST_IMAGE_BYTES, image_type
+from tenon.core.images import MOST_READ_BYTES, image_type
 from tenon.core.messages import Image
 from tenon.core.results import Result
 from tenon.text.display import count
@@ -38,9 +38,9 @@ file."""
         )
         return _result(await _excerpt(text, args, context)) if text else Result("It has no text.", "no text")
     if suffix in documents.IMAGE_SUFFIXES:
-        if os.path.isfile(path) and (size := path.stat().st_size) > MOST_IMAGE_BYTES:
+        if os.path.isfile(path) and (size := path.stat().st_size) > MOST_READ_BYTES:
             raise ToolError(
-                f"{files.label(path)} is an image of {size:,} bytes, over the limit of {MOST_IMAGE_BYTES:,}. "
+                f"{files.label(path)} is an image of {size:,} bytes, over the limit of {MOST_READ_BYTES:,}. "
                 "Make a smaller copy and read that."
             )
         data = await _bytes(path, context)

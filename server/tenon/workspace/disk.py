@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import stat
+import time
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from tenon.config.places import data_dir, make_private_dir
 from tenon.core.errors import ToolError
 
 MOST_BYTES = 256 * 2**20
+_HELD_FILE_WAITS = (0.02, 0.1, 0.5) if os.name == "nt" else ()  # seconds; a virus scanner holds a new file
 _LOCK_WAIT = 60  # seconds; a lock is held for one write
 
 
@@ -115,7 +117,7 @@ def _replace(path: Path, old: bytes | None, new: bytes, mode: int | None) -> boo
             draft.unlink()
             _overwrite(path, new)
         else:
-            os.replace(draft, path)
+            _rename(draft, path)
     finally:
         draft.unlink(missing_ok=True)
     return True
@@ -141,6 +143,14 @@ def is_draft(name: str) -> bool:
 
 def _digest(name: str) -> str:
     return hashlib.sha256(os.fsencode(name)).hexdigest()[:12]
+
+
+def _rename(draft: Path, path: Path) -> None:
+    for wait in _HELD_FILE_WAITS:
+        with contextlib.suppress(PermissionError):
+            return os.replace(draft, path)
+        time.sleep(wait)
+    return os.replace(draft, path)
 
 
 def _write_draft(draft: Path, data: bytes, like: Path | None) -> None:

@@ -152,7 +152,7 @@ function M.model(name)
     server.configure({ model = name })
     return vim.notify(('Tenon: the next turn uses %s.'):format(name))
   end
-  server.request('tenon/status', server.here(), function(status)
+  server.request('tenon/status', { uri = server.here().uri, listModels = true }, function(status)
     if #status.models == 0 then
       return M.refuse('no model is known. Use :Tenon model NAME.')
     end

@@ -32,7 +32,7 @@ export async function pickTask(server: Server, running: TaskState[]): Promise<st
 
 export async function pickModel(server: Server, named?: string): Promise<void> {
   if (named) return choose("model", named);
-  const { provider, model, models } = await server.request("tenon/status", {});
+  const { provider, model, models } = await server.request("tenon/status", { listModels: true });
   const items = [
     ...models.map((name) => ({ name, label: plain(name), description: name === model ? "current" : "" })),
     { name: "", label: "Another Model…", alwaysShow: true },

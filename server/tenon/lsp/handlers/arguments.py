@@ -115,3 +115,4 @@ class CompleteArgument(OfFolder):
 
 class StatusArgument(OfFolder):
     connect: bool = False
+    list_models: bool = False

@@ -1,11 +1,13 @@
 """The requests with which a plugin fills its lists and panels."""
 
 import asyncio
+import contextlib
 from dataclasses import replace
 
 from tenon.agent.slash_commands import Offer, offers
-from tenon.config.keys import KEY_VARIABLES, address
+from tenon.config.keys import address, key_variable
 from tenon.config.settings import Service
+from tenon.core.errors import TenonError
 from tenon.core.events import to_wire
 from tenon.core.reports import ChangedFile, TaskSummary
 from tenon.lsp.handlers.arguments import ChangesArgument, CompleteArgument, OfFolder, OfTask, StatusArgument
@@ -13,10 +15,8 @@ from tenon.lsp.handlers.commands import Handler
 from tenon.lsp.handlers.completions import mentions_for
 from tenon.lsp.handlers.results import Address, History, Status
 from tenon.lsp.session import Session
-from tenon.models.defaults import default_model
+from tenon.models.defaults import default_model, known_models
 from tenon.suggest.service import choose
-
-_ANTHROPIC_MODELS = ("claude-sonnet-5-6", "claude-opus-5-6", "claude-fable-5-2", "claude-haiku-5-5")
 
 
 async def tasks(session: Session, argument: OfFolder) -> list[TaskSummary]:
@@ -55,7 +55,10 @@ async def status(session: Session, argument: StatusArgument) -> Status:
     if argument.connect:
         await agent.mcp.prepare([agent.workspace.root, *agent.other_folders])
     model, own = settings.model or default_model(settings), _address(settings)
-    known = _ANTHROPIC_MODELS if settings.provider == "anthropic" else ()
+    known = known_models(settings)
+    if argument.list_models and key_variable(settings):
+        with contextlib.suppress(TenonError):  # The next turn says what is wrong.
+            known = await (await agent.models.get(settings, agent.workspace.root)).names() or known
     return Status(
         own.provider,
         own.url,
@@ -68,7 +71,7 @@ async def status(session: Session, argument: StatusArgument) -> Status:
 
 
 def _address(service: Service) -> Address:
-    return Address(service.provider, address(service) if service.provider in KEY_VARIABLES else "")
+    return Address(service.provider, address(service) if key_variable(service) else "")
 
 
 HANDLERS: dict[str, Handler] = {

@@ -47,6 +47,7 @@ def appended(above: str, more: str) -> str:
 class Renderer:
     def __init__(self) -> None:
         self._in_prose = False
+        self._thought = ""  # since the model last spoke or called
         self._proposed = ""
         self._spent = ""
 
@@ -55,7 +56,7 @@ class Renderer:
             if not self._in_prose and not event.text.strip():
                 return ""
             text = event.text if self._in_prose else "\n\n" + event.text.lstrip("\n")
-            self._in_prose = True
+            self._in_prose, self._thought = True, ""
             return printable(text.replace("\r", ""))
         text = printable(with_line_end(self._other(event)))
         self._in_prose = self._in_prose and not text and not isinstance(event, events.StepStarted)
@@ -67,8 +68,14 @@ class Renderer:
                 return _from_the_user(text, attached)
             case events.QuestionSettled(_, str(text)):
                 return _from_the_user(text, ())
+            case events.StepStarted():
+                self._thought = ""
+            case events.Thought(text):
+                self._thought += text
             case events.ToolStarted():
-                return f"\n\n- {_code(event.title)}"
+                # Some models say what they are about to do only in their thinking.
+                thought, self._thought = self._thought.strip().replace("\n", "\n> "), ""
+                return f"\n\n> {thought}" * bool(thought) + f"\n\n- {_code(event.title)}"
             case events.ToolFinished():
                 diff = event.diff if event.diff != self._proposed else ""
                 output = (

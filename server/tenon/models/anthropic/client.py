@@ -1,5 +1,7 @@
 """The Anthropic provider. Importing this loads the SDK, which takes seconds."""
 
+import asyncio
+import contextlib
 import json
 from typing import Any
 from urllib.parse import quote
@@ -9,36 +11,63 @@ import httpx2
 
 from tenon.config.keys import Key, address
 from tenon.config.settings import Service
-from tenon.core.events import Emit
+from tenon.core.errors import TenonError
+from tenon.core.events import Emit, Notice
 from tenon.models.anthropic.wire import ReplyReader, request_body
-from tenon.models.capacity import Capacity, tokens
+from tenon.models.capacity import ASKING_TIME, Capacity, tokens
 from tenon.models.defaults import default_model
 from tenon.models.failures import Endpoint, patience
-from tenon.models.model import Limits, Reply, Request
+from tenon.models.model import Limits, Refused, Reply, Request
 
 # An error inside a stream has no status of its own.
 _STATUSES = {"invalid_request_error": 400, "authentication_error": 401, "rate_limit_error": 429}
 
 
+Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
+
+
+def connect(service: Service, key: Key) -> "AnthropicModel":
+    return AnthropicModel(
+        service, key, anthropic.AsyncAnthropic(api_key=key.secret, base_url=address(service), max_retries=0)
+    )
+
+
 class AnthropicModel:
-    def __init__(self, service: Service, key: Key) -> None:
+    def __init__(self, service: Service, key: Key, client: Client) -> None:
         self.name = service.model or default_model(service)
-        self._client = anthropic.AsyncAnthropic(api_key=key.secret, base_url=address(service), max_retries=0)
-        self._client.timeout = httpx2.Timeout(patience(self._client.base_url.host), connect=10)
-        self._endpoint = Endpoint(address(service), self.name, key)
-        self._capacity = Capacity(service.context_window, self._ask_limits)
+        self._client = client
+        self._client.timeout = httpx2.Timeout(patience(client.base_url.host), connect=10)
+        self._endpoint = Endpoint(address(service) or str(client.base_url), self.name, key)
+        self._capacity = Capacity(service.context_window, self._ask_limits, service.max_output_tokens)
+        self._effort = service.effort
         self._thinking_types: set[str] = set()
+        self._streams_eagerly = True
 
     async def limits(self) -> Limits:
         return await self._capacity.limits()
 
+    async def names(self) -> tuple[str, ...]:
+        with contextlib.suppress(anthropic.AnthropicError, TimeoutError, ValueError, LookupError, TypeError):
+            async with asyncio.timeout(ASKING_TIME):
+                listing = (await self._client.get("/v1/models?limit=100", cast_to=httpx2.Response)).json()
+            return tuple(str(one["id"]) for one in listing["data"])
+        return ()
+
     async def reply(self, request: Request, emit: Emit) -> Reply:
-        await self.limits()
-        response = await self._post(request)
-        try:
-            return await self._read(response, emit)
-        finally:
-            await response.aclose()
+        await self._capacity.limits(retry=False)
+        while True:
+            asked = self._capacity.max_tokens(request)
+            options = {"model": self.name, "max_tokens": asked} | self._thinking(request)
+            if self._effort and not request.quick:
+                options["output_config"] = {"effort": self._effort}
+            try:
+                return await self._exchange(request_body(request, options, eager=self._streams_eagerly), emit)
+            except anthropic.APIStatusError as error:
+                refusal = self._endpoint.refusal(error.status_code, error.body, error.response.headers)
+                if not (self._capacity.learn(refusal, request, asked) or self._give_up_option(refusal, emit)):
+                    raise refusal from None
+            except anthropic.APIConnectionError as error:
+                raise self._endpoint.unreachable(error) from None
 
     async def close(self) -> None:
         self._capacity.close()
@@ -59,20 +88,24 @@ class AnthropicModel:
             return {"thinking": {"type": "adaptive", "display": "summarized"}}
         return {}
 
-    async def _post(self, request: Request) -> httpx2.Response:
-        while True:
-            asked = self._capacity.max_tokens(request)
-            body = request_body(request, {"model": self.name, "max_tokens": asked} | self._thinking(request))
-            try:
-                return await self._client.post(
-                    "/v1/messages", cast_to=httpx2.Response, content=body, stream=True
-                )
-            except anthropic.APIStatusError as error:
-                refusal = self._endpoint.refusal(error.status_code, error.body, error.response.headers)
-                if not self._capacity.learn(refusal, request, asked):
-                    raise refusal from None
-            except anthropic.APIConnectionError as error:
-                raise self._endpoint.unreachable(error) from None
+    def _give_up_option(self, refusal: TenonError, emit: Emit) -> bool:
+        """False if the service objects to none that is left."""
+        said = str(refusal) if isinstance(refusal, Refused) else ""
+        if self._streams_eagerly and "eager_input_streaming" in said:
+            self._streams_eagerly = False
+        elif self._effort and ("effort" in said or "output_config" in said):
+            self._effort = None
+            emit(Notice(f"{self.name} does not take that `effort`, so it was left out."))
+        elif self._thinking_types and "adaptive" in said:
+            self._thinking_types = set()
+        else:
+            return False
+        return True
+
+    async def _exchange(self, body: bytes, emit: Emit) -> Reply:
+        response = await self._client.post("/v1/messages", cast_to=httpx2.Response, content=body, stream=True)
+        async with contextlib.aclosing(response):
+            return await self._read(response, emit)
 
     async def _read(self, response: httpx2.Response, emit: Emit) -> Reply:
         if "html" in response.headers.get("content-type", ""):
@@ -84,8 +117,7 @@ class AnthropicModel:
                     continue
                 event = json.loads(sent.data)
                 if sent.event == "error":
-                    status = _STATUSES.get(event.get("error", {}).get("type"), 500)
-                    raise self._endpoint.refusal(status, event, {})
+                    raise self._error_in_stream(event)
                 reader.take(event)
         except (httpx2.HTTPError, anthropic.APIConnectionError, ValueError, KeyError) as error:
             if not reader.finished:
@@ -93,3 +125,7 @@ class AnthropicModel:
         if not reader.finished:
             raise self._endpoint.broken_off()
         return reader.reply()
+
+    def _error_in_stream(self, event: Any) -> TenonError:
+        kind = event.get("error", {}).get("type") if isinstance(event, dict) else None
+        return self._endpoint.refusal(_STATUSES.get(kind or "", 500), event, {})

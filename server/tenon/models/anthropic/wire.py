@@ -3,11 +3,30 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
+from anthropic.types import (
+    ContentBlockParam,
+    ImageBlockParam,
+    TextBlockParam,
+    ToolParam,
+    ToolResultBlockParam,
+)
+
 from tenon.core.events import CallStreaming, Emit, Said, Thought
-from tenon.core.messages import Block, Image, Message, Opaque, Text, Thinking, ToolCall, ToolResult, Usage
+from tenon.core.messages import (
+    Block,
+    Image,
+    Message,
+    Opaque,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+    Usage,
+)
 from tenon.models.bodies import encoded, with_messages
 from tenon.models.model import Reply, Request, Stop
 from tenon.models.streamed_call import PROGRESS_EVERY, streamed_call
@@ -23,16 +42,24 @@ _STOPS: dict[str, Stop] = {
 _encoded: WeakKeyDictionary[Message, bytes] = WeakKeyDictionary()
 
 
-def request_body(request: Request, options: dict[str, Any]) -> bytes:
+def request_body(request: Request, options: dict[str, Any], *, eager: bool = True) -> bytes:
     head = options | {"stream": True}
     if request.system:
         head["system"] = [{"type": "text", "text": request.system, **({} if request.quick else _CACHED)}]
     if request.tools:
-        head["tools"] = [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-            for tool in request.tools
-        ]
+        head["tools"] = [_tool(tool, eager=eager) for tool in request.tools]
     return with_messages(head, _messages(request.messages, cached=not request.quick))
+
+
+def _tool(tool: ToolSpec, *, eager: bool) -> ToolParam:
+    declared: ToolParam = {
+        "name": tool.name,
+        "description": tool.description,
+        "input_schema": tool.parameters,
+    }
+    if eager and tool.streams:  # Otherwise a long value is held back until it is whole, perhaps for minutes.
+        declared["eager_input_streaming"] = True
+    return declared
 
 
 def _messages(messages: Sequence[Message], *, cached: bool) -> list[bytes]:
@@ -42,7 +69,7 @@ def _messages(messages: Sequence[Message], *, cached: bool) -> list[bytes]:
     for index, message in enumerate(messages):
         if index in marked and message.role == "user":
             *blocks, last = _content(message)
-            parts.append(encoded({"role": "user", "content": [*blocks, last | _CACHED]}))
+            parts.append(encoded({"role": "user", "content": [*blocks, {**last, **_CACHED}]}))
             continue
         if message not in _encoded:
             _encoded[message] = encoded({"role": message.role, "content": _content(message)})
@@ -50,35 +77,45 @@ def _messages(messages: Sequence[Message], *, cached: bool) -> list[bytes]:
     return parts
 
 
-def _content(message: Message) -> list[dict[str, Any]]:
+def _content(message: Message) -> list[ContentBlockParam]:
     return [_block(block) for block in message.blocks if not _is_foreign(block)]
 
 
 def _is_foreign(block: Block) -> bool:
     if isinstance(block, Opaque):
-        return block.raw.get("type") == "openai"
+        return block.raw.get("type") in ("openai", "responses")
     return isinstance(block, Thinking) and not block.signature
 
 
-def _block(block: Block) -> dict[str, Any]:
+def _image(image: Image) -> ImageBlockParam:
+    media_type = cast(Any, image.media_type)
+    return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": image.data}}
+
+
+def _block(block: Block) -> ContentBlockParam:
     match block:
         case Text():
             return {"type": "text", "text": block.text}
         case Image():
-            return {
-                "type": "image",
-                "source": {"type": "base64", "media_type": block.media_type, "data": block.data},
-            }
+            return _image(block)
         case Thinking():
             return {"type": "thinking", "thinking": block.text, "signature": block.signature}
         case Opaque():
-            return block.raw
+            return cast(ContentBlockParam, block.raw)
         case ToolCall():
             return {"type": "tool_use", "id": block.id, "name": block.name, "input": block.arguments}
         case ToolResult():
-            content = [_block(Text(block.text)), *map(_block, block.images)] if block.images else block.text
-            result = {"type": "tool_result", "tool_use_id": block.call_id, "content": content}
-            return result | ({"is_error": True} if block.is_error else {})
+            result: ToolResultBlockParam = {
+                "type": "tool_result",
+                "tool_use_id": block.call_id,
+                "content": block.text,
+            }
+            if block.images:
+                text: TextBlockParam = {"type": "text", "text": block.text}
+                result["content"] = [text, *map(_image, block.images)]
+            if block.is_error:
+                result["is_error"] = True
+            return result
 
 
 @dataclass
@@ -97,7 +134,7 @@ class ReplyReader:
         self._emit = emit
         self._parts: dict[int, _Part] = {}
         self._usage: dict[str, int] = {}
-        self._stop = ""
+        self._stop = self._explanation = ""
 
     def take(self, event: dict[str, Any]) -> None:
         match event.get("type"):
@@ -113,6 +150,7 @@ class ReplyReader:
                 self._count(event["message"].get("usage"))
             case "message_delta":
                 self._stop = event["delta"].get("stop_reason") or self._stop
+                self._explanation = (event["delta"].get("stop_details") or {}).get("explanation") or ""
                 self._count(event.get("usage"))
             case "message_stop":
                 self.finished = True
@@ -121,7 +159,7 @@ class ReplyReader:
         blocks = [self._finish(part) for part in self._parts.values()]
         tokens = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         usage = Usage(*(self._usage.get(name, 0) for name in tokens))
-        return Reply(tuple(blocks), _STOPS.get(self._stop, "end"), usage)
+        return Reply(tuple(blocks), _STOPS.get(self._stop, "end"), usage, explanation=self._explanation)
 
     def _grow(self, part: _Part, delta: dict[str, Any]) -> None:
         if piece := delta.get("partial_json"):

@@ -42,6 +42,9 @@ class LocalModel:
     async def limits(self) -> Limits:
         return await self._client.limits() if self._client else Limits()
 
+    async def names(self) -> tuple[str, ...]:
+        return ()
+
     async def reply(self, request: Request, emit: Emit) -> Reply:
         return await (await self._running(emit)).reply(request, emit)
 

@@ -1,40 +1,62 @@
-"""Any service that speaks OpenAI's Chat Completions. Importing this loads the SDK, which is slow."""
+"""Any service that speaks OpenAI's Chat Completions or Responses. Importing this loads the SDK."""
 
 import contextlib
 import json
+import re
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Any
+from urllib.parse import parse_qsl
 
 import httpx2
 import openai
 
-from tenon.config.keys import Key, address
+from tenon.config.keys import Key, address, is_imitator
 from tenon.config.settings import Service
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import Emit
-from tenon.models.capacity import Capacity, tokens
+from tenon.core.events import Emit, Notice, Retrying
+from tenon.models.capacity import ROOMY_WINDOW, Capacity, tokens
 from tenon.models.defaults import default_model
 from tenon.models.failures import Endpoint, patience
-from tenon.models.model import Limits, Overflow, Reply, Request
+from tenon.models.model import Limits, Overflow, Reply, Request, Transient
 from tenon.models.openai.dialect import Dialect
 from tenon.models.openai.reply import ReplyReader
+from tenon.models.openai.responses import ResponseReader, request_body
+from tenon.models.tokens import tokens_in, tokens_of
 from tenon.text.display import one_line
 
 _WINDOW_FIELDS = ("context_length", "max_model_len", "context_window", "max_context_length")
 
 
+_CUT_SHORT = (
+    "Ollama has loaded {model} with a window of {window:,} tokens, and cuts a longer prompt without a word. "
+    "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more, and begin a new task."
+)
+
+
+def connect(service: Service, key: Key) -> "OpenAIModel":
+    return OpenAIModel(service, key)
+
+
 class OpenAIModel:
     def __init__(self, service: Service, key: Key) -> None:
         self.name = service.model or default_model(service)
-        # The SDK insists on a key, and a service that needs none ignores it.
+        url, _, query = address(service).partition("?")  # Azure's end in ?api-version=…
+        is_azure = service.provider == "azure" or "api-version" in query or ".azure.com" in url
         self._client = openai.AsyncOpenAI(
-            api_key=key.secret or "none", base_url=address(service), max_retries=0
+            api_key=key.secret or "none",  # The SDK insists on one, and a service that needs none ignores it.
+            base_url=(url := url.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")),
+            default_query=dict(parse_qsl(query)),
+            default_headers={"api-key": key.secret} if is_azure else None,
+            max_retries=0,
         )
         self._client.timeout = httpx2.Timeout(patience(self._client.base_url.host), connect=10)
-        self._endpoint = Endpoint(address(service), self.name, key)
-        self._capacity = Capacity(service.context_window, self._ask_limits)
-        self._dialect = Dialect(self._client.base_url.host, self.name)
+        self._endpoint = Endpoint(url, self.name, key)
+        self._capacity = Capacity(service.context_window, self._ask_limits, service.max_output_tokens)
+        self._dialect = Dialect(self._client.base_url.host, self.name, service.effort)
+        self._api = service.api or ("chat" if is_imitator(service) else "responses")
+        self._may_switch = service.api is None
+        self._ollama_model: dict[str, Any] | None = None  # as listed, until its window is known
         self._offered: list[str] = []
 
     def extra_body(self, request: Request) -> dict[str, Any]:
@@ -44,18 +66,26 @@ class OpenAIModel:
     async def limits(self) -> Limits:
         return await self._capacity.limits()
 
-    async def reply(self, request: Request, emit: Emit) -> Reply:
+    async def names(self) -> tuple[str, ...]:
         await self.limits()
+        return tuple(self._offered)
+
+    async def reply(self, request: Request, emit: Emit) -> Reply:
+        await self._capacity.limits(retry=False)
         if not self.name and self._offered:
             raise UsageError(
                 f"No model is chosen. {self._endpoint.url} has {one_line(', '.join(self._offered))}. "
                 "Set `model`, or run `tenon setup`."
             )
-        response = await self._post(request)
-        try:
-            return await self._read(response, ReplyReader(request, emit))
-        finally:
-            await response.aclose()
+        effort = self._dialect.effort
+        async with contextlib.aclosing(await self._post(request)) as response:
+            if effort and not self._dialect.effort:
+                emit(Notice(f"{self.name} does not take that `effort`, so it was left out."))
+            if self._api == "responses":
+                return await self._read_response(response, ResponseReader(emit))
+            reply = await self._read(response, ReplyReader(request, emit))
+        await self._notice_a_cut(request, emit)
+        return reply
 
     async def close(self) -> None:
         self._capacity.close()
@@ -80,10 +110,28 @@ class OpenAIModel:
         root = self._endpoint.url.removesuffix("/v1")
         if told.get("owned_by") == "llamacpp":
             return tokens((await self._get(f"{root}/props"))["default_generation_settings"]["n_ctx"])
-        if told.get("owned_by") == "library":
+        if told and (told.get("owned_by") == "library" or self._client.base_url.port == 11434):
+            self._ollama_model = told
             loaded = (await self._get(f"{root}/api/ps"))["models"]
             return tokens(*(one.get("context_length") for one in loaded if one["name"] == told["id"]))
         return None
+
+    async def _notice_a_cut(self, request: Request, emit: Emit) -> None:
+        """Ollama tells a model's window only once a request has loaded it."""
+        window = None
+        if self._ollama_model:
+            with contextlib.suppress(openai.OpenAIError, ValueError, LookupError, TypeError):
+                window = await self._loaded_window(self._ollama_model)
+            self._ollama_model = None
+        if not window:
+            return
+        self._capacity.learn_window(window)
+        advice = _CUT_SHORT.format(model=self.name, window=window)
+        if _rough_size(request) > window:
+            emit(Retrying(advice, 0, 1))
+            raise Overflow(advice, window)
+        if window < ROOMY_WINDOW and not request.quick:
+            emit(Notice(advice))
 
     async def _get(self, path: str) -> Any:
         return (await self._client.get(path, cast_to=httpx2.Response)).json()
@@ -91,18 +139,55 @@ class OpenAIModel:
     async def _post(self, request: Request) -> httpx2.Response:
         while True:
             asked = self._capacity.max_tokens(request)
-            options = {"model": self.name} | self._dialect.options(request, asked) | self.extra_body(request)
-            body = self._dialect.writer.body(request, options)
             try:
-                return await self._open_stream("/chat/completions", body)
+                if self._api == "responses":
+                    options = {"model": self.name} | self._dialect.response_options(request, asked)
+                    return await self._open_stream("/responses", request_body(request, options))
+                options = (
+                    {"model": self.name} | self._dialect.options(request, asked) | self.extra_body(request)
+                )
+                return await self._open_stream(
+                    "/chat/completions", self._dialect.writer.body(request, options)
+                )
             except openai.APIStatusError as error:
                 refusal = self._endpoint.refusal(error.status_code, error.body, error.response.headers)
                 if self._capacity.learn(refusal, request, asked):
                     continue
                 if isinstance(refusal, Overflow):
                     raise refusal from None
-                if not self._dialect.adapt(error.status_code, str(error.body), request):
+                if not self._adapt(error.status_code, str(error.body), request):
                     raise _with_advice(refusal, request) from None
+
+    def _adapt(self, status: int, said: str, request: Request) -> bool:
+        if self._api == "responses":
+            return status == 400 and self._dialect.adapt_responses(said, request)
+        if self._may_switch and status in (400, 404) and re.search("v1/responses|responses api", said, re.I):
+            self._api = "responses"
+            return True
+        return self._dialect.adapt(status, said, request)
+
+    async def _read_response(self, response: httpx2.Response, reader: ResponseReader) -> Reply:
+        try:
+            async for data in payloads(response):
+                if data and data != "[DONE]":
+                    event = json.loads(data)
+                    if error := (event.get("response") or event).get("error") or (
+                        event.get("type") == "error" and event
+                    ):
+                        raise self._endpoint.refusal(status_of(error), error, {})
+                    reader.take(event)
+            if reader.response:
+                return reader.reply()
+        except (
+            httpx2.HTTPError,
+            openai.APIConnectionError,
+            ValueError,
+            TypeError,
+            LookupError,
+            AttributeError,
+        ) as error:
+            raise self._endpoint.broken_off(error) from None
+        raise self._endpoint.broken_off()
 
     async def _open_stream(self, path: str, body: bytes) -> httpx2.Response:
         try:
@@ -133,6 +218,10 @@ class OpenAIModel:
                 raise self._endpoint.broken_off(error) from None
         if not (done or reader.finish_reason) or reader.finish_reason == "error":
             raise self._endpoint.broken_off()
+        if "malformed" in reader.finish_reason.lower():
+            raise Transient(
+                "The model wrote a call that the service could not read.", "Try another model.", attempts=3
+            )
         if not reader.has_choices:
             raise self._endpoint.no_stream()
         return reader.reply()
@@ -162,11 +251,17 @@ def status_of(error: Any) -> int:
     with contextlib.suppress(LookupError, TypeError, ValueError):
         if 400 <= int(error["code"]) < 600:
             return int(error["code"])
-    return 400 if "invalid_request_error" in str(error) else 500
+    return 400 if re.search("invalid_(?:request|prompt|image)|context_length_exceeded", str(error)) else 500
 
 
 def _with_advice(refusal: TenonError, request: Request) -> TenonError:
-    signs = ("support tool", "tool choice", "tools param", "tool calling")
+    signs = ("support tool", "support function", "tool use", "tool choice", "tools param", "tool calling")
     if request.tools and any(sign in str(refusal).lower() for sign in signs):
         return TenonError(f'{refusal} For a model without native tools, set `tool_format = "xml"`.')
     return refusal
+
+
+def _rough_size(request: Request) -> int:
+    """Tenon's counts err on the high side, and this one must not."""
+    declared = tokens_in(request.system + json.dumps(request.tools, default=vars))
+    return (declared + sum(tokens_of(message.blocks) for message in request.messages)) * 3 // 4

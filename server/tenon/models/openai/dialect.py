@@ -1,4 +1,4 @@
-"""Which optional parts of Chat Completions a service takes: guessed by its host, mended by its refusals."""
+"""Which optional parts of a request a service takes: guessed by its host, corrected by its refusals."""
 
 import re
 from dataclasses import replace
@@ -18,16 +18,50 @@ _NO_THINKING_ELSEWHERE = {"reasoning_effort": "none", "chat_template_kwargs": {"
 
 
 class Dialect:
-    def __init__(self, host: str, model: str) -> None:
+    def __init__(self, host: str, model: str, effort: str | None = None) -> None:
         # Claude caches only what is marked. This is how OpenRouter and its like name it.
-        self.writer = BodyWriter(Style(cache_marks=model.startswith("anthropic/")))
+        self.writer = BodyWriter(
+            Style(cache_marks=model.startswith("anthropic/"), bridges=host == "api.mistral.ai")
+        )
+        self.effort = effort
+        self._responses: dict[str, Any] = {"include": ["reasoning.encrypted_content"], "summary": "auto"}
         names = ["max_tokens", "max_completion_tokens"]
         self._limit_names = names[::-1] if host == "api.openai.com" else names
         self._always: dict[str, Any] = {"stream_options": {"include_usage": True}}
         self._when_quick = _NO_THINKING.get(host, _NO_THINKING_ELSEWHERE)
 
     def options(self, request: Request, max_tokens: int) -> dict[str, Any]:
-        return {self._limit_names[0]: max_tokens} | self._always | (self._when_quick if request.quick else {})
+        effort = {"reasoning_effort": self.effort} if self.effort else {}
+        return (
+            {self._limit_names[0]: max_tokens}
+            | self._always
+            | (self._when_quick if request.quick else effort)
+        )
+
+    def response_options(self, request: Request, max_tokens: int) -> dict[str, Any]:
+        """The same for the Responses format."""
+        options: dict[str, Any] = {"max_output_tokens": max(max_tokens, 16)}
+        if not self._responses:
+            return options
+        effort = self._when_quick.get("reasoning_effort") if request.quick else self.effort
+        reasoning = {"effort": effort, "summary": None if request.quick else self._responses.get("summary")}
+        given = {key: value for key, value in reasoning.items() if value}
+        return options | {"include": self._responses["include"]} | ({"reasoning": given} if given else {})
+
+    def adapt_responses(self, said: str, request: Request) -> bool:
+        if "summary" in self._responses and "summar" in said:  # Some accounts get none.
+            del self._responses["summary"]
+        elif request.quick and self._when_quick and "effort" in said:
+            self._when_quick = {}
+        elif self.effort and "effort" in said:
+            self.effort = None
+        elif self._responses and re.search(
+            "(?:reasoning|encrypted content).{0,40} not supported", said, re.I
+        ):
+            self._responses = {}
+        else:
+            return False
+        return True
 
     def adapt(self, status: int, said: str, request: Request) -> bool:
         """Gives up what the service objects to, each thing once. False if there is nothing to give up."""
@@ -43,9 +77,16 @@ class Dialect:
         elif style.cache_marks and "cache_control" in said:
             self.writer = BodyWriter(replace(style, cache_marks=False))
         elif style.reasoning and re.search("reasoning_(?:content|details)", said):
-            if re.search("missing|passed back", said):
+            if not re.search("missing|passed back", said):
+                self.writer = BodyWriter(replace(style, reasoning=False))
+            elif style.always_reasoning:
                 return False
-            self.writer = BodyWriter(replace(style, reasoning=False))
+            else:
+                self.writer = BodyWriter(replace(style, always_reasoning=True))
+        elif not style.bridges and re.search("role.{1,3}user.{1,3}after role.{1,3}tool", said):
+            self.writer = BodyWriter(replace(style, bridges=True))
+        elif self.effort and not request.quick and "effort" in said:
+            self.effort = None
         elif request.quick and self._when_quick:
             self._when_quick = {}
         else:

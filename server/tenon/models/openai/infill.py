@@ -1,4 +1,4 @@
-"""Fill-in-the-middle: `/completions` with a suffix, or llama.cpp's `/infill`. This loads the SDK."""
+"""Fill-in-the-middle: `/completions` with a suffix, or a service's own route. This loads the SDK."""
 
 import contextlib
 import json
@@ -15,17 +15,18 @@ from tenon.models.openai.client import OpenAIModel, payloads, status_of
 
 
 class InfillModel(OpenAIModel):
-    _is_llama_cpp = False
+    _is_llama_cpp = _is_mistral = False
 
     async def fill(self, prefix: str, suffix: str, max_tokens: int, emit: Emit) -> Stop:
         """One attempt. Emits the middle as it streams; cancelling hangs up."""
-        await self.limits()
+        await self._capacity.limits(retry=False)
+        self._is_mistral |= self._client.base_url.host.endswith("mistral.ai")
         body: dict[str, Any] = {"model": self.name, "stream": True, "temperature": 0}
         if self._is_llama_cpp:  # Its `/completions` ignores a suffix.
             path = f"{self._endpoint.url.removesuffix('/v1')}/infill"
             body |= {"input_prefix": prefix, "input_suffix": suffix, "n_predict": max_tokens}
         else:
-            path = "/completions"
+            path = "/fim/completions" if self._is_mistral else "/completions"
             body |= {"prompt": prefix, "suffix": suffix, "max_tokens": max_tokens}
         try:
             response = await self._open_stream(path, encoded(body))
@@ -43,6 +44,7 @@ class InfillModel(OpenAIModel):
         page = await super()._get(path)
         if path == "/models" and isinstance(page, dict):
             self._is_llama_cpp = any(one.get("owned_by") == "llamacpp" for one in page.get("data", ()))
+            self._is_mistral = any(one.get("owned_by") == "mistralai" for one in page.get("data", ()))
         return page
 
     async def _read_middle(self, response: httpx2.Response, emit: Emit) -> Stop:
@@ -56,7 +58,11 @@ class InfillModel(OpenAIModel):
                     if error := chunk.get("error"):
                         raise self._endpoint.refusal(status_of(error), error, {})
                     choice = (chunk.get("choices") or [chunk])[0]
-                    if text := choice.get("text") or choice.get("content"):
+                    if (
+                        text := choice.get("text")
+                        or choice.get("content")
+                        or (choice.get("delta") or {}).get("content")
+                    ):
                         emit(Said(text))
                     ended = choice.get("stop") and (choice.get("stop_type") or "stop")
                     reason = choice.get("finish_reason") or ended or reason

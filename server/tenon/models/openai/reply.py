@@ -8,7 +8,7 @@ from typing import Any
 from tenon.core.events import CallStreaming, Emit, Said, Thought
 from tenon.core.messages import Block, Opaque, Text, Thinking, ToolCall, Usage
 from tenon.models.model import Reply, Request, Stop
-from tenon.models.openai.think_tags import ThinkSplitter
+from tenon.models.openai.think_tags import ThinkSplitter, split_unopened
 from tenon.models.streamed_call import PROGRESS_EVERY, streamed_call
 
 Json = dict[str, Any]
@@ -59,6 +59,9 @@ class ReplyReader:
     def reply(self) -> Reply:
         self._show(self._splitter.finish())
         stop = "refusal" if self._refused else _STOPS.get(self.finish_reason, "end")
+        thought, said = split_unopened("".join(self._said))
+        if thought:
+            self._thought, self._said = [*self._thought, thought], [said] if said else []
         calls = self._finished_calls(cut_off=stop == "length")
         if self._details:
             self._kept["reasoning_details"] = [_joined(pieces) for pieces in self._details]
@@ -66,12 +69,18 @@ class ReplyReader:
         blocks += [Opaque({"type": "openai", **self._kept})] if self._kept else []
         blocks += [Text("".join(self._said))] if self._said else []
         cost = self._usage.get("cost")
-        return Reply((*blocks, *calls), stop, self._tokens(), cost if isinstance(cost, int | float) else None)
+        return Reply(
+            (*blocks, *calls),
+            stop,
+            self._tokens(),
+            cost if isinstance(cost, int | float) else None,
+            restated=bool(thought),
+        )
 
     def _take_delta(self, delta: Json) -> None:
         if thought := delta.get("reasoning_content") or delta.get("reasoning"):
             self._show([Thought(str(thought))])
-        if delta.get("reasoning_content"):
+        if delta.get("reasoning_content") is not None:
             self._kept["reasoning_content"] = True
         for detail in delta.get("reasoning_details") or ():
             self._take_detail(detail)

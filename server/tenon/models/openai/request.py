@@ -1,8 +1,16 @@
 """The Chat Completions format, outwards. No I/O."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
+
+from openai.types.chat import (
+    ChatCompletionAssistantMessageParam,
+    ChatCompletionContentPartParam,
+    ChatCompletionFunctionToolParam,
+    ChatCompletionMessageFunctionToolCallParam,
+    ChatCompletionMessageParam,
+)
 
 from tenon.core.messages import Image, Message, Opaque, Text, Thinking, ToolCall, ToolResult
 from tenon.models.bodies import encoded, with_messages
@@ -19,6 +27,8 @@ class Style:
 
     images: bool = True
     reasoning: bool = True  # its own, sent back
+    always_reasoning: bool = False  # every message of the assistant's needs the field, even if empty
+    bridges: bool = False  # a message of the user's may not follow a result directly
     cache_marks: bool = False
 
 
@@ -32,14 +42,14 @@ class BodyWriter:
         head: Json = {"stream": True}
         if request.tools:
             head["tools"] = [
-                {
-                    "type": "function",
-                    "function": {"name": t.name, "description": t.description, "parameters": t.parameters},
-                }
+                ChatCompletionFunctionToolParam(
+                    type="function",
+                    function={"name": t.name, "description": t.description, "parameters": t.parameters},
+                )
                 for t in request.tools
             ]
         marking = self.style.cache_marks and not request.quick
-        system = {"role": "system", "content": request.system}
+        system: ChatCompletionMessageParam = {"role": "system", "content": request.system}
         parts = [encoded(_marked(system) if marking else system)] if request.system else []
         for index, message in enumerate(request.messages):
             if marking and message.role == "user" and len(request.messages) - index in (1, 3):
@@ -52,9 +62,9 @@ class BodyWriter:
             parts += self._encoded[message]
         return with_messages(head | options, parts)
 
-    def _user(self, message: Message) -> list[Json]:
+    def _user(self, message: Message) -> list[ChatCompletionMessageParam]:
         """A result holds only text, so its images follow as the user's."""
-        sent: list[Json] = []
+        sent: list[ChatCompletionMessageParam] = []
         rest: list[Text | Image] = []
         for block in message.blocks:
             if isinstance(block, ToolResult):
@@ -64,6 +74,8 @@ class BodyWriter:
                     rest += [Text(f"From call {block.call_id}:"), *block.images]
             elif isinstance(block, Text | Image):
                 rest.append(block)
+        if sent and rest and self.style.bridges:
+            sent.append({"role": "assistant", "content": "I have the results."})
         if self.style.images and any(isinstance(block, Image) for block in rest):
             sent.append({"role": "user", "content": [_part(block) for block in rest]})
         elif rest or not sent:
@@ -72,38 +84,42 @@ class BodyWriter:
             sent.append({"role": "user", "content": text})
         return sent
 
-    def _assistant(self, message: Message) -> Json:
+    def _assistant(self, message: Message) -> ChatCompletionMessageParam:
         blocks = message.blocks
         kept = next((b.raw for b in blocks if isinstance(b, Opaque) and b.raw.get("type") == "openai"), {})
         text = "".join(block.text for block in blocks if isinstance(block, Text))
         calls = [_call(block, kept) for block in blocks if isinstance(block, ToolCall)]
-        sent: Json = {"role": "assistant", "content": text}
+        sent: ChatCompletionAssistantMessageParam = {"role": "assistant", "content": text}
         if calls:
-            sent |= {"content": text or None, "tool_calls": calls}
+            sent["content"], sent["tool_calls"] = text or None, calls
+        own: Json = {}  # the fields that only some services have
         if self.style.reasoning and kept.get("reasoning_details"):
-            sent["reasoning_details"] = kept["reasoning_details"]
-        elif self.style.reasoning and kept.get("reasoning_content"):
-            sent["reasoning_content"] = "".join(b.text for b in blocks if isinstance(b, Thinking))
-        return sent
+            own["reasoning_details"] = kept["reasoning_details"]
+        elif self.style.always_reasoning or (self.style.reasoning and kept.get("reasoning_content")):
+            own["reasoning_content"] = "".join(b.text for b in blocks if isinstance(b, Thinking))
+        return cast(ChatCompletionMessageParam, {**sent, **own})
 
 
-def _call(call: ToolCall, kept: Json) -> Json:
-    function = {"name": call.name, "arguments": encoded(call.arguments).decode()}
-    extra = kept.get("extra_content", {}).get(call.id)
-    return {"id": call.id, "type": "function", "function": function} | (
-        {"extra_content": extra} if extra else {}
-    )
+def _call(call: ToolCall, kept: Json) -> ChatCompletionMessageFunctionToolCallParam:
+    sent: ChatCompletionMessageFunctionToolCallParam = {
+        "id": call.id,
+        "type": "function",
+        "function": {"name": call.name, "arguments": encoded(call.arguments).decode()},
+    }
+    if extra := kept.get("extra_content", {}).get(call.id):
+        return cast(ChatCompletionMessageFunctionToolCallParam, {**sent, "extra_content": extra})
+    return sent
 
 
-def _part(block: Text | Image) -> Json:
+def _part(block: Text | Image) -> ChatCompletionContentPartParam:
     if isinstance(block, Text):
         return {"type": "text", "text": block.text}
     return {"type": "image_url", "image_url": {"url": f"data:{block.media_type};base64,{block.data}"}}
 
 
-def _marked(message: Json) -> Json:
-    content = message["content"]
+def _marked(message: ChatCompletionMessageParam) -> object:
+    content: Any = message.get("content")
     if not content:
         return message
     *parts, last = [_part(Text(content))] if isinstance(content, str) else content
-    return message | {"content": [*parts, last | {"cache_control": {"type": "ephemeral"}}]}
+    return {**message, "content": [*parts, {**last, "cache_control": {"type": "ephemeral"}}]}

@@ -37,3 +37,19 @@ class ThinkSplitter:
     def finish(self) -> list[Said | Thought]:
         held, self._held = self._held, ""
         return [Thought(held) if self._state == "thinking" else Said(held)] if held else []
+
+
+def split_unopened(text: str) -> tuple[str, str]:
+    """The reasoning and the rest, where the opening tag was part of the prompt. A quoted tag is only text."""
+    thought, closed, rest = text.partition(_CLOSE)
+    is_quoted = _OPEN in thought or thought.count("`") % 2 == 1
+    stands_apart = (
+        thought.endswith("\n")
+        or rest[:1] in ("", "\n", "\r")
+        or not (thought.endswith((" ", '"', "'")) or rest[0] == " ")
+    )
+    return (
+        (thought, rest.lstrip("\r\n"))
+        if closed and thought and stands_apart and not is_quoted
+        else ("", text)
+    )

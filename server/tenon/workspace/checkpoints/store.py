@@ -62,6 +62,7 @@ class Store:
             "GIT_WORK_TREE": str(root),
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_DEFAULT_HASH": "sha1",
             "GIT_DEFAULT_REF_FORMAT": "files",
             "GIT_LITERAL_PATHSPECS": "1",
             "LC_ALL": "C",
@@ -168,7 +169,7 @@ class Store:
                 if not self._is_set_up():
                     for path in filter(_is_empty, (self.folder / name for name in _SET_UP)):
                         path.unlink()
-                    await self._run("init", "--quiet", "--template=", "--object-format=sha1")
+                    await self._run("init", "--quiet", "--template=")
                     self.write_file("version", f"{FORMAT_VERSION}\n")
                     self.write_file("info/attributes", _ATTRIBUTES)
         return await self._run(*arguments, stdin=stdin)

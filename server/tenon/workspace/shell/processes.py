@@ -25,6 +25,8 @@ _UNATTENDED = {
 }
 # The command starts only once the watchdog knows of it.
 _GATE = 'read -r _ && exec "$0" -c "$1" </dev/null'
+# On Windows an argument loses its backslashes and is cut near 8 KB, so the command comes through the gate.
+_GIT_BASH_GATE = "IFS= read -r -d '' REPLY && exec </dev/null && eval \"$REPLY\""
 _LIVE_BUDGET = 8000  # bytes shown to the user at a time
 
 
@@ -36,7 +38,13 @@ class Shell:
     def arguments(self, line: str) -> list[str]:
         if self.name == "PowerShell":
             return [self.program, "-NoProfile", "-NonInteractive", "-Command", line]
+        if self.name == "Git Bash":
+            return [self.program, "-c", _GIT_BASH_GATE]
         return [self.program, "-c", _GATE, self.program, line]
+
+    def opening(self, line: str) -> bytes:
+        """What lets the command through its gate."""
+        return os.fsencode(line) + b"\0" if self.name == "Git Bash" else b"\n"
 
 
 @cache
@@ -84,7 +92,7 @@ class Process(asyncio.SubprocessProtocol):
         self._transport = transport
         self._groups.add(transport.get_pid())
         if isinstance(gate := transport.get_pipe_transport(0), asyncio.WriteTransport):
-            gate.write(b"\n")
+            gate.write(find_shell().opening(self.line))
             gate.close()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:

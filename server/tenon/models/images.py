@@ -1,0 +1,49 @@
+"""Makes an image one that every service takes."""
+
+import asyncio
+import base64
+import io
+from dataclasses import replace
+
+from tenon.core.images import MOST_IMAGE_BYTES, image_type
+from tenon.core.messages import Image
+from tenon.core.results import Result
+
+LONGEST_SIDE = 2000  # pixels; Anthropic's limit once a request holds over 20 images
+
+
+async def with_fitted_images(result: Result) -> Result:
+    if not result.images:
+        return result
+    images = [await asyncio.to_thread(fitted, image) for image in result.images]
+    note = "" if all(images) else "\n[An image was left out: it is damaged or too large.]"
+    return replace(result, text=result.text + note, images=tuple(filter(None, images)))
+
+
+def fitted(image: Image) -> Image | None:
+    """None if it is no image, or cannot be made to fit. It blocks."""
+    from PIL import Image as Pillow
+    from PIL import ImageOps
+
+    try:
+        data = base64.b64decode(image.data)
+    except ValueError:
+        return None
+    media_type = image_type(data)
+    as_it_is = Image(media_type, image.data) if media_type and len(data) <= MOST_IMAGE_BYTES else None
+    try:
+        with Pillow.open(io.BytesIO(data)) as opened:
+            if as_it_is and max(opened.size) <= LONGEST_SIDE:
+                return as_it_is
+            picture = ImageOps.exif_transpose(opened).convert("RGBA")
+    except Pillow.DecompressionBombError:
+        return None
+    except (OSError, ValueError, SyntaxError):
+        return as_it_is  # The service may read what Pillow cannot.
+    picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    flat = Pillow.alpha_composite(Pillow.new("RGBA", picture.size, "white"), picture).convert("RGB")
+    for kind in ("png", "jpeg"):  # PNG keeps a screenshot's text sharp.
+        flat.save(output := io.BytesIO(), kind)
+        if output.tell() <= MOST_IMAGE_BYTES:
+            return Image(f"image/{kind}", base64.b64encode(output.getvalue()).decode())
+    return None

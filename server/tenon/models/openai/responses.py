@@ -1,0 +1,146 @@
+"""OpenAI's Responses format, used without stored state: requests out, stream events in. No I/O."""
+
+from collections.abc import Iterator
+from typing import Any, cast
+from weakref import WeakKeyDictionary
+
+from openai.types.responses import FunctionToolParam, ResponseInputContentParam, ResponseInputItemParam
+
+from tenon.core.events import CallStreaming, Emit, Said, Thought
+from tenon.core.messages import Block, Image, Message, Opaque, Text, Thinking, ToolCall, ToolResult, Usage
+from tenon.models.bodies import encoded, with_messages
+from tenon.models.model import Reply, Request, Stop
+from tenon.models.streamed_call import PROGRESS_EVERY, streamed_call
+
+Json = dict[str, Any]
+
+_STOPS: dict[str, Stop] = {"max_output_tokens": "length", "content_filter": "refusal"}
+
+# A long task sends the same messages at every step, so each is encoded once.
+_encoded: WeakKeyDictionary[Message, list[bytes]] = WeakKeyDictionary()
+
+
+def request_body(request: Request, options: Json) -> bytes:
+    head: Json = {"stream": True, "store": False, **options}
+    if request.system:
+        head["instructions"] = request.system
+    if request.tools:
+        head["tools"] = [
+            FunctionToolParam(
+                type="function",
+                name=tool.name,
+                description=tool.description,
+                parameters=tool.parameters,
+                strict=False,
+            )
+            for tool in request.tools
+        ]
+    for message in request.messages:
+        if message not in _encoded:
+            _encoded[message] = list(
+                map(encoded, _user(message) if message.role == "user" else _assistant(message))
+            )
+    return with_messages(head, (item for message in request.messages for item in _encoded[message]), b"input")
+
+
+def _user(message: Message) -> Iterator[ResponseInputItemParam]:
+    rest: list[Text | Image] = []
+    for block in message.blocks:
+        if isinstance(block, ToolResult):
+            yield {
+                "type": "function_call_output",
+                "call_id": block.call_id,
+                "output": "Error: " * block.is_error + block.text,
+            }
+            rest += [Text(f"From call {block.call_id}:"), *block.images] if block.images else []
+        elif isinstance(block, Text | Image):
+            rest.append(block)
+    if rest:
+        yield {"type": "message", "role": "user", "content": list(map(_part, rest))}
+
+
+def _part(block: Text | Image) -> ResponseInputContentParam:
+    if isinstance(block, Text):
+        return {"type": "input_text", "text": block.text}
+    return {
+        "type": "input_image",
+        "detail": "auto",
+        "image_url": f"data:{block.media_type};base64,{block.data}",
+    }
+
+
+def _assistant(message: Message) -> Iterator[ResponseInputItemParam]:
+    for block in message.blocks:
+        match block:
+            case Opaque({"type": "responses", "item": item}):
+                yield cast(ResponseInputItemParam, item)
+            case Text():
+                yield {"type": "message", "role": "assistant", "content": block.text}
+            case ToolCall():
+                yield {
+                    "type": "function_call",
+                    "call_id": block.id,
+                    "name": block.name,
+                    "arguments": encoded(block.arguments).decode(),
+                }
+
+
+class ResponseReader:
+    def __init__(self, emit: Emit) -> None:
+        self.response: Json | None = None  # once it has ended
+        self._emit = emit
+        self._items: list[Json] = []
+        self._call, self._size = "", 0
+
+    def take(self, event: Json) -> None:
+        match event.get("type", "").removeprefix("response."):
+            case "output_text.delta" | "refusal.delta":
+                self._emit(Said(event["delta"]))
+            case "reasoning_summary_text.delta" | "reasoning_text.delta":
+                self._emit(Thought(event["delta"]))
+            case "reasoning_summary_part.added" if event.get("summary_index"):
+                self._emit(Thought("\n\n"))
+            case "output_item.added" if event["item"]["type"] == "function_call":
+                self._call, self._size = event["item"]["name"], 0
+                self._emit(CallStreaming(self._call, 0))
+            case "function_call_arguments.delta":
+                self._size += len(event["delta"])
+                if self._size % PROGRESS_EVERY < len(event["delta"]):
+                    self._emit(CallStreaming(self._call, self._size))
+            case "output_item.done":
+                self._items.append(event["item"])
+            case "completed" | "incomplete":
+                self.response = event["response"]
+
+    def reply(self) -> Reply:
+        assert self.response
+        items = self.response.get("output") or self._items
+        stop = _STOPS.get((self.response.get("incomplete_details") or {}).get("reason", ""), "end")
+        if any(part.get("type") == "refusal" for item in items for part in item.get("content") or ()):
+            stop = "refusal"
+        usage = self.response.get("usage") or {}
+        details = usage.get("input_tokens_details") or {}
+        read, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
+        tokens = Usage(
+            max((usage.get("input_tokens") or 0) - read - written, 0),
+            usage.get("output_tokens") or 0,
+            read,
+            written,
+        )
+        return Reply(
+            tuple(block for item in items for block in _blocks(item, cut_off=stop == "length")), stop, tokens
+        )
+
+
+def _blocks(item: Json, *, cut_off: bool) -> Iterator[Block]:
+    match item["type"]:
+        case "message":
+            yield Text("".join(part.get("text") or part.get("refusal") or "" for part in item["content"]))
+        case "function_call":
+            yield streamed_call(item["call_id"], item["name"], item.get("arguments") or "", cut_off=cut_off)
+        case "reasoning":
+            if summary := "\n\n".join(part["text"] for part in item.get("summary") or ()):
+                yield Thinking(summary)
+            if item.get("encrypted_content"):  # Without it the service could not find the item again.
+                kept = {key: item[key] for key in ("type", "id", "encrypted_content") if key in item}
+                yield Opaque({"type": "responses", "item": kept | {"summary": item.get("summary") or []}})
