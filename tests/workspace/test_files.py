@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+from support import FakeEditor
+from tenon.core.editor import Capabilities
 from tenon.core.errors import ToolError
 from tenon.workspace.files import Files
 
@@ -88,3 +90,16 @@ async def test_what_is_not_text_is_named(project, files, make, hint):
     make(project.root / "thing")
     with pytest.raises(ToolError, match=hint):
         await files.read(project.root / "thing")
+
+
+async def test_a_save_that_is_ahead_of_its_keys_is_no_newer_file(project):
+    class Lagging(FakeEditor):
+        capabilities = Capabilities(buffers=True, saves_edits=True)
+
+        async def sync(self):
+            self.type("a.txt", "typed on\n")
+
+    path, editor = project.write("a.txt", "old\n"), Lagging(project.root)
+    editor.open("a.txt")
+    project.write("a.txt", "typed\n")
+    assert (await Files(project.root, editor).read(path)).buffer.text == "typed on\n"

@@ -80,6 +80,11 @@ class Files:
                 # The editor reads the file in another way, and saving is its matter.
                 codec, lossless = Codec(), True
             return Snapshot(path, buffer.text, buffer, data, codec, lossless, maybe_latin1)
+        if buffer and self.editor.capabilities.saves_edits:
+            # The user's own save can reach the disk before their keys reach Tenon.
+            await self.editor.sync()
+            if (now := self.editor.buffer(path)) and now.version != buffer.version:
+                return await self.read(path)
         return Snapshot(path, text, None, data, codec, lossless)
 
     async def text(self, path: Path) -> str:

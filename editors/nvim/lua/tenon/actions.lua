@@ -1,5 +1,6 @@
 -- What the subcommands of :Tenon do.
 local events = require('tenon.events')
+local pace = require('tenon.review.pace')
 local review = require('tenon.review')
 local server = require('tenon.server')
 local task = require('tenon.task')
@@ -29,6 +30,8 @@ function M.approve(how)
     return review.accept_all(always)
   elseif not approval then
     return M.refuse('nothing is waiting for approval.')
+  elseif not pace.allows(approval) then
+    return
   elseif how == 'save' then
     local saved, problem = pcall(task.save_for, approval)
     if not saved then
@@ -43,7 +46,9 @@ function M.reject(reason)
   if review.at_hand() then
     review.reject_all(reason)
   elseif task.approval then
-    task.answer(task.approval, 'reject', reason)
+    if reason ~= '' or pace.allows(task.approval) then
+      task.answer(task.approval, 'reject', reason)
+    end
   else
     M.refuse('nothing is waiting for approval.')
   end

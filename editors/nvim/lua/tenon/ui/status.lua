@@ -63,7 +63,9 @@ function M.spent()
     return ''
   end
   local tally = usage.task
-  local cost = type(tally.cost) == 'number' and (' · %s$%.2f'):format(tally.atLeast and '≥ ' or '', tally.cost) or ''
+  local cost = type(tally.cost) == 'number'
+      and (' · %s$%.2f'):format(tally.atLeast and '≥ ' or '', tally.cost)
+    or ''
   return ('%s tokens%s'):format(short(tally.input + tally.output), cost)
 end
 
