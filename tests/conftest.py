@@ -1,9 +1,11 @@
+import contextlib
 import socket
 
 import pytest
 from hypothesis import settings
 
 from support import Driver, FakeEditor, Project, Service
+from support.chat_service import ChatService
 from support.isolation import isolate
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -33,6 +35,13 @@ def service(home, monkeypatch):
     yield service
     service.close()
     assert not service.complaints
+
+
+@pytest.fixture
+def compatible():
+    """A service like OpenAI's."""
+    with contextlib.closing(ChatService()) as compatible:
+        yield compatible
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def answered(reply, **options):
 
 async def test_a_task_runs_in_both_tool_formats(project, drive, chat, tool_format):
     project.write("a.txt", "秘密\n")
-    native = [piece("read_file", json.dumps({"path": "a.txt"})), DONE]
+    native = [piece("read_file", json.dumps({"path": "a.txt"}), index=0), DONE]
     chat.script(native if tool_format == "native" else says("<read_file><path>a.txt</path></read_file>"))
     chat.script(says("Read."))
     assert (await drive(provider="openai", base_url=chat.url, model="m").run()).answer == "Read."
@@ -74,6 +74,7 @@ async def test_a_task_runs_in_both_tool_formats(project, drive, chat, tool_forma
     ],
 )  # fmt: skip
 async def test_calls_are_told_apart_and_get_ids_of_their_own(chat, ask, chunks):
+    chat.odd = True
     chat.script([*chunks, DONE], [*chunks, DONE])
     first = await ask()
     both = calls(first) + calls(await ask(*answered(first)))
@@ -82,7 +83,7 @@ async def test_calls_are_told_apart_and_get_ids_of_their_own(chat, ask, chunks):
 
 
 async def test_a_call_that_is_cut_off_does_not_run(chat, ask):
-    chat.script([piece("read", A[:9]), delta("length")])
+    chat.script([piece("read", A[:9], index=0), delta("length")])
     assert calls(await ask())[0].fault == CUT_OFF
 
 
@@ -97,6 +98,7 @@ async def test_a_call_that_is_cut_off_does_not_run(chat, ask):
     ],
 )
 async def test_a_stream_that_fails_gives_no_reply(chat, ask, ending, failure):
+    chat.odd = True
     chat.script([piece("read", A), *ending])
     with pytest.raises(failure):
         await ask()
@@ -121,7 +123,8 @@ async def test_another_kind_of_service_is_not_taken_for_a_silent_model(chat, ask
 
 
 async def test_tokens_and_cost_are_read(chat, ask):
-    usage = {"prompt_tokens": 100, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 80}}
+    usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}
+    usage["prompt_tokens_details"] = {"cached_tokens": 80}
     chat.script([delta("stop", content="Hi."), {"choices": [], "usage": usage | {"cost": 0.25}}, DONE])
     reply = await ask()
     assert (reply.usage, reply.cost) == (Usage(20, 5, 80), 0.25)
@@ -145,7 +148,7 @@ def detail(**fields):
     ],
 )
 async def test_reasoning_is_kept_apart_and_sent_back_where_needed(chat, ask, chunks, sent_back):
-    chat.script([*chunks, piece("read", A, extra_content={"signed": 1}), DONE], says("Hi."))
+    chat.script([*chunks, piece("read", A, index=0, extra_content={"signed": 1}), DONE], says("Hi."))
     reply = await ask()
     assert reply.blocks[0] == Thinking("Hm.")
     await ask(*answered(reply))
@@ -182,7 +185,7 @@ async def test_what_a_service_refuses_is_given_up_for_good(chat, ask):
 
 
 async def test_images_follow_the_results_unless_the_model_is_blind(chat, ask):
-    chat.script([piece("read", A), DONE], refuses("image input is not supported", 500), says("Hi."))
+    chat.script([piece("read", A, index=0), DONE], refuses("image input is not supported", 500), says("Hi."))
     await ask(*answered(await ask(), images=(Image("image/png", "QUJD"),)))
     result, shown = chat.bodies[1]["messages"][-2:]
     assert result["content"] == "Text."

@@ -2,8 +2,11 @@
 
 import copy
 
-from support import Request, Think, call, done
+import pytest
+
+from support import Reply, Request, Think, call, done
 from support.rules import objections
+from support.sdk_types import event_errors, request_errors
 
 DAMAGE = [
     ("altered", lambda body: body["system"][0].update(text="Another prompt.")),
@@ -24,3 +27,28 @@ async def test_a_damaged_request_is_refused(service, drive):
         body = copy.deepcopy(service.last.body)
         damage(body)
         assert objection in " ".join(objections(Request(body, {})))
+
+
+async def test_the_sdks_types_catch_a_wrong_request(service, compatible, drive):
+    service.script("Hello.")
+    await drive().run()
+    sent = {"messages": service.last.body}
+    for api in ("chat", "responses"):
+        compatible.script(Reply("Hello."))
+        await drive(provider="openai", base_url=compatible.url, model="m", api=api).run()
+        sent[api] = compatible.bodies[-1]
+    for wire, body in sent.items():
+        history = "input" if wire == "responses" else "messages"
+        assert not list(request_errors(wire, body))
+        for wrong in (
+            {"max_token": 1},
+            {"stream": "yes"},
+            {history: [{"role": "user", "content": [{"type": "text", "txt": "Hi."}]}]},
+            {"tools": [body["tools"][0] | {"colour": "red"}]},
+        ):
+            assert list(request_errors(wire, body | wrong)), (wire, wrong)
+
+
+@pytest.mark.parametrize("wire", ["messages", "chat", "responses"])
+def test_the_sdks_types_catch_a_wrong_event(wire):
+    assert list(event_errors(wire, [{"type": "message_delta", "choices": [{"index": 0}]}]))

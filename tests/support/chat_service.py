@@ -1,11 +1,19 @@
-"""A scripted Chat Completions service on loopback. A test gives the chunks, so that it can give odd ones."""
+"""A scripted service on loopback that speaks OpenAI's Chat Completions and Responses."""
 
+import contextlib
 import json
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from support.openai_streams import chat_chunks, response_events
+from support.replies import Reply
+from support.requests import Request
+from support.sdk_types import event_errors, request_errors
+
 DONE = "[DONE]"
+_WIRES = {"/chat/completions": "chat", "/responses": "responses"}
+_ENVELOPE = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
 
 
 @dataclass
@@ -38,8 +46,12 @@ class ChatService:
         self.key = None  # None takes any
         self.pages = {}  # what a GET of each path gives
         self.asked = []  # the paths of those
-        self.bodies = []
-        self.keys = []
+        self.requests = []
+        self.complaints = []  # what broke the SDK's types; any of them fails the test
+        self.odd = False  # whether the script breaks those types on purpose
+        self.accent = ""  # see `chat_chunks`
+        self.rules = []
+        self.refused = []  # the rules that were broken
         self._script = []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.service = self
@@ -47,27 +59,61 @@ class ChatService:
         self.url = f"{self.root}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
+    @property
+    def bodies(self):
+        return [request.body for request in self.requests]
+
+    @property
+    def keys(self):
+        return [request.key for request in self.requests]
+
     def script(self, *answers):
-        """Each is a `Plain` or a list of chunks."""
+        """Each is a `Plain`, a list of chunks, or a `Reply`, which comes in the format that was asked for."""
         self._script += answers
 
-    def answer(self, body, key):
-        self.bodies.append(body)
-        self.keys.append(key)
-        if self.key not in (None, key):
+    def answer(self, request):
+        """A `Plain`, or the events, among which are the functions to call on the way."""
+        self.requests.append(request)
+        if self.key not in (None, request.key):
             return refuses("Incorrect API key provided", 401)
-        return self._script.pop(0) if self._script else refuses("the script has no more replies", 418)
+        path = request.path.partition("?")[0]
+        wire = next((wire for route, wire in _WIRES.items() if path.endswith(route)), None)
+        self.complaints += request_errors(wire, request.body) if wire else ()
+        if rule := next((rule for rule in self.rules if rule.is_broken(request)), None):
+            self.refused.append(rule)
+            return refuses(rule.message, rule.status)
+        answer = self._script.pop(0) if self._script else refuses("the script has no more replies", 418)
+        if isinstance(answer, Plain):
+            return answer
+        if not isinstance(answer, Reply):
+            return self._checked(wire, answer)
+        events = (
+            response_events(request, answer)
+            if wire == "responses"
+            else chat_chunks(request, answer, self.accent)
+        )
+        events, half = self._checked(wire, events), len(events) // 2
+        return list(filter(None, [answer.before, *events[:half], answer.midway, *events[half:]]))
+
+    def _checked(self, wire, events):
+        if self.odd or not wire:
+            return events
+        if wire == "chat":
+            events = [one if one == DONE else _ENVELOPE | one for one in events]
+        self.complaints += event_errors(wire, (one for one in events if one != DONE))
+        return events
 
     def close(self):
         self._server.shutdown()
         self._server.server_close()
+        assert not self.complaints, self.complaints
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         service = self.server.service
         service.asked.append(self.path)
-        page = service.pages.get(self.path)
+        page = service.pages.get(self.path.partition("?")[0])
         self._send(Plain(200, page) if page else refuses("no such path", 404))
 
     def do_POST(self):
@@ -75,19 +121,21 @@ class _Handler(BaseHTTPRequestHandler):
         if self.headers["content-type"] != "application/json":
             self._send(refuses("the body must be JSON", 415))
             return
-        key = self.headers.get("authorization", "").removeprefix("Bearer ")
-        self._send(self.server.service.answer(body, key))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        with contextlib.suppress(ConnectionError):
+            self._send(self.server.service.answer(Request(body, headers, self.path)))
 
     def log_message(self, *_):
         pass
 
     def _send(self, answer):
-        if isinstance(answer, Plain):
-            status, kind, text = answer.status, "application/json", json.dumps(answer.body)
-        else:
-            events = (f"data: {one if isinstance(one, str) else json.dumps(one)}\n\n" for one in answer)
-            status, kind, text = 200, "text/event-stream", ": waiting\n\n" + "".join(events)
-        self.send_response(status)
-        self.send_header("content-type", kind)
+        is_plain = isinstance(answer, Plain)
+        self.send_response(answer.status if is_plain else 200)
+        self.send_header("content-type", "application/json" if is_plain else "text/event-stream")
         self.end_headers()
-        self.wfile.write(text.encode())
+        self.wfile.write(json.dumps(answer.body).encode() if is_plain else b": waiting\n\n")
+        for one in () if is_plain else answer:
+            if callable(one):
+                one()
+            else:
+                self.wfile.write(f"data: {one if isinstance(one, str) else json.dumps(one)}\n\n".encode())

@@ -2,17 +2,22 @@
 
 import os
 
-_THE_USERS = ("ANTHROPIC_", "OPENAI_", "TENON_", "GIT_", "VSCODE_")
+_THE_USERS = ("ANTHROPIC_", "OPENAI_", "TENON_", "GIT_", "VSCODE_", "AWS_", "GOOGLE_", "CLOUD_ML_")
 
 
 def isolate(patch, home, url):
     """Until the `MonkeyPatch` is undone, Tenon lives in `home` and finds every model service at `url`."""
     for name in list(os.environ):
-        if name.startswith(_THE_USERS):
+        if name.startswith(_THE_USERS) or name.endswith("_API_KEY"):
             patch.delenv(name)
     patch.setenv("TENON_HOME", str(home))
     patch.setenv("ANTHROPIC_BASE_URL", url)
     patch.setenv("OPENAI_BASE_URL", url)
+    # Without credentials, the clouds' libraries would ask their metadata addresses for some.
+    patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    patch.setenv("NO_GCE_CHECK", "true")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "CLOUDSDK_CONFIG"):
+        patch.setenv(name, str(home / "no such file"))
     patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     patch.setenv("no_proxy", ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")])))
 

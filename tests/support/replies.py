@@ -34,10 +34,12 @@ class Reply:
     `before` runs once the request is in, and `midway` after half of the events; both run on the service's
     thread and may block. `fault` strikes at that same point: "drop" cuts the connection, "end" ends the
     stream cleanly, "garbage" sends what is not JSON, "stall" waits for the client to hang up, and any other
-    word is sent as an error event of that type.
+    word is sent as an error event of that type. `odd` lets it break the SDK's types on purpose.
     """
 
-    def __init__(self, *parts, stop=None, chunk=None, before=None, midway=None, fault=None, usage=None):
+    def __init__(
+        self, *parts, stop=None, chunk=None, before=None, midway=None, fault=None, usage=None, odd=False
+    ):
         self.parts = parts
         self.stop = stop
         self.chunk = chunk
@@ -45,6 +47,7 @@ class Reply:
         self.midway = midway
         self.fault = fault
         self.usage = usage or {}
+        self.odd = odd
 
 
 @dataclass
@@ -52,6 +55,13 @@ class HttpError:
     status: int
     message: str = "scripted failure"
     headers: dict = field(default_factory=lambda: {"retry-after": "0"})
+
+
+def as_reply(answer):
+    """A script may give one part, or a list of parts, for a whole reply."""
+    return (
+        answer if isinstance(answer, Reply) else Reply(*answer) if isinstance(answer, list) else Reply(answer)
+    )
 
 
 def call(name, /, **arguments):

@@ -16,6 +16,7 @@ class Result:
 class Request:
     body: dict
     headers: dict
+    path: str = ""
     hung_up: bool = False  # the client left before the reply's end
 
     @property

@@ -5,23 +5,30 @@ import json
 import select
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
-from support.replies import Call, HttpError, Reply, Think
+from support.replies import Call, HttpError, Think, as_reply
 from support.requests import Request
 from support.rules import objections, signature
+from support.sdk_types import event_errors, request_errors, validators
 
 
 class Service:
     key = "scripted-key"
 
-    def __init__(self):
+    def __init__(self, handler=None):
         self.requests = []
         self.complaints = []  # broken rules, unscripted requests and failed hooks; any of them fails the test
         self.chunk = 24  # characters in a delta
         self.closed = False
+        self.models = ["claude-sonnet-5-6", "claude-haiku-5-5"]  # as listed; it answers to any name
+        self.window = 200_000
+        self.rules = []  # further ones, which Tenon may learn of by breaking them
+        self.refused = []  # those that it broke
+        validators("messages")  # now, so that the first request is not kept waiting
         self._script = []
         self._ids = itertools.count(1)
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), handler or Handler)
         self._server.service = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -47,18 +54,39 @@ class Service:
         self.requests.append(request)
         if request.key != self.key:
             return HttpError(401, "invalid API key")
-        if problem := next(objections(request), None if self._script else "the script has no more replies"):
+        problems = itertools.chain(request_errors("messages", request.body), objections(request))
+        if problem := next(problems, None if self._script else "the script has no more replies"):
             self.complaints.append(f"request {len(self.requests)}: {problem}")
             return HttpError(400, problem)
+        if rule := next((rule for rule in self.rules if rule.is_broken(request)), None):
+            self.refused.append(rule)
+            return HttpError(rule.status, rule.message)
         reply = self._script.pop(0)
         reply = reply(request) if callable(reply) else reply
-        if isinstance(reply, Reply | HttpError):
-            return reply
-        return Reply(*reply) if isinstance(reply, list) else Reply(reply)
+        return reply if isinstance(reply, HttpError) else as_reply(reply)
+
+    def listing(self, name):
+        thinking = {
+            "types": {kind: {"supported": kind != "enabled"} for kind in ("adaptive", "disabled", "enabled")}
+        }
+        limits = {"max_input_tokens": self.window, "max_tokens": 64_000}
+        return {"type": "model", "id": name, "capabilities": {"thinking": thinking}, **limits}
 
     def events(self, request, reply):
+        events = list(self._events(request, reply))
+        if not reply.odd:  # The SDK has no type for a ping.
+            self.complaints += event_errors("messages", (one for one in events if one["type"] != "ping"))
+        return events
+
+    def _events(self, request, reply):
         usage = {"input_tokens": len(request.text) // 4, "output_tokens": 1} | reply.usage
-        message = {"id": "msg_1", "role": "assistant", "model": request.body["model"], "content": []}
+        message = {
+            "type": "message",
+            "id": "msg_1",
+            "role": "assistant",
+            "model": request.body["model"],
+            "content": [],
+        }
         yield {"type": "message_start", "message": message | {"usage": usage}}
         yield {"type": "ping"}
         for index, part in enumerate(reply.parts):
@@ -67,9 +95,12 @@ class Service:
             yield from ({"type": "content_block_delta", "index": index, "delta": one} for one in deltas)
             yield {"type": "content_block_stop", "index": index}
         calling = request.native and any(isinstance(part, Call) for part in reply.parts)
+        ending = {"stop_reason": reply.stop or ("tool_use" if calling else "end_turn")}
+        if reply.stop == "refusal":
+            ending["stop_details"] = {"type": "refusal", "explanation": "A scripted explanation."}
         yield {
             "type": "message_delta",
-            "delta": {"stop_reason": reply.stop or ("tool_use" if calling else "end_turn")},
+            "delta": ending,
             "usage": {"output_tokens": reply.usage.get("output_tokens", 20)},
         }
         yield {"type": "message_stop"}
@@ -93,20 +124,26 @@ class Service:
         return {"type": "text", "text": ""}, deltas("text_delta", "text", text)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self._refuse(HttpError(404, f"no such path: {self.path}"))
+        service, path = self.server.service, self.path.partition("?")[0]
+        if path == "/v1/models":
+            self._send_json(200, {"data": list(map(service.listing, service.models)), "has_more": False})
+        elif path.startswith("/v1/models/"):
+            self._send_json(200, service.listing(unquote(path.removeprefix("/v1/models/"))))
+        else:
+            self._refuse(HttpError(404, f"no such path: {self.path}"))
 
     def do_POST(self):
         service = self.server.service
         data = self.rfile.read(int(self.headers["content-length"]))
-        if self.path.partition("?")[0] != "/v1/messages":
-            self.do_GET()
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        if not (request := self.read_request(data, headers)):
+            self._refuse(HttpError(404, f"no such path: {self.path}"))
             return
-        request = Request(json.loads(data), {name.lower(): value for name, value in self.headers.items()})
         try:
             reply = service.answer(request)
             if isinstance(reply, HttpError):
@@ -119,20 +156,25 @@ class _Handler(BaseHTTPRequestHandler):
             service.complaints.append(f"the script raised {error!r}")
             self.close_connection = True
 
+    def read_request(self, data, headers):
+        is_known = self.path.partition("?")[0] == "/v1/messages"
+        return Request(json.loads(data), headers, self.path) if is_known else None
+
     def log_message(self, *_):
         pass
 
     def _refuse(self, error):
-        data = json.dumps(_error("api_error", error.message)).encode()
-        self._head(
-            error.status, {"content-type": "application/json", "content-length": len(data)} | error.headers
-        )
+        self._send_json(error.status, _error("api_error", error.message), **error.headers)
+
+    def _send_json(self, status, body, **headers):
+        data = json.dumps(body).encode()
+        self._head(status, {"content-type": "application/json", "content-length": len(data)} | headers)
         self.wfile.write(data)
 
     def _stream(self, service, request, reply):
         if reply.before:
             reply.before()
-        events = list(service.events(request, reply))
+        events = service.events(request, reply)
         half = len(events) // 2
         self._head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         self._send(events[:half])
