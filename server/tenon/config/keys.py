@@ -27,7 +27,8 @@ class Key:
 
 def secret_variables(*services: Service) -> set[str]:
     """What commands must not inherit."""
-    usual = ("ANTHROPIC_AUTH_TOKEN", *(provider.key_variable for provider in PROVIDERS.values()))
+    read_by_the_sdk = ("ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
+    usual = (*read_by_the_sdk, *(provider.key_variable for provider in PROVIDERS.values()))
     return {*usual, *(name for one in services for name in (one.api_key_env, key_variable(one)))}
 
 

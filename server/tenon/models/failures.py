@@ -19,12 +19,13 @@ LOCAL_STALLED_AFTER = 1800.0  # a model on this machine's CPU is silent while it
 _OVERFLOW = re.compile(
     r"(?:prompt|input) is too long|maximum (?:context|prompt|model) length|context_length_exceeded"
     r"|exceed_context_size|exceed\w* (?:[\w']+ ){0,3}context (?:limit|window|size|length)"
-    r"|context size has been exceeded|greater than the context length|input token count.{0,30} exceeds",
+    r"|context size has been exceeded|greater than the context length|input token count.{0,30} exceeds"
+    r"|when context (?:the )?overflows|cannot truncate prompt",
     re.IGNORECASE,
 )
 _WINDOW = re.compile(
     r"(?:tokens > |\+ \d+ > |'n_ctx': |context size \(|(?:context|prompt|model) length (?:is|of) (?:only )?"
-    r"|n_ctx: |configured limit of |tokens allowed \()(\d[\d,]{2,})"
+    r"|n_ctx: |n_ctx \(|configured limit of |tokens allowed \()(\d[\d,]{2,})"
 )
 
 

@@ -8,7 +8,7 @@ from tenon.models.model import Reply
 
 LIBRARY = "genai_prices"
 # Anthropic's list prices for models that are newer than the library: input, output, cache read, cache write.
-_NEWER = {"claude-sonnet-5-6": (2, 10, 0.1, 2.5)}
+_NEWER = {"claude-sonnet-5-6": (2, 10, 0.1, 2.5), "claude-opus-5-6": (4, 20, 0.2, 5)}
 
 
 def needs_library(settings: Settings, model: str) -> bool:
