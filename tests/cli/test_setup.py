@@ -57,3 +57,26 @@ def test_a_terminal_hides_the_key_and_asks_again(chat, terminal):
             screen.type(f"{answer}\n")
     assert screen.exit_code() == 0
     assert "m answers" in screen.text and "sk-" not in screen.text
+
+
+def test_a_preset_replaces_the_other_providers_model(project, chat):
+    project.configure(provider="anthropic", model="claude-opus-5-6")
+    chat.pages["/v1/models"] = {"data": [{"id": "only-one"}]}
+    done = project.tenon("setup", input=f"deepseek\n\n{chat.url}\nsk-right\n")
+    assert "URL [https://api.deepseek.com]" in done.stdout and "only-one answers" in done.stdout
+    assert all(
+        name in done.stdout for name in ("openrouter", "gemini", "mistral", "azure", "ollama", "lmstudio")
+    )
+    saved = tomllib.loads((project.home / "config.toml").read_text())
+    assert saved["provider"] == "deepseek" and "claude" not in saved.get("model", "")
+
+
+def test_a_terminal_offers_the_services_own_models(project, chat, terminal):
+    chat.pages["/v1/models"] = {"data": [{"id": f"model-{number:02}"} for number in range(50)]}
+    screen = terminal("setup")
+    questions = ["Provider [", "Model", "URL [", "API key", "10 more", "1. model-47"]
+    for question, answer in zip(questions, ["openrouter", "", chat.url, "sk-right", "-47", "1"], strict=True):
+        screen.expect(question)
+        screen.type(f"{answer}\n")
+    assert screen.exit_code() == 0
+    assert tomllib.loads((project.home / "config.toml").read_text())["model"] == "model-47"

@@ -109,9 +109,10 @@ class _Task:
             for event in self._events
             if isinstance(event, events.Notice) and "afresh" in event.text
         ]
+        stopped = ending.error.partition(" Continue the task")[0]  # This one is gone once the check ends.
         if ending.outcome not in ("done", "limit"):
             self._report("FAIL", subject, ending.error)
-        elif doubt := " ".join(filter(None, [*retreats, ending.error, doubt])):
+        elif doubt := " ".join(filter(None, [*retreats, stopped, doubt])):
             self._report("note", subject, doubt)
         else:
             self._report("ok", subject, f"the service took {what}")

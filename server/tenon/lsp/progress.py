@@ -12,6 +12,7 @@ from tenon.lsp.client import Client, NoAnswer
 from tenon.text.display import one_line
 
 _PAUSE = 0.1  # seconds between reports
+_LONGEST = 160  # characters; a retry's reason comes after the length of the silence
 _ENDINGS = {"done": "Done", "cancelled": "Cancelled", "limit": "Stopped"}
 
 
@@ -45,7 +46,7 @@ class Progress:
 
     def show(self, state: TaskState) -> None:
         if state.running and (report := self._reports.get(state.task_id)):
-            report.message = one_line(": ".join(filter(None, (state.activity, state.detail))), 80)
+            report.message = one_line(": ".join(filter(None, (state.activity, state.detail))), _LONGEST)
 
     async def _send(self, report: _Report) -> None:
         def send(value: object) -> None:
