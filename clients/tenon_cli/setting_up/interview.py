@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tenon.config.keys import Key, Keys, address, checked, is_imitator, key_file, key_variable, store_key
 from tenon.config.places import data_dir
-from tenon.config.providers import PRESETS, PROVIDERS
+from tenon.config.providers import OFFERED, PRESETS
 from tenon.config.settings import Service, ToolFormat
 from tenon.config.store import require_writable
 from tenon.core.errors import TenonError, UsageError
@@ -20,8 +20,6 @@ from tenon_cli.setting_up.config_file import ConfigFile
 from tenon_cli.setting_up.trial import models_of, try_model
 from tenon_cli.startup import complete
 
-_PROVIDERS = {name: one.description for name, one in PROVIDERS.items() if one.description}
-_PROVIDERS |= {name: preset.description for name, preset in PRESETS.items()}
 _MOST_LISTED = 40  # models
 _KEY_SETTINGS = ("api_key_env", "api_key_command")
 _URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/\S*)?")
@@ -33,7 +31,7 @@ def interview(root: Path) -> None:
         require_writable(folder)
     provider = config.get("provider")
     service = _plain("anthropic")
-    if provider in _PROVIDERS or not provider:
+    if provider in OFFERED or not provider:
         given = {name: config.get(name) for name in ("model", "base_url", *_KEY_SETTINGS)}
         service = service.model_copy(update=given | {"provider": provider or "anthropic"})
     tool_format: ToolFormat = "xml" if config.get("tool_format") == "xml" else "native"
@@ -61,9 +59,9 @@ def interview(root: Path) -> None:
 
 
 def _ask_service(old: Service) -> Service:
-    for number, (name, meaning) in enumerate(_PROVIDERS.items(), 1):
-        streams.say(f"{number:>3}. {name:<10} {meaning}")
-    choices = {str(n): name for n, name in enumerate(_PROVIDERS, 1)} | {name: name for name in _PROVIDERS}
+    for number, (name, one) in enumerate(OFFERED.items(), 1):
+        streams.say(f"{number:>3}. {name:<10} {one.description}")
+    choices = {str(n): name for n, name in enumerate(OFFERED, 1)} | {name: name for name in OFFERED}
     answer = _ask(
         "Provider", old.provider, lambda text: text.lower() in choices, "a number or a name from the list"
     )

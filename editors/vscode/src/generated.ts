@@ -403,6 +403,12 @@ export interface ServerStatus {
   error: string;
 }
 
+export interface ProviderChoice {
+  name: string;
+  description: string;
+  needsUrl: boolean;
+}
+
 export interface Status {
   provider: string;
   url: string;
@@ -411,6 +417,7 @@ export interface Status {
   suggest: boolean;
   suggestAddress: Address;
   mcp: ServerStatus[];
+  providers: ProviderChoice[];
 }
 
 export interface Requests {

@@ -20,7 +20,8 @@ export class Footer {
 
   setUsage({ task, context, window, text }: Event & { type: "usage" }): void {
     const parts = [`${compact.format(task.input)} in`, `${compact.format(task.output)} out`];
-    if (task.cost !== null) parts.push(`${task.atLeast ? "at least " : ""}$${task.cost.toFixed(task.cost >= 0.1 ? 2 : 4)}`);
+    if (task.cost !== null)
+      parts.push(`${task.atLeast ? "at least " : ""}$${task.cost.toFixed(task.cost >= 0.1 ? 2 : 4)}`);
     if (window) parts.push(`${Math.ceil((100 * context) / window)}% of context`);
     this.usage.textContent = parts.map((part) => part.replaceAll(" ", "\u00a0")).join(" · ");
     this.usage.title = `Last turn: ${text}`;

@@ -98,3 +98,9 @@ PRESETS = {
     "ollama": Preset("Ollama", "http://localhost:11434/v1", "OLLAMA_API_KEY"),
     "lmstudio": Preset("LM Studio", "http://localhost:1234/v1", "LM_STUDIO_API_KEY"),
 }
+
+
+# What users choose from, by name.
+OFFERED: dict[str, Provider | Preset] = {
+    name: one for name, one in PROVIDERS.items() if one.description
+} | PRESETS

@@ -129,7 +129,7 @@ def _parse(text: str, source: str) -> Layer:
 
 def _validate(layer: Layer, source: str) -> dict[str, Any]:
     try:
-        given = {key: value for key, value in layer.items() if value is not None}
+        given = _without_nulls(layer)
         if given.get("suggest") == []:  # Lua's empty table
             del given["suggest"]
         return Settings.model_validate(given).model_dump(exclude_unset=True)
@@ -149,6 +149,14 @@ def _validate(layer: Layer, source: str) -> dict[str, Any]:
         raise UsageError(
             f"Wrong value {problem['input']!r} for `{key}` in {source}. {wanted.replace('Input', 'It', 1)}."
         ) from None
+
+
+def _without_nulls(layer: Layer) -> dict[str, Any]:
+    """An editor unsets a setting with null."""
+    given = {key: value for key, value in layer.items() if value is not None}
+    return {
+        key: _without_nulls(value) if isinstance(value, Mapping) else value for key, value in given.items()
+    }
 
 
 def _overlay(lower: dict[str, Any], upper: dict[str, Any], inherited: str = "anthropic") -> dict[str, Any]:

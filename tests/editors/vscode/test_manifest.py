@@ -1,7 +1,10 @@
 import json
 import re
+from typing import get_args
 
 from support.code_server import EXTENSION
+from tenon.config.providers import PRESETS, PROVIDERS
+from tenon.config.settings import ProviderName, Service
 
 MANIFEST = json.loads((EXTENSION / "package.json").read_text(encoding="utf-8"))
 
@@ -15,3 +18,15 @@ def test_the_manual_names_every_command():
 def test_no_setting_counts_in_an_untrusted_workspace():
     settings = {name for group in MANIFEST["contributes"]["configuration"] for name in group["properties"]}
     assert set(MANIFEST["capabilities"]["untrustedWorkspaces"]["restrictedConfigurations"]) == settings
+
+
+def test_every_provider_and_each_of_its_settings_is_offered():
+    settings = {
+        name: one
+        for group in MANIFEST["contributes"]["configuration"]
+        for name, one in group["properties"].items()
+    }
+    assert {f"tenon.{name}" for name in Service.model_fields} < settings.keys()
+    assert set(get_args(ProviderName)) == {*PROVIDERS, *PRESETS}
+    for name in ("tenon.provider", "tenon.suggest.provider"):
+        assert set(settings[name]["enum"]) == {"", *PROVIDERS, *PRESETS}

@@ -137,41 +137,4 @@ function M.history()
   end)
 end
 
----Waits briefly, since the command line's completion cannot be answered later.
----@return string[]
-function M.model_names()
-  local names
-  if server.request('tenon/status', server.here(), function(status)
-    names = status.models
-  end) then
-    vim.wait(3000, function()
-      return names ~= nil
-    end)
-  end
-  return names or {}
-end
-
----@param name string Empty to choose from a list.
-function M.model(name)
-  if name ~= '' then
-    server.configure({ model = name })
-    return vim.notify(('Tenon: the next turn uses %s.'):format(name))
-  end
-  server.request('tenon/status', { uri = server.here().uri, listModels = true }, function(status)
-    if #status.models == 0 then
-      return M.refuse('no model is known. Use :Tenon model NAME.')
-    end
-    vim.ui.select(status.models, {
-      prompt = ('Model of %s'):format(status.provider),
-      format_item = function(one)
-        return one == status.model and one .. ' (in use)' or one
-      end,
-    }, function(chosen)
-      if chosen then
-        M.model(chosen)
-      end
-    end)
-  end)
-end
-
 return M

@@ -1,6 +1,7 @@
 -- Reads the :Tenon command line.
 local actions = require('tenon.actions')
 local chat = require('tenon.ui.chat')
+local models = require('tenon.models')
 local task = require('tenon.task')
 
 local M = {}
@@ -34,9 +35,10 @@ M.SUBCOMMANDS = {
   diff = { run = actions.diff },
   history = { run = actions.history },
   mcp = { run = slash('mcp') },
-  model = { run = actions.model, takes = like('^%S+$') },
+  model = { run = models.model, takes = like('^%S+$') },
   new = { run = task.forget },
   plan = { run = actions.plan, words = { 'on', 'off' } },
+  provider = { run = models.provider, takes = like('^%S+$') },
   redo = { run = actions.redo },
   reject = { run = actions.reject, takes = actions.is_asked },
   review = { run = actions.review },
@@ -112,8 +114,8 @@ function M.complete(lead, line)
     end, vim.fn.getcompletion(lead:sub(2), 'file'))
   elseif before == '' then
     words = vim.fn.sort(vim.tbl_keys(M.SUBCOMMANDS))
-  elseif before == 'model' then
-    words = actions.model_names()
+  elseif before == 'model' or before == 'provider' then
+    words = models.names(before)
   end
   return words and vim.tbl_filter(function(word)
     return vim.startswith(word, lead)

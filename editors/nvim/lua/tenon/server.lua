@@ -180,7 +180,7 @@ function M.execute(name, argument, callback, failed)
 end
 
 ---Changes settings until Neovim exits.
----@param changes table
+---@param changes table `vim.NIL` unsets one.
 function M.configure(changes)
   changed = vim.tbl_deep_extend('force', changed, changes)
   local function tell(to)

@@ -10,7 +10,7 @@ import type { Server } from "../server";
 import { files, selections } from "./attaching";
 import { Conversation } from "./conversation";
 import type { Draft, FromView, ToView } from "./messages";
-import { pickModel, pickTask, showMcp } from "./pickers";
+import { pickModel, pickProvider, pickTask, showMcp } from "./pickers";
 import { ChatView, VIEW_ID } from "./view";
 
 export function openChat(
@@ -126,6 +126,7 @@ export function openChat(
       Promise.all([conversation.setMode(conversation.mode === "plan" ? "act" : "plan"), view.reveal()]),
     ),
     command("tenon.chat.model", () => pickModel(server)),
+    command("tenon.chat.provider", () => pickProvider(server)),
     command("tenon.chat.mcp", () => showMcp(server).then(() => conversation.refreshStatus())),
     command("tenon.chat.addSelection", () => attach(selections())),
     command("tenon.chat.addFile", async (clicked: unknown, selected: unknown) =>

@@ -1,9 +1,9 @@
-// Quick picks for the history, the model and the MCP servers.
+// Quick picks for the history, the provider, the model and the MCP servers.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { Status, TaskState } from "../protocol";
 import type { Server } from "../server";
-import { choose } from "../settings";
+import { choose, chooseProvider } from "../settings";
 
 const MCP_POLL_MS = 500;
 const MCP_ICONS: Record<string, string> = { ready: "pass", failed: "error", starting: "loading" };
@@ -30,12 +30,44 @@ export async function pickTask(server: Server, running: TaskState[]): Promise<st
   return (await vscode.window.showQuickPick(items, { title: "Tenon History", placeHolder }))?.id;
 }
 
+export async function pickProvider(server: Server): Promise<void> {
+  const { provider, providers } = await server.request("tenon/status", {});
+  const items = providers.map(({ name, description, needsUrl }) => ({
+    label: name,
+    description: name === provider ? `${description} (current)` : description,
+    needsUrl,
+  }));
+  const picked = await vscode.window.showQuickPick(items, { title: "Provider", matchOnDescription: true });
+  if (!picked) return;
+  if (picked.label !== provider) {
+    const url = picked.needsUrl ? await askForUrl(picked.label, picked.description) : "";
+    if (url === undefined) return;
+    await chooseProvider(picked.label, url);
+  }
+  await pickModel(server);
+}
+
+async function askForUrl(provider: string, prompt: string): Promise<string | undefined> {
+  const typed = await vscode.window.showInputBox({
+    title: `URL of ${provider}`,
+    prompt,
+    ignoreFocusOut: true,
+    validateInput: (text) =>
+      /^https?:\/\/\S+$/.test(text.trim()) ? "" : "It must start with http:// or https://.",
+  });
+  return typed?.trim();
+}
+
 export async function pickModel(server: Server, named?: string): Promise<void> {
   if (named) return choose("model", named);
-  const { provider, model, models } = await server.request("tenon/status", { listModels: true });
+  const { provider, url, model, models } = await server.request("tenon/status", { listModels: true });
+  const anotherProvider = { name: "", label: "Another Provider…", alwaysShow: true };
+  const key = { name: "", label: "Set the API Key…", description: "to see the service's models" };
   const items = [
+    ...(url && !models.length ? [key] : []),
     ...models.map((name) => ({ name, label: plain(name), description: name === model ? "current" : "" })),
     { name: "", label: "Another Model…", alwaysShow: true },
+    anotherProvider,
   ];
   const title = `Model (${provider})`;
   const picked = await vscode.window.showQuickPick(items, {
@@ -43,6 +75,8 @@ export async function pickModel(server: Server, named?: string): Promise<void> {
     placeHolder: "It counts from the next turn",
   });
   if (!picked) return;
+  if (picked === anotherProvider) return pickProvider(server);
+  if (picked === key) return vscode.commands.executeCommand("tenon.setKey").then(() => pickModel(server));
   const name =
     picked.name || (await vscode.window.showInputBox({ title, prompt: "The model's name", value: model }));
   if (name?.trim()) await choose("model", name.trim());

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tenon.agent.slash_commands import Offer, offers
 from tenon.config.keys import address, key_variable
+from tenon.config.providers import OFFERED
 from tenon.config.settings import Service
 from tenon.core.errors import TenonError
 from tenon.core.events import to_wire
@@ -13,7 +14,7 @@ from tenon.core.reports import ChangedFile, TaskSummary
 from tenon.lsp.handlers.arguments import ChangesArgument, CompleteArgument, OfFolder, OfTask, StatusArgument
 from tenon.lsp.handlers.commands import Handler
 from tenon.lsp.handlers.completions import mentions_for
-from tenon.lsp.handlers.results import Address, History, Status
+from tenon.lsp.handlers.results import Address, History, ProviderChoice, Status
 from tenon.lsp.session import Session
 from tenon.models.defaults import default_model, known_models
 from tenon.suggest.service import choose
@@ -67,6 +68,10 @@ async def status(session: Session, argument: StatusArgument) -> Status:
         settings.suggest.enabled,
         _address(choose(settings).service),
         tuple(agent.mcp.status()),
+        tuple(
+            ProviderChoice(name, one.description, bool(one.key_variable and not one.url))
+            for name, one in OFFERED.items()
+        ),
     )
 
 

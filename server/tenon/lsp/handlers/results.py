@@ -51,9 +51,17 @@ class Address:
 
 
 @dataclass(frozen=True)
+class ProviderChoice:
+    name: str
+    description: str
+    needs_url: bool  # each account has its own
+
+
+@dataclass(frozen=True)
 class Status(Address):
     model: str
     models: tuple[str, ...]
     suggest: bool
     suggest_address: Address
     mcp: tuple[ServerStatus, ...]
+    providers: tuple[ProviderChoice, ...]

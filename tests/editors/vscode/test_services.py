@@ -1,0 +1,39 @@
+"""Waiting for a service, and choosing another, in real VS Code."""
+
+import json
+import re
+import threading
+
+from playwright.sync_api import expect
+
+from support import HttpError, Reply
+
+WINDOW = {"settings": {"tenon.model": "claude-opus-5-6", "tenon.api_key_env": "ANTHROPIC_API_KEY"}}
+
+
+def test_silence_is_counted_and_a_retrys_reason_stays(code):
+    gate = threading.Event()
+    code.service.script(HttpError(529, "Overloaded"), Reply("At last.", before=lambda: gate.wait(60)))
+    code.say("Hello")
+    expect(code.chat.locator(".activity")).to_contain_text(re.compile(r"No answer .* for \d+ s.*Overloaded"))
+    gate.set()
+    expect(code.chat.get_by_role("log")).to_contain_text("At last.")
+
+
+def test_another_provider_offers_its_models_and_drops_the_old_ones_settings(code, compatible):
+    compatible.pages["/v1/models"] = {"data": [{"id": "first"}, {"id": "second"}]}
+    compatible.script(Reply("From Azure."))
+    code.command("Tenon: Choose Provider")
+    expect(code.picker).to_contain_text("OpenRouter")
+    code.pick("azure")
+    expect(code.picker).to_contain_text("URL of azure")
+    code.picker.locator("input").fill(compatible.url)
+    code.keyboard.press("Enter")
+    expect(code.picker).to_contain_text("Model (azure)")
+    expect(code.picker).not_to_contain_text("claude")
+    code.pick("second")
+    expect(code.chat.get_by_text("second", exact=True)).to_be_visible()
+    code.say("Hello again")
+    expect(code.chat.get_by_role("log")).to_contain_text("From Azure.")
+    assert (compatible.bodies[0]["model"], compatible.keys) == ("second", ["none"])
+    assert "tenon.api_key_env" not in json.loads(code.server.settings_file.read_text())
