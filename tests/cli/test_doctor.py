@@ -51,6 +51,7 @@ def test_a_small_window_is_found(project, service):
     done = project.tenon("doctor")
     assert "calls tools" in lines(done, "ok")["model"] and service.last.result.text == "otter"
     assert "4,096 tokens is too small" in lines(done, "note")["model"]
+    assert done.returncode == 0 and "All is well" not in done.stdout
 
 
 def long_task(request):

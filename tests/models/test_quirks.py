@@ -5,7 +5,8 @@ import json
 import pytest
 
 from support import HttpError, Reply, call
-from support.chat_service import DONE, delta
+from support.chat_service import DONE, delta, refuses
+from support.images import picture
 from tenon.config.keys import Key
 from tenon.config.settings import Service
 from tenon.models.failures import Endpoint
@@ -139,3 +140,11 @@ def test_a_socks_proxy_does_not_stop_a_service_that_is_exempt(project, service, 
     proxy = dead_url.replace("http", scheme)
     done = project.tenon("run", "Go", env={"ALL_PROXY": proxy, "all_proxy": proxy})
     assert done.stdout == "Done.\n", done.stderr
+
+
+async def test_the_user_is_told_when_a_model_cannot_see(project, like_openai, drive):
+    project.write("a.png", picture(8, 8))
+    like_openai.script(refuses("image input is not supported", 500), Reply("Done."))
+    driver = drive()
+    assert (await driver.run("See @a.png")).answer == "Done."
+    assert "images are left out" in driver.of("notice")[-1].text

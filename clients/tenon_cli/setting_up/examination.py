@@ -25,6 +25,7 @@ class Examination:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._failures = 0
+        self._doubts = 0  # notes on the model
 
     async def run(self, flags: Layer, *, long_task: bool = False) -> bool:
         """Whether all is well."""
@@ -37,7 +38,12 @@ class Examination:
         await self._programs()
         with self._checking("MCP"):
             await self._servers()
-        streams.say(f"\n{count(self._failures, 'problem')} to fix." if self._failures else "\nAll is well.")
+        if self._failures:
+            streams.say(f"\n{count(self._failures, 'problem')} to fix.")
+        elif self._doubts:
+            streams.say("\nNothing failed, but read the notes: tasks may go badly with this model.")
+        else:
+            streams.say("\nAll is well.")
         return not self._failures
 
     def _settings(self, flags: Layer) -> Settings | None:
@@ -111,4 +117,5 @@ class Examination:
 
     def _report(self, verdict: str, subject: str, text: str) -> None:
         self._failures += verdict == "FAIL"
+        self._doubts += verdict == "note" and subject not in ("settings", "MCP")
         streams.say(f"{verdict:<5}{subject:<10}{text}")

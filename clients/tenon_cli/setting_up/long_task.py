@@ -107,7 +107,7 @@ class _Task:
         retreats = [
             event.text
             for event in self._events
-            if isinstance(event, events.Notice) and "afresh" in event.text
+            if isinstance(event, events.Notice) and ("afresh" in event.text or "left out" in event.text)
         ]
         stopped = ending.error.partition(" Continue the task")[0]  # This one is gone once the check ends.
         if ending.outcome not in ("done", "limit"):

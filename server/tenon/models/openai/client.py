@@ -77,10 +77,12 @@ class OpenAIModel:
                 f"No model is chosen. {self._endpoint.url} has {one_line(', '.join(self._offered))}. "
                 "Set `model`, or run `tenon setup`."
             )
-        effort = self._dialect.effort
+        effort, took_images = self._dialect.effort, self._dialect.writer.style.images
         async with contextlib.aclosing(await self._post(request)) as response:
             if effort and not self._dialect.effort:
                 emit(Notice(f"{self.name} does not take that `effort`, so it was left out."))
+            if took_images and not self._dialect.writer.style.images:
+                emit(Notice(f"{self.name} reads only text, so images are left out."))
             if self._api == "responses":
                 return await self._read_response(response, ResponseReader(emit))
             reply = await self._read(response, ReplyReader(request, emit))
