@@ -13,7 +13,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--effort", metavar="LEVEL", help="how hard the model thinks: low, medium, high, xhigh or max")
     add("--tool-format", choices=("native", "xml"), help="how the model calls tools")
     add("--max-steps", metavar="N", type=int, help="stop a turn after N replies of the model")
-    add("--yes", action="store_true", help="allow edits and commands without asking")
+    add("--yes", action="store_true", help="allow edits, commands, MCP tools and the web unasked")
 
 
 def add_task_options(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +52,7 @@ class Options:
     def settings(self) -> dict[str, Any]:
         given = self._model() | {"max_steps": self.max_steps}
         if self.yes:
-            given["auto_approve"] = ("read", "edit", "command", "mcp")
+            given["auto_approve"] = ("read", "edit", "command", "mcp", "web")
         return {key: value for key, value in given.items() if value is not None}
 
     def to_repeat(self) -> list[str]:

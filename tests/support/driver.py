@@ -19,7 +19,9 @@ class Driver:
         self.task_id = None
         self.states = []
         self.agent = Agent(root, self._hear, editor, attended=attended, on_state=self.states.append)
-        self.agent.flags = settings | ({"auto_approve": ["read", "edit", "command", "mcp"]} if yes else {})
+        self.agent.flags = settings | (
+            {"auto_approve": ["read", "edit", "command", "mcp", "web"]} if yes else {}
+        )
 
     async def start(self, prompt="Do it.", task_id=None, **message):
         self.task_id = await self.agent.send(UserMessage(prompt, **message), task_id)

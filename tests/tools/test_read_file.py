@@ -1,8 +1,5 @@
-import io
-import json
 import re
 
-import docx
 import pytest
 
 from reading import Project
@@ -76,33 +73,55 @@ async def test_an_image_has_the_type_of_its_content(tmp_path):
     assert [(image.media_type, image.data) for image in result.images] == [("image/jpeg", "/9j/AA==")]
 
 
-async def test_documents_are_read_but_are_no_base_for_edits(tmp_path):
-    document, data = docx.Document(), io.BytesIO()
-    document.add_paragraph("木材")
-    table = document.add_table(1, 3)
-    table.cell(0, 0).merge(table.cell(0, 1)).text = "ash"
-    table.cell(0, 2).text = "elm"
-    document.save(data)
-    project = Project(tmp_path, {"a.docx": data.getvalue(), "a.PDF": PDF})
-    assert (await project.call(read_file, path="a.docx")).text.endswith("1 | 木材\n2 | | ash | elm |")
+async def test_a_pdf_is_read_but_is_no_base_for_edits(tmp_path):
+    project = Project(tmp_path, {"a.PDF": PDF})
     assert "[Page 1 of 1]\n2 | Oak is hard" in (await project.call(read_file, path="a.PDF")).text
     assert not project.seen.known
 
 
-async def test_an_unsaved_notebook_shows_cells_and_where_to_edit_them(tmp_path):
-    picture = {"data": {"image/png": "QUJD" * 999}}
-    cells = [
-        {"cell_type": "markdown", "source": ["# Title"]},
-        {"cell_type": "code", "source": ["x = 1\n", "plot(x)"], "outputs": [{"text": ["drawn"]}, picture]},
-    ]
-    project = Project(tmp_path, {"a.ipynb": "{broken"})
-    assert "1 | {broken" in (await project.call(read_file, path="a.ipynb")).text
-    project.type("a.ipynb", json.dumps({"cells": cells}, indent=1))
-    text = (await project.call(read_file, path="a.ipynb")).text
-    assert "x = 1\nplot(x)\n[Output]\ndrawn" in text and "QUJD" not in text
-    first, last = re.findall(r"JSON lines (\d+)-(\d+)", text)[1]
-    raw = (await project.call(read_file, path="a.ipynb", start_line=first, end_line=last)).text
-    assert json.loads("".join(re.findall(r"^\d+ \| (.*)", raw, re.M))) == cells[1]
+async def test_a_negative_start_counts_from_the_end_and_offset_and_limit_are_taken(tmp_path):
+    project = Project(tmp_path, {"a.txt": "a\nb\nc\nd\n"})
+    assert (await project.call(read_file, path="a.txt", start_line=-2)).text.endswith("4:\n3 | c\n4 | d")
+    assert (await project.call(read_file, path="a.txt", offset="2", limit=1)).text.endswith("4:\n2 | b")
+    assert not read_file.remark_on({"path": "a.txt", "offset": 2, "limit": 1})
+    assert "`colour`" in read_file.remark_on({"path": "a.txt", "colour": "red"})
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol", "text"),
+    [
+        ("a.py", "B.read", "class A:\n  def read(s): no\nclass B:\n  @x\n  def read(s): yes\n"),
+        ("a.go", "B.Read", "package a\nfunc (a A) Read() { no() }\nfunc (b *B) Read() { yes() }\n"),
+        ("a.rs", "B::read", "impl A {\nfn read() { no }\n}\nimpl T for B {\nfn read() { yes }\n}\n"),
+        ("a.cpp", "B::read", "int A::read() { no; }\nint *B::read() { yes; }\n"),
+        ("a.ts", "read", "export const other = () => no;\nexport const read = () => yes;\n"),
+        ("a.lua", "M.read", "function M.other() no() end\nM.read = function() yes() end\n"),
+        ("a.java", "read", "class A {\nint other() { no(); }\nint read() { yes(); }\n}\n"),
+    ],
+)
+async def test_a_definition_is_read_by_its_name(tmp_path, name, symbol, text):
+    project = Project(tmp_path, {name: text})
+    shown = (await project.call(read_file, path=name, symbol=symbol)).text
+    assert "yes" in shown and "no" not in shown
+    with pytest.raises(ToolError, match=r"(?is)does not define.*read"):
+        await project.call(read_file, path=name, symbol="missing")
+
+
+async def test_a_long_file_stops_early_and_outlines_the_rest_unless_a_range_is_given(tmp_path):
+    text = "".join(
+        f"def step_{n}():\n" + "    value = 'some words to fill the line'\n" * 30 for n in range(50)
+    )
+    project = Project(tmp_path, {"a.py": text})
+    shown = (await project.call(read_file, path="a.py")).text
+    assert len(shown) < 42_000 and shown.endswith("1520-1550 | def step_49():")
+    assert (await project.call(read_file, path="a.py", end_line=-1)).summary == "1,550 lines"
+
+
+async def test_a_name_that_only_looks_the_same_is_found_if_it_is_the_only_one(tmp_path):
+    project = Project(tmp_path, {"cafe\u0301/at 9\u202fAM.txt": "found\n", "a\xa0b": "", "a\u2009b": ""})
+    assert "found" in (await project.call(read_file, path="caf\xe9/at 9 AM.txt")).text
+    with pytest.raises(ToolError, match="does not exist"):
+        await project.call(read_file, path="a b")
 
 
 async def test_an_image_or_a_document_past_its_limit_is_refused_unread(tmp_path, monkeypatch):

@@ -44,7 +44,8 @@ async def test_a_cut_search_keeps_the_first_files(tmp_path):
     project = Project(tmp_path, {f"{n:03}.txt": "peg\n" * 20 for n in range(300)})
     text = await search(project, budget=1000)
     names = [line for line in text.splitlines() if line.endswith(".txt")]
-    assert names == [f"{n:03}.txt" for n in range(len(names))] and len(names) > 3
+    assert names == [f"{n:03}.txt" for n in range(len(names))] and len(names) > 2
+    assert "6,000 matches in 300 files" in text
     assert "more matches" in text
 
 
@@ -83,3 +84,25 @@ async def test_one_ripgrep_finds_in_all_buffers_what_it_would_in_their_files(
     monkeypatch.setattr(subprocess, "Popen", lambda *args, **kw: started.append(args) or popen(*args, **kw))
     assert await search(project, regex, context=context) == saved != "No matches."
     assert len(started) == 2
+
+
+async def test_counts_by_file_cover_unsaved_text_and_no_secret(tmp_path):
+    project = Project(tmp_path, {"a.py": "peg\n", "z/b.py": "peg\npeg\n", ".env": "peg\n"})
+    project.type("a.py", "peg\n" * 3)
+    assert await search(project, files_only=True) == "5 matches in 2 files:\na.py: 3\nz/b.py: 2"
+
+
+async def test_a_match_may_span_lines_and_no_error_advises_a_flag(tmp_path):
+    project = Project(tmp_path, {"a.py": "one\ntwo\n"})
+    with pytest.raises(ToolError, match="set `multiline`") as refused:
+        await project.call(search_files, regex=r"one\ntwo")
+    assert "--" not in str(refused.value)
+    assert "2:two" in (await project.call(search_files, regex=r"one\ntwo", multiline=True)).text
+    with pytest.raises(ToolError, match=r"not supported$"):
+        await project.call(search_files, regex=r"o(?=ne)")
+
+
+async def test_brackets_in_a_pattern_are_a_name_or_a_set(tmp_path):
+    project = Project(tmp_path, {"web/[region]/a.tsx": "peg\n", "x1.py": "peg\n"})
+    assert "a.tsx" in await search(project, file_pattern="web/[region]/**")
+    assert "x1.py" in await search(project, file_pattern="x[0-9].py")

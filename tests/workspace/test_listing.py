@@ -5,7 +5,7 @@ import pytest
 
 from reading import Project
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.search.listing import project_overview
+from tenon.workspace.search.overview import project_overview
 
 
 async def overview(project, budget=5000):
@@ -34,13 +34,14 @@ async def test_a_tracked_file_in_an_ignored_folder_and_a_link_are_listed(tmp_pat
 
 
 @pytest.mark.parametrize("repository", [True, False])
-async def test_a_cut_list_has_the_top_level_and_then_the_shallowest(tmp_path, repository):
+async def test_a_cut_list_has_folders_with_counts_and_no_crowd_of_files(tmp_path, repository):
     names = [*(f"a/b/{n:04}" for n in range(2100)), "y/one", "z/very/deep/file", "out/x", "top"]
     project = Project(tmp_path, dict.fromkeys(names, "") | {".gitignore": "out/\n"})
     if repository:
         project.git("init")
     lines = await overview(project, 500)
-    assert lines[:8] == ["a/", "y/", "z/", ".gitignore", "top", "y/one", "a/b/0000", "a/b/0001"]
+    folders = ["a/", "a/b/ (over 500 files)", "y/ (1 file)", "z/", "z/very/", "z/very/deep/ (1 file)"]
+    assert lines[:-1] == [*folders, ".gitignore", "top", "y/one"]
     assert "cut short" in lines[-1]
 
 

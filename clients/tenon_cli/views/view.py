@@ -4,6 +4,7 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from tenon.core import events
 from tenon.core.approvals import Approval
@@ -22,7 +23,7 @@ class View(ABC):
     shows_edits = True  # their diffs, once applied
 
     def __init__(self) -> None:
-        self._title = ""  # of the call that is running
+        self._running: dict[str, events.ToolStarted] = {}
         self._approved_diff = ""
         self._spent = ""
 
@@ -112,10 +113,15 @@ class View(ABC):
     def _report(self, event: Event) -> None:
         match event:
             case events.ToolStarted():
-                self._title, self._approved_diff = event.title, ""
+                self._running[event.id], self._approved_diff = event, ""
             case events.ToolFinished():
-                self._call(self._title, event.summary, ok=event.ok)
-                self._details(event)
+                started = self._running.pop(event.id, None)
+                self._call(started.title if started else "", event.summary, ok=event.ok)
+                if started and started.subagent:
+                    self._details(replace(event, output=""))
+                    self.note(f"  │ To see its work: tenon show {started.subagent}")
+                else:
+                    self._details(event)
             case events.ApprovalAsked(approval):
                 self._approval(approval)
             case events.QuestionAsked(_, question, options):

@@ -6,7 +6,7 @@ export type Outcome = "done" | "cancelled" | "failed" | "limit" | "misconfigured
 
 export type Decision = "approve" | "always_task" | "always_folder" | "reject";
 
-export type CallKind = "read" | "search" | "edit" | "move" | "delete" | "command" | "mcp" | "other";
+export type CallKind = "read" | "search" | "edit" | "move" | "delete" | "command" | "mcp" | "web" | "subagent" | "other";
 
 export interface TurnStarted {
   prompt: string;
@@ -54,6 +54,7 @@ export interface ToolStarted {
   title: string;
   kind: CallKind;
   paths: string[];
+  subagent: string;
   type: "tool_started";
 }
 
@@ -94,7 +95,7 @@ export interface ProposedFile {
 
 export interface Approval {
   id: string;
-  effect: "read" | "edit" | "command" | "mcp";
+  effect: "read" | "edit" | "command" | "mcp" | "web";
   title: string;
   warnings: string[];
   diff: string;

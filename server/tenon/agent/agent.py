@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from tenon.agent import subagents
 from tenon.agent.accepting import add_to_turn, open_turn, require_sendable, without_secrets
 from tenon.agent.open_tasks import OpenTasks
 from tenon.agent.running_turn import RunningTurn
@@ -16,7 +17,7 @@ from tenon.config.settings import Layer, Settings, load_settings
 from tenon.core.approvals import Answer, Approval
 from tenon.core.cancelling import uninterrupted
 from tenon.core.editor import Editor
-from tenon.core.errors import TenonError
+from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import (
     ApprovalAsked,
     Background,
@@ -28,6 +29,7 @@ from tenon.core.events import (
     TurnEnded,
 )
 from tenon.core.reports import ChangedFile, TaskState, TaskSummary, UndoReport
+from tenon.core.results import Result
 from tenon.core.user_message import UserMessage
 from tenon.mcp.hub import Hub
 from tenon.models import prices
@@ -35,12 +37,15 @@ from tenon.models.providers import Models, preload
 from tenon.policy.pending import PendingApprovals
 from tenon.task.changed_files import changed_files
 from tenon.task.history import TaskHistory
+from tenon.task.kept_output import output_folder
 from tenon.task.records import ModeChanged
 from tenon.task.repair import recover
+from tenon.task.role import subagent_id
 from tenon.task.task import Task
 from tenon.task.undo.turns import preview, redo, undo
 from tenon.text.display import one_line
 from tenon.tools.catalogue import TOOLS
+from tenon.tools.proposals import Job
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange, squash
 from tenon.workspace.checkpoints.patch import patch_of
@@ -76,6 +81,8 @@ class Agent:
         self._pending = PendingApprovals(attended=attended)
         self._tasks = OpenTasks(lambda log: Task(log, self.workspace, partial(self._emit, log.stem)))
         self._turns: dict[str, RunningTurn] = {}  # oldest first
+        self._children: dict[str, RunningTurn] = {}  # the subagents at work
+        self._watched: set[str] = set()  # those that a front end has opened
         self._published: dict[str, TaskState] = {}
         self._warned: set[str] = set()
 
@@ -120,6 +127,8 @@ class Agent:
         require_sendable(message)
         message, notices = without_secrets(message, self.workspace.files, self.other_folders)
         task = self._task(task_id or self.reserve())
+        if task.is_subagent:
+            raise UsageError("This is a subagent, which takes no messages. Go back to its task to write.")
         async with task.entry:
             if await self._is_in_turn(task):
                 add_to_turn(task, message, self._pending)
@@ -146,7 +155,7 @@ class Agent:
 
     def cancel(self, task_id: str | None = None) -> bool:
         """Without an id, the newest turn that is running. False if there is no such turn."""
-        if turn := self._turns.get(task_id or next(reversed(self._turns), "")):
+        if turn := self._turn(task_id or next(reversed(self._turns), "")):
             turn.cancel()
         return turn is not None
 
@@ -179,6 +188,8 @@ class Agent:
     async def history(self, task_id: str | None) -> list[Event]:
         """The events that draw the task. `state` and `live_events` are then current too."""
         task = await self._refreshed(task_id)
+        if task.id in self._children:
+            self._watched.add(task.id)
         return self.events(task.id)
 
     def events(self, task_id: str, start: int = 0) -> list[Event]:
@@ -247,6 +258,9 @@ class Agent:
     def _task(self, task_id: str | None) -> Task:
         return self._tasks.get(task_id) or self._tasks.open(self._history.find(task_id))
 
+    def _turn(self, task_id: str) -> RunningTurn | None:
+        return self._turns.get(task_id) or self._children.get(task_id)
+
     async def _refreshed(self, task_id: str | None) -> Task:
         task = self._task(task_id)
         async with task.entry:  # A message may be on its way in, with the log half read.
@@ -288,12 +302,35 @@ class Agent:
         for event in opening:
             task.emit(event)
 
+    async def _delegate(self, parent: Task, job: Job, call_id: str) -> Result:
+        role = subagents.role_for(job, parent, call_id)
+        child = self._tasks.open(self._history.subagent_log(subagent_id(parent.id, call_id)))
+        child.parent, child.role = parent, role
+
+        def end(ending: TurnEnded) -> None:
+            del self._children[child.id]
+            child.emit(ending)
+            self._watched.discard(child.id)
+
+        def start() -> RunningTurn:
+            turn = self._children[child.id] = RunningTurn(
+                child, partial(self._prepare, child), end, lambda: None
+            )
+            return turn
+
+        return await subagents.run_child(child, job, start)
+
     async def _prepare(self, task: Task) -> Turn:
         root = self.workspace.root
         settings, warnings = self.settings()
         self._warn(task, warnings)
         require_git()
-        bounds = Bounds(root, self.other_folders)
+        if task.role:
+            steps = settings.max_steps or subagents.MOST_STEPS
+            settings = settings.model_copy(
+                update={"max_steps": steps, "model": task.role.model or settings.model}
+            )
+        bounds = Bounds(root, self.other_folders, [output_folder(root, task.owner.id)])
         connecting = asyncio.create_task(self.mcp.prepare([root, *self.other_folders]))
         try:
             model = await self.models.get(settings, root, task.emit)
@@ -303,7 +340,9 @@ class Agent:
             self._warn(task, await connecting)
         finally:
             connecting.cancel()
-        return Turn(task, settings, model, limits, bounds, self._pending, self.mcp)
+        return Turn(
+            task, settings, model, limits, bounds, self._pending, self.mcp, partial(self._delegate, task)
+        )
 
     def _warn(self, task: Task, warnings: list[str]) -> None:
         for warning in warnings:
@@ -312,9 +351,14 @@ class Agent:
                 task.announce(Notice(warning))
 
     def _emit(self, task_id: str, event: Event) -> None:
-        turn = self._turns.get(task_id)
-        if not (turn and turn.activity.follow(event)):
-            self._publish(self._task(task_id))
+        task, turn = self._task(task_id), self._turn(task_id)
+        is_as_before = turn and turn.activity.follow(event)
+        if task.parent:
+            subagents.tell_parent(task, event)
+            if task_id not in self._watched:
+                return
+        if not is_as_before:
+            self._publish(task)
         self._listener(task_id, event)
 
     def _publish(self, task: Task) -> None:
@@ -325,7 +369,7 @@ class Agent:
             self._published[task.id] = state
 
     def _state(self, task: Task) -> TaskState:
-        state, turn = task.state, self._turns.get(task.id)
+        state, turn = task.state, self._turn(task.id)
         waiting, subject = self._pending.awaited_by(task.id)
         activity, detail = (turn.activity.words, turn.activity.detail) if turn else ("", "")
         if waiting:

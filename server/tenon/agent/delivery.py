@@ -1,10 +1,11 @@
 """Gives the model the messages in a task's inbox, with what they carry and what they mention."""
 
 import asyncio
+import contextlib
 import os
 from dataclasses import dataclass, replace
 
-from tenon.context.mentions import Mention, Reading, find_mentions
+from tenon.context.mentions import Mention, Reading, find_mentions, looks_like_a_path
 from tenon.core.approvals import Answer
 from tenon.core.errors import TenonError, ToolError, UsageError
 from tenon.core.events import Notice
@@ -20,11 +21,12 @@ from tenon.task.records import Accepted, Delivered, Sent
 from tenon.task.task import Task
 from tenon.task.window import Window
 from tenon.text.display import one_line
+from tenon.tools.actions.pages import prepare_fetch
 from tenon.tools.declaration import Context
 from tenon.tools.list_files import list_files
+from tenon.tools.proposals import Fetch
 from tenon.tools.read_file import read_file
 from tenon.workspace.diagnostics import Diagnostics
-from tenon.workspace.readers.web import page_text
 
 MOST_MENTIONS = 50
 _PROBLEMS = Reading("problems")
@@ -53,7 +55,8 @@ class Delivery:
                     Notice(f"`{one_line(accepted.message.text, 40)}` did not reach the model. {error}")
                 )
                 continue
-            mentioned = await self._mentioned(accepted.message.text, context)
+            typed = "" if task.role else accepted.message.text  # A subagent's job is a model's words.
+            mentioned = await self._mentioned(typed, context)
             attached = await self._attached(accepted.message.attachments)
             # With no wait from here on, a cancelled turn leaves the message either whole or in the inbox.
             for record in (*words, *attached, *mentioned):
@@ -69,7 +72,7 @@ class Delivery:
                 f"The message has about {size:,} tokens, and the model's window {self.window.tokens:,}. "
                 "Put the text in a file and name that."
             )
-        expanded = await self.mcp.expand_prompt(text)
+        expanded = None if self.task.role else await self.mcp.expand_prompt(text)
         return [Sent((Text(f"<{tag}>\n{expanded or text}\n</{tag}>"),), keep=bool(expanded))]
 
     async def _attached(self, attachments: tuple[Attachment, ...]) -> list[Sent]:
@@ -130,19 +133,23 @@ class Delivery:
         if _PROBLEMS in mention.readings and workspace.editor.capabilities.language_servers:
             return _PROBLEMS
         for reading in mention.readings:
-            path = workspace.root / os.path.expanduser(reading.name)
-            if os.path.exists(path) or workspace.editor.buffer(path):
-                return reading
-        return mention.readings[0] if mention.certain else None
+            with contextlib.suppress(ToolError):
+                path = workspace.files.resolve(reading.name)
+                if os.path.exists(path) or workspace.editor.buffer(path):
+                    return reading
+        if mention.certain:
+            return mention.readings[0]
+        paths = (one for one in reversed(mention.readings) if looks_like_a_path(one.name, workspace.root))
+        return next(paths, None)
 
     def _prepare(self, mention: Mention, reading: Reading, context: Context) -> Prepared:
-        is_path = not mention.url and reading is not _PROBLEMS
+        if mention.url:
+            return prepare_fetch(Fetch(mention.url, 0), self.gate, "", context.budget, "mention")
+        is_path = reading is not _PROBLEMS
 
         async def perform(answer: Answer) -> Result:
             if is_path:
                 return await _read(reading, context)
-            if mention.url:
-                return Result(await page_text(mention.url, context.budget))
             return Result(self.diagnostics.everything(context.budget))
 
         paths = context.files.aliases(reading.name) if is_path else ()
@@ -155,7 +162,10 @@ async def _read(reading: Reading, context: Context) -> Result:
     if os.path.isdir(path):
         tool, arguments = list_files, dict[str, object](recursive=True)
     else:
-        tool, arguments = read_file, dict(zip(("start_line", "end_line"), reading.lines or (), strict=False))
+        tool, arguments = (
+            read_file,
+            dict(zip(("start_line", "end_line"), reading.lines or (1, -1), strict=True)),
+        )
     result = await tool.run(tool.validate({"path": str(path), **arguments}), context)
     assert isinstance(result, Result)
     return result

@@ -2,6 +2,8 @@
 
 import itertools
 
+from tenon.agent.calls import Calls
+from tenon.agent.progress import Progress
 from tenon.agent.step import ask_model
 from tenon.agent.turn import Turn
 from tenon.config.settings import Settings
@@ -12,8 +14,6 @@ from tenon.models.model import Overflow, Refused, Reply
 from tenon.task.records import Sent
 from tenon.text.display import count, one_line
 
-SAME_FAILURES = 3
-ANY_FAILURES = 8
 _EMPTY = "Your reply was empty. Go on with the task, or give your answer."
 _DECLINED = " This turn has left its context: reword the task, or try another model."
 _GO_ON = "Your reply reached the output limit. Go on from where it stopped, and keep it shorter."
@@ -21,11 +21,11 @@ _GO_ON = "Your reply reached the output limit. Go on from where it stopped, and 
 
 async def run_turn(turn: Turn) -> TurnEnded:
     task = turn.task
-    failures: list[object] = []  # in a row
+    progress = Progress()
     turn.compactor.set_up()
     await turn.delivery.empty_inbox(turn.context())
     for step in itertools.count():
-        if limit := _limit_reached(turn.settings, task.state.turn_tally, step):
+        if limit := _limit_reached(turn.settings, task.owner.state.turn_tally, step):
             return TurnEnded("limit", error=f"Stopped {limit}. Continue the task to go on.")
         if turn.compactor.is_full():
             await turn.compactor.compact()
@@ -36,17 +36,19 @@ async def run_turn(turn: Turn) -> TurnEnded:
                 "failed",
                 error=f"The model declined to go on. {one_line(reply.explanation, 500)}".strip() + _DECLINED,
             )
-        answer = await _run_calls(turn, calls, failures)
+        answer = await Calls(turn.pipeline, turn.context(), progress).run(calls)
         if not calls and reply.stop == "length":
-            failures.append(step)
+            progress.note_cut_reply()
             task.append(Sent((Text(_GO_ON),)))
         elif not (calls or prose):
-            failures.append(_EMPTY)
+            progress.note_empty_reply()
             task.announce(Notice("The model's reply was empty."))
             task.append(Sent((Text(_EMPTY),)))
         elif (answer is not None or not calls) and not task.state.inbox:
             return TurnEnded("done", answer or prose)
-        if reason := _stuck(failures):
+        if task.state.inbox:
+            progress.note_message()
+        if reason := progress.why_stuck():
             return TurnEnded(
                 "limit", error=f"Stopped: {reason}. Continue the task with a hint, or try another model."
             )
@@ -86,24 +88,3 @@ async def _send_news(turn: Turn, *, opening: bool) -> None:
         if not task.state.inbox:  # A message may have come during those waits.
             return
         opening = False
-
-
-async def _run_calls(turn: Turn, calls: tuple[ToolCall, ...], failures: list[object]) -> str | None:
-    """Gives the answer, if a call ended the turn and none failed."""
-    failed, answer = False, None
-    for call in calls:
-        result = await turn.pipeline.run(call, turn.context(), after_failure=failed)
-        if result.is_error:
-            failed, answer = True, None
-            failures += [] if result.blameless else [(call.name, call.arguments)]
-        else:
-            failures.clear()
-            answer = answer if result.answer is None else result.answer
-    return answer
-
-
-def _stuck(failures: list[object]) -> str:
-    if len(failures) >= SAME_FAILURES and all(one == failures[-1] for one in failures[-SAME_FAILURES:]):
-        what = "the reply was empty" if failures[-1] is _EMPTY else "the same call failed"
-        return f"{what} {SAME_FAILURES} times in a row"
-    return f"{len(failures)} calls failed in a row" if len(failures) >= ANY_FAILURES else ""

@@ -1,8 +1,10 @@
 """The one way in which a call runs: prepare, decide, perform, record."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from tenon.config.keys import secret_variables
 from tenon.config.settings import Settings
@@ -14,9 +16,11 @@ from tenon.core.results import Result
 from tenon.mcp.hub import Hub
 from tenon.models.images import with_fitted_images
 from tenon.policy.action import Action, Prepared
-from tenon.policy.decide import Ask, Refuse
+from tenon.policy.decide import Allow, Ask, Refuse
 from tenon.policy.gate import Gate, Rejected
 from tenon.policy.pending import PendingApprovals
+from tenon.task.kept_output import keep_output, output_folder
+from tenon.task.role import subagent_id
 from tenon.task.task import Task
 from tenon.text.display import one_line, shorten
 from tenon.tools import proposals
@@ -24,14 +28,18 @@ from tenon.tools.actions.commands import check_command, prepare_command
 from tenon.tools.actions.edits import prepare_edit
 from tenon.tools.actions.mcp_calls import prepare_mcp_call, prepare_mcp_read
 from tenon.tools.actions.moves import prepare_delete, prepare_move
+from tenon.tools.actions.pages import prepare_fetch
 from tenon.tools.actions.talking import ask_question, give_answer, show_todos
 from tenon.tools.catalogue import TOOLS
 from tenon.tools.declaration import Context, Flag, Tool
 from tenon.workspace.diagnostics import Diagnostics
 
 _SHOWN_DIFF = 200_000  # characters
-_CUT = "\n[Cut here: the result was too long. Ask for less at a time.]"
-_TOO_EARLY = "An earlier call in this reply failed. Look at its result before you finish."
+_CUT = "\n[Cut here: the result was too long.]"
+
+Delegate = Callable[[proposals.Job, str], Awaitable[Result]]  # gets the call's id too
+
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -44,27 +52,58 @@ class Pipeline:
     pending: PendingApprovals
     mcp: Hub
     diagnostics: Diagnostics
+    delegate: Delegate
 
-    async def run(self, call: ToolCall, context: Context, *, after_failure: bool) -> Result:
-        task, tool = self.task, self._tools().get(call.name)
-        flags = tool.flags if tool else Flag.NONE
-        started, quiet = self._started(call, tool), Flag.QUIET in flags
-        if not quiet:
-            task.announce(started)
-        if after_failure and Flag.ENDS_TURN in flags:
-            result = Result(_TOO_EARLY, _TOO_EARLY, is_error=True, blameless=True)
-        else:
-            result = await self._result_of(call, tool, context)
+    def tool(self, call: ToolCall) -> Tool | None:
+        return self._tools().get(call.name)
+
+    def begin(self, call: ToolCall) -> None:
+        if not self._is_quiet(call):
+            self.task.announce(self._started(call))
+
+    async def result_of(self, call: ToolCall, context: Context) -> Result:
+        async def through_gate() -> Result:
+            if self.task.parent is None:
+                return await self.gate.run(await self._prepare(call, context), call.id)
+            async with self.task.parent.acting:
+                return await self.gate.run(await self._prepare(call, context), call.id)
+
+        if self.task.parent and (result := await self.read_ahead(call, context)):
+            return result
+        return await _caught(call, through_gate())
+
+    async def read_ahead(self, call: ToolCall, context: Context) -> Result | None:
+        """The result of a call that only reads and needs no approval, so that it may run beside others."""
+
+        async def if_allowed() -> Result | None:
+            prepared = await self._prepare(call, context)
+            is_allowed = await self.gate.verdict(prepared.action) == Allow()
+            return await self.gate.run(prepared, call.id) if is_allowed else None
+
+        tool = self.tool(call)
+        return await _caught(call, if_allowed()) if tool and tool.effect == "read" else None
+
+    async def record(self, call: ToolCall, result: Result, budget: int) -> None:
+        task, tool = self.task, self.tool(call)
         result = await with_fitted_images(result)
-        if len(result.text) > context.budget * 1.1:
-            result = replace(result, text=result.text[: context.budget] + _CUT)
-        task.answer(call, result)
-        if quiet and result.is_error:
-            task.announce(started)
-        if not quiet or result.is_error:
+        text, whole = result.text, result.whole
+        if len(text) > budget * 1.1:
+            text, whole = text[:budget] + _CUT, whole or text
+        remark = tool.remark_on(call.arguments) if tool else ""
+        text = "\n".join(filter(None, [text, remark, whole and await self._keep(whole)]))
+        task.answer(call, replace(result, text=text))
+        if self._is_quiet(call) and result.is_error:
+            task.announce(self._started(call))
+        if not self._is_quiet(call) or result.is_error:
             diff, output = shorten(result.diff, _SHOWN_DIFF), shorten(result.output, 4000)
             task.announce(ToolFinished(call.id, not result.is_error, one_line(result.summary), diff, output))
-        return result
+
+    async def _keep(self, whole: str) -> str:
+        folder = output_folder(self.task.workspace.root, self.task.owner.id)
+        try:
+            return f"Full output: {(await asyncio.to_thread(keep_output, folder, whole)).as_posix()}"
+        except OSError as error:
+            return f"The full output could not be kept: {error.strerror}."
 
     def _tools(self) -> dict[str, Tool]:
         """The task's own: those that its model was told of."""
@@ -72,37 +111,24 @@ class Pipeline:
         assert setup
         return {spec.name: TOOLS[spec.name] for spec in setup.tools if spec.name in TOOLS}
 
-    def _started(self, call: ToolCall, tool: Tool | None) -> ToolStarted:
-        if tool is None:
+    def _is_quiet(self, call: ToolCall) -> bool:
+        return bool((tool := self.tool(call)) and Flag.QUIET in tool.flags)
+
+    def _started(self, call: ToolCall) -> ToolStarted:
+        if (tool := self.tool(call)) is None:
             return ToolStarted(call.id, call.name, one_line(call.name))
         files, state = self.task.workspace.files, self.task.state
         paths = tuple(files.label(state.path_named(name)) for name in tool.named_paths(call.arguments))
-        return ToolStarted(call.id, call.name, tool.title(call.arguments), tool.kind, paths)
+        child = subagent_id(self.task.id, call.id) if tool.kind == "subagent" else ""
+        return ToolStarted(call.id, call.name, tool.title(call.arguments), tool.kind, paths, child)
 
-    async def _result_of(self, call: ToolCall, tool: Tool | None, context: Context) -> Result:
-        try:
-            if call.fault:
-                raise ToolError(call.fault)
-            if tool is None:
-                raise ToolError(
-                    f"There is no tool named `{call.name}` here. The tools are: {', '.join(self._tools())}."
-                )
-            return await self.gate.run(await self._prepare(call, tool, context), call.id)
-        except Rejected as error:
-            return Result(str(error), "rejected", is_error=True, blameless=True)
-        except ToolError as error:
-            return Result(str(error), str(error).partition("\n")[0], is_error=True, output=str(error))
-        except TenonError:
-            raise
-        except OSError as error:
-            return Result(f"The call failed: {error}. Check the path.", str(error), is_error=True)
-        except Exception as error:
-            logger.exception("%s failed", call.name)
-            return Result(
-                f"Tenon failed on this call ({error!r}). Try another way.", repr(error), is_error=True
+    async def _prepare(self, call: ToolCall, context: Context) -> Prepared:
+        if call.fault:
+            raise ToolError(call.fault)
+        if (tool := self.tool(call)) is None:
+            raise ToolError(
+                f"There is no tool named `{call.name}` here. The tools are: {', '.join(self._tools())}."
             )
-
-    async def _prepare(self, call: ToolCall, tool: Tool, context: Context) -> Prepared:
         args = tool.validate(call.arguments)
         paths = tuple(path for name in tool.named_paths(vars(args)) for path in context.files.aliases(name))
         declared = Action(tool.effect, tool.title(call.arguments), paths)
@@ -152,8 +178,12 @@ class Pipeline:
                 return await prepare_mcp_call(proposal, self.mcp, task, self.pending, call_id)
             case proposals.McpRead():
                 return await prepare_mcp_read(proposal, self.mcp, task, self.pending, call_id)
+            case proposals.Fetch():
+                return prepare_fetch(proposal, self.gate, call_id, context.budget)
+            case proposals.Job():
+                return _harmless(lambda: self.delegate(proposal, call_id))
             case proposals.CommandCheck():
-                return _harmless(lambda: check_command(proposal, task, call_id))
+                return _harmless(lambda: check_command(proposal, task, call_id, context.budget))
             case proposals.TodoList():
                 return _harmless(lambda: show_todos(proposal, task))
             case proposals.Question():
@@ -164,3 +194,19 @@ class Pipeline:
 
 def _harmless(perform: Callable[[], Awaitable[Result]]) -> Prepared:
     return Prepared(Action(None, ""), lambda answer: perform())
+
+
+async def _caught(call: ToolCall, work: Awaitable[T]) -> T | Result:
+    try:
+        return await work
+    except Rejected as error:
+        return Result(str(error), "rejected", is_error=True, blameless=True)
+    except ToolError as error:
+        return Result(str(error), str(error).partition("\n")[0], is_error=True, output=str(error))
+    except TenonError:
+        raise
+    except OSError as error:
+        return Result(f"The call failed: {error}. Check the path.", str(error), is_error=True)
+    except Exception as error:
+        logger.exception("%s failed", call.name)
+        return Result(f"Tenon failed on this call ({error!r}). Try another way.", repr(error), is_error=True)

@@ -28,6 +28,7 @@ class RunningTurn:
     ) -> None:
         self.activity = Activity(on_silence)
         self.ended = asyncio.Event()
+        self.ending = TurnEnded("cancelled")  # once it has ended
         self._task = task
         self._on_end = on_end
         self._repairing = False
@@ -54,7 +55,7 @@ class RunningTurn:
 
     def _end(self, job: asyncio.Task[TurnEnded]) -> None:
         error = asyncio.CancelledError() if job.cancelled() else job.exception()
-        ending = _ending(error) if error else job.result()
+        ending = self.ending = _ending(error) if error else job.result()
         state = self._task.state
         # A turn that could not be repaired or ended in the log is left to whoever continues the task.
         if not (state.unfinished or state.open_calls):

@@ -1,7 +1,7 @@
 """Joins the parts that one turn works with. Only the loop gets the whole."""
 
 from tenon.agent.delivery import Delivery
-from tenon.agent.pipeline import Pipeline
+from tenon.agent.pipeline import Delegate, Pipeline
 from tenon.config.settings import Settings
 from tenon.context.compaction import Compactor
 from tenon.context.environment import Environment
@@ -27,6 +27,7 @@ class Turn:
         bounds: Bounds,
         pending: PendingApprovals,
         mcp: Hub,
+        delegate: Delegate,
     ) -> None:
         gate, diagnostics = Gate(task, settings, bounds, pending), Diagnostics(task.workspace.files, bounds)
         self.task = task
@@ -36,8 +37,10 @@ class Turn:
         self.delivery = Delivery(task, gate, mcp, diagnostics, self.window)
         self.rules = Rules(task, bounds)
         self.environment = Environment(task, diagnostics, mcp)
-        self.compactor = Compactor(task, settings, model, self.window)
-        self.pipeline = Pipeline(task, settings, gate, pending, mcp, diagnostics)
+        self.compactor = Compactor(
+            task, settings, model, self.window, any(one.state != "disabled" for one in mcp.status())
+        )
+        self.pipeline = Pipeline(task, settings, gate, pending, mcp, diagnostics, delegate)
         self._bounds = bounds
 
     def context(self) -> Context:

@@ -21,6 +21,7 @@ from tenon.task.spending import account_for
 from tenon.task.task import Task
 from tenon.task.window import Window
 from tenon.tools.catalogue import TOOLS
+from tenon.tools.declaration import Flag
 
 FULL = 0.8  # of the window
 
@@ -46,13 +47,23 @@ class Compactor:
     settings: Settings
     model: Model
     window: Window
+    has_mcp: bool
 
     def set_up(self) -> None:
-        """Begins a task's context, or begins it again if the provider or the tool format has changed."""
+        """Begins a task's context, or begins it again if the fixed prompt no longer does."""
         state, settings = self.task.state, self.settings
         if state.setup is None:
             self.start_afresh(())
-        elif (state.setup.provider, state.setup.tool_format) != (settings.provider, settings.tool_format):
+            return
+        lacks_mcp = self.has_mcp and not any(
+            Flag.NEEDS_MCP_SERVERS in TOOLS[tool.name].flags
+            for tool in state.setup.tools
+            if tool.name in TOOLS
+        )
+        if lacks_mcp or (state.setup.provider, state.setup.tool_format) != (
+            settings.provider,
+            settings.tool_format,
+        ):
             story = transcript(state.messages, self.window.tokens // 2)
             self.start_afresh((Text(f"<earlier_conversation>\n{story}\n</earlier_conversation>"),))
 
@@ -115,7 +126,8 @@ class Compactor:
     def start_afresh(
         self, carried: tuple[Block, ...], summary: str = "", cause: Literal["", "trial", "declined"] = ""
     ) -> None:
-        setup = make_setup(self.settings, self.task.workspace.editor.capabilities, self.window.tokens)
+        capabilities, role = self.task.workspace.editor.capabilities, self.task.role
+        setup = make_setup(self.settings, capabilities, self.window.tokens, has_mcp=self.has_mcp, role=role)
         self.task.append(replace(setup, carried=carried, summary=summary, cause=cause))
 
 

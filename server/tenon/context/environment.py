@@ -13,7 +13,7 @@ from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.tools.declaration import Context
 from tenon.workspace.diagnostics import Diagnostics
-from tenon.workspace.search.listing import project_overview
+from tenon.workspace.search.overview import project_overview
 
 _FILE_LIST_BUDGET = 4000  # characters
 _CATALOGUE_BUDGET = 8000
@@ -57,15 +57,20 @@ class Environment:
             files = await project_overview(root, context.bounds, min(_FILE_LIST_BUDGET, context.budget // 4))
             sections.append((f"Current Working Directory ({root}) Files", files or "(none)"))
         sections += [
+            changed("Other Workspace Folders", self._other_folders()),
             changed(
                 "Unsaved Files", self._names(buffer.path for buffer in self._task.workspace.files.unsaved())
             ),
             ("Cursor", self._cursor() if opening else ""),
             ("Files Changed Since You Saw Them", await self._drift.report(context)),
             ("New Diagnostics", await self._diagnostics.news()),
-            changed("MCP Servers", self._mcp.catalogue(min(_CATALOGUE_BUDGET, context.budget // 4))),
+            changed("MCP Servers", self._servers(min(_CATALOGUE_BUDGET, context.budget // 4))),
             changed("Background Commands", self._background()),
-            changed("Mode", _PLAN_MODE if state.mode == "plan" else "", empty="Act: all tools work."),
+            changed(
+                "Mode",
+                _PLAN_MODE if self._task.owner.state.mode == "plan" else "",
+                empty="Act: all tools work.",
+            ),
         ]
         text = "\n\n".join(f"# {heading}\n{body}" for heading, body in sections if body)
         if not text:
@@ -76,6 +81,19 @@ class Environment:
         every = list(paths)
         names = [one_line(self._task.workspace.files.label(path), 1000) for path in every[:_MOST_TABS]]
         return "\n".join(names + [f"(and {len(every) - _MOST_TABS} more)"] * (len(every) > _MOST_TABS))
+
+    def _other_folders(self) -> str:
+        workspace = self._task.workspace
+        return "\n".join(
+            one_line(
+                f"{name}/ is {path.as_posix()}" if workspace.files.resolve(name) == path else str(path), 1000
+            )
+            for name, path in workspace.editor.folders().items()
+            if path != workspace.root
+        )
+
+    def _servers(self, room: int) -> str:
+        return "" if self._task.role and self._task.role.only_reads else self._mcp.catalogue(room)
 
     def _cursor(self) -> str:
         cursor = self._task.workspace.editor.view().cursor

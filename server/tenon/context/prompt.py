@@ -7,8 +7,9 @@ from tenon.core.editor import Capabilities
 from tenon.models.local.files import is_small
 from tenon.models.xml.format import describe_tools
 from tenon.task.records import Setup
+from tenon.task.role import Role
 from tenon.tools.catalogue import TOOLS
-from tenon.tools.declaration import Flag
+from tenon.tools.declaration import Flag, Tool
 from tenon.workspace.shell.processes import find_shell
 
 _PROMPT = """\
@@ -18,7 +19,8 @@ How to work:
 - Look before you edit. Search for and read the code concerned, and follow its conventions.
 - Make small edits that do what was asked and no more. Never put a placeholder in the place of real code.
 - Check your work by running it: the project's tests, or the program. Say so if you could not, or it failed.
-- Put calls that do not depend on each other in one reply. They take effect in order.
+- Put calls that do not depend on each other in one reply, and an edit together with the command that \
+tests it. They take effect in order, and a command is skipped if an edit before it fails.
 - Use the file tools rather than the shell to read, search and edit: only they see unsaved text.
 - If the user changed the lines that you meant to edit, their text stands. Build on it.
 - If a call is rejected, do not try it another way. Follow the user's reason, or ask.
@@ -39,19 +41,45 @@ attempt_completion. Paths are relative to the workspace. Commands run in {shell}
 SMALL_WINDOW = 8192  # tokens
 
 
-def make_setup(settings: Settings, editor: Capabilities, window: int | None = None) -> Setup:
+_SUBAGENT = """
+
+You are a subagent: another agent gave you this job, and gets only your final answer. Put all that it needs \
+there, with paths and line numbers. Nobody can answer a question."""
+
+
+def make_setup(
+    settings: Settings,
+    editor: Capabilities,
+    window: int | None = None,
+    *,
+    has_mcp: bool = False,
+    role: Role | None = None,
+) -> Setup:
     compact = (window is not None and window <= SMALL_WINDOW) or (
         settings.provider == "local" and is_small(settings.model)
     )
+    unusable = Flag.NONE if editor.language_servers else Flag.NEEDS_LANGUAGE_SERVERS
+    unusable |= Flag.NONE if has_mcp else Flag.NEEDS_MCP_SERVERS
     tools = tuple(
         tool.spec
         for tool in TOOLS.values()
-        if (editor.language_servers or Flag.NEEDS_LANGUAGE_SERVERS not in tool.flags)
+        if not tool.flags & unusable
         and (Flag.ESSENTIAL in tool.flags or not compact)
+        and (role is None or _suits(tool, role))
     )
     system = (_COMPACT_PROMPT if compact else _PROMPT).format(
         system=platform.system().replace("Darwin", "macOS"), shell=find_shell().name
     )
+    if role:
+        system += f"{_SUBAGENT}\n\n{role.instructions}".rstrip()
     if settings.tool_format == "xml":
         system += "\n\n" + describe_tools(tools)
     return Setup(settings.provider, settings.tool_format, system, tools)
+
+
+def _suits(tool: Tool, role: Role) -> bool:
+    if Flag.NOT_FOR_SUBAGENTS in tool.flags or (
+        role.only_reads and tool.effect in ("edit", "command", "mcp")
+    ):
+        return False
+    return role.tools is None or tool.name in role.tools or Flag.ENDS_TURN in tool.flags

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Effect = Literal["read", "edit", "command", "mcp"]
-CallKind = Literal["read", "search", "edit", "move", "delete", "command", "mcp", "other"]
+Effect = Literal["read", "edit", "command", "mcp", "web"]
+CallKind = Literal["read", "search", "edit", "move", "delete", "command", "mcp", "web", "subagent", "other"]
 Decision = Literal["approve", "always_task", "always_folder", "reject"]
 
 

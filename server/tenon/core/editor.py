@@ -69,6 +69,10 @@ class Editor:
     def view(self) -> View:
         return View()
 
+    def folders(self) -> Mapping[str, Path]:
+        """A workspace's folders by the names that the editor shows, if it has several."""
+        return {}
+
     def uri(self, path: Path) -> str:
         return path.as_uri()
 

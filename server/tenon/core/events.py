@@ -76,6 +76,7 @@ class ToolStarted:
     title: str  # one printable line, such as "Read src/app.py"
     kind: CallKind = "other"
     paths: tuple[str, ...] = ()  # those that the call names, relative to the workspace where they lie inside
+    subagent: str = ""  # the id of the task that does this call's work; it opens like any other
     type: Literal["tool_started"] = "tool_started"
 
 

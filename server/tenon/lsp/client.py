@@ -42,6 +42,12 @@ class Client:
         uris = [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri or ""]
         return [path for uri in uris if (path := path_of(uri))]
 
+    def folder_names(self) -> dict[str, Path]:
+        folders = self._server.workspace.folders.values()
+        paths = ((folder.name, path) for folder in folders if (path := path_of(folder.uri)))
+        # Neovim gives a folder's whole path as its name.
+        return {name if name and "/" not in name else path.name: path for name, path in paths}
+
     def can(self, capability: str) -> bool:
         """Such as "window.work_done_progress"."""
         value: Any = self.capabilities

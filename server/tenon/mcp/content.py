@@ -17,9 +17,24 @@ _MOST_IMAGES = 10
 
 def of_call(result: types.CallToolResult) -> Content:
     blocks: list[Any] = list(result.content)
-    if result.structured_content is not None and not any(block.type == "text" for block in blocks):
-        blocks.append(types.TextContent(text=json.dumps(result.structured_content, ensure_ascii=False)))
+    data, texts = result.structured_content, [block.text for block in blocks if block.type == "text"]
+    if data is not None and not _repeats(data, texts):
+        blocks.append(types.TextContent(text=json.dumps(data, ensure_ascii=False)))
     return of_blocks(blocks, is_error=bool(result.is_error))
+
+
+def _repeats(data: Any, texts: list[str]) -> bool:
+    """Most servers send the same twice. The usual library wraps what is no object in `result`."""
+    values = list(map(_parsed, texts))
+    forms = [*values, *texts, values, texts] if texts else []
+    return any(data in (form, {"result": form}) for form in forms)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def of_blocks(blocks: Iterable[Any], *, is_error: bool = False) -> Content:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from tenon.core.approvals import Answer, Effect, ProposedFile
 from tenon.core.results import Result
+from tenon.workspace.readers.web import Site
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Action:
     origin: Literal["model", "mention", "selection"] = "model"
     command: str = ""
     mcp: McpTarget | None = None
+    site: Site | None = None
     wants_approval: bool = False  # the model itself asks for it
     # Set while a command would miss Tenon's own unsaved edits. It returns once they are saved.
     until_saved: Callable[[], Awaitable[None]] | None = None

@@ -95,6 +95,8 @@ def _by_mode(action: Action, policy: Policy) -> str:
 
 def _concerns(action: Action, policy: Policy) -> tuple[str, ...]:
     found = {path: policy.bounds.concern(path, writing=action.effect == "edit") for path in action.paths}
+    if action.site and action.site.private_port is not None:
+        return (f"{one_line(action.site.host)} is on this machine or a private network.",)
     return tuple(f"{one_line(policy.files.label(path), 1000)} {why}." for path, why in found.items() if why)
 
 
@@ -104,6 +106,9 @@ def _by_standing_rules(action: Action, policy: Policy) -> Allow | Ask:
         return Allow()
     if action.effect == "command":
         return _for_command(action.command, policy)
+    if action.site:
+        rule = f"web:{action.site.host}"
+        return Allow() if rule in policy.granted else Ask((rule,), f"pages from {one_line(action.site.host)}")
     if action.effect == "mcp":
         return _for_mcp(action.mcp, policy) if action.mcp else Ask()
     return Allow() if action.effect in policy.granted else Ask((action.effect,), f"all {action.effect}s")

@@ -31,7 +31,7 @@ class Gate:
 
     async def run(self, prepared: Prepared, call_id: str = "") -> Result:
         """Performs the action, or raises `ToolError` with the reason why not."""
-        answer = await self._permission(prepared.action, call_id)
+        answer = await self.permit(prepared.action, call_id)
         result = await prepared.perform(answer)
         return (
             replace(result, text=f"{result.text}\nThe user says: {answer.reason}")
@@ -40,17 +40,18 @@ class Gate:
         )
 
     async def verdict(self, action: Action) -> Verdict:
-        state, workspace = self._task.state, self._task.workspace
+        task, state, workspace = self._task, self._task.owner.state, self._task.workspace
         while True:
             granted = state.allowed | folder_rules(workspace.root)
-            policy = Policy(state.mode, self._settings, self._bounds, workspace.files, granted)
+            policy = Policy(task.mode, self._settings, self._bounds, workspace.files, granted)
             if not action.command:
                 return decide(action, policy)
             verdict = await asyncio.to_thread(decide, action, policy)
-            if state.mode == policy.mode:
+            if task.mode == policy.mode:
                 return verdict
 
-    async def _permission(self, action: Action, call_id: str) -> Answer:
+    async def permit(self, action: Action, call_id: str) -> Answer:
+        """For a further step within an action that has passed. It raises as `run` does."""
         match verdict := await self.verdict(action):
             case Allow():
                 return Answer("approve")
@@ -74,22 +75,22 @@ class Gate:
         needless = action.until_saved if verdict.only_until_saved else None
         answer = await self._pending.approve(self._task, approval, needless)
         if answer is None:
-            return await self._permission(replace(action, until_saved=None), call_id)
+            return await self.permit(replace(action, until_saved=None), call_id)
         self._follow(answer, verdict)
         return answer
 
     def _unanswerable(self, approval: Approval, ask: Ask) -> ToolError:
-        way_out = "Pass --yes to allow edits and commands."
+        way_out = "Pass --yes to allow it."
         if ask.insists:
             way_out = (
                 f"{' '.join(approval.warnings)} Even --yes does not cover that: run Tenon in a terminal."
             )
         message = f"Refused, since nobody is there to approve it: {one_line(approval.title)}. {way_out}"
-        self._task.warn_once(message)
+        self._task.owner.warn_once(message)
         return ToolError(f"{message} Do what you can without it, and tell the user.")
 
     def _follow(self, answer: Answer, ask: Ask) -> None:
-        task, root = self._task, self._task.workspace.root
+        task, root = self._task.owner, self._task.workspace.root
         if answer.reason:
             task.announce(UserSaid(answer.reason))
         if answer.decision == "reject" or answer.hunks == ():

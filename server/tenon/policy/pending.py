@@ -59,6 +59,11 @@ class PendingApprovals:
     ) -> Answer | None:
         """None if `until_needless` returns before the user answers."""
         approval = replace(approval, id=_new_id("a"))
+        if task.role:  # The user watches the task that it works for.
+            approval = replace(
+                approval, title=f"{task.role.label}: {approval.title}", call_id=task.role.call_id
+            )
+            task = task.owner
         waiting = Waiting(task.id, approval, asyncio.Future[Answer | None]())
         self.approvals[approval.id] = waiting
 
@@ -80,6 +85,8 @@ class PendingApprovals:
             task.emit(ApprovalSettled(approval.id, decision))
 
     async def ask(self, task: Task, text: str, options: tuple[str, ...]) -> str:
+        if task.role:
+            text, task = f"{task.role.label}: {text}", task.owner
         question = QuestionAsked(_new_id("q"), text, options)
         waiting = self.questions[question.id] = Waiting(task.id, question, asyncio.Future[str]())
         reply = None

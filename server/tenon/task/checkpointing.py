@@ -31,6 +31,7 @@ _UNCOVERED = "the effects of a command that ran without a checkpoint"
 @contextlib.asynccontextmanager
 async def checkpointed(task: Task, change: FileChange) -> AsyncIterator[list[FileChange]]:
     """Logs a change before it is made. The body adds to the list what really happened."""
+    task = task.owner
     await task.append_durably(EditBegan(change))
     store, path = task.workspace.store, task.workspace.root / change.path
     if change.unsaved:
@@ -104,6 +105,7 @@ def _record_of(effects: Effects, watch: Watch) -> Changed:
 
 @contextlib.asynccontextmanager
 async def checkpointed_command(task: Task, line: str) -> AsyncIterator[CommandCheckpoint]:
+    task = task.owner
     named = await asyncio.to_thread(files_named, line, task.workspace.root)
     slow = Notice("Recording this folder for undo. Only the first time takes this long.", "info")
     timer = asyncio.get_running_loop().call_later(_SLOW_CHECKPOINT, task.emit, slow)

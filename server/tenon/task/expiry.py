@@ -1,4 +1,4 @@
-"""Drops old checkpoints. It runs as a process of its own, so that no task and no exit waits for it."""
+"""Drops old checkpoints and output. It is a process of its own, so that no task and no exit waits for it."""
 
 import asyncio
 import contextlib
@@ -19,6 +19,7 @@ from tenon.workspace.checkpoints.store import Store
 
 DAY = 24 * 3600
 LIFETIME = 30 * DAY  # from a task's last use
+OUTPUT_LIFETIME = 7 * DAY  # from when a task last kept some
 MOST_BYTES = 1024 * 2**20  # of a folder's checkpoints, as stored
 
 # Logs are searched and not parsed, so that a damaged one keeps its checkpoints too.
@@ -51,6 +52,10 @@ async def expire(projects: Path) -> None:
         # One store's trouble must not keep the others from expiring.
         with contextlib.suppress(OSError, TenonError):
             await _expire_store(Store(folder, folder))
+    for output in projects.glob("*/output/*"):
+        with contextlib.suppress(OSError):
+            if _age(output) > OUTPUT_LIFETIME:
+                shutil.rmtree(output)
     for remains in projects.glob("*/expired-*"):
         shutil.rmtree(remains, ignore_errors=True)
 

@@ -20,6 +20,9 @@ class TaskHistory:
     def new_log(self) -> Path:
         return self._folder / f"{secrets.token_hex(4)}.jsonl"
 
+    def subagent_log(self, task_id: str) -> Path:
+        return self._folder / "subagents" / f"{task_id}.jsonl"
+
     def logs(self) -> list[Path]:
         """Newest first."""
         found = [(path.stat(), path) for path in self._folder.glob("*.jsonl")]
@@ -30,9 +33,10 @@ class TaskHistory:
     def find(self, task_id: str | None) -> Path:
         """By id, or by enough of its start; the newest for None or "last"."""
         if task_id and re.fullmatch("[0-9a-f]{8}", task_id):
-            with contextlib.suppress(OSError):
-                if (log := self._folder / f"{task_id}.jsonl").stat().st_size:
-                    return log
+            for log in (self._folder / f"{task_id}.jsonl", self.subagent_log(task_id)):
+                with contextlib.suppress(OSError):
+                    if log.stat().st_size:
+                        return log
         logs = self.logs()
         if task_id in (None, "last"):
             if not logs:

@@ -20,6 +20,7 @@ class Header:
     root: str
     title: str
     created: float
+    parent: str = ""  # the id of the task that it is a subagent of
     type: Literal["task"] = "task"
 
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import time
+from itertools import takewhile
 
 from tenon.core.errors import ToolError
 from tenon.core.events import ToolFinished, ToolStarted, TurnEnded, TurnStarted
@@ -37,15 +38,18 @@ async def repair(task: Task, *, crashed: bool = False) -> None:
         case EditBegan(change):
             task.append(Changed((change,) if await _took_effect(task, change) else (), time.time()))
 
-    for position, call in enumerate(list(task.state.open_calls.values())):
-        task.answer(call, Result(_NOT_RUN if position else _UNKNOWN, is_error=True))
-    for event in reversed(task.state.events):
+    running: dict[str, None] = {}
+    for event in reversed(
+        list(takewhile(lambda one: not isinstance(one, TurnStarted), reversed(task.state.events)))
+    ):
         if isinstance(event, ToolStarted):
-            (task.append if crashed else task.announce)(
-                ToolFinished(event.id, ok=False, summary="interrupted")
-            )
-        if isinstance(event, ToolStarted | ToolFinished | TurnStarted):
-            break
+            running[event.id] = None
+        elif isinstance(event, ToolFinished):
+            running.pop(event.id, None)
+    for position, call in enumerate(list(task.state.open_calls.values())):
+        task.answer(call, Result(_UNKNOWN if call.id in running or not position else _NOT_RUN, is_error=True))
+    for call_id in running:
+        (task.append if crashed else task.announce)(ToolFinished(call_id, ok=False, summary="interrupted"))
 
 
 async def _close_reversal(task: Task) -> None:

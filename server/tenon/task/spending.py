@@ -10,15 +10,25 @@ from tenon.task.window import Window
 
 
 def account_for(task: Task, settings: Settings, window: Window, reply: Reply) -> None:
-    state, usage = task.state, reply.usage
+    usage = reply.usage
     cost = cost_of(settings, window.model, reply)
     if cost is None and settings.max_cost:
-        task.warn_once(f"max_cost has no effect: the price of {window.model} is unknown. Add it to `prices`.")
+        task.owner.warn_once(
+            f"max_cost has no effect: the price of {window.model} is unknown. Add it to `prices`."
+        )
     if not usage.total and not cost:
         return
+    if parent := task.parent:
+        before = parent.state.spent
+        _add(parent, usage, cost, *((before.context, before.window) if before else (0, window.tokens)))
+    _add(task, usage, cost, usage.total, window.tokens)
+
+
+def _add(task: Task, usage: Usage, cost: float | None, context: int, window: int) -> None:
+    state = task.state
     this_turn, whole = (_plus(tally, usage, cost) for tally in (state.turn_tally, state.task_tally))
     text = _describe(this_turn) + (f"; whole task: {_describe(whole)}" if whole != this_turn else "")
-    task.announce(Spent(this_turn, whole, usage.total, window.tokens, text))
+    task.announce(Spent(this_turn, whole, context, window, text))
 
 
 def _plus(tally: Tally, usage: Usage, cost: float | None) -> Tally:

@@ -65,6 +65,7 @@ class State:
         self.words: list[str] = []  # all that the user has said
         self.touched: dict[Path, None] = {}  # the files and folders that calls and mentions named
         self.turn_tally = self.task_tally = Tally()
+        self.spent: Spent | None = None  # the newest
         self.windows: dict[str, int] = {}  # by model
         self.turns = 0
         self.in_turn = False
@@ -192,7 +193,7 @@ class State:
             case UserSaid(text) | QuestionSettled(answer=str(text)):
                 self.words.append(text)
             case Spent():
-                self.turn_tally, self.task_tally = event.turn, event.task
+                self.spent, self.turn_tally, self.task_tally = event, event.turn, event.task
             case TurnEnded():
                 self.in_turn = False
             case Todos():

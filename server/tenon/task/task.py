@@ -6,11 +6,12 @@ from pathlib import Path
 
 from tenon.core.cancelling import uninterrupted
 from tenon.core.errors import TenonError
-from tenon.core.events import Emit, Event, Notice, TurnStarted
+from tenon.core.events import Emit, Event, Mode, Notice, TurnStarted
 from tenon.core.messages import Block, Text, ToolCall, ToolResult
 from tenon.core.results import Result
 from tenon.task.log import Log
 from tenon.task.records import Changed, EditBegan, Record, Restored, Saw, Sent, Setup
+from tenon.task.role import Role
 from tenon.task.seen import Seen, SeenText
 from tenon.task.state import State
 from tenon.text.diffs import text_hunks
@@ -29,10 +30,26 @@ class Task:
         self.entry = asyncio.Lock()  # Messages, changes of mode and undos come in one at a time, in order.
         self.streaming: Callable[[], list[Event]] = list  # what is on screen but not yet in the log
         self.background: dict[int, Process] = {}
+        self.role: Role | None = None  # while it works as a subagent
+        self.parent: Task | None = None
+        self.acting = asyncio.Lock()  # Its subagents ask and change things one at a time.
         self._log = Log(path)
         self._warned: set[str] = set()
         self._held = False
         self._reading = asyncio.Lock()
+
+    @property
+    def owner(self) -> "Task":
+        """The task that the user has before them. It holds a subagent's changes, rules and cost."""
+        return self.parent or self
+
+    @property
+    def is_subagent(self) -> bool:
+        return self._log.path.parent.name == "subagents"
+
+    @property
+    def mode(self) -> Mode:
+        return "plan" if self.role and self.role.only_reads else self.owner.state.mode
 
     async def acquire(self) -> None:
         """Locks the log for writing, and first reads what others appended."""

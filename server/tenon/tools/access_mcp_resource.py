@@ -1,4 +1,4 @@
-from tenon.tools.declaration import Arguments, Context, tool
+from tenon.tools.declaration import Arguments, Context, Flag, tool
 from tenon.tools.proposals import McpRead
 
 
@@ -7,7 +7,7 @@ class Args(Arguments):
     uri: str
 
 
-@tool("mcp", "Read {server_name}: {uri}")
+@tool("mcp", "Read {server_name}: {uri}", Flag.NEEDS_MCP_SERVERS)
 async def access_mcp_resource(args: Args, context: Context) -> McpRead:
     """Read a resource of an MCP server."""
     return McpRead(args.server_name, args.uri)

@@ -7,6 +7,7 @@ from tenon.tools.command_status import command_status
 from tenon.tools.declaration import Tool
 from tenon.tools.delete_file import delete_file
 from tenon.tools.execute_command import execute_command
+from tenon.tools.fetch_url import fetch_url
 from tenon.tools.find_definition import find_definition
 from tenon.tools.find_references import find_references
 from tenon.tools.list_code_definition_names import list_code_definition_names
@@ -15,6 +16,7 @@ from tenon.tools.move_file import move_file
 from tenon.tools.read_file import read_file
 from tenon.tools.rename_symbol import rename_symbol
 from tenon.tools.replace_in_file import replace_in_file
+from tenon.tools.run_subagent import run_subagent
 from tenon.tools.search_files import search_files
 from tenon.tools.update_todos import update_todos
 from tenon.tools.use_mcp_tool import use_mcp_tool
@@ -38,6 +40,8 @@ TOOLS: dict[str, Tool] = {
         command_status,
         use_mcp_tool,
         access_mcp_resource,
+        fetch_url,
+        run_subagent,
         update_todos,
         ask_followup_question,
         attempt_completion,

@@ -4,13 +4,14 @@ import difflib
 import enum
 import inspect
 import json
+import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar, get_args, get_type_hints
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from tenon.core.approvals import CallKind, Effect
 from tenon.core.errors import ToolError
@@ -28,6 +29,21 @@ class Arguments(BaseModel):
 
     model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
 
+    @classmethod
+    def as_meant(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """With the tool's own names in place of others that models are used to."""
+        return given
+
+
+def _compiles(regex: str) -> str:
+    try:
+        re.compile(regex)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"not a valid regex: {error}") from None
+    return regex
+
+
+IsRegex = AfterValidator(_compiles)
 
 # For a list or an object, which models often send as a string, and always do in XML.
 FromJson = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
@@ -49,6 +65,8 @@ _EFFECTS: dict[CallKind, Effect | None] = {
     "delete": "edit",
     "command": "command",
     "mcp": "mcp",
+    "web": "web",
+    "subagent": None,  # Each of its own calls passes the gate.
     "other": None,
 }
 
@@ -57,6 +75,9 @@ class Flag(enum.Flag):
     NONE = 0
     ESSENTIAL = enum.auto()  # offered even to a small model
     NEEDS_LANGUAGE_SERVERS = enum.auto()
+    NEEDS_MCP_SERVERS = enum.auto()
+    NOT_FOR_SUBAGENTS = enum.auto()
+    BUILDS_ON_EDITS = enum.auto()  # it is skipped after a failed one in its reply
     QUIET = enum.auto()  # it has events of its own, and shows as a call only when it fails
     ENDS_TURN = enum.auto()
 
@@ -84,17 +105,28 @@ class Tool:
         return ToolSpec(self.name, self.description, parameters, streams=True)
 
     def title(self, given: Mapping[str, Any]) -> str:
-        return one_line(self.title_format.format_map(defaultdict(str, given)).strip())
+        return one_line(self.title_format.format_map(defaultdict(str, self._defaults | dict(given))).strip())
+
+    @cached_property
+    def _defaults(self) -> dict[str, str]:
+        fields = self.arguments.model_fields.items()
+        return {name: field.default for name, field in fields if isinstance(field.default, str)}
 
     def named_paths(self, given: Mapping[str, Any]) -> list[str]:
         names = (given.get(key) for key in ("path", "new_path") if key in self.arguments.model_fields)
         return [str(name) for name in names if name not in (None, "")]
 
+    def remark_on(self, given: Mapping[str, Any]) -> str:
+        """For the model, if some arguments count for nothing."""
+        unknown = [name for name in self.arguments.as_meant(given) if name not in self.arguments.model_fields]
+        names = one_line(", ".join(f"`{name}`" for name in unknown))
+        return names and f"[Ignored {names}: {self.name} has no such parameter.]"
+
     def validate(self, given: Mapping[str, Any]) -> Arguments:
-        fields = self.arguments.model_fields
+        fields, given = self.arguments.model_fields, self.arguments.as_meant(given)
         usage = ", ".join(name + ("" if field.is_required() else "?") for name, field in fields.items())
         for unknown in given.keys() - fields.keys():
-            # A surplus argument does no harm. A misspelt one would silently change what the call means.
+            # A surplus argument is only remarked on. A misspelt one would change what the call means.
             for meant in difflib.get_close_matches(unknown, fields.keys() - given.keys(), n=1, cutoff=0.75):
                 raise ToolError(
                     f"Unknown parameter `{unknown}`: did you mean `{meant}`? Use {self.name}({usage})."

@@ -1,7 +1,11 @@
+from typing import Annotated
+
 from pydantic import Field
 
-from tenon.tools.declaration import Arguments, Context, Flag, tool
+from tenon.tools.declaration import Arguments, Context, Flag, IsRegex, tool
 from tenon.tools.proposals import Command
+
+_MILLISECONDS_FROM = 10_000  # Other agents' tools count in those, and nobody means to wait for hours.
 
 
 class Args(Arguments):
@@ -9,9 +13,13 @@ class Args(Arguments):
     requires_approval: bool = Field(False, description="True if it is destructive or reaches outside.")
     timeout: float = Field(120, gt=0, description="Seconds; 120 by default.")
     background: bool = Field(False, description="For servers and watchers: returns an id at once.")
+    until: Annotated[str, IsRegex] = Field("", description="With background, a regex to await in the output.")
 
 
-@tool("command", "Run {command}", Flag.ESSENTIAL)
+@tool("command", "Run {command}", Flag.ESSENTIAL | Flag.BUILDS_ON_EDITS)
 async def execute_command(args: Args, context: Context) -> Command:
     """Run a command in a fresh shell at the workspace root. It has no input and no terminal."""
-    return Command(args.command, args.timeout, args.background, args.requires_approval)
+    seconds = args.timeout / 1000 if args.timeout >= _MILLISECONDS_FROM else args.timeout
+    return Command(
+        args.command, seconds, args.background or bool(args.until), args.requires_approval, args.until
+    )

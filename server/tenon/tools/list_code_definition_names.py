@@ -8,7 +8,7 @@ from tenon.core.errors import ToolError
 from tenon.core.results import Result
 from tenon.text.display import count
 from tenon.tools.declaration import Arguments, Context, tool
-from tenon.workspace.readers.definitions import GRAMMARS, MOST_CHARACTERS, outline
+from tenon.workspace.readers.definitions import GRAMMARS, MOST_CHARACTERS, definitions
 from tenon.workspace.search.listing import shallowest_files, shown_name
 from tenon.workspace.search.matches import unsaved_under
 from tenon.workspace.search.patterns import NamePattern
@@ -74,4 +74,4 @@ async def _outline(path: Path, context: Context) -> list[str]:
         raise ToolError(
             f"{name} has over {MOST_CHARACTERS:,} characters, too many to outline. Use search_files."
         )
-    return await asyncio.to_thread(outline, text, grammar)
+    return [one.row for one in await asyncio.to_thread(definitions, text, grammar)]

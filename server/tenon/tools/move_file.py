@@ -12,4 +12,4 @@ class Args(Arguments):
 @tool("move", "Move {path} to {new_path}")
 async def move_file(args: Args, context: Context) -> Move:
     """Move or rename one file. Never overwrites."""
-    return Move(context.files.entry(args.path), context.files.entry(args.new_path))
+    return Move(context.files.entry(args.path), context.files.new_entry(args.new_path))

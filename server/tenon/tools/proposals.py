@@ -36,6 +36,7 @@ class Command:
     timeout: float
     background: bool
     ask: bool  # the model itself wants the user's approval
+    until: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class CommandCheck:
     number: int
     wait: float
     stop: bool
+    until: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,20 @@ class McpCall:
 class McpRead:
     server: str
     uri: str
+
+
+@dataclass(frozen=True)
+class Fetch:
+    url: str
+    start: int  # in the page's text
+
+
+@dataclass(frozen=True)
+class Job:
+    """For a subagent."""
+
+    prompt: str
+    agent: str
 
 
 @dataclass(frozen=True)
@@ -75,5 +91,16 @@ class Completion:
 
 
 Proposal = (
-    Edit | Move | Delete | Command | CommandCheck | McpCall | McpRead | Question | TodoList | Completion
+    Edit
+    | Move
+    | Delete
+    | Command
+    | CommandCheck
+    | McpCall
+    | McpRead
+    | Fetch
+    | Job
+    | Question
+    | TodoList
+    | Completion
 )

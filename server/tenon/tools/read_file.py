@@ -1,7 +1,12 @@
 import asyncio
 import base64
+import contextlib
 import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
@@ -9,29 +14,51 @@ from tenon.core.errors import ToolError
 from tenon.core.images import MOST_READ_BYTES, image_type
 from tenon.core.messages import Image
 from tenon.core.results import Result
-from tenon.text.display import count
+from tenon.text.display import count, shorten
 from tenon.tools.declaration import Arguments, Context, Flag, tool
 from tenon.workspace.files import BinaryFile
 from tenon.workspace.readers import documents
+from tenon.workspace.readers.definitions import GRAMMARS, MOST_CHARACTERS, Definition, definitions
 from tenon.workspace.readers.excerpts import Excerpt, numbered
-from tenon.workspace.readers.notebooks import notebook_cells
+from tenon.workspace.readers.notebooks import HOW_TO_EDIT, as_cells, is_notebook
 
 _QUICK = 50_000  # characters that cost less to number than a thread does
+_USUAL = 40_000  # characters of a read with no range
+_FOR_OUTLINE = 6000
+_NUMBER = re.compile(r"^\d+ \| ", re.MULTILINE)
 
 
 class Args(Arguments):
     path: str = Field(min_length=1)
-    start_line: int | None = Field(None, ge=0)
+    start_line: int | None = Field(None, description="Negative counts from the end.")
     end_line: int | None = Field(None, ge=-1)
+    symbol: str = Field("", description="A definition to read alone, such as Builder.read.")
+
+    @classmethod
+    def as_meant(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Other agents' tools take `offset` and `limit`."""
+        meant = dict(given)
+        if "offset" in meant and "start_line" not in meant:
+            meant["start_line"] = meant.pop("offset")
+        with contextlib.suppress(LookupError, ValueError, TypeError):
+            first = int(meant.get("start_line") or 1)
+            if "end_line" not in meant and first > 0:
+                meant["end_line"] = first + int(meant["limit"]) - 1
+                del meant["limit"]
+        return meant
 
 
-@tool("read", "Read {path}", Flag.ESSENTIAL)
+@tool("read", "Read {path} {symbol}", Flag.ESSENTIAL)
 async def read_file(args: Args, context: Context) -> Result:
-    """Read a text, PDF, DOCX, notebook or image file. Lines come as `12 | text`; the prefix is not in the \
-file."""
+    """Read a text, PDF, DOCX, XLSX, notebook or image file. Lines come as `12 | text`; the prefix is not \
+in the file."""
     files = context.files
     path = files.resolve(args.path)
     suffix = path.suffix.lower()
+    if args.symbol and suffix not in GRAMMARS:
+        raise ToolError(
+            f"There is no parser for {files.label(path)}. Find `{args.symbol}` with search_files."
+        )
     if suffix in documents.DOCUMENT_SUFFIXES:
         text = await asyncio.to_thread(
             documents.document_text, files.label(path), await _bytes(path, context)
@@ -50,16 +77,64 @@ file."""
         text = await files.text(path)
     except BinaryFile as binary:
         return Result(str(binary), "binary file")
-    wants_cells = suffix == ".ipynb" and args.start_line is None and args.end_line is None
-    if wants_cells and (cells := await asyncio.to_thread(notebook_cells, text, context.budget)):
-        return Result(cells, "notebook")
+    if is_notebook(path) and (cells := await asyncio.to_thread(as_cells, text)) is not None:
+        context.seen.show(path, text, (0, 0))  # It has not seen the JSON, and so may not rewrite that.
+        result = _result(await _excerpt(cells, args, context))
+        return replace(result, text=f"{HOW_TO_EDIT}\n{_NUMBER.sub('', result.text)}")
+    if args.symbol:
+        return await _definition(path, text, args.symbol, context)
     excerpt = await _excerpt(text, args, context)
+    _note_seen(path, text, excerpt, context)
+    result = _result(excerpt)
+    if excerpt.last < excerpt.total and args.start_line is None and args.end_line is None:
+        return replace(result, text=result.text + await _outline_after(excerpt.last, path, text, context))
+    return result
+
+
+def _note_seen(path: Path, text: str, excerpt: Excerpt, context: Context) -> None:
     if not text or excerpt.uncut == ((1, excerpt.total),):
         context.seen.show(path, text)
     else:
         for lines in excerpt.uncut:
             context.seen.show(path, text, lines)
-    return _result(excerpt)
+
+
+async def _definitions(path: Path, text: str) -> list[Definition]:
+    grammar = GRAMMARS.get(path.suffix.lower())
+    return (
+        await asyncio.to_thread(definitions, text, grammar)
+        if grammar and len(text) <= MOST_CHARACTERS
+        else []
+    )
+
+
+async def _definition(path: Path, text: str, symbol: str, context: Context) -> Result:
+    every = await _definitions(path, text)
+    named = [one for one in every if one.is_named(symbol)]
+    named = [one for one in named if ".".join(one.names) == symbol] or named
+    if not named:
+        known = shorten(", ".join(".".join(one.names) for one in every), 2000) or "nothing that can be found"
+        raise ToolError(f"{context.files.label(path)} does not define `{symbol}`.\nIt defines {known}.")
+    parts, room = list[str](), min(context.budget, _USUAL)
+    for one in named:
+        if parts and room < 1000:
+            parts.append(f"Also at {one.row}")
+            continue
+        excerpt = numbered(text, one.first, one.last, room)
+        _note_seen(path, text, excerpt, context)
+        parts.append(excerpt.text)
+        room -= len(excerpt.text)
+    return Result("\n\n".join(parts), "lines " + ", ".join(f"{one.first:,}-{one.last:,}" for one in named))
+
+
+async def _outline_after(line: int, path: Path, text: str, context: Context) -> str:
+    rest = [one for one in await _definitions(path, text) if one.last > line]
+    room = min(_FOR_OUTLINE, context.budget // 12)
+    for depth in (2, 1):
+        outline = "\n".join(shorten(one.row, 90) for one in rest if len(one.names) <= depth)
+        if len(outline) <= room:
+            break
+    return f"\n\nThe rest defines these. Read one by `symbol`.\n{shorten(outline, room)}" if outline else ""
 
 
 async def _bytes(path: Path, context: Context) -> bytes:
@@ -75,9 +150,10 @@ async def _excerpt(text: str, args: Args, context: Context) -> Excerpt:
         raise ToolError(
             f"end_line ({last}) is before start_line ({first}). Both count from the file's start."
         )
+    budget = context.budget if args.end_line is not None else min(context.budget, _USUAL)
     if len(text) < _QUICK:
-        return numbered(text, first, last, context.budget)
-    return await asyncio.to_thread(numbered, text, first, last, context.budget)
+        return numbered(text, first, last, budget)
+    return await asyncio.to_thread(numbered, text, first, last, budget)
 
 
 def _result(excerpt: Excerpt) -> Result:

@@ -1,4 +1,6 @@
 import asyncio
+import json
+import re
 
 from pydantic import Field
 
@@ -7,6 +9,9 @@ from tenon.text.display import count
 from tenon.text.search_replace import apply_diff
 from tenon.tools.declaration import Arguments, Context, Flag, tool
 from tenon.tools.proposals import Change, Edit
+from tenon.workspace.readers.notebooks import as_cells, is_notebook, with_cells
+
+_JSON_LINE = re.compile(r'SEARCH\s+[{\[]?\s*"')
 
 
 class Args(Arguments):
@@ -28,9 +33,10 @@ async def replace_in_file(args: Args, context: Context) -> Edit:
     seen = context.seen.get(path)
 
     async def edit(base: str | None, whole: bool) -> Edit:
-        replaced = await asyncio.to_thread(apply_diff, base or "", args.diff, everywhere=args.all)
-        note = f"Replaced {count(replaced.count, 'occurrence')}." if args.all else ""
-        return Edit((Change(path, base, replaced.text, whole),), note)
+        text, note = await asyncio.to_thread(
+            _in_notebook if is_notebook(path) else _in_text, base or "", args
+        )
+        return Edit((Change(path, base, text, whole),), note)
 
     if seen and seen.text is not None and seen.text != current:
         try:
@@ -43,3 +49,26 @@ async def replace_in_file(args: Args, context: Context) -> Edit:
         if current is None:
             raise context.files.missing(path) from None
         raise
+
+
+def _in_text(text: str, args: Args) -> tuple[str, str]:
+    replaced = apply_diff(text, args.diff, everywhere=args.all)
+    return replaced.text, f"Replaced {count(replaced.count, 'occurrence')}." if args.all else ""
+
+
+def _in_notebook(text: str, args: Args) -> tuple[str, str]:
+    if (cells := as_cells(text)) is None:
+        return _in_text(text, args)
+    try:
+        edited, note = _in_text(cells, args)
+    except ToolError as error:
+        if not _JSON_LINE.search(args.diff):
+            raise
+        try:  # A search shows the JSON, and only that holds the metadata.
+            return _in_text(text, args)
+        except ToolError:
+            raise error from None
+    changed = with_cells(text, edited)
+    if len(json.loads(changed)["cells"]) != len(json.loads(text)["cells"]):
+        note = f"{note} The cells are now numbered anew.".strip()
+    return changed, note

@@ -1,24 +1,29 @@
 import os
+from collections import defaultdict
 
 from pydantic import Field
 
 from tenon.core.errors import ToolError
 from tenon.core.results import Result
-from tenon.text.display import count
+from tenon.text.display import count, shorten
 from tenon.tools.declaration import Arguments, Context, Flag, tool
-from tenon.workspace.search.listing import folder_prefix
-from tenon.workspace.search.matches import render, search
+from tenon.workspace.search.listing import folder_prefix, shown_name
+from tenon.workspace.search.matches import count_matches, render, search
 from tenon.workspace.search.patterns import NamePattern
 
-_MOST_CHARACTERS = 30_000  # past this, a narrower search serves better than more of this one
-_CUT = "\n\n(Cut here: there are more matches. Narrow the path, regex or file_pattern, or set context to 0.)"
+_MOST_CHARACTERS = 14_000  # past this, a narrower search serves better than more of this one
+_FOR_COUNTS = 4000
+_CUT = "(Cut here: there are more matches. Narrow the path, regex or file_pattern, or set context to 0.)"
+_NONE = ("No matches.", "no matches")
 
 
 class Args(Arguments):
-    path: str = Field(description="A file or folder.")
+    path: str = "."
     regex: str = Field(min_length=1, max_length=5000, description="In ripgrep's syntax.")
     file_pattern: str = Field("", max_length=1000, description="A glob such as *.py.")
     context: int = Field(2, ge=0, le=1000, description="Lines around each match; 2 by default.")
+    files_only: bool = Field(False, description="Give counts by file.")
+    multiline: bool = False
 
 
 @tool("search", "Search {path} for {regex}", Flag.ESSENTIAL)
@@ -37,10 +42,42 @@ async def search_files(args: Args, context: Context) -> Result:
     pattern = NamePattern(args.file_pattern, prefix) if args.file_pattern else None
     budget = min(context.budget, _MOST_CHARACTERS)
     regex = args.regex.replace("\0", r"\x00").encode(errors="replace").decode()
-    matches = await search(files, context.bounds, path, regex, pattern, args.context, budget)
-    text, shown, cut = render(matches, prefix, budget - len(_CUT))
+
+    async def counted(room: int) -> tuple[str, str]:
+        counts, more = await count_matches(
+            files, context.bounds, path, regex, pattern, multiline=args.multiline
+        )
+        summary = f"{'over ' * more}{count(sum(counts.values()), 'match')} in {count(len(counts), 'file')}"
+        return (f"{summary.capitalize()}:\n{_by_file(counts, prefix, room)}", summary) if counts else _NONE
+
+    if args.files_only and path.is_dir():
+        return Result(*await counted(budget - 100))
+    matches = await search(
+        files, context.bounds, path, regex, pattern, args.context, budget, multiline=args.multiline
+    )
+    text, shown, cut = render(matches, prefix, budget - len(_CUT) - 2)
+    if cut and path.is_dir():
+        counts, summary = await counted(min(_FOR_COUNTS, budget // 3))
+        return Result(f"{render(matches, prefix, budget // 3)[0]}\n\n{_CUT}\n\n{counts}", summary)
     if cut:
-        return Result(text + _CUT, f"{count(shown, 'match')} and more")
+        return Result(f"{text}\n\n{_CUT}", f"{count(shown, 'match')} and more")
     if not shown:
-        return Result("No matches.", "no matches")
+        return Result(*_NONE)
     return Result(text, f"{count(shown, 'match')} in {count(len(matches.rows), 'file')}")
+
+
+def _by_file(counts: dict[str, int], prefix: str, room: int) -> str:
+    """The files with the most matches. The others are added up by their top folder."""
+    lines, others = list[str](), defaultdict[str, list[int]](list)
+    for name, number in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
+        line = f"{shown_name(prefix + name)}: {number}"
+        if not others and len(line) < room * 0.8 - sum(map(len, lines)) - len(lines):
+            lines.append(line)
+        else:
+            top, slash, _ = name.partition("/")
+            others[prefix + top + slash if slash else prefix or "./"].append(number)
+    lines += (
+        f"{shown_name(folder)}: {sum(numbers)} more in {count(len(numbers), 'file')}"
+        for folder, numbers in sorted(others.items())
+    )
+    return shorten("\n".join(lines), room)

@@ -12,7 +12,7 @@ class Args(Arguments):
     todos: Annotated[str, _Joined] = Field(description="The whole list, as `- [ ] step` and `- [x] step`.")
 
 
-@tool("other", "Update the todo list", Flag.QUIET)
+@tool("other", "Update the todo list", Flag.QUIET | Flag.NOT_FOR_SUBAGENTS)
 async def update_todos(args: Args, context: Context) -> TodoList:
     """Show the user your checklist for work of many steps. Send it along with other calls."""
     return TodoList(args.todos.strip())

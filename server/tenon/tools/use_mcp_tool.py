@@ -12,7 +12,7 @@ class Args(Arguments):
     arguments: Annotated[dict[str, Any], FromJson] = Field({}, description="A JSON object.")
 
 
-@tool("mcp", "Use {server_name}: {tool_name}", Flag.ESSENTIAL)
+@tool("mcp", "Use {server_name}: {tool_name}", Flag.ESSENTIAL | Flag.NEEDS_MCP_SERVERS)
 async def use_mcp_tool(args: Args, context: Context) -> McpCall:
     """Call a tool of an MCP server listed in the environment details."""
     return McpCall(args.server_name, args.tool_name, args.arguments)

@@ -1,4 +1,5 @@
 import asyncio
+from pathlib import Path
 
 from pydantic import Field
 
@@ -8,6 +9,7 @@ from tenon.text.line_ends import without_line_end
 from tenon.text.placeholders import refuse_stand_ins
 from tenon.tools.declaration import Arguments, Context, Flag, tool
 from tenon.tools.proposals import Change, Edit
+from tenon.workspace.readers.notebooks import EMPTY, as_cells, is_cells, is_notebook, with_cells
 
 
 class Args(Arguments):
@@ -22,6 +24,8 @@ replace_in_file."""
     path = context.files.resolve(args.path)
     current = (await context.files.read(path)).text
     seen = context.seen.get(path)
+    if is_notebook(path) and is_cells(args.content):
+        return await _as_notebook(path, current, seen.text if seen else None, args.content)
     if seen and seen.whole and seen.text is not None:
         base: str | None = seen.text
     elif current and current.strip():
@@ -33,6 +37,14 @@ replace_in_file."""
         base = current
     text = await asyncio.to_thread(_in_the_style_of, base or "", args.content)
     return Edit((Change(path, base, text, whole=True),))
+
+
+async def _as_notebook(path: Path, current: str | None, seen: str | None, cells: str) -> Edit:
+    base = seen or current
+    if current and current.strip() and not (seen and as_cells(seen) is not None):
+        raise ToolError("Nothing was written. Read the notebook first, or change it with replace_in_file.")
+    text = await asyncio.to_thread(with_cells, base if base and base.strip() else EMPTY, cells)
+    return Edit((Change(path, base, text, whole=False),))
 
 
 def _in_the_style_of(old: str, new: str) -> str:

@@ -18,7 +18,9 @@ IGNORE_FILES = (".tenonignore", ".clineignore", ".aiderignore")
 class Bounds:
     """Reads the ignore files once: make a new one to see their changes."""
 
-    def __init__(self, root: Path, other_folders: Sequence[Path] = ()) -> None:
+    def __init__(self, root: Path, other_folders: Sequence[Path] = (), readable: Sequence[Path] = ()) -> None:
+        """`readable` holds folders outside the workspace that may be read unasked, such as kept output."""
+        self._readable = readable
         self._folders = {folder: _ignore_rules(folder) for folder in (root, *other_folders)}
         self._own = [own for own in {config_dir(), data_dir()} if not root.is_relative_to(own)]
         self._root = root
@@ -27,7 +29,7 @@ class Bounds:
         """Why the user must agree to this path each time; empty if they need not."""
         if self.is_secret(path):
             return "is a secret file"
-        if not self.contains(path):
+        if not self.contains(path) and (writing or not self._is_readable(path)):
             return "is outside the workspace"
         if writing:
             # Compared as macOS and Windows would.
@@ -47,7 +49,7 @@ class Bounds:
             return True
         if is_secret_place(self._inside(path)):
             return True
-        if any(path.is_relative_to(own) for own in self._own):
+        if any(path.is_relative_to(own) for own in self._own) and not self._is_readable(path):
             return True
         return any(
             _ignores(rules, path, folder)
@@ -55,6 +57,9 @@ class Bounds:
             for rules in rule_sets
             if path.is_relative_to(folder)
         )
+
+    def _is_readable(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self._readable))
 
     def _inside(self, path: Path) -> Path:
         return next(

@@ -8,6 +8,7 @@ from tenon.core.editor import Problem
 from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
+from tenon.workspace.readers.definitions import GRAMMARS
 
 _MOST_NEW = 20
 _STEPS_WATCHED = 2  # A slow server's report reaches the model a step late.
@@ -19,6 +20,8 @@ class Diagnostics:
         self._bounds = bounds
         self._known: dict[Path, Counter[tuple[str, str]]] = {}
         self._edited: dict[Path, set[int]] = {}  # the lines written, from 1
+        self._open: set[Path] = set()  # as of `_known`
+        self._unchecked: set[Path] = set()  # that the model has been told of
         self._served: set[Path] = set()
         self._awaited: set[Path] = set()
         self._steps_left = 0
@@ -43,16 +46,26 @@ class Diagnostics:
             return ""
         self._steps_left -= 1
         await self._files.editor.await_problems(self._awaited & self._served)
-        self._awaited = set()
+        unchecked, self._awaited = self._not_reported_on(self._awaited), set()
         new = [one for path, found in self._files.editor.problems().items() for one in self._new(path, found)]
         self._remember()
-        return self._listed(new, _MOST_NEW)
+        return "\n".join(filter(None, [self._listed(new, _MOST_NEW), unchecked]))
 
     def everything(self, budget: int) -> str:
         found = [one for problems in self._files.editor.problems().values() for one in problems]
         return self._listed(found, max(budget // 350, 1)) or "The editor reports no problems."
 
+    def _not_reported_on(self, paths: set[Path]) -> str:
+        """Silence would pass for a clean report."""
+        editor = self._files.editor
+        sources = {path for path in paths if path.suffix in GRAMMARS and editor.capabilities.language_servers}
+        silent = sources - (self._served & editor.problems().keys()) - self._unchecked
+        self._unchecked |= silent
+        names = ", ".join(sorted(one_line(self._files.label(path)) for path in silent))
+        return names and f"The editor has given no report on {names}. Run the project's own checks."
+
     def _remember(self) -> None:
+        self._open = {buffer.path for buffer in self._files.editor.buffers()}
         self._known = {
             path: Counter(map(_key, found)) for path, found in self._files.editor.problems().items()
         }
@@ -60,10 +73,11 @@ class Diagnostics:
     def _new(self, path: Path, found: Sequence[Problem]) -> list[Problem]:
         written = self._edited.get(path, ())
         serious = [one for one in found if one.severity in ("error", "warning")]
-        if path not in self._known:
-            # With no earlier report to compare, only the lines just written can be blamed on the edit.
+        just_opened = path not in self._open and self._files.editor.buffer(path)
+        if path not in self._known and (written or just_opened):
+            # Its first report may hold old problems. Any other file has had none because it was clean.
             return [one for one in serious if _near(one, written)]
-        old, new = self._known[path].copy(), []
+        old, new = self._known.get(path, Counter()).copy(), []
         # Lines move, so equal messages are told apart only by how near they are to the edit.
         for problem in sorted(serious, key=lambda one: _near(one, written)):
             old[_key(problem)] -= 1

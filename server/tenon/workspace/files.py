@@ -3,13 +3,14 @@
 import asyncio
 import os
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from tenon.core.editor import Buffer, Editor
 from tenon.core.errors import ToolError
 from tenon.text.encoding import Codec, decode, is_binary
 from tenon.text.line_ends import with_line_end
 from tenon.workspace import disk
+from tenon.workspace.look_alikes import as_spelt_on_disk, looks_like
 
 _LATIN1 = Codec("latin-1")
 
@@ -39,6 +40,11 @@ class Files:
     def resolve(self, name: str) -> Path:
         """The file that a name given by the model or the user leads to, through any links."""
         return Path(os.path.realpath(self._absolute(name)))
+
+    def new_entry(self, name: str) -> Path:
+        """For a name that is to be given to a file, and so counts as it is spelt."""
+        meant, spelt = self.entry(name), PurePath(name).name
+        return meant.with_name(spelt) if meant.name != spelt and looks_like(meant.name, spelt) else meant
 
     def entry(self, name: str) -> Path:
         """Like `resolve`, but a link stays a link: for moving and deleting."""
@@ -149,7 +155,11 @@ class Files:
                 f"{name!a} is no file name in this system's encoding, {error.encoding}. "
                 "If the name is right, ask the user to start Tenon in a UTF-8 locale."
             ) from None
-        return self.root / os.path.expanduser(name) if name.startswith("~/") else self.root / name
+        path = self.root / os.path.expanduser(name) if name.startswith("~/") else self.root / name
+        first, _, rest = name.partition("/")
+        if (folder := self.editor.folders().get(first)) and not os.path.lexists(self.root / first):
+            path = folder / rest
+        return path if self.editor.buffer(path) else as_spelt_on_disk(path)
 
     def _mirrors(self, buffer: Buffer, on_disk: str | None) -> bool:
         # Saving the edit would also save whatever the editor changed on loading the file.

@@ -45,6 +45,10 @@ class Buffers(Editor):
         name = re.sub(r"[^\w.-]+", "-", uri.removeprefix("untitled:").removeprefix("file:")).strip("-.")
         return next(iter(self._client.folders()), Path.cwd()) / f"(unnamed{name and ' '}{name})"
 
+    def folders(self) -> dict[str, Path]:
+        names = self._client.folder_names()
+        return names if len(names) > 1 else {}
+
     def opened(self, item: types.TextDocumentItem) -> Document | None:
         if (path := self.path_of(item.uri)) is None:
             return None

@@ -48,6 +48,7 @@ class Renderer:
     def __init__(self) -> None:
         self._in_prose = False
         self._thought = ""  # since the model last spoke or called
+        self._subagents: dict[str, events.ToolStarted] = {}  # at work, by call
         self._proposed = ""
         self._spent = ""
 
@@ -75,7 +76,15 @@ class Renderer:
             case events.ToolStarted():
                 # Some models say what they are about to do only in their thinking.
                 thought, self._thought = self._thought.strip().replace("\n", "\n> "), ""
+                if event.subagent:
+                    self._subagents[event.id] = event
                 return f"\n\n> {thought}" * bool(thought) + f"\n\n- {_code(event.title)}"
+            case events.ToolFinished() if event.id in self._subagents:
+                started = self._subagents.pop(event.id)
+                return (
+                    f"\n\n- {_code(started.title)} {'✓' if event.ok else '✗'} {event.summary}. "
+                    f"To see its work: `tenon show {started.subagent}`{_block(event.diff, 'diff')}"
+                )
             case events.ToolFinished():
                 diff = event.diff if event.diff != self._proposed else ""
                 output = (

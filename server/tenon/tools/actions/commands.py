@@ -1,7 +1,10 @@
 """Runs a command under a checkpoint, and looks after those in the background."""
 
+import asyncio
+import re
 import time
 from collections.abc import Iterable, Set
+from dataclasses import replace
 from pathlib import Path
 
 from tenon.core.cancelling import uninterrupted
@@ -14,10 +17,11 @@ from tenon.task.records import Changed
 from tenon.task.task import Task
 from tenon.text.display import count, literal, one_line
 from tenon.tools.proposals import Command, CommandCheck
+from tenon.workspace.shell.output import abridged, as_text, plain
 from tenon.workspace.shell.processes import Process, start_command
 from tenon.workspace.workspace import Workspace
 
-_OUTPUT_BUDGET = 30_000  # bytes
+_SHOWN_OUTPUT = 8000  # characters
 _FIRST_OUTPUT_WAIT = 1.0  # seconds
 _SHOW_EVERY = 0.1
 
@@ -51,9 +55,7 @@ async def prepare_command(
         warnings=tuple(warnings),
         unsaved=tuple(map(workspace.editor.uri, unsaved)),
     )
-    return Prepared(
-        action, lambda answer: _run(command, task, call_id, min(_OUTPUT_BUDGET, budget // 2), hidden)
-    )
+    return Prepared(action, lambda answer: _run(command, task, call_id, budget, hidden))
 
 
 async def _run(command: Command, task: Task, call_id: str, budget: int, hidden: Set[str]) -> Result:
@@ -61,12 +63,10 @@ async def _run(command: Command, task: Task, call_id: str, budget: int, hidden: 
     await workspace.editor.sync()
     async with checkpointed_command(task, command.line) as checkpoint:
         stale = _names(workspace, (buffer.path for buffer in workspace.files.stale_on_disk()))
-        process = await start_command(
-            command.line, workspace.root, workspace.groups, budget=budget, hidden=hidden
-        )
+        process = await start_command(command.line, workspace.root, workspace.groups, hidden=hidden)
         try:
-            seconds = _FIRST_OUTPUT_WAIT if command.background else command.timeout
-            exited = await _follow(task, call_id, process, seconds)
+            seconds = _FIRST_OUTPUT_WAIT if command.background and not command.until else command.timeout
+            exited = await _follow(task, call_id, process, seconds, command.until)
         except BaseException:
             await uninterrupted(process.stop())
             raise
@@ -77,7 +77,7 @@ async def _run(command: Command, task: Task, call_id: str, budget: int, hidden: 
     if command.background:
         number = _keep_in_background(task, process)
         status, summary = (
-            f"Started background command {number}. {_state(process)}",
+            f"Started background command {number}. {_state(process, command.until)}",
             f"background command {number}",
         )
     elif exited:
@@ -91,10 +91,12 @@ async def _run(command: Command, task: Task, call_id: str, budget: int, hidden: 
         summary += f"; changed {count(len(checkpoint.changed), 'file')}: {', '.join(checkpoint.changed[:20])}"
     if stale:
         status += f"\nThe command saw the saved text of these files, not their unsaved changes: {stale}"
-    return _report(process, status, summary, is_error=not (exited or command.background))
+    return replace(
+        await _report(process, status, summary, budget), is_error=not (exited or command.background)
+    )
 
 
-async def check_command(check: CommandCheck, task: Task, call_id: str) -> Result:
+async def check_command(check: CommandCheck, task: Task, call_id: str, budget: int) -> Result:
     process = task.background.get(check.number)
     if process is None:
         if 0 < check.number <= task.state.background_commands:
@@ -102,11 +104,12 @@ async def check_command(check: CommandCheck, task: Task, call_id: str) -> Result
                 f"Background command {check.number} belongs to an earlier run of Tenon. Start it again."
             )
         raise ToolError(f"There is no background command {check.number}. Start one with execute_command.")
-    await _follow(task, call_id, process, check.wait)
+    await _follow(task, call_id, process, check.wait, check.until)
     if check.stop:
         await process.stop()
-    status = "It was stopped." if check.stop else _state(process)
-    return _report(process, status, status.removeprefix("It ").rstrip("."))
+    status = "It was stopped." if check.stop else _state(process, check.until)
+    result = await _report(process, status, status.removeprefix("It ").rstrip("."), budget)
+    return replace(result, waiting=process.exit_code is None)
 
 
 def _keep_in_background(task: Task, process: Process) -> int:
@@ -115,30 +118,44 @@ def _keep_in_background(task: Task, process: Process) -> int:
     task.announce(Background(number, label, running=process.exit_code is None))
     if process.exit_code is None:
         process.on_exit = lambda: task.emit(Background(number, label, running=False))
-        task.append(
-            Changed((), time.time(), (f"what background command {number} changed after its first second",))
-        )
+        later = f"what background command {number} changed after it had started"
+        task.owner.append(Changed((), time.time(), (later,)))
     return number
 
 
-def _state(process: Process) -> str:
-    return "It is running." if process.exit_code is None else f"It ended with exit code {process.exit_code}."
+def _state(process: Process, until: str) -> str:
+    if process.exit_code is not None:
+        return f"It ended with exit code {process.exit_code}."
+    is_late = until and not _has_printed(process, until)
+    return "It is running, and `until` has not matched." if is_late else "It is running."
 
 
-def _report(process: Process, status: str, summary: str, *, is_error: bool = False) -> Result:
-    output = process.output.take().strip("\n")
-    return Result(f"{output or '(no output)'}\n\n{status}", summary, is_error, output=output[-4000:])
+def _has_printed(process: Process, regex: str) -> bool:
+    return bool(re.search(regex, plain(process.recent.decode(errors="replace")), re.MULTILINE))
 
 
-async def _follow(task: Task, call_id: str, process: Process, seconds: float) -> bool:
-    """Shows the output live until the shell exits or the time is up. Tells whether it exited."""
-    deadline = time.monotonic() + seconds
+async def _report(process: Process, status: str, summary: str, budget: int) -> Result:
+    process.recent.clear()
+    whole = (await asyncio.to_thread(as_text, process.output.take())).strip("\n")
+    shown = await asyncio.to_thread(abridged, whole, min(_SHOWN_OUTPUT, budget // 2))
+    text = f"{shown or '(no output)'}\n\n{status}"
+    return Result(text, summary, output=whole[-4000:], whole="" if shown == whole else whole)
+
+
+async def _follow(task: Task, call_id: str, process: Process, seconds: float, until: str) -> bool:
+    """Shows the output live until it matches, the shell exits or the time is up. Tells whether it exited."""
+    deadline, is_new = time.monotonic() + seconds, True
     while True:
         exited = await process.wait(min(_SHOW_EVERY, deadline - time.monotonic()))
-        if text := process.live.take():
-            task.emit(ToolOutput(call_id, text))
-        if exited or time.monotonic() >= deadline:
+        if data := process.live.take():
+            task.emit(ToolOutput(call_id, plain(data.decode(errors="replace"))))
+        if (
+            exited
+            or time.monotonic() >= deadline
+            or (until and (data or is_new) and _has_printed(process, until))
+        ):
             return exited
+        is_new = False
 
 
 def _names(workspace: Workspace, paths: Iterable[Path]) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from tenon.text.diffs import unified_diff
 from tenon.text.line_ends import with_line_end
 from tenon.tools.declaration import Context
+from tenon.workspace.readers.notebooks import as_cells, is_notebook
 
 FOR_ONE_FILE = 4000  # characters
 
@@ -19,11 +20,20 @@ async def show_changes(
     if new is not None and context.bounds.is_secret(path):
         text = f"{name} changed."
     elif new is not None:
-        diff = await asyncio.to_thread(unified_diff, name, with_line_end(old or ""), with_line_end(new), 1)
+        diff = await asyncio.to_thread(
+            lambda: unified_diff(name, _as_read(path, old), _as_read(path, new), 1)
+        )
         complete = len(diff) <= room
-        text = diff.rstrip("\n") or f"{name} changed in its line ends only."
+        text = (
+            diff.rstrip("\n")
+            or f"{name} changed in its {'metadata' if is_notebook(path) else 'line ends'} only."
+        )
         if not complete:
             shown = diff[: max(room, 0)].rpartition("\n")[0]
             text = f"{shown}\n[{name} changed more than is shown. Read it again before you edit it.]".lstrip()
     context.seen.show_changes(path, new, complete=complete)
     return text
+
+
+def _as_read(path: Path, text: str | None) -> str:
+    return (is_notebook(path) and as_cells(text or "")) or with_line_end(text or "")

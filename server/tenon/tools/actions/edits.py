@@ -27,6 +27,8 @@ from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import Content, FileChange
 from tenon.workspace.diagnostics import Diagnostics
 from tenon.workspace.files import Files, Snapshot
+from tenon.workspace.readers.notebooks import EMPTY, as_cells, is_notebook
+from tenon.workspace.readers.syntax import new_syntax_error
 
 _MOST_REFUSALS = 8  # by an editor in which nothing changed
 _PATIENCE = 600  # seconds, for a file that keeps changing
@@ -66,10 +68,17 @@ async def prepare_edit(edit: Edit, task: Task, context: Context, diagnostics: Di
     async def perform(answer: Answer) -> Result:
         plans, declined = _accepted(files, previews, answer.hunks)
         diagnostics.before_edit()
-        diffs = await _apply_patiently(task, context, diagnostics, plans)
+        applied = await _apply_patiently(task, context, diagnostics, plans)
+        diffs = {name: preview.diff for name, preview in applied.items()}
         await diagnostics.watch([preview.change.path for preview, _ in plans if preview.change.base is None])
         done = ", ".join(f"{name} ({tally(diff)})" for name, diff in diffs.items())
         report = [f"{'Created' if creates else 'Edited'} {done or 'nothing'}.", edit.note]
+        for name, one in applied.items():
+            if error := await asyncio.to_thread(
+                new_syntax_error, one.change.path, one.snapshot.text, one.text
+            ):
+                report.append(f"Syntax error: {name} does not parse now ({error}).")
+        broken = len(report) > 2
         if declined:
             rest = shorten(declined, context.budget // 2)
             report.append(
@@ -77,6 +86,7 @@ async def prepare_edit(edit: Edit, task: Task, context: Context, diagnostics: Di
             )
         summary = ", ".join(map(tally, diffs.values())) if len(diffs) == 1 else count(len(diffs), "file")
         summary += ", partly accepted" if declined else ""
+        summary += ", with a syntax error" if broken else ""
         return Result("\n".join(filter(None, report)), summary, diff="".join(diffs.values()))
 
     action = Action(
@@ -136,6 +146,11 @@ async def _preview(
 
     def describe() -> _Preview:
         files.encode(snapshot, merged.text)
+        if is_notebook(change.path) and as_cells(merged.text) is None and as_cells(now or EMPTY) is not None:
+            raise ToolError(
+                f"Nothing was changed: {name} would no longer open. Write its cells as read_file shows them, "
+                "each under a line such as `[Cell, code]`."
+            )
         hunks = text_hunks(now or "", merged.text)
         numbered = {next(ids): hunk for hunk in hunks}
         diff = unified_diff(name, now, merged.text)
@@ -165,9 +180,9 @@ def _shown(lines: Lines, hunks: dict[int, Hunk]) -> tuple[ProposedHunk, ...]:
 
 async def _apply_patiently(
     task: Task, context: Context, diagnostics: Diagnostics, plans: Sequence[tuple[_Preview, Change]]
-) -> dict[str, str]:
-    """Gives each file's diff. It can be cancelled while it waits, but never within a write."""
-    files, left, diffs = context.files, list(plans), dict[str, str]()
+) -> dict[str, _Preview]:
+    """Gives what each file got. It can be cancelled while it waits, but never within a write."""
+    files, left, applied = context.files, list(plans), dict[str, _Preview]()
 
     async def attempt() -> _Preview | None:
         """Gives the preview that came too late, if one did."""
@@ -183,7 +198,7 @@ async def _apply_patiently(
                 if preview.diff:
                     diagnostics.edited(known.path, _written_lines(preview))
                 context.seen.wrote(known.path, known.text, whole=known.whole)
-                diffs[files.label(known.path)] = left.pop(0)[0].diff
+                applied[files.label(known.path)] = left.pop(0)[0]
         return None
 
     deadline, refusals, earlier = time.monotonic() + _PATIENCE, 0, None
@@ -201,10 +216,10 @@ async def _apply_patiently(
                 task.emit(Notice(f"The edit to {one_line(name)} waits for a pause in your typing.", "info"))
             await files.editor.await_pause(late.change.path)
     except ToolError as error:
-        if not diffs:
+        if not applied:
             raise
-        raise ToolError(f"Only {', '.join(diffs)} changed. For the next file: {error}") from None
-    return diffs
+        raise ToolError(f"Only {', '.join(applied)} changed. For the next file: {error}") from None
+    return applied
 
 
 async def _write(task: Task, preview: _Preview) -> bool:

@@ -5,6 +5,7 @@ import difflib
 import json
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 
 from tenon.core.approvals import Answer
 from tenon.core.errors import TenonError, ToolError
@@ -13,7 +14,7 @@ from tenon.core.results import Result
 from tenon.mcp.catalogue import compact
 from tenon.mcp.hub import Hub
 from tenon.mcp.offer import Caller, Content, Offer
-from tenon.mcp.schemas import misfits
+from tenon.mcp.schemas import misfits, with_types
 from tenon.policy.action import Action, McpTarget, Prepared
 from tenon.policy.pending import PendingApprovals
 from tenon.task.task import Task
@@ -28,7 +29,7 @@ async def prepare_mcp_call(
 ) -> Prepared:
     with _failures_to_the_model():
         server = hub.server(call.server)
-        await _check(call, await server.connected())
+        call = await _checked(call, await server.connected())
     name = one_line(f"{call.server}: {call.tool}")
     shown = json.dumps(call.arguments, ensure_ascii=False)
     if len(shown) > 80:
@@ -86,17 +87,19 @@ async def _caller(task: Task, pending: PendingApprovals, call_id: str) -> AsyncI
         await asyncio.gather(*questions, return_exceptions=True)
 
 
-async def _check(call: McpCall, offer: Offer) -> None:
+async def _checked(call: McpCall, offer: Offer) -> McpCall:
     if (tool := offer.tools.get(call.tool)) is None:
         nearest = difflib.get_close_matches(call.tool, offer.tools, n=1)
         hint = f" Did you mean `{nearest[0]}`?" if nearest else ""
         known = shorten(", ".join(offer.tools), 20_000) or "none"
         raise ToolError(f"{call.server} has no tool `{call.tool}`.{hint}\nIts tools are: {known}.")
-    if problems := await asyncio.to_thread(misfits, call.arguments, tool.schema):
+    arguments = await asyncio.to_thread(with_types, call.arguments, tool.schema)
+    if problems := await asyncio.to_thread(misfits, arguments, tool.schema):
         raise ToolError(
             f"The arguments do not fit {call.tool}: {'; '.join(problems)}.\n"
             f"{tool.description}\nIts schema: {compact(tool.schema)}"
         )
+    return replace(call, arguments=arguments)
 
 
 def _result(content: Content) -> Result:

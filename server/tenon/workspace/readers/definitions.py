@@ -1,6 +1,7 @@
 """The classes, functions and types that a source file defines, found with tree-sitter."""
 
 import importlib
+import re
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node, Query
 
 MOST_CHARACTERS = 2_000_000
+
+_PARTS = re.compile(r"::|->|[.:#]")
+_NAME_FIELDS = ("name", "declarator", "declaration", "left", "key", "type")
+_NAMED_BY_FIRST_CHILD = ("lexical_declaration", "assignment_statement", "reference_declarator")
 
 
 @dataclass(frozen=True)
@@ -69,16 +74,36 @@ _GRAMMARS = (
 GRAMMARS = {suffix: grammar for grammar in _GRAMMARS for suffix in grammar.suffixes.split()}
 
 
-def outline(text: str, grammar: Grammar) -> list[str]:
-    """A line for each definition, such as `3-9 | class A:`, with members indented."""
-    from tree_sitter import Parser, QueryCursor
+@dataclass(frozen=True)
+class Definition:
+    first: int  # from 1, both ends included
+    last: int
+    signature: str  # its first line
+    names: tuple[str, ...]  # of those that it lies in, and its own
 
-    language, query = _load(grammar)
-    source = with_line_end(text).encode(errors="replace")
-    nodes = QueryCursor(query).captures(Parser(language).parse(source).root_node).get("definition", [])
-    lines = source.split(b"\n")
-    rows: list[str] = []
-    open_ends: list[int] = []
+    @property
+    def row(self) -> str:
+        """Such as `3-9 | class A:`, with members indented."""
+        return f"{self.first}-{self.last} | {'  ' * (len(self.names) - 1)}{self.signature}"
+
+    def is_named(self, symbol: str) -> bool:
+        wanted, own = _PARTS.split(symbol.strip().removesuffix("()")), _PARTS.split(".".join(self.names))
+        return own[-len(wanted) :] == wanted
+
+
+def parse(text: str, grammar: Grammar) -> "Node":
+    from tree_sitter import Parser
+
+    return Parser(_language(grammar)).parse(with_line_end(text).encode(errors="replace")).root_node
+
+
+def definitions(text: str, grammar: Grammar) -> list[Definition]:
+    from tree_sitter import QueryCursor
+
+    nodes = QueryCursor(_query(grammar)).captures(parse(text, grammar)).get("definition", [])
+    lines = with_line_end(text).split("\n")
+    found: list[Definition] = []
+    around: list[tuple[int, str]] = []  # where each ends, and its name
     previous = -1
     for node in sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte)):
         # An annotation may come before the line that has the name.
@@ -88,13 +113,26 @@ def outline(text: str, grammar: Grammar) -> list[str]:
         if row == previous:
             continue
         previous = row
-        while open_ends and open_ends[-1] <= node.start_byte:
-            open_ends.pop()
-        signature = one_line(lines[row].strip().decode().removesuffix("{").rstrip(), 160)
-        first, last = _extent(node)
-        rows.append(f"{first}-{last} | {'  ' * len(open_ends)}{signature}")
-        open_ends.append(node.end_byte)
-    return rows
+        while around and around[-1][0] <= node.start_byte:
+            around.pop()
+        around.append((node.end_byte, _name(node)))
+        signature = one_line(lines[row].strip().removesuffix("{").rstrip(), 160)
+        found.append(Definition(*_extent(node), signature, tuple(name for _, name in around)))
+    return found
+
+
+def _name(node: "Node") -> str:
+    """A Go method is named after its receiver too, and a Rust `impl` after its type."""
+    receiver, named = node.child_by_field_name("receiver"), node
+    while inner := next(filter(None, map(named.child_by_field_name, _NAME_FIELDS)), None) or (
+        named.named_children[0] if named.type in _NAMED_BY_FIRST_CHILD and named.named_children else None
+    ):
+        named = inner
+        if named.type == "qualified_identifier":
+            break
+    name = (named.text or b"")[:200].decode(errors="replace").strip("\"'")
+    owner = re.search(rb"(\w+)(?:\[.*\])?\)$", receiver.text or b"") if receiver else None
+    return f"{owner[1].decode()}.{name}" if owner else name
 
 
 def _extent(node: "Node") -> tuple[int, int]:
@@ -105,8 +143,14 @@ def _extent(node: "Node") -> tuple[int, int]:
 
 
 @cache
-def _load(grammar: Grammar) -> tuple["Language", "Query"]:
-    from tree_sitter import Language, Query
+def _language(grammar: Grammar) -> "Language":
+    from tree_sitter import Language
 
-    language = Language(getattr(importlib.import_module(f"tree_sitter_{grammar.package}"), grammar.entry)())
-    return language, Query(language, f"[{grammar.definitions}] @definition")
+    return Language(getattr(importlib.import_module(f"tree_sitter_{grammar.package}"), grammar.entry)())
+
+
+@cache
+def _query(grammar: Grammar) -> "Query":
+    from tree_sitter import Query
+
+    return Query(_language(grammar), f"[{grammar.definitions}] @definition")

@@ -1,23 +1,20 @@
-"""The text of PDF and DOCX files."""
+"""The text of PDF, DOCX and XLSX files."""
 
 import contextlib
 import io
 import threading
 import zipfile
-from collections.abc import Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from itertools import islice
 
 from tenon.core.errors import ToolError
+from tenon.workspace.readers.html import as_markdown
 
-if TYPE_CHECKING:
-    from docx.blkcntnr import BlockItemContainer
-    from docx.document import Document
-
-DOCUMENT_SUFFIXES = (".pdf", ".docx")
+DOCUMENT_SUFFIXES = (".pdf", ".docx", ".xlsx", ".xlsm")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 _MOST_PAGES = 10_000
+_MOST_ROWS = 50_000  # of a sheet
 _MOST_XML_BYTES = 100 * 2**20
 _PDFIUM = threading.Lock()  # the library is not thread-safe, even across documents
 
@@ -28,9 +25,9 @@ class _TooLong(Exception):
 
 @lru_cache(maxsize=1)  # A long document is read in several ranges.
 def document_text(name: str, data: bytes) -> str:
-    kind, extract = ("PDF", _pdf) if name.lower().endswith(".pdf") else ("DOCX", _docx)
+    kind = name.rpartition(".")[2].upper()
     try:
-        return extract(data)
+        return {"PDF": _pdf, "DOCX": _docx}.get(kind, _xlsx)(data)
     except _TooLong as error:
         raise ToolError(
             f"{name} {error}. Convert the part that you need with a command, and read that."
@@ -59,23 +56,52 @@ def _pdf(data: bytes) -> str:
     return "".join(pages)
 
 
-def _docx(data: bytes) -> str:
-    import docx
-
+def _unpackable(data: bytes) -> io.BytesIO:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > _MOST_XML_BYTES + len(data):
             raise _TooLong(f"unpacks to over the limit of {_MOST_XML_BYTES >> 20} MB")
-    return "\n".join(_blocks(docx.Document(io.BytesIO(data))))
+    return io.BytesIO(data)
 
 
-def _blocks(container: "Document | BlockItemContainer") -> Iterator[str]:
-    from docx.table import Table
+def _docx(data: bytes) -> str:
+    """With its tracked changes accepted. Notes and comments follow the text."""
+    import mammoth  # type: ignore[import-untyped]
 
-    for block in container.iter_inner_content():
-        if isinstance(block, Table):
-            for row in block.rows:
-                # A cell that spans columns is given once for each.
-                cells = (" ".join(_blocks(cell)).replace("\n", " ") for cell in dict.fromkeys(row.cells))
-                yield f"| {' | '.join(cells)} |"
-        elif (text := block.text).strip():
-            yield text
+    converted = mammoth.convert_to_html(
+        _unpackable(data),
+        style_map="comment-reference => sup",
+        include_embedded_style_map=False,
+        convert_image=mammoth.images.img_element(lambda image: {"src": "image"}),
+    )
+    return as_markdown(converted.value)
+
+
+def _xlsx(data: bytes) -> str:
+    """A formula is shown with the value that was saved for it."""
+    from openpyxl import load_workbook
+    from openpyxl.worksheet._read_only import ReadOnlyWorksheet
+
+    written, worked_out = (
+        load_workbook(_unpackable(data), read_only=True, data_only=only) for only in (False, True)
+    )
+    lines = []
+    for sheet, values in zip(written.worksheets, worked_out.worksheets, strict=True):
+        lines.append(f"[Sheet {sheet.title}{'' if sheet.sheet_state == 'visible' else ', hidden'}]")
+        for one in (sheet, values):
+            if isinstance(one, ReadOnlyWorksheet):
+                one.reset_dimensions()  # Many programs write wrong ones.
+        rows = zip(sheet.iter_rows(values_only=True), values.iter_rows(values_only=True), strict=True)
+        for number, (cells, results) in enumerate(islice(rows, _MOST_ROWS), 1):
+            if text := " | ".join(map(_cell, cells, results)).rstrip(" |"):
+                lines.append(f"Row {number}: {text}")
+        if next(rows, None):
+            lines.append(f"(Only the first {_MOST_ROWS:,} rows of this sheet are read.)")
+    return "\n".join(lines)
+
+
+def _cell(written: object, value: object) -> str:
+    written = getattr(written, "text", written)  # of an array formula
+    shown = (
+        f"{value} ({written})" if value not in (None, written) else "" if written is None else str(written)
+    )
+    return shown.removesuffix(" 00:00:00").replace("\n", " ")

@@ -21,14 +21,16 @@ class Excerpt:
 
 
 def numbered(text: str, first: int, last: int | None, budget: int) -> Excerpt:
-    """Lines count from 1, both ends included. The text is never split whole, since it may be huge."""
+    """Lines count from 1, or from -1 at the end. The text is never split whole, since it may be huge."""
     text = with_line_end(text) if "\r" in text else text
     if not text:
         return Excerpt("The file is empty.", 0, 0, 0, ())
     total = text.count("\n") + (not text.endswith("\n"))
+    if first < 0:
+        first = max(total + first + 1, 1)
     if first > total:
         raise ToolError(f"There is no line {first}: the file has {count(total, 'line')}.")
-    last = total if last is None else min(last, total)
+    last = total if last is None else min(max(last, first), total)
     room = budget - _ROOM_FOR_NOTES
     longest = max(min(_LONGEST_LINE, room - 100), 20)
     rows: list[str] = []

@@ -1,57 +1,188 @@
-"""A Jupyter notebook as cells, each with its place in the JSON so that it can be edited."""
+"""A Jupyter notebook as plain cells, and edits to those carried back into its JSON. No I/O."""
 
 import json
 import re
+import secrets
 from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
+from tenon.core.errors import ToolError
 from tenon.text.display import shorten
+from tenon.text.line_ends import with_line_end
 
-_CELLS = re.compile(r'"cells"\s*:\s*\[\s*')
-_BETWEEN = re.compile(r"\s*,?\s*")
+HOW_TO_EDIT = (
+    "A notebook, shown as cells. Edit it as shown. A line such as `[Cell, code]` or `[Cell, markdown]` "
+    "starts a new cell, and a cell goes when its lines do."
+)
+
+_HEADING = re.compile(r"^\[(?:New )?[Cc]ell(?: (\d+))?, (code|markdown|raw)\]$\n?", re.MULTILINE)
+_OUTPUT = re.compile(r"^\[Output\]$", re.MULTILINE)
+# A line of a cell that looks like one of those gets a backslash in front.
+_LOOK_ALIKE = r"(\\*\[(?:(?:New )?[Cc]ell(?: \d+)?, \w+|Output)\])$"
+_GAP = re.compile(r"[\s,:]*")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LONGEST_OUTPUT = 2000
-_HEAD = "To edit a cell, read its JSON with start_line and end_line, then use replace_in_file on that."
-_CUT = "(Cut here. To go on in the JSON, use read_file with start_line={}.)"
+_DAMAGED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+EMPTY = '{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbformat_minor": 5\n}\n'
 
 
-def notebook_cells(text: str, budget: int) -> str | None:
-    """None if the text is not a valid notebook."""
-    parts = [_HEAD]
-    room = budget - len(_HEAD) - len(_CUT) - 20
+@dataclass(frozen=True)
+class _Shown:
+    kind: str
+    source: str
+    outputs: str = ""
+    number: int = 0
+
+
+def is_notebook(path: PurePath) -> bool:
+    return path.suffix.lower() == ".ipynb"
+
+
+def is_cells(text: str) -> bool:
+    return bool(_HEADING.match(text.lstrip()))
+
+
+def as_cells(text: str) -> str | None:
+    """None if the text is not a notebook that opens."""
     try:
-        for number, (cell, first, last) in enumerate(_cells(text), 1):
-            part = f"\n[Cell {number}, {cell['cell_type']}, JSON lines {first}-{last}]\n"
-            part += _joined(cell["source"])
-            for output in cell.get("outputs", ()):
-                part += f"\n[Output]\n{shorten(_output(output), _LONGEST_OUTPUT)}"
-            if len(part) >= room:
-                return "\n".join([*parts, part[: max(room, 0)], _CUT.format(first)])
-            parts.append(part)
-            room -= len(part) + 1
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        cells = [_shown(cell) for cell in json.loads(text)["cells"]]
+    except _DAMAGED:
         return None
-    return "\n".join(parts) if len(parts) > 1 else None
+    parts = (
+        "\n".join(filter(None, [f"[Cell {number}, {cell.kind}]", _escaped(cell.source), cell.outputs]))
+        for number, cell in enumerate(cells, 1)
+    )
+    return "".join(f"{part}\n" for part in parts)
 
 
-def _cells(text: str) -> Iterator[tuple[Any, int, int]]:
-    decoder, gap, line = json.JSONDecoder(), _CELLS.search(text), 1
-    end = 0
-    while gap and text[gap.end()] != "]":
-        first = line + text.count("\n", end, gap.end())
-        cell, end = decoder.raw_decode(text, gap.end())
-        line = first + text.count("\n", gap.end(), end)
-        yield cell, first, line
-        gap = _BETWEEN.match(text, end)
+def with_cells(text: str, edited: str) -> str:
+    """The notebook with these cells. All that was not edited keeps its bytes."""
+    notebook = json.loads(text)
+    start, end = next((start, end) for key, start, end in _members(text, text.index("{")) if key == "cells")
+    spans = [(first, last) for _, first, last in _members(text, start)]
+    old, new = [_shown(cell) for cell in notebook["cells"]], _parsed(edited)
+    layout, cells = _Layout(text), []
+    for cell, index in zip(new, _origins(old, new), strict=True):
+        if cell.outputs and (index is None or cell.outputs.split() != old[index].outputs.split()):
+            raise ToolError(
+                "Nothing was changed: outputs cannot be edited. Put a cell's code above its `[Output]` line, "
+                "and a new cell's heading below the outputs of the cell before it."
+            )
+        if index is not None and old[index].kind == cell.kind:
+            written = text[slice(*spans[index])]
+            cells.append(written if old[index].source == cell.source else layout.with_source(written, cell))
+        else:
+            earlier = {} if index is None else notebook["cells"][index]
+            cells.append(layout.dumps(_new_cell(cell, earlier, notebook.get("nbformat_minor", 0)), 2))
+    if not (spans and cells):
+        listed = f"[{layout.line(2)}{f',{layout.line(2)}'.join(cells)}{layout.line(1)}]" if cells else "[]"
+        return text[:start] + listed + text[end:]
+    between = text[spans[0][1] : spans[1][0]] if spans[1:] else f",{layout.line(2)}"
+    return text[: spans[0][0]] + between.join(cells) + text[spans[-1][1] :]
+
+
+class _Layout:
+    """How the file spells its JSON."""
+
+    def __init__(self, text: str) -> None:
+        indented = re.match(r"\s*\{(\r?\n)([ \t]*)", text)
+        self._line_end: str = indented[1] if indented else ""
+        self._indent: str | None = indented[2] if indented else None
+        self._escapes = text.isascii() and bool(re.search(r"(?<!\\)\\u(?!00[01])", text))
+
+    def line(self, depth: int) -> str:
+        return self._line_end + (self._indent or "") * depth
+
+    def dumps(self, value: object, depth: int) -> str:
+        written = json.dumps(value, ensure_ascii=self._escapes, indent=self._indent)
+        return written.replace("\n", self.line(depth))
+
+    def with_source(self, written: str, cell: _Shown) -> str:
+        start, end = next((start, end) for key, start, end in _members(written, 0) if key == "source")
+        before = json.loads(written[start:end])
+        source = cell.source + "\n" * "".join(before).endswith("\n")
+        value = source if isinstance(before, str) else _lines(source)
+        return written[:start] + self.dumps(value, 3) + written[end:]
+
+
+def _members(text: str, start: int) -> Iterator[tuple[str, int, int]]:
+    """The key and the span of each value in the object or array that opens at `start`."""
+    decoder, at, key = json.JSONDecoder(), start + 1, ""
+    while text[at := _past_gap(text, at)] not in "]}":
+        if text[start] == "{":
+            key, at = decoder.raw_decode(text, at)
+        first = _past_gap(text, at)
+        at = decoder.raw_decode(text, first)[1]
+        yield key, first, at
+
+
+def _past_gap(text: str, at: int) -> int:
+    gap = _GAP.match(text, at)
+    return gap.end() if gap else at
+
+
+def _parsed(edited: str) -> list[_Shown]:
+    before, *parts = _HEADING.split(with_line_end(edited))
+    if before.strip():
+        raise ToolError("Nothing was changed: a cell needs a heading above it, such as `[Cell, code]`.")
+    cells = []
+    for number, kind, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        cut = found.start() if (found := _OUTPUT.search(body)) else len(body)
+        source = re.sub(rf"(?m)^\\{_LOOK_ALIKE}", r"\1", body[:cut]).rstrip("\n")
+        cells.append(_Shown(kind, source, body[cut:].rstrip("\n"), int(number or 0)))
+    return cells
+
+
+def _origins(old: list[_Shown], new: list[_Shown]) -> list[int | None]:
+    """Which old cell each new one is. Its text counts before its number, which a model may have changed."""
+    origins: list[int | None] = [None] * len(new)
+    free = dict(enumerate(old))
+    for by_number, by_source in ((True, True), (False, True), (True, False)):
+        for place, cell in enumerate(new):
+            if origins[place] is not None or not cell.number:
+                continue
+            for index in [cell.number - 1] if by_number else list(free):
+                if index in free and (free[index].source == cell.source or not by_source):
+                    origins[place] = index
+                    del free[index]
+                    break
+    return origins
+
+
+def _new_cell(cell: _Shown, earlier: dict[str, Any], minor_version: int) -> dict[str, Any]:
+    made = {"cell_type": cell.kind, "metadata": earlier.get("metadata", {}), "source": _lines(cell.source)}
+    if "id" in earlier or minor_version >= 5:
+        made["id"] = earlier.get("id") or secrets.token_hex(4)
+    if cell.kind == "code":
+        made |= {"execution_count": None, "outputs": []}
+    return dict(sorted(made.items()))
+
+
+def _lines(source: str) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", source)
+
+
+def _shown(cell: dict[str, Any]) -> _Shown:
+    if cell["cell_type"] not in ("code", "markdown", "raw"):
+        raise ValueError
+    outputs = (_escaped(shorten(_output(output), _LONGEST_OUTPUT)) for output in cell.get("outputs", ()))
+    shown = "\n".join(f"[Output]\n{output}" for output in outputs).rstrip("\n")
+    return _Shown(cell["cell_type"], _joined(cell["source"]), shown)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(f"(?m)^{_LOOK_ALIKE}", r"\\\1", text)
 
 
 def _output(output: dict[str, Any]) -> str:
     if "ename" in output:
-        return _COLOUR.sub("", f"{output['ename']}: {output['evalue']}")
+        return _COLOUR.sub("", _joined(f"{output['ename']}: {output['evalue']}"))
     data = output.get("data", {})
     return _COLOUR.sub("", _joined(output.get("text") or data.get("text/plain") or f"({', '.join(data)})"))
 
 
 def _joined(source: str | list[str]) -> str:
     # JSON can spell half of a surrogate pair, which no request can carry.
-    return "".join(source).rstrip("\n").encode(errors="replace").decode()
+    return with_line_end("".join(source)).rstrip("\n").encode(errors="replace").decode()

@@ -1,63 +1,158 @@
-"""A page that the user mentioned, as text. The model itself has no way to the web."""
+"""A web page as text. Each host on the way is put to the caller before anything is sent to it."""
 
 import asyncio
 import importlib
-import re
+import ipaddress
+import socket
+import urllib.request
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import urljoin, urlsplit
 
+from tenon import __version__
 from tenon.core.errors import ToolError
 from tenon.text.display import one_line
 from tenon.text.encoding import decode, is_binary
 from tenon.workspace.readers.documents import document_text
+from tenon.workspace.readers.html import as_markdown
+
+if TYPE_CHECKING:
+    import httpx2
 
 MOST_BYTES = 10 * 2**20
-LONGEST_WAIT = 20  # seconds
-
-_BLOCKS = "p div li tr br pre h1 h2 h3 h4 h5 h6 dt dd section article blockquote title"
-
-
-async def page_text(url: str, budget: int) -> str:
-    data, kind, charset = await _download(url)
-    text = await asyncio.to_thread(_as_text, data, kind, charset)
-    return (
-        text
-        if len(text) <= budget
-        else f"{text[:budget]}\n[Cut here: the page has {len(text):,} characters.]"
-    )
+LONGEST_WAIT = 20  # seconds, for each host on the way
+_MOST_REDIRECTS = 10
+_HEADERS = {"User-Agent": f"Tenon/{__version__}", "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
 
 
-async def _download(url: str) -> tuple[bytes, str, str | None]:
+@dataclass(frozen=True)
+class Site:
+    host: str
+    private_port: int | None  # set if the address is not public; each port there is a service of its own
+
+
+Permit = Callable[[str, Site], Awaitable[None]]  # gets the URL, and raises `ToolError` to refuse
+
+
+def site_of(url: str) -> Site:
+    """Without a look-up, which would itself tell the name to others."""
+    try:
+        parts = urlsplit(url)
+        host, port = (parts.hostname or "").rstrip("."), _port(url)
+    except ValueError as error:
+        raise ToolError(f"That is no URL ({error}).") from None
+    if parts.scheme not in ("http", "https") or not host or "\\" in parts.netloc:
+        raise ToolError("The URL must start with http:// or https://. For a file, use read_file.")
+    is_private = f".{host}".endswith(".localhost") or _is_private(host)
+    return Site(host, port if is_private else None)
+
+
+async def page_text(url: str, permit: Permit) -> tuple[str, str]:
+    """The URL that it came from in the end, and the text. The caller has allowed `site_of(url)`."""
     await asyncio.to_thread(importlib.import_module, "httpx2")
     import httpx2
 
-    data = bytearray()
+    allowed = {site_of(url)}
+
+    async def enter(site: Site) -> None:
+        if site not in allowed:
+            await permit(url, site)
+            allowed.add(site)
+
     try:
-        client = await asyncio.to_thread(httpx2.AsyncClient, follow_redirects=True, timeout=LONGEST_WAIT)
-        async with asyncio.timeout(LONGEST_WAIT), client, client.stream("GET", url) as response:
-            if response.is_error:
-                raise ToolError(f"The site answered with status {response.status_code}.")
-            async for piece in response.aiter_bytes():
-                data += piece
-                if len(data) > MOST_BYTES:
-                    raise ToolError(f"The page is over the limit of {MOST_BYTES >> 20} MB.")
-    except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, ValueError) as error:
+        async with await asyncio.to_thread(httpx2.AsyncClient, timeout=LONGEST_WAIT) as client:
+            for _ in range(_MOST_REDIRECTS + 1):
+                await enter(site := site_of(url))
+                addresses = await _addresses(url)
+                if any(map(_is_private, addresses)):
+                    await enter(Site(site.host, _port(url)))
+                async with asyncio.timeout(LONGEST_WAIT):
+                    response, data = await _download(client, url, addresses)
+                if not response.has_redirect_location:
+                    kind, charset = response.headers.get("content-type", ""), response.charset_encoding
+                    return url, await asyncio.to_thread(_as_text, data, kind, charset, url)
+                url = urljoin(url, response.headers["location"])
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
         raise ToolError(
             f"The page could not be fetched ({one_line(str(error)) or 'no answer in time'})."
         ) from None
-    return bytes(data), response.headers.get("content-type", ""), response.charset_encoding
+    raise ToolError(f"The page redirects over {_MOST_REDIRECTS} times.")
 
 
-def _as_text(data: bytes, kind: str, charset: str | None) -> str:
+def _port(url: str) -> int:
+    parts = urlsplit(url)
+    return parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def _is_private(host: str) -> bool:
+    """False for a name."""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return not (getattr(address, "ipv4_mapped", None) or address).is_global or address.is_multicast
+
+
+def _has_proxy(url: str) -> bool:
+    parts = urlsplit(url)
+    proxies = urllib.request.getproxies().keys() & {parts.scheme, "all"}
+    return bool(proxies) and not urllib.request.proxy_bypass(parts.hostname or "")
+
+
+async def _addresses(url: str) -> list[str]:
+    try:
+        async with asyncio.timeout(LONGEST_WAIT):
+            found = await asyncio.get_running_loop().getaddrinfo(
+                urlsplit(url).hostname, None, type=socket.SOCK_STREAM
+            )
+    except socket.gaierror:
+        if _has_proxy(url):  # Often only the proxy knows public names.
+            return []
+        raise
+    return list(dict.fromkeys(str(one[4][0]) for one in found))
+
+
+async def _download(
+    client: "httpx2.AsyncClient", url: str, addresses: list[str]
+) -> tuple["httpx2.Response", bytes]:
+    """It connects to the addresses that were judged, since a second look-up could give others."""
+    import httpx2
+
+    named = httpx2.URL(url)
+    targets = [named] if _has_proxy(url) else [named.copy_with(host=one) for one in addresses]
+    headers, extensions = (
+        _HEADERS | {"Host": named.netloc.decode()},
+        {"sni_hostname": named.raw_host.decode()},
+    )
+    client.cookies.clear()
+    for target in targets:
+        try:
+            async with client.stream("GET", target, headers=headers, extensions=extensions) as response:
+                return response, await _body(response)
+        except httpx2.ConnectError:
+            if target == targets[-1]:
+                raise
+    raise ToolError("The host has no address.")
+
+
+async def _body(response: "httpx2.Response") -> bytes:
+    if response.is_error:
+        raise ToolError(f"The site answered with status {response.status_code}.")
+    data = bytearray()
+    async for piece in response.aiter_bytes():
+        data += piece
+        if len(data) > MOST_BYTES:
+            raise ToolError(f"The page is over the limit of {MOST_BYTES >> 20} MB.")
+    return bytes(data)
+
+
+def _as_text(data: bytes, kind: str, charset: str | None, url: str) -> str:
     if "pdf" in kind:
         return document_text("page.pdf", data)
     if is_binary(data):
         raise ToolError("The page is not text.")
-    if "html" not in kind:
-        return decode(data)[0]
-    from bs4 import BeautifulSoup
-
-    page = BeautifulSoup(data, "html.parser", from_encoding=charset)
-    for element in page(["script", "style", "noscript", "template", "svg", "nav"]):
-        element.decompose()
-    for element in page([*_BLOCKS.split(), "td", "th"]):
-        element.append("\t" if element.name in ("td", "th") else "\n")
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in page.get_text().split("\n"))).strip()
+    try:
+        return as_markdown(data, url, charset) if "html" in kind else decode(data)[0]
+    except RecursionError:
+        raise ToolError("The page is nested too deeply to read.") from None

@@ -11,7 +11,6 @@ from functools import cache, partial
 from itertools import groupby, islice
 from pathlib import Path
 
-from tenon.core.errors import ToolError
 from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.programs import names_in
@@ -36,14 +35,6 @@ class Listing:
         if not self.cut and sum(len(line) + 1 for line in lines) <= budget + 1:
             return "\n".join(lines)
         return "\n".join([*_fitting(lines, budget - len(_CUT)).names, _CUT[:budget]])
-
-
-async def project_overview(root: Path, bounds: Bounds, budget: int) -> str:
-    """The file list of the environment details."""
-    try:
-        return (await tree(root, bounds, budget)).text(budget)
-    except ToolError as error:
-        return f"(No list: {error})"[:budget]
 
 
 async def tree(folder: Path, bounds: Bounds, budget: int) -> Listing:

@@ -4,11 +4,12 @@ import asyncio
 import codecs
 import os
 import re
+import sys
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, islice
 from pathlib import Path
 
 from tenon.core.editor import Buffer
@@ -21,6 +22,8 @@ from tenon.workspace.search.ignoring import ignored
 from tenon.workspace.search.listing import shown_name
 from tenon.workspace.search.patterns import NamePattern
 from tenon.workspace.search.ripgrep import scan, walk_options
+
+MOST_COUNTED = 5000  # files
 
 _FORMAT = ("--with-filename", "--line-number", "--column", "--no-context-separator", "--crlf")
 _PLACE = re.compile(rb"(\d+)(?::(\d+):|-)")
@@ -55,9 +58,11 @@ async def search(
     pattern: NamePattern | None,
     context: int,
     budget: int,
+    *,
+    multiline: bool = False,
 ) -> Matches:
     """Stops soon after the budget is full. The names are in order."""
-    options = [*_FORMAT, f"--context={context}", f"--regexp={regex}"]
+    options = [*_FORMAT, f"--context={context}", *_matching(regex, multiline)]
     if not path.is_dir():
         buffer = files.editor.buffer(path)
         if buffer and buffer.unsaved:
@@ -67,15 +72,7 @@ async def search(
         )
 
     unsaved = await unsaved_under(path, files, bounds)
-
-    def on_disk(name: str) -> bool:
-        return (
-            name not in unsaved
-            and (not pattern or pattern.matches(name))
-            and not bounds.is_secret(path / name)
-        )
-
-    walk = [*options, *walk_options(path), *(pattern.ripgrep_options() if pattern else ()), "./"]
+    on_disk, walk = partial(_is_wanted, path, unsaved, pattern, bounds), [*options, *_walk(path, pattern)]
     found = await scan(walk, path, partial(_collect, on_disk, budget))
     if found.cut:
         # Stopped early, a parallel search finds other files each time. A sorted one is slower but stable.
@@ -84,6 +81,49 @@ async def search(
     parts = [found, await _in_buffers(options, path, wanted, context, budget)]
     rows = sorted((item for part in parts for item in part.rows.items()), key=lambda item: item[0].split("/"))
     return Matches(dict(rows), any(part.cut for part in parts))
+
+
+async def count_matches(
+    files: Files, bounds: Bounds, folder: Path, regex: str, pattern: NamePattern | None, *, multiline: bool
+) -> tuple[dict[str, int], bool]:
+    """By file, and whether there are still more files."""
+    unsaved, matching = await unsaved_under(folder, files, bounds), _matching(regex, multiline)
+
+    def collect(records: Iterator[bytes]) -> dict[str, int]:
+        pairs = (os.fsdecode(record).removeprefix("./").rpartition("\0") for record in records)
+        found = (
+            (name, int(n))
+            for name, _, n in pairs
+            if name and _is_wanted(folder, unsaved, pattern, bounds, name)
+        )
+        return dict(islice(found, MOST_COUNTED))
+
+    counts = await scan(
+        ["--count", "--with-filename", "--crlf", *matching, *_walk(folder, pattern)], folder, collect
+    )
+    more = len(counts) == MOST_COUNTED
+    wanted = {name: buffer for name, buffer in unsaved.items() if not pattern or pattern.matches(name)}
+    typed = await _in_buffers([*_FORMAT, *matching], folder, wanted, 0, sys.maxsize)
+    return counts | {name: len(rows) for name, rows in typed.rows.items()}, more
+
+
+def _matching(regex: str, multiline: bool) -> list[str]:
+    return [
+        f"--regexp={regex}",
+        *(("--multiline", "--multiline-dotall") if multiline else ()),
+    ]
+
+
+def _walk(folder: Path, pattern: NamePattern | None) -> list[str]:
+    return [*walk_options(folder), *(pattern.ripgrep_options() if pattern else ()), "./"]
+
+
+def _is_wanted(
+    folder: Path, unsaved: Collection[str], pattern: NamePattern | None, bounds: Bounds, name: str
+) -> bool:
+    return (
+        name not in unsaved and (not pattern or pattern.matches(name)) and not bounds.is_secret(folder / name)
+    )
 
 
 async def unsaved_under(folder: Path, files: Files, bounds: Bounds) -> dict[str, Buffer]:

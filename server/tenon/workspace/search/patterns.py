@@ -19,6 +19,8 @@ class NamePattern:
         self._globs = list(islice(_expand(pattern.removeprefix("!").removeprefix("./")), _MOST_CHOICES + 1))
         if len(self._globs) > _MOST_CHOICES:
             raise ToolError(f"The pattern has over {_MOST_CHOICES} alternatives. Use a simpler one.")
+        # Web frameworks name folders `[id]`, so brackets count both as themselves and as a set of letters.
+        self._globs += [re.sub(r"(?<!\\)([\[\]])", r"\\\1", glob) for glob in self._globs if "[" in glob]
         try:
             self._rules = GitIgnoreSpec.from_lines(re.sub("^#", r"\\#", glob) for glob in self._globs)
         except (ValueError, re.error):

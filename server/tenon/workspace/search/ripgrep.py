@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -50,7 +51,7 @@ async def scan(
             result = consume(_records(process.stdout, end))
             process.kill()
             if (problem := process.stderr.read().decode(errors="replace")) and process.wait():
-                raise ToolError(problem.removeprefix("rg: ").strip()[:1000])
+                raise ToolError(_in_the_tools_words(problem))
             return result
 
     try:
@@ -61,6 +62,12 @@ async def scan(
         )[0]
     finally:
         process.kill()
+
+
+def _in_the_tools_words(problem: str) -> str:
+    """ripgrep advises its own flags, which the model cannot pass."""
+    advice = " To match across lines, set `multiline`." * ("--multiline" in problem)
+    return re.split(r"\n+Consider enabling", problem)[0].removeprefix("rg: ").strip()[:1000] + advice
 
 
 def _program() -> str:

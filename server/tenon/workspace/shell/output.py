@@ -1,14 +1,29 @@
-"""A command's output in flat memory: its head and its tail, as a terminal would show them."""
+"""A command's output in bounded memory, as a terminal would show it."""
 
 import re
+
+from tenon.text.display import shorten
+from tenon.text.encoding import decode
+
+MOST_KEPT = 10 * 2**20  # bytes
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
 _TO_LINE_START = re.compile(r"\x1b\[[01]?G")
 _LINES_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")
 _CONTROL = re.compile(r"[^\n\x08]\x08|[\x00-\x08\x0b-\x1f\x7f]")
+_ANY_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_TROUBLE = re.compile(
+    r"^E  |^not ok|(?:Error|Exception)\b|[✗✘×]|(?<![a-z])(?<!\b0 )"
+    r"(?:[Ee]rror|ERROR|ERR!|[Ff]ail(?:ed|ure)?|FAIL|[Ff]atal|FATAL|panic(?:ked)?|Traceback)(?![a-z_])",
+    re.MULTILINE,
+)
+_MOST_TROUBLES = 2000  # looked at
+_NOT_ASCII = bytes(range(128, 256))
 
 
 class Capture:
+    """Keeps the head and the tail."""
+
     def __init__(self, budget: int) -> None:
         self._head_room = budget // 3
         self._tail_room = budget - self._head_room
@@ -24,19 +39,25 @@ class Capture:
             del self._tail[:excess]
             self._dropped += excess
 
-    def take(self) -> str:
+    def take(self) -> bytes:
         """What came since the last call."""
         head, tail, dropped = self._head, self._tail, self._dropped
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
         if not dropped:
-            return plain((head + tail).decode(errors="replace"))
-        first, last = (plain(part.decode(errors="replace")) for part in (head, tail))
-        gap = f"[{dropped:,} bytes left out. To see them, send the output to a file and search it.]"
-        return f"{first}\n{gap}\n{last}"
+            return bytes(head + tail)
+        # Half a character would pass for another encoding.
+        first, last = head.rstrip(_NOT_ASCII), tail.lstrip(_NOT_ASCII)
+        return b"%s\n[%s bytes were not kept.]\n%s" % (first, f"{dropped:,}".encode(), last)
+
+
+def as_text(output: bytes) -> str:
+    return plain(decode(output)[0])
 
 
 def plain(output: str) -> str:
     """Without escape codes, and with each redrawn line as it was left."""
+    if not _ANY_CONTROL.search(output):
+        return output
     lines: list[str] = []
     for line in _TO_LINE_START.sub("\r", output).split("\n"):
         if up := sum(int(number or 1) for number in _LINES_UP.findall(line)):
@@ -45,3 +66,34 @@ def plain(output: str) -> str:
         drawn = [part for part in _ESCAPE.sub("", line).split("\r") if part]
         lines.append(_CONTROL.sub("", drawn[-1]) if drawn else "")
     return "\n".join(lines)
+
+
+def abridged(output: str, room: int) -> str:
+    """The head, the tail, and the lines between them that look like errors."""
+    if len(output) <= room:
+        return output
+    start = output.rfind("\n", room // 10, room // 5) + 1 or room // 5
+    troubles = _troubles(output, start, len(output) - room // 2, room * 3 // 10)
+    end = len(output) - (room - start - len(troubles))
+    end = output.find("\n", end, end + room // 10) + 1 or end
+    first, last = output.count("\n", 0, start) + 1, output.count("\n", 0, end)
+    gap = f"[Lines {first}-{max(last, first)} are left out" + (
+        f", but for these:\n{troubles}\n]" if troubles else ".]"
+    )
+    return f"{output[:start].removesuffix(chr(10))}\n{gap}\n{output[end:]}"
+
+
+def _troubles(output: str, start: int, end: int, room: int) -> str:
+    lines: dict[str, str] = {}  # by their text without numbers, so that one that repeats hides no other
+    number, counted = 1, 0
+    for _ in range(_MOST_TROUBLES):
+        if not (found := _TROUBLE.search(output, start, end)):
+            break
+        first, start = output.rfind("\n", 0, found.start()) + 1, output.find("\n", found.end()) + 1 or end
+        number, counted = number + output.count("\n", counted, first), first
+        text = output[max(first, found.start() - 150) : min(start, found.end() + 300)].rstrip()
+        line, kind = f"{number}: {shorten(text, 300)}", re.sub(r"\d+", "", text)
+        if kind not in lines and len(line) < room:
+            lines[kind] = line
+            room -= len(line) + 1
+    return "\n".join(lines.values())

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from tenon.core.errors import ToolError
-from tenon.workspace.shell.output import Capture
+from tenon.workspace.shell.output import MOST_KEPT, Capture
 from tenon.workspace.shell.process_groups import ProcessGroups
 
 _UNATTENDED = {
@@ -27,6 +27,7 @@ _UNATTENDED = {
 _GATE = 'read -r _ && exec "$0" -c "$1" </dev/null'
 # On Windows an argument loses its backslashes and is cut near 8 KB, so the command comes through the gate.
 _GIT_BASH_GATE = "IFS= read -r -d '' REPLY && exec </dev/null && eval \"$REPLY\""
+_RECENT = 2**19  # bytes
 _LIVE_BUDGET = 8000  # bytes shown to the user at a time
 
 
@@ -61,9 +62,10 @@ def find_shell() -> Shell:
 class Process(asyncio.SubprocessProtocol):
     """A command that has started."""
 
-    def __init__(self, line: str, budget: int, groups: ProcessGroups) -> None:
+    def __init__(self, line: str, groups: ProcessGroups) -> None:
         self.line = line
-        self.output = Capture(budget)  # for the model
+        self.output = Capture(MOST_KEPT)  # for the model
+        self.recent = bytearray()  # the end of that, in which `until` is looked for
         self.live = Capture(_LIVE_BUDGET)  # for the user
         self.exit_code: int | None = None
         self.on_exit: Callable[[], None] = lambda: None
@@ -98,6 +100,8 @@ class Process(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self.output.add(data)
         self.live.add(data)
+        self.recent += data
+        del self.recent[:-_RECENT]
 
     def process_exited(self) -> None:
         self.exit_code = self._transport.get_returncode()
@@ -110,14 +114,12 @@ class Process(asyncio.SubprocessProtocol):
         self._transport.close()
 
 
-async def start_command(
-    line: str, root: Path, groups: ProcessGroups, *, budget: int, hidden: Collection[str]
-) -> Process:
+async def start_command(line: str, root: Path, groups: ProcessGroups, *, hidden: Collection[str]) -> Process:
     """`hidden` names the environment variables that the command does not get."""
     environment = {name: value for name, value in os.environ.items() if name not in hidden}
     try:
         _, process = await asyncio.get_running_loop().subprocess_exec(
-            lambda: Process(line, budget, groups),
+            lambda: Process(line, groups),
             *find_shell().arguments(line),
             cwd=root,
             env=environment | _UNATTENDED,

@@ -1,0 +1,102 @@
+"""The calls of one reply. They take effect in order, but neighbouring reads and subagents overlap."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
+from contextlib import asynccontextmanager
+from itertools import groupby
+from typing import Any, TypeVar
+
+from tenon.agent.pipeline import Pipeline
+from tenon.agent.progress import Progress
+from tenon.core.cancelling import uninterrupted
+from tenon.core.messages import ToolCall
+from tenon.core.results import Result
+from tenon.tools.declaration import Context, Flag
+
+MOST_SUBAGENTS = 4  # at a time
+_MOST_READS = 8
+_TOO_EARLY = "An earlier call in this reply failed. Look at its result before you finish."
+_SKIPPED = "Skipped, since an edit before it was not applied."
+
+T = TypeVar("T")
+
+
+class Calls:
+    def __init__(self, pipeline: Pipeline, context: Context, progress: Progress) -> None:
+        self._pipeline = pipeline
+        self._context = context
+        self._progress = progress
+        self._failed: set[str | None] = set()  # the effects of the calls that did
+        self._answer: str | None = None
+
+    async def run(self, calls: Sequence[ToolCall]) -> str | None:
+        """Gives the answer, if a call ended the turn and none failed."""
+        for kind, neighbours in groupby(calls, self._kind):
+            group = list(neighbours)
+            if kind == "read" and len(group) > 1:
+                await self._read(group)
+            elif kind == "subagent":
+                await self._delegate(group)
+            else:
+                for call in group:
+                    await self._one(call)
+        return self._answer
+
+    def _kind(self, call: ToolCall) -> str | None:
+        return (tool.effect or tool.kind) if (tool := self._pipeline.tool(call)) else None
+
+    async def _one(self, call: ToolCall, result: Result | None = None) -> None:
+        self._pipeline.begin(call)
+        if reason := self._reason_to_skip(call):
+            result = Result(reason, reason, is_error=True, blameless=True)
+        await self._record(call, result or await self._pipeline.result_of(call, self._context))
+
+    def _reason_to_skip(self, call: ToolCall) -> str:
+        tool = self._pipeline.tool(call)
+        if tool and self._failed and Flag.ENDS_TURN in tool.flags:
+            return _TOO_EARLY
+        return _SKIPPED if tool and "edit" in self._failed and Flag.BUILDS_ON_EDITS in tool.flags else ""
+
+    async def _read(self, calls: list[ToolCall]) -> None:
+        reads = (self._pipeline.read_ahead(call, self._context) for call in calls)
+        try:
+            async with _side_by_side(reads, _MOST_READS) as jobs:
+                for call, job in zip(calls, jobs, strict=True):
+                    await self._one(call, await job)
+        except asyncio.CancelledError:
+            self._context.seen.drop_undelivered()  # Some of it will never be shown.
+            raise
+
+    async def _delegate(self, calls: list[ToolCall]) -> None:
+        async with _side_by_side(map(self._one, calls), MOST_SUBAGENTS) as jobs:
+            await asyncio.gather(*map(asyncio.shield, jobs))
+
+    async def _record(self, call: ToolCall, result: Result) -> None:
+        await self._pipeline.record(call, self._progress.judge(call, result), self._context.budget)
+        if result.is_error:
+            self._failed.add(self._kind(call))
+            self._answer = None
+        elif result.answer is not None:
+            self._answer = result.answer
+
+
+@asynccontextmanager
+async def _side_by_side(
+    work: Iterable[Coroutine[Any, Any, T]], most: int
+) -> AsyncIterator[list[asyncio.Task[T]]]:
+    """Nothing outlives it. Unlike a task group, it raises an error as it is."""
+    places, waiting = asyncio.Semaphore(most), list(work)
+
+    async def in_its_turn(one: Coroutine[Any, Any, T]) -> T:
+        async with places:
+            return await one
+
+    jobs = [asyncio.create_task(in_its_turn(one)) for one in waiting]
+    try:
+        yield jobs
+    finally:
+        for job in jobs:
+            job.cancel()
+        await uninterrupted(asyncio.wait(jobs))
+        for one in waiting:
+            one.close()

@@ -1,0 +1,18 @@
+"""What makes a task a subagent."""
+
+import hashlib
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Role:
+    label: str  # for the user, such as "Subagent 2 (explore)"
+    call_id: str  # of the call in its parent
+    only_reads: bool
+    instructions: str = ""
+    tools: frozenset[str] | None = None  # None for all that it can use
+    model: str = ""  # empty for its parent's
+
+
+def subagent_id(parent_id: str, call_id: str) -> str:
+    return hashlib.sha256(f"{parent_id} {call_id}".encode(errors="replace")).hexdigest()[:8]

@@ -1,0 +1,43 @@
+"""Fetches a page. Another host on the way passes the gate like the first."""
+
+from typing import Literal
+
+from tenon.core.approvals import Answer
+from tenon.core.errors import ToolError
+from tenon.core.results import Result
+from tenon.policy.action import Action, Prepared
+from tenon.policy.gate import Gate
+from tenon.text.display import count, literal
+from tenon.tools.proposals import Fetch
+from tenon.workspace.readers.web import Site, page_text, site_of
+
+_PART = 20_000  # characters
+
+
+def prepare_fetch(
+    fetch: Fetch, gate: Gate, call_id: str, budget: int, origin: Literal["model", "mention"] = "model"
+) -> Prepared:
+    first = site_of(fetch.url)
+
+    async def permit(url: str, site: Site) -> None:
+        if origin == "mention" and url == fetch.url:  # The user named it themselves.
+            return
+        came = (f"{literal(fetch.url)} leads there.",) * (url != fetch.url)
+        await gate.permit(
+            Action("web", f"Fetch {literal(url)}", origin=origin, site=site, warnings=came), call_id
+        )
+
+    async def perform(answer: Answer) -> Result:
+        url, text = await page_text(fetch.url, permit)
+        if fetch.start and fetch.start >= len(text):
+            raise ToolError(f"The page has only {count(len(text), 'character')}.")
+        end = fetch.start + (min(_PART, budget) if origin == "model" else budget) - 200
+        lines = [f"From {url}:"] * (url != fetch.url) + [text[fetch.start : end] or "(The page has no text.)"]
+        if end < len(text):
+            lines.append(
+                f"(Cut here, of {len(text):,} characters. To go on, use fetch_url with start={end}.)"
+            )
+        return Result("\n".join(lines), count(len(text), "character"))
+
+    site = first if origin == "model" else None
+    return Prepared(Action("web", f"Fetch {literal(fetch.url)}", origin=origin, site=site), perform)
