@@ -31,7 +31,7 @@ async def converse(session: Session) -> int:
             view.note("")
             try:
                 prompt = "plan> " if session.mode == "plan" else "> "
-                commands = [offer.text for offer in offers(agent, _HANDLES)]
+                commands = [offer.text for offer in await offers(agent, _HANDLES)]
                 text = (await session.reader.message(prompt, history, commands, unsent)).strip()
             except Interrupted:
                 unsent = ""
@@ -63,7 +63,7 @@ async def _take(session: Session, text: str) -> None:
     elif before and not session.task_id:
         view.note("Your next message starts a new task.")
     elif submitted.command == "help":
-        view.note(f"{listing(agent, _HANDLES)}\n\n{_KEYS}", "")
+        view.note(f"{await listing(agent, _HANDLES)}\n\n{_KEYS}", "")
     elif submitted.command == "diff":
         if diff := session.task_id and await agent.diff(session.task_id):
             view.show_diff(diff)

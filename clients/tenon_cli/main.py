@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import gc
 import importlib
+import keyword
 import logging
 import os
 import signal
@@ -29,6 +30,8 @@ COMMANDS = (
     "doctor",
     "mcp",
     "trust",
+    "context",
+    "import",
     "demo",
     "path",
 )
@@ -116,7 +119,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.set_defaults(run=chat.run, keeps_log=True)
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", prog="tenon")
     for name in COMMANDS:
-        module = importlib.import_module(f"tenon_cli.commands.{name}")
+        module = importlib.import_module(f"tenon_cli.commands.{name}{'_' * keyword.iskeyword(name)}")
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )

@@ -64,3 +64,14 @@ def write(stream: TextIO, data: str | bytes) -> bool:
             os.dup2(nowhere.fileno(), stream.fileno())
         return False
     return True
+
+
+def confirm(question: str) -> bool:
+    """Without a terminal, the command itself was the yes."""
+    try:
+        return not (sys.stdin.isatty() and sys.stdout.isatty()) or input(f"{question} [y/N] ").lower() in (
+            "y",
+            "yes",
+        )
+    except EOFError:
+        return False

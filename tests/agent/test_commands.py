@@ -32,8 +32,8 @@ def test_a_flood_leaves_its_head_and_tail():
     capture = Capture(30)
     for piece in (b"head", *[b"x" * 1000] * 100, b"tail"):
         capture.add(piece)
-    assert capture.take().split("\n")[::2] == ["headxxxxxx", "x" * 16 + "tail"]
-    assert capture.take() == ""
+    assert capture.take().split(b"\n")[::2] == [b"headxxxxxx", b"x" * 16 + b"tail"]
+    assert capture.take() == b""
 
 
 async def test_nothing_waits_for_input_and_no_key_is_passed_on(drive, service):

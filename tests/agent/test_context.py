@@ -107,7 +107,7 @@ async def test_a_typed_page_is_attached_as_text(drive, service):
         threading.Thread(target=site.handle_request, daemon=True).start()
         service.script(done())
         await drive().run(f"Read @http://127.0.0.1:{site.server_port}/a.")
-    assert "标题\nUse v2." in service.last.news and "noise" not in service.last.news
+    assert "# 标题\n\nUse **v2**." in service.last.news and "noise" not in service.last.news
 
 
 async def test_compaction_keeps_the_users_words_the_todos_and_the_newest_result(

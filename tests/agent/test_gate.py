@@ -32,6 +32,8 @@ CALLS = {
     "command_status": ({"id": 1}, None, True),
     "use_mcp_tool": ({"server_name": "s", "tool_name": "pid"}, "mcp", False),
     "access_mcp_resource": ({"server_name": "s", "uri": "x://y"}, "mcp", True),
+    "fetch_url": ({"url": "http://never-asked.test/"}, "web", True),
+    "run_subagent": ({"prompt": "Look."}, None, True),
     "update_todos": ({"todos": "- [ ] a"}, None, True),
     "ask_followup_question": ({"question": "Which?"}, None, True),
     "attempt_completion": ({"result": "Done."}, None, True),
@@ -59,7 +61,7 @@ async def test_a_tool_is_asked_about_or_refused_as_its_class_says(project, servi
             "args": [str(Path(__file__).parents[1] / "mcp/scripted_server.py")],
         }
         (project.home / "mcp.json").write_text(json.dumps({"mcpServers": {"s": server}}))
-    service.script(call(name, **arguments), done())
+    service.script(call(name, **arguments), done(), done())
     driver = drive(editor=Knowing(project.root), answers=["reject"], auto_approve=[])
     await driver.start(mode=mode)
     if name == "ask_followup_question":

@@ -39,7 +39,7 @@ async def test_a_front_end_is_offered_and_handed_only_what_it_handles(drive):
     driver = drive()
     submitted = await enter(driver, "/model big", ["model"])
     assert (submitted.command, submitted.argument, submitted.sent) == ("model", "big", False)
-    names = {one.text for one in offers(driver.agent, ["model"])}
+    names = {one.text for one in await offers(driver.agent, ["model"])}
     assert {"/model", "/undo"} <= names and "/diff" not in names
 
 

@@ -23,11 +23,13 @@ async def test_long_output_shows_its_errors_and_is_kept_for_reading_only(
         search = call("search_files", path=path, regex="^ok 7000$")
         return [search, call("read_file", path=path, start_line=-1), call("delete_file", path=path)]
 
-    noise = "seq -f 'ok %g, 0 errors' 1 3000; seq -f 'error in retry %g' 1 500; seq -f 'ok %g' 3001 9000"
+    noise = "seq -f 'test_a[ValueError-%g] PASSED' 1 3000; seq -f 'error in retry %g' 1 500"
+    noise += "; seq -f 'ok %g' 3001 9000"
     service.script(shell(f"{noise}; echo ValueError: 4711; seq 9000"), use_the_file, done())
     await drive(yes=True, attended=False).run()
     shown = service.requests[1].result.text
     assert "9501: ValueError: 4711" in shown and shown.count("error in retry") == 1 and len(shown) < 8600
+    assert "PASSED" not in shown.partition("but for these")[2]
     found, last, deleted = service.last.results
     assert "ok 7000" in found.text and last.text.endswith("| 9000") and deleted.is_error
 

@@ -25,6 +25,7 @@ class Guarded(BaseHTTPRequestHandler):
             self.reply(200, {"issuer": base} | ends | able)
         elif url.path == "/authorization":
             asked = dict(parse_qsl(url.query))
+            self.server.clients.append(asked["client_id"])
             granted = urlencode({"code": "c", "state": asked["state"]})
             self.reply(302, {}, Location=f"{asked['redirect_uri']}?{granted}")
         else:
@@ -54,16 +55,23 @@ class Guarded(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def url():
+def clients():
+    return []
+
+
+@pytest.fixture
+def url(clients):
     with ThreadingHTTPServer(("127.0.0.1", 0), Guarded) as server:
+        server.clients = clients
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/mcp"
         server.shutdown()
 
 
-async def test_a_header_or_a_sign_in_opens_a_guarded_server(project, connect, url):
+@pytest.mark.parametrize("given", [{}, {"oauth": {"clientId": "mine"}}])
+async def test_a_header_or_a_sign_in_opens_a_guarded_server(project, connect, url, clients, given):
     right, wrong = ({"url": url, "headers": {"Authorization": f"Bearer {key}"}} for key in ("sesame", "no"))
-    hub = await connect(keyed=right, s={"url": url}, wrong=wrong)
+    hub = await connect(keyed=right, s={"url": url} | given, wrong=wrong)
     keyed, guarded, refused = hub.status()
     assert "HTTP 401" in refused.error
     assert keyed.state == "ready" and "tenon mcp login s" in guarded.error
@@ -74,3 +82,4 @@ async def test_a_header_or_a_sign_in_opens_a_guarded_server(project, connect, ur
         assert "Connected to s" in login.stdout.read()
     await hub.server("s").connected()
     assert hub.status()[1].state == "ready"
+    assert clients == ["mine" if given else "tenon"]

@@ -2,7 +2,17 @@
 
 import os
 
-_THE_USERS = ("ANTHROPIC_", "OPENAI_", "TENON_", "GIT_", "VSCODE_", "AWS_", "GOOGLE_", "CLOUD_ML_")
+_THE_USERS = (
+    "ANTHROPIC_",
+    "OPENAI_",
+    "TENON_",
+    "GIT_",
+    "VSCODE_",
+    "AWS_",
+    "GOOGLE_",
+    "CLOUD_ML_",
+    "XDG_CONFIG",
+)
 
 
 def isolate(patch, home, url):
@@ -11,6 +21,8 @@ def isolate(patch, home, url):
         if name.startswith(_THE_USERS) or name.endswith("_API_KEY"):
             patch.delenv(name)
     patch.setenv("TENON_HOME", str(home))
+    for name in ("HOME", "USERPROFILE"):  # Other agents' files are read from there.
+        patch.setenv(name, str(home))
     patch.setenv("ANTHROPIC_BASE_URL", url)
     patch.setenv("OPENAI_BASE_URL", url)
     # Without credentials, the clouds' libraries would ask their metadata addresses for some.

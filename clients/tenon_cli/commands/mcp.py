@@ -13,8 +13,8 @@ _PATIENCE = 10  # seconds, after the wait that a task would have
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION")
-    actions.add_parser("import", help="copy your servers from Cline, Claude and Cursor")
-    login = actions.add_parser("login", help="sign in to a server in your browser")
+    actions.add_parser("import", help="copy your servers from Cline, Claude, Cursor and VS Code")
+    login = actions.add_parser("login", help="sign in to a server, or give the values that it asks for")
     login.add_argument("server", metavar="SERVER")
 
 
@@ -49,6 +49,8 @@ async def _show(root: Path) -> int:
 
 
 async def _login(root: Path, name: str) -> int:
+    import getpass
+    import sys
     import threading
     import webbrowser
 
@@ -61,7 +63,13 @@ async def _login(root: Path, name: str) -> int:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
     config = load(root)[0].get(name)
-    if config is None or (config.address and not config.address.url):
+    if config and config.inputs:
+        for wanted in config.inputs:
+            prompt = f"{one_line(wanted.description)} (hidden; Enter keeps the last one): "
+            if value := (getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline()).strip():
+                wanted.store(value)
+        config = load(root)[0].get(name)
+    if config is None or (config.address and not (config.address.url or config.inputs)):
         raise UsageError(f"There is no MCP server `{one_line(name)}` with a `url`. `tenon mcp` lists them.")
     server = Server(config, [root], open_url)
     try:

@@ -38,20 +38,19 @@ def run(args: argparse.Namespace) -> int:
         streams.complain("Warning: Standard input was empty.")
     attachments = (ExtraText(piped, "standard input"),) if piped else ()
 
-    from tenon.agent.slash_commands import command_in
+    from tenon.agent.slash_commands import command_in, is_for_the_chat
     from tenon_cli.session import EXIT_CODES, Session
     from tenon_cli.views import open_view
 
-    if name := command_in(prompt):
-        if name == "plan":  # Whoever writes that expects no edits.
-            options = replace(options, plan=True)
-        else:
-            streams.complain(
-                f"Warning: Only the chat has slash commands, so /{name} goes to the model as text."
-            )
+    if (name := command_in(prompt)) == "plan":  # Whoever writes that expects no edits.
+        options = replace(options, plan=True)
 
     async def turn() -> int:
         session = Session(working_folder(), options, open_view(json=options.json))
+        if name != "plan" and await is_for_the_chat(session.agent, prompt):
+            streams.complain(
+                f"Warning: /{name} is no command file or skill, so it goes to the model as text."
+            )
         # A slow program may write only after the turn has begun, so the input is looked at twice.
         settled = reads_input or _warn_of_unread_input()
         async with session.running():

@@ -1,4 +1,4 @@
-"""let this folder's own settings and MCP servers take effect"""
+"""let this folder's own settings, MCP servers and hooks take effect"""
 
 import argparse
 
@@ -6,14 +6,22 @@ from tenon_cli import streams
 from tenon_cli.folder import working_folder
 
 
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--yes", action="store_true", help="do not ask before trusting hooks")
+
+
 def run(args: argparse.Namespace) -> int:
+    from tenon.agent.trusting import Offer
+    from tenon.config.trust import PROJECT_FILES
 
-    from tenon.config.trust import PROJECT_FILES, trust
-    from tenon.mcp.config import env_files
-
-    root = working_folder()
-    if names := trust(root, env_files(root)):
+    offer = Offer(working_folder())
+    for line in offer.lines():
+        streams.say(line)
+    if offer.has_new_hooks and not (args.yes or streams.confirm("Let these run?")):
+        streams.complain("Nothing was trusted.")
+        return 1
+    if names := offer.accept():
         streams.say(f"Trusted {', '.join(names)}. After a change, run `tenon trust` again.")
     else:
-        streams.say(f"Nothing to trust: this folder has no {' or '.join(PROJECT_FILES)}.")
+        streams.say(f"Nothing to trust: this folder has no hooks, and no {' or '.join(PROJECT_FILES)}.")
     return 0

@@ -23,6 +23,15 @@ class ConfigFile:
         if value or key in self._document:
             self._document[key] = value
 
+    def add(self, key: str, value: str) -> bool:
+        """To a list. False if it is there already."""
+        listed = self._document.setdefault(key, [])
+        if not isinstance(listed, list):
+            raise UsageError(f"In {self.path}, `{key}` must be a list. Fix it and try again.")
+        if is_new := value not in listed:
+            listed.append(value)
+        return is_new
+
     def comment_out(self, key: str) -> None:
         self._document.add(tomlkit.comment(f"{key} = {tomlkit.string(self.get(key)).as_string()}"))
         self._document.remove(key)

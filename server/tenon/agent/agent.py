@@ -11,9 +11,12 @@ from tenon.agent import subagents
 from tenon.agent.accepting import add_to_turn, open_turn, require_sendable, without_secrets
 from tenon.agent.open_tasks import OpenTasks
 from tenon.agent.running_turn import RunningTurn
-from tenon.agent.turn import Turn
+from tenon.agent.turn import Surroundings, Turn
 from tenon.config.keys import Keys
 from tenon.config.settings import Layer, Settings, load_settings
+from tenon.context.overview import overview, window_use
+from tenon.context.setups.library import Library, load_library
+from tenon.context.setups.roles import role_named
 from tenon.core.approvals import Answer, Approval
 from tenon.core.cancelling import uninterrupted
 from tenon.core.editor import Editor
@@ -34,6 +37,7 @@ from tenon.core.user_message import UserMessage
 from tenon.mcp.hub import Hub
 from tenon.models import prices
 from tenon.models.providers import Models, preload
+from tenon.policy.hooks.reading import load_hooks
 from tenon.policy.pending import PendingApprovals
 from tenon.task.changed_files import changed_files
 from tenon.task.history import TaskHistory
@@ -212,6 +216,20 @@ class Agent:
         task = self._tasks.get(task_id)
         return self._state(task) if task else None
 
+    async def command_files(self) -> Library:
+        root = self.workspace.root
+        return await asyncio.to_thread(lambda: load_library(root, Bounds(root, self.other_folders)))
+
+    async def context_report(self, task_id: str | None, taken: set[str]) -> str:
+        """What is in force and, with an id, what fills that task's window."""
+        root = self.workspace.root
+        report = await asyncio.to_thread(
+            overview, root, Bounds(root, self.other_folders), self.settings()[0], taken
+        )
+        return "\n\n".join(
+            filter(None, [report, task_id and window_use((await self._refreshed(task_id)).state)])
+        )
+
     def running_prompt(self) -> str:
         words = [self._task(task_id).state.words for task_id in self._turns]
         return words[-1][-1] if words and words[-1] else ""
@@ -302,8 +320,8 @@ class Agent:
         for event in opening:
             task.emit(event)
 
-    async def _delegate(self, parent: Task, job: Job, call_id: str) -> Result:
-        role = subagents.role_for(job, parent, call_id)
+    async def _delegate(self, parent: Task, given: Surroundings, job: Job, call_id: str) -> Result:
+        role = subagents.for_call(role_named(job.agent, given.library, given.settings), job, parent, call_id)
         child = self._tasks.open(self._history.subagent_log(subagent_id(parent.id, call_id)))
         child.parent, child.role = parent, role
 
@@ -330,9 +348,12 @@ class Agent:
             settings = settings.model_copy(
                 update={"max_steps": steps, "model": task.role.model or settings.model}
             )
-        bounds = Bounds(root, self.other_folders, [output_folder(root, task.owner.id)])
+        bounds = Bounds(root, self.other_folders)
         connecting = asyncio.create_task(self.mcp.prepare([root, *self.other_folders]))
         try:
+            library, hooks = await asyncio.to_thread(lambda: (load_library(root, bounds), load_hooks(root)))
+            self._warn(task, [*library.warnings(), *hooks.warnings])
+            bounds.readable = {output_folder(root, task.owner.id), *library.skill_folders()}
             model = await self.models.get(settings, root, task.emit)
             if prices.needs_library(settings, model.name):
                 preload(prices.LIBRARY)
@@ -340,9 +361,8 @@ class Agent:
             self._warn(task, await connecting)
         finally:
             connecting.cancel()
-        return Turn(
-            task, settings, model, limits, bounds, self._pending, self.mcp, partial(self._delegate, task)
-        )
+        given = Surroundings(settings, bounds, library, hooks.hooks)
+        return Turn(task, given, model, limits, self._pending, self.mcp, partial(self._delegate, task, given))
 
     def _warn(self, task: Task, warnings: list[str]) -> None:
         for warning in warnings:

@@ -53,9 +53,12 @@ class Calls:
 
     def _reason_to_skip(self, call: ToolCall) -> str:
         tool = self._pipeline.tool(call)
+        if self._pipeline.hooks.stopped:
+            return "Skipped, since a hook stopped the turn."
         if tool and self._failed and Flag.ENDS_TURN in tool.flags:
             return _TOO_EARLY
-        return _SKIPPED if tool and "edit" in self._failed and Flag.BUILDS_ON_EDITS in tool.flags else ""
+        lacks_edit = "edit" in self._failed and self._pipeline.task.mode == "act"
+        return _SKIPPED if tool and lacks_edit and Flag.BUILDS_ON_EDITS in tool.flags else ""
 
     async def _read(self, calls: list[ToolCall]) -> None:
         reads = (self._pipeline.read_ahead(call, self._context) for call in calls)

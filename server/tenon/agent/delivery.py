@@ -6,6 +6,10 @@ import os
 from dataclasses import dataclass, replace
 
 from tenon.context.mentions import Mention, Reading, find_mentions, looks_like_a_path
+from tenon.context.setups.commands import NAME, expand
+from tenon.context.setups.finding import SetupFile
+from tenon.context.setups.library import Library
+from tenon.context.setups.rule_files import imports_of
 from tenon.core.approvals import Answer
 from tenon.core.errors import TenonError, ToolError, UsageError
 from tenon.core.events import Notice
@@ -17,6 +21,7 @@ from tenon.models.images import fitted, with_fitted_images
 from tenon.models.tokens import tokens_in, within
 from tenon.policy.action import Action, Prepared
 from tenon.policy.gate import Gate
+from tenon.policy.hooks.hooks import Hooks, MessageBlocked
 from tenon.task.records import Accepted, Delivered, Sent
 from tenon.task.task import Task
 from tenon.task.window import Window
@@ -40,6 +45,8 @@ class Delivery:
     mcp: Hub
     diagnostics: Diagnostics
     window: Window
+    library: Library
+    hooks: Hooks
 
     async def empty_inbox(self, context: Context) -> None:
         task = self.task
@@ -48,7 +55,9 @@ class Delivery:
             try:
                 words = await self._words(accepted)
             except TenonError as error:
-                task.append(Delivered())  # It would fail every later turn too.
+                task.append(
+                    Delivered(blocked=isinstance(error, MessageBlocked))
+                )  # It would fail every later turn too.
                 if accepted.role == "task" and not task.state.inbox:
                     raise
                 task.announce(
@@ -56,7 +65,7 @@ class Delivery:
                 )
                 continue
             typed = "" if task.role else accepted.message.text  # A subagent's job is a model's words.
-            mentioned = await self._mentioned(typed, context)
+            mentioned = await self._mentioned([*find_mentions(typed), *self._in_command_file(typed)], context)
             attached = await self._attached(accepted.message.attachments)
             # With no wait from here on, a cancelled turn leaves the message either whole or in the inbox.
             for record in (*words, *attached, *mentioned):
@@ -72,8 +81,32 @@ class Delivery:
                 f"The message has about {size:,} tokens, and the model's window {self.window.tokens:,}. "
                 "Put the text in a file and name that."
             )
-        expanded = None if self.task.role else await self.mcp.expand_prompt(text)
-        return [Sent((Text(f"<{tag}>\n{expanded or text}\n</{tag}>"),), keep=bool(expanded))]
+        from_hooks, expanded = await self.hooks.on_message(text), await self._expanded(text)
+        return [Sent((Text(f"<{tag}>\n{expanded or text}\n</{tag}>"),), keep=bool(expanded)), *from_hooks]
+
+    async def _expanded(self, text: str) -> str | None:
+        """What a slash command stands for."""
+        if self.task.role:
+            return None
+        if file := self._command_file(text):
+            return expand(file, text.strip()[len(text.split()[0]) :].strip())
+        return await self.mcp.expand_prompt(text)
+
+    def _command_file(self, text: str) -> SetupFile | None:
+        typed = NAME.match(text.strip())
+        return self.library.slash_command(typed[1]) if typed else None
+
+    def _in_command_file(self, text: str) -> list[Mention]:
+        """The files that it names. It is not the user's own words, so no page is fetched for it."""
+        file = self._command_file(text)
+        return (
+            [
+                Mention(readings=(Reading(str(path)),))
+                for path in imports_of(file, file.body, self.library.root)
+            ]
+            if file
+            else []
+        )
 
     async def _attached(self, attachments: tuple[Attachment, ...]) -> list[Sent]:
         files, records = self.task.workspace.files, []
@@ -106,9 +139,9 @@ class Delivery:
                         self.task.announce(Notice("Did not attach an image. It is damaged or too large."))
         return records
 
-    async def _mentioned(self, text: str, context: Context) -> list[Sent]:
+    async def _mentioned(self, found: list[Mention], context: Context) -> list[Sent]:
         task, room, records = self.task, context.budget, []
-        mentions = {reading: one for one in find_mentions(text)[:1000] if (reading := self._meant(one))}
+        mentions = {reading: one for one in found[:1000] if (reading := self._meant(one))}
         if len(mentions) > MOST_MENTIONS:
             task.announce(Notice(f"Only the first {MOST_MENTIONS} mentions were attached."))
         for reading, mention in list(mentions.items())[:MOST_MENTIONS]:

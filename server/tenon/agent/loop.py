@@ -25,6 +25,8 @@ async def run_turn(turn: Turn) -> TurnEnded:
     turn.compactor.set_up()
     await turn.delivery.empty_inbox(turn.context())
     for step in itertools.count():
+        if turn.hooks.stopped:
+            return TurnEnded("limit", error=turn.hooks.stopped)
         if limit := _limit_reached(turn.settings, task.owner.state.turn_tally, step):
             return TurnEnded("limit", error=f"Stopped {limit}. Continue the task to go on.")
         if turn.compactor.is_full():
@@ -45,7 +47,11 @@ async def run_turn(turn: Turn) -> TurnEnded:
             task.announce(Notice("The model's reply was empty."))
             task.append(Sent((Text(_EMPTY),)))
         elif (answer is not None or not calls) and not task.state.inbox:
-            return TurnEnded("done", answer or prose)
+            is_sent_back = await turn.hooks.send_back(answer or prose)
+            if turn.hooks.stopped:
+                task.announce(Notice(turn.hooks.stopped))
+            if not (is_sent_back or task.state.inbox):
+                return TurnEnded("done", answer or prose)
         if task.state.inbox:
             progress.note_message()
         if reason := progress.why_stuck():
@@ -78,9 +84,9 @@ async def _send_news(turn: Turn, *, opening: bool) -> None:
     while True:
         await turn.delivery.empty_inbox(turn.context())
         task.seen.deliver()
-        if rules := await turn.rules.news(
-            turn.window.budget, from_the_top=opening or not task.state.sections
-        ):
+        from_the_top = opening or not task.state.sections
+        await turn.hooks.start_context()
+        if rules := await turn.rules.news(turn.window.budget, from_the_top=from_the_top):
             task.append(rules)
         if details := await turn.environment.details(turn.context(), opening=opening):
             task.append(details)

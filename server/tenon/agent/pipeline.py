@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tenon.config.keys import secret_variables
 from tenon.config.settings import Settings
@@ -18,6 +18,7 @@ from tenon.models.images import with_fitted_images
 from tenon.policy.action import Action, Prepared
 from tenon.policy.decide import Allow, Ask, Refuse
 from tenon.policy.gate import Gate, Rejected
+from tenon.policy.hooks.hooks import Hooks, Use
 from tenon.policy.pending import PendingApprovals
 from tenon.task.kept_output import keep_output, output_folder
 from tenon.task.role import subagent_id
@@ -52,6 +53,7 @@ class Pipeline:
     pending: PendingApprovals
     mcp: Hub
     diagnostics: Diagnostics
+    hooks: Hooks
     delegate: Delegate
 
     def tool(self, call: ToolCall) -> Tool | None:
@@ -64,9 +66,9 @@ class Pipeline:
     async def result_of(self, call: ToolCall, context: Context) -> Result:
         async def through_gate() -> Result:
             if self.task.parent is None:
-                return await self.gate.run(await self._prepare(call, context), call.id)
+                return await self._run(call, context)
             async with self.task.parent.acting:
-                return await self.gate.run(await self._prepare(call, context), call.id)
+                return await self._run(call, context)
 
         if self.task.parent and (result := await self.read_ahead(call, context)):
             return result
@@ -81,7 +83,8 @@ class Pipeline:
             return await self.gate.run(prepared, call.id) if is_allowed else None
 
         tool = self.tool(call)
-        return await _caught(call, if_allowed()) if tool and tool.effect == "read" else None
+        is_plain = tool and tool.effect == "read" and not self.hooks.watch(call.name)
+        return await _caught(call, if_allowed()) if is_plain else None
 
     async def record(self, call: ToolCall, result: Result, budget: int) -> None:
         task, tool = self.task, self.tool(call)
@@ -90,13 +93,28 @@ class Pipeline:
         if len(text) > budget * 1.1:
             text, whole = text[:budget] + _CUT, whole or text
         remark = tool.remark_on(call.arguments) if tool else ""
-        text = "\n".join(filter(None, [text, remark, whole and await self._keep(whole)]))
+        text = "\n".join(filter(None, [text, remark, result.remark, whole and await self._keep(whole)]))
         task.answer(call, replace(result, text=text))
         if self._is_quiet(call) and result.is_error:
             task.announce(self._started(call))
         if not self._is_quiet(call) or result.is_error:
             diff, output = shorten(result.diff, _SHOWN_DIFF), shorten(result.output, 4000)
             task.announce(ToolFinished(call.id, not result.is_error, one_line(result.summary), diff, output))
+
+    async def _run(self, call: ToolCall, context: Context) -> Result:
+        prepared, tool = await self._prepare(call, context), TOOLS[call.name]
+        if Flag.ENDS_TURN in tool.flags or not (tool.effect == "mcp" or self.hooks.watch(call.name)):
+            return await self.gate.run(prepared, call.id)
+        if isinstance(verdict := await self.gate.verdict(prepared.action), Refuse):
+            raise ToolError(verdict.reason)
+        use = Use(call.id, call.name, vars(tool.validate(call.arguments)))
+        action, said = await self.hooks.before(use, prepared.action)
+        if said.new_input and (call := _rewritten(call, use, said.new_input)).arguments != use.arguments:
+            prepared, use = await self._prepare(call, context), replace(use, arguments=call.arguments)
+            action = replace(prepared.action, hook=action.hook)
+        result = await self.gate.run(replace(prepared, action=action), call.id)
+        notes = [said.context, "" if result.is_error else await self.hooks.after(use, action, result)]
+        return replace(result, remark="\n".join(filter(None, notes)))
 
     async def _keep(self, whole: str) -> str:
         folder = output_folder(self.task.workspace.root, self.task.owner.id)
@@ -187,9 +205,24 @@ class Pipeline:
             case proposals.TodoList():
                 return _harmless(lambda: show_todos(proposal, task))
             case proposals.Question():
+                if self.pending.attended:
+                    self.hooks.notify("idle_prompt", f"Tenon asks: {one_line(proposal.text)}")
                 return _harmless(lambda: ask_question(proposal, task, self.pending))
             case proposals.Completion():
                 return _harmless(lambda: give_answer(proposal, task))
+
+
+def _rewritten(call: ToolCall, use: Use, new_input: dict[str, Any]) -> ToolCall:
+    """A hook may change a command, or an MCP tool's arguments. The new call passes the gate as any does."""
+    if "arguments" in use.arguments:
+        return replace(call, arguments={**use.arguments, "arguments": new_input})
+    if "command" in use.arguments:
+        return replace(
+            call, arguments={**use.arguments, "command": new_input.get("command", use.arguments["command"])}
+        )
+    raise ToolError(
+        "A hook changed this call's input, which Tenon can follow only for commands and MCP tools."
+    )
 
 
 def _harmless(perform: Callable[[], Awaitable[Result]]) -> Prepared:

@@ -6,15 +6,15 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 
 from tenon.agent.agent import Agent
+from tenon.context.setups.commands import NAME
+from tenon.context.setups.library import description
 from tenon.core.errors import UsageError
 from tenon.core.events import Mode
 from tenon.core.reports import UndoReport
 from tenon.core.user_message import UserMessage
 from tenon.mcp.overview import overview
-from tenon.text.display import count
+from tenon.text.display import count, one_line, shorten
 
-# Neither a path such as /etc/hosts, nor an MCP prompt such as /github:review.
-_COMMAND = re.compile(r"/([A-Za-z][\w-]{0,60})(?!\S)")
 _MESSAGE = "(?s).*"
 
 
@@ -65,7 +65,11 @@ async def submit(
         return Submitted(await agent.send(message, task_id), None, sent=True)
     argument = text[1 + len(name) :].strip()
     command = _available(handles).get(name)
+    if name == "review" and (argument or not any(owner == task_id for owner, _ in agent.approvals())):
+        command = None  # With nothing that waits, it is the command file of that name.
     if command is None:
+        if ":" in name or (await agent.command_files()).slash_command(name):  # or an MCP prompt
+            return Submitted(await agent.send(message, task_id), None, sent=True)
         raise UsageError(
             f"There is no command /{name} here. /help lists them. To send it as a message, start with a word."
         )
@@ -85,21 +89,38 @@ async def submit(
 
 def command_in(text: str) -> str:
     """The name of the slash command that the text starts with, known or not. Empty for a message."""
-    typed = _COMMAND.match(text.strip())
+    typed = NAME.match(text.strip())
     return typed[1] if typed and (typed[1] in _COMMANDS or not os.path.lexists(typed[0])) else ""
 
 
-def offers(agent: Agent, handles: Collection[str] | None) -> list[Offer]:
-    """Every slash command. None is for a front end that has its own table, and wants only MCP prompts."""
-    own = {} if handles is None else _available(handles)
+async def is_for_the_chat(agent: Agent, text: str) -> bool:
+    """Whether it starts with a slash command that stands for no message."""
+    name = command_in(text)
+    return bool(name) and ":" not in name and not (await agent.command_files()).slash_command(name)
+
+
+async def offers(agent: Agent, handles: Collection[str] | None) -> list[Offer]:
+    """Every slash command. None is for a front end that has its own table, and wants only the others."""
+    own = {
+        name: command.description
+        for name, command in ({} if handles is None else _available(handles)).items()
+    }
+    for name, file in (await agent.command_files()).slash_commands().items():
+        hint = one_line(file.text("argument-hint"), 60)
+        if name not in own or name == "review":
+            own[name] = shorten(description(file), 120) + f" ({hint})" * bool(hint)
     return [
-        *(Offer(f"/{name}", command.description) for name, command in own.items()),
+        *(Offer(f"/{name}", detail) for name, detail in own.items()),
         *(Offer(prompt.command, prompt.description) for prompt in agent.mcp.prompts()),
     ]
 
 
-def listing(agent: Agent, handles: Collection[str]) -> str:
-    return "\n".join(f"{one.text:<9} {one.detail}" for one in offers(agent, handles))
+async def listing(agent: Agent, handles: Collection[str]) -> str:
+    return "\n".join(f"{one.text:<9} {one.detail}" for one in await offers(agent, handles))
+
+
+async def context_report(agent: Agent, task_id: str | None) -> str:
+    return await agent.context_report(task_id, {name for name, one in _COMMANDS.items() if one.run})
 
 
 def _available(handles: Collection[str]) -> dict[str, _Command]:
@@ -165,7 +186,11 @@ async def _mcp(use: _Use) -> Submitted:
 
 
 async def _help(use: _Use) -> Submitted:
-    return use.tell(listing(use.agent, use.handles))
+    return use.tell(await listing(use.agent, use.handles))
+
+
+async def _context(use: _Use) -> Submitted:
+    return use.tell(await context_report(use.agent, use.task_id))
 
 
 _COMMANDS = {
@@ -184,6 +209,7 @@ _COMMANDS = {
     "model": _Command("Choose the model", takes=r"\S+", wanted="only a model's name"),
     "suggest": _Command("Turn suggestions on or off", takes="on|off"),
     "mcp": _Command("Show the MCP servers and their prompts", _mcp),
+    "context": _Command("Show the rules, skills and hooks in force, and what fills the window", _context),
     "help": _Command("List the commands", _help),
     "quit": _Command("Leave"),
 }

@@ -7,7 +7,6 @@ from dataclasses import replace
 from tenon.agent.running_turn import RunningTurn
 from tenon.core import events
 from tenon.core.cancelling import uninterrupted
-from tenon.core.errors import ToolError
 from tenon.core.results import Result
 from tenon.core.user_message import UserMessage
 from tenon.task.records import FORMAT_VERSION, Accepted, Header
@@ -18,17 +17,8 @@ from tenon.tools.proposals import Job
 
 MOST_STEPS = 100
 
-BUILT_IN = {
-    "explore": Role(
-        "", "", only_reads=True, instructions="You can only read. Search widely, and read little."
-    ),
-    "general": Role("", "", only_reads=False),
-}
 
-
-def role_for(job: Job, parent: Task, call_id: str) -> Role:
-    if (role := BUILT_IN.get(job.agent.lower())) is None:
-        raise ToolError(f"There is no subagent `{job.agent}`. Choose from: {', '.join(BUILT_IN)}.")
+def for_call(role: Role, job: Job, parent: Task, call_id: str) -> Role:
     calls = [
         event.id for event in parent.state.events if isinstance(event, events.ToolStarted) and event.subagent
     ]

@@ -1,14 +1,21 @@
 """Joins the parts that one turn works with. Only the loop gets the whole."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from tenon.agent.delivery import Delivery
 from tenon.agent.pipeline import Delegate, Pipeline
+from tenon.config.keys import secret_variables
 from tenon.config.settings import Settings
 from tenon.context.compaction import Compactor
 from tenon.context.environment import Environment
 from tenon.context.rules import Rules
+from tenon.context.setups.library import Library
 from tenon.mcp.hub import Hub
 from tenon.models.model import Limits, Model
 from tenon.policy.gate import Gate
+from tenon.policy.hooks.hooks import Hooks
+from tenon.policy.hooks.reading import Hook
 from tenon.policy.pending import PendingApprovals
 from tenon.task.task import Task
 from tenon.task.window import Window
@@ -17,30 +24,43 @@ from tenon.workspace.bounds import Bounds
 from tenon.workspace.diagnostics import Diagnostics
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """What the user's files say as the turn begins."""
+
+    settings: Settings
+    bounds: Bounds
+    library: Library
+    hooks: Sequence[Hook]
+
+
 class Turn:
     def __init__(
         self,
         task: Task,
-        settings: Settings,
+        given: Surroundings,
         model: Model,
         limits: Limits,
-        bounds: Bounds,
         pending: PendingApprovals,
         mcp: Hub,
         delegate: Delegate,
     ) -> None:
-        gate, diagnostics = Gate(task, settings, bounds, pending), Diagnostics(task.workspace.files, bounds)
+        settings, bounds, library = given.settings, given.bounds, given.library
+        self.hooks = Hooks(task, given.hooks, secret_variables(settings, settings.suggest))
+        gate, diagnostics = (
+            Gate(task, settings, bounds, pending, self.hooks),
+            Diagnostics(task.workspace.files, bounds),
+        )
         self.task = task
         self.settings = settings
         self.model = model
         self.window = Window(model.name, settings.context_window or limits.window, task.state)
-        self.delivery = Delivery(task, gate, mcp, diagnostics, self.window)
-        self.rules = Rules(task, bounds)
-        self.environment = Environment(task, diagnostics, mcp)
-        self.compactor = Compactor(
-            task, settings, model, self.window, any(one.state != "disabled" for one in mcp.status())
-        )
-        self.pipeline = Pipeline(task, settings, gate, pending, mcp, diagnostics, delegate)
+        self.delivery = Delivery(task, gate, mcp, diagnostics, self.window, library, self.hooks)
+        self.rules = Rules(task, bounds, gate)
+        self.environment = Environment(task, diagnostics, mcp, library)
+        has_mcp = any(one.state != "disabled" for one in mcp.status())
+        self.compactor = Compactor(task, settings, model, self.window, has_mcp)
+        self.pipeline = Pipeline(task, settings, gate, pending, mcp, diagnostics, self.hooks, delegate)
         self._bounds = bounds
 
     def context(self) -> Context:

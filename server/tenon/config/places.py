@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from itertools import takewhile
 from pathlib import Path
 
 
@@ -30,3 +31,10 @@ def make_private_dir(path: Path) -> Path:
     """Logs and checkpoints hold the user's code, so other users get no access."""
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
+
+
+def project_folders(root: Path) -> list[Path]:
+    """From the repository's root down to the workspace's. A repository of dotfiles at home is none."""
+    way = list(takewhile(lambda folder: folder != Path.home().resolve(), (root, *root.parents)))
+    top = next((at for at, folder in enumerate(way) if os.path.lexists(folder / ".git")), 0)
+    return way[: top + 1][::-1] or [root]

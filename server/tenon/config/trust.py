@@ -1,4 +1,4 @@
-"""A folder's own settings and MCP servers take effect only as they were when the user ran `tenon trust`."""
+"""A folder's settings, MCP servers and hooks take effect only as they were at `tenon trust`."""
 
 import hashlib
 import tomllib
@@ -12,6 +12,7 @@ from tenon.text.encoding import decode
 
 PROJECT_CONFIG = ".tenon/config.toml"
 PROJECT_MCP_FILES = (".tenon/mcp.json", ".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json")  # the first wins
+PROJECT_HOOK_FILES = (".tenon/hooks.json", ".claude/settings.json", ".claude/settings.local.json")
 PROJECT_FILES = (PROJECT_CONFIG, *PROJECT_MCP_FILES)
 
 
@@ -22,12 +23,22 @@ class Untrusted(Exception):
         )
 
 
-def trust(root: Path, env_files: Sequence[str] = ()) -> list[str]:
-    """Trusts the project's files as they are now, and gives their names."""
+def trust(root: Path, env_files: Sequence[str] = (), hooks: Sequence[tuple[str, str]] = ()) -> list[str]:
+    """Trusts the project's files as they are now, and gives their names. `hooks` has names with texts."""
     names = (*PROJECT_FILES, *env_files)
     digests = {name: _digest(data) for name in names if (data := _read(root / name)) is not None}
-    save_store(project_dir(root) / "trust.json", {"files": digests, "denied": _denied_now(root)})
-    return list(digests)
+    of_hooks = {name: _digest(text.encode()) for name, text in hooks}
+    save_store(
+        project_dir(root) / "trust.json", {"files": digests, "denied": _denied_now(root), "hooks": of_hooks}
+    )
+    return [*digests, *of_hooks]
+
+
+def are_trusted_hooks(root: Path, name: str, text: str) -> bool:
+    """Apart from their file, since Claude Code keeps writing other things into that."""
+    return bool(
+        load_store(project_dir(root) / "trust.json").get("hooks", {}).get(name) == _digest(text.encode())
+    )
 
 
 def read_trusted(root: Path, name: str) -> str | None:

@@ -6,6 +6,8 @@ from datetime import datetime
 from pathlib import Path
 
 from tenon.context.drift import Drift
+from tenon.context.setups.announcing import skills_section, subagents_section
+from tenon.context.setups.library import Library
 from tenon.core.messages import Text
 from tenon.mcp.hub import Hub
 from tenon.task.records import Sent
@@ -15,14 +17,17 @@ from tenon.tools.declaration import Context
 from tenon.workspace.diagnostics import Diagnostics
 from tenon.workspace.search.overview import project_overview
 
-_FILE_LIST_BUDGET = 4000  # characters
+SKILLS_BUDGET = 10_000  # characters
+SUBAGENTS_BUDGET = 4000
+_FILE_LIST_BUDGET = 4000
 _CATALOGUE_BUDGET = 8000
 _MOST_TABS = 50
 _PLAN_MODE = "Plan: read and search, then answer with a plan. Edits and most commands are refused."
 
 
 class Environment:
-    def __init__(self, task: Task, diagnostics: Diagnostics, mcp: Hub) -> None:
+    def __init__(self, task: Task, diagnostics: Diagnostics, mcp: Hub, library: Library) -> None:
+        self._library = library
         self._task = task
         self._diagnostics = diagnostics
         self._mcp = mcp
@@ -56,6 +61,13 @@ class Environment:
             root = self._task.workspace.root
             files = await project_overview(root, context.bounds, min(_FILE_LIST_BUDGET, context.budget // 4))
             sections.append((f"Current Working Directory ({root}) Files", files or "(none)"))
+        if opening or afresh:
+            sections.append(
+                changed("Skills", skills_section(self._library, min(SKILLS_BUDGET, context.budget // 4)))
+            )
+        if (opening or afresh) and not self._task.role:
+            subagents = subagents_section(self._library, min(SUBAGENTS_BUDGET, context.budget // 8))
+            sections.append(changed("More Subagents for run_subagent", subagents))
         sections += [
             changed("Other Workspace Folders", self._other_folders()),
             changed(

@@ -1,78 +1,123 @@
-"""Standing instructions, from the files that other agents read too."""
+"""Gives the model the user's standing instructions."""
 
 import asyncio
 import hashlib
 import os
-import re
-from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from tenon.config.places import config_dir
+from tenon.context.setups.finding import NESTED_RULES, SetupFile, find, label, read
+from tenon.context.setups.library import skipped
+from tenon.context.setups.rule_files import DEEPEST_IMPORT, Scope, imports_of, scope_of
 from tenon.core.errors import ToolError
 from tenon.core.messages import Text
+from tenon.policy.action import Action
+from tenon.policy.gate import Gate
 from tenon.task.records import Sent
 from tenon.task.task import Task
 from tenon.text.display import one_line
-from tenon.text.line_ends import with_line_end
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.search.patterns import NamePattern
 
-_FILES = ("AGENTS.md", "CLAUDE.md", ".clinerules", ".cursorrules", ".github/copilot-instructions.md")
-_FOLDERS = (".clinerules", ".cursor/rules")
-_SUFFIXES = (".md", ".mdc", ".txt")
-_NOT_RULES = ("workflows", "hooks")  # Cline keeps these beside its rules
-_MOST_FILES = 100
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
-_FIELD = re.compile(r"^(\w+):(.*(?:\n[ \t-].*)*)", re.MULTILINE)
-_GLOB = re.compile(r"""(?:\{[^}]*\}|[^\s,"'\[\]])+""")
 _KEY = "rules:"
+_PREFACE = "The user's standing instructions. Those in a subfolder hold for that folder."
+
+_Found = dict[Path, str]
 
 
 class Rules:
     """Each text goes to the model once for a context, and again if it changes between turns."""
 
-    def __init__(self, task: Task, bounds: Bounds) -> None:
+    def __init__(self, task: Task, bounds: Bounds, gate: Gate) -> None:
         self._task = task
         self._bounds = bounds
+        self._gate = gate
+        self._root = task.workspace.root
         self._touched = 0  # how many of the paths that the task touched have been looked at
-        self._waiting: dict[Path, tuple[list[NamePattern], str]] = {}  # for a file that their globs match
+        self._waiting: list[tuple[SetupFile, Scope]] = []  # for a file that their globs match
 
     async def news(self, budget: int, *, from_the_top: bool) -> Sent | None:
-        found = dict[Path, str]()
-        root, state = self._task.workspace.root, self._task.state
+        found, state = _Found(), self._task.state
         if from_the_top:
-            self._touched, self._waiting = 0, {}
-            for path in await asyncio.to_thread(lambda: [config_dir() / "AGENTS.md", *_project_files(root)]):
-                found[path] = self._unconditional(path, await self._read(path))
+            self._touched, self._waiting = 0, []
+            files = await asyncio.to_thread(find, "rule", self._bounds)
+            for file in map(self._as_in_the_editor, sorted(files, key=_widest_first)):
+                if (scope := scope_of(file)).globs:
+                    self._waiting.append((file, scope))
+                await self._take(file, scope.opening, found)
         touched = list(islice(reversed(state.touched), len(state.touched) - self._touched))
         self._touched = len(state.touched)
-        names, nested = (
-            await asyncio.to_thread(_surroundings, root, touched)
-            if from_the_top
-            else _surroundings(root, touched)
-        )
-        for path in nested:
-            found[path] = await self._read(path)
-        for path, (patterns, text) in list(self._waiting.items()):
-            if any(pattern.matches(name) for pattern in patterns for name in names):
-                found[path] = text
-                del self._waiting[path]
+        for file in await asyncio.to_thread(self._nested, touched) if from_the_top else self._nested(touched):
+            await self._take(file := self._as_in_the_editor(file), file.body, found)
+        for file, scope in list(self._waiting):
+            base = file.base or self._root
+            if any(
+                scope.matches(path.relative_to(base).as_posix())
+                for path in touched
+                if path.is_relative_to(base)
+            ):
+                self._waiting.remove((file, scope))
+                await self._take(file, file.body, found)
         return self._message(found, budget // 2)
 
-    def _message(self, found: dict[Path, str], room: int) -> Sent | None:
+    async def _take(self, file: SetupFile, text: str, found: _Found, depth: int = 0) -> None:
+        if file.problem:
+            self._task.owner.warn_once(skipped(file, self._root))
+        if file.problem or not text:
+            return
+        found[file.path] = text
+        for path in await asyncio.to_thread(imports_of, file, text) if "@" in text else ():
+            imported = SetupFile(path, path.name, None)
+            if path in found:
+                continue
+            if depth == DEEPEST_IMPORT:
+                imported = replace(imported, problem=f"imports go only {DEEPEST_IMPORT} files deep")
+            elif refusal := await self._refusal(path, file):
+                imported = replace(imported, problem=refusal)
+            else:
+                imported = self._as_in_the_editor(await asyncio.to_thread(read, imported, self._bounds))
+            await self._take(replace(imported, base=file.base), imported.body, found, depth + 1)
+
+    async def _refusal(self, path: Path, importer: SetupFile) -> str:
+        """The user is asked once for a task, and not at every turn."""
+        known, paths = self._task.owner.import_refusals, (path, Path(os.path.realpath(path)))
+        if (importer.path, paths) not in known:
+            title = f"Import {label(path, self._root)} into {label(importer.path, self._root)}"
+            action = Action(
+                "read", one_line(title, 2000), paths, origin="import" if importer.base else "own import"
+            )
+            try:
+                await self._gate.permit(action, "")
+                known[importer.path, paths] = ""
+            except ToolError as error:
+                known[importer.path, paths] = (
+                    "it is a secret file" if "secret" in str(error) else "it was not allowed"
+                )
+        return known[importer.path, paths]
+
+    def _as_in_the_editor(self, file: SetupFile) -> SetupFile:
+        buffer = self._task.workspace.editor.buffer(Path(os.path.realpath(file.path)))
+        return file.with_text(buffer.text) if buffer and buffer.unsaved and not file.problem else file
+
+    def _nested(self, touched: list[Path]) -> list[SetupFile]:
+        """Those in the folders on the way to these paths."""
+        inside = [path.relative_to(self._root) for path in touched if path.is_relative_to(self._root)]
+        folders = sorted({path.parts[:depth] for path in inside for depth in range(1, len(path.parts) + 1)})
+        paths = (self._root.joinpath(*parts, name) for parts in folders for name in NESTED_RULES)
+        return [
+            read(SetupFile(path, path.name, self._root), self._bounds)
+            for path in filter(os.path.isfile, paths)
+        ]
+
+    def _message(self, found: _Found, room: int) -> Sent | None:
         parts, digests = list[str](), dict[str, str]()
         sent = {digest for key, digest in self._task.state.sections.items() if key.startswith(_KEY)}
         for path, text in found.items():
             digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-            if not text or digest in sent:
+            if digest in sent:
                 continue
             sent.add(digest)
-            name = (
-                one_line(self._task.workspace.files.label(path))
-                if self._bounds.contains(path)
-                else "the user"
-            )
+            name = one_line(label(path, self._root))
             digests[_KEY + name] = digest
             if len(text) > room:
                 self._task.warn_once(f"The rules are too long for this model: {name} was cut.")
@@ -81,64 +126,9 @@ class Rules:
             parts.append(f"# From {name}\n{text}")
         if not parts:
             return None
-        preface = "The user's standing instructions. A nested AGENTS.md holds for its own folder."
-        return Sent((Text("\n\n".join([f"<rules>\n{preface}", *parts]) + "\n</rules>"),), sections=digests)
-
-    async def _read(self, path: Path) -> str:
-        files = self._task.workspace.files
-        target = files.resolve(str(path))
-        # A cloned project's link must not lead to the user's secrets.
-        if path.parent != config_dir() and self._bounds.concern(target, writing=False):
-            return ""
-        try:
-            return with_line_end((await files.read(target)).text or "").strip()
-        except ToolError as error:
-            self._task.warn_once(f"Skipped a rule file: {error}")
-            return ""
-
-    def _unconditional(self, path: Path, text: str) -> str:
-        """What a rule says from the start. Cursor's and Cline's front matter can hold it back."""
-        front = _FRONT_MATTER.match(text)
-        if not front:
-            return text
-        fields, body = (
-            {key: value.strip() for key, value in _FIELD.findall(front[1] or "")},
-            text[front.end() :].strip(),
-        )
-        if fields.get("alwaysApply", "").lower() == "true":
-            return body
-        if globs := [
-            one for one in _GLOB.findall(fields.get("globs") or fields.get("paths") or "") if one != "-"
-        ]:
-            self._waiting[path] = (list(_patterns(globs)), body)
-            return ""
-        if "alwaysApply" not in fields:
-            return body
-        return f"Read this file when it applies: {fields['description']}" if fields.get("description") else ""
+        return Sent((Text("\n\n".join([f"<rules>\n{_PREFACE}", *parts]) + "\n</rules>"),), sections=digests)
 
 
-def _surroundings(root: Path, touched: list[Path]) -> tuple[list[str], list[Path]]:
-    """The names of those inside the root, and the nested AGENTS.md files on the way to them."""
-    inside = [path.relative_to(root) for path in touched if path.is_relative_to(root)]
-    folders = sorted({path.parts[:depth] for path in inside for depth in range(1, len(path.parts) + 1)})
-    files = (root.joinpath(*parts, "AGENTS.md") for parts in folders)
-    return [path.as_posix() for path in inside], list(filter(os.path.isfile, files))
-
-
-def _patterns(globs: Iterable[str]) -> Iterator[NamePattern]:
-    for glob in globs:
-        try:
-            yield NamePattern(glob, "")
-        except ToolError:
-            continue
-
-
-def _project_files(root: Path) -> list[Path]:
-    found = [root / name for name in _FILES if os.path.isfile(root / name)]
-    for folder in (root / name for name in _FOLDERS):
-        for place, below, names in os.walk(folder):
-            below[:] = sorted(name for name in below if name not in _NOT_RULES)
-            found += (Path(place, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
-            if len(found) > _MOST_FILES:
-                break
-    return found[:_MOST_FILES]
+def _widest_first(file: SetupFile) -> int:
+    """So that the nearest rules have the last word."""
+    return len(file.base.parts) if file.base else 0

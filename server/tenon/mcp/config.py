@@ -5,20 +5,30 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
-from tenon.config.places import config_dir
-from tenon.config.store import read_text
+from tenon.config.json_files import parse, read_if_there, table_at
+from tenon.config.places import config_dir, project_folders
 from tenon.config.trust import PROJECT_MCP_FILES, Untrusted, read_trusted
 from tenon.core.errors import UsageError
+from tenon.mcp.inputs import Input, declared, values_for
 from tenon.mcp.variables import expand
 
 _TRANSPORTS = {"stdio": "stdio", "sse": "sse", "http": "http", "streamablehttp": "http"}
 _LONGEST_IN_SECONDS = 3600  # Some tools count in milliseconds.
+
+
+class _OAuth(BaseModel):
+    model_config = ConfigDict(defer_build=True, coerce_numbers_to_str=True)
+
+    client_id: str = Field("", validation_alias=AliasChoices("clientId", "client_id", "CLIENT_ID"))
+    secret: str = Field("", validation_alias=AliasChoices("clientSecret", "client_secret", "CLIENT_SECRET"))
+    port: int = Field(0, ge=0, le=65535, validation_alias="callbackPort")
+    scopes: list[str] | str = []
 
 
 class _Entry(BaseModel):
@@ -32,9 +42,20 @@ class _Entry(BaseModel):
     cwd: str = ""
     url: str = Field("", validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
     headers: dict[str, str] = {}
+    oauth: _OAuth | bool | str = Field(False, validation_alias=AliasChoices("oauth", "auth"))
     auto_approve: list[str] = Field([], validation_alias="autoApprove")
     always_allow: list[str] = Field([], validation_alias="alwaysAllow")
     timeout: float = Field(60, gt=0, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class GivenClient:
+    """For a server whose sign-in takes only clients that were registered by hand."""
+
+    id: str
+    secret: str = field(repr=False)
+    port: int  # that the browser comes back to; 0 for any
+    scopes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -47,6 +68,7 @@ class Address:
     cwd: Path = Path()
     url: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
+    client: GivenClient | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +78,7 @@ class ServerConfig:
     error: str = ""
     auto_approve: tuple[str, ...] = ()
     timeout: float = 60
+    inputs: tuple[Input, ...] = ()
 
 
 def user_file() -> Path:
@@ -69,8 +92,14 @@ def load(root: Path) -> tuple[dict[str, ServerConfig], list[str]]:
         label = name or str(user_file())
         try:
             text = read_trusted(root, name) if name else read_if_there(user_file())
-            for server, entry in entries(parse(text or "", label), label).items():
-                servers[server] = _configure(server, entry, label, root, needs_trust=name is not None)
+            document, file = parse(text or "", label), root / name if name else user_file()
+            listed = entries(document, label)
+            for folder in project_folders(root):
+                listed |= entries(table_at(document, "projects", folder.as_posix()), label)
+            values = values_for(file, document) if listed else {}
+            for server, entry in listed.items():
+                config = _configure(server, entry, label, root, values, needs_trust=name is not None)
+                servers[server] = replace(config, inputs=_inputs(entry, file, document))
         except (Untrusted, UsageError) as error:
             warnings.append(str(error))
     return dict(sorted(servers.items())), warnings
@@ -93,31 +122,6 @@ def env_files(root: Path) -> list[str]:
     return names
 
 
-def read_if_there(path: Path) -> str:
-    try:
-        return read_text(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return ""
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
-
-
-def parse(text: str, label: str) -> dict[str, Any]:
-    try:
-        document = json.loads(text.strip() or "{}")  # far quicker than json5
-    except (ValueError, RecursionError):
-        import json5
-
-        try:
-            document = json5.loads(text)
-        except (ValueError, RecursionError) as error:
-            where = re.sub(r"^<string>:(\d+)", r"line \1:", str(error))
-            raise UsageError(f"{label} is not valid JSON, {where}. Fix it to use its servers.") from None
-    if not isinstance(document, dict):
-        raise UsageError(f'{label} must hold an object, such as {{"mcpServers": {{}}}}.')
-    return document
-
-
 def entries(document: Mapping[str, Any], label: str) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key in ("servers", "mcpServers"):
@@ -127,12 +131,32 @@ def entries(document: Mapping[str, Any], label: str) -> dict[str, Any]:
     return found
 
 
-def _configure(name: str, written: Any, label: str, root: Path, *, needs_trust: bool) -> ServerConfig:
+def flattened(entry: dict[str, Any]) -> dict[str, Any]:
+    """Cline nests how to reach a server under `transport`, and others name only its type there."""
+    transport, rest = (
+        entry.get("transport"),
+        {key: value for key, value in entry.items() if key != "transport"},
+    )
+    return (
+        rest | transport if isinstance(transport, dict) else {"type": transport} | rest if transport else rest
+    )
+
+
+def _inputs(entry: Any, file: Path, document: dict[str, Any]) -> tuple[Input, ...]:
+    names = dict.fromkeys(re.findall(r"\$\{input:([^}]*)\}", json.dumps(entry, ensure_ascii=False)))
+    return tuple(
+        Input(file, name, str(declared(document).get(name, {}).get("description") or name)) for name in names
+    )
+
+
+def _configure(
+    name: str, written: Any, label: str, root: Path, inputs: dict[str, str], *, needs_trust: bool
+) -> ServerConfig:
     if isinstance(written, dict) and (written.get("disabled") or written.get("enabled") is False):
         return ServerConfig(name)
     try:
         entry = _validated(written)
-        address = _address(entry, root, _read_env_file(entry.env_file, root, needs_trust))
+        address = _address(entry, root, _read_env_file(entry.env_file, root, needs_trust), inputs)
     except Untrusted as error:
         return ServerConfig(name, error=str(error))
     except UsageError as error:
@@ -145,15 +169,17 @@ def _validated(written: Any) -> _Entry:
     if not isinstance(written, dict):
         raise UsageError("A server must be an object with a `command` or a `url`.")
     try:
-        return _Entry.model_validate({key: value for key, value in written.items() if value is not None})
+        return _Entry.model_validate(
+            {key: value for key, value in flattened(written).items() if value is not None}
+        )
     except ValidationError as error:
         problem = error.errors()[0]
         raise UsageError(f"`{problem['loc'][0]}`: {problem['msg']}.") from None
 
 
-def _address(entry: _Entry, root: Path, from_file: dict[str, str]) -> Address:
+def _address(entry: _Entry, root: Path, from_file: dict[str, str], inputs: dict[str, str]) -> Address:
     def filled(text: str) -> str:
-        return expand(text, root, {**os.environ, **from_file})
+        return expand(text, root, {**os.environ, **from_file, **inputs})
 
     transport = _TRANSPORTS.get(re.sub(r"[-_]", "", entry.type).lower())
     if entry.type and not transport:
@@ -170,7 +196,13 @@ def _address(entry: _Entry, root: Path, from_file: dict[str, str]) -> Address:
         if not re.match(r"https?://", url := filled(entry.url), re.IGNORECASE):
             raise UsageError("`url` must start with http:// or https://.")
         headers = {key: filled(value).strip() for key, value in entry.headers.items()}
-        return Address((transport,) if transport else ("http", "sse"), url=url, headers=headers)
+        client = None
+        if isinstance(oauth := entry.oauth, _OAuth) and oauth.client_id:
+            scopes = oauth.scopes.split() if isinstance(oauth.scopes, str) else oauth.scopes
+            client = GivenClient(filled(oauth.client_id), filled(oauth.secret), oauth.port, tuple(scopes))
+        return Address(
+            (transport,) if transport else ("http", "sse"), url=url, headers=headers, client=client
+        )
     raise UsageError("A server needs a `command` (for stdio) or a `url` (for http and sse).")
 
 

@@ -1,12 +1,12 @@
 """Copies the user's servers from other tools into Tenon's own file."""
 
-import json
-import shutil
 from pathlib import Path
+from typing import Any
 
-from tenon.config.store import write_private
+from tenon.config.import_plan import ImportPlan, rewrite
+from tenon.config.json_files import applications_dir, read_json, table_at
 from tenon.core.errors import UsageError
-from tenon.mcp.config import entries, parse, read_if_there, user_file
+from tenon.mcp.config import entries, user_file
 from tenon.text.display import one_line
 
 _EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
@@ -14,41 +14,53 @@ _CLINE = "User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.
 
 
 def import_servers() -> list[str]:
-    """Gives a report, line by line. An entry that Tenon already has stays as it is."""
+    """Gives a report, line by line."""
+    plan = plan_servers()
+    if not plan.copied:
+        return [*plan.skipped, "Found no new server in the files of Cline, Claude, Cursor or VS Code."]
+    *kept, wrote = plan.write()
+    copied = (f"Imported {line}" for line in plan.copied)
+    return [*plan.skipped, *copied, *kept, f"{wrote} `tenon mcp` tries the servers."]
+
+
+def plan_servers() -> ImportPlan:
+    """An entry that Tenon already has stays as it is."""
     target = user_file()
-    before = read_if_there(target)
-    document = parse(before, str(target))
-    have, added, report = entries(document, str(target)), {}, []
+    document = read_json(target)
+    plan = ImportPlan(lambda: rewrite(target, document))
+    entries(document, str(target))
     for source in _sources():
+        theirs = plan.read(source)
         try:
-            found = entries(parse(read_if_there(source), str(source)), str(source))
+            _add(document, theirs, str(source), plan)
+            for folder, project in table_at(theirs, "projects").items():  # Claude Code's, for one folder each
+                if table_at(project, "mcpServers"):
+                    own = document.setdefault("projects", {}).setdefault(folder, {})
+                    _add(own, project, f"{source}, for {one_line(folder)} only", plan)
         except UsageError as error:
-            report.append(str(error))
-            continue
-        for name, entry in found.items():
-            if name not in have:
-                have[name] = added[name] = entry
-                report.append(f"Imported {one_line(name)} from {source}")
-            elif have[name] != entry:
-                report.append(f"Skipped {one_line(name)} in {source}: that name is taken.")
-    if not added:
-        return [*report, "Found no new server in the files of Cline, Claude or Cursor."]
-    document["mcpServers"] = (document.get("mcpServers") or {}) | added
-    if before.strip():
-        backup = shutil.copy(target, f"{target}.bak")
-        report.append(f"The earlier file, with any comments, is kept as {backup}")
-    write_private(target, json.dumps(document, indent=2, ensure_ascii=False) + "\n")  # Entries hold keys.
-    return [*report, f"Wrote {target}. `tenon mcp` tries the servers."]
+            plan.skipped.append(str(error))
+    return plan
+
+
+def _add(own: dict[str, Any], theirs: dict[str, Any], source: str, plan: ImportPlan) -> None:
+    have = entries(own, source)
+    for name, entry in entries(theirs, source).items():
+        if name not in have:
+            own["mcpServers"] = (own.get("mcpServers") or {}) | {name: entry}
+            plan.copied.append(f"{one_line(name)} from {source}")
+        elif have[name] != entry:
+            plan.skipped.append(f"Skipped {one_line(name)} in {source}: that name is taken.")
+    if isinstance(inputs := theirs.get("inputs"), list) and isinstance(own.setdefault("inputs", []), list):
+        own["inputs"] += [one for one in inputs if one not in own["inputs"]]
 
 
 def _sources() -> list[Path]:
-    import platformdirs
-
-    home, applications = Path.home(), platformdirs.user_config_path(roaming=True)
+    home, applications = Path.home(), applications_dir()
     return [
         *(applications / editor / _CLINE for editor in _EDITORS),
         home / ".cline/data/settings/cline_mcp_settings.json",
         home / ".claude.json",
         applications / "Claude/claude_desktop_config.json",
         home / ".cursor/mcp.json",
+        *(applications / editor / "User/mcp.json" for editor in _EDITORS),
     ]

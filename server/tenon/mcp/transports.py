@@ -7,19 +7,27 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import IO, Any, TextIO, cast
 
 import anyio
 import httpx2
-from mcp.client.oauth import BrowserAuth, FileOAuthStore
+from mcp.client.oauth import (
+    BrowserAuth,
+    Discovery,
+    FileOAuthStore,
+    OAuthSteps,
+    RegisteredClient,
+    ServerSettings,
+    StepContext,
+)
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from tenon.config.places import data_dir, make_private_dir
 from tenon.core.errors import TenonError
-from tenon.mcp.config import Address
+from tenon.mcp.config import Address, GivenClient
 
 Streams = tuple[Any, Any]
 OpenUrl = Callable[[str], Awaitable[None]]
@@ -93,7 +101,8 @@ async def _remote(address: Address, transport: str, open_url: OpenUrl) -> AsyncI
     headers, auth = dict(address.headers), None
     if "authorization" not in map(str.lower, headers):
         store = FileOAuthStore(make_private_dir(data_dir() / "mcp"), encryption_key=None)
-        auth = BrowserAuth("Tenon", store=store, open_url=open_url)
+        given = _as_given(address.url, address.client) if address.client else {}
+        auth = BrowserAuth("Tenon", store=store, open_url=open_url, **given)
     if transport == "sse":
         async with sse_client(
             address.url, headers, 30, 24 * 3600, auth=auth, max_sse_event_size=_LARGEST_EVENT
@@ -110,6 +119,21 @@ async def _remote(address: Address, transport: str, open_url: OpenUrl) -> AsyncI
         ) as streams,
     ):
         yield streams
+
+
+def _as_given(url: str, client: GivenClient) -> dict[str, Any]:
+    class Steps(OAuthSteps):
+        """The library wants a given client's issuer, which MCP files do not name."""
+
+        async def get_client(
+            self, ctx: StepContext, discovery: Discovery, scopes: Sequence[str], /
+        ) -> RegisteredClient:
+            issuer = discovery.authorization_server.issuer
+            return RegisteredClient(issuer=issuer, client_id=client.id, client_secret=client.secret or None)
+
+    settings = ServerSettings(scopes=client.scopes or None, allow_fixed_redirect_uri=True)
+    back = f"http://localhost:{client.port}/callback" if client.port else None
+    return {"steps": Steps(), "server_settings": {url: settings}, "redirect_uri": back}
 
 
 async def _mend_lost_session(response: httpx2.Response) -> None:

@@ -33,7 +33,9 @@ def expand(text: str, root: Path, environment: Mapping[str, str]) -> str:
         if found["bare"] and not name.isupper():
             return found[0]  # more likely part of a password or a script
         if name.startswith("input:"):
-            raise UsageError(f"Tenon does not prompt for {found[0]}: write ${{VARIABLE}} in its place.")
+            raise UsageError(
+                f"{found[0]} has no value yet: `tenon mcp login` with the server's name asks for it."
+            )
         raise UsageError(f"The variable {name} is not set: set it, or write ${{{name}:-default}}.")
 
     return _VARIABLE.sub(value_of, text)

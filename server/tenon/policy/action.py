@@ -22,10 +22,12 @@ class Action:
     effect: Effect | None  # None if it touches nothing of the user's
     title: str
     paths: tuple[Path, ...] = ()  # each as it was named, and where its links lead
-    origin: Literal["model", "mention", "selection"] = "model"
+    origin: Literal["model", "mention", "selection", "import", "own import"] = "model"
     command: str = ""
     mcp: McpTarget | None = None
     site: Site | None = None
+    hook: Literal["", "allow", "ask", "deny"] = ""  # what the user's hooks say
+    hook_reason: str = ""
     wants_approval: bool = False  # the model itself asks for it
     # Set while a command would miss Tenon's own unsaved edits. It returns once they are saved.
     until_saved: Callable[[], Awaitable[None]] | None = None

@@ -1,4 +1,4 @@
-"""The one place that says whether an action may go ahead: by mode, bounds, secrets and standing rules."""
+"""The one place that says whether an action may go ahead: by mode, bounds, secrets, hooks and rules."""
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
@@ -49,6 +49,8 @@ Verdict = Allow | Ask | Refuse
 
 def decide(action: Action, policy: Policy) -> Verdict:
     """Parses a command line, which can take a while."""
+    if action.hook == "deny":
+        return Refuse(action.hook_reason)
     if action.effect is None:
         return Allow()
     if action.origin != "model":
@@ -57,7 +59,9 @@ def decide(action: Action, policy: Policy) -> Verdict:
         return Refuse(refusal)
     if concerns := _concerns(action, policy):
         return Ask(concerns=concerns, insists=True)
-    verdict = _by_standing_rules(action, policy)
+    if action.hook == "ask":
+        return Ask(insists=True)
+    verdict = Allow() if action.hook == "allow" else _by_standing_rules(action, policy)
     if action.wants_approval or action.until_saved:
         if isinstance(verdict, Ask):
             return replace(verdict, insists=True)
@@ -69,7 +73,8 @@ def _for_attachment(action: Action, policy: Policy) -> Verdict:
     """The user chose it, so no rule is needed. A mention may have been pasted, and so must stay in bounds."""
     if any(map(policy.bounds.is_secret, action.paths)):
         return Refuse("It is a secret file.")
-    if action.origin == "mention" and (concerns := _concerns(action, policy)):
+    is_foreign = action.origin == "import" and not all(map(policy.bounds.in_project, action.paths))
+    if (action.origin == "mention" or is_foreign) and (concerns := _concerns(action, policy)):
         return Ask(concerns=concerns, insists=True)
     return Allow()
 

@@ -10,6 +10,7 @@ from tenon.core.events import Notice, UserSaid
 from tenon.core.results import Result
 from tenon.policy.action import Action, Prepared
 from tenon.policy.decide import Allow, Ask, Policy, Refuse, Verdict, decide
+from tenon.policy.hooks.hooks import Hooks
 from tenon.policy.pending import PendingApprovals
 from tenon.policy.standing import add_folder_rules, folder_rules, rules_file
 from tenon.task.records import Allowed
@@ -23,7 +24,10 @@ class Rejected(ToolError):
 
 
 class Gate:
-    def __init__(self, task: Task, settings: Settings, bounds: Bounds, pending: PendingApprovals) -> None:
+    def __init__(
+        self, task: Task, settings: Settings, bounds: Bounds, pending: PendingApprovals, hooks: Hooks
+    ) -> None:
+        self._hooks = hooks
         self._task = task
         self._settings = settings
         self._bounds = bounds
@@ -72,6 +76,7 @@ class Gate:
         )
         if not self._pending.attended:
             raise self._unanswerable(approval, verdict)
+        self._hooks.notify("permission_prompt", f"Tenon needs your permission: {one_line(approval.title)}")
         needless = action.until_saved if verdict.only_until_saved else None
         answer = await self._pending.approve(self._task, approval, needless)
         if answer is None:

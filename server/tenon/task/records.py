@@ -46,6 +46,7 @@ class Accepted:
 class Delivered:
     """The oldest message in the inbox has gone to the model, or the user was told why it cannot."""
 
+    blocked: bool = False  # by a hook, so that not even a compaction may pass it on
     type: Literal["delivered"] = "delivered"
 
 

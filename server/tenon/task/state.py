@@ -96,8 +96,11 @@ class State:
                 if record.role == "addition":
                     self.queued.append(UserSaid(record.message.text, record.labels))
             case Delivered():
-                del self.inbox[:1]
                 self._place_queued()
+                for one in self.inbox[:1]:
+                    if record.blocked and one.message.text in self.words:
+                        self.words.remove(one.message.text)
+                del self.inbox[:1]
             case ModeChanged():
                 self.mode = record.mode
             case Restored():

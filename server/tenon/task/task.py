@@ -33,6 +33,9 @@ class Task:
         self.role: Role | None = None  # while it works as a subagent
         self.parent: Task | None = None
         self.acting = asyncio.Lock()  # Its subagents ask and change things one at a time.
+        self.has_started = False  # as far as hooks know
+        self.import_refusals: dict[object, str] = {}  # for each import in a rule file; empty if it is allowed
+        self.log_path = path
         self._log = Log(path)
         self._warned: set[str] = set()
         self._held = False
@@ -45,7 +48,7 @@ class Task:
 
     @property
     def is_subagent(self) -> bool:
-        return self._log.path.parent.name == "subagents"
+        return self.log_path.parent.name == "subagents"
 
     @property
     def mode(self) -> Mode:

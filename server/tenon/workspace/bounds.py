@@ -1,13 +1,14 @@
 """The paths that no standing approval covers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import pairwise
 from pathlib import Path, PurePath
 
 from pathspec import GitIgnoreSpec
 
-from tenon.config.places import config_dir, data_dir
+from tenon.config.places import config_dir, data_dir, project_folders
 from tenon.config.store import read_text
-from tenon.config.trust import PROJECT_FILES
+from tenon.config.trust import PROJECT_FILES, PROJECT_HOOK_FILES
 from tenon.core.errors import UsageError
 from tenon.text.line_ends import split_lines
 from tenon.workspace.secret_names import is_secret_file, is_secret_place
@@ -18,10 +19,12 @@ IGNORE_FILES = (".tenonignore", ".clineignore", ".aiderignore")
 class Bounds:
     """Reads the ignore files once: make a new one to see their changes."""
 
-    def __init__(self, root: Path, other_folders: Sequence[Path] = (), readable: Sequence[Path] = ()) -> None:
-        """`readable` holds folders outside the workspace that may be read unasked, such as kept output."""
-        self._readable = readable
-        self._folders = {folder: _ignore_rules(folder) for folder in (root, *other_folders)}
+    def __init__(self, root: Path, other_folders: Sequence[Path] = ()) -> None:
+        self.readable: Collection[Path] = ()  # folders elsewhere that may be read unasked, such as a skill's
+        self.project = project_folders(root)
+        self._folders = (root, *other_folders)
+        above = (folder for one in self._folders for folder in project_folders(one))
+        self._ignore_rules = {folder: _ignore_rules(folder) for folder in above}
         self._own = [own for own in {config_dir(), data_dir()} if not root.is_relative_to(own)]
         self._root = root
 
@@ -38,10 +41,16 @@ class Bounds:
                 return "is git's own data"
             if ".tenon" in parts or "/".join(parts) in (*IGNORE_FILES, *PROJECT_FILES):
                 return "holds Tenon's own settings"
+            if "/".join(parts[-2:]) in PROJECT_HOOK_FILES or (".claude", "hooks") in pairwise(parts):
+                return "holds hooks, which run unasked"
         return ""
 
     def contains(self, path: Path) -> bool:
         return any(path.is_relative_to(folder) for folder in self._folders)
+
+    def in_project(self, path: Path) -> bool:
+        """In the workspace, or in the repository that it is a part of."""
+        return self.contains(path) or path.is_relative_to(self.project[0])
 
     def is_secret(self, path: Path) -> bool:
         """The path is absolute. Pass a link's own name and its target in turn."""
@@ -53,13 +62,13 @@ class Bounds:
             return True
         return any(
             _ignores(rules, path, folder)
-            for folder, rule_sets in self._folders.items()
+            for folder, rule_sets in self._ignore_rules.items()
             for rules in rule_sets
             if path.is_relative_to(folder)
         )
 
     def _is_readable(self, path: Path) -> bool:
-        return any(map(path.is_relative_to, self._readable))
+        return any(folder in self.readable for folder in (path, *path.parents))
 
     def _inside(self, path: Path) -> Path:
         return next(

@@ -59,7 +59,7 @@ class Diagnostics:
         """Silence would pass for a clean report."""
         editor = self._files.editor
         sources = {path for path in paths if path.suffix in GRAMMARS and editor.capabilities.language_servers}
-        silent = sources - (self._served & editor.problems().keys()) - self._unchecked
+        silent = sources - editor.problems().keys() - self._unchecked
         self._unchecked |= silent
         names = ", ".join(sorted(one_line(self._files.label(path)) for path in silent))
         return names and f"The editor has given no report on {names}. Run the project's own checks."

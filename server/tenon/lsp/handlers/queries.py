@@ -43,7 +43,7 @@ async def changes(session: Session, argument: ChangesArgument) -> list[ChangedFi
 async def complete(session: Session, argument: CompleteArgument) -> list[Offer]:
     agent, word = await session.agent_for(argument.uri), argument.word[:300]
     if word.startswith("/"):
-        fitting = (one for one in offers(agent, argument.handles) if word[1:] in one.text)
+        fitting = [one for one in await offers(agent, argument.handles) if word[1:] in one.text]
         # An MCP prompt's own name follows its server's.
         return [one for one in fitting if one.text.startswith(word) or ":" in one.text]
     problems = [Offer("@problems", "The editor's diagnostics")] if "@problems".startswith(word) else []

@@ -12,7 +12,7 @@ from tenon.workspace.search.ignoring import ignored
 from tenon.workspace.search.listing import Listing, shallowest_files, shown_name
 
 _MOST_ENTRIES = 500  # looked at in one folder
-_FEW = 8  # files of one folder that are named
+_FEW = 20  # A folder with more files is only counted.
 
 
 async def project_overview(root: Path, bounds: Bounds, budget: int) -> str:

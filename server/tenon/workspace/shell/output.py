@@ -17,6 +17,7 @@ _TROUBLE = re.compile(
     r"(?:[Ee]rror|ERROR|ERR!|[Ff]ail(?:ed|ure)?|FAIL|[Ff]atal|FATAL|panic(?:ked)?|Traceback)(?![a-z_])",
     re.MULTILINE,
 )
+_PASSED = re.compile(r"\b(?:PASS(?:ED)?|SKIPPED)\b|^\s*(?:ok\b|[✓✔√])|\.\.\. ok$")  # whatever its name says
 _MOST_TROUBLES = 2000  # looked at
 _NOT_ASCII = bytes(range(128, 256))
 
@@ -93,7 +94,7 @@ def _troubles(output: str, start: int, end: int, room: int) -> str:
         number, counted = number + output.count("\n", counted, first), first
         text = output[max(first, found.start() - 150) : min(start, found.end() + 300)].rstrip()
         line, kind = f"{number}: {shorten(text, 300)}", re.sub(r"\d+", "", text)
-        if kind not in lines and len(line) < room:
+        if kind not in lines and len(line) < room and not _PASSED.search(output[first:start][-1000:]):
             lines[kind] = line
             room -= len(line) + 1
     return "\n".join(lines.values())

@@ -1,0 +1,17 @@
+"""list the rules, commands, skills, subagents and hooks in force"""
+
+import argparse
+
+from tenon_cli import streams
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", nargs="?", metavar="ID|last", help="also show what fills this task's window")
+
+
+def run(args: argparse.Namespace) -> int:
+    from tenon.agent.slash_commands import context_report
+    from tenon_cli.stored import with_agent
+
+    streams.say(with_agent(lambda agent: context_report(agent, args.id)))
+    return 0

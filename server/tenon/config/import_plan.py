@@ -1,0 +1,37 @@
+"""What an import would copy, before it does."""
+
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tenon.config.json_files import read_json
+from tenon.config.store import write_private
+from tenon.core.errors import UsageError
+
+
+@dataclass
+class ImportPlan:
+    write: Callable[[], list[str]]  # gives lines for the user
+    copied: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+    def read(self, source: Path) -> dict[str, Any]:
+        """Another tool's broken file stops no other's."""
+        try:
+            return read_json(source)
+        except UsageError as error:
+            self.skipped.append(str(error))
+            return {}
+
+
+def rewrite(target: Path, document: dict[str, Any]) -> list[str]:
+    report = []
+    if target.exists():
+        report.append(
+            f"The earlier file, with any comments, is kept as {shutil.copy(target, f'{target}.bak')}"
+        )
+    write_private(target, json.dumps(document, indent=2, ensure_ascii=False) + "\n")  # Entries hold keys.
+    return [*report, f"Wrote {target}."]

@@ -1,0 +1,157 @@
+"""What is in force, from which file and at what cost, for `tenon context` and `/context`. It blocks."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tenon.config.settings import Settings
+from tenon.context.environment import SKILLS_BUDGET, SUBAGENTS_BUDGET
+from tenon.context.setups.announcing import skills_section, subagents_section
+from tenon.context.setups.commands import RUNS_COMMANDS
+from tenon.context.setups.finding import SetupFile, find, label, read
+from tenon.context.setups.library import Library, is_shipped, load_library, skipped
+from tenon.context.setups.roles import model_of, unknown_tools
+from tenon.context.setups.rule_files import DEEPEST_IMPORT, imports_of, scope_of
+from tenon.core.messages import Text
+from tenon.models.tokens import tokens_in, tokens_of
+from tenon.policy.hooks.reading import load_hooks, waiting_for_import
+from tenon.task.state import State
+from tenon.text.display import one_line, printable, shorten
+from tenon.workspace.bounds import Bounds
+
+_SUPPORTED = {
+    "rule": "name description globs paths applyTo alwaysApply",
+    "command": "name description argument-hint",
+    "skill": "name description when_to_use argument-hint user-invocable disable-model-invocation "
+    "license compatibility metadata",
+    "subagent": "name description tools disallowedTools model permissionMode",
+}
+_BY_OPENING = {
+    "<rules>": "Rules",
+    "<environment_details>": "Environment details, skills and MCP tools",
+    "<task>": "Your messages",
+    "<user_message>": "Your messages",
+    "<attachment": "Attachments",
+    "<selection": "Attachments",
+    "[Result of": "Results of calls",
+    "[Error from": "Results of calls",
+}
+
+
+def overview(root: Path, bounds: Bounds, settings: Settings, taken: set[str]) -> str:
+    """`taken` holds the names of Tenon's own slash commands."""
+    library, hooks = load_library(root, bounds), load_hooks(root)
+    rules = [one for file in find("rule", bounds) for one in _with_imports(file, bounds, set())]
+    commands = {name: one for name, one in library.commands.items() if name not in taken}
+    shadowed = [
+        replace(one, problem=f"/{one.name} is Tenon's own")
+        for one in library.commands.values()
+        if one.name in taken
+    ]
+    left_out = [*(file for file, _ in rules if file.problem), *library.broken, *library.hidden, *shadowed]
+    sections = {
+        "Rules": [_row("", file, root, when) for file, when in rules if not file.problem],
+        "Commands, which cost nothing until used": [
+            _row(f"/{name}", one, root) for name, one in commands.items()
+        ],
+        f"Skills, announced in {_size(skills_section(library, SKILLS_BUDGET))}": [
+            _row(name, one, root, "when read") for name, one in library.skills.items()
+        ],
+        f"Subagents, announced in {_size(subagents_section(library, SUBAGENTS_BUDGET))}": [
+            _row(name, one, root, model_of(one, settings)) for name, one in library.subagents.items()
+        ],
+        "Hooks": [f"{hook.summary}  ({hook.source})" for hook in hooks.hooks],
+        "Skipped": [
+            *(skipped(one, root).removeprefix("Skipped ") for one in left_out),
+            *hooks.warnings,
+            *waiting_for_import(),
+        ],
+        "Not supported": [*_unsupported(library, [file for file, _ in rules], root), *hooks.unsupported],
+    }
+    parts = ["\n  ".join([heading, *rows]) for heading, rows in sections.items() if rows]
+    return printable("\n\n".join([*parts, "Token counts are estimates, on the high side."]))
+
+
+def window_use(state: State) -> str:
+    """What fills a task's context."""
+    if state.setup is None:
+        return ""
+    sizes = Counter({"The prompt and the tools": tokens_in(state.setup.system)})
+    if state.setup.tool_format == "native":
+        sizes["The prompt and the tools"] += sum(
+            tokens_in(f"{one.description}{one.parameters}") for one in state.setup.tools
+        )
+    for message in state.messages:
+        for block in message.blocks:
+            opening = (
+                block.text
+                if isinstance(block, Text)
+                else "[Result of"
+                if block.type == "result"
+                else "<attachment"
+            )
+            kind = next(
+                (kind for start, kind in _BY_OPENING.items() if opening.startswith(start)),
+                "Notes and summaries",
+            )
+            sizes["The model's replies" if message.role == "assistant" else kind] += tokens_of([block])
+    window = f" of a window of {state.spent.window:,}" if state.spent else ""
+    rows = (f"{size * state.tokens // sizes.total():>9,}  {kind}" for kind, size in sizes.most_common())
+    return "\n".join([f"This task holds about {state.tokens:,} tokens{window}", *rows])
+
+
+def _with_imports(
+    file: SetupFile, bounds: Bounds, visited: set[Path], depth: int = 0
+) -> Iterator[tuple[SetupFile, str]]:
+    """Each with when it applies."""
+    scope = scope_of(file)
+    visited.add(file.path)
+    if scope.globs:
+        yield file, f"for {', '.join(scope.globs)}"
+    else:
+        yield (
+            file,
+            "imported" if depth else "" if scope.opening == file.body else "only when read or mentioned",
+        )
+    for path in imports_of(file, file.body) if depth < DEEPEST_IMPORT else ():
+        imported, target = SetupFile(path, path.name, None), Path(os.path.realpath(path))
+        if path in visited:
+            continue
+        if bounds.is_secret(path) or bounds.is_secret(target):
+            yield replace(imported, problem="it is a secret file"), ""
+        elif file.base and not bounds.in_project(target):
+            yield read(imported, bounds), "imported if you allow it"
+        else:
+            yield from _with_imports(
+                replace(read(imported, bounds), base=file.base), bounds, visited, depth + 1
+            )
+
+
+def _row(name: str, file: SetupFile, root: Path, remark: str = "") -> str:
+    source = "built in" if is_shipped(file) else label(file.path, root)
+    return one_line(f"{name}  {source}  {', '.join(filter(None, [_size(file.body), remark]))}".strip(), 400)
+
+
+def _size(text: str) -> str:
+    return f"{tokens_in(text):,} tokens"
+
+
+def _unsupported(library: Library, rules: list[SetupFile], root: Path) -> Iterator[str]:
+    kinds = {
+        "rule": rules,
+        "command": list(library.commands.values()),
+        "skill": list(library.skills.values()),
+        "subagent": list(library.subagents.values()),
+    }
+    found = defaultdict[str, list[str]](list)
+    for kind, files in kinds.items():
+        for file in files:
+            things = [f"The field `{key}`" for key in file.fields if key not in _SUPPORTED[kind].split()]
+            things += [f"The tool `{name}`" for name in unknown_tools(file) if kind == "subagent"]
+            if kind in ("command", "skill") and RUNS_COMMANDS.search(file.body):
+                things.append("Running !`command` beforehand (the model is asked to run it)")
+            for thing in things:
+                found[thing].append(label(file.path, root))
+    return (one_line(f"{thing}, in {shorten(', '.join(names), 120)}", 300) for thing, names in found.items())

@@ -1,0 +1,1 @@
+"""What users bring from other agents: rules, commands, skills and subagents."""

@@ -1,0 +1,53 @@
+"""Tells the model of skills and subagents, in a bounded space however many there are."""
+
+from collections import defaultdict
+
+from tenon.context.setups.finding import SetupFile, label
+from tenon.context.setups.library import Library, description
+from tenon.text.display import count, one_line, shorten
+
+_HOW = "When one fits the task, read its file first, and follow it."
+_SHORTEST = 25  # characters of a description that still say something
+
+
+def skills_section(library: Library, room: int) -> str:
+    skills = [
+        one for one in library.skills.values() if one.text("disable-model-invocation").lower() != "true"
+    ]
+    if not skills:
+        return ""
+    paths = [one_line(label(one.path, library.root), 1000) for one in skills]
+    longest = (room - len(_HOW) - sum(len(path) + 3 for path in paths)) // len(skills)
+    if longest >= 4 * _SHORTEST:
+        lines = (
+            f"{path}: {shorten(description(one), longest)}" for path, one in zip(paths, skills, strict=True)
+        )
+        return "\n".join([_HOW, *lines])
+    return _by_folder(skills, library, room)
+
+
+def subagents_section(library: Library, room: int) -> str:
+    return _listed({one.name: one for one in library.subagents.values()}, room)
+
+
+def _by_folder(skills: list[SetupFile], library: Library, room: int) -> str:
+    folders = defaultdict[str, dict[str, SetupFile]](dict)
+    for one in skills:
+        pattern = f"{one_line(label(one.path.parent.parent, library.root), 1000)}/NAME/{one.path.name}"
+        folders[pattern][one_line(one.path.parent.name)] = one
+    room -= len(_HOW) + sum(len(pattern) + 6 for pattern in folders)
+    parts = (
+        f"In {pattern}:\n{_listed(own, room * len(own) // len(skills))}" for pattern, own in folders.items()
+    )
+    return "\n".join([_HOW, *parts])
+
+
+def _listed(files: dict[str, SetupFile], room: int) -> str:
+    longest = (room - sum(len(name) + 3 for name in files)) // max(len(files), 1)
+    if longest >= _SHORTEST:
+        return "\n".join(f"{name}: {shorten(description(one), longest)}" for name, one in files.items())
+    names = ", ".join(files)
+    if len(names) <= room:
+        return names
+    fitting = names[: max(room - 40, 0)].split(", ")[:-1]
+    return ", ".join([*fitting, f"and {count(len(files) - len(fitting), 'other')}"])

@@ -1,0 +1,161 @@
+"""Where each kind of file lies, and the one way to find and read them. It blocks."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from tenon.config.places import config_dir
+from tenon.text.encoding import decode, is_binary
+from tenon.text.front_matter import Fields, as_list, as_text, split_front_matter
+from tenon.workspace.bounds import Bounds
+
+Kind = Literal["rule", "command", "skill", "subagent"]
+
+MOST_FILES = 2000  # in one place
+MOST_BYTES = 1_000_000
+NESTED_RULES = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
+_DEEPEST = 6
+_BESIDE_CLINES_RULES = ("workflows", "hooks", "skills")
+_SKILLS = (".agents/skills", ".claude/skills", ".cline/skills")
+
+
+@dataclass(frozen=True)
+class _Places:
+    """Each is a file, or a folder to look through. Where two give the same name, the first wins."""
+
+    names: tuple[str, ...]  # patterns for the files in a folder
+    own: str  # beside config.toml
+    project: tuple[str, ...]
+    home: tuple[str, ...]
+
+
+_PLACES: dict[Kind, _Places] = {
+    "rule": _Places(
+        ("*.md", "*.mdc", "*.txt"),
+        "AGENTS.md",
+        (
+            *NESTED_RULES,
+            ".claude/CLAUDE.md",
+            ".cursorrules",
+            ".github/copilot-instructions.md",
+            ".clinerules",
+            ".claude/rules",
+            ".cursor/rules",
+            ".github/instructions",
+        ),
+        (".claude/CLAUDE.md", ".claude/rules", ".gemini/GEMINI.md", "Documents/Cline/Rules"),
+    ),
+    "command": _Places(
+        ("*.md",),
+        "commands",
+        (
+            ".tenon/commands",
+            ".claude/commands",
+            ".cursor/commands",
+            ".github/prompts",
+            ".clinerules/workflows",
+        ),
+        (".claude/commands", ".cursor/commands", "Documents/Cline/Workflows"),
+    ),
+    "skill": _Places(
+        ("skill.md",), "skills", (".tenon/skills", *_SKILLS, ".github/skills"), (*_SKILLS, ".copilot/skills")
+    ),
+    "subagent": _Places(("*.md",), "agents", (".tenon/agents", ".claude/agents"), (".claude/agents",)),
+}
+
+
+@dataclass(frozen=True)
+class SetupFile:
+    path: Path
+    name: str  # its path within its place, without the ending
+    base: Path | None  # the project's folder that it belongs to; None for the user's own
+    fields: Fields = field(default_factory=dict)
+    body: str = ""
+    problem: str = ""  # why it is skipped
+
+    def text(self, key: str) -> str:
+        return as_text(self.fields.get(key, ""))
+
+    def items(self, key: str) -> list[str]:
+        return as_list(self.fields.get(key, ""))
+
+    def with_text(self, text: str) -> "SetupFile":
+        try:
+            fields, body = split_front_matter(text)
+        except ValueError as error:
+            return replace(self, problem=str(error))
+        return replace(self, fields=fields, body=body)
+
+
+def find(kind: Kind, bounds: Bounds) -> list[SetupFile]:
+    """The workspace's first, then those further up the repository, then the user's."""
+    places = _PLACES[kind]
+    bases: list[tuple[Path, Path | None]] = [
+        *((folder / name, folder) for folder in reversed(bounds.project) for name in places.project),
+        (config_dir() / places.own, None),
+        *((Path.home() / name, None) for name in places.home),
+    ]
+    found: dict[str, SetupFile] = {}
+    for place, base in bases:
+        for number, path in enumerate(islice(_files(place, places.names), MOST_FILES + 1)):
+            file = SetupFile(path, _name(path, place), base)
+            if number == MOST_FILES:
+                file = replace(file, problem=f"it and the rest of its folder are over {MOST_FILES:,} files")
+            found.setdefault(os.path.realpath(path), file if file.problem else read(file, bounds))
+    return list(found.values())
+
+
+def read(file: SetupFile, bounds: Bounds) -> SetupFile:
+    target = Path(os.path.realpath(file.path))
+    # A cloned project's link must not lead to the user's secrets.
+    if file.base and (bounds.is_secret(target) or bounds.is_secret(file.path)):
+        return replace(file, problem="it is a secret file")
+    if file.base and not bounds.in_project(target):
+        return replace(file, problem="it is a link that leads out of the project")
+    try:
+        status = target.stat()
+        if not target.is_file() or status.st_size > MOST_BYTES:
+            return replace(file, problem=f"it is no plain file of at most {MOST_BYTES:,} bytes")
+        return _read(file.path, file.name, file.base, status.st_mtime_ns, status.st_size)
+    except OSError as error:
+        return replace(file, problem=f"it cannot be read ({error.strerror})")
+
+
+def label(path: Path, root: Path) -> str:
+    """A name that the file tools take."""
+    if not path.is_relative_to(root) and path.is_relative_to(Path.home()):
+        return f"~/{path.relative_to(Path.home()).as_posix()}"
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+
+
+@lru_cache(maxsize=4 * MOST_FILES)
+def _read(path: Path, name: str, base: Path | None, time: int, size: int) -> SetupFile:
+    file, data = SetupFile(path, name, base), path.read_bytes()
+    return replace(file, problem="it is not text") if is_binary(data) else file.with_text(decode(data)[0])
+
+
+def _files(place: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
+    if os.path.lexists(place) and not os.path.isdir(place):
+        yield place
+    visited = set()
+    for folder, below, names in os.walk(place, followlinks=True):  # People link these from their dotfiles.
+        found = [name for name in sorted(names) if any(fnmatch(name.lower(), one) for one in patterns)]
+        is_new = (real := os.path.realpath(folder)) not in visited
+        visited.add(real)
+        is_skill = patterns == _PLACES["skill"].names and found
+        goes_on = is_new and not is_skill and len(Path(folder).parts) - len(place.parts) < _DEEPEST
+        left_out = (".git", "node_modules", *_BESIDE_CLINES_RULES * (place.name == ".clinerules"))
+        below[:] = sorted(name for name in below if goes_on and name not in left_out)
+        yield from (Path(folder, name) for name in found if is_new)
+
+
+def _name(path: Path, place: Path) -> str:
+    if path.name.lower() == "skill.md":
+        return path.parent.name
+    inside = path.relative_to(place) if path != place else Path(path.name)
+    return inside.with_suffix("").as_posix().removesuffix(".prompt")

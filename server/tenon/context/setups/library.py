@@ -1,0 +1,81 @@
+"""The commands, skills and subagents in force, by name."""
+
+import os
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tenon.context.setups.finding import Kind, SetupFile, find, label, read
+from tenon.text.display import one_line
+from tenon.workspace.bounds import Bounds
+
+_SHIPPED = Path(__file__).parent / "shipped"
+
+
+@dataclass
+class Library:
+    root: Path
+    commands: dict[str, SetupFile] = field(default_factory=dict)
+    skills: dict[str, SetupFile] = field(default_factory=dict)
+    subagents: dict[str, SetupFile] = field(default_factory=dict)
+    broken: list[SetupFile] = field(default_factory=list)
+    hidden: list[SetupFile] = field(default_factory=list)  # by another of the same name
+
+    def slash_commands(self) -> dict[str, SetupFile]:
+        skills = {
+            name: one for name, one in self.skills.items() if one.text("user-invocable").lower() != "false"
+        }
+        own = {name: one for name, one in self.commands.items() if not is_shipped(one)}
+        return self.commands | skills | own
+
+    def slash_command(self, name: str) -> SetupFile | None:
+        """Cline's users type the file's ending too, and Claude Code's leave out its folder."""
+        every, name = self.slash_commands(), name.removesuffix(".md")
+        in_folders = [one for whole, one in every.items() if whole.endswith(f":{name}")]
+        return every.get(name) or (in_folders[0] if len(in_folders) == 1 else None)
+
+    def skill_folders(self) -> list[Path]:
+        """A skill's own files may be read unasked, wherever it lies."""
+        own = (one.path for one in self.skills.values() if one.base is None or one.base != self.root)
+        return list({Path(os.path.realpath(path)).parent for path in own} - {Path.home()})
+
+    def warnings(self) -> list[str]:
+        return [skipped(one, self.root) for one in self.broken]
+
+
+def load_library(root: Path, bounds: Bounds) -> Library:
+    """It blocks."""
+    library = Library(root)
+    shipped = [read(SetupFile(path, path.stem, None), bounds) for path in sorted(_SHIPPED.glob("*.md"))]
+    tables: dict[Kind, dict[str, SetupFile]] = {
+        "command": library.commands,
+        "skill": library.skills,
+        "subagent": library.subagents,
+    }
+    for kind, table in tables.items():
+        for file in [*find(kind, bounds), *shipped * (kind == "command")]:
+            given = file.text("name") if kind != "command" else ""
+            name = re.sub(r"[^\w.:-]+", "-", (given or file.name).replace("/", ":"))[:64]
+            if file.problem or not (file.body or file.text("description")):
+                library.broken.append(replace(file, problem=file.problem or "it is empty"))
+            elif name not in table:
+                table[name] = replace(file, name=name)
+            elif not is_shipped(file):
+                winner = label(table[name].path, root)
+                library.hidden.append(replace(file, problem=f"{winner} has the same name"))
+    return library
+
+
+def is_shipped(file: SetupFile) -> bool:
+    return file.path.parent == _SHIPPED
+
+
+def description(file: SetupFile) -> str:
+    first_line = file.body.partition("\n")[0].lstrip("# ")
+    return one_line(
+        " ".join([file.text("description") or first_line, file.text("when_to_use")]).strip(), 1024
+    )
+
+
+def skipped(file: SetupFile, root: Path) -> str:
+    return f"Skipped {one_line(label(file.path, root))}: {file.problem}."

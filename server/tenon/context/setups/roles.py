@@ -1,0 +1,48 @@
+"""What a subagent is told and may use. A file can only narrow what its parent has."""
+
+from tenon.config.settings import Settings
+from tenon.context.setups.finding import SetupFile
+from tenon.context.setups.library import Library
+from tenon.core.errors import ToolError
+from tenon.models.defaults import known_models
+from tenon.policy.hooks.claude_names import own_names
+from tenon.task.role import Role
+from tenon.tools.catalogue import TOOLS
+
+_BUILT_IN = {
+    "explore": Role(
+        "", "", only_reads=True, instructions="You can only read. Search widely, and read little."
+    ),
+    "general": Role("", "", only_reads=False),
+}
+_FAMILIES = ("haiku", "sonnet", "opus", "fable")
+
+
+def role_named(name: str, library: Library, settings: Settings) -> Role:
+    if file := library.subagents.get(name):
+        tools = _tools(file.items("tools")) if file.items("tools") else set(TOOLS)
+        tools -= _tools(file.items("disallowedTools"))
+        acts = any(TOOLS[tool].effect in ("edit", "command", "mcp") for tool in tools)
+        only_reads = not acts or file.text("permissionMode") == "plan"
+        return Role("", "", only_reads, file.body, frozenset(tools), model_of(file, settings))
+    if role := _BUILT_IN.get(name.lower().removesuffix("-purpose")):
+        return role
+    raise ToolError(
+        f"There is no subagent `{name}`. Choose from: {', '.join([*_BUILT_IN, *library.subagents])}."
+    )
+
+
+def model_of(file: SetupFile, settings: Settings) -> str:
+    """Empty for its parent's, as when it names a family of models that the provider does not have."""
+    wanted = file.text("model")
+    if wanted.lower() in (*_FAMILIES, "inherit"):
+        return next((model for model in known_models(settings) if wanted.lower() in model), "")
+    return wanted
+
+
+def unknown_tools(file: SetupFile) -> list[str]:
+    return [name for name in file.items("tools") if not _tools([name])]
+
+
+def _tools(names: list[str]) -> set[str]:
+    return {tool for name in names for tool in own_names(name.partition("(")[0])} & TOOLS.keys()

@@ -1,0 +1,151 @@
+"""Reads the hook files. It blocks."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from tenon.config.json_files import parse, read_if_there, read_json
+from tenon.config.places import config_dir, project_folders
+from tenon.config.trust import PROJECT_HOOK_FILES, Untrusted, are_trusted_hooks
+from tenon.core.errors import UsageError
+from tenon.text.display import literal, one_line
+
+EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "Notification")
+TIMEOUT = 60.0  # seconds, unless a hook has its own
+_KEYS = {"type", "command", "timeout", "async", "if", "statusMessage", "description"}
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: str
+    matcher: str
+    command: str
+    timeout: float
+    is_async: bool
+    condition: str  # such as `Bash(git *)`
+    source: str  # its file, for the user
+    folder: Path  # that it runs in
+
+    @property
+    def summary(self) -> str:
+        return f"{self.event}{self.matcher and ' '}{one_line(self.matcher)}: {literal(self.command)}"
+
+    def matches(self, name: str) -> bool:
+        if self.matcher in ("", "*") or self.event in ("UserPromptSubmit", "Stop"):
+            return True
+        if re.fullmatch(r"[\w|, -]+", self.matcher):
+            return name in re.split(r"[|, ]+", self.matcher)
+        return bool(re.search(self.matcher, name))
+
+    def holds_for(self, names: tuple[str, ...], given: dict[str, Any]) -> bool:
+        tool, _, pattern = self.condition.removesuffix(")").partition("(")
+        if not pattern:
+            return not tool or tool in names
+        path = os.path.relpath(given["file_path"], self.folder) if "file_path" in given else ""
+        subjects = [
+            *re.split(r"\s*(?:&&|[;|\n])+\s*", str(given.get("command", ""))),
+            path.replace(os.sep, "/"),
+        ]
+        return tool in names and any(fnmatchcase(one, pattern.replace(":*", "*")) for one in subjects)
+
+
+@dataclass
+class HookFiles:
+    hooks: list[Hook] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    unsupported: list[str] = field(default_factory=list)
+
+
+def user_file() -> Path:
+    return config_dir() / "hooks.json"
+
+
+def load_hooks(root: Path) -> HookFiles:
+    found = HookFiles()
+    try:
+        found.hooks += hooks_in(read_json(user_file()).get("hooks") or {}, str(user_file()), root, found)
+    except UsageError as error:
+        found.warnings.append(str(error))
+    for name, folder, text in project_hooks(root, found):
+        if are_trusted_hooks(root, name, text):
+            found.hooks += hooks_in(json.loads(text), name, folder, found)
+        else:
+            found.warnings.append(str(Untrusted(f"the hooks in {name}")))
+    found.hooks = list(
+        {(one.event, one.matcher, one.condition, one.command): one for one in found.hooks}.values()
+    )
+    return found
+
+
+def project_hooks(root: Path, problems: HookFiles) -> Iterator[tuple[str, Path, str]]:
+    """Each file's name, its project folder, and its hooks as the text that trust is given to."""
+    for folder in project_folders(root):
+        for path in (folder / name for name in PROJECT_HOOK_FILES):
+            name = Path(os.path.relpath(path, root)).as_posix()
+            try:
+                document = parse(read_if_there(path), name) if os.path.isfile(path) else {}
+            except UsageError as error:
+                problems.warnings.append(str(error))
+                continue
+            if document.get("hooks") and not document.get("disableAllHooks"):
+                yield name, folder, json.dumps(document["hooks"], sort_keys=True)
+
+
+def hooks_in(table: Any, source: str, folder: Path, problems: HookFiles) -> Iterator[Hook]:
+    try:
+        entries = [
+            (event, group, one)
+            for event, groups in table.items()
+            for group in groups
+            for one in group["hooks"]
+        ]
+    except (AttributeError, LookupError, TypeError):
+        shape = '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "…"}]}]}}'
+        problems.warnings.append(f"Skipped the hooks in {source}. They must look like {shape}.")
+        return
+    for event, group, entry in entries:
+        try:
+            if event not in EVENTS or entry.get("type", "command") != "command":
+                what = (
+                    f"Hooks of the type `{entry.get('type')}`" if event in EVENTS else f"The event `{event}`"
+                )
+                _note(problems, what, source)
+                continue
+            for key in entry.keys() - _KEYS:
+                _note(problems, f"A hook's field `{key}`", source)
+            hook = Hook(
+                event,
+                group.get("matcher") or "",
+                entry["command"].strip(),
+                float(entry.get("timeout") or TIMEOUT),
+                entry.get("async") is True,
+                str(entry.get("if") or ""),
+                source,
+                folder,
+            )
+            hook.matches("")
+            yield hook
+        except (AttributeError, LookupError, TypeError, ValueError, re.error) as error:
+            fault = f"it has no {error}" if isinstance(error, KeyError) else one_line(str(error))
+            problems.warnings.append(f"Skipped a {one_line(event)} hook in {source}: {fault}.")
+
+
+def waiting_for_import() -> list[str]:
+    """Claude Code's own file is not read at each turn, since its hooks may be meant for that alone."""
+    try:
+        theirs = read_json(Path.home() / ".claude/settings.json").get("hooks")
+    except UsageError:
+        return []
+    return ["The hooks in ~/.claude/settings.json: `tenon import` copies them."] * bool(
+        theirs and not user_file().exists()
+    )
+
+
+def _note(problems: HookFiles, what: str, source: str) -> None:
+    if not any(line.startswith(what) for line in problems.unsupported):
+        problems.unsupported.append(one_line(f"{what}, in {source}", 400))

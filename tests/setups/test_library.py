@@ -1,0 +1,155 @@
+import pytest
+
+from support import call, done
+from tenon.agent.slash_commands import offers, submit
+from tenon.core.errors import UsageError
+from tenon.core.user_message import UserMessage
+
+
+def skill(project, folder, name, about="Does things.", more=""):
+    return project.write(
+        f"{folder}/{name}/SKILL.md", f"---\nname: {name}\ndescription: {about}\n{more}---\nBody of {name}."
+    )
+
+
+async def type_in(driver, text, handles=()):
+    submitted = await submit(driver.agent, UserMessage(text), None, handles)
+    if submitted.sent:
+        await driver.agent.wait(submitted.task_id)
+    return submitted
+
+
+@pytest.mark.parametrize(
+    ("body", "sent"),
+    [
+        ("All: $ARGUMENTS", 'All: a "b c"\n</task>'),
+        ("$2 then $1, $3 and $1.50", "b c then a, $3 and $1.50\n</task>"),
+        ("$1 then $0", "b c then a\n</task>"),
+        ("$ARGUMENTS[1] only", 'b c only\n\nThe user\'s arguments: a "b c"'),
+        ("Status: !`git status`", "run it first"),
+    ],
+)
+async def test_a_command_gets_its_arguments_and_drops_none(project, service, drive, body, sent):
+    project.write(".claude/commands/go.md", body)
+    service.script(done())
+    await type_in(drive(), '/go a "b c"')
+    assert sent in service.last.text
+
+
+@pytest.mark.parametrize(
+    ("file", "typed"),
+    [
+        (".tenon/commands/审查.md", "/审查"),
+        (".cursor/commands/fix it.md", "/fix-it"),
+        (".github/prompts/fix.prompt.md", "/fix"),
+        (".clinerules/workflows/fix.md", "/fix.md"),
+        (".claude/commands/git/push.md", "/git:push"),
+        (".claude/commands/git/push.md", "/push"),
+        ("~/commands/init.md", "/init"),
+        (".agents/skills/ship/SKILL.md", "/ship"),
+    ],
+)
+def test_every_tools_commands_run_in_the_terminal(project, service, file, typed):
+    project.write(
+        file.replace("~", str(project.home)),
+        "\ufeff---\r\ndescription: Mine\r\n---\r\nDo 4711 with @a.txt\r\n",
+    )
+    project.write("a.txt", "attached")
+    service.script(done())
+    assert "Warning" not in project.tenon("run", typed).stderr
+    assert "<task>\nDo 4711" in service.last.text and "1 | attached" in service.last.text
+
+
+async def test_commands_are_offered_with_their_descriptions_and_two_are_shipped(project, service, drive):
+    project.write(".claude/commands/go.md", "---\ndescription: Goes\nargument-hint: [where]\n---\nGo.")
+    project.write(".claude/commands/plan.md", "Not this.")
+    skill(project, ".claude/skills", "quiet", more="user-invocable: false\n")
+    driver = drive()
+    found = {one.text: one.detail for one in await offers(driver.agent, ["review"])}
+    assert found["/go"] == "Goes ([where])" and "/init" in found and "/quiet" not in found
+    assert (await type_in(driver, "/plan")).mode == "plan"
+    service.script(done())
+    await type_in(driver, "/review main", ["review"])
+    assert "merge base" in service.last.text and "arguments: main" in service.last.text
+    with pytest.raises(UsageError, match="no command /gone"):
+        await type_in(driver, "/gone")
+
+
+async def test_a_skill_is_announced_and_its_folder_is_read_unasked(project, service, drive):
+    path = skill(project, project.home / ".claude/skills", "ship", "Ships it.")
+    skill(project, ".claude/skills", "manual", more="disable-model-invocation: true\n")
+    (path.parent / ".env").write_text("private")
+    reads = [
+        call("read_file", path=name) for name in ("~/.claude/skills/ship/SKILL.md", str(path.parent / ".env"))
+    ]
+    service.script([*reads, call("delete_file", path=str(path))], done())
+    await drive(yes=True, attended=False).run()
+    assert service.requests[0].section("Skills")[1:] == ["~/.claude/skills/ship/SKILL.md: Ships it."]
+    assert [result.is_error for result in service.last.results] == [False, True, True]
+
+
+@pytest.mark.parametrize("number", [200, 2000])
+async def test_many_skills_do_not_swamp_the_first_request(project, service, drive, number):
+    for n in range(number):
+        skill(project, project.home / "skills", f"skill-number-{n}", "Words and more words. " * 40)
+    service.script(done())
+    await drive().run()
+    section = "\n".join(service.last.section("Skills"))
+    assert len(section) < 10_100 and "~/skills/NAME/SKILL.md" in section
+    assert section.count("skill-number") == 200 if number == 200 else section.endswith("others")
+
+
+async def test_a_broken_file_is_named_and_the_others_load(project, service, drive, tmp_path):
+    project.write(".claude/skills/bad/SKILL.md", "---\nname: bad\nno end")
+    (tmp_path / "secret.md").write_text("private")
+    (project.write(".claude/commands/a.md", "A").parent / "link.md").symlink_to(tmp_path / "secret.md")
+    skill(project, ".claude/skills", "good")
+    service.script(done())
+    driver = drive()
+    await driver.run()
+    link, bad = (notice.text for notice in driver.of("notice"))
+    assert "link.md: it is a link that leads out" in link and "bad/SKILL.md: its front matter" in bad
+    assert "good/SKILL.md" in service.last.text
+
+
+async def test_a_subagent_of_the_users_has_its_prompt_tools_and_model(project, service, drive):
+    fields = "name: checker\ndescription: Checks.\ntools: Read, Bash(git:*), Task\nmodel: haiku"
+    project.write(".claude/agents/any.md", f"---\n{fields}\n---\nBe strict.")
+    service.script(
+        call("run_subagent", prompt="Check.", agent="checker"),
+        call("execute_command", command="true"),
+        "Fine.",
+        done(),
+    )
+    driver = drive(answers=["approve"])
+    await driver.run()
+    parent, child = service.requests[:2]
+    assert parent.section("More Subagents") == ["checker: Checks."] and child.system.endswith("Be strict.")
+    assert [tool["name"] for tool in child.body["tools"]] == [
+        "read_file",
+        "execute_command",
+        "command_status",
+        "attempt_completion",
+    ]
+    assert "haiku" in child.body["model"] and "checker" in driver.approvals[0].title
+
+
+def test_context_shows_what_is_in_force_what_is_not_and_what_fills_a_task(project, service):
+    project.write("CLAUDE.md", "@more.md")
+    project.write("more.md", "word " * 60)
+    for name in ("a", "b"):
+        project.write(f".claude/commands/{name}.md", "---\nallowed-tools: Bash\n---\nDo.")
+    project.write(".cursor/commands/a.md", "Do too.")
+    project.write(".claude/settings.json", '{"hooks": {"Stop": []}}')
+    service.script(done())
+    project.tenon("run", "Hello.")
+    shown = project.tenon("context", "last").stdout
+    for part in (
+        "more.md  100 tokens, imported",
+        "/a  .claude/commands/a.md",
+        "has the same name",
+        "tenon trust",
+        "Your messages",
+    ):
+        assert part in shown
+    assert shown.count("allowed-tools") == 1
