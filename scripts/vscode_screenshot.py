@@ -57,7 +57,7 @@ def main() -> None:
             window.say("Read rfc.md and do what it asks.")
             widen_side_bar(window)
             window.chat.get_by_role("button", name="Review").click()
-            expect(window.page.locator(".monaco-diff-editor .line-insert").first).to_be_visible()
+            expect(window.page.locator(".codelens-decoration").first).to_be_visible()
             window.page.mouse.move(0, 0)
             window.page.wait_for_timeout(3000)  # for syntax colours and code lenses
             window.page.screenshot(path=ROOT / "editors/vscode/media/screenshot.png")

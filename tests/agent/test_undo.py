@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
-from support import call, done, edit, eventually
+from support import Reply, call, done, edit, eventually
 from tenon.core.errors import TenonError
+from tenon.task.undo.file_reversal import FileReversal
 from tenon.workspace import disk
 from tenon.workspace.checkpoints import trees
 from tenon.workspace.checkpoints.others import note_save
@@ -339,3 +340,23 @@ async def test_a_turn_that_is_half_stashed_keeps_its_other_half(project, turn):
     assert not undone.complete and "a.txt were not there" in undone.message and not project.exists("new")
     project.git("stash", "pop")
     assert (await agent.undo(None)).complete and project.read("a.txt") == LINES
+
+
+async def test_a_save_in_the_instant_after_an_undo_is_no_conflict(
+    project, service, drive, editor, monkeypatch
+):
+    project.write("a.txt", "0\n-\n-\nend\n")
+    typing = Reply(edit("a.txt", "1", "2"), before=lambda: project.write("a.txt", "1\n-\n-\nend!\n"))
+    service.script(edit("a.txt", "0", "1"), typing, done())
+    driver = drive(editor=editor, yes=True)
+    await driver.run()
+    editor.open("a.txt")
+    on_disk = FileReversal._on_disk
+
+    async def after_a_save(self, *arguments, **options):
+        editor.save("a.txt")
+        return await on_disk(self, *arguments, **options)
+
+    monkeypatch.setattr(FileReversal, "_on_disk", after_a_save)
+    assert (await driver.agent.undo(None)).complete
+    assert project.read("a.txt") == "0\n-\n-\nend!\n"

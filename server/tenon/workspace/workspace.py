@@ -87,9 +87,9 @@ class Workspace:
             await asyncio.to_thread(disk.move_file, source, target)
         except OSError as error:
             raise ToolError(f"Cannot move {self.files.label(source)}: {error.strerror}.") from None
+        await self.editor.move(source, target)  # It may refuse, and has then moved the file back.
         if source in self.buffer_edits:
             self.buffer_edits[target] = self.buffer_edits.pop(source)
-        await self.editor.move(source, target)
 
     async def delete(self, path: Path, holding: bytes | None = None) -> None:
         """With `holding`, only if the file still has these bytes."""

@@ -90,7 +90,7 @@ export function openChat(
     await view.focus();
   }
 
-  /** A waiting edit shows in the diff editor. Anything else would wait unseen behind a hidden view. */
+  /** A waiting edit shows in its review. Anything else would wait unseen behind a hidden view. */
   async function notifyIfHidden(event: TaskEvent): Promise<void> {
     const asked =
       (event.type === "question_asked" && event.question) ||

@@ -49,7 +49,12 @@ class FileReversal:
         elif in_buffer:
             clashes = dict(self.clashes)
             await self._on_disk(on_disk)
-            self.clashes = clashes or {one: clash for one, clash in self.clashes.items() if not one.unsaved}
+            # A file that the user has just saved holds the undo already, and so fits none of its steps.
+            is_saved = (
+                len(self.done) == 1 and self.done[0].unsaved and self.done[0].disk_time != disk.time_of(path)
+            )
+            beneath = {one: clash for one, clash in self.clashes.items() if not (one.unsaved or is_saved)}
+            self.clashes = clashes or beneath
         else:
             untouched = await self._on_disk(on_disk)
             if not workspace.editor.capabilities.buffers:
