@@ -26,6 +26,7 @@ COMMANDS = (
     "diff",
     "undo",
     "redo",
+    "rewind",
     "setup",
     "doctor",
     "mcp",

@@ -16,5 +16,6 @@ def run(args: argparse.Namespace) -> int:
     for task in tasks:
         streams.say(
             f"{task.id}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(task.updated))}  {task.title}"
+            + f"  ({task.status})" * (task.status != "done")
         )
     return 0

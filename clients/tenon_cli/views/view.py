@@ -35,7 +35,7 @@ class View(ABC):
                 self._end_prose()
             case events.ToolOutput():
                 self._output(event.text)
-            case events.TurnStarted() | events.CallStreaming():
+            case events.TurnStarted() | events.CallStreaming() | events.Outdated():
                 pass
             case events.Downloading(name, done, total):
                 self._download(one_line(name, 30), done, total)
@@ -116,7 +116,9 @@ class View(ABC):
                 self._running[event.id], self._approved_diff = event, ""
             case events.ToolFinished():
                 started = self._running.pop(event.id, None)
-                self._call(started.title if started else "", event.summary, ok=event.ok)
+                self._call(
+                    started.title if started else "", event.summary, ok=event.ok and not event.exit_code
+                )
                 if started and started.subagent:
                     self._details(replace(event, output=""))
                     self.note(f"  │ To see its work: tenon show {started.subagent}")
@@ -144,7 +146,7 @@ class View(ABC):
                 self.warn(error if event.outcome == "limit" else f"Error: {error}", "red")
 
     def _details(self, call: events.ToolFinished) -> None:
-        if self.shows_edits and call.diff and call.diff != self._approved_diff:
+        if self.shows_edits and call.diff and call.diff not in self._approved_diff:
             lines = call.diff.removesuffix("\n").split("\n")
             self.show_diff("\n".join(lines[:_DIFF_LINES]))
             if len(lines) > _DIFF_LINES:

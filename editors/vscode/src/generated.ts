@@ -18,6 +18,7 @@ export interface TurnStarted {
 export interface UserSaid {
   text: string;
   attachments: string[];
+  queued: number;
   type: "user_said";
 }
 
@@ -70,6 +71,7 @@ export interface ToolFinished {
   summary: string;
   diff: string;
   output: string;
+  exitCode: number | null;
   type: "tool_finished";
 }
 
@@ -169,7 +171,12 @@ export interface Spent {
   context: number;
   window: number;
   text: string;
+  model: string;
   type: "usage";
+}
+
+export interface Outdated {
+  type: "outdated";
 }
 
 export interface TurnEnded {
@@ -179,7 +186,12 @@ export interface TurnEnded {
   type: "turn_ended";
 }
 
-export type Event = TurnStarted | UserSaid | StepStarted | Said | Thought | CallStreaming | Retrying | ToolStarted | ToolOutput | ToolFinished | Background | ApprovalAsked | ApprovalSettled | QuestionAsked | QuestionSettled | Todos | Notice | Downloading | Spent | TurnEnded;
+export type Event = TurnStarted | UserSaid | StepStarted | Said | Thought | CallStreaming | Retrying | ToolStarted | ToolOutput | ToolFinished | Background | ApprovalAsked | ApprovalSettled | QuestionAsked | QuestionSettled | Todos | Notice | Downloading | Spent | Outdated | TurnEnded;
+
+export interface QueuedMessage {
+  id: number;
+  text: string;
+}
 
 export interface TaskState {
   taskId: string;
@@ -193,6 +205,12 @@ export interface TaskState {
   canUndo: boolean;
   canRedo: boolean;
   silentFor: number;
+  elsewhere: boolean;
+  parent: string;
+  queued: QueuedMessage[];
+  planReady: boolean;
+  model: string;
+  gauge: string;
 }
 
 export interface History {
@@ -261,6 +279,7 @@ export interface Submitted {
   ok: boolean;
   command: string;
   argument: string;
+  draft: string;
 }
 
 export interface ModeArgument {
@@ -320,11 +339,30 @@ export interface RedoArgument {
   skip?: boolean;
 }
 
+export interface RewindArgument {
+  taskId?: string | null;
+  turn: number;
+  keepFiles?: boolean;
+}
+
+export interface RewindReport {
+  message: string;
+  complete: boolean;
+  files: string[];
+  prompt: string;
+}
+
+export interface FileText {
+  path: string;
+  text: string;
+}
+
 export interface AnswerArgument {
   id: string;
   decision?: Decision | null;
   reason?: string;
   hunks?: number[] | null;
+  changed?: FileText[];
   text?: string | null;
 }
 
@@ -342,6 +380,7 @@ export interface Commands {
   "tenon.stop": [StopArgument, Stopped];
   "tenon.undo": [UndoArgument, UndoReport];
   "tenon.redo": [RedoArgument, UndoReport];
+  "tenon.rewind": [RewindArgument, RewindReport];
   "tenon.answer": [AnswerArgument, Answered];
 }
 
@@ -353,6 +392,8 @@ export interface TaskSummary {
   id: string;
   title: string;
   updated: number;
+  status: "running" | "waiting" | "interrupted" | "failed" | "stopped" | "done";
+  elsewhere: boolean;
 }
 
 export interface ChangesArgument {
@@ -421,10 +462,22 @@ export interface Status {
   providers: ProviderChoice[];
 }
 
+export interface OfApproval {
+  id: string;
+}
+
+export interface ProposedText {
+  path: string;
+  uri: string;
+  before: string | null;
+  after: string;
+}
+
 export interface Requests {
   "tenon/tasks": [OfFolder, TaskSummary[]];
   "tenon/history": [OfTask, null];
   "tenon/changes": [ChangesArgument, ChangedFile[]];
   "tenon/complete": [CompleteArgument, Offer[]];
   "tenon/status": [StatusArgument, Status];
+  "tenon/proposal": [OfApproval, ProposedText[]];
 }

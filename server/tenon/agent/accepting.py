@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tenon.config.settings import Settings
 from tenon.core.errors import UsageError
-from tenon.core.events import Notice, TurnStarted, UserSaid
+from tenon.core.events import Notice, TurnStarted
 from tenon.core.messages import Image
 from tenon.core.user_message import Attachment, ExtraText, Selection, UserMessage
 from tenon.policy.action import Action
@@ -84,7 +84,7 @@ def add_to_turn(task: Task, message: UserMessage, pending: PendingApprovals) -> 
             task.announce(Notice(f"Attached to your answer: {', '.join(labels)}", "info"))
     else:
         task.append(Accepted(message, "addition", labels))
-        task.emit(UserSaid(message.text, labels))
+        task.emit(task.state.queued[-1])
 
 
 def _source(attachment: Attachment) -> str:

@@ -9,15 +9,18 @@ from pathlib import Path
 
 from tenon.agent import subagents
 from tenon.agent.accepting import add_to_turn, open_turn, require_sendable, without_secrets
+from tenon.agent.following import Following
 from tenon.agent.open_tasks import OpenTasks
+from tenon.agent.preparation import Preparation
 from tenon.agent.running_turn import RunningTurn
-from tenon.agent.turn import Surroundings, Turn
-from tenon.config.keys import Keys
+from tenon.agent.task_state import state_of
+from tenon.agent.turn import Surroundings
+from tenon.config.keys import Keys, key_variable
 from tenon.config.settings import Layer, Settings, load_settings
 from tenon.context.overview import overview, window_use
 from tenon.context.setups.library import Library, load_library
 from tenon.context.setups.roles import role_named
-from tenon.core.approvals import Answer, Approval
+from tenon.core.approvals import Answer, Approval, ProposedText
 from tenon.core.cancelling import uninterrupted
 from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, UsageError
@@ -27,33 +30,33 @@ from tenon.core.events import (
     Event,
     Mode,
     Notice,
+    Outdated,
     QuestionAsked,
     ToolStarted,
     TurnEnded,
 )
-from tenon.core.reports import ChangedFile, TaskState, TaskSummary, UndoReport
+from tenon.core.reports import ChangedFile, RewindReport, TaskState, TaskSummary, UndoReport
 from tenon.core.results import Result
 from tenon.core.user_message import UserMessage
 from tenon.mcp.hub import Hub
-from tenon.models import prices
+from tenon.models.defaults import default_model, known_models
 from tenon.models.providers import Models, preload
-from tenon.policy.hooks.reading import load_hooks
 from tenon.policy.pending import PendingApprovals
 from tenon.task.changed_files import changed_files
-from tenon.task.history import TaskHistory
-from tenon.task.kept_output import output_folder
-from tenon.task.records import ModeChanged
+from tenon.task.history import TaskHistory, mark_waiting
+from tenon.task.records import ModeChanged, Withdrawn
 from tenon.task.repair import recover
 from tenon.task.role import subagent_id
+from tenon.task.spending import cost_report
 from tenon.task.task import Task
-from tenon.task.undo.turns import preview, redo, undo
+from tenon.task.undo.rewinding import list_turns, redo_or_unwind, rewind
+from tenon.task.undo.turns import preview, undo
 from tenon.text.display import one_line
 from tenon.tools.catalogue import TOOLS
 from tenon.tools.proposals import Job
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange, squash
 from tenon.workspace.checkpoints.patch import patch_of
-from tenon.workspace.checkpoints.store import require_git
 from tenon.workspace.workspace import Workspace
 
 Listener = Callable[[str, Event], None]  # gets a task's id and its event
@@ -88,7 +91,10 @@ class Agent:
         self._children: dict[str, RunningTurn] = {}  # the subagents at work
         self._watched: set[str] = set()  # those that a front end has opened
         self._published: dict[str, TaskState] = {}
-        self._warned: set[str] = set()
+        self._preparation = Preparation(
+            self.models, self.mcp, self._pending, self.settings, lambda: self.other_folders
+        )
+        self._following = Following(self._refreshed)
 
     def settings(self) -> tuple[Settings, list[str]]:
         return load_settings(self.workspace.root, self.editor_settings, self.flags)
@@ -100,6 +106,7 @@ class Agent:
 
     async def close(self) -> None:
         """Cancels every turn and ends every process."""
+        self._following.close()
         for task_id in list(self._turns):
             self.cancel(task_id)
         await asyncio.gather(*map(self.wait, list(self._turns)))
@@ -108,8 +115,11 @@ class Agent:
     # Finding tasks
 
     def tasks(self) -> list[TaskSummary]:
-        """Those stored, newest first. It reads each one's first line."""
-        return self._history.summaries()
+        """Those stored, newest first. It blocks."""
+        return [
+            replace(one, elsewhere=False) if one.id in self._turns else one
+            for one in self._history.summaries()
+        ]
 
     def find(self, task_id: str | None) -> str:
         """The whole id."""
@@ -141,7 +151,19 @@ class Agent:
             for notice in notices:
                 task.announce(notice)
             self._publish(task)
+        self._following.add(task)
         return task.id
+
+    async def take_back(self, task_id: str | None, number: int | None = None) -> UserMessage:
+        """A queued message, by default the newest."""
+        task = self._task(task_id)
+        async with task.entry, contextlib.nullcontext() if await self._is_in_turn(task) else self._held(task):
+            queued = task.state.waiting_messages
+            if (accepted := queued.get(number or max(queued, default=0))) is None:
+                raise UsageError("No such message is queued. The model may have got it already.")
+            task.append(Withdrawn(next(at for at, one in enumerate(task.state.inbox) if one is accepted)))
+            task.emit(Outdated())
+        return accepted.message
 
     async def set_mode(self, task_id: str | None, mode: Mode) -> None:
         """It counts from the next call."""
@@ -172,6 +194,10 @@ class Agent:
         """Those that wait, each with its task's id."""
         return [(one.task_id, one.asked) for one in self._pending.approvals.values()]
 
+    def proposal(self, approval_id: str) -> tuple[ProposedText, ...]:
+        """The files of a waiting edit, whole. Empty if it no longer waits."""
+        return waiting.texts if (waiting := self._pending.approvals.get(approval_id)) else ()
+
     def questions(self) -> list[QuestionAsked]:
         return [one.asked for one in self._pending.questions.values()]
 
@@ -192,12 +218,13 @@ class Agent:
     async def history(self, task_id: str | None) -> list[Event]:
         """The events that draw the task. `state` and `live_events` are then current too."""
         task = await self._refreshed(task_id)
+        self._following.add(task)
         if task.id in self._children:
             self._watched.add(task.id)
         return self.events(task.id)
 
     def events(self, task_id: str, start: int = 0) -> list[Event]:
-        """Those in the log as it was last read. This list only ever grows."""
+        """Those in the log as it was last read. The list only grows, until an `outdated` event."""
         return [_with_kind(event) for event in self._task(task_id).state.events[start:]]
 
     def live_events(self, task_id: str) -> list[Event]:
@@ -229,6 +256,22 @@ class Agent:
         return "\n\n".join(
             filter(None, [report, task_id and window_use((await self._refreshed(task_id)).state)])
         )
+
+    async def cost_report(self, task_id: str) -> str:
+        return cost_report((await self._refreshed(task_id)).state)
+
+    async def turns(self, task_id: str | None) -> str:
+        """A numbered line for each."""
+        return list_turns((await self._refreshed(task_id)).state)
+
+    async def model_names(self, *, ask: bool) -> tuple[str, tuple[str, ...]]:
+        """The one in force, and those to offer. With `ask`, as the service lists them."""
+        settings, _ = await asyncio.to_thread(self.settings)
+        model, known = settings.model or default_model(settings), known_models(settings)
+        if ask and key_variable(settings):
+            with contextlib.suppress(TenonError):  # The next turn says what is wrong.
+                known = await (await self.models.get(settings, self.workspace.root)).names() or known
+        return model, tuple(dict.fromkeys(filter(None, (model, *known, *settings.prices))))
 
     def running_prompt(self) -> str:
         words = [self._task(task_id).state.words for task_id in self._turns]
@@ -271,7 +314,13 @@ class Agent:
     async def redo(self, task_id: str | None, *, skip: bool = False) -> UndoReport:
         task = self._task(task_id)
         async with task.entry, self._held(task):
-            return await uninterrupted(redo(task, skip=skip))
+            return await uninterrupted(redo_or_unwind(task, skip=skip))
+
+    async def rewind(self, task_id: str | None, turn: int, *, keep_files: bool = False) -> RewindReport:
+        """To just before that turn, counted from 1."""
+        task = self._task(task_id)
+        async with task.entry, self._held(task):
+            return await uninterrupted(rewind(task, turn, keep_files=keep_files))
 
     def _task(self, task_id: str | None) -> Task:
         return self._tasks.get(task_id) or self._tasks.open(self._history.find(task_id))
@@ -315,7 +364,7 @@ class Agent:
             task.release()
             raise
         self._turns[task.id] = RunningTurn(
-            task, partial(self._prepare, task), end, partial(self._publish, task)
+            task, partial(self._preparation.turn_for, task, self._delegate), end, partial(self._publish, task)
         )
         for event in opening:
             task.emit(event)
@@ -332,43 +381,11 @@ class Agent:
 
         def start() -> RunningTurn:
             turn = self._children[child.id] = RunningTurn(
-                child, partial(self._prepare, child), end, lambda: None
+                child, partial(self._preparation.turn_for, child, self._delegate), end, lambda: None
             )
             return turn
 
         return await subagents.run_child(child, job, start)
-
-    async def _prepare(self, task: Task) -> Turn:
-        root = self.workspace.root
-        settings, warnings = self.settings()
-        self._warn(task, warnings)
-        require_git()
-        if task.role:
-            steps = settings.max_steps or subagents.MOST_STEPS
-            settings = settings.model_copy(
-                update={"max_steps": steps, "model": task.role.model or settings.model}
-            )
-        bounds = Bounds(root, self.other_folders)
-        connecting = asyncio.create_task(self.mcp.prepare([root, *self.other_folders]))
-        try:
-            library, hooks = await asyncio.to_thread(lambda: (load_library(root, bounds), load_hooks(root)))
-            self._warn(task, [*library.warnings(), *hooks.warnings])
-            bounds.readable = {output_folder(root, task.owner.id), *library.skill_folders()}
-            model = await self.models.get(settings, root, task.emit)
-            if prices.needs_library(settings, model.name):
-                preload(prices.LIBRARY)
-            limits = await model.limits()
-            self._warn(task, await connecting)
-        finally:
-            connecting.cancel()
-        given = Surroundings(settings, bounds, library, hooks.hooks)
-        return Turn(task, given, model, limits, self._pending, self.mcp, partial(self._delegate, task, given))
-
-    def _warn(self, task: Task, warnings: list[str]) -> None:
-        for warning in warnings:
-            if warning not in self._warned:
-                self._warned.add(warning)
-                task.announce(Notice(warning))
 
     def _emit(self, task_id: str, event: Event) -> None:
         task, turn = self._task(task_id), self._turn(task_id)
@@ -383,30 +400,16 @@ class Agent:
 
     def _publish(self, task: Task) -> None:
         state = self._state(task)
-        if self._published.pop(task.id, None) != state:
+        before = self._published.pop(task.id, None)
+        if state.running and (before is None or bool(before.waiting) != bool(state.waiting)):
+            mark_waiting(task.log_path, waiting=bool(state.waiting))
+        if before != state:
             self._on_state(state)
         if state.running:
             self._published[task.id] = state
 
     def _state(self, task: Task) -> TaskState:
-        state, turn = task.state, self._turn(task.id)
-        waiting, subject = self._pending.awaited_by(task.id)
-        activity, detail = (turn.activity.words, turn.activity.detail) if turn else ("", "")
-        if waiting:
-            activity, detail = "Waiting for you", one_line(subject)
-        return TaskState(
-            task.id,
-            one_line(state.header.title) if state.header else "",
-            state.mode,
-            running=turn is not None,
-            unfinished=state.in_turn and turn is None,
-            waiting=waiting,
-            activity=activity,
-            detail=detail,
-            can_undo=turn is None and bool(state.ledger.standing_turns()),
-            can_redo=turn is None and bool(state.ledger.undos),
-            silent_for=turn.activity.silent_for if turn else 0,
-        )
+        return state_of(task, self._turn(task.id), self._pending)
 
 
 def _with_kind(event: Event) -> Event:

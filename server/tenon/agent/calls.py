@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from itertools import groupby
 from typing import Any, TypeVar
 
+from tenon.agent.joint_review import JointReview
 from tenon.agent.pipeline import Pipeline
 from tenon.agent.progress import Progress
 from tenon.core.cancelling import uninterrupted
@@ -31,10 +32,12 @@ class Calls:
 
     async def run(self, calls: Sequence[ToolCall]) -> str | None:
         """Gives the answer, if a call ended the turn and none failed."""
-        for kind, neighbours in groupby(calls, self._kind):
+        for kind, neighbours in groupby(calls, self._company):
             group = list(neighbours)
             if kind == "read" and len(group) > 1:
                 await self._read(group)
+            elif kind == "review":
+                await self._review(group)
             elif kind == "subagent":
                 await self._delegate(group)
             else:
@@ -42,13 +45,17 @@ class Calls:
                     await self._one(call)
         return self._answer
 
+    def _company(self, call: ToolCall) -> str | None:
+        tool = self._pipeline.tool(call)
+        return "review" if tool and Flag.SHARES_A_REVIEW in tool.flags else self._kind(call)
+
     def _kind(self, call: ToolCall) -> str | None:
         return (tool.effect or tool.kind) if (tool := self._pipeline.tool(call)) else None
 
     async def _one(self, call: ToolCall, result: Result | None = None) -> None:
         self._pipeline.begin(call)
         if reason := self._reason_to_skip(call):
-            result = Result(reason, reason, is_error=True, blameless=True)
+            result = Result(reason, reason.partition(". ")[0], is_error=True, blameless=True)
         await self._record(call, result or await self._pipeline.result_of(call, self._context))
 
     def _reason_to_skip(self, call: ToolCall) -> str:
@@ -69,6 +76,27 @@ class Calls:
         except asyncio.CancelledError:
             self._context.seen.drop_undelivered()  # Some of it will never be shown.
             raise
+
+    async def _review(self, calls: list[ToolCall]) -> None:
+        review, parent = JointReview(self._pipeline, self._context), self._pipeline.task.parent
+        while calls:
+            size = 0
+            while (
+                len(calls) > max(size, 1)
+                and not self._reason_to_skip(calls[size])
+                and await review.takes(calls[size])
+            ):
+                size += 1
+            joint, calls = calls[: max(size, 1)], calls[max(size, 1) :]
+            if size < 2:
+                await self._one(joint[0])
+                continue
+            for call in joint:
+                self._pipeline.begin(call)
+            async with parent.acting if parent else nullcontext():
+                results = await review.run(joint)
+            for call, result in zip(joint, results, strict=True):
+                await self._record(call, result)
 
     async def _delegate(self, calls: list[ToolCall]) -> None:
         async with _side_by_side(map(self._one, calls), MOST_SUBAGENTS) as jobs:

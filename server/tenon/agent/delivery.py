@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import os
+import re
 from dataclasses import dataclass, replace
 
+from tenon.context.compaction import Compactor
 from tenon.context.mentions import Mention, Reading, find_mentions, looks_like_a_path
 from tenon.context.setups.commands import NAME, expand
 from tenon.context.setups.finding import SetupFile
@@ -35,6 +37,7 @@ from tenon.workspace.diagnostics import Diagnostics
 
 MOST_MENTIONS = 50
 _PROBLEMS = Reading("problems")
+_COMPACT = re.compile(r"\s*/compact(?!\S)(.*)", re.DOTALL)
 _TAGS = {"task": "task", "addition": "user_message"}
 
 
@@ -47,14 +50,26 @@ class Delivery:
     window: Window
     library: Library
     hooks: Hooks
+    compactor: Compactor
 
-    async def empty_inbox(self, context: Context) -> None:
-        task = self.task
+    async def empty_inbox(self, context: Context) -> bool:
+        """Whether the model got anything."""
+        task, has_news = self.task, False
         while task.state.inbox:
             accepted = task.state.inbox[0]
+            if (
+                accepted.role != "answer"
+                and not task.role
+                and (asked := _COMPACT.fullmatch(accepted.message.text))
+            ):
+                task.append(Delivered(blocked=True))
+                await self.compactor.on_request(asked[1].strip())
+                continue
             try:
                 words = await self._words(accepted)
             except TenonError as error:
+                if self._was_withdrawn(accepted):
+                    continue
                 task.append(
                     Delivered(blocked=isinstance(error, MessageBlocked))
                 )  # It would fail every later turn too.
@@ -67,10 +82,17 @@ class Delivery:
             typed = "" if task.role else accepted.message.text  # A subagent's job is a model's words.
             mentioned = await self._mentioned([*find_mentions(typed), *self._in_command_file(typed)], context)
             attached = await self._attached(accepted.message.attachments)
+            if self._was_withdrawn(accepted):
+                continue
             # With no wait from here on, a cancelled turn leaves the message either whole or in the inbox.
             for record in (*words, *attached, *mentioned):
                 task.append(record)
             task.append(Delivered())
+            has_news = True
+        return has_news
+
+    def _was_withdrawn(self, accepted: Accepted) -> bool:
+        return not any(one is accepted for one in self.task.state.inbox[:1])
 
     async def _words(self, accepted: Accepted) -> list[Sent]:
         if accepted.role == "answer":  # The question's result holds them.

@@ -23,7 +23,8 @@ async def run_turn(turn: Turn) -> TurnEnded:
     task = turn.task
     progress = Progress()
     turn.compactor.set_up()
-    await turn.delivery.empty_inbox(turn.context())
+    if not await turn.delivery.empty_inbox(turn.context()):
+        return TurnEnded("done")
     for step in itertools.count():
         if turn.hooks.stopped:
             return TurnEnded("limit", error=turn.hooks.stopped)
@@ -46,12 +47,13 @@ async def run_turn(turn: Turn) -> TurnEnded:
             progress.note_empty_reply()
             task.announce(Notice("The model's reply was empty."))
             task.append(Sent((Text(_EMPTY),)))
-        elif (answer is not None or not calls) and not task.state.inbox:
-            is_sent_back = await turn.hooks.send_back(answer or prose)
+        elif answer is not None or not calls:
+            is_sent_back = not task.state.inbox and await turn.hooks.send_back(answer or prose)
             if turn.hooks.stopped:
                 task.announce(Notice(turn.hooks.stopped))
-            if not (is_sent_back or task.state.inbox):
+            if not (await turn.delivery.empty_inbox(turn.context()) or is_sent_back):
                 return TurnEnded("done", answer or prose)
+            progress.note_message()
         if task.state.inbox:
             progress.note_message()
         if reason := progress.why_stuck():

@@ -32,9 +32,11 @@ from tenon.tools.actions.moves import prepare_delete, prepare_move
 from tenon.tools.actions.pages import prepare_fetch
 from tenon.tools.actions.talking import ask_question, give_answer, show_todos
 from tenon.tools.catalogue import TOOLS
-from tenon.tools.declaration import Context, Flag, Tool
+from tenon.tools.declaration import Arguments, Context, Flag, Tool
+from tenon.tools.wording import for_the_user
 from tenon.workspace.diagnostics import Diagnostics
 
+CANNOT_REWRITE = "A hook changed this call's input, which Tenon can follow only for commands and MCP tools."
 _SHOWN_DIFF = 200_000  # characters
 _CUT = "\n[Cut here: the result was too long.]"
 
@@ -72,7 +74,7 @@ class Pipeline:
 
         if self.task.parent and (result := await self.read_ahead(call, context)):
             return result
-        return await _caught(call, through_gate())
+        return await caught(call, through_gate())
 
     async def read_ahead(self, call: ToolCall, context: Context) -> Result | None:
         """The result of a call that only reads and needs no approval, so that it may run beside others."""
@@ -84,7 +86,7 @@ class Pipeline:
 
         tool = self.tool(call)
         is_plain = tool and tool.effect == "read" and not self.hooks.watch(call.name)
-        return await _caught(call, if_allowed()) if is_plain else None
+        return await caught(call, if_allowed()) if is_plain else None
 
     async def record(self, call: ToolCall, result: Result, budget: int) -> None:
         task, tool = self.task, self.tool(call)
@@ -99,7 +101,8 @@ class Pipeline:
             task.announce(self._started(call))
         if not self._is_quiet(call) or result.is_error:
             diff, output = shorten(result.diff, _SHOWN_DIFF), shorten(result.output, 4000)
-            task.announce(ToolFinished(call.id, not result.is_error, one_line(result.summary), diff, output))
+            summary = one_line(result.summary)
+            task.announce(ToolFinished(call.id, not result.is_error, summary, diff, output, result.exit_code))
 
     async def _run(self, call: ToolCall, context: Context) -> Result:
         prepared, tool = await self._prepare(call, context), TOOLS[call.name]
@@ -140,7 +143,8 @@ class Pipeline:
         child = subagent_id(self.task.id, call.id) if tool.kind == "subagent" else ""
         return ToolStarted(call.id, call.name, tool.title(call.arguments), tool.kind, paths, child)
 
-    async def _prepare(self, call: ToolCall, context: Context) -> Prepared:
+    def declare(self, call: ToolCall, context: Context) -> tuple[Tool, Arguments, Action]:
+        """What the call says of itself, before anything is read."""
         if call.fault:
             raise ToolError(call.fault)
         if (tool := self.tool(call)) is None:
@@ -149,7 +153,10 @@ class Pipeline:
             )
         args = tool.validate(call.arguments)
         paths = tuple(path for name in tool.named_paths(vars(args)) for path in context.files.aliases(name))
-        declared = Action(tool.effect, tool.title(call.arguments), paths)
+        return tool, args, Action(tool.effect, tool.title(call.arguments), paths)
+
+    async def _prepare(self, call: ToolCall, context: Context) -> Prepared:
+        tool, args, declared = self.declare(call, context)
 
         async def run_itself(answer: Answer) -> Result:
             result = await tool.run(args, context)
@@ -165,7 +172,9 @@ class Pipeline:
         except ToolError as error:
             raise await self._fit_to_tell(error, declared) from None
         # A rename reaches files that the call did not name, and a link has a name of its own.
-        return replace(prepared, action=replace(prepared.action, paths=paths + prepared.action.paths))
+        return replace(
+            prepared, action=replace(prepared.action, paths=declared.paths + prepared.action.paths)
+        )
 
     async def _fit_to_tell(self, error: ToolError, declared: Action) -> ToolError:
         """Why a call could not be prepared matters less than a refusal, and may quote a secret."""
@@ -220,22 +229,20 @@ def _rewritten(call: ToolCall, use: Use, new_input: dict[str, Any]) -> ToolCall:
         return replace(
             call, arguments={**use.arguments, "command": new_input.get("command", use.arguments["command"])}
         )
-    raise ToolError(
-        "A hook changed this call's input, which Tenon can follow only for commands and MCP tools."
-    )
+    raise ToolError(CANNOT_REWRITE)
 
 
 def _harmless(perform: Callable[[], Awaitable[Result]]) -> Prepared:
     return Prepared(Action(None, ""), lambda answer: perform())
 
 
-async def _caught(call: ToolCall, work: Awaitable[T]) -> T | Result:
+async def caught(call: ToolCall, work: Awaitable[T]) -> T | Result:
     try:
         return await work
     except Rejected as error:
         return Result(str(error), "rejected", is_error=True, blameless=True)
     except ToolError as error:
-        return Result(str(error), str(error).partition("\n")[0], is_error=True, output=str(error))
+        return Result(str(error), for_the_user(error), is_error=True, output=for_the_user(error))
     except TenonError:
         raise
     except OSError as error:

@@ -14,6 +14,7 @@ from tenon.core.events import TurnEnded
 from tenon.task import expiry
 from tenon.task.repair import repair
 from tenon.task.task import Task
+from tenon.task.window import Window
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class RunningTurn:
         self.activity = Activity(on_silence)
         self.ended = asyncio.Event()
         self.ending = TurnEnded("cancelled")  # once it has ended
+        self.window: Window | None = None  # once the model is open
         self._task = task
         self._on_end = on_end
         self._repairing = False
@@ -46,7 +48,9 @@ class RunningTurn:
 
     async def _run(self, prepare: Callable[[], Awaitable[Turn]]) -> TurnEnded:
         try:
-            return await run_turn(await prepare())
+            turn = await prepare()
+            self.window = turn.window
+            return await run_turn(turn)
         except (Exception, asyncio.CancelledError) as error:
             self._repairing = True
             with contextlib.suppress(TenonError):

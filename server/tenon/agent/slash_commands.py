@@ -1,5 +1,6 @@
 """What the user types into a chat's input: a slash command, or else a message."""
 
+import asyncio
 import os
 import re
 from collections.abc import Awaitable, Callable, Collection
@@ -16,6 +17,8 @@ from tenon.mcp.overview import overview
 from tenon.text.display import count, one_line, shorten
 
 _MESSAGE = "(?s).*"
+_MESSAGES = ("compact", "go")  # Each takes its place among the task's messages.
+_MOST_LISTED = 15
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Submitted:
     ok: bool = True  # if not, the notice is a warning
     command: str = ""  # the name of a command that the front end is to carry out
     argument: str = ""
+    draft: str = ""  # a message that was taken back, to put in the input ahead of what is there
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,8 @@ async def submit(
             f"only {command.takes.replace('|', ' or ')}" if command.takes else "nothing"
         )
         raise UsageError(f"/{name} takes {takes} after it.")
+    if name in _MESSAGES:
+        return await _as_message(name, agent, message, task_id, argument)
     if name in handles or command.run is None:
         return Submitted(task_id, None, command=name, argument=argument)
     done = await command.run(_Use(agent, task_id, argument, handles))
@@ -85,6 +91,18 @@ async def submit(
         rest = replace(message, text=argument, mode=done.mode or message.mode)
         return Submitted(await agent.send(rest, done.task_id), done.mode, sent=True)
     return done
+
+
+async def _as_message(
+    name: str, agent: Agent, message: UserMessage, task_id: str | None, argument: str
+) -> Submitted:
+    if task_id is None:
+        raise UsageError(f"/{name} needs a task that has begun.")
+    if name == "go":
+        message = replace(message, text=f"Go ahead with the plan. {argument}".strip(), mode="act")
+    elif message.mode is None and (state := agent.state(task_id)):
+        message = replace(message, mode=state.mode)
+    return Submitted(await agent.send(message, task_id), "act" if name == "go" else None, sent=True)
 
 
 def command_in(text: str) -> str:
@@ -96,7 +114,11 @@ def command_in(text: str) -> str:
 async def is_for_the_chat(agent: Agent, text: str) -> bool:
     """Whether it starts with a slash command that stands for no message."""
     name = command_in(text)
-    return bool(name) and ":" not in name and not (await agent.command_files()).slash_command(name)
+    return (
+        name not in ("", "compact")
+        and ":" not in name
+        and not (await agent.command_files()).slash_command(name)
+    )
 
 
 async def offers(agent: Agent, handles: Collection[str] | None) -> list[Offer]:
@@ -120,11 +142,13 @@ async def listing(agent: Agent, handles: Collection[str]) -> str:
 
 
 async def context_report(agent: Agent, task_id: str | None) -> str:
-    return await agent.context_report(task_id, {name for name, one in _COMMANDS.items() if one.run})
+    return await agent.context_report(task_id, set(_available(())))
 
 
 def _available(handles: Collection[str]) -> dict[str, _Command]:
-    return {name: command for name, command in _COMMANDS.items() if command.run or name in handles}
+    return {
+        name: command for name, command in _COMMANDS.items() if command.run or name in (*handles, *_MESSAGES)
+    }
 
 
 async def _new(use: _Use) -> Submitted:
@@ -177,6 +201,58 @@ async def _report(use: _Use, work: Callable[[], Awaitable[UndoReport]]) -> Submi
     return use.tell(report.message, ok=report.complete)
 
 
+async def _rewind(use: _Use) -> Submitted:
+    if use.task_id is None or not (turns := await use.agent.turns(use.task_id)):
+        return use.tell("This task has no turn to rewind.")
+    if not use.argument:
+        return use.tell(
+            f"{turns}\n/rewind N returns to before that turn, and /rewind N keep leaves the files."
+        )
+    number, *keep = use.argument.split()
+    report = await use.agent.rewind(use.task_id, int(number), keep_files=bool(keep))
+    return replace(use.tell(report.message, ok=report.complete), draft=report.prompt)
+
+
+async def _unqueue(use: _Use) -> Submitted:
+    if use.task_id is None:
+        return use.tell("No message is queued.")
+    message = await use.agent.take_back(use.task_id, int(use.argument) if use.argument else None)
+    notice = "Took the message back." + " Its attachments must be added again." * bool(message.attachments)
+    return replace(use.tell(notice), draft=message.text)
+
+
+async def _resume(use: _Use) -> Submitted:
+    if use.argument:
+        task_id = use.agent.find(use.argument)
+        await use.agent.history(task_id)
+        return Submitted(task_id, state.mode if (state := use.agent.state(task_id)) else None)
+    tasks = await asyncio.to_thread(use.agent.tasks)
+    rows = [
+        f"{'*' if one.id == use.task_id else ' '} {one.id}  "
+        f"{one.status + ' elsewhere' * one.elsewhere:<11}  {shorten(one.title, 50)}"
+        for one in tasks[:_MOST_LISTED]
+    ]
+    more = f" `tenon tasks` lists all {len(tasks):,}." * (len(tasks) > _MOST_LISTED)
+    return use.tell(
+        "\n".join([*rows, f"/resume ID opens one.{more}"]) if rows else "This folder has no task yet."
+    )
+
+
+async def _cost(use: _Use) -> Submitted:
+    return use.tell(
+        await use.agent.cost_report(use.task_id) if use.task_id else "This task has used nothing yet."
+    )
+
+
+async def _model(use: _Use) -> Submitted:
+    if use.argument:
+        use.agent.flags = {**use.agent.flags, "model": use.argument}
+        return use.tell(f"The model is {one_line(use.argument)} from the next turn, until Tenon ends.")
+    model, names = await use.agent.model_names(ask=True)
+    rows = (f"{'*' if name == model else ' '} {one_line(name)}" for name in names[:40])
+    return use.tell("\n".join([*rows, "/model NAME chooses one."]))
+
+
 async def _mcp(use: _Use) -> Submitted:
     agent = use.agent
     await agent.mcp.prepare([agent.workspace.root, *agent.other_folders])
@@ -197,16 +273,24 @@ _COMMANDS = {
     "new": _Command("Start a new task", _new, _MESSAGE),
     "plan": _Command("Look and plan, but change nothing", _plan, _MESSAGE),
     "act": _Command("Allow changes again", _act, _MESSAGE),
+    "go": _Command("Carry out the plan", takes=_MESSAGE),
     "cancel": _Command("Cancel this task's turn", _cancel),
     "diff": _Command("Show what this task changed"),
     "undo": _Command("Take back the last turn that changed files", _undo, "all|skip|preview"),
-    "redo": _Command("Put back what undo took", _redo, "skip"),
+    "redo": _Command("Put back what undo or rewind took", _redo, "skip"),
+    "rewind": _Command(
+        "Return to before a turn", _rewind, r"[0-9]{1,9}(?: +keep)?", "a turn's number, and perhaps `keep`,"
+    ),
+    "unqueue": _Command("Take back a queued message", _unqueue, r"[0-9]{1,9}", "only a message's number"),
+    "compact": _Command("Shorten the context, keeping what you name", takes=_MESSAGE),
+    "cost": _Command("Show this task's tokens and cost", _cost),
+    "resume": _Command("List the tasks, or open one", _resume, r"\S+", "only a task's id"),
     "stop": _Command("End the background commands", _stop, r"[0-9]{1,9}", "only a command's number"),
     "approve": _Command("Allow what waits", takes="save|task|folder"),
     "reject": _Command("Refuse what waits", takes="(?s).+"),
     "review": _Command("Go to the waiting edit"),
     "history": _Command("Open an earlier task"),
-    "model": _Command("Choose the model", takes=r"\S+", wanted="only a model's name"),
+    "model": _Command("Choose the model", _model, takes=r"\S+", wanted="only a model's name"),
     "suggest": _Command("Turn suggestions on or off", takes="on|off"),
     "mcp": _Command("Show the MCP servers and their prompts", _mcp),
     "context": _Command("Show the rules, skills and hooks in force, and what fills the window", _context),

@@ -55,11 +55,13 @@ class Turn:
         self.settings = settings
         self.model = model
         self.window = Window(model.name, settings.context_window or limits.window, task.state)
-        self.delivery = Delivery(task, gate, mcp, diagnostics, self.window, library, self.hooks)
         self.rules = Rules(task, bounds, gate)
         self.environment = Environment(task, diagnostics, mcp, library)
         has_mcp = any(one.state != "disabled" for one in mcp.status())
         self.compactor = Compactor(task, settings, model, self.window, has_mcp)
+        self.delivery = Delivery(
+            task, gate, mcp, diagnostics, self.window, library, self.hooks, self.compactor
+        )
         self.pipeline = Pipeline(task, settings, gate, pending, mcp, diagnostics, self.hooks, delegate)
         self._bounds = bounds
 

@@ -83,13 +83,17 @@ class Compactor:
         self.task.append(WindowLearnt(self.model.name, max(window, 1024)))
         await self.compact(summarise=times == 1)
 
-    async def compact(self, *, summarise: bool = True) -> None:
+    async def compact(self, *, summarise: bool = True, focus: str | None = None) -> None:
+        """`focus` is set if the user asked for it, and may say what to keep."""
         task, state, window = self.task, self.task.state, self.window.tokens
-        task.announce(Notice("The context is nearly full: compacting it.", "info"))
+        why = "The context is nearly full: compacting it." if focus is None else "Compacting the context."
+        task.announce(Notice(why, "info"))
         newest, shown = _newest(task, window)
         summary = state.setup.summary if state.setup else ""
         if summarise and any(message.role == "assistant" for message in state.messages):
-            summary = await self._summary() or "\n".join([summary, *map(_call_line, _calls(state.messages))])
+            summary = await self._summary(focus) or "\n".join(
+                [summary, *map(_call_line, _calls(state.messages))]
+            )
         summary = within(summary.strip(), int(window * _FOR_SUMMARY))
         sections = {
             "user_messages": "\n".join(
@@ -109,10 +113,21 @@ class Compactor:
         for path, seen in shown.items():
             task.seen.show(path, seen.text)
 
-    async def _summary(self) -> str:
+    async def on_request(self, focus: str) -> None:
+        state, before = self.task.state, self.task.state.tokens
+        if not any(message.role == "assistant" for message in state.messages):
+            self.task.announce(Notice("There is nothing to compact yet.", "info"))
+            return
+        await self.compact(focus=focus)
+        self.task.announce(
+            Notice(f"The context went from about {before:,} tokens to {state.tokens:,}.", "info")
+        )
+
+    async def _summary(self, focus: str | None) -> str:
         """Empty if the model gives none."""
         record = transcript(self.task.state.messages, int(self.window.tokens * _FOR_TRANSCRIPT))
-        message = Message("user", (Text(f"<record>\n{record}\n</record>\n\n{_ASK}"),))
+        wish = f" The user wants this kept above all: {focus}" if focus else ""
+        message = Message("user", (Text(f"<record>\n{record}\n</record>\n\n{_ASK}{wish}"),))
         most = min(int(self.window.tokens * _FOR_SUMMARY), _LONGEST_SUMMARY)
         request = Request(_SUMMARISER, (message,), max_tokens=most, quick=True)
         self.task.emit(StepStarted())

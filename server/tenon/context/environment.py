@@ -22,7 +22,10 @@ SUBAGENTS_BUDGET = 4000
 _FILE_LIST_BUDGET = 4000
 _CATALOGUE_BUDGET = 8000
 _MOST_TABS = 50
-_PLAN_MODE = "Plan: read and search, then answer with a plan. Edits and most commands are refused."
+_PLAN_MODE = (
+    "Plan: read and search, then answer with a plan. Edits are refused, and so are commands "
+    "but for the likes of ls and git diff."
+)
 
 
 class Environment:

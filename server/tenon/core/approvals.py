@@ -24,6 +24,22 @@ class ProposedFile:
 
 
 @dataclass(frozen=True)
+class ProposedText:
+    """A file of a waiting edit, whole."""
+
+    path: str
+    uri: str
+    before: str | None  # None for a new file
+    after: str
+
+
+@dataclass(frozen=True)
+class ChangedProposal:
+    path: str
+    text: str  # what the user made of `after`
+
+
+@dataclass(frozen=True)
 class Approval:
     id: str
     effect: Effect
@@ -42,3 +58,4 @@ class Answer:
     decision: Decision
     reason: str = ""  # goes to the model
     hunks: tuple[int, ...] | None = None  # those accepted; None for all
+    changed: tuple[ChangedProposal, ...] = ()  # For these files, `hunks` does not count.

@@ -15,3 +15,8 @@ class UsageError(TenonError):
 
 class ToolError(Exception):
     """For the model: the message says what went wrong and what to try next."""
+
+    def __init__(self, message: str, for_user: str = "") -> None:
+        """`for_user` is needed where the first sentence would not do for them."""
+        super().__init__(message)
+        self.for_user = for_user

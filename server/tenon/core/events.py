@@ -24,6 +24,7 @@ class UserSaid:
 
     text: str
     attachments: tuple[str, ...] = ()
+    queued: int = 0  # while the state's `queued` has this number, the model has yet to get the message
     type: Literal["user_said"] = "user_said"
 
 
@@ -96,6 +97,7 @@ class ToolFinished:
     summary: str  # one printable line
     diff: str = ""  # unified, of what was applied
     output: str = ""  # the end of a command's output, or the whole of an error
+    exit_code: int | None = None  # of a command. Any exit is `ok`, since the call itself worked.
     type: Literal["tool_finished"] = "tool_finished"
 
 
@@ -182,7 +184,15 @@ class Spent:
     context: int  # tokens in the newest request and its reply
     window: int
     text: str  # all of it in one line
+    model: str = ""
     type: Literal["usage"] = "usage"
+
+
+@dataclass(frozen=True)
+class Outdated:
+    """The task was rewound, lost a queued message or went on in another Tenon. Draw it again."""
+
+    type: Literal["outdated"] = "outdated"
 
 
 @dataclass(frozen=True)
@@ -213,6 +223,7 @@ Event = (
     | Notice
     | Downloading
     | Spent
+    | Outdated
     | TurnEnded
 )
 Emit = Callable[[Event], None]

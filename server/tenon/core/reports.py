@@ -5,6 +5,14 @@ from typing import Literal
 
 from tenon.core.events import Mode
 
+Status = Literal["running", "waiting", "interrupted", "failed", "stopped", "done"]
+
+
+@dataclass(frozen=True)
+class QueuedMessage:
+    id: int
+    text: str  # printable, and one line
+
 
 @dataclass(frozen=True)
 class TaskState:
@@ -21,6 +29,12 @@ class TaskState:
     can_undo: bool
     can_redo: bool
     silent_for: int = 0  # seconds without a word from the model, once that is worth saying
+    elsewhere: bool = False  # it is unfinished because it runs in another Tenon
+    parent: str = ""  # the id of the task that it is a subagent of
+    queued: tuple[QueuedMessage, ...] = ()  # that the model has yet to get
+    plan_ready: bool = False  # a plan is done, and `/go` carries it out
+    model: str = ""
+    gauge: str = ""  # the model, the share of its window in use and the cost, in one short line
 
 
 @dataclass(frozen=True)
@@ -28,6 +42,8 @@ class TaskSummary:
     id: str
     title: str  # printable
     updated: float  # seconds since the epoch
+    status: Status = "done"
+    elsewhere: bool = False  # it runs or waits in another Tenon
 
 
 @dataclass(frozen=True)
@@ -35,6 +51,11 @@ class UndoReport:
     message: str  # printable; may have several lines
     complete: bool  # false if some of it is left, so that the turn still stands
     files: tuple[str, ...] = ()  # those touched, or those that a preview names
+
+
+@dataclass(frozen=True)
+class RewindReport(UndoReport):
+    prompt: str = ""  # the message that began that turn, to put back in the input
 
 
 @dataclass(frozen=True)

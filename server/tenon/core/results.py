@@ -16,5 +16,6 @@ class Result:
     blameless: bool = False  # an error that is no new failure of the model's, such as the user's no
     whole: str = ""  # if `text` was cut, all of it, to be kept in a file
     remark: str = ""  # for the model too, and never cut
+    exit_code: int | None = None
     waiting: bool = False  # for something that is still running, so asking again is no repeat
     answer: str | None = None  # set by the call that ends the turn

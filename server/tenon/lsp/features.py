@@ -30,9 +30,17 @@ COMMANDS = (
     "tenon.stop",
     "tenon.undo",
     "tenon.redo",
+    "tenon.rewind",
     "tenon.answer",
 )
-QUERIES = ("tenon/tasks", "tenon/history", "tenon/changes", "tenon/complete", "tenon/status")
+QUERIES = (
+    "tenon/tasks",
+    "tenon/history",
+    "tenon/changes",
+    "tenon/complete",
+    "tenon/status",
+    "tenon/proposal",
+)
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tenon.core.approvals import Answer, Effect, ProposedFile
+from tenon.core.approvals import Answer, Effect, ProposedFile, ProposedText
 from tenon.core.results import Result
 from tenon.workspace.readers.web import Site
 
@@ -36,6 +36,7 @@ class Action:
     warnings: tuple[str, ...] = ()
     diff: str = ""
     files: tuple[ProposedFile, ...] = ()
+    texts: tuple[ProposedText, ...] = ()
     deleted: tuple[ProposedFile, ...] = ()
     unsaved: tuple[str, ...] = ()
 

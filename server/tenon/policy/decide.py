@@ -82,7 +82,7 @@ def _for_attachment(action: Action, policy: Policy) -> Verdict:
 def _by_deny_rules(action: Action, policy: Policy) -> str:
     denied = policy.settings.deny_commands
     if action.command and denied and (rule := command_rules.denied_by(action.command, denied)):
-        return f"The user's deny_commands forbids `{rule}`. Do not work around it: go on without it."
+        return f"The deny_commands setting forbids `{rule}`. Do not work around it: go on without it."
     return ""
 
 
@@ -91,11 +91,20 @@ def _by_mode(action: Action, policy: Policy) -> str:
         return ""
     if action.effect == "edit":
         return "Plan mode refuses edits. Answer with your plan; the user can then let you act."
-    if action.effect == "command" and not _allows(policy.settings.allow_commands, action.command, policy):
-        return "Plan mode refuses this command. Use the reading tools, then answer with your plan."
+    if action.effect == "command" and not _suits_a_plan(action.command, policy):
+        return (
+            "Plan mode refuses this command. Use the reading tools, `ls` or `git diff`, then give your plan."
+        )
     if action.effect == "mcp" and not (action.mcp and action.mcp.tool is None):
         return "Plan mode refuses MCP tools, which may change things. Answer with your plan."
     return ""
+
+
+def _suits_a_plan(line: str, policy: Policy) -> bool:
+    own = policy.settings.allow_commands
+    return _allows(own, line, policy) or (
+        _is_parsable(line) and command_rules.only_reads(line, own, policy.files.root)
+    )
 
 
 def _concerns(action: Action, policy: Policy) -> tuple[str, ...]:

@@ -78,7 +78,7 @@ class Gate:
             raise self._unanswerable(approval, verdict)
         self._hooks.notify("permission_prompt", f"Tenon needs your permission: {one_line(approval.title)}")
         needless = action.until_saved if verdict.only_until_saved else None
-        answer = await self._pending.approve(self._task, approval, needless)
+        answer = await self._pending.approve(self._task, approval, needless, action.texts)
         if answer is None:
             return await self.permit(replace(action, until_saved=None), call_id)
         self._follow(answer, verdict)
@@ -92,13 +92,13 @@ class Gate:
             )
         message = f"Refused, since nobody is there to approve it: {one_line(approval.title)}. {way_out}"
         self._task.owner.warn_once(message)
-        return ToolError(f"{message} Do what you can without it, and tell the user.")
+        return ToolError(f"{message} Do what you can without it, and tell the user.", for_user="not approved")
 
     def _follow(self, answer: Answer, ask: Ask) -> None:
         task, root = self._task.owner, self._task.workspace.root
         if answer.reason:
             task.announce(UserSaid(answer.reason))
-        if answer.decision == "reject" or answer.hunks == ():
+        if answer.decision == "reject" or (answer.hunks == () and not answer.changed):
             advice = (
                 f"Their reason: {answer.reason}"
                 if answer.reason

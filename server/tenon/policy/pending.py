@@ -4,11 +4,15 @@ import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Generic, Literal, TypeVar
 
-from tenon.core.approvals import Answer, Approval, Decision
+from tenon.core.approvals import Answer, Approval, Decision, ProposedText
+from tenon.core.errors import UsageError
 from tenon.core.events import ApprovalAsked, ApprovalSettled, QuestionAsked, QuestionSettled
 from tenon.task.task import Task
+from tenon.text.display import one_line
+from tenon.workspace.readers.notebooks import as_cells, is_notebook
 
 Asked = TypeVar("Asked")
 Given = TypeVar("Given")
@@ -19,6 +23,7 @@ class Waiting(Generic[Asked, Given]):
     task_id: str
     asked: Asked
     given: asyncio.Future[Given]
+    texts: tuple[ProposedText, ...] = ()  # of an edit; too large to go with the event
 
     def give(self, value: Given) -> bool:
         if self.given.done():
@@ -35,7 +40,14 @@ class PendingApprovals:
 
     def answer(self, approval_id: str, answer: Answer) -> bool:
         """False if the approval no longer waits."""
-        return approval_id in self.approvals and self.approvals[approval_id].give(answer)
+        if (waiting := self.approvals.get(approval_id)) is None:
+            return False
+        for one in answer.changed:
+            if one.path not in (text.path for text in waiting.texts):
+                raise UsageError(f"{one_line(one.path)} is not a file of that edit. It still waits.")
+            if is_notebook(PurePath(one.path)) and as_cells(one.text) is None:
+                raise UsageError(f"{one_line(one.path)} would no longer open. Mend its JSON: it still waits.")
+        return waiting.give(answer)
 
     def reply(self, question_id: str, text: str) -> bool:
         """False if the question no longer waits."""
@@ -55,7 +67,11 @@ class PendingApprovals:
         return next((one.asked.id for one in waiting), None)
 
     async def approve(
-        self, task: Task, approval: Approval, until_needless: Callable[[], Awaitable[None]] | None = None
+        self,
+        task: Task,
+        approval: Approval,
+        until_needless: Callable[[], Awaitable[None]] | None,
+        texts: tuple[ProposedText, ...],
     ) -> Answer | None:
         """None if `until_needless` returns before the user answers."""
         approval = replace(approval, id=_new_id("a"))
@@ -64,7 +80,7 @@ class PendingApprovals:
                 approval, title=f"{task.role.label}: {approval.title}", call_id=task.role.call_id
             )
             task = task.owner
-        waiting = Waiting(task.id, approval, asyncio.Future[Answer | None]())
+        waiting = Waiting(task.id, approval, asyncio.Future[Answer | None](), texts)
         self.approvals[approval.id] = waiting
 
         async def lapse() -> None:

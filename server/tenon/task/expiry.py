@@ -11,10 +11,9 @@ import threading
 import time
 from pathlib import Path
 
-import filelock
-
 from tenon.config.places import data_dir
 from tenon.core.errors import TenonError
+from tenon.task.history import is_held
 from tenon.workspace.checkpoints.store import Store
 
 DAY = 24 * 3600
@@ -63,7 +62,7 @@ async def expire(projects: Path) -> None:
 async def _expire_store(store: Store) -> None:
     store.require_known_format()
     logs = sorted((store.folder.parent / "tasks").glob("*.jsonl"), key=_age)
-    live = {log for log in logs if _age(log) < DAY or _is_held(log)}
+    live = {log for log in logs if _age(log) < DAY or is_held(log)}  # An approval may wait for days.
     wanted = [log for log in logs if log in live or _age(log) < LIFETIME]
     if not wanted and _age(store.folder) > DAY:
         store.folder.rename(store.folder.with_name(f"expired-{time.time_ns()}"))
@@ -92,15 +91,6 @@ def _needs(log: Path, store: Store) -> set[str]:
         if os.fsencode(journal.name) in found:
             found.update(_ANY_ID.findall(journal.read_bytes()))
     return {one.decode() for one in found}
-
-
-def _is_held(log: Path) -> bool:
-    """A turn may wait for an approval for days."""
-    try:
-        with filelock.FileLock(log.with_suffix(".lock"), blocking=False):
-            return False
-    except filelock.Timeout:
-        return True
 
 
 def _age(path: Path) -> float:

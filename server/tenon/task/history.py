@@ -2,14 +2,17 @@
 
 import contextlib
 import json
+import mmap
 import re
 import secrets
 from pathlib import Path
 
 from tenon.config.places import project_dir
 from tenon.core.errors import UsageError
-from tenon.core.reports import TaskSummary
+from tenon.core.reports import Status, TaskSummary
 from tenon.text.display import one_line
+
+_ENDINGS: dict[str, Status] = {"done": "done", "cancelled": "stopped", "limit": "stopped"}
 
 
 class TaskHistory:
@@ -51,7 +54,48 @@ class TaskHistory:
         return matches[0]
 
     def summaries(self) -> list[TaskSummary]:
-        return [TaskSummary(path.stem, one_line(_title(path)), path.stat().st_mtime) for path in self.logs()]
+        """All that runs counts as elsewhere. It reads each log's first line and its last turn's end."""
+        return [
+            TaskSummary(
+                path.stem,
+                one_line(_title(path)),
+                path.stat().st_mtime,
+                status,
+                status in ("running", "waiting"),
+            )
+            for path in self.logs()
+            for status in [_status(path)]
+        ]
+
+
+def is_held(log: Path) -> bool:
+    import filelock
+
+    try:
+        with filelock.FileLock(log.with_suffix(".lock"), blocking=False):
+            return False
+    except OSError as error:
+        return isinstance(error, filelock.Timeout)
+
+
+def mark_waiting(log: Path, *, waiting: bool) -> None:
+    """For other Tenons' lists. An approval is not in the log until it is settled."""
+    with contextlib.suppress(OSError):
+        log.with_suffix(".waiting").touch() if waiting else log.with_suffix(".waiting").unlink()
+
+
+def _status(log: Path) -> Status:
+    try:
+        with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            start = data.rfind(b'"type":"turn_started"}\n')
+            if (end := data.rfind(b'"type":"turn_ended"}\n', max(start, 0))) >= 0:
+                outcome = json.loads(data[data.rfind(b"\n", 0, end) + 1 : data.find(b"\n", end)])["outcome"]
+                return _ENDINGS.get(outcome, "failed")
+    except (OSError, ValueError, LookupError):
+        return "failed"
+    if not is_held(log):
+        return "interrupted"
+    return "waiting" if log.with_suffix(".waiting").exists() else "running"
 
 
 def _title(path: Path) -> str:

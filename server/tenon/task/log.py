@@ -13,7 +13,7 @@ from pydantic import Field, TypeAdapter
 
 from tenon.config.places import make_private_dir
 from tenon.core.errors import TenonError
-from tenon.core.events import Downloading, Event
+from tenon.core.events import Downloading, Event, Outdated
 from tenon.task.records import (
     FORMAT_VERSION,
     Amended,
@@ -59,11 +59,19 @@ class Log:
         self._lines += len(lines)
         return [record for record in records if record]
 
+    def has_grown(self) -> bool:
+        try:
+            return self.path.stat().st_size > self._offset
+        except OSError:
+            return False
+
     def acquire(self) -> None:
         """Call `read_new` next, before any `append`."""
         try:
             make_private_dir(self.path.parent)
-            self._lock.acquire(blocking=False)
+            self._lock.acquire(
+                timeout=0.05, poll_interval=0.005
+            )  # Another may only be looking, with `is_held`.
             self._file = self.path.open("ab", buffering=0)
         except filelock.Timeout:
             raise TenonError(
@@ -161,7 +169,7 @@ def _makes_sense(record: Record) -> bool:
         case CommandBegan(watch):
             ids = (watch.tree.id, watch.tree.modes or "0", watch.journal, watch.death_mark)
             return all(map(_ID.fullmatch, ids))
-    return not isinstance(record, Downloading)  # Progress is shown and never kept.
+    return not isinstance(record, Downloading | Outdated)  # These are shown and never kept.
 
 
 def _is_possible(change: FileChange) -> bool:

@@ -46,8 +46,32 @@ class Accepted:
 class Delivered:
     """The oldest message in the inbox has gone to the model, or the user was told why it cannot."""
 
-    blocked: bool = False  # by a hook, so that not even a compaction may pass it on
+    blocked: bool = False  # by a hook, or it was for Tenon alone: not even a compaction passes it on
     type: Literal["delivered"] = "delivered"
+
+
+@dataclass(frozen=True)
+class Withdrawn:
+    """The user took a message back before the model got it."""
+
+    place: int  # in the inbox, from 0
+    type: Literal["withdrawn"] = "withdrawn"
+
+
+@dataclass(frozen=True)
+class Rewound:
+    """The conversation is as it was just before this turn. Its changes to files are the ledger's matter."""
+
+    turn: int  # among those that stand, from 1
+    undid: bool  # whether the `undone` before it is a part of it
+    type: Literal["rewound"] = "rewound"
+
+
+@dataclass(frozen=True)
+class Unwound:
+    """Takes back the latest `rewound`, since which no turn has begun."""
+
+    type: Literal["unwound"] = "unwound"
 
 
 @dataclass(frozen=True)
@@ -208,6 +232,9 @@ Record = (
     | Upgraded
     | Accepted
     | Delivered
+    | Withdrawn
+    | Rewound
+    | Unwound
     | ModeChanged
     | Setup
     | Restored

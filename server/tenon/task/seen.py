@@ -28,6 +28,15 @@ class Seen:
         # The rest of a reply was written before its results existed, so these count from the next request.
         self._on_the_way: dict[Path, SeenText] = {}
 
+    def draft(self) -> "Seen":
+        """A copy to try edits on. Nothing in it reaches the task."""
+        known = dict(self.known)
+
+        def record(path: Path, seen: SeenText | None) -> None:
+            known.pop(path, None) if seen is None else known.update({path: seen})
+
+        return Seen(known, record)
+
     def get(self, path: Path) -> SeenText | None:
         return self.known.get(path)
 

@@ -1,12 +1,16 @@
 """What a task has used, in tokens and in money."""
 
+from dataclasses import replace
+
 from tenon.config.settings import Settings
 from tenon.core.events import Spent, Tally
 from tenon.core.messages import Usage
 from tenon.models.model import Reply
 from tenon.models.prices import cost_of
+from tenon.task.state import State
 from tenon.task.task import Task
 from tenon.task.window import Window
+from tenon.text.display import one_line
 
 
 def account_for(task: Task, settings: Settings, window: Window, reply: Reply) -> None:
@@ -20,15 +24,35 @@ def account_for(task: Task, settings: Settings, window: Window, reply: Reply) ->
         return
     if parent := task.parent:
         before = parent.state.spent
-        _add(parent, usage, cost, *((before.context, before.window) if before else (0, window.tokens)))
-    _add(task, usage, cost, usage.total, window.tokens)
+        _add(parent, usage, cost, before or _blank(0, window))
+    _add(task, usage, cost, _blank(usage.total, window))
 
 
-def _add(task: Task, usage: Usage, cost: float | None, context: int, window: int) -> None:
+def gauge(model: str, state: State, window: int | None) -> str:
+    """Such as "claude-sonnet-5-6 · 12% · $0.04"."""
+    window = window or (state.spent.window if state.spent else None)
+    share = f"{min(state.tokens / window, 1):.0%}" if window and state.messages else ""
+    tally = state.task_tally
+    cost = f"{'≥' * tally.at_least}${tally.cost:.2f}" if tally.cost is not None and tally.input else ""
+    return " · ".join(filter(None, [one_line(model, 40), share, cost]))
+
+
+def cost_report(state: State) -> str:
+    if not state.task_tally.input:
+        return "This task has used nothing yet."
+    unknown = "\nThe price of this model is unknown. Add it to `prices`." * (state.task_tally.cost is None)
+    return f"Last turn: {_describe(state.turn_tally)}\nWhole task: {_describe(state.task_tally)}{unknown}"
+
+
+def _blank(context: int, window: Window) -> Spent:
+    return Spent(Tally(), Tally(), context, window.tokens, "", window.model)
+
+
+def _add(task: Task, usage: Usage, cost: float | None, spent: Spent) -> None:
     state = task.state
     this_turn, whole = (_plus(tally, usage, cost) for tally in (state.turn_tally, state.task_tally))
     text = _describe(this_turn) + (f"; whole task: {_describe(whole)}" if whole != this_turn else "")
-    task.announce(Spent(this_turn, whole, context, window, text))
+    task.announce(replace(spent, turn=this_turn, task=whole, text=text))
 
 
 def _plus(tally: Tally, usage: Usage, cost: float | None) -> Tally:

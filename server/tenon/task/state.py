@@ -3,7 +3,7 @@
 import copy
 import json
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,18 +37,44 @@ from tenon.task.records import (
     Redone,
     Restored,
     Reverting,
+    Rewound,
     Saw,
     Sent,
     Setup,
     Undone,
+    Unwound,
     Upgraded,
     WindowLearnt,
+    Withdrawn,
 )
 from tenon.task.seen import SeenText
 from tenon.text.diffs import apply_to_text
 from tenon.text.todos import parse_todos
 
 _CONTEXT = ("setup", "messages", "tokens", "last_reply", "unanswered", "sections", "seen")
+_CONVERSATION = (*_CONTEXT, "words", "todos", "touched", "spent", "last_ending")
+_REST = ("events", "timeline", "inbox", "queued", "waiting_messages")
+
+Snapshot = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TurnMark:
+    """Where a turn began, to rewind to."""
+
+    number: int  # among all turns, as the ledger counts
+    started: TurnStarted
+    events: int  # how many came before it
+    before: Snapshot
+
+
+@dataclass(frozen=True)
+class Rewind:
+    """What it takes to reverse one."""
+
+    undid: bool
+    undos: int  # how many stood after it
+    before: Snapshot
 
 
 class State:
@@ -59,6 +85,7 @@ class State:
         self.mode: Mode = "act"
         self.inbox: list[Accepted] = []  # the messages that the model has yet to get, oldest first
         self.queued: list[UserSaid] = []  # They join `events` after the reply that they interrupted.
+        self.waiting_messages: dict[int, Accepted] = {}  # those in the inbox that were queued, by number
         self.todos = ""
         self.allowed: set[str] = set()
         self.background_commands = 0
@@ -69,6 +96,10 @@ class State:
         self.windows: dict[str, int] = {}  # by model
         self.turns = 0
         self.in_turn = False
+        self.last_ending: TurnEnded | None = None
+        self.timeline: list[TurnMark] = []  # the turns that have not been rewound
+        self.rewinds: list[Rewind] = []  # since the last turn
+        self._additions = 0
 
         self.setup: Setup | None = None
         self.messages: list[Message] = []
@@ -77,7 +108,7 @@ class State:
         self.last_reply: Received | None = None
         self.unanswered: list[Sent] = []  # the results and attachments since then
         self.before_turn: tuple[list[Message], int] = ([], 0)  # the messages, and how many words
-        self._before_trials: dict[str, Any] = {}
+        self._before_trials: Snapshot = {}
         self.call_ids: set[str] = set()
         self.sections: dict[str, str] = {}
         self.seen: dict[Path, SeenText] = {}
@@ -94,23 +125,31 @@ class State:
             case Accepted():
                 self.inbox.append(record)
                 if record.role == "addition":
-                    self.queued.append(UserSaid(record.message.text, record.labels))
+                    self._additions += 1
+                    self.queued.append(UserSaid(record.message.text, record.labels, self._additions))
+                    self.waiting_messages[self._additions] = record
+            case Withdrawn():
+                self._withdraw(record.place)
+            case Rewound() if 0 < record.turn <= len(self.timeline):
+                mark, now = self.timeline[record.turn - 1], self._snapshot((*_CONVERSATION, *_REST))
+                self.rewinds.append(Rewind(record.undid, len(self.ledger.undos), now))
+                self._restore(mark.before)
+                self.events, self.timeline = self.events[: mark.events], self.timeline[: record.turn - 1]
+                self.inbox, self.queued, self.waiting_messages = [], [], {}
+            case Unwound() if self.rewinds:
+                self._restore(self.rewinds.pop().before)
+            case Rewound() | Unwound():
+                pass
             case Delivered():
-                self._place_queued()
-                for one in self.inbox[:1]:
-                    if record.blocked and one.message.text in self.words:
-                        self.words.remove(one.message.text)
-                del self.inbox[:1]
+                self._deliver(blocked=record.blocked)
             case ModeChanged():
                 self.mode = record.mode
             case Restored():
-                self.seen.clear()
-                self.seen.update(self._before_trials.pop("seen", {}))  # in place, since `Seen` reads it
-                vars(self).update(self._before_trials)
+                self._restore(self._before_trials)
                 self._before_trials = {}
             case Setup():
                 if record.cause == "trial" and not self._before_trials:
-                    self._before_trials = {name: copy.copy(getattr(self, name)) for name in _CONTEXT}
+                    self._before_trials = self._snapshot(_CONTEXT)
                 elif record.cause == "declined":
                     del self.words[self.before_turn[1] :]
                 self.setup = record
@@ -178,6 +217,39 @@ class State:
             text = apply_to_text((earlier and earlier.text) or "", record.hunks)
             self.seen[path] = SeenText(text, record.whole, record.ranges)
 
+    def _snapshot(self, names: tuple[str, ...]) -> Snapshot:
+        return {name: _shallow(getattr(self, name)) for name in names}
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        self.seen.clear()
+        self.seen.update(snapshot.get("seen", {}))  # in place, since `Seen` reads it
+        vars(self).update({name: _shallow(value) for name, value in snapshot.items() if name != "seen"})
+
+    def _deliver(self, *, blocked: bool) -> None:
+        for accepted in self.inbox[:1]:
+            number = self._leave_inbox(0)
+            while self.queued and self.queued[0].queued <= number:
+                self._witness(self.queued.pop(0))
+            if blocked and accepted.message.text in self.words:
+                self.words.remove(accepted.message.text)
+
+    def _withdraw(self, place: int) -> None:
+        for accepted in self.inbox[place : place + 1]:
+            number = self._leave_inbox(place)
+            if not any(one.queued == number for one in self.queued) and accepted.message.text in self.words:
+                self.words.remove(accepted.message.text)  # Its turn has ended, and placed it.
+            self.queued = [one for one in self.queued if one.queued != number]
+            self.events = [
+                one for one in self.events if not (isinstance(one, UserSaid) and one.queued == number)
+            ]
+
+    def _leave_inbox(self, place: int) -> int:
+        """Gives the number that it was queued under, or -1."""
+        accepted = self.inbox.pop(place)
+        number = next((number for number, one in self.waiting_messages.items() if one is accepted), -1)
+        self.waiting_messages.pop(number, None)
+        return number
+
     def _place_queued(self) -> None:
         while self.queued:
             self._witness(self.queued.pop(0))
@@ -189,6 +261,9 @@ class State:
         self.events.append(event)
         match event:
             case TurnStarted():
+                before = self._snapshot(_CONVERSATION)
+                self.timeline.append(TurnMark(self.turns + 1, event, len(self.events) - 1, before))
+                self.rewinds = []
                 self.turns, self.mode, self.in_turn = self.turns + 1, event.mode, True
                 self.turn_tally, self._before_trials = Tally(), {}
                 self.before_turn = (list(self.messages), len(self.words))
@@ -198,9 +273,14 @@ class State:
             case Spent():
                 self.spent, self.turn_tally, self.task_tally = event, event.turn, event.task
             case TurnEnded():
-                self.in_turn = False
+                self.in_turn, self.last_ending = False, event
             case Todos():
                 self.todos = event.text
+
+
+def _shallow(value: object) -> object:
+    """Records and messages never change, and a provider knows a message by its identity."""
+    return copy.copy(value) if isinstance(value, list | dict) else value
 
 
 def _as_of_today(event: Event) -> Event:

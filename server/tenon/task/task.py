@@ -6,11 +6,27 @@ from pathlib import Path
 
 from tenon.core.cancelling import uninterrupted
 from tenon.core.errors import TenonError
-from tenon.core.events import Emit, Event, Mode, Notice, TurnStarted
+from tenon.core.events import Emit, Event, Mode, Notice, Outdated, TurnStarted
 from tenon.core.messages import Block, Text, ToolCall, ToolResult
 from tenon.core.results import Result
+from tenon.task.history import is_held
 from tenon.task.log import Log
-from tenon.task.records import Changed, EditBegan, Record, Restored, Saw, Sent, Setup
+from tenon.task.records import (
+    Accepted,
+    Changed,
+    EditBegan,
+    ModeChanged,
+    Record,
+    Redone,
+    Restored,
+    Rewound,
+    Saw,
+    Sent,
+    Setup,
+    Undone,
+    Unwound,
+    Withdrawn,
+)
 from tenon.task.role import Role
 from tenon.task.seen import Seen, SeenText
 from tenon.task.state import State
@@ -18,6 +34,8 @@ from tenon.text.diffs import text_hunks
 from tenon.text.hunks import Hunk
 from tenon.workspace.shell.processes import Process
 from tenon.workspace.workspace import Workspace
+
+_SHOWN = Event | Accepted | Withdrawn | Rewound | Unwound | ModeChanged | Undone | Redone
 
 
 class Task:
@@ -35,6 +53,7 @@ class Task:
         self.acting = asyncio.Lock()  # Its subagents ask and change things one at a time.
         self.has_started = False  # as far as hooks know
         self.import_refusals: dict[object, str] = {}  # for each import in a rule file; empty if it is allowed
+        self.runs_elsewhere = False  # as of the last reading
         self.log_path = path
         self._log = Log(path)
         self._warned: set[str] = set()
@@ -79,6 +98,11 @@ class Task:
             return ""
         return f"A newer Tenon has worked on task {self.id}. Update Tenon to see all of it and go on."
 
+    @property
+    def may_have_moved_on(self) -> bool:
+        """In another Tenon."""
+        return not self._held and (self.runs_elsewhere or self._log.has_grown())
+
     async def refresh(self) -> None:
         if not self._held:
             await uninterrupted(self._read())
@@ -86,7 +110,7 @@ class Task:
     def append(self, record: Record) -> None:
         self._log.append(record)
         self.state.apply(record)
-        if isinstance(record, Setup | Restored):
+        if isinstance(record, Setup | Restored | Rewound | Unwound):
             self.seen.drop_undelivered()
         elif isinstance(record, TurnStarted):
             self._warned.clear()
@@ -140,7 +164,7 @@ class Task:
 
     async def _read(self) -> None:
         async with self._reading:
-            records = await asyncio.to_thread(self._log.read_new)
+            records, was_known = await asyncio.to_thread(self._log.read_new), self.state.header is not None
             for number, record in enumerate(records, 1):
                 self.state.apply(record)
                 if isinstance(record, Changed):
@@ -151,3 +175,8 @@ class Task:
                     await asyncio.sleep(0)
             if records:
                 self.seen.drop_undelivered()
+            was_elsewhere = self.runs_elsewhere
+            self.runs_elsewhere = self.state.in_turn and not self._held and is_held(self.log_path)
+            is_news = any(isinstance(one, _SHOWN) for one in records) or was_elsewhere != self.runs_elsewhere
+            if is_news and was_known:
+                self.emit(Outdated())

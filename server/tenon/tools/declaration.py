@@ -78,6 +78,7 @@ class Flag(enum.Flag):
     NEEDS_MCP_SERVERS = enum.auto()
     NOT_FOR_SUBAGENTS = enum.auto()
     BUILDS_ON_EDITS = enum.auto()  # it is skipped after a failed one in its reply
+    SHARES_A_REVIEW = enum.auto()  # with its neighbours in a reply
     QUIET = enum.auto()  # it has events of its own, and shows as a call only when it fails
     ENDS_TURN = enum.auto()
 

@@ -20,7 +20,7 @@ class Args(Arguments):
     all: bool = Field(False, description="Replace every occurrence of each SEARCH, even part of a line.")
 
 
-@tool("edit", "Edit {path}", Flag.ESSENTIAL)
+@tool("edit", "Edit {path}", Flag.ESSENTIAL | Flag.SHARES_A_REVIEW)
 async def replace_in_file(args: Args, context: Context) -> Edit:
     """Change a file with blocks like this one. All apply, or none.
     <<<<<<< SEARCH

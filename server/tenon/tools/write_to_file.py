@@ -17,7 +17,7 @@ class Args(Arguments):
     content: str = Field(description="The whole file, with nothing left out.")
 
 
-@tool("edit", "Write {path}", Flag.ESSENTIAL)
+@tool("edit", "Write {path}", Flag.ESSENTIAL | Flag.SHARES_A_REVIEW)
 async def write_to_file(args: Args, context: Context) -> Edit:
     """Create a file and its folders, or rewrite a file that you have read whole. For changes, prefer \
 replace_in_file."""
@@ -31,7 +31,8 @@ replace_in_file."""
     elif current and current.strip():
         raise ToolError(
             f"{args.path} exists and you have not seen all of it, so nothing was written. "
-            "Read it whole first, or change it with replace_in_file."
+            "Read it whole first, or change it with replace_in_file.",
+            f"Not written: the model has not read all of {args.path}.",
         )
     else:
         base = current

@@ -63,6 +63,8 @@ def _controls(session: Session, document: Document | None, uri: str) -> Iterator
         for verb, fits in {"cancel": state.running, "undo": state.can_undo, "redo": state.can_redo}.items():
             if fits:
                 yield action(f"Tenon: {verb}", f"tenon.{verb}", taskId=state.task_id)
+        if state.plan_ready:
+            yield action("Tenon: go ahead with the plan", "tenon.input", taskId=state.task_id, prompt="/go")
         if state.can_undo:
             yield action(
                 "Tenon: list what undo would touch", "tenon.undo", taskId=state.task_id, preview=True

@@ -88,6 +88,20 @@ class UndoArgument(RedoArgument):
     preview: bool = False
 
 
+class RewindArgument(OfTask):
+    turn: int
+    keep_files: bool = False
+
+
+class OfApproval(Argument):
+    id: str
+
+
+class FileText(Argument):
+    path: str
+    text: str
+
+
 class StopArgument(OfTask):
     id: int | None = None
 
@@ -97,6 +111,7 @@ class AnswerArgument(Argument):
     decision: Decision | None = None
     reason: str = ""
     hunks: tuple[int, ...] | None = None
+    changed: tuple[FileText, ...] = ()
     text: str | None = None
 
 

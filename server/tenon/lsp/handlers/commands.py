@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from tenon.agent.agent import Agent
 from tenon.agent.slash_commands import Submitted, submit
-from tenon.core.approvals import Answer
+from tenon.core.approvals import Answer, ChangedProposal
 from tenon.core.errors import UsageError
 from tenon.core.events import to_wire
-from tenon.core.reports import UndoReport
+from tenon.core.reports import RewindReport, UndoReport
 from tenon.lsp.handlers.arguments import (
     AnswerArgument,
     InputArgument,
@@ -20,6 +20,7 @@ from tenon.lsp.handlers.arguments import (
     OfTask,
     OpenArgument,
     RedoArgument,
+    RewindArgument,
     SendArgument,
     StopArgument,
     TaskArgument,
@@ -87,10 +88,19 @@ async def redo(session: Session, argument: RedoArgument) -> UndoReport:
     return _shown(session, await agent.redo(argument.task_id, skip=argument.skip))
 
 
+async def rewind(session: Session, argument: RewindArgument) -> RewindReport:
+    agent = await session.agent_of(argument.task_id)
+    _shown(
+        session, report := await agent.rewind(argument.task_id, argument.turn, keep_files=argument.keep_files)
+    )
+    return report
+
+
 async def answer(session: Session, argument: AnswerArgument) -> Answered:
     if argument.decision:
+        changed = tuple(ChangedProposal(one.path, one.text) for one in argument.changed)
         return Answered(
-            session.answer(argument.id, Answer(argument.decision, argument.reason, argument.hunks))
+            session.answer(argument.id, Answer(argument.decision, argument.reason, argument.hunks, changed))
         )
     if argument.text is None:
         raise UsageError("tenon.answer needs a `decision` for an approval, or a `text` for a question.")
@@ -99,7 +109,7 @@ async def answer(session: Session, argument: AnswerArgument) -> Answered:
 
 HANDLERS: dict[str, Handler] = {
     f"tenon.{handler.__name__.rstrip('_')}": handler
-    for handler in (task, input_, mode, open_, send, cancel, stop, undo, redo, answer)
+    for handler in (task, input_, mode, open_, send, cancel, stop, undo, redo, rewind, answer)
 }
 
 

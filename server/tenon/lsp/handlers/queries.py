@@ -1,22 +1,27 @@
 """The requests with which a plugin fills its lists and panels."""
 
 import asyncio
-import contextlib
 from dataclasses import replace
 
 from tenon.agent.slash_commands import Offer, offers
 from tenon.config.keys import address, key_variable
 from tenon.config.providers import OFFERED
 from tenon.config.settings import Service
-from tenon.core.errors import TenonError
+from tenon.core.approvals import ProposedText
 from tenon.core.events import to_wire
 from tenon.core.reports import ChangedFile, TaskSummary
-from tenon.lsp.handlers.arguments import ChangesArgument, CompleteArgument, OfFolder, OfTask, StatusArgument
+from tenon.lsp.handlers.arguments import (
+    ChangesArgument,
+    CompleteArgument,
+    OfApproval,
+    OfFolder,
+    OfTask,
+    StatusArgument,
+)
 from tenon.lsp.handlers.commands import Handler
 from tenon.lsp.handlers.completions import mentions_for
 from tenon.lsp.handlers.results import Address, History, ProviderChoice, Status
 from tenon.lsp.session import Session
-from tenon.models.defaults import default_model, known_models
 from tenon.suggest.service import choose
 
 
@@ -40,6 +45,10 @@ async def changes(session: Session, argument: ChangesArgument) -> list[ChangedFi
     return found if argument.texts else [replace(file, before=None) for file in found]
 
 
+async def proposal(session: Session, argument: OfApproval) -> list[ProposedText]:
+    return [text for agent in session.agents.values() for text in agent.proposal(argument.id)]
+
+
 async def complete(session: Session, argument: CompleteArgument) -> list[Offer]:
     agent, word = await session.agent_for(argument.uri), argument.word[:300]
     if word.startswith("/"):
@@ -55,16 +64,12 @@ async def status(session: Session, argument: StatusArgument) -> Status:
     settings, _ = await asyncio.to_thread(agent.settings)
     if argument.connect:
         await agent.mcp.prepare([agent.workspace.root, *agent.other_folders])
-    model, own = settings.model or default_model(settings), _address(settings)
-    known = known_models(settings)
-    if argument.list_models and key_variable(settings):
-        with contextlib.suppress(TenonError):  # The next turn says what is wrong.
-            known = await (await agent.models.get(settings, agent.workspace.root)).names() or known
+    (model, models), own = await agent.model_names(ask=argument.list_models), _address(settings)
     return Status(
         own.provider,
         own.url,
         model,
-        tuple(dict.fromkeys(filter(None, (model, *known, *settings.prices)))),
+        models,
         settings.suggest.enabled,
         _address(choose(settings).service),
         tuple(agent.mcp.status()),
@@ -80,5 +85,5 @@ def _address(service: Service) -> Address:
 
 
 HANDLERS: dict[str, Handler] = {
-    f"tenon/{handler.__name__}": handler for handler in (tasks, history, changes, complete, status)
+    f"tenon/{handler.__name__}": handler for handler in (tasks, history, changes, complete, status, proposal)
 }

@@ -12,12 +12,13 @@ from tenon.agent.agent import Agent
 from tenon.agent.slash_commands import submit
 from tenon.config.places import make_private_dir, project_dir
 from tenon.core.errors import TenonError, ToolError, UsageError
-from tenon.core.events import Event, Mode, Notice, TurnStarted
+from tenon.core.events import Event, Mode, Notice, Outdated, TurnStarted
 from tenon.core.user_message import UserMessage
 from tenon.lsp.buffers.document import TASK_FOLDER
 from tenon.lsp.client import Client, NoAnswer
 from tenon.lsp.plain.task_markdown import Parts, Renderer, appended, parts_of
 from tenon.text.diffs import keep_line_ends
+from tenon.text.display import count
 from tenon.text.line_ends import with_line_end
 
 _PAUSE = 0.15  # seconds between writes
@@ -45,7 +46,11 @@ class TaskDocuments:
         return page.path if (page := self._pages.get(task_id)) else None
 
     def follow(self, task_id: str, event: Event) -> None:
-        if page := self._pages.get(task_id):
+        if (page := self._pages.get(task_id)) and isinstance(event, Outdated):
+            state = page.agent.state(task_id)
+            if not (state and state.elsewhere):  # The document only grows, so it takes whole turns.
+                self._client.spawn(self._catch_up(page))
+        elif page:
             page.turns += isinstance(event, TurnStarted)
             page.pending += page.renderer.render(event)
             self._write_soon(page)
@@ -84,7 +89,7 @@ class TaskDocuments:
         def without_draft(parts: Parts) -> Parts:
             # Whatever was typed since stays.
             sent = draft.strip()
-            return replace(parts, draft=parts.draft.replace(sent, "", 1).strip("\n") + "\n")
+            return replace(parts, draft=parts.draft.replace(sent, submitted.draft, 1).strip("\n") + "\n")
 
         await self._change(page, without_draft)
         task_id = submitted.task_id or agent.reserve()
@@ -103,6 +108,10 @@ class TaskDocuments:
         history = [*await agent.history(task_id), *agent.live_events(task_id)]
         starts = [at for at, event in enumerate(history) if isinstance(event, TurnStarted)]
         missing = history[starts[page.turns] :] if len(starts) > page.turns else []
+        if len(starts) < page.turns:
+            page.pending += (
+                f"\n\n> Rewound: the model knows only the first {count(len(starts), 'turn')} above."
+            )
         page.pending += "".join(map(page.renderer.render, missing))
         page.turns = len(starts)
         self._pages[task_id] = page
@@ -110,6 +119,11 @@ class TaskDocuments:
             await self._flush(page)
         self._write_soon(page)
         return page
+
+    async def _catch_up(self, page: _Page) -> None:
+        with contextlib.suppress(TenonError, ToolError):
+            if page.path.exists():
+                await self._page(page.agent, page.path.stem)
 
     async def _await_opening(self, page: _Page) -> None:
         editor = page.agent.workspace.editor

@@ -48,7 +48,8 @@ class Renderer:
     def __init__(self) -> None:
         self._in_prose = False
         self._thought = ""  # since the model last spoke or called
-        self._subagents: dict[str, events.ToolStarted] = {}  # at work, by call
+        self._running: dict[str, events.ToolStarted] = {}
+        self._last_call = ""  # whose line is still open
         self._proposed = ""
         self._spent = ""
 
@@ -76,26 +77,29 @@ class Renderer:
             case events.ToolStarted():
                 # Some models say what they are about to do only in their thinking.
                 thought, self._thought = self._thought.strip().replace("\n", "\n> "), ""
-                if event.subagent:
-                    self._subagents[event.id] = event
+                self._running[event.id], self._last_call = event, event.id
                 return f"\n\n> {thought}" * bool(thought) + f"\n\n- {_code(event.title)}"
-            case events.ToolFinished() if event.id in self._subagents:
-                started = self._subagents.pop(event.id)
-                return (
-                    f"\n\n- {_code(started.title)} {'✓' if event.ok else '✗'} {event.summary}. "
-                    f"To see its work: `tenon show {started.subagent}`{_block(event.diff, 'diff')}"
-                )
             case events.ToolFinished():
-                diff = event.diff if event.diff != self._proposed else ""
+                started, is_last, self._last_call = (
+                    self._running.pop(event.id, None),
+                    self._last_call == event.id,
+                    "",
+                )
+                again = f"\n\n- {_code(started.title)}" if started and not is_last else ""
+                more = (
+                    f". To see its work: `tenon show {started.subagent}`"
+                    if started and started.subagent
+                    else ""
+                )
+                diff = event.diff if event.diff not in self._proposed else ""
                 output = (
                     "\n".join(event.output.split("\n")[-_OUTPUT_LINES:])
                     if event.output != event.summary
                     else ""
                 )
+                mark = "✓" if event.ok and not event.exit_code else "✗"
                 return (
-                    f" {'✓' if event.ok else '✗'} {event.summary}".rstrip()
-                    + _block(diff, "diff")
-                    + _block(output)
+                    f"{again} {mark} {event.summary}{more}".rstrip() + _block(diff, "diff") + _block(output)
                 )
             case events.ApprovalAsked(approval):
                 self._proposed = approval.diff

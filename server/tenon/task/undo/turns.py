@@ -18,8 +18,11 @@ _NOT_THERE = (
 
 
 async def undo(task: Task, *, everything: bool, skip: bool) -> UndoReport:
+    return await undo_turns(task, _next_turns(task.state.ledger, everything), skip=skip)
+
+
+async def undo_turns(task: Task, turns: list[int], *, skip: bool) -> UndoReport:
     ledger, reversal = task.state.ledger, Reversal(task)
-    turns = _next_turns(ledger, everything)
     if not turns:
         return UndoReport(f"Nothing to undo in task {task.id}.", complete=True)
     standing = {turn: ledger.standing(turn) for turn in reversed(turns)}
@@ -132,7 +135,12 @@ def _problems(reversal: Reversal) -> list[str]:
 
 
 def _names(changes: Iterable[FileChange]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(change.path for change in changes))
+    """A file that moves counts once, under its last name."""
+    names: dict[str, None] = {}
+    for change in changes:
+        names.pop(change.moved_from, None)
+        names[change.path] = None
+    return tuple(names)
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -109,7 +109,9 @@ async def check_command(check: CommandCheck, task: Task, call_id: str, budget: i
         await process.stop()
     status = "It was stopped." if check.stop else _state(process, check.until)
     result = await _report(process, status, status.removeprefix("It ").rstrip("."), budget)
-    return replace(result, waiting=process.exit_code is None)
+    return replace(
+        result, waiting=process.exit_code is None, exit_code=None if check.stop else process.exit_code
+    )
 
 
 def _keep_in_background(task: Task, process: Process) -> int:
@@ -139,7 +141,13 @@ async def _report(process: Process, status: str, summary: str, budget: int) -> R
     whole = (await asyncio.to_thread(as_text, process.output.take())).strip("\n")
     shown = await asyncio.to_thread(abridged, whole, min(_SHOWN_OUTPUT, budget // 2))
     text = f"{shown or '(no output)'}\n\n{status}"
-    return Result(text, summary, output=whole[-4000:], whole="" if shown == whole else whole)
+    return Result(
+        text,
+        summary,
+        output=whole[-4000:],
+        exit_code=process.exit_code,
+        whole="" if shown == whole else whole,
+    )
 
 
 async def _follow(task: Task, call_id: str, process: Process, seconds: float, until: str) -> bool:

@@ -5,8 +5,9 @@ import itertools
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from tenon.core.approvals import Answer, ProposedFile, ProposedHunk
+from tenon.core.approvals import Answer, ProposedFile, ProposedText
 from tenon.core.cancelling import uninterrupted
 from tenon.core.errors import ToolError
 from tenon.core.events import Notice
@@ -14,20 +15,16 @@ from tenon.core.results import Result
 from tenon.policy.action import Action, Prepared
 from tenon.task.checkpointing import checkpointed
 from tenon.task.task import Task
-from tenon.text.diffs import apply_to_text, tally, text_hunks, unified_diff
+from tenon.text.diffs import apply_to_text, keep_line_ends, tally, unified_diff
 from tenon.text.display import count, one_line, shorten
-from tenon.text.hunks import Hunk
-from tenon.text.line_ends import without_line_end
-from tenon.text.lines import Lines
 from tenon.text.merge import merge
-from tenon.tools.actions.differences import show_changes
+from tenon.tools.actions.previews import Preview, preview_of
 from tenon.tools.declaration import Context
 from tenon.tools.proposals import Change, Edit
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import Content, FileChange
 from tenon.workspace.diagnostics import Diagnostics
-from tenon.workspace.files import Files, Snapshot
-from tenon.workspace.readers.notebooks import EMPTY, as_cells, is_notebook
+from tenon.workspace.files import Files
 from tenon.workspace.readers.syntax import new_syntax_error
 
 _MOST_REFUSALS = 8  # by an editor in which nothing changed
@@ -36,160 +33,123 @@ _MOST_WATCHED = 3  # files of one edit that are loaded for their diagnostics; ea
 
 
 @dataclass(frozen=True)
-class _Preview:
-    """A change, merged into the file as it is now."""
+class _Plan:
+    """What the user's answer makes of a preview."""
 
-    change: Change
-    snapshot: Snapshot
-    text: str
-    diff: str
-    hunks: dict[int, Hunk]
-    shown: tuple[ProposedHunk, ...]
+    preview: Preview | None  # to apply; None if all of it was rejected
+    known: Change  # what the model will then know
+    difference: str = ""  # between its proposal and that
+    verdict: str = ""  # for the user
 
 
-async def prepare_edit(edit: Edit, task: Task, context: Context, diagnostics: Diagnostics) -> Prepared:
-    files, ids = context.files, itertools.count(1)
+async def prepare_edit(
+    edit: Edit,
+    task: Task,
+    context: Context,
+    diagnostics: Diagnostics,
+    by_file: dict[Path, Result] | None = None,
+) -> Prepared:
+    """Performing it also puts a result for each file into `by_file`."""
+    files, ids, results = context.files, itertools.count(1), {} if by_file is None else by_file
     paths = tuple(change.path for change in edit.changes)
     await diagnostics.watch(
         [change.path for change in edit.changes[:_MOST_WATCHED] if change.base is not None]
     )
-    previews = [await _preview(context, change, ids) for change in edit.changes]
-    names = ", ".join(one_line(files.label(path), 1000) for path in paths)
-
-    async def leave(answer: Answer) -> Result:
-        for change in edit.changes:
-            context.seen.wrote(change.path, change.text, whole=change.whole)
-        return Result(f"{names} already holds this text. Nothing changed.", "no change")
-
-    if not any(preview.diff for preview in previews):
-        return Prepared(Action("read", f"Read {names}", paths), leave)
-    creates = all(preview.snapshot.text is None for preview in previews)
+    previews = [await preview_of(context, change, ids) for change in edit.changes]
+    shown = [preview for preview in previews if preview.diff]
+    names = ", ".join(one_line(files.label(preview.change.path), 1000) for preview in shown or previews)
 
     async def perform(answer: Answer) -> Result:
-        plans, declined = _accepted(files, previews, answer.hunks)
-        diagnostics.before_edit()
-        applied = await _apply_patiently(task, context, diagnostics, plans)
-        diffs = {name: preview.diff for name, preview in applied.items()}
-        await diagnostics.watch([preview.change.path for preview, _ in plans if preview.change.base is None])
-        done = ", ".join(f"{name} ({tally(diff)})" for name, diff in diffs.items())
-        report = [f"{'Created' if creates else 'Edited'} {done or 'nothing'}.", edit.note]
-        for name, one in applied.items():
-            if error := await asyncio.to_thread(
-                new_syntax_error, one.change.path, one.snapshot.text, one.text
-            ):
-                report.append(f"Syntax error: {name} does not parse now ({error}).")
-        broken = len(report) > 2
-        if declined:
-            rest = shorten(declined, context.budget // 2)
-            report.append(
-                f"The user accepted only part of the edit. This part was rejected and not applied:\n{rest}"
-            )
-        summary = ", ".join(map(tally, diffs.values())) if len(diffs) == 1 else count(len(diffs), "file")
-        summary += ", partly accepted" if declined else ""
-        summary += ", with a syntax error" if broken else ""
-        return Result("\n".join(filter(None, report)), summary, diff="".join(diffs.values()))
+        plans = [await asyncio.to_thread(_plan, files, preview, answer) for preview in previews]
+        if shown:
+            diagnostics.before_edit()
+        wanted = [(plan.preview, plan.known) for plan in plans if plan.preview]
+        applied = await _apply_patiently(task, context, diagnostics, wanted)
+        await diagnostics.watch([preview.change.path for preview, _ in wanted if preview.change.base is None])
+        for plan in plans:
+            name, room = files.label(plan.known.path), context.budget // 2 // len(plans)
+            results[plan.known.path] = await asyncio.to_thread(_result, name, plan, applied.get(name), room)
+        return _joined(list(results.values()), edit.note)
 
+    if not shown:
+        return Prepared(Action("read", f"Read {names}", paths), perform)
+    places = [(files.label(one.change.path), files.editor.uri(one.change.path), one) for one in shown]
     action = Action(
         "edit",
-        f"{'Create' if creates else 'Edit'} {names}",
+        f"{'Create' if all(one.snapshot.text is None for one in shown) else 'Edit'} {names}",
         paths,
-        diff="".join(preview.diff for preview in previews),
-        files=tuple(
-            ProposedFile(files.label(path), files.editor.uri(path), preview.shown)
-            for path, preview in zip(paths, previews, strict=True)
-        ),
+        diff="".join(preview.diff for preview in shown),
+        files=tuple(ProposedFile(name, uri, one.shown) for name, uri, one in places),
+        texts=tuple(ProposedText(name, uri, one.snapshot.text, one.text) for name, uri, one in places),
     )
     return Prepared(action, perform)
 
 
-def _accepted(
-    files: Files, previews: Sequence[_Preview], hunks: Sequence[int] | None
-) -> tuple[list[tuple[_Preview, Change]], str]:
-    """What to apply with what the model will then know, and a diff of what the user declined."""
-    plans, declined = [], ""
-    for preview in previews:
-        kept = [hunk for number, hunk in preview.hunks.items() if hunks is None or number in hunks]
-        if len(kept) == len(preview.hunks):
-            plans.append((preview, preview.change))
-            continue
-        now = preview.snapshot.text
-        text = apply_to_text(now or "", kept)
-        declined += unified_diff(files.label(preview.change.path), text, preview.text, 1)
-        if kept:
-            known = merge(preview.text, text, preview.change.text, adjacent_conflicts=False).text
-            partial = replace(preview, change=replace(preview.change, base=now, text=text), diff="")
-            plans.append((partial, replace(preview.change, text=known)))
-    return plans, declined
+def _plan(files: Files, preview: Preview, answer: Answer) -> _Plan:
+    name, now = files.label(preview.change.path), preview.snapshot.text
+    kept = [hunk for number, hunk in preview.hunks.items() if answer.hunks is None or number in answer.hunks]
+    own = next((keep_line_ends(preview.text, one.text) for one in answer.changed if one.path == name), None)
+    if own == preview.text or (own is None and len(kept) == len(preview.hunks)):
+        return _Plan(preview, preview.change)
+    if own is None:
+        text, verdict = apply_to_text(now or "", kept), "partly accepted" if kept else "rejected"
+        difference = "The user accepted only part of the edit. This part was rejected and not applied:\n"
+        difference += unified_diff(name, text, preview.text, 1)
+    else:
+        text, verdict = own, "with your changes"
+        difference = "The user changed your edit before it was applied, in this way:\n"
+        difference += unified_diff(name, preview.text, text, 1)
+    known = replace(
+        preview.change, text=merge(preview.text, text, preview.change.text, adjacent_conflicts=False).text
+    )
+    as_answered = replace(preview, change=replace(preview.change, base=now, text=text), diff="")
+    return _Plan(None if verdict == "rejected" else as_answered, known, difference, verdict)
 
 
-async def _preview(
-    context: Context, change: Change, ids: Iterator[int], earlier: _Preview | None = None
-) -> _Preview:
-    files = context.files
-    await files.editor.sync()
-    snapshot = await files.read(change.path)
-    name, now = files.label(change.path), snapshot.text
-    if earlier and earlier.diff and now == earlier.snapshot.text:
-        return replace(earlier, snapshot=snapshot)
-    if now is None and change.base is not None:
-        context.seen.show(change.path, None)
-        raise ToolError(
-            f"Nothing was written: {name} has been deleted or moved since you saw it. Find out why first."
-        )
-    merged = await asyncio.to_thread(merge, change.base or "", change.text, now or "")
-    if merged.conflicts:
-        theirs = await show_changes(context, change.path, change.base, now)
-        raise ToolError(
-            f"Nothing was applied: the user changed the same lines of {name} meanwhile, and their text "
-            f"stands. If your edit is still needed, make it again on top of theirs.\n{theirs}"
-        )
-
-    def describe() -> _Preview:
-        files.encode(snapshot, merged.text)
-        if is_notebook(change.path) and as_cells(merged.text) is None and as_cells(now or EMPTY) is not None:
-            raise ToolError(
-                f"Nothing was changed: {name} would no longer open. Write its cells as read_file shows them, "
-                "each under a line such as `[Cell, code]`."
-            )
-        hunks = text_hunks(now or "", merged.text)
-        numbered = {next(ids): hunk for hunk in hunks}
-        diff = unified_diff(name, now, merged.text)
-        return _Preview(change, snapshot, merged.text, diff, numbered, _shown(Lines(now or ""), numbered))
-
-    return await asyncio.to_thread(describe)
+def _result(name: str, plan: _Plan, applied: Preview | None, room: int) -> Result:
+    difference = shorten(plan.difference, room)
+    if applied is None:
+        return Result(f"{name} was not changed. {difference}", plan.verdict, is_error=True, blameless=True)
+    if not (applied.diff or difference):
+        return Result(f"{name} already holds this text. Nothing changed.", "no change")
+    error = new_syntax_error(applied.change.path, applied.snapshot.text, applied.text)
+    lines = [
+        f"{'Created' if applied.snapshot.text is None else 'Edited'} {name} ({tally(applied.diff)}).",
+        error and f"Syntax error: {name} does not parse now ({error}).",
+        difference,
+    ]
+    summary = ", ".join(filter(None, [tally(applied.diff), plan.verdict, error and "with a syntax error"]))
+    return Result("\n".join(filter(None, lines)), summary, diff=applied.diff)
 
 
-def _written_lines(preview: _Preview) -> Iterator[int]:
+def _joined(results: list[Result], note: str) -> Result:
+    text = "\n".join(filter(None, [*(one.text for one in results), note]))
+    if len(results) == 1:
+        return replace(results[0], text=text)
+    is_part = any(one.is_error or "accepted" in one.summary for one in results)
+    summary = count(sum(bool(one.diff) for one in results), "file") + ", partly accepted" * is_part
+    return Result(text, summary, diff="".join(one.diff for one in results))
+
+
+def _written_lines(preview: Preview) -> Iterator[int]:
     shift = 1
     for hunk in preview.hunks.values():
         yield from range(hunk.start + shift, hunk.start + shift + max(len(hunk.lines), 1))
         shift += len(hunk.lines) - (hunk.end - hunk.start)
 
 
-def _shown(lines: Lines, hunks: dict[int, Hunk]) -> tuple[ProposedHunk, ...]:
-    return tuple(
-        ProposedHunk(
-            number,
-            hunk.start + 1,
-            tuple(map(without_line_end, lines[hunk.start : hunk.end])),
-            tuple(map(without_line_end, hunk.lines)),
-        )
-        for number, hunk in hunks.items()
-    )
-
-
 async def _apply_patiently(
-    task: Task, context: Context, diagnostics: Diagnostics, plans: Sequence[tuple[_Preview, Change]]
-) -> dict[str, _Preview]:
+    task: Task, context: Context, diagnostics: Diagnostics, plans: Sequence[tuple[Preview, Change]]
+) -> dict[str, Preview]:
     """Gives what each file got. It can be cancelled while it waits, but never within a write."""
-    files, left, applied = context.files, list(plans), dict[str, _Preview]()
+    files, left, applied = context.files, list(plans), dict[str, Preview]()
 
-    async def attempt() -> _Preview | None:
+    async def attempt() -> Preview | None:
         """Gives the preview that came too late, if one did."""
         async with task.workspace.writing:
             # A conflict in any file stops all of them.
             left[:] = [
-                (await _preview(context, one.change, itertools.count(), one), known) for one, known in left
+                (await preview_of(context, one.change, itertools.count(), one), known) for one, known in left
             ]
             while left:
                 preview, known = left[0]
@@ -222,7 +182,7 @@ async def _apply_patiently(
     return applied
 
 
-async def _write(task: Task, preview: _Preview) -> bool:
+async def _write(task: Task, preview: Preview) -> bool:
     """False, with nothing changed, if the file has moved on since the preview."""
     workspace, snapshot = task.workspace, preview.snapshot
     files, store, path = workspace.files, workspace.store, snapshot.path

@@ -68,7 +68,8 @@ async def prepare_delete(delete: Delete, task: Task) -> Prepared:
             workspace.require_saved(path, "deleted")
             if stale or await workspace.on_disk(path) != content:
                 raise ToolError(
-                    f"{name} was not deleted: the user changed it meanwhile. Look at it again first."
+                    f"{name} was not deleted: the user changed it meanwhile. Look at it again first.",
+                    f"Not deleted: you changed {name} meanwhile.",
                 )
             async with checkpointed(task, change) as made:
                 await workspace.delete(path)

@@ -1,0 +1,27 @@
+"""return a task's conversation and files to just before a turn"""
+
+import argparse
+
+from tenon_cli import streams
+from tenon_cli.options import add_task_id
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_task_id(parser)
+    parser.add_argument(
+        "--to", metavar="N", type=int, help="the turn, counted from 1; without it, they are listed"
+    )
+    parser.add_argument("--keep-files", action="store_true", help="rewind only the conversation")
+
+
+def run(args: argparse.Namespace) -> int:
+    from tenon_cli.stored import report, with_agent
+
+    if args.to is None:
+        streams.say(with_agent(lambda agent: agent.turns(args.id)))
+        streams.complain("Choose a turn: tenon rewind --to N")
+        return 2
+    rewound = with_agent(lambda agent: agent.rewind(args.id, args.to, keep_files=args.keep_files))
+    code = report(rewound)
+    streams.say(f"Its message was:\n{rewound.prompt}")
+    return code
