@@ -57,6 +57,7 @@ from tenon.tools.proposals import Job
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange, squash
 from tenon.workspace.checkpoints.patch import patch_of
+from tenon.workspace.search.mentionable import mentions_for
 from tenon.workspace.workspace import Workspace
 
 Listener = Callable[[str, Event], None]  # gets a task's id and its event
@@ -246,6 +247,11 @@ class Agent:
     async def command_files(self) -> Library:
         root = self.workspace.root
         return await asyncio.to_thread(lambda: load_library(root, Bounds(root, self.other_folders)))
+
+    async def mentions(self, typed: str) -> list[str]:
+        """Those that complete what follows an @, best first."""
+        root = self.workspace.root
+        return await mentions_for(root, Bounds(root, self.other_folders), typed)
 
     async def context_report(self, task_id: str | None, taken: set[str]) -> str:
         """What is in force and, with an id, what fills that task's window."""

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from tenon.agent.slash_commands import Offer, offers
-from tenon.config.keys import address, key_variable
+from tenon.config.keys import Keys, address, key_variable
 from tenon.config.providers import OFFERED
 from tenon.config.settings import Service
 from tenon.core.approvals import ProposedText
@@ -19,7 +19,6 @@ from tenon.lsp.handlers.arguments import (
     StatusArgument,
 )
 from tenon.lsp.handlers.commands import Handler
-from tenon.lsp.handlers.completions import mentions_for
 from tenon.lsp.handlers.results import Address, History, ProviderChoice, Status
 from tenon.lsp.session import Session
 from tenon.suggest.service import choose
@@ -56,7 +55,7 @@ async def complete(session: Session, argument: CompleteArgument) -> list[Offer]:
         # An MCP prompt's own name follows its server's.
         return [one for one in fitting if one.text.startswith(word) or ":" in one.text]
     problems = [Offer("@problems", "The editor's diagnostics")] if "@problems".startswith(word) else []
-    return problems + [Offer(mention, "") for mention in await mentions_for(agent, word.removeprefix("@"))]
+    return problems + [Offer(mention, "") for mention in await agent.mentions(word.removeprefix("@"))]
 
 
 async def status(session: Session, argument: StatusArgument) -> Status:
@@ -77,6 +76,7 @@ async def status(session: Session, argument: StatusArgument) -> Status:
             ProviderChoice(name, one.description, bool(one.key_variable and not one.url))
             for name, one in OFFERED.items()
         ),
+        Keys(agent.workspace.editor.keys).is_missing(settings),
     )
 
 
