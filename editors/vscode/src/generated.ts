@@ -460,6 +460,7 @@ export interface Status {
   suggestAddress: Address;
   mcp: ServerStatus[];
   providers: ProviderChoice[];
+  needsKey: boolean;
 }
 
 export interface OfApproval {

@@ -91,6 +91,16 @@ class Keys:
             raise UsageError(f"No API key. Run `tenon setup` or set {variable}. `tenon demo` needs no key.")
         return checked(Key(secret, variable, f"Run `tenon setup`, or check {variable}."))
 
+    def is_missing(self, service: Service) -> bool:
+        """Whether a turn would stop for want of a key. It runs no command."""
+        if service.api_key_command or not key_variable(service):
+            return False
+        try:
+            self.find(service)
+        except UsageError:
+            return True
+        return False
+
     def _output(self, command: str) -> str:
         with self._running:
             if command not in self._printed or time.monotonic() >= self._printed[command][0]:

@@ -65,3 +65,4 @@ class Status(Address):
     suggest_address: Address
     mcp: tuple[ServerStatus, ...]
     providers: tuple[ProviderChoice, ...]
+    needs_key: bool
