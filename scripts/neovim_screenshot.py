@@ -81,10 +81,11 @@ def svg(screen: str) -> str:
                     ink, paper = paper, ink
                 backgrounds.append((paper, f'x="{x}" y="{y}" width="{width}" height="{CELL_HEIGHT}"'))
                 face = ' font-weight="bold"' * bool(style.bold) + ' font-style="italic"' * bool(style.italic)
-                if text.strip():
-                    place = f'x="{x}" y="{y + 14}" textLength="{width}"'
+                if words := text.strip():  # Some viewers drop the spaces around them.
+                    indent = (len(text) - len(text.lstrip())) * CELL_WIDTH
+                    place = f'x="{x + indent}" y="{y + 14}" textLength="{cell_len(words) * CELL_WIDTH}"'
                     texts.append(
-                        f'<text {place} fill="{ink}"{face}>{escape(text).replace(" ", "&#160;")}</text>'
+                        f'<text {place} fill="{ink}"{face}>{escape(words).replace(" ", "&#160;")}</text>'
                     )
             x += width
     width = max(line.cell_len for line in lines) * CELL_WIDTH + 2 * MARGIN
@@ -109,6 +110,9 @@ def main() -> None:
         terminal.enter(":Tenon Read rfc.md and do what it asks.")
         terminal.see("Approve?")
         terminal.enter(":Tenon review")
+        terminal.see("accept file")
+        terminal.type("]h")  # from the README to the code
+        terminal.see("parse_duration(text")
         picture = svg(terminal.capture())
     (ROOT / "docs/images/neovim.svg").write_text(picture, encoding="utf-8")
 

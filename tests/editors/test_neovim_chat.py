@@ -1,3 +1,4 @@
+import re
 import shlex
 import sys
 import threading
@@ -60,7 +61,7 @@ def test_a_turn_is_drawn_as_it_happens_and_folded_afterwards(nvim, project, serv
     nvim.keys("\\r")
     nvim.finish()
     nvim.see("Over.")
-    assert " tokens · $" in nvim.screen
+    assert re.search(r"claude-sonnet-4-6 · \d+% · \$\d", nvim.screen)
     nvim.command("doautocmd BufEnter")
     assert nvim.eval("&shiftwidth") != 7
 
@@ -132,9 +133,9 @@ def test_a_message_that_is_not_taken_comes_back_to_the_input(nvim, project, serv
         nvim.keys(":Tenon chat<CR>more please<CR>")
         nvim.see("busy in another Tenon")
     assert nvim.lines == ["more please"]
-    nvim.keys("<Esc>cc/compact<CR>")
-    nvim.see("There is no command /compact")
-    assert nvim.lines == ["/compact"] and len(service.requests) == 1
+    nvim.keys("<Esc>cc/nonsense<CR>")
+    nvim.see("There is no command /nonsense")
+    assert nvim.lines == ["/nonsense"] and len(service.requests) == 1
 
 
 def test_plan_mode_holds_at_once_and_comes_back_with_its_task(nvim, project, service):

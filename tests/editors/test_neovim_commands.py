@@ -62,15 +62,7 @@ def test_an_answer_goes_to_the_task_whose_edit_is_in_front_of_the_user(nvim):
     nvim.await_event("approval_asked")
 
     def reopen(title):
-        nvim.lua(
-            """
-            local title = ...
-            vim.ui.select = function(items, _, choose)
-              choose(vim.iter(items):find(function(one) return one.title == title end))
-            end
-            """,
-            title,
-        )
+        nvim.choose(title)
         nvim.command("Tenon history")
         nvim.see(f"> {title}")
 

@@ -211,3 +211,17 @@ def test_checkhealth_reports_the_server_or_what_is_wrong(nvim, project, python_p
     assert "Model: some-model (anthropic)" in healthy
     assert "Language servers for the agent: ty" in healthy
     assert "ERROR" not in healthy
+
+
+def test_a_fix_is_offered_before_the_server_runs(nvim, service):
+    nvim.open("early.txt", "wrogn\n")
+    found = [{"lnum": 0, "col": 0, "end_col": 5, "message": "a misspelling"}]
+    nvim.lua("vim.diagnostic.set(vim.api.nvim_create_namespace('lint'), 0, ...)", found)
+    clients = "return vim.tbl_map(function(client) return client.name end, vim.lsp.get_clients())"
+    assert wait_for(lambda: nvim.lua(clients)) == ["tenon-starter"]
+    service.script(done())
+    nvim.lua(CHOOSE_FIX)
+    nvim.keys("gra")
+    nvim.finish()
+    assert "a misspelling" in service.last.text
+    wait_for(lambda: nvim.lua(clients) == ["tenon"], "the stand-in to leave")

@@ -134,17 +134,20 @@ def test_a_task_from_the_terminal_goes_on_after_a_crash_and_a_restart(nvim, proj
         try:
             wait_for(lambda: service.requests, "the terminal's request")
             reopen_newest(nvim)
-            nvim.see("still runs in another Tenon")
+            nvim.see("is running in another Tenon")
+            assert nvim.status == "Tenon: running elsewhere"
         finally:
             go_on.set()
+    nvim.see("From the terminal.")
+    assert "another Tenon" not in nvim.panel
     nvim.keys(":Tenon second words<CR>")
-    wait_for(lambda: "From the terminal." in nvim.panel, "what was said there")
     nvim.await_event("approval_asked")
     os.kill(int((project.home / "pid").read_text()), signal.SIGKILL)
     nvim.see("The server stopped (signal 9)")
-    assert "Approve?" not in nvim.panel
+    assert "Approve?" not in nvim.panel and nvim.panel.count("The server stopped") == 1
+    reopen_newest(nvim)
+    nvim.see("This turn was interrupted")
     nvim.run(task="third words")
-    assert nvim.panel.count("The server stopped") == 1
 
     nvim.quit()
     nvim.launch()

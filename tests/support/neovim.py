@@ -50,6 +50,31 @@ for row = 1, height do
 end
 return rows
 """
+_CHOOSE = """
+local words = ...
+vim.g.offered = nil
+vim.ui.select = function(items, options, choose)
+  local word, rows = table.remove(words, 1), vim.tbl_map(options.format_item or tostring, items)
+  vim.g.offered = vim.g.offered or rows
+  for index, row in ipairs(rows) do
+    if row:find(word, 1, true) then return choose(items[index], index) end
+  end
+end
+"""
+_COLOURS = """
+local word, groups = ..., {}
+for _, buf in ipairs({ 0, vim.fn.bufnr('tenon://task') }) do
+  for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(buf, -1, 0, -1, { details = true })) do
+    local _, row, column, more = unpack(mark)
+    local line = vim.api.nvim_buf_get_lines(buf, row, row + 1, false)[1] or ''
+    if line:sub(column + 1, more.end_col or 0) == word then table.insert(groups, more.hl_group) end
+    for _, chunk in ipairs(vim.iter(more.virt_lines or {}):flatten():totable()) do
+      if chunk[1] == word then table.insert(groups, chunk[2][2]) end
+    end
+  end
+end
+return groups
+"""
 _DELETE_OTHER_FILES = """
 for _, buf in ipairs(vim.api.nvim_list_bufs()) do
   if vim.bo[buf].buftype == '' and buf ~= vim.fn.bufnr() then
@@ -131,6 +156,14 @@ class Neovim:
             wait_for(lambda: text in self.screen, repr(text))
         except AssertionError as error:
             raise AssertionError(f"{error}. The screen:\n{self.screen}") from None
+
+    def choose(self, *words):
+        """Answers the next lists, each with the item that holds that word. `g:offered` is the first list."""
+        self.lua(_CHOOSE, words)
+
+    def colours(self, word):
+        """The syntax groups on a word of the panel, or of a proposed line."""
+        return self.lua(_COLOURS, word)
 
     def await_server(self):
         wait_for(lambda: self.lua("return #vim.lsp.get_clients({ name = 'tenon' }) > 0"), "the server")

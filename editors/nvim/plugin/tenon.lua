@@ -34,6 +34,17 @@ vim.api.nvim_create_autocmd('CmdlineChanged', {
   end,
 })
 
+vim.api.nvim_create_autocmd('DiagnosticChanged', {
+  group = vim.api.nvim_create_augroup('tenon.starter', {}),
+  callback = function(event)
+    if next(vim.tbl_get(event, 'data', 'diagnostics') or {}) then
+      vim.schedule(function()
+        require('tenon.starter').attach(event.buf)
+      end)
+    end
+  end,
+})
+
 ---@param modes string|string[]
 ---@param name string
 ---@param action string|function
@@ -51,7 +62,7 @@ end)
 -- stylua: ignore
 for _, name in ipairs({
   'accept_hunk', 'reject_hunk', 'reject_with_reason', 'accept_file', 'reject_file', 'accept_all', 'reject_all',
-  'view_hunk', 'next_hunk', 'previous_hunk',
+  'view_hunk', 'edit', 'next_hunk', 'previous_hunk',
 }) do
   plug('n', name, function()
     require('tenon.review')[name]()

@@ -14,6 +14,15 @@ function M.refuse(message)
   vim.notify('Tenon: ' .. message, vim.log.levels.WARN)
 end
 
+---For a list, whose rows must not wrap.
+---@param text string
+---@return string
+function M.one_line(text)
+  local line, room = vim.fn.strtrans((text:gsub('[%s%z]+', ' '))), math.max(vim.o.columns - 8, 20)
+  return vim.fn.strdisplaywidth(line) > room and vim.fn.matchstr(line, ('^.*\\%%<%dv'):format(room)) .. '…'
+    or line
+end
+
 ---@return boolean
 function M.is_asked()
   return task.approval ~= nil or review.is_waiting()
@@ -71,6 +80,19 @@ function M.review()
   review.open()
 end
 
+function M.edit()
+  vim.cmd.stopinsert()
+  review.edit()
+end
+
+function M.back()
+  local parent = task.parent()
+  if not parent then
+    return M.refuse('the panel shows no subagent.')
+  end
+  task.open(parent)
+end
+
 function M.cancel()
   if not task.is_running() then
     return M.refuse('nothing is running.')
@@ -79,22 +101,23 @@ function M.cancel()
 end
 
 ---@param result { message: string, complete: boolean }
-local function report(result)
+function M.report(result)
   events.emit({ type = 'notice', level = result.complete and 'info' or 'warning', text = result.message })
 end
 
 ---@param how ''|'all'|'skip'|'preview'
 function M.undo(how)
-  local argument = { taskId = task.id, all = how == 'all', skip = how == 'skip', preview = how == 'preview' }
-  server.execute('tenon.undo', argument, report)
+  local argument =
+    { taskId = task.owner(), all = how == 'all', skip = how == 'skip', preview = how == 'preview' }
+  server.execute('tenon.undo', argument, M.report)
 end
 
 function M.redo()
-  server.execute('tenon.redo', { taskId = task.id }, report)
+  server.execute('tenon.redo', { taskId = task.owner() }, M.report)
 end
 
 function M.diff()
-  require('tenon.changes').quickfix(task.id)
+  require('tenon.changes').show(task.owner())
 end
 
 ---@param how ''|'on'|'off'
@@ -115,25 +138,26 @@ function M.suggest(how)
 end
 
 function M.history()
-  server.request('tenon/tasks', server.here(), function(tasks)
-    if #tasks == 0 then
-      return vim.notify('Tenon: this folder has no tasks yet.')
+  local tasks = server.await('tenon/tasks', server.here())
+  if not tasks then
+    return
+  elseif #tasks == 0 then
+    return vim.notify('Tenon: this folder has no tasks yet.')
+  end
+  vim.ui.select(tasks, {
+    prompt = 'Open a task',
+    format_item = function(one)
+      local status = one.status
+        .. (one.elsewhere and ' elsewhere' or '')
+        .. (one.id == task.id and ', shown' or '')
+      return M.one_line(
+        ('%s · %s · %s'):format(os.date('%m-%d %H:%M', math.floor(one.updated)), status, one.title)
+      )
+    end,
+  }, function(chosen)
+    if chosen then
+      task.open(chosen.id)
     end
-    vim.ui.select(tasks, {
-      prompt = 'Reopen a task',
-      format_item = function(one)
-        local when = os.date('%Y-%m-%d %H:%M', math.floor(one.updated))
-        return ('%s  %s%s'):format(
-          when,
-          vim.list_contains(task.waiting(), one.id) and '(waiting) ' or '',
-          vim.fn.strtrans(one.title)
-        )
-      end,
-    }, function(chosen)
-      if chosen then
-        task.open(chosen.id)
-      end
-    end)
   end)
 end
 

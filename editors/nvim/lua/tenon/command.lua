@@ -30,9 +30,11 @@ end
 ---@type table<string, tenon.Subcommand>
 M.SUBCOMMANDS = {
   approve = { run = actions.approve, words = { 'save', 'task', 'folder' } },
+  back = { run = actions.back },
   cancel = { run = actions.cancel },
   chat = { run = chat.focus },
   diff = { run = actions.diff },
+  edit = { run = actions.edit },
   history = { run = actions.history },
   mcp = { run = slash('mcp') },
   model = { run = models.model, takes = like('^%S+$') },
@@ -42,13 +44,19 @@ M.SUBCOMMANDS = {
   redo = { run = actions.redo },
   reject = { run = actions.reject, takes = actions.is_asked },
   review = { run = actions.review },
+  rewind = {
+    run = require('tenon.rewind').run,
+    takes = function(rest)
+      return rest:match('^%d+$') or rest:match('^%d+ +keep$')
+    end,
+  },
   stop = { run = slash('stop'), takes = like('^%d+$') },
   suggest = { run = actions.suggest, words = { 'on', 'off' } },
   undo = { run = actions.undo, words = { 'all', 'skip', 'preview' } },
 }
 
 ---The slash commands that the server leaves to the plugin.
-M.HANDLES = { 'approve', 'diff', 'help', 'history', 'model', 'reject', 'review', 'suggest' }
+M.HANDLES = { 'approve', 'diff', 'help', 'history', 'model', 'reject', 'review', 'rewind', 'suggest' }
 
 ---@param name string One of those.
 ---@param argument string
@@ -98,6 +106,7 @@ function M.run(invocation)
     if text:match('^plan%s') then
       task.set_mode('plan')
     end
+    require('tenon.ui.recall').add(text)
     task.say(text, selection)
   end
 end
@@ -112,6 +121,11 @@ function M.complete(lead, line)
     return vim.tbl_map(function(path)
       return '@' .. path
     end, vim.fn.getcompletion(lead:sub(2), 'file'))
+  elseif before == '' and vim.startswith(lead, '/') then
+    local server = require('tenon.server')
+    return vim.tbl_map(function(offer)
+      return offer.text
+    end, server.await('tenon/complete', { word = lead, uri = server.here().uri, handles = M.HANDLES }) or {})
   elseif before == '' then
     words = vim.fn.sort(vim.tbl_keys(M.SUBCOMMANDS))
   elseif before == 'model' or before == 'provider' then

@@ -16,30 +16,21 @@ local OF_A_PROVIDER = {
   'max_output_tokens',
 }
 
----Waits briefly, since the command line's completion cannot be answered later.
 ---@param kind 'model'|'provider'
 ---@return string[]
 function M.names(kind)
-  local names
-  if
-    server.request('tenon/status', server.here(), function(status)
-      names = kind == 'model' and status.models
-        or vim.tbl_map(function(one)
-          return one.name
-        end, status.providers or {})
-    end)
-  then
-    vim.wait(3000, function()
-      return names ~= nil
-    end)
-  end
-  return names or {}
+  local status = server.await('tenon/status', server.here()) or {}
+  return kind == 'model' and status.models
+    or vim.tbl_map(function(one)
+      return one.name
+    end, status.providers or {})
 end
 
 ---@param name string Empty to choose from a list.
 function M.model(name)
   if name ~= '' then
     server.configure({ model = name })
+    require('tenon.ui.chat').name_model(name)
     return vim.notify(('Tenon: the next turn uses %s.'):format(name))
   end
   server.request('tenon/status', { uri = server.here().uri, listModels = true }, function(status)

@@ -1,5 +1,6 @@
 -- Review in place: the user decides on a proposed edit, hunk by hunk, in its own buffers.
 local buffers = require('tenon.review.buffers')
+local draft = require('tenon.review.draft')
 local keys = require('tenon.review.keys')
 local pace = require('tenon.review.pace')
 local preview = require('tenon.review.preview')
@@ -62,9 +63,10 @@ end
 ---@return tenon.Review?
 function M.at_hand()
   local here, asked = buffers.hunks(api.nvim_get_current_buf())[1], require('tenon.task').approval
-  return here and here.file.review
+  local file = draft.here() or here and here.file
+  return file and file.review
     or vim.iter(waiting.reviews):find(function(review)
-      return not asked or review.approval.id == asked.id
+      return asked ~= nil and review.approval.id == asked.id
     end)
 end
 
@@ -105,7 +107,7 @@ local function decide(hunks, verdict, reason, place)
   local review = hunks[1] and hunks[1].file.review
   if not review or not vim.list_contains(waiting.reviews, review) then
     return refuse()
-  elseif not pace.allows(review.approval) then
+  elseif draft.is_unwritten(review) or not pace.allows(review.approval) then
     return
   end
   reason = vim.trim(reason or '')
@@ -195,6 +197,9 @@ end
 ---@param always? 'always_task'|'always_folder'
 local function decide_all(verdict, reason, always)
   local review, task = M.at_hand(), require('tenon.task')
+  if not draft.leave(verdict == 'accepted') then
+    return
+  end
   local move = vim.tbl_get(task, 'approval', 'effect') == 'edit' and task.approval -- It has no hunks.
   local approval = review and review.approval or move
   if not approval then
@@ -265,11 +270,26 @@ function M.previous_hunk()
 end
 
 function M.open()
-  local hunk = all_undecided()[1]
+  local review = M.at_hand()
+  local hunk = review and waiting.undecided(review.hunks)[1] or all_undecided()[1]
   if not hunk then
     return refuse()
   end
   buffers.visit(hunk)
+end
+
+---Opens the proposal for this file, or else for the first that waits, to be changed.
+function M.edit()
+  local hunk = hunk_at_hand()
+  if hunk then
+    buffers.visit(hunk)
+  else
+    M.open()
+    hunk = hunk_at_hand()
+  end
+  if hunk then
+    draft.open(hunk.file)
+  end
 end
 
 return M

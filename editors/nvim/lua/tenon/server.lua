@@ -4,6 +4,8 @@ local events = require('tenon.events')
 
 local M = {}
 
+local PATIENCE_MS = 30000
+
 ---@type vim.lsp.Client?
 local client
 ---@type fun(client: vim.lsp.Client)[]? Set while the server starts.
@@ -167,6 +169,23 @@ function M.request(method, params, callback, failed)
       end
     end)
   end)
+end
+
+---Waits for the answer. A window or a list that opened later would take keys meant for something else.
+---@param method string
+---@param params table
+---@return any result Nil after an error or CTRL-C.
+function M.await(method, params)
+  local result, ended
+  local function take(given)
+    result, ended = given, true
+  end
+  if M.request(method, params, take, take) then
+    vim.wait(PATIENCE_MS, function()
+      return ended or not M.is_running_or_starting()
+    end, 5)
+  end
+  return result
 end
 
 ---@param name string

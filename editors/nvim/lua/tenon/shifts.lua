@@ -16,6 +16,13 @@ function M.between(old, new)
   end, diff(old, new, { result_type = 'indices', linematch = 60 }) --[[@as integer[][] ]])
 end
 
+---@param old string
+---@param new string
+---@return integer[][] hunks Whole ones: the line and count in each text, as in a unified diff.
+function M.hunks(old, new)
+  return diff(old, new, { result_type = 'indices' }) --[[@as integer[][] ]]
+end
+
 ---Where the gap above a row is now.
 ---@param shifts tenon.Shift[]
 ---@param row integer

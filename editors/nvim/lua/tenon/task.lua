@@ -7,7 +7,7 @@ local M = {}
 
 ---@class tenon.Approval
 ---@field id string
----@field effect 'read'|'edit'|'command'|'mcp'
+---@field effect 'read'|'edit'|'command'|'mcp'|'web'
 ---@field title string
 ---@field warnings string[]
 ---@field diff string
@@ -26,6 +26,11 @@ local M = {}
 ---@field mode 'act'|'plan'
 ---@field running boolean
 ---@field unfinished boolean
+---@field elsewhere boolean
+---@field parent string
+---@field queued { id: integer, text: string }[]
+---@field planReady boolean
+---@field gauge string
 ---@field waiting any
 ---@field activity string
 
@@ -39,6 +44,8 @@ M.mode = 'act'
 M.approval = nil
 ---@type tenon.Question?
 M.question = nil
+---@type string[] The message that began each turn.
+M.prompts = {}
 
 ---@type table<string, tenon.State>
 local states = {}
@@ -48,9 +55,38 @@ local folder
 local jobs = {}
 ---@type table<string, true> The tasks that the user has turned away from. They do not come back unasked.
 local left = {}
-local stale = false -- Its last turn may have gone on in another Tenon since it was drawn.
+---@type table<string, true> Those whose turn failed out of sight.
+local failures = {}
+---@type string? The task to show once its history has come.
+local wanted
+local redraws = 0 -- on their way
+---@type tenon.Event[] The plugin's own notices, which are in no history, and so wait for those.
+local held = {}
 ---@type fun(event: tenon.Event)[]
 local views = {}
+
+---@return tenon.State?
+function M.state()
+  return states[M.id]
+end
+
+---@param id? string By default the task that is shown.
+---@return string? parent Only of a subagent.
+function M.parent(id)
+  local state = states[id or M.id]
+  return state and state.parent ~= '' and state.parent or nil
+end
+
+---@return string? id The task that takes messages and commands, which a subagent does not.
+function M.owner()
+  return M.parent() or M.id
+end
+
+---@param id? string
+---@return boolean
+local function runs(id)
+  return states[id] ~= nil and states[id].running
+end
 
 ---@return string activity Empty unless a turn runs, or a message is on its way.
 function M.activity()
@@ -63,15 +99,17 @@ function M.is_running()
   return M.activity() ~= ''
 end
 
----@return string[] ids The tasks that wait for the user, this one among them.
-function M.waiting()
-  return vim.tbl_filter(function(id)
-    return type(states[id].waiting) == 'string'
+---@return integer waiting, integer failed How many tasks out of sight need the user.
+function M.others()
+  local waiting = vim.tbl_filter(function(id)
+    return id ~= M.id and type(states[id].waiting) == 'string' and not M.parent(id)
   end, vim.tbl_keys(states))
+  return #waiting, vim.tbl_count(failures)
 end
 
----A view hears this task's events, `reset` before another task's, `replayed` after those of its past, and
----`changed` when only a task's state has.
+---A view hears this task's events, `reset` before another task's and `replayed` after those of its past (both
+---with `again` if the task is the same), `changed` when only a task's state has, `called` when one out of
+---sight needs the user, and `draft` with a message that was taken back.
 ---@param view fun(event: tenon.Event)
 function M.watch(view)
   table.insert(views, view)
@@ -87,6 +125,11 @@ local function take(event)
   elseif kind == 'turn_ended' or kind == 'server_stopped' or kind == 'reset' then
     M.approval, M.question = nil, nil
   end
+  if kind == 'reset' then
+    M.prompts = {}
+  elseif kind == 'turn_started' then
+    table.insert(M.prompts, event.prompt)
+  end
   for _, view in ipairs(views) do
     view(event)
   end
@@ -97,30 +140,75 @@ local function switch_to(id)
   if M.id then
     left[M.id] = true
   end
-  M.id, folder, stale = id, vim.fn.getcwd(), false
-  M.mode = states[id] and states[id].mode or M.mode
+  M.id, folder, wanted = id, vim.fn.getcwd(), nil
+  failures[id or ''] = nil
+  M.mode = states[M.owner()] and states[M.owner()].mode or M.mode
   take({ type = 'reset' })
 end
 
 ---@param history tenon.Event
 local function replay(history)
-  states[history.taskId] = history.state
-  switch_to(history.taskId)
+  local id, state = history.taskId, history.state
+  local again = id ~= wanted
+  states[id] = state
+  if not again then
+    switch_to(id)
+  elseif id == M.id then
+    take({ type = 'reset', again = true })
+  else
+    return
+  end
   for _, past in ipairs(history.events) do
     past.past = true
     take(past)
   end
-  stale = history.state.unfinished
-  if stale then
-    take({ type = 'turn_ended', outcome = 'interrupted', past = true })
+  if state.unfinished then
+    take({ type = 'turn_ended', outcome = state.elsewhere and 'elsewhere' or 'interrupted', past = true })
   end
-  take({ type = 'replayed' })
+  take({ type = 'replayed', again = again })
+end
+
+local function release_notices()
+  local notices = held
+  held = {}
+  vim.iter(notices):each(take)
+end
+
+---Draws the task afresh, and leaves the user where they are.
+function M.redraw()
+  local function done()
+    redraws = math.max(redraws - 1, 0)
+    if redraws == 0 then
+      release_notices()
+    end
+  end
+  if M.id and server.request('tenon/history', { taskId = M.id }, done, done) then
+    redraws = redraws + 1
+  end
+end
+
+---@param event tenon.Event Of a task that is not shown.
+local function overhear(event)
+  local kind, id = event.type, event.taskId
+  local may_show = not (runs(M.owner()) or left[id])
+  if kind == 'turn_started' and may_show then
+    switch_to(id)
+    take(event)
+  elseif kind == 'approval_asked' or kind == 'question_asked' then
+    if may_show and require('tenon.ui.input').is_empty() then -- A draft is meant for the task that is shown.
+      M.open(id)
+    else
+      take({ type = 'called' })
+    end
+  elseif kind == 'turn_ended' and event.outcome ~= 'done' and event.outcome ~= 'cancelled' then
+    failures[id] = true
+    take({ type = 'called' })
+  end
 end
 
 -- A code action starts a task of its own. It gets the panel unless the current one is running.
 events.listen(function(event)
   local kind, id = event.type, event.taskId
-  local is_free = not (states[M.id] and states[M.id].running)
   if kind == 'server_stopped' then
     for index = #jobs, 1, -1 do
       local job = table.remove(jobs, index)
@@ -128,26 +216,23 @@ events.listen(function(event)
         job.failed()
       end
     end
-    states = {}
+    states, redraws = {}, 0
+    release_notices()
   end
   if kind == 'state' then
     states[id] = event --[[@as tenon.State]]
-    M.mode = id == M.id and event.mode or M.mode
+    M.mode = id == M.owner() and event.mode or M.mode
     take({ type = 'changed' })
   elseif kind == 'history' then
     replay(event)
+  elseif kind == 'outdated' and id == M.id then
+    M.redraw()
+  elseif kind == 'notice' and id == nil and redraws > 0 then
+    table.insert(held, event)
   elseif id == nil or id == M.id then
     take(event)
-    if kind == 'turn_started' and stale then
-      M.open(M.id)
-    end
-  elseif kind == 'turn_started' and is_free then
-    switch_to(id)
-    take(event)
-  elseif (kind == 'approval_asked' or kind == 'question_asked') and is_free and not left[id] then
-    if require('tenon.ui.input').is_empty() then -- A draft is meant for the task that is shown.
-      M.open(id)
-    end
+  elseif not M.parent(id) then
+    overhear(event)
   end
 end)
 
@@ -182,19 +267,27 @@ local function in_order(name, argument, callback, failed)
   end
 end
 
+---@param text string A message that belongs back in the input area.
+function M.hand_back(text)
+  if text ~= '' then
+    take({ type = 'draft', text = text })
+  end
+end
+
 ---Sends a message or a slash command. Another working directory gets another task.
 ---@param prompt string
 ---@param selection? tenon.Selection
 ---@param give_back? fun() Called if the server does not take it.
 function M.say(prompt, selection, give_back)
   local command = require('tenon.command')
+  prompt = prompt == '/resume' and '/history' or prompt -- The same list, but one to choose from.
   in_order('tenon.input', function()
-    if vim.fn.getcwd() ~= folder and not (states[M.id] and states[M.id].running) then
+    if vim.fn.getcwd() ~= folder and not runs(M.owner()) then
       switch_to(nil)
     end
     return {
       prompt = M.question and prompt:match('^%d+$') and M.question.options[tonumber(prompt)] or prompt,
-      taskId = M.id,
+      taskId = M.owner(),
       mode = M.mode,
       uri = selection and selection.uri or server.here().uri,
       range = selection and selection.range,
@@ -205,10 +298,9 @@ function M.say(prompt, selection, give_back)
     local id = type(result.taskId) == 'string' and result.taskId or nil
     if id ~= M.id then
       switch_to(id)
-      if id then
-        M.open(id)
-      end
+      M.redraw()
     end
+    M.hand_back(result.draft)
     if selection and not result.sent then
       events.warn('The selection was not sent, since no message came with it.')
     end
@@ -225,11 +317,14 @@ end
 
 ---Makes the next message start a task. A running turn goes on out of sight.
 function M.forget()
-  switch_to(nil)
+  in_order('', function() -- A message on its way still belongs to the task before.
+    switch_to(nil)
+  end)
 end
 
 ---@param id string
 function M.open(id)
+  wanted = id
   server.request('tenon/history', { taskId = id })
 end
 
@@ -237,7 +332,7 @@ end
 function M.set_mode(mode)
   in_order('tenon.mode', function()
     M.mode = mode
-    return M.id and { taskId = M.id, mode = mode }
+    return M.id and { taskId = M.owner(), mode = mode }
   end)
 end
 
@@ -245,8 +340,11 @@ end
 ---@param decision 'approve'|'reject'|'always_task'|'always_folder'
 ---@param reason? string
 ---@param hunks? (string|integer)[] The accepted ones, if not all are.
-function M.answer(approval, decision, reason, hunks)
-  server.execute('tenon.answer', { id = approval.id, decision = decision, reason = reason, hunks = hunks })
+---@param changed? { path: string, text: string }[] The user's own versions.
+function M.answer(approval, decision, reason, hunks, changed)
+  require('tenon.review.pace').note_answer(approval)
+  local answer = { id = approval.id, decision = decision, reason = reason, hunks = hunks, changed = changed }
+  server.execute('tenon.answer', answer)
 end
 
 ---Saves the buffers that the command would not see.

@@ -38,7 +38,7 @@ end
 ---@return vim.lsp.Client[]
 function M.of(buf, method)
   return vim.tbl_filter(function(client)
-    return client.name ~= 'tenon' and not client:is_stopped()
+    return client.name ~= 'tenon' and client.name ~= 'tenon-starter' and not client:is_stopped()
   end, vim.lsp.get_clients({ bufnr = buf, method = method, _uninitialized = not method }))
 end
 

@@ -86,14 +86,6 @@ function M.refresh_all()
   end
 end
 
----@param win integer
----@return boolean
-local function takes_files(win)
-  return vim.bo[api.nvim_win_get_buf(win)].buftype == ''
-    and api.nvim_win_get_config(win).relative == ''
-    and not vim.wo[win].winfixbuf
-end
-
 ---Puts the cursor on the hunk, in a window that is meant for files.
 ---@param hunk tenon.Hunk
 function M.visit(hunk)
@@ -103,23 +95,8 @@ function M.visit(hunk)
     buf = vim.fn.bufadd(vim.fn.fnamemodify(hunk.file.path, ':.'))
     opened[buf] = not vim.bo[buf].buflisted and not vim.uv.fs_stat(hunk.file.path) or nil
   end
-  local win = api.nvim_get_current_buf() == buf and api.nvim_get_current_win() or vim.fn.bufwinid(buf)
-  if win == -1 then
-    local previous = vim.fn.win_getid(vim.fn.winnr('#'))
-    win = vim
-      .iter({ api.nvim_get_current_win(), previous, unpack(api.nvim_tabpage_list_wins(0)) })
-      :find(takes_files)
-  end
-  if win then
-    api.nvim_set_current_win(win)
-  else
-    vim.cmd('topleft new')
-  end
-  vim.cmd("normal! m'")
-  if api.nvim_get_current_buf() ~= buf then
-    vim.bo[buf].buflisted = true
-    vim.cmd('silent hide buffer ' .. buf)
-  end
+  require('tenon.windows').enter(buf)
+  require('tenon.ui.room').share()
   M.refresh_all()
   api.nvim_win_set_cursor(0, { math.min(hunk.row + 1, api.nvim_buf_line_count(buf)), 0 })
   vim.cmd('normal! zvzz')

@@ -10,6 +10,7 @@ M.KEYS = {
   reject_file = '<LocalLeader>F',
   accept_all = '<LocalLeader>A',
   reject_all = '<LocalLeader>R',
+  edit = '<LocalLeader>e',
   view_hunk = '<LocalLeader>v',
   next_hunk = ']h',
   previous_hunk = '[h',
@@ -19,13 +20,17 @@ local HINTS = {
   { 'accept_hunk', 'accept' },
   { 'reject_hunk', 'reject' },
   { 'reject_with_reason', 'say why' },
+  { 'edit', 'edit' },
   { 'accept_all', 'accept all' },
   { 'next_hunk', 'next' },
 }
+local FILE_HINTS =
+  { { 'accept_file', 'accept file' }, { 'reject_file', 'reject file' }, { 'reject_all', 'reject all' } }
 local DESCRIPTION = 'Tenon review: '
 
 ---@class tenon.Hints
 ---@field choices string[] How to decide on a hunk.
+---@field files? string[] How to decide on one file of several.
 ---@field rest string How to read a hunk that is too tall.
 
 ---@type tenon.Hints Until the user asks for the keys.
@@ -50,17 +55,23 @@ function M.lend(buf, actions)
       end
     end
   end)
-  local hints = {}
-  for _, hint in ipairs(HINTS) do
-    if lent[hint[1]] then
-      table.insert(hints, lent[hint[1]] .. ' ' .. hint[2])
+  ---@param wanted string[][]
+  ---@return string[]
+  local function describe(wanted)
+    local hints = {}
+    for _, hint in ipairs(wanted) do
+      if lent[hint[1]] then
+        table.insert(hints, lent[hint[1]] .. ' ' .. hint[2])
+      end
     end
+    return hints
   end
+  local hints = describe(HINTS)
   if not (lent.accept_hunk and lent.reject_hunk) then
     hints = { ':Tenon approve', ':Tenon reject', unpack(hints) }
   end
   local rest = lent.view_hunk and lent.view_hunk .. ' shows them' or 'see the panel'
-  borrowers[buf] = { choices = hints, rest = rest }
+  borrowers[buf] = { choices = hints, files = describe(FILE_HINTS), rest = rest }
   return borrowers[buf]
 end
 

@@ -1,12 +1,15 @@
 -- Draws hunks over a buffer without changing its text.
+local colours = require('tenon.colours')
+
 local api = vim.api
 
 local M = {}
 
 local namespace = api.nvim_create_namespace('tenon.review')
+local MOST_ABOVE = 2000 -- lines that are read for the colours of a hunk
 local TOUCHED = 'Your typing touches this hunk. If you accept it, Tenon has to redo the edit.'
 
----@alias tenon.VirtualLine string[][] Its chunks.
+---@alias tenon.VirtualLine [string, string|string[]][] Its chunks.
 
 ---@param buf integer
 ---@return integer width, integer height What fits in each of its windows.
@@ -21,24 +24,33 @@ end
 
 ---Neovim cuts virtual lines off at the window's edge, and nothing may be accepted unseen.
 ---@param line string
+---@param spans tenon.Span[]
 ---@param width integer
 ---@param tabstop integer
 ---@return tenon.VirtualLine[]
-local function wrapped(line, width, tabstop)
-  local rows, row, used = {}, '', 0
-  for character in line:gmatch('.[\128-\191]*') do
+local function wrapped(line, spans, width, tabstop)
+  local rows, row, used, index, last_span = {}, {}, 0, 1, nil
+  for start, character in line:gmatch('()(.[\128-\191]*)') do
+    while spans[index] and spans[index].to < start do
+      index = index + 1
+    end
+    local span = spans[index] and spans[index].from < start and spans[index] or nil
     local shown = character == '\t' and (' '):rep(tabstop - used % tabstop) or character
     if shown:find('^%c') then
       shown = vim.fn.strtrans(shown == '\0' and '\n' or shown)
     end
     local cells = shown:byte() < 128 and #shown or api.nvim_strwidth(shown)
     if used + cells > width then
-      table.insert(rows, { { row, 'TenonAdded' } })
-      row, used = '', 0
+      table.insert(rows, row)
+      row, used = {}, 0
     end
-    row, used = row .. shown, used + cells
+    if #row == 0 or span ~= last_span then
+      table.insert(row, { '', span and { 'TenonAdded', span.group } or 'TenonAdded' })
+    end
+    row[#row][1], used, last_span = row[#row][1] .. shown, used + cells, span
   end
-  table.insert(rows, { { row .. (' '):rep(vim.o.columns - used), 'TenonAdded' } })
+  table.insert(row, { (' '):rep(vim.o.columns - used), 'TenonAdded' })
+  table.insert(rows, row)
   return rows
 end
 
@@ -71,6 +83,9 @@ local function heading(hunk, hints, width)
   local review, rows = hunk.file.review, {}
   local title = ('Tenon %d/%d%s'):format(hunk.number, #review.hunks, hunk.file.note or '')
   flow(rows, hunk.verdict and { hunk.verdict } or hints.choices, '  ', 'TenonHunkHint', width, title)
+  if #review.files > 1 and hints.files and hunk == hunk.file.hunks[1] and not hunk.verdict then
+    flow(rows, hints.files, '  ', 'TenonHunkHint', width)
+  end
   if hunk.verdict ~= 'rejected' then
     for _, warning in ipairs(vim.list_extend({ hunk.touched and TOUCHED or nil }, review.approval.warnings)) do
       flow(rows, vim.split(warning, '%s+'), ' ', 'TenonHunkWarning', width)
@@ -84,14 +99,16 @@ end
 ---@param hints tenon.Hints
 ---@param width integer
 ---@param most integer Rows.
----@param tabstop integer
+---@param buf integer
 ---@return tenon.VirtualLine[]
-local function added_rows(hunk, hints, width, most, tabstop)
-  local key = table.concat({ width, most, tabstop, hints.rest }, ' ')
+local function added_rows(hunk, hints, width, most, buf)
+  local tabstop, filetype = vim.bo[buf].tabstop, vim.bo[buf].filetype
+  local key = table.concat({ width, most, tabstop, filetype, hints.rest }, ' ')
   if not hunk.drawn or hunk.drawn.key ~= key then
-    local rows = {}
-    for _, line in ipairs(hunk.added) do
-      vim.list_extend(rows, wrapped(line:sub(1, 4 * width * (most + 1)), width, tabstop))
+    local above = hunk.row <= MOST_ABOVE and api.nvim_buf_get_lines(buf, 0, hunk.row, false) or nil
+    local rows, spans = {}, colours.of(vim.list_slice(hunk.added, 1, most + 1), filetype, above)
+    for index, line in ipairs(hunk.added) do
+      vim.list_extend(rows, wrapped(line:sub(1, 4 * width * (most + 1)), spans[index] or {}, width, tabstop))
       if #rows > most then
         rows = vim.list_slice(rows, 1, most - 1)
         flow(
@@ -144,7 +161,7 @@ function M.draw(buf, hunks, hints)
   for _, hunk in ipairs(hunks) do
     local head, added = heading(hunk, hints, width), {}
     if hunk.verdict ~= 'rejected' then
-      added = added_rows(hunk, hints, width, math.max(height - #head - 4, 3), vim.bo[buf].tabstop)
+      added = added_rows(hunk, hints, width, math.max(height - #head - 4, 3), buf)
     end
     hunk.height = #head + hunk.after - hunk.row + #added
     if hunk.after > hunk.row then

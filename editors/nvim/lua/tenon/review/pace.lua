@@ -7,6 +7,7 @@ M.READING_MS = 1000
 local answered = {}
 ---@type table<string, number> By approval: when it came, or when a key last came too soon for it.
 local since = {}
+local last = { id = '', time = -math.huge } -- The newest answer, after which another task's approval may be at hand.
 
 ---@return number
 local function now()
@@ -24,12 +25,17 @@ function M.follow(event)
   end
 end
 
+---@param approval tenon.Approval
+function M.note_answer(approval)
+  last = { id = approval.id, time = now() }
+end
+
 ---Tells the user if not. A key that is held down never gets through.
 ---@param approval tenon.Approval
 ---@return boolean
 function M.allows(approval)
-  local start = since[approval.id]
-  if start and now() - start < M.READING_MS then
+  local start = math.max(since[approval.id] or -math.huge, last.id ~= approval.id and last.time or -math.huge)
+  if now() - start < M.READING_MS then
     since[approval.id] = now()
     vim.notify('Tenon: this one has only just come.', vim.log.levels.WARN)
     return false

@@ -2,7 +2,7 @@
 local M = {}
 
 ---@class tenon.Hunk
----@field id integer
+---@field id? integer None if it is of the user's own version.
 ---@field line integer
 ---@field removed string[]
 ---@field added string[]
@@ -24,6 +24,8 @@ local M = {}
 ---@field note? string Whether it is to be created or deleted.
 ---@field hunks tenon.Hunk[]
 ---@field review tenon.Review
+---@field texts? { before: string[], ends_line: boolean } Fetched when the user sets out to change it.
+---@field revised? boolean Whether its hunks are those of the user's own version.
 ---@field base? string The buffer's text when the hunks were first shown.
 ---@field compared? boolean Whether its buffer has been compared with the disk.
 ---@field stamp? string The buffer and its version when the hunks were last placed.
@@ -132,20 +134,31 @@ end
 ---Sends the one answer, and forgets the review.
 ---@param review tenon.Review
 function M.answer(review)
-  local accepted, reasons = {}, {}
+  local accepted, reasons, changed, is_whole = {}, {}, {}, true
+  for _, file in ipairs(review.files) do
+    local is_wanted = vim.iter(file.hunks):any(function(hunk)
+      return hunk.verdict == 'accepted'
+    end)
+    if file.revised and is_wanted then
+      table.insert(changed, { path = file.label, text = require('tenon.review.revision').text(file) })
+    end
+  end
   for _, hunk in ipairs(review.hunks) do
+    is_whole = is_whole and hunk.verdict == 'accepted'
     if hunk.verdict == 'accepted' then
-      table.insert(accepted, hunk.id)
+      accepted[#accepted + 1] = hunk.id
     elseif hunk.reason and not vim.list_contains(reasons, hunk.reason) then
       table.insert(reasons, hunk.reason)
     end
   end
   drop(review.task, review.approval.id)
+  local approves = #accepted + #changed > 0
   require('tenon.task').answer(
     review.approval,
-    #accepted > 0 and (review.always or 'approve') or 'reject',
+    approves and (review.always or 'approve') or 'reject',
     #reasons > 0 and table.concat(reasons, '\n') or nil,
-    #accepted > 0 and #accepted < #review.hunks and accepted or nil
+    approves and not is_whole and accepted or nil,
+    #changed > 0 and changed or nil
   )
 end
 

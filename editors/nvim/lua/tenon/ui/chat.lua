@@ -2,8 +2,11 @@
 local actions = require('tenon.actions')
 local choices = require('tenon.ui.choices')
 local input = require('tenon.ui.input')
+local markdown = require('tenon.ui.markdown')
 local page = require('tenon.ui.page')
 local panel = require('tenon.ui.panel')
+local room = require('tenon.ui.room')
+local server = require('tenon.server')
 local status = require('tenon.ui.status')
 local task = require('tenon.task')
 local transcript = require('tenon.ui.transcript')
@@ -19,20 +22,23 @@ local USER_EVENTS = {
   question_asked = 'TenonQuestionAsked',
   tool_finished = 'TenonToolFinished',
 }
-local OPENS_PANEL = { 'sent', 'turn_started', 'approval_asked', 'question_asked', 'turn_ended', 'replayed' }
+local OPENS_PANEL =
+  { 'sent', 'turn_started', 'approval_asked', 'question_asked', 'turn_ended', 'replayed', 'called' }
 
----@type any What the footer was drawn for.
+---@type string? What the footer was drawn for. Nil if it is empty.
 local footer_subject
+---@type { followers: integer[], restore: fun() }? Where the user was before a redraw.
+local before_redraw
 local last_status = ''
 
 ---@return boolean changed
 local function draw_footer()
   local is_empty = page.pen() == 0 and page.text(0) == ''
-  local subject = task.approval or task.question or is_empty and not task.is_running()
-  if subject == footer_subject then
+  local subject = choices.subject(is_empty)
+  if subject == (footer_subject or '') then
     return false
   end
-  footer_subject = subject
+  footer_subject = subject ~= '' and subject or nil
   page.set_footer(choices.rows(is_empty))
   return true
 end
@@ -54,26 +60,49 @@ local function restore_page()
   end
 end
 
+local function note_places()
+  local followers = panel.followers()
+  local readers = vim.tbl_filter(function(win)
+    return not vim.list_contains(followers, win)
+  end, page.windows())
+  before_redraw = { followers = followers, restore = page.keep_places(readers) }
+end
+
 ---@param event tenon.Event
 local function follow(event)
+  local kind = event.type
   status.follow(event)
   if event.past then
     return transcript.draw(event)
-  elseif event.type == 'reset' and not page.exists() then
+  elseif kind == 'draft' then
+    return input.put(M.show(), event.text)
+  elseif kind == 'reset' and not page.exists() then
     footer_subject = nil
   else
     restore_page()
   end
+  if kind == 'reset' and event.again then
+    note_places()
+    return transcript.draw(event)
+  end
   local pen = page.pen()
-  local followers = (event.type == 'sent' or event.type == 'replayed') and page.windows() or panel.followers()
+  local followers = (kind == 'sent' or kind == 'replayed') and page.windows() or panel.followers()
   transcript.draw(event)
+  local is_new_footer = draw_footer()
+  if event.again and before_redraw then
+    followers = before_redraw.followers
+    before_redraw.restore()
+  end
   -- A user who is choosing in the footer keeps their place.
-  if draw_footer() or not footer_subject or page.pen() ~= pen or event.type == 'replayed' then
+  if is_new_footer or not footer_subject or page.pen() ~= pen or kind == 'replayed' then
     panel.to_end(followers)
   end
-  if vim.list_contains(OPENS_PANEL, event.type) or event.type == 'notice' and not task.is_running() then
+  if
+    vim.list_contains(OPENS_PANEL, kind) and not event.again or kind == 'notice' and not task.is_running()
+  then
     panel.show()
   end
+  room.share()
   panel.update_bars()
   if status.line() ~= last_status then
     last_status = status.line()
@@ -89,12 +118,20 @@ function M.show()
   return panel.show()
 end
 
+---@param name string
+function M.name_model(name)
+  status.model = name
+  panel.update_bars()
+end
+
 ---@param selection? { uri: string, range: lsp.Range }
 function M.focus_with(selection)
   local win = M.show()
   if win then
     input.focus(win, selection)
-    require('tenon.server').ensure() -- It starts while the user writes.
+    server.request('tenon/status', server.here(), function(result) -- It starts while the user writes.
+      M.name_model(result.model)
+    end)
   end
 end
 
@@ -138,9 +175,14 @@ local function map_keys(buf)
   map('<C-c>', actions.cancel, 'cancel')
   map(keys.accept_hunk, '<Cmd>Tenon approve<CR>', 'approve')
   map(keys.reject_hunk, '<Cmd>Tenon reject<CR>', 'reject')
+  map(keys.edit, actions.edit, 'change the proposal')
   map(keys.reject_with_reason, actions.reject_with_reason, 'reject with a reason')
   if vim.bo[buf].filetype == 'tenon' then
     map('<CR>', open_or_choose, 'open or choose')
+    map('<BS>', actions.back, 'leave the subagent')
+    for _, key in ipairs({ 'gf', 'gF' }) do
+      map(key, require('tenon.windows').enter_file_at_cursor, 'open the file')
+    end
     map('i', M.focus, 'write')
     map('a', M.focus, 'write')
   end
@@ -159,7 +201,7 @@ end
 require('tenon.highlights').setup()
 task.watch(follow)
 require('tenon.events').listen(function(event)
-  if USER_EVENTS[event.type] then
+  if USER_EVENTS[event.type] and not task.parent(event.taskId) then
     announce(USER_EVENTS[event.type], event)
   end
 end)
@@ -172,8 +214,19 @@ api.nvim_create_autocmd('WinResized', {
     if page.exists() and not footer_subject then
       panel.to_end(panel.followers())
     end
+    panel.update_bars()
+    if
+      panel.window()
+      and markdown.table_width
+      and markdown.table_width ~= panel.width()
+      and server.client()
+    then
+      markdown.table_width = nil
+      task.redraw()
+    end
   end,
 })
+api.nvim_create_autocmd('WinEnter', { group = group, callback = vim.schedule_wrap(room.share) })
 api.nvim_create_autocmd('FileType', {
   group = group,
   pattern = { 'tenon', 'tenon-input' },

@@ -1,7 +1,7 @@
 -- The panel's footer: what the user is asked, and the ways to answer.
 local actions = require('tenon.actions')
+local diffs = require('tenon.ui.diffs')
 local task = require('tenon.task')
-local transcript = require('tenon.ui.transcript')
 
 local M = {}
 
@@ -34,14 +34,16 @@ local function is_reviewed_on_screen(file)
 end
 
 ---@param approval tenon.Approval
+---@param more tenon.PanelRow[] To come before the diff, which may be long.
 ---@return tenon.PanelRow[]
-local function for_approval(approval)
+local function for_approval(approval, more)
   local rows = { { 'Approve? ' .. approval.title, 'TenonQuestion' } }
   for _, warning in ipairs(approval.warnings) do
     table.insert(rows, { warning, 'TenonWarning' })
   end
   if #approval.files > 0 then
     table.insert(rows, choice('review', 'hunk by hunk, in the file', actions.review))
+    table.insert(rows, choice('edit', 'change it first', actions.edit))
   end
   table.insert(rows, choice('approve', '', actions.approve, ''))
   if #approval.unsaved > 0 then
@@ -56,10 +58,12 @@ local function for_approval(approval)
     table.insert(rows, choice('approve folder', 'the same, in later tasks too', actions.approve, 'folder'))
   end
   table.insert(rows, choice('reject [reason]', '', actions.reject_with_reason))
-  if #approval.files > 0 and vim.iter(approval.files):all(is_reviewed_on_screen) then
-    return rows
+  vim.list_extend(rows, more)
+  local on_screen = {}
+  for _, file in ipairs(approval.files) do
+    on_screen[file.path] = is_reviewed_on_screen(file)
   end
-  return vim.list_extend(rows, transcript.diff_rows(approval.diff))
+  return vim.list_extend(rows, diffs.coloured_rows(approval.diff, on_screen))
 end
 
 ---@param question tenon.Question
@@ -76,15 +80,53 @@ local function for_question(question)
   return vim.list_extend(rows, { { 'Answer with ' .. how, 'TenonDim' } })
 end
 
+---@param state tenon.State
+---@return tenon.PanelRow[]
+local function for_state(state)
+  local rows = {}
+  for _, message in ipairs(state.queued) do
+    local function take_back()
+      task.say('/unqueue ' .. message.id)
+    end
+    table.insert(rows, { 'Queued: ' .. message.text, 'TenonUser', action = take_back })
+  end
+  if #rows > 0 then
+    local about = task.approval and 'takes it back; the approval still waits' or 'takes it back'
+    table.insert(rows, choice('/unqueue', about, task.say, '/unqueue'))
+  end
+  if state.planReady then
+    -- The cursor rests on the first row, where a spare Enter must do nothing.
+    table.insert(rows, { 'The plan is ready. Go ahead, or say what to change.', 'TenonQuestion' })
+    table.insert(rows, choice('/go', 'leaves plan mode, and carries it out', task.say, '/go'))
+  end
+  if state.parent ~= '' then
+    table.insert(rows, choice('back', 'or <BS>: leaves this subagent', actions.back))
+  end
+  return rows
+end
+
 ---@param is_empty boolean Whether the body is.
+---@return string subject It changes whenever the rows do, and is empty if there are none.
+function M.subject(is_empty)
+  local asked, state = task.approval or task.question, task.state()
+  local subject = asked and asked.id or is_empty and not task.is_running() and 'welcome' or ''
+  for _, row in ipairs(state and for_state(state) or {}) do
+    subject = subject .. '\n' .. row[1]
+  end
+  return subject
+end
+
+---@param is_empty boolean
 ---@return tenon.PanelRow[]
 function M.rows(is_empty)
+  local state = task.state()
+  local more = state and for_state(state) or {}
   if task.approval then
-    return for_approval(task.approval)
+    return for_approval(task.approval, more)
   elseif task.question then
-    return for_question(task.question)
+    return vim.list_extend(for_question(task.question), more)
   end
-  return is_empty and not task.is_running() and WELCOME or {}
+  return vim.list_extend(is_empty and not task.is_running() and vim.list_slice(WELCOME) or {}, more)
 end
 
 return M

@@ -17,6 +17,11 @@ local function word_at_cursor()
   return word, column - #(word or '') + 1
 end
 
+---Keeps the menu shut for the word at the cursor, which the user did not type.
+function M.skip()
+  asked = word_at_cursor()
+end
+
 function M.update()
   local buf, word = api.nvim_get_current_buf(), word_at_cursor()
   local choosing = vim.fn.pumvisible() == 1 and vim.fn.complete_info({ 'selected' }).selected ~= -1

@@ -1,6 +1,8 @@
 -- The area below the panel in which the user writes.
+local completion = require('tenon.ui.completion')
 local page = require('tenon.ui.page')
 local panel = require('tenon.ui.panel')
+local recall = require('tenon.ui.recall')
 
 local api = vim.api
 
@@ -28,7 +30,7 @@ local function fit()
   if not win then
     return
   end
-  local label = '<CR> send  <C-j> new line  @ file  / command'
+  local label = '<CR> send  <C-j> new line  @ file  / command  <Up> earlier'
   if selection then
     local name = panel.literal(vim.fs.basename(vim.uri_to_fname(selection.uri)))
     label = ('<CR> send, with %s:%d-%d'):format(
@@ -65,12 +67,40 @@ local function send()
   local text, attached = vim.trim(table.concat(api.nvim_buf_get_lines(buf, 0, -1, true), '\n')), selection
   if text ~= '' then
     selection = nil
+    recall.add(text)
     vim.bo[buf].undolevels = vim.bo[buf].undolevels -- So that `u` brings the message back.
     api.nvim_buf_set_lines(buf, 0, -1, true, {})
     fit()
     require('tenon.task').say(text, attached, function()
       give_back(text, attached)
     end)
+  end
+end
+
+---@param direction 1|-1
+local function show_earlier(direction)
+  recall.learn(require('tenon.task').prompts)
+  local text = recall.step(direction, table.concat(api.nvim_buf_get_lines(buf, 0, -1, true), '\n'))
+  if text then
+    local lines = vim.split(text, '\n')
+    local row = direction == 1 and #lines or 1 -- So that the same key goes on.
+    api.nvim_buf_set_lines(buf, 0, -1, true, lines)
+    api.nvim_win_set_cursor(0, { row, #lines[row] })
+    completion.skip()
+    fit()
+  end
+end
+
+local function map_recall()
+  for key, direction in pairs({ Up = -1, Down = 1 }) do
+    local plug = ('<Plug>(tenon-%s)'):format(key:lower())
+    vim.keymap.set({ 'n', 'i' }, plug, function()
+      show_earlier(direction)
+    end, { buffer = buf })
+    vim.keymap.set({ 'n', 'i' }, ('<%s>'):format(key), function()
+      local at_edge = vim.fn.line('.') == (direction == 1 and vim.fn.line('$') or 1)
+      return at_edge and vim.fn.pumvisible() == 0 and plug or ('<%s>'):format(key)
+    end, { buffer = buf, expr = true, desc = 'Tenon: earlier messages' })
   end
 end
 
@@ -91,38 +121,57 @@ local function create()
       return vim.fn.pumvisible() == 1 and in_menu or key
     end, { buffer = buf, expr = true, desc = 'Tenon: choose a completion' })
   end
+  map_recall()
   vim.keymap.set('i', '<C-j>', '<CR>', { buffer = buf, desc = 'Tenon: new line' })
   api.nvim_create_autocmd({ 'TextChanged', 'TextChangedI' }, { buffer = buf, callback = fit })
   api.nvim_create_autocmd({ 'TextChangedI', 'TextChangedP' }, {
     buffer = buf,
-    callback = require('tenon.ui.completion').update,
+    callback = completion.update,
   })
   vim.bo[buf].filetype = 'tenon-input'
 end
 
----Opens it if need be, and starts Insert mode there.
----@param above integer The panel's window.
----@param attached? { uri: string, range: lsp.Range }
-function M.focus(above, attached)
+---@param above? integer The panel's window.
+---@return integer? win
+local function open(above)
   if not api.nvim_buf_is_loaded(buf) then
     create()
   end
   local win = M.window()
-  if not win then
+  if above and not win then
     local config = { split = 'below', win = above, height = LEAST_HEIGHT }
     local opened, new = pcall(api.nvim_open_win, buf, false, config)
     if not opened then
-      return vim.notify('Tenon: no room for the input area. Use :Tenon TEXT.', vim.log.levels.WARN)
+      vim.notify('Tenon: no room for the input area. Use :Tenon TEXT.', vim.log.levels.WARN)
+      return nil
     end
     win = new
     panel.plain(win)
     vim.wo[win][0].winfixheight = true
     vim.wo[win][0].statuscolumn = "%#TenonUser#%{v:lnum == 1 && !v:virtnum ? '>' : ''}%= "
   end
-  selection = attached
-  fit()
-  api.nvim_set_current_win(win)
-  vim.cmd('startinsert!')
+  return win
+end
+
+---Puts a message back, and leaves the focus where it is.
+---@param above? integer The panel's window.
+---@param text string
+function M.put(above, text)
+  open(above)
+  give_back(text)
+end
+
+---Opens it if need be, and starts Insert mode there.
+---@param above integer The panel's window.
+---@param attached? { uri: string, range: lsp.Range }
+function M.focus(above, attached)
+  local win = open(above)
+  if win then
+    selection = attached
+    fit()
+    api.nvim_set_current_win(win)
+    vim.cmd('startinsert!')
+  end
 end
 
 return M

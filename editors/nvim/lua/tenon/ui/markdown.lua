@@ -1,12 +1,20 @@
 -- Highlights Markdown a line at a time, so that a long reply costs no more per line than a short one.
+local colours = require('tenon.colours')
 local page = require('tenon.ui.page')
+local panel = require('tenon.ui.panel')
+local tables = require('tenon.ui.tables')
 
 local M = {}
 
-local LONGEST_LINE, LONGEST_CODE = 4000, 500
+local LONGEST_LINE = 4000
+
+---@type integer? The width for which the tables on the page were laid out, if there are any.
+M.table_width = nil
 
 ---@type { row: integer, marker: string, language: string }? The code block that is open.
 local fence
+---@type integer? The first row of the table that is open.
+local table_row
 
 ---@param row integer
 ---@param from integer
@@ -39,30 +47,36 @@ local function paint_spans(row, line)
   end
 end
 
----Leaves the plain colour if Neovim has no parser for the language.
----@param first integer
+---Leaves the plain colour if Neovim does not know the language.
 ---@param after integer
----@param name string
-local function paint_code(first, after, name)
-  local language = vim.treesitter.language.get_lang(vim.filetype.match({ filename = 'a.' .. name }) or name)
-  local query = language
-    and vim.treesitter.language.add(language)
-    and vim.treesitter.query.get(language, 'highlights')
-  if not (language and query) then
-    return
+local function close_fence(after)
+  if fence and fence.language ~= '' then
+    local lines = vim.api.nvim_buf_get_lines(page.buffer(), fence.row + 1, after, false)
+    local spans = colours.of(lines, colours.filetype_of(fence.language))
+    if vim.iter(spans):any(function(of_line)
+      return #of_line > 0
+    end) then
+      page.unpaint(fence.row + 1, fence.row + 1 + #spans)
+      for index, of_line in ipairs(spans) do
+        page.colour(fence.row + index, of_line)
+      end
+    end
   end
-  local source = table.concat(vim.api.nvim_buf_get_lines(page.buffer(), first, after, true), '\n')
-  local root = vim.treesitter.get_string_parser(source, language):parse()[1]:root()
-  page.unpaint(first, after)
-  for id, node in query:iter_captures(root, source) do
-    local top, from, bottom, to = node:range()
-    mark(
-      first + top,
-      from,
-      to,
-      { end_row = first + bottom, hl_group = '@' .. query.captures[id], strict = false }
-    )
+  fence = nil
+end
+
+---@param after integer
+---@return integer after Where that row is now.
+local function close_table(after)
+  local first, width = table_row or after, panel.width()
+  local rows = tables.lay_out(vim.api.nvim_buf_get_lines(page.buffer(), first, after, false), width)
+  table_row = nil
+  if not rows then
+    return after
   end
+  page.replace(first, after, rows)
+  M.table_width = width
+  return first + #rows
 end
 
 ---@param row integer
@@ -79,10 +93,7 @@ local function paint(row, complete)
   elseif fence and marker and vim.startswith(marker, fence.marker) and vim.trim(rest) == '' then
     page.paint(row, 'TenonDim')
     if complete then
-      if fence.language ~= '' and row - fence.row > 1 and row - fence.row < LONGEST_CODE then
-        pcall(paint_code, fence.row + 1, row, fence.language)
-      end
-      fence = nil
+      close_fence(row)
     end
   elseif fence then
     page.paint(row, 'TenonCode')
@@ -102,18 +113,26 @@ function M.append(text)
   local first = page.pen()
   page.unpaint(first, first + 1)
   page.append(text)
-  local pen = page.pen()
-  for row = first, pen do
-    paint(row, row < pen)
+  local row = first
+  while row < page.pen() do
+    if not fence and page.text(row):find('^%s*|') then
+      table_row = table_row or row
+    elseif table_row then
+      row = close_table(row)
+    end
+    paint(row, true)
+    row = row + 1
   end
+  paint(row, false)
 end
 
----Ends the reply, and with it any code block that was left open.
+---Ends the reply, and with it any code block or table that was left open.
 function M.finish()
   if page.text(page.pen()) ~= '' then
     M.append('\n')
   end
-  fence = nil
+  close_fence(page.pen())
+  close_table(page.pen())
 end
 
 return M

@@ -5,13 +5,15 @@ local M = {}
 
 M.namespace = api.nvim_create_namespace('tenon.panel')
 
----@alias tenon.PanelRow { [1]: string, [2]: string?, action: function? } Text, its highlight, and what <CR> does.
+---@alias tenon.PanelRow { [1]: string, [2]: string?, action: function?, spans: tenon.Span[]? } Text, its highlight, and what <CR> does.
 
 local buf = -1
 ---@type tenon.PanelRow[]
 local footer = {}
 ---@type { first: integer, last: integer }[]
 local folds = {}
+---@type table<integer, function> What <CR> does on rows of the body.
+local links = {}
 
 ---@return boolean
 function M.exists()
@@ -35,7 +37,7 @@ end
 ---@return integer
 function M.buffer()
   if not M.exists() then
-    buf, footer, folds = M.scratch('tenon://task'), {}, {}
+    buf, footer, folds, links = M.scratch('tenon://task'), {}, {}, {}
     vim.bo[buf].undolevels, vim.bo[buf].modifiable = -1, false
     vim.bo[buf].formatlistpat = [=[^\s*\%([-*+>•✓✗]\|\d\+\.\)\s\+]=] -- For hanging indents.
     vim.bo[buf].filetype = 'tenon'
@@ -71,6 +73,15 @@ end
 function M.paint(row, highlight)
   if highlight then
     api.nvim_buf_set_extmark(buf, M.namespace, row, 0, { end_col = #M.text(row), hl_group = highlight })
+  end
+end
+
+---@param row integer
+---@param spans? tenon.Span[]
+function M.colour(row, spans)
+  for _, span in ipairs(spans or {}) do
+    local style = { end_col = span.to, hl_group = span.group, priority = 4200 } -- Over the row's own.
+    api.nvim_buf_set_extmark(buf, M.namespace, row, span.from, style)
   end
 end
 
@@ -129,12 +140,42 @@ function M.rewrite(row, text, highlight)
   M.paint(row, highlight)
 end
 
----Removes rows of the body, along with any fold from `first` on.
+---@param first integer No fold or link comes after it.
+---@param after integer No later than the pen.
+---@param rows tenon.PanelRow[] Of one line each.
+function M.replace(first, after, rows)
+  M.unpaint(first, after)
+  edit(function()
+    api.nvim_buf_set_lines(
+      buf,
+      first,
+      after,
+      true,
+      vim.tbl_map(function(row)
+        return row[1]
+      end, rows)
+    )
+  end)
+  for index, row in ipairs(rows) do
+    M.paint(first + index - 1, row[2])
+  end
+end
+
+---@param row integer
+---@param action function
+function M.link(row, action)
+  links[row] = action
+end
+
+---Removes rows of the body, along with any fold or link from `first` on.
 ---@param first integer
 ---@param after integer No later than the pen.
 function M.remove(first, after)
   while #folds > 0 and folds[#folds].first >= first do
     table.remove(folds)
+  end
+  for row in pairs(links) do
+    links[row] = row < first and links[row] or nil
   end
   if first < after then
     M.unpaint(first, after)
@@ -150,7 +191,7 @@ function M.set_footer(rows)
   for _, row in ipairs(rows) do
     for line in vim.gsplit(row[1], '\r?\n') do
       table.insert(lines, line)
-      table.insert(split, { line, row[2], action = row.action })
+      table.insert(split, { line, row[2], action = row.action, spans = row.spans })
     end
   end
   if #footer > 0 then
@@ -162,13 +203,14 @@ function M.set_footer(rows)
   end)
   for index, row in ipairs(footer) do
     M.paint(first + index - 1, row[2])
+    M.colour(first + index - 1, row.spans)
   end
 end
 
 ---@param row integer
 ---@return function?
 function M.action_at(row)
-  return (footer[row - M.pen()] or {}).action
+  return links[row] or (footer[row - M.pen()] or {}).action
 end
 
 ---Folds the rows, but not under the eyes of a user who is reading them.
@@ -190,6 +232,33 @@ function M.fold(first, last)
         end
       end
     end)
+  end
+end
+
+---For a redraw: each window gets its place and its open folds back.
+---@param windows integer[]
+---@return fun() restore
+function M.keep_places(windows)
+  local places = {}
+  for _, win in ipairs(windows) do
+    api.nvim_win_call(win, function()
+      local open = vim.tbl_filter(function(fold)
+        return vim.fn.foldclosed(fold.first + 1) == -1
+      end, folds)
+      places[win] = { view = vim.fn.winsaveview(), open = open }
+    end)
+  end
+  return function()
+    for win, place in pairs(places) do
+      api.nvim_win_call(win, function()
+        for _, fold in ipairs(place.open) do
+          pcall(vim.cmd.foldopen, { range = { fold.first + 1 } })
+        end
+        -- Never into the footer, where Enter would take a choice.
+        place.view.lnum = math.min(place.view.lnum, M.pen() + 1)
+        vim.fn.winrestview(place.view)
+      end)
+    end
   end
 end
 

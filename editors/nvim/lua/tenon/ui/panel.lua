@@ -29,14 +29,28 @@ function M.plain(win)
   end)
 end
 
+---The state gives way to the gauge.
+---@param width integer
+---@return string
+local function top_bar(width)
+  local state, gauge = status.own(), status.gauge()
+  local room = math.max(width - api.nvim_strwidth(gauge) - 2, 9)
+  local named = state == '' and 'Tenon' or 'Tenon: ' .. state
+  state = (state == '' or api.nvim_strwidth(named) <= room) and named or state
+  if api.nvim_strwidth(state) > room then
+    state = vim.fn.strcharpart(state, 0, room - 1) .. '…'
+  end
+  return ('%%#TenonUser#%s%%*%%<%%=%%#TenonDim# %s '):format(state, M.literal(gauge))
+end
+
 function M.update_bars()
-  local state, step = status.line(), status.step()
-  local top = ('%%#TenonUser#%s%%*%%<%%=%%#TenonDim# %s '):format(
-    state == '' and 'Tenon' or state,
-    status.spent()
-  )
-  local bottom = (step ~= '' and M.literal(step) or 'i write  <CR> open or choose  q close') .. '%<%= %P'
+  local others, step = status.others(), status.step()
+  local words = others ~= '' and '%#TenonWarning# ' .. others .. ' %*'
+    or step ~= '' and M.literal(step)
+    or 'i write  <CR> open or choose  q close'
+  local bottom = words .. '%<%= %P'
   for _, win in ipairs(page.windows()) do
+    local top = top_bar(api.nvim_win_get_width(win))
     if vim.wo[win].winbar ~= top or vim.wo[win].statusline ~= bottom then
       vim.wo[win][0].winbar, vim.wo[win][0].statusline = top, bottom
     end
@@ -112,6 +126,21 @@ function M.window()
   return win ~= -1 and win or nil
 end
 
+---@return string place, integer width Of a new window.
+local function placement()
+  local place = require('tenon.options').get().panel or 'auto'
+  if place == 'auto' then
+    place = vim.o.columns >= WIDE and 'right' or 'below'
+  end
+  return place, place == 'below' and vim.o.columns or math.min(math.floor(vim.o.columns * 0.42), 90)
+end
+
+---@return integer
+function M.width()
+  local win = M.window() or page.windows()[1]
+  return win and api.nvim_win_get_width(win) or select(2, placement())
+end
+
 ---Never takes the focus.
 ---@return integer? win
 function M.show()
@@ -121,15 +150,12 @@ function M.show()
   elseif M.window() then
     return M.window()
   end
-  local place = require('tenon.options').get().panel or 'auto'
-  if place == 'auto' then
-    place = vim.o.columns >= WIDE and 'right' or 'below'
-  end
+  local place, width = placement()
   local config = { split = place, win = -1 }
   if place == 'below' then
     config.height = math.max(math.floor(vim.o.lines * 0.45), 3)
   else
-    config.width = math.min(math.floor(vim.o.columns * 0.42), 90)
+    config.width = width
   end
   local opened, win = pcall(api.nvim_open_win, page.buffer(), false, config)
   if not opened then

@@ -1,33 +1,24 @@
 -- Writes a task's events into the panel's body.
+local calls = require('tenon.ui.calls')
 local markdown = require('tenon.ui.markdown')
 local page = require('tenon.ui.page')
+local task = require('tenon.task')
 
 local M = {}
 
-local LIVE_LINES = 200
-local DIFF_HIGHLIGHTS = { ['+'] = 'Added', ['-'] = 'Removed', ['@'] = 'TenonDim' }
 local ENDINGS = {
   cancelled = 'Cancelled.',
-  interrupted = 'This turn is unfinished, or still runs in another Tenon. A message goes on with it.',
+  interrupted = 'This turn was interrupted. A message goes on with it.',
+  elsewhere = 'This turn is running in another Tenon.',
 }
 
----@type { kind: 'text'|'thinking'|'tool', row: integer }? What the pen is in the middle of.
+---@type { kind: 'text'|'thinking', row: integer }? What the pen is in the middle of.
 local block
----@type { title: string, has_output: boolean? }? The call that is running.
-local call
+---@type tenon.Event[] The messages that the footer shows until the model gets them.
+local queued = {}
 ---@type { first: integer, last: integer }? The newest todo list.
 local todos
 local step_row, usage = 0, ''
-
----@param diff string
----@return tenon.PanelRow[]
-function M.diff_rows(diff)
-  local rows = {}
-  for line in vim.gsplit(diff, '\r?\n', { trimempty = true }) do
-    table.insert(rows, { line, DIFF_HIGHLIGHTS[line:sub(1, 1)] })
-  end
-  return rows
-end
 
 local function close_block()
   if block and block.kind == 'text' then
@@ -40,9 +31,8 @@ local function close_block()
   block = nil
 end
 
----@param kind 'text'|'thinking'|'tool'
+---@param kind 'text'|'thinking'
 ---@param heading? string
----@return integer row Its first.
 local function enter_block(kind, heading)
   if not block or block.kind ~= kind then
     close_block()
@@ -54,7 +44,6 @@ local function enter_block(kind, heading)
       page.line('• ' .. heading, 'TenonTool')
     end
   end
-  return block.row
 end
 
 ---Writes what a retry must not take back.
@@ -85,16 +74,13 @@ local draw = {}
 function draw.reset()
   close_block()
   page.remove(0, page.pen())
-  call, todos, step_row, usage = nil, nil, 0, ''
+  calls.reset()
+  queued, todos, step_row, usage, markdown.table_width = {}, nil, 0, '', nil
 end
 
 function draw.turn_started(event)
   usage = ''
   quote(event.prompt, event.attachments)
-end
-
-function draw.user_said(event)
-  quote(event.text, event.attachments)
 end
 
 function draw.step_started()
@@ -122,44 +108,9 @@ function draw.retrying(event)
   say(('Trying again in %d s: %s'):format(math.ceil(event.seconds), event.reason), 'TenonWarning')
 end
 
-function draw.tool_started(event)
-  close_block()
-  call = { title = event.title }
-  enter_block('tool', call.title)
-end
-
-function draw.tool_output(event)
-  if call then
-    local first = enter_block('tool', call.title) + 1
-    call.has_output = true
-    local lines = vim.split(event.text, '\n', { plain = true })
-    page.append(table.concat(lines, '\n', math.max(#lines - LIVE_LINES, 1)), 'TenonDim')
-    page.remove(first, page.pen() - LIVE_LINES)
-  end
-end
-
-function draw.tool_finished(event)
-  local title = call and call.title or ''
-  local row = enter_block('tool', title)
-  local heading = ('%s %s%s'):format(
-    event.ok and '✓' or '✗',
-    title,
-    event.summary ~= '' and ' · ' .. event.summary or ''
-  )
-  page.rewrite(row, heading, event.ok and 'TenonTool' or 'TenonWarning')
-  if event.output ~= '' and not (call and call.has_output) then
-    page.line(event.output:gsub('%s+$', ''), 'TenonDim')
-  end
-  for _, line in ipairs(M.diff_rows(event.diff)) do
-    page.line(line[1], line[2])
-  end
-  call = nil
-  close_block()
-end
-
 function draw.background(event)
   local form = event.running and 'Background command %d runs: %s' or 'Background command %d has ended: %s'
-  if not (event.running and call) then -- The call's own line tells of the start.
+  if not (event.running and calls.are_running()) then -- The call's own line tells of the start.
     say(form:format(event.id, event.command), 'TenonDim')
   end
 end
@@ -190,10 +141,6 @@ function draw.todos(event)
   todos = { first = first, last = page.pen() - 1 }
 end
 
-function draw.usage(event)
-  usage = event.text
-end
-
 function draw.notice(event)
   say(event.text, event.level == 'warning' and 'TenonWarning' or 'TenonDim')
 end
@@ -212,10 +159,47 @@ end
 
 draw.server_stopped = close_block
 
+---@param message tenon.Event
+---@return boolean
+local function is_queued(message)
+  return vim.iter(vim.tbl_get(task.state() or {}, 'queued') or {}):any(function(one)
+    return one.id == message.queued
+  end)
+end
+
+local function place_delivered()
+  while queued[1] and not is_queued(queued[1]) do
+    local message = table.remove(queued, 1)
+    calls.above(function()
+      quote(message.text, message.attachments)
+    end)
+  end
+end
+
+local OF_CALLS = { tool_started = calls.start, tool_output = calls.add_output, tool_finished = calls.finish }
+local ENDS_CALLS =
+  { 'reset', 'turn_started', 'step_started', 'text', 'thinking', 'turn_ended', 'server_stopped' }
+
 ---@param event tenon.Event
 function M.draw(event)
-  if draw[event.type] then
-    draw[event.type](event)
+  local kind = event.type
+  if vim.list_contains(ENDS_CALLS, kind) then
+    calls.abandon()
+  end
+  if kind == 'usage' then
+    usage = event.text
+  elseif kind == 'user_said' then
+    table.insert(queued, event)
+  elseif OF_CALLS[kind] then
+    close_block()
+    OF_CALLS[kind](event)
+  elseif draw[kind] then
+    calls.above(function()
+      draw[kind](event)
+    end)
+  end
+  if kind == 'user_said' or kind == 'changed' then
+    place_delivered()
   end
 end
 

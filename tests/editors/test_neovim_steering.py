@@ -1,0 +1,102 @@
+"""Rewinding, queued messages, plans, and tasks out of sight."""
+
+import subprocess
+import threading
+
+from support import TENON, HttpError, Reply, call, done, edit, wait_for
+
+SHARED_NVIM = {"auto_approve": ["read", "edit"]}
+
+
+def take_input(nvim):
+    """What is in the input area, which is then emptied."""
+
+    def lines():
+        return nvim.api.funcs.getbufline("tenon://input", 1, "$")
+
+    found = wait_for(lambda: any(lines()) and lines(), "the draft")
+    nvim.api.funcs.deletebufline("tenon://input", 1, "$")
+    return found
+
+
+def test_rewind_offers_the_turns_and_gives_the_message_back(nvim):
+    nvim.open("rewound.txt", "one\n")
+    nvim.run(edit("rewound.txt", "one", "two"), done(), task="first")
+    nvim.run(edit("rewound.txt", "two", "three"), done(), task="second")
+    nvim.choose("second", "and the files")
+    nvim.command("Tenon rewind")
+    nvim.see("Rewound to before turn 2")
+    assert nvim.api.vars["offered"] == ["first", "second"]
+    assert (take_input(nvim), nvim.lines) == (["second"], ["two"])
+    assert "> second" not in nvim.panel
+
+    nvim.command("Tenon redo")
+    nvim.see("Took back the rewind")
+    assert "> second" in nvim.panel and nvim.lines == ["three"]
+
+    nvim.choose("first", "alone")
+    nvim.command("Tenon /rewind")
+    nvim.see("Rewound to before turn 1")
+    assert (take_input(nvim), nvim.lines) == (["first"], ["three"])
+
+
+def test_a_queued_message_is_marked_and_can_be_taken_back(nvim):
+    nvim.propose(call("execute_command", command="true"), done())
+    nvim.keys(":Tenon chat<CR>keep this<CR>drop this<CR>")
+    nvim.see("Queued: drop this")
+    assert "the approval still waits" in nvim.screen
+    nvim.keys("/unqueue<CR>")
+    nvim.see("Took the message back")
+    assert take_input(nvim) == ["drop this"]
+    assert "drop this" not in nvim.panel and "Queued: keep this" in nvim.panel
+    nvim.keys("/approve<CR>")
+    nvim.finish()
+    assert "keep this" in nvim.service.last.text and "drop this" not in nvim.service.last.text
+    assert nvim.panel.count("> keep this") == 1 and "Queued" not in nvim.panel
+
+
+def test_a_finished_plan_offers_to_go_ahead(nvim):
+    nvim.run(done("Step one."), task="plan the work")
+    nvim.see("The plan is ready")
+    nvim.service.script(call("write_to_file", path="planned.txt", content="x\n"), done())
+    nvim.keys("<C-w>lj<CR>")
+    nvim.finish()
+    assert nvim.project.exists("planned.txt")
+    assert nvim.status == "Tenon: done" and "The plan is ready" not in nvim.panel
+
+
+def test_a_task_that_fails_out_of_sight_gives_a_sign(nvim):
+    go_on = threading.Event()
+    nvim.start(lambda _: go_on.wait(60) and HttpError(400), task="doomed")
+    wait_for(lambda: nvim.service.requests and "doomed" in nvim.service.last.text)
+    nvim.command("Tenon new")
+    nvim.start(Reply("Going on. " * 9, fault="stall"), task="busy")
+    nvim.see("Going on.")
+    go_on.set()
+    nvim.see("another task failed")
+    nvim.choose("doomed")
+    nvim.command("Tenon history")
+    nvim.see("refused the request")
+    assert {row.split(" · ", 1)[1] for row in nvim.api.vars["offered"][:2]} == {
+        "failed · doomed",
+        "running, shown · busy",
+    }
+    assert nvim.status == "Tenon: failed"
+    nvim.choose("busy")
+    nvim.command("Tenon history")
+    nvim.see("Going on.")
+
+
+def test_a_turn_made_elsewhere_is_drawn_without_moving_the_user(nvim):
+    nvim.run(done("".join(f"row {number}\n" for number in range(200))))
+    nvim.keys(":Tenon chat<CR>half a thou<Esc><C-w>k50Gzt<C-w>jA")
+    nvim.see("row 60")
+    screen = nvim.screen.splitlines()[1:-1]
+    nvim.service.script(done("Said elsewhere."))
+    elsewhere = nvim.api.funcs.environ()
+    command = [TENON, "run", "--resume", nvim.lua("return require('tenon.task').id"), "more"]
+    subprocess.run(command, cwd=nvim.project.root, env=elsewhere, stdin=subprocess.DEVNULL, check=True)
+    wait_for(lambda: "Said elsewhere." in nvim.panel, "the other turn")
+    assert nvim.screen.splitlines()[1:40] == screen[:39]
+    nvim.keys("ght")
+    assert take_input(nvim) == ["half a thought"]
