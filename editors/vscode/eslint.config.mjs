@@ -6,5 +6,11 @@ export default defineConfig({ ignores: ["dist"] }, js.configs.recommended, {
   files: ["**/*.ts"],
   extends: [typescript.configs.recommendedTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },
-  rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
+  rules: {
+    "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+    "@typescript-eslint/no-floating-promises": [
+      "error",
+      { allowForKnownSafeCalls: [{ from: "package", package: "node:test", name: "test" }] },
+    ],
+  },
 });

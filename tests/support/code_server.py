@@ -55,7 +55,9 @@ class CodeServer:
         program = require("code-server")
         self.settings_file = folder / "data/User/settings.json"
         self.settings_file.parent.mkdir(parents=True)
-        self.settings_file.write_text(json.dumps(_SETTINGS | settings))
+        # None stands for VS Code's default.
+        chosen = {name: value for name, value in (_SETTINGS | settings).items() if value is not None}
+        self.settings_file.write_text(json.dumps(chosen))
         self.machine_settings = folder / "data/Machine/settings.json"  # code-server is a remote window
         self.machine_settings.parent.mkdir()
         self.machine_settings.write_text("{}")

@@ -142,8 +142,26 @@ class Window:
             expect(tabs).to_have_count(0)
 
 
+class Chat:
+    def __init__(self, window):
+        self.view = window.chat
+        self.input = self.view.get_by_label("Message to Tenon")
+        self.log = self.view.get_by_role("log")
+
+    def button(self, name):
+        return self.view.get_by_role("button", name=name, exact=True)
+
+    def say(self, text):
+        self.input.fill(text)
+        self.input.press("Enter")
+
+    def finishes(self, text="Done."):
+        expect(self.log).to_contain_text(text)
+        expect(self.button("Cancel")).to_be_hidden()
+
+
 @contextlib.contextmanager
-def open_window(folder, vsix, *, files=None, key=True, **options):
+def open_window(folder, vsix, *, files=None, key=True, on_path=True, **options):
     """`files` are in the project from the start. The other options are those of `show_project`."""
     folder = folder.resolve()
     with contextlib.closing(Service()) as service:
@@ -153,6 +171,9 @@ def open_window(folder, vsix, *, files=None, key=True, **options):
         with pytest.MonkeyPatch.context() as patch:
             isolate(patch, project.home, service.url)
             env = os.environ | {"HOME": str(folder)}
+        if not on_path:
+            folders = env["PATH"].split(os.pathsep)
+            env["PATH"] = os.pathsep.join(one for one in folders if not os.path.exists(f"{one}/tenon"))
         (folder / ".local/bin").mkdir(parents=True)  # where pipx puts it
         (folder / ".local/bin/tenon").symlink_to(TENON)
         env |= {"ANTHROPIC_API_KEY": service.key} if key else {}

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { serveBuffers } from "./buffers/requests";
 import { openChat } from "./chat/chat";
 import { command } from "./commands";
+import { offerInstall } from "./install";
 import { serveIntelligence } from "./intelligence/requests";
 import { manageKeys } from "./keys";
 import { notify } from "./notices";
@@ -23,6 +24,7 @@ export function activate(context: vscode.ExtensionContext): void {
     openChat(context, server, review),
     manageKeys(server, context.secrets),
     showStatus(server),
+    offerInstall(server),
     server.onState(report),
     command("tenon.restart", () => server.start()),
     command("tenon.showOutput", () => server.output.show()),
@@ -44,15 +46,12 @@ export async function deactivate(): Promise<void> {
 
 async function report(state: ServerState): Promise<void> {
   if (state.name !== "down") return;
-  const actions = {
-    "Try Again": "tenon.restart",
-    Settings: "tenon.openSettings",
-    Output: "tenon.showOutput",
-  };
-  const picked = await notify(
-    "Error",
-    `Tenon: ${state.problem}`,
-    ...(Object.keys(actions) as (keyof typeof actions)[]),
-  );
-  if (picked) await vscode.commands.executeCommand(actions[picked]);
+  const actions = new Map<string, string>([
+    ...(state.missing ? [["Install…", "tenon.install"] as const] : []),
+    ["Try Again", "tenon.restart"],
+    ["Settings", "tenon.openSettings"],
+    ...(state.missing ? [] : [["Output", "tenon.showOutput"] as const]),
+  ]);
+  const picked = actions.get((await notify("Error", `Tenon: ${state.problem}`, ...actions.keys())) ?? "");
+  if (picked) await vscode.commands.executeCommand(picked);
 }

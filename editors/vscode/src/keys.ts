@@ -9,7 +9,7 @@ type Keys = Notifications["tenon/keys"]["keys"];
 
 export function manageKeys(server: Server, secrets: vscode.SecretStorage): vscode.Disposable {
   const stored = async (): Promise<Keys> => JSON.parse((await secrets.get("keys")) ?? "[]") as Keys;
-  const send = async (): Promise<void> => server.notify("tenon/keys", { keys: await stored() });
+  const send = async (): Promise<void> => server.keysChanged(await stored());
 
   async function setKey(): Promise<void> {
     const address = await chooseAddress(server);

@@ -5,8 +5,7 @@ import * as vscode from "vscode";
 import which from "which";
 import { chosen } from "./settings";
 
-const HOW_TO_INSTALL =
-  "Install it with `pipx install .` in a clone of Tenon's repository (Python 3.11 or newer), or give its place in the setting `tenon.path`.";
+export class NotInstalled extends Error {}
 
 // Where pipx, uv, Homebrew and Scoop put programs. An editor started from the desktop may not have these on PATH.
 function toolFolders(): (string | undefined)[] {
@@ -25,23 +24,25 @@ function toolFolders(): (string | undefined)[] {
 export async function findProgram(): Promise<string> {
   const setting = chosen("path");
   const named = typeof setting === "string" ? expanded(setting) : undefined;
+  const found = await lookUp(named ?? "tenon");
+  if (found) return found;
+  if (named) throw new Error(`Cannot run ${named}. Correct the setting tenon.path, or clear it.`);
+  throw new NotInstalled(
+    "The tenon program was not found. Install it, or give its place in the setting tenon.path.",
+  );
+}
+
+export async function lookUp(name: string): Promise<string | undefined> {
   const folders = [...(process.env.PATH ?? "").split(path.delimiter), ...toolFolders()];
   // Only absolute names are looked up, so that a cloned project cannot supply the program.
-  const candidates =
-    named && path.isAbsolute(named)
-      ? [named]
-      : folders.flatMap((folder) =>
-          folder && path.isAbsolute(folder) ? path.join(folder, named ?? "tenon") : [],
-        );
+  const candidates = path.isAbsolute(name)
+    ? [name]
+    : folders.flatMap((folder) => (folder && path.isAbsolute(folder) ? path.join(folder, name) : []));
   for (const candidate of candidates) {
     const found = await which(candidate, { nothrow: true });
     if (found) return found;
   }
-  throw new Error(
-    named
-      ? `Cannot run ${named}. Correct the setting \`tenon.path\`, or clear it.`
-      : `The \`tenon\` program was not found. ${HOW_TO_INSTALL}`,
-  );
+  return undefined;
 }
 
 function expanded(name: string): string {

@@ -12,7 +12,7 @@ import {
 } from "vscode-languageclient/node";
 import { SCHEMES } from "./buffers/documents";
 import { messageOf, notify } from "./notices";
-import { findProgram } from "./program";
+import { findProgram, NotInstalled } from "./program";
 import type { Commands, Notifications, Requests, ServerRequests, TaskEvent, TaskState } from "./protocol";
 import { serverSettings } from "./settings";
 
@@ -21,7 +21,8 @@ const MOST_CRASHES = 3; // within the time below; then only the user starts it a
 const CRASH_MEMORY_MS = 180_000;
 
 export type Answer = Commands["tenon.answer"][0];
-export type ServerState = { name: "starting" | "running" | "crashed" } | { name: "down"; problem: string };
+export type ServerState =
+  { name: "starting" | "running" | "crashed" } | { name: "down"; problem: string; missing?: boolean };
 
 const announcement: StaticFeature = {
   fillClientCapabilities(capabilities) {
@@ -52,7 +53,7 @@ export class Server {
 
   readonly onEvent = this.events.event;
   readonly onTaskState = this.taskStates.event;
-  /** The server has been told of changed settings. */
+  /** The server has been told of changed settings or keys. */
   readonly onSettings = this.settings.event;
   /** Any state but "running" means that turns, approvals and questions are gone. Tasks are not. */
   readonly onState = this.states.event;
@@ -97,6 +98,11 @@ export class Server {
     this.settings.fire();
   }
 
+  async keysChanged(keys: Notifications["tenon/keys"]["keys"]): Promise<void> {
+    await this.notify("tenon/keys", { keys });
+    this.settings.fire();
+  }
+
   /** Call before `start`. */
   handle<Method extends keyof ServerRequests>(
     method: Method,
@@ -130,7 +136,7 @@ export class Server {
     try {
       program = await findProgram();
     } catch (error) {
-      return this.enter({ name: "down", problem: messageOf(error) });
+      return this.enter({ name: "down", problem: messageOf(error), missing: error instanceof NotInstalled });
     }
     this.output.info(`Starting ${program}`);
     const client = (this.client = this.makeClient(program));

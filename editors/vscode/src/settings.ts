@@ -2,9 +2,12 @@
 import * as vscode from "vscode";
 import manifest from "../package.json";
 
-const KEYS = manifest.contributes.configuration
-  .flatMap((group) => Object.keys(group.properties))
-  .map((name) => name.slice("tenon.".length));
+// Keys are spelled as the server spells them. VS Code makes a setting's title from its name in camel case.
+const KEYS = new Set(
+  manifest.contributes.configuration
+    .flatMap((group) => Object.keys(group.properties))
+    .map((name) => name.slice("tenon.".length).replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)),
+);
 const ADDED_UP = ["allow_commands", "deny_commands"];
 // These mean nothing to another provider, and a key must not go there.
 const OF_A_PROVIDER = [
@@ -19,9 +22,9 @@ const OF_A_PROVIDER = [
 ];
 
 export function chosen(key: string): unknown {
-  const found = vscode.workspace.getConfiguration("tenon").inspect(key);
-  const global = OF_A_PROVIDER.includes(key) && workspaceChangesProvider() ? undefined : found?.globalValue;
-  const layers = [global, vscode.workspace.isTrusted ? found?.workspaceValue : undefined];
+  const found = inspect(key);
+  const global = OF_A_PROVIDER.includes(key) && workspaceChangesProvider() ? undefined : found.globalValue;
+  const layers = [global, vscode.workspace.isTrusted ? found.workspaceValue : undefined];
   const given = layers.filter((value) => value !== undefined && value !== null && value !== "");
   return given.length > 1 && ADDED_UP.includes(key) ? given.flat() : given.at(-1);
 }
@@ -29,7 +32,7 @@ export function chosen(key: string): unknown {
 export function serverSettings(): Record<string, unknown> {
   const settings: Record<string, unknown> = {};
   const suggest: Record<string, unknown> = {};
-  for (const key of KEYS.filter((one) => one !== "path")) {
+  for (const key of [...KEYS].filter((one) => one !== "path")) {
     const value = chosen(key);
     if (value !== undefined)
       (key.startsWith("suggest.") ? suggest : settings)[key.replace("suggest.", "")] = value;
@@ -42,7 +45,7 @@ export async function choose(key: string, value: unknown): Promise<void> {
   const section = vscode.workspace.getConfiguration("tenon");
   const inWorkspace = isInWorkspace(key) || (OF_A_PROVIDER.includes(key) && isInWorkspace("provider"));
   await section.update(
-    key,
+    camelCase(key),
     value,
     inWorkspace ? vscode.ConfigurationTarget.Workspace : vscode.ConfigurationTarget.Global,
   );
@@ -52,23 +55,40 @@ export async function choose(key: string, value: unknown): Promise<void> {
 export async function chooseProvider(name: string, url?: string): Promise<void> {
   const section = vscode.workspace.getConfiguration("tenon");
   // The user's own provider keeps its settings where only a workspace leaves it.
-  const isUsers = !(isInWorkspace("provider") && section.inspect("provider")?.globalValue);
+  const isUsers = !(isInWorkspace("provider") && inspect("provider").globalValue);
   const followers = chosen("suggest.provider") ? [] : OF_A_PROVIDER.map((key) => `suggest.${key}`);
-  for (const key of [...OF_A_PROVIDER, ...followers]) {
-    if (isInWorkspace(key)) await section.update(key, undefined, vscode.ConfigurationTarget.Workspace);
-    if (isUsers && section.inspect(key)?.globalValue !== undefined)
-      await section.update(key, undefined, vscode.ConfigurationTarget.Global);
+  for (const spelling of [...OF_A_PROVIDER, ...followers].flatMap((key) => [
+    ...new Set([camelCase(key), key]),
+  ])) {
+    const found = section.inspect(spelling);
+    if (vscode.workspace.isTrusted && found?.workspaceValue !== undefined)
+      await section.update(spelling, undefined, vscode.ConfigurationTarget.Workspace);
+    if (isUsers && found?.globalValue !== undefined)
+      await section.update(spelling, undefined, vscode.ConfigurationTarget.Global);
   }
   await choose("provider", name);
   if (url) await choose("base_url", url);
 }
 
+function camelCase(key: string): string {
+  return key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+}
+
+/** The first release had the server's spelling, which counts where the other is not set. */
+function inspect(key: string): { globalValue: unknown; workspaceValue: unknown } {
+  const section = vscode.workspace.getConfiguration("tenon");
+  const [found, released] = [section.inspect(camelCase(key)), section.inspect(key)];
+  return {
+    globalValue: found?.globalValue ?? released?.globalValue,
+    workspaceValue: found?.workspaceValue ?? released?.workspaceValue,
+  };
+}
+
 function isInWorkspace(key: string): boolean {
-  const found = vscode.workspace.getConfiguration("tenon").inspect(key);
-  return vscode.workspace.isTrusted && found?.workspaceValue !== undefined;
+  return vscode.workspace.isTrusted && inspect(key).workspaceValue !== undefined;
 }
 
 function workspaceChangesProvider(): boolean {
-  const found = vscode.workspace.getConfiguration("tenon").inspect("provider");
-  return Boolean(found?.globalValue) && chosen("provider") !== found?.globalValue;
+  const { globalValue } = inspect("provider");
+  return Boolean(globalValue) && chosen("provider") !== globalValue;
 }

@@ -24,6 +24,8 @@ export function showStatus(server: Server): vscode.Disposable {
     try {
       // config.toml may have turned them on, so only the server knows.
       const { suggest } = await server.request("tenon/status", {});
+      // For the key binding by which Tab takes the ghost text although the completion list is open.
+      void vscode.commands.executeCommand("setContext", "tenon.suggesting", suggest);
       const [icon, now, next] = suggest ? ["sparkle", "on", "off"] : ["circle-slash", "off", "on"];
       draw(
         icon,

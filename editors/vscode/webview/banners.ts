@@ -1,11 +1,17 @@
 // The top of the view: the server's trouble, other tasks at work, and the welcome.
-import type { ToView } from "../src/chat/messages";
-import type { TaskState } from "../src/protocol";
+import type { OtherTask, ToView } from "../src/chat/messages";
+import type { Status, TaskState } from "../src/protocol";
 import { note } from "./cards";
 import { button, element, icon } from "./dom";
 import { run, tell } from "./host";
 
-export function serverBanner({ state, problem }: ToView & { type: "server" }): HTMLElement | false {
+const OTHERS: Record<OtherTask["status"], [icon: string, words: string]> = {
+  running: ["loading", "Working"],
+  waiting: ["bell-dot", "Waiting for you"],
+  failed: ["error", "Failed"],
+};
+
+export function serverBanner({ state, problem, missing }: ToView & { type: "server" }): HTMLElement | false {
   if (state === "running") return false;
   if (state !== "down") return note("loading", "Starting Tenon…");
   return element(
@@ -15,23 +21,46 @@ export function serverBanner({ state, problem }: ToView & { type: "server" }): H
     element(
       "div",
       "actions",
-      button("primary", "Restart", () => run("tenon.restart")),
+      missing && button("primary", "Install…", () => run("tenon.install")),
+      button(missing ? "" : "primary", "Restart", () => run("tenon.restart")),
       button("", "Open Settings", () => run("tenon.openSettings")),
       button("", "Show Output", () => run("tenon.showOutput")),
     ),
   );
 }
 
-export function otherTask({ taskId, title, waiting }: TaskState): HTMLElement {
-  const label = element("span", "clipped", `${waiting ? "Waiting for you" : "Working"}: ${title}`);
-  const row = button("quiet other", [icon(waiting ? "bell-dot" : "loading"), label], () =>
+export function otherTask({ taskId, title, status }: OtherTask): HTMLElement {
+  const [sign, words] = OTHERS[status];
+  const row = button("quiet other", [icon(sign), element("span", "clipped", `${words}: ${title}`)], () =>
     tell({ type: "show", taskId }),
   );
   row.title = "Show this task";
   return row;
 }
 
-export function welcome(): HTMLElement {
+export function wayToParent({ parent }: TaskState): HTMLElement {
+  const label = element("span", "clipped", "Back to the task");
+  return button("link other", [icon("arrow-left"), label], () => tell({ type: "show", taskId: parent }));
+}
+
+export function setupCard({ provider, needsKey }: Status): HTMLElement | false {
+  return (
+    needsKey &&
+    element(
+      "section",
+      "card",
+      `To begin, choose who serves the model, or give your key for ${provider}.`,
+      element(
+        "div",
+        "actions",
+        button("primary", "Choose Provider", () => run("tenon.chat.provider")),
+        button("", "Set API Key", () => run("tenon.setKey")),
+      ),
+    )
+  );
+}
+
+export function welcome(setup: HTMLElement): HTMLElement {
   const tip = (key: string, text: string): HTMLElement[] => [
     element("dt", {}, element("kbd", {}, key)),
     element("dd", {}, text),
@@ -42,6 +71,7 @@ export function welcome(): HTMLElement {
     icon("comment-discussion"),
     element("h1", {}, "What shall we work on?"),
     element("p", "dim", "Tenon reads, edits and runs your code. Keep typing while it works."),
+    setup,
     element(
       "dl",
       "dim",

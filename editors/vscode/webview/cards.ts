@@ -10,10 +10,19 @@ const HEADINGS = {
   edit: "Apply this edit?",
   command: "Run this command?",
   mcp: "Use this MCP server?",
+  web: "Fetch this page?",
 };
 
 export function note(kind: string, text: string): HTMLElement {
   return element("div", `note ${kind}`, icon(kind), element("span", "words", text));
+}
+
+/** The server puts the names of settings and commands between backticks. */
+function explained(kind: string, text: string): HTMLElement {
+  const parts = text
+    .split(/`([^`\n]+)`/)
+    .map((part, index) => (index % 2 ? element("code", {}, part) : part));
+  return element("div", `note ${kind}`, icon(kind), element("span", "words", ...parts));
 }
 
 export function approvalCard(approval: Approval): HTMLElement {
@@ -32,7 +41,7 @@ export function approvalCard(approval: Approval): HTMLElement {
     "section",
     { className: "card asking", role: "group", ariaLabel: "Approval" },
     element("h2", {}, icon("shield"), HEADINGS[effect]),
-    element(effect === "command" || effect === "mcp" ? "pre" : "div", "subject", title.replace(/^Run: /, "")),
+    element(effect === "edit" || effect === "read" ? "div" : "pre", "subject", title.replace(/^Run: /, "")),
     ...warnings.map((warning) => note("warning", warning)),
     diff !== "" && drawDiff(diff),
     element(
@@ -41,7 +50,8 @@ export function approvalCard(approval: Approval): HTMLElement {
       mustSave &&
         button("primary", `Save ${count(unsaved.length, "File")} and Run`, () => decide("approve", true)),
       button(mustSave ? "" : "primary", mustSave ? "Run Without Saving" : "Approve", () => decide("approve")),
-      files.length > 0 && button("", "Review", () => tell({ type: "review", id })),
+      files.length > 0 && button("", "Review", () => tell({ type: "review", id, change: false })),
+      files.length > 0 && button("", "Change", () => tell({ type: "review", id, change: true })),
       button("", "Reject", () => decide("reject")),
     ),
     reason,
@@ -75,18 +85,26 @@ export function questionCard(id: string, question: string, options: string[]): H
 }
 
 export function endingCard(outcome: Outcome, error: string): HTMLElement {
-  const needsSetup = outcome === "misconfigured" || (outcome === "failed" && /\bkey\b/i.test(error));
-  const goOn = (): void => tell({ type: "send", text: "Continue.", excerpts: [], images: [] });
+  const noKey = error.startsWith("No API key. ");
+  const ofKey = noKey || /^The key from | (refused the key|wants a key) \(/.test(error);
+  const ofSettings = outcome === "misconfigured";
   return element(
     "section",
-    "card ending",
-    note(outcome === "limit" ? "warning" : "error", error),
+    noKey ? "card ending no-key" : "card ending",
+    explained(
+      outcome === "limit" ? "warning" : "error",
+      noKey ? "No API key is set. Tenon keeps the one that you give in VS Code's secret storage." : error,
+    ),
     element(
       "div",
       "actions",
-      needsSetup && button("primary", "Set API Key", () => run("tenon.setKey")),
-      needsSetup && button("", "Open Settings", () => run("tenon.openSettings")),
-      outcome !== "misconfigured" && button(needsSetup ? "" : "primary", "Continue", goOn),
+      ofKey && button("primary", "Set API Key", () => run("tenon.setKey")),
+      !noKey &&
+        (ofKey || ofSettings) &&
+        button(ofKey ? "" : "primary", "Open Settings", () => run("tenon.openSettings")),
+      ofSettings && button("", "Choose Provider", () => run("tenon.chat.provider")),
+      !ofSettings &&
+        button(ofKey ? "" : "primary", "Continue", () => tell({ type: "say", text: "Continue." })),
     ),
   );
 }

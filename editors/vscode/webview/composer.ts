@@ -76,6 +76,15 @@ export class Composer {
     this.edited();
   }
 
+  /** A message that was rewound or unqueued goes ahead of what is there. */
+  takeBack(text: string): void {
+    const { value, selectionStart, selectionEnd } = this.input;
+    const ahead = value ? `${text}\n\n` : text;
+    this.input.value = ahead + value;
+    this.input.setSelectionRange(ahead.length + selectionStart, ahead.length + selectionEnd);
+    this.edited();
+  }
+
   addExcerpt(excerpt: Excerpt): void {
     this.excerpts = [...this.excerpts.filter(({ label }) => label !== excerpt.label), excerpt];
     this.drawChips();

@@ -83,13 +83,15 @@ export class Dock {
     this.fileTitle.textContent = files.length ? `${count(files.length, "file")} changed` : "Changes undone";
     this.fileList.replaceChildren(
       ...files.map(({ path, uri, summary }) => {
+        const cut = Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\"));
         const label = [
           icon("diff-single"),
-          element("span", "clipped", path),
-          element("span", "dim", summary),
+          element("span", "clipped name", path.slice(cut + 1)),
+          element("span", "clipped dim folder", path.slice(0, Math.max(cut, 0))),
+          element("span", "clipped dim", summary),
         ];
         const row = button("quiet", label, () => tell({ type: "diff", uri }));
-        row.title = `Show the changes to ${path}`;
+        row.title = `Show the changes to ${path} (${summary})`;
         return element("li", {}, row);
       }),
     );

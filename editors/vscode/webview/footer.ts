@@ -1,9 +1,7 @@
-// The line under the input: tokens, cost and the MCP servers.
+// The line under the input: the gauge and the MCP servers.
 import type { Event, Status } from "../src/protocol";
 import { button, element, fill, icon } from "./dom";
 import { run } from "./host";
-
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 export class Footer {
   private readonly usage = element("span", "usage");
@@ -15,16 +13,15 @@ export class Footer {
   }
 
   clear(): void {
-    this.usage.textContent = this.usage.title = "";
+    this.usage.title = "";
   }
 
-  setUsage({ task, context, window, text }: Event & { type: "usage" }): void {
-    const parts = [`${compact.format(task.input)} in`, `${compact.format(task.output)} out`];
-    if (task.cost !== null)
-      parts.push(`${task.atLeast ? "at least " : ""}$${task.cost.toFixed(task.cost >= 0.1 ? 2 : 4)}`);
-    if (window) parts.push(`${Math.ceil((100 * context) / window)}% of context`);
-    this.usage.textContent = parts.map((part) => part.replaceAll(" ", "\u00a0")).join(" · ");
-    this.usage.title = `Last turn: ${text}`;
+  setGauge(gauge: string): void {
+    if (gauge !== this.usage.textContent) this.usage.textContent = gauge;
+  }
+
+  setUsage({ text }: Event & { type: "usage" }): void {
+    this.usage.title = `The model, the share of its window in use, and the task's cost.\nLast turn: ${text}`;
   }
 
   setMcp(servers: Status["mcp"]): void {

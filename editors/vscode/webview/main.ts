@@ -7,21 +7,25 @@ import "./styles/composer.css";
 import type { ToView } from "../src/chat/messages";
 import type { Event, History, TaskState } from "../src/protocol";
 import { Activity } from "./activity";
-import { otherTask, serverBanner, welcome } from "./banners";
+import { otherTask, serverBanner, setupCard, wayToParent, welcome } from "./banners";
 import { Composer } from "./composer";
 import { Dock } from "./dock";
 import { element, fill } from "./dom";
 import { Footer } from "./footer";
 import { tell } from "./host";
+import { NextStep } from "./nextStep";
 import { Scroller } from "./scroller";
 import { Transcript } from "./transcript";
 
 const trouble = element("div", { className: "banner", role: "status" });
 const others = element("nav", { className: "banner", ariaLabel: "Other tasks", ariaLive: "polite" });
+const back = element("nav", { className: "banner", ariaLabel: "Subagent" });
+const setup = element("div", "setup");
 const transcript = new Transcript();
 const activity = new Activity();
-const scroller = new Scroller(transcript.node, welcome(), activity.node);
+const scroller = new Scroller(transcript.node, welcome(setup), activity.node);
 const dock = new Dock();
+const nextStep = new NextStep(() => transcript.showApproval());
 const composer = new Composer();
 const footer = new Footer();
 let state: TaskState | undefined;
@@ -36,7 +40,8 @@ function receive(message: ToView): void {
     case "clear":
       state = undefined;
       composer.complain("");
-      clear();
+      fill(back);
+      for (const part of [transcript, dock, footer]) part.clear();
       return scroller.follow();
     case "server":
       fill(trouble, serverBanner(message));
@@ -50,8 +55,10 @@ function receive(message: ToView): void {
       }
       return;
     case "status":
-      composer.setModel(message.model);
-      return footer.setMcp(message.mcp);
+      composer.setModel(message.status.model);
+      fill(setup, setupCard(message.status));
+      document.body.classList.toggle("has-key", !message.status.needsKey);
+      return footer.setMcp(message.status.mcp);
     case "mode":
       return composer.setMode(message.mode);
     case "changes":
@@ -67,6 +74,8 @@ function receive(message: ToView): void {
       return composer.completion.receive(message.word, message.offers);
     case "mention":
       return composer.mention(message.text);
+    case "takenBack":
+      return composer.takeBack(message.text);
     case "excerpt":
       return composer.addExcerpt(message.excerpt);
     case "focus":
@@ -75,16 +84,18 @@ function receive(message: ToView): void {
 }
 
 function take(event: Event | History): void {
-  if (event.type === "history") {
-    clear();
-    event.events.forEach(draw);
-    if (event.state.unfinished)
-      transcript.interrupt("This turn is unfinished, or still runs in another Tenon.");
-    return scroller.follow();
-  }
+  if (event.type === "history") return scroller.keeping(() => redraw(event));
   draw(event);
   activity.announce(event);
   if (event.type === "turn_ended") composer.turnEnded(event.outcome === "misconfigured");
+}
+
+function redraw({ events, state }: History): void {
+  dock.setTodos([]);
+  dock.endCommands();
+  transcript.redraw(() => events.forEach(draw));
+  if (state.unfinished) transcript.leaveOpen(state.elsewhere);
+  fill(back, state.parent !== "" && wayToParent(state));
 }
 
 function draw(event: Event): void {
@@ -94,17 +105,18 @@ function draw(event: Event): void {
   else if (event.type === "usage") footer.setUsage(event);
 }
 
-function clear(): void {
-  for (const part of [transcript, dock, footer]) part.clear();
-}
-
 function drawTurn(): void {
   activity.node.hidden = !state?.running || state.waiting !== null;
   dock.setState(state);
+  transcript.setState(state);
+  footer.setGauge(state?.gauge ?? "");
+  nextStep.show(state, composer.input.value !== "");
   composer.setTurn(state?.running ?? false, placeholder());
 }
 
 function placeholder(): string {
+  if (state?.parent) return "A subagent takes no messages";
+  if (state?.elsewhere) return "This task is busy in another Tenon";
   if (state?.waiting === "question") return "Type your answer";
   if (state?.running) return "Add to the running turn";
   return transcript.node.hasChildNodes() ? "Reply, or ask for more" : "Describe a task";
@@ -115,6 +127,13 @@ function keepingFocus(change: () => void): void {
   const focused = document.hasFocus() ? document.activeElement : null;
   change();
   if (focused && !focused.checkVisibility()) composer.input.focus();
+  // A redraw moves the cards that still wait.
+  else if (
+    focused instanceof HTMLElement &&
+    focused !== document.activeElement &&
+    document.activeElement === document.body
+  )
+    focused.focus({ preventScroll: true });
 }
 
 window.addEventListener("message", ({ data, origin }: MessageEvent<ToView[]>) => {
@@ -124,6 +143,7 @@ window.addEventListener("message", ({ data, origin }: MessageEvent<ToView[]>) =>
     drawTurn();
   });
 });
+composer.input.addEventListener("input", drawTurn);
 // Focusing the view means the input, but a click may be the start of a selection.
 window.addEventListener("focus", () => {
   if (document.activeElement === document.body && !document.body.matches(":active")) composer.input.focus();
@@ -132,8 +152,10 @@ window.addEventListener("focus", () => {
 document.body.append(
   trouble,
   others,
+  back,
   scroller.node,
   dock.node,
+  nextStep.node,
   composer.node,
   footer.node,
   activity.announcer,

@@ -1,9 +1,11 @@
 // Markdown that arrives in pieces. Finished blocks are drawn once; only the open one is drawn again.
 import hljs from "highlight.js/lib/common";
 import markdownIt, { type Env } from "markdown-it";
+import { fileLink } from "../src/chat/fileLinks";
 import { element, icon, iconButton, perFrame } from "./dom";
 import { tell } from "./host";
 
+const WEB = /^https?:\/\//i;
 const LONGEST_HIGHLIGHTED = 20_000; // characters
 const CHARACTERS_PER_MS = 200; // A long open block waits in proportion before it is drawn again.
 
@@ -15,7 +17,7 @@ const parser = markdownIt({
       ? hljs.highlight(code, { language, ignoreIllegals: true }).value
       : "",
 }).disable("image");
-parser.validateLink = (url) => /^https?:\/\//i.test(url);
+parser.validateLink = (url) => WEB.test(url) || fileLink(url) !== undefined;
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // or setup.py would be a link
 parser.core.ruler.push("alignment", ({ tokens }) => {
   // The content security policy forbids style attributes.
@@ -87,7 +89,10 @@ function startOfOpenBlock(source: string): number {
 
 function render(source: string, env: Env): DocumentFragment {
   const { content } = element("template", { innerHTML: parser.render(source, env) });
-  for (const link of content.querySelectorAll("a")) link.title = link.href;
+  for (const anchor of content.querySelectorAll("a")) {
+    const link = (anchor.title = anchor.getAttribute("href") ?? "");
+    if (!WEB.test(link)) leadToFile(anchor, link);
+  }
   for (const code of content.querySelectorAll("pre")) {
     const copy = iconButton("copy", "Copy code", () => {
       tell({ type: "copy", text: code.textContent.replace(/\n$/, "") });
@@ -99,4 +104,13 @@ function render(source: string, env: Env): DocumentFragment {
     frame.append(code, copy);
   }
   return content;
+}
+
+/** It keeps no address, so that only the extension decides what is opened. */
+function leadToFile(anchor: HTMLAnchorElement, link: string): void {
+  anchor.removeAttribute("href");
+  anchor.role = "link";
+  anchor.tabIndex = 0;
+  anchor.onclick = () => tell({ type: "open", link });
+  anchor.onkeydown = ({ key }) => void (key === "Enter" && anchor.click());
 }

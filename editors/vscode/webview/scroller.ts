@@ -6,12 +6,13 @@ const NEAR_END = 8; // pixels
 export class Scroller {
   readonly node: HTMLElement;
   private readonly port: HTMLElement;
+  private readonly content: HTMLElement;
   private readonly jump = iconButton("arrow-down", "Go to the end", () => this.follow());
   private following = true;
   private top = 0;
 
   constructor(...children: HTMLElement[]) {
-    const content = element("div", "content", ...children);
+    const content = (this.content = element("div", "content", ...children));
     this.port = element("main", { tabIndex: 0, ariaLabel: "Conversation" }, content);
     this.node = element("div", "scroller", this.port, this.jump);
     this.jump.hidden = true;
@@ -29,6 +30,17 @@ export class Scroller {
     this.following = this.jump.hidden = true;
     this.port.scrollTop = this.port.scrollHeight;
     this.top = this.port.scrollTop;
+  }
+
+  /** Replaces the content, and leaves the user where they were. */
+  keeping(redraw: () => void): void {
+    const top = this.port.scrollTop;
+    // Some of the new content is drawn only in the next frame.
+    if (!this.following) this.content.style.minHeight = `${this.content.offsetHeight}px`;
+    redraw();
+    if (this.following) return this.follow();
+    this.port.scrollTop = top;
+    requestAnimationFrame(() => (this.content.style.minHeight = ""));
   }
 
   /** Only moving up lets go: content that grows also leaves the end behind for a moment. */

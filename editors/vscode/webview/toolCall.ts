@@ -1,7 +1,8 @@
 // One tool call: a line that opens to its output or diff.
-import type { CallKind } from "../src/protocol";
+import type { CallKind, ToolFinished, ToolStarted } from "../src/protocol";
 import { drawDiff } from "./diff";
-import { disclosure, element, icon, perFrame } from "./dom";
+import { button, disclosure, element, icon, perFrame } from "./dom";
+import { tell } from "./host";
 
 const KEPT_OUTPUT = 50_000; // characters, from the end
 const ICONS: Record<CallKind, string> = {
@@ -12,6 +13,8 @@ const ICONS: Record<CallKind, string> = {
   delete: "trash",
   command: "terminal",
   mcp: "plug",
+  web: "globe",
+  subagent: "hubot",
   other: "tools",
 };
 
@@ -25,40 +28,46 @@ export class ToolCall {
   private chosen = false; // The user has opened or closed it.
   private readonly schedule = perFrame(() => this.drawBody());
 
-  constructor(
-    private readonly kind: CallKind,
-    title: string,
-  ) {
-    this.node = disclosure("tool bare", this.sign, element("span", "words", title, " ", this.summary));
+  constructor(private readonly call: ToolStarted) {
+    this.node = disclosure(
+      "tool bare",
+      this.sign,
+      element("span", "words", call.title, " ", this.summary),
+      call.subagent !== "" &&
+        Object.assign(
+          button("link", "Open", () => tell({ type: "show", taskId: call.subagent })),
+          { title: "Show this subagent's work" },
+        ),
+    );
     this.node.ontoggle = this.schedule;
     this.node.onclick = () => (this.chosen = true);
+  }
+
+  /** For the same call, drawn again. */
+  resemble(old: ToolCall): void {
+    this.chosen = old.chosen;
+    if (old.chosen || old.node.open) this.node.open = old.node.open;
+    this.drawBody();
   }
 
   addOutput(text: string): void {
     this.output = (this.output + text).slice(-KEPT_OUTPUT);
     this.node.classList.remove("bare");
-    if (!this.chosen) this.node.open = true;
+    if (this.call.subagent) this.summary.textContent = text.trim().split("\n").at(-1) ?? "";
+    else if (!this.chosen) this.node.open = true;
     this.schedule();
   }
 
-  finish({
-    ok,
-    summary,
-    diff,
-    output,
-  }: {
-    ok: boolean;
-    summary: string;
-    diff: string;
-    output: string;
-  }): void {
-    this.sign.replaceWith(ok ? icon(ICONS[this.kind], "Done") : icon("error", "Failed"));
+  finish({ ok, summary, diff, output, exitCode }: Omit<ToolFinished, "id" | "type">): void {
+    const failed = !ok || Boolean(exitCode);
+    this.sign.replaceWith(failed ? icon("error", "Failed") : icon(ICONS[this.call.kind], "Done"));
+    this.node.classList.toggle("failed", failed);
     this.summary.textContent = summary;
     this.diff = diff;
     // What streamed may be longer than the end that comes with the result.
     if (!this.output.includes(output.trim())) this.output = output;
     this.node.classList.toggle("bare", !diff && !this.output);
-    if (ok && !this.chosen) this.node.open = false;
+    if (!failed && !this.chosen) this.node.open = false;
     if (this.node.open) this.schedule();
   }
 

@@ -1,7 +1,8 @@
 // Draws a task's events, in order.
-import type { Event, Picture } from "../src/protocol";
+import type { Event, Picture, TaskState } from "../src/protocol";
 import { approvalCard, endingCard, note, questionCard } from "./cards";
-import { disclosure, element } from "./dom";
+import { button, disclosure, element, iconButton } from "./dom";
+import { tell } from "./host";
 import { thumbnail } from "./images";
 import { Markdown } from "./markdown";
 import { ToolCall } from "./toolCall";
@@ -27,7 +28,10 @@ export class Transcript {
   });
   private stream: { type: "text" | "thinking"; markdown: Markdown } | undefined;
   private step: HTMLElement[] = []; // what a retry takes back
-  private readonly calls = new Map<string, ToolCall>();
+  private readonly calls = new Map<string, ToolCall>(); // those that run
+  private allCalls: ToolCall[] = [];
+  private readonly queued = new Map<number, HTMLElement>();
+  private turns = 0;
   private readonly approvals = new Map<string, HTMLElement>();
   private readonly questions = new Map<string, HTMLElement>();
   private prompt: HTMLElement | undefined;
@@ -37,6 +41,47 @@ export class Transcript {
   clear(): void {
     this.settle();
     this.node.replaceChildren();
+    this.queued.clear();
+    this.allCalls = [];
+    this.turns = 0;
+  }
+
+  /** Keeps what the user has opened or typed, and the heights of the pages that are out of sight. */
+  redraw(draw: () => void): void {
+    const heights = [...this.node.children].map((page) => page.clientHeight);
+    const thoughts = [...this.node.querySelectorAll<HTMLDetailsElement>(".thinking")];
+    const [calls, approvals] = [this.allCalls, new Map(this.approvals)];
+    this.clear();
+    draw();
+    this.node.querySelectorAll<HTMLElement>(".page").forEach((page, index) => {
+      if (heights[index]) page.style.containIntrinsicBlockSize = `auto ${heights[index]}px`;
+    });
+    this.node.querySelectorAll<HTMLDetailsElement>(".thinking").forEach((one, index) => {
+      one.open = thoughts[index]?.open ?? false;
+    });
+    calls.forEach((old, index) => this.allCalls[index]?.resemble(old));
+    for (const [id, card] of approvals) {
+      this.approvals.get(id)?.replaceWith(card);
+      if (this.approvals.has(id)) this.approvals.set(id, card);
+    }
+  }
+
+  setState(state: TaskState | undefined): void {
+    this.node.classList.toggle(
+      "rewindable",
+      Boolean(state && !(state.running || state.elsewhere || state.parent)),
+    );
+    for (const [number, mark] of this.queued) mark.hidden = !state?.queued.some(({ id }) => id === number);
+  }
+
+  showApproval(): void {
+    [...this.approvals.values()][0]?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** The last turn has no end. */
+  leaveOpen(elsewhere: boolean): void {
+    if (elsewhere) this.add(note("remote", "This turn is running in another Tenon. You can follow it here."));
+    else this.interrupt();
   }
 
   take(event: Event): void {
@@ -50,9 +95,12 @@ export class Transcript {
         this.ending?.querySelector(".actions")?.remove();
         this.inTurn = true;
         this.prompt = this.add(said(event.prompt, event.attachments, event.mode === "plan"));
+        this.prompt.prepend(rewindButton(++this.turns));
         break;
       case "user_said":
         this.prompt = this.place(said(event.text, event.attachments)); // The reply above it may still be streaming.
+        this.queued.get(event.queued)?.remove();
+        this.queued.set(event.queued, this.prompt.appendChild(queueMark(event.queued)));
         break;
       case "text":
       case "thinking":
@@ -63,7 +111,8 @@ export class Transcript {
         for (const node of this.step.splice(0)) node.remove();
         break;
       case "tool_started": {
-        const call = new ToolCall(event.kind, event.title);
+        const call = new ToolCall(event);
+        this.allCalls.push(call);
         this.calls.set(event.id, call);
         this.add(call.node);
         break;
@@ -102,10 +151,10 @@ export class Transcript {
   }
 
   /** Ends a turn whose end never came. */
-  interrupt(why = "This turn was interrupted."): void {
+  interrupt(): void {
     if (!this.inTurn) return;
     this.settle();
-    this.add(note("debug-disconnect", `${why} A message goes on with it.`));
+    this.add(note("debug-disconnect", "This turn was interrupted. A message goes on with it."));
   }
 
   /** Events only name images, so only the page that sent them can show them. */
@@ -117,7 +166,7 @@ export class Transcript {
     this.endStream();
     this.inTurn = false;
     for (const call of this.calls.values())
-      call.finish({ ok: false, summary: "stopped", diff: "", output: "" });
+      call.finish({ ok: false, summary: "stopped", diff: "", output: "", exitCode: null });
     for (const card of this.approvals.values()) card.remove();
     for (const id of this.questions.keys()) this.closeQuestion(id);
     this.calls.clear();
@@ -168,4 +217,15 @@ function said(text: string, attachments: string[] = [], plan = false): HTMLEleme
     element("div", "words", text),
     attachments.length > 0 && element("div", "words dim", `Attached: ${attachments.join(", ")}`),
   );
+}
+
+function rewindButton(turn: number): HTMLElement {
+  const made = iconButton("history", "Rewind to before this message", () => tell({ type: "rewind", turn }));
+  made.classList.add("rewind");
+  return made;
+}
+
+function queueMark(id: number): HTMLElement {
+  const takeBack = button("link", "Take Back", () => tell({ type: "say", text: `/unqueue ${id}` }));
+  return element("div", "queued", note("watch", "Queued"), takeBack);
 }

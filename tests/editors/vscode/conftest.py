@@ -1,8 +1,9 @@
 import pytest
+from playwright.sync_api import expect
 
 from support import require
 from support.code_server import package
-from support.vscode_window import open_window
+from support.vscode_window import Chat, open_window
 
 
 @pytest.fixture(scope="session")
@@ -29,3 +30,13 @@ def code(window):
     complaints, window.service.complaints = window.service.complaints, []
     window.close_editors()
     assert not complaints
+
+
+@pytest.fixture
+def chat(code):
+    code.command("Tenon: New Task")
+    view = Chat(code)
+    expect(view.view.get_by_text("What shall we work on?")).to_be_visible()
+    expect(view.input).to_be_focused()
+    view.input.fill("")
+    return view

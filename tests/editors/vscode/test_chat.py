@@ -9,7 +9,6 @@ import sys
 import threading
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
 from support.project import TENON
@@ -24,34 +23,6 @@ PASTE = """(input, [data, padding]) => {
     clipboardData.items.add(new File([bytes, new Uint8Array(padding)], "shot.png", { type: "image/png" }));
     input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
 }"""
-
-
-class Chat:
-    def __init__(self, window):
-        self.view = window.chat
-        self.input = self.view.get_by_label("Message to Tenon")
-        self.log = self.view.get_by_role("log")
-
-    def button(self, name):
-        return self.view.get_by_role("button", name=name, exact=True)
-
-    def say(self, text):
-        self.input.fill(text)
-        self.input.press("Enter")
-
-    def finishes(self, text="Done."):
-        expect(self.log).to_contain_text(text)
-        expect(self.button("Cancel")).to_be_hidden()
-
-
-@pytest.fixture
-def chat(code):
-    code.command("Tenon: New Task")
-    view = Chat(code)
-    expect(view.view.get_by_text("What shall we work on?")).to_be_visible()
-    expect(view.input).to_be_focused()
-    view.input.fill("")
-    return view
 
 
 def test_a_typed_task_is_drawn_and_its_edit_can_be_undone(code, chat):
@@ -72,7 +43,7 @@ def test_a_typed_task_is_drawn_and_its_edit_can_be_undone(code, chat):
     chat.button("Approve").click()
     chat.finishes("Now:")
     expect(chat.log.locator(".hljs-string")).to_have_text("'hi'")
-    expect(chat.view.locator(".usage")).to_contain_text("60\xa0out")
+    expect(chat.view.locator(".usage")).to_contain_text("%")
     expect(chat.view.get_by_text("1 file changed")).to_be_visible()
     assert code.disk("src/greeting.py") == b"print('hi')\n"
 
@@ -88,9 +59,9 @@ def test_a_refused_message_stays_in_the_input_and_cancel_ends_the_reply(code, ch
     code.service.script(Reply("On and on. " * 40, fault="stall"))
     chat.say("Talk")
     expect(chat.log).to_contain_text("On and on.")
-    chat.say("/compact")
-    expect(chat.view.get_by_role("alert")).to_contain_text("There is no command /compact")
-    expect(chat.input).to_have_value("/compact")
+    chat.say("/nonesuch")
+    expect(chat.view.get_by_role("alert")).to_contain_text("There is no command /nonesuch")
+    expect(chat.input).to_have_value("/nonesuch")
     chat.input.evaluate(PASTE, [PIXEL, 0])
     expect(chat.button("Remove image 1")).to_be_visible()
     chat.say("Look at this")
@@ -115,7 +86,7 @@ def test_html_in_a_reply_stays_text_and_fetches_nothing(code, chat):
         expect(chat.log.locator(place).first).to_contain_text("<script>document.body.remove()</script>")
     expect(chat.log).to_contain_text("[run](command:tenon.restart)")
     expect(chat.log.locator("script, img, [onerror]")).to_have_count(0)
-    assert set(chat.log.locator("a").evaluate_all("links => links.map(link => link.href)")) == {bait}
+    assert set(chat.log.locator("a").evaluate_all("links => links.map(link => link.href)")) == {bait, ""}
     assert not fetched
 
 
@@ -305,11 +276,14 @@ def test_a_task_that_runs_in_a_terminal_is_shown_and_goes_on_here(code, chat):
             code.until(lambda: len(code.service.requests) > before)
             code.command("Tenon: Show History")
             expect(code.picker).to_contain_text("Tenon History")
+            expect(code.picker).to_contain_text("running in another Tenon")
             code.pick("Begun elsewhere")
-            expect(chat.log).to_contain_text("still runs in another Tenon")
+            expect(chat.log).to_contain_text("running in another Tenon")
+            expect(chat.log).not_to_contain_text("interrupted")
         finally:
             go_on.set()
     assert terminal.returncode == 0
+    expect(chat.log).to_contain_text("Said there.")
     chat.say("And here")
     chat.finishes()
     assert "Begun elsewhere" in code.service.last.text
@@ -330,7 +304,7 @@ def test_a_task_goes_on_after_the_server_is_killed(code, chat):
     expect(chat.button("Approve")).to_be_visible()
     (pid,) = code.server.tenon_pids()
     os.kill(pid, signal.SIGKILL)
-    expect(chat.log).to_contain_text("A message goes on with it.")
+    expect(chat.log).to_contain_text("This turn was interrupted.")
     expect(chat.button("Approve")).to_be_hidden()
     chat.say("Go on")
     chat.finishes()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from support import HttpError, call, done, edit
 
 WINDOW = {
-    "settings": {"tenon.auto_approve": ["read", "edit"]},
+    "settings": {"tenon.autoApprove": ["read", "edit"], "editor.quickSuggestions": None},
     "files": {
         "tsconfig.json": {"compilerOptions": {"strict": True}},
         "shapes.ts": "export function area(w: number, h: number): number {\n  return w * h;\n}\n",
@@ -30,6 +30,25 @@ def test_ghost_text_is_switched_on_and_accepted(code):
     expect(code.page.locator(".ghost-text-decoration, .ghost-text")).to_have_count(0)
     code.keyboard.press("Control+s")
     code.until(lambda: code.disk("ghost.py") == b"def area(w, h):\n    return w * h")
+    code.status.click()
+    expect(code.status).to_contain_text("suggestions off")
+
+
+def test_tab_takes_the_ghost_text_although_the_completion_list_is_open(code):
+    code.service.script(*["total_width * 2"] * 20)
+    code.open("listed.py", "total_width = 1\ndouble = ")
+    code.status.click()
+    expect(code.status).to_contain_text("suggestions on")
+    code.page.locator(".editor-instance .view-lines").click()
+    code.keyboard.press("Control+End")
+    code.keyboard.type("tot", delay=50)
+    listed = code.page.locator(".suggest-widget.visible")
+    expect(listed).to_contain_text("total_width")
+    expect(code.page.locator(".editor-instance .view-lines")).to_contain_text("total_width * 2")
+    code.keyboard.press("Tab")
+    expect(listed).to_be_hidden()
+    code.keyboard.press("Control+s")
+    code.until(lambda: code.disk("listed.py") == b"total_width = 1\ndouble = total_width * 2")
     code.status.click()
     expect(code.status).to_contain_text("suggestions off")
 
@@ -69,6 +88,21 @@ def test_a_quick_fix_gets_the_diagnostic_and_the_model_hears_of_a_new_one(code):
     ] == [True]
     assert after_right.section("New Diagnostics") is None
     assert code.disk("wrong.ts") == b"export const size: number = 2;\n"
+
+
+def test_typescript_files_without_a_tab_are_checked(code):
+    code.project.write("closed.ts", 'export const old: number = "old";\n\n\nexport const size: number = 1;\n')
+    _, edited, created, clean = code.run(
+        edit("closed.ts", "size: number = 1;", "size: number = [1];"),
+        call("write_to_file", path="fresh.ts", content="export const flag: boolean = 5;\n"),
+        call("write_to_file", path="clean.ts", content="export const fine = 5;\n"),
+    )
+    assert ["closed.ts:4: error: Type 'number[]'" in line for line in edited.section("New Diagnostics")] == [
+        True
+    ]
+    assert "fresh.ts:1: error: Type 'number'" in created.news
+    assert clean.section("New Diagnostics") is None
+    expect(code.page.locator(".tabs-container .tab")).to_have_count(0)
 
 
 def test_symbols_are_found_and_renamed_across_files(code):

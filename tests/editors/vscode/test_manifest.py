@@ -2,9 +2,12 @@ import json
 import re
 from typing import get_args
 
+from pydantic.alias_generators import to_camel
+
 from support.code_server import EXTENSION
 from tenon.config.providers import PRESETS, PROVIDERS
 from tenon.config.settings import ProviderName, Service
+from tenon.core.approvals import Effect
 
 MANIFEST = json.loads((EXTENSION / "package.json").read_text(encoding="utf-8"))
 
@@ -26,7 +29,8 @@ def test_every_provider_and_each_of_its_settings_is_offered():
         for group in MANIFEST["contributes"]["configuration"]
         for name, one in group["properties"].items()
     }
-    assert {f"tenon.{name}" for name in Service.model_fields} < settings.keys()
+    assert {f"tenon.{to_camel(name)}" for name in Service.model_fields} < settings.keys()
+    assert set(settings["tenon.autoApprove"]["items"]["enum"]) == set(get_args(Effect))
     assert set(get_args(ProviderName)) == {*PROVIDERS, *PRESETS}
     for name in ("tenon.provider", "tenon.suggest.provider"):
         assert set(settings[name]["enum"]) == {"", *PROVIDERS, *PRESETS}

@@ -82,7 +82,64 @@ def test_a_tasks_changes_are_shown_against_the_live_files(code):
         expect(diffs).to_have_count(count)
         expect(diffs.last).to_contain_text(f"{name} old")
         expect(diffs.last).to_contain_text(f"{name} new")
+        expect(diffs.last).to_have_class(re.compile("side-by-side"))
         code.close_editors()
+
+
+def test_a_replys_edits_are_one_review_decided_by_hunk_by_file_and_for_the_rest(code):
+    names = ["hunks.py", "left.py", "rest.py"]
+    for name in names:
+        code.project.write(name, OLD)
+    first = [edit(name, "    return w + h", "    return w * h") for name in names]
+    finish = code.ask([*first, edit("hunks.py", "    return n / 3", "    return n / 2")])
+    expect(review_tabs(code)).to_contain_text(["hunks.py (Tenon's edit 1/3)"])
+    expect(code.chat.get_by_label("Approval")).to_have_count(1)
+    lens(code, re.compile("Reject$")).first.click()
+    expect(lens(code, "Accept instead")).to_be_visible()
+    lens(code, re.compile("Accept$")).click()
+    expect(code.page.locator(f'{REVIEW}[data-uri*="left.py"]')).to_be_visible()
+    expect(lens(code, "instead")).to_have_count(0)
+    lens(code, "Reject File").click()
+    expect(code.page.locator(f'{REVIEW}[data-uri*="rest.py"]')).to_be_visible()
+    code.chat.get_by_role("button", name="Approve", exact=True).click()
+    finish()
+
+    wanted = [OLD.replace("n / 3", "n / 2"), OLD, OLD.replace("w + h", "w * h")]
+    assert [code.project.read(name) for name in names] == wanted
+
+
+def change_proposal(code, typed):
+    code.chat.get_by_role("button", name="Change", exact=True).click()
+    own = code.page.locator('.monaco-editor.focused[data-uri^="tenon-proposal:"]')
+    expect(own).to_be_visible()
+    code.keyboard.press("Control+End")
+    code.keyboard.type(typed)
+    expect(own).to_contain_text(typed)
+
+
+def test_a_proposal_is_changed_before_it_is_accepted(code):
+    code.open("own.py", OLD)
+    result = ask(code, *rewrite("own.py"))
+    expect(lens(code, "Accept")).to_have_count(2)
+    lens(code, re.compile("Reject$")).first.click()
+    expect(lens(code, "Accept instead")).to_be_visible()
+    change_proposal(code, "# mine")
+    code.keyboard.press("Control+Enter")  # In a text that can be edited, this adds a line.
+    code.keyboard.type("# too")
+    expect(code.page.locator(".monaco-diff-editor")).to_contain_text("# too")
+    button(code, "Accept the Edit").click()
+
+    assert "The user changed your edit" in result().text and "+# mine" in result().text
+    assert code.project.read("own.py").rstrip() == OLD.replace("n / 3", "n / 2") + "# mine\n# too"
+
+
+def test_a_changed_proposal_stays_open_when_its_turn_is_cancelled(code):
+    ask(code, call("write_to_file", path="dropped.py", content=NEW))
+    change_proposal(code, "# precious")
+    code.command("Tenon: Cancel")
+    expect(code.chat.get_by_role("log")).to_contain_text("Cancelled.")
+    expect(code.page.locator(".monaco-diff-editor")).to_contain_text("# precious")
+    assert not code.project.exists("dropped.py")
 
 
 def test_the_user_types_on_while_the_edit_shows_and_waits(code):

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 
 export const SCHEMES = ["file", "untitled"];
 export const REVIEW_SCHEME = "tenon-review";
+export const PROPOSAL_SCHEME = "tenon-proposal";
 
 export function isUsers(uri: vscode.Uri): boolean {
   return SCHEMES.includes(uri.scheme);

@@ -10,7 +10,8 @@ import type { Server } from "../server";
 import { files, selections } from "./attaching";
 import { Conversation } from "./conversation";
 import type { Draft, FromView, ToView } from "./messages";
-import { pickModel, pickProvider, pickTask, showMcp } from "./pickers";
+import { openLink } from "./opening";
+import { pickModel, pickProvider, pickRewind, pickTask, showMcp } from "./pickers";
 import { ChatView, VIEW_ID } from "./view";
 
 export function openChat(
@@ -38,7 +39,19 @@ export function openChat(
       return view.post({ type: "sent", error: messageOf(error), attached: false });
     }
     view.post({ type: "sent", error: "", attached: submitted.sent });
-    return own[submitted.command]?.(submitted.argument);
+    return followUp(submitted);
+  }
+
+  function followUp({ draft, command, argument }: Submitted): unknown {
+    if (draft) view.post({ type: "takenBack", text: draft });
+    return own[command]?.(argument);
+  }
+
+  async function rewind(turn?: number): Promise<void> {
+    const taskId = conversation.shown();
+    const picked = await pickRewind(conversation.prompts, turn);
+    // A task that began meanwhile has come to the front.
+    if (picked && taskId === conversation.taskId) await conversation.rewind(picked.turn, picked.keepFiles);
   }
 
   async function obey(message: FromView): Promise<unknown> {
@@ -47,6 +60,8 @@ export function openChat(
         return conversation.greet();
       case "send":
         return send(message);
+      case "say":
+        return followUp(await conversation.send({ text: message.text, excerpts: [], images: [] }, handles));
       case "decide": {
         const approval = conversation.approvals.get(message.id);
         if (approval && message.save) await saveAll(approval.unsaved);
@@ -54,7 +69,7 @@ export function openChat(
       }
       case "review": {
         const approval = conversation.approvals.get(message.id);
-        return approval && review.open(approval);
+        return approval && review.open(approval, message);
       }
       case "reply":
         return server.execute("tenon.answer", { id: message.id, text: message.text });
@@ -70,6 +85,10 @@ export function openChat(
         return conversation.show(message.taskId);
       case "diff":
         return review.showChanges(conversation.shown(), message.uri);
+      case "open":
+        return openLink(message.link);
+      case "rewind":
+        return rewind(message.turn);
       case "undoAll":
         return conversation.undo(true);
       case "stop":
@@ -108,6 +127,7 @@ export function openChat(
     view.onMessage((message) =>
       obey(message).catch((error) => view.post({ type: "problem", text: messageOf(error) })),
     ),
+    view.onShown(() => conversation.noteSeen()),
     server.onEvent((event) => conversation.take(event)),
     server.onTaskState((state) => conversation.takeState(state)),
     server.onEvent(notifyIfHidden),
@@ -115,12 +135,13 @@ export function openChat(
     server.onSettings(() => conversation.refreshStatus()),
     command("tenon.chat.new", () => open(undefined)),
     command("tenon.chat.history", async () => {
-      const taskId = await pickTask(server, conversation.turns());
+      const taskId = await pickTask(server);
       if (taskId) await open(taskId);
     }),
     command("tenon.chat.cancel", () => conversation.cancel()),
     command("tenon.chat.undo", () => conversation.undo()),
     command("tenon.chat.redo", () => conversation.redo()),
+    command("tenon.chat.rewind", () => rewind()),
     command("tenon.chat.diff", () => review.showChanges(conversation.shown())),
     command("tenon.chat.plan", () =>
       Promise.all([conversation.setMode(conversation.mode === "plan" ? "act" : "plan"), view.reveal()]),

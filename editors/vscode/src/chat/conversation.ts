@@ -1,9 +1,10 @@
 // The task that the view shows: keeps the page in step with the server, and acts on that task.
 import * as vscode from "vscode";
-import { messageOf } from "../notices";
+import { messageOf, notify } from "../notices";
 import type { Approval, Mode, Submitted, TaskEvent, TaskState, UndoReport } from "../protocol";
 import type { Server, ServerState } from "../server";
 import type { Draft } from "./messages";
+import { Roster } from "./roster";
 import type { ChatView } from "./view";
 
 const CHANGES_PAUSE_MS = 200;
@@ -13,13 +14,15 @@ export class Conversation {
   readonly approvals = new Map<string, Approval>();
   taskId: string | undefined;
   mode: Mode;
+  /** The message that began each turn. */
+  prompts: string[] = [];
 
   private readonly known = new Set<string>();
-  private readonly running = new Map<string, TaskState>();
+  private readonly roster = new Roster();
   /** A state that was on its way must not take back the user's choice. */
   private switching = 0;
-  /** Its last turn may have gone on in another Tenon since it was drawn. */
-  private unfinished = false;
+  private state: TaskState | undefined;
+  private drawn: Promise<void> = Promise.resolve();
   private changesTimer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -36,6 +39,12 @@ export class Conversation {
   greet(): void {
     this.view.post({ type: "mode", mode: this.mode });
     this.serverIs(this.server.state);
+    this.noteSeen();
+  }
+
+  noteSeen(): void {
+    if (this.taskId && this.view.visible) this.roster.seen(this.taskId);
+    this.postTurns();
   }
 
   serverIs(state: ServerState): void {
@@ -43,12 +52,13 @@ export class Conversation {
       type: "server",
       state: state.name,
       problem: state.name === "down" ? state.problem : "",
+      missing: state.name === "down" && state.missing === true,
     });
     if (state.name === "running") {
       void this.redraw();
       void this.refreshStatus();
     } else {
-      this.running.clear();
+      this.roster.stop();
       this.approvals.clear();
     }
     this.postTurns();
@@ -61,40 +71,40 @@ export class Conversation {
       void this.view.reveal();
     } else if (event.type === "approval_asked") this.approvals.set(event.approval.id, event.approval);
     else if (event.type === "approval_settled") this.approvals.delete(event.id);
+    else if (event.type === "turn_ended" && !["done", "cancelled"].includes(event.outcome))
+      void this.noteFailure(event.taskId);
     if (event.taskId !== this.taskId) return;
+    if (event.type === "outdated") return void this.redraw();
     this.view.post({ type: "event", event });
     const edited = event.type === "tool_finished" && event.diff !== "";
-    if (edited || event.type === "history") this.refreshChanges();
     if (event.type === "history") {
-      this.unfinished = event.state.unfinished;
+      this.prompts = event.events.flatMap((one) => (one.type === "turn_started" ? [one.prompt] : []));
       this.takeState(event.state);
-    } else if (event.type === "turn_started" && this.unfinished) void this.redraw();
+    } else if (event.type === "turn_started") this.prompts.push(event.prompt);
+    if (edited || event.type === "history") this.refreshChanges();
     if (event.type === "turn_ended") void this.refreshStatus();
   }
 
   takeState(state: TaskState): void {
-    if (state.running) this.running.set(state.taskId, state);
-    else this.running.delete(state.taskId);
+    this.roster.take(state);
     this.postTurns();
     if (state.taskId !== this.taskId) return;
+    this.state = state;
     this.view.post({ type: "state", state });
-    if (!this.switching) this.showMode(state.mode);
+    if (!this.switching && !state.parent) this.showMode(state.mode);
     if (!state.running) this.refreshChanges();
-  }
-
-  turns(): TaskState[] {
-    return [...this.running.values()];
   }
 
   /** Without an id, the next message starts a task. A running turn goes on out of sight. */
   async show(taskId: string | undefined): Promise<void> {
+    const before = this.taskId;
     this.turnTo(taskId);
-    await this.redraw();
+    await this.redraw(before === taskId ? undefined : before);
   }
 
   async setMode(mode: Mode): Promise<void> {
     this.showMode(mode);
-    if (!this.taskId) return;
+    if (!this.taskId || this.state?.parent) return;
     this.switching++;
     await this.server.execute("tenon.mode", { taskId: this.taskId, mode }).finally(() => this.switching--);
   }
@@ -106,6 +116,8 @@ export class Conversation {
     const submitted = await this.server.execute("tenon.input", given);
     if (submitted.mode) this.showMode(submitted.mode);
     if (!submitted.taskId && taskId) this.turnTo(undefined);
+    else if (!submitted.sent && submitted.taskId && submitted.taskId !== taskId)
+      await this.show(submitted.taskId);
     // The button shows a new mode.
     if (submitted.notice && !submitted.mode) await this.tell(submitted.notice, submitted.ok);
     return submitted;
@@ -123,6 +135,12 @@ export class Conversation {
     await this.report(await this.server.execute("tenon.redo", { taskId: this.shown() }));
   }
 
+  async rewind(turn: number, keepFiles: boolean): Promise<void> {
+    const report = await this.server.execute("tenon.rewind", { taskId: this.shown(), turn, keepFiles });
+    this.view.deliver({ type: "takenBack", text: report.prompt });
+    await this.report(report);
+  }
+
   shown(): string {
     if (!this.taskId) throw new Error("No task is open. Start one, or pick one from the history.");
     return this.taskId;
@@ -131,7 +149,7 @@ export class Conversation {
   async refreshStatus(): Promise<void> {
     // Settings that cannot be read are reported by the next turn.
     const status = await this.server.request("tenon/status", {}).catch(() => undefined);
-    if (status) this.view.post({ type: "status", model: status.model, mcp: status.mcp });
+    if (status) this.view.post({ type: "status", status });
   }
 
   dispose(): void {
@@ -140,13 +158,20 @@ export class Conversation {
 
   private turnTo(taskId: string | undefined): void {
     this.taskId = taskId;
-    this.unfinished = false;
+    this.state = undefined;
+    this.prompts = [];
     if (taskId) this.known.add(taskId);
     void this.memory.update("chat.task", taskId);
     this.view.post({ type: "clear" });
-    const state = this.running.get(taskId ?? "");
-    if (state) this.takeState(state);
-    else this.postTurns();
+    this.noteSeen();
+  }
+
+  private async noteFailure(taskId: string): Promise<void> {
+    const title = this.roster.failed(taskId);
+    this.noteSeen();
+    if (title === undefined || this.view.visible) return;
+    if (await notify("Warning", `A task of Tenon's failed: ${title}`, "Show"))
+      await Promise.all([this.show(taskId), this.view.focus()]);
   }
 
   private showMode(mode: Mode): void {
@@ -156,15 +181,21 @@ export class Conversation {
     this.view.post({ type: "mode", mode });
   }
 
-  private async redraw(): Promise<void> {
+  /** Turns to `fallback` if the task cannot be shown. */
+  private redraw(fallback?: string): Promise<void> {
+    return (this.drawn = this.askForHistory(fallback));
+  }
+
+  private async askForHistory(fallback: string | undefined): Promise<void> {
     const taskId = this.taskId;
     if (!taskId) return;
     try {
       await this.server.request("tenon/history", { taskId });
     } catch (error) {
       if (taskId !== this.taskId || this.server.state.name !== "running") return;
-      // Its log is gone or damaged.
-      this.turnTo(undefined);
+      // Its log is gone or damaged, or it is a subagent that has yet to start.
+      this.turnTo(fallback);
+      await this.askForHistory(undefined);
       this.view.post({ type: "problem", text: messageOf(error) });
     }
   }
@@ -174,6 +205,7 @@ export class Conversation {
   }
 
   private async tell(text: string, ok: boolean): Promise<void> {
+    await this.drawn; // A redraw would wipe the notice.
     this.view.deliver({ type: "event", event: { type: "notice", text, level: ok ? "info" : "warning" } });
     await this.view.reveal();
   }
@@ -185,7 +217,7 @@ export class Conversation {
 
   private async postChanges(): Promise<void> {
     const taskId = this.taskId;
-    if (!taskId) return;
+    if (!taskId || this.state?.parent) return;
     try {
       const changed = await this.server.request("tenon/changes", { taskId });
       const files = changed.map(({ path, uri, summary }) => ({ path, uri, summary }));
@@ -196,8 +228,8 @@ export class Conversation {
   }
 
   private postTurns(): void {
-    const all = this.turns();
+    const all = this.roster.list();
     this.view.post({ type: "others", tasks: all.filter(({ taskId }) => taskId !== this.taskId) });
-    this.view.badge(all.filter(({ waiting }) => waiting).length);
+    this.view.badge(all.filter(({ status }) => status !== "running").length);
   }
 }

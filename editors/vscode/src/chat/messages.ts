@@ -1,6 +1,6 @@
 // What the extension and its web view say to each other. Both import this, so it knows neither.
+import * as v from "valibot";
 import type {
-  Decision,
   Event,
   Excerpt as Selection,
   History,
@@ -24,7 +24,9 @@ const COMMANDS = [
   "tenon.chat.redo",
   "tenon.chat.diff",
   "tenon.chat.model",
+  "tenon.chat.provider",
   "tenon.chat.mcp",
+  "tenon.install",
   "tenon.setKey",
   "tenon.openSettings",
   "tenon.restart",
@@ -46,71 +48,67 @@ export interface FileRow {
   summary: string;
 }
 
+/** A task out of sight. */
+export interface OtherTask {
+  taskId: string;
+  title: string;
+  status: "running" | "waiting" | "failed";
+}
+
 export type ToView =
   | { type: "clear" | "focus" }
   | { type: "event"; event: Event | History }
   | { type: "state"; state: TaskState }
-  | { type: "server"; state: "starting" | "running" | "crashed" | "down"; problem: string }
-  | { type: "status"; model: string; mcp: Status["mcp"] }
+  | { type: "server"; state: "starting" | "running" | "crashed" | "down"; problem: string; missing: boolean }
+  | { type: "status"; status: Status }
   | { type: "mode"; mode: Mode }
   | { type: "changes"; files: FileRow[] }
-  | { type: "others"; tasks: TaskState[] }
+  | { type: "others"; tasks: OtherTask[] }
   | { type: "sent"; error: string; attached: boolean }
   | { type: "problem"; text: string }
   | { type: "offers"; word: string; offers: Offer[] }
-  | { type: "mention"; text: string }
+  | { type: "mention" | "takenBack"; text: string }
   | { type: "excerpt"; excerpt: Excerpt };
 
-type Check<Value> = (value: unknown) => value is Value;
-type Checked<Shape> = { [Key in keyof Shape]: Shape[Key] extends Check<infer Value> ? Value : never };
+const integer = v.pipe(v.number(), v.integer());
+const text = v.string();
 
-const string = (value: unknown): value is string => typeof value === "string";
-const boolean = (value: unknown): value is boolean => typeof value === "boolean";
-const integer = (value: unknown): value is number => Number.isInteger(value);
-
-function oneOf<Value>(choices: readonly Value[]): Check<Value> {
-  return (value): value is Value => choices.includes(value as Value);
-}
-function listOf<Value>(check: Check<Value>): Check<Value[]> {
-  return (value): value is Value[] => Array.isArray(value) && value.every(check);
-}
-function shaped<Shape extends Record<string, Check<unknown>>>(shape: Shape): Check<Checked<Shape>> {
-  return (value): value is Checked<Shape> =>
-    typeof value === "object" &&
-    value !== null &&
-    Object.entries(shape).every(([key, check]) => check((value as Record<string, unknown>)[key]));
+function message<const Type extends string, Fields extends v.ObjectEntries>(
+  type: Type,
+  fields: Fields,
+): v.ObjectSchema<{ type: v.LiteralSchema<Type, undefined> } & Fields, undefined> {
+  return v.object({ type: v.literal(type), ...fields });
 }
 
-const FROM_VIEW = {
-  ready: {},
-  send: {
-    text: string,
-    excerpts: listOf(
-      shaped({ label: string, uri: string, firstLine: integer, lastLine: integer, text: string }),
-    ),
-    images: listOf(shaped({ mediaType: oneOf(IMAGE_TYPES), data: string })),
-  },
-  decide: {
-    id: string,
-    decision: oneOf<Decision>(["approve", "reject", "always_task", "always_folder"]),
-    reason: string,
-    save: boolean,
-  },
-  review: { id: string },
-  reply: { id: string, text: string },
-  complete: { word: string },
-  mode: { mode: oneOf<Mode>(["act", "plan"]) },
-  show: { taskId: string },
-  diff: { uri: string },
-  undoAll: {},
-  stop: { id: integer },
-  copy: { text: string },
-  run: { command: oneOf(COMMANDS) },
-};
-type Shapes = typeof FROM_VIEW;
-export type FromView = { [Type in keyof Shapes]: { type: Type } & Checked<Shapes[Type]> }[keyof Shapes];
+const FROM_VIEW = v.variant("type", [
+  message("ready", {}),
+  message("send", {
+    text,
+    excerpts: v.array(v.object({ label: text, uri: text, firstLine: integer, lastLine: integer, text })),
+    images: v.array(v.object({ mediaType: v.picklist(IMAGE_TYPES), data: text })),
+  }),
+  message("say", { text }), // from a button, which leaves the input alone
+  message("decide", {
+    id: text,
+    decision: v.picklist(["approve", "reject", "always_task", "always_folder"]),
+    reason: text,
+    save: v.boolean(),
+  }),
+  message("review", { id: text, change: v.boolean() }),
+  message("reply", { id: text, text }),
+  message("complete", { word: text }),
+  message("mode", { mode: v.picklist(["act", "plan"]) }),
+  message("show", { taskId: text }),
+  message("diff", { uri: text }),
+  message("open", { link: text }),
+  message("rewind", { turn: integer }),
+  message("undoAll", {}),
+  message("stop", { id: integer }),
+  message("copy", { text }),
+  message("run", { command: v.picklist(COMMANDS) }),
+]);
+export type FromView = v.InferOutput<typeof FROM_VIEW>;
 
-export function isFromView(message: unknown): message is FromView {
-  const typed = shaped({ type: oneOf(Object.keys(FROM_VIEW) as (keyof Shapes)[]) });
-  return typed(message) && shaped<Record<string, Check<unknown>>>(FROM_VIEW[message.type])(message);
+export function isFromView(given: unknown): given is FromView {
+  return v.is(FROM_VIEW, given);
 }

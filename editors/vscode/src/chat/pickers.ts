@@ -1,21 +1,30 @@
-// Quick picks for the history, the provider, the model and the MCP servers.
+// Quick picks for the history, a rewind, the provider, the model and the MCP servers.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
-import type { Status, TaskState } from "../protocol";
+import type { Status, TaskSummary } from "../protocol";
 import type { Server } from "../server";
 import { choose, chooseProvider } from "../settings";
 
 const MCP_POLL_MS = 500;
 const MCP_ICONS: Record<string, string> = { ready: "pass", failed: "error", starting: "loading" };
 
+const STATUSES: Record<TaskSummary["status"], [icon: string, words: string]> = {
+  running: ["play-circle", "running"],
+  waiting: ["bell-dot", "waiting for you"],
+  interrupted: ["debug-disconnect", "interrupted"],
+  failed: ["error", "failed"],
+  stopped: ["circle-slash", "stopped"],
+  done: ["pass", "done"],
+};
+
 /** Quick picks draw `$(name)` as an icon. */
 function plain(text: string): string {
   return text.replace(/\$\([\w~-]+\)/g, "\\$&");
 }
 
-export async function pickTask(server: Server, running: TaskState[]): Promise<string | undefined> {
-  const items = (await server.request("tenon/tasks", {})).map(({ id, title, updated }) => {
-    const turn = running.find((one) => one.taskId === id);
+export async function pickTask(server: Server): Promise<string | undefined> {
+  const items = (await server.request("tenon/tasks", {})).map(({ id, title, updated, status, elsewhere }) => {
+    const [icon, words] = STATUSES[status];
     const when = new Date(updated * 1000).toLocaleString(vscode.env.language, {
       dateStyle: "medium",
       timeStyle: "short",
@@ -23,11 +32,43 @@ export async function pickTask(server: Server, running: TaskState[]): Promise<st
     return {
       id,
       label: plain(title),
-      description: turn ? (turn.waiting ? "waiting for you" : "working") : when,
+      iconPath: new vscode.ThemeIcon(icon),
+      description: `${words}${elsewhere ? " in another Tenon" : ""} · ${when}`,
     };
   });
   const placeHolder = items.length ? "Pick a task to go on with" : "This folder has no tasks yet";
-  return (await vscode.window.showQuickPick(items, { title: "Tenon History", placeHolder }))?.id;
+  return (
+    await vscode.window.showQuickPick(items, {
+      title: "Tenon History",
+      placeHolder,
+      matchOnDescription: true,
+    })
+  )?.id;
+}
+
+/** Turns count from 1. */
+export async function pickRewind(
+  prompts: string[],
+  given?: number,
+): Promise<{ turn: number; keepFiles: boolean } | undefined> {
+  if (!prompts.length) throw new Error("This task has no turn to rewind.");
+  const turns = prompts.map((prompt, index) => ({
+    turn: index + 1,
+    label: plain(prompt.trim().replace(/\s+/g, " ").slice(0, 100)),
+    description: `turn ${index + 1}`,
+  }));
+  const picked = given
+    ? turns[given - 1]
+    : await vscode.window.showQuickPick(turns.toReversed(), { title: "Rewind to before which message?" });
+  if (!picked) return undefined;
+  const extent = await vscode.window.showQuickPick(
+    [
+      { label: "Conversation and Files", description: "your own edits stay", keepFiles: false },
+      { label: "Conversation Only", description: "the files stay as they are", keepFiles: true },
+    ],
+    { title: `Rewind to before: ${picked.label}` },
+  );
+  return extent && { turn: picked.turn, keepFiles: extent.keepFiles };
 }
 
 export async function pickProvider(server: Server): Promise<void> {
@@ -44,6 +85,8 @@ export async function pickProvider(server: Server): Promise<void> {
     if (url === undefined) return;
     await chooseProvider(picked.label, url);
   }
+  if ((await server.request("tenon/status", {})).needsKey)
+    await vscode.commands.executeCommand("tenon.setKey");
   await pickModel(server);
 }
 

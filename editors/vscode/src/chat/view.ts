@@ -8,6 +8,7 @@ const BATCH_MS = 16;
 
 export class ChatView implements vscode.WebviewViewProvider {
   private readonly messages = new vscode.EventEmitter<FromView>();
+  private readonly shown = new vscode.EventEmitter<void>();
   private view: vscode.WebviewView | undefined;
   private ready = false;
   private batch: ToView[] = [];
@@ -15,6 +16,7 @@ export class ChatView implements vscode.WebviewViewProvider {
   private waiting = 0;
 
   readonly onMessage = this.messages.event;
+  readonly onShown = this.shown.event;
 
   constructor(private readonly extension: vscode.Uri) {}
 
@@ -34,6 +36,7 @@ export class ChatView implements vscode.WebviewViewProvider {
       this.messages.fire(message);
       for (const one of this.held.splice(0)) this.deliver(one);
     });
+    view.onDidChangeVisibility(() => view.visible && this.shown.fire());
     view.onDidDispose(() => {
       if (this.view === view) [this.view, this.ready] = [undefined, false];
     });
@@ -67,7 +70,11 @@ export class ChatView implements vscode.WebviewViewProvider {
 
   badge(waiting: number): void {
     this.waiting = waiting;
-    if (this.view) this.view.badge = { value: waiting, tooltip: waiting ? "Waiting for your answer" : "" };
+    if (this.view)
+      this.view.badge = {
+        value: waiting,
+        tooltip: waiting ? "A task is waiting for you, or has failed" : "",
+      };
   }
 }
 

@@ -7,9 +7,13 @@ import type { Server } from "../server";
 import { forward } from "./diagnostics";
 import { Languages } from "./languages";
 import { locate, rename } from "./symbols";
+import { needsAsking } from "./typescript";
+
+const FIRST_CHECK_MS = 2500; // within the time that the server waits for an answer
 
 export function serveIntelligence(server: Server): vscode.Disposable {
   const languages = new Languages();
+  const watched = new WeakSet<vscode.TextDocument>(); // those that the agent edits
   vscode.workspace.textDocuments.forEach((document) => languages.noteOpened(document));
 
   async function load(uri: string, position: Position): Promise<vscode.TextDocument> {
@@ -24,8 +28,10 @@ export function serveIntelligence(server: Server): vscode.Disposable {
     const known = loaded(uri);
     const document = known ?? (await vscode.workspace.openTextDocument(vscode.Uri.parse(uri)));
     const served = languages.serves(document);
+    watched.add(document);
     // A file without problems never gets a report, so this one says how it stands before the edit.
-    if (known && served && !languages.startingFor(known)) await forward(server, known.uri);
+    if (needsAsking(document)) await Promise.race([forward(server, document.uri), sleep(FIRST_CHECK_MS)]);
+    else if (known && served && !languages.startingFor(known)) await forward(server, known.uri);
     return { served };
   });
 
@@ -51,6 +57,11 @@ export function serveIntelligence(server: Server): vscode.Disposable {
 
   return vscode.Disposable.from(
     vscode.workspace.onDidOpenTextDocument((document) => languages.noteOpened(document)),
+    vscode.workspace.onDidChangeTextDocument(async ({ document, contentChanges }) => {
+      if (!contentChanges.length || !watched.has(document) || !needsAsking(document)) return;
+      await sleep(0); // TypeScript's extension must hear of the change first.
+      await forward(server, document.uri);
+    }),
     vscode.languages.onDidChangeDiagnostics(({ uris }) => {
       for (const uri of uris) {
         const document = loaded(uri.toString());

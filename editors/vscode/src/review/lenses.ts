@@ -1,6 +1,7 @@
-// The buttons above each hunk.
+// The buttons above each hunk, and above each file of an edit that has several.
 import * as vscode from "vscode";
 import type { Place, Proposal } from "./proposal";
+import type { WaitingEdit } from "./waiting";
 
 /** The argument of a command that is about one hunk. */
 export interface HunkAddress {
@@ -11,16 +12,23 @@ export interface HunkAddress {
 const TOUCHED =
   "Your text stays. Reject this change to apply the others, or accept it and Tenon redoes the edit on your text.";
 
-export function lensesFor(approvalId: string, proposal: Proposal, lineCount: number): vscode.CodeLens[] {
-  return [...proposal.drawing().blocks].flatMap(([place, { start }]) => {
-    const line = Math.min(start, lineCount - 1);
-    const address: HunkAddress = { approvalId, hunkId: place.hunk.id };
-    const where = { title: `Line ${place.start + 1}`, command: "" };
-    return [...buttons(place), where].map(
-      (button) =>
-        new vscode.CodeLens(new vscode.Range(line, 0, line, 0), { ...button, arguments: [address] }),
+const OF_A_FILE = [
+  { title: "Accept File", command: "tenon.review.acceptFile" },
+  { title: "Reject File", command: "tenon.review.rejectFile" },
+  { title: "Next File", command: "tenon.review.nextFile" },
+];
+
+export function lensesFor(edit: WaitingEdit, proposal: Proposal, lineCount: number): vscode.CodeLens[] {
+  const at = (line: number, argument: unknown, commands: vscode.Command[]): vscode.CodeLens[] =>
+    commands.map(
+      (one) => new vscode.CodeLens(new vscode.Range(line, 0, line, 0), { ...one, arguments: [argument] }),
     );
+  const ofHunks = [...proposal.drawing().blocks].flatMap(([place, { start }]) => {
+    const address: HunkAddress = { approvalId: edit.approval.id, hunkId: place.hunk.id };
+    const where = { title: `Line ${place.start + 1}`, command: "" };
+    return at(Math.min(start, lineCount - 1), address, [...buttons(place), where]);
   });
+  return [...ofHunks, ...at(0, edit.shown(proposal), edit.proposals.length > 1 ? OF_A_FILE : [])];
 }
 
 function buttons({ hunk, verdict, touched }: Place): vscode.Command[] {

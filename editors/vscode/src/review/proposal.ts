@@ -72,6 +72,19 @@ export class Proposal {
     return { text: [...pieces, this.lines.slice(passed)].flat().join("\n"), blocks };
   }
 
+  /** The text that the edit was made against, with each hunk that has not been rejected. */
+  appliedTo(before: string): string {
+    const lines = splitLines(before);
+    return this.places
+      .filter(({ verdict }) => verdict !== "rejected")
+      .reduceRight(
+        (text, { hunk: { line, removed, added } }) =>
+          [text.slice(0, line - 1), added, text.slice(line - 1 + removed.length)].flat(),
+        lines,
+      )
+      .join("\n");
+  }
+
   /** Without `changes`, it is not known how the text came to be. */
   follow(text: string, changes?: readonly { range: Range; text: string }[]): void {
     this.lines = splitLines(text);

@@ -4,7 +4,9 @@ import { REVIEW_SCHEME, sameUri } from "../buffers/documents";
 import { messageOf } from "../notices";
 import type { Approval, Decision, TaskEvent } from "../protocol";
 import type { Answer, Server } from "../server";
+import { withVerdicts } from "./answer";
 import { showChanges } from "./changes";
+import { Drafts } from "./drafts";
 import { lensesFor } from "./lenses";
 import { Marks } from "./marks";
 import type { Proposal } from "./proposal";
@@ -17,6 +19,7 @@ export class Review {
   private readonly edits = new Map<string, WaitingEdit>();
   private readonly proposedTexts = new Texts(REVIEW_SCHEME);
   private readonly earlierTexts = new Texts("tenon-changes");
+  private readonly drafts = new Drafts();
   private readonly marks = new Marks((uri) => this.shownAt(uri)?.proposal.drawing());
   private readonly wayBack = new WayBack();
   private readonly lensChanges = new vscode.EventEmitter<void>();
@@ -28,12 +31,13 @@ export class Review {
     this.subscriptions = vscode.Disposable.from(
       this.proposedTexts,
       this.earlierTexts,
+      this.drafts,
       this.marks,
       this.wayBack,
       this.lensChanges,
       server.onEvent((event) => this.hear(event)),
       server.onState(({ name }) => {
-        if (name !== "running") this.inTurn(() => this.end([...this.edits.keys()]));
+        if (name !== "running") this.inTurn(() => this.end([...this.edits.keys()], false));
       }),
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) =>
         this.follow(document, contentChanges),
@@ -46,6 +50,7 @@ export class Review {
       verdictCommands({
         waiting: () => [...this.edits.values()],
         redraw: (edit, proposal) => this.redraw(edit, proposal),
+        change: (edit, proposal) => this.change(edit, proposal),
         answer: async (edit, decision, reason) => {
           // At once, since the user's next keys are meant for their file.
           if (edit.isFocused) await this.wayBack.take();
@@ -60,12 +65,12 @@ export class Review {
     await this.server.execute("tenon.answer", this.withVerdicts({ id, decision, reason }));
   }
 
-  /** Shows the waiting edit, with the focus. */
-  async open(approval: Approval): Promise<void> {
+  /** Shows the waiting edit with the focus, to be decided or to be changed. */
+  async open(approval: Approval, { change }: { change: boolean }): Promise<void> {
     await this.queue;
     const edit = this.edits.get(approval.id);
     const proposal = edit?.proposals.find((one) => one.undecided.length) ?? edit?.proposals[0];
-    if (edit && proposal) await edit.show(proposal, { focus: true });
+    if (edit && proposal) await (change ? this.change(edit, proposal) : edit.show(proposal, { focus: true }));
   }
 
   /** Shows what the task changed in one file, or in all. */
@@ -78,20 +83,22 @@ export class Review {
   }
 
   private withVerdicts(answer: Answer): Answer {
-    if (!("decision" in answer)) return answer;
-    let { decision } = answer;
-    const places = this.edits.get(answer.id)?.places ?? [];
-    const rest = decision === "reject" ? "rejected" : "accepted";
-    const kept = places.filter(({ verdict }) => (verdict ?? rest) === "accepted").map(({ hunk }) => hunk.id);
-    if (places.length && !kept.length) decision = "reject";
-    else if (kept.length && decision === "reject") decision = "approve";
-    return { ...answer, decision, hunks: kept.length && kept.length < places.length ? kept : undefined };
+    const edit = this.edits.get(answer.id);
+    return edit ? withVerdicts(answer, edit.proposals, (proposal) => edit.ownText(proposal)) : answer;
+  }
+
+  private async change(edit: WaitingEdit, proposal: Proposal): Promise<void> {
+    const texts = await this.server.request("tenon/proposal", { id: edit.approval.id });
+    const text = texts.find(({ path }) => path === proposal.file.path);
+    if (!text) throw new Error("Only an edit that is still waiting can be changed, and a deletion cannot.");
+    await edit.change(proposal, text);
   }
 
   private hear(event: TaskEvent): void {
     if (event.type === "approval_asked" && isReviewable(event.approval))
       this.inTurn(() => this.begin(event.approval));
-    else if (event.type === "approval_settled") this.inTurn(() => this.end([event.id]));
+    else if (event.type === "approval_settled")
+      this.inTurn(() => this.end([event.id], event.decision !== "withdrawn"));
   }
 
   /** An approval can settle, and the next one come, while a tab is still opening. */
@@ -100,18 +107,18 @@ export class Review {
   }
 
   private async begin(approval: Approval): Promise<void> {
-    const edit = await WaitingEdit.load(approval, this.proposedTexts);
+    const edit = await WaitingEdit.load(approval, this.proposedTexts, this.drafts);
     this.edits.set(approval.id, edit);
     this.tellMenus();
     if (edit.proposals[0]) await edit.show(edit.proposals[0], { focus: false });
   }
 
-  private async end(ids: string[]): Promise<void> {
+  private async end(ids: string[], answered: boolean): Promise<void> {
     const ended = ids.flatMap((id) => this.edits.get(id) ?? []);
     for (const id of ids) this.edits.delete(id);
     this.tellMenus();
-    if (ended.some((edit) => edit.isFocused)) await this.wayBack.take();
-    for (const edit of ended) await edit.close();
+    if (ended.some((edit) => edit.isFocused && (answered || !edit.isChanged))) await this.wayBack.take();
+    for (const edit of ended) await edit.close({ answered });
   }
 
   private tellMenus(): void {
@@ -138,12 +145,12 @@ export class Review {
 
   private lenses({ uri, lineCount }: vscode.TextDocument): vscode.CodeLens[] {
     const shown = this.shownAt(uri);
-    return shown ? lensesFor(shown.edit.approval.id, shown.proposal, lineCount) : [];
+    return shown ? lensesFor(shown.edit, shown.proposal, lineCount) : [];
   }
 
   private shownAt(uri: vscode.Uri): { edit: WaitingEdit; proposal: Proposal } | undefined {
     const edit = [...this.edits.values()].find((one) => one.owns(uri));
     const proposal = edit?.proposalAt(uri);
-    return edit && proposal && { edit, proposal };
+    return edit && proposal && sameUri(uri, edit.shown(proposal)) ? { edit, proposal } : undefined;
   }
 }

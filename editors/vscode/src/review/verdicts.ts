@@ -11,6 +11,7 @@ export interface Reviewer {
   /** Oldest first. */
   waiting(): WaitingEdit[];
   redraw(edit: WaitingEdit, proposal: Proposal): void;
+  change(edit: WaitingEdit, proposal: Proposal): Promise<void>;
   answer(edit: WaitingEdit, decision: Decision, reason?: string): Promise<void>;
 }
 
@@ -40,7 +41,8 @@ export function verdictCommands(reviewer: Reviewer): vscode.Disposable {
   }
 
   async function decide({ edit, proposal }: Target, places: Place[], verdict: Verdict): Promise<void> {
-    for (const place of places) place.verdict = verdict;
+    for (const place of edit.ownText(proposal) === undefined ? places : proposal.places)
+      place.verdict = verdict;
     reviewer.redraw(edit, proposal);
     const next = [proposal, ...edit.proposals].find((one) => one.undecided.length);
     if (!next) await finish(edit, verdict === "accepted" ? "approve" : "reject");
@@ -61,6 +63,7 @@ export function verdictCommands(reviewer: Reviewer): vscode.Disposable {
       const reason = await vscode.window.showInputBox({ prompt, ignoreFocusOut: true });
       if (reason !== undefined) await finish(edit, "reject", reason);
     }),
+    on("change", ({ edit, proposal }) => reviewer.change(edit, proposal)),
     on("open", ({ edit, proposal }) => edit.show(proposal, { focus: true })),
     on("nextFile", ({ edit, proposal }) => {
       const next = edit.proposals[(edit.proposals.indexOf(proposal) + 1) % edit.proposals.length];

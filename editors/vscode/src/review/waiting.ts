@@ -1,8 +1,9 @@
 // A waiting edit, and its review tabs.
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { allTabs, sameUri, urisOf } from "../buffers/documents";
-import type { Approval } from "../protocol";
+import { allTabs, PROPOSAL_SCHEME, sameUri, urisOf } from "../buffers/documents";
+import type { Approval, ProposedText } from "../protocol";
+import type { Drafts } from "./drafts";
 import { Proposal, type Place } from "./proposal";
 import type { Texts } from "./texts";
 
@@ -15,11 +16,12 @@ export class WaitingEdit {
     readonly approval: Approval,
     readonly proposals: Proposal[],
     private readonly texts: Texts,
+    private readonly drafts: Drafts,
   ) {
     for (const proposal of proposals) this.draw(proposal);
   }
 
-  static async load(approval: Approval, texts: Texts): Promise<WaitingEdit> {
+  static async load(approval: Approval, texts: Texts, drafts: Drafts): Promise<WaitingEdit> {
     const files = [...approval.files, ...approval.deleted].filter(
       (file, _, all) => file.hunks.length || all.length === 1,
     );
@@ -30,7 +32,7 @@ export class WaitingEdit {
     );
     // A file that cannot be opened is about to be created.
     const proposals = files.map((file, index) => new Proposal(file, documents[index]?.getText() ?? ""));
-    return new WaitingEdit(approval, proposals, texts);
+    return new WaitingEdit(approval, proposals, texts, drafts);
   }
 
   get places(): Place[] {
@@ -39,12 +41,36 @@ export class WaitingEdit {
 
   /** By the file itself, or by its review. */
   proposalAt(uri: vscode.Uri): Proposal | undefined {
-    return this.proposals.find((one) => [one.file.uri, this.shown(one)].some((own) => sameUri(own, uri)));
+    return this.proposals.find((one) =>
+      [one.file.uri, this.shown(one), this.draft(one)].some((own) => sameUri(own, uri)),
+    );
   }
 
   /** The document that shows this file's part. */
   shown({ file }: Proposal): vscode.Uri {
     return this.texts.uri(file.path, this.approval.id);
+  }
+
+  /** The user's own version of this file, once they have asked to change the proposal. */
+  ownText(proposal: Proposal): string | undefined {
+    return this.drafts.text(this.draft(proposal));
+  }
+
+  /** From here on the file is decided as a whole, since its hunks no longer say what would be written. */
+  async change(proposal: Proposal, { before, after }: ProposedText): Promise<void> {
+    if (this.ownText(proposal) === undefined) {
+      const whole = before === null || proposal.places.every(({ verdict }) => verdict !== "rejected");
+      this.drafts.begin(this.draft(proposal), whole ? after : proposal.appliedTo(before));
+      for (const place of proposal.places) place.verdict = undefined;
+      this.texts.set(this.old(proposal), before ?? "");
+    }
+    const reviews = allTabs().filter((tab) =>
+      urisOf(tab)
+        .slice(0, 1)
+        .some((uri) => sameUri(uri, this.shown(proposal))),
+    );
+    await this.show(proposal, { focus: true });
+    await vscode.window.tabGroups.close(reviews, true);
   }
 
   draw(proposal: Proposal): void {
@@ -59,29 +85,52 @@ export class WaitingEdit {
     const count = this.proposals.length;
     const which = count > 1 ? ` ${this.proposals.indexOf(proposal) + 1}/${count}` : "";
     const next = proposal.undecided[0];
-    const line = next && proposal.drawing().blocks.get(next)?.start;
-    await vscode.commands.executeCommand(
-      "vscode.open",
-      this.shown(proposal),
-      {
-        viewColumn: own?.group.viewColumn ?? free,
-        preserveFocus: !focus,
-        preview: false,
-        selection: line === undefined ? undefined : new vscode.Range(line, 0, line, 0),
-      } satisfies vscode.TextDocumentShowOptions,
-      `${posix.basename(proposal.file.path)} (Tenon's ${this.approval.files.length ? "edit" : "deletion"}${which})`,
-    );
+    const isOwn = this.ownText(proposal) !== undefined;
+    const line = next && (isOwn ? next.hunk.line - 1 : proposal.drawing().blocks.get(next)?.start);
+    const options: vscode.TextDocumentShowOptions = {
+      viewColumn: own?.group.viewColumn ?? free,
+      preserveFocus: !focus,
+      preview: false,
+      selection: line === undefined ? undefined : new vscode.Range(line, 0, line, 0),
+    };
+    const kind = isOwn ? "edit, yours to change" : this.approval.files.length ? "edit" : "deletion";
+    const title = `${posix.basename(proposal.file.path)} (Tenon's ${kind}${which})`;
+    if (isOwn)
+      await vscode.commands.executeCommand(
+        "vscode.diff",
+        this.old(proposal),
+        this.draft(proposal),
+        title,
+        options,
+      );
+    else await vscode.commands.executeCommand("vscode.open", this.shown(proposal), options, title);
   }
 
   get isFocused(): boolean {
     return urisOf(vscode.window.tabGroups.activeTabGroup.activeTab).some((uri) => this.owns(uri));
   }
 
-  close(): Promise<void> {
-    return this.texts.close((uri) => this.owns(uri));
+  get isChanged(): boolean {
+    return this.proposals.some((proposal) => this.drafts.isChanged(this.draft(proposal)));
+  }
+
+  /** What the user has typed into an edit that they did not get to answer stays open. */
+  async close({ answered }: { answered: boolean }): Promise<void> {
+    const drafts = this.proposals.map((proposal) => this.draft(proposal));
+    const kept = drafts.filter((uri) => !answered && this.drafts.isChanged(uri));
+    for (const uri of drafts) if (!kept.includes(uri)) await this.drafts.close(uri);
+    await this.texts.close((uri) => this.owns(uri) && !(uri.fragment && kept.length));
   }
 
   owns(uri: vscode.Uri): boolean {
-    return uri.scheme === this.texts.scheme && uri.query === this.approval.id;
+    return [this.texts.scheme, PROPOSAL_SCHEME].includes(uri.scheme) && uri.query === this.approval.id;
+  }
+
+  private draft(proposal: Proposal): vscode.Uri {
+    return this.shown(proposal).with({ scheme: PROPOSAL_SCHEME });
+  }
+
+  private old(proposal: Proposal): vscode.Uri {
+    return this.shown(proposal).with({ fragment: "old" });
   }
 }

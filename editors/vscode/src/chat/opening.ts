@@ -1,0 +1,22 @@
+// Opens the file that a link in a reply names.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, resolve } from "node:path";
+import * as vscode from "vscode";
+import { fileLink } from "./fileLinks";
+
+export async function openLink(link: string): Promise<void> {
+  const target = fileLink(link);
+  if (!target) return;
+  // A task works in one of these.
+  const active = vscode.window.activeTextEditor?.document.uri;
+  const own = active && vscode.workspace.getWorkspaceFolder(active);
+  const folders = [own ?? [], vscode.workspace.workspaceFolders ?? []].flat().map(({ uri }) => uri.fsPath);
+  if (!folders.length) folders.push(...(active ? [dirname(active.fsPath)] : []), homedir());
+  const path = folders.map((folder) => resolve(folder, target.path)).find((one) => existsSync(one));
+  if (!path) throw new Error(`There is no file ${target.path}.`);
+  const uri = vscode.Uri.file(path);
+  const selection = new vscode.Range(target.line - 1, 0, target.line - 1, 0);
+  const isFolder = (await vscode.workspace.fs.stat(uri)).type & vscode.FileType.Directory;
+  await vscode.commands.executeCommand(isFolder ? "revealInExplorer" : "vscode.open", uri, { selection });
+}

@@ -1,0 +1,28 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { inverted, movedPast, offsetsIn, spliced } from "../src/buffers/splices";
+
+test("inverted splices give the first text back", () => {
+  const splices = [
+    { start: 0, end: 3, text: "1" },
+    { start: 4, end: 4, text: "and " },
+  ];
+  assert.equal(spliced("one two", splices), "1 and two");
+  assert.equal(spliced("1 and two", inverted("one two", splices)), "one two");
+});
+
+test("a claim moves past a change above it, and is given up when one reaches it", () => {
+  const claim = { start: 10, end: 12, text: "x", from: 8, to: 14 };
+  const typed = (at: number): unknown => movedPast([claim], [[{ start: at, end: at, text: "ab" }]]);
+  assert.deepEqual(typed(7), [{ start: 12, end: 14, text: "x", from: 10, to: 16 }]);
+  assert.deepEqual([typed(8), typed(14), typed(15)], [undefined, undefined, [claim]]);
+});
+
+test("a spot past an end means that end", () => {
+  const spots = [
+    { line: 0, character: 9 },
+    { line: 1, character: 1 },
+    { line: 5, character: 0 },
+  ];
+  assert.deepEqual(spots.map(offsetsIn("ab\r\ncd")), [2, 5, 6]);
+});
