@@ -58,7 +58,8 @@ class Activity:
         self.detail, self._heard_at = detail, time.monotonic() if awaited else None
         if awaited and self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(SILENCE, self._look)
-        return before == (self.words, self.detail)
+        # A new step has taken the queued messages.
+        return before == (self.words, self.detail) and not isinstance(event, events.StepStarted)
 
     def close(self) -> None:
         if self._timer:
