@@ -33,17 +33,18 @@ class RunningTurn:
         self.window: Window | None = None  # once the model is open
         self._task = task
         self._on_end = on_end
-        self._repairing = False
+        self._is_ending = False  # Not the job's `cancelling`, which every timeout within it sets too.
         self._job = asyncio.create_task(self._run(prepare))
         self._job.add_done_callback(self._end)
 
     @property
     def takes_messages(self) -> bool:
         """False once the model would no longer get one in this turn."""
-        return not (self._repairing or self._job.done() or self._job.cancelling())
+        return not (self._is_ending or self._job.done())
 
     def cancel(self) -> None:
         if self.takes_messages:
+            self._is_ending = True
             self._job.cancel()
 
     async def _run(self, prepare: Callable[[], Awaitable[Turn]]) -> TurnEnded:
@@ -52,7 +53,7 @@ class RunningTurn:
             self.window = turn.window
             return await run_turn(turn)
         except (Exception, asyncio.CancelledError) as error:
-            self._repairing = True
+            self._is_ending = True
             with contextlib.suppress(TenonError):
                 await uninterrupted(repair(self._task))
             return _ending(error)
