@@ -91,25 +91,35 @@ def _parse(words: list[str]) -> argparse.Namespace:
     except argparse.ArgumentError as error:
         if error.argument_name != "COMMAND":
             _parser().error(str(error))
-    raise UsageError(_no_such_command(words))
+    return _parse_task(words)
 
 
-def _no_such_command(words: list[str]) -> str:
+def _parse_task(words: list[str]) -> argparse.Namespace:
+    """Words that name no command begin a chat, unless they look like a slip of the hand."""
     import difflib
     import shlex
 
-    chatting = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    chatting = argparse.ArgumentParser(prog="tenon", usage="tenon [options] [TASK]", allow_abbrev=False)
     chat.configure(chatting)
-    name = chatting.parse_known_args(words)[1][0]
+    chatting.add_argument("task", nargs="+", metavar="TASK")
+    chatting.set_defaults(run=chat.run, keeps_log=True, command=None)
+    args, unknown = chatting.parse_known_intermixed_args(words)
+    name = args.task[0]
     nearest = difflib.get_close_matches(name, COMMANDS, n=1, cutoff=0.7)
+    if sys.stdin.isatty() and not (nearest and len(args.task) == 1):
+        if unknown:
+            chatting.error(f"unrecognized arguments: {' '.join(unknown)}")
+        return args
     guess = f"Did you mean `tenon {nearest[0]}`?" if nearest else "`tenon --help` lists them."
-    return f"There is no command `{name}`. {guess}\nTo give it as a task: tenon run {shlex.join(words)}"
+    raise UsageError(
+        f"There is no command `{name}`. {guess}\nTo give it as a task: tenon run {shlex.join(words)}"
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tenon",
-        usage="tenon [options]\n       tenon run [options] TASK\n       tenon COMMAND ...",
+        usage="tenon [options] [TASK]\n       tenon run [options] TASK\n       tenon COMMAND ...",
         description="A coding agent for your editor and your terminal. Without a command, it starts a chat.",
         epilog="New here? `tenon demo` needs no key, and `tenon setup` chooses a model.",
         allow_abbrev=False,

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import signal
 import sys
 from collections.abc import AsyncIterator, Collection
 from pathlib import Path
@@ -27,6 +26,7 @@ from tenon_cli.asking.dialogs import ask_approval, ask_question
 from tenon_cli.asking.editing import EditingReader
 from tenon_cli.asking.reader import Reader
 from tenon_cli.options import Options
+from tenon_cli.signals import take_signals
 from tenon_cli.views.view import View
 
 EXIT_CODES = {"done": 0, "failed": 1, "limit": 1, "misconfigured": 2, "cancelled": 130}
@@ -49,14 +49,7 @@ class Session:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Takes over the signals, and leaves no process behind."""
-        loop = asyncio.get_running_loop()
-        if sys.platform == "win32":
-            signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(self._interrupt))
-        else:
-            loop.add_signal_handler(signal.SIGINT, self._interrupt)
-            loop.add_signal_handler(signal.SIGTERM, self._terminate)
-            if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-                loop.add_signal_handler(signal.SIGHUP, self._terminate)
+        take_signals(self._interrupt, self._terminate)
         try:
             yield
         finally:

@@ -3,11 +3,14 @@ import json
 import os
 import re
 import select
+import shlex
 import subprocess
+import sys
 
 import pytest
 
 from support import TENON, Reply, wait_for
+from support.tmux import Tmux
 
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
@@ -90,3 +93,43 @@ def terminal(project):
         yield lambda *arguments, **options: opened.enter_context(
             contextlib.closing(Terminal(project, arguments, **options))
         )
+
+
+class Chat(Tmux):
+    @property
+    def input(self):
+        """The row that has the cursor."""
+        return self.screen.split("\n")[int(self.variable("cursor_y"))]
+
+    @property
+    def status(self):
+        return self.screen.rstrip().rpartition("\n")[2]
+
+    def see_input(self, text):
+        self.until(lambda: self.input == text, f"the input {text!r}")
+
+    def answer(self, text, prompt="Allow?"):
+        self.see_input(prompt)
+        self.enter(text)
+
+    def finish(self, text):
+        """Waits for the text, and for the end of its turn."""
+        self.see(text)
+        self.until(lambda: "Shift-Tab switches" in self.status, "the end of the turn")
+
+
+@pytest.fixture
+def chat(project):
+    """Opens the chat in tmux. Its editor replaces the first text of `editing` by the second."""
+    with contextlib.ExitStack() as opened:
+
+        def start(*arguments, size=(80, 24), editing=("", ""), **variables):
+            script = "import sys, pathlib; p = pathlib.Path(sys.argv[3]); "
+            script += "p.write_text(p.read_text().replace(*sys.argv[1:3]))"
+            variables.setdefault("VISUAL", shlex.join([sys.executable, "-c", script, *editing]))
+            command = ["sh", "-c", '"$@"; echo "Left with $?"; read _', "sh", TENON, *arguments]
+            window = opened.enter_context(Chat(command, project.root, size, **variables))
+            window.until(lambda: "Tenon ·" in window.variable("pane_title"), "the chat")
+            return window
+
+        yield start

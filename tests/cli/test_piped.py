@@ -119,4 +119,4 @@ def test_a_task_that_starts_with_a_slash_command_is_not_taken_in_silence(project
     service.script(call("write_to_file", path="a.txt", content="a"), done(), done())
     project.tenon("run", "--yes", "/plan tidy up")
     assert not project.exists("a.txt")
-    assert "/login goes to the model" in project.tenon("run", "/login is broken").stderr
+    assert "goes to the model as text" in project.tenon("run", "/login is broken").stderr

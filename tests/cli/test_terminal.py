@@ -62,12 +62,11 @@ def test_the_end_of_a_sentence_does_not_answer_an_approval(project, replay, term
     screen.expect("yes, and be quick")
 
 
-@BOTH_READERS
-def test_what_was_typed_before_a_question_starts_the_next_message(project, replay, terminal, stdout):
+def test_what_was_typed_before_a_question_starts_the_next_message(project, replay, terminal):
     replay(
         HOLD, call("ask_followup_question", question="Colour?", options=["red", "blue"]), "Over.", "Again."
     )
-    screen = terminal(stdout=stdout)
+    screen = terminal(stdout=subprocess.PIPE)
     screen.expect(">")
     screen.type("Work\r")
     type_during_a_command(project, screen, "héllo\x1b[A\rsee stepp\x7f ")
@@ -92,7 +91,7 @@ def test_cancelling_a_turn_keeps_what_was_typed_during_it(project, replay, termi
     screen.expect("42s")
     screen.type("not like that\x03")
     screen.expect("Cancelled.")
-    screen.expect("not like that")
+    screen.expect("> not like that")
 
 
 def test_a_question_and_an_approval_with_the_output_piped(project, replay, terminal):

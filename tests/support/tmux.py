@@ -11,13 +11,14 @@ from support.waiting import wait_for
 
 
 class Tmux:
-    def __init__(self, command, cwd, **variables):
+    def __init__(self, command, cwd, size=(120, 70), **variables):
         self._tmux = require("tmux")
         # Not under pytest's folder: a socket's path must be short.
         self._folder = tempfile.TemporaryDirectory()
         path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
         self._env = os.environ | {"PATH": path, "LC_ALL": "C.UTF-8", **variables}
-        self._run("new-session", "-d", "-x", "120", "-y", "70", "-c", str(cwd), *map(str, command))
+        columns, rows = map(str, size)
+        self._run("new-session", "-d", "-x", columns, "-y", rows, "-c", str(cwd), *map(str, command))
 
     def __enter__(self):
         return self
@@ -29,6 +30,18 @@ class Tmux:
     @property
     def screen(self):
         return self._run("capture-pane", "-p")
+
+    @property
+    def scrollback(self):
+        """With the screen at its end."""
+        return self._run("capture-pane", "-p", "-J", "-S", "-")
+
+    def variable(self, name):
+        return self._run("display-message", "-p", f"#{{{name}}}").strip()
+
+    def paste(self, text):
+        self._run("set-buffer", "--", text)
+        self._run("paste-buffer", "-p")
 
     def press(self, *keys):
         self._run("send-keys", *keys)

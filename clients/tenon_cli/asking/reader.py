@@ -2,15 +2,14 @@
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Sequence
-from pathlib import Path
+from collections.abc import Awaitable
 
 from tenon.text.display import printable
 from tenon_cli import streams
 from tenon_cli.asking import keyboard
 from tenon_cli.asking.draft import Draft
 
-_QUIET = 0.6  # seconds without a key before a prompt appears
+QUIET = 0.6  # seconds without a key before a prompt appears
 _FINISH = "  You were typing. Finish the line, or just press Enter: it is kept, and is no answer.\n  > "
 
 
@@ -31,8 +30,7 @@ class Reader:
             self.draft.add_line(await self._line(_FINISH, self.draft.take_unfinished(), keep=False))
         return await self._line(prompt, "", keep=keep)
 
-    async def message(self, prompt: str, history: Path, commands: Sequence[str], unsent: str) -> str:
-        """`unsent` is a message that could not be sent. It comes back where lines can be edited."""
+    async def message(self, prompt: str) -> str:
         return await self._interruptible(self._read(prompt, self.draft.take(), Draft()))
 
     def collect(self) -> bool:
@@ -51,7 +49,7 @@ class Reader:
             self.collect()
             if self.draft.unfinished.strip():
                 return True
-            await asyncio.sleep(_QUIET)
+            await asyncio.sleep(QUIET)
             if not self.collect():
                 return False
 

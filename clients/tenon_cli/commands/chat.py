@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from tenon.core.errors import UsageError
+from tenon_cli import streams
 from tenon_cli.folder import working_folder
 from tenon_cli.options import Options, add_model_options, add_task_options
 
@@ -24,8 +25,14 @@ def run(args: argparse.Namespace) -> int:
     options = Options.of(args)
     warm_up(working_folder(), options)
 
-    from tenon_cli.chat import converse
+    first = " ".join(getattr(args, "task", ())).strip()
+    if streams.on_screen() and not options.json:
+        from tenon_cli.chat.screen import ScreenChat
+
+        return complete(ScreenChat(working_folder(), options).run(first))
+
+    from tenon_cli.chat.plain import converse
     from tenon_cli.session import Session
     from tenon_cli.views import open_view
 
-    return complete(converse(Session(working_folder(), options, open_view(json=options.json))))
+    return complete(converse(Session(working_folder(), options, open_view(json=options.json)), first))

@@ -5,18 +5,20 @@ import contextlib
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from tenon.core.events import Event, ToolFinished
 from tenon.core.reports import TaskState
 from tenon.text.display import printable
 from tenon_cli import streams
 from tenon_cli.views.markdown import MarkdownStream
 from tenon_cli.views.view import View
 
-_FRAME = 0.08  # seconds
+FRAME = 0.08  # seconds
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _LIVE_OUTPUT_LINES = 12
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
@@ -95,6 +97,13 @@ class ScreenView(View):
             self._markdown = None
             self._add(markdown.finish())
 
+    def _report(self, event: Event) -> None:
+        # A long refusal's summary is only its start.
+        if isinstance(event, ToolFinished) and not event.ok and event.summary.endswith("…"):
+            first = event.output.partition("\n")[0]
+            event = replace(event, summary=first) if first.startswith(event.summary[:-1]) else event
+        super()._report(event)
+
     def _call(self, title: str, summary: str, *, ok: bool) -> None:
         self._command_output = ""
         mark = ("● ", "green") if ok else ("✗ ", "red")
@@ -143,7 +152,7 @@ class ScreenView(View):
                 redirect_stderr=False,
             )
             self._live.start()
-        self._timer = asyncio.get_running_loop().call_later(_FRAME, self._draw)
+        self._timer = asyncio.get_running_loop().call_later(FRAME, self._draw)
 
     def _draw(self) -> None:
         assert self._live
@@ -168,7 +177,7 @@ class ScreenView(View):
         doing = Text(printable(self._doing), "dim")
         doing.truncate(max(self._console.width - 12, 1), overflow="ellipsis")
         rows = self._markdown.preview() if self._markdown else []
-        spinner = _SPINNER[int(now / _FRAME) % len(_SPINNER)]
+        spinner = _SPINNER[int(now / FRAME) % len(_SPINNER)]
         rows.append(Text.assemble((spinner, "cyan"), " ", doing, (waited, "dim")))
         lines = printable(self._command_output).splitlines()[-_LIVE_OUTPUT_LINES:]
         rows += [Text(f"  │ {line}".expandtabs(), "dim") for line in lines]

@@ -1,0 +1,1 @@
+"""The input line, and what helps to write in it."""

@@ -1,0 +1,56 @@
+"""How things stand, in the row below the input and in the window's title."""
+
+from rich.text import Text
+
+from tenon.core.reports import TaskState
+from tenon.text.display import count, one_line
+from tenon_cli.chat.tasks import Tasks
+
+
+def status_row(tasks: Tasks, model: str, width: int) -> Text:
+    """Where it is too long, the hint goes first, and the gauge stays."""
+    state = tasks.state
+    gauge = Text(state.gauge if state and state.gauge else one_line(model, 40), "dim")
+    row = Text.assemble((tasks.mode, "magenta bold" if tasks.mode == "plan" else "green"))
+    row.append(_others(tasks), "yellow")
+    hint = " · Esc interrupts" if state and state.running else " · Shift-Tab switches"
+    if row.cell_len + len(hint) + gauge.cell_len + 2 < width:
+        row.append(hint, "dim")
+    row.truncate(max(width - gauge.cell_len - 2, 4), overflow="ellipsis", pad=True)
+    return Text.assemble(row, " ", gauge)
+
+
+def state_rows(state: TaskState | None) -> list[Text]:
+    if state is None:
+        return []
+    rows = [Text(f"Queued: {one.text}", "cyan") for one in state.queued]
+    if rows:
+        rows.append(Text("/unqueue takes the newest back.", "dim"))
+    if state.parent:
+        rows.append(Text(f"This is a subagent. /resume {state.parent} returns to its task.", "cyan"))
+    elif state.elsewhere:
+        rows.append(Text("This task is running in another window.", "cyan"))
+    elif state.unfinished:
+        rows.append(Text("This task was interrupted. Your next message continues it.", "yellow"))
+    elif state.plan_ready:
+        rows.append(Text("The plan is ready. /go carries it out, or say what to change.", "cyan"))
+    return rows
+
+
+def title(tasks: Tasks, folder: str) -> str:
+    state = tasks.state
+    waits = any(one.waiting for one in tasks.states.values())
+    doing = "Waiting for you · " if waits else "Working · " if state and state.running else ""
+    return f"{doing}Tenon · {one_line(state.title if state and state.title else folder, 40)}"
+
+
+def _others(tasks: Tasks) -> str:
+    others = tasks.others
+    endings = [tasks.unseen[one.task_id] for one in others if one.task_id in tasks.unseen]
+    numbers = {
+        "waiting": sum(bool(one.waiting) for one in others),
+        "failed": sum(bool(one.error) for one in endings),
+        "running": sum(one.running and not one.waiting for one in others),
+        "done": sum(one.outcome == "done" for one in endings),
+    }
+    return "".join(f" · {count(number, 'task')} {word}" for word, number in numbers.items() if number)

@@ -1,0 +1,90 @@
+"""Several tasks, other windows, rewinding and subagents in the chat, in tmux."""
+
+import re
+import threading
+
+from support import HttpError, Reply, call, edit
+
+
+def test_rewind_puts_the_message_back(project, service, chat):
+    project.write("a.txt", "one\n")
+    service.script(edit("a.txt", "one", "two"), "Changed.")
+    window = chat("--yes", "Change it")
+    window.finish("Changed.")
+    window.enter("/rewind 1")
+    window.see_input("> Change it")
+    assert project.read("a.txt") == "one\n" and "nother window" not in window.scrollback
+
+
+def test_a_task_out_of_sight_gives_a_sign_when_it_waits_fails_or_ends(project, service, chat):
+    gates = [threading.Event() for _ in range(3)]
+
+    def fail(request):
+        gates[2].wait(60)
+        return HttpError(401, "Bad key")
+
+    service.script(
+        Reply(call("execute_command", command="mkdir ran"), before=lambda: gates[0].wait(60)),
+        Reply("Over.", before=lambda: gates[1].wait(60)),
+        fail,
+    )
+    window = chat("First")
+    window.see("Esc interrupts")
+    window.enter("/new")
+    window.see("1 task running")
+    gates[0].set()
+    window.see("“First” waits for you")
+    assert "1 task waiting" in window.status and window.input == ">"
+    window.enter(re.search(r"/resume \w+", window.screen)[0])
+    window.answer("y")
+    window.until(lambda: len(service.requests) == 2, "the second request")
+    window.enter("/new Second")
+    window.until(lambda: len(service.requests) == 3, "the third request")
+    window.enter("/new")
+    window.see("2 tasks running")
+    gates[1].set()
+    window.see("“First” is done")
+    gates[2].set()
+    window.see("“Second” failed")
+    window.see("1 task failed")
+    assert project.exists("ran") and "Over." not in window.scrollback
+
+
+def test_turns_made_in_another_window_are_shown(project, service, chat):
+    gate = threading.Event()
+    service.script("Here.", Reply("There.", before=lambda: gate.wait(60)))
+    window = chat("First")
+    window.finish("Here.")
+    other = chat("--resume", "last", "Second")
+    window.see("This task is running in another window.")
+    gate.set()
+    other.finish("There.")
+    window.see("There.")
+    window.until(lambda: "is running" not in window.screen, "the end")
+    assert [window.scrollback.count(one) for one in ("Here.", "> Second", "There.")] == [1, 1, 1]
+    project.tenon("rewind", "--to", "2")
+    window.see("Another window took back")
+
+
+def test_subagents_are_folded_and_can_be_opened(project, service, chat):
+    gate = threading.Event()
+    service.script(
+        [call("run_subagent", prompt="Find the cat"), call("run_subagent", prompt="Find the dog")],
+        *[Reply("In the garden.", before=lambda: gate.wait(60))] * 2,
+        "Both found.",
+    )
+    window = chat("Search")
+    window.until(lambda: window.screen.count("opens it") == 2, "both subagents")
+    gate.set()
+    window.finish("Both found.")
+    assert "garden" not in window.scrollback and window.scrollback.count("opens it") == 2
+    window.enter(re.search(r"/resume \w+", window.screen)[0])
+    window.see("In the garden.")
+    window.see("This is a subagent.")
+
+
+def test_a_long_refusal_prints_once(service, chat):
+    service.script(call("read_file", path="/".join(["absent"] * 40) + "/end.txt"), "Over.")
+    window = chat("Read")
+    window.finish("Over.")
+    assert "│" not in window.scrollback and "end.txt" in window.scrollback.replace("\n  ", "")
