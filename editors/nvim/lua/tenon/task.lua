@@ -82,6 +82,12 @@ function M.owner()
   return M.parent() or M.id
 end
 
+---@return boolean waits A subagent's approvals are asked in its task.
+function M.parent_waits()
+  local state = states[M.parent()]
+  return state ~= nil and type(state.waiting) == 'string'
+end
+
 ---@param id? string
 ---@return boolean
 local function runs(id)
@@ -102,7 +108,7 @@ end
 ---@return integer waiting, integer failed How many tasks out of sight need the user.
 function M.others()
   local waiting = vim.tbl_filter(function(id)
-    return id ~= M.id and type(states[id].waiting) == 'string' and not M.parent(id)
+    return id ~= M.owner() and type(states[id].waiting) == 'string' and not M.parent(id)
   end, vim.tbl_keys(states))
   return #waiting, vim.tbl_count(failures)
 end

@@ -99,6 +99,9 @@ local function for_state(state)
     table.insert(rows, { 'The plan is ready. Go ahead, or say what to change.', 'TenonQuestion' })
     table.insert(rows, choice('/go', 'leaves plan mode, and carries it out', task.say, '/go'))
   end
+  if task.parent_waits() then
+    table.insert(rows, { 'Its task waits for your answer.', 'TenonQuestion' })
+  end
   if state.parent ~= '' then
     table.insert(rows, choice('back', 'or <BS>: leaves this subagent', actions.back))
   end

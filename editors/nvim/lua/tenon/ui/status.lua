@@ -31,6 +31,7 @@ end
 function M.own()
   local state = task.approval and 'approve?'
     or task.question and 'answer?'
+    or task.parent_waits() and 'its task waits'
     or task.is_running() and task.activity():gsub('^%u', string.lower)
     or outcome
   local parts = state ~= '' and { state } or {}
