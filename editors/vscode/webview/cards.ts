@@ -50,9 +50,9 @@ export function approvalCard(approval: Approval): HTMLElement {
       mustSave &&
         button("primary", `Save ${count(unsaved.length, "File")} and Run`, () => decide("approve", true)),
       button(mustSave ? "" : "primary", mustSave ? "Run Without Saving" : "Approve", () => decide("approve")),
+      button("", "Reject", () => decide("reject")),
       files.length > 0 && button("", "Review", () => tell({ type: "review", id, change: false })),
       files.length > 0 && button("", "Change", () => tell({ type: "review", id, change: true })),
-      button("", "Reject", () => decide("reject")),
     ),
     reason,
     always !== "" &&

@@ -6,10 +6,17 @@ const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "plac
 
 export function drawDiff(diff: string): HTMLElement {
   const lines = diff.replace(/\n$/, "").split("\n");
-  // The title names a single file. Further down, "--- " may be a removed line.
-  const single = lines.filter((line) => line.startsWith("+++ ")).length === 1;
-  if (single && lines[0]?.startsWith("--- ") && lines[1]?.startsWith("+++ ")) lines.splice(0, 2);
-  const rows = lines.slice(0, MOST_LINES).map((line) => element("div", KINDS[line[0] ?? ""], line || " "));
+  // Elsewhere, "--- " may be a removed line.
+  const isHeader = (at: number): boolean =>
+    ["--- ", "+++ ", "@@ "].every((start, offset) => lines[at + offset]?.startsWith(start));
+  // The title names a single file.
+  const several = lines.filter((_, at) => isHeader(at)).length > 1;
+  const rows = lines.slice(0, MOST_LINES).flatMap((line, at) => {
+    if (isHeader(at)) return [];
+    if (!isHeader(at - 1)) return element("div", KINDS[line[0] ?? ""], line || " ");
+    const named = line === "+++ /dev/null" ? (lines[at - 1] ?? "") : line;
+    return several ? element("div", "file", named.replace(/^.{4}([ab]\/)?/, "")) : [];
+  });
   if (lines.length > MOST_LINES)
     rows.push(element("div", "place", `… ${count(lines.length - MOST_LINES, "more line")}`));
   return element("div", { className: "diff", role: "group", ariaLabel: "Diff" }, element("div", {}, ...rows));

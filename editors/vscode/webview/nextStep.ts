@@ -18,7 +18,7 @@ export class NextStep {
     this.approval = element(
       "div",
       {},
-      note("bell-dot", "The card still needs your answer. A message waits until then."),
+      note("bell-dot", "The card still needs your answer."),
       button("link", "Show", showApproval),
     );
     this.node = element("div", { className: "next-step", ariaLive: "polite" }, this.approval, this.plan);

@@ -93,7 +93,7 @@ def test_a_replys_edits_are_one_review_decided_by_hunk_by_file_and_for_the_rest(
     first = [edit(name, "    return w + h", "    return w * h") for name in names]
     finish = code.ask([*first, edit("hunks.py", "    return n / 3", "    return n / 2")])
     expect(review_tabs(code)).to_contain_text(["hunks.py (Tenon's edit 1/3)"])
-    expect(code.chat.get_by_label("Approval")).to_have_count(1)
+    expect(code.chat.get_by_label("Approval").locator(".file")).to_have_text(names)
     lens(code, re.compile("Reject$")).first.click()
     expect(lens(code, "Accept instead")).to_be_visible()
     lens(code, re.compile("Accept$")).click()
@@ -112,6 +112,7 @@ def change_proposal(code, typed):
     code.chat.get_by_role("button", name="Change", exact=True).click()
     own = code.page.locator('.monaco-editor.focused[data-uri^="tenon-proposal:"]')
     expect(own).to_be_visible()
+    expect(review_tabs(code)).to_have_count(1)
     code.keyboard.press("Control+End")
     code.keyboard.type(typed)
     expect(own).to_contain_text(typed)

@@ -64,12 +64,12 @@ export class WaitingEdit {
       for (const place of proposal.places) place.verdict = undefined;
       this.texts.set(this.old(proposal), before ?? "");
     }
+    await this.show(proposal, { focus: true });
     const reviews = allTabs().filter((tab) =>
       urisOf(tab)
         .slice(0, 1)
         .some((uri) => sameUri(uri, this.shown(proposal))),
     );
-    await this.show(proposal, { focus: true });
     await vscode.window.tabGroups.close(reviews, true);
   }
 
