@@ -15,7 +15,7 @@ def enter(driver, text, handles=()):
 @pytest.mark.parametrize(
     ("text", "hint"),
     [
-        ("/compact", "no command /compact"),
+        ("/tidy", "no command /tidy"),
         ("/diff", "no command"),
         ("/mcp it", "takes nothing"),
         ("/stop x", "only a command's number"),

@@ -69,6 +69,9 @@ class Desktop:
         path.write_bytes(text.encode())
         self.server.opened(types.TextDocumentItem(path.as_uri(), "text", self.version, text))
 
+    def folder_names(self):
+        return {}
+
     def can(self, _capability):
         return True
 

@@ -11,8 +11,8 @@ from tenon.models.local.files import SMALL_BELOW
 from tenon.models.model import CUT_OFF, Reply, Request
 from tenon.text.search_replace import apply_diff
 
-COMPACT = make_setup(Settings(), Capabilities(), 8192)
-FULL = make_setup(Settings(), Capabilities(), 8193)
+COMPACT = make_setup(Settings(), Capabilities(), 8192, has_mcp=True)
+FULL = make_setup(Settings(), Capabilities(), 8193, has_mcp=True)
 
 
 def plain(*messages):
@@ -32,7 +32,7 @@ def test_a_small_window_gets_a_shorter_prompt_and_fewer_tools():
 def test_a_local_models_size_chooses_the_prompt(tmp_path, size, expected):
     with (tmp_path / "m.gguf").open("wb") as file:
         file.truncate(size)
-    setup = make_setup(Settings(provider="local", model=file.name), Capabilities(), 32_768)
+    setup = make_setup(Settings(provider="local", model=file.name), Capabilities(), 32_768, has_mcp=True)
     assert (setup.system, setup.tools) == (expected.system, expected.tools)
 
 

@@ -30,9 +30,9 @@ async def type_in(driver, text, handles=()):
     ],
 )
 async def test_a_command_gets_its_arguments_and_drops_none(project, service, drive, body, sent):
-    project.write(".claude/commands/go.md", body)
+    project.write(".claude/commands/visit.md", body)
     service.script(done())
-    await type_in(drive(), '/go a "b c"')
+    await type_in(drive(), '/visit a "b c"')
     assert sent in service.last.text
 
 
@@ -61,12 +61,12 @@ def test_every_tools_commands_run_in_the_terminal(project, service, file, typed)
 
 
 async def test_commands_are_offered_with_their_descriptions_and_two_are_shipped(project, service, drive):
-    project.write(".claude/commands/go.md", "---\ndescription: Goes\nargument-hint: [where]\n---\nGo.")
+    project.write(".claude/commands/visit.md", "---\ndescription: Goes\nargument-hint: [where]\n---\nGo.")
     project.write(".claude/commands/plan.md", "Not this.")
     skill(project, ".claude/skills", "quiet", more="user-invocable: false\n")
     driver = drive()
     found = {one.text: one.detail for one in await offers(driver.agent, ["review"])}
-    assert found["/go"] == "Goes ([where])" and "/init" in found and "/quiet" not in found
+    assert found["/visit"] == "Goes ([where])" and "/init" in found and "/quiet" not in found
     assert (await type_in(driver, "/plan")).mode == "plan"
     service.script(done())
     await type_in(driver, "/review main", ["review"])

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
         session = Session(working_folder(), options, open_view(json=options.json))
         if name != "plan" and await is_for_the_chat(session.agent, prompt):
             streams.complain(
-                f"Warning: /{name} is no command file or skill, so it goes to the model as text."
+                f"Warning: /{name} goes to the model as text, since it is no command file or skill."
             )
         # A slow program may write only after the turn has begun, so the input is looked at twice.
         settled = reads_input or _warn_of_unread_input()

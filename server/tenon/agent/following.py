@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
+from weakref import WeakValueDictionary
 
 from tenon.core.errors import TenonError
 from tenon.task.task import Task
@@ -14,12 +15,13 @@ _MOST = 8
 class Following:
     def __init__(self, refresh: Callable[[str], Awaitable[object]]) -> None:
         self._refresh = refresh
-        self._tasks: dict[str, Task] = {}  # the most recently shown last
+        # The most recently shown last. Being followed keeps no task in memory.
+        self._tasks: WeakValueDictionary[str, Task] = WeakValueDictionary()
         self._job: asyncio.Task[None] | None = None
 
     def add(self, task: Task) -> None:
         self._tasks.pop(task.id, None)
-        self._tasks = dict([*self._tasks.items(), (task.id, task)][-_MOST:])
+        self._tasks = WeakValueDictionary([*self._tasks.items(), (task.id, task)][-_MOST:])
         self._job = self._job or asyncio.create_task(self._look())
 
     def close(self) -> None:
@@ -29,7 +31,11 @@ class Following:
     async def _look(self) -> None:
         while True:
             await asyncio.sleep(_EVERY)
-            for task in list(self._tasks.values()):
+            for task_id in list(self._tasks):
                 with contextlib.suppress(TenonError, OSError):  # Whoever uses the task next is told.
-                    if task.may_have_moved_on:
-                        await self._refresh(task.id)
+                    if self._has_moved_on(task_id):
+                        await self._refresh(task_id)
+
+    def _has_moved_on(self, task_id: str) -> bool:
+        task = self._tasks.get(task_id)
+        return task is not None and task.may_have_moved_on

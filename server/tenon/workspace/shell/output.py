@@ -18,7 +18,7 @@ _TROUBLE = re.compile(
     re.MULTILINE,
 )
 _PASSED = re.compile(r"\b(?:PASS(?:ED)?|SKIPPED)\b|^\s*(?:ok\b|[✓✔√])|\.\.\. ok$")  # whatever its name says
-_MOST_TROUBLES = 2000  # looked at
+_MOST_TROUBLES = 20_000  # looked at
 _NOT_ASCII = bytes(range(128, 256))
 
 
