@@ -13,6 +13,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--effort", metavar="LEVEL", help="how hard the model thinks: low, medium, high, xhigh or max")
     add("--tool-format", choices=("native", "xml"), help="how the model calls tools")
     add("--max-steps", metavar="N", type=int, help="stop a turn after N replies of the model")
+    add("--sandbox", action="store_true", help="run commands unasked, in a sandbox")
     add("--yes", action="store_true", help="allow edits, commands, MCP tools and the web unasked")
 
 
@@ -40,6 +41,7 @@ class Options:
     effort: str | None = None
     tool_format: str | None = None
     max_steps: int | None = None
+    sandbox: bool = False
     yes: bool = False
     plan: bool = False
     resume: str | None = None
@@ -50,7 +52,7 @@ class Options:
         return cls(**{one.name: getattr(args, one.name) for one in fields(cls) if one.name in args})
 
     def settings(self) -> dict[str, Any]:
-        given = self._model() | {"max_steps": self.max_steps}
+        given = self._model() | {"max_steps": self.max_steps, "sandbox": self.sandbox or None}
         if self.yes:
             given["auto_approve"] = ("read", "edit", "command", "mcp", "web")
         return {key: value for key, value in given.items() if value is not None}
@@ -58,7 +60,8 @@ class Options:
     def to_repeat(self) -> list[str]:
         """The arguments that continue a task as it was run."""
         named = [(f"--{key.replace('_', '-')}", value) for key, value in self._model().items() if value]
-        return [word for pair in named for word in pair] + ["--yes"] * self.yes + ["--plan"] * self.plan
+        switches = [f"--{name}" for name in ("yes", "sandbox", "plan") if getattr(self, name)]
+        return [word for pair in named for word in pair] + switches
 
     def _model(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in ("provider", "model", "base_url", "effort", "tool_format")}

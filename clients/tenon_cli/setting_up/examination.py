@@ -8,11 +8,15 @@ from tenon.config.keys import Keys, address, key_variable
 from tenon.config.places import data_dir
 from tenon.config.settings import Layer, Settings, load_settings, user_config
 from tenon.config.store import require_writable
+from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, ToolError
 from tenon.mcp.hub import Hub
 from tenon.text.display import count
+from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.store import require_git
+from tenon.workspace.files import Files
 from tenon.workspace.programs import run_program
+from tenon.workspace.sandbox.sandbox import Sandbox
 from tenon.workspace.search import ripgrep
 from tenon_cli import streams
 from tenon_cli.setting_up.long_task import try_long_task
@@ -36,6 +40,8 @@ class Examination:
         with self._checking("data"):
             self._report("ok", "data", str(require_writable(data_dir())))
         await self._programs()
+        with self._checking("sandbox"):
+            await self._sandbox(chosen=bool(settings and settings.sandbox))
         with self._checking("MCP"):
             await self._servers()
         if self._failures:
@@ -84,6 +90,17 @@ class Examination:
             if done.returncode:
                 raise TenonError(f"git does not run ({said}). Install it again.")
             self._report("ok", "git", said)
+
+    async def _sandbox(self, *, chosen: bool) -> None:
+        mechanism = await Sandbox(Files(self._root, Editor())).mechanism(Bounds(self._root))
+        if mechanism.problem:
+            self._report("FAIL" if chosen else "note", "sandbox", mechanism.problem)
+        else:
+            self._report(
+                "ok",
+                "sandbox",
+                f"{mechanism.program} holds" + "; `sandbox = true` turns it on" * (not chosen),
+            )
 
     async def _servers(self) -> None:
         hub = Hub(self._root)

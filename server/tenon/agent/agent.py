@@ -112,6 +112,7 @@ class Agent:
             self.cancel(task_id)
         await asyncio.gather(*map(self.wait, list(self._turns)))
         await asyncio.gather(self.workspace.groups.close(), self.models.close(), self.mcp.close())
+        await self.workspace.sandbox.close()
 
     # Finding tasks
 
@@ -262,6 +263,12 @@ class Agent:
         return "\n\n".join(
             filter(None, [report, task_id and window_use((await self._refreshed(task_id)).state)])
         )
+
+    async def sandbox_problem(self) -> str:
+        """Empty if the sandbox works here."""
+        return (
+            await self.workspace.sandbox.mechanism(Bounds(self.workspace.root, self.other_folders))
+        ).problem
 
     async def cost_report(self, task_id: str) -> str:
         return cost_report((await self._refreshed(task_id)).state)

@@ -6,8 +6,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from tenon.config.keys import secret_variables
-from tenon.config.settings import Settings
 from tenon.core.approvals import Answer
 from tenon.core.errors import TenonError, ToolError
 from tenon.core.events import ToolFinished, ToolStarted
@@ -27,6 +25,7 @@ from tenon.text.display import one_line, shorten
 from tenon.tools import proposals
 from tenon.tools.actions.commands import check_command, prepare_command
 from tenon.tools.actions.edits import prepare_edit
+from tenon.tools.actions.enclosing import Launcher
 from tenon.tools.actions.mcp_calls import prepare_mcp_call, prepare_mcp_read
 from tenon.tools.actions.moves import prepare_delete, prepare_move
 from tenon.tools.actions.pages import prepare_fetch
@@ -50,7 +49,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Pipeline:
     task: Task
-    settings: Settings
+    launcher: Launcher
     gate: Gate
     pending: PendingApprovals
     mcp: Hub
@@ -199,8 +198,7 @@ class Pipeline:
             case proposals.Delete():
                 return await prepare_delete(proposal, task)
             case proposals.Command():
-                hidden = secret_variables(self.settings, self.settings.suggest)
-                return await prepare_command(proposal, task, call_id, context.budget, hidden)
+                return await prepare_command(proposal, self.launcher, call_id, context.budget)
             case proposals.McpCall():
                 return await prepare_mcp_call(proposal, self.mcp, task, self.pending, call_id)
             case proposals.McpRead():

@@ -49,6 +49,10 @@ class Preparation:
             library, hooks = await asyncio.to_thread(lambda: (load_library(root, bounds), load_hooks(root)))
             self._warn(task, [*library.warnings(), *hooks.warnings])
             bounds.readable = {output_folder(root, task.owner.id), *library.skill_folders()}
+            sandbox = await task.workspace.sandbox.mechanism(bounds) if settings.sandbox else None
+            if sandbox and sandbox.problem:
+                self._warn(task, [f"The sandbox is off, so commands ask as usual. {sandbox.problem}"])
+                sandbox = None
             model = await self.models.get(settings, root, task.emit)
             if prices.needs_library(settings, model.name):
                 preload(prices.LIBRARY)
@@ -56,7 +60,7 @@ class Preparation:
             self._warn(task, await connecting)
         finally:
             connecting.cancel()
-        given = Surroundings(settings, bounds, library, hooks.hooks)
+        given = Surroundings(settings, bounds, library, hooks.hooks, sandbox)
         return Turn(task, given, model, limits, self.pending, self.mcp, partial(delegate, task, given))
 
     def _warn(self, task: Task, warnings: list[str]) -> None:

@@ -238,6 +238,15 @@ async def _resume(use: _Use) -> Submitted:
     )
 
 
+async def _sandbox(use: _Use) -> Submitted:
+    is_on = use.argument != "off"
+    if is_on and (problem := await use.agent.sandbox_problem()):
+        return use.tell(f"The sandbox does not work here. {problem}", ok=False)
+    use.agent.flags = {**use.agent.flags, "sandbox": is_on}
+    how = "run unasked in a sandbox" if is_on else "ask for approval"
+    return use.tell(f"From the next turn until Tenon ends, commands {how}. The setting `sandbox` keeps that.")
+
+
 async def _cost(use: _Use) -> Submitted:
     return use.tell(
         await use.agent.cost_report(use.task_id) if use.task_id else "This task has used nothing yet."
@@ -283,6 +292,7 @@ _COMMANDS = {
     ),
     "unqueue": _Command("Take back a queued message", _unqueue, r"[0-9]{1,9}", "only a message's number"),
     "compact": _Command("Shorten the context, keeping what you name", takes=_MESSAGE),
+    "sandbox": _Command("Run commands unasked in a sandbox", _sandbox, "on|off"),
     "cost": _Command("Show this task's tokens and cost", _cost),
     "resume": _Command("List the tasks, or open one", _resume, r"\S+", "only a task's id"),
     "stop": _Command("End the background commands", _stop, r"[0-9]{1,9}", "only a command's number"),

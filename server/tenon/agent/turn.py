@@ -8,7 +8,7 @@ from tenon.agent.pipeline import Delegate, Pipeline
 from tenon.config.keys import secret_variables
 from tenon.config.settings import Settings
 from tenon.context.compaction import Compactor
-from tenon.context.environment import Environment
+from tenon.context.environment import Environment, describe_sandbox
 from tenon.context.rules import Rules
 from tenon.context.setups.library import Library
 from tenon.mcp.hub import Hub
@@ -19,9 +19,11 @@ from tenon.policy.hooks.reading import Hook
 from tenon.policy.pending import PendingApprovals
 from tenon.task.task import Task
 from tenon.task.window import Window
+from tenon.tools.actions.enclosing import Launcher
 from tenon.tools.declaration import Context
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.diagnostics import Diagnostics
+from tenon.workspace.sandbox.probe import Mechanism
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Surroundings:
     bounds: Bounds
     library: Library
     hooks: Sequence[Hook]
+    sandbox: Mechanism | None
 
 
 class Turn:
@@ -56,13 +59,24 @@ class Turn:
         self.model = model
         self.window = Window(model.name, settings.context_window or limits.window, task.state)
         self.rules = Rules(task, bounds, gate)
-        self.environment = Environment(task, diagnostics, mcp, library)
+        self.environment = Environment(
+            task, diagnostics, mcp, library, describe_sandbox(settings, given.sandbox)
+        )
         has_mcp = any(one.state != "disabled" for one in mcp.status())
-        self.compactor = Compactor(task, settings, model, self.window, has_mcp)
+        self.compactor = Compactor(task, settings, model, self.window, has_mcp, bool(given.sandbox))
         self.delivery = Delivery(
             task, gate, mcp, diagnostics, self.window, library, self.hooks, self.compactor
         )
-        self.pipeline = Pipeline(task, settings, gate, pending, mcp, diagnostics, self.hooks, delegate)
+        self.pipeline = Pipeline(
+            task,
+            Launcher(task, settings, bounds, given.sandbox),
+            gate,
+            pending,
+            mcp,
+            diagnostics,
+            self.hooks,
+            delegate,
+        )
         self._bounds = bounds
 
     def context(self) -> Context:

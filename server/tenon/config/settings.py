@@ -24,7 +24,7 @@ Effort = Literal["low", "medium", "high", "xhigh", "max"]
 ToolFormat = Literal["native", "xml"]
 Layer = Mapping[str, Any]
 
-_ADDED_UP = ("allow_commands", "deny_commands")
+_ADDED_UP = ("allow_commands", "deny_commands", "sandbox_write")
 
 
 class Table(BaseModel):
@@ -74,6 +74,9 @@ class Settings(Service):
     auto_approve: tuple[Effect, ...] = ("read",)
     allow_commands: tuple[str, ...] = ()
     deny_commands: tuple[str, ...] = ()
+    sandbox: bool = False
+    sandbox_network: bool = False
+    sandbox_write: tuple[str, ...] = ()
     suggest: Suggest = Suggest.model_construct()
 
 

@@ -48,6 +48,7 @@ class Compactor:
     model: Model
     window: Window
     has_mcp: bool
+    has_sandbox: bool
 
     def set_up(self) -> None:
         """Begins a task's context, or begins it again if the fixed prompt no longer does."""
@@ -142,7 +143,14 @@ class Compactor:
         self, carried: tuple[Block, ...], summary: str = "", cause: Literal["", "trial", "declined"] = ""
     ) -> None:
         capabilities, role = self.task.workspace.editor.capabilities, self.task.role
-        setup = make_setup(self.settings, capabilities, self.window.tokens, has_mcp=self.has_mcp, role=role)
+        setup = make_setup(
+            self.settings,
+            capabilities,
+            self.window.tokens,
+            has_mcp=self.has_mcp,
+            has_sandbox=self.has_sandbox,
+            role=role,
+        )
         self.task.append(replace(setup, carried=carried, summary=summary, cause=cause))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
+from tenon.config.settings import Settings
 from tenon.context.drift import Drift
 from tenon.context.setups.announcing import skills_section, subagents_section
 from tenon.context.setups.library import Library
@@ -15,6 +16,7 @@ from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.tools.declaration import Context
 from tenon.workspace.diagnostics import Diagnostics
+from tenon.workspace.sandbox.probe import Mechanism
 from tenon.workspace.search.overview import project_overview
 
 SKILLS_BUDGET = 10_000  # characters
@@ -29,7 +31,10 @@ _PLAN_MODE = (
 
 
 class Environment:
-    def __init__(self, task: Task, diagnostics: Diagnostics, mcp: Hub, library: Library) -> None:
+    def __init__(
+        self, task: Task, diagnostics: Diagnostics, mcp: Hub, library: Library, sandbox: str
+    ) -> None:
+        self._sandbox = sandbox
         self._library = library
         self._task = task
         self._diagnostics = diagnostics
@@ -80,6 +85,7 @@ class Environment:
             ("Files Changed Since You Saw Them", await self._drift.report(context)),
             ("New Diagnostics", await self._diagnostics.news()),
             changed("MCP Servers", self._servers(min(_CATALOGUE_BUDGET, context.budget // 4))),
+            changed("Sandbox", self._sandbox, empty="Off."),
             changed("Background Commands", self._background()),
             changed(
                 "Mode",
@@ -120,6 +126,16 @@ class Environment:
             + ("running" if process.exit_code is None else f"ended with exit code {process.exit_code}")
             for number, process in self._task.background.items()
         )
+
+
+def describe_sandbox(settings: Settings, sandbox: Mechanism | None) -> str:
+    if sandbox is None:
+        return ""
+    return (
+        f"Commands run unasked{' and see unsaved text' * sandbox.mounts}. They can write $TMPDIR and the "
+        f"workspace, but not .git. They get no secrets{' and no network' * (not settings.sandbox_network)}. "
+        "In plan mode any may run, but the workspace is read-only. For more, set outside_sandbox, which asks."
+    )
 
 
 def _now() -> str:

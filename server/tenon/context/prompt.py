@@ -53,6 +53,7 @@ def make_setup(
     window: int | None = None,
     *,
     has_mcp: bool = False,
+    has_sandbox: bool = False,
     role: Role | None = None,
 ) -> Setup:
     compact = (window is not None and window <= SMALL_WINDOW) or (
@@ -65,7 +66,7 @@ def make_setup(
         for tool in TOOLS.values()
         if not tool.flags & unusable
         and (Flag.ESSENTIAL in tool.flags or not compact)
-        and (role is None or _suits(tool, role))
+        and (role is None or _suits(tool, role, has_sandbox))
     )
     system = (_COMPACT_PROMPT if compact else _PROMPT).format(
         system=platform.system().replace("Darwin", "macOS"), shell=find_shell().name
@@ -77,9 +78,8 @@ def make_setup(
     return Setup(settings.provider, settings.tool_format, system, tools)
 
 
-def _suits(tool: Tool, role: Role) -> bool:
-    if Flag.NOT_FOR_SUBAGENTS in tool.flags or (
-        role.only_reads and tool.effect in ("edit", "command", "mcp")
-    ):
+def _suits(tool: Tool, role: Role, has_sandbox: bool) -> bool:
+    acts = tool.effect in ("edit", "mcp") or (tool.effect == "command" and not has_sandbox)
+    if Flag.NOT_FOR_SUBAGENTS in tool.flags or (role.only_reads and acts):
         return False
     return role.tools is None or tool.name in role.tools or Flag.ENDS_TURN in tool.flags

@@ -24,6 +24,7 @@ class Action:
     paths: tuple[Path, ...] = ()  # each as it was named, and where its links lead
     origin: Literal["model", "mention", "selection", "import", "own import"] = "model"
     command: str = ""
+    sandbox: Literal["", "reads", "writes"] = ""  # what the command can do to the workspace, if it is in one
     mcp: McpTarget | None = None
     site: Site | None = None
     hook: Literal["", "allow", "ask", "deny"] = ""  # what the user's hooks say
@@ -34,6 +35,7 @@ class Action:
 
     # For the user, if they are asked.
     warnings: tuple[str, ...] = ()
+    offer: Callable[[], Awaitable[tuple[str, ...]]] | None = None  # more of those, which take time to find
     diff: str = ""
     files: tuple[ProposedFile, ...] = ()
     texts: tuple[ProposedText, ...] = ()

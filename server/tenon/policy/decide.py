@@ -61,7 +61,7 @@ def decide(action: Action, policy: Policy) -> Verdict:
         return Ask(concerns=concerns, insists=True)
     if action.hook == "ask":
         return Ask(insists=True)
-    verdict = Allow() if action.hook == "allow" else _by_standing_rules(action, policy)
+    verdict = Allow() if action.hook == "allow" or action.sandbox else _by_standing_rules(action, policy)
     if action.wants_approval or action.until_saved:
         if isinstance(verdict, Ask):
             return replace(verdict, insists=True)
@@ -91,7 +91,7 @@ def _by_mode(action: Action, policy: Policy) -> str:
         return ""
     if action.effect == "edit":
         return "Plan mode refuses edits. Answer with your plan; the user can then let you act."
-    if action.effect == "command" and not _suits_a_plan(action.command, policy):
+    if action.effect == "command" and action.sandbox != "reads" and not _suits_a_plan(action.command, policy):
         return (
             "Plan mode refuses this command. Use the reading tools, `ls` or `git diff`, then give your plan."
         )

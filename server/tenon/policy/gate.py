@@ -76,6 +76,8 @@ class Gate:
         )
         if not self._pending.attended:
             raise self._unanswerable(approval, verdict)
+        if action.offer and not verdict.insists:
+            approval = replace(approval, warnings=approval.warnings + await action.offer())
         self._hooks.notify("permission_prompt", f"Tenon needs your permission: {one_line(approval.title)}")
         needless = action.until_saved if verdict.only_until_saved else None
         answer = await self._pending.approve(self._task, approval, needless, action.texts)

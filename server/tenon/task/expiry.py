@@ -51,7 +51,7 @@ async def expire(projects: Path) -> None:
         # One store's trouble must not keep the others from expiring.
         with contextlib.suppress(OSError, TenonError):
             await _expire_store(Store(folder, folder))
-    for output in projects.glob("*/output/*"):
+    for output in (*projects.glob("*/output/*"), *projects.glob("*/sandbox/*")):
         with contextlib.suppress(OSError):
             if _age(output) > OUTPUT_LIFETIME:
                 shutil.rmtree(output)

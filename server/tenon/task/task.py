@@ -53,6 +53,7 @@ class Task:
         self.acting = asyncio.Lock()  # Its subagents ask and change things one at a time.
         self.has_started = False  # as far as hooks know
         self.import_refusals: dict[object, str] = {}  # for each import in a rule file; empty if it is allowed
+        self.was_offered_a_sandbox = False
         self.runs_elsewhere = False  # as of the last reading
         self.log_path = path
         self._log = Log(path)

@@ -14,6 +14,7 @@ class Args(Arguments):
     timeout: float = Field(120, gt=0, description="Seconds; 120 by default.")
     background: bool = Field(False, description="For servers and watchers: returns an id at once.")
     until: Annotated[str, IsRegex] = Field("", description="With background, a regex to await in the output.")
+    outside_sandbox: bool = False
 
 
 @tool("command", "Run {command}", Flag.ESSENTIAL | Flag.BUILDS_ON_EDITS)
@@ -21,5 +22,10 @@ async def execute_command(args: Args, context: Context) -> Command:
     """Run a command in a fresh shell at the workspace root. It has no input and no terminal."""
     seconds = args.timeout / 1000 if args.timeout >= _MILLISECONDS_FROM else args.timeout
     return Command(
-        args.command, seconds, args.background or bool(args.until), args.requires_approval, args.until
+        args.command,
+        seconds,
+        args.background or bool(args.until),
+        args.requires_approval,
+        args.until,
+        args.outside_sandbox,
     )

@@ -37,6 +37,7 @@ class Command:
     background: bool
     ask: bool  # the model itself wants the user's approval
     until: str = ""
+    outside_sandbox: bool = False
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ class Bounds:
     def __init__(self, root: Path, other_folders: Sequence[Path] = ()) -> None:
         self.readable: Collection[Path] = ()  # folders elsewhere that may be read unasked, such as a skill's
         self.project = project_folders(root)
-        self._folders = (root, *other_folders)
-        above = (folder for one in self._folders for folder in project_folders(one))
+        self.folders = (root, *other_folders)
+        above = (folder for one in self.folders for folder in project_folders(one))
         self._ignore_rules = {folder: _ignore_rules(folder) for folder in above}
         self._own = [own for own in {config_dir(), data_dir()} if not root.is_relative_to(own)]
         self._root = root
@@ -46,7 +46,11 @@ class Bounds:
         return ""
 
     def contains(self, path: Path) -> bool:
-        return any(path.is_relative_to(folder) for folder in self._folders)
+        return any(path.is_relative_to(folder) for folder in self.folders)
+
+    def ignore_rules(self) -> list[tuple[Path, object]]:
+        """To tell when they have changed."""
+        return [(folder, rules) for folder, rule_sets in self._ignore_rules.items() for rules in rule_sets]
 
     def in_project(self, path: Path) -> bool:
         """In the workspace, or in the repository that it is a part of."""
@@ -72,7 +76,7 @@ class Bounds:
 
     def _inside(self, path: Path) -> Path:
         return next(
-            (path.relative_to(folder) for folder in self._folders if path.is_relative_to(folder)), path
+            (path.relative_to(folder) for folder in self.folders if path.is_relative_to(folder)), path
         )
 
 

@@ -6,8 +6,7 @@ from pathlib import PurePath
 
 from pathspec import GitIgnoreSpec
 
-_FILES = GitIgnoreSpec.from_lines(
-    """
+_PATTERNS = """
     *.env *.env.* *.env-* !*.env.js !*.env.[cm]js !*.env.ts !*.env.d.ts !*.env.py !*.env.md
     .env.* .env_* .env[0-9]* .envrc .envrc[-._]* .dev.vars .dev.vars.*
     id_rsa* id_dsa* id_ecdsa* id_ed25519* !id_*.pub *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx
@@ -17,8 +16,8 @@ _FILES = GitIgnoreSpec.from_lines(
     service[-_]account*.json
     !*[-._]example !*[-._]sample !*[-._]template !*.dist
     !example.env !sample.env !template.env !*[-._]example.env !*[-._]sample.env !*[-._]template.env
-    """.split()  # noqa: SIM905
-)
+""".split()  # noqa: SIM905
+_FILES = GitIgnoreSpec.from_lines(_PATTERNS)
 _FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".kube"})
 _IN_FOLDERS = frozenset(
     {
@@ -32,6 +31,15 @@ _IN_FOLDERS = frozenset(
 )
 # Windows ignores dots and spaces at the end of a name.
 _BACKUP = re.compile(r"(?:[~#. ]|\.~\d+~|\.(?:bak|backup|old|orig|save|tmp|sw[a-p])| copy)+\Z")
+
+
+_PIECES = [max(re.split(r"\*|\[.*?\]", one), key=len) for one in _PATTERNS if not one.startswith("!")]
+_HINT = re.compile("|".join(map(re.escape, {*_PIECES, *_FOLDERS, *(pair[0] for pair in _IN_FOLDERS)})))
+
+
+def may_be_secret(name: str) -> bool:
+    """Quick, and never wrong when it says no."""
+    return bool(_HINT.search(name.lower()))
 
 
 def is_secret_file(name: str) -> bool:

@@ -15,6 +15,7 @@ from tenon.workspace.checkpoints.commands import CommandWatcher
 from tenon.workspace.checkpoints.others import note_marks
 from tenon.workspace.checkpoints.store import Store
 from tenon.workspace.files import Files
+from tenon.workspace.sandbox.sandbox import Sandbox
 from tenon.workspace.shell.process_groups import ProcessGroups
 
 NEW_FILE_MODE = stat.S_IFREG | 0o644
@@ -28,6 +29,7 @@ class Workspace:
         self.store = Store(root)
         self.groups = ProcessGroups(self.store.folder / "deaths" / secrets.token_hex(8))
         self.watcher = CommandWatcher(self.store, self.groups.death_mark)
+        self.sandbox = Sandbox(self.files)
         self.writing = asyncio.Lock()  # one edit or undo at a time, whichever task it belongs to
         self.buffer_edits: dict[Path, float] = {}  # when the agent last left an edit unsaved
 

@@ -1,9 +1,10 @@
 """Runs a command under a checkpoint, and looks after those in the background."""
 
 import asyncio
+import contextlib
 import re
 import time
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,27 +13,31 @@ from tenon.core.errors import ToolError
 from tenon.core.events import Background, ToolOutput
 from tenon.core.results import Result
 from tenon.policy.action import Action, Prepared
-from tenon.task.checkpointing import checkpointed_command
+from tenon.task.checkpointing import CommandCheckpoint, checkpointed_command
 from tenon.task.records import Changed
 from tenon.task.task import Task
 from tenon.text.display import count, literal, one_line
+from tenon.tools.actions.enclosing import Launcher
 from tenon.tools.proposals import Command, CommandCheck
+from tenon.workspace.sandbox.sandbox import Enclosure
 from tenon.workspace.shell.output import abridged, as_text, plain
-from tenon.workspace.shell.processes import Process, start_command
+from tenon.workspace.shell.processes import Process
 from tenon.workspace.workspace import Workspace
 
 _SHOWN_OUTPUT = 8000  # characters
 _FIRST_OUTPUT_WAIT = 1.0  # seconds
 _SHOW_EVERY = 0.1
 
+_guarding: set[asyncio.Task[None]] = set()
 
-async def prepare_command(
-    command: Command, task: Task, call_id: str, budget: int, hidden: Set[str]
-) -> Prepared:
-    """The command does not inherit the `hidden` variables."""
-    workspace = task.workspace
+
+async def prepare_command(command: Command, launcher: Launcher, call_id: str, budget: int) -> Prepared:
+    task, workspace = launcher.task, launcher.task.workspace
+    sandbox = None if command.outside_sandbox else launcher.sandbox
     await workspace.editor.sync()
     unsaved, own = [buffer.path for buffer in workspace.files.stale_on_disk()], workspace.unsaved_edits()
+    if sandbox and sandbox.mounts:
+        unsaved, own = [], []
     warnings = []
     if own:
         warnings.append(
@@ -43,36 +48,56 @@ async def prepare_command(
     if command.ask:
         warnings.append("The model asks for your approval.")
 
+    if is_outside := bool(launcher.sandbox and not sandbox):
+        warnings.append("It runs outside the sandbox, with all your rights.")
+
+    where = " outside the sandbox" * is_outside + " in the background" * command.background
+
     async def saved() -> None:
         await workspace.editor.wait_until(lambda: not workspace.unsaved_edits())
 
     action = Action(
         "command",
-        f"Run{' in the background' if command.background else ''}: {literal(command.line)}",
+        f"Run{where}: {literal(command.line)}",
         command=command.line,
+        sandbox="" if not sandbox else "reads" if task.mode == "plan" else "writes",
         wants_approval=command.ask,
         until_saved=saved if own else None,
         warnings=tuple(warnings),
+        offer=launcher.offer,
         unsaved=tuple(map(workspace.editor.uri, unsaved)),
     )
-    return Prepared(action, lambda answer: _run(command, task, call_id, budget, hidden))
+    return Prepared(action, lambda answer: _run(command, launcher, action.sandbox, call_id, budget))
 
 
-async def _run(command: Command, task: Task, call_id: str, budget: int, hidden: Set[str]) -> Result:
-    workspace = task.workspace
+async def _run(command: Command, launcher: Launcher, sandbox: str, call_id: str, budget: int) -> Result:
+    task, workspace = launcher.task, launcher.task.workspace
     await workspace.editor.sync()
-    async with checkpointed_command(task, command.line) as checkpoint:
-        stale = _names(workspace, (buffer.path for buffer in workspace.files.stale_on_disk()))
-        process = await start_command(command.line, workspace.root, workspace.groups, hidden=hidden)
+    unchecked = contextlib.nullcontext(CommandCheckpoint())
+    async with unchecked if sandbox == "reads" else checkpointed_command(task, command.line) as checkpoint:
+        enclosure = await launcher.enclose(writes=sandbox == "writes") if sandbox else None
+        shown = enclosure.walls.unsaved if enclosure else {}
+        stale = _names(
+            workspace, (one.path for one in workspace.files.stale_on_disk() if one.path not in shown)
+        )
+        process = await launcher.start(command.line, enclosure)
         try:
             seconds = _FIRST_OUTPUT_WAIT if command.background and not command.until else command.timeout
             exited = await _follow(task, call_id, process, seconds, command.until)
+            if not exited and not command.background:
+                await process.stop()
         except BaseException:
             await uninterrupted(process.stop())
             raise
-        if not exited and not command.background:
-            await process.stop()
+        finally:
+            set_aside = await uninterrupted(launcher.guard(enclosure))
         checkpoint.still_running = process.exit_code is None
+    if enclosure and checkpoint.still_running:
+        _guarding.add(job := asyncio.create_task(_guard_while_it_runs(launcher, enclosure, process)))
+        job.add_done_callback(_guarding.discard)
+        set_aside.append(
+            "Only this command can reach a port that it opens. For a server, use outside_sandbox."
+        )
 
     if command.background:
         number = _keep_in_background(task, process)
@@ -89,11 +114,20 @@ async def _run(command: Command, task: Task, call_id: str, budget: int, hidden: 
         )
     if checkpoint.changed:
         summary += f"; changed {count(len(checkpoint.changed), 'file')}: {', '.join(checkpoint.changed[:20])}"
+    status = "\n".join([status, *set_aside])
     if stale:
         status += f"\nThe command saw the saved text of these files, not their unsaved changes: {stale}"
     return replace(
         await _report(process, status, summary, budget), is_error=not (exited or command.background)
     )
+
+
+async def _guard_while_it_runs(launcher: Launcher, enclosure: Enclosure, process: Process) -> None:
+    while True:
+        exited = await process.wait(_FIRST_OUTPUT_WAIT)
+        await launcher.guard(enclosure)
+        if exited:
+            return
 
 
 async def check_command(check: CommandCheck, task: Task, call_id: str, budget: int) -> Result:
@@ -140,7 +174,7 @@ async def _report(process: Process, status: str, summary: str, budget: int) -> R
     process.recent.clear()
     whole = (await asyncio.to_thread(as_text, process.output.take())).strip("\n")
     shown = await asyncio.to_thread(abridged, whole, min(_SHOWN_OUTPUT, budget // 2))
-    text = f"{shown or '(no output)'}\n\n{status}"
+    text = "\n".join([shown or "(no output)", "", status, *process.explain(whole)])
     return Result(
         text,
         summary,

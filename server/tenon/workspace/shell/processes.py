@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -69,6 +69,7 @@ class Process(asyncio.SubprocessProtocol):
         self.live = Capture(_LIVE_BUDGET)  # for the user
         self.exit_code: int | None = None
         self.on_exit: Callable[[], None] = lambda: None
+        self.explain: Callable[[str], list[str]] = lambda output: []  # remarks for the model
         self._groups = groups
         self._exited = asyncio.Event()
         self._drained = asyncio.Event()
@@ -114,15 +115,24 @@ class Process(asyncio.SubprocessProtocol):
         self._transport.close()
 
 
-async def start_command(line: str, root: Path, groups: ProcessGroups, *, hidden: Collection[str]) -> Process:
-    """`hidden` names the environment variables that the command does not get."""
+async def start_command(
+    line: str,
+    root: Path,
+    groups: ProcessGroups,
+    *,
+    hidden: Collection[str],
+    wrapper: Sequence[str] = (),
+    more: Mapping[str, str] | None = None,
+) -> Process:
+    """`hidden` names the variables that the command does not get, and `more` holds others."""
     environment = {name: value for name, value in os.environ.items() if name not in hidden}
     try:
         _, process = await asyncio.get_running_loop().subprocess_exec(
             lambda: Process(line, groups),
+            *wrapper,
             *find_shell().arguments(line),
             cwd=root,
-            env=environment | _UNATTENDED,
+            env=environment | _UNATTENDED | dict(more or {}),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -1,0 +1,80 @@
+"""The sandbox on Linux. It blocks."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tenon.workspace.sandbox.walls import Walls
+
+# These hold most of the host's sockets, which a read-only mount would still let a command connect to.
+_REPLACED = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
+_NEEDED = ("/run/current-system", "/run/systemd/resolve/stub-resolv.conf", "/run/resolvconf/resolv.conf")
+
+
+def arguments(program: str, walls: Walls) -> list[str]:
+    empty = walls.scratch.with_name("empty")
+    words: list[object] = [
+        program,
+        "--unshare-all",
+        *["--share-net"] * walls.network,
+        "--cap-drop",
+        "ALL",
+    ]
+    words += ["--die-with-parent", "--new-session", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    for folder in filter(_is_real_folder, _REPLACED):
+        words += ["--bind", walls.scratch, folder] if folder == _REPLACED[0] else ["--tmpfs", folder]
+    # A mount covers those made before it below the same place, so the shallowest go first.
+    mounts: list[tuple[Path, Sequence[object]]] = [
+        *((Path(path), ["--ro-bind-try", path]) for path in _NEEDED),
+        *(
+            (path, ["--ro-bind-try", path])
+            for path in walls.visible
+            if _is_replaced(path) and path not in _REPLACED
+        ),
+        *((path, ["--overlay-src", path, "--tmp-overlay"]) for path in walls.caches),
+        *((path, ["--bind", path]) for path in walls.writable),
+        *((path, ["--ro-bind-try", path]) for path in walls.read_only),
+        *((path, ["--ro-bind", copy]) for path, copy in walls.unsaved.items()),
+    ]
+    shown = [path for path, _ in mounts]
+    hidden = {*walls.hidden, *_host_sockets()}
+    hidden = {one for one in hidden if not _is_replaced(one) or any(map(one.is_relative_to, shown))}
+    folders = [path for path in hidden if path.is_dir()]
+    files = (path for path in hidden if not (path in folders or _is_inside(path, folders, shown)))
+    mounts += [
+        *((path, ["--tmpfs"]) for path in folders),
+        *((path, ["--ro-bind", empty]) for path in files if os.path.exists(path)),
+        *((path, ["--ro-bind-try", path]) for path in walls.readable),
+    ]
+    for path, how in sorted(mounts, key=lambda mount: len(mount[0].parts)):
+        words += [*how, path]
+    for folder in folders:
+        words += ["--remount-ro", folder]
+    return [*map(str, words), "--"]
+
+
+def _is_real_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _is_replaced(path: Path) -> bool:
+    return any(map(path.is_relative_to, _REPLACED))
+
+
+def _is_inside(path: Path, hidden: list[Path], shown: list[Path]) -> bool:
+    """Whether the nearest mount above it already hides it."""
+    return next((folder in hidden for folder in path.parents if folder in hidden or folder in shown), False)
+
+
+def _host_sockets() -> Iterator[Path]:
+    try:
+        rows = Path("/proc/net/unix").read_bytes().split(b"\n")
+    except OSError:
+        return
+    for name in {os.fsdecode(b"/" + row.partition(b" /")[2]) for row in rows if b" /" in row}:
+        try:
+            if stat.S_ISSOCK(os.stat(name).st_mode):
+                yield Path(os.path.realpath(name))
+        except OSError:
+            continue

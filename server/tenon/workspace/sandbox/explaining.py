@@ -1,0 +1,44 @@
+"""Tells the model when the sandbox is the likely reason for what a command printed."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from tenon.workspace.sandbox.walls import Walls
+
+_REFUSED = re.compile(
+    r"Read-only file system|EROFS|Operation not permitted|Device or resource busy|EBUSY|^bwrap: ", re.M | re.I
+)
+_OFFLINE = re.compile(
+    r"Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|dns error|no such host"
+    r"|name resolution|service not known|Connection refused|(?:n't|not|Failed to) (?:resolve|connect)",
+    re.IGNORECASE,
+)
+_WAY_OUT = "If the command needs that, run it with outside_sandbox, which asks the user."
+
+
+def explain(walls: Walls, line: str, output: str, label: Callable[[Path], str], *, failed: bool) -> list[str]:
+    notes, said = [], f"{line}\n{output[:100_000]}{output[-100_000:]}"
+    refused = bool(_REFUSED.search(said, len(line)))
+    if refused and (unsaved := [label(path) for path in walls.unsaved if path.name in said]):
+        notes.append(
+            f"{', '.join(unsaved)} has unsaved text in the editor, which the sandbox shows read-only. "
+            "Change it with the file tools, or ask the user to save it."
+        )
+    elif refused:
+        where = (
+            "the workspace and /tmp, but not .git or settings"
+            if walls.writable
+            else "only /tmp while you plan"
+        )
+        notes.append(f"The sandbox is the likely cause: it lets a command write {where}. {_WAY_OUT}")
+    if failed and not walls.network and _OFFLINE.search(said, len(line)):
+        notes.append(f"The sandbox has no network, and each command has a loopback of its own. {_WAY_OUT}")
+    dotted = (path for path in walls.hidden if "." in path.name and path.name in said)
+    if hidden := [
+        label(path) for path in dotted if re.search(rf"(?<![\w.]){re.escape(path.name)}(?![\w.-])", said)
+    ][:10]:
+        notes.append(
+            f"In the sandbox these secret files look empty, though they are unchanged: {', '.join(hidden)}."
+        )
+    return notes

@@ -1,0 +1,135 @@
+"""One workspace's sandbox: works out each command's walls."""
+
+import asyncio
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tenon.config.places import project_dir
+from tenon.config.settings import Settings
+from tenon.workspace.bounds import Bounds
+from tenon.workspace.files import Files
+from tenon.workspace.sandbox.guarded import git_folders, guarded_paths, set_aside, targets
+from tenon.workspace.sandbox.probe import Mechanism, find_mechanism, make_scratch
+from tenon.workspace.sandbox.secrets import Scanner, outside_the_project, secret_variables
+from tenon.workspace.sandbox.unsaved import UnsavedCopies
+from tenon.workspace.sandbox.walls import Walls
+from tenon.workspace.secret_names import is_secret_file
+
+_CACHES = (".cache", ".npm", ".cargo", ".gradle", ".m2", ".bun", ".yarn", ".nuget", ".ccache", "go/pkg")
+_CACHE_VARIABLES = (
+    "npm_config_cache",
+    "GOCACHE",
+    "UV_CACHE_DIR",
+    "PIP_CACHE_DIR",
+    "CCACHE_DIR",
+    "XDG_CACHE_HOME",
+)
+
+
+@dataclass(frozen=True)
+class Enclosure:
+    """For one command."""
+
+    arguments: list[str]  # that go before the shell's
+    environment: dict[str, str]
+    withheld: set[str]  # variables
+    walls: Walls
+    guard: Callable[[], list[tuple[Path, Path]]] = field(repr=False)  # for when it has ended; see `set_aside`
+
+
+class Sandbox:
+    def __init__(self, files: Files) -> None:
+        self._root = files.root
+        self._folder = project_dir(files.root) / "sandbox" / secrets.token_hex(4)
+        self._scanner = Scanner()
+        self._scanning = asyncio.Lock()
+        self._unsaved = UnsavedCopies(files)
+
+    async def mechanism(self, bounds: Bounds) -> Mechanism:
+        if any(Path.home().resolve().is_relative_to(folder) for folder in bounds.folders):
+            return Mechanism(problem="The workspace holds your home folder. Open a project's folder instead.")
+        return await asyncio.to_thread(find_mechanism)
+
+    async def enclose(
+        self, mechanism: Mechanism, settings: Settings, bounds: Bounds, *, writes: bool
+    ) -> Enclosure:
+        async with self._scanning:
+            unsaved = await self._unsaved.make(self._folder / "unsaved") if mechanism.mounts else {}
+            return await asyncio.to_thread(self._enclose, mechanism, settings, bounds, unsaved, writes)
+
+    async def close(self) -> None:
+        self._unsaved.close()
+        if self._folder.exists():
+            await asyncio.to_thread(shutil.rmtree, self._folder, ignore_errors=True)
+
+    def _enclose(
+        self,
+        mechanism: Mechanism,
+        settings: Settings,
+        bounds: Bounds,
+        unsaved: dict[Path, Path],
+        writes: bool,
+    ) -> Enclosure:
+        home, scratch = Path.home().resolve(), make_scratch(self._folder)
+        more = [(self._root / os.path.expanduser(name)).resolve() for name in settings.sandbox_write]
+        writable = [folder for folder in (*bounds.folders, *more) if writes and folder.exists()]
+        found = self._scanner.scan(bounds, [bounds.project[0], *bounds.folders])
+        guarded = guarded_paths(bounds.folders, writable) if writes else []
+        git = [*found.repositories, *(folder for one in found.repositories for folder in git_folders(one))]
+        read_only = [one for one in map(Path, map(os.path.realpath, guarded + git)) if _is_in(one, writable)]
+        hidden = [
+            *found.hidden,
+            *(one for one in outside_the_project(bounds) if not _is_in(self._root, [one])),
+        ]
+        # What is guarded by its place must keep its place, and a mount cannot be renamed.
+        placed = [*read_only, *(path for path in found.hidden if not is_secret_file(path.name))]
+        pinned = {up for path in placed if path.exists() for up in path.parents if _is_in(up, writable)}
+        programs = [Path(name).resolve() for name in os.get_exec_path() if os.path.isabs(name)]
+        walls = Walls(
+            scratch,
+            settings.sandbox_network,
+            caches=[
+                (home / name).resolve() for name in _CACHES if mechanism.overlays and (home / name).is_dir()
+            ],
+            visible=[
+                bounds.project[0],
+                *bounds.folders,
+                *more,
+                *git,
+                *map(_prefix, programs),
+                Path(sys.prefix),
+            ],
+            writable=[*writable, *(pinned - {*writable, *read_only})],
+            read_only=read_only,
+            unsaved={path: copy for path, copy in unsaved.items() if not bounds.is_secret(path)},
+            hidden=hidden,
+            readable=[folder for folder in bounds.readable if _is_in(folder, hidden)],
+        )
+        temporary = Path("/tmp") if mechanism.mounts else scratch
+        environment = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temporary)) | {"GIT_OPTIONAL_LOCKS": "0"}
+        for variable in _CACHE_VARIABLES:
+            usual = home / (".npm" if variable.startswith("npm") else ".cache")
+            if not _is_in(Path(os.environ.get(variable) or usual).resolve(), [*walls.caches, *writable]):
+                environment[variable] = str(temporary / ".cache" / variable)
+        before, aside = targets(guarded), project_dir(self._root) / "set-aside"
+        return Enclosure(
+            mechanism.arguments(walls),
+            environment,
+            secret_variables(os.environ),
+            walls,
+            lambda: set_aside(before, aside),
+        )
+
+
+def _is_in(path: Path, folders: list[Path]) -> bool:
+    return any(map(path.is_relative_to, folders))
+
+
+def _prefix(programs: Path) -> Path:
+    """A program in PREFIX/bin needs PREFIX/lib."""
+    return programs.parent if programs.name == "bin" and len(programs.parts) > 3 else programs

@@ -1,0 +1,115 @@
+"""Finds what a command must not read. A folder is read again only when it has changed. It blocks."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tenon.config.places import config_dir, data_dir
+from tenon.workspace.bounds import Bounds
+from tenon.workspace.secret_names import may_be_secret
+
+_AT_HOME = """
+    .ssh .gnupg .aws .azure .kube .oci .terraform.d .password-store .pki .mozilla .thunderbird
+    .docker/config.json .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml
+    .gradle/gradle.properties .cache/huggingface/token .cache/huggingface/stored_tokens .yarnrc.yml
+    .config/gcloud .config/gh .config/glab-cli .config/git/credentials .config/github-copilot .config/op
+    .config/rclone .config/containers/auth.json .config/google-chrome .config/chromium .config/Code
+    .local/share/keyrings .claude.json .claude/.credentials.json .codex .cline/data .gemini/oauth_creds.json
+    .cursor/mcp.json .bash_history .zsh_history Library/Keychains Library/Cookies
+""".split()  # noqa: SIM905
+_SECRET_VARIABLE = re.compile(
+    r"KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTH(?!OR_)|COOKIE|WEBHOOK|(?:^|_)(?:PASS|PAT|DSN)$|._PWD$",
+    re.IGNORECASE,
+)
+_PASSWORD_IN_URL = re.compile(r"://[^/\s@]*:[^/\s@]+@")
+# What is installed holds certificates and test keys that it needs, and is often ignored only as noise.
+_INSTALLED = {"node_modules", "site-packages", "__pycache__"}
+_MARKS_INSTALLED = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
+_SETTLED = 2 * 10**9  # nanoseconds after which a folder's time is sure to change with its entries
+
+
+def secret_variables(environment: Mapping[str, str]) -> set[str]:
+    return {
+        name
+        for name, value in environment.items()
+        if _SECRET_VARIABLE.search(name) or _PASSWORD_IN_URL.search(value)
+    }
+
+
+def outside_the_project(bounds: Bounds) -> Iterator[Path]:
+    home = Path.home().resolve()
+    yield from (config_dir(), data_dir())
+    yield from (Path(os.path.realpath(home / name)) for name in _AT_HOME if os.path.exists(home / name))
+    for name in filter(may_be_secret, os.listdir(home) if home.is_dir() else ()):
+        if bounds.is_secret(home / name) and os.path.isfile(home / name):
+            yield Path(os.path.realpath(home / name))
+
+
+@dataclass
+class Found:
+    hidden: list[Path] = field(default_factory=list)
+    repositories: list[Path] = field(default_factory=list)  # each `.git`
+
+
+@dataclass
+class _Folder(Found):
+    time: int = 0
+    below: list[str] = field(default_factory=list)
+
+
+class Scanner:
+    def __init__(self) -> None:
+        self._folders: dict[str, _Folder] = {}
+        self._rules: object = None
+
+    def scan(self, bounds: Bounds, tops: list[Path]) -> Found:
+        if self._rules != (rules := bounds.ignore_rules()):
+            self._folders, self._rules = {}, rules
+        found, waiting, known, self._folders = Found(), list(map(str, tops)), self._folders, {}
+        while waiting:
+            if (name := waiting.pop()) in self._folders:
+                continue
+            try:
+                folder = known.get(name)
+                if folder is None or folder.time != os.stat(name).st_ctime_ns:
+                    folder = _read(name, bounds, every_name=bool(rules))
+            except PermissionError:
+                found.hidden.append(Path(name))  # Its owner's command could make it readable again.
+                continue
+            except OSError:
+                continue
+            self._folders[name] = folder
+            found.hidden += folder.hidden
+            found.repositories += folder.repositories
+            waiting += folder.below
+        return found
+
+
+def _read(name: str, bounds: Bounds, *, every_name: bool) -> _Folder:
+    changed = os.stat(name).st_ctime_ns
+    folder = _Folder(time=changed if time.time_ns() - changed > _SETTLED else 0)
+    with os.scandir(name) as listed:
+        entries = list(listed)
+    if Path(name) not in bounds.project and any(entry.name in _MARKS_INSTALLED for entry in entries):
+        return folder
+    every_name |= may_be_secret(os.path.basename(name))  # such as .docker, for its config.json
+    for entry in entries:
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if entry.name == ".git":
+            folder.repositories.append(Path(entry.path))
+        elif entry.name in _INSTALLED or (is_folder and every_name and _is_installed(entry.path)):
+            continue
+        elif (every_name or may_be_secret(entry.name)) and bounds.is_secret(Path(entry.path)):
+            folder.hidden.append(Path(os.path.realpath(entry.path)))
+        elif is_folder:
+            folder.below.append(entry.path)
+        elif not (entry.is_file(follow_symlinks=False) or entry.is_symlink()):
+            folder.hidden.append(Path(entry.path))  # a socket or a pipe
+    return folder
+
+
+def _is_installed(folder: str) -> bool:
+    return any(os.path.lexists(os.path.join(folder, mark)) for mark in _MARKS_INSTALLED)
