@@ -21,6 +21,7 @@ from tenon_cli.commands import chat
 COMMANDS = (
     "run",
     "serve",
+    "acp",
     "tasks",
     "show",
     "diff",

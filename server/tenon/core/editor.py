@@ -76,6 +76,9 @@ class Editor:
     def uri(self, path: Path) -> str:
         return path.as_uri()
 
+    async def load(self, path: Path) -> None:
+        """Before a file is used: for an editor that tells of a buffer only when it is asked."""
+
     async def sync(self) -> None:
         """Returns once the buffers here are as current as the editor can make them."""
 

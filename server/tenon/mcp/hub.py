@@ -38,6 +38,7 @@ class PromptInfo:
 class Hub:
     def __init__(self, root: Path) -> None:
         self.file_warnings: list[str] = []  # about whole files, as of the last `prepare`
+        self.given: dict[str, config.ServerConfig] = {}  # by a front end; the user's own go first
         self._root = root
         self._awaited: dict[Server, float] = {}  # new servers, and when the wait for each ends
         self._servers: dict[str, Server] = {}
@@ -51,7 +52,7 @@ class Hub:
         except Exception as error:
             logger.exception("Reading the MCP files failed")
             return [f"Cannot read the MCP files ({error!r}). tenon.log has the details."]
-        started = self._apply(configs, tuple(folders) or (self._root,))
+        started = self._apply(self.given | configs, tuple(folders) or (self._root,))
         # A chat starts its servers early, and its first turn waits for what is left of their time.
         self._awaited = {server: end for server, end in self._awaited.items() if end > time.monotonic()}
         self._awaited |= dict.fromkeys(started, time.monotonic() + _LONGEST_DELAY)

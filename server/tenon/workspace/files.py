@@ -70,6 +70,7 @@ class Files:
 
     async def read(self, path: Path) -> Snapshot:
         """A file that may not exist yet."""
+        await self.editor.load(path)
         data = await self.read_bytes(path)
         buffer = self.editor.buffer(path)
         if data is not None and is_binary(data) and not (buffer and buffer.unsaved):

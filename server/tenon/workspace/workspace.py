@@ -82,6 +82,7 @@ class Workspace:
             )
 
     async def move(self, source: Path, target: Path) -> None:
+        await self.editor.load(source)
         self.require_movable(source, target)
         note_marks([source], "went", late=False)
         note_marks([target], "came", late=False)
@@ -95,6 +96,7 @@ class Workspace:
 
     async def delete(self, path: Path, holding: bytes | None = None) -> None:
         """With `holding`, only if the file still has these bytes."""
+        await self.editor.load(path)
         self.require_saved(path, "deleted")
         try:
             if not await asyncio.to_thread(disk.remove_file, path, holding):

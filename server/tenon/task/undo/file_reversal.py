@@ -43,6 +43,7 @@ class FileReversal:
         store = workspace.store
         steps = [Step(one, await store.get(one.before), await store.get(one.after)) for one in changes]
         on_disk = [step for step in steps if self._is_on_disk(step.change)]
+        await workspace.editor.load(path)
         in_buffer = workspace.editor.buffer(path) is not None and await self._in_buffer(steps)
         if in_buffer and self.done and not self.done[-1].unsaved:  # The editor has saved it.
             await self._on_disk(steps, text_too=False)

@@ -1,0 +1,24 @@
+"""speak the Agent Client Protocol, for Zed, JetBrains and others"""
+
+import argparse
+
+from tenon_cli.commands import setup
+from tenon_cli.options import Options, add_model_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--setup", action="store_true", help="run `tenon setup` instead; editors use this to sign in"
+    )
+    add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.setup:
+        return setup.run(args)
+
+    from tenon.acp.server import serve
+    from tenon_cli.startup import complete
+
+    complete(serve(Options.of(args).settings()))
+    return 0

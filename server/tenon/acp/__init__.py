@@ -1,0 +1,1 @@
+"""The front end for editors that speak the Agent Client Protocol."""

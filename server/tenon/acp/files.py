@@ -1,0 +1,86 @@
+"""The client's files as buffers. It tells of no change, so each is asked for when it is needed."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from acp import Client, RequestError
+
+from tenon.core.editor import Buffer, Capabilities, Editor
+from tenon.core.errors import ToolError
+from tenon.text.encoding import Codec, decode, is_binary
+from tenon.workspace import disk
+from tenon.workspace.files import same_lines
+
+_POLL = 0.5  # seconds
+
+
+class ClientFiles(Editor):
+    capabilities = Capabilities(saves_edits=True, checks_encoding=True)
+
+    def __init__(self, client: Client, *, writes: bool) -> None:
+        self.session_id = ""
+        self._client = client
+        self._writes = writes
+        self._buffers: dict[Path, Buffer] = {}
+        self._clean: dict[Path, int] = {}  # a hash of the client's text when that last matched the disk
+
+    def buffer(self, path: Path) -> Buffer | None:
+        return self._buffers.get(path)
+
+    def buffers(self) -> Sequence[Buffer]:
+        return list(self._buffers.values())
+
+    async def load(self, path: Path) -> None:
+        try:
+            data = await asyncio.to_thread(disk.read_file, path)
+            text = None if data and is_binary(data) else await self._read(path)
+        except (OSError, ToolError):
+            data = text = None
+        saved, codec = await asyncio.to_thread(decode, data or b"")
+        before = self._buffers.pop(path, Buffer(path, "", 0, unsaved=False))
+        if text is None or any(mark in text and mark not in saved for mark in "\0\ufffd"):
+            return  # It does not have the file, or misreads its encoding.
+        now = replace(before, text=text, version=before.version + (text != before.text))
+        if same_lines(text, saved):
+            self._clean[path] = hash(text)
+            # What the client would write of another encoding is unknown, so the disk takes that edit.
+            if self._writes and data is not None and codec == Codec():
+                self._buffers[path] = replace(now, unsaved=False, saved_at=time.time())
+        elif hash(text) != self._clean.get(path):  # Otherwise it has yet to reload a newer file.
+            self._clean.pop(path, None)
+            self._buffers[path] = replace(now, unsaved=True)
+
+    async def sync(self) -> None:
+        for buffer in self.buffers():
+            if buffer.unsaved:
+                await self.load(buffer.path)
+
+    async def apply(self, buffer: Buffer, text: str) -> bool:
+        if not self._writes:
+            raise ToolError(
+                "The file has unsaved changes, and the editor takes no edits. Ask the user to save it."
+            )
+        if await self._read(buffer.path) != buffer.text:
+            return False
+        try:
+            await self._client.write_text_file(
+                session_id=self.session_id, path=str(buffer.path), content=text
+            )
+        except RequestError as error:
+            raise ToolError(f"The editor refused the edit: {error}") from None
+        await self.load(buffer.path)
+        return True
+
+    async def wait_until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            await asyncio.sleep(_POLL)
+            await self.sync()
+
+    async def _read(self, path: Path) -> str | None:
+        try:
+            return (await self._client.read_text_file(session_id=self.session_id, path=str(path))).content
+        except (RequestError, ValueError):
+            return None

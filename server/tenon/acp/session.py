@@ -1,0 +1,177 @@
+"""One session, which is one task, with an agent of its own."""
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from acp import Client, RequestError, schema
+
+from tenon.acp.prompts import message_from
+from tenon.acp.updates import Translator, fenced, remark, said
+from tenon.agent.agent import Agent
+from tenon.agent.slash_commands import offers, submit
+from tenon.core import events
+from tenon.core.approvals import Answer, Approval, Decision
+from tenon.core.editor import Editor
+from tenon.core.reports import TaskState
+from tenon.text.display import one_line
+
+AUTH_REQUIRED, INTERNAL_ERROR = -32000, -32603
+_HANDLES = ("diff", "new", "resume")
+_THE_CLIENTS = ("/new", "/resume", "/cancel", "/unqueue")
+_SILENCE_TOLD_EVERY = 30  # seconds
+
+
+class Session:
+    def __init__(self, client: Client, root: Path, editor: Editor) -> None:
+        self.id = ""
+        self.mode: events.Mode = "act"
+        self.agent = Agent(root, self._hear, editor, attended=True, on_state=self._follow)
+        self._client = client
+        self._translator = Translator(self.agent.workspace.root)
+        self._outbox = asyncio.Queue[Any]()
+        self._jobs: dict[object, asyncio.Task[None]] = {}
+        self._pause = asyncio.Event()  # the turn has ended, or asks a question
+        self._ending: events.TurnEnded | None = None
+        self._cancelled = False
+        self._silences = 0
+        self._spawn("outbox", self._deliver())
+
+    async def replay(self) -> None:
+        for event in await self.agent.history(self.id):
+            self.send(*self._translator.replayed(event))
+        self.mode = state.mode if (state := self.agent.state(self.id)) else "act"
+        await self._outbox.join()
+
+    def announce_commands(self) -> None:
+        async def announce() -> None:
+            await asyncio.sleep(0.05)  # The client must first have the response that names the session.
+            await self.agent.mcp.prepare([self.agent.workspace.root, *self.agent.other_folders])
+            hint = schema.AvailableCommandInput(schema.UnstructuredCommandInput(hint="arguments, if any"))
+            commands = [
+                schema.AvailableCommand(name=one.text[1:], description=one.detail, input=hint)
+                for one in await offers(self.agent, _HANDLES)
+                if one.text not in _THE_CLIENTS
+            ]
+            self.send(schema.AvailableCommandsUpdate(available_commands=commands))
+
+        self._spawn("commands", announce())
+
+    async def set_mode(self, mode: events.Mode) -> None:
+        await self.agent.set_mode(self.id, mode)
+
+    async def prompt(self, blocks: Sequence[object]) -> schema.PromptResponse:
+        """The protocol has no questions. So one ends the prompt, and the next prompt answers it."""
+        message = message_from(blocks, self.mode)
+        for question in self.agent.questions()[:1]:
+            numbered = {str(number): option for number, option in enumerate(question.options, 1)}
+            message = replace(message, text=numbered.get(message.text, message.text))
+        self._pause.clear()
+        self._ending, self._cancelled = None, False
+        submitted = await submit(self.agent, message, self.id, _HANDLES)
+        if submitted.command == "diff":
+            self.send(said(fenced(await self.agent.diff(self.id) or "This task has no changes.", "diff")))
+        elif submitted.command:
+            self.send(remark("Use your editor's own list of threads for that."))
+        self.send(
+            *map(
+                remark,
+                filter(None, [submitted.notice, submitted.draft and f"Its message was:\n{submitted.draft}"]),
+            )
+        )
+        if submitted.sent:
+            if self._cancelled:  # while the message was on its way in
+                self.agent.cancel(self.id)
+            try:
+                await self._pause.wait()
+            except asyncio.CancelledError:
+                self.cancel()
+                raise
+        return await self._response()
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self.agent.cancel(self.id)
+
+    def send(self, *updates: Any) -> None:
+        for update in updates:
+            self._outbox.put_nowait(update)
+
+    async def close(self) -> None:
+        for job in list(self._jobs.values()):
+            job.cancel()
+        await self.agent.close()
+
+    async def _response(self) -> schema.PromptResponse:
+        ending = self._ending or events.TurnEnded("done")
+        if ending.outcome == "limit":
+            self.send(remark(ending.error))
+        await self._outbox.join()
+        if self._cancelled or ending.outcome == "cancelled":
+            return schema.PromptResponse(stop_reason="cancelled")
+        if ending.outcome in ("failed", "misconfigured"):
+            raise RequestError(
+                AUTH_REQUIRED if "No API key" in ending.error else INTERNAL_ERROR, ending.error
+            )
+        return schema.PromptResponse(
+            stop_reason="max_turn_requests" if ending.outcome == "limit" else "end_turn"
+        )
+
+    def _hear(self, task_id: str, event: events.Event) -> None:
+        self.send(*self._translator.live(event))
+        match event:
+            case events.ApprovalAsked(approval):
+                self._spawn(approval.id, self._ask(approval))
+            case events.ApprovalSettled(approval_id) if job := self._jobs.get(approval_id):
+                job.cancel()
+            case events.QuestionAsked() | events.TurnEnded():
+                self._ending = event if isinstance(event, events.TurnEnded) else None
+                self._pause.set()
+
+    def _follow(self, state: TaskState) -> None:
+        if state.mode != self.mode:
+            self.mode = state.mode
+            self.send(schema.CurrentModeUpdate(current_mode_id=state.mode))
+        before, self._silences = self._silences, state.silent_for // _SILENCE_TOLD_EVERY
+        if self._silences > before:
+            self.send(remark(f"{state.activity}."))
+
+    async def _ask(self, approval: Approval) -> None:
+        choices: dict[Decision, tuple[str, Any]] = {"approve": ("Allow", "allow_once")}
+        if approval.always:
+            choices["always_task"] = (f"Allow {approval.always} in this task", "allow_always")
+            choices["always_folder"] = (f"Allow {approval.always} in this folder", "allow_always")
+        choices["reject"] = ("Reject", "reject_once")
+        options = [
+            schema.PermissionOption(option_id=key, name=name, kind=kind)
+            for key, (name, kind) in choices.items()
+        ]
+        call = self._translator.request(approval, self.agent.proposal(approval.id))
+        await self._outbox.join()
+        try:
+            outcome = (
+                await self._client.request_permission(session_id=self.id, tool_call=call, options=options)
+            ).outcome
+        except (RequestError, ValueError) as error:
+            self.send(remark(f"The editor could not ask you, so this was rejected ({one_line(str(error))})."))
+            outcome = schema.AllowedOutcome(option_id="reject")
+        if isinstance(outcome, schema.AllowedOutcome):
+            self.agent.answer(
+                approval.id, Answer(next((key for key in choices if key == outcome.option_id), "reject"))
+            )
+        else:
+            self.cancel()
+
+    async def _deliver(self) -> None:
+        while True:
+            update = await self._outbox.get()
+            with contextlib.suppress(ConnectionError):
+                await self._client.session_update(session_id=self.id, update=update)
+            self._outbox.task_done()
+
+    def _spawn(self, key: object, work: Coroutine[Any, Any, None]) -> None:
+        self._jobs[key] = job = asyncio.create_task(work)
+        job.add_done_callback(lambda _: self._jobs.pop(key, None))

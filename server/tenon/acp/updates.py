@@ -1,0 +1,138 @@
+"""A task's events as the protocol's updates. No I/O."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from acp import schema
+
+from tenon.core import events
+from tenon.core.approvals import Approval, ProposedText
+from tenon.text.display import printable
+
+_KINDS: dict[str, Any] = {"command": "execute", "web": "fetch", "subagent": "think", "mcp": "other"}
+_MOST_OUTPUT = 8000  # characters
+_FILE = re.compile(r"^--- (?:a/(.*)|/dev/null)\n\+\+\+ (?:b/(.*)|/dev/null)\n(?=@@ )", re.MULTILINE)
+
+
+class Translator:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._output: dict[str, str] = {}  # by call; an update replaces all of it
+        self._subagents: dict[str, str] = {}
+
+    def replayed(self, event: events.Event) -> list[Any]:
+        """The client has the user's words only if it sent them itself."""
+        match event:
+            case events.TurnStarted(text) | events.UserSaid(text) | events.QuestionSettled(_, str(text)):
+                return [schema.UserMessageChunk(content=schema.TextContentBlock(text=text))]
+            case events.TurnEnded(error=error) if error:
+                return [remark(error)]
+        return self.live(event)
+
+    def live(self, event: events.Event) -> list[Any]:
+        match event:
+            case events.Said(text):
+                return [said(text)]
+            case events.Thought(text):
+                return [schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text))]
+            case events.ToolStarted():
+                self._subagents[event.id] = event.subagent
+                return [
+                    schema.ToolCallStart(
+                        tool_call_id=event.id,
+                        title=event.title,
+                        kind=_KINDS.get(event.kind, event.kind),
+                        status="in_progress",
+                        locations=[
+                            schema.ToolCallLocation(path=str(self._root / name)) for name in event.paths
+                        ],
+                    )
+                ]
+            case events.ToolOutput(call_id, text):
+                output = self._output[call_id] = (self._output.get(call_id, "") + text)[-_MOST_OUTPUT:]
+                return [schema.ToolCallProgress(tool_call_id=call_id, content=[_content(fenced(output))])]
+            case events.ToolFinished():
+                return [self._finished(event)]
+            case events.Todos(_, items):
+                entries = [
+                    schema.PlanEntry(
+                        content=one.text, priority="medium", status="completed" if one.done else "pending"
+                    )
+                    for one in items
+                ]
+                return [schema.AgentPlanUpdate(entries=entries)]
+            case events.Spent():
+                cost = (
+                    None if event.task.cost is None else schema.Cost(amount=event.task.cost, currency="USD")
+                )
+                return [schema.UsageUpdate(used=event.context, size=event.window, cost=cost)]
+            case events.QuestionAsked(_, question, options):
+                return [
+                    said(
+                        "\n".join([f"\n\n{question}\n", *(f"{n}. {one}" for n, one in enumerate(options, 1))])
+                    )
+                ]
+            case events.Notice(text):
+                return [remark(text)]
+            case events.Retrying(reason):
+                return [remark(f"{reason} Trying again.")]
+        return []
+
+    def request(self, approval: Approval, texts: tuple[ProposedText, ...]) -> schema.ToolCallUpdate:
+        diffs = [
+            schema.FileEditToolCallContent(
+                path=str(self._root / one.path), old_text=one.before, new_text=one.after
+            )
+            for one in texts
+        ]
+        return schema.ToolCallUpdate(
+            tool_call_id=approval.call_id or approval.id,
+            title=approval.title,
+            kind=_KINDS.get(approval.effect, approval.effect),
+            content=[*map(_content, approval.warnings), *(diffs or self._diffs(approval.diff))],
+        )
+
+    def _finished(self, event: events.ToolFinished) -> schema.ToolCallProgress:
+        self._output.pop(event.id, None)
+        subagent = self._subagents.pop(event.id, "")
+        texts = [
+            fenced(event.output) if event.output not in ("", event.summary) else "",
+            event.summary,
+            subagent and f"To see its work: `tenon show {subagent}`",
+        ]
+        return schema.ToolCallProgress(
+            tool_call_id=event.id,
+            status="completed" if event.ok and not event.exit_code else "failed",
+            content=[*self._diffs(event.diff), *map(_content, filter(None, texts))],
+        )
+
+    def _diffs(self, diff: str) -> list[schema.FileEditToolCallContent]:
+        """The log keeps only a unified diff, so these hold the changed passages."""
+        parts, found = _FILE.split(diff)[1:], []
+        for old, new, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            for hunk in re.split(r"(?m)^@@ .*\n", body)[1:]:
+                before, after = ("".join(re.findall(rf"(?m)^[ {sign}](.*\n)", hunk)) for sign in "-+")
+                path = str(self._root / (new or old))
+                found.append(
+                    schema.FileEditToolCallContent(path=path, old_text=old and before, new_text=after)
+                )
+        return found
+
+
+def said(text: str) -> schema.AgentMessageChunk:
+    return schema.AgentMessageChunk(content=schema.TextContentBlock(text=text))
+
+
+def remark(text: str) -> schema.AgentMessageChunk:
+    """Tenon's own words, set apart from the model's."""
+    return said(f"\n\n{fenced(text)}\n\n" if "\n" in text else f"\n\n> {printable(text)}\n\n")
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"
+
+
+def _content(text: str) -> schema.ContentToolCallContent:
+    return schema.ContentToolCallContent(content=schema.TextContentBlock(text=text))
