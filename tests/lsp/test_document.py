@@ -48,3 +48,15 @@ def test_edits_leave_out_what_did_not_change():
 def test_for_neovim_a_lone_cr_is_part_of_its_line():
     (edit,) = opened("a\rb\nc\n", cr_is_text=True).edits_to("a\rb\nc\n", "a\rb\nd\n")
     assert edit.range.start == types.Position(line=1, character=0)
+
+
+@given(TEXT, TEXT, st.booleans(), st.data())
+def test_a_change_tells_which_lines_it_touched(old, typed, whole, data):
+    document = opened(old)
+    lines = document.lines()
+    places = st.sampled_from([at for at in range(len(old) + 1) if old[max(at - 1, 0) : at + 1] != "\r\n"])
+    new, change = splice(old, *sorted((data.draw(places), data.draw(places))), typed)
+    edit = document.change(types.TextDocumentContentChangeWholeDocument(new) if whole else change)
+    assert tuple(lines[edit.line : edit.line + len(edit.old)]) == edit.old
+    assert "".join([*lines[: edit.line], *edit.new, *lines[edit.line + len(edit.old) :]]) == new
+    assert apply_edits(old, [opened(old).text_edit(edit)])[0] == new

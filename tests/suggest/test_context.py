@@ -1,6 +1,5 @@
 import pytest
 
-from tenon.suggest.edits import RecentEdits
 from tenon.suggest.memory import Memory, Spot
 from tenon.suggest.prompt import Scene, chat_request
 
@@ -22,13 +21,6 @@ def test_what_is_left_of_a_suggestion(before, after, rest):
     memory.keep(Spot("a", "x = ", "\n"), "len(items)")
     assert memory.recall(Spot("a", before, after)) == rest
     assert memory.recall(Spot("b", before, after)) is None
-
-
-def test_keystrokes_on_one_line_are_one_edit():
-    recent = RecentEdits()
-    for text in ("a\nb = 1\nc\n", "a\nb = \nc\n", "a\nb = 2\nc\n", "a\nb = 22\nc\n", "aa\nb = 22\nc\n"):
-        recent.note("file", text)
-    assert [(edit.old, edit.new) for edit in recent.edits] == [("b = 1", "b = 22"), ("a", "aa")]
 
 
 @pytest.mark.parametrize(("window", "most"), [(None, 12_000), (2048, 4500)])

@@ -54,6 +54,7 @@ class Suggest(Service):
 
     enabled: bool = False  # as you type; one that is asked for by key always works
     fill_in_the_middle: bool = False
+    next_edit: bool = False  # whether a model is asked too; repeats of the user's edits need none
 
 
 class Price(Table):

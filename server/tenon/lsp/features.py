@@ -60,7 +60,6 @@ class _Protocol(LanguageServerProtocol):
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
         self._server.connected.editor.opened(params.text_document)
-        self._note_open_documents()
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -68,15 +67,11 @@ class _Protocol(LanguageServerProtocol):
         connection.editor.changed(params)
         if connection.loaded and (document := connection.editor.documents.get(params.text_document.uri)):
             connection.loaded.suggestions.changed(document)
+            connection.loaded.next_edits.cancel()
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
     def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
         self._server.connected.editor.closed(params.text_document.uri)
-        self._note_open_documents()
-
-    def _note_open_documents(self) -> None:
-        if session := self._server.connected.loaded:
-            session.suggestions.note_open_documents()
 
 
 class Server(LanguageServer):
@@ -140,7 +135,7 @@ def _follow_the_editor(server: Server) -> None:
     def keys(params: Any) -> None:
         server.connected.editor.report_keys(params)
         if session := server.connected.loaded:
-            session.suggestions.reconnect()
+            session.homes.reconnect()
 
     @server.feature("tenon/diagnostics")
     def diagnostics(params: Any) -> None:
@@ -180,7 +175,19 @@ def _offer_features(server: Server) -> None:
         session = await server.connected.session()
         from tenon.lsp.handlers.actions import code_actions
 
-        return code_actions(session, params)
+        return await code_actions(session, params)
+
+    @server.feature("tenon/nextEdit")
+    async def next_edit(params: Any) -> dict[str, Any]:
+        try:
+            return await (await server.connected.session()).next_edits.answer(params)
+        except TenonError as error:
+            raise JsonRpcException(str(error), types.ErrorCodes.InvalidParams.value) from None
+
+    @server.feature("tenon/dismissEdit")
+    def dismiss_edit(params: Any) -> None:
+        if session := server.connected.loaded:
+            session.next_edits.dismiss(params)
 
     @server.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, types.InlineCompletionOptions())
     async def inline_completion(params: types.InlineCompletionParams) -> types.InlineCompletionList:

@@ -17,7 +17,9 @@ from tenon.lsp.plain.approval_marks import ApprovalMarks
 from tenon.lsp.plain.dialogs import Dialogs
 from tenon.lsp.plain.task_documents import TaskDocuments
 from tenon.lsp.progress import Progress
-from tenon.lsp.suggestions import Suggestions
+from tenon.lsp.suggest.homes import Homes
+from tenon.lsp.suggest.inline import Suggestions
+from tenon.lsp.suggest.next_edits import NextEdits
 
 
 class Session:
@@ -37,7 +39,9 @@ class Session:
             dialogs = Dialogs(client, self.answer, self.reply, self._on_screen)
             self._listeners = [dialogs.follow, marks.follow, self.pages.follow]
         self._listeners.append(self.progress.follow)
-        self.suggestions = Suggestions(client, editor, self.agent_for)
+        self.homes = Homes(client, editor, self.agent_for)
+        self.suggestions = Suggestions(client, editor, self.homes)
+        self.next_edits = NextEdits(client, editor, self.homes)
 
     async def agent_for(self, uri: str | None = None) -> Agent:
         """The agent of the folder that holds this file, or else the visible one."""
@@ -85,7 +89,7 @@ class Session:
         return any(agent.reply(question_id, text) for agent in self.agents.values())
 
     async def close(self) -> None:
-        await asyncio.gather(self.suggestions.close(), *(agent.close() for agent in self.agents.values()))
+        await asyncio.gather(self.homes.close(), *(agent.close() for agent in self.agents.values()))
 
     async def _agent(self, root: Path) -> Agent:
         settings = await self._configuration.current()

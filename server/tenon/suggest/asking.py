@@ -1,6 +1,8 @@
 """One request for a suggestion: streamed, stopped as soon as it is complete, and fitted."""
 
 import asyncio
+import contextlib
+from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, cast
 
 from tenon.core.events import Event, Said
@@ -20,6 +22,17 @@ class _Complete(Exception):
     """Leaves the stream, which hangs up."""
 
 
+@contextlib.asynccontextmanager
+async def patiently(model: Model) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(PATIENCE):
+            yield
+    except TimeoutError:
+        raise Transient(
+            f"`{model.name}` gave no suggestion in {PATIENCE} seconds.", "Set a quicker `suggest.model`."
+        ) from None
+
+
 async def ask(model: Model, scene: Scene, *, fills: bool) -> str:
     """The text to insert at the cursor. Empty if there is none that fits."""
     before, after = scene.lines_before(_FITTED_TO), scene.after[:_FITTED_TO]
@@ -34,7 +47,7 @@ async def ask(model: Model, scene: Scene, *, fills: bool) -> str:
 
     stop: Stop
     try:
-        async with asyncio.timeout(PATIENCE):
+        async with patiently(model):
             window = (await model.limits()).window
             if fills:
                 prefix, suffix = prefix_and_suffix(scene, window)
@@ -43,10 +56,6 @@ async def ask(model: Model, scene: Scene, *, fills: bool) -> str:
                 stop = (await model.reply(chat_request(scene, window), take)).stop
     except _Complete:
         stop = "end"
-    except TimeoutError:
-        raise Transient(
-            f"`{model.name}` gave no suggestion in {PATIENCE} seconds.", "Set a quicker `suggest.model`."
-        ) from None
     if stop == "refusal":
         return ""
     if stop == "length":  # The last line breaks off anywhere.

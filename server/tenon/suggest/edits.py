@@ -1,45 +1,88 @@
-"""The user's last few edits. Keystrokes on the same lines count as one."""
+"""The user's last edits, as whole changes: keystrokes on the same lines count as one."""
 
-from collections import deque
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from tenon.text.diffs import shared_ends
-
-_KEPT = 6
+_KEPT = 50
 _LONGEST = 400  # characters on either side; more is a paste or a formatter's work
 
 
 @dataclass(frozen=True)
 class Edit:
+    """From `line` on, counted from 0, the `old` lines become the `new` ones. Lines keep their ends."""
+
     buffer: str
-    start: int  # of its first line
-    old: str
-    new: str
+    line: int
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+    @property
+    def end(self) -> int:
+        """The line after it, once it is made."""
+        return self.line + len(self.new)
 
 
 class RecentEdits:
+    """Its work grows with the size of a change, and not with that of the buffer."""
+
     def __init__(self) -> None:
-        self.texts: dict[str, str] = {}  # by buffer, as last seen
-        self.edits: deque[Edit] = deque(maxlen=_KEPT)  # oldest first
+        self._settled: list[Edit] = []
+        self._growing: list[Edit] = []  # those that the last report touched: several, with several cursors
 
-    def keep_only(self, buffers: Collection[str]) -> None:
-        for closed in self.texts.keys() - buffers:
-            del self.texts[closed]
+    @property
+    def edits(self) -> list[Edit]:
+        """Oldest first, each at the line where it now stands."""
+        return [edit for edit in (*self._settled, *self._growing) if edit.old != edit.new]
 
-    def note(self, buffer: str, text: str) -> None:
-        old, self.texts[buffer] = self.texts.get(buffer, text), text
-        if old == text:
-            return
-        head, shared = shared_ends(old, text)
-        start = old.rfind("\n", 0, head) + 1
-        line_end = old.find("\n", len(old) - shared)
-        tail = len(old) - line_end if line_end >= 0 else 0
-        edit = Edit(buffer, start, old[start : len(old) - tail], text[start : len(text) - tail])
-        if self.edits and (last := self.edits[-1]).buffer == buffer:
-            at = start - last.start
-            if at >= 0 and at + len(edit.old) <= len(last.new) and last.new.startswith(edit.old, at):
-                new = last.new[:at] + edit.new + last.new[at + len(edit.old) :]
-                edit = Edit(buffer, last.start, self.edits.pop().old, new)
-        if edit.old != edit.new and max(len(edit.old), len(edit.new)) <= _LONGEST:
-            self.edits.append(edit)
+    def note(self, changes: Sequence[Edit], *, by_user: bool = True) -> None:
+        """Takes what the editor reported at once. Another's change ends the edits that it touches."""
+        earlier, touched = self._growing, list[Edit]()
+        by_user = by_user and len(changes) <= _KEPT
+        for change in map(_trimmed, changes):
+            grown = [edit for edit in (*earlier, *touched) if _overlaps(edit, change)]
+            # A settled edit follows a later correction of its lines, which is also an edit of its own.
+            self._settled = _after(self._settled, change, joins=by_user)
+            earlier, touched = _after(earlier, change, joins=False), _after(touched, change, joins=False)
+            if by_user and _is_small(whole := _joined(grown[-1], change) if grown else change):
+                touched.append(whole)
+        self._settled, self._growing = (self._settled + earlier)[-_KEPT:], touched[-_KEPT:]
+
+    def forget(self, buffer: str) -> None:
+        self._settled = [edit for edit in self._settled if edit.buffer != buffer]
+        self._growing = [edit for edit in self._growing if edit.buffer != buffer]
+
+
+def _trimmed(change: Edit) -> Edit:
+    """A range that ends at the start of a line has not touched that line."""
+    if len(change.old) > 1 and len(change.new) > 1 and change.old[-1] == change.new[-1]:
+        return replace(change, old=change.old[:-1], new=change.new[:-1])
+    return change
+
+
+def _after(edits: list[Edit], change: Edit, *, joins: bool) -> list[Edit]:
+    kept = []
+    for edit in edits:
+        if _overlaps(edit, change):
+            kept += [whole] if joins and _is_small(whole := _joined(edit, change)) else []
+        elif edit.buffer == change.buffer and edit.line >= change.line:
+            kept.append(replace(edit, line=edit.line + len(change.new) - len(change.old)))
+        else:
+            kept.append(edit)
+    return kept
+
+
+def _overlaps(edit: Edit, change: Edit) -> bool:
+    return (
+        edit.buffer == change.buffer and change.line < edit.end and edit.line < change.line + len(change.old)
+    )
+
+
+def _joined(edit: Edit, change: Edit) -> Edit:
+    ahead = change.line - edit.line
+    old = change.old[: max(-ahead, 0)] + edit.old + change.old[edit.end - change.line :]
+    new = edit.new[: max(ahead, 0)] + change.new + edit.new[ahead + len(change.old) :]
+    return Edit(edit.buffer, min(edit.line, change.line), old, new)
+
+
+def _is_small(edit: Edit) -> bool:
+    return max(sum(map(len, edit.old)), sum(map(len, edit.new))) <= _LONGEST

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tenon.config.keys import key_file
-from tenon.config.places import project_dir
+from tenon.config.places import project_dir, project_folders
 from tenon.config.settings import Layer, Settings, user_config
 from tenon.config.trust import PROJECT_CONFIG
 from tenon.suggest.service import choose
@@ -18,12 +18,14 @@ class Folder:
     ) -> None:
         self._given = (list(others), editor_settings)
         watched = [key_file(), user_config(), root / PROJECT_CONFIG, project_dir(root) / "trust.json"]
-        watched += [folder / name for folder in (root, *others) for name in IGNORE_FILES]
+        folders = (folder for one in (root, *others) for folder in project_folders(one))
+        watched += [folder / name for folder in folders for name in IGNORE_FILES]
         self._watched = list(map(str, watched))
         self._stamps = list(map(_stamp, self._watched))  # before reading, so that no change is missed
         settings = load()
         self.root = root
         self.enabled = settings.suggest.enabled
+        self.asks_for_edits = settings.suggest.next_edit
         self.choice = choose(settings)
         self.keys_stamp = self._stamps[0]
         self.bounds = Bounds(root, others)

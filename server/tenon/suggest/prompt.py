@@ -45,7 +45,7 @@ class Scene:
 
 
 def chat_request(scene: Scene, window: int | None) -> Request:
-    notes, before, after = _within_budget(scene, window)
+    notes, before, after = within_budget(scene, window)
     file = f'<file path="{scene.label}" language="{scene.language}">\n{before}<CURSOR>{after}\n</file>'
     message = Message("user", (Text("\n\n".join([*notes, file])),))
     return Request(_SYSTEM, [message], max_tokens=MAX_TOKENS, quick=True)
@@ -53,13 +53,13 @@ def chat_request(scene: Scene, window: int | None) -> Request:
 
 def prefix_and_suffix(scene: Scene, window: int | None) -> tuple[str, str]:
     """A fill-in-the-middle model reads only code, so the rest goes before it as comments."""
-    notes, before, after = _within_budget(scene, window)
+    notes, before, after = within_budget(scene, window)
     mark = _COMMENT_MARKS.get(scene.language, "//")
     lines = "\n\n".join([*notes, f"File: {scene.label}"]).split("\n")
     return "".join(f"{mark} {line}\n" for line in lines) + before, after
 
 
-def _within_budget(scene: Scene, window: int | None) -> tuple[list[str], str, str]:
+def within_budget(scene: Scene, window: int | None) -> tuple[list[str], str, str]:
     share = min(1.0, ((window or _FULL_WINDOW) - 2 * MAX_TOKENS) / (_FULL_WINDOW - 2 * MAX_TOKENS))
     before, after = scene.lines_before(int(_BEFORE * share)), scene.after[: int(_AFTER * share)]
     if len(after) < len(scene.after):

@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from tenon.core.errors import TenonError
-from tenon.models.model import Transient
+from tenon.models.model import Model, Transient
 from tenon.models.providers import Models
 from tenon.suggest.asking import ask
 from tenon.suggest.backoff import Backoff
@@ -15,6 +16,8 @@ from tenon.suggest.prompt import Scene
 from tenon.suggest.service import Connection
 
 DEBOUNCE = 0.075  # seconds
+
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -32,16 +35,22 @@ class Suggester:
         """Leaves the suggestion in `memory`."""
         if debounced:
             await asyncio.sleep(DEBOUNCE)
+        fills = self._connection.choice.fills
+        if (suggestion := await self.use(lambda model: ask(model, scene(), fills=fills))) is not None:
+            self.memory.keep(spot, suggestion)
+
+    async def use(self, work: Callable[[Model], Awaitable[T]]) -> T | None:
+        """None if the service fails, which the user is told once."""
         try:
-            model = await self._connection.model()
-            self.memory.keep(spot, await ask(model, scene(), fills=self._connection.choice.fills))
+            result = await work(await self._connection.model())
         except TenonError as error:
             logger.warning("No suggestion: %s", error)
             wait, advice = (error.wait, error.advice) if isinstance(error, Transient) else (None, "")
             if self.backoff.failed(wait):
                 self._report(f"{error} {advice}".strip())
-        else:
-            self.backoff.worked()
+            return None
+        self.backoff.worked()
+        return result
 
     async def close(self) -> None:
         await self._connection.close()

@@ -1,10 +1,11 @@
 """The editor's open buffers and view, kept current by standard LSP messages."""
 
 import asyncio
+import contextlib
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from lsprotocol import types
 from tenon.core.editor import Buffer, Capabilities, Editor, Place, View
 from tenon.lsp.buffers.document import Document, is_task_document, is_unnamed
 from tenon.lsp.client import Client, entry_of, path_of
+from tenon.suggest.edits import RecentEdits
 from tenon.workspace.checkpoints.others import note_marks, note_save
 from tenon.workspace.disk import spelling_key
 
@@ -30,7 +32,9 @@ class Buffers(Editor):
         self.name = client.name
         self.documents: dict[str, Document] = {}  # by URI
         self.keys: dict[tuple[str, str], str] = {}
+        self.recent = RecentEdits()
         self._client = client
+        self._writing: list[Path] = []
         self._by_path: dict[Path, Document] = {}
         self._reported_view: View | None = None
         self._noting: set[asyncio.Task[None]] = set()
@@ -61,11 +65,34 @@ class Buffers(Editor):
         if document := self.documents.get(params.text_document.uri):
             # A file can be open under two names. The one being typed in counts.
             self._by_path[document.path] = document
+            edits = []
             for number, change in enumerate(params.content_changes, 1):
-                document.change(change)
+                edits.append(document.change(change))
                 if number == len(params.content_changes):
                     document.version = params.text_document.version
                 self._tell_watchers()
+            self.recent.note(edits, by_user=document.path not in self._writing)
+
+    @contextlib.contextmanager
+    def writing(self, *paths: Path) -> Iterator[None]:
+        """What changes in these buffers meanwhile is not taken for the user's example."""
+        self._writing += paths
+        try:
+            yield
+        finally:
+            for path in paths:
+                self._writing.remove(path)
+
+    def workspace_edit(self, document: Document, edits: list[types.TextEdit]) -> types.WorkspaceEdit:
+        """For this version of the buffer, if the editor can check that."""
+        quirks = self._client.quirks
+        if not (self._client.can("workspace.workspace_edit.document_changes") or quirks.checks_versions):
+            return types.WorkspaceEdit(changes={document.uri: edits})
+        version = max(document.version, quirks.lowest_checked_version)
+        target = types.OptionalVersionedTextDocumentIdentifier(uri=document.uri, version=version)
+        return types.WorkspaceEdit(
+            document_changes=[types.TextDocumentEdit(text_document=target, edits=edits)]
+        )
 
     def saved(self, uri: str) -> None:
         document = self.documents.get(uri)
@@ -98,6 +125,7 @@ class Buffers(Editor):
 
     def closed(self, uri: str) -> None:
         if document := self.documents.pop(uri, None):
+            self.recent.forget(uri)
             self._by_path.pop(document.path, None)
             self._by_path |= {
                 other.path: other for other in self.documents.values() if other.path == document.path

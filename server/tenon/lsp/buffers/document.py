@@ -1,11 +1,13 @@
 """The server's copy of one open buffer. pygls' own copy splits lines where editors do not."""
 
+import re
 import time
 from pathlib import Path
 
 from lsprotocol import types
 
 from tenon.core.editor import Buffer
+from tenon.suggest.edits import Edit
 from tenon.text.diffs import shared_ends, text_hunks
 from tenon.text.line_ends import without_line_end
 from tenon.text.lines import Lines
@@ -13,6 +15,7 @@ from tenon.workspace.disk import spelling_key
 
 TASK_FOLDER = ".tenon/chat"
 
+_WORD_START = re.compile(r"\w+")
 _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
@@ -62,16 +65,26 @@ class Document:
         if (self.unsaved or not self.saved_at) and not self.unnamed:
             self.unsaved, self.saved_at = False, time.time()
 
-    def change(self, change: types.TextDocumentContentChangeEvent) -> None:
+    def change(self, change: types.TextDocumentContentChangeEvent) -> Edit:
+        """Returns the lines that it touched."""
         self.unsaved, self.touched = True, time.monotonic()
         if isinstance(change, types.TextDocumentContentChangeWholeDocument):
-            self._lines, self._text = Lines(change.text, cr_is_text=self._cr_is_text), change.text
-            return
+            return self._replace_all(change.text)
         (first, start), (last, end) = sorted(
             (self._locate(change.range.start), self._locate(change.range.end))
         )
-        self._lines.replace(first, last + 1, self.line(first)[:start] + change.text + self.line(last)[end:])
+        old = self._lines[first : last + 1]
+        new = self.line(first)[:start] + change.text + self.line(last)[end:]
+        self._lines.replace(first, last + 1, new)
         self._text = None
+        return Edit(self.uri, first, tuple(old), tuple(self._lines.split(new)))
+
+    def _replace_all(self, text: str) -> Edit:
+        (head, tail), old = _unchanged_ends(self.text, text), self._lines
+        first, last = self.position(head).line, self.position(len(self.text) - tail).line
+        self._lines, self._text = Lines(text, cr_is_text=self._cr_is_text), text
+        new = self._lines[first : max(min(last + 1, len(old)) + len(self._lines) - len(old), first)]
+        return Edit(self.uri, first, tuple(old[first : last + 1]), tuple(new))
 
     def offset(self, position: types.Position) -> int:
         line, column = self._locate(position)
@@ -97,6 +110,20 @@ class Document:
                 edits.append(types.TextEdit(range=span, new_text=becomes[head : len(becomes) - tail]))
         return edits
 
+    def text_edit(self, edit: Edit) -> types.TextEdit:
+        """Only what differs, in whole words, which is how a person reads it."""
+        old, new = "".join(edit.old), "".join(edit.new)
+        head, tail = _unchanged_ends(old, new)
+        if any(_WORD_START.match(text[head : len(text) - tail]) for text in (old, new)):
+            head -= len(_leading_word(old[:head][::-1]))
+        if any(_WORD_START.match(text[head : len(text) - tail][-1:]) for text in (old, new)):
+            tail -= len(_leading_word(old[len(old) - tail :]))
+        span = types.Range(*(self._position(edit.line, old[:at]) for at in (head, len(old) - tail)))
+        return types.TextEdit(range=span, new_text=new[head : len(new) - tail])
+
+    def lines(self) -> list[str]:
+        return self._lines[:]
+
     def line(self, number: int) -> str:
         return self._lines.line(number)
 
@@ -121,6 +148,10 @@ class Document:
         *whole, last = self._lines.split(passed + ".")
         units = len(last[:-1].encode(self._codec, "surrogatepass")) // self._unit
         return types.Position(line=line + len(whole), character=units)
+
+
+def _leading_word(text: str) -> str:
+    return found[0] if (found := _WORD_START.match(text)) else ""
 
 
 def _unchanged_ends(old: str, new: str) -> tuple[int, int]:

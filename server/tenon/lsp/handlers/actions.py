@@ -1,4 +1,4 @@
-"""Code actions. Listing them calls no model and waits for nothing."""
+"""Code actions. Listing them waits for nothing, unless a model is to give the next edit."""
 
 from collections.abc import Iterator
 
@@ -12,10 +12,12 @@ from tenon.lsp.session import Session
 from tenon.text.line_ends import with_line_end
 
 
-def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
+async def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
     document = session.editor.documents.get(params.text_document.uri)
     actions = list(_answers(session))
     if document and not document.is_task:
+        if not session.client.draws_tasks:
+            actions += await session.next_edits.actions(params)
         actions += code_tasks(document, params, session.editor.diagnostics_in(document, params.range))
     asked = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
     if not session.client.draws_tasks and (asked or (document and document.is_task)):

@@ -97,10 +97,11 @@ class PlainEditor(Buffers):
 
         self._watchers.add(note_arrival)
         try:
-            claimed = await self._send(document, edits)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(CONFIRMATION_WAIT if claimed else _REFUSAL_WAIT):
-                    await self.wait_until(moved_on)
+            with self.writing(document.path):
+                claimed = await self._send(document, edits)
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(CONFIRMATION_WAIT if claimed else _REFUSAL_WAIT):
+                        await self.wait_until(moved_on)
         finally:
             self._watchers.discard(note_arrival)
         if arrived.is_set():
@@ -126,16 +127,7 @@ class PlainEditor(Buffers):
             )
 
     async def _send(self, document: Document, edits: list[types.TextEdit]) -> bool:
-        quirks = self._client.quirks
-        if self._client.can("workspace.workspace_edit.document_changes") or quirks.checks_versions:
-            version = max(document.version, quirks.lowest_checked_version)
-            target = types.OptionalVersionedTextDocumentIdentifier(uri=document.uri, version=version)
-            edit = types.WorkspaceEdit(
-                document_changes=[types.TextDocumentEdit(text_document=target, edits=edits)]
-            )
-        else:
-            edit = types.WorkspaceEdit(changes={document.uri: edits})
-        params = types.ApplyWorkspaceEditParams(edit=edit, label="Tenon")
+        params = types.ApplyWorkspaceEditParams(edit=self.workspace_edit(document, edits), label="Tenon")
         try:
             answer = await self._client.request(types.WORKSPACE_APPLY_EDIT, params, ANSWER_WAIT)
         except NoAnswer as error:

@@ -49,6 +49,10 @@ class PluginEditor(Intelligence):
             await self._client.request("tenon/sync", {}, _SYNC_WAIT)
 
     async def apply(self, buffer: Buffer, text: str) -> bool:
+        with self.writing(buffer.path):
+            return await self._apply(buffer, text)
+
+    async def _apply(self, buffer: Buffer, text: str) -> bool:
         document = self.document(buffer.path)
         if document is None:
             return False
@@ -83,7 +87,7 @@ class PluginEditor(Intelligence):
 
     async def reload(self, paths: Sequence[Path]) -> None:
         if uris := [document.uri for path in paths if (document := self.document(path))]:
-            with contextlib.suppress(NoAnswer):
+            with contextlib.suppress(NoAnswer), self.writing(*paths):
                 await self._client.request("tenon/reload", {"uris": uris}, _SYNC_WAIT)
 
     async def move(self, source: Path, target: Path) -> None:

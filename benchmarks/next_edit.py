@@ -1,0 +1,148 @@
+"""Replays the commits of git repositories hunk by hunk, and asks for the next edit after each."""
+
+import argparse
+import asyncio
+import statistics
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tenon.config.settings import Service
+from tenon.models.model import Model
+from tenon.models.providers import Models
+from tenon.suggest.edits import Edit, RecentEdits
+from tenon.suggest.next_edit.repeats import repeats
+from tenon.suggest.next_edit.rewriting import ask_next, window_at
+from tenon.suggest.prompt import Scene
+from tenon.suggest.related import MOST_TABS
+from tenon.text.encoding import decode, is_binary
+from tenon.text.hunks import Hunk, hunks_between
+from tenon.text.line_ends import split_lines
+
+
+@dataclass
+class File:
+    lines: list[str]  # as replayed so far
+    hunks: list[Hunk]  # still to come, by the lines of the commit's parent
+    shift: int = 0
+
+    def replay(self, name: str) -> Edit:
+        hunk = self.hunks.pop(0)
+        start, end = hunk.start + self.shift, hunk.end + self.shift
+        edit = Edit(name, start, tuple(self.lines[start:end]), hunk.lines)
+        self.lines[start:end] = hunk.lines
+        self.shift += len(edit.new) - len(edit.old)
+        return edit
+
+    def verdict(self, offer: Edit) -> str:
+        start = offer.line - self.shift
+        for hunk in self.hunks:
+            if hunk == Hunk(start, start + len(offer.old), offer.new):
+                return "right"
+            if hunk.start <= start < hunk.end:
+                return "right" if offer.old and offer.new and set(offer.new) <= set(hunk.lines) else "place"
+        return "wrong"
+
+
+def git(repository: Path, *words: str) -> bytes:
+    return subprocess.run(["git", *words], cwd=repository, check=True, capture_output=True).stdout
+
+
+def commits(repository: Path, most: int) -> Iterator[dict[str, File]]:
+    for commit in git(repository, "rev-list", "--no-merges", "--min-parents=1", f"-{most}", "HEAD").split():
+        old, new = f"{commit.decode()}^", commit.decode()
+        names = git(repository, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=M", old, new)
+        files = {}
+        for name in filter(None, names.decode().split("\0")):
+            both = [git(repository, "show", f"{version}:{name}") for version in (old, new)]
+            if not any(map(is_binary, both)):
+                before, after = (split_lines(decode(data)[0]) for data in both)
+                files[name] = File(before, hunks_between(before, after))
+        yield files
+
+
+async def from_model(model: Model, edits: list[Edit], lines: list[str]) -> list[Edit]:
+    last = edits[-1]
+    if (window := window_at(last.buffer, lines, max(last.end - 1, 0))) is None:
+        return []
+    shown = [(one.buffer, "".join(one.old), "".join(one.new)) for one in edits[-6:]]
+    before, after = "".join(lines[: window.line]), "".join(lines[window.end :])
+    return await ask_next(model, Scene(last.buffer, "", before, after, edits=shown), window, edits)
+
+
+async def measure(repository: Path, options: argparse.Namespace, model: Model | None) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    for files in commits(repository, options.commits):
+        recent, dismissed, names = RecentEdits(), set[Edit](), list(files)
+        for index, name in enumerate(names):
+            tabs = {one: files[one].lines for one in names[index : index + MOST_TABS + 1]}
+            while files[name].hunks and tally["hunks"] < options.hunks:
+                recent.note([edit := files[name].replay(name)])
+                edits = [one for one in recent.edits if one.buffer in tabs]
+                tally["hunks"] += 1
+                if model is None:
+                    found = repeats(edits, list(tabs), edit.end, tabs.__getitem__)
+                else:
+                    found = iter(await from_model(model, edits, tabs[name]) if edits else ())
+                if offer := next((one for one in found if _anywhere(one) not in dismissed), None):
+                    tally.update(["offers", verdict := files[offer.buffer].verdict(offer)])
+                    if verdict != "right":
+                        dismissed.add(_anywhere(offer))
+                        if options.show:
+                            print(verdict, edits[-1], offer, sep="\n    ")
+    return tally
+
+
+def _anywhere(offer: Edit) -> Edit:
+    return Edit(offer.buffer, 0, offer.old, offer.new)
+
+
+def milliseconds() -> float:
+    """With a near miss on every line of 10,000, which is the most work."""
+    lines = [f"    value_{number} = self.load(other({number}), name)\n" for number in range(10_000)]
+    edits = [Edit("a", at, (f"x = load({at})\n",), (f"x = load({at}, cache)\n",)) for at in (0, 1)]
+    lines = [line.replace("self.load(other", "upload(load_other") for line in lines]
+    times = []
+    for _ in range(21):
+        start = time.perf_counter()
+        next(repeats(edits, ["a"], 2, lambda _: lines), None)
+        times.append((time.perf_counter() - start) * 1000)
+    return statistics.median(times)
+
+
+def row(name: str, tally: Counter[str]) -> str:
+    shares = (tally["offers"] / (tally["hunks"] or 1), tally["right"] / (tally["offers"] or 1))
+    counts = f"{tally['offers']:,} ({shares[0]:.0%}) | {tally['right']:,} ({shares[1]:.0%})"
+    return f"| {name} | {tally['hunks']:,} | {counts} | {tally['place']:,} |"
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repositories", nargs="+", type=Path)
+    parser.add_argument("--commits", type=int, default=200, help="the most for each repository")
+    parser.add_argument("--hunks", type=int, default=10**9, help="the most for each repository")
+    parser.add_argument(
+        "--url", help="an OpenAI-compatible service, to measure its model and not the repeats"
+    )
+    parser.add_argument("--model", default="", help="the model's name at that service")
+    parser.add_argument("--show", action="store_true", help="print each offer that was not right")
+    options = parser.parse_args()
+    models, model, total = Models(), None, Counter[str]()
+    if options.url:
+        model = await models.get(
+            Service(provider="openai", base_url=options.url, model=options.model), Path()
+        )
+    print("| Project | Hunks | Offers | Right | Right line, other text |\n|---|--:|--:|--:|--:|")
+    for repository in options.repositories:
+        total += (tally := await measure(repository, options, model))
+        print(row(repository.resolve().name, tally), flush=True)
+    print(row("All", total))
+    print(f"\nA search for a repeat in 10,000 lines takes {milliseconds():.1f} ms.")
+    await models.close()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,1 @@
+"""Suggestions over LSP."""

@@ -1,0 +1,116 @@
+"""Each folder's settings and service for suggestions, and what may be shown to that service."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from tenon.agent.agent import Agent
+from tenon.core.errors import TenonError
+from tenon.lsp.buffers.buffers import Buffers
+from tenon.lsp.buffers.document import Document
+from tenon.lsp.client import Client
+from tenon.suggest.folder import Folder
+from tenon.suggest.prompt import Scene
+from tenon.suggest.related import MOST_TABS
+from tenon.suggest.suggester import Suggester
+
+_EDITS_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Home:
+    """A folder under its present settings."""
+
+    agent: Agent
+    editor: Buffers
+    folder: Folder
+    suggester: Suggester
+    secrets: dict[str, bool]  # by URI
+
+    def is_secret(self, document: Document) -> bool:
+        if document.uri not in self.secrets:
+            paths = [document.path]
+            if document.uri.startswith("file:") and (name := to_fs_path(document.uri)):
+                paths += [Path(name), Path(name).parent.resolve() / Path(name).name]  # it may be a link
+            self.secrets[document.uri] = any(map(self.folder.bounds.is_secret, paths))
+        return self.secrets[document.uri]
+
+    def tabs_beside(self, document: Document) -> list[Document]:
+        """The folder's other buffers that are no secret, the one last changed first."""
+        others = (one for one in self.editor.documents.values() if one is not document and not one.is_task)
+        shown = (one for one in others if self.folder.bounds.contains(one.path) and not self.is_secret(one))
+        return sorted(shown, key=lambda one: -one.touched)[:MOST_TABS]
+
+    def scene(self, document: Document, before: str, after: str) -> Scene:
+        others = self.tabs_beside(document)
+        labels = {one.uri: self.folder.label(one.path) for one in (document, *others)}
+        edits = [edit for edit in self.editor.recent.edits if edit.buffer in labels][-_EDITS_SHOWN:]
+        return Scene(
+            labels[document.uri],
+            document.language,
+            before,
+            after,
+            tabs={labels[other.uri]: other.text for other in others},
+            edits=[(labels[edit.buffer], "".join(edit.old), "".join(edit.new)) for edit in edits],
+            task=self.agent.running_prompt(),
+        )
+
+
+class Homes:
+    def __init__(self, client: Client, editor: Buffers, agent_for: Callable[[str], Awaitable[Agent]]) -> None:
+        self.on_change: list[Callable[[], None]] = []  # to cancel what was asked under the old settings
+        self._client = client
+        self._editor = editor
+        self._agent_for = agent_for
+        self._homes: dict[Path, Home] = {}
+        self._told = ""  # of settings that cannot be used
+
+    async def of(self, document: Document, *, asked: bool) -> Home | None:
+        """None where there are to be no suggestions."""
+        home = None if document.is_task else self._current(await self._agent_for(document.uri))
+        return home if home and (asked or home.folder.enabled) and not home.is_secret(document) else None
+
+    def reconnect(self) -> None:
+        """The next suggestion looks for its key afresh."""
+        self._changed()
+        while self._homes:
+            self._client.spawn(self._homes.popitem()[1].suggester.close())
+
+    async def close(self) -> None:
+        self._changed()
+        await asyncio.gather(*(home.suggester.close() for home in self._homes.values()))
+
+    def _current(self, agent: Agent) -> Home | None:
+        root = agent.workspace.root
+        old = self._homes.get(root)
+        if old and old.folder.is_current(agent.other_folders, agent.editor_settings):
+            return old
+        try:
+            folder = Folder(root, agent.other_folders, agent.editor_settings, lambda: agent.settings()[0])
+        except TenonError as error:
+            if str(error) != self._told:
+                self._told = str(error)
+                self._report(self._told)
+            return None
+        self._told = ""
+        if old and (old.folder.choice, old.folder.keys_stamp) == (folder.choice, folder.keys_stamp):
+            suggester = old.suggester
+        else:
+            suggester = Suggester(folder, agent.models, self._report)
+        if old:
+            self._changed()
+            if suggester is not old.suggester:
+                self._client.spawn(old.suggester.close())
+        home = self._homes[root] = Home(agent, self._editor, folder, suggester, {})
+        return home
+
+    def _changed(self) -> None:
+        for listener in self.on_change:
+            listener()
+
+    def _report(self, problem: str) -> None:
+        self._client.show(f"No suggestions for now. {problem}", types.MessageType.Warning)

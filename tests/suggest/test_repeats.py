@@ -1,0 +1,114 @@
+import pytest
+
+from tenon.suggest.edits import Edit, RecentEdits
+from tenon.suggest.next_edit.repeats import repeats
+
+
+class Desk:
+    def __init__(self, **texts):
+        self.lines = {name: text.splitlines(keepends=True) for name, text in texts.items()}
+        self.recent, self.cursor = RecentEdits(), 0
+
+    def put(self, edit, **options):
+        self.lines[edit.buffer][edit.line : edit.line + len(edit.old)] = edit.new
+        self.recent.note([edit], **options)
+
+    def type(self, old, new):
+        """Key by key, in the first line that holds the text."""
+        lines = self.lines["a"]
+        self.cursor = next(number for number, line in enumerate(lines) if old in line)
+        before, _, after = lines[self.cursor].partition(old)
+        for size in range(len(new) + 1):
+            self.put(Edit("a", self.cursor, (lines[self.cursor],), (before + new[:size] + after,)))
+
+    def accept_all(self):
+        taken = []
+        while offer := next(repeats(self.recent.edits, list(self.lines), self.cursor, self.lines.get), None):
+            self.put(offer)
+            self.cursor = offer.line
+            taken.append(offer.new[0].strip())
+            assert len(taken) < 20
+        return taken
+
+
+@pytest.mark.parametrize(
+    ("text", "typed", "offers"),
+    [
+        (
+            "def f(n):\n    nn = 'n'  # n\n    g(n=n)\n    return n + x.n + n\ndef h(n):\n    return n\n",
+            [("(n)", "(size)")],
+            ["g(n=size)", "return size + x.n + size"],
+        ),
+        ("x.old()\ndef old():\n    pass\nold()\n", [("def old", "def now")], ["now()", "x.now()"]),
+        ("self.n = n\nprint(f'{self.n}', n)\n", [("self.n", "self.m")], ["print(f'{self.m}', n)"]),
+        ("größe = 1\nprint(größe, übergröße)\n", [("größe", "大小")], ["print(大小, übergröße)"]),
+        ("a = low\nb = high\nc = low\n", [("low", "high")], []),
+        ("a = True\nb = True\n", [("True", "False")], []),
+        ("a = 1\nb = 1\n", [("1", "2")], []),
+        ("# the old way\nold = 1\n", [("old", "usual")], []),
+        ("load(a)\nload(b)\n", [("(a)", "(a, cache)")], []),
+        (
+            "load(a)\nx = load(b.c)\nupload(d)\nload(e, cache=1)\nif load(f(g)): pass\n",
+            [("(a)", "(a, cache)"), ("b.c", "b.c, cache")],
+            ["if load(f(g), cache): pass"],
+        ),
+        (
+            "print(a)\nprint(b)\nsprint(c)\n# print(d)\nprint(e)\n",
+            [("print(a", "log.info(a"), ("print(b", "log.info(b")],
+            ["log.info(e)"],
+        ),
+        ("var a\nvar b\nvariable\nvar c\n", [("var a", "let a"), ("var b", "let b")], ["let c"]),
+        (
+            "equal(a, b)\nequal(c, d)\nequal(f(1, 2), [3])\n",
+            [("equal(a, b)", "assert a == b"), ("equal(c, d)", "assert c == d")],
+            ["assert f(1, 2) == [3]"],
+        ),
+        (
+            "f(a, debug=True)\ng(b, debug=True)\nh(c, debug=True)\n",
+            [("a, debug=True", "a"), ("b, debug=True", "b")],
+            ["h(c)"],
+        ),
+        (
+            "f(a)\nf(b)\nf(c)\nf(d)\nf(e)\n",
+            [("(a)", "(a, 1)"), ("(d)", "(d, 1)")],
+            [],
+        ),
+    ],
+)
+def test_what_is_offered(text, typed, offers):
+    desk = Desk(a=text)
+    for old, new in typed:
+        desk.type(old, new)
+    assert desk.accept_all() == offers
+
+
+def test_a_rename_goes_on_in_other_tabs_unless_it_is_local():
+    desk = Desk(a="def fetch(url):\n    return url\n", b="from a import fetch\nurl = fetch\n")
+    desk.type("fetch", "get")
+    assert desk.accept_all() == ["from a import get", "url = get"]
+    desk.type("url", "address")
+    assert desk.accept_all() == ["return address"]
+
+
+def test_a_slip_that_is_mended_later_is_not_repeated():
+    desk = Desk(a="count = 1\nother = 2\nprint(count)\n")
+    desk.type("count", "itmes")
+    desk.type("2", "3")
+    desk.type("itmes", "items")
+    assert "print(itmes)" not in desk.accept_all()
+
+
+def test_keystrokes_are_one_edit_that_follows_its_line():
+    desk = Desk(a="a\nb = 1\nc\n")
+    desk.type("1", "22")
+    desk.put(Edit("a", 0, ("a\n",), ("new\n", "a\n")), by_user=False)
+    assert desk.recent.edits == [Edit("a", 2, ("b = 1\n",), ("b = 22\n",))]
+    desk.put(Edit("a", 2, ("b = 22\n",), ("b = 3\n",)), by_user=False)
+    assert not desk.recent.edits
+
+
+def test_several_cursors_make_one_edit_each():
+    recent = RecentEdits()
+    for old, new in (("x\n", "xy\n"), ("xy\n", "xyz\n")):
+        recent.note([Edit("a", line, (old,), (new,)) for line in (4, 1)])
+    assert recent.edits == [Edit("a", line, ("x\n",), ("xyz\n",)) for line in (4, 1)]
