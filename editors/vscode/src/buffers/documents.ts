@@ -5,6 +5,10 @@ export const SCHEMES = ["file", "untitled"];
 export const REVIEW_SCHEME = "tenon-review";
 export const PROPOSAL_SCHEME = "tenon-proposal";
 
+export function isOfReview(uri: vscode.Uri | undefined): boolean {
+  return uri?.scheme === REVIEW_SCHEME || uri?.scheme === PROPOSAL_SCHEME;
+}
+
 export function isUsers(uri: vscode.Uri): boolean {
   return SCHEMES.includes(uri.scheme);
 }

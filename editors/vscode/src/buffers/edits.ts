@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { ServerRequests, TextEdit } from "../protocol";
 import { misreadAdvice, readDisk, warnOfMisreading, withLineEndsOf } from "./disk";
-import { isUnsaved, isUsers, REVIEW_SCHEME, sameUri, urisOf } from "./documents";
+import { isOfReview, isUnsaved, isUsers, sameUri, urisOf } from "./documents";
 import type { History } from "./history";
 import { current, land, type Pending } from "./landing";
 import { offsetsIn, spliced, type Claim } from "./splices";
@@ -96,7 +96,7 @@ async function reviewClosed(): Promise<void> {
     [
       vscode.window.activeTextEditor?.document.uri,
       ...urisOf(vscode.window.tabGroups.activeTabGroup.activeTab),
-    ].some((uri) => uri?.scheme === REVIEW_SCHEME);
+    ].some(isOfReview);
   while (inReview() && Date.now() < deadline) await sleep(10);
 }
 

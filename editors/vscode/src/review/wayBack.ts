@@ -1,6 +1,6 @@
 // Where the user was before they went to a review. Closing it would leave them in whichever tab lies under it.
 import * as vscode from "vscode";
-import { PROPOSAL_SCHEME, REVIEW_SCHEME, urisOf } from "../buffers/documents";
+import { isOfReview, urisOf } from "../buffers/documents";
 
 const ORDINALS = ["First", "Second", "Third", "Fourth", "Fifth", "Sixth", "Seventh", "Eighth"];
 
@@ -28,10 +28,6 @@ export class WayBack {
 
   private note(): void {
     const group = vscode.window.tabGroups.activeTabGroup;
-    if (
-      group.activeTab &&
-      !urisOf(group.activeTab).some(({ scheme }) => [REVIEW_SCHEME, PROPOSAL_SCHEME].includes(scheme))
-    )
-      this.column = group.viewColumn;
+    if (group.activeTab && !urisOf(group.activeTab).some(isOfReview)) this.column = group.viewColumn;
   }
 }
