@@ -1,6 +1,6 @@
 """Tenon's own time and memory, each beside a yardstick from the same run. Linux only.
 
-The model is the tests' scripted service, which answers at once. Prints the table of docs/speed.md.
+The model is the tests' scripted service, which answers at once. Prints the table of benchmarks/README.md.
 """
 
 import argparse

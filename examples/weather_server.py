@@ -1,4 +1,4 @@
-"""An MCP server with one tool, as a pattern for your own. docs/mcp.md says how to add it."""
+"""An MCP server with one tool, as a pattern for your own. docs/reference/mcp.md says how to add it."""
 
 from typing import Literal
 

@@ -1,6 +1,6 @@
 """Types without pause in a real editor while scripted tasks work on the same file, and counts what is lost.
 
-Needs Linux or macOS. docs/typist.md has the method.
+Needs Linux or macOS. benchmarks/typist/README.md has the method.
 """
 
 import argparse

@@ -165,7 +165,7 @@ def reopen_newest(nvim):
 
 
 def test_the_documented_lines_load_the_plugin_and_take_no_key(project):
-    manual = (ROOT / "docs/neovim.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/guide/neovim.md").read_text(encoding="utf-8")
     init = project.write("init.lua", manual.split("```lua\n")[1].split("```")[0])
     path = os.pathsep.join([str(Path(TENON).parent), os.environ["PATH"]])
 

@@ -1,4 +1,4 @@
-// The messages of docs/protocol.md. The chat view imports this too, so it holds types only.
+// The messages of docs/reference/protocol.md. The chat view imports this too, so it holds types only.
 
 import type { Address, Event, History, Position, Range } from "./generated";
 

@@ -1,4 +1,4 @@
-"""The lines of a task log. A change here is a change of the stored format: see docs/formats.md."""
+"""The lines of a task log. A change here is a change of the stored format: see docs/reference/formats.md."""
 
 from dataclasses import dataclass, field
 from typing import Literal

@@ -1,7 +1,7 @@
 -- Passes the server's events, and the plugin's own notices, to whoever listens.
 local M = {}
 
----@alias tenon.Event table<string, any> As in docs/protocol.md, or `{ type = 'server_stopped' }`.
+---@alias tenon.Event table<string, any> As in docs/reference/protocol.md, or `{ type = 'server_stopped' }`.
 
 ---@type fun(event: tenon.Event)[]
 local listeners = {}

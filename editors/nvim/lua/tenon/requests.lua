@@ -1,4 +1,4 @@
--- Answers the server's requests, as docs/protocol.md describes them.
+-- Answers the server's requests, as docs/reference/protocol.md describes them.
 local completion = require('tenon.completion')
 local diagnostics = require('tenon.intelligence.diagnostics')
 local documents = require('tenon.documents')

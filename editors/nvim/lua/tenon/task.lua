@@ -21,7 +21,7 @@ local M = {}
 ---@field question string
 ---@field options string[]
 
----@class tenon.State As the server sends it: see docs/protocol.md.
+---@class tenon.State As the server sends it: see docs/reference/protocol.md.
 ---@field taskId string
 ---@field mode 'act'|'plan'
 ---@field running boolean
