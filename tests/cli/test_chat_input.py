@@ -21,7 +21,8 @@ def test_a_message_steers_a_turn_and_is_queued_until_the_model_gets_it(project, 
     window.see("Queued: use spaces")
     window.enter("/unqueue")
     window.see_input("> use spaces")
-    assert "Queued: use tabs" in window.screen and "Queued: use spaces" not in window.screen
+    window.until(lambda: "Queued: use spaces" not in window.screen, "the queue to shrink")
+    window.see("Queued: use tabs")
     project.write("go", "")
     window.finish("Steered.")
     assert "use tabs" in service.last.text and "use spaces" not in service.last.text

@@ -15,7 +15,8 @@ def test_a_working_set_up_passes(project, service):
     service.script("OK")
     done = project.tenon("doctor")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert list(lines(done, "ok")) == ["settings", "key", "model", "data", "ripgrep", "git", "MCP"]
+    passed = [name for name in lines(done, "ok") if name != "sandbox"]  # which not every system has
+    assert passed == ["settings", "key", "model", "data", "ripgrep", "git", "MCP"]
     assert service.key not in done.stdout
 
 

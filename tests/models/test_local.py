@@ -120,7 +120,7 @@ async def test_the_child_starts_once_wants_its_key_and_restarts(model_named, ggu
 
 async def test_the_child_ends_when_tenon_is_killed(model_named, gguf):
     program = (
-        "import asyncio, sys; from tenon.core.settings import Service; from tenon.models.local import *\n"
+        "import asyncio, sys; from tenon.models.local.client import *\n"
         "async def main():\n"
         "    model = LocalModel(Service(model=sys.argv[1], context_window=1024))\n"
         "    await model.start(None)\n"

@@ -12,6 +12,8 @@ _THE_USERS = (
     "GOOGLE_",
     "CLOUD_ML_",
     "XDG_CONFIG",
+    "COLUMNS",
+    "LINES",
 )
 
 

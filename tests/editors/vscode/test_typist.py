@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -14,15 +15,17 @@ TYPIST = Path(__file__).parents[3] / "benchmarks" / "typist"
 
 
 @pytest.mark.timeout(400)
-def test_nothing_is_lost_over_a_slow_link(tmp_path):
+def test_nothing_is_lost_over_a_slow_link():
     require("code-server")
     require("chromium")
-    played = subprocess.run(
-        [sys.executable, TYPIST, "vscode", "--slow", "--keys", "300", "--edits", "20"],
-        env=os.environ | {"TMPDIR": str(tmp_path)},
-        capture_output=True,
-        text=True,
-    )
+    # Not under pytest's folder: the path of Chromium's socket must be short.
+    with tempfile.TemporaryDirectory() as folder:
+        played = subprocess.run(
+            [sys.executable, TYPIST, "vscode", "--slow", "--keys", "300", "--edits", "20"],
+            env=os.environ | {"TMPDIR": folder},
+            capture_output=True,
+            text=True,
+        )
     report = played.stdout + played.stderr
     assert "| undos |" in report and "| keys |" in report, report
     # The typist never pauses, so the moves of its file are refused. Nothing else may go wrong.
