@@ -42,6 +42,7 @@ class Desk:
         ("x.old()\ndef old():\n    pass\nold()\n", [("def old", "def now")], ["now()", "x.now()"]),
         ("self.n = n\nprint(f'{self.n}', n)\n", [("self.n", "self.m")], ["print(f'{self.m}', n)"]),
         ("größe = 1\nprint(größe, übergröße)\n", [("größe", "大小")], ["print(大小, übergröße)"]),
+        ("n = 1\nf(n * n)\n * n\ng(n)\n", [("n =", "size =")], ["f(size * size)", "g(size)"]),
         ("a = low\nb = high\nc = low\n", [("low", "high")], []),
         ("a = True\nb = True\n", [("True", "False")], []),
         ("a = 1\nb = 1\n", [("1", "2")], []),

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import pairwise
 
 from tenon.suggest.edits import Edit
 from tenon.text.line_ends import without_line_end
@@ -89,7 +90,9 @@ KEYWORDS = frozenset(
 
 _TOKEN = re.compile(r"\w+|\s+|.")
 _WORD_RUN = re.compile(r"[^\W\d_]+(?:,? [^\W\d_]+){3,}")
-_PROSE = re.compile(r""""(?:\\.|[^"\\])*"|(?<!\w)[a-z]{0,2}'(?:\\.|[^'\\])*'|(?<!\S)(?:#|//|--\s|/?\*\s).*""")
+_PROSE = re.compile(
+    r""""(?:\\.|[^"\\])*"|(?<!\w)[a-z]{0,2}'(?:\\.|[^'\\])*'|(?:(?<!\S)(?:#|//|--\s|/\*\s)|^\s*\*\s).*"""
+)
 
 
 @dataclass(frozen=True)
@@ -148,6 +151,10 @@ def _change(old_line: str, new_line: str) -> Change:
     tail = next((at for at in range(most - head) if old[-1 - at] != new[-1 - at]), most - head)
     before, after = "".join(old[:head]), "".join(old[len(old) - tail :])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    if _swaps_one_word(old, new):
+        places = [at for at in range(len(old)) if old[at] != new[at]]
+        between = ("".join(old[left + 1 : right]) for left, right in pairwise(places))
+        return Change(before, ((old[0], new[0]),) * len(places), tuple(between), after)
     swaps, kept, old_at, new_at = [], [], 0, 0
     for block in SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks():
         if WORD.search(same := "".join(old[block.a : block.a + block.size])):
@@ -156,3 +163,9 @@ def _change(old_line: str, new_line: str) -> Change:
             old_at, new_at = block.a + block.size, block.b + block.size
     swaps.append(("".join(old[old_at:]), "".join(new[new_at:])))
     return Change(before, tuple(swaps), tuple(kept), after)
+
+
+def _swaps_one_word(old: list[str], new: list[str]) -> bool:
+    """As `n * n` to `size * size` does, which has no word between its swaps to tell them apart by."""
+    pairs = {pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]}
+    return len(old) == len(new) and len(pairs) == 1 and all(map(WORD.match, pairs.pop()))
