@@ -36,7 +36,7 @@ def needs(found, what):
 
 @pytest.fixture
 def gguf():
-    return needs(os.environ.get("SMOLLM2_GGUF"), "SMOLLM2_GGUF: see docs/guide/local-model.md")
+    return needs(os.environ.get("SMOLLM2_GGUF"), "SMOLLM2_GGUF: see docs/internals/architecture.md")
 
 
 @pytest.fixture
