@@ -1,4 +1,4 @@
--- Follows which lines of a buffer change, so that a key in a large file need not send all of it.
+-- Follows which lines of a buffer change, so that a key need not send all of it.
 local text = require('tenon.text')
 
 local api = vim.api
@@ -46,10 +46,12 @@ function M.take(watch)
   elseif math.min(before, count) < 2 or layout.fileformat == 'mac' then -- Positions count newlines.
     return nil
   end
-  -- One more line, since the one before the span may have become the last, or ceased to be.
-  local first = math.max(span.first - 1, 0)
+  -- The line before the span may have become the one without an end, or ceased to be. It is sent only then,
+  -- since the server would take edits of two neighbouring lines for one.
+  local ends_bare = not layout.endofline and span.now == count
+  local first = ends_bare and math.max(span.first - 1, 0) or span.first
   local lines = api.nvim_buf_get_lines(watch.buf, first, span.now, true)
-  if layout.endofline or span.now < count then
+  if not ends_bare then
     table.insert(lines, '')
   end
   return {
