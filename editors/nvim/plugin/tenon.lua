@@ -75,6 +75,14 @@ for _, name in ipairs({ 'trigger', 'accept', 'accept_word', 'accept_line', 'dism
   end)
 end
 
+plug({ 'n', 'i' }, 'next_edit', function()
+  require('tenon.next_edit').accept_or_trigger()
+end)
+
+plug({ 'n', 'i' }, 'next_edit_dismiss', function()
+  require('tenon.next_edit').dismiss()
+end)
+
 -- Later, so that a setup() after this file counts.
 vim.schedule(function()
   if vim.g.tenon ~= nil then

@@ -137,6 +137,16 @@ function M.suggest(how)
   end
 end
 
+---@param how ''|'dismiss'
+function M.next_edit(how)
+  local next_edit = require('tenon.next_edit')
+  if how == 'dismiss' then
+    next_edit.dismiss()
+  else
+    next_edit.accept_or_trigger()
+  end
+end
+
 function M.history()
   local tasks = server.await('tenon/tasks', server.here())
   if not tasks then

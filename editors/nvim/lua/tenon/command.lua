@@ -39,6 +39,7 @@ M.SUBCOMMANDS = {
   mcp = { run = slash('mcp') },
   model = { run = models.model, takes = like('^%S+$') },
   new = { run = task.forget },
+  ['next-edit'] = { run = actions.next_edit, words = { 'dismiss' } },
   plan = { run = actions.plan, words = { 'on', 'off' } },
   provider = { run = models.provider, takes = like('^%S+$') },
   redo = { run = actions.redo },

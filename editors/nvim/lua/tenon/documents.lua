@@ -11,7 +11,7 @@ local api = vim.api
 local M = {}
 
 local DEBOUNCE_MS = 100
-local LARGE_BYTES = 100 * 1024 -- Up to here the whole text is sent, which cannot go astray.
+local MOST_VERIFIED_BYTES = 100 * 1024
 M.MOST_BYTES = 20 * 1024 * 1024
 
 ---@class tenon.Document What the server was last sent.
@@ -19,7 +19,8 @@ M.MOST_BYTES = 20 * 1024 * 1024
 ---@field tick? integer None if the server's text is in doubt.
 ---@field layout tenon.Layout
 ---@field sent tenon.Versions
----@field watch? tenon.LineWatch
+---@field watch tenon.LineWatch
+---@field pieced? boolean Sent line by line since it was last compared as a whole.
 
 ---@type vim.lsp.Client?
 local client
@@ -31,7 +32,7 @@ local file_window
 
 ---@param buf integer
 local function forget(buf)
-  if documents[buf] and documents[buf].watch then
+  if documents[buf] then
     documents[buf].watch.ended = true
   end
   documents[buf] = nil
@@ -73,8 +74,7 @@ local function send_whole(to, buf, uri)
     })
   end
   forget(buf)
-  local watch = #content > LARGE_BYTES and line_changes.watch(buf) or nil
-  documents[buf] = { uri = uri, layout = text.layout(buf), sent = sent, watch = watch }
+  documents[buf] = { uri = uri, layout = text.layout(buf), sent = sent, watch = line_changes.watch(buf) }
 end
 
 ---@param to vim.lsp.Client
@@ -88,9 +88,10 @@ local function send_text(to, buf, uri)
     return false
   end
   version = version + 1
-  local change = trusted and known.watch and line_changes.take(known.watch)
+  local change = trusted and line_changes.take(known.watch)
   if change then
     send_change(to, known, change)
+    known.pieced = true
   else
     send_whole(to, buf, uri)
   end
@@ -165,6 +166,13 @@ function M.sent_text(buf, of_version)
   return versions.text(documents[buf].sent, of_version)
 end
 
+---@param buf integer
+---@return integer? version The server's, if the buffer has not changed since.
+function M.version(buf)
+  local document = api.nvim_buf_is_loaded(buf) and documents[buf]
+  return document and document.tick == api.nvim_buf_get_changedtick(buf) and document.sent.version or nil
+end
+
 ---Makes the next flush send this buffer's text.
 ---@param buf integer
 function M.distrust(buf)
@@ -209,6 +217,21 @@ function M.flush()
   if sent or not vim.deep_equal(state, last_state) then
     last_state = state
     M.notify('tenon/editorState', state)
+  end
+end
+
+---Before the agent reads: makes the next flush correct a copy that a missed change has led astray.
+function M.verify()
+  M.flush()
+  for buf, document in pairs(documents) do
+    if
+      document.pieced and api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) <= MOST_VERIFIED_BYTES
+    then
+      document.pieced = false
+      if M.sent_text(buf, document.sent.version) ~= text.of(buf) then
+        M.distrust(buf)
+      end
+    end
   end
 end
 

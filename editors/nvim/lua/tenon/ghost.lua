@@ -30,6 +30,11 @@ function M.spot()
   return { buf = buf, tick = tick, row = row - 1, before = line:sub(1, column), after = line:sub(column + 1) }
 end
 
+---@return boolean
+function M.is_shown()
+  return shown ~= nil
+end
+
 ---@return boolean cleared
 function M.clear()
   local was = shown

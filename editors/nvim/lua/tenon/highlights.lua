@@ -19,6 +19,7 @@ local GROUPS = {
   TenonHunkHint = { link = 'Comment' },
   TenonHunkWarning = { link = 'WarningMsg' },
   TenonSuggestion = { link = 'ComplHint' },
+  TenonNextEdit = { link = 'DiagnosticVirtualTextInfo' },
 }
 
 local function define()

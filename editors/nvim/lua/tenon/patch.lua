@@ -7,46 +7,28 @@ local diff = vim.text.diff or vim.diff
 
 local M = {}
 
----@param line string
----@param index integer
-local function inside_character(line, index)
-  local byte = line:byte(index) or 0
-  return byte >= 0x80 and byte < 0xC0
-end
-
 ---@param buf integer
 ---@param row integer
 ---@param old string
 ---@param new string
 local function change_line(buf, row, old, new)
-  local head, tail, shorter = 0, 0, math.min(#old, #new)
-  while head < shorter and old:byte(head + 1) == new:byte(head + 1) do
-    head = head + 1
-  end
-  while head > 0 and inside_character(old, head + 1) do
-    head = head - 1
-  end
-  while head + tail < shorter and old:byte(#old - tail) == new:byte(#new - tail) do
-    tail = tail + 1
-  end
-  while tail > 0 and inside_character(old, #old - tail + 1) do
-    tail = tail - 1
-  end
+  local head, tail = text.shared_ends(old, new)
   api.nvim_buf_set_text(buf, row, head, row, #old - tail, { new:sub(head + 1, #new - tail) })
 end
 
 ---@param buf integer
+---@param first integer The row of the old lines.
+---@param old string[]
 ---@param new string[]
-local function change_lines(buf, new)
-  local old = text.lines(buf)
+local function change_lines(buf, first, old, new)
   if #old == 0 or #new == 0 then
-    return api.nvim_buf_set_lines(buf, 0, -1, true, new)
+    return api.nvim_buf_set_lines(buf, first, first + #old, true, new)
   end
   local before, after = table.concat(old, '\n') .. '\n', table.concat(new, '\n') .. '\n'
   local hunks = diff(before, after, { result_type = 'indices', linematch = 60 }) --[[@as integer[][] ]]
   for index = #hunks, 1, -1 do
     local from, removed, to, added = unpack(hunks[index])
-    local row, paired = removed == 0 and from or from - 1, math.min(removed, added)
+    local row, paired = first + (removed == 0 and from or from - 1), math.min(removed, added)
     if removed ~= added then
       local rest = vim.list_slice(new, to + paired, to + added - 1)
       api.nvim_buf_set_lines(buf, row + paired, row + removed, true, rest)
@@ -122,12 +104,28 @@ function M.apply(buf, new)
     -- Makes an undo step even if only the layout changes.
     api.nvim_buf_set_text(buf, 0, 0, 0, 0, { '' })
   end
-  change_lines(buf, lines)
+  local old = text.lines(buf)
+  if #old == 0 then
+    api.nvim_buf_set_lines(buf, 0, -1, true, lines)
+  else
+    change_lines(buf, 0, old, lines)
+  end
   M.close_undo_step(buf)
   if relaid then
     set_layout(buf, after)
     tie_to_undo(buf, before, after)
   end
+end
+
+---@param buf integer
+---@param row integer From 0.
+---@param old string[] The lines that are there.
+---@param new string[]
+function M.replace(buf, row, old, new)
+  check_encoding(buf, new)
+  M.close_undo_step(buf)
+  change_lines(buf, row, old, new)
+  M.close_undo_step(buf)
 end
 
 return M

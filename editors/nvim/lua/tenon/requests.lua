@@ -4,6 +4,7 @@ local diagnostics = require('tenon.intelligence.diagnostics')
 local documents = require('tenon.documents')
 local events = require('tenon.events')
 local files = require('tenon.files')
+local next_edit = require('tenon.next_edit')
 local patch = require('tenon.patch')
 local rebase = require('tenon.rebase')
 local symbols = require('tenon.intelligence.symbols')
@@ -51,6 +52,7 @@ local function apply_edit(params)
       events.warn(('%s was edited but not saved: %s'):format(vim.fn.bufname(buf), problem))
     end
   end
+  next_edit.ignore_change(buf)
   diagnostics.refresh(buf)
   return { applied = true }
 end
@@ -62,6 +64,7 @@ local function reload(params)
     local buf = completion.await_end(documents.buffer(uri)) and documents.buffer(uri)
     if buf and not vim.bo[buf].modified then
       files.reload(buf)
+      next_edit.ignore_change(buf)
       diagnostics.refresh(buf)
     end
   end
@@ -90,7 +93,7 @@ local function handler(work)
 end
 
 return {
-  ['tenon/sync'] = handler(function() end),
+  ['tenon/sync'] = handler(documents.verify),
   ['tenon/applyEdit'] = handler(apply_edit),
   ['tenon/reload'] = handler(reload),
   ['tenon/move'] = handler(move),

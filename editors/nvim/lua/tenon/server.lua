@@ -43,6 +43,7 @@ local function connect_listeners()
   require('tenon.review').setup()
   require('tenon.side_writes').setup()
   require('tenon.suggest').setup()
+  require('tenon.next_edit').setup()
   require('tenon.intelligence').setup()
 end
 

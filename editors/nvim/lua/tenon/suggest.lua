@@ -21,6 +21,14 @@ local configured = false
 local asking
 ---@type tenon.Spot? Where the cursor was at the last look.
 local last
+---@type fun()[]
+local watchers = {}
+
+local function tell_watchers()
+  for _, watcher in ipairs(watchers) do
+    watcher()
+  end
+end
 
 ---@return boolean
 local function is_supported()
@@ -69,6 +77,7 @@ local function send(request, client, kind)
     elseif kind == INVOKED then
       vim.notify('Tenon: no suggestion here.')
     end
+    tell_watchers()
   end, spot.buf)
   request.client, request.id = client, id
 end
@@ -81,6 +90,9 @@ local function ask_soon(spot)
     local client = server.client()
     if client and M.is_enabled() then
       send(request, client, AUTOMATIC)
+    elseif asking == request then
+      asking = nil
+      tell_watchers()
     end
   end, DEBOUNCE_MS)
 end
@@ -119,6 +131,7 @@ local function learn_setting()
       cancel()
       look_afresh()
     end
+    tell_watchers()
   end)
 end
 
@@ -128,6 +141,16 @@ function M.is_enabled()
     return configured
   end
   return chosen
+end
+
+---@return boolean asking Whether a suggestion may be about to show.
+function M.is_asking()
+  return asking ~= nil
+end
+
+---@param watcher fun() Called after an answer, a dismissal, or a change of the setting.
+function M.watch(watcher)
+  table.insert(watchers, watcher)
 end
 
 function M.setup()
@@ -224,7 +247,9 @@ end
 function M.dismiss()
   cancel()
   last = ghost.spot()
-  return ghost.clear()
+  local cleared = ghost.clear()
+  tell_watchers()
+  return cleared
 end
 
 return M

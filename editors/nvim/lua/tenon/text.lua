@@ -59,6 +59,33 @@ function M.separator(text)
   return text:find('\n', 1, true) and '\n' or '\r'
 end
 
+---@param line string
+---@param index integer
+local function inside_character(line, index)
+  local byte = line:byte(index) or 0
+  return byte >= 0x80 and byte < 0xC0
+end
+
+---@param old string
+---@param new string
+---@return integer head, integer tail The bytes that both share at the start and at the end, in whole characters.
+function M.shared_ends(old, new)
+  local head, tail, shorter = 0, 0, math.min(#old, #new)
+  while head < shorter and old:byte(head + 1) == new:byte(head + 1) do
+    head = head + 1
+  end
+  while head > 0 and inside_character(old, head + 1) do
+    head = head - 1
+  end
+  while head + tail < shorter and old:byte(#old - tail) == new:byte(#new - tail) do
+    tail = tail + 1
+  end
+  while tail > 0 and inside_character(old, #old - tail + 1) do
+    tail = tail - 1
+  end
+  return head, tail
+end
+
 ---@param text string
 ---@param edits lsp.TextEdit[] In order, with UTF-8 positions.
 ---@return string

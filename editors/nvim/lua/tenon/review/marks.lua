@@ -1,5 +1,6 @@
 -- Draws hunks over a buffer without changing its text.
 local colours = require('tenon.colours')
+local virtual_lines = require('tenon.virtual_lines')
 
 local api = vim.api
 
@@ -8,51 +9,6 @@ local M = {}
 local namespace = api.nvim_create_namespace('tenon.review')
 local MOST_ABOVE = 2000 -- lines that are read for the colours of a hunk
 local TOUCHED = 'Your typing touches this hunk. If you accept it, Tenon has to redo the edit.'
-
----@alias tenon.VirtualLine [string, string|string[]][] Its chunks.
-
----@param buf integer
----@return integer width, integer height What fits in each of its windows.
-local function room(buf)
-  local width, height = vim.o.columns, vim.o.lines
-  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
-    local info = vim.fn.getwininfo(win)[1]
-    width, height = math.min(width, info.width - info.textoff), math.min(height, info.height)
-  end
-  return math.max(width, 10), height
-end
-
----Neovim cuts virtual lines off at the window's edge, and nothing may be accepted unseen.
----@param line string
----@param spans tenon.Span[]
----@param width integer
----@param tabstop integer
----@return tenon.VirtualLine[]
-local function wrapped(line, spans, width, tabstop)
-  local rows, row, used, index, last_span = {}, {}, 0, 1, nil
-  for start, character in line:gmatch('()(.[\128-\191]*)') do
-    while spans[index] and spans[index].to < start do
-      index = index + 1
-    end
-    local span = spans[index] and spans[index].from < start and spans[index] or nil
-    local shown = character == '\t' and (' '):rep(tabstop - used % tabstop) or character
-    if shown:find('^%c') then
-      shown = vim.fn.strtrans(shown == '\0' and '\n' or shown)
-    end
-    local cells = shown:byte() < 128 and #shown or api.nvim_strwidth(shown)
-    if used + cells > width then
-      table.insert(rows, row)
-      row, used = {}, 0
-    end
-    if #row == 0 or span ~= last_span then
-      table.insert(row, { '', span and { 'TenonAdded', span.group } or 'TenonAdded' })
-    end
-    row[#row][1], used, last_span = row[#row][1] .. shown, used + cells, span
-  end
-  table.insert(row, { (' '):rep(vim.o.columns - used), 'TenonAdded' })
-  table.insert(rows, row)
-  return rows
-end
 
 ---Breaks only between the items.
 ---@param rows tenon.VirtualLine[] Added to.
@@ -108,7 +64,8 @@ local function added_rows(hunk, hints, width, most, buf)
     local above = hunk.row <= MOST_ABOVE and api.nvim_buf_get_lines(buf, 0, hunk.row, false) or nil
     local rows, spans = {}, colours.of(vim.list_slice(hunk.added, 1, most + 1), filetype, above)
     for index, line in ipairs(hunk.added) do
-      vim.list_extend(rows, wrapped(line:sub(1, 4 * width * (most + 1)), spans[index] or {}, width, tabstop))
+      local fitting = line:sub(1, 4 * width * (most + 1))
+      vim.list_extend(rows, virtual_lines.added(fitting, spans[index] or {}, width, tabstop))
       if #rows > most then
         rows = vim.list_slice(rows, 1, most - 1)
         flow(
@@ -126,19 +83,6 @@ local function added_rows(hunk, hints, width, most, buf)
   return hunk.drawn.rows
 end
 
----Lines above the first are hidden until the window is scrolled up to them.
----@param buf integer
----@param count integer
-local function reveal_top(buf, count)
-  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
-    api.nvim_win_call(win, function()
-      if vim.fn.line('w0') == 1 then
-        vim.fn.winrestview({ topfill = math.min(count, vim.fn.winheight(0) - 1) })
-      end
-    end)
-  end
-end
-
 ---@param buf integer
 function M.clear(buf)
   api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
@@ -149,7 +93,7 @@ end
 ---@param hints tenon.Hints
 function M.draw(buf, hunks, hints)
   M.clear(buf)
-  local width, height = room(buf)
+  local width, height = virtual_lines.room(buf)
   local count, on_top = api.nvim_buf_line_count(buf), 0
   ---@param row integer
   ---@param above boolean
@@ -178,7 +122,7 @@ function M.draw(buf, hunks, hints)
     end
   end
   if on_top > 0 then
-    reveal_top(buf, on_top)
+    virtual_lines.reveal_top(buf, on_top)
   end
 end
 

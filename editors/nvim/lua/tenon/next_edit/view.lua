@@ -1,0 +1,91 @@
+-- Shows an offer to the user in the current window: as a diff, and with a hint while that is out of sight.
+local diff = require('tenon.next_edit.diff')
+local hint = require('tenon.next_edit.hint')
+local offers = require('tenon.next_edit.offer')
+
+local api = vim.api
+
+local M = {}
+
+---@type { offer: tenon.Offer, rows_below: integer }?
+local shown
+
+---@param offer tenon.Offer
+---@param rows_below integer
+---@return boolean
+local function is_in_sight(offer, rows_below)
+  local first, last = offers.lines(offer)
+  if offer.buf ~= api.nvim_get_current_buf() or vim.fn.foldclosed(first) + vim.fn.foldclosed(last) ~= -2 then
+    return false
+  end
+  local info = vim.fn.getwininfo(api.nvim_get_current_win())[1]
+  local bottom = info.winrow + info.winbar + info.height - 1
+  local top_row = vim.fn.screenpos(0, first, offer.column + 1).row
+  local last_row = last == first and top_row or vim.fn.screenpos(0, last, 1).row
+  return top_row > 0 and last_row > 0 and last_row + rows_below <= bottom
+end
+
+---@param offer tenon.Offer
+---@return string
+local function directions(offer)
+  local line = offers.lines(offer)
+  if offer.buf ~= api.nvim_get_current_buf() then
+    local name = vim.fn.fnamemodify(api.nvim_buf_get_name(offer.buf), ':t')
+    return ('→ Tenon: next edit in %s, line %d'):format(
+      name == '' and '[No Name]' or vim.fn.strtrans(name),
+      line
+    )
+  end
+  return ('%s Tenon: next edit, line %d'):format(line < vim.fn.line('.') and '↑' or '↓', line)
+end
+
+function M.hide()
+  hint.hide()
+  if shown then
+    diff.clear(shown.offer.buf)
+  end
+  shown = nil
+end
+
+---@param offer tenon.Offer
+function M.show(offer)
+  if not M.shows(offer) then
+    M.hide()
+  end
+  shown = { offer = offer, rows_below = diff.draw(offer, (offers.lines(offer))) }
+  if is_in_sight(offer, shown.rows_below) then
+    hint.hide()
+  else
+    hint.show(directions(offer))
+  end
+end
+
+---@param offer tenon.Offer
+---@return boolean
+function M.shows(offer)
+  return shown ~= nil and shown.offer == offer
+end
+
+---@return boolean
+function M.is_in_sight()
+  return shown ~= nil and is_in_sight(shown.offer, shown.rows_below)
+end
+
+---Takes the cursor to the offer. CTRL-O leads back.
+---@param offer tenon.Offer
+function M.go_to(offer)
+  require('tenon.windows').enter(offer.buf)
+  local first, last = offers.lines(offer)
+  for line = last, first, -1 do
+    vim.cmd(('keepjumps normal! %dGzv'):format(line))
+  end
+  api.nvim_win_set_cursor(0, { first, offer.column })
+  vim.fn.winline() -- Scrolls to the cursor.
+  for _, scroll in ipairs({ 'zz', 'zt' }) do
+    if not M.is_in_sight() then
+      vim.cmd('normal! ' .. scroll)
+    end
+  end
+end
+
+return M
