@@ -111,8 +111,7 @@ class Agent:
         for task_id in list(self._turns):
             self.cancel(task_id)
         await asyncio.gather(*map(self.wait, list(self._turns)))
-        await asyncio.gather(self.workspace.groups.close(), self.models.close(), self.mcp.close())
-        await self.workspace.sandbox.close()
+        await asyncio.gather(self.workspace.close(), self.models.close(), self.mcp.close())
 
     # Finding tasks
 

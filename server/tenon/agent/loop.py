@@ -25,6 +25,8 @@ async def run_turn(turn: Turn) -> TurnEnded:
     turn.compactor.set_up()
     if not await turn.delivery.empty_inbox(turn.context()):
         return TurnEnded("done")
+    if task.state.mode == "act":
+        task.workspace.watcher.record_ahead()
     for step in itertools.count():
         if turn.hooks.stopped:
             return TurnEnded("limit", error=turn.hooks.stopped)

@@ -33,6 +33,10 @@ class Workspace:
         self.writing = asyncio.Lock()  # one edit or undo at a time, whichever task it belongs to
         self.buffer_edits: dict[Path, float] = {}  # when the agent last left an edit unsaved
 
+    async def close(self) -> None:
+        await asyncio.gather(self.groups.close(), self.watcher.close())
+        await self.sandbox.close()
+
     def mode(self, path: Path) -> int:
         try:
             return path.lstat().st_mode

@@ -17,6 +17,8 @@ from tenon.workspace.checkpoints.others import note_writes
 from tenon.workspace.checkpoints.store import Store
 from tenon.workspace.checkpoints.trees import Tree, Trees
 
+_HEAD_START = 1.0  # seconds that a turn's first request has the machine to itself
+
 
 @dataclass(frozen=True)
 class Watch:
@@ -87,6 +89,22 @@ class CommandWatcher:
         self._trees = Trees(store)
         self._death_mark = death_mark
         self._locks: dict[str, filelock.BaseFileLock] = {}  # by journal
+        self._ahead: asyncio.Task[None] | None = None
+
+    def record_ahead(self) -> None:
+        """Records a repository once while the model thinks, so that the first command need not wait."""
+
+        async def record() -> None:
+            await asyncio.sleep(_HEAD_START)
+            await self._trees.record_ahead()
+
+        if self._ahead is None and (self._store.root / ".git").exists():
+            self._ahead = asyncio.create_task(record())
+
+    async def close(self) -> None:
+        if self._ahead:
+            self._ahead.cancel()
+            await asyncio.gather(self._ahead, return_exceptions=True)
 
     async def begin(self) -> Watch:
         open_journals()  # clears old ones away

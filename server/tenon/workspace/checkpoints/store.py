@@ -66,6 +66,8 @@ class Store:
             "GIT_DEFAULT_REF_FORMAT": "files",
             "GIT_LITERAL_PATHSPECS": "1",
             "LC_ALL": "C",
+            # Or glibc returns zlib's buffers to the system after each file, which quadruples git's time.
+            "MALLOC_TOP_PAD_": str(4 * 2**20),
         }
 
     async def put(self, content: Content | None) -> Version | None:

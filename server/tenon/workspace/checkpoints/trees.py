@@ -1,6 +1,7 @@
 """Records the whole workspace as a git tree, at a cost that follows what changed."""
 
 import asyncio
+import contextlib
 import os
 import stat
 import tempfile
@@ -64,6 +65,12 @@ class Trees:
         except (TooLarge, TimeoutError):
             self._too_large_until = time.monotonic() + _RECHECK_AFTER
             raise TooLarge from None
+
+    async def record_ahead(self) -> None:
+        """Spares the next recording its work. Whatever goes wrong is left for that one to report."""
+        with contextlib.suppress(TooLarge, CheckpointError, OSError):
+            await self.record()
+        self._too_large_until = 0.0
 
     async def changes_between(self, before: Tree, after: Tree) -> list[FileChange]:
         if (before.id, before.modes) == (after.id, after.modes):
