@@ -148,6 +148,8 @@ def _work_on(place: Place, title: str, text: str, read: Call, word: str, change:
     inputs.write(path, text)
     with Bench(place.root, place.data) as bench:
         editor = bench.editor
+        with bench.row(f"{title}: idle"):
+            bench.turn()
         with bench.row(f"{title}: read and search"):
             require(" | " in bench.turn(read), "not read")
             require(word in bench.turn(call("search_files", path=".", regex=word)), "no match")

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from tenon.text.hunks import Hunk, hunks_between, shortest_hunks
 from tenon.text.line_ends import line_end, split_lines, without_line_end
-from tenon.text.lines import Lines
+from tenon.text.lines import Lines, count_line_ends
 
 _WIDEST_MARGIN = 20_000  # characters
 
@@ -16,7 +16,7 @@ def text_hunks(old: str, new: str, *, cr_is_text: bool = False) -> list[Hunk]:
     head, tail = max(head - margin, 0), max(tail - margin, 0)
     head = old.rfind("\n", 0, head) + 1
     tail = len(old) - (old.find("\n", len(old) - tail) + 1 or len(old))
-    skipped = len(Lines(old[:head], cr_is_text=cr_is_text))
+    skipped = count_line_ends(old, 0, head, cr_is_text=cr_is_text)
     before, after = (Lines(text[head : len(text) - tail], cr_is_text=cr_is_text)[:] for text in (old, new))
     return [Hunk(one.start + skipped, one.end + skipped, one.lines) for one in hunks_between(before, after)]
 

@@ -1,12 +1,29 @@
 """A text's lines, kept in blocks. Splitting 50 MB at once would hold up every thread for a second."""
 
+import copy
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import NamedTuple
 
 from tenon.text.line_ends import split_lines
 
 _BLOCK = 1 << 14  # characters, up to the next newline
+
+
+class _Block(NamedTuple):
+    """A stretch of a string, which is not copied until it is needed."""
+
+    source: str
+    start: int
+    stop: int
+    lines: int
+
+    def text(self) -> str:
+        return self.source[self.start : self.stop]
+
+
+_EMPTY = _Block("", 0, 0, 0)
 
 
 class Lines:
@@ -14,9 +31,7 @@ class Lines:
 
     def __init__(self, text: str, *, cr_is_text: bool = False) -> None:
         self._cr_is_text = cr_is_text
-        self._blocks = list(_cut(text)) or [""]
-        self._counts = list(map(self._count, self._blocks))
-        self._index()
+        self._keep(list(self._cut(text)))
 
     def __len__(self) -> int:
         return self._firsts[-1]
@@ -29,6 +44,13 @@ class Lines:
             found += self._lines_of(block)[max(start - first, 0) : max(stop - first, 0)]
         return found
 
+    def in_blocks(self) -> Iterator[list[str]]:
+        """All lines, a few hundred at a time."""
+        return (self.split(block.text()) for block in self._blocks)
+
+    def copy(self) -> "Lines":
+        return copy.copy(self)
+
     def line(self, number: int) -> str:
         """Empty past the end."""
         return "".join(self[number : number + 1])
@@ -40,7 +62,14 @@ class Lines:
         return [f"{line}\n" for line in whole] + [rest] * bool(rest)
 
     def text(self) -> str:
-        return "".join(self._blocks)
+        """Joined from long stretches: thousands of short ones would stay in the heap afterwards."""
+        stretches = self._blocks[:1]
+        for block in self._blocks[1:]:
+            if block.source is stretches[-1].source and block.start == stretches[-1].stop:
+                stretches[-1] = stretches[-1]._replace(stop=block.stop)
+            else:
+                stretches.append(block)
+        return "".join(one.text() for one in stretches)
 
     def offset(self, line: int) -> int:
         """How many characters come before this line."""
@@ -58,14 +87,13 @@ class Lines:
         low, high = self._block_of(start), self._block_of(stop)
         before = self._lines_of(low)[: start - self._firsts[low]]
         after = self._lines_of(high)[stop - self._firsts[high] :]
-        blocks = list(_cut("".join([*before, text, *after]))) or [""] * (low == 0)
-        self._blocks[low : high + 1] = blocks
-        self._counts[low : high + 1] = map(self._count, blocks)
-        self._index()
+        blocks = self._cut("".join([*before, text, *after]))
+        self._keep([*self._blocks[:low], *blocks, *self._blocks[high + 1 :]])
 
-    def _index(self) -> None:
-        self._firsts = list(accumulate(self._counts, initial=0))
-        self._offsets = list(accumulate(map(len, self._blocks), initial=0))
+    def _keep(self, blocks: list[_Block]) -> None:
+        self._blocks = blocks or [_EMPTY]
+        self._firsts = list(accumulate([one.lines for one in self._blocks], initial=0))
+        self._offsets = list(accumulate([one.stop - one.start for one in self._blocks], initial=0))
         self._last_split: tuple[int, list[str]] = (-1, [])
 
     def _block_of(self, line: int) -> int:
@@ -73,19 +101,20 @@ class Lines:
 
     def _lines_of(self, block: int) -> list[str]:
         if self._last_split[0] != block:
-            self._last_split = block, self.split(self._blocks[block])
+            self._last_split = block, self.split(self._blocks[block].text())
         return self._last_split[1]
 
-    def _count(self, block: str) -> int:
-        ends, unended = block.count("\n"), block[-1:] not in ("", "\n")
-        if self._cr_is_text or "\r" not in block:
-            return ends + unended
-        return ends + block.count("\r") - block.count("\r\n") + (unended and block[-1] != "\r")
+    def _cut(self, text: str) -> Iterator[_Block]:
+        start, ends = 0, "\n" if self._cr_is_text else "\r\n"
+        while start < len(text):
+            stop = text.find("\n", start + _BLOCK) + 1 or len(text)
+            ended = count_line_ends(text, start, stop, cr_is_text=self._cr_is_text)
+            yield _Block(text, start, stop, ended + (text[stop - 1] not in ends))
+            start = stop
 
 
-def _cut(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start + _BLOCK) + 1 or len(text)
-        yield text[start:end]
-        start = end
+def count_line_ends(text: str, start: int, stop: int, *, cr_is_text: bool = False) -> int:
+    newlines = text.count("\n", start, stop)
+    if cr_is_text or text.find("\r", start, stop) < 0:
+        return newlines
+    return newlines + text.count("\r", start, stop) - text.count("\r\n", start, stop)

@@ -18,6 +18,7 @@ from tenon.core.errors import ToolError
 
 MOST_BYTES = 256 * 2**20
 _HELD_FILE_WAITS = (0.02, 0.1, 0.5) if os.name == "nt" else ()  # seconds; a virus scanner holds a new file
+_PIECE = 2**20  # bytes that are compared at once
 _LOCK_WAIT = 60  # seconds; a lock is held for one write
 
 
@@ -37,6 +38,15 @@ def read_file(path: Path) -> bytes | None:
             "Use search_files, or a command such as head."
         )
     return path.read_bytes()
+
+
+def holds(path: Path, data: bytes | None) -> bool:
+    """Whether the file has just these bytes. None stands for no file."""
+    if data is None or not path.is_file():
+        return read_file(path) == data
+    with path.open("rb") as file:
+        pieces = (data[start : start + _PIECE] for start in range(0, len(data), _PIECE))
+        return all(file.read(_PIECE) == piece for piece in pieces) and not file.read(1)
 
 
 def stamp_of(path: Path) -> tuple[int, ...]:
@@ -71,7 +81,7 @@ def replace_file(
 def remove_file(path: Path, old: bytes | None) -> bool:
     """False, with nothing changed, if the file no longer holds `old`. A link goes whatever it holds."""
     with locked(path):
-        if old is not None and not path.is_symlink() and read_file(path) != old:
+        if old is not None and not path.is_symlink() and not holds(path, old):
             return False
         path.unlink()
         return True
@@ -110,7 +120,7 @@ def _replace(path: Path, old: bytes | None, new: bytes, mode: int | None) -> boo
         _write_draft(draft, new, like=None if old is None else path)
         if mode is not None:
             draft.chmod(mode)
-        if read_file(path) != old:
+        if not holds(path, old):
             return False
         if old is not None and path.stat().st_nlink > 1:
             # Renaming would part the file from its other names. The draft has shown that there is room.

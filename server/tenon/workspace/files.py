@@ -68,14 +68,19 @@ class Files:
         """The buffers whose files a command would see in an older state."""
         return [buffer for buffer in self.unsaved() if not buffer.unnamed]
 
-    async def read(self, path: Path) -> Snapshot:
-        """A file that may not exist yet."""
+    async def read(self, path: Path, earlier: Snapshot | None = None) -> Snapshot:
+        """A file that may not exist yet. What it has in common with `earlier` takes no more memory."""
         await self.editor.load(path)
-        data = await self.read_bytes(path)
+        if earlier and not await asyncio.to_thread(_is_still_on_disk, earlier):
+            earlier = None
+        data = earlier.data if earlier else await self.read_bytes(path)
         buffer = self.editor.buffer(path)
         if data is not None and is_binary(data) and not (buffer and buffer.unsaved):
             raise BinaryFile(f"{self.label(path)} is a binary file of {len(data):,} bytes, not text.")
-        text, codec, lossless = await asyncio.to_thread(_decode, data)
+        if earlier and not earlier.buffer:
+            text, codec, lossless = earlier.text, earlier.codec, earlier.lossless
+        else:
+            text, codec, lossless = await asyncio.to_thread(_decode, data)
         buffer = self.editor.buffer(path)
         if buffer and (buffer.unsaved or self._mirrors(buffer, text)):
             fits = codec == Codec() or await asyncio.to_thread(_holds, codec, buffer.text)
@@ -132,10 +137,10 @@ class Files:
 
     async def write(self, snapshot: Snapshot, text: str) -> bool:
         """False, with nothing changed, if the file has moved on since the snapshot."""
-        data = self.encode(snapshot, text)
         if snapshot.buffer:
+            self.encode(snapshot, text)
             return await self.editor.apply(snapshot.buffer, text)
-        path = snapshot.path
+        path, data = snapshot.path, self.encode(snapshot, text)
         if (buffer := self.editor.buffer(path)) and buffer.unsaved:
             return False
         try:
@@ -183,4 +188,12 @@ def _decode(data: bytes | None) -> tuple[str | None, Codec, bool]:
     if data is None:
         return None, Codec(), True
     text, codec = decode(data)
-    return text, codec, codec.bom + text.encode(codec.name, "replace") == data
+    is_sound_utf8 = codec == Codec() and "\ufffd" not in text
+    return text, codec, is_sound_utf8 or codec.bom + text.encode(codec.name, "replace") == data
+
+
+def _is_still_on_disk(snapshot: Snapshot) -> bool:
+    try:
+        return disk.holds(snapshot.path, snapshot.data)
+    except OSError:
+        return False

@@ -7,6 +7,8 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+_PIECE = 2**20  # bytes
+
 
 async def run_program(
     arguments: Sequence[str | Path],
@@ -27,18 +29,30 @@ async def run_program(
         start_new_session=True,
     )
     try:
-        stdout, stderr = await process.communicate(stdin)
+        assert process.stdin and process.stdout and process.stderr
+        stdout, stderr, _ = await asyncio.gather(
+            process.stdout.read(), process.stderr.read(), _feed(process.stdin, stdin)
+        )
+        code = await process.wait()
     except BaseException:
         with contextlib.suppress(ProcessLookupError):
             process.terminate()
         await process.communicate()
         raise
-    return subprocess.CompletedProcess(arguments, await process.wait(), stdout, stderr)
+    return subprocess.CompletedProcess(arguments, code, stdout, stderr)
+
+
+async def _feed(pipe: asyncio.StreamWriter, data: bytes) -> None:
+    """A piece at a time, since the pipe copies what it cannot send at once."""
+    with contextlib.closing(pipe), contextlib.suppress(ConnectionError):
+        for start in range(0, len(data), _PIECE):
+            pipe.write(data[start : start + _PIECE])
+            await pipe.drain()
 
 
 def names_in(listing: bytes) -> Iterator[str]:
     """Each is ended by a NUL. A piece at a time, so that a huge listing holds up no other thread."""
     start = 0
-    while end := listing.rfind(b"\0", start, start + (1 << 20)) + 1:
+    while end := listing.rfind(b"\0", start, start + _PIECE) + 1:
         yield from os.fsdecode(listing[start : end - 1]).split("\0")
         start = end

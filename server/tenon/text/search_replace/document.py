@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from tenon.text.line_ends import line_end, split_lines, with_line_end, without_line_end
+from tenon.text.line_ends import line_end, with_line_end, without_line_end
+from tenon.text.lines import Lines
 
 _TYPOGRAPHIC = {"'": "‘’‚‛", '"': "“”„‟", "-": "‐‑‒–—―−", " ": "\u00a0\u202f"}
 _SPACE = " \t\r\n"
@@ -39,53 +40,53 @@ class Splice:
 class Document:
     """Every line has an end here; `text` takes the last one off again if the file had none."""
 
-    def __init__(self, lines: list[str], *, final_newline: bool, spare_end: str = "\n") -> None:
+    def __init__(self, lines: Lines, *, final_newline: bool, spare_end: str = "\n") -> None:
         self.lines = lines
-        self.spare_end = ending(lines[0]) if lines else spare_end  # outlasts the last line
+        self.spare_end = ending(lines.line(0)) or spare_end  # outlasts the last line
         self._final_newline = final_newline
         self._held: dict[tuple[str, ...], bool] = {}
 
     @classmethod
     def of(cls, text: str) -> "Document":
-        lines = split_lines(text)
-        unended = bool(lines) and not ending(lines[-1])
-        if unended:
-            lines[-1] += line_end("".join(lines[-2:]))
+        lines = Lines(text)
+        if unended := text[-1:] not in "\r\n":
+            last = len(lines) - 1
+            lines.replace(last, last + 1, lines.line(last) + line_end("".join(lines[-2:])))
         return cls(lines, final_newline=not unended)
 
     def text(self) -> str:
-        if self._final_newline or not self.lines:
-            return "".join(self.lines)
-        return "".join([*self.lines[:-1], without_line_end(self.lines[-1])])
+        lines, last = self.lines.copy(), len(self.lines) - 1
+        if lines and not self._final_newline:
+            lines.replace(last, last + 1, without_line_end(lines.line(last)))
+        return lines.text()
 
     def spliced(self, splices: Sequence[Splice]) -> "Document":
         """The splices come in the file's order and do not overlap."""
-        lines: list[str] = []
-        position = 0
+        result = self.lines.copy()
         for splice in splices:
-            lines += self.lines[position : splice.start]
-            position = splice.stop
+            shift = len(result) - len(self.lines)
+            above = max(splice.start + shift - 1, 0)
+            lines = result[above : splice.start + shift]
             # Where line ends are mixed, a CR and a blank line's LF must not fuse into one CRLF.
             for line in splice.lines:
                 lines.append("\r\n" if line == "\n" and _ends_in_cr(lines) else line)
-            if _ends_in_cr(lines) and self.lines[position : position + 1] == ["\n"]:
+            if _ends_in_cr(lines) and self.lines.line(splice.stop) == "\n":
                 lines[-1] += "\n"
-        return Document(
-            lines + self.lines[position:], final_newline=self._final_newline, spare_end=self.spare_end
-        )
+            result.replace(above, splice.stop + shift, "".join(lines))
+        return Document(result, final_newline=self._final_newline, spare_end=self.spare_end)
 
     @cached_property
     def plain(self) -> str:
         """The text with LF line ends."""
-        return with_line_end("".join(self.lines))
+        return with_line_end(self.lines.text())
 
     @cached_property
     def bare_lines(self) -> list[str]:
-        return [line.strip(_SPACE) for line in self.lines]
+        return [line.strip(_SPACE) for block in self.lines.in_blocks() for line in block]
 
     def starts(self, passage: Sequence[str]) -> Iterator[int]:
         """Where these lines stand, whatever their typography and the space around them."""
-        needle = _outline([trimmed(line) for line in passage])
+        needle = f"\n{_outline(passage)}"
         line = position = 0
         found = self._outline.find(needle)
         while found >= 0:
@@ -100,12 +101,15 @@ class Document:
 
     @cached_property
     def _outline(self) -> str:
-        return _outline(self.bare_lines)
+        outline = "\n"
+        for lines in self.lines.in_blocks():
+            outline += _outline(lines)  # It grows in place, where `join` would need all the pieces beside it.
+        return outline
 
 
 def _ends_in_cr(lines: list[str]) -> bool:
     return bool(lines) and lines[-1].endswith("\r")
 
 
-def _outline(bare_lines: list[str]) -> str:
-    return fold("\n".join(["", *bare_lines, ""]))
+def _outline(lines: Sequence[str]) -> str:
+    return fold("\n".join([*[line.strip(_SPACE) for line in lines], ""]))

@@ -101,9 +101,9 @@ def _whole_lines(document: Document, search: Sequence[str]) -> Located:
 def _widen(document: Document, match: Match, above: int, below: int) -> Match:
     """Takes in as many of the blank lines around SEARCH as the file has."""
     start, stop = match.start, match.stop
-    while above and start and not document.bare_lines[start - 1]:
+    while above and start and not trimmed(document.lines.line(start - 1)):
         start, above = start - 1, above - 1
-    while below and stop < len(document.lines) and not document.bare_lines[stop]:
+    while below and stop < len(document.lines) and not trimmed(document.lines.line(stop)):
         stop, below = stop + 1, below - 1
     return Match(start, stop, above, below)
 

@@ -39,7 +39,7 @@ def splices_for(document: Document, block: Block, match: Match) -> list[Splice]:
         # A line takes the end of the one it replaces; added lines take their neighbour's.
         ends = [ending(line) for line in document.lines[start:stop]]
         neighbour = max(stop - 1, match.start)
-        spare = ending(document.lines[neighbour]) if document.lines else document.spare_end
+        spare = ending(document.lines.line(neighbour)) if document.lines else document.spare_end
         ended = (line + (ends[index] if index < len(ends) else spare) for index, line in enumerate(lines))
         splices.append(Splice(start, stop, tuple(ended)))
     return splices
@@ -87,7 +87,7 @@ def _only_first_line_lost_indentation(
     """Whether lines added below an unindented one-line SEARCH already sit at the file's depth."""
     if len(search) != 1 or replace[:1] != search or not search[0][:1].isalpha():
         return False
-    margin = margin_of(document.lines[match.start])
+    margin = margin_of(document.lines.line(match.start))
     added = [line for line in replace[1:] if trimmed(line)]
     if not margin or not added or not all(line.startswith(margin) for line in added):
         return False

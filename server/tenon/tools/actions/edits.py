@@ -189,6 +189,7 @@ async def _write(task: Task, preview: Preview) -> bool:
     old = files.encode(snapshot, snapshot.buffer.text) if snapshot.buffer else snapshot.data
     mode, in_buffer = workspace.mode(path), bool(snapshot.buffer)
     before = await store.put(None if old is None else Content(old, mode))
+    del old  # It may be large.
     after = await store.put(Content(files.encode(snapshot, preview.text), mode))
     change = FileChange(
         files.label(path), before, after, made_folders=disk.missing_folders(path), unsaved=in_buffer

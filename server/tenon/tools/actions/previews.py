@@ -35,7 +35,9 @@ async def preview_of(
 ) -> Preview:
     files = context.files
     await files.editor.sync()
-    snapshot = await files.read(change.path)
+    snapshot = await files.read(change.path, earlier.snapshot if earlier else None)
+    if snapshot.text == change.base:
+        snapshot = replace(snapshot, text=change.base)  # one copy of a large text, and not two
     name, now = files.label(change.path), snapshot.text
     if earlier and earlier.diff and now == earlier.snapshot.text:
         return replace(earlier, snapshot=snapshot)
