@@ -191,7 +191,7 @@ def test_the_help_names_every_subcommand_event_and_highlight(nvim):
     manual = (ROOT / "editors/nvim/doc/tenon.txt").read_text(encoding="utf-8")
     source = "".join(one.read_text(encoding="utf-8") for one in (ROOT / "editors/nvim/lua").rglob("*.lua"))
     assert set(re.findall(r"\bTenon[A-Z]\w+", manual)) == set(re.findall(r"\bTenon[A-Z]\w+", source))
-    assert set(re.findall(r"^:Tenon (\w+)", manual, re.MULTILINE)) == set(
+    assert set(re.findall(r"^:Tenon ([\w-]+)", manual, re.MULTILINE)) == set(
         nvim.api.funcs.getcompletion("Tenon ", "cmdline")
     )
     assert sorted(nvim.lua("return vim.tbl_keys(require('tenon'))")) == ["setup", "status"]
