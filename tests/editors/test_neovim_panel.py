@@ -151,3 +151,15 @@ def test_a_subagents_approval_is_answered_in_its_task(nvim):
     nvim.keys("\\a")
     nvim.finish()
     assert nvim.project.exists("by_child.txt")
+
+
+def test_a_redraw_keeps_the_plugins_own_notices_in_their_place(nvim):
+    nvim.run(done("First."))
+    nvim.lua("require('tenon.events').warn('Only here.')")
+    nvim.run(done("Second."))
+    before = nvim.panel
+    for _ in range(2):
+        nvim.lua("require('tenon.server').await('tenon/history', { taskId = require('tenon.task').id })")
+        assert nvim.panel == before and "Only here." in before
+    nvim.command("Tenon new")
+    assert "Only here." not in nvim.panel

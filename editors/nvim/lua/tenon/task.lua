@@ -62,6 +62,8 @@ local wanted
 local redraws = 0 -- on their way
 ---@type tenon.Event[] The plugin's own notices, which are in no history, and so wait for those.
 local held = {}
+---@type { turn: integer, event: tenon.Event }[] Those shown in this task, which a redraw puts back after their turn.
+local shown_notices = {}
 ---@type fun(event: tenon.Event)[]
 local views = {}
 
@@ -135,6 +137,8 @@ local function take(event)
     M.prompts = {}
   elseif kind == 'turn_started' then
     table.insert(M.prompts, event.prompt)
+  elseif kind == 'notice' and event.taskId == nil and not event.past then
+    table.insert(shown_notices, { turn = #M.prompts, event = event })
   end
   for _, view in ipairs(views) do
     view(event)
@@ -146,6 +150,7 @@ local function switch_to(id)
   if M.id then
     left[M.id] = true
   end
+  shown_notices = id and id == M.id and shown_notices or {}
   M.id, folder, wanted = id, vim.fn.getcwd(), nil
   failures[id or ''] = nil
   M.mode = states[M.owner()] and states[M.owner()].mode or M.mode
@@ -164,13 +169,27 @@ local function replay(history)
   else
     return
   end
+  local restored = 0
+  ---@param turn number
+  local function restore_notices(turn)
+    while shown_notices[restored + 1] and shown_notices[restored + 1].turn <= turn do
+      restored = restored + 1
+      local notice = shown_notices[restored]
+      notice.turn = #M.prompts -- A rewind may have taken its own away.
+      take(vim.tbl_extend('force', notice.event, { past = true }))
+    end
+  end
   for _, past in ipairs(history.events) do
+    if past.type == 'turn_started' then
+      restore_notices(#M.prompts)
+    end
     past.past = true
     take(past)
   end
   if state.unfinished then
     take({ type = 'turn_ended', outcome = state.elsewhere and 'elsewhere' or 'interrupted', past = true })
   end
+  restore_notices(math.huge)
   take({ type = 'replayed', again = again })
 end
 
