@@ -83,6 +83,18 @@ def test_writing_a_changed_proposal_answers_nothing_and_its_hunks_are_reviewed(n
     assert nvim.project.read("plain.txt") == TEXT
 
 
+def test_the_panel_shows_the_users_version_of_a_proposal(nvim):
+    nvim.propose(call("write_to_file", path="mine.txt", content="the model's\n"), done())
+    assert "+the model's" in nvim.panel
+    open_draft(nvim)
+    nvim.keys("ccmy own<Esc>:wq<CR>")
+    wait_for(lambda: "+my own" in nvim.panel, "the user's version")
+    assert "the model's" not in nvim.panel
+    nvim.command("Tenon approve")
+    nvim.finish()
+    assert nvim.project.read("mine.txt") == "my own\n"
+
+
 def test_a_changed_proposal_outlives_a_cancel(nvim):
     nvim.propose(call("write_to_file", path="late.txt", content="new\n"))
     open_draft(nvim)

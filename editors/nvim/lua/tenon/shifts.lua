@@ -23,6 +23,13 @@ function M.hunks(old, new)
   return diff(old, new, { result_type = 'indices' }) --[[@as integer[][] ]]
 end
 
+---@param old string
+---@param new string
+---@return string hunks As in a unified diff, without its heading.
+function M.unified(old, new)
+  return diff(old, new, { ctxlen = 3 }) --[[@as string]]
+end
+
 ---Where the gap above a row is now.
 ---@param shifts tenon.Shift[]
 ---@param row integer

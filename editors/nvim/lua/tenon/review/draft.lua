@@ -46,6 +46,7 @@ local function keep()
     end
     vim.bo[draft.buf].modified = false
     buffers.refresh_all()
+    require('tenon.events').emit({ type = 'changed' })
   end
   return true
 end

@@ -56,7 +56,9 @@ function M.take(file, lines)
   end
   file.hunks, file.revised, file.note = hunks, true, ' with your changes'
   file.base, file.stamp = table.concat(before, '\n') .. '\n', nil
-  review.hunks = {}
+  file.diff = ('--- a/%s\n+++ b/%s\n'):format(file.label, file.label)
+    .. shifts.unified(joined(before), joined(lines))
+  review.hunks, review.revisions = {}, (review.revisions or 0) + 1
   for _, each in ipairs(review.files) do
     vim.list_extend(review.hunks, each.hunks)
   end

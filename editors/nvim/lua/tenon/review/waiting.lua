@@ -26,6 +26,7 @@ local M = {}
 ---@field review tenon.Review
 ---@field texts? { before: string[], ends_line: boolean } Fetched when the user sets out to change it.
 ---@field revised? boolean Whether its hunks are those of the user's own version.
+---@field diff? string That version's, for the panel.
 ---@field base? string The buffer's text when the hunks were first shown.
 ---@field compared? boolean Whether its buffer has been compared with the disk.
 ---@field stamp? string The buffer and its version when the hunks were last placed.
@@ -36,6 +37,7 @@ local M = {}
 ---@field always? 'always_task'|'always_folder' The decision to send in place of `approve`.
 ---@field files tenon.ReviewFile[]
 ---@field hunks tenon.Hunk[]
+---@field revisions? integer How often the user has changed it.
 
 ---@type tenon.Review[]
 M.reviews = {}

@@ -2,6 +2,7 @@
 local actions = require('tenon.actions')
 local diffs = require('tenon.ui.diffs')
 local task = require('tenon.task')
+local waiting = require('tenon.review.waiting')
 
 local M = {}
 
@@ -31,6 +32,14 @@ end
 local function is_reviewed_on_screen(file)
   local buf = require('tenon.documents').buffer(file.uri)
   return #file.hunks > 0 and buf ~= nil and vim.fn.bufwinid(buf) ~= -1
+end
+
+---@return tenon.Review? review That of the approval which the footer asks for.
+local function current_review()
+  return task.approval
+    and vim.iter(waiting.reviews):find(function(review)
+      return review.approval.id == task.approval.id
+    end)
 end
 
 ---@param approval tenon.Approval
@@ -63,7 +72,14 @@ local function for_approval(approval, more)
   for _, file in ipairs(approval.files) do
     on_screen[file.path] = is_reviewed_on_screen(file)
   end
-  return vim.list_extend(rows, diffs.coloured_rows(approval.diff, on_screen))
+  local without = vim.deepcopy(on_screen)
+  for _, file in ipairs((current_review() or {}).files or {}) do
+    if file.diff then -- The user's own version is what an approval would write.
+      without[file.label] = true
+      vim.list_extend(rows, diffs.coloured_rows(file.diff, on_screen))
+    end
+  end
+  return vim.list_extend(rows, diffs.coloured_rows(approval.diff, without))
 end
 
 ---@param question tenon.Question
@@ -113,6 +129,7 @@ end
 function M.subject(is_empty)
   local asked, state = task.approval or task.question, task.state()
   local subject = asked and asked.id or is_empty and not task.is_running() and 'welcome' or ''
+  subject = subject .. ((current_review() or {}).revisions or '')
   for _, row in ipairs(state and for_state(state) or {}) do
     subject = subject .. '\n' .. row[1]
   end
