@@ -384,6 +384,11 @@ return vim.tbl_filter(function(version)
   return require('tenon.documents').sent_text(vim.fn.bufnr(), version) ~= texts[version]
 end, vim.tbl_keys(texts))
 """
+SENT_AND_HELD = """
+local documents, buf = require('tenon.documents'), vim.fn.bufnr()
+documents.flush()
+return { documents.sent_text(buf, documents.version(buf)), require('tenon.text').of(buf) }
+"""
 CHANGES = [
     "x",
     "dd",
@@ -432,6 +437,21 @@ def test_a_large_buffer_is_sent_by_the_line_and_arrives_whole(nvim, ending, last
     nvim.run(edit(name, "old", "new"), done())
     assert nvim.api.vars["first_try"] == {"applied": True}
     assert nvim.lines[1000] == "new"
+
+
+@pytest.mark.parametrize("last", ["\n", ""])
+def test_a_buffer_of_a_few_lines_is_sent_exactly_whatever_is_done_to_it(nvim, last):
+    chance = random.Random(2)
+    changes = [*CHANGES, "dG", "dgg", "ot<C-n><C-n><Esc>", "I<BS><Esc>", "<C-v>jI#<Esc>", ":m0<CR>", "g-"]
+    nvim.open(f"few {len(last)}.txt", "one\ntwo\nthree" + last)
+    nvim.run(done())
+    for _ in range(400):
+        keys = chance.choice(["gg", "G", "2G"]) + chance.choice(changes)
+        nvim.lua("vim.cmd('silent! normal! ' .. vim.keycode(...))", keys)
+        nvim.command("let &l:undolevels = &l:undolevels | let v:errmsg = ''")
+        if chance.random() < 0.6:
+            sent, held = nvim.lua(SENT_AND_HELD)
+            assert sent == held, keys
 
 
 def test_bytes_that_are_no_text_do_not_stop_a_task(nvim):
