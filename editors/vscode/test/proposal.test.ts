@@ -69,3 +69,22 @@ test("the user's own text is sent only for a file that is accepted", () => {
   assert.deepEqual(changed("approve"), [{ path: "a.txt", text: "" }]);
   assert.deepEqual(changed("reject"), []);
 });
+
+test("hunks are found again after a reload, whatever its line ends", () => {
+  const moved = proposal();
+  moved.follow(`x\ny\n${TEXT}`.replaceAll("\n", "\r\n"));
+  assert.deepEqual(
+    moved.places.map(({ start, touched }) => [start, touched]),
+    [
+      [3, false],
+      [6, false],
+    ],
+  );
+});
+
+test("a misread line is matched by its ASCII, but no other line is", () => {
+  const hunks = [{ id: 1, line: 1, removed: ["café"], added: ["tea"] }];
+  const isTouched = (text: string): boolean | undefined =>
+    new Proposal({ path: "a.txt", uri: "file:///a.txt", hunks }, text).places[0]?.touched;
+  assert.deepEqual(["caf\ufffd\n", "cafè\n"].map(isTouched), [false, true]);
+});
