@@ -1,5 +1,6 @@
 // Joins the parts. They draw events and forward choices; the agent is in the server.
 import * as vscode from "vscode";
+import { History } from "./buffers/history";
 import { serveBuffers } from "./buffers/requests";
 import { openChat } from "./chat/chat";
 import { command } from "./commands";
@@ -10,20 +11,25 @@ import { notify } from "./notices";
 import { Review } from "./review/review";
 import { Server, type ServerState } from "./server";
 import { showStatus } from "./statusBar";
+import { NextEdits } from "./suggest/nextEdits";
 
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const server = (running = new Server());
+  const history = new History();
   const review = new Review(server);
+  const nextEdits = new NextEdits(server, history);
   context.subscriptions.push(
     server.output,
+    history,
     review,
-    serveBuffers(server),
+    nextEdits,
+    serveBuffers(server, history),
     serveIntelligence(server),
     openChat(context, server, review),
     manageKeys(server, context.secrets),
-    showStatus(server),
+    showStatus(server, (on) => nextEdits.setAutomatic(on)),
     offerInstall(server),
     server.onState(report),
     command("tenon.restart", () => server.start()),

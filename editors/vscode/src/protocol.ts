@@ -1,6 +1,6 @@
 // The messages of docs/reference/protocol.md. The chat view imports this too, so it holds types only.
 
-import type { Address, Event, History, Position, Range } from "./generated";
+import type { Address, Event, History, Position, Range, Requests } from "./generated";
 
 export type * from "./generated";
 
@@ -11,7 +11,21 @@ export interface TextEdit {
 
 export type TaskEvent = (Event | History) & { taskId: string };
 
+export interface NextEdit {
+  id: string;
+  textDocument: { uri: string; version: number };
+  range: Range;
+  text: string;
+}
+
 // Each entry is the parameters and the result.
+export interface ClientRequests extends Requests {
+  "tenon/nextEdit": [
+    { textDocument: { uri: string }; position: Position; automatic: boolean },
+    { edits: NextEdit[] },
+  ];
+}
+
 export interface ServerRequests {
   "tenon/sync": [object, null];
   "tenon/applyEdit": [
@@ -39,5 +53,6 @@ export interface Notifications {
     cursor?: { uri: string; line: number };
   };
   "tenon/diagnostics": { uri: string; diagnostics: unknown[] };
+  "tenon/dismissEdit": { id: string };
   "tenon/keys": { keys: (Address & { key: string })[] };
 }

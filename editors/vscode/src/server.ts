@@ -13,7 +13,14 @@ import {
 import { SCHEMES } from "./buffers/documents";
 import { messageOf, notify } from "./notices";
 import { findProgram, NotInstalled } from "./program";
-import type { Commands, Notifications, Requests, ServerRequests, TaskEvent, TaskState } from "./protocol";
+import type {
+  ClientRequests,
+  Commands,
+  Notifications,
+  ServerRequests,
+  TaskEvent,
+  TaskState,
+} from "./protocol";
 import { serverSettings } from "./settings";
 
 const LEVELS = ["Error", "Warning"] as const; // in the order of LSP's message types
@@ -40,6 +47,8 @@ export class Server {
   state: ServerState = { name: "starting" };
   /** Sees each answer that the user gives through a code action. */
   amendAnswer = (answer: Answer): Answer => answer;
+  /** Sees each request for ghost text, and whether it finds any. */
+  watchGhostText?: (document: vscode.TextDocument, cursor: vscode.Position, found: Promise<boolean>) => void;
 
   private readonly events = new vscode.EventEmitter<TaskEvent>();
   private readonly taskStates = new vscode.EventEmitter<TaskState>();
@@ -71,11 +80,14 @@ export class Server {
   }
 
   /** Rejects with a message for the user. */
-  async request<Method extends keyof Requests>(
+  async request<Method extends keyof ClientRequests>(
     method: Method,
-    params: Requests[Method][0],
-  ): Promise<Requests[Method][1]> {
-    return (await this.running()).sendRequest(method, params);
+    params: ClientRequests[Method][0],
+    token?: vscode.CancellationToken,
+  ): Promise<ClientRequests[Method][1]> {
+    const client = await this.running();
+    // An undefined token would be sent as a second parameter.
+    return token ? client.sendRequest(method, params, token) : client.sendRequest(method, params);
   }
 
   async execute<Name extends keyof Commands>(
@@ -172,6 +184,15 @@ export class Server {
           executeCommand: (name, [argument]: unknown[], next): unknown =>
             next(name, [name === "tenon.answer" ? this.amendAnswer(argument as Answer) : argument]),
           provideCompletionItem: () => null, // Those are for editors with no ghost text.
+          provideInlineCompletionItems: (document, cursor, context, token, next) => {
+            const answer = Promise.resolve(next(document, cursor, context, token));
+            const found = answer.then(
+              (list) => Boolean((Array.isArray(list) ? list : list?.items)?.length),
+              () => false,
+            );
+            this.watchGhostText?.(document, cursor, found);
+            return answer;
+          },
         },
       },
     );

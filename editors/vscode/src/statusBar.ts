@@ -5,7 +5,8 @@ import { messageOf } from "./notices";
 import type { Server } from "./server";
 import { choose } from "./settings";
 
-export function showStatus(server: Server): vscode.Disposable {
+/** `onSuggesting` is told whether suggestions are on. */
+export function showStatus(server: Server, onSuggesting: (on: boolean) => void): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("tenon.status", vscode.StatusBarAlignment.Right, 100);
   item.name = "Tenon";
 
@@ -26,6 +27,7 @@ export function showStatus(server: Server): vscode.Disposable {
       const { suggest } = await server.request("tenon/status", {});
       // For the key binding by which Tab takes the ghost text although the completion list is open.
       void vscode.commands.executeCommand("setContext", "tenon.suggesting", suggest);
+      onSuggesting(suggest);
       const [icon, now, next] = suggest ? ["sparkle", "on", "off"] : ["circle-slash", "off", "on"];
       draw(
         icon,

@@ -4,15 +4,14 @@ import type { Server } from "../server";
 import { readDisk, reloaded, warnOfMisreading } from "./disk";
 import { hasTab, loaded } from "./documents";
 import { applyEdits } from "./edits";
-import { History } from "./history";
+import type { History } from "./history";
 import { followMove } from "./moves";
 import { Pauses } from "./pauses";
 import { editorState, onEditorState } from "./state";
 
 const REPORT_DELAY_MS = 50;
 
-export function serveBuffers(server: Server): vscode.Disposable {
-  const history = new History();
+export function serveBuffers(server: Server, history: History): vscode.Disposable {
   const pauses = new Pauses();
   let timer: NodeJS.Timeout | undefined;
 
@@ -42,7 +41,6 @@ export function serveBuffers(server: Server): vscode.Disposable {
   });
 
   return vscode.Disposable.from(
-    history,
     pauses,
     onEditorState(() => (timer ??= setTimeout(() => void report(), REPORT_DELAY_MS))),
     { dispose: () => clearTimeout(timer) },

@@ -1,0 +1,182 @@
+// Asks for the next edit after one of the user's, and acts on the keys for its offer.
+import * as vscode from "vscode";
+import { isUsers } from "../buffers/documents";
+import type { History } from "../buffers/history";
+import { command } from "../commands";
+import { messageOf } from "../notices";
+import type { Server } from "../server";
+import { GhostText } from "./ghostText";
+import { typeLateTab } from "./lateTab";
+import { Offer } from "./offer";
+import { OfferView } from "./offerView";
+
+const PAUSE_MS = 400; // longer than one between two keys of a word
+const NOTICE_MS = 4000;
+
+/** From the pause before a request until its offer goes. */
+interface Round {
+  document: vscode.TextDocument;
+  version: number;
+  byHand: boolean;
+  cancellation: vscode.CancellationTokenSource;
+  timer?: NodeJS.Timeout;
+  offer?: Offer;
+}
+
+export class NextEdits {
+  private readonly view = new OfferView();
+  private readonly ghostText = new GhostText();
+  private readonly subscriptions: vscode.Disposable;
+  private automatic = false;
+  private round: Round | undefined;
+  private acting = false; // A jump or an acceptance is on its way.
+
+  constructor(
+    private readonly server: Server,
+    private readonly history: History,
+  ) {
+    server.watchGhostText = (document, cursor, found) => void this.ghostText.watch(document, cursor, found);
+    this.subscriptions = vscode.Disposable.from(
+      this.view,
+      this.ghostText,
+      command("tenon.nextEdit.show", () => this.askByHand()),
+      command("tenon.nextEdit.accept", () => this.advance()),
+      command("tenon.nextEdit.dismiss", () => this.dismiss()),
+      command("tenon.nextEdit.tab", () => this.tab()),
+      server.onState(() => this.end()),
+      this.ghostText.onChange(() => this.draw()),
+      vscode.workspace.onDidChangeTextDocument((event) => this.changed(event)),
+      vscode.workspace.onDidCloseTextDocument(() => this.draw()),
+      vscode.window.onDidChangeActiveTextEditor(() => this.draw()),
+      vscode.window.onDidChangeVisibleTextEditors(() => this.draw()),
+      vscode.window.onDidChangeTextEditorSelection(() => this.draw()),
+      vscode.window.onDidChangeTextEditorVisibleRanges(() => this.draw()),
+    );
+  }
+
+  /** Whether suggestions as you type are on. */
+  setAutomatic(on: boolean): void {
+    this.automatic = on;
+    if (!on && !this.round?.byHand) this.end();
+  }
+
+  dispose(): void {
+    this.end();
+    this.subscriptions.dispose();
+  }
+
+  private changed(event: vscode.TextDocumentChangeEvent): void {
+    if (!this.automatic || !isTyping(event)) return this.draw();
+    const round = this.begin(event.document, { byHand: false });
+    round.timer = setTimeout(() => void this.askQuietly(round, { invited: false }), PAUSE_MS);
+  }
+
+  private async askByHand(): Promise<void> {
+    const document = vscode.window.activeTextEditor?.document;
+    if (!document || !isUsers(document.uri)) throw new Error("Open a file first.");
+    const round = this.begin(document, { byHand: true });
+    // Either would keep Tab from the offer.
+    await Promise.all([this.ghostText.hide(), vscode.commands.executeCommand("hideSuggestWidget")]);
+    const progress = { location: vscode.ProgressLocation.Window, title: "Tenon: looking for the next edit" };
+    await vscode.window.withProgress(progress, () => this.ask(round, { invited: true }));
+    if (this.round === round && !round.offer)
+      vscode.window.setStatusBarMessage("Tenon has no next edit to offer.", NOTICE_MS);
+  }
+
+  private async askQuietly(round: Round, options: { invited: boolean }): Promise<void> {
+    await this.ask(round, options).catch((error) => this.server.output.warn(messageOf(error)));
+  }
+
+  /** `invited` if it follows a key that was meant for offers. */
+  private async ask(round: Round, { invited }: { invited: boolean }): Promise<void> {
+    const { document, cancellation } = round;
+    const editor = vscode.window.activeTextEditor;
+    if (this.round !== round || editor?.document !== document) return;
+    const cursor = editor.selection.active;
+    const params = {
+      textDocument: { uri: document.uri.toString() },
+      position: { line: cursor.line, character: cursor.character },
+      automatic: !round.byHand,
+    };
+    try {
+      round.offer = Offer.first(
+        (await this.server.request("tenon/nextEdit", params, cancellation.token)).edits,
+      );
+    } catch (error) {
+      if (this.round === round) throw error;
+    }
+    if (invited) round.offer?.invite(document, cursor);
+    this.draw();
+  }
+
+  private async tab(): Promise<void> {
+    if (this.acting && this.round?.offer) return; // pressed twice for one step
+    const shown = this.shown();
+    if (shown?.offer.takesTab(shown.editor)) await this.advance();
+    else await typeLateTab(this.history);
+  }
+
+  /** Goes to the offer, or accepts it from there. */
+  private async advance(): Promise<void> {
+    const shown = this.shown();
+    if (!shown || this.acting) return;
+    const { offer, editor, byHand } = shown;
+    this.acting = true;
+    try {
+      if (!offer.isReachedIn(editor)) await offer.jump(editor);
+      else if (await offer.accept(editor))
+        void this.askQuietly(this.begin(offer.document, { byHand }), { invited: true });
+    } finally {
+      this.acting = false;
+      this.draw();
+    }
+  }
+
+  private async dismiss(): Promise<void> {
+    const id = this.round?.offer?.id;
+    this.end();
+    if (id) await this.server.notify("tenon/dismissEdit", { id });
+  }
+
+  private begin(document: vscode.TextDocument, { byHand }: { byHand: boolean }): Round {
+    this.end();
+    const cancellation = new vscode.CancellationTokenSource();
+    return (this.round = { document, version: document.version, byHand, cancellation });
+  }
+
+  private end(): void {
+    clearTimeout(this.round?.timer);
+    this.round?.cancellation.cancel();
+    this.round = undefined;
+    this.view.hide();
+  }
+
+  private shown(): { offer: Offer; editor: vscode.TextEditor; byHand: boolean } | undefined {
+    const [round, editor] = [this.round, vscode.window.activeTextEditor];
+    if (!round?.offer || !editor || this.ghostText.isIn(editor)) return undefined;
+    return { offer: round.offer, editor, byHand: round.byHand };
+  }
+
+  private draw(): void {
+    if (this.round && isOver(this.round)) return this.end();
+    if (this.acting) return; // Between two files no editor is active, and Tab would indent in the second.
+    const shown = this.shown();
+    if (shown) this.view.show(shown.offer, shown.editor);
+    else this.view.hide();
+  }
+}
+
+/** Its text has changed, or the user has gone to a file that it has nothing to do with. */
+function isOver({ document, version, offer }: Round): boolean {
+  const active = vscode.window.activeTextEditor?.document;
+  if (active && active !== document && active !== offer?.document) return true;
+  return document.version !== version || offer?.isCurrent === false;
+}
+
+/** A change at the cursor. One elsewhere is the agent's or a formatter's, and an undo asks for nothing. */
+function isTyping({ document, contentChanges, reason }: vscode.TextDocumentChangeEvent): boolean {
+  const editor = vscode.window.activeTextEditor;
+  if (editor?.document !== document || !isUsers(document.uri) || reason !== undefined) return false;
+  const { line } = editor.selection.active;
+  return contentChanges.some(({ range }) => range.start.line - 1 <= line && line <= range.end.line + 1);
+}

@@ -1,0 +1,102 @@
+// One offered edit, which holds for one version of its document.
+import * as vscode from "vscode";
+import { allTabs, loaded, sameUri, urisOf } from "../buffers/documents";
+import type { NextEdit } from "../protocol";
+import { fitsInLine } from "./preview";
+
+export class Offer {
+  readonly id: string;
+  readonly range: vscode.Range;
+  readonly text: string;
+  private readonly version: number;
+  private visited = false;
+  /** Where the cursor stood when the user last asked for an offer, took one or went to one. */
+  private invitation: { document: vscode.TextDocument; cursor: vscode.Position } | undefined;
+
+  private constructor(
+    readonly document: vscode.TextDocument,
+    { id, range: { start, end }, text, textDocument }: NextEdit,
+  ) {
+    this.id = id;
+    this.range = new vscode.Range(start.line, start.character, end.line, end.character);
+    this.text = text;
+    this.version = textDocument.version;
+  }
+
+  /** The best of those whose text has not changed. */
+  static first(edits: NextEdit[]): Offer | undefined {
+    const offers = edits.flatMap((edit) => {
+      const document = loaded(edit.textDocument.uri);
+      return document ? new Offer(document, edit) : [];
+    });
+    return offers.find((offer) => offer.isCurrent);
+  }
+
+  get isCurrent(): boolean {
+    return !this.document.isClosed && this.document.version === this.version;
+  }
+
+  invite(document: vscode.TextDocument, cursor: vscode.Position): void {
+    this.invitation = { document, cursor };
+  }
+
+  /** In a line's indentation Tab indents, unless the user is there for the offer. */
+  takesTab({ document, selection, selections }: vscode.TextEditor): boolean {
+    if (selections.length > 1 || !selection.isEmpty) return false;
+    const cursor = selection.active;
+    if (this.invitation?.document === document && this.invitation.cursor.isEqual(cursor)) return true;
+    return !isIndentation(document, cursor);
+  }
+
+  isVisibleIn(editor: vscode.TextEditor): boolean {
+    return editor.document === this.document && showsLine(editor, this.range.start.line);
+  }
+
+  /** Only an edit that the user can see, at their cursor, is accepted. */
+  isReachedIn(editor: vscode.TextEditor): boolean {
+    const seen = this.isVisibleIn(editor) && (this.visited || fitsInLine(this.text));
+    return seen && this.range.contains(editor.selection.active);
+  }
+
+  async jump(from: vscode.TextEditor): Promise<void> {
+    const { document, range } = this;
+    const selection = new vscode.Selection(range.start, range.start);
+    const editor =
+      from.document === document
+        ? from
+        : await vscode.window.showTextDocument(document, { viewColumn: columnOf(document), selection });
+    if (!this.isCurrent) return;
+    editor.selection = selection;
+    editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    this.visited = true;
+    this.invite(document, range.start);
+    if (!fitsInLine(this.text))
+      void vscode.commands.executeCommand("editor.action.showHover", { focus: "noAutoFocus" });
+  }
+
+  /** One undo step. VS Code refuses it if a key gets there first. True if it is the newest change. */
+  async accept(editor: vscode.TextEditor): Promise<boolean> {
+    if (!this.isCurrent) return false;
+    const applied = await editor.edit((builder) => {
+      // Unlike `replace`, these leave the cursor after the new text, with nothing selected.
+      builder.insert(this.range.start, this.text);
+      if (!this.range.isEmpty) builder.delete(this.range);
+    });
+    return applied && this.document.version === this.version + 1;
+  }
+}
+
+export function isIndentation(document: vscode.TextDocument, { line, character }: vscode.Position): boolean {
+  return character <= document.lineAt(line).firstNonWhitespaceCharacterIndex;
+}
+
+export function showsLine(editor: vscode.TextEditor, line: number): boolean {
+  return editor.visibleRanges.some(({ start, end }) => start.line <= line && line <= end.line);
+}
+
+/** The group that has the file already, best one that shows it. */
+function columnOf(document: vscode.TextDocument): vscode.ViewColumn | undefined {
+  const tabs = allTabs().filter((tab) => urisOf(tab).some((uri) => sameUri(uri, document.uri)));
+  const tab = tabs.find((one) => one.isActive) ?? tabs.find((one) => one.group.isActive) ?? tabs[0];
+  return tab?.group.viewColumn;
+}

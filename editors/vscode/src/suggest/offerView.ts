@@ -1,0 +1,96 @@
+// Shows an offer in place or as a hint, and tells the key bindings what is shown.
+import { posix } from "node:path";
+import * as vscode from "vscode";
+import { isIndentation, showsLine, type Offer } from "./offer";
+import { asDiff, inOneLine } from "./preview";
+
+export class OfferView {
+  private readonly change = vscode.window.createTextEditorDecorationType({
+    backgroundColor: new vscode.ThemeColor("diffEditor.removedTextBackground"),
+    textDecoration: "line-through",
+    overviewRulerColor: new vscode.ThemeColor("editorOverviewRuler.infoForeground"),
+    rangeBehavior: vscode.DecorationRangeBehavior.ClosedClosed,
+    after: {
+      color: new vscode.ThemeColor("editor.foreground"),
+      backgroundColor: new vscode.ThemeColor("diffEditor.insertedTextBackground"),
+    },
+  });
+  private readonly label = vscode.window.createTextEditorDecorationType({
+    after: {
+      color: new vscode.ThemeColor("editorCodeLens.foreground"),
+      fontStyle: "italic",
+      margin: "0 0 0 3ch",
+    },
+  });
+  private readonly painted = new Set<vscode.TextEditor>();
+  private readonly context = new Map<string, string | boolean>();
+
+  show(offer: Offer, active: vscode.TextEditor): void {
+    for (const editor of vscode.window.visibleTextEditors) {
+      editor.setDecorations(this.change, editor.document === offer.document ? [change(offer)] : []);
+      editor.setDecorations(this.label, editor === active ? [label(offer, editor)] : []);
+      this.painted.add(editor);
+    }
+    this.setContext("tenon.nextEditVisible", true);
+    // The binding checks the kind of place itself, so that Enter and then Tab indents with no round trip.
+    const place = isIndentation(active.document, active.selection.active) ? "inIndentation" : "inText";
+    this.setContext("tenon.nextEditTab", offer.takesTab(active) && place);
+  }
+
+  /** Sends nothing if nothing is shown, since it runs at every key. */
+  hide(): void {
+    this.setContext("tenon.nextEditTab", false);
+    this.setContext("tenon.nextEditVisible", false);
+    for (const editor of vscode.window.visibleTextEditors.filter((one) => this.painted.has(one))) {
+      editor.setDecorations(this.change, []);
+      editor.setDecorations(this.label, []);
+    }
+    this.painted.clear();
+  }
+
+  dispose(): void {
+    this.hide();
+    this.change.dispose();
+    this.label.dispose();
+  }
+
+  private setContext(key: string, value: string | boolean): void {
+    if (this.context.get(key) === value) return;
+    this.context.set(key, value);
+    void vscode.commands.executeCommand("setContext", key, value);
+  }
+}
+
+function change({ document, range, text }: Offer): vscode.DecorationOptions {
+  const [first, last] = [document.lineAt(range.start).text, document.lineAt(range.end).text];
+  const [head, tail] = [first.slice(0, range.start.character), last.slice(range.end.character)];
+  const diff = asDiff(head + document.getText(range) + tail, head + text + tail);
+  return {
+    range,
+    hoverMessage: new vscode.MarkdownString(diff),
+    renderOptions: { after: { contentText: inOneLine(text) } },
+  };
+}
+
+function label(offer: Offer, editor: vscode.TextEditor): vscode.DecorationOptions {
+  const takesTab = offer.takesTab(editor);
+  if (offer.isVisibleIn(editor)) {
+    const action = offer.isReachedIn(editor) ? "Tab to accept" : "Tab to jump here";
+    return afterLine(editor, offer.range.start.line, takesTab ? action : "Next edit");
+  }
+  const file = editor.document === offer.document ? "" : ` of ${posix.basename(offer.document.uri.path)}`;
+  const place = `line ${offer.range.start.line + 1}${file}`;
+  return afterLine(editor, hintLine(editor), takesTab ? `Tab to jump to ${place}` : `Next edit at ${place}`);
+}
+
+/** The cursor's, unless the user has scrolled away from it. */
+function hintLine(editor: vscode.TextEditor): number {
+  const [cursor, visible] = [editor.selection.active.line, editor.visibleRanges[0]];
+  if (!visible || showsLine(editor, cursor)) return cursor;
+  return Math.floor((visible.start.line + visible.end.line) / 2);
+}
+
+function afterLine(editor: vscode.TextEditor, line: number, contentText: string): vscode.DecorationOptions {
+  const { end } = editor.document.lineAt(Math.min(line, editor.document.lineCount - 1)).range;
+  return { range: new vscode.Range(end, end), renderOptions: { after: { contentText } } };
+}

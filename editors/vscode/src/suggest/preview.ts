@@ -1,0 +1,44 @@
+// How an offered edit reads: in the one line that a decoration can hold, and in full.
+import { splitLines } from "../review/proposal";
+
+const LONGEST = 60; // characters; more would run out of the window
+const SPACE = "\u00a0"; // A decoration collapses the ordinary one.
+
+/** Whether the line shows all of the new text, and as it will be laid out. */
+export function fitsInLine(text: string): boolean {
+  return !text.includes("\n") && spelled(text).length <= LONGEST;
+}
+
+export function inOneLine(text: string): string {
+  const characters = spelled(text);
+  const shown = characters.length > LONGEST ? [...characters.slice(0, LONGEST), "…"] : characters;
+  return shown.join("").replaceAll(" ", SPACE);
+}
+
+function spelled(text: string): string[] {
+  return [...text.replace(/\r?\n[ \t]*/g, " ⏎ ").replaceAll("\t", "    ")];
+}
+
+/** Markdown for the change of some whole lines. */
+export function asDiff(before: string, after: string): string {
+  const [removed, added] = [splitLines(before), splitLines(after)];
+  const [above, below]: [string[], string[]] = [[], []];
+  while (removed.length && removed[0] === added[0]) {
+    above.push(`  ${removed.shift()}`);
+    added.shift();
+  }
+  while (removed.length && removed.at(-1) === added.at(-1)) {
+    below.unshift(`  ${removed.pop()}`);
+    added.pop();
+  }
+  const rows = [
+    ...above,
+    ...removed.map((line) => `- ${line}`),
+    ...added.map((line) => `+ ${line}`),
+    ...below,
+  ];
+  // No run of backticks in the code may end the block.
+  const runs = rows.join("\n").match(/`+/g) ?? [];
+  const fence = "`".repeat(Math.max(2, ...runs.map((run) => run.length)) + 1);
+  return [`${fence}diff`, ...rows, fence].join("\n");
+}
