@@ -71,12 +71,13 @@ class Editor:
 async def connect(project):
     async with contextlib.AsyncExitStack() as stack:
 
-        async def connect(files=True, **variables):
+        async def connect(files=True, meta=None, **variables):
             editor = Editor(project)
             started = acp.spawn_agent_process(editor, TENON, "acp", env=project.env | variables)
             editor.agent, _ = await stack.enter_async_context(started)
             able = schema.ClientCapabilities(
-                fs=schema.FileSystemCapabilities(read_text_file=files, write_text_file=files)
+                fs=schema.FileSystemCapabilities(read_text_file=files, write_text_file=files),
+                field_meta=meta,
             )
             await editor.agent.initialize(protocol_version=1, client_capabilities=able)
             await editor.new()
@@ -222,7 +223,7 @@ def test_bad_messages_get_errors_and_nothing_else_is_printed(project):
         request("no/such"): -32601,
         request("session/new"): -32602,
         request("session/new", cwd="relative", mcpServers=[]): -32602,
-        request("session/load", cwd=str(project.root), sessionId="../x", mcpServers=[]): -32602,
+        request("session/load", cwd=str(project.root), sessionId="../x", mcpServers=[]): -32002,
         request("session/prompt", sessionId="gone", prompt=[]): -32602,
     }
     with subprocess.Popen([TENON, "acp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as agent:
@@ -230,3 +231,16 @@ def test_bad_messages_get_errors_and_nothing_else_is_printed(project):
             print(line, file=agent.stdin, flush=True)
             assert json.loads(agent.stdout.readline())["error"]["code"] == code, line
         assert agent.communicate() == ("", None) and agent.returncode == 0
+
+
+async def test_a_client_that_shows_output_only_in_terminals_gets_one(service, connect):
+    editor = await connect(meta={"terminal_output": True})
+    service.script(call("execute_command", command="echo one; echo two; exit 3"), "Over.")
+    await editor.prompt()
+    (started,), updates = editor.of("tool_call"), editor.of("tool_call_update")
+    terminal = started.field_meta["terminal_info"]["terminal_id"]
+    assert started.content[-1].terminal_id == editor.asked[0].content[-1].terminal_id == terminal
+    printed = "".join(one.field_meta["terminal_output"]["data"] for one in updates[:-1])
+    assert printed == "one\r\ntwo\r\nexit code 3"
+    assert updates[-1].field_meta["terminal_exit"] == {"terminal_id": terminal, "exit_code": 3}
+    assert updates[-1].status == "failed" and not any(one.content for one in updates)

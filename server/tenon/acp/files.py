@@ -70,7 +70,7 @@ class ClientFiles(Editor):
                 session_id=self.session_id, path=str(buffer.path), content=text
             )
         except RequestError as error:
-            raise ToolError(f"The editor refused the edit: {error}") from None
+            raise ToolError(f"The editor refused the edit: {error} {error.data or ''}".strip()) from None
         await self.load(buffer.path)
         return True
 

@@ -24,7 +24,7 @@ from tenon.core.events import Mode
 from tenon.mcp.config import Address, ServerConfig
 from tenon.text.display import one_line
 
-_INVALID_PARAMS = -32602
+_INVALID_PARAMS, _NOT_FOUND = -32602, -32002
 _MODES: dict[Mode, str] = {
     "act": "Edits files and runs commands",
     "plan": "Looks and plans, but changes nothing",
@@ -54,6 +54,7 @@ class Server:
         self.sessions: dict[str, Session] = {}
         self._flags = flags
         self._files = schema.FileSystemCapabilities()
+        self._terminals = False
 
     def on_connect(self, client: Client) -> None:
         self._client = client
@@ -63,6 +64,7 @@ class Server:
     ) -> schema.InitializeResponse:
         able = client_capabilities or schema.ClientCapabilities()
         self._files, has_terminal = able.fs or self._files, able.auth and able.auth.terminal
+        self._terminals = (able.field_meta or {}).get("terminal_output") is True
         return schema.InitializeResponse(
             protocol_version=1,
             agent_info=schema.Implementation(name="tenon", title="Tenon", version=__version__),
@@ -154,15 +156,18 @@ class Server:
     ) -> Session:
         root, others = _folder(cwd), list(map(_folder, additional_directories or ()))
         files = ClientFiles(self._client, writes=bool(self._files.write_text_file))
-        session = Session(self._client, root, files if self._files.read_text_file else Editor())
+        editor = files if self._files.read_text_file else Editor()
+        session = Session(self._client, root, editor, terminals=self._terminals)
         agent = session.agent
         agent.flags, agent.other_folders = self._flags, others
         agent.mcp.given = {one.name: _mcp_server(one, root) for one in mcp_servers or ()}
         try:
-            with _as_protocol_errors():
+            # On this code, clients start afresh: a session that got no prompt was never stored.
+            with _as_protocol_errors(_NOT_FOUND):
                 session.id = files.session_id = agent.find(session_id) if session_id else agent.reserve()
                 if session_id not in (None, session.id):
                     raise UsageError(f"No task in {root} has the id `{one_line(session_id or '')}`.")
+            with _as_protocol_errors():
                 await session.replay()
         except BaseException:
             await session.close()
@@ -223,10 +228,8 @@ def _mcp_server(given: Any, root: Path) -> ServerConfig:
 
 
 @contextlib.contextmanager
-def _as_protocol_errors() -> Iterator[None]:
+def _as_protocol_errors(usage: int = _INVALID_PARAMS) -> Iterator[None]:
     try:
         yield
     except TenonError as error:
-        raise RequestError(
-            _INVALID_PARAMS if isinstance(error, UsageError) else INTERNAL_ERROR, str(error)
-        ) from None
+        raise RequestError(usage if isinstance(error, UsageError) else INTERNAL_ERROR, str(error)) from None

@@ -26,12 +26,12 @@ _SILENCE_TOLD_EVERY = 30  # seconds
 
 
 class Session:
-    def __init__(self, client: Client, root: Path, editor: Editor) -> None:
+    def __init__(self, client: Client, root: Path, editor: Editor, *, terminals: bool) -> None:
         self.id = ""
         self.mode: events.Mode = "act"
         self.agent = Agent(root, self._hear, editor, attended=True, on_state=self._follow)
         self._client = client
-        self._translator = Translator(self.agent.workspace.root)
+        self._translator = Translator(self.agent.workspace.root, terminals=terminals)
         self._outbox = asyncio.Queue[Any]()
         self._jobs: dict[object, asyncio.Task[None]] = {}
         self._pause = asyncio.Event()  # the turn has ended, or asks a question

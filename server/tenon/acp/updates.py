@@ -6,6 +6,7 @@ from typing import Any
 
 from acp import schema
 
+from tenon.acp.terminals import Terminals
 from tenon.core import events
 from tenon.core.approvals import Approval, ProposedText
 from tenon.text.display import printable
@@ -16,8 +17,10 @@ _FILE = re.compile(r"^--- (?:a/(.*)|/dev/null)\n\+\+\+ (?:b/(.*)|/dev/null)\n(?=
 
 
 class Translator:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, terminals: bool = False) -> None:
+        """With `terminals`, the client is one like Zed, which shows a command's output only in a terminal."""
         self._root = root
+        self._terminals = Terminals(root) if terminals else None
         self._output: dict[str, str] = {}  # by call; an update replaces all of it
         self._subagents: dict[str, str] = {}
 
@@ -31,6 +34,10 @@ class Translator:
         return self.live(event)
 
     def live(self, event: events.Event) -> list[Any]:
+        updates = self._updates(event)
+        return self._terminals.adapted(event, updates) if self._terminals else updates
+
+    def _updates(self, event: events.Event) -> list[Any]:
         match event:
             case events.Said(text):
                 return [said(text)]
@@ -86,12 +93,13 @@ class Translator:
             )
             for one in texts
         ]
-        return schema.ToolCallUpdate(
+        call = schema.ToolCallUpdate(
             tool_call_id=approval.call_id or approval.id,
             title=approval.title,
             kind=_KINDS.get(approval.effect, approval.effect),
             content=[*map(_content, approval.warnings), *(diffs or self._diffs(approval.diff))],
         )
+        return self._terminals.keeping(call) if self._terminals else call
 
     def _finished(self, event: events.ToolFinished) -> schema.ToolCallProgress:
         self._output.pop(event.id, None)
