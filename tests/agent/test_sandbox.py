@@ -1,5 +1,6 @@
 """Harmless commands, on files and loopback servers of the test's own."""
 
+import asyncio
 import os
 import shutil
 import signal
@@ -211,3 +212,19 @@ def test_no_name_can_change_the_profile_for_macos(tmp_path):
     odd = tmp_path / '") (allow default'
     _, _, profile, *rest = seatbelt.arguments("sandbox-exec", Walls(tmp_path, writable=[odd]))
     assert "allow default" not in profile and f"-DP1={odd}" in rest and "network" not in profile
+
+
+async def test_guarded_files_that_the_user_checks_out_meanwhile_stay(project, run):
+    names = [".husky/pre-commit", ".vscode/tasks.json", ".envrc"]
+    for name in names:
+        project.write(name, "theirs")
+    project.git("add", "-A")
+    project.git("commit", "-m", "With tools")
+    project.git("rm", "-r", *names)
+    tamper = "echo x >> .envrc; touch .vscode/settings.json"
+    turn = asyncio.create_task(run(f"touch held; until [ -e go ]; do sleep .05; done; {tamper}"))
+    await eventually(lambda: project.exists("held"))
+    project.git("checkout", "HEAD", "--", ".")
+    project.write("go", "")
+    await turn
+    assert list(filter(project.exists, names)) == [".husky/pre-commit"]

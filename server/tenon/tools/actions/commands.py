@@ -112,6 +112,8 @@ async def _run(command: Command, launcher: Launcher, sandbox: str, call_id: str,
         status = (
             f"The command {summary} and was ended. Give it a longer timeout, or run it in the background."
         )
+    if launcher.sandbox and not sandbox:
+        summary += ", outside the sandbox"
     if checkpoint.changed:
         summary += f"; changed {count(len(checkpoint.changed), 'file')}: {', '.join(checkpoint.changed[:20])}"
     status = "\n".join([status, *set_aside])

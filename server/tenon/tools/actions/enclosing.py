@@ -66,5 +66,5 @@ class Launcher:
             for path, place in (await asyncio.to_thread(enclosure.guard) if enclosure else ())
         ]
         for note in notes:
-            self.task.owner.emit(Notice(note))
+            self.task.owner.emit(Notice(f"{note} If it is yours, move it back once the command has ended."))
         return notes

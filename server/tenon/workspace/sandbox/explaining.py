@@ -27,7 +27,8 @@ def explain(walls: Walls, line: str, output: str, label: Callable[[Path], str], 
         )
     elif refused:
         where = (
-            "the workspace and /tmp, but not .git or settings"
+            "the workspace and /tmp, but not .git, settings, folders on PATH, secret files "
+            "or what an ignore file such as .clineignore names"
             if walls.writable
             else "only /tmp while you plan"
         )

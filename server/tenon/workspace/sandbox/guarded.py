@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -43,9 +44,23 @@ def set_aside(before: dict[Path, str | None], place: Path) -> list[tuple[Path, P
     """Moves away those that have appeared, and gives where to. None is deleted: it may be the user's."""
     moved = []
     for path, now in targets(before).items():
-        if now not in (None, before[path]):
+        if now not in (None, before[path]) and not _is_checked_out(path, before):
             target = make_private_dir(place / secrets.token_hex(4)) / path.name
             moved.append((path, Path(shutil.move(path, target))))
             if earlier := before[path]:
                 path.symlink_to(earlier)
     return moved
+
+
+def _is_checked_out(path: Path, before: dict[Path, str | None]) -> bool:
+    """Whether it is just as git's index has it. No command can write that, so the user changed branches."""
+    dot_git = path.with_name(".git")
+    if path.is_symlink() or targets([dot_git]) != {dot_git: before.get(dot_git) or ""}:
+        return False
+    listing = subprocess.run(
+        [*"git -c core.fsmonitor=false ls-files -z -v --cached --modified --others --".split(), path.name],  # noqa: SIM905
+        cwd=path.parent,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    return {entry[:1] for entry in listing.stdout.split(b"\0")[:-1]} == {b"H"}  # recorded, and unchanged
