@@ -74,6 +74,6 @@ async def test_a_conflict_is_told_to_the_user_in_their_own_terms(project, servic
     await driver.run()
     conflict, missing = driver.of("tool_finished")
     assert (
-        conflict.output == "Not applied: you changed the same lines of b.txt meanwhile, so your text stays."
+        conflict.output == "Not applied: you changed the same or adjacent lines of b.txt, so your text stays."
     )
     assert missing.summary == "gone does not exist."

@@ -4,10 +4,11 @@ import gc
 import os
 import shutil
 import threading
+import tracemalloc
 
 import pytest
 
-from support import call, done
+from support import call, done, edit, eventually
 from tenon.agent import accepting, open_tasks
 from tenon.core.errors import UsageError
 from tenon.task.changed_files import changed_files
@@ -97,3 +98,31 @@ async def test_a_checkpoint_written_in_several_packs_is_whole(project, service, 
     assert not project.exists("e")
     await driver.agent.undo(None)
     assert all(project.read(name) == name for name in "abcde")
+
+
+async def test_a_repository_is_recorded_ahead_and_undo_outlives_its_git_folder(project, service, drive):
+    project.write("a.txt", "old\n")
+    service.script(done(), call("execute_command", command="rm -rf .git a.txt"), done())
+    driver = drive(yes=True)
+    await driver.run()
+    await eventually((driver.agent.workspace.store.folder / "index").exists)
+    project.write("a.txt", "newer\n")
+    await driver.run()
+    await driver.agent.undo(None)
+    assert project.read("a.txt") == "newer\n"
+
+
+async def test_editing_a_large_file_takes_under_five_times_its_size(project, service, drive):
+    text = "".join(f"row {number}\n" for number in range(1_000_000))
+    project.write("small.txt", "one\n")
+    project.write("large.txt", text)
+    service.script(edit("small.txt", "one", "two"), done(), edit("large.txt", "row 900000", "x"), done())
+    driver = drive(yes=True)
+    await driver.run()  # loads the libraries
+    tracemalloc.start()
+    try:
+        await driver.run()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert project.read("large.txt") == text.replace("row 900000", "x") and peak < 5 * len(text)

@@ -174,7 +174,12 @@ async def test_a_damaged_file_points_to_the_log(model_named, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("marker", "command"), [("pipx_metadata.json", "pipx inject tenon-ls"), ("pyvenv.cfg", "-m pip install")]
+    ("marker", "command"),
+    [
+        ("pipx_metadata.json", "pipx inject tenon-ls"),
+        ("uv-receipt.toml", "uv pip install --python"),
+        ("pyvenv.cfg", "-m pip install"),
+    ],
 )
 async def test_a_missing_extra_gets_the_command_for_this_install(monkeypatch, tmp_path, marker, command):
     (tmp_path / "tenon-ls").mkdir()

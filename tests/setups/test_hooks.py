@@ -208,3 +208,12 @@ def test_a_projects_hooks_are_shown_and_need_a_trust_of_their_own(project, servi
     project.write(".claude/settings.local.json", json.dumps(table("UserPromptSubmit", "echo y >> ran")))
     project.tenon("run", "Go.")
     assert project.read("ran") == "x\n"
+
+
+async def test_settings_beside_the_hooks_are_not_dropped_in_silence(project, service, drive):
+    settings = {"permissions": {"deny": ["Bash(rm:*)"]}, "env": {"A": "1"}}
+    project.write(".claude/settings.json", json.dumps(settings))
+    service.script(done())
+    await (driver := drive()).run()
+    assert "does not apply `permissions.deny`" in notices(driver)
+    assert "The setting `env`, in .claude/settings.json" in await driver.agent.context_report(None)

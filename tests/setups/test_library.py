@@ -1,9 +1,12 @@
 import pytest
 
 from support import call, done
+from tenon.agent import slash_commands
 from tenon.agent.slash_commands import offers, submit
+from tenon.context.setups.library import load_library
 from tenon.core.errors import UsageError
 from tenon.core.user_message import UserMessage
+from tenon.workspace.bounds import Bounds
 
 
 def skill(project, folder, name, about="Does things.", more=""):
@@ -153,3 +156,19 @@ def test_context_shows_what_is_in_force_what_is_not_and_what_fills_a_task(projec
     ):
         assert part in shown
     assert shown.count("allowed-tools") == 1
+
+
+@pytest.mark.parametrize("name", sorted(slash_commands._COMMANDS.keys() - {"review"}))
+def test_no_file_takes_the_name_of_a_command_of_tenons(project, name):
+    project.write(f".claude/commands/{name}.md", "Mine.")
+    skill(project, ".claude/skills", name)
+    library = load_library(project.root, Bounds(project.root))
+    assert library.slash_command(name) is None and name not in library.slash_commands()
+    assert [one.problem for one in library.hidden] == [f"/{name} is Tenon's own"]
+
+
+async def test_the_model_is_told_what_a_skills_variable_stands_for(project, service, drive):
+    project.write(".claude/skills/x/SKILL.md", "---\ndescription: X.\n---\nRun ${CLAUDE_SKILL_DIR}/x.py")
+    service.script(done())
+    await drive().run()
+    assert "For ${CLAUDE_SKILL_DIR} in it, write its folder." in service.last.text

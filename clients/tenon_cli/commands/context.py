@@ -10,8 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.agent.slash_commands import context_report
     from tenon_cli.stored import with_agent
 
-    streams.say(with_agent(lambda agent: context_report(agent, args.id)))
+    streams.say(with_agent(lambda agent: agent.context_report(args.id)))
     return 0

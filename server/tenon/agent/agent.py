@@ -253,12 +253,10 @@ class Agent:
         root = self.workspace.root
         return await mentions_for(root, Bounds(root, self.other_folders), typed)
 
-    async def context_report(self, task_id: str | None, taken: set[str]) -> str:
+    async def context_report(self, task_id: str | None) -> str:
         """What is in force and, with an id, what fills that task's window."""
         root = self.workspace.root
-        report = await asyncio.to_thread(
-            overview, root, Bounds(root, self.other_folders), self.settings()[0], taken
-        )
+        report = await asyncio.to_thread(overview, root, Bounds(root, self.other_folders), self.settings()[0])
         return "\n\n".join(
             filter(None, [report, task_id and window_use((await self._refreshed(task_id)).state)])
         )

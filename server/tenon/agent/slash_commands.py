@@ -141,10 +141,6 @@ async def listing(agent: Agent, handles: Collection[str]) -> str:
     return "\n".join(f"{one.text:<9} {one.detail}" for one in await offers(agent, handles))
 
 
-async def context_report(agent: Agent, task_id: str | None) -> str:
-    return await agent.context_report(task_id, set(_available(())))
-
-
 def _available(handles: Collection[str]) -> dict[str, _Command]:
     return {
         name: command for name, command in _COMMANDS.items() if command.run or name in (*handles, *_MESSAGES)
@@ -275,7 +271,7 @@ async def _help(use: _Use) -> Submitted:
 
 
 async def _context(use: _Use) -> Submitted:
-    return use.tell(await context_report(use.agent, use.task_id))
+    return use.tell(await use.agent.context_report(use.task_id))
 
 
 _COMMANDS = {

@@ -40,21 +40,15 @@ _BY_OPENING = {
 }
 
 
-def overview(root: Path, bounds: Bounds, settings: Settings, taken: set[str]) -> str:
-    """`taken` holds the names of Tenon's own slash commands."""
+def overview(root: Path, bounds: Bounds, settings: Settings) -> str:
     library, hooks = load_library(root, bounds), load_hooks(root)
-    rules = [one for file in find("rule", bounds) for one in _with_imports(file, bounds, set())]
-    commands = {name: one for name, one in library.commands.items() if name not in taken}
-    shadowed = [
-        replace(one, problem=f"/{one.name} is Tenon's own")
-        for one in library.commands.values()
-        if one.name in taken
-    ]
-    left_out = [*(file for file, _ in rules if file.problem), *library.broken, *library.hidden, *shadowed]
+    files = find("rule", bounds)
+    rules = [one for file in files for one in _with_imports(file, bounds, {own.path for own in files})]
+    left_out = [*(file for file, _ in rules if file.problem), *library.broken, *library.hidden]
     sections = {
         "Rules": [_row("", file, root, when) for file, when in rules if not file.problem],
         "Commands, which cost nothing until used": [
-            _row(f"/{name}", one, root) for name, one in commands.items()
+            _row(f"/{name}", one, root) for name, one in library.commands.items()
         ],
         f"Skills, announced in {_size(skills_section(library, SKILLS_BUDGET))}": [
             _row(name, one, root, "when read") for name, one in library.skills.items()

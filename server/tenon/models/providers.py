@@ -90,7 +90,8 @@ def connect(service: Service, key: Key) -> Model:
         if not kind.needs:
             raise
         raise UsageError(
-            f"The provider {service.provider} needs an extra. Install Tenon as `tenon-ls[{kind.extra}]`."
+            f"The provider {service.provider} needs the extra `tenon-ls[{kind.extra}]`. "
+            f"In Tenon's clone, install it again with '.[{kind.extra}]' in place of the dot."
         ) from None
     try:
         model: Model = importlib.import_module(kind.module).connect(service, key)

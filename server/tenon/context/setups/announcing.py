@@ -7,6 +7,7 @@ from tenon.context.setups.library import Library, description
 from tenon.text.display import count, one_line, shorten
 
 _HOW = "When one fits the task, read its file first, and follow it."
+_VARIABLE = "${CLAUDE_SKILL_DIR}"
 _SHORTEST = 25  # characters of a description that still say something
 
 
@@ -16,14 +17,16 @@ def skills_section(library: Library, room: int) -> str:
     ]
     if not skills:
         return ""
+    how = _HOW + f" For {_VARIABLE} in it, write its folder." * any(_VARIABLE in one.body for one in skills)
+    room -= len(how)
     paths = [one_line(label(one.path, library.root), 1000) for one in skills]
-    longest = (room - len(_HOW) - sum(len(path) + 3 for path in paths)) // len(skills)
+    longest = (room - sum(len(path) + 3 for path in paths)) // len(skills)
     if longest >= 4 * _SHORTEST:
         lines = (
             f"{path}: {shorten(description(one), longest)}" for path, one in zip(paths, skills, strict=True)
         )
-        return "\n".join([_HOW, *lines])
-    return _by_folder(skills, library, room)
+        return "\n".join([how, *lines])
+    return f"{how}\n{_by_folder(skills, library, room)}"
 
 
 def subagents_section(library: Library, room: int) -> str:
@@ -35,11 +38,11 @@ def _by_folder(skills: list[SetupFile], library: Library, room: int) -> str:
     for one in skills:
         pattern = f"{one_line(label(one.path.parent.parent, library.root), 1000)}/NAME/{one.path.name}"
         folders[pattern][one_line(one.path.parent.name)] = one
-    room -= len(_HOW) + sum(len(pattern) + 6 for pattern in folders)
+    room -= sum(len(pattern) + 6 for pattern in folders)
     parts = (
         f"In {pattern}:\n{_listed(own, room * len(own) // len(skills))}" for pattern, own in folders.items()
     )
-    return "\n".join([_HOW, *parts])
+    return "\n".join(parts)
 
 
 def _listed(files: dict[str, SetupFile], room: int) -> str:

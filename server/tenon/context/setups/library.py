@@ -10,6 +10,11 @@ from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
 
 _SHIPPED = Path(__file__).parent / "shipped"
+# Tenon's own slash commands. `/review` is missing, since it is a command file too.
+OWN_COMMANDS = """
+    new plan act go cancel diff undo redo rewind unqueue compact sandbox cost resume stop approve reject
+    history model suggest mcp context help quit
+""".split()  # noqa: SIM905
 
 
 @dataclass
@@ -23,7 +28,9 @@ class Library:
 
     def slash_commands(self) -> dict[str, SetupFile]:
         skills = {
-            name: one for name, one in self.skills.items() if one.text("user-invocable").lower() != "false"
+            name: one
+            for name, one in self.skills.items()
+            if one.text("user-invocable").lower() != "false" and name not in OWN_COMMANDS
         }
         own = {name: one for name, one in self.commands.items() if not is_shipped(one)}
         return self.commands | skills | own
@@ -31,6 +38,8 @@ class Library:
     def slash_command(self, name: str) -> SetupFile | None:
         """Cline's users type the file's ending too, and Claude Code's leave out its folder."""
         every, name = self.slash_commands(), name.removesuffix(".md")
+        if name in OWN_COMMANDS:
+            return None
         in_folders = [one for whole, one in every.items() if whole.endswith(f":{name}")]
         return every.get(name) or (in_folders[0] if len(in_folders) == 1 else None)
 
@@ -58,6 +67,8 @@ def load_library(root: Path, bounds: Bounds) -> Library:
             name = re.sub(r"[^\w.:-]+", "-", (given or file.name).replace("/", ":"))[:64]
             if file.problem or not (file.body or file.text("description")):
                 library.broken.append(replace(file, problem=file.problem or "it is empty"))
+            elif kind == "command" and name in OWN_COMMANDS:
+                library.hidden.append(replace(file, problem=f"/{name} is Tenon's own"))
             elif name not in table:
                 table[name] = replace(file, name=name)
             elif not is_shipped(file):

@@ -11,7 +11,7 @@ from tenon.core.errors import ToolError
 from tenon.workspace.search.patterns import NamePattern
 
 DEEPEST_IMPORT = 5
-_CODE = re.compile(r"^[ \t]*(```|~~~).*?^[ \t]*\1|`[^`\n]*`", re.MULTILINE | re.DOTALL)
+_CODE = re.compile(r"^[ \t]*(```|~~~).*?^[ \t]*\1|`[^`\n]*`|<!--.*?-->", re.MULTILINE | re.DOTALL)
 _EVERYTHING = ("*", "**", "**/*")
 
 
@@ -42,7 +42,7 @@ def scope_of(file: SetupFile) -> Scope:
 
 
 def imports_of(file: SetupFile, text: str, root: Path | None = None) -> list[Path]:
-    """The files that it names with `@path`, outside code. It blocks."""
+    """The files that it names with `@path`, outside code and comments. It blocks."""
     found = []
     for mention in find_mentions(_CODE.sub("", text))[:200]:
         paths = (

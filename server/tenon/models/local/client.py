@@ -140,6 +140,8 @@ def _installer() -> str:
     environment = Path(sys.prefix)
     if (environment / "pipx_metadata.json").exists():
         return f"pipx inject {shlex.quote(environment.name)}"
+    if (environment / "uv-receipt.toml").exists():  # It has no pip.
+        return f"uv pip install --python {shlex.quote(sys.executable)}"
     return f"{shlex.quote(sys.executable)} -m pip install"
 
 

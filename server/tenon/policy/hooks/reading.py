@@ -92,6 +92,7 @@ def project_hooks(root: Path, problems: HookFiles) -> Iterator[tuple[str, Path, 
             except UsageError as error:
                 problems.warnings.append(str(error))
                 continue
+            _note_other_settings(document, name, problems)
             if document.get("hooks") and not document.get("disableAllHooks"):
                 yield name, folder, json.dumps(document["hooks"], sort_keys=True)
 
@@ -144,6 +145,16 @@ def waiting_for_import() -> list[str]:
     return ["The hooks in ~/.claude/settings.json: `tenon import` copies them."] * bool(
         theirs and not user_file().exists()
     )
+
+
+def _note_other_settings(document: dict[str, Any], source: str, problems: HookFiles) -> None:
+    for key in sorted(document.keys() - {"hooks", "disableAllHooks", "$schema"}):
+        _note(problems, f"The setting `{key}`", source)
+    if isinstance(rules := document.get("permissions"), dict) and rules.get("deny"):
+        problems.warnings.append(
+            f"Tenon does not apply `permissions.deny` from {source}. "
+            "Name commands in the setting `deny_commands`, and files in .clineignore."
+        )
 
 
 def _note(problems: HookFiles, what: str, source: str) -> None:

@@ -53,7 +53,7 @@ async def preview_of(
         raise ToolError(
             f"Nothing was applied: the user changed the same lines of {name} meanwhile, and their text "
             f"stands. If your edit is still needed, make it again on top of theirs.\n{theirs}",
-            f"Not applied: you changed the same lines of {name} meanwhile, so your text stays.",
+            f"Not applied: you changed the same or adjacent lines of {name}, so your text stays.",
         )
 
     def describe() -> Preview:
