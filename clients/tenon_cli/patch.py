@@ -1,37 +1,42 @@
 """A task's changes as a patch for `git apply`, byte for byte."""
 
-import base64
-import hashlib
 import os
 import re
-import zlib
+import stat
 
 from tenon.agent.agent import Agent
-from tenon.text.diffs import unified_diff
-from tenon.workspace.checkpoints.changes import Content, FileChange
+from tenon.workspace.checkpoints.changes import FileChange, Version
+from tenon.workspace.checkpoints.store import Store
 
 _REGULAR = "100644"
-_CR = "\u0100"  # stands in for a carriage return, which ends no line in a patch
+_BINARY = b"GIT binary patch\n"
 
 
 async def patch_for_git(agent: Agent, task_id: str | None) -> bytes:
-    store = agent.workspace.store
-    files = [
-        (change, await store.get(change.before), await store.get(change.after))
-        for change in await agent.changes(task_id)
-    ]
+    store, changes = agent.workspace.store, await agent.changes(task_id)
+    await store.require(changes)
+    files = [(change, await _hunks(store, change)) for change in changes]
     # Git's own headers count paths from the repository's top, so use them only where it takes them.
     extended = any(_needs_header(*file) for file in files)
-    return b"".join((_header(*file) if extended else b"") + _body(*file) for file in files)
+    return b"".join(
+        (_header(change, hunks) if extended else b"") + _names(change, hunks) + hunks
+        for change, hunks in files
+    )
 
 
-def _needs_header(change: FileChange, old: Content | None, new: Content | None) -> bool:
-    modes = {_mode(one) if one else _REGULAR for one in (old, new)}
-    return len(modes) > 1 or _is_binary(old, new) or _data(old) == _data(new)
+async def _hunks(store: Store, change: FileChange) -> bytes:
+    blobs = [one.blob if one else await store.put_bytes(b"") for one in (change.before, change.after)]
+    patch = await store.git("diff", "--binary", "--histogram", *blobs)
+    start = re.search(rb"^(?:@@ |%b)" % _BINARY, patch, re.MULTILINE)
+    return patch[start.start() :] if start else b""
 
 
-def _header(change: FileChange, old: Content | None, new: Content | None) -> bytes:
-    source = change.moved_from or change.path
+def _needs_header(change: FileChange, hunks: bytes) -> bool:
+    return _mode(change.before) != _mode(change.after) or not hunks.startswith(b"@@")
+
+
+def _header(change: FileChange, hunks: bytes) -> bytes:
+    old, new, source = change.before, change.after, change.moved_from or change.path
     lines = [f"diff --git {_quoted('a/' + source)} {_quoted('b/' + change.path)}"]
     if change.moved_from:
         lines += [f"rename from {_quoted(source)}", f"rename to {_quoted(change.path)}"]
@@ -39,35 +44,22 @@ def _header(change: FileChange, old: Content | None, new: Content | None) -> byt
         lines.append(f"new file mode {_mode(new)}")
     elif old and not new:
         lines.append(f"deleted file mode {_mode(old)}")
-    elif old and new and _mode(old) != _mode(new):
+    elif _mode(old) != _mode(new):
         lines += [f"old mode {_mode(old)}", f"new mode {_mode(new)}"]
-    elif _data(old) == _data(new):
+    elif not hunks:
         return b""
     return os.fsencode("\n".join(lines) + "\n")
 
 
-def _body(change: FileChange, old: Content | None, new: Content | None) -> bytes:
-    if _data(old) == _data(new):
-        return b""
-    if _is_binary(old, new):
-        index = f"index {_blob_id(old)}..{_blob_id(new)}\nGIT binary patch\n"
-        return index.encode() + _literal(_data(new)) + _literal(_data(old))
+def _names(change: FileChange, hunks: bytes) -> bytes:
+    old, new = change.before, change.after
+    if hunks.startswith(_BINARY):
+        return f"index {old.blob if old else '0' * 40}..{new.blob if new else '0' * 40}\n".encode()
     tab = "\t" if " " in change.path else ""
     source, target = (
         _quoted(side + change.path) + tab if one else "/dev/null" for side, one in (("a/", old), ("b/", new))
     )
-    before, after = (_data(one).decode("latin-1").replace("\r", _CR) for one in (old, new))
-    hunks = unified_diff("", before, after).split("\n", 2)[2]
-    return os.fsencode(f"--- {source}\n+++ {target}\n") + hunks.replace(_CR, "\r").encode("latin-1")
-
-
-def _literal(data: bytes) -> bytes:
-    packed, lines = zlib.compress(data), [b"literal %d" % len(data)]
-    for start in range(0, len(packed), 52):
-        piece = packed[start : start + 52]
-        length = ord("A") + len(piece) - 1 if len(piece) <= 26 else ord("a") + len(piece) - 27
-        lines.append(bytes([length]) + base64.b85encode(piece, pad=True))
-    return b"\n".join(lines) + b"\n\n"
+    return os.fsencode(f"--- {source}\n+++ {target}\n") if hunks else b""
 
 
 def _quoted(name: str) -> str:
@@ -75,19 +67,6 @@ def _quoted(name: str) -> str:
     return name if escaped == name else f'"{escaped}"'
 
 
-def _blob_id(content: Content | None) -> str:
-    if content is None:
-        return "0" * 40
-    return hashlib.sha1(b"blob %d\0" % len(content.data) + content.data, usedforsecurity=False).hexdigest()
-
-
-def _mode(content: Content) -> str:
-    return "120000" if content.is_link else "100755" if content.mode & 0o100 else _REGULAR
-
-
-def _data(content: Content | None) -> bytes:
-    return content.data if content else b""
-
-
-def _is_binary(old: Content | None, new: Content | None) -> bool:
-    return b"\0" in _data(old) or b"\0" in _data(new)
+def _mode(version: Version | None) -> str:
+    mode = version.mode if version else 0
+    return "120000" if stat.S_ISLNK(mode) else "100755" if mode & stat.S_IXUSR else _REGULAR
