@@ -1,26 +1,18 @@
 """Markdown drawn a line at a time, so that a finished line is never drawn again."""
 
-import re
-
+from markdown_it import MarkdownIt
 from rich.console import Console
 from rich.syntax import Syntax
 from rich.text import Text
 
 from tenon.text.display import printable
+from tenon.text.line_ends import margin_of
 
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`\s]*)[^`]*")
-_HEADING = re.compile(r" {0,3}#{1,6} +(.*)")
-_RULE = re.compile(r" {0,3}(?:-{3,}|\*{3,}|_{3,}) *")
-_LEAD = re.compile(r"( *)(?:([-*+] )|(\d{1,9}[.)] )|(> ?))?")
-_TABLE_RULE = re.compile(r"[ |:-]*")
-_CELL_END = re.compile(r"(?<!\\)\|")
-# The bounds keep a line that is full of stray marks linear.
-_SPAN = re.compile(
-    r"(?<!`)(?P<ticks>`{1,3})(?!`)(?P<cyan>.{1,300}?)(?<!`)(?P=ticks)(?!`)"
-    r"|(?<![A-Za-z0-9*\\])\*\*(?=\S)(?P<bold>.{1,300}?)(?<=\S)\*\*(?!\*)"
-    r"|(?<![\w*\\])\*(?=\w)(?P<italic>[^*]{1,300}?)(?<=\S)\*(?![\w*])"
-    r"|~~(?=\S)(?P<strike>.{1,300}?)~~"
+# Links, HTML and indented code are not among the rules, so they stay as they were written.
+_PARSER = MarkdownIt("zero").enable(
+    ["heading", "hr", "fence", "list", "blockquote", "table", "backticks", "emphasis", "strikethrough"]
 )
+_STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _LONGEST_STYLED = 4000  # characters in a line
 _PREVIEW = 2000
 
@@ -79,22 +71,28 @@ class MarkdownStream:
     def _block(self, line: str) -> list[Text]:
         if len(line) > _LONGEST_STYLED:
             return [*self._end_table(), Text(line, self._style)]
-        if fence := _FENCE.fullmatch(line):
-            self._fence = fence[1]
-            coloured = fence[2] and not self._style
-            self._syntax = Syntax("", fence[2], theme="ansi_dark") if coloured else None
-            return []
         if line.lstrip().startswith("|"):
             self._table.append(line)
             return []
-        if heading := _HEADING.fullmatch(line):
-            return self._wrapped(Text(), _inline(heading[1], "bold underline"))
-        if _RULE.fullmatch(line):
-            return [Text("─" * min(self._console.width, 40), "dim")]
-        lead = _LEAD.match(line)
-        assert lead
-        mark = "• " if lead[2] else "▌ " if lead[4] else lead[3] or ""
-        return self._wrapped(Text(lead[1] + mark), _inline(line[lead.end() :]))
+        lead, style, words = margin_of(line), "", ""
+        for token in _PARSER.parse(line.lstrip(" ")):
+            match token.type:
+                case "fence":
+                    self._fence, language = token.markup, "".join(token.info.split()[:1])
+                    coloured = language and not self._style
+                    self._syntax = Syntax("", language, theme="ansi_dark") if coloured else None
+                    return []
+                case "hr":
+                    return [Text("─" * min(self._console.width, 40), "dim")]
+                case "heading_open":
+                    style = "bold underline"
+                case "list_item_open":
+                    lead += f"{token.info}{token.markup} " if token.info else "• "
+                case "blockquote_open":
+                    lead += "▌ "
+                case "inline":
+                    words = token.content
+        return self._wrapped(Text(lead), _inline(words, style))
 
     def _code(self, line: str) -> Text:
         if self._syntax is None or len(line) > _LONGEST_STYLED:
@@ -113,15 +111,20 @@ class MarkdownStream:
 
     def _end_table(self) -> list[Text]:
         lines, self._table = self._table, []
-        if len(lines) < 2 or not _TABLE_RULE.fullmatch(lines[1]):
+        rows: list[list[Text]] = []
+        for token in _PARSER.parse("\n".join(line.lstrip() for line in lines)):
+            if token.type == "tr_open":
+                rows.append([])
+            elif token.type == "inline" and rows:
+                rows[-1].append(_inline(token.content))
+        # The parser would drop the cells that a row has beyond the head's.
+        bars = [line.replace("\\|", "").strip().strip("|").count("|") for line in lines]
+        if len(rows) != len(lines) - 1 or not rows or max(bars) >= len(rows[0]):
             return [Text(line, self._style) for line in lines]
         from rich import box
         from rich.table import Table
 
-        head, _, *body = (
-            [_inline(cell.strip().replace("\\|", "|")) for cell in _CELL_END.split(line.strip().strip("|"))]
-            for line in lines
-        )
+        head, *body = rows
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for cell in head:
             table.add_column(cell, overflow="fold")
@@ -134,10 +137,18 @@ class MarkdownStream:
 
 
 def _inline(line: str, style: str = "") -> Text:
-    text, at = Text(style=style), 0
-    for span in _SPAN.finditer(line):
-        kind = span.lastgroup or ""
-        text.append(line[at : span.start()])
-        text.append(Text(span[kind], kind) if kind == "cyan" else _inline(span[kind], kind))
-        at = span.end()
-    return text.append(line[at:])
+    text, opened = Text(style=style), list[int | None]()
+    for token in _PARSER.parseInline(line)[0].children or ():
+        if token.nesting == 0:
+            text.append(token.content, "cyan" if token.type == "code_inline" else None)
+        elif token.nesting == 1:
+            # In talk of code, `__init__.py` and `2*3*4` mean what they say.
+            follows_word = text.plain[-1:].isascii() and text.plain[-1:].isalnum()
+            is_literal = "_" in token.markup or follows_word
+            opened.append(None if is_literal else len(text))
+            text.append(token.markup * is_literal)
+        elif (start := opened.pop()) is None:
+            text.append(token.markup)
+        else:
+            text.stylize(_STYLES[token.tag], start)
+    return text
