@@ -83,7 +83,7 @@ async def test_one_ripgrep_finds_in_all_buffers_what_it_would_in_their_files(
     started, popen = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *args, **kw: started.append(args) or popen(*args, **kw))
     assert await search(project, regex, context=context) == saved != "No matches."
-    assert len(started) == 2
+    assert sum(args[0][0] != "git" for args in started) == 2
 
 
 async def test_counts_by_file_cover_unsaved_text_and_no_secret(tmp_path):

@@ -82,7 +82,7 @@ class Examination:
             version = await ripgrep.scan(["--version"], self._root, lambda lines: next(lines, b""))
             self._report("ok", "ripgrep", version.decode(errors="replace").strip())
         except ToolError:
-            self._report("FAIL", "ripgrep", "Cannot run `rg`. Install ripgrep, or install Tenon again.")
+            self._report("FAIL", "ripgrep", "Cannot run `rg`. Install Tenon again, which brings it.")
         with self._checking("git"):
             require_git()
             done = await run_program(["git", "--version"], self._root)

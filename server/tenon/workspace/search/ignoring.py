@@ -3,12 +3,9 @@
 import contextlib
 import os
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
-from tenon.config.store import read_text
+from tenon.config.places import data_dir, make_private_dir
 from tenon.workspace.programs import run_program
 
 
@@ -33,40 +30,32 @@ async def ignored(folder: Path, names: Sequence[str]) -> set[str]:
         return set()
     # The prefix keeps a name that starts with a colon from being read as an option.
     asked = b"".join(os.fsencode(f"./{name}\0") for name in ("", *names))
-    answer = await _git(folder, "check-ignore", "--no-index", "--stdin", "-z", stdin=asked)
+    question = ("check-ignore", "--no-index", "--stdin", "-z")
+    answer = await _git(folder, *question, stdin=asked) if in_repository(folder) else None
     if answer is None:
-        return _ignored_without_git(folder, names)
-    found = {name.removeprefix("./") for name in os.fsdecode(answer).split("\0")[:-1]}
+        with contextlib.suppress(OSError):
+            elsewhere = (f"--git-dir={_stand_in_repository()}", f"--work-tree={folder.anchor}")
+            answer = await _git(folder, *elsewhere, *question, stdin=asked)
+    found = {name.removeprefix("./") for name in os.fsdecode(answer or b"").split("\0")[:-1]}
     # Whoever names an ignored folder wants to see inside it.
     return set() if "" in found and not (folder / ".git").exists() else found
 
 
 async def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
     """None where git has no answer."""
-    if in_repository(folder):
-        with contextlib.suppress(OSError):
-            command = ["git", "-c", "core.fsmonitor=false", *arguments]
-            done = await run_program(
-                command, folder, stdin=stdin, env=os.environ | {"GIT_OPTIONAL_LOCKS": "0"}
-            )
-            if done.returncode in (0, 1):
-                return done.stdout
+    with contextlib.suppress(OSError):
+        command = ["git", "-c", "core.fsmonitor=false", *arguments]
+        done = await run_program(command, folder, stdin=stdin, env=os.environ | {"GIT_OPTIONAL_LOCKS": "0"})
+        if done.returncode in (0, 1):
+            return done.stdout
     return None
 
 
-def _ignored_without_git(folder: Path, names: Sequence[str]) -> set[str]:
-    @cache
-    def rules(above: Path) -> GitIgnoreSpec:
-        try:
-            return GitIgnoreSpec.from_lines(read_text(above / ".gitignore").splitlines())
-        except (OSError, ValueError):
-            return GitIgnoreSpec([])
-
-    def covers(name: str) -> bool:
-        path, slash = folder / name, "/" * name.endswith("/")
-        verdicts = (
-            rules(up).check_file(path.relative_to(up).as_posix() + slash).include for up in path.parents
-        )
-        return next((verdict for verdict in verdicts if verdict is not None), False)
-
-    return set() if covers("./") else set(filter(covers, names))
+def _stand_in_repository() -> Path:
+    """An empty one, through which git reads the ignore files of any folder."""
+    place = data_dir() / "empty.git"
+    if not (place / "HEAD").exists():
+        for name in ("objects", "refs"):
+            make_private_dir(place / name)
+        (place / "HEAD").write_text("ref: refs/heads/main\n")
+    return place

@@ -1,27 +1,21 @@
 """The files under a folder, shallowest first, walking no further than the list can show."""
 
 import asyncio
-import heapq
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass
-from functools import cache, partial
-from itertools import groupby, islice
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.programs import names_in
-from tenon.workspace.search.git_walk import walk_repository
-from tenon.workspace.search.ignoring import ignored, in_repository, tracked
+from tenon.workspace.search.ignoring import ignored
 from tenon.workspace.search.patterns import NamePattern
-from tenon.workspace.search.ripgrep import scan, walk_options
+from tenon.workspace.search.walking import walk
 
-_FEW_FILES = 1000  # up to here, one walk of everything is cheaper than one for each level
 _MOST_FOLDERS = 5000
-_DEEPEST = 16  # all that lies deeper counts as one level
 _CUT = "(The list is cut short. For more, use list_files with a folder or a pattern.)"
 
 
@@ -56,64 +50,14 @@ async def top_level(folder: Path, bounds: Bounds, budget: int) -> Listing:
 
 
 async def shallowest_files(
-    folder: Path, bounds: Bounds, budget: int, pattern: NamePattern | None = None, deepest: int = _DEEPEST
+    folder: Path, bounds: Bounds, budget: int, pattern: NamePattern | None = None, deepest: int | None = None
 ) -> Listing:
     """Git's tracked files and whatever is not ignored, until their names fill the budget."""
     allowed = _listable(folder, bounds)
-    if pattern or not in_repository(folder):
-        return await _by_ripgrep(folder, allowed, budget, pattern, deepest)
     found: list[str] = []
-    async with aclosing(walk_repository(folder, bounds, deepest if deepest < _DEEPEST else None)) as batches:
+    async with aclosing(walk(folder, bounds, pattern, deepest)) as batches:
         async for names in batches:
             part = await asyncio.to_thread(_fitting, filter(allowed, names), budget)
-            found += part.names
-            budget -= sum(len(name) + 1 for name in part.names)
-            if part.cut:
-                return Listing(found, cut=True)
-    return Listing(found, cut=False)
-
-
-async def _by_ripgrep(
-    folder: Path, allowed: Callable[[str], bool], budget: int, pattern: NamePattern | None, deepest: int
-) -> Listing:
-    options = [
-        "--files",
-        "--no-ignore-dot",
-        *walk_options(folder),
-        *(pattern.ripgrep_options() if pattern else ()),
-    ]
-
-    def wanted(names: Iterable[str]) -> Iterable[str]:
-        return filter(pattern.matches, names) if pattern else names
-
-    def sample(records: Iterator[bytes]) -> list[str]:
-        return list(islice(wanted(map(os.fsdecode, records)), _FEW_FILES))
-
-    def level(depth: int, room: int, records: Iterator[bytes]) -> list[str]:
-        names = (name for name in map(os.fsdecode, records) if _depth(name) == depth)
-        return _fitting(filter(allowed, wanted(names)), room, overshoot=True).names
-
-    async def walk_level(depth: int, room: int) -> list[str]:
-        limited = [*options, *_limit(depth)]
-        if sum(len(name) + 1 for name in sampled[depth]) <= room:
-            names = await scan(limited, folder, sample)
-            if len(names) < _FEW_FILES:
-                return [name for name in names if _depth(name) == depth]
-        # Sorting is slower, but stopping early then gives the same files each time.
-        return await scan([*limited, "--sort=path"], folder, partial(level, depth, room))
-
-    async def read_index() -> defaultdict[int, list[str]]:
-        index = await tracked(folder)
-        return await asyncio.to_thread(lambda: _by_depth(wanted(names_in(index))))
-
-    indexed, some = await asyncio.gather(read_index(), scan([*options, *_limit(deepest)], folder, sample))
-    sampled = _by_depth(some)
-    found: list[str] = []
-    for depth in range(1, deepest + 1):
-        walked = sampled[depth] if len(some) < _FEW_FILES else await walk_level(depth, budget)
-        if walked or indexed[depth]:
-            names = (name for name, _ in groupby(heapq.merge(indexed[depth], sorted(walked))))
-            part = await asyncio.to_thread(_fitting, filter(allowed, wanted(names)), budget)
             found += part.names
             budget -= sum(len(name) + 1 for name in part.names)
             if part.cut:
@@ -158,29 +102,11 @@ async def _folders(folder: Path, bounds: Bounds) -> list[str]:
     return [name for name in names if name not in hidden]
 
 
-def _by_depth(names: Iterable[str]) -> defaultdict[int, list[str]]:
-    levels = defaultdict(list)
-    for name in names:
-        levels[name.count("/") + 1].append(name)
-    for depth in [depth for depth in levels if depth > _DEEPEST]:
-        levels[_DEEPEST] = sorted(levels[_DEEPEST] + levels.pop(depth))
-    return levels
-
-
-def _depth(name: str) -> int:
-    return min(name.count("/") + 1, _DEEPEST)
-
-
-def _limit(depth: int) -> list[str]:
-    return [f"--max-depth={depth}"] if depth < _DEEPEST else []
-
-
-def _fitting(names: Iterable[str], room: int, *, overshoot: bool = False) -> Listing:
-    """`overshoot` keeps the first name that does not fit, as a sign that there are more."""
+def _fitting(names: Iterable[str], room: int) -> Listing:
     kept: list[str] = []
     for name in names:
         room -= len(name) + 1
         if room < 0:
-            return Listing([*kept, name] if overshoot else kept, cut=True)
+            return Listing(kept, cut=True)
         kept.append(name)
     return Listing(kept, cut=False)

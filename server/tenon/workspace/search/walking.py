@@ -1,4 +1,4 @@
-"""A repository's files, shallowest first. Git itself can only list them all, which is slow in a large one."""
+"""A folder's files, shallowest first. Git can only list them all, which is slow in a large one."""
 
 import asyncio
 import os
@@ -9,16 +9,19 @@ from pathlib import Path
 
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.search.ignoring import ignored, tracked
+from tenon.workspace.search.patterns import NamePattern
 
 _BATCH = 600  # names for each question to git
 
 
-async def walk_repository(folder: Path, bounds: Bounds, deepest: int | None) -> AsyncGenerator[list[str]]:
+async def walk(
+    folder: Path, bounds: Bounds, pattern: NamePattern | None, deepest: int | None
+) -> AsyncGenerator[list[str]]:
     """Batches of the files that are tracked or not ignored. Secret folders are not entered."""
     index: list[bytes] | None = None
     folders, depth = [""], 0
     while folders and depth != deepest:
-        entries = _entries(folder, folders, bounds)
+        entries = _entries(folder, folders, bounds, pattern)
         folders, depth = [], depth + 1
         while names := await asyncio.to_thread(list, islice(entries, _BATCH)):
             if hidden := await ignored(folder, names):
@@ -29,7 +32,7 @@ async def walk_repository(folder: Path, bounds: Bounds, deepest: int | None) -> 
             yield [name for name in names if not name.endswith("/")]
 
 
-def _entries(root: Path, folders: list[str], bounds: Bounds) -> Iterator[str]:
+def _entries(root: Path, folders: list[str], bounds: Bounds, pattern: NamePattern | None) -> Iterator[str]:
     for folder in folders:
         if bounds.is_secret(root / folder):
             continue
@@ -42,7 +45,7 @@ def _entries(root: Path, folders: list[str], bounds: Bounds) -> Iterator[str]:
                 ]
         except OSError:
             continue
-        yield from sorted(names)
+        yield from sorted(name for name in names if not pattern or name[-1] == "/" or pattern.matches(name))
 
 
 def _holds(index: list[bytes], name: str) -> bool:
