@@ -26,21 +26,15 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from tenon.config.places import data_dir, make_private_dir
+from tenon.core.cancelling import uninterrupted
 from tenon.core.errors import TenonError
+from tenon.core.process_groups import ProcessGroups
 from tenon.mcp.config import Address, GivenClient
 
 Streams = tuple[Any, Any]
 OpenUrl = Callable[[str], Awaitable[None]]
 
-# Leaves a guard in the server's process group, then becomes the server. Tenon alone holds the
-# named pipe open for writing, so the guard's read returns when Tenon lets go or dies, however it dies.
-_GUARDED = """
-exec 3<>"$1" 4<"$1" 3>&-
-command -p rm -r "${1%/lifeline}"; shift
-( (trap '' TERM; read -r _ <&4
-   kill -s TERM -- -$$; command -p sleep 0.5; kill -s KILL -- -$$) >/dev/null 2>&1 & )
-exec "$@" 4<&-
-"""
+_TELL_GROUP = 'echo $$ >"$1"; shift; exec "$@"'  # The library does not say which process it has started.
 _GRACE = 0.3  # seconds for a server to end by itself once its input closes
 _SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 _LARGEST_EVENT = 64 * 1024 * 1024  # bytes; the library's limit is less than a screenshot
@@ -81,19 +75,34 @@ async def _child(address: Address, errors: IO[bytes]) -> AsyncIterator[Streams]:
             "and its arguments in `args`."
         )
     command = [str(found), *args]
-    with contextlib.ExitStack() as lifeline:
-        # On Windows the library puts the server in a job that ends with Tenon.
-        if sys.platform != "win32":
-            folder = lifeline.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-            os.mkfifo(pipe := os.path.join(folder, "lifeline"), 0o600)
-            lifeline.callback(os.close, os.open(pipe, os.O_RDWR))
-            command = ["/bin/sh", "-c", _GUARDED, "tenon-mcp", pipe, *command]
-        parameters = StdioServerParameters(command=command[0], args=command[1:], env=env, cwd=address.cwd)
-        async with stdio_client(parameters, errlog=cast(TextIO, errors)) as streams:
-            try:
-                yield streams
-            finally:
-                asyncio.get_running_loop().call_later(_GRACE, lifeline.close)
+    groups, leaving = ProcessGroups(), asyncio.Event()
+    ending = asyncio.create_task(_end_after(leaving, groups))
+    try:
+        with tempfile.NamedTemporaryFile() as note:
+            # On Windows the library puts the server in a job that ends with Tenon.
+            if sys.platform != "win32":
+                command = ["/bin/sh", "-c", _TELL_GROUP, "tenon-mcp", note.name, *command]
+            parameters = StdioServerParameters(command=command[0], args=command[1:], env=env, cwd=address.cwd)
+            async with stdio_client(parameters, errlog=cast(TextIO, errors)) as streams:
+                if sys.platform != "win32":
+                    while not (group := note.read()):  # The connection has a time limit.
+                        await asyncio.sleep(0.002)
+                    groups.add(int(group))
+                note.close()
+                try:
+                    yield streams
+                finally:
+                    leaving.set()
+    finally:
+        ending.cancel()
+        await uninterrupted(groups.close())
+
+
+async def _end_after(leaving: asyncio.Event, groups: ProcessGroups) -> None:
+    """The library would wait much longer for a server that stays."""
+    await leaving.wait()
+    await asyncio.sleep(_GRACE)
+    await groups.close()
 
 
 @contextlib.asynccontextmanager

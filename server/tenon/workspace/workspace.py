@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tenon.core.editor import Editor
 from tenon.core.errors import ToolError
+from tenon.core.process_groups import ProcessGroups
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import Content
 from tenon.workspace.checkpoints.commands import CommandWatcher
@@ -16,7 +17,6 @@ from tenon.workspace.checkpoints.others import note_marks
 from tenon.workspace.checkpoints.store import Store
 from tenon.workspace.files import Files
 from tenon.workspace.sandbox.sandbox import Sandbox
-from tenon.workspace.shell.process_groups import ProcessGroups
 
 NEW_FILE_MODE = stat.S_IFREG | 0o644
 

@@ -11,10 +11,10 @@ from typing import IO, Any
 
 from tenon.config.json_files import table_at
 from tenon.core.cancelling import uninterrupted
+from tenon.core.process_groups import ProcessGroups
 from tenon.policy.hooks.reading import Hook
 from tenon.text.display import one_line
 from tenon.workspace.shell.output import abridged, as_text
-from tenon.workspace.shell.process_groups import ProcessGroups
 from tenon.workspace.shell.processes import find_shell
 
 _MOST_READ = 2**20  # bytes

@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 
 from tenon.core.errors import ToolError
+from tenon.core.process_groups import ProcessGroups
 from tenon.workspace.shell.output import MOST_KEPT, Capture
-from tenon.workspace.shell.process_groups import ProcessGroups
 
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER"), "cat"),

@@ -1,4 +1,4 @@
-"""Ends every command's processes when Tenon ends, even if Tenon is killed."""
+"""Ends the processes of commands, hooks and MCP servers when Tenon ends, even if Tenon is killed."""
 
 import asyncio
 import contextlib
@@ -11,14 +11,18 @@ from pathlib import Path
 # Each line lists the live groups. The input closes when Tenon dies, however it dies.
 _WATCHDOG = """
 while read -r line; do groups=$line; done
-for group in $groups; do kill -s KILL -- "-$group"; done
-[ -z "$groups" ] || : > "$1"
+[ -n "$groups" ] || exit
+for signal in TERM KILL; do
+  for group in $groups; do kill -s $signal -- "-$group"; done
+  : > "$1"
+  command -p sleep $2
+done
 """
 _GRACE = 0.5  # seconds between asking a group to end and forcing it
 
 
 class ProcessGroups:
-    def __init__(self, death_mark: Path) -> None:
+    def __init__(self, death_mark: Path = Path(os.devnull)) -> None:
         """`death_mark` is created if Tenon dies during a command. Its time says when the command ended."""
         self.death_mark = death_mark
         self._groups: set[int] = set()
@@ -68,7 +72,7 @@ class ProcessGroups:
             return
         if self._groups and (self._watchdog is None or self._watchdog.poll() is not None):
             self._watchdog = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, "tenon-watchdog", self.death_mark],
+                ["/bin/sh", "-c", _WATCHDOG, "tenon-watchdog", self.death_mark, str(_GRACE)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
