@@ -14,6 +14,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
+        python: ["3.11", "3.15"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     defaults:
@@ -25,7 +26,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
       - name: Install make
         if: runner.os == 'Windows'
         run: choco install make --no-progress

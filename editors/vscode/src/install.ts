@@ -20,10 +20,10 @@ export function offerInstall(server: Server): vscode.Disposable {
     await vscode.workspace.fs.stat(vscode.Uri.joinPath(clone, "server", "tenon")).then(undefined, () => {
       throw new Error(`${clone.fsPath} is not a clone of Tenon's repository.`);
     });
-    const onlyUv = !(await lookUp("pipx")) && (await lookUp("uv"));
+    const hasUv = await lookUp("uv");
     terminal = vscode.window.createTerminal({ name: "Install Tenon", cwd: clone });
     terminal.show();
-    terminal.sendText(onlyUv ? "uv tool install ." : "pipx install .", false);
+    terminal.sendText(hasUv ? "uv tool install --python 3.15 ." : "pipx install .", false);
   }
 
   function tryAgain(ended: vscode.Terminal): void {
