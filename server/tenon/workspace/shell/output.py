@@ -88,7 +88,7 @@ def _troubles(output: str, start: int, end: int, room: int) -> str:
     lines: dict[str, str] = {}  # by their text without numbers, so that one that repeats hides no other
     number, counted = 1, 0
     for _ in range(_MOST_TROUBLES):
-        if not (found := _TROUBLE.search(output, start, end)):
+        if not (found := _next_trouble(output, start, end)):
             break
         first, start = output.rfind("\n", 0, found.start()) + 1, output.find("\n", found.end()) + 1 or end
         number, counted = number + output.count("\n", counted, first), first
@@ -98,3 +98,12 @@ def _troubles(output: str, start: int, end: int, room: int) -> str:
             lines[kind] = line
             room -= len(line) + 1
     return "\n".join(lines.values())
+
+
+def _next_trouble(output: str, start: int, end: int) -> re.Match[str] | None:
+    while start < end:  # A piece at a time, since no other thread runs during a search.
+        stop = output.find("\n", start + 50_000, end) + 1 or end
+        if found := _TROUBLE.search(output, start, stop):
+            return found
+        start = stop
+    return None
