@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from scale.editor import Editor
 
 from support import TENON, Project, Reply, Request, Service, call
 
+THINKING = 5  # seconds that a model might take before its first command
 READS = 20
 # Asks until a reply calls no tool, and does nothing else.
 SDK_LOOP = """
@@ -212,14 +214,20 @@ def long_writes(rig: Rig) -> None:
 
 def large_project(rig: Rig) -> None:
     status = rig.typical(lambda: rig.wait_for("git", "status"))
+
+    def command(line: str) -> float:
+        return rig.turn(editor, Reply(call("execute_command", command=line))).step
+
     with rig.serve() as editor:
-
-        def command(line: str) -> float:
-            return rig.turn(editor, Reply(call("execute_command", command=line))).step
-
+        at_once = command("true")
+    shutil.rmtree(rig.project.home / "projects")
+    with rig.serve() as editor:
+        rig.turn(editor)
+        time.sleep(THINKING)
         figures = {
+            "the folder's first command, asked for at once": at_once,
+            f"the same, after {THINKING} seconds": command("true"),
             "task to first request": rig.typical(lambda: rig.turn(editor).launch),
-            "the folder's first command": command("true"),
             "a command with its checkpoint": rig.typical(lambda: command("true")),
             "one that changes 3 files": rig.typical(
                 lambda: command(f"date | tee -a {' '.join(rig.names[:3])}")

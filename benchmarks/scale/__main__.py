@@ -10,8 +10,12 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
+import cases
+import extending
 from bench import Wrong
-from cases import CASES, Place
+from cases import Place
+
+CASES = cases.CASES | extending.CASES
 
 
 def main() -> int:

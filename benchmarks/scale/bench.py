@@ -28,7 +28,7 @@ class Model(Service):
 
     def __init__(self) -> None:
         super().__init__()
-        self.scripts: dict[str, Iterator[Call]] = {}
+        self.scripts: dict[str, Iterator[Call | list[Call]]] = {}
         self.results: dict[str, list[Result]] = {}
         self.news = ""
 
@@ -36,9 +36,10 @@ class Model(Service):
         if not request.native:
             return Reply("Notes on the work so far.")
         text, self.news = request.text, request.news
-        prompt = max(self.scripts, key=text.rfind)
+        prompt = max(self.scripts, key=lambda one: text.rfind(f"\n{one}\n</"))
         self.results[prompt] += request.results
-        return Reply(next(self.scripts[prompt], done()), chunk=200)
+        step = next(self.scripts[prompt], done())
+        return Reply(*(step if isinstance(step, list) else [step]), chunk=200)
 
 
 class Bench:
@@ -66,10 +67,15 @@ class Bench:
         self.editor.close()
         self.model.close()
 
-    def start(self, *calls: Call, task: str | None = None) -> list[Result]:
-        """Starts a turn of one step for each call. Gives the list that its results go to."""
+    def script(self, *calls: Call | list[Call]) -> str:
+        """Gives a prompt to which the model answers with these, one for each step."""
         prompt = f"Job {time.time_ns()}."
         self.model.scripts[prompt], self.model.results[prompt] = iter(calls), []
+        return prompt
+
+    def start(self, *calls: Call | list[Call], task: str | None = None) -> list[Result]:
+        """Starts a turn. Gives the list that its results go to."""
+        prompt = self.script(*calls)
         self.task = self.editor.command("tenon.task", prompt=prompt, taskId=task)["taskId"]
         return self.model.results[prompt]
 
@@ -80,7 +86,7 @@ class Bench:
         require(not failed, f"a call failed: {failed[:1]}")
         return "\n".join(result.text for result in results)
 
-    def turn(self, *calls: Call, task: str | None = None) -> str:
+    def turn(self, *calls: Call | list[Call], task: str | None = None) -> str:
         """Gives the text of all results."""
         return self.finish(self.start(*calls, task=task))
 
