@@ -10,10 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from rapidfuzz.distance import Indel
+
 from tenon.config.settings import Service
 from tenon.models.model import Model
 from tenon.models.providers import Models
 from tenon.suggest.edits import Edit, RecentEdits
+from tenon.suggest.next_edit.examples import tokens
 from tenon.suggest.next_edit.repeats import repeats
 from tenon.suggest.next_edit.rewriting import ask_next, window_at
 from tenon.suggest.prompt import Scene
@@ -43,8 +46,16 @@ class File:
             if hunk == Hunk(start, start + len(offer.old), offer.new):
                 return "right"
             if hunk.start <= start < hunk.end:
-                return "right" if offer.old and offer.new and set(offer.new) <= set(hunk.lines) else "place"
+                if offer.old and offer.new and set(offer.new) <= set(hunk.lines):
+                    return "right"
+                return "part" if any(_leads_to(offer, line) for line in hunk.lines) else "wrong"
         return "wrong"
+
+
+def _leads_to(offer: Edit, line: str) -> bool:
+    """Whether the offer lies on a shortest way, by tokens, from the old line to this one."""
+    old, new, final = (tokens("".join(one)) for one in (offer.old, offer.new, [line]))
+    return Indel.distance(old, new) + Indel.distance(new, final) == Indel.distance(old, final)
 
 
 def git(repository: Path, *words: str) -> bytes:
@@ -116,7 +127,7 @@ def milliseconds() -> float:
 def row(name: str, tally: Counter[str]) -> str:
     shares = (tally["offers"] / (tally["hunks"] or 1), tally["right"] / (tally["offers"] or 1))
     counts = f"{tally['offers']:,} ({shares[0]:.0%}) | {tally['right']:,} ({shares[1]:.0%})"
-    return f"| {name} | {tally['hunks']:,} | {counts} | {tally['place']:,} |"
+    return f"| {name} | {tally['hunks']:,} | {counts} | {tally['part']:,} ({tally['part'] / (tally['offers'] or 1):.0%}) |"
 
 
 async def main() -> None:
@@ -135,7 +146,7 @@ async def main() -> None:
         model = await models.get(
             Service(provider="openai", base_url=options.url, model=options.model), Path()
         )
-    print("| Project | Hunks | Offers | Right | Right line, other text |\n|---|--:|--:|--:|--:|")
+    print("| Project | Hunks | Offers | Right | Partly |\n|---|--:|--:|--:|--:|")
     for repository in options.repositories:
         total += (tally := await measure(repository, options, model))
         print(row(repository.resolve().name, tally), flush=True)

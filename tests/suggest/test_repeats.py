@@ -47,6 +47,22 @@ class Desk:
         ("a = True\nb = True\n", [("True", "False")], []),
         ("a = 1\nb = 1\n", [("1", "2")], []),
         ("# the old way\nold = 1\n", [("old", "usual")], []),
+        (
+            "def get():\n    pass\nget = 1\nfrom a.get import b\nget()\n",
+            [("def get", "def load")],
+            ["load()"],
+        ),
+        ("f(err1)\ng(err1)\n", [("err1", "err2")], []),
+        (
+            "a: dict\nb: dict\nc: dict[int]\nd: dict\n",
+            [("a: dict", "a: dict[str]"), ("b: dict", "b: dict[str]")],
+            ["d: dict[str]"],
+        ),
+        (
+            "f(A) -> A\nf(B) -> B\nf(C) -> C\n",
+            [("(A) -> A", "(t.A) -> t.A"), ("(B) -> B", "(t.B) -> t.B")],
+            [],
+        ),
         ("load(a)\nload(b)\n", [("(a)", "(a, cache)")], []),
         (
             "load(a)\nx = load(b.c)\nupload(d)\nload(e, cache=1)\nif load(f(g)): pass\n",

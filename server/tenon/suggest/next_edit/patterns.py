@@ -26,6 +26,7 @@ class Pattern:
     opener: str | None  # the call or bracket around the change
     first_word: str | None
     in_prose: bool | None
+    joints: frozenset[str]  # see `_joints`
 
     def reaches(self, buffer: str, line: int) -> bool:
         return True
@@ -44,6 +45,7 @@ class Pattern:
         return (
             self.opener in (None, _opener(line[:start]))
             and self.in_prose in (None, is_prose(line, start))
+            and _joints(line[:start], line[found.end(len(self.new)) :]) <= self.joints
             and not any(line.startswith(new, start - back) for back in around)
         )
 
@@ -67,6 +69,11 @@ def pattern_in(like: Sequence[Example]) -> Pattern | None:
     is_telling = not KEYWORDS.issuperset(map(str.lower, anchors)) or any(WORD.search(old) for old, _ in swaps)
     if not is_telling or (left == _EDGE and not (before or swaps[0][0] or right or after)):
         return None
+    if kept and (
+        (kept[0] is None and not (before or swaps[0][0]))
+        or (kept[-1] is None and not (after or right or swaps[-1][0]))
+    ):
+        return None  # Nothing says where an insertion belongs.
     between = [*(_BALANCED if part is None else re.escape(part) for part in kept), re.escape(after)]
     parts = (f"{_EDGE}({re.escape(old)}){_EDGE}{rest}" for (old, _), rest in zip(swaps, between, strict=True))
     added = set(WORD.findall(" ".join(new for _, new in swaps)))
@@ -78,7 +85,13 @@ def pattern_in(like: Sequence[Example]) -> Pattern | None:
         opener,
         first_word,
         _shared(is_prose(one.old, len(one.change.before)) for one in like),
+        frozenset().union(*(_joints(one.before, one.after) for one in changes)),
     )
+
+
+def _joints(before: str, after: str) -> set[str]:
+    """What ties a place to a longer expression. `dict` and `dict[str]` call for different changes."""
+    return {*re.findall(r"^[(\[.]", after), *["member"] * before.endswith(".")}
 
 
 def _shared(values: Iterable[T]) -> T | None:

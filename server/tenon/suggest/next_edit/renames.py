@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import digits
 
 from tenon.suggest.next_edit.examples import KEYWORDS, Example, is_prose
 
@@ -26,6 +27,7 @@ class Rename:
     as_member: bool
     as_plain: bool
     in_prose: bool
+    is_declared: bool  # as a function or a type
 
     @property
     def anchors(self) -> Sequence[str]:
@@ -42,7 +44,8 @@ class Rename:
         names_an_argument = re.match(r"=(?!=)", after) and re.search(r"[(,]\s*$", before)
         return (
             (self.as_member if _MEMBER.search(before) else self.as_plain)
-            and (self.in_prose or not is_prose(use.string, use.start()))
+            and self.in_prose == is_prose(use.string, use.start())
+            and not (self.is_declared and re.match(r"\s*=(?![=>])|[\w.]* import ", after))
             and not (self.scope and names_an_argument)
         )
 
@@ -52,6 +55,8 @@ def rename_in(like: Sequence[Example], lines: Sequence[str]) -> Rename | None:
     last = like[-1]
     (old, new), *others = set(last.change.swaps)
     if others or not all(_NAME.fullmatch(name) and name.lower() not in KEYWORDS for name in (old, new)):
+        return None
+    if old.rstrip(digits) == new.rstrip(digits) and old[-1] in digits:  # More likely it is its neighbour.
         return None
     in_prose = all(is_prose(one.old, len(one.change.before)) for one in like)
     if in_prose and len(like) == 1:  # Rewording a sentence renames nothing.
@@ -65,7 +70,7 @@ def rename_in(like: Sequence[Example], lines: Sequence[str]) -> Rename | None:
     if any(re.search(_whole(new), lines[number]) for number in uses) or re.search(_whole(new), last.old):
         return None  # The line now refers to something else.
     as_member = any(members) or declared
-    return Rename(old, new, last.buffer, scope, as_member, declared or not all(members), in_prose)
+    return Rename(old, new, last.buffer, scope, as_member, declared or not all(members), in_prose, declared)
 
 
 def _scope(example: Example, lines: Sequence[str], old: str) -> range | None:
