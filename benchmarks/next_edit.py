@@ -25,6 +25,8 @@ from tenon.text.encoding import decode, is_binary
 from tenon.text.hunks import Hunk, hunks_between
 from tenon.text.line_ends import split_lines
 
+_SHARES = {"offers": "hunks", "right": "offers", "part": "offers"}  # what each is a share of
+
 
 @dataclass
 class File:
@@ -125,9 +127,8 @@ def milliseconds() -> float:
 
 
 def row(name: str, tally: Counter[str]) -> str:
-    shares = (tally["offers"] / (tally["hunks"] or 1), tally["right"] / (tally["offers"] or 1))
-    counts = f"{tally['offers']:,} ({shares[0]:.0%}) | {tally['right']:,} ({shares[1]:.0%})"
-    return f"| {name} | {tally['hunks']:,} | {counts} | {tally['part']:,} ({tally['part'] / (tally['offers'] or 1):.0%}) |"
+    cells = (f"{tally[kind]:,} ({tally[kind] / (tally[of] or 1):.0%})" for kind, of in _SHARES.items())
+    return f"| {name} | {tally['hunks']:,} | {' | '.join(cells)} |"
 
 
 async def main() -> None:

@@ -7,7 +7,9 @@ from hypothesis import settings
 from support import Driver, FakeEditor, Project, Service
 from support.chat_service import ChatService
 from support.isolation import isolate
+from tenon.core.lazy_imports import import_lazily
 
+import_lazily()  # as the `tenon` command does
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 

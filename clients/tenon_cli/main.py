@@ -9,14 +9,17 @@ import logging
 import os
 import signal
 import sys
+import threading
 from typing import NoReturn
 
 from tenon import __version__
 from tenon.config.logs import log_to_file
 from tenon.core.errors import TenonError, UsageError
+from tenon.core.lazy_imports import import_lazily
 from tenon_cli import streams
 from tenon_cli.commands import chat
 
+_START_UP = 3.0  # seconds
 # Each is a module in commands/. Its docstring is its help.
 COMMANDS = (
     "run",
@@ -41,7 +44,10 @@ COMMANDS = (
 
 def main() -> NoReturn:
     # Start-up makes many objects and little garbage.
+    gc.disable()
     gc.set_threshold(50_000)
+    threading.Timer(_START_UP, gc.enable).start()
+    import_lazily(own_modules=sys.argv[1:2] == ["run"])
     streams.set_up()
     _set_up_environment()
     code = _run()

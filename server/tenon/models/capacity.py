@@ -83,7 +83,7 @@ class Capacity:
         except Exception as error:  # many gateways list no models, or list them in a shape of their own
             logging.getLogger(__name__).info("The service told no limits: %r", error)
             self._failures += 1
-            if getattr(error, "status_code", None) != 404:
+            if getattr(getattr(error, "response", None), "status_code", None) != 404:
                 self._ask_again_at = time.monotonic() + (
                     _RETRY_AFTER if self._failures > _QUICK_RETRIES else 0
                 )

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import importlib
-import sys
 import threading
 from concurrent.futures import Future
 from functools import cache
@@ -16,7 +15,6 @@ from tenon.core.events import Emit
 from tenon.models.model import Model
 
 NO_KEY = Key("", "", "Check your cloud credentials and their access to the model.")
-_SDKS = ("anthropic", "openai")
 
 
 @cache
@@ -26,7 +24,6 @@ def preload(module: str) -> Future[None]:
     loaded.set_running_or_notify_cancel()
 
     def load() -> None:
-        _import_sdks_lazily()
         # A failure shows when the module is imported for use.
         with contextlib.suppress(Exception):
             importlib.import_module(module)
@@ -34,13 +31,6 @@ def preload(module: str) -> Future[None]:
 
     threading.Thread(target=load, daemon=True).start()
     return loaded
-
-
-def _import_sdks_lazily() -> None:
-    """Each SDK imports thousands of classes of which Tenon uses a few. All other imports stay as written."""
-    if sys.version_info >= (3, 15):
-        sys.set_lazy_imports_filter(lambda importer, *_: (importer or "").partition(".")[0] in _SDKS)
-        sys.set_lazy_imports("all")
 
 
 class Models:

@@ -32,6 +32,13 @@ def connect(service: Service, key: Key) -> "AnthropicModel":
     )
 
 
+async def _plain_errors(request: "anthropic.APIRequest", call_next: "anthropic.AsyncCallNext") -> Any:
+    """Many gateways list no models, and the SDK's first error takes a tenth of a second to make."""
+    response = await call_next(request)
+    response.http_response.raise_for_status()
+    return response
+
+
 class AnthropicModel:
     def __init__(self, service: Service, key: Key, client: Client) -> None:
         self.name = service.model or default_model(service)
@@ -75,7 +82,7 @@ class AnthropicModel:
 
     async def _ask_limits(self) -> Limits:
         path = f"/v1/models/{quote(self.name, safe='')}"
-        told = (await self._client.get(path, cast_to=httpx2.Response)).json()
+        told = (await self._client.with_middleware(_plain_errors).get(path, cast_to=httpx2.Response)).json()
         types = ((told.get("capabilities") or {}).get("thinking") or {}).get("types") or {}
         self._thinking_types = {name for name, one in types.items() if one and one.get("supported")}
         return Limits(tokens(told.get("max_input_tokens")), tokens(told.get("max_tokens")))
