@@ -204,18 +204,20 @@ def mcp(place: Place) -> None:
     count = place.size(500)
     server = {"command": sys.executable, "args": [str(Path(__file__).with_name("many_tools.py")), str(count)]}
     inputs.write(place.data / "mcp.json", json.dumps({"mcpServers": {"many": server}}))
-    use = call(
-        "use_mcp_tool", server_name="many", tool_name=f"repeat_text_{count - 1}", arguments={"text": "hi"}
-    )
+    tool = f"repeat_text_{count - 1}"
+    uses = [
+        call("use_mcp_tool", server_name="many", tool_name=tool, arguments={"text": f"hi{number}"})
+        for number in range(20)
+    ]
     with Bench(place.root, place.data) as bench:
         with bench.row(f"{count} MCP tools: connect, and first request"):
             bench.turn()
         require("repeat_text_0" in bench.model.news, "the model was not told")
         with bench.row(f"{count} MCP tools: 20 calls"):
-            require(bench.turn(*[use] * 20).count(f"{count - 1}: hi") == 20, "results are missing")
-        use.arguments["arguments"]["times"] = place.size(10**7)
+            require(bench.turn(*uses).count(f"{count - 1}: hi") == 20, "results are missing")
+        uses[0].arguments["arguments"] |= {"text": "hi", "times": place.size(10**7)}
         with bench.row(f"An MCP result of {place.size(20)} MB"):
-            require("Cut here" in bench.turn(use), "not cut")
+            require("Cut here" in bench.turn(uses[0]), "not cut")
 
 
 def together(place: Place) -> None:

@@ -103,10 +103,10 @@ class Rules:
         """Those in the folders on the way to these paths."""
         inside = [path.relative_to(self._root) for path in touched if path.is_relative_to(self._root)]
         folders = sorted({path.parts[:depth] for path in inside for depth in range(1, len(path.parts) + 1)})
-        paths = (self._root.joinpath(*parts, name) for parts in folders for name in NESTED_RULES)
+        paths = (os.path.join(self._root, *parts, name) for parts in folders for name in NESTED_RULES)
         return [
             read(SetupFile(path, path.name, self._root), self._bounds)
-            for path in filter(os.path.isfile, paths)
+            for path in map(Path, filter(os.path.isfile, paths))
         ]
 
     def _message(self, found: _Found, room: int) -> Sent | None:

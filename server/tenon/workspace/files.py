@@ -2,8 +2,11 @@
 
 import asyncio
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePath
+from typing import TypeVar
 
 from tenon.core.editor import Buffer, Editor
 from tenon.core.errors import ToolError
@@ -11,6 +14,8 @@ from tenon.text.encoding import Codec, decode, is_binary
 from tenon.text.line_ends import with_line_end
 from tenon.workspace import disk
 from tenon.workspace.look_alikes import as_spelt_on_disk, looks_like
+
+T = TypeVar("T")
 
 _LATIN1 = Codec("latin-1")
 
@@ -71,17 +76,13 @@ class Files:
     async def read(self, path: Path, earlier: Snapshot | None = None) -> Snapshot:
         """A file that may not exist yet. What it has in common with `earlier` takes no more memory."""
         await self.editor.load(path)
-        if earlier and not await asyncio.to_thread(_is_still_on_disk, earlier):
-            earlier = None
-        data = earlier.data if earlier else await self.read_bytes(path)
+        on_disk = await self._reading(path, partial(_on_disk, path, earlier))
+        data, text, codec, lossless = on_disk.data, on_disk.text, on_disk.codec, on_disk.lossless
         buffer = self.editor.buffer(path)
-        if data is not None and is_binary(data) and not (buffer and buffer.unsaved):
-            raise BinaryFile(f"{self.label(path)} is a binary file of {len(data):,} bytes, not text.")
-        if earlier and not earlier.buffer:
-            text, codec, lossless = earlier.text, earlier.codec, earlier.lossless
-        else:
-            text, codec, lossless = await asyncio.to_thread(_decode, data)
-        buffer = self.editor.buffer(path)
+        if data is not None and text is None:
+            if not (buffer and buffer.unsaved):
+                raise BinaryFile(f"{self.label(path)} is a binary file of {len(data):,} bytes, not text.")
+            return Snapshot(path, buffer.text, buffer, data, codec, lossless)
         if buffer and (buffer.unsaved or self._mirrors(buffer, text)):
             fits = codec == Codec() or await asyncio.to_thread(_holds, codec, buffer.text)
             # Neovim reads all that is not Unicode as Latin-1, and saves other characters as "¿".
@@ -108,8 +109,11 @@ class Files:
 
     async def read_bytes(self, path: Path) -> bytes | None:
         """What the disk holds, for formats that no buffer stands for."""
+        return await self._reading(path, partial(disk.read_file, path))
+
+    async def _reading(self, path: Path, work: Callable[[], T]) -> T:
         try:
-            return await asyncio.to_thread(disk.read_file, path)
+            return await asyncio.to_thread(work)
         except OSError as error:
             raise ToolError(f"Cannot read {self.label(path)}: {error.strerror}.") from None
 
@@ -184,16 +188,16 @@ def _holds(codec: Codec, text: str) -> bool:
     return text.encode(codec.name, "replace").decode(codec.name, "replace") == text
 
 
-def _decode(data: bytes | None) -> tuple[str | None, Codec, bool]:
-    if data is None:
-        return None, Codec(), True
+def _on_disk(path: Path, earlier: Snapshot | None) -> Snapshot:
+    """A binary file has data but no text. It blocks."""
+    if earlier and not disk.holds(path, earlier.data):
+        earlier = None
+    if earlier and not earlier.buffer:
+        return earlier
+    data = earlier.data if earlier else disk.read_file(path)
+    if data is None or is_binary(data):
+        return Snapshot(path, None, None, data, Codec(), lossless=True)
     text, codec = decode(data)
     is_sound_utf8 = codec == Codec() and "\ufffd" not in text
-    return text, codec, is_sound_utf8 or codec.bom + text.encode(codec.name, "replace") == data
-
-
-def _is_still_on_disk(snapshot: Snapshot) -> bool:
-    try:
-        return disk.holds(snapshot.path, snapshot.data)
-    except OSError:
-        return False
+    lossless = is_sound_utf8 or codec.bom + text.encode(codec.name, "replace") == data
+    return Snapshot(path, text, None, data, codec, lossless)

@@ -44,6 +44,8 @@ def may_be_secret(name: str) -> bool:
 
 def is_secret_file(name: str) -> bool:
     """Not for folders: a virtual environment is often one named .env."""
+    if not may_be_secret(name):
+        return False
     name = name.lower()
     original = _BACKUP.sub("", name.removeprefix("#"))
     # Vim's swap file has a dot in front.
