@@ -235,12 +235,14 @@ def test_bad_messages_get_errors_and_nothing_else_is_printed(project):
 
 async def test_a_client_that_shows_output_only_in_terminals_gets_one(service, connect):
     editor = await connect(meta={"terminal_output": True})
-    service.script(call("execute_command", command="echo one; echo two; exit 3"), "Over.")
+    service.script(
+        call("execute_command", command="echo one; echo two; exit 3", requires_approval=True), "Over."
+    )
     await editor.prompt()
     (started,), updates = editor.of("tool_call"), editor.of("tool_call_update")
     terminal = started.field_meta["terminal_info"]["terminal_id"]
     assert started.content[-1].terminal_id == editor.asked[0].content[-1].terminal_id == terminal
     printed = "".join(one.field_meta["terminal_output"]["data"] for one in updates[:-1])
-    assert printed == "one\r\ntwo\r\nexit code 3"
+    assert printed.startswith("The model asks") and printed.endswith("\none\r\ntwo\r\nexit code 3")
     assert updates[-1].field_meta["terminal_exit"] == {"terminal_id": terminal, "exit_code": 3}
     assert updates[-1].status == "failed" and not any(one.content for one in updates)

@@ -149,6 +149,7 @@ class Session:
             schema.PermissionOption(option_id=key, name=name, kind=kind)
             for key, (name, kind) in choices.items()
         ]
+        self.send(*self._translator.before_request(approval))
         call = self._translator.request(approval, self.agent.proposal(approval.id))
         await self._outbox.join()
         try:

@@ -6,6 +6,7 @@ from typing import Any
 from acp import schema
 
 from tenon.core import events
+from tenon.core.approvals import Approval
 from tenon.text.display import printable
 
 
@@ -28,6 +29,11 @@ class Terminals:
                 updates[0].field_meta = _about(call, "exit", exit_code=event.exit_code)
                 return [_printing(call, f"{unseen}\n{event.summary}".lstrip("\n")), *updates]
         return updates
+
+    def warnings(self, approval: Approval) -> list[Any]:
+        """Nothing beside the terminal is shown."""
+        shown = approval.warnings if approval.call_id in self._has_output else ()
+        return [_printing(approval.call_id, f"{warning}\n") for warning in shown]
 
     def keeping(self, call: Any) -> Any:
         """New content would take the terminal's place."""

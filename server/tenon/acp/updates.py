@@ -86,6 +86,9 @@ class Translator:
                 return [remark(f"{reason} Trying again.")]
         return []
 
+    def before_request(self, approval: Approval) -> list[Any]:
+        return self._terminals.warnings(approval) if self._terminals else []
+
     def request(self, approval: Approval, texts: tuple[ProposedText, ...]) -> schema.ToolCallUpdate:
         diffs = [
             schema.FileEditToolCallContent(
