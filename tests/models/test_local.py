@@ -177,7 +177,7 @@ async def test_a_damaged_file_points_to_the_log(model_named, tmp_path):
     ("marker", "command"),
     [
         ("pipx_metadata.json", "pipx inject tenon-ls"),
-        ("uv-receipt.toml", "uv pip install --python"),
+        ("uv-receipt.toml", "uv pip install --python .*"),
         ("pyvenv.cfg", "-m pip install"),
     ],
 )

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import json
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote
 
 import anthropic
@@ -34,9 +34,7 @@ def connect(service: Service, key: Key) -> "AnthropicModel":
 
 async def _plain_errors(request: "anthropic.APIRequest", call_next: "anthropic.AsyncCallNext") -> Any:
     """Many gateways list no models, and the SDK's first error takes a tenth of a second to make."""
-    response = await call_next(request)
-    response.http_response.raise_for_status()
-    return response
+    return cast(httpx2.Response, await call_next(request)).raise_for_status()  # which is what was asked for
 
 
 class AnthropicModel:

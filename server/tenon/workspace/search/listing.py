@@ -77,7 +77,8 @@ def _listable(folder: Path, bounds: Bounds) -> Callable[[str], bool]:
         if not is_open(name.rpartition("/")[0]):
             return False
         path = folder / name
-        return (os.path.isfile(path) or os.path.islink(path)) and not bounds.is_secret(path)
+        is_link = os.path.islink(path) and not path.name.startswith(".#")  # Emacs locks files with those.
+        return (os.path.isfile(path) or is_link) and not bounds.is_secret(path)
 
     return test
 
