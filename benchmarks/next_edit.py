@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import statistics
 import subprocess
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from pathlib import Path
 from rapidfuzz.distance import Indel
 
 from tenon.config.settings import Service
-from tenon.models.model import Model
+from tenon.models.model import Model, Transient
 from tenon.models.providers import Models
 from tenon.suggest.edits import Edit, RecentEdits
 from tenon.suggest.next_edit.examples import tokens
@@ -83,7 +84,11 @@ async def from_model(model: Model, edits: list[Edit], lines: list[str]) -> list[
         return []
     shown = [(one.buffer, "".join(one.old), "".join(one.new)) for one in edits[-6:]]
     before, after = "".join(lines[: window.line]), "".join(lines[window.end :])
-    return await ask_next(model, Scene(last.buffer, "", before, after, edits=shown), window, edits)
+    try:
+        return await ask_next(model, Scene(last.buffer, "", before, after, edits=shown), window, edits)
+    except Transient as error:  # A user would get no offer either.
+        print(error, file=sys.stderr)
+        return []
 
 
 async def measure(repository: Path, options: argparse.Namespace, model: Model | None) -> Counter[str]:
