@@ -102,7 +102,7 @@ class Sandbox:
                 *more,
                 *git,
                 *map(_prefix, programs),
-                Path(sys.prefix),
+                *map(Path, (sys.prefix, sys.base_prefix)),
             ],
             writable=[*writable, *(pinned - {*writable, *read_only})],
             read_only=read_only,
