@@ -1,10 +1,14 @@
 """Work and memory that must not grow with the number of tasks or files."""
 
 import gc
+import itertools
 import os
 import shutil
+import signal
+import subprocess
 import threading
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -126,3 +130,22 @@ async def test_editing_a_large_file_takes_under_five_times_its_size(project, ser
     finally:
         tracemalloc.stop()
     assert project.read("large.txt") == text.replace("row 900000", "x") and peak < 5 * len(text)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows lets nobody empty a file that is being read")
+async def test_a_file_that_shrinks_under_git_costs_no_command_its_undo(project, service, drive, monkeypatch):
+    calls, run = itertools.count(1), store.run_program
+
+    async def mostly_crashing(arguments, *more, env, **options):
+        if {"write-tree", "diff-files"} & set(arguments) and next(calls) % 5:
+            Path(env["GIT_DIR"], "index.lock").touch()
+            return subprocess.CompletedProcess(arguments, -signal.SIGBUS, b"", b"")
+        return await run(arguments, *more, env=env, **options)
+
+    monkeypatch.setattr(store, "run_program", mostly_crashing)
+    service.script(call("execute_command", command="touch made"), done())
+    driver = drive(yes=True)
+    await driver.run()
+    assert project.exists("made")
+    await driver.agent.undo(None)
+    assert not project.exists("made")

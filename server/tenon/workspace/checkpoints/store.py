@@ -5,6 +5,8 @@ import contextlib
 import io
 import os
 import shutil
+import signal
+import sys
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +23,9 @@ FORMAT_VERSION = "1"
 _EXPIRED = "That checkpoint has expired or was deleted, so nothing was changed. Use version control."
 _BATCH = 200  # files whose versions are read ahead together
 _SMALL = 100_000  # bytes
+# Git dies so, even in `write-tree`, if another program empties a file that it is reading.
+_FILE_SHRANK = -signal.SIGBUS if sys.platform != "win32" else None
+_ATTEMPTS = 10
 _SET_UP = ("HEAD", "config", "version", "info/attributes")
 _SETTINGS = (
     "core.autocrlf=false",
@@ -200,9 +205,14 @@ class Store:
     async def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
         try:
-            done = await run_program(
-                ["git", *settings, *arguments], self.root, stdin=stdin, env=self._environment
-            )
+            for _ in range(_ATTEMPTS):
+                done = await run_program(
+                    ["git", *settings, *arguments], self.root, stdin=stdin, env=self._environment
+                )
+                if done.returncode != _FILE_SHRANK:
+                    break
+                # Only those commands read the workspace that run under the index's lock.
+                (self.folder / "index.lock").unlink(missing_ok=True)
         except FileNotFoundError:
             require_git()
             raise
