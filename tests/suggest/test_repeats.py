@@ -44,6 +44,18 @@ class Desk:
         ("größe = 1\nprint(größe, übergröße)\n", [("größe", "大小")], ["print(大小, übergröße)"]),
         ("n = 1\nf(n * n)\n * n\ng(n)\n", [("n =", "size =")], ["f(size * size)", "g(size)"]),
         ("a = low\nb = high\nc = low\n", [("low", "high")], []),
+        ("b = 1\nf(a)\nx = a\nif a: 1\n", [("f(a", "f(b"), ("= a", "= b")], []),
+        (
+            "b = 1\nf(a)\nx = a\nif a: 1\nreturn a\n",
+            [("f(a", "f(b"), ("= a", "= b"), ("if a", "if b")],
+            ["return b"],
+        ),
+        (
+            "from x import Tag\na = Tag\nb = Tag\nc = Tag\n",
+            [("a = Tag", "a = x.Tag"), ("b = Tag", "b = x.Tag")],
+            ["c = x.Tag"],
+        ),
+        ("f(Tag)\na = Tag\nfrom x import Tag\n", [("(Tag", "(x.Tag"), ("= Tag", "= x.Tag")], []),
         ("a = True\nb = True\n", [("True", "False")], []),
         ("a = 1\nb = 1\n", [("1", "2")], []),
         ("# the old way\nold = 1\n", [("old", "usual")], []),

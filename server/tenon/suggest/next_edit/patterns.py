@@ -10,8 +10,10 @@ from tenon.suggest.next_edit.examples import KEYWORDS, WORD, Example, is_prose, 
 
 T = TypeVar("T")
 
+_MOST_EXAMPLES = 2  # More would share less, and so fit more places than were meant.
 _MOST_PARTS = 4
 _REMARK = re.compile(r"\s+(?:#|//)")  # One that is added or removed is about its own line.
+_IMPORT = re.compile(r"\s*(?:from \S+ )?import\b")
 _EDGE = r"(?!(?<=\w)\w)"  # not inside a word
 _PLAIN = r"[^()\[\]{}]"
 _BALANCED = rf"(?:{_PLAIN}|[(\[{{](?:{_PLAIN}|[(\[{{]{_PLAIN}*[)\]}}])*[)\]}}])+?"
@@ -26,6 +28,7 @@ class Pattern:
     opener: str | None  # the call or bracket around the change
     first_word: str | None
     in_prose: bool | None
+    in_import: bool | None
     joints: frozenset[str]  # see `_joints`
 
     def reaches(self, buffer: str, line: int) -> bool:
@@ -45,13 +48,15 @@ class Pattern:
         return (
             self.opener in (None, _opener(line[:start]))
             and self.in_prose in (None, is_prose(line, start))
+            and self.in_import in (None, bool(_IMPORT.match(line)))
             and _joints(line[:start], line[found.end(len(self.new)) :]) <= self.joints
             and not any(line.startswith(new, start - back) for back in around)
         )
 
 
-def pattern_in(like: Sequence[Example]) -> Pattern | None:
-    """`like` made the same change. None unless they also share a word to find the next place by."""
+def pattern_in(made: Sequence[Example]) -> Pattern | None:
+    """All of `made` are one change. None unless the newest also share a word to find the next place by."""
+    like = made[-_MOST_EXAMPLES:]
     changes = [one.change for one in like]
     swaps = changes[0].swaps
     if len(like) < 2 or len(swaps) > _MOST_PARTS or _REMARK.match("".join(swaps[0])):
@@ -69,6 +74,9 @@ def pattern_in(like: Sequence[Example]) -> Pattern | None:
     is_telling = not KEYWORDS.issuperset(map(str.lower, anchors)) or any(WORD.search(old) for old, _ in swaps)
     if not is_telling or (left == _EDGE and not (before or swaps[0][0] or right or after)):
         return None
+    is_bare_word = not (before or after or kept) and all(map(WORD.fullmatch, swaps[0]))
+    if is_bare_word and len(made) == len(like):
+        return None  # Two unlike lines that turn to another name in use are most often all that do.
     if kept and (
         (kept[0] is None and not (before or swaps[0][0]))
         or (kept[-1] is None and not (after or right or swaps[-1][0]))
@@ -85,6 +93,7 @@ def pattern_in(like: Sequence[Example]) -> Pattern | None:
         opener,
         first_word,
         _shared(is_prose(one.old, len(one.change.before)) for one in like),
+        _shared(bool(_IMPORT.match(one.old)) for one in like),
         frozenset().union(*(_joints(one.before, one.after) for one in changes)),
     )
 

@@ -9,7 +9,6 @@ from tenon.suggest.next_edit.patterns import Pattern, pattern_in
 from tenon.suggest.next_edit.renames import Rename, rename_in
 from tenon.text.line_ends import without_line_end
 
-_MOST_EXAMPLES = 2  # More would share less, and so fit more places than were meant.
 _MOST_PASSED = 1  # places between the examples that the user left; more show that the pattern is no rule
 _MOST_TRIED = 300  # lines in a buffer that hold the change's words
 _LONGEST_LINE = 400
@@ -26,13 +25,13 @@ def repeats(
     examples = {(one.buffer, one.line): one for edit in edits for one in examples_in(edit)}
     like = [one for one in examples.values() if set(one.change.swaps) == set(swaps) and one != newest[-1]]
     like.append(newest[-1])
-    in_order = [one for one in like if one.change.swaps == swaps][-_MOST_EXAMPLES:]
+    in_order = [one for one in like if one.change.swaps == swaps]
     lines = lines_of(like[-1].buffer)
     rule = rename_in(like, lines) or pattern_in(in_order)
     if rule is None:
         return
     if isinstance(rule, Pattern):
-        taken = [one.line for one in in_order if one.buffer == like[-1].buffer]
+        taken = [one.line for one in in_order[-2:] if one.buffer == like[-1].buffer]
         passed = _sites(rule, like[-1].buffer, lines, range(min(taken) + 1, max(taken)))
         if len(list(islice(passed, _MOST_PASSED + 1))) > _MOST_PASSED:
             return
