@@ -214,6 +214,19 @@ def test_a_move_in_a_pause_leaves_the_keyboard_in_the_file(code, before):
     assert saved(code, f"moved-{name}") == f"{before}and on"
 
 
+def test_a_move_takes_along_keys_that_are_still_on_the_link(code):
+    code.open("resumed.txt", "")
+    turn = Turn(code, "resumed.txt", 0, call("move_file", path="resumed.txt", new_path="moved-resumed.txt"))
+    code.page.wait_for_timeout(4500)  # long enough to count as a pause
+    code.link.delay = 0.5
+    code.keyboard.type("unsaved")
+    turn.start(delay=0.5)
+    code.until(turn.is_over)
+
+    assert not turn.results()[0].is_error
+    assert saved(code, "moved-resumed.txt") == "unsaved" and not code.project.exists("resumed.txt")
+
+
 def test_a_move_leaves_the_keyboard_in_the_chat(code):
     code.open("aside.txt", "text\n")
 

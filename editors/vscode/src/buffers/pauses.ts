@@ -17,10 +17,14 @@ export class Pauses {
   /** Waits for a pause, or for the user to leave the file. False if they work on in it. */
   async waitFor(uri: vscode.Uri): Promise<boolean> {
     const latest = Date.now() + PATIENCE_MS;
-    while (isInFront(uri) && Date.now() < this.touched + PAUSE_MS) {
-      if (this.touched > latest) return false;
-      await sleep(50);
-    }
+    const isBusy = (): boolean => isInFront(uri) && Date.now() < this.touched + PAUSE_MS;
+    do {
+      while (isBusy()) {
+        if (this.touched > latest) return false;
+        await sleep(50);
+      }
+      await caughtUp();
+    } while (isBusy());
     return true;
   }
 
@@ -31,6 +35,11 @@ export class Pauses {
   private touch(document: vscode.TextDocument | undefined): void {
     if (document && isInFront(document.uri)) this.touched = Date.now();
   }
+}
+
+/** Keys may still be on their way from the window. Its answer to any question arrives after them. */
+async function caughtUp(): Promise<void> {
+  await vscode.commands.executeCommand("vscode.getEditorLayout");
 }
 
 export function isInFront(uri: vscode.Uri): boolean {
