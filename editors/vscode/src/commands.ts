@@ -1,6 +1,6 @@
 // Commands whose failures reach the user as one message.
 import * as vscode from "vscode";
-import { messageOf, notify } from "./notices";
+import { messageOf, notify } from "./notifications";
 
 export function command<Arguments extends unknown[]>(
   id: string,

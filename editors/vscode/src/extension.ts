@@ -1,14 +1,14 @@
 // Joins the parts. They draw events and forward choices; the agent is in the server.
 import * as vscode from "vscode";
-import { History } from "./buffers/history";
+import { ChangeHistory } from "./buffers/changeHistory";
 import { serveBuffers } from "./buffers/requests";
-import { openChat } from "./chat/chat";
+import { registerChat } from "./chat/chat";
 import { command } from "./commands";
 import { offerInstall } from "./install";
 import { serveIntelligence } from "./intelligence/requests";
-import { manageKeys } from "./keys";
-import { Mirrors } from "./notebooks/mirrors";
-import { notify } from "./notices";
+import { manageKeys } from "./apiKeys";
+import { NotebookBuffers } from "./notebooks/notebookBuffers";
+import { notify } from "./notifications";
 import { Review } from "./review/review";
 import { Server, type ServerState } from "./server";
 import { showStatus } from "./statusBar";
@@ -18,19 +18,19 @@ let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const server = (running = new Server());
-  const history = new History();
-  const mirrors = new Mirrors(server);
-  const review = new Review(server, mirrors);
+  const history = new ChangeHistory();
+  const notebooks = new NotebookBuffers(server);
+  const review = new Review(server, notebooks);
   const nextEdits = new NextEdits(server, history);
   context.subscriptions.push(
     server.output,
     history,
-    mirrors,
+    notebooks,
     review,
     nextEdits,
-    serveBuffers(server, history, mirrors),
+    serveBuffers(server, history, notebooks),
     serveIntelligence(server),
-    openChat(context, server, review),
+    registerChat(context, server, review),
     manageKeys(server, context.secrets),
     showStatus(server, (on) => nextEdits.setAutomatic(on)),
     offerInstall(server),

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import which from "which";
-import { chosen } from "./settings";
+import { getSetting } from "./settings";
 
 export class NotInstalled extends Error {}
 
@@ -22,7 +22,7 @@ function toolFolders(): (string | undefined)[] {
 
 /** Throws with a message for the user. */
 export async function findProgram(): Promise<string> {
-  const setting = chosen("path");
+  const setting = getSetting("path");
   const named = typeof setting === "string" ? expanded(setting) : undefined;
   const found = await lookUp(named ?? "tenon");
   if (found) return found;

@@ -11,7 +11,7 @@ import {
   type StaticFeature,
 } from "vscode-languageclient/node";
 import { SCHEMES } from "./buffers/documents";
-import { messageOf, notify } from "./notices";
+import { messageOf, notify } from "./notifications";
 import { findProgram, NotInstalled } from "./program";
 import type {
   ClientRequests,
@@ -24,14 +24,14 @@ import type {
 import { serverSettings } from "./settings";
 
 const LEVELS = ["Error", "Warning"] as const; // in the order of LSP's message types
-const MOST_CRASHES = 3; // within the time below; then only the user starts it again
+const MAX_CRASHES = 3; // within the time below; then only the user starts it again
 const CRASH_MEMORY_MS = 180_000;
 
 export type Answer = Commands["tenon.answer"][0];
 export type ServerState =
   { name: "starting" | "running" | "crashed" } | { name: "down"; problem: string; missing?: boolean };
 
-const announcement: StaticFeature = {
+const tenonCapabilities: StaticFeature = {
   fillClientCapabilities(capabilities) {
     capabilities.experimental = { tenon: { version: 1 } };
     // Progress is drawn from the events.
@@ -48,7 +48,7 @@ export class Server {
   /** Sees each answer that the user gives through a code action. */
   amendAnswer = (answer: Answer): Answer => answer;
   /** Whether the server knows this file as an open notebook, and so must not hear of it as text. */
-  isMirrored: (uri: vscode.Uri) => boolean = () => false;
+  isNotebookBuffer: (uri: vscode.Uri) => boolean = () => false;
   /** Sees each request for ghost text, and whether it finds any. */
   watchGhostText?: (document: vscode.TextDocument, cursor: vscode.Position, found: Promise<boolean>) => void;
 
@@ -126,7 +126,7 @@ export class Server {
   }
 
   /** Runs after each start, before any request is sent. */
-  beforeUse(preparation: () => Promise<void>): void {
+  afterStart(preparation: () => Promise<void>): void {
     this.preparations.push(preparation);
   }
 
@@ -144,23 +144,27 @@ export class Server {
   }
 
   private async launch(): Promise<void> {
-    this.enter({ name: "starting" });
+    this.setState({ name: "starting" });
     await this.stop();
     let program;
     try {
       program = await findProgram();
     } catch (error) {
-      return this.enter({ name: "down", problem: messageOf(error), missing: error instanceof NotInstalled });
+      return this.setState({
+        name: "down",
+        problem: messageOf(error),
+        missing: error instanceof NotInstalled,
+      });
     }
     this.output.info(`Starting ${program}`);
     const client = (this.client = this.makeClient(program));
     try {
       await client.start();
       await Promise.allSettled(this.preparations.map((prepare) => prepare()));
-      this.enter({ name: "running" });
+      this.setState({ name: "running" });
     } catch (error) {
       this.output.error(messageOf(error));
-      this.enter({
+      this.setState({
         name: "down",
         problem: `${program} did not start. Tenon's output says why; \`tenon doctor\` may help.`,
       });
@@ -182,10 +186,14 @@ export class Server {
           closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
         },
         middleware: {
-          didOpen: async (document, next) => (this.isMirrored(document.uri) ? undefined : next(document)),
-          didChange: async (event, next) => (this.isMirrored(event.document.uri) ? undefined : next(event)),
-          didSave: async (document, next) => (this.isMirrored(document.uri) ? undefined : next(document)),
-          didClose: async (document, next) => (this.isMirrored(document.uri) ? undefined : next(document)),
+          didOpen: async (document, next) =>
+            this.isNotebookBuffer(document.uri) ? undefined : next(document),
+          didChange: async (event, next) =>
+            this.isNotebookBuffer(event.document.uri) ? undefined : next(event),
+          didSave: async (document, next) =>
+            this.isNotebookBuffer(document.uri) ? undefined : next(document),
+          didClose: async (document, next) =>
+            this.isNotebookBuffer(document.uri) ? undefined : next(document),
           workspace: { configuration: (params) => params.items.map(serverSettings) },
           executeCommand: (name, [argument]: unknown[], next): unknown =>
             next(name, [name === "tenon.answer" ? this.amendAnswer(argument as Answer) : argument]),
@@ -202,7 +210,7 @@ export class Server {
         },
       },
     );
-    client.registerFeature(announcement);
+    client.registerFeature(tenonCapabilities);
     client.onNotification("tenon/event", (event: TaskEvent) => this.events.fire(event));
     client.onNotification("tenon/state", (state: TaskState) => this.taskStates.fire(state));
     client.onNotification(ShowMessageNotification.type, ({ type, message }) => {
@@ -219,15 +227,15 @@ export class Server {
   private crashed(): void {
     const now = Date.now();
     this.crashes = [...this.crashes.filter((time) => now - time < CRASH_MEMORY_MS), now];
-    this.enter({ name: "crashed" });
-    if (this.crashes.length <= MOST_CRASHES) return void this.start();
-    this.enter({
+    this.setState({ name: "crashed" });
+    if (this.crashes.length <= MAX_CRASHES) return void this.start();
+    this.setState({
       name: "down",
       problem: "The server keeps stopping. Tenon's output says why. Your tasks are saved.",
     });
   }
 
-  private enter(state: ServerState): void {
+  private setState(state: ServerState): void {
     this.state = state;
     this.states.fire(state);
   }

@@ -8,9 +8,9 @@ const KEYS = new Set(
     .flatMap((group) => Object.keys(group.properties))
     .map((name) => name.slice("tenon.".length).replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)),
 );
-const ADDED_UP = ["allow_commands", "deny_commands"];
+const ADDITIVE_KEYS = ["allow_commands", "deny_commands"];
 // These mean nothing to another provider, and a key must not go there.
-const OF_A_PROVIDER = [
+const PROVIDER_KEYS = [
   "model",
   "base_url",
   "api_key_env",
@@ -21,19 +21,19 @@ const OF_A_PROVIDER = [
   "max_output_tokens",
 ];
 
-export function chosen(key: string): unknown {
+export function getSetting(key: string): unknown {
   const found = inspect(key);
-  const global = OF_A_PROVIDER.includes(key) && workspaceChangesProvider() ? undefined : found.globalValue;
+  const global = PROVIDER_KEYS.includes(key) && workspaceChangesProvider() ? undefined : found.globalValue;
   const layers = [global, vscode.workspace.isTrusted ? found.workspaceValue : undefined];
   const given = layers.filter((value) => value !== undefined && value !== null && value !== "");
-  return given.length > 1 && ADDED_UP.includes(key) ? given.flat() : given.at(-1);
+  return given.length > 1 && ADDITIVE_KEYS.includes(key) ? given.flat() : given.at(-1);
 }
 
 export function serverSettings(): Record<string, unknown> {
   const settings: Record<string, unknown> = {};
   const suggest: Record<string, unknown> = {};
   for (const key of [...KEYS].filter((one) => one !== "path")) {
-    const value = chosen(key);
+    const value = getSetting(key);
     if (value !== undefined)
       (key.startsWith("suggest.") ? suggest : settings)[key.replace("suggest.", "")] = value;
   }
@@ -41,9 +41,9 @@ export function serverSettings(): Record<string, unknown> {
 }
 
 /** Writes where it takes effect: to the workspace if that sets the key, else to the user's settings. */
-export async function choose(key: string, value: unknown): Promise<void> {
+export async function setSetting(key: string, value: unknown): Promise<void> {
   const section = vscode.workspace.getConfiguration("tenon");
-  const inWorkspace = isInWorkspace(key) || (OF_A_PROVIDER.includes(key) && isInWorkspace("provider"));
+  const inWorkspace = isInWorkspace(key) || (PROVIDER_KEYS.includes(key) && isInWorkspace("provider"));
   await section.update(
     camelCase(key),
     value,
@@ -52,12 +52,12 @@ export async function choose(key: string, value: unknown): Promise<void> {
 }
 
 /** Drops what was set for the provider before. `url` is for one that has no usual address. */
-export async function chooseProvider(name: string, url?: string): Promise<void> {
+export async function setProvider(name: string, url?: string): Promise<void> {
   const section = vscode.workspace.getConfiguration("tenon");
   // The user's own provider keeps its settings where only a workspace leaves it.
   const isUsers = !(isInWorkspace("provider") && inspect("provider").globalValue);
-  const followers = chosen("suggest.provider") ? [] : OF_A_PROVIDER.map((key) => `suggest.${key}`);
-  for (const spelling of [...OF_A_PROVIDER, ...followers].flatMap((key) => [
+  const followers = getSetting("suggest.provider") ? [] : PROVIDER_KEYS.map((key) => `suggest.${key}`);
+  for (const spelling of [...PROVIDER_KEYS, ...followers].flatMap((key) => [
     ...new Set([camelCase(key), key]),
   ])) {
     const found = section.inspect(spelling);
@@ -66,8 +66,8 @@ export async function chooseProvider(name: string, url?: string): Promise<void> 
     if (isUsers && found?.globalValue !== undefined)
       await section.update(spelling, undefined, vscode.ConfigurationTarget.Global);
   }
-  await choose("provider", name);
-  if (url) await choose("base_url", url);
+  await setSetting("provider", name);
+  if (url) await setSetting("base_url", url);
 }
 
 function camelCase(key: string): string {
@@ -90,5 +90,5 @@ function isInWorkspace(key: string): boolean {
 
 function workspaceChangesProvider(): boolean {
   const { globalValue } = inspect("provider");
-  return Boolean(globalValue) && chosen("provider") !== globalValue;
+  return Boolean(globalValue) && getSetting("provider") !== globalValue;
 }

@@ -1,9 +1,9 @@
 // The status bar's switch for suggestions, which also shows when the server is down.
 import * as vscode from "vscode";
 import { command } from "./commands";
-import { messageOf } from "./notices";
+import { messageOf } from "./notifications";
 import type { Server } from "./server";
-import { choose } from "./settings";
+import { setSetting } from "./settings";
 
 /** `onSuggesting` is told whether suggestions are on. */
 export function showStatus(server: Server, onSuggesting: (on: boolean) => void): vscode.Disposable {
@@ -41,7 +41,7 @@ export function showStatus(server: Server, onSuggesting: (on: boolean) => void):
   }
 
   async function toggle(): Promise<void> {
-    await choose("suggest.enabled", !(await server.request("tenon/status", {})).suggest);
+    await setSetting("suggest.enabled", !(await server.request("tenon/status", {})).suggest);
   }
 
   return vscode.Disposable.from(

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { inLayoutOf, type CellJson, type NotebookJson } from "../src/notebooks/json";
-import { keptCells } from "../src/notebooks/pairing";
+import { matchCells } from "../src/notebooks/cellMatching";
 
 const cell = (source: string, id?: string): CellJson => ({
   cell_type: "markdown",
@@ -38,15 +38,15 @@ test("a changed notebook differs from its file only in that place", () => {
 
 test("cells without ids are kept by their text first, and then by their place", () => {
   const before = [cell("a"), cell("b"), cell("c")];
-  assert.deepEqual(keptCells(before, [cell("new"), cell("a"), cell("B"), cell("c")]), [undefined, 0, 1, 2]);
-  assert.deepEqual(keptCells(before, [cell("c")]), [2]);
+  assert.deepEqual(matchCells(before, [cell("new"), cell("a"), cell("B"), cell("c")]), [undefined, 0, 1, 2]);
+  assert.deepEqual(matchCells(before, [cell("c")]), [2]);
 });
 
 test("a cell with another id or kind, or out of its order, is made anew", () => {
   const before = [cell("a", "1"), cell("b", "2")];
-  assert.deepEqual(keptCells(before, [cell("a", "3"), { ...cell("b", "2"), cell_type: "raw" }]), [
+  assert.deepEqual(matchCells(before, [cell("a", "3"), { ...cell("b", "2"), cell_type: "raw" }]), [
     undefined,
     undefined,
   ]);
-  assert.deepEqual(keptCells(before, before.toReversed()), [1, undefined]);
+  assert.deepEqual(matchCells(before, before.toReversed()), [1, undefined]);
 });

@@ -1,21 +1,21 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { differencesOf, inverted, movedPast, offsetsIn, spliced } from "../src/buffers/splices";
+import { differencesOf, invertSplices, rebaseEdits, offsetsIn, applySplices } from "../src/buffers/splices";
 
 test("inverted splices give the first text back", () => {
   const splices = [
     { start: 0, end: 3, text: "1" },
     { start: 4, end: 4, text: "and " },
   ];
-  assert.equal(spliced("one two", splices), "1 and two");
-  assert.equal(spliced("1 and two", inverted("one two", splices)), "one two");
+  assert.equal(applySplices("one two", splices), "1 and two");
+  assert.equal(applySplices("1 and two", invertSplices("one two", splices)), "one two");
 });
 
-test("a claim moves past a change above it, and is given up when one reaches it", () => {
-  const claim = { start: 10, end: 12, text: "x", from: 8, to: 14 };
-  const typed = (at: number): unknown => movedPast([claim], [[{ start: at, end: at, text: "ab" }]]);
+test("a guarded edit moves past a change above it, and is given up when one reaches it", () => {
+  const edit = { start: 10, end: 12, text: "x", from: 8, to: 14 };
+  const typed = (at: number): unknown => rebaseEdits([edit], [[{ start: at, end: at, text: "ab" }]]);
   assert.deepEqual(typed(7), [{ start: 12, end: 14, text: "x", from: 10, to: 16 }]);
-  assert.deepEqual([typed(8), typed(14), typed(15)], [undefined, undefined, [claim]]);
+  assert.deepEqual([typed(8), typed(14), typed(15)], [undefined, undefined, [edit]]);
 });
 
 test("a spot past an end means that end", () => {
@@ -36,7 +36,7 @@ test("differences leave the lines between them alone, and split no character or 
   for (const before of texts)
     for (const after of texts) {
       const splices = differencesOf(before, after);
-      assert.equal(spliced(before, splices), after);
+      assert.equal(applySplices(before, splices), after);
       for (const { text } of splices) assert.doesNotMatch(text, /^\n|\r$|\p{Surrogate}/u);
     }
 });

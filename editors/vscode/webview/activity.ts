@@ -2,7 +2,7 @@
 import type { Event, TaskState } from "../src/protocol";
 import { element, icon } from "./dom";
 
-const LONGEST_ANNOUNCEMENT = 2000; // characters
+const MAX_ANNOUNCEMENT_LENGTH = 2000; // characters
 
 export class Activity {
   private readonly label = element("span", "words");
@@ -17,7 +17,7 @@ export class Activity {
 
   announce(event: Event): void {
     const text = announcement(event);
-    if (text) this.announcer.replaceChildren(text.slice(0, LONGEST_ANNOUNCEMENT));
+    if (text) this.announcer.replaceChildren(text.slice(0, MAX_ANNOUNCEMENT_LENGTH));
   }
 }
 

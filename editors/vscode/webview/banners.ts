@@ -3,7 +3,7 @@ import type { OtherTask, ToView } from "../src/chat/messages";
 import type { Status, TaskState } from "../src/protocol";
 import { note } from "./cards";
 import { button, element, icon } from "./dom";
-import { run, tell } from "./host";
+import { runCommand, post } from "./host";
 
 const OTHERS: Record<OtherTask["status"], [icon: string, words: string]> = {
   running: ["loading", "Working"],
@@ -21,26 +21,26 @@ export function serverBanner({ state, problem, missing }: ToView & { type: "serv
     element(
       "div",
       "actions",
-      missing && button("primary", "Install…", () => run("tenon.install")),
-      button(missing ? "" : "primary", "Restart", () => run("tenon.restart")),
-      button("", "Open Settings", () => run("tenon.openSettings")),
-      button("", "Show Output", () => run("tenon.showOutput")),
+      missing && button("primary", "Install…", () => runCommand("tenon.install")),
+      button(missing ? "" : "primary", "Restart", () => runCommand("tenon.restart")),
+      button("", "Open Settings", () => runCommand("tenon.openSettings")),
+      button("", "Show Output", () => runCommand("tenon.showOutput")),
     ),
   );
 }
 
-export function otherTask({ taskId, title, status }: OtherTask): HTMLElement {
+export function otherTaskButton({ taskId, title, status }: OtherTask): HTMLElement {
   const [sign, words] = OTHERS[status];
   const row = button("quiet other", [icon(sign), element("span", "clipped", `${words}: ${title}`)], () =>
-    tell({ type: "show", taskId }),
+    post({ type: "show", taskId }),
   );
   row.title = "Show this task";
   return row;
 }
 
-export function wayToParent({ parent }: TaskState): HTMLElement {
+export function backToParentButton({ parent }: TaskState): HTMLElement {
   const label = element("span", "clipped", "Back to the task");
-  return button("link other", [icon("arrow-left"), label], () => tell({ type: "show", taskId: parent }));
+  return button("link other", [icon("arrow-left"), label], () => post({ type: "show", taskId: parent }));
 }
 
 export function setupCard({ provider, needsKey }: Status): HTMLElement | false {
@@ -53,8 +53,8 @@ export function setupCard({ provider, needsKey }: Status): HTMLElement | false {
       element(
         "div",
         "actions",
-        button("primary", "Choose Provider", () => run("tenon.chat.provider")),
-        button("", "Set API Key", () => run("tenon.setKey")),
+        button("primary", "Choose Provider", () => runCommand("tenon.chat.provider")),
+        button("", "Set API Key", () => runCommand("tenon.setKey")),
       ),
     )
   );
@@ -79,6 +79,6 @@ export function welcome(setup: HTMLElement): HTMLElement {
       ...tip("/", "commands"),
       ...tip("Shift+Enter", "new line"),
     ),
-    button("link", "Open an earlier task", () => run("tenon.chat.history")),
+    button("link", "Open an earlier task", () => runCommand("tenon.chat.history")),
   );
 }

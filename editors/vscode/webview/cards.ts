@@ -2,7 +2,7 @@
 import type { Approval, Decision, Outcome } from "../src/protocol";
 import { drawDiff } from "./diff";
 import { button, count, element, icon, isComposing } from "./dom";
-import { run, tell } from "./host";
+import { runCommand, post } from "./host";
 import { markdown } from "./markdown";
 
 const HEADINGS = {
@@ -18,7 +18,7 @@ export function note(kind: string, text: string): HTMLElement {
 }
 
 /** The server puts the names of settings and commands between backticks. */
-function explained(kind: string, text: string): HTMLElement {
+function noteWithCode(kind: string, text: string): HTMLElement {
   const parts = text
     .split(/`([^`\n]+)`/)
     .map((part, index) => (index % 2 ? element("code", {}, part) : part));
@@ -32,7 +32,7 @@ export function approvalCard(approval: Approval): HTMLElement {
     ariaLabel: "Reason to reject",
   });
   const decide = (decision: Decision, save = false): void =>
-    tell({ type: "decide", id, decision, save, reason: decision === "reject" ? reason.value.trim() : "" });
+    post({ type: "decide", id, decision, save, reason: decision === "reject" ? reason.value.trim() : "" });
   reason.onkeydown = (event) => {
     if (event.key === "Enter" && !isComposing(event)) decide("reject");
   };
@@ -51,8 +51,8 @@ export function approvalCard(approval: Approval): HTMLElement {
         button("primary", `Save ${count(unsaved.length, "File")} and Run`, () => decide("approve", true)),
       button(mustSave ? "" : "primary", mustSave ? "Run Without Saving" : "Approve", () => decide("approve")),
       button("", "Reject", () => decide("reject")),
-      files.length > 0 && button("", "Review", () => tell({ type: "review", id, change: false })),
-      files.length > 0 && button("", "Change", () => tell({ type: "review", id, change: true })),
+      files.length > 0 && button("", "Review", () => post({ type: "review", id, change: false })),
+      files.length > 0 && button("", "Change", () => post({ type: "review", id, change: true })),
     ),
     reason,
     always !== "" &&
@@ -78,7 +78,7 @@ export function questionCard(id: string, question: string, options: string[]): H
     element(
       "div",
       "options",
-      ...options.map((text) => button("", text, () => tell({ type: "reply", id, text }))),
+      ...options.map((text) => button("", text, () => post({ type: "reply", id, text }))),
       element("div", "dim", options.length ? "Or type your answer below." : "Type your answer below."),
     ),
   );
@@ -91,20 +91,20 @@ export function endingCard(outcome: Outcome, error: string): HTMLElement {
   return element(
     "section",
     noKey ? "card ending no-key" : "card ending",
-    explained(
+    noteWithCode(
       outcome === "limit" ? "warning" : "error",
       noKey ? "No API key is set. Tenon keeps the one that you give in VS Code's secret storage." : error,
     ),
     element(
       "div",
       "actions",
-      ofKey && button("primary", "Set API Key", () => run("tenon.setKey")),
+      ofKey && button("primary", "Set API Key", () => runCommand("tenon.setKey")),
       !noKey &&
         (ofKey || ofSettings) &&
-        button(ofKey ? "" : "primary", "Open Settings", () => run("tenon.openSettings")),
-      ofSettings && button("", "Choose Provider", () => run("tenon.chat.provider")),
+        button(ofKey ? "" : "primary", "Open Settings", () => runCommand("tenon.openSettings")),
+      ofSettings && button("", "Choose Provider", () => runCommand("tenon.chat.provider")),
       !ofSettings &&
-        button(ofKey ? "" : "primary", "Continue", () => tell({ type: "say", text: "Continue." })),
+        button(ofKey ? "" : "primary", "Continue", () => post({ type: "say", text: "Continue." })),
     ),
   );
 }

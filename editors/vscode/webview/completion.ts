@@ -1,7 +1,7 @@
 // The list that completes `@` and `/` in the input.
 import type { Offer } from "../src/protocol";
 import { element } from "./dom";
-import { tell } from "./host";
+import { post } from "./host";
 
 const WORD = /^\/\S*$|(?<![\w.+@/\\-])@(?:"[^"\n]*|[^\s"@]*)$/;
 const PAUSE_MS = 60;
@@ -59,7 +59,7 @@ export class Completion {
       word.startsWith("@") ? fitting : this.commands.filter(({ text }) => word && text.startsWith(word)),
     );
     clearTimeout(this.timer);
-    if (word) this.timer = setTimeout(() => tell({ type: "complete", word }), PAUSE_MS);
+    if (word) this.timer = setTimeout(() => post({ type: "complete", word }), PAUSE_MS);
   }
 
   private accept({ text }: Offer): void {

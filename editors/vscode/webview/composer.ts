@@ -1,10 +1,10 @@
 // The input, with what is attached to it. A message stays there until the server has taken it.
-import { MOST_IMAGES, type Draft, type Excerpt } from "../src/chat/messages";
+import { MAX_IMAGES, type Draft, type Excerpt } from "../src/chat/messages";
 import type { Picture, Mode } from "../src/protocol";
 import { note } from "./cards";
 import { Completion } from "./completion";
 import { button, element, fill, icon, iconButton, isComposing } from "./dom";
-import { run, saveDraft, savedDraft, tell } from "./host";
+import { runCommand, saveDraft, savedDraft, post } from "./host";
 import { readImage, thumbnail } from "./images";
 
 export class Composer {
@@ -14,10 +14,10 @@ export class Composer {
   private readonly problem = element("div", { role: "alert" });
   private readonly chips = element("div", "chips");
   private readonly model = element("span", "clipped", "Model");
-  private readonly cancel = iconButton("stop-circle", "Cancel", () => run("tenon.chat.cancel"));
+  private readonly cancel = iconButton("stop-circle", "Cancel", () => runCommand("tenon.chat.cancel"));
   private readonly modes = {
-    plan: button("mode", "Plan", () => tell({ type: "mode", mode: "plan" })),
-    act: button("mode", "Act", () => tell({ type: "mode", mode: "act" })),
+    plan: button("mode", "Plan", () => post({ type: "mode", mode: "plan" })),
+    act: button("mode", "Act", () => post({ type: "mode", mode: "act" })),
   };
   private excerpts: Excerpt[];
   private images: Picture[] = [];
@@ -28,7 +28,9 @@ export class Composer {
     ({ text: this.input.value, excerpts: this.excerpts } = savedDraft());
     this.modes.plan.title = "Look and plan, but change nothing";
     this.modes.act.title = "Edit files and run commands";
-    const model = button("quiet model", [this.model, icon("chevron-down")], () => run("tenon.chat.model"));
+    const model = button("quiet model", [this.model, icon("chevron-down")], () =>
+      runCommand("tenon.chat.model"),
+    );
     model.title = "Choose the model";
     const toolbar = element(
       "div",
@@ -66,7 +68,7 @@ export class Composer {
     if (this.input.placeholder !== placeholder) this.input.placeholder = placeholder;
   }
 
-  complain(text: string): void {
+  showError(text: string): void {
     fill(this.problem, text !== "" && note("error", text));
   }
 
@@ -77,7 +79,7 @@ export class Composer {
   }
 
   /** A message that was rewound or unqueued goes ahead of what is there. */
-  takeBack(text: string): void {
+  prependText(text: string): void {
     const { value, selectionStart, selectionEnd } = this.input;
     const ahead = value ? `${text}\n\n` : text;
     this.input.value = ahead + value;
@@ -95,7 +97,7 @@ export class Composer {
     const draft = this.sending;
     this.sending = undefined;
     if (attached) this.last = draft;
-    if (error) this.complain(error);
+    if (error) this.showError(error);
     if (error || !draft) return undefined;
     // The user may have typed on meanwhile.
     if (this.input.value.startsWith(draft.text)) this.input.value = this.input.value.slice(draft.text.length);
@@ -120,7 +122,7 @@ export class Composer {
       this.drawChips();
     }
     this.last = undefined;
-    this.takeBack(text);
+    this.prependText(text);
   }
 
   private press(event: KeyboardEvent): void {
@@ -138,27 +140,26 @@ export class Composer {
     if (this.sending) return;
     const draft = { text: this.input.value, excerpts: this.excerpts, images: this.images };
     if (!draft.text.trim()) {
-      if (draft.excerpts.length || draft.images.length) this.complain("Say what Tenon should do with it.");
+      if (draft.excerpts.length || draft.images.length) this.showError("Say what Tenon should do with it.");
       return;
     }
-    this.complain("");
+    this.showError("");
     this.sending = draft;
-    tell({ type: "send", ...draft });
+    post({ type: "send", ...draft });
   }
 
   private takeFiles(event: Event, data: DataTransfer | null): void {
     // Office programs put a picture of the copied text beside the text.
     if (!data?.files.length || (data.types.includes("text/html") && data.getData("text/plain"))) return;
     event.preventDefault();
-    this.complain("");
-    this.addImages([...data.files]).catch((error: Error) => this.complain(error.message));
+    this.showError("");
+    this.addImages([...data.files]).catch((error: Error) => this.showError(error.message));
   }
 
   private async addImages(files: File[]): Promise<void> {
     for (const file of files) {
       const image = await readImage(file);
-      if (this.images.length >= MOST_IMAGES)
-        throw new Error(`A message takes at most ${MOST_IMAGES} images.`);
+      if (this.images.length >= MAX_IMAGES) throw new Error(`A message takes at most ${MAX_IMAGES} images.`);
       this.images = [...this.images, image];
       this.drawChips();
     }
@@ -184,7 +185,7 @@ export class Composer {
   }
 
   private edited(): void {
-    this.complain("");
+    this.showError("");
     this.save();
   }
 

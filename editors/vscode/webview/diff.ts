@@ -1,7 +1,7 @@
 // A unified diff, in the theme's colours.
 import { count, element } from "./dom";
 
-const MOST_LINES = 1000;
+const MAX_LINES = 1000;
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "place", "\\": "place" };
 
 export function drawDiff(diff: string): HTMLElement {
@@ -11,13 +11,13 @@ export function drawDiff(diff: string): HTMLElement {
     ["--- ", "+++ ", "@@ "].every((start, offset) => lines[at + offset]?.startsWith(start));
   // The title names a single file.
   const several = lines.filter((_, at) => isHeader(at)).length > 1;
-  const rows = lines.slice(0, MOST_LINES).flatMap((line, at) => {
+  const rows = lines.slice(0, MAX_LINES).flatMap((line, at) => {
     if (isHeader(at)) return [];
     if (!isHeader(at - 1)) return element("div", KINDS[line[0] ?? ""], line || " ");
     const named = line === "+++ /dev/null" ? (lines[at - 1] ?? "") : line;
     return several ? element("div", "file", named.replace(/^.{4}([ab]\/)?/, "")) : [];
   });
-  if (lines.length > MOST_LINES)
-    rows.push(element("div", "place", `… ${count(lines.length - MOST_LINES, "more line")}`));
+  if (lines.length > MAX_LINES)
+    rows.push(element("div", "place", `… ${count(lines.length - MAX_LINES, "more line")}`));
   return element("div", { className: "diff", role: "group", ariaLabel: "Diff" }, element("div", {}, ...rows));
 }

@@ -1,11 +1,11 @@
 // The line under the input: the gauge and the MCP servers.
 import type { Event, Status } from "../src/protocol";
 import { button, element, fill, icon } from "./dom";
-import { run } from "./host";
+import { runCommand } from "./host";
 
 export class Footer {
   private readonly usage = element("span", "usage");
-  private readonly mcp = button("quiet", "", () => run("tenon.chat.mcp"));
+  private readonly mcp = button("quiet", "", () => runCommand("tenon.chat.mcp"));
   readonly node = element("div", "footer dim", this.usage, this.mcp);
 
   constructor() {

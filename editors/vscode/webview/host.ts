@@ -4,12 +4,12 @@ import type { CommandId, Draft, FromView } from "../src/chat/messages";
 type Saved = Omit<Draft, "images">;
 const api = acquireVsCodeApi<Saved>();
 
-export function tell(message: FromView): void {
+export function post(message: FromView): void {
   api.postMessage(message);
 }
 
-export function run(command: CommandId): void {
-  tell({ type: "run", command });
+export function runCommand(command: CommandId): void {
+  post({ type: "run", command });
 }
 
 export function savedDraft(): Saved {

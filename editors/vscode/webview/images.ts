@@ -1,9 +1,9 @@
 // Pasted images.
-import { IMAGE_TYPES, LONGEST_IMAGE } from "../src/chat/messages";
+import { IMAGE_TYPES, MAX_IMAGE_LENGTH } from "../src/chat/messages";
 import type { Picture } from "../src/protocol";
 import { element } from "./dom";
 
-const MOST_BYTES = (LONGEST_IMAGE / 4) * 3;
+const MAX_BYTES = (MAX_IMAGE_LENGTH / 4) * 3;
 
 /** Rejects with a message for the user. */
 export async function readImage(file: File): Promise<Picture> {
@@ -11,9 +11,9 @@ export async function readImage(file: File): Promise<Picture> {
   if (!mediaType)
     throw new Error(`${file.name} is not a PNG, JPEG, GIF or WebP image. Name other files with @.`);
   if (!file.size) throw new Error(`${file.name} is empty.`);
-  if (file.size > MOST_BYTES)
+  if (file.size > MAX_BYTES)
     throw new Error(
-      `${file.name} has ${(file.size / 1e6).toFixed(2)} MB, and the limit is ${MOST_BYTES / 1e6} MB. Crop it or scale it down.`,
+      `${file.name} has ${(file.size / 1e6).toFixed(2)} MB, and the limit is ${MAX_BYTES / 1e6} MB. Crop it or scale it down.`,
     );
   const url = await new Promise<string>((resolve, reject) => {
     const reader = new FileReader();

@@ -7,25 +7,25 @@ import "./styles/composer.css";
 import type { ToView } from "../src/chat/messages";
 import type { Event, History, TaskState } from "../src/protocol";
 import { Activity } from "./activity";
-import { otherTask, serverBanner, setupCard, wayToParent, welcome } from "./banners";
+import { otherTaskButton, serverBanner, setupCard, backToParentButton, welcome } from "./banners";
 import { Composer } from "./composer";
-import { Dock } from "./dock";
+import { TaskPanel } from "./taskPanel";
 import { element, fill } from "./dom";
 import { Footer } from "./footer";
-import { tell } from "./host";
-import { NextStep } from "./nextStep";
+import { post } from "./host";
+import { ActionBar } from "./actionBar";
 import { Scroller } from "./scroller";
 import { Transcript } from "./transcript";
 
-const trouble = element("div", { className: "banner", role: "status" });
+const serverStatus = element("div", { className: "banner", role: "status" });
 const others = element("nav", { className: "banner", ariaLabel: "Other tasks", ariaLive: "polite" });
 const back = element("nav", { className: "banner", ariaLabel: "Subagent" });
 const setup = element("div", "setup");
 const transcript = new Transcript();
 const activity = new Activity();
 const scroller = new Scroller(transcript.node, welcome(setup), activity.node);
-const dock = new Dock();
-const nextStep = new NextStep(() => transcript.showApproval());
+const taskPanel = new TaskPanel();
+const actionBar = new ActionBar(() => transcript.showApproval());
 const composer = new Composer();
 const footer = new Footer();
 let state: TaskState | undefined;
@@ -33,25 +33,25 @@ let state: TaskState | undefined;
 function receive(message: ToView): void {
   switch (message.type) {
     case "event":
-      return take(message.event);
+      return handleEvent(message.event);
     case "state":
       state = message.state;
       return activity.show(state);
     case "clear":
       state = undefined;
-      composer.complain("");
+      composer.showError("");
       fill(back);
-      for (const part of [transcript, dock, footer]) part.clear();
+      for (const part of [transcript, taskPanel, footer]) part.clear();
       return scroller.follow();
     case "server":
-      fill(trouble, serverBanner(message));
+      fill(serverStatus, serverBanner(message));
       if (message.state === "running") {
-        composer.complain("");
-        tell({ type: "complete", word: "/" });
+        composer.showError("");
+        post({ type: "complete", word: "/" });
       } else {
         state = undefined;
         transcript.interrupt();
-        dock.endCommands();
+        taskPanel.endCommands();
       }
       return;
     case "status":
@@ -62,20 +62,20 @@ function receive(message: ToView): void {
     case "mode":
       return composer.setMode(message.mode);
     case "changes":
-      return dock.setChanges(message.files);
+      return taskPanel.setChanges(message.files);
     case "others":
-      return fill(others, ...message.tasks.map(otherTask));
+      return fill(others, ...message.tasks.map(otherTaskButton));
     case "sent":
       transcript.showImages(composer.sent(message.error, message.attached)?.images ?? []);
       return scroller.follow();
     case "problem":
-      return composer.complain(message.text);
+      return composer.showError(message.text);
     case "offers":
       return composer.completion.receive(message.word, message.offers);
     case "mention":
       return composer.mention(message.text);
     case "takenBack":
-      return composer.takeBack(message.text);
+      return composer.prependText(message.text);
     case "excerpt":
       return composer.addExcerpt(message.excerpt);
     case "focus":
@@ -83,34 +83,34 @@ function receive(message: ToView): void {
   }
 }
 
-function take(event: Event | History): void {
-  if (event.type === "history") return scroller.keeping(() => redraw(event));
+function handleEvent(event: Event | History): void {
+  if (event.type === "history") return scroller.keepPosition(() => redraw(event));
   draw(event);
   activity.announce(event);
   if (event.type === "message_returned") composer.restore(event.text);
 }
 
 function redraw({ events, state }: History): void {
-  dock.setTodos([]);
-  dock.endCommands();
+  taskPanel.setTodos([]);
+  taskPanel.endCommands();
   transcript.redraw(() => events.forEach(draw));
-  if (state.unfinished) transcript.leaveOpen(state.elsewhere);
-  fill(back, state.parent !== "" && wayToParent(state));
+  if (state.unfinished) transcript.showUnfinished(state.elsewhere);
+  fill(back, state.parent !== "" && backToParentButton(state));
 }
 
 function draw(event: Event): void {
-  transcript.take(event);
-  if (event.type === "todos") dock.setTodos(event.items);
-  else if (event.type === "background") dock.setCommand(event.id, event.command, event.running);
+  transcript.handleEvent(event);
+  if (event.type === "todos") taskPanel.setTodos(event.items);
+  else if (event.type === "background") taskPanel.setCommand(event.id, event.command, event.running);
   else if (event.type === "usage") footer.setUsage(event);
 }
 
 function drawTurn(): void {
   activity.node.hidden = !state?.running || state.waiting !== null;
-  dock.setState(state);
+  taskPanel.setState(state);
   transcript.setState(state);
   footer.setGauge(state?.gauge ?? "");
-  nextStep.show(state, composer.input.value !== "");
+  actionBar.show(state, composer.input.value !== "");
   composer.setTurn(state?.running ?? false, placeholder());
 }
 
@@ -150,16 +150,16 @@ window.addEventListener("focus", () => {
 });
 
 document.body.append(
-  trouble,
+  serverStatus,
   others,
   back,
   scroller.node,
-  dock.node,
-  nextStep.node,
+  taskPanel.node,
+  actionBar.node,
   composer.node,
   footer.node,
   activity.announcer,
 );
 drawTurn();
 if (document.hasFocus()) composer.input.focus();
-tell({ type: "ready" });
+post({ type: "ready" });

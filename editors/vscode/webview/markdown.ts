@@ -3,17 +3,17 @@ import hljs from "highlight.js/lib/common";
 import markdownIt, { type Env } from "markdown-it";
 import { fileLink } from "../src/chat/fileLinks";
 import { element, icon, iconButton, perFrame } from "./dom";
-import { tell } from "./host";
+import { post } from "./host";
 
 const WEB = /^https?:\/\//i;
-const LONGEST_HIGHLIGHTED = 20_000; // characters
+const MAX_HIGHLIGHTED_LENGTH = 20_000; // characters
 const CHARACTERS_PER_MS = 200; // A long open block waits in proportion before it is drawn again.
 
 const parser = markdownIt({
   html: false,
   linkify: true,
   highlight: (code, language) =>
-    code.length <= LONGEST_HIGHLIGHTED && hljs.getLanguage(language)
+    code.length <= MAX_HIGHLIGHTED_LENGTH && hljs.getLanguage(language)
       ? hljs.highlight(code, { language, ignoreIllegals: true }).value
       : "",
 }).disable("image");
@@ -91,11 +91,11 @@ function render(source: string, env: Env): DocumentFragment {
   const { content } = element("template", { innerHTML: parser.render(source, env) });
   for (const anchor of content.querySelectorAll("a")) {
     const link = (anchor.title = anchor.getAttribute("href") ?? "");
-    if (!WEB.test(link)) leadToFile(anchor, link);
+    if (!WEB.test(link)) linkToFile(anchor, link);
   }
   for (const code of content.querySelectorAll("pre")) {
     const copy = iconButton("copy", "Copy code", () => {
-      tell({ type: "copy", text: code.textContent.replace(/\n$/, "") });
+      post({ type: "copy", text: code.textContent.replace(/\n$/, "") });
       copy.replaceChildren(icon("check"));
       setTimeout(() => copy.replaceChildren(icon("copy")), 1500);
     });
@@ -107,10 +107,10 @@ function render(source: string, env: Env): DocumentFragment {
 }
 
 /** It keeps no address, so that only the extension decides what is opened. */
-function leadToFile(anchor: HTMLAnchorElement, link: string): void {
+function linkToFile(anchor: HTMLAnchorElement, link: string): void {
   anchor.removeAttribute("href");
   anchor.role = "link";
   anchor.tabIndex = 0;
-  anchor.onclick = () => tell({ type: "open", link });
+  anchor.onclick = () => post({ type: "open", link });
   anchor.onkeydown = ({ key }) => void (key === "Enter" && anchor.click());
 }

@@ -5,7 +5,7 @@ const NEAR_END = 8; // pixels
 
 export class Scroller {
   readonly node: HTMLElement;
-  private readonly port: HTMLElement;
+  private readonly viewport: HTMLElement;
   private readonly content: HTMLElement;
   private readonly jump = iconButton("arrow-down", "Go to the end", () => this.follow());
   private following = true;
@@ -13,39 +13,39 @@ export class Scroller {
 
   constructor(...children: HTMLElement[]) {
     const content = (this.content = element("div", "content", ...children));
-    this.port = element("main", { tabIndex: 0, ariaLabel: "Conversation" }, content);
-    this.node = element("div", "scroller", this.port, this.jump);
+    this.viewport = element("main", { tabIndex: 0, ariaLabel: "Conversation" }, content);
+    this.node = element("div", "scroller", this.viewport, this.jump);
     this.jump.hidden = true;
-    this.port.onscroll = () => this.look();
+    this.viewport.onscroll = () => this.updateFollowing();
     // What the user opens should stay under the pointer.
     content.onclick = ({ target }) => {
       if ((target as Element).closest("details:not([open], .bare) > summary")) this.following = false;
     };
-    const observer = new ResizeObserver(() => (this.following ? this.follow() : this.look()));
+    const observer = new ResizeObserver(() => (this.following ? this.follow() : this.updateFollowing()));
     observer.observe(content);
-    observer.observe(this.port);
+    observer.observe(this.viewport);
   }
 
   follow(): void {
     this.following = this.jump.hidden = true;
-    this.port.scrollTop = this.port.scrollHeight;
-    this.top = this.port.scrollTop;
+    this.viewport.scrollTop = this.viewport.scrollHeight;
+    this.top = this.viewport.scrollTop;
   }
 
   /** Replaces the content, and leaves the user where they were. */
-  keeping(redraw: () => void): void {
-    const top = this.port.scrollTop;
+  keepPosition(redraw: () => void): void {
+    const top = this.viewport.scrollTop;
     // Some of the new content is drawn only in the next frame.
     if (!this.following) this.content.style.minHeight = `${this.content.offsetHeight}px`;
     redraw();
     if (this.following) return this.follow();
-    this.port.scrollTop = top;
+    this.viewport.scrollTop = top;
     requestAnimationFrame(() => (this.content.style.minHeight = ""));
   }
 
   /** Only moving up lets go: content that grows also leaves the end behind for a moment. */
-  private look(): void {
-    const { scrollTop, scrollHeight, clientHeight } = this.port;
+  private updateFollowing(): void {
+    const { scrollTop, scrollHeight, clientHeight } = this.viewport;
     if (!clientHeight) return;
     const atEnd = scrollHeight - scrollTop - clientHeight <= NEAR_END;
     this.following = this.jump.hidden = atEnd || (this.following && scrollTop >= this.top);

@@ -2,7 +2,7 @@
 import type { CallKind, ToolFinished, ToolStarted } from "../src/protocol";
 import { drawDiff } from "./diff";
 import { button, disclosure, element, icon, perFrame } from "./dom";
-import { tell } from "./host";
+import { post } from "./host";
 
 const KEPT_OUTPUT = 50_000; // characters, from the end
 const ICONS: Record<CallKind, string> = {
@@ -20,33 +20,33 @@ const ICONS: Record<CallKind, string> = {
 
 export class ToolCall {
   readonly node: HTMLDetailsElement;
-  private readonly sign = icon("loading", "Running");
+  private readonly statusIcon = icon("loading", "Running");
   private readonly summary = element("span", "dim");
   private body: HTMLElement | undefined;
   private output = "";
   private diff = "";
-  private chosen = false; // The user has opened or closed it.
+  private toggledByUser = false; // The user has opened or closed it.
   private readonly schedule = perFrame(() => this.drawBody());
 
   constructor(private readonly call: ToolStarted) {
     this.node = disclosure(
       "tool bare",
-      this.sign,
+      this.statusIcon,
       element("span", "words", call.title, " ", this.summary),
       call.subagent !== "" &&
         Object.assign(
-          button("link", "Open", () => tell({ type: "show", taskId: call.subagent })),
+          button("link", "Open", () => post({ type: "show", taskId: call.subagent })),
           { title: "Show this subagent's work" },
         ),
     );
     this.node.ontoggle = this.schedule;
-    this.node.onclick = () => (this.chosen = true);
+    this.node.onclick = () => (this.toggledByUser = true);
   }
 
   /** For the same call, drawn again. */
-  resemble(old: ToolCall): void {
-    this.chosen = old.chosen;
-    if (old.chosen || old.node.open) this.node.open = old.node.open;
+  copyOpenState(old: ToolCall): void {
+    this.toggledByUser = old.toggledByUser;
+    if (old.toggledByUser || old.node.open) this.node.open = old.node.open;
     this.drawBody();
   }
 
@@ -54,20 +54,20 @@ export class ToolCall {
     this.output = (this.output + text).slice(-KEPT_OUTPUT);
     this.node.classList.remove("bare");
     if (this.call.subagent) this.summary.textContent = text.trim().split("\n").at(-1) ?? "";
-    else if (!this.chosen) this.node.open = true;
+    else if (!this.toggledByUser) this.node.open = true;
     this.schedule();
   }
 
   finish({ ok, summary, diff, output, exitCode }: Omit<ToolFinished, "id" | "type">): void {
     const failed = !ok || Boolean(exitCode);
-    this.sign.replaceWith(failed ? icon("error", "Failed") : icon(ICONS[this.call.kind], "Done"));
+    this.statusIcon.replaceWith(failed ? icon("error", "Failed") : icon(ICONS[this.call.kind], "Done"));
     this.node.classList.toggle("failed", failed);
     this.summary.textContent = summary;
     this.diff = diff;
     // What streamed may be longer than the end that comes with the result.
     if (!this.output.includes(output.trim())) this.output = output;
     this.node.classList.toggle("bare", !diff && !this.output);
-    if (!failed && !this.chosen) this.node.open = false;
+    if (!failed && !this.toggledByUser) this.node.open = false;
     if (this.node.open) this.schedule();
   }
 

@@ -2,7 +2,7 @@
 import type { Event, Picture, TaskState } from "../src/protocol";
 import { approvalCard, endingCard, note, questionCard } from "./cards";
 import { button, disclosure, element, iconButton } from "./dom";
-import { tell } from "./host";
+import { post } from "./host";
 import { thumbnail } from "./images";
 import { Markdown } from "./markdown";
 import { ToolCall } from "./toolCall";
@@ -39,7 +39,7 @@ export class Transcript {
   private inTurn = false;
 
   clear(): void {
-    this.settle();
+    this.endTurn();
     this.node.replaceChildren();
     this.queued.clear();
     this.allCalls = [];
@@ -59,7 +59,7 @@ export class Transcript {
     this.node.querySelectorAll<HTMLDetailsElement>(".thinking").forEach((one, index) => {
       one.open = thoughts[index]?.open ?? false;
     });
-    calls.forEach((old, index) => this.allCalls[index]?.resemble(old));
+    calls.forEach((old, index) => this.allCalls[index]?.copyOpenState(old));
     for (const [id, card] of approvals) {
       this.approvals.get(id)?.replaceWith(card);
       if (this.approvals.has(id)) this.approvals.set(id, card);
@@ -79,12 +79,12 @@ export class Transcript {
   }
 
   /** The last turn has no end. */
-  leaveOpen(elsewhere: boolean): void {
+  showUnfinished(elsewhere: boolean): void {
     if (elsewhere) this.add(note("remote", "This turn is running in another Tenon. You can follow it here."));
     else this.interrupt();
   }
 
-  take(event: Event): void {
+  handleEvent(event: Event): void {
     if (STEP_BOUNDS.has(event.type)) {
       this.endStream();
       this.step = [];
@@ -94,11 +94,11 @@ export class Transcript {
         this.interrupt();
         this.ending?.querySelector(".actions")?.remove();
         this.inTurn = true;
-        this.prompt = this.add(said(event.prompt, event.attachments, event.mode === "plan"));
+        this.prompt = this.add(userMessage(event.prompt, event.attachments, event.mode === "plan"));
         this.prompt.prepend(rewindButton(++this.turns));
         break;
       case "user_said":
-        this.prompt = this.place(said(event.text, event.attachments)); // The reply above it may still be streaming.
+        this.prompt = this.place(userMessage(event.text, event.attachments)); // The reply above it may still be streaming.
         this.queued.get(event.queued)?.remove();
         this.queued.set(event.queued, this.prompt.appendChild(queueMark(event.queued)));
         break;
@@ -137,13 +137,13 @@ export class Transcript {
         break;
       case "question_settled":
         this.closeQuestion(event.id);
-        if (event.answer !== null) this.add(said(event.answer));
+        if (event.answer !== null) this.add(userMessage(event.answer));
         break;
       case "notice":
         this.add(note(event.level, event.text));
         break;
       case "turn_ended":
-        this.settle();
+        this.endTurn();
         if (event.text) this.add(note(event.refused.length ? "warning" : "info", event.text));
         if (event.outcome === "cancelled") this.add(note("circle-slash", "Cancelled."));
         else if (event.outcome !== "done") this.ending = this.add(endingCard(event.outcome, event.error));
@@ -154,7 +154,7 @@ export class Transcript {
   /** Ends a turn whose end never came. */
   interrupt(): void {
     if (!this.inTurn) return;
-    this.settle();
+    this.endTurn();
     this.add(note("debug-disconnect", "This turn was interrupted. A message goes on with it."));
   }
 
@@ -163,7 +163,7 @@ export class Transcript {
     if (images.length) this.prompt?.append(element("div", "chips", ...images.map(thumbnail)));
   }
 
-  private settle(): void {
+  private endTurn(): void {
     this.endStream();
     this.inTurn = false;
     for (const call of this.calls.values())
@@ -209,7 +209,7 @@ export class Transcript {
   }
 }
 
-function said(text: string, attachments: string[] = [], plan = false): HTMLElement {
+function userMessage(text: string, attachments: string[] = [], plan = false): HTMLElement {
   return element(
     "div",
     "said",
@@ -221,12 +221,12 @@ function said(text: string, attachments: string[] = [], plan = false): HTMLEleme
 }
 
 function rewindButton(turn: number): HTMLElement {
-  const made = iconButton("history", "Rewind to before this message", () => tell({ type: "rewind", turn }));
+  const made = iconButton("history", "Rewind to before this message", () => post({ type: "rewind", turn }));
   made.classList.add("rewind");
   return made;
 }
 
 function queueMark(id: number): HTMLElement {
-  const takeBack = button("link", "Take Back", () => tell({ type: "say", text: `/unqueue ${id}` }));
+  const takeBack = button("link", "Take Back", () => post({ type: "say", text: `/unqueue ${id}` }));
   return element("div", "queued", note("watch", "Queued"), takeBack);
 }

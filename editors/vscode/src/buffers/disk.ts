@@ -1,12 +1,12 @@
 // How a document stands with its file.
 import * as vscode from "vscode";
-import { notify } from "../notices";
+import { notify } from "../notifications";
 import { isUnsaved } from "./documents";
 
 export const RELOAD_WAIT_MS = 1500; // VS Code does not watch every folder, and reloads those files when shown.
 const warned = new WeakSet<vscode.TextDocument>();
 
-export interface OnDisk {
+export interface DiskContent {
   bytes: Uint8Array;
   text: string;
   /** VS Code's encoding does not give the bytes back, so a save would destroy some. */
@@ -14,7 +14,7 @@ export interface OnDisk {
 }
 
 /** Undefined if there is no file, or it is not text. */
-export async function readDisk(document: vscode.TextDocument): Promise<OnDisk | undefined> {
+export async function readDisk(document: vscode.TextDocument): Promise<DiskContent | undefined> {
   if (document.isUntitled) return undefined;
   const options = { encoding: document.encoding };
   try {
@@ -46,7 +46,7 @@ export function warnOfMisreading(document: vscode.TextDocument): void {
  * Waits until the document holds this text, or the user types.
  * An extension cannot ask for a reload: VS Code's file watcher does it, as one undo step.
  */
-export function reloaded(document: vscode.TextDocument, text: string): Promise<void> {
+export function waitForReload(document: vscode.TextDocument, text: string): Promise<void> {
   const wanted = withLineEndsOf(undefined, text);
   return new Promise((resolve) => {
     const timer = setTimeout(finish, RELOAD_WAIT_MS);

@@ -5,11 +5,11 @@ export const SCHEMES = ["file", "untitled"];
 export const REVIEW_SCHEME = "tenon-review";
 export const PROPOSAL_SCHEME = "tenon-proposal";
 
-export function isOfReview(uri: vscode.Uri | undefined): boolean {
+export function isReviewUri(uri: vscode.Uri | undefined): boolean {
   return uri?.scheme === REVIEW_SCHEME || uri?.scheme === PROPOSAL_SCHEME;
 }
 
-export function isUsers(uri: vscode.Uri): boolean {
+export function isUserFile(uri: vscode.Uri): boolean {
   return SCHEMES.includes(uri.scheme);
 }
 
@@ -20,12 +20,12 @@ export function sameUri(one: vscode.Uri | string, other: vscode.Uri | string): b
   return spelled(one) === spelled(other);
 }
 
-export function loaded(uri: string): vscode.TextDocument | undefined {
+export function findDocument(uri: string): vscode.TextDocument | undefined {
   const wanted = vscode.Uri.parse(uri);
   return vscode.workspace.textDocuments.find((document) => sameUri(document.uri, wanted));
 }
 
-export function loadedNotebook(uri: string): vscode.NotebookDocument | undefined {
+export function findNotebook(uri: string): vscode.NotebookDocument | undefined {
   return vscode.workspace.notebookDocuments.find((notebook) => sameUri(notebook.uri, uri));
 }
 

@@ -2,10 +2,10 @@
 import { lstatSync, renameSync } from "node:fs";
 import { dirname } from "node:path";
 import * as vscode from "vscode";
-import { messageOf } from "../notices";
-import { hasTab, loaded, tabsOf } from "./documents";
-import { handOver } from "./handover";
-import type { History } from "./history";
+import { messageOf } from "../notifications";
+import { hasTab, findDocument, tabsOf } from "./documents";
+import { transferTabs } from "./tabTransfer";
+import type { ChangeHistory } from "./changeHistory";
 
 const IN_USE =
   "it is on the user's screen or has unsaved changes, and VS Code could drop their keys during this move. " +
@@ -13,7 +13,7 @@ const IN_USE =
 
 /** The file is already at `target`. Gives the reason if it had to go back to `source`. */
 export async function followMove(
-  history: History,
+  history: ChangeHistory,
   source: vscode.Uri,
   target: vscode.Uri,
 ): Promise<string | undefined> {
@@ -22,9 +22,9 @@ export async function followMove(
   await vscode.commands.executeCommand("vscode.getEditorLayout");
   const inUse = tabsOf(source).filter((tab) => tab.isDirty || (tab.isActive && takesKeys(tab)));
   const isText = inUse.length > 0 && inUse.every(({ input }) => isTextInput(input));
-  const document = loaded(source.toString());
+  const document = findDocument(source.toString());
   if (isText && document && areTwoFiles(source, target)) {
-    await handOver(history, document, target);
+    await transferTabs(history, document, target);
     return undefined;
   }
   // Other tabs follow only when VS Code itself moves the file, so it goes back first.

@@ -1,24 +1,28 @@
 // Keeps the server told of the editor's state, and answers its requests about buffers.
 import * as vscode from "vscode";
 import { applyNotebookEdits } from "../notebooks/edits";
-import type { Mirrors } from "../notebooks/mirrors";
+import type { NotebookBuffers } from "../notebooks/notebookBuffers";
 import type { Server } from "../server";
-import { readDisk, reloaded, warnOfMisreading } from "./disk";
-import { hasTab, loaded } from "./documents";
-import { applyEdits } from "./edits";
-import type { History } from "./history";
+import { readDisk, waitForReload, warnOfMisreading } from "./disk";
+import { hasTab, findDocument } from "./documents";
+import { applyEdits } from "./serverEdits";
+import type { ChangeHistory } from "./changeHistory";
 import { followMove } from "./moves";
-import { editorState, onEditorState } from "./state";
+import { editorState, onEditorState } from "./editorState";
 
 const REPORT_DELAY_MS = 50;
 
-export function serveBuffers(server: Server, history: History, mirrors: Mirrors): vscode.Disposable {
+export function serveBuffers(
+  server: Server,
+  history: ChangeHistory,
+  notebooks: NotebookBuffers,
+): vscode.Disposable {
   let timer: NodeJS.Timeout | undefined;
 
   async function report(): Promise<null> {
     clearTimeout(timer);
     timer = undefined;
-    mirrors.followTabs();
+    notebooks.followTabs();
     await server.notify("tenon/editorState", editorState());
     return null;
   }
@@ -27,25 +31,25 @@ export function serveBuffers(server: Server, history: History, mirrors: Mirrors)
     timer ??= setTimeout(() => void report(), REPORT_DELAY_MS);
   }
 
-  server.beforeUse(async () => {
-    mirrors.reopen();
+  server.afterStart(async () => {
+    notebooks.reopen();
     await report();
   });
 
   server.handle("tenon/sync", async () => {
-    await mirrors.sync();
+    await notebooks.sync();
     return report();
   });
 
   server.handle("tenon/applyEdit", async (params) => {
-    const mirror = mirrors.of(params.uri);
-    if (mirror) return applyNotebookEdits(mirror, params);
-    const document = loaded(params.uri);
+    const buffer = notebooks.get(params.uri);
+    if (buffer) return applyNotebookEdits(buffer, params);
+    const document = findDocument(params.uri);
     return document ? applyEdits(history, document, params) : { applied: false };
   });
 
   server.handle("tenon/reload", async ({ uris }) => {
-    await Promise.all(uris.map((uri) => (mirrors.of(uri) ? mirrors.reloaded(uri) : reload(uri))));
+    await Promise.all(uris.map((uri) => (notebooks.get(uri) ? notebooks.waitForReload(uri) : reload(uri))));
     return report();
   });
 
@@ -54,15 +58,15 @@ export function serveBuffers(server: Server, history: History, mirrors: Mirrors)
     return refused ? { refused } : null;
   });
 
-  return vscode.Disposable.from(onEditorState(reportSoon), mirrors.onDidChange(reportSoon), {
+  return vscode.Disposable.from(onEditorState(reportSoon), notebooks.onDidChange(reportSoon), {
     dispose: () => clearTimeout(timer),
   });
 }
 
 async function reload(uri: string): Promise<void> {
-  const document = loaded(uri);
+  const document = findDocument(uri);
   const disk = document && (await readDisk(document));
   if (!disk) return;
   if (disk.misread && hasTab(uri)) warnOfMisreading(document);
-  await reloaded(document, disk.text);
+  await waitForReload(document, disk.text);
 }

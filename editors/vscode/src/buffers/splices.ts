@@ -7,13 +7,13 @@ export interface Splice {
 }
 
 /** A splice that is given up if a change reaches the offsets from `from` to `to`, both included. */
-export interface Claim extends Splice {
+export interface GuardedEdit extends Splice {
   from: number;
   to: number;
 }
 
 /** The splices are in order, and all count from the same text. */
-export function spliced(text: string, splices: readonly Splice[]): string {
+export function applySplices(text: string, splices: readonly Splice[]): string {
   let result = "";
   let passed = 0;
   for (const splice of splices) {
@@ -24,7 +24,7 @@ export function spliced(text: string, splices: readonly Splice[]): string {
 }
 
 /** The splices that turn the result of these back into `text`. */
-export function inverted(text: string, splices: readonly Splice[]): Splice[] {
+export function invertSplices(text: string, splices: readonly Splice[]): Splice[] {
   let shift = 0;
   return splices.map((splice) => {
     const start = splice.start + shift;
@@ -67,17 +67,20 @@ function splitsPair(text: string, offset: number): boolean {
   return offset > 0 && /^(?:\r\n|[\ud800-\udbff][\udc00-\udfff])$/.test(text.slice(offset - 1, offset + 1));
 }
 
-/** Where the claims are after each of these steps in turn, or undefined if one was reached. */
-export function movedPast(claims: Claim[], steps: readonly Splice[][]): Claim[] | undefined {
+/** Where the edits are after each of these steps in turn, or undefined if one was reached. */
+export function rebaseEdits(
+  guardedEdits: GuardedEdit[],
+  steps: readonly Splice[][],
+): GuardedEdit[] | undefined {
   for (const change of steps.flatMap((step) => step.toReversed())) {
-    if (claims.some(({ from, to }) => change.start <= to && change.end >= from)) return undefined;
-    claims = claims.map((claim) => {
-      const by = change.end < claim.from ? growth(change) : 0;
-      const { start, end, text, from, to } = claim;
+    if (guardedEdits.some(({ from, to }) => change.start <= to && change.end >= from)) return undefined;
+    guardedEdits = guardedEdits.map((edit) => {
+      const by = change.end < edit.from ? growth(change) : 0;
+      const { start, end, text, from, to } = edit;
       return { start: start + by, end: end + by, text, from: from + by, to: to + by };
     });
   }
-  return claims;
+  return guardedEdits;
 }
 
 function growth({ start, end, text }: Splice): number {

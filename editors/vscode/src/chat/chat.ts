@@ -2,19 +2,19 @@
 import * as vscode from "vscode";
 import { saveAll } from "../buffers/saving";
 import { command } from "../commands";
-import { messageOf, notify } from "../notices";
+import { messageOf, notify } from "../notifications";
 import type { Submitted, TaskEvent } from "../protocol";
 import type { Review } from "../review/review";
-import { isReviewable } from "../review/waiting";
+import { isReviewable } from "../review/waitingEdit";
 import type { Server } from "../server";
-import { files, selections } from "./attaching";
+import { fileAttachments, selectionAttachments } from "./attachments";
 import { Conversation } from "./conversation";
 import type { Draft, FromView, ToView } from "./messages";
-import { openLink } from "./opening";
+import { openLink } from "./openLink";
 import { pickModel, pickProvider, pickRewind, pickTask, showMcp } from "./pickers";
 import { ChatView, VIEW_ID } from "./view";
 
-export function openChat(
+export function registerChat(
   context: vscode.ExtensionContext,
   server: Server,
   review: Review,
@@ -23,13 +23,13 @@ export function openChat(
   const conversation = new Conversation(server, view, context.workspaceState);
 
   /** The slash commands that the server leaves to the editor. */
-  const own: Record<string, (argument: string) => unknown> = {
+  const slashCommands: Record<string, (argument: string) => unknown> = {
     diff: () => vscode.commands.executeCommand("tenon.chat.diff"),
     history: () => vscode.commands.executeCommand("tenon.chat.history"),
     mcp: () => vscode.commands.executeCommand("tenon.chat.mcp"),
     model: (name) => pickModel(server, name),
   };
-  const handles = Object.keys(own);
+  const handles = Object.keys(slashCommands);
 
   async function send(draft: Draft): Promise<unknown> {
     let submitted: Submitted;
@@ -44,20 +44,20 @@ export function openChat(
 
   function followUp({ draft, command, argument }: Submitted): unknown {
     if (draft) view.post({ type: "takenBack", text: draft });
-    return own[command]?.(argument);
+    return slashCommands[command]?.(argument);
   }
 
   async function rewind(turn?: number): Promise<void> {
-    const taskId = conversation.shown();
+    const taskId = conversation.requireTaskId();
     const picked = await pickRewind(conversation.prompts, turn);
     // A task that began meanwhile has come to the front.
     if (picked && taskId === conversation.taskId) await conversation.rewind(picked.turn, picked.keepFiles);
   }
 
-  async function obey(message: FromView): Promise<unknown> {
+  async function handleMessage(message: FromView): Promise<unknown> {
     switch (message.type) {
       case "ready":
-        return conversation.greet();
+        return conversation.syncView();
       case "send":
         return send(message);
       case "say":
@@ -84,7 +84,7 @@ export function openChat(
       case "show":
         return conversation.show(message.taskId);
       case "diff":
-        return review.showChanges(conversation.shown(), message.uri);
+        return review.showChanges(conversation.requireTaskId(), message.uri);
       case "open":
         return openLink(message.link);
       case "rewind":
@@ -92,7 +92,7 @@ export function openChat(
       case "undoAll":
         return conversation.undo(true);
       case "stop":
-        return server.execute("tenon.stop", { taskId: conversation.shown(), id: message.id });
+        return server.execute("tenon.stop", { taskId: conversation.requireTaskId(), id: message.id });
       case "copy":
         return vscode.env.clipboard.writeText(message.text);
       case "run":
@@ -105,7 +105,7 @@ export function openChat(
   }
 
   async function attach(parts: ToView[]): Promise<void> {
-    for (const part of parts) view.deliver(part);
+    for (const part of parts) view.postWhenReady(part);
     await view.focus();
   }
 
@@ -125,13 +125,13 @@ export function openChat(
       webviewOptions: { retainContextWhenHidden: true },
     }),
     view.onMessage((message) =>
-      obey(message).catch((error) => view.post({ type: "problem", text: messageOf(error) })),
+      handleMessage(message).catch((error) => view.post({ type: "problem", text: messageOf(error) })),
     ),
     view.onShown(() => conversation.noteSeen()),
-    server.onEvent((event) => conversation.take(event)),
-    server.onTaskState((state) => conversation.takeState(state)),
+    server.onEvent((event) => conversation.handleEvent(event)),
+    server.onTaskState((state) => conversation.handleTaskState(state)),
     server.onEvent(notifyIfHidden),
-    server.onState((state) => conversation.serverIs(state)),
+    server.onState((state) => conversation.handleServerState(state)),
     server.onSettings(() => conversation.refreshStatus()),
     command("tenon.chat.new", () => open(undefined)),
     command("tenon.chat.history", async () => {
@@ -142,16 +142,16 @@ export function openChat(
     command("tenon.chat.undo", () => conversation.undo()),
     command("tenon.chat.redo", () => conversation.redo()),
     command("tenon.chat.rewind", () => rewind()),
-    command("tenon.chat.diff", () => review.showChanges(conversation.shown())),
+    command("tenon.chat.diff", () => review.showChanges(conversation.requireTaskId())),
     command("tenon.chat.plan", () =>
       Promise.all([conversation.setMode(conversation.mode === "plan" ? "act" : "plan"), view.reveal()]),
     ),
     command("tenon.chat.model", () => pickModel(server)),
     command("tenon.chat.provider", () => pickProvider(server)),
     command("tenon.chat.mcp", () => showMcp(server).then(() => conversation.refreshStatus())),
-    command("tenon.chat.addSelection", () => attach(selections())),
+    command("tenon.chat.addSelection", () => attach(selectionAttachments())),
     command("tenon.chat.addFile", async (clicked: unknown, selected: unknown) =>
-      attach(await files(clicked, selected)),
+      attach(await fileAttachments(clicked, selected)),
     ),
   );
 }

@@ -1,6 +1,6 @@
 // The task that the view shows: keeps the page in step with the server, and acts on that task.
 import * as vscode from "vscode";
-import { messageOf, notify } from "../notices";
+import { messageOf, notify } from "../notifications";
 import type { Approval, Mode, Submitted, TaskEvent, TaskState, UndoReport } from "../protocol";
 import type { Server, ServerState } from "../server";
 import type { Draft } from "./messages";
@@ -17,7 +17,7 @@ export class Conversation {
   /** The message that began each turn. */
   prompts: string[] = [];
 
-  private readonly known = new Set<string>();
+  private readonly knownTaskIds = new Set<string>();
   private readonly roster = new Roster();
   /** A state that was on its way must not take back the user's choice. */
   private switching = 0;
@@ -28,17 +28,17 @@ export class Conversation {
   constructor(
     private readonly server: Server,
     private readonly view: ChatView,
-    private readonly memory: vscode.Memento,
+    private readonly storage: vscode.Memento,
   ) {
-    this.taskId = memory.get("chat.task");
-    this.mode = memory.get("chat.mode", "act");
-    if (this.taskId) this.known.add(this.taskId);
+    this.taskId = storage.get("chat.task");
+    this.mode = storage.get("chat.mode", "act");
+    if (this.taskId) this.knownTaskIds.add(this.taskId);
   }
 
   /** Tells a new page everything. */
-  greet(): void {
+  syncView(): void {
     this.view.post({ type: "mode", mode: this.mode });
-    this.serverIs(this.server.state);
+    this.handleServerState(this.server.state);
     this.noteSeen();
   }
 
@@ -47,7 +47,7 @@ export class Conversation {
     this.postTurns();
   }
 
-  serverIs(state: ServerState): void {
+  handleServerState(state: ServerState): void {
     this.view.post({
       type: "server",
       state: state.name,
@@ -64,10 +64,10 @@ export class Conversation {
     this.postTurns();
   }
 
-  take(event: TaskEvent): void {
+  handleEvent(event: TaskEvent): void {
     // A task begun anywhere in this window, such as by a code action, comes to the front.
-    if (event.type === "turn_started" && !this.known.has(event.taskId)) {
-      this.turnTo(event.taskId);
+    if (event.type === "turn_started" && !this.knownTaskIds.has(event.taskId)) {
+      this.switchTo(event.taskId);
       void this.view.reveal();
     } else if (event.type === "approval_asked") this.approvals.set(event.approval.id, event.approval);
     else if (event.type === "approval_settled") this.approvals.delete(event.id);
@@ -79,13 +79,13 @@ export class Conversation {
     const edited = event.type === "tool_finished" && event.diff !== "";
     if (event.type === "history") {
       this.prompts = event.events.flatMap((one) => (one.type === "turn_started" ? [one.prompt] : []));
-      this.takeState(event.state);
+      this.handleTaskState(event.state);
     } else if (event.type === "turn_started") this.prompts.push(event.prompt);
     if (edited || event.type === "history") this.refreshChanges();
     if (event.type === "turn_ended") void this.refreshStatus();
   }
 
-  takeState(state: TaskState): void {
+  handleTaskState(state: TaskState): void {
     this.roster.take(state);
     this.postTurns();
     if (state.taskId !== this.taskId) return;
@@ -98,7 +98,7 @@ export class Conversation {
   /** Without an id, the next message starts a task. A running turn goes on out of sight. */
   async show(taskId: string | undefined): Promise<void> {
     const before = this.taskId;
-    this.turnTo(taskId);
+    this.switchTo(taskId);
     await this.redraw(before === taskId ? undefined : before);
   }
 
@@ -115,35 +115,39 @@ export class Conversation {
     const given = { taskId, prompt: text.trim(), selections: excerpts, images, mode, handles };
     const submitted = await this.server.execute("tenon.input", given);
     if (submitted.mode) this.showMode(submitted.mode);
-    if (!submitted.taskId && taskId) this.turnTo(undefined);
+    if (!submitted.taskId && taskId) this.switchTo(undefined);
     else if (!submitted.sent && submitted.taskId && submitted.taskId !== taskId)
       await this.show(submitted.taskId);
     // The button already shows a mere change of mode.
     const onlyChangedMode = submitted.mode && !submitted.draft;
-    if (submitted.notice && !onlyChangedMode) await this.tell(submitted.notice, submitted.ok);
+    if (submitted.notice && !onlyChangedMode) await this.showNotice(submitted.notice, submitted.ok);
     return submitted;
   }
 
   async cancel(): Promise<void> {
-    await this.server.execute("tenon.cancel", { taskId: this.shown() });
+    await this.server.execute("tenon.cancel", { taskId: this.requireTaskId() });
   }
 
   async undo(all = false): Promise<void> {
-    await this.report(await this.server.execute("tenon.undo", { taskId: this.shown(), all }));
+    await this.report(await this.server.execute("tenon.undo", { taskId: this.requireTaskId(), all }));
   }
 
   async redo(): Promise<void> {
-    await this.report(await this.server.execute("tenon.redo", { taskId: this.shown() }));
+    await this.report(await this.server.execute("tenon.redo", { taskId: this.requireTaskId() }));
   }
 
   async rewind(turn: number, keepFiles: boolean): Promise<void> {
-    const report = await this.server.execute("tenon.rewind", { taskId: this.shown(), turn, keepFiles });
+    const report = await this.server.execute("tenon.rewind", {
+      taskId: this.requireTaskId(),
+      turn,
+      keepFiles,
+    });
     this.showMode(report.mode);
-    this.view.deliver({ type: "takenBack", text: report.prompt });
+    this.view.postWhenReady({ type: "takenBack", text: report.prompt });
     await this.report(report);
   }
 
-  shown(): string {
+  requireTaskId(): string {
     if (!this.taskId) throw new Error("No task is open. Start one, or pick one from the history.");
     return this.taskId;
   }
@@ -158,12 +162,12 @@ export class Conversation {
     clearTimeout(this.changesTimer);
   }
 
-  private turnTo(taskId: string | undefined): void {
+  private switchTo(taskId: string | undefined): void {
     this.taskId = taskId;
     this.state = undefined;
     this.prompts = [];
-    if (taskId) this.known.add(taskId);
-    void this.memory.update("chat.task", taskId);
+    if (taskId) this.knownTaskIds.add(taskId);
+    void this.storage.update("chat.task", taskId);
     this.view.post({ type: "clear" });
     this.noteSeen();
   }
@@ -179,7 +183,7 @@ export class Conversation {
   private showMode(mode: Mode): void {
     if (mode === this.mode) return;
     this.mode = mode;
-    void this.memory.update("chat.mode", mode);
+    void this.storage.update("chat.mode", mode);
     this.view.post({ type: "mode", mode });
   }
 
@@ -196,19 +200,22 @@ export class Conversation {
     } catch (error) {
       if (taskId !== this.taskId || this.server.state.name !== "running") return;
       // Its log is gone or damaged, or it is a subagent that has yet to start.
-      this.turnTo(fallback);
+      this.switchTo(fallback);
       await this.askForHistory(undefined);
       this.view.post({ type: "problem", text: messageOf(error) });
     }
   }
 
   private report({ message, complete }: UndoReport): Promise<void> {
-    return this.tell(message, complete);
+    return this.showNotice(message, complete);
   }
 
-  private async tell(text: string, ok: boolean): Promise<void> {
+  private async showNotice(text: string, ok: boolean): Promise<void> {
     await this.drawn; // A redraw would wipe the notice.
-    this.view.deliver({ type: "event", event: { type: "notice", text, level: ok ? "info" : "warning" } });
+    this.view.postWhenReady({
+      type: "event",
+      event: { type: "notice", text, level: ok ? "info" : "warning" },
+    });
     await this.view.reveal();
   }
 
@@ -232,6 +239,6 @@ export class Conversation {
   private postTurns(): void {
     const all = this.roster.list();
     this.view.post({ type: "others", tasks: all.filter(({ taskId }) => taskId !== this.taskId) });
-    this.view.badge(all.filter(({ status }) => status !== "running").length);
+    this.view.setBadge(all.filter(({ status }) => status !== "running").length);
   }
 }

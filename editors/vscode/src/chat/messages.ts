@@ -12,8 +12,8 @@ import type {
 } from "../protocol";
 
 export const IMAGE_TYPES: Picture["mediaType"][] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-export const MOST_IMAGES = 20;
-export const LONGEST_IMAGE = 5_000_000; // characters of base64
+export const MAX_IMAGES = 20;
+export const MAX_IMAGE_LENGTH = 5_000_000; // characters of base64
 
 /** The only commands that the web view can run. */
 const COMMANDS = [

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { Status, TaskSummary } from "../protocol";
 import type { Server } from "../server";
-import { choose, chooseProvider } from "../settings";
+import { setSetting, setProvider } from "../settings";
 
 const MCP_POLL_MS = 500;
 const MCP_ICONS: Record<string, string> = { ready: "pass", failed: "error", starting: "loading" };
@@ -18,7 +18,7 @@ const STATUSES: Record<TaskSummary["status"], [icon: string, words: string]> = {
 };
 
 /** Quick picks draw `$(name)` as an icon. */
-function plain(text: string): string {
+function escapeIcons(text: string): string {
   return text.replace(/\$\([\w~-]+\)/g, "\\$&");
 }
 
@@ -31,7 +31,7 @@ export async function pickTask(server: Server): Promise<string | undefined> {
     });
     return {
       id,
-      label: plain(title),
+      label: escapeIcons(title),
       iconPath: new vscode.ThemeIcon(icon),
       description: `${words}${elsewhere ? " in another Tenon" : ""} · ${when}`,
     };
@@ -54,7 +54,7 @@ export async function pickRewind(
   if (!prompts.length) throw new Error("This task has no turn to rewind.");
   const turns = prompts.map((prompt, index) => ({
     turn: index + 1,
-    label: plain(prompt.trim().replace(/\s+/g, " ").slice(0, 100)),
+    label: escapeIcons(prompt.trim().replace(/\s+/g, " ").slice(0, 100)),
     description: `turn ${index + 1}`,
   }));
   const picked = given
@@ -83,7 +83,7 @@ export async function pickProvider(server: Server): Promise<void> {
   if (picked.label !== provider) {
     const url = picked.needsUrl ? await askForUrl(picked.label, picked.description) : "";
     if (url === undefined) return;
-    await chooseProvider(picked.label, url);
+    await setProvider(picked.label, url);
   }
   if ((await server.request("tenon/status", {})).needsKey)
     await vscode.commands.executeCommand("tenon.setKey");
@@ -102,13 +102,17 @@ async function askForUrl(provider: string, prompt: string): Promise<string | und
 }
 
 export async function pickModel(server: Server, named?: string): Promise<void> {
-  if (named) return choose("model", named);
+  if (named) return setSetting("model", named);
   const { provider, url, model, models } = await server.request("tenon/status", { listModels: true });
   const anotherProvider = { name: "", label: "Another Provider…", alwaysShow: true };
   const key = { name: "", label: "Set the API Key…", description: "to see the service's models" };
   const items = [
     ...(url && !models.length ? [key] : []),
-    ...models.map((name) => ({ name, label: plain(name), description: name === model ? "current" : "" })),
+    ...models.map((name) => ({
+      name,
+      label: escapeIcons(name),
+      description: name === model ? "current" : "",
+    })),
     { name: "", label: "Another Model…", alwaysShow: true },
     anotherProvider,
   ];
@@ -122,7 +126,7 @@ export async function pickModel(server: Server, named?: string): Promise<void> {
   if (picked === key) return vscode.commands.executeCommand("tenon.setKey").then(() => pickModel(server));
   const name =
     picked.name || (await vscode.window.showInputBox({ title, prompt: "The model's name", value: model }));
-  if (name?.trim()) await choose("model", name.trim());
+  if (name?.trim()) await setSetting("model", name.trim());
 }
 
 /** The list follows a server that is slow to start. */
@@ -156,9 +160,9 @@ function mcpItems(servers: Status["mcp"]): vscode.QuickPickItem[] {
   const detail = "Add one to mcp.json, or run `tenon mcp import` in a terminal.";
   if (!servers.length) return [{ label: "No MCP server is set up", detail }];
   return servers.map(({ name, state, tools, error }) => ({
-    label: plain(name),
+    label: escapeIcons(name),
     iconPath: new vscode.ThemeIcon(MCP_ICONS[state] ?? "circle-slash"),
     description: state,
-    detail: plain(error || tools.join(", ")),
+    detail: escapeIcons(error || tools.join(", ")),
   }));
 }

@@ -34,13 +34,13 @@ export class ChatView implements vscode.WebviewViewProvider {
       if (!isFromView(message)) return;
       this.ready ||= message.type === "ready";
       this.messages.fire(message);
-      for (const one of this.held.splice(0)) this.deliver(one);
+      for (const one of this.held.splice(0)) this.postWhenReady(one);
     });
     view.onDidChangeVisibility(() => view.visible && this.shown.fire());
     view.onDidDispose(() => {
       if (this.view === view) [this.view, this.ready] = [undefined, false];
     });
-    this.badge(this.waiting);
+    this.setBadge(this.waiting);
   }
 
   /** Dropped while there is no page: a new page is told everything afresh. */
@@ -54,7 +54,7 @@ export class ChatView implements vscode.WebviewViewProvider {
   }
 
   /** Kept until there is a page. */
-  deliver(message: ToView): void {
+  postWhenReady(message: ToView): void {
     if (this.ready) this.post(message);
     else this.held.push(message);
   }
@@ -65,10 +65,10 @@ export class ChatView implements vscode.WebviewViewProvider {
 
   async focus(): Promise<void> {
     await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
-    this.deliver({ type: "focus" });
+    this.postWhenReady({ type: "focus" });
   }
 
-  badge(waiting: number): void {
+  setBadge(waiting: number): void {
     this.waiting = waiting;
     if (this.view)
       this.view.badge = {

@@ -1,17 +1,23 @@
 // VS Code's TypeScript extension reports only on files that have a tab, but can be asked about the others.
 import * as vscode from "vscode";
-import { hasTab, isUsers } from "../buffers/documents";
+import { hasTab, isUserFile } from "../buffers/documents";
 
-interface Spot {
+interface TypeScriptPosition {
   line: number;
   offset: number;
 }
 interface Response {
-  body?: { start: Spot; end: Spot; text: string; code?: number; category: string }[];
+  body?: {
+    start: TypeScriptPosition;
+    end: TypeScriptPosition;
+    text: string;
+    code?: number;
+    category: string;
+  }[];
 }
 
-export function needsAsking({ uri, languageId }: vscode.TextDocument): boolean {
-  return /^(type|java)script(react)?$/.test(languageId) && isUsers(uri) && !hasTab(uri);
+export function needsTypeScriptRequest({ uri, languageId }: vscode.TextDocument): boolean {
+  return /^(type|java)script(react)?$/.test(languageId) && isUserFile(uri) && !hasTab(uri);
 }
 
 /** Undefined if there is no answer for the text as it is now. */

@@ -1,6 +1,13 @@
 // Converts between VS Code's cells and those of the Jupyter format. VS Code offers extensions no way to do it.
 import * as vscode from "vscode";
-import { asLines, joined, type CellJson, type JsonObject, type Multiline, type NotebookJson } from "./json";
+import {
+  asLines,
+  joinLines,
+  type CellJson,
+  type JsonObject,
+  type Multiline,
+  type NotebookJson,
+} from "./json";
 
 const STREAM = "application/vnd.code.notebook."; // followed by "stdout" or "stderr"
 const ERROR = "application/vnd.code.notebook.error";
@@ -24,7 +31,7 @@ export function cellFromJson(cell: CellJson, notebook: vscode.NotebookDocument):
   const { cell_type, source, outputs = [], ...metadata } = cell;
   const kind = cell_type === "markdown" ? vscode.NotebookCellKind.Markup : vscode.NotebookCellKind.Code;
   const language = cell_type === "code" ? languageOf(cell, notebook) : cell_type;
-  const data = new vscode.NotebookCellData(kind, joined(source), language);
+  const data = new vscode.NotebookCellData(kind, joinLines(source), language);
   data.metadata = metadata;
   data.outputs = outputs.map(outputFromJson);
   if (cell.execution_count) data.executionSummary = { executionOrder: cell.execution_count };
@@ -92,7 +99,7 @@ function itemToJson(item: vscode.NotebookCellOutputItem): unknown {
 function itemFromJson(mime: string, value: unknown): vscode.NotebookCellOutputItem {
   if (mime.includes("json") && !mime.startsWith("text/"))
     return vscode.NotebookCellOutputItem.json(value, mime);
-  const bytes = Buffer.from(joined(value as Multiline), isBinary(mime) ? "base64" : "utf8");
+  const bytes = Buffer.from(joinLines(value as Multiline), isBinary(mime) ? "base64" : "utf8");
   return new vscode.NotebookCellOutputItem(bytes, mime);
 }
 

@@ -1,57 +1,64 @@
 // Carries the server's edit of a notebook's JSON into the open cells, and saves only what was clean.
 import * as vscode from "vscode";
-import { isUnsaved, isUnsavedNotebook, loaded, sameUri } from "../buffers/documents";
-import { reviewClosed, type Outcome } from "../buffers/edits";
-import { EDIT_METADATA } from "../buffers/landing";
-import { differencesOf, offsetsIn, spliced } from "../buffers/splices";
+import { isUnsaved, isUnsavedNotebook, findDocument, sameUri } from "../buffers/documents";
+import { waitForReviewToClose, type ApplyResult } from "../buffers/serverEdits";
+import { EDIT_METADATA } from "../buffers/applyEdit";
+import { differencesOf, offsetsIn, applySplices } from "../buffers/splices";
 import type { ServerRequests } from "../protocol";
 import { cellFromJson, cellToJson, notebookToJson } from "./cells";
-import { asVsCodeSaves, holdSame, joined, parseNotebook, type CellJson, type NotebookJson } from "./json";
-import type { Mirror } from "./mirrors";
-import { keptCells } from "./pairing";
+import {
+  asVsCodeSaves,
+  sameContent,
+  joinLines,
+  parseNotebook,
+  type CellJson,
+  type NotebookJson,
+} from "./json";
+import type { NotebookBuffer } from "./notebookBuffers";
+import { matchCells } from "./cellMatching";
 
 export async function applyNotebookEdits(
-  mirror: Mirror,
+  buffer: NotebookBuffer,
   { version, edits }: ServerRequests["tenon/applyEdit"][0],
-): Promise<Outcome> {
-  if (version !== mirror.version) return { applied: false };
-  const { notebook, file } = mirror;
-  const offset = offsetsIn(mirror.text);
+): Promise<ApplyResult> {
+  if (version !== buffer.version) return { applied: false };
+  const { notebook, file } = buffer;
+  const offset = offsetsIn(buffer.text);
   const splices = edits.map(({ range, newText }) => ({
     start: offset(range.start),
     end: offset(range.end),
     text: newText,
   }));
-  const text = spliced(mirror.text, splices);
+  const text = applySplices(buffer.text, splices);
   const wanted = parseNotebook(text);
   if (!wanted) throw new Error("The notebook would no longer open.");
-  const asText = loaded(notebook.uri.toString());
+  const asText = findDocument(notebook.uri.toString());
   if (asText && isUnsaved(asText))
     throw new Error("It has unsaved changes both as a notebook and as text. Ask the user to close one.");
 
-  await reviewClosed();
+  await waitForReviewToClose();
   const wasClean = !isUnsavedNotebook(notebook);
-  if (wasClean && mirror.text !== file.text) return { applied: false };
+  if (wasClean && buffer.text !== file.text) return { applied: false };
   // VS Code's save lays the whole file out in its own way, and runs formatters unless it is the active editor.
-  const canSave = isActive(notebook) && asVsCodeSaves(mirror.json, file.text) === file.text;
+  const canSave = isActive(notebook) && asVsCodeSaves(buffer.json, file.text) === file.text;
   // After the server has written the file, VS Code makes the changed cells anew, which drops a cursor.
   if (wasClean && !canSave && !hasCursor(notebook)) {
     const byteOrderMark = file.bytes.subarray(0, file.bytes.indexOf(file.text.slice(0, 1)));
     const bytes = Buffer.concat([byteOrderMark, Buffer.from(text)]);
     return { applied: false, write: { old: file.bytes.toString("base64"), new: bytes.toString("base64") } };
   }
-  if (!(await changeCells(mirror, wanted))) return { applied: false };
+  if (!(await changeCells(buffer, wanted))) return { applied: false };
   // A key pressed since then is unsaved work, and stays so.
-  if (wasClean && canSave && isActive(notebook) && holdSame(notebookToJson(notebook), wanted))
+  if (wasClean && canSave && isActive(notebook) && sameContent(notebookToJson(notebook), wanted))
     await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
   return { applied: true };
 }
 
 /** Makes one undo step. False, with nothing changed, if the user has got to one of these cells first. */
-async function changeCells(mirror: Mirror, wanted: NotebookJson): Promise<boolean> {
-  const { notebook, cells } = mirror;
-  const before = parseNotebook(mirror.text) ?? mirror.json;
-  const origins = keptCells(before.cells, wanted.cells);
+async function changeCells(buffer: NotebookBuffer, wanted: NotebookJson): Promise<boolean> {
+  const { notebook, cells } = buffer;
+  const before = parseNotebook(buffer.text) ?? buffer.json;
+  const origins = matchCells(before.cells, wanted.cells);
   if (notebook.isClosed || notebook.cellCount !== cells.length) return false;
   if (cells.some((cell, index) => cell.index !== index)) return false;
 
@@ -60,10 +67,10 @@ async function changeCells(mirror: Mirror, wanted: NotebookJson): Promise<boolea
   const rewritten = [];
   for (const [index, cell] of cells.entries()) {
     const kept = wanted.cells[origins.indexOf(index)];
-    if (kept && holdSame(kept.source, before.cells[index]?.source)) continue;
-    if (!holdSame(cellToJson(cell), mirror.json.cells[index])) return false;
+    if (kept && sameContent(kept.source, before.cells[index]?.source)) continue;
+    if (!sameContent(cellToJson(cell), buffer.json.cells[index])) return false;
     if (kept) {
-      changeSource(edit, cell.document, joined(kept.source));
+      changeSource(edit, cell.document, joinLines(kept.source));
       rewritten.push(cell);
     } else {
       // This changes nothing, but has VS Code check the version of a cell that is about to go.
@@ -71,7 +78,7 @@ async function changeCells(mirror: Mirror, wanted: NotebookJson): Promise<boolea
     }
   }
   const structure = replacements(notebook, origins, wanted.cells);
-  if (!holdSame({ ...before, cells: [] }, { ...wanted, cells: [] })) {
+  if (!sameContent({ ...before, cells: [] }, { ...wanted, cells: [] })) {
     const { metadata, nbformat, nbformat_minor } = wanted;
     const whole = { ...notebook.metadata, metadata, nbformat, nbformat_minor };
     structure.push(vscode.NotebookEdit.updateNotebookMetadata(whole));

@@ -20,7 +20,7 @@ export interface NotebookJson extends JsonObject {
   metadata?: JsonObject;
 }
 
-export function joined(text: Multiline): string {
+export function joinLines(text: Multiline): string {
   return typeof text === "string" ? text : text.join("");
 }
 
@@ -32,7 +32,7 @@ export function asLines(text: string): string[] {
 export function parseNotebook(text: string): NotebookJson | undefined {
   try {
     const notebook = JSON.parse(text) as NotebookJson;
-    return notebook.cells.every((cell) => typeof joined(cell.source) === "string") ? notebook : undefined;
+    return notebook.cells.every((cell) => typeof joinLines(cell.source) === "string") ? notebook : undefined;
   } catch {
     return undefined;
   }
@@ -53,29 +53,29 @@ export function inLayoutOf(notebook: NotebookJson, fileText: string): string {
   const cells = notebook.cells.map((cell, index) => {
     const stored =
       file.cells.find(({ id }) => id !== undefined && id === cell.id) ??
-      file.cells.find(({ source }) => joined(source) === joined(cell.source)) ??
+      file.cells.find(({ source }) => joinLines(source) === joinLines(cell.source)) ??
       file.cells[index];
-    return spelledLike(stored ?? {}, cell);
+    return inKeyOrderOf(stored ?? {}, cell);
   });
   const metadata = isOnlyGuessed(notebook.metadata, file.metadata) ? file.metadata : notebook.metadata;
-  const whole = { ...spelledLike(file, { ...notebook, metadata, cells: [] }), cells };
+  const whole = { ...inKeyOrderOf(file, { ...notebook, metadata, cells: [] }), cells };
   if (isDeepStrictEqual(whole, file)) return fileText;
   const text = JSON.stringify(whole, undefined, indentOf(fileText)) + (fileText.endsWith("\n") ? "\n" : "");
   return fileText.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text;
 }
 
 /** Whether two values differ at most in the order of keys, and in how a text is split into lines. */
-export function holdSame(first: unknown, second: unknown): boolean {
+export function sameContent(first: unknown, second: unknown): boolean {
   return isDeepStrictEqual(comparable(first), comparable(second));
 }
 
 /** The fields of `live` in the order of `stored`, with the stored value wherever that holds the same. */
-function spelledLike(stored: JsonObject, live: JsonObject): JsonObject {
+function inKeyOrderOf(stored: JsonObject, live: JsonObject): JsonObject {
   const keys = new Set([...Object.keys(stored), ...Object.keys(live).toSorted()]);
   const result: JsonObject = {};
   for (const key of keys) {
     if (live[key] === undefined) continue;
-    result[key] = holdSame(stored[key], live[key]) ? stored[key] : withSortedKeys(live[key]);
+    result[key] = sameContent(stored[key], live[key]) ? stored[key] : withSortedKeys(live[key]);
   }
   return result;
 }
@@ -83,7 +83,7 @@ function spelledLike(stored: JsonObject, live: JsonObject): JsonObject {
 /** VS Code names a language on opening a notebook that names none. */
 function isOnlyGuessed(live: JsonObject = {}, stored: JsonObject = {}): boolean {
   const namesNone = !stored.kernelspec && !stored.language_info;
-  return namesNone && holdSame(live, { ...stored, language_info: live.language_info });
+  return namesNone && sameContent(live, { ...stored, language_info: live.language_info });
 }
 
 function comparable(value: unknown): unknown {

@@ -1,7 +1,7 @@
 // The buttons above each hunk, and above each file of an edit that has several.
 import * as vscode from "vscode";
 import type { Place, Proposal } from "./proposal";
-import type { WaitingEdit } from "./waiting";
+import type { WaitingEdit } from "./waitingEdit";
 
 /** The argument of a command that is about one hunk. */
 export interface HunkAddress {

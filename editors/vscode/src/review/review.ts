@@ -1,37 +1,37 @@
 // Shows waiting edits beside the user's file, and sends the user's answers.
 import * as vscode from "vscode";
 import { REVIEW_SCHEME, sameUri } from "../buffers/documents";
-import type { Mirrors } from "../notebooks/mirrors";
-import { messageOf } from "../notices";
+import type { NotebookBuffers } from "../notebooks/notebookBuffers";
+import { messageOf } from "../notifications";
 import type { Approval, Decision, TaskEvent } from "../protocol";
 import type { Answer, Server } from "../server";
 import { withVerdicts } from "./answer";
-import { showChanges } from "./changes";
-import { Drafts } from "./drafts";
+import { showChanges } from "./taskChanges";
+import { EditableProposals } from "./editableProposals";
 import { lensesFor } from "./lenses";
-import { Marks } from "./marks";
+import { HunkDecorations } from "./hunkDecorations";
 import type { Proposal } from "./proposal";
-import { WayBack } from "./wayBack";
-import { Texts } from "./texts";
+import { FocusRestore } from "./focusRestore";
+import { ReadOnlyDocuments } from "./readOnlyDocuments";
 import { verdictCommands } from "./verdicts";
-import { isReviewable, WaitingEdit } from "./waiting";
+import { isReviewable, WaitingEdit } from "./waitingEdit";
 
 type Changes = readonly vscode.TextDocumentContentChangeEvent[];
 
 export class Review {
   private readonly edits = new Map<string, WaitingEdit>();
-  private readonly proposedTexts = new Texts(REVIEW_SCHEME);
-  private readonly earlierTexts = new Texts("tenon-changes");
-  private readonly drafts = new Drafts();
-  private readonly marks = new Marks((uri) => this.shownAt(uri)?.proposal.drawing());
-  private readonly wayBack = new WayBack();
+  private readonly proposedTexts = new ReadOnlyDocuments(REVIEW_SCHEME);
+  private readonly earlierTexts = new ReadOnlyDocuments("tenon-changes");
+  private readonly drafts = new EditableProposals();
+  private readonly marks = new HunkDecorations((uri) => this.shownAt(uri)?.proposal.drawing());
+  private readonly focusRestore = new FocusRestore();
   private readonly lensChanges = new vscode.EventEmitter<void>();
   private readonly subscriptions: vscode.Disposable;
   private queue: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly server: Server,
-    private readonly mirrors: Mirrors,
+    private readonly notebooks: NotebookBuffers,
   ) {
     server.amendAnswer = (answer) => this.withVerdicts(answer);
     this.subscriptions = vscode.Disposable.from(
@@ -39,17 +39,17 @@ export class Review {
       this.earlierTexts,
       this.drafts,
       this.marks,
-      this.wayBack,
+      this.focusRestore,
       this.lensChanges,
-      server.onEvent((event) => this.hear(event)),
+      server.onEvent((event) => this.handleEvent(event)),
       server.onState(({ name }) => {
-        if (name !== "running") this.inTurn(() => this.end([...this.edits.keys()], false));
+        if (name !== "running") this.enqueue(() => this.end([...this.edits.keys()], false));
       }),
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) =>
         this.followText(document, contentChanges),
       ),
       vscode.workspace.onDidOpenTextDocument((document) => this.followText(document)),
-      mirrors.onDidChange(({ notebook, text }) => this.follow(notebook.uri, () => text)),
+      notebooks.onDidChange(({ notebook, text }) => this.follow(notebook.uri, () => text)),
       vscode.languages.registerCodeLensProvider(
         { scheme: this.proposedTexts.scheme },
         { onDidChangeCodeLenses: this.lensChanges.event, provideCodeLenses: (shown) => this.lenses(shown) },
@@ -60,7 +60,7 @@ export class Review {
         change: (edit, proposal) => this.change(edit, proposal),
         answer: async (edit, decision, reason) => {
           // At once, since the user's next keys are meant for their file.
-          if (edit.isFocused) await this.wayBack.take();
+          if (edit.isFocused) await this.focusRestore.restore();
           await this.answer(edit.approval, decision, reason);
         },
       }),
@@ -82,7 +82,7 @@ export class Review {
 
   /** Shows what the task changed in one file, or in all. */
   async showChanges(taskId: string, uri?: string): Promise<void> {
-    await showChanges(this.server, this.earlierTexts, this.mirrors, taskId, uri);
+    await showChanges(this.server, this.earlierTexts, this.notebooks, taskId, uri);
   }
 
   dispose(): void {
@@ -101,40 +101,41 @@ export class Review {
     await edit.change(proposal, text);
   }
 
-  private hear(event: TaskEvent): void {
+  private handleEvent(event: TaskEvent): void {
     if (event.type === "approval_asked" && isReviewable(event.approval))
-      this.inTurn(() => this.begin(event.approval));
+      this.enqueue(() => this.begin(event.approval));
     else if (event.type === "approval_settled")
-      this.inTurn(() => this.end([event.id], event.decision !== "withdrawn"));
+      this.enqueue(() => this.end([event.id], event.decision !== "withdrawn"));
   }
 
   /** An approval can settle, and the next one come, while a tab is still opening. */
-  private inTurn(step: () => Promise<void>): void {
+  private enqueue(step: () => Promise<void>): void {
     this.queue = this.queue.then(step).catch((error) => this.server.output.error(messageOf(error)));
   }
 
   private async begin(approval: Approval): Promise<void> {
-    const edit = await WaitingEdit.load(approval, this.proposedTexts, this.drafts, this.mirrors);
+    const edit = await WaitingEdit.load(approval, this.proposedTexts, this.drafts, this.notebooks);
     this.edits.set(approval.id, edit);
-    this.tellMenus();
+    this.updateMenus();
     if (edit.proposals[0]) await edit.show(edit.proposals[0], { focus: false });
   }
 
   private async end(ids: string[], answered: boolean): Promise<void> {
     const ended = ids.flatMap((id) => this.edits.get(id) ?? []);
     for (const id of ids) this.edits.delete(id);
-    this.tellMenus();
-    if (ended.some((edit) => edit.isFocused && (answered || !edit.isChanged))) await this.wayBack.take();
+    this.updateMenus();
+    if (ended.some((edit) => edit.isFocused && (answered || !edit.isChanged)))
+      await this.focusRestore.restore();
     for (const edit of ended) await edit.close({ answered });
   }
 
-  private tellMenus(): void {
+  private updateMenus(): void {
     const files = Math.max(0, ...[...this.edits.values()].map((edit) => edit.proposals.length));
     void vscode.commands.executeCommand("setContext", "tenon.waitingFiles", files);
   }
 
   private followText(document: vscode.TextDocument, changes?: Changes): void {
-    if (!this.mirrors.of(document.uri)) this.follow(document.uri, () => document.getText(), changes);
+    if (!this.notebooks.get(document.uri)) this.follow(document.uri, () => document.getText(), changes);
   }
 
   private follow(uri: vscode.Uri, text: () => string, changes?: Changes): void {

@@ -5,7 +5,7 @@ import { command } from "../commands";
 import type { Decision } from "../protocol";
 import type { HunkAddress } from "./lenses";
 import type { Place, Proposal, Verdict } from "./proposal";
-import type { WaitingEdit } from "./waiting";
+import type { WaitingEdit } from "./waitingEdit";
 
 export interface Reviewer {
   /** Oldest first. */

@@ -8,7 +8,7 @@ interface Request {
   state: "coming" | "there";
 }
 
-export class GhostText {
+export class GhostTextTracker {
   private readonly changes = new vscode.EventEmitter<void>();
   private latest: Request | undefined;
   readonly onChange = this.changes.event;

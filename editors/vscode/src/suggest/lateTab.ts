@@ -1,21 +1,21 @@
 // Types a Tab that the key binding took for an offer that was gone. A slow link makes the binding lag.
 import * as vscode from "vscode";
-import { isUsers } from "../buffers/documents";
-import type { History } from "../buffers/history";
-import { land } from "../buffers/landing";
-import { spacesToNextStop } from "./tabStops";
+import { isUserFile } from "../buffers/documents";
+import type { ChangeHistory } from "../buffers/changeHistory";
+import { applyWhileTyping } from "../buffers/applyEdit";
+import { spacesToNextStop } from "./indentation";
 
 /** Where it was pressed. VS Code's own command would put it after the keys that have come since. */
-export async function typeLateTab(history: History): Promise<void> {
+export async function typeLateTab(history: ChangeHistory): Promise<void> {
   const editor = vscode.window.activeTextEditor;
-  if (!editor || !isUsers(editor.document.uri)) return vscode.commands.executeCommand("tab");
+  if (!editor || !isUserFile(editor.document.uri)) return vscode.commands.executeCommand("tab");
   const { document, options, selection } = editor;
   const before = document.lineAt(selection.active).text.slice(0, selection.active.character);
   const text = options.insertSpaces
     ? spacesToNextStop(before, Number(options.tabSize), Number(options.indentSize))
     : "\t";
   const start = document.offsetAt(selection.active);
-  // It claims nothing after it, so typing there neither stops it nor moves it.
-  const claims = [{ start, end: start, text, from: start, to: start - 1 }];
-  await land(history, document, { version: document.version, claims }, Infinity);
+  // It guards nothing after it, so typing there neither stops it nor moves it.
+  const guardedEdits = [{ start, end: start, text, from: start, to: start - 1 }];
+  await applyWhileTyping(history, document, { version: document.version, guardedEdits }, Infinity);
 }

@@ -1,11 +1,11 @@
 // Asks for the next edit after one of the user's, and acts on the keys for its offer.
 import * as vscode from "vscode";
-import { isUsers } from "../buffers/documents";
-import type { History } from "../buffers/history";
+import { isUserFile } from "../buffers/documents";
+import type { ChangeHistory } from "../buffers/changeHistory";
 import { command } from "../commands";
-import { messageOf } from "../notices";
+import { messageOf } from "../notifications";
 import type { Server } from "../server";
-import { GhostText } from "./ghostText";
+import { GhostTextTracker } from "./ghostText";
 import { typeLateTab } from "./lateTab";
 import { Offer } from "./offer";
 import { OfferView } from "./offerView";
@@ -14,10 +14,10 @@ const PAUSE_MS = 400; // longer than one between two keys of a word
 const NOTICE_MS = 4000;
 
 /** From the pause before a request until its offer goes. */
-interface Round {
+interface NextEditRequest {
   document: vscode.TextDocument;
   version: number;
-  byHand: boolean;
+  manual: boolean;
   cancellation: vscode.CancellationTokenSource;
   timer?: NodeJS.Timeout;
   offer?: Offer;
@@ -25,21 +25,21 @@ interface Round {
 
 export class NextEdits {
   private readonly view = new OfferView();
-  private readonly ghostText = new GhostText();
+  private readonly ghostText = new GhostTextTracker();
   private readonly subscriptions: vscode.Disposable;
   private automatic = false;
-  private round: Round | undefined;
+  private request: NextEditRequest | undefined;
   private acting = false; // A jump or an acceptance is on its way.
 
   constructor(
     private readonly server: Server,
-    private readonly history: History,
+    private readonly history: ChangeHistory,
   ) {
     server.watchGhostText = (document, cursor, found) => void this.ghostText.watch(document, cursor, found);
     this.subscriptions = vscode.Disposable.from(
       this.view,
       this.ghostText,
-      command("tenon.nextEdit.show", () => this.askByHand()),
+      command("tenon.nextEdit.show", () => this.askManually()),
       command("tenon.nextEdit.accept", () => this.advance()),
       command("tenon.nextEdit.dismiss", () => this.dismiss()),
       command("tenon.nextEdit.tab", () => this.tab()),
@@ -57,7 +57,7 @@ export class NextEdits {
   /** Whether suggestions as you type are on. */
   setAutomatic(on: boolean): void {
     this.automatic = on;
-    if (!on && !this.round?.byHand) this.end();
+    if (!on && !this.request?.manual) this.end();
   }
 
   dispose(): void {
@@ -67,50 +67,50 @@ export class NextEdits {
 
   private changed(event: vscode.TextDocumentChangeEvent): void {
     if (!this.automatic || !isTyping(event)) return this.draw();
-    const round = this.begin(event.document, { byHand: false });
-    round.timer = setTimeout(() => void this.askQuietly(round, { invited: false }), PAUSE_MS);
+    const request = this.begin(event.document, { manual: false });
+    request.timer = setTimeout(() => void this.askQuietly(request, { invited: false }), PAUSE_MS);
   }
 
-  private async askByHand(): Promise<void> {
+  private async askManually(): Promise<void> {
     const document = vscode.window.activeTextEditor?.document;
-    if (!document || !isUsers(document.uri)) throw new Error("Open a file first.");
-    const round = this.begin(document, { byHand: true });
+    if (!document || !isUserFile(document.uri)) throw new Error("Open a file first.");
+    const request = this.begin(document, { manual: true });
     // Either would keep Tab from the offer.
     await Promise.all([this.ghostText.hide(), vscode.commands.executeCommand("hideSuggestWidget")]);
     const progress = { location: vscode.ProgressLocation.Window, title: "Tenon: looking for the next edit" };
-    await vscode.window.withProgress(progress, () => this.ask(round, { invited: true }));
-    if (this.round === round && !round.offer)
+    await vscode.window.withProgress(progress, () => this.ask(request, { invited: true }));
+    if (this.request === request && !request.offer)
       vscode.window.setStatusBarMessage("Tenon has no next edit to offer.", NOTICE_MS);
   }
 
-  private async askQuietly(round: Round, options: { invited: boolean }): Promise<void> {
-    await this.ask(round, options).catch((error) => this.server.output.warn(messageOf(error)));
+  private async askQuietly(request: NextEditRequest, options: { invited: boolean }): Promise<void> {
+    await this.ask(request, options).catch((error) => this.server.output.warn(messageOf(error)));
   }
 
   /** `invited` if it follows a key that was meant for offers. */
-  private async ask(round: Round, { invited }: { invited: boolean }): Promise<void> {
-    const { document, cancellation } = round;
+  private async ask(request: NextEditRequest, { invited }: { invited: boolean }): Promise<void> {
+    const { document, cancellation } = request;
     const editor = vscode.window.activeTextEditor;
-    if (this.round !== round || editor?.document !== document) return;
+    if (this.request !== request || editor?.document !== document) return;
     const cursor = editor.selection.active;
     const params = {
       textDocument: { uri: document.uri.toString() },
       position: { line: cursor.line, character: cursor.character },
-      automatic: !round.byHand,
+      automatic: !request.manual,
     };
     try {
-      round.offer = Offer.first(
+      request.offer = Offer.first(
         (await this.server.request("tenon/nextEdit", params, cancellation.token)).edits,
       );
     } catch (error) {
-      if (this.round === round) throw error;
+      if (this.request === request) throw error;
     }
-    if (invited) round.offer?.invite(document, cursor);
+    if (invited) request.offer?.invite(document, cursor);
     this.draw();
   }
 
   private async tab(): Promise<void> {
-    if (this.acting && this.round?.offer) return; // pressed twice for one step
+    if (this.acting && this.request?.offer) return; // pressed twice for one step
     const shown = this.shown();
     if (shown?.offer.takesTab(shown.editor)) await this.advance();
     else await typeLateTab(this.history);
@@ -120,12 +120,12 @@ export class NextEdits {
   private async advance(): Promise<void> {
     const shown = this.shown();
     if (!shown || this.acting) return;
-    const { offer, editor, byHand } = shown;
+    const { offer, editor, manual } = shown;
     this.acting = true;
     try {
       if (!offer.isReachedIn(editor)) await offer.jump(editor);
       else if (await offer.accept(editor))
-        void this.askQuietly(this.begin(offer.document, { byHand }), { invited: true });
+        void this.askQuietly(this.begin(offer.document, { manual }), { invited: true });
     } finally {
       this.acting = false;
       this.draw();
@@ -133,35 +133,35 @@ export class NextEdits {
   }
 
   private async dismiss(): Promise<void> {
-    const id = this.round?.offer?.id;
+    const id = this.request?.offer?.id;
     this.end();
     if (id) await this.server.notify("tenon/dismissEdit", { id });
   }
 
-  private begin(document: vscode.TextDocument, { byHand }: { byHand: boolean }): Round {
+  private begin(document: vscode.TextDocument, { manual }: { manual: boolean }): NextEditRequest {
     this.end();
     const cancellation = new vscode.CancellationTokenSource();
-    return (this.round = { document, version: document.version, byHand, cancellation });
+    return (this.request = { document, version: document.version, manual, cancellation });
   }
 
   private end(): void {
-    clearTimeout(this.round?.timer);
-    this.round?.cancellation.cancel();
-    this.round = undefined;
+    clearTimeout(this.request?.timer);
+    this.request?.cancellation.cancel();
+    this.request = undefined;
     this.view.hide();
   }
 
-  private shown(): { offer: Offer; editor: vscode.TextEditor; byHand: boolean } | undefined {
-    const [round, editor] = [this.round, vscode.window.activeTextEditor];
+  private shown(): { offer: Offer; editor: vscode.TextEditor; manual: boolean } | undefined {
+    const [round, editor] = [this.request, vscode.window.activeTextEditor];
     if (!round?.offer || !editor) return undefined;
     const ghostText = this.ghostText.stateIn(editor);
     // An offer on the screen stays until ghost text is there, or a Tab meant for it would indent.
     if (ghostText === "there" || (ghostText === "coming" && !this.view.isShowing)) return undefined;
-    return { offer: round.offer, editor, byHand: round.byHand };
+    return { offer: round.offer, editor, manual: round.manual };
   }
 
   private draw(): void {
-    if (this.round && isOver(this.round)) return this.end();
+    if (this.request && isOver(this.request)) return this.end();
     if (this.acting) return; // Between two files no editor is active, and Tab would indent in the second.
     const shown = this.shown();
     if (shown) this.view.show(shown.offer, shown.editor);
@@ -170,7 +170,7 @@ export class NextEdits {
 }
 
 /** Its text has changed, or the user has gone to a file that it has nothing to do with. */
-function isOver({ document, version, offer }: Round): boolean {
+function isOver({ document, version, offer }: NextEditRequest): boolean {
   const active = vscode.window.activeTextEditor?.document;
   if (active && active !== document && active !== offer?.document) return true;
   return document.version !== version || offer?.isCurrent === false;
@@ -179,7 +179,7 @@ function isOver({ document, version, offer }: Round): boolean {
 /** A change at the cursor. One elsewhere is the agent's or a formatter's, and an undo asks for nothing. */
 function isTyping({ document, contentChanges, reason }: vscode.TextDocumentChangeEvent): boolean {
   const editor = vscode.window.activeTextEditor;
-  if (editor?.document !== document || !isUsers(document.uri) || reason !== undefined) return false;
+  if (editor?.document !== document || !isUserFile(document.uri) || reason !== undefined) return false;
   const { line } = editor.selection.active;
   return contentChanges.some(({ range }) => range.start.line - 1 <= line && line <= range.end.line + 1);
 }

@@ -1,6 +1,6 @@
 // One offered edit, which holds for one version of its document.
 import * as vscode from "vscode";
-import { allTabs, loaded, sameUri, urisOf } from "../buffers/documents";
+import { allTabs, findDocument, sameUri, urisOf } from "../buffers/documents";
 import type { NextEdit } from "../protocol";
 import { fitsInLine } from "./preview";
 
@@ -26,7 +26,7 @@ export class Offer {
   /** The best of those whose text has not changed. */
   static first(edits: NextEdit[]): Offer | undefined {
     const offers = edits.flatMap((edit) => {
-      const document = loaded(edit.textDocument.uri);
+      const document = findDocument(edit.textDocument.uri);
       return document ? new Offer(document, edit) : [];
     });
     return offers.find((offer) => offer.isCurrent);

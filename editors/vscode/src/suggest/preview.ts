@@ -1,21 +1,21 @@
 // How an offered edit reads: in the one line that a decoration can hold, and in full.
 import { splitLines } from "../review/proposal";
 
-const LONGEST = 60; // characters; more would run out of the window
+const MAX_LENGTH = 60; // characters; more would run out of the window
 const SPACE = "\u00a0"; // A decoration collapses the ordinary one.
 
 /** Whether the line shows all of the new text, and as it will be laid out. */
 export function fitsInLine(text: string): boolean {
-  return !text.includes("\n") && spelled(text).length <= LONGEST;
+  return !text.includes("\n") && displayedCharacters(text).length <= MAX_LENGTH;
 }
 
 export function inOneLine(text: string): string {
-  const characters = spelled(text);
-  const shown = characters.length > LONGEST ? [...characters.slice(0, LONGEST), "…"] : characters;
+  const characters = displayedCharacters(text);
+  const shown = characters.length > MAX_LENGTH ? [...characters.slice(0, MAX_LENGTH), "…"] : characters;
   return shown.join("").replaceAll(" ", SPACE);
 }
 
-function spelled(text: string): string[] {
+function displayedCharacters(text: string): string[] {
   return [...text.replace(/\r?\n[ \t]*/g, " ⏎ ").replaceAll("\t", "    ")];
 }
 

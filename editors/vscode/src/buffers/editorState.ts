@@ -1,21 +1,21 @@
 // What the user has open, sees and has not saved.
 import * as vscode from "vscode";
 import type { Notifications } from "../protocol";
-import { allTabs, isUnsaved, isUnsavedNotebook, isUsers, urisOf } from "./documents";
+import { allTabs, isUnsaved, isUnsavedNotebook, isUserFile, urisOf } from "./documents";
 
 export function editorState(): Notifications["tenon/editorState"] {
   const { activeTextEditor: active, tabGroups } = vscode.window;
-  const focused = active && isUsers(active.document.uri) ? active : undefined;
+  const focused = active && isUserFile(active.document.uri) ? active : undefined;
   const { textDocuments, notebookDocuments } = vscode.workspace;
   const unsaved = [...textDocuments.filter(isUnsaved), ...notebookDocuments.filter(isUnsavedNotebook)];
   return {
     // Not `visibleTextEditors`, which keeps the files of a multi-file diff after it has closed.
-    visibleFiles: listed([
+    visibleFiles: uniqueUserFiles([
       ...(focused ? [focused.document.uri] : []),
       ...tabGroups.all.flatMap((group) => urisOf(group.activeTab)),
     ]),
-    openTabs: listed(allTabs().flatMap(urisOf)),
-    unsaved: listed(unsaved.map(({ uri }) => uri)),
+    openTabs: uniqueUserFiles(allTabs().flatMap(urisOf)),
+    unsaved: uniqueUserFiles(unsaved.map(({ uri }) => uri)),
     cursor: focused && { uri: focused.document.uri.toString(), line: focused.selection.active.line },
   };
 }
@@ -26,8 +26,10 @@ export function onEditorState(listener: () => void): vscode.Disposable {
     window.tabGroups.onDidChangeTabs(listener),
     window.tabGroups.onDidChangeTabGroups(listener),
     window.onDidChangeActiveTextEditor(listener),
-    window.onDidChangeTextEditorSelection(({ textEditor }) => isUsers(textEditor.document.uri) && listener()),
-    workspace.onDidChangeTextDocument(({ document }) => isUsers(document.uri) && listener()),
+    window.onDidChangeTextEditorSelection(
+      ({ textEditor }) => isUserFile(textEditor.document.uri) && listener(),
+    ),
+    workspace.onDidChangeTextDocument(({ document }) => isUserFile(document.uri) && listener()),
     workspace.onDidOpenTextDocument(listener),
     workspace.onDidOpenNotebookDocument(listener),
     workspace.onDidCloseNotebookDocument(listener),
@@ -35,6 +37,6 @@ export function onEditorState(listener: () => void): vscode.Disposable {
   );
 }
 
-function listed(uris: vscode.Uri[]): string[] {
-  return [...new Set(uris.filter(isUsers).map((uri) => uri.toString()))];
+function uniqueUserFiles(uris: vscode.Uri[]): string[] {
+  return [...new Set(uris.filter(isUserFile).map((uri) => uri.toString()))];
 }

@@ -5,35 +5,35 @@
 import { existsSync, unlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
-import { notify } from "../notices";
+import { notify } from "../notifications";
 import { readDisk } from "./disk";
 import { isUnsaved, tabsOf } from "./documents";
-import type { History } from "./history";
-import { EDIT_METADATA } from "./landing";
-import { withLateKeys, type Typing } from "./lateKeys";
+import type { ChangeHistory } from "./changeHistory";
+import { EDIT_METADATA } from "./applyEdit";
+import { mergeTyping, type TextAndCursor } from "./typingMerge";
 import { differenceOf } from "./splices";
 
 const SAVE_WAIT_MS = 10_000;
 
 /** The file is already at `target`, and `old` is the document of its former name. */
-export async function handOver(
-  history: History,
+export async function transferTabs(
+  history: ChangeHistory,
   old: vscode.TextDocument,
   target: vscode.Uri,
 ): Promise<void> {
   const fresh = await vscode.workspace.openTextDocument(target, { encoding: old.encoding });
   const layout = await vscode.commands.executeCommand("vscode.getEditorLayout");
-  await runInWindow(tabsOf(old.uri).map((tab) => opening(target, tab, { inactive: true })));
+  await runInWindow(tabsOf(old.uri).map((tab) => openCommand(target, tab, { inactive: true })));
 
   const oldEditor = editorOf(old);
-  const typing = (): Typing => ({
+  const typing = (): TextAndCursor => ({
     text: old.getText(),
     cursor: oldEditor ? old.offsetAt(oldEditor.selection.active) : 0,
   });
   const copied = typing();
   const switches = tabsOf(old.uri)
     .filter((tab) => tab.isActive)
-    .map((tab) => opening(target, tab, viewOf(editorOf(old, tab.group.viewColumn))));
+    .map((tab) => openCommand(target, tab, viewStateOf(editorOf(old, tab.group.viewColumn))));
   // A save since the move has made the old file anew, with text that the new one lacks.
   if (isUnsaved(old) || existsSync(old.uri.fsPath)) await setText(fresh, copied.text, old.eol);
   const version = fresh.version;
@@ -59,7 +59,7 @@ async function runInWindow(commands: Command[]): Promise<void> {
 }
 
 /** Opens the file beside this tab. It is the command behind `vscode.open`, which `runCommands` can reach. */
-function opening(uri: vscode.Uri, tab: vscode.Tab, options: object): Command {
+function openCommand(uri: vscode.Uri, tab: vscode.Tab, options: object): Command {
   const place = { index: tab.group.tabs.indexOf(tab) + 1, pinned: true, sticky: tab.isPinned };
   const all = { ...place, ...options, preserveFocus: true, override: "default" };
   return { command: "_workbench.open", args: [uri, [tab.group.viewColumn - 1, all]] };
@@ -73,36 +73,36 @@ function editorOf(document: vscode.TextDocument, column?: vscode.ViewColumn): vs
 }
 
 /** The cursors and the scroll position of an editor, as the window counts them. */
-function viewOf(editor: vscode.TextEditor | undefined): object {
+function viewStateOf(editor: vscode.TextEditor | undefined): object {
   if (!editor) return {};
-  const spot = ({ line, character }: vscode.Position): object => ({
+  const toWindowPosition = ({ line, character }: vscode.Position): object => ({
     lineNumber: line + 1,
     column: character + 1,
   });
   const cursorState = editor.selections.map(({ anchor, active, isEmpty }) => ({
     inSelectionMode: !isEmpty,
-    selectionStart: spot(anchor),
-    position: spot(active),
+    selectionStart: toWindowPosition(anchor),
+    position: toWindowPosition(active),
   }));
   const top = editor.visibleRanges[0]?.start ?? editor.selection.start;
-  const viewState = { firstPosition: spot(top), firstPositionDeltaTop: 0, scrollLeft: 0 };
+  const viewState = { firstPosition: toWindowPosition(top), firstPositionDeltaTop: 0, scrollLeft: 0 };
   return { viewState: { cursorState, viewState, contributionsState: {} } };
 }
 
 /** VS Code takes them in the first pause of the typing. False if their place is gone by then. */
 async function addLateKeys(
-  history: History,
+  history: ChangeHistory,
   fresh: vscode.TextDocument,
   version: number,
-  copied: Typing,
-  late: Typing,
+  copied: TextAndCursor,
+  late: TextAndCursor,
 ): Promise<boolean> {
   if (late.text === copied.text && late.cursor === copied.cursor) return true;
   if (history.textAt(fresh, version) !== copied.text) return late.text === copied.text;
   for (;;) {
     const tried = fresh.version;
-    const steps = history.since(fresh, version)?.map(({ made }) => made);
-    const wanted = steps && withLateKeys(copied, late, steps, fresh.getText());
+    const steps = history.since(fresh, version)?.map(({ splices }) => splices);
+    const wanted = steps && mergeTyping(copied, late, steps, fresh.getText());
     if (!wanted) return false;
     if (await setText(fresh, wanted.text, fresh.eol)) {
       if (wanted.cursor !== undefined && fresh.getText() === wanted.text) placeCursor(fresh, wanted.cursor);

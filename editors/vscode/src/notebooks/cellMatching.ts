@@ -1,16 +1,16 @@
 // Finds which cells of a notebook an edit keeps.
-import { holdSame, type CellJson } from "./json";
+import { sameContent, type CellJson } from "./json";
 
 /**
  * For each new cell, the index of the old one that it is, or undefined if it has to be made.
  * The indexes rise, and a kept cell has changed in its source at most.
  */
-export function keptCells(before: CellJson[], after: CellJson[]): (number | undefined)[] {
+export function matchCells(before: CellJson[], after: CellJson[]): (number | undefined)[] {
   const origins: (number | undefined)[] = after.map(() => undefined);
   const alikeButForSource = (first: CellJson, second: CellJson): boolean =>
-    first.id === second.id && holdSame({ ...first, source: "" }, { ...second, source: "" });
+    first.id === second.id && sameContent({ ...first, source: "" }, { ...second, source: "" });
   const alike = (first: CellJson, second: CellJson): boolean =>
-    holdSame(first.source, second.source) && alikeButForSource(first, second);
+    sameContent(first.source, second.source) && alikeButForSource(first, second);
 
   // Cells without ids can look alike, so the unchanged ones are placed first.
   for (const matches of [alike, alikeButForSource]) {

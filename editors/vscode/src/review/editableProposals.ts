@@ -1,6 +1,6 @@
 // Proposals that the user is changing. They are files in memory, since only files can be edited and saved.
 import * as vscode from "vscode";
-import { allTabs, loaded, PROPOSAL_SCHEME, sameUri, urisOf } from "../buffers/documents";
+import { allTabs, findDocument, PROPOSAL_SCHEME, sameUri, urisOf } from "../buffers/documents";
 
 interface Draft {
   first: string;
@@ -8,7 +8,7 @@ interface Draft {
   mtime: number;
 }
 
-export class Drafts implements vscode.FileSystemProvider {
+export class EditableProposals implements vscode.FileSystemProvider {
   private readonly drafts = new Map<string, Draft>();
   private readonly changes = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
   readonly onDidChangeFile = this.changes.event;
@@ -30,7 +30,7 @@ export class Drafts implements vscode.FileSystemProvider {
   /** Saved or not. */
   text(uri: vscode.Uri): string | undefined {
     const draft = this.drafts.get(uri.toString());
-    return draft && (loaded(uri.toString())?.getText() ?? Buffer.from(draft.saved).toString());
+    return draft && (findDocument(uri.toString())?.getText() ?? Buffer.from(draft.saved).toString());
   }
 
   isChanged(uri: vscode.Uri): boolean {
@@ -38,7 +38,7 @@ export class Drafts implements vscode.FileSystemProvider {
   }
 
   async close(uri: vscode.Uri): Promise<void> {
-    const document = loaded(uri.toString());
+    const document = findDocument(uri.toString());
     if (document?.isDirty) await document.save(); // or VS Code would ask about it
     const tabs = allTabs().filter((tab) => urisOf(tab).some((one) => sameUri(one, uri)));
     if (tabs.length) await vscode.window.tabGroups.close(tabs, !tabs.some((tab) => tab.group.isActive));

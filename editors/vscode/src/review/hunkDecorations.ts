@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { REVIEW_SCHEME } from "../buffers/documents";
 import { splitLines, type Block, type Drawing } from "./proposal";
 
-export class Marks {
+export class HunkDecorations {
   private readonly removed = new Style("removed", "M4 8h8");
   private readonly added = new Style("inserted", "M4 8h8M8 4v8");
   private readonly subscriptions = vscode.Disposable.from(

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { RELOAD_WAIT_MS } from "../buffers/disk";
-import { allTabs, isUnsaved, isUnsavedNotebook, loaded, loadedNotebook } from "../buffers/documents";
+import { allTabs, isUnsaved, isUnsavedNotebook, findDocument, findNotebook } from "../buffers/documents";
 import { differenceOf } from "../buffers/splices";
 import type { Server } from "../server";
 import { notebookToJson } from "./cells";
@@ -12,7 +12,7 @@ import { inLayoutOf, type NotebookJson } from "./json";
 const PAUSE_MS = 400; // A notebook with pictures is too large to write out at every key.
 
 /** A notebook as the server last got it. */
-export interface Mirror {
+export interface NotebookBuffer {
   readonly notebook: vscode.NotebookDocument;
   readonly version: number;
   readonly text: string;
@@ -27,10 +27,10 @@ interface NotebookFile {
   readonly text: string;
 }
 
-export class Mirrors {
-  private readonly mirrors = new Map<string, Mirror>();
+export class NotebookBuffers {
+  private readonly buffers = new Map<string, NotebookBuffer>();
   private readonly changed = new WeakSet<vscode.NotebookDocument>();
-  private readonly changes = new vscode.EventEmitter<Mirror>();
+  private readonly changes = new vscode.EventEmitter<NotebookBuffer>();
   private readonly subscriptions: vscode.Disposable;
   private timer: NodeJS.Timeout | undefined;
   private version = 0;
@@ -38,7 +38,7 @@ export class Mirrors {
   readonly onDidChange = this.changes.event;
 
   constructor(private readonly server: Server) {
-    server.isMirrored = (uri) => this.mirrors.has(uri.toString());
+    server.isNotebookBuffer = (uri) => this.buffers.has(uri.toString());
     const { workspace } = vscode;
     this.subscriptions = vscode.Disposable.from(
       this.changes,
@@ -49,26 +49,26 @@ export class Mirrors {
       }),
       workspace.onDidSaveNotebookDocument(({ uri }) => {
         this.refresh();
-        if (this.of(uri))
+        if (this.get(uri))
           void server.notify("textDocument/didSave", { textDocument: { uri: uri.toString() } });
       }),
     );
   }
 
-  of(uri: vscode.Uri | string): Mirror | undefined {
-    return this.mirrors.get(vscode.Uri.parse(uri.toString()).toString());
+  get(uri: vscode.Uri | string): NotebookBuffer | undefined {
+    return this.buffers.get(vscode.Uri.parse(uri.toString()).toString());
   }
 
   /** Tells a server that has just started of every open notebook. */
   reopen(): void {
-    this.mirrors.clear();
+    this.buffers.clear();
     this.followTabs();
   }
 
-  /** Brings every mirror up to date, also of notebooks that a reload restored with unsaved cells. */
+  /** Brings every buffer up to date, also of notebooks that a reload restored with unsaved cells. */
   async sync(): Promise<void> {
     for (const { input, isDirty } of allTabs()) {
-      if (isDirty && input instanceof vscode.TabInputNotebook && !loadedNotebook(input.uri.toString()))
+      if (isDirty && input instanceof vscode.TabInputNotebook && !findNotebook(input.uri.toString()))
         await vscode.workspace.openNotebookDocument(input.uri).then(undefined, () => undefined);
     }
     this.refresh();
@@ -76,24 +76,24 @@ export class Mirrors {
 
   refresh(): void {
     this.followTabs();
-    for (const mirror of [...this.mirrors.values()]) this.update(mirror);
+    for (const buffer of [...this.buffers.values()]) this.update(buffer);
   }
 
-  /** Begins and ends mirrors, which costs nothing while no notebook has been opened or closed. */
+  /** Begins and ends buffers, which costs nothing while no notebook has been opened or closed. */
   followTabs(): void {
     const wanted = vscode.workspace.notebookDocuments.filter(standsForItsFile);
-    for (const { notebook } of [...this.mirrors.values()])
+    for (const { notebook } of [...this.buffers.values()])
       if (!wanted.includes(notebook)) this.close(notebook);
-    for (const notebook of wanted) if (!this.of(notebook.uri)) this.open(notebook);
+    for (const notebook of wanted) if (!this.get(notebook.uri)) this.open(notebook);
   }
 
   /** Waits until VS Code has read the notebook's changed file, or the user types. */
-  async reloaded(uri: string): Promise<void> {
+  async waitForReload(uri: string): Promise<void> {
     const deadline = Date.now() + RELOAD_WAIT_MS;
     while (Date.now() < deadline) {
       this.refresh();
-      const mirror = this.of(uri);
-      if (!mirror || mirror.text === mirror.file.text || isUnsavedNotebook(mirror.notebook)) return;
+      const buffer = this.get(uri);
+      if (!buffer || buffer.text === buffer.file.text || isUnsavedNotebook(buffer.notebook)) return;
       await sleep(50);
     }
   }
@@ -112,24 +112,24 @@ export class Mirrors {
   private open(notebook: vscode.NotebookDocument): void {
     const uri = notebook.uri.toString();
     const { version, text } = this.capture(notebook, readFile(notebook.uri), undefined);
-    if (loaded(uri)) void this.server.notify("textDocument/didClose", { textDocument: { uri } });
+    if (findDocument(uri)) void this.server.notify("textDocument/didClose", { textDocument: { uri } });
     const textDocument = { uri, languageId: "jupyter-notebook", version, text };
     void this.server.notify("textDocument/didOpen", { textDocument });
   }
 
-  /** A text document of the same file, which the mirror has hidden, takes its place. */
+  /** A text document of the same file, which the buffer has hidden, takes its place. */
   private close(notebook: vscode.NotebookDocument): void {
     const uri = notebook.uri.toString();
-    this.mirrors.delete(uri);
+    this.buffers.delete(uri);
     void this.server.notify("textDocument/didClose", { textDocument: { uri } });
-    const document = loaded(uri);
+    const document = findDocument(uri);
     if (!document) return;
     const { languageId, version } = document;
     const textDocument = { uri, languageId, version, text: document.getText() };
     void this.server.notify("textDocument/didOpen", { textDocument });
   }
 
-  private update(before: Mirror): void {
+  private update(before: NotebookBuffer): void {
     const { notebook } = before;
     const file = readFile(notebook.uri, before.file);
     if (!this.changed.has(notebook) && file === before.file) return;
@@ -144,21 +144,25 @@ export class Mirrors {
     this.changes.fire(after);
   }
 
-  private capture(notebook: vscode.NotebookDocument, file: NotebookFile, before: Mirror | undefined): Mirror {
+  private capture(
+    notebook: vscode.NotebookDocument,
+    file: NotebookFile,
+    before: NotebookBuffer | undefined,
+  ): NotebookBuffer {
     this.changed.delete(notebook);
     const json = notebookToJson(notebook);
     const text = inLayoutOf(json, file.text);
     const version = text === before?.text ? before.version : ++this.version;
-    const mirror = { notebook, version, text, json, cells: notebook.getCells(), file };
-    this.mirrors.set(notebook.uri.toString(), mirror);
-    return mirror;
+    const buffer = { notebook, version, text, json, cells: notebook.getCells(), file };
+    this.buffers.set(notebook.uri.toString(), buffer);
+    return buffer;
   }
 }
 
 /** A notebook can be open as text as well. The one with unsaved changes counts, and else the notebook. */
 function standsForItsFile(notebook: vscode.NotebookDocument): boolean {
   if (notebook.notebookType !== "jupyter-notebook" || notebook.uri.scheme !== "file") return false;
-  const document = loaded(notebook.uri.toString());
+  const document = findDocument(notebook.uri.toString());
   return isUnsavedNotebook(notebook) || !(document && isUnsaved(document));
 }
 

@@ -1,7 +1,7 @@
 // API keys, in VS Code's secret storage. Each is for one address, so a changed URL gets no key.
 import * as vscode from "vscode";
 import { command } from "./commands";
-import { notify } from "./notices";
+import { notify } from "./notifications";
 import type { Address, Notifications } from "./protocol";
 import type { Server } from "./server";
 
@@ -22,13 +22,13 @@ export function manageKeys(server: Server, secrets: vscode.SecretStorage): vscod
     });
     if (typed === undefined) return;
     const key = typed.trim();
-    const others = (await stored()).filter((one) => !same(one, address));
+    const others = (await stored()).filter((one) => !sameAddress(one, address));
     await secrets.store("keys", JSON.stringify(key ? [...others, { ...address, key }] : others));
     await send();
     void notify("Information", `Tenon ${key ? "stored" : "deleted"} the key for ${address.url}.`);
   }
 
-  server.beforeUse(send);
+  server.afterStart(send);
   return vscode.Disposable.from(command("tenon.setKey", setKey), secrets.onDidChange(send));
 }
 
@@ -38,13 +38,13 @@ async function chooseAddress(server: Server): Promise<Address | undefined> {
     { label: "Agent", address: { provider, url } },
     { label: "Suggestions", address: suggestAddress },
   ]
-    .filter(({ address }, index) => address.url && !(index && same(address, { provider, url })))
+    .filter(({ address }, index) => address.url && !(index && sameAddress(address, { provider, url })))
     .map((item) => ({ ...item, description: item.address.url }));
   if (!items.length) throw new Error(`The ${provider} provider needs no key.`);
   return (items.length > 1 ? await vscode.window.showQuickPick(items, { title: "Which key?" }) : items[0])
     ?.address;
 }
 
-function same(one: Address, other: Address): boolean {
+function sameAddress(one: Address, other: Address): boolean {
   return one.provider === other.provider && one.url === other.url;
 }

@@ -1,21 +1,21 @@
 // Where the user was before they went to a review. Closing it would leave them in whichever tab lies under it.
 import * as vscode from "vscode";
-import { isOfReview, urisOf } from "../buffers/documents";
+import { isReviewUri, urisOf } from "../buffers/documents";
 
 const ORDINALS = ["First", "Second", "Third", "Fourth", "Fifth", "Sixth", "Seventh", "Eighth"];
 
-export class WayBack {
+export class FocusRestore {
   private column: vscode.ViewColumn | undefined;
   private readonly subscriptions = vscode.Disposable.from(
-    vscode.window.tabGroups.onDidChangeTabGroups(() => this.note()),
-    vscode.window.tabGroups.onDidChangeTabs(() => this.note()),
+    vscode.window.tabGroups.onDidChangeTabGroups(() => this.remember()),
+    vscode.window.tabGroups.onDidChangeTabs(() => this.remember()),
   );
 
   constructor() {
-    this.note();
+    this.remember();
   }
 
-  async take(): Promise<void> {
+  async restore(): Promise<void> {
     const group = vscode.window.tabGroups.all.find(({ viewColumn }) => viewColumn === this.column);
     if (!group || group.isActive) return;
     const ordinal = ORDINALS[group.viewColumn - 1];
@@ -26,8 +26,8 @@ export class WayBack {
     this.subscriptions.dispose();
   }
 
-  private note(): void {
+  private remember(): void {
     const group = vscode.window.tabGroups.activeTabGroup;
-    if (group.activeTab && !urisOf(group.activeTab).some(isOfReview)) this.column = group.viewColumn;
+    if (group.activeTab && !urisOf(group.activeTab).some(isReviewUri)) this.column = group.viewColumn;
   }
 }

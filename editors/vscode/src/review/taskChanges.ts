@@ -2,16 +2,16 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import { sameUri } from "../buffers/documents";
-import type { Mirrors } from "../notebooks/mirrors";
-import { notify } from "../notices";
+import type { NotebookBuffers } from "../notebooks/notebookBuffers";
+import { notify } from "../notifications";
 import type { ChangedFile } from "../protocol";
 import type { Server } from "../server";
-import type { Texts } from "./texts";
+import type { ReadOnlyDocuments } from "./readOnlyDocuments";
 
 export async function showChanges(
   server: Server,
-  texts: Texts,
-  mirrors: Mirrors,
+  texts: ReadOnlyDocuments,
+  notebooks: NotebookBuffers,
   taskId: string,
   uri?: string,
 ): Promise<void> {
@@ -26,9 +26,9 @@ export async function showChanges(
     const live = vscode.Uri.parse(file.uri);
     const before = texts.set(texts.uri(live.path, `${taskId}/before`), file.before ?? "");
     // As text, an open notebook would show its file, without the unsaved cells.
-    const mirror = mirrors.of(live);
-    if (mirror && file.summary !== "deleted")
-      return [before, texts.set(texts.uri(live.path, `${taskId}/now`), mirror.text)];
+    const buffer = notebooks.get(live);
+    if (buffer && file.summary !== "deleted")
+      return [before, texts.set(texts.uri(live.path, `${taskId}/now`), buffer.text)];
     return [before, file.summary === "deleted" ? texts.uri(live.path, "deleted") : live];
   }
 

@@ -2,15 +2,15 @@
 import type { TaskState } from "../src/protocol";
 import { note } from "./cards";
 import { button, element } from "./dom";
-import { tell } from "./host";
+import { post } from "./host";
 
-export class NextStep {
+export class ActionBar {
   private readonly approval: HTMLElement;
   private readonly plan = element(
     "div",
     {},
     note("checklist", "The plan is ready."),
-    button("primary", "Go Ahead", () => tell({ type: "say", text: "/go" })),
+    button("primary", "Go Ahead", () => post({ type: "say", text: "/go" })),
   );
   readonly node: HTMLElement;
 
@@ -21,7 +21,7 @@ export class NextStep {
       note("bell-dot", "The card still needs your answer."),
       button("link", "Show", showApproval),
     );
-    this.node = element("div", { className: "next-step", ariaLive: "polite" }, this.approval, this.plan);
+    this.node = element("div", { className: "action-bar", ariaLive: "polite" }, this.approval, this.plan);
   }
 
   show(state: TaskState | undefined, isTyping: boolean): void {

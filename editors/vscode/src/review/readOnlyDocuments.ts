@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import { allTabs, urisOf } from "../buffers/documents";
 
-export class Texts implements vscode.TextDocumentContentProvider {
+export class ReadOnlyDocuments implements vscode.TextDocumentContentProvider {
   private readonly changes = new vscode.EventEmitter<vscode.Uri>();
   private readonly texts = new Map<string, string>();
   private readonly registration: vscode.Disposable;

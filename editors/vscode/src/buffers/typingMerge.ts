@@ -1,7 +1,7 @@
 // Joins what was typed into a document just before its tab switched with what has been typed into its copy since.
-import { differenceOf, movedPast, spliced, type Splice } from "./splices";
+import { differenceOf, rebaseEdits, applySplices, type Splice } from "./splices";
 
-export interface Typing {
+export interface TextAndCursor {
   text: string;
   cursor: number;
 }
@@ -10,13 +10,13 @@ export interface Typing {
  * The copy began as `copied`, and `steps` have made it into `now`. The original went on to become `late`.
  * Gives the text with both, and the cursor if it has to move. Undefined if both changed the same text.
  */
-export function withLateKeys(
-  copied: Typing,
-  late: Typing,
+export function mergeTyping(
+  copied: TextAndCursor,
+  late: TextAndCursor,
   steps: Splice[][],
   now: string,
 ): { text: string; cursor?: number } | undefined {
-  const continued = typedOn(copied, late, steps.flat());
+  const continued = replayTyping(copied, late, steps.flat());
   if (continued) {
     // Text that is added just before a cursor pushes it along, but a click has to be repeated.
     const onlyTyped = late.cursor - copied.cursor === late.text.length - copied.text.length;
@@ -24,19 +24,23 @@ export function withLateKeys(
   }
   if (late.text === copied.text) return { text: now };
   const splice = differenceOf(copied.text, late.text);
-  const moved = movedPast([{ ...splice, from: splice.start + 1, to: splice.end - 1 }], steps);
-  return moved && { text: spliced(now, moved) };
+  const moved = rebaseEdits([{ ...splice, from: splice.start + 1, to: splice.end - 1 }], steps);
+  return moved && { text: applySplices(now, moved) };
 }
 
 /** Repeats the changes at the original's last cursor. Undefined unless they are plain typing at the cursor. */
-function typedOn(copied: Typing, late: Typing, changes: Splice[]): Typing | undefined {
+function replayTyping(
+  copied: TextAndCursor,
+  late: TextAndCursor,
+  changes: Splice[],
+): TextAndCursor | undefined {
   const shift = late.cursor - copied.cursor;
   let { text } = late;
   let { cursor } = copied;
   for (const change of changes) {
     const start = change.start + shift;
     if (change.end !== cursor || start < 0) return undefined;
-    text = spliced(text, [{ start, end: change.end + shift, text: change.text }]);
+    text = applySplices(text, [{ start, end: change.end + shift, text: change.text }]);
     cursor = change.start + change.text.length;
   }
   return { text, cursor: cursor + shift };

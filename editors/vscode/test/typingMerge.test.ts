@@ -1,15 +1,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { withLateKeys, type Typing } from "../src/buffers/lateKeys";
-import { spliced, type Splice } from "../src/buffers/splices";
+import { mergeTyping, type TextAndCursor } from "../src/buffers/typingMerge";
+import { applySplices, type Splice } from "../src/buffers/splices";
 
 /** A bar marks the cursor. */
-const at = (marked: string): Typing => ({ text: marked.replace("|", ""), cursor: marked.indexOf("|") });
+const at = (marked: string): TextAndCursor => ({
+  text: marked.replace("|", ""),
+  cursor: marked.indexOf("|"),
+});
 
 function joined(copied: string, late: string, ...changes: Splice[]): unknown {
-  const now = changes.reduce((text, change) => spliced(text, [change]), at(copied).text);
+  const now = changes.reduce((text, change) => applySplices(text, [change]), at(copied).text);
   const steps = changes.map((change) => [change]);
-  return withLateKeys(at(copied), at(late), steps, now);
+  return mergeTyping(at(copied), at(late), steps, now);
 }
 
 test("late keys go before those typed since, and a Backspace since deletes the last of them", () => {

@@ -2,9 +2,9 @@
 import type { FileRow } from "../src/chat/messages";
 import type { TaskState, Todo } from "../src/protocol";
 import { button, count, disclosure, element, fill, icon, iconButton } from "./dom";
-import { run, tell } from "./host";
+import { runCommand, post } from "./host";
 
-export class Dock {
+export class TaskPanel {
   private readonly todoTitle = element("span", "clipped");
   private readonly todoList = element("ul", { ariaLabel: "Todos" });
   private readonly todos = disclosure("todos", this.todoTitle);
@@ -12,13 +12,15 @@ export class Dock {
   private readonly commandRows = new Map<number, HTMLElement>();
   private readonly fileTitle = element("span", "clipped");
   private readonly fileList = element("ul", { ariaLabel: "Changed files" });
-  private readonly diff = iconButton("diff-multiple", "Show all changes", () => run("tenon.chat.diff"));
-  private readonly undo = iconButton("discard", "Undo the last turn", () => run("tenon.chat.undo"));
-  private readonly redo = iconButton("redo", "Redo", () => run("tenon.chat.redo"));
-  private readonly undoAll = button("link", "Undo the whole task", () => tell({ type: "undoAll" }));
+  private readonly diff = iconButton("diff-multiple", "Show all changes", () =>
+    runCommand("tenon.chat.diff"),
+  );
+  private readonly undo = iconButton("discard", "Undo the last turn", () => runCommand("tenon.chat.undo"));
+  private readonly redo = iconButton("redo", "Redo", () => runCommand("tenon.chat.redo"));
+  private readonly undoAll = button("link", "Undo the whole task", () => post({ type: "undoAll" }));
   private readonly changes = element("div", "changes");
 
-  readonly node = element("div", "dock", this.todos, this.commands, this.changes);
+  readonly node = element("div", "task-panel", this.todos, this.commands, this.changes);
 
   constructor() {
     const files = disclosure("files", this.fileTitle);
@@ -68,7 +70,7 @@ export class Dock {
       {},
       icon("terminal"),
       element("span", { className: "clipped command", title: command }, command),
-      iconButton("stop-circle", `Stop ${command}`, () => tell({ type: "stop", id })),
+      iconButton("stop-circle", `Stop ${command}`, () => post({ type: "stop", id })),
     );
     this.commandRows.set(id, this.commands.appendChild(row));
   }
@@ -90,7 +92,7 @@ export class Dock {
           element("span", "clipped dim folder", path.slice(0, Math.max(cut, 0))),
           element("span", "clipped dim", summary),
         ];
-        const row = button("quiet", label, () => tell({ type: "diff", uri }));
+        const row = button("quiet", label, () => post({ type: "diff", uri }));
         row.title = `Show the changes to ${path} (${summary})`;
         return element("li", {}, row);
       }),

@@ -1,53 +1,60 @@
 // Brings an edit into a buffer in which the user may be typing.
 import * as vscode from "vscode";
 import { withLineEndsOf } from "./disk";
-import { guarded } from "./guards";
-import type { History } from "./history";
-import { inverted, movedPast, offsetsIn, spliced, type Claim, type Splice } from "./splices";
+import { withoutVersionCheck } from "./unversionedEdit";
+import type { ChangeHistory } from "./changeHistory";
+import {
+  invertSplices,
+  rebaseEdits,
+  offsetsIn,
+  applySplices,
+  type GuardedEdit,
+  type Splice,
+} from "./splices";
 
-const PATIENCE_MS = 2000; // Then the server merges anew, and can be cancelled.
+const TIMEOUT_MS = 2000; // Then the server merges anew, and can be cancelled.
 /** Without a label, VS Code trims an edit in a worker after its check, and a key can get in between. */
 export const EDIT_METADATA = { label: "Tenon", needsConfirmation: false };
 
 /** Changes, and the version of the document that they count from. */
-export interface Pending {
+export interface PendingEdit {
   version: number;
-  claims: Claim[];
+  guardedEdits: GuardedEdit[];
 }
 
 /** The same for the document as it is now, or undefined if the user got there first. */
-export function current(
-  history: History,
+export function rebase(
+  history: ChangeHistory,
   document: vscode.TextDocument,
-  pending: Pending,
-): Claim[] | undefined {
-  const steps = history.since(document, pending.version)?.map(({ made }) => made);
-  return steps && movedPast(pending.claims, steps);
+  pending: PendingEdit,
+): GuardedEdit[] | undefined {
+  const steps = history.since(document, pending.version)?.map(({ splices }) => splices);
+  return steps && rebaseEdits(pending.guardedEdits, steps);
 }
 
 /** False if the buffer is left without the changes. They are one undo step. */
-export async function land(
-  history: History,
+export async function applyWhileTyping(
+  history: ChangeHistory,
   document: vscode.TextDocument,
-  pending: Pending,
-  deadline = Date.now() + PATIENCE_MS,
+  pending: PendingEdit,
+  deadline = Date.now() + TIMEOUT_MS,
 ): Promise<boolean> {
   let typing = pending.version !== document.version;
   while (Date.now() < deadline && !document.isClosed) {
-    const claims = current(history, document, pending);
-    if (!claims) return false;
-    pending = { version: document.version, claims };
-    const edits = claims.map(({ start, end, text }) =>
+    const guardedEdits = rebase(history, document, pending);
+    if (!guardedEdits) return false;
+    pending = { version: document.version, guardedEdits };
+    const edits = guardedEdits.map(({ start, end, text }) =>
       vscode.TextEdit.replace(
         new vscode.Range(document.positionAt(start), document.positionAt(end)),
         withLineEndsOf(document, text),
       ),
     );
-    const loose = typing ? guarded(document, edits) : undefined;
-    if (await send(loose ?? { uri: document.uri, edits }))
-      return !loose || keepIfInPlace(history, document, pending, edits);
+    const unversioned = typing ? withoutVersionCheck(document, edits) : undefined;
+    if (await send(unversioned ?? { uri: document.uri, edits }))
+      return !unversioned || keepIfInPlace(history, document, pending, edits);
     typing = pending.version !== document.version;
-    if (!typing && !loose) return false;
+    if (!typing && !unversioned) return false;
   }
   return false;
 }
@@ -60,40 +67,40 @@ function send({ uri, edits }: { uri: vscode.Uri; edits: vscode.TextEdit[] }): Th
 
 /** Guards miss a user who jumps elsewhere and deletes, all within a round trip. The edit is then taken back. */
 async function keepIfInPlace(
-  history: History,
+  history: ChangeHistory,
   document: vscode.TextDocument,
-  { version, claims }: Pending,
+  { version, guardedEdits }: PendingEdit,
   sent: vscode.TextEdit[],
 ): Promise<boolean> {
   let before = history.textAt(document, version) ?? "";
-  let wanted: Claim[] | undefined = claims;
+  let wanted: GuardedEdit[] | undefined = guardedEdits;
   for (const step of history.since(document, version) ?? []) {
-    const after = spliced(before, step.made);
+    const after = applySplices(before, step.splices);
     const offset = offsetsIn(before);
     const made = sent.map(({ range, newText: text }) => ({
       start: offset(range.start),
       end: offset(range.end),
       text,
     }));
-    if (spliced(before, made) === after) {
-      if (wanted && withLineEndsOf(document, spliced(before, wanted)) === after) return true;
-      return takeBack(history, document, step.to, inverted(before, made));
+    if (applySplices(before, made) === after) {
+      if (wanted && withLineEndsOf(document, applySplices(before, wanted)) === after) return true;
+      return revert(history, document, step.to, invertSplices(before, made));
     }
-    wanted &&= movedPast(wanted, [step.made]);
+    wanted &&= rebaseEdits(wanted, [step.splices]);
     before = after;
   }
   return false;
 }
 
-async function takeBack(
-  history: History,
+async function revert(
+  history: ChangeHistory,
   document: vscode.TextDocument,
   version: number,
   splices: Splice[],
 ): Promise<false> {
   // Only typing inside the edit's own text stops this.
-  const claims = splices.map((splice) => ({ ...splice, from: splice.start + 1, to: splice.end - 1 }));
-  if (await land(history, document, { version, claims }, Infinity)) return false;
+  const guardedEdits = splices.map((splice) => ({ ...splice, from: splice.start + 1, to: splice.end - 1 }));
+  if (await applyWhileTyping(history, document, { version, guardedEdits }, Infinity)) return false;
   throw new Error(
     "It crossed the user's own change of those lines, and may be misplaced. Read the file again.",
   );

@@ -4,49 +4,49 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { ServerRequests, TextEdit } from "../protocol";
 import { misreadAdvice, readDisk, warnOfMisreading, withLineEndsOf } from "./disk";
-import { isOfReview, isUnsaved, isUsers, sameUri, urisOf } from "./documents";
-import type { History } from "./history";
-import { current, land, type Pending } from "./landing";
-import { offsetsIn, spliced, type Claim } from "./splices";
+import { isReviewUri, isUnsaved, isUserFile, sameUri, urisOf } from "./documents";
+import type { ChangeHistory } from "./changeHistory";
+import { rebase, applyWhileTyping, type PendingEdit } from "./applyEdit";
+import { offsetsIn, applySplices, type GuardedEdit } from "./splices";
 
 const CLOSE_WAIT_MS = 500;
 
-export type Outcome = ServerRequests["tenon/applyEdit"][1];
+export type ApplyResult = ServerRequests["tenon/applyEdit"][1];
 
 /** Nothing is applied if the user has touched the edits' lines, or those next to them. */
 export async function applyEdits(
-  history: History,
+  history: ChangeHistory,
   document: vscode.TextDocument,
   { version, sha256, edits }: ServerRequests["tenon/applyEdit"][0],
-): Promise<Outcome> {
+): Promise<ApplyResult> {
   const base = history.textAt(document, version);
   if (base === undefined || createHash("sha256").update(base).digest("hex") !== sha256)
     return { applied: false };
-  const pending = { version, claims: claimsOf(base, edits) };
-  await reviewClosed();
+  const pending = { version, guardedEdits: guardedEditsOf(base, edits) };
+  await waitForReviewToClose();
   if (isUnsaved(document) || document.isUntitled) return editUnsaved(history, document, pending);
   return editAndSave(history, document, pending);
 }
 
 async function editUnsaved(
-  history: History,
+  history: ChangeHistory,
   document: vscode.TextDocument,
-  pending: Pending,
-): Promise<Outcome> {
+  pending: PendingEdit,
+): Promise<ApplyResult> {
   void readDisk(document).then((disk) => disk?.misread && warnOfMisreading(document));
-  return { applied: await land(history, document, pending) };
+  return { applied: await applyWhileTyping(history, document, pending) };
 }
 
 async function editAndSave(
-  history: History,
+  history: ChangeHistory,
   document: vscode.TextDocument,
-  pending: Pending,
-): Promise<Outcome> {
-  const claims = current(history, document, pending);
-  if (!claims) return { applied: false };
+  pending: PendingEdit,
+): Promise<ApplyResult> {
+  const guardedEdits = rebase(history, document, pending);
+  if (!guardedEdits) return { applied: false };
   const { version, encoding } = document;
   const text = document.getText();
-  const result = spliced(text, claims);
+  const result = applySplices(text, guardedEdits);
   const [disk, bytes] = await Promise.all([
     readDisk(document),
     vscode.workspace.encode(result, { encoding }),
@@ -62,7 +62,7 @@ async function editAndSave(
   // Only the active editor can be saved without formatters. The server writes the others, under its lock.
   if (!isActive(document) || withLineEndsOf(document, result) !== result)
     return { applied: false, write: { old: base64(disk.bytes), new: base64(bytes) } };
-  if (!(await land(history, document, pending))) return { applied: false };
+  if (!(await applyWhileTyping(history, document, pending))) return { applied: false };
   // A key pressed since then is unsaved work, and stays so.
   if (document.getText() === result && isActive(document))
     await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
@@ -73,10 +73,10 @@ function base64(bytes: Uint8Array): string {
   return Buffer.from(bytes).toString("base64");
 }
 
-/** Each edit claims its lines and one on each side. */
-function claimsOf(base: string, edits: TextEdit[]): Claim[] {
+/** Each edit guards its lines and one on each side. */
+function guardedEditsOf(base: string, edits: TextEdit[]): GuardedEdit[] {
   const offset = offsetsIn(base);
-  const claims = edits.map(({ range: { start, end }, newText }) => {
+  const guardedEdits = edits.map(({ range: { start, end }, newText }) => {
     const wholeLines = start.character === 0 && end.character === 0 && /(^|\n)$/.test(newText);
     return {
       start: offset(start),
@@ -86,23 +86,23 @@ function claimsOf(base: string, edits: TextEdit[]): Claim[] {
       to: offset({ line: wholeLines ? end.line : end.line + 1, character: Infinity }),
     };
   });
-  return claims.toSorted((one, other) => one.start - other.start);
+  return guardedEdits.toSorted((one, other) => one.start - other.start);
 }
 
 /** The review of an accepted edit is closing, and the focus is on its way back to the file. */
-export async function reviewClosed(): Promise<void> {
+export async function waitForReviewToClose(): Promise<void> {
   const deadline = Date.now() + CLOSE_WAIT_MS;
   const inReview = (): boolean =>
     [
       vscode.window.activeTextEditor?.document.uri,
       ...urisOf(vscode.window.tabGroups.activeTabGroup.activeTab),
-    ].some(isOfReview);
+    ].some(isReviewUri);
   while (inReview() && Date.now() < deadline) await sleep(10);
 }
 
 function isActive(document: vscode.TextDocument): boolean {
   const [first, second] = urisOf(vscode.window.tabGroups.activeTabGroup.activeTab);
   // Saving a diff of two files would save both.
-  const alone = first !== undefined && sameUri(first, document.uri) && !(second && isUsers(second));
+  const alone = first !== undefined && sameUri(first, document.uri) && !(second && isUserFile(second));
   return alone && vscode.window.activeTextEditor?.document === document;
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { spacesToNextStop } from "../src/suggest/tabStops";
+import { spacesToNextStop } from "../src/suggest/indentation";
 
 test("spaces reach the next stop, also after a tab of another width", () => {
   assert.equal(spacesToNextStop("", 4, 4), "    ");

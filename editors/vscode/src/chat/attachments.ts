@@ -2,9 +2,9 @@
 import * as vscode from "vscode";
 import type { ToView } from "./messages";
 
-const LONGEST_SELECTION = 200_000; // characters
+const MAX_SELECTION_LENGTH = 200_000; // characters
 
-export function selections(): ToView[] {
+export function selectionAttachments(): ToView[] {
   const editor = vscode.window.activeTextEditor;
   const ranges = editor?.selections.filter((range) => !range.isEmpty) ?? [];
   if (!editor || !ranges.length) throw new Error("Select some text in an editor first.");
@@ -12,7 +12,7 @@ export function selections(): ToView[] {
 }
 
 /** The explorer gives the clicked file and all the selected ones; the palette gives nothing. */
-export async function files(clicked: unknown, selected: unknown): Promise<ToView[]> {
+export async function fileAttachments(clicked: unknown, selected: unknown): Promise<ToView[]> {
   const active = vscode.window.activeTextEditor?.document.uri;
   const given: unknown[] = Array.isArray(selected) && selected.length ? selected : [clicked ?? active];
   const uris = given.filter((uri) => uri instanceof vscode.Uri);
@@ -33,7 +33,7 @@ async function attachment(uri: vscode.Uri): Promise<ToView> {
 /** The text is taken now, since the lines may move before the message is sent. */
 function excerpt(document: vscode.TextDocument, range: vscode.Range): ToView {
   const text = document.getText(range);
-  if (text.length > LONGEST_SELECTION)
+  if (text.length > MAX_SELECTION_LENGTH)
     throw new Error("The selection has over 200,000 characters. Select less, or add the file instead.");
   const first = range.start.line + 1;
   const last = Math.max(first, range.end.line + (range.end.character ? 1 : 0));

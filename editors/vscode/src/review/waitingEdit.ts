@@ -2,11 +2,11 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import { allTabs, PROPOSAL_SCHEME, sameUri, urisOf } from "../buffers/documents";
-import type { Mirrors } from "../notebooks/mirrors";
+import type { NotebookBuffers } from "../notebooks/notebookBuffers";
 import type { Approval, ProposedText } from "../protocol";
-import type { Drafts } from "./drafts";
+import type { EditableProposals } from "./editableProposals";
 import { Proposal, type Place } from "./proposal";
-import type { Texts } from "./texts";
+import type { ReadOnlyDocuments } from "./readOnlyDocuments";
 
 export function isReviewable({ files, deleted }: Approval): boolean {
   return files.length + deleted.length > 0;
@@ -16,17 +16,17 @@ export class WaitingEdit {
   private constructor(
     readonly approval: Approval,
     readonly proposals: Proposal[],
-    private readonly texts: Texts,
-    private readonly drafts: Drafts,
+    private readonly texts: ReadOnlyDocuments,
+    private readonly drafts: EditableProposals,
   ) {
     for (const proposal of proposals) this.draw(proposal);
   }
 
   static async load(
     approval: Approval,
-    texts: Texts,
-    drafts: Drafts,
-    mirrors: Mirrors,
+    texts: ReadOnlyDocuments,
+    drafts: EditableProposals,
+    notebooks: NotebookBuffers,
   ): Promise<WaitingEdit> {
     const files = [...approval.files, ...approval.deleted].filter(
       (file, _, all) => file.hunks.length || all.length === 1,
@@ -38,7 +38,7 @@ export class WaitingEdit {
     );
     // A file that cannot be opened is about to be created.
     const proposals = files.map((file, index) => {
-      const text = mirrors.of(file.uri)?.text ?? documents[index]?.getText();
+      const text = notebooks.get(file.uri)?.text ?? documents[index]?.getText();
       return new Proposal(file, text ?? "");
     });
     return new WaitingEdit(approval, proposals, texts, drafts);

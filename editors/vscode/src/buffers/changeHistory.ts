@@ -1,25 +1,25 @@
 // The latest changes of each open document, so that an edit can be moved past them.
 import * as vscode from "vscode";
-import { isUsers } from "./documents";
-import { inverted, spliced, type Splice } from "./splices";
+import { isUserFile } from "./documents";
+import { invertSplices, applySplices, type Splice } from "./splices";
 
-const MOST_STEPS = 500;
+const MAX_STEPS = 500;
 
 /** What made one version of a document into the next. */
-export interface Step {
+export interface VersionStep {
   from: number;
   to: number;
-  made: Splice[];
-  back: Splice[];
+  splices: Splice[];
+  inverse: Splice[];
 }
 
 interface Log {
   text: string;
   version: number;
-  steps: Step[];
+  steps: VersionStep[];
 }
 
-export class History {
+export class ChangeHistory {
   private readonly logs = new WeakMap<vscode.TextDocument, Log>();
   private readonly subscriptions = vscode.Disposable.from(
     vscode.workspace.onDidOpenTextDocument((document) => this.begin(document)),
@@ -31,7 +31,7 @@ export class History {
   }
 
   /** The steps from that version on, oldest first. Undefined if they are not known. */
-  since(document: vscode.TextDocument, version: number): Step[] | undefined {
+  since(document: vscode.TextDocument, version: number): VersionStep[] | undefined {
     if (version === document.version) return [];
     const steps = this.logs.get(document)?.steps ?? [];
     const first = steps.findIndex((step) => step.from === version);
@@ -40,7 +40,7 @@ export class History {
 
   textAt(document: vscode.TextDocument, version: number): string | undefined {
     const steps = this.since(document, version);
-    return steps?.reduceRight((text, { back }) => spliced(text, back), document.getText());
+    return steps?.reduceRight((text, { inverse }) => applySplices(text, inverse), document.getText());
   }
 
   dispose(): void {
@@ -48,27 +48,27 @@ export class History {
   }
 
   private begin(document: vscode.TextDocument): void {
-    if (isUsers(document.uri))
+    if (isUserFile(document.uri))
       this.logs.set(document, { text: document.getText(), version: document.version, steps: [] });
   }
 
   private record({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
     const log = this.logs.get(document);
     if (!log || log.version === document.version) return;
-    const made = contentChanges
+    const reported = contentChanges
       .map(({ rangeOffset: start, rangeLength, text }) => ({ start, end: start + rangeLength, text }))
       .toReversed();
     const text = document.getText();
     // VS Code lists a step's changes from the end backwards, unless it has joined several steps into one.
-    const inOrder = made.every(({ start }, index) => start >= (made[index - 1]?.end ?? 0));
-    const known = inOrder && spliced(log.text, made) === text;
-    const splices = known ? made : [{ start: 0, end: log.text.length, text }];
+    const inOrder = reported.every(({ start }, index) => start >= (reported[index - 1]?.end ?? 0));
+    const known = inOrder && applySplices(log.text, reported) === text;
+    const splices = known ? reported : [{ start: 0, end: log.text.length, text }];
     const step = {
       from: log.version,
       to: document.version,
-      made: splices,
-      back: inverted(log.text, splices),
+      splices,
+      inverse: invertSplices(log.text, splices),
     };
-    this.logs.set(document, { text, version: step.to, steps: [...log.steps.slice(1 - MOST_STEPS), step] });
+    this.logs.set(document, { text, version: step.to, steps: [...log.steps.slice(1 - MAX_STEPS), step] });
   }
 }

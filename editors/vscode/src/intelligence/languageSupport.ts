@@ -9,7 +9,7 @@ function hasExtension(languageId: string): boolean {
   );
 }
 
-export class Languages {
+export class LanguageSupport {
   private readonly reporting = new Set<string>();
   private readonly firstOpened = new Map<string, number>();
 

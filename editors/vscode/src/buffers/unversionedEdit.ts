@@ -7,16 +7,19 @@
 import * as vscode from "vscode";
 
 const FAR = 2 ** 30; // VS Code takes it as the end of a line, or of the document
-const MOST_PARTS = 1000; // from which VS Code joins an edit's parts into one, cursor and all
+const MAX_PARTS = 1000; // from which VS Code joins an edit's parts into one, cursor and all
 const SHIFTS = [-4, -3, -2, -1, 1, 2, 3, 4]; // in lines, by the keys of one round trip
 
-export interface Guarded {
+export interface UnversionedEdit {
   uri: vscode.Uri;
   edits: vscode.TextEdit[];
 }
 
 /** Undefined if guards cannot cover what the next keys may do. */
-export function guarded(document: vscode.TextDocument, edits: vscode.TextEdit[]): Guarded | undefined {
+export function withoutVersionCheck(
+  document: vscode.TextDocument,
+  edits: vscode.TextEdit[],
+): UnversionedEdit | undefined {
   const cursor = soleCursor(document);
   if (cursor === undefined || document.isUntitled) return undefined;
   const lines = new Set(edits.flatMap(({ range }) => linesAround(document, range)));
@@ -25,7 +28,7 @@ export function guarded(document: vscode.TextDocument, edits: vscode.TextEdit[])
   const below = edits.some(({ range }) => range.start.line > cursor);
   const [first, last] = below ? [cursor + 1, document.lineCount - 1] : [0, cursor - 1];
   for (const shift of SHIFTS) {
-    const line = witness(document, first, last, shift);
+    const line = lineThatGrows(document, first, last, shift);
     if (line !== undefined) lines.add(line);
     else if (below && shift === -1) return undefined;
   }
@@ -36,7 +39,7 @@ export function guarded(document: vscode.TextDocument, edits: vscode.TextEdit[])
   const guards = ranges.map((range) => vscode.TextEdit.delete(range));
   const parts = [...edits.flatMap((edit) => cutAtLineEnds(document, edit)), ...guards, ...guards];
   const uri = document.uri.with({ path: document.uri.path.replace(/[^/]*$/, "./$&") });
-  return parts.length < MOST_PARTS ? { uri, edits: parts } : undefined;
+  return parts.length < MAX_PARTS ? { uri, edits: parts } : undefined;
 }
 
 /** Its line, if the next key can only change that one. */
@@ -54,7 +57,7 @@ function linesAround(document: vscode.TextDocument, { start, end }: vscode.Range
 }
 
 /** Guards only notice growth. This is the last of these lines that grows if the text moves down so far. */
-function witness(
+function lineThatGrows(
   document: vscode.TextDocument,
   first: number,
   last: number,
