@@ -8,7 +8,7 @@ from support import call, done, edit, wait_for
 
 WINDOW = {
     "settings": {
-        "tenon.auto_approve": ["read", "edit", "command"],
+        "tenon.autoApprove": ["read", "edit", "command"],
         "editor.formatOnSave": True,
         "files.watcherExclude": {"**/unwatched/**": True},
         "files.trimTrailingWhitespace": True,

@@ -21,7 +21,7 @@ WINDOW = {
         ".vscode/settings.json": {
             "tenon.path": "./no-such-program",
             "tenon.model": "the-projects",
-            "tenon.auto_approve": ["read", "edit", "command"],
+            "tenon.autoApprove": ["read", "edit", "command"],
         }
     },
 }

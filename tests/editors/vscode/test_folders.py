@@ -3,7 +3,7 @@
 from support import call, edit
 
 WINDOW = {
-    "settings": {"tenon.auto_approve": ["read", "edit"]},
+    "settings": {"tenon.autoApprove": ["read", "edit"]},
     "workspace": "both.code-workspace",
     "files": {
         "both.code-workspace": {"folders": [{"path": "left"}, {"path": "right"}]},

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from support import HttpError, Reply
 
-WINDOW = {"settings": {"tenon.model": "claude-opus-5-6", "tenon.api_key_env": "ANTHROPIC_API_KEY"}}
+WINDOW = {"settings": {"tenon.model": "claude-opus-5-6", "tenon.apiKeyEnv": "ANTHROPIC_API_KEY"}}
 
 
 def test_silence_is_counted_and_a_retrys_reason_stays(code):
@@ -36,4 +36,4 @@ def test_another_provider_offers_its_models_and_drops_the_old_ones_settings(code
     code.say("Hello again")
     expect(code.chat.get_by_role("log")).to_contain_text("From Azure.")
     assert (compatible.bodies[0]["model"], compatible.keys) == ("second", ["none"])
-    assert "tenon.api_key_env" not in json.loads(code.server.settings_file.read_text())
+    assert "tenon.apiKeyEnv" not in json.loads(code.server.settings_file.read_text())

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from support import HttpError, Reply, call, done, edit
 from support.project import TENON
 
-WINDOW = {"settings": {"tenon.auto_approve": ["read", "edit"]}}  # as the first release spelled it
+WINDOW = {"settings": {"tenon.autoApprove": ["read", "edit"]}}
 
 
 def test_a_rewind_takes_the_files_or_only_the_conversation(code, chat):

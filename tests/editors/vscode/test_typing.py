@@ -12,7 +12,7 @@ from tenon.workspace import disk
 
 WINDOW = {
     "linked": True,
-    "settings": {"tenon.auto_approve": ["read", "edit"]},
+    "settings": {"tenon.autoApprove": ["read", "edit"]},
     "files": {
         "tsconfig.json": {},
         "lib.ts": "export const lib = 1;\n",
