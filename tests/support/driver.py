@@ -18,7 +18,15 @@ class Driver:
         self.answers = list(answers)
         self.task_id = None
         self.states = []
-        self.agent = Agent(root, self._hear, editor, attended=attended, on_state=self.states.append)
+        self.reviews = []
+        self.agent = Agent(
+            root,
+            self._hear,
+            editor,
+            attended=attended,
+            on_state=self.states.append,
+            on_review=self.reviews.append,
+        )
         self.agent.flags = settings | (
             {"auto_approve": ["read", "edit", "command", "mcp", "web"]} if yes else {}
         )

@@ -6,6 +6,8 @@ export type Outcome = "done" | "cancelled" | "failed" | "limit" | "misconfigured
 
 export type Decision = "approve" | "always_task" | "always_folder" | "reject";
 
+export type Verdict = "accepted" | "rejected";
+
 export type CallKind = "read" | "search" | "edit" | "move" | "delete" | "command" | "mcp" | "web" | "subagent" | "other";
 
 export interface TurnStarted {
@@ -236,6 +238,47 @@ export interface History {
   type: "history";
 }
 
+export interface ReviewHunk {
+  id: number;
+  number: number;
+  line: number;
+  lineCount: number;
+  removed: string[];
+  added: string[];
+  touched: boolean;
+  verdict: Verdict | null;
+}
+
+export interface ReviewFile {
+  path: string;
+  uri: string;
+  kind: "edit" | "create" | "delete";
+  revised: boolean;
+  diff: string;
+  version: number | null;
+  hunks: ReviewHunk[];
+}
+
+export interface Review {
+  id: string;
+  taskId: string;
+  title: string;
+  warnings: string[];
+  status: "waiting" | "answered" | "withdrawn";
+  files: ReviewFile[];
+}
+
+export interface RosterEntry {
+  taskId: string;
+  title: string;
+  status: "waiting" | "running" | "failed" | "done";
+}
+
+export interface Roster {
+  tasks: RosterEntry[];
+  alert: RosterEntry | null;
+}
+
 export interface Position {
   line: number;
   character: number;
@@ -390,6 +433,26 @@ export interface Answered {
   accepted: boolean;
 }
 
+export interface DecideArgument {
+  id: string;
+  verdict: Verdict;
+  hunk?: number | null;
+  path?: string | null;
+  reason?: string;
+  hold?: boolean;
+}
+
+export interface Decided {
+  accepted: boolean;
+  next: number | null;
+}
+
+export interface ReviseArgument {
+  id: string;
+  path: string;
+  text: string;
+}
+
 export interface Commands {
   "tenon.task": [TaskArgument, Sent];
   "tenon.input": [InputArgument, Submitted];
@@ -402,6 +465,8 @@ export interface Commands {
   "tenon.redo": [RedoArgument, UndoReport];
   "tenon.rewind": [RewindArgument, RewindReport];
   "tenon.answer": [AnswerArgument, Answered];
+  "tenon.decide": [DecideArgument, Decided];
+  "tenon.revise": [ReviseArgument, Answered];
 }
 
 export interface OfFolder {

@@ -37,6 +37,7 @@ from tenon.core.events import (
 )
 from tenon.core.reports import ChangedFile, RewindReport, TaskState, TaskSummary, UndoReport
 from tenon.core.results import Result
+from tenon.core.reviews import Decided, Review, Ruling
 from tenon.core.user_message import UserMessage
 from tenon.mcp.hub import Hub
 from tenon.models.defaults import default_model, known_models
@@ -74,6 +75,7 @@ class Agent:
         *,
         attended: bool,
         on_state: Callable[[TaskState], None] = lambda state: None,
+        on_review: Callable[[Review], None] = lambda review: None,
     ) -> None:
         """`attended` says whether anybody is there to ask. A state comes before the event that caused it."""
         self.workspace = Workspace(root.resolve(), editor or Editor())
@@ -85,7 +87,7 @@ class Agent:
         self._listener = listener
         self._on_state = on_state
         self._history = TaskHistory(self.workspace.root)
-        self._pending = PendingApprovals(attended=attended)
+        self._pending = PendingApprovals(attended=attended, on_review=on_review)
         self._tasks = OpenTasks(lambda log: Task(log, self.workspace, partial(self._emit, log.stem)))
         self._turns: dict[str, RunningTurn] = {}  # oldest first
         self._children: dict[str, RunningTurn] = {}  # the subagents at work
@@ -207,8 +209,19 @@ class Agent:
         return [(one.task_id, one.asked) for one in self._pending.approvals.values()]
 
     def proposal(self, approval_id: str) -> tuple[ProposedText, ...]:
-        """The files of a waiting edit, whole. Empty if it no longer waits."""
-        return waiting.texts if (waiting := self._pending.approvals.get(approval_id)) else ()
+        """Return the files of an edit, if it still waits, as an approval would leave them."""
+        return self._pending.proposal(approval_id)
+
+    def reviews(self) -> list[Review]:
+        return self._pending.reviews()
+
+    def decide(self, approval_id: str, ruling: Ruling) -> Decided:
+        """Record a verdict on a hunk or a file. The last verdict answers the approval."""
+        return self._pending.decide(approval_id, ruling)
+
+    def revise(self, approval_id: str, path: str, text: str) -> bool:
+        """Take the user's own version of a proposed file. Return False if the edit no longer waits."""
+        return self._pending.revise(approval_id, path, text)
 
     def questions(self) -> list[QuestionAsked]:
         return [one.asked for one in self._pending.questions.values()]

@@ -32,6 +32,8 @@ COMMANDS = (
     "tenon.redo",
     "tenon.rewind",
     "tenon.answer",
+    "tenon.decide",
+    "tenon.revise",
 )
 QUERIES = (
     "tenon/tasks",
@@ -130,6 +132,12 @@ def _follow_the_editor(server: Server) -> None:
     def editor_state(params: Any) -> None:
         if isinstance(params, dict):
             server.connected.editor.report_state(params)
+
+    @server.feature("tenon/viewing")
+    async def viewing(params: Any) -> None:
+        task_id = params.get("taskId") if isinstance(params, dict) else None
+        session = await server.connected.session()
+        session.roster.view(task_id if isinstance(task_id, str) else None)
 
     @server.feature("tenon/keys")
     def keys(params: Any) -> None:

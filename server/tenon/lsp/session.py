@@ -10,6 +10,8 @@ from tenon.core.approvals import Answer, Approval
 from tenon.core.errors import UsageError
 from tenon.core.events import Event, QuestionAsked, TurnStarted, to_wire
 from tenon.core.reports import TaskState
+from tenon.core.reviews import Review
+from tenon.core.roster import Roster, RosterTracker
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.client import Client
 from tenon.lsp.configuration import Configuration
@@ -28,6 +30,7 @@ class Session:
         self.editor = editor
         self.progress = Progress(client)
         self.pages = TaskDocuments(client)
+        self.roster = RosterTracker(self._publish_roster)
         self.agents: dict[Path, Agent] = {}
         self.newest_task: str | None = None
         self._configuration = configuration
@@ -38,7 +41,7 @@ class Session:
             marks = ApprovalMarks(client, editor, self.approvals, self.pages.path)
             dialogs = Dialogs(client, self.answer, self.reply, self._on_screen)
             self._listeners = [dialogs.follow, marks.follow, self.pages.follow]
-        self._listeners.append(self.progress.follow)
+        self._listeners += [self.progress.follow, self.roster.follow_event]
         self.homes = Homes(client, editor, self.agent_for)
         self.suggestions = Suggestions(client, editor, self.homes)
         self.next_edits = NextEdits(client, editor, self.homes)
@@ -100,6 +103,7 @@ class Session:
                 self.editor,
                 attended=True,
                 on_state=self._publish,
+                on_review=self.publish_review,
             )
         agent = self.agents[root]
         agent.editor_settings = settings
@@ -116,6 +120,15 @@ class Session:
         self.progress.show(state)
         if self.client.draws_tasks:
             self.client.notify("tenon/state", to_wire(state))
+        self.roster.follow_state(state)
+
+    def publish_review(self, review: Review) -> None:
+        if self.client.draws_tasks:
+            self.client.notify("tenon/review", to_wire(review))
+
+    def _publish_roster(self, roster: Roster) -> None:
+        if self.client.draws_tasks:
+            self.client.notify("tenon/roster", to_wire(roster))
 
     def _on_screen(self, task_id: str) -> bool:
         path = self.pages.path(task_id)

@@ -10,6 +10,8 @@ from typing import Generic, Literal, TypeVar
 from tenon.core.approvals import Answer, Approval, Decision, ProposedText
 from tenon.core.errors import UsageError
 from tenon.core.events import ApprovalAsked, ApprovalSettled, QuestionAsked, QuestionSettled
+from tenon.core.reviews import Decided, Review, Ruling
+from tenon.policy.review.edit_review import EditReview
 from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.workspace.readers.notebooks import as_cells, is_notebook
@@ -23,7 +25,7 @@ class Waiting(Generic[Asked, Given]):
     task_id: str
     asked: Asked
     given: asyncio.Future[Given]
-    texts: tuple[ProposedText, ...] = ()  # of an edit; too large to go with the event
+    review: EditReview | None = None  # of an approval that has hunks
 
     def give(self, value: Given) -> bool:
         if self.given.done():
@@ -33,38 +35,70 @@ class Waiting(Generic[Asked, Given]):
 
 
 class PendingApprovals:
-    def __init__(self, *, attended: bool) -> None:
+    def __init__(self, *, attended: bool, on_review: Callable[[Review], None]) -> None:
         self.attended = attended  # whether there is anybody to ask
         self.approvals: dict[str, Waiting[Approval, Answer | None]] = {}
         self.questions: dict[str, Waiting[QuestionAsked, str]] = {}
+        self._on_review = on_review
 
     def answer(self, approval_id: str, answer: Answer) -> bool:
-        """False if the approval no longer waits."""
-        if (waiting := self.approvals.get(approval_id)) is None:
+        """Settle an approval. Return False if it no longer waits."""
+        waiting = self.approvals.get(approval_id)
+        if waiting is None or waiting.given.done():
             return False
-        for one in answer.changed:
-            if one.path not in (text.path for text in waiting.texts):
-                raise UsageError(f"{one_line(one.path)} is not a file of that edit. It still waits.")
-            if is_notebook(PurePath(one.path)) and as_cells(one.text) is None:
-                raise UsageError(f"{one_line(one.path)} would no longer open. Mend its JSON: it still waits.")
-        return waiting.give(answer)
+        if waiting.review:
+            answer = waiting.review.with_verdicts(answer)
+        _check_own_versions(waiting.asked, answer)
+        waiting.give(answer)
+        if waiting.review:
+            waiting.review.close("answered")
+        return True
+
+    def reviews(self) -> list[Review]:
+        """Return the state of each edit that waits, oldest first."""
+        return [review.state() for review in map(self._review, self.approvals) if review]
+
+    def proposal(self, approval_id: str) -> tuple[ProposedText, ...]:
+        review = self._review(approval_id)
+        return review.proposal() if review else ()
+
+    def decide(self, approval_id: str, ruling: Ruling) -> Decided:
+        """Record a verdict on a part of an edit. The last verdict answers the approval."""
+        review = self._review(approval_id)
+        if review is None:
+            return Decided(accepted=False)
+        next_hunk = review.decide(ruling)
+        if next_hunk is None and not ruling.hold:
+            self.answer(approval_id, Answer("approve"))
+        return Decided(accepted=True, next=next_hunk)
+
+    def revise(self, approval_id: str, path: str, text: str) -> bool:
+        """Take the user's own version of a proposed file. Return False if the edit no longer waits."""
+        review = self._review(approval_id)
+        if review:
+            review.revise(path, text)
+        return review is not None
 
     def reply(self, question_id: str, text: str) -> bool:
-        """False if the question no longer waits."""
+        """Answer a question. Return False if it no longer waits."""
         return question_id in self.questions and self.questions[question_id].give(text)
 
     def awaited_by(self, task_id: str) -> tuple[Literal["approval", "question"] | None, str]:
-        """What the task waits for, and what that is about."""
+        """Return what the task waits for, and what that is about."""
         for approval in self.approvals.values():
             if approval.task_id == task_id:
                 return "approval", approval.asked.title
-        question = self.open_question(task_id)
-        return ("question", self.questions[question].asked.question) if question else (None, "")
+        question_id = self.open_question(task_id)
+        if question_id:
+            return "question", self.questions[question_id].asked.question
+        return None, ""
 
     def open_question(self, task_id: str) -> str | None:
-        """The id of the oldest one."""
-        waiting = (one for one in self.questions.values() if one.task_id == task_id and not one.given.done())
-        return next((one.asked.id for one in waiting), None)
+        """Return the id of the task's oldest unanswered question."""
+        for question_id, waiting in self.questions.items():
+            if waiting.task_id == task_id and not waiting.given.done():
+                return question_id
+        return None
 
     async def approve(
         self,
@@ -73,14 +107,18 @@ class PendingApprovals:
         until_needless: Callable[[], Awaitable[None]] | None,
         texts: tuple[ProposedText, ...],
     ) -> Answer | None:
-        """None if `until_needless` returns before the user answers."""
+        """Ask the user. Return None if `until_needless` returns before they answer."""
         approval = replace(approval, id=_new_id("a"))
-        if task.role:  # The user watches the task that it works for.
-            approval = replace(
-                approval, title=f"{task.role.label}: {approval.title}", call_id=task.role.call_id
-            )
+        files = task.workspace.files
+        if task.role:  # The user watches the task that the subagent works for.
+            title = f"{task.role.label}: {approval.title}"
+            approval = replace(approval, title=title, call_id=task.role.call_id)
             task = task.owner
-        waiting = Waiting(task.id, approval, asyncio.Future[Answer | None](), texts)
+        review = None
+        if approval.files or approval.deleted:
+            review = await asyncio.to_thread(EditReview, task.id, approval, texts, files, self._on_review)
+            await review.place_hunks()
+        waiting = Waiting(task.id, approval, asyncio.Future[Answer | None](), review)
         self.approvals[approval.id] = waiting
 
         async def lapse() -> None:
@@ -88,23 +126,31 @@ class PendingApprovals:
                 await until_needless()
                 waiting.give(None)
 
-        watcher = asyncio.create_task(lapse())
+        watchers = [asyncio.create_task(lapse())]
         decision: Decision | Literal["withdrawn"] = "withdrawn"
         try:
+            if review:
+                watchers.append(asyncio.create_task(review.follow_typing()))
+                review.publish()
             task.emit(ApprovalAsked(approval))
             answer = await waiting.given
             decision = answer.decision if answer else "approve"
             return answer
         finally:
-            watcher.cancel()
+            for watcher in watchers:
+                watcher.cancel()
             del self.approvals[approval.id]
+            if review:
+                review.close("withdrawn")
             task.emit(ApprovalSettled(approval.id, decision))
 
     async def ask(self, task: Task, text: str, options: tuple[str, ...]) -> str:
         if task.role:
-            text, task = f"{task.role.label}: {text}", task.owner
+            text = f"{task.role.label}: {text}"
+            task = task.owner
         question = QuestionAsked(_new_id("q"), text, options)
-        waiting = self.questions[question.id] = Waiting(task.id, question, asyncio.Future[str]())
+        waiting = Waiting(task.id, question, asyncio.Future[str]())
+        self.questions[question.id] = waiting
         reply = None
         try:
             task.announce(question)
@@ -114,7 +160,20 @@ class PendingApprovals:
             del self.questions[question.id]
             task.announce(QuestionSettled(question.id, reply))
 
+    def _review(self, approval_id: str) -> EditReview | None:
+        waiting = self.approvals.get(approval_id)
+        return waiting.review if waiting and not waiting.given.done() else None
+
+
+def _check_own_versions(approval: Approval, answer: Answer) -> None:
+    paths = {file.path for file in approval.files}
+    for own in answer.changed:
+        if own.path not in paths:
+            raise UsageError(f"{one_line(own.path)} is not a file of that edit. It still waits.")
+        if is_notebook(PurePath(own.path)) and as_cells(own.text) is None:
+            raise UsageError(f"{one_line(own.path)} would no longer open. Mend its JSON: it still waits.")
+
 
 def _new_id(kind: str) -> str:
-    """Not a count, so that an answer meant for a server that has crashed fits nothing in the next."""
+    """Make a random id, so that an answer meant for a server that has crashed fits nothing in the next."""
     return kind + secrets.token_hex(4)

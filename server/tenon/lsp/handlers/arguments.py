@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from tenon.core.approvals import Decision
 from tenon.core.events import Mode
+from tenon.core.reviews import Verdict
 
 Names = tuple[str, ...]  # of slash commands, without the slash
 
@@ -114,6 +115,19 @@ class AnswerArgument(Argument):
     hunks: tuple[int, ...] | None = None
     changed: tuple[FileText, ...] = ()
     text: str | None = None
+
+
+class DecideArgument(OfApproval):
+    verdict: Verdict
+    hunk: int | None = None
+    path: str | None = None
+    reason: str = ""
+    hold: bool = False
+
+
+class ReviseArgument(OfApproval):
+    path: str
+    text: str
 
 
 class OfFolder(Argument):

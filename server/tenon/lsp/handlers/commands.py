@@ -13,13 +13,16 @@ from tenon.core.approvals import Answer, ChangedProposal
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import to_wire
 from tenon.core.reports import RewindReport, UndoReport
+from tenon.core.reviews import Decided, Ruling
 from tenon.lsp.handlers.arguments import (
     AnswerArgument,
+    DecideArgument,
     InputArgument,
     ModeArgument,
     OfTask,
     OpenArgument,
     RedoArgument,
+    ReviseArgument,
     RewindArgument,
     SendArgument,
     StopArgument,
@@ -136,9 +139,25 @@ async def answer(session: Session, argument: AnswerArgument) -> Answered:
     return Answered(session.reply(argument.id, argument.text))
 
 
+async def decide(session: Session, argument: DecideArgument) -> Decided:
+    if (argument.hunk is None) == (argument.path is None):
+        raise UsageError("tenon.decide takes a `hunk` or a `path`. For a whole edit, use tenon.answer.")
+    ruling = Ruling(argument.verdict, argument.hunk, argument.path, argument.reason, argument.hold)
+    for agent in session.agents.values():
+        decided = agent.decide(argument.id, ruling)
+        if decided.accepted:
+            return decided
+    return Decided(accepted=False)
+
+
+async def revise(session: Session, argument: ReviseArgument) -> Answered:
+    agents = session.agents.values()
+    return Answered(any(agent.revise(argument.id, argument.path, argument.text) for agent in agents))
+
+
 HANDLERS: dict[str, Handler] = {
     f"tenon.{handler.__name__.rstrip('_')}": handler
-    for handler in (task, input_, mode, open_, send, cancel, stop, undo, redo, rewind, answer)
+    for handler in (task, input_, mode, open_, send, cancel, stop, undo, redo, rewind, answer, decide, revise)
 }
 
 

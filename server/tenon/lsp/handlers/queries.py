@@ -35,6 +35,9 @@ async def history(session: Session, argument: OfTask) -> None:
     # No wait from here on, so that no other event is missed or drawn twice.
     rest, state = (*agent.events(task_id, len(events)), *agent.live_events(task_id)), agent.state(task_id)
     assert state
+    for review in agent.reviews():
+        if review.task_id == task_id:
+            session.publish_review(review)
     picture = to_wire(History(rest, state.running, state))
     session.client.notify("tenon/event", {"taskId": task_id, **picture, "events": events + picture["events"]})
 

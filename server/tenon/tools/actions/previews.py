@@ -64,6 +64,8 @@ async def preview_of(
                 "each under a line such as `[Cell, code]`."
             )
         hunks = text_hunks(now or "", merged.text)
+        if now is None and not hunks:
+            hunks = [Hunk(0, 0, ())]  # A new file that is empty can be rejected too.
         numbered = {next(ids): hunk for hunk in hunks}
         diff = unified_diff(name, now, merged.text)
         return Preview(change, snapshot, merged.text, diff, numbered, _shown(Lines(now or ""), numbered))
