@@ -135,7 +135,8 @@ def unknown_slash_commands(text, page):
 
 
 def unknown_in_neovim(text, page):
-    table = read("editors/nvim/lua/tenon/command.lua").partition("M.SUBCOMMANDS = {")[2].partition("\n}")[0]
+    commands = read("editors/nvim/lua/tenon/commands/init.lua")
+    table = commands.partition("SUBCOMMANDS = {")[2].partition("\n}")[0]
     known = re.findall(r"^  (\w+) = ", table, re.M)
     for span in spans(text):
         # Three words or more are a task.

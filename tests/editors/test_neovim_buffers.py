@@ -87,12 +87,12 @@ def test_any_text_can_become_any_other_and_back(nvim):
     for old in texts:
         for new in texts:
             nvim.command("enew! | setlocal fileformat=dos buftype=nofile bufhidden=wipe")
-            nvim.lua("require('tenon.patch').apply(vim.fn.bufnr(), ...)", old)
+            nvim.lua("require('tenon.buffer.patch').apply(vim.fn.bufnr(), ...)", old)
             if new != old:
-                nvim.lua("require('tenon.patch').apply(vim.fn.bufnr(), ...)", new)
-                assert nvim.lua("return require('tenon.text').of(0)") == new, old
+                nvim.lua("require('tenon.buffer.patch').apply(vim.fn.bufnr(), ...)", new)
+                assert nvim.lua("return require('tenon.buffer.text').of(0)") == new, old
                 nvim.keys("u")
-            assert nvim.lua("return require('tenon.text').of(0)") == old, new
+            assert nvim.lua("return require('tenon.buffer.text').of(0)") == old, new
 
 
 def test_an_edit_while_typing_is_its_own_undo_step(nvim):
@@ -167,7 +167,7 @@ def before_each(nvim):
 # One line that the server hears of, and one that it does not.
 TYPE_IN_THE_MIDDLE = """
     vim.fn.append(vim.fn.search('^middle', 'nw'), 'é')
-    require('tenon.documents').flush()
+    require('tenon.server.documents').flush()
     vim.fn.append(vim.fn.search('^middle', 'nw'), 'é')
 """
 
@@ -219,7 +219,7 @@ def test_an_edit_above_a_completion_menu_costs_no_line(nvim, before_each, patien
     name = f"menu {patience}.txt"
     nvim.open(name, "one\n-\nalpha alpine\n")
     before_each("tenon/applyEdit", "vim.b.arrived = true")
-    nvim.lua("require('tenon.completion').PATIENCE_MS = ...", patience)
+    nvim.lua("require('tenon.buffer.completion_guard').TIMEOUT_MS = ...", patience)
     nvim.keys("Goal<C-n>")
     nvim.start(edit(name, "one", "zero\none"), done())
     wait_for(lambda: nvim.eval("exists('b:arrived')") if patience else nvim.lines[0] == "zero")
@@ -373,7 +373,7 @@ local client = vim.lsp.get_clients({ name = 'tenon' })[1]
 client.notify = function(self, method, params)
   vim.g.sent = vim.g.sent + #vim.json.encode(params)
   if method == 'textDocument/didChange' then
-    texts[params.textDocument.version] = require('tenon.text').of(0)
+    texts[params.textDocument.version] = require('tenon.buffer.text').of(0)
   end
   return getmetatable(self).notify(self, method, params)
 end
@@ -381,13 +381,13 @@ vim.g.sent, _G.texts = 0, {}
 """
 MISREMEMBERED = """
 return vim.tbl_filter(function(version)
-  return require('tenon.documents').sent_text(vim.fn.bufnr(), version) ~= texts[version]
+  return require('tenon.server.documents').sent_text(vim.fn.bufnr(), version) ~= texts[version]
 end, vim.tbl_keys(texts))
 """
 SENT_AND_HELD = """
-local documents, buf = require('tenon.documents'), vim.fn.bufnr()
+local documents, buf = require('tenon.server.documents'), vim.fn.bufnr()
 documents.flush()
-return { documents.sent_text(buf, documents.version(buf)), require('tenon.text').of(buf) }
+return { documents.sent_text(buf, documents.version(buf)), require('tenon.buffer.text').of(buf) }
 """
 CHANGES = [
     "x",
@@ -421,7 +421,7 @@ def test_a_large_buffer_is_sent_by_the_line_and_arrives_whole(nvim, ending, last
         nvim.lua("vim.cmd('silent! normal! ' .. vim.keycode(...))", place + change)
         nvim.command("let &l:undolevels = &l:undolevels")
         if chance.random() < 0.4:
-            nvim.lua("require('tenon.documents').flush()")
+            nvim.lua("require('tenon.server.documents').flush()")
     assert not nvim.lua(MISREMEMBERED)
     nvim.lua("vim.fn.append(1000, 'old')")
     # A refusal would mean that the server's copy differs.

@@ -68,7 +68,7 @@ def open_file(nvim, name, content, options=""):
     """The server must have the text before its first change, and a test types at once."""
     nvim.project.write(name, content)
     nvim.command(f"edit {options} {name}")
-    nvim.lua("require('tenon.documents').flush()")
+    nvim.lua("require('tenon.server.documents').flush()")
 
 
 def rename(nvim, content=COUNTS):
@@ -285,11 +285,11 @@ def test_typing_never_reads_the_whole_buffer(nvim, keys):
     open_file(nvim, nvim.file, COUNTS + "colour = 2\n")
     outwait_pauses(nvim)
     nvim.lua("""
-      local text = require('tenon.text')
+      local text = require('tenon.buffer.text')
       _G.lines_of, _G.reads = lines_of or text.lines, 0
       text.lines = function(buf) reads = reads + 1 return lines_of(buf) end
     """)
     for key in [*re.findall("<.*?>|dd|.", keys), "<Esc>"]:
         nvim.keys(key)
-        nvim.lua("require('tenon.documents').flush()")
+        nvim.lua("require('tenon.server.documents').flush()")
     assert nvim.lua("return reads") == 0

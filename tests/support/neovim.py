@@ -115,7 +115,7 @@ class Neovim:
 
     def reading_time(self, milliseconds):
         """How long an approval that follows another takes no answer. Tests answer at once."""
-        self.lua("require('tenon.review.pace').READING_MS = ...", milliseconds)
+        self.lua("require('tenon.review.key_guard').DELAY_MS = ...", milliseconds)
 
     def keys(self, keys):
         self.api.input(keys)

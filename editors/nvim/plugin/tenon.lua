@@ -10,13 +10,13 @@ if vim.fn.has('nvim-0.11') == 0 then
 end
 
 vim.api.nvim_create_user_command('Tenon', function(invocation)
-  require('tenon.command').run(invocation)
+  require('tenon.commands').run(invocation)
 end, {
   nargs = '*',
   range = true,
   desc = 'Give Tenon a task, or answer it',
   complete = function(lead, line, position)
-    return require('tenon.command').complete(lead, line:sub(1, position))
+    return require('tenon.commands').complete(lead, line:sub(1, position))
   end,
 })
 
@@ -26,7 +26,7 @@ vim.api.nvim_create_autocmd('CmdlineChanged', {
   pattern = ':',
   callback = function()
     if vim.fn.getcmdline():find('^%A*Tenon %S') then
-      if require('tenon.program').find() then
+      if require('tenon.server.executable').find() then
         require('tenon.server').ensure()
       end
       return true
@@ -39,7 +39,7 @@ vim.api.nvim_create_autocmd('DiagnosticChanged', {
   callback = function(event)
     if next(vim.tbl_get(event, 'data', 'diagnostics') or {}) then
       vim.schedule(function()
-        require('tenon.starter').attach(event.buf)
+        require('tenon.server.stand_in').attach(event.buf)
       end)
     end
   end,
@@ -56,7 +56,7 @@ end
 plug({ 'n', 'x' }, 'task', ':Tenon ')
 
 plug('n', 'toggle', function()
-  require('tenon.ui.chat').toggle()
+  require('tenon.chat').toggle()
 end)
 
 -- stylua: ignore
@@ -86,6 +86,6 @@ end)
 -- Later, so that a setup() after this file counts.
 vim.schedule(function()
   if vim.g.tenon ~= nil then
-    require('tenon.options').autostart()
+    require('tenon.core.options').autostart()
   end
 end)

@@ -1,6 +1,6 @@
 -- :checkhealth tenon
 local server = require('tenon.server')
-local servers = require('tenon.intelligence.servers')
+local language_servers = require('tenon.intelligence.language_servers')
 
 local health = vim.health
 
@@ -25,7 +25,7 @@ end
 ---@param client vim.lsp.Client
 local function check_settings(client)
   ---@diagnostic disable-next-line: param-type-mismatch
-  local answer = client:request_sync('tenon/status', server.here(), WAIT_MS)
+  local answer = client:request_sync('tenon/status', server.folder_params(), WAIT_MS)
   if not answer or answer.err then
     return health.error(answer and answer.err.message or 'The server does not answer.')
   end
@@ -43,7 +43,7 @@ local function check_settings(client)
 end
 
 local function check_server()
-  local command, problem = require('tenon.program').find()
+  local command, problem = require('tenon.server.executable').find()
   if not command then
     return health.error(problem or '')
   end
@@ -72,7 +72,7 @@ end
 local function check_language_servers()
   local names = {}
   for _, buf in ipairs(vim.api.nvim_list_bufs()) do
-    for _, client in ipairs(servers.of(buf)) do
+    for _, client in ipairs(language_servers.of(buf)) do
       names[client.name] = true
     end
   end

@@ -4,14 +4,14 @@ local M = {}
 ---Optional, and wins over `vim.g.tenon`. Takes effect when the server next starts.
 ---@param options? tenon.Options
 function M.setup(options)
-  require('tenon.options').set(options or {})
-  vim.schedule(require('tenon.options').autostart)
+  require('tenon.core.options').set(options or {})
+  vim.schedule(require('tenon.core.options').autostart)
 end
 
 ---For a status line: empty until there is something to tell. It holds no `%`.
 ---@return string
 function M.status()
-  return package.loaded['tenon.ui.status'] and require('tenon.ui.status').line() or ''
+  return package.loaded['tenon.chat.status'] and require('tenon.chat.status').line() or ''
 end
 
 return M

@@ -1,14 +1,14 @@
 -- Answers the server's requests, as docs/reference/protocol.md describes them.
-local completion = require('tenon.completion')
+local completion = require('tenon.buffer.completion_guard')
 local diagnostics = require('tenon.intelligence.diagnostics')
-local documents = require('tenon.documents')
-local events = require('tenon.events')
-local files = require('tenon.files')
+local documents = require('tenon.server.documents')
+local events = require('tenon.core.events')
+local files = require('tenon.buffer.files')
 local next_edit = require('tenon.next_edit')
-local patch = require('tenon.patch')
-local rebase = require('tenon.rebase')
+local patch = require('tenon.buffer.patch')
+local rebase = require('tenon.buffer.rebase')
 local symbols = require('tenon.intelligence.symbols')
-local text = require('tenon.text')
+local text = require('tenon.buffer.text')
 
 ---@alias tenon.EditParams { uri: string, version?: integer, sha256: string, edits: lsp.TextEdit[] }
 
@@ -16,13 +16,13 @@ local text = require('tenon.text')
 ---@param now string The buffer's text.
 ---@param params tenon.EditParams
 ---@return lsp.TextEdit[]? edits For that text. None if the server has to merge again.
-local function fitted(buf, now, params)
+local function edits_for_current_text(buf, now, params)
   if vim.fn.sha256(now) == params.sha256 then
     return params.edits
   end
   local base = params.version and documents.sent_text(buf, params.version)
   -- A clean buffer is about to be saved, and the server has not compared this text with the disk.
-  if base and vim.fn.sha256(base) == params.sha256 and not files.is_behind(buf) then
+  if base and vim.fn.sha256(base) == params.sha256 and not files.is_outdated(buf) then
     return rebase.onto(params.edits, base, now)
   end
 end
@@ -36,9 +36,9 @@ local function apply_edit(params)
     return { applied = false }
   end
   local old, options = text.of(buf), vim.bo[buf]
-  local edits = fitted(buf, old, params)
+  local edits = edits_for_current_text(buf, old, params)
   if not edits then
-    documents.distrust(buf)
+    documents.mark_stale(buf)
     return { applied = false }
   end
   if options.readonly or not options.modifiable then

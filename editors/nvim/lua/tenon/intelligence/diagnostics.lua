@@ -1,6 +1,6 @@
 -- Tells the server what other sources report. vim.lsp would show it only its own diagnostics.
-local documents = require('tenon.documents')
-local servers = require('tenon.intelligence.servers')
+local documents = require('tenon.server.documents')
+local language_servers = require('tenon.intelligence.language_servers')
 
 local api = vim.api
 
@@ -19,7 +19,7 @@ local due = {}
 ---@param buf integer
 ---@return boolean
 local function is_pulling(buf)
-  for _, client in ipairs(servers.of(buf)) do
+  for _, client in ipairs(language_servers.of(buf)) do
     for _, request in pairs(client.requests) do
       if request.method == PULL and request.bufnr == buf and request.type == 'pending' then
         return true
@@ -87,7 +87,7 @@ local function pull(buf)
   if refresh then -- Only it knows the providers' identifiers, without which each report would show twice.
     return pcall(refresh, buf)
   end
-  for _, client in ipairs(servers.of(buf, PULL)) do
+  for _, client in ipairs(language_servers.of(buf, PULL)) do
     client:request(PULL, { textDocument = { uri = vim.uri_from_bufnr(buf) } }, nil, buf)
   end
 end
@@ -97,12 +97,12 @@ end
 ---@param buf integer
 function M.refresh(buf)
   local others = vim.tbl_filter(function(info)
-    return info.bufnr ~= buf and #servers.of(info.bufnr, PULL) > 0
+    return info.bufnr ~= buf and #language_servers.of(info.bufnr, PULL) > 0
   end, vim.fn.getbufinfo({ bufloaded = 1 }))
   table.sort(others, function(a, b)
     return a.lastused > b.lastused
   end)
-  if #servers.of(buf, PULL) > 0 then
+  if #language_servers.of(buf, PULL) > 0 then
     pull(buf)
     for _, info in ipairs(vim.list_slice(others, 1, MOST_PULLED)) do
       pull(info.bufnr)
@@ -115,10 +115,10 @@ end
 ---@param params { uri: string }
 ---@return { served: boolean }
 function M.diagnose(params)
-  local buf = servers.open(params.uri, START_MS)
+  local buf = language_servers.open(params.uri, START_MS)
   if buf then
     M.refresh(buf)
-    servers.await(function()
+    language_servers.await(function()
       return not next(due) and not is_pulling(buf)
     end, PULL_MS)
   end
@@ -153,7 +153,7 @@ function M.follow()
     end,
   })
   for _, buf in ipairs(api.nvim_list_bufs()) do
-    local seen_clean = vim.fn.bufwinid(buf) ~= -1 and #servers.of(buf, 'textDocument/didOpen') > 0
+    local seen_clean = vim.fn.bufwinid(buf) ~= -1 and #language_servers.of(buf, 'textDocument/didOpen') > 0
     if (seen_clean or next(vim.diagnostic.count(buf))) and not is_pulling(buf) then
       report(buf)
     end

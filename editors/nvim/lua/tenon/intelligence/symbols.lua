@@ -1,5 +1,5 @@
 -- Answers `tenon/navigate` and `tenon/rename` through the user's own language servers.
-local servers = require('tenon.intelligence.servers')
+local language_servers = require('tenon.intelligence.language_servers')
 
 local M = {}
 
@@ -14,7 +14,7 @@ local START_MS, REGISTER_MS, ANSWER_MS = 5000, 500, 12000 -- The server waits 30
 ---@param position lsp.Position In UTF-16.
 ---@param encoding 'utf-8'|'utf-16'|'utf-32'
 ---@return lsp.Position
-local function recoded(buf, position, encoding)
+local function convert_position(buf, position, encoding)
   local line = vim.api.nvim_buf_get_lines(buf, position.line, position.line + 1, false)[1] or ''
   local byte = vim.str_byteindex(line, 'utf-16', position.character, false)
   return { line = position.line, character = vim.str_utfindex(line, encoding, byte, false) }
@@ -25,11 +25,11 @@ end
 ---@param method string
 ---@return integer? buf None if no server offers the method for this file.
 local function open_for(uri, method)
-  local buf = servers.open(uri, START_MS)
+  local buf = language_servers.open(uri, START_MS)
   local function is_offered() -- A server may register a method just after it starts.
-    return buf and #servers.of(buf, method) > 0
+    return buf and #language_servers.of(buf, method) > 0
   end
-  return buf and servers.await(is_offered, REGISTER_MS) and buf or nil
+  return buf and language_servers.await(is_offered, REGISTER_MS) and buf or nil
 end
 
 ---Asks every server that can answer, all at once.
@@ -42,11 +42,11 @@ end
 local function ask(buf, method, position, more)
   ---@type tenon.Answer[], table<tenon.Answer, integer>
   local answers, pending = {}, {}
-  for _, client in ipairs(servers.of(buf, method)) do
+  for _, client in ipairs(language_servers.of(buf, method)) do
     local answer = { client = client, problem = 'no answer in time' }
     local params = vim.tbl_extend('error', more, {
       textDocument = { uri = vim.uri_from_bufnr(buf) },
-      position = recoded(buf, position, client.offset_encoding),
+      position = convert_position(buf, position, client.offset_encoding),
     })
     local _, id = client:request(method, params, function(err, result)
       answer.result, answer.problem, pending[answer] = result, err and err.message, nil
@@ -54,7 +54,7 @@ local function ask(buf, method, position, more)
     pending[answer] = id
     table.insert(answers, answer)
   end
-  servers.await(function()
+  language_servers.await(function()
     return vim.iter(pairs(pending)):all(function(answer)
       return answer.client:is_stopped()
     end)
@@ -125,7 +125,7 @@ local function check_renamable(buf, position)
   local agreed = vim.iter(answers):any(function(answer)
     return answer.result ~= nil
   end)
-  if not agreed and #answers == #servers.of(buf, 'textDocument/rename') then
+  if not agreed and #answers == #language_servers.of(buf, 'textDocument/rename') then
     raise_first_problem(answers)
     error('this symbol cannot be renamed', 0)
   end

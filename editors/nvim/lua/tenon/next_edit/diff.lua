@@ -1,16 +1,16 @@
 -- Draws an offer over its buffer: changed words in their lines, and anything larger as whole lines.
-local shifts = require('tenon.shifts')
-local virtual_lines = require('tenon.virtual_lines')
+local line_diff = require('tenon.buffer.line_diff')
+local virtual_lines = require('tenon.ui.virtual_lines')
 
 local api = vim.api
 
 local M = {}
 
 local namespace = api.nvim_create_namespace('tenon.next_edit')
-local MOST_SWAPS = 3 -- in a line; more are easier to read as a new line
+local MAX_WORD_CHANGES = 3 -- in a line; more are easier to read as a new line
 local LABEL = { { ' Tenon: next edit', 'TenonNextEdit' } }
 
----@alias tenon.Swap { from: integer, to: integer, text: string } Bytes from 0, without `to`.
+---@alias tenon.WordChange { from: integer, to: integer, text: string } Bytes from 0, without `to`.
 
 ---@param line string
 ---@return string[] words And each character between them.
@@ -25,8 +25,8 @@ end
 
 ---@param old string
 ---@param new string
----@return tenon.Swap[]
-local function swaps_between(old, new)
+---@return tenon.WordChange[]
+local function word_changes(old, new)
   local was, now = words_of(old), words_of(new)
   ---@param words string[]
   local function one_a_line(words)
@@ -40,19 +40,19 @@ local function swaps_between(old, new)
       to = #table.concat(was, '', 1, before + count),
       text = table.concat(now, '', new_start, new_start + new_count - 1),
     }
-  end, shifts.hunks(one_a_line(was), one_a_line(now)))
+  end, line_diff.hunks(one_a_line(was), one_a_line(now)))
 end
 
 ---@param offer tenon.Offer
----@return tenon.Swap[][]? swaps For each line. None if it is better shown as whole lines.
-local function swaps_of(offer)
+---@return tenon.WordChange[][]? swaps For each line. None if it is better shown as whole lines.
+local function word_changes_by_line(offer)
   if #offer.old ~= #offer.new then
     return nil
   end
   local swaps = {}
   for index, old in ipairs(offer.old) do
-    swaps[index] = swaps_between(old, offer.new[index])
-    if #swaps[index] > MOST_SWAPS then
+    swaps[index] = word_changes(old, offer.new[index])
+    if #swaps[index] > MAX_WORD_CHANGES then
       return nil
     end
   end
@@ -61,8 +61,8 @@ end
 
 ---@param buf integer
 ---@param row integer
----@param swap tenon.Swap
-local function draw_swap(buf, row, swap)
+---@param swap tenon.WordChange
+local function draw_word_change(buf, row, swap)
   local struck = { end_col = swap.to, hl_group = { 'TenonRemoved', 'TenonStruck' } }
   api.nvim_buf_set_extmark(buf, namespace, row, swap.from, struck)
   if swap.text ~= '' then
@@ -76,7 +76,7 @@ end
 ---@return integer rows How many it adds below its last line.
 local function draw_lines(offer)
   local buf, after, rows = offer.buf, offer.row + #offer.old, {}
-  local width = virtual_lines.room(buf)
+  local width = virtual_lines.window_size(buf)
   for _, line in ipairs(offer.new) do
     vim.list_extend(rows, virtual_lines.added(line, {}, width, vim.bo[buf].tabstop))
   end
@@ -105,10 +105,10 @@ end
 function M.draw(offer, line)
   M.clear(offer.buf)
   api.nvim_buf_set_extmark(offer.buf, namespace, line - 1, 0, { virt_text = LABEL, hl_mode = 'combine' })
-  local swaps = swaps_of(offer)
+  local swaps = word_changes_by_line(offer)
   for index, of_line in ipairs(swaps or {}) do
     for _, swap in ipairs(of_line) do
-      draw_swap(offer.buf, offer.row + index - 1, swap)
+      draw_word_change(offer.buf, offer.row + index - 1, swap)
     end
   end
   return swaps and 0 or draw_lines(offer)

@@ -1,6 +1,6 @@
 -- An offered edit, as whole lines of a buffer. It holds only for the text that it was made for.
-local documents = require('tenon.documents')
-local text = require('tenon.text')
+local documents = require('tenon.server.documents')
+local text = require('tenon.buffer.text')
 
 local api = vim.api
 
@@ -93,7 +93,7 @@ end
 
 ---@param offer tenon.Offer
 ---@return boolean
-function M.holds(offer)
+function M.is_valid(offer)
   return not offer.ended
     and api.nvim_buf_is_loaded(offer.buf)
     and is_writable(offer.buf)

@@ -13,7 +13,7 @@ local shown
 ---@param offer tenon.Offer
 ---@param rows_below integer
 ---@return boolean
-local function is_in_sight(offer, rows_below)
+local function is_on_screen(offer, rows_below)
   local first, last = offers.lines(offer)
   if offer.buf ~= api.nvim_get_current_buf() or vim.fn.foldclosed(first) + vim.fn.foldclosed(last) ~= -2 then
     return false
@@ -53,7 +53,7 @@ function M.show(offer)
     M.hide()
   end
   shown = { offer = offer, rows_below = diff.draw(offer, (offers.lines(offer))) }
-  if is_in_sight(offer, shown.rows_below) then
+  if is_on_screen(offer, shown.rows_below) then
     hint.hide()
   else
     hint.show(directions(offer))
@@ -67,14 +67,14 @@ function M.shows(offer)
 end
 
 ---@return boolean
-function M.is_in_sight()
-  return shown ~= nil and is_in_sight(shown.offer, shown.rows_below)
+function M.is_on_screen()
+  return shown ~= nil and is_on_screen(shown.offer, shown.rows_below)
 end
 
 ---Takes the cursor to the offer. CTRL-O leads back.
 ---@param offer tenon.Offer
 function M.go_to(offer)
-  require('tenon.windows').enter(offer.buf)
+  require('tenon.ui.windows').enter(offer.buf)
   local first, last = offers.lines(offer)
   for line = last, first, -1 do
     vim.cmd(('keepjumps normal! %dGzv'):format(line))
@@ -82,7 +82,7 @@ function M.go_to(offer)
   api.nvim_win_set_cursor(0, { first, offer.column })
   vim.fn.winline() -- Scrolls to the cursor.
   for _, scroll in ipairs({ 'zz', 'zt' }) do
-    if not M.is_in_sight() then
+    if not M.is_on_screen() then
       vim.cmd('normal! ' .. scroll)
     end
   end

@@ -1,10 +1,10 @@
 -- Keeps the marks and keys of every buffer in step with the waiting reviews.
-local documents = require('tenon.documents')
-local files = require('tenon.files')
+local documents = require('tenon.server.documents')
+local files = require('tenon.buffer.files')
 local keys = require('tenon.review.keys')
 local marks = require('tenon.review.marks')
 local places = require('tenon.review.places')
-local waiting = require('tenon.review.waiting')
+local pending = require('tenon.review.pending')
 
 local api = vim.api
 
@@ -27,16 +27,16 @@ end
 ---@return tenon.Hunk[] hunks In their current places.
 function M.hunks(buf)
   local hunks = {}
-  if #waiting.reviews == 0 or not api.nvim_buf_is_loaded(buf) or vim.bo[buf].buftype ~= '' then
+  if #pending.reviews == 0 or not api.nvim_buf_is_loaded(buf) or vim.bo[buf].buftype ~= '' then
     return hunks
   end
-  for _, review in ipairs(waiting.reviews) do
+  for _, review in ipairs(pending.reviews) do
     for _, file in ipairs(review.files) do
       if shows(buf, file) then
         -- Hunks are counted in the disk's text when that is newer than a buffer with nothing unsaved.
         if not file.compared then
           file.compared = true
-          pcall(files.catch_up, buf)
+          pcall(files.reload_if_outdated, buf)
         end
         places.update(file, buf)
         vim.list_extend(hunks, file.hunks)
@@ -48,16 +48,16 @@ end
 
 ---Without them `\r` and then `j` would replace a character, so they go wherever the user does.
 ---@param buf integer
-function M.bring_keys(buf)
-  if (waiting.is_entered() or keys.are_lent()) and vim.bo[buf].buftype == '' then
-    keys.lend(buf, require('tenon.review'))
+function M.map_keys(buf)
+  if (pending.is_entered() or keys.are_mapped()) and vim.bo[buf].buftype == '' then
+    keys.map(buf, require('tenon.review'))
   end
 end
 
 ---The user has turned to something else. Until now, a key may still have been meant for a turn that ended.
-function M.retire_keys()
-  if not waiting.is_entered() and keys.are_lent() then
-    keys.take_all_back()
+function M.unmap_unused_keys()
+  if not pending.is_entered() and keys.are_mapped() then
+    keys.unmap_all()
   end
 end
 
@@ -67,9 +67,9 @@ function M.refresh(buf)
   if #hunks == 0 then
     return M.release(buf)
   end
-  local entered = waiting.entered[hunks[1].file.review.task]
+  local entered = pending.entered[hunks[1].file.review.task]
   marked[buf] = true
-  marks.draw(buf, hunks, entered and keys.lend(buf, require('tenon.review')) or keys.COMMANDS)
+  marks.draw(buf, hunks, entered and keys.map(buf, require('tenon.review')) or keys.COMMANDS)
 end
 
 ---@param buf integer
@@ -89,14 +89,14 @@ end
 ---Puts the cursor on the hunk, in a window that is meant for files.
 ---@param hunk tenon.Hunk
 function M.visit(hunk)
-  waiting.entered[hunk.file.review.task] = true
+  pending.entered[hunk.file.review.task] = true
   local buf = documents.buffer(hunk.file.uri)
   if not buf then
     buf = vim.fn.bufadd(vim.fn.fnamemodify(hunk.file.path, ':.'))
     opened[buf] = not vim.bo[buf].buflisted and not vim.uv.fs_stat(hunk.file.path) or nil
   end
-  require('tenon.windows').enter(buf)
-  require('tenon.ui.room').share()
+  require('tenon.ui.windows').enter(buf)
+  require('tenon.chat.layout').update()
   M.refresh_all()
   api.nvim_win_set_cursor(0, { math.min(hunk.row + 1, api.nvim_buf_line_count(buf)), 0 })
   vim.cmd('normal! zvzz')

@@ -1,10 +1,10 @@
 -- A buffer in which the user changes a proposed file. Writing it answers nothing, since `:wall` and
 -- plugins write buffers too.
-local beside = require('tenon.ui.beside')
+local diff_tab = require('tenon.ui.diff_tab')
 local buffers = require('tenon.review.buffers')
 local keys = require('tenon.review.keys')
-local revision = require('tenon.review.revision')
-local waiting = require('tenon.review.waiting')
+local user_version = require('tenon.review.user_version')
+local pending = require('tenon.review.pending')
 
 local api = vim.api
 
@@ -26,7 +26,7 @@ end
 ---Tells the user if so.
 ---@param review tenon.Review
 ---@return boolean
-function M.is_unwritten(review)
+function M.has_unsaved_changes(review)
   local is = draft ~= nil and draft.file.review == review and vim.bo[draft.buf].modified
   if is then
     warn('first :write your changes to the proposal, or drop them with :quit!')
@@ -36,17 +36,17 @@ end
 
 ---@return boolean kept
 local function keep()
-  if not draft or not vim.list_contains(waiting.reviews, draft.file.review) then
+  if not draft or not vim.list_contains(pending.reviews, draft.file.review) then
     warn('this edit no longer waits. Copy what you need, then :quit!')
     return false
   elseif vim.bo[draft.buf].modified then
-    if not revision.take(draft.file, require('tenon.text').lines(draft.buf)) then
+    if not user_version.take(draft.file, require('tenon.buffer.text').lines(draft.buf)) then
       warn('that would leave the file as it is. Reject it instead.')
       return false
     end
     vim.bo[draft.buf].modified = false
     buffers.refresh_all()
-    require('tenon.events').emit({ type = 'changed' })
+    require('tenon.core.events').emit({ type = 'changed' })
   end
   return true
 end
@@ -58,12 +58,12 @@ function M.leave(keeping)
   local file = M.here()
   if not (draft and file) then
     return true
-  elseif (keeping or not vim.list_contains(waiting.reviews, file.review)) and not keep() then
+  elseif (keeping or not vim.list_contains(pending.reviews, file.review)) and not keep() then
     return false
   end
   vim.bo[draft.buf].modified = false
-  beside.close(draft.win)
-  buffers.visit(waiting.undecided(file.hunks)[1] or file.hunks[1])
+  diff_tab.close(draft.win)
+  buffers.visit(pending.undecided(file.hunks)[1] or file.hunks[1])
   return true
 end
 
@@ -91,7 +91,8 @@ local function fetch_texts(file)
   do
     if one.path == file.label then
       local before = type(one.before) == 'string' and one.before or ''
-      file.texts = { before = beside.lines(before), ends_line = one.after == '' or one.after:sub(-1) == '\n' }
+      file.texts =
+        { before = diff_tab.lines(before), ends_line = one.after == '' or one.after:sub(-1) == '\n' }
     end
   end
   return file.texts ~= nil
@@ -104,14 +105,14 @@ function M.open(file)
   elseif not fetch_texts(file) then
     return warn('this proposal has no text to change.')
   elseif draft then
-    beside.close(draft.win)
+    diff_tab.close(draft.win)
   end
   local source, line = vim.bo[api.nvim_get_current_buf()], vim.fn.line('.')
   local buf = api.nvim_create_buf(false, true)
   api.nvim_buf_set_name(buf, ('tenon://proposal/%d/%s'):format(buf, file.label))
   local options = vim.bo[buf]
   options.undolevels, options.modeline = -1, false
-  local lines = revision.lines(file, function(hunk)
+  local lines = user_version.lines(file, function(hunk)
     return hunk.verdict == 'rejected'
   end)
   api.nvim_buf_set_lines(buf, 0, -1, true, lines)
@@ -120,12 +121,12 @@ function M.open(file)
     options[name] = source[name]
   end
   options.buftype, options.bufhidden, options.modified = 'acwrite', 'wipe', false
-  local old, new = beside.open(buf)
+  local old, new = diff_tab.open(buf)
   draft = { buf = buf, win = new, file = file }
-  beside.compare(old, new, table.concat(file.texts.before, '\n') .. '\n', file.label .. ' now')
+  diff_tab.compare(old, new, table.concat(file.texts.before, '\n') .. '\n', file.label .. ' now')
   vim.fn.cursor(math.min(line, vim.fn.line('$')), 1)
   vim.wo[new][0].statusline = ('%s  :wq review%%< %%m'):format(
-    require('tenon.ui.panel').literal(keys.lend(buf, actions()).choices[1])
+    require('tenon.chat.panel').escape_statusline(keys.map(buf, actions()).choices[1])
   )
   api.nvim_create_autocmd('BufWriteCmd', {
     buffer = buf,

@@ -37,14 +37,14 @@ local DESCRIPTION = 'Tenon review: '
 M.COMMANDS = { choices = { ':Tenon review', ':Tenon approve', ':Tenon reject' }, rest = 'see :Tenon review' }
 
 ---@type table<integer, tenon.Hints> By the buffers that have the keys.
-local borrowers = {}
+local hints_by_buffer = {}
 
 ---@param buf integer
 ---@param actions table<string, any>
 ---@return tenon.Hints
-function M.lend(buf, actions)
-  if borrowers[buf] then
-    return borrowers[buf]
+function M.map(buf, actions)
+  if hints_by_buffer[buf] then
+    return hints_by_buffer[buf]
   end
   local lent = {}
   vim.api.nvim_buf_call(buf, function()
@@ -71,14 +71,14 @@ function M.lend(buf, actions)
     hints = { ':Tenon approve', ':Tenon reject', unpack(hints) }
   end
   local rest = lent.view_hunk and lent.view_hunk .. ' shows them' or 'see the panel'
-  borrowers[buf] = { choices = hints, files = describe(FILE_HINTS), rest = rest }
-  return borrowers[buf]
+  hints_by_buffer[buf] = { choices = hints, files = describe(FILE_HINTS), rest = rest }
+  return hints_by_buffer[buf]
 end
 
 ---@param buf integer
-function M.take_back(buf)
-  local has_keys = borrowers[buf] and vim.api.nvim_buf_is_valid(buf)
-  borrowers[buf] = nil
+function M.unmap(buf)
+  local has_keys = hints_by_buffer[buf] and vim.api.nvim_buf_is_valid(buf)
+  hints_by_buffer[buf] = nil
   for _, mapping in ipairs(has_keys and vim.api.nvim_buf_get_keymap(buf, 'n') or {}) do
     if vim.startswith(mapping.desc or '', DESCRIPTION) then
       vim.keymap.del('n', mapping.lhs, { buffer = buf })
@@ -86,13 +86,13 @@ function M.take_back(buf)
   end
 end
 
-function M.take_all_back()
-  vim.iter(vim.tbl_keys(borrowers)):each(M.take_back)
+function M.unmap_all()
+  vim.iter(vim.tbl_keys(hints_by_buffer)):each(M.unmap)
 end
 
 ---@return boolean
-function M.are_lent()
-  return next(borrowers) ~= nil
+function M.are_mapped()
+  return next(hints_by_buffer) ~= nil
 end
 
 return M

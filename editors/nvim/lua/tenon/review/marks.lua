@@ -1,6 +1,6 @@
 -- Draws hunks over a buffer without changing its text.
-local colours = require('tenon.colours')
-local virtual_lines = require('tenon.virtual_lines')
+local syntax = require('tenon.ui.syntax')
+local virtual_lines = require('tenon.ui.virtual_lines')
 
 local api = vim.api
 
@@ -62,7 +62,7 @@ local function added_rows(hunk, hints, width, most, buf)
   local key = table.concat({ width, most, tabstop, filetype, hints.rest }, ' ')
   if not hunk.drawn or hunk.drawn.key ~= key then
     local above = hunk.row <= MOST_ABOVE and api.nvim_buf_get_lines(buf, 0, hunk.row, false) or nil
-    local rows, spans = {}, colours.of(vim.list_slice(hunk.added, 1, most + 1), filetype, above)
+    local rows, spans = {}, syntax.of(vim.list_slice(hunk.added, 1, most + 1), filetype, above)
     for index, line in ipairs(hunk.added) do
       local fitting = line:sub(1, 4 * width * (most + 1))
       vim.list_extend(rows, virtual_lines.added(fitting, spans[index] or {}, width, tabstop))
@@ -93,7 +93,7 @@ end
 ---@param hints tenon.Hints
 function M.draw(buf, hunks, hints)
   M.clear(buf)
-  local width, height = virtual_lines.room(buf)
+  local width, height = virtual_lines.window_size(buf)
   local count, on_top = api.nvim_buf_line_count(buf), 0
   ---@param row integer
   ---@param above boolean

@@ -1,7 +1,7 @@
 -- Finds where hunks are in a buffer that the user goes on changing.
 --
 -- Texts are compared, since extmarks lose their place when a reload or a formatter replaces every line.
-local shifts = require('tenon.shifts')
+local line_diff = require('tenon.buffer.line_diff')
 
 local M = {}
 
@@ -61,12 +61,12 @@ function M.update(file, buf)
   if not file.base then
     anchor(file, lines)
   end
-  local typed = shifts.between(file.base, table.concat(lines, '\n') .. '\n')
+  local typed = line_diff.between(file.base, table.concat(lines, '\n') .. '\n')
   for _, hunk in ipairs(file.hunks) do
     local first, after = hunk.base_row, hunk.base_row + #hunk.removed
-    hunk.row = math.max(math.min(shifts.moved(typed, first, true), #lines), 0)
-    hunk.after = math.max(math.min(shifts.moved(typed, after, false), #lines), hunk.row)
-    hunk.touched = shifts.touch(typed, first, after)
+    hunk.row = math.max(math.min(line_diff.moved(typed, first, true), #lines), 0)
+    hunk.after = math.max(math.min(line_diff.moved(typed, after, false), #lines), hunk.row)
+    hunk.touched = line_diff.touch(typed, first, after)
   end
 end
 

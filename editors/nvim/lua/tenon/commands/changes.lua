@@ -1,0 +1,84 @@
+-- Shows a task's changes: in the quickfix list, and each file's old text beside its new.
+local diff_tab = require('tenon.ui.diff_tab')
+local input = require('tenon.chat.input')
+
+local api = vim.api
+
+local M = {}
+
+---@param changes table[] As `tenon/changes` gives them.
+---@return vim.quickfix.entry[]
+local function entries(changes)
+  local items = {}
+  for _, change in ipairs(changes) do
+    local filename, moved = vim.uri_to_fname(change.uri), (change.movedFrom or '') ~= ''
+    local whole = change.summary == 'created' or change.summary == 'deleted'
+    if whole or moved or #change.hunks == 0 then
+      table.insert(items, { filename = filename, lnum = 1, text = change.summary })
+    end
+    for _, hunk in ipairs(whole and {} or change.hunks) do
+      table.insert(items, { filename = filename, lnum = hunk.line, text = hunk.text })
+    end
+  end
+  return items
+end
+
+---The old side follows whichever file the quickfix list brings into the new one.
+---@param changes table[]
+---@return integer win
+local function compare(changes)
+  local by_buffer = {}
+  for _, change in ipairs(changes) do
+    by_buffer[vim.uri_to_bufnr(change.uri)] = change
+  end
+  local old, new = diff_tab.open(vim.uri_to_bufnr(changes[1].uri))
+  local function follow()
+    if api.nvim_win_is_valid(old) and api.nvim_win_is_valid(new) then
+      local change = by_buffer[api.nvim_win_get_buf(new)]
+      local before = change
+        and (type(change.before) == 'string' and change.before or change.summary == 'created' and '')
+      diff_tab.compare(old, new, before or nil, before and change.path .. ' before' or 'Nothing to compare')
+    end
+  end
+  follow()
+  vim.fn.cursor(vim.fn.getqflist()[1].lnum, 1)
+  api.nvim_create_autocmd('BufWinEnter', {
+    callback = function()
+      if api.nvim_get_current_win() == new then
+        vim.schedule(follow)
+      end
+      return not api.nvim_win_is_valid(old)
+    end,
+  })
+  return old
+end
+
+---@type integer? A window of the last comparison.
+local compared
+
+---@param task_id? string The newest task if nil.
+function M.show(task_id)
+  require('tenon.server').request('tenon/changes', { taskId = task_id, texts = true }, function(changes)
+    if #changes == 0 then
+      return vim.notify('Tenon: this task has no changes.')
+    end
+    vim.fn.setqflist({}, ' ', { title = 'Tenon: changes', items = entries(changes) })
+    if vim.fn.getcmdwintype() ~= '' then
+      return
+    end
+    -- The answer may come after the user has gone on to type.
+    local win = api.nvim_get_current_win()
+    local typing = vim.fn.mode() ~= 'n' and not (win == input.window() and input.is_empty())
+    if not typing then
+      vim.cmd.stopinsert()
+      diff_tab.close(compared or -1)
+      compared = compare(changes)
+    end
+    vim.cmd('botright copen ' .. math.min(#vim.fn.getqflist(), 10, math.ceil(vim.o.lines / 5)))
+    if typing then
+      api.nvim_set_current_win(win)
+    end
+  end)
+end
+
+return M
