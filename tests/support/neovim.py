@@ -85,8 +85,7 @@ end
 
 
 class Neovim:
-    def __init__(self, project, service, plugin=True, folder=PLUGIN):
-        self._folder = folder
+    def __init__(self, project, service, plugin=True):
         self.project, self.service, self._plugin = project, service, plugin
         self.launch()
 
@@ -97,8 +96,8 @@ class Neovim:
             self.api = pynvim.attach("child", argv=arguments)
         self.lua, self.command, self.eval = self.api.exec_lua, self.api.command, self.api.eval
         self.lua("_G.seen = {}")
-        self.lua(_WITH_PLUGIN if self._plugin else _WITHOUT_PLUGIN, str(self._folder), TENON)
-        if self._plugin and self._folder == PLUGIN:
+        self.lua(_WITH_PLUGIN if self._plugin else _WITHOUT_PLUGIN, str(PLUGIN), TENON)
+        if self._plugin:
             self.reading_time(0)
         self.command("augroup test | augroup END")
 

@@ -89,9 +89,7 @@ end
 ---@param name string Empty to choose from a list.
 function M.provider(name)
   server.request('tenon/status', server.folder_params(), function(status)
-    if not status.providers then
-      return refuse('this version of the server lists no providers. Update it.')
-    elseif name ~= '' then
+    if name ~= '' then
       local named = vim.iter(status.providers):find(function(one)
         return one.name == name
       end)
