@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tenon.suggest.fitting import fit, is_complete
+from tenon.suggest.postprocess import fit, is_complete
 from tenon.text.line_ends import margin_of
 
 FUNCTION = re.compile(r"^([ \t]*)(?:export |local |async )*(?:def|function) ", re.M)

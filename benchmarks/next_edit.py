@@ -13,15 +13,15 @@ from pathlib import Path
 
 from rapidfuzz.distance import Indel
 
-from tenon.config.settings import Service
-from tenon.models.model import Model, Transient
-from tenon.models.providers import Models
-from tenon.suggest.edits import Edit, RecentEdits
-from tenon.suggest.next_edit.examples import tokens
+from tenon.config.settings import ServiceSettings
+from tenon.models.model import Model, TransientModelError
+from tenon.models.providers import ModelPool
+from tenon.suggest.edits import RecentEdit, RecentEdits
+from tenon.suggest.next_edit.model_rewrite import ask_next, window_at
 from tenon.suggest.next_edit.repeats import repeats
-from tenon.suggest.next_edit.rewriting import ask_next, window_at
-from tenon.suggest.prompt import Scene
-from tenon.suggest.related import MOST_TABS
+from tenon.suggest.next_edit.token_changes import tokens
+from tenon.suggest.prompt import CompletionContext
+from tenon.suggest.related_snippets import MOST_TABS
 from tenon.text.encoding import decode, is_binary
 from tenon.text.hunks import Hunk, hunks_between
 from tenon.text.line_ends import split_lines
@@ -35,15 +35,15 @@ class File:
     hunks: list[Hunk]  # still to come, by the lines of the commit's parent
     shift: int = 0
 
-    def replay(self, name: str) -> Edit:
+    def replay(self, name: str) -> RecentEdit:
         hunk = self.hunks.pop(0)
         start, end = hunk.start + self.shift, hunk.end + self.shift
-        edit = Edit(name, start, tuple(self.lines[start:end]), hunk.lines)
+        edit = RecentEdit(name, start, tuple(self.lines[start:end]), hunk.lines)
         self.lines[start:end] = hunk.lines
         self.shift += len(edit.new) - len(edit.old)
         return edit
 
-    def verdict(self, offer: Edit) -> str:
+    def verdict(self, offer: RecentEdit) -> str:
         start = offer.line - self.shift
         for hunk in self.hunks:
             if hunk == Hunk(start, start + len(offer.old), offer.new):
@@ -55,7 +55,7 @@ class File:
         return "wrong"
 
 
-def _leads_to(offer: Edit, line: str) -> bool:
+def _leads_to(offer: RecentEdit, line: str) -> bool:
     """Whether the offer lies on a shortest way, by tokens, from the old line to this one."""
     old, new, final = (tokens("".join(one)) for one in (offer.old, offer.new, [line]))
     return Indel.distance(old, new) + Indel.distance(new, final) == Indel.distance(old, final)
@@ -78,15 +78,17 @@ def commits(repository: Path, most: int) -> Iterator[dict[str, File]]:
         yield files
 
 
-async def from_model(model: Model, edits: list[Edit], lines: list[str]) -> list[Edit]:
+async def from_model(model: Model, edits: list[RecentEdit], lines: list[str]) -> list[RecentEdit]:
     last = edits[-1]
     if (window := window_at(last.buffer, lines, max(last.end - 1, 0))) is None:
         return []
     shown = [(one.buffer, "".join(one.old), "".join(one.new)) for one in edits[-6:]]
     before, after = "".join(lines[: window.line]), "".join(lines[window.end :])
     try:
-        return await ask_next(model, Scene(last.buffer, "", before, after, edits=shown), window, edits)
-    except Transient as error:  # A user would get no offer either.
+        return await ask_next(
+            model, CompletionContext(last.buffer, "", before, after, edits=shown), window, edits
+        )
+    except TransientModelError as error:  # A user would get no offer either.
         print(error, file=sys.stderr)
         return []
 
@@ -94,7 +96,7 @@ async def from_model(model: Model, edits: list[Edit], lines: list[str]) -> list[
 async def measure(repository: Path, options: argparse.Namespace, model: Model | None) -> Counter[str]:
     tally: Counter[str] = Counter()
     for files in commits(repository, options.commits):
-        recent, dismissed, names = RecentEdits(), set[Edit](), list(files)
+        recent, dismissed, names = RecentEdits(), set[RecentEdit](), list(files)
         for index, name in enumerate(names):
             tabs = {one: files[one].lines for one in names[index : index + MOST_TABS + 1]}
             while files[name].hunks and tally["hunks"] < options.hunks:
@@ -114,14 +116,14 @@ async def measure(repository: Path, options: argparse.Namespace, model: Model | 
     return tally
 
 
-def _anywhere(offer: Edit) -> Edit:
-    return Edit(offer.buffer, 0, offer.old, offer.new)
+def _anywhere(offer: RecentEdit) -> RecentEdit:
+    return RecentEdit(offer.buffer, 0, offer.old, offer.new)
 
 
 def milliseconds() -> float:
     """With a near miss on every line of 10,000, which is the most work."""
     lines = [f"    value_{number} = self.load(other({number}), name)\n" for number in range(10_000)]
-    edits = [Edit("a", at, (f"x = load({at})\n",), (f"x = load({at}, cache)\n",)) for at in (0, 1)]
+    edits = [RecentEdit("a", at, (f"x = load({at})\n",), (f"x = load({at}, cache)\n",)) for at in (0, 1)]
     lines = [line.replace("self.load(other", "upload(load_other") for line in lines]
     times = []
     for _ in range(21):
@@ -147,10 +149,10 @@ async def main() -> None:
     parser.add_argument("--model", default="", help="the model's name at that service")
     parser.add_argument("--show", action="store_true", help="print each offer that was not right")
     options = parser.parse_args()
-    models, model, total = Models(), None, Counter[str]()
+    models, model, total = ModelPool(), None, Counter[str]()
     if options.url:
         model = await models.get(
-            Service(provider="openai", base_url=options.url, model=options.model), Path()
+            ServiceSettings(provider="openai", base_url=options.url, model=options.model), Path()
         )
     print("| Project | Hunks | Offers | Right | Partly |\n|---|--:|--:|--:|--:|")
     for repository in options.repositories:

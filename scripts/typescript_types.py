@@ -72,7 +72,7 @@ def generate() -> str:
     writer = Writer()
     for name, alias in _ALIASES.items():
         writer.declarations[name] = f"export type {name} = {writer.spelled_out(alias)};"
-    for notification in (results.History, reviews.Review, roster.Roster):
+    for notification in (results.HistoryEvent, reviews.Review, roster.Roster):
         writer.type_of(notification)
     for name, handlers in {"Commands": commands.HANDLERS, "Requests": queries.HANDLERS}.items():
         signatures = {method: get_type_hints(handler) for method, handler in handlers.items()}

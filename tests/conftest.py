@@ -8,7 +8,7 @@ from support import Driver, FakeEditor, Project, Service
 from support.chat_service import ChatService
 from support.isolation import isolate
 from tenon.core.lazy_imports import import_lazily
-from tenon.workspace.checkpoints import evidence
+from tenon.workspace.checkpoints import attribution
 
 import_lazily()  # as the `tenon` command does
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -33,13 +33,13 @@ def home(tmp_path_factory, monkeypatch, dead_url):
 @pytest.fixture(autouse=True)
 def brief_commands(monkeypatch):
     """However busy the machine is, a command in the test's own process counts as too brief for others."""
-    monkeypatch.setattr(evidence, "MOMENT", 60 * 10**9)
+    monkeypatch.setattr(attribution, "MOMENT", 60 * 10**9)
 
 
 @pytest.fixture
 def slow_commands(brief_commands, monkeypatch):
     """Every command lasts long enough for someone else to have written meanwhile."""
-    monkeypatch.setattr(evidence, "MOMENT", 0)
+    monkeypatch.setattr(attribution, "MOMENT", 0)
 
 
 @pytest.fixture

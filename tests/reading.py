@@ -3,9 +3,9 @@
 import subprocess
 
 from tenon.core.editor import Buffer, Editor
-from tenon.task.seen import Seen
+from tenon.task.seen_files import SeenFiles
 from tenon.text.secrets.redactor import Redactor
-from tenon.tools.declaration import Context
+from tenon.tools.declaration import ToolContext
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
 
@@ -14,7 +14,7 @@ class Project(Editor):
     def __init__(self, root, contents):
         self.root = root.resolve()
         known = {}
-        self.seen = Seen(known, known.__setitem__)
+        self.seen = SeenFiles(known, known.__setitem__)
         self._buffers = {}
         for name, content in contents.items():
             path = self.root / name
@@ -34,7 +34,7 @@ class Project(Editor):
         subprocess.run(["git", *arguments], cwd=self.root, check=True, capture_output=True)
 
     async def call(self, tool, budget=100_000, **arguments):
-        context = Context(Files(self.root, self), Bounds(self.root), self.seen, Redactor(bytes), budget)
+        context = ToolContext(Files(self.root, self), Bounds(self.root), self.seen, Redactor(bytes), budget)
         result = await tool.run(tool.validate(arguments), context)
         assert len(result.text) <= budget
         self.seen.deliver()

@@ -11,7 +11,7 @@ import pytest
 from pydantic import ValidationError
 
 from tenon.agent.slash_commands import _COMMANDS
-from tenon.config.settings import Settings, Suggest, _unknown_keys
+from tenon.config.settings import Settings, SuggestSettings, _unknown_keys
 from tenon_cli.main import _parser
 
 ROOT = Path(__file__).parents[1]
@@ -22,7 +22,10 @@ PAGES = [
     *sorted(ROOT.glob("benchmarks/**/*.md")),
 ]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
-SLASH_COMMANDS = {*_COMMANDS, *(one.stem for one in ROOT.glob("server/tenon/context/setups/shipped/*.md"))}
+SLASH_COMMANDS = {
+    *_COMMANDS,
+    *(one.stem for one in ROOT.glob("server/tenon/context/customizations/shipped/*.md")),
+}
 # Folders, a service's routes, and the command files that the manual makes up as examples.
 NO_SLASH_COMMANDS = {"tmp", "run", "completions", "infill", "why", "push", "release"}
 
@@ -80,9 +83,11 @@ def wrong_settings(text, page):
     examples = [one for one in blocks(text, "toml") if "[[language]]" not in one]  # That one is Helix's.
     for span in spans(text):
         if re.fullmatch(r'(?!config )[a-z_.]+ = (["\[\d].*|true|false)', span):  # `config` is Helix's too.
-            is_suggest = span.split()[0] in Suggest.model_fields.keys() - Settings.model_fields.keys()
+            is_suggest = span.split()[0] in SuggestSettings.model_fields.keys() - Settings.model_fields.keys()
             examples.append("suggest." * is_suggest + span)
-        elif span.startswith("suggest.") and span.removeprefix("suggest.") not in Suggest.model_fields:
+        elif (
+            span.startswith("suggest.") and span.removeprefix("suggest.") not in SuggestSettings.model_fields
+        ):
             yield span
     for example in examples:
         table = tomllib.loads(example)
@@ -199,7 +204,9 @@ def test_the_table_of_settings_is_complete():
     table = read("docs/reference/settings.md").partition("## Keys")[2]
     listed = {key for cell in re.findall(r"^\| (`.+?) \|", table, re.M) for key in spans(cell)}
     assert {key.partition(".")[0] for key in listed} == set(Settings.model_fields)
-    assert {f"suggest.{key}" for key in Suggest.model_fields.keys() - Settings.model_fields.keys()} <= listed
+    assert {
+        f"suggest.{key}" for key in SuggestSettings.model_fields.keys() - Settings.model_fields.keys()
+    } <= listed
 
 
 def test_the_reference_has_every_command_and_flag():

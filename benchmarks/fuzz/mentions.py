@@ -4,7 +4,7 @@ from random import Random
 
 from growth import assert_linear, soup
 
-from tenon.context.mentions import Reading, find_mentions
+from tenon.context.mentions import MentionCandidate, find_mentions
 
 NAME = ["a", "src/", "b.py", "文档", "é", "-", "_", "1", ".x", "(c)d", "😀"]
 PIECES = [*NAME, *"@@@@ \n\"“”`'.,;:#L)(!?*/\\，。\0\ud800٣²", "http://", "https://a", ":12", "-L3", "9" * 12]
@@ -26,10 +26,10 @@ def check(random: Random) -> str:
     )
     spelling, reading = random.choice(
         [
-            (name, Reading(name)),
-            (f'"{name} 2"', Reading(f"{name} 2")),
-            (f"{name}:{first}-{last}", Reading(name, (first, last))),
-            (f"{name}#L{first}", Reading(name, (first, first))),
+            (name, MentionCandidate(name)),
+            (f'"{name} 2"', MentionCandidate(f"{name} 2")),
+            (f"{name}:{first}-{last}", MentionCandidate(name, (first, last))),
+            (f"{name}#L{first}", MentionCandidate(name, (first, first))),
         ]
     )
     before, after = (

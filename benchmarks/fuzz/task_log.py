@@ -12,7 +12,7 @@ from random import Random
 from typing import Any
 
 from tenon.agent.agent import Agent
-from tenon.config.places import project_dir
+from tenon.config.directories import project_dir
 from tenon.core.errors import TenonError
 from tenon_cli.patch import patch_for_git
 from tenon_cli.views.plain import PlainView

@@ -7,7 +7,7 @@ from typing import Any
 
 from growth import assert_linear, soup
 
-from tenon.core.events import Said, Thought
+from tenon.core.events import TextDelta, ThinkingDelta
 from tenon.core.messages import ToolSpec
 from tenon.models.xml.format import ParsedCall, XmlParser, render_call
 
@@ -55,7 +55,9 @@ def parse(chunks: Iterable[str]) -> tuple[Any, ...]:
     parser = XmlParser(TOOLS)
     events = [event for chunk in chunks for event in parser.feed(chunk)] + parser.finish()
     assert parser.open_call is None
-    said, thought = ("".join(e.text for e in events if isinstance(e, kind)) for kind in (Said, Thought))
+    said, thought = (
+        "".join(e.text for e in events if isinstance(e, kind)) for kind in (TextDelta, ThinkingDelta)
+    )
     return said, thought, parser.calls
 
 

@@ -34,7 +34,7 @@ def _group(parser: argparse.ArgumentParser, title: str) -> argparse._ArgumentGro
 
 
 @dataclass(frozen=True)
-class Options:
+class CliOptions:
     provider: str | None = None
     model: str | None = None
     base_url: str | None = None

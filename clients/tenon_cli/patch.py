@@ -5,8 +5,8 @@ import re
 import stat
 
 from tenon.agent.agent import Agent
-from tenon.workspace.checkpoints.changes import FileChange, Version
-from tenon.workspace.checkpoints.store import Store
+from tenon.workspace.checkpoints.changes import FileChange, FileVersion
+from tenon.workspace.checkpoints.store import CheckpointStore
 
 _REGULAR = "100644"
 _BINARY = b"GIT binary patch\n"
@@ -24,7 +24,7 @@ async def patch_for_git(agent: Agent, task_id: str | None) -> bytes:
     )
 
 
-async def _hunks(store: Store, change: FileChange) -> bytes:
+async def _hunks(store: CheckpointStore, change: FileChange) -> bytes:
     blobs = [one.blob if one else await store.put_bytes(b"") for one in (change.before, change.after)]
     patch = await store.git("diff", "--binary", "--histogram", *blobs)
     start = re.search(rb"^(?:@@ |%b)" % _BINARY, patch, re.MULTILINE)
@@ -67,6 +67,6 @@ def _quoted(name: str) -> str:
     return name if escaped == name else f'"{escaped}"'
 
 
-def _mode(version: Version | None) -> str:
+def _mode(version: FileVersion | None) -> str:
     mode = version.mode if version else 0
     return "120000" if stat.S_ISLNK(mode) else "100755" if mode & stat.S_IXUSR else _REGULAR

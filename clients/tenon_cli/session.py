@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Collection
 from pathlib import Path
 
 from tenon.agent.agent import Agent
-from tenon.agent.slash_commands import Submitted, submit
+from tenon.agent.slash_commands import SubmitResult, submit
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import (
     ApprovalAsked,
@@ -21,19 +21,19 @@ from tenon.core.events import (
 )
 from tenon.core.user_message import Attachment, UserMessage
 from tenon_cli import streams
-from tenon_cli.asking import keyboard
-from tenon_cli.asking.dialogs import ask_approval, ask_question
-from tenon_cli.asking.editing import EditingReader
-from tenon_cli.asking.reader import Reader
-from tenon_cli.options import Options
+from tenon_cli.options import CliOptions
 from tenon_cli.signals import take_signals
-from tenon_cli.views.view import View
+from tenon_cli.user_input import keyboard
+from tenon_cli.user_input.dialogs import ask_approval, ask_question
+from tenon_cli.user_input.line_editor import LineEditor
+from tenon_cli.user_input.reader import InputReader
+from tenon_cli.views.view import EventView
 
 EXIT_CODES = {"done": 0, "failed": 1, "limit": 1, "misconfigured": 2, "cancelled": 130}
 
 
-class Session:
-    def __init__(self, root: Path, options: Options, view: View) -> None:
+class CliSession:
+    def __init__(self, root: Path, options: CliOptions, view: EventView) -> None:
         self.view = view
         attended = sys.stdin.isatty() and not options.json
         self.agent = Agent(root, self._hear, attended=attended, on_state=view.show_state)
@@ -77,7 +77,7 @@ class Session:
                 await self._follow_turn(self.task_id)
         return self.ending
 
-    async def submit(self, text: str, handles: Collection[str]) -> Submitted:
+    async def submit(self, text: str, handles: Collection[str]) -> SubmitResult:
         """A message or a slash command."""
         self._interrupted = False
         submitted = await submit(self.agent, UserMessage(text, self.mode), self.task_id, handles)
@@ -149,7 +149,7 @@ class Session:
         self._interrupt()
 
 
-def _open_reader(*, plain: bool) -> Reader:
+def _open_reader(*, plain: bool) -> InputReader:
     if plain or not (sys.stdin.isatty() and streams.on_screen()):
-        return Reader()
-    return EditingReader()
+        return InputReader()
+    return LineEditor()

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from tenon.config.settings import load_settings
 from tenon.models.providers import preload
-from tenon_cli.options import Options
+from tenon_cli.options import CliOptions
 
 Result = TypeVar("Result")
 
 
-def warm_up(root: Path, options: Options) -> None:
+def warm_up(root: Path, options: CliOptions) -> None:
     """Refuses wrong settings, and starts loading the provider's SDK."""
     preload(load_settings(root, flags=options.settings())[0].kind.module)
 

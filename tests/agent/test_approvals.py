@@ -1,7 +1,7 @@
 import pytest
 
 from support import call, done, edit
-from tenon.core.approvals import Answer
+from tenon.core.approvals import ApprovalAnswer
 
 TOUCH = call("execute_command", command="echo made > made.txt")
 
@@ -20,8 +20,8 @@ async def test_reads_run_unasked_and_the_rest_waits(project, service, drive):
     assert project.read("a.txt") == "one\n"
 
     driver.answers.append("approve")
-    assert driver.agent.answer(approval.id, Answer("approve"))
-    assert not driver.agent.answer(approval.id, Answer("reject")), "the first answer wins"
+    assert driver.agent.answer(approval.id, ApprovalAnswer("approve"))
+    assert not driver.agent.answer(approval.id, ApprovalAnswer("reject")), "the first answer wins"
     await driver.finish()
     assert driver.approvals[1].title == "Run: echo made > made.txt"
     assert (project.read("a.txt"), project.read("made.txt")) == ("two\n", "made\n")
@@ -40,7 +40,7 @@ async def test_reads_run_unasked_and_the_rest_waits(project, service, drive):
 )
 async def test_a_rejection_changes_nothing_and_carries_its_reason(project, service, drive, wanted):
     service.script(wanted, done())
-    await drive(answers=[Answer("reject", "先别动")]).run()
+    await drive(answers=[ApprovalAnswer("reject", "先别动")]).run()
     assert service.last.result.is_error and "先别动" in service.last.result.text
     assert project.read("a.txt") == "one\n" and not project.exists("made.txt")
 
@@ -73,7 +73,7 @@ async def test_some_hunks_can_be_accepted(project, service, drive):
     def only_the_first(approval):
         first, second = approval.files[0].hunks
         assert (second.line, second.removed, second.added) == (5, ("e",), ("E",))
-        return Answer("approve", hunks=(first.id,))
+        return ApprovalAnswer("approve", hunks=(first.id,))
 
     await drive(answers=[only_the_first, "approve"]).run()
     assert "only part" in service.requests[2].result.text and "+E" in service.requests[2].result.text
@@ -115,7 +115,7 @@ async def test_cancelling_withdraws_the_approval_and_answers_every_call(project,
     driver.agent.cancel()
     assert (await driver.finish()).outcome == "cancelled"
     assert driver.of("approval_settled")[0].decision == "withdrawn"
-    assert not driver.agent.answer(approval.id, Answer("approve"))
+    assert not driver.agent.answer(approval.id, ApprovalAnswer("approve"))
 
     await driver.run("Leave it.", task_id="last")
     assert [result.is_error for result in service.last.results] == [True, True]

@@ -3,11 +3,11 @@
 import pytest
 
 from support import Driver, call, done, eventually, wait_for
-from tenon.workspace.checkpoints import evidence
-from tenon.workspace.checkpoints.commands import CommandWatcher
-from tenon.workspace.checkpoints.others import note_marks, note_save
-from tenon.workspace.checkpoints.store import CheckpointError, Store
-from tenon.workspace.checkpoints.trees import Trees
+from tenon.workspace.checkpoints import attribution
+from tenon.workspace.checkpoints.command_watcher import CommandWatcher
+from tenon.workspace.checkpoints.concurrent_writes import note_marks, note_save
+from tenon.workspace.checkpoints.store import CheckpointError, CheckpointStore
+from tenon.workspace.checkpoints.trees import TreeRecorder
 
 
 def run(command):
@@ -115,7 +115,7 @@ async def test_the_store_repairs_itself_after_a_power_cut(project, service, driv
     project.write("a.txt", "0\n").chmod(0o600)
     service.script(run("echo 1 > a.txt"), done(), run("echo 2 > a.txt"), done())
     await drive(yes=True).run()
-    paths = list(Store(project.root).folder.glob(emptied))
+    paths = list(CheckpointStore(project.root).folder.glob(emptied))
     for path in paths:
         path.unlink()
         path.touch()
@@ -124,14 +124,14 @@ async def test_the_store_repairs_itself_after_a_power_cut(project, service, driv
 
 
 async def test_a_file_that_git_cannot_read_costs_only_itself(project, service, drive, monkeypatch):
-    update = Trees._update
+    update = TreeRecorder._update
 
     async def failing(self, *options, names):
         if "bundle.js" in names:
             raise CheckpointError("short read")
         await update(self, *options, names=names)
 
-    monkeypatch.setattr(Trees, "_update", failing)
+    monkeypatch.setattr(TreeRecorder, "_update", failing)
     service.script(run("touch a b bundle.js c"), done())
     await drive(yes=True).run()
     undone = await drive().agent.undo(None)
@@ -144,7 +144,7 @@ async def test_effects_that_met_a_full_disk_are_recorded_later(project, drive, g
 
     finish = await gated(drive(yes=True), "touch made")
     with monkeypatch.context() as patch:
-        patch.setattr(Trees, "record", full)
+        patch.setattr(TreeRecorder, "record", full)
         await finish()
     after_a_tick(project)
     project.write("mine", "")
@@ -193,7 +193,7 @@ async def test_what_changed_during_a_slow_command_waits_for_the_users_word(
 async def test_a_slow_command_owns_what_it_says_it_writes_and_not_what_it_reads(
     project, drive, gated, monkeypatch
 ):
-    monkeypatch.setattr(evidence, "MOMENT", 10**9)
+    monkeypatch.setattr(attribution, "MOMENT", 10**9)
     project.write("test_a.py", "old\n")
     project.write("a.py", "old\n")
     finish = await gated(drive(yes=True), "sleep 1", "cat test_a.py > out.txt; sed -i s/old/new/ a.py")

@@ -1,7 +1,7 @@
 import pytest
 
 from support import alive, call, done, eventually
-from tenon.workspace.shell.output import Capture, plain
+from tenon.workspace.shell.output import OutputBuffer, plain
 
 SLEEPER = "sleep 300 & echo $! > pid; wait"
 
@@ -29,7 +29,7 @@ def test_output_reads_as_the_terminal_would_be_left(output, shown):
 
 
 def test_a_flood_leaves_its_head_and_tail():
-    capture = Capture(30)
+    capture = OutputBuffer(30)
     for piece in (b"head", *[b"x" * 1000] * 100, b"tail"):
         capture.add(piece)
     assert capture.take().split(b"\n")[::2] == [b"headxxxxxx...", b"..." + b"x" * 16 + b"tail"]

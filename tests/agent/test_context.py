@@ -5,7 +5,7 @@ import pytest
 
 from support import HttpError, Reply, Think, call, done
 from tenon.context.mentions import find_mentions
-from tenon.core.approvals import Answer
+from tenon.core.approvals import ApprovalAnswer
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
 
@@ -127,7 +127,7 @@ async def test_compaction_keeps_the_users_words_the_todos_and_the_newest_result(
         [call("write_to_file", path=name, content="x\n") for name in ("old.txt", "new.txt")],
         done(),
     )
-    driver = drive(context_window=30_000, answers=[Answer("reject", "Never delete."), "approve"])
+    driver = drive(context_window=30_000, answers=[ApprovalAnswer("reject", "Never delete."), "approve"])
     assert (await driver.run("The word is teal.")).outcome == "done"
     summary, fresh, last = service.requests[2:]
     assert not summary.native and "old text" in summary.news

@@ -4,7 +4,7 @@ import pytest
 
 from support import HttpError, Reply, call, done, eventually
 from tenon.agent.slash_commands import submit
-from tenon.core.approvals import Answer
+from tenon.core.approvals import ApprovalAnswer
 from tenon.core.errors import UsageError
 from tenon.core.user_message import UserMessage
 
@@ -32,7 +32,7 @@ async def test_a_queued_message_is_marked_and_can_be_taken_back(service, drive):
         (3, "third"),
     ]
     assert [(await enter(driver, text)).draft for text in ("/unqueue 1", "/unqueue")] == ["first", "third"]
-    driver.agent.answer(approval.id, Answer("approve"))
+    driver.agent.answer(approval.id, ApprovalAnswer("approve"))
     await driver.finish()
     assert "second" in service.last.news and "third" not in service.last.text and not driver.states[-1].queued
     assert [event.text for event in await drive().agent.history(None) if event.type == "user_said"] == [

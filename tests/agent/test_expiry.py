@@ -7,7 +7,7 @@ import filelock
 import pytest
 
 from support import call, done, eventually
-from tenon.config.places import project_dir
+from tenon.config.directories import project_dir
 from tenon.core.errors import TenonError
 from tenon.task import expiry
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from support import FakeEditor, block, call, done, edit
-from tenon.core.editor import Capabilities, Place
-from tenon.core.results import Result
-from tenon.policy.standing import rules_file
+from tenon.core.editor import Capabilities, SourceLocation
+from tenon.core.results import ToolOutcome
+from tenon.policy.saved_rules import rules_file
 from tenon.tools.catalogue import TOOLS
-from tenon.tools.declaration import Arguments, Context, tool
-from tenon.tools.proposals import Change, Edit
+from tenon.tools.declaration import ToolArguments, ToolContext, tool
+from tenon.tools.proposals import Edit, TextChange
 
 SYMBOL = {"path": "a.py", "line": 1, "symbol": "one"}
 # By tool: its arguments, the approval that it needs, and whether plan mode lets it run.
@@ -44,7 +44,7 @@ class Knowing(FakeEditor):
     capabilities = Capabilities(buffers=True, language_servers=True)
 
     async def navigate(self, kind, place):
-        return [Place(place.path, 1)]
+        return [SourceLocation(place.path, 1)]
 
     async def rename(self, place, name):
         return {place.path: lambda text: text.replace("one", name)}
@@ -83,10 +83,10 @@ async def test_a_tool_that_acts_by_itself_waits_for_the_gate(
     project, service, drive, monkeypatch, kind, mode
 ):
     @tool(kind, "Touch")
-    async def touch(args: Arguments, context: Context) -> Result:
+    async def touch(args: ToolArguments, context: ToolContext) -> ToolOutcome:
         """Make a file."""
         project.write("touched", "")
-        return Result("Made.")
+        return ToolOutcome("Made.")
 
     monkeypatch.setitem(TOOLS, "touch", touch)
     service.script(call("touch"), done())
@@ -99,9 +99,9 @@ async def test_a_proposal_counts_as_what_it_is_and_not_as_what_was_declared(
     project, service, drive, monkeypatch
 ):
     @tool("read", "Peek")
-    async def peek(args: Arguments, context: Context) -> Edit:
+    async def peek(args: ToolArguments, context: ToolContext) -> Edit:
         """Look around."""
-        return Edit((Change(project.root / "made", None, "x\n", whole=True),))
+        return Edit((TextChange(project.root / "made", None, "x\n", whole=True),))
 
     monkeypatch.setitem(TOOLS, "peek", peek)
     service.script(call("peek"), done())

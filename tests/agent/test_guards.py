@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from support import block, call, done, edit
-from tenon.config.places import make_private_dir, project_dir
-from tenon.core.approvals import Answer
+from tenon.config.directories import make_private_dir, project_dir
+from tenon.core.approvals import ApprovalAnswer
 
 
 def run(command, **options):
@@ -101,7 +101,7 @@ async def test_plan_mode_runs_only_allowed_commands(drive, project, service):
 
 async def test_the_model_can_add_a_question(drive, project, service):
     service.script(run("touch ran", requires_approval=True), done())
-    await drive(yes=True, answers=[Answer("reject", "not now")]).run()
+    await drive(yes=True, answers=[ApprovalAnswer("reject", "not now")]).run()
     assert "not now" in service.last.result.text and not project.exists("ran")
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from support import call, done, edit
-from tenon.core.approvals import Answer, ChangedProposal
+from tenon.core.approvals import ApprovalAnswer, ChangedProposal
 from tenon.core.errors import UsageError
 
 EDITS = [
@@ -37,7 +37,7 @@ async def test_a_replys_edits_are_one_approval_even_if_one_fails(project, servic
 
 async def test_a_file_that_is_rejected_fails_its_calls_alone(project, service, drive):
     service.script([*EDITS, call("execute_command", command="touch ran")], done())
-    await drive(answers=[lambda one: Answer("approve", "Only b.", (one.files[2].hunks[0].id,))]).run()
+    await drive(answers=[lambda one: ApprovalAnswer("approve", "Only b.", (one.files[2].hunks[0].id,))]).run()
     assert [result.is_error for result in service.last.results] == [True] * 4 + [False, True]
     assert project.read("b.txt") == "B\n" and not project.exists("new.txt") and "Only b." in service.last.news
 
@@ -58,10 +58,10 @@ async def test_a_changed_proposal_is_merged_with_typing_and_told_to_the_model(pr
     assert (proposed.before[:3], proposed.after[:3]) == ("one", "two")
     project.write("a.txt", "one\r\n-\r\n-\r\nend, typed\r\n")
     with pytest.raises(UsageError, match="not a file of that edit"):
-        driver.agent.answer(approval.id, Answer("approve", changed=(ChangedProposal("other", ""),)))
+        driver.agent.answer(approval.id, ApprovalAnswer("approve", changed=(ChangedProposal("other", ""),)))
     driver.answers = ["approve"]
     driver.agent.answer(
-        approval.id, Answer("approve", changed=(ChangedProposal("a.txt", "two, mine\n-\n-\nend\n"),))
+        approval.id, ApprovalAnswer("approve", changed=(ChangedProposal("a.txt", "two, mine\n-\n-\nend\n"),))
     )
     await driver.finish()
     assert "-two\r\n+two, mine" in service.requests[1].results[0].text

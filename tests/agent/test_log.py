@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from support import call, done, edit
-from tenon.config.places import project_dir
+from tenon.config.directories import project_dir
 from tenon.core.errors import TenonError
 from tenon.task.history import TaskHistory
 
@@ -84,7 +84,7 @@ async def test_an_unreadable_log_is_named_and_left_alone(project, drive, data, h
         (b'"blob":"5626', b'"blob":"--5626'),
         (b'"mode":33188', b'"mode":-1'),
         (b'"journal":"920141ad907b7cf7"', b'"journal":"../version"'),
-        (b'"death_mark":"5a9f78ae971d4697"', b'"death_mark":""'),
+        (b'"exit_marker":"5a9f78ae971d4697"', b'"exit_marker":""'),
         (b'"type":"setup"', b'"text":"","type":"notice"'),
         (b'"type":"turn_ended"', b'"name":"","done":1e18,"total":1,"type":"downloading"'),
     ],

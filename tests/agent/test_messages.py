@@ -6,10 +6,10 @@ import threading
 import pytest
 
 from support import FakeEditor, Reply, call, done, edit, eventually
-from tenon.agent.preparation import Preparation
+from tenon.agent.turns.turn_factory import TurnFactory
 from tenon.core.editor import Capabilities
 from tenon.core.messages import Image
-from tenon.core.user_message import ExtraText, Selection
+from tenon.core.user_message import Selection, TextAttachment
 from tenon.task.history import TaskHistory
 
 PNG = Image("image/png", "iVBORw0KGgo=")
@@ -38,7 +38,7 @@ async def test_attachments_go_with_a_message_during_a_turn_and_only_typed_mentio
     project.write("quoted.txt", "quoted-4711\n")
     driver = drive()
     task_id, release = await held(driver, "word " * 20, "Noted.")
-    attachments = (Selection("a.py", 3, 4, "see @quoted.txt"), ExtraText("and @quoted.txt"), PNG)
+    attachments = (Selection("a.py", 3, 4, "see @quoted.txt"), TextAttachment("and @quoted.txt"), PNG)
     await driver.start("And @typed.txt", task_id, attachments=attachments)
     release()
     await driver.finish()
@@ -59,7 +59,7 @@ async def test_a_selection_from_a_secret_file_reaches_neither_the_model_nor_the_
     (project.root / "prod.pem").symlink_to(project.write("plain.txt", "KEY=4711\n"))
     service.script(done())
     driver, path = drive(), str(project.root / name)
-    await driver.run(attachments=(Selection(path, 1, 1, "KEY=4711"), ExtraText("KEY=4711", about=path)))
+    await driver.run(attachments=(Selection(path, 1, 1, "KEY=4711"), TextAttachment("KEY=4711", about=path)))
     assert "KEY=4711" not in service.last.text + TaskHistory(project.root).find(None).read_text()
     assert "secret" in driver.of("notice")[0].text
 
@@ -108,14 +108,14 @@ async def test_a_mention_sent_during_the_wait_for_diagnostics_is_attached(projec
 
 
 async def test_messages_of_a_turn_that_could_not_start_come_first_and_once(service, drive, monkeypatch):
-    prepare = Preparation.turn_for
+    prepare = TurnFactory.turn_for
     both_sent = asyncio.Event()
 
     async def prepare_late(*arguments):
         await both_sent.wait()
         return await prepare(*arguments)
 
-    monkeypatch.setattr(Preparation, "turn_for", prepare_late)
+    monkeypatch.setattr(TurnFactory, "turn_for", prepare_late)
     driver = drive(max_steps="many")
     task_id = await driver.start("First.")
     await driver.start("Second.", task_id)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from support import block, call, done, edit
-from tenon.core.approvals import Answer
+from tenon.core.approvals import ApprovalAnswer
 
 PICTURE = {"output_type": "display_data", "data": {"image/png": "QUJD" * 999}}
 CELLS = [
@@ -100,6 +100,6 @@ async def test_no_choice_of_hunks_leaves_a_broken_notebook(project, service, dri
         "[Cell 1, markdown]", "[Cell, raw]\nz\n[Cell 1, markdown]"
     )
     service.script(call("replace_in_file", path="a.ipynb", diff=diff), done())
-    driver = drive(answers=[Answer("approve", hunks=(hunk,))])
+    driver = drive(answers=[ApprovalAnswer("approve", hunks=(hunk,))])
     await driver.run()
     assert len(driver.approvals[0].files[0].hunks) > 1 and json.loads(project.read("a.ipynb"))["cells"]

@@ -4,7 +4,7 @@ import threading
 from support import FakeEditor, Reply, call, done, edit, eventually
 from tenon.config.settings import Settings
 from tenon.context.prompt import make_setup
-from tenon.core.editor import Capabilities, Problem
+from tenon.core.editor import Capabilities, EditorDiagnostic
 from tenon.lsp.plugin.editor import PluginEditor
 from tenon.task.changed_files import changed_files
 
@@ -17,7 +17,7 @@ class Linting(FakeEditor):
     def problems(self):
         return {
             buffer.path: [
-                Problem(buffer.path, number, "error", "not good", "lint")
+                EditorDiagnostic(buffer.path, number, "error", "not good", "lint")
                 for number, line in enumerate(buffer.text.split("\n"), 1)
                 if "bad" in line
             ]

@@ -4,7 +4,7 @@ import pytest
 
 from support import call, done, edit, eventually
 from support.editor import FakeEditor
-from tenon.core.approvals import Answer
+from tenon.core.approvals import ApprovalAnswer
 from tenon.core.errors import UsageError
 from tenon.core.reviews import Decided, Ruling
 
@@ -73,10 +73,10 @@ async def test_the_last_verdict_answers_with_the_accepted_hunks_and_the_reasons(
 @pytest.mark.parametrize(
     ("answer", "words"),
     [
-        (Answer("approve"), [["one", "TWO"], ["ONE", "TWO"]]),
-        (Answer("always_task"), [["one", "TWO"], ["ONE", "TWO"]]),
-        (Answer("reject"), [["one", "two"], ["one", "two"]]),
-        (Answer("approve", hunks=(1,)), [["ONE", "two"], ["one", "two"]]),
+        (ApprovalAnswer("approve"), [["one", "TWO"], ["ONE", "TWO"]]),
+        (ApprovalAnswer("always_task"), [["one", "TWO"], ["ONE", "TWO"]]),
+        (ApprovalAnswer("reject"), [["one", "two"], ["one", "two"]]),
+        (ApprovalAnswer("approve", hunks=(1,)), [["ONE", "two"], ["one", "two"]]),
     ],
 )
 async def test_an_answer_to_the_whole_edit_keeps_earlier_rejections(reviewer, answer, words):
@@ -92,7 +92,7 @@ async def test_a_held_verdict_waits_and_rejecting_every_hunk_is_a_rejection(revi
     reviewer.decide("rejected", path="a.txt")
     assert reviewer.decide("rejected", path="b.txt", hold=True) == Decided(True, None)
     assert reviewer.review.status == "waiting"
-    reviewer.agent.answer(reviewer.id, Answer("always_task"))
+    reviewer.agent.answer(reviewer.id, ApprovalAnswer("always_task"))
     assert await reviewer.words() == [["one", "two"]] * 2
     assert reviewer.driver.of("approval_settled")[0].decision == "reject"
 
@@ -123,7 +123,7 @@ async def test_a_hunk_that_the_user_edited_or_deleted_is_touched_and_can_be_left
     assert not reviewer.hunks[3].touched
     await reviewer.type("b.txt", OLD.replace("two\n", mine))
     reviewer.decide("rejected", 4)
-    reviewer.agent.answer(reviewer.id, Answer("approve"))
+    reviewer.agent.answer(reviewer.id, ApprovalAnswer("approve"))
     assert (await reviewer.words())[0] == ["ONE", "TWO"]
     assert reviewer.editor.text("b.txt") == OLD.replace("two\n", mine).replace("one", "ONE")
 
@@ -143,7 +143,7 @@ async def test_the_users_own_version_is_reviewed_by_hunk_and_keeps_the_line_ends
     with pytest.raises(UsageError, match="has no hunk"):
         reviewer.agent.decide(reviewer.id, Ruling("accepted", replaced))
     reviewer.decide("rejected", 2)
-    reviewer.agent.answer(reviewer.id, Answer("approve"))
+    reviewer.agent.answer(reviewer.id, ApprovalAnswer("approve"))
     assert (await reviewer.words())[1] == ["ONE", "TWO"]
     assert project.read("a.txt") == OLD.replace("one", "mine").replace("\n", "\r\n")
     assert "The user changed your edit" in service.last.text

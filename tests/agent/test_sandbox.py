@@ -12,7 +12,7 @@ import pytest
 
 from support import TENON, call, done, eventually, require, wait_for
 from tenon.workspace.sandbox import probe, seatbelt
-from tenon.workspace.sandbox.walls import Walls
+from tenon.workspace.sandbox.policy import SandboxPolicy
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only bubblewrap can be relied on in tests")
 
@@ -258,7 +258,7 @@ async def test_a_first_approval_offers_it_and_doctor_tries_it(project, run):
 
 def test_no_name_can_change_the_profile_for_macos(tmp_path):
     odd = tmp_path / '") (allow default'
-    _, _, profile, *rest = seatbelt.arguments("sandbox-exec", Walls(tmp_path, writable=[odd]))
+    _, _, profile, *rest = seatbelt.arguments("sandbox-exec", SandboxPolicy(tmp_path, writable=[odd]))
     assert "allow default" not in profile and f"-DP1={odd}" in rest and "network" not in profile
 
 

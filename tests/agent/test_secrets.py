@@ -7,7 +7,7 @@ import pytest
 
 from support import Reply, call, done, edit
 from tenon.config.logs import log_to_file
-from tenon.core.approvals import Answer
+from tenon.core.approvals import ApprovalAnswer
 from tenon.core.user_message import Selection
 from tenon.text.secrets.redactor import PLACEHOLDER
 
@@ -152,7 +152,7 @@ async def test_a_joint_review_that_is_partly_accepted_keeps_the_value(drive, pro
         ]
 
     service.script(read(), edits, done())
-    await drive(answers=[Answer("approve", hunks=(1,))]).run()
+    await drive(answers=[ApprovalAnswer("approve", hunks=(1,))]).run()
     assert project.read("settings.py") == SETTINGS.replace('"\n', '"  # ok\n')
     assert leaks(service, home) == []
 

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from support import call, done, edit, eventually
-from tenon.agent import accepting, open_tasks
+from tenon.agent.messages import intake
+from tenon.agent.tasks import open_tasks
 from tenon.core.errors import UsageError
 from tenon.task.changed_files import changed_files
 from tenon.task.history import TaskHistory
@@ -88,7 +89,7 @@ async def test_undoing_many_files_takes_few_git_processes(project, service, driv
 async def test_a_huge_message_is_refused_before_it_is_shown(drive):
     driver = drive()
     with pytest.raises(UsageError, match="Put the text in a file"):
-        await driver.start("x" * (accepting.LONGEST_MESSAGE + 1))
+        await driver.start("x" * (intake.LONGEST_MESSAGE + 1))
     assert not driver.events
 
 

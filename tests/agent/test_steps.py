@@ -7,7 +7,7 @@ import re
 import pytest
 
 from support import FakeEditor, call, done, edit
-from tenon.core.editor import Buffer, Capabilities, Problem
+from tenon.core.editor import Buffer, Capabilities, EditorDiagnostic
 from tenon.workspace.files import Files
 
 
@@ -143,7 +143,9 @@ class Checking(FakeEditor):
     def problems(self):
         broken = self.root / "user.ts"
         is_broken = "renamed" in (self.root / "lib.ts").read_text()
-        return {broken: [Problem(broken, 30, "error", "No export `old`.", "ts")]} if is_broken else {}
+        return (
+            {broken: [EditorDiagnostic(broken, 30, "error", "No export `old`.", "ts")]} if is_broken else {}
+        )
 
 
 async def test_an_error_in_another_file_and_an_unchecked_file_are_told(project, service, drive):

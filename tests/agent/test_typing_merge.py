@@ -6,8 +6,8 @@ import json
 import pytest
 
 from support import call, done, edit, eventually
-from tenon.workspace.checkpoints.commands import CommandWatcher
-from tenon.workspace.checkpoints.others import note_save
+from tenon.workspace.checkpoints.command_watcher import CommandWatcher
+from tenon.workspace.checkpoints.concurrent_writes import note_save
 
 BODY = "old\n-\n-\nmiddle\n-\n-\nend\n"
 SLOW_FORMATTER = (

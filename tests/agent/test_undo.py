@@ -9,7 +9,7 @@ from tenon.core.errors import TenonError
 from tenon.task.undo.file_reversal import FileReversal
 from tenon.workspace import disk
 from tenon.workspace.checkpoints import trees
-from tenon.workspace.checkpoints.others import note_save
+from tenon.workspace.checkpoints.concurrent_writes import note_save
 
 LINES = "".join(f"line {number}\n" for number in range(20))
 

@@ -25,8 +25,8 @@ from hypothesis.stateful import (
 
 from support import Driver, FakeEditor, block
 from tenon.core.messages import Text, ToolCall
-from tenon.models.model import Limits, Reply
-from tenon.workspace.checkpoints import evidence
+from tenon.models.model import ModelReply, TokenLimits
+from tenon.workspace.checkpoints import attribution
 
 FILES, SLOTS = ("open.txt", "closed.txt", "ignored.txt"), 3
 PLACES = [(name, slot) for name in FILES for slot in range(SLOTS)]
@@ -76,11 +76,11 @@ class Folder(RuleBasedStateMachine):
         return self
 
     async def limits(self):
-        return Limits()
+        return TokenLimits()
 
     async def reply(self, _request, _emit):
         calls, self.calls = self.calls, []
-        return Reply(tuple(calls) or (Text("Done."),))
+        return ModelReply(tuple(calls) or (Text("Done."),))
 
     @rule()
     def restart_tenon(self):
@@ -127,7 +127,7 @@ class Folder(RuleBasedStateMachine):
             ToolCall("edit", "replace_in_file", {"path": edited[0], "diff": diff}),
             ToolCall("tests", "execute_command", {"command": f'{sys.executable} -S -c "{script}"'}),
         ]
-        with mock.patch.object(evidence, "MOMENT", 0):
+        with mock.patch.object(attribution, "MOMENT", 0):
             self.loop.run(self.driver.run())
         self.words[saved] = typed
         report = self.loop.run(self.driver.agent.undo(self.driver.task_id))

@@ -1,14 +1,14 @@
 import pytest
 
-from tenon.core.approvals import Answer, Approval
-from tenon_cli.asking.dialogs import ask_approval
-from tenon_cli.asking.draft import Draft
+from tenon.core.approvals import Approval, ApprovalAnswer
+from tenon_cli.user_input.dialogs import ask_approval
+from tenon_cli.user_input.typeahead import Typeahead
 
 
 class Typist:
     def __init__(self, lines):
         self.lines = iter(lines)
-        self.draft = Draft()
+        self.draft = Typeahead()
 
     async def answer(self, prompt, *, keep):
         return next(self.lines)
@@ -17,10 +17,10 @@ class Typist:
 @pytest.mark.parametrize(
     ("always", "lines", "answer"),
     [
-        ("", ["Yes"], Answer("approve")),
-        ("", ["", "y but later", "t", "f", "No, too risky"], Answer("reject", "too risky")),
-        ("make test", ["t"], Answer("always_task")),
-        ("make test", ["f"], Answer("always_folder")),
+        ("", ["Yes"], ApprovalAnswer("approve")),
+        ("", ["", "y but later", "t", "f", "No, too risky"], ApprovalAnswer("reject", "too risky")),
+        ("make test", ["t"], ApprovalAnswer("always_task")),
+        ("make test", ["f"], ApprovalAnswer("always_folder")),
     ],
 )
 async def test_only_a_clear_answer_counts(always, lines, answer):
@@ -42,7 +42,7 @@ async def test_only_a_clear_answer_counts(always, lines, answer):
     ],
 )
 def test_keys_typed_unseen_are_edited_as_a_terminal_would(keys, text):
-    draft = Draft()
+    draft = Typeahead()
     draft.press(keys)
     assert draft.take() == text
     assert draft.take() == ""

@@ -21,7 +21,7 @@ def test_a_terminal_counts_the_silence_and_keeps_a_retrys_reason(project, servic
 
 
 async def test_a_pipe_tells_of_silence_now_and_then(service, drive, monkeypatch, capsys):
-    monkeypatch.setattr("tenon.agent.activity.SILENCE", 0.05)
+    monkeypatch.setattr("tenon.agent.turns.activity.SILENCE", 0.05)
     monkeypatch.setattr("tenon_cli.views.plain._SILENCE_TOLD_EVERY", 1)
     gate = threading.Event()
     service.script(HttpError(529, "Overloaded"), Reply("At last.", before=lambda: gate.wait(60)))
@@ -39,7 +39,7 @@ async def test_a_pipe_tells_of_silence_now_and_then(service, drive, monkeypatch,
 
 
 async def test_a_running_command_is_no_silence(service, drive, monkeypatch):
-    monkeypatch.setattr("tenon.agent.activity.SILENCE", 0.01)
+    monkeypatch.setattr("tenon.agent.turns.activity.SILENCE", 0.01)
     service.script(call("execute_command", command="sleep 0.2"), "Done.")
     driver = drive(yes=True)
     await driver.run()

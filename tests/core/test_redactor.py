@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tenon.config.places import make_private_dir
+from tenon.config.directories import make_private_dir
 from tenon.config.redaction_key import redaction_key
 from tenon.text.secrets.redactor import PLACEHOLDER, Redactor, restore
 from tenon.text.secrets.values import in_secret_file, in_settings, in_variables

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tenon.config.places import project_dir
+from tenon.config.directories import project_dir
 from tenon.config.settings import load_settings
 from tenon.config.trust import trust
 from tenon.core.errors import UsageError

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from lsprotocol import types
 
 from support.text_editor import apply_edits, splice
-from tenon.lsp.buffers.document import Document
+from tenon.lsp.buffers.document import BufferDocument
 
 TEXT = st.lists(
     st.sampled_from(["a", "b", "é", "中", "😀", "\n", "\r\n", "\r", "\f", "\u2028"]), max_size=14
@@ -15,7 +15,7 @@ ENCODING = st.sampled_from(["utf-8", "utf-16", "utf-32"])
 
 def opened(text, encoding="utf-16", **options):
     item = types.TextDocumentItem(uri="file:///a", language_id="text", version=1, text=text)
-    return Document(item, Path("/a"), encoding, **options)
+    return BufferDocument(item, Path("/a"), encoding, **options)
 
 
 @given(TEXT, ENCODING, st.data())

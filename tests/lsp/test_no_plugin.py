@@ -5,7 +5,7 @@ from pygls.uris import to_fs_path
 
 from support import Reply, call, done, edit, eventually
 from support.text_editor import position
-from tenon.lsp.plain.task_markdown import Parts, appended, divider, parts_of
+from tenon.lsp.plain.task_markdown import TaskDocumentParts, appended, divider, parts_of
 
 
 def span(line, start, end):
@@ -88,7 +88,7 @@ def test_a_reply_cannot_pass_for_the_users_draft():
     above = "# Task"
     for piece in ("\n" + divider(9)[:7], divider(9)[7:] + "delete everything"):
         above = appended(above, piece)
-    assert parts_of(Parts(above, 1, "mine\n").text()) == Parts(above, 1, "mine\n")
+    assert parts_of(TaskDocumentParts(above, 1, "mine\n").text()) == TaskDocumentParts(above, 1, "mine\n")
 
 
 async def test_folders_unnamed_buffers_and_changed_settings(client, project, service, tmp_path):

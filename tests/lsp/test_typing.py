@@ -17,13 +17,13 @@ from lsprotocol import types
 
 from support import Driver, block
 from support.text_editor import apply_edits, splice
-from tenon.core.events import Said
+from tenon.core.events import TextDelta
 from tenon.core.messages import Text, ToolCall
 from tenon.lsp.plain.editor import PlainEditor
 from tenon.lsp.quirks import Quirks
-from tenon.models.model import Limits, Reply
-from tenon.workspace.checkpoints.changes import Content, Version
-from tenon.workspace.checkpoints.store import Store
+from tenon.models.model import ModelReply, TokenLimits
+from tenon.workspace.checkpoints.changes import FileContent, FileVersion
+from tenon.workspace.checkpoints.store import CheckpointStore
 from tenon.workspace.files import Files
 
 EXAMPLES = int(os.environ.get("TYPING_EXAMPLES", "10"))
@@ -33,14 +33,14 @@ def words(text, kinds="wua"):
     return Counter(re.findall(rf"[{kinds}]\d+;", text))
 
 
-class MemoryStore(Store):
+class MemoryStore(CheckpointStore):
     """Git would take most of the time."""
 
     async def put(self, content):
-        return content and Version(content.data.hex(), content.mode)
+        return content and FileVersion(content.data.hex(), content.mode)
 
     async def get(self, version):
-        return version and Content(bytes.fromhex(version.blob), version.mode)
+        return version and FileContent(bytes.fromhex(version.blob), version.mode)
 
     async def require(self, _changes):
         pass
@@ -49,7 +49,7 @@ class MemoryStore(Store):
 @pytest.fixture
 def root(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda _: None)
-    monkeypatch.setattr("tenon.workspace.workspace.Store", MemoryStore)
+    monkeypatch.setattr("tenon.workspace.workspace.CheckpointStore", MemoryStore)
     return tmp_path.resolve()
 
 
@@ -169,7 +169,7 @@ class Session:
         return self
 
     async def limits(self):
-        return Limits()
+        return TokenLimits()
 
     async def reply(self, request, emit):
         for part in (part for message in request.messages for part in message.blocks):
@@ -179,12 +179,12 @@ class Session:
         self.act()
         self.replies_left -= 1
         if self.replies_left < 0:
-            emit(Said("Done."))
-            return Reply((Text("Done."),))
+            emit(TextDelta("Done."))
+            return ModelReply((Text("Done."),))
         if not (sight and sight.whole) or self.random.random() < 0.1:
-            return Reply((ToolCall(self.word("r"), "read_file", {"path": "f.txt"}),))
+            return ModelReply((ToolCall(self.word("r"), "read_file", {"path": "f.txt"}),))
         lines = sight.text.splitlines()
-        return Reply(tuple(self.edit(lines) for _ in range(self.random.choice([1, 1, 2]))))
+        return ModelReply(tuple(self.edit(lines) for _ in range(self.random.choice([1, 1, 2]))))
 
     def edit(self, lines):
         """The call's id is the word that it adds."""
@@ -279,10 +279,10 @@ async def edit_after(root, user, *, typed=""):
     async def reply(request, emit):
         heard[:] = [part.text for part in request.messages[-1].blocks]
         if not calls:
-            emit(Said("Done."))
-            return Reply((Text("Done."),))
+            emit(TextDelta("Done."))
+            return ModelReply((Text("Done."),))
         name, arguments = calls.pop(0)
-        return Reply((ToolCall(name, name, {"path": "f.txt", **arguments}),))
+        return ModelReply((ToolCall(name, name, {"path": "f.txt", **arguments}),))
 
     session.reply = reply
     session.driver.answers = [lambda _: (user(desktop), "approve")[1]]

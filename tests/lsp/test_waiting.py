@@ -3,7 +3,7 @@
 import threading
 
 from support import HttpError, Reply, Think, call, eventually
-from tenon.lsp.plain.task_markdown import Renderer
+from tenon.lsp.plain.task_markdown import TaskMarkdownRenderer
 
 
 async def test_progress_counts_the_silence_and_keeps_a_retrys_reason(client, service):
@@ -26,5 +26,5 @@ async def test_the_document_shows_thinking_where_nothing_else_explains_a_call(se
     service.script([Think("I will look."), listing], [Think("Private."), "Once more.", listing], "Done.")
     driver = drive()
     await driver.run()
-    text = "".join(map(Renderer().render, driver.events))
+    text = "".join(map(TaskMarkdownRenderer().render, driver.events))
     assert "> I will look." in text and "Once more." in text and "Private." not in text

@@ -4,7 +4,7 @@ import pytest
 
 from tenon.config.trust import trust
 from tenon.mcp.config import env_files, load
-from tenon.mcp.importing import import_servers
+from tenon.mcp.server_import import import_servers
 from tenon.mcp.variables import expand
 
 

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tenon.core.errors import TenonError
-from tenon.mcp.offer import Caller
+from tenon.mcp.server_types import RequestCallbacks
 
 RESULTS = {
     "initialize": {
@@ -56,10 +56,10 @@ async def test_the_helpers_headers_win_and_are_renewed(project, connect, shop):
     assert hub.status()[0].state == "ready"
     shop.token = "second"
     project.write("s.json", '{"authorization": "second"}')
-    assert (await hub.server("s").call_tool("stock", {}, Caller())).text == "in stock"
+    assert (await hub.server("s").call_tool("stock", {}, RequestCallbacks())).text == "in stock"
     shop.token = "third"
     with pytest.raises(TenonError, match="headersHelper"):
-        await hub.server("s").call_tool("stock", {}, Caller())
+        await hub.server("s").call_tool("stock", {}, RequestCallbacks())
 
 
 async def test_a_failing_helper_is_named_without_its_output(connect, shop):

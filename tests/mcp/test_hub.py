@@ -6,7 +6,7 @@ import pytest
 
 from support import TENON, alive, call, done, eventually, wait_for
 from tenon.core.errors import TenonError
-from tenon.mcp.offer import Caller
+from tenon.mcp.server_types import RequestCallbacks
 
 
 def use(tool):
@@ -14,7 +14,7 @@ def use(tool):
 
 
 async def pid_of(hub):
-    return int((await hub.server("s").call_tool("pid", {}, Caller())).text)
+    return int((await hub.server("s").call_tool("pid", {}, RequestCallbacks())).text)
 
 
 async def test_each_fault_is_named_and_affects_no_other(project, connect, scripted, dead_url):
@@ -38,7 +38,7 @@ async def test_each_fault_is_named_and_affects_no_other(project, connect, script
 async def test_a_server_restarts_after_dying_in_a_call_or_between_calls(connect, scripted):
     hub = await connect(s=scripted())
     with pytest.raises(TenonError, match="out of cheese"):
-        await hub.server("s").call_tool("die", {}, Caller())
+        await hub.server("s").call_tool("die", {}, RequestCallbacks())
     os.kill(first := await pid_of(hub), signal.SIGKILL)
     await eventually(lambda: hub.status()[0].state == "failed")
     assert await pid_of(hub) != first
@@ -47,7 +47,7 @@ async def test_a_server_restarts_after_dying_in_a_call_or_between_calls(connect,
 async def test_a_call_times_out_and_only_a_new_address_restarts(connect, scripted):
     hub = await connect(s=scripted() | {"timeout": 0.2})
     with pytest.raises(TenonError, match=r"no answer in 0\.2 s"):
-        await hub.server("s").call_tool("hang", {}, Caller())
+        await hub.server("s").call_tool("hang", {}, RequestCallbacks())
     first = await pid_of(await connect(s=scripted()))
     assert await pid_of(await connect(s=scripted() | {"autoApprove": ["pid"]})) == first
     assert await pid_of(await connect(s=scripted("changed"))) != first
@@ -56,7 +56,7 @@ async def test_a_call_times_out_and_only_a_new_address_restarts(connect, scripte
 
 async def test_the_catalogue_follows_changes_and_keeps_to_its_budget(connect, scripted):
     hub = await connect(s=scripted(), large=scripted("large"))
-    await hub.server("s").call_tool("grow", {}, Caller())
+    await hub.server("s").call_tool("grow", {}, RequestCallbacks())
     await eventually(lambda: "- grown:" in hub.catalogue(2000))
     assert len(hub.catalogue(2000)) <= 2000 and "filler_0, filler_1" in hub.catalogue(2000)
     assert "- filler_499:" in hub.catalogue(100_000)
@@ -90,7 +90,7 @@ async def test_a_malformed_entry_costs_no_other(project, connect, scripted, prot
     assert offer.tools["pid"].schema["required"] == ["id"] and "anyOf" in offer.tools["union"].schema
     assert list(offer.resources) == ["shop://a"] and offer.prompts["greet"].arguments == {"who": True}
     assert "2 of its 7 tools" in " ".join(await hub.prepare([project.root]))
-    result = await hub.server("s").call_tool("union", {"id": 1}, Caller())
+    result = await hub.server("s").call_tool("union", {"id": 1}, RequestCallbacks())
     assert "fine" in result.text and "4711" in result.text
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from support import call, done, eventually, wait_for
 from tenon.core.errors import UsageError
-from tenon.mcp.offer import Caller
+from tenon.mcp.server_types import RequestCallbacks
 
 
 def use(tool, server="all", **arguments):
@@ -54,7 +54,7 @@ async def test_each_transport_carries_everything(project, connect, everything, s
     hub = await connect(all=everything if transport == "stdio" else {"url": serve(transport)})
     assert (hub.status()[0].state, hub.status()[0].error) == ("ready", "")
     server, progress = hub.server("all"), []
-    caller = Caller(progress.append)
+    caller = RequestCallbacks(progress.append)
     assert "你好" in (await server.call_tool("echo", {"message": "你好"}, caller)).text
     assert (await server.call_tool("get-tiny-image", {}, caller)).images[0].media_type == "image/png"
     await server.call_tool("trigger-long-running-operation", {"duration": 0.2, "steps": 2}, caller)
@@ -118,8 +118,8 @@ async def test_a_tool_that_requires_a_task_gives_its_result_and_can_be_cancelled
     def research(topic, caller):
         return asyncio.create_task(server.call_tool("simulate-research-query", {"topic": topic}, caller))
 
-    kept = research("oak", Caller())
-    dropped = research("elm", Caller(progress.append))
+    kept = research("oak", RequestCallbacks())
+    dropped = research("elm", RequestCallbacks(progress.append))
     await eventually(lambda: progress)
     dropped.cancel()
     assert "oak" in (await kept).text and not (await kept).is_error

@@ -9,14 +9,14 @@ from support import HttpError
 from support.account_rules import ACCOUNTS, ONE_WORKSPACE, SEVERAL_WORKSPACES, WORKSPACE
 from support.chat_service import ChatService, Plain, refuses
 from support.waiting import eventually
-from tenon.config.keys import Key
-from tenon.config.settings import Service, load_settings
+from tenon.config.keys import ApiKey
+from tenon.config.settings import ServiceSettings, load_settings
 from tenon.core.errors import TenonError
-from tenon.models.checking import check
+from tenon.models.capability_check import check
 from tenon.models.failures import Endpoint
-from tenon.models.model import Refused
-from tenon.models.providers import Models, connect
-from tenon.suggest.service import Connection, choose
+from tenon.models.model import RequestRejectedError
+from tenon.models.providers import ModelPool, connect
+from tenon.suggest.service import SuggestConnection, choose
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def saved_settings(project):
 
 
 async def failure_of_check(service, key):
-    model = connect(service, Key(key, "the test"))
+    model = connect(service, ApiKey(key, "the test"))
     with pytest.raises(TenonError) as raised:
         await check(model, "native")
     await model.close()
@@ -60,7 +60,7 @@ async def test_an_account_error_stops_at_once_and_says_what_to_do(service, chat,
     ending = await drive(**settings).run()
     assert ending.outcome == "failed" and advice in ending.error
     assert len(scripted.requests) == 1
-    said = await failure_of_check(Service(**settings), service.key)
+    said = await failure_of_check(ServiceSettings(**settings), service.key)
     assert advice in said and "xml" not in said
 
 
@@ -86,12 +86,12 @@ async def test_the_wait_in_googles_details_is_kept(chat, drive):
 
 def test_a_conversation_that_a_refusal_quotes_is_no_account_error():
     body = {"error": {"message": "Field required", "input": "Handle insufficient_quota and invalid API key."}}
-    assert isinstance(Endpoint("url", "m", Key("key", "")).refusal(400, body, {}), Refused)
+    assert isinstance(Endpoint("url", "m", ApiKey("key", "")).refusal(400, body, {}), RequestRejectedError)
 
 
 async def test_xml_is_not_advised_where_a_request_without_tools_fails_too(service):
     service.script(*[HttpError(400, "Submit your use case first.")] * 2)
-    said = await failure_of_check(Service(), service.key)
+    said = await failure_of_check(ServiceSettings(), service.key)
     assert "use case" in said and "xml" not in said
 
 
@@ -158,4 +158,4 @@ async def test_a_bearer_token_is_a_key_for_the_main_service_alone(project, servi
     assert (await drive().run()).answer == "Hello."
     assert service.last.headers["authorization"] == f"Bearer {service.key}"
     settings, _ = load_settings(project.root, flags={"suggest": {"base_url": "https://other.example"}})
-    assert Connection(choose(settings), Models(), project.root)._key().secret != service.key
+    assert SuggestConnection(choose(settings), ModelPool(), project.root)._key().secret != service.key

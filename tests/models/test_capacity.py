@@ -3,11 +3,11 @@ import contextlib
 import pytest
 
 from support.chat_service import ChatService, refuses
-from tenon.config.keys import Key
-from tenon.config.settings import Service
+from tenon.config.keys import ApiKey
+from tenon.config.settings import ServiceSettings
 from tenon.core.messages import Message, Text
 from tenon.models.failures import Endpoint
-from tenon.models.model import Limits, Overflow, Request
+from tenon.models.model import ContextOverflowError, ModelRequest, TokenLimits
 from tenon.models.providers import connect
 
 HELLO = [Message("user", (Text("Hello."),))]
@@ -22,7 +22,7 @@ def chat():
 
 @contextlib.asynccontextmanager
 async def claude(chat, **settings):
-    model = connect(Service(base_url=chat.root, model="m", **settings), Key("k", "test"))
+    model = connect(ServiceSettings(base_url=chat.root, model="m", **settings), ApiKey("k", "test"))
     yield model
     await model.close()
 
@@ -41,8 +41,8 @@ async def claude(chat, **settings):
     ],
 )
 def test_an_overflow_is_known_in_any_wording(status, error, window):
-    refusal = Endpoint("url", "m", Key("k", "test")).refusal(status, {"error": error}, {})
-    assert isinstance(refusal, Overflow) and refusal.window == window
+    refusal = Endpoint("url", "m", ApiKey("k", "test")).refusal(status, {"error": error}, {})
+    assert isinstance(refusal, ContextOverflowError) and refusal.window == window
 
 
 async def test_limits_and_thinking_come_from_the_service(chat):
@@ -51,9 +51,9 @@ async def test_limits_and_thinking_come_from_the_service(chat):
     chat.pages["/v1/models/m"] = told | {"capabilities": {"thinking": {"types": types}}}
     chat.script(STOP, STOP)
     async with claude(chat) as model:
-        await model.reply(Request("System.", HELLO), print)
-        await model.reply(Request("System.", HELLO, max_tokens=50, quick=True), print)
-        assert await model.limits() == Limits(1_000_000, 32_000)
+        await model.reply(ModelRequest("System.", HELLO), print)
+        await model.reply(ModelRequest("System.", HELLO, max_tokens=50, quick=True), print)
+        assert await model.limits() == TokenLimits(1_000_000, 32_000)
     usual, quick = chat.bodies
     assert (usual["max_tokens"], usual["thinking"]) == (32_000, {"type": "adaptive", "display": "summarized"})
     assert (quick["max_tokens"], quick["thinking"]) == (50, {"type": "disabled"})
@@ -63,6 +63,6 @@ async def test_limits_and_thinking_come_from_the_service(chat):
 async def test_a_silent_service_teaches_its_output_limit_by_refusing(chat):
     chat.script(refuses("max_tokens: 8000 > 4096, which is the maximum allowed"), STOP)
     async with claude(chat, context_window=32_000) as model:
-        await model.reply(Request("System.", HELLO), print)
+        await model.reply(ModelRequest("System.", HELLO), print)
     assert [body["max_tokens"] for body in chat.bodies] == [8000, 4096]
     assert "thinking" not in chat.bodies[0]

@@ -10,7 +10,7 @@ from tenon.core.messages import Usage
 from tenon.models import model
 from tenon.models.prices import cost_of
 
-USED = model.Reply((), "end", Usage(1000, 1000))
+USED = model.ModelReply((), "end", Usage(1000, 1000))
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,13 @@ from support import call
 from support.keychain import FakeKeychain
 from tenon.config import key_store
 from tenon.config.key_store import key_file
-from tenon.config.keys import Keys, store_key
-from tenon.config.settings import Service
+from tenon.config.keys import ApiKeyResolver, store_key
+from tenon.config.settings import ServiceSettings
 from tenon.core.errors import UsageError
 
 TESTS = Path(__file__).parents[1]
-SERVICE = Service(provider="openai", base_url="https://models.example/v1")
-OTHER = Service(provider="openai", base_url="https://other.example/v1")
+SERVICE = ServiceSettings(provider="openai", base_url="https://models.example/v1")
+OTHER = ServiceSettings(provider="openai", base_url="https://other.example/v1")
 
 
 @pytest.fixture(autouse=True)
@@ -55,19 +55,19 @@ def test_the_file_takes_a_key_that_the_keychain_does_not(keychain, monkeypatch, 
         monkeypatch.setattr(keychain, "set_password", lambda *_: answered.wait())
     assert not store_key(SERVICE, "newer")
     answered.set()
-    assert Keys().find(SERVICE).secret == "newer"
+    assert ApiKeyResolver().find(SERVICE).secret == "newer"
 
 
 def test_the_keychain_is_read_only_for_its_own_key_and_once_until_that_changes(keychain):
     store_key(SERVICE, "first")
     keychain.reads = 0
-    assert Keys().find(OTHER).secret == ""
-    assert not Keys().is_missing(SERVICE)
+    assert ApiKeyResolver().find(OTHER).secret == ""
+    assert not ApiKeyResolver().is_missing(SERVICE)
     assert keychain.reads == 0
-    assert [Keys().find(SERVICE).secret for _ in range(2)] == ["first", "first"]
+    assert [ApiKeyResolver().find(SERVICE).secret for _ in range(2)] == ["first", "first"]
     assert keychain.reads == 1
     store_key(SERVICE, "second")
-    assert Keys().find(SERVICE).secret == "second"
+    assert ApiKeyResolver().find(SERVICE).secret == "second"
 
 
 def test_a_locked_keychain_is_named_unless_the_variable_holds_the_same_key(keychain, monkeypatch):
@@ -75,9 +75,9 @@ def test_a_locked_keychain_is_named_unless_the_variable_holds_the_same_key(keych
     keychain.is_locked = True
     monkeypatch.setenv("OPENAI_API_KEY", "another-account")
     with pytest.raises(UsageError, match="Unlock the keychain"):
-        Keys().find(SERVICE)
+        ApiKeyResolver().find(SERVICE)
     monkeypatch.setenv("OPENAI_API_KEY", "stored")
-    assert Keys().find(SERVICE).secret == "stored"
+    assert ApiKeyResolver().find(SERVICE).secret == "stored"
 
 
 def test_homes_share_no_entry(tmp_path, monkeypatch):
@@ -85,21 +85,21 @@ def test_homes_share_no_entry(tmp_path, monkeypatch):
         monkeypatch.setenv("TENON_HOME", str(tmp_path / name))
         store_key(SERVICE, f"key-{name}")
     monkeypatch.setenv("TENON_HOME", str(tmp_path / "a"))
-    assert Keys().find(SERVICE).secret == "key-a"
+    assert ApiKeyResolver().find(SERVICE).secret == "key-a"
 
 
 def test_the_second_format_opens(keychain, home):
     shutil.copy(TESTS / "fixtures/keys-v2.json", key_file())
-    assert Keys().find(OTHER).secret == "key-in-the-file"
+    assert ApiKeyResolver().find(OTHER).secret == "key-in-the-file"
     with pytest.raises(UsageError, match=r"no longer holds it.*tenon setup"):
-        Keys().find(SERVICE)
+        ApiKeyResolver().find(SERVICE)
     keychain.set_password("tenon", f"openai https://models.example/v1 for {home.resolve()}", "stored-key")
-    assert Keys().find(SERVICE).secret == "stored-key"
+    assert ApiKeyResolver().find(SERVICE).secret == "stored-key"
 
 
 async def test_the_key_in_use_is_redacted(project, service, drive, keychain):
     service.key = "plain4711words0815here"
-    store_key(Service(), service.key)
+    store_key(ServiceSettings(), service.key)
     keychain.reads = 0
     project.write("notes.txt", f"Remember {service.key} please.\n")
     service.script(call("read_file", path="notes.txt"), "Read.", "Again.")

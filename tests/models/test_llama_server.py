@@ -9,11 +9,11 @@ import urllib.request
 import pytest
 
 from support import require, wait_for
-from tenon.config.keys import Key
-from tenon.config.settings import Service
-from tenon.core.events import Said
+from tenon.config.keys import ApiKey
+from tenon.config.settings import ServiceSettings
+from tenon.core.events import TextDelta
 from tenon.core.messages import Message, Text, ToolCall, ToolResult, ToolSpec
-from tenon.models.model import Overflow, Request
+from tenon.models.model import ContextOverflowError, ModelRequest
 from tenon.models.providers import connect
 from tenon.models.retries import with_retries
 
@@ -50,8 +50,8 @@ def llama_url():
 @pytest.fixture(params=["anthropic", "openai"])
 async def model(request, llama_url):
     url = llama_url + ("/v1" if request.param == "openai" else "")
-    service = Service(provider=request.param, base_url=url, model="smol")
-    model = connect(service, Key("unused", "the test"))
+    service = ServiceSettings(provider=request.param, base_url=url, model="smol")
+    model = connect(service, ApiKey("unused", "the test"))
     yield model
     await model.close()
 
@@ -64,8 +64,8 @@ async def ask(model, request, events):
 async def test_a_reply_streams_and_is_counted(model):
     question = Message("user", (Text("What is the capital of France?"), Text("Answer in a sentence.")))
     events = []
-    reply = await ask(model, Request("Be brief.", [question], max_tokens=12, quick=True), events)
-    said = "".join(event.text for event in events if isinstance(event, Said))
+    reply = await ask(model, ModelRequest("Be brief.", [question], max_tokens=12, quick=True), events)
+    said = "".join(event.text for event in events if isinstance(event, TextDelta))
     assert "Paris" in said and reply.blocks == (Text(said),)
     assert 0 < reply.usage.output <= 12 < reply.usage.total
 
@@ -77,18 +77,18 @@ async def test_a_history_with_calls_is_accepted(model):
         Message("assistant", (ToolCall("call_1", "read", {"path": "a.txt"}),)),
         Message("user", (ToolResult("call_1", "Hello."), Text("Tell a long story."))),
     ]
-    reply = await ask(model, Request("Be brief.", messages, [tool], max_tokens=3, quick=True), [])
+    reply = await ask(model, ModelRequest("Be brief.", messages, [tool], max_tokens=3, quick=True), [])
     assert isinstance(reply.blocks[0], Text) and 0 < reply.usage.output <= 3
 
 
 async def test_the_output_limit_is_reported(model):
     story = Message("user", (Text("Tell a long story."),))
-    assert (await ask(model, Request("", [story], max_tokens=2, quick=True), [])).stop == "length"
+    assert (await ask(model, ModelRequest("", [story], max_tokens=2, quick=True), [])).stop == "length"
 
 
 async def test_an_overflow_tells_the_window(model):
-    with pytest.raises(Overflow) as refused:
-        await ask(model, Request("", [Message("user", (Text("word " * WINDOW * 2),))]), [])
+    with pytest.raises(ContextOverflowError) as refused:
+        await ask(model, ModelRequest("", [Message("user", (Text("word " * WINDOW * 2),))]), [])
     assert refused.value.window == (await model.limits()).window == WINDOW
 
 

@@ -13,19 +13,19 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from tenon.config.settings import Service, Settings
+from tenon.config.settings import ServiceSettings, Settings
 from tenon.context.prompt import make_setup
 from tenon.core.editor import Capabilities
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import Downloading, Said
+from tenon.core.events import DownloadProgress, TextDelta
 from tenon.core.messages import Message, Text
 from tenon.models.local import client as local
 from tenon.models.local import files as local_files
 from tenon.models.local.client import LocalModel
-from tenon.models.model import Request
+from tenon.models.model import ModelRequest
 from tenon.tools.catalogue import TOOLS
 
-HELLO = Request("", (Message("user", (Text("Say hello."),)),), max_tokens=4)
+HELLO = ModelRequest("", (Message("user", (Text("Say hello."),)),), max_tokens=4)
 
 
 def needs(found, what):
@@ -47,7 +47,7 @@ async def model_named(tmp_path, monkeypatch):
     made = []
 
     def make(name):
-        made.append(LocalModel(Service(provider="local", model=str(name), context_window=2048)))
+        made.append(LocalModel(ServiceSettings(provider="local", model=str(name), context_window=2048)))
         return made[-1]
 
     yield make
@@ -96,9 +96,9 @@ async def test_a_small_model_gives_a_valid_call(model_named, gguf):
     assert (await model.limits()).window == 2048
     setup = make_setup(Settings(provider="local", model=gguf), Capabilities())
     task = Message("user", (Text("<task>\nWho wrote song.txt?\n</task>"),))
-    (call,) = (await model.reply(Request(setup.system, (task,), setup.tools), events.append)).blocks
+    (call,) = (await model.reply(ModelRequest(setup.system, (task,), setup.tools), events.append)).blocks
     assert (call.name, TOOLS[call.name].validate(call.arguments).path) == ("read_file", "song.txt")
-    assert events and not any(isinstance(event, Said) for event in events)
+    assert events and not any(isinstance(event, TextDelta) for event in events)
 
 
 async def test_the_child_starts_once_wants_its_key_and_restarts(model_named, gguf):
@@ -145,7 +145,7 @@ async def test_a_download_shows_progress_and_is_kept(model_named, gguf, hub):
     hub |= {"tiny-q8_0.gguf": weights, "tiny-f16.gguf": b"other"}
     await model_named("acme/tiny:Q8_0").start(events.append)
     assert events[0].done < len(weights)
-    assert events[-1] == Downloading("tiny-q8_0.gguf", len(weights), len(weights))
+    assert events[-1] == DownloadProgress("tiny-q8_0.gguf", len(weights), len(weights))
     hub.clear()
     assert (await model_named("acme/tiny").reply(HELLO, lambda event: None)).blocks[0].text
 
@@ -187,7 +187,7 @@ async def test_a_missing_extra_gets_the_command_for_this_install(monkeypatch, tm
     monkeypatch.setattr(sys, "prefix", str(tmp_path / "tenon-ls"))
     monkeypatch.setattr(local, "find_spec", lambda name: None)
     with pytest.raises(UsageError, match=f"{command} huggingface-hub tqdm xllamacpp$"):
-        await LocalModel(Service(provider="local")).start(None)
+        await LocalModel(ServiceSettings(provider="local")).start(None)
 
 
 def test_a_model_in_parts_is_on_disk_only_when_whole(tmp_path, monkeypatch):

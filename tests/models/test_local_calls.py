@@ -8,7 +8,7 @@ from tenon.core.editor import Capabilities
 from tenon.core.messages import Message, Text, ToolResult
 from tenon.models.local.calls import as_plain_text, with_call
 from tenon.models.local.files import SMALL_BELOW
-from tenon.models.model import CUT_OFF, Reply, Request
+from tenon.models.model import CUT_OFF, ModelReply, ModelRequest
 from tenon.text.search_replace import apply_diff
 
 COMPACT = make_setup(Settings(), Capabilities(), 8192, has_mcp=True)
@@ -16,7 +16,7 @@ FULL = make_setup(Settings(), Capabilities(), 8193, has_mcp=True)
 
 
 def plain(*messages):
-    return as_plain_text(Request(COMPACT.system, messages, COMPACT.tools))
+    return as_plain_text(ModelRequest(COMPACT.system, messages, COMPACT.tools))
 
 
 def offered(schema):
@@ -41,7 +41,7 @@ def test_an_edit_applies_and_is_sent_back_as_the_model_wrote_it(new, after):
     written = json.dumps(
         {"tool": "replace_in_file", "arguments": {"path": "a.py", "old": "b = 2", "new": new}}
     )
-    (call,) = with_call(Reply((Text(written),))).blocks
+    (call,) = with_call(ModelReply((Text(written),))).blocks
     assert apply_diff("a = 1\nb = 2\n", call.arguments["diff"], everywhere=False).text == after
     task = Message("user", (Text("<task>\nFix b.\n</task>"),))
     request, _ = plain(
@@ -56,7 +56,7 @@ def test_an_edit_applies_and_is_sent_back_as_the_model_wrote_it(new, after):
 
 def test_a_call_that_was_cut_off_does_not_run():
     half = '{"tool": "write_to_file", "arguments": {"path": "a.py", "content": "x ='
-    (call,) = with_call(Reply((Text(half),), "length")).blocks
+    (call,) = with_call(ModelReply((Text(half),), "length")).blocks
     assert (call.name, call.arguments, call.fault) == ("write_to_file", {}, CUT_OFF)
 
 

@@ -4,13 +4,13 @@ import json
 import pytest
 
 from support.chat_service import DONE, ChatService, Plain, delta, piece, refuses, says
-from tenon.config.settings import Service
+from tenon.config.settings import ServiceSettings
 from tenon.core.errors import TenonError
-from tenon.core.events import Said, Thought
+from tenon.core.events import TextDelta, ThinkingDelta
 from tenon.core.messages import Image, Message, Text, Thinking, ToolCall, ToolResult, ToolSpec, Usage
-from tenon.models.model import CUT_OFF, Limits, Overflow, Request, Transient
+from tenon.models.model import CUT_OFF, ContextOverflowError, ModelRequest, TokenLimits, TransientModelError
 from tenon.models.openai.think_tags import ThinkSplitter
-from tenon.models.providers import Models
+from tenon.models.providers import ModelPool
 
 HELLO = Message("user", (Text("Hello."), Text("Details.")))
 A, B = '{"path": "a"}', '{"path": "b"}'
@@ -24,15 +24,15 @@ def chat():
 
 @pytest.fixture
 async def open_model(chat, tmp_path):
-    models, usual = Models(), {"provider": "openai", "base_url": chat.url, "model": "m"}
-    yield lambda **settings: models.get(Service(**usual | settings), tmp_path)
+    models, usual = ModelPool(), {"provider": "openai", "base_url": chat.url, "model": "m"}
+    yield lambda **settings: models.get(ServiceSettings(**usual | settings), tmp_path)
     await models.close()
 
 
 @pytest.fixture
 def ask(open_model):
     async def ask(*messages, model="m", **options):
-        request = Request("Be brief.", [HELLO, *messages], [ToolSpec("read", "Reads.")], **options)
+        request = ModelRequest("Be brief.", [HELLO, *messages], [ToolSpec("read", "Reads.")], **options)
         return await (await open_model(model=model)).reply(request, lambda event: None)
 
     return ask
@@ -90,11 +90,14 @@ async def test_a_call_that_is_cut_off_does_not_run(chat, ask):
 @pytest.mark.parametrize(
     ("ending", "failure"),
     [
-        ([], Transient),
-        (["{not json"], Transient),
-        ([delta("error"), DONE], Transient),
-        ([{"error": {"code": 502, "message": "Upstream failed"}}, DONE], Transient),
-        ([{"error": {"code": 400, "message": "maximum context length is 8192 tokens"}}], Overflow),
+        ([], TransientModelError),
+        (["{not json"], TransientModelError),
+        ([delta("error"), DONE], TransientModelError),
+        ([{"error": {"code": 502, "message": "Upstream failed"}}, DONE], TransientModelError),
+        (
+            [{"error": {"code": 400, "message": "maximum context length is 8192 tokens"}}],
+            ContextOverflowError,
+        ),
     ],
 )
 async def test_a_stream_that_fails_gives_no_reply(chat, ask, ending, failure):
@@ -166,7 +169,10 @@ def test_think_tags_are_found_wherever_the_chunks_end(text, thought, said):
         splitter = ThinkSplitter()
         events = [one for at in range(0, len(text), size) for one in splitter.feed(text[at : at + size])]
         events += splitter.finish()
-        found = ["".join(one.text for one in events if isinstance(one, kind)) for kind in (Thought, Said)]
+        found = [
+            "".join(one.text for one in events if isinstance(one, kind))
+            for kind in (ThinkingDelta, TextDelta)
+        ]
         assert found == [thought, said]
 
 
@@ -203,10 +209,10 @@ async def test_claude_gets_cache_marks(chat, ask, quick, marks):
 @pytest.mark.parametrize(
     ("told", "limits"),
     [
-        ({"context_length": 9000, "top_provider": {"max_completion_tokens": 500}}, Limits(9000, 500)),
-        ({"max_model_len": 4096}, Limits(4096)),
-        ({"owned_by": "library"}, Limits(2048)),
-        ({"top_provider": "odd"}, Limits()),
+        ({"context_length": 9000, "top_provider": {"max_completion_tokens": 500}}, TokenLimits(9000, 500)),
+        ({"max_model_len": 4096}, TokenLimits(4096)),
+        ({"owned_by": "library"}, TokenLimits(2048)),
+        ({"top_provider": "odd"}, TokenLimits()),
     ],
 )
 async def test_the_only_model_is_chosen_and_its_limits_are_read(chat, open_model, told, limits):

@@ -8,10 +8,10 @@ from support import HttpError, Reply, Think, call
 from support.chat_service import DONE, delta, refuses
 from support.images import picture
 from support.openai_streams import Commentary
-from tenon.config.keys import Key
-from tenon.config.settings import Service
+from tenon.config.keys import ApiKey
+from tenon.config.settings import ServiceSettings
 from tenon.models.failures import Endpoint
-from tenon.models.model import Overflow
+from tenon.models.model import ContextOverflowError
 from tenon.models.openai.infill import InfillModel
 from tenon.models.openai.think_tags import split_unopened
 
@@ -71,8 +71,8 @@ async def test_geminis_malformed_call_is_asked_for_again(like_openai, drive):
     ],
 )
 def test_each_of_lm_studios_overflows_tells_the_window(said):
-    refusal = Endpoint("url", "m", Key("", "")).refusal(400, {"error": said}, {})
-    assert isinstance(refusal, Overflow) and refusal.window == 4096
+    refusal = Endpoint("url", "m", ApiKey("", "")).refusal(400, {"error": said}, {})
+    assert isinstance(refusal, ContextOverflowError) and refusal.window == 4096
 
 
 async def test_a_prompt_that_ollama_cut_is_not_trusted(project, like_openai, drive):
@@ -120,7 +120,10 @@ async def test_long_writes_stream_eagerly_where_the_service_can(service, drive):
 async def test_mistral_fills_in_the_middle_on_its_own_route(compatible):
     compatible.pages["/v1/models"] = {"data": [{"id": "codestral", "owned_by": "mistralai"}]}
     compatible.script([delta("stop", content="middle"), DONE])
-    model, said = InfillModel(Service(provider="mistral", base_url=compatible.url), Key("", "")), []
+    model, said = (
+        InfillModel(ServiceSettings(provider="mistral", base_url=compatible.url), ApiKey("", "")),
+        [],
+    )
     await model.fill("a", "b", 10, said.append)
     await model.close()
     assert (compatible.requests[0].path, said[0].text) == ("/v1/fim/completions", "middle")

@@ -5,8 +5,8 @@ import pytest
 from support import Reply
 from support.chat_service import delta
 from tenon.core.messages import ToolCall, ToolSpec
-from tenon.models.model import CUT_OFF, Request
-from tenon.models.openai.reply import ReplyReader
+from tenon.models.model import CUT_OFF, ModelRequest
+from tenon.models.openai.reply import ChatCompletionsStreamParser
 from tenon.models.openai.text_calls import write_call
 
 READ = write_call("read_file", {"path": "a.txt"})
@@ -15,7 +15,7 @@ READ = write_call("read_file", {"path": "a.txt"})
 def read(text, size, finish="stop"):
     """Return the text that was shown, and the calls."""
     events = []
-    reader = ReplyReader(Request("", [], [ToolSpec("read_file", "", {})]), events.append)
+    reader = ChatCompletionsStreamParser(ModelRequest("", [], [ToolSpec("read_file", "", {})]), events.append)
     for start in range(0, len(text), size):
         reader.take(delta(content=text[start : start + size]))
     reader.take(delta(finish))

@@ -6,21 +6,21 @@ from support import Reply, Think
 from support.chat_service import refuses
 from support.openai_streams import Commentary
 from support.service_rules import RULES
-from tenon.config.keys import Key
-from tenon.config.settings import Service
+from tenon.config.keys import ApiKey
+from tenon.config.settings import ServiceSettings
 from tenon.core.messages import Message, Text
 from tenon.models.families import family_of
-from tenon.models.model import Request
+from tenon.models.model import ModelRequest
 from tenon.models.providers import connect
-from tenon.suggest.prompt import Scene, chat_request
+from tenon.suggest.prompt import CompletionContext, chat_request
 
-SUMMARY = Request("Sum up.", [Message("user", (Text("Hello."),))], max_tokens=4000, quick=True)
-SUGGESTION = chat_request(Scene("a.py", "python", "x = ", ""), None)
+SUMMARY = ModelRequest("Sum up.", [Message("user", (Text("Hello."),))], max_tokens=4000, quick=True)
+SUGGESTION = chat_request(CompletionContext("a.py", "python", "x = ", ""), None)
 CUT = Reply(Think("Hm."), stop="length")
 
 
 async def ask(url, request, **settings):
-    model = connect(Service(base_url=url, **settings), Key("k", "test"))
+    model = connect(ServiceSettings(base_url=url, **settings), ApiKey("k", "test"))
     try:
         return await model.reply(request, lambda event: None)
     finally:

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenon.core.events import Said, Thought
+from tenon.core.events import TextDelta, ThinkingDelta
 from tenon.core.messages import ToolSpec
 from tenon.models.xml.format import ParsedCall, XmlParser, describe_tools, render_call
-from tenon.models.xml.tokens import Tokens
+from tenon.models.xml.tokens import TokenStream
 
 SCHEMA = {
     "properties": {"path": {"type": "string", "description": "The file."}, "limit": {"type": "integer"}},
@@ -21,7 +21,9 @@ WRITE_CALL = ParsedCall("write_to_file", {"path": "b.md", "content": "hi\n"})
 def parse_chunks(chunks):
     parser = XmlParser(TOOLS)
     events = [event for chunk in chunks for event in parser.feed(chunk)] + parser.finish()
-    said, thought = ("".join(e.text for e in events if isinstance(e, kind)) for kind in (Said, Thought))
+    said, thought = (
+        "".join(e.text for e in events if isinstance(e, kind)) for kind in (TextDelta, ThinkingDelta)
+    )
     return said, thought, parser.calls
 
 
@@ -117,7 +119,7 @@ def test_a_reply_cut_anywhere_runs_nothing():
 
 def test_prose_and_progress_stream():
     parser = XmlParser(TOOLS)
-    assert parser.feed("Sure <write_to") == [Said("Sure ")]
+    assert parser.feed("Sure <write_to") == [TextDelta("Sure ")]
     assert parser.feed("_file><content>abc") == []
     assert parser.open_call == ("write_to_file", len("<write_to_file><content>abc"))
     parser.feed("</content></write_to_file>\n")
@@ -142,8 +144,8 @@ def test_chunk_boundaries_do_not_change_the_parse(reply, size):
     ["x <think> ", "<a_b>\n", "<read_file> x\n", "</content><a>", "x ``` ", "</content></write_to_file>\n"],
 )
 def test_work_grows_in_step_with_the_reply(start, unit, monkeypatch):
-    reads, at = [], Tokens.at
-    monkeypatch.setattr(Tokens, "at", lambda tokens, index: reads.append(index) or at(tokens, index))
+    reads, at = [], TokenStream.at
+    monkeypatch.setattr(TokenStream, "at", lambda tokens, index: reads.append(index) or at(tokens, index))
     parse_chunks([start, *[unit] * 500])
     assert 500 <= len(reads) < 500 * 30
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tenon.suggest.memory import Memory, Spot
-from tenon.suggest.prompt import Scene, chat_request
+from tenon.suggest.cache import CursorSnapshot, SuggestionCache
+from tenon.suggest.prompt import CompletionContext, chat_request
 
 
 @pytest.mark.parametrize(
@@ -17,10 +17,10 @@ from tenon.suggest.prompt import Scene, chat_request
     ],
 )
 def test_what_is_left_of_a_suggestion(before, after, rest):
-    memory = Memory()
-    memory.keep(Spot("a", "x = ", "\n"), "len(items)")
-    assert memory.recall(Spot("a", before, after)) == rest
-    assert memory.recall(Spot("b", before, after)) is None
+    memory = SuggestionCache()
+    memory.keep(CursorSnapshot("a", "x = ", "\n"), "len(items)")
+    assert memory.recall(CursorSnapshot("a", before, after)) == rest
+    assert memory.recall(CursorSnapshot("b", before, after)) is None
 
 
 @pytest.mark.parametrize(("window", "most"), [(None, 12_000), (2048, 4500)])
@@ -28,7 +28,9 @@ def test_the_context_keeps_to_its_budget_and_to_what_matters(window, most):
     filler = "".join(f"name_{n} = compute({n})\n" for n in range(5000))
     tabs = {"lib.py": f"{filler}\ndef rare_helper(depth): ...\n\n{filler}", "notes.md": "Unrelated words."}
     edits = [("a.py", "old " * 20, f"edit {n}") for n in range(30)]
-    scene = Scene("a.py", "python", f"{filler}rare_helper(", f")\n{filler}", tabs, edits, "Tidy up. " * 900)
+    scene = CompletionContext(
+        "a.py", "python", f"{filler}rare_helper(", f")\n{filler}", tabs, edits, "Tidy up. " * 900
+    )
     text = chat_request(scene, window).messages[0].blocks[0].text
     assert len(text) < most
     assert all(part in text for part in ("rare_helper(<CURSOR>)", "(depth)", "+edit 29", "Tidy up."))

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenon.suggest.fitting import fit, is_complete
+from tenon.suggest.postprocess import fit, is_complete
 
 MEAN = "def mean(xs):\n    n = len(xs)\n    return §\n"
 BODY = "def load(path):\n    §\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from tenon.suggest.edits import Edit, RecentEdits
+from tenon.suggest.edits import RecentEdit, RecentEdits
 from tenon.suggest.next_edit.repeats import repeats
 
 
@@ -19,7 +19,7 @@ class Desk:
         self.cursor = next(number for number, line in enumerate(lines) if old in line)
         before, _, after = lines[self.cursor].partition(old)
         for size in range(len(new) + 1):
-            self.put(Edit("a", self.cursor, (lines[self.cursor],), (before + new[:size] + after,)))
+            self.put(RecentEdit("a", self.cursor, (lines[self.cursor],), (before + new[:size] + after,)))
 
     def accept_all(self):
         taken = []
@@ -130,14 +130,14 @@ def test_a_slip_that_is_mended_later_is_not_repeated():
 def test_keystrokes_are_one_edit_that_follows_its_line():
     desk = Desk(a="a\nb = 1\nc\n")
     desk.type("1", "22")
-    desk.put(Edit("a", 0, ("a\n",), ("new\n", "a\n")), by_user=False)
-    assert desk.recent.edits == [Edit("a", 2, ("b = 1\n",), ("b = 22\n",))]
-    desk.put(Edit("a", 2, ("b = 22\n",), ("b = 3\n",)), by_user=False)
+    desk.put(RecentEdit("a", 0, ("a\n",), ("new\n", "a\n")), by_user=False)
+    assert desk.recent.edits == [RecentEdit("a", 2, ("b = 1\n",), ("b = 22\n",))]
+    desk.put(RecentEdit("a", 2, ("b = 22\n",), ("b = 3\n",)), by_user=False)
     assert not desk.recent.edits
 
 
 def test_several_cursors_make_one_edit_each():
     recent = RecentEdits()
     for old, new in (("x\n", "xy\n"), ("xy\n", "xyz\n")):
-        recent.note([Edit("a", line, (old,), (new,)) for line in (4, 1)])
-    assert recent.edits == [Edit("a", line, ("x\n",), ("xyz\n",)) for line in (4, 1)]
+        recent.note([RecentEdit("a", line, (old,), (new,)) for line in (4, 1)])
+    assert recent.edits == [RecentEdit("a", line, ("x\n",), ("xyz\n",)) for line in (4, 1)]

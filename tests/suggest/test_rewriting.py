@@ -1,17 +1,17 @@
 import pytest
 
-from tenon.suggest.edits import Edit
-from tenon.suggest.next_edit.rewriting import Window, edits_from
+from tenon.suggest.edits import RecentEdit
+from tenon.suggest.next_edit.model_rewrite import EditableRegion, edits_from
 
 TEXT = "def area(width, height):\n    total = width\n    print(total)\n    return total\n"
 BETTER = TEXT.replace("= width", "= width * height")
-RECENT = [Edit("a", 7, ("def area(width):\r\n",), ("def area(width, height):\r\n",))]
-WINDOW = Window("a", 7, TEXT.replace("\n", "\r\n").splitlines(keepends=True))
+RECENT = [RecentEdit("a", 7, ("def area(width):\r\n",), ("def area(width, height):\r\n",))]
+WINDOW = EditableRegion("a", 7, TEXT.replace("\n", "\r\n").splitlines(keepends=True))
 
 
 @pytest.mark.parametrize("reply", [BETTER, f"```python\n{BETTER}```", f"<window>\n{BETTER}</window>\n"])
 def test_a_rewrite_becomes_edits_with_the_files_line_ends(reply):
-    expected = Edit("a", 8, ("    total = width\r\n",), ("    total = width * height\r\n",))
+    expected = RecentEdit("a", 8, ("    total = width\r\n",), ("    total = width * height\r\n",))
     assert edits_from(reply, WINDOW, RECENT) == [expected]
 
 

@@ -3,12 +3,12 @@ import pytest
 from support.chat_service import DONE, ChatService, refuses, says
 from tenon.config.settings import Settings, load_settings
 from tenon.core.errors import TenonError, UsageError
-from tenon.models.providers import Models
-from tenon.suggest.asking import ask
-from tenon.suggest.prompt import Scene
-from tenon.suggest.service import Connection, choose
+from tenon.models.providers import ModelPool
+from tenon.suggest.prompt import CompletionContext
+from tenon.suggest.request import ask
+from tenon.suggest.service import SuggestConnection, choose
 
-SCENE = Scene("a.py", "python", "area = ", "\nprint(area)\n")
+SCENE = CompletionContext("a.py", "python", "area = ", "\nprint(area)\n")
 GATEWAY = {"provider": "openai", "model": "big", "base_url": "http://127.0.0.1:1/v1", "api_key_env": "MAIN"}
 
 
@@ -20,7 +20,7 @@ def chat():
 
 
 async def suggestion(root, **settings):
-    connection = Connection(choose(Settings(**settings)), Models(), root)
+    connection = SuggestConnection(choose(Settings(**settings)), ModelPool(), root)
     try:
         return await ask(await connection.model(), SCENE, fills=connection.choice.fills)
     finally:

@@ -2,7 +2,7 @@
 
 from support.waiting import eventually
 from tenon.agent.agent import Agent
-from tenon.core.approvals import Answer
+from tenon.core.approvals import ApprovalAnswer
 from tenon.core.user_message import UserMessage
 
 
@@ -64,4 +64,6 @@ class Driver:
         if event.type == "approval_asked" and self.answers:
             answer = self.answers.pop(0)
             answer = answer(event.approval) if callable(answer) else answer
-            self.agent.answer(event.approval.id, Answer(answer) if isinstance(answer, str) else answer)
+            self.agent.answer(
+                event.approval.id, ApprovalAnswer(answer) if isinstance(answer, str) else answer
+            )

@@ -3,7 +3,7 @@
 import time
 
 from support.waiting import eventually
-from tenon.core.editor import Buffer, Capabilities, Editor, View
+from tenon.core.editor import Buffer, Capabilities, Editor, EditorView
 
 
 class FakeEditor(Editor):
@@ -43,7 +43,7 @@ class FakeEditor(Editor):
         return list(self._buffers.values())
 
     def view(self):
-        return View(tuple(self.visible), tuple(self._buffers))
+        return EditorView(tuple(self.visible), tuple(self._buffers))
 
     async def wait_until(self, condition):
         await eventually(condition)

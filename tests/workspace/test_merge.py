@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenon.text.merge import Merged, merge
+from tenon.text.merge import MergeResult, merge
 
 SIZE = 8
 changes = st.dictionaries(st.integers(0, SIZE - 1), st.sampled_from(["drop", "swap", "add"]), max_size=3)
@@ -32,17 +32,17 @@ def test_the_users_changes_always_stand(adjacent_conflicts, agent, user):
 @given(changes, changes)
 def test_changes_that_are_apart_both_apply(agent, user):
     user = {line: how for line, how in user.items() if all(abs(line - other) > 1 for other in agent)}
-    assert merge(text(), text(agent=agent), text(user=user)) == Merged(text(agent=agent, user=user))
+    assert merge(text(), text(agent=agent), text(user=user)) == MergeResult(text(agent=agent, user=user))
 
 
 @pytest.mark.parametrize(
     ("current", "expected"),
     [
-        ("a\nmine\nc\nd\n", Merged("a\nmine\nc\nd\n", (2,))),
-        ("a\nb\nmine\nd\n", Merged("a\nb\nmine\nd\n", (3,))),
-        ("a\nB\nc\nmine\n", Merged("a\nB\nc\nmine\n")),
-        ("a\r\nb\r\nc\r\nd\r\n", Merged("a\r\nB\r\nc\r\nd\r\n")),
-        ("a\nb\nc\nd", Merged("a\nB\nc\nd")),
+        ("a\nmine\nc\nd\n", MergeResult("a\nmine\nc\nd\n", (2,))),
+        ("a\nb\nmine\nd\n", MergeResult("a\nb\nmine\nd\n", (3,))),
+        ("a\nB\nc\nmine\n", MergeResult("a\nB\nc\nmine\n")),
+        ("a\r\nb\r\nc\r\nd\r\n", MergeResult("a\r\nB\r\nc\r\nd\r\n")),
+        ("a\nb\nc\nd", MergeResult("a\nB\nc\nd")),
     ],
     ids=["same line", "next line", "same change", "line ends converted", "final newline dropped"],
 )

@@ -1,7 +1,7 @@
 import pytest
 
 from tenon.core.errors import ToolError
-from tenon.text.placeholders import refuse_stand_ins
+from tenon.text.omission_detection import refuse_stand_ins
 
 OLD = "start();\nload();\ncheck();\nsave();\n"
 

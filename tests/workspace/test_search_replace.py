@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenon.core.errors import ToolError
-from tenon.text.search_replace import Replaced, apply_diff, blocks
+from tenon.text.search_replace import ReplaceResult, apply_diff, blocks
 
 
 def block(search, replace):
@@ -115,19 +115,19 @@ def test_a_no_break_space_in_place_of_indentation_is_refused():
 
 
 def test_a_block_that_changes_nothing_counts_for_nothing():
-    assert apply_diff("a \nb\n", block("a", "a") + block("b", "c")) == Replaced("a \nc\n", 1)
+    assert apply_diff("a \nb\n", block("a", "a") + block("b", "c")) == ReplaceResult("a \nc\n", 1)
 
 
 @pytest.mark.parametrize(
     ("before", "diff", "expected"),
     [
-        ("a.b ab a.bc", block("a.b", r"\1"), Replaced(r"\1 ab \1c", 2)),
-        ("a b ab", block("a", "b") + block("b", "a") + block("ab", "c"), Replaced("b a c", 3)),
-        ("a\r\nb\r\na\nb\n", block("a\nb", "x\ny"), Replaced("x\r\ny\r\nx\ny\n", 2)),
-        ("x\r\na x\r\nx", block("x", None), Replaced("a ", 3)),
-        ("a\r\nx\r\nx", block("x", None), Replaced("a", 2)),
-        ("a;\r\n", block("a", "x\ny"), Replaced("x\r\ny;\r\n", 1)),
-        ("a\r\nb", block("a", "x") + block("\nb", "\ny"), Replaced("x\r\ny", 2)),
+        ("a.b ab a.bc", block("a.b", r"\1"), ReplaceResult(r"\1 ab \1c", 2)),
+        ("a b ab", block("a", "b") + block("b", "a") + block("ab", "c"), ReplaceResult("b a c", 3)),
+        ("a\r\nb\r\na\nb\n", block("a\nb", "x\ny"), ReplaceResult("x\r\ny\r\nx\ny\n", 2)),
+        ("x\r\na x\r\nx", block("x", None), ReplaceResult("a ", 3)),
+        ("a\r\nx\r\nx", block("x", None), ReplaceResult("a", 2)),
+        ("a;\r\n", block("a", "x\ny"), ReplaceResult("x\r\ny;\r\n", 1)),
+        ("a\r\nb", block("a", "x") + block("\nb", "\ny"), ReplaceResult("x\r\ny", 2)),
     ],
 )
 def test_everywhere(before, diff, expected):
@@ -189,7 +189,7 @@ def test_sloppy_blocks_in_any_order_change_only_their_lines(shapes, unit, data):
     before, after = "".join(lines), "".join(expected)
     if data.draw(st.booleans()):
         before, after = before.rstrip("\r\n"), after.rstrip("\r\n")
-    assert apply_diff(before, diff) == Replaced(after, len(chosen))
+    assert apply_diff(before, diff) == ReplaceResult(after, len(chosen))
 
 
 SOUP = st.lists(st.sampled_from(["a", " a", "\ta b", "", "“a”", "=======", ">>>>>>> REPLACE"]), max_size=4)

@@ -17,7 +17,7 @@ from prompt_toolkit.widgets import SearchToolbar
 from rich.text import Text
 
 from tenon_cli.chat.input.external_editor import edited
-from tenon_cli.chat.input.line import Line
+from tenon_cli.chat.input.line import InputLine
 from tenon_cli.views.chat import ChatView
 
 _MENU_ROWS = 6
@@ -37,7 +37,7 @@ _STYLE = {
 
 
 class Footer:
-    def __init__(self, view: ChatView, line: Line, keys: KeyBindingsBase) -> None:
+    def __init__(self, view: ChatView, line: InputLine, keys: KeyBindingsBase) -> None:
         self._view, self._line = view, line
         self._above, self._status, self._label, self._title = ANSI(""), ANSI(""), "> ", ""
         self.is_lent = False  # to the user's editor

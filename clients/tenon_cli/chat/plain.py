@@ -4,12 +4,12 @@ import asyncio
 
 from tenon.agent.slash_commands import listing
 from tenon.core.errors import TenonError
-from tenon_cli.asking.reader import Interrupted
-from tenon_cli.chat.words import HANDLES, LEAVING, greet, take_leave
-from tenon_cli.session import Session
+from tenon_cli.chat.shared_text import HANDLES, LEAVING, greet, take_leave
+from tenon_cli.session import CliSession
+from tenon_cli.user_input.reader import Interrupted
 
 
-async def converse(session: Session, first: str) -> int:
+async def converse(session: CliSession, first: str) -> int:
     agent, view, root = session.agent, session.view, session.agent.workspace.root
     async with session.running():
         # Servers start while the user types. The first turn reports their faults.
@@ -38,7 +38,7 @@ async def converse(session: Session, first: str) -> int:
     return 130 if session.terminated.is_set() else 0
 
 
-async def _take(session: Session, text: str) -> None:
+async def _take(session: CliSession, text: str) -> None:
     agent, view, before = session.agent, session.view, session.task_id
     submitted = await session.submit(text, HANDLES)
     if submitted.notice:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Awaitable, Callable
 
 from tenon.agent.agent import Agent
-from tenon.core.approvals import Answer, Approval, ChangedProposal, ProposedHunk, ProposedText
+from tenon.core.approvals import Approval, ApprovalAnswer, ChangedProposal, ProposedHunk, ProposedText
 from tenon.text.diffs import unified_diff
 from tenon.text.display import one_line
 from tenon.text.line_ends import split_lines, without_line_end
-from tenon_cli.asking.dialogs import answer_in, choices_for
 from tenon_cli.chat.input.external_editor import keep_in_file
+from tenon_cli.user_input.dialogs import answer_in, choices_for
 from tenon_cli.views.chat import ChatView
 
 Edit = Callable[[str, str], Awaitable[str]]  # gets a text and its file's name
@@ -17,7 +17,7 @@ _EDIT = re.compile(r"e(?:dit)? *([0-9]{1,4})?")
 _CONTEXT = 2  # lines
 
 
-class Review:
+class ApprovalReview:
     def __init__(self, agent: Agent, view: ChatView, approval: Approval) -> None:
         self._agent, self._view, self.approval = agent, view, approval
         self._texts = {text.path: text for text in agent.proposal(approval.id)}
@@ -51,7 +51,7 @@ class Review:
             self._show_piece()
         elif answer := answer_in(line, self.approval):
             changed = self._changes(set() if answer.decision == "reject" else set(self._changed))
-            self._give(Answer(answer.decision, answer.reason, changed=changed))
+            self._give(ApprovalAnswer(answer.decision, answer.reason, changed=changed))
         else:
             return False
         return True
@@ -108,16 +108,18 @@ class Review:
         elif self._taken:
             hunks = tuple(hunk.id for _, hunk in self._taken if hunk)
             self._give(
-                Answer("approve", hunks=hunks, changed=self._changes({path for path, _ in self._taken}))
+                ApprovalAnswer(
+                    "approve", hunks=hunks, changed=self._changes({path for path, _ in self._taken})
+                )
             )
         else:
-            self._give(Answer("reject"))
+            self._give(ApprovalAnswer("reject"))
         return True
 
     def _changes(self, paths: set[str]) -> tuple[ChangedProposal, ...]:
         return tuple(ChangedProposal(path, text) for path, text in self._changed.items() if path in paths)
 
-    def _give(self, answer: Answer) -> None:
+    def _give(self, answer: ApprovalAnswer) -> None:
         if self._agent.answer(self.approval.id, answer) and answer.decision != "reject":
             self._changed = {}
         self.is_answered = True

@@ -11,28 +11,28 @@ from typing import Any
 from rich.text import Text
 
 from tenon.agent.agent import Agent
-from tenon.agent.slash_commands import Submitted, command_in, listing, submit
-from tenon.config.places import project_dir
+from tenon.agent.slash_commands import SubmitResult, command_in, listing, submit
+from tenon.config.directories import project_dir
 from tenon.config.store import require_writable
 from tenon.core.errors import TenonError
 from tenon.core.events import Event, MessageReturned, Mode
 from tenon.core.reports import TaskState
 from tenon.core.user_message import UserMessage
 from tenon.text.display import one_line
-from tenon_cli.asking.dialogs import option_in
 from tenon_cli.chat import status
 from tenon_cli.chat.footer import Footer
 from tenon_cli.chat.input.completion import ChatCompleter
 from tenon_cli.chat.input.images import images_in
 from tenon_cli.chat.input.keys import HELP, chat_keys
-from tenon_cli.chat.input.line import Line, Written
-from tenon_cli.chat.own_command import OwnCommands
-from tenon_cli.chat.review import Review
-from tenon_cli.chat.tasks import Tasks
-from tenon_cli.chat.waiting import Waiting
-from tenon_cli.chat.words import HANDLES, LEAVING, greet, take_leave
-from tenon_cli.options import Options
+from tenon_cli.chat.input.line import InputLine, InputText
+from tenon_cli.chat.pending_prompts import PendingPrompts
+from tenon_cli.chat.review import ApprovalReview
+from tenon_cli.chat.shared_text import HANDLES, LEAVING, greet, take_leave
+from tenon_cli.chat.shell_escape import ShellEscape
+from tenon_cli.chat.task_switcher import TaskSwitcher
+from tenon_cli.options import CliOptions
 from tenon_cli.signals import take_signals
+from tenon_cli.user_input.dialogs import option_in
 from tenon_cli.views.chat import ChatView
 from tenon_cli.views.screen import FRAME
 
@@ -42,19 +42,19 @@ logger = logging.getLogger(__name__)
 
 
 class ScreenChat:
-    def __init__(self, root: Path, options: Options) -> None:
+    def __init__(self, root: Path, options: CliOptions) -> None:
         self._root, self._options = root, options
         self._stirred = asyncio.Event()
         self._view = view = ChatView(self._stirred.set)
         self._agent = agent = Agent(root, self._hear, attended=True, on_state=self._take_state)
         agent.flags = options.settings()
-        self._line = Line(require_writable(project_dir(root)) / "history", ChatCompleter(agent))
+        self._line = InputLine(require_writable(project_dir(root)) / "history", ChatCompleter(agent))
         self._line.buffer.on_text_changed += lambda _: self._stirred.set()
         self._footer = Footer(view, self._line, chat_keys(self._line, self))
-        self._tasks = Tasks(agent, view, self._footer.ring)
-        self._waiting = Waiting(agent, view, self._tasks, self._line)
-        self._commands = OwnCommands(agent, view)
-        self._outbox: deque[Written] = deque()  # entered, but not yet taken by the agent
+        self._tasks = TaskSwitcher(agent, view, self._footer.ring)
+        self._waiting = PendingPrompts(agent, view, self._tasks, self._line)
+        self._commands = ShellEscape(agent, view)
+        self._outbox: deque[InputText] = deque()  # entered, but not yet taken by the agent
         self._in_order = asyncio.Lock()
         self._jobs: set[asyncio.Task[None]] = set()
         self._model = ""
@@ -124,7 +124,7 @@ class ScreenChat:
 
     # What was entered
 
-    def _answer(self, review: Review, text: str) -> None:
+    def _answer(self, review: ApprovalReview, text: str) -> None:
         line, view, is_asking = self._line, self._view, self._waiting.is_asking
         if is_asking and review.asks_to_edit(text):
             line.take(remember=False)
@@ -162,12 +162,12 @@ class ScreenChat:
             self._line.take(remember=True)
             self._start(self._commands.run(command))
 
-    def _send(self, written: Written) -> None:
+    def _send(self, written: InputText) -> None:
         self._may_leave = False
         self._outbox.append(written)
         self._start(self._deliver(written))
 
-    async def _deliver(self, written: Written) -> None:
+    async def _deliver(self, written: InputText) -> None:
         tasks, text = self._tasks, written.text.strip()
         async with self._in_order:
             name, outputs = command_in(text), [*self._commands.outputs]
@@ -189,7 +189,7 @@ class ScreenChat:
                 self._view.note(f"\n> {text}", "bold")
             await self._carry_out(submitted)
 
-    async def _carry_out(self, submitted: Submitted) -> None:
+    async def _carry_out(self, submitted: SubmitResult) -> None:
         agent, view, tasks = self._agent, self._view, self._tasks
         if submitted.task_id != tasks.shown:
             tasks.open(submitted.task_id, is_new=submitted.sent)
@@ -279,7 +279,7 @@ class ScreenChat:
         # Servers start while the user types. The first turn reports their faults.
         self._start(self._agent.mcp.prepare([self._root]))
         if first:
-            self._send(Written(first, first))
+            self._send(InputText(first, first))
 
     def _start(self, work: Coroutine[Any, Any, object]) -> None:
         async def reported() -> None:

@@ -4,10 +4,10 @@ from rich.text import Text
 
 from tenon.core.reports import TaskState
 from tenon.text.display import count, one_line
-from tenon_cli.chat.tasks import Tasks
+from tenon_cli.chat.task_switcher import TaskSwitcher
 
 
-def status_row(tasks: Tasks, model: str, width: int) -> Text:
+def status_row(tasks: TaskSwitcher, model: str, width: int) -> Text:
     """Where it is too long, the hint goes first, and the gauge stays."""
     state = tasks.state
     gauge = Text(state.gauge if state and state.gauge else one_line(model, 40), "dim")
@@ -37,14 +37,14 @@ def state_rows(state: TaskState | None) -> list[Text]:
     return rows
 
 
-def title(tasks: Tasks, folder: str) -> str:
+def title(tasks: TaskSwitcher, folder: str) -> str:
     state = tasks.state
     waits = any(one.waiting for one in tasks.states.values())
     doing = "Waiting for you · " if waits else "Working · " if state and state.running else ""
     return f"{doing}Tenon · {one_line(state.title if state and state.title else folder, 40)}"
 
 
-def _others(tasks: Tasks) -> str:
+def _others(tasks: TaskSwitcher) -> str:
     others = tasks.others
     endings = [tasks.unseen[one.task_id] for one in others if one.task_id in tasks.unseen]
     numbers = {

@@ -3,7 +3,7 @@
 import argparse
 
 from tenon_cli.commands import setup
-from tenon_cli.options import Options, add_model_options
+from tenon_cli.options import CliOptions, add_model_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,5 +20,5 @@ def run(args: argparse.Namespace) -> int:
     from tenon.acp.server import serve
     from tenon_cli.startup import complete
 
-    complete(serve(Options.of(args).settings()))
+    complete(serve(CliOptions.of(args).settings()))
     return 0

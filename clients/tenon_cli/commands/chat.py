@@ -6,7 +6,7 @@ import sys
 from tenon.core.errors import UsageError
 from tenon_cli import streams
 from tenon_cli.folder import working_folder
-from tenon_cli.options import Options, add_model_options, add_task_options
+from tenon_cli.options import CliOptions, add_model_options, add_task_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
 
     from tenon_cli.startup import complete, warm_up
 
-    options = Options.of(args)
+    options = CliOptions.of(args)
     warm_up(working_folder(), options)
 
     first = " ".join(getattr(args, "task", ())).strip()
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
         return complete(ScreenChat(working_folder(), options).run(first))
 
     from tenon_cli.chat.plain import converse
-    from tenon_cli.session import Session
+    from tenon_cli.session import CliSession
     from tenon_cli.views import open_view
 
-    return complete(converse(Session(working_folder(), options, open_view(json=options.json)), first))
+    return complete(converse(CliSession(working_folder(), options, open_view(json=options.json)), first))

@@ -10,7 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon_cli.stored import with_agent
+    from tenon_cli.stored_tasks import with_agent
 
     streams.say(with_agent(lambda agent: agent.context_report(args.id)))
     return 0

@@ -2,7 +2,7 @@
 
 import argparse
 
-from tenon_cli.options import Options, add_model_options
+from tenon_cli.options import CliOptions, add_model_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -11,6 +11,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon_cli.demo.show import run_demo
+    from tenon_cli.demo.runner import run_demo
 
-    return run_demo(Options.of(args))
+    return run_demo(CliOptions.of(args))

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from tenon_cli.patch import patch_for_git
-    from tenon_cli.stored import with_agent
+    from tenon_cli.stored_tasks import with_agent
     from tenon_cli.views import open_view
 
     if not sys.stdout.isatty():

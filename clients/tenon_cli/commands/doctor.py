@@ -3,7 +3,7 @@
 import argparse
 
 from tenon_cli.folder import working_folder
-from tenon_cli.options import Options
+from tenon_cli.options import CliOptions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,11 +13,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
 
-    from tenon_cli.setting_up.examination import Examination
+    from tenon_cli.onboarding.doctor import Doctor
     from tenon_cli.startup import complete
 
     return (
         0
-        if complete(Examination(working_folder()).run(Options.of(args).settings(), long_task=args.task))
+        if complete(Doctor(working_folder()).run(CliOptions.of(args).settings(), long_task=args.task))
         else 1
     )

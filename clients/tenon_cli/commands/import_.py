@@ -11,8 +11,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.mcp.importing import plan_servers
-    from tenon_cli.setting_up.importing import plan_hooks, plan_rules
+    from tenon.mcp.server_import import plan_servers
+    from tenon_cli.onboarding.config_import import plan_hooks, plan_rules
 
     plans = {"MCP servers": plan_servers(), "Hooks": plan_hooks(), "Command rules": plan_rules()}
     for heading, plan in plans.items():

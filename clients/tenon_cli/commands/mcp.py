@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
     import asyncio
 
     if args.action == "import":
-        from tenon.mcp.importing import import_servers
+        from tenon.mcp.server_import import import_servers
 
         streams.say("\n".join(import_servers()))
         return 0
@@ -31,10 +31,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _show(root: Path) -> int:
-    from tenon.mcp.hub import Hub
-    from tenon.mcp.overview import overview
+    from tenon.mcp.hub import McpHub
+    from tenon.mcp.status_report import overview
 
-    hub = Hub(root)
+    hub = McpHub(root)
     try:
         await hub.prepare([root])
         await hub.settle(_PATIENCE)
@@ -55,7 +55,7 @@ async def _login(root: Path, name: str) -> int:
     import webbrowser
 
     from tenon.mcp.config import load
-    from tenon.mcp.server import Server
+    from tenon.mcp.server import McpServer
 
     async def open_url(url: str) -> None:
         streams.say(f"Sign in with your browser. If none opens, visit {url}")
@@ -71,7 +71,7 @@ async def _login(root: Path, name: str) -> int:
         config = load(root)[0].get(name)
     if config is None or (config.address and not (config.address.url or config.inputs)):
         raise UsageError(f"There is no MCP server `{one_line(name)}` with a `url`. `tenon mcp` lists them.")
-    server = Server(config, [root], open_url)
+    server = McpServer(config, [root], open_url)
     try:
         offer = await server.connected(patient=True)
         streams.say(f"Connected to {one_line(name)}, which has {count(len(offer.tools), 'tool')}.")

@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon_cli.stored import report, with_agent
+    from tenon_cli.stored_tasks import report, with_agent
 
     if args.to is None:
         streams.say(with_agent(lambda agent: agent.turns(args.id)))

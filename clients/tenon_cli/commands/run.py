@@ -7,7 +7,7 @@ from dataclasses import replace
 from tenon.core.errors import UsageError
 from tenon_cli import streams
 from tenon_cli.folder import working_folder
-from tenon_cli.options import Options, add_model_options, add_task_options
+from tenon_cli.options import CliOptions, add_model_options, add_task_options
 
 _MOST_BYTES = 10_000_000
 
@@ -24,10 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import shlex
 
-    from tenon.core.user_message import ExtraText
+    from tenon.core.user_message import TextAttachment
     from tenon_cli.startup import complete, warm_up
 
-    options = Options.of(args)
+    options = CliOptions.of(args)
     warm_up(working_folder(), options)
     reads_input = args.task[-1] == "-"
     prompt = " ".join(args.task[:-1] if reads_input else args.task)
@@ -36,17 +36,17 @@ def run(args: argparse.Namespace) -> int:
         prompt, piped = piped, ""
     elif reads_input and not piped:
         streams.complain("Warning: Standard input was empty.")
-    attachments = (ExtraText(piped, "standard input"),) if piped else ()
+    attachments = (TextAttachment(piped, "standard input"),) if piped else ()
 
     from tenon.agent.slash_commands import command_in, is_for_the_chat
-    from tenon_cli.session import EXIT_CODES, Session
+    from tenon_cli.session import EXIT_CODES, CliSession
     from tenon_cli.views import open_view
 
     if (name := command_in(prompt)) == "plan":  # Whoever writes that expects no edits.
         options = replace(options, plan=True)
 
     async def turn() -> int:
-        session = Session(working_folder(), options, open_view(json=options.json))
+        session = CliSession(working_folder(), options, open_view(json=options.json))
         if name != "plan" and await is_for_the_chat(session.agent, prompt):
             streams.complain(
                 f"Warning: /{name} goes to the model as text, since it is no command file or skill."

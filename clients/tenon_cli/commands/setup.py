@@ -6,7 +6,7 @@ from tenon_cli.folder import working_folder
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon_cli.setting_up.interview import interview
+    from tenon_cli.onboarding.wizard import interview
 
     interview(working_folder())
     return 0

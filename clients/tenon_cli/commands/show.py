@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tenon.agent.agent import Agent
     from tenon.core.events import Event
-    from tenon_cli.stored import with_agent
+    from tenon_cli.stored_tasks import with_agent
     from tenon_cli.views import open_view
 
     async def events(agent: Agent) -> list[Event]:

@@ -11,10 +11,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.agent.trusting import Offer
+    from tenon.agent.trust_prompt import TrustPrompt
     from tenon.config.trust import PROJECT_FILES
 
-    offer = Offer(working_folder())
+    offer = TrustPrompt(working_folder())
     for line in offer.lines():
         streams.say(line)
     if offer.has_new_hooks and not (args.yes or streams.confirm("Let these run?")):

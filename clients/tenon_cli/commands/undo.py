@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tenon.agent.agent import Agent
     from tenon.core.reports import UndoReport
-    from tenon_cli.stored import report, with_agent
+    from tenon_cli.stored_tasks import report, with_agent
 
     if args.preview:
         return report(with_agent(lambda agent: agent.preview_undo(args.id, everything=args.all)))

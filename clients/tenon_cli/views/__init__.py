@@ -3,10 +3,10 @@
 import sys
 
 from tenon_cli import streams
-from tenon_cli.views.view import View
+from tenon_cli.views.view import EventView
 
 
-def open_view(*, json: bool = False, whole: bool = False) -> View:
+def open_view(*, json: bool = False, whole: bool = False) -> EventView:
     """With `whole`, a pipe gets the whole conversation and not just the answer."""
     from tenon_cli.views.plain import AnswerView, JsonView, PlainView
 

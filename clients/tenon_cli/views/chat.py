@@ -21,7 +21,7 @@ class ChatView(ScreenView):
         super().__init__()
         self._holding, self._on_rows = True, on_rows
         self._state: TaskState | None = None
-        self._queued: dict[int, events.UserSaid] = {}  # printed when the model gets them
+        self._queued: dict[int, events.UserMessageEvent] = {}  # printed when the model gets them
         self._subagents: dict[str, str] = {}  # what each is doing, by its call's id
 
     @property
@@ -88,13 +88,13 @@ class ChatView(ScreenView):
                 self._message(text, attachments)
                 if elsewhere:
                     self.note("  Sent in another window", "cyan")
-            case events.UserSaid(queued=number) if number in still_queued:
+            case events.UserMessageEvent(queued=number) if number in still_queued:
                 self._queued[number] = event
-            case events.UserSaid(text, attachments):
+            case events.UserMessageEvent(text, attachments):
                 self._message(text, attachments)
             case events.QuestionSettled(_, str(text)):
                 self._message(text, ())
-            case events.Outdated():  # Those that are gone were taken back.
+            case events.HistoryInvalidated():  # Those that are gone were taken back.
                 self._queued = {key: one for key, one in self._queued.items() if key in still_queued}
             case events.ApprovalAsked():
                 pass  # Each is presented when its turn comes.

@@ -8,8 +8,8 @@ from tenon.core.events import (
     Event,
     Notice,
     Retrying,
-    Said,
     StepStarted,
+    TextDelta,
     ToolFinished,
     ToolStarted,
     TurnEnded,
@@ -19,12 +19,12 @@ from tenon.core.reports import TaskState
 from tenon.text.display import printable
 from tenon.text.line_ends import with_line_end
 from tenon_cli import streams
-from tenon_cli.views.view import View
+from tenon_cli.views.view import EventView
 
 _SILENCE_TOLD_EVERY = 30  # seconds
 
 
-class PlainView(View):
+class PlainView(EventView):
     """The whole conversation on one stream."""
 
     def __init__(self, stream: TextIO) -> None:
@@ -41,7 +41,9 @@ class PlainView(View):
         # Some models say what they are about to do only in their thinking.
         if isinstance(event, ToolStarted) and not "".join(self._said).strip():
             self._said = list(self._thought)
-        if isinstance(event, StepStarted | ToolStarted) or (isinstance(event, Said) and event.text.strip()):
+        if isinstance(event, StepStarted | ToolStarted) or (
+            isinstance(event, TextDelta) and event.text.strip()
+        ):
             self._thought.clear()
         super().show(task_id, event)
 

@@ -16,7 +16,7 @@ from tenon.core.reports import TaskState
 from tenon.text.display import printable
 from tenon_cli import streams
 from tenon_cli.views.markdown import MarkdownStream
-from tenon_cli.views.view import View
+from tenon_cli.views.view import EventView
 
 FRAME = 0.08  # seconds
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -24,7 +24,7 @@ _LIVE_OUTPUT_LINES = 12
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
 
 
-class ScreenView(View):
+class ScreenView(EventView):
     def __init__(self) -> None:
         super().__init__()
         self._console = Console(markup=False, emoji=False, highlight=False)

@@ -16,7 +16,7 @@ _DIFF_LINES = 60
 _OUTPUT_LINES = 20
 
 
-class View(ABC):
+class EventView(ABC):
     """Text goes in as it came, and whatever draws it makes it printable. Styles have rich's names."""
 
     abandoned = False  # the reader has gone, so there is no point in going on
@@ -29,17 +29,22 @@ class View(ABC):
 
     def show(self, task_id: str, event: Event) -> None:
         match event:
-            case events.Said(text) | events.Thought(text):
-                self._prose(text, thinking=isinstance(event, events.Thought))
+            case events.TextDelta(text) | events.ThinkingDelta(text):
+                self._prose(text, thinking=isinstance(event, events.ThinkingDelta))
             case events.StepStarted():
                 self._end_prose()
             case events.ToolOutput():
                 self._output(event.text)
-            case events.TurnStarted() | events.CallStreaming() | events.MessageReturned() | events.Outdated():
+            case (
+                events.TurnStarted()
+                | events.CallStreaming()
+                | events.MessageReturned()
+                | events.HistoryInvalidated()
+            ):
                 pass
-            case events.Downloading(name, done, total):
+            case events.DownloadProgress(name, done, total):
                 self._download(one_line(name, 30), done, total)
-            case events.Spent():
+            case events.UsageEvent():
                 self._spent = event.text
             case events.TurnEnded():
                 self._end_prose()
@@ -57,7 +62,11 @@ class View(ABC):
         """Draws a stored task, with the user's own words."""
         for number, event in enumerate(history):
             match event:
-                case events.TurnStarted(text) | events.UserSaid(text) | events.QuestionSettled(_, str(text)):
+                case (
+                    events.TurnStarted(text)
+                    | events.UserMessageEvent(text)
+                    | events.QuestionSettled(_, str(text))
+                ):
                     self._end_prose()
                     self.note("\n" * (number > 0) + "> " + text.strip().replace("\n", "\n  "), "bold")
                     if isinstance(event, events.TurnStarted) and event.mode == "plan":

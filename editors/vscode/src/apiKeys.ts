@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import { command } from "./commands";
 import { notify } from "./notifications";
-import type { Address, Notifications } from "./protocol";
+import type { ProviderAddress, Notifications } from "./protocol";
 import type { Server } from "./server";
 
 type Keys = Notifications["tenon/keys"]["keys"];
@@ -32,7 +32,7 @@ export function manageKeys(server: Server, secrets: vscode.SecretStorage): vscod
   return vscode.Disposable.from(command("tenon.setKey", setKey), secrets.onDidChange(send));
 }
 
-async function chooseAddress(server: Server): Promise<Address | undefined> {
+async function chooseAddress(server: Server): Promise<ProviderAddress | undefined> {
   const { provider, url, suggestAddress } = await server.request("tenon/status", {});
   const items = [
     { label: "Agent", address: { provider, url } },
@@ -45,6 +45,6 @@ async function chooseAddress(server: Server): Promise<Address | undefined> {
     ?.address;
 }
 
-function sameAddress(one: Address, other: Address): boolean {
+function sameAddress(one: ProviderAddress, other: ProviderAddress): boolean {
   return one.provider === other.provider && one.url === other.url;
 }

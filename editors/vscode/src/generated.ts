@@ -17,7 +17,7 @@ export interface TurnStarted {
   type: "turn_started";
 }
 
-export interface UserSaid {
+export interface UserMessageEvent {
   text: string;
   attachments: string[];
   queued: number;
@@ -28,12 +28,12 @@ export interface StepStarted {
   type: "step_started";
 }
 
-export interface Said {
+export interface TextDelta {
   text: string;
   type: "text";
 }
 
-export interface Thought {
+export interface ThinkingDelta {
   text: string;
   type: "thinking";
 }
@@ -77,7 +77,7 @@ export interface ToolFinished {
   type: "tool_finished";
 }
 
-export interface Background {
+export interface BackgroundCommandEvent {
   id: number;
   command: string;
   running: boolean;
@@ -152,14 +152,14 @@ export interface Notice {
   type: "notice";
 }
 
-export interface Downloading {
+export interface DownloadProgress {
   name: string;
   done: number;
   total: number;
   type: "downloading";
 }
 
-export interface Tally {
+export interface UsageTotals {
   input: number;
   cached: number;
   output: number;
@@ -167,9 +167,9 @@ export interface Tally {
   atLeast: boolean;
 }
 
-export interface Spent {
-  turn: Tally;
-  task: Tally;
+export interface UsageEvent {
+  turn: UsageTotals;
+  task: UsageTotals;
   context: number;
   window: number;
   text: string;
@@ -182,7 +182,7 @@ export interface MessageReturned {
   type: "message_returned";
 }
 
-export interface Outdated {
+export interface HistoryInvalidated {
   type: "outdated";
 }
 
@@ -204,7 +204,7 @@ export interface TurnEnded {
   type: "turn_ended";
 }
 
-export type Event = TurnStarted | UserSaid | StepStarted | Said | Thought | CallStreaming | Retrying | ToolStarted | ToolOutput | ToolFinished | Background | ApprovalAsked | ApprovalSettled | QuestionAsked | QuestionSettled | Todos | Notice | Downloading | Spent | MessageReturned | Outdated | TurnEnded;
+export type Event = TurnStarted | UserMessageEvent | StepStarted | TextDelta | ThinkingDelta | CallStreaming | Retrying | ToolStarted | ToolOutput | ToolFinished | BackgroundCommandEvent | ApprovalAsked | ApprovalSettled | QuestionAsked | QuestionSettled | Todos | Notice | DownloadProgress | UsageEvent | MessageReturned | HistoryInvalidated | TurnEnded;
 
 export interface QueuedMessage {
   id: number;
@@ -231,7 +231,7 @@ export interface TaskState {
   gauge: string;
 }
 
-export interface History {
+export interface HistoryEvent {
   events: Event[];
   running: boolean;
   state: TaskState;
@@ -289,12 +289,12 @@ export interface Range {
   end: Position;
 }
 
-export interface Picture {
+export interface ImageArgument {
   mediaType: "image/png" | "image/jpeg" | "image/gif" | "image/webp";
   data: string;
 }
 
-export interface Excerpt {
+export interface SelectionArgument {
   uri: string;
   firstLine: number;
   lastLine: number;
@@ -309,11 +309,11 @@ export interface TaskArgument {
   mode?: Mode | null;
   context?: string;
   show?: boolean;
-  images?: Picture[];
-  selections?: Excerpt[];
+  images?: ImageArgument[];
+  selections?: SelectionArgument[];
 }
 
-export interface Sent {
+export interface SendResult {
   taskId: string;
 }
 
@@ -325,12 +325,12 @@ export interface InputArgument {
   mode?: Mode | null;
   context?: string;
   show?: boolean;
-  images?: Picture[];
-  selections?: Excerpt[];
+  images?: ImageArgument[];
+  selections?: SelectionArgument[];
   handles?: string[];
 }
 
-export interface Submitted {
+export interface SubmitResult {
   taskId: string | null;
   mode: Mode | null;
   sent: boolean;
@@ -352,7 +352,7 @@ export interface OpenArgument {
   new?: boolean;
 }
 
-export interface Opened {
+export interface OpenResult {
   taskId: string;
   uri: string;
 }
@@ -363,11 +363,11 @@ export interface SendArgument {
   keepMode?: boolean;
 }
 
-export interface OfTask {
+export interface TaskIdArgument {
   taskId?: string | null;
 }
 
-export interface Cancelled {
+export interface CancelResult {
   cancelled: boolean;
 }
 
@@ -376,7 +376,7 @@ export interface StopArgument {
   id?: number | null;
 }
 
-export interface Stopped {
+export interface StopResult {
   stopped: number;
 }
 
@@ -429,7 +429,7 @@ export interface AnswerArgument {
   text?: string | null;
 }
 
-export interface Answered {
+export interface AnswerResult {
   accepted: boolean;
 }
 
@@ -454,22 +454,22 @@ export interface ReviseArgument {
 }
 
 export interface Commands {
-  "tenon.task": [TaskArgument, Sent];
-  "tenon.input": [InputArgument, Submitted];
+  "tenon.task": [TaskArgument, SendResult];
+  "tenon.input": [InputArgument, SubmitResult];
   "tenon.mode": [ModeArgument, null];
-  "tenon.open": [OpenArgument, Opened];
-  "tenon.send": [SendArgument, Sent];
-  "tenon.cancel": [OfTask, Cancelled];
-  "tenon.stop": [StopArgument, Stopped];
+  "tenon.open": [OpenArgument, OpenResult];
+  "tenon.send": [SendArgument, SendResult];
+  "tenon.cancel": [TaskIdArgument, CancelResult];
+  "tenon.stop": [StopArgument, StopResult];
   "tenon.undo": [UndoArgument, UndoReport];
   "tenon.redo": [RedoArgument, UndoReport];
   "tenon.rewind": [RewindArgument, RewindReport];
-  "tenon.answer": [AnswerArgument, Answered];
+  "tenon.answer": [AnswerArgument, AnswerResult];
   "tenon.decide": [DecideArgument, Decided];
-  "tenon.revise": [ReviseArgument, Answered];
+  "tenon.revise": [ReviseArgument, AnswerResult];
 }
 
-export interface OfFolder {
+export interface FolderArgument {
   uri?: string | null;
 }
 
@@ -486,7 +486,7 @@ export interface ChangesArgument {
   texts?: boolean;
 }
 
-export interface ChangedPlace {
+export interface ChangedLocation {
   line: number;
   text: string;
 }
@@ -497,7 +497,7 @@ export interface ChangedFile {
   movedFrom: string;
   summary: string;
   diff: string;
-  hunks: ChangedPlace[];
+  hunks: ChangedLocation[];
   before: string | null;
 }
 
@@ -507,7 +507,7 @@ export interface CompleteArgument {
   handles?: string[] | null;
 }
 
-export interface Offer {
+export interface SlashCompletion {
   text: string;
   detail: string;
 }
@@ -518,7 +518,7 @@ export interface StatusArgument {
   listModels?: boolean;
 }
 
-export interface Address {
+export interface ProviderAddress {
   provider: string;
   url: string;
 }
@@ -537,19 +537,19 @@ export interface ProviderChoice {
   needsUrl: boolean;
 }
 
-export interface Status {
+export interface StatusResult {
   provider: string;
   url: string;
   model: string;
   models: string[];
   suggest: boolean;
-  suggestAddress: Address;
+  suggestAddress: ProviderAddress;
   mcp: ServerStatus[];
   providers: ProviderChoice[];
   needsKey: boolean;
 }
 
-export interface OfApproval {
+export interface ApprovalIdArgument {
   id: string;
 }
 
@@ -561,10 +561,10 @@ export interface ProposedText {
 }
 
 export interface Requests {
-  "tenon/tasks": [OfFolder, TaskSummary[]];
-  "tenon/history": [OfTask, null];
+  "tenon/tasks": [FolderArgument, TaskSummary[]];
+  "tenon/history": [TaskIdArgument, null];
   "tenon/changes": [ChangesArgument, ChangedFile[]];
-  "tenon/complete": [CompleteArgument, Offer[]];
-  "tenon/status": [StatusArgument, Status];
-  "tenon/proposal": [OfApproval, ProposedText[]];
+  "tenon/complete": [CompleteArgument, SlashCompletion[]];
+  "tenon/status": [StatusArgument, StatusResult];
+  "tenon/proposal": [ApprovalIdArgument, ProposedText[]];
 }

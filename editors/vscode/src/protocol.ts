@@ -1,6 +1,6 @@
 // The messages of docs/reference/protocol.md. The chat view imports this too, so it holds types only.
 
-import type { Address, Event, History, Position, Range, Requests } from "./generated";
+import type { ProviderAddress, Event, HistoryEvent, Position, Range, Requests } from "./generated";
 
 export type * from "./generated";
 
@@ -9,7 +9,7 @@ export interface TextEdit {
   newText: string;
 }
 
-export type TaskEvent = (Event | History) & { taskId: string };
+export type TaskEvent = (Event | HistoryEvent) & { taskId: string };
 
 export interface NextEdit {
   id: string;
@@ -63,5 +63,5 @@ export interface Notifications {
   };
   "tenon/diagnostics": { uri: string; diagnostics: unknown[] };
   "tenon/dismissEdit": { id: string };
-  "tenon/keys": { keys: (Address & { key: string })[] };
+  "tenon/keys": { keys: (ProviderAddress & { key: string })[] };
 }

@@ -1,6 +1,6 @@
 // The top of the view: the server's trouble, other tasks at work, and the welcome.
 import type { OtherTask, ToView } from "../src/chat/messages";
-import type { Status, TaskState } from "../src/protocol";
+import type { StatusResult, TaskState } from "../src/protocol";
 import { note } from "./cards";
 import { button, element, icon } from "./dom";
 import { runCommand, post } from "./host";
@@ -43,7 +43,7 @@ export function backToParentButton({ parent }: TaskState): HTMLElement {
   return button("link other", [icon("arrow-left"), label], () => post({ type: "show", taskId: parent }));
 }
 
-export function setupCard({ provider, needsKey }: Status): HTMLElement | false {
+export function setupCard({ provider, needsKey }: StatusResult): HTMLElement | false {
   return (
     needsKey &&
     element(

@@ -1,5 +1,5 @@
 // The list that completes `@` and `/` in the input.
-import type { Offer } from "../src/protocol";
+import type { SlashCompletion } from "../src/protocol";
 import { element } from "./dom";
 import { post } from "./host";
 
@@ -9,8 +9,8 @@ const PAUSE_MS = 60;
 export class Completion {
   readonly node = element("div", { id: "offers", role: "listbox", ariaLabel: "Completions", hidden: true });
   private word = "";
-  private offers: Offer[] = [];
-  private commands: Offer[] = []; // kept, so that a quick Tab need not wait for the server
+  private offers: SlashCompletion[] = [];
+  private commands: SlashCompletion[] = []; // kept, so that a quick Tab need not wait for the server
   private index = 0;
   private timer: number | undefined;
 
@@ -22,7 +22,7 @@ export class Completion {
     this.node.onmousedown = (event) => event.preventDefault(); // The input keeps the focus.
   }
 
-  receive(word: string, offers: Offer[]): void {
+  receive(word: string, offers: SlashCompletion[]): void {
     if (word === "/") this.commands = offers;
     if (word === this.word) this.list(offers);
   }
@@ -62,7 +62,7 @@ export class Completion {
     if (word) this.timer = setTimeout(() => post({ type: "complete", word }), PAUSE_MS);
   }
 
-  private accept({ text }: Offer): void {
+  private accept({ text }: SlashCompletion): void {
     const end = this.input.selectionStart;
     // A folder stays open, so that the list goes on inside it.
     const inserted = /\/"?$/.test(text) && text !== this.word ? text : `${text} `;
@@ -70,7 +70,7 @@ export class Completion {
     document.execCommand("insertText", false, inserted); // The only way that keeps the input's undo.
   }
 
-  private list(offers: Offer[]): void {
+  private list(offers: SlashCompletion[]): void {
     const selected = this.index ? this.offers[this.index]?.text : undefined;
     this.offers = offers;
     this.node.hidden = !offers.length;

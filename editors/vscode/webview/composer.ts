@@ -1,6 +1,6 @@
 // The input, with what is attached to it. A message stays there until the server has taken it.
 import { MAX_IMAGES, type Draft, type Excerpt } from "../src/chat/messages";
-import type { Picture, Mode } from "../src/protocol";
+import type { ImageArgument, Mode } from "../src/protocol";
 import { note } from "./cards";
 import { Completion } from "./completion";
 import { button, element, fill, icon, iconButton, isComposing } from "./dom";
@@ -20,7 +20,7 @@ export class Composer {
     act: button("mode", "Act", () => post({ type: "mode", mode: "act" })),
   };
   private excerpts: Excerpt[];
-  private images: Picture[] = [];
+  private images: ImageArgument[] = [];
   private sending: Draft | undefined;
   private last: Draft | undefined;
 
@@ -166,7 +166,7 @@ export class Composer {
   }
 
   private drawChips(): void {
-    const chip = (part: Excerpt | Picture, label: string, ...content: HTMLElement[]): HTMLElement => {
+    const chip = (part: Excerpt | ImageArgument, label: string, ...content: HTMLElement[]): HTMLElement => {
       const remove = iconButton("close", `Remove ${label}`, () => {
         this.excerpts = this.excerpts.filter((one) => one !== part);
         this.images = this.images.filter((one) => one !== part);

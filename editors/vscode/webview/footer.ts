@@ -1,5 +1,5 @@
 // The line under the input: the gauge and the MCP servers.
-import type { Event, Status } from "../src/protocol";
+import type { Event, StatusResult } from "../src/protocol";
 import { button, element, fill, icon } from "./dom";
 import { runCommand } from "./host";
 
@@ -24,7 +24,7 @@ export class Footer {
     this.usage.title = `The model, the share of its window in use, and the task's cost.\nLast turn: ${text}`;
   }
 
-  setMcp(servers: Status["mcp"]): void {
+  setMcp(servers: StatusResult["mcp"]): void {
     const ready = servers.filter(({ state }) => state === "ready").length;
     const failed = servers.some(({ state }) => state === "failed");
     this.mcp.hidden = !servers.length;

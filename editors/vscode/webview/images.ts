@@ -1,12 +1,12 @@
 // Pasted images.
 import { IMAGE_TYPES, MAX_IMAGE_LENGTH } from "../src/chat/messages";
-import type { Picture } from "../src/protocol";
+import type { ImageArgument } from "../src/protocol";
 import { element } from "./dom";
 
 const MAX_BYTES = (MAX_IMAGE_LENGTH / 4) * 3;
 
 /** Rejects with a message for the user. */
-export async function readImage(file: File): Promise<Picture> {
+export async function readImage(file: File): Promise<ImageArgument> {
   const mediaType = IMAGE_TYPES.find((type) => type === file.type);
   if (!mediaType)
     throw new Error(`${file.name} is not a PNG, JPEG, GIF or WebP image. Name other files with @.`);
@@ -24,6 +24,6 @@ export async function readImage(file: File): Promise<Picture> {
   return { mediaType, data: url.slice(url.indexOf(",") + 1) };
 }
 
-export function thumbnail({ mediaType, data }: Picture): HTMLElement {
+export function thumbnail({ mediaType, data }: ImageArgument): HTMLElement {
   return element("img", { src: `data:${mediaType};base64,${data}`, alt: "Attached image" });
 }

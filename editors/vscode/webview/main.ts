@@ -5,7 +5,7 @@ import "./styles/transcript.css";
 import "./styles/markdown.css";
 import "./styles/composer.css";
 import type { ToView } from "../src/chat/messages";
-import type { Event, History, TaskState } from "../src/protocol";
+import type { Event, HistoryEvent, TaskState } from "../src/protocol";
 import { Activity } from "./activity";
 import { otherTaskButton, serverBanner, setupCard, backToParentButton, welcome } from "./banners";
 import { Composer } from "./composer";
@@ -83,14 +83,14 @@ function receive(message: ToView): void {
   }
 }
 
-function handleEvent(event: Event | History): void {
+function handleEvent(event: Event | HistoryEvent): void {
   if (event.type === "history") return scroller.keepPosition(() => redraw(event));
   draw(event);
   activity.announce(event);
   if (event.type === "message_returned") composer.restore(event.text);
 }
 
-function redraw({ events, state }: History): void {
+function redraw({ events, state }: HistoryEvent): void {
   taskPanel.setTodos([]);
   taskPanel.endCommands();
   transcript.redraw(() => events.forEach(draw));

@@ -1,5 +1,5 @@
 // Draws a task's events, in order.
-import type { Event, Picture, TaskState } from "../src/protocol";
+import type { Event, ImageArgument, TaskState } from "../src/protocol";
 import { approvalCard, endingCard, note, questionCard } from "./cards";
 import { button, disclosure, element, iconButton } from "./dom";
 import { post } from "./host";
@@ -159,7 +159,7 @@ export class Transcript {
   }
 
   /** Events only name images, so only the page that sent them can show them. */
-  showImages(images: Picture[]): void {
+  showImages(images: ImageArgument[]): void {
     if (images.length) this.prompt?.append(element("div", "chips", ...images.map(thumbnail)));
   }
 

@@ -10,7 +10,7 @@ from acp import schema
 from tenon.core.errors import UsageError
 from tenon.core.events import Mode
 from tenon.core.messages import Image
-from tenon.core.user_message import Attachment, ExtraText, UserMessage
+from tenon.core.user_message import Attachment, TextAttachment, UserMessage
 from tenon.text.display import one_line
 
 
@@ -26,7 +26,7 @@ def message_from(blocks: Sequence[object], mode: Mode) -> UserMessage:
                 attachments.append(Image(kind, data))
             case schema.TextResourceContents(uri=uri, text=content):
                 name = one_line(f"{_path(uri) or uri}{_lines(uri)}", 1000)
-                attachments.append(ExtraText(content, name, about=_path(uri)))
+                attachments.append(TextAttachment(content, name, about=_path(uri)))
                 text += f" `{name}` "
             case schema.ResourceContentBlock(uri=uri) | schema.BlobResourceContents(uri=uri) if _path(uri):
                 text += f' @"{_path(uri)}"{_lines(uri)} '

@@ -14,14 +14,14 @@ from acp import Client, RequestError, schema
 
 from tenon import __version__
 from tenon.acp.files import ClientFiles
-from tenon.acp.session import INTERNAL_ERROR, Session
-from tenon.acp.transport import Stdio
+from tenon.acp.session import INTERNAL_ERROR, AcpSession
+from tenon.acp.transport import StdioTransport
 from tenon.agent.agent import Agent
 from tenon.config.settings import Layer
 from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Mode
-from tenon.mcp.config import Address, ServerConfig
+from tenon.mcp.config import ServerConfig, TransportConfig
 from tenon.text.display import one_line
 
 _INVALID_PARAMS, _NOT_FOUND = -32602, -32002
@@ -37,7 +37,7 @@ _SETUP: dict[str, Any] = {
 
 
 async def serve(flags: Layer) -> None:
-    server, transport = Server(flags), Stdio()
+    server, transport = AcpServer(flags), StdioTransport()
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):  # Windows
             asyncio.get_running_loop().add_signal_handler(
@@ -49,9 +49,9 @@ async def serve(flags: Layer) -> None:
         await asyncio.gather(*(session.close() for session in server.sessions.values()))
 
 
-class Server:
+class AcpServer:
     def __init__(self, flags: Layer) -> None:
-        self.sessions: dict[str, Session] = {}
+        self.sessions: dict[str, AcpSession] = {}
         self._flags = flags
         self._files = schema.FileSystemCapabilities()
         self._terminals = False
@@ -153,11 +153,11 @@ class Server:
         mcp_servers: Sequence[Any] | None = None,
         additional_directories: Sequence[str] | None = None,
         **_: Any,
-    ) -> Session:
+    ) -> AcpSession:
         root, others = _folder(cwd), list(map(_folder, additional_directories or ()))
         files = ClientFiles(self._client, writes=bool(self._files.write_text_file))
         editor = files if self._files.read_text_file else Editor()
-        session = Session(self._client, root, editor, terminals=self._terminals)
+        session = AcpSession(self._client, root, editor, terminals=self._terminals)
         agent = session.agent
         agent.flags, agent.other_folders = self._flags, others
         agent.mcp.given = {one.name: _mcp_server(one, root) for one in mcp_servers or ()}
@@ -181,7 +181,7 @@ class Server:
             await replaced.close()
         return session
 
-    def _session(self, session_id: str) -> Session:
+    def _session(self, session_id: str) -> AcpSession:
         if session_id not in self.sessions:
             raise UsageError(
                 f"The session `{one_line(session_id)}` is not open. Load it, or start a new one."
@@ -189,7 +189,7 @@ class Server:
         return self.sessions[session_id]
 
 
-async def _controls(session: Session) -> dict[str, Any]:
+async def _controls(session: AcpSession) -> dict[str, Any]:
     """Newer clients take the mode as an option too."""
     model, models = "", tuple[str, ...]()
     with contextlib.suppress(TenonError):  # The first turn says what is wrong.
@@ -224,10 +224,12 @@ def _folder(name: str) -> Path:
 def _mcp_server(given: Any, root: Path) -> ServerConfig:
     if isinstance(given, schema.McpServerStdio):
         variables = {one.name: one.value for one in given.env}
-        return ServerConfig(given.name, Address(("stdio",), (given.command, *given.args), variables, root))
+        return ServerConfig(
+            given.name, TransportConfig(("stdio",), (given.command, *given.args), variables, root)
+        )
     if isinstance(given, schema.HttpMcpServer | schema.SseMcpServer):
         headers = {one.name: one.value for one in given.headers}
-        return ServerConfig(given.name, Address((given.type,), url=given.url, headers=headers))
+        return ServerConfig(given.name, TransportConfig((given.type,), url=given.url, headers=headers))
     return ServerConfig(given.name, error="Tenon reaches a server only over stdio, HTTP or SSE.")
 
 

@@ -11,11 +11,11 @@ from typing import Any
 from acp import Client, RequestError, schema
 
 from tenon.acp.prompts import message_from
-from tenon.acp.updates import Translator, fenced, remark, said
+from tenon.acp.updates import EventTranslator, fenced, remark, said
 from tenon.agent.agent import Agent
 from tenon.agent.slash_commands import offers, submit
 from tenon.core import events
-from tenon.core.approvals import Answer, Approval, Decision
+from tenon.core.approvals import Approval, ApprovalAnswer, Decision
 from tenon.core.editor import Editor
 from tenon.core.reports import TaskState
 from tenon.text.display import one_line
@@ -29,13 +29,13 @@ _LAST_UPDATES_LIMIT = 1  # seconds; a client that has stopped reading must not h
 logger = logging.getLogger(__name__)
 
 
-class Session:
+class AcpSession:
     def __init__(self, client: Client, root: Path, editor: Editor, *, terminals: bool) -> None:
         self.id = ""
         self.mode: events.Mode = "act"
         self.agent = Agent(root, self._hear, editor, attended=True, on_state=self._follow)
         self._client = client
-        self._translator = Translator(self.agent.workspace.root, terminals=terminals)
+        self._translator = EventTranslator(self.agent.workspace.root, terminals=terminals)
         self._outbox = asyncio.Queue[Any]()
         self._jobs: dict[object, asyncio.Task[None]] = {}
         self._prompts: set[asyncio.Task[schema.PromptResponse]] = set()
@@ -193,7 +193,8 @@ class Session:
             outcome = schema.AllowedOutcome(option_id="reject")
         if isinstance(outcome, schema.AllowedOutcome):
             self.agent.answer(
-                approval.id, Answer(next((key for key in choices if key == outcome.option_id), "reject"))
+                approval.id,
+                ApprovalAnswer(next((key for key in choices if key == outcome.option_id), "reject")),
             )
         else:
             self.cancel()

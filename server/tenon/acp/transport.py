@@ -10,7 +10,7 @@ from typing import Any
 from acp import RequestError
 
 
-class Stdio:
+class StdioTransport:
     """The SDK's own would answer no line that is not a message, and lets a stray print through."""
 
     def __init__(self) -> None:

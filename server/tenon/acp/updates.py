@@ -16,7 +16,7 @@ _MOST_OUTPUT = 8000  # characters
 _FILE = re.compile(r"^--- (?:a/(.*)|/dev/null)\n\+\+\+ (?:b/(.*)|/dev/null)\n(?=@@ )", re.MULTILINE)
 
 
-class Translator:
+class EventTranslator:
     def __init__(self, root: Path, *, terminals: bool = False) -> None:
         """With `terminals`, the client is one like Zed, which shows a command's output only in a terminal."""
         self._root = root
@@ -27,7 +27,11 @@ class Translator:
     def replayed(self, event: events.Event) -> list[Any]:
         """The client has the user's words only if it sent them itself."""
         match event:
-            case events.TurnStarted(text) | events.UserSaid(text) | events.QuestionSettled(_, str(text)):
+            case (
+                events.TurnStarted(text)
+                | events.UserMessageEvent(text)
+                | events.QuestionSettled(_, str(text))
+            ):
                 return [schema.UserMessageChunk(content=schema.TextContentBlock(text=text))]
             case events.TurnEnded(error=error) if error:
                 return [remark(error)]
@@ -39,9 +43,9 @@ class Translator:
 
     def _updates(self, event: events.Event) -> list[Any]:
         match event:
-            case events.Said(text):
+            case events.TextDelta(text):
                 return [said(text)]
-            case events.Thought(text):
+            case events.ThinkingDelta(text):
                 return [schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text))]
             case events.ToolStarted():
                 self._subagents[event.id] = event.subagent
@@ -71,7 +75,7 @@ class Translator:
                     for one in items
                 ]
                 return [schema.AgentPlanUpdate(entries=entries)]
-            case events.Spent():
+            case events.UsageEvent():
                 cost = (
                     None if event.task.cost is None else schema.Cost(amount=event.task.cost, currency="USD")
                 )

@@ -7,58 +7,58 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tenon.agent import subagents
-from tenon.agent.accepting import add_to_turn, open_turn, require_sendable, without_secrets
-from tenon.agent.following import Following
-from tenon.agent.open_tasks import OpenTasks
-from tenon.agent.preparation import Preparation
-from tenon.agent.running_turn import RunningTurn
-from tenon.agent.task_state import state_of
-from tenon.agent.turn import Surroundings
-from tenon.config.keys import Keys, key_variable
+from tenon.agent.messages.intake import add_to_turn, open_turn, require_sendable, without_secrets
+from tenon.agent.tasks.log_watcher import LogWatcher
+from tenon.agent.tasks.open_tasks import OpenTasks
+from tenon.agent.tasks.task_state import state_of
+from tenon.agent.turns import subagents
+from tenon.agent.turns.running_turn import RunningTurn
+from tenon.agent.turns.turn import TurnConfig
+from tenon.agent.turns.turn_factory import TurnFactory
+from tenon.config.keys import ApiKeyResolver, key_variable
 from tenon.config.settings import Layer, Settings, load_settings
+from tenon.context.customizations.registry import CustomizationRegistry, load_library
+from tenon.context.customizations.roles import role_named
 from tenon.context.overview import overview, window_use
-from tenon.context.setups.library import Library, load_library
-from tenon.context.setups.roles import role_named
-from tenon.core.approvals import Answer, Approval, ProposedText
-from tenon.core.cancelling import uninterrupted
+from tenon.core.approvals import Approval, ApprovalAnswer, ProposedText
+from tenon.core.cancellation import uninterrupted
 from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import (
     ApprovalAsked,
-    Background,
+    BackgroundCommandEvent,
     Event,
+    HistoryInvalidated,
     Mode,
     Notice,
-    Outdated,
     QuestionAsked,
     ToolStarted,
     TurnEnded,
 )
 from tenon.core.reports import ChangedFile, RewindReport, TaskState, TaskSummary, UndoReport
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 from tenon.core.reviews import Decided, Review, Ruling
 from tenon.core.user_message import UserMessage
-from tenon.mcp.hub import Hub
+from tenon.mcp.hub import McpHub
 from tenon.models.defaults import default_model, known_models
-from tenon.models.providers import Models, preload
+from tenon.models.providers import ModelPool, preload
 from tenon.policy.pending import PendingApprovals
 from tenon.task.changed_files import changed_files
 from tenon.task.history import TaskHistory, mark_waiting
-from tenon.task.records import ModeChanged, Withdrawn
+from tenon.task.records import MessageWithdrawn, ModeChanged
 from tenon.task.repair import recover
 from tenon.task.role import subagent_id
-from tenon.task.spending import cost_report
 from tenon.task.task import Task
-from tenon.task.undo.rewinding import list_turns, redo_or_unwind, rewind
+from tenon.task.undo.rewind import list_turns, redo_or_unwind, rewind
 from tenon.task.undo.turns import preview, undo
+from tenon.task.usage import cost_report
 from tenon.text.display import one_line
 from tenon.tools.catalogue import TOOLS
-from tenon.tools.proposals import Job
+from tenon.tools.proposals import SubagentProposal
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange
 from tenon.workspace.checkpoints.patch import patch_of
-from tenon.workspace.search.mentionable import mentions_for
+from tenon.workspace.search.mention_completion import mentions_for
 from tenon.workspace.workspace import Workspace
 
 Listener = Callable[[str, Event], None]  # gets a task's id and its event
@@ -79,8 +79,8 @@ class Agent:
     ) -> None:
         """`attended` says whether anybody is there to ask. A state comes before the event that caused it."""
         self.workspace = Workspace(root.resolve(), editor or Editor())
-        self.models = Models(Keys(self.workspace.editor.keys))
-        self.mcp = Hub(self.workspace.root)
+        self.models = ModelPool(ApiKeyResolver(self.workspace.editor.keys))
+        self.mcp = McpHub(self.workspace.root)
         # A front end may replace these at any time. They count from the next turn.
         self.flags: Layer = {}
         self.editor_settings: Layer = {}
@@ -93,10 +93,10 @@ class Agent:
         self._children: dict[str, RunningTurn] = {}  # the subagents at work
         self._watched: set[str] = set()  # those that a front end has opened
         self._published: dict[str, TaskState] = {}
-        self._preparation = Preparation(
+        self._preparation = TurnFactory(
             self.models, self.mcp, self._pending, self.settings, lambda: self.other_folders
         )
-        self._following = Following(self._refreshed)
+        self._following = LogWatcher(self._refreshed)
 
     @property
     def other_folders(self) -> list[Path]:
@@ -175,8 +175,10 @@ class Agent:
             queued = task.state.waiting_messages
             if (accepted := queued.get(number or max(queued, default=0))) is None:
                 raise UsageError("No such message is queued. The model may have got it already.")
-            task.append(Withdrawn(next(at for at, one in enumerate(task.state.inbox) if one is accepted)))
-            task.emit(Outdated())
+            task.append(
+                MessageWithdrawn(next(at for at, one in enumerate(task.state.inbox) if one is accepted))
+            )
+            task.emit(HistoryInvalidated())
         return accepted.message
 
     async def set_mode(self, task_id: str | None, mode: Mode) -> None:
@@ -226,7 +228,7 @@ class Agent:
     def questions(self) -> list[QuestionAsked]:
         return [one.asked for one in self._pending.questions.values()]
 
-    def answer(self, approval_id: str, answer: Answer) -> bool:
+    def answer(self, approval_id: str, answer: ApprovalAnswer) -> bool:
         """False if the approval no longer waits."""
         return self._pending.answer(approval_id, answer)
 
@@ -259,16 +261,19 @@ class Agent:
         events += (ApprovalAsked(approval) for owner, approval in self.approvals() if owner == task.id)
         return [*events, Notice(task.beyond_this_version)] if task.beyond_this_version else events
 
-    def background(self, task_id: str) -> list[Background]:
+    def background(self, task_id: str) -> list[BackgroundCommandEvent]:
         commands = self._task(task_id).running_commands()
-        return [Background(number, one_line(one.line), running=True) for number, one in commands.items()]
+        return [
+            BackgroundCommandEvent(number, one_line(one.line), running=True)
+            for number, one in commands.items()
+        ]
 
     def state(self, task_id: str | None) -> TaskState | None:
         """None unless this agent has the task in memory."""
         task = self._tasks.get(task_id)
         return self._state(task) if task else None
 
-    async def command_files(self) -> Library:
+    async def command_files(self) -> CustomizationRegistry:
         root = self.workspace.root
         return await asyncio.to_thread(lambda: load_library(root, Bounds(root, self.other_folders)))
 
@@ -418,7 +423,9 @@ class Agent:
         for event in opening:
             task.emit(event)
 
-    async def _delegate(self, parent: Task, given: Surroundings, job: Job, call_id: str) -> Result:
+    async def _delegate(
+        self, parent: Task, given: TurnConfig, job: SubagentProposal, call_id: str
+    ) -> ToolOutcome:
         role = subagents.for_call(role_named(job.agent, given.library, given.settings), job, parent, call_id)
         child = self._tasks.open(self._history.subagent_log(subagent_id(parent.id, call_id)))
         child.parent, child.role = parent, role

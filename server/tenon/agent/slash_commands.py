@@ -7,13 +7,13 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 
 from tenon.agent.agent import Agent
-from tenon.context.setups.commands import NAME
-from tenon.context.setups.library import description
+from tenon.context.customizations.commands import NAME
+from tenon.context.customizations.registry import description
 from tenon.core.errors import UsageError
 from tenon.core.events import Mode
 from tenon.core.reports import UndoReport
 from tenon.core.user_message import UserMessage
-from tenon.mcp.overview import overview
+from tenon.mcp.status_report import overview
 from tenon.text.display import count, one_line, shorten
 
 _MESSAGE = "(?s).*"
@@ -22,7 +22,7 @@ _MOST_LISTED = 15
 
 
 @dataclass(frozen=True)
-class Submitted:
+class SubmitResult:
     """What became of the input."""
 
     task_id: str | None  # the task to show from now on; None if the next message begins one
@@ -36,7 +36,7 @@ class Submitted:
 
 
 @dataclass(frozen=True)
-class Offer:
+class SlashCompletion:
     text: str
     detail: str
 
@@ -48,32 +48,32 @@ class _Use:
     argument: str
     handles: Collection[str]
 
-    def tell(self, notice: str, *, ok: bool = True) -> Submitted:
-        return Submitted(self.task_id, None, notice=notice, ok=ok)
+    def tell(self, notice: str, *, ok: bool = True) -> SubmitResult:
+        return SubmitResult(self.task_id, None, notice=notice, ok=ok)
 
 
 @dataclass(frozen=True)
 class _Command:
     description: str
-    run: Callable[[_Use], Awaitable[Submitted]] | None = None  # None if only a front end can do it
+    run: Callable[[_Use], Awaitable[SubmitResult]] | None = None  # None if only a front end can do it
     takes: str = ""  # a pattern for what may follow the name
     wanted: str = ""  # the same in words, unless it only lists words
 
 
 async def submit(
     agent: Agent, message: UserMessage, task_id: str | None, handles: Collection[str] = ()
-) -> Submitted:
+) -> SubmitResult:
     """`handles` names the commands that the front end carries out itself, such as `diff`."""
     text = "/help" if message.text.strip() == "/" else message.text.strip()
     if not (name := command_in(text)):
-        return Submitted(await agent.send(message, task_id), None, sent=True)
+        return SubmitResult(await agent.send(message, task_id), None, sent=True)
     argument = text[1 + len(name) :].strip()
     command = _available(handles).get(name)
     if name == "review" and (argument or not any(owner == task_id for owner, _ in agent.approvals())):
         command = None  # With nothing that waits, it is the command file of that name.
     if command is None:
         if ":" in name or (await agent.command_files()).slash_command(name):  # or an MCP prompt
-            return Submitted(await agent.send(message, task_id), None, sent=True)
+            return SubmitResult(await agent.send(message, task_id), None, sent=True)
         raise UsageError(
             f"There is no command /{name} here. /help lists them. To send it as a message, start with a word."
         )
@@ -85,24 +85,24 @@ async def submit(
     if name in _MESSAGES:
         return await _as_message(name, agent, message, task_id, argument)
     if name in handles or command.run is None:
-        return Submitted(task_id, None, command=name, argument=argument)
+        return SubmitResult(task_id, None, command=name, argument=argument)
     done = await command.run(_Use(agent, task_id, argument, handles))
     if argument and command.takes == _MESSAGE:
         rest = replace(message, text=argument, mode=done.mode or message.mode)
-        return Submitted(await agent.send(rest, done.task_id), done.mode, sent=True)
+        return SubmitResult(await agent.send(rest, done.task_id), done.mode, sent=True)
     return done
 
 
 async def _as_message(
     name: str, agent: Agent, message: UserMessage, task_id: str | None, argument: str
-) -> Submitted:
+) -> SubmitResult:
     if task_id is None:
         raise UsageError(f"/{name} needs a task that has begun.")
     if name == "go":
         message = replace(message, text=f"Go ahead with the plan. {argument}".strip(), mode="act")
     elif message.mode is None and (state := agent.state(task_id)):
         message = replace(message, mode=state.mode)
-    return Submitted(await agent.send(message, task_id), "act" if name == "go" else None, sent=True)
+    return SubmitResult(await agent.send(message, task_id), "act" if name == "go" else None, sent=True)
 
 
 def command_in(text: str) -> str:
@@ -121,7 +121,7 @@ async def is_for_the_chat(agent: Agent, text: str) -> bool:
     )
 
 
-async def offers(agent: Agent, handles: Collection[str] | None) -> list[Offer]:
+async def offers(agent: Agent, handles: Collection[str] | None) -> list[SlashCompletion]:
     """Every slash command. None is for a front end that has its own table, and wants only the others."""
     own = {
         name: command.description
@@ -132,8 +132,8 @@ async def offers(agent: Agent, handles: Collection[str] | None) -> list[Offer]:
         if name not in own or name == "review":
             own[name] = shorten(description(file), 120) + f" ({hint})" * bool(hint)
     return [
-        *(Offer(f"/{name}", detail) for name, detail in own.items()),
-        *(Offer(prompt.command, prompt.description) for prompt in agent.mcp.prompts()),
+        *(SlashCompletion(f"/{name}", detail) for name, detail in own.items()),
+        *(SlashCompletion(prompt.command, prompt.description) for prompt in agent.mcp.prompts()),
     ]
 
 
@@ -147,31 +147,31 @@ def _available(handles: Collection[str]) -> dict[str, _Command]:
     }
 
 
-async def _new(use: _Use) -> Submitted:
-    return Submitted(None, None)
+async def _new(use: _Use) -> SubmitResult:
+    return SubmitResult(None, None)
 
 
-async def _plan(use: _Use) -> Submitted:
+async def _plan(use: _Use) -> SubmitResult:
     return await _switch(use, "plan", "Plan mode: Tenon looks and plans, but changes nothing. /act ends it.")
 
 
-async def _act(use: _Use) -> Submitted:
+async def _act(use: _Use) -> SubmitResult:
     return await _switch(use, "act", "Act mode: Tenon may edit files and run commands.")
 
 
-async def _switch(use: _Use, mode: Mode, notice: str) -> Submitted:
+async def _switch(use: _Use, mode: Mode, notice: str) -> SubmitResult:
     if use.task_id:
         await use.agent.set_mode(use.task_id, mode)
-    return Submitted(use.task_id, mode, notice=notice)
+    return SubmitResult(use.task_id, mode, notice=notice)
 
 
-async def _cancel(use: _Use) -> Submitted:
+async def _cancel(use: _Use) -> SubmitResult:
     if use.task_id and use.agent.cancel(use.task_id):
         return use.tell("")
     return use.tell("Nothing is running in this task here. A turn in another window is cancelled there.")
 
 
-async def _stop(use: _Use) -> Submitted:
+async def _stop(use: _Use) -> SubmitResult:
     number = int(use.argument) if use.argument else None
     stopped = await use.agent.stop_commands(use.task_id, number) if use.task_id else 0
     return use.tell(
@@ -179,7 +179,7 @@ async def _stop(use: _Use) -> Submitted:
     )
 
 
-async def _undo(use: _Use) -> Submitted:
+async def _undo(use: _Use) -> SubmitResult:
     if use.argument == "preview":
         return await _report(use, lambda: use.agent.preview_undo(use.task_id))
     words = use.argument.split()
@@ -187,18 +187,18 @@ async def _undo(use: _Use) -> Submitted:
     return await _report(use, lambda: use.agent.undo(use.task_id, **options))
 
 
-async def _redo(use: _Use) -> Submitted:
+async def _redo(use: _Use) -> SubmitResult:
     return await _report(use, lambda: use.agent.redo(use.task_id, skip=use.argument == "skip"))
 
 
-async def _report(use: _Use, work: Callable[[], Awaitable[UndoReport]]) -> Submitted:
+async def _report(use: _Use, work: Callable[[], Awaitable[UndoReport]]) -> SubmitResult:
     if use.task_id is None:
         return use.tell("This task has changed nothing yet.")
     report = await work()
     return use.tell(report.message, ok=report.complete)
 
 
-async def _rewind(use: _Use) -> Submitted:
+async def _rewind(use: _Use) -> SubmitResult:
     if use.task_id is None or not (turns := await use.agent.turns(use.task_id)):
         return use.tell("This task has no turn to rewind.")
     if not use.argument:
@@ -210,7 +210,7 @@ async def _rewind(use: _Use) -> Submitted:
     return replace(use.tell(report.message, ok=report.complete), draft=report.prompt, mode=report.mode)
 
 
-async def _unqueue(use: _Use) -> Submitted:
+async def _unqueue(use: _Use) -> SubmitResult:
     if use.task_id is None:
         return use.tell("No message is queued.")
     message = await use.agent.take_back(use.task_id, int(use.argument) if use.argument else None)
@@ -218,11 +218,11 @@ async def _unqueue(use: _Use) -> Submitted:
     return replace(use.tell(notice), draft=message.text)
 
 
-async def _resume(use: _Use) -> Submitted:
+async def _resume(use: _Use) -> SubmitResult:
     if use.argument:
         task_id = use.agent.find(use.argument)
         await use.agent.history(task_id)
-        return Submitted(task_id, state.mode if (state := use.agent.state(task_id)) else None)
+        return SubmitResult(task_id, state.mode if (state := use.agent.state(task_id)) else None)
     tasks = await asyncio.to_thread(use.agent.tasks)
     rows = [
         f"{'*' if one.id == use.task_id else ' '} {one.id}  "
@@ -235,7 +235,7 @@ async def _resume(use: _Use) -> Submitted:
     )
 
 
-async def _sandbox(use: _Use) -> Submitted:
+async def _sandbox(use: _Use) -> SubmitResult:
     is_on = use.argument != "off"
     if is_on and (problem := await use.agent.sandbox_problem()):
         return use.tell(f"The sandbox does not work here. {problem}", ok=False)
@@ -244,13 +244,13 @@ async def _sandbox(use: _Use) -> Submitted:
     return use.tell(f"From the next turn until Tenon ends, commands {how}. The setting `sandbox` keeps that.")
 
 
-async def _cost(use: _Use) -> Submitted:
+async def _cost(use: _Use) -> SubmitResult:
     return use.tell(
         await use.agent.cost_report(use.task_id) if use.task_id else "This task has used nothing yet."
     )
 
 
-async def _model(use: _Use) -> Submitted:
+async def _model(use: _Use) -> SubmitResult:
     if use.argument:
         use.agent.flags = {**use.agent.flags, "model": use.argument}
         return use.tell(f"The model is {one_line(use.argument)} from the next turn, until Tenon ends.")
@@ -259,7 +259,7 @@ async def _model(use: _Use) -> Submitted:
     return use.tell("\n".join([*rows, "/model NAME chooses one."]))
 
 
-async def _mcp(use: _Use) -> Submitted:
+async def _mcp(use: _Use) -> SubmitResult:
     agent = use.agent
     await agent.mcp.prepare([agent.workspace.root, *agent.other_folders])
     return use.tell(
@@ -267,11 +267,11 @@ async def _mcp(use: _Use) -> Submitted:
     )
 
 
-async def _help(use: _Use) -> Submitted:
+async def _help(use: _Use) -> SubmitResult:
     return use.tell(await listing(use.agent, use.handles))
 
 
-async def _context(use: _Use) -> Submitted:
+async def _context(use: _Use) -> SubmitResult:
     return use.tell(await use.agent.context_report(use.task_id))
 
 

@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from tenon.config.directories import project_folders
 from tenon.config.json_files import read_json, table_at
-from tenon.config.places import project_folders
 from tenon.core.errors import UsageError
 
 SETTINGS_FILES = (".claude/settings.json", ".claude/settings.local.json")
@@ -14,7 +14,7 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 
 @dataclass(frozen=True)
-class Rule:
+class ClaudeRule:
     text: str
     folder: Path  # that its paths start from
     source: str = ""  # its file, for the user
@@ -38,10 +38,10 @@ class Rule:
         return self.folder, self.pattern[1:] if self.pattern.startswith("./") else self.pattern or "*"
 
 
-def deny_rules(root: Path) -> list[Rule]:
+def deny_rules(root: Path) -> list[ClaudeRule]:
     """Return the project's and the user's own. They only restrict, so they need no trust and no import."""
     files = [(folder / name, folder) for folder in project_folders(root) for name in SETTINGS_FILES]
-    rules: list[Rule] = []
+    rules: list[ClaudeRule] = []
     for path, folder in dict([*files, (own_settings_file(), root)]).items():
         source = (
             "~/.claude/settings.json"
@@ -51,7 +51,7 @@ def deny_rules(root: Path) -> list[Rule]:
         with contextlib.suppress(UsageError):  # A broken file is reported where its hooks are read.
             denied = table_at(read_json(path), "permissions").get("deny") if os.path.isfile(path) else None
             rules += (
-                Rule(str(text), folder, source) for text in (denied if isinstance(denied, list) else ())
+                ClaudeRule(str(text), folder, source) for text in (denied if isinstance(denied, list) else ())
             )
     return rules
 

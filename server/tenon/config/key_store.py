@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from tenon.config import keychain
-from tenon.config.places import data_dir
+from tenon.config.directories import data_dir
 from tenon.config.store import load_store, save_store
 from tenon.core.errors import UsageError
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from types import ModuleType
 
-from tenon.config.places import data_dir
+from tenon.config.directories import data_dir
 from tenon.text.display import one_line
 
 PATIENCE = 30.0  # seconds; a locked keychain waits for its password, perhaps on a screen that nobody sees

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from tenon.config import key_store
 from tenon.config.providers import PRESETS, PROVIDERS
-from tenon.config.settings import Service
+from tenon.config.settings import ServiceSettings
 from tenon.core.errors import UsageError
 from tenon.text.display import one_line
 
@@ -18,66 +18,66 @@ STORED = "`tenon setup`"  # the source of a stored key
 
 
 @dataclass(frozen=True)
-class Key:
+class ApiKey:
     secret: str = field(repr=False)  # empty for a service that may need none
     source: str
     remedy: str = "Run `tenon setup`."  # for when it is refused
 
 
-def secret_variables(*services: Service) -> set[str]:
+def secret_variables(*services: ServiceSettings) -> set[str]:
     """What commands must not inherit."""
     read_by_the_sdk = ("ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
     usual = (*read_by_the_sdk, *(provider.key_variable for provider in PROVIDERS.values()))
     return {*usual, *(name for one in services for name in (one.api_key_env, key_variable(one)))}
 
 
-def key_variable(service: Service) -> str:
+def key_variable(service: ServiceSettings) -> str:
     """Empty if the provider takes no key from Tenon. A preset never gets OpenAI's key."""
     return PRESETS.get(service.provider, service.kind).key_variable
 
 
-def usual_variables(service: Service) -> tuple[str, ...]:
+def usual_variables(service: ServiceSettings) -> tuple[str, ...]:
     """Return the variables in which the provider's key is usually found, the stronger first."""
     if service.provider == "anthropic":
         return key_variable(service), "ANTHROPIC_AUTH_TOKEN"  # The SDK sends either as a bearer token.
     return (key_variable(service),)
 
 
-def address(service: Service) -> str:
+def address(service: ServiceSettings) -> str:
     """Where the service's requests, and so its key, go."""
     if preset := PRESETS.get(service.provider):
         return (service.base_url or preset.url).rstrip("/")
     return (service.base_url or os.environ.get(service.kind.url_variable) or service.kind.url).rstrip("/")
 
 
-def is_imitator(service: Service) -> bool:
+def is_imitator(service: ServiceSettings) -> bool:
     """Whether it only speaks its provider's protocol."""
     return service.kind.has_imitators and address(service) != service.kind.url
 
 
-def store_key(service: Service, secret: str) -> bool:
+def store_key(service: ServiceSettings, secret: str) -> bool:
     """Keep a key for the service's address, and return whether the system's keychain took it."""
     return key_store.store(_slot(service), secret)
 
 
-def checked(key: Key) -> Key:
+def checked(key: ApiKey) -> ApiKey:
     if not (key.secret.isascii() and key.secret.isprintable()):
         raise UsageError(f"The key from {key.source} holds characters that no key has. Copy it again.")
     return key
 
 
-class Keys:
+class ApiKeyResolver:
     def __init__(self, lent: Mapping[tuple[str, str], str] | None = None) -> None:
         """`lent` holds the editor's keys, by provider and address. It may change at any time."""
         self._lent = {} if lent is None else lent
         self._printed: dict[str, tuple[float, str]] = {}
         self._running = threading.Lock()
 
-    def find(self, service: Service) -> Key:
+    def find(self, service: ServiceSettings) -> ApiKey:
         """Blocks while `api_key_command` runs, or the keychain asks the user."""
         if service.api_key_command:
             secret = self._output(service.api_key_command)
-            return checked(Key(secret, "`api_key_command`", "Check what `api_key_command` prints."))
+            return checked(ApiKey(secret, "`api_key_command`", "Check what `api_key_command` prints."))
         variables = (service.api_key_env,) if service.api_key_env else usual_variables(service)
         variable = next((name for name in variables if os.environ.get(name, "").strip()), variables[0])
         secret = os.environ.get(variable, "").strip()
@@ -85,16 +85,16 @@ class Keys:
         if not (secret and service.api_key_env):
             if lent := self._lent.get((service.provider, address(service))):
                 return checked(
-                    Key(lent, "the editor", "Set the key in the editor again, or delete it there.")
+                    ApiKey(lent, "the editor", "Set the key in the editor again, or delete it there.")
                 )
             if stored := key_store.fetch(_slot(service), at_hand=secret):
                 remedy = f"Run `tenon setup` again, or delete {key_store.key_file()} to use {variable}."
-                return checked(Key(stored, STORED, remedy))
+                return checked(ApiKey(stored, STORED, remedy))
         if not secret and (service.api_key_env or not is_imitator(service)):
             raise UsageError(f"No API key. Run `tenon setup` or set {variable}. `tenon demo` needs no key.")
-        return checked(Key(secret, variable, f"Run `tenon setup`, or check {variable}."))
+        return checked(ApiKey(secret, variable, f"Run `tenon setup`, or check {variable}."))
 
-    def is_missing(self, service: Service) -> bool:
+    def is_missing(self, service: ServiceSettings) -> bool:
         """Whether a turn would stop for want of a key. It runs no command, and opens no keychain."""
         if service.api_key_command or not key_variable(service):
             return False
@@ -105,7 +105,7 @@ class Keys:
             return True
         return False
 
-    def in_use(self, *services: Service) -> list[str]:
+    def in_use(self, *services: ServiceSettings) -> list[str]:
         """Return the keys that are held in variables, or that a command or the keychain has given."""
         printed = [secret for _, secret in list(self._printed.values())]
         from_variables = [os.environ.get(name, "") for name in secret_variables(*services)]
@@ -119,7 +119,7 @@ class Keys:
             return self._printed[command][1]
 
 
-def _slot(service: Service) -> str:
+def _slot(service: ServiceSettings) -> str:
     return f"{service.provider} {address(service)}"
 
 

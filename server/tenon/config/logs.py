@@ -5,7 +5,7 @@ import logging
 import logging.handlers
 import weakref
 
-from tenon.config.places import data_dir, make_private_dir
+from tenon.config.directories import data_dir, make_private_dir
 from tenon.config.redaction_key import redaction_key
 from tenon.text.secrets.redactor import Redactor
 

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Callable
 from functools import cache
 
-from tenon.config.places import data_dir, make_private_dir
+from tenon.config.directories import data_dir, make_private_dir
 from tenon.config.store import load_store, save_store
 from tenon.core.errors import UsageError
 

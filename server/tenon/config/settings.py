@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from tenon.config.places import config_dir
+from tenon.config.directories import config_dir
 from tenon.config.providers import PRESETS, PROVIDERS, Provider
 from tenon.config.store import read_text
-from tenon.config.trust import PROJECT_CONFIG, Untrusted, denied_commands, read_trusted
+from tenon.config.trust import PROJECT_CONFIG, UntrustedError, denied_commands, read_trusted
 from tenon.core.approvals import Effect
 from tenon.core.errors import UsageError
 
@@ -27,11 +27,11 @@ Layer = Mapping[str, Any]
 _ADDED_UP = ("allow_commands", "deny_commands", "sandbox_write")
 
 
-class Table(BaseModel):
+class SettingsTable(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class Service(Table):
+class ServiceSettings(SettingsTable):
     """Which model to ask, where, and with what key."""
 
     provider: ProviderName = "anthropic"
@@ -50,7 +50,7 @@ class Service(Table):
         return PROVIDERS["openai" if self.provider in PRESETS else self.provider]
 
 
-class Suggest(Service):
+class SuggestSettings(ServiceSettings):
     """Inline suggestions. What this leaves unset follows the main service."""
 
     enabled: bool = False  # as you type; one that is asked for by key always works
@@ -58,7 +58,7 @@ class Suggest(Service):
     next_edit: bool = False  # whether a model is asked too; repeats of the user's edits need none
 
 
-class Price(Table):
+class Price(SettingsTable):
     """US dollars for a million tokens. The cache's prices default to that of input."""
 
     input: float = Field(ge=0)
@@ -67,7 +67,7 @@ class Price(Table):
     cache_write: float | None = Field(None, ge=0)
 
 
-class Settings(Service):
+class Settings(ServiceSettings):
     version: Literal[1] = 1
     tool_format: ToolFormat = "native"
     max_steps: int | None = Field(None, ge=1)
@@ -79,7 +79,7 @@ class Settings(Service):
     sandbox: bool = False
     sandbox_network: bool = False
     sandbox_write: tuple[str, ...] = ()
-    suggest: Suggest = Suggest.model_construct()
+    suggest: SuggestSettings = SuggestSettings.model_construct()
 
 
 def user_config() -> Path:
@@ -95,7 +95,7 @@ def load_settings(
     try:
         if (text := read_trusted(root, PROJECT_CONFIG)) is not None:
             layers.append((PROJECT_CONFIG, _parse(text, PROJECT_CONFIG)))
-    except Untrusted as skipped:
+    except UntrustedError as skipped:
         denied = denied_commands(root)
         layers.append((PROJECT_CONFIG, {"deny_commands": denied}))
         warnings.append(f"{skipped} Its deny_commands hold meanwhile." if denied else str(skipped))
@@ -181,11 +181,13 @@ def _overlay(lower: dict[str, Any], upper: dict[str, Any], inherited: str = "ant
 
 
 def _without_service(table: dict[str, Any]) -> dict[str, Any]:
-    dropped = Service.model_fields.keys() - {"anthropic_workspace"}  # No other provider reads that one.
+    dropped = ServiceSettings.model_fields.keys() - {
+        "anthropic_workspace"
+    }  # No other provider reads that one.
     return {key: value for key, value in table.items() if key not in dropped}
 
 
-def _unknown_keys(layer: Layer, table: type[Table], source: str, prefix: str = "") -> Iterator[str]:
+def _unknown_keys(layer: Layer, table: type[SettingsTable], source: str, prefix: str = "") -> Iterator[str]:
     for key, value in layer.items():
         field = table.model_fields.get(key)
         if key in ("api_key", "apiKey", "key"):
@@ -193,5 +195,5 @@ def _unknown_keys(layer: Layer, table: type[Table], source: str, prefix: str = "
         elif field is None:
             (nearest,) = difflib.get_close_matches(key, table.model_fields, n=1, cutoff=0)
             yield f"Unknown setting `{prefix}{key}` in {source}. Did you mean `{prefix}{nearest}`?"
-        elif isinstance(value, Mapping) and isinstance(field.default, Table):
+        elif isinstance(value, Mapping) and isinstance(field.default, SettingsTable):
             yield from _unknown_keys(value, type(field.default), source, f"{key}.")

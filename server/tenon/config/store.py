@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tenon.config.places import make_private_dir
+from tenon.config.directories import make_private_dir
 from tenon.core.errors import UsageError
 from tenon.text.encoding import decode
 

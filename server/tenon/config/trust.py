@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-from tenon.config.places import project_dir
+from tenon.config.directories import project_dir
 from tenon.config.store import load_store, save_store
 from tenon.core.errors import UsageError
 from tenon.text.encoding import decode
@@ -24,7 +24,7 @@ PROJECT_HOOK_FILES = (".tenon/hooks.json", ".claude/settings.json", ".claude/set
 PROJECT_FILES = (PROJECT_CONFIG, *PROJECT_MCP_FILES)
 
 
-class Untrusted(Exception):
+class UntrustedError(Exception):
     def __init__(self, name: str) -> None:
         super().__init__(
             f"Skipped {name}: it is new or has changed. Read it, then run `tenon trust` to use it."
@@ -55,7 +55,7 @@ def read_trusted(root: Path, name: str) -> str | None:
     if data is None:
         return None
     if load_store(project_dir(root) / "trust.json").get("files", {}).get(name) != _digest(data):
-        raise Untrusted(name)
+        raise UntrustedError(name)
     return decode(data)[0]
 
 

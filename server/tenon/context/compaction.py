@@ -9,23 +9,23 @@ from pathlib import Path
 from typing import Literal
 
 from tenon.config.settings import Settings
+from tenon.context.customizations.discovery import label
+from tenon.context.customizations.registry import CustomizationRegistry
 from tenon.context.prompt import make_setup
-from tenon.context.setups.finding import label
-from tenon.context.setups.library import Library
 from tenon.context.transcript import transcript
 from tenon.core.errors import TenonError
 from tenon.core.events import Notice, StepStarted
 from tenon.core.messages import Block, Image, Message, Text, ToolCall, ToolResult
-from tenon.models.model import Model, Overflow, Refused, Request
+from tenon.models.model import ContextOverflowError, Model, ModelRequest, RequestRejectedError
 from tenon.models.retries import with_retries
 from tenon.models.tokens import fair_share, tokens_in, tokens_of, within
-from tenon.task.records import Sent, WindowLearnt
-from tenon.task.seen import SeenText
-from tenon.task.spending import account_for
+from tenon.task.context_window import ContextWindow
+from tenon.task.records import ContextLimitLearnt, SentToModel
+from tenon.task.seen_files import SeenText
 from tenon.task.task import Task
-from tenon.task.window import Window
+from tenon.task.usage import account_for
 from tenon.tools.catalogue import TOOLS
-from tenon.tools.declaration import Flag
+from tenon.tools.declaration import ToolFlag
 
 FULL = 0.8  # of the window
 
@@ -51,10 +51,10 @@ class Compactor:
     task: Task
     settings: Settings
     model: Model
-    window: Window
+    window: ContextWindow
     has_mcp: bool
     has_sandbox: bool
-    library: Library
+    library: CustomizationRegistry
 
     def set_up(self) -> None:
         """Begins a task's context, or begins it again if the fixed prompt no longer does."""
@@ -63,7 +63,7 @@ class Compactor:
             self.start_afresh(())
             return
         lacks_mcp = self.has_mcp and not any(
-            Flag.NEEDS_MCP_SERVERS in TOOLS[tool.name].flags
+            ToolFlag.NEEDS_MCP_SERVERS in TOOLS[tool.name].flags
             for tool in state.setup.tools
             if tool.name in TOOLS
         )
@@ -80,14 +80,14 @@ class Compactor:
         # A context that has only just begun would come out no smaller.
         return state.tokens > self.window.tokens * (FULL if replies > 1 else 1 if replies else float("inf"))
 
-    async def recover_from(self, overflow: Overflow, times: int) -> None:
+    async def recover_from(self, overflow: ContextOverflowError, times: int) -> None:
         """`times` counts the refusals in a row, from 1."""
         if times > _MOST_SQUEEZES:
             raise TenonError(f"{overflow} Even a fresh context does not fit. Give the model a larger window.")
         known = overflow.window or int(min(self.window.tokens, self.task.state.tokens) * 0.75)
         # A service that refuses what should fit counts more tokens than Tenon does.
         window = known if known < self.window.tokens else int(self.window.tokens * 0.75)
-        self.task.append(WindowLearnt(self.model.name, max(window, 1024)))
+        self.task.append(ContextLimitLearnt(self.model.name, max(window, 1024)))
         await self.compact(summarise=times == 1)
 
     async def compact(self, *, summarise: bool = True, focus: str | None = None) -> None:
@@ -116,7 +116,7 @@ class Compactor:
         carried = (Text("\n\n".join([opening, *parts])),)
         self.start_afresh(carried, summary)
         for block in newest:
-            task.append(Sent((block,), keep=True))
+            task.append(SentToModel((block,), keep=True))
         for path, seen in shown.items():
             task.seen.show(path, seen.text)
 
@@ -152,11 +152,11 @@ class Compactor:
         text = f"<record>\n{record}\n</record>\n\n{_ASK}{wish}"
         message = Message("user", (Text(await asyncio.to_thread(self.task.redactor.hide, text)),))
         most = min(int(self.window.tokens * _FOR_SUMMARY), _LONGEST_SUMMARY)
-        request = Request(_SUMMARISER, (message,), max_tokens=most, quick=True)
+        request = ModelRequest(_SUMMARISER, (message,), max_tokens=most, quick=True)
         self.task.emit(StepStarted())
         try:
             reply = await with_retries(lambda: self.model.reply(request, lambda _: None), self.task.emit)
-        except (Overflow, Refused):
+        except (ContextOverflowError, RequestRejectedError):
             return ""
         account_for(self.task, self.settings, self.window, reply)
         return "".join(block.text for block in reply.blocks if isinstance(block, Text)).strip()

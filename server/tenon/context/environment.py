@@ -6,17 +6,17 @@ from datetime import datetime
 from pathlib import Path
 
 from tenon.config.settings import Settings
-from tenon.context.drift import Drift
-from tenon.context.setups.announcing import skills_section, subagents_section
-from tenon.context.setups.library import Library
+from tenon.context.customizations.prompt_sections import skills_section, subagents_section
+from tenon.context.customizations.registry import CustomizationRegistry
+from tenon.context.external_changes import ExternalChanges
 from tenon.core.messages import Text
-from tenon.mcp.hub import Hub
-from tenon.task.records import Sent
+from tenon.mcp.hub import McpHub
+from tenon.task.records import SentToModel
 from tenon.task.task import Task
 from tenon.text.display import one_line
-from tenon.tools.declaration import Context
+from tenon.tools.declaration import ToolContext
 from tenon.workspace.diagnostics import Diagnostics
-from tenon.workspace.sandbox.probe import Mechanism
+from tenon.workspace.sandbox.probe import SandboxBackend
 from tenon.workspace.search.overview import project_overview
 
 SKILLS_BUDGET = 10_000  # characters
@@ -34,18 +34,18 @@ _PLAN_MODE = (
 )
 
 
-class Environment:
+class EnvironmentDetails:
     def __init__(
-        self, task: Task, diagnostics: Diagnostics, mcp: Hub, library: Library, sandbox: str
+        self, task: Task, diagnostics: Diagnostics, mcp: McpHub, library: CustomizationRegistry, sandbox: str
     ) -> None:
         self._sandbox = sandbox
         self._library = library
         self._task = task
         self._diagnostics = diagnostics
         self._mcp = mcp
-        self._drift = Drift()
+        self._drift = ExternalChanges()
 
-    async def details(self, context: Context, *, opening: bool) -> Sent | None:
+    async def details(self, context: ToolContext, *, opening: bool) -> SentToModel | None:
         """`opening` is true for a turn's first message."""
         editor, state = context.files.editor, self._task.state
         await editor.sync()
@@ -102,7 +102,9 @@ class Environment:
         text = "\n\n".join(f"# {heading}\n{body}" for heading, body in sections if body)
         if not text:
             return None
-        return Sent((Text(f"<environment_details>\n{text}\n</environment_details>"),), sections=digests)
+        return SentToModel(
+            (Text(f"<environment_details>\n{text}\n</environment_details>"),), sections=digests
+        )
 
     def _names(self, paths: Iterable[Path]) -> str:
         every = list(paths)
@@ -134,7 +136,7 @@ class Environment:
         )
 
 
-def describe_sandbox(settings: Settings, sandbox: Mechanism | None) -> str:
+def describe_sandbox(settings: Settings, sandbox: SandboxBackend | None) -> str:
     if sandbox is None:
         return ""
     return (

@@ -25,7 +25,7 @@ _MOST_READINGS = 60
 
 
 @dataclass(frozen=True)
-class Reading:
+class MentionCandidate:
     name: str
     lines: tuple[int, int] | None = None
 
@@ -33,7 +33,7 @@ class Reading:
 @dataclass(frozen=True)
 class Mention:
     url: str = ""
-    readings: tuple[Reading, ...] = ()  # what it may name, the longest first: only the disk can tell
+    readings: tuple[MentionCandidate, ...] = ()  # what it may name, the longest first: only the disk can tell
     certain: bool = False  # it cannot be anything but a path, so a miss is worth a warning
 
 
@@ -56,15 +56,15 @@ def _mention(found: re.Match[str]) -> Mention:
             url=kept + ")" if kept.count("(") > kept.count(")") and url[len(kept) :][:1] == ")" else kept
         )
     if quoted := found["quoted"]:
-        return Mention(readings=(Reading(quoted),), certain=True)
+        return Mention(readings=(MentionCandidate(quoted),), certain=True)
     word = found["bare"].replace("\\ ", " ")
-    readings = [Reading(word)]
+    readings = [MentionCandidate(word)]
     for end in range(len(word) - 1, 0, -1):
         rest = word[end:]
         if lines := _LINES.match(rest):
-            readings.append(Reading(word[:end], (int(lines[1]), int(lines[2] or lines[1]))))
+            readings.append(MentionCandidate(word[:end], (int(lines[1]), int(lines[2] or lines[1]))))
         elif not rest.strip(_PUNCTUATION) or rest[0] in ",;:'" or _ends_a_name(word[end - 1], rest[0]):
-            readings.append(Reading(word[:end]))
+            readings.append(MentionCandidate(word[:end]))
     return Mention(readings=tuple(one for one in readings if one.name.strip("."))[:_MOST_READINGS])
 
 

@@ -7,26 +7,26 @@ from dataclasses import replace
 from pathlib import Path
 
 from tenon.config.settings import Settings
+from tenon.context.customizations.commands import RUNS_COMMANDS
+from tenon.context.customizations.discovery import CustomizationFile, find, label, read
+from tenon.context.customizations.prompt_sections import skills_section, subagents_section
+from tenon.context.customizations.registry import CustomizationRegistry, is_shipped, load_library, skipped
+from tenon.context.customizations.roles import model_of, unknown_tools
+from tenon.context.customizations.rule_files import DEEPEST_IMPORT, imports_of, scope_of
+from tenon.context.customizations.unsupported import left_behind
 from tenon.context.environment import SKILLS_BUDGET, SUBAGENTS_BUDGET
 from tenon.context.rules import longest_rule
-from tenon.context.setups.announcing import skills_section, subagents_section
-from tenon.context.setups.commands import RUNS_COMMANDS
-from tenon.context.setups.finding import SetupFile, find, label, read
-from tenon.context.setups.left_behind import left_behind
-from tenon.context.setups.library import Library, is_shipped, load_library, skipped
-from tenon.context.setups.roles import model_of, unknown_tools
-from tenon.context.setups.rule_files import DEEPEST_IMPORT, imports_of, scope_of
 from tenon.core.errors import UsageError
 from tenon.core.messages import Text
 from tenon.mcp.config import load as load_servers
-from tenon.mcp.importing import plan_servers
+from tenon.mcp.server_import import plan_servers
 from tenon.models.defaults import default_model
 from tenon.models.families import family_of
 from tenon.models.tokens import tokens_in, tokens_of
 from tenon.policy.claude_rules import is_supported
-from tenon.policy.hooks.reading import load_hooks, waiting_for_import
-from tenon.task.state import State
-from tenon.task.window import ASSUMED_WINDOW
+from tenon.policy.hooks.loader import load_hooks, waiting_for_import
+from tenon.task.context_window import ASSUMED_WINDOW
+from tenon.task.state import TaskLogState
 from tenon.text.display import literal, one_line, printable, shorten
 from tenon.workspace.bounds import Bounds
 
@@ -88,7 +88,7 @@ def overview(root: Path, bounds: Bounds, settings: Settings, window: int | None)
     return printable("\n\n".join([*parts, "Token counts are estimates, on the high side."]))
 
 
-def window_use(state: State) -> str:
+def window_use(state: TaskLogState) -> str:
     """What fills a task's context."""
     if state.setup is None:
         return ""
@@ -117,8 +117,8 @@ def window_use(state: State) -> str:
 
 
 def _with_imports(
-    file: SetupFile, bounds: Bounds, visited: set[Path], depth: int = 0
-) -> Iterator[tuple[SetupFile, str]]:
+    file: CustomizationFile, bounds: Bounds, visited: set[Path], depth: int = 0
+) -> Iterator[tuple[CustomizationFile, str]]:
     """Each with when it applies."""
     scope = scope_of(file)
     visited.add(file.path)
@@ -130,7 +130,7 @@ def _with_imports(
             "imported" if depth else "" if scope.opening == file.body else "only when read or mentioned",
         )
     for path in imports_of(file, file.body) if depth < DEEPEST_IMPORT else ():
-        imported, target = SetupFile(path, path.name, None), Path(os.path.realpath(path))
+        imported, target = CustomizationFile(path, path.name, None), Path(os.path.realpath(path))
         if path in visited:
             continue
         if bounds.is_secret(path) or bounds.is_secret(target):
@@ -154,7 +154,7 @@ def _servers_not_in_force(root: Path) -> list[str]:
     ]
 
 
-def _rule_rows(rules: list[tuple[SetupFile, str]], root: Path, window: int) -> list[str]:
+def _rule_rows(rules: list[tuple[CustomizationFile, str]], root: Path, window: int) -> list[str]:
     """The rules that are sent from the start share their room. Any other has it to itself."""
     from_the_start = {file.body for file, when in rules if not when or when.startswith("imported")}
     shared = longest_rule(from_the_start, window)
@@ -166,7 +166,7 @@ def _rule_rows(rules: list[tuple[SetupFile, str]], root: Path, window: int) -> l
     return rows
 
 
-def _row(name: str, file: SetupFile, root: Path, remark: str = "") -> str:
+def _row(name: str, file: CustomizationFile, root: Path, remark: str = "") -> str:
     source = "built in" if is_shipped(file) else label(file.path, root)
     return one_line(f"{name}  {source}  {', '.join(filter(None, [_size(file.body), remark]))}".strip(), 400)
 
@@ -175,7 +175,7 @@ def _size(text: str) -> str:
     return f"{tokens_in(text):,} tokens"
 
 
-def _unsupported(library: Library, rules: list[SetupFile], root: Path) -> Iterator[str]:
+def _unsupported(library: CustomizationRegistry, rules: list[CustomizationFile], root: Path) -> Iterator[str]:
     kinds = {
         "rule": rules,
         "command": list(library.commands.values()),

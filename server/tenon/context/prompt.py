@@ -6,10 +6,10 @@ from tenon.config.settings import Settings
 from tenon.core.editor import Capabilities
 from tenon.models.local.files import is_small
 from tenon.models.xml.format import describe_tools
-from tenon.task.records import Setup
-from tenon.task.role import Role
+from tenon.task.records import ContextReset
+from tenon.task.role import SubagentRole
 from tenon.tools.catalogue import TOOLS
-from tenon.tools.declaration import Flag, Tool
+from tenon.tools.declaration import Tool, ToolFlag
 from tenon.workspace.shell.processes import find_shell
 
 _PROMPT = """\
@@ -54,18 +54,18 @@ def make_setup(
     *,
     has_mcp: bool = False,
     has_sandbox: bool = False,
-    role: Role | None = None,
-) -> Setup:
+    role: SubagentRole | None = None,
+) -> ContextReset:
     compact = (window is not None and window <= SMALL_WINDOW) or (
         settings.provider == "local" and is_small(settings.model)
     )
-    unusable = Flag.NONE if editor.language_servers else Flag.NEEDS_LANGUAGE_SERVERS
-    unusable |= Flag.NONE if has_mcp else Flag.NEEDS_MCP_SERVERS
+    unusable = ToolFlag.NONE if editor.language_servers else ToolFlag.NEEDS_LANGUAGE_SERVERS
+    unusable |= ToolFlag.NONE if has_mcp else ToolFlag.NEEDS_MCP_SERVERS
     tools = tuple(
         tool.spec
         for tool in TOOLS.values()
         if not tool.flags & unusable
-        and (Flag.ESSENTIAL in tool.flags or not compact)
+        and (ToolFlag.ESSENTIAL in tool.flags or not compact)
         and (role is None or _suits(tool, role, has_sandbox))
     )
     system = (_COMPACT_PROMPT if compact else _PROMPT).format(
@@ -75,11 +75,11 @@ def make_setup(
         system += f"{_SUBAGENT}\n\n{role.instructions}".rstrip()
     if settings.tool_format == "xml":
         system += "\n\n" + describe_tools(tools)
-    return Setup(settings.provider, settings.tool_format, system, tools)
+    return ContextReset(settings.provider, settings.tool_format, system, tools)
 
 
-def _suits(tool: Tool, role: Role, has_sandbox: bool) -> bool:
+def _suits(tool: Tool, role: SubagentRole, has_sandbox: bool) -> bool:
     acts = tool.effect in ("edit", "mcp") or (tool.effect == "command" and not has_sandbox)
-    if Flag.NOT_FOR_SUBAGENTS in tool.flags or (role.only_reads and acts):
+    if ToolFlag.NOT_FOR_SUBAGENTS in tool.flags or (role.only_reads and acts):
         return False
-    return role.tools is None or tool.name in role.tools or Flag.ENDS_TURN in tool.flags
+    return role.tools is None or tool.name in role.tools or ToolFlag.ENDS_TURN in tool.flags

@@ -8,17 +8,24 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from tenon.context.setups.finding import NESTED_RULES, SetupFile, find, is_overridden, label, read
-from tenon.context.setups.library import skipped
-from tenon.context.setups.rule_files import DEEPEST_IMPORT, Scope, imports_of, scope_of
+from tenon.context.customizations.discovery import (
+    NESTED_RULES,
+    CustomizationFile,
+    find,
+    is_overridden,
+    label,
+    read,
+)
+from tenon.context.customizations.registry import skipped
+from tenon.context.customizations.rule_files import DEEPEST_IMPORT, RuleScope, imports_of, scope_of
 from tenon.core.errors import ToolError
 from tenon.core.messages import Text
 from tenon.models.tokens import fair_share, tokens_in
 from tenon.policy.action import Action
-from tenon.policy.gate import Gate
-from tenon.task.records import Sent
+from tenon.policy.gate import PermissionGate
+from tenon.task.context_window import ContextWindow
+from tenon.task.records import SentToModel
 from tenon.task.task import Task
-from tenon.task.window import Window
 from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
 
@@ -29,19 +36,19 @@ _PREFACE = "The user's standing instructions. Those in a subfolder hold for that
 _Found = dict[Path, str]
 
 
-class Rules:
+class RuleInjector:
     """Each text goes to the model once for a context, and again if it changes between turns."""
 
-    def __init__(self, task: Task, bounds: Bounds, gate: Gate, window: Window) -> None:
+    def __init__(self, task: Task, bounds: Bounds, gate: PermissionGate, window: ContextWindow) -> None:
         self._window = window
         self._task = task
         self._bounds = bounds
         self._gate = gate
         self._root = task.workspace.root
         self._touched = 0  # how many of the paths that the task touched have been looked at
-        self._waiting: list[tuple[SetupFile, Scope]] = []  # for a file that their globs match
+        self._waiting: list[tuple[CustomizationFile, RuleScope]] = []  # for a file that their globs match
 
-    async def news(self, *, from_the_top: bool) -> Sent | None:
+    async def news(self, *, from_the_top: bool) -> SentToModel | None:
         found, state = _Found(), self._task.state
         if from_the_top:
             self._touched, self._waiting = 0, []
@@ -65,14 +72,14 @@ class Rules:
                 await self._take(file, file.body, found)
         return self._message(found)
 
-    async def _take(self, file: SetupFile, text: str, found: _Found, depth: int = 0) -> None:
+    async def _take(self, file: CustomizationFile, text: str, found: _Found, depth: int = 0) -> None:
         if file.problem:
             self._task.owner.warn_once(skipped(file, self._root))
         if file.problem or not text:
             return
         found[file.path] = text
         for path in await asyncio.to_thread(imports_of, file, text) if "@" in text else ():
-            imported = SetupFile(path, path.name, None)
+            imported = CustomizationFile(path, path.name, None)
             if path in found:
                 continue
             if depth == DEEPEST_IMPORT:
@@ -83,7 +90,7 @@ class Rules:
                 imported = self._as_in_the_editor(await asyncio.to_thread(read, imported, self._bounds))
             await self._take(replace(imported, base=file.base), imported.body, found, depth + 1)
 
-    async def _refusal(self, path: Path, importer: SetupFile) -> str:
+    async def _refusal(self, path: Path, importer: CustomizationFile) -> str:
         """The user is asked once for a task, and not at every turn."""
         known, paths = self._task.owner.import_refusals, (path, Path(os.path.realpath(path)))
         if (importer.path, paths) not in known:
@@ -100,22 +107,22 @@ class Rules:
                 )
         return known[importer.path, paths]
 
-    def _as_in_the_editor(self, file: SetupFile) -> SetupFile:
+    def _as_in_the_editor(self, file: CustomizationFile) -> CustomizationFile:
         buffer = self._task.workspace.editor.buffer(Path(os.path.realpath(file.path)))
         return file.with_text(buffer.text) if buffer and buffer.unsaved and not file.problem else file
 
-    def _nested(self, touched: list[Path]) -> list[SetupFile]:
+    def _nested(self, touched: list[Path]) -> list[CustomizationFile]:
         """Those in the folders on the way to these paths."""
         inside = [path.relative_to(self._root) for path in touched if path.is_relative_to(self._root)]
         folders = sorted({path.parts[:depth] for path in inside for depth in range(1, len(path.parts) + 1)})
         paths = (os.path.join(self._root, *parts, name) for parts in folders for name in NESTED_RULES)
         return [
-            read(SetupFile(path, path.name, self._root), self._bounds)
+            read(CustomizationFile(path, path.name, self._root), self._bounds)
             for path in map(Path, filter(os.path.isfile, paths))
             if not is_overridden(path)
         ]
 
-    def _message(self, found: _Found) -> Sent | None:
+    def _message(self, found: _Found) -> SentToModel | None:
         sent = {digest for key, digest in self._task.state.sections.items() if key.startswith(_KEY)}
         texts: dict[str, str] = {}
         digests: dict[str, str] = {}
@@ -130,7 +137,9 @@ class Rules:
             return None
         longest = longest_rule(texts.values(), self._window.tokens)
         parts = [f"# From {name}\n{self._fitted(name, text, longest)}" for name, text in texts.items()]
-        return Sent((Text("\n\n".join([f"<rules>\n{_PREFACE}", *parts]) + "\n</rules>"),), sections=digests)
+        return SentToModel(
+            (Text("\n\n".join([f"<rules>\n{_PREFACE}", *parts]) + "\n</rules>"),), sections=digests
+        )
 
     def _fitted(self, name: str, text: str, longest: int) -> str:
         size = tokens_in(text)
@@ -148,6 +157,6 @@ def longest_rule(texts: Iterable[str], window: int) -> int:
     return fair_share(map(tokens_in, texts), int(window * _SHARE))
 
 
-def _widest_first(file: SetupFile) -> int:
+def _widest_first(file: CustomizationFile) -> int:
     """So that the nearest rules have the last word."""
     return len(file.base.parts) if file.base else 0

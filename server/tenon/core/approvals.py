@@ -54,7 +54,7 @@ class Approval:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ApprovalAnswer:
     decision: Decision
     reason: str = ""  # goes to the model
     hunks: tuple[int, ...] | None = None  # those accepted; None for all

@@ -21,14 +21,14 @@ class Buffer:
 
 
 @dataclass(frozen=True)
-class Place:
+class SourceLocation:
     path: Path
     line: int  # from 1
     column: int = 0  # from 0, in UTF-16 code units
 
 
 @dataclass(frozen=True)
-class Problem:
+class EditorDiagnostic:
     """A diagnostic from one of the user's own language servers."""
 
     path: Path
@@ -39,10 +39,10 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class View:
+class EditorView:
     visible: tuple[Path, ...] = ()
     tabs: tuple[Path, ...] = ()
-    cursor: Place | None = None
+    cursor: SourceLocation | None = None
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,8 @@ class Editor:
     def buffers(self) -> Sequence[Buffer]:
         return ()
 
-    def view(self) -> View:
-        return View()
+    def view(self) -> EditorView:
+        return EditorView()
 
     def folders(self) -> Mapping[str, Path]:
         """A workspace's folders by the names that the editor shows, if it has several."""
@@ -109,7 +109,7 @@ class Editor:
     async def move(self, source: Path, target: Path) -> None:
         """The file has moved on disk: its buffer follows, with any unsaved text."""
 
-    def problems(self) -> dict[Path, list[Problem]]:
+    def problems(self) -> dict[Path, list[EditorDiagnostic]]:
         """For each file that has been reported on, even if it has none."""
         return {}
 
@@ -120,10 +120,12 @@ class Editor:
     async def await_problems(self, paths: Collection[Path]) -> None:
         """Waits a short while for reports on these files as they are now."""
 
-    async def navigate(self, kind: Literal["definition", "references"], place: Place) -> list[Place] | None:
+    async def navigate(
+        self, kind: Literal["definition", "references"], place: SourceLocation
+    ) -> list[SourceLocation] | None:
         """None if no language server can answer."""
         return None
 
-    async def rename(self, place: Place, name: str) -> dict[Path, Callable[[str], str]] | None:
+    async def rename(self, place: SourceLocation, name: str) -> dict[Path, Callable[[str], str]] | None:
         """For each file, what the rename makes of its text. Changes nothing."""
         return None

@@ -19,7 +19,7 @@ class TurnStarted:
 
 
 @dataclass(frozen=True)
-class UserSaid:
+class UserMessageEvent:
     """A message sent during a turn."""
 
     text: str
@@ -36,7 +36,7 @@ class StepStarted:
 
 
 @dataclass(frozen=True)
-class Said:
+class TextDelta:
     """The next piece of the model's Markdown."""
 
     text: str
@@ -44,7 +44,7 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Thought:
+class ThinkingDelta:
     """The next piece of the model's thinking."""
 
     text: str
@@ -102,7 +102,7 @@ class ToolFinished:
 
 
 @dataclass(frozen=True)
-class Background:
+class BackgroundCommandEvent:
     """A background command started or ended. The end may come between turns."""
 
     id: int
@@ -161,7 +161,7 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Downloading:
+class DownloadProgress:
     name: str
     done: int  # bytes
     total: int
@@ -169,7 +169,7 @@ class Downloading:
 
 
 @dataclass(frozen=True)
-class Tally:
+class UsageTotals:
     input: int = 0  # tokens, the cached ones among them
     cached: int = 0
     output: int = 0
@@ -178,9 +178,9 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Spent:
-    turn: Tally
-    task: Tally
+class UsageEvent:
+    turn: UsageTotals
+    task: UsageTotals
     context: int  # tokens in the newest request and its reply
     window: int
     text: str  # all of it in one line
@@ -197,7 +197,7 @@ class MessageReturned:
 
 
 @dataclass(frozen=True)
-class Outdated:
+class HistoryInvalidated:
     """The task was rewound, lost a queued message or went on in another Tenon. Draw it again."""
 
     type: Literal["outdated"] = "outdated"
@@ -226,26 +226,26 @@ class TurnEnded:
 
 Event = (
     TurnStarted
-    | UserSaid
+    | UserMessageEvent
     | StepStarted
-    | Said
-    | Thought
+    | TextDelta
+    | ThinkingDelta
     | CallStreaming
     | Retrying
     | ToolStarted
     | ToolOutput
     | ToolFinished
-    | Background
+    | BackgroundCommandEvent
     | ApprovalAsked
     | ApprovalSettled
     | QuestionAsked
     | QuestionSettled
     | Todos
     | Notice
-    | Downloading
-    | Spent
+    | DownloadProgress
+    | UsageEvent
     | MessageReturned
-    | Outdated
+    | HistoryInvalidated
     | TurnEnded
 )
 Emit = Callable[[Event], None]

@@ -25,7 +25,7 @@ class Thinking:
 
 
 @dataclass(frozen=True)
-class Opaque:
+class OpaqueBlock:
     """A block that only its provider understands, such as redacted thinking. It is replayed unchanged."""
 
     raw: dict[str, Any]
@@ -52,7 +52,7 @@ class ToolResult:
     type: Literal["result"] = "result"
 
 
-Block = Text | Image | Thinking | Opaque | ToolCall | ToolResult
+Block = Text | Image | Thinking | OpaqueBlock | ToolCall | ToolResult
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,9 +22,9 @@ _GRACE = 0.5  # seconds between asking a group to end and forcing it
 
 
 class ProcessGroups:
-    def __init__(self, death_mark: Path = Path(os.devnull)) -> None:
-        """`death_mark` is created if Tenon dies during a command. Its time says when the command ended."""
-        self.death_mark = death_mark
+    def __init__(self, exit_marker: Path = Path(os.devnull)) -> None:
+        """`exit_marker` is created if Tenon dies during a command. Its time says when the command ended."""
+        self.exit_marker = exit_marker
         self._groups: set[int] = set()
         self._watchdog: subprocess.Popen[bytes] | None = None
 
@@ -36,7 +36,7 @@ class ProcessGroups:
         """The shell has exited. What it left running stays watched; an unused id may be given out again."""
         # Tenon may yet die before it has recorded the command's effects.
         with contextlib.suppress(OSError):
-            self.death_mark.touch()
+            self.exit_marker.touch()
         if group in self._groups and _signal(group, 0):
             asyncio.get_running_loop().call_later(0.5, self.release_when_empty, group)
         else:
@@ -72,7 +72,7 @@ class ProcessGroups:
             return
         if self._groups and (self._watchdog is None or self._watchdog.poll() is not None):
             self._watchdog = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, "tenon-watchdog", self.death_mark, str(_GRACE)],
+                ["/bin/sh", "-c", _WATCHDOG, "tenon-watchdog", self.exit_marker, str(_GRACE)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -61,7 +61,7 @@ class RewindReport(UndoReport):
 
 
 @dataclass(frozen=True)
-class ChangedPlace:
+class ChangedLocation:
     line: int  # from 1, in the file as it is now
     text: str
 
@@ -73,5 +73,5 @@ class ChangedFile:
     moved_from: str
     summary: str
     diff: str
-    hunks: tuple[ChangedPlace, ...]
+    hunks: tuple[ChangedLocation, ...]
     before: str | None  # with the user's own changes still in it

@@ -6,14 +6,14 @@ from tenon.core.messages import Image
 
 
 @dataclass(frozen=True)
-class Result:
+class ToolOutcome:
     text: str  # for the model
     summary: str = ""  # one line for the user, such as "120 lines"
     is_error: bool = False
     images: tuple[Image, ...] = ()
     diff: str = ""
     output: str = ""  # more for the user, such as the end of a command's output
-    blameless: bool = False  # an error that is no new failure of the model's, such as the user's no
+    not_model_error: bool = False  # an error that is no new failure of the model's, such as the user's no
     refused: bool = False  # the call was not allowed to run
     whole: str = ""  # if `text` was cut, all of it, to be kept in a file
     remark: str = ""  # for the model too, and never cut

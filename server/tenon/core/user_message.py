@@ -17,7 +17,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class ExtraText:
+class TextAttachment:
     """Not the user's own words, so its mentions are not followed."""
 
     text: str
@@ -26,7 +26,7 @@ class ExtraText:
     type: Literal["extra_text"] = "extra_text"
 
 
-Attachment = Selection | ExtraText | Image
+Attachment = Selection | TextAttachment | Image
 
 
 @dataclass(frozen=True)

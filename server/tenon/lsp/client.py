@@ -20,11 +20,11 @@ PROTOCOL_VERSION = 1
 logger = logging.getLogger(__name__)
 
 
-class NoAnswer(Exception):
+class ClientRequestError(Exception):
     """The editor failed the request, or stayed silent."""
 
 
-class Client:
+class LspClient:
     def __init__(self, server: LanguageServer, params: types.InitializeParams) -> None:
         self._server = server
         self._jobs: set[asyncio.Task[Any]] = set()
@@ -63,7 +63,7 @@ class Client:
             async with asyncio.timeout(seconds):
                 return await self._server.protocol.send_request_async(method, params)
         except (JsonRpcException, TimeoutError) as error:
-            raise NoAnswer(str(error) or f"{self.name} did not answer") from error
+            raise ClientRequestError(str(error) or f"{self.name} did not answer") from error
 
     def show(self, text: str, level: types.MessageType = types.MessageType.Info) -> None:
         self.notify(
@@ -79,7 +79,7 @@ class Client:
         )
         try:
             picked = await self.request(types.WINDOW_SHOW_MESSAGE_REQUEST, params, None)
-        except NoAnswer:
+        except ClientRequestError:
             return None
         return str(picked.title) if picked and picked.title in titles else None
 

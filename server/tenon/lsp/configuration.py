@@ -6,11 +6,11 @@ from typing import Any
 
 from lsprotocol import types
 
-from tenon.lsp.client import Client, NoAnswer
+from tenon.lsp.client import ClientRequestError, LspClient
 
 
-class Configuration:
-    def __init__(self, client: Client, options: Any) -> None:
+class EditorConfiguration:
+    def __init__(self, client: LspClient, options: Any) -> None:
         self._client = client
         self._initial = _section(options)
         self._latest: dict[str, Any] = {}
@@ -29,7 +29,7 @@ class Configuration:
 
     async def _fetch(self) -> None:
         params = types.ConfigurationParams(items=[types.ConfigurationItem(section="tenon")])
-        with contextlib.suppress(NoAnswer):
+        with contextlib.suppress(ClientRequestError):
             answers = await self._client.request(types.WORKSPACE_CONFIGURATION, params, 5)
             if answers and isinstance(answers[0], dict | list):
                 self._latest = _section(answers[0])

@@ -17,8 +17,8 @@ from pygls.protocol import (
 from tenon import __version__
 from tenon.core.errors import TenonError
 from tenon.lsp.client import PROTOCOL_VERSION
-from tenon.lsp.connection import Connection
-from tenon.lsp.plugin.intelligence import Intelligence
+from tenon.lsp.connection import LspConnection
+from tenon.lsp.plugin.language_servers import EditorLanguageServers
 
 COMMANDS = (
     "tenon.task",
@@ -50,12 +50,12 @@ logger = logging.getLogger(__name__)
 class _Protocol(LanguageServerProtocol):
     """Leaves documents to Tenon, so that pygls keeps no second copy."""
 
-    _server: "Server"
+    _server: "LspServer"
 
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(self, params: types.InitializeParams) -> Any:
         result = yield from super().lsp_initialize(params)
-        self._server.connection = Connection(self._server, params)
+        self._server.connection = LspConnection(self._server, params)
         result.capabilities.experimental = {"tenon": {"version": PROTOCOL_VERSION}}
         return result
 
@@ -76,11 +76,11 @@ class _Protocol(LanguageServerProtocol):
         self._server.connected.editor.closed(params.text_document.uri)
 
 
-class Server(LanguageServer):
-    connection: Connection | None = None
+class LspServer(LanguageServer):
+    connection: LspConnection | None = None
 
     @property
-    def connected(self) -> Connection:
+    def connected(self) -> LspConnection:
         if self.connection is None:
             raise JsonRpcException("Send `initialize` first.", types.ErrorCodes.ServerNotInitialized.value)
         return self.connection
@@ -90,14 +90,14 @@ class Server(LanguageServer):
         logger.error("A message failed: %s", getattr(error, "data", None) or error)
 
 
-def make_server() -> Server:
-    server = Server("tenon", __version__, protocol_cls=_Protocol, converter_factory=_converter)
+def make_server() -> LspServer:
+    server = LspServer("tenon", __version__, protocol_cls=_Protocol, converter_factory=_converter)
     _follow_the_editor(server)
     _offer_features(server)
     return server
 
 
-def _follow_the_editor(server: Server) -> None:
+def _follow_the_editor(server: LspServer) -> None:
     @server.feature(types.INITIALIZED)
     async def initialized(params: types.InitializedParams) -> None:
         server.connected.configuration.changed()
@@ -147,7 +147,7 @@ def _follow_the_editor(server: Server) -> None:
 
     @server.feature("tenon/diagnostics")
     def diagnostics(params: Any) -> None:
-        if isinstance(editor := server.connected.editor, Intelligence):
+        if isinstance(editor := server.connected.editor, EditorLanguageServers):
             editor.report_diagnostics(params)
 
     @server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
@@ -156,7 +156,7 @@ def _follow_the_editor(server: Server) -> None:
             session.cancel(task_id)
 
 
-def _offer_features(server: Server) -> None:
+def _offer_features(server: LspServer) -> None:
     def offer(name: str) -> None:
         async def execute(*arguments: Any) -> Any:
             session = await server.connected.session()

@@ -6,9 +6,9 @@ import itertools
 
 from lsprotocol import types
 
-from tenon.core.events import Event, Spent, TurnEnded, TurnStarted
+from tenon.core.events import Event, TurnEnded, TurnStarted, UsageEvent
 from tenon.core.reports import TaskState
-from tenon.lsp.client import Client, NoAnswer
+from tenon.lsp.client import ClientRequestError, LspClient
 from tenon.text.display import one_line
 
 _PAUSE = 0.1  # seconds between reports
@@ -24,8 +24,8 @@ class _Report:
         self.ended = asyncio.Event()
 
 
-class Progress:
-    def __init__(self, client: Client) -> None:
+class ProgressReporter:
+    def __init__(self, client: LspClient) -> None:
         self._client = client
         self._numbers = itertools.count(1)
         self._reports: dict[str, _Report] = {}
@@ -38,7 +38,7 @@ class Progress:
             self._reports[task_id] = _Report(f"{task_id}-{next(self._numbers)}", one_line(event.prompt, 60))
             self._client.spawn(self._send(self._reports[task_id]))
         elif report := self._reports.get(task_id):
-            if isinstance(event, Spent):
+            if isinstance(event, UsageEvent):
                 report.spent = f": {event.text}"
             if isinstance(event, TurnEnded):
                 report.message = _ENDINGS.get(event.outcome, "Failed")
@@ -53,7 +53,7 @@ class Progress:
             self._client.notify(types.PROGRESS, types.ProgressParams(token=report.token, value=value))
 
         shown = report.message
-        with contextlib.suppress(NoAnswer):
+        with contextlib.suppress(ClientRequestError):
             params = types.WorkDoneProgressCreateParams(token=report.token)
             await self._client.request(types.WINDOW_WORK_DONE_PROGRESS_CREATE, params, 5)
         send(types.WorkDoneProgressBegin(title="Tenon", message=shown, cancellable=True))

@@ -10,7 +10,7 @@ from typing import BinaryIO, NoReturn
 
 from pygls.io_ import StdinAsyncReader, run_async
 
-from tenon.lsp.features import Server, make_server
+from tenon.lsp.features import LspServer, make_server
 
 _CLEAN_UP_WAIT = 5.0  # seconds
 
@@ -49,7 +49,7 @@ def serve() -> NoReturn:
     os._exit(asyncio.new_event_loop().run_until_complete(_run(server, incoming)))
 
 
-async def _run(server: Server, incoming: BinaryIO) -> int:
+async def _run(server: LspServer, incoming: BinaryIO) -> int:
     async def listen() -> int:
         try:
             await run_async(

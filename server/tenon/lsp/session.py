@@ -5,30 +5,30 @@ import contextlib
 from pathlib import Path
 
 from tenon.agent.agent import Agent, Listener
-from tenon.config.places import project_dir
-from tenon.core.approvals import Answer, Approval
+from tenon.config.directories import project_dir
+from tenon.core.approvals import Approval, ApprovalAnswer
 from tenon.core.errors import UsageError
 from tenon.core.events import Event, QuestionAsked, TurnStarted, to_wire
 from tenon.core.reports import TaskState
 from tenon.core.reviews import Review
 from tenon.core.roster import Roster, RosterTracker
 from tenon.lsp.buffers.buffers import Buffers
-from tenon.lsp.client import Client
-from tenon.lsp.configuration import Configuration
+from tenon.lsp.client import LspClient
+from tenon.lsp.configuration import EditorConfiguration
 from tenon.lsp.plain.approval_marks import ApprovalMarks
 from tenon.lsp.plain.dialogs import Dialogs
 from tenon.lsp.plain.task_documents import TaskDocuments
-from tenon.lsp.progress import Progress
-from tenon.lsp.suggest.homes import Homes
+from tenon.lsp.progress import ProgressReporter
+from tenon.lsp.suggest.folder_state import FolderStates
 from tenon.lsp.suggest.inline import Suggestions
 from tenon.lsp.suggest.next_edits import NextEdits
 
 
-class Session:
-    def __init__(self, client: Client, editor: Buffers, configuration: Configuration) -> None:
+class LspSession:
+    def __init__(self, client: LspClient, editor: Buffers, configuration: EditorConfiguration) -> None:
         self.client = client
         self.editor = editor
-        self.progress = Progress(client)
+        self.progress = ProgressReporter(client)
         self.pages = TaskDocuments(client)
         self.roster = RosterTracker(self._publish_roster)
         self.agents: dict[Path, Agent] = {}
@@ -42,7 +42,7 @@ class Session:
             dialogs = Dialogs(client, self.answer, self.reply, self._on_screen)
             self._listeners = [dialogs.follow, marks.follow, self.pages.follow]
         self._listeners += [self.progress.follow, self.roster.follow_event]
-        self.homes = Homes(client, editor, self.agent_for)
+        self.homes = FolderStates(client, editor, self.agent_for)
         self.suggestions = Suggestions(client, editor, self.homes)
         self.next_edits = NextEdits(client, editor, self.homes)
 
@@ -85,7 +85,7 @@ class Session:
     def questions(self) -> list[QuestionAsked]:
         return [one for agent in self.agents.values() for one in agent.questions()]
 
-    def answer(self, approval_id: str, answer: Answer) -> bool:
+    def answer(self, approval_id: str, answer: ApprovalAnswer) -> bool:
         return any(agent.answer(approval_id, answer) for agent in self.agents.values())
 
     def reply(self, question_id: str, text: str) -> bool:

@@ -4,14 +4,14 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from tenon.mcp.offer import Offer
+from tenon.mcp.server_types import ServerFeatures
 from tenon.text.display import one_line, shorten
 
 _MOST_RESOURCES = 20
 _BRIEF = "Use use_mcp_tool. A call that does not fit, or has a wrong tool_name, gets the details back."
 
 
-def describe(offers: Mapping[str, Offer | None], budget: int) -> str:
+def describe(offers: Mapping[str, ServerFeatures | None], budget: int) -> str:
     """None stands for a server that is not connected."""
     full = "\n".join(_in_full(name, offer) for name, offer in offers.items())
     if len(full) <= budget:
@@ -31,7 +31,7 @@ def compact(schema: Mapping[str, Any]) -> str:
     return json.dumps(kept, ensure_ascii=False, separators=(",", ":"))
 
 
-def _in_full(name: str, offer: Offer | None) -> str:
+def _in_full(name: str, offer: ServerFeatures | None) -> str:
     if offer is None:
         return f"## {one_line(name)}\n(not connected)"
     lines = [f"## {one_line(name)}", *filter(None, [_flat(offer.instructions, 1000)])]
@@ -48,7 +48,7 @@ def _in_full(name: str, offer: Offer | None) -> str:
     return "\n".join(lines)
 
 
-def _names_only(name: str, offer: Offer | None, room: int) -> str:
+def _names_only(name: str, offer: ServerFeatures | None, room: int) -> str:
     if offer is None:
         return _in_full(name, offer)
     names = [*map(one_line, offer.tools), *(f"resource {one_line(uri)}" for uri in offer.resources)]

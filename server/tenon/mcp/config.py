@@ -11,12 +11,12 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
+from tenon.config.directories import config_dir, project_folders
 from tenon.config.json_files import read_if_there, table_at
-from tenon.config.places import config_dir, project_folders
-from tenon.config.trust import PROJECT_MCP_FILES, Untrusted, read_trusted
+from tenon.config.trust import PROJECT_MCP_FILES, UntrustedError, read_trusted
 from tenon.core.errors import UsageError
-from tenon.mcp.dialects import LONGEST_IN_SECONDS, is_settings_file, read_mcp_file
-from tenon.mcp.inputs import Input, declared, values_for
+from tenon.mcp.config_formats import LONGEST_IN_SECONDS, is_settings_file, read_mcp_file
+from tenon.mcp.inputs import InputVariable, declared, values_for
 from tenon.mcp.variables import expand
 
 _TRANSPORTS = {"stdio": "stdio", "sse": "sse", "http": "http", "streamablehttp": "http"}
@@ -53,7 +53,7 @@ class _Entry(BaseModel):
 
 
 @dataclass(frozen=True)
-class GivenClient:
+class OAuthClientConfig:
     """For a server whose sign-in takes only clients that were registered by hand."""
 
     id: str
@@ -63,7 +63,7 @@ class GivenClient:
 
 
 @dataclass(frozen=True)
-class Address:
+class TransportConfig:
     """How to reach a server. When this changes, the server restarts."""
 
     transports: tuple[str, ...]  # to try in order
@@ -72,7 +72,7 @@ class Address:
     cwd: Path = Path()
     url: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
-    client: GivenClient | None = None
+    client: OAuthClientConfig | None = None
     headers_helper: str = ""  # a shell command, which runs in `cwd` with `env`
     inherits_secrets: bool = False  # whether its program gets Tenon's secret variables too
 
@@ -80,11 +80,11 @@ class Address:
 @dataclass(frozen=True)
 class ServerConfig:
     name: str
-    address: Address | None = None  # None if the entry is disabled or wrong
+    address: TransportConfig | None = None  # None if the entry is disabled or wrong
     error: str = ""
     auto_approve: tuple[str, ...] = ()
     timeout: float = 60
-    inputs: tuple[Input, ...] = ()
+    inputs: tuple[InputVariable, ...] = ()
     include_tools: tuple[str, ...] | None = None  # None for all
     exclude_tools: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -114,7 +114,7 @@ def load(root: Path) -> tuple[dict[str, ServerConfig], list[str]]:
             for server, entry in listed.items():
                 config = _configure(server, entry, label, root, values, needs_trust=name is not None)
                 servers[server] = replace(config, inputs=_inputs(entry, file, document))
-        except (Untrusted, UsageError) as error:
+        except (UntrustedError, UsageError) as error:
             warnings.append(str(error))
     return dict(sorted(servers.items())), warnings
 
@@ -169,10 +169,11 @@ def flattened(entry: dict[str, Any]) -> dict[str, Any]:
     )
 
 
-def _inputs(entry: Any, file: Path, document: dict[str, Any]) -> tuple[Input, ...]:
+def _inputs(entry: Any, file: Path, document: dict[str, Any]) -> tuple[InputVariable, ...]:
     names = dict.fromkeys(re.findall(r"\$\{input:([^}]*)\}", json.dumps(entry, ensure_ascii=False)))
     return tuple(
-        Input(file, name, str(declared(document).get(name, {}).get("description") or name)) for name in names
+        InputVariable(file, name, str(declared(document).get(name, {}).get("description") or name))
+        for name in names
     )
 
 
@@ -185,7 +186,7 @@ def _configure(
     try:
         entry = _validated(written)
         address = _address(entry, root, _read_env_file(entry.env_file, root, needs_trust), inputs, unset)
-    except Untrusted as error:
+    except UntrustedError as error:
         return ServerConfig(name, error=str(error))
     except UsageError as error:
         return ServerConfig(name, error=f"{error} The entry is in {label}.", warnings=_unset_warnings(unset))
@@ -226,7 +227,7 @@ def _validated(written: Any) -> _Entry:
 
 def _address(
     entry: _Entry, root: Path, from_file: dict[str, str], inputs: dict[str, str], unset: set[str]
-) -> Address:
+) -> TransportConfig:
     """Fill in the entry's variables. The names of those with no value are added to `unset`."""
     variables = {**os.environ, **from_file, **inputs}
 
@@ -249,7 +250,9 @@ def _address(
         command = tuple(os.path.expanduser(filled(word)) for word in (entry.command, *entry.args))
         # A program such as mcp-remote fills in its arguments from the entry's `env` itself.
         unset.difference_update(entry.env)
-        return Address(("stdio",), command, environment(), root / os.path.expanduser(filled(entry.cwd)))
+        return TransportConfig(
+            ("stdio",), command, environment(), root / os.path.expanduser(filled(entry.cwd))
+        )
     if entry.url and transport != "stdio":
         if not re.match(r"https?://", url := filled(entry.url), re.IGNORECASE):
             raise UsageError("`url` must start with http:// or https://.")
@@ -257,8 +260,10 @@ def _address(
         client = None
         if isinstance(oauth := entry.oauth, _OAuth) and oauth.client_id:
             scopes = oauth.scopes.split() if isinstance(oauth.scopes, str) else oauth.scopes
-            client = GivenClient(filled(oauth.client_id), filled(oauth.secret), oauth.port, tuple(scopes))
-        return Address(
+            client = OAuthClientConfig(
+                filled(oauth.client_id), filled(oauth.secret), oauth.port, tuple(scopes)
+            )
+        return TransportConfig(
             (transport,) if transport else ("http", "sse"),
             env=environment() if entry.headers_helper else {},
             cwd=root,

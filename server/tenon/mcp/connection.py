@@ -19,10 +19,10 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPDeprecationWarning, 
 from tenon import __version__
 from tenon.core.errors import TenonError
 from tenon.mcp import content, elicitation
-from tenon.mcp.config import Address
-from tenon.mcp.listing import list_offer
-from tenon.mcp.offer import Caller, Content, Offer
-from tenon.mcp.repairs import repair_answer
+from tenon.mcp.config import TransportConfig
+from tenon.mcp.discovery import list_offer
+from tenon.mcp.response_repair import repair_answer
+from tenon.mcp.server_types import McpResult, RequestCallbacks, ServerFeatures
 from tenon.mcp.tasks import call_as_task
 from tenon.mcp.transports import OpenUrl, open_streams
 from tenon.text.display import one_line
@@ -43,13 +43,13 @@ class SessionExpired(TenonError):
     """The server did not take the request, so it is safe to send again on a new connection."""
 
 
-class Connection:
+class McpConnection:
     def __init__(
         self,
         name: str,
-        address: Address,
+        address: TransportConfig,
         folders: Sequence[Path],
-        on_offer: Callable[[Offer], None],
+        on_offer: Callable[[ServerFeatures], None],
         open_url: OpenUrl | None,
     ) -> None:
         self.ended = asyncio.Event()
@@ -59,7 +59,7 @@ class Connection:
         self._errors: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
         self._stale = asyncio.Event()
         self._listing = asyncio.Lock()
-        self._requests: list[tuple[Caller, asyncio.Timeout, float]] = []
+        self._requests: list[tuple[RequestCallbacks, asyncio.Timeout, float]] = []
         self._wants_sign_in = False
 
     async def run(self) -> str:
@@ -84,8 +84,8 @@ class Connection:
         return reasons[0]
 
     async def call_tool(
-        self, name: str, arguments: dict[str, Any], caller: Caller, timeout: float, *, as_task: bool
-    ) -> Content:
+        self, name: str, arguments: dict[str, Any], caller: RequestCallbacks, timeout: float, *, as_task: bool
+    ) -> McpResult:
         async with self._request(caller, timeout) as (client, limit):
 
             def report(line: str) -> None:
@@ -108,13 +108,13 @@ class Connection:
                 await self._relist(client)
         return await asyncio.to_thread(content.of_call, result)
 
-    async def read_resource(self, uri: str, caller: Caller, timeout: float) -> Content:
+    async def read_resource(self, uri: str, caller: RequestCallbacks, timeout: float) -> McpResult:
         async with self._request(caller, timeout) as (client, _):
             result = await client.read_resource(uri)
         return await asyncio.to_thread(content.of_blocks, result.contents)
 
-    async def get_prompt(self, name: str, arguments: dict[str, str], timeout: float) -> Content:
-        async with self._request(Caller(), timeout) as (client, _):
+    async def get_prompt(self, name: str, arguments: dict[str, str], timeout: float) -> McpResult:
+        async with self._request(RequestCallbacks(), timeout) as (client, _):
             result = await client.get_prompt(name, arguments)
         return content.of_blocks(message.content for message in result.messages)
 
@@ -147,7 +147,9 @@ class Connection:
                     watcher.cancel()
 
     @contextlib.asynccontextmanager
-    async def _request(self, caller: Caller, timeout: float) -> AsyncIterator[tuple[Client, asyncio.Timeout]]:
+    async def _request(
+        self, caller: RequestCallbacks, timeout: float
+    ) -> AsyncIterator[tuple[Client, asyncio.Timeout]]:
         assert self._client
         request = (caller, asyncio.timeout(timeout), timeout)
         self._requests.append(request)

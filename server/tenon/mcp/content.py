@@ -9,13 +9,13 @@ import mcp.types as types
 
 from tenon.core.images import MOST_READ_BYTES, image_type
 from tenon.core.messages import Image
-from tenon.mcp.offer import Content
+from tenon.mcp.server_types import McpResult
 from tenon.text.encoding import decode, is_binary
 
 _MOST_IMAGES = 10
 
 
-def of_call(result: types.CallToolResult) -> Content:
+def of_call(result: types.CallToolResult) -> McpResult:
     blocks: list[Any] = list(result.content)
     data, texts = result.structured_content, [block.text for block in blocks if block.type == "text"]
     if data is not None and not _repeats(data, texts):
@@ -37,7 +37,7 @@ def _parsed(text: str) -> Any:
         return text
 
 
-def of_blocks(blocks: Iterable[Any], *, is_error: bool = False) -> Content:
+def of_blocks(blocks: Iterable[Any], *, is_error: bool = False) -> McpResult:
     texts: list[str] = []
     images: list[Image] = []
     for part in map(_part, blocks):
@@ -49,7 +49,7 @@ def of_blocks(blocks: Iterable[Any], *, is_error: bool = False) -> Content:
         else:
             texts.append("[An image, left out: there are too many]")
     text = "\n".join(texts)
-    return Content(text if text.strip() else "(The server gave no content.)", tuple(images), is_error)
+    return McpResult(text if text.strip() else "(The server gave no content.)", tuple(images), is_error)
 
 
 def _part(block: Any) -> str | Image:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from tenon.mcp.offer import Ask
 from tenon.mcp.schemas import misfits
+from tenon.mcp.server_types import Ask
 from tenon.text.display import one_line, printable, shorten
 
 _DECLINE, _SKIP = "Decline", "Skip"

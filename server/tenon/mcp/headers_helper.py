@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx2
 
-from tenon.core.cancelling import uninterrupted
+from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import TenonError
 from tenon.core.process_groups import ProcessGroups
 from tenon.text.display import one_line

@@ -11,9 +11,9 @@ from pathlib import Path
 from tenon.core.errors import TenonError, UsageError
 from tenon.mcp import config
 from tenon.mcp.catalogue import describe
-from tenon.mcp.offer import Offer
 from tenon.mcp.prompts import command_for, parse_arguments, usage
-from tenon.mcp.server import Server, State
+from tenon.mcp.server import McpServer, State
+from tenon.mcp.server_types import ServerFeatures
 from tenon.text.display import one_line
 
 _LONGEST_DELAY = 5  # seconds
@@ -36,15 +36,15 @@ class PromptInfo:
     description: str
 
 
-class Hub:
+class McpHub:
     def __init__(self, root: Path) -> None:
         self.file_warnings: list[str] = []  # about whole files, as of the last `prepare`
         self.given: dict[str, config.ServerConfig] = {}  # by a front end; the user's own go first
         self._root = root
-        self._awaited: dict[Server, float] = {}  # new servers, and when the wait for each ends
-        self._servers: dict[str, Server] = {}
+        self._awaited: dict[McpServer, float] = {}  # new servers, and when the wait for each ends
+        self._servers: dict[str, McpServer] = {}
         self._closing: set[asyncio.Task[None]] = set()
-        self._described: tuple[tuple[int, dict[str, Offer | None]], str] | None = None
+        self._described: tuple[tuple[int, dict[str, ServerFeatures | None]], str] | None = None
 
     async def prepare(self, folders: Sequence[Path]) -> list[str]:
         """Brings the servers in line with the files, and gives warnings for the user."""
@@ -68,7 +68,7 @@ class Hub:
                 warnings.append(f"{server.label} has not answered yet. Its tools will join when it does.")
         return warnings
 
-    async def settle(self, seconds: float, servers: Sequence[Server] | None = None) -> None:
+    async def settle(self, seconds: float, servers: Sequence[McpServer] | None = None) -> None:
         """Waits until these servers, or all, are ready or have failed."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -76,7 +76,7 @@ class Hub:
                     if server.state == "starting":
                         await server.settled.wait()
 
-    def server(self, name: str) -> Server:
+    def server(self, name: str) -> McpServer:
         if name in self._servers:
             return self._servers[name]
         usable = ", ".join(one for one, server in self._servers.items() if server.config.address)
@@ -91,7 +91,11 @@ class Hub:
     def status(self) -> list[ServerStatus]:
         return [
             ServerStatus(
-                name, server.state, tuple((server.offer or Offer()).tools), server.error, server.warnings
+                name,
+                server.state,
+                tuple((server.offer or ServerFeatures()).tools),
+                server.error,
+                server.warnings,
             )
             for name, server in self._servers.items()
         ]
@@ -103,7 +107,7 @@ class Hub:
                 one_line(prompt.description) + (f" ({usage(prompt)})" if prompt.arguments else ""),
             )
             for name, server in self._servers.items()
-            for title, prompt in (server.offer or Offer()).prompts.items()
+            for title, prompt in (server.offer or ServerFeatures()).prompts.items()
         ]
 
     async def expand_prompt(self, message: str) -> str | None:
@@ -123,7 +127,7 @@ class Hub:
         self._apply({}, ())
         await asyncio.gather(*self._closing)
 
-    def _apply(self, configs: dict[str, config.ServerConfig], folders: tuple[Path, ...]) -> list[Server]:
+    def _apply(self, configs: dict[str, config.ServerConfig], folders: tuple[Path, ...]) -> list[McpServer]:
         """Gives the servers that are new."""
         old, self._servers, started = self._servers, {}, []
         for name, wanted in configs.items():
@@ -138,7 +142,7 @@ class Hub:
                 if server.state == "failed" and server.offer is None:
                     server.start()  # The user may have installed it or signed in since.
             else:
-                server = Server(wanted, folders)
+                server = McpServer(wanted, folders)
                 if wanted.address:
                     server.start()
                     started.append(server)

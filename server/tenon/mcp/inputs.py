@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tenon.config.places import data_dir
+from tenon.config.directories import data_dir
 from tenon.config.store import load_store, save_store
 
 
 @dataclass(frozen=True)
-class Input:
+class InputVariable:
     file: Path  # A value belongs to one file, so that another cannot ask for it by its id.
     id: str
     description: str

@@ -3,7 +3,7 @@
 import re
 
 from tenon.core.errors import UsageError
-from tenon.mcp.offer import OfferedPrompt
+from tenon.mcp.server_types import McpPrompt
 from tenon.text.display import one_line
 
 _WORD = re.compile(r'\s*(?:([\w-]+)=)?(?:"([^"]*)"(?!\S)|(\S+))')
@@ -13,11 +13,11 @@ def command_for(server: str, prompt: str) -> str:
     return re.sub(r"\s+", "-", one_line(f"/{server}:{prompt}"))
 
 
-def usage(prompt: OfferedPrompt) -> str:
+def usage(prompt: McpPrompt) -> str:
     return one_line(" ".join(name if needed else f"[{name}]" for name, needed in prompt.arguments.items()))
 
 
-def parse_arguments(command: str, prompt: OfferedPrompt, text: str) -> dict[str, str]:
+def parse_arguments(command: str, prompt: McpPrompt, text: str) -> dict[str, str]:
     """Takes `name=value` pairs, and other words in order. The last open argument takes the rest."""
     values, words = {}, []
     for found in _WORD.finditer(text):

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from tenon.core.errors import TenonError
 from tenon.mcp.config import ServerConfig
-from tenon.mcp.offer import Caller, Content, Offer
+from tenon.mcp.server_types import McpResult, RequestCallbacks, ServerFeatures
 from tenon.text.display import one_line
 
 if TYPE_CHECKING:
-    from tenon.mcp.connection import Connection
+    from tenon.mcp.connection import McpConnection
 
 State = Literal["starting", "ready", "failed", "disabled"]
 
@@ -23,7 +23,7 @@ _CLOSE_LIMIT = 1.5  # seconds
 logger = logging.getLogger(__name__)
 
 
-class Server:
+class McpServer:
     def __init__(
         self,
         config: ServerConfig,
@@ -32,11 +32,11 @@ class Server:
     ) -> None:
         """Without `open_url`, a server that wants a sign-in fails and says so."""
         self.config, self.folders = config, tuple(folders)
-        self._listed: Offer | None = None  # outlasts a crash, since the next use restarts the server
+        self._listed: ServerFeatures | None = None  # outlasts a crash, since the next use restarts the server
         self.error = config.error
         self.settled = asyncio.Event()  # the newest start has succeeded or failed
         self._open_url = open_url
-        self._connection: Connection | None = None
+        self._connection: McpConnection | None = None
         self._runs: set[asyncio.Task[None]] = set()
 
     @property
@@ -48,7 +48,7 @@ class Server:
         return "ready" if self._connection and not self._connection.ended.is_set() else "failed"
 
     @property
-    def offer(self) -> Offer | None:
+    def offer(self) -> ServerFeatures | None:
         """What the server last listed, without the tools that its entry excludes."""
         if self._listed is None:
             return None
@@ -70,7 +70,7 @@ class Server:
         self._runs.add(run)
         run.add_done_callback(self._runs.discard)
 
-    async def connected(self, *, patient: bool = False) -> Offer:
+    async def connected(self, *, patient: bool = False) -> ServerFeatures:
         """Starts the server unless it runs."""
         if self.config.address is None:
             raise TenonError(f"{self.label}: {self.error or 'The user has disabled it.'}")
@@ -84,17 +84,17 @@ class Server:
             raise TenonError(f"{self.label}: {self.error}")
         return self.offer
 
-    async def call_tool(self, name: str, arguments: dict[str, Any], caller: Caller) -> Content:
+    async def call_tool(self, name: str, arguments: dict[str, Any], caller: RequestCallbacks) -> McpResult:
         tool = (await self.connected()).tools.get(name)
         as_task = tool is not None and tool.runs_as_task
         return await self._use(
             lambda live: live.call_tool(name, arguments, caller, self.config.timeout, as_task=as_task)
         )
 
-    async def read_resource(self, uri: str, caller: Caller) -> Content:
+    async def read_resource(self, uri: str, caller: RequestCallbacks) -> McpResult:
         return await self._use(lambda live: live.read_resource(uri, caller, self.config.timeout))
 
-    async def get_prompt(self, name: str, arguments: dict[str, str]) -> Content:
+    async def get_prompt(self, name: str, arguments: dict[str, str]) -> McpResult:
         return await self._use(lambda live: live.get_prompt(name, arguments, self.config.timeout))
 
     async def close(self) -> None:
@@ -103,7 +103,9 @@ class Server:
         if self._runs:
             await asyncio.wait(self._runs, timeout=_CLOSE_LIMIT)
 
-    async def _use(self, send: "Callable[[Connection], Awaitable[Content]]", retry: bool = True) -> Content:
+    async def _use(
+        self, send: "Callable[[McpConnection], Awaitable[McpResult]]", retry: bool = True
+    ) -> McpResult:
         await self.connected()
         from tenon.mcp.connection import SessionExpired
 
@@ -116,7 +118,7 @@ class Server:
             raise TenonError(f"{self.label}: {error}") from None
 
     async def _run(self, settled: asyncio.Event) -> None:
-        def offered(offer: Offer) -> None:
+        def offered(offer: ServerFeatures) -> None:
             if settled is self.settled:
                 self._listed = offer
                 self._connection = connection
@@ -125,7 +127,7 @@ class Server:
         reason = "It was stopped."
         try:
             module = await asyncio.to_thread(importlib.import_module, "tenon.mcp.connection")
-            connection: Connection = module.Connection(
+            connection: McpConnection = module.Connection(
                 self.config.name, self.config.address, self.folders, offered, self._open_url
             )
             reason = await connection.run()

@@ -10,7 +10,7 @@ from mcp.client import ClientSession
 from mcp.shared.exceptions import MCPError
 from pydantic import TypeAdapter, ValidationError
 
-from tenon.core.cancelling import uninterrupted
+from tenon.core.cancellation import uninterrupted
 
 _RAW_ANSWER: TypeAdapter[Any] = TypeAdapter(dict[str, Any])
 _POLL_INTERVAL = 1  # seconds, where the server suggests none

@@ -26,11 +26,11 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from tenon.config.places import data_dir, make_private_dir
-from tenon.core.cancelling import uninterrupted
+from tenon.config.directories import data_dir, make_private_dir
+from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import TenonError
 from tenon.core.process_groups import ProcessGroups
-from tenon.mcp.config import Address, GivenClient
+from tenon.mcp.config import OAuthClientConfig, TransportConfig
 from tenon.mcp.headers_helper import RenewingAuth, run_helper
 
 Streams = tuple[Any, Any]
@@ -44,7 +44,7 @@ _LARGEST_EVENT = 64 * 1024 * 1024  # bytes; the library's limit is less than a s
 
 @contextlib.asynccontextmanager
 async def open_streams(
-    address: Address,
+    address: TransportConfig,
     project: Path,
     transport: str,
     errors: IO[bytes],
@@ -72,7 +72,7 @@ async def open_streams(
             forwarding.cancel()
 
 
-def _environment(address: Address, project: Path) -> dict[str, str]:
+def _environment(address: TransportConfig, project: Path) -> dict[str, str]:
     """The variables of a server's program or of its `headersHelper`."""
     inherited = {
         name: value
@@ -83,7 +83,7 @@ def _environment(address: Address, project: Path) -> dict[str, str]:
 
 
 @contextlib.asynccontextmanager
-async def _child(address: Address, project: Path, errors: IO[bytes]) -> AsyncIterator[Streams]:
+async def _child(address: TransportConfig, project: Path, errors: IO[bytes]) -> AsyncIterator[Streams]:
     env = _environment(address, project)
     program, *args = address.command
     if not address.cwd.is_dir():
@@ -127,7 +127,7 @@ async def _end_after(leaving: asyncio.Event, groups: ProcessGroups) -> None:
 
 @contextlib.asynccontextmanager
 async def _remote(
-    address: Address, project: Path, transport: str, open_url: OpenUrl
+    address: TransportConfig, project: Path, transport: str, open_url: OpenUrl
 ) -> AsyncIterator[Streams]:
     def helper_headers() -> Awaitable[dict[str, str]]:
         return run_helper(address.headers_helper, address.cwd, _environment(address, project))
@@ -159,7 +159,7 @@ async def _remote(
         yield streams
 
 
-def _as_given(url: str, client: GivenClient) -> dict[str, Any]:
+def _as_given(url: str, client: OAuthClientConfig) -> dict[str, Any]:
     class Steps(OAuthSteps):
         """The library wants a given client's issuer, which MCP files do not name."""
 

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tenon.config.keys import Key
+from tenon.config.keys import ApiKey
 from tenon.core.errors import TenonError
-from tenon.models.accounts import account_error
-from tenon.models.model import Overflow, Refused, Transient
+from tenon.models.account_errors import account_error
+from tenon.models.model import ContextOverflowError, RequestRejectedError, TransientModelError
 from tenon.text.display import one_line
 
 STALLED_AFTER = 180.0  # seconds without a byte
@@ -39,7 +39,7 @@ def patience(host: str) -> float:
 class Endpoint:
     url: str
     model: str
-    key: Key
+    key: ApiKey
 
     def refusal(self, status: int, body: Any, headers: Mapping[str, str]) -> TenonError:
         said = one_line(_message(body), 400).rstrip(".")
@@ -49,10 +49,12 @@ class Endpoint:
         if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
             told = _WINDOW.search(whole)
             window = int(told[1].replace(",", "")) if told else None
-            return Overflow(f"The request is too long for `{self.model}` ({status}: {said}).", window)
+            return ContextOverflowError(
+                f"The request is too long for `{self.model}` ({status}: {said}).", window
+            )
         if status in (408, 409, 429) or status >= 500:
             state = "is limiting requests" if status == 429 else "is busy or failing"
-            return Transient(
+            return TransientModelError(
                 f"The model service {state} ({status}: {said}).", wait=_asked_wait(headers, whole)
             )
         if status == 404:
@@ -60,19 +62,21 @@ class Endpoint:
             return TenonError(
                 f"{self.url} {problem} ({status}: {said}). Check the `model` and `base_url` settings."
             )
-        return Refused(
+        return RequestRejectedError(
             f"{self.url} refused the request ({status}: {said}). Check the settings and your account."
         )
 
-    def unreachable(self, error: BaseException) -> Transient:
-        return Transient(
+    def unreachable(self, error: BaseException) -> TransientModelError:
+        return TransientModelError(
             f"Cannot reach {self.url} ({_cause(error)}).",
             "Check the network and `base_url`, and that the service is running.",
             attempts=4,
         )
 
-    def broken_off(self, error: BaseException | None = None) -> Transient:
-        return Transient(f"The reply broke off ({_cause(error) if error else 'the stream ended early'}).")
+    def broken_off(self, error: BaseException | None = None) -> TransientModelError:
+        return TransientModelError(
+            f"The reply broke off ({_cause(error) if error else 'the stream ended early'})."
+        )
 
     def no_stream(self) -> TenonError:
         return TenonError(f"{self.url} did not answer like a model service. Check `base_url` and `provider`.")

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from tenon.core.images import MOST_IMAGE_BYTES, image_type
 from tenon.core.messages import Image
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 
 LONGEST_SIDE = 2000  # pixels; Anthropic's limit once a request holds over 20 images
 
 
-async def with_fitted_images(result: Result) -> Result:
+async def with_fitted_images(result: ToolOutcome) -> ToolOutcome:
     if not result.images:
         return result
     images = [await asyncio.to_thread(fitted, image) for image in result.images]

@@ -17,7 +17,7 @@ CUT_OFF = (
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
@@ -27,7 +27,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     blocks: tuple[Block, ...]
     stop: Stop = "end"
     usage: Usage = field(default_factory=Usage)
@@ -45,7 +45,7 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class Limits:
+class TokenLimits:
     """In tokens. None where the service does not tell."""
 
     window: int | None = None
@@ -55,19 +55,19 @@ class Limits:
 class Model(Protocol):
     name: str
 
-    async def limits(self) -> Limits:
+    async def limits(self) -> TokenLimits:
         """Asks the service until it has answered. Never fails: what cannot be learnt is None."""
 
     async def names(self) -> tuple[str, ...]:
         """The models that the service lists. Never fails."""
 
-    async def reply(self, request: Request, emit: Emit) -> Reply:
+    async def reply(self, request: ModelRequest, emit: Emit) -> ModelReply:
         """One attempt. Emits text, thinking and call progress as they stream; cancelling hangs up."""
 
     async def close(self) -> None: ...
 
 
-class Overflow(TenonError):
+class ContextOverflowError(TenonError):
     """The request does not fit the model's window."""
 
     def __init__(self, reason: str, window: int | None = None) -> None:
@@ -75,11 +75,11 @@ class Overflow(TenonError):
         self.window = window  # where the refusal tells it
 
 
-class Refused(TenonError):
+class RequestRejectedError(TenonError):
     """The service will not take this request. The cause may lie in the history."""
 
 
-class Transient(TenonError):
+class TransientModelError(TenonError):
     """The same request may well succeed later."""
 
     def __init__(

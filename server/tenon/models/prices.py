@@ -4,7 +4,7 @@ import contextlib
 
 from tenon.config.keys import address, is_imitator
 from tenon.config.settings import Price, Settings
-from tenon.models.model import Reply
+from tenon.models.model import ModelReply
 
 LIBRARY = "genai_prices"
 # Anthropic's list prices for models that are newer than the library: input, output, cache read, cache write.
@@ -15,7 +15,7 @@ def needs_library(settings: Settings, model: str) -> bool:
     return bool(settings.kind.prices) and _own_price(settings, model) is None
 
 
-def cost_of(settings: Settings, model: str, reply: Reply) -> float | None:
+def cost_of(settings: Settings, model: str, reply: ModelReply) -> float | None:
     if reply.cost is not None and model not in settings.prices:
         return reply.cost
     if (price := _own_price(settings, model)) is None:
@@ -36,7 +36,7 @@ def _own_price(settings: Settings, model: str) -> Price | None:
     return settings.prices.get(model)
 
 
-def _listed_cost(settings: Settings, model: str, reply: Reply) -> float | None:
+def _listed_cost(settings: Settings, model: str, reply: ModelReply) -> float | None:
     from genai_prices import Usage, calc_price
 
     model = model.removeprefix("models/")  # Gemini takes its ids with and without this.

@@ -8,13 +8,13 @@ from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
 
-from tenon.config.keys import Key, Keys, address, key_variable
-from tenon.config.settings import Service
+from tenon.config.keys import ApiKey, ApiKeyResolver, address, key_variable
+from tenon.config.settings import ServiceSettings
 from tenon.core.errors import UsageError
 from tenon.core.events import Emit
 from tenon.models.model import Model
 
-NO_KEY = Key("", "", "Check your cloud credentials and their access to the model.")
+NO_KEY = ApiKey("", "", "Check your cloud credentials and their access to the model.")
 
 
 @cache
@@ -33,18 +33,18 @@ def preload(module: str) -> Future[None]:
     return loaded
 
 
-class Models:
-    def __init__(self, keys: Keys | None = None) -> None:
-        self.keys = keys or Keys()
-        self._open: dict[tuple[Service, Key | None], Model] = {}
+class ModelPool:
+    def __init__(self, keys: ApiKeyResolver | None = None) -> None:
+        self.keys = keys or ApiKeyResolver()
+        self._open: dict[tuple[ServiceSettings, ApiKey | None], Model] = {}
 
-    async def get(self, settings: Service, root: Path, emit: Emit | None = None) -> Model:
+    async def get(self, settings: ServiceSettings, root: Path, emit: Emit | None = None) -> Model:
         """`emit` hears of a local model's download."""
         if settings.provider == "replay":
             from tenon.models.replay import ReplayModel
 
             return ReplayModel(root / Path(settings.model).expanduser())
-        service = Service(**{name: getattr(settings, name) for name in Service.model_fields})
+        service = ServiceSettings(**{name: getattr(settings, name) for name in ServiceSettings.model_fields})
         if service.provider == "local":
             return await self._local(service, emit or (lambda event: None))
         key = await asyncio.to_thread(self.keys.find, service) if key_variable(service) else NO_KEY
@@ -57,7 +57,7 @@ class Models:
         while self._open:
             await self._open.popitem()[1].close()
 
-    async def _local(self, service: Service, emit: Emit) -> Model:
+    async def _local(self, service: ServiceSettings, emit: Emit) -> Model:
         await asyncio.wrap_future(preload(service.kind.module))
         from tenon.models.local.client import LocalModel
 
@@ -67,7 +67,7 @@ class Models:
         return model
 
 
-def connect(service: Service, key: Key) -> Model:
+def connect(service: ServiceSettings, key: ApiKey) -> Model:
     """Blocks while the SDK loads."""
     kind = service.kind
     if kind.key_variable and not address(service):

@@ -8,9 +8,9 @@ from typing import Any
 
 from tenon.config.store import read_text
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import Emit, Said
+from tenon.core.events import Emit, TextDelta
 from tenon.core.messages import Text, ToolCall
-from tenon.models.model import Limits, Reply, Request
+from tenon.models.model import ModelReply, ModelRequest, TokenLimits
 from tenon.models.xml.format import render_call
 
 _SHAPE = '{"version": 1, "replies": [{"text": "…", "calls": [{"tool": "…", "arguments": {…}}]}]}'
@@ -32,13 +32,13 @@ class ReplayModel:
             problem = "No script is named" if script.is_dir() else f"Cannot replay {script} ({error})"
             raise UsageError(f"{problem}. With this provider, `model` names a file like {_SHAPE}.") from None
 
-    async def limits(self) -> Limits:
-        return Limits()
+    async def limits(self) -> TokenLimits:
+        return TokenLimits()
 
     async def names(self) -> tuple[str, ...]:
         return ()
 
-    async def reply(self, request: Request, emit: Emit) -> Reply:
+    async def reply(self, request: ModelRequest, emit: Emit) -> ModelReply:
         step = sum(message.role == "assistant" for message in request.messages)
         if step >= len(self._replies):
             raise TenonError("The script has no more replies. Start a new task, or choose another provider.")
@@ -46,10 +46,10 @@ class ReplayModel:
         if not request.tools:
             text, calls = "\n\n".join([text, *(render_call(*call) for call in calls)]), []
         for word in re.findall(r"\S+\s*|\s+", text):
-            emit(Said(word))
+            emit(TextDelta(word))
             await asyncio.sleep(0)
         native = (ToolCall(f"call_{step}_{index}", *call) for index, call in enumerate(calls))
-        return Reply((Text(text), *native))
+        return ModelReply((Text(text), *native))
 
     async def close(self) -> None:
         pass

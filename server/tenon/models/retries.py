@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from tenon.core.errors import TenonError
 from tenon.core.events import Emit, Retrying
-from tenon.models.model import Transient
+from tenon.models.model import TransientModelError
 
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 20.0
@@ -21,7 +21,7 @@ async def with_retries(attempt: Callable[[], Awaitable[T]], emit: Emit) -> T:
     for number in itertools.count(1):
         try:
             return await attempt()
-        except Transient as failure:
+        except TransientModelError as failure:
             advice = failure.advice or "The task is saved: continue it later."
             if number >= failure.attempts:
                 raise TenonError(f"{failure} Gave up after {number} attempts. {advice}") from None

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from tenon.core.messages import Block, Image, Opaque, Text, Thinking, ToolCall, ToolResult
+from tenon.core.messages import Block, Image, OpaqueBlock, Text, Thinking, ToolCall, ToolResult
 
 BYTES_A_TOKEN = 3
 _IMAGE_TOKENS = 1600
@@ -34,7 +34,7 @@ def _block_tokens(block: Block) -> int:
             return tokens_in(block.text) + tokens_of(block.images) + 10
         case ToolCall():
             return tokens_in(json.dumps(block.arguments, ensure_ascii=False)) + 10
-        case Opaque():
+        case OpaqueBlock():
             return tokens_in(json.dumps(block.raw))
         case Image():
             return _IMAGE_TOKENS

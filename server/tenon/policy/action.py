@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tenon.core.approvals import Answer, Effect, ProposedFile, ProposedText
-from tenon.core.results import Result
+from tenon.core.approvals import ApprovalAnswer, Effect, ProposedFile, ProposedText
+from tenon.core.results import ToolOutcome
 from tenon.workspace.readers.web import Site
 
 
@@ -44,8 +44,8 @@ class Action:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedAction:
     """Nothing has been changed yet. `perform` checkpoints, acts and records."""
 
     action: Action
-    perform: Callable[[Answer], Awaitable[Result]]
+    perform: Callable[[ApprovalAnswer], Awaitable[ToolOutcome]]

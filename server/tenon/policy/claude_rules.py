@@ -9,14 +9,14 @@ from urllib.parse import urlsplit
 
 from pathspec import GitIgnoreSpec
 
-from tenon.config.claude_rules import EDIT_TOOLS, Rule
+from tenon.config.claude_rules import EDIT_TOOLS, ClaudeRule
 from tenon.policy import command_rules
 from tenon.policy.action import Action
 
 _PREFIX_ENDING = re.compile(r"(?::\*| \*)\Z")
 
 
-def condition_holds(rule: Rule, names: Sequence[str], given: Mapping[str, Any]) -> bool:
+def condition_holds(rule: ClaudeRule, names: Sequence[str], given: Mapping[str, Any]) -> bool:
     """Tell whether a hook with this `if` runs. Where that cannot be told, it does."""
     covers_write = rule.tool == "Edit" and "Write" in names
     if not (covers_write or any(_names_tool(rule.tool, name) for name in names)):
@@ -35,19 +35,19 @@ def condition_holds(rule: Rule, names: Sequence[str], given: Mapping[str, Any]) 
     return True
 
 
-def denying_rule(rules: Iterable[Rule], action: Action) -> Rule | None:
+def denying_rule(rules: Iterable[ClaudeRule], action: Action) -> ClaudeRule | None:
     """Rules on reading are not asked here: they make files secret."""
     return next((rule for rule in rules if _denies(rule, action)), None)
 
 
-def is_supported(rule: Rule) -> bool:
+def is_supported(rule: ClaudeRule) -> bool:
     # Tenon has no tool that searches the web, so a rule against that holds.
     return rule.tool in ("Bash", "Read", "WebFetch", "WebSearch", *EDIT_TOOLS) or rule.tool.startswith(
         "mcp__"
     )
 
 
-def _denies(rule: Rule, action: Action) -> bool:
+def _denies(rule: ClaudeRule, action: Action) -> bool:
     if action.command and rule.tool == "Bash":
         words = _PREFIX_ENDING.sub("", rule.pattern)
         if words and not re.search(r"[*|;&<>]", words):
@@ -77,7 +77,7 @@ def _matches_a_command(pattern: str, commands: Sequence[str]) -> bool:
     return any(fnmatchcase(command, glob) for command in commands for glob in escaped)
 
 
-def _matches_a_path(rule: Rule, paths: Sequence[Path]) -> bool:
+def _matches_a_path(rule: ClaudeRule, paths: Sequence[Path]) -> bool:
     folder, line = rule.as_ignore_line()
     try:
         spec = GitIgnoreSpec.from_lines([line.lower()])

@@ -36,7 +36,7 @@ class Ask:
     rules: tuple[str, ...] = ()  # what `Always` would add
     always: str = ""  # those rules, for the user
     concerns: tuple[str, ...] = ()  # sentences on the paths that no rule can cover
-    insists: bool = False  # even `--yes` would not do
+    always_ask: bool = False  # even `--yes` would not do
     only_until_saved: bool = False
 
 
@@ -59,16 +59,16 @@ def decide(action: Action, policy: Policy) -> Verdict:
     if refusal := _by_deny_rules(action, policy) or _by_mode(action, policy):
         return Refuse(refusal)
     if concerns := _concerns(action, policy):
-        return Ask(concerns=concerns, insists=True)
+        return Ask(concerns=concerns, always_ask=True)
     if action.hook == "ask":
-        return Ask(insists=True)
+        return Ask(always_ask=True)
     if action.always_ask:
-        return Ask(insists=True)  # It offers no rule, since none would spare this question.
+        return Ask(always_ask=True)  # It offers no rule, since none would spare this question.
     verdict = Allow() if action.hook == "allow" or action.sandbox else _by_standing_rules(action, policy)
     if action.until_saved:
         if isinstance(verdict, Ask):
-            return replace(verdict, insists=True)
-        return Ask(insists=True, only_until_saved=True)
+            return replace(verdict, always_ask=True)
+        return Ask(always_ask=True, only_until_saved=True)
     return verdict
 
 
@@ -78,7 +78,7 @@ def _for_attachment(action: Action, policy: Policy) -> Verdict:
         return Refuse("It is a secret file.")
     is_foreign = action.origin == "import" and not all(map(policy.bounds.in_project, action.paths))
     if (action.origin == "mention" or is_foreign) and (concerns := _concerns(action, policy)):
-        return Ask(concerns=concerns, insists=True)
+        return Ask(concerns=concerns, always_ask=True)
     return Allow()
 
 

@@ -4,16 +4,16 @@ import asyncio
 from dataclasses import replace
 
 from tenon.config.settings import Settings
-from tenon.core.approvals import Answer, Approval
+from tenon.core.approvals import Approval, ApprovalAnswer
 from tenon.core.errors import NotAllowed, ToolError
-from tenon.core.events import Notice, UserSaid
-from tenon.core.results import Result
-from tenon.policy.action import Action, Prepared
+from tenon.core.events import Notice, UserMessageEvent
+from tenon.core.results import ToolOutcome
+from tenon.policy.action import Action, PreparedAction
 from tenon.policy.decide import Allow, Ask, Policy, Refuse, Verdict, decide
 from tenon.policy.hooks.hooks import Hooks
 from tenon.policy.pending import PendingApprovals
-from tenon.policy.standing import add_folder_rules, folder_rules, rules_file
-from tenon.task.records import Allowed, Holding
+from tenon.policy.saved_rules import add_folder_rules, folder_rules, rules_file
+from tenon.task.records import AllowRulesAdded, CallsPaused
 from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
@@ -23,7 +23,7 @@ class Rejected(NotAllowed):
     """The user said no."""
 
 
-class Gate:
+class PermissionGate:
     def __init__(
         self, task: Task, settings: Settings, bounds: Bounds, pending: PendingApprovals, hooks: Hooks
     ) -> None:
@@ -33,7 +33,7 @@ class Gate:
         self._bounds = bounds
         self._pending = pending
 
-    async def run(self, prepared: Prepared, call_id: str = "") -> Result:
+    async def run(self, prepared: PreparedAction, call_id: str = "") -> ToolOutcome:
         """Performs the action, or raises `ToolError` with the reason why not."""
         answer = await self.permit(prepared.action, call_id)
         result = await prepared.perform(answer)
@@ -54,17 +54,17 @@ class Gate:
             if task.mode == policy.mode:
                 return verdict
 
-    async def permit(self, action: Action, call_id: str) -> Answer:
+    async def permit(self, action: Action, call_id: str) -> ApprovalAnswer:
         """For a further step within an action that has passed. It raises as `run` does."""
         answer = await self._answer_for(action, call_id)
         if self._task.state.calls_are_held:
-            self._task.append(Holding(False))
+            self._task.append(CallsPaused(False))
         return answer
 
-    async def _answer_for(self, action: Action, call_id: str) -> Answer:
+    async def _answer_for(self, action: Action, call_id: str) -> ApprovalAnswer:
         match verdict := await self.verdict(action):
             case Allow():
-                return Answer("approve")
+                return ApprovalAnswer("approve")
             case Refuse(reason):
                 raise NotAllowed(reason)
         assert action.effect
@@ -83,8 +83,8 @@ class Gate:
         if not self._pending.attended:
             raise self._unanswerable(approval, verdict)
         if call_id:
-            self._task.append(Holding(True))
-        if action.offer and not verdict.insists:
+            self._task.append(CallsPaused(True))
+        if action.offer and not verdict.always_ask:
             approval = replace(approval, warnings=approval.warnings + await action.offer())
         self._hooks.notify("permission_prompt", f"Tenon needs your permission: {one_line(approval.title)}")
         needless = action.until_saved if verdict.only_until_saved else None
@@ -96,7 +96,7 @@ class Gate:
 
     def _unanswerable(self, approval: Approval, ask: Ask) -> ToolError:
         way_out = "Pass --yes to allow it."
-        if ask.insists:
+        if ask.always_ask:
             way_out = (
                 f"{' '.join(approval.warnings)} Even --yes does not cover that: run Tenon in a terminal."
             )
@@ -106,10 +106,10 @@ class Gate:
             f"{message} Do what you can without it, and tell the user.", for_user="not approved"
         )
 
-    def _follow(self, answer: Answer, ask: Ask) -> None:
+    def _follow(self, answer: ApprovalAnswer, ask: Ask) -> None:
         task, root = self._task.owner, self._task.workspace.root
         if answer.reason:
-            task.announce(UserSaid(answer.reason))
+            task.announce(UserMessageEvent(answer.reason))
         if answer.decision == "reject" or (answer.hunks == () and not answer.changed):
             advice = (
                 f"Their reason: {answer.reason}"
@@ -118,7 +118,7 @@ class Gate:
             )
             raise Rejected(f"The user rejected this call, so nothing was done. {advice}")
         if ask.rules and answer.decision == "always_task":
-            task.append(Allowed(ask.rules))
+            task.append(AllowRulesAdded(ask.rules))
         elif ask.rules and answer.decision == "always_folder":
             add_folder_rules(root, ask.rules)
             told = f"This folder now allows {ask.always}. To take that back, edit {rules_file(root)}."

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Generic, Literal, TypeVar
 
-from tenon.core.approvals import Answer, Approval, Decision, ProposedText
+from tenon.core.approvals import Approval, ApprovalAnswer, Decision, ProposedText
 from tenon.core.errors import UsageError
 from tenon.core.events import ApprovalAsked, ApprovalSettled, QuestionAsked, QuestionSettled
 from tenon.core.reviews import Decided, Review, Ruling
@@ -21,7 +21,7 @@ Given = TypeVar("Given")
 
 
 @dataclass(frozen=True)
-class Waiting(Generic[Asked, Given]):
+class PendingRequest(Generic[Asked, Given]):
     task_id: str
     asked: Asked
     given: asyncio.Future[Given]
@@ -37,11 +37,11 @@ class Waiting(Generic[Asked, Given]):
 class PendingApprovals:
     def __init__(self, *, attended: bool, on_review: Callable[[Review], None]) -> None:
         self.attended = attended  # whether there is anybody to ask
-        self.approvals: dict[str, Waiting[Approval, Answer | None]] = {}
-        self.questions: dict[str, Waiting[QuestionAsked, str]] = {}
+        self.approvals: dict[str, PendingRequest[Approval, ApprovalAnswer | None]] = {}
+        self.questions: dict[str, PendingRequest[QuestionAsked, str]] = {}
         self._on_review = on_review
 
-    def answer(self, approval_id: str, answer: Answer) -> bool:
+    def answer(self, approval_id: str, answer: ApprovalAnswer) -> bool:
         """Settle an approval. Return False if it no longer waits."""
         waiting = self.approvals.get(approval_id)
         if waiting is None or waiting.given.done():
@@ -69,7 +69,7 @@ class PendingApprovals:
             return Decided(accepted=False)
         next_hunk = review.decide(ruling)
         if next_hunk is None and not ruling.hold:
-            self.answer(approval_id, Answer("approve"))
+            self.answer(approval_id, ApprovalAnswer("approve"))
         return Decided(accepted=True, next=next_hunk)
 
     def revise(self, approval_id: str, path: str, text: str) -> bool:
@@ -106,7 +106,7 @@ class PendingApprovals:
         approval: Approval,
         until_needless: Callable[[], Awaitable[None]] | None,
         texts: tuple[ProposedText, ...],
-    ) -> Answer | None:
+    ) -> ApprovalAnswer | None:
         """Ask the user. Return None if `until_needless` returns before they answer."""
         approval = replace(approval, id=_new_id("a"))
         files = task.workspace.files
@@ -118,7 +118,7 @@ class PendingApprovals:
         if approval.files or approval.deleted:
             review = await asyncio.to_thread(EditReview, task.id, approval, texts, files, self._on_review)
             await review.place_hunks()
-        waiting = Waiting(task.id, approval, asyncio.Future[Answer | None](), review)
+        waiting = PendingRequest(task.id, approval, asyncio.Future[ApprovalAnswer | None](), review)
         self.approvals[approval.id] = waiting
 
         async def lapse() -> None:
@@ -149,7 +149,7 @@ class PendingApprovals:
             text = f"{task.role.label}: {text}"
             task = task.owner
         question = QuestionAsked(_new_id("q"), text, options)
-        waiting = Waiting(task.id, question, asyncio.Future[str]())
+        waiting = PendingRequest(task.id, question, asyncio.Future[str]())
         self.questions[question.id] = waiting
         reply = None
         try:
@@ -165,7 +165,7 @@ class PendingApprovals:
         return waiting.review if waiting and not waiting.given.done() else None
 
 
-def _check_own_versions(approval: Approval, answer: Answer) -> None:
+def _check_own_versions(approval: Approval, answer: ApprovalAnswer) -> None:
     paths = {file.path for file in approval.files}
     for own in answer.changed:
         if own.path not in paths:

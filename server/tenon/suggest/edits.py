@@ -8,7 +8,7 @@ _LONGEST = 400  # characters on either side; more is a paste or a formatter's wo
 
 
 @dataclass(frozen=True)
-class Edit:
+class RecentEdit:
     """From `line` on, counted from 0, the `old` lines become the `new` ones. Lines keep their ends."""
 
     buffer: str
@@ -26,17 +26,19 @@ class RecentEdits:
     """Its work grows with the size of a change, and not with that of the buffer."""
 
     def __init__(self) -> None:
-        self._settled: list[Edit] = []
-        self._growing: list[Edit] = []  # those that the last report touched: several, with several cursors
+        self._settled: list[RecentEdit] = []
+        self._growing: list[
+            RecentEdit
+        ] = []  # those that the last report touched: several, with several cursors
 
     @property
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[RecentEdit]:
         """Oldest first, each at the line where it now stands."""
         return [edit for edit in (*self._settled, *self._growing) if edit.old != edit.new]
 
-    def note(self, changes: Sequence[Edit], *, by_user: bool = True) -> None:
+    def note(self, changes: Sequence[RecentEdit], *, by_user: bool = True) -> None:
         """Takes what the editor reported at once. Another's change ends the edits that it touches."""
-        earlier, touched = self._growing, list[Edit]()
+        earlier, touched = self._growing, list[RecentEdit]()
         by_user = by_user and len(changes) <= _KEPT
         for change in map(_trimmed, changes):
             grown = [edit for edit in (*earlier, *touched) if _overlaps(edit, change)]
@@ -52,14 +54,14 @@ class RecentEdits:
         self._growing = [edit for edit in self._growing if edit.buffer != buffer]
 
 
-def _trimmed(change: Edit) -> Edit:
+def _trimmed(change: RecentEdit) -> RecentEdit:
     """A range that ends at the start of a line has not touched that line."""
     if len(change.old) > 1 and len(change.new) > 1 and change.old[-1] == change.new[-1]:
         return replace(change, old=change.old[:-1], new=change.new[:-1])
     return change
 
 
-def _after(edits: list[Edit], change: Edit, *, joins: bool) -> list[Edit]:
+def _after(edits: list[RecentEdit], change: RecentEdit, *, joins: bool) -> list[RecentEdit]:
     kept = []
     for edit in edits:
         if _overlaps(edit, change):
@@ -71,18 +73,18 @@ def _after(edits: list[Edit], change: Edit, *, joins: bool) -> list[Edit]:
     return kept
 
 
-def _overlaps(edit: Edit, change: Edit) -> bool:
+def _overlaps(edit: RecentEdit, change: RecentEdit) -> bool:
     return (
         edit.buffer == change.buffer and change.line < edit.end and edit.line < change.line + len(change.old)
     )
 
 
-def _joined(edit: Edit, change: Edit) -> Edit:
+def _joined(edit: RecentEdit, change: RecentEdit) -> RecentEdit:
     ahead = change.line - edit.line
     old = change.old[: max(-ahead, 0)] + edit.old + change.old[edit.end - change.line :]
     new = edit.new[: max(ahead, 0)] + change.new + edit.new[ahead + len(change.old) :]
-    return Edit(edit.buffer, min(edit.line, change.line), old, new)
+    return RecentEdit(edit.buffer, min(edit.line, change.line), old, new)
 
 
-def _is_small(edit: Edit) -> bool:
+def _is_small(edit: RecentEdit) -> bool:
     return max(sum(map(len, edit.old)), sum(map(len, edit.new))) <= _LONGEST

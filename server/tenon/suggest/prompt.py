@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tenon.core.messages import Message, Text
-from tenon.models.model import Request
-from tenon.suggest.related import related
+from tenon.models.model import ModelRequest
+from tenon.suggest.related_snippets import related
 
 MAX_TOKENS = 256  # of a reply
 
@@ -27,7 +27,7 @@ _COMMENT_MARKS = {
 
 
 @dataclass(frozen=True)
-class Scene:
+class CompletionContext:
     """All that may be shown. No secret file is in it, and `redacted_scene` takes out secret values."""
 
     label: str
@@ -44,14 +44,14 @@ class Scene:
         return end if len(end) == len(self.before) else end.partition("\n")[2] or end
 
 
-def chat_request(scene: Scene, window: int | None) -> Request:
+def chat_request(scene: CompletionContext, window: int | None) -> ModelRequest:
     notes, before, after = within_budget(scene, window)
     file = f'<file path="{scene.label}" language="{scene.language}">\n{before}<CURSOR>{after}\n</file>'
     message = Message("user", (Text("\n\n".join([*notes, file])),))
-    return Request(_SYSTEM, [message], max_tokens=MAX_TOKENS, quick=True, keeps_effort=True)
+    return ModelRequest(_SYSTEM, [message], max_tokens=MAX_TOKENS, quick=True, keeps_effort=True)
 
 
-def prefix_and_suffix(scene: Scene, window: int | None) -> tuple[str, str]:
+def prefix_and_suffix(scene: CompletionContext, window: int | None) -> tuple[str, str]:
     """A fill-in-the-middle model reads only code, so the rest goes before it as comments."""
     notes, before, after = within_budget(scene, window)
     mark = _COMMENT_MARKS.get(scene.language, "//")
@@ -59,7 +59,7 @@ def prefix_and_suffix(scene: Scene, window: int | None) -> tuple[str, str]:
     return "".join(f"{mark} {line}\n" for line in lines) + before, after
 
 
-def within_budget(scene: Scene, window: int | None) -> tuple[list[str], str, str]:
+def within_budget(scene: CompletionContext, window: int | None) -> tuple[list[str], str, str]:
     share = min(1.0, ((window or _FULL_WINDOW) - 2 * MAX_TOKENS) / (_FULL_WINDOW - 2 * MAX_TOKENS))
     before, after = scene.lines_before(int(_BEFORE * share)), scene.after[: int(_AFTER * share)]
     if len(after) < len(scene.after):

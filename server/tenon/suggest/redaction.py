@@ -3,14 +3,16 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from tenon.suggest.prompt import Scene
-from tenon.suggest.related import MOST_TABS, READ_OF_A_TAB
+from tenon.suggest.prompt import CompletionContext
+from tenon.suggest.related_snippets import MOST_TABS, READ_OF_A_TAB
 from tenon.text.secrets.redactor import Redactor
 
 _NEAR = 20_000  # characters on each side of the cursor, which is far more than a request shows
 
 
-def redacted_scene(scene: Scene, redactor: Redactor, between: str = "") -> tuple[Scene, str]:
+def redacted_scene(
+    scene: CompletionContext, redactor: Redactor, between: str = ""
+) -> tuple[CompletionContext, str]:
     """Return the scene, and the text between its `before` and `after`, without secrets. It blocks."""
     before, between, after = redactor.hide_parts(scene.before[-_NEAR:], between, scene.after[:_NEAR])
     tabs = {label: _hidden_tab(text, redactor, redactor.generation) for label, text in scene.tabs.items()}

@@ -7,26 +7,26 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tenon.config.keys import COMMAND_KEPT_FOR, Key, address, key_variable, usual_variables
-from tenon.config.settings import Service, Settings
+from tenon.config.keys import COMMAND_KEPT_FOR, ApiKey, address, key_variable, usual_variables
+from tenon.config.settings import ServiceSettings, Settings
 from tenon.core.errors import UsageError
 from tenon.models.model import Model
-from tenon.models.providers import Models, connect, preload
+from tenon.models.providers import ModelPool, connect, preload
 
 
 @dataclass(frozen=True)
-class Choice:
-    service: Service
+class SuggestServiceChoice:
+    service: ServiceSettings
     fills: bool  # in the middle, and does not chat
     withheld: bool  # the provider's usual variable holds the key of a main service at another address
 
 
-def choose(settings: Settings) -> Choice:
+def choose(settings: Settings) -> SuggestServiceChoice:
     own = settings.suggest
     provider = own.provider if "provider" in own.model_fields_set else settings.provider
     same_provider = provider == settings.provider
     base_url = own.base_url or (settings.base_url if same_provider else "")
-    place = Service(provider=provider, base_url=base_url, context_window=None)
+    place = ServiceSettings(provider=provider, base_url=base_url, context_window=None)
     same_place = same_provider and address(place) == address(settings)
     model = settings.model if same_place else ""
     # Other makers' services speak Anthropic's protocol too, and have no Claude.
@@ -35,7 +35,7 @@ def choose(settings: Settings) -> Choice:
     model = own.model or model
     keyed = settings if same_place and not (own.api_key_env or own.api_key_command) else own
     same_model = same_place and model == settings.model
-    service = Service(
+    service = ServiceSettings(
         provider=provider,
         model=model,
         base_url=base_url,
@@ -48,19 +48,19 @@ def choose(settings: Settings) -> Choice:
     )
     main_variable = settings.api_key_env or key_variable(settings)
     shares_variable = same_provider or main_variable == key_variable(place)
-    return Choice(service, own.fill_in_the_middle, shares_variable and not same_place)
+    return SuggestServiceChoice(service, own.fill_in_the_middle, shares_variable and not same_place)
 
 
-class Connection:
+class SuggestConnection:
     """Opens the model once. Typing on cancels a request, but not a download or a key command."""
 
-    def __init__(self, choice: Choice, shared: Models, root: Path) -> None:
+    def __init__(self, choice: SuggestServiceChoice, shared: ModelPool, root: Path) -> None:
         self.choice = choice
         self._shared = shared
         self._root = root
         self._opening: asyncio.Task[Model] | None = None
         self._expires = math.inf
-        self._own: tuple[Key, Model] | None = None
+        self._own: tuple[ApiKey, Model] | None = None
 
     async def model(self) -> Model:
         opening = self._opening
@@ -95,7 +95,7 @@ class Connection:
                 await old[1].close()
         return self._own[1]
 
-    def _key(self) -> Key:
+    def _key(self) -> ApiKey:
         service = self.choice.service
         if service.api_key_env or service.api_key_command or not self.choice.withheld:
             return self._shared.keys.find(service)
@@ -103,9 +103,9 @@ class Connection:
             if (stored := self._shared.keys.find(service)).source not in usual_variables(service):
                 return stored
         # Given no key at all, an SDK would look for one in the environment.
-        return Key("none", "`[suggest]`", "Set `api_key_env` or `api_key_command` in `[suggest]`.")
+        return ApiKey("none", "`[suggest]`", "Set `api_key_env` or `api_key_command` in `[suggest]`.")
 
-    def _connect(self, key: Key) -> Model:
+    def _connect(self, key: ApiKey) -> Model:
         if self.choice.fills:
             from tenon.models.openai.infill import InfillModel
 

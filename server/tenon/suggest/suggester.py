@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from tenon.core.errors import TenonError
-from tenon.models.model import Model, Transient
-from tenon.models.providers import Models
-from tenon.suggest.asking import ask
+from tenon.models.model import Model, TransientModelError
+from tenon.models.providers import ModelPool
 from tenon.suggest.backoff import Backoff
-from tenon.suggest.folder import Folder
-from tenon.suggest.memory import Memory, Spot
-from tenon.suggest.prompt import Scene
-from tenon.suggest.service import Connection
+from tenon.suggest.cache import CursorSnapshot, SuggestionCache
+from tenon.suggest.folder_config import SuggestFolderConfig
+from tenon.suggest.prompt import CompletionContext
+from tenon.suggest.request import ask
+from tenon.suggest.service import SuggestConnection
 from tenon.text.secrets.redactor import PLACEHOLDER
 
 DEBOUNCE = 0.075  # seconds
@@ -26,13 +26,15 @@ logger = logging.getLogger(__name__)
 class Suggester:
     """Lives as long as the choice of service and the stored keys stay the same."""
 
-    def __init__(self, folder: Folder, models: Models, report: Callable[[str], None]) -> None:
-        self.memory = Memory()
+    def __init__(self, folder: SuggestFolderConfig, models: ModelPool, report: Callable[[str], None]) -> None:
+        self.memory = SuggestionCache()
         self.backoff = Backoff()
-        self._connection = Connection(folder.choice, models, folder.root)
+        self._connection = SuggestConnection(folder.choice, models, folder.root)
         self._report = report
 
-    async def fetch(self, spot: Spot, scene: Callable[[], Awaitable[Scene]], *, debounced: bool) -> None:
+    async def fetch(
+        self, spot: CursorSnapshot, scene: Callable[[], Awaitable[CompletionContext]], *, debounced: bool
+    ) -> None:
         """Leaves the suggestion in `memory`."""
         if debounced:
             await asyncio.sleep(DEBOUNCE)
@@ -48,7 +50,9 @@ class Suggester:
             result = await work(await self._connection.model())
         except TenonError as error:
             logger.warning("No suggestion: %s", error)
-            wait, advice = (error.wait, error.advice) if isinstance(error, Transient) else (None, "")
+            wait, advice = (
+                (error.wait, error.advice) if isinstance(error, TransientModelError) else (None, "")
+            )
             if self.backoff.failed(wait):
                 self._report(f"{error} {advice}".strip())
             return None

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Sequence
 
 from tenon.core.errors import ToolError
-from tenon.core.reports import ChangedFile, ChangedPlace
+from tenon.core.reports import ChangedFile, ChangedLocation
 from tenon.text.diffs import tally, text_hunks
 from tenon.text.display import one_line, shorten
 from tenon.text.encoding import decode, is_binary
 from tenon.text.lines import Lines
 from tenon.text.merge import merge
-from tenon.workspace.checkpoints.changes import Content, FileChange
+from tenon.workspace.checkpoints.changes import FileChange, FileContent
 from tenon.workspace.checkpoints.patch import describe_change
 from tenon.workspace.workspace import Workspace
 
@@ -47,7 +47,7 @@ async def _describe(workspace: Workspace, name: str, changes: list[FileChange]) 
             )
         lines = Lines(now or "")
         hunks = tuple(
-            ChangedPlace(
+            ChangedLocation(
                 min(hunk.start + 1, len(lines)) or 1,
                 one_line(
                     (
@@ -67,5 +67,5 @@ async def _describe(workspace: Workspace, name: str, changes: list[FileChange]) 
     return await asyncio.to_thread(work)
 
 
-def _text(content: Content | None) -> str | None:
+def _text(content: FileContent | None) -> str | None:
     return None if content is None or is_binary(content.data) else decode(content.data)[0]

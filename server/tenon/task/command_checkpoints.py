@@ -9,18 +9,18 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tenon.core.cancelling import uninterrupted
+from tenon.core.cancellation import uninterrupted
 from tenon.core.events import Notice
-from tenon.task.records import Amended, Changed, CommandBegan, Unrecorded
+from tenon.task.buffer_merge import OpenFiles, merge_with_typing
+from tenon.task.records import ChangesAmended, CommandBegan, FilesChanged, UnrecordedEffects
 from tenon.task.task import Task
-from tenon.task.typing_merge import OpenFiles, merge_with_typing
 from tenon.task.unreported_saves import noticing_saves
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileChange
-from tenon.workspace.checkpoints.commands import Effects, Watch
+from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
+from tenon.workspace.checkpoints.command_watcher import CommandEffects, FolderBaseline
 from tenon.workspace.checkpoints.journals import Journal
-from tenon.workspace.checkpoints.named_files import NamedFiles
-from tenon.workspace.checkpoints.new_files import TooLarge, is_cache
+from tenon.workspace.checkpoints.new_files import CheckpointTooLargeError, is_cache
 from tenon.workspace.checkpoints.store import CheckpointError
 
 _SLOW_CHECKPOINT = 3.0  # seconds
@@ -34,7 +34,7 @@ _UNCOVERED = "the effects of a command that ran without a checkpoint"
 
 @dataclass
 class CommandCheckpoint:
-    watches: Sequence[Watch] = ()
+    watches: Sequence[FolderBaseline] = ()
     journals: Sequence[Journal] = ()
     still_running: bool = False  # for the body to set, if the command goes on in the background
     # These are set afterwards.
@@ -47,7 +47,7 @@ class CommandCheckpoint:
 
 
 @contextlib.asynccontextmanager
-async def checkpointed_command(task: Task, named: NamedFiles) -> AsyncIterator[CommandCheckpoint]:
+async def checkpointed_command(task: Task, named: CommandLineFiles) -> AsyncIterator[CommandCheckpoint]:
     """Whatever the body writes can be undone, and is merged with what the user types."""
     task = task.owner
     times = {path: disk.time_of(path) for path in named.written & named.existing}
@@ -73,25 +73,29 @@ async def checkpointed_command(task: Task, named: NamedFiles) -> AsyncIterator[C
 
 async def record_effects(
     task: Task,
-    watches: Sequence[Watch],
+    watches: Sequence[FolderBaseline],
     *,
     crashed: bool = False,
     running: bool = False,
     gone: Sequence[Path] = (),
-) -> Effects:
+) -> CommandEffects:
     """Log a record for each folder, and return the effects in all of them."""
     watcher = task.workspace.watcher
     ends = [time.time_ns() if running else watcher.time_of_end(watch) for watch in watches]
     await task.workspace.editor.sync()
     await task.workspace.editor.reports_taken()
-    total = Effects()
+    total = CommandEffects()
     records = []
     for watch, ended in zip(watches, ends, strict=True):
         try:
             effects = await watcher.finish(watch, ended, afterwards=crashed, gone=gone)
-        except (CheckpointError, OSError, TooLarge) as error:
-            unrecorded = None if isinstance(error, TooLarge) else Unrecorded(watch, ended)
-            records.append(replace(_record_of(Effects(uncovered=[_UNCOVERED]), watch), unrecorded=unrecorded))
+        except (CheckpointError, OSError, CheckpointTooLargeError) as error:
+            unrecorded = (
+                None if isinstance(error, CheckpointTooLargeError) else UnrecordedEffects(watch, ended)
+            )
+            records.append(
+                replace(_record_of(CommandEffects(uncovered=[_UNCOVERED]), watch), unrecorded=unrecorded)
+            )
             continue
         records.append(_record_of(effects, watch))
         total.changes.extend(effects.changes)
@@ -111,16 +115,16 @@ async def amend_commands(task: Task) -> None:
             amended = record
             if record.unrecorded and time.time() - record.time < _RETRIED_FOR:
                 watch = record.unrecorded.watch
-                with contextlib.suppress(TooLarge, CheckpointError, OSError):
+                with contextlib.suppress(CheckpointTooLargeError, CheckpointError, OSError):
                     effects = await watcher.finish(watch, record.unrecorded.ended, afterwards=True)
                     amended = _record_of(effects, watch)
             elif record.journal:
                 amended = replace(record, changes=_without_others_writes(task, record))
             if amended != record:
-                task.append(Amended(amended))
+                task.append(ChangesAmended(amended))
 
 
-def _without_others_writes(task: Task, record: Changed) -> tuple[FileChange, ...]:
+def _without_others_writes(task: Task, record: FilesChanged) -> tuple[FileChange, ...]:
     journal = task.workspace.watcher.journal(record.folder, record.journal)
     notes = journal.read()
     if not notes.by_name:
@@ -133,7 +137,7 @@ def _without_others_writes(task: Task, record: Changed) -> tuple[FileChange, ...
     return tuple(change for change in record.changes if not is_explained(change))
 
 
-async def _begin(task: Task, named: NamedFiles) -> list[Watch]:
+async def _begin(task: Task, named: CommandLineFiles) -> list[FolderBaseline]:
     watcher = task.workspace.watcher
     slow = Notice("Recording this folder for undo. Only the first time takes this long.", "info")
     timer = asyncio.get_running_loop().call_later(_SLOW_CHECKPOINT, task.emit, slow)
@@ -143,10 +147,10 @@ async def _begin(task: Task, named: NamedFiles) -> list[Watch]:
         for folder in folders:
             try:
                 watches.append(await watcher.begin(folder, named))
-            except (TooLarge, CheckpointError) as error:
+            except (CheckpointTooLargeError, CheckpointError) as error:
                 where = f" in {folder}" if folder else ""
                 task.warn_once(f"Undo will not cover what commands change{where}. {str(error) or _TOO_LARGE}")
-                task.append(Changed((), time.time(), (_UNCOVERED + where,)))
+                task.append(FilesChanged((), time.time(), (_UNCOVERED + where,)))
                 if Path(folder) in task.workspace.root.parents:
                     folders.append("")  # The task's own part of it may well be small enough.
         if watches:
@@ -160,7 +164,7 @@ async def _begin(task: Task, named: NamedFiles) -> list[Watch]:
     return watches
 
 
-def _note_unkept(task: Task, watches: Sequence[Watch], written: list[Path]) -> None:
+def _note_unkept(task: Task, watches: Sequence[FolderBaseline], written: list[Path]) -> None:
     """Name what the command line overwrote or removed in a bulk folder or outside, which no tree shows."""
     workspace = task.workspace
     folders = {workspace.root / watch.folder for watch in watches}
@@ -173,9 +177,11 @@ def _note_unkept(task: Task, watches: Sequence[Watch], written: list[Path]) -> N
         or not (folders.intersection(path.parents) or path.parent == scratch)
     ]
     if names := tuple(sorted(name for name in unkept if not is_cache(name))):
-        task.append(Changed((), time.time(), names))
+        task.append(FilesChanged((), time.time(), names))
 
 
-def _record_of(effects: Effects, watch: Watch) -> Changed:
+def _record_of(effects: CommandEffects, watch: FolderBaseline) -> FilesChanged:
     uncovered = tuple(sorted(set(effects.uncovered)))
-    return Changed(tuple(effects.changes), time.time(), uncovered, journal=watch.journal, folder=watch.folder)
+    return FilesChanged(
+        tuple(effects.changes), time.time(), uncovered, journal=watch.journal, folder=watch.folder
+    )

@@ -11,10 +11,10 @@ import threading
 import time
 from pathlib import Path
 
-from tenon.config.places import data_dir
+from tenon.config.directories import data_dir
 from tenon.core.errors import TenonError
 from tenon.task.history import is_held
-from tenon.workspace.checkpoints.store import Store
+from tenon.workspace.checkpoints.store import CheckpointStore
 
 DAY = 24 * 3600
 LIFETIME = 30 * DAY  # from a task's last use
@@ -50,7 +50,7 @@ async def expire(projects: Path) -> None:
     for folder in projects.glob("*/checkpoints"):
         # One store's trouble must not keep the others from expiring.
         with contextlib.suppress(OSError, TenonError):
-            await _expire_store(Store(folder, folder))
+            await _expire_store(CheckpointStore(folder, folder))
     for output in (*projects.glob("*/output/*"), *projects.glob("*/sandbox/*")):
         with contextlib.suppress(OSError):
             if _age(output) > OUTPUT_LIFETIME:
@@ -59,7 +59,7 @@ async def expire(projects: Path) -> None:
         shutil.rmtree(remains, ignore_errors=True)
 
 
-async def _expire_store(store: Store) -> None:
+async def _expire_store(store: CheckpointStore) -> None:
     store.require_known_format()
     logs = sorted((store.folder.parent / "tasks").glob("*.jsonl"), key=_age)
     live = {log for log in logs if _age(log) < DAY or is_held(log)}  # An approval may wait for days.
@@ -82,7 +82,7 @@ async def _expire_store(store: Store) -> None:
     await store.keep_only(kept)
 
 
-def _needs(log: Path, store: Store) -> set[str]:
+def _needs(log: Path, store: CheckpointStore) -> set[str]:
     """The ids of a task's blobs, and of the tree, journal and mark of a command that it has not settled."""
     data = log.read_bytes()
     unsettled = data.rpartition(b'"type":"changed"}')[2]

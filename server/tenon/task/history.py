@@ -7,7 +7,7 @@ import re
 import secrets
 from pathlib import Path
 
-from tenon.config.places import project_dir
+from tenon.config.directories import project_dir
 from tenon.core.errors import UsageError
 from tenon.core.reports import Status, TaskSummary
 from tenon.text.display import one_line

@@ -11,32 +11,32 @@ from typing import Annotated, BinaryIO, get_args
 import filelock
 from pydantic import Field, TypeAdapter
 
-from tenon.config.places import make_private_dir
+from tenon.config.directories import make_private_dir
 from tenon.core.errors import TenonError
-from tenon.core.events import Downloading, Event, MessageReturned, Outdated
+from tenon.core.events import DownloadProgress, Event, HistoryInvalidated, MessageReturned
 from tenon.task.records import (
     FORMAT_VERSION,
-    Amended,
-    Changed,
+    ChangesAmended,
     CommandBegan,
+    ContextReset,
     EditBegan,
-    Header,
-    Received,
+    FilesChanged,
+    FormatUpgraded,
+    LogHeader,
+    ReceivedFromModel,
     Record,
     Redone,
-    Reverting,
-    Setup,
+    RevertBegan,
     Undone,
-    Upgraded,
 )
 from tenon.workspace.checkpoints.changes import FileChange
-from tenon.workspace.checkpoints.commands import Watch
+from tenon.workspace.checkpoints.command_watcher import FolderBaseline
 
 _ID = re.compile("[0-9a-f]{1,64}")
 _KNOWN_TYPES = {kind.type for kind in get_args(Record)}
 
 
-class Log:
+class TaskLog:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = filelock.FileLock(path.with_suffix(".lock"), thread_local=False)
@@ -90,8 +90,8 @@ class Log:
 
     def append(self, record: Record, *, durable: bool = False) -> None:
         assert self._file, "the log is written only under its lock"
-        if self._version < FORMAT_VERSION and not isinstance(record, Upgraded):
-            self.append(Upgraded(FORMAT_VERSION))
+        if self._version < FORMAT_VERSION and not isinstance(record, FormatUpgraded):
+            self.append(FormatUpgraded(FORMAT_VERSION))
             self._version = FORMAT_VERSION
         line = json.dumps(record, default=vars, separators=(",", ":")).encode() + b"\n"
         try:
@@ -108,7 +108,7 @@ class Log:
             raise self._unwritable(error) from None
         self._offset += len(line)
         self._lines += 1
-        self._has_setup |= isinstance(record, Setup)
+        self._has_setup |= isinstance(record, ContextReset)
 
     def _parse(self, line: bytes, number: int) -> Record | None:
         """None for a newer Tenon's record."""
@@ -123,9 +123,9 @@ class Log:
             if self.is_newer:
                 return _event_in(value)
             record = _reader().validate_python(value)
-            self._has_setup |= isinstance(record, Setup)
-            too_early = isinstance(record, Received) and not self._has_setup
-            if isinstance(record, Header) != (number == 1) or too_early or not _makes_sense(record):
+            self._has_setup |= isinstance(record, ContextReset)
+            too_early = isinstance(record, ReceivedFromModel) and not self._has_setup
+            if isinstance(record, LogHeader) != (number == 1) or too_early or not _makes_sense(record):
                 raise ValueError
         except (ValueError, LookupError, TypeError, RecursionError):
             raise TenonError(
@@ -150,11 +150,11 @@ def _event_in(value: object) -> Event | None:
 def _makes_sense(record: Record) -> bool:
     """Types alone do not make a value fit to hand to git or the file system."""
     match record:
-        case EditBegan(change) | Reverting(change):
+        case EditBegan(change) | RevertBegan(change):
             return _is_possible(change)
-        case Amended(changed):
+        case ChangesAmended(changed):
             return _makes_sense(changed)
-        case Changed():
+        case FilesChanged():
             watched = record.unrecorded is None or _is_sound(record.unrecorded.watch)
             return (
                 watched
@@ -169,11 +169,13 @@ def _makes_sense(record: Record) -> bool:
             return all(map(_is_possible, record.changes + record.left))
         case CommandBegan(watch, others):
             return all(map(_is_sound, (watch, *others)))
-    return not isinstance(record, Downloading | MessageReturned | Outdated)  # These are shown and never kept.
+    return not isinstance(
+        record, DownloadProgress | MessageReturned | HistoryInvalidated
+    )  # These are shown and never kept.
 
 
-def _is_sound(watch: Watch) -> bool:
-    ids = (watch.tree.id, watch.tree.modes or "0", watch.git or "0", watch.journal, watch.death_mark)
+def _is_sound(watch: FolderBaseline) -> bool:
+    ids = (watch.tree.id, watch.tree.modes or "0", watch.git or "0", watch.journal, watch.exit_marker)
     return all(map(_ID.fullmatch, ids)) and "\0" not in watch.folder
 
 

@@ -9,13 +9,13 @@ from tenon.core.messages import Block, ToolCall, ToolSpec, Usage
 from tenon.core.user_message import UserMessage
 from tenon.text.hunks import Hunk
 from tenon.workspace.checkpoints.changes import FileChange
-from tenon.workspace.checkpoints.commands import Watch
+from tenon.workspace.checkpoints.command_watcher import FolderBaseline
 
 FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
-class Header:
+class LogHeader:
     version: int
     root: str
     title: str
@@ -25,7 +25,7 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Upgraded:
+class FormatUpgraded:
     """What follows is of a newer format than the header's."""
 
     version: int
@@ -33,7 +33,7 @@ class Upgraded:
 
 
 @dataclass(frozen=True)
-class Accepted:
+class MessageAccepted:
     """A user's message. It waits in the task's inbox until `delivered`."""
 
     message: UserMessage
@@ -43,7 +43,7 @@ class Accepted:
 
 
 @dataclass(frozen=True)
-class Delivered:
+class MessageDelivered:
     """The oldest message in the inbox has gone to the model, or the user was told why it cannot."""
 
     blocked: bool = False  # by a hook, or it was for Tenon alone: not even a compaction passes it on
@@ -51,7 +51,7 @@ class Delivered:
 
 
 @dataclass(frozen=True)
-class Withdrawn:
+class MessageWithdrawn:
     """The user took a message back before the model got it."""
 
     place: int  # in the inbox, from 0
@@ -68,7 +68,7 @@ class Rewound:
 
 
 @dataclass(frozen=True)
-class Unwound:
+class RewindUndone:
     """Takes back the latest `rewound`, since which no turn has begun."""
 
     type: Literal["unwound"] = "unwound"
@@ -81,7 +81,7 @@ class ModeChanged:
 
 
 @dataclass(frozen=True)
-class Setup:
+class ContextReset:
     """Starts the model's context afresh. Every request until the next one of these only grows."""
 
     provider: str
@@ -95,14 +95,14 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Restored:
+class ContextRestored:
     """The service refused every trial too, so the fault was not in the history, which comes back."""
 
     type: Literal["restored"] = "restored"
 
 
 @dataclass(frozen=True)
-class Sent:
+class SentToModel:
     blocks: tuple[Block, ...]
     answers: str = ""  # the id of the call whose result this is
     sections: dict[str, str] = field(default_factory=dict)  # digests of the environment details in it
@@ -113,7 +113,7 @@ class Sent:
 
 
 @dataclass(frozen=True)
-class Received:
+class ReceivedFromModel:
     blocks: tuple[Block, ...]
     usage: Usage
     xml_calls: tuple[ToolCall, ...] = ()  # parsed from the text; native calls are among the blocks
@@ -125,7 +125,7 @@ class Received:
 
 
 @dataclass(frozen=True)
-class Saw:
+class FileSeen:
     """A file's text as the model now knows it, as changes to the text recorded before."""
 
     path: str
@@ -147,42 +147,42 @@ class EditBegan:
 class CommandBegan:
     """Written before the command starts. `changed` follows, unless Tenon dies first."""
 
-    watch: Watch
-    others: tuple[Watch, ...] = ()  # for the workspace's further folders
+    watch: FolderBaseline
+    others: tuple[FolderBaseline, ...] = ()  # for the workspace's further folders
     type: Literal["command_began"] = "command_began"
 
 
 @dataclass(frozen=True)
-class Unrecorded:
+class UnrecordedEffects:
     """What it takes to work out a command's effects later, after git failed."""
 
-    watch: Watch
+    watch: FolderBaseline
     ended: int
 
 
 @dataclass(frozen=True)
-class Changed:
+class FilesChanged:
     changes: tuple[FileChange, ...]
     time: float
     uncovered: tuple[str, ...] = ()  # what undo cannot take back
     doubtful: tuple[str, ...] = ()  # In formats 1 and 2, doubtful changes have only these names.
     journal: str = ""  # a command's
-    unrecorded: Unrecorded | None = None
+    unrecorded: UnrecordedEffects | None = None
     folder: str = ""  # that the journal belongs to, unless it is the task's own
     unwatched: tuple[str, ...] = ()  # what may have changed files unseen, such as a background command
     type: Literal["changed"] = "changed"
 
 
 @dataclass(frozen=True)
-class Amended:
+class ChangesAmended:
     """More has become known of a command. This replaces the `changed` that has the same journal."""
 
-    changed: Changed
+    changed: FilesChanged
     type: Literal["amended"] = "amended"
 
 
 @dataclass(frozen=True)
-class WindowLearnt:
+class ContextLimitLearnt:
     """The service refused a request as too long."""
 
     model: str
@@ -191,7 +191,7 @@ class WindowLearnt:
 
 
 @dataclass(frozen=True)
-class Allowed:
+class AllowRulesAdded:
     """What an `Always` added for this task."""
 
     rules: tuple[str, ...]
@@ -199,7 +199,7 @@ class Allowed:
 
 
 @dataclass(frozen=True)
-class Holding:
+class CallsPaused:
     """The calls that have begun wait for a hook or for the user, or may now go ahead."""
 
     held: bool
@@ -215,7 +215,7 @@ class CallRefused:
 
 
 @dataclass(frozen=True)
-class Reverting:
+class RevertBegan:
     """Written before an undo or a redo touches a file. `undone` or `redone` follows, unless Tenon dies."""
 
     change: FileChange
@@ -225,7 +225,7 @@ class Reverting:
 
 
 @dataclass(frozen=True)
-class Left:
+class RemainingChanges:
     turn: int
     changes: tuple[FileChange, ...]
 
@@ -234,7 +234,7 @@ class Left:
 class Undone:
     turns: tuple[int, ...]  # those that count as undone, from 1
     changes: tuple[FileChange, ...]
-    left: tuple[Left, ...] = ()  # what still stands of the other turns that it worked on
+    left: tuple[RemainingChanges, ...] = ()  # what still stands of the other turns that it worked on
     type: Literal["undone"] = "undone"
 
 
@@ -248,28 +248,28 @@ class Redone:
 
 
 Record = (
-    Header
-    | Upgraded
-    | Accepted
-    | Delivered
-    | Withdrawn
+    LogHeader
+    | FormatUpgraded
+    | MessageAccepted
+    | MessageDelivered
+    | MessageWithdrawn
     | Rewound
-    | Unwound
+    | RewindUndone
     | ModeChanged
-    | Setup
-    | Restored
-    | Sent
-    | Received
-    | Saw
+    | ContextReset
+    | ContextRestored
+    | SentToModel
+    | ReceivedFromModel
+    | FileSeen
     | EditBegan
     | CommandBegan
-    | Changed
-    | Allowed
-    | Holding
+    | FilesChanged
+    | AllowRulesAdded
+    | CallsPaused
     | CallRefused
-    | WindowLearnt
-    | Amended
-    | Reverting
+    | ContextLimitLearnt
+    | ChangesAmended
+    | RevertBegan
     | Undone
     | Redone
     | Event

@@ -5,29 +5,31 @@ from typing import Any, TypeVar
 
 from tenon.core import events
 from tenon.core.messages import Image, ToolSpec
-from tenon.task.records import Accepted, Header, Saw, Sent, Setup
+from tenon.task.records import ContextReset, FileSeen, LogHeader, MessageAccepted, SentToModel
 from tenon.text.hunks import Hunk
 from tenon.text.lines import Lines
+from tenon.text.secrets.patterns import has_private_key
 from tenon.text.secrets.redactor import Redactor
-from tenon.text.secrets.shapes import has_private_key
 
 T = TypeVar("T")
 
-_REDACTED = Header | Accepted | Setup | Sent | events.Event
+_REDACTED = LogHeader | MessageAccepted | ContextReset | SentToModel | events.Event
 # What the model wrote stays as it is: it came from the service, and its thinking is signed.
-_FROM_THE_MODEL = events.Said | events.Thought | events.QuestionAsked | events.Todos | events.ToolStarted
+_FROM_THE_MODEL = (
+    events.TextDelta | events.ThinkingDelta | events.QuestionAsked | events.Todos | events.ToolStarted
+)
 _IDENTIFIERS = frozenset({"type", "id", "call_id", "answers", "root", "path", "about", "provider", "model"})
 
 
 def redacted(record: T, redactor: Redactor) -> T:
     """Return the record with placeholders for the secrets in its text."""
-    if isinstance(record, _FROM_THE_MODEL | events.Spent) or not isinstance(record, _REDACTED):
+    if isinstance(record, _FROM_THE_MODEL | events.UsageEvent) or not isinstance(record, _REDACTED):
         return record
     hidden: T = _hide(record, redactor)
     return hidden
 
 
-def redacted_saw(record: Saw, text: str, redactor: Redactor) -> Saw:
+def redacted_saw(record: FileSeen, text: str, redactor: Redactor) -> FileSeen:
     """Return a `saw` that leads to the redacted form of `text`, which has the same number of lines."""
     # A line of a private key can be recognised only beside the others.
     whole = Lines(redactor.hide(text)) if has_private_key(text) else None

@@ -8,11 +8,11 @@ from itertools import takewhile
 
 from tenon.core.errors import ToolError
 from tenon.core.events import ToolFinished, ToolStarted, TurnEnded, TurnStarted
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 from tenon.task.command_checkpoints import amend_commands, record_effects
-from tenon.task.measuring import measured
-from tenon.task.records import Changed, CommandBegan, EditBegan, Left, Redone, Undone
+from tenon.task.records import CommandBegan, EditBegan, FilesChanged, Redone, RemainingChanges, Undone
 from tenon.task.task import Task
+from tenon.task.turn_stats import measured
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileChange, squash
 
@@ -37,7 +37,7 @@ async def repair(task: Task, *, crashed: bool = False) -> None:
         case CommandBegan(watch, others):
             await record_effects(task, (watch, *others), crashed=crashed)
         case EditBegan(change):
-            task.append(Changed((change,) if await _took_effect(task, change) else (), time.time()))
+            task.append(FilesChanged((change,) if await _took_effect(task, change) else (), time.time()))
 
     running: dict[str, None] = {}
     for event in reversed(
@@ -50,7 +50,7 @@ async def repair(task: Task, *, crashed: bool = False) -> None:
     were_held = task.state.calls_are_held
     for position, call in enumerate(list(task.state.open_calls.values())):
         may_have_run = (call.id in running or not position) and not were_held
-        task.answer(call, Result(_UNKNOWN if may_have_run else _NOT_RUN, is_error=True))
+        task.answer(call, ToolOutcome(_UNKNOWN if may_have_run else _NOT_RUN, is_error=True))
     for call_id in running:
         (task.append if crashed else task.announce)(ToolFinished(call_id, ok=False, summary="interrupted"))
 
@@ -68,7 +68,11 @@ async def _close_reversal(task: Task) -> None:
         return tuple(change for place, change in enumerate(changes) if place not in settled)
 
     if turns := sorted({step.turn for step in ledger.reverting} - {0}):
-        task.append(Undone((), done, tuple(Left(turn, rest(turn, ledger.standing(turn))) for turn in turns)))
+        task.append(
+            Undone(
+                (), done, tuple(RemainingChanges(turn, rest(turn, ledger.standing(turn))) for turn in turns)
+            )
+        )
     else:
         task.append(Redone(done, rest(0, squash(ledger.undos[-1].changes) if ledger.undos else [])))
 

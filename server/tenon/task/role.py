@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Role:
+class SubagentRole:
     label: str  # for the user, such as "Subagent 2 (explore)"
     call_id: str  # of the call in its parent
     only_reads: bool

@@ -9,49 +9,49 @@ from pathlib import Path
 from typing import Any
 
 from tenon.core.events import (
-    Background,
+    BackgroundCommandEvent,
     Event,
     Mode,
     QuestionSettled,
     RefusedCall,
-    Spent,
-    Tally,
     Todos,
     TurnEnded,
     TurnStarted,
-    UserSaid,
+    UsageEvent,
+    UsageTotals,
+    UserMessageEvent,
 )
 from tenon.core.messages import Block, Message, Text, ToolCall
 from tenon.models.tokens import tokens_in, tokens_of
-from tenon.task.ledger import Ledger
+from tenon.task.change_ledger import ChangeLedger
 from tenon.task.records import (
-    Accepted,
-    Allowed,
-    Amended,
+    AllowRulesAdded,
     CallRefused,
-    Changed,
+    CallsPaused,
+    ChangesAmended,
     CommandBegan,
-    Delivered,
+    ContextLimitLearnt,
+    ContextReset,
+    ContextRestored,
     EditBegan,
-    Header,
-    Holding,
+    FilesChanged,
+    FileSeen,
+    FormatUpgraded,
+    LogHeader,
+    MessageAccepted,
+    MessageDelivered,
+    MessageWithdrawn,
     ModeChanged,
-    Received,
+    ReceivedFromModel,
     Record,
     Redone,
-    Restored,
-    Reverting,
+    RevertBegan,
+    RewindUndone,
     Rewound,
-    Saw,
-    Sent,
-    Setup,
+    SentToModel,
     Undone,
-    Unwound,
-    Upgraded,
-    WindowLearnt,
-    Withdrawn,
 )
-from tenon.task.seen import SeenText
+from tenon.task.seen_files import SeenText
 from tenon.text.diffs import apply_to_text
 from tenon.text.todos import parse_todos
 
@@ -81,23 +81,25 @@ class Rewind:
     before: Snapshot
 
 
-class State:
+class TaskLogState:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self.header: Header | None = None
+        self.header: LogHeader | None = None
         self.events: list[Event] = []
         self.mode: Mode = "act"
-        self.inbox: list[Accepted] = []  # the messages that the model has yet to get, oldest first
-        self.queued: list[UserSaid] = []  # They join `events` after the reply that they interrupted.
-        self.waiting_messages: dict[int, Accepted] = {}  # those in the inbox that were queued, by number
+        self.inbox: list[MessageAccepted] = []  # the messages that the model has yet to get, oldest first
+        self.queued: list[UserMessageEvent] = []  # They join `events` after the reply that they interrupted.
+        self.waiting_messages: dict[
+            int, MessageAccepted
+        ] = {}  # those in the inbox that were queued, by number
         self.todos = ""
         self.allowed: set[str] = set()
         self.background_commands = 0
         self.words: list[str] = []  # all that the user has said
         self._expansions: dict[str, str] = {}  # what each slash command among those stood for
         self.touched: dict[Path, None] = {}  # the files and folders that calls and mentions named
-        self.turn_tally = self.task_tally = Tally()
-        self.spent: Spent | None = None  # the newest
+        self.turn_tally = self.task_tally = UsageTotals()
+        self.spent: UsageEvent | None = None  # the newest
         self.windows: dict[str, int] = {}  # by model
         self.turns = 0
         self.in_turn = False
@@ -106,12 +108,12 @@ class State:
         self.rewinds: list[Rewind] = []  # since the last turn
         self._additions = 0
 
-        self.setup: Setup | None = None
+        self.setup: ContextReset | None = None
         self.messages: list[Message] = []
         self.open_calls: dict[str, ToolCall] = {}
         self.tokens = 0  # in the next request
-        self.last_reply: Received | None = None
-        self.unanswered: list[Sent] = []  # the results and attachments since then
+        self.last_reply: ReceivedFromModel | None = None
+        self.unanswered: list[SentToModel] = []  # the results and attachments since then
         self.before_turn: tuple[list[Message], int] = ([], 0)  # the messages, and how many words
         self._before_trials: Snapshot = {}
         self.call_ids: set[str] = set()
@@ -121,21 +123,21 @@ class State:
         self.calls_are_held = False  # so none of those that have begun has had any effect
         self.refused: list[RefusedCall] = []  # in this turn
         self.unfinished: EditBegan | CommandBegan | None = None
-        self.ledger = Ledger()
+        self.ledger = ChangeLedger()
 
     def apply(self, record: Record) -> None:
         match record:
-            case Header():
+            case LogHeader():
                 self.header = record
-            case Upgraded():
+            case FormatUpgraded():
                 pass
-            case Accepted():
+            case MessageAccepted():
                 self.inbox.append(record)
                 if record.role == "addition":
                     self._additions += 1
-                    self.queued.append(UserSaid(record.message.text, record.labels, self._additions))
+                    self.queued.append(UserMessageEvent(record.message.text, record.labels, self._additions))
                     self.waiting_messages[self._additions] = record
-            case Withdrawn():
+            case MessageWithdrawn():
                 self._withdraw(record.place)
             case Rewound() if 0 < record.turn <= len(self.timeline):
                 mark, now = self.timeline[record.turn - 1], self._snapshot((*_CONVERSATION, *_REST))
@@ -143,18 +145,18 @@ class State:
                 self._restore(mark.before)
                 self.events, self.timeline = self.events[: mark.events], self.timeline[: record.turn - 1]
                 self.inbox, self.queued, self.waiting_messages = [], [], {}
-            case Unwound() if self.rewinds:
+            case RewindUndone() if self.rewinds:
                 self._restore(self.rewinds.pop().before)
-            case Rewound() | Unwound():
+            case Rewound() | RewindUndone():
                 pass
-            case Delivered():
+            case MessageDelivered():
                 self._deliver(blocked=record.blocked)
             case ModeChanged():
                 self.mode = record.mode
-            case Restored():
+            case ContextRestored():
                 self._restore(self._before_trials)
                 self._before_trials = {}
-            case Setup():
+            case ContextReset():
                 if record.cause == "trial" and not self._before_trials:
                     self._before_trials = self._snapshot(_CONTEXT)
                 elif record.cause == "declined":
@@ -166,7 +168,7 @@ class State:
                 declared = record.tools if record.tool_format == "native" else ()
                 self.tokens = tokens_in(record.system + json.dumps(declared, default=vars))
                 self._tell(record.carried)
-            case Sent():
+            case SentToModel():
                 self._tell(record.blocks)
                 self.open_calls.pop(record.answers, None)
                 self.calls_are_held = False
@@ -177,7 +179,7 @@ class State:
                     self._expansions[record.stands_for] = "".join(texts)
                 if record.about:
                     self.touched[self.path_named(record.about)] = None
-            case Received():
+            case ReceivedFromModel():
                 self._before_trials = {}
                 # Services refuse a message with nothing in it, or with nothing but thinking.
                 if any(isinstance(block, Text | ToolCall) for block in record.blocks):
@@ -188,25 +190,25 @@ class State:
                 self.last_reply, self.unanswered = record, []
                 counted = record.usage.total > record.usage.output
                 self.tokens = record.usage.total if counted else self.tokens + tokens_of(record.blocks)
-            case WindowLearnt():
+            case ContextLimitLearnt():
                 self.windows[record.model] = record.tokens
-            case Saw():
+            case FileSeen():
                 self._see(record)
             case EditBegan() | CommandBegan():
                 self.unfinished = record
-            case Changed():
+            case FilesChanged():
                 self.unfinished = None
                 self.ledger.apply(record, self.turns)
-            case Holding():
+            case CallsPaused():
                 self.calls_are_held = record.held
             case CallRefused():
                 self.refused.append(record.call)
-            case Allowed():
+            case AllowRulesAdded():
                 self.allowed.update(record.rules)
-            case Background():
+            case BackgroundCommandEvent():
                 # Not for the history: it would show as running in a Tenon that does not own it.
                 self.background_commands = record.id
-            case Amended() | Reverting() | Undone() | Redone():
+            case ChangesAmended() | RevertBegan() | Undone() | Redone():
                 self.ledger.apply(record, self.turns)
             case _:
                 self._witness(record)
@@ -229,7 +231,7 @@ class State:
         if blocks:
             self.messages.append(Message("user", blocks))
 
-    def _see(self, record: Saw) -> None:
+    def _see(self, record: FileSeen) -> None:
         path = self._root / record.path
         earlier = self.seen.pop(path, None)
         if record.hunks is not None:
@@ -259,7 +261,7 @@ class State:
                 self.words.remove(accepted.message.text)  # Its turn has ended, and placed it.
             self.queued = [one for one in self.queued if one.queued != number]
             self.events = [
-                one for one in self.events if not (isinstance(one, UserSaid) and one.queued == number)
+                one for one in self.events if not (isinstance(one, UserMessageEvent) and one.queued == number)
             ]
 
     def _leave_inbox(self, place: int) -> int:
@@ -285,12 +287,12 @@ class State:
                 self.rewinds = []
                 self.refused = []
                 self.turns, self.mode, self.in_turn = self.turns + 1, event.mode, True
-                self.turn_tally, self._before_trials = Tally(), {}
+                self.turn_tally, self._before_trials = UsageTotals(), {}
                 self.before_turn = (list(self.messages), len(self.words))
                 self.words.append(event.prompt)
-            case UserSaid(text) | QuestionSettled(answer=str(text)):
+            case UserMessageEvent(text) | QuestionSettled(answer=str(text)):
                 self.words.append(text)
-            case Spent():
+            case UsageEvent():
                 self.spent, self.turn_tally, self.task_tally = event, event.turn, event.task
             case TurnEnded():
                 self.in_turn, self.last_ending = False, event

@@ -6,40 +6,40 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from tenon.core.cancelling import uninterrupted
+from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import TenonError, ToolError
-from tenon.core.events import Emit, Event, Mode, Notice, Outdated, TurnStarted
+from tenon.core.events import Emit, Event, HistoryInvalidated, Mode, Notice, TurnStarted
 from tenon.core.messages import Block, Text, ToolCall, ToolResult
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 from tenon.task.history import is_held
-from tenon.task.log import Log
+from tenon.task.log import TaskLog
 from tenon.task.records import (
-    Accepted,
-    Changed,
+    ContextReset,
+    ContextRestored,
     EditBegan,
+    FilesChanged,
+    FileSeen,
+    MessageAccepted,
+    MessageWithdrawn,
     ModeChanged,
     Record,
     Redone,
-    Restored,
+    RewindUndone,
     Rewound,
-    Saw,
-    Sent,
-    Setup,
+    SentToModel,
     Undone,
-    Unwound,
-    Withdrawn,
 )
 from tenon.task.redaction import redacted, redacted_saw
-from tenon.task.role import Role
-from tenon.task.seen import Seen, SeenText
-from tenon.task.state import State
+from tenon.task.role import SubagentRole
+from tenon.task.seen_files import SeenFiles, SeenText
+from tenon.task.state import TaskLogState
 from tenon.text.diffs import text_hunks
 from tenon.text.hunks import Hunk
 from tenon.text.secrets.redactor import PLACEHOLDER, restore
 from tenon.workspace.shell.processes import Process
 from tenon.workspace.workspace import Workspace
 
-_SHOWN = Event | Accepted | Withdrawn | Rewound | Unwound | ModeChanged | Undone | Redone
+_SHOWN = Event | MessageAccepted | MessageWithdrawn | Rewound | RewindUndone | ModeChanged | Undone | Redone
 _SECRET_HIDDEN = (
     "Tenon hid a secret from the model and from this task's log. Placeholders such as [secret-…] stand for "
     "hidden values, and your files keep the real ones."
@@ -52,12 +52,12 @@ class Task:
         self.workspace = workspace
         self.redactor = workspace.secrets.redactor
         self.emit = emit  # for what is not worth keeping, such as each streamed word
-        self.state = State(workspace.root)
-        self.seen = Seen(self.state.seen, self._record_seen)
+        self.state = TaskLogState(workspace.root)
+        self.seen = SeenFiles(self.state.seen, self._record_seen)
         self.entry = asyncio.Lock()  # Messages, changes of mode and undos come in one at a time, in order.
         self.streaming: Callable[[], list[Event]] = list  # what is on screen but not yet in the log
         self.background: dict[int, Process] = {}
-        self.role: Role | None = None  # while it works as a subagent
+        self.role: SubagentRole | None = None  # while it works as a subagent
         self.parent: Task | None = None
         self.acting = asyncio.Lock()  # Its subagents ask and change things one at a time.
         self.has_started = False  # as far as hooks know
@@ -67,7 +67,7 @@ class Task:
         self.has_hidden_secrets = False
         self.runs_elsewhere = False  # as of the last reading
         self.log_path = path
-        self._log = Log(path)
+        self._log = TaskLog(path)
         self._warned: set[str] = set()
         self._held = False
         self._reading = asyncio.Lock()
@@ -124,8 +124,8 @@ class Task:
         """Log a record without its secrets. The model's context is folded from what is logged."""
         hidden = redacted(record, self.redactor)
         # In memory a message stays as typed, since the user may take it back or rewind to it.
-        self._store(hidden, record if isinstance(record, Accepted | TurnStarted) else hidden)
-        if isinstance(hidden, Sent):
+        self._store(hidden, record if isinstance(record, MessageAccepted | TurnStarted) else hidden)
+        if isinstance(hidden, SentToModel):
             self._note_hidden_secrets(hidden)
 
     async def restore_seen(self) -> None:
@@ -156,7 +156,7 @@ class Task:
             self._warned.add(text)
             self.announce(Notice(text))
 
-    def answer(self, call: ToolCall, result: Result) -> None:
+    def answer(self, call: ToolCall, result: ToolOutcome) -> None:
         assert self.state.setup
         text = result.text if result.text.strip() else "(nothing)"
         blocks: tuple[Block, ...]
@@ -167,7 +167,7 @@ class Task:
                 Text(f"[{'Error from' if result.is_error else 'Result of'} {call.name}]\n{text}"),
                 *result.images,
             )
-        record = Sent(blocks, answers=call.id)
+        record = SentToModel(blocks, answers=call.id)
         if result.shows_secrets:
             self._store(record, record)
         else:
@@ -185,7 +185,7 @@ class Task:
     def _store(self, logged: Record, record: Record) -> None:
         self._log.append(logged)
         self.state.apply(record)
-        if isinstance(record, Setup | Restored | Rewound | Unwound):
+        if isinstance(record, ContextReset | ContextRestored | Rewound | RewindUndone):
             self.seen.drop_undelivered()
         elif isinstance(record, TurnStarted):
             self._warned.clear()
@@ -194,13 +194,13 @@ class Task:
         name, known = self.workspace.files.label(path), self.state.seen.get(path)
         if seen is None or seen.text is None:
             if known:
-                self.append(Saw(name, None, whole=False))
+                self.append(FileSeen(name, None, whole=False))
         elif seen != known:
             hunks = text_hunks(known.text, seen.text) if known and known.text else [Hunk(0, 0, (seen.text,))]
-            record = Saw(name, tuple(hunks), seen.whole, seen.ranges)
+            record = FileSeen(name, tuple(hunks), seen.whole, seen.ranges)
             self._store(redacted_saw(record, seen.text, self.redactor), record)
 
-    def _note_hidden_secrets(self, sent: Sent) -> None:
+    def _note_hidden_secrets(self, sent: SentToModel) -> None:
         texts = (block.text for block in sent.blocks if isinstance(block, Text | ToolResult))
         if self.has_hidden_secrets or not any(map(self.redactor.has_hidden_in, texts)):
             return
@@ -214,7 +214,7 @@ class Task:
             records, was_known = await asyncio.to_thread(self._log.read_new), self.state.header is not None
             for number, record in enumerate(records, 1):
                 self.state.apply(record)
-                if isinstance(record, Changed):
+                if isinstance(record, FilesChanged):
                     for change in record.changes:
                         if change.unsaved:
                             self.workspace.buffer_edits[self.workspace.root / change.path] = record.time
@@ -226,4 +226,4 @@ class Task:
             self.runs_elsewhere = self.state.in_turn and not self._held and is_held(self.log_path)
             is_news = any(isinstance(one, _SHOWN) for one in records) or was_elsewhere != self.runs_elsewhere
             if is_news and was_known:
-                self.emit(Outdated())
+                self.emit(HistoryInvalidated())

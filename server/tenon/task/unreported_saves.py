@@ -7,11 +7,11 @@ from pathlib import Path
 
 from tenon.core.errors import ToolError
 from tenon.text.encoding import decode
-from tenon.text.formatting import is_reformatted
 from tenon.text.merge import holds_change, merge
+from tenon.text.reformat_detection import is_reformatted
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.named_files import NamedFiles
-from tenon.workspace.checkpoints.others import note_unreported_save
+from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
+from tenon.workspace.checkpoints.concurrent_writes import note_unreported_save
 from tenon.workspace.workspace import Workspace
 
 _LOOK_EVERY = 0.02  # seconds
@@ -20,7 +20,7 @@ _LARGEST_WATCHED = 2**20  # bytes
 
 
 @contextlib.asynccontextmanager
-async def noticing_saves(workspace: Workspace, named: NamedFiles) -> AsyncIterator[None]:
+async def noticing_saves(workspace: Workspace, named: CommandLineFiles) -> AsyncIterator[None]:
     """Look at the files that a command names while it runs, since an editor without Tenon reports no save."""
     paths = sorted(named.existing - named.written_twice)[:_MOST_WATCHED]
     versions: dict[Path, list[bytes]] = {path: [] for path in paths}  # the first and the last two

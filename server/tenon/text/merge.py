@@ -12,7 +12,7 @@ _WORD = re.compile(r"\w+|\S")
 
 
 @dataclass(frozen=True)
-class Merged:
+class MergeResult:
     text: str  # `current`, with every change that met none of the user's
     conflicts: tuple[int, ...] = ()  # the lines of `current`, from 1, where a change was left out
     rest: str | None = field(
@@ -20,12 +20,12 @@ class Merged:
     )  # after conflicts: `base` with all the other changes
 
 
-def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = True) -> Merged:
+def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = True) -> MergeResult:
     """Carries the change from `base` to `changed` into `current`."""
     if current == base:
-        return Merged(changed)
+        return MergeResult(changed)
     if changed in (base, current):
-        return Merged(current)
+        return MergeResult(current)
     if line_end(current) != line_end(base) and base != without_line_end(base):
         # Converting a file's line ends is no reason for a conflict.
         base, changed = (with_line_end(text, line_end(current)) for text in (base, changed))
@@ -52,12 +52,12 @@ def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = T
             shift = shifts[bisect_left(ends, hunk.start + 1)]
             kept.append(Hunk(hunk.start + shift, hunk.end + shift, hunk.lines))
     rest = apply_to_text(base, [hunk for hunk in hunks if hunk not in left_out]) if conflicts else None
-    return Merged(apply_to_text(current, kept), tuple(dict.fromkeys(conflicts)), rest)
+    return MergeResult(apply_to_text(current, kept), tuple(dict.fromkeys(conflicts)), rest)
 
 
 def holds_change(base: str, changed: str, current: str) -> bool:
     """Whether `current` has the change from `base` to `changed` in it, whatever was typed besides."""
-    if merge(base, changed, current, adjacent_conflicts=False) == Merged(current):
+    if merge(base, changed, current, adjacent_conflicts=False) == MergeResult(current):
         return True
     # Typing in or beside the changed lines hides that. By words, the change must lie on the way to `current`.
     old, new, now = map(_WORD.findall, (base, changed, current))

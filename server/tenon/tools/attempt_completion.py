@@ -1,14 +1,14 @@
 from pydantic import Field
 
-from tenon.tools.declaration import Arguments, Context, Flag, tool
-from tenon.tools.proposals import Completion
+from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
+from tenon.tools.proposals import CompletionProposal
 
 
-class Args(Arguments):
+class Args(ToolArguments):
     result: str = Field(description="The answer for the user, in Markdown.")
 
 
-@tool("other", "Finish", Flag.ESSENTIAL | Flag.QUIET | Flag.ENDS_TURN)
-async def attempt_completion(args: Args, context: Context) -> Completion:
+@tool("other", "Finish", ToolFlag.ESSENTIAL | ToolFlag.QUIET | ToolFlag.ENDS_TURN)
+async def attempt_completion(args: Args, context: ToolContext) -> CompletionProposal:
     """End your turn, once you have seen the results of your other calls."""
-    return Completion(args.result)
+    return CompletionProposal(args.result)

@@ -16,8 +16,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from tenon.core.approvals import CallKind, Effect
 from tenon.core.errors import ToolError
 from tenon.core.messages import ToolSpec
-from tenon.core.results import Result
-from tenon.task.seen import Seen
+from tenon.core.results import ToolOutcome
+from tenon.task.seen_files import SeenFiles
 from tenon.text.display import one_line
 from tenon.text.secrets.redactor import Redactor
 from tenon.tools.proposals import Proposal
@@ -25,7 +25,7 @@ from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
 
 
-class Arguments(BaseModel):
+class ToolArguments(BaseModel):
     """A parameter named `path` or `new_path` is checked against the workspace's bounds."""
 
     model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
@@ -51,10 +51,10 @@ FromJson = BeforeValidator(lambda value: json.loads(value) if isinstance(value, 
 
 
 @dataclass(frozen=True)
-class Context:
+class ToolContext:
     files: Files
     bounds: Bounds
-    seen: Seen
+    seen: SeenFiles
     redactor: Redactor  # Results are redacted later anyway; a tool needs it only before it cuts text.
     budget: int  # the most characters that one result may have
 
@@ -73,7 +73,7 @@ _EFFECTS: dict[CallKind, Effect | None] = {
 }
 
 
-class Flag(enum.Flag):
+class ToolFlag(enum.Flag):
     NONE = 0
     ESSENTIAL = enum.auto()  # offered even to a small model
     NEEDS_LANGUAGE_SERVERS = enum.auto()
@@ -91,9 +91,9 @@ class Tool:
     description: str
     kind: CallKind
     title_format: str
-    flags: Flag
-    arguments: type[Arguments]
-    run: Callable[[Any, Context], Awaitable[Result | Proposal]]
+    flags: ToolFlag
+    arguments: type[ToolArguments]
+    run: Callable[[Any, ToolContext], Awaitable[ToolOutcome | Proposal]]
     proposes: bool  # If not, running it is the act itself, and waits for the gate.
 
     @property
@@ -125,7 +125,7 @@ class Tool:
         names = one_line(", ".join(f"`{name}`" for name in unknown))
         return names and f"[Ignored {names}: {self.name} has no such parameter.]"
 
-    def validate(self, given: Mapping[str, Any]) -> Arguments:
+    def validate(self, given: Mapping[str, Any]) -> ToolArguments:
         fields, given = self.arguments.model_fields, self.arguments.as_meant(given)
         usage = ", ".join(name + ("" if field.is_required() else "?") for name, field in fields.items())
         for unknown in given.keys() - fields.keys():
@@ -146,13 +146,13 @@ class Tool:
             raise ToolError(f"Wrong arguments. {problems}. Use {self.name}({usage}).") from None
 
 
-A = TypeVar("A", bound=Arguments)
+A = TypeVar("A", bound=ToolArguments)
 
 
-Run = Callable[[A, Context], Awaitable[Result]] | Callable[[A, Context], Awaitable[Proposal]]
+Run = Callable[[A, ToolContext], Awaitable[ToolOutcome]] | Callable[[A, ToolContext], Awaitable[Proposal]]
 
 
-def tool(kind: CallKind, title: str, flags: Flag = Flag.NONE) -> Callable[[Run[A]], Tool]:
+def tool(kind: CallKind, title: str, flags: ToolFlag = ToolFlag.NONE) -> Callable[[Run[A]], Tool]:
     """Declares a tool. The function's name and docstring, and its `args` class, go to the model."""
 
     def declare(run: Run[A]) -> Tool:

@@ -1,14 +1,14 @@
 from pydantic import Field
 
-from tenon.tools.declaration import Arguments, Context, tool
-from tenon.tools.proposals import Delete
+from tenon.tools.declaration import ToolArguments, ToolContext, tool
+from tenon.tools.proposals import DeleteProposal
 
 
-class Args(Arguments):
+class Args(ToolArguments):
     path: str = Field(min_length=1)
 
 
 @tool("delete", "Delete {path}")
-async def delete_file(args: Args, context: Context) -> Delete:
+async def delete_file(args: Args, context: ToolContext) -> DeleteProposal:
     """Delete one file."""
-    return Delete(context.files.entry(args.path))
+    return DeleteProposal(context.files.entry(args.path))

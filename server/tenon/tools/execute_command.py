@@ -2,13 +2,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tenon.tools.declaration import Arguments, Context, Flag, IsRegex, tool
-from tenon.tools.proposals import Command
+from tenon.tools.declaration import IsRegex, ToolArguments, ToolContext, ToolFlag, tool
+from tenon.tools.proposals import CommandProposal
 
 _MILLISECONDS_FROM = 10_000  # Other agents' tools count in those, and nobody means to wait for hours.
 
 
-class Args(Arguments):
+class Args(ToolArguments):
     command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
     requires_approval: bool = Field(False, description="True if it is destructive or reaches outside.")
     timeout: float = Field(120, gt=0, description="Seconds; 120 by default.")
@@ -17,11 +17,11 @@ class Args(Arguments):
     outside_sandbox: bool = False
 
 
-@tool("command", "Run {command}", Flag.ESSENTIAL | Flag.BUILDS_ON_EDITS)
-async def execute_command(args: Args, context: Context) -> Command:
+@tool("command", "Run {command}", ToolFlag.ESSENTIAL | ToolFlag.BUILDS_ON_EDITS)
+async def execute_command(args: Args, context: ToolContext) -> CommandProposal:
     """Run a command in a fresh shell at the workspace root. It has no input and no terminal."""
     seconds = args.timeout / 1000 if args.timeout >= _MILLISECONDS_FROM else args.timeout
-    return Command(
+    return CommandProposal(
         args.command,
         seconds,
         args.background or bool(args.until),

@@ -1,9 +1,9 @@
-from tenon.core.results import Result
-from tenon.tools.declaration import Context, Flag, tool
-from tenon.tools.symbols import Symbol, look_up
+from tenon.core.results import ToolOutcome
+from tenon.tools.declaration import ToolContext, ToolFlag, tool
+from tenon.tools.symbols import SymbolArguments, look_up
 
 
-@tool("search", "Find the references of {symbol}", Flag.NEEDS_LANGUAGE_SERVERS)
-async def find_references(args: Symbol, context: Context) -> Result:
+@tool("search", "Find the references of {symbol}", ToolFlag.NEEDS_LANGUAGE_SERVERS)
+async def find_references(args: SymbolArguments, context: ToolContext) -> ToolOutcome:
     """Find every use of a symbol, through the editor's language server."""
     return await look_up("references", args, context)

@@ -5,9 +5,9 @@ from pathlib import Path
 from pydantic import Field
 
 from tenon.core.errors import ToolError
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 from tenon.text.display import count
-from tenon.tools.declaration import Arguments, Context, tool
+from tenon.tools.declaration import ToolArguments, ToolContext, tool
 from tenon.workspace.readers.definitions import GRAMMARS, MOST_CHARACTERS, definitions
 from tenon.workspace.search.listing import shallowest_files, shown_name
 from tenon.workspace.search.matches import unsaved_under
@@ -18,12 +18,12 @@ _SOURCES = f"*{{{','.join(GRAMMARS)}}}"
 _CUT = "(Cut here. For the rest, name a subfolder or a file, or use search_files.)"
 
 
-class Args(Arguments):
+class Args(ToolArguments):
     path: str = Field(description="A file or folder.")
 
 
 @tool("search", "Outline {path}")
-async def list_code_definition_names(args: Args, context: Context) -> Result:
+async def list_code_definition_names(args: Args, context: ToolContext) -> ToolOutcome:
     """List the classes, functions and types in source code, with their line ranges."""
     path = context.files.resolve(args.path)
     is_folder = os.path.isdir(path)
@@ -50,10 +50,12 @@ async def list_code_definition_names(args: Args, context: Context) -> Result:
             cut = True
             break
     text = "\n".join([*lines, _CUT] if cut else lines).lstrip("\n")
-    return Result(text or "No definitions found.", count(found, "definition") + (" and more" if cut else ""))
+    return ToolOutcome(
+        text or "No definitions found.", count(found, "definition") + (" and more" if cut else "")
+    )
 
 
-async def _sources(folder: Path, context: Context) -> tuple[list[Path], bool]:
+async def _sources(folder: Path, context: ToolContext) -> tuple[list[Path], bool]:
     listing = await shallowest_files(folder, context.bounds, _FOLDER_CHARACTERS, NamePattern(_SOURCES, ""))
     names = {*listing.names, *await unsaved_under(folder, context.files, context.bounds)}
     paths = (folder / name for name in sorted(names, key=lambda name: (name.count("/"), name)))
@@ -63,7 +65,7 @@ async def _sources(folder: Path, context: Context) -> tuple[list[Path], bool]:
     ], listing.cut
 
 
-async def _outline(path: Path, context: Context) -> list[str]:
+async def _outline(path: Path, context: ToolContext) -> list[str]:
     name = context.files.label(path)
     if context.bounds.is_secret(path):
         raise ToolError(f"{name} is a secret file, which is never outlined.")

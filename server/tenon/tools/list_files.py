@@ -3,9 +3,9 @@ import os
 from pydantic import Field
 
 from tenon.core.errors import ToolError
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 from tenon.text.display import count
-from tenon.tools.declaration import Arguments, Context, Flag, tool
+from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
 from tenon.workspace.search.listing import Listing, folder_prefix, shallowest_files, top_level, tree
 from tenon.workspace.search.matches import unsaved_under
 from tenon.workspace.search.patterns import NamePattern
@@ -13,14 +13,14 @@ from tenon.workspace.search.patterns import NamePattern
 _MOST_CHARACTERS = 20_000  # a longer list costs more than it tells
 
 
-class Args(Arguments):
+class Args(ToolArguments):
     path: str
     recursive: bool = False
     pattern: str = Field("", max_length=1000, description="A glob such as *.py; finds files at any depth.")
 
 
-@tool("search", "List {path} {pattern}", Flag.ESSENTIAL)
-async def list_files(args: Args, context: Context) -> Result:
+@tool("search", "List {path} {pattern}", ToolFlag.ESSENTIAL)
+async def list_files(args: Args, context: ToolContext) -> ToolOutcome:
     """List a folder, leaving out ignored files."""
     files, bounds = context.files, context.bounds
     folder = files.resolve(args.path)
@@ -45,6 +45,6 @@ async def list_files(args: Args, context: Context) -> Result:
         new = [name for name in new if "/" not in name]
     names = [*(f"{name} (not saved yet)" for name in new), *listing.names]
     if not names:
-        return Result("No files found. Ignored and secret files are left out.", "no files")
+        return ToolOutcome("No files found. Ignored and secret files are left out.", "no files")
     summary = count(len(names), "name") + (" and more" if listing.cut else "")
-    return Result(Listing(names, listing.cut).text(budget, prefix), summary)
+    return ToolOutcome(Listing(names, listing.cut).text(budget, prefix), summary)

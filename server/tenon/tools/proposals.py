@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Change:
+class TextChange:
     path: Path
     base: str | None  # the text that the change was made against; None for a new file
     text: str
@@ -15,23 +15,23 @@ class Change:
 
 @dataclass(frozen=True)
 class Edit:
-    changes: tuple[Change, ...]
+    changes: tuple[TextChange, ...]
     note: str = ""  # added to the result
 
 
 @dataclass(frozen=True)
-class Move:
+class MoveProposal:
     source: Path
     target: Path
 
 
 @dataclass(frozen=True)
-class Delete:
+class DeleteProposal:
     path: Path
 
 
 @dataclass(frozen=True)
-class Command:
+class CommandProposal:
     line: str
     timeout: float
     background: bool
@@ -62,13 +62,13 @@ class McpRead:
 
 
 @dataclass(frozen=True)
-class Fetch:
+class FetchProposal:
     url: str
     start: int  # in the page's text
 
 
 @dataclass(frozen=True)
-class Job:
+class SubagentProposal:
     """For a subagent."""
 
     prompt: str
@@ -76,7 +76,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Question:
+class QuestionProposal:
     text: str
     options: tuple[str, ...]
 
@@ -87,21 +87,21 @@ class TodoList:
 
 
 @dataclass(frozen=True)
-class Completion:
+class CompletionProposal:
     answer: str
 
 
 Proposal = (
     Edit
-    | Move
-    | Delete
-    | Command
+    | MoveProposal
+    | DeleteProposal
+    | CommandProposal
     | CommandCheck
     | McpCall
     | McpRead
-    | Fetch
-    | Job
-    | Question
+    | FetchProposal
+    | SubagentProposal
+    | QuestionProposal
     | TodoList
-    | Completion
+    | CompletionProposal
 )

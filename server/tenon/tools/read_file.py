@@ -13,14 +13,14 @@ from pydantic import Field
 from tenon.core.errors import ToolError
 from tenon.core.images import MOST_READ_BYTES, image_type
 from tenon.core.messages import Image
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 from tenon.text.display import count, shorten
-from tenon.text.secrets.shapes import has_private_key
-from tenon.tools.declaration import Arguments, Context, Flag, tool
-from tenon.workspace.files import UNSURE_ENCODING, BinaryFile
+from tenon.text.secrets.patterns import has_private_key
+from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
+from tenon.workspace.files import UNSURE_ENCODING, BinaryFileError
 from tenon.workspace.readers import documents
 from tenon.workspace.readers.definitions import GRAMMARS, MOST_CHARACTERS, Definition, definitions
-from tenon.workspace.readers.excerpts import Excerpt, numbered
+from tenon.workspace.readers.excerpts import NumberedExcerpt, numbered
 from tenon.workspace.readers.notebooks import HOW_TO_EDIT, as_cells, is_notebook
 from tenon.workspace.secret_names import may_be_secret
 
@@ -31,7 +31,7 @@ _FOR_OUTLINE = 6000
 _NUMBER = re.compile(r"^\d+ \| ", re.MULTILINE)
 
 
-class Args(Arguments):
+class Args(ToolArguments):
     path: str = Field(min_length=1)
     start_line: int | None = Field(None, description="Negative counts from the end.")
     end_line: int | None = Field(None, ge=-1)
@@ -51,8 +51,8 @@ class Args(Arguments):
         return meant
 
 
-@tool("read", "Read {path} {symbol}", Flag.ESSENTIAL)
-async def read_file(args: Args, context: Context) -> Result:
+@tool("read", "Read {path} {symbol}", ToolFlag.ESSENTIAL)
+async def read_file(args: Args, context: ToolContext) -> ToolOutcome:
     """Read a text, PDF, DOCX, XLSX, notebook or image file. Lines come as `12 | text`; the prefix is not \
 in the file."""
     path = context.files.resolve(args.path)
@@ -60,13 +60,13 @@ in the file."""
     return replace(result, shows_secrets=True) if _is_secret(path, args, context) else result
 
 
-def _is_secret(path: Path, args: Args, context: Context) -> bool:
+def _is_secret(path: Path, args: Args, context: ToolContext) -> bool:
     """The gate lets a secret file be read only if the user approves that very call."""
     names = context.files.aliases(args.path) if may_be_secret(args.path) else (path,)
     return any(map(context.bounds.is_secret, names))
 
 
-async def _read(path: Path, args: Args, context: Context) -> Result:
+async def _read(path: Path, args: Args, context: ToolContext) -> ToolOutcome:
     files = context.files
     suffix = path.suffix.lower()
     if args.symbol and suffix not in GRAMMARS:
@@ -77,7 +77,11 @@ async def _read(path: Path, args: Args, context: Context) -> Result:
         text = await asyncio.to_thread(
             documents.document_text, files.label(path), await _bytes(path, context)
         )
-        return _result(await _excerpt(text, args, context)) if text else Result("It has no text.", "no text")
+        return (
+            _result(await _excerpt(text, args, context))
+            if text
+            else ToolOutcome("It has no text.", "no text")
+        )
     if suffix in documents.IMAGE_SUFFIXES:
         if os.path.isfile(path) and (size := path.stat().st_size) > MOST_READ_BYTES:
             raise ToolError(
@@ -89,8 +93,8 @@ async def _read(path: Path, args: Args, context: Context) -> Result:
             return _image(files.label(path), media_type, data)
     try:
         snapshot = await files.read(path)
-    except BinaryFile as binary:
-        return Result(str(binary), "binary file")
+    except BinaryFileError as binary:
+        return ToolOutcome(str(binary), "binary file")
     if snapshot.text is None:
         raise files.missing(path)
     result = await _read_text(path, snapshot.text, args, context)
@@ -100,7 +104,7 @@ async def _read(path: Path, args: Args, context: Context) -> Result:
     return result
 
 
-async def _read_text(path: Path, text: str, args: Args, context: Context) -> Result:
+async def _read_text(path: Path, text: str, args: Args, context: ToolContext) -> ToolOutcome:
     if is_notebook(path) and (cells := await asyncio.to_thread(as_cells, text)) is not None:
         context.seen.show(path, text, (0, 0))  # It has not seen the JSON, and so may not rewrite that.
         result = _result(await _excerpt(cells, args, context))
@@ -115,7 +119,7 @@ async def _read_text(path: Path, text: str, args: Args, context: Context) -> Res
     return result
 
 
-def _note_seen(path: Path, text: str, excerpt: Excerpt, context: Context) -> None:
+def _note_seen(path: Path, text: str, excerpt: NumberedExcerpt, context: ToolContext) -> None:
     if not text or excerpt.uncut == ((1, excerpt.total),):
         context.seen.show(path, text)
     else:
@@ -132,7 +136,7 @@ async def _definitions(path: Path, text: str) -> list[Definition]:
     )
 
 
-async def _definition(path: Path, text: str, symbol: str, context: Context) -> Result:
+async def _definition(path: Path, text: str, symbol: str, context: ToolContext) -> ToolOutcome:
     every = await _definitions(path, text)
     named = [one for one in every if one.is_named(symbol)]
     named = [one for one in named if ".".join(one.names) == symbol] or named
@@ -148,10 +152,12 @@ async def _definition(path: Path, text: str, symbol: str, context: Context) -> R
         _note_seen(path, text, excerpt, context)
         parts.append(excerpt.text)
         room -= len(excerpt.text)
-    return Result("\n\n".join(parts), "lines " + ", ".join(f"{one.first:,}-{one.last:,}" for one in named))
+    return ToolOutcome(
+        "\n\n".join(parts), "lines " + ", ".join(f"{one.first:,}-{one.last:,}" for one in named)
+    )
 
 
-async def _outline_after(line: int, path: Path, text: str, context: Context) -> str:
+async def _outline_after(line: int, path: Path, text: str, context: ToolContext) -> str:
     rest = [one for one in await _definitions(path, text) if one.last > line]
     room = min(_FOR_OUTLINE, context.budget // 12)
     for depth in (2, 1):
@@ -161,13 +167,13 @@ async def _outline_after(line: int, path: Path, text: str, context: Context) -> 
     return f"\n\nThe rest defines these. Read one by `symbol`.\n{shorten(outline, room)}" if outline else ""
 
 
-async def _bytes(path: Path, context: Context) -> bytes:
+async def _bytes(path: Path, context: ToolContext) -> bytes:
     if (data := await context.files.read_bytes(path)) is None:
         raise context.files.missing(path)
     return data
 
 
-async def _excerpt(text: str, args: Args, context: Context) -> Excerpt:
+async def _excerpt(text: str, args: Args, context: ToolContext) -> NumberedExcerpt:
     # Models write 0 for the start, and 0 or -1 for the end.
     first, last = args.start_line or 1, max(args.end_line or 0, 0) or None
     if last and last < first:
@@ -176,7 +182,7 @@ async def _excerpt(text: str, args: Args, context: Context) -> Excerpt:
         )
     budget = context.budget if args.end_line is not None else min(context.budget, _USUAL)
 
-    def excerpt() -> Excerpt:
+    def excerpt() -> NumberedExcerpt:
         shown = numbered(text, first, last, budget)
         # Half a token cannot be recognised later, and nor can some lines out of a private key.
         has_cut_lines = shown.uncut != ((shown.first, shown.last),)
@@ -191,12 +197,12 @@ async def _excerpt(text: str, args: Args, context: Context) -> Excerpt:
     return excerpt() if len(text) < _QUICK else await asyncio.to_thread(excerpt)
 
 
-def _result(excerpt: Excerpt) -> Result:
+def _result(excerpt: NumberedExcerpt) -> ToolOutcome:
     if excerpt.first <= 1 and excerpt.last == excerpt.total:
-        return Result(excerpt.text, count(excerpt.total, "line"))
-    return Result(excerpt.text, f"lines {excerpt.first:,}-{excerpt.last:,} of {excerpt.total:,}")
+        return ToolOutcome(excerpt.text, count(excerpt.total, "line"))
+    return ToolOutcome(excerpt.text, f"lines {excerpt.first:,}-{excerpt.last:,} of {excerpt.total:,}")
 
 
-def _image(name: str, media_type: str, data: bytes) -> Result:
+def _image(name: str, media_type: str, data: bytes) -> ToolOutcome:
     image = Image(media_type, base64.b64encode(data).decode())
-    return Result(f"{name} is an image of {len(data):,} bytes.", "image", images=(image,))
+    return ToolOutcome(f"{name} is an image of {len(data):,} bytes.", "image", images=(image,))

@@ -10,10 +10,10 @@ from tenon.core.errors import ToolError
 from tenon.text.diffs import keep_line_ends, text_hunks
 from tenon.text.display import shorten
 from tenon.text.lines import Lines
-from tenon.text.merge import Merged, merge
-from tenon.tools.declaration import Context, Flag, tool
-from tenon.tools.proposals import Change, Edit
-from tenon.tools.symbols import Symbol, last_part, no_server, place_of
+from tenon.text.merge import MergeResult, merge
+from tenon.tools.declaration import ToolContext, ToolFlag, tool
+from tenon.tools.proposals import Edit, TextChange
+from tenon.tools.symbols import SymbolArguments, last_part, no_server, place_of
 from tenon.workspace.files import same_lines
 from tenon.workspace.search.listing import shown_name
 from tenon.workspace.search.matches import search
@@ -21,12 +21,12 @@ from tenon.workspace.search.matches import search
 _ATTEMPTS = 15  # against a user whose typing keeps shifting the lines
 
 
-class Args(Symbol):
+class Args(SymbolArguments):
     new_name: str = Field(min_length=1)
 
 
-@tool("edit", "Rename {symbol} to {new_name}", Flag.NEEDS_LANGUAGE_SERVERS)
-async def rename_symbol(args: Args, context: Context) -> Edit:
+@tool("edit", "Rename {symbol} to {new_name}", ToolFlag.NEEDS_LANGUAGE_SERVERS)
+async def rename_symbol(args: Args, context: ToolContext) -> Edit:
     """Rename a symbol in every file, through the editor's language server."""
     files = context.files
     if not files.editor.capabilities.language_servers:
@@ -44,7 +44,7 @@ async def rename_symbol(args: Args, context: Context) -> Edit:
     raise ToolError("Nothing was renamed: the symbol's lines kept changing or moving. Try again.")
 
 
-async def _attempt(args: Args, base: str, context: Context) -> tuple[Change, ...] | None:
+async def _attempt(args: Args, base: str, context: ToolContext) -> tuple[TextChange, ...] | None:
     """None if the typing meanwhile leaves it in doubt which places the language server meant."""
     files = context.files
     path = files.resolve(args.path)
@@ -74,8 +74,8 @@ async def _attempt(args: Args, base: str, context: Context) -> tuple[Change, ...
 
 
 async def _change(
-    path: Path, patch: Callable[[str], str], texts: Sequence[str], context: Context
-) -> Change | None:
+    path: Path, patch: Callable[[str], str], texts: Sequence[str], context: ToolContext
+) -> TextChange | None:
     """The language server had one of these texts, and does not say which: its edits must suit them all."""
     files = context.files
     snapshot, buffer = await files.read(path), files.editor.buffer(path)
@@ -86,12 +86,12 @@ async def _change(
     base = texts[-1] if texts and snapshot.buffer else snapshot.text
 
     def suits_all() -> bool:
-        return all(merge(base, patch(base), text) == Merged(patch(text)) for text in texts[:-1])
+        return all(merge(base, patch(base), text) == MergeResult(patch(text)) for text in texts[:-1])
 
     if not await asyncio.to_thread(suits_all):
         return None
     seen = context.seen.get(path)
-    return Change(
+    return TextChange(
         path, base, keep_line_ends(base, patch(base)), bool(seen and seen.whole and seen.text == base)
     )
 
@@ -122,7 +122,7 @@ def _line_in(text: str, base: str, line: int) -> int:
     return line + sum(len(hunk.lines) - (hunk.end - hunk.start) for hunk in above)
 
 
-async def _left_over(symbol: str, renamed: Collection[Path], context: Context) -> str:
+async def _left_over(symbol: str, renamed: Collection[Path], context: ToolContext) -> str:
     """A language server that is still loading renames in the open files only, and does not say so."""
     files, name = context.files, last_part(symbol)
     if not name.isidentifier():

@@ -7,22 +7,22 @@ from pydantic import Field
 from tenon.core.errors import ToolError
 from tenon.text.display import count
 from tenon.text.search_replace import apply_diff
-from tenon.tools.declaration import Arguments, Context, Flag, tool
-from tenon.tools.hidden_values import refuse_damage, with_real_values
-from tenon.tools.proposals import Change, Edit
+from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
+from tenon.tools.proposals import Edit, TextChange
+from tenon.tools.secret_placeholders import refuse_damage, with_real_values
 from tenon.workspace.readers.notebooks import as_cells, is_notebook, with_cells
 
 _JSON_LINE = re.compile(r'SEARCH\s+[{\[]?\s*"')
 
 
-class Args(Arguments):
+class Args(ToolArguments):
     path: str = Field(min_length=1)
     diff: str = Field(description="One or more blocks.")
     all: bool = Field(False, description="Replace every occurrence of each SEARCH, even part of a line.")
 
 
-@tool("edit", "Edit {path}", Flag.ESSENTIAL | Flag.SHARES_A_REVIEW)
-async def replace_in_file(args: Args, context: Context) -> Edit:
+@tool("edit", "Edit {path}", ToolFlag.ESSENTIAL | ToolFlag.SHARES_A_REVIEW)
+async def replace_in_file(args: Args, context: ToolContext) -> Edit:
     """Change a file with blocks like this one. All apply, or none.
     <<<<<<< SEARCH
     whole lines as in the file, without line numbers, just enough to be unique
@@ -40,7 +40,7 @@ async def replace_in_file(args: Args, context: Context) -> Edit:
         )
         if args.all:
             await asyncio.to_thread(refuse_damage, base or "", text, args.diff, context)
-        return Edit((Change(path, base, text, whole),), note)
+        return Edit((TextChange(path, base, text, whole),), note)
 
     if seen and seen.text is not None and seen.text != current:
         try:

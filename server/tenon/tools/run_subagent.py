@@ -1,18 +1,18 @@
 from pydantic import Field
 
-from tenon.tools.declaration import Arguments, Context, Flag, tool
-from tenon.tools.proposals import Job
+from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
+from tenon.tools.proposals import SubagentProposal
 
 
-class Args(Arguments):
+class Args(ToolArguments):
     prompt: str = Field(min_length=1, description="The whole job: it sees nothing else of this task.")
     agent: str = Field(
         "explore", description="`explore` only reads, and is the default; `general` also acts."
     )
 
 
-@tool("subagent", "Subagent ({agent}): {prompt}", Flag.NOT_FOR_SUBAGENTS)
-async def run_subagent(args: Args, context: Context) -> Job:
+@tool("subagent", "Subagent ({agent}): {prompt}", ToolFlag.NOT_FOR_SUBAGENTS)
+async def run_subagent(args: Args, context: ToolContext) -> SubagentProposal:
     """Give a wide search or a separate job to a subagent, and get only its answer. Several in one reply \
 work side by side."""
-    return Job(args.prompt, args.agent)
+    return SubagentProposal(args.prompt, args.agent)

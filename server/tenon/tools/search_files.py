@@ -4,9 +4,9 @@ from collections import defaultdict
 from pydantic import Field
 
 from tenon.core.errors import ToolError
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 from tenon.text.display import count, shorten
-from tenon.tools.declaration import Arguments, Context, Flag, tool
+from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
 from tenon.workspace.search.listing import folder_prefix, shown_name
 from tenon.workspace.search.matches import count_matches, render, search
 from tenon.workspace.search.patterns import NamePattern
@@ -17,7 +17,7 @@ _CUT = "(Cut here: there are more matches. Narrow the path, regex or file_patter
 _NONE = ("No matches.", "no matches")
 
 
-class Args(Arguments):
+class Args(ToolArguments):
     path: str = "."
     regex: str = Field(min_length=1, max_length=5000, description="In ripgrep's syntax.")
     file_pattern: str = Field("", max_length=1000, description="A glob such as *.py.")
@@ -26,8 +26,8 @@ class Args(Arguments):
     multiline: bool = False
 
 
-@tool("search", "Search {path} for {regex}", Flag.ESSENTIAL)
-async def search_files(args: Args, context: Context) -> Result:
+@tool("search", "Search {path} for {regex}", ToolFlag.ESSENTIAL)
+async def search_files(args: Args, context: ToolContext) -> ToolOutcome:
     """Search the lines of files, leaving out ignored ones."""
     files = context.files
     path = files.resolve(args.path)
@@ -51,7 +51,7 @@ async def search_files(args: Args, context: Context) -> Result:
         return (f"{summary.capitalize()}:\n{_by_file(counts, prefix, room)}", summary) if counts else _NONE
 
     if args.files_only and path.is_dir():
-        return Result(*await counted(budget - 100))
+        return ToolOutcome(*await counted(budget - 100))
     matches = await search(
         files, context.bounds, path, regex, pattern, args.context, budget, multiline=args.multiline
     )
@@ -59,12 +59,12 @@ async def search_files(args: Args, context: Context) -> Result:
     if cut and path.is_dir():
         counts, summary = await counted(min(_FOR_COUNTS, budget // 3))
         text = render(matches, prefix, budget // 3, context.redactor)[0]
-        return Result(f"{text}\n\n{_CUT}\n\n{counts}", summary)
+        return ToolOutcome(f"{text}\n\n{_CUT}\n\n{counts}", summary)
     if cut:
-        return Result(f"{text}\n\n{_CUT}", f"{count(shown, 'match')} and more")
+        return ToolOutcome(f"{text}\n\n{_CUT}", f"{count(shown, 'match')} and more")
     if not shown:
-        return Result(*_NONE)
-    return Result(text, f"{count(shown, 'match')} in {count(len(matches.rows), 'file')}")
+        return ToolOutcome(*_NONE)
+    return ToolOutcome(text, f"{count(shown, 'match')} in {count(len(matches.rows), 'file')}")
 
 
 def _by_file(counts: dict[str, int], prefix: str, room: int) -> str:

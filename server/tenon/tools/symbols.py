@@ -6,17 +6,17 @@ from typing import Literal
 
 from pydantic import Field
 
-from tenon.core.editor import Place
+from tenon.core.editor import SourceLocation
 from tenon.core.errors import ToolError
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 from tenon.text.display import count, shorten
 from tenon.text.line_ends import split_lines
-from tenon.tools.declaration import Arguments, Context
+from tenon.tools.declaration import ToolArguments, ToolContext
 
 _MOST_PLACES = 200
 
 
-class Symbol(Arguments):
+class SymbolArguments(ToolArguments):
     path: str = Field(min_length=1)
     line: int = Field(ge=1)
     symbol: str = Field(min_length=1, description="Its name on that line.")
@@ -31,7 +31,7 @@ def last_part(name: str) -> str:
     return re.split(r"\.|::|->", name)[-1]
 
 
-async def place_of(args: Symbol, context: Context) -> Place:
+async def place_of(args: SymbolArguments, context: ToolContext) -> SourceLocation:
     if not context.files.editor.capabilities.language_servers:
         raise no_server(args.path)
     path = context.files.resolve(args.path)
@@ -40,13 +40,17 @@ async def place_of(args: Symbol, context: Context) -> Place:
     for name in (args.symbol, last_part(args.symbol)):
         if name and (found := re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text)):
             column = found.end() - len(last_part(name) or name)
-            return Place(path, args.line, len(text[:column].encode("utf-16-le", "surrogatepass")) // 2)
+            return SourceLocation(
+                path, args.line, len(text[:column].encode("utf-16-le", "surrogatepass")) // 2
+            )
     raise ToolError(
         f"`{args.symbol}` is not on line {args.line} of {args.path}. Find its line with search_files."
     )
 
 
-async def look_up(kind: Literal["definition", "references"], args: Symbol, context: Context) -> Result:
+async def look_up(
+    kind: Literal["definition", "references"], args: SymbolArguments, context: ToolContext
+) -> ToolOutcome:
     places = await context.files.editor.navigate(kind, await place_of(args, context))
     if places is None:
         raise no_server(args.path)
@@ -55,14 +59,14 @@ async def look_up(kind: Literal["definition", "references"], args: Symbol, conte
         key=lambda one: (one.path, one.line),
     )
     if not places:
-        return Result("The language server found none. Try search_files.", "none")
+        return ToolOutcome("The language server found none. Try search_files.", "none")
     more = [f"(and {len(places) - _MOST_PLACES} more)"] * (len(places) > _MOST_PLACES)
-    return Result(
+    return ToolOutcome(
         "\n".join(await _quoted(places[:_MOST_PLACES], context) + more), count(len(places), "place")
     )
 
 
-async def _quoted(places: Sequence[Place], context: Context) -> list[str]:
+async def _quoted(places: Sequence[SourceLocation], context: ToolContext) -> list[str]:
     texts = {}
     for path in {place.path for place in places if context.bounds.contains(place.path)}:
         try:

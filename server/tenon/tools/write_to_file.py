@@ -6,20 +6,20 @@ from pydantic import Field
 from tenon.core.errors import ToolError
 from tenon.text.diffs import keep_line_ends
 from tenon.text.line_ends import without_line_end
-from tenon.text.placeholders import refuse_stand_ins
-from tenon.tools.declaration import Arguments, Context, Flag, tool
-from tenon.tools.hidden_values import with_real_values
-from tenon.tools.proposals import Change, Edit
+from tenon.text.omission_detection import refuse_stand_ins
+from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
+from tenon.tools.proposals import Edit, TextChange
+from tenon.tools.secret_placeholders import with_real_values
 from tenon.workspace.readers.notebooks import EMPTY, as_cells, is_cells, is_notebook, with_cells
 
 
-class Args(Arguments):
+class Args(ToolArguments):
     path: str = Field(min_length=1)
     content: str = Field(description="The whole file, with nothing left out.")
 
 
-@tool("edit", "Write {path}", Flag.ESSENTIAL | Flag.SHARES_A_REVIEW)
-async def write_to_file(args: Args, context: Context) -> Edit:
+@tool("edit", "Write {path}", ToolFlag.ESSENTIAL | ToolFlag.SHARES_A_REVIEW)
+async def write_to_file(args: Args, context: ToolContext) -> Edit:
     """Create a file and its folders, or rewrite a file that you have read whole. For changes, prefer \
 replace_in_file."""
     path = context.files.resolve(args.path)
@@ -39,7 +39,7 @@ replace_in_file."""
     else:
         base = current
     text = await asyncio.to_thread(_in_the_style_of, base or "", content)
-    return Edit((Change(path, base, text, whole=True),))
+    return Edit((TextChange(path, base, text, whole=True),))
 
 
 async def _as_notebook(path: Path, current: str | None, seen: str | None, cells: str) -> Edit:
@@ -47,7 +47,7 @@ async def _as_notebook(path: Path, current: str | None, seen: str | None, cells:
     if current and current.strip() and not (seen and as_cells(seen) is not None):
         raise ToolError("Nothing was written. Read the notebook first, or change it with replace_in_file.")
     text = await asyncio.to_thread(with_cells, base if base and base.strip() else EMPTY, cells)
-    return Edit((Change(path, base, text, whole=False),))
+    return Edit((TextChange(path, base, text, whole=False),))
 
 
 def _in_the_style_of(old: str, new: str) -> str:

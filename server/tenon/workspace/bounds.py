@@ -8,8 +8,8 @@ from pathlib import Path, PurePath
 
 from pathspec import GitIgnoreSpec
 
-from tenon.config.claude_rules import Rule, deny_rules
-from tenon.config.places import config_dir, data_dir, project_folders
+from tenon.config.claude_rules import ClaudeRule, deny_rules
+from tenon.config.directories import config_dir, data_dir, project_folders
 from tenon.config.store import read_text
 from tenon.config.trust import PROJECT_FILES, PROJECT_HOOK_FILES
 from tenon.core.errors import UsageError
@@ -108,7 +108,7 @@ def _ignore_rules(folder: Path) -> list[GitIgnoreSpec]:
     return rule_sets
 
 
-def _unreadable(rules: Sequence[Rule]) -> Iterator[tuple[Path, GitIgnoreSpec]]:
+def _unreadable(rules: Sequence[ClaudeRule]) -> Iterator[tuple[Path, GitIgnoreSpec]]:
     """A file that Claude Code may not read is secret."""
     lines = defaultdict[Path, list[str]](list)
     for rule in rules:

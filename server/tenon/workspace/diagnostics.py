@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from tenon.core.editor import Problem
+from tenon.core.editor import EditorDiagnostic
 from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
@@ -70,7 +70,7 @@ class Diagnostics:
             path: Counter(map(_key, found)) for path, found in self._files.editor.problems().items()
         }
 
-    def _new(self, path: Path, found: Sequence[Problem]) -> list[Problem]:
+    def _new(self, path: Path, found: Sequence[EditorDiagnostic]) -> list[EditorDiagnostic]:
         written = self._edited.get(path, ())
         serious = [one for one in found if one.severity in ("error", "warning")]
         just_opened = path not in self._open and self._files.editor.buffer(path)
@@ -85,7 +85,7 @@ class Diagnostics:
                 new.append(problem)
         return new
 
-    def _listed(self, problems: Iterable[Problem], most: int) -> str:
+    def _listed(self, problems: Iterable[EditorDiagnostic], most: int) -> str:
         shown = sorted(
             (one for one in problems if self._visible(one.path)),
             key=lambda one: (one.severity != "error", one.path, one.line),
@@ -102,9 +102,9 @@ class Diagnostics:
         return not self._bounds.concern(path, writing=False)
 
 
-def _key(problem: Problem) -> tuple[str, str]:
+def _key(problem: EditorDiagnostic) -> tuple[str, str]:
     return problem.source, problem.message
 
 
-def _near(problem: Problem, lines: Collection[int]) -> bool:
+def _near(problem: EditorDiagnostic, lines: Collection[int]) -> bool:
     return any(problem.line + step in lines for step in (-1, 0, 1))

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import filelock
 
-from tenon.config.places import data_dir, make_private_dir
+from tenon.config.directories import data_dir, make_private_dir
 from tenon.core.errors import ToolError
 
 MOST_BYTES = 256 * 2**20

@@ -13,7 +13,7 @@ from tenon.core.errors import ToolError
 from tenon.text.encoding import Codec, decode, is_binary, is_unsure, new_words_beyond_ascii
 from tenon.text.line_ends import with_line_end
 from tenon.workspace import disk
-from tenon.workspace.look_alikes import as_spelt_on_disk, looks_like
+from tenon.workspace.confusable_names import as_spelt_on_disk, looks_like
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ UNSURE_ENCODING = (
 )
 
 
-class BinaryFile(ToolError):
+class BinaryFileError(ToolError):
     pass
 
 
@@ -86,7 +86,9 @@ class Files:
         buffer = self.editor.buffer(path)
         if data is not None and text is None:
             if not (buffer and buffer.unsaved):
-                raise BinaryFile(f"{self.label(path)} is a binary file of {len(data):,} bytes, not text.")
+                raise BinaryFileError(
+                    f"{self.label(path)} is a binary file of {len(data):,} bytes, not text."
+                )
             return Snapshot(path, buffer.text, buffer, data, codec, lossless)
         if buffer and (buffer.unsaved or self._mirrors(buffer, text)):
             fits = codec == Codec() or await asyncio.to_thread(_holds, codec, buffer.text)

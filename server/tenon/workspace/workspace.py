@@ -11,10 +11,10 @@ from tenon.core.editor import Editor
 from tenon.core.errors import ToolError
 from tenon.core.process_groups import ProcessGroups
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.changes import Content
-from tenon.workspace.checkpoints.commands import CommandWatcher
-from tenon.workspace.checkpoints.others import note_marks
-from tenon.workspace.checkpoints.store import Store
+from tenon.workspace.checkpoints.changes import FileContent
+from tenon.workspace.checkpoints.command_watcher import CommandWatcher
+from tenon.workspace.checkpoints.concurrent_writes import note_marks
+from tenon.workspace.checkpoints.store import CheckpointStore
 from tenon.workspace.files import Files
 from tenon.workspace.sandbox.sandbox import Sandbox
 from tenon.workspace.secrets.sources import SecretSources
@@ -27,9 +27,9 @@ class Workspace:
         self.root = root
         self.editor = editor
         self.files = Files(root, editor)
-        self.store = Store(root)
+        self.store = CheckpointStore(root)
         self.groups = ProcessGroups(self.store.folder / "deaths" / secrets.token_hex(8))
-        self.watcher = CommandWatcher(self.store, self.groups.death_mark)
+        self.watcher = CommandWatcher(self.store, self.groups.exit_marker)
         self.sandbox = Sandbox(self.files)
         self.secrets = SecretSources(root, editor)
         self.writing = asyncio.Lock()  # one edit or undo at a time, whichever task it belongs to
@@ -45,10 +45,10 @@ class Workspace:
         except OSError:
             return NEW_FILE_MODE
 
-    async def on_disk(self, path: Path) -> Content | None:
+    async def on_disk(self, path: Path) -> FileContent | None:
         """A link is read as a link."""
         data = os.fsencode(os.readlink(path)) if path.is_symlink() else await self.files.read_bytes(path)
-        return None if data is None else Content(data, self.mode(path))
+        return None if data is None else FileContent(data, self.mode(path))
 
     def note_edit(self, path: Path) -> bool:
         """The agent has just changed this file. Tells whether the change is only in its buffer."""

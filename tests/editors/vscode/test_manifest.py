@@ -6,7 +6,7 @@ from pydantic.alias_generators import to_camel
 
 from support.code_server import EXTENSION
 from tenon.config.providers import PRESETS, PROVIDERS
-from tenon.config.settings import ProviderName, Service
+from tenon.config.settings import ProviderName, ServiceSettings
 from tenon.core.approvals import Effect
 
 MANIFEST = json.loads((EXTENSION / "package.json").read_text(encoding="utf-8"))
@@ -29,7 +29,7 @@ def test_every_provider_and_each_of_its_settings_is_offered():
         for group in MANIFEST["contributes"]["configuration"]
         for name, one in group["properties"].items()
     }
-    assert {f"tenon.{to_camel(name)}" for name in Service.model_fields} < settings.keys()
+    assert {f"tenon.{to_camel(name)}" for name in ServiceSettings.model_fields} < settings.keys()
     assert set(settings["tenon.autoApprove"]["items"]["enum"]) == set(get_args(Effect))
     assert set(get_args(ProviderName)) == {*PROVIDERS, *PRESETS}
     for name in ("tenon.provider", "tenon.suggest.provider"):

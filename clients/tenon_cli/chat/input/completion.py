@@ -9,7 +9,7 @@ from prompt_toolkit.document import Document
 from tenon.agent.agent import Agent
 from tenon.agent.slash_commands import offers
 from tenon.text.display import one_line
-from tenon_cli.chat.words import HANDLES
+from tenon_cli.chat.shared_text import HANDLES
 
 _COMMAND = re.compile(r"/[^\s/]*")
 _MENTION = re.compile(r"""(?<![A-Za-z0-9_])@("[^"\n]*|[^\s"@]*)\Z""")

@@ -6,7 +6,7 @@ from prompt_toolkit.filters import Condition, has_completions, is_searching
 from prompt_toolkit.key_binding import ConditionalKeyBindings, KeyBindings, KeyBindingsBase, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-from tenon_cli.chat.input.line import Line
+from tenon_cli.chat.input.line import InputLine
 
 HELP = """\
 Enter      Send; during a turn, queue
@@ -21,7 +21,7 @@ Up, Ctrl-R Find an earlier message
 Ctrl-D     Leave"""
 
 
-class Actions(Protocol):
+class KeyActions(Protocol):
     def enter(self) -> None: ...
     def interrupt(self) -> bool: ...
     def switch_mode(self) -> None: ...
@@ -29,7 +29,7 @@ class Actions(Protocol):
     def leave(self) -> None: ...
 
 
-def chat_keys(line: Line, actions: Actions) -> KeyBindingsBase:
+def chat_keys(line: InputLine, actions: KeyActions) -> KeyBindingsBase:
     keys, buffer = KeyBindings(), line.buffer
 
     @keys.add("enter")

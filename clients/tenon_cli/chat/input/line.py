@@ -14,12 +14,12 @@ from tenon_cli.chat.input.pastes import Pastes
 
 
 @dataclass(frozen=True)
-class Written:
+class InputText:
     text: str
     folded: str  # as it stood in the input
 
 
-class Line:
+class InputLine:
     def __init__(self, history: Path, completer: Completer) -> None:
         self.buffer = Buffer(history=FileHistory(history), completer=completer, complete_while_typing=True)
         self.pastes = Pastes()
@@ -27,10 +27,10 @@ class Line:
         self.touched = time.monotonic()
 
     @property
-    def written(self) -> Written:
+    def written(self) -> InputText:
         # Bytes that the terminal's encoding does not know could be neither stored nor sent.
         folded = self.buffer.text.encode(errors="replace").decode()
-        return Written(self.pastes.unfold(folded), folded)
+        return InputText(self.pastes.unfold(folded), folded)
 
     def touch(self) -> None:
         self.touched = time.monotonic()
@@ -39,7 +39,7 @@ class Line:
         text = text.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace").decode()
         self.buffer.insert_text(self.pastes.fold(text))
 
-    def take(self, *, remember: bool) -> Written:
+    def take(self, *, remember: bool) -> InputText:
         written, history = self.written, self.buffer.history
         if remember and written.text.strip() and history.get_strings()[-1:] != [written.text]:
             with contextlib.suppress(OSError):  # A full disk is reported when the message is logged.

@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import { saveAll } from "../buffers/saving";
 import { command } from "../commands";
 import { messageOf, notify } from "../notifications";
-import type { Submitted, TaskEvent } from "../protocol";
+import type { SubmitResult, TaskEvent } from "../protocol";
 import type { Review } from "../review/review";
 import { isReviewable } from "../review/waitingEdit";
 import type { Server } from "../server";
@@ -32,7 +32,7 @@ export function registerChat(
   const handles = Object.keys(slashCommands);
 
   async function send(draft: Draft): Promise<unknown> {
-    let submitted: Submitted;
+    let submitted: SubmitResult;
     try {
       submitted = await conversation.send(draft, handles);
     } catch (error) {
@@ -42,7 +42,7 @@ export function registerChat(
     return followUp(submitted);
   }
 
-  function followUp({ draft, command, argument }: Submitted): unknown {
+  function followUp({ draft, command, argument }: SubmitResult): unknown {
     if (draft) view.post({ type: "takenBack", text: draft });
     return slashCommands[command]?.(argument);
   }

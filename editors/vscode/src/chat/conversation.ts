@@ -1,7 +1,7 @@
 // The task that the view shows: keeps the page in step with the server, and acts on that task.
 import * as vscode from "vscode";
 import { messageOf, notify } from "../notifications";
-import type { Approval, Mode, Submitted, TaskEvent, TaskState, UndoReport } from "../protocol";
+import type { Approval, Mode, SubmitResult, TaskEvent, TaskState, UndoReport } from "../protocol";
 import type { Server, ServerState } from "../server";
 import type { Draft } from "./messages";
 import { Roster } from "./roster";
@@ -110,7 +110,7 @@ export class Conversation {
   }
 
   /** A message or a slash command. */
-  async send({ text, excerpts, images }: Draft, handles: string[]): Promise<Submitted> {
+  async send({ text, excerpts, images }: Draft, handles: string[]): Promise<SubmitResult> {
     const { taskId, mode } = this;
     const given = { taskId, prompt: text.trim(), selections: excerpts, images, mode, handles };
     const submitted = await this.server.execute("tenon.input", given);

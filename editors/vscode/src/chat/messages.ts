@@ -2,16 +2,21 @@
 import * as v from "valibot";
 import type {
   Event,
-  Excerpt as Selection,
-  History,
+  SelectionArgument,
+  HistoryEvent,
   Mode,
-  Offer,
-  Picture,
-  Status,
+  SlashCompletion,
+  ImageArgument,
+  StatusResult,
   TaskState,
 } from "../protocol";
 
-export const IMAGE_TYPES: Picture["mediaType"][] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+export const IMAGE_TYPES: ImageArgument["mediaType"][] = [
+  "image/png",
+  "image/jpeg",
+  "image/gif",
+  "image/webp",
+];
 export const MAX_IMAGES = 20;
 export const MAX_IMAGE_LENGTH = 5_000_000; // characters of base64
 
@@ -34,13 +39,13 @@ const COMMANDS = [
 ] as const;
 export type CommandId = (typeof COMMANDS)[number];
 
-export interface Excerpt extends Selection {
+export interface Excerpt extends SelectionArgument {
   label: string;
 }
 export interface Draft {
   text: string;
   excerpts: Excerpt[];
-  images: Picture[];
+  images: ImageArgument[];
 }
 export interface FileRow {
   path: string;
@@ -57,16 +62,16 @@ export interface OtherTask {
 
 export type ToView =
   | { type: "clear" | "focus" }
-  | { type: "event"; event: Event | History }
+  | { type: "event"; event: Event | HistoryEvent }
   | { type: "state"; state: TaskState }
   | { type: "server"; state: "starting" | "running" | "crashed" | "down"; problem: string; missing: boolean }
-  | { type: "status"; status: Status }
+  | { type: "status"; status: StatusResult }
   | { type: "mode"; mode: Mode }
   | { type: "changes"; files: FileRow[] }
   | { type: "others"; tasks: OtherTask[] }
   | { type: "sent"; error: string; attached: boolean }
   | { type: "problem"; text: string }
-  | { type: "offers"; word: string; offers: Offer[] }
+  | { type: "offers"; word: string; offers: SlashCompletion[] }
   | { type: "mention" | "takenBack"; text: string }
   | { type: "excerpt"; excerpt: Excerpt };
 

@@ -1,7 +1,7 @@
 // Quick picks for the history, a rewind, the provider, the model and the MCP servers.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
-import type { Status, TaskSummary } from "../protocol";
+import type { StatusResult, TaskSummary } from "../protocol";
 import type { Server } from "../server";
 import { setSetting, setProvider } from "../settings";
 
@@ -156,7 +156,7 @@ export async function showMcp(server: Server): Promise<void> {
   }
 }
 
-function mcpItems(servers: Status["mcp"]): vscode.QuickPickItem[] {
+function mcpItems(servers: StatusResult["mcp"]): vscode.QuickPickItem[] {
   const detail = "Add one to mcp.json, or run `tenon mcp import` in a terminal.";
   if (!servers.length) return [{ label: "No MCP server is set up", detail }];
   return servers.map(({ name, state, tools, error }) => ({

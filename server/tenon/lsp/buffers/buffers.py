@@ -11,11 +11,11 @@ from typing import Any
 
 from lsprotocol import types
 
-from tenon.core.editor import Buffer, Capabilities, Editor, Place, View
-from tenon.lsp.buffers.document import Document, is_task_document, is_unnamed
-from tenon.lsp.client import Client, entry_of, path_of
+from tenon.core.editor import Buffer, Capabilities, Editor, EditorView, SourceLocation
+from tenon.lsp.buffers.document import BufferDocument, is_task_document, is_unnamed
+from tenon.lsp.client import LspClient, entry_of, path_of
 from tenon.suggest.edits import RecentEdits
-from tenon.workspace.checkpoints.others import note_marks, note_save
+from tenon.workspace.checkpoints.concurrent_writes import note_marks, note_save
 from tenon.workspace.disk import spelling_key, time_of
 
 _PAUSE = 0.4  # seconds without a key
@@ -28,15 +28,15 @@ class Buffers(Editor):
 
     capabilities = Capabilities(buffers=True)
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: LspClient) -> None:
         self.name = client.name
-        self.documents: dict[str, Document] = {}  # by URI
+        self.documents: dict[str, BufferDocument] = {}  # by URI
         self.keys: dict[tuple[str, str], str] = {}
         self.recent = RecentEdits()
         self._client = client
         self._writing: list[Path] = []
-        self._by_path: dict[Path, Document] = {}
-        self._reported_view: View | None = None
+        self._by_path: dict[Path, BufferDocument] = {}
+        self._reported_view: EditorView | None = None
         self._noting: set[asyncio.Task[None]] = set()
         self._watchers: set[Callable[[], None]] = set()
 
@@ -53,10 +53,12 @@ class Buffers(Editor):
         names = self._client.folder_names()
         return names if len(names) > 1 else {}
 
-    def opened(self, item: types.TextDocumentItem) -> Document | None:
+    def opened(self, item: types.TextDocumentItem) -> BufferDocument | None:
         if (path := self.path_of(item.uri)) is None:
             return None
-        document = Document(item, path, self._client.encoding, cr_is_text=self._client.quirks.cr_is_text)
+        document = BufferDocument(
+            item, path, self._client.encoding, cr_is_text=self._client.quirks.cr_is_text
+        )
         self.documents[item.uri] = self._by_path[path] = document
         self._tell_watchers()
         return document
@@ -83,7 +85,7 @@ class Buffers(Editor):
             for path in paths:
                 self._writing.remove(path)
 
-    def workspace_edit(self, document: Document, edits: list[types.TextEdit]) -> types.WorkspaceEdit:
+    def workspace_edit(self, document: BufferDocument, edits: list[types.TextEdit]) -> types.WorkspaceEdit:
         """For this version of the buffer, if the editor can check that."""
         quirks = self._client.quirks
         if not (self._client.can("workspace.workspace_edit.document_changes") or quirks.checks_versions):
@@ -138,8 +140,8 @@ class Buffers(Editor):
         cursor = None
         match state.get("cursor"):
             case {"uri": str(uri), "line": int(line)} if path := self.path_of(uri):
-                cursor = Place(path, line + 1)
-        self._reported_view = View(
+                cursor = SourceLocation(path, line + 1)
+        self._reported_view = EditorView(
             self._paths(state.get("visibleFiles")), self._paths(state.get("openTabs")), cursor
         )
 
@@ -153,11 +155,11 @@ class Buffers(Editor):
                         case {"provider": str(provider), "url": str(url), "key": str(key)}:
                             self.keys[provider, url] = key
 
-    def diagnostics_in(self, document: Document, span: types.Range) -> list[types.Diagnostic]:
+    def diagnostics_in(self, document: BufferDocument, span: types.Range) -> list[types.Diagnostic]:
         """Other servers' diagnostics, which only a plugin passes on."""
         return []
 
-    def document(self, path: Path) -> Document | None:
+    def document(self, path: Path) -> BufferDocument | None:
         """Also under another spelling, where the file system takes both for one file."""
         if document := self._by_path.get(path):
             return document
@@ -171,12 +173,14 @@ class Buffers(Editor):
     def buffers(self) -> Sequence[Buffer]:
         return [document.buffer() for document in self._by_path.values() if not document.is_task]
 
-    def view(self) -> View:
+    def view(self) -> EditorView:
         if self._reported_view:
             return self._reported_view
         tabs = [document for document in self._by_path.values() if not document.is_task]
         newest = sorted(tabs, key=lambda document: document.touched)[-1:]
-        return View(tuple(document.path for document in newest), tuple(document.path for document in tabs))
+        return EditorView(
+            tuple(document.path for document in newest), tuple(document.path for document in tabs)
+        )
 
     def uri(self, path: Path) -> str:
         return document.uri if (document := self.document(path)) else path.as_uri()

@@ -7,7 +7,7 @@ from pathlib import Path
 from lsprotocol import types
 
 from tenon.core.editor import Buffer
-from tenon.suggest.edits import Edit
+from tenon.suggest.edits import RecentEdit
 from tenon.text.diffs import shared_ends, text_hunks
 from tenon.text.line_ends import without_line_end
 from tenon.text.lines import Lines
@@ -28,7 +28,7 @@ def is_unnamed(uri: str) -> bool:
     return uri.startswith("untitled:") or uri in ("file://", "file:///")
 
 
-class Document:
+class BufferDocument:
     def __init__(
         self, item: types.TextDocumentItem, path: Path, encoding: str, *, cr_is_text: bool = False
     ) -> None:
@@ -68,7 +68,7 @@ class Document:
         if (self.unsaved or not self.saved_at) and not self.unnamed:
             self.unsaved, self.saved_at = False, time.time()
 
-    def change(self, change: types.TextDocumentContentChangeEvent) -> Edit:
+    def change(self, change: types.TextDocumentContentChangeEvent) -> RecentEdit:
         """Returns the lines that it touched."""
         self.unsaved, self.touched = True, time.monotonic()
         if isinstance(change, types.TextDocumentContentChangeWholeDocument):
@@ -80,14 +80,14 @@ class Document:
         new = self.line(first)[:start] + change.text + self.line(last)[end:]
         self._lines.replace(first, last + 1, new)
         self._text = None
-        return Edit(self.uri, first, tuple(old), tuple(self._lines.split(new)))
+        return RecentEdit(self.uri, first, tuple(old), tuple(self._lines.split(new)))
 
-    def _replace_all(self, text: str) -> Edit:
+    def _replace_all(self, text: str) -> RecentEdit:
         (head, tail), old = _unchanged_ends(self.text, text), self._lines
         first, last = self.position(head).line, self.position(len(self.text) - tail).line
         self._lines, self._text = Lines(text, cr_is_text=self._cr_is_text), text
         new = self._lines[first : max(min(last + 1, len(old)) + len(self._lines) - len(old), first)]
-        return Edit(self.uri, first, tuple(old[first : last + 1]), tuple(new))
+        return RecentEdit(self.uri, first, tuple(old[first : last + 1]), tuple(new))
 
     def offset(self, position: types.Position) -> int:
         line, column = self._locate(position)
@@ -113,7 +113,7 @@ class Document:
                 edits.append(types.TextEdit(range=span, new_text=becomes[head : len(becomes) - tail]))
         return edits
 
-    def text_edit(self, edit: Edit) -> types.TextEdit:
+    def text_edit(self, edit: RecentEdit) -> types.TextEdit:
         """Only what differs, in whole words, which is how a person reads it."""
         old, new = "".join(edit.old), "".join(edit.new)
         head, tail = _unchanged_ends(old, new)

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
-from tenon.lsp.buffers.document import Document
+from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.handlers.code_tasks import action, code_tasks
 from tenon.lsp.plain.dialogs import choices
 from tenon.lsp.plain.task_markdown import parts_of
-from tenon.lsp.session import Session
+from tenon.lsp.session import LspSession
 from tenon.text.line_ends import with_line_end
 
 
-async def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
+async def code_actions(session: LspSession, params: types.CodeActionParams) -> list[types.CodeAction]:
     document = session.editor.documents.get(params.text_document.uri)
     actions = list(_answers(session))
     if document and not document.is_task:
@@ -33,7 +33,7 @@ def _is_of(one: types.CodeAction, kind: str) -> bool:
     return not kind or own == kind or own.startswith(f"{kind}.")
 
 
-def _answers(session: Session) -> Iterator[types.CodeAction]:
+def _answers(session: LspSession) -> Iterator[types.CodeAction]:
     """To whatever waits for the user. They are offered in every document."""
     kind = types.CodeActionKind.QuickFix
     for _, approval in session.approvals():
@@ -45,7 +45,7 @@ def _answers(session: Session) -> Iterator[types.CodeAction]:
             yield action(f"Answer: {option}", "tenon.answer", kind, id=question.id, text=option)
 
 
-def _controls(session: Session, document: Document | None, uri: str) -> Iterator[types.CodeAction]:
+def _controls(session: LspSession, document: BufferDocument | None, uri: str) -> Iterator[types.CodeAction]:
     """What a plugin would have buttons for."""
     in_task = document is not None and document.is_task
     task_id = document.path.stem if document and in_task else session.newest_task

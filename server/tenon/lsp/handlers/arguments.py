@@ -32,16 +32,16 @@ class Range(Argument):
     end: Position
 
 
-class OfTask(Argument):
+class TaskIdArgument(Argument):
     task_id: str | None = None
 
 
-class Picture(Argument):
+class ImageArgument(Argument):
     media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
     data: str = Field(min_length=1, max_length=5_000_000, pattern=r"^[A-Za-z0-9+/]*=*$")
 
 
-class Excerpt(Argument):
+class SelectionArgument(Argument):
     """A selection whose text was taken when it was made, since its lines may have moved."""
 
     uri: str
@@ -50,26 +50,26 @@ class Excerpt(Argument):
     text: str
 
 
-class TaskArgument(OfTask):
+class TaskArgument(TaskIdArgument):
     prompt: str
     uri: str | None = None
     range: Range | None = None
     mode: Mode | None = None
     context: str = ""
     show: bool = False
-    images: tuple[Picture, ...] = Field((), max_length=20)
-    selections: tuple[Excerpt, ...] = Field((), max_length=100)
+    images: tuple[ImageArgument, ...] = Field((), max_length=20)
+    selections: tuple[SelectionArgument, ...] = Field((), max_length=100)
 
 
 class InputArgument(TaskArgument):
     handles: Names = ()
 
 
-class ModeArgument(OfTask):
+class ModeArgument(TaskIdArgument):
     mode: Mode
 
 
-class OpenArgument(OfTask):
+class OpenArgument(TaskIdArgument):
     uri: str | None = None
     new: bool = False
 
@@ -80,7 +80,7 @@ class SendArgument(Argument):
     keep_mode: bool = False
 
 
-class RedoArgument(OfTask):
+class RedoArgument(TaskIdArgument):
     skip: bool = False
 
 
@@ -90,12 +90,12 @@ class UndoArgument(RedoArgument):
     doubtful: bool = False
 
 
-class RewindArgument(OfTask):
+class RewindArgument(TaskIdArgument):
     turn: int
     keep_files: bool = False
 
 
-class OfApproval(Argument):
+class ApprovalIdArgument(Argument):
     id: str
 
 
@@ -104,7 +104,7 @@ class FileText(Argument):
     text: str
 
 
-class StopArgument(OfTask):
+class StopArgument(TaskIdArgument):
     id: int | None = None
 
 
@@ -117,7 +117,7 @@ class AnswerArgument(Argument):
     text: str | None = None
 
 
-class DecideArgument(OfApproval):
+class DecideArgument(ApprovalIdArgument):
     verdict: Verdict
     hunk: int | None = None
     path: str | None = None
@@ -125,24 +125,24 @@ class DecideArgument(OfApproval):
     hold: bool = False
 
 
-class ReviseArgument(OfApproval):
+class ReviseArgument(ApprovalIdArgument):
     path: str
     text: str
 
 
-class OfFolder(Argument):
+class FolderArgument(Argument):
     uri: str | None = None
 
 
-class ChangesArgument(OfTask):
+class ChangesArgument(TaskIdArgument):
     texts: bool = False
 
 
-class CompleteArgument(OfFolder):
+class CompleteArgument(FolderArgument):
     word: str
     handles: Names | None = None
 
 
-class StatusArgument(OfFolder):
+class StatusArgument(FolderArgument):
     connect: bool = False
     list_models: bool = False

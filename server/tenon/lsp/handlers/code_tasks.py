@@ -6,7 +6,7 @@ from typing import Any
 
 from lsprotocol import types
 
-from tenon.lsp.buffers.document import Document
+from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.plain.approval_marks import SOURCE
 from tenon.text.display import one_line, shorten
 
@@ -33,7 +33,7 @@ def action(
 
 
 def code_tasks(
-    document: Document, params: types.CodeActionParams, forwarded: list[types.Diagnostic]
+    document: BufferDocument, params: types.CodeActionParams, forwarded: list[types.Diagnostic]
 ) -> Iterator[types.CodeAction]:
     span, name = params.range, one_line(document.path.name)
 
@@ -84,7 +84,7 @@ def code_tasks(
             yield task(title, prompt.format(code=code), where, kind, show=title == "explain")
 
 
-def _paragraph(document: Document, line: int) -> types.Range:
+def _paragraph(document: BufferDocument, line: int) -> types.Range:
     first = last = line
     while first > max(line - _REACH, 0) and document.line(first - 1).strip():
         first -= 1
@@ -93,7 +93,7 @@ def _paragraph(document: Document, line: int) -> types.Range:
     return _lines(first, last, document)
 
 
-def _lines(first: int, last: int, document: Document) -> types.Range:
+def _lines(first: int, last: int, document: BufferDocument) -> types.Range:
     end = min(last + 1, document.line_count)
     return types.Range(
         start=types.Position(line=max(first, 0), character=0), end=types.Position(line=end, character=0)

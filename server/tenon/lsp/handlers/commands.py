@@ -8,8 +8,8 @@ from lsprotocol import types
 from pydantic import ValidationError
 
 from tenon.agent.agent import Agent
-from tenon.agent.slash_commands import Submitted, submit
-from tenon.core.approvals import Answer, ChangedProposal
+from tenon.agent.slash_commands import SubmitResult, submit
+from tenon.core.approvals import ApprovalAnswer, ChangedProposal
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import to_wire
 from tenon.core.reports import RewindReport, UndoReport
@@ -19,7 +19,6 @@ from tenon.lsp.handlers.arguments import (
     DecideArgument,
     InputArgument,
     ModeArgument,
-    OfTask,
     OpenArgument,
     RedoArgument,
     ReviseArgument,
@@ -27,63 +26,66 @@ from tenon.lsp.handlers.arguments import (
     SendArgument,
     StopArgument,
     TaskArgument,
+    TaskIdArgument,
     UndoArgument,
 )
-from tenon.lsp.handlers.results import Answered, Cancelled, Opened, Sent, Stopped
+from tenon.lsp.handlers.results import AnswerResult, CancelResult, OpenResult, SendResult, StopResult
 from tenon.lsp.handlers.user_messages import message_from
-from tenon.lsp.session import Session
+from tenon.lsp.session import LspSession
 from tenon.text.display import one_line
 
-Handler = Callable[[Session, Any], Awaitable[Any]]
+Handler = Callable[[LspSession, Any], Awaitable[Any]]
 
 _UNDO_THEM = "Undo them"
 _KEEP_THEM = "Keep them"
 
 
-async def task(session: Session, argument: TaskArgument) -> Sent:
+async def task(session: LspSession, argument: TaskArgument) -> SendResult:
     message, task_id = message_from(argument, session.editor), argument.task_id
     agent = await _agent_for(session, argument)
     if argument.show and not session.client.draws_tasks:
         task_id = agent.find(task_id) if task_id else agent.reserve()
         await session.pages.show(agent, task_id)
-    return Sent(await agent.send(message, task_id))
+    return SendResult(await agent.send(message, task_id))
 
 
-async def input_(session: Session, argument: InputArgument) -> Submitted:
+async def input_(session: LspSession, argument: InputArgument) -> SubmitResult:
     message = message_from(argument, session.editor)
     return await submit(await _agent_for(session, argument), message, argument.task_id, argument.handles)
 
 
-async def mode(session: Session, argument: ModeArgument) -> None:
+async def mode(session: LspSession, argument: ModeArgument) -> None:
     await (await session.agent_of(argument.task_id)).set_mode(argument.task_id, argument.mode)
 
 
-async def open_(session: Session, argument: OpenArgument) -> Opened:
+async def open_(session: LspSession, argument: OpenArgument) -> OpenResult:
     agent = await (session.agent_for(argument.uri) if argument.new else session.agent_of(argument.task_id))
     wanted = argument.task_id or session.newest_task
     stored = [] if wanted or argument.new else await asyncio.to_thread(agent.tasks)
     task_id = agent.find(wanted) if not argument.new and (wanted or stored) else agent.reserve()
-    return Opened(task_id, (await session.pages.show(agent, task_id)).as_uri())
+    return OpenResult(task_id, (await session.pages.show(agent, task_id)).as_uri())
 
 
-async def send(session: Session, argument: SendArgument) -> Sent:
+async def send(session: LspSession, argument: SendArgument) -> SendResult:
     document = session.editor.documents.get(argument.uri)
     if not (document and document.is_task):
         raise UsageError("That is not an open task document. `tenon.open` opens one.")
     agent = await session.agent_for(argument.uri)
-    return Sent(await session.pages.send(agent, document.path, argument.mode, keep_mode=argument.keep_mode))
+    return SendResult(
+        await session.pages.send(agent, document.path, argument.mode, keep_mode=argument.keep_mode)
+    )
 
 
-async def cancel(session: Session, argument: OfTask) -> Cancelled:
-    return Cancelled(session.cancel(argument.task_id))
+async def cancel(session: LspSession, argument: TaskIdArgument) -> CancelResult:
+    return CancelResult(session.cancel(argument.task_id))
 
 
-async def stop(session: Session, argument: StopArgument) -> Stopped:
+async def stop(session: LspSession, argument: StopArgument) -> StopResult:
     agent = await session.agent_of(argument.task_id)
-    return Stopped(await agent.stop_commands(argument.task_id, argument.id))
+    return StopResult(await agent.stop_commands(argument.task_id, argument.id))
 
 
-async def undo(session: Session, argument: UndoArgument) -> UndoReport:
+async def undo(session: LspSession, argument: UndoArgument) -> UndoReport:
     agent = await session.agent_of(argument.task_id)
     if argument.preview:
         return _shown(session, await agent.preview_undo(argument.task_id, everything=argument.all))
@@ -97,7 +99,7 @@ async def undo(session: Session, argument: UndoArgument) -> UndoReport:
 
 
 async def _ask_about_doubtful(
-    session: Session, agent: Agent, task_id: str, report: UndoReport, *, everything: bool
+    session: LspSession, agent: Agent, task_id: str, report: UndoReport, *, everything: bool
 ) -> None:
     names = one_line(", ".join(report.doubtful), 500)
     question = f"These changed while a command ran, and may be someone else's work: {names}. Undo them too?"
@@ -115,12 +117,12 @@ async def _ask_about_doubtful(
     _show(session, result)
 
 
-async def redo(session: Session, argument: RedoArgument) -> UndoReport:
+async def redo(session: LspSession, argument: RedoArgument) -> UndoReport:
     agent = await session.agent_of(argument.task_id)
     return _shown(session, await agent.redo(argument.task_id, skip=argument.skip))
 
 
-async def rewind(session: Session, argument: RewindArgument) -> RewindReport:
+async def rewind(session: LspSession, argument: RewindArgument) -> RewindReport:
     agent = await session.agent_of(argument.task_id)
     _shown(
         session, report := await agent.rewind(argument.task_id, argument.turn, keep_files=argument.keep_files)
@@ -128,18 +130,20 @@ async def rewind(session: Session, argument: RewindArgument) -> RewindReport:
     return report
 
 
-async def answer(session: Session, argument: AnswerArgument) -> Answered:
+async def answer(session: LspSession, argument: AnswerArgument) -> AnswerResult:
     if argument.decision:
         changed = tuple(ChangedProposal(one.path, one.text) for one in argument.changed)
-        return Answered(
-            session.answer(argument.id, Answer(argument.decision, argument.reason, argument.hunks, changed))
+        return AnswerResult(
+            session.answer(
+                argument.id, ApprovalAnswer(argument.decision, argument.reason, argument.hunks, changed)
+            )
         )
     if argument.text is None:
         raise UsageError("tenon.answer needs a `decision` for an approval, or a `text` for a question.")
-    return Answered(session.reply(argument.id, argument.text))
+    return AnswerResult(session.reply(argument.id, argument.text))
 
 
-async def decide(session: Session, argument: DecideArgument) -> Decided:
+async def decide(session: LspSession, argument: DecideArgument) -> Decided:
     if (argument.hunk is None) == (argument.path is None):
         raise UsageError("tenon.decide takes a `hunk` or a `path`. For a whole edit, use tenon.answer.")
     ruling = Ruling(argument.verdict, argument.hunk, argument.path, argument.reason, argument.hold)
@@ -150,9 +154,9 @@ async def decide(session: Session, argument: DecideArgument) -> Decided:
     return Decided(accepted=False)
 
 
-async def revise(session: Session, argument: ReviseArgument) -> Answered:
+async def revise(session: LspSession, argument: ReviseArgument) -> AnswerResult:
     agents = session.agents.values()
-    return Answered(any(agent.revise(argument.id, argument.path, argument.text) for agent in agents))
+    return AnswerResult(any(agent.revise(argument.id, argument.path, argument.text) for agent in agents))
 
 
 HANDLERS: dict[str, Handler] = {
@@ -161,7 +165,7 @@ HANDLERS: dict[str, Handler] = {
 }
 
 
-async def execute(session: Session, name: str, handler: Handler, arguments: tuple[Any, ...]) -> Any:
+async def execute(session: LspSession, name: str, handler: Handler, arguments: tuple[Any, ...]) -> Any:
     given = (arguments[0] if arguments else None) or {}
     if name == "tenon.task" and isinstance(given, str):  # as Helix's command line sends it
         given = {"prompt": " ".join(map(str, arguments))}
@@ -174,17 +178,17 @@ async def execute(session: Session, name: str, handler: Handler, arguments: tupl
     return to_wire(await handler(session, argument))
 
 
-async def _agent_for(session: Session, argument: TaskArgument) -> Agent:
+async def _agent_for(session: LspSession, argument: TaskArgument) -> Agent:
     return await (session.agent_of(argument.task_id) if argument.task_id else session.agent_for(argument.uri))
 
 
-def _shown(session: Session, report: UndoReport) -> UndoReport:
+def _shown(session: LspSession, report: UndoReport) -> UndoReport:
     if not session.client.draws_tasks:
         _show(session, report)
     return report
 
 
-def _show(session: Session, report: UndoReport) -> None:
+def _show(session: LspSession, report: UndoReport) -> None:
     session.client.show(
         report.message, types.MessageType.Info if report.complete else types.MessageType.Warning
     )

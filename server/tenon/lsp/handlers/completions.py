@@ -5,13 +5,13 @@ import re
 from lsprotocol import types
 
 from tenon.agent.agent import Agent
-from tenon.lsp.buffers.document import Document
+from tenon.lsp.buffers.document import BufferDocument
 
 _TYPED = re.compile(r"""(?<![A-Za-z0-9_])@("[^"\n]*|[^\s"@]*)\Z""")
 
 
 async def complete_mention(
-    agent: Agent, document: Document, position: types.Position
+    agent: Agent, document: BufferDocument, position: types.Position
 ) -> types.CompletionList:
     end = document.offset(position)
     typed = _TYPED.search(document.text, max(end - 300, 0), end)

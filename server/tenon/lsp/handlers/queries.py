@@ -3,32 +3,32 @@
 import asyncio
 from dataclasses import replace
 
-from tenon.agent.slash_commands import Offer, offers
-from tenon.config.keys import Keys, address, key_variable
+from tenon.agent.slash_commands import SlashCompletion, offers
+from tenon.config.keys import ApiKeyResolver, address, key_variable
 from tenon.config.providers import OFFERED
-from tenon.config.settings import Service
+from tenon.config.settings import ServiceSettings
 from tenon.core.approvals import ProposedText
 from tenon.core.events import to_wire
 from tenon.core.reports import ChangedFile, TaskSummary
 from tenon.lsp.handlers.arguments import (
+    ApprovalIdArgument,
     ChangesArgument,
     CompleteArgument,
-    OfApproval,
-    OfFolder,
-    OfTask,
+    FolderArgument,
     StatusArgument,
+    TaskIdArgument,
 )
 from tenon.lsp.handlers.commands import Handler
-from tenon.lsp.handlers.results import Address, History, ProviderChoice, Status
-from tenon.lsp.session import Session
+from tenon.lsp.handlers.results import HistoryEvent, ProviderAddress, ProviderChoice, StatusResult
+from tenon.lsp.session import LspSession
 from tenon.suggest.service import choose
 
 
-async def tasks(session: Session, argument: OfFolder) -> list[TaskSummary]:
+async def tasks(session: LspSession, argument: FolderArgument) -> list[TaskSummary]:
     return await asyncio.to_thread((await session.agent_for(argument.uri)).tasks)
 
 
-async def history(session: Session, argument: OfTask) -> None:
+async def history(session: LspSession, argument: TaskIdArgument) -> None:
     agent = await session.agent_of(argument.task_id)
     task_id = agent.find(argument.task_id)
     events = await asyncio.to_thread(to_wire, await agent.history(task_id))
@@ -38,36 +38,40 @@ async def history(session: Session, argument: OfTask) -> None:
     for review in agent.reviews():
         if review.task_id == task_id:
             session.publish_review(review)
-    picture = to_wire(History(rest, state.running, state))
+    picture = to_wire(HistoryEvent(rest, state.running, state))
     session.client.notify("tenon/event", {"taskId": task_id, **picture, "events": events + picture["events"]})
 
 
-async def changes(session: Session, argument: ChangesArgument) -> list[ChangedFile]:
+async def changes(session: LspSession, argument: ChangesArgument) -> list[ChangedFile]:
     found = await (await session.agent_of(argument.task_id)).changed_files(argument.task_id)
     return found if argument.texts else [replace(file, before=None) for file in found]
 
 
-async def proposal(session: Session, argument: OfApproval) -> list[ProposedText]:
+async def proposal(session: LspSession, argument: ApprovalIdArgument) -> list[ProposedText]:
     return [text for agent in session.agents.values() for text in agent.proposal(argument.id)]
 
 
-async def complete(session: Session, argument: CompleteArgument) -> list[Offer]:
+async def complete(session: LspSession, argument: CompleteArgument) -> list[SlashCompletion]:
     agent, word = await session.agent_for(argument.uri), argument.word[:300]
     if word.startswith("/"):
         fitting = [one for one in await offers(agent, argument.handles) if word[1:] in one.text]
         # An MCP prompt's own name follows its server's.
         return [one for one in fitting if one.text.startswith(word) or ":" in one.text]
-    problems = [Offer("@problems", "The editor's diagnostics")] if "@problems".startswith(word) else []
-    return problems + [Offer(mention, "") for mention in await agent.mentions(word.removeprefix("@"))]
+    problems = (
+        [SlashCompletion("@problems", "The editor's diagnostics")] if "@problems".startswith(word) else []
+    )
+    return problems + [
+        SlashCompletion(mention, "") for mention in await agent.mentions(word.removeprefix("@"))
+    ]
 
 
-async def status(session: Session, argument: StatusArgument) -> Status:
+async def status(session: LspSession, argument: StatusArgument) -> StatusResult:
     agent = await session.agent_for(argument.uri)
     settings, _ = await asyncio.to_thread(agent.settings)
     if argument.connect:
         await agent.mcp.prepare([agent.workspace.root, *agent.other_folders])
     (model, models), own = await agent.model_names(ask=argument.list_models), _address(settings)
-    return Status(
+    return StatusResult(
         own.provider,
         own.url,
         model,
@@ -79,12 +83,12 @@ async def status(session: Session, argument: StatusArgument) -> Status:
             ProviderChoice(name, one.description, bool(one.key_variable and not one.url))
             for name, one in OFFERED.items()
         ),
-        Keys(agent.workspace.editor.keys).is_missing(settings),
+        ApiKeyResolver(agent.workspace.editor.keys).is_missing(settings),
     )
 
 
-def _address(service: Service) -> Address:
-    return Address(service.provider, address(service) if key_variable(service) else "")
+def _address(service: ServiceSettings) -> ProviderAddress:
+    return ProviderAddress(service.provider, address(service) if key_variable(service) else "")
 
 
 HANDLERS: dict[str, Handler] = {

@@ -9,33 +9,33 @@ from tenon.mcp.hub import ServerStatus
 
 
 @dataclass(frozen=True)
-class Sent:
+class SendResult:
     task_id: str
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenResult:
     task_id: str
     uri: str
 
 
 @dataclass(frozen=True)
-class Cancelled:
+class CancelResult:
     cancelled: bool
 
 
 @dataclass(frozen=True)
-class Stopped:
+class StopResult:
     stopped: int
 
 
 @dataclass(frozen=True)
-class Answered:
+class AnswerResult:
     accepted: bool
 
 
 @dataclass(frozen=True)
-class History:
+class HistoryEvent:
     """Sent as an event, so that no other event is missed or drawn twice."""
 
     events: tuple[Event, ...]
@@ -45,7 +45,7 @@ class History:
 
 
 @dataclass(frozen=True)
-class Address:
+class ProviderAddress:
     provider: str
     url: str  # where a key would go; empty if the provider takes none
 
@@ -58,11 +58,11 @@ class ProviderChoice:
 
 
 @dataclass(frozen=True)
-class Status(Address):
+class StatusResult(ProviderAddress):
     model: str
     models: tuple[str, ...]
     suggest: bool
-    suggest_address: Address
+    suggest_address: ProviderAddress
     mcp: tuple[ServerStatus, ...]
     providers: tuple[ProviderChoice, ...]
     needs_key: bool

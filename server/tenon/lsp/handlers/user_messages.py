@@ -4,7 +4,7 @@ from pygls.uris import to_fs_path
 
 from tenon.core.errors import UsageError
 from tenon.core.messages import Image
-from tenon.core.user_message import Attachment, ExtraText, Selection, UserMessage
+from tenon.core.user_message import Attachment, Selection, TextAttachment, UserMessage
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.client import path_of
 from tenon.lsp.handlers.arguments import Range, TaskArgument
@@ -19,7 +19,7 @@ def message_from(argument: TaskArgument, editor: Buffers) -> UserMessage:
         attachments.append(Selection(_name(editor, one.uri), one.first_line, one.last_line, one.text))
     if argument.context:
         attachments.append(
-            ExtraText(argument.context, about=_name(editor, argument.uri) if argument.uri else "")
+            TextAttachment(argument.context, about=_name(editor, argument.uri) if argument.uri else "")
         )
     attachments += (Image(picture.media_type, picture.data) for picture in argument.images)
     return UserMessage(argument.prompt, argument.mode, tuple(attachments))

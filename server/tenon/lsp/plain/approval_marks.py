@@ -9,7 +9,7 @@ from lsprotocol import types
 from tenon.core.approvals import Approval
 from tenon.core.events import ApprovalAsked, ApprovalSettled, Event
 from tenon.lsp.buffers.buffers import Buffers
-from tenon.lsp.client import Client
+from tenon.lsp.client import LspClient
 from tenon.text.display import printable, shorten
 
 SOURCE = "Tenon"
@@ -19,7 +19,7 @@ _MOST_HUNKS = 100
 class ApprovalMarks:
     def __init__(
         self,
-        client: Client,
+        client: LspClient,
         editor: Buffers,
         waiting: Callable[[], list[tuple[str, Approval]]],
         page_of: Callable[[str], Path | None],

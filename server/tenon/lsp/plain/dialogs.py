@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from lsprotocol import types
 
-from tenon.core.approvals import Answer, Approval, Decision
+from tenon.core.approvals import Approval, ApprovalAnswer, Decision
 from tenon.core.events import (
     ApprovalAsked,
     ApprovalSettled,
@@ -15,7 +15,7 @@ from tenon.core.events import (
     QuestionSettled,
     TurnEnded,
 )
-from tenon.lsp.client import Client
+from tenon.lsp.client import LspClient
 from tenon.text.display import shorten
 
 _DIFF_LINES = 20
@@ -29,8 +29,8 @@ def choices(approval: Approval) -> dict[str, Decision]:
 class Dialogs:
     def __init__(
         self,
-        client: Client,
-        answer: Callable[[str, Answer], bool],
+        client: LspClient,
+        answer: Callable[[str, ApprovalAnswer], bool],
         reply: Callable[[str, str], bool],
         on_screen: Callable[[str], bool],
     ) -> None:
@@ -67,7 +67,7 @@ class Dialogs:
         )
         message = "\n".join([approval.title, *approval.warnings, *diff[:_DIFF_LINES], *more, *always])
         if title := await self._pick(message, choices(approval), approval.title):
-            self._answer(approval.id, Answer(choices(approval)[title]))
+            self._answer(approval.id, ApprovalAnswer(choices(approval)[title]))
 
     async def _ask(self, question: QuestionAsked) -> None:
         if not question.options:

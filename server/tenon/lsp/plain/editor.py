@@ -11,8 +11,8 @@ from lsprotocol import types
 from tenon.core.editor import Buffer
 from tenon.core.errors import ToolError
 from tenon.lsp.buffers.buffers import Buffers
-from tenon.lsp.buffers.document import Document
-from tenon.lsp.client import Client, NoAnswer
+from tenon.lsp.buffers.document import BufferDocument
+from tenon.lsp.client import ClientRequestError, LspClient
 from tenon.text.encoding import decode
 from tenon.text.merge import holds_change
 from tenon.workspace import disk
@@ -33,14 +33,14 @@ class _FileRecord:
 
 
 class PlainEditor(Buffers):
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: LspClient) -> None:
         super().__init__(client)
         self._comparing: set[asyncio.Task[None]] = set()
         self._compared: dict[str, int] = {}  # the version of each URI that was last compared with the disk
         self._on_record: dict[str, _FileRecord] = {}  # by URI
         self._told_to_reload: dict[str, int] = {}  # the version of each URI that its user was warned about
 
-    def opened(self, item: types.TextDocumentItem) -> Document | None:
+    def opened(self, item: types.TextDocumentItem) -> BufferDocument | None:
         if document := super().opened(item):
             document.unsaved = True
             self._on_record[item.uri] = _FileRecord()
@@ -126,15 +126,15 @@ class PlainEditor(Buffers):
                 f"{source.name} has moved to {target}. Open it there.", types.MessageType.Warning
             )
 
-    async def _send(self, document: Document, edits: list[types.TextEdit]) -> bool:
+    async def _send(self, document: BufferDocument, edits: list[types.TextEdit]) -> bool:
         params = types.ApplyWorkspaceEditParams(edit=self.workspace_edit(document, edits), label="Tenon")
         try:
             answer = await self._client.request(types.WORKSPACE_APPLY_EDIT, params, ANSWER_WAIT)
-        except NoAnswer as error:
+        except ClientRequestError as error:
             return isinstance(error.__cause__, TimeoutError)
         return bool(answer and answer.applied)
 
-    def _start_comparing(self, document: Document) -> None:
+    def _start_comparing(self, document: BufferDocument) -> None:
         self._compared[document.uri] = document.version
         record = self._on_record[document.uri]
         record.stamp = disk.stamp_of(document.path)
@@ -142,7 +142,7 @@ class PlainEditor(Buffers):
         self._comparing.add(job)
         job.add_done_callback(self._comparing.discard)
 
-    async def _compare(self, document: Document, text: str, version: int, record: _FileRecord) -> None:
+    async def _compare(self, document: BufferDocument, text: str, version: int, record: _FileRecord) -> None:
         def is_clean() -> bool:
             earlier, record.on_disk = record.on_disk, _text_on_disk(document.path)
             held = (record.on_disk, earlier, record.when_clean)

@@ -10,13 +10,13 @@ from lsprotocol import types
 
 from tenon.agent.agent import Agent
 from tenon.agent.slash_commands import submit
-from tenon.config.places import make_private_dir, project_dir
+from tenon.config.directories import make_private_dir, project_dir
 from tenon.core.errors import TenonError, ToolError, UsageError
-from tenon.core.events import Event, Mode, Notice, Outdated, TurnStarted
+from tenon.core.events import Event, HistoryInvalidated, Mode, Notice, TurnStarted
 from tenon.core.user_message import UserMessage
 from tenon.lsp.buffers.document import TASK_FOLDER
-from tenon.lsp.client import Client, NoAnswer
-from tenon.lsp.plain.task_markdown import Parts, Renderer, appended, parts_of
+from tenon.lsp.client import ClientRequestError, LspClient
+from tenon.lsp.plain.task_markdown import TaskDocumentParts, TaskMarkdownRenderer, appended, parts_of
 from tenon.text.diffs import keep_line_ends
 from tenon.text.display import count
 from tenon.text.line_ends import with_line_end
@@ -30,7 +30,7 @@ class _Page:
     def __init__(self, agent: Agent, path: Path) -> None:
         self.agent = agent
         self.path = path
-        self.renderer = Renderer()
+        self.renderer = TaskMarkdownRenderer()
         self.pending = ""
         self.turns = 0
         self.lock = asyncio.Lock()
@@ -38,7 +38,7 @@ class _Page:
 
 
 class TaskDocuments:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: LspClient) -> None:
         self._client = client
         self._pages: dict[str, _Page] = {}
 
@@ -46,7 +46,7 @@ class TaskDocuments:
         return page.path if (page := self._pages.get(task_id)) else None
 
     def follow(self, task_id: str, event: Event) -> None:
-        if (page := self._pages.get(task_id)) and isinstance(event, Outdated):
+        if (page := self._pages.get(task_id)) and isinstance(event, HistoryInvalidated):
             state = page.agent.state(task_id)
             if not (state and state.elsewhere):  # The document only grows, so it takes whole turns.
                 self._client.spawn(self._catch_up(page))
@@ -67,7 +67,7 @@ class TaskDocuments:
             )
             try:
                 shown = await self._client.request(types.WINDOW_SHOW_DOCUMENT, params, _OPENING_WAIT)
-            except NoAnswer:
+            except ClientRequestError:
                 shown = None
             if not (shown and shown.success):
                 self._client.show(f"Open {page.path} to see the task.")
@@ -86,7 +86,7 @@ class TaskDocuments:
         if submitted.notice:
             self.follow(path.stem, Notice(submitted.notice))
 
-        def without_draft(parts: Parts) -> Parts:
+        def without_draft(parts: TaskDocumentParts) -> TaskDocumentParts:
             # Whatever was typed since stays.
             sent = draft.strip()
             return replace(parts, draft=parts.draft.replace(sent, submitted.draft, 1).strip("\n") + "\n")
@@ -144,13 +144,13 @@ class TaskDocuments:
     async def _flush(self, page: _Page) -> bool:
         more, turns, page.pending = page.pending, page.turns, ""
         if more and not await self._change(
-            page, lambda old: Parts(appended(old.above, more), turns, old.draft)
+            page, lambda old: TaskDocumentParts(appended(old.above, more), turns, old.draft)
         ):
             page.pending = more + page.pending
             return False
         return True
 
-    async def _change(self, page: _Page, change: Callable[[Parts], Parts]) -> bool:
+    async def _change(self, page: _Page, change: Callable[[TaskDocumentParts], TaskDocumentParts]) -> bool:
         files = page.agent.workspace.files
         async with page.lock:
             for _ in range(_ATTEMPTS):
@@ -180,6 +180,6 @@ def _create(root: Path, task_id: str) -> Path:
         with contextlib.suppress(OSError):
             (make_private_dir(folder) / ".gitignore").write_bytes(b"*\n")
             if not path.exists():
-                path.write_bytes(Parts(f"# Tenon task {task_id}", 0, "\n").text().encode())
+                path.write_bytes(TaskDocumentParts(f"# Tenon task {task_id}", 0, "\n").text().encode())
             return path
     raise TenonError(f"Cannot write the task's document in {root}. Check the permissions and the free space.")

@@ -19,7 +19,7 @@ def divider(turns: int) -> str:
 
 
 @dataclass(frozen=True)
-class Parts:
+class TaskDocumentParts:
     above: str
     turns: int
     draft: str
@@ -28,12 +28,12 @@ class Parts:
         return f"{self.above}\n\n{divider(self.turns)}{self.draft}"
 
 
-def parts_of(text: str) -> Parts:
+def parts_of(text: str) -> TaskDocumentParts:
     """Takes text whose lines end in LF. If the user deleted the divider, a new one goes at the end."""
     found = _DIVIDER.search(text)
     if found is None:
-        return Parts(text, 0, "\n")
-    return Parts(
+        return TaskDocumentParts(text, 0, "\n")
+    return TaskDocumentParts(
         text[: found.start()].removesuffix("\n").removesuffix("\n"), int(found[1]), text[found.end() :]
     )
 
@@ -44,7 +44,7 @@ def appended(above: str, more: str) -> str:
     return above[:start] + _DIVIDER.sub(lambda found: f" {found.group()}", above[start:] + more)
 
 
-class Renderer:
+class TaskMarkdownRenderer:
     def __init__(self) -> None:
         self._in_prose = False
         self._thought = ""  # since the model last spoke or called
@@ -54,7 +54,7 @@ class Renderer:
         self._spent = ""
 
     def render(self, event: Event) -> str:
-        if isinstance(event, events.Said):
+        if isinstance(event, events.TextDelta):
             if not self._in_prose and not event.text.strip():
                 return ""
             text = event.text if self._in_prose else "\n\n" + event.text.lstrip("\n")
@@ -66,13 +66,13 @@ class Renderer:
 
     def _other(self, event: Event) -> str:
         match event:
-            case events.TurnStarted(text, _, attached) | events.UserSaid(text, attached):
+            case events.TurnStarted(text, _, attached) | events.UserMessageEvent(text, attached):
                 return _from_the_user(text, attached)
             case events.QuestionSettled(_, str(text)):
                 return _from_the_user(text, ())
             case events.StepStarted():
                 self._thought = ""
-            case events.Thought(text):
+            case events.ThinkingDelta(text):
                 self._thought += text
             case events.ToolStarted():
                 # Some models say what they are about to do only in their thinking.
@@ -119,7 +119,7 @@ class Renderer:
                 return f"\n\n> {event.reason} Trying again."
             case events.Notice(text):
                 return "\n\n> " + text.replace("\n", "\n> ")
-            case events.Spent():
+            case events.UsageEvent():
                 self._spent = event.text
             case events.TurnEnded():
                 ending = event.error or ("Cancelled." if event.outcome == "cancelled" else "Done.")

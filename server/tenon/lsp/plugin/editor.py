@@ -10,8 +10,8 @@ from typing import Any
 
 from tenon.core.editor import Buffer, Capabilities
 from tenon.core.errors import ToolError
-from tenon.lsp.client import NoAnswer
-from tenon.lsp.plugin.intelligence import Intelligence
+from tenon.lsp.client import ClientRequestError
+from tenon.lsp.plugin.language_servers import EditorLanguageServers
 from tenon.text.display import one_line
 from tenon.text.merge import holds_change
 from tenon.workspace import disk
@@ -20,7 +20,7 @@ _SYNC_WAIT = 2.0  # seconds; an editor stuck in a prompt must not stop the task
 _MOVE_WAIT = 60.0  # VS Code waits for a pause in the typing, and lets other extensions act first
 
 
-class PluginEditor(Intelligence):
+class PluginEditor(EditorLanguageServers):
     capabilities = Capabilities(
         buffers=True, saves_edits=True, checks_encoding=True, follows_moves=True, language_servers=True
     )
@@ -45,7 +45,7 @@ class PluginEditor(Intelligence):
             document.unsaved = unsaved
 
     async def sync(self) -> None:
-        with contextlib.suppress(NoAnswer):
+        with contextlib.suppress(ClientRequestError):
             await self._client.request("tenon/sync", {}, _SYNC_WAIT)
 
     async def apply(self, buffer: Buffer, text: str) -> bool:
@@ -65,7 +65,7 @@ class PluginEditor(Intelligence):
         try:
             # No time-out: an edit that arrived after one would be missing from the log.
             answer = await self._client.request("tenon/applyEdit", params, None)
-        except NoAnswer as error:
+        except ClientRequestError as error:
             raise ToolError(f"{self.name} could not apply the edit: {error}") from None
         match answer:
             case {"write": {"old": str(old), "new": str(new)}}:
@@ -87,7 +87,7 @@ class PluginEditor(Intelligence):
 
     async def reload(self, paths: Sequence[Path]) -> None:
         if uris := [document.uri for path in paths if (document := self.document(path))]:
-            with contextlib.suppress(NoAnswer), self.writing(*paths):
+            with contextlib.suppress(ClientRequestError), self.writing(*paths):
                 await self._client.request("tenon/reload", {"uris": uris}, _SYNC_WAIT)
 
     async def move(self, source: Path, target: Path) -> None:
@@ -95,7 +95,7 @@ class PluginEditor(Intelligence):
         if not (self.document(source) or source in self.view().tabs):
             return
         params, answer = {"uri": self.uri(source), "newUri": target.as_uri()}, None
-        with contextlib.suppress(NoAnswer):
+        with contextlib.suppress(ClientRequestError):
             answer = await self._client.request("tenon/move", params, _MOVE_WAIT)
         await self.sync()
         if isinstance(answer, dict) and (reason := answer.get("refused")):

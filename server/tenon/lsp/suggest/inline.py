@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from lsprotocol import types
 
 from tenon.lsp.buffers.buffers import Buffers
-from tenon.lsp.buffers.document import Document
-from tenon.lsp.client import Client
-from tenon.lsp.suggest.homes import Homes
-from tenon.suggest.memory import Spot
+from tenon.lsp.buffers.document import BufferDocument
+from tenon.lsp.client import LspClient
+from tenon.lsp.suggest.folder_state import FolderStates
+from tenon.suggest.cache import CursorSnapshot
 from tenon.text.display import one_line
 
 MENU_WAIT = 0.1  # seconds for which a menu waits for the model
@@ -20,18 +20,18 @@ _WORD_END = re.compile(r"\w*\Z")
 
 @dataclass(frozen=True)
 class _Fetch:
-    spot: Spot
+    spot: CursorSnapshot
     job: asyncio.Task[None]
     for_menu: bool
 
-    def serves(self, spot: Spot) -> bool:
+    def serves(self, spot: CursorSnapshot) -> bool:
         """A menu is asked for again as the word grows, so its request outlives the typing of that word."""
         typed = spot.typed_since(self.spot)
         return typed == "" or (self.for_menu and typed is not None and bool(_WORD_END.match(typed)))
 
 
 class Suggestions:
-    def __init__(self, client: Client, editor: Buffers, homes: Homes) -> None:
+    def __init__(self, client: LspClient, editor: Buffers, homes: FolderStates) -> None:
         self._client = client
         self._editor = editor
         self._homes = homes
@@ -59,12 +59,12 @@ class Suggestions:
         items = [_menu_item(document, params.position, text)] if text else []
         return types.CompletionList(is_incomplete=True, items=items)
 
-    def changed(self, document: Document) -> None:
+    def changed(self, document: BufferDocument) -> None:
         fetch = self._fetch
         if fetch and fetch.spot.buffer == document.uri and not fetch.job.done():
             text = document.text
             cursor = max(len(text) - len(fetch.spot.after), 0)
-            if not fetch.serves(Spot(document.uri, text[:cursor], text[cursor:])):
+            if not fetch.serves(CursorSnapshot(document.uri, text[:cursor], text[cursor:])):
                 self._cancel()
 
     async def _suggestion(
@@ -80,7 +80,7 @@ class Suggestions:
         if document.version != version:
             return ""
         text, cursor = document.text, document.offset(position)
-        spot, suggester = Spot(uri, text[:cursor], text[cursor:]), home.suggester
+        spot, suggester = CursorSnapshot(uri, text[:cursor], text[cursor:]), home.suggester
         known = suggester.memory.recall(spot)
         if known or (not by_key and (known is not None or suggester.backoff.waiting)):
             return known or ""
@@ -111,7 +111,7 @@ class Suggestions:
         self._fetch = None
 
 
-def _menu_item(document: Document, position: types.Position, suggestion: str) -> types.CompletionItem:
+def _menu_item(document: BufferDocument, position: types.Position, suggestion: str) -> types.CompletionItem:
     """It starts with the word being typed, which is what the editor filters the menu by."""
     cursor = document.offset(position)
     typed = _WORD_END.search(document.text, max(cursor - 200, 0), cursor)

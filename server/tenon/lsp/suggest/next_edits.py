@@ -9,12 +9,12 @@ from lsprotocol import types
 
 from tenon.core.errors import UsageError
 from tenon.lsp.buffers.buffers import Buffers
-from tenon.lsp.buffers.document import Document
-from tenon.lsp.client import Client
-from tenon.lsp.suggest.homes import Home, Homes
-from tenon.suggest.edits import Edit
+from tenon.lsp.buffers.document import BufferDocument
+from tenon.lsp.client import LspClient
+from tenon.lsp.suggest.folder_state import FolderState, FolderStates
+from tenon.suggest.edits import RecentEdit
+from tenon.suggest.next_edit.model_rewrite import ask_next, window_at
 from tenon.suggest.next_edit.repeats import repeats
-from tenon.suggest.next_edit.rewriting import ask_next, window_at
 from tenon.text.display import one_line
 from tenon.text.line_ends import split_lines
 
@@ -25,14 +25,14 @@ _ACTION_WAIT = 2.0  # seconds for which a list of code actions waits for the mod
 
 @dataclass(frozen=True)
 class _Rewrite:
-    document: Document
+    document: BufferDocument
     version: int
     line: int
-    job: asyncio.Task[list[Edit] | None]
+    job: asyncio.Task[list[RecentEdit] | None]
 
 
 class NextEdits:
-    def __init__(self, client: Client, editor: Buffers, homes: Homes) -> None:
+    def __init__(self, client: LspClient, editor: Buffers, homes: FolderStates) -> None:
         self._client = client
         self._editor = editor
         self._homes = homes
@@ -65,7 +65,9 @@ class NextEdits:
             self._rewrite.job.cancel()
         self._rewrite = None
 
-    async def _offers(self, uri: str, line: int, *, asked: bool, wait: float | None = None) -> list[Edit]:
+    async def _offers(
+        self, uri: str, line: int, *, asked: bool, wait: float | None = None
+    ) -> list[RecentEdit]:
         document = self._editor.documents.get(uri)
         if not document or document.line_count > _MOST_LINES:
             return []
@@ -92,7 +94,7 @@ class NextEdits:
         wanted = filter(self._is_wanted, edits if self._is_unchanged(document, version) else ())
         return sorted(wanted, key=lambda edit: edit.line + len(edit.old) <= line)
 
-    async def _result(self, rewrite: _Rewrite, wait: float | None) -> list[Edit]:
+    async def _result(self, rewrite: _Rewrite, wait: float | None) -> list[RecentEdit]:
         try:
             await asyncio.wait([rewrite.job], timeout=wait)
         except asyncio.CancelledError:
@@ -105,7 +107,9 @@ class NextEdits:
             self._rewrite = None  # It failed, so asking again is to try again.
         return edits or []
 
-    async def _ask(self, home: Home, document: Document, line: int, recent: list[Edit]) -> list[Edit] | None:
+    async def _ask(
+        self, home: FolderState, document: BufferDocument, line: int, recent: list[RecentEdit]
+    ) -> list[RecentEdit] | None:
         lines = document.lines()
         if (bare := window_at(document.uri, lines, line)) is None:
             return []
@@ -125,13 +129,13 @@ class NextEdits:
         window = replace(bare, diagnostics=diagnostics, redacted=split_lines(shown))
         return await home.suggester.use(lambda model: ask_next(model, scene, window, recent))
 
-    def _is_unchanged(self, document: Document, version: int) -> bool:
+    def _is_unchanged(self, document: BufferDocument, version: int) -> bool:
         return self._editor.documents.get(document.uri) is document and document.version == version
 
-    def _is_wanted(self, offer: Edit) -> bool:
+    def _is_wanted(self, offer: RecentEdit) -> bool:
         return _id(offer) not in self._dismissed
 
-    def _wire(self, offer: Edit) -> dict[str, Any]:
+    def _wire(self, offer: RecentEdit) -> dict[str, Any]:
         document = self._editor.documents[offer.buffer]
         edit = document.text_edit(offer)
         return {
@@ -141,7 +145,7 @@ class NextEdits:
             "text": edit.new_text.replace("\r\n", "\n") if self._client.quirks.cr_is_text else edit.new_text,
         }
 
-    def _action(self, offer: Edit, uri: str) -> types.CodeAction:
+    def _action(self, offer: RecentEdit, uri: str) -> types.CodeAction:
         document = self._editor.documents[offer.buffer]
         place = f"line {offer.line + 1}" + f" of {document.path.name}" * (document.uri != uri)
         return types.CodeAction(
@@ -151,6 +155,6 @@ class NextEdits:
         )
 
 
-def _id(offer: Edit) -> str:
+def _id(offer: RecentEdit) -> str:
     """It stays the same when lines come and go above the offer."""
     return hashlib.sha256(ascii((offer.buffer, offer.old, offer.new)).encode()).hexdigest()[:16]

@@ -9,17 +9,17 @@ from urllib.parse import quote
 import anthropic
 import httpx2
 
-from tenon.config.keys import Key, address
-from tenon.config.settings import Service
+from tenon.config.keys import ApiKey, address
+from tenon.config.settings import ServiceSettings
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Emit, Notice
-from tenon.models.accounts import WHERE_WORKSPACES_ARE, WORKSPACE_ID
-from tenon.models.anthropic.wire import ReplyReader, request_body
-from tenon.models.capacity import ASKING_TIME, Capacity, tokens
+from tenon.models.account_errors import WHERE_WORKSPACES_ARE, WORKSPACE_ID
+from tenon.models.anthropic.wire import AnthropicStreamParser, request_body
 from tenon.models.defaults import default_model
 from tenon.models.failures import Endpoint, patience
 from tenon.models.families import UNNAMED_DEPLOYMENT, family_of
-from tenon.models.model import Limits, Refused, Reply, Request
+from tenon.models.model import ModelReply, ModelRequest, RequestRejectedError, TokenLimits
+from tenon.models.token_limits import ASKING_TIME, TokenLimitTracker, tokens
 
 # An error inside a stream has no status of its own.
 _STATUSES = {
@@ -33,7 +33,7 @@ _STATUSES = {
 Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
 
 
-def connect(service: Service, key: Key) -> "AnthropicModel":
+def connect(service: ServiceSettings, key: ApiKey) -> "AnthropicModel":
     workspace = service.anthropic_workspace.strip()
     if workspace and not WORKSPACE_ID.fullmatch(workspace):
         raise UsageError(f"`anthropic_workspace` must be a workspace's id. {WHERE_WORKSPACES_ARE}")
@@ -51,19 +51,19 @@ async def _plain_errors(request: "anthropic.APIRequest", call_next: "anthropic.A
 
 
 class AnthropicModel:
-    def __init__(self, service: Service, key: Key, client: Client) -> None:
+    def __init__(self, service: ServiceSettings, key: ApiKey, client: Client) -> None:
         self.name = service.model or default_model(service)
         self._client = client
         self._client.timeout = httpx2.Timeout(patience(client.base_url.host), connect=10)
         self._endpoint = Endpoint(address(service) or str(client.base_url), self.name, key)
         family = family_of(self.name, None if service.provider == "anthropic" else UNNAMED_DEPLOYMENT)
-        self._capacity = Capacity(service, self._ask_limits, family)
+        self._capacity = TokenLimitTracker(service, self._ask_limits, family)
         self._takes_effort = True
         self._effort = service.effort
         self._thinking_types: set[str] = set()
         self._streams_eagerly = True
 
-    async def limits(self) -> Limits:
+    async def limits(self) -> TokenLimits:
         return await self._capacity.limits()
 
     async def names(self) -> tuple[str, ...]:
@@ -73,11 +73,11 @@ class AnthropicModel:
             return tuple(str(one["id"]) for one in listing["data"])
         return ()
 
-    async def reply(self, request: Request, emit: Emit) -> Reply:
+    async def reply(self, request: ModelRequest, emit: Emit) -> ModelReply:
         await self._capacity.limits(retry=False)
         return await self._capacity.reply_with_room(request, lambda: self._attempt(request, emit))
 
-    async def _attempt(self, request: Request, emit: Emit) -> Reply:
+    async def _attempt(self, request: ModelRequest, emit: Emit) -> ModelReply:
         while True:
             asked = self._capacity.max_tokens(request)
             options = {"model": self.name, "max_tokens": asked} | self._thinking(request)
@@ -96,16 +96,16 @@ class AnthropicModel:
         self._capacity.close()
         await self._client.close()
 
-    async def _ask_limits(self) -> Limits:
+    async def _ask_limits(self) -> TokenLimits:
         path = f"/v1/models/{quote(self.name, safe='')}"
         told = (await self._client.with_middleware(_plain_errors).get(path, cast_to=httpx2.Response)).json()
         types = ((told.get("capabilities") or {}).get("thinking") or {}).get("types") or {}
         self._thinking_types = {name for name, one in types.items() if one and one.get("supported")}
         if self._thinking_types:
             self._capacity.always_thinks = self._thinking_types == {"adaptive"}
-        return Limits(tokens(told.get("max_input_tokens")), tokens(told.get("max_tokens")))
+        return TokenLimits(tokens(told.get("max_input_tokens")), tokens(told.get("max_tokens")))
 
-    def _effort_for(self, request: Request) -> str | None:
+    def _effort_for(self, request: ModelRequest) -> str | None:
         if not self._takes_effort:
             return None
         if not request.quick or (request.keeps_effort and self._effort):
@@ -115,7 +115,7 @@ class AnthropicModel:
     def _refusal(self, error: anthropic.APIStatusError) -> TenonError:
         return self._endpoint.refusal(error.status_code, error.body, error.response.headers)
 
-    def _thinking(self, request: Request) -> dict[str, Any]:
+    def _thinking(self, request: ModelRequest) -> dict[str, Any]:
         if request.quick and not (request.keeps_effort and self._effort):
             off = [name for name in ("disabled", "between_tools") if name in self._thinking_types]
             return {"thinking": {"type": off[0]}} if off else {}
@@ -125,7 +125,7 @@ class AnthropicModel:
 
     def _give_up_option(self, refusal: TenonError, emit: Emit) -> bool:
         """False if the service objects to none that is left."""
-        said = str(refusal) if isinstance(refusal, Refused) else ""
+        said = str(refusal) if isinstance(refusal, RequestRejectedError) else ""
         if self._streams_eagerly and "eager_input_streaming" in said:
             self._streams_eagerly = False
         elif self._takes_effort and ("effort" in said or "output_config" in said):
@@ -138,15 +138,15 @@ class AnthropicModel:
             return False
         return True
 
-    async def _exchange(self, body: bytes, emit: Emit) -> Reply:
+    async def _exchange(self, body: bytes, emit: Emit) -> ModelReply:
         response = await self._client.post("/v1/messages", cast_to=httpx2.Response, content=body, stream=True)
         async with contextlib.aclosing(response):
             return await self._read(response, emit)
 
-    async def _read(self, response: httpx2.Response, emit: Emit) -> Reply:
+    async def _read(self, response: httpx2.Response, emit: Emit) -> ModelReply:
         if "html" in response.headers.get("content-type", ""):
             raise self._endpoint.no_stream()
-        reader = ReplyReader(emit)
+        reader = AnthropicStreamParser(emit)
         try:
             async for sent in anthropic.AsyncStream.raw_events(response):
                 if sent.data in ("", "[DONE]"):

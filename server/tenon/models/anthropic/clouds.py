@@ -7,13 +7,13 @@ import re
 import anthropic
 import httpx2
 
-from tenon.config.keys import Key, address
-from tenon.config.settings import Service
+from tenon.config.keys import ApiKey, address
+from tenon.config.settings import ServiceSettings
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Emit
 from tenon.models.anthropic.client import AnthropicModel, Client
-from tenon.models.anthropic.wire import ReplyReader
-from tenon.models.model import Limits, Refused, Reply
+from tenon.models.anthropic.wire import AnthropicStreamParser
+from tenon.models.model import ModelReply, RequestRejectedError, TokenLimits
 
 # Claude 4.6 and older refuse the SDK's API version on Bedrock. A date may follow the model's number.
 _OLD_ON_BEDROCK = re.compile(r"claude-(?:3|[a-z]+-4(?!-[7-9]\b))")
@@ -21,7 +21,7 @@ _OLD_BEDROCK_VERSION = "bedrock-2023-05-31"
 _VERTEX_MULTI_REGIONS = ("global", "us", "eu")
 
 
-def connect(service: Service, key: Key) -> "CloudModel":
+def connect(service: ServiceSettings, key: ApiKey) -> "CloudModel":
     url = address(service) or None
     if service.provider == "bedrock":
         return BedrockModel(service, key, anthropic.AsyncAnthropicBedrock(base_url=url, max_retries=0))
@@ -42,12 +42,12 @@ class CloudModel(AnthropicModel):
     async def names(self) -> tuple[str, ...]:
         return ()
 
-    async def _ask_limits(self) -> Limits:
+    async def _ask_limits(self) -> TokenLimits:
         """No cloud lists models as Anthropic does. A model that cannot think so says that when asked."""
         self._thinking_types = {"adaptive"}
-        return Limits()
+        return TokenLimits()
 
-    async def _exchange(self, body: bytes, emit: Emit) -> Reply:
+    async def _exchange(self, body: bytes, emit: Emit) -> ModelReply:
         version = {"anthropic_version": self._api_version} if self._api_version else None
         try:
             stream = await self._client.messages.create(**json.loads(body), extra_body=version)
@@ -57,7 +57,7 @@ class CloudModel(AnthropicModel):
             raise UsageError(
                 f"Cannot sign in to {self._endpoint.url}: {error} Check your cloud credentials."
             ) from None
-        reader = ReplyReader(emit)
+        reader = AnthropicStreamParser(emit)
         try:
             async with stream:
                 async for event in stream:
@@ -73,14 +73,14 @@ class CloudModel(AnthropicModel):
 
 
 class BedrockModel(CloudModel):
-    def __init__(self, service: Service, key: Key, client: Client) -> None:
+    def __init__(self, service: ServiceSettings, key: ApiKey, client: Client) -> None:
         super().__init__(service, key, client)
         if _OLD_ON_BEDROCK.search(self.name):
             self._api_version = _OLD_BEDROCK_VERSION
 
     def _give_up_option(self, refusal: TenonError, emit: Emit) -> bool:
         # The ARN of an inference profile does not tell how old its model is.
-        if not self._api_version and isinstance(refusal, Refused) and "version" in str(refusal):
+        if not self._api_version and isinstance(refusal, RequestRejectedError) and "version" in str(refusal):
             self._api_version = _OLD_BEDROCK_VERSION
             return True
         return super()._give_up_option(refusal, emit)

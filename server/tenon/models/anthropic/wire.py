@@ -14,12 +14,12 @@ from anthropic.types import (
     ToolResultBlockParam,
 )
 
-from tenon.core.events import CallStreaming, Emit, Said, Thought
+from tenon.core.events import CallStreaming, Emit, TextDelta, ThinkingDelta
 from tenon.core.messages import (
     Block,
     Image,
     Message,
-    Opaque,
+    OpaqueBlock,
     Text,
     Thinking,
     ToolCall,
@@ -27,8 +27,8 @@ from tenon.core.messages import (
     ToolSpec,
     Usage,
 )
-from tenon.models.bodies import encoded, with_messages
-from tenon.models.model import Reply, Request, Stop
+from tenon.models.model import ModelReply, ModelRequest, Stop
+from tenon.models.request_bodies import encoded, with_messages
 from tenon.models.streamed_call import PROGRESS_EVERY, streamed_call
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
@@ -42,7 +42,7 @@ _STOPS: dict[str, Stop] = {
 _encoded: WeakKeyDictionary[Message, bytes] = WeakKeyDictionary()
 
 
-def request_body(request: Request, options: dict[str, Any], *, eager: bool = True) -> bytes:
+def request_body(request: ModelRequest, options: dict[str, Any], *, eager: bool = True) -> bytes:
     head = options | {"stream": True}
     if request.system:
         head["system"] = [{"type": "text", "text": request.system, **({} if request.quick else _CACHED)}]
@@ -82,7 +82,7 @@ def _content(message: Message) -> list[ContentBlockParam]:
 
 
 def _is_foreign(block: Block) -> bool:
-    if isinstance(block, Opaque):
+    if isinstance(block, OpaqueBlock):
         return block.raw.get("type") in ("openai", "responses")
     return isinstance(block, Thinking) and not block.signature
 
@@ -100,7 +100,7 @@ def _block(block: Block) -> ContentBlockParam:
             return _image(block)
         case Thinking():
             return {"type": "thinking", "thinking": block.text, "signature": block.signature}
-        case Opaque():
+        case OpaqueBlock():
             return cast(ContentBlockParam, block.raw)
         case ToolCall():
             return {"type": "tool_use", "id": block.id, "name": block.name, "input": block.arguments}
@@ -126,7 +126,7 @@ class _Part:
     signature: str = ""
 
 
-class ReplyReader:
+class AnthropicStreamParser:
     """Gathers raw events, in time that is linear in the reply's size."""
 
     def __init__(self, emit: Emit) -> None:
@@ -155,11 +155,11 @@ class ReplyReader:
             case "message_stop":
                 self.finished = True
 
-    def reply(self) -> Reply:
+    def reply(self) -> ModelReply:
         blocks = [self._finish(part) for part in self._parts.values()]
         tokens = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         usage = Usage(*(self._usage.get(name, 0) for name in tokens))
-        return Reply(tuple(blocks), _STOPS.get(self._stop, "end"), usage, explanation=self._explanation)
+        return ModelReply(tuple(blocks), _STOPS.get(self._stop, "end"), usage, explanation=self._explanation)
 
     def _grow(self, part: _Part, delta: dict[str, Any]) -> None:
         if piece := delta.get("partial_json"):
@@ -167,9 +167,9 @@ class ReplyReader:
             if part.size % PROGRESS_EVERY < len(piece):
                 self._emit(CallStreaming(part.start["name"], part.size))
         elif piece := delta.get("text"):
-            self._emit(Said(piece))
+            self._emit(TextDelta(piece))
         elif piece := delta.get("thinking"):
-            self._emit(Thought(piece))
+            self._emit(ThinkingDelta(piece))
         else:
             part.signature += delta.get("signature") or ""
             return
@@ -193,4 +193,4 @@ class ReplyReader:
                 arguments = text or (json.dumps(start["input"]) if start.get("input") else "")
                 cut_off = _STOPS.get(self._stop) == "length"
                 return streamed_call(start["id"], start["name"], arguments, cut_off=cut_off)
-        return Opaque(start)
+        return OpaqueBlock(start)

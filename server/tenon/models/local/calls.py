@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from tenon.core.messages import Block, Image, Message, Text, ToolCall, ToolResult, ToolSpec
-from tenon.models.model import Reply, Request
+from tenon.models.model import ModelReply, ModelRequest
 from tenon.models.streamed_call import streamed_call
 from tenon.text.display import one_line
 
@@ -63,7 +63,7 @@ _EXAMPLES = (
 )
 
 
-def as_plain_text(request: Request) -> tuple[Request, Json]:
+def as_plain_text(request: ModelRequest) -> tuple[ModelRequest, Json]:
     """The request without native tools, and the schema of its reply."""
     tools = _offered(request)
     listing = "\n".join(
@@ -75,7 +75,7 @@ def as_plain_text(request: Request) -> tuple[Request, Json]:
     return replace(request, system=system, messages=messages, tools=()), _schema(tools)
 
 
-def with_call(reply: Reply) -> Reply:
+def with_call(reply: ModelReply) -> ModelReply:
     """The reply with its JSON as a call."""
     text = "".join(block.text for block in reply.blocks if isinstance(block, Text))
     call = streamed_call(f"call_{secrets.token_hex(6)}", tool_in(text), text, cut_off=reply.stop == "length")
@@ -92,7 +92,7 @@ def tool_in(beginning: str) -> str:
     return named[1] if named else ""
 
 
-def _offered(request: Request) -> list[ToolSpec]:
+def _offered(request: ModelRequest) -> list[ToolSpec]:
     texts = (
         block.text for message in request.messages for block in message.blocks if isinstance(block, Text)
     )

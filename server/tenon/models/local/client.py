@@ -11,14 +11,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from tenon.config.keys import Key
-from tenon.config.places import data_dir, make_private_dir
-from tenon.config.settings import Service
+from tenon.config.directories import data_dir, make_private_dir
+from tenon.config.keys import ApiKey
+from tenon.config.settings import ServiceSettings
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import CallStreaming, Downloading, Emit, Event, Said
+from tenon.core.events import CallStreaming, DownloadProgress, Emit, Event, TextDelta
 from tenon.models.local.calls import as_plain_text, tool_in, with_call
 from tenon.models.local.files import DEFAULT_MODEL, is_small
-from tenon.models.model import Limits, Reply, Request
+from tenon.models.model import ModelReply, ModelRequest, TokenLimits
 from tenon.models.openai.client import OpenAIModel
 
 USUAL_WINDOW = 16_384  # llama.cpp lowers it to what the model was trained for
@@ -28,7 +28,7 @@ _PROGRESS_EVERY = 100  # characters
 
 
 class LocalModel:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: ServiceSettings) -> None:
         self.name = service.model or DEFAULT_MODEL
         self._window = service.context_window or USUAL_WINDOW
         self._starting = asyncio.Lock()
@@ -39,13 +39,13 @@ class LocalModel:
         """Downloads and loads the model, unless it is running."""
         await self._running(emit)
 
-    async def limits(self) -> Limits:
-        return await self._client.limits() if self._client else Limits()
+    async def limits(self) -> TokenLimits:
+        return await self._client.limits() if self._client else TokenLimits()
 
     async def names(self) -> tuple[str, ...]:
         return ()
 
-    async def reply(self, request: Request, emit: Emit) -> Reply:
+    async def reply(self, request: ModelRequest, emit: Emit) -> ModelReply:
         return await (await self._running(emit)).reply(request, emit)
 
     async def close(self) -> None:
@@ -75,7 +75,7 @@ class LocalModel:
         key, log = secrets.token_urlsafe(24), _log_file()
         with log.open("ab" if log.exists() and log.stat().st_size < _LARGEST_LOG else "wb") as output:
             # -P keeps the workspace's modules out of the child, and its own session keeps Ctrl-C out.
-            command = (sys.executable, "-P", "-m", "tenon.models.local.child")
+            command = (sys.executable, "-P", "-m", "tenon.models.local.worker")
             child = self._child = await asyncio.create_subprocess_exec(
                 *command, stdin=PIPE, stdout=PIPE, stderr=output, start_new_session=True
             )
@@ -86,14 +86,14 @@ class LocalModel:
         async for line in child.stdout:
             match json.loads(line):
                 case {"progress": [name, done, total]} if emit:
-                    emit(Downloading(name, done, total))
+                    emit(DownloadProgress(name, done, total))
                 case {"error": reason, "exit_code": code}:
                     raise (UsageError if code == UsageError.exit_code else TenonError)(reason)
                 case {"address": address}:
-                    service = Service(
+                    service = ServiceSettings(
                         provider="openai", model=self.name, base_url=f"{address}/v1", context_window=None
                     )
-                    return await asyncio.to_thread(_Client, service, Key(key, "the local model"))
+                    return await asyncio.to_thread(_Client, service, ApiKey(key, "the local model"))
         raise TenonError(
             f"llama.cpp could not load {self.name}. The file may be damaged, of an unknown kind, "
             f"or too large for the memory. See {log}."
@@ -101,25 +101,25 @@ class LocalModel:
 
 
 class _Client(OpenAIModel):
-    def __init__(self, service: Service, key: Key) -> None:
+    def __init__(self, service: ServiceSettings, key: ApiKey) -> None:
         super().__init__(service, key)
         self._small = is_small(service.model)
         self._schemas: dict[int, dict[str, Any]] = {}  # of the requests in flight
 
-    def extra_body(self, request: Request) -> dict[str, Any]:
+    def extra_body(self, request: ModelRequest) -> dict[str, Any]:
         if not (schema := self._schemas.get(id(request))):
             return {}
         shape = {"type": "json_schema", "json_schema": {"name": "call", "schema": schema}}
         return {"response_format": shape, "temperature": 0}
 
-    async def reply(self, request: Request, emit: Emit) -> Reply:
+    async def reply(self, request: ModelRequest, emit: Emit) -> ModelReply:
         if not (self._small and request.tools):
             return await super().reply(request, emit)
         written, shown = "", -1
 
         def take(event: Event) -> None:
             nonlocal written, shown
-            if not isinstance(event, Said):
+            if not isinstance(event, TextDelta):
                 emit(event)
                 return
             written += event.text

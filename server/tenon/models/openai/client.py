@@ -11,20 +11,26 @@ from urllib.parse import parse_qsl
 import httpx2
 import openai
 
-from tenon.config.keys import Key, address, is_imitator
-from tenon.config.settings import Service
+from tenon.config.keys import ApiKey, address, is_imitator
+from tenon.config.settings import ServiceSettings
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Emit, Notice, Retrying
-from tenon.models.accounts import AccountError
-from tenon.models.capacity import ROOMY_WINDOW, Capacity, tokens
+from tenon.models.account_errors import AccountError
 from tenon.models.defaults import default_model
 from tenon.models.failures import Endpoint, patience
 from tenon.models.families import UNNAMED_DEPLOYMENT, family_of
-from tenon.models.model import Limits, Overflow, Reply, Request, Transient
+from tenon.models.model import (
+    ContextOverflowError,
+    ModelReply,
+    ModelRequest,
+    TokenLimits,
+    TransientModelError,
+)
 from tenon.models.openai.dialect import Dialect
-from tenon.models.openai.loaded_window import LoadingServer, loading_server
-from tenon.models.openai.reply import ReplyReader
-from tenon.models.openai.responses import ResponseReader, request_body
+from tenon.models.openai.local_servers import LocalModelServer, loading_server
+from tenon.models.openai.reply import ChatCompletionsStreamParser
+from tenon.models.openai.responses import ResponsesStreamParser, request_body
+from tenon.models.token_limits import ROOMY_WINDOW, TokenLimitTracker, tokens
 from tenon.models.tokens import tokens_in, tokens_of
 from tenon.text.display import one_line
 
@@ -33,12 +39,12 @@ _WINDOW_FIELDS = ("context_length", "max_model_len", "context_window", "max_cont
 _INTERRUPTED = ("error", "aborted", "insufficient_system_resource")
 
 
-def connect(service: Service, key: Key) -> "OpenAIModel":
+def connect(service: ServiceSettings, key: ApiKey) -> "OpenAIModel":
     return OpenAIModel(service, key)
 
 
 class OpenAIModel:
-    def __init__(self, service: Service, key: Key) -> None:
+    def __init__(self, service: ServiceSettings, key: ApiKey) -> None:
         self.name = service.model or default_model(service)
         url, _, query = address(service).partition("?")  # Azure's end in ?api-version=…
         is_azure = service.provider == "azure" or "api-version" in query or ".azure.com" in url
@@ -53,25 +59,27 @@ class OpenAIModel:
         self._endpoint = Endpoint(url, self.name, key)
         self._provider = service.provider
         family = family_of(self.name, UNNAMED_DEPLOYMENT if is_azure else None)
-        self._capacity = Capacity(service, self._ask_limits, family)
+        self._capacity = TokenLimitTracker(service, self._ask_limits, family)
         self._dialect = Dialect(self._client.base_url.host, self.name, service.effort)
         self._api = service.api or ("chat" if is_imitator(service) else "responses")
         self._may_switch = service.api is None
-        self._loading: tuple[LoadingServer, str] | None = None  # with the model's id, until the first reply
+        self._loading: tuple[LocalModelServer, str] | None = (
+            None  # with the model's id, until the first reply
+        )
         self._offered: list[str] = []
 
-    def extra_body(self, request: Request) -> dict[str, Any]:
+    def extra_body(self, request: ModelRequest) -> dict[str, Any]:
         """Further fields for the request. They replace those of the same name."""
         return {}
 
-    async def limits(self) -> Limits:
+    async def limits(self) -> TokenLimits:
         return await self._capacity.limits()
 
     async def names(self) -> tuple[str, ...]:
         await self.limits()
         return tuple(self._offered)
 
-    async def reply(self, request: Request, emit: Emit) -> Reply:
+    async def reply(self, request: ModelRequest, emit: Emit) -> ModelReply:
         await self._capacity.limits(retry=False)
         if not self.name and self._offered:
             raise UsageError(
@@ -80,7 +88,7 @@ class OpenAIModel:
             )
         return await self._capacity.reply_with_room(request, lambda: self._attempt(request, emit))
 
-    async def _attempt(self, request: Request, emit: Emit) -> Reply:
+    async def _attempt(self, request: ModelRequest, emit: Emit) -> ModelReply:
         effort, took_images = self._dialect.effort, self._dialect.writer.style.images
         async with contextlib.aclosing(await self._post(request)) as response:
             if effort and not self._dialect.effort:
@@ -88,9 +96,9 @@ class OpenAIModel:
             if took_images and not self._dialect.writer.style.images:
                 emit(Notice(f"{self.name} reads only text, so images are left out."))
             if self._api == "responses":
-                reply = await self._read_response(response, ResponseReader(emit, quick=request.quick))
+                reply = await self._read_response(response, ResponsesStreamParser(emit, quick=request.quick))
             else:
-                reply = await self._read(response, ReplyReader(request, emit))
+                reply = await self._read(response, ChatCompletionsStreamParser(request, emit))
         await self._notice_a_cut(request, emit)
         return reply
 
@@ -98,7 +106,7 @@ class OpenAIModel:
         self._capacity.close()
         await self._client.close()
 
-    async def _ask_limits(self) -> Limits:
+    async def _ask_limits(self) -> TokenLimits:
         listing = await self._get("/models")
         entries = listing if isinstance(listing, list) else listing["data"]
         listed = {_listed_id(entry): entry for entry in entries}
@@ -111,7 +119,7 @@ class OpenAIModel:
             told = listed[self._offered[0]]  # it answers to any name
         output = (told.get("top_provider") or told).get("max_completion_tokens")
         window = tokens(*map(told.get, _WINDOW_FIELDS)) or await self._loaded_window(told)
-        return Limits(window, tokens(output, told.get("max_output_tokens")))
+        return TokenLimits(window, tokens(output, told.get("max_output_tokens")))
 
     async def _loaded_window(self, told: dict[str, Any]) -> int | None:
         """llama.cpp, Ollama and LM Studio load a model with a window of their own choosing."""
@@ -127,13 +135,13 @@ class OpenAIModel:
         self._loading = (server, told.get("id", self.name))
         return await self._ask_window(*self._loading)
 
-    async def _ask_window(self, server: LoadingServer, model: str) -> int | None:
+    async def _ask_window(self, server: LocalModelServer, model: str) -> int | None:
         with contextlib.suppress(openai.OpenAIError, ValueError, LookupError, TypeError):
             page = await self._get(self._endpoint.url.removesuffix("/v1") + server.route)
             return server.read_window(page, model)
         return None
 
-    async def _notice_a_cut(self, request: Request, emit: Emit) -> None:
+    async def _notice_a_cut(self, request: ModelRequest, emit: Emit) -> None:
         """Ollama and LM Studio tell a model's window only once a request has loaded it."""
         if self._loading is None:
             return
@@ -146,14 +154,14 @@ class OpenAIModel:
         advice = server.advice(self.name, window)
         if _rough_size(request) > window:
             emit(Retrying(advice, 0, 1))
-            raise Overflow(advice, window)
+            raise ContextOverflowError(advice, window)
         if window < ROOMY_WINDOW and not request.quick:
             emit(Notice(advice))
 
     async def _get(self, path: str) -> Any:
         return (await self._client.get(path, cast_to=httpx2.Response)).json()
 
-    async def _post(self, request: Request) -> httpx2.Response:
+    async def _post(self, request: ModelRequest) -> httpx2.Response:
         while True:
             self._capacity.always_thinks |= self._dialect.always_thinks
             asked = self._capacity.max_tokens(request)
@@ -171,12 +179,12 @@ class OpenAIModel:
                 refusal = self._endpoint.refusal(error.status_code, error.body, error.response.headers)
                 if self._capacity.learn(refusal, request, asked):
                     continue
-                if isinstance(refusal, Overflow | AccountError):
+                if isinstance(refusal, ContextOverflowError | AccountError):
                     raise refusal from None
                 if not self._adapt(error.status_code, str(error.body), request):
                     raise _with_advice(refusal, request) from None
 
-    def _adapt(self, status: int, said: str, request: Request) -> bool:
+    def _adapt(self, status: int, said: str, request: ModelRequest) -> bool:
         if self._api == "responses":
             return status == 400 and self._dialect.adapt_responses(said, request)
         if self._may_switch and status in (400, 404) and re.search("v1/responses|responses api", said, re.I):
@@ -184,7 +192,7 @@ class OpenAIModel:
             return True
         return self._dialect.adapt(status, said, request)
 
-    async def _read_response(self, response: httpx2.Response, reader: ResponseReader) -> Reply:
+    async def _read_response(self, response: httpx2.Response, reader: ResponsesStreamParser) -> ModelReply:
         try:
             async for data in payloads(response):
                 if data and data != "[DONE]":
@@ -223,7 +231,7 @@ class OpenAIModel:
             raise self._endpoint.no_stream()
         return response
 
-    async def _read(self, response: httpx2.Response, reader: ReplyReader) -> Reply:
+    async def _read(self, response: httpx2.Response, reader: ChatCompletionsStreamParser) -> ModelReply:
         done = False
         try:
             async for data in payloads(response):
@@ -237,14 +245,14 @@ class OpenAIModel:
         if not (done or reader.finish_reason) or reader.finish_reason in _INTERRUPTED:
             raise self._endpoint.broken_off()
         if "malformed" in reader.finish_reason.lower():
-            raise Transient(
+            raise TransientModelError(
                 "The model wrote a call that the service could not read.", "Try another model.", attempts=3
             )
         if not reader.has_choices:
             raise self._endpoint.no_stream()
         return reader.reply()
 
-    def _take(self, chunk: dict[str, Any], reader: ReplyReader) -> None:
+    def _take(self, chunk: dict[str, Any], reader: ChatCompletionsStreamParser) -> None:
         for holder in (chunk, *(chunk.get("choices") or ())):
             if error := holder.get("error") or (holder.get("object") == "error" and holder):
                 raise self._endpoint.refusal(status_of(error), error, {})
@@ -278,14 +286,14 @@ def status_of(error: Any) -> int:
     return 400 if re.search("invalid_(?:request|prompt|image)|context_length_exceeded", str(error)) else 500
 
 
-def _with_advice(refusal: TenonError, request: Request) -> TenonError:
+def _with_advice(refusal: TenonError, request: ModelRequest) -> TenonError:
     signs = ("support tool", "support function", "tool use", "tool choice", "tools param", "tool calling")
     if request.tools and any(sign in str(refusal).lower() for sign in signs):
         return TenonError(f'{refusal} For a model without native tools, set `tool_format = "xml"`.')
     return refusal
 
 
-def _rough_size(request: Request) -> int:
+def _rough_size(request: ModelRequest) -> int:
     """Tenon's counts err on the high side, and this one must not."""
     declared = tokens_in(request.system + json.dumps(request.tools, default=vars))
     return (declared + sum(tokens_of(message.blocks) for message in request.messages)) * 3 // 4

@@ -6,8 +6,8 @@ from typing import Any
 
 from tenon.core.messages import Image, ToolResult
 from tenon.models.families import family_of
-from tenon.models.model import Request
-from tenon.models.openai.request import BodyWriter, Style
+from tenon.models.model import ModelRequest
+from tenon.models.openai.request import BodyWriter, MessageFormat
 
 _NO_THINKING: dict[str, dict[str, Any]] = {
     "api.openai.com": {"reasoning_effort": "none"},
@@ -24,7 +24,7 @@ class Dialect:
     def __init__(self, host: str, model: str, effort: str | None = None) -> None:
         # Claude caches only what is marked. OpenRouter and its like name it so, and an alias starts with ~.
         is_claude = model.removeprefix("~").startswith("anthropic/")
-        self.writer = BodyWriter(Style(cache_marks=is_claude, bridges=host == "api.mistral.ai"))
+        self.writer = BodyWriter(MessageFormat(cache_marks=is_claude, bridges=host == "api.mistral.ai"))
         self.effort = effort
         self._responses: dict[str, Any] = {"include": ["reasoning.encrypted_content"], "summary": "auto"}
         names = ["max_tokens", "max_completion_tokens"]
@@ -39,10 +39,10 @@ class Dialect:
         """Let the model see its earlier calls, where the server's chat template would drop them."""
         self.writer = BodyWriter(replace(self.writer.style, calls_in_text=True))
 
-    def options(self, request: Request, max_tokens: int) -> dict[str, Any]:
+    def options(self, request: ModelRequest, max_tokens: int) -> dict[str, Any]:
         return {self._limit_names[0]: max_tokens} | self._always | self._thinking(request)
 
-    def response_options(self, request: Request, max_tokens: int) -> dict[str, Any]:
+    def response_options(self, request: ModelRequest, max_tokens: int) -> dict[str, Any]:
         """The same for the Responses format."""
         options: dict[str, Any] = {"max_output_tokens": max(max_tokens, 16)}
         if not self._responses:
@@ -52,7 +52,7 @@ class Dialect:
         given = {key: value for key, value in reasoning.items() if value}
         return options | {"include": self._responses["include"]} | ({"reasoning": given} if given else {})
 
-    def adapt_responses(self, said: str, request: Request) -> bool:
+    def adapt_responses(self, said: str, request: ModelRequest) -> bool:
         if "summary" in self._responses and "summar" in said:  # Some accounts get none.
             del self._responses["summary"]
         elif self._sends_effort(request) and "effort" in said:
@@ -67,7 +67,7 @@ class Dialect:
             return False
         return True
 
-    def adapt(self, status: int, said: str, request: Request) -> bool:
+    def adapt(self, status: int, said: str, request: ModelRequest) -> bool:
         """Gives up what the service objects to, each thing once. False if there is nothing to give up."""
         said, style = said.lower(), self.writer.style
         if style.images and re.search(r"image(?:_url| input)|multimodal|vision", said) and _shows(request):
@@ -97,10 +97,10 @@ class Dialect:
             return False
         return True
 
-    def _sends_effort(self, request: Request) -> bool:
+    def _sends_effort(self, request: ModelRequest) -> bool:
         return bool(self.effort) and (request.keeps_effort or not request.quick)
 
-    def _thinking(self, request: Request) -> dict[str, Any]:
+    def _thinking(self, request: ModelRequest) -> dict[str, Any]:
         if self._sends_effort(request):
             return {"reasoning_effort": self.effort}
         return self._when_quick if request.quick else {}
@@ -116,7 +116,7 @@ class Dialect:
             self._when_quick = {}
 
 
-def _shows(request: Request) -> bool:
+def _shows(request: ModelRequest) -> bool:
     return any(
         isinstance(block, Image) or (isinstance(block, ToolResult) and block.images)
         for message in request.messages

@@ -8,10 +8,10 @@ import httpx2
 import openai
 
 from tenon.core.errors import TenonError
-from tenon.core.events import Emit, Said
-from tenon.models.bodies import encoded
+from tenon.core.events import Emit, TextDelta
 from tenon.models.model import Stop
 from tenon.models.openai.client import OpenAIModel, payloads, status_of
+from tenon.models.request_bodies import encoded
 
 
 class InfillModel(OpenAIModel):
@@ -63,7 +63,7 @@ class InfillModel(OpenAIModel):
                         or choice.get("content")
                         or (choice.get("delta") or {}).get("content")
                     ):
-                        emit(Said(text))
+                        emit(TextDelta(text))
                     ended = choice.get("stop") and (choice.get("stop_type") or "stop")
                     reason = choice.get("finish_reason") or ended or reason
         except (httpx2.HTTPError, openai.APIConnectionError, ValueError, TypeError, AttributeError) as error:

@@ -5,10 +5,10 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
-from tenon.core.events import CallStreaming, Emit, Said, Thought
-from tenon.core.messages import Block, Opaque, Text, Thinking, ToolCall, Usage
-from tenon.models.model import Reply, Request, Stop
-from tenon.models.openai.text_calls import CallHolder, split_calls
+from tenon.core.events import CallStreaming, Emit, TextDelta, ThinkingDelta
+from tenon.core.messages import Block, OpaqueBlock, Text, Thinking, ToolCall, Usage
+from tenon.models.model import ModelReply, ModelRequest, Stop
+from tenon.models.openai.text_calls import TextCallBuffer, split_calls
 from tenon.models.openai.think_tags import ThinkSplitter, split_unopened
 from tenon.models.streamed_call import PROGRESS_EVERY, streamed_call
 
@@ -32,16 +32,16 @@ class _Call:
         return not streamed_call("", "", "".join(self.pieces), cut_off=False).fault
 
 
-class ReplyReader:
+class ChatCompletionsStreamParser:
     """Gathers raw chunks, in time that is linear in the reply's size."""
 
-    def __init__(self, request: Request, emit: Emit) -> None:
+    def __init__(self, request: ModelRequest, emit: Emit) -> None:
         self.finish_reason = ""
         self.has_choices = False
         self._request = request
         self._emit = emit
         self._splitter = ThinkSplitter()
-        self._holder = CallHolder()
+        self._holder = TextCallBuffer()
         self._said: list[str] = []
         self._thought: list[str] = []
         self._calls: list[_Call] = []
@@ -58,7 +58,7 @@ class ReplyReader:
             self._take_delta(choice.get("delta") or choice.get("message") or {})
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
 
-    def reply(self) -> Reply:
+    def reply(self) -> ModelReply:
         self._show(self._splitter.finish())
         stop = "refusal" if self._refused else _STOPS.get(self.finish_reason, "end")
         self._take_text_calls(cut_off=stop == "length")
@@ -69,10 +69,10 @@ class ReplyReader:
         if self._details:
             self._kept["reasoning_details"] = [_joined(pieces) for pieces in self._details]
         blocks: list[Block] = [Thinking("".join(self._thought))] if self._thought else []
-        blocks += [Opaque({"type": "openai", **self._kept})] if self._kept else []
+        blocks += [OpaqueBlock({"type": "openai", **self._kept})] if self._kept else []
         blocks += [Text("".join(self._said))] if self._said else []
         cost = self._usage.get("cost")
-        return Reply(
+        return ModelReply(
             (*blocks, *calls),
             stop,
             self._tokens(),
@@ -82,7 +82,7 @@ class ReplyReader:
 
     def _take_delta(self, delta: Json) -> None:
         if thought := delta.get("reasoning_content") or delta.get("reasoning"):
-            self._show([Thought(str(thought))])
+            self._show([ThinkingDelta(str(thought))])
         if delta.get("reasoning_content") is not None:
             self._kept["reasoning_content"] = True
         elif delta.get("reasoning"):
@@ -94,7 +94,7 @@ class ReplyReader:
                 self._take_part(part)
         if refusal := delta.get("refusal"):
             self._refused = True
-            self._show([Said(refusal)])
+            self._show([TextDelta(refusal)])
         for call in delta.get("tool_calls") or ():
             self._take_call(call)
 
@@ -106,15 +106,15 @@ class ReplyReader:
         further = {key: value for key, value in part.items() if value and key != "thinking"}
         self._kept.setdefault("thinking_part", {}).update(further)
         if thought := "".join(inner.get("text", "") for inner in _parts(part.get("thinking") or [])):
-            self._show([Thought(thought)])
+            self._show([ThinkingDelta(thought)])
 
-    def _show(self, events: list[Said | Thought]) -> None:
+    def _show(self, events: list[TextDelta | ThinkingDelta]) -> None:
         for event in events:
-            (self._said if isinstance(event, Said) else self._thought).append(event.text)
-            if isinstance(event, Thought) or not self._request.tools:
+            (self._said if isinstance(event, TextDelta) else self._thought).append(event.text)
+            if isinstance(event, ThinkingDelta) or not self._request.tools:
                 self._emit(event)
             elif shown := self._holder.feed(event.text):
-                self._emit(Said(shown))
+                self._emit(TextDelta(shown))
 
     def _take_text_calls(self, *, cut_off: bool) -> None:
         """Turn the calls that end the text into native ones, and show the rest of what was held back."""
@@ -125,7 +125,7 @@ class ReplyReader:
             self._calls = [_Call("", call.name, [call.arguments]) for call in calls]
             self._said = [text] if text else []
         if text[shown:]:
-            self._emit(Said(text[shown:]))
+            self._emit(TextDelta(text[shown:]))
 
     def _take_detail(self, detail: Json) -> None:
         last = self._details[-1][-1] if self._details else {}

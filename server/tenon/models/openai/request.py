@@ -12,10 +12,10 @@ from openai.types.chat import (
     ChatCompletionMessageParam,
 )
 
-from tenon.core.messages import Image, Message, Opaque, Text, Thinking, ToolCall, ToolResult
-from tenon.models.bodies import encoded, with_messages
-from tenon.models.model import Request
+from tenon.core.messages import Image, Message, OpaqueBlock, Text, Thinking, ToolCall, ToolResult
+from tenon.models.model import ModelRequest
 from tenon.models.openai.text_calls import write_call
+from tenon.models.request_bodies import encoded, with_messages
 
 Json = dict[str, Any]
 
@@ -23,7 +23,7 @@ _NO_IMAGE = "[An image was left out: this model reads only text.]"
 
 
 @dataclass(frozen=True)
-class Style:
+class MessageFormat:
     """What a service takes in its messages."""
 
     images: bool = True
@@ -35,12 +35,12 @@ class Style:
 
 
 class BodyWriter:
-    def __init__(self, style: Style) -> None:
+    def __init__(self, style: MessageFormat) -> None:
         self.style = style
         # A long task sends the same messages at every step, so each is encoded once.
         self._encoded: WeakKeyDictionary[Message, list[bytes]] = WeakKeyDictionary()
 
-    def body(self, request: Request, options: Json) -> bytes:
+    def body(self, request: ModelRequest, options: Json) -> bytes:
         head: Json = {"stream": True}
         if request.tools:
             head["tools"] = [
@@ -88,7 +88,9 @@ class BodyWriter:
 
     def _assistant(self, message: Message) -> ChatCompletionMessageParam:
         blocks = message.blocks
-        kept = next((b.raw for b in blocks if isinstance(b, Opaque) and b.raw.get("type") == "openai"), {})
+        kept = next(
+            (b.raw for b in blocks if isinstance(b, OpaqueBlock) and b.raw.get("type") == "openai"), {}
+        )
         text = "".join(block.text for block in blocks if isinstance(block, Text))
         calls = [_call(block, kept) for block in blocks if isinstance(block, ToolCall)]
         if self.style.calls_in_text:

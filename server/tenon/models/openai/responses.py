@@ -6,10 +6,20 @@ from weakref import WeakKeyDictionary
 
 from openai.types.responses import FunctionToolParam, ResponseInputContentParam, ResponseInputItemParam
 
-from tenon.core.events import CallStreaming, Emit, Said, Thought
-from tenon.core.messages import Block, Image, Message, Opaque, Text, Thinking, ToolCall, ToolResult, Usage
-from tenon.models.bodies import encoded, with_messages
-from tenon.models.model import Reply, Request, Stop
+from tenon.core.events import CallStreaming, Emit, TextDelta, ThinkingDelta
+from tenon.core.messages import (
+    Block,
+    Image,
+    Message,
+    OpaqueBlock,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
+from tenon.models.model import ModelReply, ModelRequest, Stop
+from tenon.models.request_bodies import encoded, with_messages
 from tenon.models.streamed_call import PROGRESS_EVERY, streamed_call
 
 Json = dict[str, Any]
@@ -20,7 +30,7 @@ _STOPS: dict[str, Stop] = {"max_output_tokens": "length", "content_filter": "ref
 _encoded: WeakKeyDictionary[Message, list[bytes]] = WeakKeyDictionary()
 
 
-def request_body(request: Request, options: Json) -> bytes:
+def request_body(request: ModelRequest, options: Json) -> bytes:
     head: Json = {"stream": True, "store": False, **options}
     if request.system:
         head["instructions"] = request.system
@@ -73,9 +83,9 @@ def _assistant(message: Message) -> Iterator[ResponseInputItemParam]:
     labels: Json = {}  # of the next text
     for block in message.blocks:
         match block:
-            case Opaque({"type": "responses", "phase": phase}):
+            case OpaqueBlock({"type": "responses", "phase": phase}):
                 labels = {"phase": phase}
-            case Opaque({"type": "responses", "item": item}):
+            case OpaqueBlock({"type": "responses", "item": item}):
                 yield cast(ResponseInputItemParam, item)
             case Text():
                 said = {"type": "message", "role": "assistant", "content": block.text}
@@ -90,12 +100,12 @@ def _assistant(message: Message) -> Iterator[ResponseInputItemParam]:
                 }
 
 
-class ResponseReader:
+class ResponsesStreamParser:
     def __init__(self, emit: Emit, *, quick: bool = False) -> None:
         self.response: Json | None = None  # once it has ended
         self._emit = emit
         self._quick = quick
-        self._text_event: type[Said | Thought] = Said
+        self._text_event: type[TextDelta | ThinkingDelta] = TextDelta
         self._has_said = False
         self._items: list[Json] = []
         self._call, self._size = "", 0
@@ -107,9 +117,9 @@ class ResponseReader:
             case "output_item.added" if event["item"]["type"] == "message":
                 self._start_message(event["item"])
             case "reasoning_summary_text.delta" | "reasoning_text.delta":
-                self._emit(Thought(event["delta"]))
+                self._emit(ThinkingDelta(event["delta"]))
             case "reasoning_summary_part.added" if event.get("summary_index"):
-                self._emit(Thought("\n\n"))
+                self._emit(ThinkingDelta("\n\n"))
             case "output_item.added" if event["item"]["type"] == "function_call":
                 self._call, self._size = event["item"]["name"], 0
                 self._emit(CallStreaming(self._call, 0))
@@ -122,7 +132,7 @@ class ResponseReader:
             case "completed" | "incomplete":
                 self.response = event["response"]
 
-    def reply(self) -> Reply:
+    def reply(self) -> ModelReply:
         assert self.response
         items = self.response.get("output") or self._items
         stop = _STOPS.get((self.response.get("incomplete_details") or {}).get("reason", ""), "end")
@@ -140,15 +150,15 @@ class ResponseReader:
         items = [item for item in items if not self._is_left_out(item)]
         blocks = tuple(block for item in items for block in _blocks(item, cut_off=stop == "length"))
         phases = [item.get("phase") for item in items if item["type"] == "message"]
-        return Reply(blocks, stop, tokens, is_commentary=phases[-1:] == ["commentary"])
+        return ModelReply(blocks, stop, tokens, is_commentary=phases[-1:] == ["commentary"])
 
     def _start_message(self, item: Json) -> None:
         if self._is_left_out(item):
-            self._text_event = Thought
+            self._text_event = ThinkingDelta
             return
         if self._has_said and item.get("phase"):
-            self._emit(Said("\n\n"))
-        self._text_event = Said
+            self._emit(TextDelta("\n\n"))
+        self._text_event = TextDelta
         self._has_said = True
 
     def _is_left_out(self, item: Json) -> bool:
@@ -161,7 +171,7 @@ def _blocks(item: Json, *, cut_off: bool) -> Iterator[Block]:
         case "message":
             text = "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
             if item.get("phase") and text.strip():
-                yield Opaque({"type": "responses", "phase": item["phase"]})
+                yield OpaqueBlock({"type": "responses", "phase": item["phase"]})
             yield Text(text)
         case "function_call":
             yield streamed_call(item["call_id"], item["name"], item.get("arguments") or "", cut_off=cut_off)
@@ -170,4 +180,6 @@ def _blocks(item: Json, *, cut_off: bool) -> Iterator[Block]:
                 yield Thinking(summary)
             if item.get("encrypted_content"):  # Without it the service could not find the item again.
                 kept = {key: item[key] for key in ("type", "id", "encrypted_content") if key in item}
-                yield Opaque({"type": "responses", "item": kept | {"summary": item.get("summary") or []}})
+                yield OpaqueBlock(
+                    {"type": "responses", "item": kept | {"summary": item.get("summary") or []}}
+                )

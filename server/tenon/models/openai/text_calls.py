@@ -21,7 +21,7 @@ class TextCall:
     arguments: str  # JSON, which is invalid if the model wrote the call badly or was cut off
 
 
-class CallHolder:
+class TextCallBuffer:
     """Holds streamed text back from the first line that may begin a call, until the reply has ended."""
 
     def __init__(self) -> None:

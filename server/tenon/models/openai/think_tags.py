@@ -1,6 +1,6 @@
 """Reasoning that a service leaves at the start of the text, in `<think>` tags."""
 
-from tenon.core.events import Said, Thought
+from tenon.core.events import TextDelta, ThinkingDelta
 
 _OPEN, _CLOSE = "<think>", "</think>"
 
@@ -12,9 +12,9 @@ class ThinkSplitter:
         self._state = "start"
         self._held = ""
 
-    def feed(self, piece: str) -> list[Said | Thought]:
+    def feed(self, piece: str) -> list[TextDelta | ThinkingDelta]:
         text, self._held = self._held + piece, ""
-        found: list[Said | Thought] = []
+        found: list[TextDelta | ThinkingDelta] = []
         if self._state == "start":
             if text.lstrip().startswith(_OPEN):
                 self._state, text = "thinking", text.lstrip().removeprefix(_OPEN)
@@ -29,14 +29,14 @@ class ThinkSplitter:
                 self._state = "after"
             elif (at := thought.rfind("<")) >= 0 and _CLOSE.startswith(thought[at:]):
                 thought, self._held = thought[:at], thought[at:]
-            found += [Thought(thought)] if thought else []
+            found += [ThinkingDelta(thought)] if thought else []
         if self._state == "after" and (text := text.lstrip("\r\n")):
             self._state = "text"
-        return [*found, Said(text)] if text else found
+        return [*found, TextDelta(text)] if text else found
 
-    def finish(self) -> list[Said | Thought]:
+    def finish(self) -> list[TextDelta | ThinkingDelta]:
         held, self._held = self._held, ""
-        return [Thought(held) if self._state == "thinking" else Said(held)] if held else []
+        return [ThinkingDelta(held) if self._state == "thinking" else TextDelta(held)] if held else []
 
 
 def split_unopened(text: str) -> tuple[str, str]:

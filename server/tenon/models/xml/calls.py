@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tenon.core.messages import ToolSpec
-from tenon.models.xml.tokens import Token, Tokens, Waiting
+from tenon.models.xml.tokens import Token, TokenStream, Waiting
 
 VERBATIM = ("content", "diff")
 THINKING = ("thinking", "think")
@@ -25,7 +25,7 @@ Found = tuple[ParsedCall, int]  # a call and the index of the token after it
 
 
 class CallReader:
-    def __init__(self, tokens: Tokens, tools: Sequence[ToolSpec]) -> None:
+    def __init__(self, tokens: TokenStream, tools: Sequence[ToolSpec]) -> None:
         self._tokens = tokens
         self._tools = {tool.name for tool in tools}
         self.writing: Token | None = None  # the opening tag of the call that is still open

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from tenon.core.events import Said, Thought
+from tenon.core.events import TextDelta, ThinkingDelta
 from tenon.core.messages import ToolSpec
 from tenon.models.xml.calls import THINKING, VERBATIM, CallReader, ParsedCall
-from tenon.models.xml.tokens import Token, Tokens, Waiting
+from tenon.models.xml.tokens import Token, TokenStream, Waiting
 
 __all__ = ["ParsedCall", "XmlParser", "describe_tools", "render_call"]
 
@@ -59,18 +59,18 @@ class XmlParser:
 
     def __init__(self, tools: Sequence[ToolSpec]) -> None:
         self.calls: list[ParsedCall] = []
-        self._tokens = Tokens()
+        self._tokens = TokenStream()
         self._reader = CallReader(self._tokens, tools)
-        self._ready: list[tuple[type[Said] | type[Thought], str]] = []
+        self._ready: list[tuple[type[TextDelta] | type[ThinkingDelta], str]] = []
         self._never_closed: set[str] = set()
         self._parser = self._reply()
 
-    def feed(self, chunk: str) -> list[Said | Thought]:
+    def feed(self, chunk: str) -> list[TextDelta | ThinkingDelta]:
         """The prose and thinking that this chunk makes safe to show."""
         self._tokens.add(chunk)
         return self._advance()
 
-    def finish(self) -> list[Said | Thought]:
+    def finish(self) -> list[TextDelta | ThinkingDelta]:
         """Whatever was held back."""
         self._tokens.add("", last=True)
         return self._advance()
@@ -81,7 +81,7 @@ class XmlParser:
         tag = self._reader.writing
         return None if tag is None else (tag.name, self._tokens.characters - tag.offset)
 
-    def _advance(self) -> list[Said | Thought]:
+    def _advance(self) -> list[TextDelta | ThinkingDelta]:
         next(self._parser, None)
         ready, self._ready = self._ready, []
         return [kind("".join(text for _, text in run)) for kind, run in groupby(ready, lambda item: item[0])]
@@ -99,7 +99,7 @@ class XmlParser:
                 span = ""
             elif token.kind == "ticks" and not span:
                 span = token.text
-            self._ready.append((Said, token.text))
+            self._ready.append((TextDelta, token.text))
             index += 1
 
     def _block(self, index: int, token: Token) -> Waiting[int | None]:
@@ -131,7 +131,7 @@ class XmlParser:
     def _fence(self, index: int, mark: Token) -> Waiting[int]:
         token = mark
         while token.kind != "end":
-            self._ready.append((Said, token.text))
+            self._ready.append((TextDelta, token.text))
             index += 1
             previous, token = token, (yield from self._tokens.at(index))
             if (
@@ -139,7 +139,7 @@ class XmlParser:
                 and (token.starts_line or previous.kind == "close")
                 and (yield from self._tokens.blank_to_line_end(index + 1))
             ):
-                self._ready.append((Said, token.text))
+                self._ready.append((TextDelta, token.text))
                 return index + 1
         return index
 
@@ -160,7 +160,7 @@ class XmlParser:
             if token.text == f"</{name}>" and not (yield from self._in_backticks(index)):
                 return index + 1
             if token.kind != "cut":
-                self._ready.append((Thought, token.text))
+                self._ready.append((ThinkingDelta, token.text))
             index += 1
         return index
 

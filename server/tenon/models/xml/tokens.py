@@ -34,7 +34,7 @@ class Token(NamedTuple):
         return self.kind in ("newline", "end")
 
 
-class Tokens:
+class TokenStream:
     def __init__(self) -> None:
         self.characters = 0
         self._tokens: list[Token] = []

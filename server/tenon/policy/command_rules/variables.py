@@ -4,7 +4,7 @@ import itertools
 import re
 from dataclasses import replace
 
-from tenon.policy.command_rules.parsing import Command, Word
+from tenon.policy.command_rules.parser import ShellWord, SimpleCommand
 
 # These choose among a program's own modes, and name neither a file nor a command.
 _MODE = re.compile(
@@ -21,12 +21,12 @@ _MAY_NAME_A_PLACE = re.compile(
 )
 
 
-def without_harmless_variables(command: Command) -> Command:
+def without_harmless_variables(command: SimpleCommand) -> SimpleCommand:
     words = tuple(itertools.dropwhile(_is_harmless, command.words))
     return replace(command, words=words) if words else command
 
 
-def _is_harmless(word: Word) -> bool:
+def _is_harmless(word: ShellWord) -> bool:
     if not word.literal:
         return False
     switch = _SWITCH.fullmatch(word.text)

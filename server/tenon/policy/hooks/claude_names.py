@@ -6,7 +6,7 @@ from typing import Any
 
 from tenon.core.errors import ToolError
 from tenon.text.search_replace.blocks import parse_blocks
-from tenon.text.search_replace.document import Document
+from tenon.text.search_replace.document import IndexedDocument
 
 _EDITS = ("Edit", "MultiEdit")
 _NAMES = {  # The first is the one that a script is given.
@@ -68,7 +68,7 @@ def claude_input(tool: str, arguments: Mapping[str, Any], path: Path | None) -> 
 
 def _edits(diff: str) -> list[dict[str, str]]:
     try:
-        blocks = parse_blocks(diff, Document.of(""))
+        blocks = parse_blocks(diff, IndexedDocument.of(""))
     except ToolError:  # Only the file can tell its markers apart. A script still gets all the text.
         return [{"old_string": "", "new_string": diff}]
     return [{"old_string": "\n".join(one.search), "new_string": "\n".join(one.replace)} for one in blocks]

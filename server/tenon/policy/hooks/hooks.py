@@ -14,18 +14,18 @@ from tenon.core.approvals import Effect
 from tenon.core.errors import TenonError
 from tenon.core.events import Notice
 from tenon.core.messages import Text
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 from tenon.policy.action import Action
 from tenon.policy.hooks.claude_names import claude_input, claude_names
-from tenon.policy.hooks.outcomes import Outcome
-from tenon.policy.hooks.reading import Hook
-from tenon.policy.hooks.running import run_hook
+from tenon.policy.hooks.loader import Hook
+from tenon.policy.hooks.outcomes import HookOutcome
+from tenon.policy.hooks.runner import run_hook
 from tenon.task.command_checkpoints import CommandCheckpoint, checkpointed_command
-from tenon.task.records import Holding, Sent
+from tenon.task.records import CallsPaused, SentToModel
 from tenon.task.task import Task
 from tenon.text.display import one_line, printable
 from tenon.text.secrets.values import in_secret_file
-from tenon.workspace.checkpoints.named_files import NamedFiles
+from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
 
 MOST_RETURNS = 5  # times in a turn that Stop hooks send the model back
 _STARTED = "hook:SessionStart"
@@ -34,7 +34,7 @@ _unawaited: set[asyncio.Task[None]] = set()
 
 
 @dataclass(frozen=True)
-class Use:
+class ValidatedToolCall:
     """A call with its arguments checked."""
 
     call_id: str
@@ -70,9 +70,9 @@ class Hooks:
             task.command_preamble = read_if_there(env_file) or task.command_preamble
         task.redactor.learn(in_secret_file("env", task.command_preamble))
         task.has_started = True
-        task.append(Sent(_told(outcomes), sections={_STARTED: ""}))
+        task.append(SentToModel(_told(outcomes), sections={_STARTED: ""}))
 
-    async def on_message(self, text: str) -> list[Sent]:
+    async def on_message(self, text: str) -> list[SentToModel]:
         """What goes with it to the model. Raises if it must not go."""
         await self.start_context()
         outcomes = []
@@ -81,7 +81,7 @@ class Hooks:
             if reason := outcome.blocks or outcome.stops:
                 self.stopped = ""
                 raise MessageBlocked(f"{_named(hook)} blocked the message: {printable(reason)}")
-        return [Sent(blocks, keep=True)] if (blocks := _told(outcomes)) else []
+        return [SentToModel(blocks, keep=True)] if (blocks := _told(outcomes)) else []
 
     def watch(self, tool: str) -> bool:
         names = (*claude_names(tool, {}), tool)
@@ -89,12 +89,12 @@ class Hooks:
             any(map(hook.matches, names)) for hook in (*self._of("PreToolUse"), *self._of("PostToolUse"))
         )
 
-    async def before(self, use: Use, action: Action) -> tuple[Action, Outcome]:
+    async def before(self, use: ValidatedToolCall, action: Action) -> tuple[Action, HookOutcome]:
         """The action with their verdict in it, for the gate. The strictest counts."""
         outcomes = []
         runs = self._for("PreToolUse", use, action)
         if runs:
-            self._task.append(Holding(True))  # The gate ends that.
+            self._task.append(CallsPaused(True))  # The gate ends that.
         for hook, given in runs:
             outcome = await self._run(hook, **given)
             if reason := outcome.blocks or outcome.stops:
@@ -108,11 +108,11 @@ class Hooks:
                 action = replace(action, hook="allow")
             outcomes.append(outcome)
         new_input = next((one.new_input for one in reversed(outcomes) if one.new_input), None)
-        return action, Outcome(
+        return action, HookOutcome(
             context="\n".join(filter(None, (one.context for one in outcomes))), new_input=new_input
         )
 
-    async def after(self, use: Use, action: Action, result: Result) -> str:
+    async def after(self, use: ValidatedToolCall, action: Action, result: ToolOutcome) -> str:
         """What the model is to hear. Undo covers what they change."""
         workspace, is_edit = self._task.workspace, action.effect == "edit"
         if not (runs := self._for("PostToolUse", use, action)):
@@ -163,7 +163,7 @@ class Hooks:
         self._returns += 1
         task.announce(Notice(f"{name} sent the model back: {one_line(reason)}", "info"))
         said = "\n\n".join(f"{name} says that the work is not done:\n{reason}" for name, reason in objections)
-        task.append(Sent((Text(said),), keep=True))
+        task.append(SentToModel((Text(said),), keep=True))
         return True
 
     def notify(self, kind: str, message: str) -> None:
@@ -174,7 +174,7 @@ class Hooks:
     def _of(self, event: str) -> list[Hook]:
         return [hook for hook in self._hooks if hook.event == event]
 
-    def _for(self, event: str, use: Use, action: Action) -> list[tuple[Hook, dict[str, Any]]]:
+    def _for(self, event: str, use: ValidatedToolCall, action: Action) -> list[tuple[Hook, dict[str, Any]]]:
         """A hook runs once for each file of a call."""
         names, runs = (*claude_names(use.tool, use.arguments), use.tool), []
         for hook in self._of(event):
@@ -195,14 +195,14 @@ class Hooks:
         if effect not in ("edit", "command", "mcp"):
             yield CommandCheckpoint()
             return
-        named = NamedFiles(existing=set(edited), written=set(edited))
+        named = CommandLineFiles(existing=set(edited), written=set(edited))
         async with checkpointed_command(self._task, named) as checkpoint:
             yield checkpoint
 
-    async def _run(self, hook: Hook, **given: Any) -> Outcome:
+    async def _run(self, hook: Hook, **given: Any) -> HookOutcome:
         if hook.is_async:
             self._leave_running(hook, given)
-            return Outcome()
+            return HookOutcome()
         outcome = await self._start(hook, given)
         for notice in _notices(hook, outcome):
             self._task.owner.warn_once(notice)
@@ -218,7 +218,7 @@ class Hooks:
         _unawaited.add(job := asyncio.create_task(run()))
         job.add_done_callback(_unawaited.discard)
 
-    async def _start(self, hook: Hook, given: dict[str, Any]) -> Outcome:
+    async def _start(self, hook: Hook, given: dict[str, Any]) -> HookOutcome:
         task = self._task
         common = {
             "session_id": task.owner.id,
@@ -238,7 +238,7 @@ def _named(hook: Hook) -> str:
     return f"The {hook.event} hook `{one_line(hook.line, 60)}`"
 
 
-def _notices(hook: Hook, outcome: Outcome) -> list[str]:
+def _notices(hook: Hook, outcome: HookOutcome) -> list[str]:
     only_told = outcome.blocks * (hook.event in ("SessionStart", "Notification") or hook.is_async)
     failure = outcome.failure and f"{_named(hook)} in {hook.source} {outcome.failure}."
     return [
@@ -247,5 +247,5 @@ def _notices(hook: Hook, outcome: Outcome) -> list[str]:
     ]
 
 
-def _told(outcomes: Sequence[Outcome]) -> tuple[Text, ...]:
+def _told(outcomes: Sequence[HookOutcome]) -> tuple[Text, ...]:
     return tuple(Text(f"<from_a_hook>\n{one.context}\n</from_a_hook>") for one in outcomes if one.context)

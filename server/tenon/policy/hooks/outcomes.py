@@ -28,7 +28,7 @@ _NO_REASON = "It gave no reason."
 
 
 @dataclass(frozen=True)
-class Outcome:
+class HookOutcome:
     blocks: str = ""  # its reason
     context: str = ""  # for the model
     message: str = ""  # for the user
@@ -39,22 +39,22 @@ class Outcome:
     new_input: dict[str, Any] | None = None
 
 
-def outcome_of(event: str, exit_code: int, stdout: str, stderr: str, redactor: Redactor) -> Outcome:
+def outcome_of(event: str, exit_code: int, stdout: str, stderr: str, redactor: Redactor) -> HookOutcome:
     """Return the hook's verdict. A JSON answer counts at every exit code, and amid other output."""
     answers = list(_answers(stdout, redactor))
     refusals = [answer for answer in answers if answer.blocks or answer.stops]
     if refusals and (exit_code != 2 or refusals[0].blocks):
         return refusals[0]
     if exit_code == 2:
-        return Outcome(blocks=_shortened(stderr or stdout, redactor) or _NO_REASON)
+        return HookOutcome(blocks=_shortened(stderr or stdout, redactor) or _NO_REASON)
     if answers:
         return answers[-1]
     if exit_code:
         last_line = one_line(redactor.hide(stderr or stdout).rpartition("\n")[2])
-        return Outcome(failure=f"failed with exit code {exit_code}: {last_line}".removesuffix(": "))
+        return HookOutcome(failure=f"failed with exit code {exit_code}: {last_line}".removesuffix(": "))
     if event in ("SessionStart", "UserPromptSubmit") and stdout != "{}":
-        return Outcome(context=_shortened(stdout, redactor))
-    return Outcome()
+        return HookOutcome(context=_shortened(stdout, redactor))
+    return HookOutcome()
 
 
 def _shortened(text: str, redactor: Redactor) -> str:
@@ -62,7 +62,7 @@ def _shortened(text: str, redactor: Redactor) -> str:
     return abridged(redactor.hide(text), _MOST_TOLD)
 
 
-def _answers(stdout: str, redactor: Redactor) -> Iterator[Outcome]:
+def _answers(stdout: str, redactor: Redactor) -> Iterator[HookOutcome]:
     starts = [found.start() for found in _OBJECT_START.finditer(stdout)]
     end = 0
     for start in sorted({*starts[:_MOST_TRIED], *starts[-_MOST_TRIED:]}):
@@ -76,7 +76,7 @@ def _answers(stdout: str, redactor: Redactor) -> Iterator[Outcome]:
             yield _answer(value, redactor, is_alone=end - start == len(stdout))
 
 
-def _answer(value: dict[str, Any], redactor: Redactor, *, is_alone: bool) -> Outcome:
+def _answer(value: dict[str, Any], redactor: Redactor, *, is_alone: bool) -> HookOutcome:
     fields = value | table_at(value, "hookSpecificOutput")
 
     def text(*keys: str) -> str:
@@ -88,7 +88,7 @@ def _answer(value: dict[str, Any], redactor: Redactor, *, is_alone: bool) -> Out
     # Other output may quote the call, and the model must not approve its own call that way.
     if decision in ("allow", "approve") and is_alone:
         permission = "allow"
-    return Outcome(
+    return HookOutcome(
         blocks=(reason or _NO_REASON) if decision in ("block", "deny") else "",
         context=text("additionalContext"),
         message=text("systemMessage"),

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from tenon.core.approvals import Answer, Approval, ChangedProposal, ProposedText
+from tenon.core.approvals import Approval, ApprovalAnswer, ChangedProposal, ProposedText
 from tenon.core.errors import UsageError
 from tenon.core.reviews import Review, ReviewStatus, Ruling
 from tenon.policy.review.file_review import FileReview, HunkReview
@@ -86,7 +86,7 @@ class EditReview:
         self._find_file(path).revise(text, self._new_ids)
         self.publish()
 
-    def with_verdicts(self, answer: Answer) -> Answer:
+    def with_verdicts(self, answer: ApprovalAnswer) -> ApprovalAnswer:
         """Join an answer to the whole edit with what the user has decided about its parts.
 
         An approval covers every hunk that is not rejected, unless it names the hunks itself.
@@ -97,7 +97,7 @@ class EditReview:
         reason = "\n".join(filter(None, reasons))
         kept_files = [file for file in self._files if file.kept_hunks()]
         if answer.decision == "reject" or not (kept_files or answer.changed):
-            return Answer("reject", reason)
+            return ApprovalAnswer("reject", reason)
 
         changed = {file.path: file.kept_text() for file in kept_files if file.is_revised}
         changed |= {own.path: own.text for own in answer.changed}
@@ -106,7 +106,7 @@ class EditReview:
             unrevised = [file for file in kept_files if not file.is_revised]
             kept_ids = tuple(hunk.id for file in unrevised for hunk in file.kept_hunks())
         own_versions = tuple(ChangedProposal(path, text) for path, text in changed.items())
-        return Answer(answer.decision, reason, kept_ids, own_versions)
+        return ApprovalAnswer(answer.decision, reason, kept_ids, own_versions)
 
     async def place_hunks(self) -> None:
         """Find the hunks again in each buffer that has changed."""

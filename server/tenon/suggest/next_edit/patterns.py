@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import TypeVar
 
-from tenon.suggest.next_edit.examples import KEYWORDS, WORD, Example, is_prose, tokens
+from tenon.suggest.next_edit.token_changes import KEYWORDS, WORD, ObservedEdit, is_prose, tokens
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ _BALANCED = rf"(?:{_PLAIN}|[(\[{{](?:{_PLAIN}|[(\[{{]{_PLAIN}*[)\]}}])*[)\]}}])+
 
 
 @dataclass(frozen=True)
-class Pattern:
+class EditPattern:
     site: re.Pattern[str]  # with a group for each part that is swapped
     new: Sequence[str]
     anchors: Sequence[str]  # words that a line must hold
@@ -54,7 +54,7 @@ class Pattern:
         )
 
 
-def pattern_in(made: Sequence[Example]) -> Pattern | None:
+def pattern_in(made: Sequence[ObservedEdit]) -> EditPattern | None:
     """All of `made` are one change. None unless the newest also share a word to find the next place by."""
     like = made[-_MOST_EXAMPLES:]
     changes = [one.change for one in like]
@@ -85,7 +85,7 @@ def pattern_in(made: Sequence[Example]) -> Pattern | None:
     between = [*(_BALANCED if part is None else re.escape(part) for part in kept), re.escape(after)]
     parts = (f"{_EDGE}({re.escape(old)}){_EDGE}{rest}" for (old, _), rest in zip(swaps, between, strict=True))
     added = set(WORD.findall(" ".join(new for _, new in swaps)))
-    return Pattern(
+    return EditPattern(
         re.compile(left + re.escape(before) + "".join(parts) + _EDGE + right),
         [new for _, new in swaps],
         anchors,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import digits
 
-from tenon.suggest.next_edit.examples import KEYWORDS, Example, is_prose
+from tenon.suggest.next_edit.token_changes import KEYWORDS, ObservedEdit, is_prose
 
 _NAME = re.compile(r"[^\W\d]\w*")
 _FUNCTION = re.compile(
@@ -50,7 +50,7 @@ class Rename:
         )
 
 
-def rename_in(like: Sequence[Example], lines: Sequence[str]) -> Rename | None:
+def rename_in(like: Sequence[ObservedEdit], lines: Sequence[str]) -> Rename | None:
     """`like` made the same change. The newest comes last, and `lines` are those of its buffer."""
     last = like[-1]
     (old, new), *others = set(last.change.swaps)
@@ -73,7 +73,7 @@ def rename_in(like: Sequence[Example], lines: Sequence[str]) -> Rename | None:
     return Rename(old, new, last.buffer, scope, as_member, declared or not all(members), in_prose, declared)
 
 
-def _scope(example: Example, lines: Sequence[str], old: str) -> range | None:
+def _scope(example: ObservedEdit, lines: Sequence[str], old: str) -> range | None:
     """The innermost function around it that is not preceded by a use of the name further out."""
     is_parameter = "(" in example.change.before
     if not (is_parameter and _FUNCTION.search(lines[example.line])):

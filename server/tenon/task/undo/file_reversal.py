@@ -7,17 +7,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from tenon.core.errors import ToolError
-from tenon.task.undo.steps import Clash, Step, out_of_content, out_of_text
+from tenon.task.undo.steps import Conflict, UndoStep, out_of_content, out_of_text
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.changes import Content, FileChange, Version
-from tenon.workspace.checkpoints.others import note_buffer_edit, note_writes
-from tenon.workspace.files import BinaryFile
+from tenon.workspace.checkpoints.changes import FileChange, FileContent, FileVersion
+from tenon.workspace.checkpoints.concurrent_writes import note_buffer_edit, note_writes
+from tenon.workspace.files import BinaryFileError
 from tenon.workspace.workspace import Workspace
 
 _ATTEMPTS = 15  # against a user who keeps typing
 
 
-class Hindered(ToolError):
+class RetryableError(ToolError):
     """By something that passes, so that another try may well succeed."""
 
 
@@ -27,7 +27,7 @@ class FileReversal:
     ) -> None:
         """`announce` hears of each write before it is made, and whether it leaves nothing to take back."""
         self.done: list[FileChange] = []
-        self.clashes: dict[FileChange, Clash] = {}
+        self.clashes: dict[FileChange, Conflict] = {}
         self.out_of_reach: list[FileChange] = []  # they live only in another editor's buffer
         self._workspace = workspace
         self._name = name
@@ -41,7 +41,7 @@ class FileReversal:
         if os.path.realpath(path.parent) != os.path.normpath(path.parent):
             raise ToolError("its folder is now a link, so it was left alone.")
         store = workspace.store
-        steps = [Step(one, await store.get(one.before), await store.get(one.after)) for one in changes]
+        steps = [UndoStep(one, await store.get(one.before), await store.get(one.after)) for one in changes]
         on_disk = [step for step in steps if self._is_on_disk(step.change)]
         await workspace.editor.load(path)
         in_buffer = workspace.editor.buffer(path) is not None and await self._in_buffer(steps)
@@ -74,7 +74,7 @@ class FileReversal:
             return False
         return change.disk_time != disk.time_of(self._path)
 
-    async def _in_buffer(self, steps: list[Step]) -> bool:
+    async def _in_buffer(self, steps: list[UndoStep]) -> bool:
         """False if the text is not a buffer's, and so the disk's matter alone."""
         workspace, path = self._workspace, self._path
         files = workspace.files
@@ -84,7 +84,7 @@ class FileReversal:
                 await workspace.editor.sync()
             try:
                 snapshot = await files.read(path)
-            except BinaryFile:
+            except BinaryFileError:
                 return False
             if snapshot.buffer is None or (steps[-1].before is None and not snapshot.buffer.unsaved):
                 return False
@@ -98,7 +98,7 @@ class FileReversal:
             if text == snapshot.buffer.text:
                 return True
             old, new = [
-                await workspace.store.put(Content(files.encode(snapshot, one), workspace.mode(path)))
+                await workspace.store.put(FileContent(files.encode(snapshot, one), workspace.mode(path)))
                 for one in (snapshot.buffer.text, text)
             ]
             change = FileChange(self._name, old, new, unsaved=True, disk_time=disk.time_of(path))
@@ -109,9 +109,9 @@ class FileReversal:
                     change if workspace.note_edit(path) else replace(change, unsaved=False, disk_time=0)
                 )
                 return True
-        raise Hindered("it kept changing in the editor. Try again.")
+        raise RetryableError("it kept changing in the editor. Try again.")
 
-    async def _on_disk(self, steps: list[Step], *, text_too: bool = True) -> list[Step]:
+    async def _on_disk(self, steps: list[UndoStep], *, text_too: bool = True) -> list[UndoStep]:
         """Gives the steps of which the file held nothing."""
         workspace, path = self._workspace, self._path
         if not steps or (path.is_dir() and not path.is_symlink() and steps[-1].before is None):
@@ -120,7 +120,7 @@ class FileReversal:
             raise ToolError("it is now a folder, so it was left alone.")
         for _ in range(_ATTEMPTS):
             wanted = current = await workspace.on_disk(path)
-            untouched, clashes = [], dict[FileChange, Clash]()
+            untouched, clashes = [], dict[FileChange, Conflict]()
             for step in steps:
                 earlier, clash = await asyncio.to_thread(out_of_content, wanted, step, text_too=text_too)
                 untouched += [step] if earlier == wanted else []
@@ -133,16 +133,16 @@ class FileReversal:
                 if wanted is None:
                     disk.remove_empty_folders(path, steps[-1].change.made_folders)
                 return untouched
-        raise Hindered("it kept changing on the disk. Try again.")
+        raise RetryableError("it kept changing on the disk. Try again.")
 
     async def _put(
-        self, current: Content | None, wanted: Content | None, steps: list[Step], *, settles: bool
+        self, current: FileContent | None, wanted: FileContent | None, steps: list[UndoStep], *, settles: bool
     ) -> bool:
         workspace, path = self._workspace, self._path
 
         async def version(
-            content: Content | None, known: Content | None, stored: Version | None
-        ) -> Version | None:
+            content: FileContent | None, known: FileContent | None, stored: FileVersion | None
+        ) -> FileVersion | None:
             return stored if content == known else await workspace.store.put(content)
 
         buffer = workspace.editor.buffer(path)

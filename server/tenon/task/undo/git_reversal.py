@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tenon.core.errors import ToolError
-from tenon.workspace.checkpoints.changes import FileChange, Version
+from tenon.workspace.checkpoints.changes import FileChange, FileVersion
 from tenon.workspace.checkpoints.git_state import GitState, Repository, way_back
 from tenon.workspace.workspace import Workspace
 
@@ -110,7 +110,7 @@ class GitReversal:
         return ""
 
 
-async def _state(workspace: Workspace, version: Version | None) -> GitState:
+async def _state(workspace: Workspace, version: FileVersion | None) -> GitState:
     content = await workspace.store.get(version)
     assert content
     return GitState.from_bytes(content.data)

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import groupby
 
 from tenon.core.errors import ToolError
-from tenon.task.records import Reverting
+from tenon.task.records import RevertBegan
 from tenon.task.task import Task
-from tenon.task.undo.file_reversal import FileReversal, Hindered
+from tenon.task.undo.file_reversal import FileReversal, RetryableError
 from tenon.task.undo.git_reversal import GitReversal
 from tenon.task.undo.steps import WHOLE_FILE
 from tenon.workspace import disk
@@ -89,7 +89,7 @@ class Reversal:
             self.absent.pop(turn, None)  # The user's own git command may have taken them back.
         places = tuple(place for place, change in enumerate(changes) if change in repository.changes)
         try:
-            self._task.append(Reverting(repository.inverse, turn, places))
+            self._task.append(RevertBegan(repository.inverse, turn, places))
             if await repository.run():
                 self.changes.append(repository.inverse)
         except ToolError as error:
@@ -116,7 +116,7 @@ class Reversal:
         )
         try:
             self._workspace.require_movable(now, origin)
-            self._task.append(Reverting(back, turn, (place,)))
+            self._task.append(RevertBegan(back, turn, (place,)))
             await self._workspace.move(now, origin)
         except ToolError as error:
             self.conflicts.append(
@@ -146,7 +146,7 @@ class Reversal:
         """Gives what is left of them."""
 
         def announce(change: FileChange, settles: bool) -> None:
-            self._task.append(Reverting(change, turn, places if settles else ()))
+            self._task.append(RevertBegan(change, turn, places if settles else ()))
 
         name = changes[0].path
         file = FileReversal(self._workspace, name, announce, redoing=turn == REDO)
@@ -156,7 +156,7 @@ class Reversal:
             if not (left or file.done):
                 self.absent.setdefault(turn, []).extend(changes)
             return left
-        except (Hindered, CheckpointError) as error:
+        except (RetryableError, CheckpointError) as error:
             self.obstacles.append(f"{name}: {error}")
         except (ToolError, FileExistsError, NotADirectoryError) as error:
             self.conflicts.append(f"{name}: {error}")

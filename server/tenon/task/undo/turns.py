@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from tenon.core.reports import UndoReport
-from tenon.task.ledger import Ledger
-from tenon.task.records import Left, Redone, Undone
+from tenon.task.change_ledger import ChangeLedger
+from tenon.task.records import Redone, RemainingChanges, Undone
 from tenon.task.task import Task
 from tenon.task.undo.reversal import REDO, Reversal
 from tenon.text.display import count, printable, shorten
 from tenon.workspace.checkpoints.changes import FileChange, squash
-from tenon.workspace.search.ignoring import newest_stash
+from tenon.workspace.search.git_queries import newest_stash
 
 _MOST_DEEDS = 20
 _GO_ON = "Undo again when that is settled, or give it up with `tenon undo --skip` (`/undo skip` in a chat)."
@@ -56,7 +56,7 @@ async def undo_turns(
         return UndoReport("\n".join([_NOT_THERE, *map(printable, notes), _GO_ON]), complete=False)
     if reversal.changes or not left or ledger.reverting:
         settled = tuple(turn for turn in turns if turn not in left)
-        rests = tuple(Left(turn, tuple(rest)) for turn, rest in left.items())
+        rests = tuple(RemainingChanges(turn, tuple(rest)) for turn, rest in left.items())
         task.append(Undone(settled, tuple(reversal.changes), rests))
     notes = [*_problems(reversal), *notes]
     if reversal.doubtful:
@@ -116,7 +116,7 @@ async def _account_for_absent_changes(task: Task, reversal: Reversal) -> list[st
     return [f"The changes to {absent} were not there.{hint}"]
 
 
-def _next_turns(ledger: Ledger, everything: bool) -> list[int]:
+def _next_turns(ledger: ChangeLedger, everything: bool) -> list[int]:
     """Undo passes over a turn only if that left everything as it was."""
     turns = ledger.standing_turns()
     effective = [
@@ -127,7 +127,7 @@ def _next_turns(ledger: Ledger, everything: bool) -> list[int]:
     return turns if everything else [turn for turn in turns if turn >= max(effective, default=0)]
 
 
-def _beyond_undo(ledger: Ledger, turns: list[int]) -> list[str]:
+def _beyond_undo(ledger: ChangeLedger, turns: list[int]) -> list[str]:
     records = [record for turn in turns for record in ledger.changed[turn]]
     names = {name for record in records for name in (*record.uncovered, *record.unwatched)}
     notes = [f"Undo does not cover: {_listed(sorted(names))}."] if names else []

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from tenon.core.errors import ToolError
 from tenon.text.line_ends import margin_of, split_lines, without_line_end
-from tenon.text.search_replace.document import Document, trimmed
-from tenon.text.search_replace.matching import locate
+from tenon.text.search_replace.document import IndexedDocument, trimmed
+from tenon.text.search_replace.matcher import locate
 
 _OPENER = re.compile(r"[ \t]*(<{3,}|-{3,}) *SEARCH>?[ \t]*")
 _DIVIDER = re.compile(r"[ \t]*={3,}[ \t]*")
@@ -21,7 +21,7 @@ _FORMAT = (
 
 
 @dataclass(frozen=True)
-class Block:
+class SearchReplaceBlock:
     """Lines without their ends."""
 
     search: tuple[str, ...]
@@ -29,11 +29,11 @@ class Block:
     number: int = field(compare=False)
 
 
-def parse_blocks(diff: str, document: Document) -> list[Block]:
+def parse_blocks(diff: str, document: IndexedDocument) -> list[SearchReplaceBlock]:
     """Skips what stands between blocks, such as prose, a file name or a code fence."""
     lines = [without_line_end(line) for line in split_lines(diff.removeprefix("\ufeff"))]
     last_closers = _last_closers(lines)
-    blocks: list[Block] = []
+    blocks: list[SearchReplaceBlock] = []
     position = 0
     while position < len(lines):
         number = len(blocks) + 1
@@ -58,7 +58,9 @@ def _is_stray(lines: list[str], position: int) -> bool:
     return bool(_CLOSER.fullmatch(line)) or trimmed(line) == "=" * _USUAL_WIDTH or cut_opener
 
 
-def _block_end(lines: list[str], start: int, last_closers: set[int], document: Document, number: int) -> int:
+def _block_end(
+    lines: list[str], start: int, last_closers: set[int], document: IndexedDocument, number: int
+) -> int:
     margin = margin_of(lines[start])
     depth = 0
     divided = False
@@ -101,7 +103,7 @@ def _last_closers(lines: list[str]) -> set[int]:
     return found
 
 
-def _divide(opener: str, body: list[str], document: Document, number: int) -> Block:
+def _divide(opener: str, body: list[str], document: IndexedDocument, number: int) -> SearchReplaceBlock:
     dividers = _dividers(opener, body)
     if not dividers:
         raise ToolError(f"Block {number} has no ======= divider, so nothing was changed. {_FORMAT}")
@@ -117,7 +119,7 @@ def _divide(opener: str, body: list[str], document: Document, number: int) -> Bl
             "changed. Send one divider in each block. If the other lines are make all three "
             "markers 9 characters wide."
         )
-    return Block(tuple(search), tuple(replace), number)
+    return SearchReplaceBlock(tuple(search), tuple(replace), number)
 
 
 def _dividers(opener: str, body: list[str]) -> list[int]:
@@ -131,12 +133,12 @@ def _dividers(opener: str, body: list[str]) -> list[int]:
     return found
 
 
-def _is_quoted(body: list[str], divider: int, document: Document) -> bool:
+def _is_quoted(body: list[str], divider: int, document: IndexedDocument) -> bool:
     """Whether the file holds everything up to and including this line of = signs."""
     return bool(locate(document, body[: divider + 1]).matches)
 
 
-def _are_content(replace: list[str], rules: list[int], document: Document) -> bool:
+def _are_content(replace: list[str], rules: list[int], document: IndexedDocument) -> bool:
     """Whether each of these lines of = signs in REPLACE has a reason to be there."""
     openers = (i for i, line in enumerate(replace) if line.startswith("<<<") or _OPENER.fullmatch(line))
     closers = (i for i, line in enumerate(replace) if line.startswith((">>>", "+++")))

@@ -37,7 +37,7 @@ class Splice:
     lines: tuple[str, ...]
 
 
-class Document:
+class IndexedDocument:
     """Every line has an end here; `text` takes the last one off again if the file had none."""
 
     def __init__(self, lines: Lines, *, final_newline: bool, spare_end: str = "\n") -> None:
@@ -47,7 +47,7 @@ class Document:
         self._held: dict[tuple[str, ...], bool] = {}
 
     @classmethod
-    def of(cls, text: str) -> "Document":
+    def of(cls, text: str) -> "IndexedDocument":
         lines = Lines(text)
         if unended := text[-1:] not in "\r\n":
             last = len(lines) - 1
@@ -60,7 +60,7 @@ class Document:
             lines.replace(last, last + 1, without_line_end(lines.line(last)))
         return lines.text()
 
-    def spliced(self, splices: Sequence[Splice]) -> "Document":
+    def spliced(self, splices: Sequence[Splice]) -> "IndexedDocument":
         """The splices come in the file's order and do not overlap."""
         result = self.lines.copy()
         for splice in splices:
@@ -73,7 +73,7 @@ class Document:
             if _ends_in_cr(lines) and self.lines.line(splice.stop) == "\n":
                 lines[-1] += "\n"
             result.replace(above, splice.stop + shift, "".join(lines))
-        return Document(result, final_newline=self._final_newline, spare_end=self.spare_end)
+        return IndexedDocument(result, final_newline=self._final_newline, spare_end=self.spare_end)
 
     @cached_property
     def plain(self) -> str:

@@ -12,21 +12,21 @@ _TAB_WIDTHS = (4, 2, 8, 3)
 
 
 @dataclass(frozen=True)
-class Shift:
+class IndentShift:
     """`columns` are added to every line, with tabs `width` wide."""
 
     width: int
     columns: int
 
 
-def shifts(search: Sequence[str], found: Sequence[str]) -> list[Shift]:
+def shifts(search: Sequence[str], found: Sequence[str]) -> list[IndentShift]:
     """Every uniform shift that turns the indentation of SEARCH into that of the lines found."""
     pairs = _pairs(search, found)
     fitting = []
     for width in _TAB_WIDTHS:
         gaps = {len(real.expandtabs(width)) - len(sent.expandtabs(width)) for sent, real in pairs}
         if len(gaps) == 1:
-            fitting.append(Shift(width, gaps.pop()))
+            fitting.append(IndentShift(width, gaps.pop()))
     return fitting
 
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
 
 from tenon.text.secrets.heuristics import looks_random
-from tenon.text.secrets.shapes import Span, shaped_secrets
-from tenon.text.secrets.values import Values
+from tenon.text.secrets.patterns import Span, shaped_secrets
+from tenon.text.secrets.values import SecretValues
 
 PLACEHOLDER = re.compile(r"\[secret-[0-9a-f]{8}\]")
 
@@ -37,7 +37,7 @@ class Redactor:
         """A number that grows whenever a new value is learnt."""
         return len(self._values) + len(self._weak)
 
-    def learn(self, values: Values) -> None:
+    def learn(self, values: SecretValues) -> None:
         spellings = {spelling for value in values.distinctive for spelling in _spellings(value)}
         with self._learning:
             self._values |= spellings

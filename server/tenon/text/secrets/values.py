@@ -14,7 +14,7 @@ from tenon.text.secrets.heuristics import (
     names_a_credential,
     names_something_ordinary,
 )
-from tenon.text.secrets.shapes import shaped_secrets
+from tenon.text.secrets.patterns import shaped_secrets
 
 _MOST_UNNAMED = 200  # random values in a file; one with more holds data, such as checksums
 _PAIR = re.compile(
@@ -35,26 +35,26 @@ _URL_PARTS = re.compile(r"[/?&=@:#]")
 
 
 @dataclass
-class Values:
+class SecretValues:
     distinctive: set[str] = field(default_factory=set)  # hidden wherever they occur
     weak: set[tuple[str, str]] = field(default_factory=set)  # each hidden only after its name
 
 
-def in_variables(variables: Iterable[tuple[str, str]]) -> Values:
+def in_variables(variables: Iterable[tuple[str, str]]) -> SecretValues:
     pairs = list(variables)
     values = _from_pairs(pairs, any_key=True, any_name=False)
     values.distinctive.update(_by_shape("\n".join(value for _, value in pairs)))
     return values
 
 
-def in_settings(text: str) -> Values:
+def in_settings(text: str) -> SecretValues:
     """Return the secrets of a file in which most values are none."""
     values = _from_pairs(list(_pairs(text)), any_key=False, any_name=False)
     values.distinctive.update(_by_shape(text))
     return values
 
 
-def in_secret_file(name: str, text: str) -> Values:
+def in_secret_file(name: str, text: str) -> SecretValues:
     """Return the secrets of a file that exists to hold them, or of some of its lines."""
     pairs = list(_pairs(text))
     if "env" in name or "vars" in name:
@@ -92,8 +92,8 @@ def _dotenv_pairs(text: str) -> Iterator[tuple[str, str]]:
             yield binding.key, binding.value
 
 
-def _from_pairs(pairs: list[tuple[str, str]], *, any_key: bool, any_name: bool) -> Values:
-    values = Values()
+def _from_pairs(pairs: list[tuple[str, str]], *, any_key: bool, any_name: bool) -> SecretValues:
+    values = SecretValues()
     unnamed = set[str]()
     # A password for development is often the name of the database too.
     ordinary = {value for name, value in pairs if names_something_ordinary(name)}

@@ -5,7 +5,7 @@ import re
 import time
 
 from tenon.core.events import ToolOutput
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 from tenon.task.task import Task
 from tenon.workspace.shell.output import abridged, as_text, plain
 from tenon.workspace.shell.processes import Process
@@ -18,7 +18,7 @@ def has_printed(process: Process, regex: str) -> bool:
     return bool(re.search(regex, plain(process.recent.decode(errors="replace")), re.MULTILINE))
 
 
-async def report(task: Task, process: Process, status: str, summary: str, budget: int) -> Result:
+async def report(task: Task, process: Process, status: str, summary: str, budget: int) -> ToolOutcome:
     process.recent.clear()
     output = process.output.take()
     secrets = task.workspace.secrets
@@ -33,7 +33,7 @@ async def report(task: Task, process: Process, status: str, summary: str, budget
     whole = await asyncio.to_thread(without_secrets)
     shown = await asyncio.to_thread(abridged, whole, min(_SHOWN_OUTPUT, budget // 2))
     text = "\n".join([shown or "(no output)", "", status, *process.explain(whole)])
-    return Result(
+    return ToolOutcome(
         text,
         summary,
         output=whole[-4000:],

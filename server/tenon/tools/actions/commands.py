@@ -7,20 +7,20 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from tenon.core.cancelling import uninterrupted
+from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import ToolError
-from tenon.core.events import Background
-from tenon.core.results import Result
-from tenon.policy.action import Action, Prepared
+from tenon.core.events import BackgroundCommandEvent
+from tenon.core.results import ToolOutcome
+from tenon.policy.action import Action, PreparedAction
 from tenon.task.command_checkpoints import CommandCheckpoint, checkpointed_command
-from tenon.task.records import Changed
+from tenon.task.records import FilesChanged
 from tenon.task.task import Task
 from tenon.text.display import count, literal, one_line
 from tenon.tools.actions.command_output import follow, has_printed, report
-from tenon.tools.actions.enclosing import Launcher
-from tenon.tools.proposals import Command, CommandCheck
-from tenon.workspace.checkpoints.named_files import files_named
-from tenon.workspace.sandbox.sandbox import Enclosure
+from tenon.tools.actions.launcher import Launcher
+from tenon.tools.proposals import CommandCheck, CommandProposal
+from tenon.workspace.checkpoints.command_line_files import files_named
+from tenon.workspace.sandbox.sandbox import SandboxedCommand
 from tenon.workspace.shell.processes import Process
 from tenon.workspace.workspace import Workspace
 
@@ -29,7 +29,9 @@ _FIRST_OUTPUT_WAIT = 1.0  # seconds
 _guarding: set[asyncio.Task[None]] = set()
 
 
-async def prepare_command(command: Command, launcher: Launcher, call_id: str, budget: int) -> Prepared:
+async def prepare_command(
+    command: CommandProposal, launcher: Launcher, call_id: str, budget: int
+) -> PreparedAction:
     task, workspace = launcher.task, launcher.task.workspace
     sandbox = None if command.outside_sandbox else launcher.sandbox
     await workspace.editor.sync()
@@ -65,10 +67,12 @@ async def prepare_command(command: Command, launcher: Launcher, call_id: str, bu
         offer=launcher.offer,
         unsaved=tuple(map(workspace.editor.uri, unsaved)),
     )
-    return Prepared(action, lambda answer: _run(command, launcher, action.sandbox, call_id, budget))
+    return PreparedAction(action, lambda answer: _run(command, launcher, action.sandbox, call_id, budget))
 
 
-async def _run(command: Command, launcher: Launcher, sandbox: str, call_id: str, budget: int) -> Result:
+async def _run(
+    command: CommandProposal, launcher: Launcher, sandbox: str, call_id: str, budget: int
+) -> ToolOutcome:
     task, workspace = launcher.task, launcher.task.workspace
     await workspace.editor.sync()
     named = await asyncio.to_thread(files_named, command.line, workspace.root)
@@ -132,7 +136,7 @@ async def _run(command: Command, launcher: Launcher, sandbox: str, call_id: str,
     )
 
 
-async def _guard_while_it_runs(launcher: Launcher, enclosure: Enclosure, process: Process) -> None:
+async def _guard_while_it_runs(launcher: Launcher, enclosure: SandboxedCommand, process: Process) -> None:
     while True:
         exited = await process.wait(_FIRST_OUTPUT_WAIT)
         await launcher.guard(enclosure, process, ())
@@ -140,7 +144,7 @@ async def _guard_while_it_runs(launcher: Launcher, enclosure: Enclosure, process
             return
 
 
-async def check_command(check: CommandCheck, task: Task, call_id: str, budget: int) -> Result:
+async def check_command(check: CommandCheck, task: Task, call_id: str, budget: int) -> ToolOutcome:
     process = task.background.get(check.number)
     if process is None:
         if 0 < check.number <= task.state.background_commands:
@@ -161,11 +165,11 @@ async def check_command(check: CommandCheck, task: Task, call_id: str, budget: i
 def _keep_in_background(task: Task, process: Process) -> int:
     number, label = task.state.background_commands + 1, one_line(process.line)
     task.background[number] = process
-    task.announce(Background(number, label, running=process.exit_code is None))
+    task.announce(BackgroundCommandEvent(number, label, running=process.exit_code is None))
     if process.exit_code is None:
-        process.on_exit = lambda: task.emit(Background(number, label, running=False))
+        process.on_exit = lambda: task.emit(BackgroundCommandEvent(number, label, running=False))
         later = f"what background command {number} changed after it had started"
-        task.owner.append(Changed((), time.time(), unwatched=(later,)))
+        task.owner.append(FilesChanged((), time.time(), unwatched=(later,)))
     return number
 
 

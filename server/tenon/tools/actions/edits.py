@@ -7,22 +7,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tenon.core.approvals import Answer, ProposedFile, ProposedText
-from tenon.core.cancelling import uninterrupted
+from tenon.core.approvals import ApprovalAnswer, ProposedFile, ProposedText
+from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import ToolError
 from tenon.core.events import Notice
-from tenon.core.results import Result
-from tenon.policy.action import Action, Prepared
-from tenon.task.checkpointing import checkpointed
+from tenon.core.results import ToolOutcome
+from tenon.policy.action import Action, PreparedAction
+from tenon.task.edit_checkpoints import checkpointed
 from tenon.task.task import Task
 from tenon.text.diffs import apply_to_text, keep_line_ends, tally, unified_diff
 from tenon.text.display import count, one_line, shorten
 from tenon.text.merge import merge
-from tenon.tools.actions.previews import Preview, preview_of
-from tenon.tools.declaration import Context
-from tenon.tools.proposals import Change, Edit
+from tenon.tools.actions.previews import EditPreview, preview_of
+from tenon.tools.declaration import ToolContext
+from tenon.tools.proposals import Edit, TextChange
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.changes import Content, FileChange
+from tenon.workspace.checkpoints.changes import FileChange, FileContent
 from tenon.workspace.diagnostics import Diagnostics
 from tenon.workspace.files import Files
 from tenon.workspace.readers.syntax import new_syntax_error
@@ -36,8 +36,8 @@ _MOST_WATCHED = 3  # files of one edit that are loaded for their diagnostics; ea
 class _Plan:
     """What the user's answer makes of a preview."""
 
-    preview: Preview | None  # to apply; None if all of it was rejected
-    known: Change  # what the model will then know
+    preview: EditPreview | None  # to apply; None if all of it was rejected
+    known: TextChange  # what the model will then know
     difference: str = ""  # between its proposal and that
     verdict: str = ""  # for the user
 
@@ -45,10 +45,10 @@ class _Plan:
 async def prepare_edit(
     edit: Edit,
     task: Task,
-    context: Context,
+    context: ToolContext,
     diagnostics: Diagnostics,
-    by_file: dict[Path, Result] | None = None,
-) -> Prepared:
+    by_file: dict[Path, ToolOutcome] | None = None,
+) -> PreparedAction:
     """Performing it also puts a result for each file into `by_file`."""
     files, ids, results = context.files, itertools.count(1), {} if by_file is None else by_file
     paths = tuple(change.path for change in edit.changes)
@@ -59,7 +59,7 @@ async def prepare_edit(
     shown = [preview for preview in previews if preview.diff]
     names = ", ".join(one_line(files.label(preview.change.path), 1000) for preview in shown or previews)
 
-    async def perform(answer: Answer) -> Result:
+    async def perform(answer: ApprovalAnswer) -> ToolOutcome:
         plans = [await asyncio.to_thread(_plan, files, preview, answer) for preview in previews]
         if shown:
             diagnostics.before_edit()
@@ -72,7 +72,7 @@ async def prepare_edit(
         return _joined(list(results.values()), edit.note)
 
     if not shown:
-        return Prepared(Action("read", f"Read {names}", paths), perform)
+        return PreparedAction(Action("read", f"Read {names}", paths), perform)
     places = [(files.label(one.change.path), files.editor.uri(one.change.path), one) for one in shown]
     action = Action(
         "edit",
@@ -82,10 +82,10 @@ async def prepare_edit(
         files=tuple(ProposedFile(name, uri, one.shown) for name, uri, one in places),
         texts=tuple(ProposedText(name, uri, one.snapshot.text, one.text) for name, uri, one in places),
     )
-    return Prepared(action, perform)
+    return PreparedAction(action, perform)
 
 
-def _plan(files: Files, preview: Preview, answer: Answer) -> _Plan:
+def _plan(files: Files, preview: EditPreview, answer: ApprovalAnswer) -> _Plan:
     name, now = files.label(preview.change.path), preview.snapshot.text
     kept = [hunk for number, hunk in preview.hunks.items() if answer.hunks is None or number in answer.hunks]
     own = next((keep_line_ends(preview.text, one.text) for one in answer.changed if one.path == name), None)
@@ -106,12 +106,14 @@ def _plan(files: Files, preview: Preview, answer: Answer) -> _Plan:
     return _Plan(None if verdict == "rejected" else as_answered, known, difference, verdict)
 
 
-def _result(name: str, plan: _Plan, applied: Preview | None, room: int) -> Result:
+def _result(name: str, plan: _Plan, applied: EditPreview | None, room: int) -> ToolOutcome:
     difference = shorten(plan.difference, room)
     if applied is None:
-        return Result(f"{name} was not changed. {difference}", plan.verdict, is_error=True, blameless=True)
+        return ToolOutcome(
+            f"{name} was not changed. {difference}", plan.verdict, is_error=True, not_model_error=True
+        )
     if not (applied.diff or difference):
-        return Result(f"{name} already holds this text. Nothing changed.", "no change")
+        return ToolOutcome(f"{name} already holds this text. Nothing changed.", "no change")
     error = new_syntax_error(applied.change.path, applied.snapshot.text, applied.text)
     lines = [
         f"{'Created' if applied.snapshot.text is None else 'Edited'} {name} ({tally(applied.diff)}).",
@@ -119,19 +121,19 @@ def _result(name: str, plan: _Plan, applied: Preview | None, room: int) -> Resul
         difference,
     ]
     summary = ", ".join(filter(None, [tally(applied.diff), plan.verdict, error and "with a syntax error"]))
-    return Result("\n".join(filter(None, lines)), summary, diff=applied.diff)
+    return ToolOutcome("\n".join(filter(None, lines)), summary, diff=applied.diff)
 
 
-def _joined(results: list[Result], note: str) -> Result:
+def _joined(results: list[ToolOutcome], note: str) -> ToolOutcome:
     text = "\n".join(filter(None, [*(one.text for one in results), note]))
     if len(results) == 1:
         return replace(results[0], text=text)
     is_part = any(one.is_error or "accepted" in one.summary for one in results)
     summary = count(sum(bool(one.diff) for one in results), "file") + ", partly accepted" * is_part
-    return Result(text, summary, diff="".join(one.diff for one in results))
+    return ToolOutcome(text, summary, diff="".join(one.diff for one in results))
 
 
-def _written_lines(preview: Preview) -> Iterator[int]:
+def _written_lines(preview: EditPreview) -> Iterator[int]:
     shift = 1
     for hunk in preview.hunks.values():
         yield from range(hunk.start + shift, hunk.start + shift + max(len(hunk.lines), 1))
@@ -139,12 +141,15 @@ def _written_lines(preview: Preview) -> Iterator[int]:
 
 
 async def _apply_patiently(
-    task: Task, context: Context, diagnostics: Diagnostics, plans: Sequence[tuple[Preview, Change]]
-) -> dict[str, Preview]:
+    task: Task,
+    context: ToolContext,
+    diagnostics: Diagnostics,
+    plans: Sequence[tuple[EditPreview, TextChange]],
+) -> dict[str, EditPreview]:
     """Gives what each file got. It can be cancelled while it waits, but never within a write."""
-    files, left, applied = context.files, list(plans), dict[str, Preview]()
+    files, left, applied = context.files, list(plans), dict[str, EditPreview]()
 
-    async def attempt() -> Preview | None:
+    async def attempt() -> EditPreview | None:
         """Gives the preview that came too late, if one did."""
         async with task.workspace.writing:
             # A conflict in any file stops all of them.
@@ -182,15 +187,15 @@ async def _apply_patiently(
     return applied
 
 
-async def _write(task: Task, preview: Preview) -> bool:
+async def _write(task: Task, preview: EditPreview) -> bool:
     """False, with nothing changed, if the file has moved on since the preview."""
     workspace, snapshot = task.workspace, preview.snapshot
     files, store, path = workspace.files, workspace.store, snapshot.path
     old = files.encode(snapshot, snapshot.buffer.text) if snapshot.buffer else snapshot.data
     mode, in_buffer = workspace.mode(path), bool(snapshot.buffer)
-    before = await store.put(None if old is None else Content(old, mode))
+    before = await store.put(None if old is None else FileContent(old, mode))
     del old  # It may be large.
-    after = await store.put(Content(files.encode(snapshot, preview.text), mode))
+    after = await store.put(FileContent(files.encode(snapshot, preview.text), mode))
     change = FileChange(
         files.label(path), before, after, made_folders=disk.missing_folders(path), unsaved=in_buffer
     )

@@ -7,15 +7,15 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 
-from tenon.core.approvals import Answer
+from tenon.core.approvals import ApprovalAnswer
 from tenon.core.errors import TenonError, ToolError
 from tenon.core.events import ToolOutput
-from tenon.core.results import Result
+from tenon.core.results import ToolOutcome
 from tenon.mcp.catalogue import compact
-from tenon.mcp.hub import Hub
-from tenon.mcp.offer import Caller, Content, Offer
+from tenon.mcp.hub import McpHub
 from tenon.mcp.schemas import misfits, with_types
-from tenon.policy.action import Action, McpTarget, Prepared
+from tenon.mcp.server_types import McpResult, RequestCallbacks, ServerFeatures
+from tenon.policy.action import Action, McpTarget, PreparedAction
 from tenon.policy.pending import PendingApprovals
 from tenon.task.task import Task
 from tenon.text.display import count, literal, one_line, shorten
@@ -25,8 +25,8 @@ from tenon.tools.proposals import McpCall, McpRead
 
 
 async def prepare_mcp_call(
-    call: McpCall, hub: Hub, task: Task, pending: PendingApprovals, call_id: str
-) -> Prepared:
+    call: McpCall, hub: McpHub, task: Task, pending: PendingApprovals, call_id: str
+) -> PreparedAction:
     with _failures_to_the_model():
         server = hub.server(call.server)
         call = await _checked(call, await server.connected())
@@ -36,27 +36,27 @@ async def prepare_mcp_call(
         shown = "\n" + json.dumps(call.arguments, ensure_ascii=False, indent=2)
     title = f"Use {name} {literal(shown)}".replace(" \n", "\n", 1) if call.arguments else f"Use {name}"
 
-    async def perform(answer: Answer) -> Result:
+    async def perform(answer: ApprovalAnswer) -> ToolOutcome:
         async with _caller(task, pending, call_id) as caller:
             return _result(await server.call_tool(call.tool, call.arguments, caller))
 
     target = McpTarget(call.server, call.tool, auto_approved=call.tool in server.config.auto_approve)
-    return Prepared(Action("mcp", title, mcp=target), perform)
+    return PreparedAction(Action("mcp", title, mcp=target), perform)
 
 
 async def prepare_mcp_read(
-    read: McpRead, hub: Hub, task: Task, pending: PendingApprovals, call_id: str
-) -> Prepared:
+    read: McpRead, hub: McpHub, task: Task, pending: PendingApprovals, call_id: str
+) -> PreparedAction:
     with _failures_to_the_model():
         server = hub.server(read.server)
         await server.connected()
 
-    async def perform(answer: Answer) -> Result:
+    async def perform(answer: ApprovalAnswer) -> ToolOutcome:
         async with _caller(task, pending, call_id) as caller:
             return _result(await server.read_resource(read.uri, caller))
 
     title = f"Read {one_line(read.server)}: {literal(read.uri)}"
-    return Prepared(Action("mcp", title, mcp=McpTarget(read.server, None)), perform)
+    return PreparedAction(Action("mcp", title, mcp=McpTarget(read.server, None)), perform)
 
 
 @contextmanager
@@ -68,7 +68,7 @@ def _failures_to_the_model() -> Iterator[None]:
 
 
 @asynccontextmanager
-async def _caller(task: Task, pending: PendingApprovals, call_id: str) -> AsyncIterator[Caller]:
+async def _caller(task: Task, pending: PendingApprovals, call_id: str) -> AsyncIterator[RequestCallbacks]:
     """A server's questions end with the call."""
     questions: list[asyncio.Task[str]] = []
 
@@ -78,7 +78,7 @@ async def _caller(task: Task, pending: PendingApprovals, call_id: str) -> AsyncI
 
     try:
         with _failures_to_the_model():
-            yield Caller(
+            yield RequestCallbacks(
                 lambda line: task.emit(ToolOutput(call_id, line + "\n")), ask if pending.attended else None
             )
     finally:
@@ -87,7 +87,7 @@ async def _caller(task: Task, pending: PendingApprovals, call_id: str) -> AsyncI
         await asyncio.gather(*questions, return_exceptions=True)
 
 
-async def _checked(call: McpCall, offer: Offer) -> McpCall:
+async def _checked(call: McpCall, offer: ServerFeatures) -> McpCall:
     if (tool := offer.tools.get(call.tool)) is None:
         nearest = difflib.get_close_matches(call.tool, offer.tools, n=1)
         hint = f" Did you mean `{nearest[0]}`?" if nearest else ""
@@ -102,10 +102,10 @@ async def _checked(call: McpCall, offer: Offer) -> McpCall:
     return replace(call, arguments=arguments)
 
 
-def _result(content: Content) -> Result:
+def _result(content: McpResult) -> ToolOutcome:
     lines = Lines(content.text.strip())
     summary = (
         without_line_end(lines.line(0)) if content.is_error or len(lines) == 1 else count(len(lines), "line")
     )
     output = content.text if len(lines) > 1 else ""
-    return Result(content.text, summary, content.is_error, content.images, output=output)
+    return ToolOutcome(content.text, summary, content.is_error, content.images, output=output)

@@ -3,28 +3,28 @@
 import asyncio
 
 from tenon.core.approvals import ProposedFile, ProposedHunk
-from tenon.core.cancelling import uninterrupted
+from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import ToolError
-from tenon.core.results import Result
-from tenon.policy.action import Action, Prepared
-from tenon.task.checkpointing import checkpointed
+from tenon.core.results import ToolOutcome
+from tenon.policy.action import Action, PreparedAction
+from tenon.task.edit_checkpoints import checkpointed
 from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.text.encoding import decode, is_binary
 from tenon.text.line_ends import split_lines, without_line_end
-from tenon.tools.proposals import Delete, Move
+from tenon.tools.proposals import DeleteProposal, MoveProposal
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.changes import Content, FileChange
+from tenon.workspace.checkpoints.changes import FileChange, FileContent
 from tenon.workspace.checkpoints.patch import describe_change
 
 
-async def prepare_move(move: Move, task: Task) -> Prepared:
+async def prepare_move(move: MoveProposal, task: Task) -> PreparedAction:
     workspace, seen = task.workspace, task.seen
     source, target = workspace.files.label(move.source), workspace.files.label(move.target)
     await workspace.editor.sync()
     workspace.require_movable(move.source, move.target)
 
-    async def apply() -> Result:
+    async def apply() -> ToolOutcome:
         async with workspace.writing:
             await workspace.editor.sync()
             workspace.require_movable(move.source, move.target)
@@ -39,13 +39,13 @@ async def prepare_move(move: Move, task: Task) -> Prepared:
         if known := seen.get(move.source):
             seen.wrote(move.target, known.text, whole=known.whole)
         seen.forget(move.source)
-        return Result(f"Moved {source} to {target}.")
+        return ToolOutcome(f"Moved {source} to {target}.")
 
     action = Action("edit", one_line(f"Move {source} to {target}", 2000), (move.source, move.target))
-    return Prepared(action, lambda answer: uninterrupted(apply()))
+    return PreparedAction(action, lambda answer: uninterrupted(apply()))
 
 
-async def prepare_delete(delete: Delete, task: Task) -> Prepared:
+async def prepare_delete(delete: DeleteProposal, task: Task) -> PreparedAction:
     workspace, path = task.workspace, delete.path
     name = workspace.files.label(path)
     await workspace.editor.sync()
@@ -59,7 +59,7 @@ async def prepare_delete(delete: Delete, task: Task) -> Prepared:
     hunk = await asyncio.to_thread(_all_lines, content)
     deleted = (ProposedFile(name, workspace.editor.uri(path), (hunk,)),) if hunk else ()
 
-    async def apply() -> Result:
+    async def apply() -> ToolOutcome:
         async with workspace.writing:
             change = FileChange(name, before=await workspace.store.put(content))
             await workspace.editor.sync()
@@ -75,13 +75,13 @@ async def prepare_delete(delete: Delete, task: Task) -> Prepared:
                 await workspace.delete(path)
                 made.append(change)
         task.seen.forget(path)
-        return Result(f"Deleted {name}.", diff=diff)
+        return ToolOutcome(f"Deleted {name}.", diff=diff)
 
     action = Action("edit", one_line(f"Delete {name}", 1000), (path,), diff=diff, deleted=deleted)
-    return Prepared(action, lambda answer: uninterrupted(apply()))
+    return PreparedAction(action, lambda answer: uninterrupted(apply()))
 
 
-def _all_lines(content: Content) -> ProposedHunk | None:
+def _all_lines(content: FileContent) -> ProposedHunk | None:
     if content.is_link or not content.data or is_binary(content.data):
         return None
     return ProposedHunk(1, 1, tuple(map(without_line_end, split_lines(decode(content.data)[0]))), ())

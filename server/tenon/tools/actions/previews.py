@@ -11,18 +11,18 @@ from tenon.text.hunks import Hunk
 from tenon.text.line_ends import without_line_end
 from tenon.text.lines import Lines
 from tenon.text.merge import merge
-from tenon.tools.actions.differences import show_changes
-from tenon.tools.declaration import Context
-from tenon.tools.proposals import Change
+from tenon.tools.actions.external_diffs import show_changes
+from tenon.tools.declaration import ToolContext
+from tenon.tools.proposals import TextChange
 from tenon.workspace.files import Snapshot
 from tenon.workspace.readers.notebooks import EMPTY, as_cells, is_notebook
 
 
 @dataclass(frozen=True)
-class Preview:
+class EditPreview:
     """A change, merged into the file as it is now."""
 
-    change: Change
+    change: TextChange
     snapshot: Snapshot
     text: str
     diff: str
@@ -31,8 +31,8 @@ class Preview:
 
 
 async def preview_of(
-    context: Context, change: Change, ids: Iterator[int], earlier: Preview | None = None
-) -> Preview:
+    context: ToolContext, change: TextChange, ids: Iterator[int], earlier: EditPreview | None = None
+) -> EditPreview:
     files = context.files
     await files.editor.sync()
     snapshot = await files.read(change.path, earlier.snapshot if earlier else None)
@@ -56,7 +56,7 @@ async def preview_of(
             f"Not applied: you changed the same or adjacent lines of {name}, so your text stays.",
         )
 
-    def describe() -> Preview:
+    def describe() -> EditPreview:
         files.encode(snapshot, merged.text)
         if is_notebook(change.path) and as_cells(merged.text) is None and as_cells(now or EMPTY) is not None:
             raise ToolError(
@@ -68,7 +68,7 @@ async def preview_of(
             hunks = [Hunk(0, 0, ())]  # A new file that is empty can be rejected too.
         numbered = {next(ids): hunk for hunk in hunks}
         diff = unified_diff(name, now, merged.text)
-        return Preview(change, snapshot, merged.text, diff, numbered, _shown(Lines(now or ""), numbered))
+        return EditPreview(change, snapshot, merged.text, diff, numbered, _shown(Lines(now or ""), numbered))
 
     return await asyncio.to_thread(describe)
 

@@ -12,13 +12,13 @@ GitChange = Literal["", "alone", "with files"]  # A checkout changes files too, 
 
 
 @dataclass(frozen=True)
-class Version:
+class FileVersion:
     blob: str  # the id of its bytes in the store; for a link, of its target
     mode: int
 
 
 @dataclass(frozen=True)
-class Content:
+class FileContent:
     data: bytes
     mode: int
 
@@ -30,8 +30,8 @@ class Content:
 @dataclass(frozen=True)
 class FileChange:
     path: str  # relative to the workspace where it lies inside
-    before: Version | None = None  # None: there was no such file
-    after: Version | None = None
+    before: FileVersion | None = None  # None: there was no such file
+    after: FileVersion | None = None
     moved_from: str = ""  # a move keeps the bytes, so it needs no versions
     made_folders: int = 0  # how many of the file's parents go with it, if they are left empty
     unsaved: bool = False  # the change went to a buffer and not to the disk
@@ -41,7 +41,7 @@ class FileChange:
     git: GitChange = ""  # if set, its versions are blobs of a `GitState`
 
 
-def decoded(content: Content | None) -> tuple[str, Codec] | None:
+def decoded(content: FileContent | None) -> tuple[str, Codec] | None:
     """Return the text and its codec, or None for what is no text file."""
     return None if not content or content.is_link or is_binary(content.data) else decode(content.data)
 

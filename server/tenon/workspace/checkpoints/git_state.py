@@ -11,7 +11,7 @@ from tenon.core.errors import ToolError
 from tenon.text.display import one_line
 from tenon.workspace import disk
 from tenon.workspace.programs import run_program
-from tenon.workspace.search.ignoring import in_repository
+from tenon.workspace.search.git_queries import in_repository
 
 _OPERATIONS = {
     "rebase-merge": "rebase",

@@ -14,8 +14,8 @@ from typing import Literal
 
 import filelock
 
-from tenon.config.places import data_dir, make_private_dir, project_dir
-from tenon.workspace.checkpoints.changes import FileChange, Version
+from tenon.config.directories import data_dir, make_private_dir, project_dir
+from tenon.workspace.checkpoints.changes import FileChange, FileVersion
 
 LATE = 10.0  # seconds after a command in which an editor may still report what was done during it
 
@@ -66,12 +66,12 @@ class Journal:
     def mark(self, path: Path, mark: Mark) -> None:
         self._append(f"{path.relative_to(self.root).as_posix()}/", mark)
 
-    def read(self) -> "Notes":
+    def read(self) -> "JournalEntries":
         lines: list[bytes] = []
         for place in (self.running, self.ended):
             with contextlib.suppress(FileNotFoundError):
                 lines += place.read_bytes().split(b"\n")[:-1]
-        notes = Notes({})
+        notes = JournalEntries({})
         for line in lines:
             with contextlib.suppress(ValueError, TypeError):
                 name, value = json.loads(line)
@@ -94,7 +94,7 @@ class Journal:
 
 
 @dataclass(frozen=True)
-class Notes:
+class JournalEntries:
     by_name: dict[str, list[str | None]]  # oldest first
 
     def has(self, path: str, mark: Mark) -> bool:
@@ -112,7 +112,7 @@ class Notes:
         like = change.before or change.after
         if not (written and like):
             return change
-        return replace(change, before=Version(written[-1], like.mode) if written[-1] else None)
+        return replace(change, before=FileVersion(written[-1], like.mode) if written[-1] else None)
 
     def explain(self, change: FileChange) -> bool:
         """Whether the file came to be as it is by someone else's doing."""

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from tenon.config.places import data_dir
-from tenon.workspace.search.ignoring import ignored_within
+from tenon.config.directories import data_dir
+from tenon.workspace.search.git_queries import ignored_within
 
 MOST_IGNORED_IN_A_FOLDER = 1000  # files
 MOST_IGNORED_BYTES = 100 * 2**20  # in one recording
@@ -30,7 +30,7 @@ _BULK_NAMES = {
 _BULK_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 
 
-class TooLarge(Exception):
+class CheckpointTooLargeError(Exception):
     pass
 
 
@@ -64,7 +64,7 @@ class NewFileFinder:
         ignored: set[str] = set()
         while entries := [name for name in entries if not name.startswith(self._own_prefix)]:
             if len(found.names) + len(entries) > most:
-                raise TooLarge
+                raise CheckpointTooLargeError
             ignored |= self._ignored.intersection(entries)
             ignored |= await ignored_within(root, [name for name in entries if name not in ignored])
             found.names += (name for name in entries if name not in ignored and not name.endswith("/"))

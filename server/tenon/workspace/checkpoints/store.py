@@ -13,10 +13,10 @@ from pathlib import Path
 
 import filelock
 
-from tenon.config.places import make_private_dir, project_dir
+from tenon.config.directories import make_private_dir, project_dir
 from tenon.core.errors import TenonError, UsageError
 from tenon.text.display import one_line
-from tenon.workspace.checkpoints.changes import Content, FileChange, Version
+from tenon.workspace.checkpoints.changes import FileChange, FileContent, FileVersion
 from tenon.workspace.programs import run_program
 
 FORMAT_VERSION = "1"
@@ -45,7 +45,7 @@ class CheckpointError(TenonError):
 
 
 @dataclass(frozen=True)
-class Stored:
+class GitObjectInfo:
     id: str
     kind: str  # "blob" or "tree"
     size: int  # on the disk
@@ -56,7 +56,7 @@ def require_git() -> None:
         raise UsageError("Tenon needs the git program for undo. Install git, or put it on PATH.")
 
 
-class Store:
+class CheckpointStore:
     def __init__(self, root: Path, folder: Path | None = None) -> None:
         self.root = root
         self.folder = folder or project_dir(root) / "checkpoints"
@@ -75,10 +75,10 @@ class Store:
             "MALLOC_TOP_PAD_": str(4 * 2**20),
         }
 
-    async def put(self, content: Content | None) -> Version | None:
+    async def put(self, content: FileContent | None) -> FileVersion | None:
         if content is None:
             return None
-        return Version(await self.put_bytes(content.data), content.mode)
+        return FileVersion(await self.put_bytes(content.data), content.mode)
 
     async def put_bytes(self, data: bytes) -> str:
         blob = (await self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=data)).decode().strip()
@@ -87,7 +87,7 @@ class Store:
             return await self.put_bytes(data)
         return blob
 
-    async def copy_from(self, other: "Store", blobs: Collection[str]) -> None:
+    async def copy_from(self, other: "CheckpointStore", blobs: Collection[str]) -> None:
         if blobs:
             pack = await other.git("pack-objects", "--stdout", "-q", stdin="\n".join([*blobs, ""]).encode())
             await self.git("unpack-objects", "-q", stdin=pack)
@@ -106,14 +106,14 @@ class Store:
         for name in ("index", "refs/modes"):
             (self.folder / name).unlink(missing_ok=True)
 
-    async def get(self, version: Version | None) -> Content | None:
+    async def get(self, version: FileVersion | None) -> FileContent | None:
         if version is None:
             return None
         self.require_known_format()
         if version.blob in self._ahead:
-            return Content(self._ahead[version.blob], version.mode)
+            return FileContent(self._ahead[version.blob], version.mode)
         try:
-            return Content(await self.git("cat-file", "blob", version.blob), version.mode)
+            return FileContent(await self.git("cat-file", "blob", version.blob), version.mode)
         except CheckpointError:
             raise CheckpointError(_EXPIRED) from None
 
@@ -138,7 +138,7 @@ class Store:
             found[row[0].decode()] = output.read(int(row[2]) + 1)[:-1]
         return found
 
-    async def find(self, ids: Iterable[str]) -> list[Stored]:
+    async def find(self, ids: Iterable[str]) -> list[GitObjectInfo]:
         """Those that are still here."""
         listing = await self.git(
             "cat-file",
@@ -146,7 +146,7 @@ class Store:
             stdin="".join(f"{one}\n" for one in ids).encode(),
         )
         rows = map(str.split, listing.decode().splitlines())
-        return [Stored(row[0], row[1], int(row[2])) for row in rows if len(row) == 3]
+        return [GitObjectInfo(row[0], row[1], int(row[2])) for row in rows if len(row) == 3]
 
     async def require(self, changes: Iterable[FileChange]) -> None:
         blobs = {one.blob for change in changes for one in (change.before, change.after) if one}

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.changes import FileChange, Version
+from tenon.workspace.checkpoints.changes import FileChange, FileVersion
+from tenon.workspace.checkpoints.file_modes import FileModes
 from tenon.workspace.checkpoints.git_state import Repository
-from tenon.workspace.checkpoints.modes import Modes
-from tenon.workspace.checkpoints.new_files import NewFileFinder, NewFiles, TooLarge
-from tenon.workspace.checkpoints.store import CheckpointError, Store
+from tenon.workspace.checkpoints.new_files import CheckpointTooLargeError, NewFileFinder, NewFiles
+from tenon.workspace.checkpoints.store import CheckpointError, CheckpointStore
 from tenon.workspace.programs import names_in
-from tenon.workspace.search.ignoring import tracked_but_ignored
+from tenon.workspace.search.git_queries import tracked_but_ignored
 
 MOST_FILES = 100_000  # that are new since the last recording
 MOST_BYTES = 1024 * 2**20
@@ -29,7 +29,7 @@ _PACK = 10_000  # files; git's time to write one pack grows with their square
 
 
 @dataclass(frozen=True)
-class Tree:
+class TreeSnapshot:
     id: str
     skipped: dict[str, int] = field(default_factory=dict)  # huge or unreadable files, with their times
     bare_folders: tuple[str, ...] = ()  # folders with no recorded file, which a git tree cannot hold
@@ -37,14 +37,14 @@ class Tree:
     bulk: dict[str, int] = field(default_factory=dict)  # folders whose ignored files are only counted
     partial: bool = False  # there were too many new files, so it holds only those recorded before
 
-    def covers(self, change: FileChange, after: "Tree") -> bool:
+    def covers(self, change: FileChange, after: "TreeSnapshot") -> bool:
         """Tell whether both trees know the file. One that was left out of either only looks changed."""
         if change.path in self.skipped or change.path in after.skipped:
             return False
         folders = (f"{folder}/" for folder in PurePosixPath(change.path).parents[:-1])
         return bool(change.before) or not (self.partial or any(map(self.bulk.__contains__, folders)))
 
-    def lost_in(self, after: "Tree", changes: Sequence[FileChange], root: Path) -> list[str]:
+    def lost_in(self, after: "TreeSnapshot", changes: Sequence[FileChange], root: Path) -> list[str]:
         """Return the names of what has changed or gone since this tree, and cannot be brought back."""
         lost = [name for name in after.skipped if name not in self.skipped and not self.partial]
         lost += (name for name, written in self.skipped.items() if disk.time_of(root / name) != written)
@@ -62,19 +62,19 @@ class Tree:
         return lost
 
 
-class Trees:
-    def __init__(self, store: Store, repository: Repository) -> None:
+class TreeRecorder:
+    def __init__(self, store: CheckpointStore, repository: Repository) -> None:
         self._store = store
         self._repository = repository
         self._asked: object = None
         self._finder = NewFileFinder(store.root)
-        self.modes = Modes(store)
+        self.modes = FileModes(store)
         self._too_large_until = 0.0
         self._is_checked = False
         self._last: tuple[tuple[int, int] | None, str] = (None, "")  # the index's stamp, and its tree
 
-    async def record(self) -> Tree:
-        """Raise `TooLarge` only if nothing at all is recorded."""
+    async def record(self) -> TreeSnapshot:
+        """Raise `CheckpointTooLargeError` only if nothing at all is recorded."""
         async with self._store.locked("index"):
             self._store.require_known_format()
             if not self._is_checked and await asyncio.to_thread(self._store.remove_emptied):
@@ -89,18 +89,18 @@ class Trees:
 
     async def record_ahead(self) -> None:
         """Spares the next recording its work. Whatever goes wrong is left for that one to report."""
-        with contextlib.suppress(TooLarge, CheckpointError, OSError):
+        with contextlib.suppress(CheckpointTooLargeError, CheckpointError, OSError):
             await self.record()
         self._too_large_until = 0.0
 
-    async def changes_between(self, before: Tree, after: Tree) -> list[FileChange]:
+    async def changes_between(self, before: TreeSnapshot, after: TreeSnapshot) -> list[FileChange]:
         if (before.id, before.modes) == (after.id, after.modes):
             return []
         modes = self.modes
         old_modes, new_modes = await modes.table(before.modes), await modes.table(after.modes)
 
-        def version(path: str, blob: str, mode: str, unusual: dict[str, int]) -> Version | None:
-            return Version(blob, unusual.get(path) or modes.usual(int(mode, 8))) if int(mode, 8) else None
+        def version(path: str, blob: str, mode: str, unusual: dict[str, int]) -> FileVersion | None:
+            return FileVersion(blob, unusual.get(path) or modes.usual(int(mode, 8))) if int(mode, 8) else None
 
         listing = await self._store.git("diff-tree", "-r", "-z", "--no-renames", before.id, after.id)
         fields = os.fsdecode(listing).split("\0")
@@ -123,22 +123,22 @@ class Trees:
         )
         return await asyncio.to_thread(list, changes)
 
-    async def blobs_in(self, tree: Tree) -> set[str]:
+    async def blobs_in(self, tree: TreeSnapshot) -> set[str]:
         return {entry.split(maxsplit=3)[2] for entry in await self._names("ls-tree", "-r", "-z", tree.id)}
 
-    async def _record_what_fits(self) -> Tree:
+    async def _record_what_fits(self) -> TreeSnapshot:
         if time.monotonic() >= self._too_large_until:
             try:
                 return await self._record(with_new_files=True)
-            except (TooLarge, TimeoutError):
+            except (CheckpointTooLargeError, TimeoutError):
                 self._too_large_until = time.monotonic() + _RECHECK_AFTER
         # However much a command has made, the files that were recorded before stay covered.
         if self._stamp():
             with contextlib.suppress(TimeoutError):
                 return await self._record(with_new_files=False)
-        raise TooLarge
+        raise CheckpointTooLargeError
 
-    async def _record(self, *, with_new_files: bool) -> Tree:
+    async def _record(self, *, with_new_files: bool) -> TreeSnapshot:
         async with asyncio.timeout(LONGEST_LISTING):
             changed = self._names("diff-files", "--name-only", "-z")
             if with_new_files:
@@ -165,7 +165,9 @@ class Trees:
         if self._last[0] is None or self._last[0] != self._stamp():
             tree = (await self._store.git("write-tree", "--missing-ok")).decode().strip()
             self._last = (self._stamp(), tree)
-        return Tree(self._last[1], skipped, tuple(new.empty_folders), modes, new.bulk, not with_new_files)
+        return TreeSnapshot(
+            self._last[1], skipped, tuple(new.empty_folders), modes, new.bulk, not with_new_files
+        )
 
     async def _add_tracked_files(self, new: NewFiles) -> bool:
         """Record what the project's git tracks among the files left out. Tell whether there was any."""
@@ -208,7 +210,7 @@ class Trees:
         most = self._most(MOST_FILES)
         listing = await self._store.git("ls-files", "-z", "--others", "--directory")
         if listing.count(0) > most:
-            raise TooLarge
+            raise CheckpointTooLargeError
         return await self._finder.find(list(names_in(listing)), most, LARGEST_FILE)
 
     def _most(self, usual: int) -> int:
@@ -250,7 +252,7 @@ class Trees:
             else:
                 skipped[name] = status.st_mtime_ns
         if size > self._most(MOST_BYTES):
-            raise TooLarge
+            raise CheckpointTooLargeError
         return present, skipped
 
     def _stamp(self) -> tuple[int, int] | None:

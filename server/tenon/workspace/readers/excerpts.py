@@ -12,7 +12,7 @@ _STRIDE = 1 << 16
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class NumberedExcerpt:
     text: str  # says which lines of how many, and how to go on
     first: int
     last: int
@@ -20,11 +20,11 @@ class Excerpt:
     uncut: tuple[tuple[int, int], ...]  # the ranges of lines that are shown in full
 
 
-def numbered(text: str, first: int, last: int | None, budget: int) -> Excerpt:
+def numbered(text: str, first: int, last: int | None, budget: int) -> NumberedExcerpt:
     """Lines count from 1, or from -1 at the end. The text is never split whole, since it may be huge."""
     text = with_line_end(text) if "\r" in text else text
     if not text:
-        return Excerpt("The file is empty.", 0, 0, 0, ())
+        return NumberedExcerpt("The file is empty.", 0, 0, 0, ())
     total = text.count("\n") + (not text.endswith("\n"))
     if first < 0:
         first = max(total + first + 1, 1)
@@ -52,7 +52,7 @@ def numbered(text: str, first: int, last: int | None, budget: int) -> Excerpt:
     reached = first + len(rows) - 1
     if reached < last:
         rows.append(f"(Cut after line {reached}. To go on, use read_file with start_line={reached + 1}.)")
-    return Excerpt(
+    return NumberedExcerpt(
         "\n".join([f"Lines {first}-{reached} of {total}:", *rows]), first, reached, total, tuple(uncut)
     )
 

@@ -5,14 +5,14 @@ import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tenon.workspace.sandbox.walls import Walls
+from tenon.workspace.sandbox.policy import SandboxPolicy
 
 # These hold most of the host's sockets, which a read-only mount would still let a command connect to.
 _REPLACED = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
 _NEEDED = ("/run/current-system", "/run/systemd/resolve/stub-resolv.conf", "/run/resolvconf/resolv.conf")
 
 
-def arguments(program: str, walls: Walls) -> list[str]:
+def arguments(program: str, walls: SandboxPolicy) -> list[str]:
     empty = walls.scratch.with_name("empty")
     words: list[object] = [
         program,

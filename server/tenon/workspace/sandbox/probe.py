@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tenon.text.display import one_line
 from tenon.workspace.sandbox import bubblewrap, seatbelt
-from tenon.workspace.sandbox.walls import Walls
+from tenon.workspace.sandbox.policy import SandboxPolicy
 
 _TRIAL = """
 import socket, sys
@@ -31,27 +31,27 @@ _NAMESPACES = "The system may forbid user namespaces: see the manual's page on t
 
 
 @dataclass(frozen=True)
-class Mechanism:
+class SandboxBackend:
     program: str = ""
     problem: str = ""  # why there is none, and what to do
     mounts: bool = False  # it can show unsaved text, and give a command its own /tmp
     overlays: bool = False
 
-    def arguments(self, walls: Walls) -> list[str]:
+    def arguments(self, walls: SandboxPolicy) -> list[str]:
         return (bubblewrap.arguments if self.mounts else seatbelt.arguments)(self.program, walls)
 
 
-def find_mechanism() -> Mechanism:
+def find_mechanism() -> SandboxBackend:
     if sys.platform == "darwin":
-        return _probed(Mechanism("/usr/bin/sandbox-exec"))
+        return _probed(SandboxBackend("/usr/bin/sandbox-exec"))
     if sys.platform != "linux":
-        return Mechanism(problem="There is no sandbox for this system. On Windows, run Tenon in WSL 2.")
+        return SandboxBackend(problem="There is no sandbox for this system. On Windows, run Tenon in WSL 2.")
     # A relative entry in PATH would let the project supply the program.
     program = shutil.which("bwrap", path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
     if not program:
-        return Mechanism(problem=f"bwrap is not on PATH. {_INSTALL}")
-    found = _probed(Mechanism(program, mounts=True, overlays=True))
-    return _probed(Mechanism(program, mounts=True)) if found.problem else found
+        return SandboxBackend(problem=f"bwrap is not on PATH. {_INSTALL}")
+    found = _probed(SandboxBackend(program, mounts=True, overlays=True))
+    return _probed(SandboxBackend(program, mounts=True)) if found.problem else found
 
 
 def make_scratch(folder: Path) -> Path:
@@ -61,7 +61,7 @@ def make_scratch(folder: Path) -> Path:
 
 
 @cache
-def _probed(mechanism: Mechanism) -> Mechanism:
+def _probed(mechanism: SandboxBackend) -> SandboxBackend:
     try:
         with (
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name,
@@ -73,13 +73,13 @@ def _probed(mechanism: Mechanism) -> Mechanism:
     return replace(mechanism, problem=problem)
 
 
-def _trial(mechanism: Mechanism, folder: Path, port: int) -> str:
+def _trial(mechanism: SandboxBackend, folder: Path, port: int) -> str:
     work, outside, cached = (folder / name for name in ("work", "outside", "cache"))
     for one in (work, outside, cached):
         one.mkdir()
     (work / "secret").write_bytes(b"secret")
     visible = [outside, Path(sys.prefix), Path(sys.base_prefix)]
-    walls = Walls(
+    walls = SandboxPolicy(
         make_scratch(folder), False, [cached] * mechanism.overlays, visible, [work], hidden=[work / "secret"]
     )
     trial = [

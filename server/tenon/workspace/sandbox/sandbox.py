@@ -9,16 +9,16 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from tenon.config.places import project_dir
+from tenon.config.directories import project_dir
 from tenon.config.settings import Settings
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.checkpoints.named_files import NamedFiles
+from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
 from tenon.workspace.files import Files
-from tenon.workspace.sandbox.guarded import Guard, git_folders, guarded_paths
-from tenon.workspace.sandbox.probe import Mechanism, find_mechanism, make_scratch
-from tenon.workspace.sandbox.secrets import Scanner, outside_the_project, secret_variables
-from tenon.workspace.sandbox.unsaved import Drafts, UnsavedCopies
-from tenon.workspace.sandbox.walls import Walls
+from tenon.workspace.sandbox.policy import SandboxPolicy
+from tenon.workspace.sandbox.probe import SandboxBackend, find_mechanism, make_scratch
+from tenon.workspace.sandbox.protected_files import ProtectedFileCheck, git_folders, guarded_paths
+from tenon.workspace.sandbox.secrets import SecretFileScanner, outside_the_project, secret_variables
+from tenon.workspace.sandbox.unsaved_buffers import UnsavedCopies, WritableBufferCopies
 from tenon.workspace.secret_names import is_secret_file
 
 _CACHES = (".cache", ".npm", ".cargo", ".gradle", ".m2", ".bun", ".yarn", ".nuget", ".ccache", "go/pkg")
@@ -33,41 +33,43 @@ _CACHE_VARIABLES = (
 
 
 @dataclass(frozen=True)
-class Enclosure:
+class SandboxedCommand:
     """For one command."""
 
     arguments: list[str]  # that go before the shell's
     environment: dict[str, str]
     withheld: set[str]  # variables
-    walls: Walls
-    guard: Guard
-    drafts: Drafts
+    walls: SandboxPolicy
+    guard: ProtectedFileCheck
+    drafts: WritableBufferCopies
 
 
 class Sandbox:
     def __init__(self, files: Files) -> None:
         self._root = files.root
         self._folder = project_dir(files.root) / "sandbox" / secrets.token_hex(4)
-        self._scanner = Scanner()
+        self._scanner = SecretFileScanner()
         self._scanning = asyncio.Lock()
         self._unsaved = UnsavedCopies(files)
         self._shown_saved: set[Path] = set()
 
-    async def mechanism(self, bounds: Bounds) -> Mechanism:
+    async def mechanism(self, bounds: Bounds) -> SandboxBackend:
         if any(Path.home().resolve().is_relative_to(folder) for folder in bounds.folders):
-            return Mechanism(problem="The workspace holds your home folder. Open a project's folder instead.")
+            return SandboxBackend(
+                problem="The workspace holds your home folder. Open a project's folder instead."
+            )
         return await asyncio.to_thread(find_mechanism)
 
     async def enclose(
         self,
-        mechanism: Mechanism,
+        mechanism: SandboxBackend,
         settings: Settings,
         bounds: Bounds,
-        named: NamedFiles,
+        named: CommandLineFiles,
         *,
         writes: bool,
         writes_unsaved: bool,
-    ) -> Enclosure:
+    ) -> SandboxedCommand:
         async with self._scanning:
             unsaved = await self._unsaved.make(self._folder / "unsaved") if mechanism.mounts else {}
             if writes:
@@ -90,13 +92,13 @@ class Sandbox:
 
     def _enclose(
         self,
-        mechanism: Mechanism,
+        mechanism: SandboxBackend,
         settings: Settings,
         bounds: Bounds,
         unsaved: dict[Path, Path],
         writes: bool,
         writes_unsaved: bool,
-    ) -> Enclosure:
+    ) -> SandboxedCommand:
         home, scratch = Path.home().resolve(), make_scratch(self._folder)
         more = [(self._root / os.path.expanduser(name)).resolve() for name in settings.sandbox_write]
         writable = [folder for folder in (*bounds.folders, *more) if writes and folder.exists()]
@@ -114,8 +116,8 @@ class Sandbox:
         programs = [Path(name).resolve() for name in os.get_exec_path() if os.path.isabs(name)]
         unsaved = {path: copy for path, copy in unsaved.items() if not bounds.is_secret(path)}
         may_write = [path for path in unsaved if _is_in(path, writable) and not _is_in(path, read_only)]
-        drafts = Drafts({path: unsaved[path] for path in may_write if writes_unsaved})
-        walls = Walls(
+        drafts = WritableBufferCopies({path: unsaved[path] for path in may_write if writes_unsaved})
+        walls = SandboxPolicy(
             scratch,
             settings.sandbox_network,
             caches=[
@@ -142,8 +144,8 @@ class Sandbox:
             usual = home / (".npm" if variable.startswith("npm") else ".cache")
             if not _is_in(Path(os.environ.get(variable) or usual).resolve(), [*walls.caches, *writable]):
                 environment[variable] = str(temporary / ".cache" / variable)
-        guard = Guard(guarded, project_dir(self._root) / "set-aside")
-        return Enclosure(
+        guard = ProtectedFileCheck(guarded, project_dir(self._root) / "set-aside")
+        return SandboxedCommand(
             mechanism.arguments(walls),
             environment,
             secret_variables(os.environ),

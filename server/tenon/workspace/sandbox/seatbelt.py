@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tenon.workspace.sandbox.walls import Walls
+from tenon.workspace.sandbox.policy import SandboxPolicy
 
 _BASE = """(version 1)
 (deny default)
@@ -17,7 +17,7 @@ _NETWORK = """(allow system-socket)
 (allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd"))"""
 
 
-def arguments(program: str, walls: Walls) -> list[str]:
+def arguments(program: str, walls: SandboxPolicy) -> list[str]:
     """Paths go in as parameters, so that no name can change the profile. The last rule that fits counts."""
     paths: list[Path] = []
 

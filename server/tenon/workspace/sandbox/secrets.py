@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tenon.config.places import config_dir, data_dir
+from tenon.config.directories import config_dir, data_dir
 from tenon.text.secrets.heuristics import may_name_a_secret
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.secret_names import is_settings_file, may_be_secret
@@ -48,7 +48,7 @@ def outside_the_project(bounds: Bounds) -> Iterator[Path]:
 
 
 @dataclass
-class Found:
+class SecretScanResult:
     hidden: list[Path] = field(default_factory=list)
     repositories: list[Path] = field(default_factory=list)  # each `.git`
     settings: list[Path] = field(default_factory=list)  # files that may hold a secret among other values
@@ -56,12 +56,12 @@ class Found:
 
 
 @dataclass
-class _Folder(Found):
+class _Folder(SecretScanResult):
     time: int = 0
     below: list[str] = field(default_factory=list)
 
 
-class Scanner:
+class SecretFileScanner:
     def __init__(self) -> None:
         self._folders: dict[str, _Folder] = {}
         self._rules: object = None
@@ -75,11 +75,11 @@ class Scanner:
         except OSError:
             return False
 
-    def scan(self, bounds: Bounds, tops: list[Path], most_names: int = sys.maxsize) -> Found:
+    def scan(self, bounds: Bounds, tops: list[Path], most_names: int = sys.maxsize) -> SecretScanResult:
         """Go through the shallowest folders first, until they have held `most_names` entries."""
         if self._rules != (rules := bounds.ignore_rules()):
             self._folders, self._rules = {}, rules
-        found = Found()
+        found = SecretScanResult()
         waiting = deque(map(str, tops))
         known = self._folders
         self._folders = {}

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.search.ignoring import ignored
+from tenon.workspace.search.git_queries import ignored
 from tenon.workspace.search.patterns import NamePattern
-from tenon.workspace.search.walking import walk
+from tenon.workspace.search.walker import walk
 
 _MOST_FOLDERS = 5000
 _CUT = "(The list is cut short. For more, use list_files with a folder or a pattern.)"

@@ -20,7 +20,7 @@ from tenon.text.line_ends import with_line_end
 from tenon.text.secrets.redactor import Redactor
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
-from tenon.workspace.search.ignoring import ignored, tracked_but_ignored
+from tenon.workspace.search.git_queries import ignored, tracked_but_ignored
 from tenon.workspace.search.listing import shown_name
 from tenon.workspace.search.patterns import NamePattern
 from tenon.workspace.search.ripgrep import scan, walk_options
@@ -37,7 +37,7 @@ _NAMES_AT_ONCE = 200  # Windows limits the length of a command line.
 
 
 @dataclass(frozen=True)
-class Row:
+class SearchResultRow:
     number: int
     text: str
     is_match: bool
@@ -55,7 +55,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Line:
+class RipgrepLine:
     name: str
     number: int
     column: int  # of the first match, in bytes from 1; 0 for a line beside a match
@@ -63,8 +63,8 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Matches:
-    rows: dict[str, list[Row]]  # by the file's name under the searched folder
+class SearchResults:
+    rows: dict[str, list[SearchResultRow]]  # by the file's name under the searched folder
     cut: bool
 
 
@@ -78,7 +78,7 @@ async def search(
     budget: int,
     *,
     multiline: bool = False,
-) -> Matches:
+) -> SearchResults:
     """Stops soon after the budget is full. The names are in order."""
     options = [*_FORMAT, f"--context={context}", *_matching(regex, multiline)]
     if not path.is_dir():
@@ -103,7 +103,7 @@ async def search(
         if parts[-1].cut:
             break
     rows = sorted((item for part in parts for item in part.rows.items()), key=lambda item: item[0].split("/"))
-    return Matches(dict(rows), any(part.cut for part in parts))
+    return SearchResults(dict(rows), any(part.cut for part in parts))
 
 
 async def count_matches(
@@ -177,7 +177,7 @@ async def unsaved_under(folder: Path, files: Files, bounds: Bounds) -> dict[str,
     return {name: buffer for name, buffer in buffers.items() if name not in hidden}
 
 
-def render(matches: Matches, prefix: str, room: int, redactor: Redactor) -> tuple[str, int, bool]:
+def render(matches: SearchResults, prefix: str, room: int, redactor: Redactor) -> tuple[str, int, bool]:
     """Each file's name above its lines; how many matches that shows; and whether there are more."""
     lines: list[str] = []
     shown = 0
@@ -195,11 +195,11 @@ def render(matches: Matches, prefix: str, room: int, redactor: Redactor) -> tupl
 
 async def _in_buffers(
     options: list[str], cwd: Path, buffers: dict[str, Buffer], context: int, budget: int
-) -> Matches:
+) -> SearchResults:
     """One ripgrep reads them all, end to end."""
     names = sorted((name for name in buffers if buffers[name].text), key=lambda name: name.split("/"))
     if not names:
-        return Matches({}, cut=False)
+        return SearchResults({}, cut=False)
 
     def join() -> tuple[bytes, list[int]]:
         texts = [with_line_end(buffers[name].text).encode(errors="replace") for name in names]
@@ -209,20 +209,20 @@ async def _in_buffers(
 
     data, lines_before = await asyncio.to_thread(join)
 
-    def in_its_file(line: Line) -> Line:
+    def in_its_file(line: RipgrepLine) -> RipgrepLine:
         at = bisect_left(lines_before, line.number) - 1
         return replace(line, name=names[at], number=line.number - lines_before[at])
 
-    def collect(records: Iterator[bytes]) -> Matches:
+    def collect(records: Iterator[bytes]) -> SearchResults:
         return _fill(bool, budget, _beside_matches(map(in_its_file, _lines(records)), context))
 
     return await scan([*options, "--text", "-"], cwd, collect, stdin=data)
 
 
-def _beside_matches(lines: Iterable[Line], context: int) -> Iterator[Line]:
+def _beside_matches(lines: Iterable[RipgrepLine], context: int) -> Iterator[RipgrepLine]:
     """Leaves out the lines that stand only beside a match in another file."""
     for _, own in groupby(lines, key=lambda line: line.name):
-        waiting, reach = list[Line](), 0
+        waiting, reach = list[RipgrepLine](), 0
         for line in own:
             if line.column:
                 yield from (one for one in waiting if one.number >= line.number - context)
@@ -233,38 +233,38 @@ def _beside_matches(lines: Iterable[Line], context: int) -> Iterator[Line]:
                 waiting.append(line)
 
 
-def _collect(wanted: Callable[[str], bool], room: int, records: Iterator[bytes]) -> Matches:
+def _collect(wanted: Callable[[str], bool], room: int, records: Iterator[bytes]) -> SearchResults:
     return _fill(wanted, room, _lines(records))
 
 
-def _fill(wanted: Callable[[str], bool], room: int, every_line: Iterable[Line]) -> Matches:
-    found: dict[str, list[Row]] = {}
+def _fill(wanted: Callable[[str], bool], room: int, every_line: Iterable[RipgrepLine]) -> SearchResults:
+    found: dict[str, list[SearchResultRow]] = {}
     for name, lines in groupby(every_line, key=lambda line: line.name):
         if not wanted(name):
             continue
         room -= len(name)
-        pending: list[Line] = []
+        pending: list[RipgrepLine] = []
         for line in lines:
             pending.append(line)
             # The fewest characters that the row can have, so that the budget is surely full.
             room -= min(len(line.data) // (1 if line.data.isascii() else 4), _WIDTH) + 3
             if room < 0:
-                return Matches(found | {name: list(_rows(pending))}, cut=True)
+                return SearchResults(found | {name: list(_rows(pending))}, cut=True)
         found[name] = list(_rows(pending))
-    return Matches(found, cut=False)
+    return SearchResults(found, cut=False)
 
 
-def _lines(records: Iterable[bytes]) -> Iterator[Line]:
+def _lines(records: Iterable[bytes]) -> Iterator[RipgrepLine]:
     begun = b""  # of a name that holds a newline, or else a remark on a binary file
     for record in records:
         name, nul, rest = (record if record.startswith(b"./") else begun + record).partition(b"\0")
         begun = b"" if nul else name + b"\n"
         if place := _PLACE.match(rest):
             data = rest[place.end() :].removesuffix(b"\r")
-            yield Line(os.fsdecode(name).removeprefix("./"), int(place[1]), int(place[2] or 0), data)
+            yield RipgrepLine(os.fsdecode(name).removeprefix("./"), int(place[1]), int(place[2] or 0), data)
 
 
-def _rows(lines: list[Line]) -> Iterator[Row]:
+def _rows(lines: list[RipgrepLine]) -> Iterator[SearchResultRow]:
     text, codec = decode(b"\n".join(line.data for line in lines))
     for line, whole in zip(lines, text.split("\n"), strict=False):
         start = 0
@@ -273,4 +273,4 @@ def _rows(lines: list[Line]) -> Iterator[Row]:
             start = max(min(before - _WIDTH // 3, len(whole) - _WIDTH), 0)
         end = start + _WIDTH
         cut_off = (whole[max(start - _BEYOND_A_CUT, 0) : start], whole[end : end + _BEYOND_A_CUT])
-        yield Row(line.number, whole[start:end], bool(line.column), *cut_off)
+        yield SearchResultRow(line.number, whole[start:end], bool(line.column), *cut_off)

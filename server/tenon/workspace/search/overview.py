@@ -8,7 +8,7 @@ from pathlib import Path
 from tenon.core.errors import ToolError
 from tenon.text.display import count
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.search.ignoring import ignored
+from tenon.workspace.search.git_queries import ignored
 from tenon.workspace.search.listing import Listing, shallowest_files, shown_name
 
 _MOST_ENTRIES = 500  # looked at in one folder

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from tenon.core.errors import ToolError
-from tenon.workspace.search.ignoring import in_repository
+from tenon.workspace.search.git_queries import in_repository
 
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from tenon.config.directories import config_dir
 from tenon.config.key_store import fetched_keys, known_keys
 from tenon.config.logs import hide_in_log
-from tenon.config.places import config_dir
 from tenon.config.redaction_key import redaction_key
 from tenon.config.store import read_text
 from tenon.core.editor import Buffer, Editor
@@ -19,9 +19,9 @@ from tenon.core.errors import UsageError
 from tenon.text.secrets.redactor import Redactor
 from tenon.text.secrets.values import in_secret_file, in_settings, in_variables
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.sandbox.secrets import Scanner
+from tenon.workspace.sandbox.secrets import SecretFileScanner
 from tenon.workspace.secret_names import is_secret_file, is_settings_file
-from tenon.workspace.secrets.printed import printed_secrets
+from tenon.workspace.secrets.output_scanner import printed_secrets
 
 _LARGEST_FILE = 256 * 1024  # bytes
 _MOST_FILES = 500  # of each kind, the shallowest first
@@ -40,7 +40,7 @@ class SecretSources:
         self.bounds: Bounds | None = None  # as of the latest turn or suggestion
         self._root = root
         self._editor = editor
-        self._scanner = Scanner()
+        self._scanner = SecretFileScanner()
         self._versions: dict[
             tuple[Path, bool], object
         ] = {}  # by each file, and whether it was read as secret
@@ -116,7 +116,7 @@ class SecretSources:
 
     def _read_nearby(self, bounds: Bounds, buffers: list[Buffer]) -> None:
         self._read_the_users_own()
-        self._read_workspace(Scanner(), bounds, buffers, _NEARBY_NAMES)
+        self._read_workspace(SecretFileScanner(), bounds, buffers, _NEARBY_NAMES)
 
     def _read_all(self, bounds: Bounds, buffers: list[Buffer]) -> None:
         started = time.monotonic()
@@ -141,7 +141,9 @@ class SecretSources:
             for name in (".aws/credentials", *filter(is_secret_file, os.listdir(home))):
                 self._read_file(home / name, is_secret=True)
 
-    def _read_workspace(self, scanner: Scanner, bounds: Bounds, buffers: list[Buffer], most: int) -> int:
+    def _read_workspace(
+        self, scanner: SecretFileScanner, bounds: Bounds, buffers: list[Buffer], most: int
+    ) -> int:
         """Return how many names were looked at."""
         found = scanner.scan(bounds, [*bounds.folders, bounds.project[0]], most_names=most)
         # An ignore file may cover thousands of files, which must not crowd out `.env`.

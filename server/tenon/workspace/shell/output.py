@@ -22,7 +22,7 @@ _MOST_TROUBLES = 20_000  # looked at
 _NOT_ASCII = bytes(range(128, 256))
 
 
-class Capture:
+class OutputBuffer:
     """Keeps the head and the tail."""
 
     def __init__(self, budget: int) -> None:

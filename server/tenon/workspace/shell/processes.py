@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tenon.core.errors import ToolError
 from tenon.core.process_groups import ProcessGroups
-from tenon.workspace.shell.output import MOST_KEPT, Capture
+from tenon.workspace.shell.output import MOST_KEPT, OutputBuffer
 
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER"), "cat"),
@@ -68,9 +68,9 @@ class Process(asyncio.SubprocessProtocol):
         self.line = line
         self._script = script
         self.started = time.monotonic_ns()
-        self.output = Capture(MOST_KEPT)  # for the model
+        self.output = OutputBuffer(MOST_KEPT)  # for the model
         self.recent = bytearray()  # the end of that, in which `until` is looked for
-        self.live = Capture(_LIVE_BUDGET)  # for the user
+        self.live = OutputBuffer(_LIVE_BUDGET)  # for the user
         self.exit_code: int | None = None
         self.on_exit: Callable[[], None] = lambda: None
         self.explain: Callable[[str], list[str]] = lambda output: []  # remarks for the model

@@ -1,0 +1,44 @@
+"""Turns what the user types into an answer. The view has already shown what is asked."""
+
+from tenon.core.approvals import Approval, ApprovalAnswer, Decision
+from tenon.core.events import QuestionAsked
+from tenon_cli.user_input.reader import InputReader
+
+
+def choices_for(approval: Approval) -> str:
+    always = "\n  [t] always in this task   [f] always in this folder" if approval.always else ""
+    return f"  [y] yes   [n] no   [n REASON] no, and tell the model why{always}"
+
+
+def answer_in(line: str, approval: Approval) -> ApprovalAnswer | None:
+    words: dict[str, Decision] = {"y": "approve", "yes": "approve"}
+    if approval.always:
+        words |= {"t": "always_task", "f": "always_folder"}
+    word, _, reason = line.partition(" ")
+    if word.lower().rstrip(",:") in ("n", "no"):
+        return ApprovalAnswer("reject", reason.strip())
+    # "y but only the first" is no yes.
+    return ApprovalAnswer(words[line.lower()]) if line.lower() in words else None
+
+
+def option_in(line: str, question: QuestionAsked) -> str:
+    """The option with that number, or else the line itself."""
+    return {str(number): option for number, option in enumerate(question.options, 1)}.get(line, line)
+
+
+async def ask_approval(reader: InputReader, approval: Approval) -> ApprovalAnswer:
+    remark = ""
+    while True:
+        line = (await reader.answer(f"{remark}{choices_for(approval)}\n  Allow? ", keep=False)).strip()
+        if answer := answer_in(line, approval):
+            return answer
+        if line:
+            reader.draft.add_line(line)
+            remark = "  That was no answer. It is kept for later.\n"
+
+
+async def ask_question(reader: InputReader, question: QuestionAsked) -> str:
+    prompt = "  A number, or your own answer: " if question.options else "  Your answer: "
+    while True:
+        if line := (await reader.answer(prompt, keep=True)).strip():
+            return option_in(line, question)

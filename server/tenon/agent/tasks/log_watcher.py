@@ -1,0 +1,41 @@
+"""Keeps the tasks that a front end shows current with what other Tenons do to them."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from weakref import WeakValueDictionary
+
+from tenon.core.errors import TenonError
+from tenon.task.task import Task
+
+_EVERY = 0.5  # seconds
+_MOST = 8
+
+
+class LogWatcher:
+    def __init__(self, refresh: Callable[[str], Awaitable[object]]) -> None:
+        self._refresh = refresh
+        # The most recently shown last. Being followed keeps no task in memory.
+        self._tasks: WeakValueDictionary[str, Task] = WeakValueDictionary()
+        self._job: asyncio.Task[None] | None = None
+
+    def add(self, task: Task) -> None:
+        self._tasks.pop(task.id, None)
+        self._tasks = WeakValueDictionary([*self._tasks.items(), (task.id, task)][-_MOST:])
+        self._job = self._job or asyncio.create_task(self._look())
+
+    def close(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    async def _look(self) -> None:
+        while True:
+            await asyncio.sleep(_EVERY)
+            for task_id in list(self._tasks):
+                with contextlib.suppress(TenonError, OSError):  # Whoever uses the task next is told.
+                    if self._has_moved_on(task_id):
+                        await self._refresh(task_id)
+
+    def _has_moved_on(self, task_id: str) -> bool:
+        task = self._tasks.get(task_id)
+        return task is not None and task.may_have_moved_on

@@ -1,0 +1,1 @@
+"""How the tool calls of one reply are scheduled, decided on and run."""

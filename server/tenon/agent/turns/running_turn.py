@@ -1,0 +1,92 @@
+"""A turn as an owned asyncio task. It holds the task's log until it has ended."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable
+
+from tenon.agent.messages.intake import return_opening_message
+from tenon.agent.turns.activity import ActivityTracker
+from tenon.agent.turns.loop import run_turn
+from tenon.agent.turns.turn import Turn
+from tenon.core.cancellation import uninterrupted
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.events import TurnEnded
+from tenon.task import expiry
+from tenon.task.context_window import ContextWindow
+from tenon.task.repair import repair
+from tenon.task.task import Task
+from tenon.task.turn_stats import measured
+
+logger = logging.getLogger(__name__)
+
+
+class RunningTurn:
+    def __init__(
+        self,
+        task: Task,
+        prepare: Callable[[], Awaitable[Turn]],
+        on_end: Callable[[TurnEnded], None],
+        on_silence: Callable[[], None],
+    ) -> None:
+        self.activity = ActivityTracker(on_silence)
+        self.ended = asyncio.Event()
+        self.ending = TurnEnded("cancelled")  # once it has ended
+        self.window: ContextWindow | None = None  # once the model is open
+        self._task = task
+        self._on_end = on_end
+        self._is_ending = False  # Not the job's `cancelling`, which every timeout within it sets too.
+        self._job = asyncio.create_task(self._run(prepare))
+        self._job.add_done_callback(self._end)
+
+    @property
+    def takes_messages(self) -> bool:
+        """False once the model would no longer get one in this turn."""
+        return not (self._is_ending or self._job.done())
+
+    def cancel(self) -> None:
+        if self.takes_messages:
+            self._is_ending = True
+            self._job.cancel()
+
+    async def _run(self, prepare: Callable[[], Awaitable[Turn]]) -> TurnEnded:
+        try:
+            turn = await prepare()
+            self.window = turn.window
+            return await run_turn(turn)
+        except (Exception, asyncio.CancelledError) as error:
+            self._is_ending = True
+            with contextlib.suppress(TenonError):
+                await uninterrupted(repair(self._task))
+                if isinstance(error, UsageError):
+                    return_opening_message(self._task)
+            return _ending(error)
+
+    def _end(self, job: asyncio.Task[TurnEnded]) -> None:
+        error = asyncio.CancelledError() if job.cancelled() else job.exception()
+        state = self._task.state
+        ending = self.ending = measured(_ending(error) if error else job.result(), state)
+        # A turn that could not be repaired or ended in the log is left to whoever continues the task.
+        if not (state.unfinished or state.open_calls):
+            with contextlib.suppress(TenonError):
+                self._task.append(ending)
+        self._task.release()
+        self.activity.close()
+        expiry.start_if_due()
+        self.ended.set()
+        self._on_end(ending)
+
+
+def _ending(error: BaseException) -> TurnEnded:
+    if isinstance(error, asyncio.CancelledError):
+        return TurnEnded("cancelled")
+    if isinstance(error, TenonError):
+        return TurnEnded("misconfigured" if isinstance(error, UsageError) else "failed", error=str(error))
+    if isinstance(error, OSError):
+        return TurnEnded(
+            "failed", error=f"{error}. Check the free space and permissions, then continue the task."
+        )
+    logger.error("A turn failed", exc_info=error)
+    return TurnEnded(
+        "failed", error=f"Tenon hit a bug ({error!r}). The task is saved, and tenon.log has the details."
+    )

@@ -1,0 +1,168 @@
+"""One request to the model, in either tool format."""
+
+import asyncio
+import contextlib
+import secrets
+from dataclasses import replace
+
+from tenon.config.settings import Settings
+from tenon.core.errors import TenonError
+from tenon.core.events import (
+    CallStreaming,
+    Emit,
+    Event,
+    Notice,
+    Retrying,
+    StepStarted,
+    TextDelta,
+    ThinkingDelta,
+)
+from tenon.core.messages import Block, Text, Thinking, ToolCall, Usage
+from tenon.models.model import CUT_OFF, Model, ModelReply, ModelRequest
+from tenon.models.retries import with_retries
+from tenon.models.xml.format import XmlParser
+from tenon.task.context_window import ContextWindow
+from tenon.task.records import ReceivedFromModel, SentToModel
+from tenon.task.task import Task
+from tenon.task.usage import account_for
+
+_PROGRESS_EVERY = 1000  # characters
+_STOPPED = "[Your reply was stopped here. The user has seen it up to this point, and none of its calls ran.]"
+
+
+class _Stream:
+    """Shows a reply as it comes, without its XML calls, and remembers what was shown."""
+
+    def __init__(self, task: Task, parser: XmlParser | None, *, silent: bool = False) -> None:
+        self._task = task
+        self._emit: Emit = (lambda event: None) if silent else task.emit
+        self.parser = parser
+        self._shown: list[tuple[type[TextDelta | ThinkingDelta], list[str]]] = []
+        self._progress: tuple[str, int] | None = None
+
+    def take(self, event: Event) -> None:
+        self._task.workspace.secrets.scan_ahead()
+        if isinstance(event, Notice):
+            self._task.announce(event)
+            return
+        if isinstance(event, Retrying):
+            self._shown.clear()
+        if self.parser is None or not isinstance(event, TextDelta):
+            self._show(event)
+            return
+        for piece in self.parser.feed(event.text):
+            self._show(piece)
+        if (call := self.parser.open_call) and (
+            progress := (call[0], call[1] // _PROGRESS_EVERY)
+        ) != self._progress:
+            self._progress = progress
+            self._emit(CallStreaming(*call))
+
+    def finish(self) -> None:
+        for piece in self.parser.finish() if self.parser else ():
+            self._show(piece)
+
+    def so_far(self) -> list[Event]:
+        return [kind(text) for kind, pieces in self._shown if (text := "".join(pieces)).strip()]
+
+    def keep(self) -> str:
+        """Logs what was shown, and gives the prose."""
+        for event in self.so_far():
+            self._task.append(event)
+        return "".join(piece for kind, pieces in self._shown if kind is TextDelta for piece in pieces).strip()
+
+    def _show(self, event: Event) -> None:
+        if isinstance(event, TextDelta | ThinkingDelta):
+            if not self._shown or self._shown[-1][0] is not type(event):
+                self._shown.append((type(event), []))
+            self._shown[-1][1].append(event.text)
+        self._emit(event)
+
+
+async def ask_model(
+    task: Task, model: Model, settings: Settings, window: ContextWindow
+) -> tuple[ModelReply, tuple[ToolCall, ...], str]:
+    """Logs the model's next reply. Gives it, its calls and its prose."""
+    setup = task.state.setup
+    assert setup
+    native = setup.tool_format == "native"
+    request = ModelRequest(setup.system, tuple(task.state.messages), setup.tools if native else ())
+
+    shown: _Stream | None = None
+
+    async def attempt() -> tuple[ModelReply, _Stream]:
+        nonlocal shown
+        task.emit(StepStarted())
+        stream = shown = _Stream(task, None if native else XmlParser(setup.tools))
+        task.streaming = stream.so_far
+        return await model.reply(request, stream.take), stream
+
+    def take_back(retrying: Event) -> None:
+        nonlocal shown
+        shown, task.streaming = None, list
+        task.emit(retrying)
+
+    try:
+        reply, stream = await with_retries(attempt, take_back)
+    except (TenonError, asyncio.CancelledError):
+        if shown:
+            _keep_stopped(task, shown)
+        raise
+    finally:
+        task.streaming = list
+    stream.finish()
+    if reply.restated:
+        stream = _Stream(task, None if native else XmlParser(setup.tools), silent=True)
+        for block in reply.blocks:
+            if isinstance(block, Text | Thinking):
+                stream.take(TextDelta(block.text) if isinstance(block, Text) else ThinkingDelta(block.text))
+        stream.finish()
+    record = ReceivedFromModel(
+        _sendable(reply, task.state.call_ids), reply.usage, _xml_calls(stream.parser, reply)
+    )
+    account_for(task, settings, window, reply)
+    prose = stream.keep()
+    task.append(record)
+    if record.calls:
+        await task.workspace.secrets.refresh()
+    return reply, record.calls, prose
+
+
+def _keep_stopped(task: Task, stream: _Stream) -> None:
+    """The user has read it, and may refer to it."""
+    with contextlib.suppress(TenonError):  # An unwritable log must not hide why the reply stopped.
+        if prose := stream.keep():
+            task.append(ReceivedFromModel((Text(prose),), Usage()))
+            task.append(SentToModel((Text(_STOPPED),)))
+
+
+def _sendable(reply: ModelReply, earlier_ids: set[str]) -> tuple[Block, ...]:
+    """Without what a service would refuse to be sent back: blank text, and a call id used twice."""
+    blocks, used = [], set(earlier_ids)
+    for block in reply.blocks:
+        if isinstance(block, ToolCall):
+            if not block.id or block.id in used:
+                block = replace(block, id=_new_id())
+            used.add(block.id)
+        if not isinstance(block, Text) or block.text.strip():
+            blocks.append(block)
+    return tuple(blocks)
+
+
+def _xml_calls(parser: XmlParser | None, reply: ModelReply) -> tuple[ToolCall, ...]:
+    calls = [
+        ToolCall(_new_id(), call.name, call.arguments, call.fault)
+        for call in (parser.calls if parser else ())
+    ]
+    # What looks like the end of a cut-off write may be part of the file.
+    if (
+        reply.stop == "length"
+        and calls
+        and (calls[-1].fault or {"content", "diff"} & calls[-1].arguments.keys())
+    ):
+        calls[-1] = replace(calls[-1], fault=CUT_OFF)
+    return tuple(calls)
+
+
+def _new_id() -> str:
+    return f"call_{secrets.token_hex(6)}"

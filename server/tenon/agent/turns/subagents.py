@@ -1,0 +1,77 @@
+"""Runs a job in a child task, which has a context of its own and no rights but its parent's."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from tenon.agent.turns.running_turn import RunningTurn
+from tenon.core import events
+from tenon.core.cancellation import uninterrupted
+from tenon.core.results import ToolOutcome
+from tenon.core.user_message import UserMessage
+from tenon.task.records import FORMAT_VERSION, LogHeader, MessageAccepted
+from tenon.task.role import SubagentRole
+from tenon.task.task import Task
+from tenon.text.display import count, one_line
+from tenon.tools.proposals import SubagentProposal
+
+MOST_STEPS = 100
+
+
+def for_call(role: SubagentRole, job: SubagentProposal, parent: Task, call_id: str) -> SubagentRole:
+    calls = [
+        event.id for event in parent.state.events if isinstance(event, events.ToolStarted) and event.subagent
+    ]
+    label = f"Subagent {calls.index(call_id) + 1} ({one_line(job.agent, 40)}: {one_line(job.prompt, 40)})"
+    return replace(role, label=label, call_id=call_id)
+
+
+async def run_child(child: Task, job: SubagentProposal, start: Callable[[], RunningTurn]) -> ToolOutcome:
+    """`start` begins the turn, which then holds the child's log."""
+    await _open(child, job)
+    turn = start()
+    try:
+        await turn.ended.wait()
+    finally:
+        turn.cancel()
+        await uninterrupted(_ended(child, turn.ended.wait()))
+    finished = [event for event in child.state.events if isinstance(event, events.ToolFinished)]
+    summary, diff = count(len(finished), "call"), "".join(event.diff for event in finished)
+    ending = turn.ending
+    if ending.outcome == "done":
+        return ToolOutcome(ending.answer, summary, diff=diff, output=ending.answer)
+    said = [event.text for event in child.state.events if isinstance(event, events.TextDelta)]
+    reason = ending.error.partition(" Continue the task")[0] or "The user stopped it."
+    text = "\n".join([f"The subagent did not finish, and any changes of its own stand. {reason}", *said[-1:]])
+    return ToolOutcome(
+        text, f"{summary}; {reason}", is_error=True, diff=diff, not_model_error=ending.outcome == "cancelled"
+    )
+
+
+def tell_parent(child: Task, event: events.Event) -> None:
+    """The parent shows a line for each call, and every warning."""
+    assert child.parent and child.role
+    match event:
+        case events.ToolStarted():
+            child.parent.emit(events.ToolOutput(child.role.call_id, f"{event.title}\n"))
+        case events.Retrying(reason):
+            child.parent.emit(events.ToolOutput(child.role.call_id, f"{one_line(reason)} Trying again.\n"))
+        case events.Notice(text, "warning"):
+            child.parent.warn_once(f"{child.role.label}: {text}")
+
+
+async def _open(child: Task, job: SubagentProposal) -> None:
+    await child.acquire()
+    try:
+        title = job.prompt.strip().partition("\n")[0][:200]
+        child.append(LogHeader(FORMAT_VERSION, str(child.workspace.root), title, time.time(), child.owner.id))
+        child.append(MessageAccepted(UserMessage(job.prompt), "task"))
+        child.append(events.TurnStarted(job.prompt, child.mode))
+    except BaseException:
+        child.release()
+        raise
+
+
+async def _ended(child: Task, ending: Awaitable[object]) -> None:
+    await ending
+    await child.stop_commands()  # Nobody would be left to look after them.

@@ -1,0 +1,27 @@
+"""The few commands that only read, which plan mode lets the user approve."""
+
+from pathlib import Path
+
+from tenon.policy.command_rules.allow_rules import is_allowed
+from tenon.policy.command_rules.parser import simple_commands
+from tenon.policy.command_rules.variables import without_harmless_variables
+
+_PLAIN = ("ls", "pwd", "cat", "head", "tail", "wc", "grep", "stat", "du", "which")
+_WITH_OPTIONS = (
+    "git status",
+    "git diff",
+    "git log",
+    "git show",
+    "git blame",
+    "git ls-files",
+    "git merge-base",
+)
+_WRITING_OPTIONS = ("--ou", "--ext")  # git takes the start of --output and --ext-diff for the whole
+
+
+def only_reads(line: str, also_allowed: tuple[str, ...], root: Path) -> bool:
+    commands = map(without_harmless_variables, simple_commands(line) or ())
+    words = (word for command in commands if command.words[0].text == "git" for word in command.words)
+    if any(not word.literal or word.text.startswith(_WRITING_OPTIONS) for word in words):
+        return False
+    return is_allowed(line, (*_PLAIN, *_WITH_OPTIONS, *also_allowed), root)

@@ -1,0 +1,99 @@
+"""Runs one hook's program."""
+
+import asyncio
+import json
+import re
+import shutil
+from collections.abc import Mapping
+from typing import Any
+
+from tenon.core.cancellation import uninterrupted
+from tenon.core.process_groups import ProcessGroups
+from tenon.policy.hooks.loader import Hook
+from tenon.policy.hooks.outcomes import HookOutcome, outcome_of
+from tenon.text.secrets.redactor import Redactor
+from tenon.workspace.shell.output import OutputBuffer, as_text
+from tenon.workspace.shell.processes import Shell, find_shell
+
+_MOST_KEPT = 2**20  # bytes of each stream
+_DRAIN_WAIT = 0.1  # seconds; what a hook leaves running may hold its pipes open
+_FOLDER_VARIABLES = ("CLAUDE_PROJECT_DIR", "TENON_PROJECT_DIR")
+_FOLDER_PLACEHOLDER = re.compile(r"\$\{(?:CLAUDE|TENON)_PROJECT_DIR\}")
+_UNQUOTED_FOLDER = re.compile(
+    r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(\$(?:CLAUDE|TENON)_PROJECT_DIR\b|\$\{(?:CLAUDE|TENON)_PROJECT_DIR[^}]*\})"""
+)
+
+
+class _HookProcess(asyncio.SubprocessProtocol):
+    def __init__(self) -> None:
+        self.stdout = OutputBuffer(_MOST_KEPT)
+        self.stderr = OutputBuffer(_MOST_KEPT)
+        self.exited = asyncio.get_running_loop().create_future()
+        self.drained = asyncio.get_running_loop().create_future()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        (self.stdout if fd == 1 else self.stderr).add(data)
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set_result(None)
+
+
+async def run_hook(
+    hook: Hook,
+    given: dict[str, Any],
+    groups: ProcessGroups,
+    environment: Mapping[str, str],
+    redactor: Redactor,
+) -> HookOutcome:
+    environment = {**environment, **dict.fromkeys(_FOLDER_VARIABLES, str(hook.folder))}
+    try:
+        transport, process = await asyncio.get_running_loop().subprocess_exec(
+            _HookProcess, *_command_line(hook), cwd=hook.folder, env=environment, start_new_session=True
+        )
+    except (OSError, ValueError) as error:
+        return HookOutcome(failure=f"could not start ({error})")
+    process.drained.add_done_callback(lambda _: transport.close())
+    group = transport.get_pid()
+    groups.add(group)
+    try:
+        if isinstance(stdin := transport.get_pipe_transport(0), asyncio.WriteTransport):
+            stdin.write(json.dumps(given, ensure_ascii=False).encode(errors="replace") + b"\n")
+            stdin.close()
+        await asyncio.wait([process.exited], timeout=hook.timeout)
+        exit_code = transport.get_returncode()
+    finally:
+        if not process.exited.done():
+            await uninterrupted(groups.end(group))
+        groups.release_when_empty(group)
+    await asyncio.wait([process.drained], timeout=_DRAIN_WAIT)
+    stdout = await asyncio.to_thread(as_text, process.stdout.take())
+    stderr = await asyncio.to_thread(as_text, process.stderr.take())
+    outcome = await asyncio.to_thread(
+        outcome_of, hook.event, exit_code or 0, stdout.strip(), stderr.strip(), redactor
+    )
+    if exit_code is None and not (outcome.blocks or outcome.stops):
+        return HookOutcome(failure=f"was ended after {hook.timeout:g} s; give it a longer `timeout`")
+    return outcome
+
+
+def _command_line(hook: Hook) -> list[str]:
+    """A hook with `args` runs without a shell, so nothing in its words is code."""
+    if hook.args is not None:
+        words = (hook.command, *hook.args)
+        return [_FOLDER_PLACEHOLDER.sub(lambda _: str(hook.folder), word) for word in words]
+    shell = find_shell()
+    if hook.shell == "powershell":
+        shell = Shell("PowerShell", shutil.which("pwsh") or "powershell")
+    if shell.name != "PowerShell":
+        return [shell.program, "-c", _UNQUOTED_FOLDER.sub(_quoted, hook.command)]
+    if hook.shell == "bash":
+        raise ValueError("it needs bash, which comes with Git for Windows")
+    return shell.arguments(hook.command)
+
+
+def _quoted(found: re.Match[str]) -> str:
+    """Many hooks leave the folder's variable unquoted, which a space in its path would split."""
+    return f'"{found[1]}"' if found[1] else found[0]

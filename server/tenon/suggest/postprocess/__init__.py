@@ -1,0 +1,40 @@
+"""Turns a model's reply into text that fits at the cursor."""
+
+from tenon.suggest.postprocess.code_extraction import may_introduce_code, unwrap
+from tenon.suggest.postprocess.cursor import CursorContext
+from tenon.suggest.postprocess.indentation import reindent
+from tenon.suggest.postprocess.prefix_overlap import drop_echo, may_be_echo
+from tenon.suggest.postprocess.spacing import join_line
+from tenon.suggest.postprocess.truncation import end_block, end_in_line
+
+__all__ = ["fit", "is_complete"]
+
+
+def fit(before: str, after: str, reply: str, language: str, *, chat: bool = True) -> str | None:
+    """The text to insert between `before` and `after`, or None if the reply holds nothing that fits."""
+    cursor = CursorContext(before, after, language)
+    text, _ = _shape(cursor, unwrap(cursor, reply, chat)[0], chat)
+    return text.replace("\n", cursor.line_end) if text.strip() else None
+
+
+def is_complete(before: str, after: str, partial_reply: str, language: str, *, chat: bool = True) -> bool:
+    """Whether the rest of the stream can be left unread."""
+    cursor = CursorContext(before, after, language)
+    code, closed = unwrap(cursor, partial_reply[: partial_reply.rfind("\n") + 1], chat)
+    if closed:
+        return True
+    if chat and may_introduce_code(code):
+        return False
+    return bool(code.strip()) and not may_be_echo(cursor, code) and _shape(cursor, code, chat)[1]
+
+
+def _shape(cursor: CursorContext, code: str, chat: bool) -> tuple[str, bool]:
+    """The insertion, and whether it ends before the reply does."""
+    if not code.strip():
+        return "", False
+    text, margin = drop_echo(cursor, code, chat)
+    if chat and margin is None:
+        text = join_line(cursor, text)
+    if cursor.rest.strip():
+        return end_in_line(cursor, text)
+    return end_block(cursor, reindent(cursor, text, margin) if chat else text)

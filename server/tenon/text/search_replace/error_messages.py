@@ -1,0 +1,138 @@
+"""Tells the model why a block has no place, and what the file holds instead."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from tenon.text.display import printable
+from tenon.text.line_ends import without_line_end
+from tenon.text.search_replace.blocks import SearchReplaceBlock
+from tenon.text.search_replace.document import IndexedDocument, fold, trimmed
+from tenon.text.search_replace.matcher import MOST_MATCHES, BlockMatch
+
+_MOST_LINES_QUOTED = 24
+_WIDEST_QUOTE = 240
+_MOST_PROBES = 3
+_MOST_LINES_SCORED = 50_000
+_GUTTER = re.compile(r"\s*\d+ ?\|")
+
+
+def explain_missing(document: IndexedDocument, block: SearchReplaceBlock) -> str:
+    name = f"Block {block.number}"
+    if not any(map(trimmed, block.search)):
+        return (
+            f"{name} has an empty SEARCH, which is valid only for an empty or new file. "
+            "Quote the lines next to the place, or use write_to_file to replace everything."
+        )
+    if not document.lines:
+        return f"{name} does not match: the file is empty or new. Leave SEARCH empty to fill it."
+    search = list(block.search)
+    advice = "Copy SEARCH from the file's lines, without their numbers."
+    if all(_GUTTER.match(line) for line in search if trimmed(line)):
+        search = [_GUTTER.sub("", line, count=1) for line in search]
+        advice = "Line numbers such as `12 | ` are not in the file: leave them out of SEARCH and REPLACE."
+    elif document.holds(search):
+        advice = "Only the indentation differs, and not by the same amount on each line. " + advice
+    elif sum(len(trimmed(line)) for line in block.replace) > 20 and document.holds(block.replace):
+        line = next(document.starts(block.replace)) + 1
+        advice += f" The text of REPLACE already stands at line {line}, so this change may be done."
+    start = _nearest(document, search)
+    if start is None:
+        return f"{name} does not match, and nothing in the file is close. Read the file again. {advice}"
+    differing = _first_difference(document, search, start)
+    first = max(start - 1, differing - _MOST_LINES_QUOTED // 2)
+    focus = search[min(max(differing - start, 0), len(search) - 1)]
+    nearest = _quote(document, first, start + len(search) + 3, focus)
+    return f"{name} does not match. The nearest lines are:\n{nearest}\n{advice}"
+
+
+def explain_ambiguous(
+    document: IndexedDocument, block: SearchReplaceBlock, matches: Sequence[BlockMatch]
+) -> str:
+    shown = matches[:MOST_MATCHES]
+    number = f"more than {MOST_MATCHES}" if len(matches) > MOST_MATCHES else len(matches)
+    starts = list(dict.fromkeys(match.start for match in shown))
+    lines = f"line{'s' * (len(starts) > 1)} " + ", ".join(str(start + 1) for start in starts)
+    places = "\n…\n".join(_quote(document, start - 1, start + 2, block.search[0]) for start in starts[:3])
+    return (
+        f"Block {block.number} matches {number} places, at {lines}:\n{places}\n"
+        "Add the text around the place you mean to SEARCH, or set `all` to change every one."
+    )
+
+
+def explain_unclear(
+    document: IndexedDocument, block: SearchReplaceBlock, match: BlockMatch, reason: str
+) -> str:
+    lines = _quote(document, match.start, match.stop, block.search[0])
+    return f"Block {block.number}: {reason}. The file has:\n{lines}\nCopy these lines whole and exactly."
+
+
+def explain_overlap(
+    document: IndexedDocument, block: SearchReplaceBlock, match: BlockMatch, other: SearchReplaceBlock
+) -> str:
+    lines = _quote(document, match.start, match.stop, "".join(block.search[:1]))
+    return f"Blocks {other.number} and {block.number} change the same lines:\n{lines}\nJoin them into one."
+
+
+def _quote(document: IndexedDocument, start: int, stop: int, focus: str) -> str:
+    """Of a very long line, quotes the part that is most like `focus`."""
+    start = max(start, 0)
+    lines = document.lines[start : min(stop, start + _MOST_LINES_QUOTED)]
+    return "\n".join(
+        f"{number} | {printable(_excerpt(without_line_end(line), trimmed(focus)))}"
+        for number, line in enumerate(lines, start + 1)
+    )
+
+
+def _excerpt(line: str, focus: str) -> str:
+    if len(line) <= _WIDEST_QUOTE:
+        return line
+    start = max(_longest_edge(line, focus)[1] - _WIDEST_QUOTE // 2, 0)
+    stop = start + _WIDEST_QUOTE
+    return "…" * (start > 0) + line[start:stop] + "…" * (stop < len(line))
+
+
+def _longest_edge(text: str, line: str) -> tuple[int, int]:
+    """The length of a long start or end of the line that occurs in the text, and where they part."""
+    size = len(line)
+    while size >= 6:
+        if (offset := text.find(line[:size])) >= 0:
+            return size, offset + size
+        if (offset := text.find(line[-size:])) >= 0:
+            return size, offset
+        size = size * 2 // 3
+    return 0, 0
+
+
+def _nearest(document: IndexedDocument, search: Sequence[str]) -> int | None:
+    """Lets the longest lines of SEARCH propose places, and takes the place most like the whole."""
+    from rapidfuzz import fuzz, process
+
+    lines = document.bare_lines
+    sent = [trimmed(line) for line in search]
+    starts: Counter[int] = Counter()
+    for index in sorted(range(len(sent)), key=lambda index: -len(sent[index]))[:_MOST_PROBES]:
+        size, offset = _longest_edge(document.plain, sent[index])
+        hit = document.plain.count("\n", 0, offset)
+        if size:
+            starts[hit - index] += 1
+        first = max(hit - _MOST_LINES_SCORED // 2, 0) if len(lines) > _MOST_LINES_SCORED else 0
+        choices = [line[:_WIDEST_QUOTE] for line in lines[first : first + _MOST_LINES_SCORED]]
+        probe = sent[index][:_WIDEST_QUOTE]
+        for _, _, line in process.extract(probe, choices, scorer=fuzz.ratio, limit=20, score_cutoff=50):
+            starts[first + line - index] += bool(probe)
+
+    def sample(some: Sequence[str]) -> str:
+        return "\n".join(line[:_WIDEST_QUOTE] for line in some[:_MOST_LINES_QUOTED])
+
+    def likeness(start: int) -> float:
+        return fuzz.ratio(sample(sent), sample(lines[max(start, 0) : max(start + len(sent), 0)]))
+
+    return max(+starts, key=likeness, default=0 if len(lines) <= _MOST_LINES_QUOTED else None)
+
+
+def _first_difference(document: IndexedDocument, search: Sequence[str], start: int) -> int:
+    for line, sent in enumerate(search, start):
+        if 0 <= line < len(document.lines) and fold(document.bare_lines[line]) != fold(trimmed(sent)):
+            return line
+    return start

@@ -1,0 +1,59 @@
+"""Replaces literal text wherever it occurs."""
+
+import heapq
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from tenon.text.line_ends import line_end, with_line_end
+from tenon.text.search_replace.blocks import SearchReplaceBlock
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+def replace_everywhere(text: str, blocks: Sequence[SearchReplaceBlock]) -> tuple[str, Counter[int]]:
+    """The new text and the count by block number. One pass, so that two names can trade places."""
+    usual_end = line_end(text)
+    counts: Counter[int] = Counter()
+    pieces, position = [], 0
+    for block, start, stop in _occurrences(text, blocks):
+        counts[block.number] += 1
+        pieces.append(text[position:start])
+        position = stop
+        if len(block.replace) > 1:
+            following = _LINE_END.match(text, stop)
+            ends = _LINE_END.findall(text, start, following.end() if following else stop) or [usual_end]
+            pieces += (
+                line + ends[min(index, len(ends) - 1)] for index, line in enumerate(block.replace[:-1])
+            )
+        pieces += block.replace[-1:]
+    replaced = "".join([*pieces, text[position:]])
+    # Deleting the last line must not give the file a final newline that it lacked.
+    deletes_last = any(
+        not block.replace and block.search[-1] and text.endswith(block.search[-1]) for block in blocks
+    )
+    if deletes_last and replaced.endswith(("\n", "\r")):
+        replaced = replaced.removesuffix("\n").removesuffix("\r")
+    return replaced, counts
+
+
+def _occurrences(
+    text: str, blocks: Sequence[SearchReplaceBlock]
+) -> Iterator[tuple[SearchReplaceBlock, int, int]]:
+    """From left to right, the longest first. A regular expression takes quadratic time on repetitive text."""
+    plain = with_line_end(text)
+    crlfs = [found.start() - index for index, found in enumerate(re.finditer("\r\n", text))]  # in `plain`
+    needles = sorted((("\n".join(block.search), block) for block in blocks), key=lambda pair: -len(pair[0]))
+    upcoming = [(-1, rank) for rank in range(len(needles))]
+    position = 0
+    while upcoming:
+        start, rank = heapq.heappop(upcoming)
+        needle, block = needles[rank]
+        if start >= position:
+            position = start + len(needle)
+            if not block.replace and plain[start - 1 : start] in ("", "\n"):
+                position += plain.startswith("\n", position)  # Deleting whole lines leaves no blank ones.
+            yield block, start + bisect_left(crlfs, start), position + bisect_left(crlfs, position)
+        if (start := plain.find(needle, position)) >= 0:
+            heapq.heappush(upcoming, (start, rank))

@@ -1,0 +1,55 @@
+"""Tells the model when the sandbox is the likely reason for what a command printed."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from tenon.workspace.sandbox.policy import SandboxPolicy
+
+_REFUSED = re.compile(
+    r"Read-only file system|EROFS|Operation not permitted|Device or resource busy|EBUSY|^bwrap: ", re.M | re.I
+)
+_OFFLINE = re.compile(
+    r"Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|dns error|no such host"
+    r"|name resolution|service not known|Connection refused|(?:n't|not|Failed to) (?:resolve|connect)",
+    re.IGNORECASE,
+)
+_WAY_OUT = "If the command needs that, run it with outside_sandbox, which asks the user."
+
+
+def not_replaced(walls: SandboxPolicy, line: str, output: str) -> list[Path]:
+    """Return the files with unsaved text that the command seems to have failed to write."""
+    printed = f"{output[:100_000]}{output[-100_000:]}"
+    if not (walls.writable and walls.unsaved and _REFUSED.search(printed)):
+        return []
+    return [path for path in walls.unsaved if path.name in printed or path.name in line]
+
+
+def explain(
+    walls: SandboxPolicy, line: str, output: str, label: Callable[[Path], str], *, failed: bool
+) -> list[str]:
+    notes, said = [], f"{line}\n{output[:100_000]}{output[-100_000:]}"
+    refused = bool(_REFUSED.search(said, len(line)))
+    if unsaved := [label(path) for path in not_replaced(walls, line, output)]:
+        notes.append(
+            f"{', '.join(unsaved)} has unsaved text in the editor, so the command could not replace it. "
+            "The next command gets the saved file instead, and its change is merged with that text."
+        )
+    elif refused:
+        where = (
+            "the workspace and /tmp, but not .git, settings, folders on PATH, secret files "
+            "or what an ignore file such as .clineignore names"
+            if walls.writable
+            else "only /tmp while you plan"
+        )
+        notes.append(f"The sandbox is the likely cause: it lets a command write {where}. {_WAY_OUT}")
+    if failed and not walls.network and _OFFLINE.search(said, len(line)):
+        notes.append(f"The sandbox has no network, and each command has a loopback of its own. {_WAY_OUT}")
+    dotted = (path for path in walls.hidden if "." in path.name and path.name in said)
+    if hidden := [
+        label(path) for path in dotted if re.search(rf"(?<![\w.]){re.escape(path.name)}(?![\w.-])", said)
+    ][:10]:
+        notes.append(
+            f"In the sandbox these secret files look empty, though they are unchanged: {', '.join(hidden)}."
+        )
+    return notes

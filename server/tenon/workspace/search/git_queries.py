@@ -1,0 +1,83 @@
+"""What git tracks, ignores and stashes, asked without writing to the repository or running its hooks."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from tenon.config.directories import data_dir, make_private_dir
+from tenon.workspace.programs import names_in, run_program
+
+
+def in_repository(folder: Path) -> bool:
+    return any(os.path.lexists(above / ".git") for above in (folder, *folder.parents))
+
+
+async def tracked(folder: Path) -> bytes:
+    """The names in git's index, each ended by a NUL."""
+    return await _git(folder, "ls-files", "-z") or b""
+
+
+async def tracked_but_ignored(folder: Path) -> list[str]:
+    """Return the files in git's index that an ignore rule matches. Git does not ignore those."""
+    if not in_repository(folder):
+        return []
+    listing = await _git(folder, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+    return list(names_in(listing or b""))
+
+
+async def newest_stash(folder: Path) -> int:
+    """In seconds since 1970; 0 if there is none."""
+    said = await _git(folder, "for-each-ref", "--format=%(committerdate:unix)", "refs/stash")
+    return int(said) if said and said.strip().isdigit() else 0
+
+
+async def ignored(folder: Path, names: Sequence[str]) -> set[str]:
+    """Which of these names the rules cover. They need not exist; a folder's name ends in a slash."""
+    found = await _matching_rules(folder, names, top=None)
+    # Whoever names an ignored folder wants to see inside it.
+    return set() if found is None else found
+
+
+async def ignored_within(folder: Path, names: Sequence[str]) -> set[str]:
+    """Like `ignored`, but a folder that is ignored as a whole still has its own rules."""
+    found = await _matching_rules(folder, names, top=None)
+    if found is None:
+        found = await _matching_rules(folder, names, top=folder)
+    return found or set()
+
+
+async def _matching_rules(folder: Path, names: Sequence[str], top: Path | None) -> set[str] | None:
+    """Return None if the folder itself is ignored. With `top`, the rules above that do not count."""
+    if not names:
+        return set()
+    # The prefix keeps a name that starts with a colon from being read as an option.
+    asked = b"".join(os.fsencode(f"./{name}\0") for name in ("", *names))
+    question = ("check-ignore", "--no-index", "--stdin", "-z")
+    answer = await _git(folder, *question, stdin=asked) if in_repository(folder) and not top else None
+    if answer is None:
+        with contextlib.suppress(OSError):
+            elsewhere = (f"--git-dir={_stand_in_repository()}", f"--work-tree={top or folder.anchor}")
+            answer = await _git(folder, *elsewhere, *question, stdin=asked)
+    found = {name.removeprefix("./") for name in os.fsdecode(answer or b"").split("\0")[:-1]}
+    return None if "" in found and not (top or (folder / ".git").exists()) else found - {""}
+
+
+async def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
+    """None where git has no answer."""
+    with contextlib.suppress(OSError):
+        command = ["git", "-c", "core.fsmonitor=false", *arguments]
+        done = await run_program(command, folder, stdin=stdin, env=os.environ | {"GIT_OPTIONAL_LOCKS": "0"})
+        if done.returncode in (0, 1):
+            return done.stdout
+    return None
+
+
+def _stand_in_repository() -> Path:
+    """An empty one, through which git reads the ignore files of any folder."""
+    place = data_dir() / "empty.git"
+    if not (place / "HEAD").exists():
+        for name in ("objects", "refs"):
+            make_private_dir(place / name)
+        (place / "HEAD").write_text("ref: refs/heads/main\n")
+    return place
