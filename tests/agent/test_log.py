@@ -84,12 +84,13 @@ async def test_an_unreadable_log_is_named_and_left_alone(project, drive, data, h
         (b'"blob":"5626', b'"blob":"--5626'),
         (b'"mode":33188', b'"mode":-1'),
         (b'"journal":"920141ad907b7cf7"', b'"journal":"../version"'),
-        (b'"exit_marker":"5a9f78ae971d4697"', b'"exit_marker":""'),
+        (b'"death_mark":"5a9f78ae971d4697"', b'"death_mark":""'),
         (b'"type":"setup"', b'"text":"","type":"notice"'),
         (b'"type":"turn_ended"', b'"name":"","done":1e18,"total":1,"type":"downloading"'),
     ],
 )
 async def test_a_well_typed_but_senseless_record_counts_as_damage(project, drive, sound, senseless):
+    assert sound in VERSION_1.read_bytes()
     store(project, VERSION_1.read_bytes().replace(sound, senseless))
     with pytest.raises(TenonError, match="is damaged"):
         await drive().agent.undo(None)
@@ -140,6 +141,23 @@ async def test_a_version_2_log_is_shown_and_resumed(project, service, drive):
     service.script("Resumed.")
     await driver.run("Go on.", task_id="last")
     assert 0 < service.last.text.index("Use tabs.") < service.last.text.index("Go on.")
+
+
+@pytest.mark.parametrize("amended", [False, True])
+async def test_undo_names_the_doubtful_files_of_a_version_2_log_and_leaves_them(project, drive, amended):
+    project.write("theirs.txt", "theirs\n")
+    changed = {"changes": [], "time": 1.0, "doubtful": ["theirs.txt"], "journal": "ab", "type": "changed"}
+    records = [{"prompt": "More.", "mode": "act", "type": "turn_started"}, changed]
+    if amended:
+        records[1] = changed | {"doubtful": ["other.txt"]}
+        records.append({"changed": changed, "type": "amended"})
+    records.append({"outcome": "done", "type": "turn_ended"})
+    lines = "".join(json.dumps(record) + "\n" for record in records)
+    store(project, (FIXTURES / "task-v2.jsonl").read_bytes() + lines.encode())
+    report = await drive().agent.undo(None)
+    assert report.complete and report.files == ()
+    assert "does not cover: theirs.txt (that may be your work" in report.message
+    assert project.read("theirs.txt") == "theirs\n"
 
 
 async def test_a_version_3_log_keeps_what_was_refused_and_what_is_in_doubt(project, service, drive):

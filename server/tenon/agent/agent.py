@@ -32,7 +32,6 @@ from tenon.core.events import (
     Mode,
     Notice,
     QuestionAsked,
-    ToolStarted,
     TurnEnded,
 )
 from tenon.core.reports import ChangedFile, RewindReport, TaskState, TaskSummary, UndoReport
@@ -53,7 +52,6 @@ from tenon.task.undo.rewind import list_turns, redo_or_unwind, rewind
 from tenon.task.undo.turns import preview, undo
 from tenon.task.usage import cost_report
 from tenon.text.display import one_line
-from tenon.tools.catalogue import TOOLS
 from tenon.tools.proposals import SubagentProposal
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange
@@ -252,7 +250,7 @@ class Agent:
 
     def events(self, task_id: str, start: int = 0) -> list[Event]:
         """Those in the log as it was last read. The list only grows, until an `outdated` event."""
-        return [_with_kind(event) for event in self._task(task_id).state.events[start:]]
+        return self._task(task_id).state.events[start:]
 
     def live_events(self, task_id: str) -> list[Event]:
         """What follows the history: all that is streaming, queued, running or waiting right now."""
@@ -466,10 +464,3 @@ class Agent:
 
     def _state(self, task: Task) -> TaskState:
         return state_of(task, self._turn(task.id), self._pending)
-
-
-def _with_kind(event: Event) -> Event:
-    """Format 1 of the log does not have it."""
-    if isinstance(event, ToolStarted) and event.kind == "other" and event.tool in TOOLS:
-        return replace(event, kind=TOOLS[event.tool].kind)
-    return event

@@ -15,7 +15,7 @@ class ChangeLedger:
 
     def apply(self, record: FilesChanged | ChangesAmended | RevertBegan | Undone | Redone, turn: int) -> None:
         match record:
-            case FilesChanged() if record.changes or record.uncovered or record.doubtful or record.unwatched:
+            case FilesChanged() if record.changes or record.uncovered or record.unwatched:
                 self.changed.setdefault(turn, []).append(record)
             case ChangesAmended(amended):
                 for records in self.changed.values():

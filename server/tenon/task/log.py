@@ -14,6 +14,7 @@ from pydantic import Field, TypeAdapter
 from tenon.config.directories import make_private_dir
 from tenon.core.errors import TenonError
 from tenon.core.events import DownloadProgress, Event, HistoryInvalidated, MessageReturned
+from tenon.task.migration import migrate
 from tenon.task.records import (
     FORMAT_VERSION,
     ChangesAmended,
@@ -122,7 +123,7 @@ class TaskLog:
                 return None
             if self.is_newer:
                 return _event_in(value)
-            record = _reader().validate_python(value)
+            record = _reader().validate_python(migrate(value))
             self._has_setup |= isinstance(record, ContextReset)
             too_early = isinstance(record, ReceivedFromModel) and not self._has_setup
             if isinstance(record, LogHeader) != (number == 1) or too_early or not _makes_sense(record):
@@ -175,7 +176,7 @@ def _makes_sense(record: Record) -> bool:
 
 
 def _is_sound(watch: FolderBaseline) -> bool:
-    ids = (watch.tree.id, watch.tree.modes or "0", watch.git or "0", watch.journal, watch.exit_marker)
+    ids = (watch.tree.id, watch.tree.modes or "0", watch.git or "0", watch.journal, watch.death_mark)
     return all(map(_ID.fullmatch, ids)) and "\0" not in watch.folder
 
 

@@ -165,7 +165,6 @@ class FilesChanged:
     changes: tuple[FileChange, ...]
     time: float
     uncovered: tuple[str, ...] = ()  # what undo cannot take back
-    doubtful: tuple[str, ...] = ()  # In formats 1 and 2, doubtful changes have only these names.
     journal: str = ""  # a command's
     unrecorded: UnrecordedEffects | None = None
     folder: str = ""  # that the journal belongs to, unless it is the task's own

@@ -4,7 +4,7 @@ import copy
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +53,6 @@ from tenon.task.records import (
 )
 from tenon.task.seen_files import SeenText
 from tenon.text.diffs import apply_to_text
-from tenon.text.todos import parse_todos
 
 _CONTEXT = ("setup", "messages", "tokens", "last_reply", "unanswered", "sections", "seen")
 _CONVERSATION = (*_CONTEXT, "words", "todos", "touched", "spent", "last_ending")
@@ -276,7 +275,6 @@ class TaskLogState:
             self._witness(self.queued.pop(0))
 
     def _witness(self, event: Event) -> None:
-        event = _as_of_today(event)
         if isinstance(event, TurnEnded):
             self._place_queued()
         self.events.append(event)
@@ -303,12 +301,3 @@ class TaskLogState:
 def _shallow(value: object) -> object:
     """Records and messages never change, and a provider knows a message by its identity."""
     return copy.copy(value) if isinstance(value, list | dict) else value
-
-
-def _as_of_today(event: Event) -> Event:
-    """Format 1 has no parsed todos, and records a crash as a cancellation."""
-    if isinstance(event, Todos) and not event.items:
-        return parse_todos(event.text)
-    if isinstance(event, TurnEnded) and event.outcome == "cancelled" and event.error:
-        return replace(event, outcome="failed")
-    return event

@@ -130,12 +130,7 @@ def _next_turns(ledger: ChangeLedger, everything: bool) -> list[int]:
 def _beyond_undo(ledger: ChangeLedger, turns: list[int]) -> list[str]:
     records = [record for turn in turns for record in ledger.changed[turn]]
     names = {name for record in records for name in (*record.uncovered, *record.unwatched)}
-    notes = [f"Undo does not cover: {_listed(sorted(names))}."] if names else []
-    if names := {name for record in records for name in record.doubtful}:
-        notes.append(
-            f"Undo does not cover: {_listed(sorted(names))}. That may be your work, or another task's."
-        )
-    return notes
+    return [f"Undo does not cover: {_listed(sorted(names))}."] if names else []
 
 
 def _question(changes: list[FileChange]) -> list[str]:

@@ -31,11 +31,11 @@ class FolderBaseline:
     tree: TreeSnapshot
     journal: str  # the name of the file in which others note their writes meanwhile
     started: int  # by the file system's clock, in nanoseconds
-    exit_marker: str  # the name of the file whose time says when the command ended
-    folder: str = ""  # its path, unless it is the task's own
-    git: str = ""  # the blob of its repository's state
-    written: tuple[str, ...] = ()  # the files that the command line says it writes
-    changes_git: bool = False  # by what the command line says
+    death_mark: str  # the name of the exit marker, the file whose time says when the command ended
+    folder: str  # its path, unless it is the task's own
+    git: str  # the blob of its repository's state
+    written: tuple[str, ...]  # the files that the command line says it writes
+    changes_git: bool  # by what the command line says
 
 
 @dataclass(frozen=True)
@@ -238,7 +238,7 @@ class CommandWatcher:
     def time_of_end(self, watch: FolderBaseline) -> int:
         """Without the mark nothing shows that a change came before the end, so all is in doubt."""
         try:
-            return max(self._death_mark.with_name(watch.exit_marker).stat().st_mtime_ns, watch.started - 1)
+            return max(self._death_mark.with_name(watch.death_mark).stat().st_mtime_ns, watch.started - 1)
         except FileNotFoundError:
             return watch.started - 1
 

@@ -6,7 +6,7 @@ import os
 import stat
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from tenon.workspace import disk
@@ -31,11 +31,11 @@ _PACK = 10_000  # files; git's time to write one pack grows with their square
 @dataclass(frozen=True)
 class TreeSnapshot:
     id: str
-    skipped: dict[str, int] = field(default_factory=dict)  # huge or unreadable files, with their times
-    bare_folders: tuple[str, ...] = ()  # folders with no recorded file, which a git tree cannot hold
-    modes: str = ""  # the id of its table of unusual permissions
-    bulk: dict[str, int] = field(default_factory=dict)  # folders whose ignored files are only counted
-    partial: bool = False  # there were too many new files, so it holds only those recorded before
+    skipped: dict[str, int]  # huge or unreadable files, with their times
+    bare_folders: tuple[str, ...]  # folders with no recorded file, which a git tree cannot hold
+    modes: str  # the id of its table of unusual permissions
+    bulk: dict[str, int]  # folders whose ignored files are only counted
+    partial: bool  # there were too many new files, so it holds only those recorded before
 
     def covers(self, change: FileChange, after: "TreeSnapshot") -> bool:
         """Tell whether both trees know the file. One that was left out of either only looks changed."""
