@@ -14,7 +14,6 @@ from typing import Any
 from tenon.agent.agent import Agent
 from tenon.config.directories import project_dir
 from tenon.core.errors import TenonError
-from tenon_cli.patch import patch_for_git
 from tenon_cli.views.plain import PlainView
 from tenon_cli.views.screen import ScreenView
 
@@ -133,7 +132,7 @@ async def use(random: Random) -> str:
         with contextlib.redirect_stdout(screen), contextlib.redirect_stderr(screen):
             (ScreenView() if random.random() < 0.2 else PlainView(screen)).recall("", events)
         assert "\x1b[2J" not in screen.getvalue()
-        actions = [agent.diff, agent.undo, agent.redo, lambda task_id: patch_for_git(agent, task_id)]
+        actions = [agent.diff, agent.undo, agent.redo, agent.git_patch]
         for action in random.sample(actions, 3):
             with contextlib.suppress(TenonError):
                 await action(None)

@@ -84,6 +84,8 @@ async def test_an_answer_to_the_whole_edit_keeps_earlier_rejections(reviewer, an
     reviewer.decide("rejected", 1)
     reviewer.decide("accepted", 2)
     assert reviewer.agent.answer(reviewer.id, answer)
+    applied = [word.isupper() for file in words for word in file]
+    assert [hunk.verdict for hunk in reviewer.hunks] == ["accepted" if yes else "rejected" for yes in applied]
     assert await reviewer.words() == words
 
 
@@ -126,6 +128,16 @@ async def test_a_hunk_that_the_user_edited_or_deleted_is_touched_and_can_be_left
     reviewer.agent.answer(reviewer.id, ApprovalAnswer("approve"))
     assert (await reviewer.words())[0] == ["ONE", "TWO"]
     assert reviewer.editor.text("b.txt") == OLD.replace("two\n", mine).replace("one", "ONE")
+
+
+async def test_a_buffer_in_the_wrong_encoding_touches_no_hunk_until_it_is_typed_in(reviewer, project):
+    project.write("a.txt", "Le café est déjà prêt, voilà.\n".encode("latin-1"))
+    misread = (project.root / "a.txt").read_bytes().decode(errors="replace")
+    reviewer.editor.open("a.txt", misread)
+    await reviewer.start(edit("a.txt", "Le café est déjà prêt, voilà.", "Tea."))
+    assert (reviewer.review.files[0].version, reviewer.hunks[0].touched) == (1, False)
+    await reviewer.type("a.txt", f"x{misread}")
+    assert reviewer.hunks[0].touched
 
 
 async def test_the_users_own_version_is_reviewed_by_hunk_and_keeps_the_line_ends(reviewer, project, service):

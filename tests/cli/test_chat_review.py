@@ -104,6 +104,16 @@ def test_edits_are_picked_by_hunk_and_by_file(edits, chat, picks, words):
     assert edits() == words
 
 
+def test_going_back_to_the_whole_change_forgets_the_picks(edits, chat):
+    window = chat("Work")
+    window.answer("p")
+    window.answer("d", "Apply?")
+    window.answer("b", "Apply?")
+    window.answer("y")
+    window.finish("Over.")
+    assert edits() == [["ONE", "TWO"]] * 2
+
+
 def test_a_proposal_is_changed_in_the_editor(edits, service, chat):
     window = chat("Work", editing=("TWO", "mine"))
     window.answer("e")

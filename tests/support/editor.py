@@ -19,9 +19,9 @@ class FakeEditor(Editor):
         self.before_apply = None  # runs once, to type in the very last moment
         self._buffers = {}
 
-    def open(self, name):
+    def open(self, name, text=None):
         path = self.root / name
-        self._put(path, path.read_bytes().decode(), unsaved=False)
+        self._put(path, path.read_bytes().decode() if text is None else text, unsaved=False)
         self.visible = [path]
 
     def type(self, name, text):

@@ -1,139 +1,155 @@
-"""The answers to one approval: for all of it, piece by piece, or after the user has changed it."""
+"""Takes the answers to one approval: for all of it, piece by piece, or after the user has changed it."""
 
 import re
 from collections.abc import Awaitable, Callable
 
 from tenon.agent.agent import Agent
-from tenon.core.approvals import Approval, ApprovalAnswer, ChangedProposal, ProposedHunk, ProposedText
-from tenon.text.diffs import unified_diff
+from tenon.core.approvals import Approval, ApprovalAnswer
+from tenon.core.reviews import ReviewFile, ReviewHunk, Ruling, Verdict
 from tenon.text.display import one_line
 from tenon.text.line_ends import split_lines, without_line_end
 from tenon_cli.chat.input.external_editor import keep_in_file
 from tenon_cli.user_input.dialogs import answer_in, choices_for
 from tenon_cli.views.chat import ChatView
 
-Edit = Callable[[str, str], Awaitable[str]]  # gets a text and its file's name
-_EDIT = re.compile(r"e(?:dit)? *([0-9]{1,4})?")
+OpenEditor = Callable[[str, str], Awaitable[str]]  # gets a text and its file's name
+_EDIT = re.compile(r"e(?:dit)? *[0-9]{0,4}")
+_YES = ("y", "yes", "a")
+_NO = ("n", "no", "d")
 _CONTEXT = 2  # lines
 
 
 class ApprovalReview:
     def __init__(self, agent: Agent, view: ChatView, approval: Approval) -> None:
-        self._agent, self._view, self.approval = agent, view, approval
-        self._texts = {text.path: text for text in agent.proposal(approval.id)}
+        self._agent = agent
+        self._view = view
+        self.approval = approval
         self.is_answered = False
-        self._changed: dict[str, str] = {}
-        self._left: list[tuple[str, ProposedHunk | None]] = []  # None for a file that the user changed
-        self._taken: list[tuple[str, ProposedHunk | None]] = []
+        self._is_picking = False
+        self._files = self._current_files()
+        self._own_versions: dict[str, str] = {}  # kept here too, so that they outlive the approval
 
     @property
     def label(self) -> str:
-        return "Apply? " if self._left else "Allow? "
+        return "Apply? " if self._is_picking else "Allow? "
 
     def choices(self) -> list[str]:
-        if self._left:
+        if self._is_picking:
             return [
                 "  [y] yes   [n] no   [b] back to the whole change",
                 "  [a] yes to the rest of this file   [d] no to the rest of this file",
             ]
-        more = ["[p] pick by hunk or file"] * (len(self._pieces()) > 1)
-        if self._texts:
-            more.append("[e] edit it first" if len(self._texts) == 1 else "[e N] edit file N first")
-        return [*choices_for(self.approval).split("\n"), *["  " + "   ".join(more)] * bool(more)]
+        rows = choices_for(self.approval).split("\n")
+        more = ["[p] pick by hunk or file"] if len(self._pieces()) > 1 else []
+        if self.approval.files:
+            more.append("[e] edit it first" if len(self.approval.files) == 1 else "[e N] edit file N first")
+        return [*rows, "  " + "   ".join(more)] if more else rows
 
     def take(self, line: str) -> bool:
-        """False if it is no answer."""
+        """Act on an entered line. Return False if it is no answer."""
         word = line.lower()
-        if self._left:
-            return self._pick({"yes": "y", "no": "n"}.get(word, word))
-        if word == "p" and len(self._pieces()) > 1:
-            self._left, self._taken = self._pieces(), []
+        answer = answer_in(line, self.approval)
+        if self._is_picking and word == "b":
+            self._clear_verdicts()
+            self._is_picking = False
+        elif self._is_picking and word in _YES + _NO:
+            self._pick("accepted" if word in _YES else "rejected", whole_file=word in ("a", "d"))
+        elif not self._is_picking and word == "p" and len(self._pieces()) > 1:
+            self._clear_verdicts()
+            self._is_picking = True
             self._show_piece()
-        elif answer := answer_in(line, self.approval):
-            changed = self._changes(set() if answer.decision == "reject" else set(self._changed))
-            self._give(ApprovalAnswer(answer.decision, answer.reason, changed=changed))
+        elif not self._is_picking and answer:
+            self._answer(answer)
         else:
             return False
         return True
 
     def asks_to_edit(self, line: str) -> bool:
-        return bool(self._texts and not self._left and _EDIT.fullmatch(line.lower()))
+        return bool(self.approval.files and not self._is_picking and _EDIT.fullmatch(line.lower()))
 
-    async def edit(self, line: str, edit: Edit) -> None:
-        paths, found = list(self._texts), _EDIT.fullmatch(line.lower())
-        number = int(found[1]) if found and found[1] else 1 if len(paths) == 1 else 0
-        if not 0 < number <= len(paths):
-            self._view.note("\n".join(f"  e {at}  {one_line(path)}" for at, path in enumerate(paths, 1)), "")
+    async def edit(self, line: str, open_editor: OpenEditor) -> None:
+        texts = dict(enumerate(self._agent.proposal(self.approval.id), 1))
+        number = re.search("[0-9]+", line)
+        default = 1 if len(texts) == 1 else 0
+        text = texts.get(int(number[0]) if number else default)
+        if text is None:
+            self._view.note("\n".join(f"  e {key}  {one_line(text.path)}" for key, text in texts.items()), "")
             return
-        text = self._texts[paths[number - 1]]
-        own = await edit(self._changed.get(text.path, text.after), text.path)
-        if own == text.after:
-            self._changed.pop(text.path, None)
-            self._view.note("The proposal is as it was.")
-            return
-        self._changed[text.path] = own
-        if not self._agent.proposal(self.approval.id):
+        own = await open_editor(text.after, text.path)
+        if not self._agent.revise(self.approval.id, text.path, own):
+            if own != text.after:
+                self._own_versions[text.path] = own
             self.abandon()
             return
-        self._view.present_version(unified_diff(text.path, text.before, own) or "The file stays as it is.")
+        self._files = self._current_files()
+        file = next(file for file in self._files if file.path == text.path)
+        if file.revised:
+            self._own_versions[file.path] = own
+            self._view.present_version(file.diff)
+        else:
+            self._own_versions.pop(file.path, None)
+            self._view.note("The proposal is as it was.")
 
     def abandon(self) -> None:
-        """The user's own versions outlive an approval that is gone."""
-        for path, text in self._changed.items():
-            self._view.note(
-                f"Your version of {path} was not applied. It is in {keep_in_file(text, path)}", ""
-            )
-        self._changed = {}
+        """Save the user's own versions that were not applied."""
+        for path, text in self._own_versions.items():
+            kept_at = keep_in_file(text, path)
+            self._view.note(f"Your version of {path} was not applied. It is in {kept_at}", "")
+        self._own_versions = {}
 
-    def _pieces(self) -> list[tuple[str, ProposedHunk | None]]:
-        return [
-            (file.path, hunk)
-            for file in self.approval.files
-            if file.path in self._texts
-            for hunk in ((None,) if file.path in self._changed or not file.hunks else file.hunks)
-        ]
+    def _current_files(self) -> tuple[ReviewFile, ...]:
+        return next((review.files for review in self._agent.reviews() if review.id == self.approval.id), ())
 
-    def _pick(self, word: str) -> bool:
-        if word == "b":
-            self._left = []
-            return True
-        if word not in ("y", "n", "a", "d"):
-            return False
-        many = sum(path == self._left[0][0] for path, _ in self._left) if word in "ad" else 1
-        self._taken += self._left[:many] if word in "ya" else []
-        del self._left[:many]
-        self._view.note("  Accepted." if word in "ya" else "  Rejected.")
-        if self._left:
-            self._show_piece()
-        elif self._taken:
-            hunks = tuple(hunk.id for _, hunk in self._taken if hunk)
-            self._give(
-                ApprovalAnswer(
-                    "approve", hunks=hunks, changed=self._changes({path for path, _ in self._taken})
-                )
-            )
+    def _pieces(self) -> list[tuple[ReviewFile, ReviewHunk]]:
+        """List what can be picked. The user's own version of a file is one piece."""
+        pieces = []
+        for file in self._files:
+            hunks = file.hunks[:1] if file.revised else file.hunks
+            pieces += [(file, hunk) for hunk in hunks]
+        return pieces
+
+    def _next_piece(self) -> tuple[ReviewFile, ReviewHunk]:
+        return next((file, hunk) for file, hunk in self._pieces() if hunk.verdict is None)
+
+    def _clear_verdicts(self) -> None:
+        for file in self._files:
+            self._agent.decide(self.approval.id, Ruling(None, path=file.path))
+        self._files = self._current_files()
+
+    def _pick(self, verdict: Verdict, *, whole_file: bool) -> None:
+        file, hunk = self._next_piece()
+        hunk_id = None if whole_file or file.revised else hunk.id
+        decided = self._agent.decide(self.approval.id, Ruling(verdict, hunk_id, file.path, hold=True))
+        self._files = self._current_files()
+        self._view.note(f"  {verdict.capitalize()}.")
+        if decided.next is None:
+            self._is_picking = False
+            self._answer(ApprovalAnswer("approve"))
         else:
-            self._give(ApprovalAnswer("reject"))
-        return True
+            self._show_piece()
 
-    def _changes(self, paths: set[str]) -> tuple[ChangedProposal, ...]:
-        return tuple(ChangedProposal(path, text) for path, text in self._changed.items() if path in paths)
-
-    def _give(self, answer: ApprovalAnswer) -> None:
+    def _answer(self, answer: ApprovalAnswer) -> None:
         if self._agent.answer(self.approval.id, answer) and answer.decision != "reject":
-            self._changed = {}
+            for file in self._files:
+                if file.hunks[0].verdict != "rejected":
+                    self._own_versions.pop(file.path, None)
         self.is_answered = True
 
     def _show_piece(self) -> None:
-        (path, hunk), total = self._left[0], len(self._pieces())
-        text, place = self._texts[path], f":{hunk.line}" if hunk else ""
-        self._view.note(f"\n{one_line(path)}{place} ({total - len(self._left) + 1} of {total})", "bold")
-        whole = self._changed.get(path, text.after)
-        self._view.show_diff(_in_context(text, hunk) if hunk else unified_diff(path, text.before, whole))
+        pieces = self._pieces()
+        file, hunk = self._next_piece()
+        place = one_line(file.path) if file.revised else f"{one_line(file.path)}:{hunk.line}"
+        self._view.note(f"\n{place} ({pieces.index((file, hunk)) + 1} of {len(pieces)})", "bold")
+        if file.revised or file.kind != "edit":
+            self._view.show_diff(file.diff)
+        else:
+            text = next(text for text in self._agent.proposal(self.approval.id) if text.path == file.path)
+            self._view.show_diff(_in_context(text.before or "", hunk))
 
 
-def _in_context(text: ProposedText, hunk: ProposedHunk) -> str:
-    lines, start = split_lines(text.before or ""), hunk.line - 1
+def _in_context(before: str, hunk: ReviewHunk) -> str:
+    lines = split_lines(before)
+    start = hunk.line - 1
     end = start + len(hunk.removed)
     return "\n".join(
         [

@@ -1,8 +1,11 @@
 """How things stand, in the row below the input and in the window's title."""
 
+from collections import Counter
+
 from rich.text import Text
 
 from tenon.core.reports import TaskState
+from tenon.core.roster import RosterStatus
 from tenon.text.display import count, one_line
 from tenon_cli.chat.task_switcher import TaskSwitcher
 
@@ -45,12 +48,6 @@ def title(tasks: TaskSwitcher, folder: str) -> str:
 
 
 def _others(tasks: TaskSwitcher) -> str:
-    others = tasks.others
-    endings = [tasks.unseen[one.task_id] for one in others if one.task_id in tasks.unseen]
-    numbers = {
-        "waiting": sum(bool(one.waiting) for one in others),
-        "failed": sum(bool(one.error) for one in endings),
-        "running": sum(one.running and not one.waiting for one in others),
-        "done": sum(one.outcome == "done" for one in endings),
-    }
-    return "".join(f" · {count(number, 'task')} {word}" for word, number in numbers.items() if number)
+    numbers = Counter(entry.status for entry in tasks.roster.tasks if entry.task_id != tasks.shown)
+    statuses: tuple[RosterStatus, ...] = ("waiting", "failed", "running", "done")
+    return "".join(f" · {count(numbers[status], 'task')} {status}" for status in statuses if numbers[status])

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from tenon.agent.agent import Agent
 from tenon.core.events import Event, HistoryInvalidated, Mode, QuestionAsked, QuestionSettled, TurnEnded
 from tenon.core.reports import TaskState
+from tenon.core.roster import Roster, RosterTracker
 from tenon.text.display import shorten
 from tenon_cli.views.chat import ChatView
 
@@ -17,7 +18,7 @@ class TaskSwitcher:
         self.shown: str | None = None
         self.mode: Mode = "act"
         self.states: dict[str, TaskState] = {}
-        self.unseen: dict[str, TurnEnded] = {}  # the endings of tasks out of sight
+        self.roster = RosterTracker(self._take_roster)
         self.is_rewriting = False  # a command given here is changing the task's past
         self._questions: dict[str, tuple[str, QuestionAsked]] = {}
         self._drawn: list[Event] = []  # the log as of the last moment between turns
@@ -25,10 +26,6 @@ class TaskSwitcher:
     @property
     def state(self) -> TaskState | None:
         return self.states.get(self.shown or "")
-
-    @property
-    def others(self) -> list[TaskState]:
-        return [one for one in self.states.values() if one.task_id != self.shown and not one.parent]
 
     @property
     def question(self) -> QuestionAsked | None:
@@ -41,11 +38,11 @@ class TaskSwitcher:
         if left and left.running and not left.parent:
             view.tell(f"\n{_name(left)} goes on out of sight. /resume {left.task_id} returns to it.")
         self.shown = task_id
+        self.roster.view(task_id)
         if task_id is None or (state := self._agent.state(task_id)) is None:
             view.note("Your next message starts a new task.")
             return
         self.states[task_id], self.mode, self._drawn = state, state.mode, self._agent.events(task_id)
-        self.unseen.pop(task_id, None)
         if not is_new:
             view.note(f"\n── {'Subagent' if state.parent else 'Task'} {task_id} ──", "cyan")
         view.show_state(state)
@@ -58,10 +55,10 @@ class TaskSwitcher:
             if before and before.mode != state.mode:
                 self.mode = state.mode
             self._view.show_state(state)
-        elif state.waiting and not (before and before.waiting):
-            self._sign(state, "waits for you", "yellow")
+        self.roster.follow_state(state)
 
     def hear(self, task_id: str, event: Event) -> None:
+        self.roster.follow_event(task_id, event)
         if isinstance(event, QuestionAsked):
             self._questions[event.id] = task_id, event
         elif isinstance(event, QuestionSettled):
@@ -71,8 +68,11 @@ class TaskSwitcher:
         if task_id == self.shown:
             self._draw(state, event)
         elif isinstance(event, TurnEnded) and not state.parent:
-            self.unseen[task_id] = event
             self._sign(state, _ENDINGS.get(event.outcome, "failed"), "red" if event.error else "green")
+
+    def _take_roster(self, roster: Roster) -> None:
+        if roster.alert and roster.alert.status == "waiting":
+            self._sign(self.states[roster.alert.task_id], "waits for you", "yellow")
 
     def _draw(self, state: TaskState, event: Event) -> None:
         self._view.show(state.task_id, event)

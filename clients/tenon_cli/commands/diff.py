@@ -12,12 +12,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon_cli.patch import patch_for_git
     from tenon_cli.stored_tasks import with_agent
     from tenon_cli.views import open_view
 
     if not sys.stdout.isatty():
-        streams.write(sys.stdout, with_agent(lambda agent: patch_for_git(agent, args.id)))
+        streams.write(sys.stdout, with_agent(lambda agent: agent.git_patch(args.id)))
     elif diff := with_agent(lambda agent: agent.diff(args.id)):
         open_view(whole=True).show_diff(diff)
     else:

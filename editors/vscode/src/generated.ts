@@ -264,6 +264,7 @@ export interface Review {
   taskId: string;
   title: string;
   warnings: string[];
+  always: string;
   status: "waiting" | "answered" | "withdrawn";
   files: ReviewFile[];
 }

@@ -55,6 +55,7 @@ from tenon.text.display import one_line
 from tenon.tools.proposals import SubagentProposal
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange
+from tenon.workspace.checkpoints.git_patch import git_patch
 from tenon.workspace.checkpoints.patch import patch_of
 from tenon.workspace.search.mention_completion import mentions_for
 from tenon.workspace.workspace import Workspace
@@ -337,6 +338,9 @@ class Agent:
         return "".join(
             [await patch_of(self.workspace.store, change) for change in await self.changes(task_id)]
         )
+
+    async def git_patch(self, task_id: str | None) -> bytes:
+        return await git_patch(self.workspace.store, await self.changes(task_id))
 
     async def undo(
         self,

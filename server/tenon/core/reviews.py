@@ -37,8 +37,9 @@ class Review:
     task_id: str
     title: str
     warnings: tuple[str, ...]
+    always: str
     status: ReviewStatus
-    files: tuple[ReviewFile, ...]
+    files: tuple[ReviewFile, ...]  # sorted by path
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Ruling:
 
     verdict: Verdict | None  # None takes earlier verdicts back
     hunk: int | None = None
-    path: str | None = None
+    path: str | None = None  # counts only without a `hunk`
     reason: str = ""  # goes to the model
     hold: bool = False  # The approval goes on waiting even if this is the last verdict.
 

@@ -51,7 +51,7 @@ class PendingApprovals:
         _check_own_versions(waiting.asked, answer)
         waiting.give(answer)
         if waiting.review:
-            waiting.review.close("answered")
+            waiting.review.settle(answer)
         return True
 
     def reviews(self) -> list[Review]:
@@ -141,7 +141,7 @@ class PendingApprovals:
                 watcher.cancel()
             del self.approvals[approval.id]
             if review:
-                review.close("withdrawn")
+                review.withdraw()
             task.emit(ApprovalSettled(approval.id, decision))
 
     async def ask(self, task: Task, text: str, options: tuple[str, ...]) -> str:

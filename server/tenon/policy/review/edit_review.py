@@ -35,6 +35,7 @@ class EditReview:
         texts_by_path = {text.path: text for text in texts}
         self._files = [FileReview(file, texts_by_path[file.path], files) for file in approval.files]
         self._files += [FileReview(file, None, files) for file in approval.deleted]
+        self._files.sort(key=lambda file: file.path)
         # No id is used twice, so a verdict that was meant for a replaced hunk fits no other.
         self._new_ids = itertools.count(max(hunk.id for hunk in self._hunks()) + 1)
 
@@ -42,7 +43,15 @@ class EditReview:
         numbers = itertools.count(1)
         files = tuple(file.state(numbers) for file in self._files)
         approval = self._approval
-        return Review(approval.id, self._task_id, approval.title, approval.warnings, self._status, files)
+        return Review(
+            approval.id,
+            self._task_id,
+            approval.title,
+            approval.warnings,
+            approval.always,
+            self._status,
+            files,
+        )
 
     def proposal(self) -> tuple[ProposedText, ...]:
         """Return each file's text before the edit, and as an approval would leave it now."""
@@ -51,9 +60,26 @@ class EditReview:
     def publish(self) -> None:
         self._on_change(self.state())
 
-    def close(self, status: ReviewStatus) -> None:
+    def settle(self, answer: ApprovalAnswer) -> None:
+        """End the review, with the verdicts that its answer amounts to."""
+        own_paths = {own.path for own in answer.changed}
+        for file in self._files:
+            for hunk in file.hunks:
+                if answer.decision == "reject":
+                    hunk.verdict = "rejected"
+                elif file.path in own_paths:
+                    hunk.verdict = hunk.verdict or "accepted"
+                else:
+                    hunk.verdict = (
+                        "accepted" if answer.hunks is None or hunk.id in answer.hunks else "rejected"
+                    )
+        self._status = "answered"
+        self.publish()
+
+    def withdraw(self) -> None:
+        """End the review, unless it has been answered."""
         if self._status == "waiting":
-            self._status = status
+            self._status = "withdrawn"
             self.publish()
 
     def decide(self, ruling: Ruling) -> int | None:

@@ -1,32 +1,34 @@
-"""A task's changes as a patch for `git apply`, byte for byte."""
+"""Recorded changes as a patch for `git apply`, byte for byte."""
 
 import os
 import re
 import stat
+from collections.abc import Sequence
 
-from tenon.agent.agent import Agent
 from tenon.workspace.checkpoints.changes import FileChange, FileVersion
 from tenon.workspace.checkpoints.store import CheckpointStore
 
-_REGULAR = "100644"
 _BINARY = b"GIT binary patch\n"
+_NO_BLOB = "0" * 40
 
 
-async def patch_for_git(agent: Agent, task_id: str | None) -> bytes:
-    store, changes = agent.workspace.store, await agent.changes(task_id)
+async def git_patch(store: CheckpointStore, changes: Sequence[FileChange]) -> bytes:
     await store.require(changes)
     files = [(change, await _hunks(store, change)) for change in changes]
-    # Git's own headers count paths from the repository's top, so use them only where it takes them.
-    extended = any(_needs_header(*file) for file in files)
-    return b"".join(
-        (_header(change, hunks) if extended else b"") + _names(change, hunks) + hunks
-        for change, hunks in files
-    )
+    # Git's own headers count paths from the repository's top, so use them only where it needs them.
+    with_headers = any(_needs_header(change, hunks) for change, hunks in files)
+    parts = []
+    for change, hunks in files:
+        if with_headers:
+            parts.append(_header(change, hunks))
+        parts += [_names(change, hunks), hunks]
+    return b"".join(parts)
 
 
 async def _hunks(store: CheckpointStore, change: FileChange) -> bytes:
-    blobs = [one.blob if one else await store.put_bytes(b"") for one in (change.before, change.after)]
-    patch = await store.git("diff", "--binary", "--histogram", *blobs)
+    old_blob = change.before.blob if change.before else await store.put_bytes(b"")
+    new_blob = change.after.blob if change.after else await store.put_bytes(b"")
+    patch = await store.git("diff", "--binary", "--histogram", old_blob, new_blob)
     start = re.search(rb"^(?:@@ |%b)" % _BINARY, patch, re.MULTILINE)
     return patch[start.start() :] if start else b""
 
@@ -36,7 +38,9 @@ def _needs_header(change: FileChange, hunks: bytes) -> bool:
 
 
 def _header(change: FileChange, hunks: bytes) -> bytes:
-    old, new, source = change.before, change.after, change.moved_from or change.path
+    old = change.before
+    new = change.after
+    source = change.moved_from or change.path
     lines = [f"diff --git {_quoted('a/' + source)} {_quoted('b/' + change.path)}"]
     if change.moved_from:
         lines += [f"rename from {_quoted(source)}", f"rename to {_quoted(change.path)}"]
@@ -52,14 +56,16 @@ def _header(change: FileChange, hunks: bytes) -> bytes:
 
 
 def _names(change: FileChange, hunks: bytes) -> bytes:
-    old, new = change.before, change.after
+    if not hunks:
+        return b""
     if hunks.startswith(_BINARY):
-        return f"index {old.blob if old else '0' * 40}..{new.blob if new else '0' * 40}\n".encode()
+        old_blob = change.before.blob if change.before else _NO_BLOB
+        new_blob = change.after.blob if change.after else _NO_BLOB
+        return f"index {old_blob}..{new_blob}\n".encode()
     tab = "\t" if " " in change.path else ""
-    source, target = (
-        _quoted(side + change.path) + tab if one else "/dev/null" for side, one in (("a/", old), ("b/", new))
-    )
-    return os.fsencode(f"--- {source}\n+++ {target}\n") if hunks else b""
+    source = _quoted(f"a/{change.path}") + tab if change.before else "/dev/null"
+    target = _quoted(f"b/{change.path}") + tab if change.after else "/dev/null"
+    return os.fsencode(f"--- {source}\n+++ {target}\n")
 
 
 def _quoted(name: str) -> str:
@@ -69,4 +75,6 @@ def _quoted(name: str) -> str:
 
 def _mode(version: FileVersion | None) -> str:
     mode = version.mode if version else 0
-    return "120000" if stat.S_ISLNK(mode) else "100755" if mode & stat.S_IXUSR else _REGULAR
+    if stat.S_ISLNK(mode):
+        return "120000"
+    return "100755" if mode & stat.S_IXUSR else "100644"
