@@ -101,7 +101,7 @@ def test_an_unknown_tool_is_listed():
 )
 def test_a_malformed_call_has_a_fault_and_spares_the_next(reply, hint):
     broken, following = parse(f"{reply}\n{READ}")[2]
-    assert hint in broken.fault
+    assert hint in f"{broken.fault} {broken.fault_advice}"
     assert following == READ_CALL
 
 

@@ -63,7 +63,7 @@ class _Task:
         await self._restart(context_window=max(self._spent.context if self._spent else 0, 1024))
         await self._turn("Say OK.")
         compacted = any(
-            isinstance(event, events.Notice) and "compacting" in event.text for event in self._events
+            isinstance(event, events.Notice) and event.topic == "compaction" for event in self._events
         )
         self._judge("compact", "a compacted context", "" if compacted else "The context was not compacted.")
 
@@ -71,7 +71,7 @@ class _Task:
         await self._turn("Which word was in note.txt?")
         self._judge("resume", "a task read back from its log")
         if self._spent:
-            self._report("ok", "spent", self._spent.text.rpartition("whole task: ")[2])
+            self._report("ok", "spent", self._spent.task_text)
 
     def _new_agent(self, **flags: int) -> Agent:
         agent = Agent(self._root, self._hear, attended=False)
@@ -107,9 +107,9 @@ class _Task:
         retreats = [
             event.text
             for event in self._events
-            if isinstance(event, events.Notice) and ("afresh" in event.text or "left out" in event.text)
+            if isinstance(event, events.Notice) and event.topic == "left_out"
         ]
-        stopped = ending.error.partition(" Continue the task")[0]  # This one is gone once the check ends.
+        stopped = ending.cause or ending.error  # The task cannot be continued once the check ends.
         if ending.outcome not in ("done", "limit"):
             self._report("FAIL", subject, ending.error)
         elif doubt := " ".join(filter(None, [*retreats, stopped, doubt])):

@@ -36,6 +36,7 @@ class ScreenView(EventView):
         self._markdown: MarkdownStream | None = None
         self._thinking = False
         self._doing, self._since = "", time.monotonic()
+        self._timed: tuple[str | None, str] = (None, "")  # the activity that began at `_since`
         self._silent = False  # The words then tell the time themselves.
         self._command_output = ""
 
@@ -116,8 +117,11 @@ class ScreenView(EventView):
             self.tell(outcome.plain, style)
 
     def show_state(self, state: TaskState) -> None:
-        text = ": ".join(filter(None, [state.activity, state.detail])).removeprefix("Working: ")
-        if text.partition("(")[0] != self._doing.partition("(")[0]:
+        text = ": ".join(filter(None, [state.activity, state.detail]))
+        if state.activity_kind == "working" and state.detail:
+            text = state.detail
+        if (state.activity_kind, state.detail) != self._timed:
+            self._timed = (state.activity_kind, state.detail)
             self._since = time.monotonic()
         self._doing, self._silent, self._command_output = text, state.silent_for > 0, ""
 

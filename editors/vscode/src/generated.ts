@@ -74,6 +74,7 @@ export interface ToolFinished {
   diff: string;
   output: string;
   exitCode: number | null;
+  onlyExitCode: boolean;
   type: "tool_finished";
 }
 
@@ -108,6 +109,7 @@ export interface Approval {
   always: string;
   callId: string;
   deleted: ProposedFile[];
+  subject: string;
 }
 
 export interface ApprovalAsked {
@@ -149,6 +151,7 @@ export interface Todos {
 export interface Notice {
   text: string;
   level: "info" | "warning";
+  topic: "compaction" | "left_out" | null;
   type: "notice";
 }
 
@@ -174,6 +177,7 @@ export interface UsageEvent {
   window: number;
   text: string;
   model: string;
+  taskText: string;
   type: "usage";
 }
 
@@ -201,6 +205,8 @@ export interface TurnEnded {
   cost: number | null;
   text: string;
   declined: boolean;
+  cause: string;
+  keyProblem: "missing" | "unavailable" | "refused" | null;
   type: "turn_ended";
 }
 
@@ -229,6 +235,7 @@ export interface TaskState {
   planReady: boolean;
   model: string;
   gauge: string;
+  activityKind: "working" | "thinking" | "writing" | "downloading" | "backoff" | "retrying" | "silent" | "waiting" | null;
 }
 
 export interface HistoryEvent {
@@ -500,6 +507,7 @@ export interface ChangedFile {
   diff: string;
   hunks: ChangedLocation[];
   before: string | null;
+  kind: "created" | "deleted" | "moved" | "edited";
 }
 
 export interface CompleteArgument {

@@ -67,7 +67,8 @@ class ClientFiles(Editor):
     async def apply(self, buffer: Buffer, text: str) -> bool:
         if not self._writes:
             raise ToolError(
-                "The file has unsaved changes, and the editor takes no edits. Ask the user to save it."
+                "The file has unsaved changes, and the editor takes no edits.",
+                advice="Ask the user to save it.",
             )
         if await self._read(buffer.path) != buffer.text:
             return False

@@ -145,9 +145,8 @@ class AcpSession:
         if ending.declined:
             return schema.PromptResponse(stop_reason="refusal")
         if ending.outcome in ("failed", "misconfigured"):
-            raise RequestError(
-                AUTH_REQUIRED if "No API key" in ending.error else INTERNAL_ERROR, ending.error
-            )
+            has_no_key = ending.key_problem in ("missing", "unavailable")
+            raise RequestError(AUTH_REQUIRED if has_no_key else INTERNAL_ERROR, ending.error)
         return schema.PromptResponse(
             stop_reason="max_turn_requests" if ending.outcome == "limit" else "end_turn"
         )

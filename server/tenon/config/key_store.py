@@ -12,7 +12,7 @@ from pathlib import Path
 from tenon.config import keychain
 from tenon.config.directories import data_dir
 from tenon.config.store import load_store, save_store
-from tenon.core.errors import UsageError
+from tenon.core.errors import ApiKeyError, UsageError
 
 _VERSION = 2
 
@@ -87,7 +87,9 @@ def _read_keychain(slot: str) -> str:
             "or give the key to `tenon setup` again, which uses a private file where the keychain fails."
         ) from None
     if not secret:
-        raise UsageError("No API key: the system's keychain no longer holds it. Run `tenon setup`.")
+        raise ApiKeyError(
+            "No API key: the system's keychain no longer holds it. Run `tenon setup`.", "unavailable"
+        )
     return secret
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from tenon.config import key_store
 from tenon.config.providers import PRESETS, PROVIDERS
 from tenon.config.settings import ServiceSettings
-from tenon.core.errors import UsageError
+from tenon.core.errors import ApiKeyError, UsageError
 from tenon.text.display import one_line
 
 COMMAND_KEPT_FOR = 60.0  # seconds
@@ -62,7 +62,9 @@ def store_key(service: ServiceSettings, secret: str) -> bool:
 
 def checked(key: ApiKey) -> ApiKey:
     if not (key.secret.isascii() and key.secret.isprintable()):
-        raise UsageError(f"The key from {key.source} holds characters that no key has. Copy it again.")
+        raise ApiKeyError(
+            f"The key from {key.source} holds characters that no key has. Copy it again.", "refused"
+        )
     return key
 
 
@@ -91,7 +93,9 @@ class ApiKeyResolver:
                 remedy = f"Run `tenon setup` again, or delete {key_store.key_file()} to use {variable}."
                 return checked(ApiKey(stored, STORED, remedy))
         if not secret and (service.api_key_env or not is_imitator(service)):
-            raise UsageError(f"No API key. Run `tenon setup` or set {variable}. `tenon demo` needs no key.")
+            raise ApiKeyError(
+                f"No API key. Run `tenon setup` or set {variable}. `tenon demo` needs no key.", "missing"
+            )
         return checked(ApiKey(secret, variable, f"Run `tenon setup`, or check {variable}."))
 
     def is_missing(self, service: ServiceSettings) -> bool:
@@ -136,5 +140,7 @@ def _run(command: str) -> str:
             f"`api_key_command` failed with exit code {done.returncode}: {said}. Try it in a terminal."
         )
     if not done.stdout.strip():
-        raise UsageError("No API key: `api_key_command` printed nothing. Fix it, or run `tenon setup`.")
+        raise ApiKeyError(
+            "No API key: `api_key_command` printed nothing. Fix it, or run `tenon setup`.", "unavailable"
+        )
     return done.stdout.strip()

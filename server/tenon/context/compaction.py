@@ -94,7 +94,7 @@ class Compactor:
         """`focus` is set if the user asked for it, and may say what to keep."""
         task, state, window = self.task, self.task.state, self.window.tokens
         why = "The context is nearly full: compacting it." if focus is None else "Compacting the context."
-        task.announce(Notice(why, "info"))
+        task.announce(Notice(why, "info", topic="compaction"))
         newest, shown = _newest(task, window)
         summary = state.setup.summary if state.setup else ""
         if summarise and any(message.role == "assistant" for message in state.messages):

@@ -10,7 +10,7 @@ from tenon.config.settings import Settings
 from tenon.context.customizations.commands import RUNS_COMMANDS
 from tenon.context.customizations.discovery import CustomizationFile, find, label, read
 from tenon.context.customizations.prompt_sections import skills_section, subagents_section
-from tenon.context.customizations.registry import CustomizationRegistry, is_shipped, load_library, skipped
+from tenon.context.customizations.registry import CustomizationRegistry, is_shipped, load_library, why_skipped
 from tenon.context.customizations.roles import model_of, unknown_tools
 from tenon.context.customizations.rule_files import DEEPEST_IMPORT, imports_of, scope_of
 from tenon.context.customizations.unsupported import left_behind
@@ -73,7 +73,7 @@ def overview(root: Path, bounds: Bounds, settings: Settings, window: int | None)
         ],
         "Hooks": [f"{hook.summary}  ({hook.source})" for hook in hooks.hooks],
         "Skipped": [
-            *(skipped(one, root).removeprefix("Skipped ") for one in left_out),
+            *(why_skipped(one, root) for one in left_out),
             *hooks.warnings,
             *waiting_for_import(),
             *_servers_not_in_force(root),

@@ -30,8 +30,7 @@ class RefusalFallback:
                 task.append(ContextRestored())
             raise self._first
         what, text = trial
-        said = str(refusal).removesuffix(" Check the settings and your account.")
-        task.announce(Notice(f"{said} Trying afresh: {what}."))
+        task.announce(Notice(f"{refusal.reason} Trying afresh: {what}.", topic="left_out"))
         self._compactor.start_afresh((Text(f"{text}\n\n{_LEFT_OUT.format(what=what)}"),), cause="trial")
 
     def _plan(self) -> list[tuple[str, str]]:

@@ -22,6 +22,7 @@ from tenon.core.errors import ToolError
 from tenon.core.messages import Text
 from tenon.models.tokens import fair_share, tokens_in
 from tenon.policy.action import Action
+from tenon.policy.decide import Refuse
 from tenon.policy.gate import PermissionGate
 from tenon.task.context_window import ContextWindow
 from tenon.task.records import SentToModel
@@ -101,10 +102,10 @@ class RuleInjector:
             try:
                 await self._gate.permit(action, "")
                 known[importer.path, paths] = ""
-            except ToolError as error:
-                known[importer.path, paths] = (
-                    "it is a secret file" if "secret" in str(error) else "it was not allowed"
-                )
+            except ToolError:
+                # Only a secret file is refused without a question.
+                is_secret = isinstance(await self._gate.verdict(action), Refuse)
+                known[importer.path, paths] = "it is a secret file" if is_secret else "it was not allowed"
         return known[importer.path, paths]
 
     def _as_in_the_editor(self, file: CustomizationFile) -> CustomizationFile:

@@ -51,6 +51,7 @@ class Approval:
     always: str = ""  # the rule that an `always_…` answer adds; empty where none is offered
     call_id: str = ""  # of the call that waits; empty for an attachment
     deleted: tuple[ProposedFile, ...] = ()  # text files that would go, each with one hunk of all its lines
+    subject: str = ""  # the title, or the bare command where the title adds nothing to it
 
 
 @dataclass(frozen=True)

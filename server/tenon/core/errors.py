@@ -1,25 +1,43 @@
 """Failures that someone can act on. Any other exception is a bug."""
 
+from typing import Literal
+
+# No key is set; the place that should hold it gave none; or it is malformed or the service turned it down.
+KeyProblem = Literal["missing", "unavailable", "refused"]
+
 
 class TenonError(Exception):
-    """For the user: the message names the cause and the next step."""
+    """An error for the user. Its message names the cause and the next step."""
 
     exit_code = 1
+    key_problem: KeyProblem | None = None
 
 
 class UsageError(TenonError):
-    """Wrong use or wrong settings."""
+    """Tenon was used wrongly, or its settings are wrong."""
 
     exit_code = 2
 
 
-class ToolError(Exception):
-    """For the model: the message says what went wrong and what to try next."""
+class ApiKeyError(UsageError):
+    """There is no API key that could be sent."""
 
-    def __init__(self, message: str, for_user: str = "") -> None:
-        """`for_user` is needed where the first sentence would not do for them."""
+    def __init__(self, message: str, problem: KeyProblem) -> None:
         super().__init__(message)
-        self.for_user = for_user
+        self.key_problem = problem
+
+
+class ToolError(Exception):
+    """An error for the model, which reads the `reason` and then the `advice` on what to try next.
+
+    The user sees only the first line of the reason, or `for_user` where that would not suit them.
+    """
+
+    def __init__(self, reason: str, *, advice: str = "", for_user: str = "") -> None:
+        super().__init__(f"{reason} {advice}" if advice else reason)
+        self.reason = reason
+        self.advice = advice
+        self.for_user = for_user or reason.partition("\n")[0]
 
 
 class NotAllowed(ToolError):

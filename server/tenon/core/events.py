@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Literal
 
 from tenon.core.approvals import Approval, CallKind, Decision
+from tenon.core.errors import KeyProblem
 
 Mode = Literal["act", "plan"]
 Outcome = Literal["done", "cancelled", "failed", "limit", "misconfigured"]
@@ -98,6 +99,7 @@ class ToolFinished:
     diff: str = ""  # unified, of what was applied
     output: str = ""  # the end of a command's output, or the whole of an error
     exit_code: int | None = None  # of a command. Any exit is `ok`, since the call itself worked.
+    only_exit_code: bool = False  # The summary says nothing but the exit code.
     type: Literal["tool_finished"] = "tool_finished"
 
 
@@ -157,6 +159,8 @@ class Todos:
 class Notice:
     text: str
     level: Literal["info", "warning"] = "warning"
+    # "left_out" means that a request goes without something that the service or the window would not take.
+    topic: Literal["compaction", "left_out"] | None = None
     type: Literal["notice"] = "notice"
 
 
@@ -185,6 +189,7 @@ class UsageEvent:
     window: int
     text: str  # all of it in one line
     model: str = ""
+    task_text: str = ""  # `task` alone, in one line
     type: Literal["usage"] = "usage"
 
 
@@ -221,6 +226,8 @@ class TurnEnded:
     cost: float | None = None  # US dollars; None if no request had a known price
     text: str = ""  # `changed` and `refused` in one printable line; empty if both are
     declined: bool = False  # The turn failed because the model refused to go on.
+    cause: str = ""  # `error` without its advice to continue the task, where it gives that
+    key_problem: KeyProblem | None = None  # set if the turn failed for want of a good API key
     type: Literal["turn_ended"] = "turn_ended"
 
 

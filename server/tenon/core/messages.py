@@ -40,6 +40,7 @@ class ToolCall:
     name: str
     arguments: dict[str, Any]
     fault: str = ""  # why it must not run: it was cut off, or its arguments were not JSON
+    fault_advice: str = ""  # what the model can do about that
     type: Literal["call"] = "call"
 
 

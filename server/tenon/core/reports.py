@@ -6,6 +6,10 @@ from typing import Literal
 from tenon.core.events import Mode
 
 Status = Literal["running", "waiting", "interrupted", "failed", "stopped", "done"]
+ActivityKind = Literal[
+    "working", "thinking", "writing", "downloading", "backoff", "retrying", "silent", "waiting"
+]
+ChangeKind = Literal["created", "deleted", "moved", "edited"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class TaskState:
     plan_ready: bool = False  # a plan is done, and `/go` carries it out
     model: str = ""
     gauge: str = ""  # the model, the share of its window in use and the cost, in one short line
+    activity_kind: ActivityKind | None = None  # what `activity` says; None between turns
 
 
 @dataclass(frozen=True)
@@ -75,3 +80,4 @@ class ChangedFile:
     diff: str
     hunks: tuple[ChangedLocation, ...]
     before: str | None  # with the user's own changes still in it
+    kind: ChangeKind = "edited"

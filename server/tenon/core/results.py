@@ -19,5 +19,6 @@ class ToolOutcome:
     remark: str = ""  # for the model too, and never cut
     shows_secrets: bool = False  # the user has agreed that `text` goes to the model as it is
     exit_code: int | None = None
+    only_exit_code: bool = False  # the summary says nothing else
     waiting: bool = False  # for something that is still running, so asking again is no repeat
     answer: str | None = None  # set by the call that ends the turn

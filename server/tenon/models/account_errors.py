@@ -40,6 +40,10 @@ class AccountError(TenonError):
     """The account or its key is at fault, so neither a retry nor a changed request would help."""
 
 
+class KeyRefusedError(AccountError):
+    key_problem = "refused"
+
+
 class AnthropicWorkspaceError(AccountError):
     """Anthropic wants to be told a workspace, or does not accept the one that it was told."""
 
@@ -73,7 +77,7 @@ def account_error(url: str, key: ApiKey, status: int, message: str, body: Any) -
         )
     if status in (401, 403) or _BAD_KEY.search(signs):
         problem = "refused the key" if key.secret else "wants a key"
-        return AccountError(f"{url} {problem} {detail}. {key.remedy}")
+        return KeyRefusedError(f"{url} {problem} {detail}. {key.remedy}")
     return None
 
 

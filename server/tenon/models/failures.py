@@ -62,9 +62,7 @@ class Endpoint:
             return TenonError(
                 f"{self.url} {problem} ({status}: {said}). Check the `model` and `base_url` settings."
             )
-        return RequestRejectedError(
-            f"{self.url} refused the request ({status}: {said}). Check the settings and your account."
-        )
+        return RequestRejectedError(f"{self.url} refused the request ({status}: {said}).")
 
     def unreachable(self, error: BaseException) -> TransientModelError:
         return TransientModelError(

@@ -10,8 +10,8 @@ from tenon.core.messages import Block, Message, Text, ToolCall, ToolSpec, Usage
 
 Stop = Literal["end", "length", "refusal"]
 
-CUT_OFF = (
-    "Your reply reached the output limit in the middle of this call, so it did not run. "
+CUT_OFF = "Your reply reached the output limit in the middle of this call, so it did not run."
+CUT_OFF_ADVICE = (
     "Send less at a time: create the file with its first part, then add the rest with replace_in_file."
 )
 
@@ -77,6 +77,10 @@ class ContextOverflowError(TenonError):
 
 class RequestRejectedError(TenonError):
     """The service will not take this request. The cause may lie in the history."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{reason} Check the settings and your account.")
+        self.reason = reason
 
 
 class TransientModelError(TenonError):

@@ -34,6 +34,7 @@ class Action:
     until_saved: Callable[[], Awaitable[None]] | None = None
 
     # For the user, if they are asked.
+    subject: str = ""  # if the title has a shorter form
     warnings: tuple[str, ...] = ()
     offer: Callable[[], Awaitable[tuple[str, ...]]] | None = None  # more of those, which take time to find
     diff: str = ""

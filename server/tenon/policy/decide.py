@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from tenon.config.settings import Settings
+from tenon.core.errors import NotAllowed
 from tenon.core.events import Mode
 from tenon.policy import command_rules
 from tenon.policy.action import Action, McpTarget
@@ -42,7 +43,11 @@ class Ask:
 
 @dataclass(frozen=True)
 class Refuse:
-    reason: str  # for the model
+    reason: str
+    advice: str = ""  # for the model alone
+
+    def error(self) -> NotAllowed:
+        return NotAllowed(self.reason, advice=self.advice)
 
 
 Verdict = Allow | Ask | Refuse
@@ -57,7 +62,7 @@ def decide(action: Action, policy: Policy) -> Verdict:
     if action.origin != "model":
         return _for_attachment(action, policy)
     if refusal := _by_deny_rules(action, policy) or _by_mode(action, policy):
-        return Refuse(refusal)
+        return refusal
     if concerns := _concerns(action, policy):
         return Ask(concerns=concerns, always_ask=True)
     if action.hook == "ask":
@@ -82,27 +87,30 @@ def _for_attachment(action: Action, policy: Policy) -> Verdict:
     return Allow()
 
 
-def _by_deny_rules(action: Action, policy: Policy) -> str:
+def _by_deny_rules(action: Action, policy: Policy) -> Refuse | None:
     denied = policy.settings.deny_commands
     if action.command and denied and (rule := command_rules.denied_by(action.command, denied)):
-        return f"The deny_commands setting forbids `{rule}`. Do not work around it: go on without it."
+        return Refuse(
+            f"The deny_commands setting forbids `{rule}`.", "Do not work around it: go on without it."
+        )
     if found := denying_rule(policy.bounds.deny_rules, action):
-        return f"The rule `{found.text}` in {found.source} forbids this. Do not work around it."
-    return ""
+        return Refuse(f"The rule `{found.text}` in {found.source} forbids this.", "Do not work around it.")
+    return None
 
 
-def _by_mode(action: Action, policy: Policy) -> str:
+def _by_mode(action: Action, policy: Policy) -> Refuse | None:
     if policy.mode == "act":
-        return ""
+        return None
     if action.effect == "edit":
-        return "Plan mode refuses edits. Answer with your plan; the user can then let you act."
+        return Refuse("Plan mode refuses edits.", "Answer with your plan; the user can then let you act.")
     if action.effect == "command" and action.sandbox != "reads" and not _suits_a_plan(action.command, policy):
-        return (
-            "Plan mode refuses this command. Use the reading tools, `ls` or `git diff`, then give your plan."
+        return Refuse(
+            "Plan mode refuses this command.",
+            "Use the reading tools, `ls` or `git diff`, then give your plan.",
         )
     if action.effect == "mcp" and not (action.mcp and action.mcp.tool is None):
-        return "Plan mode refuses MCP tools, which may change things. Answer with your plan."
-    return ""
+        return Refuse("Plan mode refuses MCP tools, which may change things.", "Answer with your plan.")
+    return None
 
 
 def _suits_a_plan(line: str, policy: Policy) -> bool:

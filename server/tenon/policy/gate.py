@@ -65,8 +65,8 @@ class PermissionGate:
         match verdict := await self.verdict(action):
             case Allow():
                 return ApprovalAnswer("approve")
-            case Refuse(reason):
-                raise NotAllowed(reason)
+            case Refuse():
+                raise verdict.error()
         assert action.effect
         approval = Approval(
             "",
@@ -79,6 +79,7 @@ class PermissionGate:
             verdict.always,
             call_id,
             action.deleted,
+            action.subject or action.title,
         )
         if not self._pending.attended:
             raise self._unanswerable(approval, verdict)
@@ -100,10 +101,12 @@ class PermissionGate:
             way_out = (
                 f"{' '.join(approval.warnings)} Even --yes does not cover that: run Tenon in a terminal."
             )
-        message = f"Refused, since nobody is there to approve it: {one_line(approval.title)}. {way_out}"
-        self._task.owner.warn_once(message)
+        reason = f"Refused, since nobody is there to approve it: {one_line(approval.title)}."
+        self._task.owner.warn_once(f"{reason} {way_out}")
         return NotAllowed(
-            f"{message} Do what you can without it, and tell the user.", for_user="not approved"
+            reason,
+            advice=f"{way_out} Do what you can without it, and tell the user.",
+            for_user="not approved",
         )
 
     def _follow(self, answer: ApprovalAnswer, ask: Ask) -> None:
@@ -116,7 +119,7 @@ class PermissionGate:
                 if answer.reason
                 else "Ask what they want, or go on without it."
             )
-            raise Rejected(f"The user rejected this call, so nothing was done. {advice}")
+            raise Rejected("The user rejected this call, so nothing was done.", advice=advice)
         if ask.rules and answer.decision == "always_task":
             task.append(AllowRulesAdded(ask.rules))
         elif ask.rules and answer.decision == "always_folder":

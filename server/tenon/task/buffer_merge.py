@@ -192,7 +192,7 @@ def _reporting_failure(task: Task, path: Path, notes: list[str]) -> Iterator[Non
 def _require_known_encoding(open_text: str, data: bytes) -> None:
     text, codec = decode(data)
     if is_unsure(data, codec) and new_words_beyond_ascii(open_text, text):
-        raise ToolError("Tenon is not sure of its encoding. Convert it to UTF-8.")
+        raise ToolError("Tenon is not sure of its encoding.", advice="Convert it to UTF-8.")
 
 
 def _text(content: FileContent | None) -> str | None:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from tenon.core.errors import ToolError
-from tenon.core.reports import ChangedFile, ChangedLocation
+from tenon.core.reports import ChangedFile, ChangedLocation, ChangeKind
 from tenon.text.diffs import tally, text_hunks
 from tenon.text.display import one_line, shorten
 from tenon.text.encoding import decode, is_binary
@@ -57,12 +57,16 @@ async def _describe(workspace: Workspace, name: str, changes: list[FileChange]) 
             )
             for hunk in text_hunks(now or "", before or "")
         )
+        kind: ChangeKind = "moved" if origin else "edited"
         if steps and (steps[0][0] is None or steps[-1][1] is None):
-            summary = "deleted" if steps[-1][1] is None else "created"
+            kind = "deleted" if steps[-1][1] is None else "created"
+            summary: str = kind
         else:
             summary = ", ".join([*([f"moved from {origin}"] if origin else []), *map(tally, diffs)])
         diff = shorten("".join(diffs), _LONGEST_DIFF)
-        return ChangedFile(name, workspace.editor.uri(path), origin, one_line(summary), diff, hunks, before)
+        return ChangedFile(
+            name, workspace.editor.uri(path), origin, one_line(summary), diff, hunks, before, kind
+        )
 
     return await asyncio.to_thread(work)
 

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tenon.core.approvals import CallKind
+from tenon.core.errors import KeyProblem
 from tenon.text.todos import parse_todos
 
 JsonObject = dict[str, Any]
@@ -43,6 +44,12 @@ def migrate(record: JsonObject) -> JsonObject:
         case {"type": "turn_ended", "outcome": "cancelled"} if record.get("error"):
             # Format 1 records a crash as a cancellation.
             return record | {"outcome": "failed"}
+        case {"type": "turn_ended", "error": str(error)} if "key_problem" not in record:
+            return record | {"key_problem": _key_problem_in(error)}
+        case {"type": "tool_finished", "exit_code": int(code)} if "only_exit_code" not in record:
+            return record | {"only_exit_code": record.get("summary") == f"exit code {code}"}
+        case {"type": "approval_asked", "approval": {"title": str(title)} as approval}:
+            return record | {"approval": {"subject": title.removeprefix("Run: "), **approval}}
         case {"type": "command_began", "watch": dict(baseline)}:
             return record | {"watch": _migrate_baseline(baseline)}
         case {"type": "changed"}:
@@ -50,6 +57,17 @@ def migrate(record: JsonObject) -> JsonObject:
         case {"type": "amended", "changed": dict(changed)}:
             return record | {"changed": _migrate_files_changed(changed)}
     return record
+
+
+def _key_problem_in(error: str) -> KeyProblem | None:
+    """Older records tell of a problem with the key only in these words."""
+    if error.startswith("No API key. "):
+        return "missing"
+    if error.startswith("No API key: "):
+        return "unavailable"
+    if error.startswith("The key from ") or " refused the key (" in error or " wants a key (" in error:
+        return "refused"
+    return None
 
 
 def _migrate_files_changed(record: JsonObject) -> JsonObject:

@@ -52,7 +52,7 @@ def _add(task: Task, usage: Usage, cost: float | None, spent: UsageEvent) -> Non
     state = task.state
     this_turn, whole = (_plus(tally, usage, cost) for tally in (state.turn_tally, state.task_tally))
     text = _describe(this_turn) + (f"; whole task: {_describe(whole)}" if whole != this_turn else "")
-    task.announce(replace(spent, turn=this_turn, task=whole, text=text))
+    task.announce(replace(spent, turn=this_turn, task=whole, text=text, task_text=_describe(whole)))
 
 
 def _plus(tally: UsageTotals, usage: Usage, cost: float | None) -> UsageTotals:

@@ -60,14 +60,16 @@ def refuse_stand_ins(old: str, new: str) -> None:
     added = [line for line in new_lines if line.strip() not in known]
     if line := _copied_gutter(old_lines, new_lines, added):
         raise ToolError(
-            f"`{one_line(line)}` starts with a line number from a listing, which is not part of the file. "
-            "Nothing was changed. Send the text again without the numbers and bars."
+            f"`{one_line(line)}` starts with a line number from a listing, which is not part of the "
+            "file. Nothing was changed.",
+            advice="Send the text again without the numbers and bars.",
         )
     if line := _placeholder(old_lines, new_lines, added):
         raise ToolError(
-            f"`{one_line(line.strip())}` is a placeholder: it would be written as it is, and the text it "
-            "stands for would be lost. Nothing was changed. Write that text out in full, or use "
-            "replace_in_file with small blocks that hold only the lines to change."
+            f"`{one_line(line.strip())}` is a placeholder: it would be written as it is, and the text "
+            "it stands for would be lost. Nothing was changed.",
+            advice="Write that text out in full, or use replace_in_file with small blocks that hold only "
+            "the lines to change.",
         )
 
 

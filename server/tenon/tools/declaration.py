@@ -132,7 +132,8 @@ class Tool:
             # A surplus argument is only remarked on. A misspelt one would change what the call means.
             for meant in difflib.get_close_matches(unknown, fields.keys() - given.keys(), n=1, cutoff=0.75):
                 raise ToolError(
-                    f"Unknown parameter `{unknown}`: did you mean `{meant}`? Use {self.name}({usage})."
+                    f"Unknown parameter `{unknown}`: did you mean `{meant}`?",
+                    advice=f"Use {self.name}({usage}).",
                 )
         values = {
             name: value
@@ -143,7 +144,7 @@ class Tool:
             return self.arguments.model_validate(values)
         except ValidationError as error:
             problems = "; ".join(f"`{problem['loc'][0]}`: {problem['msg']}" for problem in error.errors())
-            raise ToolError(f"Wrong arguments. {problems}. Use {self.name}({usage}).") from None
+            raise ToolError(f"Wrong arguments. {problems}.", advice=f"Use {self.name}({usage}).") from None
 
 
 A = TypeVar("A", bound=ToolArguments)

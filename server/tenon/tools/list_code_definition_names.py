@@ -71,9 +71,10 @@ async def _outline(path: Path, context: ToolContext) -> list[str]:
         raise ToolError(f"{name} is a secret file, which is never outlined.")
     text = await context.files.text(path)
     if not (grammar := GRAMMARS.get(path.suffix.lower())):
-        raise ToolError(f"There is no parser for {name}. Use search_files or read_file.")
+        raise ToolError(f"There is no parser for {name}.", advice="Use search_files or read_file.")
     if len(text) > MOST_CHARACTERS:
         raise ToolError(
-            f"{name} has over {MOST_CHARACTERS:,} characters, too many to outline. Use search_files."
+            f"{name} has over {MOST_CHARACTERS:,} characters, too many to outline.",
+            advice="Use search_files.",
         )
     return [one.row for one in await asyncio.to_thread(definitions, text, grammar)]

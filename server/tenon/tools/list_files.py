@@ -27,7 +27,7 @@ async def list_files(args: Args, context: ToolContext) -> ToolOutcome:
     if not os.path.exists(folder):
         raise files.missing(folder)
     if not folder.is_dir():
-        raise ToolError(f"{files.label(folder)} is a file, not a folder. Use read_file.")
+        raise ToolError(f"{files.label(folder)} is a file, not a folder.", advice="Use read_file.")
     if bounds.is_secret(folder):
         raise ToolError(f"{files.label(folder)} is a secret folder, which is never listed.")
     budget, prefix = min(context.budget, _MOST_CHARACTERS), folder_prefix(files.label(folder))

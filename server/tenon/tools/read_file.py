@@ -71,7 +71,7 @@ async def _read(path: Path, args: Args, context: ToolContext) -> ToolOutcome:
     suffix = path.suffix.lower()
     if args.symbol and suffix not in GRAMMARS:
         raise ToolError(
-            f"There is no parser for {files.label(path)}. Find `{args.symbol}` with search_files."
+            f"There is no parser for {files.label(path)}.", advice=f"Find `{args.symbol}` with search_files."
         )
     if suffix in documents.DOCUMENT_SUFFIXES:
         text = await asyncio.to_thread(
@@ -85,8 +85,8 @@ async def _read(path: Path, args: Args, context: ToolContext) -> ToolOutcome:
     if suffix in documents.IMAGE_SUFFIXES:
         if os.path.isfile(path) and (size := path.stat().st_size) > MOST_READ_BYTES:
             raise ToolError(
-                f"{files.label(path)} is an image of {size:,} bytes, over the limit of {MOST_READ_BYTES:,}. "
-                "Make a smaller copy and read that."
+                f"{files.label(path)} is an image of {size:,} bytes, over the limit of {MOST_READ_BYTES:,}.",
+                advice="Make a smaller copy and read that.",
             )
         data = await _bytes(path, context)
         if media_type := image_type(data):
@@ -178,7 +178,7 @@ async def _excerpt(text: str, args: Args, context: ToolContext) -> NumberedExcer
     first, last = args.start_line or 1, max(args.end_line or 0, 0) or None
     if last and last < first:
         raise ToolError(
-            f"end_line ({last}) is before start_line ({first}). Both count from the file's start."
+            f"end_line ({last}) is before start_line ({first}).", advice="Both count from the file's start."
         )
     budget = context.budget if args.end_line is not None else min(context.budget, _USUAL)
 

@@ -41,7 +41,7 @@ async def rename_symbol(args: Args, context: ToolContext) -> Edit:
         if changes := await _attempt(args, base, context):
             return Edit(changes, await _left_over(args.symbol, {one.path for one in changes}, context))
         await files.editor.await_pause(path)
-    raise ToolError("Nothing was renamed: the symbol's lines kept changing or moving. Try again.")
+    raise ToolError("Nothing was renamed: the symbol's lines kept changing or moving.", advice="Try again.")
 
 
 async def _attempt(args: Args, base: str, context: ToolContext) -> tuple[TextChange, ...] | None:
@@ -68,7 +68,9 @@ async def _attempt(args: Args, base: str, context: ToolContext) -> tuple[TextCha
         if not await held_still():
             return None
     if not patches:
-        raise ToolError(f"The language server found nothing to rename at `{args.symbol}`. Use search_files.")
+        raise ToolError(
+            f"The language server found nothing to rename at `{args.symbol}`.", advice="Use search_files."
+        )
     changes = [await _change(one, patch, texts.get(one, ()), context) for one, patch in patches.items()]
     return None if None in changes else tuple(filter(None, changes))
 
@@ -82,7 +84,7 @@ async def _change(
     if snapshot.text is None or (
         buffer and not snapshot.buffer and not same_lines(buffer.text, snapshot.text)
     ):
-        raise ToolError(f"Nothing was renamed: {files.label(path)} changed meanwhile. Try again.")
+        raise ToolError(f"Nothing was renamed: {files.label(path)} changed meanwhile.", advice="Try again.")
     base = texts[-1] if texts and snapshot.buffer else snapshot.text
 
     def suits_all() -> bool:

@@ -25,10 +25,12 @@ async def with_real_values(written: str, path: Path, current: str | None, contex
         if is_literal == (placeholder in secrets):
             name = context.files.label(path)
             raise ToolError(
-                f"Nothing was changed: {placeholder} stands for a secret that Tenon cannot put into {name}. "
-                "A placeholder works only in the file that holds its value now. Read the file again, refer "
-                "to the secret by its variable, or ask the user to fill it in.",
-                f"Not applied: the model cannot write a hidden secret into {name}. Fill it in yourself.",
+                f"Nothing was changed: {placeholder} stands for a secret that Tenon cannot put into "
+                f"{name}. A placeholder works only in the file that holds its value now.",
+                advice="Read the file again, refer to the secret by its variable, or ask the user "
+                "to fill it in.",
+                for_user=f"Not applied: the model cannot write a hidden secret into {name}. "
+                "Fill it in yourself.",
             )
     return restore(written, secrets)
 
@@ -38,8 +40,8 @@ def refuse_damage(before: str, after: str, diff: str, context: ToolContext) -> N
     for placeholder, value in context.redactor.secrets_in(before).items():
         if value not in diff and after.count(value) < before.count(value):
             raise ToolError(
-                f"Nothing was changed: that would also alter the secret behind {placeholder}. "
-                "Use a longer SEARCH, or replace whole lines without `all`."
+                f"Nothing was changed: that would also alter the secret behind {placeholder}.",
+                advice="Use a longer SEARCH, or replace whole lines without `all`.",
             )
 
 
@@ -49,7 +51,7 @@ def refuse_placeholders(arguments: object) -> None:
         raise ToolError(
             f"The call did not run: {found[0]} stands for a hidden secret, and is not its value. "
             "Let the program read the secret from its variable or file, or ask the user.",
-            "Not run: the model used the placeholder of a hidden secret.",
+            for_user="Not run: the model used the placeholder of a hidden secret.",
         )
 
 

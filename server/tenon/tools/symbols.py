@@ -23,7 +23,9 @@ class SymbolArguments(ToolArguments):
 
 
 def no_server(path: str) -> ToolError:
-    return ToolError(f"The editor has no language server that can do this for {path}. Use search_files.")
+    return ToolError(
+        f"The editor has no language server that can do this for {path}.", advice="Use search_files."
+    )
 
 
 def last_part(name: str) -> str:
@@ -44,7 +46,8 @@ async def place_of(args: SymbolArguments, context: ToolContext) -> SourceLocatio
                 path, args.line, len(text[:column].encode("utf-16-le", "surrogatepass")) // 2
             )
     raise ToolError(
-        f"`{args.symbol}` is not on line {args.line} of {args.path}. Find its line with search_files."
+        f"`{args.symbol}` is not on line {args.line} of {args.path}.",
+        advice="Find its line with search_files.",
     )
 
 

@@ -32,9 +32,9 @@ replace_in_file."""
         base: str | None = seen.text
     elif current and current.strip():
         raise ToolError(
-            f"{args.path} exists and you have not seen all of it, so nothing was written. "
-            "Read it whole first, or change it with replace_in_file.",
-            f"Not written: the model has not read all of {args.path}.",
+            f"{args.path} exists and you have not seen all of it, so nothing was written.",
+            advice="Read it whole first, or change it with replace_in_file.",
+            for_user=f"Not written: the model has not read all of {args.path}.",
         )
     else:
         base = current
@@ -45,7 +45,9 @@ replace_in_file."""
 async def _as_notebook(path: Path, current: str | None, seen: str | None, cells: str) -> Edit:
     base = seen or current
     if current and current.strip() and not (seen and as_cells(seen) is not None):
-        raise ToolError("Nothing was written. Read the notebook first, or change it with replace_in_file.")
+        raise ToolError(
+            "Nothing was written.", advice="Read the notebook first, or change it with replace_in_file."
+        )
     text = await asyncio.to_thread(with_cells, base if base and base.strip() else EMPTY, cells)
     return Edit((TextChange(path, base, text, whole=False),))
 

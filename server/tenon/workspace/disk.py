@@ -29,13 +29,13 @@ def read_file(path: Path) -> bytes | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     if stat.S_ISDIR(status.st_mode):
-        raise ToolError(f"{path.name} is a folder. Use list_files to see what it holds.")
+        raise ToolError(f"{path.name} is a folder.", advice="Use list_files to see what it holds.")
     if not stat.S_ISREG(status.st_mode):
         raise ToolError(f"{path.name} is a special file (a pipe, socket or device), not a regular one.")
     if status.st_size > MOST_BYTES:
         raise ToolError(
-            f"{path.name} has {status.st_size >> 20:,} MB, over the limit of {MOST_BYTES >> 20} MB. "
-            "Use search_files, or a command such as head."
+            f"{path.name} has {status.st_size >> 20:,} MB, over the limit of {MOST_BYTES >> 20} MB.",
+            advice="Use search_files, or a command such as head.",
         )
     return path.read_bytes()
 

@@ -125,7 +125,9 @@ class Files:
             raise ToolError(f"Cannot read {self.label(path)}: {error.strerror}.") from None
 
     def missing(self, path: Path) -> ToolError:
-        return ToolError(f"{self.label(path)} does not exist. To find it, use list_files with a pattern.")
+        return ToolError(
+            f"{self.label(path)} does not exist.", advice="To find it, use list_files with a pattern."
+        )
 
     def encode(self, snapshot: Snapshot, text: str) -> bytes:
         """The bytes that the file would hold. Refuses whatever would damage it."""
@@ -133,14 +135,15 @@ class Files:
         if not snapshot.lossless:
             raise ToolError(
                 f"{name} was not changed: it is not valid {encoding} throughout, so an edit would damage "
-                "other bytes. Ask the user to save it in one encoding."
+                "other bytes.",
+                advice="Ask the user to save it in one encoding.",
             )
         if snapshot.is_unsure and (added := new_words_beyond_ascii(snapshot.text or "", text)):
             cause = f"{name} {UNSURE_ENCODING}"
             raise ToolError(
                 f"Nothing was changed, since the edit adds {min(added)!r}. {cause} "
                 "Use an escape, or ask the user to convert the file to UTF-8.",
-                f"Not changed: {cause} Convert it to UTF-8.",
+                for_user=f"Not changed: {cause} Convert it to UTF-8.",
             )
         try:
             if snapshot.maybe_latin1:
@@ -149,8 +152,8 @@ class Files:
         except UnicodeEncodeError as error:
             encoding = "Latin-1" if snapshot.maybe_latin1 else encoding
             raise ToolError(
-                f"{name} was not changed: its encoding, {encoding}, cannot hold {text[error.start]!r}. "
-                "Use an escape or another character, or ask the user to convert the file."
+                f"{name} was not changed: its encoding, {encoding}, cannot hold {text[error.start]!r}.",
+                advice="Use an escape or another character, or ask the user to convert the file.",
             ) from None
 
     async def write(self, snapshot: Snapshot, text: str) -> bool:
@@ -176,8 +179,8 @@ class Files:
             os.fsencode(name)
         except UnicodeEncodeError as error:
             raise ToolError(
-                f"{name!a} is no file name in this system's encoding, {error.encoding}. "
-                "If the name is right, ask the user to start Tenon in a UTF-8 locale."
+                f"{name!a} is no file name in this system's encoding, {error.encoding}.",
+                advice="If the name is right, ask the user to start Tenon in a UTF-8 locale.",
             ) from None
         path = self.root / os.path.expanduser(name) if name.startswith("~/") else self.root / name
         first, _, rest = name.partition("/")

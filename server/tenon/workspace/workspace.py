@@ -68,8 +68,8 @@ class Workspace:
     def require_saved(self, path: Path, verb: str) -> None:
         if (buffer := self.editor.buffer(path)) and buffer.unsaved:
             raise ToolError(
-                f"{self.files.label(path)} has unsaved changes in the editor, so it was not {verb}. "
-                "Ask the user to save or close it."
+                f"{self.files.label(path)} has unsaved changes in the editor, so it was not {verb}.",
+                advice="Ask the user to save or close it.",
             )
 
     def require_movable(self, source: Path, target: Path) -> None:
@@ -78,13 +78,16 @@ class Workspace:
         if not os.path.lexists(source):
             raise self.files.missing(source)
         if source.is_dir() and not source.is_symlink():
-            raise ToolError(f"{self.files.label(source)} is a folder. Move its files, or use a command.")
+            raise ToolError(
+                f"{self.files.label(source)} is a folder.", advice="Move its files, or use a command."
+            )
         # On macOS and Windows a name that differs only in case is the same file.
         only_case = source != target and str(source).lower() == str(target).lower()
         taken = os.path.lexists(target) and not (only_case and target.name not in os.listdir(target.parent))
         if taken or ((buffer := self.editor.buffer(target)) and buffer.unsaved):
             raise ToolError(
-                f"{self.files.label(target)} already exists. Choose another name, or delete it first."
+                f"{self.files.label(target)} already exists.",
+                advice="Choose another name, or delete it first.",
             )
 
     async def move(self, source: Path, target: Path) -> None:

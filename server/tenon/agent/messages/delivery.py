@@ -144,7 +144,10 @@ class MessageDelivery:
             text = await asyncio.to_thread(self.task.redactor.hide, text)
             if tokens_in(text) > room:
                 self.task.announce(
-                    Notice(f"The model's window is too small for {name}: its middle was left out.")
+                    Notice(
+                        f"The model's window is too small for {name}: its middle was left out.",
+                        topic="left_out",
+                    )
                 )
             return within(text, room)
 
@@ -184,7 +187,7 @@ class MessageDelivery:
                     raise ToolError("The attachments before it took all the room.")
                 result = await self.gate.run(self._prepare(mention, reading, replace(context, budget=room)))
             except ToolError as error:
-                task.announce(Notice(f"Did not attach {name}. {str(error).partition('. ')[0].rstrip('.')}."))
+                task.announce(Notice(f"Did not attach {name}. {error.reason}"))
                 continue
             result = await with_fitted_images(result)
             room -= len(result.text)

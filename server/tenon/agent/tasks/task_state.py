@@ -12,7 +12,9 @@ def state_of(task: Task, turn: RunningTurn | None, pending: PendingApprovals) ->
     state = task.state
     waiting, subject = pending.awaited_by(task.id)
     activity, detail = (turn.activity.words, turn.activity.detail) if turn else ("", "")
+    activity_kind = turn.activity.kind if turn else None
     if waiting:
+        activity_kind = "waiting"
         activity, detail = "Waiting for you", one_line(subject)
     window = turn and turn.window
     model = window.model if window else state.spent.model if state.spent else ""
@@ -26,6 +28,7 @@ def state_of(task: Task, turn: RunningTurn | None, pending: PendingApprovals) ->
         unfinished=state.in_turn and turn is None,
         waiting=waiting,
         activity=activity,
+        activity_kind=activity_kind,
         detail=detail,
         can_undo=turn is None and bool(state.ledger.standing_turns()),
         can_redo=turn is None and bool(state.ledger.undos or state.rewinds),

@@ -58,7 +58,7 @@ class JointReview:
         (change,) = edit.changes
         if (earlier := changes.get(change.path)) and change.base != earlier.text:
             raise ToolError(
-                "Nothing was changed: it does not fit the earlier edit of this file. Send it again."
+                "Nothing was changed: it does not fit the earlier edit of this file.", advice="Send it again."
             )
         await preview_of(
             self._context, change := replace(change, base=(earlier or change).base), itertools.count()

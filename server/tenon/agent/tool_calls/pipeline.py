@@ -34,7 +34,6 @@ from tenon.tools.actions.web_fetch import prepare_fetch
 from tenon.tools.catalogue import TOOLS
 from tenon.tools.declaration import Tool, ToolArguments, ToolContext, ToolFlag
 from tenon.tools.secret_placeholders import refuse_placeholders
-from tenon.tools.user_errors import for_the_user
 from tenon.workspace.diagnostics import Diagnostics
 
 CANNOT_REWRITE = "A hook changed this call's input, which Tenon can follow only for commands and MCP tools."
@@ -110,14 +109,24 @@ class ToolPipeline:
         if not self._is_quiet(call) or result.is_error:
             diff, output = shorten(result.diff, _SHOWN_DIFF), shorten(result.output, 4000)
             summary = one_line(result.summary)
-            task.announce(ToolFinished(call.id, not result.is_error, summary, diff, output, result.exit_code))
+            task.announce(
+                ToolFinished(
+                    call.id,
+                    not result.is_error,
+                    summary,
+                    diff,
+                    output,
+                    result.exit_code,
+                    result.only_exit_code,
+                )
+            )
 
     async def _run(self, call: ToolCall, context: ToolContext) -> ToolOutcome:
         prepared, tool = await self._prepare(call, context), TOOLS[call.name]
         if ToolFlag.ENDS_TURN in tool.flags or not (tool.effect == "mcp" or self.hooks.watch(call.name)):
             return await self.gate.run(prepared, call.id)
         if isinstance(verdict := await self.gate.verdict(prepared.action), Refuse):
-            raise NotAllowed(verdict.reason)
+            raise verdict.error()
         use = ValidatedToolCall(call.id, call.name, vars(tool.validate(call.arguments)))
         action, said = await self.hooks.before(use, prepared.action)
         if said.new_input and (call := _rewritten(call, use, said.new_input)).arguments != use.arguments:
@@ -155,10 +164,11 @@ class ToolPipeline:
     def declare(self, call: ToolCall, context: ToolContext) -> tuple[Tool, ToolArguments, Action]:
         """What the call says of itself, before anything is read."""
         if call.fault:
-            raise ToolError(call.fault)
+            raise ToolError(call.fault, advice=call.fault_advice)
         if (tool := self.tool(call)) is None:
             raise ToolError(
-                f"There is no tool named `{call.name}` here. The tools are: {', '.join(self._tools())}."
+                f"There is no tool named `{call.name}` here.",
+                advice=f"The tools are: {', '.join(self._tools())}.",
             )
         args = tool.validate(call.arguments)
         if tool.effect in ("command", "mcp", "web", "edit"):
@@ -193,11 +203,11 @@ class ToolPipeline:
     async def _sanitize_error(self, error: ToolError, declared: Action) -> ToolError:
         """Why a call could not be prepared matters less than a refusal, and may quote a secret."""
         match await self.gate.verdict(declared):
-            case Refuse(reason) if declared.paths:
-                return NotAllowed(reason)
+            case Refuse() as refusal if declared.paths:
+                return refusal.error()
             case Ask(concerns=concerns) if concerns and not self.task.seen.get(declared.paths[-1]):
                 return ToolError(
-                    f"Nothing was changed. {' '.join(concerns)} Read it first, if the user agrees."
+                    f"Nothing was changed. {' '.join(concerns)}", advice="Read it first, if the user agrees."
                 )
         return error
 
@@ -255,7 +265,7 @@ async def caught(call: ToolCall, work: Awaitable[T]) -> T | ToolOutcome:
     except Rejected as error:
         return ToolOutcome(str(error), "rejected", is_error=True, not_model_error=True, refused=True)
     except ToolError as error:
-        summary = for_the_user(error)
+        summary = error.for_user
         return ToolOutcome(
             str(error), summary, is_error=True, output=summary, refused=isinstance(error, NotAllowed)
         )

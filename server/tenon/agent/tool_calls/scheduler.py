@@ -16,8 +16,9 @@ from tenon.tools.declaration import ToolContext, ToolFlag
 
 MOST_SUBAGENTS = 4  # at a time
 _MOST_READS = 8
-_TOO_EARLY = "An earlier call in this reply failed. Look at its result before you finish."
-_SKIPPED = "Skipped, since an edit before it was not applied."
+_AFTER_HOOK_STOP = "Skipped, since a hook stopped the turn."
+_AFTER_FAILED_EDIT = "Skipped, since an edit before it was not applied."
+_TOO_EARLY = "An earlier call in this reply failed"
 
 T = TypeVar("T")
 
@@ -54,18 +55,19 @@ class ToolCallScheduler:
 
     async def _one(self, call: ToolCall, result: ToolOutcome | None = None) -> None:
         self._pipeline.begin(call)
-        if reason := self._reason_to_skip(call):
-            result = ToolOutcome(reason, reason.partition(". ")[0], is_error=True, not_model_error=True)
+        result = self._skipped(call) or result
         await self._record(call, result or await self._pipeline.result_of(call, self._context))
 
-    def _reason_to_skip(self, call: ToolCall) -> str:
+    def _skipped(self, call: ToolCall) -> ToolOutcome | None:
         tool = self._pipeline.tool(call)
         if self._pipeline.hooks.stopped:
-            return "Skipped, since a hook stopped the turn."
+            return _skip(_AFTER_HOOK_STOP, _AFTER_HOOK_STOP)
         if tool and self._failed and ToolFlag.ENDS_TURN in tool.flags:
-            return _TOO_EARLY
+            return _skip(f"{_TOO_EARLY}. Look at its result before you finish.", _TOO_EARLY)
         lacks_edit = "edit" in self._failed and self._pipeline.task.mode == "act"
-        return _SKIPPED if tool and lacks_edit and ToolFlag.BUILDS_ON_EDITS in tool.flags else ""
+        if tool and lacks_edit and ToolFlag.BUILDS_ON_EDITS in tool.flags:
+            return _skip(_AFTER_FAILED_EDIT, _AFTER_FAILED_EDIT)
+        return None
 
     async def _read(self, calls: list[ToolCall]) -> None:
         reads = (self._pipeline.read_ahead(call, self._context) for call in calls)
@@ -83,7 +85,7 @@ class ToolCallScheduler:
             size = 0
             while (
                 len(calls) > max(size, 1)
-                and not self._reason_to_skip(calls[size])
+                and not self._skipped(calls[size])
                 and await review.takes(calls[size])
             ):
                 size += 1
@@ -109,6 +111,10 @@ class ToolCallScheduler:
             self._answer = None
         elif result.answer is not None:
             self._answer = result.answer
+
+
+def _skip(text: str, summary: str) -> ToolOutcome:
+    return ToolOutcome(text, summary, is_error=True, not_model_error=True)
 
 
 @asynccontextmanager

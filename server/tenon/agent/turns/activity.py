@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from tenon.core import events
+from tenon.core.reports import ActivityKind
 from tenon.text.display import count, one_line
 from tenon.tools.catalogue import TOOLS
 
@@ -14,6 +15,7 @@ SILENCE = 5.0  # seconds without a word from the model before that is said, and 
 class ActivityTracker:
     def __init__(self, on_silence: Callable[[], None]) -> None:
         self.words = "Working"  # Tenon's own, so that they are safe in any status line
+        self.kind: ActivityKind = "working"
         self.detail = ""
         self.silent_for = 0  # seconds
         self._on_silence = on_silence
@@ -24,6 +26,7 @@ class ActivityTracker:
     def follow(self, event: events.Event) -> bool:
         """Whether it only went on with what it was doing, as with most streamed words."""
         before, detail, awaited = (self.words, self.detail), "", True
+        kind: ActivityKind = "working"
         match event:
             case events.StepStarted():
                 words, detail = "Working", self._retry_reason
@@ -31,16 +34,20 @@ class ActivityTracker:
                 words = "Working"
             case events.ThinkingDelta():
                 words = "Thinking"
+                kind = "thinking"
             case events.CallStreaming(name, characters):
                 what = "an edit" if name in TOOLS and TOOLS[name].kind == "edit" else "a call"
                 words = f"Writing {what} ({count(characters, 'character')})"
+                kind = "writing"
             case events.DownloadProgress(name, done, total):
+                kind = "downloading"
                 words, detail, awaited = (
                     f"Downloading the model ({done >> 20:,} of {total >> 20:,} MB)",
                     one_line(name),
                     False,
                 )
             case events.Retrying(reason, seconds):
+                kind = "backoff"
                 words, detail, awaited = f"Trying again in {seconds:.0f} s", one_line(reason), False
             case events.ToolStarted():
                 words, detail, awaited = "Working", event.title, False
@@ -54,6 +61,7 @@ class ActivityTracker:
         if not isinstance(event, events.StepStarted):
             self._retry_reason = detail if isinstance(event, events.Retrying) else ""
         self.words = "Trying again" if self._retry_reason and awaited else words
+        self.kind = "retrying" if self._retry_reason and awaited else kind
         self.silent_for = 0
         self.detail, self._heard_at = detail, time.monotonic() if awaited else None
         if awaited and self._timer is None:
@@ -74,4 +82,5 @@ class ActivityTracker:
         if silence >= SILENCE:
             self.silent_for = round(silence)
             self.words = f"No answer from the model for {self.silent_for} s"
+            self.kind = "silent"
             self._on_silence()

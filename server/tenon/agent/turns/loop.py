@@ -47,7 +47,8 @@ async def run_turn(turn: Turn) -> TurnEnded:
         if turn.hooks.stopped:
             return TurnEnded("limit", error=turn.hooks.stopped)
         if limit := _limit_reached(turn.settings, task.owner.state.turn_tally, step):
-            return TurnEnded("limit", error=f"Stopped {limit}. Continue the task to go on.")
+            cause = f"Stopped {limit}."
+            return TurnEnded("limit", error=f"{cause} Continue the task to go on.", cause=cause)
         if turn.compactor.is_full():
             await turn.compactor.compact()
         first_event = len(task.state.events) if cut_from is None else cut_from
@@ -94,8 +95,9 @@ async def run_turn(turn: Turn) -> TurnEnded:
         if task.state.inbox:
             progress.note_message()
         if reason := progress.why_stuck():
+            cause = f"Stopped: {reason}."
             return TurnEnded(
-                "limit", error=f"Stopped: {reason}. Continue the task with a hint, or try another model."
+                "limit", error=f"{cause} Continue the task with a hint, or try another model.", cause=cause
             )
     raise AssertionError("unreachable")
 

@@ -81,7 +81,11 @@ def _ending(error: BaseException) -> TurnEnded:
     if isinstance(error, asyncio.CancelledError):
         return TurnEnded("cancelled")
     if isinstance(error, TenonError):
-        return TurnEnded("misconfigured" if isinstance(error, UsageError) else "failed", error=str(error))
+        return TurnEnded(
+            "misconfigured" if isinstance(error, UsageError) else "failed",
+            error=str(error),
+            key_problem=error.key_problem,
+        )
     if isinstance(error, OSError):
         return TurnEnded(
             "failed", error=f"{error}. Check the free space and permissions, then continue the task."

@@ -18,7 +18,7 @@ from tenon.core.events import (
     ThinkingDelta,
 )
 from tenon.core.messages import Block, Text, Thinking, ToolCall, Usage
-from tenon.models.model import CUT_OFF, Model, ModelReply, ModelRequest
+from tenon.models.model import CUT_OFF, CUT_OFF_ADVICE, Model, ModelReply, ModelRequest
 from tenon.models.retries import with_retries
 from tenon.models.xml.format import XmlParser
 from tenon.task.context_window import ContextWindow
@@ -151,7 +151,7 @@ def _sendable(reply: ModelReply, earlier_ids: set[str]) -> tuple[Block, ...]:
 
 def _xml_calls(parser: XmlParser | None, reply: ModelReply) -> tuple[ToolCall, ...]:
     calls = [
-        ToolCall(_new_id(), call.name, call.arguments, call.fault)
+        ToolCall(_new_id(), call.name, call.arguments, call.fault, call.fault_advice)
         for call in (parser.calls if parser else ())
     ]
     # What looks like the end of a cut-off write may be part of the file.
@@ -160,7 +160,7 @@ def _xml_calls(parser: XmlParser | None, reply: ModelReply) -> tuple[ToolCall, .
         and calls
         and (calls[-1].fault or {"content", "diff"} & calls[-1].arguments.keys())
     ):
-        calls[-1] = replace(calls[-1], fault=CUT_OFF)
+        calls[-1] = replace(calls[-1], fault=CUT_OFF, fault_advice=CUT_OFF_ADVICE)
     return tuple(calls)
 
 

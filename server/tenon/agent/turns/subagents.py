@@ -41,7 +41,7 @@ async def run_child(child: Task, job: SubagentProposal, start: Callable[[], Runn
     if ending.outcome == "done":
         return ToolOutcome(ending.answer, summary, diff=diff, output=ending.answer)
     said = [event.text for event in child.state.events if isinstance(event, events.TextDelta)]
-    reason = ending.error.partition(" Continue the task")[0] or "The user stopped it."
+    reason = ending.cause or ending.error or "The user stopped it."
     text = "\n".join([f"The subagent did not finish, and any changes of its own stand. {reason}", *said[-1:]])
     return ToolOutcome(
         text, f"{summary}; {reason}", is_error=True, diff=diff, not_model_error=ending.outcome == "cancelled"

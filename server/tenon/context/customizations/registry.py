@@ -104,4 +104,8 @@ def description(file: CustomizationFile) -> str:
 
 
 def skipped(file: CustomizationFile, root: Path) -> str:
-    return f"Skipped {one_line(label(file.path, root))}: {file.problem}."
+    return f"Skipped {why_skipped(file, root)}"
+
+
+def why_skipped(file: CustomizationFile, root: Path) -> str:
+    return f"{one_line(label(file.path, root))}: {file.problem}."

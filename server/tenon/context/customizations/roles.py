@@ -35,7 +35,8 @@ def role_named(name: str, library: CustomizationRegistry, settings: Settings) ->
     if role := _BUILT_IN.get(name.lower().removesuffix("-purpose")):
         return role
     raise ToolError(
-        f"There is no subagent `{name}`. Choose from: {', '.join([*_BUILT_IN, *library.subagents])}."
+        f"There is no subagent `{name}`.",
+        advice=f"Choose from: {', '.join([*_BUILT_IN, *library.subagents])}.",
     )
 
 

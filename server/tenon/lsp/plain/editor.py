@@ -78,10 +78,13 @@ class PlainEditor(Buffers):
             return False
         if not self._client.can("workspace.apply_edit"):
             raise ToolError(
-                f"{self.name} takes no edits from a server. Ask the user to save and close the file."
+                f"{self.name} takes no edits from a server.",
+                advice="Ask the user to save and close the file.",
             )
         if document.uri.startswith("file:") and document.unnamed:
-            raise ToolError(f"{self.name} takes no edit for an unnamed buffer. Ask the user to name it.")
+            raise ToolError(
+                f"{self.name} takes no edit for an unnamed buffer.", advice="Ask the user to name it."
+            )
         edits = await asyncio.to_thread(document.edits_to, buffer.text, text)
 
         def moved_on() -> bool:
@@ -108,7 +111,7 @@ class PlainEditor(Buffers):
             return True
         if not moved_on():
             outcome = "did not confirm the edit, which may yet arrive" if claimed else "refused the edit"
-            raise ToolError(f"{self.name} {outcome}. Read the file again before you retry.")
+            raise ToolError(f"{self.name} {outcome}.", advice="Read the file again before you retry.")
         # The editor may have reported the edit and later typing as one change.
         return claimed and await asyncio.to_thread(holds_change, buffer.text, text, document.text)
 

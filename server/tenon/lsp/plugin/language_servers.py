@@ -110,7 +110,7 @@ class EditorLanguageServers(Buffers):
             )
         except ClientRequestError as error:
             raise ToolError(
-                f"The language server could not do it ({one_line(str(error))}). Use search_files."
+                f"The language server could not do it ({one_line(str(error))}).", advice="Use search_files."
             ) from None
 
     async def _briefly(self, condition: Callable[[], bool], seconds: float) -> None:

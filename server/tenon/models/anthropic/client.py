@@ -131,7 +131,9 @@ class AnthropicModel:
         elif self._takes_effort and ("effort" in said or "output_config" in said):
             self._takes_effort = False
             if self._effort:
-                emit(Notice(f"{self.name} does not take that `effort`, so it was left out."))
+                emit(
+                    Notice(f"{self.name} does not take that `effort`, so it was left out.", topic="left_out")
+                )
         elif self._thinking_types and "adaptive" in said:
             self._thinking_types = set()
         else:

@@ -92,9 +92,11 @@ class OpenAIModel:
         effort, took_images = self._dialect.effort, self._dialect.writer.style.images
         async with contextlib.aclosing(await self._post(request)) as response:
             if effort and not self._dialect.effort:
-                emit(Notice(f"{self.name} does not take that `effort`, so it was left out."))
+                emit(
+                    Notice(f"{self.name} does not take that `effort`, so it was left out.", topic="left_out")
+                )
             if took_images and not self._dialect.writer.style.images:
-                emit(Notice(f"{self.name} reads only text, so images are left out."))
+                emit(Notice(f"{self.name} reads only text, so images are left out.", topic="left_out"))
             if self._api == "responses":
                 reply = await self._read_response(response, ResponsesStreamParser(emit, quick=request.quick))
             else:

@@ -19,6 +19,7 @@ class ParsedCall:
     name: str
     arguments: dict[str, str]
     fault: str = ""  # why it must not run, as a sentence for the model
+    fault_advice: str = ""  # what the model can do about that
 
 
 Found = tuple[ParsedCall, int]  # a call and the index of the token after it
@@ -57,23 +58,24 @@ class CallReader:
     def _call(self, tool: str, index: int) -> Waiting[Found]:
         arguments: dict[str, str] = {}
         fault = ""
+        advice = ""
         while True:
             index, token = yield from self._tokens.after_space(index)
             if token.text == f"</{tool}>":
-                return ParsedCall(tool, arguments, fault), index + 1
+                return ParsedCall(tool, arguments, fault, advice), index + 1
             if not self._is_parameter(token):
-                fault = f"The call was not run: it never reached </{tool}>. Send the whole call again."
-                return ParsedCall(tool, arguments, fault), index + (token.kind == "cut")
+                fault = f"The call was not run: it never reached </{tool}>."
+                advice = "Send the whole call again."
+                return ParsedCall(tool, arguments, fault, advice), index + (token.kind == "cut")
             name = token.name
             stop, closed = yield from self._value_end(tool, name, index + 1)
             if not closed:
-                fault = (
-                    f"The call was not run: it was cut off, or <{name}> was never closed. Send it again, "
-                    f"with </{name}> directly before the next parameter or </{tool}>."
-                )
-                return ParsedCall(tool, arguments, fault), stop
+                fault = f"The call was not run: it was cut off, or <{name}> was never closed."
+                advice = f"Send it again, with </{name}> directly before the next parameter or </{tool}>."
+                return ParsedCall(tool, arguments, fault, advice), stop
             if name in arguments:
-                fault = f"The call was not run: it has <{name}> twice. Give each parameter once in a call."
+                fault = f"The call was not run: it has <{name}> twice."
+                advice = "Give each parameter once in a call."
             arguments[name] = _value(name, self._tokens.text(index + 1, stop))
             index = stop + 1
 
@@ -166,11 +168,9 @@ class CallReader:
         while True:
             index, token = yield from self._tokens.next_of(index, "open", "close")
             if token.text == f"</{tool}>":
-                fault = (
-                    f"The call was not run: <{tool}> holds text outside a parameter. "
-                    "Put each value in its parameter's own tags."
-                )
-                return ParsedCall(tool, {}, fault), index + 1
+                fault = f"The call was not run: <{tool}> holds text outside a parameter."
+                advice = "Put each value in its parameter's own tags."
+                return ParsedCall(tool, {}, fault, advice), index + 1
             if token.kind == "end" or token.name in self._tools:
                 return None
             index += 1

@@ -109,7 +109,7 @@ class FileReversal:
                     change if workspace.note_edit(path) else replace(change, unsaved=False, disk_time=0)
                 )
                 return True
-        raise RetryableError("it kept changing in the editor. Try again.")
+        raise RetryableError("it kept changing in the editor.", advice="Try again.")
 
     async def _on_disk(self, steps: list[UndoStep], *, text_too: bool = True) -> list[UndoStep]:
         """Gives the steps of which the file held nothing."""
@@ -133,7 +133,7 @@ class FileReversal:
                 if wanted is None:
                     disk.remove_empty_folders(path, steps[-1].change.made_folders)
                 return untouched
-        raise RetryableError("it kept changing on the disk. Try again.")
+        raise RetryableError("it kept changing on the disk.", advice="Try again.")
 
     async def _put(
         self, current: FileContent | None, wanted: FileContent | None, steps: list[UndoStep], *, settles: bool

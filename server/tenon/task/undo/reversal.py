@@ -119,9 +119,7 @@ class Reversal:
             self._task.append(RevertBegan(back, turn, (place,)))
             await self._workspace.move(now, origin)
         except ToolError as error:
-            self.conflicts.append(
-                f"{change.path} was not moved back. {str(error).partition('. ')[0].rstrip('.')}."
-            )
+            self.conflicts.append(f"{change.path} was not moved back. {error.reason}")
             self.left[turn].append(change)
             return
         disk.remove_empty_folders(now, change.made_folders)

@@ -149,7 +149,7 @@ def _refuse_stand_ins(block: SearchReplaceBlock) -> None:
     try:
         refuse_stand_ins("\n".join(block.search), "\n".join(block.replace))
     except ToolError as error:
-        raise ToolError(f"Block {block.number}: {error}") from None
+        raise ToolError(f"Block {block.number}: {error.reason}", advice=error.advice) from None
 
 
 def _refusal(failures: _Failures) -> ToolError:

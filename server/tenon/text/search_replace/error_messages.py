@@ -38,7 +38,7 @@ def explain_missing(document: IndexedDocument, block: SearchReplaceBlock) -> str
         advice += f" The text of REPLACE already stands at line {line}, so this change may be done."
     start = _nearest(document, search)
     if start is None:
-        return f"{name} does not match, and nothing in the file is close. Read the file again. {advice}"
+        return f"{name} does not match, and nothing in the file is close.\nRead the file again. {advice}"
     differing = _first_difference(document, search, start)
     first = max(start - 1, differing - _MOST_LINES_QUOTED // 2)
     focus = search[min(max(differing - start, 0), len(search) - 1)]

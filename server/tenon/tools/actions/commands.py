@@ -59,6 +59,7 @@ async def prepare_command(
     action = Action(
         "command",
         f"Run{where}: {literal(command.line)}",
+        subject="" if where else literal(command.line),
         command=command.line,
         sandbox="" if not sandbox else "reads" if task.mode == "plan" else "writes",
         always_ask=command.ask or is_outside,
@@ -113,7 +114,7 @@ async def _run(
     if command.background:
         number = _keep_in_background(task, process)
         status, summary = (
-            f"Started background command {number}. {_state(process, command.until)}",
+            f"Started background command {number}. It {_state(process, command.until)}.",
             f"background command {number}",
         )
     elif exited:
@@ -131,8 +132,11 @@ async def _run(
     if stale:
         names = _names(workspace, stale)
         status += f"\nThe command saw the saved text of these files, not their unsaved changes: {names}"
+    has_more_to_say = command.background or (launcher.sandbox and not sandbox) or checkpoint.changed
     return replace(
-        await report(task, process, status, summary, budget), is_error=not (exited or command.background)
+        await report(task, process, status, summary, budget),
+        is_error=not (exited or command.background),
+        only_exit_code=exited and not has_more_to_say,
     )
 
 
@@ -149,14 +153,17 @@ async def check_command(check: CommandCheck, task: Task, call_id: str, budget: i
     if process is None:
         if 0 < check.number <= task.state.background_commands:
             raise ToolError(
-                f"Background command {check.number} belongs to an earlier run of Tenon. Start it again."
+                f"Background command {check.number} belongs to an earlier run of Tenon.",
+                advice="Start it again.",
             )
-        raise ToolError(f"There is no background command {check.number}. Start one with execute_command.")
+        raise ToolError(
+            f"There is no background command {check.number}.", advice="Start one with execute_command."
+        )
     await follow(task, call_id, process, check.wait, check.until)
     if check.stop:
         await process.stop()
-    status = "It was stopped." if check.stop else _state(process, check.until)
-    result = await report(task, process, status, status.removeprefix("It ").rstrip("."), budget)
+    state = "was stopped" if check.stop else _state(process, check.until)
+    result = await report(task, process, f"It {state}.", state, budget)
     return replace(
         result, waiting=process.exit_code is None, exit_code=None if check.stop else process.exit_code
     )
@@ -175,9 +182,9 @@ def _keep_in_background(task: Task, process: Process) -> int:
 
 def _state(process: Process, until: str) -> str:
     if process.exit_code is not None:
-        return f"It ended with exit code {process.exit_code}."
+        return f"ended with exit code {process.exit_code}"
     is_late = until and not has_printed(process, until)
-    return "It is running, and `until` has not matched." if is_late else "It is running."
+    return "is running, and `until` has not matched" if is_late else "is running"
 
 
 def _names(workspace: Workspace, paths: Iterable[Path]) -> str:

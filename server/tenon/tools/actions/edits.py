@@ -40,6 +40,7 @@ class _Plan:
     known: TextChange  # what the model will then know
     difference: str = ""  # between its proposal and that
     verdict: str = ""  # for the user
+    is_partial: bool = False
 
 
 async def prepare_edit(
@@ -69,7 +70,7 @@ async def prepare_edit(
         for plan in plans:
             name, room = files.label(plan.known.path), context.budget // 2 // len(plans)
             results[plan.known.path] = await asyncio.to_thread(_result, name, plan, applied.get(name), room)
-        return _joined(list(results.values()), edit.note)
+        return _joined(list(results.values()), plans, edit.note)
 
     if not shown:
         return PreparedAction(Action("read", f"Read {names}", paths), perform)
@@ -103,7 +104,7 @@ def _plan(files: Files, preview: EditPreview, answer: ApprovalAnswer) -> _Plan:
         preview.change, text=merge(preview.text, text, preview.change.text, adjacent_conflicts=False).text
     )
     as_answered = replace(preview, change=replace(preview.change, base=now, text=text), diff="")
-    return _Plan(None if verdict == "rejected" else as_answered, known, difference, verdict)
+    return _Plan(None if own is None and not kept else as_answered, known, difference, verdict, own is None)
 
 
 def _result(name: str, plan: _Plan, applied: EditPreview | None, room: int) -> ToolOutcome:
@@ -124,11 +125,11 @@ def _result(name: str, plan: _Plan, applied: EditPreview | None, room: int) -> T
     return ToolOutcome("\n".join(filter(None, lines)), summary, diff=applied.diff)
 
 
-def _joined(results: list[ToolOutcome], note: str) -> ToolOutcome:
+def _joined(results: list[ToolOutcome], plans: list[_Plan], note: str) -> ToolOutcome:
     text = "\n".join(filter(None, [*(one.text for one in results), note]))
     if len(results) == 1:
         return replace(results[0], text=text)
-    is_part = any(one.is_error or "accepted" in one.summary for one in results)
+    is_part = any(one.is_error for one in results) or any(plan.is_partial for plan in plans)
     summary = count(sum(bool(one.diff) for one in results), "file") + ", partly accepted" * is_part
     return ToolOutcome(text, summary, diff="".join(one.diff for one in results))
 
@@ -175,7 +176,7 @@ async def _apply_patiently(
             refusals, earlier = refusals + 1 if late.snapshot == earlier else 1, late.snapshot
             if refusals == _MOST_REFUSALS or time.monotonic() > deadline:
                 raise ToolError(
-                    f"Nothing was applied: {name} kept changing, or the editor refused. Try again."
+                    f"Nothing was applied: {name} kept changing, or the editor refused.", advice="Try again."
                 )
             if attempts == 3 and refusals == 1 and late.snapshot.buffer:
                 task.emit(Notice(f"The edit to {one_line(name)} waits for a pause in your typing.", "info"))
@@ -183,7 +184,9 @@ async def _apply_patiently(
     except ToolError as error:
         if not applied:
             raise
-        raise ToolError(f"Only {', '.join(applied)} changed. For the next file: {error}") from None
+        raise ToolError(
+            f"Only {', '.join(applied)} changed. For the next file: {error.reason}", advice=error.advice
+        ) from None
     return applied
 
 

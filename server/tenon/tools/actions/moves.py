@@ -51,7 +51,7 @@ async def prepare_delete(delete: DeleteProposal, task: Task) -> PreparedAction:
     await workspace.editor.sync()
     workspace.require_saved(path, "deleted")
     if path.is_dir() and not path.is_symlink():
-        raise ToolError(f"{name} is a folder. Delete its files, or use a command.")
+        raise ToolError(f"{name} is a folder.", advice="Delete its files, or use a command.")
     content = await workspace.on_disk(path)
     if content is None:
         raise workspace.files.missing(path)
@@ -68,8 +68,9 @@ async def prepare_delete(delete: DeleteProposal, task: Task) -> PreparedAction:
             workspace.require_saved(path, "deleted")
             if stale or await workspace.on_disk(path) != content:
                 raise ToolError(
-                    f"{name} was not deleted: the user changed it meanwhile. Look at it again first.",
-                    f"Not deleted: you changed {name} meanwhile.",
+                    f"{name} was not deleted: the user changed it meanwhile.",
+                    advice="Look at it again first.",
+                    for_user=f"Not deleted: you changed {name} meanwhile.",
                 )
             async with checkpointed(task, change) as made:
                 await workspace.delete(path)

@@ -44,24 +44,26 @@ async def preview_of(
     if now is None and change.base is not None:
         context.seen.show(change.path, None)
         raise ToolError(
-            f"Nothing was written: {name} has been deleted or moved since you saw it. Find out why first.",
-            f"Not applied: {name} has been deleted or moved meanwhile.",
+            f"Nothing was written: {name} has been deleted or moved since you saw it.",
+            advice="Find out why first.",
+            for_user=f"Not applied: {name} has been deleted or moved meanwhile.",
         )
     merged = await asyncio.to_thread(merge, change.base or "", change.text, now or "")
     if merged.conflicts:
         theirs = await show_changes(context, change.path, change.base, now)
         raise ToolError(
-            f"Nothing was applied: the user changed the same lines of {name} meanwhile, and their text "
-            f"stands. If your edit is still needed, make it again on top of theirs.\n{theirs}",
-            f"Not applied: you changed the same or adjacent lines of {name}, so your text stays.",
+            f"Nothing was applied: the user changed the same lines of {name} meanwhile, and their "
+            "text stands.",
+            advice=f"If your edit is still needed, make it again on top of theirs.\n{theirs}",
+            for_user=f"Not applied: you changed the same or adjacent lines of {name}, so your text stays.",
         )
 
     def describe() -> EditPreview:
         files.encode(snapshot, merged.text)
         if is_notebook(change.path) and as_cells(merged.text) is None and as_cells(now or EMPTY) is not None:
             raise ToolError(
-                f"Nothing was changed: {name} would no longer open. Write its cells as read_file shows them, "
-                "each under a line such as `[Cell, code]`."
+                f"Nothing was changed: {name} would no longer open.",
+                advice="Write its cells as read_file shows them, each under a line such as `[Cell, code]`.",
             )
         hunks = text_hunks(now or "", merged.text)
         if now is None and not hunks:

@@ -17,7 +17,8 @@ async def show_todos(todos: TodoList, task: Task) -> ToolOutcome:
 async def ask_question(question: QuestionProposal, task: Task, pending: PendingApprovals) -> ToolOutcome:
     if not pending.attended:
         raise ToolError(
-            "Nobody is there to answer. Go on with your best guess, or end your turn with the question."
+            "Nobody is there to answer.",
+            advice="Go on with your best guess, or end your turn with the question.",
         )
     return ToolOutcome(f"The user answers: {await pending.ask(task, question.text, question.options)}")
 

@@ -30,7 +30,7 @@ def document_text(name: str, data: bytes) -> str:
         return {"PDF": _pdf, "DOCX": _docx}.get(kind, _xlsx)(data)
     except _TooLong as error:
         raise ToolError(
-            f"{name} {error}. Convert the part that you need with a command, and read that."
+            f"{name} {error}.", advice="Convert the part that you need with a command, and read that."
         ) from None
     except Exception as error:  # Damaged files raise errors of many types.
         raise ToolError(

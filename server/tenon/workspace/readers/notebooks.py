@@ -67,8 +67,9 @@ def with_cells(text: str, edited: str) -> str:
     for cell, index in zip(new, _origins(old, new), strict=True):
         if cell.outputs and (index is None or cell.outputs.split() != old[index].outputs.split()):
             raise ToolError(
-                "Nothing was changed: outputs cannot be edited. Put a cell's code above its `[Output]` line, "
-                "and a new cell's heading below the outputs of the cell before it."
+                "Nothing was changed: outputs cannot be edited.",
+                advice="Put a cell's code above its `[Output]` line, and a new cell's heading below the "
+                "outputs of the cell before it.",
             )
         if index is not None and old[index].kind == cell.kind:
             written = text[slice(*spans[index])]

@@ -18,13 +18,17 @@ class NamePattern:
         self._prefix = folder_prefix
         self._globs = list(islice(_expand(pattern.removeprefix("!").removeprefix("./")), _MOST_CHOICES + 1))
         if len(self._globs) > _MOST_CHOICES:
-            raise ToolError(f"The pattern has over {_MOST_CHOICES} alternatives. Use a simpler one.")
+            raise ToolError(
+                f"The pattern has over {_MOST_CHOICES} alternatives.", advice="Use a simpler one."
+            )
         # Web frameworks name folders `[id]`, so brackets count both as themselves and as a set of letters.
         self._globs += [re.sub(r"(?<!\\)([\[\]])", r"\\\1", glob) for glob in self._globs if "[" in glob]
         try:
             self._rules = GitIgnoreSpec.from_lines(re.sub("^#", r"\\#", glob) for glob in self._globs)
         except (ValueError, re.error):
-            raise ToolError(f"{pattern!r} is not a valid glob. Use one like *.py or src/**/test_*.") from None
+            raise ToolError(
+                f"{pattern!r} is not a valid glob.", advice="Use one like *.py or src/**/test_*."
+            ) from None
         self._has_folders = any("/" in glob.removeprefix("**/").rstrip("/") for glob in self._globs)
 
     def matches(self, name: str) -> bool:

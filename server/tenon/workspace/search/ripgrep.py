@@ -47,7 +47,7 @@ async def scan(
             result = consume(line.removesuffix(b"\n") for line in process.stdout)
             process.kill()
             if (problem := process.stderr.read().decode(errors="replace")) and process.wait():
-                raise ToolError(_in_the_tools_words(problem))
+                raise _in_the_tools_words(problem)
             return result
 
     try:
@@ -60,10 +60,11 @@ async def scan(
         process.kill()
 
 
-def _in_the_tools_words(problem: str) -> str:
+def _in_the_tools_words(problem: str) -> ToolError:
     """ripgrep advises its own flags, which the model cannot pass."""
-    advice = " To match across lines, set `multiline`." * ("--multiline" in problem)
-    return re.split(r"\n+Consider enabling", problem)[0].removeprefix("rg: ").strip()[:1000] + advice
+    advice = "To match across lines, set `multiline`." if "--multiline" in problem else ""
+    reason = re.split(r"\n+Consider enabling", problem)[0].removeprefix("rg: ").strip()[:1000]
+    return ToolError(reason, advice=advice)
 
 
 @cache

@@ -149,5 +149,7 @@ async def start_command(
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        raise ToolError(f"The command could not start: {error}. If it is long, put it in a script.") from None
+        raise ToolError(
+            f"The command could not start: {error}.", advice="If it is long, put it in a script."
+        ) from None
     return process
