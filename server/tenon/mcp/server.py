@@ -127,7 +127,7 @@ class McpServer:
         reason = "It was stopped."
         try:
             module = await asyncio.to_thread(importlib.import_module, "tenon.mcp.connection")
-            connection: McpConnection = module.Connection(
+            connection: McpConnection = module.McpConnection(
                 self.config.name, self.config.address, self.folders, offered, self._open_url
             )
             reason = await connection.run()
