@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from tenon.agent.agent import Agent
+from tenon.agent.client import Client
 from tenon.core.events import TurnEnded
 from tenon.core.user_message import UserMessage
 from tenon_cli.main import main as tenon
@@ -152,7 +153,7 @@ def run_task(root: Path, home: Path, kill_after: float | None = None) -> tuple[f
 
 async def recover(root: Path, start: Picture, undo_first: bool) -> None:
     events = []
-    agent = Agent(root, lambda _, event: events.append(event), attended=False)
+    agent = Agent.open(root, Client(on_event=lambda _, event: events.append(event)))
     try:
         if undo_first:
             await agent.changes(None)

@@ -121,7 +121,7 @@ def places(value: Any) -> Iterator[tuple[Any, str | int]]:
 
 
 async def use(random: Random) -> str:
-    agent = Agent(ROOT, lambda task_id, event: None, attended=False)
+    agent = Agent.open(ROOT)
     try:
         agent.tasks()
         try:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Collection
 from pathlib import Path
 
 from tenon.agent.agent import Agent
+from tenon.agent.client import Client
 from tenon.agent.slash_commands import SubmitResult, submit
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import (
@@ -36,8 +37,10 @@ class CliSession:
     def __init__(self, root: Path, options: CliOptions, view: EventView) -> None:
         self.view = view
         attended = sys.stdin.isatty() and not options.json
-        self.agent = Agent(root, self._hear, attended=attended, on_state=view.show_state)
-        self.agent.flags = options.settings()
+        client = Client(
+            attended=attended, flags=options.settings(), on_event=self._hear, on_state=view.show_state
+        )
+        self.agent = Agent.open(root, client)
         self.mode: Mode | None = "plan" if options.plan else None
         self.task_id = None if options.resume is None else self.agent.find(options.resume)
         self.reader = _open_reader(plain=options.json)

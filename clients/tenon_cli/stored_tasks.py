@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 def with_agent(work: Callable[[Agent], Awaitable[Result]]) -> Result:
     async def run() -> Result:
-        agent = Agent(working_folder(), lambda task_id, event: None, attended=False)
+        agent = Agent.open(working_folder())
         try:
             return await work(agent)
         finally:

@@ -9,7 +9,7 @@ async def crash_after(record, service, drive, step):
     service.script(step, done())
     driver = drive(yes=True)
     await driver.run()
-    log = TaskHistory(driver.agent.workspace.root).find(None)
+    log = TaskHistory(driver.agent.root).find(None)
     log.write_bytes(b"".join(log.read_bytes().partition(f'"{record}"}}\n'.encode())[:2]) + b'{"torn')
     return log.stat().st_mtime_ns
 
@@ -44,7 +44,7 @@ async def test_a_call_that_still_waited_for_approval_is_known_not_to_have_run(se
     service.script(call("execute_command", command="git push"), done(), done())
     driver = drive(answers=["approve"])
     await driver.run()
-    log = TaskHistory(driver.agent.workspace.root).find(None)
+    log = TaskHistory(driver.agent.root).find(None)
     log.write_bytes(b"".join(log.read_bytes().partition(b'"holding"}\n')[:2]))
     await drive().run(task_id="last")
     assert "did not run" in service.last.result.text

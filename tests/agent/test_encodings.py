@@ -26,7 +26,7 @@ def change(request, service, drive, editor):
 
     async def run(name, value="2"):
         driver = drive(editor=editor, yes=True)
-        files = driver.agent.workspace.files
+        files = driver.agent.project.workspace().files
         lines = (await files.text(files.resolve(name))).replace("x = 1", f"x = {value}").splitlines()
         rewrite = call("write_to_file", path=name, content="\n".join(lines) + "\n")
         chosen = rewrite if request.param == "write_to_file" else edit(name, "x = 1", f"x = {value}")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support import FakeEditor, block, call, done, edit
-from tenon.core.editor import Capabilities, SourceLocation
+from support import FakeEditor, FakeLanguageServers, block, call, done, edit
+from tenon.core.language_servers import SourceLocation
 from tenon.core.results import ToolOutcome
 from tenon.policy.saved_rules import rules_file
 from tenon.tools.catalogue import TOOLS
@@ -40,9 +40,7 @@ CALLS = {
 }
 
 
-class Knowing(FakeEditor):
-    capabilities = Capabilities(buffers=True, language_servers=True)
-
+class Knowing(FakeLanguageServers):
     async def navigate(self, kind, place):
         return [SourceLocation(place.path, 1)]
 
@@ -62,7 +60,7 @@ async def test_a_tool_is_asked_about_or_refused_as_its_class_says(project, servi
         }
         (project.home / "mcp.json").write_text(json.dumps({"mcpServers": {"s": server}}))
     service.script(call(name, **arguments), done(), done())
-    driver = drive(editor=Knowing(project.root), answers=["reject"], auto_approve=[])
+    driver = drive(editor=FakeEditor(project.root, Knowing()), answers=["reject"], auto_approve=[])
     await driver.start(mode=mode)
     if name == "ask_followup_question":
         driver.agent.reply((await driver.until("question_asked")).id, "This.")

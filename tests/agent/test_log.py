@@ -54,7 +54,7 @@ async def test_a_log_cut_anywhere_resumes_without_running_anything_again(
         log.write_bytes(b"".join(lines[:cut]) + lines[cut][:10])
         service.script("Resumed.")
         resumed = drive(yes=True)
-        resumed.agent.models = driver.agent.models
+        resumed.agent.project.models = driver.agent.project.models
         assert (await resumed.run("Go on.", task_id="last")).answer == "Resumed.", f"cut at line {cut}"
         assert all(json.loads(line) for line in log.read_bytes().splitlines())
     assert project.read("runs.txt") == "ran\n"

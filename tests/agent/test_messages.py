@@ -5,9 +5,8 @@ import threading
 
 import pytest
 
-from support import FakeEditor, Reply, call, done, edit, eventually
+from support import FakeEditor, FakeLanguageServers, Reply, call, done, edit, eventually
 from tenon.agent.turns.turn_factory import TurnFactory
-from tenon.core.editor import Capabilities
 from tenon.core.messages import Image
 from tenon.core.user_message import Selection, TextAttachment
 from tenon.task.history import TaskHistory
@@ -92,17 +91,15 @@ async def test_an_answer_brings_its_mode_and_mentions(project, service, drive):
 
 
 async def test_a_mention_sent_during_the_wait_for_diagnostics_is_attached(project, service, drive):
-    class Slow(FakeEditor):
-        capabilities = Capabilities(buffers=True, language_servers=True)
-
-        async def await_problems(self, paths):
+    class Slow(FakeLanguageServers):
+        async def await_diagnostics(self, paths):
             if not driver.of("user_said"):
                 await driver.start("See @b.txt", driver.task_id)
 
     project.write("a.txt", "one\n")
     project.write("b.txt", "content-4711\n")
     service.script(edit("a.txt", "one", "two"), done())
-    driver = drive(editor=Slow(project.root), yes=True)
+    driver = drive(editor=FakeEditor(project.root, Slow()), yes=True)
     await driver.run()
     assert "content-4711" in service.last.news
 

@@ -4,7 +4,7 @@ import threading
 from support import FakeEditor, Reply, call, done, edit, eventually
 from tenon.config.settings import Settings
 from tenon.context.prompt import make_setup
-from tenon.core.editor import Capabilities, EditorDiagnostic
+from tenon.core.language_servers import Diagnostic
 from tenon.lsp.plugin.editor import PluginEditor
 from tenon.task.changed_files import changed_files
 
@@ -17,7 +17,7 @@ class Linting(FakeEditor):
     def problems(self):
         return {
             buffer.path: [
-                EditorDiagnostic(buffer.path, number, "error", "not good", "lint")
+                Diagnostic(buffer.path, number, "error", "not good", "lint")
                 for number, line in enumerate(buffer.text.split("\n"), 1)
                 if "bad" in line
             ]
@@ -58,7 +58,7 @@ async def test_the_editors_tools_fail_kindly_in_the_terminal(drive, project, ser
 
 
 def test_prompt_and_declarations_stay_under_10_kb_with_a_plugin():
-    assert len(json.dumps(make_setup(Settings(), Capabilities(language_servers=True)), default=vars)) < 10_000
+    assert len(json.dumps(make_setup(Settings(), has_language_servers=True), default=vars)) < 10_000
 
 
 async def test_the_picture_holds_what_is_streaming_and_waiting(drive, service):
@@ -90,7 +90,7 @@ async def test_changed_files_show_the_agents_part_alone(drive, project, service)
     driver = drive(yes=True)
     await driver.run()
     project.write("b.txt", "mine\none\ntwo\n3\n")
-    moved, created = await changed_files(driver.agent.workspace, await driver.agent.changes(None))
+    moved, created = await changed_files(driver.agent.project.workspace(), await driver.agent.changes(None))
     assert (moved.path, moved.summary, moved.before) == (
         "b.txt",
         "moved from a.txt, +1 -1",

@@ -24,7 +24,7 @@ def prompts(events):
 
 
 async def test_files_and_conversation_go_back_and_the_log_only_grows(project, service, drive, driver):
-    log = driver.agent._task(driver.task_id).log_path
+    log = driver.agent.runner.task(driver.task_id).log_path
     before, first_turn = log.read_bytes(), service.requests[1].messages
     submitted = await submit(driver.agent, UserMessage("/rewind 2"), driver.task_id)
     assert (submitted.draft, project.read("a.txt")) == ("job-2", "1\n-\n-\nmine, since\n")

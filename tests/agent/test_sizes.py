@@ -77,7 +77,7 @@ async def test_undoing_many_files_takes_few_git_processes(project, service, driv
     await driver.run()
     runs, run = [], store.run_program
     monkeypatch.setattr(store, "run_program", lambda *args, **kw: runs.append(args) or run(*args, **kw))
-    listed = await changed_files(driver.agent.workspace, await driver.agent.changes(None))
+    listed = await changed_files(driver.agent.project.workspace(), await driver.agent.changes(None))
     assert {file.path: file.before for file in listed} == texts
     await driver.agent.undo(None)
     assert {name: project.read(name) for name in texts} == texts
@@ -110,7 +110,7 @@ async def test_a_repository_is_recorded_ahead_and_undo_outlives_its_git_folder(p
     service.script(done(), call("execute_command", command="rm -rf .git a.txt"), done())
     driver = drive(yes=True)
     await driver.run()
-    await eventually((driver.agent.workspace.store.folder / "index").exists)
+    await eventually((driver.agent.project.workspace().store.folder / "index").exists)
     project.write("a.txt", "newer\n")
     await driver.run()
     await driver.agent.undo(None)

@@ -6,8 +6,9 @@ import re
 
 import pytest
 
-from support import FakeEditor, call, done, edit
-from tenon.core.editor import Buffer, Capabilities, EditorDiagnostic
+from support import FakeEditor, FakeLanguageServers, call, done, edit
+from tenon.core.editor import Buffer
+from tenon.core.language_servers import Diagnostic
 from tenon.workspace.files import Files
 
 
@@ -123,8 +124,7 @@ async def test_waiting_and_checking_after_progress_are_no_repeats(service, drive
 async def test_the_fixed_prompt_is_small_and_has_no_tool_that_cannot_be_used(
     project, service, drive, tool_format
 ):
-    editor = FakeEditor(project.root)
-    editor.capabilities = Capabilities(buffers=True, language_servers=True)
+    editor = FakeEditor(project.root, FakeLanguageServers())
     service.script(done(), done())
     driver = drive(editor=editor)
     await driver.run("First.")
@@ -135,22 +135,21 @@ async def test_the_fixed_prompt_is_small_and_has_no_tool_that_cannot_be_used(
     assert "use_mcp_tool" in fixed and len(fixed) < 10_000 and "First." in service.last.text
 
 
-class Checking(FakeEditor):
+class Checking(FakeLanguageServers):
     """Like VS Code, it reports nothing of a file without problems."""
 
-    capabilities = Capabilities(buffers=True, language_servers=True)
+    def __init__(self, root):
+        self.root = root
 
-    def problems(self):
+    def diagnostics(self):
         broken = self.root / "user.ts"
         is_broken = "renamed" in (self.root / "lib.ts").read_text()
-        return (
-            {broken: [EditorDiagnostic(broken, 30, "error", "No export `old`.", "ts")]} if is_broken else {}
-        )
+        return {broken: [Diagnostic(broken, 30, "error", "No export `old`.", "ts")]} if is_broken else {}
 
 
 async def test_an_error_in_another_file_and_an_unchecked_file_are_told(project, service, drive):
     project.write("lib.ts", "export const old = 1;\n"), project.write("user.ts", "")
-    editor = Checking(project.root)
+    editor = FakeEditor(project.root, Checking(project.root))
     editor._buffers[project.root / "user.ts"] = Buffer(project.root / "user.ts", "", 1, unsaved=False)
     service.script(edit("lib.ts", "export const old = 1;", "export const renamed = 1;"), done())
     await drive(editor=editor, yes=True).run()
@@ -164,7 +163,7 @@ async def test_other_folders_are_told_and_named_as_the_editor_does(project, serv
     editor.folders = lambda: {"app": project.root, "API": other}
     service.script(call("read_file", path="API/a.txt"), done())
     driver = drive(editor=editor)
-    driver.agent.other_folders = [other]
+    driver.client.other_folders = [other]
     await driver.run("See @API/a.txt")
     assert service.requests[0].section("Other Workspace Folders") == [f"API/ is {other.as_posix()}"]
     assert "over there" in service.requests[0].text and "over there" in service.last.result.text

@@ -322,7 +322,7 @@ async def test_a_formatted_edit_is_undone_beside_a_line_that_the_user_changed(pr
 async def test_a_command_in_a_second_folder_is_listed_and_undone(project, service, drive, tmp_path):
     project.write(other := tmp_path.resolve() / "other/a.txt", "old\n")
     driver = drive(yes=True)
-    driver.agent.other_folders = [other.parent]
+    driver.client.other_folders = [other.parent]
     service.script(run("cd ../other; echo new > a.txt; touch b.txt"), done())
     assert (await driver.run()).changed == (other.as_posix(), other.with_name("b.txt").as_posix())
     assert "+new" in await driver.agent.diff(None) and (await drive().agent.undo(None)).complete

@@ -88,7 +88,7 @@ async def test_in_a_subfolder_the_repositorys_rules_count(project, service):
     driver = Driver(project.root / "web", yes=True)
     service.script(run("true"), done())
     await driver.run()
-    assert await driver.agent.workspace.store.git("ls-files") == b"a.js\n"
+    assert await driver.agent.project.workspace().store.git("ls-files") == b"a.js\n"
     await driver.agent.close()
 
 

@@ -87,7 +87,7 @@ class Folder(RuleBasedStateMachine):
         if hasattr(self, "driver"):
             self.loop.run(self.driver.agent.close())
         self.driver = Driver(self.root, editor=self.editor, yes=True)
-        self.driver.agent.models.get = self.get
+        self.driver.agent.project.models.get = self.get
 
     @rule(chosen=st.lists(places, min_size=1, max_size=3, unique=True), by_command=st.booleans())
     def agent_works(self, chosen, by_command):

@@ -141,7 +141,7 @@ class Session:
         )
         self.desktop.before_edit = self.desktop.after_edit = self.act
         self.driver = Driver(root, editor=self.desktop.server, answers=[self.answer] * 100)
-        self.driver.agent.models.get = self.model
+        self.driver.agent.project.models.get = self.model
         self.name = "player"
         self.asked, self.failed, self.replies_left = [], {}, 0
 
@@ -175,7 +175,7 @@ class Session:
         for part in (part for message in request.messages for part in message.blocks):
             if part.type == "result":
                 self.failed[part.call_id] = part.is_error
-        sight = self.driver.agent._task(self.driver.task_id).seen.get(self.desktop.path)
+        sight = self.driver.agent.runner.task(self.driver.task_id).seen.get(self.desktop.path)
         self.act()
         self.replies_left -= 1
         if self.replies_left < 0:

@@ -2,6 +2,7 @@
 
 from support.waiting import eventually
 from tenon.agent.agent import Agent
+from tenon.agent.client import Client
 from tenon.core.approvals import ApprovalAnswer
 from tenon.core.user_message import UserMessage
 
@@ -10,26 +11,25 @@ class Driver:
     """`answers` settle approvals in order; once they run out, an approval waits.
 
     Each is a decision, an `Answer`, or a function that is given the `Approval` and returns either.
-    `settings` count as flags, and `yes` is `--yes`.
+    `settings` count as flags, and `yes` is `--yes`. With `beside`, it joins that driver's project.
     """
 
-    def __init__(self, root, *, editor=None, answers=(), attended=True, yes=False, **settings):
+    def __init__(self, root, *, editor=None, answers=(), attended=True, yes=False, beside=None, **settings):
         self.events = []
         self.answers = list(answers)
         self.task_id = None
         self.states = []
         self.reviews = []
-        self.agent = Agent(
-            root,
-            self._hear,
-            editor,
+        approved = {"auto_approve": ["read", "edit", "command", "mcp", "web"]} if yes else {}
+        self.client = Client(
+            editor=editor,
             attended=attended,
+            flags=settings | approved,
+            on_event=self._hear,
             on_state=self.states.append,
             on_review=self.reviews.append,
         )
-        self.agent.flags = settings | (
-            {"auto_approve": ["read", "edit", "command", "mcp", "web"]} if yes else {}
-        )
+        self.agent = Agent(beside.agent.runner, self.client) if beside else Agent.open(root, self.client)
 
     async def start(self, prompt="Do it.", task_id=None, **message):
         self.task_id = await self.agent.send(UserMessage(prompt, **message), task_id)

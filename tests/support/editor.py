@@ -4,6 +4,11 @@ import time
 
 from support.waiting import eventually
 from tenon.core.editor import Buffer, Capabilities, Editor, EditorView
+from tenon.core.language_servers import LanguageServers
+
+
+class FakeLanguageServers(LanguageServers):
+    available = True
 
 
 class FakeEditor(Editor):
@@ -12,8 +17,9 @@ class FakeEditor(Editor):
     name = "Fake"
     capabilities = Capabilities(buffers=True)
 
-    def __init__(self, root):
+    def __init__(self, root, language_servers=None):
         self.root = root
+        self.language_servers = language_servers or LanguageServers()
         self.visible = []
         self.reloaded = []
         self.before_apply = None  # runs once, to type in the very last moment

@@ -10,10 +10,10 @@ from tenon_cli.user_input.reader import Interrupted
 
 
 async def converse(session: CliSession, first: str) -> int:
-    agent, view, root = session.agent, session.view, session.agent.workspace.root
+    agent, view, root = session.agent, session.view, session.agent.root
     async with session.running():
         # Servers start while the user types. The first turn reports their faults.
-        connecting = asyncio.create_task(agent.mcp.prepare([root]))
+        connecting = asyncio.create_task(agent.connect_mcp())
         greet(view, root)
         if session.task_id:
             await session.reopen(session.task_id)

@@ -11,6 +11,7 @@ from typing import Any
 from rich.text import Text
 
 from tenon.agent.agent import Agent
+from tenon.agent.client import Client
 from tenon.agent.slash_commands import SubmitResult, command_in, listing, submit
 from tenon.config.directories import project_dir
 from tenon.config.store import require_writable
@@ -46,8 +47,10 @@ class ScreenChat:
         self._root, self._options = root, options
         self._stirred = asyncio.Event()
         self._view = view = ChatView(self._stirred.set)
-        self._agent = agent = Agent(root, self._hear, attended=True, on_state=self._take_state)
-        agent.flags = options.settings()
+        client = Client(
+            attended=True, flags=options.settings(), on_event=self._hear, on_state=self._take_state
+        )
+        self._agent = agent = Agent.open(root, client)
         self._line = InputLine(require_writable(project_dir(root)) / "history", ChatCompleter(agent))
         self._line.buffer.on_text_changed += lambda _: self._stirred.set()
         self._footer = Footer(view, self._line, chat_keys(self._line, self))
@@ -277,7 +280,7 @@ class ScreenChat:
         self._start(self._keep_drawing())
         self._start(self._learn_model())
         # Servers start while the user types. The first turn reports their faults.
-        self._start(self._agent.mcp.prepare([self._root]))
+        self._start(self._agent.connect_mcp())
         if first:
             self._send(InputText(first, first))
 

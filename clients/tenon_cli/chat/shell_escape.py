@@ -3,12 +3,10 @@
 from rich.text import Text
 
 from tenon.agent.agent import Agent
-from tenon.config.keys import secret_variables
 from tenon.core.cancellation import uninterrupted
 from tenon.core.user_message import TextAttachment
 from tenon.text.display import one_line
 from tenon.workspace.shell.output import abridged, as_text, plain
-from tenon.workspace.shell.processes import start_command
 from tenon_cli.views.chat import ChatView
 
 _SHOW_EVERY = 0.1  # seconds
@@ -47,9 +45,7 @@ class ShellEscape:
         self.outputs.append(TextAttachment(text, f"!{one_line(command, 40)}"))
 
     async def _follow(self, command: str) -> tuple[str, str]:
-        workspace, settings = self._agent.workspace, self._agent.settings()[0]
-        hidden = secret_variables(settings, settings.suggest)  # The model gets the output.
-        process = await start_command(command, workspace.root, workspace.groups, hidden=hidden)
+        process = await self._agent.start_users_command(command)
         exited = False
         try:
             while not (exited or self._stopped):

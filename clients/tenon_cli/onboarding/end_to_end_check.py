@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tenon.agent.agent import Agent
+from tenon.agent.client import Client
 from tenon.config.directories import project_dir
 from tenon.config.settings import Settings
 from tenon.core import events
@@ -74,9 +75,7 @@ class _Task:
             self._report("ok", "spent", self._spent.task_text)
 
     def _new_agent(self, **flags: int) -> Agent:
-        agent = Agent(self._root, self._hear, attended=False)
-        agent.flags = self._flags | flags
-        return agent
+        return Agent.open(self._root, Client(flags=self._flags | flags, on_event=self._hear))
 
     async def _restart(self, **flags: int) -> None:
         await self.agent.close()

@@ -18,7 +18,6 @@ from tenon.acp.session import INTERNAL_ERROR, AcpSession
 from tenon.acp.transport import StdioTransport
 from tenon.agent.agent import Agent
 from tenon.config.settings import Layer
-from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Mode
 from tenon.mcp.config import ServerConfig, TransportConfig
@@ -104,7 +103,7 @@ class AcpServer:
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
         root = _folder(cwd or os.getcwd())
-        tasks = await asyncio.to_thread(Agent(root, lambda task_id, event: None, attended=False).tasks)
+        tasks = await asyncio.to_thread(Agent.open(root).tasks)
         return schema.ListSessionsResponse(
             sessions=[
                 schema.SessionInfo(
@@ -139,7 +138,7 @@ class AcpServer:
             if config_id == "mode" and value in _MODES:
                 await session.set_mode(value)
             elif config_id == "model" and isinstance(value, str):
-                session.agent.flags = {**session.agent.flags, "model": value}
+                session.agent.client.set_flag("model", value)
             else:
                 raise UsageError("The options are `model`, and `mode` with `act` or `plan`.")
         return schema.SetSessionConfigOptionResponse(
@@ -156,11 +155,12 @@ class AcpServer:
     ) -> AcpSession:
         root, others = _folder(cwd), list(map(_folder, additional_directories or ()))
         files = ClientFiles(self._client, writes=bool(self._files.write_text_file))
-        editor = files if self._files.read_text_file else Editor()
+        editor = files if self._files.read_text_file else None
         session = AcpSession(self._client, root, editor, terminals=self._terminals)
         agent = session.agent
-        agent.flags, agent.other_folders = self._flags, others
-        agent.mcp.given = {one.name: _mcp_server(one, root) for one in mcp_servers or ()}
+        agent.client.flags = self._flags
+        agent.client.other_folders = others
+        agent.client.mcp_servers = {one.name: _mcp_server(one, root) for one in mcp_servers or ()}
         try:
             # On this code, clients start afresh: a session that got no prompt was never stored.
             with _as_protocol_errors(_NOT_FOUND):

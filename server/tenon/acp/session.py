@@ -8,11 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from acp import Client, RequestError, schema
+import acp
+from acp import RequestError, schema
 
 from tenon.acp.prompts import message_from
 from tenon.acp.updates import EventTranslator, fenced, remark, said
 from tenon.agent.agent import Agent
+from tenon.agent.client import Client
 from tenon.agent.slash_commands import offers, submit
 from tenon.core import events
 from tenon.core.approvals import Approval, ApprovalAnswer, Decision
@@ -30,12 +32,14 @@ logger = logging.getLogger(__name__)
 
 
 class AcpSession:
-    def __init__(self, client: Client, root: Path, editor: Editor, *, terminals: bool) -> None:
+    def __init__(self, client: acp.Client, root: Path, editor: Editor | None, *, terminals: bool) -> None:
         self.id = ""
         self.mode: events.Mode = "act"
-        self.agent = Agent(root, self._hear, editor, attended=True, on_state=self._follow)
+        self.agent = Agent.open(
+            root, Client(editor=editor, attended=True, on_event=self._hear, on_state=self._follow)
+        )
         self._client = client
-        self._translator = EventTranslator(self.agent.workspace.root, terminals=terminals)
+        self._translator = EventTranslator(self.agent.root, terminals=terminals)
         self._outbox = asyncio.Queue[Any]()
         self._jobs: dict[object, asyncio.Task[None]] = {}
         self._prompts: set[asyncio.Task[schema.PromptResponse]] = set()
@@ -55,7 +59,7 @@ class AcpSession:
     def announce_commands(self) -> None:
         async def announce() -> None:
             await asyncio.sleep(0.05)  # The client must first have the response that names the session.
-            await self.agent.mcp.prepare([self.agent.workspace.root, *self.agent.other_folders])
+            await self.agent.connect_mcp()
             hint = schema.AvailableCommandInput(schema.UnstructuredCommandInput(hint="arguments, if any"))
             commands = [
                 schema.AvailableCommand(name=one.text[1:], description=one.detail, input=hint)

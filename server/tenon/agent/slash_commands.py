@@ -133,7 +133,7 @@ async def offers(agent: Agent, handles: Collection[str] | None) -> list[SlashCom
             own[name] = shorten(description(file), 120) + f" ({hint})" * bool(hint)
     return [
         *(SlashCompletion(f"/{name}", detail) for name, detail in own.items()),
-        *(SlashCompletion(prompt.command, prompt.description) for prompt in agent.mcp.prompts()),
+        *(SlashCompletion(prompt.command, prompt.description) for prompt in agent.project.mcp.prompts()),
     ]
 
 
@@ -239,7 +239,7 @@ async def _sandbox(use: _Use) -> SubmitResult:
     is_on = use.argument != "off"
     if is_on and (problem := await use.agent.sandbox_problem()):
         return use.tell(f"The sandbox does not work here. {problem}", ok=False)
-    use.agent.flags = {**use.agent.flags, "sandbox": is_on}
+    use.agent.client.set_flag("sandbox", is_on)
     how = "run unasked in a sandbox" if is_on else "ask for approval"
     return use.tell(f"From the next turn until Tenon ends, commands {how}. The setting `sandbox` keeps that.")
 
@@ -252,7 +252,7 @@ async def _cost(use: _Use) -> SubmitResult:
 
 async def _model(use: _Use) -> SubmitResult:
     if use.argument:
-        use.agent.flags = {**use.agent.flags, "model": use.argument}
+        use.agent.client.set_flag("model", use.argument)
         return use.tell(f"The model is {one_line(use.argument)} from the next turn, until Tenon ends.")
     model, names = await use.agent.model_names(ask=True)
     rows = (f"{'*' if name == model else ' '} {one_line(name)}" for name in names[:40])
@@ -260,11 +260,9 @@ async def _model(use: _Use) -> SubmitResult:
 
 
 async def _mcp(use: _Use) -> SubmitResult:
-    agent = use.agent
-    await agent.mcp.prepare([agent.workspace.root, *agent.other_folders])
-    return use.tell(
-        "\n".join([*agent.mcp.file_warnings, overview(agent.mcp)]), ok=not agent.mcp.file_warnings
-    )
+    await use.agent.connect_mcp()
+    mcp = use.agent.project.mcp
+    return use.tell("\n".join([*mcp.file_warnings, overview(mcp)]), ok=not mcp.file_warnings)
 
 
 async def _help(use: _Use) -> SubmitResult:

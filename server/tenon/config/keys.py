@@ -1,6 +1,5 @@
 """Finding the key for a service, and keeping the one that `tenon setup` was given."""
 
-import os
 import subprocess
 import threading
 import time
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 from tenon.config import key_store
 from tenon.config.providers import PRESETS, PROVIDERS
 from tenon.config.settings import ServiceSettings
+from tenon.core.client_environment import environ
 from tenon.core.errors import ApiKeyError, UsageError
 from tenon.text.display import one_line
 
@@ -47,7 +47,7 @@ def address(service: ServiceSettings) -> str:
     """Where the service's requests, and so its key, go."""
     if preset := PRESETS.get(service.provider):
         return (service.base_url or preset.url).rstrip("/")
-    return (service.base_url or os.environ.get(service.kind.url_variable) or service.kind.url).rstrip("/")
+    return (service.base_url or environ().get(service.kind.url_variable) or service.kind.url).rstrip("/")
 
 
 def is_imitator(service: ServiceSettings) -> bool:
@@ -81,8 +81,8 @@ class ApiKeyResolver:
             secret = self._output(service.api_key_command)
             return checked(ApiKey(secret, "`api_key_command`", "Check what `api_key_command` prints."))
         variables = (service.api_key_env,) if service.api_key_env else usual_variables(service)
-        variable = next((name for name in variables if os.environ.get(name, "").strip()), variables[0])
-        secret = os.environ.get(variable, "").strip()
+        variable = next((name for name in variables if environ().get(name, "").strip()), variables[0])
+        secret = environ().get(variable, "").strip()
         # The usual variable may hold a stale key or another service's, so stored ones go before it.
         if not (secret and service.api_key_env):
             if lent := self._lent.get((service.provider, address(service))):
@@ -112,7 +112,7 @@ class ApiKeyResolver:
     def in_use(self, *services: ServiceSettings) -> list[str]:
         """Return the keys that are held in variables, or that a command or the keychain has given."""
         printed = [secret for _, secret in list(self._printed.values())]
-        from_variables = [os.environ.get(name, "") for name in secret_variables(*services)]
+        from_variables = [environ().get(name, "") for name in secret_variables(*services)]
         return [*printed, *from_variables, *key_store.fetched_keys()]
 
     def _output(self, command: str) -> str:
@@ -130,7 +130,13 @@ def _slot(service: ServiceSettings) -> str:
 def _run(command: str) -> str:
     try:
         done = subprocess.run(
-            command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=60
+            command,
+            shell=True,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=60,
+            env=environ(),
         )
     except subprocess.TimeoutExpired:
         raise UsageError("`api_key_command` gave no key within a minute. Try it in a terminal.") from None

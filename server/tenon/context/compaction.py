@@ -164,14 +164,13 @@ class Compactor:
     def start_afresh(
         self, carried: tuple[Block, ...], summary: str = "", cause: Literal["", "trial", "declined"] = ""
     ) -> None:
-        capabilities, role = self.task.workspace.editor.capabilities, self.task.role
         setup = make_setup(
             self.settings,
-            capabilities,
             self.window.tokens,
             has_mcp=self.has_mcp,
             has_sandbox=self.has_sandbox,
-            role=role,
+            has_language_servers=self.task.workspace.files.language_servers.available,
+            role=self.task.role,
         )
         self.task.append(replace(setup, carried=carried, summary=summary, cause=cause))
 

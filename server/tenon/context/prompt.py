@@ -3,7 +3,6 @@
 import platform
 
 from tenon.config.settings import Settings
-from tenon.core.editor import Capabilities
 from tenon.models.local.files import is_small
 from tenon.models.xml.format import describe_tools
 from tenon.task.records import ContextReset
@@ -49,17 +48,17 @@ there, with paths and line numbers. Nobody can answer a question."""
 
 def make_setup(
     settings: Settings,
-    editor: Capabilities,
     window: int | None = None,
     *,
     has_mcp: bool = False,
     has_sandbox: bool = False,
+    has_language_servers: bool = False,
     role: SubagentRole | None = None,
 ) -> ContextReset:
     compact = (window is not None and window <= SMALL_WINDOW) or (
         settings.provider == "local" and is_small(settings.model)
     )
-    unusable = ToolFlag.NONE if editor.language_servers else ToolFlag.NEEDS_LANGUAGE_SERVERS
+    unusable = ToolFlag.NONE if has_language_servers else ToolFlag.NEEDS_LANGUAGE_SERVERS
     unusable |= ToolFlag.NONE if has_mcp else ToolFlag.NEEDS_MCP_SERVERS
     tools = tuple(
         tool.spec

@@ -2,11 +2,12 @@
 
 import asyncio
 import random
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import Literal
+
+from tenon.core.language_servers import LanguageServers, SourceLocation
 
 
 @dataclass(frozen=True)
@@ -18,24 +19,6 @@ class Buffer:
     saved_at: float = 0.0  # when it last became the same as its file, by the wall clock
     unnamed: bool = False  # it has no file yet, and its path is made up
     file_time: int = 0  # of its file, in nanoseconds, when the editor last opened or saved that
-
-
-@dataclass(frozen=True)
-class SourceLocation:
-    path: Path
-    line: int  # from 1
-    column: int = 0  # from 0, in UTF-16 code units
-
-
-@dataclass(frozen=True)
-class EditorDiagnostic:
-    """A diagnostic from one of the user's own language servers."""
-
-    path: Path
-    line: int  # from 1
-    severity: str
-    message: str
-    source: str
 
 
 @dataclass(frozen=True)
@@ -51,16 +34,20 @@ class Capabilities:
     saves_edits: bool = False  # it saves an edit to a buffer that had nothing unsaved
     checks_encoding: bool = False  # it refuses text that the buffer's encoding cannot hold
     follows_moves: bool = False  # a buffer goes with its file, unsaved text and all
-    language_servers: bool = False  # it passes on diagnostics, definitions, references and renames
     tells_when_asked: bool = False  # it reports no buffer of its own accord
 
 
 class Editor:
-    """As it stands, this is the terminal: no buffers and nothing to see. The language server extends it."""
+    """This base class stands for having no editor: no buffers and nothing to see. Front ends extend it."""
 
     name = ""
     capabilities = Capabilities()
+    language_servers = LanguageServers()
     keys: Mapping[tuple[str, str], str] = MappingProxyType({})  # from its secret storage, by provider and URL
+
+    def capabilities_for(self, path: Path) -> Capabilities:
+        """Return what can be done with this file's buffer. It varies where several editors act as one."""
+        return self.capabilities
 
     def buffer(self, path: Path) -> Buffer | None:
         return None
@@ -72,60 +59,40 @@ class Editor:
         return EditorView()
 
     def folders(self) -> Mapping[str, Path]:
-        """A workspace's folders by the names that the editor shows, if it has several."""
+        """Return the open folders by the names that the editor shows, if it has several."""
         return {}
 
     def uri(self, path: Path) -> str:
         return path.as_uri()
 
     async def load(self, path: Path) -> None:
-        """Before a file is used: for an editor that tells of a buffer only when it is asked."""
+        """Fetch a file's buffer before it is used, from an editor that tells of one only when asked."""
 
     async def load_after_change(self, path: Path, earlier: str) -> None:
-        """Like `load`, for a file that held this text until a command changed it."""
+        """Do what `load` does, for a file that held the text `earlier` until a command changed it."""
 
     async def sync(self) -> None:
-        """Returns once the buffers here are as current as the editor can make them."""
+        """Return once the buffers here are as current as the editor can make them."""
 
     async def wait_until(self, condition: Callable[[], bool]) -> None:
-        """Checks the condition whenever a buffer changes, is saved or is closed."""
+        """Return once the condition holds. It is checked whenever a buffer changes, is saved or is closed."""
         if not condition():
             await asyncio.Event().wait()
 
     async def reports_taken(self) -> None:
-        """Returns once running commands' journals know of every save that the editor has reported."""
+        """Return once the journals of running commands know of every save that the editor has reported."""
 
     async def await_pause(self, path: Path) -> None:
-        """After an edit came too late: waits a short while, or until the user stops typing in this file."""
-        await asyncio.sleep(random.uniform(0, 0.05))  # so that two Tenons do not collide again
+        """Wait a short while, or until the user stops typing in this file, before an edit is tried again."""
+        # The wait is random, so that two Tenons do not collide again.
+        await asyncio.sleep(random.uniform(0, 0.05))
 
     async def apply(self, buffer: Buffer, text: str) -> bool:
-        """Changes the buffer to `text`. False, with nothing changed, if the user typed first."""
+        """Change the buffer to `text`. Return False, with nothing changed, if the user typed first."""
         raise NotImplementedError
 
     async def reload(self, paths: Sequence[Path]) -> None:
-        """These files changed on disk under buffers that have no unsaved text."""
+        """Reload these files, which changed on disk under buffers that have no unsaved text."""
 
     async def move(self, source: Path, target: Path) -> None:
-        """The file has moved on disk: its buffer follows, with any unsaved text."""
-
-    def problems(self) -> dict[Path, list[EditorDiagnostic]]:
-        """For each file that has been reported on, even if it has none."""
-        return {}
-
-    async def diagnose(self, path: Path) -> bool:
-        """Has the editor's language servers look at a file. False if none will."""
-        return False
-
-    async def await_problems(self, paths: Collection[Path]) -> None:
-        """Waits a short while for reports on these files as they are now."""
-
-    async def navigate(
-        self, kind: Literal["definition", "references"], place: SourceLocation
-    ) -> list[SourceLocation] | None:
-        """None if no language server can answer."""
-        return None
-
-    async def rename(self, place: SourceLocation, name: str) -> dict[Path, Callable[[str], str]] | None:
-        """For each file, what the rename makes of its text. Changes nothing."""
-        return None
+        """Have a buffer, with any unsaved text, follow its file, which has moved on disk."""

@@ -18,7 +18,7 @@ from tenon import __version__
 from tenon.core.errors import TenonError
 from tenon.lsp.client import PROTOCOL_VERSION
 from tenon.lsp.connection import LspConnection
-from tenon.lsp.plugin.language_servers import EditorLanguageServers
+from tenon.lsp.plugin.editor import PluginEditor
 
 COMMANDS = (
     "tenon.task",
@@ -147,8 +147,8 @@ def _follow_the_editor(server: LspServer) -> None:
 
     @server.feature("tenon/diagnostics")
     def diagnostics(params: Any) -> None:
-        if isinstance(editor := server.connected.editor, EditorLanguageServers):
-            editor.report_diagnostics(params)
+        if isinstance(editor := server.connected.editor, PluginEditor):
+            editor.language_servers.report_diagnostics(params)
 
     @server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
     def progress_cancelled(params: types.WorkDoneProgressCancelParams) -> None:

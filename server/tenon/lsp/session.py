@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+from functools import partial
 from pathlib import Path
 
-from tenon.agent.agent import Agent, Listener
+from tenon.agent.agent import Agent
+from tenon.agent.client import Client, Listener
 from tenon.config.directories import project_dir
 from tenon.core.approvals import Approval, ApprovalAnswer
 from tenon.core.errors import UsageError
@@ -29,7 +31,7 @@ class LspSession:
         self.client = client
         self.editor = editor
         self.progress = ProgressReporter(client)
-        self.pages = TaskDocuments(client)
+        self.pages = TaskDocuments(client, editor)
         self.roster = RosterTracker(self._publish_roster)
         self.agents: dict[Path, Agent] = {}
         self.newest_task: str | None = None
@@ -67,7 +69,7 @@ class LspSession:
     async def agent_of(self, task_id: str | None) -> Agent:
         """The agent that has this task; without an id, the one with the newest."""
         if task_id in (None, "last"):
-            return await self._agent(self._newest.workspace.root) if self._newest else await self.agent_for()
+            return await self._agent(self._newest.root) if self._newest else await self.agent_for()
         for root in dict.fromkeys([*self.agents, *self._folders()]):
             agent = await self._agent(root)
             with contextlib.suppress(UsageError):
@@ -97,17 +99,17 @@ class LspSession:
     async def _agent(self, root: Path) -> Agent:
         settings = await self._configuration.current()
         if root not in self.agents:
-            self.agents[root] = Agent(
-                root,
-                lambda task_id, event: self._hear(root, task_id, event),
-                self.editor,
+            client = Client(
+                editor=self.editor,
                 attended=True,
+                on_event=partial(self._hear, root),
                 on_state=self._publish,
                 on_review=self.publish_review,
             )
+            self.agents[root] = Agent.open(root, client)
         agent = self.agents[root]
-        agent.editor_settings = settings
-        agent.other_folders = [folder for folder in self._folders() if folder != root]
+        agent.client.editor_settings = settings
+        agent.client.other_folders = [folder for folder in self._folders() if folder != root]
         return agent
 
     def _hear(self, root: Path, task_id: str, event: Event) -> None:

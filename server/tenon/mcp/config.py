@@ -14,6 +14,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from tenon.config.directories import config_dir, project_folders
 from tenon.config.json_files import read_if_there, table_at
 from tenon.config.trust import PROJECT_MCP_FILES, UntrustedError, read_trusted
+from tenon.core.client_environment import environ
 from tenon.core.errors import UsageError
 from tenon.mcp.config_formats import LONGEST_IN_SECONDS, is_settings_file, read_mcp_file
 from tenon.mcp.inputs import InputVariable, declared, values_for
@@ -229,13 +230,13 @@ def _address(
     entry: _Entry, root: Path, from_file: dict[str, str], inputs: dict[str, str], unset: set[str]
 ) -> TransportConfig:
     """Fill in the entry's variables. The names of those with no value are added to `unset`."""
-    variables = {**os.environ, **from_file, **inputs}
+    variables = {**environ(), **from_file, **inputs}
 
     def filled(text: str) -> str:
         return expand(text, root, variables, unset)
 
     def environment() -> dict[str, str]:
-        inherited = {name: os.environ[name] for name in entry.inherit_env if name in os.environ}
+        inherited = {name: environ()[name] for name in entry.inherit_env if name in environ()}
         written = {
             key: filled(value) if isinstance(value, str) else json.dumps(value)
             for key, value in entry.env.items()
@@ -276,7 +277,7 @@ def _address(
 
 
 def _env_file_name(written: str, root: Path) -> str:
-    path = root / os.path.expanduser(expand(written, root, os.environ))
+    path = root / os.path.expanduser(expand(written, root, environ()))
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 

@@ -28,6 +28,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tenon.config.directories import data_dir, make_private_dir
 from tenon.core.cancellation import uninterrupted
+from tenon.core.client_environment import environ
 from tenon.core.errors import TenonError
 from tenon.core.process_groups import ProcessGroups
 from tenon.mcp.config import OAuthClientConfig, TransportConfig
@@ -76,7 +77,7 @@ def _environment(address: TransportConfig, project: Path) -> dict[str, str]:
     """The variables of a server's program or of its `headersHelper`."""
     inherited = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in environ().items()
         if address.inherits_secrets or not _SECRET.search(name)
     }
     return inherited | {"CLAUDE_PROJECT_DIR": str(project)} | dict(address.env)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 import importlib
 import threading
 from concurrent.futures import Future
@@ -34,9 +35,15 @@ def preload(module: str) -> Future[None]:
 
 
 class ModelPool:
-    def __init__(self, keys: ApiKeyResolver | None = None) -> None:
-        self.keys = keys or ApiKeyResolver()
-        self._open: dict[tuple[ServiceSettings, ApiKey | None], Model] = {}
+    def __init__(self) -> None:
+        self.keys = ApiKeyResolver()
+        self._open: dict[tuple[ServiceSettings, str, ApiKey | None], Model] = {}  # by address and key too
+
+    def with_keys(self, keys: ApiKeyResolver) -> "ModelPool":
+        """Return a pool that shares these connections, and opens new ones with a client's keys."""
+        pool = copy.copy(self)
+        pool.keys = keys
+        return pool
 
     async def get(self, settings: ServiceSettings, root: Path, emit: Emit | None = None) -> Model:
         """`emit` hears of a local model's download."""
@@ -48,10 +55,11 @@ class ModelPool:
         if service.provider == "local":
             return await self._local(service, emit or (lambda event: None))
         key = await asyncio.to_thread(self.keys.find, service) if key_variable(service) else NO_KEY
-        if (service, key) not in self._open:
+        slot = (service, address(service), key)
+        if slot not in self._open:
             await asyncio.wrap_future(preload(service.kind.module))
-            self._open.setdefault((service, key), await asyncio.to_thread(connect, service, key))
-        return self._open[service, key]
+            self._open.setdefault(slot, await asyncio.to_thread(connect, service, key))
+        return self._open[slot]
 
     async def close(self) -> None:
         while self._open:
@@ -61,8 +69,8 @@ class ModelPool:
         await asyncio.wrap_future(preload(service.kind.module))
         from tenon.models.local.client import LocalModel
 
-        if not isinstance(model := self._open.get((service, None)), LocalModel):
-            model = self._open[service, None] = LocalModel(service)
+        if not isinstance(model := self._open.get((service, "", None)), LocalModel):
+            model = self._open[service, "", None] = LocalModel(service)
         await model.start(emit)
         return model
 

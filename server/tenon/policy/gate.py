@@ -46,7 +46,7 @@ class PermissionGate:
     async def verdict(self, action: Action) -> Verdict:
         task, state, workspace = self._task, self._task.owner.state, self._task.workspace
         while True:
-            granted = state.allowed | folder_rules(workspace.root)
+            granted = state.allowed | folder_rules(workspace.project_root)
             policy = Policy(task.mode, self._settings, self._bounds, workspace.files, granted)
             if not action.command:
                 return decide(action, policy)
@@ -81,7 +81,7 @@ class PermissionGate:
             action.deleted,
             action.subject or action.title,
         )
-        if not self._pending.attended:
+        if not self._task.attended:
             raise self._unanswerable(approval, verdict)
         if call_id:
             self._task.append(CallsPaused(True))
@@ -110,7 +110,7 @@ class PermissionGate:
         )
 
     def _follow(self, answer: ApprovalAnswer, ask: Ask) -> None:
-        task, root = self._task.owner, self._task.workspace.root
+        task, root = self._task.owner, self._task.workspace.project_root
         if answer.reason:
             task.announce(UserMessageEvent(answer.reason))
         if answer.decision == "reject" or (answer.hunks == () and not answer.changed):

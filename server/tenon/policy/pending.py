@@ -35,8 +35,7 @@ class PendingRequest(Generic[Asked, Given]):
 
 
 class PendingApprovals:
-    def __init__(self, *, attended: bool, on_review: Callable[[Review], None]) -> None:
-        self.attended = attended  # whether there is anybody to ask
+    def __init__(self, *, on_review: Callable[[Review], None]) -> None:
         self.approvals: dict[str, PendingRequest[Approval, ApprovalAnswer | None]] = {}
         self.questions: dict[str, PendingRequest[QuestionAsked, str]] = {}
         self._on_review = on_review

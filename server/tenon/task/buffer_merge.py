@@ -59,7 +59,7 @@ async def merge_with_typing(
         paths = list(dict.fromkeys([*touched, *modified]))
         for path in paths:
             buffer = editor.buffer(path)
-            if editor.capabilities.tells_when_asked or (buffer and buffer.unsaved):
+            if editor.capabilities_for(path).tells_when_asked or (buffer and buffer.unsaved):
                 with _reporting_failure(task, path, notes):
                     notes += await _merge_into_buffer(task, path, before, changed.get(path), saves.get(path))
     unsaved = {buffer.path for buffer in workspace.files.unsaved()}
@@ -163,7 +163,7 @@ async def _restore_save(task: Task, path: Path, save: ConcurrentSave) -> list[st
         return []
     # The file may hold a newer save, which came after the command or has yet to be reported.
     buffer = workspace.editor.buffer(path)
-    is_own_text = buffer and buffer.text == new and not workspace.editor.capabilities.saves_edits
+    is_own_text = buffer and buffer.text == new and not workspace.editor.capabilities_for(path).saves_edits
     if is_own_text or disk.time_of(path) > save.command_ended:
         return []
     if await asyncio.to_thread(holds_change, old, theirs, new):

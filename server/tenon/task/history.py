@@ -68,6 +68,16 @@ class TaskHistory:
         ]
 
 
+def folder_of(log: Path) -> Path | None:
+    """Return the folder that a stored task works in, unless that is its project's own."""
+    try:
+        with log.open("rb") as file:
+            folder = json.loads(file.readline())["folder"]
+        return Path(folder) if folder else None
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
 def is_held(log: Path) -> bool:
     import filelock
 

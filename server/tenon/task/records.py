@@ -21,6 +21,7 @@ class LogHeader:
     title: str
     created: float
     parent: str = ""  # the id of the task that it is a subagent of
+    folder: str = ""  # where the task works, if that is not `root`
     type: Literal["task"] = "task"
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +15,13 @@ from tenon.core.results import ToolOutcome
 from tenon.task.history import is_held
 from tenon.task.log import TaskLog
 from tenon.task.records import (
+    FORMAT_VERSION,
     ContextReset,
     ContextRestored,
     EditBegan,
     FilesChanged,
     FileSeen,
+    LogHeader,
     MessageAccepted,
     MessageWithdrawn,
     ModeChanged,
@@ -57,6 +60,7 @@ class Task:
         self.entry = asyncio.Lock()  # Messages, changes of mode and undos come in one at a time, in order.
         self.streaming: Callable[[], list[Event]] = list  # what is on screen but not yet in the log
         self.background: dict[int, Process] = {}
+        self.attended = False  # whether the client that began the turn has anybody to ask
         self.role: SubagentRole | None = None  # while it works as a subagent
         self.parent: Task | None = None
         self.acting = asyncio.Lock()  # Its subagents ask and change things one at a time.
@@ -84,6 +88,13 @@ class Task:
     @property
     def mode(self) -> Mode:
         return "plan" if self.role and self.role.only_reads else self.owner.state.mode
+
+    def write_header(self, title: str) -> None:
+        """Begin the log, which names the project and the folder that the task works in."""
+        project_root = self.workspace.project_root
+        folder = "" if self.workspace.root == project_root else str(self.workspace.root)
+        parent_id = self.parent.id if self.parent else ""
+        self.append(LogHeader(FORMAT_VERSION, str(project_root), title, time.time(), parent_id, folder))
 
     async def acquire(self) -> None:
         """Locks the log for writing, and first reads what others appended."""

@@ -29,7 +29,7 @@ class Args(SymbolArguments):
 async def rename_symbol(args: Args, context: ToolContext) -> Edit:
     """Rename a symbol in every file, through the editor's language server."""
     files = context.files
-    if not files.editor.capabilities.language_servers:
+    if not files.language_servers.available:
         raise no_server(args.path)
     path = files.resolve(args.path)
     await files.editor.sync()
@@ -58,7 +58,7 @@ async def _attempt(args: Args, base: str, context: ToolContext) -> tuple[TextCha
 
         try:
             place = await place_of(args.model_copy(update={"line": line}), context)
-            patches = await files.editor.rename(place, args.new_name)
+            patches = await files.language_servers.rename(place, args.new_name)
         except ToolError:
             if await held_still():
                 raise

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from tenon.core.editor import SourceLocation
 from tenon.core.errors import ToolError
+from tenon.core.language_servers import SourceLocation
 from tenon.core.results import ToolOutcome
 from tenon.text.display import count, shorten
 from tenon.text.line_ends import split_lines
@@ -34,7 +34,7 @@ def last_part(name: str) -> str:
 
 
 async def place_of(args: SymbolArguments, context: ToolContext) -> SourceLocation:
-    if not context.files.editor.capabilities.language_servers:
+    if not context.files.language_servers.available:
         raise no_server(args.path)
     path = context.files.resolve(args.path)
     lines = split_lines(await context.files.text(path))
@@ -54,7 +54,7 @@ async def place_of(args: SymbolArguments, context: ToolContext) -> SourceLocatio
 async def look_up(
     kind: Literal["definition", "references"], args: SymbolArguments, context: ToolContext
 ) -> ToolOutcome:
-    places = await context.files.editor.navigate(kind, await place_of(args, context))
+    places = await context.files.language_servers.navigate(kind, await place_of(args, context))
     if places is None:
         raise no_server(args.path)
     places = sorted(

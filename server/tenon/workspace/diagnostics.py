@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from tenon.core.editor import EditorDiagnostic
+from tenon.core.language_servers import Diagnostic
 from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
@@ -27,9 +27,9 @@ class Diagnostics:
         self._steps_left = 0
 
     async def watch(self, paths: Iterable[Path]) -> None:
-        """Has the editor load these files, so that its language servers report on them."""
+        """Have the language servers report on these files."""
         for path in paths:
-            if self._visible(path) and await self._files.editor.diagnose(path):
+            if self._is_visible(path) and await self._files.language_servers.check(path):
                 self._served.add(path)
 
     def before_edit(self) -> None:
@@ -42,69 +42,78 @@ class Diagnostics:
         self._awaited.add(path)
 
     async def news(self) -> str:
+        """Describe the errors and warnings that the last edits have brought."""
         if not self._steps_left:
             return ""
         self._steps_left -= 1
-        await self._files.editor.await_problems(self._awaited & self._served)
-        unchecked, self._awaited = self._not_reported_on(self._awaited), set()
-        new = [one for path, found in self._files.editor.problems().items() for one in self._new(path, found)]
+        await self._files.language_servers.await_diagnostics(self._awaited & self._served)
+        unchecked = self._describe_unchecked(self._awaited)
+        self._awaited = set()
+        new: list[Diagnostic] = []
+        for path, found in self._files.language_servers.diagnostics().items():
+            new += self._new_among(path, found)
         self._remember()
-        return "\n".join(filter(None, [self._listed(new, _MOST_NEW), unchecked]))
+        return "\n".join(filter(None, [self._describe(new, _MOST_NEW), unchecked]))
 
     def everything(self, budget: int) -> str:
-        found = [one for problems in self._files.editor.problems().values() for one in problems]
-        return self._listed(found, max(budget // 350, 1)) or "The editor reports no problems."
+        by_file = self._files.language_servers.diagnostics()
+        found = [diagnostic for diagnostics in by_file.values() for diagnostic in diagnostics]
+        return self._describe(found, max(budget // 350, 1)) or "The editor reports no problems."
 
-    def _not_reported_on(self, paths: set[Path]) -> str:
-        """Silence would pass for a clean report."""
-        editor = self._files.editor
-        sources = {path for path in paths if path.suffix in GRAMMARS and editor.capabilities.language_servers}
-        silent = sources - editor.problems().keys() - self._unchecked
+    def _describe_unchecked(self, paths: set[Path]) -> str:
+        """Name the source files that no server has reported on, since silence would pass for clean."""
+        servers = self._files.language_servers
+        if not servers.available:
+            return ""
+        sources = {path for path in paths if path.suffix in GRAMMARS}
+        silent = sources - servers.diagnostics().keys() - self._unchecked
+        if not silent:
+            return ""
         self._unchecked |= silent
         names = ", ".join(sorted(one_line(self._files.label(path)) for path in silent))
-        return names and f"The editor has given no report on {names}. Run the project's own checks."
+        return f"The editor has given no report on {names}. Run the project's own checks."
 
     def _remember(self) -> None:
         self._open = {buffer.path for buffer in self._files.editor.buffers()}
-        self._known = {
-            path: Counter(map(_key, found)) for path, found in self._files.editor.problems().items()
-        }
+        by_file = self._files.language_servers.diagnostics()
+        self._known = {path: Counter(map(_key, found)) for path, found in by_file.items()}
 
-    def _new(self, path: Path, found: Sequence[EditorDiagnostic]) -> list[EditorDiagnostic]:
+    def _new_among(self, path: Path, found: Sequence[Diagnostic]) -> list[Diagnostic]:
         written = self._edited.get(path, ())
-        serious = [one for one in found if one.severity in ("error", "warning")]
+        serious = [diagnostic for diagnostic in found if diagnostic.severity in ("error", "warning")]
         just_opened = path not in self._open and self._files.editor.buffer(path)
         if path not in self._known and (written or just_opened):
             # Its first report may hold old problems. Any other file has had none because it was clean.
-            return [one for one in serious if _near(one, written)]
-        old, new = self._known.get(path, Counter()).copy(), []
+            return [diagnostic for diagnostic in serious if _is_near(diagnostic, written)]
+        old = self._known.get(path, Counter()).copy()
+        new = []
         # Lines move, so equal messages are told apart only by how near they are to the edit.
-        for problem in sorted(serious, key=lambda one: _near(one, written)):
-            old[_key(problem)] -= 1
-            if old[_key(problem)] < 0:
-                new.append(problem)
+        for diagnostic in sorted(serious, key=lambda diagnostic: _is_near(diagnostic, written)):
+            old[_key(diagnostic)] -= 1
+            if old[_key(diagnostic)] < 0:
+                new.append(diagnostic)
         return new
 
-    def _listed(self, problems: Iterable[EditorDiagnostic], most: int) -> str:
-        shown = sorted(
-            (one for one in problems if self._visible(one.path)),
-            key=lambda one: (one.severity != "error", one.path, one.line),
-        )
-        lines = [
-            one_line(
-                f"{self._files.label(one.path)}:{one.line}: {one.severity}: {one.message} [{one.source}]", 340
-            ).removesuffix(" []")
-            for one in shown[:most]
-        ]
-        return "\n".join(lines + [f"(and {len(shown) - most} more)"] * (len(shown) > most))
+    def _describe(self, diagnostics: Iterable[Diagnostic], most: int) -> str:
+        shown = [diagnostic for diagnostic in diagnostics if self._is_visible(diagnostic.path)]
+        shown.sort(key=lambda diagnostic: (diagnostic.severity != "error", diagnostic.path, diagnostic.line))
+        lines = [self._line_for(diagnostic) for diagnostic in shown[:most]]
+        if len(shown) > most:
+            lines.append(f"(and {len(shown) - most} more)")
+        return "\n".join(lines)
 
-    def _visible(self, path: Path) -> bool:
+    def _line_for(self, diagnostic: Diagnostic) -> str:
+        name = self._files.label(diagnostic.path)
+        source = f" [{diagnostic.source}]" if diagnostic.source else ""
+        return one_line(f"{name}:{diagnostic.line}: {diagnostic.severity}: {diagnostic.message}{source}", 340)
+
+    def _is_visible(self, path: Path) -> bool:
         return not self._bounds.concern(path, writing=False)
 
 
-def _key(problem: EditorDiagnostic) -> tuple[str, str]:
-    return problem.source, problem.message
+def _key(diagnostic: Diagnostic) -> tuple[str, str]:
+    return diagnostic.source, diagnostic.message
 
 
-def _near(problem: EditorDiagnostic, lines: Collection[int]) -> bool:
-    return any(problem.line + step in lines for step in (-1, 0, 1))
+def _is_near(diagnostic: Diagnostic, lines: Collection[int]) -> bool:
+    return any(diagnostic.line + step in lines for step in (-1, 0, 1))

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from tenon.core.editor import Buffer, Editor
 from tenon.core.errors import ToolError
+from tenon.core.language_servers import LanguageServers
 from tenon.text.encoding import Codec, decode, is_binary, is_unsure, new_words_beyond_ascii
 from tenon.text.line_ends import with_line_end
 from tenon.workspace import disk
@@ -46,6 +47,11 @@ class Files:
     def __init__(self, root: Path, editor: Editor) -> None:
         self.root = root
         self.editor = editor
+
+    @property
+    def language_servers(self) -> LanguageServers:
+        """The servers that know these files right now. They change when an editor comes or goes."""
+        return self.editor.language_servers
 
     def resolve(self, name: str) -> Path:
         """The file that a name given by the model or the user leads to, through any links."""
@@ -94,13 +100,13 @@ class Files:
             fits = codec == Codec() or await asyncio.to_thread(_holds, codec, buffer.text)
             # Neovim reads all that is not Unicode as Latin-1, and saves other characters as "¿".
             maybe_latin1 = not (
-                self.editor.capabilities.checks_encoding or codec.name.startswith("utf")
+                self.editor.capabilities_for(path).checks_encoding or codec.name.startswith("utf")
             ) and await asyncio.to_thread(_holds, _LATIN1, buffer.text)
             if not (lossless and fits):
                 # The editor reads the file in another way, and saving is its matter.
                 codec, lossless = Codec(), True
             return Snapshot(path, buffer.text, buffer, data, codec, lossless, maybe_latin1)
-        if buffer and self.editor.capabilities.saves_edits:
+        if buffer and self.editor.capabilities_for(path).saves_edits:
             # The user's own save can reach the disk before their keys reach Tenon.
             await self.editor.sync()
             if (now := self.editor.buffer(path)) and now.version != buffer.version:
@@ -190,7 +196,7 @@ class Files:
 
     def _mirrors(self, buffer: Buffer, on_disk: str | None) -> bool:
         # Saving the edit would also save whatever the editor changed on loading the file.
-        if on_disk is None or self.editor.capabilities.saves_edits:
+        if on_disk is None or self.editor.capabilities_for(buffer.path).saves_edits:
             return buffer.text == on_disk
         return same_lines(buffer.text, on_disk)
 

@@ -23,8 +23,9 @@ NEW_FILE_MODE = stat.S_IFREG | 0o644
 
 
 class Workspace:
-    def __init__(self, root: Path, editor: Editor) -> None:
+    def __init__(self, root: Path, editor: Editor, *, project_root: Path | None = None) -> None:
         self.root = root
+        self.project_root = project_root or root  # whose settings, trust and task logs apply
         self.editor = editor
         self.files = Files(root, editor)
         self.store = CheckpointStore(root)
@@ -73,7 +74,7 @@ class Workspace:
             )
 
     def require_movable(self, source: Path, target: Path) -> None:
-        if not self.editor.capabilities.follows_moves:
+        if not self.editor.capabilities_for(source).follows_moves:
             self.require_saved(source, "moved")
         if not os.path.lexists(source):
             raise self.files.missing(source)

@@ -201,7 +201,7 @@ class MessageDelivery:
         workspace = self.task.workspace
         if mention.url:
             return MentionCandidate(mention.url)
-        if _PROBLEMS in mention.readings and workspace.editor.capabilities.language_servers:
+        if _PROBLEMS in mention.readings and workspace.files.language_servers.available:
             return _PROBLEMS
         for reading in mention.readings:
             with contextlib.suppress(ToolError):

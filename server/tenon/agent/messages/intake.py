@@ -1,6 +1,5 @@
 """Takes a user's message into a task's log. From then on the model gets it, or the user gets it back."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from tenon.core.user_message import Attachment, Selection, TextAttachment, UserM
 from tenon.policy.action import Action
 from tenon.policy.decide import Allow, Policy, decide
 from tenon.policy.pending import PendingApprovals
-from tenon.task.records import FORMAT_VERSION, LogHeader, MessageAccepted, MessageWithdrawn, ModeChanged
+from tenon.task.records import MessageAccepted, MessageWithdrawn, ModeChanged
 from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
@@ -60,7 +59,7 @@ def open_turn(task: Task, message: UserMessage) -> list[TurnStarted | Notice]:
     state, labels = task.state, _labels(message, task.workspace.files)
     if state.header is None:
         title = task.redactor.hide(message.text).strip().partition("\n")[0][:200]
-        task.append(LogHeader(FORMAT_VERSION, str(task.workspace.root), title, time.time()))
+        task.write_header(title)
     events: list[TurnStarted | Notice] = [TurnStarted(message.text, message.mode or "act", labels)]
     if message.mode is None and state.mode == "plan":
         events.append(Notice("This task was left in plan mode. It now acts, and may change files."))

@@ -1,7 +1,5 @@
-"""The tasks that an agent has in memory."""
+"""The tasks that a project has in memory."""
 
-from collections.abc import Callable
-from pathlib import Path
 from weakref import WeakValueDictionary
 
 from tenon.task.task import Task
@@ -10,22 +8,21 @@ MOST_IDLE = 20  # any other is read again from its log
 
 
 class OpenTasks:
-    def __init__(self, make: Callable[[Path], Task]) -> None:
-        self._make = make
+    def __init__(self) -> None:
         self._in_use = WeakValueDictionary[str, Task]()  # so that none is ever open twice
         self._kept: dict[str, Task] = {}  # the most recently used last
 
     def get(self, task_id: str | None) -> Task | None:
         task = self._in_use.get(task_id or "")
-        return task and self._keep(task)
-
-    def open(self, log: Path) -> Task:
-        return self.get(log.stem) or self._keep(self._make(log))
-
-    def _keep(self, task: Task) -> Task:
-        self._kept.pop(task.id, None)
-        self._in_use[task.id] = self._kept[task.id] = task
-        idle = [one.id for one in self._kept.values() if one.state.header and not one.background]
-        for task_id in idle[:-MOST_IDLE]:
-            del self._kept[task_id]
+        if task:
+            self.keep(task)
         return task
+
+    def keep(self, task: Task) -> None:
+        """Note that the task was just used, and let go of those that have been idle for longest."""
+        self._kept.pop(task.id, None)
+        self._kept[task.id] = task
+        self._in_use[task.id] = task
+        idle_ids = [kept.id for kept in self._kept.values() if kept.state.header and not kept.background]
+        for task_id in idle_ids[:-MOST_IDLE]:
+            del self._kept[task_id]

@@ -137,7 +137,7 @@ class ToolPipeline:
         return replace(result, remark="\n".join(filter(None, notes)))
 
     async def _keep(self, whole: str) -> str:
-        folder = output_folder(self.task.workspace.root, self.task.owner.id)
+        folder = output_folder(self.task.workspace.project_root, self.task.owner.id)
         whole = await asyncio.to_thread(self.task.redactor.hide, whole)
         try:
             return f"Full output: {(await asyncio.to_thread(keep_output, folder, whole)).as_posix()}"
@@ -237,7 +237,7 @@ class ToolPipeline:
             case proposals.TodoList():
                 return _harmless(lambda: show_todos(proposal, task))
             case proposals.QuestionProposal():
-                if self.pending.attended:
+                if task.attended:
                     self.hooks.notify("idle_prompt", f"Tenon asks: {one_line(proposal.text)}")
                 return _harmless(lambda: ask_question(proposal, task, self.pending))
             case proposals.CompletionProposal():

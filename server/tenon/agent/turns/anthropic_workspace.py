@@ -55,7 +55,7 @@ class WorkspaceAskingModel:
             return False
         self._unsaved_workspace = found[0]
         settings = self._settings.model_copy(update={"anthropic_workspace": found[0]})
-        self._model = await self._models.get(settings, self._task.workspace.root)
+        self._model = await self._models.get(settings, self._task.workspace.project_root)
         return True
 
     async def _save(self) -> None:

@@ -1,15 +1,15 @@
 """Runs a job in a child task, which has a context of its own and no rights but its parent's."""
 
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from tenon.agent.turns.running_turn import RunningTurn
+from tenon.config.settings import Settings
 from tenon.core import events
 from tenon.core.cancellation import uninterrupted
 from tenon.core.results import ToolOutcome
 from tenon.core.user_message import UserMessage
-from tenon.task.records import FORMAT_VERSION, LogHeader, MessageAccepted
+from tenon.task.records import MessageAccepted
 from tenon.task.role import SubagentRole
 from tenon.task.task import Task
 from tenon.text.display import count, one_line
@@ -18,7 +18,13 @@ from tenon.tools.proposals import SubagentProposal
 MOST_STEPS = 100
 
 
-def for_call(role: SubagentRole, job: SubagentProposal, parent: Task, call_id: str) -> SubagentRole:
+def with_role(settings: Settings, role: SubagentRole) -> Settings:
+    """Return a subagent's settings: its role's model, and always a limit on its steps."""
+    own = {"max_steps": settings.max_steps or MOST_STEPS, "model": role.model or settings.model}
+    return settings.model_copy(update=own)
+
+
+def role_for_call(role: SubagentRole, job: SubagentProposal, parent: Task, call_id: str) -> SubagentRole:
     calls = [
         event.id for event in parent.state.events if isinstance(event, events.ToolStarted) and event.subagent
     ]
@@ -64,7 +70,7 @@ async def _open(child: Task, job: SubagentProposal) -> None:
     await child.acquire()
     try:
         title = job.prompt.strip().partition("\n")[0][:200]
-        child.append(LogHeader(FORMAT_VERSION, str(child.workspace.root), title, time.time(), child.owner.id))
+        child.write_header(title)
         child.append(MessageAccepted(UserMessage(job.prompt), "task"))
         child.append(events.TurnStarted(job.prompt, child.mode))
     except BaseException:

@@ -32,7 +32,7 @@ class TurnConfig:
 
     settings: Settings
     bounds: Bounds
-    library: CustomizationRegistry
+    customizations: CustomizationRegistry
     hooks: Sequence[Hook]
     sandbox: SandboxBackend | None
 
@@ -41,45 +41,38 @@ class Turn:
     def __init__(
         self,
         task: Task,
-        given: TurnConfig,
+        config: TurnConfig,
         model: Model,
         limits: TokenLimits,
         pending: PendingApprovals,
         mcp: McpHub,
         delegate: Delegate,
     ) -> None:
-        settings, bounds, library = given.settings, given.bounds, given.library
-        self.hooks = Hooks(task, given.hooks, secret_variables(settings, settings.suggest))
-        gate, diagnostics = (
-            PermissionGate(task, settings, bounds, pending, self.hooks),
-            Diagnostics(task.workspace.files, bounds),
-        )
+        settings = config.settings
+        customizations = config.customizations
         self.task = task
         self.settings = settings
         self.model = model
+        self._bounds = config.bounds
+        self.hooks = Hooks(task, config.hooks, secret_variables(settings, settings.suggest))
         self.window = ContextWindow(model.name, settings.context_window or limits.window, task.state)
-        self.rules = RuleInjector(task, bounds, gate, self.window)
-        self.environment = EnvironmentDetails(
-            task, diagnostics, mcp, library, describe_sandbox(settings, given.sandbox)
-        )
-        has_mcp = any(one.state != "disabled" for one in mcp.status())
-        self.compactor = Compactor(task, settings, model, self.window, has_mcp, bool(given.sandbox), library)
+
+        gate = PermissionGate(task, settings, config.bounds, pending, self.hooks)
+        diagnostics = Diagnostics(task.workspace.files, config.bounds)
+        launcher = Launcher(task, settings, config.bounds, config.sandbox)
+        sandbox_description = describe_sandbox(settings, config.sandbox)
+        has_mcp = any(server.state != "disabled" for server in mcp.status())
+        has_sandbox = config.sandbox is not None
+
+        self.rules = RuleInjector(task, config.bounds, gate, self.window)
+        self.environment = EnvironmentDetails(task, diagnostics, mcp, customizations, sandbox_description)
+        self.compactor = Compactor(task, settings, model, self.window, has_mcp, has_sandbox, customizations)
         self.delivery = MessageDelivery(
-            task, gate, mcp, diagnostics, self.window, library, self.hooks, self.compactor
+            task, gate, mcp, diagnostics, self.window, customizations, self.hooks, self.compactor
         )
-        self.pipeline = ToolPipeline(
-            task,
-            Launcher(task, settings, bounds, given.sandbox),
-            gate,
-            pending,
-            mcp,
-            diagnostics,
-            self.hooks,
-            delegate,
-        )
-        self._bounds = bounds
+        self.pipeline = ToolPipeline(task, launcher, gate, pending, mcp, diagnostics, self.hooks, delegate)
 
     def context(self) -> ToolContext:
-        """Its budget shrinks with the window, so take a new one for each use."""
+        """Return what a tool works with. Its budget shrinks with the window, so take a new one each time."""
         task = self.task
         return ToolContext(task.workspace.files, self._bounds, task.seen, task.redactor, self.window.budget)

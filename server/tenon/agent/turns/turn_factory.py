@@ -1,84 +1,84 @@
 """Reads the user's files and opens the model, as a turn begins."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
-from pathlib import Path
 
+from tenon.agent.client import Client
+from tenon.agent.project import Project
 from tenon.agent.turns.anthropic_workspace import WorkspaceAskingModel
-from tenon.agent.turns.subagents import MOST_STEPS
+from tenon.agent.turns.subagents import with_role
 from tenon.agent.turns.turn import Turn, TurnConfig
 from tenon.config.settings import Settings
 from tenon.context.customizations.registry import load_library
 from tenon.core.events import Notice
 from tenon.core.results import ToolOutcome
-from tenon.mcp.hub import McpHub
 from tenon.models import prices
-from tenon.models.providers import ModelPool, preload
+from tenon.models.model import Model
+from tenon.models.providers import preload
 from tenon.policy.hooks.loader import load_hooks
-from tenon.policy.pending import PendingApprovals
 from tenon.task.saved_output import output_folder
 from tenon.task.task import Task
 from tenon.tools.proposals import SubagentProposal
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.store import require_git
 
+RunSubagent = Callable[[TurnConfig, SubagentProposal, str], Awaitable[ToolOutcome]]  # gets the call's id
 
-@dataclass(frozen=True)
-class TurnFactory:
-    models: ModelPool
-    mcp: McpHub
-    pending: PendingApprovals
-    settings: Callable[[], tuple[Settings, list[str]]]
-    other_folders: Callable[[], Sequence[Path]]
-    _warned: set[str] = field(default_factory=set)
 
-    async def turn_for(
-        self,
-        task: Task,
-        delegate: Callable[[Task, TurnConfig, SubagentProposal, str], Awaitable[ToolOutcome]],
-    ) -> Turn:
-        root, others = task.workspace.root, self.other_folders()
-        settings, warnings = self.settings()
-        self._warn(task, warnings)
-        require_git()
-        if task.role:
-            own = {"max_steps": settings.max_steps or MOST_STEPS, "model": task.role.model or settings.model}
-            settings = settings.model_copy(update=own)
-        bounds = Bounds(root, others)
-        secrets = task.workspace.secrets
-        secrets.bounds = bounds
-        connecting = asyncio.create_task(self.mcp.prepare([root, *others]))
-        try:
-            library, hooks = await asyncio.to_thread(lambda: (load_library(root, bounds), load_hooks(root)))
-            self._warn(task, [*library.warnings(), *hooks.warnings])
-            bounds.readable = {output_folder(root, task.owner.id), *library.readable_places()}
-            sandbox = await task.workspace.sandbox.mechanism(bounds) if settings.sandbox else None
-            if sandbox and sandbox.problem:
-                self._warn(task, [f"The sandbox is off, so commands ask as usual. {sandbox.problem}"])
-                sandbox = None
-            model = await self.models.get(settings, root, task.emit)
-            if (
-                self.pending.attended
-                and settings.provider == "anthropic"
-                and not settings.anthropic_workspace
-            ):
-                model = WorkspaceAskingModel(model, self.models, settings, task, self.pending)
-            secrets.add_keys(self.models.keys.in_use(settings, settings.suggest))
-            await task.restore_seen()
-            if prices.needs_library(settings, model.name):
-                preload(prices.LIBRARY)
-            limits = await model.limits()
-            self._warn(task, await connecting)
-        finally:
-            connecting.cancel()
-        given = TurnConfig(settings, bounds, library, hooks.hooks, sandbox)
-        return Turn(task, given, model, limits, self.pending, self.mcp, partial(delegate, task, given))
+async def prepare_turn(project: Project, client: Client, task: Task, run_subagent: RunSubagent) -> Turn:
+    """Put a turn together, with the settings and keys of the client that began it."""
+    settings, warnings = project.settings_for(client)
+    _warn(task, client, warnings)
+    require_git()
+    if task.role:
+        settings = with_role(settings, task.role)
+    bounds = Bounds(task.workspace.root, client.other_folders)
+    task.workspace.secrets.bounds = bounds
 
-    def _warn(self, task: Task, warnings: list[str]) -> None:
-        """Each once, for as long as Tenon runs."""
-        for warning in warnings:
-            if warning not in self._warned:
-                self._warned.add(warning)
-                task.announce(Notice(warning))
+    # The MCP servers start while the rest is being prepared.
+    connecting = asyncio.create_task(project.connect_mcp(client))
+    try:
+        config = await _load_config(project, client, task, settings, bounds)
+        model = await _open_model(project, client, task, settings)
+        await task.restore_seen()
+        if prices.needs_library(settings, model.name):
+            preload(prices.LIBRARY)
+        limits = await model.limits()
+        _warn(task, client, await connecting)
+    finally:
+        connecting.cancel()
+    return Turn(task, config, model, limits, project.pending, project.mcp, partial(run_subagent, config))
+
+
+async def _load_config(
+    project: Project, client: Client, task: Task, settings: Settings, bounds: Bounds
+) -> TurnConfig:
+    workspace = task.workspace
+    customizations, hook_files = await asyncio.to_thread(
+        lambda: (load_library(workspace.root, bounds), load_hooks(project.root))
+    )
+    _warn(task, client, [*customizations.warnings(), *hook_files.warnings])
+    bounds.readable = {output_folder(project.root, task.owner.id), *customizations.readable_places()}
+    sandbox = await workspace.sandbox.mechanism(bounds) if settings.sandbox else None
+    if sandbox and sandbox.problem:
+        _warn(task, client, [f"The sandbox is off, so commands ask as usual. {sandbox.problem}"])
+        sandbox = None
+    return TurnConfig(settings, bounds, customizations, hook_files.hooks, sandbox)
+
+
+async def _open_model(project: Project, client: Client, task: Task, settings: Settings) -> Model:
+    models = project.models_for(client)
+    model = await models.get(settings, project.root, task.emit)
+    task.workspace.secrets.add_keys(client.keys.in_use(settings, settings.suggest))
+    if task.attended and settings.provider == "anthropic" and not settings.anthropic_workspace:
+        return WorkspaceAskingModel(model, models, settings, task, project.pending)
+    return model
+
+
+def _warn(task: Task, client: Client, warnings: Iterable[str]) -> None:
+    """Announce the warnings that this client has not had yet."""
+    for warning in warnings:
+        if warning not in client.shown_warnings:
+            client.shown_warnings.add(warning)
+            task.announce(Notice(warning))

@@ -11,7 +11,8 @@ from typing import Any
 
 from lsprotocol import types
 
-from tenon.core.editor import Buffer, Capabilities, Editor, EditorView, SourceLocation
+from tenon.core.editor import Buffer, Capabilities, Editor, EditorView
+from tenon.core.language_servers import SourceLocation
 from tenon.lsp.buffers.document import BufferDocument, is_task_document, is_unnamed
 from tenon.lsp.client import LspClient, entry_of, path_of
 from tenon.suggest.edits import RecentEdits
@@ -60,7 +61,7 @@ class Buffers(Editor):
             item, path, self._client.encoding, cr_is_text=self._client.quirks.cr_is_text
         )
         self.documents[item.uri] = self._by_path[path] = document
-        self._tell_watchers()
+        self.tell_watchers()
         return document
 
     def changed(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -72,7 +73,7 @@ class Buffers(Editor):
                 edits.append(document.change(change))
                 if number == len(params.content_changes):
                     document.version = params.text_document.version
-                self._tell_watchers()
+                self.tell_watchers()
             self.recent.note(edits, by_user=document.path not in self._writing)
 
     @contextlib.contextmanager
@@ -108,7 +109,7 @@ class Buffers(Editor):
         if document:
             document.file_time = time_of(document.path)
             document.mark_saved()
-            self._tell_watchers()
+            self.tell_watchers()
 
     def files_changed(self, *, came: Sequence[str] = (), went: Sequence[str] = ()) -> None:
         """The user made, moved or deleted files or folders in the editor."""
@@ -133,7 +134,7 @@ class Buffers(Editor):
             self._by_path |= {
                 other.path: other for other in self.documents.values() if other.path == document.path
             }
-            self._tell_watchers()
+            self.tell_watchers()
 
     def report_state(self, state: dict[str, Any]) -> None:
         """Takes the parameters of `tenon/editorState`."""
@@ -207,7 +208,7 @@ class Buffers(Editor):
         finally:
             self._watchers.discard(check)
 
-    def _tell_watchers(self) -> None:
+    def tell_watchers(self) -> None:
         for watcher in list(self._watchers):
             watcher()
 

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from tenon.agent.slash_commands import SlashCompletion, offers
-from tenon.config.keys import ApiKeyResolver, address, key_variable
+from tenon.config.keys import address, key_variable
 from tenon.config.providers import OFFERED
 from tenon.config.settings import ServiceSettings
 from tenon.core.approvals import ProposedText
@@ -67,9 +67,9 @@ async def complete(session: LspSession, argument: CompleteArgument) -> list[Slas
 
 async def status(session: LspSession, argument: StatusArgument) -> StatusResult:
     agent = await session.agent_for(argument.uri)
-    settings, _ = await asyncio.to_thread(agent.settings)
+    settings = await asyncio.to_thread(agent.settings)
     if argument.connect:
-        await agent.mcp.prepare([agent.workspace.root, *agent.other_folders])
+        await agent.connect_mcp()
     (model, models), own = await agent.model_names(ask=argument.list_models), _address(settings)
     return StatusResult(
         own.provider,
@@ -78,12 +78,12 @@ async def status(session: LspSession, argument: StatusArgument) -> StatusResult:
         models,
         settings.suggest.enabled,
         _address(choose(settings).service),
-        tuple(agent.mcp.status()),
+        tuple(agent.mcp_status()),
         tuple(
             ProviderChoice(name, one.description, bool(one.key_variable and not one.url))
             for name, one in OFFERED.items()
         ),
-        ApiKeyResolver(agent.workspace.editor.keys).is_missing(settings),
+        agent.needs_key(settings),
     )
 
 

@@ -155,7 +155,7 @@ class PlainEditor(Buffers):
             record.when_clean = text
             if document.version == version:
                 document.mark_saved()
-                self._tell_watchers()
+                self.tell_watchers()
 
 
 def _text_on_disk(path: Path) -> str | None:

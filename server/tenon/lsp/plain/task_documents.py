@@ -11,6 +11,7 @@ from lsprotocol import types
 from tenon.agent.agent import Agent
 from tenon.agent.slash_commands import submit
 from tenon.config.directories import make_private_dir, project_dir
+from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, ToolError, UsageError
 from tenon.core.events import Event, HistoryInvalidated, Mode, Notice, TurnStarted
 from tenon.core.user_message import UserMessage
@@ -38,7 +39,8 @@ class _Page:
 
 
 class TaskDocuments:
-    def __init__(self, client: LspClient) -> None:
+    def __init__(self, client: LspClient, editor: Editor) -> None:
+        self._editor = editor
         self._client = client
         self._pages: dict[str, _Page] = {}
 
@@ -57,13 +59,12 @@ class TaskDocuments:
 
     async def show(self, agent: Agent, task_id: str) -> Path:
         page = await self._page(agent, task_id)
-        editor = agent.workspace.editor
         async with page.lock:  # A write between the editor's reading and its `didOpen` would be hidden.
-            text = with_line_end(await agent.workspace.files.text(page.path))
+            text = with_line_end(await agent.read_text(page.path))
             # The cursor goes where the user writes.
             end = types.Position(line=text.removesuffix("\n").count("\n"), character=0)
             params = types.ShowDocumentParams(
-                uri=editor.uri(page.path), take_focus=True, selection=types.Range(start=end, end=end)
+                uri=self._editor.uri(page.path), take_focus=True, selection=types.Range(start=end, end=end)
             )
             try:
                 shown = await self._client.request(types.WINDOW_SHOW_DOCUMENT, params, _OPENING_WAIT)
@@ -77,7 +78,7 @@ class TaskDocuments:
     async def send(self, agent: Agent, path: Path, mode: Mode | None, *, keep_mode: bool) -> str:
         """Sends what the user wrote below the divider, and moves it above."""
         page = await self._page(agent, agent.reserve(path.stem), path)
-        draft = parts_of(with_line_end(await agent.workspace.files.text(path))).draft
+        draft = parts_of(with_line_end(await agent.read_text(path))).draft
         if not draft.strip():
             raise UsageError("Nothing to send. Write your message below the last line of the document.")
         if keep_mode and (state := agent.state(path.stem)):
@@ -100,9 +101,9 @@ class TaskDocuments:
     async def _page(self, agent: Agent, task_id: str, path: Path | None = None) -> _Page:
         """Also adds the turns that the document lacks."""
         page = self._pages.get(task_id)
-        if page is None or not (page.path.exists() or agent.workspace.editor.buffer(page.path)):
-            page = _Page(agent, path or await asyncio.to_thread(_create, agent.workspace.root, task_id))
-            page.turns = parts_of(with_line_end(await agent.workspace.files.text(page.path))).turns
+        if page is None or not (page.path.exists() or self._editor.buffer(page.path)):
+            page = _Page(agent, path or await asyncio.to_thread(_create, agent.root, task_id))
+            page.turns = parts_of(with_line_end(await agent.read_text(page.path))).turns
         elif (state := agent.state(task_id)) and state.running:
             return page
         history = [*await agent.history(task_id), *agent.live_events(task_id)]
@@ -115,7 +116,7 @@ class TaskDocuments:
         page.pending += "".join(map(page.renderer.render, missing))
         page.turns = len(starts)
         self._pages[task_id] = page
-        if not agent.workspace.editor.buffer(page.path):
+        if not self._editor.buffer(page.path):
             await self._flush(page)
         self._write_soon(page)
         return page
@@ -126,7 +127,7 @@ class TaskDocuments:
                 await self._page(page.agent, page.path.stem)
 
     async def _await_opening(self, page: _Page) -> None:
-        editor = page.agent.workspace.editor
+        editor = self._editor
         with contextlib.suppress(TimeoutError):
             async with page.lock, asyncio.timeout(_OPENING_WAIT):
                 await editor.wait_until(lambda: editor.buffer(page.path) is not None)
@@ -151,18 +152,13 @@ class TaskDocuments:
         return True
 
     async def _change(self, page: _Page, change: Callable[[TaskDocumentParts], TaskDocumentParts]) -> bool:
-        files = page.agent.workspace.files
+        def rewrite(text: str) -> str:
+            return keep_line_ends(text, change(parts_of(with_line_end(text))).text())
+
         async with page.lock:
             for _ in range(_ATTEMPTS):
                 try:
-                    await files.editor.sync()
-                    snapshot = await files.read(page.path)
-                    if snapshot.text is None:
-                        return True  # The user deleted the document.
-                    text = keep_line_ends(
-                        snapshot.text, change(parts_of(with_line_end(snapshot.text))).text()
-                    )
-                    if text == snapshot.text or await files.write(snapshot, text):
+                    if await page.agent.try_to_rewrite(page.path, rewrite):
                         return True
                 except ToolError:
                     return False

@@ -8,9 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from lsprotocol import types
+
 from tenon.core.editor import Buffer, Capabilities
 from tenon.core.errors import ToolError
-from tenon.lsp.client import ClientRequestError
+from tenon.lsp.buffers.buffers import Buffers
+from tenon.lsp.buffers.document import BufferDocument
+from tenon.lsp.client import ClientRequestError, LspClient
 from tenon.lsp.plugin.language_servers import EditorLanguageServers
 from tenon.text.display import one_line
 from tenon.text.merge import holds_change
@@ -20,10 +24,22 @@ _SYNC_WAIT = 2.0  # seconds; an editor stuck in a prompt must not stop the task
 _MOVE_WAIT = 60.0  # VS Code waits for a pause in the typing, and lets other extensions act first
 
 
-class PluginEditor(EditorLanguageServers):
-    capabilities = Capabilities(
-        buffers=True, saves_edits=True, checks_encoding=True, follows_moves=True, language_servers=True
-    )
+class PluginEditor(Buffers):
+    capabilities = Capabilities(buffers=True, saves_edits=True, checks_encoding=True, follows_moves=True)
+    language_servers: EditorLanguageServers
+
+    def __init__(self, client: LspClient) -> None:
+        super().__init__(client)
+        self.language_servers = EditorLanguageServers(client, self)
+
+    def changed(self, params: types.DidChangeTextDocumentParams) -> None:
+        super().changed(params)
+        document = self.documents.get(params.text_document.uri)
+        if document:
+            self.language_servers.note_change(document.path)
+
+    def diagnostics_in(self, document: BufferDocument, span: types.Range) -> list[types.Diagnostic]:
+        return self.language_servers.diagnostics_in(document, span)
 
     def report_state(self, state: dict[str, Any]) -> None:
         super().report_state(state)
@@ -34,7 +50,7 @@ class PluginEditor(EditorLanguageServers):
                     document.unsaved = True
                 else:
                     document.mark_saved()
-            self._tell_watchers()
+            self.tell_watchers()
 
     def saved(self, uri: str) -> None:
         """Keys may have come during the save, so only the next state shows that nothing is unsaved."""

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from lsprotocol import types
 
-from tenon.core.editor import EditorDiagnostic, SourceLocation
 from tenon.core.errors import ToolError
+from tenon.core.language_servers import Diagnostic, LanguageServers, SourceLocation
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.client import ClientRequestError, LspClient
@@ -22,24 +22,25 @@ _ANSWER_WAIT = 30.0
 _SEVERITIES = {1: "error", 2: "warning", 3: "note", 4: "hint"}
 
 
-class EditorLanguageServers(Buffers):
-    def __init__(self, client: LspClient) -> None:
-        super().__init__(client)
+class EditorLanguageServers(LanguageServers):
+    available = True
+
+    def __init__(self, client: LspClient, buffers: Buffers) -> None:
+        self._client = client
+        self._buffers = buffers
         self._diagnostics: dict[Path, list[types.Diagnostic]] = {}
         self._unreported: set[Path] = set()  # changed since their last report
         self._loaded: set[Path] = set()
 
-    def changed(self, params: types.DidChangeTextDocumentParams) -> None:
-        super().changed(params)
-        if document := self.documents.get(params.text_document.uri):
-            self._unreported.add(document.path)
+    def note_change(self, path: Path) -> None:
+        self._unreported.add(path)
 
     def report_diagnostics(self, params: dict[str, Any]) -> None:
         """Takes the parameters of `tenon/diagnostics`."""
-        if path := self.path_of(params["uri"]):
+        if path := self._buffers.path_of(params["uri"]):
             self._diagnostics[path] = [_diagnostic(one) for one in params["diagnostics"]]
             self._unreported.discard(path)
-            self._tell_watchers()
+            self._buffers.tell_watchers()
 
     def diagnostics_in(self, document: BufferDocument, span: types.Range) -> list[types.Diagnostic]:
         return [
@@ -48,10 +49,10 @@ class EditorLanguageServers(Buffers):
             if one.range.start.line <= span.end.line and span.start.line <= one.range.end.line
         ]
 
-    def problems(self) -> dict[Path, list[EditorDiagnostic]]:
+    def diagnostics(self) -> dict[Path, list[Diagnostic]]:
         return {
             path: [
-                EditorDiagnostic(
+                Diagnostic(
                     path,
                     one.range.start.line + 1,
                     _SEVERITIES[one.severity or 1],
@@ -63,9 +64,9 @@ class EditorLanguageServers(Buffers):
             for path, found in self._diagnostics.items()
         }
 
-    async def diagnose(self, path: Path) -> bool:
+    async def check(self, path: Path) -> bool:
         try:
-            answer = await self._client.request("tenon/diagnose", {"uri": self.uri(path)}, 3)
+            answer = await self._client.request("tenon/diagnose", {"uri": self._buffers.uri(path)}, 3)
         except ClientRequestError:
             return False
         served = isinstance(answer, dict) and answer.get("served") is True
@@ -74,7 +75,7 @@ class EditorLanguageServers(Buffers):
             await self._briefly(lambda: path in self._diagnostics, _FIRST_REPORT_WAIT)
         return served
 
-    async def await_problems(self, paths: Collection[Path]) -> None:
+    async def await_diagnostics(self, paths: Collection[Path]) -> None:
         if paths:
             await self._briefly(
                 lambda: self._unreported.isdisjoint(paths) and self._diagnostics.keys() >= {*paths},
@@ -83,30 +84,30 @@ class EditorLanguageServers(Buffers):
             await asyncio.sleep(_QUIET)
 
     async def navigate(
-        self, kind: Literal["definition", "references"], place: SourceLocation
+        self, kind: Literal["definition", "references"], location: SourceLocation
     ) -> list[SourceLocation] | None:
-        answer = await self._ask("tenon/navigate", place, kind=kind)
+        answer = await self._ask("tenon/navigate", location, kind=kind)
         if answer is None:
             return None
-        found = [(self.path_of(one["uri"]), int(one["line"])) for one in answer["locations"]]
+        found = [(self._buffers.path_of(one["uri"]), int(one["line"])) for one in answer["locations"]]
         return [SourceLocation(path, line + 1) for path, line in found if path]
 
-    async def rename(self, place: SourceLocation, name: str) -> dict[Path, Callable[[str], str]] | None:
-        answer = await self._ask("tenon/rename", place, newName=name)
+    async def rename(self, location: SourceLocation, name: str) -> dict[Path, Callable[[str], str]] | None:
+        answer = await self._ask("tenon/rename", location, newName=name)
         if answer is None:
             return None
         patches = {}
         for uri, edits in dict(answer["changes"]).items():
-            if (path := self.path_of(uri)) is None:
+            if (path := self._buffers.path_of(uri)) is None:
                 raise ToolError(f"Nothing was renamed: it would change {one_line(uri)}, which is no file.")
             patches[path] = _patch(uri, path, edits, answer.get("encoding", "utf-16"))
         return patches
 
-    async def _ask(self, method: str, place: SourceLocation, **more: str) -> Any:
-        position = {"line": place.line - 1, "character": place.column}
+    async def _ask(self, method: str, location: SourceLocation, **more: str) -> Any:
+        position = {"line": location.line - 1, "character": location.column}
         try:
             return await self._client.request(
-                method, {"uri": self.uri(place.path), "position": position, **more}, _ANSWER_WAIT
+                method, {"uri": self._buffers.uri(location.path), "position": position, **more}, _ANSWER_WAIT
             )
         except ClientRequestError as error:
             raise ToolError(
@@ -116,7 +117,7 @@ class EditorLanguageServers(Buffers):
     async def _briefly(self, condition: Callable[[], bool], seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self.wait_until(condition)
+                await self._buffers.wait_until(condition)
 
 
 def _range(value: dict[str, Any]) -> types.Range:

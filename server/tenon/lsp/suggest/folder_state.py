@@ -59,7 +59,7 @@ class FolderState:
     ) -> tuple[CompletionContext, str]:
         """Return the scene, and the text in its middle, with placeholders for secrets."""
         scene = self._scene(document, before, after)
-        sources = self.agent.workspace.secrets
+        sources = self.agent.project.workspace().secrets
         sources.bounds = self.folder.bounds
         await sources.refresh()
         scene, middle = await asyncio.to_thread(redacted_scene, scene, sources.redactor, middle)
@@ -110,13 +110,13 @@ class FolderStates:
         await asyncio.gather(*(home.suggester.close() for home in self._homes.values()))
 
     def _current(self, agent: Agent) -> FolderState | None:
-        root = agent.workspace.root
+        root = agent.root
         old = self._homes.get(root)
-        if old and old.folder.is_current(agent.other_folders, agent.editor_settings):
+        if old and old.folder.is_current(agent.client.other_folders, agent.client.editor_settings):
             return old
         try:
             folder = SuggestFolderConfig(
-                root, agent.other_folders, agent.editor_settings, lambda: agent.settings()[0]
+                root, agent.client.other_folders, agent.client.editor_settings, agent.settings
             )
         except TenonError as error:
             if str(error) != self._told:
@@ -127,7 +127,7 @@ class FolderStates:
         if old and (old.folder.choice, old.folder.keys_stamp) == (folder.choice, folder.keys_stamp):
             suggester = old.suggester
         else:
-            suggester = Suggester(folder, agent.models, self._report)
+            suggester = Suggester(folder, agent.project.models_for(agent.client), self._report)
         if old:
             self._changed()
             if suggester is not old.suggester:

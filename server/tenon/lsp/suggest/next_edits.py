@@ -114,7 +114,7 @@ class NextEdits:
         if (bare := window_at(document.uri, lines, line)) is None:
             return []
         span = types.Range(types.Position(bare.line, 0), types.Position(bare.end - 1, 0))
-        redactor = home.agent.workspace.secrets.redactor
+        redactor = home.agent.project.workspace().secrets.redactor
         problems = [
             (document.line(one.range.start.line).strip(), one.message)
             for one in self._editor.diagnostics_in(document, span)[:_MOST_DIAGNOSTICS]

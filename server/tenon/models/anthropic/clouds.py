@@ -1,7 +1,6 @@
 """Claude on Bedrock, Vertex and Foundry. The SDK's own clients find credentials, sign and route."""
 
 import json
-import os
 import re
 
 import anthropic
@@ -9,6 +8,7 @@ import httpx2
 
 from tenon.config.keys import ApiKey, address
 from tenon.config.settings import ServiceSettings
+from tenon.core.client_environment import environ
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Emit
 from tenon.models.anthropic.client import AnthropicModel, Client
@@ -33,7 +33,7 @@ def connect(service: ServiceSettings, key: ApiKey) -> "CloudModel":
 
 
 def _vertex_region() -> str:
-    return os.environ.get("CLOUD_ML_REGION") or "global"
+    return environ().get("CLOUD_ML_REGION") or "global"
 
 
 class CloudModel(AnthropicModel):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from tenon.core.client_environment import environ
 from tenon.policy.command_rules.parser import SimpleCommand
 
 _MOST_FOLDERS = 8
@@ -82,7 +83,7 @@ def _move(command: SimpleCommand, starts: set[str], inside: Path) -> tuple[set[s
     target = command.words[1].text
     if not target or len(target) > 1000 or target.startswith(("-", "//", "\\\\")):
         return None
-    if os.environ.get("CDPATH") and target.split("/")[0] not in ("", ".", ".."):
+    if environ().get("CDPATH") and target.split("/")[0] not in ("", ".", ".."):
         return None
     arrived, stayed = set(), set()
     for start in starts:

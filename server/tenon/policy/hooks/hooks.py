@@ -11,6 +11,7 @@ from typing import Any
 
 from tenon.config.json_files import read_if_there
 from tenon.core.approvals import Effect
+from tenon.core.client_environment import environ
 from tenon.core.errors import TenonError
 from tenon.core.events import Notice
 from tenon.core.messages import Text
@@ -48,7 +49,7 @@ class Hooks:
         self.unsatisfied = ""  # set once a Stop hook has sent the model back too often
         self._task = task
         self._hooks = hooks
-        self._environment = {name: value for name, value in os.environ.items() if name not in hidden}
+        self._environment = {name: value for name, value in environ().items() if name not in hidden}
         self._returns = 0
 
     async def start_context(self) -> None:

@@ -79,7 +79,7 @@ async def _caller(task: Task, pending: PendingApprovals, call_id: str) -> AsyncI
     try:
         with _failures_to_the_model():
             yield RequestCallbacks(
-                lambda line: task.emit(ToolOutput(call_id, line + "\n")), ask if pending.attended else None
+                lambda line: task.emit(ToolOutput(call_id, line + "\n")), ask if task.attended else None
             )
     finally:
         for question in questions:

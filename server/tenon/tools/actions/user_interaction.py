@@ -15,7 +15,7 @@ async def show_todos(todos: TodoList, task: Task) -> ToolOutcome:
 
 
 async def ask_question(question: QuestionProposal, task: Task, pending: PendingApprovals) -> ToolOutcome:
-    if not pending.attended:
+    if not task.attended:
         raise ToolError(
             "Nobody is there to answer.",
             advice="Go on with your best guess, or end your turn with the question.",

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tenon.config.directories import project_dir
 from tenon.config.settings import Settings
+from tenon.core.client_environment import environ
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
 from tenon.workspace.files import Files
@@ -113,7 +114,7 @@ class Sandbox:
         # What is guarded by its place must keep its place, and a mount cannot be renamed.
         placed = [*read_only, *(path for path in found.hidden if not is_secret_file(path.name))]
         pinned = {up for path in placed if path.exists() for up in path.parents if _is_in(up, writable)}
-        programs = [Path(name).resolve() for name in os.get_exec_path() if os.path.isabs(name)]
+        programs = [Path(name).resolve() for name in os.get_exec_path(environ()) if os.path.isabs(name)]
         unsaved = {path: copy for path, copy in unsaved.items() if not bounds.is_secret(path)}
         may_write = [path for path in unsaved if _is_in(path, writable) and not _is_in(path, read_only)]
         drafts = WritableBufferCopies({path: unsaved[path] for path in may_write if writes_unsaved})
@@ -142,13 +143,13 @@ class Sandbox:
         environment = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temporary)) | {"GIT_OPTIONAL_LOCKS": "0"}
         for variable in _CACHE_VARIABLES:
             usual = home / (".npm" if variable.startswith("npm") else ".cache")
-            if not _is_in(Path(os.environ.get(variable) or usual).resolve(), [*walls.caches, *writable]):
+            if not _is_in(Path(environ().get(variable) or usual).resolve(), [*walls.caches, *writable]):
                 environment[variable] = str(temporary / ".cache" / variable)
         guard = ProtectedFileCheck(guarded, project_dir(self._root) / "set-aside")
         return SandboxedCommand(
             mechanism.arguments(walls),
             environment,
-            secret_variables(os.environ),
+            secret_variables(environ()),
             walls,
             guard,
             drafts,

@@ -14,6 +14,7 @@ from tenon.config.key_store import fetched_keys, known_keys
 from tenon.config.logs import hide_in_log
 from tenon.config.redaction_key import redaction_key
 from tenon.config.store import read_text
+from tenon.core.client_environment import environ
 from tenon.core.editor import Buffer, Editor
 from tenon.core.errors import UsageError
 from tenon.text.secrets.redactor import Redactor
@@ -128,7 +129,7 @@ class SecretSources:
 
     def _read_the_users_own(self) -> None:
         self.add_keys(list(self._editor.keys.values()))
-        variables = dict(os.environ)
+        variables = dict(environ())
         if variables != self._variables:
             self.redactor.learn(in_variables(variables.items()))
             self._variables = variables

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from tenon.core.client_environment import environ
 from tenon.core.errors import ToolError
 from tenon.core.process_groups import ProcessGroups
 from tenon.workspace.shell.output import MOST_KEPT, OutputBuffer
@@ -130,7 +131,7 @@ async def start_command(
     preamble: str = "",
 ) -> Process:
     """`hidden` names the variables that the command does not get, and `more` holds others."""
-    environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    environment = {name: value for name, value in environ().items() if name not in hidden}
     script = line
     if preamble and find_shell().name != "PowerShell":
         # It may export secrets, so it stays out of the arguments, which other users can see.

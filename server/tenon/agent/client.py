@@ -1,0 +1,49 @@
+"""What a front end brings to a project."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from tenon.config.keys import ApiKeyResolver
+from tenon.config.settings import Layer
+from tenon.core.editor import Editor
+from tenon.core.events import Event
+from tenon.core.reports import TaskState
+from tenon.core.reviews import Review
+from tenon.mcp.config import ServerConfig
+
+Listener = Callable[[str, Event], None]  # gets a task's id and its event
+
+
+def _ignore(*values: object) -> None:
+    pass
+
+
+@dataclass(eq=False, kw_only=True)
+class Client:
+    """An editor window, a chat or a script. A turn has the settings of the client that began it.
+
+    The front end may replace the flags, settings and folders at any time. They count from the next turn.
+    """
+
+    editor: Editor | None = None
+    attended: bool = False  # whether anybody is there to ask
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    flags: Layer = field(default_factory=dict)
+    editor_settings: Layer = field(default_factory=dict)
+    other_folders: list[Path] = field(default_factory=list)
+    mcp_servers: dict[str, ServerConfig] = field(default_factory=dict)  # beside the user's own
+    on_event: Listener = _ignore
+    on_state: Callable[[TaskState], None] = _ignore  # A state comes before the event that caused it.
+    on_review: Callable[[Review], None] = _ignore
+    shown_warnings: set[str] = field(default_factory=set, init=False)
+
+    def set_flag(self, name: str, value: object) -> None:
+        # The old flags may be shared with other clients, so they are replaced and not changed.
+        self.flags = {**self.flags, name: value}
+
+    @cached_property
+    def keys(self) -> ApiKeyResolver:
+        return ApiKeyResolver(self.editor.keys if self.editor else None)
