@@ -11,7 +11,6 @@ from tenon.context.customizations.commands import NAME
 from tenon.context.customizations.registry import description
 from tenon.core.errors import UsageError
 from tenon.core.events import Mode
-from tenon.core.reports import UndoReport
 from tenon.core.user_message import UserMessage
 from tenon.mcp.status_report import overview
 from tenon.text.display import count, one_line, shorten
@@ -19,6 +18,7 @@ from tenon.text.display import count, one_line, shorten
 _MESSAGE = "(?s).*"
 _MESSAGES = ("compact", "go")  # Each takes its place among the task's messages.
 _MOST_LISTED = 15
+_NO_CHANGES = "This task has changed nothing yet."
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,15 @@ class SlashCompletion:
 
 
 @dataclass(frozen=True)
-class _Use:
+class _Invocation:
     agent: Agent
     task_id: str | None
     argument: str
     handles: Collection[str]
+
+    @property
+    def number(self) -> int | None:
+        return int(self.argument) if self.argument else None
 
     def tell(self, notice: str, *, ok: bool = True) -> SubmitResult:
         return SubmitResult(self.task_id, None, notice=notice, ok=ok)
@@ -55,42 +59,60 @@ class _Use:
 @dataclass(frozen=True)
 class _Command:
     description: str
-    run: Callable[[_Use], Awaitable[SubmitResult]] | None = None  # None if only a front end can do it
+    run: Callable[[_Invocation], Awaitable[SubmitResult]] | None = None  # None if only a front end can do it
     takes: str = ""  # a pattern for what may follow the name
     wanted: str = ""  # the same in words, unless it only lists words
+
+    def describe_argument(self) -> str:
+        if self.wanted:
+            return self.wanted
+        return f"only {self.takes.replace('|', ' or ')}" if self.takes else "nothing"
 
 
 async def submit(
     agent: Agent, message: UserMessage, task_id: str | None, handles: Collection[str] = ()
 ) -> SubmitResult:
-    """`handles` names the commands that the front end carries out itself, such as `diff`."""
+    """Run a slash command, or send a message. `handles` names the front end's own commands, such as `diff`."""
     text = "/help" if message.text.strip() == "/" else message.text.strip()
-    if not (name := command_in(text)):
-        return SubmitResult(await agent.send(message, task_id), None, sent=True)
-    argument = text[1 + len(name) :].strip()
+    name = command_in(text)
+    if not name:
+        return await _send(agent, message, task_id)
+    argument = text.removeprefix(f"/{name}").strip()
     command = _available(handles).get(name)
-    if name == "review" and (argument or not any(owner == task_id for owner, _ in agent.approvals())):
+    has_approval = any(owner == task_id for owner, _ in agent.approvals())
+    if name == "review" and (argument or not has_approval):
         command = None  # With nothing that waits, it is the command file of that name.
     if command is None:
-        if ":" in name or (await agent.command_files()).slash_command(name):  # or an MCP prompt
-            return SubmitResult(await agent.send(message, task_id), None, sent=True)
+        if await _stands_for_a_prompt(agent, name):
+            return await _send(agent, message, task_id)
         raise UsageError(
             f"There is no command /{name} here. /help lists them. To send it as a message, start with a word."
         )
     if argument and not re.fullmatch(command.takes, argument):
-        takes = command.wanted or (
-            f"only {command.takes.replace('|', ' or ')}" if command.takes else "nothing"
-        )
-        raise UsageError(f"/{name} takes {takes} after it.")
+        raise UsageError(f"/{name} takes {command.describe_argument()} after it.")
     if name in _MESSAGES:
         return await _as_message(name, agent, message, task_id, argument)
     if name in handles or command.run is None:
         return SubmitResult(task_id, None, command=name, argument=argument)
-    done = await command.run(_Use(agent, task_id, argument, handles))
+    result = await command.run(_Invocation(agent, task_id, argument, handles))
     if argument and command.takes == _MESSAGE:
-        rest = replace(message, text=argument, mode=done.mode or message.mode)
-        return SubmitResult(await agent.send(rest, done.task_id), done.mode, sent=True)
-    return done
+        rest = replace(message, text=argument, mode=result.mode or message.mode)
+        return await _send(agent, rest, result.task_id, result.mode)
+    return result
+
+
+async def _send(
+    agent: Agent, message: UserMessage, task_id: str | None, new_mode: Mode | None = None
+) -> SubmitResult:
+    return SubmitResult(await agent.send(message, task_id), new_mode, sent=True)
+
+
+async def _stands_for_a_prompt(agent: Agent, name: str) -> bool:
+    """Return whether the name is that of an MCP server's prompt, or of a command's file."""
+    if ":" in name:
+        return True
+    customizations = await agent.command_files()
+    return customizations.slash_command(name) is not None
 
 
 async def _as_message(
@@ -100,25 +122,26 @@ async def _as_message(
         raise UsageError(f"/{name} needs a task that has begun.")
     if name == "go":
         message = replace(message, text=f"Go ahead with the plan. {argument}".strip(), mode="act")
-    elif message.mode is None and (state := agent.state(task_id)):
+        return await _send(agent, message, task_id, "act")
+    state = agent.state(task_id)
+    if message.mode is None and state:
         message = replace(message, mode=state.mode)
-    return SubmitResult(await agent.send(message, task_id), "act" if name == "go" else None, sent=True)
+    return await _send(agent, message, task_id)
 
 
 def command_in(text: str) -> str:
-    """The name of the slash command that the text starts with, known or not. Empty for a message."""
+    """Return the name of the slash command that the text starts with, known or not, or else nothing."""
     typed = NAME.match(text.strip())
-    return typed[1] if typed and (typed[1] in _COMMANDS or not os.path.lexists(typed[0])) else ""
+    if typed is None:
+        return ""
+    is_a_path = typed[1] not in _COMMANDS and os.path.lexists(typed[0])
+    return "" if is_a_path else typed[1]
 
 
 async def is_for_the_chat(agent: Agent, text: str) -> bool:
-    """Whether it starts with a slash command that stands for no message."""
+    """Return whether the text starts with a slash command that stands for no message."""
     name = command_in(text)
-    return (
-        name not in ("", "compact")
-        and ":" not in name
-        and not (await agent.command_files()).slash_command(name)
-    )
+    return name not in ("", "compact") and not await _stands_for_a_prompt(agent, name)
 
 
 async def offers(agent: Agent, handles: Collection[str] | None) -> list[SlashCompletion]:
@@ -130,7 +153,8 @@ async def offers(agent: Agent, handles: Collection[str] | None) -> list[SlashCom
     for name, file in (await agent.command_files()).slash_commands().items():
         hint = one_line(file.text("argument-hint"), 60)
         if name not in own or name == "review":
-            own[name] = shorten(description(file), 120) + f" ({hint})" * bool(hint)
+            summary = shorten(description(file), 120)
+            own[name] = f"{summary} ({hint})" if hint else summary
     return [
         *(SlashCompletion(f"/{name}", detail) for name, detail in own.items()),
         *(SlashCompletion(prompt.command, prompt.description) for prompt in agent.project.mcp.prompts()),
@@ -138,7 +162,7 @@ async def offers(agent: Agent, handles: Collection[str] | None) -> list[SlashCom
 
 
 async def listing(agent: Agent, handles: Collection[str]) -> str:
-    return "\n".join(f"{one.text:<9} {one.detail}" for one in await offers(agent, handles))
+    return "\n".join(f"{offer.text:<9} {offer.detail}" for offer in await offers(agent, handles))
 
 
 def _available(handles: Collection[str]) -> dict[str, _Command]:
@@ -147,130 +171,147 @@ def _available(handles: Collection[str]) -> dict[str, _Command]:
     }
 
 
-async def _new(use: _Use) -> SubmitResult:
+async def _new(invocation: _Invocation) -> SubmitResult:
     return SubmitResult(None, None)
 
 
-async def _plan(use: _Use) -> SubmitResult:
-    return await _switch(use, "plan", "Plan mode: Tenon looks and plans, but changes nothing. /act ends it.")
-
-
-async def _act(use: _Use) -> SubmitResult:
-    return await _switch(use, "act", "Act mode: Tenon may edit files and run commands.")
-
-
-async def _switch(use: _Use, mode: Mode, notice: str) -> SubmitResult:
-    if use.task_id:
-        await use.agent.set_mode(use.task_id, mode)
-    return SubmitResult(use.task_id, mode, notice=notice)
-
-
-async def _cancel(use: _Use) -> SubmitResult:
-    if use.task_id and use.agent.cancel(use.task_id):
-        return use.tell("")
-    return use.tell("Nothing is running in this task here. A turn in another window is cancelled there.")
-
-
-async def _stop(use: _Use) -> SubmitResult:
-    number = int(use.argument) if use.argument else None
-    stopped = await use.agent.stop_commands(use.task_id, number) if use.task_id else 0
-    return use.tell(
-        f"Stopped {count(stopped, 'background command')}." if stopped else "No background command is running."
+async def _plan(invocation: _Invocation) -> SubmitResult:
+    return await _switch(
+        invocation, "plan", "Plan mode: Tenon looks and plans, but changes nothing. /act ends it."
     )
 
 
-async def _undo(use: _Use) -> SubmitResult:
-    if use.argument == "preview":
-        return await _report(use, lambda: use.agent.preview_undo(use.task_id))
-    words = use.argument.split()
-    options = {"everything": "all" in words, "skip": "skip" in words, "doubtful": "doubtful" in words}
-    return await _report(use, lambda: use.agent.undo(use.task_id, **options))
+async def _act(invocation: _Invocation) -> SubmitResult:
+    return await _switch(invocation, "act", "Act mode: Tenon may edit files and run commands.")
 
 
-async def _redo(use: _Use) -> SubmitResult:
-    return await _report(use, lambda: use.agent.redo(use.task_id, skip=use.argument == "skip"))
+async def _switch(invocation: _Invocation, mode: Mode, notice: str) -> SubmitResult:
+    if invocation.task_id:
+        await invocation.agent.set_mode(invocation.task_id, mode)
+    return SubmitResult(invocation.task_id, mode, notice=notice)
 
 
-async def _report(use: _Use, work: Callable[[], Awaitable[UndoReport]]) -> SubmitResult:
-    if use.task_id is None:
-        return use.tell("This task has changed nothing yet.")
-    report = await work()
-    return use.tell(report.message, ok=report.complete)
+async def _cancel(invocation: _Invocation) -> SubmitResult:
+    if invocation.task_id and invocation.agent.cancel(invocation.task_id):
+        return invocation.tell("")
+    return invocation.tell(
+        "Nothing is running in this task here. A turn in another window is cancelled there."
+    )
 
 
-async def _rewind(use: _Use) -> SubmitResult:
-    if use.task_id is None or not (turns := await use.agent.turns(use.task_id)):
-        return use.tell("This task has no turn to rewind.")
-    if not use.argument:
-        return use.tell(
+async def _stop(invocation: _Invocation) -> SubmitResult:
+    stopped = 0
+    if invocation.task_id:
+        stopped = await invocation.agent.stop_commands(invocation.task_id, invocation.number)
+    if not stopped:
+        return invocation.tell("No background command is running.")
+    return invocation.tell(f"Stopped {count(stopped, 'background command')}.")
+
+
+async def _undo(invocation: _Invocation) -> SubmitResult:
+    if invocation.task_id is None:
+        return invocation.tell(_NO_CHANGES)
+    words = invocation.argument.split()
+    if "preview" in words:
+        report = await invocation.agent.preview_undo(invocation.task_id)
+    else:
+        report = await invocation.agent.undo(
+            invocation.task_id, everything="all" in words, skip="skip" in words, doubtful="doubtful" in words
+        )
+    return invocation.tell(report.message, ok=report.complete)
+
+
+async def _redo(invocation: _Invocation) -> SubmitResult:
+    if invocation.task_id is None:
+        return invocation.tell(_NO_CHANGES)
+    report = await invocation.agent.redo(invocation.task_id, skip=invocation.argument == "skip")
+    return invocation.tell(report.message, ok=report.complete)
+
+
+async def _rewind(invocation: _Invocation) -> SubmitResult:
+    turns = await invocation.agent.turns(invocation.task_id) if invocation.task_id else ""
+    if not turns:
+        return invocation.tell("This task has no turn to rewind.")
+    if not invocation.argument:
+        return invocation.tell(
             f"{turns}\n/rewind N returns to before that turn, and /rewind N keep leaves the files."
         )
-    number, *keep = use.argument.split()
-    report = await use.agent.rewind(use.task_id, int(number), keep_files=bool(keep))
-    return replace(use.tell(report.message, ok=report.complete), draft=report.prompt, mode=report.mode)
+    words = invocation.argument.split()
+    report = await invocation.agent.rewind(invocation.task_id, int(words[0]), keep_files="keep" in words)
+    return replace(invocation.tell(report.message, ok=report.complete), draft=report.prompt, mode=report.mode)
 
 
-async def _unqueue(use: _Use) -> SubmitResult:
-    if use.task_id is None:
-        return use.tell("No message is queued.")
-    message = await use.agent.take_back(use.task_id, int(use.argument) if use.argument else None)
-    notice = "Took the message back." + " Its attachments must be added again." * bool(message.attachments)
-    return replace(use.tell(notice), draft=message.text)
+async def _unqueue(invocation: _Invocation) -> SubmitResult:
+    if invocation.task_id is None:
+        return invocation.tell("No message is queued.")
+    message = await invocation.agent.take_back(invocation.task_id, invocation.number)
+    notice = "Took the message back."
+    if message.attachments:
+        notice += " Its attachments must be added again."
+    return replace(invocation.tell(notice), draft=message.text)
 
 
-async def _resume(use: _Use) -> SubmitResult:
-    if use.argument:
-        task_id = use.agent.find(use.argument)
-        await use.agent.history(task_id)
-        return SubmitResult(task_id, state.mode if (state := use.agent.state(task_id)) else None)
-    tasks = await asyncio.to_thread(use.agent.tasks)
-    rows = [
-        f"{'*' if one.id == use.task_id else ' '} {one.id}  "
-        f"{one.status + ' elsewhere' * one.elsewhere:<11}  {shorten(one.title, 50)}"
-        for one in tasks[:_MOST_LISTED]
-    ]
-    more = f" `tenon tasks` lists all {len(tasks):,}." * (len(tasks) > _MOST_LISTED)
-    return use.tell(
-        "\n".join([*rows, f"/resume ID opens one.{more}"]) if rows else "This folder has no task yet."
-    )
+async def _resume(invocation: _Invocation) -> SubmitResult:
+    agent = invocation.agent
+    if invocation.argument:
+        task_id = agent.find(invocation.argument)
+        await agent.history(task_id)
+        state = agent.state(task_id)
+        return SubmitResult(task_id, state.mode if state else None)
+    tasks = await asyncio.to_thread(agent.tasks)
+    if not tasks:
+        return invocation.tell("This folder has no task yet.")
+    rows = []
+    for task in tasks[:_MOST_LISTED]:
+        mark = "*" if task.id == invocation.task_id else " "
+        status = f"{task.status} elsewhere" if task.elsewhere else task.status
+        rows.append(f"{mark} {task.id}  {status:<11}  {shorten(task.title, 50)}")
+    advice = "/resume ID opens one."
+    if len(tasks) > _MOST_LISTED:
+        advice += f" `tenon tasks` lists all {len(tasks):,}."
+    return invocation.tell("\n".join([*rows, advice]))
 
 
-async def _sandbox(use: _Use) -> SubmitResult:
-    is_on = use.argument != "off"
-    if is_on and (problem := await use.agent.sandbox_problem()):
-        return use.tell(f"The sandbox does not work here. {problem}", ok=False)
-    use.agent.client.set_flag("sandbox", is_on)
+async def _sandbox(invocation: _Invocation) -> SubmitResult:
+    is_on = invocation.argument != "off"
+    problem = await invocation.agent.sandbox_problem() if is_on else ""
+    if problem:
+        return invocation.tell(f"The sandbox does not work here. {problem}", ok=False)
+    invocation.agent.client.set_flag("sandbox", is_on)
     how = "run unasked in a sandbox" if is_on else "ask for approval"
-    return use.tell(f"From the next turn until Tenon ends, commands {how}. The setting `sandbox` keeps that.")
-
-
-async def _cost(use: _Use) -> SubmitResult:
-    return use.tell(
-        await use.agent.cost_report(use.task_id) if use.task_id else "This task has used nothing yet."
+    return invocation.tell(
+        f"From the next turn until Tenon ends, commands {how}. The setting `sandbox` keeps that."
     )
 
 
-async def _model(use: _Use) -> SubmitResult:
-    if use.argument:
-        use.agent.client.set_flag("model", use.argument)
-        return use.tell(f"The model is {one_line(use.argument)} from the next turn, until Tenon ends.")
-    model, names = await use.agent.model_names(ask=True)
-    rows = (f"{'*' if name == model else ' '} {one_line(name)}" for name in names[:40])
-    return use.tell("\n".join([*rows, "/model NAME chooses one."]))
+async def _cost(invocation: _Invocation) -> SubmitResult:
+    if not invocation.task_id:
+        return invocation.tell("This task has used nothing yet.")
+    return invocation.tell(await invocation.agent.cost_report(invocation.task_id))
 
 
-async def _mcp(use: _Use) -> SubmitResult:
-    await use.agent.connect_mcp()
-    mcp = use.agent.project.mcp
-    return use.tell("\n".join([*mcp.file_warnings, overview(mcp)]), ok=not mcp.file_warnings)
+async def _model(invocation: _Invocation) -> SubmitResult:
+    chosen = invocation.argument
+    if chosen:
+        invocation.agent.client.set_flag("model", chosen)
+        return invocation.tell(f"The model is {one_line(chosen)} from the next turn, until Tenon ends.")
+    current, names = await invocation.agent.model_names(ask=True)
+    rows = [f"{'*' if name == current else ' '} {one_line(name)}" for name in names[:40]]
+    return invocation.tell("\n".join([*rows, "/model NAME chooses one."]))
 
 
-async def _help(use: _Use) -> SubmitResult:
-    return use.tell(await listing(use.agent, use.handles))
+async def _mcp(invocation: _Invocation) -> SubmitResult:
+    await invocation.agent.connect_mcp()
+    mcp = invocation.agent.project.mcp
+    return invocation.tell("\n".join([*mcp.file_warnings, overview(mcp)]), ok=not mcp.file_warnings)
 
 
-async def _context(use: _Use) -> SubmitResult:
-    return use.tell(await use.agent.context_report(use.task_id))
+async def _help(invocation: _Invocation) -> SubmitResult:
+    return invocation.tell(await listing(invocation.agent, invocation.handles))
+
+
+async def _context(invocation: _Invocation) -> SubmitResult:
+    return invocation.tell(await invocation.agent.context_report(invocation.task_id))
 
 
 _COMMANDS = {

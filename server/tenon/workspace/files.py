@@ -54,74 +54,86 @@ class Files:
         return self.editor.language_servers
 
     def resolve(self, name: str) -> Path:
-        """The file that a name given by the model or the user leads to, through any links."""
+        """Return the file that a name given by the model or the user leads to, through any links."""
         return Path(os.path.realpath(self._absolute(name)))
 
     def new_entry(self, name: str) -> Path:
-        """For a name that is to be given to a file, and so counts as it is spelt."""
-        meant, spelt = self.entry(name), PurePath(name).name
-        return meant.with_name(spelt) if meant.name != spelt and looks_like(meant.name, spelt) else meant
+        """Return the path for a name that is to be given to a file, and so counts as it is spelt."""
+        meant = self.entry(name)
+        spelt = PurePath(name).name
+        if meant.name != spelt and looks_like(meant.name, spelt):
+            return meant.with_name(spelt)
+        return meant
 
     def entry(self, name: str) -> Path:
-        """Like `resolve`, but a link stays a link: for moving and deleting."""
+        """Resolve a name for moving or deleting, where a link stays a link."""
         path = self._absolute(name)
         return Path(os.path.realpath(path.parent), path.name) if path.is_symlink() else self.resolve(name)
 
     def aliases(self, name: str) -> tuple[Path, ...]:
-        """The path as it was named, and where its links lead. Each may be secret or out of bounds."""
+        """Return the path as it was named, and where its links lead. Each may be secret or out of bounds."""
         named = Path(os.path.normpath(self._absolute(name)))
         inside = [named] if named.is_relative_to(self.root) else []
         return tuple(dict.fromkeys([*inside, self.entry(name), self.resolve(name)]))
 
     def label(self, path: Path) -> str:
-        """How the model and the user name the file."""
+        """Return the name by which the model and the user know the file."""
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+    def is_unsaved(self, path: Path) -> bool:
+        buffer = self.editor.buffer(path)
+        return buffer is not None and buffer.unsaved
 
     def unsaved(self) -> list[Buffer]:
         return [buffer for buffer in self.editor.buffers() if buffer.unsaved]
 
     def stale_on_disk(self) -> list[Buffer]:
-        """The buffers whose files a command would see in an older state."""
+        """Return the buffers whose files a command would see in an older state."""
         return [buffer for buffer in self.unsaved() if not buffer.unnamed]
 
     async def read(self, path: Path, earlier: Snapshot | None = None) -> Snapshot:
-        """A file that may not exist yet. What it has in common with `earlier` takes no more memory."""
+        """Read a file that may not exist yet. What it has in common with `earlier` takes no more memory."""
         await self.editor.load(path)
         on_disk = await self._reading(path, partial(_on_disk, path, earlier))
-        data, text, codec, lossless = on_disk.data, on_disk.text, on_disk.codec, on_disk.lossless
         buffer = self.editor.buffer(path)
-        if data is not None and text is None:
+        if on_disk.data is not None and on_disk.text is None:
             if not (buffer and buffer.unsaved):
-                raise BinaryFileError(
-                    f"{self.label(path)} is a binary file of {len(data):,} bytes, not text."
-                )
-            return Snapshot(path, buffer.text, buffer, data, codec, lossless)
-        if buffer and (buffer.unsaved or self._mirrors(buffer, text)):
-            fits = codec == Codec() or await asyncio.to_thread(_holds, codec, buffer.text)
-            # Neovim reads all that is not Unicode as Latin-1, and saves other characters as "¿".
-            maybe_latin1 = not (
-                self.editor.capabilities_for(path).checks_encoding or codec.name.startswith("utf")
-            ) and await asyncio.to_thread(_holds, _LATIN1, buffer.text)
-            if not (lossless and fits):
-                # The editor reads the file in another way, and saving is its matter.
-                codec, lossless = Codec(), True
-            return Snapshot(path, buffer.text, buffer, data, codec, lossless, maybe_latin1)
+                size = len(on_disk.data)
+                raise BinaryFileError(f"{self.label(path)} is a binary file of {size:,} bytes, not text.")
+            return Snapshot(path, buffer.text, buffer, on_disk.data, on_disk.codec, on_disk.lossless)
+        if buffer and (buffer.unsaved or self._mirrors(buffer, on_disk.text)):
+            return await self._in_buffer(buffer, on_disk)
         if buffer and self.editor.capabilities_for(path).saves_edits:
             # The user's own save can reach the disk before their keys reach Tenon.
             await self.editor.sync()
-            if (now := self.editor.buffer(path)) and now.version != buffer.version:
+            synced = self.editor.buffer(path)
+            if synced and synced.version != buffer.version:
                 return await self.read(path)
         return on_disk
 
+    async def _in_buffer(self, buffer: Buffer, on_disk: Snapshot) -> Snapshot:
+        path = on_disk.path
+        codec = on_disk.codec
+        fits = codec == Codec() or await asyncio.to_thread(_holds, codec, buffer.text)
+        # Neovim reads all that is not Unicode as Latin-1, and saves other characters as "¿".
+        is_safe = self.editor.capabilities_for(path).checks_encoding or codec.name.startswith("utf")
+        maybe_latin1 = not is_safe and await asyncio.to_thread(_holds, _LATIN1, buffer.text)
+        if not (on_disk.lossless and fits):
+            # The editor reads the file in another way, and saving is its matter.
+            codec = Codec()
+        return Snapshot(
+            path, buffer.text, buffer, on_disk.data, codec, lossless=True, maybe_latin1=maybe_latin1
+        )
+
     async def text(self, path: Path) -> str:
-        """A file that must exist."""
+        """Return the text of a file that must exist."""
         text = (await self.read(path)).text
         if text is None:
             raise self.missing(path)
         return text
 
     async def read_bytes(self, path: Path) -> bytes | None:
-        """What the disk holds, for formats that no buffer stands for."""
+        """Return what the disk holds, for formats that no buffer stands for."""
         return await self._reading(path, partial(disk.read_file, path))
 
     async def _reading(self, path: Path, work: Callable[[], T]) -> T:
@@ -136,15 +148,17 @@ class Files:
         )
 
     def encode(self, snapshot: Snapshot, text: str) -> bytes:
-        """The bytes that the file would hold. Refuses whatever would damage it."""
-        name, encoding = self.label(snapshot.path), snapshot.codec.name
+        """Return the bytes that the file would hold, and refuse whatever would damage it."""
+        name = self.label(snapshot.path)
+        encoding = snapshot.codec.name
         if not snapshot.lossless:
             raise ToolError(
                 f"{name} was not changed: it is not valid {encoding} throughout, so an edit would damage "
                 "other bytes.",
                 advice="Ask the user to save it in one encoding.",
             )
-        if snapshot.is_unsure and (added := new_words_beyond_ascii(snapshot.text or "", text)):
+        added = new_words_beyond_ascii(snapshot.text or "", text) if snapshot.is_unsure else None
+        if added:
             cause = f"{name} {UNSURE_ENCODING}"
             raise ToolError(
                 f"Nothing was changed, since the edit adds {min(added)!r}. {cause} "
@@ -163,12 +177,13 @@ class Files:
             ) from None
 
     async def write(self, snapshot: Snapshot, text: str) -> bool:
-        """False, with nothing changed, if the file has moved on since the snapshot."""
+        """Write the text. Return False, with nothing changed, if the file has moved on since the snapshot."""
         if snapshot.buffer:
             self.encode(snapshot, text)
             return await self.editor.apply(snapshot.buffer, text)
-        path, data = snapshot.path, self.encode(snapshot, text)
-        if (buffer := self.editor.buffer(path)) and buffer.unsaved:
+        path = snapshot.path
+        data = self.encode(snapshot, text)
+        if self.is_unsaved(path):
             return False
         try:
             written = await asyncio.to_thread(disk.replace_file, path, snapshot.data, data)
@@ -190,7 +205,8 @@ class Files:
             ) from None
         path = self.root / os.path.expanduser(name) if name.startswith("~/") else self.root / name
         first, _, rest = name.partition("/")
-        if (folder := self.editor.folders().get(first)) and not os.path.lexists(self.root / first):
+        folder = self.editor.folders().get(first)
+        if folder and not os.path.lexists(self.root / first):
             path = folder / rest
         return path if self.editor.buffer(path) else as_spelt_on_disk(path)
 
@@ -212,7 +228,7 @@ def _holds(codec: Codec, text: str) -> bool:
 
 
 def _on_disk(path: Path, earlier: Snapshot | None) -> Snapshot:
-    """A binary file has data but no text. It blocks."""
+    """Read a file from the disk, so call this in a thread. A binary file has data but no text."""
     if earlier and not disk.holds(path, earlier.data):
         earlier = None
     if earlier and not earlier.buffer:

@@ -47,27 +47,27 @@ class Workspace:
             return NEW_FILE_MODE
 
     async def on_disk(self, path: Path) -> FileContent | None:
-        """A link is read as a link."""
+        """Return what the disk holds at this path. A link is read as a link."""
         data = os.fsencode(os.readlink(path)) if path.is_symlink() else await self.files.read_bytes(path)
         return None if data is None else FileContent(data, self.mode(path))
 
     def note_edit(self, path: Path) -> bool:
-        """The agent has just changed this file. Tells whether the change is only in its buffer."""
-        buffer = self.editor.buffer(path)
-        if buffer and buffer.unsaved:
+        """Note that the agent has changed this file. Return whether the change is only in its buffer."""
+        is_unsaved = self.files.is_unsaved(path)
+        if is_unsaved:
             self.buffer_edits[path] = time.time()
-        return bool(buffer and buffer.unsaved)
+        return is_unsaved
 
     def unsaved_edits(self) -> list[Path]:
-        """Files whose buffers hold edits of the agent's that the disk lacks."""
+        """Return the files whose buffers hold edits of the agent's that the disk lacks."""
         return [
-            one.path
-            for one in self.files.stale_on_disk()
-            if self.buffer_edits.get(one.path, 0) > one.saved_at
+            buffer.path
+            for buffer in self.files.stale_on_disk()
+            if self.buffer_edits.get(buffer.path, 0) > buffer.saved_at
         ]
 
     def require_saved(self, path: Path, verb: str) -> None:
-        if (buffer := self.editor.buffer(path)) and buffer.unsaved:
+        if self.files.is_unsaved(path):
             raise ToolError(
                 f"{self.files.label(path)} has unsaved changes in the editor, so it was not {verb}.",
                 advice="Ask the user to save or close it.",
@@ -85,7 +85,7 @@ class Workspace:
         # On macOS and Windows a name that differs only in case is the same file.
         only_case = source != target and str(source).lower() == str(target).lower()
         taken = os.path.lexists(target) and not (only_case and target.name not in os.listdir(target.parent))
-        if taken or ((buffer := self.editor.buffer(target)) and buffer.unsaved):
+        if taken or self.files.is_unsaved(target):
             raise ToolError(
                 f"{self.files.label(target)} already exists.",
                 advice="Choose another name, or delete it first.",
@@ -105,7 +105,7 @@ class Workspace:
             self.buffer_edits[target] = self.buffer_edits.pop(source)
 
     async def delete(self, path: Path, holding: bytes | None = None) -> None:
-        """With `holding`, only if the file still has these bytes."""
+        """Delete a file. With `holding`, do so only if it still has these bytes."""
         await self.editor.load(path)
         self.require_saved(path, "deleted")
         try:

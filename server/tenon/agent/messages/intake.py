@@ -23,7 +23,7 @@ _WITHHELD = "(not shown: this is a secret file)"
 
 
 def require_sendable(message: UserMessage) -> None:
-    attached = sum(len(one.text) for one in message.attachments if not isinstance(one, Image))
+    attached = sum(len(part.text) for part in message.attachments if not isinstance(part, Image))
     if max(len(message.text), attached) > LONGEST_MESSAGE:
         raise UsageError(
             f"The message has over {LONGEST_MESSAGE:,} characters. Put the text in a file and name that."
@@ -35,28 +35,30 @@ def require_sendable(message: UserMessage) -> None:
 def without_secrets(
     message: UserMessage, files: Files, other_folders: Sequence[Path]
 ) -> tuple[UserMessage, list[Notice]]:
-    """Before the log gets it, since a secret does not belong there either."""
-    sources = {source for one in message.attachments if (source := _source(one))}
+    """Withhold text that was attached from secret files, which belongs in the log no more than in a request."""
+    sources = set(map(_source, message.attachments)) - {""}
     if not sources:
         return message, []
     policy = Policy("act", Settings.model_construct(), Bounds(files.root, other_folders), files)
-    refused = {
-        source
-        for source in sources
-        if decide(Action("read", "", files.aliases(source), origin="selection"), policy) != Allow()
-    }
-    attachments = tuple(
-        replace(one, text=_WITHHELD) if not isinstance(one, Image) and _source(one) in refused else one
-        for one in message.attachments
-    )
+    refused = set()
+    for source in sources:
+        reading = Action("read", "", files.aliases(source), origin="selection")
+        if decide(reading, policy) != Allow():
+            refused.add(source)
+    attachments = []
+    for attachment in message.attachments:
+        if not isinstance(attachment, Image) and _source(attachment) in refused:
+            attachment = replace(attachment, text=_WITHHELD)
+        attachments.append(attachment)
     names = sorted(one_line(files.label(files.entry(source))) for source in refused)
     notices = [Notice(f"Did not attach the text from {name}. It is a secret file.") for name in names]
-    return replace(message, attachments=attachments), notices
+    return replace(message, attachments=tuple(attachments)), notices
 
 
 def open_turn(task: Task, message: UserMessage) -> list[TurnStarted | Notice]:
-    """Gives the events that it has logged."""
-    state, labels = task.state, _labels(message, task.workspace.files)
+    """Log the message that begins a turn, and return the events that were logged with it."""
+    state = task.state
+    labels = _labels(message, task.workspace.files)
     if state.header is None:
         title = task.redactor.hide(message.text).strip().partition("\n")[0][:200]
         task.write_header(title)
@@ -64,7 +66,7 @@ def open_turn(task: Task, message: UserMessage) -> list[TurnStarted | Notice]:
     if message.mode is None and state.mode == "plan":
         events.append(Notice("This task was left in plan mode. It now acts, and may change files."))
     # After a turn that ended before the model got its message, the user often sends the same again.
-    if all(replace(one.message, mode=message.mode) != message for one in state.inbox):
+    if all(replace(waiting.message, mode=message.mode) != message for waiting in state.inbox):
         task.append(MessageAccepted(message, "task", labels))
     for event in events:
         task.append(event)
@@ -89,13 +91,14 @@ def return_opening_message(task: Task) -> None:
 
 
 def add_to_turn(task: Task, message: UserMessage, pending: PendingApprovals) -> None:
-    """It answers the task's question if one waits, and else goes to the model with the next results."""
+    """Log a message as the answer to a waiting question, or else to go with the next tool results."""
     labels = _labels(message, task.workspace.files)
     if message.mode and message.mode != task.state.mode:
         task.append(ModeChanged(message.mode))
-    if question := pending.open_question(task.id):
+    question_id = pending.open_question(task.id)
+    if question_id:
         task.append(MessageAccepted(message, "answer", labels))
-        pending.reply(question, message.text)
+        pending.reply(question_id, message.text)
         if labels:
             task.announce(Notice(f"Attached to your answer: {', '.join(labels)}", "info"))
     else:
@@ -111,7 +114,8 @@ def _source(attachment: Attachment) -> str:
 
 
 def _labels(message: UserMessage, files: Files) -> tuple[str, ...]:
-    return tuple(filter(None, (_label(one, files) for one in message.attachments)))
+    labels = [_label(attachment, files) for attachment in message.attachments]
+    return tuple(filter(None, labels))
 
 
 def _label(attachment: Attachment, files: Files) -> str:
@@ -119,9 +123,8 @@ def _label(attachment: Attachment, files: Files) -> str:
         case Selection(text=text) | TextAttachment(text) if text == _WITHHELD:
             return ""
         case Selection(path, first, last):
-            return one_line(files.label(files.entry(path))) + (
-                f":{first}" if first == last else f":{first}-{last}"
-            )
+            lines = str(first) if first == last else f"{first}-{last}"
+            return f"{one_line(files.label(files.entry(path)))}:{lines}"
         case TextAttachment():
             return attachment.name
         case Image():

@@ -8,8 +8,8 @@ from weakref import WeakValueDictionary
 from tenon.core.errors import TenonError
 from tenon.task.task import Task
 
-_EVERY = 0.5  # seconds
-_MOST = 8
+_POLL_INTERVAL = 0.5  # seconds
+_MOST_TASKS = 8
 
 
 class LogWatcher:
@@ -21,16 +21,19 @@ class LogWatcher:
 
     def add(self, task: Task) -> None:
         self._tasks.pop(task.id, None)
-        self._tasks = WeakValueDictionary([*self._tasks.items(), (task.id, task)][-_MOST:])
-        self._job = self._job or asyncio.create_task(self._look())
+        self._tasks[task.id] = task
+        for task_id in list(self._tasks)[:-_MOST_TASKS]:
+            self._tasks.pop(task_id, None)
+        if self._job is None:
+            self._job = asyncio.create_task(self._poll())
 
     def close(self) -> None:
         if self._job:
             self._job.cancel()
 
-    async def _look(self) -> None:
+    async def _poll(self) -> None:
         while True:
-            await asyncio.sleep(_EVERY)
+            await asyncio.sleep(_POLL_INTERVAL)
             for task_id in list(self._tasks):
                 with contextlib.suppress(TenonError, OSError):  # Whoever uses the task next is told.
                     if self._has_moved_on(task_id):

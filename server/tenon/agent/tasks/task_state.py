@@ -1,5 +1,6 @@
 """How a task stands, as front ends draw it."""
 
+from tenon.agent.turns.activity import Activity
 from tenon.agent.turns.running_turn import RunningTurn
 from tenon.core.reports import QueuedMessage, TaskState
 from tenon.policy.pending import PendingApprovals
@@ -11,15 +12,16 @@ from tenon.text.display import one_line
 def state_of(task: Task, turn: RunningTurn | None, pending: PendingApprovals) -> TaskState:
     state = task.state
     waiting, subject = pending.awaited_by(task.id)
-    activity, detail = (turn.activity.words, turn.activity.detail) if turn else ("", "")
-    activity_kind = turn.activity.kind if turn else None
+    activity = turn.activity.current if turn else None
     if waiting:
-        activity_kind = "waiting"
-        activity, detail = "Waiting for you", one_line(subject)
-    window = turn and turn.window
-    model = window.model if window else state.spent.model if state.spent else ""
-    has_plan = state.last_ending and state.last_ending.outcome == "done" and state.last_ending.answer
-    is_planning = state.mode == "plan" and not (state.in_turn or task.is_subagent)
+        activity = Activity("waiting", "Waiting for you", one_line(subject))
+    window = turn.window if turn else None
+    last_model = state.spent.model if state.spent else ""
+    model = window.model if window else last_model
+    queued = [
+        QueuedMessage(number, one_line(accepted.message.text))
+        for number, accepted in state.waiting_messages.items()
+    ]
     return TaskState(
         task.id,
         one_line(state.header.title) if state.header else "",
@@ -27,18 +29,26 @@ def state_of(task: Task, turn: RunningTurn | None, pending: PendingApprovals) ->
         running=turn is not None,
         unfinished=state.in_turn and turn is None,
         waiting=waiting,
-        activity=activity,
-        activity_kind=activity_kind,
-        detail=detail,
+        activity=activity.words if activity else "",
+        activity_kind=activity.kind if activity else None,
+        detail=activity.detail if activity else "",
         can_undo=turn is None and bool(state.ledger.standing_turns()),
         can_redo=turn is None and bool(state.ledger.undos or state.rewinds),
         silent_for=turn.activity.silent_for if turn else 0,
         elsewhere=task.runs_elsewhere,
         parent=state.header.parent if state.header else "",
-        queued=tuple(
-            QueuedMessage(n, one_line(one.message.text)) for n, one in state.waiting_messages.items()
-        ),
-        plan_ready=bool(has_plan and is_planning and state.timeline[-1].started.mode == "plan"),
+        queued=tuple(queued),
+        plan_ready=_has_plan_to_carry_out(task),
         model=model,
         gauge=gauge(model, state, window.tokens if window else None),
     )
+
+
+def _has_plan_to_carry_out(task: Task) -> bool:
+    state = task.state
+    if state.mode != "plan" or state.in_turn or task.is_subagent:
+        return False
+    ending = state.last_ending
+    if ending is None or ending.outcome != "done" or not ending.answer:
+        return False
+    return state.timeline[-1].started.mode == "plan"

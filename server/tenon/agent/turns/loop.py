@@ -1,6 +1,5 @@
 """The loop: replies and tool calls alternate until the model is done."""
 
-import itertools
 import re
 
 from tenon.agent.tool_calls.loop_detection import LoopDetector
@@ -8,9 +7,8 @@ from tenon.agent.tool_calls.scheduler import ToolCallScheduler
 from tenon.agent.turns.anthropic_workspace import WorkspaceAskingModel
 from tenon.agent.turns.step import ask_model
 from tenon.agent.turns.turn import Turn
-from tenon.config.settings import Settings
 from tenon.context.refusal_fallback import RefusalFallback, drop_turn
-from tenon.core.events import Notice, TextDelta, TurnEnded, UsageTotals
+from tenon.core.events import Notice, TextDelta, TurnEnded
 from tenon.core.messages import Text, ToolCall
 from tenon.models.account_errors import AnthropicWorkspaceError
 from tenon.models.model import ContextOverflowError, ModelReply, RequestRejectedError
@@ -19,7 +17,9 @@ from tenon.task.task import Task
 from tenon.text.display import count, one_line
 
 _EMPTY = "Your reply was empty. Go on with the task, or give your answer."
-_DECLINED = " This turn has left its context: reword the task, or try another model."
+_CONTINUE = "Continue the task to go on."
+_CONTINUE_WITH_A_HINT = "Continue the task with a hint, or try another model."
+_DECLINED = "This turn has left its context: reword the task, or try another model."
 _CALL_AS_TEXT = re.compile(r"(?<!`)<tool_call>.*</tool_call>", re.DOTALL)
 _NOT_RUN = (
     "The answer holds a tool call as text, which did not run. If the model meant to make it, "
@@ -35,112 +35,161 @@ _AFTER_COMMENTARY = "Go on with the task, or give your final answer."
 
 
 async def run_turn(turn: Turn) -> TurnEnded:
-    task = turn.task
-    progress = LoopDetector()
     turn.compactor.set_up()
-    if not await turn.delivery.empty_inbox(turn.context()):
+    has_message = await turn.delivery.empty_inbox(turn.context())
+    if not has_message:
         return TurnEnded("done")
-    if task.state.mode == "act":
-        task.workspace.watcher.record_ahead()
-    cut_from: int | None = None  # where an answer began that the output limit has split, among the events
-    for step in itertools.count():
-        if turn.hooks.stopped:
-            return TurnEnded("limit", error=turn.hooks.stopped)
-        if limit := _limit_reached(turn.settings, task.owner.state.turn_tally, step):
-            cause = f"Stopped {limit}."
-            return TurnEnded("limit", error=f"{cause} Continue the task to go on.", cause=cause)
+    if turn.task.state.mode == "act":
+        turn.task.workspace.watcher.record_ahead()
+    loop = _Loop(turn)
+    while True:
+        ending = loop.reason_to_stop() or await loop.step()
+        if ending:
+            return ending
+
+
+class _Loop:
+    """What is carried from one step of a turn to the next. A method returns an ending, or None to go on."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._task = turn.task
+        self._detector = LoopDetector()
+        self._steps_taken = 0
+        # The output limit may split an answer over several replies. This is the index of its first event.
+        self._split_answer_start: int | None = None
+
+    def reason_to_stop(self) -> TurnEnded | None:
+        settings = self._turn.settings
+        cost = self._task.owner.state.turn_tally.cost
+        if self._turn.hooks.stopped:
+            return TurnEnded("limit", error=self._turn.hooks.stopped)
+        if settings.max_cost and cost and cost >= settings.max_cost:
+            return _at_limit(f"Stopped at ${cost:.2f}, since max_cost is {settings.max_cost:g}.", _CONTINUE)
+        if self._steps_taken == settings.max_steps:
+            return _at_limit(f"Stopped after {count(self._steps_taken, 'step')}.", _CONTINUE)
+        return None
+
+    async def step(self) -> TurnEnded | None:
+        """Get one reply from the model, and run its tool calls."""
+        turn = self._turn
         if turn.compactor.is_full():
             await turn.compactor.compact()
-        first_event = len(task.state.events) if cut_from is None else cut_from
-        reply, calls, prose = await _next_reply(turn, opening=step == 0)
+        first_event = len(self._task.state.events)
+        reply, calls, prose = await _next_reply(turn, opening=self._steps_taken == 0)
+        self._steps_taken += 1
         if reply.stop == "refusal":
-            drop_turn(turn.compactor)
-            return TurnEnded(
-                "failed",
-                error=f"The model declined to go on. {one_line(reply.explanation, 500)}".strip() + _DECLINED,
-                declined=True,
-            )
+            return self._after_refusal(reply)
         if reply.is_cut_while_thinking:
-            task.append(SentToModel((Text(_THINK_LESS),)))
-            if not reply.limit_raised:
-                return TurnEnded("limit", error=_NO_ROOM_TO_THINK)
-            task.announce(Notice("The model's thinking reached the output limit, so it gets a higher one."))
-            continue
-        answer = await ToolCallScheduler(turn.pipeline, turn.context(), progress).run(calls)
-        if cut_from is not None and (answer is not None or not calls):
-            prose = _said_since(task, cut_from)
-            answer = None if answer is None else prose
-        cut_from = None
+            return self._after_cut_thinking(reply)
+
+        # Only a call of `attempt_completion` gives an answer here. Any other answer is the reply's prose.
+        answer = await ToolCallScheduler(turn.pipeline, turn.context(), self._detector).run(calls)
+        is_last_reply = answer is not None or not calls
+        if is_last_reply and self._split_answer_start is not None:
+            first_event = self._split_answer_start
+            prose = _prose_since(self._task, first_event)
+            if answer is not None:
+                answer = prose
+        self._split_answer_start = None
+
         if not calls and reply.stop == "length":
-            cut_from = first_event
-            progress.note_cut_reply()
-            task.append(SentToModel((Text(_GO_ON),)))
-        elif not (calls or prose):
-            progress.note_empty_reply()
-            task.announce(Notice("The model's reply was empty."))
-            task.append(SentToModel((Text(_EMPTY),)))
-        elif reply.is_commentary and not calls:
-            progress.note_commentary()
-            task.append(SentToModel((Text(_AFTER_COMMENTARY),)))
-        elif answer is not None or not calls:
-            is_sent_back = not task.state.inbox and await turn.hooks.send_back(answer or prose)
-            if turn.hooks.stopped:
-                task.announce(Notice(turn.hooks.stopped))
-            if not (await turn.delivery.empty_inbox(turn.context()) or is_sent_back):
-                if _CALL_AS_TEXT.search(prose) and answer is None:
-                    task.announce(Notice(_NOT_RUN))
-                objection = turn.hooks.unsatisfied
-                return TurnEnded("limit" if objection else "done", answer or prose, objection)
-            progress.note_message()
-        if task.state.inbox:
-            progress.note_message()
-        if reason := progress.why_stuck():
-            cause = f"Stopped: {reason}."
-            return TurnEnded(
-                "limit", error=f"{cause} Continue the task with a hint, or try another model.", cause=cause
-            )
-    raise AssertionError("unreachable")
+            self._split_answer_start = first_event
+            self._detector.note_cut_reply()
+            self._tell_model(_GO_ON)
+        elif not calls and not prose:
+            self._detector.note_empty_reply()
+            self._task.announce(Notice("The model's reply was empty."))
+            self._tell_model(_EMPTY)
+        elif not calls and reply.is_commentary:
+            self._detector.note_commentary()
+            self._tell_model(_AFTER_COMMENTARY)
+        elif is_last_reply:
+            ending = await self._try_to_finish(answer, prose)
+            if ending:
+                return ending
+        return self._stop_if_stuck()
+
+    async def _try_to_finish(self, answer: str | None, prose: str) -> TurnEnded | None:
+        """End the turn, unless a Stop hook objects or the user has written meanwhile."""
+        hooks = self._turn.hooks
+        is_sent_back = not self._task.state.inbox and await hooks.send_back(answer or prose)
+        if hooks.stopped:
+            self._task.announce(Notice(hooks.stopped))
+        has_message = await self._turn.delivery.empty_inbox(self._turn.context())
+        if has_message or is_sent_back:
+            self._detector.note_message()
+            return None
+        if answer is None and _CALL_AS_TEXT.search(prose):
+            self._task.announce(Notice(_NOT_RUN))
+        return TurnEnded("limit" if hooks.unsatisfied else "done", answer or prose, hooks.unsatisfied)
+
+    def _stop_if_stuck(self) -> TurnEnded | None:
+        if self._task.state.inbox:
+            self._detector.note_message()
+        reason = self._detector.why_stuck()
+        return _at_limit(f"Stopped: {reason}.", _CONTINUE_WITH_A_HINT) if reason else None
+
+    def _after_refusal(self, reply: ModelReply) -> TurnEnded:
+        drop_turn(self._turn.compactor)
+        cause = f"The model declined to go on. {one_line(reply.explanation, 500)}".strip()
+        return TurnEnded("failed", error=f"{cause} {_DECLINED}", declined=True)
+
+    def _after_cut_thinking(self, reply: ModelReply) -> TurnEnded | None:
+        self._tell_model(_THINK_LESS)
+        if not reply.limit_raised:
+            return TurnEnded("limit", error=_NO_ROOM_TO_THINK)
+        self._task.announce(Notice("The model's thinking reached the output limit, so it gets a higher one."))
+        return None
+
+    def _tell_model(self, text: str) -> None:
+        self._task.append(SentToModel((Text(text),)))
+
+
+def _at_limit(cause: str, advice: str) -> TurnEnded:
+    return TurnEnded("limit", error=f"{cause} {advice}", cause=cause)
 
 
 async def _next_reply(turn: Turn, *, opening: bool) -> tuple[ModelReply, tuple[ToolCall, ...], str]:
-    overflows, retreat = itertools.count(1), RefusalFallback(turn.compactor)
+    """Ask the model, and ask again after each error that has a remedy."""
+    overflows = 0
+    fallback = RefusalFallback(turn.compactor)
     while True:
         await _send_news(turn, opening=opening)
         try:
             return await ask_model(turn.task, turn.model, turn.settings, turn.window)
         except ContextOverflowError as overflow:
-            await turn.compactor.recover_from(overflow, next(overflows))
+            overflows += 1
+            await turn.compactor.recover_from(overflow, overflows)
         except RequestRejectedError as refusal:
-            retreat.after(refusal)
+            fallback.after(refusal)
         except AnthropicWorkspaceError:
-            if not (isinstance(turn.model, WorkspaceAskingModel) and await turn.model.ask_for_workspace()):
+            if not isinstance(turn.model, WorkspaceAskingModel):
+                raise
+            if not await turn.model.ask_for_workspace():
                 raise
 
 
-def _said_since(task: Task, first_event: int) -> str:
-    return "".join(
-        event.text for event in task.state.events[first_event:] if isinstance(event, TextDelta)
-    ).strip()
-
-
-def _limit_reached(settings: Settings, spent: UsageTotals, steps: int) -> str:
-    if settings.max_cost and spent.cost and spent.cost >= settings.max_cost:
-        return f"at ${spent.cost:.2f}, since max_cost is {settings.max_cost:g}"
-    return f"after {count(steps, 'step')}" if steps == settings.max_steps else ""
-
-
 async def _send_news(turn: Turn, *, opening: bool) -> None:
+    """Log what the model has yet to hear: the user's messages, rules and environment details."""
     task = turn.task
     while True:
         await turn.delivery.empty_inbox(turn.context())
         task.seen.deliver()
         from_the_top = opening or not task.state.sections
         await turn.hooks.start_context()
-        if rules := await turn.rules.news(from_the_top=from_the_top):
+        rules = await turn.rules.news(from_the_top=from_the_top)
+        if rules:
             task.append(rules)
-        if details := await turn.environment.details(turn.context(), opening=opening):
+        details = await turn.environment.details(turn.context(), opening=opening)
+        if details:
             task.append(details)
         task.seen.deliver()
         if not task.state.inbox:  # A message may have come during those waits.
             return
         opening = False
+
+
+def _prose_since(task: Task, first_event: int) -> str:
+    pieces = [event.text for event in task.state.events[first_event:] if isinstance(event, TextDelta)]
+    return "".join(pieces).strip()

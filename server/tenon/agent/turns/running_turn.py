@@ -41,7 +41,7 @@ class RunningTurn:
 
     @property
     def takes_messages(self) -> bool:
-        """False once the model would no longer get one in this turn."""
+        """Whether the model would still get a new message in this turn."""
         return not (self._is_ending or self._job.done())
 
     def cancel(self) -> None:
@@ -65,7 +65,8 @@ class RunningTurn:
     def _end(self, job: asyncio.Task[TurnEnded]) -> None:
         error = asyncio.CancelledError() if job.cancelled() else job.exception()
         state = self._task.state
-        ending = self.ending = measured(_ending(error) if error else job.result(), state)
+        ending = measured(_ending(error) if error else job.result(), state)
+        self.ending = ending
         # A turn that could not be repaired or ended in the log is left to whoever continues the task.
         if not (state.unfinished or state.open_calls):
             with contextlib.suppress(TenonError):

@@ -18,7 +18,7 @@ from tenon.core.events import (
     ThinkingDelta,
 )
 from tenon.core.messages import Block, Text, Thinking, ToolCall, Usage
-from tenon.models.model import CUT_OFF, CUT_OFF_ADVICE, Model, ModelReply, ModelRequest
+from tenon.models.model import CUT_OFF, Model, ModelReply, ModelRequest
 from tenon.models.retries import with_retries
 from tenon.models.xml.format import XmlParser
 from tenon.task.context_window import ContextWindow
@@ -52,24 +52,29 @@ class _Stream:
             return
         for piece in self.parser.feed(event.text):
             self._show(piece)
-        if (call := self.parser.open_call) and (
-            progress := (call[0], call[1] // _PROGRESS_EVERY)
-        ) != self._progress:
-            self._progress = progress
-            self._emit(CallStreaming(*call))
+        if self.parser.open_call:
+            self._show_progress(*self.parser.open_call)
 
     def finish(self) -> None:
-        for piece in self.parser.finish() if self.parser else ():
-            self._show(piece)
+        if self.parser:
+            for piece in self.parser.finish():
+                self._show(piece)
 
     def so_far(self) -> list[Event]:
-        return [kind(text) for kind, pieces in self._shown if (text := "".join(pieces)).strip()]
+        joined = [kind("".join(pieces)) for kind, pieces in self._shown]
+        return [event for event in joined if event.text.strip()]
 
     def keep(self) -> str:
-        """Logs what was shown, and gives the prose."""
+        """Log what was shown, and return the prose."""
         for event in self.so_far():
             self._task.append(event)
         return "".join(piece for kind, pieces in self._shown if kind is TextDelta for piece in pieces).strip()
+
+    def _show_progress(self, tool: str, characters: int) -> None:
+        progress = (tool, characters // _PROGRESS_EVERY)
+        if progress != self._progress:
+            self._progress = progress
+            self._emit(CallStreaming(tool, characters))
 
     def _show(self, event: Event) -> None:
         if isinstance(event, TextDelta | ThinkingDelta):
@@ -82,24 +87,29 @@ class _Stream:
 async def ask_model(
     task: Task, model: Model, settings: Settings, window: ContextWindow
 ) -> tuple[ModelReply, tuple[ToolCall, ...], str]:
-    """Logs the model's next reply. Gives it, its calls and its prose."""
+    """Get and log the model's next reply. Return it, with its tool calls and its prose."""
     setup = task.state.setup
     assert setup
     native = setup.tool_format == "native"
     request = ModelRequest(setup.system, tuple(task.state.messages), setup.tools if native else ())
+
+    def new_stream(*, silent: bool = False) -> _Stream:
+        return _Stream(task, None if native else XmlParser(setup.tools), silent=silent)
 
     shown: _Stream | None = None
 
     async def attempt() -> tuple[ModelReply, _Stream]:
         nonlocal shown
         task.emit(StepStarted())
-        stream = shown = _Stream(task, None if native else XmlParser(setup.tools))
+        stream = new_stream()
+        shown = stream
         task.streaming = stream.so_far
         return await model.reply(request, stream.take), stream
 
     def take_back(retrying: Event) -> None:
         nonlocal shown
-        shown, task.streaming = None, list
+        shown = None
+        task.streaming = list
         task.emit(retrying)
 
     try:
@@ -112,10 +122,12 @@ async def ask_model(
         task.streaming = list
     stream.finish()
     if reply.restated:
-        stream = _Stream(task, None if native else XmlParser(setup.tools), silent=True)
+        stream = new_stream(silent=True)
         for block in reply.blocks:
-            if isinstance(block, Text | Thinking):
-                stream.take(TextDelta(block.text) if isinstance(block, Text) else ThinkingDelta(block.text))
+            if isinstance(block, Text):
+                stream.take(TextDelta(block.text))
+            elif isinstance(block, Thinking):
+                stream.take(ThinkingDelta(block.text))
         stream.finish()
     record = ReceivedFromModel(
         _sendable(reply, task.state.call_ids), reply.usage, _xml_calls(stream.parser, reply)
@@ -129,16 +141,18 @@ async def ask_model(
 
 
 def _keep_stopped(task: Task, stream: _Stream) -> None:
-    """The user has read it, and may refer to it."""
+    """Log the start of a reply that was stopped, since the user has read it and may refer to it."""
     with contextlib.suppress(TenonError):  # An unwritable log must not hide why the reply stopped.
-        if prose := stream.keep():
+        prose = stream.keep()
+        if prose:
             task.append(ReceivedFromModel((Text(prose),), Usage()))
             task.append(SentToModel((Text(_STOPPED),)))
 
 
 def _sendable(reply: ModelReply, earlier_ids: set[str]) -> tuple[Block, ...]:
-    """Without what a service would refuse to be sent back: blank text, and a call id used twice."""
-    blocks, used = [], set(earlier_ids)
+    """Return the blocks without what a service would refuse later: blank text, and a call id used twice."""
+    blocks = []
+    used = set(earlier_ids)
     for block in reply.blocks:
         if isinstance(block, ToolCall):
             if not block.id or block.id in used:
@@ -150,17 +164,14 @@ def _sendable(reply: ModelReply, earlier_ids: set[str]) -> tuple[Block, ...]:
 
 
 def _xml_calls(parser: XmlParser | None, reply: ModelReply) -> tuple[ToolCall, ...]:
-    calls = [
-        ToolCall(_new_id(), call.name, call.arguments, call.fault, call.fault_advice)
-        for call in (parser.calls if parser else ())
-    ]
-    # What looks like the end of a cut-off write may be part of the file.
-    if (
-        reply.stop == "length"
-        and calls
-        and (calls[-1].fault or {"content", "diff"} & calls[-1].arguments.keys())
-    ):
-        calls[-1] = replace(calls[-1], fault=CUT_OFF, fault_advice=CUT_OFF_ADVICE)
+    if parser is None:
+        return ()
+    calls = [ToolCall(_new_id(), call.name, call.arguments, call.fault) for call in parser.calls]
+    if reply.stop == "length" and calls:
+        last = calls[-1]
+        # What looks like the end of a cut-off write may be part of the file.
+        if last.fault or "content" in last.arguments or "diff" in last.arguments:
+            calls[-1] = replace(last, fault=CUT_OFF)
     return tuple(calls)
 
 

@@ -1,6 +1,6 @@
 """Runs a job in a child task, which has a context of its own and no rights but its parent's."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import replace
 
 from tenon.agent.turns.running_turn import RunningTurn
@@ -25,25 +25,28 @@ def with_role(settings: Settings, role: SubagentRole) -> Settings:
 
 
 def role_for_call(role: SubagentRole, job: SubagentProposal, parent: Task, call_id: str) -> SubagentRole:
-    calls = [
-        event.id for event in parent.state.events if isinstance(event, events.ToolStarted) and event.subagent
-    ]
-    label = f"Subagent {calls.index(call_id) + 1} ({one_line(job.agent, 40)}: {one_line(job.prompt, 40)})"
+    started = [event for event in parent.state.events if isinstance(event, events.ToolStarted)]
+    number = [event.id for event in started if event.subagent].index(call_id) + 1
+    label = f"Subagent {number} ({one_line(job.agent, 40)}: {one_line(job.prompt, 40)})"
     return replace(role, label=label, call_id=call_id)
 
 
 async def run_child(child: Task, job: SubagentProposal, start: Callable[[], RunningTurn]) -> ToolOutcome:
-    """`start` begins the turn, which then holds the child's log."""
+    """Run a subagent to its end. `start` begins its turn, which then holds its log."""
     await _open(child, job)
     turn = start()
     try:
         await turn.ended.wait()
     finally:
         turn.cancel()
-        await uninterrupted(_ended(child, turn.ended.wait()))
+        await uninterrupted(_clean_up(child, turn))
+    return _outcome(child, turn.ending)
+
+
+def _outcome(child: Task, ending: events.TurnEnded) -> ToolOutcome:
     finished = [event for event in child.state.events if isinstance(event, events.ToolFinished)]
-    summary, diff = count(len(finished), "call"), "".join(event.diff for event in finished)
-    ending = turn.ending
+    summary = count(len(finished), "call")
+    diff = "".join(event.diff for event in finished)
     if ending.outcome == "done":
         return ToolOutcome(ending.answer, summary, diff=diff, output=ending.answer)
     said = [event.text for event in child.state.events if isinstance(event, events.TextDelta)]
@@ -55,7 +58,7 @@ async def run_child(child: Task, job: SubagentProposal, start: Callable[[], Runn
 
 
 def tell_parent(child: Task, event: events.Event) -> None:
-    """The parent shows a line for each call, and every warning."""
+    """Show a subagent's calls, retries and warnings in its parent."""
     assert child.parent and child.role
     match event:
         case events.ToolStarted():
@@ -78,6 +81,6 @@ async def _open(child: Task, job: SubagentProposal) -> None:
         raise
 
 
-async def _ended(child: Task, ending: Awaitable[object]) -> None:
-    await ending
+async def _clean_up(child: Task, turn: RunningTurn) -> None:
+    await turn.ended.wait()
     await child.stop_commands()  # Nobody would be left to look after them.

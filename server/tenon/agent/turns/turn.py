@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tenon.agent.messages.attachments import AttachmentReader
 from tenon.agent.messages.delivery import MessageDelivery
 from tenon.agent.tool_calls.pipeline import Delegate, ToolPipeline
 from tenon.config.keys import secret_variables
@@ -59,6 +60,7 @@ class Turn:
 
         gate = PermissionGate(task, settings, config.bounds, pending, self.hooks)
         diagnostics = Diagnostics(task.workspace.files, config.bounds)
+        attachments = AttachmentReader(task, gate, diagnostics, self.window)
         launcher = Launcher(task, settings, config.bounds, config.sandbox)
         sandbox_description = describe_sandbox(settings, config.sandbox)
         has_mcp = any(server.state != "disabled" for server in mcp.status())
@@ -68,7 +70,7 @@ class Turn:
         self.environment = EnvironmentDetails(task, diagnostics, mcp, customizations, sandbox_description)
         self.compactor = Compactor(task, settings, model, self.window, has_mcp, has_sandbox, customizations)
         self.delivery = MessageDelivery(
-            task, gate, mcp, diagnostics, self.window, customizations, self.hooks, self.compactor
+            task, attachments, mcp, self.window, customizations, self.hooks, self.compactor
         )
         self.pipeline = ToolPipeline(task, launcher, gate, pending, mcp, diagnostics, self.hooks, delegate)
 
