@@ -72,7 +72,7 @@ class _Command:
 async def submit(
     agent: Agent, message: UserMessage, task_id: str | None, handles: Collection[str] = ()
 ) -> SubmitResult:
-    """Run a slash command, or send a message. `handles` names the front end's own commands, such as `diff`."""
+    """Run a slash command, or send a message. `handles` names the front end's own commands, like `diff`."""
     text = "/help" if message.text.strip() == "/" else message.text.strip()
     name = command_in(text)
     if not name:

@@ -67,7 +67,8 @@ class _Protocol(LanguageServerProtocol):
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
         connection = self._server.connected
         connection.editor.changed(params)
-        if connection.loaded and (document := connection.editor.documents.get(params.text_document.uri)):
+        document = connection.editor.documents.get(params.text_document.uri)
+        if connection.loaded and document:
             connection.loaded.suggestions.changed(document)
             connection.loaded.next_edits.cancel()
 
@@ -86,7 +87,7 @@ class LspServer(LanguageServer):
         return self.connection
 
     def report_server_error(self, error: Exception, source: Any) -> None:
-        """To the log only: pygls would show the user a traceback."""
+        """Log the error and no more, since pygls would show the user a traceback."""
         logger.error("A message failed: %s", getattr(error, "data", None) or error)
 
 
@@ -101,7 +102,9 @@ def _follow_the_editor(server: LspServer) -> None:
     @server.feature(types.INITIALIZED)
     async def initialized(params: types.InitializedParams) -> None:
         server.connected.configuration.changed()
-        (await (await server.connected.session()).agent_for()).warm_up()
+        session = await server.connected.session()
+        agent = await session.agent_for()
+        agent.warm_up()
 
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
     def configuration_changed(params: types.DidChangeConfigurationParams) -> None:
@@ -121,7 +124,8 @@ def _follow_the_editor(server: LspServer) -> None:
 
     @server.feature(types.WORKSPACE_DID_RENAME_FILES, everything)
     def renamed(params: types.RenameFilesParams) -> None:
-        came, went = [file.new_uri for file in params.files], [file.old_uri for file in params.files]
+        came = [file.new_uri for file in params.files]
+        went = [file.old_uri for file in params.files]
         server.connected.editor.files_changed(came=came, went=went)
 
     @server.feature(types.WORKSPACE_DID_DELETE_FILES, everything)
@@ -142,17 +146,21 @@ def _follow_the_editor(server: LspServer) -> None:
     @server.feature("tenon/keys")
     def keys(params: Any) -> None:
         server.connected.editor.report_keys(params)
-        if session := server.connected.loaded:
+        session = server.connected.loaded
+        if session:
             session.homes.reconnect()
 
     @server.feature("tenon/diagnostics")
     def diagnostics(params: Any) -> None:
-        if isinstance(editor := server.connected.editor, PluginEditor):
+        editor = server.connected.editor
+        if isinstance(editor, PluginEditor):
             editor.language_servers.report_diagnostics(params)
 
     @server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
     def progress_cancelled(params: types.WorkDoneProgressCancelParams) -> None:
-        if (session := server.connected.loaded) and (task_id := session.progress.task_of(params.token)):
+        session = server.connected.loaded
+        task_id = session.progress.task_of(params.token) if session else None
+        if session and task_id:
             session.cancel(task_id)
 
 
@@ -194,7 +202,8 @@ def _offer_features(server: LspServer) -> None:
 
     @server.feature("tenon/dismissEdit")
     def dismiss_edit(params: Any) -> None:
-        if session := server.connected.loaded:
+        session = server.connected.loaded
+        if session:
             session.next_edits.dismiss(params)
 
     @server.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, types.InlineCompletionOptions())

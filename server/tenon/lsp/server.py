@@ -40,7 +40,8 @@ class _Outbox:
 
 def serve() -> NoReturn:
     # The protocol gets private descriptors: a stray print would corrupt it, and a child would read from it.
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    incoming = os.fdopen(os.dup(0), "rb")
+    outgoing = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     server = make_server()

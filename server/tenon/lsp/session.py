@@ -49,7 +49,7 @@ class LspSession:
         self.next_edits = NextEdits(client, editor, self.homes)
 
     async def agent_for(self, uri: str | None = None) -> Agent:
-        """The agent of the folder that holds this file, or else the visible one."""
+        """Return the agent of the folder that holds this file, or else the visible one."""
         folders = self._folders()
         if (page := self.editor.documents.get(uri or "")) and page.is_task:
             owners = (
@@ -67,7 +67,7 @@ class LspSession:
         )
 
     async def agent_of(self, task_id: str | None) -> Agent:
-        """The agent that has this task; without an id, the one with the newest."""
+        """Return the agent that has this task. Without an id, that is the one with the newest task."""
         if task_id in (None, "last"):
             return await self._agent(self._newest.root) if self._newest else await self.agent_for()
         for root in dict.fromkeys([*self.agents, *self._folders()]):
@@ -82,10 +82,10 @@ class LspSession:
         return any(agent.cancel(task_id) for agent in agents)
 
     def approvals(self) -> list[tuple[str, Approval]]:
-        return [one for agent in self.agents.values() for one in agent.approvals()]
+        return [waiting for agent in self.agents.values() for waiting in agent.approvals()]
 
     def questions(self) -> list[QuestionAsked]:
-        return [one for agent in self.agents.values() for one in agent.questions()]
+        return [question for agent in self.agents.values() for question in agent.questions()]
 
     def answer(self, approval_id: str, answer: ApprovalAnswer) -> bool:
         return any(agent.answer(approval_id, answer) for agent in self.agents.values())
@@ -114,7 +114,8 @@ class LspSession:
 
     def _hear(self, root: Path, task_id: str, event: Event) -> None:
         if isinstance(event, TurnStarted):
-            self._newest, self.newest_task = self.agents[root], task_id
+            self._newest = self.agents[root]
+            self.newest_task = task_id
         for listener in self._listeners:
             listener(task_id, event)
 

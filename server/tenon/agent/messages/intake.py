@@ -35,7 +35,7 @@ def require_sendable(message: UserMessage) -> None:
 def without_secrets(
     message: UserMessage, files: Files, other_folders: Sequence[Path]
 ) -> tuple[UserMessage, list[Notice]]:
-    """Withhold text that was attached from secret files, which belongs in the log no more than in a request."""
+    """Withhold text that was attached from secret files, before the log gets it."""
     sources = set(map(_source, message.attachments)) - {""}
     if not sources:
         return message, []

@@ -31,7 +31,7 @@ class ActivityTracker:
         self._timer: asyncio.TimerHandle | None = None
 
     def follow(self, event: events.Event) -> bool:
-        """Take in an event. Return whether the task's state is as before, as it is for most streamed words."""
+        """Take in an event. Return whether the task's state is as before, as after most streamed words."""
         if isinstance(event, events.QuestionAsked | events.ApprovalAsked):
             self._heard_at = None
             return False

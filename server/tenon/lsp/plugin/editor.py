@@ -43,8 +43,9 @@ class PluginEditor(Buffers):
 
     def report_state(self, state: dict[str, Any]) -> None:
         super().report_state(state)
-        if isinstance(unsaved := state.get("unsaved"), list):
-            unsaved = {uri for uri in unsaved if isinstance(uri, str)}
+        reported = state.get("unsaved")
+        if isinstance(reported, list):
+            unsaved = {uri for uri in reported if isinstance(uri, str)}
             for document in self.documents.values():
                 if document.uri in unsaved:
                     document.unsaved = True
@@ -102,7 +103,8 @@ class PluginEditor(Buffers):
         return not await _replace(buffer.path, new, old)
 
     async def reload(self, paths: Sequence[Path]) -> None:
-        if uris := [document.uri for path in paths if (document := self.document(path))]:
+        uris = [document.uri for document in map(self.document, paths) if document]
+        if uris:
             with contextlib.suppress(ClientRequestError), self.writing(*paths):
                 await self._client.request("tenon/reload", {"uris": uris}, _SYNC_WAIT)
 
@@ -110,11 +112,13 @@ class PluginEditor(Buffers):
         # A tab that has not been loaded yet has no document.
         if not (self.document(source) or source in self.view().tabs):
             return
-        params, answer = {"uri": self.uri(source), "newUri": target.as_uri()}, None
+        params = {"uri": self.uri(source), "newUri": target.as_uri()}
+        answer = None
         with contextlib.suppress(ClientRequestError):
             answer = await self._client.request("tenon/move", params, _MOVE_WAIT)
         await self.sync()
-        if isinstance(answer, dict) and (reason := answer.get("refused")):
+        reason = answer.get("refused") if isinstance(answer, dict) else None
+        if reason:
             raise ToolError(f"{source.name} was not moved: {one_line(str(reason), 500)}")
 
 

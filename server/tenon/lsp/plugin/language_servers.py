@@ -36,31 +36,23 @@ class EditorLanguageServers(LanguageServers):
         self._unreported.add(path)
 
     def report_diagnostics(self, params: dict[str, Any]) -> None:
-        """Takes the parameters of `tenon/diagnostics`."""
-        if path := self._buffers.path_of(params["uri"]):
-            self._diagnostics[path] = [_diagnostic(one) for one in params["diagnostics"]]
+        """Take the parameters of `tenon/diagnostics`."""
+        path = self._buffers.path_of(params["uri"])
+        if path:
+            self._diagnostics[path] = [_parse_diagnostic(reported) for reported in params["diagnostics"]]
             self._unreported.discard(path)
             self._buffers.tell_watchers()
 
     def diagnostics_in(self, document: BufferDocument, span: types.Range) -> list[types.Diagnostic]:
         return [
-            one
-            for one in self._diagnostics.get(document.path, ())
-            if one.range.start.line <= span.end.line and span.start.line <= one.range.end.line
+            diagnostic
+            for diagnostic in self._diagnostics.get(document.path, ())
+            if diagnostic.range.start.line <= span.end.line and span.start.line <= diagnostic.range.end.line
         ]
 
     def diagnostics(self) -> dict[Path, list[Diagnostic]]:
         return {
-            path: [
-                Diagnostic(
-                    path,
-                    one.range.start.line + 1,
-                    _SEVERITIES[one.severity or 1],
-                    one.message,
-                    one.source or "",
-                )
-                for one in found
-            ]
+            path: [_from_lsp(path, diagnostic) for diagnostic in found]
             for path, found in self._diagnostics.items()
         }
 
@@ -89,7 +81,7 @@ class EditorLanguageServers(LanguageServers):
         answer = await self._ask("tenon/navigate", location, kind=kind)
         if answer is None:
             return None
-        found = [(self._buffers.path_of(one["uri"]), int(one["line"])) for one in answer["locations"]]
+        found = [(self._buffers.path_of(entry["uri"]), int(entry["line"])) for entry in answer["locations"]]
         return [SourceLocation(path, line + 1) for path, line in found if path]
 
     async def rename(self, location: SourceLocation, name: str) -> dict[Path, Callable[[str], str]] | None:
@@ -98,7 +90,8 @@ class EditorLanguageServers(LanguageServers):
             return None
         patches = {}
         for uri, edits in dict(answer["changes"]).items():
-            if (path := self._buffers.path_of(uri)) is None:
+            path = self._buffers.path_of(uri)
+            if path is None:
                 raise ToolError(f"Nothing was renamed: it would change {one_line(uri)}, which is no file.")
             patches[path] = _patch(uri, path, edits, answer.get("encoding", "utf-16"))
         return patches
@@ -127,7 +120,13 @@ def _range(value: dict[str, Any]) -> types.Range:
     return types.Range(start=start, end=end)
 
 
-def _diagnostic(value: dict[str, Any]) -> types.Diagnostic:
+def _from_lsp(path: Path, diagnostic: types.Diagnostic) -> Diagnostic:
+    line = diagnostic.range.start.line + 1
+    severity = _SEVERITIES[diagnostic.severity or 1]
+    return Diagnostic(path, line, severity, diagnostic.message, diagnostic.source or "")
+
+
+def _parse_diagnostic(value: dict[str, Any]) -> types.Diagnostic:
     severity = types.DiagnosticSeverity(value.get("severity") or 1)
     code = value.get("code") if isinstance(value.get("code"), int | str) else None
     return types.Diagnostic(
