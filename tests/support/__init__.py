@@ -1,7 +1,7 @@
 """What the tests share. `conftest.py` makes the fixtures `service`, `project` and `drive` from it."""
 
 from support.driver import Driver
-from support.editor import FakeEditor
+from support.editor import FakeEditor, FakeLanguageServers
 from support.programs import alive, require
 from support.project import TENON, Project
 from support.replies import HttpError, Reply, Think, block, call, done, edit
@@ -13,6 +13,7 @@ __all__ = [
     "TENON",
     "Driver",
     "FakeEditor",
+    "FakeLanguageServers",
     "HttpError",
     "Project",
     "Reply",

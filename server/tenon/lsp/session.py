@@ -50,21 +50,7 @@ class LspSession:
 
     async def agent_for(self, uri: str | None = None) -> Agent:
         """Return the agent of the folder that holds this file, or else the visible one."""
-        folders = self._folders()
-        if (page := self.editor.documents.get(uri or "")) and page.is_task:
-            owners = (
-                root for root in (*self.agents, *folders) if page.path.is_relative_to(project_dir(root))
-            )
-            return await self._agent(next(owners, page.path.parents[2]))
-        files = [path for path in (self.editor.path_of(uri or ""), *self.editor.view().visible) if path]
-        homes = (
-            max(holding, key=lambda f: len(f.parts))
-            for path in files
-            if (holding := [f for f in folders if path.is_relative_to(f)])
-        )
-        return await self._agent(
-            next(homes, None) or next(iter(folders), None) or (files[0].parent if files else Path.cwd())
-        )
+        return await self._agent(self._root_for(uri or ""))
 
     async def agent_of(self, task_id: str | None) -> Agent:
         """Return the agent that has this task. Without an id, that is the one with the newest task."""
@@ -95,6 +81,23 @@ class LspSession:
 
     async def close(self) -> None:
         await asyncio.gather(self.homes.close(), *(agent.close() for agent in self.agents.values()))
+
+    def _root_for(self, uri: str) -> Path:
+        folders = self._folders()
+        page = self.editor.documents.get(uri)
+        if page and page.is_task:
+            for root in (*self.agents, *folders):
+                if page.path.is_relative_to(project_dir(root)):
+                    return root
+            return page.path.parents[2]
+        files = [path for path in (self.editor.path_of(uri), *self.editor.view().visible) if path]
+        for path in files:
+            holders = [folder for folder in folders if path.is_relative_to(folder)]
+            if holders:
+                return max(holders, key=lambda folder: len(folder.parts))
+        if folders:
+            return folders[0]
+        return files[0].parent if files else Path.cwd()
 
     async def _agent(self, root: Path) -> Agent:
         settings = await self._configuration.current()

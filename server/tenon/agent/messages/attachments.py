@@ -84,7 +84,7 @@ class AttachmentReader:
                 continue
             result = await with_fitted_images(result)
             room -= len(result.text)
-            blocks = (_tagged(name, result.text), *result.images)
+            blocks: tuple[Text | Image, ...] = (_tagged(name, result.text), *result.images)
             records.append(SentToModel(blocks, keep=True, about="" if mention.url else candidate.name))
         return records
 

@@ -68,7 +68,8 @@ class _Stream:
         """Log what was shown, and return the prose."""
         for event in self.so_far():
             self._task.append(event)
-        return "".join(piece for kind, pieces in self._shown if kind is TextDelta for piece in pieces).strip()
+        prose = ["".join(pieces) for kind, pieces in self._shown if kind is TextDelta]
+        return "".join(prose).strip()
 
     def _show_progress(self, tool: str, characters: int) -> None:
         progress = (tool, characters // _PROGRESS_EVERY)
