@@ -16,7 +16,6 @@ from rapidfuzz.distance import Indel
 from tenon.config.settings import ServiceSettings
 from tenon.models.model import Model, TransientModelError
 from tenon.models.providers import ModelPool
-from tenon.suggest.edits import RecentEdit, RecentEdits
 from tenon.suggest.next_edit.model_rewrite import ask_next, window_at
 from tenon.suggest.next_edit.repeats import repeats
 from tenon.suggest.next_edit.token_changes import tokens
@@ -25,6 +24,7 @@ from tenon.suggest.related_snippets import MOST_TABS
 from tenon.text.encoding import decode, is_binary
 from tenon.text.hunks import Hunk, hunks_between
 from tenon.text.line_ends import split_lines
+from tenon.text.recent_edits import RecentEdit, RecentEdits
 
 _SHARES = {"offers": "hunks", "right": "offers", "part": "offers"}  # what each is a share of
 

@@ -130,7 +130,7 @@ async def use(random: Random) -> str:
             return "refused"
         screen = io.StringIO()
         with contextlib.redirect_stdout(screen), contextlib.redirect_stderr(screen):
-            (ScreenView() if random.random() < 0.2 else PlainView(screen)).recall("", events)
+            (ScreenView() if random.random() < 0.2 else PlainView(screen)).show_history("", events)
         assert "\x1b[2J" not in screen.getvalue()
         actions = [agent.diff, agent.undo, agent.redo, agent.git_patch]
         for action in random.sample(actions, 3):

@@ -13,13 +13,13 @@ import threading
 from typing import NoReturn
 
 from tenon import __version__
-from tenon.config.logs import log_to_file
+from tenon.agent.process_setup import log_to_file, set_up_environment
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.lazy_imports import import_lazily
 from tenon_cli import streams
 from tenon_cli.commands import chat
 
-_START_UP = 3.0  # seconds
+_GC_PAUSE = 3.0  # seconds
 # Each is a module in commands/. Its docstring is its help.
 COMMANDS = (
     "run",
@@ -46,25 +46,16 @@ def main() -> NoReturn:
     # Start-up makes many objects and little garbage.
     gc.disable()
     gc.set_threshold(50_000)
-    threading.Timer(_START_UP, gc.enable).start()
+    threading.Timer(_GC_PAUSE, gc.enable).start()
     import_lazily(own_modules=sys.argv[1:2] == ["run"])
     streams.set_up()
-    _set_up_environment()
+    set_up_environment()
     code = _run()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):
             stream.flush()
     # An ordinary exit would take its time over an SDK that may still be loading.
     os._exit(code)
-
-
-def _set_up_environment() -> None:
-    if sys.platform == "win32":  # Or a project's own git.exe would run in place of the user's.
-        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
-    for name, value in os.environ.items():
-        # Desktops write this scheme, which HTTP libraries refuse.
-        if name.lower().endswith("_proxy") and value.startswith("socks://"):
-            os.environ[name] = value.replace("socks", "socks5", 1)
 
 
 def _run() -> int:
@@ -102,20 +93,21 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def _parse_task(words: list[str]) -> argparse.Namespace:
-    """Words that name no command begin a chat, unless they look like a slip of the hand."""
+    """Take words that name no command as a chat's first message, unless they look like a typo."""
     import difflib
     import shlex
 
-    chatting = argparse.ArgumentParser(prog="tenon", usage="tenon [options] [TASK]", allow_abbrev=False)
-    chat.configure(chatting)
-    chatting.add_argument("task", nargs="+", metavar="TASK")
-    chatting.set_defaults(run=chat.run, keeps_log=True, command=None)
-    args, unknown = chatting.parse_known_intermixed_args(words)
+    chat_parser = argparse.ArgumentParser(prog="tenon", usage="tenon [options] [TASK]", allow_abbrev=False)
+    chat.configure(chat_parser)
+    chat_parser.add_argument("task", nargs="+", metavar="TASK")
+    chat_parser.set_defaults(run=chat.run, keeps_log=True, command=None)
+    args, unknown = chat_parser.parse_known_intermixed_args(words)
     name = args.task[0]
     nearest = difflib.get_close_matches(name, COMMANDS, n=1, cutoff=0.7)
-    if sys.stdin.isatty() and not (nearest and len(args.task) == 1):
+    is_typo = nearest and len(args.task) == 1
+    if sys.stdin.isatty() and not is_typo:
         if unknown:
-            chatting.error(f"unrecognized arguments: {' '.join(unknown)}")
+            chat_parser.error(f"unrecognized arguments: {' '.join(unknown)}")
         return args
     guess = f"Did you mean `tenon {nearest[0]}`?" if nearest else "`tenon --help` lists them."
     raise UsageError(
@@ -137,7 +129,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.set_defaults(run=chat.run, keeps_log=True)
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", prog="tenon")
     for name in COMMANDS:
-        module = importlib.import_module(f"tenon_cli.commands.{name}{'_' * keyword.iskeyword(name)}")
+        module_name = f"{name}_" if keyword.iskeyword(name) else name
+        module = importlib.import_module(f"tenon_cli.commands.{module_name}")
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )

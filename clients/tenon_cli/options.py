@@ -49,19 +49,23 @@ class CliOptions:
 
     @classmethod
     def of(cls, args: argparse.Namespace) -> Self:
-        return cls(**{one.name: getattr(args, one.name) for one in fields(cls) if one.name in args})
+        return cls(**{field.name: getattr(args, field.name) for field in fields(cls) if field.name in args})
 
     def settings(self) -> dict[str, Any]:
-        given = self._model() | {"max_steps": self.max_steps, "sandbox": self.sandbox or None}
+        """Return the settings that these options override."""
+        given = self._model_settings() | {"max_steps": self.max_steps, "sandbox": self.sandbox or None}
         if self.yes:
             given["auto_approve"] = ("read", "edit", "command", "mcp", "web")
-        return {key: value for key, value in given.items() if value is not None}
+        return {name: value for name, value in given.items() if value is not None}
 
-    def to_repeat(self) -> list[str]:
-        """The arguments that continue a task as it was run."""
-        named = [(f"--{key.replace('_', '-')}", value) for key, value in self._model().items() if value]
-        switches = [f"--{name}" for name in ("yes", "sandbox", "plan") if getattr(self, name)]
-        return [word for pair in named for word in pair] + switches
+    def resume_arguments(self) -> list[str]:
+        """Return the arguments that continue a task as it was run."""
+        arguments = []
+        for name, value in self._model_settings().items():
+            if value:
+                arguments += ["--" + name.replace("_", "-"), value]
+        return arguments + [f"--{name}" for name in ("yes", "sandbox", "plan") if getattr(self, name)]
 
-    def _model(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("provider", "model", "base_url", "effort", "tool_format")}
+    def _model_settings(self) -> dict[str, Any]:
+        names = ("provider", "model", "base_url", "effort", "tool_format")
+        return {name: getattr(self, name) for name in names}

@@ -22,8 +22,8 @@ from tenon.core.events import (
 )
 from tenon.core.user_message import Attachment, UserMessage
 from tenon_cli import streams
+from tenon_cli.event_loop import handle_signals
 from tenon_cli.options import CliOptions
-from tenon_cli.signals import take_signals
 from tenon_cli.user_input import keyboard
 from tenon_cli.user_input.dialogs import ask_approval, ask_question
 from tenon_cli.user_input.line_editor import LineEditor
@@ -52,7 +52,7 @@ class CliSession:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Takes over the signals, and leaves no process behind."""
-        take_signals(self._interrupt, self._terminate)
+        handle_signals(self._interrupt, self._terminate)
         try:
             yield
         finally:
@@ -62,11 +62,13 @@ class CliSession:
 
     async def reopen(self, task_id: str) -> None:
         """Draws the task, and takes up the mode that it was left in."""
-        self.view.recall(task_id, [*await self.agent.history(task_id), *self.agent.live_events(task_id)])
+        self.view.show_history(
+            task_id, [*await self.agent.history(task_id), *self.agent.live_events(task_id)]
+        )
         if state := self.agent.state(task_id):
             self.mode = self.mode or state.mode
 
-    async def turn(self, prompt: str, attachments: tuple[Attachment, ...] = ()) -> TurnEnded:
+    async def run_turn(self, prompt: str, attachments: tuple[Attachment, ...] = ()) -> TurnEnded:
         self._interrupted = False
         try:
             self.task_id = await self.agent.send(UserMessage(prompt, self.mode, attachments), self.task_id)

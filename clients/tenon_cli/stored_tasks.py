@@ -1,4 +1,4 @@
-"""For the commands that work on stored tasks and ask no model."""
+"""Helpers for the commands that work on stored tasks and ask no model."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -23,6 +23,10 @@ def with_agent(work: Callable[[Agent], Awaitable[Result]]) -> Result:
     return asyncio.run(run())
 
 
-def report(undone: UndoReport) -> int:
-    (streams.say if undone.complete else streams.complain)(undone.message)
-    return 0 if undone.complete else 1
+def print_report(report: UndoReport) -> int:
+    """Print what an undo, a redo or a rewind did, and return the exit code."""
+    if report.complete:
+        streams.say(report.message)
+        return 0
+    streams.complain(report.message)
+    return 1

@@ -21,13 +21,17 @@ def set_up() -> None:
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def on_screen() -> bool:
-    """Whether standard output is a terminal that can redraw."""
+    """Return whether standard output is a terminal that can redraw."""
     return sys.stdout.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
 
 
 def input_is_waiting() -> bool:
-    """Whether a pipe or a file on standard input has bytes to give. It reads none of them."""
+    """Return whether a pipe or a file on standard input has bytes to give, without reading them."""
     try:
         if sys.stdin.isatty():
             return False
@@ -50,7 +54,7 @@ def complain(text: str) -> None:
 
 
 def write(stream: TextIO, data: str | bytes) -> bool:
-    """Writes it as it is. False if the reader has just been found gone; later writes go nowhere."""
+    """Write the data unchanged. Return False on finding the reader gone; later writes then go nowhere."""
     try:
         if isinstance(data, bytes):
             stream.buffer.write(data)
@@ -67,11 +71,10 @@ def write(stream: TextIO, data: str | bytes) -> bool:
 
 
 def confirm(question: str) -> bool:
-    """Without a terminal, the command itself was the yes."""
+    """Ask for a yes or a no. Without a terminal, the command itself was the yes."""
+    if not is_interactive():
+        return True
     try:
-        return not (sys.stdin.isatty() and sys.stdout.isatty()) or input(f"{question} [y/N] ").lower() in (
-            "y",
-            "yes",
-        )
+        return input(f"{question} [y/N] ").lower() in ("y", "yes")
     except EOFError:
         return False

@@ -6,7 +6,7 @@ import logging
 import pytest
 
 from support import Reply, call, done, edit
-from tenon.config.logs import log_to_file
+from tenon.agent.process_setup import log_to_file
 from tenon.core.approvals import ApprovalAnswer
 from tenon.core.user_message import Selection
 from tenon.text.secrets.redactor import PLACEHOLDER

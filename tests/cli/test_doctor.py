@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -82,3 +83,14 @@ def test_the_long_task_names_what_the_service_refused(project, service):
     service.script(*[long_task] * 20)
     done = project.tenon("doctor", "--task")
     assert "No pictures" in lines(done, "note")["image"] and "resume" in lines(done, "ok")
+
+
+def test_a_missing_sandbox_is_not_blamed_on_the_model(project, service, tmp_path):
+    only_git = tmp_path / "only-git"
+    only_git.mkdir()
+    (only_git / "git").symlink_to(shutil.which("git"))
+    service.script(Reply(call("get_word")), "otter")
+    done = project.tenon("doctor", env={"PATH": str(only_git)})
+    if "sandbox" not in lines(done, "note"):
+        pytest.skip("This system's sandbox needs no program on the PATH.")
+    assert done.stdout.endswith("All is well.\n")

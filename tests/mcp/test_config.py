@@ -4,8 +4,8 @@ import pytest
 
 from tenon.config.trust import trust
 from tenon.mcp.config import env_files, load
-from tenon.mcp.server_import import import_servers
 from tenon.mcp.variables import expand
+from tenon.onboarding.config_import import import_servers
 
 
 @pytest.mark.parametrize(

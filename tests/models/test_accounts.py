@@ -16,7 +16,7 @@ from tenon.models.capability_check import check
 from tenon.models.failures import Endpoint
 from tenon.models.model import RequestRejectedError
 from tenon.models.providers import ModelPool, connect
-from tenon.suggest.service import SuggestConnection, choose
+from tenon.suggest.service import SuggestConnection, choose_service
 
 
 @pytest.fixture
@@ -147,7 +147,7 @@ def test_setup_asks_for_the_workspace_and_drops_it_with_its_key(project, service
 
 def test_suggestions_use_the_workspace(project):
     settings, _ = load_settings(project.root, flags={"anthropic_workspace": WORKSPACE})
-    assert choose(settings).service.anthropic_workspace == WORKSPACE
+    assert choose_service(settings).service.anthropic_workspace == WORKSPACE
 
 
 async def test_a_bearer_token_is_a_key_for_the_main_service_alone(project, service, drive, monkeypatch):
@@ -158,4 +158,4 @@ async def test_a_bearer_token_is_a_key_for_the_main_service_alone(project, servi
     assert (await drive().run()).answer == "Hello."
     assert service.last.headers["authorization"] == f"Bearer {service.key}"
     settings, _ = load_settings(project.root, flags={"suggest": {"base_url": "https://other.example"}})
-    assert SuggestConnection(choose(settings), ModelPool(), project.root)._key().secret != service.key
+    assert SuggestConnection(choose_service(settings), ModelPool(), project.root)._key().secret != service.key

@@ -1,7 +1,7 @@
 import pytest
 
-from tenon.suggest.edits import RecentEdit, RecentEdits
 from tenon.suggest.next_edit.repeats import repeats
+from tenon.text.recent_edits import RecentEdit, RecentEdits
 
 
 class Desk:

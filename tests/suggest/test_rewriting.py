@@ -1,7 +1,7 @@
 import pytest
 
-from tenon.suggest.edits import RecentEdit
 from tenon.suggest.next_edit.model_rewrite import EditableRegion, edits_from
+from tenon.text.recent_edits import RecentEdit
 
 TEXT = "def area(width, height):\n    total = width\n    print(total)\n    return total\n"
 BETTER = TEXT.replace("= width", "= width * height")

@@ -6,7 +6,7 @@ from tenon.core.errors import TenonError, UsageError
 from tenon.models.providers import ModelPool
 from tenon.suggest.prompt import CompletionContext
 from tenon.suggest.request import ask
-from tenon.suggest.service import SuggestConnection, choose
+from tenon.suggest.service import SuggestConnection, choose_service
 
 SCENE = CompletionContext("a.py", "python", "area = ", "\nprint(area)\n")
 GATEWAY = {"provider": "openai", "model": "big", "base_url": "http://127.0.0.1:1/v1", "api_key_env": "MAIN"}
@@ -20,7 +20,7 @@ def chat():
 
 
 async def suggestion(root, **settings):
-    connection = SuggestConnection(choose(Settings(**settings)), ModelPool(), root)
+    connection = SuggestConnection(choose_service(Settings(**settings)), ModelPool(), root)
     try:
         return await ask(await connection.model(), SCENE, fills=connection.choice.fills)
     finally:
@@ -38,7 +38,7 @@ async def suggestion(root, **settings):
     ],
 )
 def test_what_follows_the_main_service(settings, expected):
-    service = choose(Settings(**settings)).service
+    service = choose_service(Settings(**settings)).service
     assert (service.provider, service.model, service.api_key_env) == expected
 
 

@@ -12,9 +12,8 @@ from rich.text import Text
 
 from tenon.agent.agent import Agent
 from tenon.agent.client import Client
+from tenon.agent.project_data import input_history_file
 from tenon.agent.slash_commands import SubmitResult, command_in, listing, submit
-from tenon.config.directories import project_dir
-from tenon.config.store import require_writable
 from tenon.core.errors import TenonError
 from tenon.core.events import Event, MessageReturned, Mode
 from tenon.core.reports import TaskState
@@ -31,8 +30,8 @@ from tenon_cli.chat.review import ApprovalReview
 from tenon_cli.chat.shared_text import HANDLES, LEAVING, greet, take_leave
 from tenon_cli.chat.shell_escape import ShellEscape
 from tenon_cli.chat.task_switcher import TaskSwitcher
+from tenon_cli.event_loop import handle_signals
 from tenon_cli.options import CliOptions
-from tenon_cli.signals import take_signals
 from tenon_cli.user_input.dialogs import option_in
 from tenon_cli.views.chat import ChatView
 from tenon_cli.views.screen import FRAME
@@ -51,7 +50,7 @@ class ScreenChat:
             attended=True, flags=options.settings(), on_event=self._hear, on_state=self._take_state
         )
         self._agent = agent = Agent.open(root, client)
-        self._line = InputLine(require_writable(project_dir(root)) / "history", ChatCompleter(agent))
+        self._line = InputLine(input_history_file(root), ChatCompleter(agent))
         self._line.buffer.on_text_changed += lambda _: self._stirred.set()
         self._footer = Footer(view, self._line, chat_keys(self._line, self))
         self._tasks = TaskSwitcher(agent, view, self._footer.ring)
@@ -73,7 +72,7 @@ class ScreenChat:
                 tasks.open(resumed)
             tasks.mode = "plan" if self._options.plan else tasks.mode
             self._view.print_rows()
-            take_signals(self._on_sigint, self._terminate)
+            handle_signals(self._on_sigint, self._terminate)
             await self._footer.run(lambda: self._begin(first))
         finally:
             await self._end()

@@ -18,7 +18,7 @@ def run(args: argparse.Namespace) -> int:
         return setup.run(args)
 
     from tenon.acp.server import serve
-    from tenon_cli.startup import complete
+    from tenon_cli.event_loop import run_async
 
-    complete(serve(CliOptions.of(args).settings()))
+    run_async(serve(CliOptions.of(args).settings()))
     return 0

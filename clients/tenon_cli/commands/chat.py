@@ -20,19 +20,21 @@ def run(args: argparse.Namespace) -> int:
             "The chat needs a terminal. Use `tenon run TASK`, or `tenon run -` for a piped task."
         )
 
-    from tenon_cli.startup import complete, warm_up
+    from tenon.agent.process_setup import preload_provider
+    from tenon_cli.event_loop import run_async
 
+    root = working_folder()
     options = CliOptions.of(args)
-    warm_up(working_folder(), options)
+    preload_provider(root, options.settings())
 
-    first = " ".join(getattr(args, "task", ())).strip()
+    first_message = " ".join(getattr(args, "task", ())).strip()
     if streams.on_screen() and not options.json:
         from tenon_cli.chat.screen import ScreenChat
 
-        return complete(ScreenChat(working_folder(), options).run(first))
+        return run_async(ScreenChat(root, options).run(first_message))
 
     from tenon_cli.chat.plain import converse
     from tenon_cli.session import CliSession
     from tenon_cli.views import open_view
 
-    return complete(converse(CliSession(working_folder(), options, open_view(json=options.json)), first))
+    return run_async(converse(CliSession(root, options, open_view(json=options.json)), first_message))

@@ -2,6 +2,7 @@
 
 import argparse
 
+from tenon_cli import streams
 from tenon_cli.folder import working_folder
 from tenon_cli.options import CliOptions
 
@@ -12,12 +13,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from tenon.onboarding.doctor import Doctor
+    from tenon.onboarding.findings import Finding
+    from tenon_cli.event_loop import run_async
+    from tenon_cli.views.loading_bar import loading_bar
 
-    from tenon_cli.onboarding.doctor import Doctor
-    from tenon_cli.startup import complete
+    def show(finding: Finding) -> None:
+        verdict = "FAIL" if finding.verdict == "fail" else finding.verdict
+        streams.say(f"{verdict:<5}{finding.subject:<10}{finding.text}")
 
-    return (
-        0
-        if complete(Doctor(working_folder()).run(CliOptions.of(args).settings(), long_task=args.task))
-        else 1
-    )
+    doctor = Doctor(working_folder(), show, loading_bar)
+    diagnosis = run_async(doctor.run(CliOptions.of(args).settings(), end_to_end=args.task))
+    streams.say(f"\n{diagnosis.summary}")
+    return 0 if diagnosis.ok else 1

@@ -11,22 +11,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.mcp.server_import import plan_servers
-    from tenon_cli.onboarding.config_import import plan_hooks, plan_rules
+    from tenon.onboarding.config_import import plan_import
 
-    plans = {"MCP servers": plan_servers(), "Hooks": plan_hooks(), "Command rules": plan_rules()}
+    plans = plan_import()
     for heading, plan in plans.items():
         if plan.copied or plan.skipped:
             streams.say("\n  ".join([heading, *plan.copied, *plan.skipped]) + "\n")
-    if not any(plan.copied for plan in plans.values()):
+    to_write = [plan for plan in plans.values() if plan.copied]
+    if not to_write:
         streams.say("Nothing new to copy. Rules, commands, skills and subagents are read where they lie.")
-        streams.say("`tenon context` shows what is in force, and what does not carry over.")
-        return 0
-    if args.dry_run or not (args.yes or streams.confirm("Copy these?")):
+    elif args.dry_run or not (args.yes or streams.confirm("Copy these?")):
         streams.say("Nothing was copied.")
         return 0
-    for plan in plans.values():
-        for line in plan.write() if plan.copied else ():
-            streams.say(line)
+    for plan in to_write:
+        streams.say("\n".join(plan.write()))
     streams.say("`tenon context` shows what is in force, and what does not carry over.")
     return 0

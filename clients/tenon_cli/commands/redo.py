@@ -11,6 +11,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon_cli.stored_tasks import report, with_agent
+    from tenon_cli.stored_tasks import print_report, with_agent
 
-    return report(with_agent(lambda agent: agent.redo(args.id, skip=args.skip)))
+    return print_report(with_agent(lambda agent: agent.redo(args.id, skip=args.skip)))

@@ -15,15 +15,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon_cli.stored_tasks import report, with_agent
+    from tenon_cli.stored_tasks import print_report, with_agent
 
     if args.to is None:
         streams.say(with_agent(lambda agent: agent.turns(args.id)))
         streams.complain("Choose a turn: tenon rewind --to N")
         return 2
     rewound = with_agent(lambda agent: agent.rewind(args.id, args.to, keep_files=args.keep_files))
-    code = report(rewound)
+    exit_code = print_report(rewound)
     if rewound.mode == "plan":
         streams.say("That turn only planned. To plan again with `tenon run`, add --plan.")
     streams.say(f"Its message was:\n{rewound.prompt}")
-    return code
+    return exit_code

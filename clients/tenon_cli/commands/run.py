@@ -22,53 +22,56 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import shlex
-
-    from tenon.core.user_message import TextAttachment
-    from tenon_cli.startup import complete, warm_up
+    from tenon.agent.process_setup import preload_provider
+    from tenon_cli.event_loop import run_async
 
     options = CliOptions.of(args)
-    warm_up(working_folder(), options)
+    preload_provider(working_folder(), options.settings())
     reads_input = args.task[-1] == "-"
     prompt = " ".join(args.task[:-1] if reads_input else args.task)
     piped = _read_input() if reads_input else ""
     if not prompt:
-        prompt, piped = piped, ""
+        prompt = piped
+        piped = ""
     elif reads_input and not piped:
         streams.complain("Warning: Standard input was empty.")
-    attachments = (TextAttachment(piped, "standard input"),) if piped else ()
+    return run_async(_run_turn(prompt, piped, options, has_read_input=reads_input))
+
+
+async def _run_turn(prompt: str, piped: str, options: CliOptions, *, has_read_input: bool) -> int:
+    import shlex
 
     from tenon.agent.slash_commands import command_in, is_for_the_chat
+    from tenon.core.user_message import TextAttachment
     from tenon_cli.session import EXIT_CODES, CliSession
     from tenon_cli.views import open_view
 
-    if (name := command_in(prompt)) == "plan":  # Whoever writes that expects no edits.
+    command = command_in(prompt)
+    if command == "plan":  # Whoever writes that expects no edits.
         options = replace(options, plan=True)
-
-    async def turn() -> int:
-        session = CliSession(working_folder(), options, open_view(json=options.json))
-        if name != "plan" and await is_for_the_chat(session.agent, prompt):
-            streams.complain(
-                f"Warning: /{name} goes to the model as text, since it is no command file or skill."
-            )
-        # A slow program may write only after the turn has begun, so the input is looked at twice.
-        settled = reads_input or _warn_of_unread_input()
-        async with session.running():
-            ending = await session.turn(prompt, attachments)
-        if not settled:
-            _warn_of_unread_input()
-        if ending.outcome not in ("done", "misconfigured") and session.task_id:
-            again = shlex.join(["tenon", "run", "--resume", session.task_id, *options.to_repeat(), "Go on"])
-            streams.complain(f"To continue: {again}")
-        return EXIT_CODES[ending.outcome]
-
-    return complete(turn())
+    session = CliSession(working_folder(), options, open_view(json=options.json))
+    if command != "plan" and await is_for_the_chat(session.agent, prompt):
+        streams.complain(
+            f"Warning: /{command} goes to the model as text, since it is no command file or skill."
+        )
+    attachments = (TextAttachment(piped, "standard input"),) if piped else ()
+    # A slow program may write only after the turn has begun, so the input is looked at twice.
+    is_input_handled = has_read_input or _warn_of_unread_input()
+    async with session.running():
+        ending = await session.run_turn(prompt, attachments)
+    if not is_input_handled:
+        _warn_of_unread_input()
+    if ending.outcome not in ("done", "misconfigured") and session.task_id:
+        again = ["tenon", "run", "--resume", session.task_id, *options.resume_arguments(), "Go on"]
+        streams.complain(f"To continue: {shlex.join(again)}")
+    return EXIT_CODES[ending.outcome]
 
 
 def _warn_of_unread_input() -> bool:
-    if waiting := streams.input_is_waiting():
+    is_waiting = streams.input_is_waiting()
+    if is_waiting:
         streams.complain("Warning: Standard input was left unread. To send it too: tenon run TASK -")
-    return waiting
+    return is_waiting
 
 
 def _read_input() -> str:

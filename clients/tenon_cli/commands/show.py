@@ -19,5 +19,5 @@ def run(args: argparse.Namespace) -> int:
         task_id = agent.find(args.id)
         return [*await agent.history(task_id), *agent.live_events(task_id)]
 
-    open_view(whole=True).recall("", with_agent(events))
+    open_view(whole=True).show_history("", with_agent(events))
     return 0

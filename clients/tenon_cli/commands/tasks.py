@@ -8,14 +8,13 @@ from tenon_cli.folder import working_folder
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.task.history import TaskHistory
+    from tenon.agent.project_data import stored_tasks
 
-    tasks = TaskHistory(working_folder()).summaries()
+    tasks = stored_tasks(working_folder())
     if not tasks:
         streams.complain("There is no task in this folder yet. Start one with `tenon run TASK`.")
     for task in tasks:
-        streams.say(
-            f"{task.id}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(task.updated))}  {task.title}"
-            + f"  ({task.status})" * (task.status != "done")
-        )
+        updated = time.strftime("%Y-%m-%d %H:%M", time.localtime(task.updated))
+        status = "" if task.status == "done" else f"  ({task.status})"
+        streams.say(f"{task.id}  {updated}  {task.title}{status}")
     return 0

@@ -11,17 +11,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.agent.trust_prompt import TrustPrompt
-    from tenon.config.trust import PROJECT_FILES
+    from tenon.onboarding.trust_prompt import TrustPrompt
 
-    offer = TrustPrompt(working_folder())
-    for line in offer.lines():
+    prompt = TrustPrompt(working_folder())
+    for line in prompt.lines():
         streams.say(line)
-    if offer.has_new_hooks and not (args.yes or streams.confirm("Let these run?")):
+    if prompt.has_new_hooks and not (args.yes or streams.confirm("Let these run?")):
         streams.complain("Nothing was trusted.")
         return 1
-    if names := offer.accept():
-        streams.say(f"Trusted {', '.join(names)}. After a change, run `tenon trust` again.")
-    else:
-        streams.say(f"Nothing to trust: this folder has no hooks, and no {' or '.join(PROJECT_FILES)}.")
+    streams.say(prompt.accept())
     return 0

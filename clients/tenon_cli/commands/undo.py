@@ -1,8 +1,8 @@
 """take back the last turn that changed files"""
 
 import argparse
-import sys
 
+from tenon_cli import streams
 from tenon_cli.options import add_task_id
 
 
@@ -17,31 +17,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tenon.agent.agent import Agent
     from tenon.core.reports import UndoReport
-    from tenon_cli.stored_tasks import report, with_agent
+    from tenon_cli.stored_tasks import print_report, with_agent
 
     if args.preview:
-        return report(with_agent(lambda agent: agent.preview_undo(args.id, everything=args.all)))
+        return print_report(with_agent(lambda agent: agent.preview_undo(args.id, everything=args.all)))
 
-    is_attended = sys.stdin.isatty() and sys.stdout.isatty()
+    is_attended = streams.is_interactive()
 
     async def undo(agent: Agent) -> tuple[str, UndoReport]:
         task_id = agent.find(args.id)
-        return task_id, await agent.undo(
+        undone = await agent.undo(
             task_id, everything=args.all, skip=args.skip, doubtful=args.doubtful, will_ask=is_attended
         )
+        return task_id, undone
 
     task_id, undone = with_agent(undo)
-    exit_code = report(undone)
-    answer = _ask() if undone.doubtful and is_attended else ""
+    exit_code = print_report(undone)
+    answer = _ask_about_doubtful() if undone.doubtful and is_attended else ""
     if answer not in ("y", "yes", "n", "no"):
         return exit_code
     is_yes = answer.startswith("y")
-    return report(
+    return print_report(
         with_agent(lambda agent: agent.undo(task_id, everything=args.all, skip=not is_yes, doubtful=is_yes))
     )
 
 
-def _ask() -> str:
+def _ask_about_doubtful() -> str:
     try:
         return input("[y] yes   [n] no, keep them   [Enter] decide later: ").strip().lower()
     except EOFError:

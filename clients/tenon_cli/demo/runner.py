@@ -1,19 +1,16 @@
 """Runs the example task in a temporary folder, and checks the result with the project's own tests."""
 
-import contextlib
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from tenon.config.directories import project_dir
-from tenon.config.logs import log_to_file
+from tenon.agent.process_setup import log_to_file, preload_provider
+from tenon.agent.project_data import temporary_project
 from tenon.core.errors import TenonError, UsageError
+from tenon_cli.event_loop import run_async
 from tenon_cli.options import CliOptions
-from tenon_cli.startup import complete, warm_up
 
 _DATA = Path(__file__).parent
 _PYTHON = Path(sys.executable)
@@ -34,26 +31,22 @@ def run_demo(options: CliOptions) -> int:
         raise UsageError("The demo is scripted unless you name a provider. Add one: --provider anthropic.")
     if options.model and os.path.isfile(options.model):  # The task runs in another folder.
         options = replace(options, model=os.path.abspath(options.model))
-    with contextlib.ExitStack() as cleanup:
-        temporary = tempfile.TemporaryDirectory(prefix="tenon-demo-", ignore_cleanup_errors=True)
-        folder = Path(cleanup.enter_context(temporary)).resolve()
-        root = folder / "durations"
-        _copy_project(root)
+    with temporary_project("demo", "durations") as root:
+        for source in (_DATA / "sample-project").glob("*.in"):
+            _copy(source, root)
         # The agent's commands find this Python, whatever else is installed.
         os.environ["PATH"] = f"{_PYTHON.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
         os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
-        if scripted:
-            os.environ["TENON_HOME"] = str(folder / "home")
-            script = _copy(_DATA / "replies.json", folder)
+        if scripted:  # Only a real model needs the user's settings and key.
+            os.environ["TENON_HOME"] = str(root.parent / "home")
+            script = _copy(_DATA / "replies.json", root.parent)
             options = replace(options, provider="replay", model=str(script), yes=True)
-        # A real model needs the user's settings and key, but the task need not stay.
-        cleanup.callback(shutil.rmtree, project_dir(root), ignore_errors=True)
         log_to_file()
-        warm_up(root, options)
-        return complete(_perform(root, options, scripted=scripted))
+        preload_provider(root, options.settings())
+        return run_async(_run_task(root, options, scripted=scripted))
 
 
-async def _perform(root: Path, options: CliOptions, *, scripted: bool) -> int:
+async def _run_task(root: Path, options: CliOptions, *, scripted: bool) -> int:
     from tenon_cli.session import EXIT_CODES, CliSession
     from tenon_cli.views import open_view
 
@@ -63,10 +56,11 @@ async def _perform(root: Path, options: CliOptions, *, scripted: bool) -> int:
     view.note(f"Tenon demo, in {root} (removed afterwards)", "bold")
     if scripted:
         view.note(_SCRIPTED, "yellow")
-    view.note(f"\nThe project's tests, before: {_run_tests(root)[1]}", "")
+    _, verdict = _run_tests(root)
+    view.note(f"\nThe project's tests, before: {verdict}", "")
     view.note(f"\n> {_TASK}", "bold")
     async with session.running():
-        ending = await session.turn(_TASK)
+        ending = await session.run_turn(_TASK)
         if ending.outcome != "done":
             return EXIT_CODES[ending.outcome]
         diff = await session.agent.diff(session.task_id)
@@ -85,12 +79,6 @@ async def _perform(root: Path, options: CliOptions, *, scripted: bool) -> int:
     return 0
 
 
-def _copy_project(root: Path) -> None:
-    root.mkdir()
-    for source in (_DATA / "sample-project").glob("*.in"):
-        _copy(source, root)
-
-
 def _copy(source: Path, folder: Path) -> Path:
     # The suffix keeps installers and checkers from taking the sample for Tenon's own code.
     target = folder / source.name.removesuffix(".in")
@@ -99,7 +87,7 @@ def _copy(source: Path, folder: Path) -> Path:
 
 
 def _run_tests(root: Path) -> tuple[bool, str]:
-    """Whether they pass, and unittest's last line."""
+    """Return whether the tests pass, and unittest's last line."""
     try:
         done = subprocess.run(
             [_PYTHON, "-m", "unittest"],

@@ -58,7 +58,7 @@ class EventView(ABC):
                 self._end_prose()
                 self._report(event)
 
-    def recall(self, task_id: str, history: Iterable[Event]) -> None:
+    def show_history(self, task_id: str, history: Iterable[Event]) -> None:
         """Draws a stored task, with the user's own words."""
         for number, event in enumerate(history):
             match event:

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from acp import Client, RequestError
 
+from tenon.agent import editor_disk
 from tenon.core.editor import Buffer, Capabilities, Editor
 from tenon.core.errors import ToolError
 from tenon.text.encoding import Codec, decode, is_binary
-from tenon.text.line_ends import with_line_end
-from tenon.workspace import disk
-from tenon.workspace.files import same_lines
+from tenon.text.line_ends import same_lines, with_line_end
 
 _POLL = 0.5  # seconds
 
@@ -37,7 +36,7 @@ class ClientFiles(Editor):
 
     async def load(self, path: Path) -> None:
         try:
-            data = await asyncio.to_thread(disk.read_file, path)
+            data = await asyncio.to_thread(editor_disk.read_file, path)
             text = None if data and is_binary(data) else await self._read(path)
         except (OSError, ToolError):
             data = text = None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tenon.agent.agent import Agent
 from tenon.agent.client import Client, Listener
-from tenon.config.directories import project_dir
+from tenon.agent.editor_disk import is_stored_for
 from tenon.core.approvals import Approval, ApprovalAnswer
 from tenon.core.errors import UsageError
 from tenon.core.events import Event, QuestionAsked, TurnStarted, to_wire
@@ -87,7 +87,7 @@ class LspSession:
         page = self.editor.documents.get(uri)
         if page and page.is_task:
             for root in (*self.agents, *folders):
-                if page.path.is_relative_to(project_dir(root)):
+                if is_stored_for(root, page.path):
                     return root
             return page.path.parents[2]
         files = [path for path in (self.editor.path_of(uri), *self.editor.view().visible) if path]

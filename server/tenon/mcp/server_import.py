@@ -16,19 +16,6 @@ _EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 _CLINE = "User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json"
 
 
-def import_servers() -> list[str]:
-    """Gives a report, line by line."""
-    plan = plan_servers()
-    if not plan.copied:
-        return [
-            *plan.skipped,
-            "Found no new server in the files of Cline, Claude, Codex, Cursor, Gemini or VS Code.",
-        ]
-    *kept, wrote = plan.write()
-    copied = (f"Imported {line}" for line in plan.copied)
-    return [*plan.skipped, *copied, *kept, f"{wrote} `tenon mcp` tries the servers."]
-
-
 def plan_servers() -> ImportPlan:
     """An entry that Tenon already has stays as it is."""
     target = user_file()

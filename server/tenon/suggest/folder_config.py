@@ -8,7 +8,7 @@ from tenon.config.directories import project_dir, project_folders
 from tenon.config.key_store import key_file
 from tenon.config.settings import Layer, Settings, user_config
 from tenon.config.trust import PROJECT_CONFIG
-from tenon.suggest.service import choose
+from tenon.suggest.service import choose_service
 from tenon.workspace.bounds import IGNORE_FILES, Bounds
 
 
@@ -26,7 +26,7 @@ class SuggestFolderConfig:
         self.root = root
         self.enabled = settings.suggest.enabled
         self.asks_for_edits = settings.suggest.next_edit
-        self.choice = choose(settings)
+        self.choice = choose_service(settings)
         self.keys_stamp = self._stamps[0]
         self.bounds = Bounds(root, others)
 

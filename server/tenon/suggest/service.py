@@ -21,7 +21,7 @@ class SuggestServiceChoice:
     withheld: bool  # the provider's usual variable holds the key of a main service at another address
 
 
-def choose(settings: Settings) -> SuggestServiceChoice:
+def choose_service(settings: Settings) -> SuggestServiceChoice:
     own = settings.suggest
     provider = own.provider if "provider" in own.model_fields_set else settings.provider
     same_provider = provider == settings.provider

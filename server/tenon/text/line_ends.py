@@ -34,3 +34,13 @@ def margin_of(line: str) -> str:
 
 def without_line_end(line: str) -> str:
     return line.rstrip("\r\n")
+
+
+def same_lines(first: str, second: str) -> bool:
+    """Compare two texts apart from line ends, a final newline and a BOM, which editors report variously."""
+    return first == second or normalized(first) == normalized(second)
+
+
+def normalized(text: str) -> str:
+    """Return the text with LF line ends, and without a BOM or a final newline."""
+    return with_line_end(text.removeprefix("\ufeff")).removesuffix("\n")

@@ -9,12 +9,12 @@ from tenon.core.editor import Editor
 from tenon.core.errors import ToolError
 from tenon.text.diffs import keep_line_ends, text_hunks
 from tenon.text.display import shorten
+from tenon.text.line_ends import same_lines
 from tenon.text.lines import Lines
 from tenon.text.merge import MergeResult, merge
 from tenon.tools.declaration import ToolContext, ToolFlag, tool
 from tenon.tools.proposals import Edit, TextChange
 from tenon.tools.symbols import SymbolArguments, last_part, no_server, place_of
-from tenon.workspace.files import same_lines
 from tenon.workspace.search.listing import shown_name
 from tenon.workspace.search.matches import search
 

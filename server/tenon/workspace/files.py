@@ -12,7 +12,7 @@ from tenon.core.editor import Buffer, Editor
 from tenon.core.errors import ToolError
 from tenon.core.language_servers import LanguageServers
 from tenon.text.encoding import Codec, decode, is_binary, is_unsure, new_words_beyond_ascii
-from tenon.text.line_ends import with_line_end
+from tenon.text.line_ends import same_lines
 from tenon.workspace import disk
 from tenon.workspace.confusable_names import as_spelt_on_disk, looks_like
 
@@ -215,12 +215,6 @@ class Files:
         if on_disk is None or self.editor.capabilities_for(buffer.path).saves_edits:
             return buffer.text == on_disk
         return same_lines(buffer.text, on_disk)
-
-
-def same_lines(one: str, other: str) -> bool:
-    """Equal but for line ends, a final newline and a BOM, which editors report in their own ways."""
-    first, second = (text.removeprefix("\ufeff") for text in (one, other))
-    return one == other or with_line_end(first).removesuffix("\n") == with_line_end(second).removesuffix("\n")
 
 
 def _holds(codec: Codec, text: str) -> bool:

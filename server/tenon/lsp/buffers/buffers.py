@@ -11,13 +11,12 @@ from typing import Any
 
 from lsprotocol import types
 
+from tenon.agent.editor_disk import note_file_operations, note_save, spelling_key, time_of
 from tenon.core.editor import Buffer, Capabilities, Editor, EditorView
 from tenon.core.language_servers import SourceLocation
 from tenon.lsp.buffers.document import BufferDocument, is_task_document, is_unnamed
 from tenon.lsp.client import LspClient, entry_of, path_of
-from tenon.suggest.edits import RecentEdits
-from tenon.workspace.checkpoints.concurrent_writes import note_marks, note_save
-from tenon.workspace.disk import spelling_key, time_of
+from tenon.text.recent_edits import RecentEdits
 
 _PAUSE = 0.4  # seconds without a key
 _JUST_NOW = 0.5  # a plugin may report a buffer as clean just before it reports the save
@@ -113,8 +112,9 @@ class Buffers(Editor):
 
     def files_changed(self, *, came: Sequence[str] = (), went: Sequence[str] = ()) -> None:
         """The user made, moved or deleted files or folders in the editor."""
-        note_marks(filter(None, map(entry_of, came)), "came", late=True)
-        note_marks(filter(None, map(entry_of, went)), "went", late=True)
+        created = filter(None, map(entry_of, came))
+        deleted = filter(None, map(entry_of, went))
+        note_file_operations(created=created, deleted=deleted)
 
     async def reports_taken(self) -> None:
         if self._noting:

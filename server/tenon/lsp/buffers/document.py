@@ -6,12 +6,12 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from tenon.agent.editor_disk import spelling_key, time_of
 from tenon.core.editor import Buffer
-from tenon.suggest.edits import RecentEdit
 from tenon.text.diffs import shared_ends, text_hunks
 from tenon.text.line_ends import without_line_end
 from tenon.text.lines import Lines
-from tenon.workspace.disk import spelling_key, time_of
+from tenon.text.recent_edits import RecentEdit
 
 TASK_FOLDER = ".tenon/chat"
 

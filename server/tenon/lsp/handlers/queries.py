@@ -4,9 +4,6 @@ import asyncio
 from dataclasses import replace
 
 from tenon.agent.slash_commands import SlashCompletion, offers
-from tenon.config.keys import address, key_variable
-from tenon.config.providers import OFFERED
-from tenon.config.settings import ServiceSettings
 from tenon.core.approvals import ProposedText
 from tenon.core.events import to_wire
 from tenon.core.reports import ChangedFile, TaskSummary
@@ -19,9 +16,9 @@ from tenon.lsp.handlers.arguments import (
     TaskIdArgument,
 )
 from tenon.lsp.handlers.commands import Handler
-from tenon.lsp.handlers.results import HistoryEvent, ProviderAddress, ProviderChoice, StatusResult
+from tenon.lsp.handlers.results import HistoryEvent
 from tenon.lsp.session import LspSession
-from tenon.suggest.service import choose
+from tenon.onboarding.status import StatusResult, status_of
 
 
 async def tasks(session: LspSession, argument: FolderArgument) -> list[TaskSummary]:
@@ -67,28 +64,7 @@ async def complete(session: LspSession, argument: CompleteArgument) -> list[Slas
 
 async def status(session: LspSession, argument: StatusArgument) -> StatusResult:
     agent = await session.agent_for(argument.uri)
-    settings = await asyncio.to_thread(agent.settings)
-    if argument.connect:
-        await agent.connect_mcp()
-    (model, models), own = await agent.model_names(ask=argument.list_models), _address(settings)
-    return StatusResult(
-        own.provider,
-        own.url,
-        model,
-        models,
-        settings.suggest.enabled,
-        _address(choose(settings).service),
-        tuple(agent.mcp_status()),
-        tuple(
-            ProviderChoice(name, one.description, bool(one.key_variable and not one.url))
-            for name, one in OFFERED.items()
-        ),
-        agent.needs_key(settings),
-    )
-
-
-def _address(service: ServiceSettings) -> ProviderAddress:
-    return ProviderAddress(service.provider, address(service) if key_variable(service) else "")
+    return await status_of(agent, connect=argument.connect, list_models=argument.list_models)
 
 
 HANDLERS: dict[str, Handler] = {

@@ -5,7 +5,6 @@ from typing import Literal
 
 from tenon.core.events import Event
 from tenon.core.reports import TaskState
-from tenon.mcp.hub import ServerStatus
 
 
 @dataclass(frozen=True)
@@ -42,27 +41,3 @@ class HistoryEvent:
     running: bool
     state: TaskState
     type: Literal["history"] = "history"
-
-
-@dataclass(frozen=True)
-class ProviderAddress:
-    provider: str
-    url: str  # where a key would go; empty if the provider takes none
-
-
-@dataclass(frozen=True)
-class ProviderChoice:
-    name: str
-    description: str
-    needs_url: bool  # each account has its own
-
-
-@dataclass(frozen=True)
-class StatusResult(ProviderAddress):
-    model: str
-    models: tuple[str, ...]
-    suggest: bool
-    suggest_address: ProviderAddress
-    mcp: tuple[ServerStatus, ...]
-    providers: tuple[ProviderChoice, ...]
-    needs_key: bool

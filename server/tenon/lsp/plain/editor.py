@@ -8,15 +8,14 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from tenon.agent.editor_disk import stamp_of, text_on_disk
 from tenon.core.editor import Buffer
 from tenon.core.errors import ToolError
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.client import ClientRequestError, LspClient
-from tenon.text.encoding import decode
+from tenon.text.line_ends import same_lines
 from tenon.text.merge import holds_change
-from tenon.workspace import disk
-from tenon.workspace.files import same_lines
 
 ANSWER_WAIT = 30.0  # seconds
 CONFIRMATION_WAIT = 10.0
@@ -51,7 +50,7 @@ class PlainEditor(Buffers):
         super().changed(params)
         document = self.documents.get(params.text_document.uri)
         # It may be a reload, and the file may change again before anyone asks.
-        if document and disk.stamp_of(document.path) != self._on_record[document.uri].stamp:
+        if document and stamp_of(document.path) != self._on_record[document.uri].stamp:
             self._start_comparing(document)
 
     def saved(self, uri: str) -> None:
@@ -140,14 +139,14 @@ class PlainEditor(Buffers):
     def _start_comparing(self, document: BufferDocument) -> None:
         self._compared[document.uri] = document.version
         record = self._on_record[document.uri]
-        record.stamp = disk.stamp_of(document.path)
+        record.stamp = stamp_of(document.path)
         job = self._client.spawn(self._compare(document, document.text, document.version, record))
         self._comparing.add(job)
         job.add_done_callback(self._comparing.discard)
 
     async def _compare(self, document: BufferDocument, text: str, version: int, record: _FileRecord) -> None:
         def is_clean() -> bool:
-            earlier, record.on_disk = record.on_disk, _text_on_disk(document.path)
+            earlier, record.on_disk = record.on_disk, text_on_disk(document.path)
             held = (record.on_disk, earlier, record.when_clean)
             return any(one is not None and same_lines(text, one) for one in held)
 
@@ -156,10 +155,3 @@ class PlainEditor(Buffers):
             if document.version == version:
                 document.mark_saved()
                 self.tell_watchers()
-
-
-def _text_on_disk(path: Path) -> str | None:
-    try:
-        return decode(disk.read_file(path) or b"")[0]
-    except (OSError, ToolError):
-        return None

@@ -9,8 +9,8 @@ from pathlib import Path
 from lsprotocol import types
 
 from tenon.agent.agent import Agent
+from tenon.agent.editor_disk import create_private_file
 from tenon.agent.slash_commands import submit
-from tenon.config.directories import make_private_dir, project_dir
 from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, ToolError, UsageError
 from tenon.core.events import Event, HistoryInvalidated, Mode, Notice, TurnStarted
@@ -167,15 +167,10 @@ class TaskDocuments:
 
 
 def _create(root: Path, task_id: str) -> Path:
-    """Inside the workspace if possible: editors give a file outside it to another server."""
-    for folder in (root / TASK_FOLDER, project_dir(root) / TASK_FOLDER):
-        path = folder / f"{task_id}.md"
-        # A cloned project's link must not lead the writing elsewhere.
-        if any(one.is_symlink() for one in (folder.parent, folder, folder / ".gitignore", path)):
-            continue
-        with contextlib.suppress(OSError):
-            (make_private_dir(folder) / ".gitignore").write_bytes(b"*\n")
-            if not path.exists():
-                path.write_bytes(TaskDocumentParts(f"# Tenon task {task_id}", 0, "\n").text().encode())
-            return path
-    raise TenonError(f"Cannot write the task's document in {root}. Check the permissions and the free space.")
+    empty_document = TaskDocumentParts(f"# Tenon task {task_id}", 0, "\n").text()
+    path = create_private_file(root, TASK_FOLDER, f"{task_id}.md", empty_document)
+    if path is None:
+        raise TenonError(
+            f"Cannot write the task's document in {root}. Check the permissions and the free space."
+        )
+    return path

@@ -10,6 +10,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from tenon.agent import editor_disk
 from tenon.core.editor import Buffer, Capabilities
 from tenon.core.errors import ToolError
 from tenon.lsp.buffers.buffers import Buffers
@@ -18,7 +19,6 @@ from tenon.lsp.client import ClientRequestError, LspClient
 from tenon.lsp.plugin.language_servers import EditorLanguageServers
 from tenon.text.display import one_line
 from tenon.text.merge import holds_change
-from tenon.workspace import disk
 
 _SYNC_WAIT = 2.0  # seconds; an editor stuck in a prompt must not stop the task
 _MOVE_WAIT = 60.0  # VS Code waits for a pause in the typing, and lets other extensions act first
@@ -124,7 +124,7 @@ class PluginEditor(Buffers):
 
 async def _replace(path: Path, old: bytes, new: bytes) -> bool:
     try:
-        return await asyncio.to_thread(disk.replace_file, path, old, new)
+        return await asyncio.to_thread(editor_disk.replace_file, path, old, new)
     except OSError as error:
         raise ToolError(f"Cannot write {path.name}: {error.strerror}.") from None
 

@@ -12,11 +12,11 @@ from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.client import LspClient
 from tenon.lsp.suggest.folder_state import FolderState, FolderStates
-from tenon.suggest.edits import RecentEdit
 from tenon.suggest.next_edit.model_rewrite import ask_next, window_at
 from tenon.suggest.next_edit.repeats import repeats
 from tenon.text.display import one_line
 from tenon.text.line_ends import split_lines
+from tenon.text.recent_edits import RecentEdit
 
 _MOST_LINES = 100_000
 _MOST_DIAGNOSTICS = 5

@@ -11,10 +11,10 @@ from tenon.core.reviews import FileKind, ReviewFile, ReviewHunk, Verdict
 from tenon.text.diffs import apply_to_text, keep_line_ends, text_hunks, unified_diff
 from tenon.text.display import one_line
 from tenon.text.hunks import Hunk
-from tenon.text.line_ends import without_line_end
+from tenon.text.line_ends import same_lines, without_line_end
 from tenon.text.line_map import LineMap, LineSpan
 from tenon.text.lines import Lines
-from tenon.workspace.files import Files, same_lines
+from tenon.workspace.files import Files
 
 
 @dataclass

@@ -10,12 +10,12 @@ from rapidfuzz.distance import Indel
 from tenon.core.events import Event, TextDelta
 from tenon.core.messages import Message, Text
 from tenon.models.model import Model, ModelRequest
-from tenon.suggest.edits import RecentEdit
 from tenon.suggest.prompt import CompletionContext, within_budget
 from tenon.suggest.request import patiently
 from tenon.text.diffs import apply_hunks
 from tenon.text.hunks import Hunk, hunks_between
 from tenon.text.line_ends import line_end, split_lines, without_line_end
+from tenon.text.recent_edits import RecentEdit
 from tenon.text.secrets.redactor import PLACEHOLDER
 
 _ABOVE, _BELOW = 5, 15  # lines around the cursor

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from tenon.suggest.edits import RecentEdit
 from tenon.suggest.next_edit.patterns import EditPattern, pattern_in
 from tenon.suggest.next_edit.renames import Rename, rename_in
 from tenon.suggest.next_edit.token_changes import examples_in
 from tenon.text.line_ends import without_line_end
+from tenon.text.recent_edits import RecentEdit
 
 _MOST_PASSED = 1  # places between the examples that the user left; more show that the pattern is no rule
 _MOST_TRIED = 300  # lines in a buffer that hold the change's words

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import pairwise
 
-from tenon.suggest.edits import RecentEdit
 from tenon.text.line_ends import without_line_end
+from tenon.text.recent_edits import RecentEdit
 
 WORD = re.compile(r"\w+")
 KEYWORDS = frozenset(

@@ -1,1 +1,0 @@
-"""`tenon setup` and `tenon doctor`."""

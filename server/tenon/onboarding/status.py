@@ -1,0 +1,63 @@
+"""Which services an agent would use, and whether it still needs a key."""
+
+import asyncio
+from dataclasses import dataclass
+
+from tenon.agent.agent import Agent
+from tenon.config.keys import address, key_variable
+from tenon.config.providers import OFFERED
+from tenon.config.settings import ServiceSettings
+from tenon.mcp.hub import ServerStatus
+from tenon.suggest.service import choose_service
+
+
+@dataclass(frozen=True)
+class ProviderAddress:
+    provider: str
+    url: str  # where a key would go; empty if the provider takes none
+
+
+@dataclass(frozen=True)
+class ProviderChoice:
+    name: str
+    description: str
+    needs_url: bool  # each account has its own
+
+
+@dataclass(frozen=True)
+class StatusResult(ProviderAddress):
+    model: str
+    models: tuple[str, ...]
+    suggest: bool
+    suggest_address: ProviderAddress
+    mcp: tuple[ServerStatus, ...]
+    providers: tuple[ProviderChoice, ...]
+    needs_key: bool
+
+
+async def status_of(agent: Agent, *, connect: bool, list_models: bool) -> StatusResult:
+    """Return the status. `connect` starts the MCP servers, and `list_models` asks the service."""
+    settings = await asyncio.to_thread(agent.settings)
+    if connect:
+        await agent.connect_mcp()
+    model, models = await agent.model_names(ask=list_models)
+    main_address = _address_of(settings)
+    providers = [
+        ProviderChoice(name, provider.description, needs_url=bool(provider.key_variable and not provider.url))
+        for name, provider in OFFERED.items()
+    ]
+    return StatusResult(
+        provider=main_address.provider,
+        url=main_address.url,
+        model=model,
+        models=models,
+        suggest=settings.suggest.enabled,
+        suggest_address=_address_of(choose_service(settings).service),
+        mcp=tuple(agent.mcp_status()),
+        providers=tuple(providers),
+        needs_key=agent.needs_key(settings),
+    )
+
+
+def _address_of(service: ServiceSettings) -> ProviderAddress:
+    return ProviderAddress(service.provider, address(service) if key_variable(service) else "")
