@@ -71,6 +71,13 @@ async def test_a_whole_task_runs_in_its_document(client, project, service):
     (mark,) = client.lsp.diagnostics[client.uri("src/my app.py")]
     assert mark.range.start.line == 1 and "+2" in mark.message
 
+    def marked_line():
+        return client.lsp.diagnostics[client.uri("src/my app.py")][0].range.start.line
+
+    for old, new, line in (("one\n", "new\n" * 21 + "one\n", 22), ("new\n" * 21, "", 1)):
+        client.type("src/my app.py", old, new)
+        await eventually(lambda line=line: marked_line() == line)
+
     await client.choose((await client.actions(page))["Approve: Edit src/my app.py"])
     await eventually(lambda: "Anything else?" in client.text(page))
     assert not client.lsp.diagnostics[client.uri("src/my app.py")]

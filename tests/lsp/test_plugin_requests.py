@@ -28,6 +28,7 @@ async def test_a_plugin_can_list_reopen_complete_and_ask_for_status(client, proj
         ("new.txt", "created")
     ]
     assert [one["text"] for one in await ask("tenon/complete", {"word": "@src/a"})] == ["@src/app.py"]
+    assert "/undo" in [offer["text"] for offer in await ask("tenon/complete", {"word": "/un"})]
     assert (await ask("tenon/status", {})).model == "m"
 
 

@@ -513,7 +513,7 @@ export interface ChangedFile {
 export interface CompleteArgument {
   uri?: string | null;
   word: string;
-  handles?: string[] | null;
+  handles?: string[];
 }
 
 export interface SlashCompletion {

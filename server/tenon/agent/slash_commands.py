@@ -144,12 +144,9 @@ async def is_for_the_chat(agent: Agent, text: str) -> bool:
     return name not in ("", "compact") and not await _stands_for_a_prompt(agent, name)
 
 
-async def offers(agent: Agent, handles: Collection[str] | None) -> list[SlashCompletion]:
-    """Every slash command. None is for a front end that has its own table, and wants only the others."""
-    own = {
-        name: command.description
-        for name, command in ({} if handles is None else _available(handles)).items()
-    }
+async def offers(agent: Agent, handles: Collection[str]) -> list[SlashCompletion]:
+    """List every slash command. `handles` names those that the front end carries out itself."""
+    own = {name: command.description for name, command in _available(handles).items()}
     for name, file in (await agent.command_files()).slash_commands().items():
         hint = one_line(file.text("argument-hint"), 60)
         if name not in own or name == "review":

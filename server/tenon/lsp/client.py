@@ -32,7 +32,7 @@ class LspClient:
         self.name = one_line(params.client_info.name, 60) if params.client_info else "Editor"
         self.quirks = quirks_of(self.name)
         experimental = params.capabilities.experimental
-        # Through a plugin, which then also answers the requests of `PluginEditor`.
+        # An editor draws tasks through a plugin, which also answers the requests of `PluginEditor`.
         self.draws_tasks = isinstance(experimental, dict) and experimental.get("tenon") not in (None, False)
         encoding = server.workspace.position_encoding or "utf-16"
         self.encoding: str = getattr(encoding, "value", encoding)
@@ -40,16 +40,20 @@ class LspClient:
     def folders(self) -> list[Path]:
         workspace = self._server.workspace
         uris = [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri or ""]
-        return [path for uri in uris if (path := path_of(uri))]
+        return [path for path in map(path_of, uris) if path]
 
     def folder_names(self) -> dict[str, Path]:
-        folders = self._server.workspace.folders.values()
-        paths = ((folder.name, path) for folder in folders if (path := path_of(folder.uri)))
-        # Neovim gives a folder's whole path as its name.
-        return {name if name and "/" not in name else path.name: path for name, path in paths}
+        paths = {}
+        for folder in self._server.workspace.folders.values():
+            path = path_of(folder.uri)
+            if path:
+                # Neovim gives a folder's whole path as its name.
+                name = folder.name if folder.name and "/" not in folder.name else path.name
+                paths[name] = path
+        return paths
 
     def can(self, capability: str) -> bool:
-        """Such as "window.work_done_progress"."""
+        """Tell whether the editor has announced a capability, such as "window.work_done_progress"."""
         value: Any = self.capabilities
         for name in capability.split("."):
             value = getattr(value, name, None)
@@ -72,7 +76,7 @@ class LspClient:
         )
 
     async def choose(self, question: str, titles: Collection[str]) -> str | None:
-        """Ask in a dialog. One that is dismissed or fails gives no answer."""
+        """Ask in a dialog. Return None if it is dismissed or fails."""
         actions = [types.MessageActionItem(title=title) for title in titles]
         params = types.ShowMessageRequestParams(
             type=types.MessageType.Info, message=f"Tenon: {printable(question)}", actions=actions
@@ -84,7 +88,7 @@ class LspClient:
         return str(picked.title) if picked and picked.title in titles else None
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """Owns work that no request waits for."""
+        """Start and own work that no request waits for."""
         job = asyncio.create_task(work)
         self._jobs.add(job)
         job.add_done_callback(self._finished)
@@ -97,13 +101,15 @@ class LspClient:
 
 
 def path_of(uri: str) -> Path | None:
-    """None unless the URI names a file."""
+    """Return the file that a URI names, with links resolved, or None if it names no file."""
     name = to_fs_path(uri) if uri.startswith("file:") else None
-    return Path(os.path.realpath(name)) if name and name != os.sep and "\0" not in name else None
+    if not name or name == os.sep or "\0" in name:
+        return None
+    return Path(os.path.realpath(name))
 
 
 def entry_of(uri: str) -> Path | None:
-    """Like `path_of`, but a link stays a link."""
+    """Return the path as `path_of` does, except that a link stays a link."""
     if path_of(uri) is None:
         return None
     named = Path(str(to_fs_path(uri)))

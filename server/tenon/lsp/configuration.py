@@ -36,7 +36,7 @@ class EditorConfiguration:
 
 
 def _section(value: Any) -> dict[str, Any]:
-    """Editors pass the `tenon` table with or without its name, and Lua's empty table as a list."""
+    """Return the `tenon` table. Editors pass it with or without its name, and Lua an empty one as a list."""
     if isinstance(value, dict) and "tenon" in value:
         value = value["tenon"]
     return value if isinstance(value, dict) else {}

@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 class LspConnection:
     def __init__(self, server: LanguageServer, params: types.InitializeParams) -> None:
         self.client = LspClient(server, params)
-        self.editor = (PluginEditor if self.client.draws_tasks else PlainEditor)(self.client)
+        self.editor = PluginEditor(self.client) if self.client.draws_tasks else PlainEditor(self.client)
         self.configuration = EditorConfiguration(self.client, params.initialization_options)
         self.loaded: LspSession | None = None
         self._loading: asyncio.Task[LspSession] | None = None
 
     async def session(self) -> "LspSession":
-        self._loading = self._loading or self.client.spawn(self._load())
+        if self._loading is None:
+            self._loading = self.client.spawn(self._load())
         return self.loaded or await asyncio.shield(self._loading)
 
     async def _load(self) -> "LspSession":

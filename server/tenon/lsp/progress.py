@@ -20,7 +20,7 @@ class _Report:
     def __init__(self, token: str, message: str) -> None:
         self.token = token
         self.message = message
-        self.spent = ""
+        self.usage = ""
         self.ended = asyncio.Event()
 
 
@@ -34,18 +34,21 @@ class ProgressReporter:
         return next((task_id for task_id, report in self._reports.items() if report.token == token), None)
 
     def follow(self, task_id: str, event: Event) -> None:
+        report = self._reports.get(task_id)
         if isinstance(event, TurnStarted) and self._client.can("window.work_done_progress"):
-            self._reports[task_id] = _Report(f"{task_id}-{next(self._numbers)}", one_line(event.prompt, 60))
-            self._client.spawn(self._send(self._reports[task_id]))
-        elif report := self._reports.get(task_id):
-            if isinstance(event, UsageEvent):
-                report.spent = f": {event.text}"
-            if isinstance(event, TurnEnded):
-                report.message = _ENDINGS.get(event.outcome, "Failed")
-                self._reports.pop(task_id).ended.set()
+            report = _Report(f"{task_id}-{next(self._numbers)}", one_line(event.prompt, 60))
+            self._reports[task_id] = report
+            self._client.spawn(self._send(report))
+        elif report and isinstance(event, UsageEvent):
+            report.usage = f": {event.text}"
+        elif report and isinstance(event, TurnEnded):
+            report.message = _ENDINGS.get(event.outcome, "Failed")
+            del self._reports[task_id]
+            report.ended.set()
 
     def show(self, state: TaskState) -> None:
-        if state.running and (report := self._reports.get(state.task_id)):
+        report = self._reports.get(state.task_id)
+        if report and state.running:
             report.message = one_line(": ".join(filter(None, (state.activity, state.detail))), _LONGEST)
 
     async def _send(self, report: _Report) -> None:
@@ -63,4 +66,4 @@ class ProgressReporter:
                 send(types.WorkDoneProgressReport(message=shown, cancellable=True))
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(report.ended.wait(), _PAUSE)
-        send(types.WorkDoneProgressEnd(message=report.message + report.spent))
+        send(types.WorkDoneProgressEnd(message=report.message + report.usage))

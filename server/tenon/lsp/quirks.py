@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Quirks:
-    cr_is_text: bool = False  # a lone CR ends no line, and the CR of an inserted CRLF stays in the line
-    checks_versions: bool = False  # it checks an edit's version, though it does not announce that
-    lowest_checked_version: int = 0  # it applies an edit for a lower version without a check
-    menu_takes_late_items: bool = False  # its completion menu opens before every server has answered
+    cr_is_text: bool = False  # A lone CR ends no line, and the CR of an inserted CRLF stays in the line.
+    checks_versions: bool = False  # It checks an edit's version, though it does not announce that.
+    lowest_checked_version: int = 0  # It applies an edit for a lower version without a check.
+    menu_takes_late_items: bool = False  # Its completion menu opens before every server has answered.
 
 
 _BY_NAME = {

@@ -39,10 +39,10 @@ class LspSession:
         self._folders = client.folders
         self._newest: Agent | None = None
         self._listeners: list[Listener] = [self._forward]
+        self._marks = ApprovalMarks(client, editor, self.approvals, self.pages.path)
         if not client.draws_tasks:
-            marks = ApprovalMarks(client, editor, self.approvals, self.pages.path)
             dialogs = Dialogs(client, self.answer, self.reply, self._on_screen)
-            self._listeners = [dialogs.follow, marks.follow, self.pages.follow]
+            self._listeners = [dialogs.follow, self._marks.follow, self.pages.follow]
         self._listeners += [self.progress.follow, self.roster.follow_event]
         self.homes = FolderStates(client, editor, self.agent_for)
         self.suggestions = Suggestions(client, editor, self.homes)
@@ -131,6 +131,8 @@ class LspSession:
     def publish_review(self, review: Review) -> None:
         if self.client.draws_tasks:
             self.client.notify("tenon/review", to_wire(review))
+        else:
+            self._marks.follow_review(review)
 
     def _publish_roster(self, roster: Roster) -> None:
         if self.client.draws_tasks:

@@ -41,43 +41,47 @@ class Buffers(Editor):
         self._watchers: set[Callable[[], None]] = set()
 
     def path_of(self, uri: str) -> Path | None:
-        """An unnamed buffer gets a made-up path in the first folder, so that the tools can name it."""
-        if document := self.documents.get(uri):
-            return document.path
+        """Return a URI's path. An unnamed buffer gets a made-up one, so that the tools can name it."""
+        if uri in self.documents:
+            return self.documents[uri].path
         if not is_unnamed(uri):
             return path_of(uri)
         name = re.sub(r"[^\w.-]+", "-", uri.removeprefix("untitled:").removeprefix("file:")).strip("-.")
-        return next(iter(self._client.folders()), Path.cwd()) / f"(unnamed{name and ' '}{name})"
+        folders = self._client.folders() or [Path.cwd()]
+        return folders[0] / (f"(unnamed {name})" if name else "(unnamed)")
 
     def folders(self) -> dict[str, Path]:
         names = self._client.folder_names()
         return names if len(names) > 1 else {}
 
     def opened(self, item: types.TextDocumentItem) -> BufferDocument | None:
-        if (path := self.path_of(item.uri)) is None:
+        path = self.path_of(item.uri)
+        if path is None:
             return None
-        document = BufferDocument(
-            item, path, self._client.encoding, cr_is_text=self._client.quirks.cr_is_text
-        )
-        self.documents[item.uri] = self._by_path[path] = document
+        cr_is_text = self._client.quirks.cr_is_text
+        document = BufferDocument(item, path, self._client.encoding, cr_is_text=cr_is_text)
+        self.documents[item.uri] = document
+        self._by_path[path] = document
         self.tell_watchers()
         return document
 
     def changed(self, params: types.DidChangeTextDocumentParams) -> None:
-        if document := self.documents.get(params.text_document.uri):
-            # A file can be open under two names. The one being typed in counts.
-            self._by_path[document.path] = document
-            edits = []
-            for number, change in enumerate(params.content_changes, 1):
-                edits.append(document.change(change))
-                if number == len(params.content_changes):
-                    document.version = params.text_document.version
-                self.tell_watchers()
-            self.recent.note(edits, by_user=document.path not in self._writing)
+        document = self.documents.get(params.text_document.uri)
+        if document is None:
+            return
+        # A file can be open under two names. The one being typed in counts.
+        self._by_path[document.path] = document
+        edits = []
+        for number, change in enumerate(params.content_changes, 1):
+            edits.append(document.change(change))
+            if number == len(params.content_changes):
+                document.version = params.text_document.version
+            self.tell_watchers()
+        self.recent.note(edits, by_user=document.path not in self._writing)
 
     @contextlib.contextmanager
     def writing(self, *paths: Path) -> Iterator[None]:
-        """What changes in these buffers meanwhile is not taken for the user's example."""
+        """Mark what changes in these buffers meanwhile as Tenon's, so that no next edit imitates it."""
         self._writing += paths
         try:
             yield
@@ -86,7 +90,7 @@ class Buffers(Editor):
                 self._writing.remove(path)
 
     def workspace_edit(self, document: BufferDocument, edits: list[types.TextEdit]) -> types.WorkspaceEdit:
-        """For this version of the buffer, if the editor can check that."""
+        """Wrap the edits, and tie them to this version of the buffer if the editor can check that."""
         quirks = self._client.quirks
         if not (self._client.can("workspace.workspace_edit.document_changes") or quirks.checks_versions):
             return types.WorkspaceEdit(changes={document.uri: edits})
@@ -98,7 +102,8 @@ class Buffers(Editor):
 
     def saved(self, uri: str) -> None:
         document = self.documents.get(uri)
-        if path := path_of(uri):
+        path = path_of(uri)
+        if path:
             # Saving a command's own output again is no reason to take it for the user's.
             typed = document is None or document.unsaved or time.time() - document.saved_at < _JUST_NOW
             text = document.text if document else None
@@ -128,48 +133,55 @@ class Buffers(Editor):
         await note_save(path, text, late=typed)
 
     def closed(self, uri: str) -> None:
-        if document := self.documents.pop(uri, None):
-            self.recent.forget(uri)
-            self._by_path.pop(document.path, None)
-            self._by_path |= {
-                other.path: other for other in self.documents.values() if other.path == document.path
-            }
-            self.tell_watchers()
+        document = self.documents.pop(uri, None)
+        if document is None:
+            return
+        self.recent.forget(uri)
+        self._by_path.pop(document.path, None)
+        for other in self.documents.values():
+            if other.path == document.path:
+                self._by_path[other.path] = other
+        self.tell_watchers()
 
     def report_state(self, state: dict[str, Any]) -> None:
-        """Takes the parameters of `tenon/editorState`."""
+        """Take the parameters of `tenon/editorState`."""
         cursor = None
         match state.get("cursor"):
-            case {"uri": str(uri), "line": int(line)} if path := self.path_of(uri):
-                cursor = SourceLocation(path, line + 1)
-        self._reported_view = EditorView(
-            self._paths(state.get("visibleFiles")), self._paths(state.get("openTabs")), cursor
-        )
+            case {"uri": str(uri), "line": int(line)}:
+                path = self.path_of(uri)
+                cursor = SourceLocation(path, line + 1) if path else None
+        visible = self._paths(state.get("visibleFiles"))
+        tabs = self._paths(state.get("openTabs"))
+        self._reported_view = EditorView(visible, tabs, cursor)
 
     def report_keys(self, params: Any) -> None:
-        """Takes the parameters of `tenon/keys`."""
+        """Take the parameters of `tenon/keys`."""
         self.keys.clear()
-        match params:
-            case {"keys": list(entries)}:
-                for entry in entries:
-                    match entry:
-                        case {"provider": str(provider), "url": str(url), "key": str(key)}:
-                            self.keys[provider, url] = key
+        entries = params.get("keys") if isinstance(params, dict) else None
+        if not isinstance(entries, list):
+            return
+        for entry in entries:
+            match entry:
+                case {"provider": str(provider), "url": str(url), "key": str(key)}:
+                    self.keys[provider, url] = key
 
     def diagnostics_in(self, document: BufferDocument, span: types.Range) -> list[types.Diagnostic]:
-        """Other servers' diagnostics, which only a plugin passes on."""
+        """Return other servers' diagnostics in the range. Only a plugin passes them on."""
         return []
 
     def document(self, path: Path) -> BufferDocument | None:
-        """Also under another spelling, where the file system takes both for one file."""
-        if document := self._by_path.get(path):
-            return document
+        """Find a file's document, also under another spelling that the file system takes for the same."""
+        if path in self._by_path:
+            return self._by_path[path]
         key = spelling_key(path)
-        alike = (one for one in self._by_path.values() if one.spelling_key == key)
-        return next((one for one in alike if _is_same_file(one.path, path)), None)
+        for document in self._by_path.values():
+            if document.spelling_key == key and _is_same_file(document.path, path):
+                return document
+        return None
 
     def buffer(self, path: Path) -> Buffer | None:
-        return document.buffer() if (document := self.document(path)) else None
+        document = self.document(path)
+        return document.buffer() if document else None
 
     def buffers(self) -> Sequence[Buffer]:
         return [document.buffer() for document in self._by_path.values() if not document.is_task]
@@ -179,18 +191,19 @@ class Buffers(Editor):
             return self._reported_view
         tabs = [document for document in self._by_path.values() if not document.is_task]
         newest = sorted(tabs, key=lambda document: document.touched)[-1:]
-        return EditorView(
-            tuple(document.path for document in newest), tuple(document.path for document in tabs)
-        )
+        visible = tuple(document.path for document in newest)
+        return EditorView(visible, tuple(document.path for document in tabs))
 
     def uri(self, path: Path) -> str:
-        return document.uri if (document := self.document(path)) else path.as_uri()
+        document = self.document(path)
+        return document.uri if document else path.as_uri()
 
     async def await_pause(self, path: Path) -> None:
         await super().await_pause(path)
         deadline = time.monotonic() + _LONGEST_WAIT
         while document := self.document(path):
-            if (wait := min(document.touched + _PAUSE, deadline) - time.monotonic()) <= 0:
+            wait = min(document.touched + _PAUSE, deadline) - time.monotonic()
+            if wait <= 0:
                 return
             await asyncio.sleep(wait)
 
@@ -213,14 +226,14 @@ class Buffers(Editor):
             watcher()
 
     def _paths(self, uris: Any) -> tuple[Path, ...]:
-        found = (
-            self.path_of(uri) for uri in (uris if isinstance(uris, list) else ()) if isinstance(uri, str)
-        )
-        return tuple(dict.fromkeys(path for path in found if path and not is_task_document(path)))
+        if not isinstance(uris, list):
+            return ()
+        paths = [self.path_of(uri) for uri in uris if isinstance(uri, str)]
+        return tuple(dict.fromkeys(path for path in paths if path and not is_task_document(path)))
 
 
-def _is_same_file(one: Path, other: Path) -> bool:
+def _is_same_file(first: Path, second: Path) -> bool:
     try:
-        return os.path.samefile(one, other)
+        return os.path.samefile(first, second)
     except OSError:
         return False

@@ -24,7 +24,7 @@ def is_task_document(path: Path) -> bool:
 
 
 def is_unnamed(uri: str) -> bool:
-    """Neovim gives every unnamed buffer the bare URI `file://`."""
+    """Tell whether the buffer has no file. Neovim gives each such buffer the bare URI `file://`."""
     return uri.startswith("untitled:") or uri in ("file://", "file:///")
 
 
@@ -44,7 +44,7 @@ class BufferDocument:
         self.saved_at = 0.0
         self.file_time = time_of(path)
         self.touched = time.monotonic()
-        self._codec, self._unit = _CODE_UNITS[encoding]
+        self._codec, self._unit_size = _CODE_UNITS[encoding]
         self._cr_is_text = cr_is_text and "\n" in item.text
         self._lines = Lines(item.text, cr_is_text=self._cr_is_text)
         self._text: str | None = item.text
@@ -66,28 +66,35 @@ class BufferDocument:
 
     def mark_saved(self) -> None:
         if (self.unsaved or not self.saved_at) and not self.unnamed:
-            self.unsaved, self.saved_at = False, time.time()
+            self.unsaved = False
+            self.saved_at = time.time()
 
     def change(self, change: types.TextDocumentContentChangeEvent) -> RecentEdit:
-        """Returns the lines that it touched."""
-        self.unsaved, self.touched = True, time.monotonic()
+        """Apply a change of `didChange`, and return the lines that it touched."""
+        self.unsaved = True
+        self.touched = time.monotonic()
         if isinstance(change, types.TextDocumentContentChangeWholeDocument):
             return self._replace_all(change.text)
-        (first, start), (last, end) = sorted(
-            (self._locate(change.range.start), self._locate(change.range.end))
-        )
+        start, end = sorted((self._locate(change.range.start), self._locate(change.range.end)))
+        first, start_index = start
+        last, end_index = end
         old = self._lines[first : last + 1]
-        new = self.line(first)[:start] + change.text + self.line(last)[end:]
+        new = self.line(first)[:start_index] + change.text + self.line(last)[end_index:]
         self._lines.replace(first, last + 1, new)
         self._text = None
         return RecentEdit(self.uri, first, tuple(old), tuple(self._lines.split(new)))
 
     def _replace_all(self, text: str) -> RecentEdit:
-        (head, tail), old = _unchanged_ends(self.text, text), self._lines
-        first, last = self.position(head).line, self.position(len(self.text) - tail).line
-        self._lines, self._text = Lines(text, cr_is_text=self._cr_is_text), text
-        new = self._lines[first : max(min(last + 1, len(old)) + len(self._lines) - len(old), first)]
-        return RecentEdit(self.uri, first, tuple(old[first : last + 1]), tuple(new))
+        head, tail = _unchanged_ends(self.text, text)
+        first = self.position(head).line
+        last = self.position(len(self.text) - tail).line
+        old_lines = self._lines
+        self._lines = Lines(text, cr_is_text=self._cr_is_text)
+        self._text = text
+        old_end = min(last + 1, len(old_lines))
+        new_end = max(old_end + len(self._lines) - len(old_lines), first)
+        old = old_lines[first : last + 1]
+        return RecentEdit(self.uri, first, tuple(old), tuple(self._lines[first:new_end]))
 
     def offset(self, position: types.Position) -> int:
         line, column = self._locate(position)
@@ -98,31 +105,36 @@ class BufferDocument:
         return self._position(line, self.text[start:offset])
 
     def edits_to(self, old: str, new: str) -> list[types.TextEdit]:
-        """The smallest edits, so that the cursor, marks and folds stay put. Safe to call from a thread."""
-        lines, edits = Lines(old, cr_is_text=self._cr_is_text), []
+        """Return the smallest edits, so that the cursor, marks and folds stay put. This is thread-safe."""
+        lines = Lines(old, cr_is_text=self._cr_is_text)
+        edits = []
         for hunk in text_hunks(old, new, cr_is_text=self._cr_is_text):
             removed = lines[hunk.start : hunk.end]
             if len(removed) == len(hunk.lines):
-                pairs = list(enumerate(zip(removed, hunk.lines, strict=True), hunk.start))
+                pairs = list(zip(removed, hunk.lines, strict=True))
             else:
-                pairs = [(hunk.start, ("".join(removed), "".join(hunk.lines)))]
-            for line, (was, becomes) in pairs:
-                head, tail = _unchanged_ends(was, becomes)
-                start, end = self._position(line, was[:head]), self._position(line, was[: len(was) - tail])
-                span = types.Range(start=start, end=end)
-                edits.append(types.TextEdit(range=span, new_text=becomes[head : len(becomes) - tail]))
+                pairs = [("".join(removed), "".join(hunk.lines))]
+            for line, (before, after) in enumerate(pairs, hunk.start):
+                head, tail = _unchanged_ends(before, after)
+                edits.append(self._edit_between(line, before, after, head, tail))
         return edits
 
     def text_edit(self, edit: RecentEdit) -> types.TextEdit:
-        """Only what differs, in whole words, which is how a person reads it."""
-        old, new = "".join(edit.old), "".join(edit.new)
+        """Return an edit of only what differs, in whole words, which is how a person reads it."""
+        old = "".join(edit.old)
+        new = "".join(edit.new)
         head, tail = _unchanged_ends(old, new)
         if any(_WORD_START.match(text[head : len(text) - tail]) for text in (old, new)):
             head -= len(_leading_word(old[:head][::-1]))
         if any(_WORD_START.match(text[head : len(text) - tail][-1:]) for text in (old, new)):
             tail -= len(_leading_word(old[len(old) - tail :]))
-        span = types.Range(*(self._position(edit.line, old[:at]) for at in (head, len(old) - tail)))
-        return types.TextEdit(range=span, new_text=new[head : len(new) - tail])
+        return self._edit_between(edit.line, old, new, head, tail)
+
+    def _edit_between(self, line: int, old: str, new: str, head: int, tail: int) -> types.TextEdit:
+        """Make the edit that turns `old`, which starts on `line`, into `new`. It spares their shared ends."""
+        start = self._position(line, old[:head])
+        end = self._position(line, old[: len(old) - tail])
+        return types.TextEdit(range=types.Range(start=start, end=end), new_text=new[head : len(new) - tail])
 
     def lines(self) -> list[str]:
         return self._lines[:]
@@ -131,39 +143,42 @@ class BufferDocument:
         return self._lines.line(number)
 
     def _locate(self, position: types.Position) -> tuple[int, int]:
-        """A line and an index into it. A position past an end means that end."""
+        """Return a position's line and its index into that line. A position past an end means that end."""
         if position.line >= len(self._lines):
-            last = self.line(len(self._lines) - 1) or "\n"
-            return (
-                (len(self._lines) - 1, len(last)) if last == without_line_end(last) else (len(self._lines), 0)
-            )
+            last_line = self.line(len(self._lines) - 1) or "\n"
+            if last_line == without_line_end(last_line):
+                return len(self._lines) - 1, len(last_line)
+            return len(self._lines), 0
         line = self.line(position.line)
         content = line.removesuffix("\n") if self._cr_is_text else without_line_end(line)
         if content.isascii():
             return position.line, min(position.character, len(content))
-        units = content.encode(self._codec, "surrogatepass")[: position.character * self._unit]
-        return position.line, len(
-            units.decode(self._codec, "replace" if self._unit == 1 else "surrogatepass")
-        )
+        encoded = content.encode(self._codec, "surrogatepass")[: position.character * self._unit_size]
+        errors = "replace" if self._unit_size == 1 else "surrogatepass"
+        return position.line, len(encoded.decode(self._codec, errors))
 
-    def _position(self, line: int, passed: str) -> types.Position:
-        """Where one is after `passed`, from the start of `line`."""
-        *whole, last = self._lines.split(passed + ".")
-        units = len(last[:-1].encode(self._codec, "surrogatepass")) // self._unit
-        return types.Position(line=line + len(whole), character=units)
+    def _position(self, line: int, prefix: str) -> types.Position:
+        """Return the position after `prefix`, which begins at the start of `line`."""
+        # The dot gives a prefix that ends with a line end a last line too.
+        *whole_lines, last_line = self._lines.split(prefix + ".")
+        character = len(last_line[:-1].encode(self._codec, "surrogatepass")) // self._unit_size
+        return types.Position(line=line + len(whole_lines), character=character)
 
 
 def _leading_word(text: str) -> str:
-    return found[0] if (found := _WORD_START.match(text)) else ""
+    found = _WORD_START.match(text)
+    return found[0] if found else ""
 
 
 def _unchanged_ends(old: str, new: str) -> tuple[int, int]:
-    """How many characters both share at the start and at the end, never half of a CRLF."""
+    """Count the characters that both texts share at the start and at the end, never half of a CRLF."""
 
-    def splits_crlf(text: str, at: int) -> bool:
-        return at > 0 and text[at - 1 : at + 1] == "\r\n"
+    def splits_crlf(text: str, index: int) -> bool:
+        return index > 0 and text[index - 1 : index + 1] == "\r\n"
 
     head, tail = shared_ends(old, new)
-    head -= splits_crlf(old, head) or splits_crlf(new, head)
-    tail -= splits_crlf(old, len(old) - tail) or splits_crlf(new, len(new) - tail)
+    if splits_crlf(old, head) or splits_crlf(new, head):
+        head -= 1
+    if splits_crlf(old, len(old) - tail) or splits_crlf(new, len(new) - tail):
+        tail -= 1
     return head, max(tail, 0)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
+from tenon.core.reports import TaskState
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.handlers.code_tasks import action, code_tasks
 from tenon.lsp.plain.dialogs import choices
@@ -19,22 +20,24 @@ async def code_actions(session: LspSession, params: types.CodeActionParams) -> l
         if not session.client.draws_tasks:
             actions += await session.next_edits.actions(params)
         actions += code_tasks(document, params, session.editor.diagnostics_in(document, params.range))
-    asked = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
-    if not session.client.draws_tasks and (asked or (document and document.is_task)):
-        actions += _controls(session, document, params.text_document.uri)
-    if only := [getattr(kind, "value", kind) for kind in params.context.only or ()]:
-        # Emacs asks for the empty kind, which means all.
-        return [one for one in actions if any(_is_of(one, kind) for kind in only)]
+    is_asked_for = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
+    in_task = document is not None and document.is_task
+    if not session.client.draws_tasks and (is_asked_for or in_task):
+        actions += _controls(session, document if in_task else None, params.text_document.uri)
+    wanted_kinds = [getattr(kind, "value", kind) for kind in params.context.only or ()]
+    if wanted_kinds:
+        return [offered for offered in actions if _is_of_any(offered, wanted_kinds)]
     return actions
 
 
-def _is_of(one: types.CodeAction, kind: str) -> bool:
-    own = getattr(one.kind, "value", "")
-    return not kind or own == kind or own.startswith(f"{kind}.")
+def _is_of_any(offered: types.CodeAction, kinds: list[str]) -> bool:
+    own_kind = getattr(offered.kind, "value", "")
+    # Emacs asks for the empty kind, which means all.
+    return any(not kind or own_kind == kind or own_kind.startswith(f"{kind}.") for kind in kinds)
 
 
 def _answers(session: LspSession) -> Iterator[types.CodeAction]:
-    """To whatever waits for the user. They are offered in every document."""
+    """Offer the answers to whatever waits for the user. They appear in every document."""
     kind = types.CodeActionKind.QuickFix
     for _, approval in session.approvals():
         for label, decision in choices(approval).items():
@@ -45,33 +48,39 @@ def _answers(session: LspSession) -> Iterator[types.CodeAction]:
             yield action(f"Answer: {option}", "tenon.answer", kind, id=question.id, text=option)
 
 
-def _controls(session: LspSession, document: BufferDocument | None, uri: str) -> Iterator[types.CodeAction]:
-    """What a plugin would have buttons for."""
-    in_task = document is not None and document.is_task
-    task_id = document.path.stem if document and in_task else session.newest_task
-    agent, state = next(
-        ((agent, state) for agent in session.agents.values() if (state := agent.state(task_id))), (None, None)
-    )
-    if document and in_task and parts_of(with_line_end(document.text)).draft.strip():
+def _controls(
+    session: LspSession, task_document: BufferDocument | None, uri: str
+) -> Iterator[types.CodeAction]:
+    """Offer what a plugin would have buttons for."""
+    task_id = task_document.path.stem if task_document else session.newest_task
+    agent = next((agent for agent in session.agents.values() if agent.state(task_id)), None)
+    state = agent.state(task_id) if agent else None
+    if task_document and parts_of(with_line_end(task_document.text)).draft.strip():
         yield action("Tenon: send", "tenon.send", uri=uri, keepMode=True)
         if state and state.mode == "plan":
             yield action("Tenon: send, and leave plan mode", "tenon.send", uri=uri, mode="act")
         else:
             yield action("Tenon: send, for a plan only", "tenon.send", uri=uri, mode="plan")
-    if task_id and not in_task:
+    if task_id and not task_document:
         yield action("Tenon: open the task", "tenon.open", taskId=task_id)
     yield action("Tenon: new task", "tenon.open", uri=uri, new=True)
     if agent and state:
-        for verb, fits in {"cancel": state.running, "undo": state.can_undo, "redo": state.can_redo}.items():
-            if fits:
-                yield action(f"Tenon: {verb}", f"tenon.{verb}", taskId=state.task_id)
-        if state.plan_ready:
-            yield action("Tenon: go ahead with the plan", "tenon.input", taskId=state.task_id, prompt="/go")
-        if state.can_undo:
-            yield action(
-                "Tenon: list what undo would touch", "tenon.undo", taskId=state.task_id, preview=True
-            )
+        yield from _task_controls(state)
         for command in agent.background(state.task_id):
-            yield action(f"Tenon: stop {command.command}", "tenon.stop", taskId=state.task_id, id=command.id)
-    elif in_task:  # from an earlier run of the server, or long unused
+            yield action(f"Tenon: stop {command.command}", "tenon.stop", taskId=task_id, id=command.id)
+    elif task_document:  # The task is from an earlier run of the server, or has long been unused.
         yield action("Tenon: undo", "tenon.undo", taskId=task_id)
+
+
+def _task_controls(state: TaskState) -> Iterator[types.CodeAction]:
+    task_id = state.task_id
+    if state.running:
+        yield action("Tenon: cancel", "tenon.cancel", taskId=task_id)
+    if state.can_undo:
+        yield action("Tenon: undo", "tenon.undo", taskId=task_id)
+    if state.can_redo:
+        yield action("Tenon: redo", "tenon.redo", taskId=task_id)
+    if state.plan_ready:
+        yield action("Tenon: go ahead with the plan", "tenon.input", taskId=task_id, prompt="/go")
+    if state.can_undo:
+        yield action("Tenon: list what undo would touch", "tenon.undo", taskId=task_id, preview=True)

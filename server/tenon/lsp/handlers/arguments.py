@@ -10,7 +10,8 @@ from tenon.core.approvals import Decision
 from tenon.core.events import Mode
 from tenon.core.reviews import Verdict
 
-Names = tuple[str, ...]  # of slash commands, without the slash
+CommandNames = tuple[str, ...]  # of slash commands, without the slash
+_LARGEST_POSITION = 2**31 - 1
 
 
 class Argument(BaseModel):
@@ -21,10 +22,11 @@ class Position(Argument):
     line: int
     character: int
 
-    def lsp(self) -> types.Position:
-        return types.Position(
-            line=min(max(self.line, 0), 2**31 - 1), character=min(max(self.character, 0), 2**31 - 1)
-        )
+    def clamped(self) -> types.Position:
+        """Return the nearest position that LSP allows."""
+        line = min(max(self.line, 0), _LARGEST_POSITION)
+        character = min(max(self.character, 0), _LARGEST_POSITION)
+        return types.Position(line=line, character=character)
 
 
 class Range(Argument):
@@ -62,7 +64,7 @@ class TaskArgument(TaskIdArgument):
 
 
 class InputArgument(TaskArgument):
-    handles: Names = ()
+    handles: CommandNames = ()
 
 
 class ModeArgument(TaskIdArgument):
@@ -140,7 +142,7 @@ class ChangesArgument(TaskIdArgument):
 
 class CompleteArgument(FolderArgument):
     word: str
-    handles: Names | None = None
+    handles: CommandNames = ()
 
 
 class StatusArgument(FolderArgument):

@@ -15,7 +15,7 @@ _INSTRUCTION = re.compile(
 )
 _REACH = 30  # lines to either side of a bare cursor
 _MOST_FIXES = 20
-_JOBS = {
+_PROMPTS = {
     "explain": "Explain {code}. Change nothing.",
     "refactor": "Refactor {code} so that it is clearer. Keep its behaviour.",
     "document": "Document {code} in the project's style. Change no code.",
@@ -35,34 +35,43 @@ def action(
 def code_tasks(
     document: BufferDocument, params: types.CodeActionParams, forwarded: list[types.Diagnostic]
 ) -> Iterator[types.CodeAction]:
-    span, name = params.range, one_line(document.path.name)
+    """`forwarded` are the diagnostics that a plugin has passed on from other servers."""
+    yield from _fixes(document, [*forwarded, *params.context.diagnostics])
+    yield from _instructions(document, params.range)
+    yield from _stock_tasks(document, params)
 
-    def task(
-        title: str, prompt: str, where: types.Range, kind: types.CodeActionKind | None = None, **more: Any
-    ) -> types.CodeAction:
-        return action(
-            f"Tenon: {title}", "tenon.task", kind, prompt=prompt, uri=document.uri, range=where, **more
-        )
 
-    reported = (*forwarded, *params.context.diagnostics)
-    distinct = {(one.range.start.line, one.message): one for one in reported if one.source != SOURCE}
+def _fixes(document: BufferDocument, diagnostics: list[types.Diagnostic]) -> Iterator[types.CodeAction]:
+    distinct = {}
+    for diagnostic in diagnostics:
+        if diagnostic.source != SOURCE:
+            distinct[diagnostic.range.start.line, diagnostic.message] = diagnostic
     for diagnostic in list(distinct.values())[:_MOST_FIXES]:
-        start, end = diagnostic.range.start, diagnostic.range.end
-        place = " to ".join(f"line {at.line + 1}, column {at.character + 1}" for at in (start, end))
-        origin = " ".join(str(part) for part in (diagnostic.source, diagnostic.code) if part)
-        fix = task(
-            f"fix {one_line(diagnostic.message.strip().partition(chr(10))[0], 80)}",
-            f"Fix the problem on line {start.line + 1} of {name}.",
+        start = diagnostic.range.start
+        end = diagnostic.range.end
+        first_line = diagnostic.message.strip().partition("\n")[0]
+        origin = " ".join(str(part) for part in (diagnostic.source, diagnostic.code) if part) or "The editor"
+        place = f"from {_in_words(start)} to {_in_words(end)}"
+        fix = _task(
+            document,
+            f"fix {one_line(first_line, 80)}",
+            f"Fix the problem on line {start.line + 1} of {one_line(document.path.name)}.",
             _lines(start.line - 5, min(end.line, start.line + _REACH) + 5, document),
             types.CodeActionKind.QuickFix,
-            context=f"{origin or 'The editor'} reports, from {place}:\n{shorten(diagnostic.message, 4000)}",
+            context=f"{origin} reports, {place}:\n{shorten(diagnostic.message, 4000)}",
         )
         fix.diagnostics = [diagnostic]
         yield fix
 
+
+def _instructions(document: BufferDocument, span: types.Range) -> Iterator[types.CodeAction]:
+    """Offer to carry out each `tenon:` comment in the range."""
+    name = one_line(document.path.name)
     for line in range(span.start.line, min(span.end.line, span.start.line + _REACH) + 1):
-        if found := _INSTRUCTION.search(document.line(line)[:2000]):
-            yield task(
+        found = _INSTRUCTION.search(document.line(line)[:2000])
+        if found:
+            yield _task(
+                document,
                 one_line(found[1], 80),
                 f"Do what the `tenon:` comment on line {line + 1} of {name} says, then remove the comment.",
                 _lines(line - 5, line + _REACH, document),
@@ -70,31 +79,51 @@ def code_tasks(
                 context=f"The comment says: {found[1]}",
             )
 
-    # Offered unasked on every line, these would keep a light bulb lit.
-    chosen = span.start != span.end and document.offset(span.end) - document.offset(span.start) > 1
-    if chosen or params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
-        code = (
-            f"the selected code in {name}"
-            if chosen
-            else f"the code around line {span.start.line + 1} of {name}"
-        )
-        where = span if chosen else _paragraph(document, span.start.line)
-        for title, prompt in _JOBS.items():
-            kind = types.CodeActionKind.RefactorRewrite if title == "refactor" else None
-            yield task(title, prompt.format(code=code), where, kind, show=title == "explain")
+
+def _stock_tasks(document: BufferDocument, params: types.CodeActionParams) -> Iterator[types.CodeAction]:
+    """Offer to explain, refactor, document or test the selection, or else the code at the cursor."""
+    span = params.range
+    name = one_line(document.path.name)
+    if span.start != span.end and document.offset(span.end) - document.offset(span.start) > 1:
+        code = f"the selected code in {name}"
+    elif params.context.trigger_kind == types.CodeActionTriggerKind.Automatic:
+        return  # Offered unasked on every line, these would keep a light bulb lit.
+    else:
+        code = f"the code around line {span.start.line + 1} of {name}"
+        span = _paragraph(document, span.start.line)
+    for title, prompt in _PROMPTS.items():
+        kind = types.CodeActionKind.RefactorRewrite if title == "refactor" else None
+        yield _task(document, title, prompt.format(code=code), span, kind, show=title == "explain")
+
+
+def _task(
+    document: BufferDocument,
+    title: str,
+    prompt: str,
+    span: types.Range,
+    kind: types.CodeActionKind | None,
+    **fields: Any,
+) -> types.CodeAction:
+    return action(
+        f"Tenon: {title}", "tenon.task", kind, prompt=prompt, uri=document.uri, range=span, **fields
+    )
+
+
+def _in_words(position: types.Position) -> str:
+    return f"line {position.line + 1}, column {position.character + 1}"
 
 
 def _paragraph(document: BufferDocument, line: int) -> types.Range:
-    first = last = line
+    first = line
     while first > max(line - _REACH, 0) and document.line(first - 1).strip():
         first -= 1
+    last = line
     while last < line + _REACH and document.line(last + 1).strip():
         last += 1
     return _lines(first, last, document)
 
 
 def _lines(first: int, last: int, document: BufferDocument) -> types.Range:
-    end = min(last + 1, document.line_count)
-    return types.Range(
-        start=types.Position(line=max(first, 0), character=0), end=types.Position(line=end, character=0)
-    )
+    start = types.Position(line=max(first, 0), character=0)
+    end = types.Position(line=min(last + 1, document.line_count), character=0)
+    return types.Range(start=start, end=end)

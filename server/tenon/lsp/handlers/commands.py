@@ -41,7 +41,8 @@ _KEEP_THEM = "Keep them"
 
 
 async def task(session: LspSession, argument: TaskArgument) -> SendResult:
-    message, task_id = message_from(argument, session.editor), argument.task_id
+    message = message_from(argument, session.editor)
+    task_id = argument.task_id
     agent = await _agent_for(session, argument)
     if argument.show and not session.client.draws_tasks:
         task_id = agent.find(task_id) if task_id else agent.reserve()
@@ -51,19 +52,26 @@ async def task(session: LspSession, argument: TaskArgument) -> SendResult:
 
 async def input_(session: LspSession, argument: InputArgument) -> SubmitResult:
     message = message_from(argument, session.editor)
-    return await submit(await _agent_for(session, argument), message, argument.task_id, argument.handles)
+    agent = await _agent_for(session, argument)
+    return await submit(agent, message, argument.task_id, argument.handles)
 
 
 async def mode(session: LspSession, argument: ModeArgument) -> None:
-    await (await session.agent_of(argument.task_id)).set_mode(argument.task_id, argument.mode)
+    agent = await session.agent_of(argument.task_id)
+    await agent.set_mode(argument.task_id, argument.mode)
 
 
 async def open_(session: LspSession, argument: OpenArgument) -> OpenResult:
-    agent = await (session.agent_for(argument.uri) if argument.new else session.agent_of(argument.task_id))
-    wanted = argument.task_id or session.newest_task
-    stored = [] if wanted or argument.new else await asyncio.to_thread(agent.tasks)
-    task_id = agent.find(wanted) if not argument.new and (wanted or stored) else agent.reserve()
-    return OpenResult(task_id, (await session.pages.show(agent, task_id)).as_uri())
+    if argument.new:
+        agent = await session.agent_for(argument.uri)
+        task_id = agent.reserve()
+    else:
+        agent = await session.agent_of(argument.task_id)
+        wanted = argument.task_id or session.newest_task
+        stored = [] if wanted else await asyncio.to_thread(agent.tasks)
+        task_id = agent.find(wanted) if wanted or stored else agent.reserve()
+    path = await session.pages.show(agent, task_id)
+    return OpenResult(task_id, path.as_uri())
 
 
 async def send(session: LspSession, argument: SendArgument) -> SendResult:
@@ -71,9 +79,8 @@ async def send(session: LspSession, argument: SendArgument) -> SendResult:
     if not (document and document.is_task):
         raise UsageError("That is not an open task document. `tenon.open` opens one.")
     agent = await session.agent_for(argument.uri)
-    return SendResult(
-        await session.pages.send(agent, document.path, argument.mode, keep_mode=argument.keep_mode)
-    )
+    task_id = await session.pages.send(agent, document.path, argument.mode, keep_mode=argument.keep_mode)
+    return SendResult(task_id)
 
 
 async def cancel(session: LspSession, argument: TaskIdArgument) -> CancelResult:
@@ -88,14 +95,17 @@ async def stop(session: LspSession, argument: StopArgument) -> StopResult:
 async def undo(session: LspSession, argument: UndoArgument) -> UndoReport:
     agent = await session.agent_of(argument.task_id)
     if argument.preview:
-        return _shown(session, await agent.preview_undo(argument.task_id, everything=argument.all))
+        report = await agent.preview_undo(argument.task_id, everything=argument.all)
+        _show_unless_drawn(session, report)
+        return report
     task_id = agent.find(argument.task_id)
     report = await agent.undo(
         task_id, everything=argument.all, skip=argument.skip, doubtful=argument.doubtful
     )
     if report.doubtful:
         session.client.spawn(_ask_about_doubtful(session, agent, task_id, report, everything=argument.all))
-    return _shown(session, report)
+    _show_unless_drawn(session, report)
+    return report
 
 
 async def _ask_about_doubtful(
@@ -108,7 +118,8 @@ async def _ask_about_doubtful(
         return
     try:
         # The dialog may have stayed open while the task went on.
-        if set((await agent.preview_undo(task_id, everything=everything)).doubtful) != set(report.doubtful):
+        preview = await agent.preview_undo(task_id, everything=everything)
+        if set(preview.doubtful) != set(report.doubtful):
             raise UsageError("The task has changed since that question, so nothing was undone. Undo again.")
         is_undo = choice == _UNDO_THEM
         result = await agent.undo(task_id, everything=everything, skip=not is_undo, doubtful=is_undo)
@@ -119,25 +130,23 @@ async def _ask_about_doubtful(
 
 async def redo(session: LspSession, argument: RedoArgument) -> UndoReport:
     agent = await session.agent_of(argument.task_id)
-    return _shown(session, await agent.redo(argument.task_id, skip=argument.skip))
+    report = await agent.redo(argument.task_id, skip=argument.skip)
+    _show_unless_drawn(session, report)
+    return report
 
 
 async def rewind(session: LspSession, argument: RewindArgument) -> RewindReport:
     agent = await session.agent_of(argument.task_id)
-    _shown(
-        session, report := await agent.rewind(argument.task_id, argument.turn, keep_files=argument.keep_files)
-    )
+    report = await agent.rewind(argument.task_id, argument.turn, keep_files=argument.keep_files)
+    _show_unless_drawn(session, report)
     return report
 
 
 async def answer(session: LspSession, argument: AnswerArgument) -> AnswerResult:
     if argument.decision:
-        changed = tuple(ChangedProposal(one.path, one.text) for one in argument.changed)
-        return AnswerResult(
-            session.answer(
-                argument.id, ApprovalAnswer(argument.decision, argument.reason, argument.hunks, changed)
-            )
-        )
+        changed = tuple(ChangedProposal(file.path, file.text) for file in argument.changed)
+        given = ApprovalAnswer(argument.decision, argument.reason, argument.hunks, changed)
+        return AnswerResult(session.answer(argument.id, given))
     if argument.text is None:
         raise UsageError("tenon.answer needs a `decision` for an approval, or a `text` for a question.")
     return AnswerResult(session.reply(argument.id, argument.text))
@@ -160,14 +169,26 @@ async def revise(session: LspSession, argument: ReviseArgument) -> AnswerResult:
 
 
 HANDLERS: dict[str, Handler] = {
-    f"tenon.{handler.__name__.rstrip('_')}": handler
-    for handler in (task, input_, mode, open_, send, cancel, stop, undo, redo, rewind, answer, decide, revise)
+    "tenon.task": task,
+    "tenon.input": input_,
+    "tenon.mode": mode,
+    "tenon.open": open_,
+    "tenon.send": send,
+    "tenon.cancel": cancel,
+    "tenon.stop": stop,
+    "tenon.undo": undo,
+    "tenon.redo": redo,
+    "tenon.rewind": rewind,
+    "tenon.answer": answer,
+    "tenon.decide": decide,
+    "tenon.revise": revise,
 }
 
 
 async def execute(session: LspSession, name: str, handler: Handler, arguments: tuple[Any, ...]) -> Any:
-    given = (arguments[0] if arguments else None) or {}
-    if name == "tenon.task" and isinstance(given, str):  # as Helix's command line sends it
+    """Check a command's or a query's argument, call its handler, and return the result as JSON."""
+    given = arguments[0] if arguments and arguments[0] else {}
+    if name == "tenon.task" and isinstance(given, str):  # Helix's command line sends bare words.
         given = {"prompt": " ".join(map(str, arguments))}
     try:
         argument = get_type_hints(handler)["argument"].model_validate(given)
@@ -179,16 +200,17 @@ async def execute(session: LspSession, name: str, handler: Handler, arguments: t
 
 
 async def _agent_for(session: LspSession, argument: TaskArgument) -> Agent:
-    return await (session.agent_of(argument.task_id) if argument.task_id else session.agent_for(argument.uri))
+    if argument.task_id:
+        return await session.agent_of(argument.task_id)
+    return await session.agent_for(argument.uri)
 
 
-def _shown(session: LspSession, report: UndoReport) -> UndoReport:
+def _show_unless_drawn(session: LspSession, report: UndoReport) -> None:
+    """Show the report in an editor that has no plugin to draw it."""
     if not session.client.draws_tasks:
         _show(session, report)
-    return report
 
 
 def _show(session: LspSession, report: UndoReport) -> None:
-    session.client.show(
-        report.message, types.MessageType.Info if report.complete else types.MessageType.Warning
-    )
+    level = types.MessageType.Info if report.complete else types.MessageType.Warning
+    session.client.show(report.message, level)

@@ -18,15 +18,12 @@ async def complete_mention(
     if not typed:
         return types.CompletionList(is_incomplete=False, items=[])
     span = types.Range(start=document.position(typed.start()), end=position)
-    items = [
-        types.CompletionItem(
-            label=mention,
-            kind=types.CompletionItemKind.Folder
-            if mention.rstrip('"').endswith("/")
-            else types.CompletionItemKind.File,
-            sort_text=f"{rank:03}",
-            text_edit=types.TextEdit(range=span, new_text=mention),
+    items = []
+    for rank, mention in enumerate(await agent.mentions(typed[1])):
+        is_folder = mention.rstrip('"').endswith("/")
+        kind = types.CompletionItemKind.Folder if is_folder else types.CompletionItemKind.File
+        text_edit = types.TextEdit(range=span, new_text=mention)
+        items.append(
+            types.CompletionItem(label=mention, kind=kind, sort_text=f"{rank:03}", text_edit=text_edit)
         )
-        for rank, mention in enumerate(await agent.mentions(typed[1]))
-    ]
     return types.CompletionList(is_incomplete=True, items=items)

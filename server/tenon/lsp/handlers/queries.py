@@ -22,25 +22,29 @@ from tenon.onboarding.status import StatusResult, status_of
 
 
 async def tasks(session: LspSession, argument: FolderArgument) -> list[TaskSummary]:
-    return await asyncio.to_thread((await session.agent_for(argument.uri)).tasks)
+    agent = await session.agent_for(argument.uri)
+    return await asyncio.to_thread(agent.tasks)
 
 
 async def history(session: LspSession, argument: TaskIdArgument) -> None:
     agent = await session.agent_of(argument.task_id)
     task_id = agent.find(argument.task_id)
-    events = await asyncio.to_thread(to_wire, await agent.history(task_id))
-    # No wait from here on, so that no other event is missed or drawn twice.
-    rest, state = (*agent.events(task_id, len(events)), *agent.live_events(task_id)), agent.state(task_id)
+    logged = await asyncio.to_thread(to_wire, await agent.history(task_id))
+    # Nothing waits from here on, so that no other event is missed or drawn twice.
+    latest = (*agent.events(task_id, len(logged)), *agent.live_events(task_id))
+    state = agent.state(task_id)
     assert state
     for review in agent.reviews():
         if review.task_id == task_id:
             session.publish_review(review)
-    picture = to_wire(HistoryEvent(rest, state.running, state))
-    session.client.notify("tenon/event", {"taskId": task_id, **picture, "events": events + picture["events"]})
+    event = to_wire(HistoryEvent(latest, state.running, state))
+    event["events"] = logged + event["events"]
+    session.client.notify("tenon/event", {"taskId": task_id, **event})
 
 
 async def changes(session: LspSession, argument: ChangesArgument) -> list[ChangedFile]:
-    found = await (await session.agent_of(argument.task_id)).changed_files(argument.task_id)
+    agent = await session.agent_of(argument.task_id)
+    found = await agent.changed_files(argument.task_id)
     return found if argument.texts else [replace(file, before=None) for file in found]
 
 
@@ -49,17 +53,22 @@ async def proposal(session: LspSession, argument: ApprovalIdArgument) -> list[Pr
 
 
 async def complete(session: LspSession, argument: CompleteArgument) -> list[SlashCompletion]:
-    agent, word = await session.agent_for(argument.uri), argument.word[:300]
+    agent = await session.agent_for(argument.uri)
+    word = argument.word[:300]
     if word.startswith("/"):
-        fitting = [one for one in await offers(agent, argument.handles) if word[1:] in one.text]
-        # An MCP prompt's own name follows its server's.
-        return [one for one in fitting if one.text.startswith(word) or ":" in one.text]
-    problems = (
-        [SlashCompletion("@problems", "The editor's diagnostics")] if "@problems".startswith(word) else []
-    )
-    return problems + [
-        SlashCompletion(mention, "") for mention in await agent.mentions(word.removeprefix("@"))
-    ]
+        return [
+            command for command in await offers(agent, argument.handles) if _completes(word, command.text)
+        ]
+    completions = []
+    if "@problems".startswith(word):
+        completions.append(SlashCompletion("@problems", "The editor's diagnostics"))
+    mentions = await agent.mentions(word.removeprefix("@"))
+    return completions + [SlashCompletion(mention, "") for mention in mentions]
+
+
+def _completes(word: str, command: str) -> bool:
+    # An MCP prompt's own name follows its server's, so the word may be anywhere in it.
+    return word[1:] in command if ":" in command else command.startswith(word)
 
 
 async def status(session: LspSession, argument: StatusArgument) -> StatusResult:
@@ -68,5 +77,10 @@ async def status(session: LspSession, argument: StatusArgument) -> StatusResult:
 
 
 HANDLERS: dict[str, Handler] = {
-    f"tenon/{handler.__name__}": handler for handler in (tasks, history, changes, complete, status, proposal)
+    "tenon/tasks": tasks,
+    "tenon/history": history,
+    "tenon/changes": changes,
+    "tenon/complete": complete,
+    "tenon/status": status,
+    "tenon/proposal": proposal,
 }

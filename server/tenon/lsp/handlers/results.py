@@ -35,7 +35,7 @@ class AnswerResult:
 
 @dataclass(frozen=True)
 class HistoryEvent:
-    """Sent as an event, so that no other event is missed or drawn twice."""
+    """A task's past. It is sent as an event, so that no other event is missed or drawn twice."""
 
     events: tuple[Event, ...]
     running: bool

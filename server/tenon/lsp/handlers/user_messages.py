@@ -15,21 +15,22 @@ def message_from(argument: TaskArgument, editor: Buffers) -> UserMessage:
     attachments: list[Attachment] = []
     if argument.uri and argument.range:
         attachments += _selected(editor, argument.uri, argument.range)
-    for one in argument.selections:
-        attachments.append(Selection(_name(editor, one.uri), one.first_line, one.last_line, one.text))
+    for selection in argument.selections:
+        name = _name(editor, selection.uri)
+        attachments.append(Selection(name, selection.first_line, selection.last_line, selection.text))
     if argument.context:
-        attachments.append(
-            TextAttachment(argument.context, about=_name(editor, argument.uri) if argument.uri else "")
-        )
-    attachments += (Image(picture.media_type, picture.data) for picture in argument.images)
+        about = _name(editor, argument.uri) if argument.uri else ""
+        attachments.append(TextAttachment(argument.context, about=about))
+    attachments += (Image(image.media_type, image.data) for image in argument.images)
     return UserMessage(argument.prompt, argument.mode, tuple(attachments))
 
 
 def _selected(editor: Buffers, uri: str, span: Range) -> list[Selection]:
-    start, end = sorted((span.start.lsp(), span.end.lsp()))
+    start, end = sorted((span.start.clamped(), span.end.clamped()))
     if start == end:
         return []
-    if (document := editor.documents.get(uri)) is None:
+    document = editor.documents.get(uri)
+    if document is None:
         raise UsageError(f"The selection is in {one_line(uri)}, which is not open. Open it and select again.")
     text = document.text[document.offset(start) : document.offset(end)]
     last = end.line if end.character == 0 and end.line > start.line else end.line + 1
@@ -37,7 +38,7 @@ def _selected(editor: Buffers, uri: str, span: Range) -> list[Selection]:
 
 
 def _name(editor: Buffers, uri: str) -> str:
-    """With its links unresolved, since a link's own name may be that of a secret file."""
+    """Return the path with its links unresolved, since a link's own name may be that of a secret file."""
     if path_of(uri):
         return str(to_fs_path(uri))
     # A document of another scheme, such as an older version from git, still ends in its file's name.

@@ -8,7 +8,9 @@ from lsprotocol import types
 
 from tenon.core.approvals import Approval
 from tenon.core.events import ApprovalAsked, ApprovalSettled, Event
+from tenon.core.reviews import Review
 from tenon.lsp.buffers.buffers import Buffers
+from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.client import LspClient
 from tenon.text.display import printable, shorten
 
@@ -28,43 +30,64 @@ class ApprovalMarks:
         self._editor = editor
         self._waiting = waiting
         self._page_of = page_of
-        self._marked: set[str] = set()
+        self._reviews: dict[str, Review] = {}  # by approval id
+        self._marked_uris: set[str] = set()
 
     def follow(self, task_id: str, event: Event) -> None:
-        if not isinstance(event, ApprovalAsked | ApprovalSettled):
-            return
+        if isinstance(event, ApprovalSettled):
+            self._reviews.pop(event.id, None)
+        if isinstance(event, ApprovalAsked | ApprovalSettled):
+            self._publish()
+
+    def follow_review(self, review: Review) -> None:
+        """Move the marks to where the hunks are now. The events publish the first and the last state."""
+        is_update = review.id in self._reviews and review.status == "waiting"
+        self._reviews[review.id] = review
+        if is_update:
+            self._publish()
+
+    def _publish(self) -> None:
         marks: dict[str, list[types.Diagnostic]] = defaultdict(list)
-        for owner, approval in self._waiting():
-            for uri, mark in self._marks(owner, approval):
+        for task_id, approval in self._waiting():
+            heading = f"{shorten(approval.title, 2000)} (approve or reject with a code action)"
+            message = "\n".join([heading, *approval.warnings])
+            on_hunks = list(self._on_hunks(approval.id, message))
+            for uri, mark in on_hunks or self._in_view(task_id, message):
                 marks[uri].append(mark)
-        for uri in self._marked | marks.keys():
+        for uri in self._marked_uris | marks.keys():
             params = types.PublishDiagnosticsParams(uri=uri, diagnostics=marks.get(uri, []))
             self._client.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
-        self._marked = set(marks)
+        self._marked_uris = set(marks)
 
-    def _marks(self, task_id: str, approval: Approval) -> Iterator[tuple[str, types.Diagnostic]]:
-        heading = f"{shorten(approval.title, 2000)} (approve or reject with a code action)"
-        open_files = [file for file in approval.files if file.uri in self._editor.documents]
-        for file in open_files:
-            last = self._editor.documents[file.uri].text.rstrip("\r\n").count("\n")
+    def _on_hunks(self, approval_id: str, message: str) -> Iterator[tuple[str, types.Diagnostic]]:
+        review = self._reviews.get(approval_id)
+        for file in review.files if review else ():
+            document = self._editor.documents.get(file.uri)
+            if document is None or file.kind == "delete":
+                continue
+            last_line = _last_line(document)
             for hunk in file.hunks[:_MOST_HUNKS]:
                 lines = [*(f"-{line}" for line in hunk.removed), *(f"+{line}" for line in hunk.added)]
-                message = "\n".join([heading, *approval.warnings, shorten("\n".join(lines), 2000)])
-                yield file.uri, _mark(min(hunk.line - 1, last), len(hunk.removed), message)
-        if not open_files:
-            # A command has no lines of its own, so it shows where the user is looking.
-            for path in filter(None, (self._page_of(task_id), *self._editor.view().visible[:1])):
-                if document := self._editor.document(path):
-                    line = document.text.rstrip("\r\n").count("\n") if document.is_task else 0
-                    yield document.uri, _mark(line, 1, "\n".join([heading, *approval.warnings]))
+                diff = shorten("\n".join(lines), 2000)
+                yield file.uri, _mark(min(hunk.line - 1, last_line), hunk.line_count, f"{message}\n{diff}")
+
+    def _in_view(self, task_id: str, message: str) -> Iterator[tuple[str, types.Diagnostic]]:
+        """Mark the place where the user is looking, since a command has no lines of its own."""
+        for path in (self._page_of(task_id), *self._editor.view().visible[:1]):
+            document = self._editor.document(path) if path else None
+            if document:
+                line = _last_line(document) if document.is_task else 0
+                yield document.uri, _mark(line, 1, message)
 
 
-def _mark(line: int, lines: int, message: str) -> types.Diagnostic:
+def _last_line(document: BufferDocument) -> int:
+    return document.text.rstrip("\r\n").count("\n")
+
+
+def _mark(line: int, line_count: int, message: str) -> types.Diagnostic:
+    start = types.Position(line=line, character=0)
     # A character past a line's end means its end.
-    start, end = (
-        types.Position(line=line, character=0),
-        types.Position(line=line + max(lines - 1, 0), character=10_000),
-    )
+    end = types.Position(line=line + max(line_count - 1, 0), character=10_000)
     return types.Diagnostic(
         range=types.Range(start=start, end=end),
         message=printable(message),

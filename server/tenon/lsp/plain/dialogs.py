@@ -22,8 +22,13 @@ _DIFF_LINES = 20
 
 
 def choices(approval: Approval) -> dict[str, Decision]:
-    always: dict[str, Decision] = {"Always": "always_task", "Always in this folder": "always_folder"}
-    return {"Approve": "approve", **(always if approval.always else {}), "Reject": "reject"}
+    """Return the decisions that the user can make, by their labels."""
+    decisions: dict[str, Decision] = {"Approve": "approve"}
+    if approval.always:
+        decisions["Always"] = "always_task"
+        decisions["Always in this folder"] = "always_folder"
+    decisions["Reject"] = "reject"
+    return decisions
 
 
 class Dialogs:
@@ -48,37 +53,42 @@ class Dialogs:
             case QuestionAsked():
                 self._open[event.id] = self._client.spawn(self._ask(event))
             case ApprovalSettled() | QuestionSettled():
-                if dialog := self._open.pop(event.id, None):
+                dialog = self._open.pop(event.id, None)
+                if dialog:
                     dialog.cancel()
             case Notice():
-                self._client.show(
-                    event.text, types.MessageType.Info if event.level == "info" else types.MessageType.Warning
-                )
+                level = types.MessageType.Info if event.level == "info" else types.MessageType.Warning
+                self._client.show(event.text, level)
             case TurnEnded() if event.error:
                 self._client.show(event.error, types.MessageType.Error)
             case TurnEnded() if event.answer and not self._on_screen(task_id):
                 self._client.show(shorten(event.answer, 2000))
 
     async def _approve(self, approval: Approval) -> None:
-        diff = [shorten(line, 200) for line in approval.diff.replace("\r\n", "\n").split("\n")[2:-1]]
-        more = [f"… {len(diff) - _DIFF_LINES} more lines"] if len(diff) > _DIFF_LINES else []
-        always = (
-            [f"Always allows {approval.always}, for this task or in this folder."] if approval.always else []
-        )
-        message = "\n".join([approval.title, *approval.warnings, *diff[:_DIFF_LINES], *more, *always])
-        if title := await self._pick(message, choices(approval), approval.title):
-            self._answer(approval.id, ApprovalAnswer(choices(approval)[title]))
+        diff_lines = approval.diff.replace("\r\n", "\n").split("\n")[2:-1]  # without the file names
+        lines = [approval.title, *approval.warnings]
+        lines += [shorten(line, 200) for line in diff_lines[:_DIFF_LINES]]
+        if len(diff_lines) > _DIFF_LINES:
+            lines.append(f"… {len(diff_lines) - _DIFF_LINES} more lines")
+        if approval.always:
+            lines.append(f"Always allows {approval.always}, for this task or in this folder.")
+        decisions = choices(approval)
+        label = await self._pick("\n".join(lines), decisions, approval.title)
+        if label:
+            self._answer(approval.id, ApprovalAnswer(decisions[label]))
 
     async def _ask(self, question: QuestionAsked) -> None:
         if not question.options:
             self._client.show(
                 f'{question.question}\nAnswer in the task\'s document (code action "Tenon: open the task").'
             )
-        elif title := await self._pick(question.question, question.options, question.question):
-            self._reply(question.id, title)
+            return
+        option = await self._pick(question.question, question.options, question.question)
+        if option:
+            self._reply(question.id, option)
 
-    async def _pick(self, message: str, titles: Collection[str], subject: str) -> str | None:
-        if picked := await self._client.choose(message, titles):
-            return picked
-        self._client.show(f"waiting for you; answer with a code action. {shorten(subject, 300)}")
-        return None
+    async def _pick(self, message: str, labels: Collection[str], subject: str) -> str | None:
+        picked = await self._client.choose(message, labels)
+        if not picked:
+            self._client.show(f"waiting for you; answer with a code action. {shorten(subject, 300)}")
+        return picked

@@ -40,7 +40,8 @@ class PlainEditor(Buffers):
         self._told_to_reload: dict[str, int] = {}  # the version of each URI that its user was warned about
 
     def opened(self, item: types.TextDocumentItem) -> BufferDocument | None:
-        if document := super().opened(item):
+        document = super().opened(item)
+        if document:
             document.unsaved = True
             self._on_record[item.uri] = _FileRecord()
             self._start_comparing(document)
@@ -55,7 +56,8 @@ class PlainEditor(Buffers):
 
     def saved(self, uri: str) -> None:
         super().saved(uri)
-        if document := self.documents.get(uri):
+        document = self.documents.get(uri)
+        if document:
             self._on_record[uri] = _FileRecord(when_clean=document.text)
 
     def closed(self, uri: str) -> None:
@@ -116,7 +118,9 @@ class PlainEditor(Buffers):
 
     async def reload(self, paths: Sequence[Path]) -> None:
         documents = filter(None, map(self.document, paths))
-        stale = [one for one in documents if self._told_to_reload.get(one.uri) != one.version]
+        stale = [
+            document for document in documents if self._told_to_reload.get(document.uri) != document.version
+        ]
         if stale:
             self._told_to_reload |= {document.uri: document.version for document in stale}
             names = ", ".join(document.path.name for document in stale)
@@ -129,6 +133,7 @@ class PlainEditor(Buffers):
             )
 
     async def _send(self, document: BufferDocument, edits: list[types.TextEdit]) -> bool:
+        """Return whether the editor claims to have applied the edits. Silence counts as a claim."""
         params = types.ApplyWorkspaceEditParams(edit=self.workspace_edit(document, edits), label="Tenon")
         try:
             answer = await self._client.request(types.WORKSPACE_APPLY_EDIT, params, ANSWER_WAIT)
@@ -146,9 +151,10 @@ class PlainEditor(Buffers):
 
     async def _compare(self, document: BufferDocument, text: str, version: int, record: _FileRecord) -> None:
         def is_clean() -> bool:
-            earlier, record.on_disk = record.on_disk, text_on_disk(document.path)
-            held = (record.on_disk, earlier, record.when_clean)
-            return any(one is not None and same_lines(text, one) for one in held)
+            earlier = record.on_disk
+            record.on_disk = text_on_disk(document.path)
+            clean_texts = (record.on_disk, earlier, record.when_clean)
+            return any(clean is not None and same_lines(text, clean) for clean in clean_texts)
 
         if await asyncio.to_thread(is_clean):
             record.when_clean = text

@@ -28,6 +28,8 @@ _ATTEMPTS = 20
 
 
 class _Page:
+    """A task's document, and the Markdown that has yet to be written to it."""
+
     def __init__(self, agent: Agent, path: Path) -> None:
         self.agent = agent
         self.path = path
@@ -45,17 +47,22 @@ class TaskDocuments:
         self._pages: dict[str, _Page] = {}
 
     def path(self, task_id: str) -> Path | None:
-        return page.path if (page := self._pages.get(task_id)) else None
+        page = self._pages.get(task_id)
+        return page.path if page else None
 
     def follow(self, task_id: str, event: Event) -> None:
-        if (page := self._pages.get(task_id)) and isinstance(event, HistoryInvalidated):
+        page = self._pages.get(task_id)
+        if page is None:
+            return
+        if isinstance(event, HistoryInvalidated):
             state = page.agent.state(task_id)
             if not (state and state.elsewhere):  # The document only grows, so it takes whole turns.
                 self._client.spawn(self._catch_up(page))
-        elif page:
-            page.turns += isinstance(event, TurnStarted)
-            page.pending += page.renderer.render(event)
-            self._write_soon(page)
+            return
+        if isinstance(event, TurnStarted):
+            page.turns += 1
+        page.pending += page.renderer.render(event)
+        self._write_soon(page)
 
     async def show(self, agent: Agent, task_id: str) -> Path:
         page = await self._page(agent, task_id)
@@ -76,21 +83,22 @@ class TaskDocuments:
         return page.path
 
     async def send(self, agent: Agent, path: Path, mode: Mode | None, *, keep_mode: bool) -> str:
-        """Sends what the user wrote below the divider, and moves it above."""
+        """Send what the user wrote below the divider, and move it above. Return the task's id."""
         page = await self._page(agent, agent.reserve(path.stem), path)
-        draft = parts_of(with_line_end(await agent.read_text(path))).draft
-        if not draft.strip():
+        draft = parts_of(with_line_end(await agent.read_text(path))).draft.strip()
+        if not draft:
             raise UsageError("Nothing to send. Write your message below the last line of the document.")
-        if keep_mode and (state := agent.state(path.stem)):
+        state = agent.state(path.stem)
+        if keep_mode and state:
             mode = state.mode
-        submitted = await submit(agent, UserMessage(draft.strip(), mode), path.stem)
+        submitted = await submit(agent, UserMessage(draft, mode), path.stem)
         if submitted.notice:
             self.follow(path.stem, Notice(submitted.notice))
 
         def without_draft(parts: TaskDocumentParts) -> TaskDocumentParts:
             # Whatever was typed since stays.
-            sent = draft.strip()
-            return replace(parts, draft=parts.draft.replace(sent, submitted.draft, 1).strip("\n") + "\n")
+            rest = parts.draft.replace(draft, submitted.draft, 1)
+            return replace(parts, draft=rest.strip("\n") + "\n")
 
         await self._change(page, without_draft)
         task_id = submitted.task_id or agent.reserve()
@@ -99,20 +107,20 @@ class TaskDocuments:
         return task_id
 
     async def _page(self, agent: Agent, task_id: str, path: Path | None = None) -> _Page:
-        """Also adds the turns that the document lacks."""
+        """Find or create a task's document, and add the turns that it lacks."""
         page = self._pages.get(task_id)
+        state = agent.state(task_id)
         if page is None or not (page.path.exists() or self._editor.buffer(page.path)):
             page = _Page(agent, path or await asyncio.to_thread(_create, agent.root, task_id))
             page.turns = parts_of(with_line_end(await agent.read_text(page.path))).turns
-        elif (state := agent.state(task_id)) and state.running:
+        elif state and state.running:
             return page
         history = [*await agent.history(task_id), *agent.live_events(task_id)]
-        starts = [at for at, event in enumerate(history) if isinstance(event, TurnStarted)]
+        starts = [index for index, event in enumerate(history) if isinstance(event, TurnStarted)]
         missing = history[starts[page.turns] :] if len(starts) > page.turns else []
         if len(starts) < page.turns:
-            page.pending += (
-                f"\n\n> Rewound: the model knows only the first {count(len(starts), 'turn')} above."
-            )
+            known = count(len(starts), "turn")
+            page.pending += f"\n\n> Rewound: the model knows only the first {known} above."
         page.pending += "".join(map(page.renderer.render, missing))
         page.turns = len(starts)
         self._pages[task_id] = page
@@ -127,10 +135,9 @@ class TaskDocuments:
                 await self._page(page.agent, page.path.stem)
 
     async def _await_opening(self, page: _Page) -> None:
-        editor = self._editor
         with contextlib.suppress(TimeoutError):
             async with page.lock, asyncio.timeout(_OPENING_WAIT):
-                await editor.wait_until(lambda: editor.buffer(page.path) is not None)
+                await self._editor.wait_until(lambda: self._editor.buffer(page.path) is not None)
 
     def _write_soon(self, page: _Page) -> None:
         async def write() -> None:
@@ -143,10 +150,15 @@ class TaskDocuments:
             page.writer = self._client.spawn(write())
 
     async def _flush(self, page: _Page) -> bool:
-        more, turns, page.pending = page.pending, page.turns, ""
-        if more and not await self._change(
-            page, lambda old: TaskDocumentParts(appended(old.above, more), turns, old.draft)
-        ):
+        """Write the pending Markdown. If that fails, keep it for later and return False."""
+        more = page.pending
+        turns = page.turns
+        page.pending = ""
+
+        def with_more(parts: TaskDocumentParts) -> TaskDocumentParts:
+            return TaskDocumentParts(appended(parts.above, more), turns, parts.draft)
+
+        if more and not await self._change(page, with_more):
             page.pending = more + page.pending
             return False
         return True

@@ -14,7 +14,7 @@ _OUTPUT_LINES = 20
 
 
 def divider(turns: int) -> str:
-    """It counts the turns above it, so that those made elsewhere can be added."""
+    """Make the divider. It counts the turns above it, so that those made elsewhere can be added."""
     return f'<!-- tenon {turns}: write below this line, then pick the code action "Tenon: send" -->\n'
 
 
@@ -29,19 +29,22 @@ class TaskDocumentParts:
 
 
 def parts_of(text: str) -> TaskDocumentParts:
-    """Takes text whose lines end in LF. If the user deleted the divider, a new one goes at the end."""
+    """Split a text whose lines end in LF. If the user deleted the divider, a new one goes at the end."""
     found = _DIVIDER.search(text)
     if found is None:
         return TaskDocumentParts(text, 0, "\n")
-    return TaskDocumentParts(
-        text[: found.start()].removesuffix("\n").removesuffix("\n"), int(found[1]), text[found.end() :]
-    )
+    above = text[: found.start()].removesuffix("\n").removesuffix("\n")
+    return TaskDocumentParts(above, turns=int(found[1]), draft=text[found.end() :])
 
 
 def appended(above: str, more: str) -> str:
-    """Streamed text must never pass for the divider, or what follows it would pass for the user's."""
-    start = above.rfind("\n") + 1
-    return above[:start] + _DIVIDER.sub(lambda found: f" {found.group()}", above[start:] + more)
+    """Add streamed text, and indent any line that looks like the divider.
+
+    What follows such a line would otherwise pass for the user's message.
+    """
+    last_line_start = above.rfind("\n") + 1
+    tail = above[last_line_start:] + more
+    return above[:last_line_start] + _DIVIDER.sub(lambda found: f" {found.group()}", tail)
 
 
 class TaskMarkdownRenderer:
@@ -49,22 +52,24 @@ class TaskMarkdownRenderer:
         self._in_prose = False
         self._thought = ""  # since the model last spoke or called
         self._running: dict[str, events.ToolStarted] = {}
-        self._last_call = ""  # whose line is still open
-        self._proposed = ""
-        self._spent = ""
+        self._last_call_id = ""  # of the call whose line is still open
+        self._proposed_diff = ""
+        self._usage = ""
 
     def render(self, event: Event) -> str:
         if isinstance(event, events.TextDelta):
             if not self._in_prose and not event.text.strip():
                 return ""
             text = event.text if self._in_prose else "\n\n" + event.text.lstrip("\n")
-            self._in_prose, self._thought = True, ""
+            self._in_prose = True
+            self._thought = ""
             return printable(text.replace("\r", ""))
-        text = printable(with_line_end(self._other(event)))
-        self._in_prose = self._in_prose and not text and not isinstance(event, events.StepStarted)
+        text = printable(with_line_end(self._render_other(event)))
+        if text or isinstance(event, events.StepStarted):
+            self._in_prose = False
         return text
 
-    def _other(self, event: Event) -> str:
+    def _render_other(self, event: Event) -> str:
         match event:
             case events.TurnStarted(text, _, attached) | events.UserMessageEvent(text, attached):
                 return _from_the_user(text, attached)
@@ -75,34 +80,11 @@ class TaskMarkdownRenderer:
             case events.ThinkingDelta(text):
                 self._thought += text
             case events.ToolStarted():
-                # Some models say what they are about to do only in their thinking.
-                thought, self._thought = self._thought.strip().replace("\n", "\n> "), ""
-                self._running[event.id], self._last_call = event, event.id
-                return f"\n\n> {thought}" * bool(thought) + f"\n\n- {_code(event.title)}"
+                return self._call_started(event)
             case events.ToolFinished():
-                started, is_last, self._last_call = (
-                    self._running.pop(event.id, None),
-                    self._last_call == event.id,
-                    "",
-                )
-                again = f"\n\n- {_code(started.title)}" if started and not is_last else ""
-                more = (
-                    f". To see its work: `tenon show {started.subagent}`"
-                    if started and started.subagent
-                    else ""
-                )
-                diff = event.diff if event.diff not in self._proposed else ""
-                output = (
-                    "\n".join(event.output.split("\n")[-_OUTPUT_LINES:])
-                    if event.output != event.summary
-                    else ""
-                )
-                mark = "✓" if event.ok and not event.exit_code else "✗"
-                return (
-                    f"{again} {mark} {event.summary}{more}".rstrip() + _block(diff, "diff") + _block(output)
-                )
+                return self._call_finished(event)
             case events.ApprovalAsked(approval):
-                self._proposed = approval.diff
+                self._proposed_diff = approval.diff
                 warnings = "".join(f"\n\n> {warning}" for warning in approval.warnings)
                 subject = _block(approval.diff, "diff") or _block(approval.title)
                 return f"{subject}{warnings}\n\n**Waiting for you:** approve or reject with a code action."
@@ -120,12 +102,45 @@ class TaskMarkdownRenderer:
             case events.Notice(text):
                 return "\n\n> " + text.replace("\n", "\n> ")
             case events.UsageEvent():
-                self._spent = event.text
+                self._usage = event.text
             case events.TurnEnded():
-                ending = event.error or ("Cancelled." if event.outcome == "cancelled" else "Done.")
-                spent, self._spent = self._spent, ""
-                return "\n\n> " + " ".join(filter(None, [ending, event.text and _code(event.text), spent]))
+                return self._turn_ended(event)
         return ""
+
+    def _call_started(self, event: events.ToolStarted) -> str:
+        # Some models say what they are about to do only in their thinking.
+        thought = self._thought.strip().replace("\n", "\n> ")
+        self._thought = ""
+        self._running[event.id] = event
+        self._last_call_id = event.id
+        quote = f"\n\n> {thought}" if thought else ""
+        return f"{quote}\n\n- {_code(event.title)}"
+
+    def _call_finished(self, event: events.ToolFinished) -> str:
+        started = self._running.pop(event.id, None)
+        mark = "✓" if event.ok and not event.exit_code else "✗"
+        text = f" {mark} {event.summary}"
+        if started and self._last_call_id != event.id:
+            text = f"\n\n- {_code(started.title)}{text}"
+        self._last_call_id = ""
+        if started and started.subagent:
+            text += f". To see its work: `tenon show {started.subagent}`"
+        text = text.rstrip()
+        if event.diff not in self._proposed_diff:
+            text += _block(event.diff, "diff")
+        if event.output != event.summary:
+            text += _block("\n".join(event.output.split("\n")[-_OUTPUT_LINES:]))
+        return text
+
+    def _turn_ended(self, event: events.TurnEnded) -> str:
+        ending = "Cancelled." if event.outcome == "cancelled" else "Done."
+        parts = [event.error or ending]
+        if event.text:
+            parts.append(_code(event.text))
+        if self._usage:
+            parts.append(self._usage)
+        self._usage = ""
+        return "\n\n> " + " ".join(parts)
 
 
 def _from_the_user(text: str, attachments: tuple[str, ...]) -> str:
@@ -134,14 +149,20 @@ def _from_the_user(text: str, attachments: tuple[str, ...]) -> str:
 
 
 def _fence(text: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+    """Return a run of backticks that is longer than any in the text."""
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(shortest, longest_run + 1)
 
 
 def _code(text: str) -> str:
-    fence, gap = _fence(text, 1), " " * ("`" in text)
+    fence = _fence(text, 1)
+    gap = " " if "`" in text else ""
     return f"{fence}{gap}{text}{gap}{fence}"
 
 
 def _block(text: str, language: str = "") -> str:
     text = shorten(text.rstrip("\r\n"), _LONGEST_BLOCK)
-    return f"\n\n{_fence(text, 3)}{language}\n{text}\n{_fence(text, 3)}" if text.strip() else ""
+    if not text.strip():
+        return ""
+    fence = _fence(text, 3)
+    return f"\n\n{fence}{language}\n{text}\n{fence}"
