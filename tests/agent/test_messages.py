@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from support import FakeEditor, FakeLanguageServers, Reply, call, done, edit, eventually
-from tenon.agent.turns.turn_factory import TurnFactory
+from tenon.agent.tasks import runner
 from tenon.core.messages import Image
 from tenon.core.user_message import Selection, TextAttachment
 from tenon.task.history import TaskHistory
@@ -105,14 +105,14 @@ async def test_a_mention_sent_during_the_wait_for_diagnostics_is_attached(projec
 
 
 async def test_messages_of_a_turn_that_could_not_start_come_first_and_once(service, drive, monkeypatch):
-    prepare = TurnFactory.turn_for
+    prepare = runner.prepare_turn
     both_sent = asyncio.Event()
 
     async def prepare_late(*arguments):
         await both_sent.wait()
         return await prepare(*arguments)
 
-    monkeypatch.setattr(TurnFactory, "turn_for", prepare_late)
+    monkeypatch.setattr(runner, "prepare_turn", prepare_late)
     driver = drive(max_steps="many")
     task_id = await driver.start("First.")
     await driver.start("Second.", task_id)
