@@ -6,7 +6,7 @@ from support import call, done, edit, eventually
 from support.editor import FakeEditor
 from tenon.core.approvals import ApprovalAnswer
 from tenon.core.errors import UsageError
-from tenon.core.reviews import Decided, Ruling
+from tenon.core.reviews import Decided, VerdictRequest
 
 OLD = "one\n" + "same\n" * 9 + "two\n"
 EDITS = [edit(name, word, word.upper()) for name in ("a.txt", "b.txt") for word in ("one", "two")]
@@ -35,7 +35,7 @@ class Reviewer:
 
     def decide(self, verdict, number=None, **rest):
         hunk_id = self.hunks[number - 1].id if number else None
-        return self.agent.decide(self.id, Ruling(verdict, hunk_id, **rest))
+        return self.agent.decide(self.id, VerdictRequest(verdict, hunk_id, **rest))
 
     async def type(self, name, text):
         self.editor.type(name, text)
@@ -153,7 +153,7 @@ async def test_the_users_own_version_is_reviewed_by_hunk_and_keeps_the_line_ends
     assert file.revised and "+mine" in file.diff
     assert [(hunk.added, hunk.verdict) for hunk in file.hunks] == [(("mine",), None), (("too",), None)]
     with pytest.raises(UsageError, match="has no hunk"):
-        reviewer.agent.decide(reviewer.id, Ruling("accepted", replaced))
+        reviewer.agent.decide(reviewer.id, VerdictRequest("accepted", replaced))
     reviewer.decide("rejected", 2)
     reviewer.agent.answer(reviewer.id, ApprovalAnswer("approve"))
     assert (await reviewer.words())[1] == ["ONE", "TWO"]
@@ -196,3 +196,19 @@ async def test_a_deletion_is_one_hunk_and_a_cancelled_turn_withdraws_its_review(
     await reviewer.driver.finish()
     assert reviewer.review.status == "withdrawn" and not reviewer.agent.reviews()
     assert not reviewer.agent.revise(reviewer.id, "a.txt", "")
+
+
+async def test_another_client_takes_over_a_review_with_its_verdicts(reviewer, project, drive):
+    reviewer.editor.open("a.txt")
+    await reviewer.start()
+    reviewer.decide("rejected", 1)
+    reviewer.agent.detach()
+    editor = FakeEditor(project.root)
+    editor.type("a.txt", OLD.replace("one\n", "one\nsame\nnew\nlines\n"))
+    other = drive(editor=editor, beside=reviewer.driver)
+    other.task_id = reviewer.driver.task_id
+    hunks = (await eventually(lambda: other.reviews))[-1].files[0].hunks
+    assert [(hunk.line, hunk.verdict) for hunk in hunks] == [(1, "rejected"), (14, None)]
+    assert other.agent.answer(reviewer.id, ApprovalAnswer("approve"))
+    await other.finish()
+    assert editor.text("a.txt").replace("same", "").split() == ["one", "new", "lines", "TWO"]

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from tenon.agent.agent import Agent
 from tenon.core.approvals import Approval, ApprovalAnswer
-from tenon.core.reviews import ReviewFile, ReviewHunk, Ruling, Verdict
+from tenon.core.reviews import ReviewFile, ReviewHunk, Verdict, VerdictRequest
 from tenon.text.display import one_line
 from tenon.text.line_ends import split_lines, without_line_end
 from tenon_cli.chat.input.external_editor import keep_in_file
@@ -113,13 +113,13 @@ class ApprovalReview:
 
     def _clear_verdicts(self) -> None:
         for file in self._files:
-            self._agent.decide(self.approval.id, Ruling(None, path=file.path))
+            self._agent.decide(self.approval.id, VerdictRequest(None, path=file.path))
         self._files = self._current_files()
 
     def _pick(self, verdict: Verdict, *, whole_file: bool) -> None:
         file, hunk = self._next_piece()
         hunk_id = None if whole_file or file.revised else hunk.id
-        decided = self._agent.decide(self.approval.id, Ruling(verdict, hunk_id, file.path, hold=True))
+        decided = self._agent.decide(self.approval.id, VerdictRequest(verdict, hunk_id, file.path, hold=True))
         self._files = self._current_files()
         self._view.note(f"  {verdict.capitalize()}.")
         if decided.next is None:

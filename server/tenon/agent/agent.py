@@ -27,7 +27,7 @@ from tenon.core.events import (
     QuestionAsked,
 )
 from tenon.core.reports import ChangedFile, RewindReport, TaskState, TaskSummary, UndoReport
-from tenon.core.reviews import Decided, Review, Ruling
+from tenon.core.reviews import Decided, Review, VerdictRequest
 from tenon.core.user_message import UserMessage
 from tenon.mcp.hub import ServerStatus
 from tenon.models.defaults import default_model, known_models
@@ -150,9 +150,9 @@ class Agent:
         """Return the files of an edit, if it still waits, as an approval would leave them."""
         return self.project.pending.proposal(approval_id)
 
-    def decide(self, approval_id: str, ruling: Ruling) -> Decided:
+    def decide(self, approval_id: str, request: VerdictRequest) -> Decided:
         """Record a verdict on a hunk or a file. The last verdict answers the approval."""
-        return self.project.pending.decide(approval_id, ruling)
+        return self.project.pending.decide(approval_id, request)
 
     def revise(self, approval_id: str, path: str, text: str) -> bool:
         """Take the user's own version of a proposed file."""

@@ -43,7 +43,7 @@ class Review:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class VerdictRequest:
     """A verdict on one hunk or on one file."""
 
     verdict: Verdict | None  # None takes earlier verdicts back

@@ -10,7 +10,7 @@ from typing import Generic, Literal, TypeVar
 from tenon.core.approvals import Approval, ApprovalAnswer, Decision, ProposedText
 from tenon.core.errors import UsageError
 from tenon.core.events import ApprovalAsked, ApprovalSettled, QuestionAsked, QuestionSettled
-from tenon.core.reviews import Decided, Review, Ruling
+from tenon.core.reviews import Decided, Review, VerdictRequest
 from tenon.policy.review.edit_review import EditReview
 from tenon.task.task import Task
 from tenon.text.display import one_line
@@ -61,13 +61,13 @@ class PendingApprovals:
         review = self._review(approval_id)
         return review.proposal() if review else ()
 
-    def decide(self, approval_id: str, ruling: Ruling) -> Decided:
+    def decide(self, approval_id: str, request: VerdictRequest) -> Decided:
         """Record a verdict on a part of an edit. The last verdict answers the approval."""
         review = self._review(approval_id)
         if review is None:
             return Decided(accepted=False)
-        next_hunk = review.decide(ruling)
-        if next_hunk is None and not ruling.hold:
+        next_hunk = review.decide(request)
+        if next_hunk is None and not request.hold:
             self.answer(approval_id, ApprovalAnswer("approve"))
         return Decided(accepted=True, next=next_hunk)
 

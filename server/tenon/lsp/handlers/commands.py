@@ -13,7 +13,7 @@ from tenon.core.approvals import ApprovalAnswer, ChangedProposal
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import to_wire
 from tenon.core.reports import RewindReport, UndoReport
-from tenon.core.reviews import Decided, Ruling
+from tenon.core.reviews import Decided, VerdictRequest
 from tenon.lsp.handlers.arguments import (
     AnswerArgument,
     DecideArgument,
@@ -155,9 +155,9 @@ async def answer(session: LspSession, argument: AnswerArgument) -> AnswerResult:
 async def decide(session: LspSession, argument: DecideArgument) -> Decided:
     if (argument.hunk is None) == (argument.path is None):
         raise UsageError("tenon.decide takes a `hunk` or a `path`. For a whole edit, use tenon.answer.")
-    ruling = Ruling(argument.verdict, argument.hunk, argument.path, argument.reason, argument.hold)
+    request = VerdictRequest(argument.verdict, argument.hunk, argument.path, argument.reason, argument.hold)
     for agent in session.agents.values():
-        decided = agent.decide(argument.id, ruling)
+        decided = agent.decide(argument.id, request)
         if decided.accepted:
             return decided
     return Decided(accepted=False)

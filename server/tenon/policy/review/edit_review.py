@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tenon.core.approvals import Approval, ApprovalAnswer, ChangedProposal, ProposedText
 from tenon.core.errors import UsageError
-from tenon.core.reviews import Review, ReviewStatus, Ruling
+from tenon.core.reviews import Review, ReviewStatus, VerdictRequest
 from tenon.policy.review.file_review import FileReview, HunkReview
 from tenon.text.display import one_line
 from tenon.workspace.files import Files
@@ -69,10 +69,10 @@ class EditReview:
                     hunk.verdict = "rejected"
                 elif file.path in own_paths:
                     hunk.verdict = hunk.verdict or "accepted"
+                elif answer.hunks is None or hunk.id in answer.hunks:
+                    hunk.verdict = "accepted"
                 else:
-                    hunk.verdict = (
-                        "accepted" if answer.hunks is None or hunk.id in answer.hunks else "rejected"
-                    )
+                    hunk.verdict = "rejected"
         self._status = "answered"
         self.publish()
 
@@ -82,21 +82,21 @@ class EditReview:
             self._status = "withdrawn"
             self.publish()
 
-    def decide(self, ruling: Ruling) -> int | None:
+    def decide(self, request: VerdictRequest) -> int | None:
         """Record a verdict. Return the id of the next undecided hunk, if there is one."""
-        if ruling.hunk is not None:
-            file, hunk = self._find_hunk(ruling.hunk)
+        if request.hunk is not None:
+            file, hunk = self._find_hunk(request.hunk)
             chosen = [hunk]
             place = f"{file.path}:{file.span_of(hunk).start + 1}"
         else:
-            file = self._find_file(ruling.path or "")
+            file = self._find_file(request.path or "")
             undecided = [hunk for hunk in file.hunks if hunk.verdict is None]
-            chosen = undecided if undecided and ruling.verdict else file.hunks
+            chosen = undecided if undecided and request.verdict else file.hunks
             place = file.path
 
-        reason = ruling.reason.strip()
+        reason = request.reason.strip()
         for hunk in chosen:
-            hunk.verdict = ruling.verdict
+            hunk.verdict = request.verdict
             self._reasons[hunk.id] = f"{place}: {reason}" if reason else ""
         self.publish()
 
@@ -137,21 +137,17 @@ class EditReview:
     async def place_hunks(self) -> None:
         """Find the hunks again in each buffer that has changed."""
         for file in self._files:
-            if self._has_changed(file):
+            if file.has_changed():
                 await file.place_hunks()
 
     async def follow_typing(self) -> None:
         """Report where the hunks are after each change to their buffers, until this is cancelled."""
         while True:
-            await self._editor.wait_until(lambda: any(map(self._has_changed, self._files)))
+            await self._editor.wait_until(lambda: any(file.has_changed() for file in self._files))
             await self.place_hunks()
             if self._status == "waiting":
                 self.publish()
             await asyncio.sleep(_PAUSE)
-
-    def _has_changed(self, file: FileReview) -> bool:
-        # An editor that reports no typing draws no hunks either.
-        return not self._editor.capabilities.tells_when_asked and file.has_changed()
 
     def _hunks(self) -> list[HunkReview]:
         return [hunk for file in self._files for hunk in file.hunks]

@@ -72,7 +72,10 @@ class FileReview:
 
     def has_changed(self) -> bool:
         """Tell whether the buffer was opened, changed or closed since the hunks were placed."""
-        buffer = self._files.editor.buffer(self._file)
+        editor = self._files.editor
+        if editor.capabilities_for(self._file).tells_when_asked:
+            return False  # An editor that reports no typing draws no hunks either.
+        buffer = editor.buffer(self._file)
         if buffer is None or self._placed_in is None:
             return buffer is not self._placed_in
         return (buffer.version, buffer.text) != (self._placed_in.version, self._placed_in.text)
