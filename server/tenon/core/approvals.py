@@ -60,3 +60,6 @@ class ApprovalAnswer:
     reason: str = ""  # goes to the model
     hunks: tuple[int, ...] | None = None  # those accepted; None for all
     changed: tuple[ChangedProposal, ...] = ()  # For these files, `hunks` does not count.
+
+    def accepts(self, hunk_id: int) -> bool:
+        return self.hunks is None or hunk_id in self.hunks

@@ -1,4 +1,4 @@
-"""What comes of a tool call."""
+"""The results of tool calls."""
 
 from dataclasses import dataclass
 
@@ -13,12 +13,21 @@ class ToolOutcome:
     images: tuple[Image, ...] = ()
     diff: str = ""
     output: str = ""  # more for the user, such as the end of a command's output
-    not_model_error: bool = False  # an error that is no new failure of the model's, such as the user's no
-    refused: bool = False  # the call was not allowed to run
-    whole: str = ""  # if `text` was cut, all of it, to be kept in a file
-    remark: str = ""  # for the model too, and never cut
-    shows_secrets: bool = False  # the user has agreed that `text` goes to the model as it is
+    not_model_error: bool = False  # The error is no new failure of the model's. The user said no, say.
+    refused: bool = False  # The call was not allowed to run.
+    full_text: str = ""  # If `text` was cut, this is all of it, to be kept in a file.
+    remark: str = ""  # more for the model, which is never cut
+    shows_secrets: bool = False  # The user has agreed that `text` goes to the model as it is.
     exit_code: int | None = None
-    only_exit_code: bool = False  # the summary says nothing else
-    waiting: bool = False  # for something that is still running, so asking again is no repeat
+    only_exit_code: bool = False  # The summary says nothing but the exit code.
+    waiting: bool = False  # Something is still running, so the same call again is no sign of a loop.
     answer: str | None = None  # set by the call that ends the turn
+
+
+@dataclass(frozen=True)
+class ChangeResult:
+    """What came of one of an edit's changes."""
+
+    outcome: ToolOutcome
+    changed_file: bool
+    has_rejections: bool = False  # The user rejected some or all of it.

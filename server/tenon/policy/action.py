@@ -1,13 +1,15 @@
-"""Something that is about to be done, as the gate sees it."""
+"""Describes something that is about to be done, as the gate sees it."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from tenon.core.approvals import ApprovalAnswer, Effect, ProposedFile, ProposedText
 from tenon.core.results import ToolOutcome
 from tenon.workspace.readers.web import Site
+
+HookVerdict = Literal["", "allow", "ask", "deny"]
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,16 @@ class Action:
     sandbox: Literal["", "reads", "writes"] = ""  # what the command can do to the workspace, if it is in one
     mcp: McpTarget | None = None
     site: Site | None = None
-    hook: Literal["", "allow", "ask", "deny"] = ""  # what the user's hooks say
+    hook: HookVerdict = ""  # what the user's hooks say
     hook_reason: str = ""
-    always_ask: bool = False  # the model itself asks for approval, or the command leaves the sandbox
+    always_ask: bool = False  # The model itself asks for approval, or the command leaves the sandbox.
     # Set while a command would miss Tenon's own unsaved edits. It returns once they are saved.
     until_saved: Callable[[], Awaitable[None]] | None = None
 
     # For the user, if they are asked.
     subject: str = ""  # if the title has a shorter form
     warnings: tuple[str, ...] = ()
-    offer: Callable[[], Awaitable[tuple[str, ...]]] | None = None  # more of those, which take time to find
+    hints: Callable[[], Awaitable[tuple[str, ...]]] | None = None  # more of those, which are slow to find
     diff: str = ""
     files: tuple[ProposedFile, ...] = ()
     texts: tuple[ProposedText, ...] = ()
@@ -46,7 +48,20 @@ class Action:
 
 @dataclass(frozen=True)
 class PreparedAction:
-    """Nothing has been changed yet. `perform` checkpoints, acts and records."""
+    """An action that has changed nothing yet. `perform` takes a checkpoint and carries it out."""
 
     action: Action
     perform: Callable[[ApprovalAnswer], Awaitable[ToolOutcome]]
+
+
+def joint_action(whole: Action, parts: Sequence[Action]) -> Action:
+    """Give an action that stands for several calls their paths, and the strictest verdict of their hooks."""
+    verdicts = {part.hook for part in parts}
+    hook: HookVerdict = ""
+    if "ask" in verdicts:
+        hook = "ask"
+    elif verdicts == {"allow"}:
+        hook = "allow"
+    paths = tuple(path for part in parts for path in part.paths)
+    warnings = dict.fromkeys(warning for part in parts for warning in part.warnings)
+    return replace(whole, paths=paths, hook=hook, warnings=tuple(warnings))

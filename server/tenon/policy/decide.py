@@ -35,10 +35,10 @@ class Allow:
 @dataclass(frozen=True)
 class Ask:
     rules: tuple[str, ...] = ()  # what `Always` would add
-    always: str = ""  # those rules, for the user
+    always: str = ""  # those rules, in words for the user
     concerns: tuple[str, ...] = ()  # sentences on the paths that no rule can cover
-    always_ask: bool = False  # even `--yes` would not do
-    only_until_saved: bool = False
+    always_ask: bool = False  # Even `--yes` does not approve it.
+    only_until_saved: bool = False  # The question is withdrawn once the user saves Tenon's edits.
 
 
 @dataclass(frozen=True)
@@ -54,116 +54,138 @@ Verdict = Allow | Ask | Refuse
 
 
 def decide(action: Action, policy: Policy) -> Verdict:
-    """Parses a command line, which can take a while."""
+    """Return the verdict on an action. For a command this parses the line, so call it in a thread."""
     if action.hook == "deny":
         return Refuse(action.hook_reason)
     if action.effect is None:
         return Allow()
     if action.origin != "model":
-        return _for_attachment(action, policy)
-    if refusal := _by_deny_rules(action, policy) or _by_mode(action, policy):
+        return _decide_attachment(action, policy)
+
+    refusal = _refusal_by_deny_rules(action, policy) or _refusal_by_mode(action, policy)
+    if refusal:
         return refusal
-    if concerns := _concerns(action, policy):
+    concerns = _concerns(action, policy)
+    if concerns or action.hook == "ask" or action.always_ask:
+        # This offers no rule, since none would spare the question.
         return Ask(concerns=concerns, always_ask=True)
-    if action.hook == "ask":
-        return Ask(always_ask=True)
-    if action.always_ask:
-        return Ask(always_ask=True)  # It offers no rule, since none would spare this question.
-    verdict = Allow() if action.hook == "allow" or action.sandbox else _by_standing_rules(action, policy)
-    if action.until_saved:
-        if isinstance(verdict, Ask):
-            return replace(verdict, always_ask=True)
-        return Ask(always_ask=True, only_until_saved=True)
-    return verdict
+
+    is_preapproved = action.hook == "allow" or bool(action.sandbox)
+    verdict = Allow() if is_preapproved else _decide_by_allow_rules(action, policy)
+    if not action.until_saved:
+        return verdict
+    # The command would run on old code, which the user must hear whatever the rules say.
+    if isinstance(verdict, Ask):
+        return replace(verdict, always_ask=True)
+    return Ask(always_ask=True, only_until_saved=True)
 
 
-def _for_attachment(action: Action, policy: Policy) -> Verdict:
-    """The user chose it, so no rule is needed. A mention may have been pasted, and so must stay in bounds."""
-    if any(map(policy.bounds.is_secret, action.paths)):
+def _decide_attachment(action: Action, policy: Policy) -> Verdict:
+    """An attachment needs no rule, since the user chose it.
+
+    A mention may have been pasted, and an import may be someone else's, so those must stay in bounds.
+    """
+    if any(policy.bounds.is_secret(path) for path in action.paths):
         return Refuse("It is a secret file.")
-    is_foreign = action.origin == "import" and not all(map(policy.bounds.in_project, action.paths))
-    if (action.origin == "mention" or is_foreign) and (concerns := _concerns(action, policy)):
-        return Ask(concerns=concerns, always_ask=True)
+    is_foreign_import = action.origin == "import" and not all(map(policy.bounds.in_project, action.paths))
+    if action.origin == "mention" or is_foreign_import:
+        concerns = _concerns(action, policy)
+        if concerns:
+            return Ask(concerns=concerns, always_ask=True)
     return Allow()
 
 
-def _by_deny_rules(action: Action, policy: Policy) -> Refuse | None:
-    denied = policy.settings.deny_commands
-    if action.command and denied and (rule := command_rules.denied_by(action.command, denied)):
-        return Refuse(
-            f"The deny_commands setting forbids `{rule}`.", "Do not work around it: go on without it."
-        )
-    if found := denying_rule(policy.bounds.deny_rules, action):
-        return Refuse(f"The rule `{found.text}` in {found.source} forbids this.", "Do not work around it.")
+def _refusal_by_deny_rules(action: Action, policy: Policy) -> Refuse | None:
+    if action.command and policy.settings.deny_commands:
+        command_rule = command_rules.denied_by(action.command, policy.settings.deny_commands)
+        if command_rule:
+            reason = f"The deny_commands setting forbids `{command_rule}`."
+            return Refuse(reason, "Do not work around it: go on without it.")
+    rule = denying_rule(policy.bounds.deny_rules, action)
+    if rule:
+        return Refuse(f"The rule `{rule.text}` in {rule.source} forbids this.", "Do not work around it.")
     return None
 
 
-def _by_mode(action: Action, policy: Policy) -> Refuse | None:
+def _refusal_by_mode(action: Action, policy: Policy) -> Refuse | None:
     if policy.mode == "act":
         return None
     if action.effect == "edit":
         return Refuse("Plan mode refuses edits.", "Answer with your plan; the user can then let you act.")
-    if action.effect == "command" and action.sandbox != "reads" and not _suits_a_plan(action.command, policy):
-        return Refuse(
-            "Plan mode refuses this command.",
-            "Use the reading tools, `ls` or `git diff`, then give your plan.",
-        )
-    if action.effect == "mcp" and not (action.mcp and action.mcp.tool is None):
+    if action.effect == "command" and not _is_allowed_in_plan_mode(action, policy):
+        advice = "Use the reading tools, `ls` or `git diff`, then give your plan."
+        return Refuse("Plan mode refuses this command.", advice)
+    reads_resource = action.mcp is not None and action.mcp.tool is None
+    if action.effect == "mcp" and not reads_resource:
         return Refuse("Plan mode refuses MCP tools, which may change things.", "Answer with your plan.")
     return None
 
 
-def _suits_a_plan(line: str, policy: Policy) -> bool:
-    own = policy.settings.allow_commands
-    return _allows(own, line, policy) or (
-        _is_parsable(line) and command_rules.only_reads(line, own, policy.files.root)
-    )
+def _is_allowed_in_plan_mode(action: Action, policy: Policy) -> bool:
+    line = action.command
+    rules = policy.settings.allow_commands
+    if action.sandbox == "reads" or _rules_allow(rules, line, policy):
+        return True
+    return _is_parsable(line) and command_rules.only_reads(line, rules, policy.files.root)
 
 
 def _concerns(action: Action, policy: Policy) -> tuple[str, ...]:
-    found = {path: policy.bounds.concern(path, writing=action.effect == "edit") for path in action.paths}
+    """Return a sentence for each path or host that only the user can allow, such as a secret file."""
     if action.site and action.site.private_port is not None:
         return (f"{one_line(action.site.host)} is on this machine or a private network.",)
-    return tuple(f"{one_line(policy.files.label(path), 1000)} {why}." for path, why in found.items() if why)
+    sentences = []
+    for path in dict.fromkeys(action.paths):
+        concern = policy.bounds.concern(path, writing=action.effect == "edit")
+        if concern:
+            sentences.append(f"{one_line(policy.files.label(path), 1000)} {concern}.")
+    return tuple(sentences)
 
 
-def _by_standing_rules(action: Action, policy: Policy) -> Allow | Ask:
+def _decide_by_allow_rules(action: Action, policy: Policy) -> Allow | Ask:
     assert action.effect
     if action.effect in policy.settings.auto_approve:
         return Allow()
     if action.effect == "command":
-        return _for_command(action.command, policy)
-    if action.site:
-        rule = f"web:{action.site.host}"
-        return Allow() if rule in policy.granted else Ask((rule,), f"pages from {one_line(action.site.host)}")
+        return _decide_command(action.command, policy)
     if action.effect == "mcp":
-        return _for_mcp(action.mcp, policy) if action.mcp else Ask()
-    return Allow() if action.effect in policy.granted else Ask((action.effect,), f"all {action.effect}s")
+        return _decide_mcp(action.mcp, policy) if action.mcp else Ask()
+    if action.site:
+        return _ask_unless_granted(
+            f"web:{action.site.host}", f"pages from {one_line(action.site.host)}", policy
+        )
+    return _ask_unless_granted(action.effect, f"all {action.effect}s", policy)
 
 
-def _for_command(line: str, policy: Policy) -> Allow | Ask:
-    granted = (one.removeprefix(_COMMAND_RULE) for one in policy.granted if one.startswith(_COMMAND_RULE))
+def _decide_command(line: str, policy: Policy) -> Allow | Ask:
+    granted = [rule.removeprefix(_COMMAND_RULE) for rule in policy.granted if rule.startswith(_COMMAND_RULE)]
     allowed = [*policy.settings.allow_commands, *granted]
-    if _allows(allowed, line, policy):
+    if _rules_allow(allowed, line, policy):
         return Allow()
-    words = command_rules.rules_to_allow(line, allowed, policy.files.root) if _is_parsable(line) else ()
-    return Ask(
-        tuple(_COMMAND_RULE + one for one in words), " and ".join(f"`{literal(one)}`" for one in words)
-    )
+    if not _is_parsable(line):
+        return Ask()
+    prefixes = command_rules.rules_to_allow(line, allowed, policy.files.root)
+    new_rules = tuple(_COMMAND_RULE + prefix for prefix in prefixes)
+    return Ask(new_rules, " and ".join(f"`{literal(prefix)}`" for prefix in prefixes))
 
 
-def _for_mcp(target: McpTarget, policy: Policy) -> Allow | Ask:
-    rule = f"mcp:{quote(target.server, safe='')}"
+def _decide_mcp(target: McpTarget, policy: Policy) -> Allow | Ask:
+    if target.auto_approved:
+        return Allow()
+    server_rule = f"mcp:{quote(target.server, safe='')}"
     if target.tool is None:
-        wording = f"reading the resources of {one_line(target.server)}"
-    else:
-        rule, wording = f"{rule}/{target.tool}", f"the MCP tool {one_line(f'{target.server}: {target.tool}')}"
-    return Allow() if target.auto_approved or rule in policy.granted else Ask((rule,), wording)
+        return _ask_unless_granted(server_rule, f"reading the resources of {one_line(target.server)}", policy)
+    name = one_line(f"{target.server}: {target.tool}")
+    return _ask_unless_granted(f"{server_rule}/{target.tool}", f"the MCP tool {name}", policy)
 
 
-def _allows(rules: Sequence[str], line: str, policy: Policy) -> bool:
+def _ask_unless_granted(rule: str, wording: str, policy: Policy) -> Allow | Ask:
+    return Allow() if rule in policy.granted else Ask((rule,), wording)
+
+
+def _rules_allow(rules: Sequence[str], line: str, policy: Policy) -> bool:
     return bool(rules) and _is_parsable(line) and command_rules.is_allowed(line, rules, policy.files.root)
 
 
 def _is_parsable(line: str) -> bool:
+    """Command rules know only the POSIX shell's syntax."""
     return bool(line) and find_shell().name != "PowerShell"

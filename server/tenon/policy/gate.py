@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tenon.config.settings import Settings
 from tenon.core.approvals import Approval, ApprovalAnswer
-from tenon.core.errors import NotAllowed, ToolError
+from tenon.core.errors import NotAllowed
 from tenon.core.events import Notice, UserMessageEvent
 from tenon.core.results import ToolOutcome
 from tenon.policy.action import Action, PreparedAction
@@ -34,95 +34,108 @@ class PermissionGate:
         self._pending = pending
 
     async def run(self, prepared: PreparedAction, call_id: str = "") -> ToolOutcome:
-        """Performs the action, or raises `ToolError` with the reason why not."""
+        """Perform the action if it is permitted, and otherwise raise `NotAllowed`."""
         answer = await self.permit(prepared.action, call_id)
-        result = await prepared.perform(answer)
-        return (
-            replace(result, text=f"{result.text}\nThe user says: {answer.reason}")
-            if answer.reason
-            else result
-        )
-
-    async def verdict(self, action: Action) -> Verdict:
-        task, state, workspace = self._task, self._task.owner.state, self._task.workspace
-        while True:
-            granted = state.allowed | folder_rules(workspace.project_root)
-            policy = Policy(task.mode, self._settings, self._bounds, workspace.files, granted)
-            if not action.command:
-                return decide(action, policy)
-            verdict = await asyncio.to_thread(decide, action, policy)
-            if task.mode == policy.mode:
-                return verdict
+        return with_users_reason(await prepared.perform(answer), answer)
 
     async def permit(self, action: Action, call_id: str) -> ApprovalAnswer:
-        """For a further step within an action that has passed. It raises as `run` does."""
-        answer = await self._answer_for(action, call_id)
+        """Return the approval of the action, asking the user if need be, or raise `NotAllowed`."""
+        answer = await self._approval_of(action, call_id)
         if self._task.state.calls_are_held:
             self._task.append(CallsPaused(False))
         return answer
 
-    async def _answer_for(self, action: Action, call_id: str) -> ApprovalAnswer:
-        match verdict := await self.verdict(action):
-            case Allow():
-                return ApprovalAnswer("approve")
-            case Refuse():
-                raise verdict.error()
-        assert action.effect
-        approval = Approval(
-            "",
-            action.effect,
-            action.title,
-            verdict.concerns + action.warnings,
-            action.diff,
-            action.files,
-            action.unsaved,
-            verdict.always,
-            call_id,
-            action.deleted,
-            action.subject or action.title,
-        )
+    async def raise_if_refused(self, action: Action) -> None:
+        verdict = await self.verdict(action)
+        if isinstance(verdict, Refuse):
+            raise verdict.error()
+
+    async def verdict(self, action: Action) -> Verdict:
+        """Return what `decide` says of the action. Nobody is asked."""
+        task = self._task
+        while True:
+            granted = task.owner.state.allowed | folder_rules(task.workspace.project_root)
+            policy = Policy(task.mode, self._settings, self._bounds, task.workspace.files, granted)
+            if not action.command:
+                return decide(action, policy)
+            verdict = await asyncio.to_thread(decide, action, policy)
+            # The user may have changed the mode while the thread ran.
+            if task.mode == policy.mode:
+                return verdict
+
+    async def _approval_of(self, action: Action, call_id: str) -> ApprovalAnswer:
+        verdict = await self.verdict(action)
+        if isinstance(verdict, Allow):
+            return ApprovalAnswer("approve")
+        if isinstance(verdict, Refuse):
+            raise verdict.error()
+
+        approval = _approval_request(action, verdict, call_id)
         if not self._task.attended:
-            raise self._unanswerable(approval, verdict)
+            raise self._refuse_unattended(approval, verdict)
         if call_id:
             self._task.append(CallsPaused(True))
-        if action.offer and not verdict.always_ask:
-            approval = replace(approval, warnings=approval.warnings + await action.offer())
+        if action.hints and not verdict.always_ask:
+            approval = replace(approval, warnings=approval.warnings + await action.hints())
         self._hooks.notify("permission_prompt", f"Tenon needs your permission: {one_line(approval.title)}")
-        needless = action.until_saved if verdict.only_until_saved else None
-        answer = await self._pending.approve(self._task, approval, needless, action.texts)
+        until_needless = action.until_saved if verdict.only_until_saved else None
+        answer = await self._pending.approve(self._task, approval, until_needless, action.texts)
         if answer is None:
-            return await self._answer_for(replace(action, until_saved=None), call_id)
-        self._follow(answer, verdict)
+            # The user has saved, so the reason for the question is gone.
+            return await self._approval_of(replace(action, until_saved=None), call_id)
+        self._act_on_answer(answer, verdict)
         return answer
 
-    def _unanswerable(self, approval: Approval, ask: Ask) -> ToolError:
-        way_out = "Pass --yes to allow it."
-        if ask.always_ask:
-            way_out = (
-                f"{' '.join(approval.warnings)} Even --yes does not cover that: run Tenon in a terminal."
-            )
+    def _refuse_unattended(self, approval: Approval, ask: Ask) -> NotAllowed:
         reason = f"Refused, since nobody is there to approve it: {one_line(approval.title)}."
-        self._task.owner.warn_once(f"{reason} {way_out}")
-        return NotAllowed(
-            reason,
-            advice=f"{way_out} Do what you can without it, and tell the user.",
-            for_user="not approved",
-        )
+        remedy = "Pass --yes to allow it."
+        if ask.always_ask:
+            warnings = " ".join(approval.warnings)
+            remedy = f"{warnings} Even --yes does not cover that: run Tenon in a terminal."
+        self._task.owner.warn_once(f"{reason} {remedy}")
+        advice = f"{remedy} Do what you can without it, and tell the user."
+        return NotAllowed(reason, advice=advice, for_user="not approved")
 
-    def _follow(self, answer: ApprovalAnswer, ask: Ask) -> None:
-        task, root = self._task.owner, self._task.workspace.project_root
+    def _act_on_answer(self, answer: ApprovalAnswer, ask: Ask) -> None:
+        """Raise `Rejected` for a no, and save the rules of an `Always`."""
+        task = self._task.owner
         if answer.reason:
             task.announce(UserMessageEvent(answer.reason))
-        if answer.decision == "reject" or (answer.hunks == () and not answer.changed):
-            advice = (
-                f"Their reason: {answer.reason}"
-                if answer.reason
-                else "Ask what they want, or go on without it."
-            )
+        accepts_nothing = answer.hunks == () and not answer.changed
+        if answer.decision == "reject" or accepts_nothing:
+            advice = "Ask what they want, or go on without it."
+            if answer.reason:
+                advice = f"Their reason: {answer.reason}"
             raise Rejected("The user rejected this call, so nothing was done.", advice=advice)
+
         if ask.rules and answer.decision == "always_task":
             task.append(AllowRulesAdded(ask.rules))
         elif ask.rules and answer.decision == "always_folder":
+            root = self._task.workspace.project_root
             add_folder_rules(root, ask.rules)
-            told = f"This folder now allows {ask.always}. To take that back, edit {rules_file(root)}."
-            task.announce(Notice(told, "info"))
+            text = f"This folder now allows {ask.always}. To take that back, edit {rules_file(root)}."
+            task.announce(Notice(text, "info"))
+
+
+def with_users_reason(result: ToolOutcome, answer: ApprovalAnswer) -> ToolOutcome:
+    """Add to the result what the user said with their approval."""
+    if not answer.reason:
+        return result
+    return replace(result, text=f"{result.text}\nThe user says: {answer.reason}")
+
+
+def _approval_request(action: Action, ask: Ask, call_id: str) -> Approval:
+    assert action.effect
+    return Approval(
+        id="",  # It gets one when it is sent.
+        effect=action.effect,
+        title=action.title,
+        warnings=ask.concerns + action.warnings,
+        diff=action.diff,
+        files=action.files,
+        unsaved=action.unsaved,
+        always=ask.always,
+        call_id=call_id,
+        deleted=action.deleted,
+        subject=action.subject or action.title,
+    )

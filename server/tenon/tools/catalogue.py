@@ -1,5 +1,6 @@
 """Every tool, in the order in which the model is told of them."""
 
+from tenon.task.task import Task
 from tenon.tools.access_mcp_resource import access_mcp_resource
 from tenon.tools.ask_followup_question import ask_followup_question
 from tenon.tools.attempt_completion import attempt_completion
@@ -47,3 +48,10 @@ TOOLS: dict[str, Tool] = {
         attempt_completion,
     )
 }
+
+
+def offered_tools(task: Task) -> dict[str, Tool]:
+    """Return the tools that the task's model was told of, by name."""
+    setup = task.state.setup
+    assert setup
+    return {spec.name: TOOLS[spec.name] for spec in setup.tools if spec.name in TOOLS}

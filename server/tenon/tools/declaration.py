@@ -119,7 +119,7 @@ class Tool:
         names = (given.get(key) for key in ("path", "new_path") if key in self.arguments.model_fields)
         return [str(name) for name in names if name not in (None, "")]
 
-    def remark_on(self, given: Mapping[str, Any]) -> str:
+    def note_on_unknown_arguments(self, given: Mapping[str, Any]) -> str:
         """For the model, if some arguments count for nothing."""
         unknown = [name for name in self.arguments.as_meant(given) if name not in self.arguments.model_fields]
         names = one_line(", ".join(f"`{name}`" for name in unknown))

@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from tenon.tools.declaration import ToolArguments, ToolContext, tool
-from tenon.tools.proposals import DeleteProposal
+from tenon.tools.proposals import Edit, FileDeletion
 
 
 class Args(ToolArguments):
@@ -9,6 +9,7 @@ class Args(ToolArguments):
 
 
 @tool("delete", "Delete {path}")
-async def delete_file(args: Args, context: ToolContext) -> DeleteProposal:
+async def delete_file(args: Args, context: ToolContext) -> Edit:
     """Delete one file."""
-    return DeleteProposal(context.files.entry(args.path))
+    deletion = FileDeletion(context.files.entry(args.path))
+    return Edit((deletion,))

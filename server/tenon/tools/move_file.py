@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from tenon.tools.declaration import ToolArguments, ToolContext, tool
-from tenon.tools.proposals import MoveProposal
+from tenon.tools.proposals import Edit, FileMove
 
 
 class Args(ToolArguments):
@@ -10,6 +10,7 @@ class Args(ToolArguments):
 
 
 @tool("move", "Move {path} to {new_path}")
-async def move_file(args: Args, context: ToolContext) -> MoveProposal:
+async def move_file(args: Args, context: ToolContext) -> Edit:
     """Move or rename one file. Never overwrites."""
-    return MoveProposal(context.files.entry(args.path), context.files.new_entry(args.new_path))
+    move = FileMove(context.files.entry(args.path), context.files.new_entry(args.new_path))
+    return Edit((move,))

@@ -1,4 +1,4 @@
-"""What a tool that changes something gives back: a proposal, which the pipeline prepares and performs."""
+"""A tool that changes something returns one of these proposals, which the pipeline prepares and performs."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,20 +14,39 @@ class TextChange:
 
 
 @dataclass(frozen=True)
+class FileMove:
+    path: Path
+    new_path: Path
+
+
+@dataclass(frozen=True)
+class FileDeletion:
+    path: Path
+
+
+Change = TextChange | FileMove | FileDeletion
+
+
+@dataclass(frozen=True)
 class Edit:
-    changes: tuple[TextChange, ...]
+    """Changes to files that are decided on together.
+
+    All are checked against the files as they are, and only then made, in order. So a file is changed under
+    its old name before it is moved.
+    """
+
+    changes: tuple[Change, ...]
     note: str = ""  # added to the result
 
-
-@dataclass(frozen=True)
-class MoveProposal:
-    source: Path
-    target: Path
-
-
-@dataclass(frozen=True)
-class DeleteProposal:
-    path: Path
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """Every path that the edit touches. Each must pass the gate."""
+        paths = []
+        for change in self.changes:
+            paths.append(change.path)
+            if isinstance(change, FileMove):
+                paths.append(change.new_path)
+        return tuple(paths)
 
 
 @dataclass(frozen=True)
@@ -69,8 +88,6 @@ class FetchProposal:
 
 @dataclass(frozen=True)
 class SubagentProposal:
-    """For a subagent."""
-
     prompt: str
     agent: str
 
@@ -93,8 +110,6 @@ class CompletionProposal:
 
 Proposal = (
     Edit
-    | MoveProposal
-    | DeleteProposal
     | CommandProposal
     | CommandCheck
     | McpCall

@@ -1,50 +1,51 @@
-"""The one way in which a call runs: prepare, decide, perform, record."""
+"""Runs tool calls. Each is prepared, shown to the hooks, decided on by the gate, and only then performed."""
 
-import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from tenon.core.approvals import ApprovalAnswer
 from tenon.core.errors import NotAllowed, TenonError, ToolError
-from tenon.core.events import RefusedCall, ToolFinished, ToolStarted
 from tenon.core.messages import ToolCall
 from tenon.core.results import ToolOutcome
 from tenon.mcp.hub import McpHub
-from tenon.models.images import with_fitted_images
-from tenon.policy.action import Action, PreparedAction
+from tenon.policy.action import Action, PreparedAction, joint_action
 from tenon.policy.decide import Allow, Ask, Refuse
-from tenon.policy.gate import PermissionGate, Rejected
+from tenon.policy.gate import PermissionGate, Rejected, with_users_reason
 from tenon.policy.hooks.hooks import Hooks, ValidatedToolCall
 from tenon.policy.pending import PendingApprovals
-from tenon.task.records import CallRefused
-from tenon.task.role import subagent_id
-from tenon.task.saved_output import keep_output, output_folder
 from tenon.task.task import Task
-from tenon.text.display import one_line, shorten
+from tenon.text.display import one_line
 from tenon.tools import proposals
 from tenon.tools.actions.commands import check_command, prepare_command
+from tenon.tools.actions.edit_batch import EditBatch
 from tenon.tools.actions.edits import prepare_edit
 from tenon.tools.actions.launcher import Launcher
 from tenon.tools.actions.mcp_calls import prepare_mcp_call, prepare_mcp_read
-from tenon.tools.actions.moves import prepare_delete, prepare_move
 from tenon.tools.actions.user_interaction import ask_question, give_answer, show_todos
 from tenon.tools.actions.web_fetch import prepare_fetch
-from tenon.tools.catalogue import TOOLS
+from tenon.tools.catalogue import TOOLS, offered_tools
 from tenon.tools.declaration import Tool, ToolArguments, ToolContext, ToolFlag
 from tenon.tools.secret_placeholders import refuse_placeholders
 from tenon.workspace.diagnostics import Diagnostics
-
-CANNOT_REWRITE = "A hook changed this call's input, which Tenon can follow only for commands and MCP tools."
-_SHOWN_DIFF = 200_000  # characters
-_CUT = "\n[Cut here: the result was too long.]"
 
 Delegate = Callable[[proposals.SubagentProposal, str], Awaitable[ToolOutcome]]  # gets the call's id too
 
 T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _ReadyCall:
+    """A call that is prepared and has passed its hooks, and now waits for the gate."""
+
+    call: ToolCall
+    prepared: PreparedAction
+    hook_input: ValidatedToolCall | None = None  # None if no hook watches the call
+    hook_context: str = ""  # what the hooks want the model to know
 
 
 @dataclass(frozen=True)
@@ -59,169 +60,156 @@ class ToolPipeline:
     delegate: Delegate
 
     def tool(self, call: ToolCall) -> Tool | None:
-        return self._tools().get(call.name)
+        return offered_tools(self.task).get(call.name)
 
-    def begin(self, call: ToolCall) -> None:
-        if not self._is_quiet(call):
-            self.task.announce(self._started(call))
+    async def run(self, calls: Sequence[ToolCall], context: ToolContext) -> list[ToolOutcome]:
+        """Run one call, or several edits as one, and return a result for each call.
 
-    async def result_of(self, call: ToolCall, context: ToolContext) -> ToolOutcome:
-        async def through_gate() -> ToolOutcome:
-            if self.task.parent is None:
-                return await self._run(call, context)
-            async with self.task.parent.acting:
-                return await self._run(call, context)
-
-        if self.task.parent and (result := await self.read_ahead(call, context)):
-            return result
-        return await caught(call, through_gate())
+        A call that fails before the gate leaves the others to go on.
+        """
+        batch = EditBatch(self.task, context, self.diagnostics) if len(calls) > 1 else None
+        parent = self.task.parent
+        # Subagents read side by side, but only one acts at a time.
+        async with parent.acting if parent else nullcontext():
+            attempts = [await _or_failure(call, self._get_ready(call, context, batch)) for call in calls]
+            ready = [attempt for attempt in attempts if isinstance(attempt, _ReadyCall)]
+            results = await _or_failure(calls[0], self._perform(ready, batch)) if ready else []
+        if isinstance(results, ToolOutcome):
+            results = [results] * len(ready)
+        return [results.pop(0) if isinstance(attempt, _ReadyCall) else attempt for attempt in attempts]
 
     async def read_ahead(self, call: ToolCall, context: ToolContext) -> ToolOutcome | None:
-        """The result of a call that only reads and needs no approval, so that it may run beside others."""
-
-        async def if_allowed() -> ToolOutcome | None:
-            prepared = await self._prepare(call, context)
-            is_allowed = await self.gate.verdict(prepared.action) == Allow()
-            return await self.gate.run(prepared, call.id) if is_allowed else None
-
+        """Run the call only if it just reads and needs no approval, so that it may overlap others."""
         tool = self.tool(call)
-        is_plain = tool and tool.effect == "read" and not self.hooks.watch(call.name)
-        return await caught(call, if_allowed()) if is_plain else None
+        if tool is None or tool.effect != "read" or self.hooks.watch(call.name):
+            return None
 
-    async def record(self, call: ToolCall, result: ToolOutcome, budget: int) -> None:
-        task, tool = self.task, self.tool(call)
-        result = await with_fitted_images(result)
-        if tool and tool.effect in ("edit", "mcp"):
-            await task.workspace.secrets.refresh(after_changes=tool.effect == "mcp")
-        hide = task.redactor.hide
-        text, whole = result.text, result.whole
-        if len(text) > budget * 1.1:
-            # A cut could leave half a secret, which would no longer be recognised.
-            text = text if result.shows_secrets else await asyncio.to_thread(hide, text)
-            text, whole = text[:budget] + _CUT, whole or text
-        remark = tool.remark_on(call.arguments) if tool else ""
-        text = "\n".join(filter(None, [text, remark, hide(result.remark), whole and await self._keep(whole)]))
-        task.answer(call, replace(result, text=text))
-        if result.refused:
-            task.owner.append(CallRefused(RefusedCall(call.id, call.name, self._started(call).title)))
-        if self._is_quiet(call) and result.is_error:
-            task.announce(self._started(call))
-        if not self._is_quiet(call) or result.is_error:
-            diff, output = shorten(result.diff, _SHOWN_DIFF), shorten(result.output, 4000)
-            summary = one_line(result.summary)
-            task.announce(
-                ToolFinished(
-                    call.id,
-                    not result.is_error,
-                    summary,
-                    diff,
-                    output,
-                    result.exit_code,
-                    result.only_exit_code,
-                )
-            )
-
-    async def _run(self, call: ToolCall, context: ToolContext) -> ToolOutcome:
-        prepared, tool = await self._prepare(call, context), TOOLS[call.name]
-        if ToolFlag.ENDS_TURN in tool.flags or not (tool.effect == "mcp" or self.hooks.watch(call.name)):
+        async def run_if_allowed() -> ToolOutcome | None:
+            prepared = await self._prepare(call, context)
+            if await self.gate.verdict(prepared.action) != Allow():
+                return None
             return await self.gate.run(prepared, call.id)
-        if isinstance(verdict := await self.gate.verdict(prepared.action), Refuse):
-            raise verdict.error()
-        use = ValidatedToolCall(call.id, call.name, vars(tool.validate(call.arguments)))
-        action, said = await self.hooks.before(use, prepared.action)
-        if said.new_input and (call := _rewritten(call, use, said.new_input)).arguments != use.arguments:
-            prepared, use = await self._prepare(call, context), replace(use, arguments=call.arguments)
+
+        return await _or_failure(call, run_if_allowed())
+
+    async def can_share_review(self, call: ToolCall, context: ToolContext) -> bool:
+        """Return whether the user would be asked in the usual way. A secret file, say, is shown alone."""
+        try:
+            _, _, declared = self._declare(call, context)
+            verdict = await self.gate.verdict(declared)
+        except ToolError:
+            return False
+        return isinstance(verdict, Ask) and not verdict.always_ask
+
+    async def _get_ready(self, call: ToolCall, context: ToolContext, batch: EditBatch | None) -> _ReadyCall:
+        ready = _ReadyCall(call, await self._prepare(call, context, batch))
+        tool = TOOLS[call.name]
+        # Hooks name an MCP tool by its server and its own name, which `watch` cannot know.
+        is_watched = tool.effect == "mcp" or self.hooks.watch(call.name)
+        if is_watched and ToolFlag.ENDS_TURN not in tool.flags:
+            ready = await self._run_hooks_before(call, ready.prepared, context)
+        if batch:
+            batch.keep()
+        return ready
+
+    async def _perform(self, ready: Sequence[_ReadyCall], batch: EditBatch | None) -> list[ToolOutcome]:
+        actions = [ready_call.prepared.action for ready_call in ready]
+        action = joint_action(await batch.prepare(), actions) if batch else actions[0]
+        answer = await self.gate.permit(action, ready[0].call.id)
+
+        results = []
+        for ready_call in ready:
+            result = await ready_call.prepared.perform(answer)
+            if ready_call is ready[-1]:
+                result = with_users_reason(result, answer)
+            results.append(await self._run_hooks_after(ready_call, result))
+        return results
+
+    async def _run_hooks_before(
+        self, call: ToolCall, prepared: PreparedAction, context: ToolContext
+    ) -> _ReadyCall:
+        await self.gate.raise_if_refused(prepared.action)
+        arguments = vars(TOOLS[call.name].validate(call.arguments))
+        hook_input = ValidatedToolCall(call.id, call.name, arguments)
+        action, outcome = await self.hooks.before(hook_input, prepared.action)
+        if action.hook == "deny":
+            await self.gate.raise_if_refused(action)
+
+        new_arguments = _rewritten(arguments, outcome.new_input) if outcome.new_input else arguments
+        if new_arguments != arguments:
+            # The new call passes the gate as any other does.
+            prepared = await self._prepare(replace(call, arguments=new_arguments), context)
             action = replace(prepared.action, hook=action.hook)
-        result = await self.gate.run(replace(prepared, action=action), call.id)
-        notes = [said.context, "" if result.is_error else await self.hooks.after(use, action, result)]
+            hook_input = replace(hook_input, arguments=new_arguments)
+        return _ReadyCall(call, replace(prepared, action=action), hook_input, outcome.context)
+
+    async def _run_hooks_after(self, ready: _ReadyCall, result: ToolOutcome) -> ToolOutcome:
+        if ready.hook_input is None:
+            return result
+        notes = [ready.hook_context]
+        if not result.is_error:
+            notes.append(await self.hooks.after(ready.hook_input, ready.prepared.action, result))
         return replace(result, remark="\n".join(filter(None, notes)))
 
-    async def _keep(self, whole: str) -> str:
-        folder = output_folder(self.task.workspace.project_root, self.task.owner.id)
-        whole = await asyncio.to_thread(self.task.redactor.hide, whole)
-        try:
-            return f"Full output: {(await asyncio.to_thread(keep_output, folder, whole)).as_posix()}"
-        except OSError as error:
-            return f"The full output could not be kept: {error.strerror}."
-
-    def _tools(self) -> dict[str, Tool]:
-        """The task's own: those that its model was told of."""
-        setup = self.task.state.setup
-        assert setup
-        return {spec.name: TOOLS[spec.name] for spec in setup.tools if spec.name in TOOLS}
-
-    def _is_quiet(self, call: ToolCall) -> bool:
-        return bool((tool := self.tool(call)) and ToolFlag.QUIET in tool.flags)
-
-    def _started(self, call: ToolCall) -> ToolStarted:
-        if (tool := self.tool(call)) is None:
-            return ToolStarted(call.id, call.name, one_line(call.name))
-        files, state = self.task.workspace.files, self.task.state
-        paths = tuple(files.label(state.path_named(name)) for name in tool.named_paths(call.arguments))
-        child = subagent_id(self.task.id, call.id) if tool.kind == "subagent" else ""
-        return ToolStarted(call.id, call.name, tool.title(call.arguments), tool.kind, paths, child)
-
-    def declare(self, call: ToolCall, context: ToolContext) -> tuple[Tool, ToolArguments, Action]:
-        """What the call says of itself, before anything is read."""
+    def _declare(self, call: ToolCall, context: ToolContext) -> tuple[Tool, ToolArguments, Action]:
+        """Check the call, and return what it says of itself. No file is read yet."""
         if call.fault:
             raise ToolError(call.fault, advice=call.fault_advice)
-        if (tool := self.tool(call)) is None:
-            raise ToolError(
-                f"There is no tool named `{call.name}` here.",
-                advice=f"The tools are: {', '.join(self._tools())}.",
-            )
+        tool = self.tool(call)
+        if tool is None:
+            names = ", ".join(offered_tools(self.task))
+            raise ToolError(f"There is no tool named `{call.name}` here.", advice=f"The tools are: {names}.")
         args = tool.validate(call.arguments)
         if tool.effect in ("command", "mcp", "web", "edit"):
             # The text of an edit is the one place where a placeholder turns back into its value.
-            refuse_placeholders(
-                [value for name, value in vars(args).items() if name not in ("content", "diff")]
-            )
+            values = [value for name, value in vars(args).items() if name not in ("content", "diff")]
+            refuse_placeholders(values)
         paths = tuple(path for name in tool.named_paths(vars(args)) for path in context.files.aliases(name))
         return tool, args, Action(tool.effect, tool.title(call.arguments), paths)
 
-    async def _prepare(self, call: ToolCall, context: ToolContext) -> PreparedAction:
-        tool, args, declared = self.declare(call, context)
+    async def _prepare(
+        self, call: ToolCall, context: ToolContext, batch: EditBatch | None = None
+    ) -> PreparedAction:
+        """Work out what the call would do, without changing anything."""
+        tool, args, declared = self._declare(call, context)
 
-        async def run_itself(answer: ApprovalAnswer) -> ToolOutcome:
+        async def run_tool(answer: ApprovalAnswer) -> ToolOutcome:
             result = await tool.run(args, context)
             assert isinstance(result, ToolOutcome)
             return result
 
         if not tool.proposes:
-            return PreparedAction(declared, run_itself)
+            return PreparedAction(declared, run_tool)
         try:
-            proposal = await tool.run(args, context)
+            proposal = await tool.run(args, batch.draft if batch else context)
             assert not isinstance(proposal, ToolOutcome)
-            prepared = await self._prepare_proposal(proposal, call.id, context)
+            prepared = await self._prepare_proposal(proposal, call.id, context, batch)
         except ToolError as error:
             raise await self._sanitize_error(error, declared) from None
         # A rename reaches files that the call did not name, and a link has a name of its own.
-        return replace(
-            prepared, action=replace(prepared.action, paths=declared.paths + prepared.action.paths)
-        )
+        action = replace(prepared.action, paths=declared.paths + prepared.action.paths)
+        return replace(prepared, action=action)
 
     async def _sanitize_error(self, error: ToolError, declared: Action) -> ToolError:
-        """Why a call could not be prepared matters less than a refusal, and may quote a secret."""
+        """Replace an error that matters less than a refusal, or that may quote a secret file."""
         match await self.gate.verdict(declared):
             case Refuse() as refusal if declared.paths:
                 return refusal.error()
             case Ask(concerns=concerns) if concerns and not self.task.seen.get(declared.paths[-1]):
-                return ToolError(
-                    f"Nothing was changed. {' '.join(concerns)}", advice="Read it first, if the user agrees."
-                )
+                reason = f"Nothing was changed. {' '.join(concerns)}"
+                return ToolError(reason, advice="Read it first, if the user agrees.")
         return error
 
     async def _prepare_proposal(
-        self, proposal: proposals.Proposal, call_id: str, context: ToolContext
+        self, proposal: proposals.Proposal, call_id: str, context: ToolContext, batch: EditBatch | None
     ) -> PreparedAction:
         task = self.task
         match proposal:
             case proposals.Edit():
-                return await prepare_edit(proposal, task, context, self.diagnostics)
-            case proposals.MoveProposal():
-                return await prepare_move(proposal, task)
-            case proposals.DeleteProposal():
-                return await prepare_delete(proposal, task)
+                if batch:
+                    return await batch.try_out(proposal)
+                edit = await prepare_edit(proposal, task, context, self.diagnostics)
+                return PreparedAction(edit.action(), edit.perform)
             case proposals.CommandProposal():
                 return await prepare_command(proposal, self.launcher, call_id, context.budget)
             case proposals.McpCall():
@@ -231,50 +219,49 @@ class ToolPipeline:
             case proposals.FetchProposal():
                 return prepare_fetch(proposal, self.gate, call_id, context)
             case proposals.SubagentProposal():
-                return _harmless(lambda: self.delegate(proposal, call_id))
+                return _without_effect(lambda: self.delegate(proposal, call_id))
             case proposals.CommandCheck():
-                return _harmless(lambda: check_command(proposal, task, call_id, context.budget))
+                return _without_effect(lambda: check_command(proposal, task, call_id, context.budget))
             case proposals.TodoList():
-                return _harmless(lambda: show_todos(proposal, task))
+                return _without_effect(lambda: show_todos(proposal, task))
             case proposals.QuestionProposal():
                 if task.attended:
                     self.hooks.notify("idle_prompt", f"Tenon asks: {one_line(proposal.text)}")
-                return _harmless(lambda: ask_question(proposal, task, self.pending))
+                return _without_effect(lambda: ask_question(proposal, task, self.pending))
             case proposals.CompletionProposal():
-                return _harmless(lambda: give_answer(proposal, task))
+                return _without_effect(lambda: give_answer(proposal, task))
 
 
-def _rewritten(call: ToolCall, use: ValidatedToolCall, new_input: dict[str, Any]) -> ToolCall:
-    """A hook may change a command, or an MCP tool's arguments. The new call passes the gate as any does."""
-    if "arguments" in use.arguments:
-        return replace(call, arguments={**use.arguments, "arguments": new_input})
-    if "command" in use.arguments:
-        return replace(
-            call, arguments={**use.arguments, "command": new_input.get("command", use.arguments["command"])}
-        )
-    raise ToolError(CANNOT_REWRITE)
+def _rewritten(arguments: dict[str, Any], new_input: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments as a hook has changed them. It may change a command, or an MCP tool's input."""
+    if "arguments" in arguments:
+        return arguments | {"arguments": new_input}
+    if "command" in arguments:
+        return arguments | {"command": new_input.get("command", arguments["command"])}
+    raise ToolError(
+        "A hook changed this call's input, which Tenon can follow only for commands and MCP tools."
+    )
 
 
-def _harmless(perform: Callable[[], Awaitable[ToolOutcome]]) -> PreparedAction:
+def _without_effect(perform: Callable[[], Awaitable[ToolOutcome]]) -> PreparedAction:
+    """Wrap an action that touches nothing of the user's, and so needs no approval."""
     return PreparedAction(Action(None, ""), lambda answer: perform())
 
 
-async def caught(call: ToolCall, work: Awaitable[T]) -> T | ToolOutcome:
+async def _or_failure(call: ToolCall, work: Awaitable[T]) -> T | ToolOutcome:
+    """Await the work, and turn its failure into a result for the model. A `TenonError` ends the turn."""
     try:
         return await work
     except Rejected as error:
         return ToolOutcome(str(error), "rejected", is_error=True, not_model_error=True, refused=True)
     except ToolError as error:
-        summary = error.for_user
-        return ToolOutcome(
-            str(error), summary, is_error=True, output=summary, refused=isinstance(error, NotAllowed)
-        )
+        refused = isinstance(error, NotAllowed)
+        return ToolOutcome(str(error), error.for_user, is_error=True, output=error.for_user, refused=refused)
     except TenonError:
         raise
     except OSError as error:
         return ToolOutcome(f"The call failed: {error}. Check the path.", str(error), is_error=True)
     except Exception as error:
         logger.exception("%s failed", call.name)
-        return ToolOutcome(
-            f"Tenon failed on this call ({error!r}). Try another way.", repr(error), is_error=True
-        )
+        text = f"Tenon failed on this call ({error!r}). Try another way."
+        return ToolOutcome(text, repr(error), is_error=True)

@@ -38,7 +38,7 @@ async def report(task: Task, process: Process, status: str, summary: str, budget
         summary,
         output=whole[-4000:],
         exit_code=process.exit_code,
-        whole="" if shown == whole else whole,
+        full_text="" if shown == whole else whole,
     )
 
 

@@ -65,7 +65,7 @@ async def prepare_command(
         always_ask=command.ask or is_outside,
         until_saved=saved if own else None,
         warnings=tuple(warnings),
-        offer=launcher.offer,
+        hints=launcher.offer,
         unsaved=tuple(map(workspace.editor.uri, unsaved)),
     )
     return PreparedAction(action, lambda answer: _run(command, launcher, action.sandbox, call_id, budget))

@@ -1,88 +1,135 @@
-"""Moves and deletions."""
+"""The moves and deletions of an edit. Each takes the same steps as a `PreparedTextChange`."""
 
 import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
 
-from tenon.core.approvals import ProposedFile, ProposedHunk
-from tenon.core.cancellation import uninterrupted
+from tenon.core.approvals import ApprovalAnswer, ProposedFile, ProposedHunk
 from tenon.core.errors import ToolError
-from tenon.core.results import ToolOutcome
-from tenon.policy.action import Action, PreparedAction
+from tenon.core.results import ChangeResult, ToolOutcome
 from tenon.task.edit_checkpoints import checkpointed
 from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.text.encoding import decode, is_binary
 from tenon.text.line_ends import split_lines, without_line_end
-from tenon.tools.proposals import DeleteProposal, MoveProposal
+from tenon.tools.proposals import FileDeletion, FileMove
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileChange, FileContent
 from tenon.workspace.checkpoints.patch import describe_change
 
 
-async def prepare_move(move: MoveProposal, task: Task) -> PreparedAction:
-    workspace, seen = task.workspace, task.seen
-    source, target = workspace.files.label(move.source), workspace.files.label(move.target)
-    await workspace.editor.sync()
-    workspace.require_movable(move.source, move.target)
+class PreparedMove:
+    diff = ""
 
-    async def apply() -> ToolOutcome:
-        async with workspace.writing:
-            await workspace.editor.sync()
-            workspace.require_movable(move.source, move.target)
-            change = FileChange(target, moved_from=source, made_folders=disk.missing_folders(move.target))
-            async with checkpointed(task, change) as made:
-                try:
-                    await workspace.move(move.source, move.target)
-                except ToolError:
-                    disk.remove_empty_folders(move.target, change.made_folders)
-                    raise
-                made.append(change)
-        if known := seen.get(move.source):
-            seen.wrote(move.target, known.text, whole=known.whole)
-        seen.forget(move.source)
-        return ToolOutcome(f"Moved {source} to {target}.")
+    def __init__(self, move: FileMove, task: Task) -> None:
+        self.name = task.workspace.files.label(move.path)
+        self._new_name = task.workspace.files.label(move.new_path)
+        self.title = one_line(f"Move {self.name} to {self._new_name}", 2000)
+        self._move = move
+        self._task = task
 
-    action = Action("edit", one_line(f"Move {source} to {target}", 2000), (move.source, move.target))
-    return PreparedAction(action, lambda answer: uninterrupted(apply()))
+    @classmethod
+    async def prepare(cls, move: FileMove, task: Task) -> Self:
+        prepared = cls(move, task)
+        await prepared.check()
+        return prepared
 
+    async def take_answer(self, answer: ApprovalAnswer) -> bool:
+        return True  # A move has no hunk that could be rejected.
 
-async def prepare_delete(delete: DeleteProposal, task: Task) -> PreparedAction:
-    workspace, path = task.workspace, delete.path
-    name = workspace.files.label(path)
-    await workspace.editor.sync()
-    workspace.require_saved(path, "deleted")
-    if path.is_dir() and not path.is_symlink():
-        raise ToolError(f"{name} is a folder.", advice="Delete its files, or use a command.")
-    content = await workspace.on_disk(path)
-    if content is None:
-        raise workspace.files.missing(path)
-    diff = await asyncio.to_thread(describe_change, name, content, None)
-    hunk = await asyncio.to_thread(_all_lines, content)
-    deleted = (ProposedFile(name, workspace.editor.uri(path), (hunk,)),) if hunk else ()
+    async def check(self) -> None:
+        workspace = self._task.workspace
+        await workspace.editor.sync()
+        workspace.require_movable(self._move.path, self._move.new_path)
 
-    async def apply() -> ToolOutcome:
-        async with workspace.writing:
-            change = FileChange(name, before=await workspace.store.put(content))
-            await workspace.editor.sync()
-            known = task.seen.get(path)
-            stale = known and known.text is not None and known.text != (await workspace.files.read(path)).text
-            workspace.require_saved(path, "deleted")
-            if stale or await workspace.on_disk(path) != content:
-                raise ToolError(
-                    f"{name} was not deleted: the user changed it meanwhile.",
-                    advice="Look at it again first.",
-                    for_user=f"Not deleted: you changed {name} meanwhile.",
-                )
-            async with checkpointed(task, change) as made:
-                await workspace.delete(path)
-                made.append(change)
-        task.seen.forget(path)
-        return ToolOutcome(f"Deleted {name}.", diff=diff)
+    async def write(self) -> None:
+        source = self._move.path
+        target = self._move.new_path
+        change = FileChange(self._new_name, moved_from=self.name, made_folders=disk.missing_folders(target))
+        async with checkpointed(self._task, change) as made:
+            try:
+                await self._task.workspace.move(source, target)
+            except ToolError:
+                disk.remove_empty_folders(target, change.made_folders)
+                raise
+            made.append(change)
 
-    action = Action("edit", one_line(f"Delete {name}", 1000), (path,), diff=diff, deleted=deleted)
-    return PreparedAction(action, lambda answer: uninterrupted(apply()))
+        seen = self._task.seen
+        known = seen.get(source)
+        if known:
+            seen.wrote(target, known.text, whole=known.whole)
+        seen.forget(source)
+
+    async def result(self, room: int) -> ChangeResult:
+        return ChangeResult(ToolOutcome(f"Moved {self.name} to {self._new_name}."), changed_file=True)
 
 
-def _all_lines(content: FileContent) -> ProposedHunk | None:
-    if content.is_link or not content.data or is_binary(content.data):
-        return None
-    return ProposedHunk(1, 1, tuple(map(without_line_end, split_lines(decode(content.data)[0]))), ())
+class PreparedDeletion:
+    def __init__(self, path: Path, content: FileContent, task: Task, hunk_ids: Iterator[int]) -> None:
+        """This decodes the whole file, so call it in a thread."""
+        self.name = task.workspace.files.label(path)
+        self.title = one_line(f"Delete {self.name}", 1000)
+        self.diff = describe_change(self.name, content, None)
+        self.proposed_file: ProposedFile | None = None  # only for a text file with something in it
+        if content.data and not content.is_link and not is_binary(content.data):
+            text, *_ = decode(content.data)
+            lines = tuple(without_line_end(line) for line in split_lines(text))
+            hunk = ProposedHunk(next(hunk_ids), 1, removed=lines, added=())
+            self.proposed_file = ProposedFile(self.name, task.workspace.editor.uri(path), (hunk,))
+        self._path = path
+        self._content = content
+        self._task = task
+        self._is_rejected = False
+
+    @classmethod
+    async def prepare(cls, deletion: FileDeletion, task: Task, hunk_ids: Iterator[int]) -> Self:
+        workspace = task.workspace
+        path = deletion.path
+        await workspace.editor.sync()
+        workspace.require_saved(path, "deleted")
+        if path.is_dir() and not path.is_symlink():
+            name = workspace.files.label(path)
+            raise ToolError(f"{name} is a folder.", advice="Delete its files, or use a command.")
+        content = await workspace.on_disk(path)
+        if content is None:
+            raise workspace.files.missing(path)
+        return await asyncio.to_thread(cls, path, content, task, hunk_ids)
+
+    async def take_answer(self, answer: ApprovalAnswer) -> bool:
+        if self.proposed_file:
+            self._is_rejected = not answer.accepts(self.proposed_file.hunks[0].id)
+        return not self._is_rejected
+
+    async def check(self) -> None:
+        """Raise `ToolError` if the file differs from what the model saw, or from what the user was shown."""
+        workspace = self._task.workspace
+        await workspace.editor.sync()
+        known = self._task.seen.get(self._path)
+        is_stale = False
+        if known and known.text is not None:
+            snapshot = await workspace.files.read(self._path)
+            is_stale = snapshot.text != known.text
+        workspace.require_saved(self._path, "deleted")
+        if is_stale or await workspace.on_disk(self._path) != self._content:
+            raise ToolError(
+                f"{self.name} was not deleted: the user changed it meanwhile.",
+                advice="Look at it again first.",
+                for_user=f"Not deleted: you changed {self.name} meanwhile.",
+            )
+
+    async def write(self) -> None:
+        workspace = self._task.workspace
+        change = FileChange(self.name, before=await workspace.store.put(self._content))
+        await self.check()  # Storing a large file takes long enough for the user to save it again.
+        async with checkpointed(self._task, change) as made:
+            await workspace.delete(self._path)
+            made.append(change)
+        self._task.seen.forget(self._path)
+
+    async def result(self, room: int) -> ChangeResult:
+        if self._is_rejected:
+            text = f"{self.name} was not deleted: the user rejected that."
+            outcome = ToolOutcome(text, "rejected", is_error=True, not_model_error=True)
+            return ChangeResult(outcome, changed_file=False, has_rejections=True)
+        return ChangeResult(ToolOutcome(f"Deleted {self.name}.", diff=self.diff), changed_file=True)
