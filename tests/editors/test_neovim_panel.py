@@ -155,7 +155,7 @@ def test_a_subagents_approval_is_answered_in_its_task(nvim):
 
 def test_a_redraw_keeps_the_plugins_own_notices_in_their_place(nvim):
     nvim.run(done("First."))
-    nvim.lua("require('tenon.core.events').warn('Only here.')")
+    nvim.lua("require('tenon.core.events').notice('Only here.')")
     nvim.run(done("Second."))
     before = nvim.panel
     for _ in range(2):

@@ -83,6 +83,18 @@ def test_writing_a_changed_proposal_answers_nothing_and_its_hunks_are_reviewed(n
     assert nvim.project.read("plain.txt") == TEXT
 
 
+def test_a_version_that_changes_nothing_is_refused_and_stays_open(nvim):
+    nvim.open("same.txt", TEXT)
+    nvim.propose(edit("same.txt", "one", "1"), done())
+    open_draft(nvim)
+    nvim.keys("ccone<Esc>\\a")
+    assert "would leave same.txt as it is" in nvim.api.command_output("messages")
+    assert nvim.eval("[&buftype, &modified]") == ["acwrite", 1]
+    nvim.keys("\\r")
+    assert nvim.finish().is_error
+    assert nvim.eval("[tabpagenr('$'), bufname()]") == [1, "same.txt"]
+
+
 def test_the_panel_shows_the_users_version_of_a_proposal(nvim):
     nvim.propose(call("write_to_file", path="mine.txt", content="the model's\n"), done())
     assert "+the model's" in nvim.panel

@@ -29,6 +29,11 @@ def review(nvim, action):
     nvim.keys(f"<Cmd>lua require('tenon.review').{action}<CR>")
 
 
+def await_placing(nvim):
+    """Waits until the server has found the hunks in what was typed."""
+    nvim.lua("require('tenon.review.buffers').await_hunks()")
+
+
 def test_hunks_show_in_the_buffer_and_follow_the_typing(nvim):
     nvim.open("typing.txt", TEXT)
     window = nvim.api.current.window
@@ -38,6 +43,7 @@ def test_hunks_show_in_the_buffer_and_follow_the_typing(nvim):
     assert (nvim.api.current.window, nvim.eval("mode()")) == (window, "i")
     nvim.keys(" way<CR>more")
     assert nvim.lines == ["zero", "half way", "more", *WORDS]
+    await_placing(nvim)
     assert picture(nvim) == [
         *("zero", "half way", "more", "one"),
         *("Tenon 1/3", "two", "2", "three", "four", "five"),
@@ -122,7 +128,7 @@ def test_typing_in_or_beside_a_hunk_is_flagged_and_wins(nvim, typing):
     assert "Your typing" not in "".join(nvim.rows)
     nvim.keys(typing)
     typed = nvim.lines
-    assert "Your typing touches this hunk" in "".join(nvim.rows)
+    nvim.see("Your typing touches this hunk")
     assert removed(nvim) == [line for line in typed if line.startswith("two")]
     review(nvim, "accept_all()")
     assert "Nothing was applied" in nvim.finish().text
@@ -137,6 +143,45 @@ def test_marks_survive_a_formatter_that_replaces_every_line(nvim):
     assert picture(nvim)[6:9] == ["Tenon 1/1", "five", "5"]
 
 
+# The first of them is like the line that the hunk replaces.
+INSERTED = ["five", *(f"new {number}" for number in range(20))]
+
+
+def test_21_lines_typed_above_a_hunk_do_not_move_it_to_another_line(nvim):
+    nvim.open("above.txt", TEXT)
+    nvim.propose(three_hunks("above.txt"), done())
+    nvim.keys(":Tenon review<CR>")
+    # The verdict follows the typing in one burst, before the server has heard of it.
+    nvim.keys(f"ggO{'<CR>'.join(INSERTED)}<Esc>29G\\r")
+    assert "Tenon 3/3  rejected" in nvim.rows
+    assert picture(nvim)[21:25] == ["one", "Tenon 1/3", "two", "2"]
+    nvim.keys("\\A")
+    nvim.finish()
+    assert nvim.lines == [*INSERTED, "one", "2", "three", "four", "five", "5½", *WORDS[5:]]
+
+
+def test_21_lines_typed_while_a_review_is_on_its_way_do_not_either(nvim):
+    nvim.open("overtaken.txt", TEXT)
+    nvim.run(done())
+    type_first = """
+        local lines, handlers = ..., require('tenon.server').client().handlers
+        local draw = handlers['tenon/review']
+        handlers['tenon/review'] = function(...)
+          handlers['tenon/review'] = draw
+          vim.fn.append(0, lines)
+          return draw(...)
+        end
+    """
+    nvim.lua(type_first, INSERTED)
+    nvim.propose(edit("overtaken.txt", "four\nfive", "four\n5"), done())
+    wait_for(lambda: picture(nvim)[24:28] == ["four", "Tenon 1/1", "five", "5"], "the hunk in its place")
+    nvim.keys(":Tenon review<CR>")
+    assert nvim.eval("line('.')") == 26
+    nvim.keys("\\a")
+    nvim.finish()
+    assert nvim.lines == [*INSERTED, *WORDS[:4], "5", *WORDS[5:]]
+
+
 def test_hunks_in_a_long_buffer_follow_the_typing_after_a_pause(nvim):
     nvim.open("longer.txt", TEXT + "more\n" * 6000)
     nvim.propose(edit("longer.txt", "five", "5"), done())
@@ -149,6 +194,7 @@ def test_hunks_land_on_the_right_lines_of_a_file_that_changed_on_disk(nvim):
     nvim.open("behind.txt", "five\nsix\n")
     nvim.project.write("behind.txt", TEXT)
     nvim.propose(edit("behind.txt", "five", "five\nand"), done())
+    await_placing(nvim)
     assert picture(nvim)[4:8] == ["five", "Tenon 1/1", "and", "six"]
 
 

@@ -33,6 +33,17 @@ vim.lsp.enable('tenon')
 vim.lsp.handlers['window/showMessage'] = function() end
 vim.cmd("autocmd LspProgress end lua table.insert(seen, 'turn_ended')")
 """
+# Neovim answers calls during `vim.wait`, while the keys that come after it have yet to be taken.
+_COUNT_WAITS = """
+local wait = vim.wait
+_G.waits = 0
+vim.wait = function(...)
+  waits = waits + 1
+  local met, code = wait(...)
+  waits = waits - 1
+  return met, code
+end
+"""
 _ROWS = """
 vim.cmd.redraw()
 local top, left, height, width = 0, 0, vim.o.lines, vim.o.columns
@@ -96,6 +107,7 @@ class Neovim:
             self.api = pynvim.attach("child", argv=arguments)
         self.lua, self.command, self.eval = self.api.exec_lua, self.api.command, self.api.eval
         self.lua("_G.seen = {}")
+        self.lua(_COUNT_WAITS)
         self.lua(_WITH_PLUGIN if self._plugin else _WITHOUT_PLUGIN, str(PLUGIN), TENON)
         if self._plugin:
             self.reading_time(0)
@@ -119,7 +131,7 @@ class Neovim:
     def keys(self, keys):
         self.api.input(keys)
         assert not self.api.api.get_mode()["blocking"], "Neovim is stuck in a prompt"
-        self.eval("0")  # returns once the keys have been taken
+        wait_for(lambda: self.lua("return waits == 0"), "the keys to be taken")
 
     def open(self, name, content=None):
         if content is not None:

@@ -20,30 +20,27 @@ end, {
   end,
 })
 
--- The server takes seconds to load, which pass while the task is typed.
-vim.api.nvim_create_autocmd('CmdlineChanged', {
-  group = vim.api.nvim_create_augroup('tenon.warm_up', {}),
-  pattern = ':',
-  callback = function()
-    if vim.fn.getcmdline():find('^%A*Tenon %S') then
-      if require('tenon.server.executable').find() then
-        require('tenon.server').ensure()
-      end
-      return true
-    end
-  end,
-})
+require('tenon.core.events').on('server_starting', function()
+  require('tenon.bootstrap')
+end)
 
-vim.api.nvim_create_autocmd('DiagnosticChanged', {
-  group = vim.api.nvim_create_augroup('tenon.starter', {}),
-  callback = function(event)
-    if next(vim.tbl_get(event, 'data', 'diagnostics') or {}) then
-      vim.schedule(function()
-        require('tenon.server.stand_in').attach(event.buf)
-      end)
+local on = require('tenon.core.autocmds').group('plugin')
+
+-- The server takes seconds to load, which pass while the task is typed.
+on('CmdlineChanged', function()
+  if vim.fn.getcmdline():find('^%A*Tenon %S') then
+    if require('tenon.server.executable').find() then
+      require('tenon.server').ensure()
     end
-  end,
-})
+    return true
+  end
+end, ':')
+
+on('DiagnosticChanged', function(event)
+  if next(vim.tbl_get(event, 'data', 'diagnostics') or {}) then
+    vim.schedule_wrap(require('tenon.server.stand_in').attach)(event.buf)
+  end
+end)
 
 ---@param modes string|string[]
 ---@param name string
@@ -53,39 +50,32 @@ local function plug(modes, name, action)
   vim.keymap.set(modes, ('<Plug>(tenon-%s)'):format(words), action, { desc = 'Tenon: ' .. words })
 end
 
+---Return an action that loads its module only when it is first used.
+---@param module string
+---@param name string
+---@return function
+local function lazy(module, name)
+  return function()
+    require(module)[name]()
+  end
+end
+
 plug({ 'n', 'x' }, 'task', ':Tenon ')
+plug('n', 'toggle', lazy('tenon.chat', 'toggle'))
+plug({ 'n', 'i' }, 'next_edit', lazy('tenon.next_edit', 'accept_or_trigger'))
+plug({ 'n', 'i' }, 'next_edit_dismiss', lazy('tenon.next_edit', 'dismiss'))
 
-plug('n', 'toggle', function()
-  require('tenon.chat').toggle()
-end)
-
--- stylua: ignore
-for _, name in ipairs({
-  'accept_hunk', 'reject_hunk', 'reject_with_reason', 'accept_file', 'reject_file', 'accept_all', 'reject_all',
-  'view_hunk', 'edit', 'next_hunk', 'previous_hunk',
-}) do
-  plug('n', name, function()
-    require('tenon.review')[name]()
-  end)
+for name in pairs(require('tenon.review.keys').KEYS) do
+  plug('n', name, lazy('tenon.review', (name:gsub('-', '_'))))
 end
 
 for _, name in ipairs({ 'trigger', 'accept', 'accept_word', 'accept_line', 'dismiss' }) do
-  plug('i', 'suggest_' .. name, function()
-    require('tenon.suggest')[name]()
-  end)
+  plug('i', 'suggest_' .. name, lazy('tenon.suggest', name))
 end
 
-plug({ 'n', 'i' }, 'next_edit', function()
-  require('tenon.next_edit').accept_or_trigger()
-end)
-
-plug({ 'n', 'i' }, 'next_edit_dismiss', function()
-  require('tenon.next_edit').dismiss()
-end)
-
--- Later, so that a setup() after this file counts.
+-- This comes later, so that a setup() after this file counts.
 vim.schedule(function()
-  if vim.g.tenon ~= nil then
-    require('tenon.core.options').autostart()
+  if vim.g.tenon ~= nil and require('tenon.core.options').wants_autostart() then
+    require('tenon.server').ensure()
   end
 end)

@@ -1,6 +1,7 @@
 -- :checkhealth tenon
-local server = require('tenon.server')
+local executable = require('tenon.server.executable')
 local language_servers = require('tenon.intelligence.language_servers')
+local server = require('tenon.server')
 
 local health = vim.health
 
@@ -25,7 +26,7 @@ end
 ---@param client vim.lsp.Client
 local function check_settings(client)
   ---@diagnostic disable-next-line: param-type-mismatch
-  local answer = client:request_sync('tenon/status', server.folder_params(), WAIT_MS)
+  local answer = client:request_sync('tenon/status', { uri = server.cwd_uri() }, WAIT_MS)
   if not answer or answer.err then
     return health.error(answer and answer.err.message or 'The server does not answer.')
   end
@@ -43,9 +44,9 @@ local function check_settings(client)
 end
 
 local function check_server()
-  local command, problem = require('tenon.server.executable').find()
+  local command, problem = executable.find()
   if not command then
-    return health.error(problem or '')
+    return health.error(problem)
   end
   local line = table.concat(command, ' ')
   server.ensure()

@@ -1,14 +1,20 @@
 -- The public functions. :help tenon-api says what else is public.
+local options = require('tenon.core.options')
+
 local M = {}
 
----Optional, and wins over `vim.g.tenon`. Takes effect when the server next starts.
----@param options? tenon.Options
-function M.setup(options)
-  require('tenon.core.options').set(options or {})
-  vim.schedule(require('tenon.core.options').autostart)
+---Set options, which win over `vim.g.tenon`. They take effect when the server next starts.
+---@param given? tenon.Options
+function M.setup(given)
+  options.set(given or {})
+  vim.schedule(function()
+    if options.wants_autostart() then
+      require('tenon.server').ensure()
+    end
+  end)
 end
 
----For a status line: empty until there is something to tell. It holds no `%`.
+---Return text for a status line, which is empty until there is something to tell. It holds no `%`.
 ---@return string
 function M.status()
   return package.loaded['tenon.chat.status'] and require('tenon.chat.status').line() or ''

@@ -21,18 +21,18 @@ local function run_in(buf, command)
   end
 end
 
----Like `pcall`, with no question about another editor's swap file.
+---Call a function as `pcall` does, with no question about another editor's swap file.
 ---@param load function
 ---@return boolean ok, any problem
 function M.ignoring_swap_files(load, ...)
-  local messages = vim.o.shortmess
+  local shortmess = vim.o.shortmess
   vim.opt.shortmess:append('A')
   local ok, problem = pcall(load, ...)
-  vim.o.shortmess = messages
+  vim.o.shortmess = shortmess
   return ok, problem
 end
 
----Writes exactly the buffer's text. The server has just compared it with the disk.
+---Write exactly the buffer's text. The server has just compared it with the disk.
 ---@param buf integer
 function M.save_exactly(buf)
   local fixed = vim.bo[buf].fixendofline
@@ -54,34 +54,28 @@ function M.save_exactly(buf)
   end
 end
 
----Saves as the user's own `:update` does.
+---Save as the user's own `:update` does.
 ---@param buf integer
 function M.save(buf)
   run_in(buf, 'silent update')
 end
 
 ---@param buf integer
----@return boolean behind Whether it has nothing unsaved, yet its file holds another text.
+---@return boolean outdated Whether it has nothing unsaved, yet its file holds another text.
 function M.is_outdated(buf)
   local path = api.nvim_buf_get_name(buf)
   if vim.bo[buf].modified or vim.fn.filereadable(path) == 0 then
     return false
   end
-  local encoding, data = vim.bo[buf].fileencoding, vim.fn.readblob(path)
+  local encoding = vim.bo[buf].fileencoding
+  local data = vim.fn.readblob(path)
   local on_disk = (encoding == '' or encoding == 'utf-8') and data or vim.iconv(data, encoding, 'utf-8')
   return on_disk ~= nil and on_disk:gsub('^\239\187\191', '') ~= text.of(buf)
 end
 
+---Close a buffer that has nothing unsaved. Its windows stay, and go back to what they showed before.
 ---@param buf integer
-function M.reload_if_outdated(buf)
-  if M.is_outdated(buf) then
-    M.reload(buf)
-  end
-end
-
----Closes a buffer that has nothing unsaved. Its windows stay, and go back to what they showed before.
----@param buf integer
-function M.dismiss(buf)
+function M.close(buf)
   if vim.bo[buf].modified then
     return
   end
@@ -117,22 +111,26 @@ local function buffer_named(path)
   end)
 end
 
----Whether the file is as this buffer last read or wrote it. Only `:checktime` can tell.
+---Tell whether the file is as this buffer last read or wrote it. Only `:checktime` knows.
 ---@param buf integer
 ---@return boolean
 local function is_own_file(buf)
-  local own, autoread = true, api.nvim_get_option_value('autoread', { buf = buf })
-  local listener = api.nvim_create_autocmd('FileChangedShell', {
-    buffer = buf,
-    callback = function()
-      own, vim.v.fcs_choice = false, ''
-    end,
-  })
+  local has_changed = false
+  local function on_changed()
+    has_changed = true
+    vim.v.fcs_choice = ''
+  end
+  local listener = api.nvim_create_autocmd('FileChangedShell', { buffer = buf, callback = on_changed })
+  local autoread = vim.bo[buf].autoread
   vim.bo[buf].autoread = false
   local checked = pcall(run_in, buf, 'checktime ' .. buf)
-  run_in(buf, autoread == nil and 'set autoread<' or autoread and 'setlocal autoread' or '')
+  if autoread == nil then
+    run_in(buf, 'set autoread<')
+  else
+    vim.bo[buf].autoread = autoread
+  end
   api.nvim_del_autocmd(listener)
-  return checked and own
+  return checked and not has_changed
 end
 
 ---A save between the move and the news of it has brought the old name back, with the newer text.
@@ -145,22 +143,24 @@ local function move_late_save(buf, path)
   end
 end
 
----Frees a name that another buffer has, without closing that one's windows.
+---Take a name away from the buffer that has it, without closing that buffer's windows.
 ---@param path string
 ---@return integer[] windows They show an empty buffer for now.
 local function free_name(path)
-  local same_name = buffer_named(path)
-  if not same_name then
+  local buf = buffer_named(path)
+  if not buf then
     return {}
   end
-  local windows = vim.fn.win_findbuf(same_name)
-  for _, win in ipairs(vim.bo[same_name].modified and {} or windows) do
-    local empty = api.nvim_create_buf(false, true)
-    vim.bo[empty].bufhidden = 'wipe'
-    api.nvim_win_set_buf(win, empty)
+  local windows = vim.fn.win_findbuf(buf)
+  if not vim.bo[buf].modified then
+    for _, win in ipairs(windows) do
+      local empty = api.nvim_create_buf(false, true)
+      vim.bo[empty].bufhidden = 'wipe'
+      api.nvim_win_set_buf(win, empty)
+    end
   end
-  if api.nvim_buf_is_valid(same_name) then
-    api.nvim_buf_delete(same_name, {}) -- refuses if it has unsaved text
+  if api.nvim_buf_is_valid(buf) then
+    api.nvim_buf_delete(buf, {}) -- This fails if it has unsaved text.
   end
   return windows
 end
@@ -177,7 +177,8 @@ end
 ---@param buf integer
 ---@param path string The file is already there.
 function M.rename(buf, path)
-  local old, windows = api.nvim_buf_get_name(buf), free_name(path)
+  local old = api.nvim_buf_get_name(buf)
+  local windows = free_name(path)
   move_late_save(buf, path)
   local naming = 'silent keepalt file ' .. vim.fn.fnameescape(vim.fn.fnamemodify(path, ':.'))
   assert(M.ignoring_swap_files(run_in, buf, naming))

@@ -1,9 +1,8 @@
 -- Gives a buffer a new text as one undo step, touching only what differs.
+local line_diff = require('tenon.buffer.line_diff')
 local text = require('tenon.buffer.text')
 
 local api = vim.api
----@diagnostic disable-next-line: deprecated
-local diff = vim.text.diff or vim.diff
 
 local M = {}
 
@@ -24,17 +23,15 @@ local function change_lines(buf, first, old, new)
   if #old == 0 or #new == 0 then
     return api.nvim_buf_set_lines(buf, first, first + #old, true, new)
   end
-  local before, after = table.concat(old, '\n') .. '\n', table.concat(new, '\n') .. '\n'
-  local hunks = diff(before, after, { result_type = 'indices', linematch = 60 }) --[[@as integer[][] ]]
-  for index = #hunks, 1, -1 do
-    local from, removed, to, added = unpack(hunks[index])
-    local row, paired = first + (removed == 0 and from or from - 1), math.min(removed, added)
-    if removed ~= added then
-      local rest = vim.list_slice(new, to + paired, to + added - 1)
-      api.nvim_buf_set_lines(buf, row + paired, row + removed, true, rest)
+  for change in vim.iter(line_diff.between(old, new)):rev() do
+    local row = first + change.row
+    local paired = math.min(change.removed, change.added)
+    if change.removed ~= change.added then
+      local rest = vim.list_slice(new, change.new_row + paired + 1, change.new_row + change.added)
+      api.nvim_buf_set_lines(buf, row + paired, row + change.removed, true, rest)
     end
-    for step = 0, paired - 1 do
-      change_line(buf, row + step, old[from + step], new[to + step])
+    for index = 1, paired do
+      change_line(buf, row + index - 1, old[change.row + index], new[change.new_row + index])
     end
   end
 end
@@ -50,7 +47,8 @@ end
 ---@param buf integer
 ---@param layout tenon.Layout
 local function set_layout(buf, layout)
-  vim.bo[buf].fileformat, vim.bo[buf].endofline = layout.fileformat, layout.endofline
+  vim.bo[buf].fileformat = layout.fileformat
+  vim.bo[buf].endofline = layout.endofline
 end
 
 ---Undo knows only lines, so the layout is made to follow it.
@@ -58,7 +56,8 @@ end
 ---@param before tenon.Layout
 ---@param after tenon.Layout
 local function restore_layout_on_undo(buf, before, after)
-  local step, applied = vim.fn.undotree(buf).seq_cur, true
+  local step = vim.fn.undotree(buf).seq_cur
+  local applied = true
   api.nvim_create_autocmd({ 'TextChanged', 'BufWritePre' }, {
     buffer = buf,
     callback = function()
@@ -84,9 +83,8 @@ local function check_encoding(buf, lines)
     present[line] = true
   end
   for _, line in ipairs(lines) do
-    if
-      not present[line] and vim.iconv(vim.iconv(line, 'utf-8', encoding) or '', encoding, 'utf-8') ~= line
-    then
+    local encoded = not present[line] and (vim.iconv(line, 'utf-8', encoding) or '')
+    if encoded and vim.iconv(encoded, encoding, 'utf-8') ~= line then
       error(("the buffer's encoding, %s, cannot hold this line: %s"):format(encoding, line), 0)
     end
   end
@@ -101,8 +99,7 @@ function M.apply(buf, new)
   local layout_changes = not vim.deep_equal(before, after)
   M.close_undo_step(buf)
   if layout_changes then
-    -- Makes an undo step even if only the layout changes.
-    api.nvim_buf_set_text(buf, 0, 0, 0, 0, { '' })
+    api.nvim_buf_set_text(buf, 0, 0, 0, 0, { '' }) -- This makes an undo step even if no line changes.
   end
   local old = text.lines(buf)
   if #old == 0 then

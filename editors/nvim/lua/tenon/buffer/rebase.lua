@@ -4,36 +4,42 @@ local text = require('tenon.buffer.text')
 
 local M = {}
 
+---Tell whether the typing touches an edit. As in the server's merge, a change of an adjacent line does.
+---@param typing tenon.LineChange[]
 ---@param edit lsp.TextEdit
 ---@param separator string
----@return integer row The first that the edit leaves as it is.
-local function row_after(edit, separator)
-  local start, stop = edit.range.start, edit.range['end']
-  local ends_a_line = vim.endswith(edit.newText, separator) or edit.newText == '' and start.character == 0
-  return stop.line + (stop.character == 0 and ends_a_line and 0 or 1)
+---@return boolean
+local function touches(typing, edit, separator)
+  local start = edit.range.start
+  local stop = edit.range['end']
+  local ends_a_line = vim.endswith(edit.newText, separator) or (edit.newText == '' and start.character == 0)
+  local row_after = (stop.character == 0 and ends_a_line) and stop.line or stop.line + 1
+  return vim.iter(typing):any(function(change)
+    return change.row <= row_after and change.row + change.removed >= start.line
+  end)
 end
 
 ---@param edits lsp.TextEdit[]
 ---@param base string The text that they were made against.
----@param now string
----@return lsp.TextEdit[]? edits None if the user has touched the same or adjacent lines.
-function M.onto(edits, base, now)
+---@param current string
+---@return lsp.TextEdit[]? edits Nil if the user has touched the same or adjacent lines.
+function M.onto(edits, base, current)
   local separator = text.separator(base)
-  if separator ~= text.separator(now) then
+  if separator ~= text.separator(current) then
     return nil
   elseif separator ~= '\n' then
-    base, now = base:gsub(separator, '\n'), now:gsub(separator, '\n')
+    base = base:gsub(separator, '\n')
+    current = current:gsub(separator, '\n')
   end
-  local typed, moved = line_diff.between(base, now), {}
-  for index, edit in ipairs(edits) do
-    local first = edit.range.start.line
-    if line_diff.touch(typed, first, row_after(edit, separator)) then
+  local typing = line_diff.between(base, current)
+  local moved = vim.deepcopy(edits)
+  for _, edit in ipairs(moved) do
+    if touches(typing, edit, separator) then
       return nil
     end
-    local by = line_diff.moved(typed, first, true) - first
-    moved[index] = vim.deepcopy(edit)
-    for _, position in pairs(moved[index].range) do
-      position.line = position.line + by
+    local offset = line_diff.moved(typing, edit.range.start.line, true) - edit.range.start.line
+    for _, position in pairs(edit.range) do
+      position.line = position.line + offset
     end
   end
   return moved

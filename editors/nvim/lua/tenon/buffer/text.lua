@@ -13,7 +13,7 @@ function M.layout(buf)
   return { fileformat = vim.bo[buf].fileformat, endofline = vim.bo[buf].endofline }
 end
 
----None for an empty file, which the API shows just like a file of one newline.
+---Return no lines for an empty file, which the API shows just like a file of one newline.
 ---@param buf integer
 ---@return string[]
 function M.lines(buf)
@@ -27,11 +27,14 @@ end
 ---@param buf integer
 ---@return string
 function M.of(buf)
-  local lines, ending = M.lines(buf), M.ENDINGS[vim.bo[buf].fileformat]
-  return table.concat(lines, ending) .. (#lines > 0 and vim.bo[buf].endofline and ending or '')
+  local lines = M.lines(buf)
+  if #lines > 0 and vim.bo[buf].endofline then
+    table.insert(lines, '')
+  end
+  return table.concat(lines, M.ENDINGS[vim.bo[buf].fileformat])
 end
 
----The lines and layout that give this text. The layout changes only where it must.
+---Return the lines and layout that give this text. The layout changes only where it must.
 ---@param text string
 ---@param current tenon.Layout
 ---@return string[], tenon.Layout
@@ -52,7 +55,7 @@ function M.split(text, current)
   return lines, { fileformat = fileformat, endofline = endofline }
 end
 
----What ends a line in positions: a CR does so only in a text without newlines.
+---Return what ends a line in positions. A CR does so only in a text without newlines.
 ---@param text string
 ---@return string
 function M.separator(text)
@@ -70,13 +73,15 @@ end
 ---@param new string
 ---@return integer head, integer tail The bytes that both share at the start and at the end, in whole characters.
 function M.shared_ends(old, new)
-  local head, tail, shorter = 0, 0, math.min(#old, #new)
+  local shorter = math.min(#old, #new)
+  local head = 0
   while head < shorter and old:byte(head + 1) == new:byte(head + 1) do
     head = head + 1
   end
   while head > 0 and inside_character(old, head + 1) do
     head = head - 1
   end
+  local tail = 0
   while head + tail < shorter and old:byte(#old - tail) == new:byte(#new - tail) do
     tail = tail + 1
   end
@@ -98,7 +103,8 @@ function M.edited(text, edits)
   local function offset(position)
     return (starts[position.line + 1] or #text) + position.character
   end
-  local pieces, done = {}, 0
+  local pieces = {}
+  local done = 0
   for _, edit in ipairs(edits) do
     table.insert(pieces, text:sub(done + 1, offset(edit.range.start)))
     table.insert(pieces, edit.newText)

@@ -5,12 +5,6 @@ local api = vim.api
 
 local M = {}
 
----@param buf integer
----@return string[]
-local function lines_of(buf)
-  return api.nvim_buf_get_lines(buf, 0, -1, true)
-end
-
 ---A cursor stays with the text after it, if only what is before it has changed.
 ---@param column integer
 ---@param old string
@@ -24,18 +18,21 @@ end
 ---@param buf integer
 ---@return fun() restore
 function M.save(buf)
-  local old, views = lines_of(buf), {}
+  local old = api.nvim_buf_get_lines(buf, 0, -1, true)
+  local views = {}
   for _, win in ipairs(vim.fn.win_findbuf(buf)) do
     views[win] = api.nvim_win_call(win, vim.fn.winsaveview)
   end
   return function()
-    local new = lines_of(buf)
-    local found = line_diff.between(table.concat(old, '\n') .. '\n', table.concat(new, '\n') .. '\n')
+    local new = api.nvim_buf_get_lines(buf, 0, -1, true)
+    local changes = line_diff.between(old, new)
     for win, view in pairs(views) do
-      local line = math.min(line_diff.moved(found, view.lnum - 1, true) + 1, #new)
+      local line = math.min(line_diff.moved(changes, view.lnum - 1, true) + 1, #new)
       local column = moved_column(view.col, old[view.lnum], new[line])
       view.curswant = column == view.col and view.curswant or nil
-      view.lnum, view.col, view.topline = line, column, line_diff.moved(found, view.topline - 1, false) + 1
+      view.lnum = line
+      view.col = column
+      view.topline = line_diff.moved(changes, view.topline - 1, false) + 1
       api.nvim_win_call(win, function()
         vim.fn.winrestview(view)
       end)

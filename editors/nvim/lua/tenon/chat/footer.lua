@@ -1,8 +1,12 @@
 -- The panel's footer: what the user is asked, and the ways to answer.
-local actions = require('tenon.commands.actions')
+local approvals = require('tenon.review.approvals')
 local diffs = require('tenon.chat.diffs')
-local task = require('tenon.task')
+local documents = require('tenon.server.documents')
+local panel_buffer = require('tenon.chat.panel_buffer')
 local pending = require('tenon.review.pending')
+local review = require('tenon.review')
+local task = require('tenon.task')
+local windows = require('tenon.ui.windows')
 
 local M = {}
 
@@ -12,103 +16,87 @@ local WELCOME = {
   { ':help tenon has the rest.', 'TenonDim' },
 }
 
+---@type string[] What the footer was last drawn from.
+local drawn_from = {}
+
 ---@param words string
----@param about string
+---@param description string
 ---@param action fun(argument: any)
 ---@param argument? string
 ---@return tenon.PanelRow
-local function choice(words, about, action, argument)
-  return {
-    ('  :Tenon %-16s%s'):format(words, about):gsub('%s+$', ''),
-    'TenonChoice',
-    action = function()
-      action(argument)
-    end,
-  }
-end
-
----@param file { uri: string, hunks: table[] }
----@return boolean
-local function is_reviewed_on_screen(file)
-  local buf = require('tenon.server.documents').buffer(file.uri)
-  return #file.hunks > 0 and buf ~= nil and vim.fn.bufwinid(buf) ~= -1
-end
-
----@return tenon.Review? review That of the approval which the footer asks for.
-local function current_review()
-  return task.approval
-    and vim.iter(pending.reviews):find(function(review)
-      return review.approval.id == task.approval.id
-    end)
+local function choice(words, description, action, argument)
+  local text = ('  :Tenon %-16s%s'):format(words, description):gsub('%s+$', '')
+  return { text, 'TenonChoice', action = action, argument = argument }
 end
 
 ---@param approval tenon.Approval
----@param more tenon.PanelRow[] To come before the diff, which may be long.
 ---@return tenon.PanelRow[]
-local function for_approval(approval, more)
+local function approval_rows(approval)
   local rows = { { 'Approve? ' .. approval.title, 'TenonQuestion' } }
   for _, warning in ipairs(approval.warnings) do
     table.insert(rows, { warning, 'TenonWarning' })
   end
   if #approval.files > 0 then
-    table.insert(rows, choice('review', 'hunk by hunk, in the file', actions.review))
-    table.insert(rows, choice('edit', 'change it first', actions.edit))
+    table.insert(rows, choice('review', 'hunk by hunk, in the file', review.open))
+    table.insert(rows, choice('edit', 'change it first', review.edit))
   end
-  table.insert(rows, choice('approve', '', actions.approve, ''))
+  table.insert(rows, choice('approve', '', approvals.approve))
   if #approval.unsaved > 0 then
     local names = vim.tbl_map(function(uri)
       return vim.fn.fnamemodify(vim.uri_to_fname(uri), ':.')
     end, approval.unsaved)
-    local about = ('saves %s first'):format(table.concat(names, ', '))
-    table.insert(rows, choice('approve save', about, actions.approve, 'save'))
+    local description = ('saves %s first'):format(table.concat(names, ', '))
+    table.insert(rows, choice('approve save', description, approvals.approve, 'save'))
   end
   if approval.always ~= '' then
-    table.insert(rows, choice('approve task', 'always: ' .. approval.always, actions.approve, 'task'))
-    table.insert(rows, choice('approve folder', 'the same, in later tasks too', actions.approve, 'folder'))
+    table.insert(rows, choice('approve task', 'always: ' .. approval.always, approvals.approve, 'task'))
+    table.insert(rows, choice('approve folder', 'the same, in later tasks too', approvals.approve, 'folder'))
   end
-  table.insert(rows, choice('reject [reason]', '', actions.reject_with_reason))
-  vim.list_extend(rows, more)
-  local on_screen = {}
-  for _, file in ipairs(approval.files) do
-    on_screen[file.path] = is_reviewed_on_screen(file)
-  end
-  local without = vim.deepcopy(on_screen)
-  for _, file in ipairs((current_review() or {}).files or {}) do
-    if file.diff then -- The user's own version is what an approval would write.
-      without[file.label] = true
-      vim.list_extend(rows, diffs.coloured_rows(file.diff, on_screen))
-    end
-  end
-  return vim.list_extend(rows, diffs.coloured_rows(approval.diff, without))
+  table.insert(rows, choice('reject [reason]', '', approvals.reject_with_reason))
+  return rows
 end
 
----@param question tenon.Question
+---Return what an approval would write, without the files whose hunks are on the screen.
+---@param approval tenon.Approval
 ---@return tenon.PanelRow[]
-local function for_question(question)
+local function diff_rows(approval)
+  local edit = pending.find(approval.id)
+  if not edit then
+    return diffs.rows(approval.diff)
+  end
   local rows = {}
-  for number, option in ipairs(question.options) do
-    local function answer()
-      task.send(tostring(number))
+  for _, file in ipairs(edit.files) do
+    if file.kind == 'delete' or not windows.showing(documents.buffer(file.uri) or -1) then
+      vim.list_extend(rows, diffs.coloured_rows(file.diff, file.path))
     end
-    table.insert(rows, { ('  %d. %s'):format(number, option), 'TenonChoice', action = answer })
+  end
+  return rows
+end
+
+---@param options string[]
+---@return tenon.PanelRow[]
+local function question_rows(options)
+  local rows = {}
+  for number, option in ipairs(options) do
+    local text = ('  %d. %s'):format(number, option)
+    table.insert(rows, { text, 'TenonChoice', action = task.send, argument = tostring(number) })
   end
   local how = #rows > 0 and ':Tenon NUMBER, or in your own words.' or ':Tenon TEXT.'
-  return vim.list_extend(rows, { { 'Answer with ' .. how, 'TenonDim' } })
+  table.insert(rows, { 'Answer with ' .. how, 'TenonDim' })
+  return rows
 end
 
 ---@param state tenon.State
 ---@return tenon.PanelRow[]
-local function for_state(state)
+local function state_rows(state)
   local rows = {}
   for _, message in ipairs(state.queued) do
-    local function take_back()
-      task.send('/unqueue ' .. message.id)
-    end
-    table.insert(rows, { 'Queued: ' .. message.text, 'TenonUser', action = take_back })
+    local command = '/unqueue ' .. message.id
+    table.insert(rows, { 'Queued: ' .. message.text, 'TenonUser', action = task.send, argument = command })
   end
   if #rows > 0 then
-    local about = task.approval and 'takes it back; the approval still waits' or 'takes it back'
-    table.insert(rows, choice('/unqueue', about, task.send, '/unqueue'))
+    local description = task.approval and 'takes it back; the approval still waits' or 'takes it back'
+    table.insert(rows, choice('/unqueue', description, task.send, '/unqueue'))
   end
   if state.planReady then
     -- The cursor rests on the first row, where a spare Enter must do nothing.
@@ -118,35 +106,40 @@ local function for_state(state)
   if task.parent_waits() then
     table.insert(rows, { 'Its task waits for your answer.', 'TenonQuestion' })
   end
-  if state.parent ~= '' then
-    table.insert(rows, choice('back', 'or <BS>: leaves this subagent', actions.back))
+  if task.parent() then
+    table.insert(rows, choice('back', 'or <BS>: leaves this subagent', task.open_parent))
   end
   return rows
 end
 
----@param is_empty boolean Whether the body is.
----@return string subject It changes whenever the rows do, and is empty if there are none.
-function M.subject(is_empty)
-  local asked, state = task.approval or task.question, task.state()
-  local subject = asked and asked.id or is_empty and not task.is_running() and 'welcome' or ''
-  subject = subject .. ((current_review() or {}).revisions or '')
-  for _, row in ipairs(state and for_state(state) or {}) do
-    subject = subject .. '\n' .. row[1]
-  end
-  return subject
-end
-
----@param is_empty boolean
----@return tenon.PanelRow[]
-function M.rows(is_empty)
-  local state = task.state()
-  local more = state and for_state(state) or {}
+---Draw the footer if it has changed.
+---@return boolean changed
+function M.update()
+  local rows = {}
   if task.approval then
-    return for_approval(task.approval, more)
+    rows = approval_rows(task.approval)
   elseif task.question then
-    return vim.list_extend(for_question(task.question), more)
+    rows = question_rows(task.question.options)
+  elseif panel_buffer.end_row() == 0 and panel_buffer.text(0) == '' and not task.is_running() then
+    rows = vim.list_slice(WELCOME)
   end
-  return vim.list_extend(is_empty and not task.is_running() and vim.list_slice(WELCOME) or {}, more)
+  local state = task.state()
+  vim.list_extend(rows, state and state_rows(state) or {})
+  -- Colouring a diff is slow, so the comparison is of what it is made from.
+  local asked = task.approval or task.question or {}
+  local sources = { panel_buffer.buffer(), rows, asked.id or '' }
+  for _, file in ipairs(vim.tbl_get(pending.find(asked.id) or {}, 'files') or {}) do
+    table.insert(sources, file.revised and file.diff or nil)
+  end
+  if vim.deep_equal(sources, drawn_from) then
+    return false
+  end
+  drawn_from = sources
+  -- The diff may be long, so it comes last.
+  panel_buffer.set_footer(
+    vim.list_extend(vim.list_slice(rows), task.approval and diff_rows(task.approval) or {})
+  )
+  return true
 end
 
 return M

@@ -1,15 +1,22 @@
 -- Joins the current task to the panel and the input area.
-local actions = require('tenon.commands.actions')
+local approvals = require('tenon.review.approvals')
+local autocmds = require('tenon.core.autocmds')
+local events = require('tenon.core.events')
 local footer = require('tenon.chat.footer')
 local input = require('tenon.chat.input')
-local markdown = require('tenon.chat.markdown')
-local panel_buffer = require('tenon.chat.panel_buffer')
-local panel = require('tenon.chat.panel')
 local layout = require('tenon.chat.layout')
+local markdown = require('tenon.chat.markdown')
+local notify = require('tenon.core.notify')
+local panel = require('tenon.chat.panel')
+local panel_buffer = require('tenon.chat.panel_buffer')
+local review = require('tenon.review')
+local review_keys = require('tenon.review.keys')
 local server = require('tenon.server')
 local status = require('tenon.chat.status')
 local task = require('tenon.task')
 local transcript = require('tenon.chat.transcript')
+local windows = require('tenon.ui.windows')
+require('tenon.ui.highlights')
 
 local api = vim.api
 
@@ -22,37 +29,29 @@ local USER_EVENTS = {
   question_asked = 'TenonQuestionAsked',
   tool_finished = 'TenonToolFinished',
 }
-local OPENS_PANEL =
-  { 'sent', 'turn_started', 'approval_asked', 'question_asked', 'turn_ended', 'replayed', 'called' }
+local OPENS_PANEL = {
+  message_sent = true,
+  turn_started = true,
+  approval_asked = true,
+  question_asked = true,
+  turn_ended = true,
+  replayed = true,
+  other_task_needs_user = true,
+}
 
----@type string? What the footer was drawn for. Nil if it is empty.
-local footer_subject
----@type { following_windows: integer[], restore: fun() }? Where the user was before a redraw.
-local before_redraw
+---@type table<integer, fun()> During a redraw, what puts each reader back at their place, by window.
+local saved_views = {}
 local last_status = ''
-
----@return boolean changed
-local function draw_footer()
-  local is_empty = panel_buffer.end_row() == 0 and panel_buffer.text(0) == ''
-  local subject = footer.subject(is_empty)
-  if subject == (footer_subject or '') then
-    return false
-  end
-  footer_subject = subject ~= '' and subject or nil
-  panel_buffer.set_footer(footer.rows(is_empty))
-  return true
-end
 
 ---@param name string
 ---@param data? table
-local function announce(name, data)
+local function fire_user_event(name, data)
   api.nvim_exec_autocmds('User', { pattern = name, data = data, modeline = false })
 end
 
----The user may have deleted the buffer. Its text is then fetched again.
-local function restore_page()
+---The user may have deleted the panel's buffer. Its text is then fetched again.
+local function restore_buffer()
   if not panel_buffer.exists() then
-    footer_subject = nil
     transcript.draw({ type = 'reset' })
     if task.id then
       task.open(task.id)
@@ -61,61 +60,66 @@ local function restore_page()
 end
 
 local function save_views()
-  local following_windows = panel.following_windows()
-  local readers = vim.tbl_filter(function(win)
-    return not vim.list_contains(following_windows, win)
-  end, panel_buffer.windows())
-  before_redraw = { following_windows = following_windows, restore = panel_buffer.save_views(readers) }
+  local following = panel.following_windows()
+  for _, win in ipairs(panel_buffer.windows()) do
+    if not vim.list_contains(following, win) then
+      saved_views[win] = api.nvim_win_call(win, panel_buffer.save_view)
+    end
+  end
+end
+
+---Draw an event, and scroll the windows that follow the text.
+---@param event tenon.Event
+local function draw(event)
+  local end_row = panel_buffer.end_row()
+  local all_follow = event.type == 'message_sent' or event.type == 'replayed'
+  local following = all_follow and panel_buffer.windows() or panel.following_windows()
+  transcript.draw(event)
+  local is_new_footer = footer.update()
+  -- A user who is choosing in the footer keeps their place.
+  local may_be_choosing = panel_buffer.has_footer()
+    and not is_new_footer
+    and panel_buffer.end_row() == end_row
+  if not may_be_choosing or event.type == 'replayed' then
+    panel.scroll_to_end(following)
+  end
+  for win, restore in pairs(saved_views) do
+    api.nvim_win_call(win, restore)
+  end
+  saved_views = {}
 end
 
 ---@param event tenon.Event
-local function follow(event)
+local function on_task_event(event)
   local kind = event.type
-  status.follow(event)
+  status.update(event)
   if event.past then
     return transcript.draw(event)
-  elseif kind == 'draft' then
+  elseif kind == 'message_returned' then
     return input.put(M.show(), event.text)
-  elseif kind == 'reset' and not panel_buffer.exists() then
-    footer_subject = nil
-  else
-    restore_page()
-  end
-  if kind == 'reset' and event.again then
+  elseif kind ~= 'reset' then
+    restore_buffer()
+  elseif event.again then
     save_views()
     return transcript.draw(event)
   end
-  local pen = panel_buffer.end_row()
-  local following_windows = (kind == 'sent' or kind == 'replayed') and panel_buffer.windows()
-    or panel.following_windows()
-  transcript.draw(event)
-  local is_new_footer = draw_footer()
-  if event.again and before_redraw then
-    following_windows = before_redraw.following_windows
-    before_redraw.restore()
-  end
-  -- A user who is choosing in the footer keeps their place.
-  if is_new_footer or not footer_subject or panel_buffer.end_row() ~= pen or kind == 'replayed' then
-    panel.scroll_to_end(following_windows)
-  end
-  if
-    vim.list_contains(OPENS_PANEL, kind) and not event.again or kind == 'notice' and not task.is_running()
-  then
+  draw(event)
+  if (OPENS_PANEL[kind] and not event.again) or (kind == 'notice' and not task.is_running()) then
     panel.show()
   end
   layout.update()
   panel.update_bars()
   if status.line() ~= last_status then
     last_status = status.line()
-    announce('TenonStatusChanged')
+    fire_user_event('TenonStatusChanged')
     vim.cmd('redrawstatus!')
   end
 end
 
 ---@return integer? win
 function M.show()
-  restore_page()
-  draw_footer()
+  restore_buffer()
+  footer.update()
   return panel.show()
 end
 
@@ -125,18 +129,15 @@ function M.set_model_name(name)
   panel.update_bars()
 end
 
----@param selection? { uri: string, range: lsp.Range }
+---@param selection? tenon.Selection
 function M.focus_with(selection)
   local win = M.show()
   if win then
     input.focus(win, selection)
-    server.request(
-      'tenon/status',
-      server.folder_params(),
-      function(result) -- It starts while the user writes.
-        M.set_model_name(result.model)
-      end
-    )
+    -- This also starts the server while the user writes.
+    server.request('tenon/status', { uri = server.cwd_uri() }, function(result)
+      M.set_model_name(result.model)
+    end)
   end
 end
 
@@ -144,9 +145,9 @@ function M.focus()
   M.focus_with(nil)
 end
 
-function M.close()
-  for _, find in ipairs({ input.window, panel.window }) do
-    local win = find()
+local function close()
+  for _, find_window in ipairs({ input.window, panel.window }) do
+    local win = find_window()
     if win and not pcall(api.nvim_win_close, win, false) then
       api.nvim_win_call(win, vim.cmd.enew) -- It is the last window.
     end
@@ -155,39 +156,54 @@ end
 
 function M.toggle()
   if panel.window() then
-    M.close()
+    close()
   else
     M.focus()
   end
 end
 
 local function open_or_choose()
-  local action = panel_buffer.action_at(vim.fn.line('.') - 1)
+  local action, argument = panel_buffer.action_at(vim.fn.line('.') - 1)
   if action then
-    action()
+    action(argument)
   elseif vim.fn.foldlevel('.') > 0 then
     vim.cmd('normal! za')
   end
 end
 
----@param buf integer
-local function map_keys(buf)
-  local keys = require('tenon.review.keys').KEYS
-  local function map(key, action, about)
-    vim.keymap.set('n', key, action, { buffer = buf, desc = 'Tenon: ' .. about })
+---Open the file under the cursor as `gF` does, but not in the panel's window.
+local function open_file_at_cursor()
+  local name = vim.fn.expand('<cfile>')
+  local path = vim.fn.findfile(name, ',,') --[[@as string]]
+  if path == '' then
+    return notify.warn('there is no such file.')
   end
-  map('q', M.close, 'close')
-  map('<C-c>', actions.cancel, 'cancel')
-  map(keys.accept_hunk, '<Cmd>Tenon approve<CR>', 'approve')
-  map(keys.reject_hunk, '<Cmd>Tenon reject<CR>', 'reject')
-  map(keys.edit, actions.edit, 'change the proposal')
-  map(keys.reject_with_reason, actions.reject_with_reason, 'reject with a reason')
-  if vim.bo[buf].filetype == 'tenon' then
+  local from = math.max(vim.fn.col('.') - #name, 1)
+  local pattern = vim.pesc(name) .. '[`"]?[:(, ]+l?i?n?e? ?(%d+)'
+  local line = tonumber(api.nvim_get_current_line():match(pattern, from))
+  windows.enter(vim.fn.bufadd(path))
+  if line then
+    vim.fn.cursor(math.min(line, vim.fn.line('$')), 1)
+    vim.cmd('normal! zv')
+  end
+end
+
+---@param event { buf: integer, match: string }
+local function map_keys(event)
+  local function map(key, action, description)
+    vim.keymap.set('n', key, action, { buffer = event.buf, desc = 'Tenon: ' .. description })
+  end
+  map('q', close, 'close')
+  map('<C-c>', task.cancel, 'cancel')
+  map(review_keys.KEYS['accept-hunk'], approvals.approve, 'approve')
+  map(review_keys.KEYS['reject-hunk'], approvals.reject, 'reject')
+  map(review_keys.KEYS['reject-with-reason'], approvals.reject_with_reason, 'reject with a reason')
+  map(review_keys.KEYS['edit'], review.edit, 'change the proposal')
+  if event.match == 'tenon' then
     map('<CR>', open_or_choose, 'open or choose')
-    map('<BS>', actions.back, 'leave the subagent')
-    for _, key in ipairs({ 'gf', 'gF' }) do
-      map(key, require('tenon.ui.windows').enter_file_at_cursor, 'open the file')
-    end
+    map('<BS>', task.open_parent, 'leave the subagent')
+    map('gf', open_file_at_cursor, 'open the file')
+    map('gF', open_file_at_cursor, 'open the file')
     map('i', M.focus, 'write')
     map('a', M.focus, 'write')
   end
@@ -199,45 +215,39 @@ local function close_if_alone()
     return win ~= panel.window() and win ~= input.window() and api.nvim_win_get_config(win).relative == ''
   end, api.nvim_tabpage_list_wins(0))
   if #others == 1 and others[1] == api.nvim_get_current_win() then
-    M.close()
+    close()
   end
 end
 
-require('tenon.ui.highlights').setup()
-task.watch(follow)
-require('tenon.core.events').listen(function(event)
+local function on_resized()
+  if panel_buffer.exists() and not panel_buffer.has_footer() then
+    panel.scroll_to_end(panel.following_windows())
+  end
+  panel.update_bars()
+  local has_misfit_tables = markdown.table_width and markdown.table_width ~= panel.width()
+  if has_misfit_tables and panel.window() and server.client() then
+    markdown.table_width = nil
+    task.redraw()
+  end
+end
+
+task.on_event = on_task_event
+
+events.on('*', function(event)
+  local asks = event.type == 'approval_asked' or event.type == 'question_asked'
+  -- What is in the input area is meant for the task that is shown.
+  if asks and task.may_take_panel(event.taskId) and input.is_empty() then
+    task.open(event.taskId)
+  end
   if USER_EVENTS[event.type] and not task.parent(event.taskId) then
-    announce(USER_EVENTS[event.type], event)
+    fire_user_event(USER_EVENTS[event.type], event)
   end
 end)
 
-local group = api.nvim_create_augroup('tenon.chat', {})
-api.nvim_create_autocmd('QuitPre', { group = group, callback = close_if_alone })
-api.nvim_create_autocmd('WinResized', {
-  group = group,
-  callback = function()
-    if panel_buffer.exists() and not footer_subject then
-      panel.scroll_to_end(panel.following_windows())
-    end
-    panel.update_bars()
-    if
-      panel.window()
-      and markdown.table_width
-      and markdown.table_width ~= panel.width()
-      and server.client()
-    then
-      markdown.table_width = nil
-      task.redraw()
-    end
-  end,
-})
-api.nvim_create_autocmd('WinEnter', { group = group, callback = vim.schedule_wrap(layout.update) })
-api.nvim_create_autocmd('FileType', {
-  group = group,
-  pattern = { 'tenon', 'tenon-input' },
-  callback = function(event)
-    map_keys(event.buf)
-  end,
-})
+local on = autocmds.group('chat')
+on('QuitPre', close_if_alone)
+on('WinResized', on_resized)
+on('WinEnter', vim.schedule_wrap(layout.update))
+on('FileType', map_keys, { 'tenon', 'tenon-input' })
 
 return M

@@ -1,25 +1,26 @@
--- On a small screen, a panel below the file gives its rows to a review, and gets them back afterwards.
+-- On a small screen, a panel below the file shrinks during a review, and grows back afterwards.
 local input = require('tenon.chat.input')
 local panel = require('tenon.chat.panel')
-local task = require('tenon.task')
 local pending = require('tenon.review.pending')
+local task = require('tenon.task')
 
 local api = vim.api
 
 local M = {}
 
-local TALL, LEAST_HEIGHT = 40, 2 -- rows
+local TALL_SCREEN_ROWS = 40
+local SHRUNK_HEIGHT = 2
 
----@type table<integer, integer> The heights to give back, by window.
-local lent = {}
+---@type table<integer, integer> The heights to restore, by window.
+local full_heights = {}
 
----The panel is needed for whatever else it asks.
+---The panel is needed if it asks for anything else.
 ---@return boolean
-local function is_reviewing()
+local function is_only_reviewing()
   return not task.question
     and vim.bo.buftype == ''
     and vim.iter(pending.reviews):any(function(review)
-      return pending.entered[review.task] and (not task.approval or task.approval.id == review.approval.id)
+      return pending.entered[review.taskId] and (not task.approval or task.approval.id == review.id)
     end)
 end
 
@@ -28,17 +29,17 @@ function M.update()
   if not win or not vim.wo[win].winfixheight or vim.fn.getcmdwintype() ~= '' then
     return
   end
-  local lends = vim.o.lines < TALL and is_reviewing()
-  if lends and not lent[win] then
-    local below = input.is_empty() and input.window()
-    if below then
-      api.nvim_win_close(below, false)
+  local should_shrink = vim.o.lines < TALL_SCREEN_ROWS and is_only_reviewing()
+  if should_shrink and not full_heights[win] then
+    local unused_input = input.is_empty() and input.window()
+    if unused_input then
+      api.nvim_win_close(unused_input, false)
     end
-    lent[win] = api.nvim_win_get_height(win)
-    api.nvim_win_set_height(win, LEAST_HEIGHT)
-  elseif lent[win] and not lends then
-    api.nvim_win_set_height(win, lent[win])
-    lent[win] = nil
+    full_heights[win] = api.nvim_win_get_height(win)
+    api.nvim_win_set_height(win, SHRUNK_HEIGHT)
+  elseif full_heights[win] and not should_shrink then
+    api.nvim_win_set_height(win, full_heights[win])
+    full_heights[win] = nil
   else
     return
   end

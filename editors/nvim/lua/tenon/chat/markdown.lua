@@ -1,14 +1,14 @@
 -- Highlights Markdown a line at a time, so that a long reply costs no more per line than a short one.
-local syntax = require('tenon.ui.syntax')
-local panel_buffer = require('tenon.chat.panel_buffer')
 local panel = require('tenon.chat.panel')
+local panel_buffer = require('tenon.chat.panel_buffer')
+local syntax = require('tenon.ui.syntax')
 local tables = require('tenon.chat.tables')
 
 local M = {}
 
-local LONGEST_LINE = 4000
+local MAX_LINE_BYTES = 4000
 
----@type integer? The width for which the tables on the page were laid out, if there are any.
+---@type integer? The width for which the tables in the panel were laid out, if there are any.
 M.table_width = nil
 
 ---@type { row: integer, marker: string, language: string }? The code block that is open.
@@ -27,7 +27,7 @@ end
 
 ---@param row integer
 ---@param line string
-local function paint_spans(row, line)
+local function highlight_inline(row, line)
   ---@param pattern string
   ---@param width integer Of the marker on each side.
   ---@param highlight string
@@ -47,18 +47,17 @@ local function paint_spans(row, line)
   end
 end
 
----Leaves the plain colour if Neovim does not know the language.
+---Give the open code block its syntax colours. It keeps the plain one if Neovim does not know the language.
 ---@param after integer
 local function close_fence(after)
   if fence and fence.language ~= '' then
     local lines = vim.api.nvim_buf_get_lines(panel_buffer.buffer(), fence.row + 1, after, false)
-    local spans = syntax.of(lines, syntax.filetype_of(fence.language))
-    if vim.iter(spans):any(function(of_line)
-      return #of_line > 0
-    end) then
+    local filetype = vim.filetype.match({ filename = 'a.' .. fence.language }) or fence.language
+    local spans = syntax.spans(lines, filetype)
+    if not vim.iter(spans):all(vim.tbl_isempty) then
       panel_buffer.clear_highlights(fence.row + 1, fence.row + 1 + #spans)
-      for index, of_line in ipairs(spans) do
-        panel_buffer.colour(fence.row + index, of_line)
+      for index, line_spans in ipairs(spans) do
+        panel_buffer.highlight(fence.row + index, nil, line_spans)
       end
     end
   end
@@ -68,7 +67,8 @@ end
 ---@param after integer
 ---@return integer after Where that row is now.
 local function close_table(after)
-  local first, width = table_row or after, panel.width()
+  local first = table_row or after
+  local width = panel.width()
   local rows = tables.lay_out(vim.api.nvim_buf_get_lines(panel_buffer.buffer(), first, after, false), width)
   table_row = nil
   if not rows then
@@ -81,30 +81,30 @@ end
 
 ---@param row integer
 ---@param complete boolean
-local function paint(row, complete)
+local function highlight_row(row, complete)
   local line = panel_buffer.text(row)
   local marker, rest = line:match('^%s*(```+)([^`]*)$')
   if not marker then
     marker, rest = line:match('^%s*(~~~+)(.*)$')
   end
   if marker and not fence then
-    panel_buffer.paint(row, 'TenonDim')
+    panel_buffer.highlight(row, 'TenonDim')
     fence = complete and { row = row, marker = marker, language = rest:match('[%w_]+') or '' } or nil
   elseif fence and marker and vim.startswith(marker, fence.marker) and vim.trim(rest) == '' then
-    panel_buffer.paint(row, 'TenonDim')
+    panel_buffer.highlight(row, 'TenonDim')
     if complete then
       close_fence(row)
     end
   elseif fence then
-    panel_buffer.paint(row, 'TenonCode')
+    panel_buffer.highlight(row, 'TenonCode')
   elseif line:match('^#+ ') then
-    panel_buffer.paint(row, '@markup.heading')
-  elseif #line < LONGEST_LINE then
+    panel_buffer.highlight(row, '@markup.heading')
+  elseif #line < MAX_LINE_BYTES then
     local bullet = line:match('^%s*[-*+>] ') or line:match('^%s*%d+%. ')
     if bullet then
       mark(row, 0, #bullet, { hl_group = '@markup.list' })
     end
-    paint_spans(row, line)
+    highlight_inline(row, line)
   end
 end
 
@@ -120,13 +120,13 @@ function M.append(text)
     elseif table_row then
       row = close_table(row)
     end
-    paint(row, true)
+    highlight_row(row, true)
     row = row + 1
   end
-  paint(row, false)
+  highlight_row(row, false)
 end
 
----Ends the reply, and with it any code block or table that was left open.
+---End the reply, and with it any code block or table that was left open.
 function M.finish()
   if panel_buffer.text(panel_buffer.end_row()) ~= '' then
     M.append('\n')

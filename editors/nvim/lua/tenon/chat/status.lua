@@ -3,53 +3,68 @@ local task = require('tenon.task')
 
 local M = {}
 
-M.model = '' -- For a task that has not used one yet.
+M.model = '' -- This stands for the gauge of a task that has not used a model yet.
 
-local outcome = ''
+---@type string? How the last turn ended.
+local outcome
 ---@type { text: string, done: boolean }[]
 local todos = {}
 ---@type table<integer, true>
-local background = {}
+local background_commands = {}
 
 ---@param event tenon.Event
-function M.follow(event)
+function M.update(event)
   local kind = event.type
   if kind == 'reset' then
-    outcome, todos, background = '', {}, {}
+    outcome = nil
+    todos = {}
+    background_commands = {}
   elseif kind == 'todos' then
     todos = event.items
   elseif kind == 'background' then
-    background[event.id] = event.running or nil
+    background_commands[event.id] = event.running or nil
   elseif kind == 'turn_ended' then
     outcome = event.outcome == 'elsewhere' and 'running elsewhere' or event.outcome
   elseif kind == 'server_stopped' then
-    outcome, background = 'stopped', {}
+    outcome = 'stopped'
+    background_commands = {}
   end
+end
+
+---@return string?
+local function state_words()
+  local activity = task.activity()
+  if task.approval then
+    return 'approve?'
+  elseif task.question then
+    return 'answer?'
+  elseif task.parent_waits() then
+    return 'its task waits'
+  elseif activity then
+    return (activity:gsub('^%u', string.lower))
+  end
+  return outcome
 end
 
 ---@return string words Empty if there is nothing to tell.
 function M.own()
-  local state = task.approval and 'approve?'
-    or task.question and 'answer?'
-    or task.parent_waits() and 'its task waits'
-    or task.is_running() and task.activity():gsub('^%u', string.lower)
-    or outcome
-  local parts = state ~= '' and { state } or {}
+  local parts = { state_words() }
   if task.parent() then
     table.insert(parts, 1, 'subagent')
   end
   if task.mode == 'plan' then
     table.insert(parts, 'plan mode')
   end
-  if next(background) then
-    table.insert(parts, vim.tbl_count(background) .. ' in the background')
+  if next(background_commands) then
+    table.insert(parts, vim.tbl_count(background_commands) .. ' in the background')
   end
   return table.concat(parts, ' · ')
 end
 
----@return string sign Empty unless a task out of sight needs the user.
+---@return string words Empty unless a task out of sight needs the user.
 function M.others()
-  local waiting, failed = task.others()
+  local waiting = task.count_others('waiting')
+  local failed = task.count_others('failed')
   local parts = {}
   if waiting > 0 then
     table.insert(parts, waiting == 1 and 'another task waits' or waiting .. ' other tasks wait')
@@ -62,23 +77,24 @@ end
 
 ---@return string line Made of our own words and numbers only.
 function M.line()
-  local own, others = M.own(), M.others()
-  local line = own .. (own ~= '' and others ~= '' and ' · ' or '') .. others
+  local own = M.own()
+  local others = M.others()
+  local line = (own ~= '' and others ~= '') and own .. ' · ' .. others or own .. others
   return line ~= '' and 'Tenon: ' .. line or ''
 end
 
 ---@return string gauge The model, the share of its window in use, and the cost.
 function M.gauge()
   local state = task.state()
-  return state and state.gauge ~= '' and state.gauge or M.model
+  return (state and state.gauge ~= '') and state.gauge or M.model
 end
 
----@return string progress The first open step of the todo list, in the model's words.
-function M.step()
+---@return string? progress The first open step of the todo list, in the model's words.
+function M.open_step()
   local open = vim.tbl_filter(function(todo)
     return not todo.done
   end, todos)
-  return open[1] and ('%d/%d done · %s'):format(#todos - #open, #todos, open[1].text) or ''
+  return open[1] and ('%d/%d done · %s'):format(#todos - #open, #todos, open[1].text)
 end
 
 return M

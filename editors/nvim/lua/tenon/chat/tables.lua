@@ -3,7 +3,8 @@ local width_of = vim.fn.strdisplaywidth
 
 local M = {}
 
-local GAP, NARROWEST = ' │ ', 10
+local GAP = ' │ '
+local NARROWEST = 10
 
 ---@param line string
 ---@return string[] cells Without their markup, which would be hidden and so spoil the columns.
@@ -24,7 +25,8 @@ local function wrapped(text, width)
     if rows[#rows] ~= '' and width_of(rows[#rows] .. ' ' .. word) > width then
       table.insert(rows, '')
     end
-    for character in ((rows[#rows] == '' and '' or ' ') .. word):gmatch('.[\128-\191]*') do
+    local spaced = rows[#rows] == '' and word or ' ' .. word
+    for character in spaced:gmatch('.[\128-\191]*') do
       if width_of(rows[#rows] .. character) > width then
         table.insert(rows, '')
       end
@@ -34,21 +36,22 @@ local function wrapped(text, width)
   return rows
 end
 
----Takes from the widest column first.
+---Fit the columns into the room, by taking from the widest first.
 ---@param rows string[][]
 ---@param room integer
----@return integer[]? widths None if the columns would be too narrow to read.
+---@return integer[]? widths Nil if the columns would be too narrow to read.
 local function widths_for(rows, room)
-  local widths, total = {}, 0
+  local widths = {}
   for _, cells in ipairs(rows) do
     for column, cell in ipairs(cells) do
       widths[column] = math.min(math.max(widths[column] or 1, width_of(cell)), room)
     end
   end
+  local total = (#widths - 1) * width_of(GAP)
   for _, width in ipairs(widths) do
     total = total + width
   end
-  for _ = 1, total + (#widths - 1) * width_of(GAP) - room do
+  for _ = 1, total - room do
     local widest = vim.fn.max(widths)
     if widest <= NARROWEST then
       return nil
@@ -63,11 +66,13 @@ end
 ---@param highlight? string
 ---@return tenon.PanelRow[]
 local function in_columns(cells, widths, highlight)
-  local columns, height, rows = {}, 1, {}
+  local columns = {}
+  local height = 1
   for column, width in ipairs(widths) do
     columns[column] = wrapped(cells[column] or '', width)
     height = math.max(height, #columns[column])
   end
+  local rows = {}
   for index = 1, height do
     local parts = {}
     for column, width in ipairs(widths) do
@@ -93,7 +98,7 @@ end
 
 ---@param lines string[]
 ---@param room integer
----@return tenon.PanelRow[]? rows None if the lines are no table.
+---@return tenon.PanelRow[]? rows Nil if the lines are no table.
 function M.lay_out(lines, room)
   if #lines < 3 or not lines[2]:find('^[%s|:]*%-[%s|:-]*$') or table.concat(lines):find('%z') then
     return nil

@@ -2,6 +2,7 @@
 -- takes its place above them.
 local diffs = require('tenon.chat.diffs')
 local panel_buffer = require('tenon.chat.panel_buffer')
+local task = require('tenon.task')
 
 local M = {}
 
@@ -9,7 +10,7 @@ local LIVE_LINES = 200
 
 ---@class tenon.Call
 ---@field title string
----@field subagent? string The task that does its work.
+---@field subagent? string|false The task that does its work.
 ---@field output string[] The last lines. The very last may be unfinished.
 ---@field row integer
 
@@ -25,25 +26,21 @@ local function latest_step(call)
 end
 
 ---@param call tenon.Call
----@param with_output boolean
-local function write(call, with_output)
+local function write(call)
   panel_buffer.end_line()
   call.row = panel_buffer.end_row()
   panel_buffer.line('• ' .. call.title, 'TenonTool')
   if call.subagent then
-    panel_buffer.link(call.row, function()
-      require('tenon.task').open(call.subagent)
-    end)
+    panel_buffer.link(call.row, task.open, call.subagent)
   end
-  if with_output then
-    panel_buffer.append(
-      call.subagent and latest_step(call) .. '\n' or table.concat(call.output, '\n'),
-      'TenonDim'
-    )
+  if not call.subagent then
+    panel_buffer.append(table.concat(call.output, '\n'), 'TenonDim')
+  elseif vim.list_contains(running, call) then
+    panel_buffer.line(latest_step(call), 'TenonDim')
   end
 end
 
----Takes the running calls off the page, and puts them back below what `draw` writes.
+---Take the running calls out of the panel, and put them back below what `draw` writes.
 ---@param draw fun()
 function M.above(draw)
   if running[1] then
@@ -51,9 +48,7 @@ function M.above(draw)
     panel_buffer.remove(running[1].row, panel_buffer.end_row())
   end
   draw()
-  for _, call in ipairs(running) do
-    write(call, true)
-  end
+  vim.iter(running):each(write)
 end
 
 ---@return boolean
@@ -61,22 +56,23 @@ function M.are_running()
   return running[1] ~= nil
 end
 
----Leaves them on the page as they are.
+---Leave the running calls in the panel as they are.
 function M.abandon()
   running = {}
 end
 
 function M.reset()
-  running, unfinished = {}, {}
+  running = {}
+  unfinished = {}
 end
 
 ---@param event tenon.Event
 function M.start(event)
-  local call = { title = event.title, output = { '' }, row = 0 }
-  call.subagent = type(event.subagent) == 'string' and event.subagent ~= '' and event.subagent or nil
+  local call =
+    { title = event.title, subagent = event.subagent ~= '' and event.subagent, output = { '' }, row = 0 }
   unfinished[event.id] = call
   table.insert(running, call)
-  write(call, true)
+  write(call)
 end
 
 ---@param event tenon.Event
@@ -104,20 +100,26 @@ end
 ---@param call tenon.Call
 ---@param event tenon.Event
 ---@return string heading, string highlight
-local function verdict(call, event)
-  local parts, ok = { call.title, event.summary ~= '' and event.summary or nil }, event.ok
-  if type(event.exitCode) == 'number' and event.exitCode ~= 0 then
-    local code = 'exit code ' .. event.exitCode
-    parts, ok = { code, call.title, parts[2] ~= code and parts[2] or nil }, false
+local function heading(call, event)
+  local parts = { call.title }
+  local has_failed_exit = (event.exitCode or 0) ~= 0
+  if has_failed_exit then
+    table.insert(parts, 1, 'exit code ' .. event.exitCode)
   end
-  return (ok and '✓ ' or '✗ ') .. table.concat(parts, ' · '), ok and 'TenonTool' or 'TenonWarning'
+  if event.summary ~= '' and not (has_failed_exit and event.onlyExitCode) then
+    table.insert(parts, event.summary)
+  end
+  if event.ok and not has_failed_exit then
+    return '✓ ' .. table.concat(parts, ' · '), 'TenonTool'
+  end
+  return '✗ ' .. table.concat(parts, ' · '), 'TenonWarning'
 end
 
----@param call tenon.Call The last on the page.
+---@param call tenon.Call The last in the panel.
 ---@param event tenon.Event
 local function conclude(call, event)
   panel_buffer.end_line()
-  panel_buffer.rewrite(call.row, verdict(call, event))
+  panel_buffer.rewrite(call.row, heading(call, event))
   if event.output ~= '' and panel_buffer.end_row() == call.row + 1 then
     panel_buffer.line(event.output:gsub('%s+$', ''), 'TenonDim')
   end
@@ -139,7 +141,7 @@ function M.finish(event)
     running = vim.tbl_filter(function(other)
       return other ~= call
     end, running)
-    write(call, not call.subagent)
+    write(call)
     conclude(call, event)
   end)
 end

@@ -1,8 +1,8 @@
 -- Writes a task's events into the panel's body.
-local tool_calls = require('tenon.chat.tool_calls')
 local markdown = require('tenon.chat.markdown')
 local panel_buffer = require('tenon.chat.panel_buffer')
 local task = require('tenon.task')
+local tool_calls = require('tenon.chat.tool_calls')
 
 local M = {}
 
@@ -12,13 +12,14 @@ local ENDINGS = {
   elsewhere = 'This turn is running in another Tenon.',
 }
 
----@type { kind: 'text'|'thinking', row: integer }? What the pen is in the middle of.
+---@type { kind: 'text'|'thinking', row: integer }? What is being written.
 local block
 ---@type tenon.Event[] The messages that the footer shows until the model gets them.
 local queued = {}
 ---@type { first: integer, last: integer }? The newest todo list.
 local todos
-local step_row, usage = 0, ''
+local step_row = 0 -- A retry takes back what is written from this row on.
+local usage = ''
 
 local function close_block()
   if block and block.kind == 'text' then
@@ -31,25 +32,10 @@ local function close_block()
   block = nil
 end
 
----@param kind 'text'|'thinking'
----@param heading? string
-local function enter_block(kind, heading)
-  if not block or block.kind ~= kind then
-    close_block()
-    if not heading then
-      panel_buffer.gap()
-    end
-    block = { kind = kind, row = panel_buffer.end_row() }
-    if heading then
-      panel_buffer.line('• ' .. heading, 'TenonTool')
-    end
-  end
-end
-
----Writes what a retry must not take back.
+---Write what a retry must not take back.
 ---@param text string
 ---@param highlight? string
-local function say(text, highlight)
+local function write_line(text, highlight)
   close_block()
   panel_buffer.line(text, highlight)
   step_row = panel_buffer.end_row()
@@ -57,12 +43,12 @@ end
 
 ---@param text string
 ---@param attachments? string[]
-local function quote(text, attachments)
+local function write_message(text, attachments)
   close_block()
   panel_buffer.gap()
-  say('> ' .. vim.trim(text):gsub('\n', '\n> '), 'TenonUser')
+  write_line('> ' .. vim.trim(text):gsub('\n', '\n> '), 'TenonUser')
   if attachments and #attachments > 0 then
-    say('  Attached: ' .. table.concat(attachments, ', '), 'TenonDim')
+    write_line('  Attached: ' .. table.concat(attachments, ', '), 'TenonDim')
   end
   panel_buffer.gap()
   step_row = panel_buffer.end_row()
@@ -75,12 +61,16 @@ function draw.reset()
   close_block()
   panel_buffer.remove(0, panel_buffer.end_row())
   tool_calls.reset()
-  queued, todos, step_row, usage, markdown.table_width = {}, nil, 0, '', nil
+  queued = {}
+  todos = nil
+  step_row = 0
+  usage = ''
+  markdown.table_width = nil
 end
 
 function draw.turn_started(event)
   usage = ''
-  quote(event.prompt, event.attachments)
+  write_message(event.prompt, event.attachments)
 end
 
 function draw.step_started()
@@ -89,41 +79,47 @@ function draw.step_started()
 end
 
 function draw.text(event)
-  local continuing = block and block.kind == 'text'
-  local text = continuing and event.text or event.text:gsub('^%s*\n', '')
-  if continuing or text:find('%S') then
-    enter_block('text')
-    markdown.append(text)
+  if block and block.kind == 'text' then
+    markdown.append(event.text)
+  elseif event.text:find('%S') then
+    close_block()
+    panel_buffer.gap()
+    block = { kind = 'text', row = panel_buffer.end_row() }
+    markdown.append((event.text:gsub('^%s*\n', '')))
   end
 end
 
 function draw.thinking(event)
-  enter_block('thinking', 'Thinking')
+  if not block or block.kind ~= 'thinking' then
+    close_block()
+    block = { kind = 'thinking', row = panel_buffer.end_row() }
+    panel_buffer.line('• Thinking', 'TenonTool')
+  end
   panel_buffer.append(event.text, 'TenonDim')
 end
 
 function draw.retrying(event)
   close_block()
   panel_buffer.remove(step_row, panel_buffer.end_row())
-  say(('Trying again in %d s: %s'):format(math.ceil(event.seconds), event.reason), 'TenonWarning')
+  write_line(('Trying again in %d s: %s'):format(math.ceil(event.seconds), event.reason), 'TenonWarning')
 end
 
 function draw.background(event)
   local form = event.running and 'Background command %d runs: %s' or 'Background command %d has ended: %s'
   if not (event.running and tool_calls.are_running()) then -- The call's own line tells of the start.
-    say(form:format(event.id, event.command), 'TenonDim')
+    write_line(form:format(event.id, event.command), 'TenonDim')
   end
 end
 
 function draw.question_asked(event)
   close_block()
   panel_buffer.gap()
-  say(event.question, 'TenonQuestion')
+  write_line(event.question, 'TenonQuestion')
 end
 
 function draw.question_settled(event)
-  if type(event.answer) == 'string' then
-    quote(event.answer)
+  if event.answer then
+    write_message(event.answer)
   end
 end
 
@@ -133,30 +129,30 @@ function draw.todos(event)
     panel_buffer.fold(todos.first, todos.last)
   end
   local first = panel_buffer.end_row()
-  say('• Todo list', 'TenonTool')
+  write_line('• Todo list', 'TenonTool')
   for _, todo in ipairs(event.items) do
     local line = ('%s[%s] %s'):format(('  '):rep(todo.depth + 1), todo.done and 'x' or ' ', todo.text)
-    say(line, todo.done and 'TenonDim' or nil)
+    write_line(line, todo.done and 'TenonDim' or nil)
   end
   todos = { first = first, last = panel_buffer.end_row() - 1 }
 end
 
 function draw.notice(event)
-  say(event.text, event.level == 'warning' and 'TenonWarning' or 'TenonDim')
+  write_line(event.text, event.level == 'warning' and 'TenonWarning' or 'TenonDim')
 end
 
 function draw.turn_ended(event)
   close_block()
   if (event.error or '') ~= '' then
-    say(event.error, 'TenonError')
+    write_line(event.error, 'TenonError')
   elseif ENDINGS[event.outcome] then
-    say(ENDINGS[event.outcome], 'TenonWarning')
+    write_line(ENDINGS[event.outcome], 'TenonWarning')
   end
   if (event.text or '') ~= '' then
-    say(event.text, #event.refused > 0 and 'TenonWarning' or 'TenonDim')
+    write_line(event.text, #event.refused > 0 and 'TenonWarning' or 'TenonDim')
   end
   if usage ~= '' then
-    say(usage, 'TenonDim')
+    write_line(usage, 'TenonDim')
   end
 end
 
@@ -165,8 +161,8 @@ draw.server_stopped = close_block
 ---@param message tenon.Event
 ---@return boolean
 local function is_queued(message)
-  return vim.iter(vim.tbl_get(task.state() or {}, 'queued') or {}):any(function(one)
-    return one.id == message.queued
+  return vim.iter(vim.tbl_get(task.state() or {}, 'queued') or {}):any(function(waiting)
+    return waiting.id == message.queued
   end)
 end
 
@@ -174,7 +170,7 @@ local function place_delivered()
   while queued[1] and not is_queued(queued[1]) do
     local message = table.remove(queued, 1)
     tool_calls.above(function()
-      quote(message.text, message.attachments)
+      write_message(message.text, message.attachments)
     end)
   end
 end
@@ -202,7 +198,7 @@ function M.draw(event)
       draw[kind](event)
     end)
   end
-  if kind == 'user_said' or kind == 'changed' then
+  if kind == 'user_said' or kind == 'state_changed' then
     place_delivered()
   end
 end

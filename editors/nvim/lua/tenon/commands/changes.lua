@@ -1,6 +1,9 @@
 -- Shows a task's changes: in the quickfix list, and each file's old text beside its new.
 local diff_tab = require('tenon.ui.diff_tab')
 local input = require('tenon.chat.input')
+local notify = require('tenon.core.notify')
+local server = require('tenon.server')
+local task = require('tenon.task')
 
 local api = vim.api
 
@@ -11,13 +14,14 @@ local M = {}
 local function entries(changes)
   local items = {}
   for _, change in ipairs(changes) do
-    local filename, moved = vim.uri_to_fname(change.uri), (change.movedFrom or '') ~= ''
-    local whole = change.summary == 'created' or change.summary == 'deleted'
-    if whole or moved or #change.hunks == 0 then
+    local filename = vim.uri_to_fname(change.uri)
+    if change.kind ~= 'edited' or #change.hunks == 0 then
       table.insert(items, { filename = filename, lnum = 1, text = change.summary })
     end
-    for _, hunk in ipairs(whole and {} or change.hunks) do
-      table.insert(items, { filename = filename, lnum = hunk.line, text = hunk.text })
+    if change.kind == 'edited' or change.kind == 'moved' then
+      for _, hunk in ipairs(change.hunks) do
+        table.insert(items, { filename = filename, lnum = hunk.line, text = hunk.text })
+      end
     end
   end
   return items
@@ -33,11 +37,14 @@ local function compare(changes)
   end
   local old, new = diff_tab.open(vim.uri_to_bufnr(changes[1].uri))
   local function follow()
-    if api.nvim_win_is_valid(old) and api.nvim_win_is_valid(new) then
-      local change = by_buffer[api.nvim_win_get_buf(new)]
-      local before = change
-        and (type(change.before) == 'string' and change.before or change.summary == 'created' and '')
-      diff_tab.compare(old, new, before or nil, before and change.path .. ' before' or 'Nothing to compare')
+    if not (api.nvim_win_is_valid(old) and api.nvim_win_is_valid(new)) then
+      return
+    end
+    local change = by_buffer[api.nvim_win_get_buf(new)] or {}
+    if change.before or change.kind == 'created' then
+      diff_tab.compare(old, new, change.before or '', change.path .. ' before')
+    else
+      diff_tab.compare(old, new, nil, 'Nothing to compare')
     end
   end
   follow()
@@ -56,11 +63,10 @@ end
 ---@type integer? A window of the last comparison.
 local compared
 
----@param task_id? string The newest task if nil.
-function M.show(task_id)
-  require('tenon.server').request('tenon/changes', { taskId = task_id, texts = true }, function(changes)
+function M.show()
+  server.request('tenon/changes', { taskId = task.main_id(), texts = true }, function(changes)
     if #changes == 0 then
-      return vim.notify('Tenon: this task has no changes.')
+      return notify.info('this task has no changes.')
     end
     vim.fn.setqflist({}, ' ', { title = 'Tenon: changes', items = entries(changes) })
     if vim.fn.getcmdwintype() ~= '' then
@@ -71,7 +77,7 @@ function M.show(task_id)
     local typing = vim.fn.mode() ~= 'n' and not (win == input.window() and input.is_empty())
     if not typing then
       vim.cmd.stopinsert()
-      diff_tab.close(compared or -1)
+      diff_tab.close(compared)
       compared = compare(changes)
     end
     vim.cmd('botright copen ' .. math.min(#vim.fn.getqflist(), 10, math.ceil(vim.o.lines / 5)))

@@ -1,113 +1,121 @@
--- Reads the :Tenon command line.
-local actions = require('tenon.commands.actions')
+-- Reads the :Tenon command line, and runs its subcommands.
+local approvals = require('tenon.review.approvals')
+local changes = require('tenon.commands.changes')
 local chat = require('tenon.chat')
+local documents = require('tenon.server.documents')
+local events = require('tenon.core.events')
+local history = require('tenon.commands.history')
+local input_history = require('tenon.chat.input_history')
 local models = require('tenon.commands.models')
+local next_edit = require('tenon.next_edit')
+local notify = require('tenon.core.notify')
+local review = require('tenon.review')
+local server = require('tenon.server')
+local suggest = require('tenon.suggest')
 local task = require('tenon.task')
 
 local M = {}
 
----@class tenon.Subcommand
----@field run fun(rest: string)
----@field words? string[] What may follow it.
----@field takes? fun(rest: string): any Whether other text belongs to it.
-
 ---@param name string
----@return fun(rest: string)
-local function slash(name)
-  return function(rest)
-    task.send(('/%s %s'):format(name, rest))
+---@return fun(argument: string)
+local function slash_command(name)
+  return function(argument)
+    task.send(('/%s %s'):format(name, argument))
   end
 end
 
----@param pattern string
----@return fun(rest: string): string?
-local function like(pattern)
-  return function(rest)
-    return rest:match(pattern)
+---@param how ''|'on'|'off'
+local function switch_plan_mode(how)
+  local is_on = how == 'on' or (how == '' and task.mode == 'act')
+  task.set_mode(is_on and 'plan' or 'act')
+  notify.info(is_on and 'plan mode is on.' or 'plan mode is off.')
+end
+
+---@param how ''|'on'|'off'
+local function switch_suggestions(how)
+  if how == '' then
+    suggest.toggle()
+  else
+    suggest.enable(how == 'on')
   end
 end
 
----@type table<string, tenon.Subcommand>
-M.SUBCOMMANDS = {
-  approve = { run = actions.approve, words = { 'save', 'task', 'folder' } },
-  back = { run = actions.back },
-  cancel = { run = actions.cancel },
+---@param how ''|'dismiss'
+local function run_next_edit(how)
+  if how == 'dismiss' then
+    next_edit.dismiss()
+  else
+    next_edit.accept_or_trigger()
+  end
+end
+
+---What may follow a subcommand is one of its `words`, or text that matches one of its `patterns`.
+---@type table<string, { run: fun(argument: string), words?: string[], patterns?: string[] }>
+local SUBCOMMANDS = {
+  approve = { run = approvals.approve, words = { 'save', 'task', 'folder' } },
+  back = { run = task.open_parent },
+  cancel = { run = task.cancel },
   chat = { run = chat.focus },
-  diff = { run = actions.diff },
-  edit = { run = actions.edit },
-  history = { run = actions.history },
-  mcp = { run = slash('mcp') },
-  model = { run = models.model, takes = like('^%S+$') },
+  diff = { run = changes.show },
+  edit = { run = review.edit },
+  history = { run = history.choose_task },
+  mcp = { run = slash_command('mcp') },
+  model = { run = models.model, patterns = { '^%S+$' } },
   new = { run = task.start_new },
-  ['next-edit'] = { run = actions.next_edit, words = { 'dismiss' } },
-  plan = { run = actions.plan, words = { 'on', 'off' } },
-  provider = { run = models.provider, takes = like('^%S+$') },
-  redo = { run = actions.redo },
-  reject = { run = actions.reject, takes = actions.is_asked },
-  review = { run = actions.review },
-  rewind = {
-    run = require('tenon.commands.rewind').run,
-    takes = function(rest)
-      return rest:match('^%d+$') or rest:match('^%d+ +keep$')
-    end,
-  },
-  stop = { run = slash('stop'), takes = like('^%d+$') },
-  suggest = { run = actions.suggest, words = { 'on', 'off' } },
-  undo = { run = actions.undo, words = { 'all', 'doubtful', 'skip', 'preview' } },
+  ['next-edit'] = { run = run_next_edit, words = { 'dismiss' } },
+  plan = { run = switch_plan_mode, words = { 'on', 'off' } },
+  provider = { run = models.provider, patterns = { '^%S+$' } },
+  redo = { run = history.redo },
+  reject = { run = approvals.reject },
+  review = { run = review.open },
+  rewind = { run = history.rewind, patterns = { '^%d+$', '^%d+ +keep$' } },
+  stop = { run = slash_command('stop'), patterns = { '^%d+$' } },
+  suggest = { run = switch_suggestions, words = { 'on', 'off' } },
+  undo = { run = history.undo, words = { 'all', 'doubtful', 'skip', 'preview' } },
 }
 
----The slash commands that the server leaves to the plugin.
-M.HANDLES = { 'approve', 'diff', 'help', 'history', 'model', 'reject', 'review', 'rewind', 'suggest' }
-
----@param name string One of those.
+---Tell a subcommand from a task that merely starts like one.
+---@param name string
 ---@param argument string
-function M.run_slash_command(name, argument)
-  if name == 'help' then
-    vim.cmd('stopinsert | tab help tenon')
-  else
-    M.SUBCOMMANDS[name].run(argument)
-  end
-end
-
----@param text string
----@return boolean ran False if the text is no subcommand, or merely starts like one.
-local function run_subcommand(text)
-  local word, rest = text:match('^(%S*)%s*(.*)$')
-  local subcommand = M.SUBCOMMANDS[word]
+---@return boolean
+local function is_subcommand(name, argument)
+  local subcommand = SUBCOMMANDS[name]
   if not subcommand then
     return false
-  end
-  local takes = subcommand.takes
-  if rest == '' or vim.list_contains(subcommand.words or {}, rest) or takes and takes(rest) then
-    subcommand.run(rest)
+  elseif argument == '' or vim.list_contains(subcommand.words or {}, argument) then
     return true
+  elseif name == 'reject' then
+    return task.approval ~= nil or review.is_waiting()
   end
-  return false
+  return vim.iter(subcommand.patterns or {}):any(function(pattern)
+    return argument:find(pattern) ~= nil
+  end)
 end
 
 ---@param invocation vim.api.keyset.create_user_command.command_args
 function M.run(invocation)
-  local text, selection = vim.trim(invocation.args), nil
+  local text = vim.trim(invocation.args)
+  local name, argument = text:match('^(%S*)%s*(.*)$')
+  local selection
   if invocation.range > 0 then
-    local uri = require('tenon.server.documents').uri(vim.api.nvim_get_current_buf())
+    local uri = documents.uri(0)
     if not uri then
-      return actions.refuse('a range needs a file. Give this buffer a name first.')
+      return notify.warn('a range needs a file. Give this buffer a name first.')
     end
-    local first, after = invocation.line1 - 1, invocation.line2
-    local range = { start = { line = first, character = 0 }, ['end'] = { line = after, character = 0 } }
-    selection = { uri = uri, range = range }
-    if text == '' or text == 'chat' then
-      return chat.focus_with(selection)
-    end
+    local start = { line = invocation.line1 - 1, character = 0 }
+    selection = { uri = uri, range = { start = start, ['end'] = { line = invocation.line2, character = 0 } } }
   end
-  if text == '' then
+  if selection and (text == '' or text == 'chat') then
+    chat.focus_with(selection)
+  elseif text == '' then
     chat.show()
-  elseif selection or not run_subcommand(text) then
-    -- Whoever asks for a plan expects no edits.
-    if text:match('^plan%s') then
-      task.set_mode('plan')
+  elseif not selection and is_subcommand(name, argument) then
+    SUBCOMMANDS[name].run(argument)
+  else
+    if name == 'plan' and argument ~= '' then
+      task.set_mode('plan') -- Whoever asks for a plan expects no edits.
     end
-    require('tenon.chat.input_history').add(text)
+    input_history.add(text)
     task.send(text, selection)
   end
 end
@@ -117,28 +125,34 @@ end
 ---@return string[]
 function M.complete(lead, line)
   local before = vim.trim(line:sub(1, #line - #lead):match('Te?n?o?n?%s(.*)') or '')
-  local words = M.SUBCOMMANDS[before] and M.SUBCOMMANDS[before].words
+  local words = vim.tbl_get(SUBCOMMANDS, before, 'words')
   if vim.startswith(lead, '@') then
     return vim.tbl_map(function(path)
       return '@' .. path
     end, vim.fn.getcompletion(lead:sub(2), 'file'))
   elseif before == '' and vim.startswith(lead, '/') then
-    local server = require('tenon.server')
-    return vim.tbl_map(
-      function(offer)
-        return offer.text
-      end,
-      server.await('tenon/complete', { word = lead, uri = server.folder_params().uri, handles = M.HANDLES })
-        or {}
-    )
+    local params = { word = lead, uri = server.cwd_uri(), handles = task.OWN_COMMANDS }
+    return vim.tbl_map(function(offer)
+      return offer.text
+    end, server.await('tenon/complete', params) or {})
   elseif before == '' then
-    words = vim.fn.sort(vim.tbl_keys(M.SUBCOMMANDS))
+    words = vim.fn.sort(vim.tbl_keys(SUBCOMMANDS))
   elseif before == 'model' or before == 'provider' then
     words = models.names(before)
+  elseif not words then
+    return vim.fn.getcompletion(lead, 'file')
   end
-  return words and vim.tbl_filter(function(word)
+  return vim.tbl_filter(function(word)
     return vim.startswith(word, lead)
-  end, words) or vim.fn.getcompletion(lead, 'file')
+  end, words)
 end
+
+events.on('slash_command', function(event)
+  if event.name == 'help' then
+    vim.cmd('stopinsert | tab help tenon')
+  else
+    SUBCOMMANDS[event.name].run(event.argument)
+  end
+end)
 
 return M

@@ -1,117 +1,104 @@
--- Choosing the provider and the model, until Neovim exits.
-local refuse = require('tenon.commands.actions').refuse
+-- Chooses the provider and the model, until Neovim exits.
+local chat = require('tenon.chat')
+local notify = require('tenon.core.notify')
+local options = require('tenon.core.options')
+local picker = require('tenon.ui.picker')
 local server = require('tenon.server')
 
 local M = {}
 
 -- These mean nothing to another provider, and a key must not go there.
-local PROVIDER_SETTINGS = {
-  'model',
-  'base_url',
-  'api_key_env',
-  'api_key_command',
-  'context_window',
-  'api',
-  'effort',
-  'max_output_tokens',
+local UNSET = {
+  api = vim.NIL,
+  api_key_command = vim.NIL,
+  api_key_env = vim.NIL,
+  base_url = vim.NIL,
+  context_window = vim.NIL,
+  effort = vim.NIL,
+  max_output_tokens = vim.NIL,
+  model = vim.NIL,
 }
 
 ---@param kind 'model'|'provider'
 ---@return string[]
 function M.names(kind)
-  local status = server.await('tenon/status', server.folder_params()) or {}
-  return kind == 'model' and status.models
-    or vim.tbl_map(function(one)
-      return one.name
-    end, status.providers or {})
+  local status = server.await('tenon/status', { uri = server.cwd_uri() }) or { models = {}, providers = {} }
+  if kind == 'model' then
+    return status.models
+  end
+  return vim.tbl_map(function(provider)
+    return provider.name
+  end, status.providers)
 end
 
 ---@param name string Empty to choose from a list.
 function M.model(name)
   if name ~= '' then
     server.configure({ model = name })
-    require('tenon.chat').set_model_name(name)
-    return vim.notify(('Tenon: the next turn uses %s.'):format(name))
+    chat.set_model_name(name)
+    return notify.info(('the next turn uses %s.'):format(name))
   end
-  server.request('tenon/status', { uri = server.folder_params().uri, listModels = true }, function(status)
+  server.request('tenon/status', { uri = server.cwd_uri(), listModels = true }, function(status)
     if #status.models == 0 then
       local hint = status.url ~= '' and ' If it needs a key, run `tenon setup` in a terminal.' or ''
-      return refuse(('no model is known for %s. Use :Tenon model NAME.%s'):format(status.provider, hint))
+      return notify.warn(('no model is known for %s. Use :Tenon model NAME.%s'):format(status.provider, hint))
     end
-    vim.ui.select(status.models, {
-      prompt = ('Model of %s'):format(status.provider),
-      format_item = function(one)
-        return one == status.model and one .. ' (in use)' or one
-      end,
-    }, function(chosen)
-      if chosen then
-        M.model(chosen)
-      end
-    end)
+    local function describe(model)
+      return model == status.model and model .. ' (in use)' or model
+    end
+    picker.select('Model of ' .. status.provider, status.models, describe, M.model)
   end)
 end
 
 ---@param name string
 ---@param url string?
-local function switch(name, url)
-  local unset = {}
-  for _, key in ipairs(PROVIDER_SETTINGS) do
-    unset[key] = vim.NIL
-  end
-  local changes = vim.tbl_extend('force', unset, { provider = name, base_url = url })
-  if not vim.tbl_get(require('tenon.core.options').get(), 'settings', 'suggest', 'provider') then
-    changes.suggest = unset
+local function switch_provider(name, url)
+  local changes = vim.tbl_extend('force', UNSET, { provider = name, base_url = url })
+  if not vim.tbl_get(options.get(), 'settings', 'suggest', 'provider') then
+    changes.suggest = vim.deepcopy(UNSET)
   end
   server.configure(changes)
-  vim.notify(('Tenon: the next turn uses %s.'):format(name))
+  notify.info(('the next turn uses %s.'):format(name))
   M.model('')
 end
 
----@param choice { name: string, description: string, needsUrl: boolean }
----@param current string
-local function choose(choice, current)
-  if choice.name == current then
-    M.model('')
-  elseif not choice.needsUrl then
-    switch(choice.name)
-  else
-    vim.ui.input({ prompt = ('URL of %s: '):format(choice.name) }, function(typed)
-      local url = typed and vim.trim(typed) or ''
-      if url:match('^https?://%S+$') then
-        switch(choice.name, url)
-      elseif url ~= '' then
-        refuse('the URL must start with http:// or https://.')
-      end
-    end)
-  end
+---@param name string
+local function switch_with_url(name)
+  vim.ui.input({ prompt = ('URL of %s: '):format(name) }, function(typed)
+    local url = vim.trim(typed or '')
+    if url:match('^https?://%S+$') then
+      switch_provider(name, url)
+    elseif url ~= '' then
+      notify.warn('the URL must start with http:// or https://.')
+    end
+  end)
 end
 
 ---@param name string Empty to choose from a list.
 function M.provider(name)
-  server.request('tenon/status', server.folder_params(), function(status)
-    if name ~= '' then
-      local named = vim.iter(status.providers):find(function(one)
-        return one.name == name
-      end)
-      if not named then
-        return refuse(('there is no provider %s. :Tenon provider lists them.'):format(name))
-      end
-      return choose(named, status.provider)
+  server.request('tenon/status', { uri = server.cwd_uri() }, function(status)
+    local function describe(provider)
+      local label = provider.name .. ': ' .. provider.description
+      return provider.name == status.provider and label .. ' (in use)' or label
     end
-    vim.ui.select(status.providers, {
-      prompt = 'Provider',
-      format_item = function(one)
-        return ('%s: %s%s'):format(
-          one.name,
-          one.description,
-          one.name == status.provider and ' (in use)' or ''
-        )
-      end,
-    }, function(chosen)
-      if chosen then
-        choose(chosen, status.provider)
+    local function choose(provider)
+      if provider.name == status.provider then
+        M.model('')
+      elseif provider.needsUrl then
+        switch_with_url(provider.name)
+      else
+        switch_provider(provider.name)
       end
-    end)
+    end
+    if name == '' then
+      return picker.select('Provider', status.providers, describe, choose)
+    end
+    for _, provider in ipairs(status.providers) do
+      if provider.name == name then
+        return choose(provider)
+      end
+    end
+    notify.warn(('there is no provider %s. :Tenon provider lists them.'):format(name))
   end)
 end
 

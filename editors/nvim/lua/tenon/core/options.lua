@@ -1,4 +1,6 @@
 -- The user's options, from `vim.g.tenon` and `setup()`.
+local notify = require('tenon.core.notify')
+
 local M = {}
 
 ---@class tenon.Options
@@ -28,39 +30,36 @@ local function problem_with(options)
   end
 end
 
----@type tenon.Options?
-local given
+---@type tenon.Options
+local given = {}
 
----Read afresh each time, since `vim.g.tenon` may be set after this file has loaded.
+---Read the options afresh, since `vim.g.tenon` may be set after this file has loaded.
 ---@return tenon.Options
 function M.get()
   local global = vim.g.tenon or {}
   local problem = problem_with(global)
   if problem then
     vim.notify_once('Tenon: vim.g.tenon is ignored: ' .. problem, vim.log.levels.WARN)
+    return given
   end
-  return vim.tbl_extend('force', problem and {} or global, given or {})
+  return vim.tbl_extend('force', global, given)
 end
 
 ---@param options tenon.Options
 function M.set(options)
   local problem = problem_with(options)
   if problem then
-    return vim.notify('Tenon: setup() is ignored: ' .. problem, vim.log.levels.WARN)
+    return notify.warn('setup() is ignored: ' .. problem)
   end
   given = options
 end
 
----Starts the server if the options ask for that.
-function M.autostart()
+---@return boolean
+function M.wants_autostart()
   local options = M.get()
-  local wanted = options.autostart
-  if wanted == nil then
-    wanted = vim.tbl_get(options, 'settings', 'suggest', 'enabled')
-  end
-  if wanted and wanted ~= 0 then
-    require('tenon.server').ensure()
-  end
+  local wanted =
+    vim.F.if_nil(options.autostart, vim.tbl_get(options, 'settings', 'suggest', 'enabled'), false)
+  return wanted ~= false and wanted ~= 0 -- Vimscript's false is 0.
 end
 
 return M

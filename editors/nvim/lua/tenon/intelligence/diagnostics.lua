@@ -1,5 +1,8 @@
 -- Tells the server what other sources report. vim.lsp would show it only its own diagnostics.
+local async = require('tenon.core.async')
+local autocmds = require('tenon.core.autocmds')
 local documents = require('tenon.server.documents')
+local events = require('tenon.core.events')
 local language_servers = require('tenon.intelligence.language_servers')
 
 local api = vim.api
@@ -8,8 +11,9 @@ local M = {}
 
 local PULL = 'textDocument/diagnostic'
 local GATHER_MS = 30
-local START_MS, PULL_MS = 1500, 400 -- The server waits three seconds for `tenon/diagnose`.
-local MOST_PULLED = 20
+local START_MS = 1500 -- The server waits three seconds for `tenon/diagnose`.
+local PULL_MS = 400
+local MAX_PULLED = 20
 
 ---@type table<integer, string> The URI under which each buffer was last reported.
 local reported = {}
@@ -30,21 +34,23 @@ local function is_pulling(buf)
 end
 
 ---Neovim counts columns in bytes, which is the encoding that the plugin agrees with the server.
----@param one vim.Diagnostic
+---@param line integer
+---@param column integer
+---@return lsp.Position
+local function position(line, column)
+  return { line = math.max(line, 0), character = math.max(column, 0) }
+end
+
+---@param diagnostic vim.Diagnostic
 ---@return lsp.Diagnostic
-local function to_lsp(one)
+local function to_lsp(diagnostic)
+  local stop = position(diagnostic.end_lnum or diagnostic.lnum, diagnostic.end_col or diagnostic.col)
   return {
-    range = {
-      start = { line = math.max(one.lnum, 0), character = math.max(one.col, 0) },
-      ['end'] = {
-        line = math.max(one.end_lnum or one.lnum, 0),
-        character = math.max(one.end_col or one.col, 0),
-      },
-    },
-    severity = one.severity --[[@as lsp.DiagnosticSeverity]],
-    message = one.message,
-    source = one.source,
-    code = one.code,
+    range = { start = position(diagnostic.lnum, diagnostic.col), ['end'] = stop },
+    severity = diagnostic.severity --[[@as lsp.DiagnosticSeverity]],
+    message = diagnostic.message,
+    source = diagnostic.source,
+    code = diagnostic.code,
   }
 end
 
@@ -92,25 +98,26 @@ local function pull(buf)
   end
 end
 
----Asks the servers that report only when asked. Neovim asks them just about a visible buffer that has
+---Ask the servers that report only when asked. Neovim asks them just about a visible buffer that has
 ---changed, but the agent edits hidden ones, and an edit can break another file.
 ---@param buf integer
 function M.refresh(buf)
+  if #language_servers.of(buf, PULL) == 0 then
+    return
+  end
   local others = vim.tbl_filter(function(info)
     return info.bufnr ~= buf and #language_servers.of(info.bufnr, PULL) > 0
   end, vim.fn.getbufinfo({ bufloaded = 1 }))
-  table.sort(others, function(a, b)
-    return a.lastused > b.lastused
+  table.sort(others, function(left, right)
+    return left.lastused > right.lastused
   end)
-  if #language_servers.of(buf, PULL) > 0 then
-    pull(buf)
-    for _, info in ipairs(vim.list_slice(others, 1, MOST_PULLED)) do
-      pull(info.bufnr)
-    end
+  pull(buf)
+  for _, info in ipairs(vim.list_slice(others, 1, MAX_PULLED)) do
+    pull(info.bufnr)
   end
 end
 
----Answers `tenon/diagnose`. What is reported now is what counts as old after the edit.
+---Answer `tenon/diagnose`. What is reported now is what counts as old after the edit.
 ---@async
 ---@param params { uri: string }
 ---@return { served: boolean }
@@ -118,50 +125,38 @@ function M.diagnose(params)
   local buf = language_servers.open(params.uri, START_MS)
   if buf then
     M.refresh(buf)
-    language_servers.await(function()
+    async.wait(PULL_MS, function()
       return not next(due) and not is_pulling(buf)
-    end, PULL_MS)
+    end)
   end
   return { served = buf ~= nil }
 end
 
-function M.follow()
+events.on('server_started', function()
   reported = {}
-  local group = api.nvim_create_augroup('tenon.diagnostics', {})
-  api.nvim_create_autocmd('DiagnosticChanged', {
-    group = group,
-    callback = function(event)
+  local on = autocmds.group('diagnostics')
+  on({ 'DiagnosticChanged', 'BufFilePost', 'BufWipeout' }, function(event)
+    if event.event == 'DiagnosticChanged' or reported[event.buf] then
       report_soon(event.buf)
-    end,
-  })
-  api.nvim_create_autocmd({ 'BufFilePost', 'BufWipeout' }, {
-    group = group,
-    callback = function(event)
-      if reported[event.buf] then
-        report_soon(event.buf)
-      end
-    end,
-  })
+    end
+  end)
   -- The answer "unchanged" fires no DiagnosticChanged, and the server is waiting for it.
-  api.nvim_create_autocmd('LspRequest', {
-    group = group,
-    callback = function(event)
-      local request = event.data.request
-      if request.method == PULL and request.type == 'complete' then
-        report_soon(request.bufnr)
-      end
-    end,
-  })
+  on('LspRequest', function(event)
+    local request = event.data.request
+    if request.method == PULL and request.type == 'complete' then
+      report_soon(request.bufnr)
+    end
+  end)
   for _, buf in ipairs(api.nvim_list_bufs()) do
     local seen_clean = vim.fn.bufwinid(buf) ~= -1 and #language_servers.of(buf, 'textDocument/didOpen') > 0
     if (seen_clean or next(vim.diagnostic.count(buf))) and not is_pulling(buf) then
       report(buf)
     end
   end
-end
+end)
 
-function M.stop()
-  api.nvim_create_augroup('tenon.diagnostics', {})
-end
+events.on('server_stopped', function()
+  autocmds.group('diagnostics')
+end)
 
 return M

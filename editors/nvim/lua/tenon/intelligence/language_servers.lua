@@ -1,6 +1,6 @@
 -- Reaches the user's own language servers, also for files that are not open.
---
--- Whatever waits here yields the coroutine in which vim.lsp runs a request's handler, so typing goes on.
+local async = require('tenon.core.async')
+local autocmds = require('tenon.core.autocmds')
 local documents = require('tenon.server.documents')
 local files = require('tenon.buffer.files')
 
@@ -8,30 +8,11 @@ local api = vim.api
 
 local M = {}
 
-local POLL_MS = 20
 local ATTACH_MS = 40
 local ROOT_SEARCH_MS = 1000 -- A configuration may run a program to find its root.
 
 ---@type table<integer, true> Buffers that were loaded for the agent alone.
 local borrowed = {}
-
----@async
----@param condition fun(): any
----@param milliseconds integer
----@return boolean met
-function M.await(condition, milliseconds)
-  local thread, deadline = coroutine.running(), vim.uv.now() + milliseconds
-  while not condition() do
-    if vim.uv.now() >= deadline then
-      return false
-    end
-    vim.defer_fn(function()
-      assert(coroutine.resume(thread))
-    end, POLL_MS)
-    coroutine.yield()
-  end
-  return true
-end
 
 ---@param buf integer
 ---@param method? string Without one, servers that are still starting count too.
@@ -55,9 +36,9 @@ local function is_used_by_user(buf)
   return vim.bo[buf].modified or #vim.fn.win_findbuf(buf) > 0
 end
 
----Keeps the borrowed buffers in step with the disk. Neovim checks only those in windows, and an outdated
+---Keep the borrowed buffers in step with the disk. Neovim checks only those in windows, and an outdated
 ---one would hide its file from the language servers.
-function M.follow_disk()
+local function follow_disk()
   for buf in pairs(borrowed) do
     if not api.nvim_buf_is_loaded(buf) or is_used_by_user(buf) then
       borrowed[buf] = nil
@@ -85,13 +66,13 @@ local function defer_modelines(buf)
   })
 end
 
----Loads the file unseen and unlisted. It stays loaded only if a server takes it up.
+---Load the file unseen and unlisted. It stays loaded only if a server takes it up.
 ---@async
 ---@param path string
 ---@return integer? buf
 local function load(path)
   local stat = vim.uv.fs_stat(path)
-  if not stat or stat.type ~= 'file' or stat.size > documents.MOST_BYTES then
+  if not stat or stat.type ~= 'file' or stat.size > documents.MAX_BYTES then
     return nil
   end
   local existed = vim.fn.bufexists(path) == 1
@@ -101,9 +82,9 @@ local function load(path)
   end
   defer_modelines(buf)
   files.ignoring_swap_files(api.nvim_command, ('silent call bufload(%d)'):format(buf))
-  local served = M.await(function()
+  local served = async.wait(has_configuration(buf) and ROOT_SEARCH_MS or ATTACH_MS, function()
     return #M.of(buf) > 0
-  end, has_configuration(buf) and ROOT_SEARCH_MS or ATTACH_MS)
+  end)
   if not api.nvim_buf_is_loaded(buf) then
     return nil
   elseif served or is_used_by_user(buf) then
@@ -116,19 +97,24 @@ end
 ---@async
 ---@param uri string
 ---@param milliseconds integer How long its servers may take to start.
----@return integer? buf None if the file has no server.
+---@return integer? buf Nil if the file has no server.
 function M.open(uri, milliseconds)
-  M.follow_disk()
+  follow_disk()
   local buf = documents.buffer(uri) or load(vim.uri_to_fname(uri))
   if not buf then
     return nil
   end
-  M.await(function()
+  async.wait(milliseconds, function()
     return vim.iter(M.of(buf)):all(function(client)
       return client.initialized
     end)
-  end, milliseconds)
-  return api.nvim_buf_is_loaded(buf) and #M.of(buf) > 0 and buf or nil
+  end)
+  if api.nvim_buf_is_loaded(buf) and #M.of(buf) > 0 then
+    return buf
+  end
 end
+
+local on = autocmds.group('language_servers')
+on({ 'FocusGained', 'ShellCmdPost', 'TermLeave' }, vim.schedule_wrap(follow_disk))
 
 return M

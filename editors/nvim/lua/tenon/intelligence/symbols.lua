@@ -1,14 +1,18 @@
 -- Answers `tenon/navigate` and `tenon/rename` through the user's own language servers.
+local async = require('tenon.core.async')
 local language_servers = require('tenon.intelligence.language_servers')
 
 local M = {}
 
-local START_MS, REGISTER_MS, ANSWER_MS = 5000, 500, 12000 -- The server waits 30 seconds in all.
+local START_MS = 5000 -- The server waits 30 seconds in all.
+local REGISTER_MS = 500
+local ANSWER_MS = 12000
 
 ---@class tenon.Answer
 ---@field client vim.lsp.Client
 ---@field result? any
 ---@field problem? string
+---@field request_id? integer Set until the answer has come.
 
 ---@param buf integer
 ---@param position lsp.Position In UTF-16.
@@ -23,16 +27,18 @@ end
 ---@async
 ---@param uri string
 ---@param method string
----@return integer? buf None if no server offers the method for this file.
+---@return integer? buf Nil if no server offers the method for this file.
 local function open_for(uri, method)
   local buf = language_servers.open(uri, START_MS)
   local function is_offered() -- A server may register a method just after it starts.
     return buf and #language_servers.of(buf, method) > 0
   end
-  return buf and language_servers.await(is_offered, REGISTER_MS) and buf or nil
+  if buf and async.wait(REGISTER_MS, is_offered) then
+    return buf
+  end
 end
 
----Asks every server that can answer, all at once.
+---Ask every server that can answer, all at once.
 ---@async
 ---@param buf integer
 ---@param method vim.lsp.protocol.Method.ClientToServer.Request
@@ -40,8 +46,7 @@ end
 ---@param more table Further parameters.
 ---@return tenon.Answer[]
 local function ask(buf, method, position, more)
-  ---@type tenon.Answer[], table<tenon.Answer, integer>
-  local answers, pending = {}, {}
+  local answers = {}
   for _, client in ipairs(language_servers.of(buf, method)) do
     local answer = { client = client, problem = 'no answer in time' }
     local params = vim.tbl_extend('error', more, {
@@ -49,18 +54,22 @@ local function ask(buf, method, position, more)
       position = convert_position(buf, position, client.offset_encoding),
     })
     local _, id = client:request(method, params, function(err, result)
-      answer.result, answer.problem, pending[answer] = result, err and err.message, nil
+      answer.result = result
+      answer.problem = err and err.message
+      answer.request_id = nil
     end, buf)
-    pending[answer] = id
+    answer.request_id = id
     table.insert(answers, answer)
   end
-  language_servers.await(function()
-    return vim.iter(pairs(pending)):all(function(answer)
-      return answer.client:is_stopped()
+  async.wait(ANSWER_MS, function()
+    return vim.iter(answers):all(function(answer)
+      return not answer.request_id or answer.client:is_stopped()
     end)
-  end, ANSWER_MS)
-  for answer, id in pairs(pending) do
-    answer.client:cancel_request(id)
+  end)
+  for _, answer in ipairs(answers) do
+    if answer.request_id then
+      answer.client:cancel_request(answer.request_id)
+    end
   end
   return answers
 end
@@ -88,9 +97,9 @@ function M.navigate(params)
   local locations = {}
   for _, answer in ipairs(answers) do
     local found = answer.result or {}
-    for _, one in ipairs(vim.islist(found) and found or { found }) do
-      local range = one.targetSelectionRange or one.range
-      table.insert(locations, { uri = one.targetUri or one.uri, line = range.start.line })
+    for _, location in ipairs(vim.islist(found) and found or { found }) do
+      local range = location.targetSelectionRange or location.range
+      table.insert(locations, { uri = location.targetUri or location.uri, line = range.start.line })
     end
   end
   if #locations == 0 then
@@ -131,7 +140,7 @@ local function check_renamable(buf, position)
   end
 end
 
----Applies nothing: the server has the edits reviewed.
+---Return a rename's edits without applying them, since the server has them reviewed.
 ---@async
 ---@param params { uri: string, position: lsp.Position, newName: string }
 ---@return { encoding: string, changes: table<string, lsp.TextEdit[]> }?

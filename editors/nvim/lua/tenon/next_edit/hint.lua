@@ -1,4 +1,6 @@
 -- A few words beside the cursor's line. They float, since an extmark would show in each window of the buffer.
+local windows = require('tenon.ui.windows')
+
 local api = vim.api
 
 local M = {}
@@ -6,7 +8,7 @@ local M = {}
 ---@type { win: integer, text: string, row: integer, col: integer, tab: integer }?
 local shown
 
----After the end of the cursor's line, or else at the right edge of a row next to the cursor's.
+---Return a place after the end of the cursor's line, or else at the right edge of a row next to the cursor's.
 ---@param width integer
 ---@return integer row, integer col On the screen, from 0.
 local function place_for(width)
@@ -29,17 +31,15 @@ end
 
 ---@param text string
 function M.show(text)
-  local width, tab = api.nvim_strwidth(text), api.nvim_get_current_tabpage()
+  local width = api.nvim_strwidth(text)
+  local tab = api.nvim_get_current_tabpage()
   local row, col = place_for(width)
   local wanted = { win = shown and shown.win, text = text, row = row, col = col, tab = tab }
   if shown and vim.deep_equal(shown, wanted) and api.nvim_win_is_valid(shown.win) then
     return
   end
   M.hide()
-  local buf = api.nvim_create_buf(false, true)
-  api.nvim_buf_set_lines(buf, 0, -1, true, { text })
-  vim.bo[buf].bufhidden = 'wipe'
-  wanted.win = api.nvim_open_win(buf, false, {
+  wanted.win = api.nvim_open_win(windows.scratch_buffer({ text }), false, {
     relative = 'editor',
     row = row,
     col = col,

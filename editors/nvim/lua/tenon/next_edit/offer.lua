@@ -42,7 +42,8 @@ end
 ---@param edit tenon.NextEdit
 ---@return string[] old, string[] new The lines that its range touches.
 local function lines_of(buf, edit)
-  local from, to = edit.range.start, edit.range['end']
+  local from = edit.range.start
+  local to = edit.range['end']
   local old = api.nvim_buf_get_lines(buf, from.line, to.line + 1, false)
   local last = old[to.line - from.line + 1]
   local new = vim.split(edit.text, vim.bo[buf].fileformat == 'mac' and '\r' or '\n', { plain = true })
@@ -55,32 +56,34 @@ local function lines_of(buf, edit)
 end
 
 ---@param edit tenon.NextEdit
----@return tenon.Offer? offer None if it is for an older text, or cannot be made.
+---@return tenon.Offer? offer Nil if it is for an older text, or cannot be made.
 function M.from(edit)
   local buf = documents.buffer(edit.textDocument.uri)
   if not (buf and documents.version(buf) == edit.textDocument.version and is_writable(buf)) then
     return nil
   end
   local old, new = lines_of(buf, edit)
-  local row, column = edit.range.start.line, edit.range.start.character
+  local row = edit.range.start.line
   while #old > 0 and old[#old] == new[#new] do
-    old[#old], new[#new] = nil, nil
+    table.remove(old)
+    table.remove(new)
   end
   while #old > 0 and old[1] == new[1] do
     table.remove(old, 1)
     table.remove(new, 1)
-    row, column = row + 1, 0
+    row = row + 1
   end
+  local column = (#old > 0 and row == edit.range.start.line) and edit.range.start.character or 0
   if #old + #new > 0 and vim.iter(old):all(is_utf8) then
-    return { id = edit.id, buf = buf, row = row, old = old, new = new, column = #old > 0 and column or 0 }
+    return { id = edit.id, buf = buf, row = row, old = old, new = new, column = column }
   end
 end
 
----Ends the offer at any change of this buffer. The changedtick would end it at a save too.
+---End the offer at any change of this buffer. The changedtick would end it at a save too.
 ---@param offer tenon.Offer
 ---@param buf integer
 ---@param on_end fun()
-function M.end_with(offer, buf, on_end)
+function M.end_on_change(offer, buf, on_end)
   local function finish()
     if not offer.ended then
       offer.ended = true
@@ -109,15 +112,17 @@ end
 
 ---@param offer tenon.Offer
 ---@return integer line, integer column Just after the new text, once it is made.
-function M.end_of_new(offer)
+function M.end_of_new_text(offer)
   local last = offer.new[#offer.new]
   if not last then
     return math.min(offer.row + 1, api.nvim_buf_line_count(offer.buf)), 0
   end
   local _, tail = text.shared_ends(offer.old[#offer.old] or '', last)
-  local word_rest = last:sub(#last - tail, #last - tail):find('[%w_]')
-    and last:match('^[%w_]*', #last - tail + 1)
-  return offer.row + #offer.new, #last - tail + #(word_rest or '')
+  local column = #last - tail
+  if last:sub(column, column):find('[%w_]') then
+    column = column + #last:match('^[%w_]*', column + 1) -- The cursor goes to the end of the word.
+  end
+  return offer.row + #offer.new, column
 end
 
 return M

@@ -2,6 +2,7 @@
 local diff = require('tenon.next_edit.diff')
 local hint = require('tenon.next_edit.hint')
 local offers = require('tenon.next_edit.offer')
+local windows = require('tenon.ui.windows')
 
 local api = vim.api
 
@@ -10,19 +11,18 @@ local M = {}
 ---@type { offer: tenon.Offer, rows_below: integer }?
 local shown
 
----@param offer tenon.Offer
----@param rows_below integer
 ---@return boolean
-local function is_on_screen(offer, rows_below)
-  local first, last = offers.lines(offer)
-  if offer.buf ~= api.nvim_get_current_buf() or vim.fn.foldclosed(first) + vim.fn.foldclosed(last) ~= -2 then
+function M.is_on_screen()
+  if not shown or shown.offer.buf ~= api.nvim_get_current_buf() then
     return false
   end
+  local first, last = offers.lines(shown.offer)
+  local is_unfolded = vim.fn.foldclosed(first) == -1 and vim.fn.foldclosed(last) == -1
   local info = vim.fn.getwininfo(api.nvim_get_current_win())[1]
   local bottom = info.winrow + info.winbar + info.height - 1
-  local top_row = vim.fn.screenpos(0, first, offer.column + 1).row
+  local top_row = vim.fn.screenpos(0, first, shown.offer.column + 1).row
   local last_row = last == first and top_row or vim.fn.screenpos(0, last, 1).row
-  return top_row > 0 and last_row > 0 and last_row + rows_below <= bottom
+  return is_unfolded and top_row > 0 and last_row > 0 and last_row + shown.rows_below <= bottom
 end
 
 ---@param offer tenon.Offer
@@ -30,11 +30,8 @@ end
 local function directions(offer)
   local line = offers.lines(offer)
   if offer.buf ~= api.nvim_get_current_buf() then
-    local name = vim.fn.fnamemodify(api.nvim_buf_get_name(offer.buf), ':t')
-    return ('→ Tenon: next edit in %s, line %d'):format(
-      name == '' and '[No Name]' or vim.fn.strtrans(name),
-      line
-    )
+    local name = vim.fn.strtrans(vim.fn.fnamemodify(api.nvim_buf_get_name(offer.buf), ':t'))
+    return ('→ Tenon: next edit in %s, line %d'):format(name == '' and '[No Name]' or name, line)
   end
   return ('%s Tenon: next edit, line %d'):format(line < vim.fn.line('.') and '↑' or '↓', line)
 end
@@ -52,8 +49,8 @@ function M.show(offer)
   if not M.shows(offer) then
     M.hide()
   end
-  shown = { offer = offer, rows_below = diff.draw(offer, (offers.lines(offer))) }
-  if is_on_screen(offer, shown.rows_below) then
+  shown = { offer = offer, rows_below = diff.draw(offer) }
+  if M.is_on_screen() then
     hint.hide()
   else
     hint.show(directions(offer))
@@ -66,15 +63,10 @@ function M.shows(offer)
   return shown ~= nil and shown.offer == offer
 end
 
----@return boolean
-function M.is_on_screen()
-  return shown ~= nil and is_on_screen(shown.offer, shown.rows_below)
-end
-
----Takes the cursor to the offer. CTRL-O leads back.
+---Take the cursor to the offer. CTRL-O leads back.
 ---@param offer tenon.Offer
 function M.go_to(offer)
-  require('tenon.ui.windows').enter(offer.buf)
+  windows.enter(offer.buf)
   local first, last = offers.lines(offer)
   for line = last, first, -1 do
     vim.cmd(('keepjumps normal! %dGzv'):format(line))

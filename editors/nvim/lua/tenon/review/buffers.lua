@@ -1,44 +1,36 @@
--- Keeps the marks and keys of every buffer in step with the waiting reviews.
+-- Keeps the marks and keys of every buffer in step with the server's reviews.
+local autocmds = require('tenon.core.autocmds')
 local documents = require('tenon.server.documents')
+local events = require('tenon.core.events')
 local files = require('tenon.buffer.files')
 local keys = require('tenon.review.keys')
 local marks = require('tenon.review.marks')
-local places = require('tenon.review.places')
 local pending = require('tenon.review.pending')
+local windows = require('tenon.ui.windows')
 
 local api = vim.api
 
 local M = {}
 
----@type table<integer, boolean> The buffers that show a review.
+local PLACING_TIMEOUT_MS = 2000
+
+---@type table<integer, true> The buffers that show a review.
 local marked = {}
----@type table<integer, boolean> The buffers that were opened only to show a new file.
+---@type table<string, integer> The buffers that were opened only to show a new file, by its URI.
 local opened = {}
 
 ---@param buf integer
----@param file tenon.ReviewFile
----@return boolean
-local function shows(buf, file)
-  return documents.uri(buf) == file.uri
-    or vim.fs.normalize(vim.fn.resolve(api.nvim_buf_get_name(buf)), { expand_env = false }) == file.path
-end
-
----@param buf integer
----@return tenon.Hunk[] hunks In their current places.
+---@return tenon.Hunk[]
 function M.hunks(buf)
   local hunks = {}
-  if #pending.reviews == 0 or not api.nvim_buf_is_loaded(buf) or vim.bo[buf].buftype ~= '' then
+  local uri = #pending.reviews > 0 and api.nvim_buf_is_loaded(buf) and documents.uri(buf)
+  if not uri then
     return hunks
   end
+  local real_path = pending.real_path(api.nvim_buf_get_name(buf))
   for _, review in ipairs(pending.reviews) do
     for _, file in ipairs(review.files) do
-      if shows(buf, file) then
-        -- Hunks are counted in the disk's text when that is newer than a buffer with nothing unsaved.
-        if not file.compared then
-          file.compared = true
-          pcall(files.reload_if_outdated, buf)
-        end
-        places.update(file, buf)
+      if file.uri == uri or file.real_path == real_path then
         vim.list_extend(hunks, file.hunks)
       end
     end
@@ -46,79 +38,128 @@ function M.hunks(buf)
   return hunks
 end
 
----Without them `\r` and then `j` would replace a character, so they go wherever the user does.
+---Tell whether the server has placed the buffer's hunks in the text as it is now.
 ---@param buf integer
-function M.map_keys(buf)
-  if (pending.is_entered() or keys.are_mapped()) and vim.bo[buf].buftype == '' then
-    keys.map(buf, require('tenon.review'))
-  end
+---@return boolean
+local function are_placed(buf)
+  return vim.iter(M.hunks(buf)):all(function(hunk)
+    return hunk.file.version == documents.version(buf)
+  end)
 end
 
----The user has turned to something else. Until now, a key may still have been meant for a turn that ended.
-function M.unmap_unused_keys()
-  if not pending.is_entered() and keys.are_mapped() then
-    keys.unmap_all()
-  end
+---Return the current buffer's hunks once they are placed, so that a key right after typing finds the right one.
+---@return tenon.Hunk[]
+function M.await_hunks()
+  local buf = api.nvim_get_current_buf()
+  documents.flush()
+  vim.wait(PLACING_TIMEOUT_MS, function()
+    return are_placed(buf)
+  end, 5)
+  return M.hunks(buf)
 end
 
 ---@param buf integer
-function M.refresh(buf)
+local function refresh(buf)
   local hunks = M.hunks(buf)
-  if #hunks == 0 then
-    return M.release(buf)
-  end
-  local entered = pending.entered[hunks[1].file.review.task]
-  marked[buf] = true
-  marks.draw(buf, hunks, entered and keys.map(buf, require('tenon.review')) or keys.COMMANDS)
-end
-
----@param buf integer
-function M.release(buf)
-  if marked[buf] and api.nvim_buf_is_valid(buf) then
+  if #hunks == 0 and marked[buf] then
     marks.clear(buf)
-  end
-  marked[buf] = nil
-end
-
-function M.refresh_all()
-  for _, buf in ipairs(api.nvim_list_bufs()) do
-    M.refresh(buf)
+    marked[buf] = nil
+  elseif #hunks > 0 and (are_placed(buf) or not marked[buf]) then -- Otherwise the old marks follow the typing.
+    local is_entered = pending.entered[hunks[1].file.review.taskId]
+    marks.draw(buf, hunks, is_entered and keys.map(buf) or keys.COMMAND_HINTS)
+    marked[buf] = true
   end
 end
 
----Puts the cursor on the hunk, in a window that is meant for files.
+local function refresh_all()
+  vim.iter(api.nvim_list_bufs()):each(refresh)
+end
+
+---Put the cursor on a hunk, in a window that is meant for files.
 ---@param hunk tenon.Hunk
 function M.visit(hunk)
-  pending.entered[hunk.file.review.task] = true
-  local buf = documents.buffer(hunk.file.uri)
-  if not buf then
-    buf = vim.fn.bufadd(vim.fn.fnamemodify(hunk.file.path, ':.'))
-    opened[buf] = not vim.bo[buf].buflisted and not vim.uv.fs_stat(hunk.file.path) or nil
+  local file = hunk.file
+  local buf = documents.buffer(file.uri) or vim.fn.bufadd(vim.fn.fnamemodify(file.real_path, ':.'))
+  if file.kind == 'create' and not vim.bo[buf].buflisted then
+    opened[file.uri] = buf
   end
-  require('tenon.ui.windows').enter(buf)
-  require('tenon.chat.layout').update()
-  M.refresh_all()
-  api.nvim_win_set_cursor(0, { math.min(hunk.row + 1, api.nvim_buf_line_count(buf)), 0 })
+  pending.entered[file.review.taskId] = true
+  windows.enter(buf)
+  events.emit({ type = 'review_entered' })
+  M.await_hunks()
+  refresh_all()
+  hunk = pending.find_hunk(file.review.id, hunk.id) or hunk
+  vim.fn.cursor(math.min(hunk.line, vim.fn.line('$')), 1)
   vim.cmd('normal! zvzz')
   if hunk.height and hunk.height * 2 > vim.fn.winheight(0) then
-    vim.fn.winrestview({ topline = math.max(hunk.row, 1), topfill = 0 })
+    vim.fn.winrestview({ topline = math.max(hunk.line - 1, 1), topfill = 0 })
   end
-  M.refresh(buf) -- Scrolling has hidden what is above the first line.
+  refresh(buf) -- Scrolling has hidden what is above the first line.
 end
 
----Leaves no empty buffer behind for a new file that was rejected.
----@param review tenon.Review One that is decided.
-function M.tidy(review)
+---Hunks are counted in the disk's text when that is newer than a buffer with nothing unsaved.
+---@param review tenon.Review
+local function reload_outdated_buffers(review)
   for _, file in ipairs(review.files) do
-    for buf in pairs(opened) do
-      if api.nvim_buf_is_loaded(buf) and shows(buf, file) then
-        opened[buf] = nil
-        if file.hunks[1] and file.hunks[1].verdict == 'rejected' then
-          files.dismiss(buf)
-        end
-      end
+    local buf = documents.buffer(file.uri)
+    if buf and files.is_outdated(buf) then
+      files.reload(buf)
     end
   end
 end
+
+---Leave no empty buffer behind for a new file that was rejected.
+---@param review tenon.Review One that has ended.
+local function close_rejected_files(review)
+  for _, file in ipairs(review.files) do
+    local buf = opened[file.uri]
+    opened[file.uri] = nil
+    if buf and api.nvim_buf_is_loaded(buf) and file.hunks[1].verdict == 'rejected' then
+      files.close(buf)
+    end
+  end
+end
+
+events.on('review', function(review)
+  if review.status == 'waiting' and not pending.find(review.id) then
+    pcall(reload_outdated_buffers, review)
+  end
+  pending.update(review)
+  if review.status ~= 'waiting' then
+    close_rejected_files(review)
+  end
+  refresh_all()
+end)
+
+events.on('turn_ended', function(event)
+  pending.entered[event.taskId] = nil
+end)
+
+events.on('server_stopped', function()
+  pending.reviews = {}
+  pending.entered = {}
+  refresh_all()
+end)
+
+---Until the user turns to something else, a key may still be meant for a turn that has ended.
+local function unmap_unused_keys()
+  if not next(pending.entered) then
+    vim.iter(keys.buffers()):each(keys.unmap)
+  end
+end
+
+local on = autocmds.group('review')
+on('InsertEnter', unmap_unused_keys)
+on('CmdlineEnter', unmap_unused_keys, ':')
+on({ 'BufWinEnter', 'WinResized' }, refresh_all)
+on('BufDelete', function(event)
+  keys.unmap(event.buf)
+end)
+-- Without the keys, `\r` and then `j` would replace a character, so they go wherever the user does.
+on('BufEnter', function(event)
+  if (next(pending.entered) or #keys.buffers() > 0) and vim.bo[event.buf].buftype == '' then
+    keys.map(event.buf)
+  end
+end)
 
 return M

@@ -1,145 +1,115 @@
 -- A buffer in which the user changes a proposed file. Writing it answers nothing, since `:wall` and
 -- plugins write buffers too.
-local diff_tab = require('tenon.ui.diff_tab')
 local buffers = require('tenon.review.buffers')
+local diff_tab = require('tenon.ui.diff_tab')
+local events = require('tenon.core.events')
 local keys = require('tenon.review.keys')
-local user_version = require('tenon.review.user_version')
+local notify = require('tenon.core.notify')
 local pending = require('tenon.review.pending')
+local server = require('tenon.server')
+local text = require('tenon.buffer.text')
+local windows = require('tenon.ui.windows')
 
 local api = vim.api
 
 local M = {}
 
----@type { buf: integer, win: integer, file: tenon.ReviewFile }?
-local draft
+---@type { buf: integer, win: integer, review_id: string, path: string }
+local draft = { buf = -1, win = -1, review_id = '', path = '' }
 
----@param message string
-local function warn(message)
-  vim.notify('Tenon: ' .. message, vim.log.levels.WARN)
-end
-
----@return tenon.ReviewFile? file The one whose draft is the current buffer.
-function M.here()
-  return draft and draft.buf == api.nvim_get_current_buf() and draft.file or nil
-end
-
----Tells the user if so.
----@param review tenon.Review
 ---@return boolean
-function M.has_unsaved_changes(review)
-  local is = draft ~= nil and draft.file.review == review and vim.bo[draft.buf].modified
-  if is then
-    warn('first :write your changes to the proposal, or drop them with :quit!')
-  end
-  return is
+local function is_modified()
+  return api.nvim_buf_is_valid(draft.buf) and vim.bo[draft.buf].modified
 end
 
----@return boolean kept
-local function keep()
-  if not draft or not vim.list_contains(pending.reviews, draft.file.review) then
-    warn('this edit no longer waits. Copy what you need, then :quit!')
+---@return string? review_id Nil unless the draft is the current buffer.
+function M.here()
+  return draft.buf == api.nvim_get_current_buf() and draft.review_id or nil
+end
+
+---Tell whether a review's draft must be written first, and warn if so.
+---@param review_id string
+---@return boolean
+function M.blocks(review_id)
+  local blocks = draft.review_id == review_id and is_modified()
+  if blocks then
+    notify.warn('first :write your changes to the proposal, or drop them with :quit!')
+  end
+  return blocks
+end
+
+---Hand the draft to the server, which makes hunks of it.
+---@return boolean written
+local function write()
+  if not pending.find(draft.review_id) then
+    notify.warn('this edit no longer waits. Copy what you need, then :quit!')
     return false
-  elseif vim.bo[draft.buf].modified then
-    if not user_version.take(draft.file, require('tenon.buffer.text').lines(draft.buf)) then
-      warn('that would leave the file as it is. Reject it instead.')
-      return false
+  elseif is_modified() then
+    local revision = { id = draft.review_id, path = draft.path, text = text.of(draft.buf) }
+    local result, problem = server.await_command('tenon.revise', revision)
+    if problem then
+      notify.warn(problem) -- The panel is in another tab page.
     end
-    vim.bo[draft.buf].modified = false
-    buffers.refresh_all()
-    require('tenon.core.events').emit({ type = 'changed' })
+    vim.bo[draft.buf].modified = not (result and result.accepted)
+    events.emit({ type = 'state_changed' })
   end
-  return true
+  return not is_modified()
 end
 
----Goes from the draft, if the user is in it, to its file.
----@param keeping boolean
+---Go from the draft, if the user is in it, to its file.
+---@param keep_changes boolean
 ---@return boolean left False if the user is still in it.
-function M.leave(keeping)
-  local file = M.here()
-  if not (draft and file) then
+function M.leave(keep_changes)
+  if not M.here() then
     return true
-  elseif (keeping or not vim.list_contains(pending.reviews, file.review)) and not keep() then
+  elseif (keep_changes or not pending.find(draft.review_id)) and not write() then
     return false
   end
   vim.bo[draft.buf].modified = false
   diff_tab.close(draft.win)
-  buffers.visit(pending.undecided(file.hunks)[1] or file.hunks[1])
+  local review = pending.find(draft.review_id)
+  for _, file in ipairs(review and review.files or {}) do
+    if file.path == draft.path then
+      buffers.visit(pending.undecided(file.hunks)[1] or file.hunks[1])
+    end
+  end
   return true
-end
-
----The draft is a whole file, so the keys for a hunk decide on the file.
----@return table<string, fun()>
-local function actions()
-  local review, all = require('tenon.review'), {}
-  local instead = { accept_hunk = 'accept_file', reject_hunk = 'reject_file' }
-  for name in pairs(keys.KEYS) do
-    all[name] = function()
-      if M.leave(not name:find('^reject')) then
-        review[instead[name] or name]()
-      end
-    end
-  end
-  return all
-end
-
----@param file tenon.ReviewFile
----@return boolean known
-local function fetch_texts(file)
-  local server = require('tenon.server')
-  for _, one in
-    ipairs(file.texts and {} or server.await('tenon/proposal', { id = file.review.approval.id }) or {})
-  do
-    if one.path == file.label then
-      local before = type(one.before) == 'string' and one.before or ''
-      file.texts =
-        { before = diff_tab.lines(before), ends_line = one.after == '' or one.after:sub(-1) == '\n' }
-    end
-  end
-  return file.texts ~= nil
 end
 
 ---@param file tenon.ReviewFile That of the current buffer.
 function M.open(file)
-  if draft and api.nvim_win_is_valid(draft.win) and vim.bo[draft.buf].modified then
+  if is_modified() and api.nvim_win_is_valid(draft.win) then
     return api.nvim_set_current_win(draft.win)
-  elseif not fetch_texts(file) then
-    return warn('this proposal has no text to change.')
-  elseif draft then
+  end
+  local texts = vim
+    .iter(server.await('tenon/proposal', { id = file.review.id }) or {})
+    :find(function(proposed)
+      return proposed.path == file.path
+    end)
+  if not texts then
+    return notify.warn('this proposal has no text to change.')
+  elseif api.nvim_buf_is_valid(draft.buf) then
     diff_tab.close(draft.win)
   end
-  local source, line = vim.bo[api.nvim_get_current_buf()], vim.fn.line('.')
-  local buf = api.nvim_create_buf(false, true)
-  api.nvim_buf_set_name(buf, ('tenon://proposal/%d/%s'):format(buf, file.label))
-  local options = vim.bo[buf]
-  options.undolevels, options.modeline = -1, false
-  local lines = user_version.lines(file, function(hunk)
-    return hunk.verdict == 'rejected'
-  end)
-  api.nvim_buf_set_lines(buf, 0, -1, true, lines)
-  options.undolevels, options.filetype = vim.go.undolevels, source.filetype
-  for _, name in ipairs({ 'expandtab', 'shiftwidth', 'softtabstop', 'tabstop' }) do
-    options[name] = source[name]
+  local source = vim.bo[api.nvim_get_current_buf()]
+  local line = vim.fn.line('.')
+  local buf = windows.scratch_buffer(diff_tab.lines(texts.after))
+  api.nvim_buf_set_name(buf, ('tenon://proposal/%d/%s'):format(buf, file.path))
+  for _, name in ipairs({ 'filetype', 'expandtab', 'shiftwidth', 'softtabstop', 'tabstop' }) do
+    vim.bo[buf][name] = source[name]
   end
-  options.buftype, options.bufhidden, options.modified = 'acwrite', 'wipe', false
+  vim.bo[buf].endofline = texts.after == '' or vim.endswith(texts.after, '\n')
+  vim.bo[buf].buftype = 'acwrite'
+  vim.bo[buf].modified = false
   local old, new = diff_tab.open(buf)
-  draft = { buf = buf, win = new, file = file }
-  diff_tab.compare(old, new, table.concat(file.texts.before, '\n') .. '\n', file.label .. ' now')
+  draft = { buf = buf, win = new, review_id = file.review.id, path = file.path }
+  diff_tab.compare(old, new, texts.before or '', file.path .. ' now')
   vim.fn.cursor(math.min(line, vim.fn.line('$')), 1)
-  vim.wo[new][0].statusline = ('%s  :wq review%%< %%m'):format(
-    require('tenon.chat.panel').escape_statusline(keys.map(buf, actions()).choices[1])
-  )
-  api.nvim_create_autocmd('BufWriteCmd', {
-    buffer = buf,
-    callback = function()
-      keep()
-    end,
-  })
-  api.nvim_create_autocmd('BufWipeout', {
-    buffer = buf,
-    callback = function()
-      draft = draft and draft.buf ~= buf and draft or nil
-    end,
-  })
+  vim.wo[new][0].statusline = windows.escape_statusline(keys.map(buf).hunk[1]) .. '  :wq review%< %m'
+  local function on_write()
+    write() -- Its result would delete the autocommand.
+  end
+  api.nvim_create_autocmd('BufWriteCmd', { buffer = buf, callback = on_write })
 end
 
 return M

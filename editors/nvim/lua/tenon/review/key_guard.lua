@@ -1,46 +1,53 @@
 -- Keeps a key that was meant for one approval from answering the next, which may come a moment later.
+local events = require('tenon.core.events')
+local notify = require('tenon.core.notify')
+
 local M = {}
 
 M.DELAY_MS = 1000
 
 ---@type table<string, boolean> The tasks that have had an approval settled in this turn.
-local answered = {}
+local answered_tasks = {}
 ---@type table<string, number> By approval: when it came, or when a key last came too soon for it.
-local since = {}
-local last = { id = '', time = -math.huge } -- The newest answer, after which another task's approval may be at hand.
+local guarded_since = {}
+-- After an answer, another task's approval may be the current one.
+local last_answer = { id = '', time = -math.huge }
 
 ---@return number
-local function now()
+local function now_ms()
   return vim.uv.hrtime() / 1e6
 end
 
----@param event tenon.Event
-function M.follow(event)
-  if event.type == 'approval_asked' and answered[event.taskId] then
-    since[event.approval.id] = now()
-  elseif event.type == 'approval_settled' then
-    answered[event.taskId], since[event.id] = true, nil
-  elseif event.type == 'turn_ended' then
-    answered[event.taskId] = nil
-  end
+---@param id string An approval's.
+function M.note_answer(id)
+  last_answer = { id = id, time = now_ms() }
 end
 
----@param approval tenon.Approval
-function M.note_answer(approval)
-  last = { id = approval.id, time = now() }
-end
-
----Tells the user if not. A key that is held down never gets through.
----@param approval tenon.Approval
+---Tell whether an approval takes an answer yet, and warn if not. A key that is held down never gets through.
+---@param id string
 ---@return boolean
-function M.allows(approval)
-  local start = math.max(since[approval.id] or -math.huge, last.id ~= approval.id and last.time or -math.huge)
-  if now() - start < M.DELAY_MS then
-    since[approval.id] = now()
-    vim.notify('Tenon: this one has only just come.', vim.log.levels.WARN)
+function M.allows(id)
+  local since = guarded_since[id] or -math.huge
+  if last_answer.id ~= id then
+    since = math.max(since, last_answer.time)
+  end
+  if now_ms() - since < M.DELAY_MS then
+    guarded_since[id] = now_ms()
+    notify.warn('this one has only just come.')
     return false
   end
   return true
 end
+
+events.on('*', function(event)
+  if event.type == 'approval_asked' and answered_tasks[event.taskId] then
+    guarded_since[event.approval.id] = now_ms()
+  elseif event.type == 'approval_settled' then
+    answered_tasks[event.taskId] = true
+    guarded_since[event.id] = nil
+  elseif event.type == 'turn_ended' then
+    answered_tasks[event.taskId] = nil
+  end
+end)
 
 return M

@@ -2,6 +2,7 @@
 --
 -- Texts are sent from here, not by vim.lsp, which reports an empty file as a newline, and misses
 -- a rename and a change of 'fileformat' or 'endofline'.
+local autocmds = require('tenon.core.autocmds')
 local line_changes = require('tenon.server.line_changes')
 local text = require('tenon.buffer.text')
 local text_history = require('tenon.server.text_history')
@@ -11,14 +12,14 @@ local api = vim.api
 local M = {}
 
 local DEBOUNCE_MS = 100
-local MOST_VERIFIED_BYTES = 100 * 1024
-M.MOST_BYTES = 20 * 1024 * 1024
+local MAX_VERIFIED_BYTES = 100 * 1024
+M.MAX_BYTES = 20 * 1024 * 1024
 
 ---@class tenon.Document What the server was last sent.
 ---@field uri string
----@field tick? integer None if the server's text is in doubt.
+---@field tick? integer Nil if the server's text is in doubt.
 ---@field layout tenon.Layout
----@field sent tenon.TextHistory
+---@field history tenon.TextHistory
 ---@field watch tenon.LineWatch
 ---@field sent_in_parts? boolean Sent line by line since it was last compared as a whole.
 
@@ -26,81 +27,86 @@ M.MOST_BYTES = 20 * 1024 * 1024
 local client
 ---@type table<integer, tenon.Document>
 local documents = {}
-local version, scheduled, last_state = 0, false, nil
+local version = 0
+local is_flush_due = false
+local last_state
 ---@type integer? The window in which the user last was in a file.
 local file_window
 
----@param buf integer
-local function forget(buf)
-  if documents[buf] then
-    documents[buf].watch.ended = true
+---Send the server a notification, if it is running.
+---@param method any
+---@param params table
+function M.notify(method, params)
+  if client and not client:is_stopped() then
+    client:notify(method, params)
   end
+end
+
+---@param buf integer
+---@return integer
+local function byte_count(buf)
+  return api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf))
+end
+
+---@param buf integer
+local function close(buf)
+  M.notify('textDocument/didClose', { textDocument = { uri = documents[buf].uri } })
+  documents[buf].watch.ended = true
   documents[buf] = nil
 end
 
----@param to vim.lsp.Client
----@param buf integer
-local function close(to, buf)
-  to:notify('textDocument/didClose', { textDocument = { uri = documents[buf].uri } })
-  forget(buf)
-end
-
----@param to vim.lsp.Client
 ---@param document tenon.Document
 ---@param change lsp.TextDocumentContentChangeEvent
-local function send_change(to, document, change)
-  text_history.add(document.sent, version, change)
-  to:notify('textDocument/didChange', {
-    textDocument = { uri = document.uri, version = version },
-    contentChanges = { change },
-  })
+local function send_change(document, change)
+  text_history.add(document.history, version, change)
+  local identifier = { uri = document.uri, version = version }
+  M.notify('textDocument/didChange', { textDocument = identifier, contentChanges = { change } })
 end
 
----@param to vim.lsp.Client
 ---@param buf integer
 ---@param uri string
-local function send_whole(to, buf, uri)
+local function send_whole(buf, uri)
   local content = text.of(buf)
-  local separator = text.separator(content)
-  if documents[buf] and documents[buf].sent.separator ~= separator then
-    close(to, buf) -- The server settles what ends a line when a document opens.
+  if documents[buf] and documents[buf].history.separator ~= text.separator(content) then
+    close(buf) -- The server settles what ends a line when a document opens.
   end
-  local sent = documents[buf] and documents[buf].sent or text_history.begin(version, content, separator)
-  if documents[buf] then
-    send_change(to, documents[buf], { text = content })
+  local known = documents[buf]
+  if known then
+    send_change(known, { text = content })
+    known.watch.ended = true
   else
-    to:notify('textDocument/didOpen', {
-      textDocument = { uri = uri, version = version, languageId = vim.bo[buf].filetype, text = content },
-    })
+    local item = { uri = uri, version = version, languageId = vim.bo[buf].filetype, text = content }
+    M.notify('textDocument/didOpen', { textDocument = item })
   end
-  forget(buf)
-  documents[buf] = { uri = uri, layout = text.layout(buf), sent = sent, watch = line_changes.watch(buf) }
+  local history = known and known.history or text_history.new(version, content)
+  documents[buf] =
+    { uri = uri, layout = text.layout(buf), history = history, watch = line_changes.watch(buf) }
 end
 
----@param to vim.lsp.Client
 ---@param buf integer
 ---@param uri string
 ---@return boolean sent
-local function send_text(to, buf, uri)
-  local known, tick = documents[buf], api.nvim_buf_get_changedtick(buf)
-  local trusted = known and known.tick and vim.deep_equal(known.layout, text.layout(buf))
-  if trusted and known.tick == tick then
+local function send_text(buf, uri)
+  local known = documents[buf]
+  local tick = api.nvim_buf_get_changedtick(buf)
+  local is_trusted = known and known.tick and vim.deep_equal(known.layout, text.layout(buf))
+  if is_trusted and known.tick == tick then
     return false
   end
   version = version + 1
-  local change = trusted and line_changes.take(known.watch)
+  local change = is_trusted and line_changes.take(known.watch)
   if change then
-    send_change(to, known, change)
+    send_change(known, change)
     known.sent_in_parts = true
   else
-    send_whole(to, buf, uri)
+    send_whole(buf, uri)
   end
   documents[buf].tick = tick
   return true
 end
 
 local function note_window()
-  if M.uri(api.nvim_get_current_buf()) then
+  if M.uri(0) then
     file_window = api.nvim_get_current_win()
   end
 end
@@ -115,7 +121,7 @@ end
 
 ---@param uris table<integer, string> By buffer.
 ---@return table state The parameters of `tenon/editorState`.
-local function current_state(uris)
+local function editor_state(uris)
   local state = { visibleFiles = {}, openTabs = {}, unsaved = {} }
   for _, win in ipairs(windows()) do
     local uri = uris[api.nvim_win_get_buf(win)]
@@ -139,14 +145,15 @@ end
 ---@return string? uri Only for an ordinary file, or an unnamed buffer that the user has written in.
 function M.uri(buf)
   buf = buf == 0 and api.nvim_get_current_buf() or buf
-  local name, options = api.nvim_buf_get_name(buf), vim.bo[buf]
-  local bytes = api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf))
-  if options.buftype ~= '' or bytes > M.MOST_BYTES then
+  local name = api.nvim_buf_get_name(buf)
+  if vim.bo[buf].buftype ~= '' or byte_count(buf) > M.MAX_BYTES then
     return nil
   elseif name == '' then
-    return options.buflisted and (options.modified or bytes > 1) and 'untitled:' .. buf or nil
+    local is_written_in = vim.bo[buf].buflisted and (vim.bo[buf].modified or byte_count(buf) > 1)
+    return is_written_in and 'untitled:' .. buf or nil
+  elseif not name:find('^%a[%w+.-]+://') and vim.fn.isdirectory(name) == 0 then
+    return vim.uri_from_bufnr(buf)
   end
-  return not name:find('^%a[%w+.-]+://') and vim.fn.isdirectory(name) == 0 and vim.uri_from_bufnr(buf) or nil
 end
 
 ---@param uri string
@@ -160,20 +167,22 @@ function M.buffer(uri)
 end
 
 ---@param buf integer
----@param of_version integer
+---@param sent_version integer
 ---@return string? text What the server was sent then, if that is still known.
-function M.sent_text(buf, of_version)
-  return text_history.text(documents[buf].sent, of_version)
+function M.sent_text(buf, sent_version)
+  return text_history.text(documents[buf].history, sent_version)
 end
 
 ---@param buf integer
 ---@return integer? version The server's, if the buffer has not changed since.
 function M.version(buf)
   local document = api.nvim_buf_is_loaded(buf) and documents[buf]
-  return document and document.tick == api.nvim_buf_get_changedtick(buf) and document.sent.version or nil
+  if document and document.tick == api.nvim_buf_get_changedtick(buf) then
+    return document.history.version
+  end
 end
 
----Makes the next flush send this buffer's text.
+---Make the next flush send this buffer's whole text.
 ---@param buf integer
 function M.mark_stale(buf)
   if documents[buf] then
@@ -181,16 +190,7 @@ function M.mark_stale(buf)
   end
 end
 
----@param method string One of Tenon's own.
----@param params table
-function M.notify(method, params)
-  if client and not client:is_stopped() then
-    ---@diagnostic disable-next-line: param-type-mismatch
-    client:notify(method, params)
-  end
-end
-
----Sends all that has changed.
+---Send all that has changed.
 function M.flush()
   if not client or client:is_stopped() then
     return
@@ -201,35 +201,32 @@ function M.flush()
   end
   for buf, document in pairs(documents) do
     if not api.nvim_buf_is_loaded(buf) or uris[buf] ~= document.uri then
-      close(client, buf)
+      close(buf)
     end
   end
   local sent = false
   for buf, uri in vim.spairs(uris) do
     if api.nvim_buf_is_loaded(buf) then
-      sent = send_text(client, buf, uri) or sent
+      sent = send_text(buf, uri) or sent
       if not vim.lsp.buf_is_attached(buf, client.id) then
         vim.lsp.buf_attach_client(buf, client.id)
       end
     end
   end
-  local state = current_state(uris)
+  local state = editor_state(uris)
   if sent or not vim.deep_equal(state, last_state) then
     last_state = state
     M.notify('tenon/editorState', state)
   end
 end
 
----Before the agent reads: makes the next flush correct a copy that a missed change has led astray.
+---Compare the server's copies with the buffers, so that the next flush corrects any that missed a change.
 function M.verify()
   M.flush()
   for buf, document in pairs(documents) do
-    if
-      document.sent_in_parts
-      and api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) <= MOST_VERIFIED_BYTES
-    then
+    if document.sent_in_parts and byte_count(buf) <= MAX_VERIFIED_BYTES then
       document.sent_in_parts = false
-      if M.sent_text(buf, document.sent.version) ~= text.of(buf) then
+      if M.sent_text(buf, document.history.version) ~= text.of(buf) then
         M.mark_stale(buf)
       end
     end
@@ -237,10 +234,10 @@ function M.verify()
 end
 
 local function flush_soon()
-  if not scheduled then
-    scheduled = true
+  if not is_flush_due then
+    is_flush_due = true
     vim.defer_fn(function()
-      scheduled = false
+      is_flush_due = false
       M.flush()
     end, DEBOUNCE_MS)
   end
@@ -261,35 +258,45 @@ local function flush_before_requests(started)
   end
 end
 
+---@param event { buf: integer }
+local function report_save(event)
+  M.mark_stale(event.buf) -- At the first save after a rename, vim.lsp sends a text of its own.
+  M.flush()
+  if documents[event.buf] and not vim.bo[event.buf].modified then
+    M.notify('textDocument/didSave', { textDocument = { uri = documents[event.buf].uri } })
+  end
+end
+
+---Report a write to a file other than the buffer's own, such as `:1,3w part.txt`. LSP's didSave misses it,
+---and the undo of a command that is running would take it for the command's.
+---@param event { buf: integer, event: string, match: string }
+local function report_other_write(event)
+  local path = vim.fn.fnamemodify(event.match, ':p')
+  if event.event ~= 'BufWritePost' or path ~= api.nvim_buf_get_name(event.buf) then
+    M.notify('workspace/didCreateFiles', { files = { { uri = vim.uri_from_fname(path) } } })
+  end
+end
+
 ---@param started vim.lsp.Client
-function M.follow(started)
-  client, documents, last_state = started, {}, nil
+function M.start(started)
+  client = started
+  last_state = nil
   started.server_capabilities.textDocumentSync = { openClose = false, change = 0 }
   flush_before_requests(started)
-  local group = api.nvim_create_augroup('tenon.documents', {})
-  api.nvim_create_autocmd('WinLeave', { group = group, callback = note_window })
-  -- stylua: ignore
-  api.nvim_create_autocmd({
-    'BufAdd', 'BufDelete', 'BufEnter', 'BufFilePost', 'BufNewFile', 'BufReadPost', 'BufUnload', 'BufWinEnter',
-    'FileChangedShellPost', 'TabEnter', 'TextChanged', 'TextChangedI', 'WinClosed', 'WinEnter',
-  }, { group = group, callback = flush_soon })
-  api.nvim_create_autocmd('BufWritePost', {
-    group = group,
-    callback = vim.schedule_wrap(function(event)
-      M.mark_stale(event.buf) -- At the first save after a rename, vim.lsp sends a text of its own.
-      M.flush()
-      if documents[event.buf] and not vim.bo[event.buf].modified then
-        started:notify('textDocument/didSave', { textDocument = { uri = documents[event.buf].uri } })
-      end
-    end),
-  })
+  local on = autocmds.group('documents')
+  on('WinLeave', note_window)
+  on({ 'BufAdd', 'BufDelete', 'BufFilePost', 'BufNewFile', 'BufReadPost', 'BufUnload' }, flush_soon)
+  on({ 'BufEnter', 'BufWinEnter', 'TabEnter', 'WinClosed', 'WinEnter' }, flush_soon)
+  on({ 'FileChangedShellPost', 'TextChanged', 'TextChangedI' }, flush_soon)
+  on('BufWritePost', vim.schedule_wrap(report_save))
+  on({ 'BufWritePost', 'FileWritePost', 'FileAppendPost' }, report_other_write)
   M.flush()
 end
 
 function M.stop()
   client = nil
-  vim.iter(vim.tbl_keys(documents)):each(forget)
-  api.nvim_create_augroup('tenon.documents', {})
+  vim.iter(vim.tbl_keys(documents)):each(close)
+  autocmds.group('documents')
 end
 
 return M

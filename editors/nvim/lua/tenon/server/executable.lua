@@ -1,4 +1,6 @@
--- Finds the server.
+-- Finds the server's program.
+local options = require('tenon.core.options')
+
 local M = {}
 
 -- From the plugin's folder: in an installed wheel, then in a checkout; each on Unix and on Windows.
@@ -9,25 +11,23 @@ local BESIDE = {
   '../../.venv/Scripts/tenon.exe',
 }
 
----@return string[]? command
----@return string? problem
+---@return string[]? command, string problem
 function M.find()
-  local chosen = require('tenon.core.options').get().cmd
-  if chosen then
-    if vim.fn.executable(chosen[1] or '') == 1 then
-      return chosen
-    end
+  local chosen = options.get().cmd
+  if chosen and vim.fn.executable(chosen[1]) == 1 then
+    return chosen, ''
+  elseif chosen then
     return nil, ('cannot run %s. Correct `cmd`: see :help tenon-options.'):format(chosen[1])
   end
   local plugin = vim.fn.fnamemodify(vim.fn.resolve(debug.getinfo(1, 'S').source:sub(2)), ':p:h:h:h:h')
   for _, relative in ipairs(BESIDE) do
     local path = vim.fs.normalize(vim.fs.joinpath(plugin, relative))
     if vim.fn.executable(path) == 1 then
-      return { path, 'serve' }
+      return { path, 'serve' }, ''
     end
   end
   if vim.fn.executable('tenon') == 1 then
-    return { vim.fn.exepath('tenon'), 'serve' }
+    return { vim.fn.exepath('tenon'), 'serve' }, ''
   end
   return nil, '`tenon` is not on PATH. Install it, or see :help tenon-options.'
 end

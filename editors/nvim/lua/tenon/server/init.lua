@@ -1,214 +1,250 @@
--- Starts the server on first use, and sends it commands.
+-- Starts the server on first use, sends it requests, and turns its notifications into events.
 local documents = require('tenon.server.documents')
 local events = require('tenon.core.events')
+local executable = require('tenon.server.executable')
+local notify = require('tenon.core.notify')
+local options = require('tenon.core.options')
 
 local M = {}
 
 local TIMEOUT_MS = 30000
+local STOPPED =
+  'The server stopped (%s); see %s. Your next message starts it again, and goes on with the task.'
+
+---@type table<string, lsp.Handler> By method. The layers above add those for the server's requests.
+M.handlers = {}
 
 ---@type vim.lsp.Client?
 local client
----@type fun(client: vim.lsp.Client)[]? Set while the server starts.
-local waiting
+---@type fun(client: vim.lsp.Client)[]? What waits for the server, while it starts.
+local on_started
 ---@type table Settings changed since Neovim started. They outlive the server.
-local changed = {}
-local listening = false
+local changed_settings = {}
+
+---Turn JSON's null into nil. Neovim 0.12 gives `vim.NIL`, which counts as true.
+---@param value any
+---@return any
+local function without_nulls(value)
+  if type(value) == 'table' then
+    return vim.tbl_map(without_nulls, value)
+  elseif value ~= vim.NIL then
+    return value
+  end
+end
+
+for _, kind in ipairs({ 'event', 'state', 'review', 'roster' }) do
+  M.handlers['tenon/' .. kind] = function(_, params)
+    events.emit(vim.tbl_extend('keep', without_nulls(params), { type = kind }))
+  end
+end
 
 ---@return table
 local function settings()
-  return vim.tbl_deep_extend('force', require('tenon.core.options').get().settings or {}, changed)
+  return vim.tbl_deep_extend('force', options.get().settings or {}, changed_settings)
 end
 
 ---@param code integer
 ---@param signal integer
-local function stopped(code, signal)
-  client, waiting = nil, nil
+local function on_exit(code, signal)
+  client = nil
+  on_started = nil
   documents.stop()
   if vim.v.exiting == vim.NIL then
     events.emit({ type = 'server_stopped' })
     local cause = signal ~= 0 and 'signal ' .. signal or 'exit code ' .. code
-    local log = vim.fs.joinpath(vim.fn.stdpath('log') --[[@as string]], 'lsp.log')
-    events.warn(
-      ('The server stopped (%s); see %s. Your next message starts it again, and goes on with the task.'):format(
-        cause,
-        log
-      )
-    )
+    events.notice(STOPPED:format(cause, vim.lsp.log.get_filename()))
   end
 end
 
-local function connect_listeners()
-  listening = true
-  require('tenon.chat') -- A code action can start a task before any :Tenon.
-  require('tenon.review').setup()
-  require('tenon.server.file_writes').setup()
-  require('tenon.suggest').setup()
-  require('tenon.next_edit').setup()
-  require('tenon.intelligence').setup()
+---@param started vim.lsp.Client
+local function on_init(started)
+  local callbacks = on_started or {}
+  client = started
+  on_started = nil
+  documents.start(started)
+  events.emit({ type = 'server_started', client = started })
+  for _, callback in ipairs(callbacks) do
+    callback(started)
+  end
 end
 
 ---@param command string[]
----@return boolean
+---@return boolean started
 local function start(command)
-  if not listening then
-    connect_listeners()
-  end
+  events.emit({ type = 'server_starting' })
   local capabilities = vim.lsp.protocol.make_client_capabilities()
   capabilities.general.positionEncodings = { 'utf-8' }
   capabilities.experimental = { tenon = { version = 1 } }
-  return vim.lsp.start({
+  local config = {
     name = 'tenon',
     -- vim.lsp would report a crash a second time, with a prompt that takes the user's next key.
     cmd = function(dispatchers)
-      local quiet = vim.tbl_extend('force', dispatchers, {
-        on_exit = function(code, signal)
-          dispatchers.on_exit(0, 0)
-          vim.schedule(function()
-            stopped(code, signal)
-          end)
-        end,
-      })
-      return vim.lsp.rpc.start(command, quiet)
+      local function exit_quietly(code, signal)
+        dispatchers.on_exit(0, 0)
+        vim.schedule_wrap(on_exit)(code, signal)
+      end
+      return vim.lsp.rpc.start(command, vim.tbl_extend('force', dispatchers, { on_exit = exit_quietly }))
     end,
     root_dir = vim.fn.getcwd(),
     capabilities = capabilities,
-    init_options = next(settings()) and settings() or nil,
-    settings = next(settings()) and { tenon = settings() } or nil,
-    handlers = vim.tbl_extend('error', require('tenon.requests'), {
-      ['tenon/event'] = function(_, event)
-        events.emit(event)
-      end,
-      ['tenon/state'] = function(_, state)
-        events.emit(vim.tbl_extend('force', state, { type = 'state' }))
-      end,
-    }),
-    on_init = function(started)
-      local jobs = waiting or {}
-      client, waiting = started, nil
-      documents.follow(started)
-      events.emit({ type = 'server_started' })
-      for _, job in ipairs(jobs) do
-        job(started)
-      end
-    end,
-  }, {
-    attach = false,
-    reuse_client = function()
-      return false
-    end,
-  }) ~= nil
+    init_options = next(settings()) and settings(),
+    settings = next(settings()) and { tenon = settings() },
+    handlers = M.handlers,
+    on_init = on_init,
+  }
+  local function never()
+    return false
+  end
+  return vim.lsp.start(config, { attach = false, reuse_client = never }) ~= nil
 end
 
----@param to vim.lsp.Client
----@param folder string
-local function add_folder(to, folder)
-  local entry = { uri = vim.uri_from_fname(folder), name = folder }
-  to.workspace_folders = to.workspace_folders or {}
-  for _, known in ipairs(to.workspace_folders) do
-    if known.uri == entry.uri then
+---@param running vim.lsp.Client
+---@param path string
+local function add_workspace_folder(running, path)
+  local folder = { uri = vim.uri_from_fname(path), name = path }
+  running.workspace_folders = running.workspace_folders or {}
+  for _, known in ipairs(running.workspace_folders) do
+    if known.uri == folder.uri then
       return
     end
   end
-  table.insert(to.workspace_folders, entry)
-  to:notify('workspace/didChangeWorkspaceFolders', { event = { added = { entry }, removed = {} } })
+  table.insert(running.workspace_folders, folder)
+  running:notify('workspace/didChangeWorkspaceFolders', { event = { added = { folder }, removed = {} } })
 end
 
----@return { uri: string } params Those that choose the working directory as the folder.
-function M.folder_params()
-  return { uri = vim.uri_from_fname(vim.fn.getcwd()) }
+---@return string uri The working directory's, which chooses the workspace folder in a request.
+function M.cwd_uri()
+  return vim.uri_from_fname(vim.fn.getcwd())
 end
 
----@return vim.lsp.Client? client None unless the server is running.
+---@return vim.lsp.Client? client Nil unless the server is running.
 function M.client()
   return client
 end
 
 ---@return boolean
 function M.is_running_or_starting()
-  return client ~= nil or waiting ~= nil
+  return client ~= nil or on_started ~= nil
 end
 
----Starts the server if need be.
+---Start the server if need be.
 ---@param callback? fun(client: vim.lsp.Client)
 ---@return boolean found False if there is no server; the user has been told.
 function M.ensure(callback)
   callback = callback or function() end
   if client then
     callback(client)
-  elseif waiting then
-    table.insert(waiting, callback)
+  elseif on_started then
+    table.insert(on_started, callback)
   else
-    local command, problem = require('tenon.server.executable').find()
+    local command, problem = executable.find()
     if not command then
-      vim.notify('Tenon: ' .. problem, vim.log.levels.WARN)
-      return false
+      notify.warn(problem)
+    elseif start(command) then
+      on_started = { callback }
     end
-    waiting = start(command) and { callback } or nil
   end
   return M.is_running_or_starting()
 end
 
----@param method string
+---@param method any
 ---@param params table
----@param callback? fun(result: any) Not called after an error, which the user is shown.
----@param failed? fun() Called then instead.
+---@param on_result? fun(result: any)
+---@param on_error? fun(result: nil, problem: string) The panel shows the error in any case.
 ---@return boolean sent
-function M.request(method, params, callback, failed)
+function M.request(method, params, on_result, on_error)
   local folder = vim.fn.getcwd()
-  return M.ensure(function(to)
-    add_folder(to, folder)
+  return M.ensure(function(running)
+    add_workspace_folder(running, folder)
     documents.flush()
-    ---@diagnostic disable-next-line: param-type-mismatch
-    to:request(method, next(params) and params or vim.empty_dict(), function(err, result)
+    running:request(method, next(params) and params or vim.empty_dict(), function(err, result)
       if err then
-        if failed then
-          failed()
+        if on_error then
+          on_error(nil, err.message)
         end
-        events.warn(err.message)
-      elseif callback then
-        callback(result)
+        events.notice(err.message)
+      elseif on_result then
+        on_result(without_nulls(result))
       end
     end)
   end)
 end
 
----Waits for the answer. A window or a list that opened later would take keys meant for something else.
+---Send a request and wait for its result. Keys that are typed meanwhile wait too, so they act on what it shows.
 ---@param method string
 ---@param params table
----@return any result Nil after an error or CTRL-C.
+---@return any result, string? problem The result is nil after an error or CTRL-C.
 function M.await(method, params)
-  local result, ended
-  local function take(given)
-    result, ended = given, true
+  local outcome
+  local function finish(result, problem)
+    outcome = { result = result, problem = problem }
   end
-  if M.request(method, params, take, take) then
+  if M.request(method, params, finish, finish) then
     vim.wait(TIMEOUT_MS, function()
-      return ended or not M.is_running_or_starting()
+      return outcome ~= nil or not M.is_running_or_starting()
     end, 5)
   end
-  return result
+  if outcome then
+    return outcome.result, outcome.problem
+  end
+end
+
+---@param name string One of the server's commands.
+---@param argument table
+---@return string method, table params
+local function command_request(name, argument)
+  local arguments = { next(argument) and argument or vim.empty_dict() }
+  return 'workspace/executeCommand', { command = name, arguments = arguments }
 end
 
 ---@param name string
 ---@param argument table
----@param callback? fun(result: any)
----@param failed? fun()
+---@param on_result? fun(result: any)
+---@param on_error? fun()
 ---@return boolean sent
-function M.execute(name, argument, callback, failed)
-  local arguments = { next(argument) and argument or vim.empty_dict() }
-  return M.request('workspace/executeCommand', { command = name, arguments = arguments }, callback, failed)
+function M.execute(name, argument, on_result, on_error)
+  local method, params = command_request(name, argument)
+  return M.request(method, params, on_result, on_error)
 end
 
----Changes settings until Neovim exits.
+---@param name string
+---@param argument table
+---@return any result, string? problem
+function M.await_command(name, argument)
+  return M.await(command_request(name, argument))
+end
+
+---Ask about the cursor's position, if the server is running. Errors are the handler's to show.
+---@param method any
+---@param params table
+---@param handler lsp.Handler
+---@return fun()? cancel
+function M.request_at_cursor(method, params, handler)
+  local running = client
+  local uri = documents.uri(0)
+  if not (running and uri) then
+    return nil
+  end
+  local line, column = unpack(vim.api.nvim_win_get_cursor(0))
+  params.textDocument = { uri = uri }
+  params.position = { line = line - 1, character = column }
+  local _, id = running:request(method, params, handler, vim.api.nvim_get_current_buf())
+  return function()
+    if id and running.requests[id] and not running:is_stopped() then
+      running:cancel_request(id)
+    end
+  end
+end
+
+---Change settings until Neovim exits.
 ---@param changes table `vim.NIL` unsets one.
 function M.configure(changes)
-  changed = vim.tbl_deep_extend('force', changed, changes)
-  local function tell(to)
-    to.settings = { tenon = settings() }
-    to:notify('workspace/didChangeConfiguration', { settings = to.settings })
-  end
+  changed_settings = vim.tbl_deep_extend('force', changed_settings, changes)
   if M.is_running_or_starting() then
-    M.ensure(tell)
+    M.ensure(function(running)
+      running.settings = { tenon = settings() }
+      running:notify('workspace/didChangeConfiguration', { settings = running.settings })
+    end)
   end
 end
 

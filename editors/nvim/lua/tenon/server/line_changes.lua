@@ -36,11 +36,14 @@ function M.watch(buf)
 end
 
 ---@param watch tenon.LineWatch
----@return lsp.TextDocumentContentChangeEvent? change Since the last one. None if only the whole text can tell.
+---@return lsp.TextDocumentContentChangeEvent? change Since the last one. Nil if only the whole text can tell.
 function M.take(watch)
-  local span, before, count = watch.span, watch.count, api.nvim_buf_line_count(watch.buf)
+  local span = watch.span
+  local before = watch.count
+  local count = api.nvim_buf_line_count(watch.buf)
   local layout = text.layout(watch.buf)
-  watch.span, watch.count = nil, count
+  watch.span = nil
+  watch.count = count
   if not span or watch.ended or before + span.now - span.was ~= count then
     return nil
   elseif math.min(before, count) < 2 or layout.fileformat == 'mac' then -- Positions count newlines.

@@ -1,62 +1,57 @@
 -- Stands in for the server until that runs, so that the first `gra` on a diagnostic already offers a fix.
 local documents = require('tenon.server.documents')
+local events = require('tenon.core.events')
 local server = require('tenon.server')
 
 local M = {}
 
 local NAME = 'tenon-starter'
-
 local CAPABILITIES = { codeActionProvider = true, positionEncoding = 'utf-8' }
 
 local was_asked = false
 
-local function retire()
+local function stop()
   for _, client in ipairs(vim.lsp.get_clients({ name = NAME })) do
     client:stop()
   end
 end
 
 ---@param params lsp.CodeActionParams
----@param reply fun(error: nil, actions: table)
+---@param reply fun(actions?: table)
 local function forward(params, reply)
-  local function none()
-    reply(nil, {})
-  end
-  local function pass(actions)
-    reply(nil, actions)
-  end
   -- A light bulb asks all the time, and is no reason to start a process.
   if server.client() or params.context.triggerKind == vim.lsp.protocol.CodeActionTriggerKind.Automatic then
-    return none()
+    return reply()
   end
   was_asked = true
-  if not server.request('textDocument/codeAction', params, pass, none) then
-    none()
+  if not server.request('textDocument/codeAction', params, reply, reply) then
+    reply()
   end
 end
 
 ---@param dispatchers vim.lsp.rpc.Dispatchers
 ---@return vim.lsp.rpc.PublicClient
 local function connect(dispatchers)
-  local closing, count = false, 0
+  local is_closing = false
+  local last_id = 0
   local function terminate()
-    closing = true
+    is_closing = true
     dispatchers.on_exit(0, 0)
   end
   return {
-    request = function(method, params, callback, answered)
-      count = count + 1
-      local id = count
-      local reply = vim.schedule_wrap(function(_, result)
-        if answered then
-          answered(id)
+    request = function(method, params, callback, on_answered)
+      last_id = last_id + 1
+      local id = last_id
+      local reply = vim.schedule_wrap(function(result)
+        if on_answered then
+          on_answered(id)
         end
-        callback(nil, result)
+        callback(nil, result or {})
       end)
       if method == 'textDocument/codeAction' then
         forward(params --[[@as lsp.CodeActionParams]], reply)
       else
-        reply(nil, method == 'initialize' and { capabilities = CAPABILITIES } or nil)
+        reply(method == 'initialize' and { capabilities = CAPABILITIES })
       end
       return true, id
     end,
@@ -67,34 +62,29 @@ local function connect(dispatchers)
       return true
     end,
     is_closing = function()
-      return closing
+      return is_closing
     end,
     terminate = terminate,
   }
+end
+
+---@param command lsp.Command
+local function start_task(command)
+  server.execute('tenon.task', command.arguments[1] --[[@as table]])
+  stop()
 end
 
 ---@param buf integer
 function M.attach(buf)
   local is_file = vim.api.nvim_buf_is_loaded(buf) and vim.startswith(documents.uri(buf) or '', 'file:')
   if is_file and not server.client() then
-    vim.lsp.start({
-      name = NAME,
-      cmd = connect,
-      commands = {
-        ['tenon.task'] = function(command)
-          server.execute('tenon.task', command.arguments[1] --[[@as table]])
-          retire()
-        end,
-      },
-    }, { bufnr = buf })
+    vim.lsp.start({ name = NAME, cmd = connect, commands = { ['tenon.task'] = start_task } }, { bufnr = buf })
   end
 end
 
-require('tenon.core.events').listen(function(event)
-  if event.type ~= 'server_started' then
-    return
-  elseif not was_asked then
-    return retire()
+events.on('server_started', function()
+  if not was_asked then
+    return stop()
   end
   -- It has yet to answer. Neovim awaits one answer for each attached client, and the server is now one of them.
   for _, client in ipairs(vim.lsp.get_clients({ name = NAME })) do

@@ -1,9 +1,11 @@
 -- Remembers the texts that the server was sent, since an edit may be made against any recent one.
 --
 -- Only the newest is kept whole. Each older one is the lines in which it differs from the next.
+local text = require('tenon.buffer.text')
+
 local M = {}
 
-local MOST_KEPT = 300 -- half a minute of typing
+local MAX_VERSIONS = 300 -- This is half a minute of typing.
 
 ---@class tenon.OlderVersion
 ---@field version integer
@@ -21,27 +23,30 @@ local MOST_KEPT = 300 -- half a minute of typing
 ---@param separator string
 ---@return string[]
 local function split(content, separator)
-  local lines, start = {}, 1
+  local lines = {}
+  local start = 1
   while start <= #content do
     local stop = content:find(separator, start, true) or #content
-    lines[#lines + 1], start = content:sub(start, stop), stop + 1
+    table.insert(lines, content:sub(start, stop))
+    start = stop + 1
   end
   return lines
 end
 
+---Replace `count` lines after the first `first` ones.
 ---@param lines string[]
 ---@param first integer
 ---@param count integer
 ---@param new string[]
 local function splice(lines, first, count, new)
-  local length, by = #lines, #new - count
-  if by > 0 then
-    for index = length, first + count + 1, -1 do
-      lines[index + by] = lines[index]
+  local growth = #new - count
+  if growth > 0 then
+    for index = #lines, first + count + 1, -1 do
+      lines[index + growth] = lines[index]
     end
-  elseif by < 0 then
-    for index = first + count + 1, length - by do
-      lines[index + by] = lines[index]
+  elseif growth < 0 then
+    for index = first + count + 1, #lines - growth do -- The nils after the end move too, and shorten the list.
+      lines[index + growth] = lines[index]
     end
   end
   for index, line in ipairs(new) do
@@ -51,48 +56,55 @@ end
 
 ---@param version integer
 ---@param content string
----@param separator string
 ---@return tenon.TextHistory
-function M.begin(version, content, separator)
+function M.new(version, content)
+  local separator = text.separator(content)
   return { separator = separator, version = version, lines = split(content, separator), older = {} }
 end
 
----@param versions tenon.TextHistory
+---@param history tenon.TextHistory
 ---@param version integer
 ---@param change lsp.TextDocumentContentChangeEvent Of whole lines, or of the whole text.
-function M.add(versions, version, change)
-  local lines, new, range = versions.lines, split(change.text, versions.separator), change.range
-  local first, after = range and range.start.line or 0, range and range['end'].line or #lines
-  local head, tail = 0, #new
+function M.add(history, version, change)
+  local lines = history.lines
+  local new = split(change.text, history.separator)
+  local first = change.range and change.range.start.line or 0
+  local after = change.range and change.range['end'].line or #lines
+  local head = 0
+  local tail = #new
   while first < after and head < tail and lines[first + 1] == new[head + 1] do
-    first, head = first + 1, head + 1
+    first = first + 1
+    head = head + 1
   end
   while first < after and head < tail and lines[after] == new[tail] do
-    after, tail = after - 1, tail - 1
+    after = after - 1
+    tail = tail - 1
   end
-  table.insert(versions.older, 1, {
-    version = versions.version,
-    first = first,
-    count = tail - head,
-    lines = vim.list_slice(lines, first + 1, after),
-  })
-  versions.older[MOST_KEPT + 1], versions.version = nil, version
+  local replaced = vim.list_slice(lines, first + 1, after)
+  table.insert(
+    history.older,
+    1,
+    { version = history.version, first = first, count = tail - head, lines = replaced }
+  )
+  history.older[MAX_VERSIONS + 1] = nil
+  history.version = version
   splice(lines, first, after - first, vim.list_slice(new, head + 1, tail))
 end
 
----@param versions tenon.TextHistory
+---@param history tenon.TextHistory
 ---@param version integer
----@return string? text None if it has been forgotten.
-function M.text(versions, version)
-  local lines, reached = vim.list_slice(versions.lines), versions.version
-  for _, older in ipairs(versions.older) do
-    if reached == version then
-      break
-    end
-    splice(lines, older.first, older.count, older.lines)
-    reached = older.version
+---@return string? text Nil if it has been forgotten.
+function M.text(history, version)
+  local lines = vim.list_slice(history.lines)
+  if version == history.version then
+    return table.concat(lines)
   end
-  return reached == version and table.concat(lines) or nil
+  for _, older in ipairs(history.older) do
+    splice(lines, older.first, older.count, older.lines)
+    if older.version == version then
+      return table.concat(lines)
+    end
+  end
 end
 
 return M

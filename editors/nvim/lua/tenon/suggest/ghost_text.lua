@@ -1,4 +1,4 @@
--- The suggestion on show. It holds only for the text and the cursor that it was made for.
+-- The suggestion that is shown. It holds only for the text and the cursor that it was made for.
 local documents = require('tenon.server.documents')
 
 local api = vim.api
@@ -6,6 +6,7 @@ local api = vim.api
 local M = {}
 
 local namespace = api.nvim_create_namespace('tenon.suggestion')
+local INSERT = "<Cmd>lua require('tenon.suggest.ghost_text').insert()<CR>"
 
 ---@class tenon.InsertPosition The cursor in Insert mode, in one version of a buffer.
 ---@field buf integer
@@ -14,19 +15,20 @@ local namespace = api.nvim_create_namespace('tenon.suggestion')
 ---@field before string The line up to the cursor.
 ---@field after string
 
----@type { spot: tenon.InsertPosition, text: string, outdated: boolean? }?
+---@type { position: tenon.InsertPosition, text: string, outdated: boolean? }?
 local shown
----@type { spot: tenon.InsertPosition, text: string, length: integer }? Accepted, and about to be inserted.
+---@type { position: tenon.InsertPosition, text: string, length: integer }? What is about to be inserted.
 local accepted
 
----@return tenon.InsertPosition? spot None outside Insert mode, or outside a file.
+---@return tenon.InsertPosition? position Nil outside Insert mode, or outside a file.
 function M.position()
   local buf = api.nvim_get_current_buf()
-  if api.nvim_get_mode().mode:sub(1, 1) ~= 'i' or not documents.uri(buf) then
+  if not api.nvim_get_mode().mode:find('^i') or not documents.uri(buf) then
     return nil
   end
   local row, column = unpack(api.nvim_win_get_cursor(0))
-  local line, tick = api.nvim_get_current_line(), api.nvim_buf_get_changedtick(buf)
+  local line = api.nvim_get_current_line()
+  local tick = api.nvim_buf_get_changedtick(buf)
   return { buf = buf, tick = tick, row = row - 1, before = line:sub(1, column), after = line:sub(column + 1) }
 end
 
@@ -35,42 +37,35 @@ function M.is_shown()
   return shown ~= nil
 end
 
----@return boolean cleared
 function M.clear()
-  local was = shown
-  shown = nil
-  if was and api.nvim_buf_is_valid(was.spot.buf) then
-    api.nvim_buf_clear_namespace(was.spot.buf, namespace, 0, -1)
+  if shown and api.nvim_buf_is_valid(shown.position.buf) then
+    api.nvim_buf_clear_namespace(shown.position.buf, namespace, 0, -1)
   end
-  return was ~= nil
+  shown = nil
 end
 
----Notices changes to other lines. The changedtick cannot tell them from typing, or from a menu opening.
----@param watched { spot: tenon.InsertPosition, outdated: boolean? }
-local function watch(watched)
-  api.nvim_buf_attach(watched.spot.buf, false, {
-    on_lines = function(_, _, _, first, last, new_last)
-      local row = watched.spot.row
-      watched.outdated = watched.outdated or first ~= row or last ~= row + 1 or new_last ~= row + 1
-      return watched ~= shown
-    end,
-  })
-end
-
----@param spot tenon.InsertPosition
+---@param position tenon.InsertPosition
 ---@param text string
-function M.show(spot, text)
+function M.show(position, text)
   M.clear()
   if text == '' then
     return
   end
-  shown = { spot = spot, text = text:gsub('\r\n?', '\n') }
-  watch(shown)
+  local suggestion = { position = position, text = text:gsub('\r\n?', '\n') }
+  shown = suggestion
+  -- The changedtick cannot tell a change of another line from typing, or from a menu opening.
+  api.nvim_buf_attach(position.buf, false, {
+    on_lines = function(_, _, _, first, last, new_last)
+      local is_own_line = first == position.row and last == first + 1 and new_last == last
+      suggestion.outdated = suggestion.outdated or not is_own_line
+      return suggestion ~= shown
+    end,
+  })
   local lines = {}
-  for line in vim.gsplit(shown.text:gsub('\t', (' '):rep(vim.bo[spot.buf].tabstop)), '\n') do
+  for line in vim.gsplit(suggestion.text:gsub('\t', (' '):rep(vim.bo[position.buf].tabstop)), '\n') do
     table.insert(lines, { { line, 'TenonSuggestion' } })
   end
-  api.nvim_buf_set_extmark(spot.buf, namespace, spot.row, #spot.before, {
+  api.nvim_buf_set_extmark(position.buf, namespace, position.row, #position.before, {
     virt_text = table.remove(lines, 1),
     virt_text_pos = 'inline',
     virt_lines = lines,
@@ -78,23 +73,25 @@ function M.show(spot, text)
   })
 end
 
----@param spot tenon.InsertPosition
 ---@param earlier tenon.InsertPosition
----@return string? typed None if the line differs in any other way.
-local function typed_since(spot, earlier)
-  local same_line = spot.buf == earlier.buf and spot.row == earlier.row and spot.after == earlier.after
-  if same_line and vim.startswith(spot.before, earlier.before) then
-    return spot.before:sub(#earlier.before + 1)
+---@return string? typed Nil if the cursor's line differs in any other way.
+local function typed_since(earlier)
+  local now = M.position()
+  local is_same_line = now
+    and now.buf == earlier.buf
+    and now.row == earlier.row
+    and now.after == earlier.after
+  if now and is_same_line and vim.startswith(now.before, earlier.before) then
+    return now.before:sub(#earlier.before + 1)
   end
 end
 
----Shortens the suggestion if the user has typed along it, and drops it after any other change.
+---Shorten the suggestion if the user has typed along it, and drop it after any other change.
 ---@return boolean remains
-function M.follow()
-  local spot = shown and not shown.outdated and M.position()
-  local typed = shown and spot and typed_since(spot, shown.spot)
-  if shown and spot and typed and vim.startswith(shown.text, typed) then
-    M.show(spot, shown.text:sub(#typed + 1))
+function M.follow_typing()
+  local typed = shown and not shown.outdated and typed_since(shown.position)
+  if shown and typed and vim.startswith(shown.text, typed) then
+    M.show(assert(M.position()), shown.text:sub(#typed + 1))
   else
     M.clear()
   end
@@ -105,29 +102,28 @@ end
 ---@param length fun(text: string): integer How many bytes to take.
 ---@return boolean accepted
 function M.accept(length)
-  -- Keys that come in a burst fire no autocommand between them.
-  if not M.follow() or not shown then
+  M.follow_typing() -- Keys that come in a burst fire no autocommand between them.
+  if not shown then
     return false
   end
-  accepted = { spot = shown.spot, text = shown.text, length = length(shown.text) }
+  accepted = { position = shown.position, text = shown.text, length = length(shown.text) }
   local close_menu = vim.fn.pumvisible() == 1 and '<C-x><C-z>' or ''
-  api.nvim_feedkeys(
-    vim.keycode(close_menu .. "<Cmd>lua require('tenon.suggest.ghost_text').insert()<CR>"),
-    'in',
-    false
-  )
+  api.nvim_feedkeys(vim.keycode(close_menu .. INSERT), 'in', false)
   return true
 end
 
 function M.insert()
-  local taken, spot = accepted, M.position()
+  local taken = accepted
   accepted = nil
-  if not (taken and spot and typed_since(spot, taken.spot) == '') then
+  if not taken or typed_since(taken.position) ~= '' then
     return
   end
-  local lines, column = vim.split(taken.text:sub(1, taken.length), '\n'), #spot.before
-  api.nvim_buf_set_text(spot.buf, spot.row, column, spot.row, column, lines)
-  api.nvim_win_set_cursor(0, { spot.row + #lines, (#lines == 1 and column or 0) + #lines[#lines] })
+  local lines = vim.split(taken.text:sub(1, taken.length), '\n')
+  local row = taken.position.row
+  local column = #taken.position.before
+  api.nvim_buf_set_text(0, row, column, row, column, lines)
+  local last_line_start = #lines == 1 and column or 0
+  api.nvim_win_set_cursor(0, { row + #lines, last_line_start + #lines[#lines] })
   M.show(assert(M.position()), taken.text:sub(taken.length + 1))
 end
 

@@ -1,230 +1,201 @@
 -- Suggestions at the cursor: when to ask for one, and the keys' actions.
--- Only `accept`, `accept_word`, `accept_line` and `dismiss` are public.
+-- Only `accept`, `accept_word`, `accept_line` and `dismiss` are public. They may be used in an `expr` mapping.
 --
 -- vim.lsp.inline_completion would show and accept a late answer for older text, and cannot accept a part.
+local autocmds = require('tenon.core.autocmds')
 local documents = require('tenon.server.documents')
 local events = require('tenon.core.events')
 local ghost_text = require('tenon.suggest.ghost_text')
+local notify = require('tenon.core.notify')
 local server = require('tenon.server')
-
-local api = vim.api
 
 local M = {}
 
 local DEBOUNCE_MS = 40 -- The server waits a little more before it asks a model.
-local INVOKED, AUTOMATIC = 1, 2
+local TRIGGER = { invoked = 1, automatic = 2 }
+
+---@alias tenon.SuggestRequest { position: tenon.InsertPosition, cancel?: fun() }
 
 ---@type boolean? The user's choice since Neovim started, which wins over the settings.
 local chosen
 local configured = false
----@type { spot: tenon.InsertPosition, client?: vim.lsp.Client, id?: integer }? The request that is due or on its way.
-local asking
----@type tenon.InsertPosition? Where the cursor was at the last look.
-local last
----@type fun()[]
-local watchers = {}
+---@type tenon.SuggestRequest? The request that is due or on its way.
+local pending
+---@type tenon.InsertPosition?
+local last_position
 
-local function notify_watchers()
-  for _, watcher in ipairs(watchers) do
-    watcher()
-  end
-end
+---@type fun() Called after an answer, a dismissal, or a change of the setting.
+M.on_change = function() end
 
 ---@return boolean
-local function is_supported()
-  local supported = vim.fn.has('nvim-0.12') == 1
-  if not supported then
-    vim.notify('Tenon: suggestions need Neovim 0.12 or newer.', vim.log.levels.WARN)
+local function check_version()
+  local is_supported = vim.fn.has('nvim-0.12') == 1
+  if not is_supported then
+    notify.warn('suggestions need Neovim 0.12 or newer.')
   end
-  return supported
+  return is_supported
 end
 
 local function cancel()
-  if asking and asking.id and not asking.client:is_stopped() then
-    asking.client:cancel_request(asking.id)
+  if pending and pending.cancel then
+    pending.cancel()
   end
-  asking = nil
+  pending = nil
 end
 
----@param request table
+---@param request tenon.SuggestRequest
 ---@return boolean
 local function is_wanted(request)
-  return asking == request and vim.deep_equal(request.spot, ghost_text.position())
+  return pending == request and vim.deep_equal(request.position, ghost_text.position())
 end
 
----@param request table
----@param client vim.lsp.Client
----@param kind integer
-local function send(request, client, kind)
-  local spot = request.spot
-  local uri = is_wanted(request) and documents.uri(spot.buf)
-  if not uri then
-    return
-  end
-  local _, id = client:request('textDocument/inlineCompletion', {
-    textDocument = { uri = uri },
-    position = { line = spot.row, character = #spot.before },
-    context = { triggerKind = kind },
-  }, function(_, result)
-    request.id = nil
+---@param request tenon.SuggestRequest
+---@param trigger integer
+local function send(request, trigger)
+  local function on_answer(_, result)
     if not is_wanted(request) then
       return
     end
-    asking = nil
+    pending = nil
     local text = vim.tbl_get(result or {}, 'items', 1, 'insertText')
     if text then
-      ghost_text.show(spot, text)
-    elseif kind == INVOKED then
-      vim.notify('Tenon: no suggestion here.')
+      ghost_text.show(request.position, text)
+    elseif trigger == TRIGGER.invoked then
+      notify.info('no suggestion here.')
     end
-    notify_watchers()
-  end, spot.buf)
-  request.client, request.id = client, id
+    M.on_change()
+  end
+  if is_wanted(request) then
+    local params = { context = { triggerKind = trigger } }
+    request.cancel = server.request_at_cursor('textDocument/inlineCompletion', params, on_answer)
+  end
 end
 
----@param spot tenon.InsertPosition
-local function ask_soon(spot)
-  local request = { spot = spot }
-  asking = request
+---@param position tenon.InsertPosition
+local function ask_soon(position)
+  local request = { position = position }
+  pending = request
   vim.defer_fn(function()
-    local client = server.client()
-    if client and M.is_enabled() then
-      send(request, client, AUTOMATIC)
-    elseif asking == request then
-      asking = nil
-      notify_watchers()
+    if server.client() and M.is_enabled() then
+      send(request, TRIGGER.automatic)
+    elseif pending == request then
+      pending = nil
+      M.on_change()
     end
   end, DEBOUNCE_MS)
 end
 
----Typing, or entering Insert mode, asks. Merely moving the cursor does not.
-local function look()
-  local spot, previous = ghost_text.position(), last
-  if vim.deep_equal(spot, previous) then
+---Ask after typing, or on entering Insert mode. Merely moving the cursor asks for nothing.
+local function on_cursor_or_text_changed()
+  local position = ghost_text.position()
+  if vim.deep_equal(position, last_position) then
     return
   end
-  last = spot
+  local has_typed = position and (not last_position or last_position.tick ~= position.tick)
+  last_position = position
   cancel()
-  if not ghost_text.follow() and spot and (not previous or previous.tick ~= spot.tick) then
-    ask_soon(spot)
+  if not ghost_text.follow_typing() and position and has_typed then
+    ask_soon(position)
   end
 end
 
 local function restart()
-  if not asking then
-    last = nil
-    look()
-  end
+  cancel()
+  last_position = nil
+  on_cursor_or_text_changed()
 end
 
----The settings may be in a file, which only the server reads.
+---The setting may be in a file, which only the server reads.
 local function fetch_setting()
-  local client, uri = server.client(), documents.uri(api.nvim_get_current_buf())
+  local client = server.client()
   if not client or chosen ~= nil then
     return
   end
   ---@diagnostic disable-next-line: param-type-mismatch
-  client:request('tenon/status', uri and { uri = uri } or server.folder_params(), function(_, status)
-    local was = configured
+  client:request('tenon/status', { uri = documents.uri(0) or server.cwd_uri() }, function(_, status)
+    local was_configured = configured
     configured = status ~= nil and status.suggest
-    if configured and not was then
-      cancel()
+    if configured and not was_configured then
       restart()
     end
-    notify_watchers()
+    M.on_change()
   end)
 end
 
 ---@return boolean enabled Whether suggestions come as the user types.
 function M.is_enabled()
-  if chosen == nil then
-    return configured
-  end
-  return chosen
+  return chosen or (chosen == nil and configured)
 end
 
----@return boolean asking Whether a suggestion may be about to show.
-function M.is_asking()
-  return asking ~= nil
-end
-
----@param watcher fun() Called after an answer, a dismissal, or a change of the setting.
-function M.watch(watcher)
-  table.insert(watchers, watcher)
+---@return boolean pending Whether a suggestion may be about to show.
+function M.is_pending()
+  return pending ~= nil
 end
 
 function M.setup()
   if vim.fn.has('nvim-0.12') == 0 then
     return
   end
-  local group = api.nvim_create_augroup('tenon.suggest', {})
-  -- ModeChanged, since CTRL-C fires no InsertLeave.
-  api.nvim_create_autocmd(
-    { 'ModeChanged', 'BufEnter', 'CursorMovedI', 'TextChangedI', 'TextChangedP' },
-    { group = group, callback = look }
-  )
+  local on = autocmds.group('suggest')
+  -- ModeChanged is there because CTRL-C fires no InsertLeave.
+  on({ 'ModeChanged', 'BufEnter', 'CursorMovedI', 'TextChangedI', 'TextChangedP' }, on_cursor_or_text_changed)
   -- Without a listener for this, Neovim runs an `expr` mapping before it inserts the keys typed just ahead.
-  api.nvim_create_autocmd('InsertCharPre', { group = group, callback = cancel })
-  api.nvim_create_autocmd('InsertEnter', { group = group, callback = fetch_setting })
-  events.listen(function(event)
-    local client = event.type == 'server_started' and server.client()
-    if client then
-      vim.lsp.inline_completion.enable(false, { client_id = client.id }) -- It would draw each one again.
-      fetch_setting()
-    end
+  on('InsertCharPre', cancel)
+  on('InsertEnter', fetch_setting)
+  events.on('server_started', function(event)
+    vim.lsp.inline_completion.enable(false, { client_id = event.client.id }) -- It would draw each one again.
+    fetch_setting()
   end)
 end
 
----Turns suggestions as you type on or off, until Neovim exits.
----@param on boolean
-function M.enable(on)
-  if not is_supported() then
+---Turn suggestions as you type on or off, until Neovim exits.
+---@param enabled boolean
+function M.enable(enabled)
+  if not check_version() then
     return
   end
-  chosen = on
-  server.configure({ suggest = { enabled = chosen } })
+  chosen = enabled
+  server.configure({ suggest = { enabled = enabled } })
   M.dismiss()
-  if chosen then
-    server.ensure(function()
-      cancel()
-      restart()
-    end)
+  if enabled then
+    server.ensure(restart)
   end
 end
 
 function M.toggle()
-  ---@param was boolean
-  local function flip(was)
-    M.enable(not was)
-    vim.notify('Tenon: suggestions are ' .. (was and 'off.' or 'on.'))
+  ---@param was_enabled boolean
+  local function flip(was_enabled)
+    M.enable(not was_enabled)
+    notify.info(was_enabled and 'suggestions are off.' or 'suggestions are on.')
   end
   if chosen ~= nil then
     flip(chosen)
-  elseif is_supported() then
-    server.request('tenon/status', server.folder_params(), function(status)
+  elseif check_version() then
+    server.request('tenon/status', { uri = server.cwd_uri() }, function(status)
       flip(status.suggest)
     end)
   end
 end
 
----Asks for one suggestion, even if they are off. For Insert mode.
+---Ask for one suggestion, even if they are off.
 function M.trigger()
-  if not is_supported() then
+  if not check_version() then
     return
   end
-  local spot = ghost_text.position()
-  if not spot then
-    return vim.notify('Tenon: suggestions are for Insert mode, in a file.', vim.log.levels.WARN)
+  local position = ghost_text.position()
+  if not position then
+    return notify.warn('suggestions are for Insert mode, in a file.')
   end
   cancel()
-  local request = { spot = spot }
-  asking, last = request, spot
-  server.ensure(vim.schedule_wrap(function(client)
-    send(request, client, INVOKED)
+  local request = { position = position }
+  pending = request
+  last_position = position
+  server.ensure(vim.schedule_wrap(function()
+    send(request, TRIGGER.invoked)
   end))
 end
 
----@return boolean accepted False if there is no suggestion. Like the two below, it may be used in an `expr` mapping.
+---@return boolean accepted False if there is no suggestion.
 function M.accept()
   return ghost_text.accept(string.len)
 end
@@ -245,11 +216,12 @@ end
 
 ---@return boolean dismissed False if there was no suggestion.
 function M.dismiss()
+  local was_shown = ghost_text.is_shown()
   cancel()
-  last = ghost_text.position()
-  local cleared = ghost_text.clear()
-  notify_watchers()
-  return cleared
+  last_position = ghost_text.position()
+  ghost_text.clear()
+  M.on_change()
+  return was_shown
 end
 
 return M

@@ -1,5 +1,5 @@
 -- The highlight groups, which a colour scheme or the user may override.
-local M = {}
+local autocmds = require('tenon.core.autocmds')
 
 local GROUPS = {
   TenonUser = { link = 'Title' },
@@ -28,10 +28,5 @@ local function define()
   end
 end
 
-function M.setup()
-  define()
-  local group = vim.api.nvim_create_augroup('tenon.highlights', {})
-  vim.api.nvim_create_autocmd('ColorScheme', { group = group, callback = define })
-end
-
-return M
+define()
+autocmds.group('highlights')('ColorScheme', define)

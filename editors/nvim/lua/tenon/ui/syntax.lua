@@ -3,7 +3,7 @@ local api = vim.api
 
 local M = {}
 
-local MOST_BYTES = 30000 -- More would be felt as a pause.
+local MAX_BYTES = 30000 -- More would be felt as a pause.
 
 ---@alias tenon.Span { from: integer, to: integer, group: string } Bytes from 0, without `to`.
 ---@alias tenon.Paint fun(row: integer, from: integer, to: integer, group: string) Rows count from 1.
@@ -14,20 +14,21 @@ local MOST_BYTES = 30000 -- More would be felt as a pause.
 ---@param paint tenon.Paint
 ---@return boolean has_parser
 local function by_parser(lines, first, filetype, paint)
-  local language = vim.treesitter.language.get_lang(filetype)
-  local query = language
-    and vim.treesitter.language.add(language)
-    and vim.treesitter.query.get(language, 'highlights')
-  if not (language and query) then
+  local language = vim.treesitter.language.get_lang(filetype) or filetype
+  local query = vim.treesitter.language.add(language) and vim.treesitter.query.get(language, 'highlights')
+  if not query then
     return false
   end
   local source = table.concat(lines, '\n')
   local root = vim.treesitter.get_string_parser(source, language):parse()[1]:root()
   for id, node in query:iter_captures(root, source, first - 1, #lines) do
-    local name, top, from, bottom, to = query.captures[id], node:range()
+    local name = query.captures[id]
+    local top, from, bottom, to = node:range()
     if not (name:find('^_') or name:find('spell$') or name == 'conceal') then
       for row = math.max(top + 1, first), math.min(bottom + 1, #lines) do
-        paint(row, row == top + 1 and from or 0, row == bottom + 1 and to or #lines[row], '@' .. name)
+        local start = row == top + 1 and from or 0
+        local stop = row == bottom + 1 and to or #lines[row]
+        paint(row, start, stop, '@' .. name)
       end
     end
   end
@@ -59,7 +60,7 @@ end
 ---@param groups table<integer, string> By byte.
 ---@param length integer
 ---@return tenon.Span[]
-local function runs(groups, length)
+local function to_spans(groups, length)
   local spans = {}
   for byte = 0, length - 1 do
     if groups[byte] and groups[byte] == groups[byte - 1] then
@@ -71,22 +72,21 @@ local function runs(groups, length)
   return spans
 end
 
----@param name string A language, or a file's extension.
----@return string filetype
-function M.filetype_of(name)
-  return vim.filetype.match({ filename = 'a.' .. name }) or name
-end
-
 ---@param lines string[]
 ---@param filetype string
 ---@param above? string[] The lines before them, which may have opened a string or a comment.
 ---@return tenon.Span[][] spans For each line, in order. Those of a very long text end early.
-function M.of(lines, filetype, above)
-  local all, groups, bytes = vim.list_slice(above or {}), {}, 0
+function M.spans(lines, filetype, above)
+  if #lines == 0 or not filetype:find('^[%w_.]+$') then
+    return {}
+  end
+  local all = vim.list_slice(above or {})
   local first = #all + 1
-  for _, line in ipairs(filetype:find('^[%w_.]+$') and lines or {}) do
+  local groups = {}
+  local bytes = 0
+  for _, line in ipairs(lines) do
     bytes = bytes + #line + 1
-    if bytes > MOST_BYTES then
+    if bytes > MAX_BYTES then
       break
     end
     table.insert(all, line)
@@ -98,15 +98,13 @@ function M.of(lines, filetype, above)
       groups[row - first + 1][byte] = group
     end
   end
-  if #groups > 0 then
-    local ok, parsed = pcall(by_parser, all, first, filetype, paint)
-    if not (ok and parsed) then
-      pcall(by_syntax_file, all, first, filetype, paint)
-    end
+  local ok, has_parser = pcall(by_parser, all, first, filetype, paint)
+  if not (ok and has_parser) then
+    pcall(by_syntax_file, all, first, filetype, paint)
   end
   local spans = {}
-  for index, of_line in ipairs(groups) do
-    spans[index] = runs(of_line, #lines[index])
+  for index, line_groups in ipairs(groups) do
+    spans[index] = to_spans(line_groups, #lines[index])
   end
   return spans
 end

@@ -1,52 +1,62 @@
--- Opens files in windows that are meant for them, and so never in the panel's.
+-- Finds windows and makes buffers for them. A file opens in a window that is meant for files, never the panel's.
 local api = vim.api
 
 local M = {}
 
+---@param buf integer
+---@return integer? win The buffer's window in this tab page.
+function M.showing(buf)
+  local win = api.nvim_buf_is_loaded(buf) and vim.fn.bufwinid(buf) or -1
+  return win ~= -1 and win or nil
+end
+
+---Make a buffer that lasts as long as its window. Undo cannot empty it, and its text sets no options.
+---@param lines string[]
+---@return integer buf
+function M.scratch_buffer(lines)
+  local buf = api.nvim_create_buf(false, true)
+  vim.bo[buf].bufhidden = 'wipe'
+  vim.bo[buf].modeline = false
+  vim.bo[buf].undolevels = -1
+  api.nvim_buf_set_lines(buf, 0, -1, true, lines)
+  vim.bo[buf].undolevels = vim.go.undolevels
+  return buf
+end
+
+---Escape text for a status line, where `%` starts an item.
+---@param text string
+---@return string
+function M.escape_statusline(text)
+  local printable = vim.fn.strtrans((text:gsub('%z', '\n')))
+  return (printable:gsub('%%', '%%%%'))
+end
+
 ---@param win integer
 ---@return boolean
-local function takes_files(win)
+local function is_for_files(win)
   return win ~= 0
     and vim.bo[api.nvim_win_get_buf(win)].buftype == ''
     and api.nvim_win_get_config(win).relative == ''
     and not vim.wo[win].winfixbuf
 end
 
+---Go to a buffer, so that CTRL-O leads back.
 ---@param buf integer
 function M.enter(buf)
-  local win = api.nvim_get_current_buf() == buf and api.nvim_get_current_win() or vim.fn.bufwinid(buf)
-  if win == -1 then
+  if api.nvim_get_current_buf() ~= buf then
     local previous = vim.fn.win_getid(vim.fn.winnr('#'))
-    win = vim
-      .iter({ api.nvim_get_current_win(), previous, unpack(api.nvim_tabpage_list_wins(0)) })
-      :find(takes_files)
-  end
-  if win then
-    api.nvim_set_current_win(win)
-  else
-    vim.cmd('topleft new')
+    local candidates = { api.nvim_get_current_win(), previous, unpack(api.nvim_tabpage_list_wins(0)) }
+    local win = M.showing(buf) or vim.iter(candidates):find(is_for_files)
+    if win then
+      api.nvim_set_current_win(win)
+    else
+      vim.cmd('topleft new')
+    end
   end
   vim.cmd("normal! m'")
   if api.nvim_get_current_buf() ~= buf then
     vim.bo[buf].buflisted = true
     vim.cmd('silent hide buffer ' .. buf)
-  end
-end
-
----As `gF` does.
-function M.enter_file_at_cursor()
-  local name = vim.fn.expand('<cfile>')
-  local path = vim.fn.findfile(name, ',,') --[[@as string]]
-  if path == '' then
-    return vim.notify('Tenon: there is no such file.', vim.log.levels.WARN)
-  end
-  local text = api.nvim_get_current_line()
-  local from = math.max(vim.fn.col('.') - #name, 1)
-  local line = tonumber(text:match(vim.pesc(name) .. '[`"]?[:(, ]+l?i?n?e? ?(%d+)', from))
-  M.enter(vim.fn.bufadd(path))
-  if line then
-    vim.fn.cursor(math.min(line, vim.fn.line('$')), 1)
-    vim.cmd('normal! zv')
   end
 end
 
