@@ -1,7 +1,7 @@
 import pytest
 
 from tenon.core.errors import ToolError
-from tenon.text.omission_detection import refuse_stand_ins
+from tenon.text.omission_detection import reject_omissions
 
 OLD = "start();\nload();\ncheck();\nsave();\n"
 
@@ -30,10 +30,10 @@ OLD = "start();\nload();\ncheck();\nsave();\n"
 )
 def test_a_placeholder_is_refused_where_it_drops_code(line):
     with pytest.raises(ToolError, match="placeholder"):
-        refuse_stand_ins(OLD, f"start();\n{line}\n")
-    refuse_stand_ins("", line)
-    refuse_stand_ins(OLD, OLD + line)
-    refuse_stand_ins(OLD + line, line)
+        reject_omissions(OLD, f"start();\n{line}\n")
+    reject_omissions("", line)
+    reject_omissions(OLD, OLD + line)
+    reject_omissions(OLD + line, line)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_placeholder_is_refused_where_it_drops_code(line):
     ],
 )
 def test_honest_text_passes(line):
-    refuse_stand_ins(OLD, f"start();\n{line}\n")
+    reject_omissions(OLD, f"start();\n{line}\n")
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_honest_text_passes(line):
 )
 def test_a_gutter_is_refused(old, new):
     with pytest.raises(ToolError, match="line number"):
-        refuse_stand_ins(old, new)
+        reject_omissions(old, new)
 
 
 @pytest.mark.parametrize(
@@ -79,4 +79,4 @@ def test_a_gutter_is_refused(old, new):
     ],
 )
 def test_tables_and_patterns_are_no_gutter(old, new):
-    refuse_stand_ins(old, new)
+    reject_omissions(old, new)

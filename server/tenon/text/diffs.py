@@ -10,55 +10,68 @@ _WIDEST_MARGIN = 20_000  # characters
 
 
 def text_hunks(old: str, new: str, *, cr_is_text: bool = False) -> list[Hunk]:
-    """Only the stretch that differs is split, with a margin that shows which of its lines are commonplace."""
+    """Return the hunks that turn `old` into `new`.
+
+    Only the part that differs is split into lines, with a margin that shows which of them are commonplace.
+    """
     head, tail = shared_ends(old, new)
-    margin = min(4 * (max(len(old), len(new)) - head - tail) + 200, _WIDEST_MARGIN)
-    head, tail = max(head - margin, 0), max(tail - margin, 0)
+    differing_length = max(len(old), len(new)) - head - tail
+    margin = min(4 * differing_length + 200, _WIDEST_MARGIN)
+    head = max(head - margin, 0)
+    tail = max(tail - margin, 0)
+    # The part that is compared must consist of whole lines.
     head = old.rfind("\n", 0, head) + 1
-    tail = len(old) - (old.find("\n", len(old) - tail) + 1 or len(old))
+    tail_start = old.find("\n", len(old) - tail) + 1 or len(old)
+    tail = len(old) - tail_start
     skipped = count_line_ends(old, 0, head, cr_is_text=cr_is_text)
-    before, after = (Lines(text[head : len(text) - tail], cr_is_text=cr_is_text)[:] for text in (old, new))
-    return [Hunk(one.start + skipped, one.end + skipped, one.lines) for one in hunks_between(before, after)]
+    before = Lines(old[head : len(old) - tail], cr_is_text=cr_is_text)[:]
+    after = Lines(new[head : len(new) - tail], cr_is_text=cr_is_text)[:]
+    hunks = hunks_between(before, after)
+    return [Hunk(hunk.start + skipped, hunk.end + skipped, hunk.lines) for hunk in hunks]
 
 
 def shared_ends(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, int]:
-    """How many items both have at the start and, of the rest, at the end."""
+    """Return the lengths of the common prefix and of the common suffix, which never overlap."""
     from rapidfuzz.distance import Postfix, Prefix
 
     head = Prefix.similarity(old, new)
-    return head, min(Postfix.similarity(old, new), min(len(old), len(new)) - head)
+    longest_tail = min(len(old), len(new)) - head
+    return head, min(Postfix.similarity(old, new), longest_tail)
 
 
 def apply_to_text(text: str, hunks: Iterable[Hunk]) -> str:
-    """The hunks must be in order and must not overlap."""
-    lines, pieces, at = Lines(text), list[str](), 0
+    """Return the text with the hunks applied. They must be in order and must not overlap."""
+    lines = Lines(text)
+    pieces: list[str] = []
+    position = 0
     for hunk in hunks:
-        pieces += [text[at : lines.offset(hunk.start)], *hunk.lines]
-        at = lines.offset(hunk.end)
-    return "".join([*pieces, text[at:]])
+        pieces += [text[position : lines.offset(hunk.start)], *hunk.lines]
+        position = lines.offset(hunk.end)
+    return "".join([*pieces, text[position:]])
 
 
 def apply_hunks(old: Sequence[str], hunks: Iterable[Hunk]) -> list[str]:
-    """The hunks must be in order and must not overlap."""
+    """Return the lines with the hunks applied. They must be in order and must not overlap."""
     lines: list[str] = []
-    at = 0
+    position = 0
     for hunk in hunks:
-        lines += old[at : hunk.start]
+        lines += old[position : hunk.start]
         lines += hunk.lines
-        at = hunk.end
-    return [*lines, *old[at:]]
+        position = hunk.end
+    return [*lines, *old[position:]]
 
 
 def keep_line_ends(old: str, new: str) -> str:
-    """`new`, where unchanged lines end as in `old` and the others as their neighbours there do."""
+    """Return `new` with the line ends of `old`. A changed line ends as its neighbour in `old` does."""
     if not old or ("\r" not in old and "\r" not in new):
         return new
-    before, after = split_lines(old), split_lines(new)
+    before = split_lines(old)
+    after = split_lines(new)
     usual = line_end(old)
+    bare_before = [without_line_end(line) for line in before]
+    bare_after = [without_line_end(line) for line in after]
     hunks = []
-    for hunk in shortest_hunks(
-        [without_line_end(line) for line in before], [without_line_end(line) for line in after]
-    ):
+    for hunk in shortest_hunks(bare_before, bare_after):
         near = before[min(hunk.start, len(before) - 1)]
         end = near[len(without_line_end(near)) :] or usual
         hunks.append(Hunk(hunk.start, hunk.end, tuple(line + end for line in hunk.lines)))
@@ -71,7 +84,7 @@ def keep_line_ends(old: str, new: str) -> str:
 
 
 def unified_diff(name: str, old: str | None, new: str | None, context: int = 3) -> str:
-    """None stands for no file. Lines keep their ends, so that `git apply` takes the result."""
+    """Return a diff that `git apply` takes, since lines keep their ends. None stands for no file."""
     if old == new:
         return ""
     before = Lines(old or "")
@@ -82,28 +95,28 @@ def unified_diff(name: str, old: str | None, new: str | None, context: int = 3) 
         else:
             groups.append([hunk])
 
-    out = [
-        f"--- {'/dev/null' if old is None else f'a/{name}'}\n",
-        f"+++ {'/dev/null' if new is None else f'b/{name}'}\n",
-    ]
+    old_label = "/dev/null" if old is None else f"a/{name}"
+    new_label = "/dev/null" if new is None else f"b/{name}"
+    out = [f"--- {old_label}\n", f"+++ {new_label}\n"]
     shift = 0
     for group in groups:
-        first, last = max(group[0].start - context, 0), min(group[-1].end + context, len(before))
+        first = max(group[0].start - context, 0)
+        last = min(group[-1].end + context, len(before))
         growth = sum(len(hunk.lines) - (hunk.end - hunk.start) for hunk in group)
         out.append(f"@@ -{_span(first, last - first)} +{_span(first + shift, last - first + growth)} @@\n")
-        at = first
+        position = first
         for hunk in group:
-            out += _marked(" ", before[at : hunk.start])
+            out += _marked(" ", before[position : hunk.start])
             out += _marked("-", before[hunk.start : hunk.end])
             out += _marked("+", hunk.lines)
-            at = hunk.end
-        out += _marked(" ", before[at:last])
+            position = hunk.end
+        out += _marked(" ", before[position:last])
         shift += growth
     return "".join(out)
 
 
 def tally(diff: str) -> str:
-    """Such as "+3 -1", for the unified diff of one file."""
+    """Count the added and removed lines in the unified diff of one file, as in "+3 -1"."""
     marks = [line[:1] for line in diff.split("\n")[2:]]
     return f"+{marks.count('+')} -{marks.count('-')}"
 

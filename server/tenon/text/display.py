@@ -8,12 +8,12 @@ _DISGUISING = re.compile(
 
 
 def printable(text: str) -> str:
-    """Spells out control characters and bidirectional marks. Tabs and newlines stay."""
+    """Escape control characters and bidirectional marks. Tabs and newlines stay."""
     return _DISGUISING.sub(lambda found: found.group().encode("unicode_escape").decode(), text)
 
 
 def literal(text: str) -> str:
-    """For a command: spells out all that is invisible or only looks like a space."""
+    """Escape every character of a command that is invisible or only looks like a space."""
     return "".join(
         char if char.isprintable() or char in "\n\t" else char.encode("unicode_escape").decode()
         for char in text
@@ -21,7 +21,7 @@ def literal(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    """A printable label."""
+    """Turn the text into a printable label of one line."""
     return shorten(printable(text[: limit + 1]).replace("\n", "\\n").replace("\t", " "), limit)
 
 
@@ -30,6 +30,6 @@ def shorten(text: str, limit: int) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    """Such as "1 file" or "1,200 files"."""
+    """Return the number with its noun, such as "1 file" or "1,200 files"."""
     plural = "es" if noun.endswith(("ch", "s")) else "s"
     return f"{number:,} {noun}{'' if number == 1 else plural}"

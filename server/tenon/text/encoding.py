@@ -18,7 +18,7 @@ class Codec:
 
 
 def decode(data: bytes) -> tuple[str, Codec]:
-    """The text without its BOM, and the codec that should give the bytes back."""
+    """Return the text without its BOM, and the codec that should give the bytes back."""
     if not data:
         return "", Codec()
     from bs4 import UnicodeDammit
@@ -38,11 +38,14 @@ def is_unsure(data: bytes, codec: Codec) -> bool:
 
 
 def new_words_beyond_ascii(old: str, new: str) -> set[str]:
-    """A word that the file already has gets the same bytes again, whatever the true encoding is."""
+    """Return the words with non-ASCII characters that only `new` has.
+
+    A word that the file already has gets the same bytes again, whatever the true encoding is.
+    """
     added = set(_WORD_OR_SIGN.findall(new)) - set(_WORD_OR_SIGN.findall(old))
     return {word for word in added if not word.isascii()}
 
 
 def is_binary(data: bytes) -> bool:
-    """Git's rule, but for UTF-16 and UTF-32, which hold NULs and are text."""
+    """Tell binary data by a NUL byte, as Git does. UTF-16 and UTF-32 hold NULs too, but are text."""
     return b"\0" in data[:8000] and not data.startswith(_WIDE_BOMS)

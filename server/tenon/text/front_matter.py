@@ -13,21 +13,25 @@ _ITEM = re.compile(r"""(?:\{[^}]*\}|\([^)]*\)|[^\s,"'])+""")
 
 
 def split_front_matter(text: str) -> tuple[Fields, str]:
-    """The fields and the body. Raises `ValueError` if the fields never end."""
+    """Return the fields and the body. Raise `ValueError` if the fields never end."""
     text = with_line_end(text).removeprefix("\ufeff")
-    if not (block := _BLOCK.match(text)):
+    block = _BLOCK.match(text)
+    if not block:
         if _UNCLOSED.match(text):
             raise ValueError("its front matter has no closing ---")
         return {}, text.strip()
-    return {key: _value(raw) for key, raw in _FIELD.findall(block[1] or "")}, text[block.end() :].strip()
+    fields = {key: _value(raw) for key, raw in _FIELD.findall(block[1] or "")}
+    return fields, text[block.end() :].strip()
 
 
 def as_text(value: str | list[str]) -> str:
-    return " ".join((value if isinstance(value, str) else " ".join(f"[{one}]" for one in value)).split())
+    if not isinstance(value, str):
+        value = " ".join(f"[{entry}]" for entry in value)
+    return " ".join(value.split())
 
 
 def as_list(value: str | list[str]) -> list[str]:
-    """Commas or spaces part the items of a string, but not inside `{a,b}` or `Bash(git diff:*)`."""
+    """Split a string at commas and spaces, but not inside `{a,b}` or `Bash(git diff:*)`."""
     if isinstance(value, list):
         return value
     listed = value[1:-1] if value.startswith("[") and value.endswith("]") else value
@@ -35,7 +39,7 @@ def as_list(value: str | list[str]) -> list[str]:
 
 
 def _value(raw: str) -> str | list[str]:
-    """Each field is read alone, since `globs: *.ts` or a colon in a sentence is no YAML."""
+    """Parse one field by itself, since `globs: *.ts` or a colon in a sentence is not valid YAML."""
     plain = raw.strip()
     if not plain.startswith(("[", "-", '"', "'", ">", "|")):
         return re.sub(r"^(\S+)\s+#.*", r"\1", plain)
@@ -45,5 +49,5 @@ def _value(raw: str) -> str | list[str]:
         value = yaml.load(f"key: {raw}", yaml.BaseLoader)["key"]
     except (yaml.YAMLError, RecursionError):
         return plain
-    is_simple = isinstance(value, str) or all(isinstance(one, str) for one in value)
+    is_simple = isinstance(value, str) or all(isinstance(entry, str) for entry in value)
     return value if is_simple and isinstance(value, str | list) else plain

@@ -20,20 +20,22 @@ class Hunk:
 
 
 def hunks_between(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
-    """As a person sees them, by patience diff.
+    """Return the hunks as a person sees them, by patience diff.
 
     The shortest diff would pair the like bodies of two functions, and so call one a renaming of the other.
     """
     if len(old) + len(new) > _MOST_ANCHORED:
         return shortest_hunks(old, new)
     hunks: list[Hunk] = []
-    old_at = new_at = 0
+    old_start = new_start = 0
     for old_end, new_end in [*_anchors(old, new), (len(old), len(new))]:
-        if (old_at, new_at) != (old_end, new_end):
-            for hunk in shortest_hunks(old[old_at:old_end], new[new_at:new_end]):
-                placed = Hunk(hunk.start + old_at, hunk.end + old_at, hunk.lines)
-                hunks.append(_as_a_paragraph(placed, old, hunks[-1].end + 1 if hunks else 0))
-        old_at, new_at = old_end + 1, new_end + 1
+        if old_start != old_end or new_start != new_end:
+            for hunk in shortest_hunks(old[old_start:old_end], new[new_start:new_end]):
+                placed = Hunk(hunk.start + old_start, hunk.end + old_start, hunk.lines)
+                first_free_line = hunks[-1].end + 1 if hunks else 0
+                hunks.append(_slide_to_paragraph(placed, old, first_free_line))
+        old_start = old_end + 1
+        new_start = new_end + 1
     return hunks
 
 
@@ -41,24 +43,32 @@ def shortest_hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
     from rapidfuzz.distance import Indel, Levenshtein
 
     numbers: dict[str, int] = {}
-    before, after = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new))
+    before = [numbers.setdefault(line, len(numbers)) for line in old]
+    after = [numbers.setdefault(line, len(numbers)) for line in new]
     if len(old) * len(new) <= _MOST_PAIRS:
         edits = Indel.editops(before, after)
     else:
         edits = Levenshtein.editops(before, after, score_hint=64)
-    hunks, old_at, new_at = [], 0, 0
+    hunks = []
+    old_start = new_start = 0
     for same in edits.as_matching_blocks():
-        if (same.a, same.b) != (old_at, new_at):
-            hunks.append(Hunk(old_at, same.a, tuple(new[new_at : same.b])))
-        old_at, new_at = same.a + same.size, same.b + same.size
+        if same.a != old_start or same.b != new_start:
+            hunks.append(Hunk(old_start, same.a, tuple(new[new_start : same.b])))
+        old_start = same.a + same.size
+        new_start = same.b + same.size
     return hunks
 
 
 def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
-    """The longest run, in order on both sides, of the lines that each side has just once."""
-    in_old, in_new = Counter(old), Counter(new)
-    places = {line: at for at, line in enumerate(new) if in_new[line] == in_old[line] == 1 and line.strip()}
-    pairs = [(at, places[line]) for at, line in enumerate(old) if line in places]
+    """Return the longest run, in order on both sides, of the lines that each side has just once."""
+    old_counts = Counter(old)
+    new_counts = Counter(new)
+    new_indexes = {
+        line: index
+        for index, line in enumerate(new)
+        if new_counts[line] == old_counts[line] == 1 and line.strip()
+    }
+    pairs = [(index, new_indexes[line]) for index, line in enumerate(old) if line in new_indexes]
     tops: list[int] = []  # by length, the lowest place in `new` at which a run ends
     lengths = []
     for _, place in pairs:
@@ -72,8 +82,8 @@ def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
     return run[::-1]
 
 
-def _as_a_paragraph(hunk: Hunk, old: Sequence[str], highest: int) -> Hunk:
-    """An insertion or a removal can often slide up. Where it ends with a blank line, it is a whole block."""
+def _slide_to_paragraph(hunk: Hunk, old: Sequence[str], highest: int) -> Hunk:
+    """Slide an insertion or a removal up, if it then ends with a blank line and so is a whole block."""
     removed = old[hunk.start : hunk.end]
     block = hunk.lines or tuple(removed)
     if (hunk.lines and removed) or not (block[0].strip() and block[-1].strip()):

@@ -7,8 +7,9 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 def split_lines(text: str) -> list[str]:
-    """The lines with their ends, so that joining them gives the text back."""
-    lines, start = list[str](), 0
+    """Return the lines with their ends, so that joining them gives the text back."""
+    lines: list[str] = []
+    start = 0
     while start < len(text):  # A piece at a time, since no other thread runs during a search.
         end = text.find("\n", start + 100_000) + 1 or len(text)
         lines += _LINE.findall(text, start, end)
@@ -17,7 +18,7 @@ def split_lines(text: str) -> list[str]:
 
 
 def line_end(text: str) -> str:
-    """The line end that most of the text uses."""
+    """Return the line end that most of the text uses."""
     crlf = text.count("\r\n")
     counts = {"\n": text.count("\n") - crlf, "\r\n": crlf, "\r": text.count("\r") - crlf}
     return max(counts, key=counts.__getitem__)

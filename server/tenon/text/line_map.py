@@ -15,7 +15,7 @@ class LineSpan:
 
 
 class LineMap:
-    """Compares the texts as `merge` does, so a hunk is shown where the merge would apply it."""
+    """A map from old lines to new ones. It compares as `merge` does, so a hunk is shown where it applies."""
 
     def __init__(self, base: str, current: str) -> None:
         if line_end(current) != line_end(base) and base != without_line_end(base):
@@ -36,18 +36,18 @@ class LineMap:
         return LineSpan(new_start, new_end, touched)
 
     def _start_of(self, line: int) -> int:
-        """Lines that were inserted just above this one come before it."""
+        """Return where a span that starts at this line now starts: after any lines inserted just above."""
         return self._moved(line, bisect_right(self._ends, line))
 
     def _end_of(self, end: int) -> int:
-        """Lines that were inserted just below the last one come after it."""
+        """Return where a span that ends here now ends: before any lines inserted just below."""
         index = bisect_left(self._ends, end)
         if index < len(self._changes) and self._changes[index].start < end == self._changes[index].end:
             index += 1
         return self._moved(end, index)
 
     def _moved(self, line: int, index: int) -> int:
-        """`index` is that of the first change which does not lie wholly above the line."""
+        """Return the line's new number. `index` names the first change that is not wholly above it."""
         if index < len(self._changes) and self._changes[index].start < line:
             change = self._changes[index]
             line = min(line, change.start + len(change.lines))

@@ -27,7 +27,7 @@ _EMPTY = _Block("", 0, 0, 0)
 
 
 class Lines:
-    """Lines count from 0, and keep their ends. With `cr_is_text`, a lone CR ends no line."""
+    """The lines of a text with their ends, counted from 0. With `cr_is_text`, a lone CR ends no line."""
 
     def __init__(self, text: str, *, cr_is_text: bool = False) -> None:
         self._cr_is_text = cr_is_text
@@ -45,46 +45,51 @@ class Lines:
         return found
 
     def in_blocks(self) -> Iterator[list[str]]:
-        """All lines, a few hundred at a time."""
+        """Yield all lines, a few hundred at a time."""
         return (self.split(block.text()) for block in self._blocks)
 
     def copy(self) -> "Lines":
         return copy.copy(self)
 
     def line(self, number: int) -> str:
-        """Empty past the end."""
+        """Return one line, or an empty string past the end."""
         return "".join(self[number : number + 1])
 
     def split(self, text: str) -> list[str]:
         if "\r" in text and not self._cr_is_text:
             return split_lines(text)
         *whole, rest = text.split("\n")
-        return [f"{line}\n" for line in whole] + [rest] * bool(rest)
+        lines = [f"{line}\n" for line in whole]
+        if rest:
+            lines.append(rest)
+        return lines
 
     def text(self) -> str:
-        """Joined from long stretches: thousands of short ones would stay in the heap afterwards."""
+        """Join the text from long stretches, since thousands of short ones would stay in the heap."""
         stretches = self._blocks[:1]
         for block in self._blocks[1:]:
             if block.source is stretches[-1].source and block.start == stretches[-1].stop:
                 stretches[-1] = stretches[-1]._replace(stop=block.stop)
             else:
                 stretches.append(block)
-        return "".join(one.text() for one in stretches)
+        return "".join(stretch.text() for stretch in stretches)
 
     def offset(self, line: int) -> int:
-        """How many characters come before this line."""
+        """Return how many characters come before this line."""
         block = self._block_of(line)
-        return self._offsets[block] + sum(map(len, self._lines_of(block)[: line - self._firsts[block]]))
+        lines_above = self._lines_of(block)[: line - self._firsts[block]]
+        return self._offsets[block] + sum(map(len, lines_above))
 
     def start_near(self, offset: int) -> tuple[int, int]:
-        """A line that starts at this offset or not long before it, and that line's own offset."""
+        """Return a line that starts at this offset or not long before it, and that line's own offset."""
         block = bisect_right(self._offsets, offset, hi=len(self._blocks)) - 1
         return self._firsts[block], self._offsets[block]
 
     def replace(self, start: int, stop: int, text: str) -> None:
-        """Puts the text in the place of these lines."""
+        """Put the text in the place of these lines."""
         # The block of the next line is cut again too, in case the text does not end its last line.
-        low, high = self._block_of(start), self._block_of(stop)
+        low = self._block_of(start)
+        high = self._block_of(stop)
         before = self._lines_of(low)[: start - self._firsts[low]]
         after = self._lines_of(high)[stop - self._firsts[high] :]
         blocks = self._cut("".join([*before, text, *after]))
@@ -92,12 +97,13 @@ class Lines:
 
     def _keep(self, blocks: list[_Block]) -> None:
         self._blocks = blocks or [_EMPTY]
-        self._firsts = list(accumulate([one.lines for one in self._blocks], initial=0))
-        self._offsets = list(accumulate([one.stop - one.start for one in self._blocks], initial=0))
+        self._firsts = list(accumulate([block.lines for block in self._blocks], initial=0))
+        self._offsets = list(accumulate([block.stop - block.start for block in self._blocks], initial=0))
         self._last_split: tuple[int, list[str]] = (-1, [])
 
     def _block_of(self, line: int) -> int:
-        return max(bisect_right(self._firsts, min(line, len(self) - 1), hi=len(self._blocks)) - 1, 0)
+        line = min(line, len(self) - 1)
+        return max(bisect_right(self._firsts, line, hi=len(self._blocks)) - 1, 0)
 
     def _lines_of(self, block: int) -> list[str]:
         if self._last_split[0] != block:
@@ -105,11 +111,14 @@ class Lines:
         return self._last_split[1]
 
     def _cut(self, text: str) -> Iterator[_Block]:
-        start, ends = 0, "\n" if self._cr_is_text else "\r\n"
+        line_ends = "\n" if self._cr_is_text else "\r\n"
+        start = 0
         while start < len(text):
             stop = text.find("\n", start + _BLOCK) + 1 or len(text)
-            ended = count_line_ends(text, start, stop, cr_is_text=self._cr_is_text)
-            yield _Block(text, start, stop, ended + (text[stop - 1] not in ends))
+            line_count = count_line_ends(text, start, stop, cr_is_text=self._cr_is_text)
+            if text[stop - 1] not in line_ends:
+                line_count += 1
+            yield _Block(text, start, stop, line_count)
             start = stop
 
 

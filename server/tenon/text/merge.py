@@ -15,20 +15,20 @@ _WORD = re.compile(r"\w+|\S")
 class MergeResult:
     text: str  # `current`, with every change that met none of the user's
     conflicts: tuple[int, ...] = ()  # the lines of `current`, from 1, where a change was left out
-    rest: str | None = field(
-        default=None, compare=False
-    )  # after conflicts: `base` with all the other changes
+    # After conflicts, this is `base` with all the other changes.
+    rest: str | None = field(default=None, compare=False)
 
 
 def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = True) -> MergeResult:
-    """Carries the change from `base` to `changed` into `current`."""
+    """Carry the change from `base` to `changed` into `current`."""
     if current == base:
         return MergeResult(changed)
     if changed in (base, current):
         return MergeResult(current)
     if line_end(current) != line_end(base) and base != without_line_end(base):
         # Converting a file's line ends is no reason for a conflict.
-        base, changed = (with_line_end(text, line_end(current)) for text in (base, changed))
+        base = with_line_end(base, line_end(current))
+        changed = with_line_end(changed, line_end(current))
 
     theirs = text_hunks(base, current)
     ends = [hunk.end for hunk in theirs]
@@ -36,14 +36,17 @@ def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = T
     for hunk in theirs:
         shifts.append(shifts[-1] + len(hunk.lines) - (hunk.end - hunk.start))
 
-    kept, conflicts, hunks, left_out = [], [], text_hunks(base, changed), set()
+    hunks = text_hunks(base, changed)
+    kept = []
+    left_out = set()
+    conflicts = []
     for hunk in hunks:
         index = bisect_left(ends, hunk.start)
         while index < len(theirs) and theirs[index].start <= hunk.end:
             other = theirs[index]
             if other == hunk:
                 break
-            if adjacent_conflicts or _clash(hunk, other):
+            if adjacent_conflicts or _are_in_conflict(hunk, other):
                 left_out.add(hunk)
                 conflicts.append(other.start + shifts[index] + 1)
                 break
@@ -56,11 +59,13 @@ def merge(base: str, changed: str, current: str, *, adjacent_conflicts: bool = T
 
 
 def holds_change(base: str, changed: str, current: str) -> bool:
-    """Whether `current` has the change from `base` to `changed` in it, whatever was typed besides."""
+    """Tell whether `current` has the change from `base` to `changed` in it, whatever was typed besides."""
     if merge(base, changed, current, adjacent_conflicts=False) == MergeResult(current):
         return True
     # Typing in or beside the changed lines hides that. By words, the change must lie on the way to `current`.
-    old, new, now = map(_WORD.findall, (base, changed, current))
+    old = _WORD.findall(base)
+    new = _WORD.findall(changed)
+    now = _WORD.findall(current)
     return old != new and _distance(old, new) + _distance(new, now) == _distance(old, now)
 
 
@@ -68,10 +73,10 @@ def _distance(old: list[str], new: list[str]) -> int:
     return sum(hunk.end - hunk.start + len(hunk.lines) for hunk in shortest_hunks(old, new))
 
 
-def _clash(one: Hunk, other: Hunk) -> bool:
-    """Whether two hunks that touch cannot both be kept."""
-    overlap = one.start < other.end and other.start < one.end
-    same_gap = one.start == one.end == other.start == other.end
-    first, second = sorted((one, other), key=lambda hunk: (hunk.start, hunk.end))
+def _are_in_conflict(ours: Hunk, theirs: Hunk) -> bool:
+    """Tell whether two hunks that touch cannot both be kept."""
+    overlap = ours.start < theirs.end and theirs.start < ours.end
+    same_gap = ours.start == ours.end == theirs.start == theirs.end
+    first, second = sorted((ours, theirs), key=lambda hunk: (hunk.start, hunk.end))
     would_join = bool(first.lines and second.lines) and first.lines[-1] == without_line_end(first.lines[-1])
     return overlap or same_gap or would_join

@@ -53,18 +53,24 @@ _GUTTER = re.compile(r" *(\d{1,9}) \|(?: (.*)|$)")
 _TABLE_RULE = re.compile(r"^[ |:]*-[-: ]*[|+][-|+: ]*$", re.MULTILINE)
 
 
-def refuse_stand_ins(old: str, new: str) -> None:
-    """`old` is what `new` replaces: a whole file, nothing for a new one, or a block's SEARCH."""
-    old_lines, new_lines = _filled_lines(old), _filled_lines(new)
+def reject_omissions(old: str, new: str) -> None:
+    """Raise `ToolError` if `new` holds a placeholder for omitted text, or line numbers from a listing.
+
+    `old` is what `new` replaces: a whole file, nothing for a new one, or a block's SEARCH.
+    """
+    old_lines = _nonblank_lines(old)
+    new_lines = _nonblank_lines(new)
     known = {line.strip() for line in old_lines}
     added = [line for line in new_lines if line.strip() not in known]
-    if line := _copied_gutter(old_lines, new_lines, added):
+    line = _copied_gutter(old_lines, new_lines, added)
+    if line:
         raise ToolError(
             f"`{one_line(line)}` starts with a line number from a listing, which is not part of the "
             "file. Nothing was changed.",
             advice="Send the text again without the numbers and bars.",
         )
-    if line := _placeholder(old_lines, new_lines, added):
+    line = _placeholder(old_lines, new_lines, added)
+    if line:
         raise ToolError(
             f"`{one_line(line.strip())}` is a placeholder: it would be written as it is, and the text "
             "it stands for would be lost. Nothing was changed.",
@@ -73,7 +79,7 @@ def refuse_stand_ins(old: str, new: str) -> None:
         )
 
 
-def _filled_lines(text: str) -> list[str]:
+def _nonblank_lines(text: str) -> list[str]:
     return [line for line in with_line_end(text).split("\n") if line.strip()]
 
 
@@ -92,25 +98,31 @@ def _placeholder(old: list[str], new: list[str], added: list[str]) -> str | None
             # A bare ellipsis is code in Python, but not among braces.
             if shrinks and has_braces and not any(other.lstrip().startswith("def ") for other in new):
                 return line
-        elif (remark := _remark(line)) is not None and _stands_in(remark, shrinks=shrinks):
-            return line
+        else:
+            remark = _remark(line)
+            if remark is not None and _marks_omission(remark, shrinks=shrinks):
+                return line
     return None
 
 
 def _remark(line: str) -> str | None:
-    """The comment on a line, or the line itself if it is an aside in brackets or after an ellipsis."""
+    """Return the comment on a line, or the line itself if it is an aside in brackets or after an ellipsis."""
     if _DOTTED_PROSE.match(line):
         return line
     comment = _COMMENT.search(line)
-    if comment is None or line.count('"', 0, comment.start()) % 2 or line.count("'", 0, comment.start()) % 2:
+    if comment is None:
+        return None
+    code = line[: comment.start()]
+    is_inside_a_string = code.count('"') % 2 or code.count("'") % 2
+    if is_inside_a_string:
         return None
     remark = comment["text"] or comment["whole"] or ""
     # After code, only an ellipsis or an empty body makes a comment stand for something.
-    follows_code = comment.start() > 0 and not line[: comment.start()].rstrip().endswith(("{", "pass", "..."))
+    follows_code = bool(code) and not code.rstrip().endswith(("{", "pass", "..."))
     return None if follows_code and not _DOTS.search(remark) else remark
 
 
-def _stands_in(remark: str, *, shrinks: bool) -> bool:
+def _marks_omission(remark: str, *, shrinks: bool) -> bool:
     words = " ".join(_DOTS.sub(" ", remark).lower().split()).strip(_DECORATION)
     if _OMISSION.fullmatch(words):
         return True
@@ -123,7 +135,7 @@ def _stands_in(remark: str, *, shrinks: bool) -> bool:
 
 
 def _copied_gutter(old: list[str], new: list[str], added: list[str]) -> str | None:
-    numbered = [found for line in added if (found := _GUTTER.match(line))]
+    numbered = [found for found in map(_GUTTER.match, added) if found]
     if not numbered or any(_GUTTER.match(line) for line in old):
         return None
     texts = [(found[2] or "").strip() for found in numbered]
@@ -146,5 +158,5 @@ def _copied_gutter(old: list[str], new: list[str], added: list[str]) -> str | No
     return numbered[0].string if copied else None
 
 
-def _alike(one: str, other: str) -> bool:
-    return "|" not in other and SequenceMatcher(None, one[:200], other[:200]).ratio() > 0.6
+def _alike(line: str, other: str) -> bool:
+    return "|" not in other and SequenceMatcher(None, line[:200], other[:200]).ratio() > 0.6

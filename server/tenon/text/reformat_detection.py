@@ -56,8 +56,10 @@ def _formatted_groups(old: str, new: str) -> Iterator[_Group]:
     shift = 0
     for hunk in text_hunks(old, new):
         for group in _pair_up(old_lines[hunk.start : hunk.end], list(hunk.lines)):
-            first, last = hunk.start + group.first, hunk.start + group.last
-            start, end = hunk.start + shift + group.start, hunk.start + shift + group.end
+            first = hunk.start + group.first
+            last = hunk.start + group.last
+            start = hunk.start + shift + group.start
+            end = hunk.start + shift + group.end
             # Moving a line into a block or out of one changes its meaning.
             is_as_deep = _first_depth(old_depths[first:last]) == _first_depth(new_depths[start:end])
             if is_as_deep and _is_same_code("".join(old_lines[first:last]), "".join(new_lines[start:end])):
@@ -99,7 +101,8 @@ def _leading_groups(old: list[str], new: list[str], *, backwards: bool) -> list[
     groups = []
     last = end = 0
     while last < len(old) or end < len(new):
-        first, start = last, end
+        first = last
+        start = end
         ours: list[str] = []
         theirs: list[str] = []
         while not ours or len(ours) != len(theirs):

@@ -9,12 +9,17 @@ _START = re.compile(r"(\s*)(?:(?:[-*+]|\d+[.)])\s+)?(?:\[(.?)\](?!\()\s*)?")
 
 
 def parse_todos(text: str) -> Todos:
-    """If any line has a box, those without one are headings and not steps."""
-    lines = [found for line in split_lines(text) if line.strip() and (found := _START.match(line))]
-    items, indents = [], list[int]()
-    for found in [one for one in lines if one[2] is not None] or lines:
+    """Return the steps of a checklist. If any line has a box, those without one are headings."""
+    matches = [_START.match(line) for line in split_lines(text) if line.strip()]
+    lines = [found for found in matches if found]
+    lines_with_a_box = [found for found in lines if found[2] is not None]
+    items = []
+    indents: list[int] = []
+    for found in lines_with_a_box or lines:
         indent = len(found[1].expandtabs(4))
         indents = [outer for outer in indents if outer < indent]
-        items.append(Todo(found.string[found.end() :].strip(), found[2] in ("x", "X"), len(indents)))
+        title = found.string[found.end() :].strip()
+        is_done = found[2] in ("x", "X")
+        items.append(Todo(title, is_done, len(indents)))
         indents.append(indent)
     return Todos(text, tuple(items))

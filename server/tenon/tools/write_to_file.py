@@ -6,7 +6,7 @@ from pydantic import Field
 from tenon.core.errors import ToolError
 from tenon.text.diffs import keep_line_ends
 from tenon.text.line_ends import without_line_end
-from tenon.text.omission_detection import refuse_stand_ins
+from tenon.text.omission_detection import reject_omissions
 from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
 from tenon.tools.proposals import Edit, TextChange
 from tenon.tools.secret_placeholders import with_real_values
@@ -53,7 +53,7 @@ async def _as_notebook(path: Path, current: str | None, seen: str | None, cells:
 
 
 def _in_the_style_of(old: str, new: str) -> str:
-    refuse_stand_ins(old, new)
+    reject_omissions(old, new)
     if old.strip() and new:
         # The model cannot see a BOM, line ends or a final newline in a listing, so they stay as they were.
         new = new.removeprefix("\ufeff")

@@ -22,7 +22,7 @@ _FORMAT = (
 
 @dataclass(frozen=True)
 class SearchReplaceBlock:
-    """Lines without their ends."""
+    """One block of a diff. Its lines have no line ends."""
 
     search: tuple[str, ...]
     replace: tuple[str, ...]
@@ -30,7 +30,7 @@ class SearchReplaceBlock:
 
 
 def parse_blocks(diff: str, document: IndexedDocument) -> list[SearchReplaceBlock]:
-    """Skips what stands between blocks, such as prose, a file name or a code fence."""
+    """Return the blocks. What stands between them, such as prose or a code fence, is skipped."""
     lines = [without_line_end(line) for line in split_lines(diff.removeprefix("\ufeff"))]
     last_closers = _last_closers(lines)
     blocks: list[SearchReplaceBlock] = []
@@ -50,7 +50,7 @@ def parse_blocks(diff: str, document: IndexedDocument) -> list[SearchReplaceBloc
 
 
 def _is_stray(lines: list[str], position: int) -> bool:
-    """Whether the line is left of a block that lost its start, rather than a doubled marker."""
+    """Tell whether the line remains of a block that lost its start, rather than being a doubled marker."""
     line = lines[position]
     if position and _CLOSER.fullmatch(lines[position - 1]) and _CLOSER.fullmatch(line):
         return False
@@ -90,7 +90,7 @@ def _block_end(
 
 
 def _last_closers(lines: list[str]) -> set[int]:
-    """The closing markers after which the rest of the diff opens every block that it closes."""
+    """Return the closing markers after which the rest of the diff opens every block that it closes."""
     found = set()
     unopened = 0
     for position in reversed(range(len(lines))):
@@ -109,7 +109,8 @@ def _divide(opener: str, body: list[str], document: IndexedDocument, number: int
         raise ToolError(f"Block {number} has no ======= divider, so nothing was changed.", advice=_FORMAT)
     quoted = bisect_left(dividers[:-1], True, key=lambda divider: not _is_quoted(body, divider, document))
     chosen = dividers[quoted]
-    search, replace = body[:chosen], body[chosen + 1 :]
+    search = body[:chosen]
+    replace = body[chosen + 1 :]
     further = [divider - chosen - 1 for divider in dividers if divider > chosen]
     # A lone underline of another width is more likely a heading's than a divider.
     lost = len(trimmed(body[chosen])) != _USUAL_WIDTH and chosen and _is_quoted(body, chosen, document)
@@ -124,10 +125,11 @@ def _divide(opener: str, body: list[str], document: IndexedDocument, number: int
 
 
 def _dividers(opener: str, body: list[str]) -> list[int]:
-    """The lines that could be the divider: as wide as the opening marker if there are such."""
+    """Return the lines that could be the divider, preferring those as wide as the opening marker."""
     margins = ("", margin_of(opener))
     found = [i for i, line in enumerate(body) if _DIVIDER.fullmatch(line) and margin_of(line) in margins]
-    for width in (len(trimmed(opener).partition("SEARCH")[0].rstrip()), _USUAL_WIDTH):
+    opener_width = len(trimmed(opener).partition("SEARCH")[0].rstrip())
+    for width in (opener_width, _USUAL_WIDTH):
         fitting = [index for index in found if len(trimmed(body[index])) == width]
         if fitting and width >= _USUAL_WIDTH:
             return fitting
@@ -135,19 +137,20 @@ def _dividers(opener: str, body: list[str]) -> list[int]:
 
 
 def _is_quoted(body: list[str], divider: int, document: IndexedDocument) -> bool:
-    """Whether the file holds everything up to and including this line of = signs."""
+    """Tell whether the file holds everything up to and including this line of = signs."""
     return bool(locate(document, body[: divider + 1]).matches)
 
 
 def _are_content(replace: list[str], rules: list[int], document: IndexedDocument) -> bool:
-    """Whether each of these lines of = signs in REPLACE has a reason to be there."""
+    """Tell whether each of these lines of = signs in REPLACE has a reason to be there."""
     openers = (i for i, line in enumerate(replace) if line.startswith("<<<") or _OPENER.fullmatch(line))
     closers = (i for i, line in enumerate(replace) if line.startswith((">>>", "+++")))
     between_markers = range(min(openers, default=len(replace)), max(closers, default=0))
     last_filled = max(i for i, line in enumerate(replace) if trimmed(line))
 
     def is_content(index: int) -> bool:
-        rule, above = replace[index], replace[max(index - 2, 0) : index]
+        rule = replace[index]
+        above = replace[max(index - 2, 0) : index]
         if index in between_markers or replace[index + 2 : index + 3] == [rule] or above[:-1] == [rule]:
             return True
         title = above[-1] if above and _TITLE.fullmatch(above[-1]) else ""

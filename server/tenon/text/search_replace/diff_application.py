@@ -7,7 +7,7 @@ from functools import partial
 
 from tenon.core.errors import ToolError
 from tenon.text.display import count
-from tenon.text.omission_detection import refuse_stand_ins
+from tenon.text.omission_detection import reject_omissions
 from tenon.text.search_replace import error_messages
 from tenon.text.search_replace.blocks import SearchReplaceBlock, parse_blocks
 from tenon.text.search_replace.document import IndexedDocument, Splice
@@ -17,7 +17,7 @@ from tenon.text.search_replace.minimal_edits import AmbiguousReplacementError, s
 
 _MOST_EXPLAINED = 3
 
-# By block number. Explaining is slow, so it waits until the diff is refused.
+# The explanation of each failed block, by its number. Explaining is slow, so it waits for the refusal.
 _Failures = dict[int, Callable[[], str]]
 
 
@@ -35,7 +35,10 @@ class _Placed:
 
 
 def apply_diff(text: str, diff: str, *, everywhere: bool = False) -> ReplaceResult:
-    """`text` has no BOM and has its real line ends; it is empty for a new file."""
+    """Apply every block, or raise `ToolError`. `text` has no BOM, and is empty for a new file.
+
+    The text keeps its real line ends.
+    """
     document = IndexedDocument.of(text)
     blocks = list(dict.fromkeys(parse_blocks(diff, document)))
     if everywhere and text:
@@ -44,14 +47,14 @@ def apply_diff(text: str, diff: str, *, everywhere: bool = False) -> ReplaceResu
     placed, failures = _place_together(document, blocks, located)
     result = _apply_in_turn(document, blocks, located, failures) if failures else _merge(document, placed)
     for block in blocks:
-        _refuse_stand_ins(block)
+        _reject_omissions(block)
     return result
 
 
 def _place_together(
     document: IndexedDocument, blocks: Sequence[SearchReplaceBlock], located: dict[int, BestMatches]
 ) -> tuple[list[_Placed], _Failures]:
-    """Places every block in the file as it is, so that their order does not matter."""
+    """Place every block in the file as it is, so that their order does not matter."""
     placed: list[_Placed] = []
     failures: _Failures = {}
     by_line: defaultdict[int, list[_Placed]] = defaultdict(list)
@@ -63,7 +66,9 @@ def _place_together(
         match = outcome.match
         lines = range(match.start, max(match.stop, match.start + 1))
         sharing = {other.block.number: other for line in lines for other in by_line[line]}
-        if rival := next((other for _, other in sorted(sharing.items()) if _collide(other, outcome)), None):
+        colliding = (other for _, other in sorted(sharing.items()) if _collide(other, outcome))
+        rival = next(colliding, None)
+        if rival:
             failures[block.number] = partial(
                 error_messages.explain_overlap, document, block, match, rival.block
             )
@@ -87,17 +92,18 @@ def _place(
         return partial(error_messages.explain_unclear, document, block, matches[0], str(error))
 
 
-def _collide(one: _Placed, other: _Placed) -> bool:
-    """Blocks may share lines of context, as long as their changes do not touch."""
-    return any(a.start <= b.stop and b.start <= a.stop for a in one.splices for b in other.splices)
+def _collide(first: _Placed, second: _Placed) -> bool:
+    """Tell whether the changes of two blocks touch. Sharing lines of context is no collision."""
+    return any(a.start <= b.stop and b.start <= a.stop for a in first.splices for b in second.splices)
 
 
 def _merge(document: IndexedDocument, placed: list[_Placed]) -> ReplaceResult:
     # The stable sort keeps two insertions at one place in the order of their matches.
-    by_place = sorted(placed, key=lambda one: one.match.start)
-    splices = [splice for one in by_place for splice in one.splices]
+    by_position = sorted(placed, key=lambda placement: placement.match.start)
+    splices = [splice for placement in by_position for splice in placement.splices]
     splices.sort(key=lambda splice: (splice.start, splice.stop))
-    return ReplaceResult(document.spliced(splices).text(), sum(bool(one.splices) for one in placed))
+    changed_places = sum(1 for placement in placed if placement.splices)
+    return ReplaceResult(document.spliced(splices).text(), changed_places)
 
 
 def _apply_in_turn(
@@ -106,21 +112,22 @@ def _apply_in_turn(
     located: dict[int, BestMatches],
     failures: _Failures,
 ) -> ReplaceResult:
-    """For a diff in which a block builds on what an earlier one wrote."""
+    """Apply the blocks one after another, for a diff in which a block builds on an earlier one."""
     if blocks[0].number in failures:
         raise _refusal(failures)
     remaining = dict(failures)
     places = 0
     for block in blocks:
-        now = locate(document, block.search) if places else located[block.number]
+        current = locate(document, block.search) if places else located[block.number]
         # A block whose place was taken must not slip to a poorer match elsewhere.
-        slipped = now.fit > located[block.number].fit
-        outcome = _place(document, block, [] if slipped else now.matches)
+        slipped = current.quality > located[block.number].quality
+        outcome = _place(document, block, [] if slipped else current.matches)
         if not isinstance(outcome, _Placed):
             raise _refusal(remaining if block.number in remaining else failures)
         remaining.pop(block.number, None)
         document = document.spliced(outcome.splices)
-        places += bool(outcome.splices)
+        if outcome.splices:
+            places += 1
     return ReplaceResult(document.text(), places)
 
 
@@ -131,10 +138,11 @@ def _apply_everywhere(
     for block in blocks:
         if not "".join(block.search):
             raise _refusal({block.number: partial(error_messages.explain_missing, document, block)})
-        if (first := by_search.setdefault(block.search, block)) is not block:
+        first = by_search.setdefault(block.search, block)
+        if first is not block:
             clash = f"Blocks {first.number} and {block.number} have the same SEARCH. Keep one of them."
             raise _refusal({block.number: partial(str, clash)})
-        _refuse_stand_ins(block)
+        _reject_omissions(block)
     text, counts = replace_everywhere(text, blocks)
     for block in blocks:
         if not counts[block.number]:
@@ -145,9 +153,9 @@ def _apply_everywhere(
     return ReplaceResult(text, counts.total())
 
 
-def _refuse_stand_ins(block: SearchReplaceBlock) -> None:
+def _reject_omissions(block: SearchReplaceBlock) -> None:
     try:
-        refuse_stand_ins("\n".join(block.search), "\n".join(block.replace))
+        reject_omissions("\n".join(block.search), "\n".join(block.replace))
     except ToolError as error:
         raise ToolError(f"Block {block.number}: {error.reason}", advice=error.advice) from None
 
@@ -155,6 +163,7 @@ def _refuse_stand_ins(block: SearchReplaceBlock) -> None:
 def _refusal(failures: _Failures) -> ToolError:
     numbers = sorted(failures)
     parts = [failures[number]() for number in numbers[:_MOST_EXPLAINED]]
-    if rest := numbers[_MOST_EXPLAINED:]:
+    rest = numbers[_MOST_EXPLAINED:]
+    if rest:
         parts.append(f"{count(len(rest), 'more block')} failed too, starting with block {rest[0]}.")
     return ToolError("\n\n".join([*parts, "Nothing was changed. Send the whole diff again, corrected."]))

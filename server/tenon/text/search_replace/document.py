@@ -12,7 +12,7 @@ _SPACE = " \t\r\n"
 
 
 def fold(text: str) -> str:
-    """Plain quotes, dashes and spaces for typographic ones. Every offset stays the same."""
+    """Replace typographic quotes, dashes and spaces with plain ones. Every offset stays the same."""
     if not text.isascii():
         for plain, variants in _TYPOGRAPHIC.items():
             for variant in variants:
@@ -30,7 +30,7 @@ def trimmed(line: str) -> str:
 
 @dataclass(frozen=True, order=True)
 class Splice:
-    """Puts `lines`, which have their ends, in place of the lines from `start` up to `stop`."""
+    """An edit that puts `lines`, with their ends, in place of the lines from `start` up to `stop`."""
 
     start: int
     stop: int
@@ -38,7 +38,7 @@ class Splice:
 
 
 class IndexedDocument:
-    """Every line has an end here; `text` takes the last one off again if the file had none."""
+    """A file's lines, each with an end. `text` takes the last end off again if the file had none."""
 
     def __init__(self, lines: Lines, *, final_newline: bool, spare_end: str = "\n") -> None:
         self.lines = lines
@@ -49,19 +49,22 @@ class IndexedDocument:
     @classmethod
     def of(cls, text: str) -> "IndexedDocument":
         lines = Lines(text)
-        if unended := text[-1:] not in "\r\n":
+        final_newline = text[-1:] in "\r\n"
+        if not final_newline:
             last = len(lines) - 1
-            lines.replace(last, last + 1, lines.line(last) + line_end("".join(lines[-2:])))
-        return cls(lines, final_newline=not unended)
+            nearest_end = line_end("".join(lines[-2:]))
+            lines.replace(last, last + 1, lines.line(last) + nearest_end)
+        return cls(lines, final_newline=final_newline)
 
     def text(self) -> str:
-        lines, last = self.lines.copy(), len(self.lines) - 1
+        lines = self.lines.copy()
+        last = len(lines) - 1
         if lines and not self._final_newline:
             lines.replace(last, last + 1, without_line_end(lines.line(last)))
         return lines.text()
 
     def spliced(self, splices: Sequence[Splice]) -> "IndexedDocument":
-        """The splices come in the file's order and do not overlap."""
+        """Return a copy with the splices applied. They come in the file's order and do not overlap."""
         result = self.lines.copy()
         for splice in splices:
             shift = len(result) - len(self.lines)
@@ -85,17 +88,19 @@ class IndexedDocument:
         return [line.strip(_SPACE) for block in self.lines.in_blocks() for line in block]
 
     def starts(self, passage: Sequence[str]) -> Iterator[int]:
-        """Where these lines stand, whatever their typography and the space around them."""
+        """Yield each line at which the passage starts, whatever its typography and the space around it."""
         needle = f"\n{_outline(passage)}"
         line = position = 0
         found = self._outline.find(needle)
         while found >= 0:
             line += self._outline.count("\n", position, found)
             yield line
-            position, found = found, self._outline.find(needle, found + 1)
+            position = found
+            found = self._outline.find(needle, found + 1)
 
     def holds(self, passage: Sequence[str]) -> bool:
-        if (key := tuple(passage)) not in self._held:
+        key = tuple(passage)
+        if key not in self._held:
             self._held[key] = next(self.starts(passage), None) is not None
         return self._held[key]
 
@@ -112,4 +117,5 @@ def _ends_in_cr(lines: list[str]) -> bool:
 
 
 def _outline(lines: Sequence[str]) -> str:
-    return fold("\n".join([*[line.strip(_SPACE) for line in lines], ""]))
+    stripped = [line.strip(_SPACE) for line in lines]
+    return fold("\n".join([*stripped, ""]))

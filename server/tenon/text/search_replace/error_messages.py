@@ -52,7 +52,8 @@ def explain_ambiguous(
     shown = matches[:MOST_MATCHES]
     number = f"more than {MOST_MATCHES}" if len(matches) > MOST_MATCHES else len(matches)
     starts = list(dict.fromkeys(match.start for match in shown))
-    lines = f"line{'s' * (len(starts) > 1)} " + ", ".join(str(start + 1) for start in starts)
+    noun = "lines" if len(starts) > 1 else "line"
+    lines = f"{noun} " + ", ".join(str(start + 1) for start in starts)
     places = "\n…\n".join(_quote(document, start - 1, start + 2, block.search[0]) for start in starts[:3])
     return (
         f"Block {block.number} matches {number} places, at {lines}:\n{places}\n"
@@ -75,7 +76,7 @@ def explain_overlap(
 
 
 def _quote(document: IndexedDocument, start: int, stop: int, focus: str) -> str:
-    """Of a very long line, quotes the part that is most like `focus`."""
+    """Quote the lines with their numbers. A very long line is cut to the part most like `focus`."""
     start = max(start, 0)
     lines = document.lines[start : min(stop, start + _MOST_LINES_QUOTED)]
     return "\n".join(
@@ -87,31 +88,37 @@ def _quote(document: IndexedDocument, start: int, stop: int, focus: str) -> str:
 def _excerpt(line: str, focus: str) -> str:
     if len(line) <= _WIDEST_QUOTE:
         return line
-    start = max(_longest_edge(line, focus)[1] - _WIDEST_QUOTE // 2, 0)
+    _, offset = _longest_edge(line, focus)
+    start = max(offset - _WIDEST_QUOTE // 2, 0)
     stop = start + _WIDEST_QUOTE
-    return "…" * (start > 0) + line[start:stop] + "…" * (stop < len(line))
+    before = "…" if start > 0 else ""
+    after = "…" if stop < len(line) else ""
+    return before + line[start:stop] + after
 
 
 def _longest_edge(text: str, line: str) -> tuple[int, int]:
-    """The length of a long start or end of the line that occurs in the text, and where they part."""
+    """Return the length of a long start or end of the line that occurs in the text, and where they part."""
     size = len(line)
     while size >= 6:
-        if (offset := text.find(line[:size])) >= 0:
+        offset = text.find(line[:size])
+        if offset >= 0:
             return size, offset + size
-        if (offset := text.find(line[-size:])) >= 0:
+        offset = text.find(line[-size:])
+        if offset >= 0:
             return size, offset
         size = size * 2 // 3
     return 0, 0
 
 
 def _nearest(document: IndexedDocument, search: Sequence[str]) -> int | None:
-    """Lets the longest lines of SEARCH propose places, and takes the place most like the whole."""
+    """Return the first line of the passage most like SEARCH, whose longest lines propose the candidates."""
     from rapidfuzz import fuzz, process
 
     lines = document.bare_lines
     sent = [trimmed(line) for line in search]
     starts: Counter[int] = Counter()
-    for index in sorted(range(len(sent)), key=lambda index: -len(sent[index]))[:_MOST_PROBES]:
+    longest_first = sorted(range(len(sent)), key=lambda index: -len(sent[index]))
+    for index in longest_first[:_MOST_PROBES]:
         size, offset = _longest_edge(document.plain, sent[index])
         hit = document.plain.count("\n", 0, offset)
         if size:
@@ -122,13 +129,15 @@ def _nearest(document: IndexedDocument, search: Sequence[str]) -> int | None:
         for _, _, line in process.extract(probe, choices, scorer=fuzz.ratio, limit=20, score_cutoff=50):
             starts[first + line - index] += bool(probe)
 
-    def sample(some: Sequence[str]) -> str:
-        return "\n".join(line[:_WIDEST_QUOTE] for line in some[:_MOST_LINES_QUOTED])
+    def sample(passage: Sequence[str]) -> str:
+        return "\n".join(line[:_WIDEST_QUOTE] for line in passage[:_MOST_LINES_QUOTED])
 
     def likeness(start: int) -> float:
         return fuzz.ratio(sample(sent), sample(lines[max(start, 0) : max(start + len(sent), 0)]))
 
-    return max(+starts, key=likeness, default=0 if len(lines) <= _MOST_LINES_QUOTED else None)
+    proposed = [start for start, votes in starts.items() if votes]
+    fallback = 0 if len(lines) <= _MOST_LINES_QUOTED else None
+    return max(proposed, key=likeness, default=fallback)
 
 
 def _first_difference(document: IndexedDocument, search: Sequence[str], start: int) -> int:

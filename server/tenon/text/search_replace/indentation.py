@@ -13,15 +13,15 @@ _TAB_WIDTHS = (4, 2, 8, 3)
 
 @dataclass(frozen=True)
 class IndentShift:
-    """`columns` are added to every line, with tabs `width` wide."""
+    """A shift that adds `columns` to every line, with tabs `width` wide."""
 
     width: int
     columns: int
 
 
 def shifts(search: Sequence[str], found: Sequence[str]) -> list[IndentShift]:
-    """Every uniform shift that turns the indentation of SEARCH into that of the lines found."""
-    pairs = _pairs(search, found)
+    """Return every uniform shift that turns the indentation of SEARCH into that of the lines found."""
+    pairs = _margin_pairs(search, found)
     fitting = []
     for width in _TAB_WIDTHS:
         gaps = {len(real.expandtabs(width)) - len(sent.expandtabs(width)) for sent, real in pairs}
@@ -33,8 +33,8 @@ def shifts(search: Sequence[str], found: Sequence[str]) -> list[IndentShift]:
 def reindent(
     search: Sequence[str], replace: Sequence[str], found: Sequence[str], nearby: Sequence[str]
 ) -> list[str] | None:
-    """REPLACE in the file's indentation, or None if a line would fall left of the margin."""
-    pairs = _pairs(search, found)
+    """Return REPLACE in the file's indentation, or None if a line would fall left of the margin."""
+    pairs = _margin_pairs(search, found)
     if all(sent == real for sent, real in pairs) or _has_real_indentation(replace, pairs):
         return list(replace)
     known = dict(pairs)
@@ -50,12 +50,13 @@ def reindent(
         elif columns < 0:
             return None
         else:
-            real = known.get(sent, _spell(columns, sent, shift.width) if tabs else " " * columns)
+            computed = _indent_with_tabs(columns, sent, shift.width) if tabs else " " * columns
+            real = known.get(sent, computed)
             lines.append(real + line[len(sent) :])
     return lines
 
 
-def _pairs(search: Sequence[str], found: Sequence[str]) -> list[tuple[str, str]]:
+def _margin_pairs(search: Sequence[str], found: Sequence[str]) -> list[tuple[str, str]]:
     pairs = (
         (margin_of(sent), margin_of(real)) for sent, real in zip(search, found, strict=True) if trimmed(sent)
     )
@@ -63,13 +64,13 @@ def _pairs(search: Sequence[str], found: Sequence[str]) -> list[tuple[str, str]]
 
 
 def _has_real_indentation(replace: Sequence[str], pairs: list[tuple[str, str]]) -> bool:
-    """Whether only SEARCH was off: REPLACE already starts where the file does and never comes back."""
+    """Tell whether only SEARCH was off: REPLACE already starts where the file does and never comes back."""
     sent, real = pairs[0]
     margins = [margin_of(line) for line in replace if trimmed(line)]
     return sent != real and margins[:1] == [real] and (len(sent) > len(real) or sent not in margins)
 
 
-def _spell(columns: int, sent: str, width: int) -> str:
+def _indent_with_tabs(columns: int, sent: str, width: int) -> str:
     # Spaces after the model's own tabs align something, so they stay spaces.
     alignment = min(len(sent) - len(sent.rstrip(" ")), columns) if "\t" in sent else 0
     levels, rest = divmod(columns - alignment, width)
@@ -81,7 +82,7 @@ def _uses_tabs(lines: Sequence[str]) -> bool:
 
 
 def _depths(lines: Sequence[str]) -> list[int]:
-    """Leaves out the inner lines of block comments, which sit one column off."""
+    """Return each line's indentation, except inside block comments, whose lines sit one column off."""
     code = (line for line in lines if trimmed(line) and not trimmed(line).startswith("*"))
     return [len(margin_of(line)) for line in code if "\t" not in margin_of(line)]
 

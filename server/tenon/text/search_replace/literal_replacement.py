@@ -13,10 +13,11 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def replace_everywhere(text: str, blocks: Sequence[SearchReplaceBlock]) -> tuple[str, Counter[int]]:
-    """The new text and the count by block number. One pass, so that two names can trade places."""
+    """Return the new text and the count by block number. It takes one pass, so two names can trade places."""
     usual_end = line_end(text)
     counts: Counter[int] = Counter()
-    pieces, position = [], 0
+    pieces = []
+    position = 0
     for block, start, stop in _occurrences(text, blocks):
         counts[block.number] += 1
         pieces.append(text[position:start])
@@ -24,9 +25,8 @@ def replace_everywhere(text: str, blocks: Sequence[SearchReplaceBlock]) -> tuple
         if len(block.replace) > 1:
             following = _LINE_END.match(text, stop)
             ends = _LINE_END.findall(text, start, following.end() if following else stop) or [usual_end]
-            pieces += (
-                line + ends[min(index, len(ends) - 1)] for index, line in enumerate(block.replace[:-1])
-            )
+            for index, line in enumerate(block.replace[:-1]):
+                pieces.append(line + ends[min(index, len(ends) - 1)])
         pieces += block.replace[-1:]
     replaced = "".join([*pieces, text[position:]])
     # Deleting the last line must not give the file a final newline that it lacked.
@@ -41,10 +41,15 @@ def replace_everywhere(text: str, blocks: Sequence[SearchReplaceBlock]) -> tuple
 def _occurrences(
     text: str, blocks: Sequence[SearchReplaceBlock]
 ) -> Iterator[tuple[SearchReplaceBlock, int, int]]:
-    """From left to right, the longest first. A regular expression takes quadratic time on repetitive text."""
+    """Yield the occurrences from left to right, the longest first.
+
+    A regular expression would take quadratic time on repetitive text.
+    """
     plain = with_line_end(text)
-    crlfs = [found.start() - index for index, found in enumerate(re.finditer("\r\n", text))]  # in `plain`
-    needles = sorted((("\n".join(block.search), block) for block in blocks), key=lambda pair: -len(pair[0]))
+    # These are the offsets in `plain` of the newlines that were CRLFs.
+    crlfs = [found.start() - index for index, found in enumerate(re.finditer("\r\n", text))]
+    needles = [("\n".join(block.search), block) for block in blocks]
+    needles.sort(key=lambda pair: -len(pair[0]))
     upcoming = [(-1, rank) for rank in range(len(needles))]
     position = 0
     while upcoming:
@@ -52,8 +57,10 @@ def _occurrences(
         needle, block = needles[rank]
         if start >= position:
             position = start + len(needle)
-            if not block.replace and plain[start - 1 : start] in ("", "\n"):
-                position += plain.startswith("\n", position)  # Deleting whole lines leaves no blank ones.
+            deletes_from_line_start = not block.replace and plain[start - 1 : start] in ("", "\n")
+            if deletes_from_line_start and plain.startswith("\n", position):
+                position += 1  # Deleting whole lines leaves no blank ones.
             yield block, start + bisect_left(crlfs, start), position + bisect_left(crlfs, position)
-        if (start := plain.find(needle, position)) >= 0:
+        start = plain.find(needle, position)
+        if start >= 0:
             heapq.heappush(upcoming, (start, rank))

@@ -24,7 +24,7 @@ _INSIDE_TOKEN = re.compile(
 
 
 class MatchQuality(IntEnum):
-    """Best first."""
+    """How closely a passage matches SEARCH. A lower value is better."""
 
     EXACT = 0
     TRAILING_SPACE = 1
@@ -35,7 +35,7 @@ class MatchQuality(IntEnum):
 
 @dataclass(frozen=True)
 class BlockMatch:
-    """The lines from `start` up to `stop`."""
+    """A passage that matches SEARCH: the lines from `start` up to `stop`."""
 
     start: int
     stop: int
@@ -48,7 +48,7 @@ class BlockMatch:
 
 @dataclass(frozen=True)
 class BestMatches:
-    fit: MatchQuality
+    quality: MatchQuality
     matches: Sequence[BlockMatch]
 
 
@@ -56,21 +56,21 @@ def locate(document: IndexedDocument, search: Sequence[str]) -> BestMatches:
     filled = [index for index, line in enumerate(search) if trimmed(line)]
     if not filled:
         is_whole_file = len(search) >= len(document.lines) and not any(document.bare_lines)
+        if not is_whole_file:
+            return BestMatches(MatchQuality.NONE, [])
         whole = BlockMatch(0, len(document.lines), missing_below=len(search) - len(document.lines))
-        return (
-            BestMatches(MatchQuality.EXACT, [whole]) if is_whole_file else BestMatches(MatchQuality.NONE, [])
-        )
+        return BestMatches(MatchQuality.EXACT, [whole])
     located = _whole_lines(document, search)
     if located.matches:
         return located
-    above, below = filled[0], len(search) - filled[-1] - 1
+    above = filled[0]
+    below = len(search) - filled[-1] - 1
     core = search[above : len(search) - below]
     if above or below:
         located = _whole_lines(document, core)
         if located.matches:
-            return BestMatches(
-                located.fit, [_widen(document, match, above, below) for match in located.matches]
-            )
+            widened = [_widen(document, match, above, below) for match in located.matches]
+            return BestMatches(located.quality, widened)
     needle = "\n".join(core)
     places = _fragments(document.plain, needle) or _fragments(fold(document.plain), fold(needle))
     matches = [BlockMatch(line, line + len(core), above, below, column) for line, column in places]
@@ -79,7 +79,7 @@ def locate(document: IndexedDocument, search: Sequence[str]) -> BestMatches:
 
 def _whole_lines(document: IndexedDocument, search: Sequence[str]) -> BestMatches:
     @cache
-    def fit_of(lines: tuple[str, ...]) -> MatchQuality:
+    def quality_of(lines: tuple[str, ...]) -> MatchQuality:
         found = [without_line_end(line) for line in lines]
         if found == list(search):
             return MatchQuality.EXACT
@@ -87,35 +87,39 @@ def _whole_lines(document: IndexedDocument, search: Sequence[str]) -> BestMatche
             return MatchQuality.TRAILING_SPACE
         return MatchQuality.RESTYLED if shifts(search, found) else MatchQuality.NONE
 
-    starts: dict[MatchQuality, list[int]] = {fit: [] for fit in MatchQuality}
+    starts: dict[MatchQuality, list[int]] = {quality: [] for quality in MatchQuality}
     for tried, start in enumerate(document.starts(search)):
         if len(starts[MatchQuality.EXACT]) > MOST_MATCHES:
             break
         if tried > MOST_MATCHES and tried * len(search) > _MOST_LINES_COMPARED:
             # Too repetitive to prove any place the only one, so all count as equal.
-            starts = {MatchQuality.RESTYLED: sorted(start for some in starts.values() for start in some)}
+            all_starts = sorted(start for group in starts.values() for start in group)
+            starts = {MatchQuality.RESTYLED: all_starts}
             break
-        starts[fit_of(tuple(document.lines[start : start + len(search)]))].append(start)
-    for fit, some in starts.items():
-        if some and fit is not MatchQuality.NONE:
-            return BestMatches(
-                fit, [BlockMatch(start, start + len(search)) for start in some[: MOST_MATCHES + 1]]
-            )
+        passage = tuple(document.lines[start : start + len(search)])
+        starts[quality_of(passage)].append(start)
+    for quality, group in starts.items():
+        if group and quality is not MatchQuality.NONE:
+            matches = [BlockMatch(start, start + len(search)) for start in group[: MOST_MATCHES + 1]]
+            return BestMatches(quality, matches)
     return BestMatches(MatchQuality.NONE, [])
 
 
 def _widen(document: IndexedDocument, match: BlockMatch, above: int, below: int) -> BlockMatch:
-    """Takes in as many of the blank lines around SEARCH as the file has."""
-    start, stop = match.start, match.stop
+    """Extend the match over as many of the blank lines around SEARCH as the file has."""
+    start = match.start
+    stop = match.stop
     while above and start and not trimmed(document.lines.line(start - 1)):
-        start, above = start - 1, above - 1
+        start -= 1
+        above -= 1
     while below and stop < len(document.lines) and not trimmed(document.lines.line(stop)):
-        stop, below = stop + 1, below - 1
+        stop += 1
+        below -= 1
     return BlockMatch(start, stop, above, below)
 
 
 def _fragments(text: str, needle: str) -> list[tuple[int, int]]:
-    """The line and column of each occurrence that splits no token."""
+    """Return the line and column of each occurrence that splits no token."""
     places: list[tuple[int, int]] = []
     offset = -1
     for _ in range(_MOST_FRAGMENTS):
@@ -123,5 +127,7 @@ def _fragments(text: str, needle: str) -> list[tuple[int, int]]:
         if offset < 0 or len(places) > MOST_MATCHES:
             return places
         if not _INSIDE_TOKEN.match(text, offset) and not _INSIDE_TOKEN.match(text, offset + len(needle)):
-            places.append((text.count("\n", 0, offset), offset - text.rfind("\n", 0, offset) - 1))
+            line = text.count("\n", 0, offset)
+            column = offset - text.rfind("\n", 0, offset) - 1
+            places.append((line, column))
     return places if len(places) > 1 else []

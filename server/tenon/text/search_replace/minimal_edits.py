@@ -20,7 +20,7 @@ class AmbiguousReplacementError(Exception):
 
 
 def splices_for(document: IndexedDocument, block: SearchReplaceBlock, match: BlockMatch) -> list[Splice]:
-    """Lines that the block leaves as they are appear in no splice, so they keep every byte."""
+    """Return the block's edits. Lines that it leaves as they are appear in none, so they keep every byte."""
     search = list(block.search[match.missing_above : len(block.search) - match.missing_below])
     replace = _without_blank_edges(block.replace, match)
     found = [without_line_end(line) for line in document.lines[match.start : match.stop]]
@@ -37,7 +37,8 @@ def splices_for(document: IndexedDocument, block: SearchReplaceBlock, match: Blo
     splices = []
     for old, new in _changes(search, replace):
         lines = _with_typography(restyled[new], search[old], found[old])
-        start, stop = match.start + old.start, match.start + old.stop
+        start = match.start + old.start
+        stop = match.start + old.stop
         # A line takes the end of the one it replaces; added lines take their neighbour's.
         ends = [ending(line) for line in document.lines[start:stop]]
         neighbour = max(stop - 1, match.start)
@@ -48,8 +49,9 @@ def splices_for(document: IndexedDocument, block: SearchReplaceBlock, match: Blo
 
 
 def _without_blank_edges(replace: Sequence[str], match: BlockMatch) -> list[str]:
-    """Padding that SEARCH has and the file lacks is padding in REPLACE too."""
-    start, stop = 0, len(replace)
+    """Return REPLACE without the blank lines at its edges that SEARCH has too and the file lacks."""
+    start = 0
+    stop = len(replace)
     while start < min(match.missing_above, stop) and not trimmed(replace[start]):
         start += 1
     while stop > max(len(replace) - match.missing_below, start) and not trimmed(replace[stop - 1]):
@@ -60,9 +62,10 @@ def _without_blank_edges(replace: Sequence[str], match: BlockMatch) -> list[str]
 def _complete_lines(
     search: list[str], replace: list[str], found: list[str], column: int
 ) -> tuple[list[str], list[str]]:
-    """Grows a block that names part of a line into one of whole lines."""
+    """Grow a block that names part of a line into one of whole lines."""
     before = found[0][:column]
-    after = found[-1][len(search[-1]) + (column if len(search) == 1 else 0) :]
+    last_line_column = column if len(search) == 1 else 0
+    after = found[-1][last_line_column + len(search[-1]) :]
     replace = replace or [""]
     adds_above = search[0] in replace[1:] and search[0] != replace[0]
     adds_below = search[-1] in replace[:-1] and search[-1] != replace[-1]
@@ -88,7 +91,7 @@ def _complete_lines(
 def _only_first_line_lost_indentation(
     document: IndexedDocument, search: list[str], replace: list[str], match: BlockMatch
 ) -> bool:
-    """Whether lines added below an unindented one-line SEARCH already sit at the file's depth."""
+    """Tell whether lines added below an unindented one-line SEARCH already sit at the file's depth."""
     if len(search) != 1 or replace[:1] != search or not search[0][:1].isalpha():
         return False
     margin = margin_of(document.lines.line(match.start))
@@ -96,32 +99,37 @@ def _only_first_line_lost_indentation(
     if not margin or not added or not all(line.startswith(margin) for line in added):
         return False
     below = document.lines[match.stop : match.stop + _NEARBY_LINES]
-    depth = max(margin, next((margin_of(line) for line in below if trimmed(line)), ""), key=len)
+    margin_below = next((margin_of(line) for line in below if trimmed(line)), "")
+    depth = max(margin, margin_below, key=len)
     continues = trimmed(added[0])[0] in ".?:&|+-" or (depth == margin and search[0].endswith(":"))
     return margin_of(added[0]) == depth and not continues
 
 
 def _changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[slice, slice]]:
-    """The stretches in which two sequences differ."""
+    """Yield the slices in which two sequences differ."""
     from rapidfuzz.distance import Indel
 
     numbers: dict[Hashable, int] = {}
-    left, right = ([numbers.setdefault(item, len(numbers)) for item in items] for items in (old, new))
+    left = [numbers.setdefault(element, len(numbers)) for element in old]
+    right = [numbers.setdefault(element, len(numbers)) for element in new]
     head, tail = shared_ends(left, right)
-    left, right = left[head : len(left) - tail], right[head : len(right) - tail]
+    left = left[head : len(left) - tail]
+    right = right[head : len(right) - tail]
     common = []
     if len(left) * len(right) <= _MOST_PAIRS_ALIGNED:
         common = [(run.a, run.b, run.size) for run in Indel.editops(left, right).as_matching_blocks()]
-    old_at = new_at = 0
+    old_start = new_start = 0
     for old_run, new_run, size in [*common, (len(left), len(right), 0)]:
-        if (old_at, new_at) != (old_run, new_run):
-            yield slice(head + old_at, head + old_run), slice(head + new_at, head + new_run)
-        old_at, new_at = old_run + size, new_run + size
+        if old_start != old_run or new_start != new_run:
+            yield slice(head + old_start, head + old_run), slice(head + new_start, head + new_run)
+        old_start = old_run + size
+        new_start = new_run + size
 
 
 def _with_typography(lines: list[str], search: list[str], found: list[str]) -> list[str]:
-    """Puts back the file's quotes and dashes where the model only misquoted them."""
-    sent, real = ("\n".join(map(trimmed, some)) for some in (search, found))
+    """Put back the file's quotes and dashes where the model only misquoted them."""
+    sent = "\n".join(map(trimmed, search))
+    real = "\n".join(map(trimmed, found))
     if sent == real or not lines:
         return lines
     text = "\n".join(lines)
@@ -135,11 +143,13 @@ def _with_typography(lines: list[str], search: list[str], found: list[str]) -> l
 
 def _keep_unchanged_characters(text: str, sent: str, real: str) -> str:
     pieces = []
-    sent_at = kept = 0
+    position = kept = 0
     for old, new in _changes(sent, text):
-        pieces += [real[sent_at : old.start], text[new]]
-        kept += old.start - sent_at
-        sent_at = old.stop
-    kept += len(sent) - sent_at
+        pieces += [real[position : old.start], text[new]]
+        kept += old.start - position
+        position = old.stop
+    kept += len(sent) - position
     # In a sentence that was written anew, characters agree only by chance.
-    return "".join([*pieces, real[sent_at:]]) if kept >= 0.6 * min(len(sent), len(text)) else text
+    if kept < 0.6 * min(len(sent), len(text)):
+        return text
+    return "".join([*pieces, real[position:]])

@@ -34,12 +34,12 @@ _DIGITS = re.compile(r"\d+")
 
 
 def may_name_a_secret(name: str) -> bool:
-    """Whether a variable or a setting may hold a secret. This errs towards yes."""
+    """Tell whether a variable or a setting may hold a secret. This errs towards yes."""
     return bool(_SECRET_NAME.search(name))
 
 
 def names_a_credential(name: str, *, any_key: bool = False) -> bool:
-    """Whether the name says that its value is a secret, as `DB_PASSWORD` and `apiKey` do.
+    """Tell whether the name says that its value is a secret, as `DB_PASSWORD` and `apiKey` do.
 
     In code and settings, a bare "key" is usually that of a table or a keyboard, so it needs `any_key`.
     """
@@ -50,12 +50,12 @@ def names_a_credential(name: str, *, any_key: bool = False) -> bool:
 
 
 def names_something_ordinary(name: str) -> bool:
-    """Whether the name ends as `TOKEN_FILE` and `GIT_COMMIT` do."""
+    """Tell whether the name ends as `TOKEN_FILE` and `GIT_COMMIT` do."""
     return bool(_DESCRIPTIVE_NAME.search(_in_words(name)))
 
 
 def is_ordinary(value: str) -> bool:
-    """Whether a value is no secret under any name: a flag, a port, a path, code or a reference."""
+    """Tell whether a value is no secret under any name: a flag, a port, a path, code or a reference."""
     if _NOT_A_LITERAL.fullmatch(value):
         return True
     # A key in base64 can start with a slash.
@@ -63,7 +63,7 @@ def is_ordinary(value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    """Whether a value looks generated, and not written by a person."""
+    """Tell whether a value looks generated, and not written by a person."""
     if len(value) < 16 or " " in value:
         return False
     if _UUID.search(value) or any(not run.isalpha() and not run.isdigit() for run in _RUN.findall(value)):
@@ -72,7 +72,7 @@ def looks_random(value: str) -> bool:
 
 
 def is_distinctive(value: str) -> bool:
-    """Whether a secret can be hidden wherever it occurs. One such as `postgres` is also an ordinary word."""
+    """Tell whether a secret can be hidden wherever it occurs. `postgres`, say, is also an ordinary word."""
     if _PLAIN_WORDS.fullmatch(value):
         return len(value) >= 12
     return len(value) >= (10 if value.isdigit() else 7)

@@ -93,7 +93,9 @@ def has_private_key(text: str) -> bool:
 
 def _tokens(text: str) -> Iterator[Span]:
     for prefix, pattern in _TOKENS.items():
-        for found in pattern.finditer(text) if prefix in text else ():
+        if prefix not in text:
+            continue
+        for found in pattern.finditer(text):
             before = text[max(found.start() - 2, 0) : found.start()]
             is_inside_a_word = before[-1:].isascii() and before[-1:].isalnum() and not before.startswith("\\")
             is_a_name = found[0].startswith("sk-") and found[0].islower() and not looks_random(found[0])
@@ -131,7 +133,7 @@ def _assigned_secrets(text: str, lowered: bytes, weak: Set[tuple[str, str]]) -> 
 
 
 def _quoted_passwords(text: str, lowered: bytes) -> Iterator[Span]:
-    """Code and settings hold passwords that people chose, and keys that are full of punctuation."""
+    """Yield quoted secrets: passwords that people chose, and keys that are full of punctuation."""
     for pattern in _QUOTED_PASSWORDS:
         for found in pattern.finditer(lowered):
             start, end = _name_around(text, found.start())
@@ -152,7 +154,7 @@ def _name_around(text: str, position: int) -> Span:
 
 
 def _is_literal_secret(name: str, value: str, is_quoted: bool, is_variable: bool) -> bool:
-    """Code assigns to such names too, so the value must be one that no programmer would have written."""
+    """Tell whether a value is one that no programmer would have written. Code assigns to such names too."""
     if not digit_groups(value) or _CODE.search(value) or is_ordinary(value):
         return False
     if _SAMPLE.search(value) and not looks_random(value):
@@ -165,7 +167,7 @@ def _is_literal_secret(name: str, value: str, is_quoted: bool, is_variable: bool
 
 
 def _private_key_lines(text: str) -> Iterator[Span]:
-    """Each line is a secret of its own, since lines come with numbers or a diff's signs between them."""
+    """Yield each line of a key as a secret, since line numbers or a diff's signs may stand between them."""
     for marker in _KEY_MARKER.finditer(text):
         opening = text.rfind("-----", max(marker.start() - 30, 0), marker.start())
         if text.startswith("-----BEGIN", opening):
@@ -176,9 +178,8 @@ def _private_key_lines(text: str) -> Iterator[Span]:
 
 def _key_lines_after(text: str, position: int) -> Iterator[Span]:
     next_marker = text.find("-----", position, position + _LONGEST_KEY)
-    for found in _KEY_LINE.finditer(
-        text, position, position + _LONGEST_KEY if next_marker < 0 else next_marker
-    ):
+    end = position + _LONGEST_KEY if next_marker < 0 else next_marker
+    for found in _KEY_LINE.finditer(text, position, end):
         if found.start() - position > _KEY_LINE_GAP:
             return
         if found[1]:
@@ -187,7 +188,7 @@ def _key_lines_after(text: str, position: int) -> Iterator[Span]:
 
 
 def _key_lines_before(text: str, end: int) -> Iterator[Span]:
-    """A search or a diff may show the end of a key without its start."""
+    """Yield the lines above a key's end marker, since a search or a diff may show it without its start."""
     start = max(end - _KEY_LINE_GAP, 0)
     start = max(start, text.rfind("-----", start, end - 1))
     lines = [found.span() for found in _KEY_LINE.finditer(text, start, end) if found[1]]

@@ -21,7 +21,7 @@ _MOST_ELLIPSES = 2000  # looked at in one text
 
 
 class Redactor:
-    """Any thread may use it. A value that it has learnt stays secret, even after its file has changed."""
+    """Hides secrets, from any thread. A value that it has learnt stays secret after its file has changed."""
 
     def __init__(self, key: Callable[[], bytes]) -> None:
         """`key` keeps a placeholder from confirming a guess at its value."""
@@ -65,7 +65,7 @@ class Redactor:
         return {self._placeholder(value): value for value in values}
 
     def has_hidden_in(self, text: str) -> bool:
-        """Whether the text holds a placeholder that this redactor made."""
+        """Tell whether the text holds a placeholder that this redactor made."""
         return not self._issued.isdisjoint(PLACEHOLDER.findall(text))
 
     def _spans(self, text: str) -> list[Span]:
@@ -82,7 +82,7 @@ class Redactor:
                 yield start, end
 
     def _remember(self, found: Iterable[str]) -> None:
-        """A token that was told by its shape may come again without it, or cut in half."""
+        """Remember tokens that were told by their shape, since they may come again without it, or cut."""
         new = {value for value in found if looks_random(value)} - self._values
         if new and self._remembered + len(new) <= _MOST_REMEMBERED:
             with self._learning:
@@ -101,7 +101,9 @@ class Redactor:
     def _fragments(self, text: str) -> Iterator[Span]:
         """Yield what is left of a secret beside an ellipsis, where Tenon or a test runner cut the text."""
         cuts = [span for ellipsis in _ELLIPSES for span in _occurrences(text, ellipsis)]
-        for value in self._values if cuts else ():
+        if not cuts:
+            return
+        for value in self._values:
             head = value[:_SHORTEST_FRAGMENT]
             tail = value[-_SHORTEST_FRAGMENT:]
             if head not in text and tail not in text:

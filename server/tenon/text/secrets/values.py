@@ -122,7 +122,8 @@ def _from_pairs(pairs: list[tuple[str, str]], *, any_key: bool, any_name: bool) 
 
 def _by_line(pairs: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
     for name, value in pairs:
-        for line in re.split(r"[\r\n]|\\n", value) if "-----" in value else value.splitlines():
+        lines = re.split(r"[\r\n]|\\n", value) if "-----" in value else value.splitlines()
+        for line in lines:
             if not line.startswith("-----"):
                 yield name, line.strip()
 
