@@ -122,7 +122,7 @@ async def test_the_child_ends_when_tenon_is_killed(model_named, gguf):
     program = (
         "import asyncio, sys; from tenon.models.local.client import *\n"
         "async def main():\n"
-        "    model = LocalModel(Service(model=sys.argv[1], context_window=1024))\n"
+        "    model = LocalModel(ServiceSettings(model=sys.argv[1], context_window=1024))\n"
         "    await model.start(None)\n"
         "    print(model._client._client.base_url.port, flush=True)\n"
         "    await asyncio.Event().wait()\n"

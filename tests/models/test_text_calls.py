@@ -17,8 +17,8 @@ def read(text, size, finish="stop"):
     events = []
     reader = ChatCompletionsStreamParser(ModelRequest("", [], [ToolSpec("read_file", "", {})]), events.append)
     for start in range(0, len(text), size):
-        reader.take(delta(content=text[start : start + size]))
-    reader.take(delta(finish))
+        reader.feed(delta(content=text[start : start + size]))
+    reader.feed(delta(finish))
     calls = [block for block in reader.reply().blocks if isinstance(block, ToolCall)]
     return "".join(event.text for event in events), calls
 

@@ -9,7 +9,7 @@ from tenon.core.messages import Message, Text, ToolCall, ToolResult, ToolSpec
 from tenon.models.model import Model, ModelRequest, RequestRejectedError, TransientModelError
 from tenon.models.token_limits import ROOMY_WINDOW
 
-PATIENCE = 120.0  # seconds; a service may first have to load the model
+CHECK_TIMEOUT = 120.0  # seconds; a service may first have to load the model
 
 _ASK = Message("user", (Text("Call get_word, and then say only the word that it gives."),))
 _TOOL = ToolSpec("get_word", "Gives today's word.", {"type": "object", "properties": {}})
@@ -23,15 +23,22 @@ class CapabilityReport:
 
 
 async def check(model: Model, tool_format: ToolFormat) -> CapabilityReport:
-    """Spends a few tokens: only a call and its result prove the key, the name, the credit and the tools."""
+    """Have the model call a tool, since only that proves the key, the name, the credit and the tools.
+
+    This spends a few tokens.
+    """
     try:
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(CHECK_TIMEOUT):
             called = await _exchange(model, tool_format)
     except TimeoutError:
-        raise TenonError(f"No reply within {PATIENCE:.0f} seconds. Check the service and its URL.") from None
+        raise TenonError(
+            f"No reply within {CHECK_TIMEOUT:.0f} seconds. Check the service and its URL."
+        ) from None
     except TransientModelError as failure:
         raise TenonError(f"{failure} {failure.advice or 'Try again later.'}") from None
-    window, notes = (await model.limits()).window, []
+    limits = await model.limits()
+    window = limits.window
+    notes = []
     if tool_format == "native" and not called:
         notes.append(f"The model was asked to call a tool, and did not. {_TRY_XML}")
     if window and window < ROOMY_WINDOW:
@@ -39,14 +46,16 @@ async def check(model: Model, tool_format: ToolFormat) -> CapabilityReport:
             f"A window of {window:,} tokens is too small for most tasks. Load the model with 32,768 or more: "
             "OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp, Context Length in LM Studio."
         )
-    summary = f"{model.name or 'The model'} answers{' and calls tools' if called else ''}"
-    return CapabilityReport(
-        summary + (f", with a window of {window:,} tokens" if window else ""), tuple(notes)
-    )
+    summary = f"{model.name or 'The model'} answers"
+    if called:
+        summary += " and calls tools"
+    if window:
+        summary += f", with a window of {window:,} tokens"
+    return CapabilityReport(summary, tuple(notes))
 
 
 async def _exchange(model: Model, tool_format: ToolFormat) -> bool:
-    """Whether the model called the tool. Its requests are made as a task's are."""
+    """Make requests as a task does, and return whether the model called the tool."""
     if tool_format == "xml":
         await _greet(model)
         return False
@@ -58,16 +67,15 @@ async def _exchange(model: Model, tool_format: ToolFormat) -> bool:
 
 
 async def _greet(model: Model) -> None:
-    await model.reply(
-        ModelRequest("", [Message("user", (Text("Say OK."),))], max_tokens=1000), lambda event: None
-    )
+    request = ModelRequest("", [Message("user", (Text("Say OK."),))], max_tokens=1000)
+    await model.reply(request, lambda event: None)
 
 
 async def _call_tool(model: Model) -> bool:
     reply = await model.reply(ModelRequest("", [_ASK], [_TOOL], max_tokens=1000), lambda event: None)
     results = [ToolResult(block.id, "otter") for block in reply.blocks if isinstance(block, ToolCall)]
     if results:
-        said = tuple(block for block in reply.blocks if not isinstance(block, Text) or block.text.strip())
-        messages = [_ASK, Message("assistant", said), Message("user", (*results, Text("Go on.")))]
+        blocks = tuple(block for block in reply.blocks if not isinstance(block, Text) or block.text.strip())
+        messages = [_ASK, Message("assistant", blocks), Message("user", (*results, Text("Go on.")))]
         await model.reply(ModelRequest("", messages, [_TOOL], max_tokens=1000), lambda event: None)
     return bool(results)

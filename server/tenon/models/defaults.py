@@ -9,5 +9,5 @@ def known_models(service: ServiceSettings) -> tuple[str, ...]:
 
 
 def default_model(service: ServiceSettings) -> str:
-    """Empty where only the service or the user can tell."""
+    """Return the model to use, or an empty string where only the service or the user can tell."""
     return next(iter(known_models(service)), "")

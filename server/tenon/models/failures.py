@@ -31,7 +31,7 @@ _WINDOW = re.compile(
 _RETRY_DELAY = re.compile(r"""retryDelay['"]: ?['"](\d+(?:\.\d+)?)s""")  # Google's, in the error's details
 
 
-def patience(host: str) -> float:
+def stall_timeout(host: str) -> float:
     return LOCAL_STALLED_AFTER if host in ("localhost", "127.0.0.1", "::1") else STALLED_AFTER
 
 
@@ -42,27 +42,28 @@ class Endpoint:
     key: ApiKey
 
     def refusal(self, status: int, body: Any, headers: Mapping[str, str]) -> TenonError:
-        said = one_line(_message(body), 400).rstrip(".")
+        reason = one_line(_message(body), 400).rstrip(".")
         whole = str(body)
-        if error := account_error(self.url, self.key, status, said, body):
+        error = account_error(self.url, self.key, status, reason, body)
+        if error:
             return error
         if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
-            told = _WINDOW.search(whole)
-            window = int(told[1].replace(",", "")) if told else None
+            stated = _WINDOW.search(whole)
+            window = int(stated[1].replace(",", "")) if stated else None
             return ContextOverflowError(
-                f"The request is too long for `{self.model}` ({status}: {said}).", window
+                f"The request is too long for `{self.model}` ({status}: {reason}).", window
             )
         if status in (408, 409, 429) or status >= 500:
             state = "is limiting requests" if status == 429 else "is busy or failing"
             return TransientModelError(
-                f"The model service {state} ({status}: {said}).", wait=_asked_wait(headers, whole)
+                f"The model service {state} ({status}: {reason}).", wait=_retry_after(headers, whole)
             )
         if status == 404:
             problem = f"does not know the model `{self.model}`" if self.model else "was given no model's name"
             return TenonError(
-                f"{self.url} {problem} ({status}: {said}). Check the `model` and `base_url` settings."
+                f"{self.url} {problem} ({status}: {reason}). Check the `model` and `base_url` settings."
             )
-        return RequestRejectedError(f"{self.url} refused the request ({status}: {said}).")
+        return RequestRejectedError(f"{self.url} refused the request ({status}: {reason}).")
 
     def unreachable(self, error: BaseException) -> TransientModelError:
         return TransientModelError(
@@ -71,10 +72,9 @@ class Endpoint:
             attempts=4,
         )
 
-    def broken_off(self, error: BaseException | None = None) -> TransientModelError:
-        return TransientModelError(
-            f"The reply broke off ({_cause(error) if error else 'the stream ended early'})."
-        )
+    def interrupted(self, error: BaseException | None = None) -> TransientModelError:
+        cause = _cause(error) if error else "the stream ended early"
+        return TransientModelError(f"The reply broke off ({cause}).")
 
     def no_stream(self) -> TenonError:
         return TenonError(f"{self.url} did not answer like a model service. Check `base_url` and `provider`.")
@@ -85,7 +85,8 @@ def _message(body: Any) -> str:
         return _message(body[0])
     if isinstance(body, dict):
         # OpenRouter's own message is only "Provider returned error".
-        if isinstance(metadata := body.get("metadata"), dict) and metadata.get("raw"):
+        metadata = body.get("metadata")
+        if isinstance(metadata, dict) and metadata.get("raw"):
             return _message(metadata["raw"])
         inner = body.get("error") or body.get("message") or body.get("detail")
         return _message(inner) if inner else str(body)
@@ -97,7 +98,7 @@ def _cause(error: BaseException) -> str:
     return one_line(str(error) or type(error).__name__).rstrip(".")
 
 
-def _asked_wait(headers: Mapping[str, str], body: str) -> float | None:
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
     delay = _RETRY_DELAY.search(body)
     value = delay[1] if delay else headers.get("retry-after", "")
     try:

@@ -21,7 +21,10 @@ async def with_fitted_images(result: ToolOutcome) -> ToolOutcome:
 
 
 def fitted(image: Image) -> Image | None:
-    """None if it is no image, or cannot be made to fit. It blocks."""
+    """Return the image within the limits, or None if it is no image or cannot be made to fit.
+
+    This blocks, so call it in a thread.
+    """
     from PIL import Image as Pillow
     from PIL import ImageOps
 
@@ -30,20 +33,21 @@ def fitted(image: Image) -> Image | None:
     except ValueError:
         return None
     media_type = image_type(data)
-    as_it_is = Image(media_type, image.data) if media_type and len(data) <= MOST_IMAGE_BYTES else None
+    original = Image(media_type, image.data) if media_type and len(data) <= MOST_IMAGE_BYTES else None
     try:
         with Pillow.open(io.BytesIO(data)) as opened:
-            if as_it_is and max(opened.size) <= LONGEST_SIDE:
-                return as_it_is
+            if original and max(opened.size) <= LONGEST_SIDE:
+                return original
             picture = ImageOps.exif_transpose(opened).convert("RGBA")
     except Pillow.DecompressionBombError:
         return None
     except (OSError, ValueError, SyntaxError):
-        return as_it_is  # The service may read what Pillow cannot.
+        return original  # The service may read what Pillow cannot.
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     flat = Pillow.alpha_composite(Pillow.new("RGBA", picture.size, "white"), picture).convert("RGB")
     for kind in ("png", "jpeg"):  # PNG keeps a screenshot's text sharp.
-        flat.save(output := io.BytesIO(), kind)
+        output = io.BytesIO()
+        flat.save(output, kind)
         if output.tell() <= MOST_IMAGE_BYTES:
             return Image(f"image/{kind}", base64.b64encode(output.getvalue()).decode())
     return None

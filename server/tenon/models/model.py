@@ -46,7 +46,7 @@ class ModelReply:
 
 @dataclass(frozen=True)
 class TokenLimits:
-    """In tokens. None where the service does not tell."""
+    """A model's limits in tokens. A limit is None where the service does not tell it."""
 
     window: int | None = None
     output: int | None = None
@@ -56,13 +56,13 @@ class Model(Protocol):
     name: str
 
     async def limits(self) -> TokenLimits:
-        """Asks the service until it has answered. Never fails: what cannot be learnt is None."""
+        """Return the limits, asking the service until it has answered. This never fails."""
 
     async def names(self) -> tuple[str, ...]:
-        """The models that the service lists. Never fails."""
+        """Return the names of the models that the service lists. This never fails."""
 
     async def reply(self, request: ModelRequest, emit: Emit) -> ModelReply:
-        """One attempt. Emits text, thinking and call progress as they stream; cancelling hangs up."""
+        """Make one attempt, emitting text, thinking and call progress as they stream. Cancelling hangs up."""
 
     async def close(self) -> None: ...
 

@@ -18,9 +18,11 @@ def needs_library(settings: Settings, model: str) -> bool:
 def cost_of(settings: Settings, model: str, reply: ModelReply) -> float | None:
     if reply.cost is not None and model not in settings.prices:
         return reply.cost
-    if (price := _own_price(settings, model)) is None:
+    price = _own_price(settings, model)
+    if price is None:
         return _listed_cost(settings, model, reply) if settings.kind.prices else None
-    read, write = (price.input if rate is None else rate for rate in (price.cache_read, price.cache_write))
+    read = price.input if price.cache_read is None else price.cache_read
+    write = price.input if price.cache_write is None else price.cache_write
     used = reply.usage
     return (
         used.input * price.input

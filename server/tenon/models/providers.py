@@ -20,7 +20,7 @@ NO_KEY = ApiKey("", "", "Check your cloud credentials and their access to the mo
 
 @cache
 def preload(module: str) -> Future[None]:
-    """Starts loading a provider's SDK, which takes seconds, beside whatever comes next."""
+    """Start loading a provider's SDK in the background, since that takes seconds."""
     loaded: Future[None] = Future()
     loaded.set_running_or_notify_cancel()
 
@@ -46,7 +46,7 @@ class ModelPool:
         return pool
 
     async def get(self, settings: ServiceSettings, root: Path, emit: Emit | None = None) -> Model:
-        """`emit` hears of a local model's download."""
+        """Return the model of these settings. The download of a local one is reported to `emit`."""
         if settings.provider == "replay":
             from tenon.models.replay import ReplayModel
 
@@ -63,20 +63,23 @@ class ModelPool:
 
     async def close(self) -> None:
         while self._open:
-            await self._open.popitem()[1].close()
+            _, model = self._open.popitem()
+            await model.close()
 
     async def _local(self, service: ServiceSettings, emit: Emit) -> Model:
         await asyncio.wrap_future(preload(service.kind.module))
         from tenon.models.local.client import LocalModel
 
-        if not isinstance(model := self._open.get((service, "", None)), LocalModel):
-            model = self._open[service, "", None] = LocalModel(service)
+        model = self._open.get((service, "", None))
+        if not isinstance(model, LocalModel):
+            model = LocalModel(service)
+            self._open[service, "", None] = model
         await model.start(emit)
         return model
 
 
 def connect(service: ServiceSettings, key: ApiKey) -> Model:
-    """Blocks while the SDK loads."""
+    """Create the provider's client. This blocks while the SDK loads, so call it in a thread."""
     kind = service.kind
     if kind.key_variable and not address(service):
         raise UsageError(

@@ -16,18 +16,19 @@ from tenon.models.xml.format import render_call
 _SHAPE = '{"version": 1, "replies": [{"text": "…", "calls": [{"tool": "…", "arguments": {…}}]}]}'
 
 
+def _read_reply(reply: dict[str, Any]) -> tuple[str, list[tuple[str, dict[str, Any]]]]:
+    """Return the text of a scripted reply, and the tool and the arguments of each of its calls."""
+    text = str(reply.get("text", ""))
+    calls = [(call["tool"], dict(call.get("arguments", {}))) for call in reply.get("calls", ())]
+    return text, calls
+
+
 class ReplayModel:
     def __init__(self, script: Path) -> None:
         self.name = "replay"
         try:
             replies = json.loads(read_text(script))["replies"]
-            self._replies: list[tuple[str, list[tuple[str, dict[str, Any]]]]] = [
-                (
-                    str(reply.get("text", "")),
-                    [(call["tool"], dict(call.get("arguments", {}))) for call in reply.get("calls", ())],
-                )
-                for reply in replies
-            ]
+            self._replies = [_read_reply(reply) for reply in replies]
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             problem = "No script is named" if script.is_dir() else f"Cannot replay {script} ({error})"
             raise UsageError(f"{problem}. With this provider, `model` names a file like {_SHAPE}.") from None
@@ -44,7 +45,8 @@ class ReplayModel:
             raise TenonError("The script has no more replies. Start a new task, or choose another provider.")
         text, calls = self._replies[step]
         if not request.tools:
-            text, calls = "\n\n".join([text, *(render_call(*call) for call in calls)]), []
+            text = "\n\n".join([text, *(render_call(*call) for call in calls)])
+            calls = []
         for word in re.findall(r"\S+\s*|\s+", text):
             emit(TextDelta(word))
             await asyncio.sleep(0)

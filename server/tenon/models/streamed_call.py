@@ -9,7 +9,7 @@ PROGRESS_EVERY = 1000  # characters
 
 
 def streamed_call(call_id: str, name: str, arguments: str, *, cut_off: bool) -> ToolCall:
-    """Parses strictly: half a call must never run."""
+    """Parse a call's arguments strictly, since half a call must never run."""
     try:
         parsed = json.loads(arguments if arguments.strip() or cut_off else "{}", strict=False)
         if isinstance(parsed, str) and parsed.lstrip().startswith("{"):  # encoded twice

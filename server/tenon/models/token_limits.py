@@ -13,8 +13,10 @@ from tenon.core.errors import TenonError
 from tenon.models.families import Family
 from tenon.models.model import ContextOverflowError, ModelReply, ModelRequest, TokenLimits
 
-ASKING_TIME = 3.0  # seconds
-_QUICK_RETRIES, _RETRY_AFTER = 2, 300.0  # for a look-up that failed; then every so many seconds
+LOOKUP_TIMEOUT = 3.0  # seconds
+# A look-up that failed is repeated at once so many times, and then after each wait of so many seconds.
+_QUICK_RETRIES = 2
+_RETRY_AFTER = 300.0
 ROOMY_WINDOW = 16_000  # tokens; in less, a task compacts at almost every file that it reads
 _LISTED_OUTPUT = 64_000  # tokens; the most that a reply is given at first where the service tells its limit
 _LARGEST_OUTPUT = 128_000  # the most after replies were cut off
@@ -28,31 +30,34 @@ _AFFORDABLE = re.compile(r"can only afford (\d{4,})")  # With less, a reply woul
 _COUNTS_OUTPUT = re.compile(r"max_tokens|in the (?:completion|output)|output tokens")
 
 
-def tokens(*told: Any) -> int | None:
-    """The first of a service's figures that is a count."""
-    return next((number for number in told if isinstance(number, int) and number > 1), None)
+def first_count(*figures: Any) -> int | None:
+    """Return the first of a service's figures that is a count of tokens."""
+    return next((number for number in figures if isinstance(number, int) and number > 1), None)
 
 
 class TokenLimitTracker:
     def __init__(
-        self, service: ServiceSettings, ask: Callable[[], Awaitable[TokenLimits]], family: Family
+        self, service: ServiceSettings, look_up: Callable[[], Awaitable[TokenLimits]], family: Family
     ) -> None:
+        # Whether even a quick request needs room for thinking. The providers set it as they learn more.
         self.always_thinks = family.always_thinks
         self._service = service
         self._family = family
         self._limits = TokenLimits(service.context_window)
         self._raised_output = 0
-        self._ask = ask
-        self._asking: asyncio.Task[None] | None = None
+        self._look_up = look_up
+        self._lookup_task: asyncio.Task[None] | None = None
         self._failures = 0
-        self._ask_again_at: float | None = None
+        self._retry_time: float | None = None
 
     async def limits(self, *, retry: bool = True) -> TokenLimits:
-        """Within a turn, pass `retry=False`: a service that never answers must not slow every step."""
-        if retry and self._ask_again_at is not None and time.monotonic() >= self._ask_again_at:
-            self._asking = self._ask_again_at = None
-        self._asking = self._asking or asyncio.create_task(self._ask_once())
-        await asyncio.shield(self._asking)  # a cancelled caller leaves the answer for the next
+        """Return the limits. Pass `retry=False` within a turn, or a silent service slows every step."""
+        if retry and self._retry_time is not None and time.monotonic() >= self._retry_time:
+            self._lookup_task = None
+            self._retry_time = None
+        if self._lookup_task is None:
+            self._lookup_task = asyncio.create_task(self._look_up_once())
+        await asyncio.shield(self._lookup_task)  # A cancelled caller leaves the answer for the next.
         return replace(self._limits, window=self._limits.window or self._family.window)
 
     def learn_window(self, window: int) -> None:
@@ -84,29 +89,30 @@ class TokenLimitTracker:
             return replace(reply, limit_raised=self.max_tokens(request) > asked)
         if not reply.is_cut_while_thinking:
             return reply
-        self.always_thinks |= request.quick
+        if request.quick:
+            self.always_thinks = True
         if self.max_tokens(request) == asked:
             return reply
         return _charged_for_both(reply, await attempt())
 
     def learn(self, refusal: TenonError, request: ModelRequest, asked: int) -> bool:
-        """Whether the request may succeed now that it would ask for less."""
+        """Learn limits from a refusal. Return whether the request may succeed now, by asking for less."""
+        reason = str(refusal)
+        stated_limit = _OUTPUT_LIMIT.search(reason) or _AFFORDABLE.search(reason)
         if isinstance(refusal, ContextOverflowError):
             if refusal.window:
                 self.learn_window(refusal.window)
-            if not _COUNTS_OUTPUT.search(str(refusal)):
+            if not _COUNTS_OUTPUT.search(reason):
                 return False
-        elif (found := _OUTPUT_LIMIT.search(str(refusal)) or _AFFORDABLE.search(str(refusal))) and int(
-            found[1]
-        ) < asked:
-            self._limits = replace(self._limits, output=int(found[1]))
-        elif asked == self._raised_output and _COUNTS_OUTPUT.search(str(refusal)):
+        elif stated_limit and int(stated_limit[1]) < asked:
+            self._limits = replace(self._limits, output=int(stated_limit[1]))
+        elif asked == self._raised_output and _COUNTS_OUTPUT.search(reason):
             self._limits = replace(self._limits, output=asked // 2)  # The service took that much before.
         return self.max_tokens(request) < asked
 
     def close(self) -> None:
-        if self._asking:
-            self._asking.cancel()
+        if self._lookup_task:
+            self._lookup_task.cancel()
 
     def _step_tokens(self) -> int:
         at_first = _LISTED_OUTPUT if self._limits.output else self._family.reply_tokens
@@ -117,19 +123,21 @@ class TokenLimitTracker:
         has_effort = request.keeps_effort and self._service.effort is not None
         return self.always_thinks or has_effort or not request.quick
 
-    async def _ask_once(self) -> None:
+    async def _look_up_once(self) -> None:
         try:
-            async with asyncio.timeout(ASKING_TIME):
-                told = await self._ask()
+            async with asyncio.timeout(LOOKUP_TIMEOUT):
+                listed = await self._look_up()
         except Exception as error:  # many gateways list no models, or list them in a shape of their own
             logging.getLogger(__name__).info("The service told no limits: %r", error)
             self._failures += 1
-            if getattr(getattr(error, "response", None), "status_code", None) != 404:
-                self._ask_again_at = time.monotonic() + (
-                    _RETRY_AFTER if self._failures > _QUICK_RETRIES else 0
-                )
+            response = getattr(error, "response", None)
+            if getattr(response, "status_code", None) != 404:
+                wait = _RETRY_AFTER if self._failures > _QUICK_RETRIES else 0
+                self._retry_time = time.monotonic() + wait
         else:
-            self._limits = TokenLimits(self._limits.window or told.window, self._limits.output or told.output)
+            window = self._limits.window or listed.window
+            output = self._limits.output or listed.output
+            self._limits = TokenLimits(window, output)
 
 
 def _charged_for_both(first: ModelReply, second: ModelReply) -> ModelReply:

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 from tenon.core.messages import Block, Image, OpaqueBlock, Text, Thinking, ToolCall, ToolResult
 
-BYTES_A_TOKEN = 3
+BYTES_PER_TOKEN = 3
 _IMAGE_TOKENS = 1600
 
 
 def tokens_in(text: str) -> int:
-    return (len(text) if text.isascii() else len(text.encode(errors="replace"))) // BYTES_A_TOKEN + 1
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return size // BYTES_PER_TOKEN + 1
 
 
 def tokens_of(blocks: Iterable[Block]) -> int:
@@ -18,7 +19,7 @@ def tokens_of(blocks: Iterable[Block]) -> int:
 
 
 def within(text: str, tokens: int) -> str:
-    """The text, or its start and its end if it is longer than that."""
+    """Return the text, without its middle if it is longer than so many tokens."""
     size = tokens_in(text)
     if size <= tokens:
         return text

@@ -42,8 +42,11 @@ class CloudModel(AnthropicModel):
     async def names(self) -> tuple[str, ...]:
         return ()
 
-    async def _ask_limits(self) -> TokenLimits:
-        """No cloud lists models as Anthropic does. A model that cannot think so says that when asked."""
+    async def _fetch_limits(self) -> TokenLimits:
+        """Return no limits, since no cloud lists models as Anthropic does.
+
+        Thinking is assumed: a model that cannot think says so when it is asked.
+        """
         self._thinking_types = {"adaptive"}
         return TokenLimits()
 
@@ -57,19 +60,19 @@ class CloudModel(AnthropicModel):
             raise UsageError(
                 f"Cannot sign in to {self._endpoint.url}: {error} Check your cloud credentials."
             ) from None
-        reader = AnthropicStreamParser(emit)
+        parser = AnthropicStreamParser(emit)
         try:
             async with stream:
                 async for event in stream:
-                    reader.take(event.to_dict(warnings=False))
+                    parser.feed(event.to_dict(warnings=False))
         except anthropic.APIStatusError as error:
             raise self._error_in_stream(error.body) from None
         except (httpx2.HTTPError, anthropic.APIConnectionError, ValueError, KeyError) as error:
-            if not reader.finished:
-                raise self._endpoint.broken_off(error) from None
-        if not reader.finished:
-            raise self._endpoint.broken_off()
-        return reader.reply()
+            if not parser.finished:
+                raise self._endpoint.interrupted(error) from None
+        if not parser.finished:
+            raise self._endpoint.interrupted()
+        return parser.reply()
 
 
 class BedrockModel(CloudModel):
@@ -78,12 +81,12 @@ class BedrockModel(CloudModel):
         if _OLD_ON_BEDROCK.search(self.name):
             self._api_version = _OLD_BEDROCK_VERSION
 
-    def _give_up_option(self, refusal: TenonError, emit: Emit) -> bool:
+    def _drop_refused_option(self, refusal: TenonError, emit: Emit) -> bool:
         # The ARN of an inference profile does not tell how old its model is.
         if not self._api_version and isinstance(refusal, RequestRejectedError) and "version" in str(refusal):
             self._api_version = _OLD_BEDROCK_VERSION
             return True
-        return super()._give_up_option(refusal, emit)
+        return super()._drop_refused_option(refusal, emit)
 
 
 class VertexModel(CloudModel):

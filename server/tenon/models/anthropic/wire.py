@@ -45,7 +45,8 @@ _encoded: WeakKeyDictionary[Message, bytes] = WeakKeyDictionary()
 def request_body(request: ModelRequest, options: dict[str, Any], *, eager: bool = True) -> bytes:
     head = options | {"stream": True}
     if request.system:
-        head["system"] = [{"type": "text", "text": request.system, **({} if request.quick else _CACHED)}]
+        cache_mark = {} if request.quick else _CACHED
+        head["system"] = [{"type": "text", "text": request.system, **cache_mark}]
     if request.tools:
         head["tools"] = [_tool(tool, eager=eager) for tool in request.tools]
     return with_messages(head, _messages(request.messages, cached=not request.quick))
@@ -134,24 +135,26 @@ class AnthropicStreamParser:
         self._emit = emit
         self._parts: dict[int, _Part] = {}
         self._usage: dict[str, int] = {}
-        self._stop = self._explanation = ""
+        self._stop = ""
+        self._explanation = ""
 
-    def take(self, event: dict[str, Any]) -> None:
+    def feed(self, event: dict[str, Any]) -> None:
         match event.get("type"):
             case "content_block_delta":
-                self._grow(self._parts[event["index"]], event["delta"])
+                self._add_delta(self._parts[event["index"]], event["delta"])
             case "content_block_start":
                 start = event["content_block"]
                 part = self._parts[event["index"]] = _Part(start, signature=start.get("signature") or "")
-                self._grow(part, {"text": start.get("text"), "thinking": start.get("thinking")})
+                self._add_delta(part, {"text": start.get("text"), "thinking": start.get("thinking")})
                 if start["type"] == "tool_use":
                     self._emit(CallStreaming(start["name"], 0))
             case "message_start":
-                self._count(event["message"].get("usage"))
+                self._add_usage(event["message"].get("usage"))
             case "message_delta":
                 self._stop = event["delta"].get("stop_reason") or self._stop
-                self._explanation = (event["delta"].get("stop_details") or {}).get("explanation") or ""
-                self._count(event.get("usage"))
+                details = event["delta"].get("stop_details") or {}
+                self._explanation = details.get("explanation") or ""
+                self._add_usage(event.get("usage"))
             case "message_stop":
                 self.finished = True
 
@@ -161,7 +164,7 @@ class AnthropicStreamParser:
         usage = Usage(*(self._usage.get(name, 0) for name in tokens))
         return ModelReply(tuple(blocks), _STOPS.get(self._stop, "end"), usage, explanation=self._explanation)
 
-    def _grow(self, part: _Part, delta: dict[str, Any]) -> None:
+    def _add_delta(self, part: _Part, delta: dict[str, Any]) -> None:
         if piece := delta.get("partial_json"):
             part.size += len(piece)
             if part.size % PROGRESS_EVERY < len(piece):
@@ -175,11 +178,12 @@ class AnthropicStreamParser:
             return
         part.pieces.append(piece)
 
-    def _count(self, usage: dict[str, Any] | None) -> None:
+    def _add_usage(self, usage: dict[str, Any] | None) -> None:
         self._usage |= {name: number for name, number in (usage or {}).items() if isinstance(number, int)}
 
     def _finish(self, part: _Part) -> Block:
-        text, start = "".join(part.pieces), part.start
+        text = "".join(part.pieces)
+        start = part.start
         match start["type"]:
             case "text":
                 return Text(text)

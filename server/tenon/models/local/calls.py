@@ -64,7 +64,7 @@ _EXAMPLES = (
 
 
 def as_plain_text(request: ModelRequest) -> tuple[ModelRequest, Json]:
-    """The request without native tools, and the schema of its reply."""
+    """Return the request without native tools, and the schema of its reply."""
     tools = _offered(request)
     listing = "\n".join(
         f"- {tool.name}({', '.join(_required(tool))}): {tool.description.partition('. ')[0]}"
@@ -76,13 +76,16 @@ def as_plain_text(request: ModelRequest) -> tuple[ModelRequest, Json]:
 
 
 def with_call(reply: ModelReply) -> ModelReply:
-    """The reply with its JSON as a call."""
+    """Return the reply with its JSON turned into a tool call."""
     text = "".join(block.text for block in reply.blocks if isinstance(block, Text))
     call = streamed_call(f"call_{secrets.token_hex(6)}", tool_in(text), text, cut_off=reply.stop == "length")
     arguments = call.arguments.get("arguments", {})
     if call.name == _EDIT.name and not call.fault:
-        old, new = (arguments[side].removesuffix("\n") for side in ("old", "new"))
-        diff = f"<<<<<<< SEARCH\n{old}\n=======\n{new and new + chr(10)}>>>>>>> REPLACE"
+        old = arguments["old"].removesuffix("\n")
+        new = arguments["new"].removesuffix("\n")
+        if new:
+            new += "\n"
+        diff = f"<<<<<<< SEARCH\n{old}\n=======\n{new}>>>>>>> REPLACE"
         arguments = {"path": arguments["path"], "diff": diff}
     return replace(reply, blocks=(replace(call, name=call.name or "unnamed", arguments=arguments),))
 
@@ -93,15 +96,13 @@ def tool_in(beginning: str) -> str:
 
 
 def _offered(request: ModelRequest) -> list[ToolSpec]:
-    texts = (
-        block.text for message in request.messages for block in message.blocks if isinstance(block, Text)
-    )
-    has_servers = any(text.startswith(_DETAILS) and "# MCP Servers" in text for text in texts)
-    return [
-        _EDIT if tool.name == _EDIT.name else tool
-        for tool in request.tools
-        if has_servers or "mcp" not in tool.name
-    ]
+    has_servers = any(_lists_mcp_servers(block) for message in request.messages for block in message.blocks)
+    tools = [tool for tool in request.tools if has_servers or "mcp" not in tool.name]
+    return [_EDIT if tool.name == _EDIT.name else tool for tool in tools]
+
+
+def _lists_mcp_servers(block: Block) -> bool:
+    return isinstance(block, Text) and _is_details(block) and "# MCP Servers" in block.text
 
 
 def _required(tool: ToolSpec) -> list[str]:
@@ -118,10 +119,10 @@ def _schema(tools: Sequence[ToolSpec]) -> Json:
         }
 
     def call(tool: ToolSpec) -> Json:
-        properties = {
-            name: shape | ({"additionalProperties": True} if shape.get("type") == "object" else {})
-            for name, shape in tool.parameters.get("properties", {}).items()
-        }
+        properties = {}
+        for name, shape in tool.parameters.get("properties", {}).items():
+            is_object = shape.get("type") == "object"
+            properties[name] = shape | {"additionalProperties": True} if is_object else shape
         arguments = closed(properties, _required(tool))
         return closed({"tool": {"const": tool.name}, "arguments": arguments}, ["tool", "arguments"])
 
@@ -129,14 +130,17 @@ def _schema(tools: Sequence[ToolSpec]) -> Json:
 
 
 def _plain(messages: Sequence[Message]) -> list[Message]:
-    """A small model answers what it read last, so the user's every turn ends with the task."""
-    plain, task = [], ""
+    """Turn the messages into text. A small model answers what it read last, so each ends with the task."""
+    plain = []
+    task = ""
     for message in messages:
         blocks = sorted(message.blocks, key=lambda block: not _is_details(block))
-        texts = [text for block in blocks if (text := _text(block))]
-        if tasks := [found[1] for b in blocks if isinstance(b, Text) and (found := _TASK.fullmatch(b.text))]:
+        texts = [text for text in map(_text, blocks) if text]
+        matches = [_TASK.fullmatch(block.text) for block in blocks if isinstance(block, Text)]
+        tasks = [found[1] for found in matches if found]
+        if tasks:
             task = one_line(tasks[-1], 300)
-        elif task and isinstance(blocks[-1] if blocks else None, ToolResult):
+        elif task and blocks and isinstance(blocks[-1], ToolResult):
             texts.append(f"The task was: {task}")
         plain.append(Message(message.role, (Text("\n\n".join(texts)),)))
     return plain
@@ -146,7 +150,7 @@ def _is_details(block: Block) -> bool:
     return isinstance(block, Text) and block.text.startswith(_DETAILS)
 
 
-def _called(tool: str, arguments: Json) -> str:
+def _call_as_json(tool: str, arguments: Json) -> str:
     return json.dumps({"tool": tool, "arguments": arguments}, ensure_ascii=False)
 
 
@@ -161,7 +165,9 @@ def _text(block: Block) -> str:
         case ToolResult():
             return f"{'Error' if block.is_error else 'Result'}:\n{block.text}"
         case ToolCall(name=_EDIT.name) if edit := _BLOCK.fullmatch(str(block.arguments.get("diff"))):
-            return _called(block.name, {"path": block.arguments.get("path"), "old": edit[1], "new": edit[2]})
+            return _call_as_json(
+                block.name, {"path": block.arguments.get("path"), "old": edit[1], "new": edit[2]}
+            )
         case ToolCall():
-            return _called(block.name, block.arguments)
+            return _call_as_json(block.name, block.arguments)
     return ""

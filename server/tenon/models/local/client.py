@@ -36,7 +36,7 @@ class LocalModel:
         self._client: _Client | None = None
 
     async def start(self, emit: Emit | None) -> None:
-        """Downloads and loads the model, unless it is running."""
+        """Download and load the model, unless it is running."""
         await self._running(emit)
 
     async def limits(self) -> TokenLimits:
@@ -46,10 +46,14 @@ class LocalModel:
         return ()
 
     async def reply(self, request: ModelRequest, emit: Emit) -> ModelReply:
-        return await (await self._running(emit)).reply(request, emit)
+        client = await self._running(emit)
+        return await client.reply(request, emit)
 
     async def close(self) -> None:
-        child, client, self._child, self._client = self._child, self._client, None, None
+        child = self._child
+        client = self._client
+        self._child = None
+        self._client = None
         if child:
             with contextlib.suppress(ProcessLookupError):
                 child.kill()
@@ -72,23 +76,25 @@ class LocalModel:
     async def _launch(self, emit: Emit | None) -> "_Client":
         if not all(find_spec(name.replace("-", "_")) for name in PACKAGES):
             raise UsageError(f"The local provider is not installed. Run: {_installer()} {' '.join(PACKAGES)}")
-        key, log = secrets.token_urlsafe(24), _log_file()
-        with log.open("ab" if log.exists() and log.stat().st_size < _LARGEST_LOG else "wb") as output:
+        key = secrets.token_urlsafe(24)
+        log = _log_file()
+        keeps_log = log.exists() and log.stat().st_size < _LARGEST_LOG
+        with log.open("ab" if keeps_log else "wb") as output:
             # -P keeps the workspace's modules out of the child, and its own session keeps Ctrl-C out.
             command = (sys.executable, "-P", "-m", "tenon.models.local.worker")
             child = self._child = await asyncio.create_subprocess_exec(
                 *command, stdin=PIPE, stdout=PIPE, stderr=output, start_new_session=True
             )
         assert child.stdin and child.stdout
-        child.stdin.write(
-            json.dumps({"model": self.name, "key": key, "window": self._window}).encode() + b"\n"
-        )
+        options = {"model": self.name, "key": key, "window": self._window}
+        child.stdin.write(json.dumps(options).encode() + b"\n")
         async for line in child.stdout:
             match json.loads(line):
                 case {"progress": [name, done, total]} if emit:
                     emit(DownloadProgress(name, done, total))
                 case {"error": reason, "exit_code": code}:
-                    raise (UsageError if code == UsageError.exit_code else TenonError)(reason)
+                    error_type = UsageError if code == UsageError.exit_code else TenonError
+                    raise error_type(reason)
                 case {"address": address}:
                     service = ServiceSettings(
                         provider="openai", model=self.name, base_url=f"{address}/v1", context_window=None
@@ -107,7 +113,8 @@ class _Client(OpenAIModel):
         self._schemas: dict[int, dict[str, Any]] = {}  # of the requests in flight
 
     def extra_body(self, request: ModelRequest) -> dict[str, Any]:
-        if not (schema := self._schemas.get(id(request))):
+        schema = self._schemas.get(id(request))
+        if not schema:
             return {}
         shape = {"type": "json_schema", "json_schema": {"name": "call", "schema": schema}}
         return {"response_format": shape, "temperature": 0}
@@ -115,28 +122,30 @@ class _Client(OpenAIModel):
     async def reply(self, request: ModelRequest, emit: Emit) -> ModelReply:
         if not (self._small and request.tools):
             return await super().reply(request, emit)
-        written, shown = "", -1
+        written = ""
+        shown = -1
 
-        def take(event: Event) -> None:
+        def on_event(event: Event) -> None:
             nonlocal written, shown
             if not isinstance(event, TextDelta):
                 emit(event)
                 return
             written += event.text
-            if (tool := tool_in(written)) and len(written) // _PROGRESS_EVERY > shown:
+            tool = tool_in(written)
+            if tool and len(written) // _PROGRESS_EVERY > shown:
                 shown = len(written) // _PROGRESS_EVERY
                 emit(CallStreaming(tool, len(written)))
 
         plain, schema = as_plain_text(request)
         self._schemas[id(plain)] = schema
         try:
-            return with_call(await super().reply(plain, take))
+            return with_call(await super().reply(plain, on_event))
         finally:
             del self._schemas[id(plain)]
 
 
 def _installer() -> str:
-    """The start of a command that adds packages to Tenon's own environment."""
+    """Return the start of a command that adds packages to Tenon's own environment."""
     environment = Path(sys.prefix)
     if (environment / "pipx_metadata.json").exists():
         return f"pipx inject {shlex.quote(environment.name)}"

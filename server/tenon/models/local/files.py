@@ -20,10 +20,11 @@ _FORMS = "Set `model` to a GGUF file, or to owner/repo, owner/repo:quant or owne
 
 
 def fetch(model: str, progress: Progress) -> Path:
-    """Asks the network only for what is not on disk. Blocks."""
+    """Return the model's file, downloading only what is not on disk. This blocks."""
     path = on_disk(model)
     if path is None:
-        if not (name := _HUB_NAME.fullmatch(model)):
+        name = _HUB_NAME.fullmatch(model)
+        if not name:
             where = "" if Path(model).expanduser().is_absolute() else " in the project's folder"
             raise UsageError(f"There is no model file {model}{where}. {_FORMS}")
         path = _download(name, progress)
@@ -38,9 +39,11 @@ def fetch(model: str, progress: Progress) -> Path:
 
 def on_disk(model: str) -> Path | None:
     # The settings have already looked for a relative path, in the workspace.
-    if (path := Path(model).expanduser()).is_absolute() and path.exists():
+    path = Path(model).expanduser()
+    if path.is_absolute() and path.exists():
         return path
-    if not (name := _HUB_NAME.fullmatch(model)):
+    name = _HUB_NAME.fullmatch(model)
+    if not name:
         return None
     try:
         from huggingface_hub.constants import HF_HUB_CACHE
@@ -58,17 +61,18 @@ def is_small(model: str) -> bool:
     path = on_disk(model or DEFAULT_MODEL)
     if path is None:
         return False
-    return sum(part.stat().st_size for part in map(Path, _parts(str(path))) if part.exists()) < SMALL_BELOW
+    parts = [Path(part) for part in _parts(str(path))]
+    return sum(part.stat().st_size for part in parts if part.exists()) < SMALL_BELOW
 
 
 def _choose(name: re.Match[str], files: Iterable[str]) -> str | None:
+    models = [file for file in files if file.endswith(".gguf") and "mmproj" not in file]
     # The shortest name is the whole file, where a repository also has it in parts.
-    models = sorted(
-        (f for f in files if f.endswith(".gguf") and "mmproj" not in f), key=lambda f: (len(f), f)
-    )
+    models.sort(key=lambda file: (len(file), file))
     if name["file"]:
         return name["file"] if name["file"] in models else None
-    for quant in [name["quant"]] if name["quant"] else _USUAL_QUANTS:
+    quants = (name["quant"],) if name["quant"] else _USUAL_QUANTS
+    for quant in quants:
         for file in models:
             if re.search(rf"(?:^|[-._/]){re.escape(quant)}[-./]", file, re.IGNORECASE):
                 return file
@@ -76,7 +80,8 @@ def _choose(name: re.Match[str], files: Iterable[str]) -> str | None:
 
 
 def _parts(file: str) -> list[str]:
-    if not (part := _PART.search(file)):
+    part = _PART.search(file)
+    if not part:
         return [file]
     return [f"{file[: part.start()]}-{n:05}-of-{part[1]}.gguf" for n in range(1, int(part[1]) + 1)]
 
@@ -89,7 +94,8 @@ def _download(name: re.Match[str], progress: Progress) -> Path:
         files = [file for file in hub.list_repo_files(repo) if file.endswith(".gguf")]
         if not files:
             raise UsageError(f"{repo} has no GGUF file. Name a repository that has; many end in -GGUF.")
-        if not (chosen := _choose(name, files)):
+        chosen = _choose(name, files)
+        if not chosen:
             raise UsageError(
                 f"{name[0]} fits no single file. {repo} has {one_line(', '.join(files), 600)}. "
                 f"Set `model` to {repo}/ and one of these."
@@ -98,7 +104,8 @@ def _download(name: re.Match[str], progress: Progress) -> Path:
     except TenonError:
         raise
     except Exception as error:  # the hub's client, its HTTP library and the disk each have their own
-        if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
+        response = getattr(error, "response", None)
+        if getattr(response, "status_code", None) in (401, 403, 404):
             raise UsageError(
                 f"Hugging Face has no repository {repo} that you may read. Check the name; "
                 "for a private or gated one, set HF_TOKEN."

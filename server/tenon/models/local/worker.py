@@ -16,16 +16,16 @@ def main() -> None:
     parent = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
 
-    def tell(**news: object) -> None:
-        print(json.dumps(news), file=parent, flush=True)
+    def report(**fields: object) -> None:
+        print(json.dumps(fields), file=parent, flush=True)
 
-    order = json.loads(sys.stdin.readline())
+    options = json.loads(sys.stdin.readline())
     watcher = threading.Thread(target=_exit_with_parent, daemon=True)
     watcher.start()
     try:
-        path = fetch(order["model"], lambda *progress: tell(progress=progress))
+        path = fetch(options["model"], lambda *progress: report(progress=progress))
     except TenonError as error:
-        tell(error=str(error), exit_code=error.exit_code)
+        report(error=str(error), exit_code=error.exit_code)
         return
 
     import xllamacpp  # type: ignore[import-untyped]
@@ -33,19 +33,20 @@ def main() -> None:
     params = xllamacpp.CommonParams()
     params.model.path = str(path)
     params.hostnames = ["127.0.0.1"]
-    params.api_keys = [order["key"]]
-    params.n_ctx = order["window"]
+    params.api_keys = [options["key"]]
+    params.n_ctx = options["window"]
     params.ui = False
     params.cache_ram_mib = 1024
-    if threads := os.environ.get("LLAMA_ARG_THREADS"):
+    threads = os.environ.get("LLAMA_ARG_THREADS")
+    if threads:
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = int(threads)
     server = xllamacpp.Server(params)
-    tell(address=server.listening_address)
+    report(address=server.listening_address)
     watcher.join()
 
 
 def _exit_with_parent() -> None:
-    """The pipe closes however the parent ends."""
+    """Exit when the input pipe closes, which it does however the parent ends."""
     while os.read(0, 1024):
         pass
     os._exit(0)

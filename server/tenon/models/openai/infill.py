@@ -15,11 +15,12 @@ from tenon.models.request_bodies import encoded
 
 
 class InfillModel(OpenAIModel):
-    _is_llama_cpp = _is_mistral = False
+    _is_llama_cpp = False
+    _is_mistral = False
 
     async def fill(self, prefix: str, suffix: str, max_tokens: int, emit: Emit) -> Stop:
-        """One attempt. Emits the middle as it streams; cancelling hangs up."""
-        await self._capacity.limits(retry=False)
+        """Make one attempt, emitting the middle as it streams. Cancelling hangs up."""
+        await self._token_limits.limits(retry=False)
         self._is_mistral |= self._client.base_url.host.endswith("mistral.ai")
         body: dict[str, Any] = {"model": self.name, "stream": True, "temperature": 0}
         if self._is_llama_cpp:  # Its `/completions` ignores a suffix.
@@ -43,8 +44,9 @@ class InfillModel(OpenAIModel):
     async def _get(self, path: str) -> Any:
         page = await super()._get(path)
         if path == "/models" and isinstance(page, dict):
-            self._is_llama_cpp = any(one.get("owned_by") == "llamacpp" for one in page.get("data", ()))
-            self._is_mistral = any(one.get("owned_by") == "mistralai" for one in page.get("data", ()))
+            owners = [entry.get("owned_by") for entry in page.get("data", ())]
+            self._is_llama_cpp = "llamacpp" in owners
+            self._is_mistral = "mistralai" in owners
         return page
 
     async def _read_middle(self, response: httpx2.Response, emit: Emit) -> Stop:
@@ -55,19 +57,23 @@ class InfillModel(OpenAIModel):
                     reason = reason or "stop"
                 elif data:
                     chunk = json.loads(data)
-                    if error := chunk.get("error"):
-                        raise self._endpoint.refusal(status_of(error), error, {})
+                    if chunk.get("error"):
+                        raise self._endpoint.refusal(status_of(chunk["error"]), chunk["error"], {})
                     choice = (chunk.get("choices") or [chunk])[0]
-                    if (
-                        text := choice.get("text")
-                        or choice.get("content")
-                        or (choice.get("delta") or {}).get("content")
-                    ):
+                    text = _text_of(choice)
+                    if text:
                         emit(TextDelta(text))
-                    ended = choice.get("stop") and (choice.get("stop_type") or "stop")
-                    reason = choice.get("finish_reason") or ended or reason
+                    if choice.get("finish_reason"):
+                        reason = choice["finish_reason"]
+                    elif choice.get("stop"):
+                        reason = choice.get("stop_type") or "stop"
         except (httpx2.HTTPError, openai.APIConnectionError, ValueError, TypeError, AttributeError) as error:
-            raise self._endpoint.broken_off(error) from None
+            raise self._endpoint.interrupted(error) from None
         if reason is None:
-            raise self._endpoint.broken_off()
+            raise self._endpoint.interrupted()
         return "length" if reason in ("length", "limit") else "end"
+
+
+def _text_of(choice: dict[str, Any]) -> Any:
+    """Return a chunk's text, which each service puts in a field of its own."""
+    return choice.get("text") or choice.get("content") or (choice.get("delta") or {}).get("content")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tenon.models.token_limits import tokens
+from tenon.models.token_limits import first_count
 
 
 @dataclass(frozen=True)
@@ -16,13 +16,15 @@ class LocalModelServer:
 
     def advice(self, model: str, window: int) -> str:
         return (
-            f"{self.name} has loaded {model} with a window of {window:,} tokens, "
+            f"{self.name} has loaded {model} with a window of {window:,} first_count, "
             f"and may cut a longer prompt without a word. {self.remedy}, and begin a new task."
         )
 
 
 def _ollama_window(page: Any, model: str) -> int | None:
-    return tokens(*(loaded.get("context_length") for loaded in page["models"] if loaded["name"] == model))
+    return first_count(
+        *(loaded.get("context_length") for loaded in page["models"] if loaded["name"] == model)
+    )
 
 
 def _lm_studio_window(page: Any, model: str) -> int | None:
@@ -35,7 +37,7 @@ def _lm_studio_window(page: Any, model: str) -> int | None:
                 by_instance.append(window)
             elif listed.get("key") == model:
                 by_key.append(window)
-    return tokens(*by_instance, *by_key)
+    return first_count(*by_instance, *by_key)
 
 
 _OLLAMA = LocalModelServer(
@@ -46,7 +48,7 @@ _LM_STUDIO = LocalModelServer(
 )
 
 
-def loading_server(provider: str, port: int | None, owner: str | None) -> LocalModelServer | None:
+def recognise_local_server(provider: str, port: int | None, owner: str | None) -> LocalModelServer | None:
     """Recognise such a server. `owner` is the `owned_by` of the model in its list."""
     if provider == "ollama" or owner == "library" or port == 11434:
         return _OLLAMA

@@ -41,9 +41,9 @@ class ChatCompletionsStreamParser:
         self._request = request
         self._emit = emit
         self._splitter = ThinkSplitter()
-        self._holder = TextCallBuffer()
-        self._said: list[str] = []
-        self._thought: list[str] = []
+        self._call_buffer = TextCallBuffer()
+        self._text_pieces: list[str] = []
+        self._thinking_pieces: list[str] = []
         self._calls: list[_Call] = []
         self._by_index: dict[Any, _Call] = {}
         self._details: list[list[Json]] = []
@@ -51,26 +51,31 @@ class ChatCompletionsStreamParser:
         self._usage: Json = {}
         self._refused = False
 
-    def take(self, chunk: Json) -> None:
+    def feed(self, chunk: Json) -> None:
         self._usage = chunk.get("usage") or self._usage
         self.has_choices |= "choices" in chunk
         for choice in (chunk.get("choices") or [])[:1]:
-            self._take_delta(choice.get("delta") or choice.get("message") or {})
+            self._add_delta(choice.get("delta") or choice.get("message") or {})
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
 
     def reply(self) -> ModelReply:
         self._show(self._splitter.finish())
         stop = "refusal" if self._refused else _STOPS.get(self.finish_reason, "end")
-        self._take_text_calls(cut_off=stop == "length")
-        thought, said = split_unopened("".join(self._said))
+        self._extract_text_calls(cut_off=stop == "length")
+        thought, text = split_unopened("".join(self._text_pieces))
         if thought:
-            self._thought, self._said = [*self._thought, thought], [said] if said else []
+            self._thinking_pieces.append(thought)
+            self._text_pieces = [text] if text else []
         calls = self._finished_calls(cut_off=stop == "length")
         if self._details:
             self._kept["reasoning_details"] = [_joined(pieces) for pieces in self._details]
-        blocks: list[Block] = [Thinking("".join(self._thought))] if self._thought else []
-        blocks += [OpaqueBlock({"type": "openai", **self._kept})] if self._kept else []
-        blocks += [Text("".join(self._said))] if self._said else []
+        blocks: list[Block] = []
+        if self._thinking_pieces:
+            blocks.append(Thinking("".join(self._thinking_pieces)))
+        if self._kept:
+            blocks.append(OpaqueBlock({"type": "openai", **self._kept}))
+        if self._text_pieces:
+            blocks.append(Text("".join(self._text_pieces)))
         cost = self._usage.get("cost")
         return ModelReply(
             (*blocks, *calls),
@@ -80,54 +85,64 @@ class ChatCompletionsStreamParser:
             restated=bool(thought),
         )
 
-    def _take_delta(self, delta: Json) -> None:
-        if thought := delta.get("reasoning_content") or delta.get("reasoning"):
+    def _add_delta(self, delta: Json) -> None:
+        thought = delta.get("reasoning_content") or delta.get("reasoning")
+        if thought:
             self._show([ThinkingDelta(str(thought))])
         if delta.get("reasoning_content") is not None:
             self._kept["reasoning_content"] = True
         elif delta.get("reasoning"):
             self._kept["reasoning"] = True
         for detail in delta.get("reasoning_details") or ():
-            self._take_detail(detail)
-        if content := delta.get("content"):
+            self._add_detail(detail)
+        content = delta.get("content")
+        if content:
             for part in _parts(content):
-                self._take_part(part)
-        if refusal := delta.get("refusal"):
+                self._add_part(part)
+        refusal = delta.get("refusal")
+        if refusal:
             self._refused = True
             self._show([TextDelta(refusal)])
         for call in delta.get("tool_calls") or ():
-            self._take_call(call)
+            self._add_call(call)
 
-    def _take_part(self, part: Json) -> None:
+    def _add_part(self, part: Json) -> None:
         if part.get("type") != "thinking":
             self._show(self._splitter.feed(part.get("text", "")))
             return
         # This is Mistral's form. Its further fields, such as a signature, go back with the thinking.
         further = {key: value for key, value in part.items() if value and key != "thinking"}
         self._kept.setdefault("thinking_part", {}).update(further)
-        if thought := "".join(inner.get("text", "") for inner in _parts(part.get("thinking") or [])):
+        thought = "".join(inner.get("text", "") for inner in _parts(part.get("thinking") or []))
+        if thought:
             self._show([ThinkingDelta(thought)])
 
     def _show(self, events: list[TextDelta | ThinkingDelta]) -> None:
         for event in events:
-            (self._said if isinstance(event, TextDelta) else self._thought).append(event.text)
-            if isinstance(event, ThinkingDelta) or not self._request.tools:
+            if isinstance(event, ThinkingDelta):
+                self._thinking_pieces.append(event.text)
                 self._emit(event)
-            elif shown := self._holder.feed(event.text):
+                continue
+            self._text_pieces.append(event.text)
+            if not self._request.tools:
+                self._emit(event)
+                continue
+            shown = self._call_buffer.feed(event.text)
+            if shown:
                 self._emit(TextDelta(shown))
 
-    def _take_text_calls(self, *, cut_off: bool) -> None:
+    def _extract_text_calls(self, *, cut_off: bool) -> None:
         """Turn the calls that end the text into native ones, and show the rest of what was held back."""
-        text = "".join(self._said)
-        shown = len(text) - sum(map(len, self._holder.held))
+        text = "".join(self._text_pieces)
+        shown = len(text) - sum(map(len, self._call_buffer.held))
         if self._request.tools and not self._calls:
             text, calls = split_calls(text, {tool.name for tool in self._request.tools}, cut_off=cut_off)
             self._calls = [_Call("", call.name, [call.arguments]) for call in calls]
-            self._said = [text] if text else []
+            self._text_pieces = [text] if text else []
         if text[shown:]:
             self._emit(TextDelta(text[shown:]))
 
-    def _take_detail(self, detail: Json) -> None:
+    def _add_detail(self, detail: Json) -> None:
         last = self._details[-1][-1] if self._details else {}
         same = all(last.get(key) == detail.get(key) for key in ("type", "index"))
         if last and same and not last.get("signature") and "data" not in detail:
@@ -135,11 +150,13 @@ class ChatCompletionsStreamParser:
         else:
             self._details.append([detail])
 
-    def _take_call(self, delta: Json) -> None:
+    def _add_call(self, delta: Json) -> None:
         function = delta.get("function") or {}
-        call_id, name = str(delta.get("id") or ""), function.get("name") or ""
+        call_id = str(delta.get("id") or "")
+        name = function.get("name") or ""
         piece = function.get("arguments") or ""
-        piece = piece if isinstance(piece, str) else json.dumps(piece)
+        if not isinstance(piece, str):
+            piece = json.dumps(piece)
         call = self._by_index.get(delta.get("index"))
         if call is None and self._calls and not (name or call_id):
             call = self._calls[-1]
@@ -148,7 +165,8 @@ class ChatCompletionsStreamParser:
             self._calls.append(call)
             self._emit(CallStreaming(call.name, 0))
         self._by_index[delta.get("index")] = call
-        call.id, call.name = call.id or call_id, call.name or name
+        call.id = call.id or call_id
+        call.name = call.name or name
         call.extra = delta.get("extra_content") or call.extra
         if piece:
             call.pieces.append(piece)
@@ -165,13 +183,13 @@ class ChatCompletionsStreamParser:
             taken.add(call_id)
             if call.extra:
                 self._kept.setdefault("extra_content", {})[call_id] = call.extra
-            calls.append(
-                streamed_call(call_id, call.name or "unnamed", "".join(call.pieces), cut_off=cut_off)
-            )
+            arguments = "".join(call.pieces)
+            calls.append(streamed_call(call_id, call.name or "unnamed", arguments, cut_off=cut_off))
         return calls
 
     def _tokens(self) -> Usage:
-        usage, details = self._usage, self._usage.get("prompt_tokens_details") or {}
+        usage = self._usage
+        details = usage.get("prompt_tokens_details") or {}
         read = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
         written = details.get("cache_write_tokens") or 0
         fresh = max((usage.get("prompt_tokens") or 0) - read - written, 0)
@@ -187,12 +205,18 @@ def _parts(content: str | list[Json]) -> list[Json]:
 
 
 def _starts_another(call: _Call, call_id: str, name: str, piece: str) -> bool:
-    """Some services give every call the same index, or none."""
-    if name and call.name and (name != call.name or (call_id and call.id and call_id != call.id)):
+    """Tell whether a delta begins a new call. Some services give every call the same index, or none."""
+    has_other_id = call_id and call.id and call_id != call.id
+    if name and call.name and (name != call.name or has_other_id):
         return True
     return piece.startswith("{") and call.is_whole()
 
 
 def _joined(pieces: list[Json]) -> Json:
-    whole = pieces[0] | {key: value for piece in pieces for key, value in piece.items() if value}
-    return whole | {key: "".join(p.get(key) or "" for p in pieces) for key in _GROWING if key in whole}
+    whole = dict(pieces[0])
+    for piece in pieces:
+        whole.update({key: value for key, value in piece.items() if value})
+    for key in _GROWING:
+        if key in whole:
+            whole[key] = "".join(piece.get(key) or "" for piece in pieces)
+    return whole

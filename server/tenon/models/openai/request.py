@@ -12,7 +12,7 @@ from openai.types.chat import (
     ChatCompletionMessageParam,
 )
 
-from tenon.core.messages import Image, Message, OpaqueBlock, Text, Thinking, ToolCall, ToolResult
+from tenon.core.messages import Image, Message, OpaqueBlock, Text, Thinking, ToolCall, ToolResult, ToolSpec
 from tenon.models.model import ModelRequest
 from tenon.models.openai.text_calls import write_call
 from tenon.models.request_bodies import encoded, with_messages
@@ -29,7 +29,7 @@ class MessageFormat:
     images: bool = True
     reasoning: bool = True  # its own, sent back
     always_reasoning: bool = False  # every message of the assistant's needs the field, even if empty
-    bridges: bool = False  # a message of the user's may not follow a result directly
+    needs_reply_after_results: bool = False  # a message of the user's may not follow a result directly
     cache_marks: bool = False
     calls_in_text: bool = False  # its chat template leaves `tool_calls` out of the prompt
 
@@ -43,29 +43,25 @@ class BodyWriter:
     def body(self, request: ModelRequest, options: Json) -> bytes:
         head: Json = {"stream": True}
         if request.tools:
-            head["tools"] = [
-                ChatCompletionFunctionToolParam(
-                    type="function",
-                    function={"name": t.name, "description": t.description, "parameters": t.parameters},
-                )
-                for t in request.tools
-            ]
+            head["tools"] = [_tool(tool) for tool in request.tools]
         marking = self.style.cache_marks and not request.quick
         system: ChatCompletionMessageParam = {"role": "system", "content": request.system}
-        parts = [encoded(_marked(system) if marking else system)] if request.system else []
+        parts = []
+        if request.system:
+            parts.append(encoded(_with_cache_mark(system) if marking else system))
         for index, message in enumerate(request.messages):
             if marking and message.role == "user" and len(request.messages) - index in (1, 3):
                 *first, last = self._user(message)
-                parts += map(encoded, [*first, _marked(last)])
+                parts += map(encoded, [*first, _with_cache_mark(last)])
                 continue
             if message not in self._encoded:
                 sent = self._user(message) if message.role == "user" else [self._assistant(message)]
-                self._encoded[message] = [encoded(one) for one in sent]
+                self._encoded[message] = [encoded(wire_message) for wire_message in sent]
             parts += self._encoded[message]
         return with_messages(head | options, parts)
 
     def _user(self, message: Message) -> list[ChatCompletionMessageParam]:
-        """A result holds only text, so its images follow as the user's."""
+        """Convert a message of the user's. A tool result holds only text, so its images follow it."""
         sent: list[ChatCompletionMessageParam] = []
         rest: list[Text | Image] = []
         for block in message.blocks:
@@ -76,7 +72,7 @@ class BodyWriter:
                     rest += [Text(f"From call {block.call_id}:"), *block.images]
             elif isinstance(block, Text | Image):
                 rest.append(block)
-        if sent and rest and self.style.bridges:
+        if sent and rest and self.style.needs_reply_after_results:
             sent.append({"role": "assistant", "content": "I have the results."})
         if self.style.images and any(isinstance(block, Image) for block in rest):
             sent.append({"role": "user", "content": [_part(block) for block in rest]})
@@ -88,17 +84,17 @@ class BodyWriter:
 
     def _assistant(self, message: Message) -> ChatCompletionMessageParam:
         blocks = message.blocks
-        kept = next(
-            (b.raw for b in blocks if isinstance(b, OpaqueBlock) and b.raw.get("type") == "openai"), {}
-        )
+        kept = _kept_fields(message)
         text = "".join(block.text for block in blocks if isinstance(block, Text))
         calls = [_call(block, kept) for block in blocks if isinstance(block, ToolCall)]
         if self.style.calls_in_text:
-            written = [write_call(b.name, b.arguments) for b in blocks if isinstance(b, ToolCall)]
+            tool_calls = [block for block in blocks if isinstance(block, ToolCall)]
+            written = [write_call(call.name, call.arguments) for call in tool_calls]
             text = "\n".join([text, *written]).strip()
         sent: ChatCompletionAssistantMessageParam = {"role": "assistant", "content": text}
         if calls:
-            sent["content"], sent["tool_calls"] = text or None, calls
+            sent["content"] = text or None
+            sent["tool_calls"] = calls
         thought = "".join(block.text for block in blocks if isinstance(block, Thinking))
         own: Json = {}  # the fields that only some services have
         if self.style.reasoning and kept.get("reasoning_details"):
@@ -113,13 +109,29 @@ class BodyWriter:
         return cast(ChatCompletionMessageParam, {**sent, **own})
 
 
+def _tool(tool: ToolSpec) -> ChatCompletionFunctionToolParam:
+    return {
+        "type": "function",
+        "function": {"name": tool.name, "description": tool.description, "parameters": tool.parameters},
+    }
+
+
+def _kept_fields(message: Message) -> Json:
+    """Return what the service sent with this message and wants back."""
+    for block in message.blocks:
+        if isinstance(block, OpaqueBlock) and block.raw.get("type") == "openai":
+            return block.raw
+    return {}
+
+
 def _call(call: ToolCall, kept: Json) -> ChatCompletionMessageFunctionToolCallParam:
     sent: ChatCompletionMessageFunctionToolCallParam = {
         "id": call.id,
         "type": "function",
         "function": {"name": call.name, "arguments": encoded(call.arguments).decode()},
     }
-    if extra := kept.get("extra_content", {}).get(call.id):
+    extra = kept.get("extra_content", {}).get(call.id)
+    if extra:
         return cast(ChatCompletionMessageFunctionToolCallParam, {**sent, "extra_content": extra})
     return sent
 
@@ -130,7 +142,7 @@ def _part(block: Text | Image) -> ChatCompletionContentPartParam:
     return {"type": "image_url", "image_url": {"url": f"data:{block.media_type};base64,{block.data}"}}
 
 
-def _marked(message: ChatCompletionMessageParam) -> object:
+def _with_cache_mark(message: ChatCompletionMessageParam) -> object:
     content: Any = message.get("content")
     if not content:
         return message

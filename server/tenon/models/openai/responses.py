@@ -45,12 +45,13 @@ def request_body(request: ModelRequest, options: Json) -> bytes:
             )
             for tool in request.tools
         ]
+    parts = []
     for message in request.messages:
         if message not in _encoded:
-            _encoded[message] = list(
-                map(encoded, _user(message) if message.role == "user" else _assistant(message))
-            )
-    return with_messages(head, (item for message in request.messages for item in _encoded[message]), b"input")
+            items = _user(message) if message.role == "user" else _assistant(message)
+            _encoded[message] = [encoded(item) for item in items]
+        parts += _encoded[message]
+    return with_messages(head, parts, b"input")
 
 
 def _user(message: Message) -> Iterator[ResponseInputItemParam]:
@@ -60,9 +61,10 @@ def _user(message: Message) -> Iterator[ResponseInputItemParam]:
             yield {
                 "type": "function_call_output",
                 "call_id": block.call_id,
-                "output": "Error: " * block.is_error + block.text,
+                "output": f"Error: {block.text}" if block.is_error else block.text,
             }
-            rest += [Text(f"From call {block.call_id}:"), *block.images] if block.images else []
+            if block.images:
+                rest += [Text(f"From call {block.call_id}:"), *block.images]
         elif isinstance(block, Text | Image):
             rest.append(block)
     if rest:
@@ -88,8 +90,8 @@ def _assistant(message: Message) -> Iterator[ResponseInputItemParam]:
             case OpaqueBlock({"type": "responses", "item": item}):
                 yield cast(ResponseInputItemParam, item)
             case Text():
-                said = {"type": "message", "role": "assistant", "content": block.text}
-                yield cast(ResponseInputItemParam, said | labels)
+                text_item = {"type": "message", "role": "assistant", "content": block.text}
+                yield cast(ResponseInputItemParam, text_item | labels)
                 labels = {}
             case ToolCall():
                 yield {
@@ -106,11 +108,12 @@ class ResponsesStreamParser:
         self._emit = emit
         self._quick = quick
         self._text_event: type[TextDelta | ThinkingDelta] = TextDelta
-        self._has_said = False
+        self._has_text = False
         self._items: list[Json] = []
-        self._call, self._size = "", 0
+        self._call = ""
+        self._size = 0
 
-    def take(self, event: Json) -> None:
+    def feed(self, event: Json) -> None:
         match event.get("type", "").removeprefix("response."):
             case "output_text.delta" | "refusal.delta":
                 self._emit(self._text_event(event["delta"]))
@@ -121,7 +124,8 @@ class ResponsesStreamParser:
             case "reasoning_summary_part.added" if event.get("summary_index"):
                 self._emit(ThinkingDelta("\n\n"))
             case "output_item.added" if event["item"]["type"] == "function_call":
-                self._call, self._size = event["item"]["name"], 0
+                self._call = event["item"]["name"]
+                self._size = 0
                 self._emit(CallStreaming(self._call, 0))
             case "function_call_arguments.delta":
                 self._size += len(event["delta"])
@@ -135,18 +139,16 @@ class ResponsesStreamParser:
     def reply(self) -> ModelReply:
         assert self.response
         items = self.response.get("output") or self._items
-        stop = _STOPS.get((self.response.get("incomplete_details") or {}).get("reason", ""), "end")
+        incomplete = self.response.get("incomplete_details") or {}
+        stop = _STOPS.get(incomplete.get("reason", ""), "end")
         if any(part.get("type") == "refusal" for item in items for part in item.get("content") or ()):
             stop = "refusal"
         usage = self.response.get("usage") or {}
         details = usage.get("input_tokens_details") or {}
-        read, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
-        tokens = Usage(
-            max((usage.get("input_tokens") or 0) - read - written, 0),
-            usage.get("output_tokens") or 0,
-            read,
-            written,
-        )
+        read = details.get("cached_tokens") or 0
+        written = details.get("cache_write_tokens") or 0
+        fresh = max((usage.get("input_tokens") or 0) - read - written, 0)
+        tokens = Usage(fresh, usage.get("output_tokens") or 0, read, written)
         items = [item for item in items if not self._is_left_out(item)]
         blocks = tuple(block for item in items for block in _blocks(item, cut_off=stop == "length"))
         phases = [item.get("phase") for item in items if item["type"] == "message"]
@@ -156,13 +158,13 @@ class ResponsesStreamParser:
         if self._is_left_out(item):
             self._text_event = ThinkingDelta
             return
-        if self._has_said and item.get("phase"):
+        if self._has_text and item.get("phase"):
             self._emit(TextDelta("\n\n"))
         self._text_event = TextDelta
-        self._has_said = True
+        self._has_text = True
 
     def _is_left_out(self, item: Json) -> bool:
-        """Commentary must not become part of a suggestion or a summary."""
+        """Tell whether the item is commentary that would become part of a suggestion or a summary."""
         return self._quick and item.get("phase") == "commentary"
 
 
@@ -176,10 +178,10 @@ def _blocks(item: Json, *, cut_off: bool) -> Iterator[Block]:
         case "function_call":
             yield streamed_call(item["call_id"], item["name"], item.get("arguments") or "", cut_off=cut_off)
         case "reasoning":
-            if summary := "\n\n".join(part["text"] for part in item.get("summary") or ()):
+            summary = "\n\n".join(part["text"] for part in item.get("summary") or ())
+            if summary:
                 yield Thinking(summary)
             if item.get("encrypted_content"):  # Without it the service could not find the item again.
-                kept = {key: item[key] for key in ("type", "id", "encrypted_content") if key in item}
-                yield OpaqueBlock(
-                    {"type": "responses", "item": kept | {"summary": item.get("summary") or []}}
-                )
+                kept: Json = {key: item[key] for key in ("type", "id", "encrypted_content") if key in item}
+                kept["summary"] = item.get("summary") or []
+                yield OpaqueBlock({"type": "responses", "item": kept})

@@ -37,7 +37,8 @@ class TextCallBuffer:
         text = "".join(self.held) + piece
         first = 0 if self._is_at_line_start else 1
         last_line = text.rfind("\n") + 1
-        if tag := _START.search(text, first):
+        tag = _START.search(text, first)
+        if tag:
             self._has_seen_tag = True
             end = tag.start()
         elif last_line >= first and _OPEN.startswith(text[last_line:]):

@@ -22,7 +22,7 @@ class ParsedCall:
     fault_advice: str = ""  # what the model can do about that
 
 
-Found = tuple[ParsedCall, int]  # a call and the index of the token after it
+CallAndEnd = tuple[ParsedCall, int]  # a call and the index of the token after it
 
 
 class CallReader:
@@ -31,8 +31,8 @@ class CallReader:
         self._tools = {tool.name for tool in tools}
         self.writing: Token | None = None  # the opening tag of the call that is still open
 
-    def read(self, index: int) -> Waiting[Found | None]:
-        """The call that the opening tag at `index` starts, or None if the tag is prose."""
+    def read(self, index: int) -> Waiting[CallAndEnd | None]:
+        """Return the call that the opening tag at `index` starts, or None if the tag is prose."""
         tag = yield from self._tokens.at(index)
         if tag.name not in self._tools:
             if tag.starts_line and "_" in tag.name and tag.name.islower():
@@ -55,7 +55,7 @@ class CallReader:
     def _is_parameter(self, token: Token) -> bool:
         return token.kind == "open" and token.name not in self._tools and token.name not in THINKING
 
-    def _call(self, tool: str, index: int) -> Waiting[Found]:
+    def _call(self, tool: str, index: int) -> Waiting[CallAndEnd]:
         arguments: dict[str, str] = {}
         fault = ""
         advice = ""
@@ -66,7 +66,8 @@ class CallReader:
             if not self._is_parameter(token):
                 fault = f"The call was not run: it never reached </{tool}>."
                 advice = "Send the whole call again."
-                return ParsedCall(tool, arguments, fault, advice), index + (token.kind == "cut")
+                end = index + 1 if token.kind == "cut" else index
+                return ParsedCall(tool, arguments, fault, advice), end
             name = token.name
             stop, closed = yield from self._value_end(tool, name, index + 1)
             if not closed:
@@ -80,8 +81,11 @@ class CallReader:
             index = stop + 1
 
     def _value_end(self, tool: str, name: str, index: int) -> Waiting[tuple[int, bool]]:
-        """The index of the value's closing tag and True, or where to resume and False."""
-        tool_open, tool_close, value_open, value_close = f"<{tool}>", f"</{tool}>", f"<{name}>", f"</{name}>"
+        """Return the index of the value's closing tag and True, or where to resume and False."""
+        tool_open = f"<{tool}>"
+        tool_close = f"</{tool}>"
+        value_open = f"<{name}>"
+        value_close = f"</{name}>"
         examples = 0  # calls of the same tool that are open inside the value, as in a manual
         example_begun = False
         while True:
@@ -95,9 +99,12 @@ class CallReader:
                     not quoted or (yield from self._tokens.blank_to_line_end(index + 1))
                 )
             elif token.text == value_open and example_begun:
-                examples, example_begun = examples + 1, False
+                examples += 1
+                example_begun = False
             elif token.text == tool_close and (examples or example_begun):
-                examples, example_begun = examples - (not example_begun), False
+                if not example_begun:
+                    examples -= 1
+                example_begun = False
             elif token.text == tool_close and name not in VERBATIM:
                 _, following = yield from self._tokens.after_space(index + 1)
                 if self._is_tool(following):
@@ -115,22 +122,26 @@ class CallReader:
         return token.kind in ("open", "cut", "end")
 
     def _ends_verbatim(self, tool: str, name: str, index: int) -> Waiting[bool]:
-        """A file may hold its own closing tag: the real one has only parameters between it and the end."""
+        """Tell whether the value ends here, with only parameters between this tag and the call's end.
+
+        A file may hold the value's closing tag as part of its content.
+        """
         _, index, token = yield from self._simple_parameters(index, stop_at=name)
         if token.text != f"</{tool}>" or (yield from self._is_quoted(index)):
             return False
-        writing, self.writing = self.writing, None
+        writing = self.writing
+        self.writing = None
         closed_again = yield from self._is_closed_again(tool, name, index + 1)
         self.writing = writing
         return not closed_again
 
     def _is_quoted(self, index: int) -> Waiting[bool]:
-        """Whether the closing tag at `index` is part of a string in code."""
+        """Tell whether the closing tag at `index` is part of a string in code."""
         following = yield from self._tokens.at(index + 1)
         return following.text.startswith((*_QUOTES, "\\"))
 
     def _is_closed_again(self, tool: str, name: str, index: int) -> Waiting[bool]:
-        """Whether both closing tags come once more before another call, so the first pair was content."""
+        """Tell whether both closing tags come again before another call, so the first pair was content."""
         while True:
             index, token = yield from self._tokens.next_of(index, "open", "close")
             if token.kind == "end":
@@ -146,7 +157,7 @@ class CallReader:
             index += 1
 
     def _simple_parameters(self, index: int, stop_at: str = "") -> Waiting[tuple[dict[str, str], int, Token]]:
-        """A run of parameters that hold no tags, and the index and token at which it stops."""
+        """Return a run of parameters that hold no tags, and the index and token at which it stops."""
         arguments: dict[str, str] = {}
         while True:
             index, token = yield from self._tokens.after_space(index)
@@ -158,13 +169,13 @@ class CallReader:
             arguments[token.name] = _value(token.name, self._tokens.text(index + 1, stop))
             index = stop + 1
 
-    def _unknown_call(self, tool: str, index: int) -> Waiting[Found | None]:
+    def _unknown_call(self, tool: str, index: int) -> Waiting[CallAndEnd | None]:
         arguments, index, token = yield from self._simple_parameters(index)
         if arguments and token.text == f"</{tool}>":
             return ParsedCall(tool, arguments), index + 1
         return None
 
-    def _call_with_bare_text(self, tool: str, index: int) -> Waiting[Found | None]:
+    def _call_with_bare_text(self, tool: str, index: int) -> Waiting[CallAndEnd | None]:
         while True:
             index, token = yield from self._tokens.next_of(index, "open", "close")
             if token.text == f"</{tool}>":

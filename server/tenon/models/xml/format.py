@@ -27,7 +27,7 @@ for the results. A parameter marked ? is optional."""
 
 
 def describe_tools(tools: Sequence[ToolSpec]) -> str:
-    """The system prompt's section on tools."""
+    """Return the system prompt's section on tools."""
     return "\n\n".join([_HOW_TO_CALL, *map(_describe_tool, tools)])
 
 
@@ -35,16 +35,19 @@ def _describe_tool(tool: ToolSpec) -> str:
     lines = [f"## {tool.name}", tool.description.strip()]
     for name, schema in tool.parameters.get("properties", {}).items():
         line = f"- {name}" if name in tool.parameters.get("required", ()) else f"- {name}?"
-        if (kind := schema.get("type", "string")) != "string":
-            line += f" ({kind if isinstance(kind, str) else ' or '.join(kind)})"
-        if description := schema.get("description"):
+        kind = schema.get("type", "string")
+        if kind != "string":
+            type_name = kind if isinstance(kind, str) else " or ".join(kind)
+            line += f" ({type_name})"
+        description = schema.get("description")
+        if description:
             line += f": {description}"
         lines.append(line)
     return "\n".join(lines)
 
 
 def render_call(name: str, arguments: Mapping[str, Any]) -> str:
-    """A call as the model would write it."""
+    """Return a call as the model would write it."""
     lines = [f"<{name}>"]
     for key, value in arguments.items():
         if value is not None:
@@ -66,25 +69,28 @@ class XmlParser:
         self._parser = self._reply()
 
     def feed(self, chunk: str) -> list[TextDelta | ThinkingDelta]:
-        """The prose and thinking that this chunk makes safe to show."""
+        """Return the prose and thinking that this chunk makes safe to show."""
         self._tokens.add(chunk)
         return self._advance()
 
     def finish(self) -> list[TextDelta | ThinkingDelta]:
-        """Whatever was held back."""
+        """End the reply, and return whatever was held back."""
         self._tokens.add("", last=True)
         return self._advance()
 
     @property
     def open_call(self) -> tuple[str, int] | None:
-        """The tool being written, and its characters so far."""
+        """The name of the tool whose call is being written, and the call's length so far."""
         tag = self._reader.writing
         return None if tag is None else (tag.name, self._tokens.characters - tag.offset)
 
     def _advance(self) -> list[TextDelta | ThinkingDelta]:
         next(self._parser, None)
-        ready, self._ready = self._ready, []
-        return [kind("".join(text for _, text in run)) for kind, run in groupby(ready, lambda item: item[0])]
+        events = []
+        for event_type, run in groupby(self._ready, lambda piece: piece[0]):
+            events.append(event_type("".join(text for _, text in run)))
+        self._ready = []
+        return events
 
     def _reply(self) -> Waiting[None]:
         index = 0
@@ -113,10 +119,13 @@ class XmlParser:
         if token.name in THINKING:
             if (yield from self._opens_thinking(index, token)):
                 return (yield from self._thinking(index + 1, token.name))
-        elif found := (yield from self._reader.read(index)):
-            self.calls.append(found[0])
-            return found[1]
-        return None
+            return None
+        found = yield from self._reader.read(index)
+        if found is None:
+            return None
+        call, end = found
+        self.calls.append(call)
+        return end
 
     def _opens_fence(self, index: int, mark: Token) -> Waiting[bool]:
         if len(mark.text) < 3:
@@ -133,7 +142,8 @@ class XmlParser:
         while token.kind != "end":
             self._ready.append((TextDelta, token.text))
             index += 1
-            previous, token = token, (yield from self._tokens.at(index))
+            previous = token
+            token = yield from self._tokens.at(index)
             if (
                 token.text.startswith(mark.text)
                 and (token.starts_line or previous.kind == "close")
@@ -144,7 +154,7 @@ class XmlParser:
         return index
 
     def _opens_thinking(self, index: int, tag: Token) -> Waiting[bool]:
-        """A tag in the middle of a line is only a mention unless it is closed later."""
+        """Tell whether the tag opens thinking. In mid-line it is a mention, unless it is closed later."""
         if tag.starts_line or (yield from self._tokens.blank_to_line_end(index + 1)):
             return True
         while tag.name not in self._never_closed:
@@ -167,4 +177,5 @@ class XmlParser:
     def _in_backticks(self, index: int) -> Waiting[bool]:
         if not self._tokens.text(index - 1, index).endswith("`"):
             return False
-        return (yield from self._tokens.at(index + 1)).kind == "ticks"
+        following = yield from self._tokens.at(index + 1)
+        return following.kind == "ticks"

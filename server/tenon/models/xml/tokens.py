@@ -43,18 +43,21 @@ class TokenStream:
         self._ended = False
 
     def add(self, chunk: str, *, last: bool = False) -> None:
-        text, offset = self._held + chunk, self.characters - len(self._held)
+        text = self._held + chunk
+        offset = self.characters - len(self._held)
         self._held = ""
         self.characters += len(chunk)
         for match in _TOKEN.finditer(text):
-            kind, piece = match.lastgroup or "text", match.group()
+            kind = match.lastgroup or "text"
+            piece = match.group()
             if not last and kind in ("cut", "ticks", "tildes") and match.end() == len(text):
                 self._held = piece
                 break
             self._tokens.append(Token(kind, piece, offset + match.start(), self._starts_line))
-            self._starts_line = kind == "newline" or (
-                self._starts_line and not piece.replace(">", "").strip()
-            )
+            if kind == "newline":
+                self._starts_line = True
+            elif self._starts_line and piece.replace(">", "").strip():
+                self._starts_line = False
         self._ended = last
 
     def at(self, index: int) -> Waiting[Token]:
@@ -65,7 +68,7 @@ class TokenStream:
         return self._tokens[index]
 
     def after_space(self, index: int, *, same_line: bool = False) -> Waiting[tuple[int, Token]]:
-        """The first token from `index` on that is not white space, with its index."""
+        """Return the first token from `index` on that is not white space, with its index."""
         while True:
             token = yield from self.at(index)
             if token.kind != "space" and (same_line or token.kind != "newline"):
@@ -73,7 +76,7 @@ class TokenStream:
             index += 1
 
     def next_of(self, index: int, *kinds: str) -> Waiting[tuple[int, Token]]:
-        """The first token from `index` on that has one of `kinds`, or the end, with its index."""
+        """Return the first token from `index` on that has one of `kinds`, or the end, with its index."""
         while True:
             token = yield from self.at(index)
             if token.kind in kinds or token.kind == "end":
