@@ -16,7 +16,7 @@ from tenon.config.json_files import read_if_there, table_at
 from tenon.config.trust import PROJECT_MCP_FILES, UntrustedError, read_trusted
 from tenon.core.client_environment import environ
 from tenon.core.errors import UsageError
-from tenon.mcp.config_formats import LONGEST_IN_SECONDS, is_settings_file, read_mcp_file
+from tenon.mcp.config_formats import LONGEST_IN_SECONDS, is_shared_settings_file, read_mcp_file
 from tenon.mcp.inputs import InputVariable, declared, values_for
 from tenon.mcp.variables import expand
 
@@ -100,12 +100,16 @@ def user_file() -> Path:
 
 
 def load(root: Path) -> tuple[dict[str, ServerConfig], list[str]]:
-    """The servers by name, and what is wrong with whole files. A project's entry replaces the user's."""
-    servers, warnings = {}, []
+    """Return the servers by name, and what is wrong with whole files.
+
+    A project's entry replaces the user's of the same name.
+    """
+    servers = {}
+    warnings = []
     for name in (None, *reversed(PROJECT_MCP_FILES)):
         label = name or str(user_file())
         try:
-            if name and is_settings_file(name) and not _project_entries(root, name):
+            if name and is_shared_settings_file(name) and not _project_entries(root, name):
                 continue  # Nothing in it concerns Tenon, so it needs no trust.
             text = read_trusted(root, name) if name else read_if_there(user_file())
             document = read_mcp_file(text or "", label).document
@@ -121,7 +125,7 @@ def load(root: Path) -> tuple[dict[str, ServerConfig], list[str]]:
 
 
 def env_files(root: Path) -> list[str]:
-    """Those that the project's MCP files name. A variable such as NODE_OPTIONS can run code."""
+    """Return the env files that the project's MCP files name. A variable like NODE_OPTIONS can run code."""
     names = []
     for name in PROJECT_MCP_FILES:
         try:
@@ -130,7 +134,8 @@ def env_files(root: Path) -> list[str]:
             continue  # `load` reports it.
         for entry in listed.values():
             try:
-                if written := _validated(entry).env_file:
+                written = _validated(entry).env_file
+                if written:
                     names.append(_env_file_name(written, root))
             except UsageError:
                 continue
@@ -140,14 +145,15 @@ def env_files(root: Path) -> list[str]:
 def entries(document: Mapping[str, Any], label: str) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key in ("servers", "mcpServers"):
-        if not isinstance(listed := document.get(key) or {}, dict):
+        listed = document.get(key) or {}
+        if not isinstance(listed, dict):
             raise UsageError(f"In {label}, `{key}` must be an object that maps names to servers.")
         found |= listed
     return found
 
 
 def entries_in_force(document: Mapping[str, Any], label: str, root: Path) -> dict[str, Any]:
-    """The file's servers, with those that it lists for this folder only."""
+    """Return the file's servers, with those that it lists for this folder only."""
     listed = entries(document, label)
     for folder in project_folders(root):
         listed |= entries(table_at(document, "projects", folder.as_posix()), label)
@@ -155,27 +161,30 @@ def entries_in_force(document: Mapping[str, Any], label: str, root: Path) -> dic
 
 
 def _project_entries(root: Path, name: str) -> dict[str, Any]:
-    """The servers in one of the project's files, whether or not it is trusted."""
-    return entries_in_force(read_mcp_file(read_if_there(root / name), name).document, name, root)
+    """Return the servers in one of the project's files, whether or not it is trusted."""
+    file = read_mcp_file(read_if_there(root / name), name)
+    return entries_in_force(file.document, name, root)
 
 
 def flattened(entry: dict[str, Any]) -> dict[str, Any]:
-    """Cline nests how to reach a server under `transport`, and others name only its type there."""
-    transport, rest = (
-        entry.get("transport"),
-        {key: value for key, value in entry.items() if key != "transport"},
-    )
-    return (
-        rest | transport if isinstance(transport, dict) else {"type": transport} | rest if transport else rest
-    )
+    """Return the entry without a `transport` key. Cline nests the address there, and others the type."""
+    rest = dict(entry)
+    transport = rest.pop("transport", None)
+    if isinstance(transport, dict):
+        return rest | transport
+    if transport:
+        return {"type": transport} | rest
+    return rest
 
 
 def _inputs(entry: Any, file: Path, document: dict[str, Any]) -> tuple[InputVariable, ...]:
     names = dict.fromkeys(re.findall(r"\$\{input:([^}]*)\}", json.dumps(entry, ensure_ascii=False)))
-    return tuple(
-        InputVariable(file, name, str(declared(document).get(name, {}).get("description") or name))
-        for name in names
-    )
+    declarations = declared(document)
+    inputs = []
+    for name in names:
+        description = declarations.get(name, {}).get("description") or name
+        inputs.append(InputVariable(file, name, str(description)))
+    return tuple(inputs)
 
 
 def _configure(
@@ -186,7 +195,8 @@ def _configure(
     unset: set[str] = set()
     try:
         entry = _validated(written)
-        address = _address(entry, root, _read_env_file(entry.env_file, root, needs_trust), inputs, unset)
+        from_file = _read_env_file(entry.env_file, root, needs_trust)
+        address = _address(entry, root, from_file, inputs, unset)
     except UntrustedError as error:
         return ServerConfig(name, error=str(error))
     except UsageError as error:
@@ -217,10 +227,9 @@ def _unset_warnings(unset: set[str]) -> tuple[str, ...]:
 def _validated(written: Any) -> _Entry:
     if not isinstance(written, dict):
         raise UsageError("A server must be an object with a `command` or a `url`.")
+    given = {key: value for key, value in flattened(written).items() if value is not None}
     try:
-        return _Entry.model_validate(
-            {key: value for key, value in flattened(written).items() if value is not None}
-        )
+        return _Entry.model_validate(given)
     except ValidationError as error:
         problem = error.errors()[0]
         raise UsageError(f"`{problem['loc'][0]}`: {problem['msg']}.") from None
@@ -255,11 +264,13 @@ def _address(
             ("stdio",), command, environment(), root / os.path.expanduser(filled(entry.cwd))
         )
     if entry.url and transport != "stdio":
-        if not re.match(r"https?://", url := filled(entry.url), re.IGNORECASE):
+        url = filled(entry.url)
+        if not re.match(r"https?://", url, re.IGNORECASE):
             raise UsageError("`url` must start with http:// or https://.")
         headers = {key: filled(value).strip() for key, value in entry.headers.items()}
         client = None
-        if isinstance(oauth := entry.oauth, _OAuth) and oauth.client_id:
+        oauth = entry.oauth
+        if isinstance(oauth, _OAuth) and oauth.client_id:
             scopes = oauth.scopes.split() if isinstance(oauth.scopes, str) else oauth.scopes
             client = OAuthClientConfig(
                 filled(oauth.client_id), filled(oauth.secret), oauth.port, tuple(scopes)

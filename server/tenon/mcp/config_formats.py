@@ -47,19 +47,19 @@ class McpFile:
     left_out: dict[str, list[str]] = field(default_factory=dict)  # the untranslated keys of each server
 
     def note(self, server: str) -> str:
-        """Name the server's keys that Tenon does not use. Empty if there are none."""
+        """Name the server's keys that Tenon does not use, or return an empty string if there are none."""
         keys = ", ".join(f"`{one_line(key)}`" for key in self.left_out.get(server, ()))
         return f"Tenon does not use {keys} of the server {one_line(server)}" if keys else ""
 
 
-def is_settings_file(label: str) -> bool:
+def is_shared_settings_file(label: str) -> bool:
     """Tell whether this is Codex's or Gemini's file, which holds other settings too."""
     return PurePath(label).name in ("config.toml", "settings.json")
 
 
 def read_mcp_file(text: str, label: str) -> McpFile:
     """Parse a file in the dialect that its name shows. `label` is its path."""
-    if not is_settings_file(label):
+    if not is_shared_settings_file(label):
         return McpFile(parse(text, label))
     is_codex = label.endswith(".toml")
     settings = _parse_toml(text, label) if is_codex else parse(text, label)
@@ -80,11 +80,9 @@ def read_mcp_file(text: str, label: str) -> McpFile:
 
 def _from_codex(rest: Entry) -> Entry:
     """Take what can be translated out of `rest`. Codex fills in no variables, so its values are escaped."""
-    entry: Entry = (
-        _escaped(_take(rest, _CODEX_KEYS))
-        | _take(rest, _CODEX_PLAIN_KEYS)
-        | _timeout(rest, "tool_timeout_sec", 1)
-    )
+    entry: Entry = _escaped(_take(rest, _CODEX_KEYS))
+    entry |= _take(rest, _CODEX_PLAIN_KEYS)
+    entry |= _timeout(rest, "tool_timeout_sec", 1)
     if isinstance(rest.get("env_vars"), list):
         variables = rest.pop("env_vars")
         entry["inheritEnv"] = [item.get("name") if isinstance(item, dict) else item for item in variables]
@@ -140,7 +138,10 @@ def _escaped(value: Any) -> Any:
 def _key_paths(rest: Entry) -> list[str]:
     paths = []
     for key, value in rest.items():
-        paths += [f"{key}.{inner}" for inner in value] if isinstance(value, dict) else [key]
+        if isinstance(value, dict):
+            paths += [f"{key}.{inner}" for inner in value]
+        else:
+            paths.append(key)
     return paths
 
 

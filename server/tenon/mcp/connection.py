@@ -8,6 +8,7 @@ import re
 import tempfile
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,7 +21,7 @@ from tenon import __version__
 from tenon.core.errors import TenonError
 from tenon.mcp import content, elicitation
 from tenon.mcp.config import TransportConfig
-from tenon.mcp.discovery import list_offer
+from tenon.mcp.discovery import list_features
 from tenon.mcp.response_repair import repair_answer
 from tenon.mcp.server_types import McpResult, RequestCallbacks, ServerFeatures
 from tenon.mcp.tasks import call_as_task
@@ -43,27 +44,40 @@ class SessionExpired(TenonError):
     """The server did not take the request, so it is safe to send again on a new connection."""
 
 
+@dataclass(frozen=True)
+class _PendingRequest:
+    callbacks: RequestCallbacks
+    limit: asyncio.Timeout
+    timeout: float  # seconds; the limit starts afresh after progress, and after a question to the user
+
+
 class McpConnection:
     def __init__(
         self,
         name: str,
         address: TransportConfig,
         folders: Sequence[Path],
-        on_offer: Callable[[ServerFeatures], None],
+        on_features: Callable[[ServerFeatures], None],
         open_url: OpenUrl | None,
     ) -> None:
         self.ended = asyncio.Event()
-        self._name, self._address, self._folders = name, address, folders
-        self._on_offer, self._open_url = on_offer, open_url
+        self._name = name
+        self._address = address
+        self._folders = folders
+        self._on_features = on_features
+        self._open_url = open_url
         self._client: Client | None = None
         self._errors: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
         self._stale = asyncio.Event()
         self._listing = asyncio.Lock()
-        self._requests: list[tuple[RequestCallbacks, asyncio.Timeout, float]] = []
+        self._requests: list[_PendingRequest] = []
         self._wants_sign_in = False
 
     async def run(self) -> str:
-        """Gives the reason why it ended. The library wants one task to open and close a client."""
+        """Connect, serve until the end, and return the reason for it.
+
+        The library wants the same task to open and to close a client.
+        """
         reasons = []
         with self._errors:
             for transport in self._address.transports:
@@ -84,15 +98,21 @@ class McpConnection:
         return reasons[0]
 
     async def call_tool(
-        self, name: str, arguments: dict[str, Any], caller: RequestCallbacks, timeout: float, *, as_task: bool
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        callbacks: RequestCallbacks,
+        timeout: float,
+        *,
+        as_task: bool,
     ) -> McpResult:
-        async with self._request(caller, timeout) as (client, limit):
+        async with self._request(callbacks, timeout) as (client, limit):
 
             def report(line: str) -> None:
                 if limit.when() is not None:
                     _extend(limit, timeout)
-                if caller.progress:
-                    caller.progress(one_line(line))
+                if callbacks.progress:
+                    callbacks.progress(one_line(line))
 
             async def progressed(progress: float, total: float | None, message: str | None) -> None:
                 amount = f"{progress:g}/{total:g}" if total else f"{progress:g}"
@@ -105,11 +125,11 @@ class McpConnection:
         # The model's next step should know of the tools that this call added.
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2):
-                await self._relist(client)
+                await self._refresh_features(client)
         return await asyncio.to_thread(content.of_call, result)
 
-    async def read_resource(self, uri: str, caller: RequestCallbacks, timeout: float) -> McpResult:
-        async with self._request(caller, timeout) as (client, _):
+    async def read_resource(self, uri: str, callbacks: RequestCallbacks, timeout: float) -> McpResult:
+        async with self._request(callbacks, timeout) as (client, _):
             result = await client.read_resource(uri)
         return await asyncio.to_thread(content.of_blocks, result.contents)
 
@@ -128,16 +148,16 @@ class McpConnection:
             client_info=types.Implementation(name="tenon", version=__version__),
             list_roots_callback=self._roots,
             elicitation_callback=self._elicit,
-            message_handler=self._hear,
+            message_handler=self._on_message,
             validate_tool_results=False,
             middleware=[repair_answer],
             cache=None,
         )
         async with asyncio.timeout(_SIGN_IN_LIMIT if self._open_url else _START_LIMIT) as limit, client:
-            offer = await list_offer(client)
+            features = await list_features(client)
             limit.reschedule(None)
             self._client = client
-            self._on_offer(offer)
+            self._on_features(features)
             async with asyncio.TaskGroup() as group:
                 watchers = [group.create_task(self._keep_current(client))]
                 if mode == "auto":
@@ -148,14 +168,14 @@ class McpConnection:
 
     @contextlib.asynccontextmanager
     async def _request(
-        self, caller: RequestCallbacks, timeout: float
+        self, callbacks: RequestCallbacks, timeout: float
     ) -> AsyncIterator[tuple[Client, asyncio.Timeout]]:
         assert self._client
-        request = (caller, asyncio.timeout(timeout), timeout)
+        request = _PendingRequest(callbacks, asyncio.timeout(timeout), timeout)
         self._requests.append(request)
         try:
-            async with request[1]:
-                yield self._client, request[1]
+            async with request.limit:
+                yield self._client, request.limit
         except TimeoutError:
             raise TenonError(
                 f"It gave no answer in {timeout:g} s, and may have done part of the work. "
@@ -173,7 +193,7 @@ class McpConnection:
         finally:
             self._requests.remove(request)
 
-    async def _hear(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, _LIST_CHANGES):
             self._stale.set()
 
@@ -187,15 +207,15 @@ class McpConnection:
 
     async def _keep_current(self, client: Client) -> None:
         while await self._stale.wait():
-            await self._relist(client)
+            await self._refresh_features(client)
             await asyncio.sleep(0.2)  # Some servers announce a change at every listing.
 
-    async def _relist(self, client: Client) -> None:
+    async def _refresh_features(self, client: Client) -> None:
         async with self._listing:
             if self._stale.is_set():
                 self._stale.clear()
                 try:
-                    self._on_offer(await asyncio.wait_for(list_offer(client), _START_LIMIT))
+                    self._on_features(await asyncio.wait_for(list_features(client), _START_LIMIT))
                 except Exception:
                     logger.warning("MCP server %s did not list its tools again", self._name, exc_info=True)
 
@@ -204,10 +224,11 @@ class McpConnection:
         return types.ListRootsResult.model_validate({"roots": roots})
 
     async def _elicit(self, context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
-        if not self._requests or not (ask := self._requests[-1][0].ask):
+        request = self._requests[-1] if self._requests else None
+        if request is None or request.callbacks.ask is None:
             return types.ElicitResult(action="decline")
-        _, limit, timeout = self._requests[-1]
-        _extend(limit, None)  # The user's time is not the server's.
+        ask = request.callbacks.ask
+        _extend(request.limit, None)  # The user's time is not the server's.
         try:
             if isinstance(params, types.ElicitRequestURLParams):
                 message = f"{params.message}\nOpen {params.url} in your browser, then accept."
@@ -216,7 +237,7 @@ class McpConnection:
             values = await elicitation.fill_form(self._name, params.message, params.requested_schema, ask)
             return types.ElicitResult(action="decline" if values is None else "accept", content=values)
         finally:
-            _extend(limit, timeout)
+            _extend(request.limit, request.timeout)
 
     def _sign_in(self, url: str) -> Awaitable[None]:
         if self._open_url:
@@ -235,22 +256,23 @@ class McpConnection:
         elif self._address.command and isinstance(failure, EOFError | ConnectionClosedError):
             reason = "Its process ended."
         else:
+            first_line = str(failure.__cause__ or failure).partition("\n")[0]
             # A URL may hold a key.
-            said = re.sub(
-                r"https?://\S+", "the URL", str(failure.__cause__ or failure).partition("\n")[0]
-            ).rstrip(".")
+            cause = re.sub(r"https?://\S+", "the URL", first_line).rstrip(".")
             fields = "`url` and `headers`" if self._address.url else "`command` and `args`"
-            reason = f"The connection failed: {one_line(said, 300) or 'it was closed'}. Check {fields}."
-        return f"{reason} Its last output: {said}" if (said := self._last_output()) else reason
+            reason = f"The connection failed: {one_line(cause, 300) or 'it was closed'}. Check {fields}."
+        output = self._last_output()
+        return f"{reason} Its last output: {output}" if output else reason
 
     def _last_output(self) -> str:
         if self._errors.closed:
             return ""
-        self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 4000))
+        size = self._errors.seek(0, os.SEEK_END)
+        self._errors.seek(max(0, size - 4000))
         lines = self._errors.read().decode(errors="replace").splitlines()
         # Node prints the stack after the message.
-        telling = [line.strip() for line in lines if line.strip() and not re.match(r"\s+at ", line)]
-        return one_line(" | ".join(telling[-8:])[-600:], 700)
+        messages = [line.strip() for line in lines if line.strip() and not re.match(r"\s+at ", line)]
+        return one_line(" | ".join(messages[-8:])[-600:], 700)
 
 
 def _extend(limit: asyncio.Timeout, seconds: float | None) -> None:

@@ -17,14 +17,18 @@ _MOST_IMAGES = 10
 
 def of_call(result: types.CallToolResult) -> McpResult:
     blocks: list[Any] = list(result.content)
-    data, texts = result.structured_content, [block.text for block in blocks if block.type == "text"]
+    data = result.structured_content
+    texts = [block.text for block in blocks if block.type == "text"]
     if data is not None and not _repeats(data, texts):
         blocks.append(types.TextContent(text=json.dumps(data, ensure_ascii=False)))
     return of_blocks(blocks, is_error=bool(result.is_error))
 
 
 def _repeats(data: Any, texts: list[str]) -> bool:
-    """Most servers send the same twice. The usual library wraps what is no object in `result`."""
+    """Tell whether the texts already hold the structured data, as they do with most servers.
+
+    The usual library wraps a value that is no object in `result`.
+    """
     values = list(map(_parsed, texts))
     forms = [*values, *texts, values, texts] if texts else []
     return any(data in (form, {"result": form}) for form in forms)
@@ -72,7 +76,8 @@ def _binary(encoded: str, claimed: str | None) -> str | Image:
         data = base64.b64decode(encoded)
     except ValueError:
         return f"[{claimed or 'Binary'} data, left out: it is not valid base64]"
-    if media_type := image_type(data):
+    media_type = image_type(data)
+    if media_type:
         if len(data) > MOST_READ_BYTES:
             return f"[An image of {len(data):,} bytes, left out: it is too large]"
         return Image(media_type, base64.b64encode(data).decode())

@@ -8,29 +8,35 @@ from tenon.mcp.schemas import misfits
 from tenon.mcp.server_types import Ask
 from tenon.text.display import one_line, printable, shorten
 
-_DECLINE, _SKIP = "Decline", "Skip"
+_DECLINE = "Decline"
+_SKIP = "Skip"
 
 
 async def confirm(server: str, message: str, ask: Ask) -> bool:
-    return (await ask(_heading(server, message), ("Accept", _DECLINE))).strip().lower() == "accept"
+    reply = await ask(_heading(server, message), ("Accept", _DECLINE))
+    return reply.strip().lower() == "accept"
 
 
 async def fill_form(server: str, message: str, schema: Mapping[str, Any], ask: Ask) -> dict[str, Any] | None:
-    """None if the user declines."""
+    """Ask for each field, and return the values, or None if the user declines."""
     if not schema.get("properties"):
         return {} if await confirm(server, message, ask) else None
     values = {}
     for name, field in schema["properties"].items():
         choices = _choices(field)
         optional = name not in schema.get("required", ()) or "default" in field
-        options = (*choices, *[_SKIP] * optional, _DECLINE)
+        options = (*choices, _SKIP, _DECLINE) if optional else (*choices, _DECLINE)
         question = f"{_heading(server, message)}\n{_label(name, field)}"
         complaint = ""
-        while (reply := await ask(question + complaint, options)) != _SKIP or not optional:
+        while True:
+            reply = await ask(question + complaint, options)
+            if optional and reply == _SKIP:
+                break
             if reply == _DECLINE and reply not in choices:
                 return None
             value = _value(reply, field, choices)
-            if not (problems := misfits(value, field)):
+            problems = misfits(value, field)
+            if not problems:
                 values[name] = value
                 break
             complaint = f"\nThat does not fit: {one_line(problems[0])}"
@@ -49,8 +55,11 @@ def _label(name: str, field: Mapping[str, Any]) -> str:
         notes.append("several may be given, with commas between")
     if "default" in field:
         notes.append(f"{_SKIP} gives {field['default']}")
-    said = "; ".join(map(str, filter(None, notes)))
-    return one_line(f"{field.get('title') or name}{f' ({said})' if said else ''}", 500)
+    label = str(field.get("title") or name)
+    details = "; ".join(str(note) for note in notes if note)
+    if details:
+        label += f" ({details})"
+    return one_line(label, 500)
 
 
 def _choices(field: Mapping[str, Any]) -> dict[str, Any]:
@@ -58,12 +67,10 @@ def _choices(field: Mapping[str, Any]) -> dict[str, Any]:
         return {"Yes": True, "No": False}
     field = field.get("items", field)
     values = field.get("enum", ())
-    titled = [
-        (one.get("title", one["const"]), one["const"])
-        for one in field.get("oneOf") or field.get("anyOf") or ()
-        if "const" in one
-    ]
-    pairs = [*zip(field.get("enumNames", values), values, strict=False), *titled]
+    pairs = list(zip(field.get("enumNames", values), values, strict=False))
+    for option in field.get("oneOf") or field.get("anyOf") or ():
+        if "const" in option:
+            pairs.append((option.get("title", option["const"]), option["const"]))
     return {one_line(str(title)): value for title, value in pairs}
 
 
@@ -72,7 +79,8 @@ def _value(reply: str, field: Mapping[str, Any], choices: Mapping[str, Any]) -> 
         return choices.get(word, choices.get(word.capitalize(), word))
 
     if field.get("type") == "array":
-        return [chosen(word.strip()) for word in ([reply] if reply in choices else reply.split(","))]
+        words = [reply] if reply in choices else reply.split(",")
+        return [chosen(word.strip()) for word in words]
     if field.get("type") in ("integer", "number") and not choices:
         try:
             return json.loads(reply)

@@ -19,7 +19,7 @@ _HEADER_TEXT = re.compile(r"[\t -~]*")
 
 
 class HeadersError(TenonError, httpx2.RequestError):
-    """The library hands a request's error to the caller. Any other would only close the connection."""
+    """A failed `headersHelper`. It is a `RequestError`, since any other would only close the connection."""
 
 
 async def run_helper(command: str, folder: Path, env: Mapping[str, str]) -> dict[str, str]:
@@ -42,9 +42,10 @@ async def run_helper(command: str, folder: Path, env: Mapping[str, str]) -> dict
     finally:
         await uninterrupted(groups.close())
     if process.returncode:
-        said = one_line(errors.decode(errors="replace").strip(), 300) or "no message"
+        reason = one_line(errors.decode(errors="replace").strip(), 300) or "no message"
         raise HeadersError(
-            f"Its `headersHelper` failed with exit code {process.returncode} ({said}). Try it in a terminal."
+            f"Its `headersHelper` failed with exit code {process.returncode} ({reason}). "
+            "Try it in a terminal."
         )
     try:
         headers = json.loads(output)

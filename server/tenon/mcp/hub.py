@@ -47,7 +47,7 @@ class McpHub:
         self._described: tuple[tuple[int, dict[str, ServerFeatures | None]], str] | None = None
 
     async def prepare(self, folders: Sequence[Path]) -> list[str]:
-        """Brings the servers in line with the files, and gives warnings for the user."""
+        """Bring the servers in line with the files, and return warnings for the user."""
         try:
             configs, self.file_warnings = await asyncio.to_thread(config.load, self._root)
         except Exception as error:
@@ -62,30 +62,32 @@ class McpHub:
         warnings = list(self.file_warnings)
         for server in self._servers.values():
             warnings += [f"{server.label}: {warning}" for warning in server.warnings]
-            if server.error and (server.state == "failed" or server.offer is None):
+            if server.error and (server.state == "failed" or server.features is None):
                 warnings.append(f"{server.label}: {server.error}")
-            elif server.state == "starting" and server.offer is None:
+            elif server.state == "starting" and server.features is None:
                 warnings.append(f"{server.label} has not answered yet. Its tools will join when it does.")
         return warnings
 
     async def settle(self, seconds: float, servers: Sequence[McpServer] | None = None) -> None:
-        """Waits until these servers, or all, are ready or have failed."""
+        """Wait until these servers, or all, are ready or have failed."""
+        if servers is None:
+            servers = list(self._servers.values())
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                for server in list(self._servers.values()) if servers is None else servers:
+                for server in servers:
                     if server.state == "starting":
                         await server.settled.wait()
 
     def server(self, name: str) -> McpServer:
         if name in self._servers:
             return self._servers[name]
-        usable = ", ".join(one for one, server in self._servers.items() if server.config.address)
+        usable = ", ".join(known for known, server in self._servers.items() if server.config.address)
         raise TenonError(f"There is no MCP server `{one_line(name)}`. The servers are: {usable or 'none'}.")
 
     def catalogue(self, budget: int) -> str:
-        offers = {name: server.offer for name, server in self._servers.items() if server.config.address}
-        if self._described is None or self._described[0] != (budget, offers):
-            self._described = (budget, offers), describe(offers, budget)
+        features = {name: server.features for name, server in self._servers.items() if server.config.address}
+        if self._described is None or self._described[0] != (budget, features):
+            self._described = (budget, features), describe(features, budget)
         return self._described[1]
 
     def status(self) -> list[ServerStatus]:
@@ -93,7 +95,7 @@ class McpHub:
             ServerStatus(
                 name,
                 server.state,
-                tuple((server.offer or ServerFeatures()).tools),
+                tuple((server.features or ServerFeatures()).tools),
                 server.error,
                 server.warnings,
             )
@@ -101,26 +103,30 @@ class McpHub:
         ]
 
     def prompts(self) -> list[PromptInfo]:
-        return [
-            PromptInfo(
-                command_for(name, title),
-                one_line(prompt.description) + (f" ({usage(prompt)})" if prompt.arguments else ""),
-            )
-            for name, server in self._servers.items()
-            for title, prompt in (server.offer or ServerFeatures()).prompts.items()
-        ]
+        prompts = []
+        for name, server in self._servers.items():
+            features = server.features or ServerFeatures()
+            for title, prompt in features.prompts.items():
+                description = one_line(prompt.description)
+                if prompt.arguments:
+                    description += f" ({usage(prompt)})"
+                prompts.append(PromptInfo(command_for(name, title), description))
+        return prompts
 
     async def expand_prompt(self, message: str) -> str | None:
-        command, rest = [*message.split(maxsplit=1), "", ""][:2]
+        words = message.split(maxsplit=1)
+        command = words[0] if words else ""
+        rest = words[1] if len(words) > 1 else ""
         for name, server in list(self._servers.items()):
             if command.startswith(command_for(name, "")):
-                offer = server.offer or await server.connected()
-                titles = {command_for(name, title): title for title in offer.prompts}
+                features = server.features or await server.connected()
+                titles = {command_for(name, title): title for title in features.prompts}
                 if command not in titles:
                     known = ", ".join(titles) or "none"
                     raise UsageError(f"There is no prompt {one_line(command)}. That server has: {known}.")
-                arguments = parse_arguments(command, offer.prompts[titles[command]], rest)
-                return (await server.get_prompt(titles[command], arguments)).text
+                arguments = parse_arguments(command, features.prompts[titles[command]], rest)
+                result = await server.get_prompt(titles[command], arguments)
+                return result.text
         return None
 
     async def close(self) -> None:
@@ -128,18 +134,21 @@ class McpHub:
         await asyncio.gather(*self._closing)
 
     def _apply(self, configs: dict[str, config.ServerConfig], folders: tuple[Path, ...]) -> list[McpServer]:
-        """Gives the servers that are new."""
-        old, self._servers, started = self._servers, {}, []
+        """Start, keep and close servers to match the configs. Return the servers that are new."""
+        old = self._servers
+        self._servers = {}
+        started = []
         for name, wanted in configs.items():
             server = old.get(name)
             if (
                 server
                 and wanted.address
-                and (server.config.address, server.folders) == (wanted.address, folders)
+                and server.config.address == wanted.address
+                and server.folders == folders
             ):
                 del old[name]
                 server.config = wanted
-                if server.state == "failed" and server.offer is None:
+                if server.state == "failed" and server.features is None:
                     server.start()  # The user may have installed it or signed in since.
             else:
                 server = McpServer(wanted, folders)

@@ -16,21 +16,20 @@ class InputVariable:
 
     def store(self, value: str) -> None:
         stored = load_store(_store())
-        save_store(_store(), stored | {str(self.file): {**stored.get(str(self.file), {}), self.id: value}})
+        values = {**stored.get(str(self.file), {}), self.id: value}
+        save_store(_store(), stored | {str(self.file): values})
 
 
 def declared(document: dict[str, Any]) -> dict[str, dict[str, Any]]:
     listed = document.get("inputs")
-    return (
-        {str(one.get("id")): one for one in listed if isinstance(one, dict)}
-        if isinstance(listed, list)
-        else {}
-    )
+    if not isinstance(listed, list):
+        return {}
+    return {str(entry.get("id")): entry for entry in listed if isinstance(entry, dict)}
 
 
 def values_for(file: Path, document: dict[str, Any]) -> dict[str, str]:
-    """By the names that they have as variables."""
-    defaults = {name: one["default"] for name, one in declared(document).items() if one.get("default")}
+    """Return the values of the file's inputs, by the names that they have as variables."""
+    defaults = {name: entry["default"] for name, entry in declared(document).items() if entry.get("default")}
     given = defaults | load_store(_store()).get(str(file), {})
     return {f"input:{name}": str(value) for name, value in given.items()}
 

@@ -18,14 +18,17 @@ def usage(prompt: McpPrompt) -> str:
 
 
 def parse_arguments(command: str, prompt: McpPrompt, text: str) -> dict[str, str]:
-    """Takes `name=value` pairs, and other words in order. The last open argument takes the rest."""
-    values, words = {}, []
+    """Read `name=value` pairs, and other words in order. The last open argument takes the rest."""
+    values = {}
+    words = []  # each as a value, and as it was typed
     for found in _WORD.finditer(text):
-        value = found[3] or found[2]
-        if found[1] in prompt.arguments:
-            values[found[1]] = value
+        key, quoted, bare = found.groups()
+        if key in prompt.arguments:
+            values[key] = bare or quoted
+        elif key:
+            words.append((found[0].strip(), found[0]))
         else:
-            words.append((found[0].strip() if found[1] else value, found[0]))
+            words.append((bare or quoted, found[0]))
     unfilled = [name for name in prompt.arguments if name not in values]
     values |= {name: word for name, (word, _) in zip(unfilled, words, strict=False)}
     if unfilled and len(words) > len(unfilled):

@@ -18,7 +18,7 @@ _LONGEST_ODD_BLOCK = 2000  # characters; it may hold binary data
 
 
 async def repair_answer(request: Any, send: Callable[[Any], Awaitable[Entry]]) -> Entry:
-    """Client middleware, which sees each answer before the library validates it."""
+    """Repair an answer. This is client middleware, so it runs before the library validates the answer."""
     answer = await send(request)
     if request.method in _LISTS:
         return _page(answer, *_LISTS[request.method])
@@ -73,7 +73,7 @@ def _prompt(entry: Entry) -> Entry:
 
 
 def _block(block: object) -> object:
-    """The tool has already run, so a block of an unknown form reaches the model as text."""
+    """Return a valid content block. The tool has already run, so an unknown one reaches the model as text."""
     if isinstance(block, str):
         return {"type": "text", "text": block}
     if _has_text(block, "type"):

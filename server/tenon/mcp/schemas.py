@@ -18,23 +18,25 @@ logger = logging.getLogger(__name__)
 
 
 def misfits(value: Any, schema: Mapping[str, Any]) -> list[str]:
-    return [
-        shorten(f"`{error.json_path[2:]}`: {error.message}" if error.path else error.message, 300)
-        for error in _errors(value, schema, 5)
-    ]
+    """Describe the first few ways in which the value does not fit the schema."""
+    problems = []
+    for error in _errors(value, schema, 5):
+        problem = f"`{error.json_path[2:]}`: {error.message}" if error.path else error.message
+        problems.append(shorten(problem, 300))
+    return problems
 
 
 def with_types(arguments: dict[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
-    """Models write "5" for 5, a list as a string, and 5 for an id that is text."""
+    """Convert arguments to the schema's types. Models write "5" for 5, a list as a string, and 5 for "5"."""
     arguments = copy.deepcopy(arguments)
     for _ in range(_DEEPEST):
         errors = _with_causes(_errors(arguments, schema, 1000))
-        changes = [(error.absolute_path, value) for error in errors for value in _meant(error)]
+        changes = [(error.absolute_path, value) for error in errors for value in _conversions(error)]
         if not changes:
             break
-        for (*way, key), value in changes:
+        for (*parents, key), value in changes:
             holder: Any = arguments
-            for step in way:
+            for step in parents:
                 holder = holder[step]
             holder[key] = value
     return arguments
@@ -45,9 +47,10 @@ def _errors(value: Any, schema: Mapping[str, Any], most: int) -> list["Validatio
     from referencing import Registry
 
     try:
-        kind = validators.validator_for(schema, Draft202012Validator)
+        validator_class = validators.validator_for(schema, Draft202012Validator)
         # With an empty registry, a `$ref` to a URL is not fetched.
-        return list(itertools.islice(kind(dict(schema), registry=Registry()).iter_errors(value), most))
+        validator = validator_class(dict(schema), registry=Registry())
+        return list(itertools.islice(validator.iter_errors(value), most))
     except Exception:
         logger.warning("A server's schema is unusable, so the server judges the value", exc_info=True)
         return []
@@ -59,8 +62,8 @@ def _with_causes(errors: Iterable["ValidationError"]) -> Iterator["ValidationErr
         yield from _with_causes(error.context or ())
 
 
-def _meant(error: "ValidationError") -> list[Any]:
-    """The value in a type that would do, if there is one."""
+def _conversions(error: "ValidationError") -> list[Any]:
+    """Return a list with the value in a type that would do, or an empty one if there is no such type."""
     if error.validator != "type" or not error.absolute_path:
         return []
     given: Any = error.instance

@@ -30,8 +30,9 @@ class McpServer:
         folders: Sequence[Path],
         open_url: Callable[[str], Awaitable[None]] | None = None,
     ) -> None:
-        """Without `open_url`, a server that wants a sign-in fails and says so."""
-        self.config, self.folders = config, tuple(folders)
+        """Set up a server without starting it. Without `open_url`, one that wants a sign-in fails."""
+        self.config = config
+        self.folders = tuple(folders)
         self._listed: ServerFeatures | None = None  # outlasts a crash, since the next use restarts the server
         self.error = config.error
         self.settled = asyncio.Event()  # the newest start has succeeded or failed
@@ -48,7 +49,7 @@ class McpServer:
         return "ready" if self._connection and not self._connection.ended.is_set() else "failed"
 
     @property
-    def offer(self) -> ServerFeatures | None:
+    def features(self) -> ServerFeatures | None:
         """What the server last listed, without the tools that its entry excludes."""
         if self._listed is None:
             return None
@@ -65,37 +66,44 @@ class McpServer:
         return f"MCP server {one_line(self.config.name)}"
 
     def start(self) -> None:
-        self.settled, self._connection = asyncio.Event(), None
+        self.settled = asyncio.Event()
+        self._connection = None
         run = asyncio.create_task(self._run(self.settled))
         self._runs.add(run)
         run.add_done_callback(self._runs.discard)
 
     async def connected(self, *, patient: bool = False) -> ServerFeatures:
-        """Starts the server unless it runs."""
+        """Start the server unless it runs, and return its features."""
         if self.config.address is None:
             raise TenonError(f"{self.label}: {self.error or 'The user has disabled it.'}")
         if self.state == "failed" or not (self._runs or self.settled.is_set()):
             self.start()
+        timeout = None if patient else max(self.config.timeout, 10)
         try:
-            await asyncio.wait_for(self.settled.wait(), None if patient else max(self.config.timeout, 10))
+            await asyncio.wait_for(self.settled.wait(), timeout)
         except TimeoutError:
             raise TenonError(f"{self.label} has not answered since it was started.") from None
-        if self._connection is None or self.offer is None:
+        if self._connection is None or self.features is None:
             raise TenonError(f"{self.label}: {self.error}")
-        return self.offer
+        return self.features
 
-    async def call_tool(self, name: str, arguments: dict[str, Any], caller: RequestCallbacks) -> McpResult:
-        tool = (await self.connected()).tools.get(name)
+    async def call_tool(self, name: str, arguments: dict[str, Any], callbacks: RequestCallbacks) -> McpResult:
+        features = await self.connected()
+        tool = features.tools.get(name)
         as_task = tool is not None and tool.runs_as_task
         return await self._use(
-            lambda live: live.call_tool(name, arguments, caller, self.config.timeout, as_task=as_task)
+            lambda connection: connection.call_tool(
+                name, arguments, callbacks, self.config.timeout, as_task=as_task
+            )
         )
 
-    async def read_resource(self, uri: str, caller: RequestCallbacks) -> McpResult:
-        return await self._use(lambda live: live.read_resource(uri, caller, self.config.timeout))
+    async def read_resource(self, uri: str, callbacks: RequestCallbacks) -> McpResult:
+        return await self._use(
+            lambda connection: connection.read_resource(uri, callbacks, self.config.timeout)
+        )
 
     async def get_prompt(self, name: str, arguments: dict[str, str]) -> McpResult:
-        return await self._use(lambda live: live.get_prompt(name, arguments, self.config.timeout))
+        return await self._use(lambda connection: connection.get_prompt(name, arguments, self.config.timeout))
 
     async def close(self) -> None:
         for run in self._runs:
@@ -118,18 +126,20 @@ class McpServer:
             raise TenonError(f"{self.label}: {error}") from None
 
     async def _run(self, settled: asyncio.Event) -> None:
-        def offered(offer: ServerFeatures) -> None:
+        def on_features(features: ServerFeatures) -> None:
             if settled is self.settled:
-                self._listed = offer
+                self._listed = features
                 self._connection = connection
                 settled.set()
 
+        address = self.config.address
+        assert address  # Only a server that has one is started.
         reason = "It was stopped."
         try:
-            module = await asyncio.to_thread(importlib.import_module, "tenon.mcp.connection")
-            connection: McpConnection = module.McpConnection(
-                self.config.name, self.config.address, self.folders, offered, self._open_url
-            )
+            await asyncio.to_thread(importlib.import_module, "tenon.mcp.connection")  # The SDK loads slowly.
+            from tenon.mcp.connection import McpConnection
+
+            connection = McpConnection(self.config.name, address, self.folders, on_features, self._open_url)
             reason = await connection.run()
         except Exception as error:
             logger.exception("%s failed", self.label)

@@ -17,7 +17,7 @@ _CLINE = "User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.
 
 
 def plan_servers() -> ImportPlan:
-    """An entry that Tenon already has stays as it is."""
+    """Plan the import of other tools' servers. An entry that Tenon already has stays as it is."""
     target = user_file()
     document = read_json(target)
     plan = ImportPlan(lambda: rewrite(target, document))
@@ -37,23 +37,26 @@ def plan_servers() -> ImportPlan:
 
 
 def _add(own: dict[str, Any], theirs: McpFile, source: str, plan: ImportPlan) -> None:
-    have = entries(own, source)
+    existing = entries(own, source)
     for name, entry in entries(theirs.document, source).items():
-        if name not in have:
+        if name not in existing:
             own["mcpServers"] = (own.get("mcpServers") or {}) | {name: entry}
             plan.copied.append(f"{one_line(name)} from {source}")
-            if note := theirs.note(name):
+            note = theirs.note(name)
+            if note:
                 plan.skipped.append(f"Not copied: {note} in {source}.")
-        elif have[name] != entry:
+        elif existing[name] != entry:
             plan.skipped.append(f"Skipped {one_line(name)} in {source}: that name is taken.")
-    if isinstance(inputs := theirs.document.get("inputs"), list) and isinstance(
-        own.setdefault("inputs", []), list
-    ):
-        own["inputs"] += [one for one in inputs if one not in own["inputs"]]
+    inputs = theirs.document.get("inputs")
+    if isinstance(inputs, list):
+        own_inputs = own.setdefault("inputs", [])
+        if isinstance(own_inputs, list):
+            own_inputs += [entry for entry in inputs if entry not in own_inputs]
 
 
 def _sources() -> list[Path]:
-    home, applications = Path.home(), applications_dir()
+    home = Path.home()
+    applications = applications_dir()
     return [
         *(applications / editor / _CLINE for editor in _EDITORS),
         home / ".cline/data/settings/cline_mcp_settings.json",

@@ -15,6 +15,8 @@ def overview(hub: McpHub) -> str:
         lines += [f"  Warning: {warning}" for warning in server.warnings]
         if server.error:
             lines.append(f"  Last error: {server.error}")
-    if prompts := hub.prompts():
-        lines += ["", "Prompts:", *(f"  {one.command}  {one.description}" for one in prompts)]
+    prompts = hub.prompts()
+    if prompts:
+        lines += ["", "Prompts:"]
+        lines += [f"  {prompt.command}  {prompt.description}" for prompt in prompts]
     return "\n".join(lines) or f"No MCP servers. Add them to {user_file()}, or run `tenon mcp import`."

@@ -37,7 +37,7 @@ from tenon.mcp.headers_helper import RenewingAuth, run_helper
 Streams = tuple[Any, Any]
 OpenUrl = Callable[[str], Awaitable[None]]
 
-_TELL_GROUP = 'echo $$ >"$1"; shift; exec "$@"'  # The library does not say which process it has started.
+_WRITE_PID = 'echo $$ >"$1"; shift; exec "$@"'  # The library does not say which process it has started.
 _GRACE = 0.3  # seconds for a server to end by itself once its input closes
 _SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 _LARGEST_EVENT = 64 * 1024 * 1024  # bytes; the library's limit is less than a screenshot
@@ -52,7 +52,10 @@ async def open_streams(
     open_url: OpenUrl,
     on_end: Callable[[], object],
 ) -> AsyncIterator[Streams]:
-    """Calls `on_end` when the server hangs up, which the library tells only to a waiting request."""
+    """Open the streams, and call `on_end` when the server hangs up.
+
+    The library tells that only to a waiting request.
+    """
     if transport == "stdio":
         opened = _child(address, project, errors)
     else:
@@ -74,7 +77,7 @@ async def open_streams(
 
 
 def _environment(address: TransportConfig, project: Path) -> dict[str, str]:
-    """The variables of a server's program or of its `headersHelper`."""
+    """Return the variables of a server's program or of its `headersHelper`."""
     inherited = {
         name: value
         for name, value in environ().items()
@@ -89,27 +92,29 @@ async def _child(address: TransportConfig, project: Path, errors: IO[bytes]) -> 
     program, *args = address.command
     if not address.cwd.is_dir():
         raise TenonError(f"Its folder {address.cwd} does not exist. Fix `cwd`.")
-    found = shutil.which(address.cwd / program if os.path.dirname(program) else program, path=env.get("PATH"))
+    executable = address.cwd / program if os.path.dirname(program) else program
+    found = shutil.which(executable, path=env.get("PATH"))
     if not found:
         raise TenonError(
             f"Cannot find the program `{program}`. Install it, or give its full path in `command` "
             "and its arguments in `args`."
         )
     command = [str(found), *args]
-    groups, leaving = ProcessGroups(), asyncio.Event()
+    groups = ProcessGroups()
+    leaving = asyncio.Event()
     ending = asyncio.create_task(_end_after(leaving, groups))
     try:
-        with tempfile.NamedTemporaryFile() as note:
+        with tempfile.NamedTemporaryFile() as pid_file:
             # On Windows the library puts the server in a job that ends with Tenon.
             if sys.platform != "win32":
-                command = ["/bin/sh", "-c", _TELL_GROUP, "tenon-mcp", note.name, *command]
+                command = ["/bin/sh", "-c", _WRITE_PID, "tenon-mcp", pid_file.name, *command]
             parameters = StdioServerParameters(command=command[0], args=command[1:], env=env, cwd=address.cwd)
             async with stdio_client(parameters, errlog=cast(TextIO, errors)) as streams:
                 if sys.platform != "win32":
-                    while not (group := note.read()):  # The connection has a time limit.
+                    while not (group := pid_file.read()):  # The connection has a time limit.
                         await asyncio.sleep(0.002)
                     groups.add(int(group))
-                note.close()
+                pid_file.close()
                 try:
                     yield streams
                 finally:
@@ -120,7 +125,7 @@ async def _child(address: TransportConfig, project: Path, errors: IO[bytes]) -> 
 
 
 async def _end_after(leaving: asyncio.Event, groups: ProcessGroups) -> None:
-    """The library would wait much longer for a server that stays."""
+    """End a server that stays after its input has closed. The library would wait much longer for it."""
     await leaving.wait()
     await asyncio.sleep(_GRACE)
     await groups.close()
@@ -138,7 +143,7 @@ async def _remote(
     auth: httpx2.Auth | None = None
     if "authorization" not in headers:
         store = FileOAuthStore(make_private_dir(data_dir() / "mcp"), encryption_key=None)
-        given = _as_given(address.url, address.client) if address.client else {}
+        given = _registered_client_options(address.url, address.client) if address.client else {}
         auth = BrowserAuth("Tenon", store=store, open_url=open_url, **given)
     elif address.headers_helper:
         auth = RenewingAuth(helper_headers)
@@ -150,7 +155,10 @@ async def _remote(
         return
     # Each request has a limit of its own, which progress extends.
     timeout = httpx2.Timeout(30, read=None)
-    hooks = {"response": [_mend_lost_session, *([] if auth else [_name_refusal])]}
+    response_hooks = [_mend_lost_session]
+    if not auth:
+        response_hooks.append(_raise_on_refusal)
+    hooks = {"response": response_hooks}
     async with (
         httpx2.AsyncClient(headers=headers, auth=auth, timeout=timeout, event_hooks=hooks) as http,
         streamable_http_client(
@@ -160,9 +168,9 @@ async def _remote(
         yield streams
 
 
-def _as_given(url: str, client: OAuthClientConfig) -> dict[str, Any]:
+def _registered_client_options(url: str, client: OAuthClientConfig) -> dict[str, Any]:
     class Steps(OAuthSteps):
-        """The library wants a given client's issuer, which MCP files do not name."""
+        """Sign-in steps that fill in the client's issuer, which the library wants and MCP files lack."""
 
         async def get_client(
             self, ctx: StepContext, discovery: Discovery, scopes: Sequence[str], /
@@ -171,18 +179,18 @@ def _as_given(url: str, client: OAuthClientConfig) -> dict[str, Any]:
             return RegisteredClient(issuer=issuer, client_id=client.id, client_secret=client.secret or None)
 
     settings = ServerSettings(scopes=client.scopes or None, allow_fixed_redirect_uri=True)
-    back = f"http://localhost:{client.port}/callback" if client.port else None
-    return {"steps": Steps(), "server_settings": {url: settings}, "redirect_uri": back}
+    redirect_uri = f"http://localhost:{client.port}/callback" if client.port else None
+    return {"steps": Steps(), "server_settings": {url: settings}, "redirect_uri": redirect_uri}
 
 
 async def _mend_lost_session(response: httpx2.Response) -> None:
-    """Many servers answer a session that they have forgotten with 400, where the protocol says 404."""
+    """Turn the 400 that many servers give for a forgotten session into the protocol's 404."""
     suspect = response.status_code == 400 and "mcp-session-id" in response.request.headers
     if suspect and b"session" in (await response.aread()).lower():
         response.status_code = 404
 
 
-async def _name_refusal(response: httpx2.Response) -> None:
-    """The library would leave the status out."""
+async def _raise_on_refusal(response: httpx2.Response) -> None:
+    """Raise an error that names the status, which the library would leave out."""
     if response.status_code == 401 and response.request.method == "POST":
         raise TenonError("It refused the Authorization header (HTTP 401). Check the token in `headers`.")
