@@ -51,7 +51,7 @@ def test_the_file_takes_a_key_that_the_keychain_does_not(keychain, monkeypatch, 
     monkeypatch.setattr("keyring.core._keyring_backend", backends.get(fault, keychain))
     answered = threading.Event()
     if fault == "silent":
-        monkeypatch.setattr("tenon.config.keychain.PATIENCE", 0.01)
+        monkeypatch.setattr("tenon.config.keychain.TIMEOUT", 0.01)
         monkeypatch.setattr(keychain, "set_password", lambda *_: answered.wait())
     assert not store_key(SERVICE, "newer")
     answered.set()

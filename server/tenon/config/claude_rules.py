@@ -1,6 +1,5 @@
 """Claude Code's rules, such as `Bash(git push:*)` and `Read(./.env)`, as its settings files hold them."""
 
-import contextlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +24,7 @@ class ClaudeRule:
 
     @property
     def pattern(self) -> str:
-        """What stands in the brackets. Empty if the rule covers every use of its tool."""
+        """The text in the rule's brackets. It is empty if the rule covers every use of its tool."""
         pattern = self.text.strip().partition("(")[2].removesuffix(")").strip()
         return "" if pattern == "*" else pattern
 
@@ -35,25 +34,33 @@ class ClaudeRule:
             return Path(self.folder.anchor), self.pattern[1:]
         if self.pattern.startswith("~/"):
             return Path.home().resolve(), self.pattern[1:]
-        return self.folder, self.pattern[1:] if self.pattern.startswith("./") else self.pattern or "*"
+        if self.pattern.startswith("./"):
+            return self.folder, self.pattern[1:]
+        return self.folder, self.pattern or "*"
 
 
 def deny_rules(root: Path) -> list[ClaudeRule]:
-    """Return the project's and the user's own. They only restrict, so they need no trust and no import."""
-    files = [(folder / name, folder) for folder in project_folders(root) for name in SETTINGS_FILES]
+    """Return the project's and the user's deny rules. They only restrict, so they need no trust or import."""
+    folders_by_file = {folder / name: folder for folder in project_folders(root) for name in SETTINGS_FILES}
+    folders_by_file[own_settings_file()] = root
     rules: list[ClaudeRule] = []
-    for path, folder in dict([*files, (own_settings_file(), root)]).items():
-        source = (
-            "~/.claude/settings.json"
-            if path == own_settings_file()
-            else Path(os.path.relpath(path, root)).as_posix()
-        )
-        with contextlib.suppress(UsageError):  # A broken file is reported where its hooks are read.
-            denied = table_at(read_json(path), "permissions").get("deny") if os.path.isfile(path) else None
-            rules += (
-                ClaudeRule(str(text), folder, source) for text in (denied if isinstance(denied, list) else ())
-            )
+    for path, folder in folders_by_file.items():
+        if path == own_settings_file():
+            source = "~/.claude/settings.json"
+        else:
+            source = Path(os.path.relpath(path, root)).as_posix()
+        rules += [ClaudeRule(text, folder, source) for text in _denied_in(path)]
     return rules
+
+
+def _denied_in(path: Path) -> list[str]:
+    if not os.path.isfile(path):
+        return []
+    try:
+        denied = table_at(read_json(path), "permissions").get("deny")
+    except UsageError:
+        return []  # A broken file is reported where its hooks are read.
+    return [str(text) for text in denied] if isinstance(denied, list) else []
 
 
 def own_settings_file() -> Path:

@@ -24,13 +24,14 @@ class ConfigFile:
             self._document[key] = value
 
     def add(self, key: str, value: str) -> bool:
-        """To a list. False if it is there already."""
+        """Add the value to a list. Return False if it is there already."""
         listed = self._document.setdefault(key, [])
         if not isinstance(listed, list):
             raise UsageError(f"In {self.path}, `{key}` must be a list. Fix it and try again.")
-        if is_new := value not in listed:
-            listed.append(value)
-        return is_new
+        if value in listed:
+            return False
+        listed.append(value)
+        return True
 
     def comment_out(self, key: str) -> None:
         self._document.add(tomlkit.comment(f"{key} = {tomlkit.string(self.get(key)).as_string()}"))

@@ -9,7 +9,8 @@ from pathlib import Path
 
 
 def config_dir() -> Path:
-    if home := os.environ.get("TENON_HOME"):
+    home = os.environ.get("TENON_HOME")
+    if home:
         return Path(home).expanduser().resolve()
     import platformdirs
 
@@ -29,12 +30,12 @@ def codex_home() -> Path:
 
 
 def project_dir(root: Path) -> Path:
-    """Holds one workspace's tasks, checkpoints and rules."""
+    """Return the folder that holds one workspace's tasks, checkpoints and rules."""
     return data_dir() / "projects" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
 
 
 def make_private_dir(path: Path) -> Path:
-    """Logs and checkpoints hold the user's code, so other users get no access."""
+    """Create a folder that other users cannot open, since logs and checkpoints hold the user's code."""
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     data = data_dir()
     # The folders on the way may have been made beforehand, and `mkdir` leaves its parents open.
@@ -48,7 +49,13 @@ def make_private_dir(path: Path) -> Path:
 
 
 def project_folders(root: Path) -> list[Path]:
-    """From the repository's root down to the workspace's. A repository of dotfiles at home is none."""
-    way = list(takewhile(lambda folder: folder != Path.home().resolve(), (root, *root.parents)))
-    top = next((at for at, folder in enumerate(way) if os.path.lexists(folder / ".git")), 0)
-    return way[: top + 1][::-1] or [root]
+    """Return the folders from the repository's root down to the workspace's.
+
+    A repository of dotfiles in the home folder does not count.
+    """
+    home = Path.home().resolve()
+    ancestors = list(takewhile(lambda folder: folder != home, (root, *root.parents)))
+    for index, folder in enumerate(ancestors):
+        if os.path.lexists(folder / ".git"):
+            return ancestors[: index + 1][::-1]
+    return [root]

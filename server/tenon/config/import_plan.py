@@ -19,7 +19,7 @@ class ImportPlan:
     skipped: list[str] = field(default_factory=list)
 
     def read(self, source: Path) -> dict[str, Any]:
-        """Another tool's broken file stops no other's."""
+        """Read another tool's file. A broken one is noted as skipped, so that it stops no other's import."""
         try:
             return read_json(source)
         except UsageError as error:
@@ -30,8 +30,7 @@ class ImportPlan:
 def rewrite(target: Path, document: dict[str, Any]) -> list[str]:
     report = []
     if target.exists():
-        report.append(
-            f"The earlier file, with any comments, is kept as {shutil.copy(target, f'{target}.bak')}"
-        )
+        backup = shutil.copy(target, f"{target}.bak")
+        report.append(f"The earlier file, with any comments, is kept as {backup}")
     write_private(target, json.dumps(document, indent=2, ensure_ascii=False) + "\n")  # Entries hold keys.
     return [*report, f"Wrote {target}."]

@@ -35,19 +35,19 @@ def parse(text: str, label: str) -> dict[str, Any]:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """Empty if there is no such file."""
+    """Return the file's JSON object, or an empty one if there is no such file."""
     return parse(read_if_there(path), str(path))
 
 
 def table_at(document: object, *keys: str) -> dict[str, Any]:
-    """Empty if there is none."""
+    """Return the table that the keys lead to, or an empty one if there is none."""
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document if isinstance(document, dict) else {}
 
 
 def applications_dir() -> Path:
-    """Where editors and desktop programs keep their settings."""
+    """Return the folder where editors and desktop programs keep their settings."""
     import platformdirs
 
     return platformdirs.user_config_path(roaming=True)

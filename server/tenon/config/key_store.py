@@ -51,17 +51,17 @@ def is_in_keychain(slot: str) -> bool:
     return slot in _load().keychain
 
 
-def fetch(slot: str, at_hand: str) -> str | None:
+def fetch(slot: str, candidate: str) -> str | None:
     """Return the slot's key, or None if none was stored. This blocks while the keychain asks the user.
 
-    If `at_hand` is that same key, the keychain stays shut. A shell over SSH often cannot open it.
+    If `candidate` is that same key, the keychain stays shut. A shell over SSH often cannot open it.
     """
     stored = _load()
     digest = stored.keychain.get(slot)
     if digest is None:
         return stored.keys.get(slot)
-    if _digest(at_hand) == digest:
-        return at_hand
+    if _digest(candidate) == digest:
+        return candidate
     with _fetching:
         if digest not in _fetched:
             _fetched[digest] = _read_keychain(slot)

@@ -8,7 +8,7 @@ from types import ModuleType
 from tenon.config.directories import data_dir
 from tenon.text.display import one_line
 
-PATIENCE = 30.0  # seconds; a locked keychain waits for its password, perhaps on a screen that nobody sees
+TIMEOUT = 30.0  # seconds; a locked keychain waits for its password, perhaps on a screen that nobody sees
 
 
 class KeychainError(Exception):
@@ -44,6 +44,6 @@ def _call(action: Callable[[ModuleType], str | None]) -> str | None:
     # A prompt that is never answered must not keep the process alive.
     threading.Thread(target=run, daemon=True).start()
     try:
-        return result.result(PATIENCE)
+        return result.result(TIMEOUT)
     except TimeoutError:
-        raise KeychainError(f"it gave no answer within {PATIENCE:.0f} seconds") from None
+        raise KeychainError(f"it gave no answer within {TIMEOUT:.0f} seconds") from None

@@ -25,14 +25,19 @@ class ApiKey:
 
 
 def secret_variables(*services: ServiceSettings) -> set[str]:
-    """What commands must not inherit."""
-    read_by_the_sdk = ("ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
-    usual = (*read_by_the_sdk, *(provider.key_variable for provider in PROVIDERS.values()))
-    return {*usual, *(name for one in services for name in (one.api_key_env, key_variable(one)))}
+    """Return the names of the variables that commands must not inherit."""
+    names = {"ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"}  # The SDK reads these itself.
+    names.update(provider.key_variable for provider in PROVIDERS.values())
+    for service in services:
+        names.update((service.api_key_env, key_variable(service)))
+    return names
 
 
 def key_variable(service: ServiceSettings) -> str:
-    """Empty if the provider takes no key from Tenon. A preset never gets OpenAI's key."""
+    """Return the variable that holds the key, or an empty string if the provider takes none from Tenon.
+
+    A preset never gets OpenAI's key.
+    """
     return PRESETS.get(service.provider, service.kind).key_variable
 
 
@@ -44,14 +49,15 @@ def usual_variables(service: ServiceSettings) -> tuple[str, ...]:
 
 
 def address(service: ServiceSettings) -> str:
-    """Where the service's requests, and so its key, go."""
-    if preset := PRESETS.get(service.provider):
+    """Return the URL to which the service's requests, and so its key, go."""
+    preset = PRESETS.get(service.provider)
+    if preset:
         return (service.base_url or preset.url).rstrip("/")
     return (service.base_url or environ().get(service.kind.url_variable) or service.kind.url).rstrip("/")
 
 
 def is_imitator(service: ServiceSettings) -> bool:
-    """Whether it only speaks its provider's protocol."""
+    """Tell whether the service only speaks its provider's protocol, and is not that provider itself."""
     return service.kind.has_imitators and address(service) != service.kind.url
 
 
@@ -69,14 +75,14 @@ def checked(key: ApiKey) -> ApiKey:
 
 
 class ApiKeyResolver:
-    def __init__(self, lent: Mapping[tuple[str, str], str] | None = None) -> None:
-        """`lent` holds the editor's keys, by provider and address. It may change at any time."""
-        self._lent = {} if lent is None else lent
-        self._printed: dict[str, tuple[float, str]] = {}
+    def __init__(self, editor_keys: Mapping[tuple[str, str], str] | None = None) -> None:
+        """`editor_keys` is keyed by provider and address. It may change at any time."""
+        self._editor_keys = {} if editor_keys is None else editor_keys
+        self._printed: dict[str, tuple[float, str]] = {}  # by command: when its key expires, and the key
         self._running = threading.Lock()
 
     def find(self, service: ServiceSettings) -> ApiKey:
-        """Blocks while `api_key_command` runs, or the keychain asks the user."""
+        """Return the service's key. This blocks while `api_key_command` runs or the keychain asks."""
         if service.api_key_command:
             secret = self._output(service.api_key_command)
             return checked(ApiKey(secret, "`api_key_command`", "Check what `api_key_command` prints."))
@@ -85,11 +91,12 @@ class ApiKeyResolver:
         secret = environ().get(variable, "").strip()
         # The usual variable may hold a stale key or another service's, so stored ones go before it.
         if not (secret and service.api_key_env):
-            if lent := self._lent.get((service.provider, address(service))):
-                return checked(
-                    ApiKey(lent, "the editor", "Set the key in the editor again, or delete it there.")
-                )
-            if stored := key_store.fetch(_slot(service), at_hand=secret):
+            editor_key = self._editor_keys.get((service.provider, address(service)))
+            if editor_key:
+                remedy = "Set the key in the editor again, or delete it there."
+                return checked(ApiKey(editor_key, "the editor", remedy))
+            stored = key_store.fetch(_slot(service), candidate=secret)
+            if stored:
                 remedy = f"Run `tenon setup` again, or delete {key_store.key_file()} to use {variable}."
                 return checked(ApiKey(stored, STORED, remedy))
         if not secret and (service.api_key_env or not is_imitator(service)):
@@ -99,7 +106,7 @@ class ApiKeyResolver:
         return checked(ApiKey(secret, variable, f"Run `tenon setup`, or check {variable}."))
 
     def is_missing(self, service: ServiceSettings) -> bool:
-        """Whether a turn would stop for want of a key. It runs no command, and opens no keychain."""
+        """Tell whether a turn would stop for want of a key, without running a command or the keychain."""
         if service.api_key_command or not key_variable(service):
             return False
         try:
@@ -141,9 +148,9 @@ def _run(command: str) -> str:
     except subprocess.TimeoutExpired:
         raise UsageError("`api_key_command` gave no key within a minute. Try it in a terminal.") from None
     if done.returncode:
-        said = one_line(done.stderr.strip())
+        reason = one_line(done.stderr.strip())
         raise UsageError(
-            f"`api_key_command` failed with exit code {done.returncode}: {said}. Try it in a terminal."
+            f"`api_key_command` failed with exit code {done.returncode}: {reason}. Try it in a terminal."
         )
     if not done.stdout.strip():
         raise ApiKeyError(

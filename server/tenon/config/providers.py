@@ -104,5 +104,5 @@ PRESETS = {
 
 # What users choose from, by name.
 OFFERED: dict[str, Provider | Preset] = {
-    name: one for name, one in PROVIDERS.items() if one.description
+    name: provider for name, provider in PROVIDERS.items() if provider.description
 } | PRESETS

@@ -89,11 +89,12 @@ def user_config() -> Path:
 def load_settings(
     root: Path, editor: Layer | None = None, flags: Layer | None = None
 ) -> tuple[Settings, list[str]]:
-    """The settings in force, and warnings for the user."""
+    """Return the settings in force, and warnings for the user."""
     warnings: list[str] = []
     layers: list[tuple[str, Layer]] = [(str(user_config()), _user_layer())]
     try:
-        if (text := read_trusted(root, PROJECT_CONFIG)) is not None:
+        text = read_trusted(root, PROJECT_CONFIG)
+        if text is not None:
             layers.append((PROJECT_CONFIG, _parse(text, PROJECT_CONFIG)))
     except UntrustedError as skipped:
         denied = denied_commands(root)
@@ -157,11 +158,14 @@ def _validate(layer: Layer, source: str) -> dict[str, Any]:
 
 
 def _without_nulls(layer: Layer) -> dict[str, Any]:
-    """An editor unsets a setting with null."""
-    given = {key: value for key, value in layer.items() if value is not None}
-    return {
-        key: _without_nulls(value) if isinstance(value, Mapping) else value for key, value in given.items()
-    }
+    """Drop the keys whose value is null, which is how an editor unsets a setting."""
+    given = {}
+    for key, value in layer.items():
+        if isinstance(value, Mapping):
+            given[key] = _without_nulls(value)
+        elif value is not None:
+            given[key] = value
+    return given
 
 
 def _overlay(lower: dict[str, Any], upper: dict[str, Any], inherited: str = "anthropic") -> dict[str, Any]:
@@ -181,9 +185,8 @@ def _overlay(lower: dict[str, Any], upper: dict[str, Any], inherited: str = "ant
 
 
 def _without_service(table: dict[str, Any]) -> dict[str, Any]:
-    dropped = ServiceSettings.model_fields.keys() - {
-        "anthropic_workspace"
-    }  # No other provider reads that one.
+    # No other provider reads `anthropic_workspace`, so it may stay.
+    dropped = ServiceSettings.model_fields.keys() - {"anthropic_workspace"}
     return {key: value for key, value in table.items() if key not in dropped}
 
 

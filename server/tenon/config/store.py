@@ -17,7 +17,7 @@ VERSION = 1
 
 
 def read_text(path: Path) -> str:
-    """For Tenon's own inputs, such as settings. A project's files go through `Files`."""
+    """Read one of Tenon's own inputs, such as settings. A project's files go through `Files`."""
     return decode(path.read_bytes())[0]
 
 
@@ -38,7 +38,7 @@ def save_store(path: Path, values: dict[str, Any], version: int = VERSION) -> No
 
 
 def write_private(path: Path, text: str, *, keep_mode: bool = False) -> None:
-    """Only its owner can read the file, unless it keeps the mode that it had."""
+    """Replace the file whole. Only its owner can read it, unless it keeps the mode that it had."""
     target = path.resolve()  # often a link into the user's dotfiles
     with _writing(path):
         handle, temporary = tempfile.mkstemp(dir=make_private_dir(target.parent))

@@ -32,47 +32,54 @@ class UntrustedError(Exception):
 
 
 def trust(root: Path, env_files: Sequence[str] = (), hooks: Sequence[tuple[str, str]] = ()) -> list[str]:
-    """Trusts the project's files as they are now, and gives their names. `hooks` has names with texts."""
-    names = (*PROJECT_FILES, *env_files)
-    digests = {name: _digest(data) for name in names if (data := _read(root / name)) is not None}
-    of_hooks = {name: _digest(text.encode()) for name, text in hooks}
-    save_store(
-        project_dir(root) / "trust.json", {"files": digests, "denied": _denied_now(root), "hooks": of_hooks}
-    )
-    return [*digests, *of_hooks]
+    """Trust the project's files as they are now, and return their names. `hooks` pairs names with texts."""
+    file_digests = {}
+    for name in (*PROJECT_FILES, *env_files):
+        data = _read(root / name)
+        if data is not None:
+            file_digests[name] = _digest(data)
+    hook_digests = {name: _digest(text.encode()) for name, text in hooks}
+    save_store(_trust_file(root), {"files": file_digests, "denied": _denied_now(root), "hooks": hook_digests})
+    return [*file_digests, *hook_digests]
 
 
 def are_trusted_hooks(root: Path, name: str, text: str) -> bool:
-    """Apart from their file, since Claude Code keeps writing other things into that."""
-    return bool(
-        load_store(project_dir(root) / "trust.json").get("hooks", {}).get(name) == _digest(text.encode())
-    )
+    """Tell whether these hooks are trusted, whatever else Claude Code has written into their file."""
+    digests: dict[str, str] = load_store(_trust_file(root)).get("hooks", {})
+    return digests.get(name) == _digest(text.encode())
 
 
 def read_trusted(root: Path, name: str) -> str | None:
-    """The file's text, or None if there is no such file."""
+    """Return the file's text, or None if there is no such file. Raise `UntrustedError` if it has changed."""
     data = _read(root / name)
     if data is None:
         return None
-    if load_store(project_dir(root) / "trust.json").get("files", {}).get(name) != _digest(data):
+    digests = load_store(_trust_file(root)).get("files", {})
+    if digests.get(name) != _digest(data):
         raise UntrustedError(name)
     return decode(data)[0]
 
 
 def denied_commands(root: Path) -> list[str]:
-    """The project's `deny_commands`, both as trusted and as they are now. They only restrict."""
-    return [*_strings(load_store(project_dir(root) / "trust.json").get("denied")), *_denied_now(root)]
+    """Return the project's `deny_commands`, both as trusted and as they are now. They only restrict."""
+    as_trusted = _strings(load_store(_trust_file(root)).get("denied"))
+    return [*as_trusted, *_denied_now(root)]
+
+
+def _trust_file(root: Path) -> Path:
+    return project_dir(root) / "trust.json"
 
 
 def _denied_now(root: Path) -> list[str]:
+    text, _ = decode(_read(root / PROJECT_CONFIG) or b"")
     try:
-        return _strings(tomllib.loads(decode(_read(root / PROJECT_CONFIG) or b"")[0]).get("deny_commands"))
+        return _strings(tomllib.loads(text).get("deny_commands"))
     except tomllib.TOMLDecodeError:
         return []
 
 
 def _strings(value: object) -> list[str]:
-    return [one for one in value if isinstance(one, str)] if isinstance(value, list) else []
+    return [entry for entry in value if isinstance(entry, str)] if isinstance(value, list) else []
 
 
 def _read(path: Path) -> bytes | None:
