@@ -1,3 +1,5 @@
+"""Shields short work from cancellation."""
+
 import asyncio
 from collections.abc import Coroutine
 from typing import Any, TypeVar
@@ -6,7 +8,7 @@ T = TypeVar("T")
 
 
 async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
-    """Short work that must not stop half done. A cancellation takes effect right after it."""
+    """Run short work that must not stop half done. A cancellation takes effect right after it."""
     task = asyncio.ensure_future(work)
     try:
         return await asyncio.shield(task)

@@ -11,7 +11,10 @@ _LOADED_AHEAD = ("anthropic", "openai", "mcp")  # by threads, beside other work
 
 
 def import_lazily(*, own_modules: bool = False) -> None:
-    """`own_modules` is for a short run. In a long one, an upgrade could change them before they load."""
+    """Turn lazy imports on.
+
+    `own_modules` is for a short run. In a long one, an upgrade could change them before they load.
+    """
 
     def is_lazy(importer: str | None, imported: str, *_: object) -> bool:
         package = (importer or "").partition(".")[0]

@@ -58,7 +58,7 @@ Block = Text | Image | Thinking | OpaqueBlock | ToolCall | ToolResult
 
 @dataclass(frozen=True, eq=False)
 class Message:
-    """Compared by identity, so that a provider can remember each one's encoding."""
+    """One message. It is compared by identity, so that a provider can remember its encoding."""
 
     role: Literal["user", "assistant"]
     blocks: tuple[Block, ...]
@@ -71,9 +71,8 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any] = field(default_factory=dict)  # a JSON Schema of an object
-    streams: bool = (
-        False  # Kept with the task, since signed thinking is bound to the tools as they were sent.
-    )
+    # This is kept with the task, since signed thinking is bound to the tools as they were sent.
+    streams: bool = False
 
 
 @dataclass(frozen=True)

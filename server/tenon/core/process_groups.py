@@ -30,10 +30,10 @@ class ProcessGroups:
 
     def add(self, group: int) -> None:
         self._groups.add(group)
-        self._report()
+        self._update_watchdog()
 
     def release_when_empty(self, group: int) -> None:
-        """The shell has exited. What it left running stays watched; an unused id may be given out again."""
+        """Watch the group of an exited shell until it is empty. Then its id may be given out again."""
         # Tenon may yet die before it has recorded the command's effects.
         with contextlib.suppress(OSError):
             self.exit_marker.touch()
@@ -41,7 +41,7 @@ class ProcessGroups:
             asyncio.get_running_loop().call_later(0.5, self.release_when_empty, group)
         else:
             self._groups.discard(group)
-            self._report()
+            self._update_watchdog()
 
     async def end(self, group: int) -> None:
         if group not in self._groups:
@@ -62,12 +62,13 @@ class ProcessGroups:
     async def close(self) -> None:
         await asyncio.gather(*map(self.end, list(self._groups)))
         self._groups.clear()
-        self._report()
-        if watchdog := self._watchdog:
+        self._update_watchdog()
+        watchdog = self._watchdog
+        if watchdog:
             self._watchdog = None
             await asyncio.to_thread(watchdog.communicate)
 
-    def _report(self) -> None:
+    def _update_watchdog(self) -> None:
         if sys.platform == "win32":
             return
         if self._groups and (self._watchdog is None or self._watchdog.poll() is not None):
@@ -81,11 +82,12 @@ class ProcessGroups:
             )
         if self._watchdog and self._watchdog.stdin:
             with contextlib.suppress(BrokenPipeError):
-                self._watchdog.stdin.write(f"{' '.join(map(str, self._groups))}\n".encode())
+                line = " ".join(map(str, self._groups)) + "\n"
+                self._watchdog.stdin.write(line.encode())
 
 
 def _signal(group: int, number: int) -> bool:
-    """Whether the group was there to receive it."""
+    """Send the signal, and return whether the group was there to receive it."""
     if sys.platform == "win32":
         return False
     try:

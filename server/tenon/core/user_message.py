@@ -18,7 +18,7 @@ class Selection:
 
 @dataclass(frozen=True)
 class TextAttachment:
-    """Not the user's own words, so its mentions are not followed."""
+    """Attached text. It is not the user's own words, so its mentions are not followed."""
 
     text: str
     name: str = ""  # for the user, such as "standard input"
