@@ -15,7 +15,6 @@ import pytest
 
 from tenon.config.settings import ServiceSettings, Settings
 from tenon.context.prompt import make_setup
-from tenon.core.editor import Capabilities
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import DownloadProgress, TextDelta
 from tenon.core.messages import Message, Text
@@ -94,7 +93,7 @@ async def test_a_small_model_gives_a_valid_call(model_named, gguf):
     model, events = model_named(gguf), []
     await model.start(None)
     assert (await model.limits()).window == 2048
-    setup = make_setup(Settings(provider="local", model=gguf), Capabilities())
+    setup = make_setup(Settings(provider="local", model=gguf))
     task = Message("user", (Text("<task>\nWho wrote song.txt?\n</task>"),))
     (call,) = (await model.reply(ModelRequest(setup.system, (task,), setup.tools), events.append)).blocks
     assert (call.name, TOOLS[call.name].validate(call.arguments).path) == ("read_file", "song.txt")

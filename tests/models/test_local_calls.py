@@ -4,15 +4,14 @@ import pytest
 
 from tenon.config.settings import Settings
 from tenon.context.prompt import make_setup
-from tenon.core.editor import Capabilities
 from tenon.core.messages import Message, Text, ToolResult
 from tenon.models.local.calls import as_plain_text, with_call
 from tenon.models.local.files import SMALL_BELOW
 from tenon.models.model import CUT_OFF, ModelReply, ModelRequest
 from tenon.text.search_replace import apply_diff
 
-COMPACT = make_setup(Settings(), Capabilities(), 8192, has_mcp=True)
-FULL = make_setup(Settings(), Capabilities(), 8193, has_mcp=True)
+COMPACT = make_setup(Settings(), 8192, has_mcp=True)
+FULL = make_setup(Settings(), 8193, has_mcp=True)
 
 
 def plain(*messages):
@@ -32,7 +31,7 @@ def test_a_small_window_gets_a_shorter_prompt_and_fewer_tools():
 def test_a_local_models_size_chooses_the_prompt(tmp_path, size, expected):
     with (tmp_path / "m.gguf").open("wb") as file:
         file.truncate(size)
-    setup = make_setup(Settings(provider="local", model=file.name), Capabilities(), 32_768, has_mcp=True)
+    setup = make_setup(Settings(provider="local", model=file.name), 32_768, has_mcp=True)
     assert (setup.system, setup.tools) == (expected.system, expected.tools)
 
 
