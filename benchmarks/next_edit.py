@@ -16,7 +16,7 @@ from rapidfuzz.distance import Indel
 from tenon.config.settings import ServiceSettings
 from tenon.models.model import Model, TransientModelError
 from tenon.models.providers import ModelPool
-from tenon.suggest.next_edit.model_rewrite import ask_next, window_at
+from tenon.suggest.next_edit.model_rewrite import region_around, request_edits
 from tenon.suggest.next_edit.repeats import repeats
 from tenon.suggest.next_edit.token_changes import tokens
 from tenon.suggest.prompt import CompletionContext
@@ -80,12 +80,12 @@ def commits(repository: Path, most: int) -> Iterator[dict[str, File]]:
 
 async def from_model(model: Model, edits: list[RecentEdit], lines: list[str]) -> list[RecentEdit]:
     last = edits[-1]
-    if (window := window_at(last.buffer, lines, max(last.end - 1, 0))) is None:
+    if (window := region_around(last.buffer, lines, max(last.end - 1, 0))) is None:
         return []
     shown = [(one.buffer, "".join(one.old), "".join(one.new)) for one in edits[-6:]]
     before, after = "".join(lines[: window.line]), "".join(lines[window.end :])
     try:
-        return await ask_next(
+        return await request_edits(
             model, CompletionContext(last.buffer, "", before, after, edits=shown), window, edits
         )
     except TransientModelError as error:  # A user would get no offer either.

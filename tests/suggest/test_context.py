@@ -18,9 +18,9 @@ from tenon.suggest.prompt import CompletionContext, chat_request
 )
 def test_what_is_left_of_a_suggestion(before, after, rest):
     memory = SuggestionCache()
-    memory.keep(CursorSnapshot("a", "x = ", "\n"), "len(items)")
-    assert memory.recall(CursorSnapshot("a", before, after)) == rest
-    assert memory.recall(CursorSnapshot("b", before, after)) is None
+    memory.add(CursorSnapshot("a", "x = ", "\n"), "len(items)")
+    assert memory.get(CursorSnapshot("a", before, after)) == rest
+    assert memory.get(CursorSnapshot("b", before, after)) is None
 
 
 @pytest.mark.parametrize(("window", "most"), [(None, 12_000), (2048, 4500)])

@@ -5,7 +5,7 @@ from tenon.config.settings import Settings, load_settings
 from tenon.core.errors import TenonError, UsageError
 from tenon.models.providers import ModelPool
 from tenon.suggest.prompt import CompletionContext
-from tenon.suggest.request import ask
+from tenon.suggest.request import request_suggestion
 from tenon.suggest.service import SuggestConnection, choose_service
 
 SCENE = CompletionContext("a.py", "python", "area = ", "\nprint(area)\n")
@@ -22,7 +22,7 @@ def chat():
 async def suggestion(root, **settings):
     connection = SuggestConnection(choose_service(Settings(**settings)), ModelPool(), root)
     try:
-        return await ask(await connection.model(), SCENE, fills=connection.choice.fills)
+        return await request_suggestion(await connection.model(), SCENE, infill=connection.choice.fills)
     finally:
         await connection.close()
 

@@ -1,4 +1,4 @@
-"""The client's files as buffers. It tells of no change, so each is asked for when it is needed."""
+"""The client's files as buffers. A client reports no changes, so each file is asked for when needed."""
 
 import asyncio
 import time
@@ -12,9 +12,9 @@ from tenon.agent import editor_disk
 from tenon.core.editor import Buffer, Capabilities, Editor
 from tenon.core.errors import ToolError
 from tenon.text.encoding import Codec, decode, is_binary
-from tenon.text.line_ends import same_lines, with_line_end
+from tenon.text.line_ends import normalized, same_lines
 
-_POLL = 0.5  # seconds
+_POLL_INTERVAL = 0.5  # seconds
 
 
 class ClientFiles(Editor):
@@ -26,7 +26,7 @@ class ClientFiles(Editor):
         self._writes = writes
         self._buffers: dict[Path, Buffer] = {}
         # Hashes of the texts that each file has held since the client last showed the same as the disk.
-        self._clean: dict[Path, set[int]] = {}
+        self._clean_digests: dict[Path, set[int]] = {}
 
     def buffer(self, path: Path) -> Buffer | None:
         return self._buffers.get(path)
@@ -39,23 +39,27 @@ class ClientFiles(Editor):
             data = await asyncio.to_thread(editor_disk.read_file, path)
             text = None if data and is_binary(data) else await self._read(path)
         except (OSError, ToolError):
-            data = text = None
+            data = None
+            text = None
         saved, codec = await asyncio.to_thread(decode, data or b"")
         before = self._buffers.pop(path, Buffer(path, "", 0, unsaved=False))
-        if text is None or any(mark in text and mark not in saved for mark in "\0\ufffd"):
-            return  # It does not have the file, or misreads its encoding.
-        now = replace(before, text=text, version=before.version + (text != before.text))
+        if text is None:
+            return  # The client does not have the file.
+        if any(mark in text and mark not in saved for mark in "\0\ufffd"):
+            return  # The client misreads the file's encoding.
+        now = before if text == before.text else replace(before, text=text, version=before.version + 1)
         if same_lines(text, saved):
-            self._clean[path] = {_digest(text)}
+            self._clean_digests[path] = {_digest(text)}
             # What the client would write of another encoding is unknown, so the disk takes that edit.
             if self._writes and data is not None and codec == Codec():
                 self._buffers[path] = replace(now, unsaved=False, saved_at=time.time())
-        elif _digest(text) not in self._clean.get(path, ()):  # Otherwise it has yet to reload a newer file.
-            self._clean.pop(path, None)
+        elif _digest(text) not in self._clean_digests.get(path, ()):
+            # A text that was clean earlier would only mean that the client has yet to reload the file.
+            self._clean_digests.pop(path, None)
             self._buffers[path] = replace(now, unsaved=True)
 
     async def load_after_change(self, path: Path, earlier: str) -> None:
-        self._clean.setdefault(path, set()).add(_digest(earlier))
+        self._clean_digests.setdefault(path, set()).add(_digest(earlier))
         await self.load(path)
 
     async def sync(self) -> None:
@@ -82,7 +86,7 @@ class ClientFiles(Editor):
 
     async def wait_until(self, condition: Callable[[], bool]) -> None:
         while not condition():
-            await asyncio.sleep(_POLL)
+            await asyncio.sleep(_POLL_INTERVAL)
             await self.sync()
 
     async def _read(self, path: Path) -> str | None:
@@ -94,4 +98,4 @@ class ClientFiles(Editor):
 
 def _digest(text: str) -> int:
     """Clients report line ends, a final newline and a BOM in their own ways."""
-    return hash(with_line_end(text.removeprefix("\ufeff")).removesuffix("\n"))
+    return hash(normalized(text))

@@ -15,32 +15,41 @@ from tenon.text.display import one_line
 
 
 def message_from(blocks: Sequence[object], mode: Mode) -> UserMessage:
-    text, attachments = "", list[Attachment]()
+    text = ""
+    attachments: list[Attachment] = []
     for block in blocks:
-        match block.resource if isinstance(block, schema.EmbeddedResourceContentBlock) else block:
+        content = block.resource if isinstance(block, schema.EmbeddedResourceContentBlock) else block
+        match content:
             case schema.TextContentBlock(text=words):
-                text += "\n" * bool(text[-1:].strip() and words[:1].strip()) + words
+                if text[-1:].strip() and words[:1].strip():  # Two words would run together.
+                    text += "\n"
+                text += words
             case schema.ImageContentBlock(mime_type=kind, data=data):
                 attachments.append(Image(kind, data))
             case schema.BlobResourceContents(mime_type=str(kind), blob=data) if kind.startswith("image/"):
                 attachments.append(Image(kind, data))
-            case schema.TextResourceContents(uri=uri, text=content):
-                name = one_line(f"{_path(uri) or uri}{_lines(uri)}", 1000)
-                attachments.append(TextAttachment(content, name, about=_path(uri)))
+            case schema.TextResourceContents(uri=uri, text=resource_text):
+                name = one_line(f"{_file_path(uri) or uri}{_line_range(uri)}", 1000)
+                attachments.append(TextAttachment(resource_text, name, about=_file_path(uri)))
                 text += f" `{name}` "
-            case schema.ResourceContentBlock(uri=uri) | schema.BlobResourceContents(uri=uri) if _path(uri):
-                text += f' @"{_path(uri)}"{_lines(uri)} '
+            case schema.ResourceContentBlock(uri=uri) | schema.BlobResourceContents(uri=uri) if _file_path(
+                uri
+            ):
+                text += f' @"{_file_path(uri)}"{_line_range(uri)} '
             case schema.ResourceContentBlock(uri=uri):
                 text += f" @{uri} " if uri.startswith(("http://", "https://")) else f" {uri} "
             case _:
                 raise UsageError("Tenon takes text, images and files, but no audio or other binary data.")
-    return UserMessage(text.strip() or "See the attachment." * bool(attachments), mode, tuple(attachments))
+    text = text.strip()
+    if attachments and not text:
+        text = "See the attachment."
+    return UserMessage(text, mode, tuple(attachments))
 
 
-def _path(uri: str) -> str:
+def _file_path(uri: str) -> str:
     return url2pathname(urlsplit(uri).path) if uri.startswith("file:") else ""
 
 
-def _lines(uri: str) -> str:
+def _line_range(uri: str) -> str:
     found = re.search(r"#L(\d+)[:-]L?(\d+)$", uri)
     return f" (lines {found[1]}-{found[2]})" if found else ""

@@ -4,26 +4,26 @@ import asyncio
 import contextlib
 import os
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, cast
 
 import acp
-from acp import Client, RequestError, schema
+from acp import RequestError, schema
 
 from tenon import __version__
 from tenon.acp.files import ClientFiles
 from tenon.acp.session import INTERNAL_ERROR, AcpSession
 from tenon.acp.transport import StdioTransport
-from tenon.agent.agent import Agent
-from tenon.config.settings import Layer
+from tenon.agent.client import Client
+from tenon.agent.project_data import stored_tasks
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Mode
-from tenon.mcp.config import ServerConfig, TransportConfig
 from tenon.text.display import one_line
 
-_INVALID_PARAMS, _NOT_FOUND = -32602, -32002
+_INVALID_PARAMS = -32602
+_NOT_FOUND = -32002
 _MODES: dict[Mode, str] = {
     "act": "Edits files and runs commands",
     "plan": "Looks and plans, but changes nothing",
@@ -35,8 +35,9 @@ _SETUP: dict[str, Any] = {
 }
 
 
-async def serve(flags: Layer) -> None:
-    server, transport = AcpServer(flags), StdioTransport()
+async def serve(flags: Mapping[str, Any]) -> None:
+    server = AcpServer(flags)
+    transport = StdioTransport()
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):  # Windows
             asyncio.get_running_loop().add_signal_handler(
@@ -49,21 +50,22 @@ async def serve(flags: Layer) -> None:
 
 
 class AcpServer:
-    def __init__(self, flags: Layer) -> None:
+    def __init__(self, flags: Mapping[str, Any]) -> None:
         self.sessions: dict[str, AcpSession] = {}
         self._flags = flags
         self._files = schema.FileSystemCapabilities()
         self._terminals = False
 
-    def on_connect(self, client: Client) -> None:
+    def on_connect(self, client: acp.Client) -> None:
         self._client = client
 
     async def initialize(
         self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
     ) -> schema.InitializeResponse:
-        able = client_capabilities or schema.ClientCapabilities()
-        self._files, has_terminal = able.fs or self._files, able.auth and able.auth.terminal
-        self._terminals = (able.field_meta or {}).get("terminal_output") is True
+        capabilities = client_capabilities or schema.ClientCapabilities()
+        self._files = capabilities.fs or self._files
+        self._terminals = (capabilities.field_meta or {}).get("terminal_output") is True
+        has_terminal = capabilities.auth and capabilities.auth.terminal
         return schema.InitializeResponse(
             protocol_version=1,
             agent_info=schema.Implementation(name="tenon", title="Tenon", version=__version__),
@@ -85,7 +87,7 @@ class AcpServer:
         )
 
     async def authenticate(self, **_: Any) -> schema.AuthenticateResponse:
-        """The next turn looks for the key again."""
+        """There is nothing to do here, since the next turn looks for the key again."""
         return schema.AuthenticateResponse()
 
     async def new_session(self, cwd: str, **given: Any) -> schema.NewSessionResponse:
@@ -94,7 +96,8 @@ class AcpServer:
 
     async def load_session(self, cwd: str, session_id: str, **given: Any) -> schema.LoadSessionResponse:
         await self.close_session(session_id)
-        return schema.LoadSessionResponse(**await _controls(await self._open(cwd, session_id, **given)))
+        session = await self._open(cwd, session_id, **given)
+        return schema.LoadSessionResponse(**await _controls(session))
 
     async def close_session(self, session_id: str, **_: Any) -> schema.CloseSessionResponse:
         if session := self.sessions.pop(session_id, None):
@@ -103,16 +106,16 @@ class AcpServer:
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
         root = _folder(cwd or os.getcwd())
-        tasks = await asyncio.to_thread(Agent.open(root).tasks)
+        tasks = await asyncio.to_thread(stored_tasks, root)
         return schema.ListSessionsResponse(
             sessions=[
                 schema.SessionInfo(
-                    session_id=one.id,
+                    session_id=task.id,
                     cwd=cwd or str(root),
-                    title=one.title,
-                    updated_at=datetime.fromtimestamp(one.updated, UTC).isoformat(),
+                    title=task.title,
+                    updated_at=datetime.fromtimestamp(task.updated, UTC).isoformat(),
                 )
-                for one in tasks
+                for task in tasks
             ]
         )
 
@@ -141,9 +144,8 @@ class AcpServer:
                 session.agent.client.set_flag("model", value)
             else:
                 raise UsageError("The options are `model`, and `mode` with `act` or `plan`.")
-        return schema.SetSessionConfigOptionResponse(
-            config_options=(await _controls(session))["config_options"]
-        )
+        controls = await _controls(session)
+        return schema.SetSessionConfigOptionResponse(config_options=controls["config_options"])
 
     async def _open(
         self,
@@ -153,18 +155,21 @@ class AcpServer:
         additional_directories: Sequence[str] | None = None,
         **_: Any,
     ) -> AcpSession:
-        root, others = _folder(cwd), list(map(_folder, additional_directories or ()))
+        root = _folder(cwd)
+        other_folders = [_folder(name) for name in additional_directories or ()]
         files = ClientFiles(self._client, writes=bool(self._files.write_text_file))
         editor = files if self._files.read_text_file else None
         session = AcpSession(self._client, root, editor, terminals=self._terminals)
         agent = session.agent
         agent.client.flags = self._flags
-        agent.client.other_folders = others
-        agent.client.mcp_servers = {one.name: _mcp_server(one, root) for one in mcp_servers or ()}
+        agent.client.other_folders = other_folders
+        for server in mcp_servers or ():
+            _add_mcp_server(agent.client, server, root)
         try:
             # On this code, clients start afresh: a session that got no prompt was never stored.
             with _as_protocol_errors(_NOT_FOUND):
-                session.id = files.session_id = agent.find(session_id) if session_id else agent.reserve()
+                session.id = agent.find(session_id) if session_id else agent.reserve()
+                files.session_id = session.id
                 if session_id not in (None, session.id):
                     raise UsageError(f"No task in {root} has the id `{one_line(session_id or '')}`.")
             with _as_protocol_errors():
@@ -190,15 +195,11 @@ class AcpServer:
 
 
 async def _controls(session: AcpSession) -> dict[str, Any]:
-    """Newer clients take the mode as an option too."""
-    model, models = "", tuple[str, ...]()
-    with contextlib.suppress(TenonError):  # The first turn says what is wrong.
-        model, models = await session.agent.model_names(
-            ask=not (await session.agent.model_names(ask=False))[1][1:]
-        )
+    """Return a session's modes and options. Newer clients take the mode as an option too."""
+    model, models = await _model_names(session)
 
     def option(name: str, current: str, values: Sequence[str]) -> schema.SessionConfigOptionSelect:
-        choices = [schema.SessionConfigSelectOption(value=one, name=one) for one in values]
+        choices = [schema.SessionConfigSelectOption(value=value, name=value) for value in values]
         return schema.SessionConfigOptionSelect(
             type="select", id=name, name=name.title(), category=name, current_value=current, options=choices
         )
@@ -206,13 +207,24 @@ async def _controls(session: AcpSession) -> dict[str, Any]:
     modes = [
         schema.SessionMode(id=mode, name=mode.title(), description=about) for mode, about in _MODES.items()
     ]
+    options = [option("mode", session.mode, list(_MODES))]
+    if models:
+        options.append(option("model", model, models))
     return {
         "modes": schema.SessionModeState(current_mode_id=session.mode, available_modes=modes),
-        "config_options": [
-            option("mode", session.mode, list(_MODES)),
-            *([option("model", model, models)] if models else []),
-        ],
+        "config_options": options,
     }
+
+
+async def _model_names(session: AcpSession) -> tuple[str, tuple[str, ...]]:
+    """Return the model in force and those to offer. The service is asked only if Tenon knows no others."""
+    try:
+        model, models = await session.agent.model_names(ask=False)
+        if len(models) > 1:
+            return model, models
+        return await session.agent.model_names(ask=True)
+    except TenonError:  # The first turn says what is wrong.
+        return "", ()
 
 
 def _folder(name: str) -> Path:
@@ -221,21 +233,21 @@ def _folder(name: str) -> Path:
     return Path(name).resolve()
 
 
-def _mcp_server(given: Any, root: Path) -> ServerConfig:
-    if isinstance(given, schema.McpServerStdio):
-        variables = {one.name: one.value for one in given.env}
-        return ServerConfig(
-            given.name, TransportConfig(("stdio",), (given.command, *given.args), variables, root)
-        )
-    if isinstance(given, schema.HttpMcpServer | schema.SseMcpServer):
-        headers = {one.name: one.value for one in given.headers}
-        return ServerConfig(given.name, TransportConfig((given.type,), url=given.url, headers=headers))
-    return ServerConfig(given.name, error="Tenon reaches a server only over stdio, HTTP or SSE.")
+def _add_mcp_server(client: Client, server: Any, root: Path) -> None:
+    if isinstance(server, schema.McpServerStdio):
+        variables = {variable.name: variable.value for variable in server.env}
+        client.add_stdio_server(server.name, [server.command, *server.args], variables, root)
+    elif isinstance(server, schema.HttpMcpServer | schema.SseMcpServer):
+        headers = {header.name: header.value for header in server.headers}
+        client.add_remote_server(server.name, server.type, server.url, headers)
+    else:
+        client.add_unreachable_server(server.name)
 
 
 @contextlib.contextmanager
-def _as_protocol_errors(usage: int = _INVALID_PARAMS) -> Iterator[None]:
+def _as_protocol_errors(usage_code: int = _INVALID_PARAMS) -> Iterator[None]:
     try:
         yield
     except TenonError as error:
-        raise RequestError(usage if isinstance(error, UsageError) else INTERNAL_ERROR, str(error)) from None
+        code = usage_code if isinstance(error, UsageError) else INTERNAL_ERROR
+        raise RequestError(code, str(error)) from None

@@ -12,7 +12,7 @@ import acp
 from acp import RequestError, schema
 
 from tenon.acp.prompts import message_from
-from tenon.acp.updates import EventTranslator, fenced, remark, said
+from tenon.acp.updates import EventTranslator, agent_message, fenced, notice
 from tenon.agent.agent import Agent
 from tenon.agent.client import Client
 from tenon.agent.slash_commands import offers, submit
@@ -22,10 +22,11 @@ from tenon.core.editor import Editor
 from tenon.core.reports import TaskState
 from tenon.text.display import one_line
 
-AUTH_REQUIRED, INTERNAL_ERROR = -32000, -32603
+AUTH_REQUIRED = -32000
+INTERNAL_ERROR = -32603
 _HANDLES = ("diff", "new", "resume")
-_THE_CLIENTS = ("/new", "/resume", "/cancel", "/unqueue")
-_SILENCE_TOLD_EVERY = 30  # seconds
+_LEFT_TO_THE_EDITOR = ("/new", "/resume", "/cancel", "/unqueue")
+_SILENCE_NOTICE_INTERVAL = 30  # seconds
 _LAST_UPDATES_LIMIT = 1  # seconds; a client that has stopped reading must not hold up a close
 
 logger = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ class AcpSession:
         self.id = ""
         self.mode: events.Mode = "act"
         self.agent = Agent.open(
-            root, Client(editor=editor, attended=True, on_event=self._hear, on_state=self._follow)
+            root, Client(editor=editor, attended=True, on_event=self._on_event, on_state=self._on_state)
         )
         self._client = client
         self._translator = EventTranslator(self.agent.root, terminals=terminals)
@@ -44,16 +45,17 @@ class AcpSession:
         self._jobs: dict[object, asyncio.Task[None]] = {}
         self._prompts: set[asyncio.Task[schema.PromptResponse]] = set()
         self._closed = asyncio.Event()
-        self._pause = asyncio.Event()  # the turn has ended, or asks a question
+        self._prompt_done = asyncio.Event()  # The turn has ended, or asks a question.
         self._ending: events.TurnEnded | None = None
         self._cancelled = False
-        self._silences = 0
+        self._silence_notices = 0
         self._delivery = asyncio.create_task(self._deliver())
 
     async def replay(self) -> None:
         for event in await self.agent.history(self.id):
-            self.send(*self._translator.replayed(event))
-        self.mode = state.mode if (state := self.agent.state(self.id)) else "act"
+            self.send(*self._translator.replay_updates(event))
+        state = self.agent.state(self.id)
+        self.mode = state.mode if state else "act"
         await self._outbox.join()
 
     def announce_commands(self) -> None:
@@ -62,9 +64,9 @@ class AcpSession:
             await self.agent.connect_mcp()
             hint = schema.AvailableCommandInput(schema.UnstructuredCommandInput(hint="arguments, if any"))
             commands = [
-                schema.AvailableCommand(name=one.text[1:], description=one.detail, input=hint)
-                for one in await offers(self.agent, _HANDLES)
-                if one.text not in _THE_CLIENTS
+                schema.AvailableCommand(name=command.text[1:], description=command.detail, input=hint)
+                for command in await offers(self.agent, _HANDLES)
+                if command.text not in _LEFT_TO_THE_EDITOR
             ]
             self.send(schema.AvailableCommandsUpdate(available_commands=commands))
 
@@ -91,27 +93,27 @@ class AcpSession:
     async def _run_prompt(self, blocks: Sequence[object]) -> schema.PromptResponse:
         """The protocol has no questions. So one ends the prompt, and the next prompt answers it."""
         message = message_from(blocks, self.mode)
-        for question in self.agent.questions()[:1]:
-            numbered = {str(number): option for number, option in enumerate(question.options, 1)}
-            message = replace(message, text=numbered.get(message.text, message.text))
-        self._pause.clear()
-        self._ending, self._cancelled = None, False
+        questions = self.agent.questions()
+        if questions:
+            message = replace(message, text=questions[0].option_for(message.text))
+        self._prompt_done.clear()
+        self._ending = None
+        self._cancelled = False
         submitted = await submit(self.agent, message, self.id, _HANDLES)
         if submitted.command == "diff":
-            self.send(said(fenced(await self.agent.diff(self.id) or "This task has no changes.", "diff")))
+            diff = await self.agent.diff(self.id)
+            self.send(agent_message(fenced(diff or "This task has no changes.", "diff")))
         elif submitted.command:
-            self.send(remark("Use your editor's own list of threads for that."))
-        self.send(
-            *map(
-                remark,
-                filter(None, [submitted.notice, submitted.draft and f"Its message was:\n{submitted.draft}"]),
-            )
-        )
+            self.send(notice("Use your editor's own list of threads for that."))
+        if submitted.notice:
+            self.send(notice(submitted.notice))
+        if submitted.draft:
+            self.send(notice(f"Its message was:\n{submitted.draft}"))
         if submitted.sent:
-            if self._cancelled:  # while the message was on its way in
+            if self._cancelled:  # The cancel came while the message was on its way in.
                 self.agent.cancel(self.id)
             try:
-                await self._pause.wait()
+                await self._prompt_done.wait()
             except asyncio.CancelledError:
                 self.cancel()
                 raise
@@ -142,7 +144,7 @@ class AcpSession:
     async def _response(self) -> schema.PromptResponse:
         ending = self._ending or events.TurnEnded("done")
         if ending.outcome == "limit" or ending.declined:
-            self.send(remark(ending.error))
+            self.send(notice(ending.error))
         await self._outbox.join()
         if self._cancelled or ending.outcome == "cancelled":
             return schema.PromptResponse(stop_reason="cancelled")
@@ -155,26 +157,27 @@ class AcpSession:
             stop_reason="max_turn_requests" if ending.outcome == "limit" else "end_turn"
         )
 
-    def _hear(self, task_id: str, event: events.Event) -> None:
-        self.send(*self._translator.live(event))
+    def _on_event(self, task_id: str, event: events.Event) -> None:
+        self.send(*self._translator.live_updates(event))
         match event:
             case events.ApprovalAsked(approval):
-                self._spawn(approval.id, self._ask(approval))
-            case events.ApprovalSettled(approval_id) if job := self._jobs.get(approval_id):
-                job.cancel()
+                self._spawn(approval.id, self._request_permission(approval))
+            case events.ApprovalSettled(approval_id) if approval_id in self._jobs:
+                self._jobs[approval_id].cancel()
             case events.QuestionAsked() | events.TurnEnded():
                 self._ending = event if isinstance(event, events.TurnEnded) else None
-                self._pause.set()
+                self._prompt_done.set()
 
-    def _follow(self, state: TaskState) -> None:
+    def _on_state(self, state: TaskState) -> None:
         if state.mode != self.mode:
             self.mode = state.mode
             self.send(schema.CurrentModeUpdate(current_mode_id=state.mode))
-        before, self._silences = self._silences, state.silent_for // _SILENCE_TOLD_EVERY
-        if self._silences > before:
-            self.send(remark(f"{state.activity}."))
+        notices_due = state.silent_for // _SILENCE_NOTICE_INTERVAL
+        if notices_due > self._silence_notices:
+            self.send(notice(f"{state.activity}."))
+        self._silence_notices = notices_due
 
-    async def _ask(self, approval: Approval) -> None:
+    async def _request_permission(self, approval: Approval) -> None:
         choices: dict[Decision, tuple[str, Any]] = {"approve": ("Allow", "allow_once")}
         if approval.always:
             choices["always_task"] = (f"Allow {approval.always} in this task", "allow_always")
@@ -184,21 +187,20 @@ class AcpSession:
             schema.PermissionOption(option_id=key, name=name, kind=kind)
             for key, (name, kind) in choices.items()
         ]
-        self.send(*self._translator.before_request(approval))
-        call = self._translator.request(approval, self.agent.proposal(approval.id))
+        self.send(*self._translator.updates_before_request(approval))
+        call = self._translator.permission_request(approval, self.agent.proposal(approval.id))
         await self._outbox.join()
         try:
-            outcome = (
-                await self._client.request_permission(session_id=self.id, tool_call=call, options=options)
-            ).outcome
+            response = await self._client.request_permission(
+                session_id=self.id, tool_call=call, options=options
+            )
+            outcome = response.outcome
         except (RequestError, ValueError) as error:
-            self.send(remark(f"The editor could not ask you, so this was rejected ({one_line(str(error))})."))
+            self.send(notice(f"The editor could not ask you, so this was rejected ({one_line(str(error))})."))
             outcome = schema.AllowedOutcome(option_id="reject")
         if isinstance(outcome, schema.AllowedOutcome):
-            self.agent.answer(
-                approval.id,
-                ApprovalAnswer(next((key for key in choices if key == outcome.option_id), "reject")),
-            )
+            decision: Decision = outcome.option_id if outcome.option_id in choices else "reject"
+            self.agent.answer(approval.id, ApprovalAnswer(decision))
         else:
             self.cancel()
 
@@ -213,5 +215,6 @@ class AcpSession:
             self._outbox.task_done()
 
     def _spawn(self, key: object, work: Coroutine[Any, Any, None]) -> None:
-        self._jobs[key] = job = asyncio.create_task(work)
+        job = asyncio.create_task(work)
+        self._jobs[key] = job
         job.add_done_callback(lambda _: self._jobs.pop(key, None))

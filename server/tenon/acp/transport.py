@@ -11,10 +11,11 @@ from acp import RequestError
 
 
 class StdioTransport:
-    """The SDK's own would answer no line that is not a message, and lets a stray print through."""
+    """The SDK's own transport answers no line that is not a message, and lets a stray print through."""
 
     def __init__(self) -> None:
-        self._input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        self._input = os.fdopen(os.dup(0), "rb")
+        self._output = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._lines = asyncio.Queue[bytes]()
@@ -26,13 +27,13 @@ class StdioTransport:
             try:
                 message = json.loads(line)
             except (ValueError, RecursionError):
-                await self._refuse(RequestError.parse_error()) if line.strip() else None
+                if line.strip():
+                    await self._refuse(RequestError.parse_error())
                 continue
             if isinstance(message, dict) and _is_message(message):
                 return message
-            await self._refuse(
-                RequestError.invalid_request(), message.get("id") if isinstance(message, dict) else None
-            )
+            request_id = message.get("id") if isinstance(message, dict) else None
+            await self._refuse(RequestError.invalid_request(), request_id)
         return None
 
     async def send(self, message: dict[str, Any]) -> None:
@@ -58,6 +59,8 @@ class StdioTransport:
 
 
 def _is_message(message: dict[str, Any]) -> bool:
-    has_usable_id = isinstance(message.get("id"), int | str | None)
-    is_response = "id" in message and ("result" in message or isinstance(message.get("error"), dict))
-    return has_usable_id and (isinstance(message["method"], str) if "method" in message else is_response)
+    if not isinstance(message.get("id"), int | str | None):
+        return False
+    if "method" in message:
+        return isinstance(message["method"], str)
+    return "id" in message and ("result" in message or isinstance(message.get("error"), dict))

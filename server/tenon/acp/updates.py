@@ -24,8 +24,8 @@ class EventTranslator:
         self._output: dict[str, str] = {}  # by call; an update replaces all of it
         self._subagents: dict[str, str] = {}
 
-    def replayed(self, event: events.Event) -> list[Any]:
-        """The client has the user's words only if it sent them itself."""
+    def replay_updates(self, event: events.Event) -> list[Any]:
+        """Return the updates for a stored event. They include the user's words, which a live client has."""
         match event:
             case (
                 events.TurnStarted(text)
@@ -34,17 +34,17 @@ class EventTranslator:
             ):
                 return [schema.UserMessageChunk(content=schema.TextContentBlock(text=text))]
             case events.TurnEnded(error=error) if error:
-                return [remark(error)]
-        return self.live(event)
+                return [notice(error)]
+        return self.live_updates(event)
 
-    def live(self, event: events.Event) -> list[Any]:
+    def live_updates(self, event: events.Event) -> list[Any]:
         updates = self._updates(event)
-        return self._terminals.adapted(event, updates) if self._terminals else updates
+        return self._terminals.adapt(event, updates) if self._terminals else updates
 
     def _updates(self, event: events.Event) -> list[Any]:
         match event:
             case events.TextDelta(text):
-                return [said(text)]
+                return [agent_message(text)]
             case events.ThinkingDelta(text):
                 return [schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text))]
             case events.ToolStarted():
@@ -61,18 +61,19 @@ class EventTranslator:
                     )
                 ]
             case events.ToolOutput(call_id, text):
-                output = self._output[call_id] = (self._output.get(call_id, "") + text)[-_MOST_OUTPUT:]
+                output = (self._output.get(call_id, "") + text)[-_MOST_OUTPUT:]
+                self._output[call_id] = output
                 return [schema.ToolCallProgress(tool_call_id=call_id, content=[_content(fenced(output))])]
             case events.ToolFinished():
                 return [self._finished(event)]
             case events.TurnEnded(text=text) if event.refused:  # The client lists changed files itself.
-                return [remark(text)]
+                return [notice(text)]
             case events.Todos(_, items):
                 entries = [
                     schema.PlanEntry(
-                        content=one.text, priority="medium", status="completed" if one.done else "pending"
+                        content=item.text, priority="medium", status="completed" if item.done else "pending"
                     )
-                    for one in items
+                    for item in items
                 ]
                 return [schema.AgentPlanUpdate(entries=entries)]
             case events.UsageEvent():
@@ -81,26 +82,25 @@ class EventTranslator:
                 )
                 return [schema.UsageUpdate(used=event.context, size=event.window, cost=cost)]
             case events.QuestionAsked(_, question, options):
-                return [
-                    said(
-                        "\n".join([f"\n\n{question}\n", *(f"{n}. {one}" for n, one in enumerate(options, 1))])
-                    )
-                ]
+                numbered = [f"{number}. {option}" for number, option in enumerate(options, 1)]
+                return [agent_message("\n".join([f"\n\n{question}\n", *numbered]))]
             case events.Notice(text):
-                return [remark(text)]
+                return [notice(text)]
             case events.Retrying(reason):
-                return [remark(f"{reason} Trying again.")]
+                return [notice(f"{reason} Trying again.")]
         return []
 
-    def before_request(self, approval: Approval) -> list[Any]:
+    def updates_before_request(self, approval: Approval) -> list[Any]:
         return self._terminals.warnings(approval) if self._terminals else []
 
-    def request(self, approval: Approval, texts: tuple[ProposedText, ...]) -> schema.ToolCallUpdate:
+    def permission_request(
+        self, approval: Approval, texts: tuple[ProposedText, ...]
+    ) -> schema.ToolCallUpdate:
         diffs = [
             schema.FileEditToolCallContent(
-                path=str(self._root / one.path), old_text=one.before, new_text=one.after
+                path=str(self._root / text.path), old_text=text.before, new_text=text.after
             )
-            for one in texts
+            for text in texts
         ]
         call = schema.ToolCallUpdate(
             tool_call_id=approval.call_id or approval.id,
@@ -108,7 +108,7 @@ class EventTranslator:
             kind=_KINDS.get(approval.effect, approval.effect),
             content=[*map(_content, approval.warnings), *(diffs or self._diffs(approval.diff))],
         )
-        return self._terminals.keeping(call) if self._terminals else call
+        return self._terminals.with_terminal(call) if self._terminals else call
 
     def _finished(self, event: events.ToolFinished) -> schema.ToolCallProgress:
         self._output.pop(event.id, None)
@@ -116,7 +116,7 @@ class EventTranslator:
         texts = [
             fenced(event.output) if event.output not in ("", event.summary) else "",
             event.summary,
-            subagent and f"To see its work: `tenon show {subagent}`",
+            f"To see its work: `tenon show {subagent}`" if subagent else "",
         ]
         return schema.ToolCallProgress(
             tool_call_id=event.id,
@@ -125,29 +125,30 @@ class EventTranslator:
         )
 
     def _diffs(self, diff: str) -> list[schema.FileEditToolCallContent]:
-        """The log keeps only a unified diff, so these hold the changed passages."""
-        parts, found = _FILE.split(diff)[1:], []
-        for old, new, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        """Return the changed passages. The log keeps only a unified diff, and not the whole files."""
+        parts = _FILE.split(diff)[1:]
+        passages = []
+        for old_name, new_name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            path = str(self._root / (new_name or old_name))
             for hunk in re.split(r"(?m)^@@ .*\n", body)[1:]:
-                before, after = ("".join(re.findall(rf"(?m)^[ {sign}](.*\n)", hunk)) for sign in "-+")
-                path = str(self._root / (new or old))
-                found.append(
-                    schema.FileEditToolCallContent(path=path, old_text=old and before, new_text=after)
-                )
-        return found
+                before = "".join(re.findall(r"(?m)^[ -](.*\n)", hunk)) if old_name else None
+                after = "".join(re.findall(r"(?m)^[ +](.*\n)", hunk))
+                passages.append(schema.FileEditToolCallContent(path=path, old_text=before, new_text=after))
+        return passages
 
 
-def said(text: str) -> schema.AgentMessageChunk:
+def agent_message(text: str) -> schema.AgentMessageChunk:
     return schema.AgentMessageChunk(content=schema.TextContentBlock(text=text))
 
 
-def remark(text: str) -> schema.AgentMessageChunk:
-    """Tenon's own words, set apart from the model's."""
-    return said(f"\n\n{fenced(text)}\n\n" if "\n" in text else f"\n\n> {printable(text)}\n\n")
+def notice(text: str) -> schema.AgentMessageChunk:
+    """Return Tenon's own words, set apart from the model's."""
+    return agent_message(f"\n\n{fenced(text)}\n\n" if "\n" in text else f"\n\n> {printable(text)}\n\n")
 
 
 def fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(longest_run + 1, 3)
     return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from tenon.agent.client import Client
+from tenon.agent.messages.user_command import UserCommandResult, follow_user_command
 from tenon.agent.project import Project
 from tenon.agent.tasks.runner import TaskRunner
 from tenon.config.keys import key_variable, secret_variables
@@ -42,7 +43,7 @@ from tenon.workspace.checkpoints.changes import FileChange
 from tenon.workspace.checkpoints.git_patch import git_patch
 from tenon.workspace.checkpoints.patch import patch_of
 from tenon.workspace.search.mention_completion import mentions_for
-from tenon.workspace.shell.processes import Process, start_command
+from tenon.workspace.shell.processes import start_command
 
 
 class Agent:
@@ -331,12 +332,15 @@ class Agent:
         backend = await self.project.workspace().sandbox.mechanism(self._bounds())
         return backend.problem
 
-    async def start_users_command(self, line: str) -> Process:
-        """Start a command that the user typed. It gets no API key, since the model will read its output."""
+    async def run_users_command(
+        self, line: str, on_output: Callable[[str], None], stop: asyncio.Event
+    ) -> UserCommandResult:
+        """Run a command that the user typed. It gets no API key, since the model will read its output."""
         settings = self.settings()
         hidden = secret_variables(settings, settings.suggest)
         with use_environ(self.client.environment):
-            return await start_command(line, self.root, self.project.workspace().groups, hidden=hidden)
+            process = await start_command(line, self.root, self.project.workspace().groups, hidden=hidden)
+        return await follow_user_command(line, process, on_output, stop)
 
     async def read_text(self, path: Path) -> str:
         """Return a file's text as the user sees it, saved or not."""

@@ -1,7 +1,7 @@
 """What a front end brings to a project."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from tenon.core.editor import Editor
 from tenon.core.events import Event
 from tenon.core.reports import TaskState
 from tenon.core.reviews import Review
-from tenon.mcp.config import ServerConfig
+from tenon.mcp.config import ServerConfig, TransportConfig
 
 Listener = Callable[[str, Event], None]  # gets a task's id and its event
 
@@ -43,6 +43,23 @@ class Client:
     def set_flag(self, name: str, value: object) -> None:
         # The old flags may be shared with other clients, so they are replaced and not changed.
         self.flags = {**self.flags, name: value}
+
+    def add_stdio_server(
+        self, name: str, command: Sequence[str], variables: dict[str, str], cwd: Path
+    ) -> None:
+        self.mcp_servers[name] = ServerConfig(
+            name, TransportConfig(("stdio",), tuple(command), variables, cwd)
+        )
+
+    def add_remote_server(self, name: str, transport: str, url: str, headers: dict[str, str]) -> None:
+        """Add an MCP server whose transport is "http" or "sse"."""
+        self.mcp_servers[name] = ServerConfig(name, TransportConfig((transport,), url=url, headers=headers))
+
+    def add_unreachable_server(self, name: str) -> None:
+        """Add an MCP server with another transport, so that the user hears why it is missing."""
+        self.mcp_servers[name] = ServerConfig(
+            name, error="Tenon reaches a server only over stdio, HTTP or SSE."
+        )
 
     @cached_property
     def keys(self) -> ApiKeyResolver:

@@ -133,6 +133,11 @@ class QuestionAsked:
     options: tuple[str, ...] = ()
     type: Literal["question_asked"] = "question_asked"
 
+    def option_for(self, answer: str) -> str:
+        """Return the option that the answer gives the number of, or else the answer itself."""
+        by_number = {str(number): option for number, option in enumerate(self.options, 1)}
+        return by_number.get(answer, answer)
+
 
 @dataclass(frozen=True)
 class QuestionSettled:

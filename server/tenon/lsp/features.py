@@ -69,8 +69,7 @@ class _Protocol(LanguageServerProtocol):
         connection.editor.changed(params)
         document = connection.editor.documents.get(params.text_document.uri)
         if connection.loaded and document:
-            connection.loaded.suggestions.changed(document)
-            connection.loaded.next_edits.cancel()
+            connection.loaded.suggester.buffer_changed(document)
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
     def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
@@ -148,7 +147,7 @@ def _follow_the_editor(server: LspServer) -> None:
         server.connected.editor.report_keys(params)
         session = server.connected.loaded
         if session:
-            session.homes.reconnect()
+            session.suggester.reconnect()
 
     @server.feature("tenon/diagnostics")
     def diagnostics(params: Any) -> None:

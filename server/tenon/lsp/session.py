@@ -21,9 +21,10 @@ from tenon.lsp.plain.approval_marks import ApprovalMarks
 from tenon.lsp.plain.dialogs import Dialogs
 from tenon.lsp.plain.task_documents import TaskDocuments
 from tenon.lsp.progress import ProgressReporter
-from tenon.lsp.suggest.folder_state import FolderStates
+from tenon.lsp.suggest.host import LspSuggestionHost
 from tenon.lsp.suggest.inline import Suggestions
 from tenon.lsp.suggest.next_edits import NextEdits
+from tenon.suggest.suggester import Suggester
 
 
 class LspSession:
@@ -44,9 +45,9 @@ class LspSession:
             dialogs = Dialogs(client, self.answer, self.reply, self._on_screen)
             self._listeners = [dialogs.follow, self._marks.follow, self.pages.follow]
         self._listeners += [self.progress.follow, self.roster.follow_event]
-        self.homes = FolderStates(client, editor, self.agent_for)
-        self.suggestions = Suggestions(client, editor, self.homes)
-        self.next_edits = NextEdits(client, editor, self.homes)
+        self.suggester = Suggester(LspSuggestionHost(client, editor, self.agent_for))
+        self.suggestions = Suggestions(client, editor, self.suggester)
+        self.next_edits = NextEdits(client, editor, self.suggester)
 
     async def agent_for(self, uri: str | None = None) -> Agent:
         """Return the agent of the folder that holds this file, or else the visible one."""
@@ -80,7 +81,7 @@ class LspSession:
         return any(agent.reply(question_id, text) for agent in self.agents.values())
 
     async def close(self) -> None:
-        await asyncio.gather(self.homes.close(), *(agent.close() for agent in self.agents.values()))
+        await asyncio.gather(self.suggester.close(), *(agent.close() for agent in self.agents.values()))
 
     def _root_for(self, uri: str) -> Path:
         folders = self._folders()

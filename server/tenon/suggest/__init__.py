@@ -1,1 +1,1 @@
-"""Inline suggestions. Knows neither the agent nor LSP."""
+"""Inline suggestions and the next edit. Front ends use `suggester`, and nothing here knows LSP."""

@@ -12,21 +12,22 @@ class Backoff:
     def __init__(self) -> None:
         self._wait = 0.0
         self._until = 0.0
-        self._told = -math.inf
+        self._last_report = -math.inf
 
     @property
-    def waiting(self) -> bool:
+    def is_waiting(self) -> bool:
         return time.monotonic() < self._until
 
-    def failed(self, asked_wait: float | None = None) -> bool:
-        """Whether to tell the user."""
+    def record_failure(self, retry_after: float | None = None) -> bool:
+        """Wait longer from now on, and return whether to tell the user."""
         now = time.monotonic()
-        news = not self._wait and now - self._told > QUIET_FOR
-        self._wait = min(max(self._wait * 2, FIRST_WAIT, asked_wait or 0), LONGEST_WAIT)
+        should_report = not self._wait and now - self._last_report > QUIET_FOR
+        self._wait = min(max(self._wait * 2, FIRST_WAIT, retry_after or 0), LONGEST_WAIT)
         self._until = now + self._wait
-        if news:
-            self._told = now
-        return news
+        if should_report:
+            self._last_report = now
+        return should_report
 
-    def worked(self) -> None:
-        self._wait = self._until = 0.0
+    def record_success(self) -> None:
+        self._wait = 0.0
+        self._until = 0.0

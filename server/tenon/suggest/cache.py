@@ -15,32 +15,38 @@ class CursorSnapshot:
     after: str
 
     def typed_since(self, earlier: "CursorSnapshot") -> str | None:
-        """None if anything else has changed."""
-        if (self.buffer, self.after) == (earlier.buffer, earlier.after) and self.before.startswith(
-            earlier.before
-        ):
-            return self.before[len(earlier.before) :]
-        return None
+        """Return what was typed at the cursor, or None if anything else has changed."""
+        if self.buffer != earlier.buffer or self.after != earlier.after:
+            return None
+        return self.before[len(earlier.before) :] if self.before.startswith(earlier.before) else None
 
 
 class SuggestionCache:
     def __init__(self) -> None:
-        self._given: deque[tuple[CursorSnapshot, str]] = deque(maxlen=_KEPT)
+        self._entries: deque[tuple[CursorSnapshot, str]] = deque(maxlen=_KEPT)
 
-    def keep(self, spot: CursorSnapshot, suggestion: str) -> None:
-        self._given.appendleft((spot, suggestion))
+    def add(self, snapshot: CursorSnapshot, suggestion: str) -> None:
+        self._entries.appendleft((snapshot, suggestion))
 
-    def recall(self, spot: CursorSnapshot) -> str | None:
-        """What is left of a suggestion. Empty if the model had nothing to offer at this very spot."""
-        for origin, suggestion in self._given:
-            if origin == spot:
+    def get(self, snapshot: CursorSnapshot) -> str | None:
+        """Return what is left of a suggestion. It is empty if the model had none at this very place."""
+        for origin, suggestion in self._entries:
+            if origin == snapshot:
                 return suggestion
-            if origin.buffer != spot.buffer:
-                continue
-            if spot.before.startswith(origin.before) and spot.after.endswith(origin.after):
-                typed = spot.before[len(origin.before) :]
-                paired = spot.after[: len(spot.after) - len(origin.after)]  # closers that the editor added
-                fits = suggestion.startswith(typed) and suggestion.endswith(paired)
-                if fits and (rest := suggestion[len(typed) : len(suggestion) - len(paired)]).strip():
-                    return rest
+            remainder = _remainder(suggestion, origin, snapshot)
+            if remainder.strip():
+                return remainder
         return None
+
+
+def _remainder(suggestion: str, origin: CursorSnapshot, now: CursorSnapshot) -> str:
+    """Return the part that the user has yet to type, or an empty string if they typed something else."""
+    if now.buffer != origin.buffer:
+        return ""
+    if not (now.before.startswith(origin.before) and now.after.endswith(origin.after)):
+        return ""
+    typed = now.before[len(origin.before) :]
+    added_closers = now.after[: len(now.after) - len(origin.after)]  # by the editor
+    if not (suggestion.startswith(typed) and suggestion.endswith(added_closers)):
+        return ""
+    return suggestion[len(typed) : len(suggestion) - len(added_closers)]

@@ -18,20 +18,25 @@ class SuggestFolderConfig:
     ) -> None:
         self._given = (list(others), editor_settings)
         watched = [key_file(), user_config(), root / PROJECT_CONFIG, project_dir(root) / "trust.json"]
-        folders = (folder for one in (root, *others) for folder in project_folders(one))
-        watched += [folder / name for folder in folders for name in IGNORE_FILES]
+        for workspace_folder in (root, *others):
+            for folder in project_folders(workspace_folder):
+                watched += [folder / name for name in IGNORE_FILES]
         self._watched = list(map(str, watched))
         self._stamps = list(map(_stamp, self._watched))  # before reading, so that no change is missed
         settings = load()
         self.root = root
         self.enabled = settings.suggest.enabled
-        self.asks_for_edits = settings.suggest.next_edit
+        self.model_predicts_edits = settings.suggest.next_edit
         self.choice = choose_service(settings)
-        self.keys_stamp = self._stamps[0]
+        self._keys_stamp = self._stamps[0]
         self.bounds = Bounds(root, others)
 
     def is_current(self, others: Sequence[Path], editor_settings: Layer) -> bool:
         return (others, editor_settings) == self._given and list(map(_stamp, self._watched)) == self._stamps
+
+    def has_same_service(self, other: "SuggestFolderConfig") -> bool:
+        """Return whether both choose the same service, with the same stored keys."""
+        return self.choice == other.choice and self._keys_stamp == other._keys_stamp
 
     def label(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.name

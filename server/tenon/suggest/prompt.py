@@ -5,12 +5,16 @@ from dataclasses import dataclass, field
 
 from tenon.core.messages import Message, Text
 from tenon.models.model import ModelRequest
-from tenon.suggest.related_snippets import related
+from tenon.suggest.related_snippets import related_snippets
 
 MAX_TOKENS = 256  # of a reply
 
 # In characters. Together they are some 3,500 tokens, and they shrink for a model whose window is smaller.
-_BEFORE, _AFTER, _TABS, _EDITS, _TASK = 5000, 2000, 2500, 1000, 500
+_BEFORE = 5000
+_AFTER = 2000
+_TABS = 2500
+_EDITS = 1000
+_TASK = 500
 _FULL_WINDOW = 5000  # tokens
 
 _SYSTEM = """You are the autocomplete of a code editor. <CURSOR> marks the cursor in the file.
@@ -28,7 +32,7 @@ _COMMENT_MARKS = {
 
 @dataclass(frozen=True)
 class CompletionContext:
-    """All that may be shown. No secret file is in it, and `redacted_scene` takes out secret values."""
+    """All that may be shown. No secret file is in it, and `redact_context` takes out secret values."""
 
     label: str
     language: str
@@ -39,43 +43,50 @@ class CompletionContext:
     task: str = ""
 
     def lines_before(self, characters: int) -> str:
-        """The end of `before`, from the start of a line if it holds one."""
+        """Return the end of `before`, from the start of a line if it holds one."""
         end = self.before[-characters:]
-        return end if len(end) == len(self.before) else end.partition("\n")[2] or end
+        if len(end) == len(self.before):
+            return end
+        return end.partition("\n")[2] or end
 
 
-def chat_request(scene: CompletionContext, window: int | None) -> ModelRequest:
-    notes, before, after = within_budget(scene, window)
-    file = f'<file path="{scene.label}" language="{scene.language}">\n{before}<CURSOR>{after}\n</file>'
+def chat_request(context: CompletionContext, window: int | None) -> ModelRequest:
+    notes, before, after = within_budget(context, window)
+    file = f'<file path="{context.label}" language="{context.language}">\n{before}<CURSOR>{after}\n</file>'
     message = Message("user", (Text("\n\n".join([*notes, file])),))
     return ModelRequest(_SYSTEM, [message], max_tokens=MAX_TOKENS, quick=True, keeps_effort=True)
 
 
-def prefix_and_suffix(scene: CompletionContext, window: int | None) -> tuple[str, str]:
+def prefix_and_suffix(context: CompletionContext, window: int | None) -> tuple[str, str]:
     """A fill-in-the-middle model reads only code, so the rest goes before it as comments."""
-    notes, before, after = within_budget(scene, window)
-    mark = _COMMENT_MARKS.get(scene.language, "//")
-    lines = "\n\n".join([*notes, f"File: {scene.label}"]).split("\n")
+    notes, before, after = within_budget(context, window)
+    mark = _COMMENT_MARKS.get(context.language, "//")
+    lines = "\n\n".join([*notes, f"File: {context.label}"]).split("\n")
     return "".join(f"{mark} {line}\n" for line in lines) + before, after
 
 
-def within_budget(scene: CompletionContext, window: int | None) -> tuple[list[str], str, str]:
+def within_budget(context: CompletionContext, window: int | None) -> tuple[list[str], str, str]:
+    """Return the notes for the model, and the text before and after the cursor, cut to fit the window."""
     share = min(1.0, ((window or _FULL_WINDOW) - 2 * MAX_TOKENS) / (_FULL_WINDOW - 2 * MAX_TOKENS))
-    before, after = scene.lines_before(int(_BEFORE * share)), scene.after[: int(_AFTER * share)]
-    if len(after) < len(scene.after):
+    before = context.lines_before(int(_BEFORE * share))
+    after = context.after[: int(_AFTER * share)]
+    if len(after) < len(context.after):
         after = after[: after.rfind("\n") + 1] or after
-    before, after = before.replace("\r\n", "\n"), after.replace("\r\n", "\n")
+    before = before.replace("\r\n", "\n")
+    after = after.replace("\r\n", "\n")
 
-    notes = [f"The user's current task:\n{scene.task[: int(_TASK * share)]}"] if scene.task else []
-    near, line = before[-1000:] + after[:300], before.rpartition("\n")[2]
-    passages = related(scene.tabs, near, line, int(_TABS * share))
+    notes = [f"The user's current task:\n{context.task[: int(_TASK * share)]}"] if context.task else []
+    near = before[-1000:] + after[:300]
+    line = before.rpartition("\n")[2]
+    passages = related_snippets(context.tabs, near, line, int(_TABS * share))
     notes += [f"From the open file {label}:\n{passage}" for label, passage in passages]
-    edits = [_diff(*edit) for edit in scene.edits]
+    edits = [_diff(*edit) for edit in context.edits]
     while sum(map(len, edits)) > _EDITS * share:
         del edits[0]
     return notes + edits, before, after
 
 
 def _diff(label: str, old: str, new: str) -> str:
-    lines = [f"{sign}{line}" for sign, text in (("-", old), ("+", new)) for line in text.splitlines()]
-    return "\n".join([f"A recent edit in {label}:", *lines])
+    removed = [f"-{line}" for line in old.splitlines()]
+    added = [f"+{line}" for line in new.splitlines()]
+    return "\n".join([f"A recent edit in {label}:", *removed, *added])

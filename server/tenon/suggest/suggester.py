@@ -1,63 +1,53 @@
-"""One folder's suggestions: from memory where possible, else from a service that may be failing."""
+"""The API through which a front end gets inline suggestions and next edits for one editor."""
 
-import asyncio
-import logging
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
-
-from tenon.core.errors import TenonError
-from tenon.models.model import Model, TransientModelError
-from tenon.models.providers import ModelPool
-from tenon.suggest.backoff import Backoff
-from tenon.suggest.cache import CursorSnapshot, SuggestionCache
-from tenon.suggest.folder_config import SuggestFolderConfig
-from tenon.suggest.prompt import CompletionContext
-from tenon.suggest.request import ask
-from tenon.suggest.service import SuggestConnection
-from tenon.text.secrets.redactor import PLACEHOLDER
-
-DEBOUNCE = 0.075  # seconds
-
-T = TypeVar("T")
-
-logger = logging.getLogger(__name__)
+from tenon.suggest.folder_state import FolderStates
+from tenon.suggest.host import OpenBuffer, SuggestionHost
+from tenon.suggest.inline import InlineSuggestions, Trigger
+from tenon.suggest.next_edit.predictor import NextEditPredictor
+from tenon.text.recent_edits import RecentEdit
 
 
 class Suggester:
-    """Lives as long as the choice of service and the stored keys stay the same."""
+    def __init__(self, host: SuggestionHost) -> None:
+        self._folders = FolderStates(host, on_change=self._cancel_requests)
+        self._inline = InlineSuggestions(host, self._folders)
+        self._next_edits = NextEditPredictor(host, self._folders)
 
-    def __init__(self, folder: SuggestFolderConfig, models: ModelPool, report: Callable[[str], None]) -> None:
-        self.memory = SuggestionCache()
-        self.backoff = Backoff()
-        self._connection = SuggestConnection(folder.choice, models, folder.root)
-        self._report = report
+    async def complete(
+        self, buffer: OpenBuffer, cursor: int, trigger: Trigger, timeout: float | None = None
+    ) -> str | None:
+        """Return the text to insert at an offset. It is empty if there is none just now.
 
-    async def fetch(
-        self, spot: CursorSnapshot, scene: Callable[[], Awaitable[CompletionContext]], *, debounced: bool
-    ) -> None:
-        """Leaves the suggestion in `memory`."""
-        if debounced:
-            await asyncio.sleep(DEBOUNCE)
-        fills = self._connection.choice.fills
-        shown = await scene()
-        suggestion = await self.use(lambda model: ask(model, shown, fills=fills))
-        if suggestion is not None:
-            self.memory.keep(spot, "" if PLACEHOLDER.search(suggestion) else suggestion)
+        None means that suggestions are off here. A request outlives its timeout, and its result is cached.
+        """
+        return await self._inline.complete(buffer, cursor, trigger, timeout)
 
-    async def use(self, work: Callable[[Model], Awaitable[T]]) -> T | None:
-        """None if the service fails, which the user is told once."""
-        try:
-            result = await work(await self._connection.model())
-        except TenonError as error:
-            logger.warning("No suggestion: %s", error)
-            wait, advice = (
-                (error.wait, error.advice) if isinstance(error, TransientModelError) else (None, "")
-            )
-            if self.backoff.failed(wait):
-                self._report(f"{error} {advice}".strip())
-            return None
-        self.backoff.worked()
-        return result
+    async def next_edits(
+        self, buffer: OpenBuffer, line: int, *, explicit: bool, timeout: float | None = None
+    ) -> list[RecentEdit]:
+        """Return the edits that are likely to come next, best first. With a timeout of 0, no model is asked.
+
+        `explicit` says that the user asked, which works even where suggestions are off.
+        """
+        return await self._next_edits.predict(buffer, line, explicit=explicit, timeout=timeout)
+
+    def dismiss(self, edit_id: str) -> None:
+        """Never offer this next edit again."""
+        self._next_edits.dismiss(edit_id)
+
+    def buffer_changed(self, buffer: OpenBuffer) -> None:
+        self._inline.cancel_if_outdated(buffer)
+        self._next_edits.cancel()
+
+    def reconnect(self) -> None:
+        """Make the next suggestion look for its key afresh."""
+        self._cancel_requests()
+        self._folders.forget()
 
     async def close(self) -> None:
-        await self._connection.close()
+        self._cancel_requests()
+        await self._folders.close()
+
+    def _cancel_requests(self) -> None:
+        self._inline.cancel()
+        self._next_edits.cancel()

@@ -1,5 +1,6 @@
 """The user's last edits, as whole changes: keystrokes on the same lines count as one."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -18,36 +19,44 @@ class RecentEdit:
 
     @property
     def end(self) -> int:
-        """The line after it, once it is made."""
+        """The line after the edit, once it is made."""
         return self.line + len(self.new)
+
+    @property
+    def id(self) -> str:
+        """A name that stays the same when lines come and go above the edit."""
+        return hashlib.sha256(ascii((self.buffer, self.old, self.new)).encode()).hexdigest()[:16]
 
 
 class RecentEdits:
-    """Its work grows with the size of a change, and not with that of the buffer."""
+    """The work of keeping this list grows with the size of a change, and not with that of the buffer."""
 
     def __init__(self) -> None:
         self._settled: list[RecentEdit] = []
-        self._growing: list[
-            RecentEdit
-        ] = []  # those that the last report touched: several, with several cursors
+        # The last report touched these. With several cursors, there are several.
+        self._growing: list[RecentEdit] = []
 
     @property
     def edits(self) -> list[RecentEdit]:
-        """Oldest first, each at the line where it now stands."""
+        """The edits, oldest first, each at the line where it now stands."""
         return [edit for edit in (*self._settled, *self._growing) if edit.old != edit.new]
 
     def note(self, changes: Sequence[RecentEdit], *, by_user: bool = True) -> None:
-        """Takes what the editor reported at once. Another's change ends the edits that it touches."""
-        earlier, touched = self._growing, list[RecentEdit]()
+        """Take what the editor reported at once. Another's change ends the edits that it touches."""
+        earlier = self._growing
+        touched: list[RecentEdit] = []
         by_user = by_user and len(changes) <= _KEPT
         for change in map(_trimmed, changes):
             grown = [edit for edit in (*earlier, *touched) if _overlaps(edit, change)]
             # A settled edit follows a later correction of its lines, which is also an edit of its own.
             self._settled = _after(self._settled, change, joins=by_user)
-            earlier, touched = _after(earlier, change, joins=False), _after(touched, change, joins=False)
-            if by_user and _is_small(whole := _joined(grown[-1], change) if grown else change):
+            earlier = _after(earlier, change, joins=False)
+            touched = _after(touched, change, joins=False)
+            whole = _joined(grown[-1], change) if grown else change
+            if by_user and _is_small(whole):
                 touched.append(whole)
-        self._settled, self._growing = (self._settled + earlier)[-_KEPT:], touched[-_KEPT:]
+        self._settled = (self._settled + earlier)[-_KEPT:]
+        self._growing = touched[-_KEPT:]
 
     def forget(self, buffer: str) -> None:
         self._settled = [edit for edit in self._settled if edit.buffer != buffer]
@@ -62,10 +71,13 @@ def _trimmed(change: RecentEdit) -> RecentEdit:
 
 
 def _after(edits: list[RecentEdit], change: RecentEdit, *, joins: bool) -> list[RecentEdit]:
+    """Return the edits as they stand after a change. Those it overlaps take it in, or are dropped."""
     kept = []
     for edit in edits:
         if _overlaps(edit, change):
-            kept += [whole] if joins and _is_small(whole := _joined(edit, change)) else []
+            whole = _joined(edit, change)
+            if joins and _is_small(whole):
+                kept.append(whole)
         elif edit.buffer == change.buffer and edit.line >= change.line:
             kept.append(replace(edit, line=edit.line + len(change.new) - len(change.old)))
         else:

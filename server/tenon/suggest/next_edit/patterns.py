@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import TypeVar
 
 from tenon.suggest.next_edit.token_changes import KEYWORDS, WORD, ObservedEdit, is_prose, tokens
@@ -12,11 +11,11 @@ T = TypeVar("T")
 
 _MOST_EXAMPLES = 2  # More would share less, and so fit more places than were meant.
 _MOST_PARTS = 4
-_REMARK = re.compile(r"\s+(?:#|//)")  # One that is added or removed is about its own line.
+_COMMENT = re.compile(r"\s+(?:#|//)")  # One that is added or removed is about its own line.
 _IMPORT = re.compile(r"\s*(?:from \S+ )?import\b")
-_EDGE = r"(?!(?<=\w)\w)"  # not inside a word
-_PLAIN = r"[^()\[\]{}]"
-_BALANCED = rf"(?:{_PLAIN}|[(\[{{](?:{_PLAIN}|[(\[{{]{_PLAIN}*[)\]}}])*[)\]}}])+?"
+_NOT_IN_WORD = r"(?!(?<=\w)\w)"
+_NO_BRACKET = r"[^()\[\]{}]"
+_BALANCED = rf"(?:{_NO_BRACKET}|[(\[{{](?:{_NO_BRACKET}|[(\[{{]{_NO_BRACKET}*[)\]}}])*[)\]}}])+?"
 
 
 @dataclass(frozen=True)
@@ -29,100 +28,132 @@ class EditPattern:
     first_word: str | None
     in_prose: bool | None
     in_import: bool | None
-    joints: frozenset[str]  # see `_joints`
+    joints: frozenset[str]  # as `_joints` gives them
 
-    def reaches(self, buffer: str, line: int) -> bool:
+    def covers(self, buffer: str, line: int) -> bool:
         return True
 
-    def applied(self, line: str) -> str:
+    def apply(self, line: str) -> str:
         if self.first_word not in (None, _first_word(line)) or self.added.intersection(WORD.findall(line)):
             return line
-        for found in reversed(list(filter(self._fits, self.site.finditer(line)))):
+        sites = [found for found in self.site.finditer(line) if self._fits(found)]
+        for found in reversed(sites):
             for group in range(len(self.new), 0, -1):
                 line = line[: found.start(group)] + self.new[group - 1] + line[found.end(group) :]
         return line
 
     def _fits(self, found: re.Match[str]) -> bool:
-        line, start, new = found.string, found.start(1), self.new[0]
-        around = range(min(len(new) - len(found[1]), start) + 1) if new else ()
+        line = found.string
+        start = found.start(1)
+        new = self.new[0]
+        offsets = range(min(len(new) - len(found[1]), start) + 1) if new else ()
+        is_changed_already = any(line.startswith(new, start - offset) for offset in offsets)
         return (
             self.opener in (None, _opener(line[:start]))
             and self.in_prose in (None, is_prose(line, start))
             and self.in_import in (None, bool(_IMPORT.match(line)))
             and _joints(line[:start], line[found.end(len(self.new)) :]) <= self.joints
-            and not any(line.startswith(new, start - back) for back in around)
+            and not is_changed_already
         )
 
 
-def pattern_in(made: Sequence[ObservedEdit]) -> EditPattern | None:
-    """All of `made` are one change. None unless the newest also share a word to find the next place by."""
-    like = made[-_MOST_EXAMPLES:]
-    changes = [one.change for one in like]
+def pattern_in(edits: Sequence[ObservedEdit]) -> EditPattern | None:
+    """Return the pattern of edits that made one change, if the newest share a word to find more places by."""
+    examples = edits[-_MOST_EXAMPLES:]
+    changes = [example.change for example in examples]
     swaps = changes[0].swaps
-    if len(like) < 2 or len(swaps) > _MOST_PARTS or _REMARK.match("".join(swaps[0])):
+    if len(examples) < 2 or len(swaps) > _MOST_PARTS or _COMMENT.match("".join(swaps[0])):
         return None
-    before = "".join(reversed(_shared_start(tokens(one.before.lstrip())[::-1] for one in changes)))
-    after = "".join(_shared_start(tokens(one.after.rstrip()) for one in changes))
-    kept = [_shared(parts) for parts in zip(*(one.kept for one in changes), strict=True)]
-    opener = _shared(_opener(one.before) for one in changes)
-    first_word = _shared(_first_word(one.old) for one in like)
-    literal = [before, after, *(old for old, _ in swaps), *kept, opener, first_word]
-    anchors = WORD.findall(" ".join(filter(None, literal)))
+    old_parts = [old for old, _ in swaps]
+    new_parts = [new for _, new in swaps]
 
-    left = r"^\s*" if all(one.before.lstrip() == before for one in changes) else _EDGE
-    right = r"(?=\s*$)" if not any(one.after.strip() for one in changes) else ""
-    is_telling = not KEYWORDS.issuperset(map(str.lower, anchors)) or any(WORD.search(old) for old, _ in swaps)
-    if not is_telling or (left == _EDGE and not (before or swaps[0][0] or right or after)):
+    # These are what the examples share around and between the swapped parts.
+    tokens_backwards = [tokens(change.before.lstrip())[::-1] for change in changes]
+    before = "".join(reversed(_shared_start(tokens_backwards)))
+    after = "".join(_shared_start(tokens(change.after.rstrip()) for change in changes))
+    kept = [_shared(parts) for parts in zip(*(change.kept for change in changes), strict=True)]
+    opener = _shared(_opener(change.before) for change in changes)
+    first_word = _shared(_first_word(example.old) for example in examples)
+    starts_line = all(change.before.lstrip() == before for change in changes)
+    ends_line = not any(change.after.strip() for change in changes)
+
+    literals = filter(None, [before, after, *old_parts, *kept, opener, first_word])
+    anchors = WORD.findall(" ".join(literals))
+    has_only_keywords = KEYWORDS.issuperset(map(str.lower, anchors))
+    if has_only_keywords and not any(map(WORD.search, old_parts)):
+        return None
+    if not (starts_line or before or old_parts[0] or ends_line or after):
         return None
     is_bare_word = not (before or after or kept) and all(map(WORD.fullmatch, swaps[0]))
-    if is_bare_word and len(made) == len(like):
+    if is_bare_word and len(edits) == len(examples):
         return None  # Two unlike lines that turn to another name in use are most often all that do.
-    if kept and (
-        (kept[0] is None and not (before or swaps[0][0]))
-        or (kept[-1] is None and not (after or right or swaps[-1][0]))
-    ):
-        return None  # Nothing says where an insertion belongs.
-    between = [*(_BALANCED if part is None else re.escape(part) for part in kept), re.escape(after)]
-    parts = (f"{_EDGE}({re.escape(old)}){_EDGE}{rest}" for (old, _), rest in zip(swaps, between, strict=True))
-    added = set(WORD.findall(" ".join(new for _, new in swaps)))
+    if kept:
+        has_loose_start = kept[0] is None and not (before or old_parts[0])
+        has_loose_end = kept[-1] is None and not (after or ends_line or old_parts[-1])
+        if has_loose_start or has_loose_end:
+            return None  # Nothing says where an insertion belongs.
+
+    site = r"^\s*" if starts_line else _NOT_IN_WORD
+    site += re.escape(before)
+    for old, following in zip(old_parts, [*kept, after], strict=True):
+        site += f"{_NOT_IN_WORD}({re.escape(old)}){_NOT_IN_WORD}"
+        site += _BALANCED if following is None else re.escape(following)
+    site += _NOT_IN_WORD
+    if ends_line:
+        site += r"(?=\s*$)"
+    old_words = {word for example in examples for word in WORD.findall(example.old)}
     return EditPattern(
-        re.compile(left + re.escape(before) + "".join(parts) + _EDGE + right),
-        [new for _, new in swaps],
-        anchors,
-        frozenset(added.difference(*(WORD.findall(one.old) for one in like))),
-        opener,
-        first_word,
-        _shared(is_prose(one.old, len(one.change.before)) for one in like),
-        _shared(bool(_IMPORT.match(one.old)) for one in like),
-        frozenset().union(*(_joints(one.before, one.after) for one in changes)),
+        site=re.compile(site),
+        new=new_parts,
+        anchors=anchors,
+        added=frozenset(WORD.findall(" ".join(new_parts))) - old_words,
+        opener=opener,
+        first_word=first_word,
+        in_prose=_shared(is_prose(example.old, len(example.change.before)) for example in examples),
+        in_import=_shared(bool(_IMPORT.match(example.old)) for example in examples),
+        joints=frozenset().union(*(_joints(change.before, change.after) for change in changes)),
     )
 
 
 def _joints(before: str, after: str) -> set[str]:
-    """What ties a place to a longer expression. `dict` and `dict[str]` call for different changes."""
-    return {*re.findall(r"^[(\[.]", after), *["member"] * before.endswith(".")}
+    """Return what ties a place to a longer expression. `dict` and `dict[str]` call for different changes."""
+    joints = set(re.findall(r"^[(\[.]", after))
+    if before.endswith("."):
+        joints.add("member")
+    return joints
 
 
 def _shared(values: Iterable[T]) -> T | None:
+    """Return the value if all are equal, or else None."""
     first, *others = set(values)
     return None if others else first
 
 
 def _shared_start(rows: Iterable[list[str]]) -> list[str]:
-    """Up to its first word: what lies beyond is more likely chance than meant."""
-    shared = [column[0] for column in takewhile(_shared, zip(*rows, strict=False))]
-    return shared[: next((at + 1 for at, token in enumerate(shared) if WORD.match(token)), len(shared))]
+    """Return the tokens that start every row, up to the first word. More is likely to be chance."""
+    shared = []
+    for column in zip(*rows, strict=False):
+        token = _shared(column)
+        if token is None:
+            break
+        shared.append(token)
+        if WORD.match(token):
+            break
+    return shared
 
 
 def _opener(before: str) -> str:
-    """Such as `load(` for the text `x = load(a, b`. Empty outside brackets."""
+    """Return the innermost open call or bracket, such as `load(` for `x = load(a, b`, if there is one."""
     opened: list[str] = []
     for mark in re.findall(r"\w*[(\[{]|[)\]}]", before):
-        opened = opened[:-1] if mark in ")]}" else [*opened, mark]
-    return "".join(opened[-1:])
+        if mark not in ")]}":
+            opened.append(mark)
+        elif opened:
+            opened.pop()
+    return opened[-1] if opened else ""
 
 
 def _first_word(line: str) -> str | None:
-    """Only of a statement such as `import x`, since two lines may well assign to one name by chance."""
+    """Return the keyword of a statement such as `import x`. Two lines may assign to one name by chance."""
     found = re.match(r"\s*([a-z]+) [\w({\[\"'*]", line)
     return found[1] if found else None

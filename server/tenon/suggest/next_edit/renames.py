@@ -33,14 +33,15 @@ class Rename:
     def anchors(self) -> Sequence[str]:
         return (self.old,)
 
-    def reaches(self, buffer: str, line: int) -> bool:
+    def covers(self, buffer: str, line: int) -> bool:
         return self.scope is None or (buffer == self.buffer and line in self.scope)
 
-    def applied(self, line: str) -> str:
-        return re.sub(_whole(self.old), lambda use: self.new if self._fits(use) else self.old, line)
+    def apply(self, line: str) -> str:
+        return re.sub(_whole_word(self.old), lambda use: self.new if self._fits(use) else self.old, line)
 
     def _fits(self, use: re.Match[str]) -> bool:
-        before, after = use.string[: use.start()], use.string[use.end() :]
+        before = use.string[: use.start()]
+        after = use.string[use.end() :]
         names_an_argument = re.match(r"=(?!=)", after) and re.search(r"[(,]\s*$", before)
         return (
             (self.as_member if _MEMBER.search(before) else self.as_plain)
@@ -50,37 +51,40 @@ class Rename:
         )
 
 
-def rename_in(like: Sequence[ObservedEdit], lines: Sequence[str]) -> Rename | None:
-    """`like` made the same change. The newest comes last, and `lines` are those of its buffer."""
-    last = like[-1]
+def rename_in(edits: Sequence[ObservedEdit], lines: Sequence[str]) -> Rename | None:
+    """Return the rename that these like edits make. The newest is last, and `lines` are its buffer's."""
+    last = edits[-1]
     (old, new), *others = set(last.change.swaps)
     if others or not all(_NAME.fullmatch(name) and name.lower() not in KEYWORDS for name in (old, new)):
         return None
     if old.rstrip(digits) == new.rstrip(digits) and old[-1] in digits:  # More likely it is its neighbour.
         return None
-    in_prose = all(is_prose(one.old, len(one.change.before)) for one in like)
-    if in_prose and len(like) == 1:  # Rewording a sentence renames nothing.
+    in_prose = all(is_prose(edit.old, len(edit.change.before)) for edit in edits)
+    if in_prose and len(edits) == 1:  # Rewording a sentence renames nothing.
         return None
-    declared = any(_DECLARES.search(one.change.before) for one in like)
-    members = [bool(_MEMBER.search(one.change.before)) for one in like]
+    declared = any(_DECLARES.search(edit.change.before) for edit in edits)
+    members = [bool(_MEMBER.search(edit.change.before)) for edit in edits]
     scope = None if declared or any(members) else _scope(last, lines, old)
-    edited = {one.line for one in like if one.buffer == last.buffer}
+    edited = {edit.line for edit in edits if edit.buffer == last.buffer}
     searched = scope or range(len(lines))
-    uses = (number for number in searched if new in lines[number] and number not in edited)
-    if any(re.search(_whole(new), lines[number]) for number in uses) or re.search(_whole(new), last.old):
+    other_lines = (lines[number] for number in searched if new in lines[number] and number not in edited)
+    if any(re.search(_whole_word(new), line) for line in other_lines) or re.search(
+        _whole_word(new), last.old
+    ):
         return None  # The line now refers to something else.
-    as_member = any(members) or declared
-    return Rename(old, new, last.buffer, scope, as_member, declared or not all(members), in_prose, declared)
+    as_member = declared or any(members)
+    as_plain = declared or not all(members)
+    return Rename(old, new, last.buffer, scope, as_member, as_plain, in_prose, declared)
 
 
 def _scope(example: ObservedEdit, lines: Sequence[str], old: str) -> range | None:
-    """The innermost function around it that is not preceded by a use of the name further out."""
+    """Return the lines of the innermost function around the edit, unless the name is used further out."""
     is_parameter = "(" in example.change.before
     if not (is_parameter and _FUNCTION.search(lines[example.line])):
-        outside = re.compile(rf"(?![\s)#/])[^(]*{_whole(old)}")
+        outside = re.compile(rf"(?![\s)#/])[^(]*{_whole_word(old)}")
         if any(old in line and outside.match(line) for line in lines):
             return None
-    depth = _depth(lines[example.line]) + is_parameter
+    depth = _depth(lines[example.line]) + (1 if is_parameter else 0)
     for start in range(example.line, max(example.line - _WIDEST_FUNCTION, -1), -1):
         if _has_depth(lines[start]) and _depth(lines[start]) < depth:
             depth = _depth(lines[start])
@@ -100,5 +104,5 @@ def _depth(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _whole(name: str) -> str:
+def _whole_word(name: str) -> str:
     return rf"(?<![\w$]){re.escape(name)}(?![\w$])"

@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from tenon.suggest.next_edit.patterns import EditPattern, pattern_in
 from tenon.suggest.next_edit.renames import Rename, rename_in
-from tenon.suggest.next_edit.token_changes import examples_in
+from tenon.suggest.next_edit.token_changes import ObservedEdit, observed_edits
 from tenon.text.line_ends import without_line_end
 from tenon.text.recent_edits import RecentEdit
 
@@ -17,25 +17,24 @@ _LONGEST_LINE = 400
 def repeats(
     edits: Sequence[RecentEdit], buffers: Sequence[str], cursor: int, lines_of: Callable[[str], Sequence[str]]
 ) -> Iterator[RecentEdit]:
-    """Best first: from the line `cursor` of the first buffer on, then from its top, then in the others."""
-    newest = examples_in(edits[-1]) if edits else []
+    """Yield edits, best first: from the first buffer's line `cursor` on, from its top, then in the others."""
+    newest = observed_edits(edits[-1]) if edits else []
     if not newest:
         return
-    swaps = newest[-1].change.swaps
-    examples = {(one.buffer, one.line): one for edit in edits for one in examples_in(edit)}
-    like = [one for one in examples.values() if set(one.change.swaps) == set(swaps) and one != newest[-1]]
-    like.append(newest[-1])
-    in_order = [one for one in like if one.change.swaps == swaps]
-    lines = lines_of(like[-1].buffer)
-    rule = rename_in(like, lines) or pattern_in(in_order)
+    last = newest[-1]
+    same_change = _with_same_change(edits, last)
+    same_order = [edit for edit in same_change if edit.change.swaps == last.change.swaps]
+    lines = lines_of(last.buffer)
+    rule = rename_in(same_change, lines) or pattern_in(same_order)
     if rule is None:
         return
+    done = set()
     if isinstance(rule, EditPattern):
-        taken = [one.line for one in in_order[-2:] if one.buffer == like[-1].buffer]
-        passed = _sites(rule, like[-1].buffer, lines, range(min(taken) + 1, max(taken)))
-        if len(list(islice(passed, _MOST_PASSED + 1))) > _MOST_PASSED:
+        edited = [edit.line for edit in same_order[-2:] if edit.buffer == last.buffer]
+        passed_over = _sites(rule, last.buffer, lines, range(min(edited) + 1, max(edited)))
+        if len(list(islice(passed_over, _MOST_PASSED + 1))) > _MOST_PASSED:
             return
-    done = {(one.buffer, one.line) for one in like if isinstance(rule, EditPattern)}
+        done = {(edit.buffer, edit.line) for edit in same_change}
     for buffer in buffers:
         lines = lines_of(buffer)
         start = min(cursor, len(lines)) if buffer == buffers[0] else 0
@@ -43,12 +42,28 @@ def repeats(
         yield from (site for site in sites if (buffer, site.line) not in done)
 
 
+def _with_same_change(edits: Sequence[RecentEdit], last: ObservedEdit) -> list[ObservedEdit]:
+    """Return each line's newest edit if it makes the same swaps as `last`, which comes at the end."""
+    by_place = {}
+    for edit in edits:
+        for observed in observed_edits(edit):
+            by_place[observed.buffer, observed.line] = observed
+    swaps = set(last.change.swaps)
+    earlier = [edit for edit in by_place.values() if set(edit.change.swaps) == swaps and edit != last]
+    return [*earlier, last]
+
+
 def _sites(
-    rule: Rename | EditPattern, buffer: str, lines: Sequence[str], order: Iterable[int]
+    rule: Rename | EditPattern, buffer: str, lines: Sequence[str], numbers: Iterable[int]
 ) -> Iterator[RecentEdit]:
     for word in sorted(set(rule.anchors), key=len, reverse=True):
-        order = [number for number in order if word in lines[number]]
-    for number in islice((one for one in order if rule.reaches(buffer, one)), _MOST_TRIED):
+        numbers = [number for number in numbers if word in lines[number]]
+    covered = (number for number in numbers if rule.covers(buffer, number))
+    for number in islice(covered, _MOST_TRIED):
         old = without_line_end(lines[number])
-        if len(old) <= _LONGEST_LINE and (new := rule.applied(old)) != old:
-            yield RecentEdit(buffer, number, (lines[number],), (new + lines[number][len(old) :],))
+        if len(old) > _LONGEST_LINE:
+            continue
+        new = rule.apply(old)
+        if new != old:
+            line_end = lines[number][len(old) :]
+            yield RecentEdit(buffer, number, (lines[number],), (new + line_end,))

@@ -45,8 +45,8 @@ class ObservedEdit:
     change: TokenChange
 
 
-def examples_in(edit: RecentEdit) -> list[ObservedEdit]:
-    """None if the edit adds or removes lines."""
+def observed_edits(edit: RecentEdit) -> list[ObservedEdit]:
+    """Return the edit line by line. An edit that adds or removes lines gives none."""
     if len(edit.old) != len(edit.new):
         return []
     pairs = zip(map(without_line_end, edit.old), map(without_line_end, edit.new), strict=True)
@@ -62,41 +62,61 @@ def tokens(text: str) -> list[str]:
 
 
 def is_prose(line: str, column: int) -> bool:
-    """In a string, a comment or a sentence, as far as this line shows. What a string fills in is code."""
-    if around := next((one for one in _PROSE.finditer(line) if one.start() < column < one.end()), None):
-        return not re.search(r"\{[^{}]*$", line[around.start() : column])
-    runs = (
-        run.replace(",", "").split()
-        for run in _WORD_RUN.findall(_PROSE.sub("", line))
-        if run.count(" ") > 2 * run.count(",")
-    )
-    return any(KEYWORDS.isdisjoint(words[at : at + 3]) for words in runs for at in range(len(words) - 2))
+    """Return whether a column is in a string, a comment or a sentence, as far as this line shows."""
+    for span in _PROSE.finditer(line):
+        if span.start() < column < span.end():
+            is_interpolated = re.search(r"\{[^{}]*$", line[span.start() : column])
+            return not is_interpolated
+    return any(map(_is_sentence, _WORD_RUN.findall(_PROSE.sub("", line))))
+
+
+def _is_sentence(run: str) -> bool:
+    """Return whether a run of words has three in a row that are no keywords, and is no list of names."""
+    if run.count(" ") <= 2 * run.count(","):
+        return False
+    words = run.replace(",", "").split()
+    return any(KEYWORDS.isdisjoint(words[start : start + 3]) for start in range(len(words) - 2))
 
 
 @lru_cache(256)
 def _change(old_line: str, new_line: str) -> TokenChange:
-    old, new = tokens(old_line), tokens(new_line)
+    old = tokens(old_line)
+    new = tokens(new_line)
     # The shared ends come off first, so that like changes of unlike lines are cut alike.
-    most = min(len(old), len(new))
-    head = next((at for at in range(most) if old[at] != new[at]), most)
-    tail = next((at for at in range(most - head) if old[-1 - at] != new[-1 - at]), most - head)
-    before, after = "".join(old[:head]), "".join(old[len(old) - tail :])
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    head = _shared_length(old, new)
+    tail = _shared_length(old[head:][::-1], new[head:][::-1])
+    before = "".join(old[:head])
+    after = "".join(old[len(old) - tail :])
+    old = old[head : len(old) - tail]
+    new = new[head : len(new) - tail]
     if _swaps_one_word(old, new):
-        places = [at for at in range(len(old)) if old[at] != new[at]]
+        places = [index for index in range(len(old)) if old[index] != new[index]]
         between = ("".join(old[left + 1 : right]) for left, right in pairwise(places))
         return TokenChange(before, ((old[0], new[0]),) * len(places), tuple(between), after)
-    swaps, kept, old_at, new_at = [], [], 0, 0
+    swaps = []
+    kept = []
+    old_start = 0
+    new_start = 0
     for block in SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks():
-        if WORD.search(same := "".join(old[block.a : block.a + block.size])):
-            swaps.append(("".join(old[old_at : block.a]), "".join(new[new_at : block.b])))
-            kept.append(same)
-            old_at, new_at = block.a + block.size, block.b + block.size
-    swaps.append(("".join(old[old_at:]), "".join(new[new_at:])))
+        unchanged = "".join(old[block.a : block.a + block.size])
+        if WORD.search(unchanged):
+            swaps.append(("".join(old[old_start : block.a]), "".join(new[new_start : block.b])))
+            kept.append(unchanged)
+            old_start = block.a + block.size
+            new_start = block.b + block.size
+    swaps.append(("".join(old[old_start:]), "".join(new[new_start:])))
     return TokenChange(before, tuple(swaps), tuple(kept), after)
 
 
+def _shared_length(old: list[str], new: list[str]) -> int:
+    """Return how many tokens both lists start with."""
+    length = 0
+    while length < min(len(old), len(new)) and old[length] == new[length]:
+        length += 1
+    return length
+
+
 def _swaps_one_word(old: list[str], new: list[str]) -> bool:
-    """As `n * n` to `size * size` does, which has no word between its swaps to tell them apart by."""
+    """Detect a change like `n * n` to `size * size`, which has no word between its swaps to part them."""
     pairs = {pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]}
     return len(old) == len(new) and len(pairs) == 1 and all(map(WORD.match, pairs.pop()))

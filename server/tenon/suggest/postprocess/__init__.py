@@ -1,6 +1,6 @@
 """Turns a model's reply into text that fits at the cursor."""
 
-from tenon.suggest.postprocess.code_extraction import may_introduce_code, unwrap
+from tenon.suggest.postprocess.code_extraction import extract_code, may_introduce_code
 from tenon.suggest.postprocess.cursor import CursorContext
 from tenon.suggest.postprocess.indentation import reindent
 from tenon.suggest.postprocess.prefix_overlap import drop_echo, may_be_echo
@@ -11,25 +11,30 @@ __all__ = ["fit", "is_complete"]
 
 
 def fit(before: str, after: str, reply: str, language: str, *, chat: bool = True) -> str | None:
-    """The text to insert between `before` and `after`, or None if the reply holds nothing that fits."""
+    """Return the text to insert between `before` and `after`, or None if nothing in the reply fits."""
     cursor = CursorContext(before, after, language)
-    text, _ = _shape(cursor, unwrap(cursor, reply, chat)[0], chat)
+    code, _ = extract_code(cursor, reply, chat)
+    text, _ = _fit_code(cursor, code, chat)
     return text.replace("\n", cursor.line_end) if text.strip() else None
 
 
 def is_complete(before: str, after: str, partial_reply: str, language: str, *, chat: bool = True) -> bool:
-    """Whether the rest of the stream can be left unread."""
+    """Return whether the rest of the stream can be left unread."""
     cursor = CursorContext(before, after, language)
-    code, closed = unwrap(cursor, partial_reply[: partial_reply.rfind("\n") + 1], chat)
+    whole_lines = partial_reply[: partial_reply.rfind("\n") + 1]
+    code, closed = extract_code(cursor, whole_lines, chat)
     if closed:
         return True
     if chat and may_introduce_code(code):
         return False
-    return bool(code.strip()) and not may_be_echo(cursor, code) and _shape(cursor, code, chat)[1]
+    if not code.strip() or may_be_echo(cursor, code):
+        return False
+    _, has_ended = _fit_code(cursor, code, chat)
+    return has_ended
 
 
-def _shape(cursor: CursorContext, code: str, chat: bool) -> tuple[str, bool]:
-    """The insertion, and whether it ends before the reply does."""
+def _fit_code(cursor: CursorContext, code: str, chat: bool) -> tuple[str, bool]:
+    """Return the insertion, and whether it ends before the reply does."""
     if not code.strip():
         return "", False
     text, margin = drop_echo(cursor, code, chat)

@@ -46,10 +46,11 @@ _SENTENCE = re.compile(
 )
 
 
-def unwrap(cursor: CursorContext, reply: str, chat: bool) -> tuple[str, bool]:
-    """The code in a reply, and whether the reply has marked its end."""
+def extract_code(cursor: CursorContext, reply: str, chat: bool) -> tuple[str, bool]:
+    """Return the code in a reply, and whether the reply has marked its end."""
     text = reply.replace("\r\n", "\n")
-    if thinking := _THINKING.match(text):
+    thinking = _THINKING.match(text)
+    if thinking:
         text = text[thinking.end() :]
     elif chat and "</think>" in text and not cursor.mentions("think>"):
         text = text.partition("</think>")[2].lstrip("\n")
@@ -58,12 +59,12 @@ def unwrap(cursor: CursorContext, reply: str, chat: bool) -> tuple[str, bool]:
     if not chat:
         return text, stopped
     text, tag_closed = _inside_tags(cursor, text)
-    text, closed = _inside_fence(cursor, text) or _without_talk(cursor, text)
+    text, closed = _inside_fence(cursor, text) or _without_prose(cursor, text)
     return text, stopped or tag_closed or closed
 
 
 def may_introduce_code(text: str) -> bool:
-    """Whether the text is one sentence that a fence could still follow."""
+    """Return whether the text is one sentence that a fence could still follow."""
     line = text.strip()
     return "\n" not in line and line.endswith((":", "!")) and bool(_SENTENCE.match(line))
 
@@ -98,7 +99,8 @@ def _inside_fence(cursor: CursorContext, text: str) -> tuple[str, bool] | None:
     fence = _FENCE.search(text)
     if not fence or (cursor.in_prose and text.strip() == fence[1]):
         return None
-    lead, code = text[: fence.start()], text[fence.end() :]
+    lead = text[: fence.start()]
+    code = text[fence.end() :]
     if cursor.language in PROSE_LANGUAGES:
         in_block = len(re.findall(r"^ *```", cursor.before, re.M)) % 2
         wraps = fence[2] in PROSE_LANGUAGES | {"md", "txt"} or bool(fence[2]) == bool(in_block)
@@ -113,27 +115,33 @@ def _inside_fence(cursor: CursorContext, text: str) -> tuple[str, bool] | None:
     return (code[: end.start()], True) if end else (code, False)
 
 
-def _without_talk(cursor: CursorContext, text: str) -> tuple[str, bool]:
+def _without_prose(cursor: CursorContext, text: str) -> tuple[str, bool]:
     if _REFUSAL.match(text):
         return "", False
-    if lead_in := _LEAD_IN.match(text):
+    lead_in = _LEAD_IN.match(text)
+    if lead_in:
         text = text[lead_in.end() :]
     if cursor.language in PROSE_LANGUAGES:
         return text, False
     if not cursor.in_prose and cursor.language not in ("html", "xml", "yaml"):
-        while _SENTENCE.match(first := text.lstrip("\n").partition("\n")[0]) and not cursor.mentions(first):
-            if quoted := re.search(r"(?::| is| be| with) (`[^`]+`)\.?$", first):
+        while True:
+            first, _, rest = text.lstrip("\n").partition("\n")
+            if not _SENTENCE.match(first) or cursor.mentions(first):
+                break
+            quoted = re.search(r"(?::| is| be| with) (`[^`]+`)\.?$", first)
+            if quoted:
                 return quoted[1][1:-1], False
             if not first.rstrip("* ").endswith((":", "：", "!")):
                 return "", False
-            text = text.lstrip("\n").partition("\n")[2].lstrip("\n")
+            text = rest.lstrip("\n")
     closed = False
     for line in re.finditer(r"\n([A-Z*(].*)", text):
         if _SENTENCE.match(line[1]) and not cursor.mentions(line[1]):
             code = text[: line.start() + 1]
             leaves_margin = cursor.margin and code.endswith("\n\n") and "\n" not in code.strip()
             if leaves_margin or not scan(code, cursor.language, cursor.nesting).quote:
-                text, closed = code, True
+                text = code
+                closed = True
                 break
     inline = _INLINE.fullmatch(text)
     if inline and not (inline[1] == "`" and _backticks_belong(cursor, inline[2])):
@@ -142,10 +150,11 @@ def _without_talk(cursor: CursorContext, text: str) -> tuple[str, bool]:
 
 
 def _backticks_belong(cursor: CursorContext, inside: str) -> bool:
+    """Return whether the backticks around a reply are part of the code, and not Markdown."""
+    if cursor.nesting.quote in ("'", '"'):
+        return False
     if cursor.nesting.quote:
-        return cursor.nesting.quote not in ("'", '"') and bool(
-            re.fullmatch(r"\w[\w.()]*(?<!\.)|[\w.]+`.*", inside)
-        )
+        return bool(re.fullmatch(r"\w[\w.()]*(?<!\.)|[\w.]+`.*", inside))
     if cursor.language not in SCRIPT_LANGUAGES | SHELL_LANGUAGES | {"go"}:
         return False
     if cursor.language not in SCRIPT_LANGUAGES:

@@ -10,9 +10,9 @@ from tenon.suggest.postprocess.syntax import (
     OPENER,
     PROSE_LANGUAGES,
     Nesting,
+    indent_width,
     quotes,
     scan,
-    width,
 )
 from tenon.text.line_ends import margin_of
 
@@ -24,7 +24,8 @@ class CursorContext:
     def __init__(self, before: str, after: str, language: str) -> None:
         self.language = language
         self.file_start = before[:_NEAR].removeprefix("\ufeff").replace("\r\n", "\n")
-        if start := max(0, len(before) - _NEAR):
+        start = max(0, len(before) - _NEAR)
+        if start:
             start = before.find("\n", start, len(before) - 200) + 1 or start
         self._far = before[:start]
         self.before = before[start:].removeprefix("\ufeff").replace("\r\n", "\n")
@@ -39,9 +40,9 @@ class CursorContext:
         return text in self.before or text in self.after
 
     def has_word(self, word: str) -> bool:
-        return bool(
-            re.search(rf"{re.escape(word)}\b(?<!\w{re.escape(word)})", f"{self.before}_ {self.after}")
-        )
+        # The underscore keeps the half-typed word at the cursor from counting.
+        text = f"{self.before}_ {self.after}"
+        return bool(re.search(rf"{re.escape(word)}\b(?<!\w{re.escape(word)})", text))
 
     @cached_property
     def nesting(self) -> Nesting:
@@ -50,7 +51,7 @@ class CursorContext:
         return nesting
 
     def _far_quote(self) -> str:
-        """The long string or comment that the near text starts in."""
+        """Return the end mark of the long string or comment that the near text starts in."""
         for start, end in quotes(self.language).items():
             if start == end and start in ('"""', "`"):
                 if self._far.count(start) % 2:
@@ -66,29 +67,37 @@ class CursorContext:
         return self.language in PROSE_LANGUAGES or bool(self.nesting.quote)
 
     @cached_property
-    def unit(self) -> str:
+    def indent_unit(self) -> str:
         """One level of indentation, or nothing if the text does not show it."""
         lines = [line for line in (*self.above, self.line + "x", *self.below) if line.strip()]
         if sum(line[0] == "\t" for line in lines) > sum(line[:2] == "  " for line in lines):
             return "\t"
-        steps = Counter(width(b) - width(a) for a, b in pairwise(lines) if OPENER.search(a.rstrip()[-60:]))
+        steps = Counter(
+            indent_width(body) - indent_width(header)
+            for header, body in pairwise(lines)
+            if OPENER.search(header.rstrip()[-60:])
+        )
         return " " * next((step for step, _ in steps.most_common() if 1 < step <= 8), 0)
 
     @cached_property
     def _statement_end(self) -> tuple[str, int]:
         """The text up to the next statement, and that statement's indentation."""
-        base = width(self.line)
+        base = indent_width(self.line)
         for closer, indent in reversed(self.nesting.brackets):
             if closer not in ")]" and self.language != "python":
                 break
             base = min(base, indent)
         for count, line in enumerate(self.below):
-            if line.strip() and not CLOSER.match(line) and (width(line) <= base or count > _STATEMENT_LINES):
-                return "\n".join([self.rest, *self.below[:count], ""]), width(line)
+            if (
+                line.strip()
+                and not CLOSER.match(line)
+                and (indent_width(line) <= base or count > _STATEMENT_LINES)
+            ):
+                return "\n".join([self.rest, *self.below[:count], ""]), indent_width(line)
         return self.after + "\n", 0
 
     def imbalance(self, text: str) -> int:
-        """How many brackets and quotes are wrong with `text` inserted; indentation says what stays open."""
+        """Count the wrong brackets and quotes with `text` inserted. Indentation says what stays open."""
         following, indent = self._statement_end
         end = scan(text + following, self.language, self.nesting)
         wanted = sum(opened < indent for _, opened in self.nesting.brackets)

@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from typing import NamedTuple
 
 from tenon.suggest.postprocess.cursor import CursorContext
 from tenon.suggest.postprocess.syntax import (
@@ -9,9 +10,9 @@ from tenon.suggest.postprocess.syntax import (
     COMMENT,
     DEFINITION,
     PROSE_LANGUAGES,
+    indent_width,
     opens_block,
     scan,
-    width,
 )
 from tenon.text.line_ends import margin_of
 
@@ -19,94 +20,143 @@ _LEAVES_BLOCK = re.compile(r"\s*(?:return|raise|throw|break|continue|pass)\b")
 _CONTINUES = re.compile(r"(?:[,=\\+|&]|\b(?:and|or))$")
 
 
+class _Reading(NamedTuple):
+    """One way to understand the indentation of a reply."""
+
+    level_width: int
+    cursor_column: int  # at which the reply takes the cursor's line to start
+
+
 def reindent(cursor: CursorContext, text: str, margin: str | None) -> str:
-    """`margin` is the indentation that the reply gave the cursor's line, if it repeated that line."""
+    """Indent the text. `margin` is what the reply gave the cursor's line, if it repeated that line."""
     first, *later = text.split("\n")
     fresh_line = not cursor.line.strip()
     if fresh_line:
-        margin, first = margin_of(first), first.lstrip(" \t")
+        margin = margin_of(first)
+        first = first.lstrip(" \t")
     if cursor.language in PROSE_LANGUAGES:
         return text.lstrip(" \t") if fresh_line and cursor.line else text
-    tabs = "\t" in (cursor.margin or (margin or "")) or (not cursor.margin and "\n\t" in text)
-    unit = cursor.unit or ("\t" if tabs else cursor.margin if len(cursor.margin) in (2, 4) else "")
-    step, own, target = width(unit) or 4, width(margin or ""), width(cursor.line)
+    margin = margin or ""
+    unit = cursor.indent_unit or _guess_unit(cursor, text, margin)
+    step = indent_width(unit) or 4
+    reply_column = indent_width(margin)
+    target = indent_width(cursor.line)
     if fresh_line and first:
-        body_due = opens_block(cursor.previous) and not CLOSER.match(first) and not cursor.in_prose
-        if (
-            target
-            and (target < width(cursor.previous) or cursor.previous.count(")") > cursor.previous.count("("))
-            and own <= target
-        ):
-            body_due = False  # The header began on an earlier line, at an unknown column.
-        if (
-            body_due
-            and target <= width(cursor.previous)
-            and (not target or own > target or cursor.language == "python")
-        ):
-            target = width(cursor.previous) + (
-                step if unit or not own else max(2, own - width(cursor.previous))
-            )
-        elif not target or target < own == width(cursor.previous):
-            target = own
+        target = _column_for_fresh_line(cursor, first, reply_column, unit)
 
-    # Each reading says how wide the reply's level is, and at which column it thinks the cursor's line is.
-    readings = [(step, target), (step, own)]
+    readings = [_Reading(step, target), _Reading(step, reply_column)]
     in_text = cursor.in_prose and bool(scan(first + "\n", cursor.language, cursor.nesting).quote)
-    restyled = bool(unit) and unit != "\t" and ("\n\t" in text or "\t" in (margin or ""))
-    if restyled:
-        readings = [(4, target // step * 4 + target % step), (4, own)]
-    elif in_text and width(next(filter(str.strip, later), "")) >= target:
+    lines = [line for line in later if line.strip()]
+    tabs_for_spaces = bool(unit) and unit != "\t" and ("\n\t" in text or "\t" in margin)
+    if tabs_for_spaces:
+        readings = [_Reading(4, target // step * 4 + target % step), _Reading(4, reply_column)]
+    elif in_text and indent_width(lines[0] if lines else "") >= target:
         del readings[1:]
     elif unit and not in_text:
-        readings += [(size, base) for size in (4, 2, 8) for base in (target * size // step, own)]
-    lines = [line for line in later if line.strip()]
+        for size in (4, 2, 8):
+            readings += [_Reading(size, target * size // step), _Reading(size, reply_column)]
     opening = " " * target + (cursor.line + first).lstrip()
-    gaps = [not a.strip() for a, b in pairwise([opening + "x", *later]) if b.strip()]
+    follows_gap = [not above.strip() for above, line in pairwise([opening + "x", *later]) if line.strip()]
 
-    def move(line: str, reading: tuple[int, int]) -> int:
-        size, base = reading
-        levels, extra = divmod(width(line) - base + target % step, size)
+    def column_of(line: str, reading: _Reading) -> int:
+        offset = indent_width(line) - reading.cursor_column + target % step
+        levels, extra = divmod(offset, reading.level_width)
         return max(0, target - target % step + levels * step + extra)
 
-    def oddness(reading: tuple[int, int]) -> float:
-        size, base = reading
-        total = 0.9 * (size != step) + 0.3 * (reading != readings[0]) + 2 * (own not in (0, base))
-        above, column = opening, target
-        for line, gap in zip(lines[:12], gaps, strict=False):
-            moved = move(line, reading)
+    def penalty(reading: _Reading) -> float:
+        """Return how unlikely a reading is, judging by where it puts the first lines."""
+        total = 0.0
+        if reading.level_width != step:
+            total += 0.9
+        if reading != readings[0]:
+            total += 0.3
+        if reply_column not in (0, reading.cursor_column):
+            total += 2
+        above = opening
+        above_column = target
+        for line, gap in zip(lines[:12], follows_gap, strict=False):
+            column = column_of(line, reading)
             if COMMENT.match(line) and line.lstrip()[0] == "*":
-                total += 2 * (moved - column != above.lstrip().startswith("/*"))
+                expected_shift = 1 if above.lstrip().startswith("/*") else 0
+                total += 0 if column - above_column == expected_shift else 2
             elif in_text and above is opening:
-                total += 2 * (moved < column - step) + (moved < column) * 0.6 + (moved > column + step)
+                total += _text_penalty(column - above_column, step)
             else:
-                column -= above.lstrip().startswith("*") and above.endswith("*/")
-                total += _surprise(above, line, (moved - column) / step, gap) + 0.2 * bool(
-                    moved % step and (moved - target) % step
-                )
-            above, column = line, moved
+                if above.lstrip().startswith("*") and above.endswith("*/"):
+                    above_column -= 1  # The stars of a block comment stand one column in.
+                is_off_grid = column % step and (column - target) % step
+                levels = (column - above_column) / step
+                total += _code_penalty(above, line, levels, gap) + (0.2 if is_off_grid else 0)
+            above = line
+            above_column = column
         return total
 
-    def spaces(columns: int) -> str:
-        return "\t" * (columns // 4) + " " * (columns % 4) if unit == "\t" else " " * columns
-
-    reading = min(dict.fromkeys(readings), key=oddness)
+    best = min(dict.fromkeys(readings), key=penalty)
     if fresh_line and first:
-        first = spaces(max(0, target - width(cursor.line))) + first
-    moved = [spaces(move(line, reading)) + line.lstrip(" \t") if line.strip() else line for line in later]
-    return "\n".join([first, *moved])
+        first = _margin(max(0, target - indent_width(cursor.line)), unit) + first
+    result = [first]
+    for line in later:
+        result.append(_margin(column_of(line, best), unit) + line.lstrip(" \t") if line.strip() else line)
+    return "\n".join(result)
 
 
-def _surprise(above: str, line: str, levels: float, gap: bool) -> float:
-    """How unusual it is for `line` to stand `levels` deeper than the line above it."""
+def _guess_unit(cursor: CursorContext, text: str, margin: str) -> str:
+    """Return one level of indentation where the buffer shows none, or an empty string if nothing does."""
+    if "\t" in (cursor.margin or margin) or (not cursor.margin and "\n\t" in text):
+        return "\t"
+    return cursor.margin if len(cursor.margin) in (2, 4) else ""
+
+
+def _column_for_fresh_line(cursor: CursorContext, first: str, reply_column: int, unit: str) -> int:
+    """Return the column for the reply's first line, when the cursor's line is still blank."""
+    column = indent_width(cursor.line)
+    previous_column = indent_width(cursor.previous)
+    body_due = opens_block(cursor.previous) and not CLOSER.match(first) and not cursor.in_prose
+    ends_long_header = column < previous_column or cursor.previous.count(")") > cursor.previous.count("(")
+    if column and ends_long_header and reply_column <= column:
+        body_due = False  # The header began on an earlier line, at an unknown column.
+    may_go_deeper = not column or reply_column > column or cursor.language == "python"
+    if body_due and column <= previous_column and may_go_deeper:
+        if unit or not reply_column:
+            return previous_column + (indent_width(unit) or 4)
+        return max(previous_column + 2, reply_column)
+    if not column or column < reply_column == previous_column:
+        return reply_column
+    return column
+
+
+def _margin(columns: int, unit: str) -> str:
+    return "\t" * (columns // 4) + " " * (columns % 4) if unit == "\t" else " " * columns
+
+
+def _text_penalty(shift: int, step: int) -> float:
+    """Return how unusual it is for a string's or a comment's second line to be shifted so."""
+    if shift < -step:
+        return 2.6
+    if shift < 0:
+        return 0.6
+    return 1 if shift > step else 0
+
+
+def _code_penalty(above: str, line: str, levels: float, gap: bool) -> float:
+    """Return how unusual it is for `line` to stand `levels` deeper than the line above it."""
     closes = bool(CLOSER.match(line))
     if re.match(r"\s*(?:case\b|default:)", line):
-        return 0 if levels in ((0, 1) if opens_block(above) else (-1, 0)) else 2
+        usual_levels = (0, 1) if opens_block(above) else (-1, 0)
+        return 0 if levels in usual_levels else 2
     if opens_block(above):
-        return 0 if levels == 1 - closes else 1 if levels > 1 - closes else 2
+        expected = 0 if closes else 1
+        if levels == expected:
+            return 0
+        return 1 if levels > expected else 2
     if closes:
-        return 0 if levels == -1 else 0.7 if levels < 0 else 2
+        if levels == -1:
+            return 0
+        return 0.7 if levels < 0 else 2
     if line.lstrip()[0] in ".?:|&*" or (levels > 0 and _CONTINUES.search(above)):
-        return 0 if 0 <= levels <= 1 else 0.5 if levels > 0 else 1
+        if 0 <= levels <= 1:
+            return 0
+        return 0.5 if levels > 0 else 1
     if above.count("(") + above.count("[") > above.count(")") + above.count("]"):
         return 0 if levels > 0 else 1
     if levels > 0:

@@ -21,8 +21,9 @@ _SMALL_WORDS = {"a", "an", "as", "at", "be", "by", "in", "is", "it", "on", "or",
 
 
 def join_line(cursor: CursorContext, text: str) -> str:
-    """Fixes the white space between the cursor's line and the suggestion."""
-    line, bare = cursor.line, text.lstrip(" \t")
+    """Fix the white space between the cursor's line and the suggestion."""
+    line = cursor.line
+    bare = text.lstrip(" \t")
     if not line.strip():
         return bare if line and cursor.rest.strip() else text
     if not bare or bare[0] == "\n" or cursor.nesting.quote in ("'", '"'):
@@ -37,7 +38,8 @@ def join_line(cursor: CursorContext, text: str) -> str:
 
 
 def _starts_next_line(cursor: CursorContext, text: str) -> bool:
-    line, margin = cursor.line, margin_of(text)
+    line = cursor.line
+    margin = margin_of(text)
     if margin:
         return margin != " " and not re.match(r"\s*(?:#|//|--)", text)
     if line.endswith(":"):
@@ -52,40 +54,57 @@ def _starts_next_line(cursor: CursorContext, text: str) -> bool:
 
 def _prose_needs_space(cursor: CursorContext, text: str) -> bool:
     line = cursor.line[-80:]
-    last, first = re.split(r"\W", line)[-1], re.split(r"\W", text)[0]
-    if not first:
+    last_word = re.split(r"\W", line)[-1]
+    next_word = re.split(r"\W", text)[0]
+    if not next_word:
         return False
-    if not last:
+    if not last_word:
         mark = r"^\s*(?:#|//|--|\*)$|[a-z)`],$|[a-z]{3}:$"
-        return first[0].isalpha() and bool(
-            re.search(mark, line) or (line[-1] == "`" and line.count("`") % 2 == 0 and len(first) > 2)
-        )
-    if cursor.has_word(last + first) or not (last + first).isalpha() or last + first in ("into", "cannot"):
+        follows_code_span = line[-1] == "`" and line.count("`") % 2 == 0 and len(next_word) > 2
+        return next_word[0].isalpha() and bool(re.search(mark, line) or follows_code_span)
+    if (
+        cursor.has_word(last_word + next_word)
+        or not (last_word + next_word).isalpha()
+        or last_word + next_word in ("into", "cannot")
+    ):
         return False
 
     def known(word: str) -> bool:
         return word.lower() in _WHOLE_WORDS | _SMALL_WORDS or (len(word) > 2 and cursor.has_word(word))
 
-    if _WORD_ENDING.fullmatch(first):
+    if _WORD_ENDING.fullmatch(next_word):
         return False
-    if len(last) > 2 and (first in _WHOLE_WORDS or (last in _WHOLE_WORDS and len(first) > 4)):
+    if len(last_word) > 2 and (
+        next_word in _WHOLE_WORDS or (last_word in _WHOLE_WORDS and len(next_word) > 4)
+    ):
         return True
-    return len(last) > 1 and known(first) and (known(last) or (len(last) > 3 and len(first) > 3))
+    return (
+        len(last_word) > 1
+        and known(next_word)
+        and (known(last_word) or (len(last_word) > 3 and len(next_word) > 3))
+    )
 
 
 def _needs_space(cursor: CursorContext, text: str) -> bool:
     line = cursor.line[-80:]
-    last, first = re.split(r"[^\w.]", line)[-1], re.split(r"\W", text)[0]
-    if last and first:
-        name = last.rpartition(".")[2]
-        if not name or cursor.has_word(name + first):
+    last_word = re.split(r"[^\w.]", line)[-1]
+    next_word = re.split(r"\W", text)[0]
+    if last_word and next_word:
+        name = last_word.rpartition(".")[2]
+        if not name or cursor.has_word(name + next_word):
             return False
-        if last in _KEYWORDS:
-            return not _WORD_ENDING.fullmatch(first)
-        if last in _SHORT_KEYWORDS:
-            return cursor.has_word(first) or (last == "def" and "(" in text) or first in ("not", "None")
-        return bool(_INFIX.match(text)) and (len(first) > 2 or len(last) == 1 or cursor.has_word(name))
-    if last in _KEYWORDS | _SHORT_KEYWORDS and re.match(r"['\"{\[]", text):
+        if last_word in _KEYWORDS:
+            return not _WORD_ENDING.fullmatch(next_word)
+        if last_word in _SHORT_KEYWORDS:
+            return (
+                cursor.has_word(next_word)
+                or (last_word == "def" and "(" in text)
+                or next_word in ("not", "None")
+            )
+        return bool(_INFIX.match(text)) and (
+            len(next_word) > 2 or len(last_word) == 1 or cursor.has_word(name)
+        )
+    if last_word in _KEYWORDS | _SHORT_KEYWORDS and re.match(r"['\"{\[]", text):
         return True
     if re.search(rf"\s{_OPERATOR}$", line):
         binary = re.search(r"[\w)\]'\"] \S+$", line) and not re.search(r"\b(?:return|in|and|or) \S+$", line)

@@ -43,13 +43,13 @@ def opens_block(line: str) -> bool:
     return not COMMENT.match(line) and bool(OPENER.search(line[-120:]))
 
 
-def width(line: str) -> int:
+def indent_width(line: str) -> int:
     return len(margin_of(line).expandtabs(4))
 
 
 @cache
 def quotes(language: str) -> dict[str, str]:
-    """How strings and comments start and end, longest first."""
+    """Return how strings and comments start and end, longest first."""
     strings = {'"': '"'} if language in ("rust", "ocaml", "lisp", "clojure") else {'"': '"', "'": "'"}
     if language in PROSE_LANGUAGES:
         return {}
@@ -78,20 +78,27 @@ def _ending(quote: str) -> re.Pattern[str]:
 
 
 def scan(text: str, language: str, start: Nesting) -> Nesting:
-    """What is open once `text` has followed `start`."""
-    brackets, quote, errors, indent = list(start.brackets), start.quote, start.errors, start.indent
-    tokens, ends, at = _tokens(language), quotes(language), 0
-    while found := (_ending(quote) if quote else tokens).search(text, at):
-        token, at = found[0], found.end()
+    """Return what is open once `text` has followed `start`."""
+    brackets = list(start.brackets)
+    quote = start.quote
+    errors = start.errors
+    indent = start.indent
+    tokens = _tokens(language)
+    ends = quotes(language)
+    position = 0
+    while found := (_ending(quote) if quote else tokens).search(text, position):
+        token = found[0]
+        position = found.end()
         if token[0] == "\\":
             continue
         if quote:
             if token == "\n":
-                errors += quote != "\n"
-                at -= 1
+                if quote != "\n":  # A string was left open.
+                    errors += 1
+                position -= 1  # The newline is read again, for the next line's indentation.
             quote = ""
         elif token[0] == "\n":
-            indent = width(token[1:])
+            indent = indent_width(token[1:])
         elif token in ends:
             quote = ends[token]
         elif token not in _CLOSERS:

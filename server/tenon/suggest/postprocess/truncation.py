@@ -3,29 +3,31 @@
 import re
 
 from tenon.suggest.postprocess.cursor import CursorContext
-from tenon.suggest.postprocess.prefix_overlap import offset_after, squeeze
-from tenon.suggest.postprocess.syntax import CLOSER, DEFINITION, PROSE_LANGUAGES, scan, width
+from tenon.suggest.postprocess.prefix_overlap import offset_after, without_whitespace
+from tenon.suggest.postprocess.syntax import CLOSER, DEFINITION, PROSE_LANGUAGES, indent_width, scan
 
 _ECHO_LINES = 3
 _PREFACE = re.compile(r"\s*(?:@|#|//|--|/?\*)")  # a decorator or a comment
 
 
 def end_in_line(cursor: CursorContext, text: str) -> tuple[str, bool]:
-    """One line that leaves the rest of the cursor's line whole, and whether that line has ended."""
+    """Return one line that leaves the rest of the cursor's line whole, and whether that line has ended."""
     line, ended, more = text.partition("\n")
     if not line.strip():
         return "", False
-    said, rest = squeeze(line), squeeze(cursor.rest)
+    reply = without_whitespace(line)
+    rest = without_whitespace(cursor.rest)
     candidates = []
-    for count in range(min(len(said), len(rest)), 0, -1):
-        if said.endswith(rest[:count]):
+    for count in range(min(len(reply), len(rest)), 0, -1):
+        if reply.endswith(rest[:count]):
             kept = line[: len(line) - offset_after(line[::-1], count)]
             if _repeats_rest(cursor, kept, rest[:count], count == len(rest)):
                 candidates.append(kept)
     candidates.append(line)
     if rest[0] in ")]}'\"`":
         # The reply closed the statement in its own way.
-        candidates += [line[: closer.start()] for closer in re.finditer(re.escape(rest[0]), line)][:-5:-1]
+        closers = list(re.finditer(re.escape(rest[0]), line))
+        candidates += [line[: closer.start()] for closer in reversed(closers[-4:])]
     best = min(candidates, key=cursor.imbalance)
     if cursor.imbalance(best) > cursor.imbalance("") and (more.strip() or not cursor.in_prose):
         opens = scan(best, cursor.language, cursor.nesting)
@@ -46,12 +48,12 @@ def _repeats_rest(cursor: CursorContext, kept: str, echo: str, whole: bool) -> b
 
 
 def end_block(cursor: CursorContext, text: str) -> tuple[str, bool]:
-    """The lines that belong at the end of the cursor's line, and whether the reply went on past them."""
+    """Return the lines that belong at the end of the cursor's line, and whether the reply went past them."""
     lines = text.rstrip().split("\n")
     stop = _next_definition(cursor, lines)
     repeats = _repeated_lines(cursor, lines, stop)
     endings = [*repeats, (stop, stop < len(lines))]
-    leaves = width(lines[stop - 1]) < width(cursor.line + lines[0])
+    leaves = indent_width(lines[stop - 1]) < indent_width(cursor.line + lines[0])
     if stop > 1 and leaves and CLOSER.match(lines[stop - 1]) and any(line.strip() for line in cursor.below):
         endings.append((stop - 1, stop < len(lines)))
     if len(endings) > 1:
@@ -61,7 +63,7 @@ def end_block(cursor: CursorContext, text: str) -> tuple[str, bool]:
 
 
 def _repeated_lines(cursor: CursorContext, lines: list[str], stop: int) -> list[tuple[int, bool]]:
-    """Each line from which the reply copies the lines below, and whether it has copied enough to be sure."""
+    """Return each line from which the reply copies the lines below, and whether that is certain."""
     below = [line.rstrip() for line in cursor.below if line.strip()]
     if not below:
         return []
@@ -71,59 +73,64 @@ def _repeated_lines(cursor: CursorContext, lines: list[str], stop: int) -> list[
         if line.strip() != below[0].strip() or (start == 0 and cursor.line.strip()):
             continue
         if (
-            width(line) != width(below[0])
+            indent_width(line) != indent_width(below[0])
             and not CLOSER.match(line)
-            and (start == 0 or width(line) > width(whole[0]))
+            and (start == 0 or indent_width(line) > indent_width(whole[0]))
         ):
             continue
-        said = [line.strip() for line in whole[start:] if line.strip()]
+        reply = [line.strip() for line in whole[start:] if line.strip()]
         same = 0
-        while same < min(len(said), len(below)) and said[same] == below[same].strip():
+        while same < min(len(reply), len(below)) and reply[same] == below[same].strip():
             same += 1
-        cut_short = same == len(said) - 1 and same < len(below) and below[same].strip().startswith(said[same])
-        sure = sum(len(line) > 8 for line in said[:same]) >= _ECHO_LINES
-        if (
-            sure
-            or same in (len(said), len(below))
-            or cut_short
-            or not any(map(str.strip, whole[start:stop][same:]))
-        ):
+        cut_short = (
+            same == len(reply) - 1 and same < len(below) and below[same].strip().startswith(reply[same])
+        )
+        sure = sum(len(line) > 8 for line in reply[:same]) >= _ECHO_LINES
+        nothing_follows = not any(map(str.strip, whole[start:stop][same:]))
+        if sure or same in (len(reply), len(below)) or cut_short or nothing_follows:
             found.append((start, sure))
     return found
 
 
 def _next_definition(cursor: CursorContext, lines: list[str]) -> int:
-    """The index of the line at which the reply leaves the function being written."""
+    """Return the index of the line at which the reply leaves the function being written."""
     if len(lines) == 1 or cursor.language in PROSE_LANGUAGES:
         return len(lines)
     current = cursor.line + lines[0]
-    level, floor = width(current), _function_indent(cursor, current)
+    level = indent_width(current)
+    function_indent = _function_indent(cursor, current)
     nesting = cursor.nesting
     has_code = bool(current.strip()) and not _PREFACE.match(current)
     for index in range(1, len(lines)):
-        nesting, line = scan(lines[index - 1] + "\n", cursor.language, nesting), lines[index]
+        nesting = scan(lines[index - 1] + "\n", cursor.language, nesting)
+        line = lines[index]
         if not line.strip() or nesting.quote or CLOSER.match(line):
             continue
         preface = _PREFACE.match(line)
         defines = DEFINITION.match(line) or line.startswith(("@", "/**", "---"))
         gap = not lines[index - 1].strip()
-        if has_code or width(line) < level:
-            if width(line) <= floor and line.strip() != "{" and (gap or not preface):
+        if has_code or indent_width(line) < level:
+            if indent_width(line) <= function_indent and line.strip() != "{" and (gap or not preface):
                 return index
-            if floor < 0 and width(line) <= level and (defines or (not width(line) and level)) and gap:
+            if (
+                function_indent < 0
+                and indent_width(line) <= level
+                and (defines or (not indent_width(line) and level))
+                and gap
+            ):
                 return index
         has_code = has_code or not preface
-        if floor < 0 and width(line) <= level and DEFINITION.match(line):
-            floor = width(line)
+        if function_indent < 0 and indent_width(line) <= level and DEFINITION.match(line):
+            function_indent = indent_width(line)
     return len(lines)
 
 
 def _function_indent(cursor: CursorContext, current: str) -> int:
-    """The indentation of the definition around the cursor, or -1."""
-    limit = width(current) + 1
+    """Return the indentation of the definition around the cursor, or -1."""
+    limit = indent_width(current) + 1
     for line in (current, *reversed(cursor.above)):
-        if line.strip() and width(line) < limit and (line is current or not CLOSER.match(line)):
-            limit = width(line)
+        if line.strip() and indent_width(line) < limit and (line is current or not CLOSER.match(line)):
+            limit = indent_width(line)
             if DEFINITION.match(line):
                 return limit
     return -1

@@ -1,0 +1,107 @@
+"""Predicts the next edit: a repeat of the user's last change, or else what a model expects."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from tenon.suggest.folder_state import FolderState, FolderStates
+from tenon.suggest.host import OpenBuffer, SuggestionHost
+from tenon.suggest.next_edit.model_rewrite import region_around, request_edits
+from tenon.suggest.next_edit.repeats import repeats
+from tenon.text.display import one_line
+from tenon.text.line_ends import split_lines
+from tenon.text.recent_edits import RecentEdit
+
+_MOST_LINES = 100_000
+_MOST_DIAGNOSTICS = 5
+
+
+@dataclass(frozen=True)
+class _Request:
+    buffer: OpenBuffer
+    version: int
+    line: int
+    job: asyncio.Task[list[RecentEdit] | None]  # gives None if the service fails
+
+
+class NextEditPredictor:
+    def __init__(self, host: SuggestionHost, folders: FolderStates) -> None:
+        self._host = host
+        self._folders = folders
+        self._dismissed: set[str] = set()
+        self._request: _Request | None = None
+
+    async def predict(
+        self, buffer: OpenBuffer, line: int, *, explicit: bool, timeout: float | None
+    ) -> list[RecentEdit]:
+        if buffer.line_count > _MOST_LINES:
+            return []
+        version = buffer.version
+        folder = await self._folders.for_buffer(buffer, explicit=explicit)
+        if not folder or not self._is_unchanged(buffer, version):
+            return []
+        tabs = {tab.uri: tab for tab in (buffer, *folder.other_tabs(buffer)) if tab.line_count <= _MOST_LINES}
+        recent = [edit for edit in self._host.recent_edits() if edit.buffer in tabs]
+        for repeat in repeats(recent, list(tabs), line, lambda uri: tabs[uri].lines()):
+            if repeat.id not in self._dismissed:
+                return [repeat]
+        if not folder.config.model_predicts_edits or not recent or timeout == 0:
+            return []
+        if not explicit and folder.source.backoff.is_waiting:
+            return []
+
+        request = self._request
+        if not request or (request.buffer, request.version, request.line) != (buffer, version, line):
+            self.cancel()
+            job = self._host.spawn(self._ask_model(folder, buffer, line, recent))
+            request = _Request(buffer, version, line, job)
+            self._request = request
+        edits = await self._wait_for(request, timeout)
+        if not self._is_unchanged(buffer, version):
+            return []
+        wanted = [edit for edit in edits if edit.id not in self._dismissed]
+        # Edits above the cursor come last.
+        return sorted(wanted, key=lambda edit: edit.line + len(edit.old) <= line)
+
+    def dismiss(self, edit_id: str) -> None:
+        self._dismissed.add(edit_id)
+
+    def cancel(self) -> None:
+        if self._request:
+            self._request.job.cancel()
+        self._request = None
+
+    async def _wait_for(self, request: _Request, timeout: float | None) -> list[RecentEdit]:
+        try:
+            await asyncio.wait([request.job], timeout=timeout)
+        except asyncio.CancelledError:
+            if self._request is request and timeout is None:
+                self.cancel()
+            raise
+        if not request.job.done() or request.job.cancelled():
+            return []
+        edits = request.job.result()
+        if edits is None and self._request is request:
+            self._request = None  # It failed, so asking again is to try again.
+        return edits or []
+
+    async def _ask_model(
+        self, folder: FolderState, buffer: OpenBuffer, line: int, recent: list[RecentEdit]
+    ) -> list[RecentEdit] | None:
+        lines = buffer.lines()
+        region = region_around(buffer.uri, lines, line)
+        if region is None:
+            return []
+        problems = self._host.diagnostics(buffer.uri, range(region.line, region.end))
+        before = "".join(lines[: region.line])
+        after = "".join(lines[region.end :])
+        context, redacted = await folder.context_around(buffer, before, "".join(region.lines), after)
+        diagnostics = []
+        for code, message in problems[:_MOST_DIAGNOSTICS]:
+            shown_code = one_line(folder.hide_secrets(code.strip()), 80)
+            shown_message = one_line(folder.hide_secrets(message), 200)
+            diagnostics.append(f"At `{shown_code}`: {shown_message}")
+        shown = replace(region, diagnostics=diagnostics, redacted=split_lines(redacted))
+        return await folder.source.with_model(lambda model: request_edits(model, context, shown, recent))
+
+    def _is_unchanged(self, buffer: OpenBuffer, version: int) -> bool:
+        return self._host.buffers().get(buffer.uri) is buffer and buffer.version == version
