@@ -38,7 +38,7 @@ class CliSession:
         self.view = view
         attended = sys.stdin.isatty() and not options.json
         client = Client(
-            attended=attended, flags=options.settings(), on_event=self._hear, on_state=view.show_state
+            attended=attended, flags=options.settings(), on_event=self._on_event, on_state=view.show_state
         )
         self.agent = Agent.open(root, client)
         self.mode: Mode | None = "plan" if options.plan else None
@@ -51,22 +51,23 @@ class CliSession:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Takes over the signals, and leaves no process behind."""
+        """Handle the signals meanwhile, and leave no process behind."""
         handle_signals(self._interrupt, self._terminate)
         try:
             yield
         finally:
             await self.agent.close()
-            if typed := self.reader.draft.take():
+            typed = self.reader.draft.take()
+            if typed:
                 streams.complain(f"You typed this during the turn, and it was not sent:\n{typed}")
 
     async def reopen(self, task_id: str) -> None:
-        """Draws the task, and takes up the mode that it was left in."""
-        self.view.show_history(
-            task_id, [*await self.agent.history(task_id), *self.agent.live_events(task_id)]
-        )
-        if state := self.agent.state(task_id):
-            self.mode = self.mode or state.mode
+        """Draw the task, and take up the mode that it was left in."""
+        history = await self.agent.history(task_id)
+        self.view.show_history(task_id, history + self.agent.live_events(task_id))
+        state = self.agent.state(task_id)
+        if state and not self.mode:
+            self.mode = state.mode
 
     async def run_turn(self, prompt: str, attachments: tuple[Attachment, ...] = ()) -> TurnEnded:
         self._interrupted = False
@@ -75,36 +76,37 @@ class CliSession:
         except UsageError:
             raise
         except TenonError as error:  # A script that reads events gets a whole turn even so.
-            for event in (TurnStarted(prompt, self.mode or "act"), TurnEnded("failed", error=str(error))):
-                self._hear(self.task_id or "", event)
+            self._on_event(self.task_id or "", TurnStarted(prompt, self.mode or "act"))
+            self._on_event(self.task_id or "", TurnEnded("failed", error=str(error)))
         else:
-            with keyboard.muted(keep=False):
+            with keyboard.muted(keep_keys=False):
                 await self._follow_turn(self.task_id)
         return self.ending
 
     async def submit(self, text: str, handles: Collection[str]) -> SubmitResult:
-        """A message or a slash command."""
+        """Send a message or run a slash command, and follow the turn that this starts."""
         self._interrupted = False
         submitted = await submit(self.agent, UserMessage(text, self.mode), self.task_id, handles)
-        self.task_id, self.mode = submitted.task_id, submitted.mode or self.mode
+        self.task_id = submitted.task_id
+        self.mode = submitted.mode or self.mode
         if submitted.sent and self.task_id:
             self.view.note("")
-            with keyboard.muted(keep=True):
+            with keyboard.muted(keep_keys=True):
                 await self._follow_turn(self.task_id)
                 self.reader.collect()
         return submitted
 
     async def _follow_turn(self, task_id: str) -> None:
-        if self._interrupted:  # while the task's log was being read
+        if self._interrupted:  # The key came while the task's log was being read.
             self.agent.cancel()
         with self.view.working():
             await self.agent.wait(task_id)
             await asyncio.gather(*self._dialogs.values(), return_exceptions=True)
             self._dialogs.clear()
 
-    def _hear(self, task_id: str, event: Event) -> None:
+    def _on_event(self, task_id: str, event: Event) -> None:
         self.view.show(task_id, event)
-        if self.view.abandoned:
+        if self.view.is_reader_gone:
             asyncio.get_running_loop().call_soon(self.agent.cancel)
         match event:
             case ApprovalAsked(approval):
@@ -130,7 +132,7 @@ class CliSession:
             raise
 
     async def _answer(self, task_id: str, question: QuestionAsked) -> None:
-        """An answer is a message like any other: it may mention files, or be a slash command."""
+        """Ask until the question has an answer. Like any message, that may mention files or be a command."""
         while True:
             message = UserMessage(await ask_question(self.reader, question))
             try:

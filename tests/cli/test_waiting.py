@@ -22,7 +22,7 @@ def test_a_terminal_counts_the_silence_and_keeps_a_retrys_reason(project, servic
 
 async def test_a_pipe_tells_of_silence_now_and_then(service, drive, monkeypatch, capsys):
     monkeypatch.setattr("tenon.agent.turns.activity.SILENCE", 0.05)
-    monkeypatch.setattr("tenon_cli.views.plain._SILENCE_TOLD_EVERY", 1)
+    monkeypatch.setattr("tenon_cli.views.plain._SILENCE_NOTICE_INTERVAL", 1)
     gate = threading.Event()
     service.script(HttpError(529, "Overloaded"), Reply("At last.", before=lambda: gate.wait(60)))
     driver, view = drive(), PlainView(io.StringIO())

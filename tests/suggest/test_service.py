@@ -8,7 +8,7 @@ from tenon.suggest.prompt import CompletionContext
 from tenon.suggest.request import request_suggestion
 from tenon.suggest.service import SuggestConnection, choose_service
 
-SCENE = CompletionContext("a.py", "python", "area = ", "\nprint(area)\n")
+CONTEXT = CompletionContext("a.py", "python", "area = ", "\nprint(area)\n")
 GATEWAY = {"provider": "openai", "model": "big", "base_url": "http://127.0.0.1:1/v1", "api_key_env": "MAIN"}
 
 
@@ -22,7 +22,7 @@ def chat():
 async def suggestion(root, **settings):
     connection = SuggestConnection(choose_service(Settings(**settings)), ModelPool(), root)
     try:
-        return await request_suggestion(await connection.model(), SCENE, infill=connection.choice.fills)
+        return await request_suggestion(await connection.model(), CONTEXT, infill=connection.choice.infill)
     finally:
         await connection.close()
 
@@ -74,7 +74,7 @@ async def test_fill_in_the_middle_sends_a_suffix(chat, tmp_path):
         [{"choices": [{"text": "w *"}]}, {"choices": [{"text": " h", "finish_reason": "stop"}]}, DONE]
     )
     assert await suggestion(tmp_path, suggest=filling(chat)) == "w * h"
-    assert (chat.bodies[0]["prompt"], chat.bodies[0]["suffix"]) == ("# File: a.py\narea = ", SCENE.after)
+    assert (chat.bodies[0]["prompt"], chat.bodies[0]["suffix"]) == ("# File: a.py\narea = ", CONTEXT.after)
 
 
 async def test_llama_cpp_is_asked_in_its_own_way(chat, tmp_path):
@@ -85,7 +85,7 @@ async def test_llama_cpp_is_asked_in_its_own_way(chat, tmp_path):
         refuses("Infill is not supported by this model", 501),
     )
     assert await suggestion(tmp_path, suggest=filling(chat)) == "w * h"
-    assert chat.bodies[0]["input_suffix"] == SCENE.after
+    assert chat.bodies[0]["input_suffix"] == CONTEXT.after
     assert await suggestion(tmp_path, suggest=filling(chat)) == ""
     with pytest.raises(TenonError, match="cannot fill in the middle"):
         await suggestion(tmp_path, suggest=filling(chat))

@@ -16,31 +16,37 @@ from prompt_toolkit.styles import Style
 from prompt_toolkit.widgets import SearchToolbar
 from rich.text import Text
 
-from tenon_cli.chat.input.external_editor import edited
+from tenon_cli.chat.input.external_editor import edit_externally
 from tenon_cli.chat.input.line import InputLine
 from tenon_cli.views.chat import ChatView
 
 _MENU_ROWS = 6
-_PUSH_TITLE, _POP_TITLE = "\x1b[22;0t", "\x1b[23;0t"
+_PUSH_TITLE = "\x1b[22;0t"
+_POP_TITLE = "\x1b[23;0t"
 # The terminal's own colours suit its background, light or dark.
-_PLAIN, _CHOSEN = "fg:default bg:default noreverse", "fg:default bg:default reverse"
+_PLAIN = "fg:default bg:default noreverse"
+_SELECTED = "fg:default bg:default reverse"
 _STYLE = {
     "label": "ansicyan bold",
     "paste": "ansicyan",
     "completion-menu": _PLAIN,
-    "completion-menu.completion.current": _CHOSEN,
+    "completion-menu.completion.current": _SELECTED,
     "completion-menu.meta.completion": _PLAIN,
-    "completion-menu.meta.completion.current": _CHOSEN,
+    "completion-menu.meta.completion.current": _SELECTED,
     "scrollbar.background": _PLAIN,
-    "scrollbar.button": _CHOSEN,
+    "scrollbar.button": _SELECTED,
 }
 
 
 class Footer:
     def __init__(self, view: ChatView, line: InputLine, keys: KeyBindingsBase) -> None:
-        self._view, self._line = view, line
-        self._above, self._status, self._label, self._title = ANSI(""), ANSI(""), "> ", ""
-        self.is_lent = False  # to the user's editor
+        self._view = view
+        self._line = line
+        self._above = ANSI("")
+        self._status = ANSI("")
+        self._label = "> "
+        self._title = ""
+        self.is_in_editor = False  # The user's own editor has the terminal.
         output = create_output()
         if isinstance(output, Vt100_Output):
             output.enable_cpr = False  # Nothing here needs it, and a late reply would reach the shell.
@@ -48,33 +54,35 @@ class Footer:
             self._layout(), Style.from_dict(_STYLE), key_bindings=keys, erase_when_done=True, output=output
         )
         # Esc alone is told from Alt with a key by the pause after it.
-        self._app.ttimeoutlen = self._app.timeoutlen = 0.1
+        self._app.ttimeoutlen = 0.1
+        self._app.timeoutlen = 0.1
         self._app.key_processor.before_key_press += lambda _: line.touch()
 
     @property
     def is_searching(self) -> bool:
         return self._app.layout.is_searching
 
-    async def run(self, begin: Callable[[], None]) -> None:
-        """Until `close`, or until the terminal is gone."""
+    async def run(self, on_start: Callable[[], None]) -> None:
+        """Show the footer until `close`, or until the terminal is gone."""
         with self._own_title(), contextlib.suppress(EOFError, OSError):
-            await self._app.run_async(begin, set_exception_handler=False, handle_sigint=False)
+            await self._app.run_async(on_start, set_exception_handler=False, handle_sigint=False)
 
     def close(self) -> None:
         if self._app.is_running and not self._app.is_done:
             self._app.exit()
 
     def draw(self, above: list[Text], label: str, status: Text, title: str) -> None:
-        app, output = self._app, self._app.output
-        if self.is_lent or app.is_done:
+        app = self._app
+        output = self._app.output
+        if self.is_in_editor or app.is_done:
             return
         # A row that has left the screen cannot be redrawn.
         used = 2 + min(self._line.buffer.document.line_count, self._input_rows())
-        room = max(output.get_size().rows - used - _MENU_ROWS * bool(self._line.buffer.complete_state), 1)
-        self._above, self._status = (
-            ANSI(self._view.as_ansi(above[-room:])),
-            ANSI(self._view.as_ansi([status])),
-        )
+        if self._line.buffer.complete_state:
+            used += _MENU_ROWS
+        room = max(output.get_size().rows - used, 1)
+        self._above = ANSI(self._view.as_ansi(above[-room:]))
+        self._status = ANSI(self._view.as_ansi([status]))
         self._label = label
         if title != self._title:
             self._title = title
@@ -92,32 +100,35 @@ class Footer:
             self._app.output.bell()
 
     async def edit(self, text: str, name: str) -> str:
-        self.is_lent = True
+        self.is_in_editor = True
         try:
             async with in_terminal():
-                return await edited(text, name)
+                return await edit_externally(text, name)
         finally:
-            self.is_lent, self._title = False, ""
+            self.is_in_editor = False
+            self._title = ""
             self._line.touch()
 
     @contextlib.contextmanager
     def _own_title(self) -> Iterator[None]:
         output = self._app.output
-        has_stack = isinstance(output, Vt100_Output)
-        output.write_raw(_PUSH_TITLE * has_stack)
+        has_title_stack = isinstance(output, Vt100_Output)
+        if has_title_stack:
+            output.write_raw(_PUSH_TITLE)
         try:
             yield
         finally:
             with contextlib.suppress(OSError):
                 output.clear_title()
-                output.write_raw(_POP_TITLE * has_stack)
+                if has_title_stack:
+                    output.write_raw(_POP_TITLE)
                 output.flush()
 
     def _input_rows(self) -> int:
         return max(self._app.output.get_size().rows // 3, 1)
 
-    def _prefix(self, number: int, wraps: int) -> StyleAndTextTuples:
-        return [("", "  ") if number or wraps else ("class:label", self._label)]
+    def _prefix(self, line_number: int, wrap_count: int) -> StyleAndTextTuples:
+        return [("", "  ") if line_number or wrap_count else ("class:label", self._label)]
 
     def _layout(self) -> Layout:
         search = SearchToolbar(ignore_case=True)

@@ -13,17 +13,21 @@ from tenon.core.events import QuestionAsked
 from tenon_cli.chat.input.line import InputLine
 from tenon_cli.chat.review import ApprovalReview
 from tenon_cli.chat.task_switcher import TaskSwitcher
-from tenon_cli.user_input.reader import QUIET
+from tenon_cli.user_input.reader import QUIET_PERIOD
 from tenon_cli.views.chat import ChatView
 
 
 class PendingPrompts:
     def __init__(self, agent: Agent, view: ChatView, tasks: TaskSwitcher, line: InputLine) -> None:
-        self._agent, self._view, self._tasks, self._line = agent, view, tasks, line
+        self._agent = agent
+        self._view = view
+        self._tasks = tasks
+        self._line = line
         self.review: ApprovalReview | None = None
         self.question: QuestionAsked | None = None
         self.is_asking = False
-        self._id, self._since = "", 0.0
+        self._asked_id = ""
+        self._asked_at = 0.0
 
     @property
     def label(self) -> str:
@@ -31,26 +35,32 @@ class PendingPrompts:
             return ""
         return self.review.label if self.review else "Your answer: "
 
-    def follow(self) -> bool:
-        """Whether something new waits."""
-        approval = next((one for owner, one in self._agent.approvals() if owner == self._tasks.shown), None)
+    def refresh(self) -> bool:
+        """Catch up with the agent, and return whether something new waits."""
+        approvals = [
+            approval for task_id, approval in self._agent.approvals() if task_id == self._tasks.shown
+        ]
+        approval = approvals[0] if approvals else None
         self.question = None if approval else self._tasks.question
         asked = approval or self.question
-        if (now := asked.id if asked else "") == self._id:
+        asked_id = asked.id if asked else ""
+        if asked_id == self._asked_id:
             return False
         if self.review:
             self.review.abandon()
         self.review = ApprovalReview(self._agent, self._view, approval) if approval else None
-        self._id, self._since, self.is_asking = now, time.monotonic(), False
+        self._asked_id = asked_id
+        self._asked_at = time.monotonic()
+        self.is_asking = False
         if approval:
             self._view.present(approval)
         elif not asked:
-            self._line.bring_back()
+            self._line.restore_stash()
         return asked is not None
 
     def ask_if_quiet(self) -> None:
-        is_quiet = time.monotonic() - max(self._since, self._line.touched) >= QUIET
-        if self._id and is_quiet and not self._line.buffer.text:
+        is_quiet = time.monotonic() - max(self._asked_at, self._line.touched) >= QUIET_PERIOD
+        if self._asked_id and is_quiet and not self._line.buffer.text:
             self.is_asking = True
 
     def rows(self) -> list[Text]:
@@ -58,6 +68,6 @@ class PendingPrompts:
             return [Text(row) for row in self.review.choices()]
         if self.is_asking and self.question and self.question.options:
             return [Text("  Give a number, or your own answer.")]
-        if self._id and not self.is_asking and self._line.buffer.text:
+        if self._asked_id and not self.is_asking and self._line.buffer.text:
             return [Text("  This line is no answer. Finish it first, or set it aside with Ctrl-S.", "yellow")]
         return []

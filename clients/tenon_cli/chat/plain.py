@@ -4,55 +4,61 @@ import asyncio
 
 from tenon.agent.slash_commands import listing
 from tenon.core.errors import TenonError
-from tenon_cli.chat.shared_text import HANDLES, LEAVING, greet, take_leave
+from tenon_cli.chat.shared_text import CHAT_COMMANDS, QUIT_WORDS, greet, say_goodbye
 from tenon_cli.session import CliSession
 from tenon_cli.user_input.reader import Interrupted
 
 
-async def converse(session: CliSession, first: str) -> int:
-    agent, view, root = session.agent, session.view, session.agent.root
+async def run_plain_chat(session: CliSession, first_message: str) -> int:
+    view = session.view
     async with session.running():
         # Servers start while the user types. The first turn reports their faults.
-        connecting = asyncio.create_task(agent.connect_mcp())
-        greet(view, root)
+        connecting = asyncio.create_task(session.agent.connect_mcp())
+        greet(view, session.agent.root)
         if session.task_id:
             await session.reopen(session.task_id)
-        while not (session.terminated.is_set() or view.abandoned):
+        while not (session.terminated.is_set() or view.is_reader_gone):
             view.note("")
             try:
-                text = first or await session.reader.message("plan> " if session.mode == "plan" else "> ")
+                text = first_message or await session.reader.message(
+                    "plan> " if session.mode == "plan" else "> "
+                )
             except Interrupted:
                 continue
             except EOFError:
                 break
-            first, text = "", text.strip()
-            if text in LEAVING:
+            first_message = ""
+            text = text.strip()
+            if text in QUIT_WORDS:
                 break
             try:
                 if text:
-                    await _take(session, text)
+                    await _submit(session, text)
             except TenonError as error:
                 view.warn(str(error), "red")
         connecting.cancel()
-    take_leave(view, session.task_id)
+    say_goodbye(view, session.task_id)
     return 130 if session.terminated.is_set() else 0
 
 
-async def _take(session: CliSession, text: str) -> None:
-    agent, view, before = session.agent, session.view, session.task_id
-    submitted = await session.submit(text, HANDLES)
+async def _submit(session: CliSession, text: str) -> None:
+    agent = session.agent
+    view = session.view
+    previous_task = session.task_id
+    submitted = await session.submit(text, CHAT_COMMANDS)
     if submitted.notice:
         view.tell(submitted.notice, "" if submitted.ok else "yellow")
     if submitted.draft:
         view.note(f"Its text was:\n{submitted.draft}", "")
     if submitted.sent and session.ending.outcome != "done":
         view.note("Your next message continues this task.")
-    elif before and not session.task_id:
+    elif previous_task and not session.task_id:
         view.note("Your next message starts a new task.")
     elif submitted.command == "help":
-        view.note(await listing(agent, HANDLES), "")
+        view.note(await listing(agent, CHAT_COMMANDS), "")
     elif submitted.command == "diff":
-        if diff := session.task_id and await agent.diff(session.task_id):
+        diff = await agent.diff(session.task_id) if session.task_id else ""
+        if diff:
             view.show_diff(diff)
         else:
             view.note("This task has no changes.")

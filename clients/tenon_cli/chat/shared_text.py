@@ -5,8 +5,8 @@ from pathlib import Path
 from tenon import __version__
 from tenon_cli.views.view import EventView
 
-HANDLES = ("diff", "help", "quit")
-LEAVING = ("/quit", "/exit", "quit", "exit")
+CHAT_COMMANDS = ("diff", "help", "quit")
+QUIT_WORDS = ("/quit", "/exit", "quit", "exit")
 
 
 def greet(view: EventView, root: Path) -> None:
@@ -14,6 +14,6 @@ def greet(view: EventView, root: Path) -> None:
     view.note("Say what to do. /help lists the commands, and Ctrl-D leaves.")
 
 
-def take_leave(view: EventView, task_id: str | None) -> None:
+def say_goodbye(view: EventView, task_id: str | None) -> None:
     if task_id:
         view.note(f"To come back to this task: tenon --resume {task_id}")

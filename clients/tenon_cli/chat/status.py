@@ -11,12 +11,12 @@ from tenon_cli.chat.task_switcher import TaskSwitcher
 
 
 def status_row(tasks: TaskSwitcher, model: str, width: int) -> Text:
-    """Where it is too long, the hint goes first, and the gauge stays."""
+    """Return the row below the input. If it is too long, the hint is dropped first, and the gauge stays."""
     state = tasks.state
     gauge = Text(state.gauge if state and state.gauge else one_line(model, 40), "dim")
     row = Text.assemble((tasks.mode, "magenta bold" if tasks.mode == "plan" else "green"))
-    row.append(_others(tasks), "yellow")
-    hint = " · Esc interrupts" if state and state.running else " · Shift-Tab switches"
+    row.append(_other_task_counts(tasks), "yellow")
+    hint = " · Esc interrupts" if tasks.is_running else " · Shift-Tab switches"
     if row.cell_len + len(hint) + gauge.cell_len + 2 < width:
         row.append(hint, "dim")
     row.truncate(max(width - gauge.cell_len - 2, 4), overflow="ellipsis", pad=True)
@@ -26,7 +26,7 @@ def status_row(tasks: TaskSwitcher, model: str, width: int) -> Text:
 def state_rows(state: TaskState | None) -> list[Text]:
     if state is None:
         return []
-    rows = [Text(f"Queued: {one.text}", "cyan") for one in state.queued]
+    rows = [Text(f"Queued: {message.text}", "cyan") for message in state.queued]
     if rows:
         rows.append(Text("/unqueue takes the newest back.", "dim"))
     if state.parent:
@@ -42,12 +42,13 @@ def state_rows(state: TaskState | None) -> list[Text]:
 
 def title(tasks: TaskSwitcher, folder: str) -> str:
     state = tasks.state
-    waits = any(one.waiting for one in tasks.states.values())
-    doing = "Waiting for you · " if waits else "Working · " if state and state.running else ""
-    return f"{doing}Tenon · {one_line(state.title if state and state.title else folder, 40)}"
+    name = one_line(state.title if state and state.title else folder, 40)
+    if any(task.waiting for task in tasks.states.values()):
+        return f"Waiting for you · Tenon · {name}"
+    return f"Working · Tenon · {name}" if tasks.is_running else f"Tenon · {name}"
 
 
-def _others(tasks: TaskSwitcher) -> str:
+def _other_task_counts(tasks: TaskSwitcher) -> str:
     numbers = Counter(entry.status for entry in tasks.roster.tasks if entry.task_id != tasks.shown)
     statuses: tuple[RosterStatus, ...] = ("waiting", "failed", "running", "done")
     return "".join(f" · {count(numbers[status], 'task')} {status}" for status in statuses if numbers[status])

@@ -51,7 +51,7 @@ async def _run_task(root: Path, options: CliOptions, *, scripted: bool) -> int:
     from tenon_cli.views import open_view
 
     view = open_view(whole=True)
-    view.shows_edits = False  # The whole diff comes at the end.
+    view.shows_edit_diffs = False  # The whole diff comes at the end.
     session = CliSession(root, options, view)
     view.note(f"Tenon demo, in {root} (removed afterwards)", "bold")
     if scripted:

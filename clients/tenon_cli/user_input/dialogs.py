@@ -21,16 +21,13 @@ def answer_in(line: str, approval: Approval) -> ApprovalAnswer | None:
     return ApprovalAnswer(words[line.lower()]) if line.lower() in words else None
 
 
-def option_in(line: str, question: QuestionAsked) -> str:
-    """The option with that number, or else the line itself."""
-    return {str(number): option for number, option in enumerate(question.options, 1)}.get(line, line)
-
-
 async def ask_approval(reader: InputReader, approval: Approval) -> ApprovalAnswer:
     remark = ""
     while True:
-        line = (await reader.answer(f"{remark}{choices_for(approval)}\n  Allow? ", keep=False)).strip()
-        if answer := answer_in(line, approval):
+        prompt = f"{remark}{choices_for(approval)}\n  Allow? "
+        line = (await reader.answer(prompt, keep=False)).strip()
+        answer = answer_in(line, approval)
+        if answer:
             return answer
         if line:
             reader.draft.add_line(line)
@@ -40,5 +37,6 @@ async def ask_approval(reader: InputReader, approval: Approval) -> ApprovalAnswe
 async def ask_question(reader: InputReader, question: QuestionAsked) -> str:
     prompt = "  A number, or your own answer: " if question.options else "  Your answer: "
     while True:
-        if line := (await reader.answer(prompt, keep=True)).strip():
-            return option_in(line, question)
+        line = (await reader.answer(prompt, keep=True)).strip()
+        if line:
+            return question.option_for(line)

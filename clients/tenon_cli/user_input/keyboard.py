@@ -14,7 +14,8 @@ if sys.platform == "win32":
     def take_typed() -> str:
         keys = ""
         while msvcrt.kbhit():
-            if (key := msvcrt.getwch()) in "\0\xe0" and msvcrt.kbhit():
+            key = msvcrt.getwch()
+            if key in "\0\xe0" and msvcrt.kbhit():
                 msvcrt.getwch()  # the second half of an arrow or a function key
             else:
                 keys += key
@@ -29,7 +30,7 @@ if sys.platform == "win32":
         return keys.replace("\r", "\n")
 
     @contextlib.contextmanager
-    def _without_echo(*, keep: bool) -> Iterator[None]:
+    def _without_echo(*, keep_keys: bool) -> Iterator[None]:
         yield  # The console echoes only while a line is being read.
 
 else:
@@ -37,7 +38,7 @@ else:
     import termios
 
     def take_typed() -> str:
-        """Without waiting, and with a line that has no end yet."""
+        """Return the keys typed so far, without waiting, even those of a line that has no end yet."""
         data = b""
         with _flags(off=termios.ICANON), contextlib.suppress(OSError):
             while select.select([sys.stdin], [], [], 0)[0] and (more := os.read(sys.stdin.fileno(), 65536)):
@@ -45,8 +46,9 @@ else:
         return data.decode(sys.stdin.encoding, "replace")
 
     async def read() -> str:
-        """Waits for a line, or a part of one. Empty at the end of the input."""
-        loop, ready = asyncio.get_running_loop(), asyncio.Event()
+        """Wait for a line, or a part of one. Return an empty string at the end of the input."""
+        loop = asyncio.get_running_loop()
+        ready = asyncio.Event()
         loop.add_reader(sys.stdin, ready.set)
         try:
             await ready.wait()
@@ -57,21 +59,23 @@ else:
             loop.remove_reader(sys.stdin)
 
     @contextlib.contextmanager
-    def _without_echo(*, keep: bool) -> Iterator[None]:
+    def _without_echo(*, keep_keys: bool) -> Iterator[None]:
         in_front = False
         with contextlib.suppress(OSError):
             # A background job that set the terminal would be stopped.
             in_front = os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
         # The terminal itself cuts a long line short, and drops all keys at Ctrl-C.
-        off, on = (termios.ICANON, termios.NOFLSH) if keep else (0, 0)
-        with _flags(off=termios.ECHO | off, on=on) if in_front else contextlib.nullcontext():
+        off = termios.ECHO | termios.ICANON if keep_keys else termios.ECHO
+        on = termios.NOFLSH if keep_keys else 0
+        with _flags(off=off, on=on) if in_front else contextlib.nullcontext():
             yield
 
     @contextlib.contextmanager
     def _flags(*, off: int, on: int = 0) -> Iterator[None]:
         before = None
         with contextlib.suppress(termios.error):
-            before, mode = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
+            before = termios.tcgetattr(sys.stdin)
+            mode = termios.tcgetattr(sys.stdin)
             mode[3] = mode[3] & ~off | on
             termios.tcsetattr(sys.stdin, termios.TCSANOW, mode)
         try:
@@ -82,6 +86,6 @@ else:
                     termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
 
 
-def muted(*, keep: bool) -> contextlib.AbstractContextManager[None]:
-    """Echoed keys would tear the rows that are being redrawn. With `keep`, Ctrl-C drops none."""
-    return _without_echo(keep=keep) if streams.on_screen() else contextlib.nullcontext()
+def muted(*, keep_keys: bool) -> contextlib.AbstractContextManager[None]:
+    """Turn off the echo, which would tear the rows being redrawn. With `keep_keys`, Ctrl-C drops none."""
+    return _without_echo(keep_keys=keep_keys) if streams.on_screen() else contextlib.nullcontext()

@@ -12,23 +12,23 @@ class LineEditor(InputReader):
         importlib.import_module("prompt_toolkit")
         return await super().answer(prompt, keep=keep)
 
-    def _typed(self) -> str:
+    def _take_typed(self) -> str:
         from prompt_toolkit.application import get_app_session
         from prompt_toolkit.input.typeahead import get_typeahead
 
         read_too_early = get_typeahead(get_app_session().input)
-        return "".join(press.data for press in read_too_early) + super()._typed()
+        return "".join(press.data for press in read_too_early) + super()._take_typed()
 
-    async def _line(self, prompt: str, begun: str, *, keep: bool) -> str:
+    async def _read_line(self, prompt: str, initial: str, *, keep: bool) -> str:
         from prompt_toolkit import PromptSession
 
         session: PromptSession[str] = PromptSession(erase_when_done=not keep, interrupt_exception=Interrupted)
-        session.default_buffer.text = begun
+        session.default_buffer.text = initial
         try:
             # The session's own handlers of signals and of failed tasks stay in place.
             return await self._interruptible(
                 session.prompt_async(
-                    [("ansicyan", prompt)], default=begun, handle_sigint=False, set_exception_handler=False
+                    [("ansicyan", prompt)], default=initial, handle_sigint=False, set_exception_handler=False
                 )
             )
         except (EOFError, asyncio.CancelledError):

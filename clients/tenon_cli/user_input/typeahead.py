@@ -25,10 +25,11 @@ class Typeahead:
         self._lines.append(line)
 
     def take_unfinished(self) -> str:
-        line, self.unfinished = self.unfinished, ""
+        line = self.unfinished
+        self.unfinished = ""
         return line
 
     def take(self) -> str:
-        lines, self._lines = [*self._lines, self.take_unfinished()], []
-        text = "\n".join(lines).strip("\n")
+        text = "\n".join([*self._lines, self.take_unfinished()]).strip("\n")
+        self._lines = []
         return text if text.strip() else ""

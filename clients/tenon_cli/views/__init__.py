@@ -7,7 +7,7 @@ from tenon_cli.views.view import EventView
 
 
 def open_view(*, json: bool = False, whole: bool = False) -> EventView:
-    """With `whole`, a pipe gets the whole conversation and not just the answer."""
+    """Return the view that suits standard output. With `whole`, a pipe gets the whole conversation."""
     from tenon_cli.views.plain import AnswerView, JsonView, PlainView
 
     if json:

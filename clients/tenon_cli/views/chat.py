@@ -12,14 +12,16 @@ from tenon.text.display import count, one_line
 from tenon_cli.views.screen import ScreenView
 from tenon_cli.views.side_by_side import side_by_side
 
-_TWO_COLUMNS = 110  # the narrowest terminal that has room for them
-_MESSAGE_LINES, _MESSAGE_WIDTH = 8, 1000
+_TWO_COLUMNS = 110  # the narrowest terminal with room for a diff side by side
+_MESSAGE_LINES = 8
+_MESSAGE_WIDTH = 1000
 
 
 class ChatView(ScreenView):
     def __init__(self, on_rows: Callable[[], None]) -> None:
         super().__init__()
-        self._holding, self._on_rows = True, on_rows
+        self._is_holding_rows = True
+        self._on_rows = on_rows
         self._state: TaskState | None = None
         self._queued: dict[int, events.UserMessageEvent] = {}  # printed when the model gets them
         self._subagents: dict[str, str] = {}  # what each is doing, by its call's id
@@ -46,27 +48,31 @@ class ChatView(ScreenView):
         if not (self._state and self._state.running):
             return []
         if self._state.waiting:
-            return [Text(self._doing, "yellow")]
+            return [Text(self._activity, "yellow")]
         rows = self._unfinished_rows()
-        for call_id, doing in self._subagents.items():
-            call = self._running[call_id]
+        for call_id, activity in self._subagents.items():
+            call = self._running_calls[call_id]
             rows += [
                 Text(f"  ▸ {call.title}"),
-                Text(f"    /resume {call.subagent} opens it · {doing}", "dim"),
+                Text(f"    /resume {call.subagent} opens it · {activity}", "dim"),
             ]
         return rows
 
-    def forget_task(self) -> None:
+    def reset_task(self) -> None:
         self._end_prose()
-        self._state, self._spent, self._command_output = None, "", ""
-        self._queued, self._subagents, self._running = {}, {}, {}
+        self._state = None
+        self._usage_text = ""
+        self._command_output = ""
+        self._queued = {}
+        self._subagents = {}
+        self._running_calls = {}
 
     def present(self, approval: Approval) -> None:
         self._end_prose()
-        self._approval(approval)
+        self._show_approval(approval)
 
     def present_version(self, diff: str) -> None:
-        """The user's own, which need not be shown again once it is applied."""
+        """Show the user's own version of an edit, which need not be shown again once it is applied."""
         self._approved_diff += diff
         self.note("\nWith your changes:", "bold")
         self.show_diff(diff)
@@ -82,49 +88,48 @@ class ChatView(ScreenView):
         super().show_state(state)
 
     def show(self, task_id: str, event: Event, *, elsewhere: bool = False) -> None:
-        still_queued = {one.id for one in self._state.queued} if self._state else set()
+        still_queued = {message.id for message in self._state.queued} if self._state else set()
         match event:
             case events.TurnStarted(text, _, attachments):
-                self._message(text, attachments)
+                self._show_message(text, attachments)
                 if elsewhere:
                     self.note("  Sent in another window", "cyan")
             case events.UserMessageEvent(queued=number) if number in still_queued:
                 self._queued[number] = event
             case events.UserMessageEvent(text, attachments):
-                self._message(text, attachments)
+                self._show_message(text, attachments)
             case events.QuestionSettled(_, str(text)):
-                self._message(text, ())
+                self._show_message(text, ())
             case events.HistoryInvalidated():  # Those that are gone were taken back.
-                self._queued = {key: one for key, one in self._queued.items() if key in still_queued}
+                self._queued = {number: self._queued[number] for number in self._queued.keys() & still_queued}
             case events.ApprovalAsked():
                 pass  # Each is presented when its turn comes.
             case events.ToolOutput(call_id, text) if call_id in self._subagents:
                 self._subagents[call_id] = one_line(text.strip().rpartition("\n")[2])
             case _:
                 for number in sorted(self._queued.keys() - still_queued):
-                    said = self._queued.pop(number)
-                    self._message(said.text, said.attachments)
+                    message = self._queued.pop(number)
+                    self._show_message(message.text, message.attachments)
                 super().show(task_id, event)
 
-    def _report(self, event: Event) -> None:
+    def _show_event(self, event: Event) -> None:
         if isinstance(event, events.ToolFinished) and self._subagents.pop(event.id, None) is not None:
-            call = self._running.pop(event.id)
-            self._call(call.title, event.summary, ok=event.ok)
+            call = self._running_calls.pop(event.id)
+            self._show_call(call.title, event.summary, ok=event.ok)
             self.note(f"  ▸ /resume {call.subagent} opens it")
             return
         if isinstance(event, events.ToolStarted) and event.subagent:
             self._subagents[event.id] = "Starting"
         elif isinstance(event, events.TurnEnded):
             self._subagents.clear()
-        super()._report(event)
+        super()._show_event(event)
 
-    def _message(self, text: str, attachments: tuple[str, ...]) -> None:
+    def _show_message(self, text: str, attachments: tuple[str, ...]) -> None:
         self._end_prose()
-        self._gap()
+        self._add_blank_line()
         lines = text.strip().split("\n")
         shown = lines if len(lines) <= _MESSAGE_LINES else lines[:3]
-        for at, line in enumerate(shown):
-            self.note(f"{'  ' if at else '> '}{one_line(line, _MESSAGE_WIDTH)}", "bold")
+        self.note("> " + "\n  ".join(one_line(line, _MESSAGE_WIDTH) for line in shown), "bold")
         if len(shown) < len(lines):
             self.note(f"  … {count(len(lines) - len(shown), 'more line')}")
         if attachments:

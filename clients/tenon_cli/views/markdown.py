@@ -14,11 +14,11 @@ _PARSER = MarkdownIt("zero").enable(
 )
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _LONGEST_STYLED = 4000  # characters in a line
-_PREVIEW = 2000
+_PREVIEW_LENGTH = 2000
 
 
 class MarkdownStream:
-    """Gives rows for the screen. Links and HTML stay as they were written."""
+    """A stream turns pieces of text into rows for the screen. Links and HTML stay as they were written."""
 
     def __init__(self, console: Console, style: str = "") -> None:
         self._console = console
@@ -27,14 +27,15 @@ class MarkdownStream:
         self._fence = ""
         self._syntax: Syntax | None = None
         self._table: list[str] = []  # held back until its columns' widths are known
-        self._begun = self._gap = False
+        self._has_text = False
+        self._blank_line_due = False
 
     def feed(self, text: str) -> list[Text]:
-        """The rows that this piece completes."""
+        """Return the rows that this piece completes."""
         *ends, rest = text.split("\n")
         rows = []
         for end in ends:
-            rows += self._take(self._clean("".join(self._partial) + end))
+            rows += self._rows_for(self._clean("".join(self._partial) + end))
             self._partial.clear()
         if rest:
             self._partial.append(rest)
@@ -44,17 +45,19 @@ class MarkdownStream:
         return self.feed("\n" if self._partial else "") + self._end_table()
 
     def preview(self) -> list[Text]:
-        """The end of what is not complete yet."""
-        line = self._clean("".join(self._partial[-_PREVIEW:])[-_PREVIEW:])
+        """Return the end of what is not complete yet."""
+        line = self._clean("".join(self._partial[-_PREVIEW_LENGTH:])[-_PREVIEW_LENGTH:])
         rows = [Text(row, "dim") for row in self._table[-10:]]
         if line.strip():
-            rows += [Text()] * self._gap + self._wrapped(Text(), Text(line) if self._fence else _inline(line))
+            if self._blank_line_due:
+                rows.append(Text())
+            rows += self._wrapped(Text(), Text(line) if self._fence else _inline(line))
         return rows
 
     def _clean(self, line: str) -> str:
         return printable(line.removesuffix("\r")).expandtabs(4)
 
-    def _take(self, line: str) -> list[Text]:
+    def _rows_for(self, line: str) -> list[Text]:
         if self._fence:
             if line.strip().startswith(self._fence) and not line.strip().strip(self._fence[0]):
                 self._fence = ""
@@ -62,10 +65,12 @@ class MarkdownStream:
             return [Text("  ") + self._code(line)]
         rows = [] if line.lstrip().startswith("|") else self._end_table()
         if not line.strip():
-            self._gap = self._begun
+            self._blank_line_due = self._has_text
             return rows
-        rows += [Text()] * self._gap
-        self._begun, self._gap = True, False
+        if self._blank_line_due:
+            rows.append(Text())
+        self._has_text = True
+        self._blank_line_due = False
         return rows + self._block(line)
 
     def _block(self, line: str) -> list[Text]:
@@ -74,11 +79,14 @@ class MarkdownStream:
         if line.lstrip().startswith("|"):
             self._table.append(line)
             return []
-        lead, style, words = margin_of(line), "", ""
+        lead = margin_of(line)
+        style = ""
+        words = ""
         for token in _PARSER.parse(line.lstrip(" ")):
             match token.type:
                 case "fence":
-                    self._fence, language = token.markup, "".join(token.info.split()[:1])
+                    self._fence = token.markup
+                    language = "".join(token.info.split()[:1])
                     coloured = language and not self._style
                     self._syntax = Syntax("", language, theme="ansi_dark") if coloured else None
                     return []
@@ -110,7 +118,8 @@ class MarkdownStream:
         ]
 
     def _end_table(self) -> list[Text]:
-        lines, self._table = self._table, []
+        lines = self._table
+        self._table = []
         rows: list[list[Text]] = []
         for token in _PARSER.parse("\n".join(line.lstrip() for line in lines)):
             if token.type == "tr_open":
@@ -137,7 +146,8 @@ class MarkdownStream:
 
 
 def _inline(line: str, style: str = "") -> Text:
-    text, opened = Text(style=style), list[int | None]()
+    text = Text(style=style)
+    opened: list[int | None] = []  # where each open emphasis starts, or None if its mark is literal
     for token in _PARSER.parseInline(line)[0].children or ():
         if token.nesting == 0:
             text.append(token.content, "cyan" if token.type == "code_inline" else None)
@@ -146,9 +156,12 @@ def _inline(line: str, style: str = "") -> Text:
             follows_word = text.plain[-1:].isascii() and text.plain[-1:].isalnum()
             is_literal = "_" in token.markup or follows_word
             opened.append(None if is_literal else len(text))
-            text.append(token.markup * is_literal)
-        elif (start := opened.pop()) is None:
-            text.append(token.markup)
+            if is_literal:
+                text.append(token.markup)
         else:
-            text.stylize(_STYLES[token.tag], start)
+            start = opened.pop()
+            if start is None:
+                text.append(token.markup)
+            else:
+                text.stylize(_STYLES[token.tag], start)
     return text

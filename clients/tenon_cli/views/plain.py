@@ -21,36 +21,36 @@ from tenon.text.line_ends import with_line_end
 from tenon_cli import streams
 from tenon_cli.views.view import EventView
 
-_SILENCE_TOLD_EVERY = 30  # seconds
+_SILENCE_NOTICE_INTERVAL = 30  # seconds
 
 
 class PlainView(EventView):
-    """The whole conversation on one stream."""
+    """This view prints the whole conversation on one stream."""
 
     def __init__(self, stream: TextIO) -> None:
         super().__init__()
         self._stream = stream
-        self._said: list[str] = []
-        self._thought: list[str] = []
-        self._silences = 0
-        self._downloaded = -1  # tenths
+        self._reply: list[str] = []
+        self._thinking_parts: list[str] = []
+        self._silence_notices = 0
+        self._tenths_downloaded = -1
 
     def show(self, task_id: str, event: Event) -> None:
         if isinstance(event, Retrying):
-            self._said.clear()
+            self._reply.clear()
         # Some models say what they are about to do only in their thinking.
-        if isinstance(event, ToolStarted) and not "".join(self._said).strip():
-            self._said = list(self._thought)
-        if isinstance(event, StepStarted | ToolStarted) or (
-            isinstance(event, TextDelta) and event.text.strip()
-        ):
-            self._thought.clear()
+        if isinstance(event, ToolStarted) and not "".join(self._reply).strip():
+            self._reply = list(self._thinking_parts)
+        has_words = isinstance(event, TextDelta) and event.text.strip()
+        if has_words or isinstance(event, StepStarted | ToolStarted):
+            self._thinking_parts.clear()
         super().show(task_id, event)
 
     def show_state(self, state: TaskState) -> None:
-        before, self._silences = self._silences, state.silent_for // _SILENCE_TOLD_EVERY
-        if self._silences > before:
+        notices_due = state.silent_for // _SILENCE_NOTICE_INTERVAL
+        if notices_due > self._silence_notices:
             self.warn(f"{state.activity}.")
+        self._silence_notices = notices_due
 
     def note(self, text: str, style: str = "dim") -> None:
         streams.write(self._stream, printable(text) + "\n")
@@ -61,42 +61,44 @@ class PlainView(EventView):
     def show_diff(self, diff: str) -> None:
         self.note(diff.replace("\r\n", "\n").removesuffix("\n"))
 
-    def _prose(self, text: str, *, thinking: bool) -> None:
-        (self._thought if thinking else self._said).append(text)
+    def _add_prose(self, text: str, *, thinking: bool) -> None:
+        (self._thinking_parts if thinking else self._reply).append(text)
 
     def _end_prose(self) -> None:
-        if text := "".join(self._said).strip():
+        text = "".join(self._reply).strip()
+        if text:
             self.note(with_line_end(text))
-        self._said.clear()
+        self._reply.clear()
 
-    def _download(self, name: str, done: int, total: int) -> None:
-        if (tenths := 10 * done // max(total, 1)) != self._downloaded:
-            self._downloaded = tenths
+    def _show_download(self, name: str, done: int, total: int) -> None:
+        tenths = 10 * done // max(total, 1)
+        if tenths != self._tenths_downloaded:
+            self._tenths_downloaded = tenths
             self.note(f"Downloading {name}: {tenths * 10}% of {total >> 20:,} MB")
 
-    def _call(self, title: str, summary: str, *, ok: bool) -> None:
+    def _show_call(self, title: str, summary: str, *, ok: bool) -> None:
         self.note(f"{'*' if ok else '!'} {title}" + (f": {summary}" if summary else ""))
 
 
 class AnswerView(PlainView):
-    """The answer on standard output, and the way there in brief on the given stream."""
+    """This view prints the answer on standard output, and the steps in brief on the given stream."""
 
     def show(self, task_id: str, event: Event) -> None:
         if isinstance(event, TurnEnded) and event.answer:
-            self._said = ["".join(self._said).rstrip().removesuffix(event.answer.strip())]
+            self._reply = ["".join(self._reply).rstrip().removesuffix(event.answer.strip())]
             self._end_prose()
             streams.say(with_line_end(event.answer).rstrip("\n"))
         super().show(task_id, event)
 
-    def _details(self, call: ToolFinished) -> None:
+    def _show_call_details(self, call: ToolFinished) -> None:
         pass
 
 
 class JsonView(PlainView):
-    """One event a line. Warnings and errors are on standard error too."""
+    """This view prints one event a line. Warnings and errors are on standard error too."""
 
     def show(self, task_id: str, event: Event) -> None:
         if not streams.write(sys.stdout, json.dumps({"taskId": task_id, **to_wire(event)}) + "\n"):
-            self.abandoned = True
+            self.is_reader_gone = True
         if isinstance(event, Notice | Retrying | TurnEnded):
             super().show(task_id, event)

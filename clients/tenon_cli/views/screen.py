@@ -18,7 +18,7 @@ from tenon_cli import streams
 from tenon_cli.views.markdown import MarkdownStream
 from tenon_cli.views.view import EventView
 
-FRAME = 0.08  # seconds
+FRAME_INTERVAL = 0.08  # seconds
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _LIVE_OUTPUT_LINES = 12
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
@@ -30,33 +30,34 @@ class ScreenView(EventView):
         self._console = Console(markup=False, emoji=False, highlight=False)
         self._live: Live | None = None
         self._timer: asyncio.TimerHandle | None = None
-        self._holding = False  # rows wait for the next frame, or for a prompt to end
+        self._is_holding_rows = False  # Rows wait for the next frame, or for a prompt to end.
         self._rows: list[Text] = []
         self._after_blank = True
         self._markdown: MarkdownStream | None = None
         self._thinking = False
-        self._doing, self._since = "", time.monotonic()
-        self._timed: tuple[str | None, str] = (None, "")  # the activity that began at `_since`
-        self._silent = False  # The words then tell the time themselves.
+        self._activity = ""
+        self._activity_start = time.monotonic()
+        self._timed_activity: tuple[str | None, str] = (None, "")  # its kind and detail
+        self._silent = False  # If the service is silent, the activity's text has the time in it.
         self._command_output = ""
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        self._holding = True
+        self._is_holding_rows = True
         self._animate()
         try:
             yield
         finally:
-            self._holding = False
-            self._rest()
+            self._is_holding_rows = False
+            self._stop_animation()
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
-        self._rest()
+        self._stop_animation()
         try:
             yield
         finally:
-            self._since = time.monotonic()
+            self._activity_start = time.monotonic()
             self._animate()
 
     def note(self, text: str, style: str = "dim") -> None:
@@ -83,32 +84,34 @@ class ScreenView(EventView):
             for line in lines
         )
 
-    def _prose(self, text: str, *, thinking: bool) -> None:
+    def _add_prose(self, text: str, *, thinking: bool) -> None:
         if self._markdown is None or thinking != self._thinking:
             if not text.strip():
                 return
             self._end_prose()
-            self._gap()
+            self._add_blank_line()
             self._markdown = MarkdownStream(self._console, "dim italic" if thinking else "")
             self._thinking = thinking
         self._add(self._markdown.feed(text))
 
     def _end_prose(self) -> None:
-        if markdown := self._markdown:
+        if self._markdown:
+            self._add(self._markdown.finish())
             self._markdown = None
-            self._add(markdown.finish())
 
-    def _report(self, event: Event) -> None:
+    def _show_event(self, event: Event) -> None:
         # A long refusal's summary is only its start.
         if isinstance(event, ToolFinished) and not event.ok and event.summary.endswith("…"):
             first = event.output.partition("\n")[0]
-            event = replace(event, summary=first) if first.startswith(event.summary[:-1]) else event
-        super()._report(event)
+            if first.startswith(event.summary[:-1]):
+                event = replace(event, summary=first)
+        super()._show_event(event)
 
-    def _call(self, title: str, summary: str, *, ok: bool) -> None:
+    def _show_call(self, title: str, summary: str, *, ok: bool) -> None:
         self._command_output = ""
         mark = ("● ", "green") if ok else ("✗ ", "red")
-        row, style = Text.assemble(mark, (printable(title), "bold")), "dim" if ok else "red"
+        row = Text.assemble(mark, (printable(title), "bold"))
+        style = "dim" if ok else "red"
         outcome = Text(f"  {printable(summary)}", style)
         if not summary or row.cell_len + outcome.cell_len <= self._console.width:
             self._add([row + outcome])
@@ -120,15 +123,17 @@ class ScreenView(EventView):
         text = ": ".join(filter(None, [state.activity, state.detail]))
         if state.activity_kind == "working" and state.detail:
             text = state.detail
-        if (state.activity_kind, state.detail) != self._timed:
-            self._timed = (state.activity_kind, state.detail)
-            self._since = time.monotonic()
-        self._doing, self._silent, self._command_output = text, state.silent_for > 0, ""
+        if (state.activity_kind, state.detail) != self._timed_activity:
+            self._timed_activity = (state.activity_kind, state.detail)
+            self._activity_start = time.monotonic()
+        self._activity = text
+        self._silent = state.silent_for > 0
+        self._command_output = ""
 
-    def _output(self, text: str) -> None:
+    def _show_output(self, text: str) -> None:
         self._command_output = (self._command_output + text)[-8000:]
 
-    def _gap(self) -> None:
+    def _add_blank_line(self) -> None:
         if not self._after_blank:
             self._add([Text()])
 
@@ -136,11 +141,12 @@ class ScreenView(EventView):
         for row in rows:
             self._rows.append(row)
             self._after_blank = not row
-        if not self._holding:
+        if not self._is_holding_rows:
             self._flush()
 
     def _flush(self) -> None:
-        rows, self._rows = self._rows, []
+        rows = self._rows
+        self._rows = []
         if rows:
             # The terminal folds long rows itself, so that code and commands can be copied whole.
             with contextlib.suppress(OSError):
@@ -156,7 +162,7 @@ class ScreenView(EventView):
                 redirect_stderr=False,
             )
             self._live.start()
-        self._timer = asyncio.get_running_loop().call_later(FRAME, self._draw)
+        self._timer = asyncio.get_running_loop().call_later(FRAME_INTERVAL, self._draw)
 
     def _draw(self) -> None:
         assert self._live
@@ -166,7 +172,7 @@ class ScreenView(EventView):
             self._flush()
         self._animate()
 
-    def _rest(self) -> None:
+    def _stop_animation(self) -> None:
         if self._live and self._timer:
             self._timer.cancel()
             with contextlib.suppress(OSError):  # The terminal was closed.
@@ -177,12 +183,13 @@ class ScreenView(EventView):
 
     def _unfinished_rows(self) -> list[Text]:
         now = time.monotonic()
-        waited = f"  {now - self._since:.0f} s" if now - self._since >= 2 and not self._silent else ""
-        doing = Text(printable(self._doing), "dim")
-        doing.truncate(max(self._console.width - 12, 1), overflow="ellipsis")
+        elapsed = now - self._activity_start
+        waited = f"  {elapsed:.0f} s" if elapsed >= 2 and not self._silent else ""
+        activity = Text(printable(self._activity), "dim")
+        activity.truncate(max(self._console.width - 12, 1), overflow="ellipsis")
         rows = self._markdown.preview() if self._markdown else []
-        spinner = _SPINNER[int(now / FRAME) % len(_SPINNER)]
-        rows.append(Text.assemble((spinner, "cyan"), " ", doing, (waited, "dim")))
+        spinner = _SPINNER[int(now / FRAME_INTERVAL) % len(_SPINNER)]
+        rows.append(Text.assemble((spinner, "cyan"), " ", activity, (waited, "dim")))
         lines = printable(self._command_output).splitlines()[-_LIVE_OUTPUT_LINES:]
         rows += [Text(f"  │ {line}".expandtabs(), "dim") for line in lines]
         for row in rows:

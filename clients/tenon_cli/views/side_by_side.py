@@ -18,9 +18,11 @@ _Cell = tuple[int, str]  # a line's number, and the line with its mark
 
 def side_by_side(diff: str, console: Console) -> Iterator[Text]:
     lines = iter(printable(diff.replace("\r\n", "\n")).removesuffix("\n").split("\n"))
-    half, old_name = (console.width - 3) // 2, ""
+    half = (console.width - 3) // 2
+    old_name = ""
     for line in lines:
-        if hunk := _HUNK.match(line):
+        hunk = _HUNK.match(line)
+        if hunk:
             yield Text("─" * half + "─┼─" + "─" * half, "dim")
             for left, right in _pairs(lines, *map(int, hunk.groups())):
                 yield from _beside(_rows(left, half, console), _rows(right, half, console), half)
@@ -28,7 +30,8 @@ def side_by_side(diff: str, console: Console) -> Iterator[Text]:
             old_name = line[4:]
         elif line.startswith("+++ "):
             yield Text()
-            old, new = (list(Text(_name(one), "bold").wrap(console, half)) for one in (old_name, line[4:]))
+            old = list(Text(_name(old_name), "bold").wrap(console, half))
+            new = list(Text(_name(line[4:]), "bold").wrap(console, half))
             yield from _beside(old, new, half)
         else:
             yield Text(line, "dim")
@@ -41,9 +44,11 @@ def _name(header: str) -> str:
 def _pairs(
     lines: Iterator[str], old: int, old_count: int, new: int, new_count: int
 ) -> Iterator[tuple[_Cell | None, _Cell | None]]:
-    """It goes by the counts, since a removed line may look like a header."""
-    old_end, new_end = old + old_count, new + new_count
-    removed, added = list[_Cell](), list[_Cell]()
+    """Yield one hunk's rows. This goes by the counts, since a removed line may look like a header."""
+    old_end = old + old_count
+    new_end = new + new_count
+    removed: list[_Cell] = []
+    added: list[_Cell] = []
     while (old < old_end or new < new_end) and (line := next(lines, None)) is not None:
         if line.startswith("-"):
             removed.append((old, line))
@@ -54,7 +59,10 @@ def _pairs(
         elif not line.startswith("\\"):
             yield from zip_longest(removed, added)
             yield (old, line), (new, line)
-            removed, added, old, new = [], [], old + 1, new + 1
+            removed = []
+            added = []
+            old = old + 1
+            new = new + 1
     yield from zip_longest(removed, added)
 
 
@@ -65,8 +73,8 @@ def _rows(cell: _Cell | None, width: int, console: Console) -> list[Text]:
     style = _STYLES.get(line[:1], "")
     rows = Text(line[1:].expandtabs(4), style).wrap(console, width - _GUTTER, overflow="fold")
     return [
-        Text.assemble((f"{'' if at else number:>5} ", "dim"), (line[:1], style), row)
-        for at, row in enumerate(rows)
+        Text.assemble((f"{'' if index else number:>5} ", "dim"), (line[:1], style), row)
+        for index, row in enumerate(rows)
     ]
 
 

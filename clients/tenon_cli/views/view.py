@@ -19,22 +19,22 @@ _OUTPUT_LINES = 20
 class EventView(ABC):
     """Text goes in as it came, and whatever draws it makes it printable. Styles have rich's names."""
 
-    abandoned = False  # the reader has gone, so there is no point in going on
-    shows_edits = True  # their diffs, once applied
+    is_reader_gone = False  # Nobody reads the output any more, so there is no point in going on.
+    shows_edit_diffs = True
 
     def __init__(self) -> None:
-        self._running: dict[str, events.ToolStarted] = {}
+        self._running_calls: dict[str, events.ToolStarted] = {}
         self._approved_diff = ""
-        self._spent = ""
+        self._usage_text = ""
 
     def show(self, task_id: str, event: Event) -> None:
         match event:
             case events.TextDelta(text) | events.ThinkingDelta(text):
-                self._prose(text, thinking=isinstance(event, events.ThinkingDelta))
+                self._add_prose(text, thinking=isinstance(event, events.ThinkingDelta))
             case events.StepStarted():
                 self._end_prose()
             case events.ToolOutput():
-                self._output(event.text)
+                self._show_output(event.text)
             case (
                 events.TurnStarted()
                 | events.CallStreaming()
@@ -43,23 +43,23 @@ class EventView(ABC):
             ):
                 pass
             case events.DownloadProgress(name, done, total):
-                self._download(one_line(name, 30), done, total)
+                self._show_download(one_line(name, 30), done, total)
             case events.UsageEvent():
-                self._spent = event.text
+                self._usage_text = event.text
             case events.TurnEnded():
                 self._end_prose()
-                self._report(event)
+                self._show_event(event)
                 if event.text:
                     self.tell(event.text, "yellow" if event.refused else "dim")
-                if self._spent:
-                    self.tell(self._spent)
-                self._spent = ""
+                if self._usage_text:
+                    self.tell(self._usage_text)
+                self._usage_text = ""
             case _:
                 self._end_prose()
-                self._report(event)
+                self._show_event(event)
 
     def show_history(self, task_id: str, history: Iterable[Event]) -> None:
-        """Draws a stored task, with the user's own words."""
+        """Draw a stored task, with the user's own words."""
         for number, event in enumerate(history):
             match event:
                 case (
@@ -68,11 +68,13 @@ class EventView(ABC):
                     | events.QuestionSettled(_, str(text))
                 ):
                     self._end_prose()
-                    self.note("\n" * (number > 0) + "> " + text.strip().replace("\n", "\n  "), "bold")
+                    if number > 0:
+                        self.note("")
+                    self.note("> " + text.strip().replace("\n", "\n  "), "bold")
                     if isinstance(event, events.TurnStarted) and event.mode == "plan":
                         self.note("  In plan mode")
-                    if attached := getattr(event, "attachments", ()):
-                        self.note(f"  Attached: {', '.join(attached)}")
+                    if not isinstance(event, events.QuestionSettled) and event.attachments:
+                        self.note(f"  Attached: {', '.join(event.attachments)}")
                 case events.Notice(text) | events.TurnEnded(error=text) if text:
                     self._end_prose()
                     self.tell(text, "yellow")
@@ -84,59 +86,59 @@ class EventView(ABC):
         """Only a screen shows what Tenon is doing."""
 
     def working(self) -> AbstractContextManager[None]:
-        """Around a turn."""
+        """Return a context to enter for the time of a turn."""
         return contextlib.nullcontext()
 
     def paused(self) -> AbstractContextManager[None]:
-        """Around a prompt within a turn."""
+        """Return a context to enter for the time of a prompt within a turn."""
         return contextlib.nullcontext()
 
     @abstractmethod
     def note(self, text: str, style: str = "dim") -> None:
-        """Lines that stay as they are, such as a command."""
+        """Show lines that stay as they are, such as a command."""
 
     def tell(self, text: str, style: str = "dim") -> None:
-        """Sentences, which may be wrapped."""
+        """Show sentences, which may be wrapped."""
         self.note(text, style)
 
     @abstractmethod
     def warn(self, text: str, style: str = "yellow") -> None:
-        """For standard error."""
+        """Show text that belongs on standard error."""
 
     @abstractmethod
     def show_diff(self, diff: str) -> None: ...
 
     @abstractmethod
-    def _prose(self, text: str, *, thinking: bool) -> None: ...
+    def _add_prose(self, text: str, *, thinking: bool) -> None: ...
 
     @abstractmethod
     def _end_prose(self) -> None: ...
 
     @abstractmethod
-    def _call(self, title: str, summary: str, *, ok: bool) -> None: ...
+    def _show_call(self, title: str, summary: str, *, ok: bool) -> None: ...
 
-    def _output(self, text: str) -> None:  # noqa: B027
-        """The next piece of a running command's output."""
+    def _show_output(self, text: str) -> None:  # noqa: B027
+        """Show the next piece of a running command's output."""
 
-    def _download(self, name: str, done: int, total: int) -> None:  # noqa: B027
-        """For a view that does not show the task's state."""
+    def _show_download(self, name: str, done: int, total: int) -> None:  # noqa: B027
+        """Show a download's progress, in a view that does not show the task's state."""
 
-    def _report(self, event: Event) -> None:
+    def _show_event(self, event: Event) -> None:
         match event:
             case events.ToolStarted():
-                self._running[event.id], self._approved_diff = event, ""
+                self._running_calls[event.id] = event
+                self._approved_diff = ""
             case events.ToolFinished():
-                started = self._running.pop(event.id, None)
-                self._call(
-                    started.title if started else "", event.summary, ok=event.ok and not event.exit_code
-                )
+                started = self._running_calls.pop(event.id, None)
+                title = started.title if started else ""
+                self._show_call(title, event.summary, ok=event.ok and not event.exit_code)
                 if started and started.subagent:
-                    self._details(replace(event, output=""))
+                    self._show_call_details(replace(event, output=""))
                     self.note(f"  │ To see its work: tenon show {started.subagent}")
                 else:
-                    self._details(event)
+                    self._show_call_details(event)
             case events.ApprovalAsked(approval):
-                self._approval(approval)
+                self._show_approval(approval)
             case events.QuestionAsked(_, question, options):
                 self.tell(f"\n? {question}", "bold")
                 for number, option in enumerate(options, 1):
@@ -156,19 +158,21 @@ class EventView(ABC):
             case events.TurnEnded(error=error) if error:
                 self.warn(error if event.outcome == "limit" else f"Error: {error}", "red")
 
-    def _details(self, call: events.ToolFinished) -> None:
-        if self.shows_edits and call.diff and call.diff not in self._approved_diff:
+    def _show_call_details(self, call: events.ToolFinished) -> None:
+        if self.shows_edit_diffs and call.diff and call.diff not in self._approved_diff:
             lines = call.diff.removesuffix("\n").split("\n")
             self.show_diff("\n".join(lines[:_DIFF_LINES]))
             if len(lines) > _DIFF_LINES:
                 self.note(f"… {count(len(lines) - _DIFF_LINES, 'more line')}: see `tenon diff`")
-        if output := call.output.removeprefix("" if call.ok else call.summary).strip("\n"):
+        output = call.output.removeprefix("" if call.ok else call.summary).strip("\n")
+        if output:
             lines = output.split("\n")
-            shown = ["…"] * (len(lines) > _OUTPUT_LINES) + lines[-_OUTPUT_LINES:]
-            self.note("\n".join(f"  │ {line}" for line in shown))
+            if len(lines) > _OUTPUT_LINES:
+                lines = ["…", *lines[-_OUTPUT_LINES:]]
+            self.note("\n".join(f"  │ {line}" for line in lines))
 
-    def _approval(self, approval: Approval) -> None:
-        """Nothing is cut here, and the title and warnings come last, beside the prompt."""
+    def _show_approval(self, approval: Approval) -> None:
+        """Show an approval uncut. Its title and warnings come last, beside the prompt."""
         self._approved_diff = approval.diff
         self.note("")
         if approval.diff:

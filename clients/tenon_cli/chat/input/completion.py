@@ -9,7 +9,7 @@ from prompt_toolkit.document import Document
 from tenon.agent.agent import Agent
 from tenon.agent.slash_commands import offers
 from tenon.text.display import one_line
-from tenon_cli.chat.shared_text import HANDLES
+from tenon_cli.chat.shared_text import CHAT_COMMANDS
 
 _COMMAND = re.compile(r"/[^\s/]*")
 _MENTION = re.compile(r"""(?<![A-Za-z0-9_])@("[^"\n]*|[^\s"@]*)\Z""")
@@ -20,14 +20,14 @@ class ChatCompleter(Completer):
         self._agent = agent
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
-        return ()  # An application asks only the other way.
+        return ()  # An application calls only the async variant.
 
     async def get_completions_async(
         self, document: Document, complete_event: CompleteEvent
     ) -> AsyncGenerator[Completion, None]:
         typed = document.text_before_cursor
         if _COMMAND.fullmatch(typed):
-            for offer in await offers(self._agent, HANDLES):
+            for offer in await offers(self._agent, CHAT_COMMANDS):
                 # An MCP prompt's own name follows its server's.
                 if offer.text.startswith(typed) or f":{typed[1:]}" in offer.text:
                     yield Completion(offer.text, -len(typed), one_line(offer.text), one_line(offer.detail))

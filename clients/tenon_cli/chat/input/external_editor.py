@@ -13,13 +13,14 @@ from tenon.core.errors import UsageError
 from tenon.text.encoding import decode
 
 
-async def edited(text: str, name: str) -> str:
-    """The file has that name, so that the editor knows its language."""
+async def edit_externally(text: str, name: str) -> str:
+    """Return the text as the user leaves it. Its file gets the name, so the editor knows the language."""
     path = keep_in_file(text, name)
     try:
         command = _command()
-        if code := await asyncio.to_thread(subprocess.call, [*command, str(path)]):
-            raise UsageError(f"{command[0]} ended with exit code {code}, so nothing was changed.")
+        exit_code = await asyncio.to_thread(subprocess.call, [*command, str(path)])
+        if exit_code:
+            raise UsageError(f"{command[0]} ended with exit code {exit_code}, so nothing was changed.")
         return decode(path.read_bytes())[0]
     except (OSError, ValueError) as error:
         raise UsageError(f"The editor did not work: {error}. Check VISUAL and EDITOR.") from None
@@ -37,7 +38,8 @@ def _command() -> list[str]:
     on_windows = sys.platform == "win32"
     chosen = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
     chosen = chosen or ("notepad" if on_windows else "vi")
-    if program := shutil.which(chosen):  # Its path may have spaces.
+    program = shutil.which(chosen)  # Its path may have spaces.
+    if program:
         return [program]
     first, *rest = (word.strip('"') for word in shlex.split(chosen, posix=not on_windows))
     return [shutil.which(first) or first, *rest]

@@ -21,18 +21,22 @@ _PATH = re.compile(
 
 
 def images_in(text: str, root: Path) -> list[Image]:
-    paths = dict.fromkeys(filter(None, (_file(found, root) for found in _PATH.finditer(text))))
-    return [_read(path) for path in paths]
+    paths = [_existing_file(found, root) for found in _PATH.finditer(text)]
+    return [_read(path) for path in dict.fromkeys(paths) if path]
 
 
-def _file(found: re.Match[str], root: Path) -> Path | None:
+def _existing_file(found: re.Match[str], root: Path) -> Path | None:
     name = found["quoted"] or found["bare"]
     if name.lower().startswith("file://"):
         from urllib.request import url2pathname
 
         name = url2pathname(urlsplit(name.replace("[", "%5B").replace("]", "%5D")).path)
-    readings = (name, re.sub(r"\\(.)", r"\1", name), name.replace("'\\''", "'"))
-    return next(filter(os.path.isfile, (root / os.path.expanduser(one) for one in readings)), None)
+    # Terminals escape a dropped path in different ways.
+    for spelling in (name, re.sub(r"\\(.)", r"\1", name), name.replace("'\\''", "'")):
+        path = root / os.path.expanduser(spelling)
+        if os.path.isfile(path):
+            return path
+    return None
 
 
 def _read(path: Path) -> Image:
@@ -42,7 +46,8 @@ def _read(path: Path) -> Image:
             data = file.read(MOST_READ_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
-    if len(data) > MOST_READ_BYTES or (kind := image_type(data)) is None:
+    kind = image_type(data)
+    if kind is None or len(data) > MOST_READ_BYTES:
         raise UsageError(
             f"{name} is no PNG, JPEG, GIF or WebP image of at most {MOST_READ_BYTES // 10**6} MB. "
             "To send only its path, put that in backticks."

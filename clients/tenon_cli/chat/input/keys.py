@@ -30,7 +30,8 @@ class KeyActions(Protocol):
 
 
 def chat_keys(line: InputLine, actions: KeyActions) -> KeyBindingsBase:
-    keys, buffer = KeyBindings(), line.buffer
+    keys = KeyBindings()
+    buffer = line.buffer
 
     @keys.add("enter")
     def enter(event: KeyPressEvent) -> None:
@@ -61,11 +62,11 @@ def chat_keys(line: InputLine, actions: KeyActions) -> KeyBindingsBase:
             line.take(remember=True)
 
     @keys.add("c-s")
-    def set_aside(event: KeyPressEvent) -> None:
+    def stash(event: KeyPressEvent) -> None:
         if buffer.text:
-            line.set_aside()
+            line.stash()
         else:
-            line.bring_back()
+            line.restore_stash()
 
     keys.add("s-tab", filter=~has_completions)(lambda event: actions.switch_mode())
     keys.add("c-g")(lambda event: actions.edit_message())

@@ -23,7 +23,7 @@ class InputLine:
     def __init__(self, history: Path, completer: Completer) -> None:
         self.buffer = Buffer(history=FileHistory(history), completer=completer, complete_while_typing=True)
         self.pastes = Pastes()
-        self.aside = ""
+        self.stashed = ""
         self.touched = time.monotonic()
 
     @property
@@ -40,7 +40,8 @@ class InputLine:
         self.buffer.insert_text(self.pastes.fold(text))
 
     def take(self, *, remember: bool) -> InputText:
-        written, history = self.written, self.buffer.history
+        written = self.written
+        history = self.buffer.history
         if remember and written.text.strip() and history.get_strings()[-1:] != [written.text]:
             with contextlib.suppress(OSError):  # A full disk is reported when the message is logged.
                 history.append_string(written.text)
@@ -50,14 +51,14 @@ class InputLine:
     def replace(self, text: str) -> None:
         self.buffer.document = Document(text)
 
-    def put_back(self, text: str) -> None:
-        """Ahead of what has been typed since."""
+    def prepend(self, text: str) -> None:
+        """Put text back into the input, ahead of what has been typed since."""
         if text:
             self.replace("\n".join(filter(None, [text, self.buffer.text])))
 
-    def set_aside(self) -> None:
-        self.aside = "\n".join(filter(None, [self.aside, self.take(remember=False).folded]))
+    def stash(self) -> None:
+        self.stashed = "\n".join(filter(None, [self.stashed, self.take(remember=False).folded]))
 
-    def bring_back(self) -> None:
-        aside, self.aside = self.aside, ""
-        self.put_back(aside)
+    def restore_stash(self) -> None:
+        self.prepend(self.stashed)
+        self.stashed = ""

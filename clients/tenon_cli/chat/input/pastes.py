@@ -7,8 +7,9 @@ from prompt_toolkit.layout.utils import explode_text_fragments
 
 from tenon.text.display import count
 
-_FIRST = 0x10E000  # in a private-use plane
-_MOST_LINES, _MOST_CHARACTERS = 5, 800
+_FIRST_MARK = 0x10E000  # in a private-use plane
+_MOST_LINES = 5
+_MOST_CHARACTERS = 800
 
 
 class Pastes(Processor):
@@ -17,15 +18,14 @@ class Pastes(Processor):
         self._labels: dict[str, str] = {}
 
     def fold(self, text: str) -> str:
-        """What to put in the input for it."""
+        """Return what stands in the input for a paste: its text, or one character if it is long."""
         lines = text.rstrip("\n").count("\n") + 1
         if lines <= _MOST_LINES and len(text) <= _MOST_CHARACTERS:
             return text
-        mark = chr(_FIRST + len(self._texts))
+        mark = chr(_FIRST_MARK + len(self._texts))
         self._texts[ord(mark)] = text
-        self._labels[mark] = (
-            f"[Pasted {count(lines, 'line') if lines > 1 else count(len(text), 'character')}]"
-        )
+        size = count(lines, "line") if lines > 1 else count(len(text), "character")
+        self._labels[mark] = f"[Pasted {size}]"
         return mark
 
     def unfold(self, text: str) -> str:
@@ -41,6 +41,6 @@ class Pastes(Processor):
         starts = [0, *accumulate(len(text) for _, text in shown)]
         return Transformation(
             [*shown],
-            source_to_display=lambda at: starts[min(at, len(shown))],
-            display_to_source=lambda at: sum(start <= at for start in starts[1:]),
+            source_to_display=lambda index: starts[min(index, len(shown))],
+            display_to_source=lambda index: sum(start <= index for start in starts[1:]),
         )
