@@ -17,7 +17,7 @@ def check(random: Random) -> str:
     text = soup(random, PIECES, 20)
     for mention in find_mentions(text):
         assert f"@{mention.url}" in text, text
-        assert all(reading.name and reading.name in text for reading in mention.readings), text
+        assert all(reading.name and reading.name in text for reading in mention.candidates), text
 
     name, first, last = (
         random.choice(NAME) + soup(random, NAME, 5),
@@ -37,5 +37,5 @@ def check(random: Random) -> str:
         random.choice(["", ".", ").", "'s", "，然后", "?!"]),
     )
     text = f"{before}@{spelling}{after} {text}"
-    assert reading in find_mentions(text)[0].readings, text
+    assert reading in find_mentions(text)[0].candidates, text
     return "found"

@@ -63,7 +63,7 @@ async def test_some_rules_wait_until_their_files_are_touched(drive, project, ser
 )
 def test_a_mention_ends_where_the_sentence_goes_on(typed, name):
     (mention,) = find_mentions(typed)
-    assert name in [reading.name for reading in mention.readings]
+    assert name in [reading.name for reading in mention.candidates]
 
 
 def test_an_address_is_no_mention_and_a_url_keeps_its_own_brackets():

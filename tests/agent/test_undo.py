@@ -203,7 +203,7 @@ async def test_an_undo_that_met_a_full_disk_can_be_run_again(project, turn, monk
 async def test_a_task_that_only_edits_copies_nothing_else(project, turn):
     project.write("a.txt", LINES)
     project.write("other.txt", "other\n")
-    store = (await turn(edit("a.txt", "line 3", "three"))).workspace.store
+    store = (await turn(edit("a.txt", "line 3", "three"))).project.workspace().store
     assert len((await store.git("cat-file", "--batch-all-objects", "--batch-check")).splitlines()) == 2
 
 
@@ -378,12 +378,12 @@ async def test_a_save_in_the_instant_after_an_undo_is_no_conflict(
     driver = drive(editor=editor, yes=True)
     await driver.run()
     editor.open("a.txt")
-    on_disk = FileReversal._on_disk
+    on_disk = FileReversal._revert_on_disk
 
     async def after_a_save(self, *arguments, **options):
         editor.save("a.txt")
         return await on_disk(self, *arguments, **options)
 
-    monkeypatch.setattr(FileReversal, "_on_disk", after_a_save)
+    monkeypatch.setattr(FileReversal, "_revert_on_disk", after_a_save)
     assert (await driver.agent.undo(None)).complete
     assert project.read("a.txt") == "0\n-\n-\nend!\n"

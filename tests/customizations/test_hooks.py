@@ -217,7 +217,7 @@ async def test_a_blocked_message_never_reaches_the_model_and_context_does(projec
     service.script(done())
     await driver.run("Hello.", task_id=driver.task_id)
     assert "from-the-hook" in service.last.text and "password" not in service.last.text
-    assert driver.agent.runner.task(driver.task_id).state.words == ["Hello."]
+    assert driver.agent.runner.task(driver.task_id).state.conversation.user_messages == ["Hello."]
 
 
 async def test_session_start_runs_at_the_start_and_on_a_resume(service, drive, hook):

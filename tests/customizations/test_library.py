@@ -5,7 +5,7 @@ import pytest
 from support import call, done
 from tenon.agent import slash_commands
 from tenon.agent.slash_commands import offers, submit
-from tenon.context.customizations.registry import load_library
+from tenon.context.customizations.registry import load_customizations
 from tenon.core.errors import UsageError
 from tenon.core.user_message import UserMessage
 from tenon.workspace.bounds import Bounds
@@ -166,7 +166,7 @@ def test_context_shows_what_is_in_force_what_is_not_and_what_fills_a_task(projec
 def test_no_file_takes_the_name_of_a_command_of_tenons(project, name):
     project.write(f".claude/commands/{name}.md", "Mine.")
     skill(project, ".claude/skills", name)
-    library = load_library(project.root, Bounds(project.root))
+    library = load_customizations(project.root, Bounds(project.root))
     assert library.slash_command(name) is None and name not in library.slash_commands()
     assert [one.problem for one in library.hidden] == [f"/{name} is Tenon's own"]
 
@@ -215,7 +215,7 @@ async def test_a_skill_that_is_a_link_can_be_read_and_its_targets_neighbours_can
 async def test_a_readme_is_no_subagent_and_no_command(project, drive):
     project.write(".claude/agents/README.md", "# Our agents")
     project.write(".claude/commands/README.md", "# Our commands")
-    library = load_library(project.root, Bounds(project.root))
+    library = load_customizations(project.root, Bounds(project.root))
     assert not library.subagents and "README" not in library.commands and not library.warnings()
     assert ".claude/agents/README.md: it is documentation" in await drive().agent.context_report(None)
 
@@ -266,7 +266,7 @@ def test_a_projects_link_that_is_skipped_leaves_the_users_own_skill(project):
     own = skill(project, project.home / ".claude/skills", "tables")
     (project.root / ".claude/skills").mkdir(parents=True)
     (project.root / ".claude/skills/tables").symlink_to(own.parent)
-    assert load_library(project.root, Bounds(project.root)).skills["tables"].path == own
+    assert load_customizations(project.root, Bounds(project.root)).skills["tables"].path == own
 
 
 async def test_the_users_own_settings_and_waiting_servers_are_named_and_tenons_files_are_not(

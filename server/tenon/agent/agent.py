@@ -13,7 +13,7 @@ from tenon.agent.project import Project
 from tenon.agent.tasks.runner import TaskRunner
 from tenon.config.keys import key_variable, secret_variables
 from tenon.config.settings import Settings
-from tenon.context.customizations.registry import CustomizationRegistry, load_library
+from tenon.context.customizations.registry import CustomizationRegistry, load_customizations
 from tenon.context.overview import overview, window_use
 from tenon.core.approvals import Approval, ApprovalAnswer, ProposedText
 from tenon.core.cancellation import uninterrupted
@@ -182,8 +182,8 @@ class Agent:
         task = self.runner.task(task_id)
         events = [*task.streaming(), *task.state.queued, *self.background(task_id)]
         events += [ApprovalAsked(approval) for owner, approval in self.approvals() if owner == task.id]
-        if task.beyond_this_version:
-            events.append(Notice(task.beyond_this_version))
+        if task.version_warning:
+            events.append(Notice(task.version_warning))
         return events
 
     def background(self, task_id: str) -> list[BackgroundCommandEvent]:
@@ -210,7 +210,7 @@ class Agent:
     def running_prompt(self) -> str:
         """Return the user's last message in the newest turn that runs, if there is one."""
         newest_id = next(reversed(self.runner.turns), None)
-        messages = self.runner.task(newest_id).state.words if newest_id else []
+        messages = self.runner.task(newest_id).state.conversation.user_messages if newest_id else []
         return messages[-1] if messages else ""
 
     # A task's changes
@@ -218,8 +218,8 @@ class Agent:
     async def changes(self, task_id: str | None) -> list[FileChange]:
         """Return the agent's changes that have not been undone."""
         task = await self.runner.refreshed(task_id)
-        if task.beyond_this_version:
-            raise TenonError(task.beyond_this_version)
+        if task.version_warning:
+            raise TenonError(task.version_warning)
         ledger = task.state.ledger
         if task.state.unfinished or ledger.reverting:
             # Holding a task repairs what a crash left. That fails only if the task is still running.
@@ -314,7 +314,7 @@ class Agent:
         return self.project.mcp.status()
 
     async def command_files(self) -> CustomizationRegistry:
-        return await asyncio.to_thread(lambda: load_library(self.root, self._bounds()))
+        return await asyncio.to_thread(lambda: load_customizations(self.root, self._bounds()))
 
     async def mentions(self, typed: str) -> list[str]:
         """Return the mentions that complete what follows an @, best first."""
@@ -323,7 +323,7 @@ class Agent:
     async def context_report(self, task_id: str | None) -> str:
         """Describe what is in force and, with an id, what fills that task's window."""
         state = (await self.runner.refreshed(task_id)).state if task_id else None
-        window = state.spent.window if state and state.spent else None
+        window = state.conversation.last_usage.window if state and state.conversation.last_usage else None
         report = await asyncio.to_thread(overview, self.root, self._bounds(), self.settings(), window)
         return f"{report}\n\n{window_use(state)}".strip() if state else report
 

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -12,7 +12,7 @@ from tenon.config.settings import Settings
 from tenon.context.customizations.discovery import label
 from tenon.context.customizations.registry import CustomizationRegistry
 from tenon.context.prompt import make_setup
-from tenon.context.transcript import transcript
+from tenon.context.transcript import earlier_conversation, transcript
 from tenon.core.errors import TenonError
 from tenon.core.events import Notice, StepStarted
 from tenon.core.messages import Block, Image, Message, Text, ToolCall, ToolResult
@@ -23,27 +23,28 @@ from tenon.task.context_window import ContextWindow
 from tenon.task.records import ContextLimitLearnt, SentToModel
 from tenon.task.seen_files import SeenText
 from tenon.task.task import Task
-from tenon.task.usage import account_for
+from tenon.task.usage import record_usage
 from tenon.tools.catalogue import TOOLS
 from tenon.tools.declaration import ToolFlag
 
-FULL = 0.8  # of the window
+_FULL = 0.8  # of the window
 
 # Shares of the window. What is carried over must leave room for the work to go on.
-_FOR_WORDS = 0.2
+_FOR_USER_MESSAGES = 0.2
 _FOR_SKILLS = 0.08
-_FOR_NEWEST = 0.25
+_FOR_UNANSWERED = 0.25
 _FOR_SUMMARY = 0.08
 _FOR_TRANSCRIPT = 0.6
 _LONGEST_SUMMARY = 4000  # tokens
-_MOST_SQUEEZES = 4
+_MOST_OVERFLOWS = 4  # in a row
 
-_SUMMARISER = "You write handover notes for a coding agent whose memory is about to be cleared."
-_ASK = (
+_SUMMARY_SYSTEM_PROMPT = "You write handover notes for a coding agent whose memory is about to be cleared."
+_SUMMARY_REQUEST = (
     "Summarise this record of your work, so that you can go on without it. Give what is done, what you "
     "found, the files concerned with the details that matter, what failed and why, and the next step. "
     "The user's own messages are kept apart: do not repeat them. Reply with the summary alone."
 )
+_CLEARED = "The earlier conversation was cleared to make room. Read a file again before you rewrite it."
 
 
 @dataclass(frozen=True)
@@ -54,114 +55,84 @@ class Compactor:
     window: ContextWindow
     has_mcp: bool
     has_sandbox: bool
-    library: CustomizationRegistry
+    customizations: CustomizationRegistry
 
     def set_up(self) -> None:
-        """Begins a task's context, or begins it again if the fixed prompt no longer does."""
-        state, settings = self.task.state, self.settings
-        if state.setup is None:
-            self.start_afresh(())
+        """Begin a task's context, or begin it again if its fixed prompt no longer suits the settings."""
+        context = self.task.state.context
+        setup = context.setup
+        if setup is None:
+            self.reset_context(())
             return
-        lacks_mcp = self.has_mcp and not any(
-            ToolFlag.NEEDS_MCP_SERVERS in TOOLS[tool.name].flags
-            for tool in state.setup.tools
-            if tool.name in TOOLS
-        )
-        if lacks_mcp or (state.setup.provider, state.setup.tool_format) != (
-            settings.provider,
-            settings.tool_format,
-        ):
-            story = transcript(state.messages, self.window.tokens // 2)
-            self.start_afresh((Text(f"<earlier_conversation>\n{story}\n</earlier_conversation>"),))
+        lacks_mcp_tools = self.has_mcp and not any(_is_mcp_tool(tool.name) for tool in setup.tools)
+        has_other_provider = setup.provider != self.settings.provider
+        has_other_format = setup.tool_format != self.settings.tool_format
+        if lacks_mcp_tools or has_other_provider or has_other_format:
+            history = transcript(context.messages, self.window.tokens // 2)
+            self.reset_context((Text(earlier_conversation(history)),))
 
     def is_full(self) -> bool:
-        state = self.task.state
-        replies = sum(message.role == "assistant" for message in state.messages[:5])
+        context = self.task.state.context
+        replies = sum(message.role == "assistant" for message in context.messages[:5])
         # A context that has only just begun would come out no smaller.
-        return state.tokens > self.window.tokens * (FULL if replies > 1 else 1 if replies else float("inf"))
+        if replies == 0:
+            return False
+        if replies == 1:
+            return context.tokens > self.window.tokens
+        return context.tokens > self.window.tokens * _FULL
 
     async def recover_from(self, overflow: ContextOverflowError, times: int) -> None:
-        """`times` counts the refusals in a row, from 1."""
-        if times > _MOST_SQUEEZES:
+        """Learn a smaller window from the refusal, and compact. `times` counts refusals in a row, from 1."""
+        if times > _MOST_OVERFLOWS:
             raise TenonError(f"{overflow} Even a fresh context does not fit. Give the model a larger window.")
-        known = overflow.window or int(min(self.window.tokens, self.task.state.tokens) * 0.75)
-        # A service that refuses what should fit counts more tokens than Tenon does.
-        window = known if known < self.window.tokens else int(self.window.tokens * 0.75)
+        window = overflow.window or int(min(self.window.tokens, self.task.state.context.tokens) * 0.75)
+        if window >= self.window.tokens:
+            # A service that refuses what should fit counts more tokens than Tenon does.
+            window = int(self.window.tokens * 0.75)
         self.task.append(ContextLimitLearnt(self.model.name, max(window, 1024)))
         await self.compact(summarise=times == 1)
 
     async def compact(self, *, summarise: bool = True, focus: str | None = None) -> None:
-        """`focus` is set if the user asked for it, and may say what to keep."""
-        task, state, window = self.task, self.task.state, self.window.tokens
-        why = "The context is nearly full: compacting it." if focus is None else "Compacting the context."
-        task.announce(Notice(why, "info", topic="compaction"))
-        newest, shown = _newest(task, window)
-        summary = state.setup.summary if state.setup else ""
-        if summarise and any(message.role == "assistant" for message in state.messages):
-            summary = await self._summary(focus) or "\n".join(
-                [summary, *map(_call_line, _calls(state.messages))]
-            )
+        """Replace the context by a summary. `focus` is set if the user asked, and may say what to keep."""
+        task = self.task
+        state = task.state
+        window = self.window.tokens
+        notice = "The context is nearly full: compacting it." if focus is None else "Compacting the context."
+        task.announce(Notice(notice, "info", topic="compaction"))
+        unanswered, shown_files = _unanswered_blocks(task, window)
+        summary = state.context.setup.summary if state.context.setup else ""
+        if summarise and self._has_replies():
+            new_summary = await self._ask_for_summary(focus)
+            # Without one, the list of calls at least says what was tried.
+            calls = map(_call_line, _calls(state.context.messages))
+            summary = new_summary or "\n".join([summary, *calls])
         summary = within(summary.strip(), int(window * _FOR_SUMMARY))
-        words = _words(state.words_as_sent(task.redactor.hide), window)
+        user_messages = _fit_user_messages(state.user_messages_as_sent(task.redactor.hide), window)
         sections = {
-            "user_messages": "\n".join(f"<message>\n{text}\n</message>" for text in words),
+            "user_messages": "\n".join(f"<message>\n{text}\n</message>" for text in user_messages),
             "skills_in_use": self._skills_in_use(),
             "your_notes": summary,
-            "todos": within(state.todos, int(window * _FOR_SUMMARY)),
+            "todos": within(state.conversation.todos, int(window * _FOR_SUMMARY)),
         }
         parts = [f"<{tag}>\n{body}\n</{tag}>" for tag, body in sections.items() if body]
-        opening = (
-            "The earlier conversation was cleared to make room. Read a file again before you rewrite it."
-        )
-        carried = (Text("\n\n".join([opening, *parts])),)
-        self.start_afresh(carried, summary)
-        for block in newest:
+        carried = Text("\n\n".join([_CLEARED, *parts]))
+        self.reset_context((carried,), summary)
+        for block in unanswered:
             task.append(SentToModel((block,), keep=True))
-        for path, seen in shown.items():
+        for path, seen in shown_files.items():
             task.seen.show(path, seen.text)
 
     async def on_request(self, focus: str) -> None:
-        state, before = self.task.state, self.task.state.tokens
-        if not any(message.role == "assistant" for message in state.messages):
+        """Compact because the user asked for it, and tell them the result."""
+        if not self._has_replies():
             self.task.announce(Notice("There is nothing to compact yet.", "info"))
             return
+        before = self.task.state.context.tokens
         await self.compact(focus=focus)
-        self.task.announce(
-            Notice(f"The context went from about {before:,} tokens to {state.tokens:,}.", "info")
-        )
+        after = self.task.state.context.tokens
+        self.task.announce(Notice(f"The context went from about {before:,} tokens to {after:,}.", "info"))
 
-    def _skills_in_use(self) -> str:
-        """Return the text of the skills that the model has read, which it may still be following."""
-        touched = self.task.state.touched
-        skills = [skill for skill in self.library.skills.values() if self._is_among(skill.path, touched)]
-        texts = [self.task.redactor.hide(skill.body) for skill in skills]
-        share = fair_share(map(tokens_in, texts), int(self.window.tokens * _FOR_SKILLS))
-        names = (label(skill.path, self.library.root) for skill in skills)
-        return "\n\n".join(
-            f"# From {name}\n{within(text, share)}" for name, text in zip(names, texts, strict=True)
-        )
-
-    def _is_among(self, path: Path, touched: Collection[Path]) -> bool:
-        named = self.task.state.path_named(label(path, self.library.root))
-        return any(spelling in touched for spelling in (path, named, Path(os.path.realpath(path))))
-
-    async def _summary(self, focus: str | None) -> str:
-        """Empty if the model gives none."""
-        record = transcript(self.task.state.messages, int(self.window.tokens * _FOR_TRANSCRIPT))
-        wish = f" The user wants this kept above all: {focus}" if focus else ""
-        text = f"<record>\n{record}\n</record>\n\n{_ASK}{wish}"
-        message = Message("user", (Text(await asyncio.to_thread(self.task.redactor.hide, text)),))
-        most = min(int(self.window.tokens * _FOR_SUMMARY), _LONGEST_SUMMARY)
-        request = ModelRequest(_SUMMARISER, (message,), max_tokens=most, quick=True)
-        self.task.emit(StepStarted())
-        try:
-            reply = await with_retries(lambda: self.model.reply(request, lambda _: None), self.task.emit)
-        except (ContextOverflowError, RequestRejectedError):
-            return ""
-        account_for(self.task, self.settings, self.window, reply)
-        return "".join(block.text for block in reply.blocks if isinstance(block, Text)).strip()
-
-    def start_afresh(
+    def reset_context(
         self, carried: tuple[Block, ...], summary: str = "", cause: Literal["", "trial", "declined"] = ""
     ) -> None:
         setup = make_setup(
@@ -174,55 +145,101 @@ class Compactor:
         )
         self.task.append(replace(setup, carried=carried, summary=summary, cause=cause))
 
+    def _has_replies(self) -> bool:
+        return any(message.role == "assistant" for message in self.task.state.context.messages)
 
-def _words(words: Sequence[str], window: int) -> list[str]:
-    """All of them if they fit. Otherwise the longest are cut first."""
-    share = fair_share((tokens_of([Text(text)]) for text in words), int(window * _FOR_WORDS))
-    return [within(text, share) for text in words]
+    def _skills_in_use(self) -> str:
+        """Return the text of the skills that the model has read, which it may still be following."""
+        skills = [skill for skill in self.customizations.skills.values() if self._was_touched(skill.path)]
+        texts = [self.task.redactor.hide(skill.body) for skill in skills]
+        share = fair_share(map(tokens_in, texts), int(self.window.tokens * _FOR_SKILLS))
+        parts = []
+        for skill, text in zip(skills, texts, strict=True):
+            name = label(skill.path, self.customizations.root)
+            parts.append(f"# From {name}\n{within(text, share)}")
+        return "\n\n".join(parts)
+
+    def _was_touched(self, path: Path) -> bool:
+        state = self.task.state
+        as_labelled = state.path_named(label(path, self.customizations.root))
+        spellings = (path, as_labelled, Path(os.path.realpath(path)))
+        return any(spelling in state.conversation.touched for spelling in spellings)
+
+    async def _ask_for_summary(self, focus: str | None) -> str:
+        """Return the model's summary of the context, or nothing if it gives none."""
+        record = transcript(self.task.state.context.messages, int(self.window.tokens * _FOR_TRANSCRIPT))
+        text = f"<record>\n{record}\n</record>\n\n{_SUMMARY_REQUEST}"
+        if focus:
+            text += f" The user wants this kept above all: {focus}"
+        redacted_text = await asyncio.to_thread(self.task.redactor.hide, text)
+        message = Message("user", (Text(redacted_text),))
+        max_tokens = min(int(self.window.tokens * _FOR_SUMMARY), _LONGEST_SUMMARY)
+        request = ModelRequest(_SUMMARY_SYSTEM_PROMPT, (message,), max_tokens=max_tokens, quick=True)
+        self.task.emit(StepStarted())
+        try:
+            reply = await with_retries(lambda: self.model.reply(request, lambda _: None), self.task.emit)
+        except (ContextOverflowError, RequestRejectedError):
+            return ""
+        record_usage(self.task, self.settings, self.window, reply)
+        return "".join(block.text for block in reply.blocks if isinstance(block, Text)).strip()
 
 
-def _newest(task: Task, window: int) -> tuple[list[Block], dict[Path, SeenText]]:
-    """The results and attachments that the model has not answered yet, and the files that they show whole."""
-    state = task.state
-    calls = {call.id: call for call in state.last_reply.calls} if state.last_reply else {}
-    items: list[tuple[ToolCall | None, str]] = []
+def _fit_user_messages(messages: Sequence[str], window: int) -> list[str]:
+    """Return the messages whole if they fit. Otherwise the longest are cut first."""
+    sizes = (tokens_of([Text(text)]) for text in messages)
+    share = fair_share(sizes, int(window * _FOR_USER_MESSAGES))
+    return [within(text, share) for text in messages]
+
+
+def _unanswered_blocks(task: Task, window: int) -> tuple[list[Block], dict[Path, SeenText]]:
+    """Return the results and attachments that the model has yet to answer, and the files they show whole."""
+    context = task.state.context
+    calls = {call.id: call for call in context.last_reply.calls} if context.last_reply else {}
+    texts: list[tuple[ToolCall | None, str]] = []  # each with the call whose result it is
     images: list[Image] = []
-    for sent in state.unanswered:
+    for sent in context.unanswered:
+        call = calls.get(sent.answers)
         for block in sent.blocks:
-            if isinstance(block, Image):
-                images.append(block)
-            elif isinstance(block, Text | ToolResult):
-                images += block.images if isinstance(block, ToolResult) else ()
-                failed = "Error: " if isinstance(block, ToolResult) and block.is_error else ""
-                items.append((calls.get(sent.answers), failed + block.text))
-    room = int(window * _FOR_NEWEST)
-    images = images[: room // 2 // tokens_of([Image("", "")])]
-    share = fair_share((tokens_of([Text(text)]) for _, text in items), room - tokens_of(images))
+            match block:
+                case Image():
+                    images.append(block)
+                case Text():
+                    texts.append((call, block.text))
+                case ToolResult():
+                    images += block.images
+                    texts.append((call, f"Error: {block.text}" if block.is_error else block.text))
+    room = int(window * _FOR_UNANSWERED)
+    tokens_per_image = tokens_of([Image("", "")])
+    images = images[: room // 2 // tokens_per_image]
+    share = fair_share((tokens_of([Text(text)]) for _, text in texts), room - tokens_of(images))
 
     blocks: list[Block] = []
-    shown = {}
-    for call, text in items:
+    shown_files = {}
+    for call, text in texts:
         kept = within(text, share)
-        blocks.append(Text(f"[Your latest call: {_call_line(call)}]\n{kept}" if call else kept))
-        if call and _reads_a_file(call) and kept == text and (path := state.path_of(call)):
-            seen = task.seen.arriving(path)
-            if (
-                seen
-                and seen.whole
-                and seen.text
-                and len(text) > len(seen.text)
-                and call.arguments.keys() == {"path"}
-            ):
-                shown[path] = seen
-    return [*blocks, *images], shown
+        if call is None:
+            blocks.append(Text(kept))
+            continue
+        blocks.append(Text(f"[Your latest call: {_call_line(call)}]\n{kept}"))
+        path = task.state.path_of(call)
+        if path and kept == text and _reads_a_whole_file(call):
+            seen = task.seen.after_next_request(path)
+            if seen and seen.whole and seen.text and len(text) > len(seen.text):
+                shown_files[path] = seen
+    return [*blocks, *images], shown_files
 
 
-def _reads_a_file(call: ToolCall) -> bool:
-    return call.name in TOOLS and TOOLS[call.name].kind == "read"
+def _reads_a_whole_file(call: ToolCall) -> bool:
+    return call.name in TOOLS and TOOLS[call.name].kind == "read" and call.arguments.keys() == {"path"}
+
+
+def _is_mcp_tool(name: str) -> bool:
+    return name in TOOLS and ToolFlag.NEEDS_MCP_SERVERS in TOOLS[name].flags
 
 
 def _calls(messages: Sequence[Message]) -> Iterator[ToolCall]:
-    return (block for message in messages for block in message.blocks if isinstance(block, ToolCall))
+    for message in messages:
+        yield from (block for block in message.blocks if isinstance(block, ToolCall))
 
 
 def _call_line(call: ToolCall) -> str:

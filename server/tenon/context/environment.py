@@ -1,7 +1,7 @@
 """The <environment_details> that go with a message. A section is sent again only when it has changed."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -24,6 +24,7 @@ SUBAGENTS_BUDGET = 4000
 _FILE_LIST_BUDGET = 4000
 _CATALOGUE_BUDGET = 8000
 _MOST_TABS = 50
+_FILE_LIST_KEY = "files"  # is among the digests once a context has had the list of files
 _HIDDEN_SECRETS = (
     "Each [secret-…] stands for a real value that is hidden from you. When you edit the file that holds it, "
     "copy the placeholder and the value is kept. It does not work in other files, commands or URLs."
@@ -34,92 +35,112 @@ _PLAN_MODE = (
 )
 
 
+class _Sections:
+    """Collects the sections of one message, and the digests that say what the model then knows."""
+
+    def __init__(self, sent_digests: Mapping[str, str]) -> None:
+        self.texts: list[str] = []
+        self.digests: dict[str, str] = {}
+        self._sent_digests = sent_digests
+
+    def add(self, heading: str, body: str) -> None:
+        if body:
+            self.texts.append(f"# {heading}\n{body}")
+
+    def add_if_changed(
+        self, heading: str, body: str, *, always_at_first: bool = False, if_empty: str = "(none)"
+    ) -> None:
+        """Add a section unless the model knows it. One that was never sent counts as known to be empty."""
+        digest = hashlib.sha256(body.encode(errors="replace")).hexdigest()[:16] if body else ""
+        known_digest = self._sent_digests.get(heading, None if always_at_first else "")
+        if digest != known_digest:
+            self.digests[heading] = digest
+            self.add(heading, body or if_empty)
+
+
 class EnvironmentDetails:
     def __init__(
-        self, task: Task, diagnostics: Diagnostics, mcp: McpHub, library: CustomizationRegistry, sandbox: str
+        self,
+        task: Task,
+        diagnostics: Diagnostics,
+        mcp: McpHub,
+        customizations: CustomizationRegistry,
+        sandbox: str,
     ) -> None:
         self._sandbox = sandbox
-        self._library = library
+        self._customizations = customizations
         self._task = task
         self._diagnostics = diagnostics
         self._mcp = mcp
-        self._drift = ExternalChanges()
+        self._external_changes = ExternalChanges()
 
     async def details(self, context: ToolContext, *, opening: bool) -> SentToModel | None:
-        """`opening` is true for a turn's first message."""
-        editor, state = context.files.editor, self._task.state
+        """Return the details that are new to the model. `opening` is true for a turn's first message."""
+        task = self._task
+        editor = context.files.editor
         await editor.sync()
-        sent = state.sections
-        afresh = "files" not in sent
-        digests = {"files": ""} if afresh else {}
+        sections = _Sections(task.state.context.sections)
+        is_new_context = _FILE_LIST_KEY not in task.state.context.sections
 
-        def changed(
-            heading: str, body: str, *, always: bool = False, empty: str = "(none)"
-        ) -> tuple[str, str]:
-            digest = body and hashlib.sha256(body.encode(errors="replace")).hexdigest()[:16]
-            if sent.get(heading, None if always else "") == digest:
-                return heading, ""
-            digests[heading] = digest
-            return heading, body or empty
-
-        sections = []
         if editor.capabilities.buffers:
             view = editor.view()
-            sections.append(changed(f"{editor.name} Visible Files", self._names(view.visible), always=True))
-            sections.append(changed(f"{editor.name} Open Tabs", self._names(view.tabs), always=True))
-        if opening or afresh:
-            sections.append(("Current Time", _now()))
-        if afresh:
-            root = self._task.workspace.root
+            visible = self._names(view.visible)
+            sections.add_if_changed(f"{editor.name} Visible Files", visible, always_at_first=True)
+            sections.add_if_changed(f"{editor.name} Open Tabs", self._names(view.tabs), always_at_first=True)
+        if opening or is_new_context:
+            sections.add("Current Time", _now())
+        if is_new_context:
+            root = task.workspace.root
             files = await project_overview(root, context.bounds, min(_FILE_LIST_BUDGET, context.budget // 4))
-            sections.append((f"Current Working Directory ({root}) Files", files or "(none)"))
-        if opening or afresh:
-            sections.append(
-                changed("Skills", skills_section(self._library, min(SKILLS_BUDGET, context.budget // 4)))
-            )
-        if (opening or afresh) and not self._task.role:
-            subagents = subagents_section(self._library, min(SUBAGENTS_BUDGET, context.budget // 8))
-            sections.append(changed("More Subagents for run_subagent", subagents))
-        sections += [
-            changed("Other Workspace Folders", self._other_folders()),
-            changed(
-                "Unsaved Files", self._names(buffer.path for buffer in self._task.workspace.files.unsaved())
-            ),
-            ("Cursor", self._cursor() if opening else ""),
-            ("Files Changed Since You Saw Them", await self._drift.report(context)),
-            ("New Diagnostics", await self._diagnostics.news()),
-            changed("MCP Servers", self._servers(min(_CATALOGUE_BUDGET, context.budget // 4))),
-            changed("Sandbox", self._sandbox, empty="Off."),
-            changed("Background Commands", self._background()),
-            changed(
-                "Mode",
-                _PLAN_MODE if self._task.owner.state.mode == "plan" else "",
-                empty="Act: all tools work.",
-            ),
-        ]
-        if self._task.has_hidden_secrets:
-            sections.append(changed("Hidden Secrets", _HIDDEN_SECRETS))
-        text = "\n\n".join(f"# {heading}\n{body}" for heading, body in sections if body)
-        if not text:
-            return None
-        return SentToModel(
-            (Text(f"<environment_details>\n{text}\n</environment_details>"),), sections=digests
-        )
+            sections.add(f"Current Working Directory ({root}) Files", files or "(none)")
+            sections.digests[_FILE_LIST_KEY] = ""
+        if opening or is_new_context:
+            self._add_customizations(sections, context.budget)
 
-    def _names(self, paths: Iterable[Path]) -> str:
-        every = list(paths)
-        names = [one_line(self._task.workspace.files.label(path), 1000) for path in every[:_MOST_TABS]]
-        return "\n".join(names + [f"(and {len(every) - _MOST_TABS} more)"] * (len(every) > _MOST_TABS))
+        sections.add_if_changed("Other Workspace Folders", self._other_folders())
+        unsaved = [buffer.path for buffer in task.workspace.files.unsaved()]
+        sections.add_if_changed("Unsaved Files", self._names(unsaved))
+        if opening:
+            sections.add("Cursor", self._cursor())
+        sections.add("Files Changed Since You Saw Them", await self._external_changes.report(context))
+        sections.add("New Diagnostics", await self._diagnostics.news())
+        sections.add_if_changed("MCP Servers", self._servers(min(_CATALOGUE_BUDGET, context.budget // 4)))
+        sections.add_if_changed("Sandbox", self._sandbox, if_empty="Off.")
+        sections.add_if_changed("Background Commands", self._background())
+        mode = _PLAN_MODE if task.owner.state.mode == "plan" else ""
+        sections.add_if_changed("Mode", mode, if_empty="Act: all tools work.")
+        if task.has_hidden_secrets:
+            sections.add_if_changed("Hidden Secrets", _HIDDEN_SECRETS)
+
+        if not sections.texts:
+            return None
+        text = "\n\n".join(sections.texts)
+        block = Text(f"<environment_details>\n{text}\n</environment_details>")
+        return SentToModel((block,), sections=sections.digests)
+
+    def _add_customizations(self, sections: _Sections, budget: int) -> None:
+        skills = skills_section(self._customizations, min(SKILLS_BUDGET, budget // 4))
+        sections.add_if_changed("Skills", skills)
+        if not self._task.role:
+            subagents = subagents_section(self._customizations, min(SUBAGENTS_BUDGET, budget // 8))
+            sections.add_if_changed("More Subagents for run_subagent", subagents)
+
+    def _names(self, paths: Sequence[Path]) -> str:
+        lines = [one_line(self._task.workspace.files.label(path), 1000) for path in paths[:_MOST_TABS]]
+        if len(paths) > _MOST_TABS:
+            lines.append(f"(and {len(paths) - _MOST_TABS} more)")
+        return "\n".join(lines)
 
     def _other_folders(self) -> str:
         workspace = self._task.workspace
-        return "\n".join(
-            one_line(
-                f"{name}/ is {path.as_posix()}" if workspace.files.resolve(name) == path else str(path), 1000
-            )
-            for name, path in workspace.editor.folders().items()
-            if path != workspace.root
-        )
+        lines = []
+        for name, path in workspace.editor.folders().items():
+            if path == workspace.root:
+                continue
+            is_reached_by_name = workspace.files.resolve(name) == path
+            line = f"{name}/ is {path.as_posix()}" if is_reached_by_name else str(path)
+            lines.append(one_line(line, 1000))
+        return "\n".join(lines)
 
     def _servers(self, room: int) -> str:
         return "" if self._task.role and self._task.role.only_reads else self._mcp.catalogue(room)
@@ -129,19 +150,21 @@ class EnvironmentDetails:
         return f"{self._names([cursor.path])}, line {cursor.line}" if cursor else ""
 
     def _background(self) -> str:
-        return "\n".join(
-            f"{number}. {one_line(process.line, 100)}: "
-            + ("running" if process.exit_code is None else f"ended with exit code {process.exit_code}")
-            for number, process in self._task.background.items()
-        )
+        lines = []
+        for number, process in self._task.background.items():
+            status = "running" if process.exit_code is None else f"ended with exit code {process.exit_code}"
+            lines.append(f"{number}. {one_line(process.line, 100)}: {status}")
+        return "\n".join(lines)
 
 
 def describe_sandbox(settings: Settings, sandbox: SandboxBackend | None) -> str:
     if sandbox is None:
         return ""
+    unsaved_text = " and see unsaved text" if sandbox.mounts else ""
+    network = "" if settings.sandbox_network else " and no network"
     return (
-        f"Commands run unasked{' and see unsaved text' * sandbox.mounts}. They can write $TMPDIR and the "
-        f"workspace, but not .git. They get no secrets{' and no network' * (not settings.sandbox_network)}. "
+        f"Commands run unasked{unsaved_text}. They can write $TMPDIR and the "
+        f"workspace, but not .git. They get no secrets{network}. "
         "In plan mode any may run, but the workspace is read-only. For more, set outside_sandbox, which asks."
     )
 
@@ -154,5 +177,8 @@ def _now() -> str:
         zone = tzlocal.get_localzone_name()
     except (LookupError, ValueError, OSError):
         zone = None
-    offset = now.strftime("%z")
-    return f"{now:%Y-%m-%d %H:%M:%S} ({zone or now.tzname()}, UTC{offset[0]}{int(offset[1:3])}:{offset[3:5]})"
+    offset = now.strftime("%z")  # such as +0530
+    sign = offset[0]
+    hours = int(offset[1:3])
+    minutes = offset[3:5]
+    return f"{now:%Y-%m-%d %H:%M:%S} ({zone or now.tzname()}, UTC{sign}{hours}:{minutes})"

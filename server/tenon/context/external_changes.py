@@ -15,13 +15,10 @@ class ExternalChanges:
         self._checked: dict[Path, tuple[object, ...]] = {}
 
     async def report(self, context: ToolContext) -> str:
-        parts = list[str]()
+        parts: list[str] = []
         for path, seen in list(context.seen.known.items()):
-            stamp = (
-                seen,
-                context.files.editor.buffer(path),
-                disk.stamp_of(path),
-            )  # spares reading every file at every step
+            # The stamp spares reading every file at every step.
+            stamp = (seen, context.files.editor.buffer(path), disk.stamp_of(path))
             if seen.text is None or self._checked.get(path) == stamp:
                 continue
             self._checked[path] = stamp
@@ -30,6 +27,7 @@ class ExternalChanges:
             except ToolError:
                 current = None
             if current != seen.text:
-                room = min(FOR_ONE_FILE, _FOR_ALL - sum(map(len, parts)), context.budget // 4)
+                used = sum(map(len, parts))
+                room = min(FOR_ONE_FILE, _FOR_ALL - used, context.budget // 4)
                 parts.append(await show_changes(context, path, seen.text, current, room))
         return "\n".join(parts)

@@ -1,23 +1,28 @@
-"""What is in force, from which file and at what cost, for `tenon context` and `/context`. It blocks."""
+"""Reports what is in force, from which file and at what cost, for `tenon context` and `/context`."""
 
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tenon.config.settings import Settings
 from tenon.context.customizations.commands import RUNS_COMMANDS
 from tenon.context.customizations.discovery import CustomizationFile, find, label, read
 from tenon.context.customizations.prompt_sections import skills_section, subagents_section
-from tenon.context.customizations.registry import CustomizationRegistry, is_shipped, load_library, why_skipped
+from tenon.context.customizations.registry import (
+    CustomizationRegistry,
+    is_shipped,
+    load_customizations,
+    why_skipped,
+)
 from tenon.context.customizations.roles import model_of, unknown_tools
 from tenon.context.customizations.rule_files import DEEPEST_IMPORT, imports_of, scope_of
-from tenon.context.customizations.unsupported import left_behind
+from tenon.context.customizations.unsupported import unused_configuration
 from tenon.context.environment import SKILLS_BUDGET, SUBAGENTS_BUDGET
 from tenon.context.rules import longest_rule
 from tenon.core.errors import UsageError
-from tenon.core.messages import Text
+from tenon.core.messages import Block, Text
 from tenon.mcp.config import load as load_servers
 from tenon.mcp.server_import import plan_servers
 from tenon.models.defaults import default_model
@@ -30,14 +35,14 @@ from tenon.task.state import TaskLogState
 from tenon.text.display import literal, one_line, printable, shorten
 from tenon.workspace.bounds import Bounds
 
-_SUPPORTED = {
+_SUPPORTED_FIELDS = {
     "rule": "name description globs paths applyTo alwaysApply",
     "command": "name description argument-hint arguments",
     "skill": "name description when_to_use argument-hint arguments user-invocable disable-model-invocation "
     "license compatibility metadata",
     "subagent": "name description tools disallowedTools model permissionMode",
 }
-_BY_OPENING = {
+_CATEGORY_BY_OPENING = {
     "<rules>": "Rules",
     "<environment_details>": "Environment details, skills and MCP tools",
     "<task>": "Your messages",
@@ -49,39 +54,50 @@ _BY_OPENING = {
 }
 
 
+@dataclass(frozen=True)
+class _Rule:
+    file: CustomizationFile
+    remark: str = ""  # on when it applies
+    is_sent_at_start: bool = True
+
+
 def overview(root: Path, bounds: Bounds, settings: Settings, window: int | None) -> str:
-    """`window` is the model's, if a task has shown it."""
-    published = family_of(settings.model or default_model(settings)).window
-    window = settings.context_window or window or published or ASSUMED_WINDOW
-    library, hooks = load_library(root, bounds), load_hooks(root)
-    files = find("rule", bounds)
-    rules = [one for file in files for one in _with_imports(file, bounds, {own.path for own in files})]
-    left_out = [*(file for file, _ in rules if file.problem), *library.broken, *library.hidden]
+    """Return the report. This reads the disk, so call it in a thread.
+
+    `window` is the model's context window, if a task has shown it.
+    """
+    published_window = family_of(settings.model or default_model(settings)).window
+    window = settings.context_window or window or published_window or ASSUMED_WINDOW
+    registry = load_customizations(root, bounds)
+    hooks = load_hooks(root)
+    rules = _find_rules(bounds)
+    rule_files = [rule.file for rule in rules]
+    skipped_files = [*(file for file in rule_files if file.problem), *registry.broken, *registry.hidden]
     sections = {
-        "Rules": _rule_rows([(file, when) for file, when in rules if not file.problem], root, window),
+        "Rules": _rule_rows([rule for rule in rules if not rule.file.problem], root, window),
         "Denied by Claude Code's permissions.deny": [
             f"{literal(rule.text)}  ({rule.source})" for rule in bounds.deny_rules if is_supported(rule)
         ],
         "Commands, which cost nothing until used": [
-            _row(f"/{name}", one, root) for name, one in library.commands.items()
+            _row(f"/{name}", file, root) for name, file in registry.commands.items()
         ],
-        f"Skills, announced in {_size(skills_section(library, SKILLS_BUDGET))}": [
-            _row(name, one, root, "when read") for name, one in library.skills.items()
+        f"Skills, announced in {_size(skills_section(registry, SKILLS_BUDGET))}": [
+            _row(name, file, root, "when read") for name, file in registry.skills.items()
         ],
-        f"Subagents, announced in {_size(subagents_section(library, SUBAGENTS_BUDGET))}": [
-            _row(name, one, root, model_of(one, settings)) for name, one in library.subagents.items()
+        f"Subagents, announced in {_size(subagents_section(registry, SUBAGENTS_BUDGET))}": [
+            _row(name, file, root, model_of(file, settings)) for name, file in registry.subagents.items()
         ],
         "Hooks": [f"{hook.summary}  ({hook.source})" for hook in hooks.hooks],
         "Skipped": [
-            *(why_skipped(one, root) for one in left_out),
+            *(why_skipped(file, root) for file in skipped_files),
             *hooks.warnings,
             *waiting_for_import(),
             *_servers_not_in_force(root),
         ],
         "Not supported": [
-            *_unsupported(library, [file for file, _ in rules], root),
+            *_unsupported_rows(registry, rule_files, root),
             *hooks.unsupported,
-            *left_behind(root, bounds),
+            *unused_configuration(root, bounds),
         ],
     }
     parts = ["\n  ".join([heading, *rows]) for heading, rows in sections.items() if rows]
@@ -89,58 +105,76 @@ def overview(root: Path, bounds: Bounds, settings: Settings, window: int | None)
 
 
 def window_use(state: TaskLogState) -> str:
-    """What fills a task's context."""
-    if state.setup is None:
+    """Return a table of what fills a task's context."""
+    context = state.context
+    if context.setup is None:
         return ""
-    sizes = Counter({"The prompt and the tools": tokens_in(state.setup.system)})
-    if state.setup.tool_format == "native":
-        sizes["The prompt and the tools"] += sum(
-            tokens_in(f"{one.description}{one.parameters}") for one in state.setup.tools
-        )
-    for message in state.messages:
+    prompt_size = tokens_in(context.setup.system)
+    if context.setup.tool_format == "native":
+        prompt_size += sum(tokens_in(f"{tool.description}{tool.parameters}") for tool in context.setup.tools)
+    sizes = Counter({"The prompt and the tools": prompt_size})
+    for message in context.messages:
         for block in message.blocks:
-            opening = (
-                block.text
-                if isinstance(block, Text)
-                else "[Result of"
-                if block.type == "result"
-                else "<attachment"
-            )
-            kind = next(
-                (kind for start, kind in _BY_OPENING.items() if opening.startswith(start)),
-                "Notes and summaries",
-            )
-            sizes["The model's replies" if message.role == "assistant" else kind] += tokens_of([block])
-    window = f" of a window of {state.spent.window:,}" if state.spent else ""
-    rows = (f"{size * state.tokens // sizes.total():>9,}  {kind}" for kind, size in sizes.most_common())
-    return "\n".join([f"This task holds about {state.tokens:,} tokens{window}", *rows])
+            category = "The model's replies" if message.role == "assistant" else _category_of(block)
+            sizes[category] += tokens_of([block])
+
+    last_usage = state.conversation.last_usage
+    window = f" of a window of {last_usage.window:,}" if last_usage else ""
+    lines = [f"This task holds about {context.tokens:,} tokens{window}"]
+    for category, size in sizes.most_common():
+        # The estimates are scaled so that they add up to the task's own count.
+        tokens = size * context.tokens // sizes.total()
+        lines.append(f"{tokens:>9,}  {category}")
+    return "\n".join(lines)
+
+
+def _category_of(block: Block) -> str:
+    """Return the row of `window_use` that a block sent to the model counts under."""
+    if not isinstance(block, Text):
+        return "Results of calls" if block.type == "result" else "Attachments"
+    for opening, category in _CATEGORY_BY_OPENING.items():
+        if block.text.startswith(opening):
+            return category
+    return "Notes and summaries"
+
+
+def _find_rules(bounds: Bounds) -> list[_Rule]:
+    files = find("rule", bounds)
+    rules: list[_Rule] = []
+    for file in files:
+        visited = {rule_file.path for rule_file in files}
+        rules.extend(_with_imports(file, bounds, visited))
+    return rules
 
 
 def _with_imports(
     file: CustomizationFile, bounds: Bounds, visited: set[Path], depth: int = 0
-) -> Iterator[tuple[CustomizationFile, str]]:
-    """Each with when it applies."""
+) -> Iterator[_Rule]:
+    """Yield the file's rule, and then those that it imports."""
     scope = scope_of(file)
     visited.add(file.path)
     if scope.globs:
-        yield file, f"for {', '.join(scope.globs)}"
+        yield _Rule(file, f"for {', '.join(scope.globs)}", is_sent_at_start=False)
+    elif depth > 0:
+        yield _Rule(file, "imported")
+    elif scope.opening == file.body:
+        yield _Rule(file)
     else:
-        yield (
-            file,
-            "imported" if depth else "" if scope.opening == file.body else "only when read or mentioned",
-        )
-    for path in imports_of(file, file.body) if depth < DEEPEST_IMPORT else ():
-        imported, target = CustomizationFile(path, path.name, None), Path(os.path.realpath(path))
+        yield _Rule(file, "only when read or mentioned", is_sent_at_start=False)
+    if depth >= DEEPEST_IMPORT:
+        return
+    for path in imports_of(file, file.body):
         if path in visited:
             continue
+        imported = CustomizationFile(path, path.name, None)
+        target = Path(os.path.realpath(path))
         if bounds.is_secret(path) or bounds.is_secret(target):
-            yield replace(imported, problem="it is a secret file"), ""
+            yield _Rule(replace(imported, problem="it is a secret file"))
         elif file.base and not bounds.in_project(target):
-            yield read(imported, bounds), "imported if you allow it"
+            yield _Rule(read(imported, bounds), "imported if you allow it")
         else:
-            yield from _with_imports(
-                replace(read(imported, bounds), base=file.base), bounds, visited, depth + 1
-            )
+            imported = replace(read(imported, bounds), base=file.base)
+            yield from _with_imports(imported, bounds, visited, depth + 1)
 
 
 def _servers_not_in_force(root: Path) -> list[str]:
@@ -148,47 +182,55 @@ def _servers_not_in_force(root: Path) -> list[str]:
         waiting = plan_servers().copied
     except UsageError as error:
         return [str(error)]
-    return [
-        *load_servers(root)[1],
-        *(f"The MCP server {line}: `tenon import` copies it." for line in waiting),
-    ]
+    _, warnings = load_servers(root)
+    return [*warnings, *(f"The MCP server {line}: `tenon import` copies it." for line in waiting)]
 
 
-def _rule_rows(rules: list[tuple[CustomizationFile, str]], root: Path, window: int) -> list[str]:
-    """The rules that are sent from the start share their room. Any other has it to itself."""
-    from_the_start = {file.body for file, when in rules if not when or when.startswith("imported")}
-    shared = longest_rule(from_the_start, window)
+def _rule_rows(rules: list[_Rule], root: Path, window: int) -> list[str]:
+    # The rules that are sent from the start share their room. Any other has it to itself.
+    sent_at_start = {rule.file.body for rule in rules if rule.is_sent_at_start}
+    shared_limit = longest_rule(sent_at_start, window)
     rows = []
-    for file, when in rules:
-        longest = shared if file.body in from_the_start else longest_rule([file.body], window)
-        cut = f"cut to {longest:,} in a window of {window:,}" if tokens_in(file.body) > longest else ""
-        rows.append(_row("", file, root, ", ".join(filter(None, [when, cut]))))
+    for rule in rules:
+        body = rule.file.body
+        limit = shared_limit if body in sent_at_start else longest_rule([body], window)
+        cut = f"cut to {limit:,} in a window of {window:,}" if tokens_in(body) > limit else ""
+        rows.append(_row("", rule.file, root, rule.remark, cut))
     return rows
 
 
-def _row(name: str, file: CustomizationFile, root: Path, remark: str = "") -> str:
+def _row(name: str, file: CustomizationFile, root: Path, *remarks: str) -> str:
     source = "built in" if is_shipped(file) else label(file.path, root)
-    return one_line(f"{name}  {source}  {', '.join(filter(None, [_size(file.body), remark]))}".strip(), 400)
+    details = ", ".join(filter(None, [_size(file.body), *remarks]))
+    return one_line(f"{name}  {source}  {details}".strip(), 400)
 
 
 def _size(text: str) -> str:
     return f"{tokens_in(text):,} tokens"
 
 
-def _unsupported(library: CustomizationRegistry, rules: list[CustomizationFile], root: Path) -> Iterator[str]:
-    kinds = {
+def _unsupported_rows(
+    registry: CustomizationRegistry, rules: list[CustomizationFile], root: Path
+) -> Iterator[str]:
+    files_by_kind = {
         "rule": rules,
-        "command": list(library.commands.values()),
-        "skill": list(library.skills.values()),
-        "subagent": list(library.subagents.values()),
+        "command": list(registry.commands.values()),
+        "skill": list(registry.skills.values()),
+        "subagent": list(registry.subagents.values()),
     }
-    found = defaultdict[str, list[str]](list)
-    for kind, files in kinds.items():
+    names_by_feature: dict[str, list[str]] = defaultdict(list)
+    for kind, files in files_by_kind.items():
         for file in files:
-            things = [f"The field `{key}`" for key in file.fields if key not in _SUPPORTED[kind].split()]
-            things += [f"The tool `{name}`" for name in unknown_tools(file) if kind == "subagent"]
-            if kind in ("command", "skill") and RUNS_COMMANDS.search(file.body):
-                things.append("Running !`command` beforehand (the model is asked to run it)")
-            for thing in things:
-                found[thing].append(label(file.path, root))
-    return (one_line(f"{thing}, in {shorten(', '.join(names), 120)}", 300) for thing, names in found.items())
+            for feature in _unsupported_features(kind, file):
+                names_by_feature[feature].append(label(file.path, root))
+    for feature, names in names_by_feature.items():
+        yield one_line(f"{feature}, in {shorten(', '.join(names), 120)}", 300)
+
+
+def _unsupported_features(kind: str, file: CustomizationFile) -> Iterator[str]:
+    supported_fields = _SUPPORTED_FIELDS[kind].split()
+    yield from (f"The field `{key}`" for key in file.fields if key not in supported_fields)
+    if kind == "subagent":
+        yield from (f"The tool `{name}`" for name in unknown_tools(file))
+    if kind in ("command", "skill") and RUNS_COMMANDS.search(file.body):
+        yield "Running !`command` beforehand (the model is asked to run it)"

@@ -55,21 +55,26 @@ def make_setup(
     has_language_servers: bool = False,
     role: SubagentRole | None = None,
 ) -> ContextReset:
-    compact = (window is not None and window <= SMALL_WINDOW) or (
-        settings.provider == "local" and is_small(settings.model)
-    )
-    unusable = ToolFlag.NONE if has_language_servers else ToolFlag.NEEDS_LANGUAGE_SERVERS
-    unusable |= ToolFlag.NONE if has_mcp else ToolFlag.NEEDS_MCP_SERVERS
-    tools = tuple(
-        tool.spec
-        for tool in TOOLS.values()
-        if not tool.flags & unusable
-        and (ToolFlag.ESSENTIAL in tool.flags or not compact)
-        and (role is None or _suits(tool, role, has_sandbox))
-    )
-    system = (_COMPACT_PROMPT if compact else _PROMPT).format(
-        system=platform.system().replace("Darwin", "macOS"), shell=find_shell().name
-    )
+    """Return the system prompt and the tools that a new context begins with."""
+    has_small_window = window is not None and window <= SMALL_WINDOW
+    is_small_model = settings.provider == "local" and is_small(settings.model)
+    compact = has_small_window or is_small_model
+    unmet_needs = ToolFlag.NONE
+    if not has_language_servers:
+        unmet_needs |= ToolFlag.NEEDS_LANGUAGE_SERVERS
+    if not has_mcp:
+        unmet_needs |= ToolFlag.NEEDS_MCP_SERVERS
+
+    def is_offered(tool: Tool) -> bool:
+        if tool.flags & unmet_needs:
+            return False
+        if compact and ToolFlag.ESSENTIAL not in tool.flags:
+            return False
+        return role is None or _suits_role(tool, role, has_sandbox)
+
+    tools = tuple(tool.spec for tool in TOOLS.values() if is_offered(tool))
+    template = _COMPACT_PROMPT if compact else _PROMPT
+    system = template.format(system=platform.system().replace("Darwin", "macOS"), shell=find_shell().name)
     if role:
         system += f"{_SUBAGENT}\n\n{role.instructions}".rstrip()
     if settings.tool_format == "xml":
@@ -77,8 +82,8 @@ def make_setup(
     return ContextReset(settings.provider, settings.tool_format, system, tools)
 
 
-def _suits(tool: Tool, role: SubagentRole, has_sandbox: bool) -> bool:
-    acts = tool.effect in ("edit", "mcp") or (tool.effect == "command" and not has_sandbox)
-    if ToolFlag.NOT_FOR_SUBAGENTS in tool.flags or (role.only_reads and acts):
+def _suits_role(tool: Tool, role: SubagentRole, has_sandbox: bool) -> bool:
+    can_change_things = tool.effect in ("edit", "mcp") or (tool.effect == "command" and not has_sandbox)
+    if ToolFlag.NOT_FOR_SUBAGENTS in tool.flags or (role.only_reads and can_change_things):
         return False
     return role.tools is None or tool.name in role.tools or ToolFlag.ENDS_TURN in tool.flags

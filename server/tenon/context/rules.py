@@ -30,15 +30,15 @@ from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
 
-_KEY = "rules:"
+_DIGEST_PREFIX = "rules:"
 _SHARE = 0.2  # of the window
 _PREFACE = "The user's standing instructions. Those in a subfolder hold for that folder."
 
-_Found = dict[Path, str]
+_RuleTexts = dict[Path, str]  # by file
 
 
 class RuleInjector:
-    """Each text goes to the model once for a context, and again if it changes between turns."""
+    """Sends each rule to the model once for a context, and again if it changes between turns."""
 
     def __init__(self, task: Task, bounds: Bounds, gate: PermissionGate, window: ContextWindow) -> None:
         self._window = window
@@ -46,101 +46,129 @@ class RuleInjector:
         self._bounds = bounds
         self._gate = gate
         self._root = task.workspace.root
-        self._touched = 0  # how many of the paths that the task touched have been looked at
-        self._waiting: list[tuple[CustomizationFile, RuleScope]] = []  # for a file that their globs match
+        self._checked_paths = 0  # how many of the paths that the task touched have been looked at
+        # These rules wait until the task touches a file that their globs match.
+        self._waiting: list[tuple[CustomizationFile, RuleScope]] = []
 
     async def news(self, *, from_the_top: bool) -> SentToModel | None:
-        found, state = _Found(), self._task.state
+        """Return the rules that the model lacks. With `from_the_top`, all rule files are read again."""
+        texts: _RuleTexts = {}
         if from_the_top:
-            self._touched, self._waiting = 0, []
-            files = await asyncio.to_thread(find, "rule", self._bounds)
-            for file in map(self._as_in_the_editor, sorted(files, key=_widest_first)):
-                if (scope := scope_of(file)).globs:
-                    self._waiting.append((file, scope))
-                await self._take(file, scope.opening, found)
-        touched = list(islice(reversed(state.touched), len(state.touched) - self._touched))
-        self._touched = len(state.touched)
-        for file in await asyncio.to_thread(self._nested, touched) if from_the_top else self._nested(touched):
-            await self._take(file := self._as_in_the_editor(file), file.body, found)
+            await self._collect_top_level(texts)
+        touched = self._newly_touched()
+        if from_the_top:
+            nested = await asyncio.to_thread(self._nested_rules, touched)
+        else:
+            nested = self._nested_rules(touched)
+        for file in map(self._with_unsaved_text, nested):
+            await self._collect(file, file.body, texts)
         for file, scope in list(self._waiting):
             base = file.base or self._root
-            if any(
-                scope.matches(path.relative_to(base).as_posix())
-                for path in touched
-                if path.is_relative_to(base)
-            ):
+            names = (path.relative_to(base).as_posix() for path in touched if path.is_relative_to(base))
+            if any(map(scope.matches, names)):
                 self._waiting.remove((file, scope))
-                await self._take(file, file.body, found)
-        return self._message(found)
+                await self._collect(file, file.body, texts)
+        return self._message(texts)
 
-    async def _take(self, file: CustomizationFile, text: str, found: _Found, depth: int = 0) -> None:
+    async def _collect_top_level(self, texts: _RuleTexts) -> None:
+        self._checked_paths = 0
+        self._waiting = []
+        files = await asyncio.to_thread(find, "rule", self._bounds)
+        # The nearest rules come last, so that they have the last word.
+        for file in map(self._with_unsaved_text, sorted(files, key=_folder_depth)):
+            scope = scope_of(file)
+            if scope.globs:
+                self._waiting.append((file, scope))
+            await self._collect(file, scope.opening, texts)
+
+    def _newly_touched(self) -> list[Path]:
+        """Return the paths that the task has touched since the last call, newest first."""
+        touched = self._task.state.conversation.touched
+        new_count = len(touched) - self._checked_paths
+        self._checked_paths = len(touched)
+        return list(islice(reversed(touched), new_count))
+
+    async def _collect(self, file: CustomizationFile, text: str, texts: _RuleTexts, depth: int = 0) -> None:
+        """Add a rule's text, and the files that it imports."""
         if file.problem:
             self._task.owner.warn_once(skipped(file, self._root))
-        if file.problem or not text:
             return
-        found[file.path] = text
-        for path in await asyncio.to_thread(imports_of, file, text) if "@" in text else ():
-            imported = CustomizationFile(path, path.name, None)
-            if path in found:
-                continue
-            if depth == DEEPEST_IMPORT:
-                imported = replace(imported, problem=f"imports go only {DEEPEST_IMPORT} files deep")
-            elif refusal := await self._refusal(path, file):
-                imported = replace(imported, problem=refusal)
-            else:
-                imported = self._as_in_the_editor(await asyncio.to_thread(read, imported, self._bounds))
-            await self._take(replace(imported, base=file.base), imported.body, found, depth + 1)
+        if not text:
+            return
+        texts[file.path] = text
+        if "@" not in text:
+            return
+        for path in await asyncio.to_thread(imports_of, file, text):
+            if path not in texts:
+                imported = await self._read_import(path, file, depth)
+                await self._collect(replace(imported, base=file.base), imported.body, texts, depth + 1)
 
-    async def _refusal(self, path: Path, importer: CustomizationFile) -> str:
-        """The user is asked once for a task, and not at every turn."""
-        known, paths = self._task.owner.import_refusals, (path, Path(os.path.realpath(path)))
-        if (importer.path, paths) not in known:
+    async def _read_import(self, path: Path, importer: CustomizationFile, depth: int) -> CustomizationFile:
+        file = CustomizationFile(path, path.name, None)
+        if depth == DEEPEST_IMPORT:
+            return replace(file, problem=f"imports go only {DEEPEST_IMPORT} files deep")
+        refusal = await self._import_refusal(path, importer)
+        if refusal:
+            return replace(file, problem=refusal)
+        return self._with_unsaved_text(await asyncio.to_thread(read, file, self._bounds))
+
+    async def _import_refusal(self, path: Path, importer: CustomizationFile) -> str:
+        """Return why the import is refused, or nothing. The user is asked once a task, not at every turn."""
+        refusals = self._task.owner.import_refusals
+        paths = (path, Path(os.path.realpath(path)))
+        key = (importer.path, paths)
+        if key not in refusals:
             title = f"Import {label(path, self._root)} into {label(importer.path, self._root)}"
             action = Action(
                 "read", one_line(title, 2000), paths, origin="import" if importer.base else "own import"
             )
             try:
                 await self._gate.permit(action, "")
-                known[importer.path, paths] = ""
+                refusals[key] = ""
             except ToolError:
                 # Only a secret file is refused without a question.
                 is_secret = isinstance(await self._gate.verdict(action), Refuse)
-                known[importer.path, paths] = "it is a secret file" if is_secret else "it was not allowed"
-        return known[importer.path, paths]
+                refusals[key] = "it is a secret file" if is_secret else "it was not allowed"
+        return refusals[key]
 
-    def _as_in_the_editor(self, file: CustomizationFile) -> CustomizationFile:
+    def _with_unsaved_text(self, file: CustomizationFile) -> CustomizationFile:
         buffer = self._task.workspace.editor.buffer(Path(os.path.realpath(file.path)))
         return file.with_text(buffer.text) if buffer and buffer.unsaved and not file.problem else file
 
-    def _nested(self, touched: list[Path]) -> list[CustomizationFile]:
-        """Those in the folders on the way to these paths."""
-        inside = [path.relative_to(self._root) for path in touched if path.is_relative_to(self._root)]
-        folders = sorted({path.parts[:depth] for path in inside for depth in range(1, len(path.parts) + 1)})
-        paths = (os.path.join(self._root, *parts, name) for parts in folders for name in NESTED_RULES)
-        return [
-            read(CustomizationFile(path, path.name, self._root), self._bounds)
-            for path in map(Path, filter(os.path.isfile, paths))
-            if not is_overridden(path)
-        ]
+    def _nested_rules(self, touched: list[Path]) -> list[CustomizationFile]:
+        """Return the rule files in the folders on the way to these paths."""
+        folders: set[tuple[str, ...]] = set()
+        for path in touched:
+            if path.is_relative_to(self._root):
+                parts = path.relative_to(self._root).parts
+                folders.update(parts[:depth] for depth in range(1, len(parts) + 1))
+        files = []
+        for parts in sorted(folders):
+            for name in NESTED_RULES:
+                # A task may have touched thousands of paths, and strings are far quicker than `Path`.
+                candidate = os.path.join(self._root, *parts, name)
+                if os.path.isfile(candidate) and not is_overridden(Path(candidate)):
+                    files.append(read(CustomizationFile(Path(candidate), name, self._root), self._bounds))
+        return files
 
-    def _message(self, found: _Found) -> SentToModel | None:
-        sent = {digest for key, digest in self._task.state.sections.items() if key.startswith(_KEY)}
-        texts: dict[str, str] = {}
+    def _message(self, texts: _RuleTexts) -> SentToModel | None:
+        sections = self._task.state.context.sections
+        sent_digests = {digest for key, digest in sections.items() if key.startswith(_DIGEST_PREFIX)}
+        new_texts: dict[str, str] = {}
         digests: dict[str, str] = {}
-        for path, text in found.items():
+        for path, text in texts.items():
             digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-            if digest not in sent:
-                sent.add(digest)
+            if digest not in sent_digests:
+                sent_digests.add(digest)
                 name = one_line(label(path, self._root))
-                texts[name] = text
-                digests[_KEY + name] = digest
-        if not texts:
+                new_texts[name] = text
+                digests[_DIGEST_PREFIX + name] = digest
+        if not new_texts:
             return None
-        longest = longest_rule(texts.values(), self._window.tokens)
-        parts = [f"# From {name}\n{self._fitted(name, text, longest)}" for name, text in texts.items()]
-        return SentToModel(
-            (Text("\n\n".join([f"<rules>\n{_PREFACE}", *parts]) + "\n</rules>"),), sections=digests
-        )
+        longest = longest_rule(new_texts.values(), self._window.tokens)
+        parts = [f"# From {name}\n{self._fitted(name, text, longest)}" for name, text in new_texts.items()]
+        body = "\n\n".join([_PREFACE, *parts])
+        return SentToModel((Text(f"<rules>\n{body}\n</rules>"),), sections=digests)
 
     def _fitted(self, name: str, text: str, longest: int) -> str:
         size = tokens_in(text)
@@ -158,6 +186,5 @@ def longest_rule(texts: Iterable[str], window: int) -> int:
     return fair_share(map(tokens_in, texts), int(window * _SHARE))
 
 
-def _widest_first(file: CustomizationFile) -> int:
-    """So that the nearest rules have the last word."""
+def _folder_depth(file: CustomizationFile) -> int:
     return len(file.base.parts) if file.base else 0

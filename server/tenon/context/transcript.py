@@ -14,7 +14,13 @@ def transcript(messages: Sequence[Message], tokens: int) -> str:
     # The first part holds the task, or all that an earlier compaction kept.
     first = [within(part, tokens // 3) for part in parts[:1]]
     share = min(_LONGEST_PART, max(2 * tokens // max(len(parts), 1), 100))
-    return within("\n\n".join([*first, *(within(part, share) for part in parts[1:])]), tokens)
+    others = [within(part, share) for part in parts[1:]]
+    return within("\n\n".join(first + others), tokens)
+
+
+def earlier_conversation(text: str) -> str:
+    """Wrap a transcript in the tag under which a new context gets it."""
+    return f"<earlier_conversation>\n{text}\n</earlier_conversation>"
 
 
 def _parts(message: Message) -> Iterator[str]:
@@ -25,4 +31,5 @@ def _parts(message: Message) -> Iterator[str]:
             case ToolCall():
                 yield f"[You called {block.name}]\n{json.dumps(block.arguments, ensure_ascii=False)}"
             case ToolResult():
-                yield f"[{'Error' if block.is_error else 'Result'}]\n{block.text}"
+                heading = "Error" if block.is_error else "Result"
+                yield f"[{heading}]\n{block.text}"

@@ -27,24 +27,27 @@ _ATTEMPTS = 30  # against a user who keeps typing
 class OpenFiles:
     """The editor's files as a command found them on the disk."""
 
-    times: dict[Path, int]
-    under_typing: dict[Path, bytes]  # Checkpoints may lack these, since they can lie anywhere.
+    times: dict[Path, int]  # of modification
+    # The bytes of the files that have unsaved text. Checkpoints may lack these, since they can lie anywhere.
+    beneath_unsaved: dict[Path, bytes]
 
     @classmethod
     async def of(cls, workspace: Workspace) -> "OpenFiles":
         buffers = workspace.editor.buffers()
-        found = cls({buffer.path: disk.time_of(buffer.path) for buffer in buffers}, {})
+        times = {buffer.path: disk.time_of(buffer.path) for buffer in buffers}
+        beneath_unsaved = {}
         for buffer in workspace.files.stale_on_disk():
             with contextlib.suppress(ToolError):
-                if (data := await workspace.files.read_bytes(buffer.path)) is not None:
-                    found.under_typing[buffer.path] = data
-        return found
+                data = await workspace.files.read_bytes(buffer.path)
+                if data is not None:
+                    beneath_unsaved[buffer.path] = data
+        return cls(times, beneath_unsaved)
 
 
 async def merge_with_typing(
     task: Task, before: OpenFiles, changes: Sequence[FileChange], saves: Mapping[Path, ConcurrentSave]
 ) -> list[str]:
-    """Call it once the command's changes are logged. Return what the model is to hear."""
+    """Merge a command's logged changes into the buffers, and return the notes for the model."""
     workspace = task.workspace
     editor = workspace.editor
     changed = {workspace.root / change.path: change for change in changes}
@@ -54,7 +57,7 @@ async def merge_with_typing(
             with _reporting_failure(task, path, notes):
                 notes += await _restore_save(task, path, save)
         await editor.sync()
-        touched = [path for path, written in before.times.items() if disk.time_of(path) != written]
+        touched = [path for path, old_time in before.times.items() if disk.time_of(path) != old_time]
         modified = [path for path, change in changed.items() if change.before and change.after]
         paths = list(dict.fromkeys([*touched, *modified]))
         for path in paths:
@@ -68,18 +71,22 @@ async def merge_with_typing(
 
 
 async def merge_draft(task: Task, path: Path, old: bytes, new: bytes) -> list[str]:
-    """Apply what a sandboxed command made of a buffer's text. Return what the model is to hear."""
+    """Apply what a sandboxed command made of a buffer's text, and return the notes for the model."""
     workspace = task.workspace
     name = workspace.files.label(path)
     notes: list[str] = []
     with _reporting_failure(task, path, notes):
-        contents = [FileContent(data, workspace.mode(path)) for data in (old, new)]
-        old_text, new_text = map(_text, contents)
+        mode = workspace.mode(path)
+        old_content = FileContent(old, mode)
+        new_content = FileContent(new, mode)
+        old_text = _text(old_content)
+        new_text = _text(new_content)
         if old_text is None or new_text is None:
             raise ToolError("it is no longer text")
         buffer = workspace.editor.buffer(path)
         await asyncio.to_thread(_require_known_encoding, buffer.text if buffer else old_text, new)
-        before, after = [await workspace.store.put(content) for content in contents]
+        before = await workspace.store.put(old_content)
+        after = await workspace.store.put(new_content)
         change = FileChange(name, before, after, unsaved=True, disk_time=disk.time_of(path))
         async with workspace.writing, checkpointed(task, change) as made:
             await workspace.editor.sync()
@@ -112,7 +119,8 @@ def _describe_conflict(task: Task, path: Path, merged: MergeResult) -> list[str]
     if not merged.conflicts:
         return []
     name = one_line(task.workspace.files.label(path))
-    place = f"{name}, line {', '.join(map(str, merged.conflicts[:20]))}"
+    line_numbers = ", ".join(map(str, merged.conflicts[:20]))
+    place = f"{name}, line {line_numbers}"
     task.announce(Notice(f"{place}: you typed where a command made a change, so your text stays."))
     return [f"{place}: the user's typing met this change. Their lines stand, and the rest was merged."]
 
@@ -124,10 +132,12 @@ async def _merge_into_buffer(
     editor = workspace.editor
     if save:
         old = _text(await workspace.store.get(save.saved))
-    elif path in before.under_typing:
-        old = _text(FileContent(before.under_typing[path], 0))
+    elif path in before.beneath_unsaved:
+        old = _text(FileContent(before.beneath_unsaved[path], 0))
+    elif change:
+        old = _text(await workspace.store.get(change.before))
     else:
-        old = _text(await workspace.store.get(change.before)) if change else None
+        return []
     written = disk.time_of(path)
     on_disk = await workspace.on_disk(path)
     new = _text(on_disk)
@@ -150,26 +160,30 @@ async def _merge_into_buffer(
 
 
 async def _restore_save(task: Task, path: Path, save: ConcurrentSave) -> list[str]:
-    """A slow formatter reads a file, the user saves it, and the formatter writes its old text over that."""
+    """Merge back a save that a command has overwritten.
+
+    A slow formatter reads a file, the user saves it, and the formatter writes its old text over that.
+    """
     workspace = task.workspace
     on_disk = await workspace.on_disk(path)
     saved = await workspace.store.get(save.saved)
     if not (on_disk and saved) or on_disk.data == saved.data:
         return []
     old = _text(await workspace.store.get(save.earlier) or on_disk)
-    theirs = _text(saved)
+    saved_text = _text(saved)
     new = _text(on_disk)
-    if old is None or theirs is None or new is None:
+    if old is None or saved_text is None or new is None:
         return []
     # The file may hold a newer save, which came after the command or has yet to be reported.
     buffer = workspace.editor.buffer(path)
     is_own_text = buffer and buffer.text == new and not workspace.editor.capabilities_for(path).saves_edits
     if is_own_text or disk.time_of(path) > save.command_ended:
         return []
-    if await asyncio.to_thread(holds_change, old, theirs, new):
+    if await asyncio.to_thread(holds_change, old, saved_text, new):
         return []
-    merged = await asyncio.to_thread(merge, old, new, theirs, adjacent_conflicts=False)
-    data = decode(saved.data)[1].encode(merged.text)
+    merged = await asyncio.to_thread(merge, old, new, saved_text, adjacent_conflicts=False)
+    _, codec = decode(saved.data)
+    data = codec.encode(merged.text)
     before = await workspace.store.put(on_disk)
     after = await workspace.store.put(FileContent(data, on_disk.mode))
     change = FileChange(workspace.files.label(path), before, after)
@@ -196,5 +210,5 @@ def _require_known_encoding(open_text: str, data: bytes) -> None:
 
 
 def _text(content: FileContent | None) -> str | None:
-    found = decoded(content)
-    return found[0] if found else None
+    file = decoded(content)
+    return file.text if file else None

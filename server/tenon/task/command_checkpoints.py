@@ -34,7 +34,6 @@ _UNCOVERED = "the effects of a command that ran without a checkpoint"
 
 @dataclass
 class CommandCheckpoint:
-    watches: Sequence[FolderBaseline] = ()
     journals: Sequence[Journal] = ()
     still_running: bool = False  # for the body to set, if the command goes on in the background
     # These are set afterwards.
@@ -48,20 +47,22 @@ class CommandCheckpoint:
 
 @contextlib.asynccontextmanager
 async def checkpointed_command(task: Task, named: CommandLineFiles) -> AsyncIterator[CommandCheckpoint]:
-    """Whatever the body writes can be undone, and is merged with what the user types."""
+    """Record whatever the body writes, so that it can be undone, and merge it with what the user types."""
     task = task.owner
-    times = {path: disk.time_of(path) for path in named.written & named.existing}
+    old_times = {path: disk.time_of(path) for path in named.written & named.existing}
     open_files = await OpenFiles.of(task.workspace)
-    watches = await _begin(task, named)
-    journals = [task.workspace.watcher.journal(watch.folder, watch.journal) for watch in watches]
-    checkpoint = CommandCheckpoint(watches, journals)
+    baselines = await _record_baselines(task, named)
+    watcher = task.workspace.watcher
+    journals = [watcher.journal(baseline.folder, baseline.journal) for baseline in baselines]
+    checkpoint = CommandCheckpoint(journals)
 
     async def finish() -> None:
         gone = [path for path in named.existing if not os.path.lexists(path)]
-        effects = await record_effects(task, checkpoint.watches, running=checkpoint.still_running, gone=gone)
+        effects = await record_effects(task, baselines, running=checkpoint.still_running, gone=gone)
         changes = [change for change in effects.changes if not change.git]
         checkpoint.changed = tuple(change.path for change in changes)
-        _note_unkept(task, watches, [path for path in times if disk.time_of(path) != times[path]])
+        overwritten = [path for path, old_time in old_times.items() if disk.time_of(path) != old_time]
+        _log_uncovered_writes(task, baselines, overwritten)
         checkpoint.notes = await merge_with_typing(task, open_files, changes, effects.saves)
 
     try:
@@ -73,7 +74,7 @@ async def checkpointed_command(task: Task, named: CommandLineFiles) -> AsyncIter
 
 async def record_effects(
     task: Task,
-    watches: Sequence[FolderBaseline],
+    baselines: Sequence[FolderBaseline],
     *,
     crashed: bool = False,
     running: bool = False,
@@ -81,23 +82,22 @@ async def record_effects(
 ) -> CommandEffects:
     """Log a record for each folder, and return the effects in all of them."""
     watcher = task.workspace.watcher
-    ends = [time.time_ns() if running else watcher.time_of_end(watch) for watch in watches]
+    end_times = [time.time_ns() if running else watcher.time_of_end(baseline) for baseline in baselines]
     await task.workspace.editor.sync()
     await task.workspace.editor.reports_taken()
     total = CommandEffects()
     records = []
-    for watch, ended in zip(watches, ends, strict=True):
+    for baseline, ended in zip(baselines, end_times, strict=True):
         try:
-            effects = await watcher.finish(watch, ended, afterwards=crashed, gone=gone)
+            effects = await watcher.finish(baseline, ended, afterwards=crashed, gone=gone)
         except (CheckpointError, OSError, CheckpointTooLargeError) as error:
-            unrecorded = (
-                None if isinstance(error, CheckpointTooLargeError) else UnrecordedEffects(watch, ended)
-            )
-            records.append(
-                replace(_record_of(CommandEffects(uncovered=[_UNCOVERED]), watch), unrecorded=unrecorded)
-            )
+            record = _record_of(CommandEffects(uncovered=[_UNCOVERED]), baseline)
+            if not isinstance(error, CheckpointTooLargeError):
+                # `amend_commands` will try again.
+                record = replace(record, unrecorded=UnrecordedEffects(baseline, ended))
+            records.append(record)
             continue
-        records.append(_record_of(effects, watch))
+        records.append(_record_of(effects, baseline))
         total.changes.extend(effects.changes)
         total.uncovered.extend(effects.uncovered)
         total.saves.update(effects.saves)
@@ -111,13 +111,15 @@ async def amend_commands(task: Task) -> None:
     ledger = task.state.ledger
     watcher = task.workspace.watcher
     for turn in ledger.standing_turns():
-        for record in [] if ledger.is_partly_undone(turn) else list(ledger.changed[turn]):
+        if ledger.is_partly_undone(turn):
+            continue
+        for record in list(ledger.changed[turn]):
             amended = record
             if record.unrecorded and time.time() - record.time < _RETRIED_FOR:
-                watch = record.unrecorded.watch
+                baseline = record.unrecorded.watch
                 with contextlib.suppress(CheckpointTooLargeError, CheckpointError, OSError):
-                    effects = await watcher.finish(watch, record.unrecorded.ended, afterwards=True)
-                    amended = _record_of(effects, watch)
+                    effects = await watcher.finish(baseline, record.unrecorded.ended, afterwards=True)
+                    amended = _record_of(effects, baseline)
             elif record.journal:
                 amended = replace(record, changes=_without_others_writes(task, record))
             if amended != record:
@@ -126,62 +128,68 @@ async def amend_commands(task: Task) -> None:
 
 def _without_others_writes(task: Task, record: FilesChanged) -> tuple[FileChange, ...]:
     journal = task.workspace.watcher.journal(record.folder, record.journal)
-    notes = journal.read()
-    if not notes.by_name:
+    entries = journal.read()
+    if not entries.by_name:
         return record.changes
 
     def is_explained(change: FileChange) -> bool:
         name = (task.workspace.root / change.path).relative_to(journal.root).as_posix()
-        return notes.explain(replace(change, path=name))
+        return entries.explain(replace(change, path=name))
 
     return tuple(change for change in record.changes if not is_explained(change))
 
 
-async def _begin(task: Task, named: CommandLineFiles) -> list[FolderBaseline]:
+async def _record_baselines(task: Task, named: CommandLineFiles) -> list[FolderBaseline]:
     watcher = task.workspace.watcher
-    slow = Notice("Recording this folder for undo. Only the first time takes this long.", "info")
-    timer = asyncio.get_running_loop().call_later(_SLOW_CHECKPOINT, task.emit, slow)
-    watches = []
+    slow_notice = Notice("Recording this folder for undo. Only the first time takes this long.", "info")
+    timer = asyncio.get_running_loop().call_later(_SLOW_CHECKPOINT, task.emit, slow_notice)
+    baselines = []
     try:
         folders = watcher.folders(whole_repository=named.changes_git)
         for folder in folders:
             try:
-                watches.append(await watcher.begin(folder, named))
+                baselines.append(await watcher.begin(folder, named))
             except (CheckpointTooLargeError, CheckpointError) as error:
                 where = f" in {folder}" if folder else ""
                 task.warn_once(f"Undo will not cover what commands change{where}. {str(error) or _TOO_LARGE}")
-                task.append(FilesChanged((), time.time(), (_UNCOVERED + where,)))
+                task.append(FilesChanged((), time.time(), uncovered=(_UNCOVERED + where,)))
                 if Path(folder) in task.workspace.root.parents:
                     folders.append("")  # The task's own part of it may well be small enough.
-        if watches:
-            task.append(CommandBegan(watches[0], tuple(watches[1:])))
+        if baselines:
+            task.append(CommandBegan(baselines[0], tuple(baselines[1:])))
     except BaseException:
-        for watch in watches:
-            watcher.abandon(watch)
+        for baseline in baselines:
+            watcher.abandon(baseline)
         raise
     finally:
         timer.cancel()
-    return watches
+    return baselines
 
 
-def _note_unkept(task: Task, watches: Sequence[FolderBaseline], written: list[Path]) -> None:
+def _log_uncovered_writes(task: Task, baselines: Sequence[FolderBaseline], written: list[Path]) -> None:
     """Name what the command line overwrote or removed in a bulk folder or outside, which no tree shows."""
     workspace = task.workspace
-    folders = {workspace.root / watch.folder for watch in watches}
-    bulk = {workspace.root / watch.folder / name for watch in watches for name in watch.tree.bulk}
-    scratch = Path(tempfile.gettempdir())
-    unkept = [
-        workspace.files.label(path)
-        for path in written
-        if bulk.intersection(path.parents)
-        or not (folders.intersection(path.parents) or path.parent == scratch)
-    ]
-    if names := tuple(sorted(name for name in unkept if not is_cache(name))):
-        task.append(FilesChanged((), time.time(), names))
+    watched_folders: set[Path] = set()
+    bulk_folders: set[Path] = set()
+    for baseline in baselines:
+        folder = workspace.root / baseline.folder
+        watched_folders.add(folder)
+        bulk_folders.update(folder / name for name in baseline.tree.bulk)
+    temporary_folder = Path(tempfile.gettempdir())
+
+    def is_uncovered(path: Path) -> bool:
+        if bulk_folders.intersection(path.parents):
+            return True
+        return watched_folders.isdisjoint(path.parents) and path.parent != temporary_folder
+
+    names = [workspace.files.label(path) for path in written if is_uncovered(path)]
+    uncovered = sorted(name for name in names if not is_cache(name))
+    if uncovered:
+        task.append(FilesChanged((), time.time(), uncovered=tuple(uncovered)))
 
 
-def _record_of(effects: CommandEffects, watch: FolderBaseline) -> FilesChanged:
+def _record_of(effects: CommandEffects, baseline: FolderBaseline) -> FilesChanged:
     uncovered = tuple(sorted(set(effects.uncovered)))
     return FilesChanged(
-        tuple(effects.changes), time.time(), uncovered, journal=watch.journal, folder=watch.folder
+        tuple(effects.changes), time.time(), uncovered, journal=baseline.journal, folder=baseline.folder
     )

@@ -1,4 +1,4 @@
-"""How much the model can be told."""
+"""The size of the model's context window, and of what may go into it."""
 
 from dataclasses import dataclass
 
@@ -11,15 +11,16 @@ ASSUMED_WINDOW = 200_000  # tokens, until the service tells or refuses
 @dataclass(frozen=True)
 class ContextWindow:
     model: str
-    told: int | None  # by the settings or the service
-    state: TaskLogState  # which keeps what a refusal taught
+    declared: int | None  # its tokens, according to the settings or the service
+    state: TaskLogState  # It keeps the smaller size that a refusal has shown.
 
     @property
     def tokens(self) -> int:
-        told = self.told or ASSUMED_WINDOW
-        return min(told, self.state.windows.get(self.model, told))
+        declared = self.declared or ASSUMED_WINDOW
+        learnt = self.state.windows.get(self.model, declared)
+        return min(declared, learnt)
 
     @property
     def budget(self) -> int:
-        """The most characters that one result may have."""
+        """Return the most characters that one result may have."""
         return min(RESULT_BUDGET, max(self.tokens // 2, 2000))

@@ -12,10 +12,11 @@ from tenon.workspace.checkpoints.concurrent_writes import note_buffer_edit, note
 
 @contextlib.asynccontextmanager
 async def checkpointed(task: Task, change: FileChange) -> AsyncIterator[list[FileChange]]:
-    """Logs a change before it is made. The body adds to the list what really happened."""
+    """Log a change before it is made. The body adds the changes that it really made to the yielded list."""
     task = task.owner
     await task.append_durably(EditBegan(change))
-    store, path = task.workspace.store, task.workspace.root / change.path
+    store = task.workspace.store
+    path = task.workspace.root / change.path
     if change.unsaved:
         note_buffer_edit(path, change.after)
     elif not change.moved_from:
@@ -25,5 +26,6 @@ async def checkpointed(task: Task, change: FileChange) -> AsyncIterator[list[Fil
         yield made
     finally:
         task.append(FilesChanged(tuple(made), time.time()))
-    if change.unsaved and made and not made[0].unsaved:
+    editor_saved_it = change.unsaved and made and not made[0].unsaved
+    if editor_saved_it:
         await note_writes(store, [(path, change.after)])

@@ -28,6 +28,7 @@ _ANY_ID = re.compile(rb'"([0-9a-f]{40}|[0-9a-f]{16})"')
 
 
 def start_if_due() -> None:
+    """Start the process, unless it has run within a day."""
     stamp = data_dir() / "projects" / "last-expiry"
     with contextlib.suppress(OSError):
         if not stamp.exists():
@@ -55,8 +56,8 @@ async def expire(projects: Path) -> None:
         with contextlib.suppress(OSError):
             if _age(output) > OUTPUT_LIFETIME:
                 shutil.rmtree(output)
-    for remains in projects.glob("*/expired-*"):
-        shutil.rmtree(remains, ignore_errors=True)
+    for expired_store in projects.glob("*/expired-*"):
+        shutil.rmtree(expired_store, ignore_errors=True)
 
 
 async def _expire_store(store: CheckpointStore) -> None:
@@ -71,26 +72,27 @@ async def _expire_store(store: CheckpointStore) -> None:
     kept: set[str] = set()
     size = 0
     for log in wanted:
-        needs = _needs(log, store) - kept
-        size += sum(one.size for one in await store.find(needs))
+        needed = _needed_ids(log, store) - kept
+        size += sum(stored.size for stored in await store.find(needed))
         if size <= MOST_BYTES or log in live:
-            kept |= needs
-    for path in (one for kind in ("running", "ended", "deaths") for one in store.folder.glob(f"{kind}/*")):
-        with contextlib.suppress(FileNotFoundError):
-            if path.name not in kept and _age(path) > DAY:
-                path.unlink()
+            kept |= needed
+    for subfolder in ("running", "ended", "deaths"):
+        for path in store.folder.glob(f"{subfolder}/*"):
+            with contextlib.suppress(FileNotFoundError):
+                if path.name not in kept and _age(path) > DAY:
+                    path.unlink()
     await store.keep_only(kept)
 
 
-def _needs(log: Path, store: CheckpointStore) -> set[str]:
-    """The ids of a task's blobs, and of the tree, journal and mark of a command that it has not settled."""
+def _needed_ids(log: Path, store: CheckpointStore) -> set[str]:
+    """Return the ids of a task's blobs, and of the tree, journal and exit marker of an unfinished command."""
     data = log.read_bytes()
-    unsettled = data.rpartition(b'"type":"changed"}')[2]
-    found = set(_BLOB.findall(data) + _JOURNAL.findall(data) + _ANY_ID.findall(unsettled))
+    _, _, after_last_change = data.rpartition(b'"type":"changed"}')
+    found = set(_BLOB.findall(data) + _JOURNAL.findall(data) + _ANY_ID.findall(after_last_change))
     for journal in store.folder.glob("running/*"):
         if os.fsencode(journal.name) in found:
             found.update(_ANY_ID.findall(journal.read_bytes()))
-    return {one.decode() for one in found}
+    return {raw_id.decode() for raw_id in found}
 
 
 def _age(path: Path) -> float:

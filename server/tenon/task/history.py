@@ -12,7 +12,7 @@ from tenon.core.errors import UsageError
 from tenon.core.reports import Status, TaskSummary
 from tenon.text.display import one_line
 
-_ENDINGS: dict[str, Status] = {"done": "done", "cancelled": "stopped", "limit": "stopped"}
+_STATUS_BY_OUTCOME: dict[str, Status] = {"done": "done", "cancelled": "stopped", "limit": "stopped"}
 
 
 class TaskHistory:
@@ -27,14 +27,13 @@ class TaskHistory:
         return self._folder / "subagents" / f"{task_id}.jsonl"
 
     def logs(self) -> list[Path]:
-        """Newest first."""
-        found = [(path.stat(), path) for path in self._folder.glob("*.jsonl")]
-        return [
-            path for status, path in sorted(found, key=lambda pair: -pair[0].st_mtime_ns) if status.st_size
-        ]
+        """Return the logs that are not empty, newest first."""
+        stats = {path: path.stat() for path in self._folder.glob("*.jsonl")}
+        logs = [path for path, stat in stats.items() if stat.st_size]
+        return sorted(logs, key=lambda path: -stats[path].st_mtime_ns)
 
     def find(self, task_id: str | None) -> Path:
-        """By id, or by enough of its start; the newest for None or "last"."""
+        """Return the log with this id, or with enough of its start. None and "last" mean the newest."""
         if task_id and re.fullmatch("[0-9a-f]{8}", task_id):
             for log in (self._folder / f"{task_id}.jsonl", self.subagent_log(task_id)):
                 with contextlib.suppress(OSError):
@@ -54,18 +53,11 @@ class TaskHistory:
         return matches[0]
 
     def summaries(self) -> list[TaskSummary]:
-        """All that runs counts as elsewhere. It reads each log's first line and its last turn's end."""
-        return [
-            TaskSummary(
-                path.stem,
-                one_line(_title(path)),
-                path.stat().st_mtime,
-                status,
-                status in ("running", "waiting"),
-            )
-            for path in self.logs()
-            for status in [_status(path)]
-        ]
+        """Return a summary of each task, newest first. Every task that runs counts as running elsewhere.
+
+        This reads only the first line of each log and the end of its last turn.
+        """
+        return [_summary(log) for log in self.logs()]
 
 
 def folder_of(log: Path) -> Path | None:
@@ -79,6 +71,7 @@ def folder_of(log: Path) -> Path | None:
 
 
 def is_held(log: Path) -> bool:
+    """Tell whether some Tenon has locked the log for writing."""
     import filelock
 
     try:
@@ -89,18 +82,31 @@ def is_held(log: Path) -> bool:
 
 
 def mark_waiting(log: Path, *, waiting: bool) -> None:
-    """For other Tenons' lists. An approval is not in the log until it is settled."""
+    """Show other Tenons whether the task waits for its user. An approval is logged only once settled."""
+    marker = log.with_suffix(".waiting")
     with contextlib.suppress(OSError):
-        log.with_suffix(".waiting").touch() if waiting else log.with_suffix(".waiting").unlink()
+        if waiting:
+            marker.touch()
+        else:
+            marker.unlink()
+
+
+def _summary(log: Path) -> TaskSummary:
+    status = _status(log)
+    is_running = status in ("running", "waiting")
+    return TaskSummary(log.stem, one_line(_title(log)), log.stat().st_mtime, status, is_running)
 
 
 def _status(log: Path) -> Status:
     try:
         with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            start = data.rfind(b'"type":"turn_started"}\n')
-            if (end := data.rfind(b'"type":"turn_ended"}\n', max(start, 0))) >= 0:
-                outcome = json.loads(data[data.rfind(b"\n", 0, end) + 1 : data.find(b"\n", end)])["outcome"]
-                return _ENDINGS.get(outcome, "failed")
+            turn_start = data.rfind(b'"type":"turn_started"}\n')
+            turn_end = data.rfind(b'"type":"turn_ended"}\n', max(turn_start, 0))
+            if turn_end >= 0:
+                line_start = data.rfind(b"\n", 0, turn_end) + 1
+                line_end = data.find(b"\n", turn_end)
+                outcome = json.loads(data[line_start:line_end])["outcome"]
+                return _STATUS_BY_OUTCOME.get(outcome, "failed")
     except (OSError, ValueError, LookupError):
         return "failed"
     if not is_held(log):

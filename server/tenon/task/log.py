@@ -34,7 +34,7 @@ from tenon.workspace.checkpoints.changes import FileChange
 from tenon.workspace.checkpoints.command_watcher import FolderBaseline
 
 _ID = re.compile("[0-9a-f]{1,64}")
-_KNOWN_TYPES = {kind.type for kind in get_args(Record)}
+_KNOWN_TYPES = {record_class.type for record_class in get_args(Record)}
 
 
 class TaskLog:
@@ -43,22 +43,23 @@ class TaskLog:
         self._lock = filelock.FileLock(path.with_suffix(".lock"), thread_local=False)
         self._file: BinaryIO | None = None
         self._offset = 0
-        self._lines = 0
+        self._line_count = 0
         self._has_setup = False
         self._version = FORMAT_VERSION
-        self.is_newer = False  # than this Tenon, which then reads only its events and must not write it
+        # If a newer Tenon has written the log, this one reads only its events and must not write it.
+        self.is_newer = False
 
     def read_new(self) -> list[Record]:
-        """What was appended since this object last read or wrote. A torn last line is not part of the log."""
+        """Return the records appended since the last read or write. A torn last line is not one of them."""
         try:
             with self.path.open("rb") as file:
                 file.seek(self._offset)
                 *lines, _torn = file.read().split(b"\n")
         except FileNotFoundError:
             return []
-        records = [self._parse(line, number) for number, line in enumerate(lines, self._lines + 1)]
-        self._offset += sum(map(len, lines)) + len(lines)
-        self._lines += len(lines)
+        records = [self._parse(line, number) for number, line in enumerate(lines, self._line_count + 1)]
+        self._offset += sum(len(line) + 1 for line in lines)
+        self._line_count += len(lines)
         return [record for record in records if record]
 
     def has_grown(self) -> bool:
@@ -68,12 +69,11 @@ class TaskLog:
             return False
 
     def acquire(self) -> None:
-        """Call `read_new` next, before any `append`."""
+        """Lock the log for writing. Call `read_new` next, before any `append`."""
         try:
             make_private_dir(self.path.parent)
-            self._lock.acquire(
-                timeout=0.05, poll_interval=0.005
-            )  # Another may only be looking, with `is_held`.
+            # Wait a moment, since another Tenon may only be probing the lock with `is_held`.
+            self._lock.acquire(timeout=0.05, poll_interval=0.005)
             self._file = self.path.open("ab", buffering=0)
         except filelock.Timeout:
             raise TenonError(
@@ -98,9 +98,10 @@ class TaskLog:
         try:
             if os.fstat(self._file.fileno()).st_size > self._offset:
                 self._file.truncate(self._offset)
-            rest = memoryview(line)
-            while rest:
-                rest = rest[self._file.write(rest) :]
+            unwritten = memoryview(line)
+            while unwritten:
+                written = self._file.write(unwritten)
+                unwritten = unwritten[written:]
             if durable:
                 os.fsync(self._file.fileno())
         except OSError as error:
@@ -108,11 +109,11 @@ class TaskLog:
                 self._file.truncate(self._offset)
             raise self._unwritable(error) from None
         self._offset += len(line)
-        self._lines += 1
+        self._line_count += 1
         self._has_setup |= isinstance(record, ContextReset)
 
     def _parse(self, line: bytes, number: int) -> Record | None:
-        """None for a newer Tenon's record."""
+        """Return the line's record, or None for one that only a newer Tenon understands."""
         try:
             value = json.loads(line)
             if value["type"] in ("task", "format"):
@@ -122,11 +123,12 @@ class TaskLog:
                 self.is_newer |= value.get("skippable") is not True
                 return None
             if self.is_newer:
-                return _event_in(value)
-            record = _reader().validate_python(migrate(value))
+                return _parse_event(value)
+            record = _record_adapter().validate_python(migrate(value))
             self._has_setup |= isinstance(record, ContextReset)
-            too_early = isinstance(record, ReceivedFromModel) and not self._has_setup
-            if isinstance(record, LogHeader) != (number == 1) or too_early or not _makes_sense(record):
+            is_header_misplaced = isinstance(record, LogHeader) != (number == 1)
+            is_reply_too_early = isinstance(record, ReceivedFromModel) and not self._has_setup
+            if is_header_misplaced or is_reply_too_early or not _is_valid(record):
                 raise ValueError
         except (ValueError, LookupError, TypeError, RecursionError):
             raise TenonError(
@@ -141,54 +143,55 @@ class TaskLog:
         )
 
 
-def _event_in(value: object) -> Event | None:
-    with contextlib.suppress(ValueError):
-        if isinstance(record := _reader().validate_python(value), Event) and _makes_sense(record):
-            return record
-    return None
+def _parse_event(value: object) -> Event | None:
+    """Return a newer Tenon's record if it is an event that this one understands."""
+    try:
+        record = _record_adapter().validate_python(value)
+        return record if isinstance(record, Event) and _is_valid(record) else None
+    except ValueError:
+        return None
 
 
-def _makes_sense(record: Record) -> bool:
-    """Types alone do not make a value fit to hand to git or the file system."""
+def _is_valid(record: Record) -> bool:
+    """Check what types cannot: that the record's values are fit to hand to git and the file system."""
     match record:
         case EditBegan(change) | RevertBegan(change):
-            return _is_possible(change)
+            return _is_valid_change(change)
         case ChangesAmended(changed):
-            return _makes_sense(changed)
+            return _is_valid(changed)
         case FilesChanged():
-            watched = record.unrecorded is None or _is_sound(record.unrecorded.watch)
-            return (
-                watched
-                and bool(_ID.fullmatch(record.journal or "0"))
-                and all(map(_is_possible, record.changes))
-            )
+            if record.unrecorded and not _is_valid_baseline(record.unrecorded.watch):
+                return False
+            if record.journal and not _ID.fullmatch(record.journal):
+                return False
+            return all(map(_is_valid_change, record.changes))
         case Undone():
-            return all(_is_possible(change) for left in record.left for change in left.changes) and all(
-                map(_is_possible, record.changes)
-            )
+            remaining = [change for left in record.left for change in left.changes]
+            return all(map(_is_valid_change, [*remaining, *record.changes]))
         case Redone():
-            return all(map(_is_possible, record.changes + record.left))
-        case CommandBegan(watch, others):
-            return all(map(_is_sound, (watch, *others)))
-    return not isinstance(
-        record, DownloadProgress | MessageReturned | HistoryInvalidated
-    )  # These are shown and never kept.
+            return all(map(_is_valid_change, record.changes + record.left))
+        case CommandBegan(baseline, others):
+            return all(map(_is_valid_baseline, (baseline, *others)))
+        case DownloadProgress() | MessageReturned() | HistoryInvalidated():
+            return False  # These events are shown and never logged.
+    return True
 
 
-def _is_sound(watch: FolderBaseline) -> bool:
-    ids = (watch.tree.id, watch.tree.modes or "0", watch.git or "0", watch.journal, watch.death_mark)
-    return all(map(_ID.fullmatch, ids)) and "\0" not in watch.folder
+def _is_valid_baseline(baseline: FolderBaseline) -> bool:
+    required_ids = (baseline.tree.id, baseline.journal, baseline.death_mark)
+    optional_ids = filter(None, (baseline.tree.modes, baseline.git))
+    return all(map(_ID.fullmatch, (*required_ids, *optional_ids))) and "\0" not in baseline.folder
 
 
-def _is_possible(change: FileChange) -> bool:
+def _is_valid_change(change: FileChange) -> bool:
     if change.git and not (change.before and change.after):
         return False
+    if b"\0" in os.fsencode(change.path + change.moved_from):
+        return False
     versions = filter(None, (change.before, change.after))
-    return b"\0" not in os.fsencode(change.path + change.moved_from) and all(
-        _ID.fullmatch(version.blob) and 0 <= version.mode <= 0xFFFF for version in versions
-    )
+    return all(_ID.fullmatch(version.blob) and 0 <= version.mode <= 0xFFFF for version in versions)
 
 
 @cache
-def _reader() -> TypeAdapter[Record]:
+def _record_adapter() -> TypeAdapter[Record]:
     return TypeAdapter(Annotated[Record, Field(discriminator="type")])

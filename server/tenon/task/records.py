@@ -27,7 +27,7 @@ class LogHeader:
 
 @dataclass(frozen=True)
 class FormatUpgraded:
-    """What follows is of a newer format than the header's."""
+    """The records that follow are of a newer format than the header's."""
 
     version: int
     type: Literal["format"] = "format"
@@ -47,7 +47,8 @@ class MessageAccepted:
 class MessageDelivered:
     """The oldest message in the inbox has gone to the model, or the user was told why it cannot."""
 
-    blocked: bool = False  # by a hook, or it was for Tenon alone: not even a compaction passes it on
+    # A hook blocked the message, or it was for Tenon alone. Not even a compaction passes it on.
+    blocked: bool = False
     type: Literal["delivered"] = "delivered"
 
 
@@ -63,14 +64,14 @@ class MessageWithdrawn:
 class Rewound:
     """The conversation is as it was just before this turn. Its changes to files are the ledger's matter."""
 
-    turn: int  # among those that stand, from 1
+    turn: int  # among the turns that were not rewound, from 1
     undid: bool  # whether the `undone` before it is a part of it
     type: Literal["rewound"] = "rewound"
 
 
 @dataclass(frozen=True)
 class RewindUndone:
-    """Takes back the latest `rewound`, since which no turn has begun."""
+    """The latest `rewound` is taken back. No turn has begun since it."""
 
     type: Literal["unwound"] = "unwound"
 
@@ -83,14 +84,14 @@ class ModeChanged:
 
 @dataclass(frozen=True)
 class ContextReset:
-    """Starts the model's context afresh. Every request until the next one of these only grows."""
+    """The model's context starts afresh. Until the next reset, each request only adds to the one before."""
 
     provider: str
     tool_format: ToolFormat
     system: str
     tools: tuple[ToolSpec, ...]
     carried: tuple[Block, ...] = ()  # what the new context is told of the old one
-    summary: str = ""  # the part of it that the model wrote
+    summary: str = ""  # the part of `carried` that the model wrote
     cause: Literal["", "trial", "declined"] = ""  # a trial can be `restored`; `declined` drops this turn
     type: Literal["setup"] = "setup"
 
@@ -138,7 +139,7 @@ class FileSeen:
 
 @dataclass(frozen=True)
 class EditBegan:
-    """Written before the file is touched. `changed` follows, unless Tenon dies first."""
+    """An edit is about to touch its file. `changed` follows, unless Tenon dies first."""
 
     change: FileChange
     type: Literal["edit_began"] = "edit_began"
@@ -146,7 +147,7 @@ class EditBegan:
 
 @dataclass(frozen=True)
 class CommandBegan:
-    """Written before the command starts. `changed` follows, unless Tenon dies first."""
+    """A command is about to start. `changed` follows, unless Tenon dies first."""
 
     watch: FolderBaseline
     others: tuple[FolderBaseline, ...] = ()  # for the workspace's further folders
@@ -166,9 +167,9 @@ class FilesChanged:
     changes: tuple[FileChange, ...]
     time: float
     uncovered: tuple[str, ...] = ()  # what undo cannot take back
-    journal: str = ""  # a command's
+    journal: str = ""  # the name of the command's journal; empty for an edit
     unrecorded: UnrecordedEffects | None = None
-    folder: str = ""  # that the journal belongs to, unless it is the task's own
+    folder: str = ""  # the folder that the journal belongs to, unless it is the task's own
     unwatched: tuple[str, ...] = ()  # what may have changed files unseen, such as a background command
     type: Literal["changed"] = "changed"
 
@@ -192,7 +193,7 @@ class ContextLimitLearnt:
 
 @dataclass(frozen=True)
 class AllowRulesAdded:
-    """What an `Always` added for this task."""
+    """The user answered `Always`, which added these rules for this task."""
 
     rules: tuple[str, ...]
     type: Literal["allowed"] = "allowed"
@@ -216,11 +217,11 @@ class CallRefused:
 
 @dataclass(frozen=True)
 class RevertBegan:
-    """Written before an undo or a redo touches a file. `undone` or `redone` follows, unless Tenon dies."""
+    """An undo or a redo is about to touch a file. `undone` or `redone` follows, unless Tenon dies."""
 
     change: FileChange
-    turn: int  # whose changes it takes back; 0 in a redo
-    settles: tuple[int, ...] = ()  # their places among that turn's standing changes
+    turn: int  # the turn whose changes it takes back; 0 in a redo
+    settles: tuple[int, ...] = ()  # the indexes of those changes among the turn's standing ones
     type: Literal["reverting"] = "reverting"
 
 
@@ -232,7 +233,7 @@ class RemainingChanges:
 
 @dataclass(frozen=True)
 class Undone:
-    turns: tuple[int, ...]  # those that count as undone, from 1
+    turns: tuple[int, ...]  # the turns that now count as undone, from 1
     changes: tuple[FileChange, ...]
     left: tuple[RemainingChanges, ...] = ()  # what still stands of the other turns that it worked on
     type: Literal["undone"] = "undone"
@@ -240,7 +241,7 @@ class Undone:
 
 @dataclass(frozen=True)
 class Redone:
-    """Reverses the latest `undone` that still stands."""
+    """The latest `undone` that was still in force has been reversed."""
 
     changes: tuple[FileChange, ...]
     left: tuple[FileChange, ...] = ()  # the part of that undo which is still to be reversed

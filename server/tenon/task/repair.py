@@ -4,17 +4,17 @@ import asyncio
 import contextlib
 import os
 import time
-from itertools import takewhile
 
 from tenon.core.errors import ToolError
-from tenon.core.events import ToolFinished, ToolStarted, TurnEnded, TurnStarted
+from tenon.core.events import Event, ToolFinished, ToolStarted, TurnEnded, TurnStarted
 from tenon.core.results import ToolOutcome
 from tenon.task.command_checkpoints import amend_commands, record_effects
 from tenon.task.records import CommandBegan, EditBegan, FilesChanged, Redone, RemainingChanges, Undone
 from tenon.task.task import Task
-from tenon.task.turn_stats import measured
+from tenon.task.turn_stats import with_turn_stats
+from tenon.task.undo.reversal import REDO
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.changes import FileChange, squash
+from tenon.workspace.checkpoints.changes import FileChange, data_of, squash
 
 _UNKNOWN = (
     "This call was interrupted, and may have taken effect in whole or in part. Check before you repeat it."
@@ -23,58 +23,77 @@ _NOT_RUN = "This call did not run: the turn was interrupted before it."
 
 
 async def recover(task: Task) -> None:
-    """For whoever takes the lock on a log, whose last turn or undo may never have ended."""
+    """Close a turn or an undo that never ended. Call this after taking the lock on a log."""
     if task.state.ledger.reverting:
         await _close_reversal(task)
     if task.state.in_turn:
         await repair(task, crashed=True)
-        task.append(measured(TurnEnded("failed", error="Tenon stopped during this turn."), task.state))
+        ending = TurnEnded("failed", error="Tenon stopped during this turn.")
+        task.append(with_turn_stats(ending, task.state))
     await amend_commands(task)
 
 
 async def repair(task: Task, *, crashed: bool = False) -> None:
+    """Log what an interrupted edit or command changed, and answer the calls that are still open."""
     match task.state.unfinished:
-        case CommandBegan(watch, others):
-            await record_effects(task, (watch, *others), crashed=crashed)
+        case CommandBegan(baseline, others):
+            await record_effects(task, (baseline, *others), crashed=crashed)
         case EditBegan(change):
-            task.append(FilesChanged((change,) if await _took_effect(task, change) else (), time.time()))
+            changes = (change,) if await _took_effect(task, change) else ()
+            task.append(FilesChanged(changes, time.time()))
 
+    running = _running_calls(task.state.events)
+    were_held = task.state.calls_are_held
+    for index, call in enumerate(list(task.state.open_calls.values())):
+        may_have_run = (call.id in running or index == 0) and not were_held
+        task.answer(call, ToolOutcome(_UNKNOWN if may_have_run else _NOT_RUN, is_error=True))
+    for call_id in running:
+        finished = ToolFinished(call_id, ok=False, summary="interrupted")
+        if crashed:
+            task.append(finished)
+        else:
+            task.announce(finished)
+
+
+def _running_calls(events: list[Event]) -> list[str]:
+    """Return the ids of the last turn's calls that have started and not finished, oldest first."""
+    turn_start = len(events)
+    while turn_start > 0 and not isinstance(events[turn_start - 1], TurnStarted):
+        turn_start -= 1
     running: dict[str, None] = {}
-    for event in reversed(
-        list(takewhile(lambda one: not isinstance(one, TurnStarted), reversed(task.state.events)))
-    ):
+    for event in events[turn_start:]:
         if isinstance(event, ToolStarted):
             running[event.id] = None
         elif isinstance(event, ToolFinished):
             running.pop(event.id, None)
-    were_held = task.state.calls_are_held
-    for position, call in enumerate(list(task.state.open_calls.values())):
-        may_have_run = (call.id in running or not position) and not were_held
-        task.answer(call, ToolOutcome(_UNKNOWN if may_have_run else _NOT_RUN, is_error=True))
-    for call_id in running:
-        (task.append if crashed else task.announce)(ToolFinished(call_id, ok=False, summary="interrupted"))
+    return list(running)
 
 
 async def _close_reversal(task: Task) -> None:
-    """No turn counts as undone by it, so that running the undo again goes no further than was meant."""
+    """Log how far an interrupted undo or redo got.
+
+    No turn counts as undone by it, so that running the undo again goes no further than was meant.
+    """
     ledger = task.state.ledger
-    steps = (
-        ledger.reverting if await _took_effect(task, ledger.reverting[-1].change) else ledger.reverting[:-1]
-    )
+    steps = list(ledger.reverting)
+    if not await _took_effect(task, steps[-1].change):
+        steps.pop()
     done = tuple(step.change for step in steps)
 
-    def rest(turn: int, changes: list[FileChange]) -> tuple[FileChange, ...]:
-        settled = {place for step in steps if step.turn == turn for place in step.settles}
-        return tuple(change for place, change in enumerate(changes) if place not in settled)
+    def unsettled(turn: int, changes: list[FileChange]) -> tuple[FileChange, ...]:
+        settled: set[int] = set()
+        for step in steps:
+            if step.turn == turn:
+                settled.update(step.settles)
+        return tuple(change for index, change in enumerate(changes) if index not in settled)
 
-    if turns := sorted({step.turn for step in ledger.reverting} - {0}):
-        task.append(
-            Undone(
-                (), done, tuple(RemainingChanges(turn, rest(turn, ledger.standing(turn))) for turn in turns)
-            )
-        )
+    turns = sorted({step.turn for step in ledger.reverting} - {REDO})
+    if turns:
+        left = tuple(RemainingChanges(turn, unsettled(turn, ledger.standing(turn))) for turn in turns)
+        task.append(Undone((), done, left))
     else:
-        task.append(Redone(done, rest(0, squash(ledger.undos[-1].changes) if ledger.undos else [])))
+        undone = squash(ledger.undos[-1].changes) if ledger.undos else []
+        task.append(Redone(done, unsettled(REDO, undone)))
 
 
 async def _took_effect(task: Task, change: FileChange) -> bool:
@@ -90,11 +109,12 @@ async def _took_effect(task: Task, change: FileChange) -> bool:
         done = True  # Undoing a change that a buffer never got does nothing.
     else:
         try:
-            now, before = await workspace.on_disk(path), await workspace.store.get(change.before)
+            current = await workspace.on_disk(path)
+            before = await workspace.store.get(change.before)
             after = await workspace.store.get(change.after)
         except (ToolError, OSError):
             return False
-        done = (now and now.data) != (before and before.data) or (now is not None and now == after)
+        done = data_of(current) != data_of(before) or (current is not None and current == after)
     if not done:
         disk.remove_empty_folders(path, change.made_folders)
     return done

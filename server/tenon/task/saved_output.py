@@ -12,14 +12,15 @@ def output_folder(root: Path, task_id: str) -> Path:
     return project_dir(root) / "output" / task_id
 
 
-def keep_output(folder: Path, text: str) -> Path:
-    """It blocks."""
+def save_output(folder: Path, text: str) -> Path:
+    """Save the text, and return its file. This writes to the disk, so call it in a thread."""
     data = text.encode(errors="replace")
     path = make_private_dir(folder) / f"{hashlib.sha256(data).hexdigest()[:8]}.txt"
     path.write_bytes(data)
     size = 0
-    for older in sorted(folder.iterdir(), key=lambda one: -one.stat().st_mtime):
-        size += older.stat().st_size
-        if size > MOST_BYTES and older != path:
-            older.unlink()
+    newest_first = sorted(folder.iterdir(), key=lambda file: -file.stat().st_mtime)
+    for file in newest_first:
+        size += file.stat().st_size
+        if size > MOST_BYTES and file != path:
+            file.unlink()
     return path

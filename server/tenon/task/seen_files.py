@@ -18,7 +18,10 @@ class SeenText:
 
 
 class SeenFiles:
-    """`known` belongs to the task's state, and changes only through `record`. None forgets a file."""
+    """Tracks what the model knows of each file.
+
+    `known` belongs to the task's state, and changes only through `record`. Recording None forgets a file.
+    """
 
     def __init__(
         self, known: Mapping[Path, SeenText], record: Callable[[Path, SeenText | None], None]
@@ -26,74 +29,79 @@ class SeenFiles:
         self.known = known
         self._record = record
         # The rest of a reply was written before its results existed, so these count from the next request.
-        self._on_the_way: dict[Path, SeenText] = {}
+        self._undelivered: dict[Path, SeenText] = {}
 
     def draft(self) -> "SeenFiles":
-        """A copy to try edits on. Nothing in it reaches the task."""
+        """Return a copy to try edits on. Nothing in it reaches the task."""
         known = dict(self.known)
 
         def record(path: Path, seen: SeenText | None) -> None:
-            known.pop(path, None) if seen is None else known.update({path: seen})
+            if seen is None:
+                known.pop(path, None)
+            else:
+                known[path] = seen
 
         return SeenFiles(known, record)
 
     def get(self, path: Path) -> SeenText | None:
         return self.known.get(path)
 
-    def arriving(self, path: Path) -> SeenText | None:
-        """What the model will know of the file once the next request has gone out."""
-        return self._on_the_way.get(path) or self.known.get(path)
+    def after_next_request(self, path: Path) -> SeenText | None:
+        """Return what the model will know of the file once the next request has gone out."""
+        return self._undelivered.get(path) or self.known.get(path)
 
     def show(self, path: Path, text: str | None, lines: tuple[int, int] | None = None) -> None:
-        """The next request shows the model these lines (from 1, both included), or the whole file."""
+        """Note that the next request shows these lines (from 1, both included), or the whole file."""
         if text is not None and len(text) > MOST_CHARACTERS:
             self.forget(path)
             return
         if text is None or lines is None:
-            self._on_the_way[path] = SeenText(text, whole=True)
+            self._undelivered[path] = SeenText(text, whole=True)
             return
-        earlier = self._on_the_way.get(path) or self.known.get(path)
-        ranges = _joined([lines, *(earlier.ranges if earlier and earlier.text == text else ())])
-        if ranges[0][0] <= 1 and ranges[0][1] >= len(Lines(text)):
-            self._on_the_way[path] = SeenText(text, whole=True)
+        earlier = self.after_next_request(path)
+        earlier_ranges = earlier.ranges if earlier and earlier.text == text else ()
+        ranges = _merge_ranges([lines, *earlier_ranges])
+        first_line, last_line = ranges[0]
+        if first_line <= 1 and last_line >= len(Lines(text)):
+            self._undelivered[path] = SeenText(text, whole=True)
         elif not (earlier and earlier.whole and earlier.text is not None):
-            self._on_the_way[path] = SeenText(text, whole=False, ranges=ranges)
+            self._undelivered[path] = SeenText(text, whole=False, ranges=ranges)
 
     def show_changes(self, path: Path, text: str | None, *, complete: bool) -> None:
-        """The next request shows the model a diff up to this text, perhaps cut short."""
+        """Note that the next request shows a diff up to this text, perhaps cut short."""
         earlier = self.known.get(path)
-        if path not in self._on_the_way:
-            self._on_the_way[path] = SeenText(text, whole=complete and earlier is not None and earlier.whole)
+        if path not in self._undelivered:
+            self._undelivered[path] = SeenText(text, whole=complete and earlier is not None and earlier.whole)
 
     def wrote(self, path: Path, text: str | None, *, whole: bool) -> None:
-        """The model knows at once what its own edit makes of the text that it saw."""
-        shown = self._on_the_way.pop(path, None)
+        """Note the model's own edit. It knows at once what that makes of the text that it saw."""
+        shown = self._undelivered.pop(path, None)
         if text is not None and len(text) > MOST_CHARACTERS:
             self.forget(path)
             return
         self._record(path, SeenText(text, whole))
         if shown and shown.whole and not whole:
-            self._on_the_way[path] = SeenText(text, whole=True)
+            self._undelivered[path] = SeenText(text, whole=True)
 
     def forget(self, path: Path) -> None:
         self._record(path, None)
-        self._on_the_way.pop(path, None)
+        self._undelivered.pop(path, None)
 
     def deliver(self) -> None:
-        """A request is going out with all that was shown."""
-        for path, seen in self._on_the_way.items():
+        """Record all that was shown, since a request is going out with it."""
+        for path, seen in self._undelivered.items():
             self._record(path, seen)
-        self._on_the_way.clear()
+        self._undelivered.clear()
 
     def drop_undelivered(self) -> None:
-        self._on_the_way.clear()
+        self._undelivered.clear()
 
 
-def _joined(ranges: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
-    joined: list[tuple[int, int]] = []
+def _merge_ranges(ranges: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    merged: list[tuple[int, int]] = []
     for first, last in sorted(ranges):
-        if joined and first <= joined[-1][1] + 1:
-            joined[-1] = (joined[-1][0], max(last, joined[-1][1]))
+        if merged and first <= merged[-1][1] + 1:
+            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
         else:
-            joined.append((first, last))
-    return tuple(joined)
+            merged.append((first, last))
+    return tuple(merged)

@@ -1,12 +1,10 @@
 """All that is known of a task, folded from its log."""
 
-import copy
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from tenon.core.events import (
     BackgroundCommandEvent,
@@ -21,9 +19,10 @@ from tenon.core.events import (
     UsageTotals,
     UserMessageEvent,
 )
-from tenon.core.messages import Block, Message, Text, ToolCall
+from tenon.core.messages import Message, Text, ToolCall
 from tenon.models.tokens import tokens_in, tokens_of
 from tenon.task.change_ledger import ChangeLedger
+from tenon.task.conversation import Conversation, ModelContext
 from tenon.task.records import (
     AllowRulesAdded,
     CallRefused,
@@ -54,30 +53,31 @@ from tenon.task.records import (
 from tenon.task.seen_files import SeenText
 from tenon.text.diffs import apply_to_text
 
-_CONTEXT = ("setup", "messages", "tokens", "last_reply", "unanswered", "sections", "seen")
-_CONVERSATION = (*_CONTEXT, "words", "todos", "touched", "spent", "last_ending")
-_REST = ("events", "timeline", "inbox", "queued", "waiting_messages")
-
-Snapshot = dict[str, Any]
-
 
 @dataclass(frozen=True)
 class TurnMark:
-    """Where a turn began, to rewind to."""
+    """The state as a turn began, to rewind to."""
 
     number: int  # among all turns, as the ledger counts
     started: TurnStarted
-    events: int  # how many came before it
-    before: Snapshot
+    event_count: int  # how many events came before it
+    context: ModelContext
+    conversation: Conversation
 
 
 @dataclass(frozen=True)
 class Rewind:
-    """What it takes to reverse one."""
+    """The state just before a rewind, which a redo brings back."""
 
-    undid: bool
-    undos: int  # how many stood after it
-    before: Snapshot
+    undid: bool  # whether the rewind undid changes to files too
+    undo_count: int  # how many undos were in force after the rewind
+    context: ModelContext
+    conversation: Conversation
+    events: list[Event]
+    timeline: list[TurnMark]
+    inbox: list[MessageAccepted]
+    queued: list[UserMessageEvent]
+    waiting_messages: dict[int, MessageAccepted]
 
 
 class TaskLogState:
@@ -85,41 +85,32 @@ class TaskLogState:
         self._root = root
         self.header: LogHeader | None = None
         self.events: list[Event] = []
+        self.context = ModelContext()
+        self.conversation = Conversation()
         self.mode: Mode = "act"
+        self.allowed: set[str] = set()  # the rules that `Always` added
+        self.background_commands = 0
+        self.turn_usage = UsageTotals()
+        self.task_usage = UsageTotals()
+        self.windows: dict[str, int] = {}  # the context windows that refusals have shown, by model
+
         self.inbox: list[MessageAccepted] = []  # the messages that the model has yet to get, oldest first
         self.queued: list[UserMessageEvent] = []  # They join `events` after the reply that they interrupted.
-        self.waiting_messages: dict[
-            int, MessageAccepted
-        ] = {}  # those in the inbox that were queued, by number
-        self.todos = ""
-        self.allowed: set[str] = set()
-        self.background_commands = 0
-        self.words: list[str] = []  # all that the user has said
-        self._expansions: dict[str, str] = {}  # what each slash command among those stood for
-        self.touched: dict[Path, None] = {}  # the files and folders that calls and mentions named
-        self.turn_tally = self.task_tally = UsageTotals()
-        self.spent: UsageEvent | None = None  # the newest
-        self.windows: dict[str, int] = {}  # by model
+        self.waiting_messages: dict[int, MessageAccepted] = {}  # the inbox's queued messages, by number
+        self._last_queue_number = 0
+        self._expansions: dict[str, str] = {}  # what each of the user's slash commands stood for
+
         self.turns = 0
         self.in_turn = False
-        self.last_ending: TurnEnded | None = None
         self.timeline: list[TurnMark] = []  # the turns that have not been rewound
         self.rewinds: list[Rewind] = []  # since the last turn
-        self._additions = 0
+        self.messages_before_turn: list[Message] = []
+        self._user_messages_before_turn = 0
+        self._context_before_trials: ModelContext | None = None
 
-        self.setup: ContextReset | None = None
-        self.messages: list[Message] = []
         self.open_calls: dict[str, ToolCall] = {}
-        self.tokens = 0  # in the next request
-        self.last_reply: ReceivedFromModel | None = None
-        self.unanswered: list[SentToModel] = []  # the results and attachments since then
-        self.before_turn: tuple[list[Message], int] = ([], 0)  # the messages, and how many words
-        self._before_trials: Snapshot = {}
         self.call_ids: set[str] = set()
-        self.sections: dict[str, str] = {}
-        self.seen: dict[Path, SeenText] = {}
-
-        self.calls_are_held = False  # so none of those that have begun has had any effect
+        self.calls_are_held = False  # While they are, no call that has begun has had any effect.
         self.refused: list[RefusedCall] = []  # in this turn
         self.unfinished: EditBegan | CommandBegan | None = None
         self.ledger = ChangeLedger()
@@ -131,68 +122,31 @@ class TaskLogState:
             case FormatUpgraded():
                 pass
             case MessageAccepted():
-                self.inbox.append(record)
-                if record.role == "addition":
-                    self._additions += 1
-                    self.queued.append(UserMessageEvent(record.message.text, record.labels, self._additions))
-                    self.waiting_messages[self._additions] = record
+                self._accept(record)
             case MessageWithdrawn():
                 self._withdraw(record.place)
-            case Rewound() if 0 < record.turn <= len(self.timeline):
-                mark, now = self.timeline[record.turn - 1], self._snapshot((*_CONVERSATION, *_REST))
-                self.rewinds.append(Rewind(record.undid, len(self.ledger.undos), now))
-                self._restore(mark.before)
-                self.events, self.timeline = self.events[: mark.events], self.timeline[: record.turn - 1]
-                self.inbox, self.queued, self.waiting_messages = [], [], {}
-            case RewindUndone() if self.rewinds:
-                self._restore(self.rewinds.pop().before)
-            case Rewound() | RewindUndone():
-                pass
             case MessageDelivered():
                 self._deliver(blocked=record.blocked)
+            case Rewound():
+                self._rewind(record)
+            case RewindUndone():
+                self._undo_rewind()
             case ModeChanged():
                 self.mode = record.mode
-            case ContextRestored():
-                self._restore(self._before_trials)
-                self._before_trials = {}
             case ContextReset():
-                if record.cause == "trial" and not self._before_trials:
-                    self._before_trials = self._snapshot(_CONTEXT)
-                elif record.cause == "declined":
-                    del self.words[self.before_turn[1] :]
-                self.setup = record
-                self.messages, self.open_calls, self.sections = [], {}, {}
-                self.seen.clear()
-                self.last_reply, self.unanswered = None, []
-                declared = record.tools if record.tool_format == "native" else ()
-                self.tokens = tokens_in(record.system + json.dumps(declared, default=vars))
-                self._tell(record.carried)
+                self._reset_context(record)
+            case ContextRestored():
+                if self._context_before_trials:
+                    self._set_context(self._context_before_trials)
+                self._context_before_trials = None
             case SentToModel():
-                self._tell(record.blocks)
-                self.open_calls.pop(record.answers, None)
-                self.calls_are_held = False
-                self.sections |= record.sections
-                self.unanswered += [record] if record.answers or record.keep else []
-                if record.stands_for:
-                    texts = (block.text for block in record.blocks if isinstance(block, Text))
-                    self._expansions[record.stands_for] = "".join(texts)
-                if record.about:
-                    self.touched[self.path_named(record.about)] = None
+                self._apply_sent(record)
             case ReceivedFromModel():
-                self._before_trials = {}
-                # Services refuse a message with nothing in it, or with nothing but thinking.
-                if any(isinstance(block, Text | ToolCall) for block in record.blocks):
-                    self.messages.append(Message("assistant", record.blocks))
-                self.open_calls = {call.id: call for call in record.calls}
-                self.call_ids.update(self.open_calls)
-                self.touched |= dict.fromkeys(filter(None, map(self.path_of, record.calls)))
-                self.last_reply, self.unanswered = record, []
-                counted = record.usage.total > record.usage.output
-                self.tokens = record.usage.total if counted else self.tokens + tokens_of(record.blocks)
+                self._apply_reply(record)
             case ContextLimitLearnt():
                 self.windows[record.model] = record.tokens
             case FileSeen():
-                self._see(record)
+                self._apply_file_seen(record)
             case EditBegan() | CommandBegan():
                 self.unfinished = record
             case FilesChanged():
@@ -205,16 +159,17 @@ class TaskLogState:
             case AllowRulesAdded():
                 self.allowed.update(record.rules)
             case BackgroundCommandEvent():
-                # Not for the history: it would show as running in a Tenon that does not own it.
+                # It stays out of the history, where it would show as running in a Tenon that does not own it.
                 self.background_commands = record.id
             case ChangesAmended() | RevertBegan() | Undone() | Redone():
                 self.ledger.apply(record, self.turns)
             case _:
-                self._witness(record)
+                self._apply_event(record)
 
-    def words_as_sent(self, hide: Callable[[str], str]) -> list[str]:
+    def user_messages_as_sent(self, hide: Callable[[str], str]) -> list[str]:
         """Return all that the user has said, without secrets, and with each slash command's text."""
-        return [self._expansions.get(text, text) for text in map(hide, self.words)]
+        hidden = map(hide, self.conversation.user_messages)
+        return [self._expansions.get(text, text) for text in hidden]
 
     def path_of(self, call: ToolCall) -> Path | None:
         name = call.arguments.get("new_path") or call.arguments.get("path")
@@ -223,81 +178,190 @@ class TaskLogState:
     def path_named(self, name: str) -> Path:
         return Path(os.path.normpath(self._root / name))
 
-    def _tell(self, blocks: tuple[Block, ...]) -> None:
-        self.tokens += tokens_of(blocks)
-        if self.messages and self.messages[-1].role == "user":
-            blocks = self.messages.pop().blocks + blocks
-        if blocks:
-            self.messages.append(Message("user", blocks))
+    # The model's context
 
-    def _see(self, record: FileSeen) -> None:
+    def _set_context(self, context: ModelContext) -> None:
+        """Go on with a copy of this context."""
+        # The task's `SeenFiles` holds on to this dictionary, so it is refilled and never replaced.
+        seen = self.context.seen
+        seen.clear()
+        seen.update(context.seen)
+        self.context = replace(context.copy(), seen=seen)
+
+    def _reset_context(self, record: ContextReset) -> None:
+        if record.cause == "trial" and not self._context_before_trials:
+            self._context_before_trials = self.context.copy()
+        elif record.cause == "declined":
+            del self.conversation.user_messages[self._user_messages_before_turn :]
+        declared_tools = record.tools if record.tool_format == "native" else ()
+        tokens = tokens_in(record.system + json.dumps(declared_tools, default=vars))
+        self._set_context(ModelContext(record, tokens=tokens))
+        self.context.add_user_blocks(record.carried)
+        self.open_calls = {}
+
+    def _apply_sent(self, record: SentToModel) -> None:
+        self.context.add_user_blocks(record.blocks)
+        self.context.sections |= record.sections
+        if record.answers or record.keep:
+            self.context.unanswered.append(record)
+        self.open_calls.pop(record.answers, None)
+        self.calls_are_held = False
+        if record.stands_for:
+            texts = (block.text for block in record.blocks if isinstance(block, Text))
+            self._expansions[record.stands_for] = "".join(texts)
+        if record.about:
+            self.conversation.touched[self.path_named(record.about)] = None
+
+    def _apply_reply(self, reply: ReceivedFromModel) -> None:
+        context = self.context
+        self._context_before_trials = None
+        # Services refuse a message with nothing in it, or with nothing but thinking.
+        if any(isinstance(block, Text | ToolCall) for block in reply.blocks):
+            context.messages.append(Message("assistant", reply.blocks))
+        context.last_reply = reply
+        context.unanswered = []
+        service_counted_input = reply.usage.total > reply.usage.output
+        if service_counted_input:
+            context.tokens = reply.usage.total
+        else:
+            context.tokens += tokens_of(reply.blocks)
+
+        self.open_calls = {call.id: call for call in reply.calls}
+        self.call_ids.update(self.open_calls)
+        for call in reply.calls:
+            path = self.path_of(call)
+            if path:
+                self.conversation.touched[path] = None
+
+    def _apply_file_seen(self, record: FileSeen) -> None:
         path = self._root / record.path
-        earlier = self.seen.pop(path, None)
-        if record.hunks is not None:
-            text = apply_to_text((earlier and earlier.text) or "", record.hunks)
-            self.seen[path] = SeenText(text, record.whole, record.ranges)
+        earlier = self.context.seen.pop(path, None)
+        if record.hunks is None:
+            return
+        earlier_text = earlier.text if earlier else None
+        text = apply_to_text(earlier_text or "", record.hunks)
+        self.context.seen[path] = SeenText(text, record.whole, record.ranges)
 
-    def _snapshot(self, names: tuple[str, ...]) -> Snapshot:
-        return {name: _shallow(getattr(self, name)) for name in names}
+    # Rewinding
 
-    def _restore(self, snapshot: Snapshot) -> None:
-        self.seen.clear()
-        self.seen.update(snapshot.get("seen", {}))  # in place, since `Seen` reads it
-        vars(self).update({name: _shallow(value) for name, value in snapshot.items() if name != "seen"})
+    def _rewind(self, record: Rewound) -> None:
+        if not 0 < record.turn <= len(self.timeline):
+            return
+        self.rewinds.append(
+            Rewind(
+                undid=record.undid,
+                undo_count=len(self.ledger.undos),
+                context=self.context.copy(),
+                conversation=self.conversation,
+                events=self.events,
+                timeline=self.timeline,
+                inbox=self.inbox,
+                queued=self.queued,
+                waiting_messages=self.waiting_messages,
+            )
+        )
+        mark = self.timeline[record.turn - 1]
+        self._set_context(mark.context)
+        self.conversation = mark.conversation.copy()
+        self.events = self.events[: mark.event_count]
+        self.timeline = self.timeline[: record.turn - 1]
+        self.inbox = []
+        self.queued = []
+        self.waiting_messages = {}
+
+    def _undo_rewind(self) -> None:
+        if not self.rewinds:
+            return
+        rewind = self.rewinds.pop()
+        self._set_context(rewind.context)
+        self.conversation = rewind.conversation
+        self.events = rewind.events
+        self.timeline = rewind.timeline
+        self.inbox = rewind.inbox
+        self.queued = rewind.queued
+        self.waiting_messages = rewind.waiting_messages
+
+    # The inbox
+
+    def _accept(self, accepted: MessageAccepted) -> None:
+        self.inbox.append(accepted)
+        if accepted.role == "addition":
+            self._last_queue_number += 1
+            number = self._last_queue_number
+            self.queued.append(UserMessageEvent(accepted.message.text, accepted.labels, number))
+            self.waiting_messages[number] = accepted
 
     def _deliver(self, *, blocked: bool) -> None:
-        for accepted in self.inbox[:1]:
-            number = self._leave_inbox(0)
-            while self.queued and self.queued[0].queued <= number:
-                self._witness(self.queued.pop(0))
-            if blocked and accepted.message.text in self.words:
-                self.words.remove(accepted.message.text)
+        if not self.inbox:
+            return
+        text = self.inbox[0].message.text
+        number = self._remove_from_inbox(0)
+        while self.queued and self.queued[0].queued <= number:
+            self._apply_event(self.queued.pop(0))
+        if blocked:
+            self._forget_user_message(text)
 
     def _withdraw(self, place: int) -> None:
-        for accepted in self.inbox[place : place + 1]:
-            number = self._leave_inbox(place)
-            if not any(one.queued == number for one in self.queued) and accepted.message.text in self.words:
-                self.words.remove(accepted.message.text)  # Its turn has ended, and placed it.
-            self.queued = [one for one in self.queued if one.queued != number]
-            self.events = [
-                one for one in self.events if not (isinstance(one, UserMessageEvent) and one.queued == number)
-            ]
+        if not 0 <= place < len(self.inbox):
+            return
+        text = self.inbox[place].message.text
+        number = self._remove_from_inbox(place)
 
-    def _leave_inbox(self, place: int) -> int:
-        """Gives the number that it was queued under, or -1."""
+        def is_withdrawn(event: Event) -> bool:
+            return isinstance(event, UserMessageEvent) and event.queued == number
+
+        if not any(map(is_withdrawn, self.queued)):
+            # Its turn has ended, and that moved it into the history.
+            self._forget_user_message(text)
+        self.queued = [event for event in self.queued if not is_withdrawn(event)]
+        self.events = [event for event in self.events if not is_withdrawn(event)]
+
+    def _remove_from_inbox(self, place: int) -> int:
+        """Return the number that the message was queued under, or -1 if it was not queued."""
         accepted = self.inbox.pop(place)
-        number = next((number for number, one in self.waiting_messages.items() if one is accepted), -1)
-        self.waiting_messages.pop(number, None)
-        return number
+        for number, waiting in self.waiting_messages.items():
+            if waiting is accepted:
+                del self.waiting_messages[number]
+                return number
+        return -1
 
-    def _place_queued(self) -> None:
-        while self.queued:
-            self._witness(self.queued.pop(0))
+    def _forget_user_message(self, text: str) -> None:
+        if text in self.conversation.user_messages:
+            self.conversation.user_messages.remove(text)
 
-    def _witness(self, event: Event) -> None:
+    # Events
+
+    def _apply_event(self, event: Event) -> None:
         if isinstance(event, TurnEnded):
-            self._place_queued()
-        self.events.append(event)
+            while self.queued:
+                self._apply_event(self.queued.pop(0))
         match event:
             case TurnStarted():
-                before = self._snapshot(_CONVERSATION)
-                self.timeline.append(TurnMark(self.turns + 1, event, len(self.events) - 1, before))
-                self.rewinds = []
-                self.refused = []
-                self.turns, self.mode, self.in_turn = self.turns + 1, event.mode, True
-                self.turn_tally, self._before_trials = UsageTotals(), {}
-                self.before_turn = (list(self.messages), len(self.words))
-                self.words.append(event.prompt)
+                self._start_turn(event)
             case UserMessageEvent(text) | QuestionSettled(answer=str(text)):
-                self.words.append(text)
+                self.conversation.user_messages.append(text)
             case UsageEvent():
-                self.spent, self.turn_tally, self.task_tally = event, event.turn, event.task
+                self.conversation.last_usage = event
+                self.turn_usage = event.turn
+                self.task_usage = event.task
             case TurnEnded():
-                self.in_turn, self.last_ending = False, event
+                self.in_turn = False
+                self.conversation.last_ending = event
             case Todos():
-                self.todos = event.text
+                self.conversation.todos = event.text
+        self.events.append(event)
 
-
-def _shallow(value: object) -> object:
-    """Records and messages never change, and a provider knows a message by its identity."""
-    return copy.copy(value) if isinstance(value, list | dict) else value
+    def _start_turn(self, event: TurnStarted) -> None:
+        self.turns += 1
+        self.timeline.append(
+            TurnMark(self.turns, event, len(self.events), self.context.copy(), self.conversation.copy())
+        )
+        self.rewinds = []
+        self.refused = []
+        self.mode = event.mode
+        self.in_turn = True
+        self.turn_usage = UsageTotals()
+        self._context_before_trials = None
+        self.messages_before_turn = list(self.context.messages)
+        self._user_messages_before_turn = len(self.conversation.user_messages)
+        self.conversation.user_messages.append(event.prompt)

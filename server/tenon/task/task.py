@@ -32,7 +32,7 @@ from tenon.task.records import (
     SentToModel,
     Undone,
 )
-from tenon.task.redaction import redacted, redacted_saw
+from tenon.task.redaction import redacted, redacted_file_seen
 from tenon.task.role import SubagentRole
 from tenon.task.seen_files import SeenFiles, SeenText
 from tenon.task.state import TaskLogState
@@ -42,6 +42,7 @@ from tenon.text.secrets.redactor import PLACEHOLDER, restore
 from tenon.workspace.shell.processes import Process
 from tenon.workspace.workspace import Workspace
 
+# These records change what a front end draws.
 _SHOWN = Event | MessageAccepted | MessageWithdrawn | Rewound | RewindUndone | ModeChanged | Undone | Redone
 _SECRET_HIDDEN = (
     "Tenon hid a secret from the model and from this task's log. Placeholders such as [secret-…] stand for "
@@ -56,15 +57,16 @@ class Task:
         self.redactor = workspace.secrets.redactor
         self.emit = emit  # for what is not worth keeping, such as each streamed word
         self.state = TaskLogState(workspace.root)
-        self.seen = SeenFiles(self.state.seen, self._record_seen)
-        self.entry = asyncio.Lock()  # Messages, changes of mode and undos come in one at a time, in order.
+        self.seen = SeenFiles(self.state.context.seen, self._record_seen)
+        # Messages, changes of mode and undos come in one at a time, in order.
+        self.input_lock = asyncio.Lock()
         self.streaming: Callable[[], list[Event]] = list  # what is on screen but not yet in the log
         self.background: dict[int, Process] = {}
         self.attended = False  # whether the client that began the turn has anybody to ask
         self.role: SubagentRole | None = None  # while it works as a subagent
         self.parent: Task | None = None
-        self.acting = asyncio.Lock()  # Its subagents ask and change things one at a time.
-        self.has_started = False  # as far as hooks know
+        self.subagent_lock = asyncio.Lock()  # Its subagents ask and change things one at a time.
+        self.has_started = False  # whether its SessionStart hooks have run
         self.command_preamble = ""  # what SessionStart hooks wrote for the shell to run before each command
         self.import_refusals: dict[object, str] = {}  # for each import in a rule file; empty if it is allowed
         self.was_offered_a_sandbox = False
@@ -78,7 +80,7 @@ class Task:
 
     @property
     def owner(self) -> "Task":
-        """The task that the user has before them. It holds a subagent's changes, rules and cost."""
+        """Return the task that the user started. It holds a subagent's changes, rules and cost."""
         return self.parent or self
 
     @property
@@ -97,15 +99,15 @@ class Task:
         self.append(LogHeader(FORMAT_VERSION, str(project_root), title, time.time(), parent_id, folder))
 
     async def acquire(self) -> None:
-        """Locks the log for writing, and first reads what others appended."""
+        """Lock the log for writing, and read what others have appended."""
         if self._held:
             raise TenonError(f"Task {self.id} is still working. Wait for it, or cancel it.")
         self._log.acquire()
         self._held = True
         try:
             await uninterrupted(self._read())
-            if self.beyond_this_version:
-                raise TenonError(self.beyond_this_version)
+            if self.version_warning:
+                raise TenonError(self.version_warning)
             await self.workspace.secrets.read_nearby()
         except BaseException:
             self.release()
@@ -116,15 +118,15 @@ class Task:
         self._log.release()
 
     @property
-    def beyond_this_version(self) -> str:
-        """What to tell the user, if a newer Tenon has written the task."""
+    def version_warning(self) -> str:
+        """Return what to tell the user if a newer Tenon has written the task, and otherwise nothing."""
         if not self._log.is_newer:
             return ""
         return f"A newer Tenon has worked on task {self.id}. Update Tenon to see all of it and go on."
 
     @property
-    def may_have_moved_on(self) -> bool:
-        """In another Tenon."""
+    def may_be_stale(self) -> bool:
+        """Tell whether another Tenon may have added to the log since it was read."""
         return not self._held and (self.runs_elsewhere or self._log.has_grown())
 
     async def refresh(self) -> None:
@@ -135,49 +137,51 @@ class Task:
         """Log a record without its secrets. The model's context is folded from what is logged."""
         hidden = redacted(record, self.redactor)
         # In memory a message stays as typed, since the user may take it back or rewind to it.
-        self._store(hidden, record if isinstance(record, MessageAccepted | TurnStarted) else hidden)
+        in_memory = record if isinstance(record, MessageAccepted | TurnStarted) else hidden
+        self._store(hidden, in_memory)
         if isinstance(hidden, SentToModel):
             self._note_hidden_secrets(hidden)
 
     async def restore_seen(self) -> None:
         """Put the secrets back into the seen texts that came from the log, which edits are merged on."""
-        for path, seen in list(self.state.seen.items()):
+        for path, seen in list(self.state.context.seen.items()):
             if not (seen.text and PLACEHOLDER.search(seen.text)):
                 continue
             await self.workspace.secrets.refresh()
             with contextlib.suppress(ToolError):
                 current = await self.workspace.files.text(path)
                 secrets = await asyncio.to_thread(self.redactor.secrets_in, current)
-                self.state.seen[path] = replace(seen, text=restore(seen.text, secrets))
+                self.state.context.seen[path] = replace(seen, text=restore(seen.text, secrets))
 
     async def append_durably(self, record: EditBegan) -> None:
-        """In a thread, since a busy disk can take seconds. The caller must be `uninterrupted`."""
+        """Log a record and flush it to the disk. The caller must be `uninterrupted`."""
+        # A busy disk can take seconds.
         await asyncio.to_thread(self._log.append, record, durable=True)
         self.state.apply(record)
 
     def announce(self, event: Event) -> None:
-        """Shows an event, and keeps it for the task's history."""
+        """Show an event, and keep it for the task's history."""
         hidden = redacted(event, self.redactor)
         self._store(hidden, hidden)
         self.emit(hidden)
 
     def warn_once(self, text: str) -> None:
-        """Once in a turn."""
+        """Show a warning, unless this turn has shown it already."""
         if text not in self._warned:
             self._warned.add(text)
             self.announce(Notice(text))
 
     def answer(self, call: ToolCall, result: ToolOutcome) -> None:
-        assert self.state.setup
+        """Give the model a call's result."""
+        setup = self.state.context.setup
+        assert setup
         text = result.text if result.text.strip() else "(nothing)"
         blocks: tuple[Block, ...]
-        if self.state.setup.tool_format == "native":
+        if setup.tool_format == "native":
             blocks = (ToolResult(call.id, text, result.is_error, result.images),)
         else:
-            blocks = (
-                Text(f"[{'Error from' if result.is_error else 'Result of'} {call.name}]\n{text}"),
-                *result.images,
-            )
+            heading = "Error from" if result.is_error else "Result of"
+            blocks = (Text(f"[{heading} {call.name}]\n{text}"), *result.images)
         record = SentToModel(blocks, answers=call.id)
         if result.shows_secrets:
             self._store(record, record)
@@ -188,28 +192,30 @@ class Task:
         return {number: process for number, process in self.background.items() if process.exit_code is None}
 
     async def stop_commands(self, number: int | None = None) -> int:
-        """Ends one background command, or all. Gives how many that was."""
-        chosen = [process for own, process in self.running_commands().items() if number in (None, own)]
+        """End one background command, or all of them. Return how many were ended."""
+        running = self.running_commands()
+        chosen = [running[key] for key in running if number is None or key == number]
         await asyncio.gather(*(process.stop() for process in chosen))
         return len(chosen)
 
-    def _store(self, logged: Record, record: Record) -> None:
+    def _store(self, logged: Record, in_memory: Record) -> None:
         self._log.append(logged)
-        self.state.apply(record)
-        if isinstance(record, ContextReset | ContextRestored | Rewound | RewindUndone):
+        self.state.apply(in_memory)
+        if isinstance(in_memory, ContextReset | ContextRestored | Rewound | RewindUndone):
             self.seen.drop_undelivered()
-        elif isinstance(record, TurnStarted):
+        elif isinstance(in_memory, TurnStarted):
             self._warned.clear()
 
     def _record_seen(self, path: Path, seen: SeenText | None) -> None:
-        name, known = self.workspace.files.label(path), self.state.seen.get(path)
+        name = self.workspace.files.label(path)
+        known = self.state.context.seen.get(path)
         if seen is None or seen.text is None:
             if known:
                 self.append(FileSeen(name, None, whole=False))
         elif seen != known:
             hunks = text_hunks(known.text, seen.text) if known and known.text else [Hunk(0, 0, (seen.text,))]
             record = FileSeen(name, tuple(hunks), seen.whole, seen.ranges)
-            self._store(redacted_saw(record, seen.text, self.redactor), record)
+            self._store(redacted_file_seen(record, seen.text, self.redactor), record)
 
     def _note_hidden_secrets(self, sent: SentToModel) -> None:
         texts = (block.text for block in sent.blocks if isinstance(block, Text | ToolResult))
@@ -222,19 +228,23 @@ class Task:
 
     async def _read(self) -> None:
         async with self._reading:
-            records, was_known = await asyncio.to_thread(self._log.read_new), self.state.header is not None
+            records = await asyncio.to_thread(self._log.read_new)
+            was_read_before = self.state.header is not None
             for number, record in enumerate(records, 1):
                 self.state.apply(record)
                 if isinstance(record, FilesChanged):
-                    for change in record.changes:
-                        if change.unsaved:
-                            self.workspace.buffer_edits[self.workspace.root / change.path] = record.time
+                    self._note_buffer_edits(record)
                 if number % 100 == 0:
-                    await asyncio.sleep(0)
+                    await asyncio.sleep(0)  # A long log must not hold up the event loop.
             if records:
                 self.seen.drop_undelivered()
             was_elsewhere = self.runs_elsewhere
             self.runs_elsewhere = self.state.in_turn and not self._held and is_held(self.log_path)
-            is_news = any(isinstance(one, _SHOWN) for one in records) or was_elsewhere != self.runs_elsewhere
-            if is_news and was_known:
+            has_shown_records = any(isinstance(record, _SHOWN) for record in records)
+            if was_read_before and (has_shown_records or was_elsewhere != self.runs_elsewhere):
                 self.emit(HistoryInvalidated())
+
+    def _note_buffer_edits(self, record: FilesChanged) -> None:
+        for change in record.changes:
+            if change.unsaved:
+                self.workspace.buffer_edits[self.workspace.root / change.path] = record.time

@@ -9,27 +9,29 @@ from tenon.text.display import count, one_line
 _MOST_NAMED = 5
 
 
-def measured(ending: TurnEnded, state: TaskLogState) -> TurnEnded:
+def with_turn_stats(ending: TurnEnded, state: TaskLogState) -> TurnEnded:
     """Add the newest turn's changed files, refused calls and cost to its ending."""
     changes = state.ledger.net_changes([state.turns])
-    changed = tuple(sorted({name for change in changes for name in (change.moved_from, change.path) if name}))
+    origins = {change.moved_from for change in changes if change.moved_from}
+    changed = sorted({change.path for change in changes} | origins)
+    doubtful = sorted({change.path for change in state.ledger.standing(state.turns) if change.doubtful})
     sentences = []
     if changed:
-        sentences.append(f"Changed {count(len(changed), 'file')}: {_some(list(changed))}.")
-    if doubtful := sorted({change.path for change in state.ledger.standing(state.turns) if change.doubtful}):
-        sentences.append(f"Perhaps not by the agent: {_some(doubtful)}.")
+        sentences.append(f"Changed {count(len(changed), 'file')}: {_short_list(changed)}.")
+    if doubtful:
+        sentences.append(f"Perhaps not by the agent: {_short_list(doubtful)}.")
     if state.refused:
         titles = [call.title for call in state.refused]
-        sentences.append(f"Refused {count(len(titles), 'call')}: {_some(titles)}.")
+        sentences.append(f"Refused {count(len(titles), 'call')}: {_short_list(titles)}.")
     return replace(
         ending,
-        changed=changed,
+        changed=tuple(changed),
         refused=tuple(state.refused),
-        cost=state.turn_tally.cost,
+        cost=state.turn_usage.cost,
         text=" ".join(sentences),
     )
 
 
-def _some(names: list[str]) -> str:
+def _short_list(names: list[str]) -> str:
     shown = ", ".join(one_line(name, 80) for name in names[:_MOST_NAMED])
     return f"{shown} and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else shown

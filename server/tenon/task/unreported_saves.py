@@ -14,42 +14,45 @@ from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
 from tenon.workspace.checkpoints.concurrent_writes import note_unreported_save
 from tenon.workspace.workspace import Workspace
 
-_LOOK_EVERY = 0.02  # seconds
+_POLL_INTERVAL = 0.02  # seconds
 _MOST_WATCHED = 20  # files
 _LARGEST_WATCHED = 2**20  # bytes
 
 
 @contextlib.asynccontextmanager
 async def noticing_saves(workspace: Workspace, named: CommandLineFiles) -> AsyncIterator[None]:
-    """Look at the files that a command names while it runs, since an editor without Tenon reports no save."""
+    """Poll the files that a command names while it runs, since an editor without Tenon reports no save."""
     paths = sorted(named.existing - named.written_twice)[:_MOST_WATCHED]
     versions: dict[Path, list[bytes]] = {path: [] for path in paths}  # the first and the last two
     stamps: dict[Path, tuple[int, ...]] = {}
 
-    async def look() -> None:
+    async def poll() -> None:
         for path, seen in versions.items():
             stamp = disk.stamp_of(path)
-            if stamp == stamps.get(path) or not stamp or stamp[2] > _LARGEST_WATCHED:
+            if not stamp or stamp == stamps.get(path):
+                continue
+            _, _, size, _ = stamp
+            if size > _LARGEST_WATCHED:
                 continue
             with contextlib.suppress(ToolError):
                 data = await workspace.files.read_bytes(path)
-                if data and data not in seen[-1:]:
+                if data and (not seen or data != seen[-1]):
                     seen.append(data)
                     del seen[1:-2]
             stamps[path] = stamp
 
-    async def keep_looking() -> None:
+    async def keep_polling() -> None:
         while True:
-            await asyncio.sleep(_LOOK_EVERY)
-            await look()
+            await asyncio.sleep(_POLL_INTERVAL)
+            await poll()
 
-    await look()
-    job = asyncio.create_task(keep_looking())
+    await poll()
+    job = asyncio.create_task(keep_polling())
     try:
         yield
     finally:
         job.cancel()
-    await look()
+    await poll()
     await workspace.editor.reports_taken()
     for path, seen in versions.items():
         if len(seen) > 2 and await asyncio.to_thread(_was_overwritten, seen, path in named.written):

@@ -13,7 +13,8 @@ from tenon.task.task import Task
 from tenon.text.display import one_line
 
 
-def account_for(task: Task, settings: Settings, window: ContextWindow, reply: ModelReply) -> None:
+def record_usage(task: Task, settings: Settings, window: ContextWindow, reply: ModelReply) -> None:
+    """Add a reply's tokens and cost to the task's totals, and to its parent's."""
     usage = reply.usage
     cost = cost_of(settings, window.model, reply)
     if cost is None and settings.max_cost:
@@ -22,57 +23,71 @@ def account_for(task: Task, settings: Settings, window: ContextWindow, reply: Mo
         )
     if not usage.total and not cost:
         return
-    if parent := task.parent:
-        before = parent.state.spent
-        _add(parent, usage, cost, before or _blank(0, window))
-    _add(task, usage, cost, _blank(usage.total, window))
+    if task.parent:
+        # A subagent's reply does not fill its parent's context.
+        parent_event = task.parent.state.conversation.last_usage or _blank_event(0, window)
+        _announce_totals(task.parent, usage, cost, parent_event)
+    _announce_totals(task, usage, cost, _blank_event(usage.total, window))
 
 
 def gauge(model: str, state: TaskLogState, window: int | None) -> str:
-    """Such as "claude-sonnet-5-6 · 12% · $0.04"."""
-    window = window or (state.spent.window if state.spent else None)
-    share = f"{min(state.tokens / window, 1):.0%}" if window and state.messages else ""
-    tally = state.task_tally
-    cost = f"{'≥' * tally.at_least}${tally.cost:.2f}" if tally.cost is not None and tally.input else ""
-    return " · ".join(filter(None, [one_line(model, 40), share, cost]))
+    """Return the model, the share of its window in use and the cost: "claude-sonnet-5-6 · 12% · $0.04"."""
+    last_usage = state.conversation.last_usage
+    if not window and last_usage:
+        window = last_usage.window
+    parts = [one_line(model, 40)]
+    if window and state.context.messages:
+        share = min(state.context.tokens / window, 1)
+        parts.append(f"{share:.0%}")
+    totals = state.task_usage
+    if totals.cost is not None and totals.input:
+        prefix = "≥" if totals.at_least else ""
+        parts.append(f"{prefix}${totals.cost:.2f}")
+    return " · ".join(filter(None, parts))
 
 
 def cost_report(state: TaskLogState) -> str:
-    if not state.task_tally.input:
+    if not state.task_usage.input:
         return "This task has used nothing yet."
-    unknown = "\nThe price of this model is unknown. Add it to `prices`." * (state.task_tally.cost is None)
-    return f"Last turn: {_describe(state.turn_tally)}\nWhole task: {_describe(state.task_tally)}{unknown}"
+    lines = [f"Last turn: {_describe(state.turn_usage)}", f"Whole task: {_describe(state.task_usage)}"]
+    if state.task_usage.cost is None:
+        lines.append("The price of this model is unknown. Add it to `prices`.")
+    return "\n".join(lines)
 
 
-def _blank(context: int, window: ContextWindow) -> UsageEvent:
-    return UsageEvent(UsageTotals(), UsageTotals(), context, window.tokens, "", window.model)
+def _blank_event(context_tokens: int, window: ContextWindow) -> UsageEvent:
+    return UsageEvent(UsageTotals(), UsageTotals(), context_tokens, window.tokens, "", window.model)
 
 
-def _add(task: Task, usage: Usage, cost: float | None, spent: UsageEvent) -> None:
-    state = task.state
-    this_turn, whole = (_plus(tally, usage, cost) for tally in (state.turn_tally, state.task_tally))
-    text = _describe(this_turn) + (f"; whole task: {_describe(whole)}" if whole != this_turn else "")
-    task.announce(replace(spent, turn=this_turn, task=whole, text=text, task_text=_describe(whole)))
+def _announce_totals(task: Task, usage: Usage, cost: float | None, event: UsageEvent) -> None:
+    """Announce the event with the task's new totals filled in."""
+    turn_totals = _add_usage(task.state.turn_usage, usage, cost)
+    task_totals = _add_usage(task.state.task_usage, usage, cost)
+    text = _describe(turn_totals)
+    task_text = _describe(task_totals)
+    if task_totals != turn_totals:
+        text += f"; whole task: {task_text}"
+    task.announce(replace(event, turn=turn_totals, task=task_totals, text=text, task_text=task_text))
 
 
-def _plus(tally: UsageTotals, usage: Usage, cost: float | None) -> UsageTotals:
-    known = [one for one in (tally.cost if tally != UsageTotals() else None, cost) if one is not None]
-    at_least = tally.at_least or None in (tally.cost, cost)
-    sent = usage.input + usage.cache_read + usage.cache_write
+def _add_usage(totals: UsageTotals, usage: Usage, cost: float | None) -> UsageTotals:
+    # Before the first request, the cost of 0 is not a known price.
+    cost_so_far = None if totals == UsageTotals() else totals.cost
+    known_costs = [amount for amount in (cost_so_far, cost) if amount is not None]
     return UsageTotals(
-        tally.input + sent,
-        tally.cached + usage.cache_read,
-        tally.output + usage.output,
-        sum(known) if known else None,
-        at_least,
+        input=totals.input + usage.input + usage.cache_read + usage.cache_write,
+        cached=totals.cached + usage.cache_read,
+        output=totals.output + usage.output,
+        cost=sum(known_costs) if known_costs else None,
+        at_least=totals.at_least or totals.cost is None or cost is None,
     )
 
 
-def _describe(tally: UsageTotals) -> str:
-    cached = f" ({tally.cached / tally.input:.0%} cached)" if tally.input else ""
-    cost = (
-        ""
-        if tally.cost is None
-        else f", {'at least ' * tally.at_least}${tally.cost:.{2 if tally.cost >= 0.1 else 4}f}"
-    )
-    return f"{tally.input:,} tokens in{cached}, {tally.output:,} out{cost}"
+def _describe(totals: UsageTotals) -> str:
+    cached = f" ({totals.cached / totals.input:.0%} cached)" if totals.input else ""
+    tokens = f"{totals.input:,} tokens in{cached}, {totals.output:,} out"
+    if totals.cost is None:
+        return tokens
+    prefix = "at least " if totals.at_least else ""
+    decimals = 2 if totals.cost >= 0.1 else 4
+    return f"{tokens}, {prefix}${totals.cost:.{decimals}f}"

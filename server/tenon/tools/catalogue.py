@@ -52,6 +52,6 @@ TOOLS: dict[str, Tool] = {
 
 def offered_tools(task: Task) -> dict[str, Tool]:
     """Return the tools that the task's model was told of, by name."""
-    setup = task.state.setup
+    setup = task.state.context.setup
     assert setup
     return {spec.name: TOOLS[spec.name] for spec in setup.tools if spec.name in TOOLS}

@@ -112,16 +112,16 @@ class AttachmentReader:
         workspace = self.task.workspace
         if mention.url:
             return MentionCandidate(mention.url)
-        if _PROBLEMS in mention.readings and workspace.files.language_servers.available:
+        if _PROBLEMS in mention.candidates and workspace.files.language_servers.available:
             return _PROBLEMS
-        for candidate in mention.readings:
+        for candidate in mention.candidates:
             with contextlib.suppress(ToolError):
                 path = workspace.files.resolve(candidate.name)
                 if os.path.exists(path) or workspace.editor.buffer(path):
                     return candidate
         if mention.certain:
-            return mention.readings[0]
-        for candidate in reversed(mention.readings):
+            return mention.candidates[0]
+        for candidate in reversed(mention.candidates):
             if looks_like_a_path(candidate.name, workspace.root):
                 return candidate
         return None

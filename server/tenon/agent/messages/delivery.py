@@ -123,4 +123,4 @@ class MessageDelivery:
         if file is None:
             return []
         paths = imports_of(file, file.body, self.customizations.root)
-        return [Mention(readings=(MentionCandidate(str(path)),)) for path in paths]
+        return [Mention(candidates=(MentionCandidate(str(path)),)) for path in paths]

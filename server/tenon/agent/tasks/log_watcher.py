@@ -41,4 +41,4 @@ class LogWatcher:
 
     def _has_moved_on(self, task_id: str) -> bool:
         task = self._tasks.get(task_id)
-        return task is not None and task.may_have_moved_on
+        return task is not None and task.may_be_stale

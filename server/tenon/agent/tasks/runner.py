@@ -72,7 +72,7 @@ class TaskRunner:
     async def refreshed(self, task_id: str | None) -> Task:
         """Return the task, with what other processes have added to its log."""
         task = self.task(task_id)
-        async with task.entry:  # A message may be on its way in, with the log half read.
+        async with task.input_lock:  # A message may be on its way in, with the log half read.
             await task.refresh()
         return task
 
@@ -97,7 +97,7 @@ class TaskRunner:
             raise UsageError("This is a subagent, which takes no messages. Go back to its task to write.")
         message, notices = without_secrets(message, task.workspace.files, client.other_folders)
         with use_environ(client.environment):
-            async with task.entry:
+            async with task.input_lock:
                 if message.attachments:  # A selection may quote a secret file from anywhere in the project.
                     await task.workspace.secrets.read_nearby()
                     await task.workspace.secrets.refresh()
@@ -112,7 +112,7 @@ class TaskRunner:
 
     async def take_back(self, task: Task, number: int | None) -> UserMessage:
         """Withdraw a queued message, by default the newest."""
-        async with task.entry, self._writable(task):
+        async with task.input_lock, self._writable(task):
             queued = task.state.waiting_messages
             accepted = queued.get(number or max(queued, default=0))
             if accepted is None:
@@ -124,7 +124,7 @@ class TaskRunner:
         return accepted.message
 
     async def set_mode(self, task: Task, mode: Mode) -> None:
-        async with task.entry:
+        async with task.input_lock:
             await task.refresh()
             if await self._is_in_turn(task):
                 task.append(ModeChanged(mode))
@@ -139,7 +139,7 @@ class TaskRunner:
     async def between_turns(self, task: Task, client: Client) -> AsyncIterator[None]:
         """Hold a task for work such as an undo. This raises if a turn is running in it."""
         with use_environ(client.environment):
-            async with task.entry:
+            async with task.input_lock:
                 if task.id not in self.turns:
                     task.workspace.watcher.other_folders = client.other_folders
                 async with self._locked(task):

@@ -16,7 +16,7 @@ def state_of(task: Task, turn: RunningTurn | None, pending: PendingApprovals) ->
     if waiting:
         activity = Activity("waiting", "Waiting for you", one_line(subject))
     window = turn.window if turn else None
-    last_model = state.spent.model if state.spent else ""
+    last_model = state.conversation.last_usage.model if state.conversation.last_usage else ""
     model = window.model if window else last_model
     queued = [
         QueuedMessage(number, one_line(accepted.message.text))
@@ -48,7 +48,7 @@ def _has_plan_to_carry_out(task: Task) -> bool:
     state = task.state
     if state.mode != "plan" or state.in_turn or task.is_subagent:
         return False
-    ending = state.last_ending
+    ending = state.conversation.last_ending
     if ending is None or ending.outcome != "done" or not ending.answer:
         return False
     return state.timeline[-1].started.mode == "plan"

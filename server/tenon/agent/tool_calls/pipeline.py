@@ -70,7 +70,7 @@ class ToolPipeline:
         batch = EditBatch(self.task, context, self.diagnostics) if len(calls) > 1 else None
         parent = self.task.parent
         # Subagents read side by side, but only one acts at a time.
-        async with parent.acting if parent else nullcontext():
+        async with parent.subagent_lock if parent else nullcontext():
             attempts = [await _or_failure(call, self._get_ready(call, context, batch)) for call in calls]
             ready = [attempt for attempt in attempts if isinstance(attempt, _ReadyCall)]
             results = await _or_failure(calls[0], self._perform(ready, batch)) if ready else []

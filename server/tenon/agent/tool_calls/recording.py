@@ -9,7 +9,7 @@ from tenon.core.results import ToolOutcome
 from tenon.models.images import with_fitted_images
 from tenon.task.records import CallRefused
 from tenon.task.role import subagent_id
-from tenon.task.saved_output import keep_output, output_folder
+from tenon.task.saved_output import output_folder, save_output
 from tenon.task.task import Task
 from tenon.text.display import one_line, shorten
 from tenon.tools.catalogue import offered_tools
@@ -80,7 +80,7 @@ async def _save_full_text(task: Task, text: str) -> str:
     folder = output_folder(task.workspace.project_root, task.owner.id)
     text = await asyncio.to_thread(task.redactor.hide, text)
     try:
-        path = await asyncio.to_thread(keep_output, folder, text)
+        path = await asyncio.to_thread(save_output, folder, text)
     except OSError as error:
         return f"The full output could not be kept: {error.strerror}."
     return f"Full output: {path.as_posix()}"

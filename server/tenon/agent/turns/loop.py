@@ -61,7 +61,7 @@ class _Loop:
 
     def reason_to_stop(self) -> TurnEnded | None:
         settings = self._turn.settings
-        cost = self._task.owner.state.turn_tally.cost
+        cost = self._task.owner.state.turn_usage.cost
         if self._turn.hooks.stopped:
             return TurnEnded("limit", error=self._turn.hooks.stopped)
         if settings.max_cost and cost and cost >= settings.max_cost:
@@ -176,7 +176,7 @@ async def _send_news(turn: Turn, *, opening: bool) -> None:
     while True:
         await turn.delivery.empty_inbox(turn.context())
         task.seen.deliver()
-        from_the_top = opening or not task.state.sections
+        from_the_top = opening or not task.state.context.sections
         await turn.hooks.start_context()
         rules = await turn.rules.news(from_the_top=from_the_top)
         if rules:

@@ -16,7 +16,7 @@ from tenon.task import expiry
 from tenon.task.context_window import ContextWindow
 from tenon.task.repair import repair
 from tenon.task.task import Task
-from tenon.task.turn_stats import measured
+from tenon.task.turn_stats import with_turn_stats
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class RunningTurn:
     def _end(self, job: asyncio.Task[TurnEnded]) -> None:
         error = asyncio.CancelledError() if job.cancelled() else job.exception()
         state = self._task.state
-        ending = measured(_ending(error) if error else job.result(), state)
+        ending = with_turn_stats(_ending(error) if error else job.result(), state)
         self.ending = ending
         # A turn that could not be repaired or ended in the log is left to whoever continues the task.
         if not (state.unfinished or state.open_calls):

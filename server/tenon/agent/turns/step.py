@@ -24,7 +24,7 @@ from tenon.models.xml.format import XmlParser
 from tenon.task.context_window import ContextWindow
 from tenon.task.records import ReceivedFromModel, SentToModel
 from tenon.task.task import Task
-from tenon.task.usage import account_for
+from tenon.task.usage import record_usage
 
 _PROGRESS_EVERY = 1000  # characters
 _STOPPED = "[Your reply was stopped here. The user has seen it up to this point, and none of its calls ran.]"
@@ -89,10 +89,10 @@ async def ask_model(
     task: Task, model: Model, settings: Settings, window: ContextWindow
 ) -> tuple[ModelReply, tuple[ToolCall, ...], str]:
     """Get and log the model's next reply. Return it, with its tool calls and its prose."""
-    setup = task.state.setup
+    setup = task.state.context.setup
     assert setup
     native = setup.tool_format == "native"
-    request = ModelRequest(setup.system, tuple(task.state.messages), setup.tools if native else ())
+    request = ModelRequest(setup.system, tuple(task.state.context.messages), setup.tools if native else ())
 
     def new_stream(*, silent: bool = False) -> _Stream:
         return _Stream(task, None if native else XmlParser(setup.tools), silent=silent)
@@ -133,7 +133,7 @@ async def ask_model(
     record = ReceivedFromModel(
         _sendable(reply, task.state.call_ids), reply.usage, _xml_calls(stream.parser, reply)
     )
-    account_for(task, settings, window, reply)
+    record_usage(task, settings, window, reply)
     prose = stream.keep()
     task.append(record)
     if record.calls:

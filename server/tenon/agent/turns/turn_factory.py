@@ -10,7 +10,7 @@ from tenon.agent.turns.anthropic_workspace import WorkspaceAskingModel
 from tenon.agent.turns.subagents import with_role
 from tenon.agent.turns.turn import Turn, TurnConfig
 from tenon.config.settings import Settings
-from tenon.context.customizations.registry import load_library
+from tenon.context.customizations.registry import load_customizations
 from tenon.core.events import Notice
 from tenon.core.results import ToolOutcome
 from tenon.models import prices
@@ -56,7 +56,7 @@ async def _load_config(
 ) -> TurnConfig:
     workspace = task.workspace
     customizations, hook_files = await asyncio.to_thread(
-        lambda: (load_library(workspace.root, bounds), load_hooks(project.root))
+        lambda: (load_customizations(workspace.root, bounds), load_hooks(project.root))
     )
     _warn(task, client, [*customizations.warnings(), *hook_files.warnings])
     bounds.readable = {output_folder(project.root, task.owner.id), *customizations.readable_places()}

@@ -1,4 +1,4 @@
-"""Where each kind of file lies, and the one way to find and read them. It blocks."""
+"""Finds and reads the files of rules, commands, skills and subagents. Call its functions in a thread."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from tenon.workspace.bounds import Bounds
 
 Kind = Literal["rule", "command", "skill", "subagent"]
 
-MOST_FILES = 2000  # in one place
+MOST_FILES = 2000  # in one location
 MOST_BYTES = 1_000_000
 NESTED_RULES = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
 _DEEPEST = 6
@@ -27,21 +27,21 @@ _SKILLS = tuple(f".{agent}/skills" for agent in ("agents", "claude", "cline", "c
 _IN_PLUGINS = {"command": "commands", "skill": "skills", "subagent": "agents"}
 _NO_ENDING = ""
 # Where settings and data share a folder, running commands leave these beside the user's command files.
-_JOURNAL_SIGN = re.compile(r"[0-9a-f]{16}(?:\.flock)?")
+_JOURNAL_POINTER = re.compile(r"[0-9a-f]{16}(?:\.flock)?")
 
 
 @dataclass(frozen=True)
-class _Places:
-    """Each is a file, or a folder to look through. Where two give the same name, the first wins."""
+class _Locations:
+    """Where one kind lies: in files, or in folders to look through. Of two equal names, the first wins."""
 
-    names: tuple[str, ...]  # patterns for the files in a folder
+    patterns: tuple[str, ...]  # for the names of the files in a folder
     own: str  # beside config.toml
     project: tuple[str, ...]
     home: tuple[str, ...]
 
 
-_PLACES: dict[Kind, _Places] = {
-    "rule": _Places(
+_LOCATIONS: dict[Kind, _Locations] = {
+    "rule": _Locations(
         ("*.md", "*.mdc", "*.markdown", "*.txt", _NO_ENDING),
         "AGENTS.md",
         (
@@ -63,7 +63,7 @@ _PLACES: dict[Kind, _Places] = {
             "Documents/Cline/Rules",
         ),
     ),
-    "command": _Places(
+    "command": _Locations(
         ("*.md",),
         "commands",
         (
@@ -75,22 +75,22 @@ _PLACES: dict[Kind, _Places] = {
         ),
         (".claude/commands", ".codex/prompts", ".cursor/commands", "Documents/Cline/Workflows"),
     ),
-    "skill": _Places(
+    "skill": _Locations(
         ("skill.md",), "skills", (".tenon/skills", *_SKILLS, ".github/skills"), (*_SKILLS, ".copilot/skills")
     ),
-    "subagent": _Places(("*.md",), "agents", (".tenon/agents", ".claude/agents"), (".claude/agents",)),
+    "subagent": _Locations(("*.md",), "agents", (".tenon/agents", ".claude/agents"), (".claude/agents",)),
 }
 
 
 @dataclass(frozen=True)
 class CustomizationFile:
     path: Path
-    name: str  # its path within its place, without the ending
+    name: str  # its path within its location, without the ending
     base: Path | None  # the project's folder that it belongs to; None for the user's own
     fields: Fields = field(default_factory=dict)
     body: str = ""
     problem: str = ""  # why it is skipped
-    plugin: ClaudePlugin | None = None  # that it comes with
+    plugin: ClaudePlugin | None = None  # the plugin that it comes with
 
     @property
     def is_skill(self) -> bool:
@@ -111,17 +111,21 @@ class CustomizationFile:
 
 
 def find(kind: Kind, bounds: Bounds) -> list[CustomizationFile]:
-    """Return the workspace's first, then those further up the repository, the user's and the plugins'."""
+    """Return the files of a kind: the workspace's, those further up, the user's and then the plugins'."""
     found: dict[str, CustomizationFile] = {}
-    for place, base, plugin in _places(kind, bounds):
-        for number, path in enumerate(islice(_files(place, _PLACES[kind].names), MOST_FILES + 1)):
-            file = CustomizationFile(path, _name(path, place), base, plugin=plugin)
-            if number == MOST_FILES:
+    for location, base, plugin in _locations(kind, bounds):
+        paths = islice(_files(location, _LOCATIONS[kind].patterns), MOST_FILES + 1)
+        for index, path in enumerate(paths):
+            if is_overridden(path):
+                continue
+            file = CustomizationFile(path, _name(path, location), base, plugin=plugin)
+            if index == MOST_FILES:
                 file = replace(file, problem=f"it and the rest of its folder are over {MOST_FILES:,} files")
-            if not is_overridden(path):
-                file = file if file.problem else read(file, bounds)
-                # A link that is skipped must not stand in for another way to the same file.
-                found.setdefault(str(path) if file.problem else os.path.realpath(path), file)
+            else:
+                file = read(file, bounds)
+            # A link that is skipped must not stand in for another way to the same file.
+            key = str(path) if file.problem else os.path.realpath(path)
+            found.setdefault(key, file)
     return list(found.values())
 
 
@@ -129,21 +133,28 @@ def unread_files(bounds: Bounds) -> Iterator[Path]:
     """Yield the files among rules, commands and subagents whose endings are not read."""
     kinds: tuple[Kind, ...] = ("rule", "command", "subagent")
     for kind in kinds:
-        for place, _, plugin in _places(kind, bounds):
-            files = islice(_files(place, ("[!.]*",)), MOST_FILES) if place.is_dir() and not plugin else ()
-            unread = (path for path in files if not _has_ending(path.name, _PLACES[kind].names))
-            yield from (path for path in unread if not _JOURNAL_SIGN.fullmatch(path.name))
+        for location, _, plugin in _locations(kind, bounds):
+            if plugin or not location.is_dir():
+                continue
+            for path in islice(_files(location, ("[!.]*",)), MOST_FILES):
+                is_read = _matches(path.name, _LOCATIONS[kind].patterns)
+                if not is_read and not _JOURNAL_POINTER.fullmatch(path.name):
+                    yield path
 
 
-def _places(kind: Kind, bounds: Bounds) -> Iterator[tuple[Path, Path | None, ClaudePlugin | None]]:
-    """Yield each place, with the project's folder or the plugin that it belongs to."""
-    places = _PLACES[kind]
+def _locations(kind: Kind, bounds: Bounds) -> Iterator[tuple[Path, Path | None, ClaudePlugin | None]]:
+    """Yield each location, with the project's folder or the plugin that it belongs to."""
+    locations = _LOCATIONS[kind]
     for folder in reversed(bounds.project):
-        yield from ((folder / name, folder, None) for name in places.project)
-    yield config_dir() / places.own, None, None
-    yield from ((_at_home(name), None, None) for name in places.home)
-    for plugin in enabled_plugins(bounds.project) if kind in _IN_PLUGINS else ():
-        yield from ((place, None, plugin) for place in plugin.places(_IN_PLUGINS[kind]))
+        for name in locations.project:
+            yield folder / name, folder, None
+    yield config_dir() / locations.own, None, None
+    for name in locations.home:
+        yield _at_home(name), None, None
+    if kind in _IN_PLUGINS:
+        for plugin in enabled_plugins(bounds.project):
+            for location in plugin.locations(_IN_PLUGINS[kind]):
+                yield location, None, plugin
 
 
 def _at_home(name: str) -> Path:
@@ -153,11 +164,12 @@ def _at_home(name: str) -> Path:
 
 
 def is_overridden(path: Path) -> bool:
-    """Codex reads AGENTS.override.md in the place of AGENTS.md."""
+    """Tell whether this is an AGENTS.md in whose place Codex reads AGENTS.override.md."""
     return path.name == "AGENTS.md" and path.with_name("AGENTS.override.md").is_file()
 
 
 def read(file: CustomizationFile, bounds: Bounds) -> CustomizationFile:
+    """Return the file with its text, or with the reason why it is skipped."""
     target = Path(os.path.realpath(file.path))
     # A cloned project's link must not lead to the user's secrets.
     if file.base and (bounds.is_secret(target) or bounds.is_secret(file.path)):
@@ -168,48 +180,64 @@ def read(file: CustomizationFile, bounds: Bounds) -> CustomizationFile:
         status = target.stat()
         if not target.is_file() or status.st_size > MOST_BYTES:
             return replace(file, problem=f"it is no plain file of at most {MOST_BYTES:,} bytes")
-        return replace(
-            _read(file.path, file.name, file.base, status.st_mtime_ns, status.st_size), plugin=file.plugin
-        )
+        loaded = _read_cached(file.path, file.name, file.base, status.st_mtime_ns, status.st_size)
+        return replace(loaded, plugin=file.plugin)
     except OSError as error:
         return replace(file, problem=f"it cannot be read ({error.strerror})")
 
 
 def label(path: Path, root: Path) -> str:
-    """A name that the file tools take."""
-    if not path.is_relative_to(root) and path.is_relative_to(Path.home()):
+    """Return a short name for the path, which the file tools take."""
+    if path.is_relative_to(root):
+        return path.relative_to(root).as_posix()
+    if path.is_relative_to(Path.home()):
         return f"~/{path.relative_to(Path.home()).as_posix()}"
-    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+    return path.as_posix()
 
 
 @lru_cache(maxsize=4 * MOST_FILES)
-def _read(path: Path, name: str, base: Path | None, time: int, size: int) -> CustomizationFile:
-    file, data = CustomizationFile(path, name, base), path.read_bytes()
-    return replace(file, problem="it is not text") if is_binary(data) else file.with_text(decode(data)[0])
+def _read_cached(path: Path, name: str, base: Path | None, time: int, size: int) -> CustomizationFile:
+    """Read a file. `time` and `size` are only there to make the cache miss once it has changed."""
+    file = CustomizationFile(path, name, base)
+    data = path.read_bytes()
+    if is_binary(data):
+        return replace(file, problem="it is not text")
+    text, _ = decode(data)
+    return file.with_text(text)
 
 
-def _files(place: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
-    if os.path.lexists(place) and not os.path.isdir(place):
-        yield place
+def _files(location: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
+    if os.path.lexists(location) and not os.path.isdir(location):
+        yield location
+    skipped_folders = {".git", ".system", "node_modules"}  # Codex keeps its own bundled skills in .system.
+    if location.name == ".clinerules":
+        skipped_folders.update(_BESIDE_CLINES_RULES)
     visited = set()
-    for folder, below, names in os.walk(place, followlinks=True):  # People link these from their dotfiles.
-        found = [name for name in sorted(names) if _has_ending(name, patterns)]
-        is_new = (real := os.path.realpath(folder)) not in visited
-        visited.add(real)
-        is_skill = patterns == _PLACES["skill"].names and found
-        goes_on = is_new and not is_skill and len(Path(folder).parts) - len(place.parts) < _DEEPEST
-        # Codex keeps its own bundled skills in .system.
-        left_out = (".git", ".system", "node_modules", *_BESIDE_CLINES_RULES * (place.name == ".clinerules"))
-        below[:] = sorted(name for name in below if goes_on and name not in left_out)
-        yield from (Path(folder, name) for name in found if is_new)
+    # People link these folders from their dotfiles.
+    for folder, subfolders, names in os.walk(location, followlinks=True):
+        real_folder = os.path.realpath(folder)
+        if real_folder in visited:
+            subfolders.clear()
+            continue
+        visited.add(real_folder)
+        matching = [name for name in sorted(names) if _matches(name, patterns)]
+        is_skill = patterns == _LOCATIONS["skill"].patterns and matching
+        depth = len(Path(folder).parts) - len(location.parts)
+        if is_skill or depth >= _DEEPEST:
+            subfolders.clear()
+        else:
+            subfolders[:] = sorted(set(subfolders) - skipped_folders)
+        yield from (Path(folder, name) for name in matching)
 
 
-def _has_ending(name: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatch(name.lower(), pattern) if pattern else "." not in name for pattern in patterns)
+def _matches(name: str, patterns: tuple[str, ...]) -> bool:
+    if _NO_ENDING in patterns and "." not in name:
+        return True
+    return any(fnmatch(name.lower(), pattern) for pattern in patterns)
 
 
-def _name(path: Path, place: Path) -> str:
+def _name(path: Path, location: Path) -> str:
     if path.name.lower() == "skill.md":
         return path.parent.name
-    inside = path.relative_to(place) if path != place else Path(path.name)
+    inside = path.relative_to(location) if path != location else Path(path.name)
     return inside.with_suffix("").as_posix().removesuffix(".prompt")

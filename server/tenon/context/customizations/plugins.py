@@ -1,6 +1,5 @@
-"""The plugins that Claude Code has installed, and that its settings turn on. It blocks."""
+"""Finds the plugins that Claude Code's settings turn on. This reads the disk, so call it in a thread."""
 
-import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,18 +16,19 @@ class ClaudePlugin:
     name: str
     folder: Path | None  # None if it is turned on but not installed
 
-    def places(self, kind: str) -> list[Path]:
-        """Return where its `commands`, `skills` or `agents` lie. Its manifest may name further places."""
+    def locations(self, kind: str) -> list[Path]:
+        """Return where its `commands`, `skills` or `agents` lie. Its manifest may name more."""
         if self.folder is None:
             return []
         named = self._manifest().get(kind)
-        names = [kind, *(named if isinstance(named, list) else [named])]
-        places = (Path(os.path.normpath(self.folder / name)) for name in names if isinstance(name, str))
-        return [place for place in places if place.is_relative_to(self.folder)]
+        names = [kind, *_as_list(named)]
+        paths = (Path(os.path.normpath(self.folder / name)) for name in names if isinstance(name, str))
+        return [path for path in paths if path.is_relative_to(self.folder)]
 
     def parts_not_used(self) -> list[str]:
         if self.folder is None:
             return []
+        # Each part is declared by a key of the manifest, or by a file.
         parts = {
             "hooks": ("hooks", "hooks/hooks.json"),
             "MCP servers": ("mcpServers", ".mcp.json"),
@@ -45,28 +45,41 @@ class ClaudePlugin:
 
 
 def enabled_plugins(project: Sequence[Path]) -> list[ClaudePlugin]:
-    """`project` goes from the repository's root to the workspace. The nearest setting wins."""
-    home = Path.home() / ".claude"
+    """Return the plugins that are turned on. `project` goes from the repository's root to the workspace."""
+    settings_files = [own_settings_file()]
+    for folder in project:
+        settings_files.extend(folder / name for name in SETTINGS_FILES)
     switches: dict[str, Any] = {}
-    for path in (own_settings_file(), *(folder / name for folder in project for name in SETTINGS_FILES)):
+    for path in settings_files:  # The nearest setting wins.
         switches |= table_at(_read(path), "enabledPlugins")
     enabled = [key for key, is_on in switches.items() if is_on]
-    installed = table_at(_read(home / "plugins/installed_plugins.json"), "plugins") if enabled else {}
-    return [ClaudePlugin(key.partition("@")[0], _folder(installed.get(key), project)) for key in enabled]
+    if not enabled:
+        return []
+    installed = table_at(_read(Path.home() / ".claude/plugins/installed_plugins.json"), "plugins")
+    plugins = []
+    for key in enabled:
+        name, _, _marketplace = key.partition("@")
+        plugins.append(ClaudePlugin(name, _installed_folder(installed.get(key), project)))
+    return plugins
 
 
-def _folder(installations: object, project: Sequence[Path]) -> Path | None:
-    """One plugin may be installed for the user and for several projects, in different versions."""
-    entries = [
-        table_at(entry) for entry in (installations if isinstance(installations, list) else [installations])
-    ]
+def _installed_folder(installations: object, project: Sequence[Path]) -> Path | None:
+    """Return the plugin's folder. It may be installed for the user and for projects, and this one's wins."""
+    entries = [table_at(entry) for entry in _as_list(installations)]
     entries.sort(key=lambda entry: Path(str(entry.get("projectPath"))) not in project)
-    folders = (Path(entry["installPath"]) for entry in entries if isinstance(entry.get("installPath"), str))
-    return next((folder.resolve() for folder in folders if os.path.isdir(folder)), None)
+    for entry in entries:
+        folder = entry.get("installPath")
+        if isinstance(folder, str) and os.path.isdir(Path(folder)):
+            return Path(folder).resolve()
+    return None
+
+
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _read(path: Path) -> dict[str, Any]:
-    """A broken file is reported where its hooks are read."""
-    with contextlib.suppress(UsageError):
+    try:
         return read_json(path) if os.path.isfile(path) else {}
-    return {}
+    except UsageError:
+        return {}  # A broken file is reported where its hooks are read.

@@ -25,29 +25,29 @@ class CustomizationRegistry:
     skills: dict[str, CustomizationFile] = field(default_factory=dict)
     subagents: dict[str, CustomizationFile] = field(default_factory=dict)
     broken: list[CustomizationFile] = field(default_factory=list)
-    hidden: list[CustomizationFile] = field(
-        default_factory=list
-    )  # by another of the same name, or as no such file
+    # These lose to another of the same name, or are no customizations at all.
+    hidden: list[CustomizationFile] = field(default_factory=list)
 
     def slash_commands(self) -> dict[str, CustomizationFile]:
-        skills = {
-            name: one
-            for name, one in self.skills.items()
-            if one.text("user-invocable").lower() != "false" and name not in OWN_COMMANDS
-        }
-        own = {name: one for name, one in self.commands.items() if not is_shipped(one)}
-        return self.commands | skills | own
+        """Return what the user can type. A skill wins over a shipped command, but not over the user's."""
+        commands = dict(self.commands)
+        for name, skill in self.skills.items():
+            is_for_the_user = skill.text("user-invocable").lower() != "false"
+            is_taken = name in OWN_COMMANDS or (name in commands and not is_shipped(commands[name]))
+            if is_for_the_user and not is_taken:
+                commands[name] = skill
+        return commands
 
     def slash_command(self, name: str) -> CustomizationFile | None:
-        """Cline's users add the file's ending, Codex's `prompts:`, and Claude Code's leave out its folder."""
-        every, name = self.slash_commands(), name.removesuffix(".md").removeprefix("prompts:")
+        # Cline's users add the file's ending, Codex's add `prompts:`, and Claude Code's leave out its folder.
+        name = name.removesuffix(".md").removeprefix("prompts:")
         if name in OWN_COMMANDS:
             return None
-        in_folders = [one for whole, one in every.items() if whole.endswith(f":{name}")]
-        return every.get(name) or (in_folders[0] if len(in_folders) == 1 else None)
+        commands = self.slash_commands()
+        return commands.get(name) or find_by_short_name(commands, name)
 
     def readable_places(self) -> set[Path]:
-        """A skill's own files may be read unasked, wherever it lies, and so may a plugin's."""
+        """Return the skills' and the plugins' own files and folders, which may be read unasked anywhere."""
         places = set()
         for skill in self.skills.values():
             target = Path(os.path.realpath(skill.path))
@@ -59,37 +59,54 @@ class CustomizationRegistry:
         return places - {Path.home().resolve()}
 
     def warnings(self) -> list[str]:
-        return [skipped(one, self.root) for one in self.broken]
+        return [skipped(file, self.root) for file in self.broken]
 
 
-def load_library(root: Path, bounds: Bounds) -> CustomizationRegistry:
-    """It blocks."""
-    library = CustomizationRegistry(root)
-    shipped = [
-        read(CustomizationFile(path, path.stem, None), bounds) for path in sorted(_SHIPPED.glob("*.md"))
-    ]
+def load_customizations(root: Path, bounds: Bounds) -> CustomizationRegistry:
+    """Find the commands, skills and subagents. This reads the disk, so call it in a thread."""
+    registry = CustomizationRegistry(root)
     tables: dict[Kind, dict[str, CustomizationFile]] = {
-        "command": library.commands,
-        "skill": library.skills,
-        "subagent": library.subagents,
+        "command": registry.commands,
+        "skill": registry.skills,
+        "subagent": registry.subagents,
     }
     for kind, table in tables.items():
-        for file in [*find(kind, bounds), *shipped * (kind == "command")]:
-            given = file.text("name") if kind != "command" else ""
-            prefix = f"{file.plugin.name}:" if file.plugin else ""
-            name = re.sub(r"[^\w.:-]+", "-", prefix + (given or file.name).replace("/", ":"))[:64]
+        files = find(kind, bounds)
+        if kind == "command":
+            files += _shipped_commands(bounds)
+        for file in files:
+            name = _name_of(file, kind)
             if _DOCUMENTATION.match(file.path.name) and not file.fields.keys() & {"name", "description"}:
-                library.hidden.append(replace(file, problem="it is documentation, with no front matter"))
+                registry.hidden.append(replace(file, problem="it is documentation, with no front matter"))
             elif file.problem or not (file.body or file.text("description")):
-                library.broken.append(replace(file, problem=file.problem or "it is empty"))
+                registry.broken.append(replace(file, problem=file.problem or "it is empty"))
             elif kind == "command" and name in OWN_COMMANDS:
-                library.hidden.append(replace(file, problem=f"/{name} is Tenon's own"))
+                registry.hidden.append(replace(file, problem=f"/{name} is Tenon's own"))
             elif name not in table:
                 table[name] = replace(file, name=name)
             elif not is_shipped(file):
                 winner = label(table[name].path, root)
-                library.hidden.append(replace(file, problem=f"{winner} has the same name"))
-    return library
+                registry.hidden.append(replace(file, problem=f"{winner} has the same name"))
+    return registry
+
+
+def _shipped_commands(bounds: Bounds) -> list[CustomizationFile]:
+    return [read(CustomizationFile(path, path.stem, None), bounds) for path in sorted(_SHIPPED.glob("*.md"))]
+
+
+def _name_of(file: CustomizationFile, kind: Kind) -> str:
+    """Return the name that it is called by. Colons set off its plugin and its folders."""
+    declared_name = "" if kind == "command" else file.text("name")
+    name = (declared_name or file.name).replace("/", ":")
+    if file.plugin:
+        name = f"{file.plugin.name}:{name}"
+    return re.sub(r"[^\w.:-]+", "-", name)[:64]
+
+
+def find_by_short_name(files: dict[str, CustomizationFile], name: str) -> CustomizationFile | None:
+    """Return the file that has this name after its plugin's or its folder's, if there is only one."""
+    matches = [file for full_name, file in files.items() if full_name.endswith(f":{name}")]
+    return matches[0] if len(matches) == 1 else None
 
 
 def is_shipped(file: CustomizationFile) -> bool:
@@ -98,9 +115,8 @@ def is_shipped(file: CustomizationFile) -> bool:
 
 def description(file: CustomizationFile) -> str:
     first_line = file.body.partition("\n")[0].lstrip("# ")
-    return one_line(
-        " ".join([file.text("description") or first_line, file.text("when_to_use")]).strip(), 1024
-    )
+    summary = file.text("description") or first_line
+    return one_line(f"{summary} {file.text('when_to_use')}".strip(), 1024)
 
 
 def skipped(file: CustomizationFile, root: Path) -> str:

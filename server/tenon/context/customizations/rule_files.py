@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tenon.context.customizations.discovery import CustomizationFile
-from tenon.context.mentions import find_mentions
+from tenon.context.mentions import Mention, find_mentions
 from tenon.core.errors import ToolError
 from tenon.workspace.search.patterns import NamePattern
 
 DEEPEST_IMPORT = 5
+_MOST_IMPORTS = 200  # in one file
 _CODE = re.compile(r"^[ \t]*(```|~~~).*?^[ \t]*\1|`[^`\n]*`|<!--.*?-->", re.MULTILINE | re.DOTALL)
 _EVERYTHING = ("*", "**", "**/*")
 
@@ -33,24 +34,29 @@ def scope_of(file: CustomizationFile) -> RuleScope:
         return RuleScope(file.body)
     if globs:
         return RuleScope(globs=globs)
-    is_optional = "alwaysApply" in file.fields or (
-        file.path.name.endswith(".instructions.md") and file.fields
-    )
+    is_copilot_file = file.path.name.endswith(".instructions.md") and bool(file.fields)
+    is_optional = "alwaysApply" in file.fields or is_copilot_file
     if not is_optional:
         return RuleScope(file.body)
-    return RuleScope(
-        f"Read this file when it applies: {about}" if (about := file.text("description")) else ""
-    )
+    description = file.text("description")
+    return RuleScope(f"Read this file when it applies: {description}" if description else "")
 
 
 def imports_of(file: CustomizationFile, text: str, root: Path | None = None) -> list[Path]:
-    """The files that it names with `@path`, outside code and comments. It blocks."""
-    found = []
-    for mention in find_mentions(_CODE.sub("", text))[:200]:
-        paths = (
-            Path(os.path.normpath(folder / os.path.expanduser(reading.name)))
-            for reading in mention.readings
-            for folder in (file.path.parent, root or file.base or file.path.parent)
-        )
-        found += [path for path in paths if os.path.isfile(path)][:1]
-    return found
+    """Return the files that the text names with `@path`, outside code and comments.
+
+    This reads the disk, so call it in a thread.
+    """
+    folders = (file.path.parent, root or file.base or file.path.parent)
+    mentions = find_mentions(_CODE.sub("", text))[:_MOST_IMPORTS]
+    paths = [_mentioned_file(mention, folders) for mention in mentions]
+    return [path for path in paths if path]
+
+
+def _mentioned_file(mention: Mention, folders: tuple[Path, ...]) -> Path | None:
+    for candidate in mention.candidates:
+        for folder in folders:
+            path = Path(os.path.normpath(folder / os.path.expanduser(candidate.name)))
+            if os.path.isfile(path):
+                return path
+    return None

@@ -1,4 +1,4 @@
-"""Names the parts of other agents' set-ups that Tenon finds and does not use. It blocks."""
+"""Names the parts of other agents' set-ups that Tenon finds and does not use."""
 
 import os
 from collections.abc import Iterator
@@ -38,7 +38,8 @@ _NOT_USED = {
 }
 
 
-def left_behind(root: Path, bounds: Bounds) -> Iterator[str]:
+def unused_configuration(root: Path, bounds: Bounds) -> Iterator[str]:
+    """Yield a line for each such part. This reads the disk, so call it in a thread."""
     for folder in dict.fromkeys([*reversed(bounds.project), Path.home()]):
         for name, what in _NOT_USED.items():
             if os.path.lexists(folder / name):

@@ -55,7 +55,7 @@ class Hooks:
     async def start_context(self) -> None:
         """At a task's start, its first turn in this process, and each fresh context."""
         task = self._task
-        is_fresh = _STARTED not in task.state.sections
+        is_fresh = _STARTED not in task.state.context.sections
         if task.role or not self._of("SessionStart") or (task.has_started and not is_fresh):
             return
         source = "compact" if task.has_started else "resume" if task.state.turns > 1 else "startup"

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tenon.core.errors import ToolError
-from tenon.workspace.checkpoints.changes import FileChange, FileVersion
-from tenon.workspace.checkpoints.git_state import GitState, Repository, way_back
+from tenon.workspace.checkpoints.changes import FileChange, FileVersion, data_of
+from tenon.workspace.checkpoints.git_state import GitState, Repository, manual_undo_command
 from tenon.workspace.workspace import Workspace
 
 
@@ -29,12 +30,12 @@ class GitReversal:
 
     @property
     def goes_with_files(self) -> bool:
-        """Taking back only the files would then mix two branches, or spoil a stash."""
+        """Tell whether taking back only the files would mix two branches, or spoil a stash."""
         return any(change.git == "with files" for change in self.changes)
 
     @property
-    def is_back(self) -> bool:
-        return self.now is not None and self.now.stands_as(self.before)
+    def is_restored(self) -> bool:
+        return self.now is not None and self.now.matches(self.before)
 
     @property
     def inverse(self) -> FileChange:
@@ -49,35 +50,37 @@ class GitReversal:
         keep_commits = await self._must_keep_commits()
         if keep_commits and file_changes and not self.goes_with_files:
             return f"Git was left as it is, since {reason}. To record this undo there, run `git commit`."
-        command = way_back(
+        command = manual_undo_command(
             self.before, self.after, with_files=self.goes_with_files, keep_commits=keep_commits
         )
         return f"Git was left as it is, since {reason}. To take the turn's git commands back: {command}"
 
     async def run(self) -> bool:
-        """Tell whether anything had to change."""
+        """Put the repository back, and tell whether anything had to change."""
         assert self.now
         gone = self.before.branches.keys() - self.after.branches.keys() - self.now.branches.keys()
         deleted = {name: self.before.branches[name] for name in gone - {self.before.branch}}
         await self.repository.restore_branches(deleted)
-        if not self.is_back:
+        if not self.is_restored:
             await self.repository.restore(self.now, self.before)
-        return bool(deleted) or not self.is_back
+        return bool(deleted) or not self.is_restored
 
     async def _obstacle(self, file_changes: Sequence[FileChange]) -> str:
-        if self.is_back:
+        if self.is_restored:
             return ""
-        if self.now is None or not self.now.stands_as(self.after) or await self._was_interleaved():
+        if self.now is None or not self.now.matches(self.after) or await self._was_interleaved():
             return "someone else has used it since"
-        if self.goes_with_files and (name := await self._changed_since(file_changes)):
-            return f"{name} has been changed since"
+        if self.goes_with_files:
+            name = await self._changed_since(file_changes)
+            if name:
+                return f"{name} has been changed since"
         try:
             return await self.repository.obstacle(self.now, self.before)
         except ToolError as error:
             return str(error)
 
     async def _must_keep_commits(self) -> bool:
-        """A reset would drop commits that were made since, or that others may have."""
+        """Tell whether a reset would drop commits that were made since, or that others may have."""
         branch = self.before.branch
         if self.now is None or self.now.branches.get(branch) != self.after.branches.get(branch):
             return True
@@ -87,9 +90,11 @@ class GitReversal:
             return True
 
     async def _was_interleaved(self) -> bool:
-        for earlier, later in zip(self.changes, self.changes[1:], strict=False):
+        """Tell whether someone else used the repository between two of the turn's commands."""
+        for earlier, later in pairwise(self.changes):
             left_as = await _state(self.workspace, earlier.after)
-            if not left_as.stands_as(await _state(self.workspace, later.before)):
+            found_as = await _state(self.workspace, later.before)
+            if not left_as.matches(found_as):
                 return True
         return False
 
@@ -101,12 +106,15 @@ class GitReversal:
             if not (change.moved_from or change.unsaved):
                 by_file.setdefault(change.path, []).append(change)
         store = self.workspace.store
-        async for own in store.reading_ahead(list(by_file.values())):
-            path = self.workspace.root / own[0].path
-            now = None if path.is_dir() and not path.is_symlink() else await self.workspace.on_disk(path)
-            known = [await store.get(own[-1].after), await store.get(own[0].before)]
-            if (now and now.data) not in [content and content.data for content in known]:
-                return own[0].path
+        async for changes in store.reading_ahead(list(by_file.values())):
+            name = changes[0].path
+            path = self.workspace.root / name
+            is_folder = path.is_dir() and not path.is_symlink()
+            current = None if is_folder else await self.workspace.on_disk(path)
+            last = await store.get(changes[-1].after)
+            first = await store.get(changes[0].before)
+            if data_of(current) not in (data_of(last), data_of(first)):
+                return name
         return ""
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 
 from tenon.core.errors import ToolError
 from tenon.task.records import RevertBegan
@@ -17,7 +16,7 @@ from tenon.workspace.checkpoints.store import CheckpointError
 
 REDO = 0  # in place of a turn
 
-_Placed = tuple[int, FileChange]  # with its place in the list
+_IndexedChange = tuple[int, FileChange]  # a change with its index among its turn's changes
 
 
 class Reversal:
@@ -25,132 +24,150 @@ class Reversal:
         """With `doubtful`, it also takes back the changes that may be someone else's."""
         self.changes: list[FileChange] = []  # what was done; reversing these is a redo
         self.left: dict[int, list[FileChange]] = {}  # by turn, oldest first: what could not be taken back
-        self.absent: dict[int, list[FileChange]] = {}  # by turn: those that the files did not hold
-        self.doubtful: list[FileChange] = []  # those that are left for the user to decide
-        self.conflicts: list[str] = []  # sentences
+        self.absent: dict[int, list[FileChange]] = {}  # by turn: the changes that the files did not hold
+        self.doubtful: list[FileChange] = []  # the changes that are left for the user to decide
+        self.conflicts: list[str] = []  # sentences for the user
         self.obstacles: list[str] = []  # sentences on what another try may fix
-        self.has_left_git = False  # as it is, though the files went back
+        self.has_skipped_git = False  # whether a repository was left as it is
         self._takes_doubtful = doubtful
-        self._is_held_up = False
+        self._is_blocked = False
         self._task = task
         self._workspace = task.workspace
 
     async def take_back(self, turn: int, changes: Sequence[FileChange]) -> None:
-        """Call it for the newest turn first."""
-        doubtful = [change for change in changes if change.doubtful and not self._takes_doubtful]
+        """Take back one turn's changes. Call this for the newest turn first."""
+        doubtful = [change for change in changes if self._must_ask_about(change)]
         self.left[turn] = []
         async with self._workspace.writing:
             await self._workspace.editor.sync()
-            repositories = [] if self._is_held_up else await self._safe_repositories(changes, doubtful)
-            if self._is_held_up:
+            repositories = [] if self._is_blocked else await self._safe_repositories(changes, doubtful)
+            if self._is_blocked:
                 self.doubtful += doubtful
                 self.left[turn] = list(changes)
                 return
-            files = [
-                (place, change)
-                for place, change in reversed(list(enumerate(changes)))
-                if not change.git and (self._takes_doubtful or not change.doubtful)
-            ]
-            for are_moves, run in groupby(files, key=lambda placed: bool(placed[1].moved_from)):
-                if are_moves:
-                    for placed in run:
-                        await self._move_back(turn, *placed)
-                else:
-                    await self._files_back(turn, list(run))
+            await self._revert_files_and_moves(turn, changes)
             for repository in repositories:
-                await self._git_back(turn, repository, changes)
+                await self._revert_git(turn, repository, changes)
         # A file that the agent made has gone, with whatever a formatter did to it afterwards.
         removed = {change.path for change in self.changes if not (change.after or change.moved_from)}
         doubtful = [change for change in doubtful if change.path not in removed]
         self.doubtful += doubtful
         self.left[turn] = [*reversed(self.left[turn]), *doubtful]
 
+    def remove_folders(self, changes: Sequence[FileChange]) -> None:
+        """Remove the empty folders that these changes made, which may have outlived their files."""
+        for change in reversed(changes):
+            if change.before or not change.made_folders:
+                continue
+            path = self._workspace.root / change.path
+            is_behind_link = os.path.realpath(path.parent) != str(path.parent)
+            if not is_behind_link:
+                disk.remove_empty_folders(path, change.made_folders)
+
+    def _must_ask_about(self, change: FileChange) -> bool:
+        return change.doubtful and not self._takes_doubtful
+
     async def _safe_repositories(
         self, changes: Sequence[FileChange], doubtful: list[FileChange]
     ) -> list[GitReversal]:
-        """Where files go back only together with git, and git cannot, this turn and those before it wait."""
+        """Return the repositories that can safely be put back.
+
+        Where files go back only together with git, and git cannot, this turn and those before it are blocked.
+        """
         safe = []
-        files = [change for change in changes if not change.git]
-        for name in dict.fromkeys(change.path for change in changes if change.git):
-            own = [change for change in changes if change.git and change.path == name]
-            repository = await GitReversal.of(self._workspace, own)
+        file_changes = [change for change in changes if not change.git]
+        git_changes = [change for change in changes if change.git]
+        for name in dict.fromkeys(change.path for change in git_changes):
+            repository_changes = [change for change in git_changes if change.path == name]
+            repository = await GitReversal.of(self._workspace, repository_changes)
             if doubtful and repository.goes_with_files:
-                self._is_held_up = True
-            elif refusal := await repository.refusal(files):
+                self._is_blocked = True
+                continue
+            refusal = await repository.refusal(file_changes)
+            if refusal:
                 self.obstacles.append(refusal)
-                self._is_held_up |= repository.goes_with_files
-                self.has_left_git = True
+                self._is_blocked |= repository.goes_with_files
+                self.has_skipped_git = True
             elif not any(change in doubtful for change in repository.changes):
                 safe.append(repository)
         return safe
 
-    async def _git_back(self, turn: int, repository: GitReversal, changes: Sequence[FileChange]) -> None:
+    async def _revert_git(self, turn: int, repository: GitReversal, changes: Sequence[FileChange]) -> None:
         if repository.goes_with_files:
             self.absent.pop(turn, None)  # The user's own git command may have taken them back.
-        places = tuple(place for place, change in enumerate(changes) if change in repository.changes)
+        indexes = tuple(index for index, change in enumerate(changes) if change in repository.changes)
         try:
-            self._task.append(RevertBegan(repository.inverse, turn, places))
+            self._task.append(RevertBegan(repository.inverse, turn, indexes))
             if await repository.run():
                 self.changes.append(repository.inverse)
         except ToolError as error:
             self.obstacles.append(str(error))
             self.left[turn] += reversed(repository.changes)
 
-    def remove_folders(self, changes: Sequence[FileChange]) -> None:
-        """A folder may outlive the file that it was made for."""
-        for change in reversed(changes):
-            path = self._workspace.root / change.path
-            if (
-                change.made_folders
-                and not change.before
-                and os.path.realpath(path.parent) == str(path.parent)
-            ):
-                disk.remove_empty_folders(path, change.made_folders)
+    async def _revert_files_and_moves(self, turn: int, changes: Sequence[FileChange]) -> None:
+        """Go from the newest change to the oldest. Between two moves, each file is written only once."""
+        batch: list[_IndexedChange] = []
+        for index, change in reversed(list(enumerate(changes))):
+            if change.git or self._must_ask_about(change):
+                continue
+            if change.moved_from:
+                await self._revert_files(turn, batch)
+                batch = []
+                await self._revert_move(turn, index, change)
+            else:
+                batch.append((index, change))
+        await self._revert_files(turn, batch)
 
-    async def _move_back(self, turn: int, place: int, change: FileChange) -> None:
-        now, origin = self._workspace.root / change.path, self._workspace.root / change.moved_from
-        if os.path.lexists(origin) and not os.path.lexists(now):
+    async def _revert_move(self, turn: int, index: int, move: FileChange) -> None:
+        destination = self._workspace.root / move.path
+        origin = self._workspace.root / move.moved_from
+        if os.path.lexists(origin) and not os.path.lexists(destination):
             return
-        back = FileChange(
-            change.moved_from, moved_from=change.path, made_folders=disk.missing_folders(origin)
+        move_back = FileChange(
+            move.moved_from, moved_from=move.path, made_folders=disk.missing_folders(origin)
         )
         try:
-            self._workspace.require_movable(now, origin)
-            self._task.append(RevertBegan(back, turn, (place,)))
-            await self._workspace.move(now, origin)
+            self._workspace.require_movable(destination, origin)
+            self._task.append(RevertBegan(move_back, turn, (index,)))
+            await self._workspace.move(destination, origin)
         except ToolError as error:
-            self.conflicts.append(f"{change.path} was not moved back. {error.reason}")
-            self.left[turn].append(change)
+            self.conflicts.append(f"{move.path} was not moved back. {error.reason}")
+            self.left[turn].append(move)
             return
-        disk.remove_empty_folders(now, change.made_folders)
-        self.changes.append(back)
-        for left in self.left.values():  # What is left of later changes to the file goes with it.
-            left[:] = [replace(one, path=back.path) if one.path == change.path else one for one in left]
+        disk.remove_empty_folders(destination, move.made_folders)
+        self.changes.append(move_back)
+        # What is left of later changes to the file goes with it.
+        for left in self.left.values():
+            for position, change in enumerate(left):
+                if change.path == move.path:
+                    left[position] = replace(change, path=move_back.path)
 
-    async def _files_back(self, turn: int, run: list[_Placed]) -> None:
-        by_file: dict[str, list[FileChange]] = {}
-        places: dict[str, tuple[int, ...]] = {}
-        for place, change in run:
-            by_file.setdefault(change.path, []).append(change)
-            places[change.path] = (*places.get(change.path, ()), place)
+    async def _revert_files(self, turn: int, batch: list[_IndexedChange]) -> None:
+        changes_by_file: dict[str, list[FileChange]] = {}
+        indexes_by_file: dict[str, list[int]] = {}
+        for index, change in batch:
+            changes_by_file.setdefault(change.path, []).append(change)
+            indexes_by_file.setdefault(change.path, []).append(index)
         # Removals come first: a file may stand where a folder was, or the other way round.
-        in_order = sorted(by_file.values(), key=lambda own: own[-1].before is not None)
-        async for own in self._workspace.store.reading_ahead(in_order):
-            self.left[turn] += await self._file_back(turn, own, places[own[0].path])
+        in_order = sorted(changes_by_file.values(), key=lambda changes: changes[-1].before is not None)
+        async for changes in self._workspace.store.reading_ahead(in_order):
+            indexes = tuple(indexes_by_file[changes[0].path])
+            self.left[turn] += await self._revert_file(turn, changes, indexes)
 
-    async def _file_back(
-        self, turn: int, changes: list[FileChange], places: tuple[int, ...]
+    async def _revert_file(
+        self, turn: int, changes: list[FileChange], indexes: tuple[int, ...]
     ) -> list[FileChange]:
-        """Gives what is left of them."""
+        """Take back one file's changes, and return what is left of them."""
 
         def announce(change: FileChange, settles: bool) -> None:
-            self._task.append(RevertBegan(change, turn, places if settles else ()))
+            self._task.append(RevertBegan(change, turn, indexes if settles else ()))
 
         name = changes[0].path
         file = FileReversal(self._workspace, name, announce, redoing=turn == REDO)
         try:
             await file.run(changes)
-            left = await self._left_of(file, changes)
+            self._note_problems(name, file)
+            left = await self._remaining_changes(file, changes)
             if not (left or file.done):
                 self.absent.setdefault(turn, []).extend(changes)
             return left
@@ -164,23 +181,26 @@ class Reversal:
             self.changes += file.done
         return changes
 
-    async def _left_of(self, file: FileReversal, changes: list[FileChange]) -> list[FileChange]:
-        name, lines = changes[0].path, {line for clash in file.clashes.values() for line in clash.lines}
+    def _note_problems(self, name: str, file: FileReversal) -> None:
+        lines = {line for conflict in file.conflicts.values() for line in conflict.lines}
         if WHOLE_FILE in lines:
             self.conflicts.append(f"{name} has been changed or deleted since, so it was left as it is.")
         elif lines:
-            places = ", ".join(map(str, sorted(lines)))
+            line_numbers = ", ".join(map(str, sorted(lines)))
             self.conflicts.append(
-                f"{name}, line {places}: this has been changed since, so it stays as it is."
+                f"{name}, line {line_numbers}: this has been changed since, so it stays as it is."
             )
         if file.out_of_reach:
             self.obstacles.append(
                 f"{name}: that edit lives only in an unsaved buffer. Do this in the editor."
             )
+
+    async def _remaining_changes(self, file: FileReversal, changes: list[FileChange]) -> list[FileChange]:
         left = []
         for change in changes:
-            if (clash := file.clashes.get(change)) and clash.rest:
-                left.append(replace(change, after=await self._workspace.store.put(clash.rest)))
-            elif clash or change in file.out_of_reach:
+            conflict = file.conflicts.get(change)
+            if conflict and conflict.rest:
+                left.append(replace(change, after=await self._workspace.store.put(conflict.rest)))
+            elif conflict or change in file.out_of_reach:
                 left.append(change)
         return left

@@ -11,8 +11,10 @@ from tenon.text.display import count, printable, shorten
 from tenon.workspace.checkpoints.changes import FileChange, squash
 from tenon.workspace.search.git_queries import newest_stash
 
-_MOST_DEEDS = 20
-_GO_ON = "Undo again when that is settled, or give it up with `tenon undo --skip` (`/undo skip` in a chat)."
+_MOST_ACTIONS = 20
+_UNDO_AGAIN = (
+    "Undo again when that is settled, or give it up with `tenon undo --skip` (`/undo skip` in a chat)."
+)
 _REDO_AGAIN = (
     "Redo again when that is settled, or give it up with `tenon redo --skip` (`/redo skip` in a chat)."
 )
@@ -29,7 +31,7 @@ async def undo(task: Task, *, everything: bool, skip: bool, doubtful: bool, will
 async def undo_turns(
     task: Task, turns: list[int], *, skip: bool, doubtful: bool = False, will_ask: bool = False
 ) -> UndoReport:
-    """With `doubtful`, it also takes back the changes that may be someone else's."""
+    """Undo these turns. With `doubtful`, also take back the changes that may be someone else's."""
     if not turns:
         return UndoReport(f"Nothing to undo in task {task.id}.", complete=True)
     ledger = task.state.ledger
@@ -38,13 +40,12 @@ async def undo_turns(
     await task.workspace.store.require(change for changes in standing.values() for change in changes)
     for turn, changes in standing.items():
         await reversal.take_back(turn, changes)
-        reversal.remove_folders([change for record in ledger.changed[turn] for change in record.changes])
+        reversal.remove_folders(ledger.logged_changes(turn))
 
-    notes = await _account_for_absent_changes(task, reversal) + _beyond_undo(ledger, turns)
+    notes = await _account_for_absent_changes(task, reversal)
+    notes += _uncovered_notes(ledger, turns)
     left = {turn: rest for turn, rest in reversal.left.items() if rest}
-    has_lost = reversal.has_left_git or any(
-        record.uncovered for turn in turns for record in ledger.changed[turn]
-    )
+    has_uncovered = any(record.uncovered for turn in turns for record in ledger.changed[turn])
     if skip:
         if left:
             given_up = _names(change for rest in left.values() for change in rest)
@@ -53,19 +54,20 @@ async def undo_turns(
         return _report("Undid", reversal, notes, complete=True)
     # The user is about to bring those changes back and undo again, which must not reach an earlier turn.
     if reversal.absent and not (reversal.changes or left):
-        return UndoReport("\n".join([_NOT_THERE, *map(printable, notes), _GO_ON]), complete=False)
+        return UndoReport("\n".join([_NOT_THERE, *map(printable, notes), _UNDO_AGAIN]), complete=False)
     if reversal.changes or not left or ledger.reverting:
         settled = tuple(turn for turn in turns if turn not in left)
-        rests = tuple(RemainingChanges(turn, tuple(rest)) for turn, rest in left.items())
-        task.append(Undone(settled, tuple(reversal.changes), rests))
+        remaining = tuple(RemainingChanges(turn, tuple(rest)) for turn, rest in left.items())
+        task.append(Undone(settled, tuple(reversal.changes), remaining))
     notes = [*_problems(reversal), *notes]
     if reversal.doubtful:
-        notes += _question(reversal.doubtful)
+        notes += _question_about_doubtful(reversal.doubtful)
         if not will_ask:
             notes += _how_to_answer(everything=len(turns) > 1)
     elif left:
-        notes.append(_GO_ON)
-    return _report("Undid", reversal, notes, complete=not (left or has_lost))
+        notes.append(_UNDO_AGAIN)
+    complete = not (left or has_uncovered or reversal.has_skipped_git)
+    return _report("Undid", reversal, notes, complete=complete)
 
 
 async def redo(task: Task, *, skip: bool) -> UndoReport:
@@ -83,7 +85,7 @@ async def redo(task: Task, *, skip: bool) -> UndoReport:
     notes = _problems(reversal)
     if left:
         notes.append(_REDO_AGAIN)
-    return _report("Redid", reversal, notes, complete=not (left or reversal.has_left_git))
+    return _report("Redid", reversal, notes, complete=not (left or reversal.has_skipped_git))
 
 
 def preview(task: Task, *, everything: bool) -> UndoReport:
@@ -96,48 +98,60 @@ def preview(task: Task, *, everything: bool) -> UndoReport:
     certain = [change for change in changes if not change.doubtful]
     doubtful = [change for change in changes if change.doubtful]
     files = _names(change for change in certain if not change.git)
-    lines = [f"Undo would touch {count(len(files), 'file')}.", *_deeds(certain)]
+    lines = [f"Undo would touch {count(len(files), 'file')}.", *_describe_actions(certain)]
     if doubtful:
-        lines += ["It would ask about these, which may be someone else's work:", *_deeds(doubtful)]
-    message = printable("\n".join([*lines, *_beyond_undo(ledger, turns)]))
+        lines += ["It would ask about these, which may be someone else's work:", *_describe_actions(doubtful)]
+    message = printable("\n".join([*lines, *_uncovered_notes(ledger, turns)]))
     return UndoReport(message, complete=True, files=files, doubtful=_names(doubtful))
 
 
 async def _account_for_absent_changes(task: Task, reversal: Reversal) -> list[str]:
-    """A plain `git stash` leaves new files, so a turn can be half there. The other half will come back."""
+    """Keep the changes that were not in the files for a later undo if they may be stashed, and say so.
+
+    A plain `git stash` leaves new files, so a turn can be half there. The other half will come back.
+    """
     if not (reversal.changes and reversal.absent):
         return []
     absent = _listed(_names(change for changes in reversal.absent.values() for change in changes))
     stashed_at = await newest_stash(task.workspace.root)
-    turns = [turn for turn in reversal.absent if stashed_at + 1 > task.state.ledger.changed[turn][-1].time]
-    for turn in turns:
-        reversal.left[turn][:0] = reversed(reversal.absent[turn])
-    hint = " They may be in your stash." if turns else ""
+    hint = ""
+    for turn, changes in reversal.absent.items():
+        last_changed_at = task.state.ledger.changed[turn][-1].time
+        if stashed_at + 1 > last_changed_at:  # Git keeps whole seconds.
+            reversal.left[turn] = [*reversed(changes), *reversal.left[turn]]
+            hint = " They may be in your stash."
     return [f"The changes to {absent} were not there.{hint}"]
 
 
 def _next_turns(ledger: ChangeLedger, everything: bool) -> list[int]:
-    """Undo passes over a turn only if that left everything as it was."""
+    """Return the turns to undo, oldest first. Undo passes over a turn only if that left all as it was."""
     turns = ledger.standing_turns()
-    effective = [
-        turn
-        for turn in turns
-        if ledger.standing(turn) or ledger.is_partly_undone(turn) or _beyond_undo(ledger, [turn])
-    ]
-    return turns if everything else [turn for turn in turns if turn >= max(effective, default=0)]
+    if everything:
+        return turns
+
+    def has_effect(turn: int) -> bool:
+        return bool(
+            ledger.standing(turn) or ledger.is_partly_undone(turn) or _uncovered_notes(ledger, [turn])
+        )
+
+    newest_with_effect = max(filter(has_effect, turns), default=0)
+    return [turn for turn in turns if turn >= newest_with_effect]
 
 
-def _beyond_undo(ledger: ChangeLedger, turns: list[int]) -> list[str]:
-    records = [record for turn in turns for record in ledger.changed[turn]]
-    names = {name for record in records for name in (*record.uncovered, *record.unwatched)}
+def _uncovered_notes(ledger: ChangeLedger, turns: list[int]) -> list[str]:
+    """Return a note on what these turns changed that undo cannot take back, if there is any."""
+    names: set[str] = set()
+    for turn in turns:
+        for record in ledger.changed[turn]:
+            names.update(record.uncovered, record.unwatched)
     return [f"Undo does not cover: {_listed(sorted(names))}."] if names else []
 
 
-def _question(changes: list[FileChange]) -> list[str]:
-    deeds = _deeds(changes)
-    if len(deeds) > _MOST_DEEDS:
-        deeds[_MOST_DEEDS:] = [f"  and {len(deeds) - _MOST_DEEDS:,} more"]
-    return ["These changed while a command ran, and may be someone else's work. Should undo also:", *deeds]
+def _question_about_doubtful(changes: list[FileChange]) -> list[str]:
+    actions = _describe_actions(changes)
+    if len(actions) > _MOST_ACTIONS:
+        actions[_MOST_ACTIONS:] = [f"  and {len(actions) - _MOST_ACTIONS:,} more"]
+    return ["These changed while a command ran, and may be someone else's work. Should undo also:", *actions]
 
 
 def _how_to_answer(*, everything: bool) -> list[str]:
@@ -149,18 +163,20 @@ def _how_to_answer(*, everything: bool) -> list[str]:
     ]
 
 
-def _deeds(changes: list[FileChange]) -> list[str]:
-    return list(dict.fromkeys(map(_deed, reversed(changes))))
+def _describe_actions(changes: list[FileChange]) -> list[str]:
+    return list(dict.fromkeys(map(_describe_action, reversed(changes))))
 
 
-def _deed(change: FileChange) -> str:
+def _describe_action(change: FileChange) -> str:
     if change.git:
         return "  put git's HEAD, index and stash back"
     if change.moved_from:
         return f"  move {change.path} back to {change.moved_from}"
     if change.before is None:
         return f"  delete {change.path}"
-    return f"  {'change back' if change.after else 'restore'} {change.path}"
+    if change.after is None:
+        return f"  restore {change.path}"
+    return f"  change back {change.path}"
 
 
 def _problems(reversal: Reversal) -> list[str]:
@@ -169,7 +185,7 @@ def _problems(reversal: Reversal) -> list[str]:
 
 
 def _names(changes: Iterable[FileChange]) -> tuple[str, ...]:
-    """A file that moves counts once, under its last name."""
+    """Return the changed files' names. A file that moves counts once, under its last name."""
     names: dict[str, None] = {}
     for change in changes:
         names.pop(change.moved_from, None)
@@ -183,11 +199,10 @@ def _listed(names: Iterable[str]) -> str:
 
 def _report(verb: str, reversal: Reversal, notes: list[str], *, complete: bool) -> UndoReport:
     names = _names(change for change in reversal.changes if not change.git)
-    lines = [
-        f"{verb} the changes to {count(len(names), 'file')}: {_listed(names)}"
-        if names
-        else "No file changed."
-    ]
+    if names:
+        lines = [f"{verb} the changes to {count(len(names), 'file')}: {_listed(names)}"]
+    else:
+        lines = ["No file changed."]
     if any(change.git for change in reversal.changes):
         lines.append(f"{verb} the changes to git's HEAD, index and stash.")
     doubtful = () if complete else _names(reversal.doubtful)

@@ -3,7 +3,7 @@
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tenon.text.encoding import Codec, decode, is_binary
 
@@ -41,27 +41,59 @@ class FileChange:
     git: GitChange = ""  # if set, its versions are blobs of a `GitState`
 
 
-def decoded(content: FileContent | None) -> tuple[str, Codec] | None:
+class DecodedFile(NamedTuple):
+    text: str
+    codec: Codec
+
+
+def decoded(content: FileContent | None) -> DecodedFile | None:
     """Return the text and its codec, or None for what is no text file."""
-    return None if not content or content.is_link or is_binary(content.data) else decode(content.data)
+    if content is None or content.is_link or is_binary(content.data):
+        return None
+    return DecodedFile(*decode(content.data))
+
+
+def data_of(content: FileContent | None) -> bytes | None:
+    return None if content is None else content.data
+
+
+def blobs_of(changes: Iterable[FileChange]) -> set[str]:
+    """Return the ids of all the versions that these changes refer to."""
+    blobs: set[str] = set()
+    for change in changes:
+        blobs.update(version.blob for version in (change.before, change.after) if version)
+    return blobs
+
+
+def executable_mode(mode: int) -> int:
+    """Return the mode with the right to execute for everyone who may read."""
+    return mode | (mode & 0o444) >> 2
 
 
 def squash(changes: Iterable[FileChange]) -> list[FileChange]:
-    """Joins a file's changes wherever nobody else changed it in between."""
+    """Join a file's changes wherever nobody else changed it in between."""
     joined: list[FileChange] = []
-    latest: dict[str, int] = {}
+    latest_index: dict[str, int] = {}  # of each file's latest change, since the last move
     for change in changes:
-        at = latest.get(change.path)
+        index = latest_index.get(change.path)
         if change.moved_from:
-            latest.clear()
+            latest_index.clear()
             joined.append(change)
-        elif at is not None and joined[at].after == change.before and _place(joined[at]) == _place(change):
-            joined[at] = replace(joined[at], after=change.after, git=max(joined[at].git, change.git))
+        elif index is not None and _continues(joined[index], change):
+            earlier = joined[index]
+            joined[index] = replace(earlier, after=change.after, git=max(earlier.git, change.git))
         else:
-            latest[change.path] = len(joined)
+            latest_index[change.path] = len(joined)
             joined.append(change)
     return [change for change in joined if change.moved_from or change.before != change.after]
 
 
-def _place(change: FileChange) -> tuple[bool, int, bool, bool]:
-    return change.unsaved, change.disk_time, change.beneath_buffer, change.doubtful
+def _continues(earlier: FileChange, later: FileChange) -> bool:
+    """Tell whether the later change starts where the earlier one ended, and is undone in the same way."""
+    return (
+        earlier.after == later.before
+        and earlier.unsaved == later.unsaved
+        and earlier.disk_time == later.disk_time
+        and earlier.beneath_buffer == later.beneath_buffer
+        and earlier.doubtful == later.doubtful
+    )

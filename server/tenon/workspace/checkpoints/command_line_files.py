@@ -13,6 +13,7 @@ from pathlib import Path
 _LONGEST_LINE = 20_000  # characters
 _MOST_MATCHES = 1000  # of one word
 _OPERATORS = "();<>|&\n"
+_OUTPUT_REDIRECTIONS = (">", ">>", "&>", ">|")
 _LEADING_WORD = re.compile(r"\w+=.*|[{!]|do|then|else|if|sudo|env|time|xargs|npx|uvx|-.*", re.DOTALL)
 _WRITES_LAST_OPERAND = {"cp", "ln", "install"}
 _WRITES_OPERANDS = {"touch", "tee", "chmod", "mkdir", "truncate", "black", "isort", "rustfmt", "stylua"}
@@ -32,9 +33,9 @@ _GIT_WRITES = {
 @dataclass
 class CommandLineFiles:
     existing: set[Path] = field(default_factory=set)  # every file that a word of the line names
-    written: set[Path] = field(default_factory=set)  # those that it says it writes, which need not exist
-    written_twice: set[Path] = field(default_factory=set)
-    replaced: set[Path] = field(default_factory=set)  # those among them that are not written in place
+    written: set[Path] = field(default_factory=set)  # the files that it says it writes, which need not exist
+    written_twice: set[Path] = field(default_factory=set)  # by more than one command of the line
+    replaced: set[Path] = field(default_factory=set)  # the written files that are not written in place
     replaces_others: bool = False  # as in `xargs sed -i`
     changes_git: bool = False
 
@@ -44,18 +45,18 @@ def files_named(line: str, root: Path) -> CommandLineFiles:
     named = CommandLineFiles()
     folder = root
     for words, outputs in _simple_commands(line):
-        earlier = named.written
+        written_earlier = named.written
         named.written = set(_paths(outputs, folder))
         named.existing.update(filter(os.path.isfile, _paths([*words, *outputs], folder)))
         words = list(itertools.dropwhile(_LEADING_WORD.fullmatch, words))
         if "-exec" in words:
             words = words[words.index("-exec") + 1 :]
-        if words[:1] == ["cd"] and words[1:]:
+        if len(words) > 1 and words[0] == "cd":
             folder /= os.path.expanduser(words[1])
         elif words:
             _note_writes(named, os.path.basename(words[0]), words[1:], folder)
-        named.written_twice |= named.written & earlier
-        named.written |= earlier
+        named.written_twice |= named.written & written_earlier
+        named.written |= written_earlier
     return named
 
 
@@ -70,7 +71,8 @@ def _note_writes(named: CommandLineFiles, program: str, arguments: list[str], fo
         named.written |= files
         named.replaced |= files
         is_patch = program == "patch" or "apply" in operands
-        named.replaces_others |= is_patch or (is_in_place and not any(map(os.path.isfile, files)))
+        gets_files_from_elsewhere = is_in_place and not any(map(os.path.isfile, files))
+        named.replaces_others |= is_patch or gets_files_from_elsewhere
     elif program in _WRITES_LAST_OPERAND:
         named.written |= files.intersection(_paths(operands[-1:], folder))
     elif program in _WRITES_OPERANDS or not _WRITING_WORDS.isdisjoint(arguments):
@@ -89,8 +91,11 @@ def _simple_commands(line: str) -> Iterator[tuple[list[str], list[str]]]:
     words: list[str] = []
     outputs: list[str] = []
     for previous, token in itertools.pairwise(["", *tokens, ";"]):
-        if token.strip(_OPERATORS):
-            (outputs if previous in (">", ">>", "&>", ">|") else words).append(token)
+        is_word = bool(token.strip(_OPERATORS))
+        if is_word and previous in _OUTPUT_REDIRECTIONS:
+            outputs.append(token)
+        elif is_word:
+            words.append(token)
         elif token and "<" not in token and ">" not in token:
             yield words, outputs
             words = []

@@ -11,7 +11,7 @@ import filelock
 
 from tenon.config.directories import make_private_dir, project_folders
 from tenon.workspace.checkpoints.attribution import ChangeAttribution, is_brief
-from tenon.workspace.checkpoints.changes import GIT_DATA, FileChange, FileVersion, GitChange
+from tenon.workspace.checkpoints.changes import GIT_DATA, FileChange, FileVersion, GitChange, blobs_of
 from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
 from tenon.workspace.checkpoints.concurrent_writes import note_writes
 from tenon.workspace.checkpoints.git_state import GitState, Repository
@@ -26,7 +26,7 @@ _HEAD_START = 1.0  # seconds that a turn's first request has the machine to itse
 
 @dataclass(frozen=True)
 class FolderBaseline:
-    """One folder as a command found it."""
+    """One folder as a command found it. Its fields are stored in the task log under these names."""
 
     tree: TreeSnapshot
     journal: str  # the name of the file in which others note their writes meanwhile
@@ -35,7 +35,7 @@ class FolderBaseline:
     folder: str  # its path, unless it is the task's own
     git: str  # the blob of its repository's state
     written: tuple[str, ...]  # the files that the command line says it writes
-    changes_git: bool  # by what the command line says
+    changes_git: bool  # according to the command line
 
 
 @dataclass(frozen=True)
@@ -55,24 +55,26 @@ class CommandEffects:
 
 
 class FolderWatcher:
-    """What it gives names files as this folder does, and its versions are in this folder's store."""
+    """Watches one folder. Its results name files relative to that folder, and use that folder's store."""
 
     def __init__(self, store: CheckpointStore) -> None:
         self.store = store
         self.repository = Repository(store.root)
         self.trees = TreeRecorder(store, self.repository)
         self._locks: dict[str, filelock.BaseFileLock] = {}  # by journal
-        self._stored_state: tuple[GitState | None, str] = (None, "")
+        self._last_git_state: GitState | None = None
+        self._last_git_blob = ""
 
     async def begin(self, exit_marker: str, named: CommandLineFiles) -> FolderBaseline:
         root = self.store.root
         # The journal comes first, so that no write falls between it and the tree.
         journal = new_journal(root)
         try:
-            lock = self._locks[journal.name] = journal.lock()
+            lock = journal.lock()
+            self._locks[journal.name] = lock
             await asyncio.to_thread(lock.acquire, blocking=True)  # Another Tenon may be probing it.
             tree = await self.trees.record()
-            git = await self._git_state()
+            git = await self._store_git_state()
             os.utime(journal.running)
             started = journal.running.stat().st_mtime_ns
         except BaseException:
@@ -80,115 +82,132 @@ class FolderWatcher:
             raise
         inside = (path for path in named.written if root in path.parents)
         written = tuple(sorted(path.relative_to(root).as_posix() for path in inside))
-        return FolderBaseline(tree, journal.name, started, exit_marker, "", git, written, named.changes_git)
+        return FolderBaseline(
+            tree=tree,
+            journal=journal.name,
+            started=started,
+            death_mark=exit_marker,
+            folder="",
+            git=git,
+            written=written,
+            changes_git=named.changes_git,
+        )
 
     async def finish(
-        self, watch: FolderBaseline, ended: int, *, afterwards: bool, gone: Sequence[Path]
+        self, baseline: FolderBaseline, ended: int, *, afterwards: bool, gone: Sequence[Path]
     ) -> CommandEffects:
-        """`afterwards` says that time has passed since the end. `gone` are named files that have vanished."""
+        """Return what the command changed.
+
+        `afterwards` says that time has passed since its end. `gone` are named files that have vanished.
+        """
         root = self.store.root
-        journal = Journal(root, watch.journal)
+        journal = Journal(root, baseline.journal)
         try:
             after = await self.trees.record()
-            changes = await self.trees.changes_between(watch.tree, after)
+            changes = await self.trees.changes_between(baseline.tree, after)
             # This comes before the journal is read: a command that ends meanwhile has then written to it.
-            overlaps = {} if afterwards or not changes else _overlaps(journal)
-            evidence = ChangeAttribution(
-                root, watch.started, ended, {root / name for name in watch.written}, overlaps
-            )
-            notes = journal.read()
-            effects = CommandEffects(uncovered=watch.tree.lost_in(after, changes, root))
-            effects.saves.update(_saves(root, changes, notes, ended))
-            changes = [change for change in changes if watch.tree.covers(change, after)]
+            overlaps = _overlapping_commands(journal) if changes and not afterwards else {}
+            written = {root / name for name in baseline.written}
+            attribution = ChangeAttribution(root, baseline.started, ended, written, overlaps)
+            entries = journal.read()
+            uncovered = baseline.tree.lost_in(after, changes, root)
+            saves = _saves(root, changes, entries, ended)
+            changes = [change for change in changes if baseline.tree.covers(change, after)]
             recorded = {root / change.path for change in changes}
             # A file that no checkpoint holds may live on in a new one, as after `gzip`.
-            huge_are_there = all(os.path.lexists(root / name) for name in watch.tree.skipped)
-            has_lost = not (recorded.issuperset(gone) and huge_are_there)
-            effects.changes.extend(await self._attribute(watch, changes, notes, evidence, has_lost))
+            skipped_are_there = all(os.path.lexists(root / name) for name in baseline.tree.skipped)
+            lost_a_file = not (recorded.issuperset(gone) and skipped_are_there)
+            changes = await self._attribute(baseline, changes, entries, attribution, lost_a_file)
             if not afterwards:
-                own = [
-                    (root / change.path, change.after) for change in effects.changes if not change.doubtful
-                ]
-                await note_writes(self.store, own, but=journal)
-                await self._add_git_change(watch, evidence, effects.changes)
-                if watch.git and not in_repository(root):
-                    effects.uncovered.append(GIT_DATA)
-            return effects
+                own_writes = [(root / change.path, change.after) for change in changes if not change.doubtful]
+                await note_writes(self.store, own_writes, excluding=journal)
+                git_change = await self._git_change(baseline, attribution, changed_files=bool(changes))
+                if git_change:
+                    changes.append(git_change)
+                if baseline.git and not in_repository(root):
+                    uncovered.append(GIT_DATA)
+            return CommandEffects(changes, uncovered, saves)
         finally:
-            self.close_journal(watch.journal)
+            self.close_journal(baseline.journal)
 
     def close_journal(self, name: str) -> None:
         Journal(self.store.root, name).end()
-        if lock := self._locks.pop(name, None):
+        lock = self._locks.pop(name, None)
+        if lock:
             lock.release()
 
     async def _attribute(
         self,
-        watch: FolderBaseline,
+        baseline: FolderBaseline,
         changes: list[FileChange],
-        notes: JournalEntries,
-        evidence: ChangeAttribution,
-        has_lost: bool,
+        entries: JournalEntries,
+        attribution: ChangeAttribution,
+        lost_a_file: bool,
     ) -> list[FileChange]:
-        found = []
-        vanished = {change.before.blob for change in changes if change.before}
+        """Return the changes that are or may be the command's, with the uncertain ones marked doubtful."""
+        attributed = []
+        replaced_blobs = {change.before.blob for change in changes if change.before}
         known_blobs: set[str] | None = None
         for number, change in enumerate(changes, 1):
             if number % 100 == 0:
                 await asyncio.sleep(0)  # A command may have written 100,000 files.
-            if notes.explain(change):
+            if entries.explain(change):
                 continue
-            change = notes.since_last_write(change)
+            change = entries.since_last_write(change)
             if change.after is None:
-                found.append(change)  # Bringing back a deleted file harms nobody.
+                attributed.append(change)  # Bringing back a deleted file harms nobody.
                 continue
-            has_new_bytes = change.after.blob not in vanished
-            if has_new_bytes and change.before is None and evidence.touched(change.path) < watch.started:
+            is_new_file = change.before is None
+            has_new_bytes = change.after.blob not in replaced_blobs
+            if has_new_bytes and is_new_file and attribution.change_time(change.path) < baseline.started:
                 continue  # It is older than the command, and only new to the store.
-            sharers = evidence.sharers(change.path)
-            for other in sharers:
-                other.mark(evidence.root / change.path, "doubt")
-            is_shared = bool(sharers) or notes.has(change.path, "doubt")
-            is_own = evidence.is_the_commands(change.path, is_shared=is_shared)
-            if (
-                is_own
-                and has_new_bytes
-                and (evidence.is_moved_in(change) or (has_lost and not change.before))
-            ):
-                known_blobs = known_blobs or await self.trees.blobs_in(watch.tree)
-                is_own = change.after.blob in known_blobs  # Otherwise undo would destroy its only copy.
+            rivals = attribution.rival_commands(change.path)
+            for rival in rivals:
+                rival.mark(attribution.root / change.path, "doubt")
+            is_shared = bool(rivals) or entries.has(change.path, "doubt")
+            is_own = attribution.is_by_the_command(change.path, is_shared=is_shared)
+            if is_own and has_new_bytes:
+                may_be_only_copy = attribution.is_moved_in(change) or (lost_a_file and is_new_file)
+                if may_be_only_copy:
+                    # Undo must not destroy these bytes unasked, unless the store had them before.
+                    known_blobs = known_blobs or await self.trees.blobs_in(baseline.tree)
+                    is_own = change.after.blob in known_blobs
             if is_own or not is_cache(change.path):
-                found.append(replace(change, doubtful=not is_own))
+                attributed.append(replace(change, doubtful=not is_own))
         # A new ignored file, such as a test's log, is not worth a question.
-        new = [change.path for change in found if change.doubtful and change.before is None]
-        by_products = await ignored_within(evidence.root, new)
-        return [change for change in found if change.path not in by_products]
+        doubtful_new = [change.path for change in attributed if change.doubtful and change.before is None]
+        by_products = await ignored_within(attribution.root, doubtful_new)
+        return [change for change in attributed if change.path not in by_products]
 
-    async def _add_git_change(
-        self, watch: FolderBaseline, evidence: ChangeAttribution, changes: list[FileChange]
-    ) -> None:
-        blob = await self._git_state()
-        after = self._stored_state[0]
-        if not (watch.git and after) or blob == watch.git:
-            return
-        before = GitState.from_bytes(await self.store.git("cat-file", "blob", watch.git))
-        if before.stands_as(after) and before.branches.keys() <= after.branches.keys():
-            return
-        has_moved = not replace(before, staged=after.staged).stands_as(after)
-        is_switch = (before.branch, before.stashes) != (after.branch, after.stashes)
+    async def _git_change(
+        self, baseline: FolderBaseline, attribution: ChangeAttribution, *, changed_files: bool
+    ) -> FileChange | None:
+        """Return the change to the repository's state, if there is one that undo should take back."""
+        blob = await self._store_git_state()
+        after = self._last_git_state
+        if not (baseline.git and after) or blob == baseline.git:
+            return None
+        before = GitState.from_bytes(await self.store.git("cat-file", "blob", baseline.git))
+        if before.matches(after) and before.branches.keys() <= after.branches.keys():
+            return None
+        changed_more_than_index = not replace(before, staged=after.staged).matches(after)
+        is_switch = before.branch != after.branch or before.stashes != after.stashes
         may_reach_outside = is_switch and not os.path.lexists(self.store.root / GIT_DATA)
-        kind: GitChange = "with files" if (changes and has_moved) or may_reach_outside else "alone"
-        is_own = watch.changes_git or is_brief(evidence.ended - evidence.started)
-        # A commit that the user made meanwhile is none of undo's business.
-        if is_own or (changes and is_switch):
-            versions = (FileVersion(watch.git, 0), FileVersion(blob, 0))
-            changes.append(FileChange(GIT_DATA, *versions, doubtful=not is_own, git=kind))
+        goes_with_files = (changed_files and changed_more_than_index) or may_reach_outside
+        kind: GitChange = "with files" if goes_with_files else "alone"
+        is_own = baseline.changes_git or is_brief(attribution.ended - attribution.started)
+        if not (is_own or (changed_files and is_switch)):
+            return None  # A commit that the user made meanwhile is none of undo's business.
+        versions = (FileVersion(baseline.git, 0), FileVersion(blob, 0))
+        return FileChange(GIT_DATA, *versions, doubtful=not is_own, git=kind)
 
-    async def _git_state(self) -> str:
+    async def _store_git_state(self) -> str:
+        """Store the repository's state and return its blob, or nothing if there is no repository."""
         state = await self.repository.state()
-        if state != self._stored_state[0]:
-            self._stored_state = (state, await self.store.put_bytes(state.to_bytes()) if state else "")
-        return self._stored_state[1]
+        if state != self._last_git_state:
+            self._last_git_blob = await self.store.put_bytes(state.to_bytes()) if state else ""
+            self._last_git_state = state
+        return self._last_git_blob
 
 
 class CommandWatcher:
@@ -197,9 +216,9 @@ class CommandWatcher:
     def __init__(self, store: CheckpointStore, exit_marker: Path) -> None:
         self.other_folders: list[Path] = []
         self._store = store
-        self._death_mark = exit_marker
+        self._exit_marker = exit_marker
         self._watchers = {"": FolderWatcher(store)}
-        self._ahead: asyncio.Task[None] | None = None
+        self._early_recording: asyncio.Task[None] | None = None
 
     def record_ahead(self) -> None:
         """Record a repository once while the model thinks, so that the first command need not wait."""
@@ -208,19 +227,20 @@ class CommandWatcher:
             await asyncio.sleep(_HEAD_START)
             await self._watchers[""].trees.record_ahead()
 
-        if self._ahead is None and (self._store.root / ".git").exists():
-            self._ahead = asyncio.create_task(record())
+        if self._early_recording is None and (self._store.root / ".git").exists():
+            self._early_recording = asyncio.create_task(record())
 
     async def close(self) -> None:
-        if self._ahead:
-            self._ahead.cancel()
-            await asyncio.gather(self._ahead, return_exceptions=True)
+        if self._early_recording:
+            self._early_recording.cancel()
+            await asyncio.gather(self._early_recording, return_exceptions=True)
 
     def folders(self, *, whole_repository: bool) -> list[str]:
-        """Return the folders to watch, with "" for the first. One inside another needs no watch."""
+        """Return the folders to watch, with "" for the first. One inside another is left out."""
         root = self._store.root
-        every = [project_folders(root)[0] if whole_repository else root, *self.other_folders]
-        outermost = (folder for folder in dict.fromkeys(every) if set(folder.parents).isdisjoint(every))
+        first = project_folders(root)[0] if whole_repository else root
+        folders = dict.fromkeys([first, *self.other_folders])
+        outermost = (folder for folder in folders if set(folder.parents).isdisjoint(folders))
         return ["" if folder == root else str(folder) for folder in outermost]
 
     def journal(self, folder: str, name: str) -> Journal:
@@ -228,40 +248,45 @@ class CommandWatcher:
 
     async def begin(self, folder: str, named: CommandLineFiles) -> FolderBaseline:
         open_journals()  # This clears old ones away.
-        make_private_dir(self._death_mark.parent)
-        watch = await self._watcher(folder).begin(self._death_mark.name, named)
-        return replace(watch, folder=folder)
+        make_private_dir(self._exit_marker.parent)
+        baseline = await self._watcher(folder).begin(self._exit_marker.name, named)
+        return replace(baseline, folder=folder)
 
-    def abandon(self, watch: FolderBaseline) -> None:
-        self._watcher(watch.folder).close_journal(watch.journal)
+    def abandon(self, baseline: FolderBaseline) -> None:
+        self._watcher(baseline.folder).close_journal(baseline.journal)
 
-    def time_of_end(self, watch: FolderBaseline) -> int:
-        """Without the mark nothing shows that a change came before the end, so all is in doubt."""
+    def time_of_end(self, baseline: FolderBaseline) -> int:
+        """Return when the command ended, by the time of its exit marker."""
+        before_start = baseline.started - 1
+        exit_marker = self._exit_marker.with_name(baseline.death_mark)
         try:
-            return max(self._death_mark.with_name(watch.death_mark).stat().st_mtime_ns, watch.started - 1)
+            return max(exit_marker.stat().st_mtime_ns, before_start)
         except FileNotFoundError:
-            return watch.started - 1
+            # Without the marker nothing shows that a change came before the end, so all is in doubt.
+            return before_start
 
     async def finish(
-        self, watch: FolderBaseline, ended: int, *, afterwards: bool = False, gone: Sequence[Path] = ()
+        self, baseline: FolderBaseline, ended: int, *, afterwards: bool = False, gone: Sequence[Path] = ()
     ) -> CommandEffects:
-        watcher = self._watcher(watch.folder)
-        effects = await watcher.finish(watch, ended, afterwards=afterwards, gone=gone)
-        if not watch.folder:
+        watcher = self._watcher(baseline.folder)
+        effects = await watcher.finish(baseline, ended, afterwards=afterwards, gone=gone)
+        if not baseline.folder:
             return effects
 
         def label(name: str) -> str:
-            path = Path(watch.folder, name)
+            path = Path(baseline.folder, name)
             root = self._store.root
-            return (path.relative_to(root) if root in path.parents else path).as_posix()
+            if root in path.parents:
+                path = path.relative_to(root)
+            return path.as_posix()
 
-        versions = [version for change in effects.changes for version in (change.before, change.after)]
-        versions += (version for save in effects.saves.values() for version in (save.earlier, save.saved))
-        await self._store.copy_from(watcher.store, {version.blob for version in versions if version})
+        blobs = blobs_of(effects.changes)
+        for save in effects.saves.values():
+            blobs.update(version.blob for version in (save.earlier, save.saved) if version)
+        await self._store.copy_from(watcher.store, blobs)
         changes = [replace(change, path=label(change.path)) for change in effects.changes]
-        return CommandEffects(
-            changes, [f"{name} (in {watch.folder})" for name in effects.uncovered], effects.saves
-        )
+        uncovered = [f"{name} (in {baseline.folder})" for name in effects.uncovered]
+        return CommandEffects(changes, uncovered, effects.saves)
 
     def _watcher(self, folder: str) -> FolderWatcher:
         if folder not in self._watchers:
@@ -270,22 +295,21 @@ class CommandWatcher:
 
 
 def _saves(
-    root: Path, changes: list[FileChange], notes: JournalEntries, ended: int
+    root: Path, changes: list[FileChange], entries: JournalEntries, ended: int
 ) -> dict[Path, ConcurrentSave]:
-    """A file that the command put back as it was has no change, but its save is in the notes."""
-    by_name = {change.path: change for change in changes}
-    return {
-        root / name: ConcurrentSave(
-            by_name[name].before if name in by_name else None, FileVersion(blob, 0), ended
-        )
-        for name, blob in notes.saves().items()
-    }
+    earlier_versions = {change.path: change.before for change in changes}
+    saves = {}
+    for name, blob in entries.saves().items():
+        # A file that the command put back as it was has no change, but its save is in the journal.
+        saves[root / name] = ConcurrentSave(earlier_versions.get(name), FileVersion(blob, 0), ended)
+    return saves
 
 
-def _overlaps(own: Journal) -> dict[Journal, int]:
-    found = {}
+def _overlapping_commands(own: Journal) -> dict[Journal, int]:
+    """Return the journals of the other commands that still run, with their starts."""
+    starts = {}
     for other in open_journals():
         with contextlib.suppress(OSError):
             if other != own and other.is_alive():
-                found[other] = other.sign.stat().st_mtime_ns
-    return found
+                starts[other] = other.pointer.stat().st_mtime_ns
+    return starts

@@ -14,26 +14,36 @@ from tenon.workspace.checkpoints.store import CheckpointStore
 
 
 async def note_writes(
-    store: CheckpointStore, writes: Sequence[tuple[Path, FileVersion | None]], but: Journal | None = None
+    store: CheckpointStore,
+    writes: Sequence[tuple[Path, FileVersion | None]],
+    *,
+    excluding: Journal | None = None,
 ) -> None:
-    """A task's own. The versions are in this store."""
-    for journal in open_journals() if writes else ():
-        for path, version in writes if journal != but else ():
-            if journal.covers(path):
-                if journal.root != store.root and (content := await store.get(version)):
-                    await _keep(journal, content.data)
-                journal.note(path, version.blob if version else None)
+    """Note a task's own writes, whose versions are in this store, in every journal but `excluding`."""
+    if not writes:
+        return
+    for journal in open_journals():
+        if journal == excluding:
+            continue
+        for path, version in writes:
+            if not journal.covers(path):
+                continue
+            if journal.root != store.root:
+                content = await store.get(version)
+                if content:
+                    await _store_bytes(journal, content.data)
+            journal.note(path, version.blob if version else None)
 
 
 def note_buffer_edit(path: Path, version: FileVersion | None) -> None:
-    """The editor may save it at once, and not report that."""
+    """Note an edit to a buffer, which the editor may save at once without reporting that."""
     for journal in open_journals():
         if version and journal.covers(path):
             journal.expect(path, version.blob)
 
 
 async def note_save(path: Path, text: str | None, *, late: bool = True) -> None:
-    """The user saved this text in an editor. By now the file may hold a later save."""
+    """Note that the user saved this text in an editor. By now the file may hold a later save."""
     journals = [journal for journal in open_journals(late=late) if journal.covers(path)]
     if not journals:
         return
@@ -42,7 +52,7 @@ async def note_save(path: Path, text: str | None, *, late: bool = True) -> None:
     except (OSError, ToolError):
         versions = []
     for journal in journals:
-        blobs = [await _keep(journal, data) for data in versions]
+        blobs = [await _store_bytes(journal, data) for data in versions]
         if blobs and all(blobs):
             for blob in blobs:
                 journal.note(path, blob)
@@ -52,17 +62,20 @@ async def note_save(path: Path, text: str | None, *, late: bool = True) -> None:
 
 
 async def note_unreported_save(path: Path, data: bytes) -> None:
-    """The file was seen to hold these bytes. What an editor has reported is better evidence."""
+    """Note that the file was seen to hold these bytes, unless an editor has reported a save of it."""
     for journal in open_journals():
-        if not journal.covers(path) or journal.read().has(path.relative_to(journal.root).as_posix(), "saved"):
+        if not journal.covers(path):
             continue
-        if blob := await _keep(journal, data):
+        if journal.read().has(journal.name_of(path), "saved"):
+            continue  # An editor's report is better evidence.
+        blob = await _store_bytes(journal, data)
+        if blob:
             journal.note(path, blob)
             journal.mark(path, "saved")
 
 
 def note_marks(paths: Iterable[Path], mark: Mark, *, late: bool) -> None:
-    """Files or folders were made, moved or deleted."""
+    """Note that files or folders were made, moved or deleted."""
     journals = open_journals(late=late)
     for path in paths:
         for journal in journals:
@@ -71,18 +84,22 @@ def note_marks(paths: Iterable[Path], mark: Mark, *, late: bool) -> None:
 
 
 def _as_saved(path: Path, text: str | None) -> list[bytes]:
-    """What the save put on the disk: the text in the file's encoding, and what the file holds now."""
+    """Return what the save may have written: the text in the file's encoding, and the file's bytes now."""
     data = disk.read_file(path)
-    if data is None or text is None:
-        return [] if data is None else [data]
+    if data is None:
+        return []
+    if text is None:
+        return [data]
     with contextlib.suppress(UnicodeError):
-        if (meant := decode(data)[1].encode(text)) != data:
-            return [meant, data]
+        _, codec = decode(data)
+        encoded_text = codec.encode(text)
+        if encoded_text != data:
+            return [encoded_text, data]
     return [data]
 
 
-async def _keep(journal: Journal, data: bytes) -> str | None:
-    """The command may change the file further, and its undo then needs these bytes."""
+async def _store_bytes(journal: Journal, data: bytes) -> str | None:
+    """Store the bytes and return their blob. If the command changes the file further, undo needs them."""
     with contextlib.suppress(TenonError, OSError):
         return await CheckpointStore(journal.root).put_bytes(data)
     return None

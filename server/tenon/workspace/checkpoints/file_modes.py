@@ -4,18 +4,20 @@ import json
 import stat
 from functools import cached_property
 
+from tenon.workspace.checkpoints.changes import executable_mode
 from tenon.workspace.checkpoints.store import CheckpointStore
 
 
 class FileModes:
-    """Only the unusual ones are kept: a table by file name, in a blob that the ref `modes` names."""
+    """Keeps only the unusual modes: a table by file name, in a blob that the ref `modes` names."""
 
     def __init__(self, store: CheckpointStore) -> None:
         self._store = store
-        self._loaded: tuple[str, dict[str, int]] = ("", {})
+        self._cached_blob = ""
+        self._cached_table: dict[str, int] = {}
 
     async def update(self, seen: dict[str, int], gone: set[str]) -> str:
-        """Gives the table's id. Call it under the index's lock, before the index changes."""
+        """Update the table and return its id. Call this under the index's lock, before the index changes."""
         ref = self._store.folder / "refs/modes"
         blob = ref.read_text().strip() if ref.exists() else ""
         old = await self.table(blob)
@@ -27,16 +29,18 @@ class FileModes:
         return blob
 
     async def table(self, blob: str) -> dict[str, int]:
-        if blob != self._loaded[0]:
-            self._loaded = (blob, json.loads(await self._store.git("cat-file", "blob", blob)) if blob else {})
-        return self._loaded[1]
+        if blob != self._cached_blob:
+            self._cached_table = json.loads(await self._store.git("cat-file", "blob", blob)) if blob else {}
+            self._cached_blob = blob
+        return self._cached_table
 
     def usual(self, mode: int) -> int:
-        """What a new file of this kind gets."""
+        """Return the mode that a new file of this kind gets."""
         if stat.S_ISLNK(mode):
             return mode
-        return self._plain | (self._plain & 0o444) >> 2 if mode & stat.S_IXUSR else self._plain
+        return executable_mode(self._default_mode) if mode & stat.S_IXUSR else self._default_mode
 
     @cached_property
-    def _plain(self) -> int:
+    def _default_mode(self) -> int:
+        """Return the mode of a file that the store made, which shows the user's umask."""
         return (self._store.folder / "info/attributes").stat().st_mode

@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import shlex
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from tenon.core.errors import ToolError
@@ -28,7 +28,7 @@ _BRANCHES = "refs/heads/"
 
 @dataclass(frozen=True)
 class GitState:
-    """It is stored as a JSON blob, so a change here is a change of the stored format."""
+    """Where a repository stands. It is stored as JSON, so a change here is a change of the stored format."""
 
     branch: str  # empty if HEAD is detached
     commit: str  # empty before the first commit
@@ -44,47 +44,51 @@ class GitState:
     def to_bytes(self) -> bytes:
         return json.dumps(asdict(self)).encode()
 
-    def stands_as(self, other: "GitState") -> bool:
+    def matches(self, other: "GitState") -> bool:
         """Compare all but the other branches, which move on in other worktrees."""
-        return asdict(self) | {"branches": {}} == asdict(other) | {"branches": {}}
+        return replace(self, branches={}) == replace(other, branches={})
+
+
+@dataclass(frozen=True)
+class _GitFolders:
+    own: Path  # this worktree's data
+    shared: Path  # the data that all worktrees share
+    top: Path  # of the working tree
 
 
 class Repository:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._places: list[Path] = []  # its own data, the data that its worktrees share, and its top
-        self._last: tuple[object, GitState] | None = None
+        self._folders: _GitFolders | None = None
+        self._cached_state: GitState | None = None
+        self._cached_stamps: list[tuple[int, ...]] = []
 
     async def state(self) -> GitState | None:
-        """Return None where git has no answer. Git runs only if one of its files has changed."""
+        """Return the state, or None where git has no answer. Git runs only if one of its files changed."""
         if not in_repository(self.folder):
             return None
         try:
-            if not self._places:
-                said = await self._git("rev-parse", "--git-dir", "--git-common-dir", "--show-toplevel")
-                self._places = [(self.folder / line).resolve() for line in said.splitlines()]
-            own, shared, _ = self._places
-            files = [*(own / name for name in _OWN_FILES), *(shared / name for name in _SHARED_FILES)]
-            stamps = [disk.stamp_of(path) for path in files]
-            if self._last is None or self._last[0] != stamps:
-                self._last = (stamps, await self._read(own))
+            folders = await self._find_folders()
+            stamps = [disk.stamp_of(folders.own / name) for name in _OWN_FILES]
+            stamps += [disk.stamp_of(folders.shared / name) for name in _SHARED_FILES]
+            if stamps != self._cached_stamps:
+                self._cached_state = await self._read_state(folders.own)
+                self._cached_stamps = stamps
         except (ToolError, OSError, ValueError):
             return None
-        return self._last[1]
+        return self._cached_state
 
     async def obstacle(self, now: GitState, wanted: GitState) -> str:
         """Say why it is not safe to go from the present state to the wanted one. Empty if it is."""
-        own, _, top = self._places
+        folders = await self._find_folders()
         if now.operation or wanted.operation:
             return f"a {now.operation or wanted.operation} is unfinished"
-        if top != self.folder:
+        if folders.top != self.folder:
             return "the repository reaches beyond this folder"
-        if (own / "index.lock").exists():
+        if (folders.own / "index.lock").exists():
             return "another git command is running"
-        staged = (entry.split()[1] for entry in wanted.staged.split("\0") if entry[:3] in ("100", "120"))
-        needed = [wanted.commit, *staged, *(stash.split()[0] for stash in wanted.stashes)]
-        asked = "".join(f"{name}\n" for name in needed if name)
-        if " missing" in await self._git("cat-file", "--batch-check", stdin=asked):
+        needed = "".join(f"{object_id}\n" for object_id in _object_ids(wanted))
+        if " missing" in await self._git("cat-file", "--batch-check", stdin=needed):
             return "git no longer has the earlier state"
         return "its commits are on a remote" if await self.has_published(now, wanted) else ""
 
@@ -94,8 +98,9 @@ class Repository:
         if not tip or tip == wanted.commit:
             return False
         dropped = [tip, f"^{wanted.commit}"] if wanted.commit else [tip]
-        every = await self._git("rev-list", "--count", *dropped)
-        return every != await self._git("rev-list", "--count", *dropped, "--not", "--remotes")
+        total = await self._git("rev-list", "--count", *dropped)
+        unpublished = await self._git("rev-list", "--count", *dropped, "--not", "--remotes")
+        return total != unpublished
 
     async def restore(self, now: GitState, wanted: GitState) -> None:
         """Put HEAD, the index and the stash back. No file of the project is touched."""
@@ -111,12 +116,15 @@ class Repository:
                 await self._git("symbolic-ref", *reason, "HEAD", name)
         else:
             await self._git("update-ref", *reason, "--no-deref", "HEAD", wanted.commit)
-        if (now.commit, now.staged) != (wanted.commit, wanted.staged):
-            await self._git("read-tree", *(("--reset", wanted.commit) if wanted.commit else ("--empty",)))
+        if now.commit != wanted.commit or now.staged != wanted.staged:
+            if wanted.commit:
+                await self._git("read-tree", "--reset", wanted.commit)
+            else:
+                await self._git("read-tree", "--empty")
             await self._git("update-index", "-z", "--index-info", stdin=wanted.staged)
-        for place, stash in reversed(list(enumerate(now.stashes))):
+        for index, stash in reversed(list(enumerate(now.stashes))):
             if stash not in wanted.stashes:
-                await self._git("stash", "drop", f"stash@{{{place}}}")
+                await self._git("stash", "drop", f"stash@{{{index}}}")
         for stash in reversed(wanted.stashes):
             if stash not in now.stashes:
                 commit, _, message = stash.partition(" ")
@@ -126,10 +134,17 @@ class Repository:
         for name, commit in deleted.items():
             await self._git("update-ref", _BRANCHES + name, commit, "")
 
-    async def _read(self, own: Path) -> GitState:
+    async def _find_folders(self) -> _GitFolders:
+        if self._folders is None:
+            output = await self._git("rev-parse", "--git-dir", "--git-common-dir", "--show-toplevel")
+            own, shared, top = [(self.folder / line).resolve() for line in output.splitlines()]
+            self._folders = _GitFolders(own, shared, top)
+        return self._folders
+
+    async def _read_state(self, own: Path) -> GitState:
         branch, commit, branches, staged, stashes = await asyncio.gather(
-            self._git("symbolic-ref", "--quiet", "HEAD", may_say_no=True),
-            self._git("rev-parse", "--quiet", "--verify", "HEAD", may_say_no=True),
+            self._git("symbolic-ref", "--quiet", "HEAD", allow_exit_1=True),
+            self._git("rev-parse", "--quiet", "--verify", "HEAD", allow_exit_1=True),
             self._git("for-each-ref", "--format=%(refname:strip=2) %(objectname)", _BRANCHES),
             self._git("diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative"),
             self._git("stash", "list", "--format=%H %gs"),
@@ -143,25 +158,37 @@ class Repository:
             if status == "U":
                 operation = operation or "merge"
         return GitState(
-            branch.strip().removeprefix(_BRANCHES),
-            commit.strip(),
-            dict(line.split(" ") for line in branches.split("\n")[:-1]),
-            "".join(entries),
-            stashes.split("\n")[:-1],
-            operation,
+            branch=branch.strip().removeprefix(_BRANCHES),
+            commit=commit.strip(),
+            branches=dict(line.split(" ") for line in branches.split("\n")[:-1]),
+            staged="".join(entries),
+            stashes=stashes.split("\n")[:-1],
+            operation=operation,
         )
 
-    async def _git(self, *arguments: str, stdin: str = "", may_say_no: bool = False) -> str:
+    async def _git(self, *arguments: str, stdin: str = "", allow_exit_1: bool = False) -> str:
         """Run the project's git without its hooks."""
         command = ["git", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}", *arguments]
         environment = os.environ | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
         done = await run_program(command, self.folder, stdin=os.fsencode(stdin), env=environment)
-        if done.returncode not in ((0, 1) if may_say_no else (0,)):
+        accepted_codes = (0, 1) if allow_exit_1 else (0,)
+        if done.returncode not in accepted_codes:
             raise ToolError(f"git {arguments[0]} failed: {one_line(os.fsdecode(done.stderr).strip())}")
         return os.fsdecode(done.stdout)
 
 
-def way_back(before: GitState, after: GitState, *, with_files: bool, keep_commits: bool) -> str:
+def _object_ids(state: GitState) -> list[str]:
+    """Return the commits and blobs that git must still have for this state to come back."""
+    ids = [state.commit] if state.commit else []
+    for entry in state.staged.split("\0"):
+        # Only the modes of files and links come with a blob.
+        if entry.startswith(("100", "120")):
+            ids.append(entry.split()[1])
+    ids.extend(stash.split()[0] for stash in state.stashes)
+    return ids
+
+
+def manual_undo_command(before: GitState, after: GitState, *, with_files: bool, keep_commits: bool) -> str:
     """Return the git commands with which the user can take the change back themselves."""
     if after.operation and not before.operation:
         return f"git {after.operation} --abort"
@@ -173,7 +200,8 @@ def way_back(before: GitState, after: GitState, *, with_files: bool, keep_commit
         if keep_commits:
             steps.append(f"git revert {before.commit[:12]}..{tip[:12]}")
         else:
-            steps.append(f"git reset {'--keep' if with_files else '--mixed'} {before.commit[:12]}")
+            option = "--keep" if with_files else "--mixed"
+            steps.append(f"git reset {option} {before.commit[:12]}")
     for stash in after.stashes:
         if stash not in before.stashes:
             steps.append(f"git stash apply --index {stash[:12]}")

@@ -17,7 +17,7 @@ import filelock
 from tenon.config.directories import data_dir, make_private_dir, project_dir
 from tenon.workspace.checkpoints.changes import FileChange, FileVersion
 
-LATE = 10.0  # seconds after a command in which an editor may still report what was done during it
+GRACE_PERIOD = 10.0  # seconds after a command in which an editor may still report what was done during it
 
 Mark = Literal["came", "went", "doubt", "saved"]  # for a path and all below it
 
@@ -36,16 +36,19 @@ class Journal:
         return project_dir(self.root) / "checkpoints/ended" / self.name
 
     @property
-    def sign(self) -> Path:
-        """Holds the root. Its time is the command's start, and after the command its end."""
-        return _signs() / self.name
+    def pointer(self) -> Path:
+        """Return the file by which other Tenons find the journal.
+
+        It holds the root. Its time is the command's start, and after the command its end.
+        """
+        return _pointer_folder() / self.name
 
     def lock(self) -> filelock.BaseFileLock:
-        """Held while the command runs."""
-        return filelock.FileLock(self.sign.with_suffix(".flock"), blocking=False, thread_local=False)
+        """Return the lock that is held while the command runs."""
+        return filelock.FileLock(self.pointer.with_suffix(".flock"), blocking=False, thread_local=False)
 
     def is_alive(self) -> bool:
-        """False for the journal of a Tenon that was killed."""
+        """Tell whether the command still runs. A Tenon that was killed leaves its journal behind."""
         try:
             with self.lock():
                 return False
@@ -55,41 +58,45 @@ class Journal:
     def covers(self, path: Path) -> bool:
         return path.is_relative_to(self.root)
 
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
     def note(self, path: Path, blob: str | None) -> None:
-        """Someone else has written these bytes here."""
-        self._append(path.relative_to(self.root).as_posix(), blob)
+        """Note that someone else has written these bytes here."""
+        self._append(self.name_of(path), blob)
 
     def expect(self, path: Path, blob: str) -> None:
-        """Someone else may write these bytes here."""
-        self._append(f"{path.relative_to(self.root).as_posix()}/", blob)
+        """Note that someone else may write these bytes here."""
+        self._append(f"{self.name_of(path)}/", blob)
 
     def mark(self, path: Path, mark: Mark) -> None:
-        self._append(f"{path.relative_to(self.root).as_posix()}/", mark)
+        self._append(f"{self.name_of(path)}/", mark)
 
     def read(self) -> "JournalEntries":
         lines: list[bytes] = []
-        for place in (self.running, self.ended):
+        for path in (self.running, self.ended):
             with contextlib.suppress(FileNotFoundError):
-                lines += place.read_bytes().split(b"\n")[:-1]
-        notes = JournalEntries({})
+                lines += path.read_bytes().split(b"\n")[:-1]
+        entries = JournalEntries({})
         for line in lines:
             with contextlib.suppress(ValueError, TypeError):
                 name, value = json.loads(line)
-                notes.by_name.setdefault(name, []).append(value)
-        return notes
+                entries.by_name.setdefault(name, []).append(value)
+        return entries
 
     def end(self) -> None:
         with contextlib.suppress(OSError):
             self.running.rename(make_private_dir(self.ended.parent) / self.name)
-            os.utime(self.sign)
+            os.utime(self.pointer)
 
     def _append(self, name: str, value: str | None) -> None:
-        for place in (self.running, self.ended):
-            with (
-                contextlib.suppress(FileNotFoundError),
-                open(os.open(place, os.O_WRONLY | os.O_APPEND), "ab") as file,
-            ):
-                file.write(json.dumps([name, value]).encode() + b"\n")
+        line = json.dumps([name, value]).encode() + b"\n"
+        for path in (self.running, self.ended):
+            with contextlib.suppress(FileNotFoundError):
+                # The file must not be created: it may just have been renamed.
+                descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+                with open(descriptor, "ab") as file:
+                    file.write(line)
                 return
 
 
@@ -98,7 +105,10 @@ class JournalEntries:
     by_name: dict[str, list[str | None]]  # oldest first
 
     def has(self, path: str, mark: Mark) -> bool:
-        places = (PurePosixPath(path), *PurePosixPath(path).parents) if self.by_name else ()
+        """Tell whether the path, or a folder above it, has this mark."""
+        if not self.by_name:
+            return False
+        places = (PurePosixPath(path), *PurePosixPath(path).parents)
         return any(mark in self.by_name.get(f"{place}/", ()) for place in places)
 
     def saves(self) -> dict[str, str]:
@@ -108,52 +118,54 @@ class JournalEntries:
 
     def since_last_write(self, change: FileChange) -> FileChange:
         """Return the part of the change that came after someone else's last write."""
-        written = self.by_name.get(change.path)
-        like = change.before or change.after
-        if not (written and like):
+        blobs = self.by_name.get(change.path)
+        known_version = change.before or change.after
+        if not (blobs and known_version):
             return change
-        return replace(change, before=FileVersion(written[-1], like.mode) if written[-1] else None)
+        last_blob = blobs[-1]
+        before = FileVersion(last_blob, known_version.mode) if last_blob else None
+        return replace(change, before=before)
 
     def explain(self, change: FileChange) -> bool:
-        """Whether the file came to be as it is by someone else's doing."""
+        """Tell whether the file came to be as it is by someone else's doing."""
+        written = self.by_name.get(change.path, [])
         if change.after is None:
-            return None in self.by_name.get(change.path, ()) or self.has(change.path, "went")
-        blobs = (*self.by_name.get(change.path, ()), *self.by_name.get(f"{change.path}/", ()))
-        return change.after.blob in blobs or self.has(change.path, "came")
+            return None in written or self.has(change.path, "went")
+        expected = self.by_name.get(f"{change.path}/", [])
+        return change.after.blob in written + expected or self.has(change.path, "came")
 
 
 def new_journal(root: Path) -> Journal:
     journal = Journal(root, secrets.token_hex(8))
     make_private_dir(journal.running.parent)
-    make_private_dir(_signs())
+    make_private_dir(_pointer_folder())
     journal.running.touch()
-    journal.sign.write_bytes(os.fsencode(root))
+    journal.pointer.write_bytes(os.fsencode(root))
     return journal
 
 
 def open_journals(*, late: bool = False) -> list[Journal]:
-    """Of every folder. With `late`, also those of commands that have only just ended."""
+    """Return the journals of every folder's running commands, and with `late` of those that just ended."""
     found = []
-    for sign in _signs().glob("?" * 16):
+    for pointer in _pointer_folder().glob("?" * 16):
         with contextlib.suppress(OSError):
-            journal, age = (
-                Journal(Path(os.fsdecode(sign.read_bytes())), sign.name),
-                time.time() - sign.stat().st_mtime,
-            )
-            if journal.running.exists() or (late and age < LATE):
+            root = Path(os.fsdecode(pointer.read_bytes()))
+            journal = Journal(root, pointer.name)
+            age = time.time() - pointer.stat().st_mtime
+            if journal.running.exists() or (late and age < GRACE_PERIOD):
                 found.append(journal)
-            elif age >= LATE:
-                _clear_away(journal)
+            elif age >= GRACE_PERIOD:
+                _clean_up(journal)
     return found
 
 
-def _clear_away(journal: Journal) -> None:
-    """What was noted stays until the task has taken it into its log."""
-    journal.sign.unlink()
-    journal.sign.with_suffix(".flock").unlink(missing_ok=True)
+def _clean_up(journal: Journal) -> None:
+    """Remove an ended journal's files. What was noted stays until the task has taken it into its log."""
+    journal.pointer.unlink()
+    journal.pointer.with_suffix(".flock").unlink(missing_ok=True)
     if not journal.ended.stat().st_size:
         journal.ended.unlink()
 
 
-def _signs() -> Path:
+def _pointer_folder() -> Path:
     return data_dir() / "commands"

@@ -50,31 +50,40 @@ def is_cache(name: str) -> bool:
 class NewFileFinder:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._ignored: set[str] = set()  # as of the last walk, which spares asking git about the same again
+        self._ignored: set[str] = set()  # as of the last walk, so that git is not asked about them again
         own_data = data_dir() / "projects" if data_dir() == root else data_dir()
+        # Tenon's own data may lie inside the folder, and is never recorded. No name starts with a slash.
         self._own_prefix = f"{own_data.relative_to(root).as_posix()}/" if root in own_data.parents else "/"
 
     def forget_rules(self) -> None:
         self._ignored = set()
 
-    async def find(self, entries: list[str], most: int, largest: int) -> NewFiles:
+    async def find(self, entries: list[str], most_files: int, largest: int) -> NewFiles:
         """Walk down from the entries that the store lacks. A folder's name ends in a slash."""
         root = self._root
         found = NewFiles()
         ignored: set[str] = set()
-        while entries := [name for name in entries if not name.startswith(self._own_prefix)]:
-            if len(found.names) + len(entries) > most:
+        entries = self._without_own_data(entries)
+        while entries:
+            if len(found.names) + len(entries) > most_files:
                 raise CheckpointTooLargeError
             ignored |= self._ignored.intersection(entries)
             ignored |= await ignored_within(root, [name for name in entries if name not in ignored])
-            found.names += (name for name in entries if name not in ignored and not name.endswith("/"))
-            folders = [name for name in entries if name not in ignored and name.endswith("/")]
-            below = _entries_in(root, folders, found.empty_folders)
-            entries = await asyncio.to_thread(list, islice(below, most + 1)) if folders else []
+            included = [name for name in entries if name not in ignored]
+            found.names += (name for name in included if not name.endswith("/"))
+            folders = [name for name in included if name.endswith("/")]
+            if not folders:
+                break
+            next_level = islice(_entries_in(root, folders, found.empty_folders), most_files + 1)
+            entries = self._without_own_data(await asyncio.to_thread(list, next_level))
         self._ignored = ignored
-        if worth_keeping := sorted(name for name in ignored if not is_cache(name)):
+        worth_keeping = sorted(name for name in ignored if not is_cache(name))
+        if worth_keeping:
             await asyncio.to_thread(_add_small_ignored_files, root, worth_keeping, largest, found)
         return found
+
+    def _without_own_data(self, names: list[str]) -> list[str]:
+        return [name for name in names if not name.startswith(self._own_prefix)]
 
 
 def _add_small_ignored_files(root: Path, ignored: list[str], largest: int, found: NewFiles) -> None:
@@ -88,7 +97,9 @@ def _add_small_ignored_files(root: Path, ignored: list[str], largest: int, found
             by_folder[name] = list(islice(_files_under(root, name, found), _MOST_COUNTED))
     room_in_files = _MOST_IGNORED
     room_in_bytes = MOST_IGNORED_BYTES
-    for folder, names in sorted(by_folder.items(), key=lambda item: len(item[1])):
+    # Small folders and small files come first, so that as many as possible find room.
+    for folder in sorted(by_folder, key=lambda folder: len(by_folder[folder])):
+        names = by_folder[folder]
         kept: set[str] = set()
         if len(names) <= min(room_in_files, MOST_IGNORED_IN_A_FOLDER):
             for size, name in sorted((_size(root / name), name) for name in names):

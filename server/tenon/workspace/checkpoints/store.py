@@ -9,6 +9,7 @@ import signal
 import sys
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import filelock
@@ -16,17 +17,17 @@ import filelock
 from tenon.config.directories import make_private_dir, project_dir
 from tenon.core.errors import TenonError, UsageError
 from tenon.text.display import one_line
-from tenon.workspace.checkpoints.changes import FileChange, FileContent, FileVersion
+from tenon.workspace.checkpoints.changes import FileChange, FileContent, FileVersion, blobs_of
 from tenon.workspace.programs import run_program
 
 FORMAT_VERSION = "1"
 _EXPIRED = "That checkpoint has expired or was deleted, so nothing was changed. Use version control."
 _BATCH = 200  # files whose versions are read ahead together
-_SMALL = 100_000  # bytes
+_LARGEST_READ_AHEAD = 100_000  # bytes
 # Git dies so, even in `write-tree`, if another program empties a file that it is reading.
 _FILE_SHRANK = -signal.SIGBUS if sys.platform != "win32" else None
 _ATTEMPTS = 10
-_SET_UP = ("HEAD", "config", "version", "info/attributes")
+_REQUIRED_FILES = ("HEAD", "config", "version", "info/attributes")
 _SETTINGS = (
     "core.autocrlf=false",
     "core.fsmonitor=false",
@@ -48,7 +49,7 @@ class CheckpointError(TenonError):
 class GitObjectInfo:
     id: str
     kind: str  # "blob" or "tree"
-    size: int  # on the disk
+    size: int  # in bytes
 
 
 def require_git() -> None:
@@ -82,27 +83,34 @@ class CheckpointStore:
 
     async def put_bytes(self, data: bytes) -> str:
         blob = (await self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=data)).decode().strip()
-        if _is_empty(loose := self.folder / "objects" / blob[:2] / blob[2:]):  # Git takes it for written.
-            _remove(loose)
+        loose_object = self.folder / "objects" / blob[:2] / blob[2:]
+        if _is_empty(loose_object):
+            # A power cut has left it so, and git takes it for written.
+            _remove(loose_object)
             return await self.put_bytes(data)
         return blob
 
     async def copy_from(self, other: "CheckpointStore", blobs: Collection[str]) -> None:
         if blobs:
-            pack = await other.git("pack-objects", "--stdout", "-q", stdin="\n".join([*blobs, ""]).encode())
+            pack = await other.git("pack-objects", "--stdout", "-q", stdin=_as_lines(blobs))
             await self.git("unpack-objects", "-q", stdin=pack)
 
     def remove_emptied(self) -> bool:
-        """A power cut leaves the newest files empty. Tells whether there were any."""
-        own = [self.folder / name for name in ("index", "refs/modes", "refs/kept")]
-        emptied = list(filter(_is_empty, [*own, *self.folder.glob("objects/*/*")]))
+        """Remove the files that a power cut has left empty, and tell whether there were any."""
+        paths = [self.folder / name for name in ("index", "refs/modes", "refs/kept")]
+        paths += self.folder.glob("objects/*/*")
+        emptied = [path for path in paths if _is_empty(path)]
         for path in emptied:
-            for part in path.parent.glob(f"{path.stem}.*") if path.parent.name == "pack" else [path]:
-                _remove(part)
+            if path.parent.name == "pack":
+                # A pack and its index are of no use without each other.
+                for part in path.parent.glob(f"{path.stem}.*"):
+                    _remove(part)
+            else:
+                _remove(path)
         return bool(emptied)
 
     def forget_index(self) -> None:
-        """The next recording reads every file again. Call it under the index's lock."""
+        """Make the next recording read every file again. Call this under the index's lock."""
         for name in ("index", "refs/modes"):
             (self.folder / name).unlink(missing_ok=True)
 
@@ -118,48 +126,48 @@ class CheckpointStore:
             raise CheckpointError(_EXPIRED) from None
 
     async def reading_ahead(self, files: Sequence[list[FileChange]]) -> AsyncIterator[list[FileChange]]:
-        """Gives each file's changes in turn, and spares `get` a git process for each small version."""
+        """Yield each file's changes in turn, and spare `get` a git process for each small version."""
         for start in range(0, len(files), _BATCH):
             batch = files[start : start + _BATCH]
-            versions = (one for own in batch for change in own for one in (change.before, change.after))
-            if len(blobs := {one.blob for one in versions if one}) > 2:
+            blobs = blobs_of(chain.from_iterable(batch))
+            if len(blobs) > 2:
                 with contextlib.suppress(CheckpointError):  # `get` will say what is wrong.
                     self._ahead = await self._read_small(blobs)
-            for own in batch:
-                yield own
+            for changes in batch:
+                yield changes
             self._ahead = {}
 
     async def _read_small(self, blobs: Iterable[str]) -> dict[str, bytes]:
-        listing = await self.git("cat-file", "--batch-check", stdin="\n".join([*blobs, ""]).encode())
-        rows = map(bytes.split, listing.splitlines())
-        small = b"".join(row[0] + b"\n" for row in rows if len(row) == 3 and int(row[2]) <= _SMALL)
-        output, found = io.BytesIO(await self.git("cat-file", "--batch", stdin=small)), {}
-        while len(row := output.readline().split()) == 3:
-            found[row[0].decode()] = output.read(int(row[2]) + 1)[:-1]
-        return found
+        listing = await self.git("cat-file", "--batch-check", stdin=_as_lines(blobs))
+        small = [info.id for info in _parse_listing(listing) if info.size <= _LARGEST_READ_AHEAD]
+        output = io.BytesIO(await self.git("cat-file", "--batch", stdin=_as_lines(small)))
+        contents = {}
+        # Each object comes as a line like those of the listing, its bytes, and a newline.
+        while header := _parse_listing(output.readline()):
+            info = header[0]
+            contents[info.id] = output.read(info.size)
+            output.read(1)
+        return contents
 
     async def find(self, ids: Iterable[str]) -> list[GitObjectInfo]:
-        """Those that are still here."""
-        listing = await self.git(
-            "cat-file",
-            "--batch-check=%(objectname) %(objecttype) %(objectsize:disk)",
-            stdin="".join(f"{one}\n" for one in ids).encode(),
-        )
-        rows = map(str.split, listing.decode().splitlines())
-        return [GitObjectInfo(row[0], row[1], int(row[2])) for row in rows if len(row) == 3]
+        """Return the objects that the store still has, with their sizes on the disk."""
+        option = "--batch-check=%(objectname) %(objecttype) %(objectsize:disk)"
+        return _parse_listing(await self.git("cat-file", option, stdin=_as_lines(ids)))
 
     async def require(self, changes: Iterable[FileChange]) -> None:
-        blobs = {one.blob for change in changes for one in (change.before, change.after) if one}
+        """Raise unless the store still has every version of these changes."""
+        blobs = blobs_of(changes)
         if len(await self.find(blobs)) < len(blobs):
             raise CheckpointError(_EXPIRED)
 
     async def keep_only(self, ids: Iterable[str]) -> None:
-        """What the index holds stays too, and so does what is new: its task may not have logged it yet."""
-        entries = "".join(
-            f"{'040000' if one.kind == 'tree' else '100644'} {one.kind} {one.id}\t{one.id}\n"
-            for one in await self.find(ids)
-        )
-        self.write_file("refs/kept", (await self.git("mktree", stdin=entries.encode())).decode())
+        """Drop all objects but these, those in the index, and new ones, which a task may have yet to log."""
+        entries = []
+        for info in await self.find(ids):
+            mode = "040000" if info.kind == "tree" else "100644"
+            entries.append(f"{mode} {info.kind} {info.id}\t{info.id}\n")
+        tree = await self.git("mktree", stdin="".join(entries).encode())
+        self.write_file("refs/kept", tree.decode())
         await self.git("repack", "-A", "-d", "-n", "-q", "--window=0", "--unpack-unreachable=1.day.ago")
         await self.git("prune", "--expire=1.day.ago")
 
@@ -169,26 +177,22 @@ class CheckpointStore:
                 raise CheckpointError(f"A newer Tenon wrote the checkpoints in {self.folder}. Update Tenon.")
 
     def write_file(self, name: str, text: str) -> None:
-        """One of the repository's own small files, all at once."""
-        draft = self.folder / f"{Path(name).name}.new"
+        """Write one of the repository's own small files, all at once."""
+        path = self.folder / name
+        draft = self.folder / f"{path.name}.new"
         draft.write_bytes(text.encode())
-        draft.replace(make_private_dir((self.folder / name).parent) / Path(name).name)
+        make_private_dir(path.parent)
+        draft.replace(path)
 
     async def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         self.require_known_format()
         if not self._is_set_up():
-            async with self.locked():
-                if not self._is_set_up():
-                    for path in filter(_is_empty, (self.folder / name for name in _SET_UP)):
-                        path.unlink()
-                    await self._run("init", "--quiet", "--template=")
-                    self.write_file("version", f"{FORMAT_VERSION}\n")
-                    self.write_file("info/attributes", _ATTRIBUTES)
+            await self._set_up()
         return await self._run(*arguments, stdin=stdin)
 
     @contextlib.asynccontextmanager
     async def locked(self, name: str = "creation") -> AsyncIterator[None]:
-        """Excludes other tasks and other processes."""
+        """Hold a lock that excludes other tasks and other processes."""
         lock = filelock.FileLock(make_private_dir(self.folder) / f"{name}.flock", thread_local=False)
         while True:
             with contextlib.suppress(filelock.Timeout):
@@ -197,15 +201,28 @@ class CheckpointStore:
             await asyncio.sleep(0.02)
         try:
             # Whoever left git's own lock files behind is dead, or would hold ours.
-            for leftover in ("index.lock",) if name == "index" else ("config.lock", "HEAD.lock"):
+            leftovers = ("index.lock",) if name == "index" else ("config.lock", "HEAD.lock")
+            for leftover in leftovers:
                 (self.folder / leftover).unlink(missing_ok=True)
             yield
         finally:
             lock.release()
 
+    async def _set_up(self) -> None:
+        async with self.locked():
+            if self._is_set_up():
+                return  # Someone else did it while this waited for the lock.
+            for name in _REQUIRED_FILES:
+                if _is_empty(self.folder / name):
+                    (self.folder / name).unlink()
+            await self._run("init", "--quiet", "--template=")
+            self.write_file("version", f"{FORMAT_VERSION}\n")
+            # The attributes are written last, so that a creation that was cut short is done again.
+            self.write_file("info/attributes", _ATTRIBUTES)
+
     def _is_set_up(self) -> bool:
-        """The attributes are written last, so that a creation that was cut short is done again."""
-        return all(path.exists() and not _is_empty(path) for path in map(self.folder.joinpath, _SET_UP))
+        paths = (self.folder / name for name in _REQUIRED_FILES)
+        return all(path.exists() and not _is_empty(path) for path in paths)
 
     async def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
@@ -222,9 +239,25 @@ class CheckpointStore:
             require_git()
             raise
         if done.returncode:
-            said = one_line(done.stderr.decode(errors="replace").strip(), 300)
-            raise CheckpointError(f"Cannot keep a checkpoint in {self.folder}: {said}. Check the free space.")
+            reason = one_line(done.stderr.decode(errors="replace").strip(), 300)
+            raise CheckpointError(
+                f"Cannot keep a checkpoint in {self.folder}: {reason}. Check the free space."
+            )
         return done.stdout
+
+
+def _parse_listing(listing: bytes) -> list[GitObjectInfo]:
+    """Parse the lines of `git cat-file --batch-check`, and leave out those of missing objects."""
+    objects = []
+    for line in listing.decode().splitlines():
+        match line.split():
+            case [object_id, kind, size]:
+                objects.append(GitObjectInfo(object_id, kind, int(size)))
+    return objects
+
+
+def _as_lines(ids: Iterable[str]) -> bytes:
+    return "".join(f"{object_id}\n" for object_id in ids).encode()
 
 
 def _is_empty(path: Path) -> bool:

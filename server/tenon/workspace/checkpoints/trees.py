@@ -5,9 +5,11 @@ import contextlib
 import os
 import stat
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileChange, FileVersion
@@ -25,6 +27,7 @@ LARGEST_FILE = 20 * 2**20
 LONGEST_LISTING = 10.0  # seconds
 _RECHECK_AFTER = 600.0  # seconds for which a folder stays known as too large
 _MOST_FAILURES = 60  # of git in one recording, after which the fault is not with a few files
+_ATTEMPTS_FOR_A_FILE = 3
 _PACK = 10_000  # files; git's time to write one pack grows with their square
 
 
@@ -41,8 +44,10 @@ class TreeSnapshot:
         """Tell whether both trees know the file. One that was left out of either only looks changed."""
         if change.path in self.skipped or change.path in after.skipped:
             return False
-        folders = (f"{folder}/" for folder in PurePosixPath(change.path).parents[:-1])
-        return bool(change.before) or not (self.partial or any(map(self.bulk.__contains__, folders)))
+        if change.before:
+            return True
+        folders = PurePosixPath(change.path).parents[:-1]
+        return not self.partial and not any(f"{folder}/" in self.bulk for folder in folders)
 
     def lost_in(self, after: "TreeSnapshot", changes: Sequence[FileChange], root: Path) -> list[str]:
         """Return the names of what has changed or gone since this tree, and cannot be brought back."""
@@ -62,19 +67,29 @@ class TreeSnapshot:
         return lost
 
 
+class _DiffEntry(NamedTuple):
+    """One file in git's comparison of two trees. A mode is octal, and 0 where the file does not exist."""
+
+    old_mode: str
+    new_mode: str
+    old_blob: str
+    new_blob: str
+
+
 class TreeRecorder:
     def __init__(self, store: CheckpointStore, repository: Repository) -> None:
         self._store = store
         self._repository = repository
-        self._asked: object = None
+        self._last_tracked_query: object = None
         self._finder = NewFileFinder(store.root)
         self.modes = FileModes(store)
         self._too_large_until = 0.0
         self._is_checked = False
-        self._last: tuple[tuple[int, int] | None, str] = (None, "")  # the index's stamp, and its tree
+        self._last_tree = ""
+        self._last_tree_stamp: tuple[int, int] | None = None  # of the index that the tree was written from
 
     async def record(self) -> TreeSnapshot:
-        """Raise `CheckpointTooLargeError` only if nothing at all is recorded."""
+        """Record the folder. This raises `CheckpointTooLargeError` only if nothing at all is recorded."""
         async with self._store.locked("index"):
             self._store.require_known_format()
             if not self._is_checked and await asyncio.to_thread(self._store.remove_emptied):
@@ -88,43 +103,65 @@ class TreeRecorder:
                 return await self._record_what_fits()
 
     async def record_ahead(self) -> None:
-        """Spares the next recording its work. Whatever goes wrong is left for that one to report."""
+        """Spare the next recording its work. Whatever goes wrong is left for that one to report."""
         with contextlib.suppress(CheckpointTooLargeError, CheckpointError, OSError):
             await self.record()
         self._too_large_until = 0.0
 
     async def changes_between(self, before: TreeSnapshot, after: TreeSnapshot) -> list[FileChange]:
-        if (before.id, before.modes) == (after.id, after.modes):
+        if before.id == after.id and before.modes == after.modes:
             return []
-        modes = self.modes
-        old_modes, new_modes = await modes.table(before.modes), await modes.table(after.modes)
+        old_modes = await self.modes.table(before.modes)
+        new_modes = await self.modes.table(after.modes)
+        entries = await self._diff_trees(before, after)
+        with_other_mode = {path for path, _ in old_modes.items() ^ new_modes.items()}
+        only_mode_changed = with_other_mode - entries.keys()
+        if only_mode_changed:
+            entries |= await self._unchanged_entries(after, only_mode_changed)
+        existing_folders: set[PurePosixPath] = set()
+        for name in before.bare_folders:
+            existing_folders.update([PurePosixPath(name), *PurePosixPath(name).parents])
 
-        def version(path: str, blob: str, mode: str, unusual: dict[str, int]) -> FileVersion | None:
-            return FileVersion(blob, unusual.get(path) or modes.usual(int(mode, 8))) if int(mode, 8) else None
+        def version(path: str, blob: str, mode_text: str, unusual: dict[str, int]) -> FileVersion | None:
+            git_mode = int(mode_text, 8)
+            if git_mode == 0:
+                return None
+            return FileVersion(blob, unusual.get(path) or self.modes.usual(git_mode))
 
-        listing = await self._store.git("diff-tree", "-r", "-z", "--no-renames", before.id, after.id)
-        fields = os.fsdecode(listing).split("\0")
-        rows = {path: row[1:].split()[:4] for row, path in zip(fields[:-1:2], fields[1::2], strict=True)}
-        if only_mode := {path for path, _ in old_modes.items() ^ new_modes.items()} - rows.keys():
-            for entry in os.fsdecode(await self._store.git("ls-tree", "-r", "-z", after.id)).split("\0"):
-                details, _, path = entry.partition("\t")
-                if path in only_mode:
-                    mode, _, blob = details.split()
-                    rows[path] = [mode, mode, blob, blob]
-        kept = {above for name in before.bare_folders for above in PurePosixPath(name, "x").parents}
-        changes = (
-            FileChange(
+        def change(path: str, entry: _DiffEntry) -> FileChange:
+            folders = PurePosixPath(path).parents[:-1]
+            return FileChange(
                 path,
-                version(path, old, old_mode, old_modes),
-                version(path, new, new_mode, new_modes),
-                made_folders=sum(folder not in kept for folder in PurePosixPath(path).parents[:-1]),
+                before=version(path, entry.old_blob, entry.old_mode, old_modes),
+                after=version(path, entry.new_blob, entry.new_mode, new_modes),
+                made_folders=sum(folder not in existing_folders for folder in folders),
             )
-            for path, (old_mode, new_mode, old, new) in rows.items()
-        )
-        return await asyncio.to_thread(list, changes)
+
+        return await asyncio.to_thread(lambda: [change(path, entry) for path, entry in entries.items()])
 
     async def blobs_in(self, tree: TreeSnapshot) -> set[str]:
-        return {entry.split(maxsplit=3)[2] for entry in await self._names("ls-tree", "-r", "-z", tree.id)}
+        entries = await self._names("ls-tree", "-r", "-z", tree.id)  # as "MODE TYPE BLOB PATH"
+        return {entry.split(maxsplit=3)[2] for entry in entries}
+
+    async def _diff_trees(self, before: TreeSnapshot, after: TreeSnapshot) -> dict[str, _DiffEntry]:
+        listing = await self._store.git("diff-tree", "-r", "-z", "--no-renames", before.id, after.id)
+        fields = os.fsdecode(listing).split("\0")
+        entries = {}
+        for details, path in zip(fields[:-1:2], fields[1::2], strict=True):
+            old_mode, new_mode, old_blob, new_blob, _status = details.removeprefix(":").split()
+            entries[path] = _DiffEntry(old_mode, new_mode, old_blob, new_blob)
+        return entries
+
+    async def _unchanged_entries(self, tree: TreeSnapshot, paths: set[str]) -> dict[str, _DiffEntry]:
+        """Return entries for files in which git sees no change."""
+        listing = await self._store.git("ls-tree", "-r", "-z", tree.id)
+        entries = {}
+        for line in os.fsdecode(listing).split("\0"):
+            details, _, path = line.partition("\t")
+            if path in paths:
+                mode, _, blob = details.split()
+                entries[path] = _DiffEntry(mode, mode, blob, blob)
+        return entries
 
     async def _record_what_fits(self) -> TreeSnapshot:
         if time.monotonic() >= self._too_large_until:
@@ -133,24 +170,25 @@ class TreeRecorder:
             except (CheckpointTooLargeError, TimeoutError):
                 self._too_large_until = time.monotonic() + _RECHECK_AFTER
         # However much a command has made, the files that were recorded before stay covered.
-        if self._stamp():
+        if self._index_stamp():
             with contextlib.suppress(TimeoutError):
                 return await self._record(with_new_files=False)
         raise CheckpointTooLargeError
 
     async def _record(self, *, with_new_files: bool) -> TreeSnapshot:
         async with asyncio.timeout(LONGEST_LISTING):
-            changed = self._names("diff-files", "--name-only", "-z")
+            listing_changed = self._names("diff-files", "--name-only", "-z")
             if with_new_files:
-                known, new = await asyncio.gather(changed, self._unrecorded())
+                changed, new = await asyncio.gather(listing_changed, self._find_new_files())
             else:
-                known, new = await changed, NewFiles()
-        names = [*known, *new.names]
+                changed = await listing_changed
+                new = NewFiles()
+        names = [*changed, *new.names]
         if any(name.endswith(".gitignore") for name in names):
             self._finder.forget_rules()
-        present, skipped = await asyncio.to_thread(self._sort_out, names) if names else ({}, {})
+        present, skipped = await asyncio.to_thread(self._classify, names) if names else ({}, {})
         skipped |= {name: disk.time_of(self._store.root / name) for name in new.too_large}
-        gone = set(known).difference(present)
+        gone = set(changed).difference(present)
         modes = await self.modes.update(present, gone)
         if gone:
             await self._update("--force-remove", names=list(gone))
@@ -162,59 +200,74 @@ class TreeRecorder:
             skipped |= {name: disk.time_of(self._store.root / name) for name in unreadable}
         if await self._add_tracked_files(new):
             return await self._record(with_new_files=with_new_files)
-        if self._last[0] is None or self._last[0] != self._stamp():
-            tree = (await self._store.git("write-tree", "--missing-ok")).decode().strip()
-            self._last = (self._stamp(), tree)
         return TreeSnapshot(
-            self._last[1], skipped, tuple(new.empty_folders), modes, new.bulk, not with_new_files
+            id=await self._write_tree(),
+            skipped=skipped,
+            bare_folders=tuple(new.empty_folders),
+            modes=modes,
+            bulk=new.bulk,
+            partial=not with_new_files,
         )
+
+    async def _write_tree(self) -> str:
+        """Return the index as a tree. Git runs only if the index has changed."""
+        if self._last_tree_stamp is None or self._last_tree_stamp != self._index_stamp():
+            self._last_tree = (await self._store.git("write-tree", "--missing-ok")).decode().strip()
+            self._last_tree_stamp = self._index_stamp()
+        return self._last_tree
 
     async def _add_tracked_files(self, new: NewFiles) -> bool:
         """Record what the project's git tracks among the files left out. Tell whether there was any."""
         root = self._store.root
         left_out = (*(name.removesuffix("*") for name in new.bulk), *new.too_large)
-        # The question is slow in a large repository, and its answer rarely changes.
-        question = (left_out, await self._repository.state())
-        if not left_out or question == self._asked:
+        # The query is slow in a large repository, and its answer rarely changes.
+        query = (left_out, await self._repository.state())
+        if not left_out or query == self._last_tracked_query:
             return False
-        self._asked = question
+        self._last_tracked_query = query
         names = [name for name in await tracked_but_ignored(root) if name.startswith(left_out)]
-        present, _ = await asyncio.to_thread(self._sort_out, names)
+        present, _ = await asyncio.to_thread(self._classify, names)
         if present:
             await self.modes.update(present, set())
             await self._add(list(present))
         return bool(present)
 
     async def _add(self, names: list[str]) -> list[str]:
-        """Gives those that git cannot read, as when another program keeps rewriting them."""
-        batches, unreadable, failures = [names], list[str](), 0
+        """Add files to the index. Return those that git cannot read, as when they keep being rewritten."""
+        batches = [names]
+        failures = 0
+        failures_by_name: Counter[str] = Counter()
         while batches:
             batch = batches.pop()
             try:
                 await self._update("--add", "--remove", "--replace", names=batch)
             except CheckpointError:
-                if (failures := failures + 1) > _MOST_FAILURES:
+                failures += 1
+                if failures > _MOST_FAILURES:
                     raise
                 (self._store.folder / "index.lock").unlink(missing_ok=True)  # left by a git that crashed
                 if len(batch) > 1:
-                    batches += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
+                    middle = len(batch) // 2
+                    batches += [batch[:middle], batch[middle:]]
                     continue
-                await self._store.put_bytes(os.urandom(16))  # raises if the fault is the store's
-                if unreadable.count(batch[0]) < 2:
+                await self._store.put_bytes(os.urandom(16))  # This raises if the fault is the store's.
+                name = batch[0]
+                failures_by_name[name] += 1
+                if failures_by_name[name] < _ATTEMPTS_FOR_A_FILE:
                     batches.append(batch)
-                unreadable += batch
-        return [name for name in set(unreadable) if unreadable.count(name) > 2]
+        return [name for name, count in failures_by_name.items() if count >= _ATTEMPTS_FOR_A_FILE]
 
-    async def _unrecorded(self) -> NewFiles:
-        """Git names a folder with no recorded file as a whole, without looking inside."""
-        most = self._most(MOST_FILES)
+    async def _find_new_files(self) -> NewFiles:
+        most = self._limit(MOST_FILES)
+        # Git names a folder with no recorded file as a whole, without looking inside.
         listing = await self._store.git("ls-files", "-z", "--others", "--directory")
         if listing.count(0) > most:
             raise CheckpointTooLargeError
         return await self._finder.find(list(names_in(listing)), most, LARGEST_FILE)
 
-    def _most(self, usual: int) -> int:
-        return usual * (REPOSITORY_FACTOR if (self._store.root / ".git").exists() else 1)
+    def _limit(self, usual: int) -> int:
+        is_repository = (self._store.root / ".git").exists()
+        return usual * REPOSITORY_FACTOR if is_repository else usual
 
     async def _names(self, *arguments: str) -> list[str]:
         return list(names_in(await self._store.git(*arguments)))
@@ -226,9 +279,11 @@ class TreeRecorder:
             listing = os.fsencode("".join(f"{name}\0" for name in names[start : start + _PACK]))
             await self._store.git(*packed, "update-index", *options, "-z", "--stdin", stdin=listing)
 
-    def _sort_out(self, names: list[str]) -> tuple[dict[str, int], dict[str, int]]:
-        """The files to record with their modes, and those that cannot be with their times."""
-        present, skipped, size = {}, {}, 0
+    def _classify(self, names: list[str]) -> tuple[dict[str, int], dict[str, int]]:
+        """Return the files to record with their modes, and those that must be skipped with their times."""
+        present = {}
+        skipped = {}
+        size = 0
         real_folders: dict[str, bool] = {}
         for name in names:
             path = os.path.normpath(os.path.join(self._store.root, name))
@@ -240,26 +295,23 @@ class TreeRecorder:
             except OSError:
                 continue
             is_link = stat.S_ISLNK(status.st_mode)
-            if (
-                disk.is_draft(name)
-                or not real_folders[folder]
-                or not (is_link or stat.S_ISREG(status.st_mode))
-            ):
+            is_file_or_link = is_link or stat.S_ISREG(status.st_mode)
+            if disk.is_draft(name) or not real_folders[folder] or not is_file_or_link:
                 continue
             if is_link or (status.st_size <= LARGEST_FILE and os.access(path, os.R_OK)):
                 present[name] = status.st_mode
                 size += status.st_size
             else:
                 skipped[name] = status.st_mtime_ns
-        if size > self._most(MOST_BYTES):
+        if size > self._limit(MOST_BYTES):
             raise CheckpointTooLargeError
         return present, skipped
 
-    def _stamp(self) -> tuple[int, int] | None:
-        """Tells whether anyone has written the index since."""
+    def _index_stamp(self) -> tuple[int, int] | None:
+        """Return the index's size and checksum, which change whenever anyone writes it."""
         try:
             with (self._store.folder / "index").open("rb") as index:
                 size = index.seek(-20, os.SEEK_END)
-                return size, int.from_bytes(index.read())  # its checksum
+                return size, int.from_bytes(index.read())
         except OSError:
             return None
