@@ -83,8 +83,8 @@ async def test_a_negative_start_counts_from_the_end_and_offset_and_limit_are_tak
     project = Project(tmp_path, {"a.txt": "a\nb\nc\nd\n"})
     assert (await project.call(read_file, path="a.txt", start_line=-2)).text.endswith("4:\n3 | c\n4 | d")
     assert (await project.call(read_file, path="a.txt", offset="2", limit=1)).text.endswith("4:\n2 | b")
-    assert not read_file.remark_on({"path": "a.txt", "offset": 2, "limit": 1})
-    assert "`colour`" in read_file.remark_on({"path": "a.txt", "colour": "red"})
+    assert not read_file.note_on_unknown_arguments({"path": "a.txt", "offset": 2, "limit": 1})
+    assert "`colour`" in read_file.note_on_unknown_arguments({"path": "a.txt", "colour": "red"})
 
 
 @pytest.mark.parametrize(

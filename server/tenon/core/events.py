@@ -1,4 +1,4 @@
-"""What a task tells its front end: one vocabulary for the terminal, `--json` and the plugins."""
+"""The events that a task sends to its front end. The terminal, `--json` and the plugins get the same."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
@@ -25,7 +25,7 @@ class UserMessageEvent:
 
     text: str
     attachments: tuple[str, ...] = ()
-    queued: int = 0  # while the state's `queued` has this number, the model has yet to get the message
+    queued: int = 0  # While the state's `queued` has this number, the model has yet to get the message.
     type: Literal["user_said"] = "user_said"
 
 
@@ -98,7 +98,7 @@ class ToolFinished:
     summary: str  # one printable line
     diff: str = ""  # unified, of what was applied
     output: str = ""  # the end of a command's output, or the whole of an error
-    exit_code: int | None = None  # of a command. Any exit is `ok`, since the call itself worked.
+    exit_code: int | None = None  # A command that exits is `ok` whatever this is, since the call worked.
     only_exit_code: bool = False  # The summary says nothing but the exit code.
     type: Literal["tool_finished"] = "tool_finished"
 
@@ -183,7 +183,7 @@ class UsageTotals:
     cached: int = 0
     output: int = 0
     cost: float | None = 0.0  # US dollars; None if no request had a known price
-    at_least: bool = False  # some request had none
+    at_least: bool = False  # The price of some request is unknown, so the true cost is higher.
 
 
 @dataclass(frozen=True)
@@ -264,7 +264,7 @@ Emit = Callable[[Event], None]
 
 
 def to_wire(value: Any) -> Any:
-    """An event, or a value inside one, as JSON with camelCase keys."""
+    """Return an event, or a value inside one, as JSON with camelCase keys."""
     if is_dataclass(value):
         return {_camel(field.name): to_wire(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, tuple | list):

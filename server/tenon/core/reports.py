@@ -25,18 +25,18 @@ class TaskState:
     task_id: str
     title: str  # printable; empty until the task has begun
     mode: Mode
-    running: bool  # in this Tenon
-    unfinished: bool  # its last turn has no end: it was killed, or runs in another Tenon
+    running: bool  # A turn runs in this Tenon.
+    unfinished: bool  # Its last turn has no end: it was killed, or runs in another Tenon.
     waiting: Literal["approval", "question"] | None
     activity: str  # in Tenon's own words, such as "Thinking"; empty between turns
     detail: str  # one printable line more, such as the title of the running call
     can_undo: bool
     can_redo: bool
     silent_for: int = 0  # seconds without a word from the model, once that is worth saying
-    elsewhere: bool = False  # it is unfinished because it runs in another Tenon
+    elsewhere: bool = False  # It is unfinished because it runs in another Tenon.
     parent: str = ""  # the id of the task that it is a subagent of
-    queued: tuple[QueuedMessage, ...] = ()  # that the model has yet to get
-    plan_ready: bool = False  # a plan is done, and `/go` carries it out
+    queued: tuple[QueuedMessage, ...] = ()  # the messages that the model has yet to get
+    plan_ready: bool = False  # A plan is done, and `/go` carries it out.
     model: str = ""
     gauge: str = ""  # the model, the share of its window in use and the cost, in one short line
     activity_kind: ActivityKind | None = None  # what `activity` says; None between turns
@@ -48,14 +48,14 @@ class TaskSummary:
     title: str  # printable
     updated: float  # seconds since the epoch
     status: Status = "done"
-    elsewhere: bool = False  # it runs or waits in another Tenon
+    elsewhere: bool = False  # It runs or waits in another Tenon.
 
 
 @dataclass(frozen=True)
 class UndoReport:
     message: str  # printable; may have several lines
     complete: bool  # false if some of it is left, so that the turn still stands
-    files: tuple[str, ...] = ()  # those touched, or those that a preview names
+    files: tuple[str, ...] = ()  # the files that were touched, or that a preview names
     doubtful: tuple[str, ...] = ()  # files that may be someone else's work, and so wait for the user's word
 
 
@@ -79,5 +79,5 @@ class ChangedFile:
     summary: str
     diff: str
     hunks: tuple[ChangedLocation, ...]
-    before: str | None  # with the user's own changes still in it
+    before: str | None  # the text without the task's changes, but with the user's own
     kind: ChangeKind = "edited"

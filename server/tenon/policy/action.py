@@ -10,6 +10,7 @@ from tenon.core.results import ToolOutcome
 from tenon.workspace.readers.web import Site
 
 HookVerdict = Literal["", "allow", "ask", "deny"]
+SandboxAccess = Literal["", "reads", "writes"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Action:
     paths: tuple[Path, ...] = ()  # each as it was named, and where its links lead
     origin: Literal["model", "mention", "selection", "import", "own import"] = "model"
     command: str = ""
-    sandbox: Literal["", "reads", "writes"] = ""  # what the command can do to the workspace, if it is in one
+    sandbox: SandboxAccess = ""  # what the command can do to the workspace, if it is in one
     mcp: McpTarget | None = None
     site: Site | None = None
     hook: HookVerdict = ""  # what the user's hooks say

@@ -17,7 +17,7 @@ _PREFIX_ENDING = re.compile(r"(?::\*| \*)\Z")
 
 
 def condition_holds(rule: ClaudeRule, names: Sequence[str], given: Mapping[str, Any]) -> bool:
-    """Tell whether a hook with this `if` runs. Where that cannot be told, it does."""
+    """Return whether a hook with this `if` runs. Where that cannot be told, it does."""
     covers_write = rule.tool == "Edit" and "Write" in names
     if not (covers_write or any(_names_tool(rule.tool, name) for name in names)):
         return False
@@ -36,15 +36,14 @@ def condition_holds(rule: ClaudeRule, names: Sequence[str], given: Mapping[str, 
 
 
 def denying_rule(rules: Iterable[ClaudeRule], action: Action) -> ClaudeRule | None:
-    """Rules on reading are not asked here: they make files secret."""
+    """Return the first rule that denies the action. Rules on reading only make files secret."""
     return next((rule for rule in rules if _denies(rule, action)), None)
 
 
 def is_supported(rule: ClaudeRule) -> bool:
     # Tenon has no tool that searches the web, so a rule against that holds.
-    return rule.tool in ("Bash", "Read", "WebFetch", "WebSearch", *EDIT_TOOLS) or rule.tool.startswith(
-        "mcp__"
-    )
+    supported = ("Bash", "Read", "WebFetch", "WebSearch", *EDIT_TOOLS)
+    return rule.tool in supported or rule.tool.startswith("mcp__")
 
 
 def _denies(rule: ClaudeRule, action: Action) -> bool:
@@ -52,10 +51,11 @@ def _denies(rule: ClaudeRule, action: Action) -> bool:
         words = _PREFIX_ENDING.sub("", rule.pattern)
         if words and not re.search(r"[*|;&<>]", words):
             return bool(command_rules.denied_by(action.command, [words]))
-        return _matches_a_command(rule.pattern or "*", command_rules.commands_in(action.command)[0])
+        commands, _ = command_rules.commands_in(action.command)
+        return _matches_a_command(rule.pattern or "*", commands)
     if action.effect == "edit" and rule.tool in EDIT_TOOLS:
-        is_for_other_files = rule.tool == "NotebookEdit" and not rule.pattern
-        paths = [path for path in action.paths if path.suffix == ".ipynb" or not is_for_other_files]
+        only_notebooks = rule.tool == "NotebookEdit" and not rule.pattern
+        paths = [path for path in action.paths if path.suffix == ".ipynb" or not only_notebooks]
         return _matches_a_path(rule, paths)
     if action.site and rule.tool == "WebFetch":
         return not rule.pattern or _matches_host(rule.pattern, action.site.host)
@@ -65,12 +65,15 @@ def _denies(rule: ClaudeRule, action: Action) -> bool:
 
 
 def _names_tool(wanted: str, name: str) -> bool:
-    """`mcp__github` stands for all of that server's tools."""
+    """Return whether a rule names the tool. `mcp__github` stands for all of that server's tools."""
     return fnmatchcase(name, wanted) or (wanted.startswith("mcp__") and name.startswith(f"{wanted}__"))
 
 
 def _matches_a_command(pattern: str, commands: Sequence[str]) -> bool:
-    """Only `*` is special. One at the end, after a space or a colon, also stands for no more words."""
+    """Return whether any command matches the pattern, in which only `*` is special.
+
+    A `*` at the end, after a space or a colon, also stands for no more words.
+    """
     stem = _PREFIX_ENDING.sub("", pattern)
     globs = {pattern} if stem == pattern else {stem, f"{stem} *", f"{stem}:*"}
     escaped = [re.sub(r"[\[?]", r"[\g<0>]", glob) for glob in globs]
@@ -78,15 +81,15 @@ def _matches_a_command(pattern: str, commands: Sequence[str]) -> bool:
 
 
 def _matches_a_path(rule: ClaudeRule, paths: Sequence[Path]) -> bool:
+    if paths and not rule.pattern:
+        return True
     folder, line = rule.as_ignore_line()
     try:
         spec = GitIgnoreSpec.from_lines([line.lower()])
     except ValueError:
         return True
     inside = (path.relative_to(folder) for path in paths if path.is_relative_to(folder))
-    return any(spec.match_file(path.as_posix().lower()) for path in inside) or (
-        bool(paths) and not rule.pattern
-    )
+    return any(spec.match_file(path.as_posix().lower()) for path in inside)
 
 
 def _matches_host(pattern: str, host: str) -> bool:

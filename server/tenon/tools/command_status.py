@@ -5,7 +5,8 @@ from pydantic import Field
 from tenon.tools.declaration import IsRegex, ToolArguments, ToolContext, tool
 from tenon.tools.proposals import CommandCheck
 
-_WAIT_UNTIL, _LONGEST_WAIT = 120, 600  # seconds
+_WAIT_FOR_A_MATCH = 120  # seconds, if `until` is given without `wait`
+_LONGEST_WAIT = 600
 
 
 class Args(ToolArguments):
@@ -18,6 +19,7 @@ class Args(ToolArguments):
 @tool("command", "Check background command {id}")
 async def command_status(args: Args, context: ToolContext) -> CommandCheck:
     """Get a background command's new output and exit code, or stop it."""
-    return CommandCheck(
-        args.id, min(args.wait or (_WAIT_UNTIL if args.until else 0), _LONGEST_WAIT), args.stop, args.until
-    )
+    wait = args.wait
+    if args.until and not wait:
+        wait = _WAIT_FOR_A_MATCH
+    return CommandCheck(args.id, min(wait, _LONGEST_WAIT), args.stop, args.until)

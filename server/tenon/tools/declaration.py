@@ -31,8 +31,8 @@ class ToolArguments(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
 
     @classmethod
-    def as_meant(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        """With the tool's own names in place of others that models are used to."""
+    def with_own_names(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Return the arguments with the tool's own names in place of others that models are used to."""
         return given
 
 
@@ -79,9 +79,9 @@ class ToolFlag(enum.Flag):
     NEEDS_LANGUAGE_SERVERS = enum.auto()
     NEEDS_MCP_SERVERS = enum.auto()
     NOT_FOR_SUBAGENTS = enum.auto()
-    BUILDS_ON_EDITS = enum.auto()  # it is skipped after a failed one in its reply
-    SHARES_A_REVIEW = enum.auto()  # with its neighbours in a reply
-    QUIET = enum.auto()  # it has events of its own, and shows as a call only when it fails
+    BUILDS_ON_EDITS = enum.auto()  # skipped after a failed edit in its reply
+    SHARES_A_REVIEW = enum.auto()  # reviewed as one with its neighbours in a reply
+    QUIET = enum.auto()  # has events of its own, and shows as a call only when it fails
     ENDS_TURN = enum.auto()
 
 
@@ -94,7 +94,7 @@ class Tool:
     flags: ToolFlag
     arguments: type[ToolArguments]
     run: Callable[[Any, ToolContext], Awaitable[ToolOutcome | Proposal]]
-    proposes: bool  # If not, running it is the act itself, and waits for the gate.
+    proposes: bool  # If it returns no proposal, it runs only once the gate has allowed it.
 
     @property
     def effect(self) -> Effect | None:
@@ -108,7 +108,8 @@ class Tool:
         return ToolSpec(self.name, self.description, parameters, streams=True)
 
     def title(self, given: Mapping[str, Any]) -> str:
-        return one_line(self.title_format.format_map(defaultdict(str, self._defaults | dict(given))).strip())
+        values = defaultdict(str, self._defaults | dict(given))
+        return one_line(self.title_format.format_map(values).strip())
 
     @cached_property
     def _defaults(self) -> dict[str, str]:
@@ -120,14 +121,19 @@ class Tool:
         return [str(name) for name in names if name not in (None, "")]
 
     def note_on_unknown_arguments(self, given: Mapping[str, Any]) -> str:
-        """For the model, if some arguments count for nothing."""
-        unknown = [name for name in self.arguments.as_meant(given) if name not in self.arguments.model_fields]
+        """Return a line that tells the model which of its arguments were ignored, if any were."""
+        unknown = [
+            name for name in self.arguments.with_own_names(given) if name not in self.arguments.model_fields
+        ]
+        if not unknown:
+            return ""
         names = one_line(", ".join(f"`{name}`" for name in unknown))
-        return names and f"[Ignored {names}: {self.name} has no such parameter.]"
+        return f"[Ignored {names}: {self.name} has no such parameter.]"
 
     def validate(self, given: Mapping[str, Any]) -> ToolArguments:
-        fields, given = self.arguments.model_fields, self.arguments.as_meant(given)
-        usage = ", ".join(name + ("" if field.is_required() else "?") for name, field in fields.items())
+        fields = self.arguments.model_fields
+        given = self.arguments.with_own_names(given)
+        usage = ", ".join(name if field.is_required() else f"{name}?" for name, field in fields.items())
         for unknown in given.keys() - fields.keys():
             # A surplus argument is only remarked on. A misspelt one would change what the call means.
             for meant in difflib.get_close_matches(unknown, fields.keys() - given.keys(), n=1, cutoff=0.75):
@@ -135,6 +141,7 @@ class Tool:
                     f"Unknown parameter `{unknown}`: did you mean `{meant}`?",
                     advice=f"Use {self.name}({usage}).",
                 )
+        # Models send null or an empty string for an argument that they mean to leave out.
         values = {
             name: value
             for name, value in given.items()
@@ -154,10 +161,11 @@ Run = Callable[[A, ToolContext], Awaitable[ToolOutcome]] | Callable[[A, ToolCont
 
 
 def tool(kind: CallKind, title: str, flags: ToolFlag = ToolFlag.NONE) -> Callable[[Run[A]], Tool]:
-    """Declares a tool. The function's name and docstring, and its `args` class, go to the model."""
+    """Declare a tool. The function's name and docstring, and its `args` class, go to the model."""
 
     def declare(run: Run[A]) -> Tool:
-        description, hints = inspect.cleandoc(run.__doc__ or ""), get_type_hints(run)
+        description = inspect.cleandoc(run.__doc__ or "")
+        hints = get_type_hints(run)
         proposes = hints["return"] in get_args(Proposal)
         return Tool(run.__name__, description, kind, title, flags, hints["args"], run, proposes)
 
@@ -165,6 +173,7 @@ def tool(kind: CallKind, title: str, flags: ToolFlag = ToolFlag.NONE) -> Callabl
 
 
 def _terse(details: dict[str, Any]) -> dict[str, Any]:
-    """Only what helps the model, since the schema is in every request."""
-    details = details | next(iter(details.get("anyOf", ())), {})
+    """Keep only what helps the model, since the schema is in every request."""
+    if details.get("anyOf"):
+        details = details | details["anyOf"][0]
     return {key: details[key] for key in ("type", "items", "description") if key in details}

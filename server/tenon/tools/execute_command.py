@@ -5,7 +5,8 @@ from pydantic import Field
 from tenon.tools.declaration import IsRegex, ToolArguments, ToolContext, ToolFlag, tool
 from tenon.tools.proposals import CommandProposal
 
-_MILLISECONDS_FROM = 10_000  # Other agents' tools count in those, and nobody means to wait for hours.
+# A timeout this long is read as milliseconds, which other agents' tools count in. Nobody means hours.
+_MILLISECONDS_FROM = 10_000
 
 
 class Args(ToolArguments):
@@ -23,9 +24,9 @@ async def execute_command(args: Args, context: ToolContext) -> CommandProposal:
     seconds = args.timeout / 1000 if args.timeout >= _MILLISECONDS_FROM else args.timeout
     return CommandProposal(
         args.command,
-        seconds,
-        args.background or bool(args.until),
-        args.requires_approval,
-        args.until,
-        args.outside_sandbox,
+        timeout=seconds,
+        background=args.background or bool(args.until),
+        requires_approval=args.requires_approval,
+        until=args.until,
+        outside_sandbox=args.outside_sandbox,
     )

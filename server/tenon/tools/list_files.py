@@ -10,7 +10,7 @@ from tenon.workspace.search.listing import Listing, folder_prefix, shallowest_fi
 from tenon.workspace.search.matches import unsaved_under
 from tenon.workspace.search.patterns import NamePattern
 
-_MOST_CHARACTERS = 20_000  # a longer list costs more than it tells
+_MOST_CHARACTERS = 20_000  # A longer list costs more than it tells.
 
 
 class Args(ToolArguments):
@@ -22,7 +22,8 @@ class Args(ToolArguments):
 @tool("search", "List {path} {pattern}", ToolFlag.ESSENTIAL)
 async def list_files(args: Args, context: ToolContext) -> ToolOutcome:
     """List a folder, leaving out ignored files."""
-    files, bounds = context.files, context.bounds
+    files = context.files
+    bounds = context.bounds
     folder = files.resolve(args.path)
     if not os.path.exists(folder):
         raise files.missing(folder)
@@ -30,10 +31,10 @@ async def list_files(args: Args, context: ToolContext) -> ToolOutcome:
         raise ToolError(f"{files.label(folder)} is a file, not a folder.", advice="Use read_file.")
     if bounds.is_secret(folder):
         raise ToolError(f"{files.label(folder)} is a secret folder, which is never listed.")
-    budget, prefix = min(context.budget, _MOST_CHARACTERS), folder_prefix(files.label(folder))
-    new = sorted(
-        name for name in await unsaved_under(folder, files, bounds) if not os.path.exists(folder / name)
-    )
+    budget = min(context.budget, _MOST_CHARACTERS)
+    prefix = folder_prefix(files.label(folder))
+    unsaved = await unsaved_under(folder, files, bounds)
+    new = sorted(name for name in unsaved if not os.path.exists(folder / name))
     if args.pattern:
         pattern = NamePattern(args.pattern, prefix)
         listing = await shallowest_files(folder, bounds, budget, pattern)
@@ -43,7 +44,8 @@ async def list_files(args: Args, context: ToolContext) -> ToolOutcome:
     else:
         listing = await top_level(folder, bounds, budget)
         new = [name for name in new if "/" not in name]
-    names = [*(f"{name} (not saved yet)" for name in new), *listing.names]
+    names = [f"{name} (not saved yet)" for name in new]
+    names += listing.names
     if not names:
         return ToolOutcome("No files found. Ignored and secret files are left out.", "no files")
     summary = count(len(names), "name") + (" and more" if listing.cut else "")

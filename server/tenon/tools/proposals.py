@@ -54,8 +54,8 @@ class CommandProposal:
     line: str
     timeout: float
     background: bool
-    ask: bool  # the model itself wants the user's approval
-    until: str = ""
+    requires_approval: bool  # The model itself wants the user to be asked.
+    until: str = ""  # a regex to await in the output
     outside_sandbox: bool = False
 
 

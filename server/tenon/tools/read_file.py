@@ -24,11 +24,11 @@ from tenon.workspace.readers.excerpts import NumberedExcerpt, numbered
 from tenon.workspace.readers.notebooks import HOW_TO_EDIT, as_cells, is_notebook
 from tenon.workspace.secret_names import may_be_secret
 
-_QUICK = 50_000  # characters that cost less to number than a thread does
-_USUAL = 40_000  # characters of a read with no range
-_MOST_HIDDEN = 10_000_000  # characters of a file that is redacted whole, and not only the excerpt
-_FOR_OUTLINE = 6000
-_NUMBER = re.compile(r"^\d+ \| ", re.MULTILINE)
+_MOST_WITHOUT_THREAD = 50_000  # characters that cost less to number than a thread does
+_USUAL_LENGTH = 40_000  # characters of a read with no range
+_MOST_REDACTED = 10_000_000  # characters of a file that is redacted whole, and not only the excerpt
+_LONGEST_OUTLINE = 6000
+_LINE_NUMBER = re.compile(r"^\d+ \| ", re.MULTILINE)
 
 
 class Args(ToolArguments):
@@ -38,8 +38,8 @@ class Args(ToolArguments):
     symbol: str = Field("", description="A definition to read alone, such as Builder.read.")
 
     @classmethod
-    def as_meant(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Other agents' tools take `offset` and `limit`."""
+    def with_own_names(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Accept `offset` and `limit`, which other agents' tools take."""
         meant = dict(given)
         if "offset" in meant and "start_line" not in meant:
             meant["start_line"] = meant.pop("offset")
@@ -61,7 +61,7 @@ in the file."""
 
 
 def _is_secret(path: Path, args: Args, context: ToolContext) -> bool:
-    """The gate lets a secret file be read only if the user approves that very call."""
+    """Return whether the file is secret. If so, the gate has had the user approve this very call."""
     names = context.files.aliases(args.path) if may_be_secret(args.path) else (path,)
     return any(map(context.bounds.is_secret, names))
 
@@ -74,22 +74,21 @@ async def _read(path: Path, args: Args, context: ToolContext) -> ToolOutcome:
             f"There is no parser for {files.label(path)}.", advice=f"Find `{args.symbol}` with search_files."
         )
     if suffix in documents.DOCUMENT_SUFFIXES:
-        text = await asyncio.to_thread(
-            documents.document_text, files.label(path), await _bytes(path, context)
-        )
-        return (
-            _result(await _excerpt(text, args, context))
-            if text
-            else ToolOutcome("It has no text.", "no text")
-        )
+        data = await _bytes(path, context)
+        text = await asyncio.to_thread(documents.document_text, files.label(path), data)
+        if not text:
+            return ToolOutcome("It has no text.", "no text")
+        return _result(await _excerpt(text, args, context))
     if suffix in documents.IMAGE_SUFFIXES:
-        if os.path.isfile(path) and (size := path.stat().st_size) > MOST_READ_BYTES:
+        size = path.stat().st_size if os.path.isfile(path) else 0
+        if size > MOST_READ_BYTES:
             raise ToolError(
                 f"{files.label(path)} is an image of {size:,} bytes, over the limit of {MOST_READ_BYTES:,}.",
                 advice="Make a smaller copy and read that.",
             )
         data = await _bytes(path, context)
-        if media_type := image_type(data):
+        media_type = image_type(data)
+        if media_type:
             return _image(files.label(path), media_type, data)
     try:
         snapshot = await files.read(path)
@@ -105,10 +104,11 @@ async def _read(path: Path, args: Args, context: ToolContext) -> ToolOutcome:
 
 
 async def _read_text(path: Path, text: str, args: Args, context: ToolContext) -> ToolOutcome:
-    if is_notebook(path) and (cells := await asyncio.to_thread(as_cells, text)) is not None:
-        context.seen.show(path, text, (0, 0))  # It has not seen the JSON, and so may not rewrite that.
+    cells = await asyncio.to_thread(as_cells, text) if is_notebook(path) else None
+    if cells is not None:
+        context.seen.show(path, text, (0, 0))  # The model has not seen the JSON, so it may not rewrite it.
         result = _result(await _excerpt(cells, args, context))
-        return replace(result, text=f"{HOW_TO_EDIT}\n{_NUMBER.sub('', result.text)}")
+        return replace(result, text=f"{HOW_TO_EDIT}\n{_LINE_NUMBER.sub('', result.text)}")
     if args.symbol:
         return await _definition(path, text, args.symbol, context)
     excerpt = await _excerpt(text, args, context)
@@ -129,72 +129,74 @@ def _note_seen(path: Path, text: str, excerpt: NumberedExcerpt, context: ToolCon
 
 async def _definitions(path: Path, text: str) -> list[Definition]:
     grammar = GRAMMARS.get(path.suffix.lower())
-    return (
-        await asyncio.to_thread(definitions, text, grammar)
-        if grammar and len(text) <= MOST_CHARACTERS
-        else []
-    )
+    if not grammar or len(text) > MOST_CHARACTERS:
+        return []
+    return await asyncio.to_thread(definitions, text, grammar)
 
 
 async def _definition(path: Path, text: str, symbol: str, context: ToolContext) -> ToolOutcome:
-    every = await _definitions(path, text)
-    named = [one for one in every if one.is_named(symbol)]
-    named = [one for one in named if ".".join(one.names) == symbol] or named
+    in_file = await _definitions(path, text)
+    matching = [definition for definition in in_file if definition.is_named(symbol)]
+    exact = [definition for definition in matching if ".".join(definition.names) == symbol]
+    named = exact or matching
     if not named:
-        known = shorten(", ".join(".".join(one.names) for one in every), 2000) or "nothing that can be found"
+        names = ", ".join(".".join(definition.names) for definition in in_file)
+        known = shorten(names, 2000) or "nothing that can be found"
         raise ToolError(f"{context.files.label(path)} does not define `{symbol}`.\nIt defines {known}.")
-    parts, room = list[str](), min(context.budget, _USUAL)
-    for one in named:
+    parts: list[str] = []
+    room = min(context.budget, _USUAL_LENGTH)
+    for definition in named:
         if parts and room < 1000:
-            parts.append(f"Also at {one.row}")
+            parts.append(f"Also at {definition.row}")
             continue
-        excerpt = numbered(text, one.first, one.last, room)
+        excerpt = numbered(text, definition.first, definition.last, room)
         _note_seen(path, text, excerpt, context)
         parts.append(excerpt.text)
         room -= len(excerpt.text)
-    return ToolOutcome(
-        "\n\n".join(parts), "lines " + ", ".join(f"{one.first:,}-{one.last:,}" for one in named)
-    )
+    ranges = ", ".join(f"{definition.first:,}-{definition.last:,}" for definition in named)
+    return ToolOutcome("\n\n".join(parts), f"lines {ranges}")
 
 
 async def _outline_after(line: int, path: Path, text: str, context: ToolContext) -> str:
-    rest = [one for one in await _definitions(path, text) if one.last > line]
-    room = min(_FOR_OUTLINE, context.budget // 12)
+    rest = [definition for definition in await _definitions(path, text) if definition.last > line]
+    room = min(_LONGEST_OUTLINE, context.budget // 12)
     for depth in (2, 1):
-        outline = "\n".join(shorten(one.row, 90) for one in rest if len(one.names) <= depth)
+        outline = "\n".join(
+            shorten(definition.row, 90) for definition in rest if len(definition.names) <= depth
+        )
         if len(outline) <= room:
             break
     return f"\n\nThe rest defines these. Read one by `symbol`.\n{shorten(outline, room)}" if outline else ""
 
 
 async def _bytes(path: Path, context: ToolContext) -> bytes:
-    if (data := await context.files.read_bytes(path)) is None:
+    data = await context.files.read_bytes(path)
+    if data is None:
         raise context.files.missing(path)
     return data
 
 
 async def _excerpt(text: str, args: Args, context: ToolContext) -> NumberedExcerpt:
     # Models write 0 for the start, and 0 or -1 for the end.
-    first, last = args.start_line or 1, max(args.end_line or 0, 0) or None
+    first = args.start_line or 1
+    last = args.end_line if args.end_line and args.end_line > 0 else None
     if last and last < first:
         raise ToolError(
             f"end_line ({last}) is before start_line ({first}).", advice="Both count from the file's start."
         )
-    budget = context.budget if args.end_line is not None else min(context.budget, _USUAL)
+    budget = context.budget if args.end_line is not None else min(context.budget, _USUAL_LENGTH)
 
     def excerpt() -> NumberedExcerpt:
         shown = numbered(text, first, last, budget)
         # Half a token cannot be recognised later, and nor can some lines out of a private key.
         has_cut_lines = shown.uncut != ((shown.first, shown.last),)
-        if (
-            len(text) > _MOST_HIDDEN
-            or not (has_cut_lines or has_private_key(text))
-            or _is_secret(context.files.resolve(args.path), args, context)
-        ):
+        if len(text) > _MOST_REDACTED or not (has_cut_lines or has_private_key(text)):
+            return shown
+        if _is_secret(context.files.resolve(args.path), args, context):
             return shown
         return numbered(context.redactor.hide(text), first, last, budget)
 
-    return excerpt() if len(text) < _QUICK else await asyncio.to_thread(excerpt)
+    return excerpt() if len(text) < _MOST_WITHOUT_THREAD else await asyncio.to_thread(excerpt)
 
 
 def _result(excerpt: NumberedExcerpt) -> ToolOutcome:

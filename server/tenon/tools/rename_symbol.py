@@ -38,20 +38,22 @@ async def rename_symbol(args: Args, context: ToolContext) -> Edit:
     # The model counts lines in the text that it saw.
     base = known if last_part(args.symbol) in Lines(known).line(args.line - 1) else await files.text(path)
     for _ in range(_ATTEMPTS):
-        if changes := await _attempt(args, base, context):
-            return Edit(changes, await _left_over(args.symbol, {one.path for one in changes}, context))
+        changes = await _attempt(args, base, context)
+        if changes:
+            renamed = {change.path for change in changes}
+            return Edit(changes, await _note_on_other_uses(args.symbol, renamed, context))
         await files.editor.await_pause(path)
     raise ToolError("Nothing was renamed: the symbol's lines kept changing or moving.", advice="Try again.")
 
 
 async def _attempt(args: Args, base: str, context: ToolContext) -> tuple[TextChange, ...] | None:
-    """None if the typing meanwhile leaves it in doubt which places the language server meant."""
+    """Return the changes, or None if typing leaves it in doubt which places the language server meant."""
     files = context.files
     path = files.resolve(args.path)
-    with _recorded(files.editor) as texts:
+    with _buffer_history(files.editor) as texts:
         line = _line_in(await files.text(path), base, args.line)
 
-        async def held_still() -> bool:
+        async def line_stayed() -> bool:
             await files.editor.sync()
             since = [*texts.get(path, ()), await files.text(path)]
             return all(_line_in(text, base, args.line) == line for text in since)
@@ -60,30 +62,30 @@ async def _attempt(args: Args, base: str, context: ToolContext) -> tuple[TextCha
             place = await place_of(args.model_copy(update={"line": line}), context)
             patches = await files.language_servers.rename(place, args.new_name)
         except ToolError:
-            if await held_still():
+            if await line_stayed():
                 raise
             return None
         if patches is None:
             raise no_server(args.path)
-        if not await held_still():
+        if not await line_stayed():
             return None
     if not patches:
         raise ToolError(
             f"The language server found nothing to rename at `{args.symbol}`.", advice="Use search_files."
         )
-    changes = [await _change(one, patch, texts.get(one, ()), context) for one, patch in patches.items()]
+    changes = [await _change(file, patch, texts.get(file, ()), context) for file, patch in patches.items()]
     return None if None in changes else tuple(filter(None, changes))
 
 
 async def _change(
     path: Path, patch: Callable[[str], str], texts: Sequence[str], context: ToolContext
 ) -> TextChange | None:
-    """The language server had one of these texts, and does not say which: its edits must suit them all."""
+    """Return the change, or None unless it suits all the texts. The language server had any one of them."""
     files = context.files
-    snapshot, buffer = await files.read(path), files.editor.buffer(path)
-    if snapshot.text is None or (
-        buffer and not snapshot.buffer and not same_lines(buffer.text, snapshot.text)
-    ):
+    snapshot = await files.read(path)
+    buffer = files.editor.buffer(path)
+    is_buffer_stale = buffer and not snapshot.buffer and not same_lines(buffer.text, snapshot.text or "")
+    if snapshot.text is None or is_buffer_stale:
         raise ToolError(f"Nothing was renamed: {files.label(path)} changed meanwhile.", advice="Try again.")
     base = texts[-1] if texts and snapshot.buffer else snapshot.text
 
@@ -93,21 +95,21 @@ async def _change(
     if not await asyncio.to_thread(suits_all):
         return None
     seen = context.seen.get(path)
-    return TextChange(
-        path, base, keep_line_ends(base, patch(base)), bool(seen and seen.whole and seen.text == base)
-    )
+    knows_whole = bool(seen and seen.whole and seen.text == base)
+    return TextChange(path, base, keep_line_ends(base, patch(base)), knows_whole)
 
 
 @contextlib.contextmanager
-def _recorded(editor: Editor) -> Iterator[dict[Path, list[str]]]:
-    """Every text that each buffer has meanwhile, in order."""
+def _buffer_history(editor: Editor) -> Iterator[dict[Path, list[str]]]:
+    """Collect every text that each buffer has during the block, in order."""
     texts: dict[Path, list[str]] = {}
 
     def record() -> bool:
         for buffer in editor.buffers():
-            if texts.setdefault(buffer.path, [])[-1:] != [buffer.text]:
-                texts[buffer.path].append(buffer.text)
-        return False
+            history = texts.setdefault(buffer.path, [])
+            if not history or history[-1] != buffer.text:
+                history.append(buffer.text)
+        return False  # So the editor calls this again after each change.
 
     record()
     recording = asyncio.create_task(editor.wait_until(record))
@@ -119,17 +121,20 @@ def _recorded(editor: Editor) -> Iterator[dict[Path, list[str]]]:
 
 
 def _line_in(text: str, base: str, line: int) -> int:
-    """Where that line of `base` has gone. Both count from 1."""
+    """Return where a line of `base` is in `text`. Both count from 1."""
     above = (hunk for hunk in text_hunks(base, text) if hunk.end < line)
     return line + sum(len(hunk.lines) - (hunk.end - hunk.start) for hunk in above)
 
 
-async def _left_over(symbol: str, renamed: Collection[Path], context: ToolContext) -> str:
-    """A language server that is still loading renames in the open files only, and does not say so."""
-    files, name = context.files, last_part(symbol)
+async def _note_on_other_uses(symbol: str, renamed: Collection[Path], context: ToolContext) -> str:
+    """Name the other files that hold the symbol. A server that is still loading renames only in open ones."""
+    files = context.files
+    name = last_part(symbol)
     if not name.isidentifier():
         return ""
     found = await search(files, context.bounds, files.root, rf"\b{name}\b", None, 0, 10_000)
-    others = [one for one in found.rows if files.root / one not in renamed]
+    others = [file for file in found.rows if files.root / file not in renamed]
+    if not others:
+        return ""
     listed = shorten(", ".join(map(shown_name, others)), 500)
-    return f"`{name}` also occurs in {listed}. Check whether that is the same symbol." if others else ""
+    return f"`{name}` also occurs in {listed}. Check whether that is the same symbol."

@@ -32,12 +32,12 @@ async def replace_in_file(args: Args, context: ToolContext) -> Edit:
     path = context.files.resolve(args.path)
     current = (await context.files.read(path)).text
     seen = context.seen.get(path)
-    args = args.model_copy(update={"diff": await with_real_values(args.diff, path, current, context)})
+    diff = await with_real_values(args.diff, path, current, context)
+    args = args.model_copy(update={"diff": diff})
+    replace_in = _in_notebook if is_notebook(path) else _in_text
 
     async def edit(base: str | None, whole: bool) -> Edit:
-        text, note = await asyncio.to_thread(
-            _in_notebook if is_notebook(path) else _in_text, base or "", args
-        )
+        text, note = await asyncio.to_thread(replace_in, base or "", args)
         if args.all:
             await asyncio.to_thread(refuse_damage, base or "", text, args.diff, context)
         return Edit((TextChange(path, base, text, whole),), note)
@@ -47,8 +47,9 @@ async def replace_in_file(args: Args, context: ToolContext) -> Edit:
             return await edit(seen.text, seen.whole)
         except ToolError:
             seen = None  # The model may know the newer text from a search or a command.
+    knows_whole = not current or bool(seen and seen.whole and seen.text == current)
     try:
-        return await edit(current, not current or bool(seen and seen.whole and seen.text == current))
+        return await edit(current, knows_whole)
     except ToolError:
         if current is None:
             raise context.files.missing(path) from None
@@ -56,12 +57,15 @@ async def replace_in_file(args: Args, context: ToolContext) -> Edit:
 
 
 def _in_text(text: str, args: Args) -> tuple[str, str]:
+    """Return the new text, and a note for the model."""
     replaced = apply_diff(text, args.diff, everywhere=args.all)
-    return replaced.text, f"Replaced {count(replaced.count, 'occurrence')}." if args.all else ""
+    note = f"Replaced {count(replaced.count, 'occurrence')}." if args.all else ""
+    return replaced.text, note
 
 
 def _in_notebook(text: str, args: Args) -> tuple[str, str]:
-    if (cells := as_cells(text)) is None:
+    cells = as_cells(text)
+    if cells is None:
         return _in_text(text, args)
     try:
         edited, note = _in_text(cells, args)

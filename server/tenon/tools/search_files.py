@@ -11,10 +11,10 @@ from tenon.workspace.search.listing import folder_prefix, shown_name
 from tenon.workspace.search.matches import count_matches, render, search
 from tenon.workspace.search.patterns import NamePattern
 
-_MOST_CHARACTERS = 14_000  # past this, a narrower search serves better than more of this one
-_FOR_COUNTS = 4000
+_MOST_CHARACTERS = 14_000  # Past this, a narrower search serves better than a longer result.
+_LONGEST_COUNTS = 4000
 _CUT = "(Cut here: there are more matches. Narrow the path, regex or file_pattern, or set context to 0.)"
-_NONE = ("No matches.", "no matches")
+_NO_MATCHES = ToolOutcome("No matches.", "no matches")
 
 
 class Args(ToolArguments):
@@ -43,42 +43,48 @@ async def search_files(args: Args, context: ToolContext) -> ToolOutcome:
     budget = min(context.budget, _MOST_CHARACTERS)
     regex = args.regex.replace("\0", r"\x00").encode(errors="replace").decode()
 
-    async def counted(room: int) -> tuple[str, str]:
+    async def count_by_file(room: int) -> ToolOutcome:
         counts, more = await count_matches(
             files, context.bounds, path, regex, pattern, multiline=args.multiline
         )
-        summary = f"{'over ' * more}{count(sum(counts.values()), 'match')} in {count(len(counts), 'file')}"
-        return (f"{summary.capitalize()}:\n{_by_file(counts, prefix, room)}", summary) if counts else _NONE
+        if not counts:
+            return _NO_MATCHES
+        summary = f"{count(sum(counts.values()), 'match')} in {count(len(counts), 'file')}"
+        if more:
+            summary = f"over {summary}"
+        return ToolOutcome(f"{summary.capitalize()}:\n{_by_file(counts, prefix, room)}", summary)
 
     if args.files_only and path.is_dir():
-        return ToolOutcome(*await counted(budget - 100))
+        return await count_by_file(budget - 100)
     matches = await search(
         files, context.bounds, path, regex, pattern, args.context, budget, multiline=args.multiline
     )
     text, shown, cut = render(matches, prefix, budget - len(_CUT) - 2, context.redactor)
     if cut and path.is_dir():
-        counts, summary = await counted(min(_FOR_COUNTS, budget // 3))
+        counts = await count_by_file(min(_LONGEST_COUNTS, budget // 3))
         text = render(matches, prefix, budget // 3, context.redactor)[0]
-        return ToolOutcome(f"{text}\n\n{_CUT}\n\n{counts}", summary)
+        return ToolOutcome(f"{text}\n\n{_CUT}\n\n{counts.text}", counts.summary)
     if cut:
         return ToolOutcome(f"{text}\n\n{_CUT}", f"{count(shown, 'match')} and more")
     if not shown:
-        return ToolOutcome(*_NONE)
+        return _NO_MATCHES
     return ToolOutcome(text, f"{count(shown, 'match')} in {count(len(matches.rows), 'file')}")
 
 
 def _by_file(counts: dict[str, int], prefix: str, room: int) -> str:
-    """The files with the most matches. The others are added up by their top folder."""
-    lines, others = list[str](), defaultdict[str, list[int]](list)
+    """List the files with the most matches, and add up the others by their top folder."""
+    lines: list[str] = []
+    others: dict[str, list[int]] = defaultdict(list)
+    room_for_files = room * 0.8
     for name, number in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
         line = f"{shown_name(prefix + name)}: {number}"
-        if not others and len(line) < room * 0.8 - sum(map(len, lines)) - len(lines):
+        if not others and len(line) < room_for_files:
             lines.append(line)
+            room_for_files -= len(line) + 1
         else:
             top, slash, _ = name.partition("/")
-            others[prefix + top + slash if slash else prefix or "./"].append(number)
-    lines += (
-        f"{shown_name(folder)}: {sum(numbers)} more in {count(len(numbers), 'file')}"
-        for folder, numbers in sorted(others.items())
-    )
+            folder = f"{prefix}{top}/" if slash else prefix
+            others[folder or "./"].append(number)
+    for folder, numbers in sorted(others.items()):
+        lines.append(f"{shown_name(folder)}: {sum(numbers)} more in {count(len(numbers), 'file')}")
     return shorten("\n".join(lines), room)

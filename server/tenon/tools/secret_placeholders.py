@@ -22,7 +22,8 @@ async def with_real_values(written: str, path: Path, current: str | None, contex
     for placeholder in placeholders:
         # A file may hold such text literally, as a test or a manual does.
         is_literal = placeholder in (current or "")
-        if is_literal == (placeholder in secrets):
+        is_secret = placeholder in secrets
+        if is_literal == is_secret:  # It is neither, or it could mean both.
             name = context.files.label(path)
             raise ToolError(
                 f"Nothing was changed: {placeholder} stands for a secret that Tenon cannot put into "
@@ -47,10 +48,11 @@ def refuse_damage(before: str, after: str, diff: str, context: ToolContext) -> N
 
 def refuse_placeholders(arguments: object) -> None:
     """Refuse a call that would pass a placeholder on as text, and so perhaps overwrite the real value."""
-    if found := PLACEHOLDER.search(json.dumps(arguments)):
+    found = PLACEHOLDER.search(json.dumps(arguments))
+    if found:
         raise ToolError(
-            f"The call did not run: {found[0]} stands for a hidden secret, and is not its value. "
-            "Let the program read the secret from its variable or file, or ask the user.",
+            f"The call did not run: {found[0]} stands for a hidden secret, and is not its value.",
+            advice="Let the program read the secret from its variable or file, or ask the user.",
             for_user="Not run: the model used the placeholder of a hidden secret.",
         )
 

@@ -1,4 +1,4 @@
-"""What the tools that go through the editor's language servers share."""
+"""Finds symbols, for the tools that go through the editor's language servers."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def no_server(path: str) -> ToolError:
 
 
 def last_part(name: str) -> str:
-    """Of a dotted name, this is the symbol that is meant."""
+    """Return the symbol that a dotted name means."""
     return re.split(r"\.|::|->", name)[-1]
 
 
@@ -40,11 +40,11 @@ async def place_of(args: SymbolArguments, context: ToolContext) -> SourceLocatio
     lines = split_lines(await context.files.text(path))
     text = lines[args.line - 1] if args.line <= len(lines) else ""
     for name in (args.symbol, last_part(args.symbol)):
-        if name and (found := re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text)):
+        found = re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text)
+        if name and found:
             column = found.end() - len(last_part(name) or name)
-            return SourceLocation(
-                path, args.line, len(text[:column].encode("utf-16-le", "surrogatepass")) // 2
-            )
+            utf16_column = len(text[:column].encode("utf-16-le", "surrogatepass")) // 2
+            return SourceLocation(path, args.line, utf16_column)
     raise ToolError(
         f"`{args.symbol}` is not on line {args.line} of {args.path}.",
         advice="Find its line with search_files.",
@@ -57,19 +57,18 @@ async def look_up(
     places = await context.files.language_servers.navigate(kind, await place_of(args, context))
     if places is None:
         raise no_server(args.path)
-    places = sorted(
-        {one for one in places if not context.bounds.is_secret(one.path)},
-        key=lambda one: (one.path, one.line),
-    )
+    visible = {place for place in places if not context.bounds.is_secret(place.path)}
+    places = sorted(visible, key=lambda place: (place.path, place.line))
     if not places:
         return ToolOutcome("The language server found none. Try search_files.", "none")
-    more = [f"(and {len(places) - _MOST_PLACES} more)"] * (len(places) > _MOST_PLACES)
-    return ToolOutcome(
-        "\n".join(await _quoted(places[:_MOST_PLACES], context) + more), count(len(places), "place")
-    )
+    rows = await _quoted(places[:_MOST_PLACES], context)
+    if len(places) > _MOST_PLACES:
+        rows.append(f"(and {len(places) - _MOST_PLACES} more)")
+    return ToolOutcome("\n".join(rows), count(len(places), "place"))
 
 
 async def _quoted(places: Sequence[SourceLocation], context: ToolContext) -> list[str]:
+    """Return a row for each place, with its line if the file is in the workspace."""
     texts = {}
     for path in {place.path for place in places if context.bounds.contains(place.path)}:
         try:
@@ -80,7 +79,6 @@ async def _quoted(places: Sequence[SourceLocation], context: ToolContext) -> lis
     for place in places:
         line = "".join(texts.get(place.path, [])[place.line - 1 : place.line]).strip()
         line = context.redactor.hide(line)
-        rows.append(
-            f"{context.files.label(place.path)}:{place.line}: {shorten(line, 200)}".removesuffix(": ")
-        )
+        row = f"{context.files.label(place.path)}:{place.line}"
+        rows.append(f"{row}: {shorten(line, 200)}" if line else row)
     return rows

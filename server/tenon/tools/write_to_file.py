@@ -48,18 +48,19 @@ async def _as_notebook(path: Path, current: str | None, seen: str | None, cells:
         raise ToolError(
             "Nothing was written.", advice="Read the notebook first, or change it with replace_in_file."
         )
-    text = await asyncio.to_thread(with_cells, base if base and base.strip() else EMPTY, cells)
+    notebook = base if base and base.strip() else EMPTY
+    text = await asyncio.to_thread(with_cells, notebook, cells)
     return Edit((TextChange(path, base, text, whole=False),))
 
 
 def _in_the_style_of(old: str, new: str) -> str:
+    """Keep the file's BOM, line ends and final newline, which the model cannot see in a listing."""
     reject_omissions(old, new)
-    if old.strip() and new:
-        # The model cannot see a BOM, line ends or a final newline in a listing, so they stay as they were.
-        new = new.removeprefix("\ufeff")
-        if old != without_line_end(old):
-            new += "\n" if new == without_line_end(new) else ""
-        else:
-            new = new.removesuffix("\n").removesuffix("\r")
-        return keep_line_ends(old, new)
-    return new
+    if not old.strip() or not new:
+        return new
+    new = new.removeprefix("\ufeff")
+    if old == without_line_end(old):
+        new = new.removesuffix("\n").removesuffix("\r")
+    elif new == without_line_end(new):
+        new += "\n"
+    return keep_line_ends(old, new)

@@ -81,7 +81,7 @@ class ToolPipeline:
     async def read_ahead(self, call: ToolCall, context: ToolContext) -> ToolOutcome | None:
         """Run the call only if it just reads and needs no approval, so that it may overlap others."""
         tool = self.tool(call)
-        if tool is None or tool.effect != "read" or self.hooks.watch(call.name):
+        if tool is None or tool.effect != "read" or self.hooks.cover(call.name):
             return None
 
         async def run_if_allowed() -> ToolOutcome | None:
@@ -104,8 +104,8 @@ class ToolPipeline:
     async def _get_ready(self, call: ToolCall, context: ToolContext, batch: EditBatch | None) -> _ReadyCall:
         ready = _ReadyCall(call, await self._prepare(call, context, batch))
         tool = TOOLS[call.name]
-        # Hooks name an MCP tool by its server and its own name, which `watch` cannot know.
-        is_watched = tool.effect == "mcp" or self.hooks.watch(call.name)
+        # Hooks name an MCP tool by its server and its own name, which `cover` cannot know.
+        is_watched = tool.effect == "mcp" or self.hooks.cover(call.name)
         if is_watched and ToolFlag.ENDS_TURN not in tool.flags:
             ready = await self._run_hooks_before(call, ready.prepared, context)
         if batch:

@@ -1,9 +1,9 @@
-"""Whether allow rules cover a line, and which rules would."""
+"""Tells whether allow rules cover a command line, and which rules would."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from tenon.policy.command_rules.exempt_commands import filters_a_pipe, moves_within
+from tenon.policy.command_rules.exempt_commands import cds_within, filters_a_pipe
 from tenon.policy.command_rules.parser import ShellWord, SimpleCommand, simple_commands
 from tenon.policy.command_rules.rule_prefix import leading_words
 from tenon.policy.command_rules.variables import without_harmless_variables
@@ -18,31 +18,37 @@ def is_allowed(line: str, allowed: Sequence[str], root: Path) -> bool:
 
 
 def rules_to_allow(line: str, allowed: Sequence[str], root: Path) -> tuple[str, ...]:
-    """The rules to add so that the line is allowed; none if no narrow rule would do."""
+    """Return the rules to add so that the line is allowed, or none if no narrow rule would do."""
     rules: list[tuple[ShellWord, ...]] = []
     for command in _uncovered(line, allowed, root) or ():
-        if not _matches(command, rules):
-            if not (words := leading_words(command.words)) or len(rules) == _MOST_NEW_RULES:
-                return ()
-            rules.append(words)
+        if _matches(command, rules):
+            continue
+        words = leading_words(command.words)
+        if not words or len(rules) == _MOST_NEW_RULES:
+            return ()
+        rules.append(words)
     added = tuple(" ".join(word.spelling for word in words) for words in rules)
     return added if is_allowed(line, [*allowed, *added], root) else ()
 
 
 def _uncovered(line: str, allowed: Sequence[str], root: Path) -> list[SimpleCommand] | None:
-    """The commands that still need a rule; None if no rule can allow the line."""
+    """Return the commands that still need a rule, or None if no rule can allow the line."""
     commands = simple_commands(line) or []
     bare = list(map(without_harmless_variables, commands))
     if not commands or any(map(_may_evaluate_an_argument, bare)):
         return None
-    rules = [parsed[0].words for parsed in map(simple_commands, allowed) if parsed and len(parsed) == 1]
-    moves = moves_within(commands, root)
-    uncovered = [
-        bare[position]
-        for position, command in enumerate(commands)
-        if not (position in moves or filters_a_pipe(command) or _matches(command, rules))
-    ]
-    return uncovered if uncovered or any(_matches(command, rules) for command in commands) else None
+    parsed_rules = [simple_commands(rule) for rule in allowed]
+    rules = [parsed[0].words for parsed in parsed_rules if parsed and len(parsed) == 1]
+    harmless_cds = cds_within(commands, root)
+    uncovered = []
+    for position, command in enumerate(commands):
+        is_exempt = position in harmless_cds or filters_a_pipe(command)
+        if not is_exempt and not _matches(command, rules):
+            uncovered.append(bare[position])
+    # Exempt commands are allowed only beside one that a rule covers.
+    if not uncovered and not any(_matches(command, rules) for command in commands):
+        return None
+    return uncovered
 
 
 def _matches(command: SimpleCommand, rules: Sequence[tuple[ShellWord, ...]]) -> bool:

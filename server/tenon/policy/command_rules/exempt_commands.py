@@ -9,7 +9,7 @@ from tenon.core.client_environment import environ
 from tenon.policy.command_rules.parser import SimpleCommand
 
 _MOST_FOLDERS = 8
-_MOST_MOVES = 32
+_MOST_CDS = 32
 # For each filter: the options that stand alone, and those whose value is the next word.
 _COUNTS = (r"-\d+|-[qv]|(?:-[nc]|--lines=|--bytes=)[-+]?\d+[kKMG]?", r"-[nc]|--lines|--bytes")
 _GREP_FLAGS = r"-[EFGPivwxcoqsbHhnaIz\d]"
@@ -34,7 +34,8 @@ def filters_a_pipe(command: SimpleCommand) -> bool:
     if program not in _FILTERS:
         return False
     alone, with_value = _FILTERS[program]
-    operands, wants_pattern = 0, program == "grep"
+    operands = 0
+    wants_pattern = program == "grep"
     rest = iter(arguments)
     for argument in rest:
         if argument == "--":
@@ -47,27 +48,31 @@ def filters_a_pipe(command: SimpleCommand) -> bool:
             return False
         if re.match(rf"{_GREP_FLAGS}*e|--regexp", argument):
             wants_pattern = False
-    return operands == int(wants_pattern)
+    # Any further operand would be a file to read.
+    return operands == (1 if wants_pattern else 0)
 
 
-def moves_within(commands: Sequence[SimpleCommand], root: Path) -> set[int]:
-    """The positions of the `cd` commands that stay in the workspace, whichever commands fail."""
+def cds_within(commands: Sequence[SimpleCommand], root: Path) -> set[int]:
+    """Return the positions of the `cd` commands that stay in the workspace, whichever commands fail."""
     inside = Path(os.path.realpath(root))
     harmless: set[int] = set()
     # Where the shell may be if the line so far succeeded, and if it failed.
-    succeeded, failed = {str(inside)}, set[str]()
+    succeeded = {str(inside)}
+    failed: set[str] = set()
     for position, command in enumerate(commands):
         if command.joiner == "|":
             continue
         starts = {"&&": succeeded, "||": failed}.get(command.joiner, succeeded | failed)
-        arrived, stayed = starts, starts
+        arrived = starts
+        stayed = starts
         if command.words[0].text == "cd":
             piped = position + 1 < len(commands) and commands[position + 1].joiner == "|"
-            if piped or len(starts) > _MOST_FOLDERS or len(harmless) == _MOST_MOVES:
+            if piped or len(starts) > _MOST_FOLDERS or len(harmless) == _MOST_CDS:
                 break
-            if not (move := _move(command, starts, inside)):
+            folders = _folders_after_cd(command, starts, inside)
+            if folders is None:
                 break
-            arrived, stayed = move
+            arrived, stayed = folders
             harmless.add(position)
         elif any(word.text in ("cd", "pushd", "popd") for word in command.words[:2]):
             break
@@ -76,8 +81,10 @@ def moves_within(commands: Sequence[SimpleCommand], root: Path) -> set[int]:
     return harmless
 
 
-def _move(command: SimpleCommand, starts: set[str], inside: Path) -> tuple[set[str], set[str]] | None:
-    """Where a `cd` leads and where it may fail; None if it can leave the workspace."""
+def _folders_after_cd(
+    command: SimpleCommand, starts: set[str], inside: Path
+) -> tuple[set[str], set[str]] | None:
+    """Return where a `cd` leads and where it may fail, or None if it can leave the workspace."""
     if len(command.words) != 2 or not command.words[1].literal:
         return None
     target = command.words[1].text
@@ -85,11 +92,13 @@ def _move(command: SimpleCommand, starts: set[str], inside: Path) -> tuple[set[s
         return None
     if environ().get("CDPATH") and target.split("/")[0] not in ("", ".", ".."):
         return None
-    arrived, stayed = set(), set()
+    arrived = set()
+    stayed = set()
     for start in starts:
         # bash drops `..` by spelling, and follows the links first only if that fails.
         joined = os.path.join(start, target)
-        by_spelling, by_links = os.path.normpath(joined), os.path.realpath(joined)
+        by_spelling = os.path.normpath(joined)
+        by_links = os.path.realpath(joined)
         if not all(Path(os.path.realpath(path)).is_relative_to(inside) for path in (by_spelling, by_links)):
             return None
         arrived.add(by_spelling)

@@ -1,4 +1,4 @@
-"""The simple commands of a line, if nothing else in it can run code or write a file."""
+"""Splits a line into simple commands, if nothing else in it can run code or write a file."""
 
 import re
 import shlex
@@ -34,14 +34,14 @@ class ShellWord:
     def spelling(self) -> str:
         if not self.literal:
             return self.text
-        name = found[0] if (found := ASSIGNMENT.match(self.text)) else ""
+        assignment = ASSIGNMENT.match(self.text)
+        name = assignment[0] if assignment else ""
         return name + shlex.quote(self.text[len(name) :])
 
 
 @dataclass(frozen=True)
 class SimpleCommand:
-    joiner: str
-    """What stands before it: `;`, `&&`, `||` or `|`."""
+    joiner: str  # what stands before it: `;`, `&&`, `||` or `|`
     words: tuple[ShellWord, ...]
 
 
@@ -52,17 +52,20 @@ def simple_commands(line: str) -> list[SimpleCommand] | None:
     if sum(map(line.count, "|<>()[{")) > _MOST_OPERATORS:
         return None
     commands: list[SimpleCommand] = []
-    joiner, words = ";", list[ShellWord]()
+    joiner = ";"
+    words: list[ShellWord] = []
     for kind, text in _tokens(line):
         if kind in _WORDS and _HARMLESS_WORD.fullmatch(text) and (words or _can_start(text)):
             words.append(_word(text))
         elif kind in _JOINERS and words:
             commands.append(SimpleCommand(joiner, tuple(words)))
-            joiner, words = "|" if kind == "|&" else kind, []
+            joiner = "|" if kind == "|&" else kind
+            words = []
         elif kind == "newline":
             if words:
                 commands.append(SimpleCommand(joiner, tuple(words)))
-                joiner, words = ";", []
+                joiner = ";"
+                words = []
         elif not (kind == "file_redirect" and words and _HARMLESS_REDIRECT.fullmatch(text)):
             return None
     if words:
@@ -71,7 +74,10 @@ def simple_commands(line: str) -> list[SimpleCommand] | None:
 
 
 def _can_start(text: str) -> bool:
-    """Quoted, `X=1` names a program; bash evaluates the index in `x[i]=1`."""
+    """Return whether the word can safely start a command.
+
+    A quoted `X=1` names a program, and bash evaluates the index in `x[i]=1`.
+    """
     word = _word(text)
     if ASSIGNMENT.match(text):
         return True
@@ -79,7 +85,7 @@ def _can_start(text: str) -> bool:
 
 
 def _tokens(line: str) -> Iterator[tuple[str, str]]:
-    """Node types and their text, with "unclear" where bash might split the line differently."""
+    """Yield node types and their text, with "unclear" where bash might split the line differently."""
     import tree_sitter
     import tree_sitter_bash
 
@@ -87,13 +93,16 @@ def _tokens(line: str) -> Iterator[tuple[str, str]]:
     root = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language())).parse(source).root_node
     if root.has_error:
         yield "unclear", line
-    pending, end, previous = [root], 0, ";"
+    pending = [root]
+    end = 0
+    previous = ";"
     while pending:
         node = pending.pop()
         if node.type in _BRANCHES:
             pending.extend(reversed(node.children))
             continue
-        gap, text = source[end : node.start_byte], source[node.start_byte : node.end_byte].decode()
+        gap = source[end : node.start_byte]
+        text = source[node.start_byte : node.end_byte].decode()
         # `{name}>file` assigns a variable.
         redirects = text.startswith(">") and source[end - 1 : end] != b"}"
         apart = gap or previous in _JOINERS or node.type in _JOINERS or redirects
@@ -102,14 +111,16 @@ def _tokens(line: str) -> Iterator[tuple[str, str]]:
         if b"\n" in gap:
             yield "newline", ""
         yield node.type, text
-        end, previous = node.end_byte, node.type
+        end = node.end_byte
+        previous = node.type
     if source[end:]:
         yield "unclear", line
 
 
 def _word(spelling: str) -> ShellWord:
     for piece in _PIECE.finditer(spelling):
-        if not piece[1] or (piece[1][0] == '"' and any(_ESCAPE_OR_VARIABLE.findall(piece[1]))):
+        quoted = piece[1]
+        if not quoted or (quoted[0] == '"' and any(_ESCAPE_OR_VARIABLE.findall(quoted))):
             return ShellWord(spelling, literal=False)
     return ShellWord(_PIECE.sub(_unquoted, spelling), literal=True)
 

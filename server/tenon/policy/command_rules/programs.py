@@ -42,5 +42,6 @@ RUNNER_OPTIONS |= {"-n", "--env-file"}
 
 
 def program_name(word: str) -> str:
-    """Without folder, suffix and case: macOS and Windows run `RM` as `rm`."""
-    return re.sub(r"\.(exe|cmd|bat|com)$", "", word.replace("\\", "/").rpartition("/")[2].lower())
+    """Return the name without its folder, suffix and case, since macOS and Windows run `RM` as `rm`."""
+    file_name = word.replace("\\", "/").rpartition("/")[2]
+    return re.sub(r"\.(exe|cmd|bat|com)$", "", file_name.lower())

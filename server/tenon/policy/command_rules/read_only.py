@@ -6,8 +6,8 @@ from tenon.policy.command_rules.allow_rules import is_allowed
 from tenon.policy.command_rules.parser import simple_commands
 from tenon.policy.command_rules.variables import without_harmless_variables
 
-_PLAIN = ("ls", "pwd", "cat", "head", "tail", "wc", "grep", "stat", "du", "which")
-_WITH_OPTIONS = (
+_READING_PROGRAMS = ("ls", "pwd", "cat", "head", "tail", "wc", "grep", "stat", "du", "which")
+_READING_GIT_COMMANDS = (
     "git status",
     "git diff",
     "git log",
@@ -20,8 +20,9 @@ _WRITING_OPTIONS = ("--ou", "--ext")  # git takes the start of --output and --ex
 
 
 def only_reads(line: str, also_allowed: tuple[str, ...], root: Path) -> bool:
-    commands = map(without_harmless_variables, simple_commands(line) or ())
-    words = (word for command in commands if command.words[0].text == "git" for word in command.words)
-    if any(not word.literal or word.text.startswith(_WRITING_OPTIONS) for word in words):
-        return False
-    return is_allowed(line, (*_PLAIN, *_WITH_OPTIONS, *also_allowed), root)
+    for command in simple_commands(line) or ():
+        words = without_harmless_variables(command).words
+        may_write = any(not word.literal or word.text.startswith(_WRITING_OPTIONS) for word in words)
+        if words[0].text == "git" and may_write:
+            return False
+    return is_allowed(line, (*_READING_PROGRAMS, *_READING_GIT_COMMANDS, *also_allowed), root)

@@ -1,4 +1,4 @@
-"""How much of a command an `Always` rule names: enough to say what it does, and no more."""
+"""Chooses how much of a command an `Always` rule names: enough to say what it does, and no more."""
 
 import re
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ _VERB_GROUPS = {"run", "run-script", "compose", "pip", "stash", "remote", "mod",
 
 
 def leading_words(words: tuple[ShellWord, ...]) -> tuple[ShellWord, ...]:
-    """Empty if every rule for the command would also allow any code."""
+    """Return the words of a rule for the command, or none if every such rule would allow any code."""
     texts = [word.text for word in words]
     start = 0
     while start < len(texts):
@@ -44,7 +44,8 @@ def leading_words(words: tuple[ShellWord, ...]) -> tuple[ShellWord, ...]:
             break
         elif name in programs.WRAPPERS:
             start = _after_options(texts, start + 1, programs.WRAPPERS[name])
-            start += name in programs.WRAPPERS_WITH_AN_OPERAND
+            if name in programs.WRAPPERS_WITH_AN_OPERAND:
+                start += 1
         elif (name, verb) in programs.RUNNERS:
             start = _after_options(texts, start + 2, programs.RUNNER_OPTIONS)
         else:
@@ -62,6 +63,7 @@ def _after_options(texts: Sequence[str], position: int, with_value: set[str]) ->
 
 
 def _argument_count(name: str, arguments: Sequence[str]) -> int | None:
+    """Return how many of the program's arguments a rule names, or None if no rule is safe."""
     if name in programs.SHELLS or name in ("source", ".") or _INTERPRETER.fullmatch(name):
         return _up_to_the_script(arguments)
     if _DESTRUCTIVE.fullmatch(name):
@@ -69,7 +71,8 @@ def _argument_count(name: str, arguments: Sequence[str]) -> int | None:
     if _ALONE.fullmatch(name):
         return 0
     if not _WITH_VERBS.fullmatch(name):
-        return int(bool(arguments and re.fullmatch(r"[a-z][a-z-]*", arguments[0])))
+        has_verb = arguments and re.fullmatch(r"[a-z][a-z-]*", arguments[0])
+        return 1 if has_verb else 0
     if not arguments:
         return None if name in ("git", "deno", "bun", "uv", "npm", "docker") else 0
     if arguments[0].startswith("-") or _DESTRUCTIVE_VERBS.intersection(arguments[:2]):
@@ -83,7 +86,9 @@ def _up_to_the_script(arguments: Sequence[str]) -> int | None:
     for position, argument in enumerate(arguments, 1):
         if argument == "-m" and position < len(arguments):
             module, *rest = arguments[position:]
-            return position + 1 + ((_argument_count(module, rest) or 0) if module == "pip" else 0)
+            if module == "pip":
+                return position + 1 + (_argument_count(module, rest) or 0)
+            return position + 1
         if argument in _COMPLETE_INTERPRETER_FLAGS or not argument.startswith(("-", "+", "/dev/")):
             return position
         if argument not in _HARMLESS_INTERPRETER_FLAGS:

@@ -1,4 +1,4 @@
-"""Every command in a text, found in one pass that accepts anything.
+"""Finds every command in a text, in one pass that accepts anything.
 
 tree-sitter cannot do this: it overlooks some backticks, joins some lines and gives up on PowerShell.
 """
@@ -20,10 +20,9 @@ _UNKNOWN = "\0"  # stands for the result of a substitution
 @dataclass
 class CommandScan:
     commands: list[list[str]] = field(default_factory=list)
-    scripts: list[str] = field(default_factory=list)
-    """The code between backticks."""
+    scripts: list[str] = field(default_factory=list)  # the code between backticks
+    # Here-documents and here-strings, each with whether substitutions in it are still to run.
     inputs: list[tuple[str, bool]] = field(default_factory=list)
-    """Here-documents and here-strings, and whether substitutions in them are still to run."""
 
 
 @dataclass
@@ -38,26 +37,31 @@ class _Level:
 
 
 def scan(text: str, *, as_document: bool = False) -> CommandScan:
-    """A document is the body of a here-document: only its substitutions are code."""
+    """Find the commands. With `as_document` the text is a here-document, where only substitutions run."""
     return _Scanner(text, as_document).run()
 
 
 class _Scanner:
     def __init__(self, text: str, as_document: bool) -> None:
-        self.text, self.position, self.as_document = text, 0, as_document
+        self.text = text
+        self.position = 0
+        self.as_document = as_document
         self.levels = [_Level(in_quotes=as_document)]
         self.awaited_documents: list[tuple[str, bool]] = []
         self.found = CommandScan()
 
     def run(self) -> CommandScan:
-        while match := (_IN_QUOTES if self.levels[-1].in_quotes else _IN_CODE).match(
-            self.text, self.position
-        ):
+        while match := self._next_token():
             self.position = match.end()
             self._take(match[0], self.levels[-1])
-        for level in self.levels[self.as_document :]:
+        code_levels = self.levels[1:] if self.as_document else self.levels
+        for level in code_levels:
             self._end_command(level)
         return self.found
+
+    def _next_token(self) -> re.Match[str] | None:
+        pattern = _IN_QUOTES if self.levels[-1].in_quotes else _IN_CODE
+        return pattern.match(self.text, self.position)
 
     def _take(self, token: str, level: _Level) -> None:
         if token[0] == "\\":
@@ -72,7 +76,8 @@ class _Scanner:
             level.pieces.append(_UNKNOWN)
             # In `${name:-text}` only substitutions run; `${ command; }` runs it all.
             is_text = token == "${" and not self.text.startswith((" ", "\t", "\n", "|"), self.position)
-            self.levels.append(_Level("}" if token == "${" else ")", words=[":"] if is_text else []))
+            closer = "}" if token == "${" else ")"
+            self.levels.append(_Level(closer, words=[":"] if is_text else []))
         elif token in ('"', '$"'):
             level.in_quotes = not level.in_quotes or (self.as_document and len(self.levels) == 1)
             level.pieces.append("")
@@ -123,22 +128,29 @@ class _Scanner:
             self.awaited_documents.append((word, not level.has_quotes))
         elif not level.redirect:
             level.words.append(word)
-        level.pieces, level.redirect, level.has_quotes = [], "", False
+        level.pieces = []
+        level.redirect = ""
+        level.has_quotes = False
 
     def _end_command(self, level: _Level) -> None:
         self._end_word(level)
         if level.words:
             self.found.commands.append(level.words)
             first = next((word for word in level.words if word not in BEFORE_A_COMMAND), "")
-            level.open_cases += (first == "case") - (first == "esac" and level.open_cases > 0)
-        level.words, level.redirect = [], ""
+            if first == "case":
+                level.open_cases += 1
+            elif first == "esac" and level.open_cases > 0:
+                level.open_cases -= 1
+        level.words = []
+        level.redirect = ""
 
     def _read_documents(self) -> None:
         for delimiter, expands in self.awaited_documents:
             lines = []
             while self.position < len(self.text):
                 end = self._line_end()
-                line, self.position = self.text[self.position : end], end + 1
+                line = self.text[self.position : end]
+                self.position = end + 1
                 if line.strip() == delimiter:
                     break
                 lines.append(line)
@@ -157,4 +169,6 @@ def _unescaped(escape: re.Match[str]) -> str:
     code = escape[1]
     if code[0] in "01234567":
         return chr(int(code, 8))
-    return chr(int(code[1:], 16)) if len(code) > 1 else {"n": "\n", "t": "\t"}.get(code, code)
+    if len(code) > 1:
+        return chr(int(code[1:], 16))
+    return {"n": "\n", "t": "\t"}.get(code, code)

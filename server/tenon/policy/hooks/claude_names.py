@@ -1,4 +1,4 @@
-"""Tenon's calls as Claude Code would name and spell them, for scripts and files written for that."""
+"""Gives Tenon's calls the names and arguments of Claude Code, for scripts and files written for that."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -45,24 +45,30 @@ def claude_names(tool: str, arguments: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def own_names(name: str) -> list[str]:
-    """The tools that an entry in a subagent's list stands for."""
+    """Return the tools that an entry in a subagent's list stands for."""
     if name.startswith("mcp__"):
         return ["use_mcp_tool"]
     wanted = {name, "BashOutput"} if name == "Bash" else {name}
-    return [name, *(tool for tool, names in _NAMES.items() if wanted.intersection(names))]
+    tools = [tool for tool, names in _NAMES.items() if wanted.intersection(names)]
+    return [name, *tools]
 
 
 def claude_input(tool: str, arguments: Mapping[str, Any], path: Path | None) -> dict[str, Any]:
-    """It keeps Tenon's own arguments too, for scripts that are written for Tenon."""
+    """Return a hook's `tool_input`. It has Tenon's own arguments too, for scripts written for Tenon."""
     if tool == "use_mcp_tool":
         return dict(arguments.get("arguments") or {})
-    given = {**arguments, **{_ARGUMENTS[key]: value for key, value in arguments.items() if key in _ARGUMENTS}}
+    given = dict(arguments)
+    for own_name, claude_name in _ARGUMENTS.items():
+        if own_name in arguments:
+            given[claude_name] = arguments[own_name]
     if path:
         given["file_path"] = str(path)
     if tool == "replace_in_file":
         edits = _edits(arguments["diff"])
-        given |= {key: "\n".join(edit[key] for edit in edits) for key in ("old_string", "new_string")}
-        given |= {"edits": edits, "replace_all": arguments["all"]}
+        given["old_string"] = "\n".join(edit["old_string"] for edit in edits)
+        given["new_string"] = "\n".join(edit["new_string"] for edit in edits)
+        given["edits"] = edits
+        given["replace_all"] = arguments["all"]
     return given
 
 
@@ -71,4 +77,6 @@ def _edits(diff: str) -> list[dict[str, str]]:
         blocks = parse_blocks(diff, IndexedDocument.of(""))
     except ToolError:  # Only the file can tell its markers apart. A script still gets all the text.
         return [{"old_string": "", "new_string": diff}]
-    return [{"old_string": "\n".join(one.search), "new_string": "\n".join(one.replace)} for one in blocks]
+    return [
+        {"old_string": "\n".join(block.search), "new_string": "\n".join(block.replace)} for block in blocks
+    ]

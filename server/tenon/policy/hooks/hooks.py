@@ -1,4 +1,4 @@
-"""A turn's hooks: when each runs, what it is given, and what comes of its answer."""
+"""Runs a turn's hooks at the right times, and acts on their answers."""
 
 import asyncio
 import contextlib
@@ -31,7 +31,7 @@ from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
 MOST_RETURNS = 5  # times in a turn that Stop hooks send the model back
 _STARTED = "hook:SessionStart"
 
-_unawaited: set[asyncio.Task[None]] = set()
+_background_jobs: set[asyncio.Task[None]] = set()  # The event loop alone would not keep these jobs alive.
 
 
 @dataclass(frozen=True)
@@ -53,146 +53,167 @@ class Hooks:
         self._returns = 0
 
     async def start_context(self) -> None:
-        """At a task's start, its first turn in this process, and each fresh context."""
+        """Run the SessionStart hooks: at a task's first turn in this process, and for each fresh context."""
         task = self._task
         is_fresh = _STARTED not in task.state.context.sections
-        if task.role or not self._of("SessionStart") or (task.has_started and not is_fresh):
+        if task.role or not self._hooks_of("SessionStart") or (task.has_started and not is_fresh):
             return
-        source = "compact" if task.has_started else "resume" if task.state.turns > 1 else "startup"
+        source = "startup"
+        if task.has_started:
+            source = "compact"
+        elif task.state.turns > 1:
+            source = "resume"
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             # What hooks write to this file, such as exports, runs before each of the task's commands.
             env_file = Path(folder, "env.sh")
             self._environment["CLAUDE_ENV_FILE"] = env_file.as_posix()
             try:
-                hooks = [hook for hook in self._of("SessionStart") if hook.matches(source)]
+                hooks = [hook for hook in self._hooks_of("SessionStart") if hook.matches(source)]
                 outcomes = [await self._run(hook, source=source) for hook in hooks]
             finally:
                 del self._environment["CLAUDE_ENV_FILE"]
             task.command_preamble = read_if_there(env_file) or task.command_preamble
         task.redactor.learn(in_secret_file("env", task.command_preamble))
         task.has_started = True
-        task.append(SentToModel(_told(outcomes), sections={_STARTED: ""}))
+        task.append(SentToModel(_context_blocks(outcomes), sections={_STARTED: ""}))
 
     async def on_message(self, text: str) -> list[SentToModel]:
-        """What goes with it to the model. Raises if it must not go."""
+        """Return what the hooks send to the model with a message, or raise `MessageBlocked`."""
         await self.start_context()
+        if self._task.role:
+            return []
         outcomes = []
-        for hook in () if self._task.role else self._of("UserPromptSubmit"):
-            outcomes.append(outcome := await self._run(hook, prompt=text))
-            if reason := outcome.blocks or outcome.stops:
-                self.stopped = ""
-                raise MessageBlocked(f"{_named(hook)} blocked the message: {printable(reason)}")
-        return [SentToModel(blocks, keep=True)] if (blocks := _told(outcomes)) else []
+        for hook in self._hooks_of("UserPromptSubmit"):
+            outcome = await self._run(hook, prompt=text)
+            reason = outcome.block_reason or outcome.stop_reason
+            if reason:
+                self.stopped = ""  # Only this message is held back, and the turn goes on.
+                raise MessageBlocked(f"{_label(hook)} blocked the message: {printable(reason)}")
+            outcomes.append(outcome)
+        blocks = _context_blocks(outcomes)
+        return [SentToModel(blocks, keep=True)] if blocks else []
 
-    def watch(self, tool: str) -> bool:
+    def cover(self, tool: str) -> bool:
+        """Return whether a hook may run before or after a call of this tool."""
         names = (*claude_names(tool, {}), tool)
-        return any(
-            any(map(hook.matches, names)) for hook in (*self._of("PreToolUse"), *self._of("PostToolUse"))
-        )
+        hooks = self._hooks_of("PreToolUse") + self._hooks_of("PostToolUse")
+        return any(hook.matches(name) for hook in hooks for name in names)
 
-    async def before(self, use: ValidatedToolCall, action: Action) -> tuple[Action, HookOutcome]:
-        """The action with their verdict in it, for the gate. The strictest counts."""
-        outcomes = []
-        runs = self._for("PreToolUse", use, action)
+    async def before(self, call: ValidatedToolCall, action: Action) -> tuple[Action, HookOutcome]:
+        """Run the PreToolUse hooks. Return the action with their strictest verdict, and their output."""
+        runs = self._runs_for("PreToolUse", call, action)
         if runs:
-            self._task.append(CallsPaused(True))  # The gate ends that.
+            self._task.append(CallsPaused(True))  # The gate ends the pause.
+        contexts = []
+        new_input = None
         for hook, given in runs:
             outcome = await self._run(hook, **given)
-            if reason := outcome.blocks or outcome.stops:
-                return replace(
-                    action, hook="deny", hook_reason=f"{_named(hook)} blocked this call: {reason}"
-                ), outcome
+            reason = outcome.block_reason or outcome.stop_reason
+            if reason:
+                denial = f"{_label(hook)} blocked this call: {reason}"
+                return replace(action, hook="deny", hook_reason=denial), outcome
             if outcome.permission == "ask":
-                asks = one_line(f"{_named(hook)} asks for your approval. {outcome.why}".strip(), 600)
-                action = replace(action, hook="ask", warnings=(*action.warnings, asks))
+                warning = one_line(
+                    f"{_label(hook)} asks for your approval. {outcome.ask_reason}".strip(), 600
+                )
+                action = replace(action, hook="ask", warnings=(*action.warnings, warning))
             elif outcome.permission == "allow" and not action.hook:
                 action = replace(action, hook="allow")
-            outcomes.append(outcome)
-        new_input = next((one.new_input for one in reversed(outcomes) if one.new_input), None)
-        return action, HookOutcome(
-            context="\n".join(filter(None, (one.context for one in outcomes))), new_input=new_input
-        )
+            if outcome.context:
+                contexts.append(outcome.context)
+            new_input = outcome.new_input or new_input
+        return action, HookOutcome(context="\n".join(contexts), new_input=new_input)
 
-    async def after(self, use: ValidatedToolCall, action: Action, result: ToolOutcome) -> str:
-        """What the model is to hear. Undo covers what they change."""
-        workspace, is_edit = self._task.workspace, action.effect == "edit"
-        if not (runs := self._for("PostToolUse", use, action)):
+    async def after(self, call: ValidatedToolCall, action: Action, result: ToolOutcome) -> str:
+        """Run the PostToolUse hooks, and return what the model is to hear. Undo covers what they change."""
+        runs = self._runs_for("PostToolUse", call, action)
+        if not runs:
             return ""
+        workspace = self._task.workspace
+        is_edit = action.effect == "edit"
         await workspace.editor.sync()
         unsaved = {str(buffer.path) for buffer in workspace.files.unsaved()}
-        notes, response = [], {"success": True, "stdout": result.text, "stderr": "", "interrupted": False}
+        notes = []
+        response = {"success": True, "stdout": result.text, "stderr": "", "interrupted": False}
         edited = [Path(os.path.realpath(path)) for path in action.paths] if is_edit else []
         async with self._checkpoint(action.effect, edited) as checkpoint:
             for hook, given in runs:
                 path = given["tool_input"].get("file_path", "")
                 if is_edit and path in unsaved:  # It would work on old text, and write that over the new.
                     name = one_line(workspace.files.label(Path(path)))
-                    notes.append(f"{_named(hook)} did not run, since {name} is not saved.")
+                    notes.append(f"{_label(hook)} did not run, since {name} is not saved.")
                     self._task.owner.warn_once(notes[-1])
                 elif not is_edit or os.path.exists(path):
                     outcome = await self._run(hook, **given, tool_response=response | {"filePath": path})
-                    notes += [
-                        f"{_named(hook)} says: {said}" for said in (outcome.blocks, outcome.context) if said
-                    ]
+                    for text in filter(None, [outcome.block_reason, outcome.context]):
+                        notes.append(f"{_label(hook)} says: {text}")
         return "\n".join([*notes, *checkpoint.notes])
 
     async def send_back(self, answer: str) -> bool:
-        """Whether the model has been told to go on working."""
+        """Run the Stop hooks, and return whether they have told the model to go on working."""
         task = self._task
-        if task.role or not (hooks := self._of("Stop")):
+        hooks = self._hooks_of("Stop")
+        if task.role or not hooks:
             return False
         self.unsatisfied = ""
         await task.workspace.editor.sync()
+        objections = []
         async with self._checkpoint("command", []):
-            outcomes = [
-                await self._run(hook, stop_hook_active=self._returns > 0, last_assistant_message=answer)
-                for hook in hooks
-            ]
-        objections = [
-            (_named(hook), one.blocks) for hook, one in zip(hooks, outcomes, strict=True) if one.blocks
-        ]
+            for hook in hooks:
+                outcome = await self._run(
+                    hook, stop_hook_active=self._returns > 0, last_assistant_message=answer
+                )
+                if outcome.block_reason:
+                    objections.append((_label(hook), outcome.block_reason))
         if not objections or self.stopped:
             return False
         name, reason = objections[0]
         if task.workspace.unsaved_edits():
-            told = f"{name} is not satisfied, but it cannot see unsaved edits: {one_line(reason, 400)}"
-            task.announce(Notice(told))
+            warning = f"{name} is not satisfied, but it cannot see unsaved edits: {one_line(reason, 400)}"
+            task.announce(Notice(warning))
             return False
         if self._returns == MOST_RETURNS:
             self.unsatisfied = f"{name} is not satisfied after {MOST_RETURNS} tries: {one_line(reason, 400)}"
             return False
         self._returns += 1
         task.announce(Notice(f"{name} sent the model back: {one_line(reason)}", "info"))
-        said = "\n\n".join(f"{name} says that the work is not done:\n{reason}" for name, reason in objections)
-        task.append(SentToModel((Text(said),), keep=True))
+        text = "\n\n".join(f"{name} says that the work is not done:\n{reason}" for name, reason in objections)
+        task.append(SentToModel((Text(text),), keep=True))
         return True
 
     def notify(self, kind: str, message: str) -> None:
-        for hook in self._of("Notification"):
+        for hook in self._hooks_of("Notification"):
             if hook.matches(kind):
-                self._leave_running(hook, {"notification_type": kind, "title": "Tenon", "message": message})
+                self._run_in_background(
+                    hook, {"notification_type": kind, "title": "Tenon", "message": message}
+                )
 
-    def _of(self, event: str) -> list[Hook]:
+    def _hooks_of(self, event: str) -> list[Hook]:
         return [hook for hook in self._hooks if hook.event == event]
 
-    def _for(self, event: str, use: ValidatedToolCall, action: Action) -> list[tuple[Hook, dict[str, Any]]]:
-        """A hook runs once for each file of a call."""
-        names, runs = (*claude_names(use.tool, use.arguments), use.tool), []
-        for hook in self._of(event):
-            if not (matched := list(filter(hook.matches, names))):
+    def _runs_for(
+        self, event: str, call: ValidatedToolCall, action: Action
+    ) -> list[tuple[Hook, dict[str, Any]]]:
+        """Return each hook that runs for the call, with its input. It runs once for each of the files."""
+        names = (*claude_names(call.tool, call.arguments), call.tool)
+        real_paths = dict.fromkeys(Path(os.path.realpath(path)) for path in action.paths)
+        runs = []
+        for hook in self._hooks_of(event):
+            matched = [name for name in names if hook.matches(name)]
+            if not matched:
                 continue
-            for path in dict.fromkeys(Path(os.path.realpath(one)) for one in action.paths) or [None]:
-                given = claude_input(use.tool, use.arguments, path)
+            for path in real_paths or [None]:
+                given = claude_input(call.tool, call.arguments, path)
                 if hook.holds_for(names, given):
-                    name = use.tool if matched == [use.tool] else names[0]
-                    runs.append((hook, {"tool_name": name, "tool_input": given, "tool_use_id": use.call_id}))
+                    name = call.tool if matched == [call.tool] else names[0]
+                    runs.append((hook, {"tool_name": name, "tool_input": given, "tool_use_id": call.call_id}))
         return runs
 
     @contextlib.asynccontextmanager
     async def _checkpoint(
         self, effect: Effect | None, edited: list[Path]
     ) -> AsyncIterator[CommandCheckpoint]:
-        """A hook is expected to write the files that it is given, as a formatter does."""
+        """Record what hooks change. They are expected to write the edited files, as a formatter does."""
         if effect not in ("edit", "command", "mcp"):
             yield CommandCheckpoint()
             return
@@ -202,22 +223,23 @@ class Hooks:
 
     async def _run(self, hook: Hook, **given: Any) -> HookOutcome:
         if hook.is_async:
-            self._leave_running(hook, given)
+            self._run_in_background(hook, given)
             return HookOutcome()
         outcome = await self._start(hook, given)
         for notice in _notices(hook, outcome):
             self._task.owner.warn_once(notice)
-        if outcome.stops:
-            self.stopped = f"{_named(hook)} stopped the turn: {printable(outcome.stops)}"
+        if outcome.stop_reason:
+            self.stopped = f"{_label(hook)} stopped the turn: {printable(outcome.stop_reason)}"
         return outcome
 
-    def _leave_running(self, hook: Hook, given: dict[str, Any]) -> None:
+    def _run_in_background(self, hook: Hook, given: dict[str, Any]) -> None:
         async def run() -> None:
             for notice in _notices(hook, await self._start(hook, given)):
                 self._task.owner.emit(Notice(notice))  # The turn, and its hold on the log, may be over.
 
-        _unawaited.add(job := asyncio.create_task(run()))
-        job.add_done_callback(_unawaited.discard)
+        job = asyncio.create_task(run())
+        _background_jobs.add(job)
+        job.add_done_callback(_background_jobs.discard)
 
     async def _start(self, hook: Hook, given: dict[str, Any]) -> HookOutcome:
         task = self._task
@@ -232,21 +254,26 @@ class Hooks:
 
 
 class MessageBlocked(TenonError):
-    pass
+    """A UserPromptSubmit hook kept a message from the model."""
 
 
-def _named(hook: Hook) -> str:
+def _label(hook: Hook) -> str:
     return f"The {hook.event} hook `{one_line(hook.line, 60)}`"
 
 
 def _notices(hook: Hook, outcome: HookOutcome) -> list[str]:
-    only_told = outcome.blocks * (hook.event in ("SessionStart", "Notification") or hook.is_async)
-    failure = outcome.failure and f"{_named(hook)} in {hook.source} {outcome.failure}."
-    return [
-        *filter(None, [failure]),
-        *(f"{_named(hook)}: {printable(one)}" for one in (outcome.message, only_told) if one),
-    ]
+    """Return what the user is told of a hook's run."""
+    notices = []
+    if outcome.failure:
+        notices.append(f"{_label(hook)} in {hook.source} {outcome.failure}.")
+    if outcome.message:
+        notices.append(f"{_label(hook)}: {printable(outcome.message)}")
+    cannot_block = hook.event in ("SessionStart", "Notification") or hook.is_async
+    if outcome.block_reason and cannot_block:
+        notices.append(f"{_label(hook)}: {printable(outcome.block_reason)}")
+    return notices
 
 
-def _told(outcomes: Sequence[HookOutcome]) -> tuple[Text, ...]:
-    return tuple(Text(f"<from_a_hook>\n{one.context}\n</from_a_hook>") for one in outcomes if one.context)
+def _context_blocks(outcomes: Sequence[HookOutcome]) -> tuple[Text, ...]:
+    contexts = [outcome.context for outcome in outcomes if outcome.context]
+    return tuple(Text(f"<from_a_hook>\n{context}\n</from_a_hook>") for context in contexts)

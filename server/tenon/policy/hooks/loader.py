@@ -1,4 +1,4 @@
-"""Reads the hook files. It blocks."""
+"""Reads the hook files. These functions read the disk, so call them in a thread."""
 
 import json
 import os
@@ -21,7 +21,8 @@ EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop
 _TIMEOUT = 600.0  # seconds, unless a hook has its own
 _MESSAGE_TIMEOUT = 30.0  # for UserPromptSubmit, which the user waits for
 _DENIALS_ARE_OFF = "Until then, its hooks and its deny rules are off."
-_KEYS = {"type", "command", "args", "shell", "timeout", "async", "if", "statusMessage", "description"}
+_KNOWN_FIELDS = {"type", "command", "args", "shell", "timeout", "async", "if", "statusMessage", "description"}
+_KNOWN_SETTINGS = {"hooks", "disableAllHooks", "$schema", "enabledPlugins", "permissions"}
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,11 @@ class Hook:
     is_async: bool
     condition: str  # such as `Bash(git *)`
     source: str  # its file, for the user
-    folder: Path  # that it runs in
+    folder: Path  # where it runs
 
     @property
     def line(self) -> str:
-        """What it runs, for the user."""
+        """The command that the hook runs, as the user is shown it."""
         return self.command if self.args is None else shlex.join([self.command, *self.args])
 
     @property
@@ -63,7 +64,8 @@ class Hook:
 class HookFiles:
     hooks: list[Hook] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    unsupported: list[str] = field(default_factory=list)
+    unsupported: list[str] = field(default_factory=list)  # a line for each feature, naming its first file
+    noted_features: set[str] = field(default_factory=set)
 
 
 def user_file() -> Path:
@@ -87,12 +89,13 @@ def load_hooks(root: Path) -> HookFiles:
                 f"Tenon cannot apply `{one_line(rule.text)}` in {rule.source}'s `permissions.deny`."
             )
     # A hook that stands in several files runs once.
-    found.hooks = list({replace(hook, source="", timeout=0): hook for hook in found.hooks}.values())
+    distinct = {replace(hook, source="", timeout=0): hook for hook in found.hooks}
+    found.hooks = list(distinct.values())
     return found
 
 
 def project_hooks(root: Path, problems: HookFiles) -> Iterator[tuple[str, Path, str]]:
-    """Each file's name, its project folder, and its hooks as the text that trust is given to."""
+    """Yield each file's name, its project folder, and its hooks as the text that trust is given to."""
     for folder in project_folders(root):
         for path in (folder / name for name in PROJECT_HOOK_FILES):
             name = Path(os.path.relpath(path, root)).as_posix()
@@ -108,26 +111,24 @@ def project_hooks(root: Path, problems: HookFiles) -> Iterator[tuple[str, Path, 
 
 def hooks_in(table: Any, source: str, folder: Path, problems: HookFiles) -> Iterator[Hook]:
     try:
-        entries = [
-            (event, group, one)
-            for event, groups in table.items()
-            for group in groups
-            for one in group["hooks"]
-        ]
+        entries = []
+        for event, groups in table.items():
+            for group in groups:
+                entries += [(event, group, entry) for entry in group["hooks"]]
     except (AttributeError, LookupError, TypeError):
         shape = '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "…"}]}]}}'
         problems.warnings.append(f"Skipped the hooks in {source}. They must look like {shape}.")
         return
     for event, group, entry in entries:
         try:
-            if event not in EVENTS or entry.get("type", "command") != "command":
-                what = (
-                    f"Hooks of the type `{entry.get('type')}`" if event in EVENTS else f"The event `{event}`"
-                )
-                _note(problems, what, source)
+            if event not in EVENTS:
+                _note_unsupported(problems, f"The event `{event}`", source)
                 continue
-            for key in entry.keys() - _KEYS:
-                _note(problems, f"A hook's field `{key}`", source)
+            if entry.get("type", "command") != "command":
+                _note_unsupported(problems, f"Hooks of the type `{entry['type']}`", source)
+                continue
+            for key in entry.keys() - _KNOWN_FIELDS:
+                _note_unsupported(problems, f"A hook's field `{key}`", source)
             yield _hook(event, group.get("matcher") or "", entry, source, folder)
         except (AttributeError, LookupError, TypeError, ValueError, re.error) as error:
             fault = f"it has no {error}" if isinstance(error, KeyError) else one_line(str(error))
@@ -159,28 +160,31 @@ def _hook(event: str, matcher: str, entry: dict[str, Any], source: str, folder: 
 
 
 def waiting_for_import() -> list[str]:
-    """Claude Code's own hooks are not read at each turn, since they may be meant for that alone."""
+    """Describe what the user's Claude Code settings hold that Tenon does not use.
+
+    Their hooks do not run until they are imported, since they may be meant for Claude Code alone.
+    """
     try:
-        theirs = read_json(own_settings_file())
+        settings = read_json(own_settings_file())
     except UsageError as error:
         return [f"{error} {_DENIALS_ARE_OFF}"]
     problems = HookFiles()
-    _note_other_settings(theirs, "~/.claude/settings.json", problems)
+    _note_other_settings(settings, "~/.claude/settings.json", problems)
     lines = problems.unsupported
-    if (theirs.get("hooks") and not user_file().exists()) or table_at(theirs, "permissions").get("allow"):
+    has_hooks_to_import = settings.get("hooks") and not user_file().exists()
+    if has_hooks_to_import or table_at(settings, "permissions").get("allow"):
         lines.append("`tenon import` copies the hooks in ~/.claude/settings.json, and its allowed commands.")
     return lines
 
 
 def _note_other_settings(document: dict[str, Any], source: str, problems: HookFiles) -> None:
-    for key in sorted(
-        document.keys() - {"hooks", "disableAllHooks", "$schema", "enabledPlugins", "permissions"}
-    ):
-        _note(problems, f"The setting `{key}`", source)
+    for key in sorted(document.keys() - _KNOWN_SETTINGS):
+        _note_unsupported(problems, f"The setting `{key}`", source)
     for key in sorted(table_at(document, "permissions").keys() - {"deny"}):
-        _note(problems, f"The setting `permissions.{key}`", source)
+        _note_unsupported(problems, f"The setting `permissions.{key}`", source)
 
 
-def _note(problems: HookFiles, what: str, source: str) -> None:
-    if not any(line.startswith(what) for line in problems.unsupported):
+def _note_unsupported(problems: HookFiles, what: str, source: str) -> None:
+    if what not in problems.noted_features:
+        problems.noted_features.add(what)
         problems.unsupported.append(one_line(f"{what}, in {source}", 400))

@@ -29,40 +29,42 @@ _NO_REASON = "It gave no reason."
 
 @dataclass(frozen=True)
 class HookOutcome:
-    blocks: str = ""  # its reason
+    block_reason: str = ""  # set if it blocks the call or the message, or sends the model back
     context: str = ""  # for the model
     message: str = ""  # for the user
     failure: str = ""
-    stops: str = ""  # why the turn is to end
+    stop_reason: str = ""  # set if the turn is to end
     permission: str = ""  # "allow" or "ask"
-    why: str = ""  # for the user, if it asks
+    ask_reason: str = ""  # for the user, if it asks
     new_input: dict[str, Any] | None = None
 
 
 def outcome_of(event: str, exit_code: int, stdout: str, stderr: str, redactor: Redactor) -> HookOutcome:
     """Return the hook's verdict. A JSON answer counts at every exit code, and amid other output."""
     answers = list(_answers(stdout, redactor))
-    refusals = [answer for answer in answers if answer.blocks or answer.stops]
-    if refusals and (exit_code != 2 or refusals[0].blocks):
+    refusals = [answer for answer in answers if answer.block_reason or answer.stop_reason]
+    if refusals and (exit_code != 2 or refusals[0].block_reason):
         return refusals[0]
     if exit_code == 2:
-        return HookOutcome(blocks=_shortened(stderr or stdout, redactor) or _NO_REASON)
+        return HookOutcome(block_reason=_shortened(stderr or stdout, redactor) or _NO_REASON)
     if answers:
         return answers[-1]
     if exit_code:
         last_line = one_line(redactor.hide(stderr or stdout).rpartition("\n")[2])
-        return HookOutcome(failure=f"failed with exit code {exit_code}: {last_line}".removesuffix(": "))
+        failure = f"failed with exit code {exit_code}"
+        return HookOutcome(failure=f"{failure}: {last_line}" if last_line else failure)
     if event in ("SessionStart", "UserPromptSubmit") and stdout != "{}":
         return HookOutcome(context=_shortened(stdout, redactor))
     return HookOutcome()
 
 
 def _shortened(text: str, redactor: Redactor) -> str:
-    """A cut could leave half a secret, which would no longer be recognised."""
+    """Redact and then cut the text, since half a secret would no longer be recognised."""
     return abridged(redactor.hide(text), _MOST_TOLD)
 
 
 def _answers(stdout: str, redactor: Redactor) -> Iterator[HookOutcome]:
+    """Yield the answer of each JSON object in the output that is one."""
     starts = [found.start() for found in _OBJECT_START.finditer(stdout)]
     end = 0
     for start in sorted({*starts[:_MOST_TRIED], *starts[-_MOST_TRIED:]}):
@@ -80,7 +82,9 @@ def _answer(value: dict[str, Any], redactor: Redactor, *, is_alone: bool) -> Hoo
     fields = value | table_at(value, "hookSpecificOutput")
 
     def text(*keys: str) -> str:
-        return _shortened(str(next(filter(None, map(fields.get, keys)), "")), redactor)
+        """Return the first of these fields that has a value."""
+        values = [fields[key] for key in keys if fields.get(key)]
+        return _shortened(str(values[0]), redactor) if values else ""
 
     decision = text("permissionDecision", "decision")
     reason = text("permissionDecisionReason", "reason")
@@ -89,11 +93,11 @@ def _answer(value: dict[str, Any], redactor: Redactor, *, is_alone: bool) -> Hoo
     if decision in ("allow", "approve") and is_alone:
         permission = "allow"
     return HookOutcome(
-        blocks=(reason or _NO_REASON) if decision in ("block", "deny") else "",
+        block_reason=(reason or _NO_REASON) if decision in ("block", "deny") else "",
         context=text("additionalContext"),
         message=text("systemMessage"),
-        stops=(text("stopReason") or _NO_REASON) if fields.get("continue") is False else "",
+        stop_reason=(text("stopReason") or _NO_REASON) if fields.get("continue") is False else "",
         permission=permission,
-        why=reason,
+        ask_reason=reason,
         new_input=table_at(fields, "updatedInput") or None,
     )

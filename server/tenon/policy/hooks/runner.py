@@ -32,7 +32,8 @@ class _HookProcess(asyncio.SubprocessProtocol):
         self.drained = asyncio.get_running_loop().create_future()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        (self.stdout if fd == 1 else self.stderr).add(data)
+        stream = self.stdout if fd == 1 else self.stderr
+        stream.add(data)
 
     def process_exited(self) -> None:
         self.exited.set_result(None)
@@ -59,7 +60,8 @@ async def run_hook(
     group = transport.get_pid()
     groups.add(group)
     try:
-        if isinstance(stdin := transport.get_pipe_transport(0), asyncio.WriteTransport):
+        stdin = transport.get_pipe_transport(0)
+        if isinstance(stdin, asyncio.WriteTransport):
             stdin.write(json.dumps(given, ensure_ascii=False).encode(errors="replace") + b"\n")
             stdin.close()
         await asyncio.wait([process.exited], timeout=hook.timeout)
@@ -74,13 +76,13 @@ async def run_hook(
     outcome = await asyncio.to_thread(
         outcome_of, hook.event, exit_code or 0, stdout.strip(), stderr.strip(), redactor
     )
-    if exit_code is None and not (outcome.blocks or outcome.stops):
+    if exit_code is None and not (outcome.block_reason or outcome.stop_reason):
         return HookOutcome(failure=f"was ended after {hook.timeout:g} s; give it a longer `timeout`")
     return outcome
 
 
 def _command_line(hook: Hook) -> list[str]:
-    """A hook with `args` runs without a shell, so nothing in its words is code."""
+    """Return the program and its arguments. A hook with `args` has no shell, so none of its words is code."""
     if hook.args is not None:
         words = (hook.command, *hook.args)
         return [_FOLDER_PLACEHOLDER.sub(lambda _: str(hook.folder), word) for word in words]
@@ -95,5 +97,5 @@ def _command_line(hook: Hook) -> list[str]:
 
 
 def _quoted(found: re.Match[str]) -> str:
-    """Many hooks leave the folder's variable unquoted, which a space in its path would split."""
+    """Quote the folder's variable. Many hooks leave it bare, and a space in the path would split it."""
     return f'"{found[1]}"' if found[1] else found[0]

@@ -18,7 +18,7 @@ def has_printed(process: Process, regex: str) -> bool:
     return bool(re.search(regex, plain(process.recent.decode(errors="replace")), re.MULTILINE))
 
 
-async def report(task: Task, process: Process, status: str, summary: str, budget: int) -> ToolOutcome:
+async def command_result(task: Task, process: Process, status: str, summary: str, budget: int) -> ToolOutcome:
     process.recent.clear()
     output = process.output.take()
     secrets = task.workspace.secrets
@@ -30,29 +30,29 @@ async def report(task: Task, process: Process, status: str, summary: str, budget
         secrets.read_output(process.line, text)
         return task.redactor.hide(text)
 
-    whole = await asyncio.to_thread(without_secrets)
-    shown = await asyncio.to_thread(abridged, whole, min(_SHOWN_OUTPUT, budget // 2))
-    text = "\n".join([shown or "(no output)", "", status, *process.explain(whole)])
+    full_text = await asyncio.to_thread(without_secrets)
+    shown = await asyncio.to_thread(abridged, full_text, min(_SHOWN_OUTPUT, budget // 2))
+    text = "\n".join([shown or "(no output)", "", status, *process.explain(full_text)])
     return ToolOutcome(
         text,
         summary,
-        output=whole[-4000:],
+        output=full_text[-4000:],
         exit_code=process.exit_code,
-        full_text="" if shown == whole else whole,
+        full_text="" if shown == full_text else full_text,
     )
 
 
-async def follow(task: Task, call_id: str, process: Process, seconds: float, until: str) -> bool:
-    """Shows the output live until it matches, the shell exits or the time is up. Tells whether it exited."""
-    deadline, is_new = time.monotonic() + seconds, True
+async def stream_output(task: Task, call_id: str, process: Process, seconds: float, until: str) -> bool:
+    """Show the output until `until` matches, the shell exits or the time is up. Return whether it exited."""
+    deadline = time.monotonic() + seconds
+    is_first_look = True
     while True:
         exited = await process.wait(min(_SHOW_EVERY, deadline - time.monotonic()))
-        if data := process.live.take():
+        data = process.live.take()
+        if data:
             task.emit(ToolOutput(call_id, task.redactor.hide(plain(data.decode(errors="replace")))))
-        if (
-            exited
-            or time.monotonic() >= deadline
-            or (until and (data or is_new) and has_printed(process, until))
-        ):
+        if exited or time.monotonic() >= deadline:
             return exited
-        is_new = False
+        if until and (data or is_first_look) and has_printed(process, until):
+            return False
+        is_first_look = False

@@ -1,8 +1,8 @@
-"""How this turn's commands run: in the sandbox, or with approval."""
+"""Starts a turn's commands, in the sandbox if there is one."""
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from tenon.workspace.sandbox.probe import SandboxBackend
 from tenon.workspace.sandbox.sandbox import SandboxedCommand
 from tenon.workspace.shell.processes import Process, start_command
 
-_OFFER = "Commands can run unasked in a sandbox here: /sandbox, or the setting `sandbox`, turns it on."
+_SANDBOX_HINT = "Commands can run unasked in a sandbox here: /sandbox, or the setting `sandbox`, turns it on."
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,21 @@ class Launcher:
     bounds: Bounds
     sandbox: SandboxBackend | None  # only if it is chosen and has passed its probe
 
-    async def offer(self) -> tuple[str, ...]:
-        """For the approval of a task's first command."""
+    async def sandbox_hint(self) -> tuple[str, ...]:
+        """Return a hint at the sandbox, for the approval of a task's first command."""
         owner = self.task.owner
         if self.settings.sandbox or "command" in self.settings.auto_approve or owner.was_offered_a_sandbox:
             return ()
-        return () if (await owner.workspace.sandbox.mechanism(self.bounds)).problem else (_OFFER,)
+        backend = await owner.workspace.sandbox.mechanism(self.bounds)
+        return () if backend.problem else (_SANDBOX_HINT,)
 
-    async def enclose(self, named: CommandLineFiles, *, writes: bool, waits: bool) -> SandboxedCommand:
-        """`waits` is false for a background command, whose writes to unsaved text nobody would collect."""
+    async def prepare_sandbox(
+        self, named: CommandLineFiles, *, writes: bool, waits: bool
+    ) -> SandboxedCommand:
+        """Make the sandbox for one command.
+
+        `waits` is false for a background command, whose writes to unsaved text nobody would collect.
+        """
         assert self.sandbox
         try:
             return await self.task.workspace.sandbox.enclose(
@@ -53,11 +59,12 @@ class Launcher:
         except OSError as error:
             raise ToolError(f"The command did not run: its sandbox could not be made ({error}).") from None
 
-    async def start(self, line: str, enclosure: SandboxedCommand | None) -> Process:
-        workspace, hidden = self.task.workspace, secret_variables(self.settings, self.settings.suggest)
+    async def start(self, line: str, sandboxed: SandboxedCommand | None) -> Process:
+        workspace = self.task.workspace
+        hidden = secret_variables(self.settings, self.settings.suggest)
         self.task.owner.was_offered_a_sandbox = True
         preamble = self.task.owner.command_preamble
-        if enclosure is None:
+        if sandboxed is None:
             return await start_command(
                 line, workspace.root, workspace.groups, hidden=hidden, preamble=preamble
             )
@@ -65,53 +72,57 @@ class Launcher:
             line,
             workspace.root,
             workspace.groups,
-            hidden=hidden | enclosure.withheld,
-            wrapper=enclosure.arguments,
-            more=enclosure.environment,
+            hidden=hidden | sandboxed.withheld,
+            wrapper=sandboxed.arguments,
+            more=sandboxed.environment,
             preamble=preamble,
         )
 
         def explain_output(output: str) -> list[str]:
-            walls = enclosure.walls
-            workspace.sandbox.show_saved_once(not_replaced(walls, line, output))
-            return explain(walls, line, output, workspace.files.label, failed=process.exit_code != 0)
+            policy = sandboxed.walls
+            workspace.sandbox.show_saved_once(not_replaced(policy, line, output))
+            return explain(policy, line, output, workspace.files.label, failed=process.exit_code != 0)
 
         process.explain = explain_output
         return process
 
     async def guard(
-        self, enclosure: SandboxedCommand, process: Process, theirs: Collection[Path]
+        self, sandboxed: SandboxedCommand, process: Process, written_by_others: Collection[Path]
     ) -> list[str]:
         """Deal with guarded files that have appeared, and return what the model is to hear.
 
-        `theirs` are files that someone else is known to have written meanwhile.
+        `written_by_others` are files that someone else is known to have written meanwhile.
         """
         task = self.task.owner
         workspace = task.workspace
-        records = task.state.ledger.changed.values()
-        edits = (record for turn in records for record in turn if not record.journal)
-        changes = (change for record in edits for change in record.changes)
-        edited = (workspace.root / change.path for change in changes)
-        open_files = (buffer.path for buffer in workspace.editor.buffers())
+        open_files = [buffer.path for buffer in workspace.editor.buffers()]
+        not_by_command = [*written_by_others, *_edited_paths(task), *open_files]
         was_brief = is_brief(time.monotonic_ns() - process.started)
         found = await asyncio.to_thread(
-            enclosure.guard.check, process.line, [*theirs, *edited, *open_files], was_brief=was_brief
+            sandboxed.guard.check, process.line, not_by_command, was_brief=was_brief
         )
         notes = []
-        for path, place in found.items():
+        for path, moved_to in found.items():
             appeared = f"{one_line(workspace.files.label(path))} appeared during a sandboxed command"
-            if place:
-                notes.append(f"{appeared}, and could make programs run. It was moved to {place}.")
+            if moved_to:
+                notes.append(f"{appeared}, and could make programs run. It was moved to {moved_to}.")
                 task.emit(Notice(f"{notes[-1]} If it is yours, move it back."))
             else:
-                task.emit(
-                    Notice(f"{appeared}. It can make programs run, so look at it if you did not make it.")
-                )
+                warning = f"{appeared}. It can make programs run, so look at it if you did not make it."
+                task.emit(Notice(warning))
         return notes
 
-    async def merge_unsaved(self, enclosure: SandboxedCommand) -> list[str]:
+    async def merge_unsaved(self, sandboxed: SandboxedCommand) -> list[str]:
         """Carry what the command wrote to its copies of unsaved text into the editor."""
         notes = []
-        for path, old, new in await asyncio.to_thread(enclosure.drafts.collect):
+        for path, old, new in await asyncio.to_thread(sandboxed.drafts.collect):
             notes += await merge_draft(self.task.owner, path, old, new)
         return notes
+
+
+def _edited_paths(task: Task) -> Iterator[Path]:
+    """Yield the files that the task's edits changed, and not its commands."""
+    for records in task.state.ledger.changed.values():
+        for record in records:
+            if not record.journal:
+                yield from (task.workspace.root / change.path for change in record.changes)

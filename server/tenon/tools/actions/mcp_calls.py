@@ -1,4 +1,4 @@
-"""The calls that go to MCP servers."""
+"""Prepares and performs the calls that go to MCP servers."""
 
 import asyncio
 import difflib
@@ -27,40 +27,45 @@ from tenon.tools.proposals import McpCall, McpRead
 async def prepare_mcp_call(
     call: McpCall, hub: McpHub, task: Task, pending: PendingApprovals, call_id: str
 ) -> PreparedAction:
-    with _failures_to_the_model():
+    with _as_tool_errors():
         server = hub.server(call.server)
-        call = await _checked(call, await server.connected())
-    name = one_line(f"{call.server}: {call.tool}")
-    shown = json.dumps(call.arguments, ensure_ascii=False)
-    if len(shown) > 80:
-        shown = "\n" + json.dumps(call.arguments, ensure_ascii=False, indent=2)
-    title = f"Use {name} {literal(shown)}".replace(" \n", "\n", 1) if call.arguments else f"Use {name}"
+        call = await _validated(call, await server.connected())
 
     async def perform(answer: ApprovalAnswer) -> ToolOutcome:
-        async with _caller(task, pending, call_id) as caller:
-            return _result(await server.call_tool(call.tool, call.arguments, caller))
+        async with _callbacks(task, pending, call_id) as callbacks:
+            return _result(await server.call_tool(call.tool, call.arguments, callbacks))
 
     target = McpTarget(call.server, call.tool, auto_approved=call.tool in server.config.auto_approve)
-    return PreparedAction(Action("mcp", title, mcp=target), perform)
+    return PreparedAction(Action("mcp", _title(call), mcp=target), perform)
 
 
 async def prepare_mcp_read(
     read: McpRead, hub: McpHub, task: Task, pending: PendingApprovals, call_id: str
 ) -> PreparedAction:
-    with _failures_to_the_model():
+    with _as_tool_errors():
         server = hub.server(read.server)
         await server.connected()
 
     async def perform(answer: ApprovalAnswer) -> ToolOutcome:
-        async with _caller(task, pending, call_id) as caller:
-            return _result(await server.read_resource(read.uri, caller))
+        async with _callbacks(task, pending, call_id) as callbacks:
+            return _result(await server.read_resource(read.uri, callbacks))
 
     title = f"Read {one_line(read.server)}: {literal(read.uri)}"
     return PreparedAction(Action("mcp", title, mcp=McpTarget(read.server, None)), perform)
 
 
+def _title(call: McpCall) -> str:
+    title = "Use " + one_line(f"{call.server}: {call.tool}")
+    if not call.arguments:
+        return title
+    arguments = json.dumps(call.arguments, ensure_ascii=False)
+    if len(arguments) <= 80:
+        return f"{title} {literal(arguments)}"
+    return f"{title}\n{literal(json.dumps(call.arguments, ensure_ascii=False, indent=2))}"
+
+
 @contextmanager
-def _failures_to_the_model() -> Iterator[None]:
+def _as_tool_errors() -> Iterator[None]:
     try:
         yield
     except TenonError as error:
@@ -68,33 +73,38 @@ def _failures_to_the_model() -> Iterator[None]:
 
 
 @asynccontextmanager
-async def _caller(task: Task, pending: PendingApprovals, call_id: str) -> AsyncIterator[RequestCallbacks]:
-    """A server's questions end with the call."""
+async def _callbacks(task: Task, pending: PendingApprovals, call_id: str) -> AsyncIterator[RequestCallbacks]:
+    """Give the server a way to report progress and to ask the user. Its questions end with the call."""
     questions: list[asyncio.Task[str]] = []
 
     async def ask(text: str, options: tuple[str, ...]) -> str:
-        questions.append(asyncio.create_task(pending.ask(task, text, options)))
-        return await questions[-1]
+        question = asyncio.create_task(pending.ask(task, text, options))
+        questions.append(question)
+        return await question
+
+    def show_progress(line: str) -> None:
+        task.emit(ToolOutput(call_id, line + "\n"))
 
     try:
-        with _failures_to_the_model():
-            yield RequestCallbacks(
-                lambda line: task.emit(ToolOutput(call_id, line + "\n")), ask if task.attended else None
-            )
+        with _as_tool_errors():
+            yield RequestCallbacks(show_progress, ask if task.attended else None)
     finally:
         for question in questions:
             question.cancel()
         await asyncio.gather(*questions, return_exceptions=True)
 
 
-async def _checked(call: McpCall, offer: ServerFeatures) -> McpCall:
-    if (tool := offer.tools.get(call.tool)) is None:
-        nearest = difflib.get_close_matches(call.tool, offer.tools, n=1)
+async def _validated(call: McpCall, features: ServerFeatures) -> McpCall:
+    """Return the call with its arguments in the types of the tool's schema, or raise `ToolError`."""
+    tool = features.tools.get(call.tool)
+    if tool is None:
+        nearest = difflib.get_close_matches(call.tool, features.tools, n=1)
         hint = f" Did you mean `{nearest[0]}`?" if nearest else ""
-        known = shorten(", ".join(offer.tools), 20_000) or "none"
+        known = shorten(", ".join(features.tools), 20_000) or "none"
         raise ToolError(f"{call.server} has no tool `{call.tool}`.{hint}\nIts tools are: {known}.")
     arguments = await asyncio.to_thread(with_types, call.arguments, tool.schema)
-    if problems := await asyncio.to_thread(misfits, arguments, tool.schema):
+    problems = await asyncio.to_thread(misfits, arguments, tool.schema)
+    if problems:
         raise ToolError(
             f"The arguments do not fit {call.tool}: {'; '.join(problems)}.\n"
             f"{tool.description}\nIts schema: {compact(tool.schema)}"
@@ -104,8 +114,8 @@ async def _checked(call: McpCall, offer: ServerFeatures) -> McpCall:
 
 def _result(content: McpResult) -> ToolOutcome:
     lines = Lines(content.text.strip())
-    summary = (
-        without_line_end(lines.line(0)) if content.is_error or len(lines) == 1 else count(len(lines), "line")
-    )
+    summary = count(len(lines), "line")
+    if content.is_error or len(lines) == 1:
+        summary = without_line_end(lines.line(0))
     output = content.text if len(lines) > 1 else ""
     return ToolOutcome(content.text, summary, content.is_error, content.images, output=output)

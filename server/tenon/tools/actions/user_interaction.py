@@ -1,4 +1,4 @@
-"""The calls that only speak to the user."""
+"""Performs the calls that only speak to the user."""
 
 from tenon.core.errors import ToolError
 from tenon.core.events import TextDelta
@@ -20,11 +20,14 @@ async def ask_question(question: QuestionProposal, task: Task, pending: PendingA
             "Nobody is there to answer.",
             advice="Go on with your best guess, or end your turn with the question.",
         )
-    return ToolOutcome(f"The user answers: {await pending.ask(task, question.text, question.options)}")
+    answer = await pending.ask(task, question.text, question.options)
+    return ToolOutcome(f"The user answers: {answer}")
 
 
 async def give_answer(completion: CompletionProposal, task: Task) -> ToolOutcome:
     last = task.state.events[-1]
-    if not (isinstance(last, TextDelta) and last.text.strip() == completion.answer.strip()):
-        task.announce(TextDelta("\n\n" * isinstance(last, TextDelta) + completion.answer))
+    if not isinstance(last, TextDelta):
+        task.announce(TextDelta(completion.answer))
+    elif last.text.strip() != completion.answer.strip():  # The model may have just said the same.
+        task.announce(TextDelta(f"\n\n{completion.answer}"))
     return ToolOutcome("The user sees your answer.", answer=completion.answer)
