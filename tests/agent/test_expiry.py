@@ -10,6 +10,7 @@ from support import call, done, eventually
 from tenon.config.directories import project_dir
 from tenon.core.errors import TenonError
 from tenon.task import expiry
+from tenon.workspace.checkpoints.command_watcher import CommandWatcher
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -26,8 +27,10 @@ def folder(project):
 
 
 @pytest.fixture
-def task(service, drive, folder):
+def task(service, drive, folder, monkeypatch):
     """Makes a task that wrote one file that many days ago."""
+    # In a slow run the folder would be recorded meanwhile, and what the index holds never expires.
+    monkeypatch.setattr(CommandWatcher, "record_ahead", lambda _: None)
 
     async def make(name, days):
         service.script(call("write_to_file", path=name, content=f"{name}\n"), done())
