@@ -12,6 +12,7 @@ from pathlib import Path
 from tenon.config.settings import Settings
 from tenon.core.editor import Editor
 from tenon.workspace.bounds import Bounds
+from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
 from tenon.workspace.shell.processes import start_command
 from tenon.workspace.workspace import Workspace
 
@@ -37,21 +38,23 @@ async def measure(root: Path, files: int) -> None:
         subprocess.run(["git", *words.split()], cwd=root, check=True)
     await asyncio.sleep(2.5)  # A folder that has only just changed is read at every command.
     workspace, bounds = Workspace(root, Editor()), Bounds(root)
-    mechanism = await workspace.sandbox.mechanism(bounds)
-    if mechanism.problem:
-        raise SystemExit(mechanism.problem)
+    backend = await workspace.sandbox.backend(bounds)
+    if backend.problem:
+        raise SystemExit(backend.problem)
 
     async def run(line: str, *, enclosed: bool = False) -> None:
-        box = (
-            await workspace.sandbox.enclose(mechanism, Settings(), bounds, writes=True) if enclosed else None
-        )
+        box = None
+        if enclosed:
+            box = await workspace.sandbox.wrap(
+                backend, Settings(), bounds, CommandLineFiles(), writes=True, writes_unsaved=False
+            )
         process = await start_command(
             line, root, workspace.groups, hidden=(), wrapper=box.arguments if box else ()
         )
         if not await process.wait(60) or process.exit_code:
             raise SystemExit(process.output.take().decode())
         if box:
-            box.guard()
+            box.protected_files.check(line, (), was_brief=True)
 
     _, plain = await milliseconds(lambda: run("true"))
     first, enclosed = await milliseconds(lambda: run("true", enclosed=True))

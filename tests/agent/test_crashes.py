@@ -26,7 +26,7 @@ async def test_an_unrecorded_command_is_undone_but_later_work_is_not(project, se
 async def test_a_half_written_draft_and_its_folder_are_removed(project, service, drive):
     await crash_after("edit_began", service, drive, call("write_to_file", path="new/a.txt", content="x\n"))
     path = project.root / "new/a.txt"
-    path.rename(disk.draft_of(path))
+    path.rename(disk.temp_file_of(path))
     assert "Nothing to undo" in (await drive().agent.undo(None)).message
     assert not project.exists("new")
 

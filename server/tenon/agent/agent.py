@@ -329,7 +329,7 @@ class Agent:
 
     async def sandbox_problem(self) -> str:
         """Return why the sandbox does not work here, or nothing if it does."""
-        backend = await self.project.workspace().sandbox.mechanism(self._bounds())
+        backend = await self.project.workspace().sandbox.backend(self._bounds())
         return backend.problem
 
     async def run_users_command(

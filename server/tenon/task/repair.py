@@ -102,7 +102,7 @@ async def _took_effect(task: Task, change: FileChange) -> bool:
     workspace = task.workspace
     path = workspace.root / change.path
     with contextlib.suppress(OSError):
-        await asyncio.to_thread(disk.remove_drafts, path)
+        await asyncio.to_thread(disk.remove_temp_file, path)
     if change.moved_from:
         done = not os.path.lexists(workspace.root / change.moved_from)
     elif change.unsaved:

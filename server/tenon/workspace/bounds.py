@@ -20,14 +20,16 @@ IGNORE_FILES = (".tenonignore", ".clineignore", ".aiderignore", ".cursorignore")
 
 
 class Bounds:
-    """Reads the ignore files once: make a new one to see their changes."""
+    """Knows which paths are secret or protected. It reads the ignore files once: make a new one to reload."""
 
     def __init__(self, root: Path, other_folders: Sequence[Path] = ()) -> None:
         self.readable: Collection[Path] = ()  # folders elsewhere that may be read unasked, such as a skill's
         self.project = project_folders(root)
         self.folders = (root, *other_folders)
-        above = (folder for one in self.folders for folder in project_folders(one))
-        self._ignore_rules = {folder: _ignore_rules(folder) for folder in above}
+        self._ignore_rules: dict[Path, list[GitIgnoreSpec]] = {}
+        for workspace_folder in self.folders:
+            for folder in project_folders(workspace_folder):
+                self._ignore_rules[folder] = _ignore_rules(folder)
         self.deny_rules = [rule for folder in self.folders for rule in deny_rules(folder)]
         for folder, spec in _unreadable(self.deny_rules):
             self._ignore_rules.setdefault(folder, []).append(spec)
@@ -35,14 +37,14 @@ class Bounds:
         self._root = root
 
     def concern(self, path: Path, *, writing: bool) -> str:
-        """Why the user must agree to this path each time; empty if they need not."""
+        """Return why the user must agree to this path each time, or an empty string if they need not."""
         if self.is_secret(path):
             return "is a secret file"
         if not self.contains(path) and (writing or not self._is_readable(path)):
             return "is outside the workspace"
         if writing:
             # Compared as macOS and Windows would.
-            parts = [part.lower().rstrip(". ") for part in self._inside(path).parts]
+            parts = [part.lower().rstrip(". ") for part in self._relative(path).parts]
             if ".git" in parts:
                 return "is git's own data"
             if ".tenon" in parts or "/".join(parts) in (*IGNORE_FILES, *PROJECT_FILES):
@@ -55,11 +57,11 @@ class Bounds:
         return any(path.is_relative_to(folder) for folder in self.folders)
 
     def ignore_rules(self) -> list[tuple[Path, object]]:
-        """To tell when they have changed."""
+        """Return the ignore rules in a form that shows, by comparison, whether they have changed."""
         return [(folder, rules) for folder, rule_sets in self._ignore_rules.items() for rules in rule_sets]
 
     def may_be_ignored(self, path: str) -> bool:
-        """Whether an ignore file names this path itself. This is much quicker than `is_secret`."""
+        """Tell whether an ignore file names this path itself. This is much quicker than `is_secret`."""
         for folder, rule_sets in self._ignore_rules.items():
             prefix = os.path.join(folder, "")
             if rule_sets and path.startswith(prefix):
@@ -69,31 +71,31 @@ class Bounds:
         return False
 
     def in_project(self, path: Path) -> bool:
-        """In the workspace, or in the repository that it is a part of."""
+        """Tell whether the path is in the workspace, or in the repository that the workspace is a part of."""
         return self.contains(path) or path.is_relative_to(self.project[0])
 
     def is_secret(self, path: Path) -> bool:
-        """The path is absolute. Pass a link's own name and its target in turn."""
+        """Tell whether an absolute path is secret. Pass a link's own name and its target in turn."""
         if is_secret_file(path.name) and not path.is_dir():
             return True
-        if is_secret_place(self._inside(path)):
+        if is_secret_place(self._relative(path)):
             return True
         if any(path.is_relative_to(own) for own in self._own) and not self._is_readable(path):
             return True
-        return any(
-            _ignores(rules, path, folder)
-            for folder, rule_sets in self._ignore_rules.items()
-            for rules in rule_sets
-            if path.is_relative_to(folder)
-        )
+        for folder, rule_sets in self._ignore_rules.items():
+            for rules in rule_sets:
+                if path.is_relative_to(folder) and _ignores(rules, path, folder):
+                    return True
+        return False
 
     def _is_readable(self, path: Path) -> bool:
         return any(folder in self.readable for folder in (path, *path.parents))
 
-    def _inside(self, path: Path) -> Path:
-        return next(
-            (path.relative_to(folder) for folder in self.folders if path.is_relative_to(folder)), path
-        )
+    def _relative(self, path: Path) -> Path:
+        for folder in self.folders:
+            if path.is_relative_to(folder):
+                return path.relative_to(folder)
+        return path
 
 
 def _ignore_rules(folder: Path) -> list[GitIgnoreSpec]:
@@ -109,7 +111,7 @@ def _ignore_rules(folder: Path) -> list[GitIgnoreSpec]:
 
 
 def _unreadable(rules: Sequence[ClaudeRule]) -> Iterator[tuple[Path, GitIgnoreSpec]]:
-    """A file that Claude Code may not read is secret."""
+    """Yield Claude Code's `Read` rules as ignore rules, since a file that it may not read is secret."""
     lines = defaultdict[Path, list[str]](list)
     for rule in rules:
         if rule.tool == "Read":

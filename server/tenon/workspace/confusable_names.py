@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def as_spelt_on_disk(path: Path) -> Path:
-    """The path itself if it exists, or if no entry or several look like it."""
+    """Return the one entry that looks like the path. If it exists, or none or several do, return the path."""
     name = path.name
     if (str(path).isascii() and " " not in str(path)) or os.path.lexists(path) or not name:
         return path
@@ -20,8 +20,8 @@ def as_spelt_on_disk(path: Path) -> Path:
     return folder / (alike[0] if len(alike) == 1 else name)
 
 
-def looks_like(one: str, other: str) -> bool:
-    return _appearance(one) == _appearance(other)
+def looks_like(name: str, other: str) -> bool:
+    return _appearance(name) == _appearance(other)
 
 
 def _appearance(name: str) -> str:

@@ -23,7 +23,7 @@ _LOCK_WAIT = 60  # seconds; a lock is held for one write
 
 
 def read_file(path: Path) -> bytes | None:
-    """None if there is no such file."""
+    """Return the file's bytes, or None if there is no such file."""
     try:
         status = path.stat()
     except (FileNotFoundError, NotADirectoryError):
@@ -41,7 +41,7 @@ def read_file(path: Path) -> bytes | None:
 
 
 def holds(path: Path, data: bytes | None) -> bool:
-    """Whether the file has just these bytes. None stands for no file."""
+    """Tell whether the file has just these bytes. None stands for no file."""
     if data is None or not path.is_file():
         return read_file(path) == data
     with path.open("rb") as file:
@@ -50,7 +50,7 @@ def holds(path: Path, data: bytes | None) -> bool:
 
 
 def stamp_of(path: Path) -> tuple[int, ...]:
-    """Changes when the file does, as a rule. Edits never rely on it."""
+    """Return a value that usually changes when the file does. Edits never rely on it."""
     try:
         status = os.stat(path)
     except OSError:
@@ -59,14 +59,15 @@ def stamp_of(path: Path) -> tuple[int, ...]:
 
 
 def time_of(path: Path) -> int:
-    """-1 if there is no such file."""
-    return next(iter(stamp_of(path)), -1)
+    """Return the file's modification time in nanoseconds, or -1 if there is no such file."""
+    stamp = stamp_of(path)
+    return stamp[0] if stamp else -1
 
 
 def replace_file(
     path: Path, old: bytes | None, new: bytes, mode: int | None = None, *, keep_time: bool = False
 ) -> bool:
-    """False, with nothing changed, if the file no longer holds `old`."""
+    """Write `new` to the file. Return False, with nothing changed, if the file no longer holds `old`."""
     if old is not None and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
         raise PermissionError(errno.EACCES, "The file is read-only", str(path))
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +80,10 @@ def replace_file(
 
 
 def remove_file(path: Path, old: bytes | None) -> bool:
-    """False, with nothing changed, if the file no longer holds `old`. A link goes whatever it holds."""
+    """Delete the file. Return False, with nothing changed, if it no longer holds `old`.
+
+    A link is deleted whatever it holds.
+    """
     with locked(path):
         if old is not None and not path.is_symlink() and not holds(path, old):
             return False
@@ -98,7 +102,7 @@ def move_file(source: Path, target: Path) -> None:
 
 @contextlib.contextmanager
 def locked(*paths: Path) -> Iterator[None]:
-    """Excludes every other Tenon's writes to these files. Files share 256 locks, so that none pile up."""
+    """Exclude every other Tenon's writes to these files. Files share 256 locks, so that none pile up."""
     folder = make_private_dir(data_dir() / "locks")
     with contextlib.ExitStack() as held:
         for name in sorted({_digest(spelling_key(path))[:2] for path in paths}):
@@ -110,44 +114,43 @@ def locked(*paths: Path) -> Iterator[None]:
 
 
 def spelling_key(path: Path) -> str:
-    """The same for all spellings that some file system takes for one file."""
+    """Return a key that is the same for all spellings that some file system takes for one file."""
     return unicodedata.normalize("NFC", str(path)).casefold()
 
 
 def _replace(path: Path, old: bytes | None, new: bytes, mode: int | None) -> bool:
-    draft = draft_of(path)
+    temp_file = temp_file_of(path)
     try:
-        _write_draft(draft, new, like=None if old is None else path)
+        _write_temp_file(temp_file, new, like=None if old is None else path)
         if mode is not None:
-            draft.chmod(mode)
+            temp_file.chmod(mode)
         if not holds(path, old):
             return False
         if old is not None and path.stat().st_nlink > 1:
-            # Renaming would part the file from its other names. The draft has shown that there is room.
-            draft.unlink()
+            # Renaming would part the file from its other names. The temporary file has shown there is room.
+            temp_file.unlink()
             _overwrite(path, new)
         else:
-            _rename(draft, path)
+            _rename(temp_file, path)
     finally:
-        draft.unlink(missing_ok=True)
+        temp_file.unlink(missing_ok=True)
     return True
 
 
-def draft_of(path: Path) -> Path:
-    """A fixed name, so that a crash's draft is found again. Tenons that share no locks share no drafts."""
+def temp_file_of(path: Path) -> Path:
+    """Return the temporary file through which the path is written.
+
+    The name is fixed, so it is found again after a crash. Tenons that share no locks get different names.
+    """
     return path.with_name(f".tenon-{_digest(path.name)}-{_digest(str(data_dir()))[:4]}.tmp")
 
 
-def remove_drafts(path: Path) -> None:
+def remove_temp_file(path: Path) -> None:
     with locked(path):
-        for draft in (
-            draft_of(path),
-            path.with_name(f".tenon-{_digest(path.name)}.tmp"),
-        ):  # the first release's
-            draft.unlink(missing_ok=True)
+        temp_file_of(path).unlink(missing_ok=True)
 
 
-def is_draft(name: str) -> bool:
+def is_temp_file(name: str) -> bool:
     return name.rpartition("/")[2].startswith(".tenon-") and name.endswith(".tmp")
 
 
@@ -155,23 +158,23 @@ def _digest(name: str) -> str:
     return hashlib.sha256(os.fsencode(name)).hexdigest()[:12]
 
 
-def _rename(draft: Path, path: Path) -> None:
+def _rename(temp_file: Path, path: Path) -> None:
     for wait in _HELD_FILE_WAITS:
         with contextlib.suppress(PermissionError):
-            return os.replace(draft, path)
+            return os.replace(temp_file, path)
         time.sleep(wait)
-    return os.replace(draft, path)
+    return os.replace(temp_file, path)
 
 
-def _write_draft(draft: Path, data: bytes, like: Path | None) -> None:
-    draft.unlink(missing_ok=True)
-    with draft.open("xb") as file:
+def _write_temp_file(temp_file: Path, data: bytes, like: Path | None) -> None:
+    temp_file.unlink(missing_ok=True)
+    with temp_file.open("xb") as file:
         if like is not None:
             if hasattr(os, "chown"):
                 with contextlib.suppress(PermissionError):
-                    os.chown(draft, like.stat().st_uid, like.stat().st_gid)
-            shutil.copystat(like, draft)
-            os.utime(draft)
+                    os.chown(temp_file, like.stat().st_uid, like.stat().st_gid)
+            shutil.copystat(like, temp_file)
+            os.utime(temp_file)
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
@@ -187,15 +190,15 @@ def _overwrite(path: Path, data: bytes) -> None:
 
 def make_link(path: Path, target: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = draft_of(path)
+    temp_file = temp_file_of(path)
     with locked(path):
-        draft.unlink(missing_ok=True)
-        draft.symlink_to(os.fsdecode(target))
-        os.replace(draft, path)
+        temp_file.unlink(missing_ok=True)
+        temp_file.symlink_to(os.fsdecode(target))
+        os.replace(temp_file, path)
 
 
 def missing_folders(path: Path) -> int:
-    return sum(not folder.exists() for folder in path.parents)
+    return sum(1 for folder in path.parents if not folder.exists())
 
 
 def remove_empty_folders(path: Path, levels: int) -> None:

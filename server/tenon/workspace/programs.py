@@ -17,7 +17,7 @@ async def run_program(
     stdin: bytes = b"",
     env: Mapping[str, str] | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
-    """Cancelling ends the program."""
+    """Run the program to its end. Cancelling this ends the program."""
     # Its own session keeps a Ctrl-C in the terminal from reaching it in the middle of a write.
     process = await asyncio.create_subprocess_exec(
         *arguments,
@@ -43,7 +43,7 @@ async def run_program(
 
 
 async def _feed(pipe: asyncio.StreamWriter, data: bytes) -> None:
-    """A piece at a time, since the pipe copies what it cannot send at once."""
+    """Write the data a piece at a time, since the pipe copies what it cannot send at once."""
     with contextlib.closing(pipe), contextlib.suppress(ConnectionError):
         for start in range(0, len(data), _PIECE):
             pipe.write(data[start : start + _PIECE])
@@ -51,7 +51,7 @@ async def _feed(pipe: asyncio.StreamWriter, data: bytes) -> None:
 
 
 def names_in(listing: bytes) -> Iterator[str]:
-    """Each is ended by a NUL. A piece at a time, so that a huge listing holds up no other thread."""
+    """Yield the NUL-ended names, decoding a piece at a time so that a huge listing holds up no thread."""
     start = 0
     while end := listing.rfind(b"\0", start, start + _PIECE) + 1:
         yield from os.fsdecode(listing[start : end - 1]).split("\0")

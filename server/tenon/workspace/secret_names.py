@@ -55,17 +55,18 @@ _TRANSLATIONS = re.compile(r"(?:locales?|i18n|l10n|lang|translations|messages)/[
 _BACKUP = re.compile(r"(?:[~#. ]|\.~\d+~|\.(?:bak|backup|old|orig|save|tmp|sw[a-p])| copy)+\Z")
 
 
-_PIECES = [max(re.split(r"\*|\[.*?\]", one), key=len) for one in _PATTERNS if not one.startswith("!")]
+# The longest literal part of each pattern, one of which every secret name must contain.
+_PIECES = [max(re.split(r"\*|\[.*?\]", glob), key=len) for glob in _PATTERNS if not glob.startswith("!")]
 _HINT = re.compile("|".join(map(re.escape, {*_PIECES, *_FOLDERS, *(pair[0] for pair in _IN_FOLDERS)})))
 
 
 def may_be_secret(name: str) -> bool:
-    """Quick, and never wrong when it says no."""
+    """Tell quickly whether a name may be a secret one. This is never wrong when it says no."""
     return bool(_HINT.search(name.lower()))
 
 
 def is_secret_file(name: str) -> bool:
-    """Not for folders: a virtual environment is often one named .env."""
+    """Tell whether a file's name is a secret one. Pass no folder: a virtual environment is often .env."""
     if not may_be_secret(name):
         return False
     name = name.lower()
@@ -76,7 +77,7 @@ def is_secret_file(name: str) -> bool:
 
 
 def is_settings_file(path: str) -> bool:
-    """Whether a file is one for settings, which may hold a secret among ordinary values."""
+    """Tell whether a file is one for settings, which may hold a secret among ordinary values."""
     if not path.endswith(_SETTINGS_SUFFIXES):
         return False
     *folders, name = path.lower().replace("\\", "/").split("/")[-3:]

@@ -60,7 +60,7 @@ async def _load_config(
     )
     _warn(task, client, [*customizations.warnings(), *hook_files.warnings])
     bounds.readable = {output_folder(project.root, task.owner.id), *customizations.readable_places()}
-    sandbox = await workspace.sandbox.mechanism(bounds) if settings.sandbox else None
+    sandbox = await workspace.sandbox.backend(bounds) if settings.sandbox else None
     if sandbox and sandbox.problem:
         _warn(task, client, [f"The sandbox is off, so commands ask as usual. {sandbox.problem}"])
         sandbox = None

@@ -96,7 +96,7 @@ async def _run(
                 sandboxed = await launcher.prepare_sandbox(
                     named, writes=access == "writes", waits=not command.background
                 )
-            shown = sandboxed.walls.unsaved if sandboxed else {}
+            shown = sandboxed.policy.unsaved if sandboxed else {}
             stale = [buffer.path for buffer in workspace.files.stale_on_disk() if buffer.path not in shown]
             process = await launcher.start(command.line, sandboxed)
             try:

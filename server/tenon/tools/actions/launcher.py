@@ -36,7 +36,7 @@ class Launcher:
         owner = self.task.owner
         if self.settings.sandbox or "command" in self.settings.auto_approve or owner.was_offered_a_sandbox:
             return ()
-        backend = await owner.workspace.sandbox.mechanism(self.bounds)
+        backend = await owner.workspace.sandbox.backend(self.bounds)
         return () if backend.problem else (_SANDBOX_HINT,)
 
     async def prepare_sandbox(
@@ -48,7 +48,7 @@ class Launcher:
         """
         assert self.sandbox
         try:
-            return await self.task.workspace.sandbox.enclose(
+            return await self.task.workspace.sandbox.wrap(
                 self.sandbox,
                 self.settings,
                 self.bounds,
@@ -79,7 +79,7 @@ class Launcher:
         )
 
         def explain_output(output: str) -> list[str]:
-            policy = sandboxed.walls
+            policy = sandboxed.policy
             workspace.sandbox.show_saved_once(not_replaced(policy, line, output))
             return explain(policy, line, output, workspace.files.label, failed=process.exit_code != 0)
 
@@ -99,7 +99,7 @@ class Launcher:
         not_by_command = [*written_by_others, *_edited_paths(task), *open_files]
         was_brief = is_brief(time.monotonic_ns() - process.started)
         found = await asyncio.to_thread(
-            sandboxed.guard.check, process.line, not_by_command, was_brief=was_brief
+            sandboxed.protected_files.check, process.line, not_by_command, was_brief=was_brief
         )
         notes = []
         for path, moved_to in found.items():
@@ -115,7 +115,7 @@ class Launcher:
     async def merge_unsaved(self, sandboxed: SandboxedCommand) -> list[str]:
         """Carry what the command wrote to its copies of unsaved text into the editor."""
         notes = []
-        for path, old, new in await asyncio.to_thread(sandboxed.drafts.collect):
+        for path, old, new in await asyncio.to_thread(sandboxed.buffer_copies.collect):
             notes += await merge_draft(self.task.owner, path, old, new)
         return notes
 

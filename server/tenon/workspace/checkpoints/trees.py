@@ -296,7 +296,7 @@ class TreeRecorder:
                 continue
             is_link = stat.S_ISLNK(status.st_mode)
             is_file_or_link = is_link or stat.S_ISREG(status.st_mode)
-            if disk.is_draft(name) or not real_folders[folder] or not is_file_or_link:
+            if disk.is_temp_file(name) or not real_folders[folder] or not is_file_or_link:
                 continue
             if is_link or (status.st_size <= LARGEST_FILE and os.access(path, os.R_OK)):
                 present[name] = status.st_mode

@@ -83,11 +83,12 @@ class Definition:
 
     @property
     def row(self) -> str:
-        """Such as `3-9 | class A:`, with members indented."""
+        """The definition's row in an outline, such as `3-9 | class A:`, with members indented."""
         return f"{self.first}-{self.last} | {'  ' * (len(self.names) - 1)}{self.signature}"
 
     def is_named(self, symbol: str) -> bool:
-        wanted, own = _PARTS.split(symbol.strip().removesuffix("()")), _PARTS.split(".".join(self.names))
+        wanted = _PARTS.split(symbol.strip().removesuffix("()"))
+        own = _PARTS.split(".".join(self.names))
         return own[-len(wanted) :] == wanted
 
 
@@ -107,9 +108,8 @@ def definitions(text: str, grammar: Grammar) -> list[Definition]:
     previous = -1
     for node in sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte)):
         # An annotation may come before the line that has the name.
-        row, _ = (
-            node.child_by_field_name("name") or node.child_by_field_name("declarator") or node
-        ).start_point
+        named = node.child_by_field_name("name") or node.child_by_field_name("declarator") or node
+        row, _ = named.start_point
         if row == previous:
             continue
         previous = row
@@ -122,11 +122,10 @@ def definitions(text: str, grammar: Grammar) -> list[Definition]:
 
 
 def _name(node: "Node") -> str:
-    """A Go method is named after its receiver too, and a Rust `impl` after its type."""
-    receiver, named = node.child_by_field_name("receiver"), node
-    while inner := next(filter(None, map(named.child_by_field_name, _NAME_FIELDS)), None) or (
-        named.named_children[0] if named.type in _NAMED_BY_FIRST_CHILD and named.named_children else None
-    ):
+    """Return a definition's name. A Go method's includes its receiver, and a Rust `impl` has its type's."""
+    receiver = node.child_by_field_name("receiver")
+    named = node
+    while inner := _child_with_the_name(named):
         named = inner
         if named.type == "qualified_identifier":
             break
@@ -135,11 +134,23 @@ def _name(node: "Node") -> str:
     return f"{owner[1].decode()}.{name}" if owner else name
 
 
+def _child_with_the_name(node: "Node") -> "Node | None":
+    for field in _NAME_FIELDS:
+        child = node.child_by_field_name(field)
+        if child:
+            return child
+    if node.type in _NAMED_BY_FIRST_CHILD and node.named_children:
+        return node.named_children[0]
+    return None
+
+
 def _extent(node: "Node") -> tuple[int, int]:
     parent = node.parent
     whole = parent if parent and parent.type in ("decorated_definition", "template_declaration") else node
-    (first, _), (last, column) = whole.start_point, whole.end_point
-    return first + 1, last + (column > 0)
+    first_row, _ = whole.start_point
+    last_row, column = whole.end_point
+    last_line = last_row + 1 if column > 0 else last_row
+    return first_row + 1, last_line
 
 
 @cache

@@ -64,7 +64,7 @@ def _unpackable(data: bytes) -> io.BytesIO:
 
 
 def _docx(data: bytes) -> str:
-    """With its tracked changes accepted. Notes and comments follow the text."""
+    """Return a document's text with its tracked changes accepted. Notes and comments follow the text."""
     import mammoth  # type: ignore[import-untyped]
 
     converted = mammoth.convert_to_html(
@@ -77,22 +77,22 @@ def _docx(data: bytes) -> str:
 
 
 def _xlsx(data: bytes) -> str:
-    """A formula is shown with the value that was saved for it."""
+    """Return a workbook's rows. A formula is shown with the value that was saved for it."""
     from openpyxl import load_workbook
     from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
-    written, worked_out = (
-        load_workbook(_unpackable(data), read_only=True, data_only=only) for only in (False, True)
-    )
+    with_formulas = load_workbook(_unpackable(data), read_only=True, data_only=False)
+    with_values = load_workbook(_unpackable(data), read_only=True, data_only=True)
     lines = []
-    for sheet, values in zip(written.worksheets, worked_out.worksheets, strict=True):
+    for sheet, values in zip(with_formulas.worksheets, with_values.worksheets, strict=True):
         lines.append(f"[Sheet {sheet.title}{'' if sheet.sheet_state == 'visible' else ', hidden'}]")
-        for one in (sheet, values):
-            if isinstance(one, ReadOnlyWorksheet):
-                one.reset_dimensions()  # Many programs write wrong ones.
+        for worksheet in (sheet, values):
+            if isinstance(worksheet, ReadOnlyWorksheet):
+                worksheet.reset_dimensions()  # Many programs write wrong ones.
         rows = zip(sheet.iter_rows(values_only=True), values.iter_rows(values_only=True), strict=True)
         for number, (cells, results) in enumerate(islice(rows, _MOST_ROWS), 1):
-            if text := " | ".join(map(_cell, cells, results)).rstrip(" |"):
+            text = " | ".join(map(_cell, cells, results)).rstrip(" |")
+            if text:
                 lines.append(f"Row {number}: {text}")
         if next(rows, None):
             lines.append(f"(Only the first {_MOST_ROWS:,} rows of this sheet are read.)")
@@ -101,7 +101,10 @@ def _xlsx(data: bytes) -> str:
 
 def _cell(written: object, value: object) -> str:
     written = getattr(written, "text", written)  # of an array formula
-    shown = (
-        f"{value} ({written})" if value not in (None, written) else "" if written is None else str(written)
-    )
+    if value not in (None, written):
+        shown = f"{value} ({written})"
+    elif written is None:
+        shown = ""
+    else:
+        shown = str(written)
     return shown.removesuffix(" 00:00:00").replace("\n", " ")

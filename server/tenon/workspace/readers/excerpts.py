@@ -21,11 +21,17 @@ class NumberedExcerpt:
 
 
 def numbered(text: str, first: int, last: int | None, budget: int) -> NumberedExcerpt:
-    """Lines count from 1, or from -1 at the end. The text is never split whole, since it may be huge."""
-    text = with_line_end(text) if "\r" in text else text
+    """Return the lines with their numbers. `first` counts from 1, or from -1 at the end.
+
+    The text is never split whole, since it may be huge.
+    """
+    if "\r" in text:
+        text = with_line_end(text)
     if not text:
         return NumberedExcerpt("The file is empty.", 0, 0, 0, ())
-    total = text.count("\n") + (not text.endswith("\n"))
+    total = text.count("\n")
+    if not text.endswith("\n"):
+        total += 1
     if first < 0:
         first = max(total + first + 1, 1)
     if first > total:
@@ -38,16 +44,21 @@ def numbered(text: str, first: int, last: int | None, budget: int) -> NumberedEx
     start = _offset(text, first)
     for number in range(first, last + 1):
         end = text.find("\n", start)
-        end = len(text) if end < 0 else end
+        if end < 0:
+            end = len(text)
         hidden = end - start - longest
         row = f"{number} | {text[start : min(end, start + longest)]}"
-        row += f"… [line cut: {hidden:,} more characters; search_files can look inside]" if hidden > 0 else ""
+        if hidden > 0:
+            row += f"… [line cut: {hidden:,} more characters; search_files can look inside]"
         room -= len(row) + 1
         if room < 0 and rows:
             break
         rows.append(row)
         if hidden <= 0:
-            uncut.append((uncut.pop()[0] if uncut and uncut[-1][1] == number - 1 else number, number))
+            if uncut and uncut[-1][1] == number - 1:
+                uncut[-1] = (uncut[-1][0], number)
+            else:
+                uncut.append((number, number))
         start = end + 1
     reached = first + len(rows) - 1
     if reached < last:
@@ -58,9 +69,14 @@ def numbered(text: str, first: int, last: int | None, budget: int) -> NumberedEx
 
 
 def _offset(text: str, line: int) -> int:
-    start, to_skip = 0, line - 1
-    while to_skip and (ends := text.count("\n", start, start + _STRIDE)) < to_skip:
-        start, to_skip = start + _STRIDE, to_skip - ends
+    start = 0
+    to_skip = line - 1
+    while to_skip:
+        line_ends = text.count("\n", start, start + _STRIDE)
+        if line_ends >= to_skip:
+            break
+        start += _STRIDE
+        to_skip -= line_ends
     for _ in range(to_skip):
         start = text.index("\n", start) + 1
     return start

@@ -29,7 +29,7 @@ EMPTY = '{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbformat_minor":
 
 
 @dataclass(frozen=True)
-class _Shown:
+class _Cell:
     kind: str
     source: str
     outputs: str = ""
@@ -45,25 +45,26 @@ def is_cells(text: str) -> bool:
 
 
 def as_cells(text: str) -> str | None:
-    """None if the text is not a notebook that opens."""
+    """Return the notebook as plain cells, or None if the text is not a notebook that opens."""
     try:
-        cells = [_shown(cell) for cell in json.loads(text)["cells"]]
+        cells = [_read_cell(cell) for cell in json.loads(text)["cells"]]
     except _DAMAGED:
         return None
-    parts = (
-        "\n".join(filter(None, [f"[Cell {number}, {cell.kind}]", _escaped(cell.source), cell.outputs]))
-        for number, cell in enumerate(cells, 1)
-    )
-    return "".join(f"{part}\n" for part in parts)
+    lines = []
+    for number, cell in enumerate(cells, 1):
+        lines += [f"[Cell {number}, {cell.kind}]", _escaped(cell.source), cell.outputs]
+    return "".join(f"{line}\n" for line in lines if line)
 
 
 def with_cells(text: str, edited: str) -> str:
-    """The notebook with these cells. All that was not edited keeps its bytes."""
+    """Return the notebook with these cells. All that was not edited keeps its bytes."""
     notebook = json.loads(text)
     start, end = next((start, end) for key, start, end in _members(text, text.index("{")) if key == "cells")
     spans = [(first, last) for _, first, last in _members(text, start)]
-    old, new = [_shown(cell) for cell in notebook["cells"]], _parsed(edited)
-    layout, cells = _Layout(text), []
+    old = [_read_cell(cell) for cell in notebook["cells"]]
+    new = _parsed(edited)
+    layout = _Layout(text)
+    cells = []
     for cell, index in zip(new, _origins(old, new), strict=True):
         if cell.outputs and (index is None or cell.outputs.split() != old[index].outputs.split()):
             raise ToolError(
@@ -77,10 +78,11 @@ def with_cells(text: str, edited: str) -> str:
         else:
             earlier = {} if index is None else notebook["cells"][index]
             cells.append(layout.dumps(_new_cell(cell, earlier, notebook.get("nbformat_minor", 0)), 2))
+    separator = f",{layout.line(2)}"
     if not (spans and cells):
-        listed = f"[{layout.line(2)}{f',{layout.line(2)}'.join(cells)}{layout.line(1)}]" if cells else "[]"
+        listed = f"[{layout.line(2)}{separator.join(cells)}{layout.line(1)}]" if cells else "[]"
         return text[:start] + listed + text[end:]
-    between = text[spans[0][1] : spans[1][0]] if spans[1:] else f",{layout.line(2)}"
+    between = text[spans[0][1] : spans[1][0]] if len(spans) > 1 else separator
     return text[: spans[0][0]] + between.join(cells) + text[spans[-1][1] :]
 
 
@@ -100,51 +102,58 @@ class _Layout:
         written = json.dumps(value, ensure_ascii=self._escapes, indent=self._indent)
         return written.replace("\n", self.line(depth))
 
-    def with_source(self, written: str, cell: _Shown) -> str:
+    def with_source(self, written: str, cell: _Cell) -> str:
         start, end = next((start, end) for key, start, end in _members(written, 0) if key == "source")
         before = json.loads(written[start:end])
-        source = cell.source + "\n" * "".join(before).endswith("\n")
+        source = cell.source
+        if "".join(before).endswith("\n"):
+            source += "\n"
         value = source if isinstance(before, str) else _lines(source)
         return written[:start] + self.dumps(value, 3) + written[end:]
 
 
 def _members(text: str, start: int) -> Iterator[tuple[str, int, int]]:
-    """The key and the span of each value in the object or array that opens at `start`."""
-    decoder, at, key = json.JSONDecoder(), start + 1, ""
-    while text[at := _past_gap(text, at)] not in "]}":
+    """Yield the key and the span of each value in the object or array that opens at `start`."""
+    decoder = json.JSONDecoder()
+    key = ""
+    position = _past_gap(text, start + 1)
+    while text[position] not in "]}":
         if text[start] == "{":
-            key, at = decoder.raw_decode(text, at)
-        first = _past_gap(text, at)
-        at = decoder.raw_decode(text, first)[1]
-        yield key, first, at
+            key, position = decoder.raw_decode(text, position)
+        value_start = _past_gap(text, position)
+        _, value_end = decoder.raw_decode(text, value_start)
+        yield key, value_start, value_end
+        position = _past_gap(text, value_end)
 
 
-def _past_gap(text: str, at: int) -> int:
-    gap = _GAP.match(text, at)
-    return gap.end() if gap else at
+def _past_gap(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
 
 
-def _parsed(edited: str) -> list[_Shown]:
+def _parsed(edited: str) -> list[_Cell]:
     before, *parts = _HEADING.split(with_line_end(edited))
     if before.strip():
         raise ToolError("Nothing was changed: a cell needs a heading above it, such as `[Cell, code]`.")
     cells = []
     for number, kind, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        cut = found.start() if (found := _OUTPUT.search(body)) else len(body)
+        first_output = _OUTPUT.search(body)
+        cut = first_output.start() if first_output else len(body)
         source = re.sub(rf"(?m)^\\{_LOOK_ALIKE}", r"\1", body[:cut]).rstrip("\n")
-        cells.append(_Shown(kind, source, body[cut:].rstrip("\n"), int(number or 0)))
+        cells.append(_Cell(kind, source, body[cut:].rstrip("\n"), int(number or 0)))
     return cells
 
 
-def _origins(old: list[_Shown], new: list[_Shown]) -> list[int | None]:
-    """Which old cell each new one is. Its text counts before its number, which a model may have changed."""
+def _origins(old: list[_Cell], new: list[_Cell]) -> list[int | None]:
+    """Return which old cell each new one is. Its text counts before its number, which a model may change."""
     origins: list[int | None] = [None] * len(new)
     free = dict(enumerate(old))
     for by_number, by_source in ((True, True), (False, True), (True, False)):
         for place, cell in enumerate(new):
             if origins[place] is not None or not cell.number:
                 continue
-            for index in [cell.number - 1] if by_number else list(free):
+            candidates = [cell.number - 1] if by_number else list(free)
+            for index in candidates:
                 if index in free and (free[index].source == cell.source or not by_source):
                     origins[place] = index
                     del free[index]
@@ -152,7 +161,7 @@ def _origins(old: list[_Shown], new: list[_Shown]) -> list[int | None]:
     return origins
 
 
-def _new_cell(cell: _Shown, earlier: dict[str, Any], minor_version: int) -> dict[str, Any]:
+def _new_cell(cell: _Cell, earlier: dict[str, Any], minor_version: int) -> dict[str, Any]:
     made = {"cell_type": cell.kind, "metadata": earlier.get("metadata", {}), "source": _lines(cell.source)}
     if "id" in earlier or minor_version >= 5:
         made["id"] = earlier.get("id") or secrets.token_hex(4)
@@ -165,12 +174,12 @@ def _lines(source: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", source)
 
 
-def _shown(cell: dict[str, Any]) -> _Shown:
+def _read_cell(cell: dict[str, Any]) -> _Cell:
     if cell["cell_type"] not in ("code", "markdown", "raw"):
         raise ValueError
     outputs = (_escaped(shorten(_output(output), _LONGEST_OUTPUT)) for output in cell.get("outputs", ()))
     shown = "\n".join(f"[Output]\n{output}" for output in outputs).rstrip("\n")
-    return _Shown(cell["cell_type"], _joined(cell["source"]), shown)
+    return _Cell(cell["cell_type"], _joined(cell["source"]), shown)
 
 
 def _escaped(text: str) -> str:

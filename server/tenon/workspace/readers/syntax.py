@@ -14,11 +14,17 @@ MOST_CHARACTERS = 1_000_000
 
 
 def new_syntax_error(path: PurePath, before: str | None, after: str) -> str:
-    """Empty if the text parses, or did not before: it may be a template, or newer than the parser."""
+    """Return the syntax error that an edit has brought in, or an empty string.
+
+    A text that did not parse before has no new error: it may be a template, or newer than the parser.
+    """
     suffix = path.suffix.lower()
-    if max(len(before or ""), len(after)) > MOST_CHARACTERS or not (error := _error(suffix, after)):
+    if max(len(before or ""), len(after)) > MOST_CHARACTERS:
         return ""
-    return "" if before and _error(suffix, before) else one_line(error, 300)
+    error = _error(suffix, after)
+    if not error or (before and _error(suffix, before)):
+        return ""
+    return one_line(error, 300)
 
 
 def _error(suffix: str, text: str) -> str:
@@ -41,25 +47,33 @@ def _error(suffix: str, text: str) -> str:
 
 def _in_source(text: str, grammar: Grammar) -> str:
     node = parse(text, grammar)
-    if grammar.package == "python" and (error := _in_python(text, suspect=node.has_error)) is not None:
-        return error
+    if grammar.package == "python":
+        error = _in_python(text, suspect=node.has_error)
+        if error is not None:
+            return error
     if not node.has_error:
         return ""
-    while not node.is_error and (child := next((one for one in node.children if one.has_error), None)):
+    while not node.is_error:
+        child = next((child for child in node.children if child.has_error), None)
+        if child is None:
+            break
         node = child
     line = node.start_point[0] + 1
     return f"`{node.type}` is missing on line {line}" if node.is_missing else f"it breaks at line {line}"
 
 
 def _in_python(text: str, *, suspect: bool) -> str | None:
-    """Python says it better, and sees indentation. Alone it would object to a newer Python's syntax."""
+    """Return Python's own verdict, which is worded better and sees indentation, or None to ignore it.
+
+    Alone, Python would object to the syntax of a newer version.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(text)
     except SyntaxError as error:
-        return (
-            f"{error.msg} on line {error.lineno}" if suspect or isinstance(error, IndentationError) else None
-        )
+        if suspect or isinstance(error, IndentationError):
+            return f"{error.msg} on line {error.lineno}"
+        return None
     return ""
 
 

@@ -36,10 +36,11 @@ Permit = Callable[[str, Site], Awaitable[None]]  # gets the URL, and raises `Too
 
 
 def site_of(url: str) -> Site:
-    """Without a look-up, which would itself tell the name to others."""
+    """Return the URL's site without a look-up, which would itself tell the name to others."""
     try:
         parts = urlsplit(url)
-        host, port = (parts.hostname or "").rstrip("."), _port(url)
+        host = (parts.hostname or "").rstrip(".")
+        port = _port(url)
     except ValueError as error:
         raise ToolError(f"That is no URL ({error}).") from None
     if parts.scheme not in ("http", "https") or not host or "\\" in parts.netloc:
@@ -49,7 +50,7 @@ def site_of(url: str) -> Site:
 
 
 async def page_text(url: str, permit: Permit) -> tuple[str, str]:
-    """The URL that it came from in the end, and the text. The caller has allowed `site_of(url)`."""
+    """Return the URL after all redirects, and the page's text. The caller has allowed `site_of(url)`."""
     await asyncio.to_thread(importlib.import_module, "httpx2")
     import httpx2
 
@@ -63,7 +64,8 @@ async def page_text(url: str, permit: Permit) -> tuple[str, str]:
     try:
         async with await asyncio.to_thread(httpx2.AsyncClient, timeout=LONGEST_WAIT) as client:
             for _ in range(_MOST_REDIRECTS + 1):
-                await enter(site := site_of(url))
+                site = site_of(url)
+                await enter(site)
                 addresses = await _addresses(url)
                 if any(map(_is_private, addresses)):
                     await enter(Site(site.host, _port(url)))
@@ -87,12 +89,13 @@ def _port(url: str) -> int:
 
 
 def _is_private(host: str) -> bool:
-    """False for a name."""
+    """Tell whether the host is an IP address that is not public. For a name, the answer is no."""
     try:
         address = ipaddress.ip_address(host)
     except ValueError:
         return False
-    return not (getattr(address, "ipv4_mapped", None) or address).is_global or address.is_multicast
+    unmapped = getattr(address, "ipv4_mapped", None) or address
+    return not unmapped.is_global or address.is_multicast
 
 
 def _has_proxy(url: str) -> bool:
@@ -111,21 +114,19 @@ async def _addresses(url: str) -> list[str]:
         if _has_proxy(url):  # Often only the proxy knows public names.
             return []
         raise
-    return list(dict.fromkeys(str(one[4][0]) for one in found))
+    return list(dict.fromkeys(str(socket_address[0]) for *_, socket_address in found))
 
 
 async def _download(
     client: "httpx2.AsyncClient", url: str, addresses: list[str]
 ) -> tuple["httpx2.Response", bytes]:
-    """It connects to the addresses that were judged, since a second look-up could give others."""
+    """Fetch the URL from the addresses that were judged, since a second look-up could give others."""
     import httpx2
 
     named = httpx2.URL(url)
-    targets = [named] if _has_proxy(url) else [named.copy_with(host=one) for one in addresses]
-    headers, extensions = (
-        _HEADERS | {"Host": named.netloc.decode()},
-        {"sni_hostname": named.raw_host.decode()},
-    )
+    targets = [named] if _has_proxy(url) else [named.copy_with(host=address) for address in addresses]
+    headers = _HEADERS | {"Host": named.netloc.decode()}
+    extensions = {"sni_hostname": named.raw_host.decode()}
     client.cookies.clear()
     for target in targets:
         try:
@@ -160,4 +161,6 @@ def _as_text(data: bytes, kind: str, charset: str | None, url: str) -> str:
 
     # A BOM outranks these encodings.
     declared = [charset, "utf-8"] if charset else ["utf-8"]
-    return (UnicodeDammit(data, user_encodings=declared).unicode_markup or "") if data else ""
+    if not data:
+        return ""
+    return UnicodeDammit(data, user_encodings=declared).unicode_markup or ""

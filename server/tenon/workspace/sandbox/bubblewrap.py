@@ -1,4 +1,4 @@
-"""The sandbox on Linux. It blocks."""
+"""The sandbox on Linux. This reads the disk, so call it in a thread."""
 
 import os
 import stat
@@ -12,44 +12,33 @@ _REPLACED = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
 _NEEDED = ("/run/current-system", "/run/systemd/resolve/stub-resolv.conf", "/run/resolvconf/resolv.conf")
 
 
-def arguments(program: str, walls: SandboxPolicy) -> list[str]:
-    empty = walls.scratch.with_name("empty")
-    words: list[object] = [
-        program,
-        "--unshare-all",
-        *["--share-net"] * walls.network,
-        "--cap-drop",
-        "ALL",
-    ]
+def arguments(program: str, policy: SandboxPolicy) -> list[str]:
+    empty = policy.scratch.with_name("empty")
+    words: list[object] = [program, "--unshare-all"]
+    if policy.network:
+        words.append("--share-net")
+    words += ["--cap-drop", "ALL"]
     words += ["--die-with-parent", "--new-session", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     for folder in filter(_is_real_folder, _REPLACED):
-        words += ["--bind", walls.scratch, folder] if folder == _REPLACED[0] else ["--tmpfs", folder]
+        words += ["--bind", policy.scratch, folder] if folder == _REPLACED[0] else ["--tmpfs", folder]
     # A mount covers those made before it below the same place, so the shallowest go first.
-    mounts: list[tuple[Path, Sequence[object]]] = [
-        *((Path(path), ["--ro-bind-try", path]) for path in _NEEDED),
-        *(
-            (path, ["--ro-bind-try", path])
-            for path in walls.visible
-            if _is_replaced(path) and path not in _REPLACED
-        ),
-        *((path, ["--overlay-src", path, "--tmp-overlay"]) for path in walls.caches),
-        *((path, ["--bind", path]) for path in walls.writable),
-        *((path, ["--ro-bind-try", path]) for path in walls.read_only),
-        *(
-            (path, ["--bind" if path in walls.writable_unsaved else "--ro-bind", copy])
-            for path, copy in walls.unsaved.items()
-        ),
-    ]
+    mounts: list[tuple[Path, Sequence[object]]] = [(Path(path), ["--ro-bind-try", path]) for path in _NEEDED]
+    for path in policy.visible:
+        if _is_replaced(path) and path not in _REPLACED:
+            mounts.append((path, ["--ro-bind-try", path]))
+    mounts += [(path, ["--overlay-src", path, "--tmp-overlay"]) for path in policy.caches]
+    mounts += [(path, ["--bind", path]) for path in policy.writable]
+    mounts += [(path, ["--ro-bind-try", path]) for path in policy.read_only]
+    for path, copy in policy.unsaved.items():
+        mounts.append((path, ["--bind" if path in policy.writable_unsaved else "--ro-bind", copy]))
     shown = [path for path, _ in mounts]
-    hidden = {*walls.hidden, *_host_sockets()}
-    hidden = {one for one in hidden if not _is_replaced(one) or any(map(one.is_relative_to, shown))}
+    hidden = {*policy.hidden, *_host_sockets()}
+    hidden = {path for path in hidden if not _is_replaced(path) or any(map(path.is_relative_to, shown))}
     folders = [path for path in hidden if path.is_dir()]
     files = (path for path in hidden if not (path in folders or _is_inside(path, folders, shown)))
-    mounts += [
-        *((path, ["--tmpfs"]) for path in folders),
-        *((path, ["--ro-bind", empty]) for path in files if os.path.exists(path)),
-        *((path, ["--ro-bind-try", path]) for path in walls.readable),
-    ]
+    mounts += [(path, ["--tmpfs"]) for path in folders]
+    mounts += [(path, ["--ro-bind", empty]) for path in files if os.path.exists(path)]
+    mounts += [(path, ["--ro-bind-try", path]) for path in policy.readable]
     for path, how in sorted(mounts, key=lambda mount: len(mount[0].parts)):
         words += [*how, path]
     for folder in folders:
@@ -66,8 +55,13 @@ def _is_replaced(path: Path) -> bool:
 
 
 def _is_inside(path: Path, hidden: list[Path], shown: list[Path]) -> bool:
-    """Whether the nearest mount above it already hides it."""
-    return next((folder in hidden for folder in path.parents if folder in hidden or folder in shown), False)
+    """Tell whether the nearest mount above the path already hides it."""
+    for folder in path.parents:
+        if folder in hidden:
+            return True
+        if folder in shown:
+            return False
+    return False
 
 
 def _host_sockets() -> Iterator[Path]:

@@ -17,20 +17,22 @@ _OFFLINE = re.compile(
 _WAY_OUT = "If the command needs that, run it with outside_sandbox, which asks the user."
 
 
-def not_replaced(walls: SandboxPolicy, line: str, output: str) -> list[Path]:
+def not_replaced(policy: SandboxPolicy, line: str, output: str) -> list[Path]:
     """Return the files with unsaved text that the command seems to have failed to write."""
     printed = f"{output[:100_000]}{output[-100_000:]}"
-    if not (walls.writable and walls.unsaved and _REFUSED.search(printed)):
+    if not (policy.writable and policy.unsaved and _REFUSED.search(printed)):
         return []
-    return [path for path in walls.unsaved if path.name in printed or path.name in line]
+    return [path for path in policy.unsaved if path.name in printed or path.name in line]
 
 
 def explain(
-    walls: SandboxPolicy, line: str, output: str, label: Callable[[Path], str], *, failed: bool
+    policy: SandboxPolicy, line: str, output: str, label: Callable[[Path], str], *, failed: bool
 ) -> list[str]:
-    notes, said = [], f"{line}\n{output[:100_000]}{output[-100_000:]}"
-    refused = bool(_REFUSED.search(said, len(line)))
-    if unsaved := [label(path) for path in not_replaced(walls, line, output)]:
+    notes = []
+    transcript = f"{line}\n{output[:100_000]}{output[-100_000:]}"
+    refused = bool(_REFUSED.search(transcript, len(line)))
+    unsaved = [label(path) for path in not_replaced(policy, line, output)]
+    if unsaved:
         notes.append(
             f"{', '.join(unsaved)} has unsaved text in the editor, so the command could not replace it. "
             "The next command gets the saved file instead, and its change is merged with that text."
@@ -39,17 +41,21 @@ def explain(
         where = (
             "the workspace and /tmp, but not .git, settings, folders on PATH, secret files "
             "or what an ignore file such as .clineignore names"
-            if walls.writable
+            if policy.writable
             else "only /tmp while you plan"
         )
         notes.append(f"The sandbox is the likely cause: it lets a command write {where}. {_WAY_OUT}")
-    if failed and not walls.network and _OFFLINE.search(said, len(line)):
+    if failed and not policy.network and _OFFLINE.search(transcript, len(line)):
         notes.append(f"The sandbox has no network, and each command has a loopback of its own. {_WAY_OUT}")
-    dotted = (path for path in walls.hidden if "." in path.name and path.name in said)
-    if hidden := [
-        label(path) for path in dotted if re.search(rf"(?<![\w.]){re.escape(path.name)}(?![\w.-])", said)
-    ][:10]:
+    hidden = [label(path) for path in policy.hidden if _names_dotted_file(transcript, path.name)][:10]
+    if hidden:
         notes.append(
             f"In the sandbox these secret files look empty, though they are unchanged: {', '.join(hidden)}."
         )
     return notes
+
+
+def _names_dotted_file(text: str, name: str) -> bool:
+    if "." not in name or name not in text:
+        return False
+    return bool(re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.-])", text))

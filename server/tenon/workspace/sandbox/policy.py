@@ -7,7 +7,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class SandboxPolicy:
-    """Where two name the same place, the later field counts. All else can be read, and not written."""
+    """A command's rights. Where two fields name a place, the later counts. All else is read-only."""
 
     scratch: Path  # its temporary folder
     network: bool = False

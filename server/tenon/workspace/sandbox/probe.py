@@ -1,4 +1,4 @@
-"""Shows that a sandbox holds on this machine, before anything runs in it unasked. It blocks."""
+"""Shows that a sandbox holds on this machine, before anything runs in it unasked. Call this in a thread."""
 
 import os
 import shutil
@@ -37,11 +37,13 @@ class SandboxBackend:
     mounts: bool = False  # it can show unsaved text, and give a command its own /tmp
     overlays: bool = False
 
-    def arguments(self, walls: SandboxPolicy) -> list[str]:
-        return (bubblewrap.arguments if self.mounts else seatbelt.arguments)(self.program, walls)
+    def arguments(self, policy: SandboxPolicy) -> list[str]:
+        if self.mounts:
+            return bubblewrap.arguments(self.program, policy)
+        return seatbelt.arguments(self.program, policy)
 
 
-def find_mechanism() -> SandboxBackend:
+def find_backend() -> SandboxBackend:
     if sys.platform == "darwin":
         return _probed(SandboxBackend("/usr/bin/sandbox-exec"))
     if sys.platform != "linux":
@@ -61,26 +63,31 @@ def make_scratch(folder: Path) -> Path:
 
 
 @cache
-def _probed(mechanism: SandboxBackend) -> SandboxBackend:
+def _probed(backend: SandboxBackend) -> SandboxBackend:
     try:
         with (
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name,
             socket.create_server(("127.0.0.1", 0)) as server,
         ):
-            problem = _trial(mechanism, Path(name).resolve(), server.getsockname()[1])
+            problem = _trial(backend, Path(name).resolve(), server.getsockname()[1])
     except (OSError, subprocess.TimeoutExpired) as error:
         problem = f"It could not be tried ({one_line(str(error))})."
-    return replace(mechanism, problem=problem)
+    return replace(backend, problem=problem)
 
 
-def _trial(mechanism: SandboxBackend, folder: Path, port: int) -> str:
-    work, outside, cached = (folder / name for name in ("work", "outside", "cache"))
-    for one in (work, outside, cached):
-        one.mkdir()
+def _trial(backend: SandboxBackend, folder: Path, port: int) -> str:
+    work = folder / "work"
+    outside = folder / "outside"
+    cached = folder / "cache"
+    for path in (work, outside, cached):
+        path.mkdir()
     (work / "secret").write_bytes(b"secret")
-    visible = [outside, Path(sys.prefix), Path(sys.base_prefix)]
-    walls = SandboxPolicy(
-        make_scratch(folder), False, [cached] * mechanism.overlays, visible, [work], hidden=[work / "secret"]
+    policy = SandboxPolicy(
+        make_scratch(folder),
+        caches=[cached] if backend.overlays else [],
+        visible=[outside, Path(sys.prefix), Path(sys.base_prefix)],
+        writable=[work],
+        hidden=[work / "secret"],
     )
     trial = [
         sys.executable,
@@ -94,16 +101,17 @@ def _trial(mechanism: SandboxBackend, folder: Path, port: int) -> str:
         str(port),
     ]
     done = subprocess.run(
-        [*mechanism.arguments(walls), *map(str, trial)],
+        [*backend.arguments(policy), *map(str, trial)],
         cwd=work,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         timeout=30,
     )
     if done.returncode or not (work / "made").exists():
-        said = one_line(done.stderr.decode(errors="replace").strip()) or "a write inside it failed"
-        return f"{mechanism.program} does not work here ({said}). {_NAMESPACES * mechanism.mounts}".strip()
+        reason = one_line(done.stderr.decode(errors="replace").strip()) or "a write inside it failed"
+        problem = f"{backend.program} does not work here ({reason})."
+        return f"{problem} {_NAMESPACES}" if backend.mounts else problem
     if (outside / "made").exists() or done.stdout.split() != [b"False", b"False"]:
-        leak = f"{mechanism.program} let a write, a secret or a connection through."
-        return f"{leak} {_INSTALL}" if mechanism.mounts else leak
+        leak = f"{backend.program} let a write, a secret or a connection through."
+        return f"{leak} {_INSTALL}" if backend.mounts else leak
     return ""

@@ -19,14 +19,14 @@ _NAMES = (
 
 
 def guarded_paths(workspace: Sequence[Path], writable: Sequence[Path]) -> list[Path]:
-    """Also the folders that Tenon itself takes programs from, such as an active virtual environment."""
+    """Return the protected files, and the folders that Tenon takes programs from, such as a virtualenv."""
     own = [Path(os.path.realpath(name)) for name in (*os.get_exec_path(), sys.prefix) if os.path.isabs(name)]
     inside = [path for path in own if any(folder in path.parents for folder in writable)]
     return [*(folder / name for folder in workspace for name in _NAMES), *inside]
 
 
 def git_folders(dot_git: Path) -> Iterator[Path]:
-    """Where a worktree's or a submodule's data really is."""
+    """Yield the folders where a worktree's or a submodule's data really is."""
     try:
         own = (dot_git.parent / os.fsdecode(dot_git.read_bytes()).removeprefix("gitdir:").strip()).resolve()
         yield own
@@ -36,7 +36,7 @@ def git_folders(dot_git: Path) -> Iterator[Path]:
 
 
 class ProtectedFileCheck:
-    """No mount can guard a missing file or a link itself, so those are looked at after the command."""
+    """Checks protected files after a command, since no mount can guard a missing file or a link itself."""
 
     def __init__(self, paths: Iterable[Path], aside: Path) -> None:
         self._before = _targets(paths)
@@ -57,7 +57,8 @@ class ProtectedFileCheck:
             elif was_brief or path.name in line:
                 target = make_private_dir(self._aside / secrets.token_hex(4)) / path.name
                 found[path] = Path(shutil.move(path, target))
-                if earlier := before[path]:
+                earlier = before[path]
+                if earlier:
                     path.symlink_to(earlier)
             else:
                 self._before[path] = now
@@ -71,7 +72,7 @@ def _targets(paths: Iterable[Path]) -> dict[Path, str | None]:
 
 
 def _is_checked_out(path: Path, before: dict[Path, str | None]) -> bool:
-    """Whether it is just as git's index has it. No command can write that, so the user changed branches."""
+    """Tell whether the path is as git's index has it. No command can write that: the user changed branch."""
     dot_git = path.with_name(".git")
     if path.is_symlink() or _targets([dot_git]) != {dot_git: before.get(dot_git) or ""}:
         return False

@@ -1,4 +1,4 @@
-"""One workspace's sandbox: works out each command's walls."""
+"""One workspace's sandbox, which works out each command's policy."""
 
 import asyncio
 import os
@@ -16,7 +16,7 @@ from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
 from tenon.workspace.files import Files
 from tenon.workspace.sandbox.policy import SandboxPolicy
-from tenon.workspace.sandbox.probe import SandboxBackend, find_mechanism, make_scratch
+from tenon.workspace.sandbox.probe import SandboxBackend, find_backend, make_scratch
 from tenon.workspace.sandbox.protected_files import ProtectedFileCheck, git_folders, guarded_paths
 from tenon.workspace.sandbox.secrets import SecretFileScanner, outside_the_project, secret_variables
 from tenon.workspace.sandbox.unsaved_buffers import UnsavedCopies, WritableBufferCopies
@@ -35,14 +35,14 @@ _CACHE_VARIABLES = (
 
 @dataclass(frozen=True)
 class SandboxedCommand:
-    """For one command."""
+    """What is needed to run one command in the sandbox, and to check up after it."""
 
     arguments: list[str]  # that go before the shell's
     environment: dict[str, str]
     withheld: set[str]  # variables
-    walls: SandboxPolicy
-    guard: ProtectedFileCheck
-    drafts: WritableBufferCopies
+    policy: SandboxPolicy
+    protected_files: ProtectedFileCheck
+    buffer_copies: WritableBufferCopies
 
 
 class Sandbox:
@@ -54,16 +54,16 @@ class Sandbox:
         self._unsaved = UnsavedCopies(files)
         self._shown_saved: set[Path] = set()
 
-    async def mechanism(self, bounds: Bounds) -> SandboxBackend:
+    async def backend(self, bounds: Bounds) -> SandboxBackend:
         if any(Path.home().resolve().is_relative_to(folder) for folder in bounds.folders):
             return SandboxBackend(
                 problem="The workspace holds your home folder. Open a project's folder instead."
             )
-        return await asyncio.to_thread(find_mechanism)
+        return await asyncio.to_thread(find_backend)
 
-    async def enclose(
+    async def wrap(
         self,
-        mechanism: SandboxBackend,
+        backend: SandboxBackend,
         settings: Settings,
         bounds: Bounds,
         named: CommandLineFiles,
@@ -72,18 +72,18 @@ class Sandbox:
         writes_unsaved: bool,
     ) -> SandboxedCommand:
         async with self._scanning:
-            unsaved = await self._unsaved.make(self._folder / "unsaved") if mechanism.mounts else {}
+            unsaved = await self._unsaved.make(self._folder / "unsaved") if backend.mounts else {}
             if writes:
                 # A mounted file cannot be replaced. The command gets the saved one, and its change is merged.
                 replaced = set(unsaved) if named.replaces_others else named.replaced | self._shown_saved
                 unsaved = {path: copy for path, copy in unsaved.items() if path not in replaced}
                 self._shown_saved = set()
             return await asyncio.to_thread(
-                self._enclose, mechanism, settings, bounds, unsaved, writes, writes_unsaved
+                self._wrap, backend, settings, bounds, unsaved, writes, writes_unsaved
             )
 
     def show_saved_once(self, paths: Collection[Path]) -> None:
-        """The next command that may write gets these files as they are on the disk."""
+        """Give the next command that may write these files as they are on the disk."""
         self._shown_saved.update(paths)
 
     async def close(self) -> None:
@@ -91,38 +91,43 @@ class Sandbox:
         if self._folder.exists():
             await asyncio.to_thread(shutil.rmtree, self._folder, ignore_errors=True)
 
-    def _enclose(
+    def _wrap(
         self,
-        mechanism: SandboxBackend,
+        backend: SandboxBackend,
         settings: Settings,
         bounds: Bounds,
         unsaved: dict[Path, Path],
         writes: bool,
         writes_unsaved: bool,
     ) -> SandboxedCommand:
-        home, scratch = Path.home().resolve(), make_scratch(self._folder)
+        home = Path.home().resolve()
+        scratch = make_scratch(self._folder)
         more = [(self._root / os.path.expanduser(name)).resolve() for name in settings.sandbox_write]
         writable = [folder for folder in (*bounds.folders, *more) if writes and folder.exists()]
         found = self._scanner.scan(bounds, [bounds.project[0], *bounds.folders])
         guarded = guarded_paths(bounds.folders, writable) if writes else []
-        git = [*found.repositories, *(folder for one in found.repositories for folder in git_folders(one))]
-        read_only = [one for one in map(Path, map(os.path.realpath, guarded + git)) if _is_in(one, writable)]
-        hidden = [
-            *found.hidden,
-            *(one for one in outside_the_project(bounds) if not _is_in(self._root, [one])),
-        ]
+        git = list(found.repositories)
+        for repository in found.repositories:
+            git += git_folders(repository)
+        protected = [Path(os.path.realpath(path)) for path in guarded + git]
+        read_only = [path for path in protected if _is_in(path, writable)]
+        outside = [path for path in outside_the_project(bounds) if not self._root.is_relative_to(path)]
+        hidden = [*found.hidden, *outside]
         # What is guarded by its place must keep its place, and a mount cannot be renamed.
         placed = [*read_only, *(path for path in found.hidden if not is_secret_file(path.name))]
-        pinned = {up for path in placed if path.exists() for up in path.parents if _is_in(up, writable)}
+        pinned: set[Path] = set()
+        for path in placed:
+            if path.exists():
+                pinned.update(parent for parent in path.parents if _is_in(parent, writable))
         programs = [Path(name).resolve() for name in os.get_exec_path(environ()) if os.path.isabs(name)]
         unsaved = {path: copy for path, copy in unsaved.items() if not bounds.is_secret(path)}
         may_write = [path for path in unsaved if _is_in(path, writable) and not _is_in(path, read_only)]
-        drafts = WritableBufferCopies({path: unsaved[path] for path in may_write if writes_unsaved})
-        walls = SandboxPolicy(
+        buffer_copies = WritableBufferCopies({path: unsaved[path] for path in may_write if writes_unsaved})
+        policy = SandboxPolicy(
             scratch,
             settings.sandbox_network,
             caches=[
-                (home / name).resolve() for name in _CACHES if mechanism.overlays and (home / name).is_dir()
+                (home / name).resolve() for name in _CACHES if backend.overlays and (home / name).is_dir()
             ],
             visible=[
                 bounds.project[0],
@@ -134,25 +139,25 @@ class Sandbox:
             ],
             writable=[*writable, *(pinned - {*writable, *read_only})],
             read_only=read_only,
-            unsaved=unsaved | drafts.copies,
-            writable_unsaved=list(drafts.copies),
+            unsaved=unsaved | buffer_copies.copies,
+            writable_unsaved=list(buffer_copies.copies),
             hidden=hidden,
             readable=[folder for folder in bounds.readable if _is_in(folder, hidden)],
         )
-        temporary = Path("/tmp") if mechanism.mounts else scratch
+        temporary = Path("/tmp") if backend.mounts else scratch
         environment = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temporary)) | {"GIT_OPTIONAL_LOCKS": "0"}
         for variable in _CACHE_VARIABLES:
             usual = home / (".npm" if variable.startswith("npm") else ".cache")
-            if not _is_in(Path(environ().get(variable) or usual).resolve(), [*walls.caches, *writable]):
+            if not _is_in(Path(environ().get(variable) or usual).resolve(), [*policy.caches, *writable]):
                 environment[variable] = str(temporary / ".cache" / variable)
-        guard = ProtectedFileCheck(guarded, project_dir(self._root) / "set-aside")
+        protected_files = ProtectedFileCheck(guarded, project_dir(self._root) / "set-aside")
         return SandboxedCommand(
-            mechanism.arguments(walls),
+            backend.arguments(policy),
             environment,
             secret_variables(environ()),
-            walls,
-            guard,
-            drafts,
+            policy,
+            protected_files,
+            buffer_copies,
         )
 
 
@@ -161,5 +166,5 @@ def _is_in(path: Path, folders: list[Path]) -> bool:
 
 
 def _prefix(programs: Path) -> Path:
-    """A program in PREFIX/bin needs PREFIX/lib."""
+    """Return the folder to show for a folder of programs, since one in PREFIX/bin needs PREFIX/lib."""
     return programs.parent if programs.name == "bin" and len(programs.parts) > 3 else programs

@@ -17,8 +17,11 @@ _NETWORK = """(allow system-socket)
 (allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd"))"""
 
 
-def arguments(program: str, walls: SandboxPolicy) -> list[str]:
-    """Paths go in as parameters, so that no name can change the profile. The last rule that fits counts."""
+def arguments(program: str, policy: SandboxPolicy) -> list[str]:
+    """Return the arguments for sandbox-exec. The last rule of its profile that fits counts.
+
+    Paths go in as parameters, so that no name can change the profile.
+    """
     paths: list[Path] = []
 
     def rules(verdict: str, places: Iterable[Path]) -> list[str]:
@@ -26,14 +29,15 @@ def arguments(program: str, walls: SandboxPolicy) -> list[str]:
         paths.extend(places)
         return [f'({verdict} (subpath (param "P{number}")))' for number in range(start, len(paths))]
 
-    profile = [
-        _BASE,
-        *[_NETWORK] * walls.network,
-        *rules("allow file-write*", [walls.scratch, *walls.writable]),
-        *rules("deny file-write*", walls.read_only),
-        *rules("deny file-read* file-write*", walls.hidden),
-        *rules("allow file-read*", [walls.scratch, *walls.readable]),
-        *rules("allow file-write*", [walls.scratch]),
+    profile = [_BASE]
+    if policy.network:
+        profile.append(_NETWORK)
+    profile += [
+        *rules("allow file-write*", [policy.scratch, *policy.writable]),
+        *rules("deny file-write*", policy.read_only),
+        *rules("deny file-read* file-write*", policy.hidden),
+        *rules("allow file-read*", [policy.scratch, *policy.readable]),
+        *rules("allow file-write*", [policy.scratch]),
     ]
     return [
         program,

@@ -1,4 +1,4 @@
-"""Finds secret files and variables. A folder is read again only when it has changed. It blocks."""
+"""Finds secret files and variables, reading a folder again only when it has changed. This blocks."""
 
 import os
 import re
@@ -67,7 +67,7 @@ class SecretFileScanner:
         self._rules: object = None
 
     def is_surely_current(self, most_folders: int) -> bool:
-        """Whether a scan would find the same as the last one. With too many folders, the answer is no."""
+        """Tell whether a scan would find the same as the last one. With too many folders, say no."""
         if not 0 < len(self._folders) <= most_folders:
             return False
         try:
@@ -77,14 +77,17 @@ class SecretFileScanner:
 
     def scan(self, bounds: Bounds, tops: list[Path], most_names: int = sys.maxsize) -> SecretScanResult:
         """Go through the shallowest folders first, until they have held `most_names` entries."""
-        if self._rules != (rules := bounds.ignore_rules()):
-            self._folders, self._rules = {}, rules
+        rules = bounds.ignore_rules()
+        if self._rules != rules:
+            self._folders = {}
+            self._rules = rules
         found = SecretScanResult()
         waiting = deque(map(str, tops))
         known = self._folders
         self._folders = {}
         while waiting and found.names < most_names:
-            if (name := waiting.popleft()) in self._folders:
+            name = waiting.popleft()
+            if name in self._folders:
                 continue
             try:
                 folder = known.get(name)

@@ -16,7 +16,7 @@ from tenon.workspace.files import Files
 
 
 class UnsavedCopies:
-    """Build tools go by a file's time, often in whole seconds, so each text gets a second of its own."""
+    """Copies unsaved buffers. Each text gets a second of its own, since build tools go by a file's time."""
 
     def __init__(self, files: Files) -> None:
         self._files = files
@@ -25,15 +25,17 @@ class UnsavedCopies:
         self._watching: dict[Path, asyncio.Task[None]] = {}
 
     async def make(self, folder: Path) -> dict[Path, Path]:
-        """A buffer that has no file yet gets none, since the mount would create that."""
+        """Return a copy for each unsaved file. A buffer with no file gets none: the mount would make one."""
         copies = {}
         for buffer in self._files.stale_on_disk():
             with contextlib.suppress(ToolError, OSError):
-                snapshot = await self._files.read(path := buffer.path)
+                path = buffer.path
+                snapshot = await self._files.read(path)
                 if snapshot.data is not None and snapshot.text is not None:
                     data = self._files.encode(snapshot, snapshot.text)
                     copies[path] = await asyncio.to_thread(self._copy, path, data, folder)
-                    self._watching[path] = self._watching.get(path) or asyncio.create_task(self._watch(path))
+                    if path not in self._watching:
+                        self._watching[path] = asyncio.create_task(self._watch(path))
         return copies
 
     def close(self) -> None:
@@ -41,28 +43,30 @@ class UnsavedCopies:
             job.cancel()
 
     def _copy(self, path: Path, data: bytes, folder: Path) -> Path:
-        copy, earlier = (
-            make_private_dir(folder) / hashlib.sha256(os.fsencode(path) + data).hexdigest()[:16],
-            self._copies.get(path),
-        )
+        copy = make_private_dir(folder) / hashlib.sha256(os.fsencode(path) + data).hexdigest()[:16]
+        earlier = self._copies.get(path)
         if copy == earlier and copy.exists():
             return copy
         if earlier:
             earlier.unlink(missing_ok=True)
-        status, now = path.stat(), time.time_ns()
+        status = path.stat()
+        now = time.time_ns()
         copy.write_bytes(data)
         copy.chmod(stat.S_IMODE(status.st_mode))
-        self._copies[path], self._times[path] = (
-            copy,
-            _after(max(status.st_mtime_ns, self._times.get(path, 0)), now),
-        )
+        self._copies[path] = copy
+        self._times[path] = _after(max(status.st_mtime_ns, self._times.get(path, 0)), now)
         os.utime(copy, ns=(now, self._times[path]))
         return copy
 
     async def _watch(self, path: Path) -> None:
-        """If the text is given up, what was built from it must not look newer than the file."""
+        """Touch the file if its unsaved text is given up, so that what was built from that looks older."""
         editor = self._files.editor
-        await editor.wait_until(lambda: not ((buffer := editor.buffer(path)) and buffer.unsaved))
+
+        def has_no_unsaved_text() -> bool:
+            buffer = editor.buffer(path)
+            return not (buffer and buffer.unsaved)
+
+        await editor.wait_until(has_no_unsaved_text)
         del self._watching[path]
         with contextlib.suppress(OSError):
             self._copies.pop(path).unlink()
@@ -75,7 +79,7 @@ class WritableBufferCopies:
     """One command's own copies of unsaved text, which it may write."""
 
     def __init__(self, shared: dict[Path, Path]) -> None:
-        """This copies files, so call it in a thread."""
+        """Make private copies of the shared ones. This writes to the disk, so call it in a thread."""
         self._originals = {path: copy.read_bytes() for path, copy in shared.items()}
         self.copies = {
             path: Path(shutil.copy2(copy, copy.with_name(secrets.token_hex(8))))
@@ -87,7 +91,8 @@ class WritableBufferCopies:
         changed = []
         for path, copy in self.copies.items():
             copy.chmod(0o600)
-            if (data := copy.read_bytes()) != self._originals[path]:
+            data = copy.read_bytes()
+            if data != self._originals[path]:
                 changed.append((path, self._originals[path], data))
             copy.unlink()
         return changed

@@ -14,7 +14,7 @@ def in_repository(folder: Path) -> bool:
 
 
 async def tracked(folder: Path) -> bytes:
-    """The names in git's index, each ended by a NUL."""
+    """Return the names in git's index, each ended by a NUL."""
     return await _git(folder, "ls-files", "-z") or b""
 
 
@@ -27,20 +27,20 @@ async def tracked_but_ignored(folder: Path) -> list[str]:
 
 
 async def newest_stash(folder: Path) -> int:
-    """In seconds since 1970; 0 if there is none."""
-    said = await _git(folder, "for-each-ref", "--format=%(committerdate:unix)", "refs/stash")
-    return int(said) if said and said.strip().isdigit() else 0
+    """Return the time of the newest stash in seconds since 1970, or 0 if there is none."""
+    output = await _git(folder, "for-each-ref", "--format=%(committerdate:unix)", "refs/stash")
+    return int(output) if output and output.strip().isdigit() else 0
 
 
 async def ignored(folder: Path, names: Sequence[str]) -> set[str]:
-    """Which of these names the rules cover. They need not exist; a folder's name ends in a slash."""
+    """Return those names that the ignore rules cover. They need not exist; a folder's ends in a slash."""
     found = await _matching_rules(folder, names, top=None)
     # Whoever names an ignored folder wants to see inside it.
     return set() if found is None else found
 
 
 async def ignored_within(folder: Path, names: Sequence[str]) -> set[str]:
-    """Like `ignored`, but a folder that is ignored as a whole still has its own rules."""
+    """Return what `ignored` does, except that a folder that is ignored as a whole keeps its own rules."""
     found = await _matching_rules(folder, names, top=None)
     if found is None:
         found = await _matching_rules(folder, names, top=folder)
@@ -54,17 +54,21 @@ async def _matching_rules(folder: Path, names: Sequence[str], top: Path | None) 
     # The prefix keeps a name that starts with a colon from being read as an option.
     asked = b"".join(os.fsencode(f"./{name}\0") for name in ("", *names))
     question = ("check-ignore", "--no-index", "--stdin", "-z")
-    answer = await _git(folder, *question, stdin=asked) if in_repository(folder) and not top else None
+    answer = None
+    if in_repository(folder) and not top:
+        answer = await _git(folder, *question, stdin=asked)
     if answer is None:
         with contextlib.suppress(OSError):
-            elsewhere = (f"--git-dir={_stand_in_repository()}", f"--work-tree={top or folder.anchor}")
+            elsewhere = (f"--git-dir={_empty_repository()}", f"--work-tree={top or folder.anchor}")
             answer = await _git(folder, *elsewhere, *question, stdin=asked)
     found = {name.removeprefix("./") for name in os.fsdecode(answer or b"").split("\0")[:-1]}
-    return None if "" in found and not (top or (folder / ".git").exists()) else found - {""}
+    if "" in found and not top and not (folder / ".git").exists():
+        return None
+    return found - {""}
 
 
 async def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
-    """None where git has no answer."""
+    """Return git's output, or None where git has no answer."""
     with contextlib.suppress(OSError):
         command = ["git", "-c", "core.fsmonitor=false", *arguments]
         done = await run_program(command, folder, stdin=stdin, env=os.environ | {"GIT_OPTIONAL_LOCKS": "0"})
@@ -73,8 +77,8 @@ async def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | Non
     return None
 
 
-def _stand_in_repository() -> Path:
-    """An empty one, through which git reads the ignore files of any folder."""
+def _empty_repository() -> Path:
+    """Return an empty repository, through which git reads the ignore files of any folder."""
     place = data_dir() / "empty.git"
     if not (place / "HEAD").exists():
         for name in ("objects", "refs"):

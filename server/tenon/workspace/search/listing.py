@@ -32,7 +32,7 @@ class Listing:
 
 
 async def tree(folder: Path, bounds: Bounds, budget: int) -> Listing:
-    """Every file or, if they are too many, the top level's folders and the shallowest files."""
+    """List every file or, if they are too many, the top level's folders and the shallowest files."""
     folders, files = await asyncio.gather(_folders(folder, bounds), shallowest_files(folder, bounds, budget))
     if not files.cut:
         return files
@@ -52,7 +52,7 @@ async def top_level(folder: Path, bounds: Bounds, budget: int) -> Listing:
 async def shallowest_files(
     folder: Path, bounds: Bounds, budget: int, pattern: NamePattern | None = None, deepest: int | None = None
 ) -> Listing:
-    """Git's tracked files and whatever is not ignored, until their names fill the budget."""
+    """List git's tracked files and whatever is not ignored, until their names fill the budget."""
     allowed = _listable(folder, bounds)
     found: list[str] = []
     async with aclosing(walk(folder, bounds, pattern, deepest)) as batches:
@@ -66,7 +66,7 @@ async def shallowest_files(
 
 
 def _listable(folder: Path, bounds: Bounds) -> Callable[[str], bool]:
-    """A test for names under the folder: a file that exists and is not secret."""
+    """Return a test of whether a name under the folder is a file that exists and is not secret."""
 
     @cache
     def is_open(parent: str) -> bool:
@@ -84,7 +84,7 @@ def _listable(folder: Path, bounds: Bounds) -> Callable[[str], bool]:
 
 
 def folder_prefix(label: str) -> str:
-    """What goes before the names under a folder, to give paths that the tools take."""
+    """Return what goes before the names under a folder, to give paths that the tools take."""
     return "" if label == "." else f"{label.rstrip('/')}/"
 
 

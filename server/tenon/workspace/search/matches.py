@@ -48,7 +48,8 @@ class SearchResultRow:
         """Return "12:a match" or "13-a line beside it"."""
         text = self.text
         if self.before or self.after:
-            text = redactor.hide_parts(self.before, text, self.after)[1]  # A cut may go through a secret.
+            # A cut may go through a secret.
+            _, text, _ = redactor.hide_parts(self.before, text, self.after)
         opening = "…" if self.before else ""
         closing = "…" if self.after else ""
         return f"{self.number}{':' if self.is_match else '-'}{opening}{printable(text)}{closing}"
@@ -79,7 +80,7 @@ async def search(
     *,
     multiline: bool = False,
 ) -> SearchResults:
-    """Stops soon after the budget is full. The names are in order."""
+    """Return the matching lines by file, in order. The search stops soon after the budget is full."""
     options = [*_FORMAT, f"--context={context}", *_matching(regex, multiline)]
     if not path.is_dir():
         buffer = files.editor.buffer(path)
@@ -90,7 +91,8 @@ async def search(
         )
 
     unsaved = await unsaved_under(path, files, bounds)
-    on_disk, walk = partial(_is_wanted, path, unsaved, pattern, bounds), [*options, *_walk(path, pattern)]
+    on_disk = partial(_is_wanted, path, unsaved, pattern, bounds)
+    walk = [*options, *_walk(path, pattern)]
     collect = partial(_collect, on_disk, budget)
     found, batches = await _walk_and_list(scan(walk, path, collect), path)
     if found.cut:
@@ -102,24 +104,26 @@ async def search(
         parts.append(await scan(["--sort=path", *options, *names], path, collect))
         if parts[-1].cut:
             break
-    rows = sorted((item for part in parts for item in part.rows.items()), key=lambda item: item[0].split("/"))
+    rows = [pair for part in parts for pair in part.rows.items()]
+    rows.sort(key=lambda pair: pair[0].split("/"))
     return SearchResults(dict(rows), any(part.cut for part in parts))
 
 
 async def count_matches(
     files: Files, bounds: Bounds, folder: Path, regex: str, pattern: NamePattern | None, *, multiline: bool
 ) -> tuple[dict[str, int], bool]:
-    """By file, and whether there are still more files."""
-    unsaved, matching = await unsaved_under(folder, files, bounds), _matching(regex, multiline)
+    """Return the number of matching lines by file, and whether there are still more files."""
+    unsaved = await unsaved_under(folder, files, bounds)
+    matching = _matching(regex, multiline)
+
+    def read_counts(records: Iterator[bytes]) -> Iterator[tuple[str, int]]:
+        for record in records:
+            name, _, number = os.fsdecode(record).removeprefix("./").rpartition("\0")
+            if name and _is_wanted(folder, unsaved, pattern, bounds, name):
+                yield name, int(number)
 
     def collect(records: Iterator[bytes]) -> dict[str, int]:
-        pairs = (os.fsdecode(record).removeprefix("./").rpartition("\0") for record in records)
-        found = (
-            (name, int(n))
-            for name, _, n in pairs
-            if name and _is_wanted(folder, unsaved, pattern, bounds, name)
-        )
-        return dict(islice(found, MOST_COUNTED))
+        return dict(islice(read_counts(records), MOST_COUNTED))
 
     options = ["--count", "--with-filename", "--crlf", *matching]
     counts, batches = await _walk_and_list(scan([*options, *_walk(folder, pattern)], folder, collect), folder)
@@ -144,10 +148,10 @@ async def _walk_and_list(walk: Awaitable[T], folder: Path) -> tuple[T, list[list
 
 
 def _matching(regex: str, multiline: bool) -> list[str]:
-    return [
-        f"--regexp={regex}",
-        *(("--multiline", "--multiline-dotall") if multiline else ()),
-    ]
+    options = [f"--regexp={regex}"]
+    if multiline:
+        options += ["--multiline", "--multiline-dotall"]
+    return options
 
 
 def _walk(folder: Path, pattern: NamePattern | None) -> list[str]:
@@ -163,14 +167,14 @@ def _is_wanted(
 
 
 async def unsaved_under(folder: Path, files: Files, bounds: Bounds) -> dict[str, Buffer]:
-    """The unsaved buffers that a walk of the folder would cover, were they saved."""
-    buffers = {
-        name.as_posix(): buffer
-        for buffer in files.unsaved()
-        if folder in buffer.path.parents
-        and ".git" not in (name := buffer.path.relative_to(folder)).parts
-        and not bounds.is_secret(buffer.path)
-    }
+    """Return the unsaved buffers that a walk of the folder would cover, were they saved."""
+    buffers = {}
+    for buffer in files.unsaved():
+        if folder not in buffer.path.parents:
+            continue
+        relative = buffer.path.relative_to(folder)
+        if ".git" not in relative.parts and not bounds.is_secret(buffer.path):
+            buffers[relative.as_posix()] = buffer
     hidden = await ignored(folder, list(buffers))
     if hidden:
         hidden.difference_update(await tracked_but_ignored(folder))
@@ -178,25 +182,27 @@ async def unsaved_under(folder: Path, files: Files, bounds: Bounds) -> dict[str,
 
 
 def render(matches: SearchResults, prefix: str, room: int, redactor: Redactor) -> tuple[str, int, bool]:
-    """Each file's name above its lines; how many matches that shows; and whether there are more."""
+    """Return each file's name above its lines, how many matches that shows, and whether there are more."""
     lines: list[str] = []
     shown = 0
     for name, rows in matches.rows.items():
         heading = f"\n{shown_name(prefix + name)}\n"
         for row in rows:
-            line, heading = heading + row.shown(redactor), ""
+            line = heading + row.shown(redactor)
+            heading = ""
             room -= len(line) + 1
             if room < 0:
                 return "\n".join(lines).lstrip("\n"), shown, True
             lines.append(line)
-            shown += row.is_match
+            if row.is_match:
+                shown += 1
     return "\n".join(lines).lstrip("\n"), shown, matches.cut
 
 
 async def _in_buffers(
     options: list[str], cwd: Path, buffers: dict[str, Buffer], context: int, budget: int
 ) -> SearchResults:
-    """One ripgrep reads them all, end to end."""
+    """Search the buffers with one ripgrep, which reads them end to end."""
     names = sorted((name for name in buffers if buffers[name].text), key=lambda name: name.split("/"))
     if not names:
         return SearchResults({}, cut=False)
@@ -210,8 +216,8 @@ async def _in_buffers(
     data, lines_before = await asyncio.to_thread(join)
 
     def in_its_file(line: RipgrepLine) -> RipgrepLine:
-        at = bisect_left(lines_before, line.number) - 1
-        return replace(line, name=names[at], number=line.number - lines_before[at])
+        index = bisect_left(lines_before, line.number) - 1
+        return replace(line, name=names[index], number=line.number - lines_before[index])
 
     def collect(records: Iterator[bytes]) -> SearchResults:
         return _fill(bool, budget, _beside_matches(map(in_its_file, _lines(records)), context))
@@ -220,13 +226,15 @@ async def _in_buffers(
 
 
 def _beside_matches(lines: Iterable[RipgrepLine], context: int) -> Iterator[RipgrepLine]:
-    """Leaves out the lines that stand only beside a match in another file."""
-    for _, own in groupby(lines, key=lambda line: line.name):
-        waiting, reach = list[RipgrepLine](), 0
-        for line in own:
+    """Leave out the context lines that stand only beside a match in another file."""
+    for _, lines_of_file in groupby(lines, key=lambda line: line.name):
+        waiting: list[RipgrepLine] = []
+        reach = 0
+        for line in lines_of_file:
             if line.column:
-                yield from (one for one in waiting if one.number >= line.number - context)
-                waiting, reach = [], line.number + context
+                yield from (above for above in waiting if above.number >= line.number - context)
+                waiting = []
+                reach = line.number + context
             if line.number <= reach:
                 yield line
             else:
@@ -257,9 +265,11 @@ def _fill(wanted: Callable[[str], bool], room: int, every_line: Iterable[Ripgrep
 def _lines(records: Iterable[bytes]) -> Iterator[RipgrepLine]:
     begun = b""  # of a name that holds a newline, or else a remark on a binary file
     for record in records:
-        name, nul, rest = (record if record.startswith(b"./") else begun + record).partition(b"\0")
+        whole = record if record.startswith(b"./") else begun + record
+        name, nul, rest = whole.partition(b"\0")
         begun = b"" if nul else name + b"\n"
-        if place := _PLACE.match(rest):
+        place = _PLACE.match(rest)
+        if place:
             data = rest[place.end() :].removesuffix(b"\r")
             yield RipgrepLine(os.fsdecode(name).removeprefix("./"), int(place[1]), int(place[2] or 0), data)
 

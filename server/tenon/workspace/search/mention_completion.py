@@ -13,21 +13,27 @@ _MOST = 100
 
 
 async def mentions_for(root: Path, bounds: Bounds, typed: str) -> list[str]:
-    """Each is a whole mention, such as `@src/` or `@"a b.md"`. `typed` is what follows the @."""
+    """Return whole mentions, such as `@src/` or `@"a b.md"`. `typed` is what follows the @."""
     typed = typed.strip('"')
     if not typed:
-        names = (await tree(root, bounds, _BUDGET)).names
+        listing = await tree(root, bounds, _BUDGET)
     else:
-        # Any case, anywhere in a file's or a folder's name.
-        glob = "".join(
-            f"[{c.lower()}{c.upper()}]" if c.isascii() and c.isalpha() else re.sub(r"[][*?{}\\!#]", "?", c)
-            for c in typed
-        )
+        # The text may be in any case, and anywhere in a file's or a folder's name.
+        glob = "".join(map(_glob_in_any_case, typed))
         try:
-            names = (await shallowest_files(root, bounds, _BUDGET, NamePattern(f"**/*{glob}*", ""))).names
+            listing = await shallowest_files(root, bounds, _BUDGET, NamePattern(f"**/*{glob}*", ""))
         except ToolError:
             return []
-    folders = {name[: at + 1] for name in names for at, char in enumerate(name) if char == "/"}
+    names = listing.names
+    folders: set[str] = set()
+    for name in names:
+        folders.update(name[: slash.end()] for slash in re.finditer("/", name))
     found = {*names, *(folder for folder in folders if typed.lower() in folder.lower())}
     ranked = sorted(found, key=lambda name: (not name.startswith(typed), name.rstrip("/").count("/"), name))
     return [f'@"{name}"' if " " in name else f"@{name}" for name in ranked[:_MOST]]
+
+
+def _glob_in_any_case(char: str) -> str:
+    if char.isascii() and char.isalpha():
+        return f"[{char.lower()}{char.upper()}]"
+    return re.sub(r"[][*?{}\\!#]", "?", char)

@@ -16,7 +16,7 @@ _FEW = 20  # A folder with more files is only counted.
 
 
 async def project_overview(root: Path, bounds: Bounds, budget: int) -> str:
-    """Every file or, if they are too many, the folders with their counts and the shallowest files."""
+    """List every file or, if they are too many, the folders with their counts and the shallowest files."""
     try:
         files = await shallowest_files(root, bounds, budget)
     except ToolError as error:
@@ -27,12 +27,15 @@ async def project_overview(root: Path, bounds: Bounds, budget: int) -> str:
     for name in files.names:
         by_folder.setdefault(name.rpartition("/")[0], []).append(name)
     top = by_folder.pop("", [])
-    few = [name for names in by_folder.values() if len(names) <= _FEW for name in names]
+    few = []
+    for names in by_folder.values():
+        if len(names) <= _FEW:
+            few += names
     return Listing([*await _folders(root, bounds, budget * 3 // 5), *top, *few], cut=True).text(budget)
 
 
 async def _folders(root: Path, bounds: Bounds, room: int) -> list[str]:
-    """Level by level. Within a level the parents take turns, so that no one folder fills the list."""
+    """List folders level by level. Within a level the parents take turns, so that none fills the list."""
     lines: list[str] = []
     _, level = await asyncio.to_thread(_look_into, root, "", None)
     while level and room > 0:
@@ -46,20 +49,27 @@ async def _folders(root: Path, bounds: Bounds, room: int) -> list[str]:
 
 
 def _count(root: Path, bounds: Bounds, names: list[str], room: int) -> tuple[list[str], list[str]]:
-    """A line for each folder that fits, and the next level."""
-    lines, below = [], list[tuple[int, str]]()
-    for name in (name for name in names if not bounds.is_secret(root / name)):
+    """Return a line for each folder that fits, and the folders of the next level."""
+    lines = []
+    below: list[tuple[int, str]] = []
+    for name in names:
+        if bounds.is_secret(root / name):
+            continue
         number, inner = _look_into(root, name, _MOST_ENTRIES)
-        more = "over " * (number + len(inner) == _MOST_ENTRIES)
-        lines.append(shown_name(name) + f" ({more}{count(number, 'file')})" * bool(number))
-        if (room := room - len(lines[-1]) - 1) < 0:
+        line = shown_name(name)
+        if number:
+            over = "over " if number + len(inner) == _MOST_ENTRIES else ""
+            line += f" ({over}{count(number, 'file')})"
+        lines.append(line)
+        room -= len(line) + 1
+        if room < 0:
             return lines, []
         below += enumerate(inner)
     return lines, [name for _, name in sorted(below)]
 
 
 def _look_into(root: Path, name: str, most: int | None) -> tuple[int, list[str]]:
-    """How many files lie directly in it, and its folders."""
+    """Return how many files lie directly in a folder, and its subfolders."""
     try:
         with os.scandir(root / name) as listed:
             entries = [entry for entry in islice(listed, most) if entry.name != ".git"]

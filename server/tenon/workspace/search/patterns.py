@@ -32,14 +32,14 @@ class NamePattern:
         self._has_folders = any("/" in glob.removeprefix("**/").rstrip("/") for glob in self._globs)
 
     def matches(self, name: str) -> bool:
-        """The name is relative to the folder. Models start a pattern there or at the root."""
+        """Tell whether a name relative to the folder matches. Models start a pattern there or at the root."""
         found = self._rules.match_file(name) or (
             self._has_folders and self._rules.match_file(self._prefix + name)
         )
         return found != self._excludes
 
     def ripgrep_options(self) -> list[str]:
-        """Skips files that cannot match. Unlike --glob, a type does not override the ignore rules."""
+        """Return options that skip files that cannot match. Unlike --glob, a type keeps the ignore rules."""
         endings = [glob.rpartition("/")[2] for glob in self._globs]
         if self._excludes or not all(re.fullmatch(r"[\w-]*\*[\w-]*\.[\w.]+", ending) for ending in endings):
             return []
@@ -47,7 +47,8 @@ class NamePattern:
 
 
 def _expand(glob: str) -> Iterator[str]:
-    if choice := _CHOICE.search(glob):
+    choice = _CHOICE.search(glob)
+    if choice:
         for option in choice[1].split(","):
             yield from _expand(glob[: choice.start()] + option.strip() + glob[choice.end() :])
     else:

@@ -17,17 +17,20 @@ _BATCH = 600  # names for each question to git
 async def walk(
     folder: Path, bounds: Bounds, pattern: NamePattern | None, deepest: int | None
 ) -> AsyncGenerator[list[str]]:
-    """Batches of the files that are tracked or not ignored. Secret folders are not entered."""
+    """Yield batches of the files that are tracked or not ignored. Secret folders are not entered."""
     index: list[bytes] | None = None
-    folders, depth = [""], 0
+    folders = [""]
+    depth = 0
     while folders and depth != deepest:
         entries = _entries(folder, folders, bounds, pattern)
-        folders, depth = [], depth + 1
+        folders = []
+        depth += 1
         while names := await asyncio.to_thread(list, islice(entries, _BATCH)):
-            if hidden := await ignored(folder, names):
+            hidden = await ignored(folder, names)
+            if hidden:
                 if index is None:
                     index = (await tracked(folder)).split(b"\0")[:-1]
-                names = [name for name in names if name not in hidden or _holds(index, name)]
+                names = [name for name in names if name not in hidden or _is_tracked(index, name)]
             folders += [name for name in names if name.endswith("/")]
             yield [name for name in names if not name.endswith("/")]
 
@@ -39,7 +42,7 @@ def _entries(root: Path, folders: list[str], bounds: Bounds, pattern: NamePatter
         try:
             with os.scandir(root / folder) as entries:
                 names = [
-                    folder + entry.name + "/" * entry.is_dir(follow_symlinks=False)
+                    f"{folder}{entry.name}/" if entry.is_dir(follow_symlinks=False) else folder + entry.name
                     for entry in entries
                     if entry.name != ".git"
                 ]
@@ -48,8 +51,10 @@ def _entries(root: Path, folders: list[str], bounds: Bounds, pattern: NamePatter
         yield from sorted(name for name in names if not pattern or name[-1] == "/" or pattern.matches(name))
 
 
-def _holds(index: list[bytes], name: str) -> bool:
-    """Whether the file, or any file in the folder, is in the sorted index."""
+def _is_tracked(index: list[bytes], name: str) -> bool:
+    """Tell whether the file, or any file in the folder, is in the sorted index."""
     wanted = os.fsencode(name)
-    at = bisect_left(index, wanted)
-    return at < len(index) and (index[at].startswith(wanted) if name.endswith("/") else index[at] == wanted)
+    position = bisect_left(index, wanted)
+    if position == len(index):
+        return False
+    return index[position].startswith(wanted) if name.endswith("/") else index[position] == wanted

@@ -36,5 +36,6 @@ def _diffs(output: str) -> Iterator[tuple[str, Callable[[], str]]]:
 
 
 def _shown_files(command: str, output: str) -> Iterator[tuple[str, Callable[[], str]]]:
-    for name in _FILE_AT_A_REVISION.findall(command) if "git" in command else ():
-        yield name, lambda: output[:_LONGEST]
+    if "git" in command:
+        for name in _FILE_AT_A_REVISION.findall(command):
+            yield name, lambda: output[:_LONGEST]

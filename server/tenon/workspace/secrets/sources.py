@@ -42,9 +42,8 @@ class SecretSources:
         self._root = root
         self._editor = editor
         self._scanner = SecretFileScanner()
-        self._versions: dict[
-            tuple[Path, bool], object
-        ] = {}  # by each file, and whether it was read as secret
+        # The keys are each file, and whether it was read as secret.
+        self._versions: dict[tuple[Path, bool], object] = {}
         self._variables: dict[str, str] = {}
         self._scan: asyncio.Task[None] | None = None
         self._scanned: tuple[Bounds, list[Buffer]] | None = None
@@ -92,7 +91,7 @@ class SecretSources:
             await asyncio.wait([self._scan])
 
     def _is_surely_current(self) -> bool:
-        """In a small project, a look at every source costs less than a thread does."""
+        """Tell whether no source has changed. In a small project, looking costs less than a thread does."""
         if self._scan is None or not self._scan.done() or self._scanned != (self.bounds, self._unsaved()):
             return False
         if self._has_secret_folders or len(self._versions) > _MOST_CHECKED:
@@ -145,7 +144,7 @@ class SecretSources:
     def _read_workspace(
         self, scanner: SecretFileScanner, bounds: Bounds, buffers: list[Buffer], most: int
     ) -> int:
-        """Return how many names were looked at."""
+        """Read the workspace's sources, and return how many names were looked at."""
         found = scanner.scan(bounds, [*bounds.folders, bounds.project[0]], most_names=most)
         # An ignore file may cover thousands of files, which must not crowd out `.env`.
         hidden = sorted(found.hidden, key=lambda path: not is_secret_file(path.name))
@@ -189,11 +188,11 @@ def _version(path: Path) -> tuple[int, int, int] | None:
 
 
 def _holds_values(name: str) -> bool:
-    """Ignore files also list build output and libraries, where `token = …` is code."""
+    """Tell whether a secret file holds values. Ignore files also list code, such as build output."""
     base, suffix = os.path.splitext(name)
-    return suffix not in _CODE_SUFFIXES or any(
-        word in base.lower() for word in ("secret", "settings", "config")
-    )
+    if suffix not in _CODE_SUFFIXES:
+        return True
+    return any(word in base.lower() for word in ("secret", "settings", "config"))
 
 
 def _files_at(place: Path) -> Iterator[Path]:
@@ -201,6 +200,5 @@ def _files_at(place: Path) -> Iterator[Path]:
         yield place
         return
     folders = islice(os.walk(place), _MOST_IN_A_FOLDER)
-    yield from islice(
-        (Path(folder, name) for folder, _, names in folders for name in names), _MOST_IN_A_FOLDER
-    )
+    files = (Path(folder, name) for folder, _, names in folders for name in names)
+    yield from islice(files, _MOST_IN_A_FOLDER)

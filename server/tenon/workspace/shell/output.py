@@ -12,18 +12,18 @@ _TO_LINE_START = re.compile(r"\x1b\[[01]?G")
 _LINES_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")
 _CONTROL = re.compile(r"[^\n\x08]\x08|[\x00-\x08\x0b-\x1f\x7f]")
 _ANY_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
-_TROUBLE = re.compile(
+_ERROR_SIGN = re.compile(
     r"^E  |^not ok|(?:Error|Exception)\b|[✗✘×]|(?<![a-z])(?<!\b0 )"
     r"(?:[Ee]rror|ERROR|ERR!|[Ff]ail(?:ed|ure)?|FAIL|[Ff]atal|FATAL|panic(?:ked)?|Traceback)(?![a-z_])",
     re.MULTILINE,
 )
 _PASSED = re.compile(r"\b(?:PASS(?:ED)?|SKIPPED)\b|^\s*(?:ok\b|[✓✔√])|\.\.\. ok$")  # whatever its name says
-_MOST_TROUBLES = 20_000  # looked at
+_MOST_ERRORS = 20_000  # looked at
 _NOT_ASCII = bytes(range(128, 256))
 
 
 class OutputBuffer:
-    """Keeps the head and the tail."""
+    """A buffer that keeps the head and the tail of a command's output."""
 
     def __init__(self, budget: int) -> None:
         self._head_room = budget // 3
@@ -36,18 +36,24 @@ class OutputBuffer:
         room = self._head_room - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]
-        if (excess := len(self._tail) - self._tail_room) > 0:
+        excess = len(self._tail) - self._tail_room
+        if excess > 0:
             del self._tail[:excess]
             self._dropped += excess
 
     def take(self) -> bytes:
-        """What came since the last call."""
-        head, tail, dropped = self._head, self._tail, self._dropped
-        self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
+        """Return what came since the last call, and empty the buffer."""
+        head = self._head
+        tail = self._tail
+        dropped = self._dropped
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._dropped = 0
         if not dropped:
             return bytes(head + tail)
         # Half a character would pass for another encoding.
-        first, last = head.rstrip(_NOT_ASCII), tail.lstrip(_NOT_ASCII)
+        first = head.rstrip(_NOT_ASCII)
+        last = tail.lstrip(_NOT_ASCII)
         return b"%s...\n[%s bytes were not kept.]\n...%s" % (first, f"{dropped:,}".encode(), last)
 
 
@@ -56,12 +62,13 @@ def as_text(output: bytes) -> str:
 
 
 def plain(output: str) -> str:
-    """Without escape codes, and with each redrawn line as it was left."""
+    """Return the output without escape codes, and with each redrawn line as it was left."""
     if not _ANY_CONTROL.search(output):
         return output
     lines: list[str] = []
     for line in _TO_LINE_START.sub("\r", output).split("\n"):
-        if up := sum(int(number or 1) for number in _LINES_UP.findall(line)):
+        up = sum(int(number or 1) for number in _LINES_UP.findall(line))
+        if up:
             del lines[-up:]
             line = _LINES_UP.split(line)[-1]
         drawn = [part for part in _ESCAPE.sub("", line).split("\r") if part]
@@ -70,40 +77,49 @@ def plain(output: str) -> str:
 
 
 def abridged(output: str, room: int) -> str:
-    """The head, the tail, and the lines between them that look like errors."""
+    """Return the head, the tail, and the lines between them that look like errors."""
     if len(output) <= room:
         return output
     start = output.rfind("\n", room // 10, room // 5) + 1 or room // 5
-    troubles = _troubles(output, start, len(output) - room // 2, room * 3 // 10)
-    end = len(output) - (room - start - len(troubles))
+    errors = _error_lines(output, start, len(output) - room // 2, room * 3 // 10)
+    end = len(output) - (room - start - len(errors))
     end = output.find("\n", end, end + room // 10) + 1 or end
-    first, last = output.count("\n", 0, start) + 1, output.count("\n", 0, end)
-    gap = f"[Lines {first}-{max(last, first)} are left out" + (
-        f", but for these:\n{troubles}\n]" if troubles else ".]"
-    )
-    return f"{output[:start].removesuffix(chr(10))}\n{gap}\n{output[end:]}"
+    first = output.count("\n", 0, start) + 1
+    last = max(output.count("\n", 0, end), first)
+    if errors:
+        gap = f"[Lines {first}-{last} are left out, but for these:\n{errors}\n]"
+    else:
+        gap = f"[Lines {first}-{last} are left out.]"
+    head = output[:start].removesuffix("\n")
+    return f"{head}\n{gap}\n{output[end:]}"
 
 
-def _troubles(output: str, start: int, end: int, room: int) -> str:
+def _error_lines(output: str, start: int, end: int, room: int) -> str:
     lines: dict[str, str] = {}  # by their text without numbers, so that one that repeats hides no other
-    number, counted = 1, 0
-    for _ in range(_MOST_TROUBLES):
-        if not (found := _next_trouble(output, start, end)):
+    number = 1
+    counted = 0  # the offset up to which `number` has counted the lines
+    for _ in range(_MOST_ERRORS):
+        found = _next_error(output, start, end)
+        if not found:
             break
-        first, start = output.rfind("\n", 0, found.start()) + 1, output.find("\n", found.end()) + 1 or end
-        number, counted = number + output.count("\n", counted, first), first
+        first = output.rfind("\n", 0, found.start()) + 1
+        start = output.find("\n", found.end()) + 1 or end
+        number += output.count("\n", counted, first)
+        counted = first
         text = output[max(first, found.start() - 150) : min(start, found.end() + 300)].rstrip()
-        line, kind = f"{number}: {shorten(text, 300)}", re.sub(r"\d+", "", text)
+        line = f"{number}: {shorten(text, 300)}"
+        kind = re.sub(r"\d+", "", text)
         if kind not in lines and len(line) < room and not _PASSED.search(output[first:start][-1000:]):
             lines[kind] = line
             room -= len(line) + 1
     return "\n".join(lines.values())
 
 
-def _next_trouble(output: str, start: int, end: int) -> re.Match[str] | None:
+def _next_error(output: str, start: int, end: int) -> re.Match[str] | None:
     while start < end:  # A piece at a time, since no other thread runs during a search.
         stop = output.find("\n", start + 50_000, end) + 1 or end
-        if found := _TROUBLE.search(output, start, stop):
+        found = _ERROR_SIGN.search(output, start, stop)
+        if found:
             return found
         start = stop
     return None

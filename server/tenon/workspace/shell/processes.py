@@ -46,14 +46,15 @@ class Shell:
         return [self.program, "-c", _GATE, self.program, line]
 
     def opening(self, line: str) -> bytes:
-        """What lets the command through its gate."""
+        """Return the input that lets the command through its gate."""
         return os.fsencode(line) + b"\0" if self.name == "Git Bash" else b"\n"
 
 
 @cache
 def find_shell() -> Shell:
     if sys.platform != "win32":
-        return Shell("bash", bash) if (bash := shutil.which("bash")) else Shell("sh", "/bin/sh")
+        bash = shutil.which("bash")
+        return Shell("bash", bash) if bash else Shell("sh", "/bin/sh")
     # The bash on Windows' PATH is usually WSL's, which sees other files.
     for folder in Path(shutil.which("git") or "git").parents:
         if (folder / "bin/bash.exe").is_file() and (folder / "git-bash.exe").is_file():
@@ -80,7 +81,7 @@ class Process(asyncio.SubprocessProtocol):
         self._drained = asyncio.Event()
 
     async def wait(self, seconds: float) -> bool:
-        """Whether the shell has exited."""
+        """Wait for the shell to exit, and return whether it has."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._exited.wait()
@@ -99,7 +100,8 @@ class Process(asyncio.SubprocessProtocol):
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._transport = transport
         self._groups.add(transport.get_pid())
-        if isinstance(gate := transport.get_pipe_transport(0), asyncio.WriteTransport):
+        gate = transport.get_pipe_transport(0)
+        if isinstance(gate, asyncio.WriteTransport):
             gate.write(find_shell().opening(self._script))
             gate.close()
 
@@ -130,7 +132,7 @@ async def start_command(
     more: Mapping[str, str] | None = None,
     preamble: str = "",
 ) -> Process:
-    """`hidden` names the variables that the command does not get, and `more` holds others."""
+    """Start a command. `hidden` names the variables that it does not get, and `more` holds further ones."""
     environment = {name: value for name, value in environ().items() if name not in hidden}
     script = line
     if preamble and find_shell().name != "PowerShell":
