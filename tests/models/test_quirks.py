@@ -90,6 +90,7 @@ async def test_a_prompt_that_ollama_cut_is_not_trusted(project, like_openai, dri
     driver = drive(yes=True)
     await driver.run("Explain @big.py")
     assert "OLLAMA_CONTEXT_LENGTH" in driver.of("retrying")[0].reason and not project.exists("a.txt")
+    assert "with a window of 4,096 tokens," in driver.of("retrying")[0].reason
 
 
 async def test_a_spending_cap_is_not_tried_again(service, drive):
@@ -192,6 +193,7 @@ async def test_a_prompt_that_lm_studio_cut_is_not_trusted(project, like_openai, 
     driver = drive(yes=True)
     await driver.run("Explain @big.py")
     assert "Context Length" in driver.of("retrying")[0].reason and not project.exists("a.txt")
+    assert "with a window of 4,096 tokens," in driver.of("retrying")[0].reason
 
 
 async def test_openrouters_alias_of_claude_gets_cache_marks(like_openai, drive):

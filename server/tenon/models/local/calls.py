@@ -150,8 +150,14 @@ def _is_details(block: Block) -> bool:
     return isinstance(block, Text) and block.text.startswith(_DETAILS)
 
 
-def _call_as_json(tool: str, arguments: Json) -> str:
-    return json.dumps({"tool": tool, "arguments": arguments}, ensure_ascii=False)
+def _call_as_json(call: ToolCall) -> str:
+    """Return an earlier call as the model wrote it, with an edit's diff turned back into two strings."""
+    arguments = call.arguments
+    if call.name == _EDIT.name:
+        edit = _BLOCK.fullmatch(str(arguments.get("diff")))
+        if edit:
+            arguments = {"path": arguments.get("path"), "old": edit[1], "new": edit[2]}
+    return json.dumps({"tool": call.name, "arguments": arguments}, ensure_ascii=False)
 
 
 def _text(block: Block) -> str:
@@ -164,10 +170,6 @@ def _text(block: Block) -> str:
             return "[An image was left out: this model reads only text.]"
         case ToolResult():
             return f"{'Error' if block.is_error else 'Result'}:\n{block.text}"
-        case ToolCall(name=_EDIT.name) if edit := _BLOCK.fullmatch(str(block.arguments.get("diff"))):
-            return _call_as_json(
-                block.name, {"path": block.arguments.get("path"), "old": edit[1], "new": edit[2]}
-            )
         case ToolCall():
-            return _call_as_json(block.name, block.arguments)
+            return _call_as_json(block)
     return ""

@@ -19,6 +19,9 @@ _NO_THINKING: dict[str, dict[str, Any]] = {
 _NO_THINKING_ELSEWHERE = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
 _LITTLE_THINKING = {"reasoning_effort": "low"}
 
+_NO_REASONING = re.compile("(?:reasoning|encrypted content).{0,40} not supported", re.IGNORECASE)
+_USER_AFTER_TOOL = re.compile("role.{1,3}user.{1,3}after role.{1,3}tool")
+
 
 class Dialect:
     def __init__(self, host: str, model: str, effort: str | None = None) -> None:
@@ -71,9 +74,7 @@ class Dialect:
             self.effort = None
         elif request.quick and self._when_quick and "effort" in reason:
             self._allow_more_thinking(reason)
-        elif self._responses and re.search(
-            "(?:reasoning|encrypted content).{0,40} not supported", reason, re.I
-        ):
+        elif self._responses and _NO_REASONING.search(reason):
             self._responses = {}
         else:
             return False
@@ -101,9 +102,7 @@ class Dialect:
                 return False
             else:
                 self.writer = BodyWriter(replace(style, always_reasoning=True))
-        elif not style.needs_reply_after_results and re.search(
-            "role.{1,3}user.{1,3}after role.{1,3}tool", reason
-        ):
+        elif not style.needs_reply_after_results and _USER_AFTER_TOOL.search(reason):
             self.writer = BodyWriter(replace(style, needs_reply_after_results=True))
         elif self._sends_effort(request) and "effort" in reason:
             self.effort = None

@@ -16,15 +16,14 @@ class LocalModelServer:
 
     def advice(self, model: str, window: int) -> str:
         return (
-            f"{self.name} has loaded {model} with a window of {window:,} first_count, "
+            f"{self.name} has loaded {model} with a window of {window:,} tokens, "
             f"and may cut a longer prompt without a word. {self.remedy}, and begin a new task."
         )
 
 
 def _ollama_window(page: Any, model: str) -> int | None:
-    return first_count(
-        *(loaded.get("context_length") for loaded in page["models"] if loaded["name"] == model)
-    )
+    windows = [loaded.get("context_length") for loaded in page["models"] if loaded["name"] == model]
+    return first_count(*windows)
 
 
 def _lm_studio_window(page: Any, model: str) -> int | None:
