@@ -1,22 +1,27 @@
 import asyncio
 import time
 
-_PAUSE = 0.01
+
+def _pause(waited):
+    """Look often at first, and less often later: a look may start a process or read a whole screen."""
+    return min(0.002 + waited / 10, 0.05)
 
 
 def wait_for(condition, what="the condition", timeout=30):
     """Gives the condition's first true value."""
-    deadline = time.monotonic() + timeout
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(_PAUSE)
+        waited = time.monotonic() - start
+        assert waited < timeout, f"gave up waiting for {what}"
+        time.sleep(_pause(waited))
     return value
 
 
 async def eventually(condition, what="the condition", timeout=30):
     """`wait_for`, for tests whose event loop must keep running."""
-    deadline = time.monotonic() + timeout
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        await asyncio.sleep(_PAUSE)
+        waited = time.monotonic() - start
+        assert waited < timeout, f"gave up waiting for {what}"
+        await asyncio.sleep(_pause(waited))
     return value
