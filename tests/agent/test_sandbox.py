@@ -22,7 +22,8 @@ def shell(command, **more):
 
 
 def python(code):
-    return f'{sys.executable} -c "{code}"'
+    """`-S`, since Python 3.15 complains of a checkout that the sandbox hides, such as one under /tmp."""
+    return f'{sys.executable} -S -c "{code}"'
 
 
 @pytest.fixture
