@@ -1,12 +1,26 @@
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from support import TENON, alive, call, done, eventually, wait_for
 from tenon.core.errors import TenonError
 from tenon.mcp.server_types import RequestCallbacks
+
+KILLED_BEFORE_WATCHING = """
+import os, pathlib, signal
+from tenon.core.process_groups import ProcessGroups
+from tenon_cli.main import main
+
+def die(self, group):
+    pathlib.Path("pid").write_text(str(group))
+    os.kill(os.getpid(), signal.SIGKILL)
+
+ProcessGroups.add = die
+main()
+"""
 
 
 def use(tool):
@@ -80,6 +94,16 @@ def test_a_stubborn_server_ends_even_if_tenon_is_killed(project, configure):
         assert alive(pid)
         tenon.kill()
     wait_for(lambda: not alive(pid))
+
+
+def test_a_server_never_starts_if_tenon_is_killed_before_it_watches_it(project, configure):
+    configure(s={"command": "sh", "args": ["-c", "touch started"]})
+    killed = subprocess.run(
+        [sys.executable, "-c", KILLED_BEFORE_WATCHING, "mcp"], cwd=project.root, capture_output=True
+    )
+    assert killed.returncode == -signal.SIGKILL, killed.stderr
+    wait_for(lambda: not alive(int(project.read("pid"))))
+    assert not project.exists("started")
 
 
 @pytest.mark.parametrize("protocol", ["old", "modern"])

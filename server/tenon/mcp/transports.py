@@ -25,6 +25,8 @@ from mcp.client.oauth import (
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+from mcp.types import JSONRPCNotification
 
 from tenon.config.directories import data_dir, make_private_dir
 from tenon.core.cancellation import uninterrupted
@@ -37,7 +39,11 @@ from tenon.mcp.headers_helper import RenewingAuth, run_helper
 Streams = tuple[Any, Any]
 OpenUrl = Callable[[str], Awaitable[None]]
 
-_WRITE_PID = 'echo $$ >"$1"; shift; exec "$@"'  # The library does not say which process it has started.
+# The library does not say which process it has started, so a shell does. The shell then waits for a line,
+# or a server could outlive a Tenon that is killed before it has told its watchdog.
+_WRITE_PID = 'echo $$ >"$1"; shift; read -r _ && exec "$@"'
+# The shell swallows this message, which is the only kind of line that the library can send.
+_GO_AHEAD = SessionMessage(JSONRPCNotification(jsonrpc="2.0", method="start"))
 _GRACE = 0.3  # seconds for a server to end by itself once its input closes
 _SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 _LARGEST_EVENT = 64 * 1024 * 1024  # bytes; the library's limit is less than a screenshot
@@ -114,6 +120,8 @@ async def _child(address: TransportConfig, project: Path, errors: IO[bytes]) -> 
                     while not (group := pid_file.read()):  # The connection has a time limit.
                         await asyncio.sleep(0.002)
                     groups.add(int(group))
+                    _, outgoing = streams
+                    await outgoing.send(_GO_AHEAD)
                 pid_file.close()
                 try:
                     yield streams
