@@ -1,7 +1,7 @@
 """Undo and redo against a simple model of who wrote what.
 
 Each file is a column of slots with fixed lines between them. A slot holds a word that names its writer.
-UNDO_EXAMPLES sets how many sessions run.
+UNDO_EXAMPLES sets how many sessions run. Each commit draws other sessions, unless UNDO_SEED is set.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -207,7 +207,16 @@ class Folder(RuleBasedStateMachine):
         self.folder.cleanup()
 
 
+def current_commit():
+    """Return the checkout's commit, or a fixed word for sources that have no repository."""
+    command = ["git", "rev-parse", "HEAD"]
+    found = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True)
+    return found.stdout[:12] if found.returncode == 0 else "none"
+
+
 def test_undo_and_redo_take_back_the_agents_words_and_never_the_users():
     examples = int(os.environ.get("UNDO_EXAMPLES", "15"))
     limits = settings(max_examples=examples, stateful_step_count=25, suppress_health_check=list(HealthCheck))
-    run_state_machine_as_test(Folder, settings=limits)
+    chosen_seed = os.environ.get("UNDO_SEED") or current_commit()
+    print(f"To draw these sessions again, set UNDO_SEED={chosen_seed}")  # pytest shows this on a failure.
+    run_state_machine_as_test(seed(chosen_seed)(Folder), settings=limits)
