@@ -23,10 +23,12 @@ def main() -> int:
     parser.add_argument("--keys", type=int, default=10_000, help="type at least so many")
     parser.add_argument("--edits", type=int, default=500, help="edit the typed file at least so often")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--builds", type=Path, help="a folder that may hold tenon.vsix already")
     options = parser.parse_args()
     driver = importlib.import_module(options.editor)
     folder = Path(tempfile.mkdtemp(prefix="tenon-typist-")).resolve()
-    with set_stage(folder, slow=options.slow) as stage, driver.open_editor(stage) as editor:
+    builds = options.builds or folder
+    with set_stage(folder, builds, slow=options.slow) as stage, driver.open_editor(stage) as editor:
         score = play(stage, editor, options.keys, options.edits, options.seed)
     print(score.report())
     if score.faults:

@@ -42,10 +42,11 @@ class Stage:
     link: Link
     program: Path  # stands for `tenon`; its `serve` goes through the link
     slow: bool
+    builds: Path  # where the plugin is built, unless it is there already
 
 
 @contextlib.contextmanager
-def set_stage(folder: Path, *, slow: bool) -> Iterator[Stage]:
+def set_stage(folder: Path, builds: Path, *, slow: bool) -> Iterator[Stage]:
     with contextlib.closing(Service()) as service, pytest.MonkeyPatch.context() as patch:
         isolate(patch, folder / "home", service.url)
         patch.setenv("ANTHROPIC_API_KEY", service.key)
@@ -54,4 +55,4 @@ def set_stage(folder: Path, *, slow: bool) -> Iterator[Stage]:
         for name, text in START.files("").items():
             project.write(name, text)
         with contextlib.closing(Link(project.root, folder / "server.log")) as link:
-            yield Stage(folder, project, service, link, link.write_program(folder / "tenon"), slow)
+            yield Stage(folder, project, service, link, link.write_program(folder / "tenon"), slow, builds)

@@ -48,7 +48,7 @@ class VSCode:
 def open_editor(stage: Stage) -> Iterator[VSCode]:
     env = os.environ | {"HOME": str(stage.folder)}
     options = {"settings": {"tenon.path": str(stage.program)}, "linked": stage.slow, "size": _SIZE}
-    vsix = package(stage.folder)
+    vsix = package(stage.builds)
     with show_project(stage.folder, vsix, stage.project, stage.service, env, **options) as window:
         window.ready()
         window.open(LOG)

@@ -24,7 +24,7 @@ def nvim(request):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keeps the tests that share an editor on one worker, and in order."""
+    """Keep the tests that share a Neovim on one worker, and in order."""
     for item in items:
-        if "window" in item.fixturenames or hasattr(item.module, "SHARED_NVIM"):
+        if hasattr(item.module, "SHARED_NVIM"):
             item.add_marker(pytest.mark.xdist_group(item.module.__name__))

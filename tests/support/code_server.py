@@ -9,6 +9,8 @@ import signal
 import subprocess
 from pathlib import Path
 
+from filelock import FileLock
+
 from support.isolation import editor_folders
 from support.programs import require
 from support.waiting import wait_for
@@ -23,6 +25,7 @@ _SETTINGS = {
     "workbench.reduceMotion": "on",
     "editor.quickSuggestions": {"other": "off", "comments": "off", "strings": "off"},
     "editor.minimap.enabled": False,
+    "editor.cursorBlinking": "solid",  # Each blink is drawn without a GPU.
     "chat.disableAIFeatures": True,
     "git.enabled": False,
     "remote.autoForwardPorts": False,
@@ -37,17 +40,35 @@ _SETTINGS = {
 
 
 def package(folder):
-    """Builds the .vsix in a copy, so that two runs cannot mix their output."""
+    """Return the .vsix in this folder. Of the processes that ask for it, only the first builds it."""
+    vsix = folder / "tenon.vsix"
+    with FileLock(folder / "vsix.lock"):
+        if not vsix.exists():
+            _build(folder / "vscode").rename(vsix)
+    return vsix
+
+
+def _build(copy):
+    """Build the .vsix in a copy of the sources, so that two runs cannot mix their output."""
     npm = require("npm")
     if not (EXTENSION / "node_modules").exists():
         subprocess.run([npm, "install"], cwd=EXTENSION, check=True)
-    copy = shutil.copytree(
-        EXTENSION, folder / "vscode", ignore=shutil.ignore_patterns("node_modules", "dist")
-    )
+    shutil.rmtree(copy, ignore_errors=True)  # It is there if a build has failed.
+    shutil.copytree(EXTENSION, copy, ignore=shutil.ignore_patterns("node_modules", "dist"))
     (copy / "node_modules").symlink_to(EXTENSION / "node_modules")
     done = subprocess.run([npm, "run", "package"], cwd=copy, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return copy / "tenon.vsix"
+
+
+def _install(vsix, command, env):
+    """Return a folder of extensions that holds this one. It is installed once for all windows."""
+    extensions = vsix.with_name("extensions")
+    with FileLock(vsix.with_name("extensions.lock")):
+        if not extensions.exists():
+            options = ["--extensions-dir", extensions, "--install-extension", vsix]
+            subprocess.run([*command, *options], env=env, check=True, capture_output=True)
+    return extensions
 
 
 class CodeServer:
@@ -55,22 +76,19 @@ class CodeServer:
         program = require("code-server")
         self.settings_file = folder / "data/User/settings.json"
         self.settings_file.parent.mkdir(parents=True)
-        # None stands for VS Code's default.
-        chosen = {name: value for name, value in (_SETTINGS | settings).items() if value is not None}
-        self.settings_file.write_text(json.dumps(chosen))
         self.machine_settings = folder / "data/Machine/settings.json"  # code-server is a remote window
         self.machine_settings.parent.mkdir()
-        self.machine_settings.write_text("{}")
+        self.configure(settings)
         env = env | editor_folders(folder)
         # Its launcher runs the first Node that it finds.
         env |= {"PATH": os.path.dirname(program) + os.pathsep + env["PATH"], "EXTENSIONS_GALLERY": "{}"}
-        extensions = vsix.with_name("extensions")  # installed once for all windows
-        command = [program, "--user-data-dir", folder / "data", "--extensions-dir", extensions]
+        command = [program, "--user-data-dir", folder / "data"]
         command += ["--disable-telemetry", "--disable-update-check"]
-        if not extensions.exists():
-            subprocess.run([*command, "--install-extension", vsix], env=env, check=True, capture_output=True)
+        extensions = shutil.copytree(_install(vsix, command, env), folder / "extensions")
+        command += ["--extensions-dir", extensions]
         command += ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-proxy"]
-        command += ["--disable-workspace-trust"] * trusted
+        if trusted:
+            command.append("--disable-workspace-trust")
         log = folder / "code-server.log"
         with log.open("wb") as output:
             self.process = subprocess.Popen(
@@ -82,6 +100,12 @@ class CodeServer:
         except BaseException:
             self.close()
             raise
+
+    def configure(self, settings):
+        """Replace all of the user's settings. A value of None stands for VS Code's default."""
+        chosen = {name: value for name, value in (_SETTINGS | settings).items() if value is not None}
+        self.settings_file.write_text(json.dumps(chosen))
+        self.machine_settings.write_text("{}")
 
     def tenon_pids(self):
         """The language servers that this VS Code has started."""

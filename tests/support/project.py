@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -14,6 +15,19 @@ class Project:
         root.mkdir()
         self.root = root.resolve()
         self.home = home
+        self._settings = {}
+        self.git("init", "-q")
+
+    def reset(self):
+        """Delete the project's files and history, and all that Tenon has stored.
+
+        The two folders stay, since an editor may be watching them.
+        """
+        for path in [*self.root.glob("*"), *self.home.glob("*")]:
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
         self._settings = {}
         self.git("init", "-q")
 

@@ -17,21 +17,25 @@ class Service:
     key = "scripted-key"
 
     def __init__(self, handler=None):
-        self.requests = []
-        self.complaints = []  # broken rules, unscripted requests and failed hooks; any of them fails the test
-        self.chunk = 24  # characters in a delta
+        self.reset()
         self.closed = False
-        self.models = ["claude-sonnet-5-6", "claude-haiku-5-5"]  # as listed; it answers to any name
-        self.window = 200_000
-        self.rules = []  # further ones, which Tenon may learn of by breaking them
-        self.refused = []  # those that it broke
         validators("messages")  # now, so that the first request is not kept waiting
-        self._script = []
         self._ids = itertools.count(1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), handler or Handler)
         self._server.service = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def reset(self):
+        """Forget the requests, the script and all that a test has changed."""
+        self.requests = []
+        self.complaints = []  # broken rules, unscripted requests and failed hooks; any of them fails the test
+        self.chunk = 24  # characters in a delta
+        self.models = ["claude-sonnet-5-6", "claude-haiku-5-5"]  # as listed; it answers to any name
+        self.window = 200_000
+        self.rules = []  # further ones, which Tenon may learn of by breaking them
+        self.refused = []  # those that it broke
+        self._script = []
 
     def script(self, *replies):
         """Queues one answer for each request to come.

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 from urllib.parse import urlencode, urlsplit
 
 import pytest
@@ -25,8 +26,14 @@ _OFFLINE = [
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+_OWN_VIEW = 'iframe.webview[src*="extensionId=tenon.tenon"]'  # A notebook has a web view too.
 _PATIENCE = 60_000  # milliseconds
 expect.set_options(timeout=_PATIENCE / 2)
+
+
+def find_chromium():
+    """Return Chromium's path. Its headless shell is preferred, since that needs less CPU time."""
+    return shutil.which("chromium-headless-shell") or require("chromium")
 
 
 class Window:
@@ -35,8 +42,7 @@ class Window:
         self.env = env  # for a terminal beside the window
         self.page, self.server, self.project, self.service = page, server, project, service
         self.keyboard = page.keyboard
-        own_view = 'iframe.webview[src*="extensionId=tenon.tenon"]'  # A notebook has a web view too.
-        self.chat = page.frame_locator(own_view).frame_locator("#active-frame")
+        self.chat = page.frame_locator(_OWN_VIEW).frame_locator("#active-frame")
         self.status = page.locator("#tenon\\.tenon\\.tenon\\.status")
         self.toasts = page.locator(".notification-toast")
         self.picker = page.locator(".quick-input-widget")
@@ -63,18 +69,9 @@ class Window:
         return self.picker.locator(".monaco-list-row .label-name", has_text=whole).first
 
     def _search(self, typed, label):
-        """Tries again, since a view that takes the focus late closes the quick pick."""
-
-        def chosen():
-            with contextlib.suppress(TimedOut):  # A click, since a web view may swallow a shortcut.
-                self.page.locator(".command-center-center").click(timeout=3000)
-            with contextlib.suppress(TimedOut):
-                self.picker.locator("input").fill(typed, timeout=2000)
-                self._row(label).wait_for(timeout=5000)
-                return True
-
-        assert any(chosen() for _ in range(10)), f"{label} is not offered"
-        self._row(label).click()
+        """Pick from the command center. This tries once, so it fails if anything steals the focus."""
+        self.page.locator(".command-center-center").click()  # A web view may swallow a shortcut.
+        self.pick(typed, label)
 
     def command(self, title):
         """By its whole title in the palette, such as "Tenon: Cancel"."""
@@ -96,9 +93,14 @@ class Window:
 
     def say(self, text):
         """Types a message in the chat view and sends it."""
-        self.command("Tenon: Focus on Tenon View")
-        self.chat.locator("textarea").first.fill(text)
-        self.chat.locator("textarea").first.press("Enter")
+        box = self.chat.locator("textarea").first
+        if self.page.locator(_OWN_VIEW).is_visible():
+            box.click()
+        else:
+            self.command("Tenon: Focus on Tenon View")
+        expect(box).to_be_focused()
+        box.fill(text)
+        box.press("Enter")
 
     def ask(self, *replies):
         """Starts a turn. Gives a function that waits for its end, and gives its requests."""
@@ -153,6 +155,30 @@ class Window:
             self.command("View: Close All Editors")
             expect(tabs).to_have_count(0)
 
+    def start_over(self, name, *, settings=None, files=None):
+        """Ready a used window for other tests, with a new Tenon and only these settings and files.
+
+        The editors must be closed. `name` must differ from that of the last call.
+        """
+        self.link.delay = 0
+        self.command("Tenon: New Task")
+        chat = Chat(self)
+        expect(chat.input).to_be_focused()
+        chat.input.fill("")
+        self.command("Explorer: Focus on Folders View")
+        self.service.reset()
+        self.project.reset()
+        _write_files(self.project, files)
+        self.server.configure((settings or {}) | {"window.title": name})
+        # code-server reads the user's settings again only when it changes one, such as this idle one.
+        self.command("Toggle Multi-Cursor Modifier")
+        expect(self.page).to_have_title(name)
+        old_pids = set(self.server.tenon_pids())
+        self.command("Tenon: Restart Server")
+        self.until(lambda: set(self.server.tenon_pids()) - old_pids, "a new Tenon")
+        self.ready()
+        self.command("Notifications: Clear All Notifications")
+
 
 class Chat:
     def __init__(self, window):
@@ -172,14 +198,18 @@ class Chat:
         expect(self.button("Cancel")).to_be_hidden()
 
 
+def _write_files(project, files):
+    for name, content in (files or {}).items():
+        project.write(name, content if isinstance(content, str | bytes) else json.dumps(content))
+
+
 @contextlib.contextmanager
 def open_window(folder, vsix, *, files=None, key=True, on_path=True, **options):
     """`files` are in the project from the start. The other options are those of `show_project`."""
     folder = folder.resolve()
     with contextlib.closing(Service()) as service:
         project = Project(folder / "my project", folder / "home")
-        for name, content in (files or {}).items():
-            project.write(name, content if isinstance(content, str | bytes) else json.dumps(content))
+        _write_files(project, files)
         with pytest.MonkeyPatch.context() as patch:
             isolate(patch, project.home, service.url)
             env = os.environ | {"HOME": str(folder)}
@@ -212,7 +242,7 @@ def show_project(
 
     The window opens the project, or the file in it that `workspace` names.
     """
-    chromium = require("chromium")
+    chromium = find_chromium()
     with contextlib.ExitStack() as stack:
         server = CodeServer(folder / "code", vsix, env, settings or {}, trusted=trusted)
         stack.callback(server.close)

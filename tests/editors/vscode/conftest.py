@@ -1,25 +1,108 @@
+import collections
+import contextlib
+
 import pytest
 from playwright.sync_api import expect
 
 from support import require
 from support.code_server import package
-from support.vscode_window import Chat, open_window
+from support.vscode_window import Chat, find_chromium, open_window
+
+# A start takes as much CPU time as several tests, so the modules share this many windows.
+_SHARED_WINDOWS = 2
+# A module whose `WINDOW` has any other option needs a window of its own.
+_RESETTABLE = {"settings", "files", "linked"}
+_WINDOWS = pytest.StashKey()
+
+
+def _options(module):
+    return getattr(module, "WINDOW", {})
+
+
+def _can_share(module):
+    return _options(module).keys() <= _RESETTABLE
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep the tests that share a window on one worker, and in order."""
+    by_module = collections.defaultdict(list)
+    for item in items:
+        if "window" in item.fixturenames:
+            by_module[item.module].append(item)
+    sizes = {f"window{number}": 0 for number in range(_SHARED_WINDOWS)}
+    for module, tests in sorted(by_module.items(), key=lambda pair: -len(pair[1])):
+        if _can_share(module):
+            group = min(sizes, key=sizes.get)
+            sizes[group] += len(tests)
+        else:
+            group = module.__name__
+        for test in tests:
+            test.add_marker(pytest.mark.xdist_group(group))
+
+
+class Windows:
+    """Keeps a window open from one module to the next. At most one is open."""
+
+    def __init__(self, vsix, tmp_path_factory):
+        self._vsix = vsix
+        self._tmp_path_factory = tmp_path_factory
+        self._stack = contextlib.ExitStack()
+        self._shared = None
+
+    def for_module(self, module):
+        options = _options(module)
+        if not _can_share(module):
+            return self._open(options)
+        window = self._shared
+        self._shared = None  # If the reset fails, the next module gets a new window.
+        if window:
+            window.start_over(module.__name__, settings=options.get("settings"), files=options.get("files"))
+        else:
+            window = self._open(options | {"linked": True})
+        self._shared = window
+        return window
+
+    def close(self):
+        self._shared = None
+        self._stack.close()
+
+    def _open(self, options):
+        self.close()
+        folder = self._tmp_path_factory.mktemp("code")
+        window = self._stack.enter_context(open_window(folder, self._vsix, **options))
+        window.ready()
+        return window
 
 
 @pytest.fixture(scope="session")
-def vsix(tmp_path_factory):
+def vsix(tmp_path_factory, worker_id):
     require("code-server")
-    return package(tmp_path_factory.mktemp("vsix"))
+    find_chromium()
+    folder = tmp_path_factory.getbasetemp()
+    # Each worker has a folder of its own, inside that of the run.
+    return package(folder if worker_id == "master" else folder.parent)
+
+
+@pytest.fixture(scope="session")
+def windows(vsix, tmp_path_factory, request):
+    with contextlib.closing(Windows(vsix, tmp_path_factory)) as windows:
+        request.config.stash[_WINDOWS] = windows
+        yield windows
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Close the window before any other kind of test, since Playwright holds this thread's event loop."""
+    windows = item.config.stash.get(_WINDOWS, None)
+    if windows and not (nextitem and "window" in nextitem.fixturenames):
+        windows.close()
 
 
 @pytest.fixture(scope="module")
-def window(vsix, tmp_path_factory, request):
-    """One for a whole module, since a start takes many seconds. The module's `WINDOW` holds its options."""
-    with open_window(
-        tmp_path_factory.mktemp("code"), vsix, **getattr(request.module, "WINDOW", {})
-    ) as opened:
-        opened.ready()
-        yield opened
+def window(windows, request):
+    """One for a whole module. The module's `WINDOW` holds its options."""
+    return windows.for_module(request.module)
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """With VS Code's own TypeScript extension as the user's language server."""
 
-import contextlib
-
 from playwright.sync_api import expect
 
 from support import HttpError, call, done, edit
@@ -70,15 +68,8 @@ def test_a_quick_fix_gets_the_diagnostic_and_the_model_hears_of_a_new_one(code):
     for _ in "export const s":
         code.keyboard.press("ArrowRight")
     fix = code.page.locator(".action-widget").get_by_text("Tenon: fix Type 'string'")
-
-    def offered():  # The squiggle may be drawn before Tenon has heard of it.
-        code.keyboard.press("Escape")
-        code.keyboard.press("Control+.")
-        with contextlib.suppress(AssertionError):
-            expect(fix).to_be_visible(timeout=3000)
-        return fix.is_visible()
-
-    assert any(offered() for _ in range(10))
+    code.keyboard.press("Control+.")
+    expect(fix).to_be_visible()
     code.keyboard.press("Enter")
     expect(code.chat.get_by_text("Fixed.", exact=True)).to_be_visible()
     asked, after_wrong, after_right = code.service.requests[before:]

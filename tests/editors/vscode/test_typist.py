@@ -9,19 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from support import require
-
 TYPIST = Path(__file__).parents[3] / "benchmarks" / "typist"
 
 
 @pytest.mark.timeout(400)
-def test_nothing_is_lost_over_a_slow_link():
-    require("code-server")
-    require("chromium")
+def test_nothing_is_lost_over_a_slow_link(vsix):
+    options = ["--slow", "--keys", "300", "--edits", "20", "--builds", vsix.parent]
     # Not under pytest's folder: the path of Chromium's socket must be short.
     with tempfile.TemporaryDirectory() as folder:
         played = subprocess.run(
-            [sys.executable, TYPIST, "vscode", "--slow", "--keys", "300", "--edits", "20"],
+            [sys.executable, TYPIST, "vscode", *options],
             env=os.environ | {"TMPDIR": folder},
             capture_output=True,
             text=True,
