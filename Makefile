@@ -1,10 +1,13 @@
 # Needs Python 3.11 or newer, git and make. The first run sets up .venv.
 PYTHON ?= python3
-BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+VENV := .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-# Each marks what .venv holds: Tenon alone, or with the tools for its tests.
-RUNNABLE := .venv/.runnable
-INSTALLED := .venv/.installed
+# Each marks what the virtual environment holds: Tenon alone, or with the tools for its tests.
+RUNNABLE := $(VENV)/.runnable
+INSTALLED := $(VENV)/.installed
+# Without cached bytecode, each of the tests' starts of `tenon` would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint install
 
@@ -13,7 +16,7 @@ demo: $(RUNNABLE)
 
 # For example: make test ARGS="tests/agent -k resume"
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadgroup $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -24,17 +27,17 @@ lint: $(INSTALLED)
 
 install: $(INSTALLED)
 
-$(RUNNABLE): pyproject.toml | .venv/.made
-	@echo "Installing Tenon into .venv"
+$(RUNNABLE): pyproject.toml | $(VENV)/.made
+	@echo "Installing Tenon into $(VENV)"
 	@$(PIP) --editable .
 	@touch $@
 
-$(INSTALLED): pyproject.toml | .venv/.made
-	@echo "Installing Tenon and its development tools into .venv"
-	@$(PIP) --editable '.[dev]'
+$(INSTALLED): pyproject.toml | $(VENV)/.made
+	@echo "Installing Tenon and its development tools into $(VENV)"
+	@$(PIP) --no-compile --editable '.[dev]'
 	@touch $(RUNNABLE) $@
 
-.venv/.made:
+$(VENV)/.made:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Tenon needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
-	@$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv $(VENV)
 	@touch $@

@@ -1,4 +1,5 @@
 import contextlib
+import os
 import socket
 
 import pytest
@@ -13,6 +14,12 @@ from tenon.workspace.checkpoints import attribution
 import_lazily()  # as the `tenon` command does
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a program or a timer, so one more worker keeps the cores busy."""
+    return (os.cpu_count() or 1) + 1
 
 
 @pytest.fixture(scope="session")
