@@ -21,7 +21,7 @@ import type {
   TaskEvent,
   TaskState,
 } from "./protocol";
-import { serverSettings } from "./settings";
+import { serverSettings, spellingProblem } from "./settings";
 
 const LEVELS = ["Error", "Warning"] as const; // in the order of LSP's message types
 const MAX_CRASHES = 3; // within the time below; then only the user starts it again
@@ -108,6 +108,7 @@ export class Server {
   }
 
   async settingsChanged(): Promise<void> {
+    if (this.state.name === "down" || spellingProblem()) return this.start();
     await this.send("workspace/didChangeConfiguration", { settings: null });
     this.settings.fire();
   }
@@ -146,6 +147,8 @@ export class Server {
   private async launch(): Promise<void> {
     this.setState({ name: "starting" });
     await this.stop();
+    const problem = spellingProblem();
+    if (problem) return this.setState({ name: "down", problem });
     let program;
     try {
       program = await findProgram();

@@ -2,93 +2,100 @@
 import * as vscode from "vscode";
 import manifest from "../package.json";
 
-// Keys are spelled as the server spells them. VS Code makes a setting's title from its name in camel case.
-const KEYS = new Set(
-  manifest.contributes.configuration
-    .flatMap((group) => Object.keys(group.properties))
-    .map((name) => name.slice("tenon.".length).replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)),
-);
-const ADDITIVE_KEYS = ["allow_commands", "deny_commands"];
+const { Global, Workspace } = vscode.ConfigurationTarget;
+// Names are in camel case and lack "tenon.", as in "suggest.baseUrl".
+const NAMES = manifest.contributes.configuration
+  .flatMap((group) => Object.keys(group.properties))
+  .map((name) => name.slice("tenon.".length));
+const ADDITIVE = ["allowCommands", "denyCommands"];
 // These mean nothing to another provider, and a key must not go there.
-const PROVIDER_KEYS = [
+const PROVIDER_SPECIFIC = [
   "model",
-  "base_url",
-  "api_key_env",
-  "api_key_command",
-  "context_window",
+  "baseUrl",
+  "apiKeyEnv",
+  "apiKeyCommand",
+  "contextWindow",
   "api",
   "effort",
-  "max_output_tokens",
+  "maxOutputTokens",
 ];
 
-export function getSetting(key: string): unknown {
-  const found = inspect(key);
-  const global = PROVIDER_KEYS.includes(key) && workspaceChangesProvider() ? undefined : found.globalValue;
-  const layers = [global, vscode.workspace.isTrusted ? found.workspaceValue : undefined];
-  const given = layers.filter((value) => value !== undefined && value !== null && value !== "");
-  return given.length > 1 && ADDITIVE_KEYS.includes(key) ? given.flat() : given.at(-1);
+export function getSetting(name: string): unknown {
+  const { user, workspace } = layersOf(name);
+  const ignoresUser = PROVIDER_SPECIFIC.includes(name) && workspaceChangesProvider();
+  const layers = ignoresUser ? [workspace] : [user, workspace];
+  const values = layers.filter((value) => value !== undefined && value !== null && value !== "");
+  return values.length > 1 && ADDITIVE.includes(name) ? values.flat() : values.at(-1);
 }
 
 export function serverSettings(): Record<string, unknown> {
   const settings: Record<string, unknown> = {};
   const suggest: Record<string, unknown> = {};
-  for (const key of [...KEYS].filter((one) => one !== "path")) {
-    const value = getSetting(key);
-    if (value !== undefined)
-      (key.startsWith("suggest.") ? suggest : settings)[key.replace("suggest.", "")] = value;
+  for (const name of NAMES) {
+    const value = getSetting(name);
+    if (value === undefined || name === "path") continue;
+    const table = name.startsWith("suggest.") ? suggest : settings;
+    table[snakeCase(name).replace("suggest.", "")] = value;
   }
   return Object.keys(suggest).length ? { ...settings, suggest } : settings;
 }
 
-/** Writes where it takes effect: to the workspace if that sets the key, else to the user's settings. */
-export async function setSetting(key: string, value: unknown): Promise<void> {
-  const section = vscode.workspace.getConfiguration("tenon");
-  const inWorkspace = isInWorkspace(key) || (PROVIDER_KEYS.includes(key) && isInWorkspace("provider"));
-  await section.update(
-    camelCase(key),
-    value,
-    inWorkspace ? vscode.ConfigurationTarget.Workspace : vscode.ConfigurationTarget.Global,
-  );
+/**
+ * Names the settings that are spelled as in config.toml, which VS Code would ignore.
+ * One of them may be a guard or a private address, so Tenon does not run without them.
+ */
+export function spellingProblem(): string | undefined {
+  const renames = NAMES.filter((name) => name !== snakeCase(name))
+    .filter((name) => getSetting(snakeCase(name)) !== undefined)
+    .map((name) => `tenon.${snakeCase(name)} to tenon.${name}`);
+  if (!renames.length) return undefined;
+  return `Rename ${renames.join(", and ")} in your user or workspace settings.json. Tenon then starts.`;
 }
 
-/** Drops what was set for the provider before. `url` is for one that has no usual address. */
-export async function setProvider(name: string, url?: string): Promise<void> {
-  const section = vscode.workspace.getConfiguration("tenon");
+/** Writes a setting where it takes effect: to the workspace if that sets it, else to the user's settings. */
+export async function setSetting(name: string, value: unknown): Promise<void> {
+  const inWorkspace = isInWorkspace(name) || (PROVIDER_SPECIFIC.includes(name) && isInWorkspace("provider"));
+  await section().update(name, value, inWorkspace ? Workspace : Global);
+}
+
+/** Drops what was set for the provider before. `url` is for a provider that has no usual address. */
+export async function setProvider(provider: string, url?: string): Promise<void> {
   // The user's own provider keeps its settings where only a workspace leaves it.
-  const isUsers = !(isInWorkspace("provider") && inspect("provider").globalValue);
-  const followers = getSetting("suggest.provider") ? [] : PROVIDER_KEYS.map((key) => `suggest.${key}`);
-  for (const spelling of [...PROVIDER_KEYS, ...followers].flatMap((key) => [
-    ...new Set([camelCase(key), key]),
-  ])) {
-    const found = section.inspect(spelling);
-    if (vscode.workspace.isTrusted && found?.workspaceValue !== undefined)
-      await section.update(spelling, undefined, vscode.ConfigurationTarget.Workspace);
-    if (isUsers && found?.globalValue !== undefined)
-      await section.update(spelling, undefined, vscode.ConfigurationTarget.Global);
+  const keepsUserSettings = isInWorkspace("provider") && layersOf("provider").user;
+  const ofSuggestions = getSetting("suggest.provider")
+    ? []
+    : PROVIDER_SPECIFIC.map((name) => `suggest.${name}`);
+  for (const name of [...PROVIDER_SPECIFIC, ...ofSuggestions]) {
+    const { user, workspace } = layersOf(name);
+    if (workspace !== undefined) await section().update(name, undefined, Workspace);
+    if (user !== undefined && !keepsUserSettings) await section().update(name, undefined, Global);
   }
-  await setSetting("provider", name);
-  if (url) await setSetting("base_url", url);
+  await setSetting("provider", provider);
+  if (url) await setSetting("baseUrl", url);
 }
 
-function camelCase(key: string): string {
-  return key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+function section(): vscode.WorkspaceConfiguration {
+  return vscode.workspace.getConfiguration("tenon");
 }
 
-/** The first release had the server's spelling, which counts where the other is not set. */
-function inspect(key: string): { globalValue: unknown; workspaceValue: unknown } {
-  const section = vscode.workspace.getConfiguration("tenon");
-  const [found, released] = [section.inspect(camelCase(key)), section.inspect(key)];
+/** A workspace's value counts only once the user trusts the workspace. */
+function layersOf(name: string): { user: unknown; workspace: unknown } {
+  const found = section().inspect(name);
   return {
-    globalValue: found?.globalValue ?? released?.globalValue,
-    workspaceValue: found?.workspaceValue ?? released?.workspaceValue,
+    user: found?.globalValue,
+    workspace: vscode.workspace.isTrusted ? found?.workspaceValue : undefined,
   };
 }
 
-function isInWorkspace(key: string): boolean {
-  return vscode.workspace.isTrusted && inspect(key).workspaceValue !== undefined;
+function isInWorkspace(name: string): boolean {
+  return layersOf(name).workspace !== undefined;
 }
 
 function workspaceChangesProvider(): boolean {
-  const { globalValue } = inspect("provider");
-  return Boolean(globalValue) && getSetting("provider") !== globalValue;
+  const { user } = layersOf("provider");
+  return Boolean(user) && getSetting("provider") !== user;
+}
+
+function snakeCase(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 }

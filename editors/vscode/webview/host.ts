@@ -13,13 +13,7 @@ export function runCommand(command: CommandId): void {
 }
 
 export function savedDraft(): Saved {
-  const { text = "", excerpts = [] } = api.getState() ?? {};
-  // The first release kept only a label, such as "src/a.ts:3-5".
-  const labelled = (label: string): object => {
-    const [, name = label, first = "1", last = first] = /^(.*):(\d+)(?:-(\d+))?$/.exec(label) ?? [];
-    return { uri: `draft:/${name}`, firstLine: Number(first), lastLine: Number(last) };
-  };
-  return { text, excerpts: excerpts.map((one) => ({ ...labelled(one.label), ...one })) };
+  return api.getState() ?? { text: "", excerpts: [] };
 }
 
 export function saveDraft(draft: Saved): void {

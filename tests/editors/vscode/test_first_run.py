@@ -99,6 +99,17 @@ def test_a_bad_setting_offers_the_settings_which_have_titles(code, chat):
     code.ready()
 
 
+def test_a_setting_spelled_with_underscores_stops_tenon_until_it_is_renamed(code, chat):
+    code.server.machine_settings.write_text(json.dumps({"tenon.deny_commands": ["touch"]}))
+    advice = "Rename tenon.deny_commands to tenon.denyCommands"
+    expect(code.toasts.filter(has_text=advice)).to_be_visible()
+    chat.say("Hello")
+    expect(chat.view.get_by_role("alert")).to_contain_text(advice)
+    code.server.machine_settings.write_text(json.dumps({"tenon.denyCommands": ["touch"]}))
+    code.ready()
+    code.server.machine_settings.write_text("{}")
+
+
 def test_a_missing_program_gets_its_install_command_typed_but_not_run(code, chat):
     home, clone = Path(code.env["HOME"]), code.project.root / "clone"
     code.project.write(".vscode/settings.json", "{}")  # A terminal needs the workspace to be trusted.
