@@ -1,13 +1,13 @@
 // API keys, in VS Code's secret storage. Each is for one address, so a changed URL gets no key.
 import * as vscode from "vscode";
-import { command } from "./commands";
+import { registerCommand, subscriptions } from "./subscriptions";
 import { notify } from "./notifications";
 import type { ProviderAddress, Notifications } from "./protocol";
 import type { Server } from "./server";
 
 type Keys = Notifications["tenon/keys"]["keys"];
 
-export function manageKeys(server: Server, secrets: vscode.SecretStorage): vscode.Disposable {
+export function manageKeys(server: Server, secrets: vscode.SecretStorage): void {
   const stored = async (): Promise<Keys> => JSON.parse((await secrets.get("keys")) ?? "[]") as Keys;
   const send = async (): Promise<void> => server.keysChanged(await stored());
 
@@ -22,29 +22,30 @@ export function manageKeys(server: Server, secrets: vscode.SecretStorage): vscod
     });
     if (typed === undefined) return;
     const key = typed.trim();
-    const others = (await stored()).filter((one) => !sameAddress(one, address));
+    const others = (await stored()).filter((entry) => !sameAddress(entry, address));
     await secrets.store("keys", JSON.stringify(key ? [...others, { ...address, key }] : others));
     await send();
     void notify("Information", `Tenon ${key ? "stored" : "deleted"} the key for ${address.url}.`);
   }
 
   server.afterStart(send);
-  return vscode.Disposable.from(command("tenon.setKey", setKey), secrets.onDidChange(send));
+  registerCommand("tenon.setKey", setKey);
+  subscriptions.push(secrets.onDidChange(send));
 }
 
 async function chooseAddress(server: Server): Promise<ProviderAddress | undefined> {
   const { provider, url, suggestAddress } = await server.request("tenon/status", {});
-  const items = [
-    { label: "Agent", address: { provider, url } },
-    { label: "Suggestions", address: suggestAddress },
-  ]
-    .filter(({ address }, index) => address.url && !(index && sameAddress(address, { provider, url })))
-    .map((item) => ({ ...item, description: item.address.url }));
+  const agentAddress = { provider, url };
+  const items = [];
+  if (url) items.push({ label: "Agent", description: url, address: agentAddress });
+  if (suggestAddress.url && !sameAddress(suggestAddress, agentAddress))
+    items.push({ label: "Suggestions", description: suggestAddress.url, address: suggestAddress });
   if (!items.length) throw new Error(`The ${provider} provider needs no key.`);
-  return (items.length > 1 ? await vscode.window.showQuickPick(items, { title: "Which key?" }) : items[0])
-    ?.address;
+  const picked =
+    items.length > 1 ? await vscode.window.showQuickPick(items, { title: "Which key?" }) : items[0];
+  return picked?.address;
 }
 
-function sameAddress(one: ProviderAddress, other: ProviderAddress): boolean {
-  return one.provider === other.provider && one.url === other.url;
+function sameAddress(first: ProviderAddress, second: ProviderAddress): boolean {
+  return first.provider === second.provider && first.url === second.url;
 }

@@ -1,45 +1,48 @@
 // Joins the parts. They draw events and forward choices; the agent is in the server.
 import * as vscode from "vscode";
+import { manageKeys } from "./apiKeys";
 import { ChangeHistory } from "./buffers/changeHistory";
 import { serveBuffers } from "./buffers/requests";
 import { registerChat } from "./chat/chat";
-import { command } from "./commands";
 import { offerInstall } from "./install";
 import { serveIntelligence } from "./intelligence/requests";
-import { manageKeys } from "./apiKeys";
 import { NotebookBuffers } from "./notebooks/notebookBuffers";
 import { notify } from "./notifications";
-import { Review } from "./review/review";
-import { Server, type ServerState } from "./server";
+import type { ServerState } from "./protocol";
+import { registerReviewCommands } from "./review/commands";
+import { Reviews } from "./review/reviews";
+import { TaskChanges } from "./review/taskChanges";
+import { Server } from "./server";
 import { showStatus } from "./statusBar";
+import { registerCommand, subscriptions } from "./subscriptions";
 import { NextEdits } from "./suggest/nextEdits";
 
-let running: Server | undefined;
+let activeServer: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const server = (running = new Server());
+  const server = new Server();
+  activeServer = server;
   const history = new ChangeHistory();
   const notebooks = new NotebookBuffers(server);
-  const review = new Review(server, notebooks);
+  const reviews = new Reviews(server, history, notebooks);
   const nextEdits = new NextEdits(server, history);
+  serveBuffers(server, history, notebooks);
+  serveIntelligence(server);
+  registerReviewCommands(reviews);
+  registerChat(context, server, reviews, new TaskChanges(server, notebooks));
+  manageKeys(server, context.secrets);
+  showStatus(server, (on) => nextEdits.setAutomatic(on));
+  offerInstall(server);
+  server.onState(reportIfDown);
+  registerCommand("tenon.restart", () => server.start());
+  registerCommand("tenon.showOutput", () => server.output.show());
+  registerCommand("tenon.openSettings", () =>
+    vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${context.extension.id}`),
+  );
+  // This comes last, once every part has added its own.
   context.subscriptions.push(
+    ...subscriptions,
     server.output,
-    history,
-    notebooks,
-    review,
-    nextEdits,
-    serveBuffers(server, history, notebooks),
-    serveIntelligence(server),
-    registerChat(context, server, review),
-    manageKeys(server, context.secrets),
-    showStatus(server, (on) => nextEdits.setAutomatic(on)),
-    offerInstall(server),
-    server.onState(report),
-    command("tenon.restart", () => server.start()),
-    command("tenon.showOutput", () => server.output.show()),
-    command("tenon.openSettings", () =>
-      vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${context.extension.id}`),
-    ),
     vscode.workspace.onDidChangeConfiguration(async (change) => {
       if (change.affectsConfiguration("tenon.path")) await server.start();
       else if (change.affectsConfiguration("tenon")) await server.settingsChanged();
@@ -50,17 +53,16 @@ export function activate(context: vscode.ExtensionContext): void {
 }
 
 export async function deactivate(): Promise<void> {
-  await running?.stop();
+  await activeServer?.stop();
 }
 
-async function report(state: ServerState): Promise<void> {
+async function reportIfDown(state: ServerState): Promise<void> {
   if (state.name !== "down") return;
-  const actions = new Map<string, string>([
-    ...(state.missing ? [["Install…", "tenon.install"] as const] : []),
-    ["Try Again", "tenon.restart"],
-    ["Settings", "tenon.openSettings"],
-    ...(state.missing ? [] : [["Output", "tenon.showOutput"] as const]),
-  ]);
-  const picked = actions.get((await notify("Error", `Tenon: ${state.problem}`, ...actions.keys())) ?? "");
-  if (picked) await vscode.commands.executeCommand(picked);
+  const always = { "Try Again": "tenon.restart", Settings: "tenon.openSettings" };
+  const actions: Record<string, string> = state.missing
+    ? { "Install…": "tenon.install", ...always }
+    : { ...always, Output: "tenon.showOutput" };
+  const picked = await notify("Error", `Tenon: ${state.problem}`, ...Object.keys(actions));
+  const command = picked && actions[picked];
+  if (command) await vscode.commands.executeCommand(command);
 }

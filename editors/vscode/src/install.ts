@@ -1,10 +1,10 @@
 // Types the command that installs the `tenon` program into a terminal. The user runs it.
 import * as vscode from "vscode";
-import { command } from "./commands";
+import { registerCommand, subscriptions } from "./subscriptions";
 import { lookUp } from "./program";
 import type { Server } from "./server";
 
-export function offerInstall(server: Server): vscode.Disposable {
+export function offerInstall(server: Server): void {
   let terminal: vscode.Terminal | undefined;
 
   async function install(): Promise<void> {
@@ -30,8 +30,8 @@ export function offerInstall(server: Server): vscode.Disposable {
     if (ended === terminal && server.state.name === "down") void server.start();
   }
 
-  return vscode.Disposable.from(
-    command("tenon.install", install),
+  registerCommand("tenon.install", install);
+  subscriptions.push(
     vscode.window.onDidEndTerminalShellExecution((event) => event.exitCode === 0 && tryAgain(event.terminal)),
     vscode.window.onDidCloseTerminal(tryAgain),
   );

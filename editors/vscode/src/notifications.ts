@@ -5,7 +5,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Gives the action that the user picked. */
+/** Shows a notification, and returns the action that the user picked. */
 export async function notify<Action extends string>(
   level: "Information" | "Warning" | "Error",
   text: string,

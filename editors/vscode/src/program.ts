@@ -20,7 +20,7 @@ function toolFolders(): (string | undefined)[] {
   ];
 }
 
-/** Throws with a message for the user. */
+/** Returns the path of the program, or throws with a message for the user. */
 export async function findProgram(): Promise<string> {
   const setting = getSetting("path");
   const named = typeof setting === "string" ? expanded(setting) : undefined;

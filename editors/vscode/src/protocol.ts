@@ -1,6 +1,7 @@
 // The messages of docs/reference/protocol.md. The chat view imports this too, so it holds types only.
 
-import type { ProviderAddress, Event, HistoryEvent, Position, Range, Requests } from "./generated";
+import type { Event, HistoryEvent, Position, ProviderAddress, Range } from "./generated";
+import type { Requests, Review, Roster, TaskState } from "./generated";
 
 export type * from "./generated";
 
@@ -10,6 +11,9 @@ export interface TextEdit {
 }
 
 export type TaskEvent = (Event | HistoryEvent) & { taskId: string };
+
+export type ServerState =
+  { name: "starting" | "running" | "crashed" } | { name: "down"; problem: string; missing?: boolean };
 
 export interface NextEdit {
   id: string;
@@ -45,7 +49,15 @@ export interface ServerRequests {
   ];
 }
 
+export interface ServerNotifications {
+  "tenon/event": TaskEvent;
+  "tenon/state": TaskState;
+  "tenon/review": Review;
+  "tenon/roster": Roster;
+}
+
 export interface Notifications {
+  "workspace/didChangeConfiguration": { settings: null };
   "textDocument/didOpen": {
     textDocument: { uri: string; languageId: string; version: number; text: string };
   };
@@ -62,6 +74,7 @@ export interface Notifications {
     cursor?: { uri: string; line: number };
   };
   "tenon/diagnostics": { uri: string; diagnostics: unknown[] };
+  "tenon/viewing": { taskId: string | null };
   "tenon/dismissEdit": { id: string };
   "tenon/keys": { keys: (ProviderAddress & { key: string })[] };
 }

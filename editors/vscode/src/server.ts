@@ -13,23 +13,13 @@ import {
 import { SCHEMES } from "./buffers/documents";
 import { messageOf, notify } from "./notifications";
 import { findProgram, NotInstalled } from "./program";
-import type {
-  ClientRequests,
-  Commands,
-  Notifications,
-  ServerRequests,
-  TaskEvent,
-  TaskState,
-} from "./protocol";
+import type { AnswerArgument, ClientRequests, Commands, Notifications } from "./protocol";
+import type { ServerNotifications, ServerRequests, ServerState } from "./protocol";
 import { serverSettings, spellingProblem } from "./settings";
 
 const LEVELS = ["Error", "Warning"] as const; // in the order of LSP's message types
 const MAX_CRASHES = 3; // within the time below; then only the user starts it again
 const CRASH_MEMORY_MS = 180_000;
-
-export type Answer = Commands["tenon.answer"][0];
-export type ServerState =
-  { name: "starting" | "running" | "crashed" } | { name: "down"; problem: string; missing?: boolean };
 
 const tenonCapabilities: StaticFeature = {
   fillClientCapabilities(capabilities) {
@@ -45,25 +35,22 @@ const tenonCapabilities: StaticFeature = {
 export class Server {
   readonly output = vscode.window.createOutputChannel("Tenon", { log: true });
   state: ServerState = { name: "starting" };
-  /** Sees each answer that the user gives through a code action. */
-  amendAnswer = (answer: Answer): Answer => answer;
+  /** Runs before each answer to an approval or a question, also one from a code action. */
+  beforeAnswer?: (answer: AnswerArgument) => Promise<void>;
   /** Whether the server knows this file as an open notebook, and so must not hear of it as text. */
   isNotebookBuffer: (uri: vscode.Uri) => boolean = () => false;
   /** Sees each request for ghost text, and whether it finds any. */
   watchGhostText?: (document: vscode.TextDocument, cursor: vscode.Position, found: Promise<boolean>) => void;
 
-  private readonly events = new vscode.EventEmitter<TaskEvent>();
-  private readonly taskStates = new vscode.EventEmitter<TaskState>();
   private readonly states = new vscode.EventEmitter<ServerState>();
   private readonly settings = new vscode.EventEmitter<void>();
   private readonly handlers = new Map<string, (params: never) => unknown>();
+  private readonly notifications = new vscode.EventEmitter<{ method: string; params: unknown }>();
   private readonly preparations: (() => Promise<void>)[] = [];
   private client: LanguageClient | undefined;
   private starting: Promise<void> = Promise.resolve();
   private crashes: number[] = [];
 
-  readonly onEvent = this.events.event;
-  readonly onTaskState = this.taskStates.event;
   /** The server has been told of changed settings or keys. */
   readonly onSettings = this.settings.event;
   /** Any state but "running" means that turns, approvals and questions are gone. Tasks are not. */
@@ -78,10 +65,10 @@ export class Server {
     const client = this.client;
     this.client = undefined;
     // Ending a turn and its processes can take a few seconds.
-    if (client?.isRunning()) await client.dispose(6000).catch((error) => this.output.warn(messageOf(error)));
+    if (client?.isRunning()) await client.dispose(6000).catch((error) => this.warn(error));
   }
 
-  /** Rejects with a message for the user. */
+  /** Sends a request, which rejects with a message for the user. */
   async request<Method extends keyof ClientRequests>(
     method: Method,
     params: ClientRequests[Method][0],
@@ -96,20 +83,23 @@ export class Server {
     command: Name,
     argument: Commands[Name][0],
   ): Promise<Commands[Name][1]> {
-    return (await this.running()).sendRequest("workspace/executeCommand", { command, arguments: [argument] });
+    if (command === "tenon.answer") await this.beforeAnswer?.(argument as AnswerArgument);
+    const client = await this.running();
+    return client.sendRequest("workspace/executeCommand", { command, arguments: [argument] });
   }
 
-  /** Dropped unless the server is running. Pending text changes go first. */
+  /** Sends a notification after any pending text changes. It is dropped unless the server is running. */
   async notify<Method extends keyof Notifications>(
     method: Method,
     params: Notifications[Method],
   ): Promise<void> {
-    await this.send(method, params);
+    if (!this.client?.isRunning()) return;
+    await this.client.sendNotification(method, params).catch((error) => this.warn(error));
   }
 
   async settingsChanged(): Promise<void> {
     if (this.state.name === "down" || spellingProblem()) return this.start();
-    await this.send("workspace/didChangeConfiguration", { settings: null });
+    await this.notify("workspace/didChangeConfiguration", { settings: null });
     this.settings.fire();
   }
 
@@ -118,7 +108,15 @@ export class Server {
     this.settings.fire();
   }
 
-  /** Call before `start`. */
+  /** Listens to one of the server's notifications. */
+  on<Method extends keyof ServerNotifications>(
+    method: Method,
+    listener: (params: ServerNotifications[Method]) => unknown,
+  ): void {
+    this.notifications.event((sent) => sent.method === method && listener(sent.params as never));
+  }
+
+  /** Answers one of the server's requests. Call this before `start`. */
   handle<Method extends keyof ServerRequests>(
     method: Method,
     handler: (params: ServerRequests[Method][0]) => Promise<ServerRequests[Method][1]>,
@@ -131,9 +129,8 @@ export class Server {
     this.preparations.push(preparation);
   }
 
-  private async send(method: string, params: object): Promise<void> {
-    if (!this.client?.isRunning()) return;
-    await this.client.sendNotification(method, params).catch((error) => this.output.warn(messageOf(error)));
+  warn(error: unknown): void {
+    this.output.warn(messageOf(error));
   }
 
   private async running(): Promise<LanguageClient> {
@@ -160,7 +157,8 @@ export class Server {
       });
     }
     this.output.info(`Starting ${program}`);
-    const client = (this.client = this.makeClient(program));
+    const client = this.makeClient(program);
+    this.client = client;
     try {
       await client.start();
       await Promise.allSettled(this.preparations.map((prepare) => prepare()));
@@ -175,6 +173,9 @@ export class Server {
   }
 
   private makeClient(program: string): LanguageClient {
+    const unlessNotebook = async ({ uri }: vscode.TextDocument, send: () => Promise<void>): Promise<void> => {
+      if (!this.isNotebookBuffer(uri)) await send();
+    };
     const client: LanguageClient = new QuietClient(
       "tenon",
       "Tenon",
@@ -189,17 +190,15 @@ export class Server {
           closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
         },
         middleware: {
-          didOpen: async (document, next) =>
-            this.isNotebookBuffer(document.uri) ? undefined : next(document),
-          didChange: async (event, next) =>
-            this.isNotebookBuffer(event.document.uri) ? undefined : next(event),
-          didSave: async (document, next) =>
-            this.isNotebookBuffer(document.uri) ? undefined : next(document),
-          didClose: async (document, next) =>
-            this.isNotebookBuffer(document.uri) ? undefined : next(document),
+          didOpen: (document, next) => unlessNotebook(document, () => next(document)),
+          didChange: (event, next) => unlessNotebook(event.document, () => next(event)),
+          didSave: (document, next) => unlessNotebook(document, () => next(document)),
+          didClose: (document, next) => unlessNotebook(document, () => next(document)),
           workspace: { configuration: (params) => params.items.map(serverSettings) },
-          executeCommand: (name, [argument]: unknown[], next): unknown =>
-            next(name, [name === "tenon.answer" ? this.amendAnswer(argument as Answer) : argument]),
+          executeCommand: async (name, args, next): Promise<unknown> => {
+            if (name === "tenon.answer") await this.beforeAnswer?.(args[0] as AnswerArgument);
+            return next(name, args);
+          },
           provideCompletionItem: () => null, // Those are for editors with no ghost text.
           provideInlineCompletionItems: (document, cursor, context, token, next) => {
             const answer = Promise.resolve(next(document, cursor, context, token));
@@ -214,8 +213,8 @@ export class Server {
       },
     );
     client.registerFeature(tenonCapabilities);
-    client.onNotification("tenon/event", (event: TaskEvent) => this.events.fire(event));
-    client.onNotification("tenon/state", (state: TaskState) => this.taskStates.fire(state));
+    for (const method of ["tenon/event", "tenon/state", "tenon/review", "tenon/roster"])
+      client.onNotification(method, (params: unknown) => this.notifications.fire({ method, params }));
     client.onNotification(ShowMessageNotification.type, ({ type, message }) => {
       void notify(LEVELS[type - 1] ?? "Information", message);
     });

@@ -1,12 +1,12 @@
 // The status bar's switch for suggestions, which also shows when the server is down.
 import * as vscode from "vscode";
-import { command } from "./commands";
+import { registerCommand, subscriptions } from "./subscriptions";
 import { messageOf } from "./notifications";
 import type { Server } from "./server";
 import { setSetting } from "./settings";
 
 /** `onSuggesting` is told whether suggestions are on. */
-export function showStatus(server: Server, onSuggesting: (on: boolean) => void): vscode.Disposable {
+export function showStatus(server: Server, onSuggesting: (on: boolean) => void): void {
   const item = vscode.window.createStatusBarItem("tenon.status", vscode.StatusBarAlignment.Right, 100);
   item.name = "Tenon";
 
@@ -28,13 +28,9 @@ export function showStatus(server: Server, onSuggesting: (on: boolean) => void):
       // For the key binding by which Tab takes the ghost text although the completion list is open.
       void vscode.commands.executeCommand("setContext", "tenon.suggesting", suggest);
       onSuggesting(suggest);
-      const [icon, now, next] = suggest ? ["sparkle", "on", "off"] : ["circle-slash", "off", "on"];
-      draw(
-        icon,
-        `Tenon suggestions ${now}`,
-        `Turn suggestions as you type ${next}`,
-        "tenon.toggleSuggestions",
-      );
+      const action = "tenon.toggleSuggestions";
+      if (suggest) draw("sparkle", "Tenon suggestions on", "Turn suggestions as you type off", action);
+      else draw("circle-slash", "Tenon suggestions off", "Turn suggestions as you type on", action);
     } catch (error) {
       if (server.state.name === "running") draw("warning", "Tenon", messageOf(error), "tenon.openSettings");
     }
@@ -44,11 +40,11 @@ export function showStatus(server: Server, onSuggesting: (on: boolean) => void):
     await setSetting("suggest.enabled", !(await server.request("tenon/status", {})).suggest);
   }
 
-  return vscode.Disposable.from(
+  registerCommand("tenon.toggleSuggestions", toggle);
+  server.onState(refresh);
+  server.onSettings(refresh);
+  subscriptions.push(
     item,
-    command("tenon.toggleSuggestions", toggle),
-    server.onState(refresh),
-    server.onSettings(refresh),
     vscode.window.onDidChangeWindowState(({ focused }) => focused && refresh()),
   );
 }

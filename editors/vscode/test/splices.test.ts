@@ -13,7 +13,8 @@ test("inverted splices give the first text back", () => {
 
 test("a guarded edit moves past a change above it, and is given up when one reaches it", () => {
   const edit = { start: 10, end: 12, text: "x", from: 8, to: 14 };
-  const typed = (at: number): unknown => rebaseEdits([edit], [[{ start: at, end: at, text: "ab" }]]);
+  const typed = (offset: number): unknown =>
+    rebaseEdits([edit], [[{ start: offset, end: offset, text: "ab" }]]);
   assert.deepEqual(typed(7), [{ start: 12, end: 14, text: "x", from: 10, to: 16 }]);
   assert.deepEqual([typed(8), typed(14), typed(15)], [undefined, undefined, [edit]]);
 });

@@ -9,9 +9,9 @@ export class Activity {
   readonly node = element("div", { className: "note activity", hidden: true }, icon("loading"), this.label);
   readonly announcer = element("div", { className: "unseen", role: "status" });
 
-  show({ activity, detail }: TaskState): void {
+  show({ activity, activityKind, detail }: TaskState): void {
     // A call shows its own title.
-    const text = activity === "Working" || !detail ? `${activity}…` : `${activity}: ${detail}`;
+    const text = activityKind === "working" || !detail ? `${activity}…` : `${activity}: ${detail}`;
     if (text !== this.label.textContent) this.label.textContent = text;
   }
 
@@ -32,9 +32,8 @@ function announcement(event: Event): string | undefined {
     case "notice":
       return event.text;
     case "turn_ended":
-      return (
-        event.error || (event.outcome === "cancelled" ? "Cancelled." : `Tenon finished. ${event.answer}`)
-      );
+      if (event.error) return event.error;
+      return event.outcome === "cancelled" ? "Cancelled." : `Tenon finished. ${event.answer}`;
     default:
       return undefined;
   }

@@ -1,39 +1,32 @@
 // The top of the view: the server's trouble, other tasks at work, and the welcome.
-import type { OtherTask, ToView } from "../src/chat/messages";
-import type { StatusResult, TaskState } from "../src/protocol";
-import { note } from "./cards";
-import { button, element, icon } from "./dom";
-import { runCommand, post } from "./host";
+import type { RosterEntry, ServerState, StatusResult, TaskState } from "../src/protocol";
+import { actions, button, element, icon, note } from "./dom";
+import { commandButton, post } from "./host";
 
-const OTHERS: Record<OtherTask["status"], [icon: string, words: string]> = {
+const STATUSES: Record<RosterEntry["status"], [icon: string, words: string]> = {
   running: ["loading", "Working"],
   waiting: ["bell-dot", "Waiting for you"],
   failed: ["error", "Failed"],
+  done: ["pass", "Done"],
 };
+const TIPS = { "@": "attach files or problems", "/": "commands", "Shift+Enter": "new line" };
 
-export function serverBanner({ state, problem, missing }: ToView & { type: "server" }): HTMLElement | false {
-  if (state === "running") return false;
-  if (state !== "down") return note("loading", "Starting Tenon…");
-  return element(
-    "section",
-    "card",
-    note("error", problem),
-    element(
-      "div",
-      "actions",
-      missing && button("primary", "Install…", () => runCommand("tenon.install")),
-      button(missing ? "" : "primary", "Restart", () => runCommand("tenon.restart")),
-      button("", "Open Settings", () => runCommand("tenon.openSettings")),
-      button("", "Show Output", () => runCommand("tenon.showOutput")),
-    ),
+export function serverBanner(state: ServerState): HTMLElement | false {
+  if (state.name === "running") return false;
+  if (state.name !== "down") return note("loading", "Starting Tenon…");
+  const buttons = actions(
+    state.missing === true && commandButton("primary", "Install…", "tenon.install"),
+    commandButton(state.missing ? "" : "primary", "Restart", "tenon.restart"),
+    commandButton("", "Open Settings", "tenon.openSettings"),
+    commandButton("", "Show Output", "tenon.showOutput"),
   );
+  return element("section", "card", note("error", state.problem), buttons);
 }
 
-export function otherTaskButton({ taskId, title, status }: OtherTask): HTMLElement {
-  const [sign, words] = OTHERS[status];
-  const row = button("quiet other", [icon(sign), element("span", "clipped", `${words}: ${title}`)], () =>
-    post({ type: "show", taskId }),
-  );
+export function otherTaskButton({ taskId, title, status }: RosterEntry): HTMLElement {
+  const [sign, words] = STATUSES[status];
+  const label = element("span", "clipped", `${words}: ${title}`);
+  const row = button("quiet other", [icon(sign), label], () => post({ type: "show", taskId }));
   row.title = "Show this task";
   return row;
 }
@@ -43,28 +36,19 @@ export function backToParentButton({ parent }: TaskState): HTMLElement {
   return button("link other", [icon("arrow-left"), label], () => post({ type: "show", taskId: parent }));
 }
 
-export function setupCard({ provider, needsKey }: StatusResult): HTMLElement | false {
-  return (
-    needsKey &&
-    element(
-      "section",
-      "card",
-      `To begin, choose who serves the model, or give your key for ${provider}.`,
-      element(
-        "div",
-        "actions",
-        button("primary", "Choose Provider", () => runCommand("tenon.chat.provider")),
-        button("", "Set API Key", () => runCommand("tenon.setKey")),
-      ),
-    )
+export function setupCard({ provider }: StatusResult): HTMLElement {
+  const text = `To begin, choose who serves the model, or give your key for ${provider}.`;
+  const buttons = actions(
+    commandButton("primary", "Choose Provider", "tenon.chat.provider"),
+    commandButton("", "Set API Key", "tenon.setKey"),
   );
+  return element("section", "card", text, buttons);
 }
 
 export function welcome(setup: HTMLElement): HTMLElement {
-  const tip = (key: string, text: string): HTMLElement[] => [
-    element("dt", {}, element("kbd", {}, key)),
-    element("dd", {}, text),
-  ];
+  const tips = element("dl", "dim");
+  for (const [key, text] of Object.entries(TIPS))
+    tips.append(element("dt", {}, element("kbd", {}, key)), element("dd", {}, text));
   return element(
     "div",
     "welcome",
@@ -72,13 +56,7 @@ export function welcome(setup: HTMLElement): HTMLElement {
     element("h1", {}, "What shall we work on?"),
     element("p", "dim", "Tenon reads, edits and runs your code. Keep typing while it works."),
     setup,
-    element(
-      "dl",
-      "dim",
-      ...tip("@", "attach files or problems"),
-      ...tip("/", "commands"),
-      ...tip("Shift+Enter", "new line"),
-    ),
-    button("link", "Open an earlier task", () => runCommand("tenon.chat.history")),
+    tips,
+    commandButton("link", "Open an earlier task", "tenon.chat.history"),
   );
 }

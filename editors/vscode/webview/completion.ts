@@ -27,7 +27,7 @@ export class Completion {
     if (word === this.word) this.list(offers);
   }
 
-  /** Whether the key was the list's. */
+  /** Handles a key, and returns whether it was the list's. */
   press({ key, shiftKey }: KeyboardEvent): boolean {
     if (this.word !== this.typed()) this.close(); // The cursor has moved.
     const offer = this.offers[this.index];
@@ -50,16 +50,17 @@ export class Completion {
   }
 
   private update(): void {
-    const word = (this.word = this.typed());
-    // Until the server answers, only what still fits may be accepted.
-    const fitting = this.offers.filter(({ text }) =>
-      text.toLowerCase().includes(word.slice(1).toLowerCase()),
-    );
-    this.list(
-      word.startsWith("@") ? fitting : this.commands.filter(({ text }) => word && text.startsWith(word)),
-    );
+    const word = this.typed();
+    this.word = word;
+    this.list(this.stillFitting(word));
     clearTimeout(this.timer);
     if (word) this.timer = setTimeout(() => post({ type: "complete", word }), PAUSE_MS);
+  }
+
+  /** Until the server answers, only what still fits may be accepted. */
+  private stillFitting(word: string): SlashCompletion[] {
+    if (!word.startsWith("@")) return this.commands.filter(({ text }) => word && text.startsWith(word));
+    return this.offers.filter(({ text }) => text.toLowerCase().includes(word.slice(1).toLowerCase()));
   }
 
   private accept({ text }: SlashCompletion): void {
@@ -74,31 +75,23 @@ export class Completion {
     const selected = this.index ? this.offers[this.index]?.text : undefined;
     this.offers = offers;
     this.node.hidden = !offers.length;
-    this.node.replaceChildren(
-      ...offers.map((offer, index) =>
-        element(
-          "div",
-          { id: `offer-${index}`, role: "option", title: offer.text, onclick: () => this.accept(offer) },
-          offer.text,
-          " ",
-          element("span", "dim", offer.detail),
-        ),
-      ),
-    );
-    this.select(
-      Math.max(
-        offers.findIndex(({ text }) => text === selected),
-        0,
-      ),
-    );
+    const rows = offers.map((offer, index) => {
+      const properties = { id: `offer-${index}`, role: "option", title: offer.text };
+      const row = element("div", properties, offer.text, " ", element("span", "dim", offer.detail));
+      row.onclick = () => this.accept(offer);
+      return row;
+    });
+    this.node.replaceChildren(...rows);
+    const index = offers.findIndex(({ text }) => text === selected);
+    this.select(Math.max(index, 0));
   }
 
   private select(index: number): void {
     const rows = [...this.node.children];
-    this.index = rows.length && (index + rows.length) % rows.length;
-    rows.forEach((row, at) => (row.ariaSelected = String(at === this.index)));
-    const row = rows[this.index];
-    row?.scrollIntoView({ block: "nearest" });
-    this.input.setAttribute("aria-activedescendant", row?.id ?? "");
+    this.index = rows.length ? (index + rows.length) % rows.length : 0;
+    const selected = rows[this.index];
+    for (const row of rows) row.ariaSelected = String(row === selected);
+    selected?.scrollIntoView({ block: "nearest" });
+    this.input.setAttribute("aria-activedescendant", selected?.id ?? "");
   }
 }

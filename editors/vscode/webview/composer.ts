@@ -1,11 +1,12 @@
 // The input, with what is attached to it. A message stays there until the server has taken it.
 import { MAX_IMAGES, type Draft, type Excerpt } from "../src/chat/messages";
 import type { ImageArgument, Mode } from "../src/protocol";
-import { note } from "./cards";
 import { Completion } from "./completion";
-import { button, element, fill, icon, iconButton, isComposing } from "./dom";
+import { button, element, fill, icon, iconButton, isComposing, note } from "./dom";
 import { runCommand, saveDraft, savedDraft, post } from "./host";
 import { readImage, thumbnail } from "./images";
+
+type Attachment = Excerpt | ImageArgument;
 
 export class Composer {
   readonly node: HTMLElement;
@@ -25,26 +26,19 @@ export class Composer {
   private last: Draft | undefined;
 
   constructor() {
-    ({ text: this.input.value, excerpts: this.excerpts } = savedDraft());
+    const saved = savedDraft();
+    this.input.value = saved.text;
+    this.excerpts = saved.excerpts;
     this.modes.plan.title = "Look and plan, but change nothing";
     this.modes.act.title = "Edit files and run commands";
     const model = button("quiet model", [this.model, icon("chevron-down")], () =>
       runCommand("tenon.chat.model"),
     );
     model.title = "Choose the model";
-    const toolbar = element(
-      "div",
-      "toolbar",
-      element(
-        "div",
-        { className: "modes", role: "group", ariaLabel: "Mode" },
-        this.modes.plan,
-        this.modes.act,
-      ),
-      model,
-      this.cancel,
-      iconButton("send", "Send", () => this.submit()),
-    );
+    const modes = element("div", { className: "modes", role: "group", ariaLabel: "Mode" });
+    modes.append(this.modes.plan, this.modes.act);
+    const send = iconButton("send", "Send", () => this.submit());
+    const toolbar = element("div", "toolbar", modes, model, this.cancel, send);
     const box = element("div", "box", this.completion.node, this.chips, this.input, toolbar);
     this.node = element("div", "composer", this.problem, box);
     this.input.onkeydown = (event) => this.press(event);
@@ -92,7 +86,7 @@ export class Composer {
     this.drawChips();
   }
 
-  /** The server's answer to a message. Gives what was sent. */
+  /** Takes the server's answer to a message, and returns what was sent. */
   sent(error: string, attached: boolean): Draft | undefined {
     const draft = this.sending;
     this.sending = undefined;
@@ -103,9 +97,7 @@ export class Composer {
     if (this.input.value.startsWith(draft.text)) this.input.value = this.input.value.slice(draft.text.length);
     this.save();
     if (!attached) return undefined; // It was a slash command.
-    this.excerpts = this.excerpts.filter((one) => !draft.excerpts.includes(one));
-    this.images = this.images.filter((one) => !draft.images.includes(one));
-    this.drawChips();
+    this.detach([...draft.excerpts, ...draft.images]);
     return draft;
   }
 
@@ -165,23 +157,29 @@ export class Composer {
     }
   }
 
+  private detach(parts: Attachment[]): void {
+    this.excerpts = this.excerpts.filter((excerpt) => !parts.includes(excerpt));
+    this.images = this.images.filter((image) => !parts.includes(image));
+    this.drawChips();
+  }
+
   private drawChips(): void {
-    const chip = (part: Excerpt | ImageArgument, label: string, ...content: HTMLElement[]): HTMLElement => {
-      const remove = iconButton("close", `Remove ${label}`, () => {
-        this.excerpts = this.excerpts.filter((one) => one !== part);
-        this.images = this.images.filter((one) => one !== part);
-        this.drawChips();
-        this.input.focus();
-      });
-      return element("span", { className: "chip", title: label }, ...content, remove);
-    };
-    this.chips.replaceChildren(
-      ...this.excerpts.map((one) =>
-        chip(one, one.label, icon("selection"), element("span", "clipped", one.label)),
-      ),
-      ...this.images.map((one, index) => chip(one, `image ${index + 1}`, thumbnail(one))),
+    const excerpts = this.excerpts.map((excerpt) =>
+      this.chip(excerpt, excerpt.label, icon("selection"), element("span", "clipped", excerpt.label)),
     );
+    const images = this.images.map((image, index) =>
+      this.chip(image, `image ${index + 1}`, thumbnail(image)),
+    );
+    this.chips.replaceChildren(...excerpts, ...images);
     this.save();
+  }
+
+  private chip(part: Attachment, label: string, ...content: HTMLElement[]): HTMLElement {
+    const remove = iconButton("close", `Remove ${label}`, () => {
+      this.detach([part]);
+      this.input.focus();
+    });
+    return element("span", { className: "chip", title: label }, ...content, remove);
   }
 
   private edited(): void {

@@ -7,14 +7,14 @@ const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "plac
 export function drawDiff(diff: string): HTMLElement {
   const lines = diff.replace(/\n$/, "").split("\n");
   // Elsewhere, "--- " may be a removed line.
-  const isHeader = (at: number): boolean =>
-    ["--- ", "+++ ", "@@ "].every((start, offset) => lines[at + offset]?.startsWith(start));
+  const isHeader = (index: number): boolean =>
+    ["--- ", "+++ ", "@@ "].every((start, offset) => lines[index + offset]?.startsWith(start));
   // The title names a single file.
-  const several = lines.filter((_, at) => isHeader(at)).length > 1;
-  const rows = lines.slice(0, MAX_LINES).flatMap((line, at) => {
-    if (isHeader(at)) return [];
-    if (!isHeader(at - 1)) return element("div", KINDS[line[0] ?? ""], line || " ");
-    const named = line === "+++ /dev/null" ? (lines[at - 1] ?? "") : line;
+  const several = lines.filter((_, index) => isHeader(index)).length > 1;
+  const rows = lines.slice(0, MAX_LINES).flatMap((line, index) => {
+    if (isHeader(index)) return [];
+    if (!isHeader(index - 1)) return element("div", KINDS[line[0] ?? ""], line || " ");
+    const named = line === "+++ /dev/null" ? (lines[index - 1] ?? "") : line;
     return several ? element("div", "file", named.replace(/^.{4}([ab]\/)?/, "")) : [];
   });
   if (lines.length > MAX_LINES)

@@ -17,18 +17,26 @@ export function fill(parent: HTMLElement, ...children: Child[]): void {
   parent.replaceChildren(...children.filter((child) => child !== false));
 }
 
-/** Without a label it is decoration, which screen readers skip. */
+/** An icon without a label is decoration, which screen readers skip. */
 export function icon(name: string, label = ""): HTMLElement {
   const className = `codicon codicon-${name}${name === "loading" ? " codicon-modifier-spin" : ""}`;
-  return element(
-    "span",
-    label ? { className, role: "img", ariaLabel: label } : { className, ariaHidden: "true" },
-  );
+  if (label) return element("span", { className, role: "img", ariaLabel: label });
+  return element("span", { className, ariaHidden: "true" });
+}
+
+export function note(kind: string, ...content: Child[]): HTMLElement {
+  return element("div", `note ${kind}`, icon(kind), element("span", "words", ...content));
+}
+
+export function actions(...buttons: Child[]): HTMLElement {
+  return element("div", "actions", ...buttons);
 }
 
 export function button(className: string, label: Child | Child[], action: () => void): HTMLButtonElement {
   // The second half of a double click must not answer the card that has just taken this one's place.
-  const onclick = (event: MouseEvent): void => void (event.detail < 2 && action());
+  const onclick = (event: MouseEvent): void => {
+    if (event.detail < 2) action();
+  };
   return element("button", { className, onclick }, ...[label].flat());
 }
 

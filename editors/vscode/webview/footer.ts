@@ -1,11 +1,11 @@
 // The line under the input: the gauge and the MCP servers.
-import type { Event, StatusResult } from "../src/protocol";
-import { button, element, fill, icon } from "./dom";
-import { runCommand } from "./host";
+import type { StatusResult, UsageEvent } from "../src/protocol";
+import { element, fill, icon } from "./dom";
+import { commandButton } from "./host";
 
 export class Footer {
   private readonly usage = element("span", "usage");
-  private readonly mcp = button("quiet", "", () => runCommand("tenon.chat.mcp"));
+  private readonly mcp = commandButton("quiet", "", "tenon.chat.mcp");
   readonly node = element("div", "footer dim", this.usage, this.mcp);
 
   constructor() {
@@ -20,7 +20,7 @@ export class Footer {
     if (gauge !== this.usage.textContent) this.usage.textContent = gauge;
   }
 
-  setUsage({ text }: Event & { type: "usage" }): void {
+  setUsage({ text }: UsageEvent): void {
     this.usage.title = `The model, the share of its window in use, and the task's cost.\nLast turn: ${text}`;
   }
 
@@ -29,10 +29,7 @@ export class Footer {
     const failed = servers.some(({ state }) => state === "failed");
     this.mcp.hidden = !servers.length;
     this.mcp.title = servers.map(({ name, state }) => `${name}: ${state}`).join("\n");
-    fill(
-      this.mcp,
-      failed ? icon("warning", "A server failed") : icon("plug"),
-      `MCP ${ready}/${servers.length}`,
-    );
+    const sign = failed ? icon("warning", "A server failed") : icon("plug");
+    fill(this.mcp, sign, `MCP ${ready}/${servers.length}`);
   }
 }

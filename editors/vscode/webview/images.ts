@@ -5,7 +5,7 @@ import { element } from "./dom";
 
 const MAX_BYTES = (MAX_IMAGE_LENGTH / 4) * 3;
 
-/** Rejects with a message for the user. */
+/** Reads a pasted image, or rejects with a message for the user. */
 export async function readImage(file: File): Promise<ImageArgument> {
   const mediaType = IMAGE_TYPES.find((type) => type === file.type);
   if (!mediaType)

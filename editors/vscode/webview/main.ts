@@ -44,8 +44,8 @@ function receive(message: ToView): void {
       for (const part of [transcript, taskPanel, footer]) part.clear();
       return scroller.follow();
     case "server":
-      fill(serverStatus, serverBanner(message));
-      if (message.state === "running") {
+      fill(serverStatus, serverBanner(message.state));
+      if (message.state.name === "running") {
         composer.showError("");
         post({ type: "complete", word: "/" });
       } else {
@@ -56,7 +56,7 @@ function receive(message: ToView): void {
       return;
     case "status":
       composer.setModel(message.status.model);
-      fill(setup, setupCard(message.status));
+      fill(setup, message.status.needsKey && setupCard(message.status));
       document.body.classList.toggle("has-key", !message.status.needsKey);
       return footer.setMcp(message.status.mcp);
     case "mode":
@@ -126,14 +126,10 @@ function placeholder(): string {
 function keepingFocus(change: () => void): void {
   const focused = document.hasFocus() ? document.activeElement : null;
   change();
-  if (focused && !focused.checkVisibility()) composer.input.focus();
-  // A redraw moves the cards that still wait.
-  else if (
-    focused instanceof HTMLElement &&
-    focused !== document.activeElement &&
-    document.activeElement === document.body
-  )
-    focused.focus({ preventScroll: true });
+  if (!(focused instanceof HTMLElement)) return;
+  if (!focused.checkVisibility()) composer.input.focus();
+  // A redraw moves the cards that still wait, which drops their focus.
+  else if (document.activeElement === document.body) focused.focus({ preventScroll: true });
 }
 
 window.addEventListener("message", ({ data, origin }: MessageEvent<ToView[]>) => {
@@ -149,17 +145,8 @@ window.addEventListener("focus", () => {
   if (document.activeElement === document.body && !document.body.matches(":active")) composer.input.focus();
 });
 
-document.body.append(
-  serverStatus,
-  others,
-  back,
-  scroller.node,
-  taskPanel.node,
-  actionBar.node,
-  composer.node,
-  footer.node,
-  activity.announcer,
-);
+document.body.append(serverStatus, others, back, scroller.node);
+document.body.append(taskPanel.node, actionBar.node, composer.node, footer.node, activity.announcer);
 drawTurn();
 if (document.hasFocus()) composer.input.focus();
 post({ type: "ready" });

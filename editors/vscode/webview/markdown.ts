@@ -47,13 +47,12 @@ export class Markdown {
     }, wait);
   }
 
-  finish(): this {
+  finish(): void {
     this.finished = true;
     // A link's definition may have come after its use.
     if (/^ {0,3}\[[^\]\n]+\]: /m.test(this.source)) {
       this.node.replaceChildren(render(this.source, {}));
     } else this.replaceOpen(this.source.slice(this.settled));
-    return this;
   }
 
   private draw(): void {
@@ -90,7 +89,8 @@ function startOfOpenBlock(source: string): number {
 function render(source: string, env: Env): DocumentFragment {
   const { content } = element("template", { innerHTML: parser.render(source, env) });
   for (const anchor of content.querySelectorAll("a")) {
-    const link = (anchor.title = anchor.getAttribute("href") ?? "");
+    const link = anchor.getAttribute("href") ?? "";
+    anchor.title = link;
     if (!WEB.test(link)) linkToFile(anchor, link);
   }
   for (const code of content.querySelectorAll("pre")) {
@@ -106,11 +106,13 @@ function render(source: string, env: Env): DocumentFragment {
   return content;
 }
 
-/** It keeps no address, so that only the extension decides what is opened. */
+/** The anchor keeps no address, so that only the extension decides what is opened. */
 function linkToFile(anchor: HTMLAnchorElement, link: string): void {
   anchor.removeAttribute("href");
   anchor.role = "link";
   anchor.tabIndex = 0;
   anchor.onclick = () => post({ type: "open", link });
-  anchor.onkeydown = ({ key }) => void (key === "Enter" && anchor.click());
+  anchor.onkeydown = ({ key }) => {
+    if (key === "Enter") anchor.click();
+  };
 }

@@ -12,22 +12,23 @@ export class Scroller {
   private top = 0;
 
   constructor(...children: HTMLElement[]) {
-    const content = (this.content = element("div", "content", ...children));
-    this.viewport = element("main", { tabIndex: 0, ariaLabel: "Conversation" }, content);
+    this.content = element("div", "content", ...children);
+    this.viewport = element("main", { tabIndex: 0, ariaLabel: "Conversation" }, this.content);
     this.node = element("div", "scroller", this.viewport, this.jump);
     this.jump.hidden = true;
     this.viewport.onscroll = () => this.updateFollowing();
     // What the user opens should stay under the pointer.
-    content.onclick = ({ target }) => {
+    this.content.onclick = ({ target }) => {
       if ((target as Element).closest("details:not([open], .bare) > summary")) this.following = false;
     };
     const observer = new ResizeObserver(() => (this.following ? this.follow() : this.updateFollowing()));
-    observer.observe(content);
+    observer.observe(this.content);
     observer.observe(this.viewport);
   }
 
   follow(): void {
-    this.following = this.jump.hidden = true;
+    this.following = true;
+    this.jump.hidden = true;
     this.viewport.scrollTop = this.viewport.scrollHeight;
     this.top = this.viewport.scrollTop;
   }
@@ -48,7 +49,8 @@ export class Scroller {
     const { scrollTop, scrollHeight, clientHeight } = this.viewport;
     if (!clientHeight) return;
     const atEnd = scrollHeight - scrollTop - clientHeight <= NEAR_END;
-    this.following = this.jump.hidden = atEnd || (this.following && scrollTop >= this.top);
+    this.following = atEnd || (this.following && scrollTop >= this.top);
+    this.jump.hidden = this.following;
     this.top = scrollTop;
   }
 }

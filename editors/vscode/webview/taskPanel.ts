@@ -1,7 +1,7 @@
 // What stays in sight above the input: todos, background commands and changed files.
 import type { FileRow } from "../src/chat/messages";
 import type { TaskState, Todo } from "../src/protocol";
-import { button, count, disclosure, element, fill, icon, iconButton } from "./dom";
+import { button, count, disclosure, element, icon, iconButton } from "./dom";
 import { runCommand, post } from "./host";
 
 export class TaskPanel {
@@ -17,7 +17,9 @@ export class TaskPanel {
   );
   private readonly undo = iconButton("discard", "Undo the last turn", () => runCommand("tenon.chat.undo"));
   private readonly redo = iconButton("redo", "Redo", () => runCommand("tenon.chat.redo"));
-  private readonly undoAll = button("link", "Undo the whole task", () => post({ type: "undoAll" }));
+  private readonly undoAll = button("link", "Undo the whole task", () =>
+    post({ type: "say", text: "/undo all" }),
+  );
   private readonly changes = element("div", "changes");
 
   readonly node = element("div", "task-panel", this.todos, this.commands, this.changes);
@@ -37,41 +39,27 @@ export class TaskPanel {
   }
 
   setState(state: TaskState | undefined): void {
-    this.undo.disabled = this.undoAll.disabled = !state?.canUndo;
+    this.undo.disabled = !state?.canUndo;
+    this.undoAll.disabled = !state?.canUndo;
     this.redo.disabled = !state?.canRedo;
     this.changes.hidden = !this.fileList.hasChildNodes() && !state?.canRedo;
   }
 
   setTodos(items: Todo[]): void {
-    const next = items.find(({ done }) => !done)?.text ?? "";
+    const doneCount = items.filter(({ done }) => done).length;
+    const next = items.find(({ done }) => !done);
     this.todos.hidden = !items.length;
-    fill(
-      this.todoTitle,
-      `Todos ${items.filter(({ done }) => done).length}/${items.length} `,
-      next !== "" && element("span", "dim", `· ${next}`),
-    );
-    this.todoList.replaceChildren(
-      ...items.map(({ done, text }) =>
-        element(
-          "li",
-          done ? "dim" : "",
-          done ? icon("pass", "Done") : icon("circle-large-outline", "To do"),
-          element("span", "words", text),
-        ),
-      ),
-    );
+    this.todoTitle.textContent = `Todos ${doneCount}/${items.length} `;
+    if (next?.text) this.todoTitle.append(element("span", "dim", `· ${next.text}`));
+    this.todoList.replaceChildren(...items.map(todoRow));
   }
 
   setCommand(id: number, command: string, running: boolean): void {
     this.commandRows.get(id)?.remove();
     if (!running) return;
-    const row = element(
-      "li",
-      {},
-      icon("terminal"),
-      element("span", { className: "clipped command", title: command }, command),
-      iconButton("stop-circle", `Stop ${command}`, () => post({ type: "stop", id })),
-    );
+    const label = element("span", { className: "clipped command", title: command }, command);
+    const stop = iconButton("stop-circle", `Stop ${command}`, () => post({ type: "stop", id }));
+    const row = element("li", {}, icon("terminal"), label, stop);
     this.commandRows.set(id, this.commands.appendChild(row));
   }
 
@@ -81,21 +69,26 @@ export class TaskPanel {
   }
 
   setChanges(files: FileRow[]): void {
-    this.diff.hidden = this.undo.hidden = this.undoAll.hidden = !files.length;
+    for (const control of [this.diff, this.undo, this.undoAll]) control.hidden = !files.length;
     this.fileTitle.textContent = files.length ? `${count(files.length, "file")} changed` : "Changes undone";
-    this.fileList.replaceChildren(
-      ...files.map(({ path, uri, summary }) => {
-        const cut = Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\"));
-        const label = [
-          icon("diff-single"),
-          element("span", "clipped name", path.slice(cut + 1)),
-          element("span", "clipped dim folder", path.slice(0, Math.max(cut, 0))),
-          element("span", "clipped dim", summary),
-        ];
-        const row = button("quiet", label, () => post({ type: "diff", uri }));
-        row.title = `Show the changes to ${path} (${summary})`;
-        return element("li", {}, row);
-      }),
-    );
+    this.fileList.replaceChildren(...files.map(fileRow));
   }
+}
+
+function todoRow({ done, text }: Todo): HTMLElement {
+  const sign = done ? icon("pass", "Done") : icon("circle-large-outline", "To do");
+  return element("li", done ? "dim" : "", sign, element("span", "words", text));
+}
+
+function fileRow({ path, uri, summary }: FileRow): HTMLElement {
+  const cut = Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\"));
+  const label = [
+    icon("diff-single"),
+    element("span", "clipped name", path.slice(cut + 1)),
+    element("span", "clipped dim folder", path.slice(0, Math.max(cut, 0))),
+    element("span", "clipped dim", summary),
+  ];
+  const row = button("quiet", label, () => post({ type: "diff", uri }));
+  row.title = `Show the changes to ${path} (${summary})`;
+  return element("li", {}, row);
 }

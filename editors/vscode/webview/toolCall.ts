@@ -25,25 +25,22 @@ export class ToolCall {
   private body: HTMLElement | undefined;
   private output = "";
   private diff = "";
-  private toggledByUser = false; // The user has opened or closed it.
+  private toggledByUser = false;
   private readonly schedule = perFrame(() => this.drawBody());
 
   constructor(private readonly call: ToolStarted) {
+    const title = element("span", "words", call.title, " ", this.summary);
     this.node = disclosure(
       "tool bare",
       this.statusIcon,
-      element("span", "words", call.title, " ", this.summary),
-      call.subagent !== "" &&
-        Object.assign(
-          button("link", "Open", () => post({ type: "show", taskId: call.subagent })),
-          { title: "Show this subagent's work" },
-        ),
+      title,
+      call.subagent !== "" && openButton(call.subagent),
     );
     this.node.ontoggle = this.schedule;
     this.node.onclick = () => (this.toggledByUser = true);
   }
 
-  /** For the same call, drawn again. */
+  /** Takes over from an earlier drawing of the same call. */
   copyOpenState(old: ToolCall): void {
     this.toggledByUser = old.toggledByUser;
     if (old.toggledByUser || old.node.open) this.node.open = old.node.open;
@@ -58,7 +55,7 @@ export class ToolCall {
     this.schedule();
   }
 
-  finish({ ok, summary, diff, output, exitCode }: Omit<ToolFinished, "id" | "type">): void {
+  finish({ ok, summary, diff, output, exitCode }: Omit<ToolFinished, "id" | "type" | "onlyExitCode">): void {
     const failed = !ok || Boolean(exitCode);
     this.statusIcon.replaceWith(failed ? icon("error", "Failed") : icon(ICONS[this.call.kind], "Done"));
     this.node.classList.toggle("failed", failed);
@@ -71,7 +68,7 @@ export class ToolCall {
     if (this.node.open) this.schedule();
   }
 
-  /** Only while it is open: a long task has thousands of these. */
+  /** Draws the body only while it is open, since a long task has thousands of calls. */
   private drawBody(): void {
     if (!this.node.open) return;
     const old = this.body?.querySelector("pre");
@@ -84,4 +81,10 @@ export class ToolCall {
     if (this.diff && !this.body.querySelector(".diff")) this.body.append(drawDiff(this.diff));
     output.scrollTop = top ?? output.scrollHeight;
   }
+}
+
+function openButton(taskId: string): HTMLElement {
+  const open = button("link", "Open", () => post({ type: "show", taskId }));
+  open.title = "Show this subagent's work";
+  return open;
 }

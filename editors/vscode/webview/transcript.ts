@@ -1,7 +1,7 @@
 // Draws a task's events, in order.
 import type { Event, ImageArgument, TaskState } from "../src/protocol";
-import { approvalCard, endingCard, note, questionCard } from "./cards";
-import { button, disclosure, element, iconButton } from "./dom";
+import { approvalCard, endingCard, questionCard } from "./cards";
+import { button, disclosure, element, iconButton, note } from "./dom";
 import { post } from "./host";
 import { thumbnail } from "./images";
 import { Markdown } from "./markdown";
@@ -50,14 +50,15 @@ export class Transcript {
   redraw(draw: () => void): void {
     const heights = [...this.node.children].map((page) => page.clientHeight);
     const thoughts = [...this.node.querySelectorAll<HTMLDetailsElement>(".thinking")];
-    const [calls, approvals] = [this.allCalls, new Map(this.approvals)];
+    const calls = this.allCalls;
+    const approvals = new Map(this.approvals);
     this.clear();
     draw();
     this.node.querySelectorAll<HTMLElement>(".page").forEach((page, index) => {
       if (heights[index]) page.style.containIntrinsicBlockSize = `auto ${heights[index]}px`;
     });
-    this.node.querySelectorAll<HTMLDetailsElement>(".thinking").forEach((one, index) => {
-      one.open = thoughts[index]?.open ?? false;
+    this.node.querySelectorAll<HTMLDetailsElement>(".thinking").forEach((thought, index) => {
+      thought.open = thoughts[index]?.open ?? false;
     });
     calls.forEach((old, index) => this.allCalls[index]?.copyOpenState(old));
     for (const [id, card] of approvals) {
@@ -67,10 +68,8 @@ export class Transcript {
   }
 
   setState(state: TaskState | undefined): void {
-    this.node.classList.toggle(
-      "rewindable",
-      Boolean(state && !(state.running || state.elsewhere || state.parent)),
-    );
+    const isIdle = state !== undefined && !state.running && !state.elsewhere;
+    this.node.classList.toggle("rewindable", isIdle && !state.parent);
     for (const [number, mark] of this.queued) mark.hidden = !state?.queued.some(({ id }) => id === number);
   }
 
@@ -78,7 +77,7 @@ export class Transcript {
     [...this.approvals.values()][0]?.scrollIntoView({ block: "nearest" });
   }
 
-  /** The last turn has no end. */
+  /** Marks a last turn that has no end. */
   showUnfinished(elsewhere: boolean): void {
     if (elsewhere) this.add(note("remote", "This turn is running in another Tenon. You can follow it here."));
     else this.interrupt();
@@ -133,7 +132,7 @@ export class Transcript {
         this.approvals.delete(event.id);
         break;
       case "question_asked":
-        this.questions.set(event.id, this.add(questionCard(event.id, event.question, event.options)));
+        this.questions.set(event.id, this.add(questionCard(event)));
         break;
       case "question_settled":
         this.closeQuestion(event.id);
@@ -146,7 +145,7 @@ export class Transcript {
         this.endTurn();
         if (event.text) this.add(note(event.refused.length ? "warning" : "info", event.text));
         if (event.outcome === "cancelled") this.add(note("circle-slash", "Cancelled."));
-        else if (event.outcome !== "done") this.ending = this.add(endingCard(event.outcome, event.error));
+        else if (event.outcome !== "done") this.ending = this.add(endingCard(event));
         break;
     }
   }

@@ -1,5 +1,6 @@
 // The latest changes of each open document, so that an edit can be moved past them.
 import * as vscode from "vscode";
+import { subscriptions } from "../subscriptions";
 import { isUserFile } from "./documents";
 import { invertSplices, applySplices, type Splice } from "./splices";
 
@@ -21,16 +22,16 @@ interface Log {
 
 export class ChangeHistory {
   private readonly logs = new WeakMap<vscode.TextDocument, Log>();
-  private readonly subscriptions = vscode.Disposable.from(
-    vscode.workspace.onDidOpenTextDocument((document) => this.begin(document)),
-    vscode.workspace.onDidChangeTextDocument((event) => this.record(event)),
-  );
 
   constructor() {
+    subscriptions.push(
+      vscode.workspace.onDidOpenTextDocument((document) => this.begin(document)),
+      vscode.workspace.onDidChangeTextDocument((event) => this.record(event)),
+    );
     vscode.workspace.textDocuments.forEach((document) => this.begin(document));
   }
 
-  /** The steps from that version on, oldest first. Undefined if they are not known. */
+  /** Returns the steps from that version on, oldest first, or undefined if they are not known. */
   since(document: vscode.TextDocument, version: number): VersionStep[] | undefined {
     if (version === document.version) return [];
     const steps = this.logs.get(document)?.steps ?? [];
@@ -41,10 +42,6 @@ export class ChangeHistory {
   textAt(document: vscode.TextDocument, version: number): string | undefined {
     const steps = this.since(document, version);
     return steps?.reduceRight((text, { inverse }) => applySplices(text, inverse), document.getText());
-  }
-
-  dispose(): void {
-    this.subscriptions.dispose();
   }
 
   private begin(document: vscode.TextDocument): void {

@@ -1,5 +1,6 @@
 // How a document stands with its file.
 import * as vscode from "vscode";
+import { waitUntil } from "../async";
 import { notify } from "../notifications";
 import { isUnsaved } from "./documents";
 
@@ -13,7 +14,7 @@ export interface DiskContent {
   misread: boolean;
 }
 
-/** Undefined if there is no file, or it is not text. */
+/** Reads the document's file. Returns undefined if there is none, or it is not text. */
 export async function readDisk(document: vscode.TextDocument): Promise<DiskContent | undefined> {
   if (document.isUntitled) return undefined;
   const options = { encoding: document.encoding };
@@ -46,27 +47,12 @@ export function warnOfMisreading(document: vscode.TextDocument): void {
  * Waits until the document holds this text, or the user types.
  * An extension cannot ask for a reload: VS Code's file watcher does it, as one undo step.
  */
-export function waitForReload(document: vscode.TextDocument, text: string): Promise<void> {
-  const wanted = withLineEndsOf(undefined, text);
-  return new Promise((resolve) => {
-    const timer = setTimeout(finish, RELOAD_WAIT_MS);
-    const listening = vscode.workspace.onDidChangeTextDocument(
-      (event) => event.document === document && check(),
-    );
-    check();
-
-    function check(): void {
-      if (withLineEndsOf(undefined, document.getText()) === wanted || isUnsaved(document)) finish();
-    }
-    function finish(): void {
-      clearTimeout(timer);
-      listening.dispose();
-      resolve();
-    }
-  });
+export async function waitForReload(document: vscode.TextDocument, text: string): Promise<void> {
+  const holdsText = (): boolean => document.getText() === withLineEndsOf(document, text);
+  await waitUntil(() => holdsText() || isUnsaved(document), RELOAD_WAIT_MS, 10);
 }
 
 /** A document has one kind of line end throughout. */
-export function withLineEndsOf(document: vscode.TextDocument | undefined, text: string): string {
-  return text.replace(/\r\n?|\n/g, document?.eol === vscode.EndOfLine.CRLF ? "\r\n" : "\n");
+export function withLineEndsOf(document: vscode.TextDocument, text: string): string {
+  return text.replace(/\r\n?|\n/g, document.eol === vscode.EndOfLine.CRLF ? "\r\n" : "\n");
 }

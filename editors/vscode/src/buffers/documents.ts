@@ -5,6 +5,8 @@ export const SCHEMES = ["file", "untitled"];
 export const REVIEW_SCHEME = "tenon-review";
 export const PROPOSAL_SCHEME = "tenon-proposal";
 
+type AnyUri = vscode.Uri | string;
+
 export function isReviewUri(uri: vscode.Uri | undefined): boolean {
   return uri?.scheme === REVIEW_SCHEME || uri?.scheme === PROPOSAL_SCHEME;
 }
@@ -13,19 +15,21 @@ export function isUserFile(uri: vscode.Uri): boolean {
   return SCHEMES.includes(uri.scheme);
 }
 
-/** The server and VS Code escape URIs differently, so they are never compared as given. */
-export function sameUri(one: vscode.Uri | string, other: vscode.Uri | string): boolean {
-  const spelled = (uri: vscode.Uri | string): string =>
-    (typeof uri === "string" ? vscode.Uri.parse(uri) : uri).toString();
-  return spelled(one) === spelled(other);
+/** Spells a URI as VS Code does. The server escapes them differently, so they are never compared as given. */
+export function uriKey(uri: AnyUri): string {
+  return (typeof uri === "string" ? vscode.Uri.parse(uri) : uri).toString();
 }
 
-export function findDocument(uri: string): vscode.TextDocument | undefined {
-  const wanted = vscode.Uri.parse(uri);
-  return vscode.workspace.textDocuments.find((document) => sameUri(document.uri, wanted));
+export function sameUri(first: AnyUri | undefined, second: AnyUri): boolean {
+  return first !== undefined && uriKey(first) === uriKey(second);
 }
 
-export function findNotebook(uri: string): vscode.NotebookDocument | undefined {
+export function findDocument(uri: AnyUri): vscode.TextDocument | undefined {
+  const key = uriKey(uri);
+  return vscode.workspace.textDocuments.find((document) => uriKey(document.uri) === key);
+}
+
+export function findNotebook(uri: AnyUri): vscode.NotebookDocument | undefined {
   return vscode.workspace.notebookDocuments.find((notebook) => sameUri(notebook.uri, uri));
 }
 
@@ -33,16 +37,24 @@ export function allTabs(): vscode.Tab[] {
   return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
 }
 
-export function hasTab(uri: vscode.Uri | string): boolean {
-  return allTabs().some((tab) => urisOf(tab).some((one) => sameUri(one, uri)));
+/** Returns the tabs that show this file, on either side of a diff. */
+export function tabsShowing(uri: AnyUri): vscode.Tab[] {
+  return allTabs().filter((tab) => urisOf(tab).some((shown) => sameUri(shown, uri)));
 }
 
-/** The tabs in which this file can be edited. */
+export function hasTab(uri: AnyUri): boolean {
+  return tabsShowing(uri).length > 0;
+}
+
+/** Returns the tabs in which this file can be edited. */
 export function tabsOf(uri: vscode.Uri): vscode.Tab[] {
-  return allTabs().filter((tab) => {
-    const [edited] = urisOf(tab);
-    return edited !== undefined && sameUri(edited, uri);
-  });
+  return allTabs().filter((tab) => sameUri(urisOf(tab)[0], uri));
+}
+
+/** Closes tabs, and leaves the focus alone unless it is in one of their groups. */
+export async function closeTabs(tabs: vscode.Tab[]): Promise<void> {
+  const hasFocus = tabs.some((tab) => tab.group.isActive);
+  if (tabs.length) await vscode.window.tabGroups.close(tabs, !hasFocus);
 }
 
 /** After a save during which the user typed on, `isDirty` is false until the next key. The tab knows better. */
@@ -58,7 +70,7 @@ function showsNotebook({ input }: vscode.Tab): boolean {
   return input instanceof vscode.TabInputNotebook || input instanceof vscode.TabInputNotebookDiff;
 }
 
-/** Of a diff, the side that can be edited comes first. */
+/** Returns what a tab shows. Of a diff, the side that can be edited comes first. */
 export function urisOf(tab: vscode.Tab | undefined): vscode.Uri[] {
   const input = tab?.input;
   if (input instanceof vscode.TabInputTextDiff || input instanceof vscode.TabInputNotebookDiff)
@@ -68,4 +80,8 @@ export function urisOf(tab: vscode.Tab | undefined): vscode.Uri[] {
     input instanceof vscode.TabInputNotebook ||
     input instanceof vscode.TabInputCustom;
   return single ? [input.uri] : [];
+}
+
+export function activeTabUris(): vscode.Uri[] {
+  return urisOf(vscode.window.tabGroups.activeTabGroup.activeTab);
 }

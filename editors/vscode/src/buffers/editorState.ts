@@ -1,6 +1,7 @@
 // What the user has open, sees and has not saved.
 import * as vscode from "vscode";
 import type { Notifications } from "../protocol";
+import { subscriptions } from "../subscriptions";
 import { allTabs, isUnsaved, isUnsavedNotebook, isUserFile, urisOf } from "./documents";
 
 export function editorState(): Notifications["tenon/editorState"] {
@@ -20,9 +21,9 @@ export function editorState(): Notifications["tenon/editorState"] {
   };
 }
 
-export function onEditorState(listener: () => void): vscode.Disposable {
+export function onEditorState(listener: () => void): void {
   const { window, workspace } = vscode;
-  return vscode.Disposable.from(
+  subscriptions.push(
     window.tabGroups.onDidChangeTabs(listener),
     window.tabGroups.onDidChangeTabGroups(listener),
     window.onDidChangeActiveTextEditor(listener),

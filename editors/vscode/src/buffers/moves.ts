@@ -22,7 +22,7 @@ export async function followMove(
   await vscode.commands.executeCommand("vscode.getEditorLayout");
   const inUse = tabsOf(source).filter((tab) => tab.isDirty || (tab.isActive && takesKeys(tab)));
   const isText = inUse.length > 0 && inUse.every(({ input }) => isTextInput(input));
-  const document = findDocument(source.toString());
+  const document = findDocument(source);
   if (isText && document && areTwoFiles(source, target)) {
     await transferTabs(history, document, target);
     return undefined;
@@ -38,7 +38,7 @@ export async function followMove(
   return undefined;
 }
 
-/** At once where that is possible, since a save meanwhile would make the file anew under its old name. */
+/** Moves the file back at once if it can, since a save meanwhile would make it anew under its old name. */
 async function putBack(source: vscode.Uri, target: vscode.Uri): Promise<void> {
   const isTaken = lstatSync(source.fsPath, { throwIfNoEntry: false }) !== undefined;
   if (isTaken || lstatSync(target.fsPath).dev !== lstatSync(dirname(source.fsPath)).dev)
@@ -50,7 +50,7 @@ function isTextInput(input: unknown): boolean {
   return input instanceof vscode.TabInputText || input instanceof vscode.TabInputTextDiff;
 }
 
-/** The viewers of pictures, sounds and films take none. */
+/** The viewers of pictures, sounds and films take no keys. */
 function takesKeys({ input }: vscode.Tab): boolean {
   const viewers = ["imagePreview.previewEditor", "vscode.audioPreview", "vscode.videoPreview"];
   return !(input instanceof vscode.TabInputCustom && viewers.includes(input.viewType));

@@ -12,11 +12,7 @@ import { editorState, onEditorState } from "./editorState";
 
 const REPORT_DELAY_MS = 50;
 
-export function serveBuffers(
-  server: Server,
-  history: ChangeHistory,
-  notebooks: NotebookBuffers,
-): vscode.Disposable {
+export function serveBuffers(server: Server, history: ChangeHistory, notebooks: NotebookBuffers): void {
   let timer: NodeJS.Timeout | undefined;
 
   async function report(): Promise<null> {
@@ -58,9 +54,8 @@ export function serveBuffers(
     return refused ? { refused } : null;
   });
 
-  return vscode.Disposable.from(onEditorState(reportSoon), notebooks.onDidChange(reportSoon), {
-    dispose: () => clearTimeout(timer),
-  });
+  onEditorState(reportSoon);
+  notebooks.onDidChange(reportSoon);
 }
 
 async function reload(uri: string): Promise<void> {

@@ -1,10 +1,10 @@
 // Applies the server's edits, and saves only what was clean.
 import { createHash } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
+import { waitUntil } from "../async";
 import type { ServerRequests, TextEdit } from "../protocol";
 import { misreadAdvice, readDisk, warnOfMisreading, withLineEndsOf } from "./disk";
-import { isReviewUri, isUnsaved, isUserFile, sameUri, urisOf } from "./documents";
+import { activeTabUris, isReviewUri, isUnsaved, isUserFile, sameUri } from "./documents";
 import type { ChangeHistory } from "./changeHistory";
 import { rebase, applyWhileTyping, type PendingEdit } from "./applyEdit";
 import { offsetsIn, applySplices, type GuardedEdit } from "./splices";
@@ -22,7 +22,7 @@ export async function applyEdits(
   const base = history.textAt(document, version);
   if (base === undefined || createHash("sha256").update(base).digest("hex") !== sha256)
     return { applied: false };
-  const pending = { version, guardedEdits: guardedEditsOf(base, edits) };
+  const pending = { version, edits: guardedEditsOf(base, edits) };
   await waitForReviewToClose();
   if (isUnsaved(document) || document.isUntitled) return editUnsaved(history, document, pending);
   return editAndSave(history, document, pending);
@@ -86,23 +86,19 @@ function guardedEditsOf(base: string, edits: TextEdit[]): GuardedEdit[] {
       to: offset({ line: wholeLines ? end.line : end.line + 1, character: Infinity }),
     };
   });
-  return guardedEdits.toSorted((one, other) => one.start - other.start);
+  return guardedEdits.toSorted((first, second) => first.start - second.start);
 }
 
 /** The review of an accepted edit is closing, and the focus is on its way back to the file. */
 export async function waitForReviewToClose(): Promise<void> {
-  const deadline = Date.now() + CLOSE_WAIT_MS;
   const inReview = (): boolean =>
-    [
-      vscode.window.activeTextEditor?.document.uri,
-      ...urisOf(vscode.window.tabGroups.activeTabGroup.activeTab),
-    ].some(isReviewUri);
-  while (inReview() && Date.now() < deadline) await sleep(10);
+    [vscode.window.activeTextEditor?.document.uri, ...activeTabUris()].some(isReviewUri);
+  await waitUntil(() => !inReview(), CLOSE_WAIT_MS, 10);
 }
 
 function isActive(document: vscode.TextDocument): boolean {
-  const [first, second] = urisOf(vscode.window.tabGroups.activeTabGroup.activeTab);
+  const [edited, original] = activeTabUris();
   // Saving a diff of two files would save both.
-  const alone = first !== undefined && sameUri(first, document.uri) && !(second && isUserFile(second));
+  const alone = sameUri(edited, document.uri) && !(original && isUserFile(original));
   return alone && vscode.window.activeTextEditor?.document === document;
 }

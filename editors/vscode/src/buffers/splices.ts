@@ -1,5 +1,7 @@
 // Changes of a text by offset, and how they move past one another.
 
+import type { Position, TextEdit } from "../protocol";
+
 export interface Splice {
   start: number;
   end: number;
@@ -10,6 +12,11 @@ export interface Splice {
 export interface GuardedEdit extends Splice {
   from: number;
   to: number;
+}
+
+/** Guards a splice only against a change inside the text that it replaces. */
+export function guardInside(splice: Splice): GuardedEdit {
+  return { ...splice, from: splice.start + 1, to: splice.end - 1 };
 }
 
 /** The splices are in order, and all count from the same text. */
@@ -23,7 +30,7 @@ export function applySplices(text: string, splices: readonly Splice[]): string {
   return result + text.slice(passed);
 }
 
-/** The splices that turn the result of these back into `text`. */
+/** Returns the splices that turn the result of these back into `text`. */
 export function invertSplices(text: string, splices: readonly Splice[]): Splice[] {
   let shift = 0;
   return splices.map((splice) => {
@@ -33,7 +40,7 @@ export function invertSplices(text: string, splices: readonly Splice[]): Splice[
   });
 }
 
-/** The one splice that makes `before` into `after`, as early as it can be. It splits no CRLF and no character. */
+/** Returns the earliest single splice that makes `before` into `after`. It splits no CRLF or character. */
 export function differenceOf(before: string, after: string): Splice {
   const shorter = Math.min(before.length, after.length);
   let tail = 0;
@@ -45,15 +52,15 @@ export function differenceOf(before: string, after: string): Splice {
   return { start: head, end: before.length - tail, text: after.slice(head, after.length - tail) };
 }
 
-/** Splices that make `before` into `after`, and leave alone the lines that each of them has once. */
+/** Returns splices that make `before` into `after`, and leave alone the lines that both texts have once. */
 export function differencesOf(before: string, after: string, offset = 0): Splice[] {
   if (before === after) return [];
   const { start, end, text } = differenceOf(before, after);
   const removed = before.slice(start, end);
-  const isIn = (part: string, line: string): boolean =>
+  const occursOnce = (part: string, line: string): boolean =>
     part.includes(line) && part.indexOf(line) === part.lastIndexOf(line);
   const wholeLines = removed.match(/\r?\n[^\r\n]*(?=\r?\n)/g) ?? [];
-  const shared = wholeLines.find((line) => isIn(removed, line) && isIn(text, line));
+  const shared = wholeLines.find((line) => occursOnce(removed, line) && occursOnce(text, line));
   if (shared === undefined) return [{ start: offset + start, end: offset + end, text }];
   const oldEnd = removed.indexOf(shared) + shared.length;
   const newEnd = text.indexOf(shared) + shared.length;
@@ -67,33 +74,33 @@ function splitsPair(text: string, offset: number): boolean {
   return offset > 0 && /^(?:\r\n|[\ud800-\udbff][\udc00-\udfff])$/.test(text.slice(offset - 1, offset + 1));
 }
 
-/** Where the edits are after each of these steps in turn, or undefined if one was reached. */
-export function rebaseEdits(
-  guardedEdits: GuardedEdit[],
-  steps: readonly Splice[][],
-): GuardedEdit[] | undefined {
+/** Moves edits past each of these steps in turn. Returns undefined if a step reached one of them. */
+export function rebaseEdits(edits: GuardedEdit[], steps: readonly Splice[][]): GuardedEdit[] | undefined {
   for (const change of steps.flatMap((step) => step.toReversed())) {
-    if (guardedEdits.some(({ from, to }) => change.start <= to && change.end >= from)) return undefined;
-    guardedEdits = guardedEdits.map((edit) => {
-      const by = change.end < edit.from ? growth(change) : 0;
-      const { start, end, text, from, to } = edit;
-      return { start: start + by, end: end + by, text, from: from + by, to: to + by };
+    if (edits.some(({ from, to }) => change.start <= to && change.end >= from)) return undefined;
+    edits = edits.map(({ start, end, text, from, to }) => {
+      const shift = change.end < from ? growth(change) : 0;
+      return { start: start + shift, end: end + shift, text, from: from + shift, to: to + shift };
     });
   }
-  return guardedEdits;
+  return edits;
 }
 
 function growth({ start, end, text }: Splice): number {
   return text.length - (end - start);
 }
 
-export interface Spot {
-  line: number;
-  character: number;
+export function splicesOf(text: string, edits: readonly TextEdit[]): Splice[] {
+  const offset = offsetsIn(text);
+  return edits.map(({ range, newText }) => ({
+    start: offset(range.start),
+    end: offset(range.end),
+    text: newText,
+  }));
 }
 
-/** Gives offsets in a text that no document holds any more. As in VS Code, a spot past an end means that end. */
-export function offsetsIn(text: string): (spot: Spot) => number {
+/** Gives offsets in a text that no document holds. As in VS Code, a position past an end means that end. */
+export function offsetsIn(text: string): (position: Position) => number {
   const breaks = [...text.matchAll(/\r?\n/g)];
   return ({ line, character }) => {
     if (line > breaks.length) return text.length;
@@ -101,4 +108,8 @@ export function offsetsIn(text: string): (spot: Spot) => number {
     const start = above ? above.index + above[0].length : 0;
     return Math.min(start + character, breaks[line]?.index ?? text.length);
   };
+}
+
+export function splitLines(text: string): string[] {
+  return text.split(/\r\n?|\n/);
 }

@@ -3,8 +3,8 @@
 // When VS Code moves a file, there is a moment in which keys go nowhere. So both documents are open here for
 // a while: the tab switches in one step, and what was typed into the old document follows afterwards.
 import { existsSync, unlinkSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
+import { waitUntil } from "../async";
 import { notify } from "../notifications";
 import { readDisk } from "./disk";
 import { isUnsaved, tabsOf } from "./documents";
@@ -65,14 +65,14 @@ function openCommand(uri: vscode.Uri, tab: vscode.Tab, options: object): Command
   return { command: "_workbench.open", args: [uri, [tab.group.viewColumn - 1, all]] };
 }
 
-/** The editor of this document in that column, or else the active one, or else any. A diff's has no column. */
+/** Finds the document's editor in that column, or else the active one, or else any. A diff's has no column. */
 function editorOf(document: vscode.TextDocument, column?: vscode.ViewColumn): vscode.TextEditor | undefined {
   const { activeTextEditor, visibleTextEditors } = vscode.window;
   const editors = [activeTextEditor, ...visibleTextEditors].filter((editor) => editor?.document === document);
   return editors.find((editor) => column !== undefined && editor?.viewColumn === column) ?? editors[0];
 }
 
-/** The cursors and the scroll position of an editor, as the window counts them. */
+/** Returns the cursors and the scroll position of an editor, as the window counts them. */
 function viewStateOf(editor: vscode.TextEditor | undefined): object {
   if (!editor) return {};
   const toWindowPosition = ({ line, character }: vscode.Position): object => ({
@@ -89,7 +89,7 @@ function viewStateOf(editor: vscode.TextEditor | undefined): object {
   return { viewState: { cursorState, viewState, contributionsState: {} } };
 }
 
-/** VS Code takes them in the first pause of the typing. False if their place is gone by then. */
+/** Adds the late keys in the first pause of the typing. Returns false if their place is gone by then. */
 async function addLateKeys(
   history: ChangeHistory,
   fresh: vscode.TextDocument,
@@ -118,7 +118,7 @@ function placeCursor(document: vscode.TextDocument, offset: number): void {
   if (editor?.document === document) editor.selection = new vscode.Selection(position, position);
 }
 
-/** False if a key came first. */
+/** Replaces the text with the smallest edit. Returns false if a key came first. */
 async function setText(
   document: vscode.TextDocument,
   wanted: string,
@@ -139,20 +139,13 @@ async function discard(old: vscode.TextDocument, wasSaved: boolean): Promise<voi
     // Saves of the user's may still be running. The added space shows when this one, the last, is through.
     await setText(old, `${old.getText()} `, old.eol);
     await old.save();
-    if (!(await reachedDisk(old)))
+    const isOnDisk = async (): Promise<boolean> =>
+      (await readDisk(old))?.text === old.getText() && !isUnsaved(old);
+    if (!(await waitUntil(isOnDisk, SAVE_WAIT_MS)))
       return warn(old, "Its old tab could not be closed, and may have left a copy.");
     unlinkSync(old.uri.fsPath);
   }
   await vscode.window.tabGroups.close(tabsOf(old.uri), true);
-}
-
-async function reachedDisk(document: vscode.TextDocument): Promise<boolean> {
-  const deadline = Date.now() + SAVE_WAIT_MS;
-  while (Date.now() < deadline) {
-    if ((await readDisk(document))?.text === document.getText() && !isUnsaved(document)) return true;
-    await sleep(50);
-  }
-  return false;
 }
 
 function warn(old: vscode.TextDocument, problem: string): void {

@@ -1,5 +1,5 @@
 // Joins what was typed into a document just before its tab switched with what has been typed into its copy since.
-import { differenceOf, rebaseEdits, applySplices, type Splice } from "./splices";
+import { differenceOf, guardInside, rebaseEdits, applySplices, type Splice } from "./splices";
 
 export interface TextAndCursor {
   text: string;
@@ -23,8 +23,7 @@ export function mergeTyping(
     return onlyTyped ? { text: continued.text } : continued;
   }
   if (late.text === copied.text) return { text: now };
-  const splice = differenceOf(copied.text, late.text);
-  const moved = rebaseEdits([{ ...splice, from: splice.start + 1, to: splice.end - 1 }], steps);
+  const moved = rebaseEdits([guardInside(differenceOf(copied.text, late.text))], steps);
   return moved && { text: applySplices(now, moved) };
 }
 

@@ -15,7 +15,7 @@ export interface UnversionedEdit {
   edits: vscode.TextEdit[];
 }
 
-/** Undefined if guards cannot cover what the next keys may do. */
+/** Adds guards to the edits. Returns undefined if guards cannot cover what the next keys may do. */
 export function withoutVersionCheck(
   document: vscode.TextDocument,
   edits: vscode.TextEdit[],
@@ -26,7 +26,8 @@ export function withoutVersionCheck(
   if (lines.has(cursor)) return undefined;
   // Lines that come and go at the cursor shift only what is below it.
   const below = edits.some(({ range }) => range.start.line > cursor);
-  const [first, last] = below ? [cursor + 1, document.lineCount - 1] : [0, cursor - 1];
+  const first = below ? cursor + 1 : 0;
+  const last = below ? document.lineCount - 1 : cursor - 1;
   for (const shift of SHIFTS) {
     const line = lineThatGrows(document, first, last, shift);
     if (line !== undefined) lines.add(line);
@@ -42,7 +43,7 @@ export function withoutVersionCheck(
   return parts.length < MAX_PARTS ? { uri, edits: parts } : undefined;
 }
 
-/** Its line, if the next key can only change that one. */
+/** Returns the cursor's line, if the next key can change no other. */
 function soleCursor(document: vscode.TextDocument): number | undefined {
   const editor = vscode.window.activeTextEditor;
   const simple = editor?.document === document && editor.selections.length === 1;

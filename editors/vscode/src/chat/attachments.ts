@@ -38,10 +38,8 @@ function excerpt(document: vscode.TextDocument, range: vscode.Range): ToView {
   const first = range.start.line + 1;
   const last = Math.max(first, range.end.line + (range.end.character ? 1 : 0));
   const label = `${nameOf(document.uri)}:${first}${last > first ? `-${last}` : ""}`;
-  return {
-    type: "excerpt",
-    excerpt: { label, uri: document.uri.toString(), firstLine: first, lastLine: last, text },
-  };
+  const uri = document.uri.toString();
+  return { type: "excerpt", excerpt: { label, uri, firstLine: first, lastLine: last, text } };
 }
 
 /** With several folders, only a whole path is sure to name the same file in any task. */

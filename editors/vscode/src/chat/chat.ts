@@ -1,24 +1,27 @@
 // The chat view's commands, and what it does with the web view's messages.
 import * as vscode from "vscode";
 import { saveAll } from "../buffers/saving";
-import { command } from "../commands";
 import { messageOf, notify } from "../notifications";
-import type { SubmitResult, TaskEvent } from "../protocol";
-import type { Review } from "../review/review";
-import { isReviewable } from "../review/waitingEdit";
+import type { SubmitResult } from "../protocol";
+import type { Reviews } from "../review/reviews";
+import type { TaskChanges } from "../review/taskChanges";
 import type { Server } from "../server";
+import { registerCommand } from "../subscriptions";
 import { fileAttachments, selectionAttachments } from "./attachments";
 import { Conversation } from "./conversation";
 import type { Draft, FromView, ToView } from "./messages";
 import { openLink } from "./openLink";
 import { pickModel, pickProvider, pickRewind, pickTask, showMcp } from "./pickers";
-import { ChatView, VIEW_ID } from "./view";
+import { ChatView } from "./view";
+
+const MAX_NOTIFICATION_LENGTH = 200; // characters
 
 export function registerChat(
   context: vscode.ExtensionContext,
   server: Server,
-  review: Review,
-): vscode.Disposable {
+  reviews: Reviews,
+  taskChanges: TaskChanges,
+): void {
   const view = new ChatView(context.extensionUri);
   const conversation = new Conversation(server, view, context.workspaceState);
 
@@ -42,8 +45,14 @@ export function registerChat(
     return followUp(submitted);
   }
 
+  /** Sends what a button or a command stands for, and leaves the input alone. */
+  async function say(text: string): Promise<unknown> {
+    conversation.requireTaskId();
+    return followUp(await conversation.send({ text, excerpts: [], images: [] }, handles));
+  }
+
   function followUp({ draft, command, argument }: SubmitResult): unknown {
-    if (draft) view.post({ type: "takenBack", text: draft });
+    if (draft) view.postWhenReady({ type: "takenBack", text: draft });
     return slashCommands[command]?.(argument);
   }
 
@@ -51,7 +60,8 @@ export function registerChat(
     const taskId = conversation.requireTaskId();
     const picked = await pickRewind(conversation.prompts, turn);
     // A task that began meanwhile has come to the front.
-    if (picked && taskId === conversation.taskId) await conversation.rewind(picked.turn, picked.keepFiles);
+    if (picked && taskId === conversation.taskId)
+      await say(`/rewind ${picked.turn} ${picked.keepFiles ? "keep" : ""}`);
   }
 
   async function handleMessage(message: FromView): Promise<unknown> {
@@ -61,36 +71,31 @@ export function registerChat(
       case "send":
         return send(message);
       case "say":
-        return followUp(await conversation.send({ text: message.text, excerpts: [], images: [] }, handles));
+        return say(message.text);
       case "decide": {
-        const approval = conversation.approvals.get(message.id);
-        if (approval && message.save) await saveAll(approval.unsaved);
-        return approval && review.answer(approval, message.decision, message.reason);
+        const { id, decision, reason, save } = message;
+        await saveAll(save);
+        return server.execute("tenon.answer", { id, decision, reason });
       }
-      case "review": {
-        const approval = conversation.approvals.get(message.id);
-        return approval && review.open(approval, message);
-      }
+      case "review":
+        return reviews.open(message.id, message);
       case "reply":
         return server.execute("tenon.answer", { id: message.id, text: message.text });
       case "complete": {
-        const offers = await server
-          .request("tenon/complete", { word: message.word, handles })
-          .catch(() => []);
-        return view.post({ type: "offers", word: message.word, offers });
+        const { word } = message;
+        const offers = await server.request("tenon/complete", { word, handles }).catch(() => []);
+        return view.post({ type: "offers", word, offers });
       }
       case "mode":
         return conversation.setMode(message.mode);
       case "show":
         return conversation.show(message.taskId);
       case "diff":
-        return review.showChanges(conversation.requireTaskId(), message.uri);
+        return taskChanges.show(conversation.requireTaskId(), message.uri);
       case "open":
         return openLink(message.link);
       case "rewind":
         return rewind(message.turn);
-      case "undoAll":
-        return conversation.undo(true);
       case "stop":
         return server.execute("tenon.stop", { taskId: conversation.requireTaskId(), id: message.id });
       case "copy":
@@ -109,49 +114,52 @@ export function registerChat(
     await view.focus();
   }
 
-  /** A waiting edit shows in its review. Anything else would wait unseen behind a hidden view. */
-  async function notifyIfHidden(event: TaskEvent): Promise<void> {
-    const asked =
-      (event.type === "question_asked" && event.question) ||
-      (event.type === "approval_asked" && !isReviewable(event.approval) && event.approval.title);
-    if (!asked || view.visible) return;
-    const text = `Tenon is waiting for you: ${asked.slice(0, 200)}`;
-    if (await notify("Information", text, "Show")) await open(event.taskId);
+  async function notifyIfHidden(
+    level: "Information" | "Warning",
+    text: string,
+    taskId: string,
+  ): Promise<void> {
+    if (!view.visible && (await notify(level, text, "Show"))) await open(taskId);
   }
 
-  return vscode.Disposable.from(
-    conversation,
-    vscode.window.registerWebviewViewProvider(VIEW_ID, view, {
-      webviewOptions: { retainContextWhenHidden: true },
-    }),
-    view.onMessage((message) =>
-      handleMessage(message).catch((error) => view.post({ type: "problem", text: messageOf(error) })),
-    ),
-    view.onShown(() => conversation.noteSeen()),
-    server.onEvent((event) => conversation.handleEvent(event)),
-    server.onTaskState((state) => conversation.handleTaskState(state)),
-    server.onEvent(notifyIfHidden),
-    server.onState((state) => conversation.handleServerState(state)),
-    server.onSettings(() => conversation.refreshStatus()),
-    command("tenon.chat.new", () => open(undefined)),
-    command("tenon.chat.history", async () => {
-      const taskId = await pickTask(server);
-      if (taskId) await open(taskId);
-    }),
-    command("tenon.chat.cancel", () => conversation.cancel()),
-    command("tenon.chat.undo", () => conversation.undo()),
-    command("tenon.chat.redo", () => conversation.redo()),
-    command("tenon.chat.rewind", () => rewind()),
-    command("tenon.chat.diff", () => review.showChanges(conversation.requireTaskId())),
-    command("tenon.chat.plan", () =>
-      Promise.all([conversation.setMode(conversation.mode === "plan" ? "act" : "plan"), view.reveal()]),
-    ),
-    command("tenon.chat.model", () => pickModel(server)),
-    command("tenon.chat.provider", () => pickProvider(server)),
-    command("tenon.chat.mcp", () => showMcp(server).then(() => conversation.refreshStatus())),
-    command("tenon.chat.addSelection", () => attach(selectionAttachments())),
-    command("tenon.chat.addFile", async (clicked: unknown, selected: unknown) =>
-      attach(await fileAttachments(clicked, selected)),
-    ),
+  function announceWaiting(subject: string, taskId: string): void {
+    const text = `Tenon is waiting for you: ${subject.slice(0, MAX_NOTIFICATION_LENGTH)}`;
+    void notifyIfHidden("Information", text, taskId);
+  }
+
+  server.on("tenon/event", (event) => {
+    if (event.type === "question_asked") announceWaiting(event.question, event.taskId);
+    // A waiting edit shows in its review, whether or not the view is hidden.
+    if (event.type === "approval_asked" && !reviews.waiting.has(event.approval.id))
+      announceWaiting(event.approval.title, event.taskId);
+  });
+  server.on("tenon/roster", ({ alert }) => {
+    if (alert?.status === "failed")
+      void notifyIfHidden("Warning", `A task of Tenon's failed: ${alert.title}`, alert.taskId);
+  });
+  view.onMessage((message) =>
+    handleMessage(message).catch((error) => view.post({ type: "problem", text: messageOf(error) })),
+  );
+  registerCommand("tenon.chat.new", () => open(undefined));
+  registerCommand("tenon.chat.history", async () => {
+    const taskId = await pickTask(server);
+    if (taskId) await open(taskId);
+  });
+  registerCommand("tenon.chat.cancel", () =>
+    server.execute("tenon.cancel", { taskId: conversation.requireTaskId() }),
+  );
+  registerCommand("tenon.chat.undo", () => say("/undo"));
+  registerCommand("tenon.chat.redo", () => say("/redo"));
+  registerCommand("tenon.chat.rewind", () => rewind());
+  registerCommand("tenon.chat.diff", () => taskChanges.show(conversation.requireTaskId()));
+  registerCommand("tenon.chat.plan", () =>
+    Promise.all([conversation.setMode(conversation.mode === "plan" ? "act" : "plan"), view.reveal()]),
+  );
+  registerCommand("tenon.chat.model", () => pickModel(server));
+  registerCommand("tenon.chat.provider", () => pickProvider(server));
+  registerCommand("tenon.chat.mcp", () => showMcp(server).then(() => conversation.refreshStatus()));
+  registerCommand("tenon.chat.addSelection", () => attach(selectionAttachments()));
+  registerCommand("tenon.chat.addFile", async (clicked: unknown, selected: unknown) =>
+    attach(await fileAttachments(clicked, selected)),
   );
 }

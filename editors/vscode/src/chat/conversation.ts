@@ -1,25 +1,23 @@
 // The task that the view shows: keeps the page in step with the server, and acts on that task.
-import * as vscode from "vscode";
-import { messageOf, notify } from "../notifications";
-import type { Approval, Mode, SubmitResult, TaskEvent, TaskState, UndoReport } from "../protocol";
-import type { Server, ServerState } from "../server";
+import type * as vscode from "vscode";
+import { messageOf } from "../notifications";
+import type { Mode, ServerState, SubmitResult, TaskEvent, TaskState } from "../protocol";
+import type { Server } from "../server";
 import type { Draft } from "./messages";
-import { Roster } from "./roster";
+import { TaskRoster } from "./taskRoster";
 import type { ChatView } from "./view";
 
 const CHANGES_PAUSE_MS = 200;
 
 export class Conversation {
-  /** Those that wait, in any task. */
-  readonly approvals = new Map<string, Approval>();
   taskId: string | undefined;
   mode: Mode;
   /** The message that began each turn. */
   prompts: string[] = [];
 
   private readonly knownTaskIds = new Set<string>();
-  private readonly roster = new Roster();
-  /** A state that was on its way must not take back the user's choice. */
+  private readonly roster = new TaskRoster();
+  /** While a change of mode is on its way, an older state must not take it back. */
   private switching = 0;
   private state: TaskState | undefined;
   private drawn: Promise<void> = Promise.resolve();
@@ -33,69 +31,24 @@ export class Conversation {
     this.taskId = storage.get("chat.task");
     this.mode = storage.get("chat.mode", "act");
     if (this.taskId) this.knownTaskIds.add(this.taskId);
+    server.on("tenon/event", (event) => this.handleEvent(event));
+    server.on("tenon/state", (state) => this.handleTaskState(state));
+    server.on("tenon/roster", ({ tasks }) => {
+      this.roster.update(tasks);
+      this.showRoster();
+    });
+    server.onState((state) => this.handleServerState(state));
+    server.onSettings(() => this.refreshStatus());
+    view.onVisibility(() => this.reportViewing());
   }
 
   /** Tells a new page everything. */
   syncView(): void {
     this.view.post({ type: "mode", mode: this.mode });
     this.handleServerState(this.server.state);
-    this.noteSeen();
   }
 
-  noteSeen(): void {
-    if (this.taskId && this.view.visible) this.roster.seen(this.taskId);
-    this.postTurns();
-  }
-
-  handleServerState(state: ServerState): void {
-    this.view.post({
-      type: "server",
-      state: state.name,
-      problem: state.name === "down" ? state.problem : "",
-      missing: state.name === "down" && state.missing === true,
-    });
-    if (state.name === "running") {
-      void this.redraw();
-      void this.refreshStatus();
-    } else {
-      this.roster.stop();
-      this.approvals.clear();
-    }
-    this.postTurns();
-  }
-
-  handleEvent(event: TaskEvent): void {
-    // A task begun anywhere in this window, such as by a code action, comes to the front.
-    if (event.type === "turn_started" && !this.knownTaskIds.has(event.taskId)) {
-      this.switchTo(event.taskId);
-      void this.view.reveal();
-    } else if (event.type === "approval_asked") this.approvals.set(event.approval.id, event.approval);
-    else if (event.type === "approval_settled") this.approvals.delete(event.id);
-    else if (event.type === "turn_ended" && !["done", "cancelled"].includes(event.outcome))
-      void this.noteFailure(event.taskId);
-    if (event.taskId !== this.taskId) return;
-    if (event.type === "outdated") return void this.redraw();
-    this.view.post({ type: "event", event });
-    const edited = event.type === "tool_finished" && event.diff !== "";
-    if (event.type === "history") {
-      this.prompts = event.events.flatMap((one) => (one.type === "turn_started" ? [one.prompt] : []));
-      this.handleTaskState(event.state);
-    } else if (event.type === "turn_started") this.prompts.push(event.prompt);
-    if (edited || event.type === "history") this.refreshChanges();
-    if (event.type === "turn_ended") void this.refreshStatus();
-  }
-
-  handleTaskState(state: TaskState): void {
-    this.roster.take(state);
-    this.postTurns();
-    if (state.taskId !== this.taskId) return;
-    this.state = state;
-    this.view.post({ type: "state", state });
-    if (!this.switching && !state.parent) this.showMode(state.mode);
-    if (!state.running) this.refreshChanges();
-  }
-
-  /** Without an id, the next message starts a task. A running turn goes on out of sight. */
+  /** Shows a task. Without an id, the next message starts one. A running turn goes on out of sight. */
   async show(taskId: string | undefined): Promise<void> {
     const before = this.taskId;
     this.switchTo(taskId);
@@ -109,7 +62,7 @@ export class Conversation {
     await this.server.execute("tenon.mode", { taskId: this.taskId, mode }).finally(() => this.switching--);
   }
 
-  /** A message or a slash command. */
+  /** Sends a message or a slash command. */
   async send({ text, excerpts, images }: Draft, handles: string[]): Promise<SubmitResult> {
     const { taskId, mode } = this;
     const given = { taskId, prompt: text.trim(), selections: excerpts, images, mode, handles };
@@ -124,29 +77,6 @@ export class Conversation {
     return submitted;
   }
 
-  async cancel(): Promise<void> {
-    await this.server.execute("tenon.cancel", { taskId: this.requireTaskId() });
-  }
-
-  async undo(all = false): Promise<void> {
-    await this.report(await this.server.execute("tenon.undo", { taskId: this.requireTaskId(), all }));
-  }
-
-  async redo(): Promise<void> {
-    await this.report(await this.server.execute("tenon.redo", { taskId: this.requireTaskId() }));
-  }
-
-  async rewind(turn: number, keepFiles: boolean): Promise<void> {
-    const report = await this.server.execute("tenon.rewind", {
-      taskId: this.requireTaskId(),
-      turn,
-      keepFiles,
-    });
-    this.showMode(report.mode);
-    this.view.postWhenReady({ type: "takenBack", text: report.prompt });
-    await this.report(report);
-  }
-
   requireTaskId(): string {
     if (!this.taskId) throw new Error("No task is open. Start one, or pick one from the history.");
     return this.taskId;
@@ -158,8 +88,40 @@ export class Conversation {
     if (status) this.view.post({ type: "status", status });
   }
 
-  dispose(): void {
-    clearTimeout(this.changesTimer);
+  private handleServerState(state: ServerState): void {
+    this.view.post({ type: "server", state });
+    if (state.name !== "running") this.roster.serverStopped();
+    this.reportViewing();
+    if (state.name !== "running") return;
+    void this.redraw();
+    void this.refreshStatus();
+  }
+
+  private handleEvent(event: TaskEvent): void {
+    // A task begun anywhere in this window, such as by a code action, comes to the front.
+    if (event.type === "turn_started" && !this.knownTaskIds.has(event.taskId)) {
+      this.switchTo(event.taskId);
+      void this.view.reveal();
+    }
+    if (event.taskId !== this.taskId) return;
+    if (event.type === "outdated") return void this.redraw();
+    this.view.post({ type: "event", event });
+    if (event.type === "turn_started") this.prompts.push(event.prompt);
+    if (event.type === "turn_ended") void this.refreshStatus();
+    if (event.type === "tool_finished" && event.diff) this.refreshChanges();
+    if (event.type === "history") {
+      this.prompts = event.events.filter((past) => past.type === "turn_started").map((turn) => turn.prompt);
+      this.handleTaskState(event.state);
+      this.refreshChanges();
+    }
+  }
+
+  private handleTaskState(state: TaskState): void {
+    if (state.taskId !== this.taskId) return;
+    this.state = state;
+    this.view.post({ type: "state", state });
+    if (!this.switching && !state.parent) this.showMode(state.mode);
+    if (!state.running) this.refreshChanges();
   }
 
   private switchTo(taskId: string | undefined): void {
@@ -169,15 +131,20 @@ export class Conversation {
     if (taskId) this.knownTaskIds.add(taskId);
     void this.storage.update("chat.task", taskId);
     this.view.post({ type: "clear" });
-    this.noteSeen();
+    this.reportViewing();
   }
 
-  private async noteFailure(taskId: string): Promise<void> {
-    const title = this.roster.failed(taskId);
-    this.noteSeen();
-    if (title === undefined || this.view.visible) return;
-    if (await notify("Warning", `A task of Tenon's failed: ${title}`, "Show"))
-      await Promise.all([this.show(taskId), this.view.focus()]);
+  private reportViewing(): void {
+    const taskId = this.view.visible ? this.taskId : undefined;
+    void this.server.notify("tenon/viewing", { taskId: taskId ?? null });
+    if (taskId) this.roster.viewed(taskId);
+    this.showRoster();
+  }
+
+  private showRoster(): void {
+    const { entries } = this.roster;
+    this.view.post({ type: "others", tasks: entries.filter(({ taskId }) => taskId !== this.taskId) });
+    this.view.setBadge(entries.filter(({ status }) => status !== "running").length);
   }
 
   private showMode(mode: Mode): void {
@@ -187,9 +154,10 @@ export class Conversation {
     this.view.post({ type: "mode", mode });
   }
 
-  /** Turns to `fallback` if the task cannot be shown. */
+  /** Draws the task anew, or switches to `fallback` if it cannot be shown. */
   private redraw(fallback?: string): Promise<void> {
-    return (this.drawn = this.askForHistory(fallback));
+    this.drawn = this.askForHistory(fallback);
+    return this.drawn;
   }
 
   private async askForHistory(fallback: string | undefined): Promise<void> {
@@ -206,16 +174,10 @@ export class Conversation {
     }
   }
 
-  private report({ message, complete }: UndoReport): Promise<void> {
-    return this.showNotice(message, complete);
-  }
-
   private async showNotice(text: string, ok: boolean): Promise<void> {
     await this.drawn; // A redraw would wipe the notice.
-    this.view.postWhenReady({
-      type: "event",
-      event: { type: "notice", text, level: ok ? "info" : "warning" },
-    });
+    const level = ok ? "info" : "warning";
+    this.view.postWhenReady({ type: "event", event: { type: "notice", text, level, topic: null } });
     await this.view.reveal();
   }
 
@@ -232,13 +194,7 @@ export class Conversation {
       const files = changed.map(({ path, uri, summary }) => ({ path, uri, summary }));
       if (taskId === this.taskId) this.view.post({ type: "changes", files });
     } catch (error) {
-      this.server.output.warn(messageOf(error));
+      this.server.warn(error);
     }
-  }
-
-  private postTurns(): void {
-    const all = this.roster.list();
-    this.view.post({ type: "others", tasks: all.filter(({ taskId }) => taskId !== this.taskId) });
-    this.view.setBadge(all.filter(({ status }) => status !== "running").length);
   }
 }

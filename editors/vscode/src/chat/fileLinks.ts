@@ -6,7 +6,7 @@ export interface FileLink {
   line: number;
 }
 
-/** Undefined for a link with any other scheme, and for a file on another machine. */
+/** Returns undefined for a link whose scheme is not `file`, and for a file on another machine. */
 export function fileLink(link: string): FileLink | undefined {
   const [, name = "", afterColon, afterHash] =
     /^([^#]*?)(?::(\d+)(?:[:-]\d+)?)?(?:#(?:L?(\d+))?.*)?$/.exec(link) ?? [];

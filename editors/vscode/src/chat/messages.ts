@@ -1,22 +1,9 @@
 // What the extension and its web view say to each other. Both import this, so it knows neither.
 import * as v from "valibot";
-import type {
-  Event,
-  SelectionArgument,
-  HistoryEvent,
-  Mode,
-  SlashCompletion,
-  ImageArgument,
-  StatusResult,
-  TaskState,
-} from "../protocol";
+import type { ChangedFile, Event, HistoryEvent, ImageArgument, Mode, RosterEntry } from "../protocol";
+import type { SelectionArgument, ServerState, SlashCompletion, StatusResult, TaskState } from "../protocol";
 
-export const IMAGE_TYPES: ImageArgument["mediaType"][] = [
-  "image/png",
-  "image/jpeg",
-  "image/gif",
-  "image/webp",
-];
+export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
 export const MAX_IMAGES = 20;
 export const MAX_IMAGE_LENGTH = 5_000_000; // characters of base64
 
@@ -47,28 +34,17 @@ export interface Draft {
   excerpts: Excerpt[];
   images: ImageArgument[];
 }
-export interface FileRow {
-  path: string;
-  uri: string;
-  summary: string;
-}
-
-/** A task out of sight. */
-export interface OtherTask {
-  taskId: string;
-  title: string;
-  status: "running" | "waiting" | "failed";
-}
+export type FileRow = Pick<ChangedFile, "path" | "uri" | "summary">;
 
 export type ToView =
   | { type: "clear" | "focus" }
   | { type: "event"; event: Event | HistoryEvent }
   | { type: "state"; state: TaskState }
-  | { type: "server"; state: "starting" | "running" | "crashed" | "down"; problem: string; missing: boolean }
+  | { type: "server"; state: ServerState }
   | { type: "status"; status: StatusResult }
   | { type: "mode"; mode: Mode }
   | { type: "changes"; files: FileRow[] }
-  | { type: "others"; tasks: OtherTask[] }
+  | { type: "others"; tasks: RosterEntry[] }
   | { type: "sent"; error: string; attached: boolean }
   | { type: "problem"; text: string }
   | { type: "offers"; word: string; offers: SlashCompletion[] }
@@ -97,7 +73,7 @@ const FROM_VIEW = v.variant("type", [
     id: text,
     decision: v.picklist(["approve", "reject", "always_task", "always_folder"]),
     reason: text,
-    save: v.boolean(),
+    save: v.array(text), // the URIs of the files to save first
   }),
   message("review", { id: text, change: v.boolean() }),
   message("reply", { id: text, text }),
@@ -107,7 +83,6 @@ const FROM_VIEW = v.variant("type", [
   message("diff", { uri: text }),
   message("open", { link: text }),
   message("rewind", { turn: integer }),
-  message("undoAll", {}),
   message("stop", { id: integer }),
   message("copy", { text }),
   message("run", { command: v.picklist(COMMANDS) }),

@@ -8,15 +8,21 @@ import { fileLink } from "./fileLinks";
 export async function openLink(link: string): Promise<void> {
   const target = fileLink(link);
   if (!target) return;
-  // A task works in one of these.
-  const active = vscode.window.activeTextEditor?.document.uri;
-  const own = active && vscode.workspace.getWorkspaceFolder(active);
-  const folders = [own ?? [], vscode.workspace.workspaceFolders ?? []].flat().map(({ uri }) => uri.fsPath);
-  if (!folders.length) folders.push(...(active ? [dirname(active.fsPath)] : []), homedir());
-  const path = folders.map((folder) => resolve(folder, target.path)).find((one) => existsSync(one));
+  const path = taskFolders()
+    .map((folder) => resolve(folder, target.path))
+    .find(existsSync);
   if (!path) throw new Error(`There is no file ${target.path}.`);
   const uri = vscode.Uri.file(path);
   const selection = new vscode.Range(target.line - 1, 0, target.line - 1, 0);
   const isFolder = (await vscode.workspace.fs.stat(uri)).type & vscode.FileType.Directory;
   await vscode.commands.executeCommand(isFolder ? "revealInExplorer" : "vscode.open", uri, { selection });
+}
+
+/** Returns the folders in which a task may work, the likeliest first. */
+function taskFolders(): string[] {
+  const active = vscode.window.activeTextEditor?.document.uri;
+  const own = active && vscode.workspace.getWorkspaceFolder(active);
+  const all = vscode.workspace.workspaceFolders ?? [];
+  if (all.length) return (own ? [own, ...all] : all).map(({ uri }) => uri.fsPath);
+  return active ? [dirname(active.fsPath), homedir()] : [homedir()];
 }

@@ -37,16 +37,12 @@ export async function pickTask(server: Server): Promise<string | undefined> {
     };
   });
   const placeHolder = items.length ? "Pick a task to go on with" : "This folder has no tasks yet";
-  return (
-    await vscode.window.showQuickPick(items, {
-      title: "Tenon History",
-      placeHolder,
-      matchOnDescription: true,
-    })
-  )?.id;
+  const options = { title: "Tenon History", placeHolder, matchOnDescription: true };
+  const picked = await vscode.window.showQuickPick(items, options);
+  return picked?.id;
 }
 
-/** Turns count from 1. */
+/** Asks for a turn, which counts from 1, unless one is given, and then for what to rewind. */
 export async function pickRewind(
   prompts: string[],
   given?: number,
@@ -129,13 +125,12 @@ export async function pickModel(server: Server, named?: string): Promise<void> {
   if (name?.trim()) await setSetting("model", name.trim());
 }
 
-/** The list follows a server that is slow to start. */
+/** Lists the MCP servers, and follows one that is slow to start. */
 export async function showMcp(server: Server): Promise<void> {
-  const list = Object.assign(vscode.window.createQuickPick(), {
-    title: "MCP Servers",
-    matchOnDetail: true,
-    busy: true,
-  });
+  const list = vscode.window.createQuickPick();
+  list.title = "MCP Servers";
+  list.matchOnDetail = true;
+  list.busy = true;
   let open = true;
   list.onDidAccept(() => list.hide());
   list.onDidHide(() => {

@@ -1,14 +1,15 @@
 // The side bar's web view: its page, and the messages to and from it.
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
+import { subscriptions } from "../subscriptions";
 import { isFromView, type FromView, type ToView } from "./messages";
 
-export const VIEW_ID = "tenon.chat";
+const VIEW_ID = "tenon.chat";
 const BATCH_MS = 16;
 
 export class ChatView implements vscode.WebviewViewProvider {
   private readonly messages = new vscode.EventEmitter<FromView>();
-  private readonly shown = new vscode.EventEmitter<void>();
+  private readonly visibility = new vscode.EventEmitter<void>();
   private view: vscode.WebviewView | undefined;
   private ready = false;
   private batch: ToView[] = [];
@@ -16,9 +17,12 @@ export class ChatView implements vscode.WebviewViewProvider {
   private waiting = 0;
 
   readonly onMessage = this.messages.event;
-  readonly onShown = this.shown.event;
+  readonly onVisibility = this.visibility.event;
 
-  constructor(private readonly extension: vscode.Uri) {}
+  constructor(private readonly extension: vscode.Uri) {
+    const options = { webviewOptions: { retainContextWhenHidden: true } };
+    subscriptions.push(vscode.window.registerWebviewViewProvider(VIEW_ID, this, options));
+  }
 
   get visible(): boolean {
     return this.view?.visible ?? false;
@@ -34,26 +38,26 @@ export class ChatView implements vscode.WebviewViewProvider {
       if (!isFromView(message)) return;
       this.ready ||= message.type === "ready";
       this.messages.fire(message);
-      for (const one of this.held.splice(0)) this.postWhenReady(one);
+      for (const held of this.held.splice(0)) this.postWhenReady(held);
     });
-    view.onDidChangeVisibility(() => view.visible && this.shown.fire());
+    view.onDidChangeVisibility(() => this.visibility.fire());
     view.onDidDispose(() => {
-      if (this.view === view) [this.view, this.ready] = [undefined, false];
+      if (this.view !== view) return;
+      this.view = undefined;
+      this.ready = false;
+      this.visibility.fire();
     });
     this.setBadge(this.waiting);
   }
 
-  /** Dropped while there is no page: a new page is told everything afresh. */
+  /** Drops the message while there is no page, since a new page is told everything afresh. */
   post(message: ToView): void {
     if (!this.ready) return;
-    if (this.batch.push(message) === 1)
-      setTimeout(() => {
-        const batch = this.batch.splice(0);
-        void this.view?.webview.postMessage(batch);
-      }, BATCH_MS);
+    if (!this.batch.length) setTimeout(() => this.flush(), BATCH_MS);
+    this.batch.push(message);
   }
 
-  /** Kept until there is a page. */
+  /** Keeps the message until there is a page. */
   postWhenReady(message: ToView): void {
     if (this.ready) this.post(message);
     else this.held.push(message);
@@ -70,11 +74,13 @@ export class ChatView implements vscode.WebviewViewProvider {
 
   setBadge(waiting: number): void {
     this.waiting = waiting;
-    if (this.view)
-      this.view.badge = {
-        value: waiting,
-        tooltip: waiting ? "A task is waiting for you, or has failed" : "",
-      };
+    const tooltip = waiting ? "A task is waiting for you, or has failed" : "";
+    if (this.view) this.view.badge = { value: waiting, tooltip };
+  }
+
+  private flush(): void {
+    const batch = this.batch.splice(0);
+    void this.view?.webview.postMessage(batch);
   }
 }
 

@@ -13,7 +13,7 @@ export async function forwardDiagnostics(server: Server, uri: vscode.Uri): Promi
   // An empty report would pass for a clean file. If none comes, the server tells the model so.
   if (!found) return;
   const diagnostics = found
-    .toSorted((one, other) => one.severity - other.severity)
+    .toSorted((first, second) => first.severity - second.severity)
     .slice(0, MAX_DIAGNOSTICS)
     .map(({ range, message, severity, source, code }) => ({
       range: plainRange(range),
@@ -26,7 +26,7 @@ export async function forwardDiagnostics(server: Server, uri: vscode.Uri): Promi
 }
 
 async function diagnosticsOf(uri: vscode.Uri): Promise<vscode.Diagnostic[] | undefined> {
-  const document = findDocument(uri.toString());
+  const document = findDocument(uri);
   if (!document || !needsTypeScriptRequest(document)) return vscode.languages.getDiagnostics(uri);
   const asked = await askTypeScript(document);
   return asked?.concat(vscode.languages.getDiagnostics(uri).filter(({ source }) => source !== "ts"));

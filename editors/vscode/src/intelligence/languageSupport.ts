@@ -27,7 +27,7 @@ export class LanguageSupport {
     return languageId !== "markdown" && hasExtension(languageId);
   }
 
-  /** Milliseconds until its server can be expected to know the project. */
+  /** Returns the milliseconds until the language's server can be expected to know the project. */
   startingFor(document: vscode.TextDocument): number {
     const opened = this.firstOpened.get(document.languageId) ?? Date.now();
     return this.serves(document) ? Math.max(opened + START_MS - Date.now(), 0) : 0;

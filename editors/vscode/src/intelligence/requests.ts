@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { findDocument, findNotebook } from "../buffers/documents";
 import type { Position } from "../protocol";
 import type { Server } from "../server";
+import { subscriptions } from "../subscriptions";
 import { forwardDiagnostics } from "./diagnostics";
 import { LanguageSupport } from "./languageSupport";
 import { locate, rename } from "./symbols";
@@ -11,7 +12,7 @@ import { needsTypeScriptRequest } from "./typescript";
 
 const FIRST_CHECK_MS = 2500; // within the time that the server waits for an answer
 
-export function serveIntelligence(server: Server): vscode.Disposable {
+export function serveIntelligence(server: Server): void {
   const languages = new LanguageSupport();
   const watched = new WeakSet<vscode.TextDocument>(); // those that the agent edits
   vscode.workspace.textDocuments.forEach((document) => languages.noteOpened(document));
@@ -61,7 +62,7 @@ export function serveIntelligence(server: Server): vscode.Disposable {
     await Promise.all(vscode.languages.getDiagnostics().map(([uri]) => forwardDiagnostics(server, uri)));
   });
 
-  return vscode.Disposable.from(
+  subscriptions.push(
     vscode.workspace.onDidOpenTextDocument((document) => languages.noteOpened(document)),
     vscode.workspace.onDidChangeTextDocument(async ({ document, contentChanges }) => {
       if (!contentChanges.length || !watched.has(document) || !needsTypeScriptRequest(document)) return;
@@ -70,7 +71,7 @@ export function serveIntelligence(server: Server): vscode.Disposable {
     }),
     vscode.languages.onDidChangeDiagnostics(({ uris }) => {
       for (const uri of uris) {
-        const document = findDocument(uri.toString());
+        const document = findDocument(uri);
         if (document && vscode.languages.getDiagnostics(uri).length) languages.noteReport(document);
         void forwardDiagnostics(server, uri);
       }

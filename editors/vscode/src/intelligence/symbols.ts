@@ -1,6 +1,6 @@
 // Definitions, references and renames, from VS Code's providers. Nothing is applied here.
 import * as vscode from "vscode";
-import type { Range, ServerRequests } from "../protocol";
+import type { Range, ServerRequests, TextEdit } from "../protocol";
 
 type Answer<Method extends keyof ServerRequests> = NonNullable<ServerRequests[Method][1]>;
 const PROVIDERS = {
@@ -25,13 +25,13 @@ export async function locate(
     uri,
     position,
   );
-  return {
-    locations: (found ?? []).map((one) =>
-      "targetUri" in one
-        ? { uri: one.targetUri.toString(), line: (one.targetSelectionRange ?? one.targetRange).start.line }
-        : { uri: one.uri.toString(), line: one.range.start.line },
-    ),
-  };
+  return { locations: (found ?? []).map(lineOf) };
+}
+
+function lineOf(location: vscode.Location | vscode.LocationLink): { uri: string; line: number } {
+  if (!("targetUri" in location)) return { uri: location.uri.toString(), line: location.range.start.line };
+  const range = location.targetSelectionRange ?? location.targetRange;
+  return { uri: location.targetUri.toString(), line: range.start.line };
 }
 
 export async function rename(
@@ -46,11 +46,10 @@ export async function rename(
     name,
   );
   if (edit && movesFiles(edit)) throw new Error("the rename would also create, move or delete files");
-  const changes = (edit?.entries() ?? []).map(
-    ([file, edits]) =>
-      [file.toString(), edits.map(({ range, newText }) => ({ range: plainRange(range), newText }))] as const,
-  );
-  return { encoding: "utf-16", changes: Object.fromEntries(changes) };
+  const changes: Record<string, TextEdit[]> = {};
+  for (const [file, edits] of edit?.entries() ?? [])
+    changes[file.toString()] = edits.map(({ range, newText }) => ({ range: plainRange(range), newText }));
+  return { encoding: "utf-16", changes };
 }
 
 /** The public API lists text edits only, and half a rename would break the code. */

@@ -20,7 +20,7 @@ export function needsTypeScriptRequest({ uri, languageId }: vscode.TextDocument)
   return /^(type|java)script(react)?$/.test(languageId) && isUserFile(uri) && !hasTab(uri);
 }
 
-/** Undefined if there is no answer for the text as it is now. */
+/** Asks for diagnostics. Returns undefined if there is no answer for the text as it is now. */
 export async function askTypeScript(document: vscode.TextDocument): Promise<vscode.Diagnostic[] | undefined> {
   const { uri, version, languageId } = document;
   const settings = vscode.workspace.getConfiguration(undefined, document);
@@ -36,7 +36,7 @@ export async function askTypeScript(document: vscode.TextDocument): Promise<vsco
         ),
     ),
   );
-  if (document.version !== version || !answers.every((one) => one !== undefined)) return undefined;
+  if (document.version !== version || !answers.every((answer) => answer !== undefined)) return undefined;
   return answers.flat().map(({ start, end, text, code, category }) => ({
     range: new vscode.Range(start.line - 1, start.offset - 1, end.line - 1, end.offset - 1),
     message: text,

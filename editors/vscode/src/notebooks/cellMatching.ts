@@ -2,7 +2,7 @@
 import { sameContent, type CellJson } from "./json";
 
 /**
- * For each new cell, the index of the old one that it is, or undefined if it has to be made.
+ * Returns for each new cell the index of the old one that it is, or undefined if it has to be made.
  * The indexes rise, and a kept cell has changed in its source at most.
  */
 export function matchCells(before: CellJson[], after: CellJson[]): (number | undefined)[] {

@@ -2,18 +2,13 @@
 import * as vscode from "vscode";
 import { isUnsaved, isUnsavedNotebook, findDocument, sameUri } from "../buffers/documents";
 import { waitForReviewToClose, type ApplyResult } from "../buffers/serverEdits";
-import { EDIT_METADATA } from "../buffers/applyEdit";
-import { differencesOf, offsetsIn, applySplices } from "../buffers/splices";
+import { EDIT_METADATA, textEditOf } from "../buffers/applyEdit";
+import { withLineEndsOf } from "../buffers/disk";
+import { applySplices, differencesOf, splicesOf } from "../buffers/splices";
 import type { ServerRequests } from "../protocol";
 import { cellFromJson, cellToJson, notebookToJson } from "./cells";
-import {
-  asVsCodeSaves,
-  sameContent,
-  joinLines,
-  parseNotebook,
-  type CellJson,
-  type NotebookJson,
-} from "./json";
+import { asVsCodeSaves, joinLines, parseNotebook, sameContent } from "./json";
+import type { CellJson, NotebookJson } from "./json";
 import type { NotebookBuffer } from "./notebookBuffers";
 import { matchCells } from "./cellMatching";
 
@@ -23,16 +18,10 @@ export async function applyNotebookEdits(
 ): Promise<ApplyResult> {
   if (version !== buffer.version) return { applied: false };
   const { notebook, file } = buffer;
-  const offset = offsetsIn(buffer.text);
-  const splices = edits.map(({ range, newText }) => ({
-    start: offset(range.start),
-    end: offset(range.end),
-    text: newText,
-  }));
-  const text = applySplices(buffer.text, splices);
+  const text = applySplices(buffer.text, splicesOf(buffer.text, edits));
   const wanted = parseNotebook(text);
   if (!wanted) throw new Error("The notebook would no longer open.");
-  const asText = findDocument(notebook.uri.toString());
+  const asText = findDocument(notebook.uri);
   if (asText && isUnsaved(asText))
     throw new Error("It has unsaved changes both as a notebook and as text. Ask the user to close one.");
 
@@ -54,7 +43,7 @@ export async function applyNotebookEdits(
   return { applied: true };
 }
 
-/** Makes one undo step. False, with nothing changed, if the user has got to one of these cells first. */
+/** Changes the cells in one undo step, or returns false if the user has got to one of them first. */
 async function changeCells(buffer: NotebookBuffer, wanted: NotebookJson): Promise<boolean> {
   const { notebook, cells } = buffer;
   const before = parseNotebook(buffer.text) ?? buffer.json;
@@ -101,17 +90,19 @@ async function restoreCounts(
     .map(([cell, execution_count]) =>
       vscode.NotebookEdit.updateCellMetadata(cell.index, { ...cell.metadata, execution_count }),
     );
-  if (!restorations.length) return;
+  if (restorations.length) await editNotebook(notebook, restorations);
+}
+
+async function editNotebook(notebook: vscode.NotebookDocument, edits: vscode.NotebookEdit[]): Promise<void> {
   const edit = new vscode.WorkspaceEdit();
-  edit.set(notebook.uri, restorations);
+  edit.set(notebook.uri, edits);
   await vscode.workspace.applyEdit(edit);
 }
 
 function changeSource(edit: vscode.WorkspaceEdit, document: vscode.TextDocument, source: string): void {
-  const lineEnd = document.eol === vscode.EndOfLine.CRLF ? "\r\n" : "\n";
-  for (const { start, end, text } of differencesOf(document.getText(), source.replace(/\r?\n/g, lineEnd))) {
-    const range = new vscode.Range(document.positionAt(start), document.positionAt(end));
-    edit.replace(document.uri, range, text, EDIT_METADATA);
+  for (const splice of differencesOf(document.getText(), withLineEndsOf(document, source))) {
+    const { range, newText } = textEditOf(document, splice);
+    edit.replace(document.uri, range, newText, EDIT_METADATA);
   }
 }
 
@@ -158,9 +149,7 @@ async function applyRemoving(
     const removed = removedCells.map((cell) => cellFromJson(cellToJson(cell), notebook));
     return vscode.NotebookEdit.replaceCells(added, removed);
   });
-  const back = new vscode.WorkspaceEdit();
-  back.set(notebook.uri, reversals);
-  await vscode.workspace.applyEdit(back);
+  await editNotebook(notebook, reversals);
   throw new Error("The user rearranged the cells meanwhile, so none was added or removed. Read it again.");
 }
 

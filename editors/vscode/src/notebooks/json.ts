@@ -28,7 +28,7 @@ export function asLines(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 
-/** Undefined if the text is not a notebook. */
+/** Returns undefined if the text is not a notebook. */
 export function parseNotebook(text: string): NotebookJson | undefined {
   try {
     const notebook = JSON.parse(text) as NotebookJson;
@@ -38,13 +38,13 @@ export function parseNotebook(text: string): NotebookJson | undefined {
   }
 }
 
-/** The text that VS Code's own save writes. */
+/** Returns the text that VS Code's own save writes. */
 export function asVsCodeSaves(notebook: NotebookJson, fileText: string): string {
   return `${JSON.stringify(withSortedKeys(notebook), undefined, indentOf(fileText))}\n`;
 }
 
 /**
- * The notebook in the layout of its file, and the file's very text if they hold the same.
+ * Returns the notebook in the layout of its file, and the file's very text if they hold the same.
  * The server merges and undoes by lines, so the first key must not change every line.
  */
 export function inLayoutOf(notebook: NotebookJson, fileText: string): string {
@@ -64,12 +64,12 @@ export function inLayoutOf(notebook: NotebookJson, fileText: string): string {
   return fileText.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text;
 }
 
-/** Whether two values differ at most in the order of keys, and in how a text is split into lines. */
+/** Returns whether two values differ at most in the order of keys, and in how a text is split into lines. */
 export function sameContent(first: unknown, second: unknown): boolean {
   return isDeepStrictEqual(comparable(first), comparable(second));
 }
 
-/** The fields of `live` in the order of `stored`, with the stored value wherever that holds the same. */
+/** Puts the fields of `live` in the order of `stored`, with the stored value wherever that holds the same. */
 function inKeyOrderOf(stored: JsonObject, live: JsonObject): JsonObject {
   const keys = new Set([...Object.keys(stored), ...Object.keys(live).toSorted()]);
   const result: JsonObject = {};

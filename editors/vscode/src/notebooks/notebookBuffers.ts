@@ -1,11 +1,20 @@
 // Shows the server each open notebook as an ordinary buffer that holds its JSON, unsaved cells included.
 import { readFileSync, statSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
+import { waitUntil } from "../async";
 import { RELOAD_WAIT_MS } from "../buffers/disk";
-import { allTabs, isUnsaved, isUnsavedNotebook, findDocument, findNotebook } from "../buffers/documents";
+import {
+  allTabs,
+  isUnsaved,
+  isUnsavedNotebook,
+  findDocument,
+  findNotebook,
+  uriKey,
+} from "../buffers/documents";
 import { differenceOf } from "../buffers/splices";
+import type { Position } from "../protocol";
 import type { Server } from "../server";
+import { subscriptions } from "../subscriptions";
 import { notebookToJson } from "./cells";
 import { inLayoutOf, type NotebookJson } from "./json";
 
@@ -31,7 +40,7 @@ export class NotebookBuffers {
   private readonly buffers = new Map<string, NotebookBuffer>();
   private readonly changed = new WeakSet<vscode.NotebookDocument>();
   private readonly changes = new vscode.EventEmitter<NotebookBuffer>();
-  private readonly subscriptions: vscode.Disposable;
+
   private timer: NodeJS.Timeout | undefined;
   private version = 0;
 
@@ -40,8 +49,7 @@ export class NotebookBuffers {
   constructor(private readonly server: Server) {
     server.isNotebookBuffer = (uri) => this.buffers.has(uri.toString());
     const { workspace } = vscode;
-    this.subscriptions = vscode.Disposable.from(
-      this.changes,
+    subscriptions.push(
       workspace.onDidChangeNotebookDocument(({ notebook }) => this.noteChange(notebook)),
       workspace.onDidChangeTextDocument(({ document }) => {
         const notebook = workspace.notebookDocuments.find(({ uri }) => uri.path === document.uri.path);
@@ -56,7 +64,7 @@ export class NotebookBuffers {
   }
 
   get(uri: vscode.Uri | string): NotebookBuffer | undefined {
-    return this.buffers.get(vscode.Uri.parse(uri.toString()).toString());
+    return this.buffers.get(uriKey(uri));
   }
 
   /** Tells a server that has just started of every open notebook. */
@@ -68,7 +76,7 @@ export class NotebookBuffers {
   /** Brings every buffer up to date, also of notebooks that a reload restored with unsaved cells. */
   async sync(): Promise<void> {
     for (const { input, isDirty } of allTabs()) {
-      if (isDirty && input instanceof vscode.TabInputNotebook && !findNotebook(input.uri.toString()))
+      if (isDirty && input instanceof vscode.TabInputNotebook && !findNotebook(input.uri))
         await vscode.workspace.openNotebookDocument(input.uri).then(undefined, () => undefined);
     }
     this.refresh();
@@ -89,18 +97,11 @@ export class NotebookBuffers {
 
   /** Waits until VS Code has read the notebook's changed file, or the user types. */
   async waitForReload(uri: string): Promise<void> {
-    const deadline = Date.now() + RELOAD_WAIT_MS;
-    while (Date.now() < deadline) {
+    await waitUntil(() => {
       this.refresh();
       const buffer = this.get(uri);
-      if (!buffer || buffer.text === buffer.file.text || isUnsavedNotebook(buffer.notebook)) return;
-      await sleep(50);
-    }
-  }
-
-  dispose(): void {
-    clearTimeout(this.timer);
-    this.subscriptions.dispose();
+      return !buffer || buffer.text === buffer.file.text || isUnsavedNotebook(buffer.notebook);
+    }, RELOAD_WAIT_MS);
   }
 
   private noteChange(notebook: vscode.NotebookDocument): void {
@@ -111,7 +112,7 @@ export class NotebookBuffers {
 
   private open(notebook: vscode.NotebookDocument): void {
     const uri = notebook.uri.toString();
-    const { version, text } = this.capture(notebook, readFile(notebook.uri), undefined);
+    const { version, text } = this.capture(notebook, readFile(notebook.uri));
     if (findDocument(uri)) void this.server.notify("textDocument/didClose", { textDocument: { uri } });
     const textDocument = { uri, languageId: "jupyter-notebook", version, text };
     void this.server.notify("textDocument/didOpen", { textDocument });
@@ -147,7 +148,7 @@ export class NotebookBuffers {
   private capture(
     notebook: vscode.NotebookDocument,
     file: NotebookFile,
-    before: NotebookBuffer | undefined,
+    before?: NotebookBuffer,
   ): NotebookBuffer {
     this.changed.delete(notebook);
     const json = notebookToJson(notebook);
@@ -162,7 +163,7 @@ export class NotebookBuffers {
 /** A notebook can be open as text as well. The one with unsaved changes counts, and else the notebook. */
 function standsForItsFile(notebook: vscode.NotebookDocument): boolean {
   if (notebook.notebookType !== "jupyter-notebook" || notebook.uri.scheme !== "file") return false;
-  const document = findDocument(notebook.uri.toString());
+  const document = findDocument(notebook.uri);
   return isUnsavedNotebook(notebook) || !(document && isUnsaved(document));
 }
 
@@ -179,7 +180,7 @@ function readFile(uri: vscode.Uri, known?: NotebookFile): NotebookFile {
   }
 }
 
-function positionIn(text: string, offset: number): { line: number; character: number } {
+function positionIn(text: string, offset: number): Position {
   const lines = text.slice(0, offset).split("\n");
   return { line: lines.length - 1, character: lines.at(-1)?.length ?? 0 };
 }

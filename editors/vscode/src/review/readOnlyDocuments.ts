@@ -1,20 +1,21 @@
 // The read-only documents that Tenon's reviews and diffs are made of.
 import * as vscode from "vscode";
-import { allTabs, urisOf } from "../buffers/documents";
+import { allTabs, closeTabs, urisOf } from "../buffers/documents";
+import { subscriptions } from "../subscriptions";
 
 export class ReadOnlyDocuments implements vscode.TextDocumentContentProvider {
   private readonly changes = new vscode.EventEmitter<vscode.Uri>();
   private readonly texts = new Map<string, string>();
-  private readonly registration: vscode.Disposable;
+
   readonly onDidChange = this.changes.event;
 
-  constructor(readonly scheme: string) {
-    this.registration = vscode.workspace.registerTextDocumentContentProvider(scheme, this);
+  constructor(private readonly scheme: string) {
+    subscriptions.push(vscode.workspace.registerTextDocumentContentProvider(scheme, this));
     // VS Code restores tabs from before a reload, whose texts are gone.
     void this.close(() => true);
   }
 
-  /** Named like the file, for its highlighting. */
+  /** Names a document like its file, for the highlighting. */
   uri(path: string, version: string): vscode.Uri {
     return vscode.Uri.from({ scheme: this.scheme, path: path.replace(/^\/*/, "/"), query: version });
   }
@@ -31,17 +32,11 @@ export class ReadOnlyDocuments implements vscode.TextDocumentContentProvider {
   async close(chosen: (uri: vscode.Uri) => boolean): Promise<void> {
     const own = (uri: vscode.Uri): boolean => uri.scheme === this.scheme && chosen(uri);
     const keys = [...this.texts.keys()].filter((key) => own(vscode.Uri.parse(key)));
-    const tabs = allTabs().filter((tab) => !tab.isDirty && urisOf(tab).some(own));
-    if (tabs.length) await vscode.window.tabGroups.close(tabs, !tabs.some((tab) => tab.group.isActive));
+    await closeTabs(allTabs().filter((tab) => !tab.isDirty && urisOf(tab).some(own)));
     for (const key of keys) this.texts.delete(key);
   }
 
   provideTextDocumentContent(uri: vscode.Uri): string {
     return this.texts.get(uri.toString()) ?? "";
-  }
-
-  dispose(): void {
-    this.registration.dispose();
-    this.changes.dispose();
   }
 }

@@ -1,4 +1,4 @@
-// What a task has changed, against the live files.
+// Shows what a task has changed, against the live files.
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import { sameUri } from "../buffers/documents";
@@ -6,37 +6,43 @@ import type { NotebookBuffers } from "../notebooks/notebookBuffers";
 import { notify } from "../notifications";
 import type { ChangedFile } from "../protocol";
 import type { Server } from "../server";
-import type { ReadOnlyDocuments } from "./readOnlyDocuments";
+import { ReadOnlyDocuments } from "./readOnlyDocuments";
 
-export async function showChanges(
-  server: Server,
-  texts: ReadOnlyDocuments,
-  notebooks: NotebookBuffers,
-  taskId: string,
-  uri?: string,
-): Promise<void> {
-  const all = await server.request("tenon/changes", { taskId, texts: true });
-  const files = all.filter((file) => !uri || sameUri(file.uri, uri));
-  const [first] = files;
-  if (!first)
-    return void notify("Information", `Tenon: This task has no changes${uri ? " in that file" : ""}.`);
+export class TaskChanges {
+  private readonly documents = new ReadOnlyDocuments("tenon-changes");
 
-  function sides(file: ChangedFile): vscode.Uri[] {
-    // With any other path, VS Code would show the file as renamed.
-    const live = vscode.Uri.parse(file.uri);
-    const before = texts.set(texts.uri(live.path, `${taskId}/before`), file.before ?? "");
-    // As text, an open notebook would show its file, without the unsaved cells.
-    const buffer = notebooks.get(live);
-    if (buffer && file.summary !== "deleted")
-      return [before, texts.set(texts.uri(live.path, `${taskId}/now`), buffer.text)];
-    return [before, file.summary === "deleted" ? texts.uri(live.path, "deleted") : live];
+  constructor(
+    private readonly server: Server,
+    private readonly notebooks: NotebookBuffers,
+  ) {}
+
+  /** Opens a diff of one file, or of all. */
+  async show(taskId: string, uri?: string): Promise<void> {
+    const all = await this.server.request("tenon/changes", { taskId, texts: true });
+    const files = all.filter((file) => !uri || sameUri(file.uri, uri));
+    const [first] = files;
+    if (!first) {
+      void notify("Information", `Tenon: This task has no changes${uri ? " in that file" : ""}.`);
+    } else if (files.length === 1) {
+      const title = `${posix.basename(first.path)} (Tenon's changes)`;
+      await vscode.commands.executeCommand("vscode.diff", ...this.sides(taskId, first), title);
+    } else {
+      const rows = files.map((file) => [vscode.Uri.parse(file.uri), ...this.sides(taskId, file)]);
+      await vscode.commands.executeCommand("vscode.changes", "Tenon's changes", rows);
+    }
   }
 
-  if (files.length === 1) {
-    const title = `${posix.basename(first.path)} (Tenon's changes)`;
-    await vscode.commands.executeCommand("vscode.diff", ...sides(first), title);
-  } else {
-    const rows = files.map((file) => [vscode.Uri.parse(file.uri), ...sides(file)]);
-    await vscode.commands.executeCommand("vscode.changes", "Tenon's changes", rows);
+  private sides(taskId: string, file: ChangedFile): [before: vscode.Uri, after: vscode.Uri] {
+    const { documents } = this;
+    // With any other path, VS Code would show the file as renamed.
+    const live = vscode.Uri.parse(file.uri);
+    const before = documents.set(documents.uri(live.path, `${taskId}/before`), file.before ?? "");
+    if (file.kind === "deleted") return [before, documents.uri(live.path, "deleted")];
+    // As text, an open notebook would show its file, without the unsaved cells.
+    const notebook = this.notebooks.get(live);
+    return [
+      before,
+      notebook ? documents.set(documents.uri(live.path, `${taskId}/now`), notebook.text) : live,
+    ];
   }
 }

@@ -26,7 +26,7 @@ export class GhostTextTracker {
     this.changes.fire();
   }
 
-  /** Once the cursor has left it, it is gone for good. */
+  /** Once the cursor has left the ghost text, it is gone for good. */
   stateIn({ document, selection }: vscode.TextEditor): Request["state"] | undefined {
     const { latest } = this;
     const stands = latest?.document === document && latest.version === document.version;
@@ -37,9 +37,5 @@ export class GhostTextTracker {
   async hide(): Promise<void> {
     this.latest = undefined;
     await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
-  }
-
-  dispose(): void {
-    this.changes.dispose();
   }
 }

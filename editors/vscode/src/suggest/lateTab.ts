@@ -5,7 +5,7 @@ import type { ChangeHistory } from "../buffers/changeHistory";
 import { applyWhileTyping } from "../buffers/applyEdit";
 import { spacesToNextStop } from "./indentation";
 
-/** Where it was pressed. VS Code's own command would put it after the keys that have come since. */
+/** Types the Tab where it was pressed. VS Code's own command would put it after any later keys. */
 export async function typeLateTab(history: ChangeHistory): Promise<void> {
   const editor = vscode.window.activeTextEditor;
   if (!editor || !isUserFile(editor.document.uri)) return vscode.commands.executeCommand("tab");
@@ -16,6 +16,6 @@ export async function typeLateTab(history: ChangeHistory): Promise<void> {
     : "\t";
   const start = document.offsetAt(selection.active);
   // It guards nothing after it, so typing there neither stops it nor moves it.
-  const guardedEdits = [{ start, end: start, text, from: start, to: start - 1 }];
-  await applyWhileTyping(history, document, { version: document.version, guardedEdits }, Infinity);
+  const edits = [{ start, end: start, text, from: start, to: start - 1 }];
+  await applyWhileTyping(history, document, { version: document.version, edits }, Infinity);
 }

@@ -2,8 +2,7 @@
 import * as vscode from "vscode";
 import { isUserFile } from "../buffers/documents";
 import type { ChangeHistory } from "../buffers/changeHistory";
-import { command } from "../commands";
-import { messageOf } from "../notifications";
+import { registerCommand, subscriptions } from "../subscriptions";
 import type { Server } from "../server";
 import { GhostTextTracker } from "./ghostText";
 import { typeLateTab } from "./lateTab";
@@ -26,7 +25,6 @@ interface NextEditRequest {
 export class NextEdits {
   private readonly view = new OfferView();
   private readonly ghostText = new GhostTextTracker();
-  private readonly subscriptions: vscode.Disposable;
   private automatic = false;
   private request: NextEditRequest | undefined;
   private acting = false; // A jump or an acceptance is on its way.
@@ -36,15 +34,13 @@ export class NextEdits {
     private readonly history: ChangeHistory,
   ) {
     server.watchGhostText = (document, cursor, found) => void this.ghostText.watch(document, cursor, found);
-    this.subscriptions = vscode.Disposable.from(
-      this.view,
-      this.ghostText,
-      command("tenon.nextEdit.show", () => this.askManually()),
-      command("tenon.nextEdit.accept", () => this.advance()),
-      command("tenon.nextEdit.dismiss", () => this.dismiss()),
-      command("tenon.nextEdit.tab", () => this.tab()),
-      server.onState(() => this.end()),
-      this.ghostText.onChange(() => this.draw()),
+    registerCommand("tenon.nextEdit.show", () => this.askManually());
+    registerCommand("tenon.nextEdit.accept", () => this.advance());
+    registerCommand("tenon.nextEdit.dismiss", () => this.dismiss());
+    registerCommand("tenon.nextEdit.tab", () => this.tab());
+    server.onState(() => this.end());
+    this.ghostText.onChange(() => this.draw());
+    subscriptions.push(
       vscode.workspace.onDidChangeTextDocument((event) => this.changed(event)),
       vscode.workspace.onDidCloseTextDocument(() => this.draw()),
       vscode.window.onDidChangeActiveTextEditor(() => this.draw()),
@@ -54,15 +50,10 @@ export class NextEdits {
     );
   }
 
-  /** Whether suggestions as you type are on. */
+  /** Follows the switch for suggestions as you type. */
   setAutomatic(on: boolean): void {
     this.automatic = on;
     if (!on && !this.request?.manual) this.end();
-  }
-
-  dispose(): void {
-    this.end();
-    this.subscriptions.dispose();
   }
 
   private changed(event: vscode.TextDocumentChangeEvent): void {
@@ -84,10 +75,10 @@ export class NextEdits {
   }
 
   private async askQuietly(request: NextEditRequest, options: { invited: boolean }): Promise<void> {
-    await this.ask(request, options).catch((error) => this.server.output.warn(messageOf(error)));
+    await this.ask(request, options).catch((error) => this.server.warn(error));
   }
 
-  /** `invited` if it follows a key that was meant for offers. */
+  /** `invited` means that the request follows a key that was meant for offers. */
   private async ask(request: NextEditRequest, { invited }: { invited: boolean }): Promise<void> {
     const { document, cancellation } = request;
     const editor = vscode.window.activeTextEditor;
@@ -99,9 +90,8 @@ export class NextEdits {
       automatic: !request.manual,
     };
     try {
-      request.offer = Offer.first(
-        (await this.server.request("tenon/nextEdit", params, cancellation.token)).edits,
-      );
+      const { edits } = await this.server.request("tenon/nextEdit", params, cancellation.token);
+      request.offer = Offer.first(edits);
     } catch (error) {
       if (this.request === request) throw error;
     }
@@ -141,7 +131,8 @@ export class NextEdits {
   private begin(document: vscode.TextDocument, { manual }: { manual: boolean }): NextEditRequest {
     this.end();
     const cancellation = new vscode.CancellationTokenSource();
-    return (this.request = { document, version: document.version, manual, cancellation });
+    this.request = { document, version: document.version, manual, cancellation };
+    return this.request;
   }
 
   private end(): void {
@@ -152,12 +143,13 @@ export class NextEdits {
   }
 
   private shown(): { offer: Offer; editor: vscode.TextEditor; manual: boolean } | undefined {
-    const [round, editor] = [this.request, vscode.window.activeTextEditor];
-    if (!round?.offer || !editor) return undefined;
+    const { request } = this;
+    const editor = vscode.window.activeTextEditor;
+    if (!request?.offer || !editor) return undefined;
     const ghostText = this.ghostText.stateIn(editor);
     // An offer on the screen stays until ghost text is there, or a Tab meant for it would indent.
     if (ghostText === "there" || (ghostText === "coming" && !this.view.isShowing)) return undefined;
-    return { offer: round.offer, editor, manual: round.manual };
+    return { offer: request.offer, editor, manual: request.manual };
   }
 
   private draw(): void {
@@ -169,14 +161,14 @@ export class NextEdits {
   }
 }
 
-/** Its text has changed, or the user has gone to a file that it has nothing to do with. */
+/** A request is over once its text has changed, or the user has gone to an unrelated file. */
 function isOver({ document, version, offer }: NextEditRequest): boolean {
   const active = vscode.window.activeTextEditor?.document;
   if (active && active !== document && active !== offer?.document) return true;
   return document.version !== version || offer?.isCurrent === false;
 }
 
-/** A change at the cursor. One elsewhere is the agent's or a formatter's, and an undo asks for nothing. */
+/** Typing is a change at the cursor. One elsewhere is the agent's or a formatter's, and an undo is none. */
 function isTyping({ document, contentChanges, reason }: vscode.TextDocumentChangeEvent): boolean {
   const editor = vscode.window.activeTextEditor;
   if (editor?.document !== document || !isUserFile(document.uri) || reason !== undefined) return false;

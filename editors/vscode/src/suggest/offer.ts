@@ -1,6 +1,6 @@
 // One offered edit, which holds for one version of its document.
 import * as vscode from "vscode";
-import { allTabs, findDocument, sameUri, urisOf } from "../buffers/documents";
+import { findDocument, tabsShowing } from "../buffers/documents";
 import type { NextEdit } from "../protocol";
 import { fitsInLine } from "./preview";
 
@@ -23,7 +23,7 @@ export class Offer {
     this.version = textDocument.version;
   }
 
-  /** The best of those whose text has not changed. */
+  /** Returns the best of the edits whose text has not changed. */
   static first(edits: NextEdit[]): Offer | undefined {
     const offers = edits.flatMap((edit) => {
       const document = findDocument(edit.textDocument.uri);
@@ -74,7 +74,7 @@ export class Offer {
       void vscode.commands.executeCommand("editor.action.showHover", { focus: "noAutoFocus" });
   }
 
-  /** One undo step. VS Code refuses it if a key gets there first. True if it is the newest change. */
+  /** Applies the edit as one undo step, unless a key comes first. Returns whether it is the newest change. */
   async accept(editor: vscode.TextEditor): Promise<boolean> {
     if (!this.isCurrent) return false;
     const applied = await editor.edit((builder) => {
@@ -94,9 +94,9 @@ export function showsLine(editor: vscode.TextEditor, line: number): boolean {
   return editor.visibleRanges.some(({ start, end }) => start.line <= line && line <= end.line);
 }
 
-/** The group that has the file already, best one that shows it. */
+/** Finds a group that has the file already, and prefers one that shows it. */
 function columnOf(document: vscode.TextDocument): vscode.ViewColumn | undefined {
-  const tabs = allTabs().filter((tab) => urisOf(tab).some((uri) => sameUri(uri, document.uri)));
-  const tab = tabs.find((one) => one.isActive) ?? tabs.find((one) => one.group.isActive) ?? tabs[0];
-  return tab?.group.viewColumn;
+  const tabs = tabsShowing(document.uri);
+  const best = tabs.find((tab) => tab.isActive) ?? tabs.find((tab) => tab.group.isActive) ?? tabs[0];
+  return best?.group.viewColumn;
 }

@@ -1,6 +1,7 @@
 // Shows an offer in place or as a hint, and tells the key bindings what is shown.
 import { posix } from "node:path";
 import * as vscode from "vscode";
+import { subscriptions } from "../subscriptions";
 import { isIndentation, showsLine, type Offer } from "./offer";
 import { asDiff, inOneLine } from "./preview";
 
@@ -25,6 +26,10 @@ export class OfferView {
   private readonly painted = new Set<vscode.TextEditor>();
   private readonly context = new Map<string, string | boolean>();
 
+  constructor() {
+    subscriptions.push(this.change, this.label);
+  }
+
   get isShowing(): boolean {
     return this.painted.size > 0;
   }
@@ -45,17 +50,12 @@ export class OfferView {
   hide(): void {
     this.setContext("tenon.nextEditTab", false);
     this.setContext("tenon.nextEditVisible", false);
-    for (const editor of vscode.window.visibleTextEditors.filter((one) => this.painted.has(one))) {
+    for (const editor of vscode.window.visibleTextEditors) {
+      if (!this.painted.has(editor)) continue;
       editor.setDecorations(this.change, []);
       editor.setDecorations(this.label, []);
     }
     this.painted.clear();
-  }
-
-  dispose(): void {
-    this.hide();
-    this.change.dispose();
-    this.label.dispose();
   }
 
   private setContext(key: string, value: string | boolean): void {
@@ -66,8 +66,8 @@ export class OfferView {
 }
 
 function change({ document, range, text }: Offer): vscode.DecorationOptions {
-  const [first, last] = [document.lineAt(range.start).text, document.lineAt(range.end).text];
-  const [head, tail] = [first.slice(0, range.start.character), last.slice(range.end.character)];
+  const head = document.lineAt(range.start).text.slice(0, range.start.character);
+  const tail = document.lineAt(range.end).text.slice(range.end.character);
   const diff = asDiff(head + document.getText(range) + tail, head + text + tail);
   return {
     range,
@@ -87,9 +87,10 @@ function label(offer: Offer, editor: vscode.TextEditor): vscode.DecorationOption
   return afterLine(editor, hintLine(editor), takesTab ? `Tab to jump to ${place}` : `Next edit at ${place}`);
 }
 
-/** The cursor's, unless the user has scrolled away from it. */
+/** Returns the cursor's line, unless the user has scrolled away from it. */
 function hintLine(editor: vscode.TextEditor): number {
-  const [cursor, visible] = [editor.selection.active.line, editor.visibleRanges[0]];
+  const cursor = editor.selection.active.line;
+  const visible = editor.visibleRanges[0];
   if (!visible || showsLine(editor, cursor)) return cursor;
   return Math.floor((visible.start.line + visible.end.line) / 2);
 }

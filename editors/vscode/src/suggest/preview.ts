@@ -1,10 +1,10 @@
 // How an offered edit reads: in the one line that a decoration can hold, and in full.
-import { splitLines } from "../review/proposal";
+import { splitLines } from "../buffers/splices";
 
 const MAX_LENGTH = 60; // characters; more would run out of the window
 const SPACE = "\u00a0"; // A decoration collapses the ordinary one.
 
-/** Whether the line shows all of the new text, and as it will be laid out. */
+/** Returns whether the line shows all of the new text, and as it will be laid out. */
 export function fitsInLine(text: string): boolean {
   return !text.includes("\n") && displayedCharacters(text).length <= MAX_LENGTH;
 }
@@ -19,10 +19,12 @@ function displayedCharacters(text: string): string[] {
   return [...text.replace(/\r?\n[ \t]*/g, " ⏎ ").replaceAll("\t", "    ")];
 }
 
-/** Markdown for the change of some whole lines. */
+/** Returns Markdown for the change of some whole lines. */
 export function asDiff(before: string, after: string): string {
-  const [removed, added] = [splitLines(before), splitLines(after)];
-  const [above, below]: [string[], string[]] = [[], []];
+  const removed = splitLines(before);
+  const added = splitLines(after);
+  const above: string[] = [];
+  const below: string[] = [];
   while (removed.length && removed[0] === added[0]) {
     above.push(`  ${removed.shift()}`);
     added.shift();

@@ -1,0 +1,112 @@
+// Shows the server's reviews beside the user's file, for as long as they wait.
+import * as vscode from "vscode";
+import { Queue } from "../async";
+import type { ChangeHistory } from "../buffers/changeHistory";
+import { findDocument, REVIEW_SCHEME, sameUri } from "../buffers/documents";
+import type { NotebookBuffers } from "../notebooks/notebookBuffers";
+import type { Review, ReviewFile } from "../protocol";
+import type { Server } from "../server";
+import { subscriptions } from "../subscriptions";
+import { EditableProposals } from "./editableProposals";
+import type { FileView } from "./fileView";
+import { FocusRestore } from "./focusRestore";
+import { HunkDecorations } from "./hunkDecorations";
+import { lensesFor } from "./lenses";
+import { ReadOnlyDocuments } from "./readOnlyDocuments";
+import { WaitingEdit } from "./waitingEdit";
+
+export class Reviews {
+  /** The edits that wait, by their approval's id, oldest first. */
+  readonly waiting = new Map<string, WaitingEdit>();
+  readonly focusRestore = new FocusRestore();
+  private readonly documents = new ReadOnlyDocuments(REVIEW_SCHEME);
+  private readonly proposals = new EditableProposals();
+  private readonly decorations = new HunkDecorations((uri) => this.viewAt(uri)?.drawing);
+  private readonly lensChanges = new vscode.EventEmitter<void>();
+  /** An approval can settle, and the next one come, while a tab is still opening. */
+  private readonly tabChanges = new Queue();
+
+  constructor(
+    private readonly server: Server,
+    private readonly history: ChangeHistory,
+    private readonly notebooks: NotebookBuffers,
+  ) {
+    server.beforeAnswer = async ({ id, decision }) => {
+      if (decision !== "reject") await this.waiting.get(id)?.sendRevisions();
+    };
+    server.on("tenon/review", (review) => this.update(review));
+    server.onState(({ name }) => {
+      if (name !== "running") this.waiting.forEach((edit) => this.end(edit, { answered: false }));
+    });
+    const lenses: vscode.CodeLensProvider = {
+      onDidChangeCodeLenses: this.lensChanges.event,
+      provideCodeLenses: ({ uri, lineCount }) => {
+        const view = this.viewAt(uri);
+        return view && lensesFor(view, lineCount);
+      },
+    };
+    subscriptions.push(vscode.languages.registerCodeLensProvider({ scheme: REVIEW_SCHEME }, lenses));
+  }
+
+  get views(): FileView[] {
+    return [...this.waiting.values()].flatMap((edit) => edit.views);
+  }
+
+  /** Shows a waiting edit with the focus, to be decided or to be changed. */
+  async open(id: string, { change }: { change: boolean }): Promise<void> {
+    const edit = await this.tabChanges.add(() => this.waiting.get(id));
+    const view = edit?.views.find(({ undecided }) => undecided.length) ?? edit?.views[0];
+    await (change ? view?.change() : view?.show({ focus: true }));
+  }
+
+  private update(review: Review): void {
+    const known = this.waiting.get(review.id);
+    if (review.status === "waiting") this.draw(known ?? this.begin(review), review);
+    else if (known) this.end(known, { answered: review.status === "answered" });
+  }
+
+  private begin(review: Review): WaitingEdit {
+    const edit = new WaitingEdit(review, this.server, this.documents, this.proposals);
+    this.waiting.set(review.id, edit);
+    this.changeTabs(async () => {
+      // A file that cannot be opened is about to be created.
+      await Promise.allSettled(
+        review.files.map(({ uri }) => vscode.workspace.openTextDocument(vscode.Uri.parse(uri))),
+      );
+      this.draw(edit, edit.review);
+      await edit.views[0]?.show({ focus: false });
+    });
+    return edit;
+  }
+
+  private end(edit: WaitingEdit, { answered }: { answered: boolean }): void {
+    this.waiting.delete(edit.review.id);
+    this.changeTabs(async () => {
+      if (edit.isFocused && (answered || !edit.isChanged)) await this.focusRestore.restore();
+      await edit.close({ answered });
+    });
+  }
+
+  private changeTabs(step: () => Promise<void>): void {
+    const fileCounts = [...this.waiting.values()].map((edit) => edit.views.length);
+    void vscode.commands.executeCommand("setContext", "tenon.waitingFiles", Math.max(0, ...fileCounts));
+    this.tabChanges.add(step).catch((error) => this.server.warn(error));
+  }
+
+  private draw(edit: WaitingEdit, review: Review): void {
+    edit.draw(review, (file) => this.textOf(file));
+    this.decorations.paint();
+    this.lensChanges.fire();
+  }
+
+  /** Returns the text in which the server placed the hunks, since the user may have typed on. */
+  private textOf({ uri, version }: ReviewFile): string | undefined {
+    const document = findDocument(uri);
+    const earlier = document && this.history.textAt(document, version ?? document.version);
+    return this.notebooks.get(uri)?.text ?? earlier ?? document?.getText();
+  }
+
+  private viewAt(uri: vscode.Uri): FileView | undefined {
+    return this.views.find((view) => sameUri(view.uri, uri));
+  }
+}
