@@ -212,3 +212,40 @@ async def test_another_client_takes_over_a_review_with_its_verdicts(reviewer, pr
     assert other.agent.answer(reviewer.id, ApprovalAnswer("approve"))
     await other.finish()
     assert editor.text("a.txt").replace("same", "").split() == ["one", "new", "lines", "TWO"]
+
+
+def functions(names):
+    return "\n".join(
+        f"def {name}(path):\n    check(path)\n    return {name}_it(path)\n" for name in names.split()
+    )
+
+
+REORDERED = (functions("load legacy save"), functions("load save reset"))
+MOVED = ("a\nb\nlong\n", "long\na\nb\n")
+
+
+@pytest.mark.parametrize(
+    ("texts", "choice", "wanted"),
+    [
+        (REORDERED, "AA", functions("load save reset")),
+        (REORDERED, "AR", functions("load save")),
+        (REORDERED, "RA", functions("load legacy save reset")),
+        (REORDERED, "RR", functions("load legacy save")),
+        (MOVED, "AA", "long\na\nb\n"),
+        (MOVED, "AR", "long\na\nb\nlong\n"),
+        (MOVED, "RA", "a\nb\n"),
+        (MOVED, "RR", "a\nb\nlong\n"),
+    ],
+)
+async def test_any_choice_of_verdicts_writes_just_the_accepted_hunks(
+    reviewer, project, texts, choice, wanted
+):
+    old, new = texts
+    project.write("a.txt", old)
+    reviewer.service.script(call("read_file", path="a.txt"))
+    await reviewer.start(call("write_to_file", path="a.txt", content=new))
+    assert len(reviewer.hunks) == 2
+    for number, letter in enumerate(choice, 1):
+        reviewer.decide("accepted" if letter == "A" else "rejected", number)
+    await reviewer.driver.finish()
+    assert project.read("a.txt") == wanted

@@ -18,6 +18,7 @@ def enter(driver, text, handles=()):
         ("/tidy", "no command /tidy"),
         ("/diff", "no command"),
         ("/mcp it", "takes nothing"),
+        ("/undo the rename", "/undo takes only all"),
         ("/stop x", "only a command's number"),
     ],
 )

@@ -21,6 +21,17 @@ async def test_progress_counts_the_silence_and_keeps_a_retrys_reason(client, ser
     assert "529: Overloaded" in said
 
 
+async def test_a_long_edit_shows_its_progress(service, drive):
+    gate = threading.Event()
+    write = call("write_to_file", path="long.txt", content="line\n" * 4000)
+    service.script(Reply(write, chunk=500, midway=lambda: gate.wait(60)), "Done.")
+    driver = drive(yes=True)
+    await driver.start()
+    await eventually(lambda: any("Writing an edit (" in state.activity for state in driver.states))
+    gate.set()
+    await driver.finish()
+
+
 async def test_the_document_shows_thinking_where_nothing_else_explains_a_call(service, drive):
     listing = call("list_files", path=".")
     service.script([Think("I will look."), listing], [Think("Private."), "Once more.", listing], "Done.")

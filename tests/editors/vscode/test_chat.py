@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from support.project import TENON
-from support.replies import HttpError, Reply, Think, call, done, edit
+from support.replies import Reply, Think, call, done, edit
 
 WINDOW = {"files": {"src/greeting.py": "print('hello')\n", "my notes.md": "A note about otters.\n"}}
 WEATHER = Path(__file__).parents[3] / "examples" / "weather_server.py"
@@ -43,7 +44,9 @@ def test_a_typed_task_is_drawn_and_its_edit_can_be_undone(code, chat):
     chat.button("Approve").click()
     chat.finishes("Now:")
     expect(chat.log.locator(".hljs-string")).to_have_text("'hi'")
-    expect(chat.view.locator(".usage")).to_contain_text("%")
+    gauge = chat.view.locator(".usage")
+    expect(gauge).to_have_text(re.compile(r"claude\S+ · \d+% · \$\d"))
+    expect(gauge).to_be_in_viewport()
     expect(chat.view.get_by_text("1 file changed")).to_be_visible()
     assert code.disk("src/greeting.py") == b"print('hi')\n"
 
@@ -179,18 +182,6 @@ def test_completion_a_selection_and_an_image_reach_the_model(code, chat):
     assert base64.b64decode(image["source"]["data"]) == base64.b64decode(PIXEL)
 
 
-def test_the_enter_that_ends_composition_does_not_send(code, chat):
-    code.service.script(done())
-    browser = code.page.context.new_cdp_session(code.page)
-    browser.send("Input.imeSetComposition", {"text": "にほん", "selectionStart": 3, "selectionEnd": 3})
-    expect(chat.input).to_have_value("にほん")
-    browser.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Enter", "code": "Enter"})
-    browser.send("Input.insertText", {"text": "日本"})
-    code.keyboard.press("Enter")
-    chat.finishes()
-    expect(chat.log.locator(".said .words")).to_have_text(["日本"])
-
-
 def test_the_view_follows_the_end_only_while_the_user_is_there(code, chat):
     go_on = threading.Event()
     text = "".join(f"Line {number}.\n\n1. one\n\n2. two\n\n" for number in range(60))
@@ -221,17 +212,6 @@ def test_a_code_action_reveals_its_task_and_leaves_the_focus(code, chat):
     code.until(lambda: code.lines("sum.txt")[0] == "typed")
 
 
-def test_a_long_edit_shows_its_progress(code, chat):
-    go_on = threading.Event()
-    write = call("write_to_file", path="long.txt", content="line\n" * 4000)
-    code.service.script(Reply(write, chunk=500, midway=lambda: go_on.wait(30)), done())
-    chat.say("Write")
-    expect(chat.view.locator(".activity")).to_contain_text("Writing an edit (")
-    go_on.set()
-    chat.button("Reject").click()
-    chat.finishes()
-
-
 def test_a_move_that_waits_behind_a_hidden_view_is_announced_as_text(code, chat):
     name, go_on = "[x](command:tenon.restart).txt", threading.Event()
     code.project.write(name, "")
@@ -249,12 +229,6 @@ def test_a_move_that_waits_behind_a_hidden_view_is_announced_as_text(code, chat)
     chat.button("Approve").click()
     chat.finishes()
     assert code.project.exists("y.txt")
-
-
-def test_a_slash_command_with_other_words_does_nothing(code, chat):
-    chat.say("/undo the rename")
-    expect(chat.view.get_by_role("alert")).to_contain_text("/undo takes only all")
-    expect(chat.input).to_have_value("/undo the rename")
 
 
 def test_mcp_lists_the_example_server(code, chat):
@@ -289,13 +263,6 @@ def test_a_task_that_runs_in_a_terminal_is_shown_and_goes_on_here(code, chat):
     assert "Begun elsewhere" in code.service.last.text
     expect(chat.log).to_contain_text("Said there.")
     expect(chat.log).not_to_contain_text("another Tenon")
-
-
-def test_a_refused_key_offers_to_set_one(code, chat):
-    code.service.script(HttpError(401, "no"))
-    chat.say("Hello")
-    chat.button("Set API Key").click()
-    expect(code.picker).to_contain_text("API key for")
 
 
 def test_a_task_goes_on_after_the_server_is_killed(code, chat):

@@ -55,7 +55,7 @@ def drawn(code):
                 return [top(mark.parentElement), red > green ? "-" : "+"];
             }));
             return all(".view-line")
-                .sort((one, other) => top(one) - top(other))
+                .sort((first, second) => top(first) - top(second))
                 .map(row => (signs.get(top(row)) ?? " ") + row.textContent.replaceAll("\\xa0", " "));
         }"""
     )
@@ -132,6 +132,30 @@ def test_a_proposal_is_changed_before_it_is_accepted(code):
 
     assert "The user changed your edit" in result().text and "+# mine" in result().text
     assert code.project.read("own.py").rstrip() == OLD.replace("n / 3", "n / 2") + "# mine\n# too"
+
+
+def test_an_own_version_is_sent_by_the_chats_button_and_can_be_rejected_by_file(code):
+    names = ["own-first.py", "own-second.py"]
+    for name in names:
+        code.project.write(name, OLD)
+    first = [edit(name, "    return w + h", "    return w * h") for name in names]
+    finish = code.ask([*first, edit(names[0], "    return n / 3", "    return n / 2")])
+    lens(code, re.compile("Accept$")).first.click()
+    expect(lens(code, "Reject instead")).to_be_visible()
+    change_proposal(code, "# unwanted")
+    button(code, "Reject This File's Changes").click()
+    expect(code.page.locator(f'{REVIEW}[data-uri*="own-second.py"]')).to_be_visible()
+    button(code, "Change the Proposal").click()
+    own = code.page.locator('.monaco-editor.focused[data-uri^="tenon-proposal:"][data-uri*="own-second.py"]')
+    expect(own).to_be_visible()
+    code.keyboard.press("Control+End")
+    code.keyboard.type("# mine")
+    expect(own).to_contain_text("# mine")
+    code.chat.get_by_role("button", name="Approve", exact=True).click()
+    finish()
+
+    assert code.project.read(names[0]) == OLD
+    assert code.project.read(names[1]) == OLD.replace("w + h", "w * h") + "# mine"
 
 
 def test_a_changed_proposal_stays_open_when_its_turn_is_cancelled(code):
@@ -355,9 +379,8 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize("choice", ["".join(one) for one in itertools.product("AR", repeat=2)])
-def test_any_choice_of_buttons_gives_what_the_screen_showed(code, case, choice):
+@pytest.mark.parametrize(("case", "choice"), [("reset", "AR"), ("moved", "RA")])
+def test_a_choice_of_buttons_gives_what_the_screen_showed(code, case, choice):
     name, (old, new) = f"{case}{choice}.txt", CASES[case]
     code.project.write(name, old)
     result = ask(code, call("read_file", path=name), call("write_to_file", path=name, content=new))

@@ -1,26 +1,15 @@
-"""Waiting for a service, and choosing another, in real VS Code."""
+"""Choosing another service in real VS Code."""
 
 import json
-import re
-import threading
 
 from playwright.sync_api import expect
 
-from support import HttpError, Reply
+from support import Reply
 
 WINDOW = {"settings": {"tenon.model": "claude-opus-5-6", "tenon.apiKeyEnv": "ANTHROPIC_API_KEY"}}
 
 
-def test_silence_is_counted_and_a_retrys_reason_stays(code):
-    gate = threading.Event()
-    code.service.script(HttpError(529, "Overloaded"), Reply("At last.", before=lambda: gate.wait(60)))
-    code.say("Hello")
-    expect(code.chat.locator(".activity")).to_contain_text(re.compile(r"No answer .* for \d+ s.*Overloaded"))
-    gate.set()
-    expect(code.chat.get_by_role("log")).to_contain_text("At last.")
-
-
-def test_another_provider_offers_its_models_and_drops_the_old_ones_settings(code, compatible):
+def test_another_provider_offers_its_models_and_drops_the_old_ones_settings(code, chat, compatible):
     compatible.pages["/v1/models"] = {"data": [{"id": "first"}, {"id": "second"}]}
     compatible.script(Reply("From Azure."))
     code.command("Tenon: Choose Provider")

@@ -47,6 +47,8 @@ def test_a_rewound_plan_is_sent_again_as_a_plan(code, chat, how):
     chat.say("Think it over")
     chat.button("Go Ahead").click()
     chat.finishes("Carried out.")
+    expect(chat.button("Act")).to_have_attribute("aria-pressed", "true")
+    assert "Go ahead with the plan." in code.service.last.text
     if how == "button":
         chat.button("Rewind to before this message").first.click()
         code.pick("Conversation and Files")
@@ -90,19 +92,6 @@ def test_a_message_behind_a_card_is_queued_and_can_be_taken_back(code, chat):
     command = chat.log.locator(".tool summary")
     expect(command.get_by_label("Failed")).to_be_visible()
     expect(command).to_contain_text(re.compile("·? exit.* 3$", re.IGNORECASE))
-
-
-def test_a_finished_plan_offers_to_go_ahead_and_the_gauge_is_in_view(code, chat):
-    code.service.script(done("First this, then that."), done("Carried out."))
-    chat.say("/plan How?")
-    chat.button("Go Ahead").click()
-    chat.finishes("Carried out.")
-    expect(chat.button("Go Ahead")).to_be_hidden()
-    expect(chat.button("Act")).to_have_attribute("aria-pressed", "true")
-    assert "Go ahead with the plan." in code.service.last.text
-    gauge = chat.view.locator(".usage")
-    expect(gauge).to_have_text(re.compile(r"claude\S+ · \d+% · \$\d"))
-    expect(gauge).to_be_in_viewport()
 
 
 def test_a_task_that_fails_out_of_sight_gives_a_sign(code, chat):
@@ -155,15 +144,6 @@ def test_subagents_are_folded_and_open_with_a_way_back(code, chat):
     expect(chat.log.locator(".tool:not([open])")).to_have_count(2)
     chat.log.locator(".tool summary .words").first.click()
     expect(chat.log.get_by_text("It is in the attic.")).to_be_visible()
-
-
-def test_a_page_is_asked_about(code, chat):
-    code.service.script(call("fetch_url", url=f"{code.service.url}/page"), done())
-    chat.say("Look it up")
-    expect(chat.view.get_by_label("Approval")).to_contain_text("Fetch this page?")
-    expect(chat.view.get_by_label("Approval")).to_contain_text(f"{code.service.url}/page")
-    chat.button("Reject").click()
-    chat.finishes()
 
 
 def test_changed_files_keep_their_names_and_a_link_opens_its_line(code, chat):

@@ -1,0 +1,116 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import type { Approval } from "../../src/protocol";
+import { Page } from "./page";
+
+function ask(page: Page, fields: Partial<Approval>): void {
+  const approval = { id: "a", warnings: [], diff: "", files: [], unsaved: [], always: "", ...fields };
+  page.events({ type: "approval_asked", approval: approval as Approval });
+}
+
+test("the Enter that ends a composition does not send", () => {
+  const page = new Page();
+  page.type("にほん");
+  page.pressEnter({ isComposing: true });
+  page.pressEnter({ keyCode: 229 });
+  page.type("日本");
+  page.pressEnter();
+  assert.deepEqual(page.posted, [{ type: "send", text: "日本", excerpts: [], images: [] }]);
+  page.events({ type: "turn_started", prompt: "日本" });
+  assert.deepEqual(page.texts(".said .words"), ["日本"]);
+});
+
+test("a message that the server refuses stays in the input", () => {
+  const page = new Page();
+  page.type("/undo the rename");
+  page.pressEnter();
+  page.receive({ type: "sent", error: "/undo takes only all after it.", attached: false });
+  assert.deepEqual(page.texts("[role=alert]"), ["/undo takes only all after it."]);
+  assert.equal(page.input.value, "/undo the rename");
+});
+
+test("what is typed while a message is on its way stays in the input", () => {
+  const page = new Page();
+  page.type("First.");
+  page.pressEnter();
+  page.type("First.Second");
+  page.receive({ type: "sent", error: "", attached: true });
+  assert.equal(page.input.value, "Second");
+});
+
+test("the activity shows a long edit's progress, and a silence with the reason for a retry", () => {
+  const page = new Page();
+  page.state({ running: true, activity: "Writing an edit (500 characters)" });
+  assert.deepEqual(page.texts(".activity"), ["Writing an edit (500 characters)…"]);
+  page.state({ running: true, activity: "No answer from the model for 5 s", detail: "529: Overloaded" });
+  assert.deepEqual(page.texts(".activity"), ["No answer from the model for 5 s: 529: Overloaded"]);
+  page.state({ running: true, activity: "Working", activityKind: "working", detail: "Read a.py" });
+  assert.deepEqual(page.texts(".activity"), ["Working…"]);
+  page.state({ running: false });
+  assert.deepEqual(page.texts(".activity"), []);
+});
+
+test("a page is asked about", () => {
+  const page = new Page();
+  ask(page, { effect: "web", subject: "Fetch https://a.test/page" });
+  assert.deepEqual(page.texts("[aria-label=Approval] :is(h2, .subject)"), [
+    "Fetch this page?",
+    "Fetch https://a.test/page",
+  ]);
+  page.click("Reject");
+  assert.deepEqual(page.posted, [{ type: "decide", id: "a", decision: "reject", save: [], reason: "" }]);
+  page.events({ type: "approval_settled", id: "a" });
+  assert.deepEqual(page.texts("[aria-label=Approval]"), []);
+});
+
+test("only the button that says so saves files for a command", () => {
+  const page = new Page();
+  ask(page, { effect: "command", subject: "make", unsaved: ["file:///a.c"] });
+  assert.deepEqual(page.texts(".subject"), ["make"]);
+  page.click("Run Without Saving");
+  page.click("Save 1 File and Run");
+  const saved = page.posted.map((message) => message.type === "decide" && message.save);
+  assert.deepEqual(saved, [[], ["file:///a.c"]]);
+});
+
+test("a refused key offers to set one", () => {
+  const page = new Page();
+  page.events({ type: "turn_ended", outcome: "failed", error: "No.", keyProblem: "refused" });
+  assert.deepEqual(page.texts(".ending button"), ["Set API Key", "Open Settings", "Continue"]);
+  assert.deepEqual(page.texts(".ending .primary"), ["Set API Key"]);
+  page.click("Set API Key");
+  assert.deepEqual(page.posted, [{ type: "run", command: "tenon.setKey" }]);
+});
+
+test("a finished plan offers to go ahead, until that has been done", () => {
+  const page = new Page();
+  page.receive({ type: "mode", mode: "plan" });
+  page.state({ planReady: true });
+  page.click("Go Ahead");
+  assert.deepEqual(page.posted, [{ type: "say", text: "/go" }]);
+  page.receive({ type: "mode", mode: "act" });
+  page.state({ planReady: false });
+  assert.deepEqual(page.texts(".action-bar button"), []);
+  assert.deepEqual(page.texts(".mode[aria-pressed=true]"), ["Act"]);
+});
+
+test("a reply is drawn the same in pieces as whole", async () => {
+  const text = "# Title\n\n1. one\n\n2. two\n\n```python\nprint('hi')\n```\n\nThe **end**.";
+  const whole = new Page();
+  whole.events({ type: "text", text }, { type: "usage" });
+  const pieces = new Page();
+  for (const piece of text.match(/.{1,3}/gs) ?? []) {
+    pieces.events({ type: "text", text: piece });
+    await pieces.nextFrame();
+  }
+  pieces.events({ type: "usage" });
+  assert.equal(pieces.find(".reply").innerHTML, whole.find(".reply").innerHTML);
+  assert.deepEqual(whole.texts(".reply .hljs-string"), ["'hi'"]);
+});
+
+test("a retry takes back only the reply of its own step", () => {
+  const page = new Page();
+  page.events({ type: "text", text: "Kept." }, { type: "step_started" }, { type: "text", text: "Dropped." });
+  page.events({ type: "retrying" });
+  assert.deepEqual(page.texts(".reply p"), ["Kept."]);
+});
