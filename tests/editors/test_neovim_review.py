@@ -190,12 +190,19 @@ def test_hunks_in_a_long_buffer_follow_the_typing_after_a_pause(nvim):
     nvim.see("Your typing touches this hunk")
 
 
-def test_hunks_land_on_the_right_lines_of_a_file_that_changed_on_disk(nvim):
-    nvim.open("behind.txt", "five\nsix\n")
-    nvim.project.write("behind.txt", TEXT)
-    nvim.propose(edit("behind.txt", "five", "five\nand"), done())
+@pytest.mark.parametrize("through_link", [False, True])
+def test_hunks_land_on_the_right_lines_of_a_file_that_changed_on_disk(nvim, through_link):
+    name = f"behind {through_link}.txt"
+    nvim.project.write(name, "five\nsix\n")
+    if through_link:
+        (nvim.project.root / "link.txt").symlink_to(name)
+    nvim.open("link.txt" if through_link else name)
+    nvim.project.write(name, TEXT)
+    nvim.propose(edit(name, "five", "five\nand"), done())
     await_placing(nvim)
     assert picture(nvim)[4:8] == ["five", "Tenon 1/1", "and", "six"]
+    nvim.keys("4GA!<Esc>5GA!<Esc>")
+    nvim.see("Your typing touches this hunk")
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-8-sig"])

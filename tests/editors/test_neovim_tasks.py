@@ -8,7 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
-from support import TENON, Reply, call, done, edit, require, wait_for
+from support import TENON, HttpError, Reply, call, done, edit, require, wait_for
 
 ROOT = Path(__file__).parents[2]
 PROMPT = "请阅读当前目录下的 rfc.md，并完成其中的各项任务"
@@ -245,3 +245,19 @@ def test_a_commands_change_joins_unsaved_typing_and_the_next_save_just_works(nvi
     nvim.see("Changed 1 file: a.txt.")
     nvim.keys(":checktime<CR>:wall<CR>")
     wait_for(lambda: project.read("a.txt") == "a newer name\n-\n-\nend, typed\n")
+
+
+def test_the_sign_of_a_failure_out_of_sight_outlasts_the_server(nvim):
+    go_on = threading.Event()
+    nvim.start(lambda _: go_on.wait(60) and HttpError(400), task="doomed")
+    wait_for(lambda: nvim.service.requests)
+    nvim.command("Tenon new")
+    nvim.see("Say what to do")
+    nvim.lua("require('tenon.server').await('tenon/tasks', {})")  # Now the server knows what is in view.
+    go_on.set()
+    nvim.see("another task failed")
+    nvim.lua("require('tenon.server').client():stop(true)")
+    nvim.see("The server stopped")
+    assert "another task failed" in nvim.status
+    reopen_newest(nvim)
+    wait_for(lambda: nvim.status == "Tenon: failed", "the failed task")

@@ -35,6 +35,8 @@ M.on_event = function() end
 local states = {}
 ---@type { taskId: string, status: string }[]
 local roster = {}
+---@type table<string, true> The tasks that failed out of sight in a server that has stopped since.
+local earlier_failures = {}
 ---@type string? The working directory in which the task was opened.
 local folder
 ---@type table<string, true> The tasks that the user has turned away from. They do not come back unasked.
@@ -95,9 +97,10 @@ end
 ---@return integer count How many tasks out of sight have that status.
 function M.count_others(status)
   local in_sight = status == 'waiting' and M.main_id() or M.id
-  return #vim.tbl_filter(function(entry)
+  local others = vim.tbl_filter(function(entry)
     return entry.status == status and entry.taskId ~= in_sight
   end, roster)
+  return status == 'failed' and #others + vim.tbl_count(earlier_failures) or #others
 end
 
 ---Tell whether another task, such as one that a code action began, may take the panel.
@@ -145,6 +148,7 @@ local function switch_to(id)
   M.mode = vim.tbl_get(states, M.main_id() or '', 'mode') or M.mode
   folder = vim.fn.getcwd()
   opening = nil
+  earlier_failures[id or ''] = nil
   report_viewing()
   show({ type = 'reset' })
 end
@@ -201,6 +205,9 @@ end
 events.on('server_started', report_viewing)
 
 events.on('server_stopped', function()
+  for _, entry in ipairs(roster) do
+    earlier_failures[entry.taskId] = entry.status == 'failed' or nil
+  end
   states = {}
   roster = {}
   is_redrawing = false
