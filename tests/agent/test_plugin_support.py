@@ -1,7 +1,7 @@
 import json
 import threading
 
-from support import FakeEditor, Reply, call, done, edit, eventually
+from support import FakeEditor, FakeLanguageServers, Reply, call, done, edit, eventually
 from tenon.config.settings import Settings
 from tenon.context.prompt import make_setup
 from tenon.core.language_servers import Diagnostic
@@ -14,7 +14,11 @@ class Linting(FakeEditor):
 
     capabilities = PluginEditor.capabilities
 
-    def problems(self):
+    def __init__(self, root):
+        super().__init__(root, FakeLanguageServers())
+        self.language_servers.diagnostics = self.diagnostics
+
+    def diagnostics(self):
         return {
             buffer.path: [
                 Diagnostic(buffer.path, number, "error", "not good", "lint")

@@ -12,6 +12,7 @@ from tenon.text.secrets.redactor import Redactor
 from tenon.workspace.shell.output import abridged
 
 _MOST_TOLD = 10_000  # characters
+_SHORTEST_TOO_DEEP = 500  # characters; JSON that is too deep for Python has more
 _MOST_TRIED = 500  # places at each end of the output where a JSON object may start
 _OBJECT_START = re.compile(r'\{\s*"')
 _ANSWER_KEYS = {
@@ -72,7 +73,11 @@ def _answers(stdout: str, redactor: Redactor) -> Iterator[HookOutcome]:
             continue
         try:
             value, end = json.JSONDecoder().raw_decode(stdout, start)
-        except (ValueError, RecursionError):
+        except ValueError:
+            continue
+        except RecursionError:
+            # What follows is nested in this object, and each further try at it would be as slow.
+            end = start + _SHORTEST_TOO_DEEP
             continue
         if _ANSWER_KEYS.intersection(value):
             yield _answer(value, redactor, is_alone=end - start == len(stdout))
