@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import FakeEditor, call, done
+from support import FakeEditor, FakeLanguageServers, call, done
 from tenon.core.errors import ToolError
 from tenon.lsp.plugin.editor import PluginEditor
 
@@ -17,7 +17,8 @@ class Renaming(FakeEditor):
     capabilities = PluginEditor.capabilities
 
     def __init__(self, root, typing, *, early):
-        super().__init__(root)
+        super().__init__(root, FakeLanguageServers())
+        self.language_servers.rename = self.rename
         self.typing, self._early = list(typing), early
 
     async def rename(self, place, name):
