@@ -17,7 +17,9 @@ def run(args: argparse.Namespace) -> int:
 
     if not sys.stdout.isatty():
         streams.write(sys.stdout, with_agent(lambda agent: agent.git_patch(args.id)))
-    elif diff := with_agent(lambda agent: agent.diff(args.id)):
+        return 0
+    diff = with_agent(lambda agent: agent.diff(args.id))
+    if diff:
         open_view(whole=True).show_diff(diff)
     else:
         streams.complain("The task has no changes.")

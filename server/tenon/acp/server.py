@@ -100,7 +100,8 @@ class AcpServer:
         return schema.LoadSessionResponse(**await _controls(session))
 
     async def close_session(self, session_id: str, **_: Any) -> schema.CloseSessionResponse:
-        if session := self.sessions.pop(session_id, None):
+        session = self.sessions.pop(session_id, None)
+        if session:
             await session.close()
         return schema.CloseSessionResponse()
 
@@ -124,7 +125,8 @@ class AcpServer:
             return await self._session(session_id).prompt(prompt)
 
     async def cancel(self, session_id: str, **_: Any) -> None:
-        if session := self.sessions.get(session_id):
+        session = self.sessions.get(session_id)
+        if session:
             session.cancel()
 
     async def set_session_mode(

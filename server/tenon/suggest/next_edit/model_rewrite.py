@@ -76,7 +76,7 @@ async def request_edits(
     if reply.stop != "end":
         return []
     shown = replace(region, lines=region.redacted or region.lines)
-    # An edit of a line that holds a secret is not offered, so no placeholder covers the buffer.
+    # An edit of a line that holds a secret is not offered, so no placeholder reaches the buffer.
     edits = edits_from("".join(parts), shown, recent)
     return [edit for edit in edits if not PLACEHOLDER.search("".join([*edit.old, *edit.new]))]
 

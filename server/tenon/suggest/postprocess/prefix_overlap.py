@@ -72,7 +72,7 @@ def drop_echo(cursor: CursorContext, code: str, chat: bool) -> tuple[str, str | 
 
 
 def _overlaps(near: str, reply: str) -> list[int]:
-    """Return each length offset which the reply's start is the end of the buffer, longest first."""
+    """Return each length at which the reply's start is the end of the buffer, longest first."""
     if not near:
         return []
     counts = [count for count in range(1, min(8, len(near))) if near[-count:] == reply[:count]]
