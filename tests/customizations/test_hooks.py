@@ -173,6 +173,7 @@ async def test_a_hook_can_ask_and_a_command_that_it_rewrote_is_judged_again(proj
     assert (
         driver.approvals[0].title == "Run: touch new" and project.exists("new") and not project.exists("old")
     )
+    assert "asks for your approval" in driver.approvals[0].warnings[0]
     await drive(yes=True, deny_commands=["touch"]).run()
     assert "deny_commands" in service.last.result.text
 

@@ -138,8 +138,11 @@ class ToolPipeline:
         new_arguments = _rewritten(arguments, outcome.new_input) if outcome.new_input else arguments
         if new_arguments != arguments:
             # The new call passes the gate as any other does.
+            from_hooks = action.warnings[len(prepared.action.warnings) :]
             prepared = await self._prepare(replace(call, arguments=new_arguments), context)
-            action = replace(prepared.action, hook=action.hook)
+            action = replace(
+                prepared.action, hook=action.hook, warnings=prepared.action.warnings + from_hooks
+            )
             hook_input = replace(hook_input, arguments=new_arguments)
         return _ReadyCall(call, replace(prepared, action=action), hook_input, outcome.context)
 
