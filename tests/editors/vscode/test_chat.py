@@ -203,6 +203,10 @@ def test_a_code_action_reveals_its_task_and_leaves_the_focus(code, chat):
     code.command("View: Toggle Primary Side Bar Visibility")
     code.open("sum.txt", "1 + 1\n")
     code.keyboard.press("Shift+End")
+    # A new selection asks for code actions by itself, which would cancel a request that is under way.
+    expect(
+        code.page.locator('.monaco-editor :is(.lightBulbWidget, [class*="lightbulb"]):visible')
+    ).to_be_visible()
     code.keyboard.press("Control+.")
     action = code.page.locator(".action-widget .monaco-list-row", has_text="Explain")
     action.hover(force=True)  # The menu takes no click until the pointer has moved.
