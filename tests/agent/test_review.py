@@ -6,7 +6,7 @@ from support import call, done, edit, eventually
 from support.editor import FakeEditor
 from tenon.core.approvals import ApprovalAnswer
 from tenon.core.errors import UsageError
-from tenon.core.reviews import Decided, VerdictRequest
+from tenon.core.reviews import DecideResult, VerdictRequest
 
 OLD = "one\n" + "same\n" * 9 + "two\n"
 EDITS = [edit(name, word, word.upper()) for name in ("a.txt", "b.txt") for word in ("one", "two")]
@@ -58,12 +58,12 @@ async def test_the_last_verdict_answers_with_the_accepted_hunks_and_the_reasons(
     await reviewer.start()
     ids = [hunk.id for hunk in reviewer.hunks]
     assert [(hunk.number, hunk.line) for hunk in reviewer.hunks] == [(1, 1), (2, 11), (3, 1), (4, 11)]
-    assert reviewer.decide("rejected", 4, reason="Too loud.") == Decided(True, ids[0])
+    assert reviewer.decide("rejected", 4, reason="Too loud.") == DecideResult(True, ids[0])
     assert reviewer.decide("rejected", 1, reason="A slip.").next == ids[1]
     assert reviewer.decide("accepted", 1).next == ids[1]
     assert reviewer.decide("accepted", path="b.txt").next == ids[1]
     assert [hunk.verdict for hunk in reviewer.hunks] == ["accepted", None, "accepted", "rejected"]
-    assert reviewer.decide("rejected", path="a.txt", reason="Keep it.") == Decided(True, None)
+    assert reviewer.decide("rejected", path="a.txt", reason="Keep it.") == DecideResult(True, None)
     assert reviewer.review.status == "answered"
     assert not reviewer.decide("accepted", 4).accepted
     assert await reviewer.words() == [["ONE", "two"], ["ONE", "two"]]
@@ -92,7 +92,7 @@ async def test_an_answer_to_the_whole_edit_keeps_earlier_rejections(reviewer, an
 async def test_a_held_verdict_waits_and_rejecting_every_hunk_is_a_rejection(reviewer):
     await reviewer.start()
     reviewer.decide("rejected", path="a.txt")
-    assert reviewer.decide("rejected", path="b.txt", hold=True) == Decided(True, None)
+    assert reviewer.decide("rejected", path="b.txt", hold=True) == DecideResult(True, None)
     assert reviewer.review.status == "waiting"
     reviewer.agent.answer(reviewer.id, ApprovalAnswer("always_task"))
     assert await reviewer.words() == [["one", "two"]] * 2

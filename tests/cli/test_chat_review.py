@@ -104,6 +104,15 @@ def test_edits_are_picked_by_hunk_and_by_file(edits, chat, picks, words):
     assert edits() == words
 
 
+def test_a_hunk_is_rejected_with_a_reason(edits, service, chat):
+    window = chat("Work")
+    window.answer("p")
+    for pick in ("n Mine is better", "y", "a"):
+        window.answer(pick, "Apply?")
+    window.finish("Over.")
+    assert edits() == [["one", "TWO"], ["ONE", "TWO"]] and "a.txt:1: Mine is better" in service.last.text
+
+
 def test_going_back_to_the_whole_change_forgets_the_picks(edits, chat):
     window = chat("Work")
     window.answer("p")

@@ -36,7 +36,7 @@ class ApprovalReview:
     def choices(self) -> list[str]:
         if self._is_picking:
             return [
-                "  [y] yes   [n] no   [b] back to the whole change",
+                "  [y] yes   [n] no   [n REASON] no, and say why   [b] back to the whole change",
                 "  [a] yes to the rest of this file   [d] no to the rest of this file",
             ]
         rows = choices_for(self.approval).split("\n")
@@ -54,6 +54,8 @@ class ApprovalReview:
             self._is_picking = False
         elif self._is_picking and word in _YES + _NO:
             self._pick("accepted" if word in _YES else "rejected", whole_file=word in ("a", "d"))
+        elif self._is_picking and answer and answer.decision == "reject":
+            self._pick("rejected", whole_file=False, reason=answer.reason)
         elif not self._is_picking and word == "p" and len(self._pieces()) > 1:
             self._clear_verdicts()
             self._is_picking = True
@@ -116,10 +118,11 @@ class ApprovalReview:
             self._agent.decide(self.approval.id, VerdictRequest(None, path=file.path))
         self._files = self._current_files()
 
-    def _pick(self, verdict: Verdict, *, whole_file: bool) -> None:
+    def _pick(self, verdict: Verdict, *, whole_file: bool, reason: str = "") -> None:
         file, hunk = self._next_piece()
         hunk_id = None if whole_file or file.revised else hunk.id
-        decided = self._agent.decide(self.approval.id, VerdictRequest(verdict, hunk_id, file.path, hold=True))
+        request = VerdictRequest(verdict, hunk_id, file.path, reason, hold=True)
+        decided = self._agent.decide(self.approval.id, request)
         self._files = self._current_files()
         self._view.note(f"  {verdict.capitalize()}.")
         if decided.next is None:

@@ -450,7 +450,7 @@ export interface DecideArgument {
   hold?: boolean;
 }
 
-export interface Decided {
+export interface DecideResult {
   accepted: boolean;
   next: number | null;
 }
@@ -473,7 +473,7 @@ export interface Commands {
   "tenon.redo": [RedoArgument, UndoReport];
   "tenon.rewind": [RewindArgument, RewindReport];
   "tenon.answer": [AnswerArgument, AnswerResult];
-  "tenon.decide": [DecideArgument, Decided];
+  "tenon.decide": [DecideArgument, DecideResult];
   "tenon.revise": [ReviseArgument, AnswerResult];
 }
 

@@ -28,7 +28,7 @@ from tenon.core.events import (
     QuestionAsked,
 )
 from tenon.core.reports import ChangedFile, RewindReport, TaskState, TaskSummary, UndoReport
-from tenon.core.reviews import Decided, Review, VerdictRequest
+from tenon.core.reviews import DecideResult, Review, VerdictRequest
 from tenon.core.user_message import UserMessage
 from tenon.mcp.hub import ServerStatus
 from tenon.models.defaults import default_model, known_models
@@ -49,7 +49,7 @@ from tenon.workspace.shell.processes import start_command
 class Agent:
     """One client's way into one project. It keeps no state: that is in the project and its tasks.
 
-    Wherever a method takes a task's id, its start will do, and None or "last" means the newest task.
+    A task's id may be shortened to a prefix. None or "last" means the newest task, except in `send`.
     """
 
     def __init__(self, runner: TaskRunner, client: Client) -> None:
@@ -151,7 +151,7 @@ class Agent:
         """Return the files of an edit, if it still waits, as an approval would leave them."""
         return self.project.pending.proposal(approval_id)
 
-    def decide(self, approval_id: str, request: VerdictRequest) -> Decided:
+    def decide(self, approval_id: str, request: VerdictRequest) -> DecideResult:
         """Record a verdict on a hunk or a file. The last verdict answers the approval."""
         return self.project.pending.decide(approval_id, request)
 

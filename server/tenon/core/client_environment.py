@@ -1,7 +1,7 @@
 """The environment variables of the client that the running code works for.
 
 One process can serve several clients, each with its own keys and PATH. A context variable follows a turn
-into every task and thread that it starts, so lower layers call `environ()` and never read `os.environ`.
+into every task and thread that it starts, so code that works for a turn calls `environ()`.
 """
 
 import contextlib

@@ -54,6 +54,6 @@ class VerdictRequest:
 
 
 @dataclass(frozen=True)
-class Decided:
+class DecideResult:
     accepted: bool  # false if the approval no longer waited
     next: int | None = None  # the id of the next undecided hunk

@@ -10,7 +10,7 @@ from typing import Generic, Literal, TypeVar
 from tenon.core.approvals import Approval, ApprovalAnswer, Decision, ProposedText
 from tenon.core.errors import UsageError
 from tenon.core.events import ApprovalAsked, ApprovalSettled, QuestionAsked, QuestionSettled
-from tenon.core.reviews import Decided, Review, VerdictRequest
+from tenon.core.reviews import DecideResult, Review, VerdictRequest
 from tenon.policy.review.edit_review import EditReview
 from tenon.task.task import Task
 from tenon.text.display import one_line
@@ -61,15 +61,15 @@ class PendingApprovals:
         review = self._review(approval_id)
         return review.proposal() if review else ()
 
-    def decide(self, approval_id: str, request: VerdictRequest) -> Decided:
+    def decide(self, approval_id: str, request: VerdictRequest) -> DecideResult:
         """Record a verdict on a part of an edit. The last verdict answers the approval."""
         review = self._review(approval_id)
         if review is None:
-            return Decided(accepted=False)
+            return DecideResult(accepted=False)
         next_hunk = review.decide(request)
         if next_hunk is None and not request.hold:
             self.answer(approval_id, ApprovalAnswer("approve"))
-        return Decided(accepted=True, next=next_hunk)
+        return DecideResult(accepted=True, next=next_hunk)
 
     def revise(self, approval_id: str, path: str, text: str) -> bool:
         """Take the user's own version of a proposed file. Return False if the edit no longer waits."""

@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import { allTabs, PROPOSAL_SCHEME, sameUri, tabsOf, urisOf } from "../buffers/documents";
-import type { Decided, ReviewFile, ReviewHunk, Verdict } from "../protocol";
+import type { DecideResult, ReviewFile, ReviewHunk, Verdict } from "../protocol";
 import { drawHunks, type Drawing } from "./drawing";
 import type { WaitingEdit } from "./waitingEdit";
 
@@ -97,7 +97,7 @@ export class FileView {
   }
 
   /** Decides a hunk, or else the file. The user's own version is always decided as a whole. */
-  async decide(verdict: Verdict, hunk?: ReviewHunk): Promise<Decided> {
+  async decide(verdict: Verdict, hunk?: ReviewHunk): Promise<DecideResult> {
     this.handledText = verdict === "rejected" ? this.ownText : undefined;
     await this.edit.sendRevisions();
     const part = hunk && this.ownText === undefined ? { hunk: hunk.id } : { path: this.file.path };

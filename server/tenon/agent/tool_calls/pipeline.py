@@ -4,6 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any, TypeVar
 
 from tenon.core.approvals import ApprovalAnswer
@@ -73,10 +74,10 @@ class ToolPipeline:
         async with parent.subagent_lock if parent else nullcontext():
             attempts = [await _or_failure(call, self._get_ready(call, context, batch)) for call in calls]
             ready = [attempt for attempt in attempts if isinstance(attempt, _ReadyCall)]
-            results = await _or_failure(calls[0], self._perform(ready, batch)) if ready else []
-        if isinstance(results, ToolOutcome):
-            results = [results] * len(ready)
-        return [results.pop(0) if isinstance(attempt, _ReadyCall) else attempt for attempt in attempts]
+            performed = await _or_failure(calls[0], self._perform(ready, batch)) if ready else []
+        # A failure to perform is the result of every call that was ready.
+        results = repeat(performed) if isinstance(performed, ToolOutcome) else iter(performed)
+        return [next(results) if isinstance(attempt, _ReadyCall) else attempt for attempt in attempts]
 
     async def read_ahead(self, call: ToolCall, context: ToolContext) -> ToolOutcome | None:
         """Run the call only if it just reads and needs no approval, so that it may overlap others."""

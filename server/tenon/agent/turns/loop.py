@@ -161,8 +161,8 @@ async def _next_reply(turn: Turn, *, opening: bool) -> tuple[ModelReply, tuple[T
         except ContextOverflowError as overflow:
             overflows += 1
             await turn.compactor.recover_from(overflow, overflows)
-        except RequestRejectedError as refusal:
-            fallback.after(refusal)
+        except RequestRejectedError as rejection:
+            fallback.after(rejection)
         except AnthropicWorkspaceError:
             if not isinstance(turn.model, WorkspaceAskingModel):
                 raise
@@ -175,6 +175,7 @@ async def _send_news(turn: Turn, *, opening: bool) -> None:
     task = turn.task
     while True:
         await turn.delivery.empty_inbox(turn.context())
+        # Rules and details depend on the files that the model has seen, and may show it more of them.
         task.seen.deliver()
         from_the_top = opening or not task.state.context.sections
         await turn.hooks.start_context()

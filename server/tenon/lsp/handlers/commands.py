@@ -13,7 +13,7 @@ from tenon.core.approvals import ApprovalAnswer, ChangedProposal
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import to_wire
 from tenon.core.reports import RewindReport, UndoReport
-from tenon.core.reviews import Decided, VerdictRequest
+from tenon.core.reviews import DecideResult, VerdictRequest
 from tenon.lsp.handlers.arguments import (
     AnswerArgument,
     DecideArgument,
@@ -152,7 +152,7 @@ async def answer(session: LspSession, argument: AnswerArgument) -> AnswerResult:
     return AnswerResult(session.reply(argument.id, argument.text))
 
 
-async def decide(session: LspSession, argument: DecideArgument) -> Decided:
+async def decide(session: LspSession, argument: DecideArgument) -> DecideResult:
     if (argument.hunk is None) == (argument.path is None):
         raise UsageError("tenon.decide takes a `hunk` or a `path`. For a whole edit, use tenon.answer.")
     request = VerdictRequest(argument.verdict, argument.hunk, argument.path, argument.reason, argument.hold)
@@ -160,7 +160,7 @@ async def decide(session: LspSession, argument: DecideArgument) -> Decided:
         decided = agent.decide(argument.id, request)
         if decided.accepted:
             return decided
-    return Decided(accepted=False)
+    return DecideResult(accepted=False)
 
 
 async def revise(session: LspSession, argument: ReviseArgument) -> AnswerResult:

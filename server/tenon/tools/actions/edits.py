@@ -104,6 +104,7 @@ class PreparedEdit:
             if refusals == _MOST_REFUSALS or time.monotonic() > deadline:
                 reason = f"Nothing was applied: {name} kept changing, or the editor refused."
                 raise ToolError(reason, advice="Try again.")
+            # The text has changed under three attempts, so the user is typing and should know of the wait.
             if attempt == 3 and refusals == 1 and snapshot.buffer:
                 text = f"The edit to {one_line(name)} waits for a pause in your typing."
                 self.task.emit(Notice(text, "info"))

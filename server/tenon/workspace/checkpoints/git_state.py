@@ -7,6 +7,7 @@ import shlex
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from tenon.core.client_environment import environ
 from tenon.core.errors import ToolError
 from tenon.text.display import one_line
 from tenon.workspace import disk
@@ -169,7 +170,7 @@ class Repository:
     async def _git(self, *arguments: str, stdin: str = "", allow_exit_1: bool = False) -> str:
         """Run the project's git without its hooks."""
         command = ["git", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}", *arguments]
-        environment = os.environ | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+        environment = dict(environ()) | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
         done = await run_program(command, self.folder, stdin=os.fsencode(stdin), env=environment)
         accepted_codes = (0, 1) if allow_exit_1 else (0,)
         if done.returncode not in accepted_codes:

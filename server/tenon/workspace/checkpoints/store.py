@@ -15,6 +15,7 @@ from pathlib import Path
 import filelock
 
 from tenon.config.directories import make_private_dir, project_dir
+from tenon.core.client_environment import environ
 from tenon.core.errors import TenonError, UsageError
 from tenon.text.display import one_line
 from tenon.workspace.checkpoints.changes import FileChange, FileContent, FileVersion, blobs_of
@@ -62,7 +63,7 @@ class CheckpointStore:
         self.root = root
         self.folder = folder or project_dir(root) / "checkpoints"
         self._ahead: dict[str, bytes] = {}
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        inherited = {name: value for name, value in environ().items() if not name.startswith("GIT_")}
         self._environment = inherited | {
             "GIT_DIR": str(self.folder),
             "GIT_WORK_TREE": str(root),

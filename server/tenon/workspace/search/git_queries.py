@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tenon.config.directories import data_dir, make_private_dir
+from tenon.core.client_environment import environ
 from tenon.workspace.programs import names_in, run_program
 
 
@@ -71,7 +72,9 @@ async def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | Non
     """Return git's output, or None where git has no answer."""
     with contextlib.suppress(OSError):
         command = ["git", "-c", "core.fsmonitor=false", *arguments]
-        done = await run_program(command, folder, stdin=stdin, env=os.environ | {"GIT_OPTIONAL_LOCKS": "0"})
+        done = await run_program(
+            command, folder, stdin=stdin, env=dict(environ()) | {"GIT_OPTIONAL_LOCKS": "0"}
+        )
         if done.returncode in (0, 1):
             return done.stdout
     return None
