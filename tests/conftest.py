@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from support import Driver, FakeEditor, Project, Service
 from support.chat_service import ChatService
-from support.isolation import isolate
+from support.isolation import isolate, stop_server_of
 from tenon.core.lazy_imports import import_lazily
 from tenon.workspace.checkpoints import attribution
 
@@ -34,7 +34,8 @@ def dead_url():
 def home(tmp_path_factory, monkeypatch, dead_url):
     home = tmp_path_factory.mktemp("home").resolve()
     isolate(monkeypatch, home, dead_url)
-    return home
+    yield home
+    stop_server_of(home)
 
 
 @pytest.fixture(autouse=True)

@@ -31,6 +31,7 @@ COMMANDS = (
     "undo",
     "redo",
     "rewind",
+    "server",
     "setup",
     "doctor",
     "mcp",

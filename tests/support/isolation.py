@@ -2,6 +2,10 @@
 
 import os
 
+import pytest
+
+from tenon.ipc.control import stop_server
+
 _THE_USERS = (
     "ANTHROPIC_",
     "OPENAI_",
@@ -37,6 +41,13 @@ def isolate(patch, home, url):
     patch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")  # as on a system with no keychain
     patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     patch.setenv("no_proxy", ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")])))
+
+
+def stop_server_of(home):
+    """Ends the server that a test's clients have started, if any."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TENON_HOME", str(home))
+        stop_server(now=True)
 
 
 def editor_folders(folder):

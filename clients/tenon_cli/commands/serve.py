@@ -8,6 +8,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.lsp.server import serve
+    from tenon_cli.relay.lsp import relay
 
-    serve()
+    return relay()

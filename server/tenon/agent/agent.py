@@ -73,7 +73,6 @@ class Agent:
     async def close(self) -> None:
         """Close the project: cancel every turn, and end every process."""
         await self.runner.close()
-        await self.project.close()
 
     # Finding tasks
 

@@ -37,6 +37,10 @@ class Project:
             self._workspaces[folder] = Workspace(folder, self._editors, project_root=self.root)
         return self._workspaces[folder]
 
+    @property
+    def has_clients(self) -> bool:
+        return bool(self._clients)
+
     def attach(self, client: Client) -> None:
         self._clients.append(client)
         if client.editor:

@@ -12,6 +12,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
+from tenon.ipc.hello import Hello
 from tenon.lsp.quirks import quirks_of
 from tenon.text.display import one_line, printable
 
@@ -25,7 +26,11 @@ class ClientRequestError(Exception):
 
 
 class LspClient:
-    def __init__(self, server: LanguageServer, params: types.InitializeParams) -> None:
+    def __init__(self, server: LanguageServer, params: types.InitializeParams, hello: Hello) -> None:
+        self.working_folder = Path(hello.folder)
+        self.environment = hello.environment
+        self.is_connected = True
+        self._answers: set[asyncio.Future[Any]] = set()
         self._server = server
         self._jobs: set[asyncio.Task[Any]] = set()
         self.capabilities = params.capabilities
@@ -63,11 +68,26 @@ class LspClient:
         self._server.protocol.notify(method, params)
 
     async def request(self, method: str, params: Any, seconds: float | None) -> Any:
+        if not self.is_connected:
+            raise ClientRequestError(f"{self.name} has closed")
+        answer = self._server.protocol.send_request_async(method, params)
+        self._answers.add(answer)
         try:
             async with asyncio.timeout(seconds):
-                return await self._server.protocol.send_request_async(method, params)
+                return await answer
         except (JsonRpcException, TimeoutError) as error:
             raise ClientRequestError(str(error) or f"{self.name} did not answer") from error
+        finally:
+            self._answers.discard(answer)
+
+    def disconnect(self) -> None:
+        """Fail the requests that wait for the editor, and end the work that was done for it."""
+        self.is_connected = False
+        for answer in self._answers:
+            if not answer.done():
+                answer.set_exception(ClientRequestError(f"{self.name} has closed"))
+        for job in self._jobs:
+            job.cancel()
 
     def show(self, text: str, level: types.MessageType = types.MessageType.Info) -> None:
         self.notify(

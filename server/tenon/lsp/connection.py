@@ -7,18 +7,27 @@ from typing import TYPE_CHECKING
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from tenon.ipc.hello import Hello
 from tenon.lsp.client import LspClient
 from tenon.lsp.configuration import EditorConfiguration
 from tenon.lsp.plain.editor import PlainEditor
 from tenon.lsp.plugin.editor import PluginEditor
 
 if TYPE_CHECKING:
+    from tenon.agent.projects import GetProjects
     from tenon.lsp.session import LspSession
 
 
 class LspConnection:
-    def __init__(self, server: LanguageServer, params: types.InitializeParams) -> None:
-        self.client = LspClient(server, params)
+    def __init__(
+        self,
+        server: LanguageServer,
+        params: types.InitializeParams,
+        hello: Hello,
+        get_projects: "GetProjects",
+    ) -> None:
+        self.client = LspClient(server, params, hello)
+        self._get_projects = get_projects
         self.editor = PluginEditor(self.client) if self.client.draws_tasks else PlainEditor(self.client)
         self.configuration = EditorConfiguration(self.client, params.initialization_options)
         self.loaded: LspSession | None = None
@@ -29,9 +38,15 @@ class LspConnection:
             self._loading = self.client.spawn(self._load())
         return self.loaded or await asyncio.shield(self._loading)
 
+    async def close(self) -> None:
+        """Leave the projects, whose turns go on without this editor."""
+        self.client.disconnect()
+        if self.loaded:
+            await self.loaded.close()
+
     async def _load(self) -> "LspSession":
         await asyncio.to_thread(importlib.import_module, "tenon.lsp.session")
         from tenon.lsp.session import LspSession
 
-        self.loaded = LspSession(self.client, self.editor, self.configuration)
+        self.loaded = LspSession(self.client, self.editor, self.configuration, await self._get_projects())
         return self.loaded

@@ -1,7 +1,7 @@
 """Builds the pygls server. Handlers here only pass messages on."""
 
 import logging
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException
@@ -16,9 +16,13 @@ from pygls.protocol import (
 
 from tenon import __version__
 from tenon.core.errors import TenonError
+from tenon.ipc.hello import Hello
 from tenon.lsp.client import PROTOCOL_VERSION
 from tenon.lsp.connection import LspConnection
 from tenon.lsp.plugin.editor import PluginEditor
+
+if TYPE_CHECKING:
+    from tenon.agent.projects import GetProjects
 
 COMMANDS = (
     "tenon.task",
@@ -55,7 +59,9 @@ class _Protocol(LanguageServerProtocol):
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(self, params: types.InitializeParams) -> Any:
         result = yield from super().lsp_initialize(params)
-        self._server.connection = LspConnection(self._server, params)
+        self._server.connection = LspConnection(
+            self._server, params, self._server.hello, self._server.get_projects
+        )
         result.capabilities.experimental = {"tenon": {"version": PROTOCOL_VERSION}}
         return result
 
@@ -77,6 +83,8 @@ class _Protocol(LanguageServerProtocol):
 
 
 class LspServer(LanguageServer):
+    hello: Hello
+    get_projects: "GetProjects"
     connection: LspConnection | None = None
 
     @property
@@ -90,8 +98,10 @@ class LspServer(LanguageServer):
         logger.error("A message failed: %s", getattr(error, "data", None) or error)
 
 
-def make_server() -> LspServer:
+def make_server(hello: Hello, get_projects: "GetProjects") -> LspServer:
     server = LspServer("tenon", __version__, protocol_cls=_Protocol, converter_factory=_converter)
+    server.hello = hello
+    server.get_projects = get_projects
     _follow_the_editor(server)
     _offer_features(server)
     return server

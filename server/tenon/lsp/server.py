@@ -1,72 +1,42 @@
-"""Runs the language server on standard input and output."""
+"""Serves one editor, whose messages `tenon serve` relays."""
 
-import asyncio
-import contextlib
-import os
-import queue
-import signal
-import threading
-from typing import BinaryIO, NoReturn
+import json
+import logging
+from typing import TYPE_CHECKING
 
-from pygls.io_ import StdinAsyncReader, run_async
+from tenon.ipc.channel import Channel
+from tenon.ipc.hello import Hello
+from tenon.lsp.features import make_server
 
-from tenon.lsp.features import LspServer, make_server
+if TYPE_CHECKING:
+    from tenon.agent.projects import GetProjects
 
-_CLEAN_UP_WAIT = 5.0  # seconds
+logger = logging.getLogger(__name__)
 
 
-class _Outbox:
-    """Writes from a thread, so that an editor that is not reading cannot stop the event loop."""
-
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
-        self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._drain, daemon=True)
-        self._thread.start()
+class _Writer:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
 
     def write(self, data: bytes) -> None:
-        self._messages.put(data)
+        self._channel.send(data)
 
     def close(self) -> None:
-        self._messages.put(b"")
-        self._thread.join(1)
-
-    def _drain(self) -> None:
-        with contextlib.suppress(OSError):
-            while data := self._messages.get():
-                self._stream.write(data)
-                self._stream.flush()
+        self._channel.close()
 
 
-def serve() -> NoReturn:
-    # The protocol gets private descriptors: a stray print would corrupt it, and a child would read from it.
-    incoming = os.fdopen(os.dup(0), "rb")
-    outgoing = os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    server = make_server()
-    server.protocol.set_writer(_Outbox(outgoing))
-    # An ordinary exit would wait for the thread that reads the input.
-    os._exit(asyncio.new_event_loop().run_until_complete(_run(server, incoming)))
-
-
-async def _run(server: LspServer, incoming: BinaryIO) -> int:
-    async def listen() -> int:
-        try:
-            await run_async(
-                threading.Event(), StdinAsyncReader(incoming, server.thread_pool), server.protocol
-            )
-        except SystemExit as leaving:
-            return int(leaving.code or 0)
-        except asyncio.CancelledError:
-            return 130
-        return 0
-
-    listening = asyncio.create_task(listen())
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with contextlib.suppress(NotImplementedError):  # Windows
-            asyncio.get_running_loop().add_signal_handler(number, listening.cancel)
-    code = await listening
-    if server.connection and server.connection.loaded:
-        await asyncio.wait([asyncio.create_task(server.connection.loaded.close())], timeout=_CLEAN_UP_WAIT)
-    return code
+async def serve(channel: Channel, hello: Hello, get_projects: "GetProjects") -> None:
+    server = make_server(hello, get_projects)
+    protocol = server.protocol
+    protocol.set_writer(_Writer(channel), include_headers=False)
+    try:
+        while (body := await channel.receive()) is not None:
+            try:
+                protocol.handle_message(json.loads(body, object_hook=protocol.structure_message))
+            except SystemExit:  # This is how pygls takes `exit`.
+                return
+            except Exception:
+                logger.exception("A message could not be handled")
+    finally:
+        if server.connection:
+            await server.connection.close()

@@ -1,6 +1,5 @@
 """The agents of one editor, one for each workspace folder, and where their events go."""
 
-import asyncio
 import contextlib
 from functools import partial
 from pathlib import Path
@@ -8,8 +7,9 @@ from pathlib import Path
 from tenon.agent.agent import Agent
 from tenon.agent.client import Client, Listener
 from tenon.agent.editor_disk import is_stored_for
+from tenon.agent.projects import Projects
 from tenon.core.approvals import Approval, ApprovalAnswer
-from tenon.core.errors import UsageError
+from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Event, QuestionAsked, TurnStarted, to_wire
 from tenon.core.reports import TaskState
 from tenon.core.reviews import Review
@@ -28,7 +28,10 @@ from tenon.suggest.suggester import Suggester
 
 
 class LspSession:
-    def __init__(self, client: LspClient, editor: Buffers, configuration: EditorConfiguration) -> None:
+    def __init__(
+        self, client: LspClient, editor: Buffers, configuration: EditorConfiguration, projects: Projects
+    ) -> None:
+        self._projects = projects
         self.client = client
         self.editor = editor
         self.progress = ProgressReporter(client)
@@ -81,7 +84,9 @@ class LspSession:
         return any(agent.reply(question_id, text) for agent in self.agents.values())
 
     async def close(self) -> None:
-        await asyncio.gather(self.suggester.close(), *(agent.close() for agent in self.agents.values()))
+        for agent in self.agents.values():
+            agent.detach()
+        await self.suggester.close()
 
     def _root_for(self, uri: str) -> Path:
         folders = self._folders()
@@ -98,19 +103,22 @@ class LspSession:
                 return max(holders, key=lambda folder: len(folder.parts))
         if folders:
             return folders[0]
-        return files[0].parent if files else Path.cwd()
+        return files[0].parent if files else self.client.working_folder
 
     async def _agent(self, root: Path) -> Agent:
         settings = await self._configuration.current()
+        if not self.client.is_connected:
+            raise TenonError("The editor has closed.")
         if root not in self.agents:
             client = Client(
                 editor=self.editor,
                 attended=True,
+                environment=self.client.environment,
                 on_event=partial(self._hear, root),
                 on_state=self._publish,
                 on_review=self.publish_review,
             )
-            self.agents[root] = Agent.open(root, client)
+            self.agents[root] = self._projects.join(root, client)
         agent = self.agents[root]
         agent.client.editor_settings = settings
         agent.client.other_folders = [folder for folder in self._folders() if folder != root]

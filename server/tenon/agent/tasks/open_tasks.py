@@ -1,5 +1,6 @@
 """The tasks that a project has in memory."""
 
+from collections.abc import Iterator
 from weakref import WeakValueDictionary
 
 from tenon.task.task import Task
@@ -11,6 +12,9 @@ class OpenTasks:
     def __init__(self) -> None:
         self._in_use = WeakValueDictionary[str, Task]()  # so that none is ever open twice
         self._kept: dict[str, Task] = {}  # the most recently used last
+
+    def __iter__(self) -> Iterator[Task]:
+        return iter(list(self._in_use.values()))
 
     def get(self, task_id: str | None) -> Task | None:
         task = self._in_use.get(task_id or "")

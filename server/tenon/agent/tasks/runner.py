@@ -44,13 +44,24 @@ class TaskRunner:
         self._log_watcher = LogWatcher(self.refreshed)
 
     async def close(self) -> None:
-        """Cancel every turn, and wait until each has ended."""
+        """Cancel every turn, and then close the project."""
         self._log_watcher.close()
         turns = list(self.turns.values())
         for turn in turns:
             turn.cancel()
         for turn in turns:
             await turn.ended.wait()
+        await self.project.close()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a turn, a background command or other work on a task is under way."""
+        return bool(self.turns) or any(
+            task.running_commands() or task.input_lock.locked() for task in self._tasks
+        )
+
+    def count_background_commands(self) -> int:
+        return sum(len(task.running_commands()) for task in self._tasks)
 
     # Finding tasks
 

@@ -47,7 +47,7 @@ class Buffers(Editor):
         if not is_unnamed(uri):
             return path_of(uri)
         name = re.sub(r"[^\w.-]+", "-", uri.removeprefix("untitled:").removeprefix("file:")).strip("-.")
-        folders = self._client.folders() or [Path.cwd()]
+        folders = self._client.folders() or [self._client.working_folder]
         return folders[0] / (f"(unnamed {name})" if name else "(unnamed)")
 
     def folders(self) -> dict[str, Path]:

@@ -1,0 +1,1 @@
+"""`tenon serve` and `tenon acp`, which pass an editor's messages to the server and back."""

@@ -1,0 +1,62 @@
+"""The projects that one process has open. Clients of the same folder share one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from tenon.agent.agent import Agent
+from tenon.agent.client import Client
+from tenon.agent.project import Project
+from tenon.agent.tasks.runner import TaskRunner
+from tenon.core.errors import TenonError
+
+GetProjects = Callable[[], Awaitable["Projects"]]
+
+
+class Projects:
+    def __init__(self) -> None:
+        self._runners: dict[Path, TaskRunner] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+        self._is_closed = False
+
+    def join(self, root: Path, client: Client) -> Agent:
+        """Attach a client to the folder's project. The caller must `detach` the agent, and not close it."""
+        if self._is_closed:
+            raise TenonError("Tenon's server is ending. Try again.")
+        root = root.resolve()
+        if root not in self._runners:
+            self._runners[root] = TaskRunner(Project(root))
+        return Agent(self._runners[root], client)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a turn or a background command is running."""
+        return any(runner.is_busy for runner in self._runners.values())
+
+    @property
+    def roots(self) -> list[Path]:
+        return list(self._runners)
+
+    def count_turns(self) -> int:
+        return sum(len(runner.turns) for runner in self._runners.values())
+
+    def count_background_commands(self) -> int:
+        return sum(runner.count_background_commands() for runner in self._runners.values())
+
+    def free_unused(self) -> None:
+        """Close the projects that have no client and no work."""
+        for root, runner in list(self._runners.items()):
+            if not (runner.project.has_clients or runner.is_busy):
+                self._start_closing(root)
+
+    async def close(self) -> None:
+        """Cancel every turn, and end every process."""
+        self._is_closed = True
+        for root in list(self._runners):
+            self._start_closing(root)
+        await asyncio.gather(*self._closing)
+
+    def _start_closing(self, root: Path) -> None:
+        closing = asyncio.create_task(self._runners.pop(root).close())
+        self._closing.add(closing)
+        closing.add_done_callback(self._closing.discard)

@@ -1,0 +1,103 @@
+"""Takes the server's address, and lets in the clients that prove to be the user's."""
+
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client, Connection, Listener, answer_challenge, deliver_challenge
+
+from tenon.ipc.address import Address, key_file, socket_folder
+from tenon.ipc.hello import Hello
+
+OnClient = Callable[[Connection, Hello], object]  # is called in a thread
+
+
+class ClientListener:
+    def __init__(self, address: Address) -> None:
+        """Take the address. This raises `FileExistsError` if another server has it."""
+        self.address = address
+        self._key_file = key_file()
+        with _folder_locked():
+            if _is_answered(address.path):
+                raise FileExistsError(address.path)
+            if sys.platform != "win32":
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(address.path)  # A server that was killed leaves its socket behind.
+            self._listener = Listener(address.path, backlog=64)
+            self._inode = self._inode_now()
+
+    def start(self, on_client: OnClient) -> None:
+        threading.Thread(target=self._accept, args=(on_client,), daemon=True).start()
+
+    @property
+    def has_data_folder(self) -> bool:
+        """Whether the data folder is still the one that this server began with."""
+        try:
+            return self._key_file.read_bytes() == self.address.key
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError)
+
+    @property
+    def is_reachable(self) -> bool:
+        """Whether the socket is still this server's. Whatever cleans /tmp may have removed it."""
+        return self._inode_now() == self._inode
+
+    def give_up_address(self) -> None:
+        """Let the next server start, while this one may still be ending."""
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError), _folder_locked():
+                if self.is_reachable:
+                    os.unlink(self.address.path)
+
+    def _inode_now(self) -> int | None:
+        if sys.platform == "win32":
+            return None
+        try:
+            return os.stat(self.address.path).st_ino
+        except OSError:
+            return None
+
+    def _accept(self, on_client: OnClient) -> None:
+        pause = threading.Event()
+        while True:
+            try:
+                connection = self._listener.accept()
+            except OSError:
+                pause.wait(0.1)  # The process may be out of descriptors for a moment.
+                continue
+            # A client that stops in the middle of its greeting must not keep the others out.
+            threading.Thread(target=self._greet, args=(connection, on_client), daemon=True).start()
+
+    def _greet(self, connection: Connection, on_client: OnClient) -> None:
+        try:
+            deliver_challenge(connection, self.address.key)
+            answer_challenge(connection, self.address.key)
+            on_client(connection, Hello.decode(connection.recv_bytes()))
+        except (OSError, EOFError, AuthenticationError, ValueError, TypeError, RuntimeError):
+            connection.close()
+
+
+def _is_answered(path: str) -> bool:
+    try:
+        Client(path).close()
+    except OSError:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def _folder_locked() -> Iterator[None]:
+    """Keep other servers from taking or giving up an address meanwhile. Windows does that by itself."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(socket_folder(), os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

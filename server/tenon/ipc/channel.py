@@ -1,0 +1,85 @@
+"""A connection as an event loop uses it. Threads do the waiting, so a slow peer stalls nobody."""
+
+import asyncio
+import contextlib
+import os
+import queue
+import socket
+import sys
+import threading
+from multiprocessing.connection import Connection
+
+MOST_QUEUED = 64 * 2**20  # bytes, beside the newest message; a peer that is further behind is dropped
+_LAST_WRITES_LIMIT = 5.0  # seconds
+
+
+class Channel:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._loop = asyncio.get_running_loop()
+        self._incoming = asyncio.Queue[bytes | None]()
+        self._outgoing = queue.SimpleQueue[bytes | None]()
+        self._queued_bytes = 0  # Only the loop changes this, and only the writer the next.
+        self._written_bytes = 0
+        self._is_closed = False
+        self._hanging_up = threading.Lock()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._writer = threading.Thread(target=self._write, daemon=True)
+        self._reader.start()
+        self._writer.start()
+
+    async def receive(self) -> bytes | None:
+        """Return the next message, or None once the connection has ended."""
+        message = await self._incoming.get()
+        if message is None:
+            self._incoming.put_nowait(None)
+        return message
+
+    def send(self, message: bytes) -> None:
+        """Queue a message. After the connection has ended, this does nothing."""
+        if self._is_closed:
+            return
+        if self._queued_bytes - self._written_bytes > MOST_QUEUED:
+            self._hang_up()
+            self.close()
+            return
+        self._queued_bytes += len(message)
+        self._outgoing.put(message)
+
+    def close(self) -> None:
+        """End the connection, once the peer has taken what is queued or has had its time to."""
+        if not self._is_closed:
+            self._is_closed = True
+            self._outgoing.put(None)
+            self._incoming.put_nowait(None)
+            self._loop.call_later(_LAST_WRITES_LIMIT, self._hang_up)
+
+    async def wait_closed(self) -> None:
+        await asyncio.to_thread(self._writer.join, _LAST_WRITES_LIMIT)
+
+    def _read(self) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop has ended.
+            with contextlib.suppress(OSError, EOFError):
+                while True:
+                    self._loop.call_soon_threadsafe(self._incoming.put_nowait, self._connection.recv_bytes())
+            self._loop.call_soon_threadsafe(self.close)
+
+    def _write(self) -> None:
+        with contextlib.suppress(OSError):
+            while (message := self._outgoing.get()) is not None:
+                self._connection.send_bytes(message)
+                self._written_bytes += len(message)
+        self._hang_up()
+        # A descriptor that was closed under the reader could be another client's by its next read.
+        self._reader.join()
+        with self._hanging_up:
+            self._connection.close()
+
+    def _hang_up(self) -> None:
+        """Wake both threads, wherever they wait."""
+        with self._hanging_up, contextlib.suppress(OSError):
+            if sys.platform == "win32":
+                self._connection.close()
+            else:
+                with socket.socket(fileno=os.dup(self._connection.fileno())) as duplicate:
+                    duplicate.shutdown(socket.SHUT_RDWR)
