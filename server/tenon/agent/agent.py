@@ -109,6 +109,11 @@ class Agent:
         await self.runner.send(task, message, self.client)
         return task.id
 
+    def last_sender(self, task_id: str) -> Client | None:
+        """Return the client that sent the task's last message, unless it has left. The user is there."""
+        sender = self.runner.senders.get(task_id)
+        return sender if sender and self.project.is_attached(sender) else None
+
     async def take_back(self, task_id: str | None, number: int | None = None) -> UserMessage:
         """Withdraw and return a queued message, by default the newest."""
         return await self.runner.take_back(self.runner.task(task_id), number)

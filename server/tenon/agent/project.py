@@ -41,6 +41,9 @@ class Project:
     def has_clients(self) -> bool:
         return bool(self._clients)
 
+    def is_attached(self, client: Client) -> bool:
+        return client in self._clients
+
     def attach(self, client: Client) -> None:
         self._clients.append(client)
         if client.editor:

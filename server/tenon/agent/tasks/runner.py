@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from tenon.agent.client import Client
 from tenon.agent.messages.intake import add_to_turn, open_turn, require_sendable, without_secrets
@@ -37,6 +38,7 @@ class TaskRunner:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.turns: dict[str, RunningTurn] = {}  # by task, oldest first
+        self.senders = WeakValueDictionary[str, Client]()  # of each task's last message
         self._subagent_turns: dict[str, RunningTurn] = {}
         self._shown_subagents: set[str] = set()  # those that a front end has opened
         self._tasks = OpenTasks()
@@ -113,6 +115,7 @@ class TaskRunner:
                     await task.workspace.secrets.read_nearby()
                     await task.workspace.secrets.refresh()
                 if await self._is_in_turn(task):
+                    self.senders[task.id] = client
                     add_to_turn(task, message, self.project.pending)
                 else:
                     await self._start_turn(task, message, client)
@@ -199,6 +202,7 @@ class TaskRunner:
             task.release()
             raise
         self.turns[task.id] = self._run(task, client, end, on_silence=partial(self._publish, task))
+        self.senders[task.id] = client
         for event in opening_events:
             task.emit(event)
 
