@@ -8,7 +8,8 @@ from pathlib import Path
 
 from tenon.agent.agent import Agent
 from tenon.agent.client import Client
-from tenon.agent.slash_commands import SubmitResult, submit
+from tenon.agent.slash_commands import submit
+from tenon.core.chat_input import SubmitResult
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import (
     ApprovalAsked,

@@ -13,7 +13,8 @@ from rich.text import Text
 from tenon.agent.agent import Agent
 from tenon.agent.client import Client
 from tenon.agent.project_data import input_history_file
-from tenon.agent.slash_commands import SubmitResult, command_in, listing, submit
+from tenon.agent.slash_commands import command_in, listing, submit
+from tenon.core.chat_input import SubmitResult
 from tenon.core.errors import TenonError
 from tenon.core.events import Event, MessageReturned, Mode
 from tenon.core.reports import TaskState

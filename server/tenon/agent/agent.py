@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from tenon.agent.client import Client
-from tenon.agent.messages.user_command import UserCommandResult, follow_user_command
+from tenon.agent.messages.user_command import follow_user_command
 from tenon.agent.project import Project
 from tenon.agent.tasks.runner import TaskRunner
 from tenon.config.keys import key_variable, secret_variables
@@ -17,6 +17,7 @@ from tenon.context.customizations.registry import CustomizationRegistry, load_cu
 from tenon.context.overview import overview, window_use
 from tenon.core.approvals import Approval, ApprovalAnswer, ProposedText
 from tenon.core.cancellation import uninterrupted
+from tenon.core.chat_input import UserCommandResult
 from tenon.core.client_environment import use_environ
 from tenon.core.errors import TenonError
 from tenon.core.events import (

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from tenon.agent.agent import Agent
 from tenon.context.customizations.commands import NAME
 from tenon.context.customizations.registry import description
+from tenon.core.chat_input import SlashCompletion, SubmitResult
 from tenon.core.errors import UsageError
 from tenon.core.events import Mode
 from tenon.core.user_message import UserMessage
@@ -19,26 +20,6 @@ _MESSAGE = "(?s).*"
 _MESSAGES = ("compact", "go")  # Each takes its place among the task's messages.
 _MOST_LISTED = 15
 _NO_CHANGES = "This task has changed nothing yet."
-
-
-@dataclass(frozen=True)
-class SubmitResult:
-    """What became of the input."""
-
-    task_id: str | None  # the task to show from now on; None if the next message begins one
-    mode: Mode | None  # None if that is as before
-    sent: bool = False  # whether a message went to the task, with its attachments
-    notice: str = ""  # for the user; printable, and may have several lines
-    ok: bool = True  # if not, the notice is a warning
-    command: str = ""  # the name of a command that the front end is to carry out
-    argument: str = ""
-    draft: str = ""  # a message that was taken back, to put in the input ahead of what is there
-
-
-@dataclass(frozen=True)
-class SlashCompletion:
-    text: str
-    detail: str
 
 
 @dataclass(frozen=True)

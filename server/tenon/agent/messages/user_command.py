@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from tenon.core.cancellation import uninterrupted
+from tenon.core.chat_input import UserCommandResult
 from tenon.core.user_message import TextAttachment
 from tenon.text.display import one_line
 from tenon.workspace.shell.output import abridged, as_text, plain
@@ -12,13 +12,6 @@ from tenon.workspace.shell.processes import Process
 
 _POLL_INTERVAL = 0.1  # seconds
 _MOST_ATTACHED = 30_000  # characters
-
-
-@dataclass(frozen=True)
-class UserCommandResult:
-    ok: bool
-    ending: str  # a sentence on how it ended
-    attachment: TextAttachment
 
 
 async def follow_user_command(

@@ -8,8 +8,9 @@ from lsprotocol import types
 from pydantic import ValidationError
 
 from tenon.agent.agent import Agent
-from tenon.agent.slash_commands import SubmitResult, submit
+from tenon.agent.slash_commands import submit
 from tenon.core.approvals import ApprovalAnswer, ChangedProposal
+from tenon.core.chat_input import SubmitResult
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import to_wire
 from tenon.core.reports import RewindReport, UndoReport

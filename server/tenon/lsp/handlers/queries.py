@@ -3,8 +3,9 @@
 import asyncio
 from dataclasses import replace
 
-from tenon.agent.slash_commands import SlashCompletion, offers
+from tenon.agent.slash_commands import offers
 from tenon.core.approvals import ProposedText
+from tenon.core.chat_input import SlashCompletion
 from tenon.core.events import to_wire
 from tenon.core.reports import ChangedFile, TaskSummary
 from tenon.lsp.handlers.arguments import (
