@@ -8,6 +8,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon_cli.relay.lsp import relay
+    from tenon_cli.relay.core import relay
+    from tenon_cli.relay.lsp import LspDialect
 
-    return relay()
+    return relay(LspDialect)

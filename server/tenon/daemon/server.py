@@ -16,7 +16,7 @@ from tenon.core.client_environment import use_environ
 from tenon.daemon.listener import ClientListener
 from tenon.ipc.channel import Channel
 from tenon.ipc.control import ServerReport
-from tenon.ipc.hello import WELCOME, Hello, Service
+from tenon.ipc.hello import GOODBYE, WELCOME, Hello, Service
 
 if TYPE_CHECKING:
     from tenon.agent.projects import Projects
@@ -54,7 +54,7 @@ class Server:
         for number in (signal.SIGINT, signal.SIGTERM):
             with contextlib.suppress(NotImplementedError):  # Windows
                 loop.add_signal_handler(number, self.stopping.set)
-        listener.start(lambda connection, hello: loop.call_soon_threadsafe(self._admit, connection, hello))
+        listener.start(lambda connection, hello: loop.call_soon_threadsafe(self.admit, connection, hello))
         await self._wait_for_the_end(listener)
         self.stopping.set()
         listener.give_up_address()
@@ -81,11 +81,13 @@ class Server:
             async with asyncio.timeout(_CLEAN_UP_LIMIT):
                 if self._projects:
                     await self._projects.close()
-                for channel in list(self.clients):
+                for channel, hello in list(self.clients.items()):
+                    if hello.service in ("lsp", "acp"):
+                        channel.send(GOODBYE)
                     channel.close()
                 await asyncio.gather(*self._jobs)
 
-    def _admit(self, connection: Connection, hello: Hello) -> None:
+    def admit(self, connection: Connection, hello: Hello) -> None:
         if self.stopping.is_set():
             connection.close()
             return

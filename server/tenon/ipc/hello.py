@@ -8,6 +8,7 @@ from typing import Any, Literal
 Service = Literal["lsp", "acp", "agent", "control"]
 
 WELCOME = b"welcome"  # the server's answer, once it counts the client as attached
+GOODBYE = b"goodbye"  # a relay's last message from a server that ends on purpose
 
 
 @dataclass(frozen=True)

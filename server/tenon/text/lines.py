@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from tenon.text.line_ends import split_lines
+from tenon.text.line_ends import split_lines, without_line_end
 
 _BLOCK = 1 << 14  # characters, up to the next newline
+# The codec and the bytes in a unit, for each encoding in which an editor may count columns.
+CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
 class _Block(NamedTuple):
@@ -84,6 +86,22 @@ class Lines:
         """Return a line that starts at this offset or not long before it, and that line's own offset."""
         block = bisect_right(self._offsets, offset, hi=len(self._blocks)) - 1
         return self._firsts[block], self._offsets[block]
+
+    def locate(self, line: int, column: int, encoding: str) -> tuple[int, int]:
+        """Return a position's line and its index into that line. A position past an end means that end."""
+        if line >= len(self):
+            last_line = self.line(len(self) - 1) or "\n"
+            if last_line == without_line_end(last_line):
+                return len(self) - 1, len(last_line)
+            return len(self), 0
+        text = self.line(line)
+        content = text.removesuffix("\n") if self._cr_is_text else without_line_end(text)
+        if content.isascii():
+            return line, min(column, len(content))
+        codec, unit_size = CODE_UNITS[encoding]
+        encoded = content.encode(codec, "surrogatepass")[: column * unit_size]
+        errors = "replace" if unit_size == 1 else "surrogatepass"
+        return line, len(encoded.decode(codec, errors))
 
     def replace(self, start: int, stop: int, text: str) -> None:
         """Put the text in the place of these lines."""

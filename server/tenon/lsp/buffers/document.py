@@ -9,14 +9,12 @@ from lsprotocol import types
 from tenon.agent.editor_disk import spelling_key, time_of
 from tenon.core.editor import Buffer
 from tenon.text.diffs import shared_ends, text_hunks
-from tenon.text.line_ends import without_line_end
-from tenon.text.lines import Lines
+from tenon.text.lines import CODE_UNITS, Lines
 from tenon.text.recent_edits import RecentEdit
 
 TASK_FOLDER = ".tenon/chat"
 
 _WORD_START = re.compile(r"\w+")
-_CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
 def is_task_document(path: Path) -> bool:
@@ -44,7 +42,8 @@ class BufferDocument:
         self.saved_at = 0.0
         self.file_time = time_of(path)
         self.touched = time.monotonic()
-        self._codec, self._unit_size = _CODE_UNITS[encoding]
+        self._encoding = encoding
+        self._codec, self._unit_size = CODE_UNITS[encoding]
         self._cr_is_text = cr_is_text and "\n" in item.text
         self._lines = Lines(item.text, cr_is_text=self._cr_is_text)
         self._text: str | None = item.text
@@ -143,19 +142,7 @@ class BufferDocument:
         return self._lines.line(number)
 
     def _locate(self, position: types.Position) -> tuple[int, int]:
-        """Return a position's line and its index into that line. A position past an end means that end."""
-        if position.line >= len(self._lines):
-            last_line = self.line(len(self._lines) - 1) or "\n"
-            if last_line == without_line_end(last_line):
-                return len(self._lines) - 1, len(last_line)
-            return len(self._lines), 0
-        line = self.line(position.line)
-        content = line.removesuffix("\n") if self._cr_is_text else without_line_end(line)
-        if content.isascii():
-            return position.line, min(position.character, len(content))
-        encoded = content.encode(self._codec, "surrogatepass")[: position.character * self._unit_size]
-        errors = "replace" if self._unit_size == 1 else "surrogatepass"
-        return position.line, len(encoded.decode(self._codec, errors))
+        return self._lines.locate(position.line, position.character, self._encoding)
 
     def _position(self, line: int, prefix: str) -> types.Position:
         """Return the position after `prefix`, which begins at the start of `line`."""

@@ -1,0 +1,30 @@
+"""A server inside a client's own process, for where no shared one can run."""
+
+import asyncio
+import multiprocessing
+import threading
+from multiprocessing.connection import Connection
+from typing import cast
+
+from tenon.daemon.server import Server
+from tenon.ipc.hello import Hello
+
+
+class PrivateServer:
+    """Runs the server's event loop in a thread. These methods block."""
+
+    def __init__(self) -> None:
+        self._server = Server()
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+
+    def connect(self, hello: Hello) -> Connection:
+        # On Windows the ends are of another class, with the same methods.
+        client_end, server_end = cast(tuple[Connection, Connection], multiprocessing.Pipe())
+        self._loop.call_soon_threadsafe(self._server.admit, server_end, hello)
+        client_end.recv_bytes()  # the welcome
+        return client_end
+
+    def close(self) -> None:
+        """Cancel every turn, and end every process."""
+        asyncio.run_coroutine_threadsafe(self._server.close(), self._loop).result()

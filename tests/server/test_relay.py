@@ -1,0 +1,89 @@
+"""`tenon serve` hides the loss of its server from the editor."""
+
+import os
+import signal
+
+import pytest
+
+from support import call, done, wait_for
+from tenon.ipc.control import server_status, stop_server
+
+
+def kill_server():
+    os.kill(server_status().pid, signal.SIGKILL)
+
+
+def test_a_killed_server_is_replaced_and_gets_the_unsaved_text(project, service, open_editor):
+    project.write("a.py", "é😀 = 1\r\nend\r\n")
+    project.configure(auto_approve=["read"])
+    editor = open_editor(plugin=True)
+    editor.open("a.py")
+    editor.type("a.py", "= 1", "= typed-1")
+    editor.request("tenon/tasks")
+
+    server = server_status().pid
+    os.kill(server, signal.SIGSTOP)
+    unanswered = editor.ask("tenon/tasks")
+    editor.type("a.py", "typed-1", "typed-12")
+    os.kill(server, signal.SIGKILL)
+    editor.type("a.py", "typed-12", "typed-123")
+    wait_for(lambda: editor.sent("tenon/reconnected"))
+    editor.answer_to(unanswered)
+
+    service.script(call("read_file", path="a.py"), done())
+    editor.begin()
+    wait_for(lambda: len(service.requests) == 2)
+    assert "é😀 = typed-123" in service.requests[1].result.text
+    assert "typed-1233" not in service.requests[1].result.text
+    assert len([answer for answer in editor.sent(None) if answer["id"] == editor.initialize_id]) == 1
+
+
+def test_what_a_killed_server_began_in_the_editor_is_ended(service, open_editor):
+    service.script(call("execute_command", command="touch ran"))
+    editor = open_editor()
+    editor.begin()
+    (dialog,) = wait_for(lambda: editor.sent("window/showMessageRequest"))
+    wait_for(lambda: editor.sent("$/progress"))
+    kill_server()
+
+    (warning,) = wait_for(lambda: editor.sent("window/showMessage"))
+    assert "middle of a turn" in warning["params"]["message"]
+    assert editor.sent("$/cancelRequest")[-1]["params"] == {"id": dialog["id"]}
+    assert editor.sent("$/progress")[-1]["params"]["value"]["kind"] == "end"
+    assert [task["status"] for task in editor.request("tenon/tasks")] == ["interrupted"]
+
+
+def test_a_stopped_server_returns_at_the_next_message_or_for_unsaved_text(project, open_editor):
+    project.write("a.py", "old\n")
+    editor = open_editor()
+    editor.open("a.py")
+    editor.request("tenon/tasks")
+    stop_server(now=False)
+    assert project.tenon("server", "status").returncode == 1
+
+    editor.type("a.py", "old", "new")
+    wait_for(server_status)
+    editor.request("tenon/tasks")
+    stopped = stop_server(now=False)
+    assert wait_for(server_status).pid != stopped.pid
+
+
+def test_an_editor_leaves_without_starting_a_stopped_server(open_editor):
+    editor = open_editor()
+    editor.answer_to(editor.initialize_id)
+    stop_server(now=False)
+    assert editor.request("shutdown") is None
+    editor.notify("exit")
+    assert editor.process.wait(30) == 0
+    assert server_status() is None
+
+
+@pytest.mark.usefixtures("service")
+def test_where_no_server_can_start_the_editor_works_alone(project, open_editor):
+    (project.home / "server.key").mkdir()
+    editor = open_editor()
+    assert editor.request("tenon/tasks") == []
+    (warning,) = editor.sent("window/showMessage")
+    assert "server.key" in warning["params"]["message"]
+    editor.process.stdin.close()
+    assert editor.process.wait(30) == 0
