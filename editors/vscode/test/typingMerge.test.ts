@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { mergeTyping, type TextAndCursor } from "../src/buffers/typingMerge";
+import { differenceAroundCursor, mergeTyping, type TextAndCursor } from "../src/buffers/typingMerge";
 import { applySplices, type Splice } from "../src/buffers/splices";
 
 /** A bar marks the cursor. */
@@ -27,4 +27,10 @@ test("keys typed after a late click go where the click was", () => {
 test("changes elsewhere stay where they are, unless they replaced the late keys' place", () => {
   assert.deepEqual(joined("a z|", "a z!|", { start: 0, end: 0, text: "> " }), { text: "> a z!" });
   assert.equal(joined("a | z", "a b| z", { start: 0, end: 4, text: "" }), undefined);
+});
+
+test("the change that moves the cursor reaches from the difference to the cursor", () => {
+  assert.deepEqual(differenceAroundCursor("a z", at("a z|")), { start: 3, end: 3, text: "" });
+  assert.deepEqual(differenceAroundCursor("a! z.", at("a z|.")), { start: 1, end: 4, text: " z" });
+  assert.deepEqual(differenceAroundCursor(".a z!", at(".|a z")), { start: 1, end: 5, text: "a z" });
 });

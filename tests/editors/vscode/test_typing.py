@@ -216,6 +216,22 @@ def test_a_click_back_into_a_moving_file_loses_no_key(code, moment):
     assert not code.project.exists(name)
 
 
+def test_keys_follow_a_click_that_came_just_before_the_tab_switched(code):
+    code.open("crossed.txt", "first\n\n\tlast $1\n")
+    turn = Turn(code, "crossed.txt", 0, call("move_file", path="crossed.txt", new_path="moved-crossed.txt"))
+    turn.start(delay=0.7)
+    code.page.locator('.tab[data-resource-name="moved-crossed.txt"]').wait_for()
+    code.page.locator(".editor-instance .view-line", has_text="last").click()
+    # The new tab has the old cursor, and these keys cross the extension's correction on the link.
+    code.page.locator('.monaco-editor.focused[data-uri$="/moved-crossed.txt"]').wait_for()
+    code.keyboard.type(" and the quick brown fox jumps", delay=60)
+    code.until(turn.is_over)
+    code.keyboard.type(" on")
+
+    assert not turn.results()[0].is_error
+    assert saved(code, "moved-crossed.txt") == "first\n\n\tlast $1 and the quick brown fox jumps on\n"
+
+
 def test_saving_all_the_while_leaves_no_second_file_after_a_move(code):
     code.open("eager.txt", "")
     turn = Turn(code, "eager.txt", 0, call("move_file", path="eager.txt", new_path="elsewhere.txt"))

@@ -10,7 +10,7 @@ import { readDisk } from "./disk";
 import { isUnsaved, tabsOf } from "./documents";
 import type { ChangeHistory } from "./changeHistory";
 import { EDIT_METADATA } from "./applyEdit";
-import { mergeTyping, type TextAndCursor } from "./typingMerge";
+import { differenceAroundCursor, mergeTyping, type TextAndCursor } from "./typingMerge";
 import { differenceOf } from "./splices";
 
 const SAVE_WAIT_MS = 10_000;
@@ -104,18 +104,32 @@ async function addLateKeys(
     const steps = history.since(fresh, version)?.map(({ splices }) => splices);
     const wanted = steps && mergeTyping(copied, late, steps, fresh.getText());
     if (!wanted) return false;
-    if (await setText(fresh, wanted.text, fresh.eol)) {
-      if (wanted.cursor !== undefined && fresh.getText() === wanted.text) placeCursor(fresh, wanted.cursor);
-      return true;
-    }
+    const { text, cursor } = wanted;
+    const isApplied =
+      cursor === undefined
+        ? await setText(fresh, text, fresh.eol)
+        : await setTextAndCursor(fresh, { text, cursor });
+    if (isApplied) return true;
     if (fresh.version === tried) return false;
   }
 }
 
-function placeCursor(document: vscode.TextDocument, offset: number): void {
-  const editor = vscode.window.activeTextEditor;
-  const position = document.positionAt(offset);
-  if (editor?.document === document) editor.selection = new vscode.Selection(position, position);
+/**
+ * Changes the text and the cursor in one step. Returns false if a key came first.
+ * Setting a selection cannot be refused, so it would split the keys that it crosses. A snippet's edit can.
+ */
+async function setTextAndCursor(document: vscode.TextDocument, wanted: TextAndCursor): Promise<boolean> {
+  const { start, end, text } = differenceAroundCursor(document.getText(), wanted);
+  const snippet = new vscode.SnippetString()
+    .appendText(text.slice(0, wanted.cursor - start))
+    .appendTabstop(0)
+    .appendText(text.slice(wanted.cursor - start));
+  const range = new vscode.Range(document.positionAt(start), document.positionAt(end));
+  const replacement = vscode.SnippetTextEdit.replace(range, snippet);
+  replacement.keepWhitespace = true;
+  const edit = new vscode.WorkspaceEdit();
+  edit.set(document.uri, [[replacement, EDIT_METADATA]]);
+  return vscode.workspace.applyEdit(edit);
 }
 
 /** Replaces the text with the smallest edit. Returns false if a key came first. */

@@ -27,6 +27,15 @@ export function mergeTyping(
   return moved && { text: applySplices(now, moved) };
 }
 
+/** Returns the smallest splice that makes `before` into the wanted text, and reaches its cursor. */
+export function differenceAroundCursor(before: string, { text, cursor }: TextAndCursor): Splice {
+  if (before === text) return { start: cursor, end: cursor, text: "" };
+  const change = differenceOf(before, text);
+  const start = Math.min(change.start, cursor);
+  const newEnd = Math.max(change.start + change.text.length, cursor);
+  return { start, end: before.length - (text.length - newEnd), text: text.slice(start, newEnd) };
+}
+
 /** Repeats the changes at the original's last cursor. Undefined unless they are plain typing at the cursor. */
 function replayTyping(
   copied: TextAndCursor,
