@@ -20,6 +20,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="typist", description=__doc__)
     parser.add_argument("editor", choices=["neovim", "vscode"])
     parser.add_argument("--slow", action="store_true", help="add 80 ms to each round trip")
+    parser.add_argument("--terminal", action="store_true", help="make the edits with `tenon run`")
     parser.add_argument("--keys", type=int, default=10_000, help="type at least so many")
     parser.add_argument("--edits", type=int, default=500, help="edit the typed file at least so often")
     parser.add_argument("--seed", type=int, default=1)
@@ -29,7 +30,7 @@ def main() -> int:
     folder = Path(tempfile.mkdtemp(prefix="tenon-typist-")).resolve()
     builds = options.builds or folder
     with set_stage(folder, builds, slow=options.slow) as stage, driver.open_editor(stage) as editor:
-        score = play(stage, editor, options.keys, options.edits, options.seed)
+        score = play(stage, editor, options.keys, options.edits, options.seed, terminal=options.terminal)
     print(score.report())
     if score.faults:
         print(f"The files are kept in {folder}")

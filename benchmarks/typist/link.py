@@ -52,8 +52,12 @@ class Link:
             raise RuntimeError(f"{command} failed: {answer['error']['message']}")
         return answer["result"]
 
-    def await_ending(self) -> Message:
-        return self._endings.get(timeout=PATIENCE)
+    def await_ending(self, task_id: str) -> Message:
+        """Wait for the end of this task's turn. The editor also hears of the project's other tasks."""
+        while True:
+            ending = self._endings.get(timeout=PATIENCE)
+            if ending["taskId"] == task_id:
+                return ending
 
     def close(self) -> None:
         self._listener.close()

@@ -10,7 +10,7 @@ from link import PATIENCE
 from model import START, TYPED, Folder
 from score import Score
 from stage import Editor, Stage
-from tasks import InEditor, InTerminal
+from tasks import InEditor, InTerminal, Rival
 
 from support import wait_for
 
@@ -25,7 +25,7 @@ def keys_of(chance: random.Random) -> Iterator[str]:
         yield from " ".join("".join(chance.choices(string.ascii_lowercase, k=one)) for one in lengths) + "\n"
 
 
-def play(stage: Stage, editor: Editor, keys: int, edits: int, seed: int) -> Score:
+def play(stage: Stage, editor: Editor, keys: int, edits: int, seed: int, *, terminal: bool) -> Score:
     """Both the typing and the tasks go on until there are enough keys and enough edits."""
     wait_for(lambda: TYPED in stage.link.opened, "the editor to start Tenon", PATIENCE)
     chance, score, typed, began = random.Random(seed), Score(), list[str](), time.monotonic()
@@ -34,8 +34,9 @@ def play(stage: Stage, editor: Editor, keys: int, edits: int, seed: int) -> Scor
     def enough() -> bool:
         return stopping or (len(typed) >= keys and score.tried["edits"] >= edits)
 
-    own = InEditor(stage, START.own, score, f"own {seed}", enough)
-    rival = InTerminal(stage, START.rival, score, f"rival {seed}", lambda: stopping)
+    worker_class = InTerminal if terminal else InEditor
+    own = worker_class(stage, START.own, score, f"own {seed}", enough)
+    rival = Rival(stage, START.rival, score, f"rival {seed}", lambda: stopping)
     with ThreadPoolExecutor() as pool:
         working = [pool.submit(own.run), pool.submit(rival.run)]
         try:
@@ -55,4 +56,6 @@ def play(stage: Stage, editor: Editor, keys: int, edits: int, seed: int) -> Scor
     score.faults += [*stage.service.complaints, *editor.finish()]
     score.seconds = time.monotonic() - began
     score.compare(stage.project.root, Folder(own.work, rival.work), "".join(typed))
+    if terminal:
+        score.find_edits(stage.project.root, own.work)
     return score

@@ -1,11 +1,12 @@
 """Counts what was done, and compares the folder with what it should hold."""
 
 import difflib
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from model import ABOVE, BELOW, Folder
+from model import ABOVE, BELOW, Folder, Work
 
 _MOST_SHOWN = 20  # faults, and lines of a diff
 
@@ -33,6 +34,16 @@ class Score:
             if wanted.get(name) != found.get(name):
                 self.failed["files"] += 1
                 self.faults.append(f"{name} is wrong:\n{_diff(wanted.get(name), found.get(name))}")
+
+    def find_edits(self, root: Path, work: Work) -> None:
+        """Count the confirmed edits of the typed file whose numbers are in it."""
+        path = root / work.name
+        text = path.read_text() if path.exists() else ""
+        slot_lines = re.findall(r"^slot t\d+:(.*)$", text, re.MULTILINE)
+        found = {int(number) for line in slot_lines for number in re.findall(r"\d+", line)}
+        confirmed = {number for slot in work.typed for number in slot.edits}
+        self.tried["edits found"] = len(confirmed & found)
+        self.failed["edits found"] = len(confirmed - found)
 
     def report(self) -> str:
         rows = [

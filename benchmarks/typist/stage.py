@@ -16,7 +16,7 @@ from link import Link
 from model import START
 
 from support import Project, Service
-from support.isolation import isolate
+from support.isolation import isolate, stop_server_of
 
 SLOW_SECONDS = 0.04  # each way
 
@@ -54,5 +54,7 @@ def set_stage(folder: Path, builds: Path, *, slow: bool) -> Iterator[Stage]:
         project.configure(auto_approve=["read", "edit", "command"])
         for name, text in START.files("").items():
             project.write(name, text)
-        with contextlib.closing(Link(project.root, folder / "server.log")) as link:
+        with contextlib.ExitStack() as stack:
+            stack.callback(stop_server_of, project.home)
+            link = stack.enter_context(contextlib.closing(Link(project.root, folder / "server.log")))
             yield Stage(folder, project, service, link, link.write_program(folder / "tenon"), slow, builds)

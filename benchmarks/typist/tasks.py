@@ -1,7 +1,8 @@
-"""The scripted work of the editor's Tenon and of a second one in a terminal."""
+"""The scripted tasks, which are begun in the editor or in a terminal."""
 
 import contextlib
 import itertools
+import json
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -66,28 +67,8 @@ class Worker:
         return Step(kind, running, replace(self.work, log=f"{self.work.log}{line}\n"))
 
 
-class InEditor(Worker):
-    def run(self) -> None:
-        link, task = self._stage.link, None
-        for turn in itertools.count():
-            before = self.work
-            self._script(self._stage.service, self._steps(turn))
-            known = {"taskId": task} if turn % _TURNS_IN_A_TASK else {}
-            task = link.execute("tenon.task", prompt=f"Turn {turn}.", **known)["taskId"]
-            ending = link.await_ending()
-            self._score.count("turns", None if ending["outcome"] == "done" else str(ending))
-            if turn % 2:
-                undone = link.execute("tenon.undo", taskId=task)
-                self._score.count("undos", None if undone["complete"] else undone["message"])
-                if f"Undo does not cover: {LOG}" in undone["message"]:
-                    # The command ran while one of the second Tenon's did, so either may have written it.
-                    self._score.count("commands that undo named and left", None)
-                    before = replace(before, log=self.work.log)
-                self.work = before
-                if not undone["complete"]:
-                    return  # What the files should hold is no longer known.
-            if ending["outcome"] != "done" or self._enough():
-                return
+class TypedFileWorker(Worker):
+    """Edits and moves the file that is being typed in."""
 
     def _steps(self, turn: int) -> Iterator[Step]:
         edits = _EDITS_IN_A_TURN[min(turn, len(_EDITS_IN_A_TURN) - 1)]
@@ -106,7 +87,48 @@ class InEditor(Worker):
         return Step("moves", moving, replace(self.work, name=name))
 
 
-class InTerminal(Worker):
+class InEditor(TypedFileWorker):
+    def run(self) -> None:
+        link, task = self._stage.link, None
+        for turn in itertools.count():
+            before = self.work
+            self._script(self._stage.service, self._steps(turn))
+            known = {"taskId": task} if turn % _TURNS_IN_A_TASK else {}
+            task = link.execute("tenon.task", prompt=f"Turn {turn}.", **known)["taskId"]
+            ending = link.await_ending(task)
+            self._score.count("turns", None if ending["outcome"] == "done" else str(ending))
+            if turn % 2:
+                undone = link.execute("tenon.undo", taskId=task)
+                self._score.count("undos", None if undone["complete"] else undone["message"])
+                if f"Undo does not cover: {LOG}" in undone["message"]:
+                    # The command ran while one of the second Tenon's did, so either may have written it.
+                    self._score.count("commands that undo named and left", None)
+                    before = replace(before, log=self.work.log)
+                self.work = before
+                if not undone["complete"]:
+                    return  # What the files should hold is no longer known.
+            if ending["outcome"] != "done" or self._enough():
+                return
+
+
+class InTerminal(TypedFileWorker):
+    """Undoes nothing, so that every edit which was confirmed must be in the file at the end."""
+
+    def run(self) -> None:
+        task_id = ""
+        for turn in itertools.count():
+            self._script(self._stage.service, self._steps(turn))
+            resume = ["--resume", task_id] if turn % _TURNS_IN_A_TASK else []
+            ran = self._stage.project.tenon("run", "--json", *resume, f"Turn {turn}.")
+            self._score.count("turns", (ran.stdout + ran.stderr)[-500:] if ran.returncode else None)
+            if ran.returncode or self._enough():
+                return
+            task_id = json.loads(ran.stdout.splitlines()[-1])["taskId"]
+
+
+class Rival(Worker):
+    """Works in a second terminal, on files that are not open."""
+
     def run(self) -> None:
         with contextlib.closing(Service()) as service:
             while not self._enough():
