@@ -1,4 +1,4 @@
-"""One `tenon serve` with its editor and its scripted model, and the measuring of it."""
+"""One server with its editor and its scripted model, and the measuring of it."""
 
 import contextlib
 import os
@@ -11,6 +11,7 @@ from typing import Self
 from editor import PATIENCE, Editor
 
 from support import Reply, Request, Result, Service, done
+from support.isolation import server_pid_of
 from support.replies import Call
 
 
@@ -54,7 +55,7 @@ class Bench:
             "ANTHROPIC_API_KEY": self.model.key,
         }
         self.editor = Editor(root, environment, plugin)
-        self._process = Path("/proc", str(self.editor.process.pid))
+        self._process = Path("/proc", str(server_pid_of(data)))
         # The server loads the SDK while a user would still be typing.
         used = None
         while used != (used := self._cpu()):

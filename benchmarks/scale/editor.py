@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from support import TENON
+from support.isolation import stop_server_of
 
 PATIENCE = 1800  # seconds
 
@@ -20,6 +21,7 @@ class Editor:
     def __init__(self, root: Path, environment: dict[str, str], plugin: bool) -> None:
         self.root = root
         self.plugin = plugin
+        self.home = environment["TENON_HOME"]
         self.texts: dict[str, str] = {}  # by URI
         self.versions: dict[str, int] = {}
         self.unsaved: set[str] = set()
@@ -69,6 +71,7 @@ class Editor:
     def close(self) -> None:
         self.process.stdin.close()
         self.process.wait()
+        stop_server_of(self.home)
 
     def _change(self, uri: str, edits: list[Any]) -> None:
         text, edits = self.texts[uri], edits[::-1]

@@ -17,7 +17,7 @@ def test_a_working_set_up_passes(project, service):
     done = project.tenon("doctor")
     assert done.returncode == 0, done.stdout + done.stderr
     passed = [name for name in lines(done, "ok") if name != "sandbox"]  # which not every system has
-    assert passed == ["settings", "key", "model", "data", "ripgrep", "git", "MCP"]
+    assert passed == ["settings", "key", "model", "data", "server", "ripgrep", "git", "MCP"]
     assert service.key not in done.stdout
 
 

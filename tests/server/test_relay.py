@@ -87,3 +87,32 @@ def test_where_no_server_can_start_the_editor_works_alone(project, open_editor):
     assert "server.key" in warning["params"]["message"]
     editor.process.stdin.close()
     assert editor.process.wait(30) == 0
+
+
+def test_a_server_that_dies_at_each_start_is_given_up(tmp_path, monkeypatch, open_editor):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "if 'tenon.daemon' in sys.orig_argv:\n"
+        "    print('A line that is no complaint.', flush=True)\n"
+        "    sys.addaudithook(lambda event, args: event == 'import' and 'pygls' in args[0] and os._exit(1))\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    editor = open_editor()
+    assert "result" in editor.answer_to(editor.initialize_id)
+    assert editor.request("tenon/tasks") == []
+    (warning,) = editor.sent("window/showMessage")
+    assert "keeps ending" in warning["params"]["message"]
+
+
+def test_an_editor_that_reads_nothing_can_still_write(project, service, open_editor):
+    project.write("a.py", "old\n")
+    project.configure(auto_approve=["read"])
+    editor = open_editor(reads=False)
+    editor.open("a.py")
+    for _ in range(40):  # Each error repeats the name, so the answers are many times what a pipe holds.
+        editor.ask("unknown/" + "x" * 20_000)
+    editor.type("a.py", "old", "typed")
+    service.script(call("read_file", path="a.py"), done())
+    editor.ask("workspace/executeCommand", command="tenon.task", arguments=[{"prompt": "Read it."}])
+    wait_for(lambda: len(service.requests) == 2)
+    assert "typed" in service.requests[1].result.text

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tenon.ipc.control import stop_server
+from tenon.ipc.control import server_status, stop_server
 
 _THE_USERS = (
     "ANTHROPIC_",
@@ -48,6 +48,12 @@ def stop_server_of(home):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TENON_HOME", str(home))
         stop_server(now=True)
+
+
+def server_pid_of(home):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TENON_HOME", str(home))
+        return server_status().pid
 
 
 def editor_folders(folder):

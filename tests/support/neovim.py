@@ -8,7 +8,7 @@ from unittest import mock
 import pynvim
 import pytest
 
-from support.isolation import editor_folders, isolate
+from support.isolation import editor_folders, isolate, stop_server_of
 from support.programs import require
 from support.project import TENON, Project
 from support.service import Service
@@ -247,5 +247,8 @@ def open_shared(folder, plugin=True, **settings):
             project.configure(**settings)
             editor = Neovim(project, service, plugin)
         editor.command("set columns=160 lines=50")
-        yield editor
-        editor.quit()
+        try:
+            yield editor
+            editor.quit()
+        finally:
+            stop_server_of(home)

@@ -7,6 +7,8 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+from support.isolation import stop_server_of
+
 TENON = str(Path(sysconfig.get_path("scripts"), "tenon"))
 
 
@@ -23,6 +25,7 @@ class Project:
 
         The two folders stay, since an editor may be watching them.
         """
+        stop_server_of(self.home)
         for path in [*self.root.glob("*"), *self.home.glob("*")]:
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)

@@ -12,7 +12,7 @@ from playwright.sync_api import TimeoutError as TimedOut
 from playwright.sync_api import expect, sync_playwright
 
 from support.code_server import CodeServer
-from support.isolation import isolate
+from support.isolation import isolate, stop_server_of
 from support.programs import require
 from support.project import TENON, Project
 from support.replies import done
@@ -244,6 +244,7 @@ def show_project(
     """
     chromium = find_chromium()
     with contextlib.ExitStack() as stack:
+        stack.callback(stop_server_of, project.home)
         server = CodeServer(folder / "code", vsix, env, settings or {}, trusted=trusted)
         stack.callback(server.close)
         link = (

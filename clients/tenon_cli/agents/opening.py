@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 
 from tenon.ipc.calls import Join
 from tenon.ipc.client import ServerUnavailable, join, join_or_start
+from tenon.ipc.control import other_build_warnings
 from tenon.ipc.hello import Hello
 from tenon_cli import streams
 from tenon_cli.agents.remote import RemoteAgent, ServerLost
@@ -35,6 +36,9 @@ def open_agent(
     """
     request = Join(root, dict(flags or {}), attended, flags is not None, owns_turns, tuple(listeners))
     if server != "none":
+        if request.sends_messages:
+            for warning in other_build_warnings():
+                streams.complain(f"Warning: {warning}")
         connect = join if server == "join" else join_or_start
         try:
             connection = connect(Hello("agent", folder=str(root)))

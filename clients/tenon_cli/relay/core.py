@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from tenon.ipc.address import find_address
 from tenon.ipc.client import ServerUnavailable, join_or_start
+from tenon.ipc.control import other_build_warnings
 from tenon.ipc.hello import GOODBYE, Hello
 from tenon_cli.relay.dialect import Dialect, Message, RequestId
 from tenon_cli.relay.mailbox import Mailbox
@@ -83,6 +84,8 @@ class Relay:
         if self._connection is None and not self._dialect.ends_session(message):
             self._reconnect()
         self._dialect.note_from_editor(message)
+        if self._dialect.exit_code is not None:
+            return
         if request_id is not None:
             self._editor_requests[request_id] = str(message["method"])
         if self._connection:
@@ -141,6 +144,8 @@ class Relay:
                 raise ServerUnavailable(reason)
             return self._private_server.connect(self._hello)
         if not keeps_dying:
+            for warning in other_build_warnings():
+                self._dialect.warn(warning)
             try:
                 return join_or_start(self._hello)
             except ServerUnavailable as error:

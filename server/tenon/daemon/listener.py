@@ -4,11 +4,12 @@ import contextlib
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Connection, Listener, answer_challenge, deliver_challenge
 
-from tenon.ipc.address import Address, key_file, socket_folder
+from tenon.ipc.address import Address, addresses_locked, key_file
 from tenon.ipc.hello import Hello
 
 OnClient = Callable[[Connection, Hello], object]  # is called in a thread
@@ -19,7 +20,7 @@ class ClientListener:
         """Take the address. This raises `FileExistsError` if another server has it."""
         self.address = address
         self._key_file = key_file()
-        with _folder_locked():
+        with addresses_locked():
             if _is_answered(address.path):
                 raise FileExistsError(address.path)
             if sys.platform != "win32":
@@ -47,7 +48,7 @@ class ClientListener:
     def give_up_address(self) -> None:
         """Let the next server start, while this one may still be ending."""
         if sys.platform != "win32":
-            with contextlib.suppress(OSError), _folder_locked():
+            with contextlib.suppress(OSError), addresses_locked():
                 if self.is_reachable:
                     os.unlink(self.address.path)
 
@@ -60,12 +61,11 @@ class ClientListener:
             return None
 
     def _accept(self, on_client: OnClient) -> None:
-        pause = threading.Event()
         while True:
             try:
                 connection = self._listener.accept()
             except OSError:
-                pause.wait(0.1)  # The process may be out of descriptors for a moment.
+                time.sleep(0.1)  # The process may be out of descriptors for a moment.
                 continue
             # A client that stops in the middle of its greeting must not keep the others out.
             threading.Thread(target=self._greet, args=(connection, on_client), daemon=True).start()
@@ -85,19 +85,3 @@ def _is_answered(path: str) -> bool:
     except OSError:
         return False
     return True
-
-
-@contextlib.contextmanager
-def _folder_locked() -> Iterator[None]:
-    """Keep other servers from taking or giving up an address meanwhile. Windows does that by itself."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
-    descriptor = os.open(socket_folder(), os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

@@ -8,11 +8,13 @@ import logging
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
 from tenon.core.client_environment import use_environ
+from tenon.daemon.installation import Installation
 from tenon.daemon.listener import ClientListener
 from tenon.ipc.channel import Channel
 from tenon.ipc.control import ServerReport
@@ -23,7 +25,8 @@ if TYPE_CHECKING:
 
 IDLE_LIMIT = 600.0  # seconds with no client and no work
 _CHECK_INTERVAL = 2.0  # seconds
-_CLEAN_UP_LIMIT = 10.0
+_CLEAN_UP_LIMIT = 10.0  # seconds
+_MOST_THREADS = 64  # With the default few, some slow calls of one window would hold up all others.
 
 # Each module has `async def serve(channel, hello, projects)`, and is slow to import.
 _FRONT_ENDS: dict[Service, str] = {
@@ -40,7 +43,8 @@ class Server:
         self.clients: dict[Channel, Hello] = {}
         self.stopping = asyncio.Event()
         self._projects: Projects | None = None
-        self._jobs: set[asyncio.Task[None]] = set()
+        self._last_used = time.monotonic()
+        self._jobs: dict[asyncio.Task[None], Hello] = {}
 
     async def projects(self) -> "Projects":
         """Return the open projects. An editor gets its first answer before the agent has been imported."""
@@ -49,16 +53,17 @@ class Server:
             self._projects = self._projects or module.Projects()
         return self._projects
 
-    async def run(self, listener: ClientListener) -> None:
+    async def run(self, listener: ClientListener, installation: Installation) -> None:
         loop = asyncio.get_running_loop()
+        loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
         for number in (signal.SIGINT, signal.SIGTERM):
             with contextlib.suppress(NotImplementedError):  # Windows
                 loop.add_signal_handler(number, self.stopping.set)
         listener.start(lambda connection, hello: loop.call_soon_threadsafe(self.admit, connection, hello))
-        await self._wait_for_the_end(listener)
+        has_successor = await self._wait_for_the_end(listener, installation)
         self.stopping.set()
         listener.give_up_address()
-        await self.close()
+        await self.close(says_goodbye=not has_successor)
 
     async def serve(self, connection: Connection, hello: Hello) -> None:
         """Serve one client until its connection ends."""
@@ -72,28 +77,33 @@ class Server:
             logger.exception("Serving a client failed")
         finally:
             del self.clients[channel]
+            if hello.service != "control":
+                self._last_used = time.monotonic()
             channel.close()
             await channel.wait_closed()
 
-    async def close(self) -> None:
-        """Cancel every turn, and then let the clients go, so that they hear how the turns ended."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_CLEAN_UP_LIMIT):
-                if self._projects:
-                    await self._projects.close()
-                for channel, hello in list(self.clients.items()):
-                    if hello.service in ("lsp", "acp"):
-                        channel.send(GOODBYE)
-                    channel.close()
-                await asyncio.gather(*self._jobs)
+    async def close(self, *, says_goodbye: bool = True) -> None:
+        """Cancel every turn, and then let the clients go, so that they hear how the turns ended.
+
+        A relay that gets no goodbye connects again at once.
+        """
+        if self._projects:
+            await asyncio.wait([asyncio.create_task(self._projects.close())], timeout=_CLEAN_UP_LIMIT)
+        for channel, hello in self._windows().items():
+            if says_goodbye and hello.service in ("lsp", "acp"):
+                channel.send(GOODBYE)
+            channel.close()
+        farewells = [job for job, hello in self._jobs.items() if hello.service != "control"]
+        if farewells:
+            await asyncio.wait(farewells, timeout=_CLEAN_UP_LIMIT)
 
     def admit(self, connection: Connection, hello: Hello) -> None:
         if self.stopping.is_set():
             connection.close()
             return
         job = asyncio.create_task(self.serve(connection, hello))
-        self._jobs.add(job)
-        job.add_done_callback(self._jobs.discard)
+        self._jobs[job] = hello
+        job.add_done_callback(self._jobs.pop)
 
     async def _run_front_end(self, channel: Channel, hello: Hello) -> None:
         if hello.service == "control":
@@ -105,32 +115,39 @@ class Server:
     async def _control(self, channel: Channel, hello: Hello) -> None:
         projects = self._projects
         turns = projects.count_turns() if projects else 0
-        is_stopping = bool(hello.options.get("stop") and (hello.options.get("now") or not turns))
+        background_commands = projects.count_background_commands() if projects else 0
+        may_stop = hello.options.get("now") or not (turns or background_commands)
         report = ServerReport(
-            os.getpid(),
-            sum(client.service != "control" for client in self.clients.values()),
-            [str(root) for root in projects.roots] if projects else [],
-            turns,
-            projects.count_background_commands() if projects else 0,
-            is_stopping,
+            pid=os.getpid(),
+            clients=len(self._windows()),
+            projects=[str(root) for root in projects.roots] if projects else [],
+            turns=turns,
+            background_commands=background_commands,
+            is_stopping=bool(hello.options.get("stop") and may_stop),
         )
         channel.send(json.dumps(asdict(report)).encode())
-        if is_stopping:
+        if report.is_stopping:
             self.stopping.set()
-            await channel.receive()  # The channel closes once the turns and processes have ended.
+            await channel.receive()  # The client waits for this connection to end with the process.
 
-    def _is_in_use(self) -> bool:
-        has_clients = any(hello.service != "control" for hello in self.clients.values())
-        return has_clients or (self._projects is not None and self._projects.is_busy)
+    def _windows(self) -> dict[Channel, Hello]:
+        """Return the clients, but for those that only ask about the server."""
+        return {channel: hello for channel, hello in self.clients.items() if hello.service != "control"}
 
-    async def _wait_for_the_end(self, listener: ClientListener) -> None:
-        last_used = time.monotonic()
+    async def _wait_for_the_end(self, listener: ClientListener, installation: Installation) -> bool:
+        """Return when the server should end. The result tells whether its clients should move to another."""
         while not self.stopping.is_set() and listener.has_data_folder:
             if self._projects:
                 self._projects.free_unused()
-            if self._is_in_use():
-                last_used = time.monotonic()
-            elif time.monotonic() - last_used > IDLE_LIMIT or not listener.is_reachable:
-                return
+            is_busy = self._projects is not None and self._projects.is_busy
+            # New clients cannot find this server, so they would not see the text of its editors.
+            is_out_of_reach = installation.is_replaced() or not listener.is_reachable
+            if is_out_of_reach and not is_busy:
+                return True
+            if is_busy or self._windows():
+                self._last_used = time.monotonic()
+            elif time.monotonic() - self._last_used > IDLE_LIMIT:
+                return False
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.stopping.wait(), _CHECK_INTERVAL)
+        return False

@@ -22,11 +22,11 @@ class Channel:
         self._queued_bytes = 0  # Only the loop changes this, and only the writer the next.
         self._written_bytes = 0
         self._is_closed = False
+        self._has_ended = asyncio.Event()
         self._hanging_up = threading.Lock()
         self._reader = threading.Thread(target=self._read, daemon=True)
-        self._writer = threading.Thread(target=self._write, daemon=True)
         self._reader.start()
-        self._writer.start()
+        threading.Thread(target=self._write, daemon=True).start()
 
     async def receive(self) -> bytes | None:
         """Return the next message, or None once the connection has ended."""
@@ -55,7 +55,7 @@ class Channel:
             self._loop.call_later(_LAST_WRITES_LIMIT, self._hang_up)
 
     async def wait_closed(self) -> None:
-        await asyncio.to_thread(self._writer.join, _LAST_WRITES_LIMIT)
+        await self._has_ended.wait()
 
     def _read(self) -> None:
         with contextlib.suppress(RuntimeError):  # The loop has ended.
@@ -74,6 +74,8 @@ class Channel:
         self._reader.join()
         with self._hanging_up:
             self._connection.close()
+        with contextlib.suppress(RuntimeError):  # The loop has ended.
+            self._loop.call_soon_threadsafe(self._has_ended.set)
 
     def _hang_up(self) -> None:
         """Wake both threads, wherever they wait."""

@@ -1,55 +1,69 @@
 """Connects to the user's server, and starts it if need be. These functions block."""
 
+import os
 import subprocess
 import sys
+import time
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Connection, answer_challenge, deliver_challenge
 
+from tenon.config.directories import data_dir
 from tenon.core.errors import TenonError
 from tenon.ipc.address import Address, find_address, make_address, require_private_folder
-from tenon.ipc.hello import WELCOME, Hello
+from tenon.ipc.hello import READY, WELCOME, Hello
 
 _PATIENCE = 30.0  # seconds for a server to answer, which it may be too busy starting to do
-_ATTEMPTS = 3  # A server that was just ending takes no more clients.
+# Seconds before each attempt. A server that is ending takes no clients, and on Windows it keeps its address.
+_PAUSES = (0, 0.5, 2, 8) if sys.platform == "win32" else (0, 0, 0.2)
+# Editors end the whole tree of processes that they started, so a go-between that exits at once starts the
+# server. A fork would not do: Windows has none, and on macOS the system's libraries crash after one.
+_GO_BETWEEN = (
+    "import subprocess, sys; subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL, stdout=1, stderr=1)"
+)
 
 
 class ServerUnavailable(TenonError):
-    """No server runs, and none could be started."""
+    """No server answers, and none could be started."""
 
 
 def join(hello: Hello) -> Connection | None:
     """Return a connection to the server, or None if none runs."""
     address = find_address()
-    return _connect(address, hello) if address else None
+    return connect(address, hello) if address else None
 
 
 def join_or_start(hello: Hello) -> Connection:
+    complaint = ""
     try:
-        for _ in range(_ATTEMPTS):
+        for pause in _PAUSES:
+            time.sleep(pause)
             address = make_address()
-            connection = _connect(address, hello)
+            connection = connect(address, hello)
             if connection is None:
-                _start_server()
-                connection = _connect(address, hello)
+                complaint = _start_server()
+                connection = connect(address, hello)
             if connection:
                 return connection
     except OSError as error:
-        raise ServerUnavailable(f"Tenon's server could not start: {error}.") from None
+        complaint = str(error)
+    if complaint:
+        raise ServerUnavailable(f"Tenon's server could not start: {complaint.rstrip('.')}.")
     raise ServerUnavailable("Tenon's server ended as soon as it had started. tenon.log may say why.")
 
 
-def _connect(address: Address, hello: Hello) -> Connection | None:
+def connect(address: Address, hello: Hello, patience: float = _PATIENCE) -> Connection | None:
+    """Return a connection to the server at this address, or None if none listens there."""
     try:
         require_private_folder()
         connection = Client(address.path)
     except OSError:
         return None
     try:
-        _await_answer(connection)
+        _await_answer(connection, patience)
         answer_challenge(connection, address.key)
         deliver_challenge(connection, address.key)
         connection.send_bytes(hello.encode())
-        _await_answer(connection)
+        _await_answer(connection, patience)
         if connection.recv_bytes() == WELCOME:
             return connection
     except (OSError, EOFError, AuthenticationError):
@@ -58,30 +72,40 @@ def _connect(address: Address, hello: Hello) -> Connection | None:
     return None
 
 
-def _await_answer(connection: Connection) -> None:
-    if not connection.poll(_PATIENCE):
+def _await_answer(connection: Connection, patience: float) -> None:
+    if not connection.poll(patience):
         connection.close()
-        raise ServerUnavailable(f"Tenon's server has not answered for {_PATIENCE:.0f} s.")
+        raise ServerUnavailable(
+            f"Tenon's server has not answered for {patience:.0f} s. "
+            "If it is stuck, end the process `python -m tenon.daemon`."
+        )
 
 
-def _start_server() -> None:
-    """Return once a server listens, be it this one or one that another client started meanwhile."""
+def _start_server() -> str:
+    """Start a server and wait until one listens. If that fails, return the last line that it wrote."""
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    # -P keeps the current folder's files from being imported.
-    starter = subprocess.Popen(
-        [sys.executable, "-P", "-m", "tenon.daemon"],
+    environment = dict(os.environ)
+    if environment.get("TENON_HOME"):
+        environment["TENON_HOME"] = str(data_dir())  # It may be relative to this folder.
+    # -I and -P keep the current folder's files from being imported.
+    server_command = [sys.executable, "-P", "-m", "tenon.daemon"]
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _GO_BETWEEN, *server_command],
+        cwd=os.path.abspath(os.sep),  # A folder that is in use cannot be unmounted, or on Windows deleted.
+        env=environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
         creationflags=flags,
-    )
-    assert starter.stdout
-    with starter.stdout as output:
-        complaint = output.read().decode(errors="replace").strip()
-    if sys.platform != "win32":
-        starter.wait()  # It has forked, and only its child goes on.
-    if complaint:
-        raise ServerUnavailable(f"Tenon's server could not start: {complaint.splitlines()[-1]}.")
+    ) as starter:
+        assert starter.stdout
+        last_line = b""
+        # The output may never end: on Windows, a virtual environment's launcher keeps it open.
+        for line in starter.stdout:
+            if line.strip() == READY:
+                return ""
+            last_line = line.strip() or last_line
+    return last_line.decode(errors="replace")

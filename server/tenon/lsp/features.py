@@ -1,5 +1,6 @@
 """Builds the pygls server. Handlers here only pass messages on."""
 
+import functools
 import logging
 from typing import TYPE_CHECKING, Any
 
@@ -232,6 +233,7 @@ def _offer_features(server: LspServer) -> None:
         return await session.suggestions.items(params)
 
 
+@functools.cache  # Making one, and its code for each type of message, is slow.
 def _converter() -> Any:
     """Tenon's own messages stay dictionaries. pygls would make them named tuples, and rename keys."""
     converter = converters.get_converter()

@@ -12,6 +12,8 @@ from tenon.config.settings import Layer, Settings, load_settings, user_config
 from tenon.config.store import require_writable
 from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, ToolError
+from tenon.ipc.address import make_address
+from tenon.ipc.control import other_build_warnings, server_status
 from tenon.mcp.hub import McpHub
 from tenon.onboarding.end_to_end_check import check_end_to_end
 from tenon.onboarding.findings import Finding, ReportFinding, Verdict
@@ -50,6 +52,8 @@ class Doctor:
                 await check_end_to_end(settings, self._record)
         with self._checking("data"):
             self._report("ok", "data", str(require_writable(data_dir())))
+        with self._checking("server"):
+            await self._check_server()
         await self._check_ripgrep()
         with self._checking("git"):
             await self._check_git()
@@ -90,6 +94,19 @@ class Doctor:
             self._report("ok", "model", report.summary)
             for note in report.notes:
                 self._report("note", "model", note)
+
+    async def _check_server(self) -> None:
+        report = await asyncio.to_thread(server_status)
+        if report:
+            self._report("ok", "server", report.describe())
+        else:
+            try:
+                make_address()
+                self._report("ok", "server", "none is running; an editor or the chat starts one")
+            except OSError as error:
+                self._report("note", "server", f"None can start, so each window works alone: {error}.")
+        for warning in await asyncio.to_thread(other_build_warnings):
+            self._report("note", "server", warning)
 
     async def _check_ripgrep(self) -> None:
         try:
@@ -150,6 +167,6 @@ class Doctor:
     def _record(self, finding: Finding) -> None:
         if finding.verdict == "fail":
             self._failures += 1
-        elif finding.verdict == "note" and finding.subject not in ("settings", "MCP", "sandbox"):
+        elif finding.verdict == "note" and finding.subject not in ("settings", "MCP", "sandbox", "server"):
             self._has_model_notes = True
         self._on_finding(finding)
