@@ -65,10 +65,13 @@ def flags(parser):
     return {flag for action in parser._actions for flag in action.option_strings}
 
 
+def flags_below(parser):
+    return flags(parser).union(*map(flags_below, subcommands(parser).values()))
+
+
 @cache
 def all_flags():
-    parser = _parser()
-    return flags(parser).union(*map(flags, subcommands(parser).values()))
+    return flags_below(_parser())
 
 
 def broken_links(text, page):

@@ -108,8 +108,7 @@ async def test_the_server_ends_once_it_has_been_idle(monkeypatch):
         ended, _ = await asyncio.wait([running], timeout=0.3)
         assert not ended
     await asyncio.wait_for(running, 30)
-    # The listener's thread outlives the server here, so the test's clean-up must not find it.
-    address.key_file().unlink()
+    assert server_status() is None
 
 
 def test_a_project_is_freed_and_the_server_ends_with_its_data_folder(project, open_editor):

@@ -64,7 +64,7 @@ def test_a_stopped_server_returns_at_the_next_message_or_for_unsaved_text(projec
     editor.type("a.py", "old", "new")
     wait_for(server_status)
     editor.request("tenon/tasks")
-    stopped = stop_server(now=False)
+    (stopped,) = stop_server(now=False)
     assert wait_for(server_status).pid != stopped.pid
 
 

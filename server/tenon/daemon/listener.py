@@ -20,6 +20,7 @@ class ClientListener:
         """Take the address. This raises `FileExistsError` if another server has it."""
         self.address = address
         self._key_file = key_file()
+        self._has_given_up = False
         with addresses_locked():
             if _is_answered(address.path):
                 raise FileExistsError(address.path)
@@ -47,10 +48,11 @@ class ClientListener:
 
     def give_up_address(self) -> None:
         """Let the next server start, while this one may still be ending."""
+        self._has_given_up = True
         if sys.platform != "win32":
             with contextlib.suppress(OSError), addresses_locked():
                 if self.is_reachable:
-                    os.unlink(self.address.path)
+                    self._listener.close()  # This removes the socket.
 
     def _inode_now(self) -> int | None:
         if sys.platform == "win32":
@@ -61,7 +63,7 @@ class ClientListener:
             return None
 
     def _accept(self, on_client: OnClient) -> None:
-        while True:
+        while not self._has_given_up:
             try:
                 connection = self._listener.accept()
             except OSError:

@@ -96,6 +96,8 @@ class Server:
         farewells = [job for job, hello in self._jobs.items() if hello.service != "control"]
         if farewells:
             await asyncio.wait(farewells, timeout=_CLEAN_UP_LIMIT)
+        for channel in list(self.clients):
+            await channel.flush()  # Whoever asked for the stop may not have its answer yet.
 
     def admit(self, connection: Connection, hello: Hello) -> None:
         if self.stopping.is_set():

@@ -46,6 +46,11 @@ class Channel:
         self._queued_bytes += len(message)
         self._outgoing.put(message)
 
+    async def flush(self) -> None:
+        """Wait until all that is queued has been written, or the connection has ended."""
+        while self._written_bytes < self._queued_bytes and not self._is_closed:
+            await asyncio.sleep(0.002)
+
     def close(self) -> None:
         """End the connection, once the peer has taken what is queued or has had its time to."""
         if not self._is_closed:
