@@ -60,17 +60,20 @@ async def test_the_list_tells_how_each_task_stands_here_and_elsewhere(project, s
     assert (await enter(there, f"/resume {here.task_id[:5]}")).task_id == here.task_id
 
 
-async def test_a_window_follows_a_turn_that_is_made_elsewhere(service, drive):
+async def test_a_window_follows_a_turn_of_another_process_and_then_stops_polling(service, drive):
     here, there = drive(), drive()
     service.script(done(), shell("true"))
     await here.run()
     await there.start("Over there.", task_id="last")
+    here.agent.view(here.task_id)
     await eventually(lambda: here.states[-1].elsewhere)
+    assert "another Tenon process" in (await enter(here, "/cancel")).notice
     assert here.of("outdated") and "Over there." in [
         getattr(one, "prompt", "") for one in await here.agent.history(None)
     ]
     there.agent.cancel()
     await eventually(lambda: not (here.states[-1].elsewhere or here.states[-1].unfinished))
+    await eventually(lambda: not here.agent.runner._log_watcher._jobs)
 
 
 async def test_compact_asks_for_a_summary_with_its_focus_and_for_nothing_else(service, drive):

@@ -98,3 +98,24 @@ async def test_the_roster_lists_what_waits_and_what_ended_out_of_view(client, pr
     await client.command("tenon.answer", id=of(heard, "review")[-1].id, decision="approve")
     await listed()
     assert not any(roster.alert for roster in of(heard, "roster"))
+
+
+async def test_a_window_that_attaches_learns_what_to_show(client, project, service, drive, heard):
+    service.script(done())
+    terminal = drive()
+    await terminal.run("Earlier")
+    result = await client.lsp.protocol.send_request_async("tenon/attach", {})
+    assert (result.taskId, result.outlivesWindow) == (terminal.task_id, True)
+    [entry] = of(heard, "roster")[0].tasks
+    assert (entry.title, entry.status, entry.mine) == ("Earlier", "done", False)
+
+
+async def test_a_command_without_an_id_means_this_windows_task(client, project, service, drive, heard):
+    service.script(done(), done())
+    await client.begin("Mine")
+    await eventually(lambda: events(heard, "turn_ended"))
+    terminal = drive()
+    await terminal.run("Newer")
+    assert (await client.command("tenon.rewind", turn=1))["prompt"] == "Mine"
+    client.lsp.protocol.notify("tenon/viewing", {"taskId": terminal.task_id})
+    assert (await client.command("tenon.rewind", turn=1))["prompt"] == "Newer"

@@ -57,6 +57,7 @@ class ScreenChat:
         self._line.buffer.on_text_changed += lambda _: self._needs_redraw.set()
         self._footer = Footer(view, self._line, chat_keys(self._line, self))
         self._tasks = TaskSwitcher(agent, view, self._footer.ring)
+        client.on_roster = self._tasks.on_roster
         self._prompts = PendingPrompts(agent, view, self._tasks, self._line)
         self._shell = ShellEscape(agent, view)
         self._outbox: deque[InputText] = deque()  # entered, but not yet taken by the agent

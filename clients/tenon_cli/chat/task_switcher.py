@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tenon.agent.agent import Agent
 from tenon.core.events import Event, HistoryInvalidated, Mode, QuestionAsked, QuestionSettled, TurnEnded
 from tenon.core.reports import TaskState
-from tenon.core.roster import Roster, RosterTracker
+from tenon.core.roster import Roster
 from tenon.text.display import shorten
 from tenon_cli.views.chat import ChatView
 
@@ -20,7 +20,7 @@ class TaskSwitcher:
         self.shown: str | None = None
         self.mode: Mode = "act"
         self.states: dict[str, TaskState] = {}
-        self.roster = RosterTracker(self._on_roster)
+        self.roster = Roster()
         self.is_rewriting = False  # A command given here is changing the task's past.
         self._questions: dict[str, tuple[str, QuestionAsked]] = {}
         self._drawn: list[Event] = []  # the log as of the last moment between turns
@@ -45,7 +45,7 @@ class TaskSwitcher:
         if previous and previous.running and not previous.parent:
             view.tell(f"\n{_name(previous)} goes on out of sight. /resume {previous.task_id} returns to it.")
         self.shown = task_id
-        self.roster.view(task_id)
+        self._agent.view(task_id, left_running=bool(previous and previous.running))
         state = self._agent.state(task_id) if task_id else None
         if task_id is None or state is None:
             view.note("Your next message starts a new task.")
@@ -66,10 +66,8 @@ class TaskSwitcher:
             if before and before.mode != state.mode:
                 self.mode = state.mode
             self._view.show_state(state)
-        self.roster.follow_state(state)
 
     def on_event(self, task_id: str, event: Event) -> None:
-        self.roster.follow_event(task_id, event)
         if isinstance(event, QuestionAsked):
             self._questions[event.id] = task_id, event
         elif isinstance(event, QuestionSettled):
@@ -82,7 +80,8 @@ class TaskSwitcher:
         elif isinstance(event, TurnEnded) and not state.parent:
             self._notify(state, _ENDINGS.get(event.outcome, "failed"), "red" if event.error else "green")
 
-    def _on_roster(self, roster: Roster) -> None:
+    def on_roster(self, roster: Roster) -> None:
+        self.roster = roster
         if roster.alert and roster.alert.status == "waiting":
             self._notify(self.states[roster.alert.task_id], "waits for you", "yellow")
 

@@ -151,7 +151,7 @@ export interface Todos {
 export interface Notice {
   text: string;
   level: "info" | "warning";
-  topic: "compaction" | "left_out" | null;
+  topic: "compaction" | "left_out" | "background" | null;
   type: "notice";
 }
 
@@ -217,6 +217,11 @@ export interface QueuedMessage {
   text: string;
 }
 
+export interface RunningCommand {
+  id: number;
+  command: string;
+}
+
 export interface TaskState {
   taskId: string;
   title: string;
@@ -236,6 +241,8 @@ export interface TaskState {
   model: string;
   gauge: string;
   activityKind: "working" | "thinking" | "writing" | "downloading" | "backoff" | "retrying" | "silent" | "waiting" | null;
+  background: RunningCommand[];
+  mine: boolean;
 }
 
 export interface HistoryEvent {
@@ -280,11 +287,14 @@ export interface RosterEntry {
   taskId: string;
   title: string;
   status: "waiting" | "running" | "failed" | "done";
+  mine: boolean;
+  watched: boolean;
 }
 
 export interface Roster {
   tasks: RosterEntry[];
   alert: RosterEntry | null;
+  reopen: string | null;
 }
 
 export interface Position {
@@ -477,6 +487,14 @@ export interface Commands {
   "tenon.revise": [ReviseArgument, AnswerResult];
 }
 
+export interface Argument {
+}
+
+export interface AttachResult {
+  taskId: string | null;
+  outlivesWindow: boolean;
+}
+
 export interface FolderArgument {
   uri?: string | null;
 }
@@ -487,6 +505,7 @@ export interface TaskSummary {
   updated: number;
   status: "running" | "waiting" | "interrupted" | "failed" | "stopped" | "done";
   elsewhere: boolean;
+  unseen: boolean;
 }
 
 export interface ChangesArgument {
@@ -570,6 +589,7 @@ export interface ProposedText {
 }
 
 export interface Requests {
+  "tenon/attach": [Argument, AttachResult];
   "tenon/tasks": [FolderArgument, TaskSummary[]];
   "tenon/history": [TaskIdArgument, null];
   "tenon/changes": [ChangesArgument, ChangedFile[]];

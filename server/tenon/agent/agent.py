@@ -27,9 +27,11 @@ from tenon.core.events import (
     Mode,
     Notice,
     QuestionAsked,
+    StepStarted,
 )
-from tenon.core.reports import ChangedFile, RewindReport, TaskState, TaskSummary, UndoReport
+from tenon.core.reports import ChangedFile, RewindReport, TaskSnapshot, TaskState, TaskSummary, UndoReport
 from tenon.core.reviews import DecideResult, Review, VerdictRequest
+from tenon.core.roster import Roster
 from tenon.core.user_message import UserMessage
 from tenon.mcp.hub import ServerStatus
 from tenon.models.defaults import default_model, known_models
@@ -38,7 +40,6 @@ from tenon.task.changed_files import changed_files
 from tenon.task.undo.rewind import list_turns, redo_or_unwind, rewind
 from tenon.task.undo.turns import preview, undo
 from tenon.task.usage import cost_report
-from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange
 from tenon.workspace.checkpoints.git_patch import git_patch
@@ -61,6 +62,9 @@ class Agent:
         self.runner = runner
         self.project = runner.project
         self.project.attach(client)
+        # The front end gets its first roster once it has this agent. Without a loop, it asks `roster`.
+        with contextlib.suppress(RuntimeError):
+            asyncio.get_running_loop().call_soon(runner.roster.publish)
 
     @classmethod
     def open(cls, root: Path, client: Client | None = None) -> Self:
@@ -70,6 +74,7 @@ class Agent:
     def detach(self) -> None:
         """Leave the project with the client's buffers. Its turns go on."""
         self.project.detach(self.client)
+        self.view()
 
     async def close(self) -> None:
         """Close the project: cancel every turn, and end every process."""
@@ -79,10 +84,28 @@ class Agent:
 
     def tasks(self) -> list[TaskSummary]:
         """Return the stored tasks, newest first. This reads the disk, so call it in a thread."""
-        return [
-            replace(summary, elsewhere=False) if summary.id in self.runner.turns else summary
-            for summary in self.project.history.summaries()
-        ]
+        # A turn may begin or end while the logs are being read.
+        own_ids = set(self.runner.turns)
+        summaries = self.project.history.summaries()
+        own_ids.update(self.runner.turns)
+        return [replace(task, elsewhere=False) if task.id in own_ids else task for task in summaries]
+
+    def roster(self) -> Roster:
+        """Return the tasks that run, wait for the user, or have ended unseen."""
+        return self.runner.roster.for_client(self.client)
+
+    def view(self, *task_ids: str | None, left_running: bool = False) -> None:
+        """Say which tasks the user has in view, by their whole ids. Their ends count as seen.
+
+        With `left_running`, the front end last showed the task that it leaves as running. If that task
+        has ended meanwhile, it stays unseen.
+        """
+        viewed = [task_id for task_id in task_ids if task_id]
+        self.runner.roster.view(self.client, viewed, left_running=left_running)
+        for task_id in viewed:
+            task = self.runner.in_memory(task_id)
+            if task:
+                self.runner.follow(task, self.client)
 
     def find(self, task_id: str | None) -> str:
         """Return the task's whole id."""
@@ -175,8 +198,16 @@ class Agent:
     async def history(self, task_id: str | None) -> list[Event]:
         """Return the events that draw the task. `state` and `live_events` are then current too."""
         task = await self.runner.refreshed(task_id)
-        self.runner.follow(task)
+        self.runner.follow(task, self.client)
         return self.events(task.id)
+
+    async def snapshot(self, task_id: str | None) -> TaskSnapshot:
+        """Return the task as it is when this returns. The client's later events follow on from it."""
+        task = await self.runner.refreshed(task_id)
+        self.runner.follow(task, self.client)
+        events = (*task.state.events, *self.live_events(task.id))
+        reviews = tuple(review for review in self.reviews() if review.task_id == task.id)
+        return TaskSnapshot(events, self.runner.state(task, self.client), reviews)
 
     def events(self, task_id: str, start: int = 0) -> list[Event]:
         """Return the events in the log as it was last read. The list only grows, until `outdated`."""
@@ -185,7 +216,13 @@ class Agent:
     def live_events(self, task_id: str) -> list[Event]:
         """Return what follows the history: all that is streaming, queued, running or waiting right now."""
         task = self.runner.task(task_id)
-        events = [*task.streaming(), *task.state.queued, *self.background(task_id)]
+        turn = self.runner.turn_of(task.id)
+        events = task.streaming()
+        if events:
+            events.insert(0, StepStarted())  # A retry voids what has come since.
+        if turn:
+            events += turn.output_so_far()
+        events += [*task.state.queued, *self.background(task_id)]
         events += [ApprovalAsked(approval) for owner, approval in self.approvals() if owner == task.id]
         if task.version_warning:
             events.append(Notice(task.version_warning))
@@ -193,15 +230,12 @@ class Agent:
 
     def background(self, task_id: str) -> list[BackgroundCommandEvent]:
         commands = self.runner.task(task_id).running_commands()
-        return [
-            BackgroundCommandEvent(number, one_line(process.line), running=True)
-            for number, process in commands.items()
-        ]
+        return [BackgroundCommandEvent(command.number, command.label, running=True) for command in commands]
 
     def state(self, task_id: str | None) -> TaskState | None:
         """Return how the task stands, or None if it is not in memory."""
         task = self.runner.in_memory(task_id)
-        return self.runner.state(task) if task else None
+        return self.runner.state(task, self.client) if task else None
 
     async def cost_report(self, task_id: str) -> str:
         task = await self.runner.refreshed(task_id)

@@ -1,5 +1,6 @@
 """What a front end brings to a project."""
 
+import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,9 +13,20 @@ from tenon.core.editor import Editor
 from tenon.core.events import Event
 from tenon.core.reports import TaskState
 from tenon.core.reviews import Review
+from tenon.core.roster import Roster
 from tenon.mcp.config import ServerConfig, TransportConfig
 
+logger = logging.getLogger(__name__)
+
 Listener = Callable[[str, Event], None]  # gets a task's id and its event
+
+
+def call_safely(callback: Callable[..., None], *values: object) -> None:
+    """Call a client's callback. Its failure must harm neither the turn nor the other clients."""
+    try:
+        callback(*values)
+    except Exception:
+        logger.exception("A client's callback failed")
 
 
 def _ignore(*values: object) -> None:
@@ -38,6 +50,7 @@ class Client:
     on_event: Listener = _ignore
     on_state: Callable[[TaskState], None] = _ignore  # A state comes before the event that caused it.
     on_review: Callable[[Review], None] = _ignore
+    on_roster: Callable[[Roster], None] = _ignore
     shown_warnings: set[str] = field(default_factory=set, init=False)
 
     def set_flag(self, name: str, value: object) -> None:

@@ -3,11 +3,9 @@
 import asyncio
 from pathlib import Path
 
-from tenon.agent.client import Client
+from tenon.agent.client import Client, call_safely
 from tenon.config.settings import Settings, load_settings
 from tenon.core.client_environment import use_environ
-from tenon.core.events import Event
-from tenon.core.reports import TaskState
 from tenon.core.reviews import Review
 from tenon.mcp.hub import McpHub
 from tenon.models.providers import ModelPool
@@ -36,6 +34,10 @@ class Project:
         if folder not in self._workspaces:
             self._workspaces[folder] = Workspace(folder, self._editors, project_root=self.root)
         return self._workspaces[folder]
+
+    @property
+    def clients(self) -> list[Client]:
+        return list(self._clients)
 
     @property
     def has_clients(self) -> bool:
@@ -67,19 +69,11 @@ class Project:
         with use_environ(client.environment):
             return await self.mcp.prepare([self.root, *client.other_folders])
 
-    def publish_event(self, task_id: str, event: Event) -> None:
-        for client in list(self._clients):
-            client.on_event(task_id, event)
-
-    def publish_state(self, state: TaskState) -> None:
-        for client in list(self._clients):
-            client.on_state(state)
-
     async def close(self) -> None:
         """End every process and connection."""
         workspaces = [workspace.close() for workspace in self._workspaces.values()]
         await asyncio.gather(*workspaces, self.models.close(), self.mcp.close())
 
     def _publish_review(self, review: Review) -> None:
-        for client in list(self._clients):
-            client.on_review(review)
+        for client in self.clients:
+            call_safely(client.on_review, review)

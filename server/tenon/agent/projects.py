@@ -7,6 +7,7 @@ from pathlib import Path
 from tenon.agent.agent import Agent
 from tenon.agent.client import Client
 from tenon.agent.project import Project
+from tenon.agent.tasks.folder_sharing import FolderSharing
 from tenon.agent.tasks.runner import TaskRunner
 from tenon.core.errors import TenonError
 
@@ -14,7 +15,9 @@ GetProjects = Callable[[], Awaitable["Projects"]]
 
 
 class Projects:
-    def __init__(self) -> None:
+    def __init__(self, *, outlives_clients: bool = False) -> None:
+        self.outlives_clients = outlives_clients  # whether the process goes on when its clients have left
+        self._sharing = FolderSharing()
         self._runners: dict[Path, TaskRunner] = {}
         self._closing: set[asyncio.Task[None]] = set()
         self._is_closed = False
@@ -25,7 +28,7 @@ class Projects:
             raise TenonError("Tenon's server is ending. Try again.")
         root = root.resolve()
         if root not in self._runners:
-            self._runners[root] = TaskRunner(Project(root))
+            self._runners[root] = TaskRunner(Project(root), self._sharing)
         return Agent(self._runners[root], client)
 
     @property

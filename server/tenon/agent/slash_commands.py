@@ -172,9 +172,11 @@ async def _switch(invocation: _Invocation, mode: Mode, notice: str) -> SubmitRes
 async def _cancel(invocation: _Invocation) -> SubmitResult:
     if invocation.task_id and invocation.agent.cancel(invocation.task_id):
         return invocation.tell("")
-    return invocation.tell(
-        "Nothing is running in this task here. A turn in another window is cancelled there."
-    )
+    if invocation.task_id:
+        snapshot = await invocation.agent.snapshot(invocation.task_id)
+        if snapshot.state.elsewhere:
+            return invocation.tell("This turn runs in another Tenon process. Cancel it there.")
+    return invocation.tell("Nothing is running in this task.")
 
 
 async def _stop(invocation: _Invocation) -> SubmitResult:
@@ -242,8 +244,12 @@ async def _resume(invocation: _Invocation) -> SubmitResult:
     rows = []
     for task in tasks[:_MOST_LISTED]:
         mark = "*" if task.id == invocation.task_id else " "
-        status = f"{task.status} elsewhere" if task.elsewhere else task.status
-        rows.append(f"{mark} {task.id}  {status:<11}  {shorten(task.title, 50)}")
+        status: str = task.status
+        if task.elsewhere:
+            status += " elsewhere"
+        elif task.unseen:
+            status += ", unseen"
+        rows.append(f"{mark} {task.id}  {status:<14}  {shorten(task.title, 50)}")
     advice = "/resume ID opens one."
     if len(tasks) > _MOST_LISTED:
         advice += f" `tenon tasks` lists all {len(tasks):,}."

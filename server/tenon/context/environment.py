@@ -107,6 +107,7 @@ class EnvironmentDetails:
         sections.add_if_changed("MCP Servers", self._servers(min(_CATALOGUE_BUDGET, context.budget // 4)))
         sections.add_if_changed("Sandbox", self._sandbox, if_empty="Off.")
         sections.add_if_changed("Background Commands", self._background())
+        sections.add_if_changed("Other Tasks", task.describe_other_tasks())
         mode = _PLAN_MODE if task.owner.state.mode == "plan" else ""
         sections.add_if_changed("Mode", mode, if_empty="Act: all tools work.")
         if task.has_hidden_secrets:
@@ -150,11 +151,8 @@ class EnvironmentDetails:
         return f"{self._names([cursor.path])}, line {cursor.line}" if cursor else ""
 
     def _background(self) -> str:
-        lines = []
-        for number, process in self._task.background.items():
-            status = "running" if process.exit_code is None else f"ended with exit code {process.exit_code}"
-            lines.append(f"{number}. {one_line(process.line, 100)}: {status}")
-        return "\n".join(lines)
+        commands = self._task.running_commands()
+        return "\n".join(f"{command.number}. {one_line(command.label, 100)}: running" for command in commands)
 
 
 def describe_sandbox(settings: Settings, sandbox: SandboxBackend | None) -> str:

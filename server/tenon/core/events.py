@@ -165,7 +165,7 @@ class Notice:
     text: str
     level: Literal["info", "warning"] = "warning"
     # "left_out" means that a request goes without something that the service or the window would not take.
-    topic: Literal["compaction", "left_out"] | None = None
+    topic: Literal["compaction", "left_out", "background"] | None = None
     type: Literal["notice"] = "notice"
 
 
@@ -208,7 +208,7 @@ class MessageReturned:
 
 @dataclass(frozen=True)
 class HistoryInvalidated:
-    """The task was rewound, lost a queued message or went on in another Tenon. Draw it again."""
+    """The task was rewound, lost a queued message or went on in another process. Draw it again."""
 
     type: Literal["outdated"] = "outdated"
 

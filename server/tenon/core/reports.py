@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tenon.core.events import Mode
+from tenon.core.events import Event, Mode
+from tenon.core.reviews import Review
 
 Status = Literal["running", "waiting", "interrupted", "failed", "stopped", "done"]
 ActivityKind = Literal[
@@ -19,27 +20,44 @@ class QueuedMessage:
 
 
 @dataclass(frozen=True)
+class RunningCommand:
+    id: int
+    command: str  # printable, and one line
+
+
+@dataclass(frozen=True)
 class TaskState:
     """How a task stands just now. Front ends draw this, and fold no state of their own."""
 
     task_id: str
     title: str  # printable; empty until the task has begun
     mode: Mode
-    running: bool  # A turn runs in this Tenon.
-    unfinished: bool  # Its last turn has no end: it was killed, or runs in another Tenon.
+    running: bool  # A turn runs in this server.
+    unfinished: bool  # Its last turn has no end: it was killed, or runs in another process.
     waiting: Literal["approval", "question"] | None
     activity: str  # in Tenon's own words, such as "Thinking"; empty between turns
     detail: str  # one printable line more, such as the title of the running call
     can_undo: bool
     can_redo: bool
     silent_for: int = 0  # seconds without a word from the model, once that is worth saying
-    elsewhere: bool = False  # It is unfinished because it runs in another Tenon.
+    elsewhere: bool = False  # It is unfinished because it runs in another process.
     parent: str = ""  # the id of the task that it is a subagent of
     queued: tuple[QueuedMessage, ...] = ()  # the messages that the model has yet to get
     plan_ready: bool = False  # A plan is done, and `/go` carries it out.
     model: str = ""
     gauge: str = ""  # the model, the share of its window in use and the cost, in one short line
     activity_kind: ActivityKind | None = None  # what `activity` says; None between turns
+    background: tuple[RunningCommand, ...] = ()
+    mine: bool = False  # The client that gets this state began the task's latest turn.
+
+
+@dataclass(frozen=True)
+class TaskSnapshot:
+    """All that draws a task at one moment. Later events follow on from it."""
+
+    events: tuple[Event, ...]
+    state: TaskState
+    reviews: tuple[Review, ...]
 
 
 @dataclass(frozen=True)
@@ -48,7 +66,8 @@ class TaskSummary:
     title: str  # printable
     updated: float  # seconds since the epoch
     status: Status = "done"
-    elsewhere: bool = False  # It runs or waits in another Tenon.
+    elsewhere: bool = False  # It runs or waits in another process.
+    unseen: bool = False  # Its last turn has ended, and no client has had it in view since.
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class Server:
         """Return the open projects. An editor gets its first answer before the agent has been imported."""
         if self._projects is None:
             module = await asyncio.to_thread(importlib.import_module, "tenon.agent.projects")
-            self._projects = self._projects or module.Projects()
+            self._projects = self._projects or module.Projects(outlives_clients=True)
         return self._projects
 
     async def run(self, listener: ClientListener, installation: Installation) -> None:

@@ -149,9 +149,11 @@ def _follow_the_editor(server: LspServer) -> None:
 
     @server.feature("tenon/viewing")
     async def viewing(params: Any) -> None:
-        task_id = params.get("taskId") if isinstance(params, dict) else None
+        fields = params if isinstance(params, dict) else {}
+        task_id = fields.get("taskId")
+        left_running = fields.get("leftRunning") is True
         session = await server.connected.session()
-        session.roster.view(task_id if isinstance(task_id, str) else None)
+        session.view(task_id if isinstance(task_id, str) else None, left_running=left_running)
 
     @server.feature("tenon/keys")
     def keys(params: Any) -> None:

@@ -1,6 +1,7 @@
 """The agents of one editor, one for each workspace folder, and where their events go."""
 
 import contextlib
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Event, QuestionAsked, TurnStarted, to_wire
 from tenon.core.reports import TaskState
 from tenon.core.reviews import Review
-from tenon.core.roster import Roster, RosterTracker
+from tenon.core.roster import Roster, roster_of
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.client import LspClient
 from tenon.lsp.configuration import EditorConfiguration
@@ -36,9 +37,9 @@ class LspSession:
         self.editor = editor
         self.progress = ProgressReporter(client)
         self.pages = TaskDocuments(client, editor)
-        self.roster = RosterTracker(self._publish_roster)
         self.agents: dict[Path, Agent] = {}
-        self.newest_task: str | None = None
+        self.newest_task: str | None = None  # of those in which this editor began a turn
+        self._viewed: tuple[str, ...] = ()
         self._configuration = configuration
         self._folders = client.folders
         self._newest: Agent | None = None
@@ -47,7 +48,7 @@ class LspSession:
         if not client.draws_tasks:
             dialogs = Dialogs(client, self.answer, self.reply, self._on_screen)
             self._listeners = [dialogs.follow, self._marks.follow, self.pages.follow]
-        self._listeners += [self.progress.follow, self.roster.follow_event]
+        self._listeners.append(self.progress.follow)
         self.suggester = Suggester(LspSuggestionHost(client, editor, self.agent_for))
         self.suggestions = Suggestions(client, editor, self.suggester)
         self.next_edits = NextEdits(client, editor, self.suggester)
@@ -67,9 +68,40 @@ class LspSession:
                 return agent
         return await self.agent_for()
 
+    @property
+    def current_task(self) -> str | None:
+        """Return the id of the task that a command without an id means, if this editor has one."""
+        if self._viewed and self.newest_task not in self._viewed:
+            return self._viewed[0]
+        return self.newest_task
+
+    @property
+    def outlives_editor(self) -> bool:
+        return self._projects.outlives_clients
+
+    async def join_projects(self) -> None:
+        """Join the project of every workspace folder, so that the editor hears of all their tasks."""
+        for folder in self._folders() or [self._root_for("")]:
+            await self._agent(folder)
+
+    def view(self, *task_ids: str | None, left_running: bool = False) -> None:
+        """Note which tasks the user has in view, as `Agent.view` does."""
+        self._viewed = tuple(task_id for task_id in task_ids if task_id)
+        for agent in self.agents.values():
+            agent.view(*self._viewed, left_running=left_running)
+
+    def roster(self) -> Roster:
+        """Return one roster for all of the editor's folders."""
+        return roster_of(entry for agent in self.agents.values() for entry in agent.roster().tasks)
+
     def cancel(self, task_id: str | None) -> bool:
-        agents = [*filter(None, [self._newest]), *self.agents.values()]
-        return any(agent.cancel(task_id) for agent in agents)
+        """Cancel a turn. Without an id, another window's is meant only if this one has no task."""
+        if task_id or not self.current_task:
+            candidates = [task_id]
+        else:
+            own_ids = [entry.task_id for entry in reversed(self.roster().tasks) if entry.mine]
+            candidates = [self.current_task, *own_ids]
+        return any(agent.cancel(candidate) for candidate in candidates for agent in self.agents.values())
 
     def approvals(self) -> list[tuple[str, Approval]]:
         return [waiting for agent in self.agents.values() for waiting in agent.approvals()]
@@ -117,8 +149,10 @@ class LspSession:
                 on_event=partial(self._hear, root),
                 on_state=self._publish,
                 on_review=self.publish_review,
+                on_roster=self.publish_roster,
             )
             self.agents[root] = self._projects.join(root, client)
+            self.agents[root].view(*self._viewed)
         agent = self.agents[root]
         agent.client.editor_settings = settings
         agent.client.other_folders = [folder for folder in self._folders() if folder != root]
@@ -126,8 +160,10 @@ class LspSession:
 
     def _hear(self, root: Path, task_id: str, event: Event) -> None:
         if isinstance(event, TurnStarted):
-            self._newest = self.agents[root]
-            self.newest_task = task_id
+            state = self.agents[root].state(task_id)
+            if state and state.mine:
+                self._newest = self.agents[root]
+                self.newest_task = task_id
         for listener in self._listeners:
             listener(task_id, event)
 
@@ -135,7 +171,6 @@ class LspSession:
         self.progress.show(state)
         if self.client.draws_tasks:
             self.client.notify("tenon/state", to_wire(state))
-        self.roster.follow_state(state)
 
     def publish_review(self, review: Review) -> None:
         if self.client.draws_tasks:
@@ -143,7 +178,9 @@ class LspSession:
         else:
             self._marks.follow_review(review)
 
-    def _publish_roster(self, roster: Roster) -> None:
+    def publish_roster(self, changed: Roster) -> None:
+        """Send the roster of all folders, with the alert of the one that has changed."""
+        roster = replace(self.roster(), alert=changed.alert)
         if self.client.draws_tasks:
             self.client.notify("tenon/roster", to_wire(roster))
 

@@ -3,8 +3,10 @@
 import contextlib
 import json
 import mmap
+import os
 import re
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 
 from tenon.config.directories import project_dir
@@ -59,6 +61,18 @@ class TaskHistory:
         """
         return [_summary(log) for log in self.logs()]
 
+    def unseen(self) -> list[TaskSummary]:
+        """Return the tasks whose last turn ended with nobody looking, oldest first."""
+        summaries = []
+        for marker in self._folder.glob("*.unseen"):
+            with contextlib.suppress(OSError):  # The user may have deleted the log.
+                summaries.append(_summary(marker.with_suffix(".jsonl")))
+        unseen = [summary for summary in summaries if summary.unseen]
+        return sorted(unseen, key=lambda summary: summary.updated)
+
+    def mark_unseen(self, task_id: str, *, unseen: bool) -> None:
+        _set_marker(self._folder / f"{task_id}.unseen", exists=unseen)
+
 
 def folder_of(log: Path) -> Path | None:
     """Return the folder that a stored task works in, unless that is its project's own."""
@@ -82,10 +96,24 @@ def is_held(log: Path) -> bool:
 
 
 def mark_waiting(log: Path, *, waiting: bool) -> None:
-    """Show other Tenons whether the task waits for its user. An approval is logged only once settled."""
-    marker = log.with_suffix(".waiting")
+    """Show other processes whether the task waits for its user. An approval is logged only once settled."""
+    _set_marker(log.with_suffix(".waiting"), exists=waiting)
+
+
+@contextlib.contextmanager
+def keeping_its_place(log: Path) -> Iterator[None]:
+    """Let the body write to a log without making it the newest, which commands without an id act on."""
+    before = log.stat()
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            os.utime(log, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def _set_marker(marker: Path, *, exists: bool) -> None:
     with contextlib.suppress(OSError):
-        if waiting:
+        if exists:
             marker.touch()
         else:
             marker.unlink()
@@ -94,7 +122,8 @@ def mark_waiting(log: Path, *, waiting: bool) -> None:
 def _summary(log: Path) -> TaskSummary:
     status = _status(log)
     is_running = status in ("running", "waiting")
-    return TaskSummary(log.stem, one_line(_title(log)), log.stat().st_mtime, status, is_running)
+    is_unseen = not is_running and log.with_suffix(".unseen").exists()
+    return TaskSummary(log.stem, one_line(_title(log)), log.stat().st_mtime, status, is_running, is_unseen)
 
 
 def _status(log: Path) -> Status:

@@ -12,7 +12,9 @@ from tenon.core.errors import TenonError, ToolError
 from tenon.core.events import Emit, Event, HistoryInvalidated, Mode, Notice, TurnStarted
 from tenon.core.messages import Block, Text, ToolCall, ToolResult
 from tenon.core.results import ToolOutcome
+from tenon.task.background import BackgroundCommand
 from tenon.task.history import is_held
+from tenon.task.input_lock import InputLock
 from tenon.task.log import TaskLog
 from tenon.task.records import (
     FORMAT_VERSION,
@@ -39,7 +41,6 @@ from tenon.task.state import TaskLogState
 from tenon.text.diffs import text_hunks
 from tenon.text.hunks import Hunk
 from tenon.text.secrets.redactor import PLACEHOLDER, restore
-from tenon.workspace.shell.processes import Process
 from tenon.workspace.workspace import Workspace
 
 # These records change what a front end draws.
@@ -58,10 +59,10 @@ class Task:
         self.emit = emit  # for what is not worth keeping, such as each streamed word
         self.state = TaskLogState(workspace.root)
         self.seen = SeenFiles(self.state.context.seen, self._record_seen)
-        # Messages, changes of mode and undos come in one at a time, in order.
-        self.input_lock = asyncio.Lock()
+        self.input_lock = InputLock()
         self.streaming: Callable[[], list[Event]] = list  # what is on screen but not yet in the log
-        self.background: dict[int, Process] = {}
+        self.background: dict[int, BackgroundCommand] = {}
+        self.describe_other_tasks: Callable[[], str] = str  # those that are changing the same folder
         self.attended = False  # whether the client that began the turn has anybody to ask
         self.role: SubagentRole | None = None  # while it works as a subagent
         self.parent: Task | None = None
@@ -126,7 +127,7 @@ class Task:
 
     @property
     def may_be_stale(self) -> bool:
-        """Tell whether another Tenon may have added to the log since it was read."""
+        """Tell whether another process may have added to the log since it was read."""
         return not self._held and (self.runs_elsewhere or self._log.has_grown())
 
     async def refresh(self) -> None:
@@ -188,14 +189,15 @@ class Task:
         else:
             self.append(record)
 
-    def running_commands(self) -> dict[int, Process]:
-        return {number: process for number, process in self.background.items() if process.exit_code is None}
+    def running_commands(self) -> list[BackgroundCommand]:
+        return [command for command in self.background.values() if command.is_running]
 
     async def stop_commands(self, number: int | None = None) -> int:
-        """End one background command, or all of them. Return how many were ended."""
-        running = self.running_commands()
-        chosen = [running[key] for key in running if number is None or key == number]
-        await asyncio.gather(*(process.stop() for process in chosen))
+        """End one background command, or all of them, for the user. Return how many were ended."""
+        chosen = [command for command in self.running_commands() if number in (None, command.number)]
+        for command in chosen:
+            command.was_stopped = True
+        await asyncio.gather(*(command.process.stop() for command in chosen))
         return len(chosen)
 
     def _store(self, logged: Record, in_memory: Record) -> None:

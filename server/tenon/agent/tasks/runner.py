@@ -1,5 +1,6 @@
 """Opens a project's tasks, runs their turns, and tells the project's clients of them."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
 from functools import partial
@@ -9,8 +10,11 @@ from weakref import WeakValueDictionary
 from tenon.agent.client import Client
 from tenon.agent.messages.intake import add_to_turn, open_turn, require_sendable, without_secrets
 from tenon.agent.project import Project
+from tenon.agent.tasks.broadcast import Broadcast
+from tenon.agent.tasks.folder_sharing import FolderSharing
 from tenon.agent.tasks.log_watcher import LogWatcher
 from tenon.agent.tasks.open_tasks import OpenTasks
+from tenon.agent.tasks.roster import ProjectRoster
 from tenon.agent.tasks.task_state import state_of
 from tenon.agent.turns import subagents
 from tenon.agent.turns.running_turn import RunningTurn
@@ -19,51 +23,59 @@ from tenon.agent.turns.turn_factory import prepare_turn
 from tenon.context.customizations.roles import role_named
 from tenon.core.cancellation import uninterrupted
 from tenon.core.client_environment import use_environ
-from tenon.core.errors import UsageError
-from tenon.core.events import Event, HistoryInvalidated, Mode, TurnEnded
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.events import BackgroundCommandEvent, Event, HistoryInvalidated, Mode, TurnEnded
 from tenon.core.reports import TaskState
 from tenon.core.results import ToolOutcome
 from tenon.core.user_message import UserMessage
-from tenon.task.history import folder_of, mark_waiting
+from tenon.task.history import folder_of, keeping_its_place
 from tenon.task.records import MessageWithdrawn, ModeChanged
 from tenon.task.repair import recover
 from tenon.task.role import subagent_id
 from tenon.task.task import Task
+from tenon.tools.actions.background_commands import tell_model_of_endings, tell_user_of_endings
 from tenon.tools.proposals import SubagentProposal
+
+_STREAM_CHECK_INTERVAL = 0.1  # seconds
 
 
 class TaskRunner:
     """A turn belongs to this class and not to a client, so it goes on when its client leaves."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, sharing: FolderSharing | None = None) -> None:
         self.project = project
+        self.roster = ProjectRoster(project)
         self.turns: dict[str, RunningTurn] = {}  # by task, oldest first
         self.senders = WeakValueDictionary[str, Client]()  # of each task's last message
         self._subagent_turns: dict[str, RunningTurn] = {}
-        self._shown_subagents: set[str] = set()  # those that a front end has opened
         self._tasks = OpenTasks()
-        self._published: dict[str, TaskState] = {}
+        self._sharing = sharing or FolderSharing()
+        self._broadcast = Broadcast(project, self.roster)
+        self._reports: set[asyncio.Task[None]] = set()  # of background commands that have ended
+        self._is_closed = False
         self._log_watcher = LogWatcher(self.refreshed)
 
     async def close(self) -> None:
         """Cancel every turn, and then close the project."""
+        self._is_closed = True
         self._log_watcher.close()
         turns = list(self.turns.values())
         for turn in turns:
             turn.cancel()
         for turn in turns:
             await turn.ended.wait()
+        await asyncio.gather(*self._reports)
         await self.project.close()
 
     @property
     def is_busy(self) -> bool:
         """Whether a turn, a background command or other work on a task is under way."""
-        return bool(self.turns) or any(
-            task.running_commands() or task.input_lock.locked() for task in self._tasks
-        )
+        if self.turns or self._reports:
+            return True
+        return any(task.running_commands() or task.input_lock.is_wanted for task in self._tasks)
 
     def count_background_commands(self) -> int:
-        return sum(len(task.running_commands()) for task in self._tasks)
+        return sum(len(task.running_commands()) for task in self._tasks if not task.parent)
 
     # Finding tasks
 
@@ -89,17 +101,18 @@ class TaskRunner:
             await task.refresh()
         return task
 
-    def follow(self, task: Task) -> None:
-        """Keep the clients told of a task that one of them shows."""
-        self._log_watcher.add(task)
+    def follow(self, task: Task, client: Client) -> None:
+        """Keep a client told of a task that it shows."""
+        if not self._is_closed:
+            self._log_watcher.add(task)
         if task.id in self._subagent_turns:
-            self._shown_subagents.add(task.id)
+            self._broadcast.show_subagent(task, client)
 
     def turn_of(self, task_id: str) -> RunningTurn | None:
         return self.turns.get(task_id) or self._subagent_turns.get(task_id)
 
-    def state(self, task: Task) -> TaskState:
-        return state_of(task, self.turn_of(task.id), self.project.pending)
+    def state(self, task: Task, client: Client) -> TaskState:
+        return self._broadcast.state_for(client, self._state(task))
 
     # Changing tasks
 
@@ -122,7 +135,6 @@ class TaskRunner:
                 for notice in notices:
                     task.announce(notice)
                 self._publish(task)
-        self.follow(task)
 
     async def take_back(self, task: Task, number: int | None) -> UserMessage:
         """Withdraw a queued message, by default the newest."""
@@ -191,18 +203,28 @@ class TaskRunner:
     async def _start_turn(self, task: Task, message: UserMessage, client: Client) -> None:
         def end(ending: TurnEnded) -> None:
             del self.turns[task.id]
+            self._sharing.end_turn(task)
             task.emit(ending)
+            self._report_ended_commands(task)
 
         task.workspace.watcher.other_folders = client.other_folders
-        await task.acquire()
+        try:
+            await task.acquire()
+        except TenonError:
+            self.follow(task, client)  # Another process may hold the task, and the user should see why.
+            raise
         try:
             await uninterrupted(recover(task))
+            if self._is_closed:
+                raise TenonError("Tenon has closed this project, so the message was not sent. Send it again.")
             opening_events = open_turn(task, message)
         except BaseException:
             task.release()
             raise
         self.turns[task.id] = self._run(task, client, end, on_silence=partial(self._publish, task))
         self.senders[task.id] = client
+        self._sharing.start_turn(task)
+        self.roster.start_turn(task.id, client)
         for event in opening_events:
             task.emit(event)
 
@@ -218,7 +240,6 @@ class TaskRunner:
         def end(ending: TurnEnded) -> None:
             del self._subagent_turns[child.id]
             child.emit(ending)
-            self._shown_subagents.discard(child.id)
 
         def start() -> RunningTurn:
             self._subagent_turns[child.id] = self._run(child, client, end, on_silence=lambda: None)
@@ -230,31 +251,52 @@ class TaskRunner:
         self, task: Task, client: Client, on_end: Callable[[TurnEnded], None], on_silence: Callable[[], None]
     ) -> RunningTurn:
         task.attended = client.attended
+        task.describe_other_tasks = partial(self._sharing.describe_others, task)
         run_subagent = partial(self._run_subagent, client, task)
         prepare = partial(prepare_turn, self.project, client, task, run_subagent)
         return RunningTurn(task, prepare, on_end, on_silence)
+
+    # Background commands
+
+    def _report_ended_commands(self, task: Task) -> None:
+        commands = task.background.values()
+        has_news = any(command.has_news_for_user or command.has_news_for_model for command in commands)
+        if has_news and not self._is_closed:
+            report = asyncio.create_task(self._tell_of_endings(task))
+            self._reports.add(report)
+            report.add_done_callback(self._reports.discard)
+
+    async def _tell_of_endings(self, task: Task) -> None:
+        """Tell the user. Between turns, log the model's news too, so that it outlives the server."""
+        while task.streaming():  # A notice would split the reply.
+            await asyncio.sleep(_STREAM_CHECK_INTERVAL)
+        try:
+            async with task.input_lock, self._writable(task):
+                with keeping_its_place(task.log_path):
+                    tell_user_of_endings(task, task.announce)
+                    if task.id not in self.turns:
+                        await tell_model_of_endings(task)
+        except (TenonError, OSError):
+            # The log cannot be written just now. The model is told in the next turn here.
+            tell_user_of_endings(task, task.emit)
 
     # Telling the clients
 
     def _emit(self, task_id: str, event: Event) -> None:
         task = self.task(task_id)
         turn = self.turn_of(task_id)
-        has_same_state = turn is not None and turn.activity.follow(event)
+        has_same_state = False
+        if turn:
+            has_same_state = turn.activity.follow(event)
+            turn.keep_output(event)
         if task.parent:
             subagents.tell_parent(task, event)
-            if task_id not in self._shown_subagents:
-                return
-        if not has_same_state:
-            self._publish(task)
-        self.project.publish_event(task_id, event)
+        self._broadcast.send_event(task, event, None if has_same_state else self._state(task))
+        if isinstance(event, BackgroundCommandEvent):
+            self._report_ended_commands(task)
 
     def _publish(self, task: Task) -> None:
-        state = self.state(task)
-        before = self._published.pop(task.id, None)
-        is_waiting = bool(state.waiting)
-        if state.running and (before is None or bool(before.waiting) != is_waiting):
-            mark_waiting(task.log_path, waiting=is_waiting)
-        if before != state:
-            self.project.publish_state(state)
-        if state.running:
-            self._published[task.id] = state
+        self._broadcast.send_state(task, self._state(task))
+
+    def _state(self, task: Task) -> TaskState:
+        return state_of(task, self.turn_of(task.id), self.project.pending)

@@ -2,7 +2,7 @@
 
 from tenon.agent.turns.activity import Activity
 from tenon.agent.turns.running_turn import RunningTurn
-from tenon.core.reports import QueuedMessage, TaskState
+from tenon.core.reports import QueuedMessage, RunningCommand, TaskState
 from tenon.policy.pending import PendingApprovals
 from tenon.task.task import Task
 from tenon.task.usage import gauge
@@ -41,6 +41,9 @@ def state_of(task: Task, turn: RunningTurn | None, pending: PendingApprovals) ->
         plan_ready=_has_plan_to_carry_out(task),
         model=model,
         gauge=gauge(model, state, window.tokens if window else None),
+        background=tuple(
+            RunningCommand(command.number, command.label) for command in task.running_commands()
+        ),
     )
 
 

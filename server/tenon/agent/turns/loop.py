@@ -15,6 +15,7 @@ from tenon.models.model import ContextOverflowError, ModelReply, RequestRejected
 from tenon.task.records import SentToModel
 from tenon.task.task import Task
 from tenon.text.display import count, one_line
+from tenon.tools.actions.background_commands import tell_model_of_endings
 
 _EMPTY = "Your reply was empty. Go on with the task, or give your answer."
 _CONTINUE = "Continue the task to go on."
@@ -171,7 +172,7 @@ async def _next_reply(turn: Turn, *, opening: bool) -> tuple[ModelReply, tuple[T
 
 
 async def _send_news(turn: Turn, *, opening: bool) -> None:
-    """Log what the model has yet to hear: the user's messages, rules and environment details."""
+    """Log what the model has yet to hear: messages, rules, ends of commands and environment details."""
     task = turn.task
     while True:
         await turn.delivery.empty_inbox(turn.context())
@@ -182,6 +183,7 @@ async def _send_news(turn: Turn, *, opening: bool) -> None:
         rules = await turn.rules.news(from_the_top=from_the_top)
         if rules:
             task.append(rules)
+        await tell_model_of_endings(task)
         details = await turn.environment.details(turn.context(), opening=opening)
         if details:
             task.append(details)

@@ -11,7 +11,7 @@ from tenon.agent.turns.loop import run_turn
 from tenon.agent.turns.turn import Turn
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import TurnEnded
+from tenon.core.events import Event, ToolFinished, ToolOutput, TurnEnded
 from tenon.task import expiry
 from tenon.task.context_window import ContextWindow
 from tenon.task.repair import repair
@@ -19,6 +19,8 @@ from tenon.task.task import Task
 from tenon.task.turn_stats import with_turn_stats
 
 logger = logging.getLogger(__name__)
+
+_KEPT_OUTPUT = 8000  # characters of each running call
 
 
 class RunningTurn:
@@ -33,6 +35,7 @@ class RunningTurn:
         self.ended = asyncio.Event()
         self.ending = TurnEnded("cancelled")  # once it has ended
         self.window: ContextWindow | None = None  # once the model is open
+        self._outputs: dict[str, str] = {}  # by call
         self._task = task
         self._on_end = on_end
         self._is_ending = False  # Not the job's `cancelling`, which every timeout within it sets too.
@@ -43,6 +46,17 @@ class RunningTurn:
     def takes_messages(self) -> bool:
         """Whether the model would still get a new message in this turn."""
         return not (self._is_ending or self._job.done())
+
+    def keep_output(self, event: Event) -> None:
+        """Keep the end of what each running call has shown, for a client that opens the task meanwhile."""
+        if isinstance(event, ToolOutput):
+            output = self._outputs.get(event.id, "") + event.text
+            self._outputs[event.id] = output[-_KEPT_OUTPUT:]
+        elif isinstance(event, ToolFinished):
+            self._outputs.pop(event.id, None)
+
+    def output_so_far(self) -> list[ToolOutput]:
+        return [ToolOutput(call_id, output) for call_id, output in self._outputs.items()]
 
     def cancel(self) -> None:
         if self.takes_messages:

@@ -13,6 +13,7 @@ from tenon.task.records import MessageAccepted
 from tenon.task.role import SubagentRole
 from tenon.task.task import Task
 from tenon.text.display import count, one_line
+from tenon.tools.actions.background_commands import hand_over
 from tenon.tools.proposals import SubagentProposal
 
 MOST_STEPS = 100
@@ -39,8 +40,9 @@ async def run_child(child: Task, job: SubagentProposal, start: Callable[[], Runn
         await turn.ended.wait()
     finally:
         turn.cancel()
-        await uninterrupted(_clean_up(child, turn))
-    return _outcome(child, turn.ending)
+        await uninterrupted(turn.ended.wait())
+    outcome = _outcome(child, turn.ending)
+    return replace(outcome, text="\n".join([outcome.text, *hand_over(child)]))
 
 
 def _outcome(child: Task, ending: events.TurnEnded) -> ToolOutcome:
@@ -79,8 +81,3 @@ async def _open(child: Task, job: SubagentProposal) -> None:
     except BaseException:
         child.release()
         raise
-
-
-async def _clean_up(child: Task, turn: RunningTurn) -> None:
-    await turn.ended.wait()
-    await child.stop_commands()  # Nobody would be left to look after them.

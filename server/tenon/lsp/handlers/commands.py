@@ -68,7 +68,7 @@ async def open_(session: LspSession, argument: OpenArgument) -> OpenResult:
         task_id = agent.reserve()
     else:
         agent = await session.agent_of(argument.task_id)
-        wanted = argument.task_id or session.newest_task
+        wanted = argument.task_id
         stored = [] if wanted else await asyncio.to_thread(agent.tasks)
         task_id = agent.find(wanted) if wanted or stored else agent.reserve()
     path = await session.pages.show(agent, task_id)
@@ -197,6 +197,10 @@ async def execute(session: LspSession, name: str, handler: Handler, arguments: t
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "its argument"
         raise UsageError(f"{name} takes one object. Fix {place}: {problem['msg']}.") from None
+    # A message without an id begins a task, and a cancel looks for one that runs.
+    means_own_task = isinstance(argument, TaskIdArgument) and handler not in (task, input_, cancel)
+    if means_own_task and argument.task_id is None:
+        argument = argument.model_copy(update={"task_id": session.current_task})
     return to_wire(await handler(session, argument))
 
 

@@ -10,6 +10,7 @@ from tenon.core.events import to_wire
 from tenon.core.reports import ChangedFile, TaskSummary
 from tenon.lsp.handlers.arguments import (
     ApprovalIdArgument,
+    Argument,
     ChangesArgument,
     CompleteArgument,
     FolderArgument,
@@ -17,9 +18,19 @@ from tenon.lsp.handlers.arguments import (
     TaskIdArgument,
 )
 from tenon.lsp.handlers.commands import Handler
-from tenon.lsp.handlers.results import HistoryEvent
+from tenon.lsp.handlers.results import AttachResult, HistoryEvent
 from tenon.lsp.session import LspSession
 from tenon.onboarding.status import StatusResult, status_of
+
+
+async def attach(session: LspSession, argument: Argument) -> AttachResult:
+    await session.join_projects()
+    roster = session.roster()
+    session.publish_roster(roster)
+    for agent in session.agents.values():
+        for review in agent.reviews():
+            session.publish_review(review)
+    return AttachResult(roster.reopen, session.outlives_editor)
 
 
 async def tasks(session: LspSession, argument: FolderArgument) -> list[TaskSummary]:
@@ -78,6 +89,7 @@ async def status(session: LspSession, argument: StatusArgument) -> StatusResult:
 
 
 HANDLERS: dict[str, Handler] = {
+    "tenon/attach": attach,
     "tenon/tasks": tasks,
     "tenon/history": history,
     "tenon/changes": changes,

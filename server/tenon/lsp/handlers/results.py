@@ -19,6 +19,12 @@ class OpenResult:
 
 
 @dataclass(frozen=True)
+class AttachResult:
+    task_id: str | None  # the task to show, if the window shows none
+    outlives_window: bool  # whether turns go on after the window has closed
+
+
+@dataclass(frozen=True)
 class CancelResult:
     cancelled: bool
 

@@ -18,19 +18,23 @@ def has_printed(process: Process, regex: str) -> bool:
     return bool(re.search(regex, plain(process.recent.decode(errors="replace")), re.MULTILINE))
 
 
-async def command_result(task: Task, process: Process, status: str, summary: str, budget: int) -> ToolOutcome:
-    process.recent.clear()
-    output = process.output.take()
+async def without_secrets(task: Task, process: Process, output: bytes) -> str:
+    """Return a process's output as plain, redacted text."""
     secrets = task.workspace.secrets
     # The command may have made a secret file, or changed one.
     await secrets.refresh(after_changes=True)
 
-    def without_secrets() -> str:
+    def redact() -> str:
         text = as_text(output).strip("\n")
         secrets.read_output(process.line, text)
         return task.redactor.hide(text)
 
-    full_text = await asyncio.to_thread(without_secrets)
+    return await asyncio.to_thread(redact)
+
+
+async def command_result(task: Task, process: Process, status: str, summary: str, budget: int) -> ToolOutcome:
+    process.recent.clear()
+    full_text = await without_secrets(task, process, process.output.take())
     shown = await asyncio.to_thread(abridged, full_text, min(_SHOWN_OUTPUT, budget // 2))
     text = "\n".join([shown or "(no output)", "", status, *process.explain(full_text)])
     return ToolOutcome(

@@ -1,21 +1,19 @@
-"""Runs a command under a checkpoint, and looks after those in the background."""
+"""Runs a command under a checkpoint, and checks on one in the background."""
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import ToolError
-from tenon.core.events import BackgroundCommandEvent
 from tenon.core.results import ToolOutcome
 from tenon.policy.action import Action, PreparedAction, SandboxAccess
 from tenon.task.command_checkpoints import CommandCheckpoint, checkpointed_command
-from tenon.task.records import FilesChanged
 from tenon.task.task import Task
 from tenon.text.display import count, literal, one_line
+from tenon.tools.actions.background_commands import keep_in_background
 from tenon.tools.actions.command_output import command_result, has_printed, stream_output
 from tenon.tools.actions.launcher import Launcher
 from tenon.tools.proposals import CommandCheck, CommandProposal
@@ -122,7 +120,7 @@ async def _run(
         notes.append("Only this command can reach a port that it opens. For a server, use outside_sandbox.")
 
     if command.background:
-        number = _keep_in_background(task, process)
+        number = keep_in_background(task, process)
         status = f"Started background command {number}. It {_state(process, command.until)}."
         summary = f"background command {number}"
     elif exited:
@@ -159,36 +157,30 @@ async def _guard_while_it_runs(launcher: Launcher, sandboxed: SandboxedCommand, 
 
 
 async def check_command(check: CommandCheck, task: Task, call_id: str, budget: int) -> ToolOutcome:
-    process = task.background.get(check.number)
-    if process is None:
+    command = task.background.get(check.number)
+    if command is None:
         if 0 < check.number <= task.state.background_commands:
             raise ToolError(
-                f"Background command {check.number} belongs to an earlier run of Tenon.",
-                advice="Start it again.",
+                f"Background command {check.number} is over: it was of an earlier run or a rewound turn.",
+                advice="Start it again if you need it.",
             )
         raise ToolError(
             f"There is no background command {check.number}.", advice="Start one with execute_command."
         )
+    process = command.process
     await stream_output(task, call_id, process, check.wait, check.until)
-    if check.stop:
+    if check.stop and command.is_running:
+        command.was_stopped = True
+        command.user_knows_end = True  # The user sees this call.
+        command.end_read_in_turn = task.owner.state.turns
         await process.stop()
-    state = "was stopped" if check.stop else _state(process, check.until)
+    # It may end while the result is being made. That end is then news.
+    exit_code = process.exit_code
+    state = "was stopped" if command.was_stopped else _state(process, check.until)
     result = await command_result(task, process, f"It {state}.", state, budget)
-    return replace(
-        result, waiting=process.exit_code is None, exit_code=None if check.stop else process.exit_code
-    )
-
-
-def _keep_in_background(task: Task, process: Process) -> int:
-    number = task.state.background_commands + 1
-    label = one_line(process.line)
-    task.background[number] = process
-    task.announce(BackgroundCommandEvent(number, label, running=process.exit_code is None))
-    if process.exit_code is None:
-        process.on_exit = lambda: task.emit(BackgroundCommandEvent(number, label, running=False))
-        later = f"what background command {number} changed after it had started"
-        task.owner.append(FilesChanged((), time.time(), unwatched=(later,)))
-    return number
+    if exit_code is not None and command.end_read_in_turn is None:
+        command.end_read_in_turn = task.owner.state.turns
+    return replace(result, waiting=exit_code is None, exit_code=None if command.was_stopped else exit_code)
 
 
 def _state(process: Process, until: str) -> str:

@@ -43,18 +43,20 @@ class OutputBuffer:
 
     def take(self) -> bytes:
         """Return what came since the last call, and empty the buffer."""
-        head = self._head
-        tail = self._tail
-        dropped = self._dropped
+        output = self.peek()
         self._head = bytearray()
         self._tail = bytearray()
         self._dropped = 0
-        if not dropped:
-            return bytes(head + tail)
+        return output
+
+    def peek(self) -> bytes:
+        """Return what `take` would, and leave it in the buffer."""
+        if not self._dropped:
+            return bytes(self._head + self._tail)
         # Half a character would pass for another encoding.
-        first = head.rstrip(_NOT_ASCII)
-        last = tail.lstrip(_NOT_ASCII)
-        return b"%s...\n[%s bytes were not kept.]\n...%s" % (first, f"{dropped:,}".encode(), last)
+        first = self._head.rstrip(_NOT_ASCII)
+        last = self._tail.lstrip(_NOT_ASCII)
+        return b"%s...\n[%s bytes were not kept.]\n...%s" % (first, f"{self._dropped:,}".encode(), last)
 
 
 def as_text(output: bytes) -> str:
