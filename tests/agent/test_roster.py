@@ -100,7 +100,7 @@ async def test_an_end_that_crosses_the_users_leaving_is_not_seen(service, drive,
 async def test_a_snapshot_holds_what_streams_runs_and_waits(project, service, drive):
     project.write("a.txt", "one\n")
     service.script(
-        Reply("Half a reply.", fault="stall"),
+        Reply("word " * 60, fault="stall"),
         call("execute_command", command="echo compiling; sleep 300"),
         edit("a.txt", "one", "two"),
     )

@@ -41,6 +41,7 @@ COMMANDS = (
     "tenon.revise",
 )
 QUERIES = (
+    "tenon/attach",
     "tenon/tasks",
     "tenon/history",
     "tenon/changes",
