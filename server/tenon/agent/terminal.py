@@ -22,7 +22,7 @@ class _OwnedTurn:
     async def end(self) -> None:
         self.turn.cancel()
         await self.turn.ended.wait()
-        begun = self.task.running_commands().keys() - self.older_commands
+        begun = self.task.background.keys() - self.older_commands
         await asyncio.gather(*map(self.task.stop_commands, begun))
 
 

@@ -8,7 +8,7 @@ from tenon.agent.client import Client, call_safely
 from tenon.agent.project import Project
 from tenon.core.events import TurnEnded
 from tenon.core.reports import TaskState
-from tenon.core.roster import Roster, RosterEntry, roster_of
+from tenon.core.roster import Roster, RosterEntry, RosterStatus, roster_of
 
 
 @dataclass
@@ -30,7 +30,7 @@ class ProjectRoster:
         self._sent = WeakKeyDictionary[Client, Roster]()
         self._watched_endings: dict[str, _WatchedEnding] = {}
         for task in project.history.unseen():
-            status = "done" if task.status == "done" else "failed"
+            status: RosterStatus = "done" if task.status == "done" else "failed"
             self._entries[task.id] = RosterEntry(task.id, task.title, status)
 
     def for_client(self, client: Client) -> Roster:
