@@ -5,7 +5,6 @@ import contextlib
 import gc
 import importlib
 import keyword
-import logging
 import os
 import signal
 import sys
@@ -13,19 +12,23 @@ import threading
 from typing import NoReturn
 
 from tenon import __version__
-from tenon.agent.process_setup import log_to_file, set_up_environment
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.lazy_imports import import_lazily
 from tenon_cli import streams
 from tenon_cli.commands import chat
 
 _GC_PAUSE = 3.0  # seconds
+_BRIEF_COMMANDS = ("run", "tasks", "wait", "approve", "reject", "cancel")  # Scripts call these often.
 # Each is a module in commands/. Its docstring is its help.
 COMMANDS = (
     "run",
     "serve",
     "acp",
     "tasks",
+    "wait",
+    "approve",
+    "reject",
+    "cancel",
     "show",
     "diff",
     "undo",
@@ -48,7 +51,10 @@ def main() -> NoReturn:
     gc.disable()
     gc.set_threshold(50_000)
     threading.Timer(_GC_PAUSE, gc.enable).start()
-    import_lazily(own_modules=sys.argv[1:2] == ["run"])
+    import_lazily(own_modules=len(sys.argv) > 1 and sys.argv[1] in _BRIEF_COMMANDS)
+    # Imported only now, it loads no more than is used.
+    from tenon.agent.process_setup import set_up_environment
+
     streams.set_up()
     set_up_environment()
     code = _run()
@@ -60,6 +66,10 @@ def main() -> NoReturn:
 
 
 def _run() -> int:
+    import logging
+
+    from tenon.agent.process_setup import log_to_file
+
     try:
         args = _parse(sys.argv[1:])
         if args.keeps_log:

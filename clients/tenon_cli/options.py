@@ -24,8 +24,10 @@ def add_task_options(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one event a line")
 
 
-def add_task_id(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", nargs="?", metavar="ID", help="a task's id, or its start; by default the last")
+def add_task_id(parser: argparse.ArgumentParser, default: str = "the last") -> None:
+    parser.add_argument(
+        "id", nargs="?", metavar="ID", help=f"a task's id, or its start; by default {default}"
+    )
 
 
 def _group(parser: argparse.ArgumentParser, title: str) -> argparse._ArgumentGroup:

@@ -2,19 +2,24 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from tenon.agent.agent import Agent
 from tenon.core.reports import UndoReport
 from tenon_cli import streams
+from tenon_cli.agents.opening import open_agent
 from tenon_cli.folder import working_folder
+
+if TYPE_CHECKING:
+    from tenon.agent.terminal import TerminalAgent
 
 Result = TypeVar("Result")
 
 
-def with_agent(work: Callable[[Agent], Awaitable[Result]]) -> Result:
+def with_agent(work: Callable[["TerminalAgent"], Awaitable[Result]]) -> Result:
+    """Do the work in the server if one runs, since only that has the editors' text and the running turns."""
+
     async def run() -> Result:
-        agent = Agent.open(working_folder())
+        agent = open_agent(working_folder())
         try:
             return await work(agent)
         finally:

@@ -1,16 +1,19 @@
 """The chat for a pipe, `--json` or a dumb terminal: a line, then a turn."""
 
 import asyncio
+from pathlib import Path
 
-from tenon.agent.slash_commands import listing
 from tenon.core.errors import TenonError
 from tenon_cli.chat.shared_text import CHAT_COMMANDS, QUIT_WORDS, greet, say_goodbye
+from tenon_cli.options import CliOptions
 from tenon_cli.session import CliSession
 from tenon_cli.user_input.reader import Interrupted
+from tenon_cli.views import open_view
 
 
-async def run_plain_chat(session: CliSession, first_message: str) -> int:
-    view = session.view
+async def run_plain_chat(root: Path, options: CliOptions, first_message: str) -> int:
+    view = open_view(json=options.json)
+    session = CliSession(root, options, view, "start", owns_turns=False)
     async with session.running():
         # Servers start while the user types. The first turn reports their faults.
         connecting = asyncio.create_task(session.agent.connect_mcp())
@@ -42,10 +45,10 @@ async def run_plain_chat(session: CliSession, first_message: str) -> int:
 
 
 async def _submit(session: CliSession, text: str) -> None:
-    agent = session.agent
     view = session.view
     previous_task = session.task_id
     submitted = await session.submit(text, CHAT_COMMANDS)
+    agent = session.agent
     if submitted.notice:
         view.tell(submitted.notice, "" if submitted.ok else "yellow")
     if submitted.draft:
@@ -55,7 +58,7 @@ async def _submit(session: CliSession, text: str) -> None:
     elif previous_task and not session.task_id:
         view.note("Your next message starts a new task.")
     elif submitted.command == "help":
-        view.note(await listing(agent, CHAT_COMMANDS), "")
+        view.note(await agent.listing(CHAT_COMMANDS), "")
     elif submitted.command == "diff":
         diff = await agent.diff(session.task_id) if session.task_id else ""
         if diff:

@@ -34,7 +34,5 @@ def run(args: argparse.Namespace) -> int:
         return run_async(ScreenChat(root, options).run(first_message))
 
     from tenon_cli.chat.plain import run_plain_chat
-    from tenon_cli.session import CliSession
-    from tenon_cli.views import open_view
 
-    return run_async(run_plain_chat(CliSession(root, options, open_view(json=options.json)), first_message))
+    return run_async(run_plain_chat(root, options, first_message))

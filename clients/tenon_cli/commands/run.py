@@ -3,11 +3,16 @@
 import argparse
 import sys
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from tenon.core.errors import UsageError
 from tenon_cli import streams
 from tenon_cli.folder import working_folder
 from tenon_cli.options import CliOptions, add_model_options, add_task_options
+
+if TYPE_CHECKING:
+    from tenon.agent.terminal import TerminalAgent
+    from tenon.core.user_message import UserMessage
 
 _MOST_BYTES = 10_000_000
 
@@ -17,54 +22,94 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "task", nargs="+", metavar="TASK", help="what to do; a last word of - adds standard input"
     )
+    parser.add_argument(
+        "--detach", action="store_true", help="start the turn in the server, print the task's id and return"
+    )
     add_task_options(parser)
     add_model_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.agent.process_setup import preload_provider
     from tenon_cli.event_loop import run_async
 
+    start = _detach if args.detach else _run_turn
+    is_input_read = args.task[-1] == "-"
+    message = _read_message(args.task)
+    # A slow program may write only after the turn has begun, so the input is looked at twice.
+    is_input_handled = is_input_read or _warn_of_unread_input()
     options = CliOptions.of(args)
-    preload_provider(working_folder(), options.settings())
-    reads_input = args.task[-1] == "-"
-    prompt = " ".join(args.task[:-1] if reads_input else args.task)
-    piped = _read_input() if reads_input else ""
-    if not prompt:
-        prompt = piped
-        piped = ""
-    elif reads_input and not piped:
-        streams.complain("Warning: Standard input was empty.")
-    return run_async(_run_turn(prompt, piped, options, has_read_input=reads_input))
+    if message.text.split()[:1] == ["/plan"]:  # Whoever writes that expects no edits.
+        options = replace(options, plan=True)
+    exit_code = run_async(start(message, options))
+    if not is_input_handled:
+        _warn_of_unread_input()
+    return exit_code
 
 
-async def _run_turn(prompt: str, piped: str, options: CliOptions, *, has_read_input: bool) -> int:
-    import shlex
-
-    from tenon.agent.slash_commands import command_in, is_for_the_chat
-    from tenon.core.user_message import TextAttachment
-    from tenon_cli.session import EXIT_CODES, CliSession
+async def _run_turn(message: "UserMessage", options: CliOptions) -> int:
+    from tenon_cli.session import CliSession
+    from tenon_cli.turn_ending import conclude
     from tenon_cli.views import open_view
 
-    command = command_in(prompt)
-    if command == "plan":  # Whoever writes that expects no edits.
-        options = replace(options, plan=True)
-    session = CliSession(working_folder(), options, open_view(json=options.json))
-    if command != "plan" and await is_for_the_chat(session.agent, prompt):
+    view = open_view(json=options.json)
+    session = CliSession(working_folder(), options, view, "join", owns_turns=True)
+    async with session.running():
+        await _warn_of_slash_command(session.agent, message.text)
+        ending = await session.run_turn(message.text, message.attachments)
+    if ending:
+        return conclude(ending, session.task_id, options.resume_arguments())
+
+    from tenon_cli.turn_watcher import watch_turn
+
+    _tell_of_joining()
+    return await watch_turn(session.task_id, view)
+
+
+async def _detach(message: "UserMessage", options: CliOptions) -> int:
+    import json
+
+    from tenon_cli.agents.opening import open_agent
+
+    # The user is not here, but can answer from any window.
+    agent = open_agent(working_folder(), "require", flags=options.settings(), attended=True)
+    try:
+        task_id = None if options.resume is None else agent.find(options.resume)
+        state = agent.state(task_id)
+        await _warn_of_slash_command(agent, message.text)
+        task_id = await agent.send(replace(message, mode="plan" if options.plan else None), task_id)
+    finally:
+        await agent.close()
+    if state and state.running:
+        _tell_of_joining()
+    streams.say(json.dumps({"taskId": task_id}) if options.json else task_id)
+    return 0
+
+
+def _tell_of_joining() -> None:
+    streams.complain("The message joined the task's running turn, which keeps its own options.")
+
+
+async def _warn_of_slash_command(agent: "TerminalAgent", prompt: str) -> None:
+    command = agent.command_in(prompt) if prompt.lstrip().startswith("/") else ""
+    if command not in ("", "plan") and await agent.is_for_the_chat(prompt):
         streams.complain(
             f"Warning: /{command} goes to the model as text, since it is no command file or skill."
         )
-    attachments = (TextAttachment(piped, "standard input"),) if piped else ()
-    # A slow program may write only after the turn has begun, so the input is looked at twice.
-    is_input_handled = has_read_input or _warn_of_unread_input()
-    async with session.running():
-        ending = await session.run_turn(prompt, attachments)
-    if not is_input_handled:
-        _warn_of_unread_input()
-    if ending.outcome not in ("done", "misconfigured") and session.task_id:
-        again = ["tenon", "run", "--resume", session.task_id, *options.resume_arguments(), "Go on"]
-        streams.complain(f"To continue: {shlex.join(again)}")
-    return EXIT_CODES[ending.outcome]
+
+
+def _read_message(words: list[str]) -> "UserMessage":
+    from tenon.core.user_message import TextAttachment, UserMessage
+
+    if words[-1] != "-":
+        return UserMessage(" ".join(words))
+    prompt = " ".join(words[:-1])
+    piped = _read_input()
+    if not prompt:
+        return UserMessage(piped)
+    if not piped:
+        streams.complain("Warning: Standard input was empty.")
+        return UserMessage(prompt)
+    return UserMessage(prompt, attachments=(TextAttachment(piped, "standard input"),))
 
 
 def _warn_of_unread_input() -> bool:

@@ -1,8 +1,12 @@
 """show a task's conversation"""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from tenon_cli.options import add_task_id
+
+if TYPE_CHECKING:
+    from tenon.agent.agent import Agent
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -10,14 +14,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.agent.agent import Agent
     from tenon.core.events import Event
     from tenon_cli.stored_tasks import with_agent
     from tenon_cli.views import open_view
 
-    async def events(agent: Agent) -> list[Event]:
-        task_id = agent.find(args.id)
-        return [*await agent.history(task_id), *agent.live_events(task_id)]
+    async def events(agent: "Agent") -> list[Event]:
+        snapshot = await agent.snapshot(args.id)
+        agent.view(snapshot.state.task_id)
+        return list(snapshot.events)
 
     open_view(whole=True).show_history("", with_agent(events))
     return 0

@@ -1,20 +1,36 @@
 """list this folder's tasks, newest first"""
 
 import argparse
+import sys
 import time
 
 from tenon_cli import streams
-from tenon_cli.folder import working_folder
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one task a line")
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.agent.project_data import stored_tasks
+    import asyncio
+    import json
 
-    tasks = stored_tasks(working_folder())
+    from tenon.core.events import to_wire
+    from tenon_cli.stored_tasks import with_agent
+
+    tasks = with_agent(lambda agent: asyncio.to_thread(agent.tasks))
+    if args.json:
+        streams.write(sys.stdout, "".join(json.dumps(to_wire(task)) + "\n" for task in tasks))
+        return 0
     if not tasks:
         streams.complain("There is no task in this folder yet. Start one with `tenon run TASK`.")
     for task in tasks:
         updated = time.strftime("%Y-%m-%d %H:%M", time.localtime(task.updated))
-        status = "" if task.status == "done" else f"  ({task.status})"
+        remarks: list[str] = []
+        if task.status != "done" or task.unseen:
+            remarks.append(task.status)
+        if task.unseen:
+            remarks.append("not seen yet")
+        status = f"  ({', '.join(remarks)})" if remarks else ""
         streams.say(f"{task.id}  {updated}  {task.title}{status}")
     return 0

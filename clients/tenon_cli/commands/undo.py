@@ -1,9 +1,13 @@
 """take back the last turn that changed files"""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from tenon_cli import streams
 from tenon_cli.options import add_task_id
+
+if TYPE_CHECKING:
+    from tenon.agent.agent import Agent
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +19,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.agent.agent import Agent
     from tenon.core.reports import UndoReport
     from tenon_cli.stored_tasks import print_report, with_agent
 
@@ -24,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
 
     is_attended = streams.is_interactive()
 
-    async def undo(agent: Agent) -> tuple[str, UndoReport]:
+    async def undo(agent: "Agent") -> tuple[str, UndoReport]:
         task_id = agent.find(args.id)
         undone = await agent.undo(
             task_id, everything=args.all, skip=args.skip, doubtful=args.doubtful, will_ask=is_attended

@@ -6,7 +6,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from tenon.agent.process_setup import log_to_file, preload_provider
+from tenon.agent.process_setup import log_to_file
 from tenon.agent.project_data import temporary_project
 from tenon.core.errors import TenonError, UsageError
 from tenon_cli.event_loop import run_async
@@ -42,17 +42,17 @@ def run_demo(options: CliOptions) -> int:
             script = _copy(_DATA / "replies.json", root.parent)
             options = replace(options, provider="replay", model=str(script), yes=True)
         log_to_file()
-        preload_provider(root, options.settings())
         return run_async(_run_task(root, options, scripted=scripted))
 
 
 async def _run_task(root: Path, options: CliOptions, *, scripted: bool) -> int:
-    from tenon_cli.session import EXIT_CODES, CliSession
+    from tenon_cli.session import CliSession
+    from tenon_cli.turn_ending import EXIT_CODES
     from tenon_cli.views import open_view
 
     view = open_view(whole=True)
     view.shows_edit_diffs = False  # The whole diff comes at the end.
-    session = CliSession(root, options, view)
+    session = CliSession(root, options, view, "none", owns_turns=True)
     view.note(f"Tenon demo, in {root} (removed afterwards)", "bold")
     if scripted:
         view.note(_SCRIPTED, "yellow")
@@ -61,6 +61,7 @@ async def _run_task(root: Path, options: CliOptions, *, scripted: bool) -> int:
     view.note(f"\n> {_TASK}", "bold")
     async with session.running():
         ending = await session.run_turn(_TASK)
+        assert ending  # A new task has no turn to join.
         if ending.outcome != "done":
             return EXIT_CODES[ending.outcome]
         diff = await session.agent.diff(session.task_id)

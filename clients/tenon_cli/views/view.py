@@ -82,6 +82,10 @@ class EventView(ABC):
                     self.show(task_id, event)
         self._end_prose()
 
+    def end_reply(self) -> None:
+        """Show what is left of the model's words, where no further event will come."""
+        self._end_prose()
+
     def show_state(self, state: TaskState) -> None:  # noqa: B027
         """Only a screen shows what Tenon is doing."""
 

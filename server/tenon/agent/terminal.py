@@ -9,6 +9,7 @@ from tenon.agent.agent import Agent
 from tenon.agent.projects import Projects
 from tenon.agent.turns.running_turn import RunningTurn
 from tenon.core.chat_input import SlashCompletion, SubmitResult
+from tenon.core.process_groups import processes_owned_by
 from tenon.core.user_message import UserMessage
 from tenon.task.task import Task
 
@@ -19,20 +20,23 @@ class _OwnedTurn:
     turn: RunningTurn
     older_commands: set[int]  # the background commands that the task had before
 
-    async def end(self) -> None:
+    async def end(self, owner: object) -> None:
         self.turn.cancel()
         await self.turn.ended.wait()
         begun = self.task.background.keys() - self.older_commands
         await asyncio.gather(*map(self.task.stop_commands, begun))
+        # A command that has returned may have left a process behind, as `server &` does.
+        await self.task.workspace.groups.end_all_of(owner)
 
 
 class TerminalAgent(Agent):
     """A terminal may call these methods from another process, so their values must be fit to pickle."""
 
+    is_remote = False  # whether the terminal is in another process, so that turns can outlive it
+
     def __init__(self, agent: Agent, *, owns_turns: bool, own_projects: Projects | None = None) -> None:
         """Take the place of an agent that has just joined. `own_projects` are closed with this one."""
         vars(self).update(vars(agent))
-        self.is_remote = False  # whether the turns run in the server, and so can outlive the terminal
         self._owns_turns = owns_turns
         self._owned_turns: list[_OwnedTurn] = []
         self._own_projects = own_projects
@@ -49,7 +53,7 @@ class TerminalAgent(Agent):
             if self._own_projects:
                 await self._own_projects.close()
             else:
-                await asyncio.gather(*(owned.end() for owned in self._owned_turns))
+                await asyncio.gather(*(owned.end(self.client) for owned in self._owned_turns))
         finally:
             self.detach()
 
@@ -57,7 +61,8 @@ class TerminalAgent(Agent):
         task = self.runner.task(task_id or self.reserve())
         older_turn = self.runner.turns.get(task.id)
         older_commands = set(task.background)
-        await super().send(message, task.id)
+        with processes_owned_by(self.client):
+            await super().send(message, task.id)
         turn = self.runner.turns.get(task.id)
         if self._owns_turns and turn and turn is not older_turn:
             self._owned_turns.append(_OwnedTurn(task, turn, older_commands))

@@ -6,7 +6,7 @@ import weakref
 from tenon.config.redaction_key import redaction_key
 from tenon.text.secrets.redactor import Redactor
 
-_redactors = weakref.WeakSet[Redactor]()
+_redactors: "weakref.WeakSet[Redactor]" = weakref.WeakSet()  # The quotes keep the import lazy.
 
 
 class RedactingFormatter(logging.Formatter):

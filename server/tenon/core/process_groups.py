@@ -6,6 +6,8 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 # Each line lists the live groups. The input closes when Tenon dies, however it dies.
@@ -20,16 +22,28 @@ done
 """
 _GRACE = 0.5  # seconds between asking a group to end and forcing it
 
+_owner: ContextVar[object] = ContextVar("process owner", default=None)
+
+
+@contextlib.contextmanager
+def processes_owned_by(owner: object) -> Iterator[None]:
+    """Give an owner to the processes of all work that begins here, such as a turn."""
+    token = _owner.set(owner)
+    try:
+        yield
+    finally:
+        _owner.reset(token)
+
 
 class ProcessGroups:
     def __init__(self, exit_marker: Path = Path(os.devnull)) -> None:
         """`exit_marker` is created if Tenon dies during a command. Its time says when the command ended."""
         self.exit_marker = exit_marker
-        self._groups: set[int] = set()
+        self._groups: dict[int, object] = {}  # each with its owner
         self._watchdog: subprocess.Popen[bytes] | None = None
 
     def add(self, group: int) -> None:
-        self._groups.add(group)
+        self._groups[group] = _owner.get()
         self._update_watchdog()
 
     def release_when_empty(self, group: int) -> None:
@@ -40,7 +54,7 @@ class ProcessGroups:
         if group in self._groups and _signal(group, 0):
             asyncio.get_running_loop().call_later(0.5, self.release_when_empty, group)
         else:
-            self._groups.discard(group)
+            self._groups.pop(group, None)
             self._update_watchdog()
 
     async def end(self, group: int) -> None:
@@ -58,6 +72,10 @@ class ProcessGroups:
                 await asyncio.sleep(0.02)
         finally:
             _signal(group, signal.SIGKILL)
+
+    async def end_all_of(self, owner: object) -> None:
+        owned = [group for group, its_owner in self._groups.items() if its_owner is owner]
+        await asyncio.gather(*map(self.end, owned))
 
     async def close(self) -> None:
         await asyncio.gather(*map(self.end, list(self._groups)))

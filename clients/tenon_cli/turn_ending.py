@@ -1,0 +1,17 @@
+"""What a command says, and exits with, when the turn that it followed has ended."""
+
+import shlex
+from collections.abc import Sequence
+
+from tenon.core.events import TurnEnded
+from tenon_cli import streams
+
+EXIT_CODES = {"done": 0, "failed": 1, "limit": 1, "misconfigured": 2, "cancelled": 130}
+
+
+def conclude(ending: TurnEnded, task_id: str | None, arguments: Sequence[str] = ()) -> int:
+    """Say how to continue a task that is not done, with these further arguments. Return the exit code."""
+    if ending.outcome not in ("done", "misconfigured") and task_id:
+        again = ["tenon", "run", "--resume", task_id, *arguments, "Go on"]
+        streams.complain(f"To continue: {shlex.join(again)}")
+    return EXIT_CODES[ending.outcome]
