@@ -22,6 +22,7 @@ _BRIEF_COMMANDS = ("run", "tasks", "wait", "approve", "reject", "cancel")  # Scr
 # Each is a module in commands/. Its docstring is its help.
 COMMANDS = (
     "run",
+    "attach",
     "serve",
     "acp",
     "tasks",

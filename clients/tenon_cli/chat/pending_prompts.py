@@ -8,8 +8,9 @@ import time
 
 from rich.text import Text
 
-from tenon.agent.agent import Agent
+from tenon.core.approvals import Approval
 from tenon.core.events import QuestionAsked
+from tenon_cli.chat.connection import ChatConnection
 from tenon_cli.chat.input.line import InputLine
 from tenon_cli.chat.review import ApprovalReview
 from tenon_cli.chat.task_switcher import TaskSwitcher
@@ -18,8 +19,10 @@ from tenon_cli.views.chat import ChatView
 
 
 class PendingPrompts:
-    def __init__(self, agent: Agent, view: ChatView, tasks: TaskSwitcher, line: InputLine) -> None:
-        self._agent = agent
+    def __init__(
+        self, connection: ChatConnection, view: ChatView, tasks: TaskSwitcher, line: InputLine
+    ) -> None:
+        self._connection = connection
         self._view = view
         self._tasks = tasks
         self._line = line
@@ -36,19 +39,21 @@ class PendingPrompts:
         return self.review.label if self.review else "Your answer: "
 
     def refresh(self) -> bool:
-        """Catch up with the agent, and return whether something new waits."""
-        approvals = [
-            approval for task_id, approval in self._agent.approvals() if task_id == self._tasks.shown
-        ]
-        approval = approvals[0] if approvals else None
-        self.question = None if approval else self._tasks.question
+        """Catch up with the task, and return whether something new waits."""
+        waiting = self._tasks.waiting.values()
+        approval = next((asked for asked in waiting if isinstance(asked, Approval)), None)
+        question = next((asked for asked in waiting if isinstance(asked, QuestionAsked)), None)
+        self.question = None if approval else question
         asked = approval or self.question
         asked_id = asked.id if asked else ""
         if asked_id == self._asked_id:
             return False
         if self.review:
             self.review.abandon()
-        self.review = ApprovalReview(self._agent, self._view, approval) if approval else None
+        if self.is_asking and self._line.buffer.text:
+            # It was answered elsewhere. What was typed under its prompt must not answer the next one.
+            self._view.tell("  That no longer waits, so this line is no answer.", "yellow")
+        self.review = ApprovalReview(self._connection, self._view, approval) if approval else None
         self._asked_id = asked_id
         self._asked_at = time.monotonic()
         self.is_asking = False

@@ -6,21 +6,21 @@ import logging
 from collections import deque
 from collections.abc import Coroutine
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
-from tenon.agent.agent import Agent
-from tenon.agent.client import Client
 from tenon.agent.project_data import input_history_file
-from tenon.agent.slash_commands import command_in, listing, submit
 from tenon.core.chat_input import SubmitResult
 from tenon.core.errors import TenonError
 from tenon.core.events import Event, MessageReturned, Mode
 from tenon.core.reports import TaskState
+from tenon.core.roster import Roster
 from tenon.core.user_message import UserMessage
 from tenon.text.display import one_line
+from tenon_cli.agents.opening import open_agent
 from tenon_cli.chat import status
+from tenon_cli.chat.connection import ChatConnection
 from tenon_cli.chat.footer import Footer
 from tenon_cli.chat.input.completion import ChatCompleter
 from tenon_cli.chat.input.images import images_in
@@ -36,6 +36,9 @@ from tenon_cli.options import CliOptions
 from tenon_cli.views.chat import ChatView
 from tenon_cli.views.screen import FRAME_INTERVAL
 
+if TYPE_CHECKING:
+    from tenon.agent.terminal import TerminalAgent
+
 _LONGEST_TYPO = 3  # characters; more than that is taken for a message
 
 logger = logging.getLogger(__name__)
@@ -48,18 +51,15 @@ class ScreenChat:
         self._needs_redraw = asyncio.Event()
         view = ChatView(self._needs_redraw.set)
         self._view = view
-        client = Client(
-            attended=True, flags=options.settings(), on_event=self._on_event, on_state=self._on_state
-        )
-        agent = Agent.open(root, client)
-        self._agent = agent
-        self._line = InputLine(input_history_file(root), ChatCompleter(agent))
+        connection = ChatConnection(self._open_agent, self._on_reopened)
+        self._connection = connection
+        self._line = InputLine(input_history_file(root), ChatCompleter(connection))
         self._line.buffer.on_text_changed += lambda _: self._needs_redraw.set()
         self._footer = Footer(view, self._line, chat_keys(self._line, self))
-        self._tasks = TaskSwitcher(agent, view, self._footer.ring)
-        client.on_roster = self._tasks.on_roster
-        self._prompts = PendingPrompts(agent, view, self._tasks, self._line)
-        self._shell = ShellEscape(agent, view)
+        self._tasks = TaskSwitcher(connection, view, self._footer.ring)
+        self._prompts = PendingPrompts(connection, view, self._tasks, self._line)
+        self._shell = ShellEscape(connection, view)
+        self._drafts: dict[str | None, str] = {}  # what was set aside in the tasks that are not on show
         self._outbox: deque[InputText] = deque()  # entered, but not yet taken by the agent
         self._send_lock = asyncio.Lock()
         self._jobs: set[asyncio.Task[None]] = set()
@@ -68,14 +68,13 @@ class ScreenChat:
         self._terminated = False
 
     async def run(self, first_message: str) -> int:
-        agent = self._agent
         tasks = self._tasks
         try:
+            agent = self._connection.agent
             resumed = None if self._options.resume is None else agent.find(self._options.resume)
             greet(self._view, self._root)
             if resumed:
-                await agent.history(resumed)
-                tasks.open(resumed)
+                await tasks.open(resumed)
             if self._options.plan:
                 tasks.mode = "plan"
             self._view.print_rows()
@@ -83,6 +82,7 @@ class ScreenChat:
             await self._footer.run(lambda: self._on_start(first_message))
         finally:
             await self._shut_down()
+        self._name_what_goes_on()
         say_goodbye(self._view, tasks.shown)
         self._view.print_rows()
         return 130 if self._terminated else 0
@@ -94,7 +94,11 @@ class ScreenChat:
         prompts = self._prompts
         self._refresh_prompts()
         text = line.written.text.strip()
-        is_command = bool(command_in(text))
+        try:
+            is_command = text.startswith("/") and bool(self._connection.agent.command_in(text))
+        except TenonError as error:
+            self._view.warn(str(error), "red")
+            return
         if not text:
             line.take(remember=False)
         elif text in QUIT_WORDS:
@@ -114,8 +118,13 @@ class ScreenChat:
             self._send(line.take(remember=True))
 
     def interrupt(self) -> bool:
-        shown = self._tasks.shown
-        return self._shell.stop() or bool(shown and self._agent.cancel(shown))
+        if self._shell.stop():
+            return True
+        if not self._tasks.is_running:
+            return False
+        with contextlib.suppress(TenonError):  # If the server has just ended, so has the turn.
+            self._connection.agent.cancel(self._tasks.shown)
+        return True
 
     def switch_mode(self) -> None:
         self._spawn(self._switch_mode())
@@ -124,7 +133,8 @@ class ScreenChat:
         self._spawn(self._edit_message())
 
     def leave(self) -> None:
-        if self._is_quit_confirmed or not any(state.running for state in self._tasks.states.values()):
+        is_working = any(state.running for state in self._tasks.states.values())
+        if self._connection.outlives_chat or self._is_quit_confirmed or not is_working:
             self._footer.close()
         else:
             self._is_quit_confirmed = True
@@ -181,13 +191,15 @@ class ScreenChat:
         tasks = self._tasks
         text = written.text.strip()
         async with self._send_lock:
-            command = command_in(text)
+            command = ""
             outputs = list(self._shell.outputs)
-            tasks.is_rewriting = command in ("rewind", "redo", "unqueue")
             try:
+                agent = self._connection.agent
+                command = agent.command_in(text)
+                tasks.is_rewriting = command in ("rewind", "redo", "unqueue")
                 # A path inside a long paste, such as a log, is not the user's choice of an image.
                 message = UserMessage(text, tasks.mode, (*outputs, *images_in(written.folded, self._root)))
-                submitted = await submit(self._agent, message, tasks.shown, CHAT_COMMANDS)
+                submitted = await agent.submit(message, tasks.shown, CHAT_COMMANDS)
             except Exception:
                 self._outbox.popleft()
                 is_bare_command = command and " " not in text
@@ -204,17 +216,18 @@ class ScreenChat:
             await self._show_result(submitted)
 
     async def _show_result(self, submitted: SubmitResult) -> None:
-        agent = self._agent
+        agent = self._connection.agent
         view = self._view
         tasks = self._tasks
         if submitted.task_id != tasks.shown:
-            tasks.open(submitted.task_id, is_new=submitted.sent)
+            self._swap_drafts(submitted.task_id)
+            await tasks.open(submitted.task_id, is_new=submitted.sent)
         tasks.mode = submitted.mode or tasks.mode
         if submitted.notice:
             view.tell(submitted.notice, "" if submitted.ok else "yellow")
         self._return_to_input(submitted.draft)
         if submitted.command == "help":
-            view.note(f"{await listing(agent, CHAT_COMMANDS)}\n\n{HELP}", "")
+            view.note(f"{await agent.listing(CHAT_COMMANDS)}\n\n{HELP}", "")
         elif submitted.command == "diff":
             diff = await agent.diff(tasks.shown) if tasks.shown else ""
             if diff:
@@ -223,6 +236,13 @@ class ScreenChat:
                 view.note("This task has no changes.")
         elif not submitted.sent:
             await self._refresh_model_name()
+
+    def _swap_drafts(self, task_id: str | None) -> None:
+        """Keep what was set aside with the task that is being left, and bring back that of the next."""
+        if self._tasks.shown:
+            self._drafts[self._tasks.shown] = self._line.stashed
+            self._line.stashed = ""
+        self._line.stashed += self._drafts.pop(task_id, "")
 
     def _return_to_input(self, text: str) -> None:
         if text:
@@ -234,7 +254,7 @@ class ScreenChat:
             tasks = self._tasks
             mode: Mode = "act" if tasks.mode == "plan" else "plan"
             if tasks.shown:
-                await self._agent.set_mode(tasks.shown, mode)
+                await self._connection.agent.set_mode(tasks.shown, mode)
             tasks.mode = mode
 
     async def _edit_message(self) -> None:
@@ -243,18 +263,26 @@ class ScreenChat:
             self._line.replace(text.replace("\r\n", "\n").rstrip("\n"))
 
     async def _refresh_model_name(self) -> None:
-        self._model, _ = await self._agent.model_names(ask=False)
+        self._model, _ = await self._connection.agent.model_names(ask=False)
 
     # Drawing
 
     def _on_event(self, task_id: str, event: Event) -> None:
         self._tasks.on_event(task_id, event)
-        if isinstance(event, MessageReturned) and task_id == self._tasks.shown:
-            self._return_to_input(event.text)
+        if isinstance(event, MessageReturned):
+            # A task that has only just begun is not on show yet.
+            if task_id == self._tasks.shown or self._send_lock.locked():
+                self._return_to_input(event.text)
+            else:
+                self._drafts[task_id] = "\n".join(filter(None, [event.text, self._drafts.get(task_id)]))
         self._needs_redraw.set()
 
     def _on_state(self, state: TaskState) -> None:
         self._tasks.on_state(state)
+        self._needs_redraw.set()
+
+    def _on_roster(self, roster: Roster) -> None:
+        self._tasks.on_roster(roster)
         self._needs_redraw.set()
 
     def _refresh_prompts(self) -> None:
@@ -293,11 +321,48 @@ class ScreenChat:
 
     # Beginning and end
 
+    def _open_agent(self) -> "TerminalAgent":
+        return open_agent(
+            self._root,
+            "start",
+            flags=self._options.settings(),
+            attended=True,
+            on_event=self._on_event,
+            on_state=self._on_state,
+            on_roster=self._on_roster,
+            on_lost=self._on_lost,
+        )
+
+    def _on_lost(self, error: TenonError) -> None:
+        self._connection.note_loss()
+        self._tasks.forget_server()
+        self._view.warn(f"{error} Your next message starts it again.", "yellow")
+        self._needs_redraw.set()
+
+    def _on_reopened(self) -> None:
+        self._connection.agent.view(self._tasks.shown)
+
+    def _name_what_goes_on(self) -> None:
+        if not self._connection.outlives_chat:
+            return
+        for task_id, state in self._tasks.states.items():
+            if state.parent or not (state.mine or task_id == self._tasks.shown):
+                continue
+            if state.running:
+                self._view.note(
+                    f"The turn goes on. `tenon attach {task_id}` shows it, and `tenon cancel {task_id}` stops it.",
+                    "",
+                )
+            for running in state.background:
+                self._view.note(
+                    f"`{running.command}` goes on in the background. /stop in task {task_id} ends it.", ""
+                )
+
     def _on_start(self, first_message: str) -> None:
         self._spawn(self._draw_loop())
         self._spawn(self._refresh_model_name())
         # Servers start while the user types. The first turn reports their faults.
-        self._spawn(self._agent.connect_mcp())
+        self._spawn(self._connection.agent.connect_mcp())
         if first_message:
             self._send(InputText(first_message, first_message))
 
@@ -328,12 +393,14 @@ class ScreenChat:
         for job in self._jobs:
             job.cancel()
         await asyncio.gather(*self._jobs, return_exceptions=True)
-        await self._agent.close()
+        await self._connection.close()
+        self._tasks.waiting = {}
         with contextlib.suppress(OSError):
             self._prompts.refresh()
         self._line.restore_stash()
         leftovers = [*self._outbox, self._line.take(remember=True)]
         unsent = [written.text for written in leftovers if written.text.strip()]
+        unsent += [self._line.pastes.unfold(draft) for draft in self._drafts.values() if draft]
         if unsent:
             self._view.note("\n".join(["You typed this, and it was not sent:", *unsent]), "")
         self._view.print_rows()

@@ -4,19 +4,19 @@ import asyncio
 
 from rich.text import Text
 
-from tenon.agent.agent import Agent
 from tenon.core.user_message import TextAttachment
 from tenon.text.display import one_line
+from tenon_cli.chat.connection import ChatConnection
 from tenon_cli.views.chat import ChatView
 
 _LONGEST_LINE = 30_000  # characters
 
 
 class ShellEscape:
-    def __init__(self, agent: Agent, view: ChatView) -> None:
+    def __init__(self, connection: ChatConnection, view: ChatView) -> None:
         self.outputs: list[TextAttachment] = []
         self.running = ""  # the command
-        self._agent = agent
+        self._connection = connection
         self._view = view
         self._stop = asyncio.Event()
         self._partial_line = ""
@@ -38,7 +38,7 @@ class ShellEscape:
         self._stop.clear()
         try:
             self._view.note(f"\n! {command}", "bold")
-            result = await self._agent.run_users_command(command, self._show_output, self._stop)
+            result = await self._connection.agent.run_users_command(command, self._show_output, self._stop)
             if self._partial_line:
                 self._show_output("\n")
         finally:

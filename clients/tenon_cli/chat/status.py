@@ -29,10 +29,15 @@ def state_rows(state: TaskState | None) -> list[Text]:
     rows = [Text(f"Queued: {message.text}", "cyan") for message in state.queued]
     if rows:
         rows.append(Text("/unqueue takes the newest back.", "dim"))
+    rows += [
+        Text(f"In the background ({running.id}): {running.command}", "dim") for running in state.background
+    ]
     if state.parent:
         rows.append(Text(f"This is a subagent. /resume {state.parent} returns to its task.", "cyan"))
     elif state.elsewhere:
-        rows.append(Text("This task is running in another window.", "cyan"))
+        rows.append(
+            Text("This task is running in a Tenon of its own, where it cannot be steered from here.", "cyan")
+        )
     elif state.unfinished:
         rows.append(Text("This task was interrupted. Your next message continues it.", "yellow"))
     elif state.plan_ready:
@@ -43,7 +48,7 @@ def state_rows(state: TaskState | None) -> list[Text]:
 def title(tasks: TaskSwitcher, folder: str) -> str:
     state = tasks.state
     name = one_line(state.title if state and state.title else folder, 40)
-    if any(task.waiting for task in tasks.states.values()):
+    if any(entry.status == "waiting" for entry in tasks.roster.tasks):
         return f"Waiting for you · Tenon · {name}"
     return f"Working · Tenon · {name}" if tasks.is_running else f"Tenon · {name}"
 

@@ -256,6 +256,7 @@ export interface ReviewHunk {
   id: number;
   number: number;
   line: number;
+  proposedLine: number;
   lineCount: number;
   removed: string[];
   added: string[];

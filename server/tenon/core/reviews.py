@@ -13,6 +13,7 @@ class ReviewHunk:
     id: int
     number: int  # from 1, over all files of the review
     line: int  # from 1, in the file as it is now; an insertion goes before this line
+    proposed_line: int  # the same, in the text that the edit was proposed for
     line_count: int  # of the lines that it covers now
     removed: tuple[str, ...]  # without line ends
     added: tuple[str, ...]

@@ -95,6 +95,7 @@ class FileReview:
                     id=hunk.id,
                     number=next(numbers),
                     line=span.start + 1,
+                    proposed_line=hunk.change.start + 1,
                     line_count=span.end - span.start,
                     removed=hunk.removed,
                     added=hunk.added,
