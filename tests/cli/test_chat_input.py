@@ -33,12 +33,17 @@ def test_a_message_steers_a_turn_and_is_queued_until_the_model_gets_it(project, 
     ] * 3
 
 
-def test_esc_interrupts_and_leaving_prints_what_was_not_sent(project, service, chat):
+@pytest.mark.parametrize("has_server", [True, False])
+def test_esc_interrupts_and_leaving_prints_what_was_not_sent(project, service, chat, has_server):
+    if not has_server:
+        (project.home / "server.key").mkdir()
     service.script(HOLD)
     window = chat("--yes", "Work")
     wait_for(lambda: project.exists("held"))
-    window.press("C-d")
-    window.see("A turn is still running")
+    if not has_server:
+        window.see("could not start")
+        window.press("C-d")
+        window.see("A turn is still running")
     window.type("not so")
     window.press("Escape")
     window.finish("Cancelled.")

@@ -1,9 +1,12 @@
 """Several tasks, other windows, rewinding and subagents in the chat, in tmux."""
 
+import os
 import re
+import signal
 import threading
 
 from support import HttpError, Reply, call, edit
+from tenon.ipc.control import server_status
 
 
 def test_rewind_puts_the_message_back(project, service, chat):
@@ -78,14 +81,74 @@ def test_turns_made_in_another_window_are_shown(project, service, chat):
     window = chat("First")
     window.finish("Here.")
     other = chat("--resume", "last", "Second")
-    window.see("This task is running in another window.")
+    window.see("Sent in another window")
+    window.until(lambda: "Esc interrupts" in window.status, "the live turn")
     gate.set()
     other.finish("There.")
     window.see("There.")
-    window.until(lambda: "is running" not in window.screen, "the end")
+    window.until(lambda: "Shift-Tab switches" in window.status, "the end")
     assert [window.scrollback.count(one) for one in ("Here.", "> Second", "There.")] == [1, 1, 1]
     project.tenon("rewind", "--to", "2")
     window.see("Another window took back")
+
+
+def test_a_turn_outlives_its_chat_and_is_approved_after_attaching(project, service, chat):
+    service.script(call("execute_command", command="mkdir ran"), "Over.")
+    first = chat("Work")
+    first.see_input("Allow?")
+    first.press("C-d")
+    first.see("The turn goes on.")
+    first.see("Left with 0")
+    second = chat("attach")
+    second.see("mkdir ran")
+    second.answer("y")
+    second.finish("Over.")
+    assert project.exists("ran")
+
+
+def test_a_reason_typed_for_an_approval_that_was_answered_elsewhere_answers_no_other(project, service, chat):
+    service.script(
+        call("execute_command", command="mkdir first"),
+        call("execute_command", command="mkdir second"),
+        "Over.",
+    )
+    window = chat("Work")
+    window.see_input("Allow?")
+    window.press("y")
+    window.see_input("Allow? y")
+    other = chat("attach")
+    other.answer("y")
+    window.see("That no longer waits")
+    window.see("mkdir second")
+    window.enter("")
+    window.see("was typed before the prompt")
+    assert project.exists("first") and not project.exists("second")
+
+
+def test_the_chat_goes_on_after_its_server_is_killed(service, chat):
+    service.script(call("execute_command", command="mkdir ran"), "Over.")
+    window = chat("Work")
+    window.see_input("Allow?")
+    os.kill(server_status().pid, signal.SIGKILL)
+    window.see("This task was interrupted.")
+    window.enter("Go on")
+    window.finish("Over.")
+    assert "Work" in service.last.text and "Go on" in service.last.text
+
+
+def test_what_was_set_aside_stays_with_its_task(service, chat):
+    service.script(call("execute_command", command="mkdir ran"), "Second is over.", "First is over.")
+    window = chat("First")
+    window.see_input("Allow?")
+    window.type("a thought")
+    window.press("C-s")
+    window.see("Set aside")
+    window.enter("/new Second")
+    window.finish("Second is over.")
+    assert "a thought" not in window.screen.rpartition("Second is over.")[2]
+    window.enter(re.search(r"/resume \w+", window.scrollback)[0])
+    window.answer("n")
+    window.see_input("> a thought")
 
 
 def test_subagents_are_folded_and_can_be_opened(project, service, chat):

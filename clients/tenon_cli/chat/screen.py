@@ -349,10 +349,8 @@ class ScreenChat:
             if state.parent or not (state.mine or task_id == self._tasks.shown):
                 continue
             if state.running:
-                self._view.note(
-                    f"The turn goes on. `tenon attach {task_id}` shows it, and `tenon cancel {task_id}` stops it.",
-                    "",
-                )
+                advice = f"`tenon attach {task_id}` shows it, and `tenon cancel {task_id}` stops it."
+                self._view.note(f"The turn goes on. {advice}", "")
             for running in state.background:
                 self._view.note(
                     f"`{running.command}` goes on in the background. /stop in task {task_id} ends it.", ""

@@ -20,12 +20,10 @@ def run(args: argparse.Namespace) -> int:
             "The chat needs a terminal. Use `tenon run TASK`, or `tenon run -` for a piped task."
         )
 
-    from tenon.agent.process_setup import preload_provider
     from tenon_cli.event_loop import run_async
 
     root = working_folder()
     options = CliOptions.of(args)
-    preload_provider(root, options.settings())
 
     first_message = " ".join(getattr(args, "task", ())).strip()
     if streams.on_screen() and not options.json:
