@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 
 import pytest
 
@@ -126,7 +127,7 @@ async def test_different_unsaved_text_in_two_editors_is_not_edited(project, serv
         driver = drive(editor=editor, beside=driver, yes=True)
     service.script(edit("a.txt", "one", "ONE"), done())
     await driver.run()
-    assert "Right and Left hold different unsaved text" in service.last.text
+    assert re.search(r"Right \(in .*\) and Left \(in .*\) hold different unsaved text", service.last.text)
     assert [editor.text("a.txt") for editor in editors.values()] == ["one\ntwo\nLeft\n", "one\ntwo\nRight\n"]
 
 

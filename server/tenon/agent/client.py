@@ -10,11 +10,12 @@ from pathlib import Path
 from tenon.config.keys import ApiKeyResolver
 from tenon.config.settings import Layer
 from tenon.core.editor import Editor
-from tenon.core.events import Event
+from tenon.core.events import Event, Notice
 from tenon.core.reports import TaskState
 from tenon.core.reviews import Review
 from tenon.core.roster import Roster
 from tenon.mcp.config import ServerConfig, TransportConfig
+from tenon.workspace.editors.sender import Sender
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +52,15 @@ class Client:
     on_state: Callable[[TaskState], None] = _ignore  # A state comes before the event that caused it.
     on_review: Callable[[Review], None] = _ignore
     on_roster: Callable[[Roster], None] = _ignore
+    # These two get the root of a project inside or around this one, which an editor may join as a guest.
+    on_related_project: Callable[[Path], None] = _ignore
+    on_project_closing: Callable[[Path], None] = _ignore
+    is_guest: bool = False  # It follows the project's tasks, but does not keep the project open.
+    known_editors: set[Editor] = field(default_factory=set, init=False)
     shown_warnings: set[str] = field(default_factory=set, init=False)
+
+    def as_sender(self, notify: Callable[[Notice], None]) -> Sender:
+        return Sender(self.editor, self.other_folders, notify, self.known_editors)
 
     def set_flag(self, name: str, value: object) -> None:
         # The old flags may be shared with other clients, so they are replaced and not changed.

@@ -11,20 +11,21 @@ from tenon.mcp.hub import McpHub
 from tenon.models.providers import ModelPool
 from tenon.policy.pending import PendingApprovals
 from tenon.task.history import TaskHistory
-from tenon.workspace.editors import Editors
+from tenon.workspace.editors.registry import EditorRegistry
+from tenon.workspace.editors.routing import Editors
 from tenon.workspace.workspace import Workspace
 
 
 class Project:
     """The settings, trust, MCP servers and task logs of one folder. Clients come and go."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, editors: EditorRegistry | None = None) -> None:
         self.root = root.resolve()
         self.history = TaskHistory(self.root)
         self.mcp = McpHub(self.root)
         self.models = ModelPool()
         self.pending = PendingApprovals(on_review=self._publish_review)
-        self._editors = Editors()
+        self.editors = editors or EditorRegistry()
         self._clients: list[Client] = []
         self._workspaces: dict[Path, Workspace] = {}
 
@@ -32,7 +33,8 @@ class Project:
         """Return the workspace of a folder that tasks work in, by default the project's own."""
         folder = folder or self.root
         if folder not in self._workspaces:
-            self._workspaces[folder] = Workspace(folder, self._editors, project_root=self.root)
+            editor = Editors(self.editors, folder, self.root)
+            self._workspaces[folder] = Workspace(folder, editor, project_root=self.root)
         return self._workspaces[folder]
 
     @property
@@ -41,7 +43,7 @@ class Project:
 
     @property
     def has_clients(self) -> bool:
-        return bool(self._clients)
+        return any(not client.is_guest for client in self._clients)
 
     def is_attached(self, client: Client) -> bool:
         return client in self._clients
@@ -49,12 +51,12 @@ class Project:
     def attach(self, client: Client) -> None:
         self._clients.append(client)
         if client.editor:
-            self._editors.attach(client.editor)
+            self.editors.attach(client.editor, None if client.is_guest else self.root)
 
     def detach(self, client: Client) -> None:
         self._clients.remove(client)
         if client.editor:
-            self._editors.detach(client.editor)
+            self.editors.detach(client.editor, None if client.is_guest else self.root)
 
     def settings_for(self, client: Client) -> tuple[Settings, list[str]]:
         """Return the settings that a client's turn would have, with warnings. This reads the disk."""

@@ -1,6 +1,7 @@
 """The projects that one process has open. Clients of the same folder share one."""
 
 import asyncio
+import itertools
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from tenon.agent.project import Project
 from tenon.agent.tasks.folder_sharing import FolderSharing
 from tenon.agent.tasks.runner import TaskRunner
 from tenon.core.errors import TenonError
+from tenon.workspace.editors.registry import EditorRegistry, are_related
 
 GetProjects = Callable[[], Awaitable["Projects"]]
 
@@ -19,6 +21,7 @@ class Projects:
         self.outlives_clients = outlives_clients  # whether the process goes on when its clients have left
         self._sharing = FolderSharing()
         self._runners: dict[Path, TaskRunner] = {}
+        self.editors = EditorRegistry()
         self._closing: set[asyncio.Task[None]] = set()
         self._is_closed = False
 
@@ -28,8 +31,11 @@ class Projects:
             raise TenonError("Tenon's server is ending. Try again.")
         root = root.resolve()
         if root not in self._runners:
-            self._runners[root] = TaskRunner(Project(root), self._sharing)
-        return Agent(self._runners[root], client)
+            self._runners[root] = TaskRunner(Project(root, self.editors), self._sharing)
+        agent = Agent(self._runners[root], client)
+        if not client.is_guest:
+            self._introduce_related_projects()
+        return agent
 
     @property
     def is_busy(self) -> bool:
@@ -59,7 +65,21 @@ class Projects:
             self._start_closing(root)
         await asyncio.gather(*self._closing)
 
+    def _introduce_related_projects(self) -> None:
+        """Tell each editor of the projects inside or around its own that it has not joined."""
+        projects = [runner.project for runner in self._runners.values()]
+        for own, other in itertools.permutations(projects, 2):
+            if not are_related(own.root, other.root):
+                continue
+            for client in own.clients:
+                has_joined = any(member.editor is client.editor for member in other.clients)
+                if client.editor and not client.is_guest and not has_joined:
+                    client.on_related_project(other.root)
+
     def _start_closing(self, root: Path) -> None:
+        for client in self._runners[root].project.clients:
+            if client.is_guest and not self._is_closed:
+                client.on_project_closing(root)
         closing = asyncio.create_task(self._runners.pop(root).close())
         self._closing.add(closing)
         closing.add_done_callback(self._closing.discard)

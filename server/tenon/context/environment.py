@@ -78,6 +78,7 @@ class EnvironmentDetails:
         """Return the details that are new to the model. `opening` is true for a turn's first message."""
         task = self._task
         editor = context.files.editor
+        editor.announce_use()
         await editor.sync()
         sections = _Sections(task.state.context.sections)
         is_new_context = _FILE_LIST_KEY not in task.state.context.sections

@@ -2,12 +2,18 @@
 
 import asyncio
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 
+from tenon.core.errors import ToolError
 from tenon.core.language_servers import LanguageServers, SourceLocation
+from tenon.core.user_message import Selection
+
+
+class UnconfirmedEditError(ToolError):
+    """Tenon has stopped waiting for an editor, which may still make the change."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Editor:
     """This base class stands for having no editor: no buffers and nothing to see. Front ends extend it."""
 
     name = ""
+    process_id: int | None = None
+    used_at = 0.0  # when its user last did something in it, by the wall clock
     capabilities = Capabilities()
     language_servers = LanguageServers()
     keys: Mapping[tuple[str, str], str] = MappingProxyType({})  # from its secret storage, by provider and URL
@@ -58,12 +66,21 @@ class Editor:
     def view(self) -> EditorView:
         return EditorView()
 
+    def selection(self) -> Selection | None:
+        return None
+
     def folders(self) -> Mapping[str, Path]:
         """Return the open folders by the names that the editor shows, if it has several."""
         return {}
 
     def uri(self, path: Path) -> str:
         return path.as_uri()
+
+    def require_one_text(self, path: Path) -> None:
+        """Raise `ToolError` if several editors act as one, and hold different unsaved text of this file."""
+
+    def announce_use(self) -> None:
+        """Tell a user who has no editor of their own which editors their turn uses, once for each."""
 
     async def load(self, path: Path) -> None:
         """Fetch a file's buffer before it is used, from an editor that tells of one only when asked."""
@@ -73,6 +90,10 @@ class Editor:
 
     async def sync(self) -> None:
         """Return once the buffers here are as current as the editor can make them."""
+
+    async def sync_files(self, paths: Collection[Path]) -> None:
+        """Sync before these files are changed. Whichever editor holds one is waited for, even a slow one."""
+        await self.sync()
 
     async def wait_until(self, condition: Callable[[], bool]) -> None:
         """Return once the condition holds. It is checked whenever a buffer changes, is saved or is closed."""

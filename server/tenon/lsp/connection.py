@@ -14,7 +14,7 @@ from tenon.lsp.plain.editor import PlainEditor
 from tenon.lsp.plugin.editor import PluginEditor
 
 if TYPE_CHECKING:
-    from tenon.agent.projects import GetProjects
+    from tenon.agent.projects import GetProjects, Projects
     from tenon.lsp.session import LspSession
 
 
@@ -32,6 +32,8 @@ class LspConnection:
         self.configuration = EditorConfiguration(self.client, params.initialization_options)
         self.loaded: LspSession | None = None
         self._loading: asyncio.Task[LspSession] | None = None
+        self._projects: Projects | None = None
+        self.client.spawn(self._register_editor())
 
     async def session(self) -> "LspSession":
         if self._loading is None:
@@ -41,8 +43,15 @@ class LspConnection:
     async def close(self) -> None:
         """Leave the projects, whose turns go on without this editor."""
         self.client.disconnect()
+        if self._projects:
+            self._projects.editors.detach(self.editor)
         if self.loaded:
             await self.loaded.close()
+
+    async def _register_editor(self) -> None:
+        """Let every task use the editor's text, even before the editor has joined a project."""
+        self._projects = await self._get_projects()
+        self._projects.editors.attach(self.editor)
 
     async def _load(self) -> "LspSession":
         await asyncio.to_thread(importlib.import_module, "tenon.lsp.session")

@@ -40,6 +40,7 @@ class LspSession:
         self.agents: dict[Path, Agent] = {}
         self.newest_task: str | None = None  # of those in which this editor began a turn
         self._viewed: tuple[str, ...] = ()
+        self._guest_roots: set[Path] = set()  # Their tasks can be opened even after they have closed.
         self._configuration = configuration
         self._folders = client.folders
         self._newest: Agent | None = None
@@ -61,7 +62,7 @@ class LspSession:
         """Return the agent that has this task. Without an id, that is the one with the newest task."""
         if task_id in (None, "last"):
             return await self._agent(self._newest.root) if self._newest else await self.agent_for()
-        for root in dict.fromkeys([*self.agents, *self._folders()]):
+        for root in dict.fromkeys([*self.agents, *self._folders(), *self._guest_roots]):
             agent = await self._agent(root)
             with contextlib.suppress(UsageError):
                 agent.find(task_id)
@@ -142,21 +143,40 @@ class LspSession:
         if not self.client.is_connected:
             raise TenonError("The editor has closed.")
         if root not in self.agents:
-            client = Client(
-                editor=self.editor,
-                attended=True,
-                environment=self.client.environment,
-                on_event=partial(self._hear, root),
-                on_state=self._publish,
-                on_review=self.publish_review,
-                on_roster=self.publish_roster,
-            )
-            self.agents[root] = self._projects.join(root, client)
-            self.agents[root].view(*self._viewed)
+            self._join(root, is_guest=root in self._guest_roots and root not in self._folders())
         agent = self.agents[root]
         agent.client.editor_settings = settings
         agent.client.other_folders = [folder for folder in self._folders() if folder != root]
         return agent
+
+    def _join(self, root: Path, *, is_guest: bool) -> None:
+        client = Client(
+            editor=self.editor,
+            attended=True,
+            environment=self.client.environment,
+            on_event=partial(self._hear, root),
+            on_state=self._publish,
+            on_review=self.publish_review,
+            on_roster=self.publish_roster,
+            on_related_project=self._join_as_guest,
+            on_project_closing=self._leave,
+            is_guest=is_guest,
+        )
+        self.agents[root] = self._projects.join(root, client)
+        self.agents[root].view(*self._viewed)
+
+    def _join_as_guest(self, root: Path) -> None:
+        """Follow the tasks of a terminal in a folder inside or around the editor's own."""
+        self._guest_roots.add(root)
+        self._join(root, is_guest=root not in self._folders())
+        for review in self.agents[root].reviews():
+            self.publish_review(review)
+
+    def _leave(self, root: Path) -> None:
+        agent = self.agents.pop(root)
+        agent.detach()
+        if self._newest is agent:
+            self._newest = None
 
     def _hear(self, root: Path, task_id: str, event: Event) -> None:
         if isinstance(event, TurnStarted):

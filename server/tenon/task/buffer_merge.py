@@ -144,6 +144,7 @@ async def _merge_into_buffer(
     if old is None or on_disk is None or new is None or old == new:
         return []
     await editor.load_after_change(path, old)
+    editor.require_one_text(path)
     buffer = editor.buffer(path)
     if not (buffer and buffer.unsaved):
         return []

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator
 
+from tenon.core.editor import UnconfirmedEditError
 from tenon.task.records import EditBegan, FilesChanged
 from tenon.task.task import Task
 from tenon.workspace.checkpoints.changes import FileChange
@@ -24,6 +25,9 @@ async def checkpointed(task: Task, change: FileChange) -> AsyncIterator[list[Fil
     made: list[FileChange] = []
     try:
         yield made
+    except UnconfirmedEditError:
+        made.append(change)  # If it arrives after all, undo must know of it.
+        raise
     finally:
         task.append(FilesChanged(tuple(made), time.time()))
     editor_saved_it = change.unsaved and made and not made[0].unsaved

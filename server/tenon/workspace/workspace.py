@@ -67,6 +67,7 @@ class Workspace:
         ]
 
     def require_saved(self, path: Path, verb: str) -> None:
+        self.editor.require_one_text(path)
         if self.files.is_unsaved(path):
             raise ToolError(
                 f"{self.files.label(path)} has unsaved changes in the editor, so it was not {verb}.",
@@ -74,6 +75,7 @@ class Workspace:
             )
 
     def require_movable(self, source: Path, target: Path) -> None:
+        self.editor.require_one_text(source)
         if not self.editor.capabilities_for(source).follows_moves:
             self.require_saved(source, "moved")
         if not os.path.lexists(source):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tenon.config.settings import Settings
+from tenon.core.editor import Editor
 from tenon.core.errors import UsageError
 from tenon.core.events import MessageReturned, Notice, TurnStarted
 from tenon.core.messages import Image
@@ -30,6 +31,14 @@ def require_sendable(message: UserMessage) -> None:
         )
     if not message.text.strip():
         raise UsageError("The task is empty. Say what Tenon should do.")
+
+
+def with_editors_selection(message: UserMessage, editor: Editor) -> UserMessage:
+    """Attach what is selected in the editor to a message from a client that has no editor of its own."""
+    selection = editor.selection()
+    if selection is None or len(selection.text) > LONGEST_MESSAGE:
+        return message
+    return replace(message, attachments=(*message.attachments, selection))
 
 
 def without_secrets(

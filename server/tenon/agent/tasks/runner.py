@@ -8,7 +8,13 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from tenon.agent.client import Client
-from tenon.agent.messages.intake import add_to_turn, open_turn, require_sendable, without_secrets
+from tenon.agent.messages.intake import (
+    add_to_turn,
+    open_turn,
+    require_sendable,
+    with_editors_selection,
+    without_secrets,
+)
 from tenon.agent.project import Project
 from tenon.agent.tasks.broadcast import Broadcast
 from tenon.agent.tasks.folder_sharing import FolderSharing
@@ -24,7 +30,7 @@ from tenon.context.customizations.roles import role_named
 from tenon.core.cancellation import uninterrupted
 from tenon.core.client_environment import use_environ
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import BackgroundCommandEvent, Event, HistoryInvalidated, Mode, TurnEnded
+from tenon.core.events import BackgroundCommandEvent, Event, HistoryInvalidated, Mode, Notice, TurnEnded
 from tenon.core.reports import TaskState
 from tenon.core.results import ToolOutcome
 from tenon.core.user_message import UserMessage
@@ -35,6 +41,7 @@ from tenon.task.role import subagent_id
 from tenon.task.task import Task
 from tenon.tools.actions.background_commands import tell_model_of_endings, tell_user_of_endings
 from tenon.tools.proposals import SubagentProposal
+from tenon.workspace.editors.sender import use_sender
 
 _STREAM_CHECK_INTERVAL = 0.1  # seconds
 
@@ -121,8 +128,10 @@ class TaskRunner:
         require_sendable(message)
         if task.is_subagent:
             raise UsageError("This is a subagent, which takes no messages. Go back to its task to write.")
-        message, notices = without_secrets(message, task.workspace.files, client.other_folders)
-        with use_environ(client.environment):
+        with use_environ(client.environment), self._as_sender(task, client):
+            if client.editor is None and task.id not in self.turns:
+                message = with_editors_selection(message, task.workspace.editor)
+            message, notices = without_secrets(message, task.workspace.files, client.other_folders)
             async with task.input_lock:
                 if message.attachments:  # A selection may quote a secret file from anywhere in the project.
                     await task.workspace.secrets.read_nearby()
@@ -164,7 +173,7 @@ class TaskRunner:
     @contextlib.asynccontextmanager
     async def between_turns(self, task: Task, client: Client) -> AsyncIterator[None]:
         """Hold a task for work such as an undo. This raises if a turn is running in it."""
-        with use_environ(client.environment):
+        with use_environ(client.environment), self._as_sender(task, client):
             async with task.input_lock:
                 if task.id not in self.turns:
                     task.workspace.watcher.other_folders = client.other_folders
@@ -254,7 +263,17 @@ class TaskRunner:
         task.describe_other_tasks = partial(self._sharing.describe_others, task)
         run_subagent = partial(self._run_subagent, client, task)
         prepare = partial(prepare_turn, self.project, client, task, run_subagent)
-        return RunningTurn(task, prepare, on_end, on_silence)
+        with self._as_sender(task.owner, client):
+            return RunningTurn(task, prepare, on_end, on_silence)
+
+    def _as_sender(self, task: Task, client: Client) -> contextlib.AbstractContextManager[None]:
+        def notify(notice: Notice) -> None:
+            if task.id in self.turns:
+                task.announce(notice)
+            else:
+                task.emit(notice)
+
+        return use_sender(client.as_sender(notify))
 
     # Background commands
 

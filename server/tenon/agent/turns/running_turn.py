@@ -17,6 +17,7 @@ from tenon.task.context_window import ContextWindow
 from tenon.task.repair import repair
 from tenon.task.task import Task
 from tenon.task.turn_stats import with_turn_stats
+from tenon.workspace.editors.sender import current_sender
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ class RunningTurn:
         self._task = task
         self._on_end = on_end
         self._is_ending = False  # Not the job's `cancelling`, which every timeout within it sets too.
+        self._sender = current_sender()
         self._job = asyncio.create_task(self._run(prepare))
         self._job.add_done_callback(self._end)
 
@@ -62,6 +64,8 @@ class RunningTurn:
         if self.takes_messages:
             self._is_ending = True
             self._job.cancel()
+            if self._sender:
+                self._sender.cancelled.set()  # An edit is not interrupted, unless its editor is frozen.
 
     async def _run(self, prepare: Callable[[], Awaitable[Turn]]) -> TurnEnded:
         try:

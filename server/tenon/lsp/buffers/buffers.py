@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
+from pygls.uris import to_fs_path
 
 from tenon.agent.editor_disk import note_file_operations, note_save, spelling_key, time_of
 from tenon.core.editor import Buffer, Capabilities, Editor, EditorView
 from tenon.core.language_servers import SourceLocation
+from tenon.core.user_message import Selection
 from tenon.lsp.buffers.document import BufferDocument, is_task_document, is_unnamed
 from tenon.lsp.client import LspClient, entry_of, path_of
+from tenon.text.display import one_line
 from tenon.text.recent_edits import RecentEdits
 
 _PAUSE = 0.4  # seconds without a key
@@ -30,6 +33,7 @@ class Buffers(Editor):
 
     def __init__(self, client: LspClient) -> None:
         self.name = client.name
+        self.process_id = client.process_id
         self.documents: dict[str, BufferDocument] = {}  # by URI
         self.keys: dict[tuple[str, str], str] = {}
         self.recent = RecentEdits()
@@ -37,6 +41,8 @@ class Buffers(Editor):
         self._writing: list[Path] = []
         self._by_path: dict[Path, BufferDocument] = {}
         self._reported_view: EditorView | None = None
+        self._selected: tuple[str, types.Range] | None = None
+        self._has_focus = False
         self._noting: set[asyncio.Task[None]] = set()
         self._watchers: set[Callable[[], None]] = set()
 
@@ -77,7 +83,10 @@ class Buffers(Editor):
             if number == len(params.content_changes):
                 document.version = params.text_document.version
             self.tell_watchers()
-        self.recent.note(edits, by_user=document.path not in self._writing)
+        is_by_user = document.path not in self._writing
+        self.recent.note(edits, by_user=is_by_user)
+        if is_by_user:
+            self.used_at = time.time()
 
     @contextlib.contextmanager
     def writing(self, *paths: Path) -> Iterator[None]:
@@ -152,7 +161,16 @@ class Buffers(Editor):
                 cursor = SourceLocation(path, line + 1) if path else None
         visible = self._paths(state.get("visibleFiles"))
         tabs = self._paths(state.get("openTabs"))
-        self._reported_view = EditorView(visible, tabs, cursor)
+        view = EditorView(visible, tabs, cursor)
+        selected = _parse_selection(state.get("selection"))
+        # A plugin also reports when it is asked to, and Tenon's own edits move the cursor.
+        has_moved = (view, selected) != (self._reported_view, self._selected) and not self._writing
+        has_focus = state.get("focused") is True
+        if has_moved or (has_focus and not self._has_focus):
+            self.used_at = time.time()
+        self._reported_view = view
+        self._selected = selected
+        self._has_focus = has_focus
 
     def report_keys(self, params: Any) -> None:
         """Take the parameters of `tenon/keys`."""
@@ -194,6 +212,26 @@ class Buffers(Editor):
         visible = tuple(document.path for document in newest)
         return EditorView(visible, tuple(document.path for document in tabs))
 
+    def selection(self) -> Selection | None:
+        if self._selected is None:
+            return None
+        uri, span = self._selected
+        document = self.documents.get(uri)
+        return self.selection_in(document, span) if document and not document.is_task else None
+
+    def selection_in(self, document: BufferDocument, span: types.Range) -> Selection | None:
+        start, end = sorted((span.start, span.end))
+        text = document.text[document.offset(start) : document.offset(end)]
+        last = end.line if end.character == 0 and end.line > start.line else end.line + 1
+        return Selection(self.name_of(document.uri), start.line + 1, last, text) if text else None
+
+    def name_of(self, uri: str) -> str:
+        """Return the path with its links unresolved, since a link's own name may be that of a secret file."""
+        if path_of(uri):
+            return str(to_fs_path(uri))
+        # A document of another scheme, such as an older version from git, still ends in its file's name.
+        return str(self.path_of(uri) or one_line(uri.partition("?")[0], 1000))
+
     def uri(self, path: Path) -> str:
         document = self.document(path)
         return document.uri if document else path.as_uri()
@@ -230,6 +268,18 @@ class Buffers(Editor):
             return ()
         paths = [self.path_of(uri) for uri in uris if isinstance(uri, str)]
         return tuple(dict.fromkeys(path for path in paths if path and not is_task_document(path)))
+
+
+def _parse_selection(reported: Any) -> tuple[str, types.Range] | None:
+    try:
+        start, end = (reported["range"][key] for key in ("start", "end"))
+        span = types.Range(
+            start=types.Position(line=start["line"], character=start["character"]),
+            end=types.Position(line=end["line"], character=end["character"]),
+        )
+        return str(reported["uri"]), span
+    except (KeyError, TypeError, ValueError):
+        return None
 
 
 def _is_same_file(first: Path, second: Path) -> bool:

@@ -44,6 +44,7 @@ class FileReversal:
         steps = [await self._load_step(change) for change in changes]
         disk_steps = [step for step in steps if self._is_on_disk(step.change)]
         await workspace.editor.load(path)
+        workspace.editor.require_one_text(path)
         if workspace.editor.buffer(path) is not None and await self._revert_in_buffer(steps):
             await self._revert_beneath_buffer(steps, disk_steps)
             return

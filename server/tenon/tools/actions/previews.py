@@ -34,7 +34,8 @@ async def preview_of(
     """Raise `ToolError` if the change cannot be made. `earlier` is reused if the text is still the same."""
     files = context.files
     name = files.label(change.path)
-    await files.editor.sync()
+    await files.editor.sync_files([change.path])
+    files.editor.require_one_text(change.path)
     snapshot = await files.read(change.path, earlier.snapshot if earlier else None)
     if snapshot.text == change.base:
         snapshot = replace(snapshot, text=change.base)  # This keeps one copy of a large text, and not two.

@@ -1,0 +1,67 @@
+"""The language servers of several editors as one set."""
+
+import asyncio
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Literal
+
+from tenon.core.language_servers import Diagnostic, LanguageServers, SourceLocation
+from tenon.workspace.editors.registry import ConnectedEditor
+from tenon.workspace.editors.scope import EditorScope
+
+
+class RoutedLanguageServers(LanguageServers):
+    """A file's servers are those of the editor that holds it, since only they have seen its text."""
+
+    def __init__(self, scope: EditorScope) -> None:
+        self._scope = scope
+
+    @property
+    def available(self) -> bool:  # type: ignore[override]
+        return any(map(_has_servers, self._scope.in_use()))
+
+    def diagnostics(self) -> dict[Path, list[Diagnostic]]:
+        found = {}
+        for connected in self._scope.in_use():
+            is_related = self._scope.is_related(connected)
+            for path, diagnostics in connected.editor.language_servers.diagnostics().items():
+                if (is_related or self._scope.contains(path)) and self._editor_for(path) is connected:
+                    found[path] = diagnostics
+        return found
+
+    async def check(self, path: Path) -> bool:
+        connected = self._editor_for(path)
+        if connected is None or (connected.is_slow and not self._scope.is_own(connected)):
+            return False
+        return await connected.editor.language_servers.check(path)
+
+    async def await_diagnostics(self, paths: Collection[Path]) -> None:
+        by_servers: dict[LanguageServers, list[Path]] = {}
+        for path in paths:
+            by_servers.setdefault(self._servers_for(path), []).append(path)
+        await asyncio.gather(*(servers.await_diagnostics(held) for servers, held in by_servers.items()))
+
+    async def navigate(
+        self, kind: Literal["definition", "references"], location: SourceLocation
+    ) -> list[SourceLocation] | None:
+        return await self._servers_for(location.path).navigate(kind, location)
+
+    async def rename(self, location: SourceLocation, name: str) -> dict[Path, Callable[[str], str]] | None:
+        return await self._servers_for(location.path).rename(location, name)
+
+    def _servers_for(self, path: Path) -> LanguageServers:
+        connected = self._editor_for(path)
+        return connected.editor.language_servers if connected else LanguageServers()
+
+    def _editor_for(self, path: Path) -> ConnectedEditor | None:
+        holders = self._scope.holders(path)
+        if holders and holders[0].buffer.unsaved:
+            # Another editor's servers would answer for the text on the disk.
+            candidates = [holder.connected for holder in holders if holder.buffer.unsaved]
+        else:
+            candidates = [holder.connected for holder in holders] + self._scope.related()
+        return next(filter(_has_servers, candidates), None)
+
+
+def _has_servers(connected: ConnectedEditor) -> bool:
+    return connected.editor.language_servers.available
