@@ -107,8 +107,8 @@ class CodeServer:
         self.settings_file.write_text(json.dumps(chosen))
         self.machine_settings.write_text("{}")
 
-    def tenon_pids(self):
-        """The language servers that this VS Code has started."""
+    def relay_pids(self):
+        """Return the ids of the `tenon serve` processes that this VS Code has started."""
         listing = subprocess.run(["ps", "-ewwo", "pid=,pgid=,args="], capture_output=True, text=True).stdout
         rows = [line.split(None, 2) for line in listing.splitlines()]
         own = [row for row in rows if int(row[1]) == self.process.pid and row[2].endswith("tenon serve")]

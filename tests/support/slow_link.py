@@ -11,9 +11,14 @@ class SlowLink:
     def __init__(self, port):
         self.delay = 0.0  # seconds, each way; it may change at any time
         self._port = port
+        self._generation = 0
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         _spawn(self._serve)
+
+    def cut(self):
+        """Drop all that the open connections carry from now on, as a dead network does. New ones work."""
+        self._generation += 1
 
     def close(self):
         with contextlib.suppress(OSError):
@@ -33,6 +38,7 @@ class SlowLink:
     def _lane(self, source, sink):
         sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         on_the_way = queue.SimpleQueue()
+        generation = self._generation
 
         def receive():
             try:
@@ -44,7 +50,8 @@ class SlowLink:
         def deliver():
             for due, data in iter(on_the_way.get, None):
                 time.sleep(max(due - time.monotonic(), 0))
-                sink.sendall(data)
+                if generation == self._generation:
+                    sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)
 
         _spawn(receive)

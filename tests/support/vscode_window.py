@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 from urllib.parse import urlencode, urlsplit
 
 import pytest
@@ -40,10 +41,17 @@ class Window:
     def __init__(self, page, server, link, project, service, env):
         self.link = link  # between the browser and code-server, if the window was opened with one
         self.env = env  # for a terminal beside the window
-        self.page, self.server, self.project, self.service = page, server, project, service
+        self.server = server
+        self.project = project
+        self.service = service
+        self._use_page(page)
+
+    def _use_page(self, page):
+        self.page = page
         self.keyboard = page.keyboard
         self.chat = page.frame_locator(_OWN_VIEW).frame_locator("#active-frame")
         self.status = page.locator("#tenon\\.tenon\\.tenon\\.status")
+        self.task_status = page.locator("#tenon\\.tenon\\.tenon\\.tasks")
         self.toasts = page.locator(".notification-toast")
         self.picker = page.locator(".quick-input-widget")
 
@@ -137,6 +145,34 @@ class Window:
             self.command(command)
         self.ready()
 
+    def lose_tab(self):
+        """Open the project in a new browser tab, while the old one's connection falls silent unannounced."""
+        old_page = self.page
+        self.link.cut()
+        page = _new_page(old_page.context.browser, old_page.viewport_size)
+        url = old_page.url
+        old_page.close()
+        page.goto(url, timeout=_PATIENCE)
+        self._use_page(page)
+        self.ready()
+
+    def in_terminal(self, *arguments):
+        """Start `tenon` in the project, as from a terminal beside the window."""
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(
+            [TENON, *arguments], cwd=self.project.root, env=self.env, text=True, **streams
+        )
+
+    def run_in_terminal(self, *arguments):
+        """Return the output of a `tenon` command, which must succeed."""
+        with self.in_terminal(*arguments) as process:
+            try:
+                output, _ = process.communicate(timeout=_PATIENCE / 1000)
+            finally:
+                process.kill()
+        assert process.returncode == 0, output
+        return output
+
     def close_editors(self):
         """Unsaved text is thrown away."""
         self.keyboard.press("Escape")
@@ -166,6 +202,8 @@ class Window:
         expect(chat.input).to_be_focused()
         chat.input.fill("")
         self.command("Explorer: Focus on Folders View")
+        # The data folder holds the key by which a server is found, so the server has to end first.
+        stop_server_of(self.project.home)
         self.service.reset()
         self.project.reset()
         _write_files(self.project, files)
@@ -173,9 +211,9 @@ class Window:
         # code-server reads the user's settings again only when it changes one, such as this idle one.
         self.command("Toggle Multi-Cursor Modifier")
         expect(self.page).to_have_title(name)
-        old_pids = set(self.server.tenon_pids())
+        old_pids = set(self.server.relay_pids())
         self.command("Tenon: Restart Server")
-        self.until(lambda: set(self.server.tenon_pids()) - old_pids, "a new Tenon")
+        self.until(lambda: set(self.server.relay_pids()) - old_pids, "a new Tenon")
         self.ready()
         self.command("Notifications: Clear All Notifications")
 
@@ -196,6 +234,13 @@ class Chat:
     def finishes(self, text="Done."):
         expect(self.log).to_contain_text(text)
         expect(self.button("Cancel")).to_be_hidden()
+
+
+def _new_page(browser, viewport, scale=1):
+    page = browser.new_page(viewport=viewport, device_scale_factor=scale)
+    page.set_default_timeout(_PATIENCE / 2)
+    page.on("dialog", lambda dialog: dialog.accept())
+    return page
 
 
 def _write_files(project, files):
@@ -254,9 +299,7 @@ def show_project(
             executable_path=chromium, args=_OFFLINE
         )
         stack.callback(browser.close)
-        page = browser.new_page(viewport={"width": size[0], "height": size[1]}, device_scale_factor=scale)
-        page.set_default_timeout(_PATIENCE / 2)
-        page.on("dialog", lambda dialog: dialog.accept())
+        page = _new_page(browser, {"width": size[0], "height": size[1]}, scale)
         opened = {"workspace": project.root / workspace} if workspace else {"folder": project.root}
         page.goto(f"{(link or server).url}/?{urlencode(opened)}", timeout=_PATIENCE)
         yield Window(page, server, link, project, service, env)

@@ -9,6 +9,7 @@ import { serveIntelligence } from "./intelligence/requests";
 import { NotebookBuffers } from "./notebooks/notebookBuffers";
 import { notify } from "./notifications";
 import type { ServerState } from "./protocol";
+import { restartServer } from "./restart";
 import { registerReviewCommands } from "./review/commands";
 import { Reviews } from "./review/reviews";
 import { TaskChanges } from "./review/taskChanges";
@@ -16,6 +17,8 @@ import { Server } from "./server";
 import { showStatus } from "./statusBar";
 import { registerCommand, subscriptions } from "./subscriptions";
 import { NextEdits } from "./suggest/nextEdits";
+import { ProjectTasks } from "./tasks/projectTasks";
+import { showTaskStatus } from "./tasks/statusItem";
 
 let activeServer: Server | undefined;
 
@@ -24,17 +27,19 @@ export function activate(context: vscode.ExtensionContext): void {
   activeServer = server;
   const history = new ChangeHistory();
   const notebooks = new NotebookBuffers(server);
-  const reviews = new Reviews(server, history, notebooks);
+  const tasks = new ProjectTasks(server);
+  const reviews = new Reviews(server, tasks, history, notebooks);
   const nextEdits = new NextEdits(server, history);
   serveBuffers(server, history, notebooks);
   serveIntelligence(server);
   registerReviewCommands(reviews);
-  registerChat(context, server, reviews, new TaskChanges(server, notebooks));
+  registerChat(context, server, tasks, reviews, new TaskChanges(server, notebooks));
   manageKeys(server, context.secrets);
   showStatus(server, (on) => nextEdits.setAutomatic(on));
+  showTaskStatus(tasks);
   offerInstall(server);
   server.onState(reportIfDown);
-  registerCommand("tenon.restart", () => server.start());
+  registerCommand("tenon.restart", () => restartServer(server));
   registerCommand("tenon.showOutput", () => server.output.show());
   registerCommand("tenon.openSettings", () =>
     vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${context.extension.id}`),
@@ -53,7 +58,7 @@ export function activate(context: vscode.ExtensionContext): void {
 }
 
 export async function deactivate(): Promise<void> {
-  await activeServer?.stop();
+  await activeServer?.dispose();
 }
 
 async function reportIfDown(state: ServerState): Promise<void> {

@@ -72,9 +72,11 @@ export interface Notifications {
     openTabs: string[];
     unsaved: string[];
     cursor?: { uri: string; line: number };
+    selection?: { uri: string; range: Range };
+    focused: boolean;
   };
   "tenon/diagnostics": { uri: string; diagnostics: unknown[] };
-  "tenon/viewing": { taskId: string | null };
+  "tenon/viewing": { taskId: string | null; leftRunning: boolean };
   "tenon/dismissEdit": { id: string };
   "tenon/keys": { keys: (ProviderAddress & { key: string })[] };
 }

@@ -1,4 +1,4 @@
-// The language server's process, and messages to and from it. Handlers and listeners outlive a restart.
+// The connection to the server, through `tenon serve`. Handlers and listeners outlive a restart.
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import {
@@ -11,9 +11,10 @@ import {
   type StaticFeature,
 } from "vscode-languageclient/node";
 import { SCHEMES } from "./buffers/documents";
+import { Heartbeat } from "./heartbeat";
 import { messageOf, notify } from "./notifications";
 import { findProgram, NotInstalled } from "./program";
-import type { AnswerArgument, ClientRequests, Commands, Notifications } from "./protocol";
+import type { AnswerArgument, AnswerResult, ClientRequests, Commands, Notifications } from "./protocol";
 import type { ServerNotifications, ServerRequests, ServerState } from "./protocol";
 import { serverSettings, spellingProblem } from "./settings";
 
@@ -35,8 +36,11 @@ const tenonCapabilities: StaticFeature = {
 export class Server {
   readonly output = vscode.window.createOutputChannel("Tenon", { log: true });
   state: ServerState = { name: "starting" };
-  /** Runs before each answer to an approval or a question, also one from a code action. */
-  beforeAnswer?: (answer: AnswerArgument) => Promise<void>;
+  /** Runs around each answer to an approval or a question, also one from a code action. */
+  aroundAnswer: (answer: AnswerArgument, send: () => Promise<AnswerResult>) => Promise<AnswerResult> = (
+    _answer,
+    send,
+  ) => send();
   /** Whether the server knows this file as an open notebook, and so must not hear of it as text. */
   isNotebookBuffer: (uri: vscode.Uri) => boolean = () => false;
   /** Sees each request for ghost text, and whether it finds any. */
@@ -53,18 +57,38 @@ export class Server {
 
   /** The server has been told of changed settings or keys. */
   readonly onSettings = this.settings.event;
-  /** Any state but "running" means that turns, approvals and questions are gone. Tasks are not. */
+  /** After any state but "running", what was known of turns, approvals and questions must be read again. */
   readonly onState = this.states.event;
+
+  /** A window that has gone must not keep its stale text in the server, so it leaves until it is back. */
+  private readonly heartbeat = vscode.env.remoteName
+    ? new Heartbeat({
+        ping: () => vscode.commands.executeCommand("vscode.getEditorLayout"),
+        onGone: () => void this.leave(),
+        onBack: () => void this.start(),
+      })
+    : undefined;
 
   start(): Promise<void> {
     this.starting = this.starting.then(() => this.launch());
     return this.starting;
   }
 
-  async stop(): Promise<void> {
+  async dispose(): Promise<void> {
+    this.heartbeat?.dispose();
+    await this.stop();
+  }
+
+  private async leave(): Promise<void> {
+    this.output.info("The window does not answer, so Tenon lets go of its files until it is back.");
+    this.setState({ name: "starting" });
+    await this.stop();
+  }
+
+  private async stop(): Promise<void> {
     const client = this.client;
     this.client = undefined;
-    // Ending a turn and its processes can take a few seconds.
+    // Where no shared server could start, ending a turn and its processes can take a few seconds.
     if (client?.isRunning()) await client.dispose(6000).catch((error) => this.warn(error));
   }
 
@@ -83,9 +107,12 @@ export class Server {
     command: Name,
     argument: Commands[Name][0],
   ): Promise<Commands[Name][1]> {
-    if (command === "tenon.answer") await this.beforeAnswer?.(argument as AnswerArgument);
-    const client = await this.running();
-    return client.sendRequest("workspace/executeCommand", { command, arguments: [argument] });
+    const send = async <Result>(): Promise<Result> => {
+      const client = await this.running();
+      return client.sendRequest("workspace/executeCommand", { command, arguments: [argument] });
+    };
+    if (command !== "tenon.answer") return send();
+    return this.aroundAnswer(argument as AnswerArgument, send);
   }
 
   /** Sends a notification after any pending text changes. It is dropped unless the server is running. */
@@ -196,8 +223,9 @@ export class Server {
           didClose: (document, next) => unlessNotebook(document, () => next(document)),
           workspace: { configuration: (params) => params.items.map(serverSettings) },
           executeCommand: async (name, args, next): Promise<unknown> => {
-            if (name === "tenon.answer") await this.beforeAnswer?.(args[0] as AnswerArgument);
-            return next(name, args);
+            if (name !== "tenon.answer") return next(name, args);
+            const send = async (): Promise<AnswerResult> => (await next(name, args)) as AnswerResult;
+            return this.aroundAnswer(args[0] as AnswerArgument, send);
           },
           provideCompletionItem: () => null, // Those are for editors with no ghost text.
           provideInlineCompletionItems: (document, cursor, context, token, next) => {
@@ -215,15 +243,29 @@ export class Server {
     client.registerFeature(tenonCapabilities);
     for (const method of ["tenon/event", "tenon/state", "tenon/review", "tenon/roster"])
       client.onNotification(method, (params: unknown) => this.notifications.fire({ method, params }));
+    client.onNotification("tenon/reconnected", () => this.reconnected());
     client.onNotification(ShowMessageNotification.type, ({ type, message }) => {
       void notify(LEVELS[type - 1] ?? "Information", message);
     });
-    for (const [method, handler] of this.handlers)
-      client.onRequest(method, (params: unknown) => handler(params as never));
+    for (const [method, handler] of this.handlers) {
+      client.onRequest(method, async (params: unknown) => {
+        await this.heartbeat?.whenPresent();
+        // The window may have left the server meanwhile, which has then done without it.
+        if (this.client !== client) throw new Error("The window has closed.");
+        return handler(params as never);
+      });
+    }
     client.onDidChangeState(({ oldState, newState }) => {
       if (this.client === client && oldState === State.Running && newState === State.Stopped) this.crashed();
     });
     return client;
+  }
+
+  /** The server is a new one. `tenon serve` has sent it the documents, but the old one's turns are gone. */
+  private reconnected(): void {
+    if (this.state.name !== "running") return;
+    this.setState({ name: "starting" });
+    this.setState({ name: "running" });
   }
 
   private crashed(): void {

@@ -2,6 +2,7 @@
 import type { Approval, Decision, QuestionAsked, TurnEnded } from "../src/protocol";
 import { drawDiff } from "./diff";
 import { actions, button, count, element, icon, isComposing, note } from "./dom";
+import type { Drafts } from "./drafts";
 import { commandButton, post } from "./host";
 import { markdown } from "./markdown";
 
@@ -14,14 +15,18 @@ const HEADINGS = {
 };
 const NO_KEY = "No API key is set. Tenon keeps the one that you give in VS Code's secret storage.";
 
-export function approvalCard(approval: Approval): HTMLElement {
+export function approvalCard(approval: Approval, drafts: Drafts): HTMLElement {
   const { id, effect, subject, warnings, diff, files, unsaved, always } = approval;
   const reason = element("input", {
     placeholder: "Reason to reject (optional)",
     ariaLabel: "Reason to reject",
+    value: drafts.current.reasons[id] ?? "",
   });
-  const decide = (decision: Decision, save: string[] = []): void =>
+  const decide = (decision: Decision, save: string[] = []): void => {
+    drafts.setReason(id, "");
     post({ type: "decide", id, decision, save, reason: decision === "reject" ? reason.value.trim() : "" });
+  };
+  reason.oninput = () => drafts.setReason(id, reason.value);
   reason.onkeydown = (event) => {
     if (event.key === "Enter" && !isComposing(event)) decide("reject");
   };

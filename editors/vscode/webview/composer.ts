@@ -3,7 +3,8 @@ import { MAX_IMAGES, type Draft, type Excerpt } from "../src/chat/messages";
 import type { ImageArgument, Mode } from "../src/protocol";
 import { Completion } from "./completion";
 import { button, element, fill, icon, iconButton, isComposing, note } from "./dom";
-import { runCommand, saveDraft, savedDraft, post } from "./host";
+import type { Drafts, TaskDraft } from "./drafts";
+import { runCommand, post } from "./host";
 import { readImage, thumbnail } from "./images";
 
 type Attachment = Excerpt | ImageArgument;
@@ -20,15 +21,10 @@ export class Composer {
     plan: button("mode", "Plan", () => post({ type: "mode", mode: "plan" })),
     act: button("mode", "Act", () => post({ type: "mode", mode: "act" })),
   };
-  private excerpts: Excerpt[];
-  private images: ImageArgument[] = [];
   private sending: Draft | undefined;
   private last: Draft | undefined;
 
-  constructor() {
-    const saved = savedDraft();
-    this.input.value = saved.text;
-    this.excerpts = saved.excerpts;
+  constructor(private readonly drafts: Drafts) {
     this.modes.plan.title = "Look and plan, but change nothing";
     this.modes.act.title = "Edit files and run commands";
     const model = button("quiet model", [this.model, icon("chevron-down")], () =>
@@ -46,7 +42,20 @@ export class Composer {
     this.input.onpaste = (event) => this.takeFiles(event, event.clipboardData);
     box.ondragover = (event) => event.preventDefault();
     box.ondrop = (event) => this.takeFiles(event, event.dataTransfer);
-    this.drawChips();
+    this.drawDraft();
+  }
+
+  private get draft(): TaskDraft {
+    return this.drafts.current;
+  }
+
+  /** Shows the draft of this task. A message that is on its way has led there, so it comes along. */
+  setTask(taskId: string | undefined): void {
+    this.save();
+    if (this.sending) this.drafts.carryTo(taskId);
+    else this.drafts.switchTo(taskId);
+    this.completion.close();
+    this.drawDraft();
   }
 
   setMode(mode: Mode): void {
@@ -72,8 +81,9 @@ export class Composer {
     this.edited();
   }
 
-  /** A message that was rewound or unqueued goes ahead of what is there. */
-  prependText(text: string): void {
+  /** A message that was rewound or unqueued goes ahead of what is there, in the draft of its task. */
+  prependText(text: string, taskId?: string): void {
+    if (taskId && !this.drafts.isOpen(taskId)) return this.drafts.prependToParked(taskId, text);
     const { value, selectionStart, selectionEnd } = this.input;
     const ahead = value ? `${text}\n\n` : text;
     this.input.value = ahead + value;
@@ -82,12 +92,20 @@ export class Composer {
   }
 
   addExcerpt(excerpt: Excerpt): void {
-    this.excerpts = [...this.excerpts.filter(({ label }) => label !== excerpt.label), excerpt];
+    this.draft.excerpts = [...this.draft.excerpts.filter(({ label }) => label !== excerpt.label), excerpt];
     this.drawChips();
   }
 
   /** Takes the server's answer to a message, and returns what was sent. */
   sent(error: string, attached: boolean): Draft | undefined {
+    const draft = this.removeSent(error, attached);
+    this.save();
+    this.drafts.unpark();
+    this.drawDraft();
+    return draft;
+  }
+
+  private removeSent(error: string, attached: boolean): Draft | undefined {
     const draft = this.sending;
     this.sending = undefined;
     if (attached) this.last = draft;
@@ -95,7 +113,6 @@ export class Composer {
     if (error || !draft) return undefined;
     // The user may have typed on meanwhile.
     if (this.input.value.startsWith(draft.text)) this.input.value = this.input.value.slice(draft.text.length);
-    this.save();
     if (!attached) return undefined; // It was a slash command.
     this.detach([...draft.excerpts, ...draft.images]);
     return draft;
@@ -109,8 +126,8 @@ export class Composer {
       return;
     }
     if (this.last?.text.trim() === text) {
-      this.excerpts = [...this.last.excerpts, ...this.excerpts];
-      this.images = [...this.last.images, ...this.images];
+      this.draft.excerpts = [...this.last.excerpts, ...this.draft.excerpts];
+      this.draft.images = [...this.last.images, ...this.draft.images];
       this.drawChips();
     }
     this.last = undefined;
@@ -130,7 +147,7 @@ export class Composer {
   private submit(): void {
     this.completion.close();
     if (this.sending) return;
-    const draft = { text: this.input.value, excerpts: this.excerpts, images: this.images };
+    const draft = { text: this.input.value, excerpts: this.draft.excerpts, images: this.draft.images };
     if (!draft.text.trim()) {
       if (draft.excerpts.length || draft.images.length) this.showError("Say what Tenon should do with it.");
       return;
@@ -151,23 +168,30 @@ export class Composer {
   private async addImages(files: File[]): Promise<void> {
     for (const file of files) {
       const image = await readImage(file);
-      if (this.images.length >= MAX_IMAGES) throw new Error(`A message takes at most ${MAX_IMAGES} images.`);
-      this.images = [...this.images, image];
+      if (this.draft.images.length >= MAX_IMAGES)
+        throw new Error(`A message takes at most ${MAX_IMAGES} images.`);
+      this.draft.images = [...this.draft.images, image];
       this.drawChips();
     }
   }
 
   private detach(parts: Attachment[]): void {
-    this.excerpts = this.excerpts.filter((excerpt) => !parts.includes(excerpt));
-    this.images = this.images.filter((image) => !parts.includes(image));
+    this.draft.excerpts = this.draft.excerpts.filter((excerpt) => !parts.includes(excerpt));
+    this.draft.images = this.draft.images.filter((image) => !parts.includes(image));
+    this.drawChips();
+  }
+
+  private drawDraft(): void {
+    // Setting the same text again would move the cursor.
+    if (this.input.value !== this.draft.text) this.input.value = this.draft.text;
     this.drawChips();
   }
 
   private drawChips(): void {
-    const excerpts = this.excerpts.map((excerpt) =>
+    const excerpts = this.draft.excerpts.map((excerpt) =>
       this.chip(excerpt, excerpt.label, icon("selection"), element("span", "clipped", excerpt.label)),
     );
-    const images = this.images.map((image, index) =>
+    const images = this.draft.images.map((image, index) =>
       this.chip(image, `image ${index + 1}`, thumbnail(image)),
     );
     this.chips.replaceChildren(...excerpts, ...images);
@@ -188,6 +212,7 @@ export class Composer {
   }
 
   private save(): void {
-    saveDraft({ text: this.input.value, excerpts: this.excerpts });
+    this.draft.text = this.input.value;
+    this.drafts.save();
   }
 }

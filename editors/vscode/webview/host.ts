@@ -1,9 +1,8 @@
 // The way back to the extension, and the state that outlives the page.
-import type { CommandId, Draft, FromView } from "../src/chat/messages";
+import type { CommandId, FromView } from "../src/chat/messages";
 import { button } from "./dom";
 
-type Saved = Omit<Draft, "images">;
-const api = acquireVsCodeApi<Saved>();
+const api = acquireVsCodeApi<object>();
 
 export function post(message: FromView): void {
   api.postMessage(message);
@@ -17,10 +16,10 @@ export function commandButton(className: string, label: string, command: Command
   return button(className, label, () => runCommand(command));
 }
 
-export function savedDraft(): Saved {
-  return api.getState() ?? { text: "", excerpts: [] };
+export function loadState(): object | undefined {
+  return api.getState();
 }
 
-export function saveDraft(draft: Saved): void {
-  api.setState(draft);
+export function saveState(state: object): void {
+  api.setState(state);
 }

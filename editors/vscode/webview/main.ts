@@ -11,6 +11,7 @@ import { otherTaskButton, serverBanner, setupCard, backToParentButton, welcome }
 import { Composer } from "./composer";
 import { TaskPanel } from "./taskPanel";
 import { element, fill } from "./dom";
+import { Drafts } from "./drafts";
 import { Footer } from "./footer";
 import { post } from "./host";
 import { ActionBar } from "./actionBar";
@@ -21,12 +22,13 @@ const serverStatus = element("div", { className: "banner", role: "status" });
 const others = element("nav", { className: "banner", ariaLabel: "Other tasks", ariaLive: "polite" });
 const back = element("nav", { className: "banner", ariaLabel: "Subagent" });
 const setup = element("div", "setup");
-const transcript = new Transcript();
+const drafts = new Drafts();
+const transcript = new Transcript(drafts);
 const activity = new Activity();
 const scroller = new Scroller(transcript.node, welcome(setup), activity.node);
 const taskPanel = new TaskPanel();
 const actionBar = new ActionBar(() => transcript.showApproval());
-const composer = new Composer();
+const composer = new Composer(drafts);
 const footer = new Footer();
 let state: TaskState | undefined;
 
@@ -37,8 +39,9 @@ function receive(message: ToView): void {
     case "state":
       state = message.state;
       return activity.show(state);
-    case "clear":
+    case "task":
       state = undefined;
+      composer.setTask(message.taskId);
       composer.showError("");
       fill(back);
       for (const part of [transcript, taskPanel, footer]) part.clear();
@@ -51,7 +54,6 @@ function receive(message: ToView): void {
       } else {
         state = undefined;
         transcript.interrupt();
-        taskPanel.endCommands();
       }
       return;
     case "status":
@@ -75,7 +77,7 @@ function receive(message: ToView): void {
     case "mention":
       return composer.mention(message.text);
     case "takenBack":
-      return composer.prependText(message.text);
+      return composer.prependText(message.text, message.taskId);
     case "excerpt":
       return composer.addExcerpt(message.excerpt);
     case "focus":
@@ -88,20 +90,29 @@ function handleEvent(event: Event | HistoryEvent): void {
   draw(event);
   activity.announce(event);
   if (event.type === "message_returned") composer.restore(event.text);
+  if (event.type === "approval_settled" || event.type === "turn_ended") keepUnsentReasons();
+}
+
+/** A reason whose card has gone, as when another window answered, moves into the input. */
+function keepUnsentReasons(): void {
+  for (const [approvalId, reason] of Object.entries(drafts.current.reasons)) {
+    if (transcript.hasApproval(approvalId)) continue;
+    drafts.setReason(approvalId, "");
+    composer.prependText(reason);
+  }
 }
 
 function redraw({ events, state }: HistoryEvent): void {
   taskPanel.setTodos([]);
-  taskPanel.endCommands();
   transcript.redraw(() => events.forEach(draw));
   if (state.unfinished) transcript.showUnfinished(state.elsewhere);
   fill(back, state.parent !== "" && backToParentButton(state));
+  keepUnsentReasons();
 }
 
 function draw(event: Event): void {
   transcript.handleEvent(event);
   if (event.type === "todos") taskPanel.setTodos(event.items);
-  else if (event.type === "background") taskPanel.setCommand(event.id, event.command, event.running);
   else if (event.type === "usage") footer.setUsage(event);
 }
 
@@ -150,3 +161,5 @@ document.body.append(taskPanel.node, actionBar.node, composer.node, footer.node,
 drawTurn();
 if (document.hasFocus()) composer.input.focus();
 post({ type: "ready" });
+if (composer.input.value) post({ type: "drafting" });
+else composer.input.addEventListener("input", () => post({ type: "drafting" }), { once: true });

@@ -9,7 +9,7 @@ export class TaskPanel {
   private readonly todoList = element("ul", { ariaLabel: "Todos" });
   private readonly todos = disclosure("todos", this.todoTitle);
   private readonly commands = element("ul", { ariaLabel: "Background commands" });
-  private readonly commandRows = new Map<number, HTMLElement>();
+  private drawnCommands = "";
   private readonly fileTitle = element("span", "clipped");
   private readonly fileList = element("ul", { ariaLabel: "Changed files" });
   private readonly diff = iconButton("diff-multiple", "Show all changes", () =>
@@ -35,10 +35,10 @@ export class TaskPanel {
   clear(): void {
     this.setTodos([]);
     this.setChanges([]);
-    this.endCommands();
   }
 
   setState(state: TaskState | undefined): void {
+    this.setCommands(state?.background ?? []);
     this.undo.disabled = !state?.canUndo;
     this.undoAll.disabled = !state?.canUndo;
     this.redo.disabled = !state?.canRedo;
@@ -54,18 +54,12 @@ export class TaskPanel {
     this.todoList.replaceChildren(...items.map(todoRow));
   }
 
-  setCommand(id: number, command: string, running: boolean): void {
-    this.commandRows.get(id)?.remove();
-    if (!running) return;
-    const label = element("span", { className: "clipped command", title: command }, command);
-    const stop = iconButton("stop-circle", `Stop ${command}`, () => post({ type: "stop", id }));
-    const row = element("li", {}, icon("terminal"), label, stop);
-    this.commandRows.set(id, this.commands.appendChild(row));
-  }
-
-  endCommands(): void {
-    this.commandRows.clear();
-    this.commands.replaceChildren();
+  private setCommands(running: TaskState["background"]): void {
+    // Drawing the same rows again would take the focus from their buttons.
+    const key = JSON.stringify(running);
+    if (key === this.drawnCommands) return;
+    this.drawnCommands = key;
+    this.commands.replaceChildren(...running.map(({ id, command }) => commandRow(id, command)));
   }
 
   setChanges(files: FileRow[]): void {
@@ -78,6 +72,12 @@ export class TaskPanel {
 function todoRow({ done, text }: Todo): HTMLElement {
   const sign = done ? icon("pass", "Done") : icon("circle-large-outline", "To do");
   return element("li", done ? "dim" : "", sign, element("span", "words", text));
+}
+
+function commandRow(id: number, command: string): HTMLElement {
+  const label = element("span", { className: "clipped command", title: command }, command);
+  const stop = iconButton("stop-circle", `Stop ${command}`, () => post({ type: "stop", id }));
+  return element("li", {}, icon("terminal"), label, stop);
 }
 
 function fileRow({ path, uri, summary }: FileRow): HTMLElement {

@@ -2,6 +2,7 @@
 import type { Event, ImageArgument, TaskState } from "../src/protocol";
 import { approvalCard, endingCard, questionCard } from "./cards";
 import { button, disclosure, element, iconButton, note } from "./dom";
+import type { Drafts } from "./drafts";
 import { post } from "./host";
 import { thumbnail } from "./images";
 import { Markdown } from "./markdown";
@@ -38,6 +39,8 @@ export class Transcript {
   private ending: HTMLElement | undefined;
   private inTurn = false;
 
+  constructor(private readonly drafts: Drafts) {}
+
   clear(): void {
     this.endTurn();
     this.node.replaceChildren();
@@ -71,6 +74,10 @@ export class Transcript {
     const isIdle = state !== undefined && !state.running && !state.elsewhere;
     this.node.classList.toggle("rewindable", isIdle && !state.parent);
     for (const [number, mark] of this.queued) mark.hidden = !state?.queued.some(({ id }) => id === number);
+  }
+
+  hasApproval(id: string): boolean {
+    return this.approvals.has(id);
   }
 
   showApproval(): void {
@@ -125,7 +132,7 @@ export class Transcript {
         break;
       case "approval_asked":
         this.approvals.get(event.approval.id)?.remove();
-        this.approvals.set(event.approval.id, this.add(approvalCard(event.approval)));
+        this.approvals.set(event.approval.id, this.add(approvalCard(event.approval, this.drafts)));
         break;
       case "approval_settled":
         this.approvals.get(event.id)?.remove();

@@ -5,14 +5,12 @@ import json
 import os
 import re
 import signal
-import subprocess
 import sys
 import threading
 from pathlib import Path
 
 from playwright.sync_api import expect
 
-from support.project import TENON
 from support.replies import Reply, Think, call, done, edit
 
 WINDOW = {"files": {"src/greeting.py": "print('hello')\n", "my notes.md": "A note about otters.\n"}}
@@ -127,8 +125,10 @@ def test_output_is_live_and_a_background_command_can_be_stopped(code, chat):
     expect(chat.view.get_by_label("Approval")).to_contain_text("sleep 300")
     chat.button("Approve").click()
     chat.finishes()
+    expect(code.task_status).to_contain_text("1 in the background")
     chat.button("Stop sleep 300").click()
     expect(chat.button("Stop sleep 300")).to_be_hidden()
+    expect(code.task_status).to_be_hidden()
 
 
 def test_a_question_waits_behind_another_task_and_takes_a_click_or_words(code, chat):
@@ -245,38 +245,17 @@ def test_mcp_lists_the_example_server(code, chat):
     (code.project.home / "mcp.json").unlink()
 
 
-def test_a_task_that_runs_in_a_terminal_is_shown_and_goes_on_here(code, chat):
-    go_on, before = threading.Event(), len(code.service.requests)
-    code.service.script(Reply(done("Said there."), before=lambda: go_on.wait(60)), done())
-    command = [TENON, "run", "Begun elsewhere"]
-    with subprocess.Popen(command, cwd=code.project.root, env=code.env, stdin=subprocess.DEVNULL) as terminal:
-        try:
-            code.until(lambda: len(code.service.requests) > before)
-            code.command("Tenon: Show History")
-            expect(code.picker).to_contain_text("Tenon History")
-            expect(code.picker).to_contain_text("running in another Tenon")
-            code.pick("Begun elsewhere")
-            expect(chat.log).to_contain_text("running in another Tenon")
-            expect(chat.log).not_to_contain_text("interrupted")
-        finally:
-            go_on.set()
-    assert terminal.returncode == 0
-    expect(chat.log).to_contain_text("Said there.")
-    chat.say("And here")
-    chat.finishes()
-    assert "Begun elsewhere" in code.service.last.text
-    expect(chat.log).to_contain_text("Said there.")
-    expect(chat.log).not_to_contain_text("another Tenon")
-
-
 def test_a_task_goes_on_after_the_server_is_killed(code, chat):
     code.service.script(["Before the crash.", call("execute_command", command="touch never")], done())
     chat.say("Remember the walrus")
     expect(chat.button("Approve")).to_be_visible()
-    (pid,) = code.server.tenon_pids()
-    os.kill(pid, signal.SIGKILL)
+    chat.view.get_by_label("Reason to reject").fill("half a reason")
+    pid = re.search(r"process (\d+)", code.run_in_terminal("server", "status"))[1]
+    os.kill(int(pid), signal.SIGKILL)
     expect(chat.log).to_contain_text("This turn was interrupted.")
     expect(chat.button("Approve")).to_be_hidden()
+    expect(chat.input).to_have_value("half a reason")
+    expect(code.task_status.filter(has_text="waiting")).to_be_hidden()
     chat.say("Go on")
     chat.finishes()
     expect(chat.log.get_by_text("Before the crash.")).to_have_count(1)

@@ -346,6 +346,7 @@ def test_the_review_closes_when_the_server_stops(code):
     ask(code, edit("stopped.py", "    return w + h", "    return w * h"))
     expect(review_tabs(code)).to_have_count(1)
     code.command("Tenon: Restart Server")
+    code.page.get_by_role("button", name="Stop Its Work and Restart").click()
     expect(review_tabs(code)).to_have_count(0)
     assert code.disk("stopped.py") == OLD.encode()
 

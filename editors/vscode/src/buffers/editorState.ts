@@ -1,10 +1,13 @@
 // What the user has open, sees and has not saved.
 import * as vscode from "vscode";
+import { plainRange } from "../intelligence/symbols";
 import type { Notifications } from "../protocol";
 import { subscriptions } from "../subscriptions";
 import { allTabs, isUnsaved, isUnsavedNotebook, isUserFile, urisOf } from "./documents";
 
-export function editorState(): Notifications["tenon/editorState"] {
+type EditorState = Notifications["tenon/editorState"];
+
+export function editorState(): EditorState {
   const { activeTextEditor: active, tabGroups } = vscode.window;
   const focused = active && isUserFile(active.document.uri) ? active : undefined;
   const { textDocuments, notebookDocuments } = vscode.workspace;
@@ -18,7 +21,13 @@ export function editorState(): Notifications["tenon/editorState"] {
     openTabs: uniqueUserFiles(allTabs().flatMap(urisOf)),
     unsaved: uniqueUserFiles(unsaved.map(({ uri }) => uri)),
     cursor: focused && { uri: focused.document.uri.toString(), line: focused.selection.active.line },
+    selection: focused && selectionOf(focused),
+    focused: vscode.window.state.focused,
   };
+}
+
+function selectionOf({ document, selection }: vscode.TextEditor): EditorState["selection"] {
+  return selection.isEmpty ? undefined : { uri: document.uri.toString(), range: plainRange(selection) };
 }
 
 export function onEditorState(listener: () => void): void {
@@ -27,6 +36,7 @@ export function onEditorState(listener: () => void): void {
     window.tabGroups.onDidChangeTabs(listener),
     window.tabGroups.onDidChangeTabGroups(listener),
     window.onDidChangeActiveTextEditor(listener),
+    window.onDidChangeWindowState(listener),
     window.onDidChangeTextEditorSelection(
       ({ textEditor }) => isUserFile(textEditor.document.uri) && listener(),
     ),

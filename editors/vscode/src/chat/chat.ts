@@ -7,6 +7,8 @@ import type { Reviews } from "../review/reviews";
 import type { TaskChanges } from "../review/taskChanges";
 import type { Server } from "../server";
 import { registerCommand } from "../subscriptions";
+import type { ProjectTasks } from "../tasks/projectTasks";
+import { showAlerts } from "./alerts";
 import { fileAttachments, selectionAttachments } from "./attachments";
 import { Conversation } from "./conversation";
 import type { Draft, FromView, ToView } from "./messages";
@@ -14,16 +16,15 @@ import { openLink } from "./openLink";
 import { pickModel, pickProvider, pickRewind, pickTask, showMcp } from "./pickers";
 import { ChatView } from "./view";
 
-const MAX_NOTIFICATION_LENGTH = 200; // characters
-
 export function registerChat(
   context: vscode.ExtensionContext,
   server: Server,
+  tasks: ProjectTasks,
   reviews: Reviews,
   taskChanges: TaskChanges,
 ): void {
   const view = new ChatView(context.extensionUri);
-  const conversation = new Conversation(server, view, context.workspaceState);
+  const conversation = new Conversation(server, tasks, view, context.workspaceState);
 
   /** The slash commands that the server leaves to the editor. */
   const slashCommands: Record<string, (argument: string) => unknown> = {
@@ -56,6 +57,12 @@ export function registerChat(
     return slashCommands[command]?.(argument);
   }
 
+  /** Another window answered first, so the model never got this reason. */
+  function returnReason(taskId: string, reason: string): void {
+    view.postWhenReady({ type: "takenBack", text: reason, taskId });
+    void notify("Warning", "Tenon: That approval was already settled. Your reason is in the task's input.");
+  }
+
   async function rewind(turn?: number): Promise<void> {
     const taskId = conversation.requireTaskId();
     const picked = await pickRewind(conversation.prompts, turn);
@@ -68,14 +75,19 @@ export function registerChat(
     switch (message.type) {
       case "ready":
         return conversation.syncView();
+      case "drafting":
+        return conversation.reopening.end();
       case "send":
         return send(message);
       case "say":
         return say(message.text);
       case "decide": {
         const { id, decision, reason, save } = message;
+        const taskId = conversation.requireTaskId();
         await saveAll(save);
-        return server.execute("tenon.answer", { id, decision, reason });
+        const { accepted } = await server.execute("tenon.answer", { id, decision, reason });
+        if (!accepted && reason) returnReason(taskId, reason);
+        return;
       }
       case "review":
         return reviews.open(message.id, message);
@@ -114,29 +126,8 @@ export function registerChat(
     await view.focus();
   }
 
-  async function notifyIfHidden(
-    level: "Information" | "Warning",
-    text: string,
-    taskId: string,
-  ): Promise<void> {
-    if (!view.visible && (await notify(level, text, "Show"))) await open(taskId);
-  }
-
-  function announceWaiting(subject: string, taskId: string): void {
-    const text = `Tenon is waiting for you: ${subject.slice(0, MAX_NOTIFICATION_LENGTH)}`;
-    void notifyIfHidden("Information", text, taskId);
-  }
-
-  server.on("tenon/event", (event) => {
-    if (event.type === "question_asked") announceWaiting(event.question, event.taskId);
-    // A waiting edit shows in its review, whether or not the view is hidden.
-    if (event.type === "approval_asked" && !reviews.waiting.has(event.approval.id))
-      announceWaiting(event.approval.title, event.taskId);
-  });
-  server.on("tenon/roster", ({ alert }) => {
-    if (alert?.status === "failed")
-      void notifyIfHidden("Warning", `A task of Tenon's failed: ${alert.title}`, alert.taskId);
-  });
+  showAlerts(server, tasks, reviews, view, open);
+  reviews.onLateReason(({ taskId, reason }) => returnReason(taskId, reason));
   view.onMessage((message) =>
     handleMessage(message).catch((error) => view.post({ type: "problem", text: messageOf(error) })),
   );

@@ -1,49 +1,55 @@
 // The task that the view shows: keeps the page in step with the server, and acts on that task.
 import type * as vscode from "vscode";
 import { messageOf } from "../notifications";
-import type { Mode, ServerState, SubmitResult, TaskEvent, TaskState } from "../protocol";
+import type { Mode, Roster, ServerState, SubmitResult, TaskEvent, TaskState } from "../protocol";
 import type { Server } from "../server";
+import type { ProjectTasks } from "../tasks/projectTasks";
 import type { Draft } from "./messages";
-import { TaskRoster } from "./taskRoster";
+import { Reopening } from "./reopening";
 import type { ChatView } from "./view";
 
 const CHANGES_PAUSE_MS = 200;
 
 export class Conversation {
-  taskId: string | undefined;
   mode: Mode;
   /** The message that began each turn. */
   prompts: string[] = [];
+  readonly reopening = new Reopening();
 
   private readonly knownTaskIds = new Set<string>();
-  private readonly roster = new TaskRoster();
   /** While a change of mode is on its way, an older state must not take it back. */
   private switching = 0;
   private state: TaskState | undefined;
+  /** The task that the server was last told is in view. */
+  private viewedTaskId: string | undefined;
   private drawn: Promise<void> = Promise.resolve();
   private changesTimer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly server: Server,
+    private readonly tasks: ProjectTasks,
     private readonly view: ChatView,
     private readonly storage: vscode.Memento,
   ) {
-    this.taskId = storage.get("chat.task");
+    tasks.openTaskId = storage.get("chat.task");
     this.mode = storage.get("chat.mode", "act");
     if (this.taskId) this.knownTaskIds.add(this.taskId);
     server.on("tenon/event", (event) => this.handleEvent(event));
     server.on("tenon/state", (state) => this.handleTaskState(state));
-    server.on("tenon/roster", ({ tasks }) => {
-      this.roster.update(tasks);
-      this.showRoster();
-    });
+    server.on("tenon/roster", (roster) => this.handleRoster(roster));
     server.onState((state) => this.handleServerState(state));
+    server.onState(({ name }) => name === "running" && this.attach());
     server.onSettings(() => this.refreshStatus());
     view.onVisibility(() => this.reportViewing());
   }
 
+  get taskId(): string | undefined {
+    return this.tasks.openTaskId;
+  }
+
   /** Tells a new page everything. */
   syncView(): void {
+    this.view.post({ type: "task", taskId: this.taskId });
     this.view.post({ type: "mode", mode: this.mode });
     this.handleServerState(this.server.state);
   }
@@ -69,7 +75,7 @@ export class Conversation {
     const submitted = await this.server.execute("tenon.input", given);
     if (submitted.mode) this.showMode(submitted.mode);
     if (!submitted.taskId && taskId) this.switchTo(undefined);
-    else if (!submitted.sent && submitted.taskId && submitted.taskId !== taskId)
+    else if (submitted.taskId && submitted.taskId !== taskId && this.taskId === taskId)
       await this.show(submitted.taskId);
     // The button already shows a mere change of mode.
     const onlyChangedMode = submitted.mode && !submitted.draft;
@@ -88,9 +94,19 @@ export class Conversation {
     if (status) this.view.post({ type: "status", status });
   }
 
+  /** Asks for the project's tasks and their waiting edits, wherever they were begun. */
+  private async attach(): Promise<void> {
+    await this.server.request("tenon/attach", {}).catch((error) => this.server.warn(error));
+  }
+
+  private handleRoster(roster: Roster): void {
+    const taskId = this.taskId ? undefined : this.reopening.choose(roster);
+    if (taskId) void this.show(taskId);
+    this.showRoster();
+  }
+
   private handleServerState(state: ServerState): void {
     this.view.post({ type: "server", state });
-    if (state.name !== "running") this.roster.serverStopped();
     this.reportViewing();
     if (state.name !== "running") return;
     void this.redraw();
@@ -98,12 +114,18 @@ export class Conversation {
   }
 
   private handleEvent(event: TaskEvent): void {
-    // A task begun anywhere in this window, such as by a code action, comes to the front.
-    if (event.type === "turn_started" && !this.knownTaskIds.has(event.taskId)) {
+    // A task begun anywhere in this window, such as by a code action, comes to the front. No other does.
+    const state = this.tasks.stateOf(event.taskId);
+    if (event.type === "turn_started" && state?.mine && !this.knownTaskIds.has(event.taskId)) {
       this.switchTo(event.taskId);
+      this.handleTaskState(state);
       void this.view.reveal();
     }
-    if (event.taskId !== this.taskId) return;
+    if (event.taskId !== this.taskId) {
+      if (event.type === "message_returned")
+        this.view.postWhenReady({ type: "takenBack", text: event.text, taskId: event.taskId });
+      return;
+    }
     if (event.type === "outdated") return void this.redraw();
     this.view.post({ type: "event", event });
     if (event.type === "turn_started") this.prompts.push(event.prompt);
@@ -125,26 +147,30 @@ export class Conversation {
   }
 
   private switchTo(taskId: string | undefined): void {
-    this.taskId = taskId;
+    this.reopening.end();
+    this.tasks.openTaskId = taskId;
     this.state = undefined;
     this.prompts = [];
     if (taskId) this.knownTaskIds.add(taskId);
     void this.storage.update("chat.task", taskId);
-    this.view.post({ type: "clear" });
+    this.view.post({ type: "task", taskId });
     this.reportViewing();
   }
 
   private reportViewing(): void {
     const taskId = this.view.visible ? this.taskId : undefined;
-    void this.server.notify("tenon/viewing", { taskId: taskId ?? null });
-    if (taskId) this.roster.viewed(taskId);
+    const left = this.viewedTaskId === taskId ? undefined : this.viewedTaskId;
+    // If that turn's end is crossing this message, the user has not seen it.
+    const leftRunning = left !== undefined && this.tasks.stateOf(left)?.running === true;
+    this.viewedTaskId = taskId;
+    void this.server.notify("tenon/viewing", { taskId: taskId ?? null, leftRunning });
     this.showRoster();
   }
 
   private showRoster(): void {
-    const { entries } = this.roster;
-    this.view.post({ type: "others", tasks: entries.filter(({ taskId }) => taskId !== this.taskId) });
-    this.view.setBadge(entries.filter(({ status }) => status !== "running").length);
+    const { roster } = this.tasks;
+    this.view.post({ type: "others", tasks: roster.filter(({ taskId }) => taskId !== this.taskId) });
+    this.view.setBadge(roster.filter(({ status }) => status !== "running").length);
   }
 
   private showMode(mode: Mode): void {

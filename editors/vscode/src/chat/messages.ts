@@ -37,7 +37,8 @@ export interface Draft {
 export type FileRow = Pick<ChangedFile, "path" | "uri" | "summary">;
 
 export type ToView =
-  | { type: "clear" | "focus" }
+  | { type: "focus" }
+  | { type: "task"; taskId: string | undefined }
   | { type: "event"; event: Event | HistoryEvent }
   | { type: "state"; state: TaskState }
   | { type: "server"; state: ServerState }
@@ -48,7 +49,8 @@ export type ToView =
   | { type: "sent"; error: string; attached: boolean }
   | { type: "problem"; text: string }
   | { type: "offers"; word: string; offers: SlashCompletion[] }
-  | { type: "mention" | "takenBack"; text: string }
+  | { type: "mention"; text: string }
+  | { type: "takenBack"; text: string; taskId?: string }
   | { type: "excerpt"; excerpt: Excerpt };
 
 const integer = v.pipe(v.number(), v.integer());
@@ -63,6 +65,7 @@ function message<const Type extends string, Fields extends v.ObjectEntries>(
 
 const FROM_VIEW = v.variant("type", [
   message("ready", {}),
+  message("drafting", {}), // The input has text for the first time.
   message("send", {
     text,
     excerpts: v.array(v.object({ label: text, uri: text, firstLine: integer, lastLine: integer, text })),

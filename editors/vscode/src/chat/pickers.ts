@@ -23,23 +23,35 @@ function escapeIcons(text: string): string {
 }
 
 export async function pickTask(server: Server): Promise<string | undefined> {
-  const items = (await server.request("tenon/tasks", {})).map(({ id, title, updated, status, elsewhere }) => {
-    const [icon, words] = STATUSES[status];
-    const when = new Date(updated * 1000).toLocaleString(vscode.env.language, {
-      dateStyle: "medium",
-      timeStyle: "short",
-    });
-    return {
-      id,
-      label: escapeIcons(title),
-      iconPath: new vscode.ThemeIcon(icon),
-      description: `${words}${elsewhere ? " in another Tenon" : ""} · ${when}`,
-    };
-  });
+  const tasks = await server.request("tenon/tasks", {});
+  const items = tasks.toSorted((first, second) => urgencyOf(second) - urgencyOf(first)).map(taskItem);
   const placeHolder = items.length ? "Pick a task to go on with" : "This folder has no tasks yet";
   const options = { title: "Tenon History", placeHolder, matchOnDescription: true };
   const picked = await vscode.window.showQuickPick(items, options);
   return picked?.id;
+}
+
+function urgencyOf({ status, unseen }: TaskSummary): number {
+  if (status === "waiting") return 3;
+  if (status === "running") return 2;
+  return unseen ? 1 : 0;
+}
+
+function taskItem(task: TaskSummary): vscode.QuickPickItem & { id: string } {
+  const [icon, words] = STATUSES[task.status];
+  let status = words;
+  if (task.elsewhere) status += " in another Tenon";
+  if (task.unseen) status += ", not yet seen";
+  const when = new Date(task.updated * 1000).toLocaleString(vscode.env.language, {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
+  return {
+    id: task.id,
+    label: escapeIcons(task.title),
+    iconPath: new vscode.ThemeIcon(icon),
+    description: `${status} · ${when}`,
+  };
 }
 
 /** Asks for a turn, which counts from 1, unless one is given, and then for what to rewind. */

@@ -74,7 +74,7 @@ export class ChatView implements vscode.WebviewViewProvider {
 
   setBadge(waiting: number): void {
     this.waiting = waiting;
-    const tooltip = waiting ? "A task is waiting for you, or has failed" : "";
+    const tooltip = waiting ? "Tasks that wait for you, or that ended out of sight" : "";
     if (this.view) this.view.badge = { value: waiting, tooltip };
   }
 

@@ -27,7 +27,7 @@ export function registerReviewCommands(reviews: Reviews): void {
     if (decision === "approve" && !(await confirmWarnings(edit))) return;
     // The focus goes back at once, since the user's next keys are meant for their file.
     if (edit.isFocused) await reviews.focusRestore.restore();
-    await edit.server.execute("tenon.answer", { id: edit.review.id, decision, reason });
+    await reviews.answer(edit, decision, reason);
   }
 
   /** Goes on to the next undecided hunk, or sends the answer if there is none. */

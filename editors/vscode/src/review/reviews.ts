@@ -4,9 +4,11 @@ import { Queue } from "../async";
 import type { ChangeHistory } from "../buffers/changeHistory";
 import { findDocument, REVIEW_SCHEME, sameUri } from "../buffers/documents";
 import type { NotebookBuffers } from "../notebooks/notebookBuffers";
-import type { Review, ReviewFile } from "../protocol";
+import { notify } from "../notifications";
+import type { AnswerArgument, AnswerResult, Decision, Review, ReviewFile } from "../protocol";
 import type { Server } from "../server";
 import { subscriptions } from "../subscriptions";
+import type { ProjectTasks } from "../tasks/projectTasks";
 import { EditableProposals } from "./editableProposals";
 import type { FileView } from "./fileView";
 import { FocusRestore } from "./focusRestore";
@@ -15,9 +17,13 @@ import { lensesFor } from "./lenses";
 import { ReadOnlyDocuments } from "./readOnlyDocuments";
 import { WaitingEdit } from "./waitingEdit";
 
+const DRAFT_KEPT =
+  "Tenon: The edit that you were changing was answered elsewhere or withdrawn. " +
+  "Your version stays open, so that you can copy from it.";
+
 export class Reviews {
   /** The edits that wait, by their approval's id, oldest first. */
-  readonly waiting = new Map<string, WaitingEdit>();
+  private readonly waiting = new Map<string, WaitingEdit>();
   readonly focusRestore = new FocusRestore();
   private readonly documents = new ReadOnlyDocuments(REVIEW_SCHEME);
   private readonly proposals = new EditableProposals();
@@ -25,18 +31,21 @@ export class Reviews {
   private readonly lensChanges = new vscode.EventEmitter<void>();
   /** An approval can settle, and the next one come, while a tab is still opening. */
   private readonly tabChanges = new Queue();
+  private readonly lateReasons = new vscode.EventEmitter<{ taskId: string; reason: string }>();
+
+  /** The user gave a reason for an edit that had been settled meanwhile. */
+  readonly onLateReason = this.lateReasons.event;
 
   constructor(
     private readonly server: Server,
+    private readonly tasks: ProjectTasks,
     private readonly history: ChangeHistory,
     private readonly notebooks: NotebookBuffers,
   ) {
-    server.beforeAnswer = async ({ id, decision }) => {
-      if (decision !== "reject") await this.waiting.get(id)?.sendRevisions();
-    };
+    server.aroundAnswer = (answer, send) => this.sendAnswer(answer, send);
     server.on("tenon/review", (review) => this.update(review));
     server.onState(({ name }) => {
-      if (name !== "running") this.waiting.forEach((edit) => this.end(edit, { answered: false }));
+      if (name !== "running") this.waiting.forEach((edit) => this.end(edit));
     });
     const lenses: vscode.CodeLensProvider = {
       onDidChangeCodeLenses: this.lensChanges.event,
@@ -52,6 +61,15 @@ export class Reviews {
     return [...this.waiting.values()].flatMap((edit) => edit.views);
   }
 
+  isShown(id: string): boolean {
+    return this.waiting.get(id)?.isShown ?? false;
+  }
+
+  async answer({ review }: WaitingEdit, decision: Decision, reason?: string): Promise<void> {
+    const { accepted } = await this.server.execute("tenon.answer", { id: review.id, decision, reason });
+    if (!accepted && reason) this.lateReasons.fire({ taskId: review.taskId, reason });
+  }
+
   /** Shows a waiting edit with the focus, to be decided or to be changed. */
   async open(id: string, { change }: { change: boolean }): Promise<void> {
     const edit = await this.tabChanges.add(() => this.waiting.get(id));
@@ -59,10 +77,23 @@ export class Reviews {
     await (change ? view?.change() : view?.show({ focus: true }));
   }
 
+  private async sendAnswer(answer: AnswerArgument, send: () => Promise<AnswerResult>): Promise<AnswerResult> {
+    const edit = this.waiting.get(answer.id);
+    if (answer.decision !== "reject") await edit?.sendRevisions();
+    const result = send();
+    edit?.noteAnswer(result);
+    return result;
+  }
+
   private update(review: Review): void {
     const known = this.waiting.get(review.id);
-    if (review.status === "waiting") this.draw(known ?? this.begin(review), review);
-    else if (known) this.end(known, { answered: review.status === "answered" });
+    if (review.status !== "waiting") return known && this.end(known);
+    const edit = known ?? this.begin(review);
+    this.draw(edit, review);
+    // The edit of a task from another window rearranges no editors until the user opens that task.
+    if (edit.isShown || !this.tasks.isFollowed(review.taskId)) return;
+    edit.isShown = true;
+    this.changeTabs(async () => edit.views[0]?.show({ focus: false }));
   }
 
   private begin(review: Review): WaitingEdit {
@@ -74,16 +105,18 @@ export class Reviews {
         review.files.map(({ uri }) => vscode.workspace.openTextDocument(vscode.Uri.parse(uri))),
       );
       this.draw(edit, edit.review);
-      await edit.views[0]?.show({ focus: false });
     });
     return edit;
   }
 
-  private end(edit: WaitingEdit, { answered }: { answered: boolean }): void {
+  private end(edit: WaitingEdit): void {
     this.waiting.delete(edit.review.id);
     this.changeTabs(async () => {
-      if (edit.isFocused && (answered || !edit.isChanged)) await this.focusRestore.restore();
+      const answered = await edit.wasAnsweredHere();
+      const keepsDraft = !answered && edit.isChanged;
+      if (edit.isFocused && !keepsDraft) await this.focusRestore.restore();
       await edit.close({ answered });
+      if (keepsDraft) void notify("Warning", DRAFT_KEPT);
     });
   }
 

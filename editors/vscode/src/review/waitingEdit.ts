@@ -1,7 +1,7 @@
 // An edit that waits for the user: the server's review of it, and a view of each of its files.
 import type * as vscode from "vscode";
 import { activeTabUris, isReviewUri } from "../buffers/documents";
-import type { Review, ReviewFile } from "../protocol";
+import type { AnswerResult, Review, ReviewFile } from "../protocol";
 import type { Server } from "../server";
 import type { EditableProposals } from "./editableProposals";
 import { FileView } from "./fileView";
@@ -9,6 +9,9 @@ import type { ReadOnlyDocuments } from "./readOnlyDocuments";
 
 export class WaitingEdit {
   readonly views: FileView[];
+  /** Whether the review has been opened without the user asking for it. That happens once. */
+  isShown = false;
+  private readonly answers: Promise<boolean>[] = [];
 
   constructor(
     public review: Review,
@@ -38,6 +41,15 @@ export class WaitingEdit {
 
   async sendRevisions(): Promise<void> {
     for (const view of this.views) await view.sendRevision();
+  }
+
+  noteAnswer(result: Promise<AnswerResult>): void {
+    this.answers.push(result.then(({ accepted }) => accepted).catch(() => false));
+  }
+
+  /** Any window may answer, and only the server knows which came first. */
+  async wasAnsweredHere(): Promise<boolean> {
+    return (await Promise.all(this.answers)).includes(true);
   }
 
   /** What the user has typed into an edit that they did not get to answer stays open. */

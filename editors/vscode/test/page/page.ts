@@ -3,7 +3,7 @@ import { buildSync } from "esbuild";
 import { JSDOM } from "jsdom";
 import assert from "node:assert/strict";
 import type { FromView, ToView } from "../../src/chat/messages";
-import type { Event, TaskState } from "../../src/protocol";
+import type { Event, HistoryEvent, TaskState } from "../../src/protocol";
 
 const { outputFiles } = buildSync({
   entryPoints: ["webview/main.ts"],
@@ -26,30 +26,46 @@ const EVENT_DEFAULTS = {
   output: "",
   text: "",
 };
-const IDLE = { running: false, waiting: null, parent: "", queued: [], gauge: "", activity: "", detail: "" };
+const IDLE = {
+  running: false,
+  background: [],
+  waiting: null,
+  parent: "",
+  queued: [],
+  gauge: "",
+  activity: "",
+  detail: "",
+};
 
 export class Page {
   /** What the page has told the extension since it was ready. */
   readonly posted: FromView[] = [];
+  isDrafting = false;
   readonly window = new JSDOM("", {
     url: "https://view.test/",
     runScripts: "outside-only",
     pretendToBeVisual: true,
   }).window;
 
-  constructor() {
+  /** `saved` is the state that VS Code keeps for the page. */
+  constructor(public saved?: unknown) {
     // jsdom has no layout.
     this.window.ResizeObserver = class {
       observe(): void {}
     };
     this.window.Element.prototype.checkVisibility = () => true;
     this.window.acquireVsCodeApi = () => ({
-      postMessage: (message: unknown) => this.posted.push(JSON.parse(JSON.stringify(message)) as FromView),
-      getState() {},
-      setState() {},
+      postMessage: (message: FromView) => this.hear(message),
+      getState: () => this.saved,
+      setState: (state: unknown) => (this.saved = JSON.parse(JSON.stringify(state)) as unknown),
     });
     for (const { text } of outputFiles) this.window.eval(text);
     assert.deepEqual(this.posted.splice(0), [{ type: "ready" }]);
+  }
+
+  private hear(message: FromView): void {
+    if (message.type === "drafting") this.isDrafting = true;
+    else this.posted.push(JSON.parse(JSON.stringify(message)) as FromView);
   }
 
   get input(): HTMLTextAreaElement {
@@ -63,6 +79,18 @@ export class Page {
   events(...events: PartialEvent[]): void {
     for (const event of events)
       this.receive({ type: "event", event: { ...EVENT_DEFAULTS, ...event } as Event });
+  }
+
+  /** Opens a task, as the extension does, and draws these events as its history. */
+  open(taskId: string | undefined, ...past: PartialEvent[]): void {
+    this.receive({ type: "task", taskId });
+    if (!taskId) return;
+    const history = {
+      type: "history",
+      events: past.map((event) => ({ ...EVENT_DEFAULTS, ...event })),
+      state: IDLE,
+    };
+    this.receive({ type: "event", event: history as unknown as HistoryEvent });
   }
 
   state(state: Partial<TaskState>): void {
@@ -88,9 +116,9 @@ export class Page {
     (button ?? assert.fail(`The page shows no button "${label}".`)).click();
   }
 
-  type(text: string): void {
-    this.input.value = text;
-    this.input.dispatchEvent(new this.window.Event("input"));
+  type(text: string, field: HTMLInputElement | HTMLTextAreaElement = this.input): void {
+    field.value = text;
+    field.dispatchEvent(new this.window.Event("input"));
   }
 
   pressEnter(options: KeyboardEventInit = {}): void {

@@ -1,0 +1,53 @@
+// What the server has said of the project's tasks, wherever they were begun.
+import * as vscode from "vscode";
+import type { RosterEntry, TaskState } from "../protocol";
+import type { Server } from "../server";
+
+export class ProjectTasks {
+  /** The tasks that run, wait for the user, or have ended unseen. */
+  roster: RosterEntry[] = [];
+  /** The task that is open in the chat, even if the chat is hidden. */
+  openTaskId: string | undefined;
+  private readonly states = new Map<string, TaskState>();
+  private readonly changes = new vscode.EventEmitter<void>();
+
+  readonly onChange = this.changes.event;
+
+  constructor(server: Server) {
+    server.on("tenon/roster", ({ tasks }) => {
+      this.roster = tasks;
+      this.changes.fire();
+    });
+    server.on("tenon/state", (state) => this.setState(state));
+    server.on("tenon/event", (event) => event.type === "history" && this.setState(event.state));
+    server.onState(({ name }) => {
+      if (name === "running") return;
+      this.roster = [];
+      this.states.clear();
+      this.changes.fire();
+    });
+  }
+
+  get backgroundCommands(): string[] {
+    const running = [...this.states.values()].flatMap((state) => state.background);
+    return running.map(({ command }) => command);
+  }
+
+  stateOf(taskId: string): TaskState | undefined {
+    return this.states.get(taskId);
+  }
+
+  /** Returns whether the task is this window's business: it is open here, or its turn began here. */
+  isFollowed(taskId: string): boolean {
+    return taskId === this.openTaskId || this.stateOf(taskId)?.mine === true;
+  }
+
+  isWatchedElsewhere(taskId: string): boolean {
+    return this.roster.some((entry) => entry.taskId === taskId && entry.watched);
+  }
+
+  private setState(state: TaskState): void {
+    this.states.set(state.taskId, state);
+    this.changes.fire();
+  }
+}

@@ -1,0 +1,130 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import type { Approval, RosterEntry } from "../../src/protocol";
+import { Page } from "./page";
+
+const COMMAND = { id: "x", effect: "command", warnings: [], diff: "", files: [], unsaved: [], always: "" };
+const ASKED = { type: "approval_asked", approval: COMMAND as unknown as Approval } as const;
+
+function reasonField(page: Page): HTMLInputElement {
+  return page.find("[aria-label='Reason to reject']") as HTMLInputElement;
+}
+
+test("a draft and its attachments belong to their task, also after a reload", () => {
+  const page = new Page();
+  page.open("a");
+  page.type("for a");
+  const excerpt = { label: "a.py:1", uri: "file:///a.py", firstLine: 1, lastLine: 1, text: "x" };
+  page.receive({ type: "excerpt", excerpt });
+  page.open(undefined);
+  assert.equal(page.input.value, "");
+  assert.deepEqual(page.texts(".chip"), []);
+  page.type("for a new task");
+
+  const reloaded = new Page(page.saved);
+  reloaded.open("a");
+  assert.equal(reloaded.input.value, "for a");
+  assert.deepEqual(reloaded.texts(".chip"), ["a.py:1"]);
+  reloaded.open(undefined);
+  assert.equal(reloaded.input.value, "for a new task");
+});
+
+test("a draft that was saved without a task belongs to the first one shown", () => {
+  const page = new Page({ text: "half a thought", excerpts: [] });
+  page.open("a");
+  assert.equal(page.input.value, "half a thought");
+});
+
+test("the extension hears of a draft, so that it opens no task over it", () => {
+  const page = new Page();
+  assert.equal(page.isDrafting, false);
+  page.type("an idea");
+  assert.equal(page.isDrafting, true);
+  assert.equal(new Page(page.saved).isDrafting, true);
+});
+
+test("what is typed after a first message goes with it to the new task", () => {
+  const page = new Page();
+  page.open(undefined);
+  page.type("First.");
+  page.pressEnter();
+  page.type("First.Second");
+  page.open("a");
+  page.receive({ type: "sent", error: "", attached: true });
+  assert.equal(page.input.value, "Second");
+  page.open(undefined);
+  assert.equal(page.input.value, "");
+});
+
+test("a slash command that opens another task brings up that task's draft", () => {
+  const page = new Page();
+  page.open(undefined);
+  page.type("an idea");
+  page.open("a");
+  page.type("/new");
+  page.pressEnter();
+  page.open(undefined);
+  page.receive({ type: "sent", error: "", attached: false });
+  assert.equal(page.input.value, "an idea");
+  page.open("a");
+  assert.equal(page.input.value, "");
+});
+
+test("a message that comes back goes to the draft of its own task", () => {
+  const page = new Page();
+  page.open("b");
+  page.receive({ type: "takenBack", text: "for a", taskId: "a" });
+  assert.equal(page.input.value, "");
+  page.open("a");
+  assert.equal(page.input.value, "for a");
+});
+
+test("a typed reason stays with its approval through another task and a reload", () => {
+  const page = new Page();
+  page.open("a", ASKED);
+  page.type("too risky", reasonField(page));
+  page.open("b");
+  assert.equal(page.input.value, "");
+
+  const reloaded = new Page(page.saved);
+  reloaded.open("a", ASKED);
+  assert.equal(reasonField(reloaded).value, "too risky");
+  reloaded.click("Reject");
+  reloaded.events({ type: "approval_settled", id: "x" });
+  assert.deepEqual(reloaded.posted, [
+    { type: "decide", id: "x", decision: "reject", save: [], reason: "too risky" },
+  ]);
+  assert.equal(reloaded.input.value, "");
+});
+
+test("a typed reason moves into the input when another window answers", () => {
+  const page = new Page();
+  page.open("a", ASKED);
+  page.type("too risky", reasonField(page));
+  const unwatched = new Page(page.saved);
+
+  page.events({ type: "approval_settled", id: "x" });
+  unwatched.open("a");
+
+  assert.equal(page.input.value, "too risky");
+  assert.equal(unwatched.input.value, "too risky");
+});
+
+test("the other tasks are listed with what they need", () => {
+  const page = new Page();
+  const statuses = ["running", "waiting", "done"];
+  const tasks = statuses.map((status) => ({ taskId: status, title: "Tidy up", status }) as RosterEntry);
+  page.receive({ type: "others", tasks });
+  assert.deepEqual(page.texts(".other"), ["Working: Tidy up", "Waiting for you: Tidy up", "Done: Tidy up"]);
+  page.click("Done: Tidy up");
+  assert.deepEqual(page.posted, [{ type: "show", taskId: "done" }]);
+});
+
+test("a background command can be stopped for as long as the state lists it", () => {
+  const page = new Page();
+  page.state({ background: [{ id: 3, command: "npm run dev" }] });
+  page.click("Stop npm run dev");
+  assert.deepEqual(page.posted, [{ type: "stop", id: 3 }]);
+  page.state({ background: [] });
+  assert.deepEqual(page.texts(".command"), []);
+});
