@@ -3,11 +3,10 @@
 import asyncio
 import contextlib
 import os
-import signal
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import acp
 from acp import RequestError, schema
@@ -15,11 +14,15 @@ from acp import RequestError, schema
 from tenon import __version__
 from tenon.acp.files import ClientFiles
 from tenon.acp.session import INTERNAL_ERROR, AcpSession
-from tenon.acp.transport import StdioTransport
+from tenon.acp.transport import ChannelTransport
+from tenon.agent.agent import Agent
 from tenon.agent.client import Client
 from tenon.agent.project_data import stored_tasks
+from tenon.agent.projects import GetProjects, Projects
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Mode
+from tenon.ipc.channel import Channel
+from tenon.ipc.hello import Hello
 from tenon.text.display import one_line
 
 _INVALID_PARAMS = -32602
@@ -35,35 +38,48 @@ _SETUP: dict[str, Any] = {
 }
 
 
-async def serve(flags: Mapping[str, Any]) -> None:
-    server = AcpServer(flags)
-    transport = StdioTransport()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with contextlib.suppress(NotImplementedError):  # Windows
-            asyncio.get_running_loop().add_signal_handler(
-                number, lambda: asyncio.ensure_future(transport.close())
-            )
+Response = TypeVar(
+    "Response", schema.PromptResponse, schema.SetSessionModeResponse, schema.SetSessionConfigOptionResponse
+)
+
+
+async def serve(channel: Channel, hello: Hello, get_projects: GetProjects) -> None:
+    """Serve one editor, whose messages `tenon acp` relays. The hello's options are its flags."""
+    server = AcpServer(hello, get_projects)
     try:
-        await acp.run_agent(cast(acp.Agent, server), transport)
+        await acp.run_agent(cast(acp.Agent, server), ChannelTransport(channel, server.leave))
     finally:
-        await asyncio.gather(*(session.close() for session in server.sessions.values()))
+        server.leave()
 
 
 class AcpServer:
-    def __init__(self, flags: Mapping[str, Any]) -> None:
-        self.sessions: dict[str, AcpSession] = {}
-        self._flags = flags
-        self._files = schema.FileSystemCapabilities()
+    def __init__(self, hello: Hello, get_projects: GetProjects) -> None:
+        self._hello = hello
+        self._get_projects = get_projects
+        self._sessions: dict[str, AcpSession] = {}
+        self._files: ClientFiles | None = None  # if the editor offers them
         self._terminals = False
+        self._has_left = False
+
+    def leave(self) -> None:
+        """Leave the projects, whose turns go on without this editor."""
+        self._has_left = True
+        for session in list(self._sessions.values()):
+            self._forget(session)
 
     def on_connect(self, client: acp.Client) -> None:
         self._client = client
 
     async def initialize(
-        self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
+        self,
+        client_capabilities: schema.ClientCapabilities | None = None,
+        client_info: schema.Implementation | None = None,
+        **_: Any,
     ) -> schema.InitializeResponse:
         capabilities = client_capabilities or schema.ClientCapabilities()
-        self._files = capabilities.fs or self._files
+        if capabilities.fs and capabilities.fs.read_text_file and not self._files:
+            name = one_line(client_info.title or client_info.name, 60) if client_info else "Editor"
+            self._files = ClientFiles(self._client, name, writes=bool(capabilities.fs.write_text_file))
         self._terminals = (capabilities.field_meta or {}).get("terminal_output") is True
         has_terminal = capabilities.auth and capabilities.auth.terminal
         return schema.InitializeResponse(
@@ -80,6 +96,7 @@ class AcpServer:
                 mcp_capabilities=schema.McpCapabilities(http=True, sse=True),
                 session_capabilities=schema.SessionCapabilities(
                     list=schema.SessionListCapabilities(),
+                    resume=schema.SessionResumeCapabilities(),
                     close=schema.SessionCloseCapabilities(),
                     additional_directories=schema.SessionAdditionalDirectoriesCapabilities(),
                 ),
@@ -92,21 +109,39 @@ class AcpServer:
 
     async def new_session(self, cwd: str, **given: Any) -> schema.NewSessionResponse:
         session = await self._open(cwd, None, **given)
-        return schema.NewSessionResponse(session_id=session.id, **await _controls(session))
+        return schema.NewSessionResponse(session_id=session.id, **await _announce(session))
 
     async def load_session(self, cwd: str, session_id: str, **given: Any) -> schema.LoadSessionResponse:
-        await self.close_session(session_id)
-        session = await self._open(cwd, session_id, **given)
-        return schema.LoadSessionResponse(**await _controls(session))
+        session = await self._open(cwd, session_id, with_history=True, **given)
+        return schema.LoadSessionResponse(**await _announce(session))
+
+    async def resume_session(
+        self, cwd: str, session_id: str, tenon: Any = None, **given: Any
+    ) -> schema.ResumeSessionResponse:
+        """Open a session without its history. After a crash the relay adds `tenon`, from `_with_choices`."""
+        is_reopened = isinstance(tenon, dict)
+        session = await self._open(cwd, session_id, may_be_new=is_reopened, **given)
+        if not is_reopened:
+            return schema.ResumeSessionResponse(**await _announce(session))
+        session.agent.client.flags = {**self._hello.options, **tenon.get("flags", {})}
+        state = session.agent.state(session.id)
+        has_begun = state is not None and bool(state.title)
+        if not has_begun and tenon.get("mode") in _MODES:
+            await session.agent.set_mode(session.id, tenon["mode"])
+        session.announce()
+        return schema.ResumeSessionResponse()
 
     async def close_session(self, session_id: str, **_: Any) -> schema.CloseSessionResponse:
-        session = self.sessions.pop(session_id, None)
+        session = self._sessions.pop(session_id, None)
         if session:
-            await session.close()
+            try:
+                await session.close()
+            finally:
+                self._forget(session)
         return schema.CloseSessionResponse()
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
-        root = _folder(cwd or os.getcwd())
+        root = _folder(cwd or self._hello.folder)
         tasks = await asyncio.to_thread(stored_tasks, root)
         return schema.ListSessionsResponse(
             sessions=[
@@ -122,32 +157,45 @@ class AcpServer:
 
     async def prompt(self, session_id: str, prompt: Sequence[object], **_: Any) -> schema.PromptResponse:
         with _as_protocol_errors():
-            return await self._session(session_id).prompt(prompt)
+            session = self._session(session_id)
+            return self._with_choices(session, await session.prompt(prompt))
 
     async def cancel(self, session_id: str, **_: Any) -> None:
-        session = self.sessions.get(session_id)
+        session = self._sessions.get(session_id)
         if session:
             session.cancel()
 
     async def set_session_mode(
         self, session_id: str, mode_id: str, **_: Any
     ) -> schema.SetSessionModeResponse:
-        await self.set_config_option("mode", session_id, mode_id)
-        return schema.SetSessionModeResponse()
+        session = await self._choose(session_id, "mode", mode_id)
+        return self._with_choices(session, schema.SetSessionModeResponse())
 
     async def set_config_option(
         self, config_id: str, session_id: str, value: str | bool, **_: Any
     ) -> schema.SetSessionConfigOptionResponse:
+        session = await self._choose(session_id, config_id, value)
+        controls = await _controls(session)
+        response = schema.SetSessionConfigOptionResponse(config_options=controls["config_options"])
+        return self._with_choices(session, response)
+
+    async def _choose(self, session_id: str, option: str, value: str | bool) -> AcpSession:
         with _as_protocol_errors():
             session = self._session(session_id)
-            if config_id == "mode" and value in _MODES:
-                await session.set_mode(value)
-            elif config_id == "model" and isinstance(value, str):
+            if option == "mode" and value in _MODES:
+                await session.agent.set_mode(session.id, value)
+            elif option == "model" and isinstance(value, str):
                 session.agent.client.set_flag("model", value)
             else:
                 raise UsageError("The options are `model`, and `mode` with `act` or `plan`.")
-        controls = await _controls(session)
-        return schema.SetSessionConfigOptionResponse(config_options=controls["config_options"])
+        return session
+
+    def _with_choices(self, session: AcpSession, response: Response) -> Response:
+        """Add what the user has chosen in the session, which the relay hands to the next server."""
+        flags = session.agent.client.flags
+        chosen = {name: value for name, value in flags.items() if value != self._hello.options.get(name)}
+        response.field_meta = {"tenon": {"flags": chosen, "mode": session.mode}}
+        return response
 
     async def _open(
         self,
@@ -155,45 +203,86 @@ class AcpServer:
         session_id: str | None,
         mcp_servers: Sequence[Any] | None = None,
         additional_directories: Sequence[str] | None = None,
+        *,
+        with_history: bool = False,
+        may_be_new: bool = False,
         **_: Any,
     ) -> AcpSession:
         root = _folder(cwd)
         other_folders = [_folder(name) for name in additional_directories or ()]
-        files = ClientFiles(self._client, writes=bool(self._files.write_text_file))
-        editor = files if self._files.read_text_file else None
-        session = AcpSession(self._client, root, editor, terminals=self._terminals)
-        agent = session.agent
-        agent.client.flags = self._flags
-        agent.client.other_folders = other_folders
+        projects = await self._get_projects()
+        session = self._sessions.get(session_id or "")
+        is_open_already = session is not None and session.agent.root == root
+        if session is None or not is_open_already:
+            session = self._join(projects, root, session_id, may_be_new=may_be_new)
+        client = session.agent.client
+        client.other_folders = other_folders
+        client.mcp_servers = {}
         for server in mcp_servers or ():
-            _add_mcp_server(agent.client, server, root)
+            _add_mcp_server(client, server, root)
+        if self._files:
+            self._files.session_folders[session.id] = [root, *other_folders]
+        try:
+            with _as_protocol_errors():
+                await session.show(with_history=with_history)
+        except BaseException:
+            if not is_open_already:
+                self._forget(session)
+            raise
+        session.agent.warm_up()
+        return session
+
+    def _join(self, projects: Projects, root: Path, session_id: str | None, *, may_be_new: bool) -> AcpSession:
+        """Attach a new session to the folder's project. Its flags, folders and MCP servers are its own."""
+        if self._has_left:
+            raise RequestError(INTERNAL_ERROR, "The editor has closed.")
+        client = Client(
+            editor=self._files, attended=True, environment=self._hello.environment, flags=self._hello.options
+        )
+        with _as_protocol_errors():
+            session = AcpSession(self._client, projects, root, client, terminals=self._terminals)
         try:
             # On this code, clients start afresh: a session that got no prompt was never stored.
             with _as_protocol_errors(_NOT_FOUND):
-                session.id = agent.find(session_id) if session_id else agent.reserve()
-                files.session_id = session.id
-                if session_id not in (None, session.id):
-                    raise UsageError(f"No task in {root} has the id `{one_line(session_id or '')}`.")
-            with _as_protocol_errors():
-                await session.replay()
+                session.id = _task_for(session.agent, session_id, may_be_new=may_be_new)
         except BaseException:
-            await session.close()
+            session.leave()
             raise
-        agent.warm_up()
-        session.announce_commands()
-        # Two loads of one session may overlap, and a prompt may already run in the first.
-        replaced = self.sessions.get(session.id)
-        self.sessions[session.id] = session
-        if replaced:
-            await replaced.close()
+        self._sessions[session.id] = session
         return session
 
+    def _forget(self, session: AcpSession) -> None:
+        session.leave()
+        if self._sessions.get(session.id) is session:
+            del self._sessions[session.id]
+        # A session that was closing may have been loaded again meanwhile.
+        if self._files and session.id not in self._sessions:
+            self._files.session_folders.pop(session.id, None)
+
     def _session(self, session_id: str) -> AcpSession:
-        if session_id not in self.sessions:
+        if session_id not in self._sessions:
             raise UsageError(
                 f"The session `{one_line(session_id)}` is not open. Load it, or start a new one."
             )
-        return self.sessions[session_id]
+        return self._sessions[session_id]
+
+
+def _task_for(agent: Agent, session_id: str | None, *, may_be_new: bool) -> str:
+    if session_id is None:
+        return agent.reserve()
+    if may_be_new and session_id.isalnum():
+        return agent.reserve(session_id)
+    if agent.find(session_id) != session_id:
+        raise UsageError(f"No task in {agent.root} has the id `{one_line(session_id)}`.")
+    return session_id
+
+
+async def _announce(session: AcpSession) -> dict[str, Any]:
+    """Return the controls for the response that opens a session, and have the rest follow that."""
+    try:
+        return await _controls(session)
+    finally:
+        session.announce()
 
 
 async def _controls(session: AcpSession) -> dict[str, Any]:

@@ -1,61 +1,44 @@
-"""Messages on standard input and output, one a line."""
+"""The protocol's messages on the channel from `tenon acp`."""
 
-import asyncio
-import contextlib
 import json
-import os
-import threading
+from collections.abc import Callable
 from typing import Any
 
 from acp import RequestError
 
+from tenon.ipc.channel import Channel
 
-class StdioTransport:
-    """The SDK's own transport answers no line that is not a message, and lets a stray print through."""
 
-    def __init__(self) -> None:
-        self._input = os.fdopen(os.dup(0), "rb")
-        self._output = os.fdopen(os.dup(1), "wb")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
-        self._lines = asyncio.Queue[bytes]()
-        self._writing = asyncio.Lock()
-        threading.Thread(target=self._read, args=(asyncio.get_running_loop(),), daemon=True).start()
+class ChannelTransport:
+    """Passes messages to the SDK, and answers whatever is not a message with an error."""
+
+    def __init__(self, channel: Channel, on_end: Callable[[], None]) -> None:
+        """`on_end` is called when the editor has gone, before the SDK cancels its open requests."""
+        self._channel = channel
+        self._on_end = on_end
 
     async def receive(self) -> dict[str, Any] | None:
-        while line := await self._lines.get():
+        while (body := await self._channel.receive()) is not None:
             try:
-                message = json.loads(line)
+                message = json.loads(body)
             except (ValueError, RecursionError):
-                if line.strip():
-                    await self._refuse(RequestError.parse_error())
+                await self._refuse(RequestError.parse_error())
                 continue
             if isinstance(message, dict) and _is_message(message):
                 return message
             request_id = message.get("id") if isinstance(message, dict) else None
             await self._refuse(RequestError.invalid_request(), request_id)
+        self._on_end()
         return None
 
     async def send(self, message: dict[str, Any]) -> None:
-        async with self._writing:  # In a thread, so that a client that is not reading cannot stop the loop.
-            await asyncio.to_thread(self._write, json.dumps(message, default=str).encode() + b"\n")
+        self._channel.send(json.dumps(message, default=str).encode())
 
     async def close(self) -> None:
-        self._lines.put_nowait(b"")
+        self._channel.close()
 
     async def _refuse(self, error: RequestError, request_id: object = None) -> None:
         await self.send({"jsonrpc": "2.0", "id": request_id, "error": error.to_error_obj()})
-
-    def _read(self, loop: asyncio.AbstractEventLoop) -> None:
-        with contextlib.suppress(OSError):
-            for line in self._input:
-                loop.call_soon_threadsafe(self._lines.put_nowait, line)
-        loop.call_soon_threadsafe(self._lines.put_nowait, b"")
-
-    def _write(self, data: bytes) -> None:
-        with contextlib.suppress(OSError):  # The input ends too.
-            self._output.write(data)
-            self._output.flush()
 
 
 def _is_message(message: dict[str, Any]) -> bool:

@@ -8,7 +8,7 @@ from acp import schema
 
 from tenon.acp.terminals import Terminals
 from tenon.core import events
-from tenon.core.approvals import Approval, ProposedText
+from tenon.core.approvals import Approval, Decision, ProposedText
 from tenon.text.display import printable
 
 _KINDS: dict[str, Any] = {"command": "execute", "web": "fetch", "subagent": "think", "mcp": "other"}
@@ -135,6 +135,27 @@ class EventTranslator:
                 after = "".join(re.findall(r"(?m)^[ +](.*\n)", hunk))
                 passages.append(schema.FileEditToolCallContent(path=path, old_text=before, new_text=after))
         return passages
+
+
+def permission_options(approval: Approval) -> dict[Decision, schema.PermissionOption]:
+    choices: dict[Decision, tuple[str, Any]] = {"approve": ("Allow", "allow_once")}
+    if approval.always:
+        choices["always_task"] = (f"Allow {approval.always} in this task", "allow_always")
+        choices["always_folder"] = (f"Allow {approval.always} in this folder", "allow_always")
+    choices["reject"] = ("Reject", "reject_once")
+    return {
+        decision: schema.PermissionOption(option_id=decision, name=name, kind=kind)
+        for decision, (name, kind) in choices.items()
+    }
+
+
+def settled(approval: Approval, *, is_allowed: bool) -> schema.ToolCallProgress:
+    """Return the update that takes the buttons off a permission request that the editor has not answered."""
+    call = schema.ToolCallProgress(tool_call_id=approval.call_id or approval.id, status="failed")
+    if is_allowed:
+        # An attachment is no call, so nothing later would end it.
+        call.status = "in_progress" if approval.call_id else "completed"
+    return call
 
 
 def agent_message(text: str) -> schema.AgentMessageChunk:
