@@ -17,8 +17,7 @@ def run(args: argparse.Namespace) -> int:
     if args.setup:
         return setup.run(args)
 
-    from tenon.acp.server import serve
-    from tenon_cli.event_loop import run_async
+    from tenon_cli.relay.acp import AcpDialect
+    from tenon_cli.relay.core import relay
 
-    run_async(serve(CliOptions.of(args).settings()))
-    return 0
+    return relay(AcpDialect, CliOptions.of(args).settings())
