@@ -13,7 +13,7 @@ import uuid
 from collections.abc import Callable
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from tenon.ipc.address import find_address
 from tenon.ipc.client import ServerUnavailable, join_or_start
@@ -32,21 +32,26 @@ _LEAVING_LIMIT = 20.0  # seconds from the end of the editor's input, in case the
 _LOST = "Tenon's server ended before it answered. Check whether this took effect, and if not, try again."
 
 
-def relay(dialect_class: type[Dialect]) -> int:
-    """Serve the editor on standard input and output until it leaves. Return the exit code."""
+def relay(dialect_class: type[Dialect], options: dict[str, Any] | None = None) -> int:
+    """Serve the editor on standard input and output until it leaves. Return the exit code.
+
+    The options go to the service in each hello.
+    """
     # The protocol gets private descriptors: a stray print would corrupt it, and a child would read from it.
     incoming = os.fdopen(os.dup(0), "rb")
     outgoing = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    return Relay(dialect_class, incoming, outgoing).run()
+    return Relay(dialect_class, options or {}, incoming, outgoing).run()
 
 
 class Relay:
-    def __init__(self, dialect_class: type[Dialect], incoming: BinaryIO, outgoing: BinaryIO) -> None:
+    def __init__(
+        self, dialect_class: type[Dialect], options: dict[str, Any], incoming: BinaryIO, outgoing: BinaryIO
+    ) -> None:
         self._dialect = dialect_class(self._tell_editor)
-        self._hello = Hello(self._dialect.service)
+        self._hello = Hello(self._dialect.service, options)
         self._incoming = incoming
         self._outgoing = outgoing
         self._events = Mailbox[Callable[[], None]]()
