@@ -381,19 +381,5 @@ class Agent:
             process = await start_command(line, self.root, self.project.workspace().groups, hidden=hidden)
         return await follow_user_command(line, process, on_output, stop)
 
-    async def read_text(self, path: Path) -> str:
-        """Return a file's text as the user sees it, saved or not."""
-        return await self.project.workspace().files.text(path)
-
-    async def try_to_rewrite(self, path: Path, rewrite: Callable[[str], str]) -> bool:
-        """Change a file of the front end's, if it still exists. Return False if the user typed first."""
-        files = self.project.workspace().files
-        await files.editor.sync()
-        snapshot = await files.read(path)
-        if snapshot.text is None:
-            return True
-        text = rewrite(snapshot.text)
-        return text == snapshot.text or await files.write(snapshot, text)
-
     def _bounds(self) -> Bounds:
         return Bounds(self.root, self.client.other_folders)

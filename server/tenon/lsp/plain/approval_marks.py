@@ -7,7 +7,6 @@ from pathlib import Path
 from lsprotocol import types
 
 from tenon.core.approvals import Approval
-from tenon.core.events import ApprovalAsked, ApprovalSettled, Event
 from tenon.core.reviews import Review
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import BufferDocument
@@ -24,34 +23,24 @@ class ApprovalMarks:
         client: LspClient,
         editor: Buffers,
         waiting: Callable[[], list[tuple[str, Approval]]],
+        reviews: Callable[[], list[Review]],
         page_of: Callable[[str], Path | None],
     ) -> None:
         self._client = client
         self._editor = editor
         self._waiting = waiting
         self._page_of = page_of
-        self._reviews: dict[str, Review] = {}  # by approval id
+        self._reviews = reviews
         self._marked_uris: set[str] = set()
 
-    def follow(self, task_id: str, event: Event) -> None:
-        if isinstance(event, ApprovalSettled):
-            self._reviews.pop(event.id, None)
-        if isinstance(event, ApprovalAsked | ApprovalSettled):
-            self._publish()
-
-    def follow_review(self, review: Review) -> None:
-        """Move the marks to where the hunks are now. The events publish the first and the last state."""
-        is_update = review.id in self._reviews and review.status == "waiting"
-        self._reviews[review.id] = review
-        if is_update:
-            self._publish()
-
-    def _publish(self) -> None:
+    def publish(self) -> None:
+        """Put the marks where they now belong."""
+        reviews = {review.id: review for review in self._reviews()}
         marks: dict[str, list[types.Diagnostic]] = defaultdict(list)
         for task_id, approval in self._waiting():
             heading = f"{shorten(approval.title, 2000)} (approve or reject with a code action)"
             message = "\n".join([heading, *approval.warnings])
-            on_hunks = list(self._on_hunks(approval.id, message))
+            on_hunks = list(self._on_hunks(reviews.get(approval.id), message))
             for uri, mark in on_hunks or self._in_view(task_id, message):
                 marks[uri].append(mark)
         for uri in self._marked_uris | marks.keys():
@@ -59,8 +48,7 @@ class ApprovalMarks:
             self._client.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
         self._marked_uris = set(marks)
 
-    def _on_hunks(self, approval_id: str, message: str) -> Iterator[tuple[str, types.Diagnostic]]:
-        review = self._reviews.get(approval_id)
+    def _on_hunks(self, review: Review | None, message: str) -> Iterator[tuple[str, types.Diagnostic]]:
         for file in review.files if review else ():
             document = self._editor.documents.get(file.uri)
             if document is None or file.kind == "delete":

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +34,7 @@ class _FileRecord:
 class PlainEditor(Buffers):
     def __init__(self, client: LspClient) -> None:
         super().__init__(client)
+        self.on_open_or_close: Callable[[BufferDocument], None] = lambda document: None
         self._comparing: set[asyncio.Task[None]] = set()
         self._compared: dict[str, int] = {}  # the version of each URI that was last compared with the disk
         self._on_record: dict[str, _FileRecord] = {}  # by URI
@@ -45,6 +46,7 @@ class PlainEditor(Buffers):
             document.unsaved = True
             self._on_record[item.uri] = _FileRecord()
             self._start_comparing(document)
+            self.on_open_or_close(document)
         return document
 
     def changed(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -61,9 +63,12 @@ class PlainEditor(Buffers):
             self._on_record[uri] = _FileRecord(when_clean=document.text)
 
     def closed(self, uri: str) -> None:
+        document = self.documents.get(uri)
         super().closed(uri)
         for by_uri in (self._on_record, self._compared, self._told_to_reload):
             by_uri.pop(uri, None)
+        if document:
+            self.on_open_or_close(document)
 
     async def sync(self) -> None:
         # A change may have been the editor reloading the file, or the user undoing back to it.

@@ -8,14 +8,15 @@ from tenon.core.events import Event
 from tenon.text.display import one_line, printable, shorten
 from tenon.text.line_ends import with_line_end
 
-_DIVIDER = re.compile(r"^<!-- tenon (\d{1,9}):.*(?:\n|\Z)", re.MULTILINE)
+_DIVIDER = re.compile(r"^<!-- tenon (\d{1,9})(?:\.(\d{1,9}))?:.*(?:\n|\Z)", re.MULTILINE)
 _LONGEST_BLOCK = 50_000  # characters
 _OUTPUT_LINES = 20
 
 
-def divider(turns: int) -> str:
-    """Make the divider. It counts the turns above it, so that those made elsewhere can be added."""
-    return f'<!-- tenon {turns}: write below this line, then pick the code action "Tenon: send" -->\n'
+def divider(turns: int, position: int = 0) -> str:
+    """Make the divider. It says how much of the task is above it, so that the rest can be added later."""
+    extent = f"{turns}.{position}" if position else turns
+    return f'<!-- tenon {extent}: write below this line, then pick the code action "Tenon: send" -->\n'
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,10 @@ class TaskDocumentParts:
     above: str
     turns: int
     draft: str
+    position: int = 0  # While the last turn above lacks its end, this counts the logged events shown.
 
     def text(self) -> str:
-        return f"{self.above}\n\n{divider(self.turns)}{self.draft}"
+        return f"{self.above}\n\n{divider(self.turns, self.position)}{self.draft}"
 
 
 def parts_of(text: str) -> TaskDocumentParts:
@@ -34,7 +36,7 @@ def parts_of(text: str) -> TaskDocumentParts:
     if found is None:
         return TaskDocumentParts(text, 0, "\n")
     above = text[: found.start()].removesuffix("\n").removesuffix("\n")
-    return TaskDocumentParts(above, turns=int(found[1]), draft=text[found.end() :])
+    return TaskDocumentParts(above, int(found[1]), draft=text[found.end() :], position=int(found[2] or 0))
 
 
 def appended(above: str, more: str) -> str:
@@ -45,6 +47,15 @@ def appended(above: str, more: str) -> str:
     last_line_start = above.rfind("\n") + 1
     tail = above[last_line_start:] + more
     return above[:last_line_start] + _DIVIDER.sub(lambda found: f" {found.group()}", tail)
+
+
+def without_overlap(above: str, more: str) -> str:
+    """Return `more` without the longest start of it with which `above` already ends."""
+    tail = above[-len(more) :] if more else ""
+    for found in re.finditer(re.escape(more[:1]), tail):
+        if more.startswith(tail[found.start() :]):
+            return more[len(tail) - found.start() :]
+    return more
 
 
 class TaskMarkdownRenderer:
