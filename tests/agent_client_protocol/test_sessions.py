@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import contextlib
 import io
 import json
 import subprocess
@@ -20,70 +19,6 @@ from support import TENON, Reply, Think, call, done, edit, eventually
 def embedded(uri, text):
     resource = schema.TextResourceContents(uri=uri, text=text)
     return schema.EmbeddedResourceContentBlock(type="resource", resource=resource)
-
-
-class Editor:
-    """Like Zed, it saves what it is given."""
-
-    def __init__(self, project):
-        self.project, self.buffers, self.updates, self.asked = project, {}, [], []
-        self.choose = lambda: "approve"
-
-    async def session_update(self, session_id, update, **_):
-        self.updates.append(update)
-
-    async def request_permission(self, session_id, tool_call, options, **_):
-        self.asked.append(tool_call)
-        return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(option_id=self.choose()))
-
-    async def read_text_file(self, session_id, path, **_):
-        if not Path(path).exists():
-            raise acp.RequestError.resource_not_found(path)
-        on_disk = Path(path).read_bytes().decode(errors="replace")
-        return schema.ReadTextFileResponse(content=self.buffers.get(Path(path).name, on_disk))
-
-    async def write_text_file(self, session_id, path, content, **_):
-        self.buffers[Path(path).name] = content
-        Path(path).write_bytes(content.encode())
-
-    def of(self, kind):
-        return [one for one in self.updates if one.session_update == kind]
-
-    @property
-    def said(self):
-        return "".join(one.content.text for one in self.of("agent_message_chunk"))
-
-    async def new(self, **options):
-        self.session = await self.agent.new_session(
-            cwd=str(self.project.root), **{"mcp_servers": []} | options
-        )
-        self.id = self.session.session_id
-
-    async def prompt(self, text="Do it.", *blocks):
-        return (
-            await self.agent.prompt(
-                session_id=self.id, prompt=[schema.TextContentBlock(type="text", text=text), *blocks]
-            )
-        ).stop_reason
-
-
-@pytest.fixture
-async def connect(project):
-    async with contextlib.AsyncExitStack() as stack:
-
-        async def connect(files=True, meta=None, **variables):
-            editor = Editor(project)
-            started = acp.spawn_agent_process(editor, TENON, "acp", env=project.env | variables)
-            editor.agent, _ = await stack.enter_async_context(started)
-            able = schema.ClientCapabilities(
-                fs=schema.FileSystemCapabilities(read_text_file=files, write_text_file=files),
-                field_meta=meta,
-            )
-            await editor.agent.initialize(protocol_version=1, client_capabilities=able)
-            await editor.new()
-            return editor
-
-        yield connect
 
 
 async def test_unsaved_text_is_edited_typing_is_kept_and_undo_takes_only_the_edit(project, service, connect):
@@ -259,19 +194,19 @@ async def test_a_commands_change_outlasts_a_buffer_that_has_not_caught_up(projec
     assert project.read("a.txt") == "new\n-\n-\nedited\n-\n-\n" + typing
 
 
-@pytest.mark.parametrize("meanwhile", ["load", "close"])
-async def test_a_running_prompt_is_answered_when_its_session_ends(project, service, connect, meanwhile):
+@pytest.mark.parametrize("is_loaded_again", [False, True])
+async def test_a_running_prompt_is_answered_when_its_session_is_closed(service, connect, is_loaded_again):
     service.script(call("execute_command", command="echo begun; sleep 60"), done())
     editor = await connect()
     turn = asyncio.create_task(editor.prompt())
     await eventually(lambda: "begun" in str(editor.of("tool_call_update")[-1:]))
-    if meanwhile == "load":
-        await editor.agent.load_session(cwd=str(project.root), session_id=editor.id, mcp_servers=[])
-    else:
-        await editor.agent.close_session(session_id=editor.id)
+    if is_loaded_again:
+        await editor.load(editor.id)
+        assert len(editor.of("tool_call")) == 2 and not turn.done()
+    await editor.agent.close_session(session_id=editor.id)
     assert await turn == "cancelled"
-    if meanwhile == "load":
-        assert await editor.prompt() == "end_turn"
+    await editor.load(editor.id)
+    assert await editor.prompt() == "end_turn"
 
 
 async def test_a_refusal_is_a_stop_reason_and_its_cause_is_shown(service, connect):

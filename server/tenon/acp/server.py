@@ -232,7 +232,9 @@ class AcpServer:
         session.agent.warm_up()
         return session
 
-    def _join(self, projects: Projects, root: Path, session_id: str | None, *, may_be_new: bool) -> AcpSession:
+    def _join(
+        self, projects: Projects, root: Path, session_id: str | None, *, may_be_new: bool
+    ) -> AcpSession:
         """Attach a new session to the folder's project. Its flags, folders and MCP servers are its own."""
         if self._has_left:
             raise RequestError(INTERNAL_ERROR, "The editor has closed.")

@@ -15,16 +15,17 @@ from tenon.acp.prompts import message_from
 from tenon.acp.updates import EventTranslator, agent_message, fenced, notice, permission_options, settled
 from tenon.agent.client import Client
 from tenon.agent.projects import Projects
-from tenon.agent.slash_commands import SubmitResult, offers, submit
+from tenon.agent.slash_commands import offers, submit
 from tenon.core import events
 from tenon.core.approvals import Approval, ApprovalAnswer, Decision
+from tenon.core.chat_input import SubmitResult
 from tenon.core.reports import TaskState
 from tenon.text.display import one_line
 
 AUTH_REQUIRED = -32000
 INTERNAL_ERROR = -32603
 _HANDLES = ("diff", "new", "resume")
-_LEFT_TO_THE_EDITOR = ("/new", "/resume", "/cancel", "/unqueue")
+_LEFT_TO_THE_EDITOR = ("/new", "/resume", "/unqueue")
 _SILENCE_NOTICE_INTERVAL = 30  # seconds
 _RESPONSE_HEAD_START = 0.05  # seconds; the editor must first have the response that names the session
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from tenon.agent.agent import Agent
-from tenon.agent.client import Client, Listener
+from tenon.agent.client import Client
 from tenon.agent.editor_disk import is_stored_for
 from tenon.agent.projects import Projects
 from tenon.core.approvals import Approval, ApprovalAnswer
@@ -18,9 +18,9 @@ from tenon.core.roster import Roster, roster_of
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.client import LspClient
 from tenon.lsp.configuration import EditorConfiguration
-from tenon.lsp.plain.approval_marks import ApprovalMarks
-from tenon.lsp.plain.dialogs import Dialogs
+from tenon.lsp.plain.editor import PlainEditor
 from tenon.lsp.plain.task_documents import TaskDocuments
+from tenon.lsp.plain.tasks import PlainTasks
 from tenon.lsp.progress import ProgressReporter
 from tenon.lsp.suggest.host import LspSuggestionHost
 from tenon.lsp.suggest.inline import Suggestions
@@ -44,12 +44,7 @@ class LspSession:
         self._configuration = configuration
         self._folders = client.folders
         self._newest: Agent | None = None
-        self._listeners: list[Listener] = [self._forward]
-        self._marks = ApprovalMarks(client, editor, self.approvals, self.pages.path)
-        if not client.draws_tasks:
-            dialogs = Dialogs(client, self.answer, self.reply, self._on_screen)
-            self._listeners = [dialogs.follow, self._marks.follow, self.pages.follow]
-        self._listeners.append(self.progress.follow)
+        self.plain = PlainTasks(self, editor) if isinstance(editor, PlainEditor) else None
         self.suggester = Suggester(LspSuggestionHost(client, editor, self.agent_for))
         self.suggestions = Suggestions(client, editor, self.suggester)
         self.next_edits = NextEdits(client, editor, self.suggester)
@@ -72,9 +67,16 @@ class LspSession:
     @property
     def current_task(self) -> str | None:
         """Return the id of the task that a command without an id means, if this editor has one."""
-        if self._viewed and self.newest_task not in self._viewed:
-            return self._viewed[0]
-        return self.newest_task
+        return self._viewed[0] if self._viewed else self.newest_task
+
+    async def require_own_task(self) -> None:
+        """Refuse to let a command without an id change a task that the user is driving in another window."""
+        if self._viewed:
+            return
+        agent = await self.agent_of(self.newest_task)
+        task_id = agent.find(self.newest_task)
+        if agent.last_sender(task_id) not in (None, agent.client):
+            raise UsageError(f"Task {task_id} is in use in another window. To change it here, open it first.")
 
     @property
     def outlives_editor(self) -> bool:
@@ -96,12 +98,9 @@ class LspSession:
         return roster_of(entry for agent in self.agents.values() for entry in agent.roster().tasks)
 
     def cancel(self, task_id: str | None) -> bool:
-        """Cancel a turn. Without an id, another window's is meant only if this one has no task."""
-        if task_id or not self.current_task:
-            candidates = [task_id]
-        else:
-            own_ids = [entry.task_id for entry in reversed(self.roster().tasks) if entry.mine]
-            candidates = [self.current_task, *own_ids]
+        """Cancel a turn. Without an id, that is one in view, or else the newest that this editor began."""
+        own_ids = [entry.task_id for entry in reversed(self.roster().tasks) if entry.mine]
+        candidates = [task_id] if task_id else [*self._viewed[:1], *own_ids]
         return any(agent.cancel(candidate) for candidate in candidates for agent in self.agents.values())
 
     def approvals(self) -> list[tuple[str, Approval]]:
@@ -184,8 +183,11 @@ class LspSession:
             if state and state.mine:
                 self._newest = self.agents[root]
                 self.newest_task = task_id
-        for listener in self._listeners:
-            listener(task_id, event)
+        if self.plain:
+            self.plain.follow(self.agents[root], task_id, event)
+        else:
+            self.client.notify("tenon/event", {"taskId": task_id, **to_wire(event)})
+        self.progress.follow(task_id, event)
 
     def _publish(self, state: TaskState) -> None:
         self.progress.show(state)
@@ -193,20 +195,14 @@ class LspSession:
             self.client.notify("tenon/state", to_wire(state))
 
     def publish_review(self, review: Review) -> None:
-        if self.client.draws_tasks:
-            self.client.notify("tenon/review", to_wire(review))
+        if self.plain:
+            self.plain.marks.publish()
         else:
-            self._marks.follow_review(review)
+            self.client.notify("tenon/review", to_wire(review))
 
     def publish_roster(self, changed: Roster) -> None:
         """Send the roster of all folders, with the alert of the one that has changed."""
-        roster = replace(self.roster(), alert=changed.alert)
-        if self.client.draws_tasks:
-            self.client.notify("tenon/roster", to_wire(roster))
-
-    def _on_screen(self, task_id: str) -> bool:
-        path = self.pages.path(task_id)
-        return path is not None and self.editor.document(path) is not None
-
-    def _forward(self, task_id: str, event: Event) -> None:
-        self.client.notify("tenon/event", {"taskId": task_id, **to_wire(event)})
+        if self.plain:
+            self.plain.follow_roster()
+        else:
+            self.client.notify("tenon/roster", to_wire(replace(self.roster(), alert=changed.alert)))

@@ -9,8 +9,11 @@ from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.handlers.code_tasks import action, code_tasks
 from tenon.lsp.plain.dialogs import choices
 from tenon.lsp.plain.task_markdown import parts_of
+from tenon.lsp.plain.tasks import STATUS_WORDS, quoted
 from tenon.lsp.session import LspSession
 from tenon.text.line_ends import with_line_end
+
+_MOST_LISTED = 10  # tasks
 
 
 async def code_actions(session: LspSession, params: types.CodeActionParams) -> list[types.CodeAction]:
@@ -39,10 +42,17 @@ def _is_of_any(offered: types.CodeAction, kinds: list[str]) -> bool:
 def _answers(session: LspSession) -> Iterator[types.CodeAction]:
     """Offer the answers to whatever waits for the user. They appear in every document."""
     kind = types.CodeActionKind.QuickFix
-    for _, approval in session.approvals():
+    approvals = session.approvals()
+    titles = {entry.task_id: entry.title for entry in session.plain.roster()} if session.plain else {}
+    for task_id, approval in approvals:
+        # The user must know whose call it is, unless it can only be that of the task that they began here.
+        is_obvious = len(approvals) == 1 and task_id == session.newest_task
+        owner = f" (task {quoted(titles[task_id])})" if task_id in titles and not is_obvious else ""
         for label, decision in choices(approval).items():
             subject = f"allow {approval.always}" if decision.startswith("always") else approval.title
-            yield action(f"{label}: {subject}", "tenon.answer", kind, id=approval.id, decision=decision)
+            yield action(
+                f"{label}: {subject}{owner}", "tenon.answer", kind, id=approval.id, decision=decision
+            )
     for question in session.questions():
         for option in question.options:
             yield action(f"Answer: {option}", "tenon.answer", kind, id=question.id, text=option)
@@ -70,6 +80,16 @@ def _controls(
             yield action(f"Tenon: stop {command.command}", "tenon.stop", taskId=task_id, id=command.id)
     elif task_document:  # The task is from an earlier run of the server, or has long been unused.
         yield action("Tenon: undo", "tenon.undo", taskId=task_id)
+    yield from _other_tasks(session, task_id)
+
+
+def _other_tasks(session: LspSession, current_id: str | None) -> Iterator[types.CodeAction]:
+    """List the project's tasks that run, wait, or are done and not yet seen, wherever they began."""
+    entries = session.plain.roster() if session.plain else []
+    others = [entry for entry in entries if entry.task_id != current_id]
+    for entry in others[:_MOST_LISTED]:
+        title = f"Tenon: open {quoted(entry.title)}, which {STATUS_WORDS[entry.status]}"
+        yield action(title, "tenon.open", taskId=entry.task_id)
 
 
 def _task_controls(state: TaskState) -> Iterator[types.CodeAction]:

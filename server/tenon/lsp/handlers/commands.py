@@ -32,6 +32,7 @@ from tenon.lsp.handlers.arguments import (
 )
 from tenon.lsp.handlers.results import AnswerResult, CancelResult, OpenResult, SendResult, StopResult
 from tenon.lsp.handlers.user_messages import message_from
+from tenon.lsp.plain.dialogs import TOO_LATE
 from tenon.lsp.session import LspSession
 from tenon.text.display import one_line
 
@@ -72,6 +73,8 @@ async def open_(session: LspSession, argument: OpenArgument) -> OpenResult:
         stored = [] if wanted else await asyncio.to_thread(agent.tasks)
         task_id = agent.find(wanted) if wanted or stored else agent.reserve()
     path = await session.pages.show(agent, task_id)
+    if session.plain and not argument.new:
+        session.plain.report_view(first=task_id)
     return OpenResult(task_id, path.as_uri())
 
 
@@ -85,7 +88,10 @@ async def send(session: LspSession, argument: SendArgument) -> SendResult:
 
 
 async def cancel(session: LspSession, argument: TaskIdArgument) -> CancelResult:
-    return CancelResult(session.cancel(argument.task_id))
+    is_cancelled = session.cancel(argument.task_id)
+    if session.plain and not (is_cancelled or argument.task_id):
+        session.client.show("No task of this window is running. To cancel another, open it first.")
+    return CancelResult(is_cancelled)
 
 
 async def stop(session: LspSession, argument: StopArgument) -> StopResult:
@@ -147,10 +153,14 @@ async def answer(session: LspSession, argument: AnswerArgument) -> AnswerResult:
     if argument.decision:
         changed = tuple(ChangedProposal(file.path, file.text) for file in argument.changed)
         given = ApprovalAnswer(argument.decision, argument.reason, argument.hunks, changed)
-        return AnswerResult(session.answer(argument.id, given))
-    if argument.text is None:
+        is_accepted = session.answer(argument.id, given)
+    elif argument.text is not None:
+        is_accepted = session.reply(argument.id, argument.text)
+    else:
         raise UsageError("tenon.answer needs a `decision` for an approval, or a `text` for a question.")
-    return AnswerResult(session.reply(argument.id, argument.text))
+    if session.plain and not is_accepted:
+        session.client.show(TOO_LATE, types.MessageType.Warning)
+    return AnswerResult(is_accepted)
 
 
 async def decide(session: LspSession, argument: DecideArgument) -> DecideResult:
@@ -200,6 +210,8 @@ async def execute(session: LspSession, name: str, handler: Handler, arguments: t
     # A message without an id begins a task, and a cancel looks for one that runs.
     means_own_task = isinstance(argument, TaskIdArgument) and handler not in (task, input_, cancel)
     if means_own_task and argument.task_id is None:
+        if handler in (mode, stop, undo, redo, rewind):
+            await session.require_own_task()
         argument = argument.model_copy(update={"task_id": session.current_task})
     return to_wire(await handler(session, argument))
 

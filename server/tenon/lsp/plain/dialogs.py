@@ -1,6 +1,5 @@
 """Shows a task in an editor with no plugin, through messages and message requests."""
 
-import asyncio
 from collections.abc import Callable, Collection
 
 from lsprotocol import types
@@ -19,6 +18,7 @@ from tenon.lsp.client import LspClient
 from tenon.text.display import shorten
 
 _DIFF_LINES = 20
+TOO_LATE = "That no longer waits, so this answer was not used."
 
 
 def choices(approval: Approval) -> dict[str, Decision]:
@@ -37,32 +37,32 @@ class Dialogs:
         client: LspClient,
         answer: Callable[[str, ApprovalAnswer], bool],
         reply: Callable[[str, str], bool],
-        on_screen: Callable[[str], bool],
     ) -> None:
-        """`on_screen` tells whether a task's document is open, which then shows the answer."""
-        self._on_screen = on_screen
         self._client = client
         self._answer = answer
         self._reply = reply
-        self._open: dict[str, asyncio.Task[None]] = {}
+        self._waiting: set[str] = set()  # the ids of the approvals and questions that have a dialog
 
-    def follow(self, task_id: str, event: Event) -> None:
+    def follow(self, event: Event, *, may_open: bool) -> None:
         match event:
-            case ApprovalAsked(approval):
-                self._open[approval.id] = self._client.spawn(self._approve(approval))
-            case QuestionAsked():
-                self._open[event.id] = self._client.spawn(self._ask(event))
+            case ApprovalAsked(approval) if may_open:
+                self._waiting.add(approval.id)
+                self._client.spawn(self._approve(approval))
+            case QuestionAsked() if may_open:
+                self._waiting.add(event.id)
+                self._client.spawn(self._ask(event))
             case ApprovalSettled() | QuestionSettled():
-                dialog = self._open.pop(event.id, None)
-                if dialog:
-                    dialog.cancel()
-            case Notice():
-                level = types.MessageType.Info if event.level == "info" else types.MessageType.Warning
-                self._client.show(event.text, level)
-            case TurnEnded() if event.error:
-                self._client.show(event.error, types.MessageType.Error)
-            case TurnEnded() if event.answer and not self._on_screen(task_id):
-                self._client.show(shorten(event.answer, 2000))
+                self._waiting.discard(event.id)  # LSP cannot close a dialog, so it may yet be answered.
+
+    def show_notice(self, notice: Notice) -> None:
+        level = types.MessageType.Info if notice.level == "info" else types.MessageType.Warning
+        self._client.show(notice.text, level)
+
+    def show_ending(self, ending: TurnEnded) -> None:
+        if ending.error:
+            self._client.show(ending.error, types.MessageType.Error)
+        elif ending.answer:
+            self._client.show(shorten(ending.answer, 2000))
 
     async def _approve(self, approval: Approval) -> None:
         diff_lines = approval.diff.replace("\r\n", "\n").split("\n")[2:-1]  # without the file names
@@ -73,9 +73,9 @@ class Dialogs:
         if approval.always:
             lines.append(f"Always allows {approval.always}, for this task or in this folder.")
         decisions = choices(approval)
-        label = await self._pick("\n".join(lines), decisions, approval.title)
-        if label:
-            self._answer(approval.id, ApprovalAnswer(decisions[label]))
+        label = await self._pick(approval.id, "\n".join(lines), decisions, approval.title)
+        if label and not self._answer(approval.id, ApprovalAnswer(decisions[label])):
+            self._client.show(TOO_LATE, types.MessageType.Warning)
 
     async def _ask(self, question: QuestionAsked) -> None:
         if not question.options:
@@ -83,12 +83,13 @@ class Dialogs:
                 f'{question.question}\nAnswer in the task\'s document (code action "Tenon: open the task").'
             )
             return
-        option = await self._pick(question.question, question.options, question.question)
-        if option:
-            self._reply(question.id, option)
+        option = await self._pick(question.id, question.question, question.options, question.question)
+        if option and not self._reply(question.id, option):
+            self._client.show(TOO_LATE, types.MessageType.Warning)
 
-    async def _pick(self, message: str, labels: Collection[str], subject: str) -> str | None:
+    async def _pick(self, waiting_id: str, message: str, labels: Collection[str], subject: str) -> str | None:
+        """Return None if the dialog is dismissed or fails, which answers nothing."""
         picked = await self._client.choose(message, labels)
-        if not picked:
+        if not picked and waiting_id in self._waiting:
             self._client.show(f"waiting for you; answer with a code action. {shorten(subject, 300)}")
         return picked

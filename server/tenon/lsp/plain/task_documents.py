@@ -18,7 +18,13 @@ from tenon.core.events import Event, HistoryInvalidated, Mode, Notice, TurnEnded
 from tenon.core.user_message import UserMessage
 from tenon.lsp.buffers.document import TASK_FOLDER
 from tenon.lsp.client import ClientRequestError, LspClient
-from tenon.lsp.plain.task_markdown import TaskDocumentParts, TaskMarkdownRenderer, appended, parts_of, without_overlap
+from tenon.lsp.plain.task_markdown import (
+    TaskDocumentParts,
+    TaskMarkdownRenderer,
+    appended,
+    parts_of,
+    without_overlap,
+)
 from tenon.text.diffs import keep_line_ends
 from tenon.text.display import count
 from tenon.text.encoding import decode
@@ -108,11 +114,19 @@ class TaskDocuments:
         page.add(event)
         self._write_soon(page)
 
-    async def opened(self, agent: Agent, path: Path) -> None:
-        """Bring up to date a document that the user has opened, and keep it so."""
-        with contextlib.suppress(TenonError):  # A task that has yet to begin has nothing to show.
-            if agent.find(path.stem) == path.stem:
-                await self._page(agent, path.stem, path)
+    async def opened(self, agent: Agent, path: Path) -> bool:
+        """Bring a document that the user has opened up to date, and keep it so.
+
+        Return False if its task has yet to begin, or is gone.
+        """
+        try:
+            task_id = agent.find(path.stem)
+        except UsageError:
+            return False
+        if task_id != path.stem:  # The name is only the start of an id.
+            return False
+        page = await self._page(agent, task_id, path)
+        return page.turns > 0
 
     def closed(self, path: Path) -> None:
         """Stop writing to a document. It catches up when it is opened again."""
