@@ -17,7 +17,7 @@ from tenon.text.encoding import Codec, decode, is_binary
 from tenon.text.line_ends import normalized, same_lines
 
 _POLL_INTERVAL = 0.5  # seconds
-PATIENCE = 5.0  # seconds that another window's task waits for this editor
+PATIENCE = 5.0  # seconds that another window's task waits to read a file from this editor
 
 # The session whose prompt began the running work. The variable follows a turn into all that it starts.
 prompting_session: ContextVar[str] = ContextVar("prompting_session", default="")
@@ -79,13 +79,7 @@ class ClientFiles(Editor):
                 advice="Ask the user to save it.",
             )
         try:
-            async with asyncio.timeout(None if self._own_session() else PATIENCE):
-                is_written = await self._write(buffer, text)
-        except TimeoutError:
-            raise ToolError(
-                f"{self.name} holds unsaved text of this file, and does not answer.",
-                advice="Read the file again before you retry.",
-            ) from None
+            is_written = await self._write(buffer, text)
         except ConnectionError:
             return False  # The editor has gone, so the next attempt goes to the disk.
         await self.load(buffer.path)

@@ -116,6 +116,8 @@ def _follow_the_editor(server: LspServer) -> None:
         session = await server.connected.session()
         agent = await session.agent_for()
         agent.warm_up()
+        if session.plain:  # A plugin asks for this with `tenon/attach`.
+            await session.join_projects()
 
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
     def configuration_changed(params: types.DidChangeConfigurationParams) -> None:

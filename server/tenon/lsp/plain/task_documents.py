@@ -102,12 +102,13 @@ class TaskDocuments:
         page = self._pages.get(task_id)
         return page.path if page else None
 
-    def follow(self, task_id: str, event: Event) -> None:
+    def follow(self, agent: Agent, task_id: str, event: Event) -> None:
         page = self._pages.get(task_id)
         if page is None:
             return
+        page.agent = agent  # A subfolder's project may have closed and opened again.
         if isinstance(event, HistoryInvalidated):
-            state = page.agent.state(task_id)
+            state = agent.state(task_id)
             if not (state and state.elsewhere):  # The document only grows, so it takes whole turns.
                 self._client.spawn(self._catch_up(page))
             return
@@ -163,7 +164,7 @@ class TaskDocuments:
             mode = state.mode
         submitted = await submit(agent, UserMessage(draft, mode), path.stem)
         if submitted.notice:
-            self.follow(path.stem, Notice(submitted.notice))
+            self.follow(agent, path.stem, Notice(submitted.notice))
 
         def without_draft(parts: TaskDocumentParts) -> TaskDocumentParts:
             # Whatever was typed since stays.
@@ -190,6 +191,7 @@ class TaskDocuments:
             elif state and state.running:
                 return page
             snapshot = await agent.snapshot(task_id)
+            page.agent = agent
             page.catch_up(snapshot.events, above)
             self._pages[task_id] = page
             _file_writers[page.path] = page

@@ -67,7 +67,7 @@ class PlainTasks:
         elif not is_own and task_id in self._own:
             self._own.remove(task_id)
             self.report_view()
-        self._window.pages.follow(task_id, event)
+        self._window.pages.follow(agent, task_id, event)
         self._dialogs.follow(event, may_open=is_own)
         is_open = task_id in self._open_tasks()
         match event:
