@@ -64,6 +64,9 @@ class Writer:
         return name
 
     def declare(self, name: str, members: list[str]) -> None:
+        if not members:  # ESLint refuses an empty interface.
+            self.declarations[name] = f"export type {name} = object;"
+            return
         lines = [f"export interface {name} {{", *(f"  {one};" for one in members), "}"]
         self.declarations[name] = "\n".join(lines)
 

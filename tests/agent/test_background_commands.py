@@ -87,3 +87,15 @@ async def test_a_rewind_stops_the_commands_of_the_rewound_turns(project, service
     assert [command.id for command in driver.states[-1].background] == [1]
     await driver.run(task_id=driver.task_id)
     assert "command 2" not in service.last.text and not notices(driver.events)
+
+
+async def test_an_end_that_a_rewind_takes_from_the_model_is_told_again(project, service, drive):
+    service.script(start(GATE), done(), done(), done())
+    driver = drive(yes=True)
+    await driver.run()
+    await driver.run(task_id=driver.task_id)
+    project.write("go", "")
+    await settled(driver)
+    await driver.agent.rewind(driver.task_id, 2)
+    await driver.run(task_id=driver.task_id)
+    assert service.last.text.count("[Background command 1 ended") == 1

@@ -109,6 +109,14 @@ async def test_a_window_that_attaches_learns_what_to_show(client, project, servi
     [entry] = of(heard, "roster")[0].tasks
     assert (entry.title, entry.status, entry.mine) == ("Earlier", "done", False)
 
+    service.script(edit("a.txt", "one", "two"))
+    project.write("a.txt", "one\n")
+    await client.begin("Waits")
+    await eventually(lambda: events(heard, "approval_asked"))
+    heard.clear()
+    result = await client.lsp.protocol.send_request_async("tenon/attach", {})
+    assert result.taskId == of(heard, "state")[0].taskId == of(heard, "review")[0].taskId
+
 
 async def test_a_command_without_an_id_means_this_windows_task(client, project, service, drive, heard):
     service.script(done(), done())

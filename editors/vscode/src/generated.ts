@@ -488,8 +488,7 @@ export interface Commands {
   "tenon.revise": [ReviseArgument, AnswerResult];
 }
 
-export interface Argument {
-}
+export type Argument = object;
 
 export interface AttachResult {
   taskId: string | null;

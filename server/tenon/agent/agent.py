@@ -237,6 +237,10 @@ class Agent:
         task = self.runner.in_memory(task_id)
         return self.runner.state(task, self.client) if task else None
 
+    def active_states(self) -> list[TaskState]:
+        """Return the state of each task that has a turn or a background command running."""
+        return [self.runner.state(task, self.client) for task in self.runner.active_tasks()]
+
     async def cost_report(self, task_id: str) -> str:
         task = await self.runner.refreshed(task_id)
         return cost_report(task.state)

@@ -154,7 +154,7 @@ class LspSession:
             attended=True,
             environment=self.client.environment,
             on_event=partial(self._hear, root),
-            on_state=self._publish,
+            on_state=self.publish_state,
             on_review=self.publish_review,
             on_roster=self.publish_roster,
             on_related_project=self._join_as_guest,
@@ -189,7 +189,7 @@ class LspSession:
             self.client.notify("tenon/event", {"taskId": task_id, **to_wire(event)})
         self.progress.follow(task_id, event)
 
-    def _publish(self, state: TaskState) -> None:
+    def publish_state(self, state: TaskState) -> None:
         self.progress.show(state)
         if self.client.draws_tasks:
             self.client.notify("tenon/state", to_wire(state))

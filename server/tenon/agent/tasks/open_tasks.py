@@ -27,6 +27,12 @@ class OpenTasks:
         self._kept.pop(task.id, None)
         self._kept[task.id] = task
         self._in_use[task.id] = task
-        idle_ids = [kept.id for kept in self._kept.values() if kept.state.header and not kept.background]
+        idle_ids = [kept.id for kept in self._kept.values() if _is_all_in_its_log(kept)]
         for task_id in idle_ids[:-MOST_IDLE]:
             del self._kept[task_id]
+
+
+def _is_all_in_its_log(task: Task) -> bool:
+    commands = task.background.values()
+    has_live_commands = any(command.is_running or command.has_news_for_model for command in commands)
+    return task.state.header is not None and not has_live_commands

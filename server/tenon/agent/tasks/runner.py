@@ -81,8 +81,13 @@ class TaskRunner:
             return True
         return any(task.running_commands() or task.input_lock.is_wanted for task in self._tasks)
 
+    def active_tasks(self) -> list[Task]:
+        """Return the tasks that have a turn or a background command running, without subagents."""
+        tasks = [task for task in self._tasks if not task.parent]
+        return [task for task in tasks if task.id in self.turns or task.running_commands()]
+
     def count_background_commands(self) -> int:
-        return sum(len(task.running_commands()) for task in self._tasks if not task.parent)
+        return sum(len(task.running_commands()) for task in self.active_tasks())
 
     # Finding tasks
 

@@ -28,6 +28,8 @@ async def attach(session: LspSession, argument: Argument) -> AttachResult:
     roster = session.roster()
     session.publish_roster(roster)
     for agent in session.agents.values():
+        for state in agent.active_states():
+            session.publish_state(state)
         for review in agent.reviews():
             session.publish_review(review)
     return AttachResult(roster.reopen, session.outlives_editor)

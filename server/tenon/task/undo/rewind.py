@@ -29,7 +29,7 @@ async def rewind(task: Task, turn: int, *, keep_files: bool) -> RewindReport:
         raise UsageError(f"{problem}\n{list_turns(state)}".strip())
     mark = state.timeline[turn - 1]
     # This comes first, so that no command writes to a file that has been put back.
-    stopped = await _drop_background_commands(task, mark.number)
+    stopped = await _stop_commands_since(task, mark.number)
     earlier_undos = list(ledger.undos)
     turns = [number for number in ledger.standing_turns() if number >= mark.number]
     if not turns:
@@ -39,6 +39,7 @@ async def rewind(task: Task, turn: int, *, keep_files: bool) -> RewindReport:
     else:
         undone = await undo_turns(task, turns, skip=False)
     task.append(Rewound(turn, undid=ledger.undos != earlier_undos))
+    _forget_commands_since(task, mark.number)
     lines = [f"Rewound to before turn {turn}. A redo takes that back, until the next turn.", undone.message]
     lines += stopped
     # The message goes back to the input, and must not be sent again in another mode by mistake.
@@ -51,20 +52,21 @@ async def rewind(task: Task, turn: int, *, keep_files: bool) -> RewindReport:
     return RewindReport(message, undone.complete, undone.files, undone.doubtful, mark.started.prompt, mode)
 
 
-async def _drop_background_commands(task: Task, first_turn: int) -> list[str]:
-    """Stop and forget the commands that this turn and later ones started. Return lines for the user."""
-    running = []
+async def _stop_commands_since(task: Task, first_turn: int) -> list[str]:
+    """Stop the background commands that this turn and later ones started. Return lines for the user."""
+    commands = [command for command in task.running_commands() if command.turn >= first_turn]
+    await asyncio.gather(*(task.stop_commands(command.number) for command in commands))
+    return [
+        f"Stopped background command {command.number}: {one_line(command.label, 100)}" for command in commands
+    ]
+
+
+def _forget_commands_since(task: Task, first_turn: int) -> None:
     for command in list(task.background.values()):
         if command.turn >= first_turn:
             del task.background[command.number]
-            if command.is_running:
-                running.append(command)
         elif command.end_read_in_turn is not None and command.end_read_in_turn >= first_turn:
             command.end_read_in_turn = None  # The model forgets that with the turn, so it is told again.
-    await asyncio.gather(*(command.process.stop() for command in running))
-    return [
-        f"Stopped background command {command.number}: {one_line(command.label, 100)}" for command in running
-    ]
 
 
 async def redo_or_unwind(task: Task, *, skip: bool) -> UndoReport:

@@ -26,7 +26,6 @@ def keep_in_background(task: Task, process: Process) -> int:
     command = BackgroundCommand(number, process, label, owner.state.turns)
     task.background[number] = command
     owner.background[number] = command
-    owner.announce(BackgroundCommandEvent(number, label, running=command.is_running))
     if command.is_running:
         process.on_exit = lambda: owner.emit(BackgroundCommandEvent(number, label, running=False))
         later = f"what background command {number} changed after it had started"
@@ -35,6 +34,7 @@ def keep_in_background(task: Task, process: Process) -> int:
         # The call's own result tells both of them.
         command.user_knows_end = True
         command.end_read_in_turn = owner.state.turns
+    owner.announce(BackgroundCommandEvent(number, label, running=command.is_running))
     return number
 
 
