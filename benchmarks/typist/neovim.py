@@ -16,7 +16,7 @@ _SET_UP = """
 local plugin, program = ...
 vim.opt.rtp:append(plugin)
 vim.cmd.runtime('plugin/tenon.lua')
-require('tenon').setup({ cmd = { program, 'serve' }, autostart = true })
+require('tenon').setup({ cmd = { program, 'serve' } })
 """
 _WATCH = """
 _G.upsets = {}

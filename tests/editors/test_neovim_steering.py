@@ -89,7 +89,7 @@ def test_a_task_that_fails_out_of_sight_gives_a_sign(nvim):
     nvim.command("Tenon history")
     nvim.see("refused the request")
     assert {row.split(" · ", 1)[1] for row in nvim.api.vars["offered"][:2]} == {
-        "failed · doomed",
+        "failed, not yet seen · doomed",
         "running, shown · busy",
     }
     assert nvim.status == "Tenon: failed"

@@ -134,7 +134,7 @@ def test_a_task_from_the_terminal_goes_on_after_a_crash_and_a_restart(nvim, proj
         try:
             wait_for(lambda: service.requests, "the terminal's request")
             reopen_newest(nvim)
-            nvim.see("is running in another Tenon")
+            nvim.see("is running in another Tenon")  # It began before there was a server to join.
             assert nvim.status == "Tenon: running elsewhere"
         finally:
             go_on.set()
@@ -145,8 +145,10 @@ def test_a_task_from_the_terminal_goes_on_after_a_crash_and_a_restart(nvim, proj
     os.kill(int((project.home / "pid").read_text()), signal.SIGKILL)
     nvim.see("The server stopped (signal 9)")
     assert "Approve?" not in nvim.panel and nvim.panel.count("The server stopped") == 1
-    reopen_newest(nvim)
-    nvim.see("This turn was interrupted")
+    nvim.command("Tenon")  # Only the relay was killed, so the turn still waits.
+    nvim.see("Approve?")
+    nvim.command("Tenon cancel")
+    nvim.await_event("turn_ended")
     nvim.run(task="third words")
 
     nvim.quit()
@@ -205,7 +207,8 @@ def test_the_help_tags_are_current(nvim, tmp_path):
 
 def test_a_missing_server_gives_one_message(nvim, tmp_path):
     alone = shutil.copytree(ROOT / "editors/nvim", tmp_path / "a/b/c/d/e/nvim")
-    nvim.lua("vim.opt.rtp:prepend(...); vim.env.PATH = ''", str(alone))
+    finder = alone / "lua/tenon/server/executable.lua"
+    nvim.lua("require('tenon.server.executable').find = dofile(...).find; vim.env.PATH = ''", str(finder))
     nvim.lua("require('tenon').setup()")
     nvim.keys(":Tenon go<CR>")
     said = nvim.api.command_output("messages")

@@ -1,6 +1,7 @@
 """Short rounds of benchmarks/typist."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,13 @@ def test_nothing_is_lost_over_a_slow_link(tmp_path):
     assert played.returncode == 0, played.stdout + played.stderr
     for kind in ("keys", "edits", "moves", "commands", "undos", "second Tenon's edits"):
         assert f"| {kind} |" in played.stdout
+
+
+def test_nothing_is_lost_while_the_edits_come_from_a_terminal(tmp_path):
+    played = play(tmp_path, TYPIST, "neovim", "--terminal", "--keys", "100", "--edits", "5")
+    assert played.returncode == 0, played.stdout + played.stderr
+    for kind in ("keys", "edits", "edits found", "moves"):
+        assert re.search(rf"\| {kind} \| [1-9]\d* \| 0 \|", played.stdout), played.stdout
 
 
 def test_the_typist_notices_a_lost_key(tmp_path):

@@ -19,7 +19,8 @@ _WITH_PLUGIN = """
 local plugin, program = ...
 vim.opt.rtp:append(plugin)
 vim.cmd.runtime('plugin/tenon.lua')
-require('tenon').setup({ cmd = { program, 'serve' } })
+-- A test may still change the options or the environment before the server starts.
+require('tenon').setup({ cmd = { program, 'serve' }, autostart = false })
 vim.api.nvim_create_autocmd('User', {
   pattern = { 'TenonApprovalAsked', 'TenonTurnEnded' },
   callback = function(event) table.insert(seen, event.data.type) end,
@@ -122,7 +123,7 @@ class Neovim:
         assert not error
 
     def setup(self, **options):
-        self.lua("require('tenon').setup(...)", {"cmd": [TENON, "serve"]} | options)
+        self.lua("require('tenon').setup(...)", {"cmd": [TENON, "serve"], "autostart": False} | options)
 
     def reading_time(self, milliseconds):
         """How long an approval that follows another takes no answer. Tests answer at once."""

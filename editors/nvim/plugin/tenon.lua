@@ -73,9 +73,9 @@ for _, name in ipairs({ 'trigger', 'accept', 'accept_word', 'accept_line', 'dism
   plug('i', 'suggest_' .. name, lazy('tenon.suggest', name))
 end
 
--- This comes later, so that a setup() after this file counts.
+-- This comes later, so that it does not hold up the start, and a setup() after this file counts.
 vim.schedule(function()
-  if vim.g.tenon ~= nil and require('tenon.core.options').wants_autostart() then
-    require('tenon.server').ensure()
+  if require('tenon.core.options').wants_autostart() then
+    require('tenon.server').autostart()
   end
 end)

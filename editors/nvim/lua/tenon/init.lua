@@ -9,7 +9,7 @@ function M.setup(given)
   options.set(given or {})
   vim.schedule(function()
     if options.wants_autostart() then
-      require('tenon.server').ensure()
+      require('tenon.server').autostart()
     end
   end)
 end

@@ -2,6 +2,7 @@
 local approvals = require('tenon.review.approvals')
 local autocmds = require('tenon.core.autocmds')
 local events = require('tenon.core.events')
+local executable = require('tenon.server.executable')
 local footer = require('tenon.chat.footer')
 local input = require('tenon.chat.input')
 local layout = require('tenon.chat.layout')
@@ -11,7 +12,9 @@ local panel = require('tenon.chat.panel')
 local panel_buffer = require('tenon.chat.panel_buffer')
 local review = require('tenon.review')
 local review_keys = require('tenon.review.keys')
+local roster = require('tenon.task.roster')
 local server = require('tenon.server')
+local signs = require('tenon.chat.signs')
 local status = require('tenon.chat.status')
 local task = require('tenon.task')
 local transcript = require('tenon.chat.transcript')
@@ -29,15 +32,7 @@ local USER_EVENTS = {
   question_asked = 'TenonQuestionAsked',
   tool_finished = 'TenonToolFinished',
 }
-local OPENS_PANEL = {
-  message_sent = true,
-  turn_started = true,
-  approval_asked = true,
-  question_asked = true,
-  turn_ended = true,
-  replayed = true,
-  other_task_needs_user = true,
-}
+local TURN_EVENTS = { 'turn_started', 'approval_asked', 'question_asked', 'turn_ended' }
 
 ---@type table<integer, fun()> During a redraw, what puts each reader back at their place, by window.
 local saved_views = {}
@@ -53,9 +48,7 @@ end
 local function restore_buffer()
   if not panel_buffer.exists() then
     transcript.draw({ type = 'reset' })
-    if task.id then
-      task.open(task.id)
-    end
+    task.redraw()
   end
 end
 
@@ -89,25 +82,24 @@ local function draw(event)
   saved_views = {}
 end
 
+---Only what the user began in this Neovim opens the panel.
 ---@param event tenon.Event
-local function on_task_event(event)
-  local kind = event.type
-  status.update(event)
-  if event.past then
-    return transcript.draw(event)
-  elseif kind == 'message_returned' then
-    return input.put(M.show(), event.text)
-  elseif kind ~= 'reset' then
-    restore_buffer()
-  elseif event.again then
-    save_views()
-    return transcript.draw(event)
+---@return boolean
+local function opens_panel(event)
+  if event.type == 'message_sent' or event.type == 'replayed' then
+    return not event.again
+  elseif event.type == 'notice' then
+    local is_for_this_window = event.taskId == nil or task.is_mine(event.taskId)
+    return is_for_this_window and not event.topic and not task.is_running()
   end
-  draw(event)
-  if (OPENS_PANEL[kind] and not event.again) or (kind == 'notice' and not task.is_running()) then
-    panel.show()
-  end
-  layout.update()
+  return vim.list_contains(TURN_EVENTS, event.type) and task.is_mine(task.id)
+end
+
+local function report_visibility()
+  task.set_visible(panel.window() ~= nil)
+end
+
+local function update_status()
   panel.update_bars()
   if status.line() ~= last_status then
     last_status = status.line()
@@ -116,11 +108,78 @@ local function on_task_event(event)
   end
 end
 
+---@param event tenon.Event A `message_returned`.
+local function return_message(event)
+  if event.taskId and event.taskId ~= task.main_id() then
+    input.keep_for(event.taskId, event.text)
+  else
+    input.put(M.show(), event.text)
+  end
+end
+
+---@param event tenon.Event
+local function on_task_event(event)
+  local kind = event.type
+  status.update(event)
+  if event.past then
+    return transcript.draw(event)
+  elseif kind == 'message_returned' then
+    return return_message(event)
+  elseif kind == 'state_changed' and not panel_buffer.exists() then
+    return update_status() -- Other windows' tasks are no reason to make the buffer.
+  elseif kind == 'message_sent' then
+    input.note_message_sent()
+  end
+  if kind ~= 'reset' then
+    restore_buffer()
+  elseif event.again then
+    save_views()
+    return transcript.draw(event)
+  else
+    input.follow_task(event.by_message)
+  end
+  draw(event)
+  if opens_panel(event) then
+    panel.show()
+  end
+  layout.update()
+  report_visibility()
+  update_status()
+end
+
 ---@return integer? win
 function M.show()
   restore_buffer()
   footer.update()
-  return panel.show()
+  local win = panel.show()
+  report_visibility()
+  return win
+end
+
+---Show the panel. If it has no task, open the one that most needs the user.
+function M.show_task()
+  M.show()
+  local entry = task.to_reopen()
+  if entry and input.is_empty() then
+    task.open(entry.taskId)
+  elseif executable.find() then
+    server.ensure()
+  end
+end
+
+---Show the turn that a closed window left running. One that has ended since only gets a sign.
+local function reopen()
+  local entry = task.to_reopen()
+  if not entry then
+    return
+  end
+  -- A message that is being written is meant for a new task.
+  local is_writing = not input.is_empty() or vim.fn.getcmdline():find('^%A*Tenon ') ~= nil
+  if roster.is_live(entry) and not is_writing then
+    task.open(entry.taskId)
+  else
+    signs.announce(entry)
+  end
 end
 
 ---@param name string
@@ -152,6 +211,7 @@ local function close()
       api.nvim_win_call(win, vim.cmd.enew) -- It is the last window.
     end
   end
+  report_visibility()
 end
 
 function M.toggle()
@@ -233,13 +293,16 @@ end
 
 task.on_event = on_task_event
 
+events.on('attached', reopen)
+
 events.on('*', function(event)
   local asks = event.type == 'approval_asked' or event.type == 'question_asked'
   -- What is in the input area is meant for the task that is shown.
   if asks and task.may_take_panel(event.taskId) and input.is_empty() then
     task.open(event.taskId)
   end
-  if USER_EVENTS[event.type] and not task.parent(event.taskId) then
+  local is_followed_here = event.taskId == task.id or task.is_mine(event.taskId)
+  if USER_EVENTS[event.type] and is_followed_here and not task.parent(event.taskId) then
     fire_user_event(USER_EVENTS[event.type], event)
   end
 end)
@@ -248,6 +311,7 @@ local on = autocmds.group('chat')
 on('QuitPre', close_if_alone)
 on('WinResized', on_resized)
 on('WinEnter', vim.schedule_wrap(layout.update))
+on({ 'BufWinEnter', 'TabEnter', 'WinClosed' }, vim.schedule_wrap(report_visibility))
 on('FileType', map_keys, { 'tenon', 'tenon-input' })
 
 return M

@@ -17,6 +17,11 @@ local MAX_HEIGHT = 10
 local buf = -1
 ---@type tenon.Selection? It goes with the next message.
 local selection
+local NEW_TASK = ''
+local owner = NEW_TASK -- The id of the task whose draft is in the buffer.
+---@type table<string, { text: string, selection?: tenon.Selection }> The other tasks' drafts.
+local drafts = {}
+local is_written_since_message = false
 
 ---@return integer? win In this tab page.
 function M.window()
@@ -174,6 +179,45 @@ end
 function M.put(panel_win, text)
   open(panel_win)
   prepend(text)
+end
+
+---Put a message ahead of the draft of a task that is not shown.
+---@param id string
+---@param text string
+function M.keep_for(id, text)
+  local draft = drafts[id]
+  if draft then
+    draft.text = text .. '\n' .. draft.text
+  else
+    drafts[id] = { text = text }
+  end
+end
+
+function M.note_message_sent()
+  is_written_since_message = M.is_empty()
+end
+
+---Put the draft away with its task, and bring out that of the task now shown.
+---@param by_message? boolean A message led to this task, so what was typed after it is meant for it too.
+function M.follow_task(by_message)
+  local previous = owner
+  owner = task.main_id() or NEW_TASK
+  if owner == previous then
+    return
+  end
+  local stays = by_message and (previous == NEW_TASK or is_written_since_message)
+  if not stays and not M.is_empty() then
+    drafts[previous] = { text = written_text(), selection = selection }
+    api.nvim_buf_set_lines(buf, 0, -1, true, {})
+    selection = nil
+    update_window()
+  end
+  local draft = drafts[owner]
+  drafts[owner] = nil
+  if draft then
+    selection = draft.selection
+    M.put(panel.show(), draft.text)
+  end
 end
 
 ---Open the input area if need be, and start Insert mode there.

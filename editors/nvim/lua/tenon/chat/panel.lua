@@ -43,10 +43,11 @@ end
 
 ---@return string
 local function bottom_bar()
-  if status.others() ~= '' then
+  local step = status.open_step()
+  if status.others() ~= '' and (status.is_other_urgent() or not step) then
     return '%#TenonWarning# ' .. status.others() .. ' %*'
   end
-  return windows.escape_statusline(status.open_step() or 'i write  <CR> open or choose  q close')
+  return windows.escape_statusline(step or 'i write  <CR> open or choose  q close')
 end
 
 function M.update_bars()

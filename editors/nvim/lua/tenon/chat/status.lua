@@ -3,14 +3,18 @@ local task = require('tenon.task')
 
 local M = {}
 
+local OTHER_TASKS = {
+  { status = 'waiting', singular = 'waits', plural = 'wait' },
+  { status = 'failed', singular = 'failed', plural = 'failed' },
+  { status = 'done', singular = 'is done', plural = 'are done' },
+}
+
 M.model = '' -- This stands for the gauge of a task that has not used a model yet.
 
 ---@type string? How the last turn ended.
 local outcome
 ---@type { text: string, done: boolean }[]
 local todos = {}
----@type table<integer, true>
-local background_commands = {}
 
 ---@param event tenon.Event
 function M.update(event)
@@ -18,16 +22,12 @@ function M.update(event)
   if kind == 'reset' then
     outcome = nil
     todos = {}
-    background_commands = {}
   elseif kind == 'todos' then
     todos = event.items
-  elseif kind == 'background' then
-    background_commands[event.id] = event.running or nil
   elseif kind == 'turn_ended' then
     outcome = event.outcome == 'elsewhere' and 'running elsewhere' or event.outcome
   elseif kind == 'server_stopped' then
     outcome = 'stopped'
-    background_commands = {}
   end
 end
 
@@ -55,24 +55,30 @@ function M.own()
   if task.mode == 'plan' then
     table.insert(parts, 'plan mode')
   end
-  if next(background_commands) then
-    table.insert(parts, vim.tbl_count(background_commands) .. ' in the background')
+  local state = task.state()
+  if state and #state.background > 0 then
+    table.insert(parts, #state.background .. ' in the background')
   end
   return table.concat(parts, ' · ')
 end
 
----@return string words Empty unless a task out of sight needs the user.
+---@return string words Empty unless a task out of sight needs the user, or has ended unseen.
 function M.others()
-  local waiting = task.count_others('waiting')
-  local failed = task.count_others('failed')
   local parts = {}
-  if waiting > 0 then
-    table.insert(parts, waiting == 1 and 'another task waits' or waiting .. ' other tasks wait')
-  end
-  if failed > 0 then
-    table.insert(parts, failed == 1 and 'another task failed' or failed .. ' other tasks failed')
+  for _, words in ipairs(OTHER_TASKS) do
+    local count = task.count_others(words.status)
+    if count == 1 then
+      table.insert(parts, 'another task ' .. words.singular)
+    elseif count > 1 then
+      table.insert(parts, ('%d other tasks %s'):format(count, words.plural))
+    end
   end
   return #parts > 0 and table.concat(parts, ', ') .. ' in :Tenon history' or ''
+end
+
+---@return boolean is_urgent Whether a task out of sight waits or has failed.
+function M.is_other_urgent()
+  return task.count_others('waiting') + task.count_others('failed') > 0
 end
 
 ---@return string line Made of our own words and numbers only.

@@ -104,10 +104,10 @@ function draw.retrying(event)
   write_line(('Trying again in %d s: %s'):format(math.ceil(event.seconds), event.reason), 'TenonWarning')
 end
 
+---A notice tells of a background command's end, and the call's own line usually tells of its start.
 function draw.background(event)
-  local form = event.running and 'Background command %d runs: %s' or 'Background command %d has ended: %s'
-  if not (event.running and tool_calls.are_running()) then -- The call's own line tells of the start.
-    write_line(form:format(event.id, event.command), 'TenonDim')
+  if event.running and not tool_calls.are_running() then
+    write_line(('Background command %d runs: %s'):format(event.id, event.command), 'TenonDim')
   end
 end
 

@@ -53,9 +53,37 @@ function M.rewind(argument)
 end
 
 ---@param listed table An entry of `tenon/tasks`.
+---@return integer rank Lower for a task that needs the user more.
+local function rank(listed)
+  if listed.status == 'waiting' then
+    return 1
+  elseif listed.status == 'running' then
+    return 2
+  end
+  return listed.unseen and 3 or 4
+end
+
+---@param left table
+---@param right table
+---@return boolean
+local function comes_first(left, right)
+  if rank(left) ~= rank(right) then
+    return rank(left) < rank(right)
+  end
+  return left.updated > right.updated
+end
+
+---@param listed table An entry of `tenon/tasks`.
 ---@return string
 local function describe(listed)
-  local status = listed.elsewhere and listed.status .. ' elsewhere' or listed.status
+  local status = listed.status
+  if listed.elsewhere then
+    status = status .. ' elsewhere'
+  elseif status == 'waiting' then
+    status = 'waiting for you'
+  elseif listed.unseen then
+    status = status .. ', not yet seen'
+  end
   if listed.id == task.id then
     status = status .. ', shown'
   end
@@ -68,6 +96,7 @@ function M.choose_task()
   if tasks and #tasks == 0 then
     notify.info('this folder has no tasks yet.')
   elseif tasks then
+    table.sort(tasks, comes_first)
     picker.select('Open a task', tasks, describe, function(chosen)
       task.open(chosen.id)
     end)

@@ -85,7 +85,7 @@ local function is_subcommand(name, argument)
   elseif argument == '' or vim.list_contains(subcommand.words or {}, argument) then
     return true
   elseif name == 'reject' then
-    return task.approval ~= nil or review.is_waiting()
+    return task.approval ~= nil or review.is_waiting() or approvals.was_overtaken()
   end
   return vim.iter(subcommand.patterns or {}):any(function(pattern)
     return argument:find(pattern) ~= nil
@@ -108,7 +108,7 @@ function M.run(invocation)
   if selection and (text == '' or text == 'chat') then
     chat.focus_with(selection)
   elseif text == '' then
-    chat.show()
+    chat.show_task()
   elseif not selection and is_subcommand(name, argument) then
     SUBCOMMANDS[name].run(argument)
   else

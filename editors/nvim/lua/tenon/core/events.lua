@@ -1,5 +1,5 @@
 -- Passes events to whoever listens: those of docs/reference/protocol.md, and the plugin's own, such as
--- `server_starting`, `server_started` and `server_stopped`.
+-- `server_starting`, `server_started`, `attached` and `server_stopped`.
 local M = {}
 
 ---@alias tenon.Event table<string, any>

@@ -7,7 +7,7 @@ local M = {}
 ---@field cmd? string[] The command that starts the server.
 ---@field settings? table<string, any> The keys of config.toml.
 ---@field panel? 'auto'|'right'|'left'|'below'
----@field autostart? boolean Starts the server with Neovim, not at first use.
+---@field autostart? boolean False joins the server at first use, not when Neovim starts.
 
 local PLACES = { 'auto', 'right', 'left', 'below' }
 
@@ -56,9 +56,7 @@ end
 
 ---@return boolean
 function M.wants_autostart()
-  local options = M.get()
-  local wanted =
-    vim.F.if_nil(options.autostart, vim.tbl_get(options, 'settings', 'suggest', 'enabled'), false)
+  local wanted = M.get().autostart
   return wanted ~= false and wanted ~= 0 -- Vimscript's false is 0.
 end
 

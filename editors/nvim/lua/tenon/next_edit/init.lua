@@ -198,6 +198,7 @@ function M.setup()
   on({ 'CursorMoved', 'CursorMovedI', 'WinEnter', 'WinScrolled' }, update_soon)
   suggest.on_change = on_suggestions_changed
   events.on('server_stopped', drop)
+  events.on('reconnected', drop)
   note_text()
 end
 

@@ -1,7 +1,9 @@
 -- Answers an approval as a whole. For an edit, the server lets the verdicts on single hunks stand.
+local autocmds = require('tenon.core.autocmds')
 local buffers = require('tenon.review.buffers')
 local documents = require('tenon.server.documents')
 local draft = require('tenon.review.draft')
+local events = require('tenon.core.events')
 local files = require('tenon.buffer.files')
 local key_guard = require('tenon.review.key_guard')
 local notify = require('tenon.core.notify')
@@ -13,6 +15,11 @@ local M = {}
 
 local ALWAYS = { task = 'always_task', folder = 'always_folder' }
 
+---@type { id: string, task_id: string, is_settled?: boolean }? What waited when the command line opened.
+local meant
+---@type string? The approval that was last answered from here.
+local answered_id
+
 ---Return the edit that an answer is meant for: the one in this buffer, or else the one that the panel asks about.
 ---@return tenon.Review?
 function M.current_review()
@@ -21,6 +28,23 @@ function M.current_review()
     return hunk.file.review
   end
   return (pending.find(draft.here() or vim.tbl_get(task, 'approval', 'id')))
+end
+
+---Tell whether the approval that the command line was opened for has been settled elsewhere since.
+---@return boolean
+function M.was_overtaken()
+  return meant ~= nil and meant.is_settled == true
+end
+
+---Tell the user that an answer came too late. Its reason becomes part of the task's draft.
+---@param task_id? string
+---@param reason? string
+function M.report_too_late(task_id, reason)
+  if not reason or reason == '' then
+    return notify.unasked('that approval no longer waits.', true)
+  end
+  task.return_to_input(reason, task_id)
+  notify.unasked("too late to reject. Your reason is in the task's input area.", true)
 end
 
 ---@param keep_draft boolean
@@ -32,7 +56,11 @@ local function answerable(keep_draft, is_deliberate)
   if not draft.leave(keep_draft) then
     return nil
   elseif not approval then
-    notify.warn('nothing is waiting for approval.')
+    local is_out_of_sight = task.count_others('waiting') > 0
+    notify.warn(
+      is_out_of_sight and 'another task waits. Open it with :Tenon history.'
+        or 'nothing is waiting for approval.'
+    )
   elseif is_deliberate and not review then
     return approval
   elseif not draft.blocks(approval.id) and key_guard.allows(approval.id) then
@@ -43,13 +71,23 @@ end
 ---@param approval tenon.Approval
 ---@param decision string
 ---@param reason? string
-local function answer(approval, decision, reason)
+---@param task_id? string By default that of the review, or else the task that is shown.
+local function answer(approval, decision, reason, task_id)
+  task_id = task_id or approval.taskId or task.id
+  answered_id = approval.id
   key_guard.note_answer(approval.id)
-  server.execute('tenon.answer', { id = approval.id, decision = decision, reason = reason })
+  server.execute('tenon.answer', { id = approval.id, decision = decision, reason = reason }, function(result)
+    if not result.accepted then
+      M.report_too_late(task_id, reason)
+    end
+  end)
 end
 
 ---@param how? ''|'save'|'task'|'folder'
 function M.approve(how)
+  if M.was_overtaken() then
+    return M.report_too_late()
+  end
   local approval = answerable(true)
   if not approval then
     return
@@ -69,6 +107,9 @@ end
 ---@param reason? string
 function M.reject(reason)
   reason = vim.trim(reason or '')
+  if meant and meant.is_settled then
+    return M.report_too_late(meant.task_id, reason)
+  end
   local approval = answerable(false, reason ~= '')
   if approval then
     answer(approval, 'reject', reason)
@@ -81,11 +122,36 @@ function M.reject_with_reason()
   if not approval then
     return M.reject()
   end
+  local task_id = task.id
   vim.ui.input({ prompt = 'Reject because: ' }, function(reason)
-    if reason and task.approval == approval then
+    if not reason then
+      return
+    elseif task.approval and task.approval.id == approval.id then
       M.reject(reason)
+    else
+      answer(approval, 'reject', vim.trim(reason), task_id)
     end
   end)
 end
+
+events.on('approval_settled', function(event)
+  if meant and meant.id == event.id and answered_id ~= event.id then
+    meant.is_settled = true
+  end
+end)
+
+local on = autocmds.group('approvals')
+on('CmdlineEnter', function()
+  local approval = M.current_review() or task.approval
+  meant = approval and { id = approval.id, task_id = approval.taskId or task.id }
+end, ':')
+on('CmdlineLeave', function()
+  local left = meant
+  vim.schedule(function() -- The command runs first.
+    if meant == left then
+      meant = nil
+    end
+  end)
+end, ':')
 
 return M

@@ -135,11 +135,14 @@ events.on('turn_ended', function(event)
   pending.entered[event.taskId] = nil
 end)
 
-events.on('server_stopped', function()
+local function forget_reviews()
   pending.reviews = {}
   pending.entered = {}
   refresh_all()
-end)
+end
+
+events.on('server_stopped', forget_reviews)
+events.on('reconnected', forget_reviews)
 
 ---Until the user turns to something else, a key may still be meant for a turn that has ended.
 local function unmap_unused_keys()

@@ -112,4 +112,10 @@ function M.open(file)
   api.nvim_create_autocmd('BufWriteCmd', { buffer = buf, callback = on_write })
 end
 
+events.on('review', function(review)
+  if review.id == draft.review_id and review.status ~= 'waiting' and is_modified() then
+    notify.unasked('this edit no longer waits. Your version stays until you :quit!', true)
+  end
+end)
+
 return M

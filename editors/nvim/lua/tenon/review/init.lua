@@ -66,11 +66,14 @@ end
 ---@param ruling { verdict: string, hunk?: integer, path?: string, reason?: string }
 local function decide(review, ruling)
   if not pending.find(review.id) then
-    return warn_no_hunk()
+    return approvals.report_too_late(review.taskId, ruling.reason)
   elseif draft.blocks(review.id) or not key_guard.allows(review.id) then
     return
   end
   local result = server.await_command('tenon.decide', vim.tbl_extend('error', ruling, { id = review.id }))
+  if result and not result.accepted then
+    return approvals.report_too_late(review.taskId, ruling.reason)
+  end
   local next_hunk = result and pending.find_hunk(review.id, result.next)
   if next_hunk then
     buffers.visit(next_hunk)

@@ -1,6 +1,7 @@
 -- Keeps a key that was meant for one approval from answering the next, which may come a moment later.
 local events = require('tenon.core.events')
 local notify = require('tenon.core.notify')
+local task = require('tenon.task')
 
 local M = {}
 
@@ -40,11 +41,15 @@ function M.allows(id)
 end
 
 events.on('*', function(event)
-  if event.type == 'approval_asked' and answered_tasks[event.taskId] then
+  -- The user does not expect the approval of a task that was begun elsewhere.
+  if event.type == 'approval_asked' and (answered_tasks[event.taskId] or not task.is_mine(event.taskId)) then
     guarded_since[event.approval.id] = now_ms()
   elseif event.type == 'approval_settled' then
     answered_tasks[event.taskId] = true
     guarded_since[event.id] = nil
+    if last_answer.id ~= event.id then
+      M.note_answer(event.id) -- It was settled elsewhere.
+    end
   elseif event.type == 'turn_ended' then
     answered_tasks[event.taskId] = nil
   end

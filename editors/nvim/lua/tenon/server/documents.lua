@@ -4,6 +4,7 @@
 -- a rename and a change of 'fileformat' or 'endofline'.
 local autocmds = require('tenon.core.autocmds')
 local line_changes = require('tenon.server.line_changes')
+local selection = require('tenon.server.selection')
 local text = require('tenon.buffer.text')
 local text_history = require('tenon.server.text_history')
 
@@ -30,6 +31,7 @@ local documents = {}
 local version = 0
 local is_flush_due = false
 local last_state
+local is_focused = true
 ---@type integer? The window in which the user last was in a file.
 local file_window
 
@@ -122,7 +124,12 @@ end
 ---@param uris table<integer, string> By buffer.
 ---@return table state The parameters of `tenon/editorState`.
 local function editor_state(uris)
-  local state = { visibleFiles = {}, openTabs = {}, unsaved = {} }
+  local state = { visibleFiles = {}, openTabs = {}, unsaved = {}, focused = is_focused }
+  local current_uri = uris[api.nvim_get_current_buf()]
+  local range = current_uri and selection.range()
+  if range then
+    state.selection = { uri = current_uri, range = range }
+  end
   for _, win in ipairs(windows()) do
     local uri = uris[api.nvim_win_get_buf(win)]
     if uri and not vim.list_contains(state.visibleFiles, uri) then
@@ -288,6 +295,10 @@ function M.start(started)
   on({ 'BufAdd', 'BufDelete', 'BufFilePost', 'BufNewFile', 'BufReadPost', 'BufUnload' }, flush_soon)
   on({ 'BufEnter', 'BufWinEnter', 'TabEnter', 'WinClosed', 'WinEnter' }, flush_soon)
   on({ 'FileChangedShellPost', 'TextChanged', 'TextChangedI' }, flush_soon)
+  on({ 'FocusGained', 'FocusLost' }, function(event)
+    is_focused = event.event == 'FocusGained'
+    flush_soon()
+  end)
   on('BufWritePost', vim.schedule_wrap(report_save))
   on({ 'BufWritePost', 'FileWritePost', 'FileAppendPost' }, report_other_write)
   M.flush()

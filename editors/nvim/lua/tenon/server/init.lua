@@ -1,4 +1,4 @@
--- Starts the server on first use, sends it requests, and turns its notifications into events.
+-- Starts `tenon serve`, sends it requests, and turns its notifications into events.
 local documents = require('tenon.server.documents')
 local events = require('tenon.core.events')
 local executable = require('tenon.server.executable')
@@ -32,10 +32,21 @@ local function without_nulls(value)
   end
 end
 
-for _, kind in ipairs({ 'event', 'state', 'review', 'roster' }) do
+for _, kind in ipairs({ 'event', 'state', 'review', 'roster', 'reconnected' }) do
   M.handlers['tenon/' .. kind] = function(_, params)
     events.emit(vim.tbl_extend('keep', without_nulls(params), { type = kind }))
   end
+end
+
+---Tell of a problem that no command of the user's led to. It opens no panel.
+---@param text string
+local function report_problem(text)
+  events.emit({ type = 'notice', level = 'warning', topic = 'server', text = text })
+end
+
+-- Neovim would show a long message with a prompt that takes the user's next key.
+M.handlers['window/showMessage'] = function(_, params)
+  report_problem((params.message:gsub('^Tenon: ', '')))
 end
 
 ---@return table
@@ -52,9 +63,25 @@ local function on_exit(code, signal)
   if vim.v.exiting == vim.NIL then
     events.emit({ type = 'server_stopped' })
     local cause = signal ~= 0 and 'signal ' .. signal or 'exit code ' .. code
-    events.notice(STOPPED:format(cause, vim.lsp.log.get_filename()))
+    report_problem(STOPPED:format(cause, vim.lsp.log.get_filename()))
   end
 end
+
+---Ask to hear of the project's tasks. The answer comes as the event `attached`.
+local function attach()
+  if not client then
+    return
+  end
+  ---@diagnostic disable-next-line: param-type-mismatch
+  client:request('tenon/attach', vim.empty_dict(), function(err, result)
+    if err then
+      return report_problem(err.message)
+    end
+    events.emit({ type = 'attached', outlivesWindow = result.outlivesWindow })
+  end)
+end
+
+events.on('reconnected', attach)
 
 ---@param started vim.lsp.Client
 local function on_init(started)
@@ -63,6 +90,7 @@ local function on_init(started)
   on_started = nil
   documents.start(started)
   events.emit({ type = 'server_started', client = started })
+  attach()
   for _, callback in ipairs(callbacks) do
     callback(started)
   end
@@ -145,6 +173,13 @@ function M.ensure(callback)
     end
   end
   return M.is_running_or_starting()
+end
+
+---Join the server unasked, so that a terminal sees the buffers. A missing program is reported at first use.
+function M.autostart()
+  if executable.find() then
+    M.ensure()
+  end
 end
 
 ---@param method any

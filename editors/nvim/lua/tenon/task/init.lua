@@ -1,9 +1,10 @@
 -- The task that the panel shows: its state, its events, and the user's messages to it.
-local documents = require('tenon.server.documents')
 local events = require('tenon.core.events')
 local notify = require('tenon.core.notify')
 local queue = require('tenon.task.queue')
+local roster = require('tenon.task.roster')
 local server = require('tenon.server')
+local viewing = require('tenon.task.viewing')
 
 local M = {}
 
@@ -13,6 +14,8 @@ local M = {}
 
 ---The slash commands that the server leaves to the plugin. Each comes back as the event `slash_command`.
 M.OWN_COMMANDS = { 'approve', 'diff', 'help', 'history', 'model', 'reject', 'review', 'rewind', 'suggest' }
+
+local NOT_FOR_THE_PANEL = { 'attached', 'reconnected', 'review', 'server_started', 'server_starting' }
 
 ---@type string?
 M.id = nil
@@ -27,16 +30,13 @@ M.prompts = {}
 
 ---The panel sets this, to hear the shown task's events and these:
 ---* `reset` before a task's past events, and `replayed` after them, with `again` if the task is the same;
----* `state_changed`, `message_sent`, `other_task_needs_user`, and `message_returned` with a `text`.
+---  a `reset` has `by_message` if a message of the user's led to the other task;
+---* `state_changed`, `message_sent`, and `message_returned` with a `text` and the `taskId` of any task.
 ---@type fun(event: tenon.Event)
 M.on_event = function() end
 
 ---@type table<string, tenon.State>
 local states = {}
----@type { taskId: string, status: string }[]
-local roster = {}
----@type table<string, true> The tasks that failed out of sight in a server that has stopped since.
-local earlier_failures = {}
 ---@type string? The working directory in which the task was opened.
 local folder
 ---@type table<string, true> The tasks that the user has turned away from. They do not come back unasked.
@@ -93,21 +93,37 @@ function M.is_running()
   return M.activity() ~= nil
 end
 
----@param status 'waiting'|'failed'
----@return integer count How many tasks out of sight have that status.
+---@param status tenon.RosterStatus
+---@return integer count How many tasks other than the panel's have that status.
 function M.count_others(status)
-  local in_sight = status == 'waiting' and M.main_id() or M.id
-  local others = vim.tbl_filter(function(entry)
-    return entry.status == status and entry.taskId ~= in_sight
-  end, roster)
-  return status == 'failed' and #others + vim.tbl_count(earlier_failures) or #others
+  return roster.count(status, status == 'waiting' and M.main_id() or M.id)
+end
+
+---Tell whether a task's latest turn was begun in this Neovim.
+---@param id? string
+---@return boolean
+function M.is_mine(id)
+  return states[id] ~= nil and states[id].mine
 end
 
 ---Tell whether another task, such as one that a code action began, may take the panel.
 ---@param id string
 ---@return boolean
 function M.may_take_panel(id)
-  return id ~= M.id and not (is_main_running() or left_tasks[id] or M.parent(id))
+  return id ~= M.id and M.is_mine(id) and not (is_main_running() or left_tasks[id] or M.parent(id))
+end
+
+---@return tenon.RosterEntry? entry The task to show if the panel has none, unless the user has left it.
+function M.to_reopen()
+  if not (M.id or opening or left_tasks[roster.reopen] or queue.is_sending_message()) then
+    return roster.find(roster.reopen)
+  end
+end
+
+---@param is_visible boolean Whether the user can see the panel.
+function M.set_visible(is_visible)
+  local viewed = states[viewing.id]
+  viewing.set(is_visible and M.id or nil, viewed ~= nil and viewed.running)
 end
 
 ---@param event tenon.Event
@@ -132,12 +148,9 @@ local function show(event)
   M.on_event(event)
 end
 
-local function report_viewing()
-  documents.notify('tenon/viewing', { taskId = M.id or vim.NIL })
-end
-
 ---@param id? string
-local function switch_to(id)
+---@param by_message? boolean
+local function switch_to(id, by_message)
   if M.id then
     left_tasks[M.id] = true
   end
@@ -148,9 +161,7 @@ local function switch_to(id)
   M.mode = vim.tbl_get(states, M.main_id() or '', 'mode') or M.mode
   folder = vim.fn.getcwd()
   opening = nil
-  earlier_failures[id or ''] = nil
-  report_viewing()
-  show({ type = 'reset' })
+  show({ type = 'reset', by_message = by_message })
 end
 
 ---@param history tenon.Event
@@ -197,21 +208,27 @@ end
 ---@param event tenon.Event Of a task that is not shown.
 local function on_background_event(event)
   if event.type == 'turn_started' and M.may_take_panel(event.taskId) then
-    switch_to(event.taskId)
+    switch_to(event.taskId, queue.is_sending_message())
     show(event)
+  elseif event.type == 'message_returned' then
+    M.on_event(event)
   end
 end
 
-events.on('server_started', report_viewing)
-
-events.on('server_stopped', function()
-  for _, entry in ipairs(roster) do
-    earlier_failures[entry.taskId] = entry.status == 'failed' or nil
-  end
+local function forget_server()
   states = {}
-  roster = {}
   is_redrawing = false
+end
+
+events.on('server_stopped', forget_server)
+
+events.on('reconnected', function()
+  forget_server()
+  show({ type = 'server_stopped' })
 end)
+
+-- The task may have gone on, or been interrupted, while there was no connection.
+events.on('attached', M.redraw)
 
 events.on('*', function(event)
   local kind = event.type
@@ -220,24 +237,23 @@ events.on('*', function(event)
     M.mode = event.taskId == M.main_id() and event.mode or M.mode
     show({ type = 'state_changed' })
   elseif kind == 'roster' then
-    roster = event.tasks
-    local needs_user = event.alert and event.alert.status ~= 'done'
-    show({ type = needs_user and 'other_task_needs_user' or 'state_changed' })
+    show({ type = 'state_changed' })
   elseif kind == 'history' then
     replay(event)
   elseif event.taskId and event.taskId ~= M.id then
     on_background_event(event)
   elseif kind == 'outdated' then
     M.redraw()
-  elseif kind ~= 'review' and kind ~= 'server_starting' then
+  elseif not vim.list_contains(NOT_FOR_THE_PANEL, kind) then
     show(event)
   end
 end)
 
 ---@param text string A message that belongs back in the input area.
-function M.return_to_input(text)
+---@param id? string Its task, by default the one that is shown.
+function M.return_to_input(text, id)
   if text ~= '' then
-    show({ type = 'message_returned', text = text })
+    show({ type = 'message_returned', text = text, taskId = id })
   end
 end
 
@@ -261,7 +277,7 @@ function M.send(prompt, selection, on_refused)
   local function on_result(result)
     M.mode = result.mode or M.mode
     if result.taskId ~= M.id then
-      switch_to(result.taskId)
+      switch_to(result.taskId, true)
       M.redraw()
     end
     M.return_to_input(result.draft)
