@@ -102,10 +102,11 @@ def test_a_terminals_task_opens_no_window_and_is_reviewed_and_steered_here(nvim,
     assert project.tenon("approve", task_id).returncode == 0
     await_message(nvim, "a task is done")
     assert len(nvim.api.windows) == 1 and "and be brief" in service.last.text
-    nvim.choose("no such task", "no such task")
+    nvim.choose("no such task")
     nvim.command("Tenon history")
     assert "done, not yet seen" in nvim.api.vars["offered"][0]
     nvim.command("Tenon")
+    nvim.choose("no such task")
     nvim.command("Tenon history")
     assert "not yet seen" not in nvim.api.vars["offered"][0]
 
