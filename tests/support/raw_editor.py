@@ -6,17 +6,21 @@ import json
 import subprocess
 import threading
 
+from lsprotocol import converters
+
 from support.project import TENON
 from support.text_editor import splice
 from support.waiting import wait_for
 
+_CONVERTER = converters.get_converter()
+
 
 class RawEditor:
-    def __init__(self, project, *, plugin=False, reads=True):
+    def __init__(self, project, *, plugin=False, reads=True, **capabilities):
         self.project = project
         self.received = []
         self.texts = {}  # by name
-        self._versions = itertools.count(1)
+        self.versions = {}
         self._ids = itertools.count(1)
         self._writing = threading.Lock()
         self.process = subprocess.Popen(
@@ -24,7 +28,7 @@ class RawEditor:
         )
         if reads:
             self.start_reading()
-        capabilities = {"window": {"workDoneProgress": True}}
+        capabilities["window"] = {"workDoneProgress": True}
         if plugin:
             capabilities["experimental"] = {"tenon": {"version": 1}}
         self.initialize_id = self.ask("initialize", capabilities=capabilities, rootUri=project.uri())
@@ -71,11 +75,20 @@ class RawEditor:
 
     def type(self, name, old, new):
         start = self.texts[name].rindex(old)
-        self.texts[name], change = splice(self.texts[name], start, start + len(old), new)
-        ends = {"start": change.range.start, "end": change.range.end}
-        span = {end: {"line": place.line, "character": place.character} for end, place in ends.items()}
-        changes = [{"range": span, "text": new}]
-        self.notify("textDocument/didChange", textDocument=self._identifier(name), contentChanges=changes)
+        text, change = splice(self.texts[name], start, start + len(old), new)
+        self.report_changes(name, text, [change])
+
+    def report_changes(self, name, text, changes):
+        self.texts[name] = text
+        self.notify(
+            "textDocument/didChange",
+            textDocument=self._identifier(name),
+            contentChanges=_CONVERTER.unstructure(changes),
+        )
+
+    def serve(self, message):
+        if message.get("method") in ("tenon/sync", "window/workDoneProgress/create"):
+            self.send(id=message["id"], result=None)
 
     def close(self):
         self.process.kill()
@@ -84,7 +97,8 @@ class RawEditor:
             self.process.stdin.close()
 
     def _identifier(self, name):
-        return {"uri": self.project.uri(name), "version": next(self._versions)}
+        self.versions[name] = self.versions.get(name, 0) + 1
+        return {"uri": self.project.uri(name), "version": self.versions[name]}
 
     def _read(self):
         with self.process.stdout as stream, contextlib.suppress(OSError, ValueError):
@@ -92,5 +106,4 @@ class RawEditor:
                 stream.readline()
                 message = json.loads(stream.read(int(header.split(b":")[1])))
                 self.received.append(message)
-                if message.get("method") in ("tenon/sync", "window/workDoneProgress/create"):
-                    self.send(id=message["id"], result=None)
+                self.serve(message)
