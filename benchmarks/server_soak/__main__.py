@@ -68,6 +68,9 @@ class Soak:
         self._finish_tasks()
         self._check_messages()
         self._check_files()
+        reasons = Counter(error[:100] for error in self._model.errors.values())
+        for reason, number in reasons.most_common():
+            print(f"Reported to the model as failed, {number} times: {reason!r}")
         return (
             f"{kills} kills of the server, {len(self._deaths)} of clients, {len(self._accepted)} messages, "
             f"{len(self._model.confirmed)} edits, {sum(map(len, self._typed.values()))} typed lines"

@@ -23,6 +23,7 @@ class Model(Service):
     def __init__(self) -> None:
         super().__init__()
         self.window = 10**7
+        self._server.handle_error = lambda *_: None  # Each kill resets the server's connections.
         self.confirmed: set[int] = set()  # the notes whose edit Tenon reported as done
         self.errors: dict[int, str] = {}  # the results of the other edits
         self.heard: dict[str, list[int]] = {}  # the notes in each task's latest request

@@ -4,7 +4,6 @@ import asyncio
 import multiprocessing
 import threading
 from multiprocessing.connection import Connection
-from typing import cast
 
 from tenon.daemon.server import Server
 from tenon.ipc.hello import Hello
@@ -19,8 +18,7 @@ class PrivateServer:
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def connect(self, hello: Hello) -> Connection:
-        # On Windows the ends are of another class, with the same methods.
-        client_end, server_end = cast(tuple[Connection, Connection], multiprocessing.Pipe())
+        client_end, server_end = multiprocessing.Pipe()
         self._loop.call_soon_threadsafe(self._server.admit, server_end, hello)
         client_end.recv_bytes()  # the welcome
         return client_end
