@@ -3,8 +3,6 @@
 import os
 import signal
 
-import pytest
-
 from support import call, done, wait_for
 from tenon.ipc.control import server_status, stop_server
 
@@ -78,12 +76,12 @@ def test_an_editor_leaves_without_starting_a_stopped_server(open_editor):
     assert server_status() is None
 
 
-@pytest.mark.usefixtures("service")
 def test_where_no_server_can_start_the_editor_works_alone(project, open_editor):
     (project.home / "server.key").mkdir()
     editor = open_editor()
     assert editor.request("tenon/tasks") == []
     (warning,) = editor.sent("window/showMessage")
+    assert editor.request("tenon/attach")["outlivesWindow"] is False
     assert "server.key" in warning["params"]["message"]
     editor.process.stdin.close()
     assert editor.process.wait(30) == 0

@@ -13,7 +13,7 @@ class PrivateServer:
     """Runs the server's event loop in a thread. These methods block."""
 
     def __init__(self) -> None:
-        self._server = Server()
+        self._server = Server(outlives_clients=False)
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 

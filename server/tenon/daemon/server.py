@@ -39,7 +39,8 @@ logger = logging.getLogger(__name__)
 
 
 class Server:
-    def __init__(self) -> None:
+    def __init__(self, *, outlives_clients: bool = True) -> None:
+        self._outlives_clients = outlives_clients
         self.clients: dict[Channel, Hello] = {}
         self.stopping = asyncio.Event()
         self._projects: Projects | None = None
@@ -50,7 +51,7 @@ class Server:
         """Return the open projects. An editor gets its first answer before the agent has been imported."""
         if self._projects is None:
             module = await asyncio.to_thread(importlib.import_module, "tenon.agent.projects")
-            self._projects = self._projects or module.Projects(outlives_clients=True)
+            self._projects = self._projects or module.Projects(outlives_clients=self._outlives_clients)
         return self._projects
 
     async def run(self, listener: ClientListener, installation: Installation) -> None:
