@@ -47,6 +47,10 @@ def _stop(*, now: bool) -> int:
         if report.is_stopping:
             streams.say(_describe_stop(report))
     for report in reports:
+        if report.asked_by_a_task:
+            raise TenonError(
+                "A command that a task runs cannot stop Tenon's server. Stop it from your own terminal."
+            )
         if not report.is_stopping:
             raise TenonError(
                 f"The server is running {_describe_work(report)}. "

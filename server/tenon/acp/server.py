@@ -123,7 +123,11 @@ class AcpServer:
         session = await self._open(cwd, session_id, may_be_new=is_reopened, **given)
         if not is_reopened:
             return schema.ResumeSessionResponse(**await _announce(session))
-        session.agent.client.flags = {**self._hello.options, **tenon.get("flags", {})}
+        chosen = tenon.get("flags", {})
+        if "model" in chosen:
+            await session.agent.choose_model(None, chosen["model"])
+        if "sandbox" in chosen:
+            await session.agent.choose_sandbox(None, is_on=chosen["sandbox"])
         state = session.agent.state(session.id)
         has_begun = state is not None and bool(state.title)
         if not has_begun and tenon.get("mode") in _MODES:
@@ -185,15 +189,16 @@ class AcpServer:
             if option == "mode" and value in _MODES:
                 await session.agent.set_mode(session.id, value)
             elif option == "model" and isinstance(value, str):
-                session.agent.client.set_flag("model", value)
+                await session.agent.choose_model(session.id, value)
             else:
                 raise UsageError("The options are `model`, and `mode` with `act` or `plan`.")
         return session
 
     def _with_choices(self, session: AcpSession, response: Response) -> Response:
         """Add what the user has chosen in the session, which the relay hands to the next server."""
-        flags = session.agent.client.flags
-        chosen = {name: value for name, value in flags.items() if value != self._hello.options.get(name)}
+        choices = session.agent.client.choices
+        values = {"model": choices.model or None, "sandbox": choices.sandbox}
+        chosen = {name: value for name, value in values.items() if value is not None}
         response.field_meta = {"tenon": {"flags": chosen, "mode": session.mode}}
         return response
 
@@ -312,10 +317,10 @@ async def _controls(session: AcpSession) -> dict[str, Any]:
 async def _model_names(session: AcpSession) -> tuple[str, tuple[str, ...]]:
     """Return the model in force and those to offer. The service is asked only if Tenon knows no others."""
     try:
-        model, models = await session.agent.model_names(ask=False)
+        model, models = await session.agent.model_names(ask=False, task_id=session.id)
         if len(models) > 1:
             return model, models
-        return await session.agent.model_names(ask=True)
+        return await session.agent.model_names(ask=True, task_id=session.id)
     except TenonError:  # The first turn says what is wrong.
         return "", ()
 

@@ -10,6 +10,7 @@ from typing import Self
 from tenon.agent.client import Client
 from tenon.agent.messages.user_command import follow_user_command
 from tenon.agent.project import Project
+from tenon.agent.task_settings import with_model
 from tenon.agent.tasks.runner import TaskRunner
 from tenon.config.keys import key_variable, secret_variables
 from tenon.config.settings import Settings
@@ -37,6 +38,7 @@ from tenon.mcp.hub import ServerStatus
 from tenon.models.defaults import default_model, known_models
 from tenon.models.providers import preload
 from tenon.task.changed_files import changed_files
+from tenon.task.records import SettingsChosen
 from tenon.task.undo.rewind import list_turns, redo_or_unwind, rewind
 from tenon.task.undo.turns import preview, undo
 from tenon.task.usage import cost_report
@@ -140,11 +142,24 @@ class Agent:
 
     async def take_back(self, task_id: str | None, number: int | None = None) -> UserMessage:
         """Withdraw and return a queued message, by default the newest."""
+        self.client.require_user("take a message back")
         return await self.runner.take_back(self.runner.task(task_id), number)
 
     async def set_mode(self, task_id: str | None, mode: Mode) -> None:
         """Switch between planning and acting, from the next tool call on."""
-        await self.runner.set_mode(self.runner.task(task_id), mode)
+        task = self.runner.task(task_id)
+        if task.id in self.runner.turns:
+            self.client.require_user("change the mode of a running turn")
+        await self.runner.set_mode(task, mode)
+
+    async def choose_model(self, task_id: str | None, model: str) -> None:
+        """Use this model from the next turn on: in the task if there is one, and in the client's new ones."""
+        settings = await asyncio.to_thread(self.settings)
+        await self._choose(task_id, "model", lambda choices: with_model(choices, model, settings))
+
+    async def choose_sandbox(self, task_id: str | None, *, is_on: bool) -> None:
+        """Turn the sandbox on or off, with the same reach as `choose_model`."""
+        await self._choose(task_id, "sandbox", lambda choices: replace(choices, sandbox=is_on))
 
     def cancel(self, task_id: str | None = None) -> bool:
         """Cancel a task's turn, by default the newest that runs. Return False if there is none."""
@@ -181,16 +196,20 @@ class Agent:
 
     def decide(self, approval_id: str, request: VerdictRequest) -> DecideResult:
         """Record a verdict on a hunk or a file. The last verdict answers the approval."""
+        self.client.require_user("judge an edit")
         return self.project.pending.decide(approval_id, request)
 
     def revise(self, approval_id: str, path: str, text: str) -> bool:
         """Take the user's own version of a proposed file."""
+        self.client.require_user("revise an edit")
         return self.project.pending.revise(approval_id, path, text)
 
     def answer(self, approval_id: str, answer: ApprovalAnswer) -> bool:
+        self.client.require_user("answer an approval")
         return self.project.pending.answer(approval_id, answer)
 
     def reply(self, question_id: str, text: str) -> bool:
+        self.client.require_user("answer a question")
         return self.project.pending.reply(question_id, text)
 
     # Showing a task
@@ -323,7 +342,7 @@ class Agent:
     # The project, as this client has set it up
 
     def settings(self) -> Settings:
-        """Return the settings of the client's next turn. This reads the disk."""
+        """Return the settings of the client's next turn in a new task. This reads the disk."""
         settings, _ = self.project.settings_for(self.client)
         return settings
 
@@ -336,9 +355,9 @@ class Agent:
         with use_environ(self.client.environment):
             return self.client.keys.is_missing(settings)
 
-    async def model_names(self, *, ask: bool) -> tuple[str, tuple[str, ...]]:
+    async def model_names(self, *, ask: bool, task_id: str | None = None) -> tuple[str, tuple[str, ...]]:
         """Return the model in force, and those to offer. With `ask`, the service is asked for its list."""
-        settings = await asyncio.to_thread(self.settings)
+        settings = await self._settings_in(task_id)
         with use_environ(self.client.environment):
             current = settings.model or default_model(settings)
             known = known_models(settings)
@@ -351,10 +370,14 @@ class Agent:
 
     async def connect_mcp(self) -> None:
         """Start the MCP servers ahead of a turn, which then reports their faults."""
-        await self.project.connect_mcp(self.client)
+        hub = self.project.new_mcp_hub()
+        try:
+            await self.project.connect_mcp(self.client, hub)
+        finally:
+            hub.release()
 
     def mcp_status(self) -> list[ServerStatus]:
-        return self.project.mcp.status()
+        return self.project.mcp_of(self.client).status()
 
     async def command_files(self) -> CustomizationRegistry:
         return await asyncio.to_thread(lambda: load_customizations(self.root, self._bounds()))
@@ -367,7 +390,8 @@ class Agent:
         """Describe what is in force and, with an id, what fills that task's window."""
         state = (await self.runner.refreshed(task_id)).state if task_id else None
         window = state.conversation.last_usage.window if state and state.conversation.last_usage else None
-        report = await asyncio.to_thread(overview, self.root, self._bounds(), self.settings(), window)
+        settings = await self._settings_in(task_id)
+        report = await asyncio.to_thread(overview, self.root, self._bounds(), settings, window)
         return f"{report}\n\n{window_use(state)}".strip() if state else report
 
     async def sandbox_problem(self) -> str:
@@ -384,6 +408,20 @@ class Agent:
         with use_environ(self.client.environment):
             process = await start_command(line, self.root, self.project.workspace().groups, hidden=hidden)
         return await follow_user_command(line, process, on_output, stop)
+
+    async def _settings_in(self, task_id: str | None) -> Settings:
+        task = self.runner.in_memory(task_id)
+        settings, _ = await asyncio.to_thread(self.project.settings_for, self.client, task)
+        return settings
+
+    async def _choose(
+        self, task_id: str | None, flag: str, change: Callable[[SettingsChosen], SettingsChosen]
+    ) -> None:
+        if task_id:
+            self.client.require_user("change a task's settings")
+            await self.runner.choose(self.runner.task(task_id), change)
+        self.client.choices = change(self.client.choices)
+        self.client.drop_flag(flag)
 
     def _bounds(self) -> Bounds:
         return Bounds(self.root, self.client.other_folders)

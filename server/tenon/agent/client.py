@@ -1,7 +1,6 @@
 """What a front end brings to a project."""
 
 import logging
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,12 +8,15 @@ from pathlib import Path
 
 from tenon.config.keys import ApiKeyResolver
 from tenon.config.settings import Layer
+from tenon.core.client_environment import ClientEnvironment, environ
 from tenon.core.editor import Editor
+from tenon.core.errors import TenonError
 from tenon.core.events import Event, Notice
 from tenon.core.reports import TaskState
 from tenon.core.reviews import Review
 from tenon.core.roster import Roster
 from tenon.mcp.config import ServerConfig, TransportConfig
+from tenon.task.records import SettingsChosen
 from tenon.workspace.editors.sender import Sender
 
 logger = logging.getLogger(__name__)
@@ -43,7 +45,7 @@ class Client:
 
     editor: Editor | None = None
     attended: bool = False  # whether anybody is there to ask
-    environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    environment: Mapping[str, str] = field(default_factory=environ)
     flags: Layer = field(default_factory=dict)
     editor_settings: Layer = field(default_factory=dict)
     other_folders: list[Path] = field(default_factory=list)
@@ -57,14 +59,22 @@ class Client:
     on_project_closing: Callable[[Path], None] = _ignore
     is_guest: bool = False  # It follows the project's tasks, but does not keep the project open.
     known_editors: set[Editor] = field(default_factory=set, init=False)
+    choices: SettingsChosen = field(default_factory=SettingsChosen, init=False)  # by /model and /sandbox
     shown_warnings: set[str] = field(default_factory=set, init=False)
 
     def as_sender(self, notify: Callable[[Notice], None]) -> Sender:
         return Sender(self.editor, self.other_folders, notify, self.known_editors)
 
-    def set_flag(self, name: str, value: object) -> None:
+    def drop_flag(self, name: str) -> None:
         # The old flags may be shared with other clients, so they are replaced and not changed.
-        self.flags = {**self.flags, name: value}
+        self.flags = {key: value for key, value in self.flags.items() if key != name}
+
+    def require_user(self, action: str) -> None:
+        """Refuse the action if a task's command or hook has started this client."""
+        if isinstance(self.environment, ClientEnvironment) and self.environment.is_task_command:
+            raise TenonError(
+                f"A command that a task runs cannot {action}. Do that from your own terminal or editor."
+            )
 
     def add_stdio_server(
         self, name: str, command: Sequence[str], variables: dict[str, str], cwd: Path

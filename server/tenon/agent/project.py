@@ -4,13 +4,17 @@ import asyncio
 from pathlib import Path
 
 from tenon.agent.client import Client, call_safely
-from tenon.config.settings import Settings, load_settings
+from tenon.agent.task_settings import settings_of
+from tenon.config.settings import Settings
 from tenon.core.client_environment import use_environ
 from tenon.core.reviews import Review
 from tenon.mcp.hub import McpHub
+from tenon.mcp.pool import McpServerPool
 from tenon.models.providers import ModelPool
 from tenon.policy.pending import PendingApprovals
 from tenon.task.history import TaskHistory
+from tenon.task.records import SettingsChosen
+from tenon.task.task import Task
 from tenon.workspace.editors.registry import EditorRegistry
 from tenon.workspace.editors.routing import Editors
 from tenon.workspace.workspace import Workspace
@@ -22,11 +26,12 @@ class Project:
     def __init__(self, root: Path, editors: EditorRegistry | None = None) -> None:
         self.root = root.resolve()
         self.history = TaskHistory(self.root)
-        self.mcp = McpHub(self.root)
         self.models = ModelPool()
         self.pending = PendingApprovals(on_review=self._publish_review)
         self.editors = editors or EditorRegistry()
         self._clients: list[Client] = []
+        self._mcp_servers = McpServerPool()
+        self._mcp_hubs: dict[Client, McpHub] = {}  # They keep each client's servers between its turns.
         self._workspaces: dict[Path, Workspace] = {}
 
     def workspace(self, folder: Path | None = None) -> Workspace:
@@ -50,31 +55,43 @@ class Project:
 
     def attach(self, client: Client) -> None:
         self._clients.append(client)
+        self._mcp_hubs[client] = self.new_mcp_hub()
         if client.editor:
             self.editors.attach(client.editor, None if client.is_guest else self.root)
 
     def detach(self, client: Client) -> None:
         self._clients.remove(client)
+        self._mcp_hubs.pop(client).release()
         if client.editor:
             self.editors.detach(client.editor, None if client.is_guest else self.root)
 
-    def settings_for(self, client: Client) -> tuple[Settings, list[str]]:
+    def settings_for(self, client: Client, task: Task | None = None) -> tuple[Settings, list[str]]:
         """Return the settings that a client's turn would have, with warnings. This reads the disk."""
-        return load_settings(self.root, client.editor_settings, client.flags)
+        return settings_of(self.root, client, task.state.choices if task else SettingsChosen())
 
     def models_for(self, client: Client) -> ModelPool:
         return self.models.with_keys(client.keys)
 
-    async def connect_mcp(self, client: Client) -> list[str]:
-        """Bring the MCP servers in line with their files, and return warnings for the user."""
-        self.mcp.given = client.mcp_servers
+    def mcp_of(self, client: Client) -> McpHub:
+        """Return the servers that the client has last connected to."""
+        return self._mcp_hubs.get(client) or self.new_mcp_hub()
+
+    def new_mcp_hub(self) -> McpHub:
+        """Return a hub with no servers yet. The caller must `release` it."""
+        return McpHub(self.root, self._mcp_servers)
+
+    async def connect_mcp(self, client: Client, hub: McpHub) -> list[str]:
+        """Give the hub the servers that the files and the client name, and return warnings for the user."""
         with use_environ(client.environment):
-            return await self.mcp.prepare([self.root, *client.other_folders])
+            warnings = await hub.prepare([self.root, *client.other_folders], client.mcp_servers)
+        if client in self._mcp_hubs:
+            self._mcp_hubs[client].take_servers_of(hub)
+        return warnings
 
     async def close(self) -> None:
         """End every process and connection."""
         workspaces = [workspace.close() for workspace in self._workspaces.values()]
-        await asyncio.gather(*workspaces, self.models.close(), self.mcp.close())
+        await asyncio.gather(*workspaces, self.models.close(), self._mcp_servers.close())
 
     def _publish_review(self, review: Review) -> None:
         for client in self.clients:

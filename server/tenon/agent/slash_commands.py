@@ -133,9 +133,10 @@ async def offers(agent: Agent, handles: Collection[str]) -> list[SlashCompletion
         if name not in own or name == "review":
             summary = shorten(description(file), 120)
             own[name] = f"{summary} ({hint})" if hint else summary
+    mcp = agent.project.mcp_of(agent.client)
     return [
         *(SlashCompletion(f"/{name}", detail) for name, detail in own.items()),
-        *(SlashCompletion(prompt.command, prompt.description) for prompt in agent.project.mcp.prompts()),
+        *(SlashCompletion(prompt.command, prompt.description) for prompt in mcp.prompts()),
     ]
 
 
@@ -261,11 +262,9 @@ async def _sandbox(invocation: _Invocation) -> SubmitResult:
     problem = await invocation.agent.sandbox_problem() if is_on else ""
     if problem:
         return invocation.tell(f"The sandbox does not work here. {problem}", ok=False)
-    invocation.agent.client.set_flag("sandbox", is_on)
+    await invocation.agent.choose_sandbox(invocation.task_id, is_on=is_on)
     how = "run unasked in a sandbox" if is_on else "ask for approval"
-    return invocation.tell(
-        f"From the next turn until Tenon ends, commands {how}. The setting `sandbox` keeps that."
-    )
+    return invocation.tell(f"From the next turn, commands {how}, in this task and this window's new ones.")
 
 
 async def _cost(invocation: _Invocation) -> SubmitResult:
@@ -277,16 +276,18 @@ async def _cost(invocation: _Invocation) -> SubmitResult:
 async def _model(invocation: _Invocation) -> SubmitResult:
     chosen = invocation.argument
     if chosen:
-        invocation.agent.client.set_flag("model", chosen)
-        return invocation.tell(f"The model is {one_line(chosen)} from the next turn, until Tenon ends.")
-    current, names = await invocation.agent.model_names(ask=True)
+        await invocation.agent.choose_model(invocation.task_id, chosen)
+        return invocation.tell(
+            f"The model is {one_line(chosen)} from the next turn, in this task and this window's new ones."
+        )
+    current, names = await invocation.agent.model_names(ask=True, task_id=invocation.task_id)
     rows = [f"{'*' if name == current else ' '} {one_line(name)}" for name in names[:40]]
     return invocation.tell("\n".join([*rows, "/model NAME chooses one."]))
 
 
 async def _mcp(invocation: _Invocation) -> SubmitResult:
     await invocation.agent.connect_mcp()
-    mcp = invocation.agent.project.mcp
+    mcp = invocation.agent.project.mcp_of(invocation.agent.client)
     return invocation.tell("\n".join([*mcp.file_warnings, overview(mcp)]), ok=not mcp.file_warnings)
 
 

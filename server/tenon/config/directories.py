@@ -7,8 +7,17 @@ import stat
 from itertools import takewhile
 from pathlib import Path
 
+_pinned: dict[str, Path] = {}
+
+
+def pin_directories() -> None:
+    """Keep Tenon's folders where they are now, whatever becomes of the variables that name them."""
+    _pinned.update(config=config_dir(), data=data_dir())
+
 
 def config_dir() -> Path:
+    if _pinned:
+        return _pinned["config"]
     home = os.environ.get("TENON_HOME")
     if home:
         return Path(home).expanduser().resolve()
@@ -18,6 +27,8 @@ def config_dir() -> Path:
 
 
 def data_dir() -> Path:
+    if _pinned:
+        return _pinned["data"]
     if os.environ.get("TENON_HOME"):
         return config_dir()
     import platformdirs

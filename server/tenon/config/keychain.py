@@ -1,11 +1,13 @@
 """The system's keychain, through `keyring`. Every call here blocks, and may show the user a prompt."""
 
+import contextvars
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from types import ModuleType
 
 from tenon.config.directories import data_dir
+from tenon.core.client_environment import remote_environment
 from tenon.text.display import one_line
 
 TIMEOUT = 30.0  # seconds; a locked keychain waits for its password, perhaps on a screen that nobody sees
@@ -37,12 +39,16 @@ def _call(action: Callable[[ModuleType], str | None]) -> str | None:
         try:
             import keyring
 
+            if remote_environment() is not None:
+                # The library keeps its first choice, but each client may have another desktop, or none.
+                keyring.backend.get_all_keyring.reset()
+                keyring.core.init_backend()
             result.set_result(action(keyring))
         except Exception as error:  # Each system's backend has errors of its own.
             result.set_exception(KeychainError(one_line(str(error) or type(error).__name__).rstrip(".")))
 
     # A prompt that is never answered must not keep the process alive.
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
     try:
         return result.result(TIMEOUT)
     except TimeoutError:

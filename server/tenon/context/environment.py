@@ -1,14 +1,17 @@
 """The <environment_details> that go with a message. A section is sent again only when it has changed."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from tenon.config.settings import Settings
 from tenon.context.customizations.prompt_sections import skills_section, subagents_section
 from tenon.context.customizations.registry import CustomizationRegistry
 from tenon.context.external_changes import ExternalChanges
+from tenon.core.client_environment import environ
 from tenon.core.messages import Text
 from tenon.mcp.hub import McpHub
 from tenon.task.records import SentToModel
@@ -137,7 +140,7 @@ class EnvironmentDetails:
         workspace = self._task.workspace
         lines = []
         for name, path in workspace.editor.folders().items():
-            if path == workspace.root:
+            if path not in self._task.owner.other_folders:  # It may be only another window's.
                 continue
             is_reached_by_name = workspace.files.resolve(name) == path
             line = f"{name}/ is {path.as_posix()}" if is_reached_by_name else str(path)
@@ -168,14 +171,26 @@ def describe_sandbox(settings: Settings, sandbox: SandboxBackend | None) -> str:
     )
 
 
-def _now() -> str:
+def _zone_name() -> str:
+    """Return the client's time zone, or else the system's. The result is empty if neither has a name."""
+    chosen = environ().get("TZ", "").removeprefix(":")
+    if chosen and not os.path.isabs(chosen):
+        return chosen
     import tzlocal
 
-    now = datetime.now().astimezone()
     try:
-        zone = tzlocal.get_localzone_name()
+        return tzlocal.get_localzone_name() or ""
     except (LookupError, ValueError, OSError):
-        zone = None
+        return ""
+
+
+def _now() -> str:
+    zone = _zone_name()
+    try:
+        now = datetime.now(ZoneInfo(zone))
+    except (LookupError, ValueError, OSError):
+        zone = ""
+        now = datetime.now().astimezone()
     offset = now.strftime("%z")  # such as +0530
     sign = offset[0]
     hours = int(offset[1:3])

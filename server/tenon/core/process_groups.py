@@ -22,7 +22,14 @@ done
 """
 _GRACE = 0.5  # seconds between asking a group to end and forcing it
 
+_all_groups: set[int] = set()  # of every `ProcessGroups` in this process
+
 _owner: ContextVar[object] = ContextVar("process owner", default=None)
+
+
+def is_watched_group(group: int) -> bool:
+    """Tell whether this process started the group, for a command, a hook or an MCP server."""
+    return group in _all_groups
 
 
 @contextlib.contextmanager
@@ -44,6 +51,7 @@ class ProcessGroups:
 
     def add(self, group: int) -> None:
         self._groups[group] = _owner.get()
+        _all_groups.add(group)
         self._update_watchdog()
 
     def release_when_empty(self, group: int) -> None:
@@ -55,6 +63,7 @@ class ProcessGroups:
             asyncio.get_running_loop().call_later(0.5, self.release_when_empty, group)
         else:
             self._groups.pop(group, None)
+            _all_groups.discard(group)
             self._update_watchdog()
 
     async def end(self, group: int) -> None:
@@ -79,6 +88,7 @@ class ProcessGroups:
 
     async def close(self) -> None:
         await asyncio.gather(*map(self.end, list(self._groups)))
+        _all_groups.difference_update(self._groups)
         self._groups.clear()
         self._update_watchdog()
         watchdog = self._watchdog

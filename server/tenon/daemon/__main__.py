@@ -7,6 +7,7 @@ import sys
 
 from tenon.core.lazy_imports import import_lazily
 from tenon.daemon.installation import Installation
+from tenon.daemon.isolation import isolate_process
 from tenon.daemon.listener import ClientListener
 from tenon.ipc.address import make_address
 from tenon.ipc.hello import READY
@@ -25,6 +26,7 @@ def main() -> None:
     except OSError as error:
         sys.exit(str(error))
     installation.pin_modules()
+    isolate_process()
 
     import asyncio
     import logging

@@ -9,12 +9,13 @@ import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
-from tenon.core.client_environment import use_environ
+from tenon.core.client_environment import remote_environment, use_environ
 from tenon.daemon.installation import Installation
+from tenon.daemon.isolation import environment_of
 from tenon.daemon.listener import ClientListener
 from tenon.ipc.channel import Channel
 from tenon.ipc.control import ServerReport
@@ -60,7 +61,12 @@ class Server:
         for number in (signal.SIGINT, signal.SIGTERM):
             with contextlib.suppress(NotImplementedError):  # Windows
                 loop.add_signal_handler(number, self.stopping.set)
-        listener.start(lambda connection, hello: loop.call_soon_threadsafe(self.admit, connection, hello))
+
+        def on_client(connection: Connection, hello: Hello) -> None:
+            hello = replace(hello, environment=environment_of(connection, hello))
+            loop.call_soon_threadsafe(self.admit, connection, hello)
+
+        listener.start(on_client)
         has_successor = await self._wait_for_the_end(listener, installation)
         self.stopping.set()
         listener.give_up_address()
@@ -119,6 +125,8 @@ class Server:
         projects = self._projects
         turns = projects.count_turns() if projects else 0
         background_commands = projects.count_background_commands() if projects else 0
+        client = remote_environment()
+        asked_by_a_task = client is not None and client.is_task_command
         may_stop = hello.options.get("now") or not (turns or background_commands)
         report = ServerReport(
             pid=os.getpid(),
@@ -126,7 +134,8 @@ class Server:
             projects=[str(root) for root in projects.roots] if projects else [],
             turns=turns,
             background_commands=background_commands,
-            is_stopping=bool(hello.options.get("stop") and may_stop),
+            is_stopping=bool(hello.options.get("stop") and may_stop and not asked_by_a_task),
+            asked_by_a_task=asked_by_a_task,
         )
         channel.send(json.dumps(asdict(report)).encode())
         if report.is_stopping:

@@ -2,10 +2,12 @@
 
 import contextlib
 import json
+import os
 from dataclasses import dataclass, fields
 from multiprocessing.connection import Connection
 from typing import Any
 
+from tenon.core.client_environment import TASK_MARK
 from tenon.ipc.address import other_addresses
 from tenon.ipc.client import ServerUnavailable, connect, join
 from tenon.ipc.hello import Hello
@@ -24,6 +26,7 @@ class ServerReport:
     turns: int
     background_commands: int
     is_stopping: bool
+    asked_by_a_task: bool = False  # A task's command may not stop the server.
 
     def describe(self) -> str:
         return (
@@ -57,7 +60,8 @@ def other_build_warnings() -> list[str]:
 
 
 def _hello(options: dict[str, Any]) -> Hello:
-    return Hello("control", options, folder="", environment={})
+    mark = {TASK_MARK: os.environ.get(TASK_MARK, "")}
+    return Hello("control", options, folder="", environment=mark)
 
 
 def _ask_other_builds(hello: Hello) -> list[ServerReport]:
@@ -76,7 +80,8 @@ def _read_report(connection: Connection) -> ServerReport:
             values = json.loads(connection.recv_bytes())
         except (OSError, EOFError):
             raise ServerUnavailable("Tenon's server ended before it answered.") from None
-        report = ServerReport(**{field.name: values[field.name] for field in fields(ServerReport)})
+        known = {field.name for field in fields(ServerReport)}
+        report = ServerReport(**{name: value for name, value in values.items() if name in known})
         if report.is_stopping:
             with contextlib.suppress(OSError, EOFError):
                 connection.recv_bytes()  # The connection ends with the server's process.

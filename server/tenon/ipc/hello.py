@@ -19,6 +19,12 @@ def _working_folder() -> str:
         return os.path.expanduser("~")
 
 
+def process_umask() -> int:
+    umask = os.umask(0o077)  # It can be read only by setting it.
+    os.umask(umask)
+    return umask
+
+
 @dataclass(frozen=True)
 class Hello:
     service: Service
@@ -26,6 +32,7 @@ class Hello:
     folder: str = field(default_factory=_working_folder)
     environment: dict[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
     pid: int = field(default_factory=os.getpid)
+    umask: int = field(default_factory=process_umask)
 
     def encode(self) -> bytes:
         return json.dumps(asdict(self)).encode()

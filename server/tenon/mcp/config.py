@@ -21,6 +21,7 @@ from tenon.mcp.inputs import InputVariable, declared, values_for
 from tenon.mcp.variables import expand
 
 _TRANSPORTS = {"stdio": "stdio", "sse": "sse", "http": "http", "streamablehttp": "http"}
+_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 
 
 class _OAuth(BaseModel):
@@ -93,6 +94,15 @@ class ServerConfig:
     def allows(self, tool: str) -> bool:
         is_included = self.include_tools is None or tool in self.include_tools
         return is_included and tool not in self.exclude_tools
+
+
+def inherited_variables(address: TransportConfig) -> dict[str, str]:
+    """Return those of the client's variables that a server's program or its `headersHelper` gets."""
+    return {
+        name: value
+        for name, value in environ().items()
+        if address.inherits_secrets or not _SECRET.search(name)
+    }
 
 
 def user_file() -> Path:

@@ -1,16 +1,17 @@
-"""All the MCP servers of one workspace."""
+"""The MCP servers that one client or one turn works with."""
 
 import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tenon.core.errors import TenonError, UsageError
 from tenon.mcp import config
 from tenon.mcp.catalogue import describe
+from tenon.mcp.pool import McpServerPool
 from tenon.mcp.prompts import command_for, parse_arguments, usage
 from tenon.mcp.server import McpServer, State
 from tenon.mcp.server_types import ServerFeatures
@@ -37,28 +38,32 @@ class PromptInfo:
 
 
 class McpHub:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, pool: McpServerPool | None = None) -> None:
+        """Without a `pool`, the hub shares its servers with nobody, and the caller must `close` it."""
         self.file_warnings: list[str] = []  # about whole files, as of the last `prepare`
-        self.given: dict[str, config.ServerConfig] = {}  # by a front end; the user's own go first
         self._root = root
-        self._awaited: dict[McpServer, float] = {}  # new servers, and when the wait for each ends
+        self._pool = pool or McpServerPool()
         self._servers: dict[str, McpServer] = {}
-        self._closing: set[asyncio.Task[None]] = set()
         self._described: tuple[tuple[int, dict[str, ServerFeatures | None]], str] | None = None
 
-    async def prepare(self, folders: Sequence[Path]) -> list[str]:
-        """Bring the servers in line with the files, and return warnings for the user."""
+    async def prepare(
+        self, folders: Sequence[Path], given: Mapping[str, config.ServerConfig] | None = None
+    ) -> list[str]:
+        """Bring the servers in line with the files, and return warnings for the user.
+
+        `given` holds a front end's servers. The user's own go first.
+        """
         try:
             configs, self.file_warnings = await asyncio.to_thread(config.load, self._root)
         except Exception as error:
             logger.exception("Reading the MCP files failed")
             return [f"Cannot read the MCP files ({error!r}). tenon.log has the details."]
-        started = self._apply(self.given | configs, tuple(folders) or (self._root,))
+        entries = {**(given or {}), **configs}
+        roots = tuple(folders) or (self._root,)
+        self._use({name: self._pool.server_for(entry, roots) for name, entry in entries.items()})
         # A chat starts its servers early, and its first turn waits for what is left of their time.
-        self._awaited = {server: end for server, end in self._awaited.items() if end > time.monotonic()}
-        self._awaited |= dict.fromkeys(started, time.monotonic() + _LONGEST_DELAY)
-        for server, end in list(self._awaited.items()):
-            await self.settle(end - time.monotonic(), [server])
+        for server in list(self._servers.values()):
+            await self.settle(server.created + _LONGEST_DELAY - time.monotonic(), [server])
         warnings = list(self.file_warnings)
         for server in self._servers.values():
             warnings += [f"{server.label}: {warning}" for warning in server.warnings]
@@ -129,35 +134,19 @@ class McpHub:
                 return result.text
         return None
 
-    async def close(self) -> None:
-        self._apply({}, ())
-        await asyncio.gather(*self._closing)
+    def take_servers_of(self, other: "McpHub") -> None:
+        self.file_warnings = other.file_warnings
+        self._use(other._servers)
 
-    def _apply(self, configs: dict[str, config.ServerConfig], folders: tuple[Path, ...]) -> list[McpServer]:
-        """Start, keep and close servers to match the configs. Return the servers that are new."""
-        old = self._servers
-        self._servers = {}
-        started = []
-        for name, wanted in configs.items():
-            server = old.get(name)
-            if (
-                server
-                and wanted.address
-                and server.config.address == wanted.address
-                and server.folders == folders
-            ):
-                del old[name]
-                server.config = wanted
-                if server.state == "failed" and server.features is None:
-                    server.start()  # The user may have installed it or signed in since.
-            else:
-                server = McpServer(wanted, folders)
-                if wanted.address:
-                    server.start()
-                    started.append(server)
-            self._servers[name] = server
-        for server in old.values():
-            closing = asyncio.create_task(server.close())
-            self._closing.add(closing)
-            closing.add_done_callback(self._closing.discard)
-        return started
+    def release(self) -> None:
+        """Let go of the servers. Those that nobody else needs end."""
+        self._use({})
+
+    async def close(self) -> None:
+        """End all the servers of the pool."""
+        self.release()
+        await self._pool.close()
+
+    def _use(self, servers: dict[str, McpServer]) -> None:
+        self._servers = servers
+        self._pool.hold(self, servers.values())

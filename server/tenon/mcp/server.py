@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import logging
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +34,7 @@ class McpServer:
         """Set up a server without starting it. Without `open_url`, one that wants a sign-in fails."""
         self.config = config
         self.folders = tuple(folders)
+        self.created = time.monotonic()
         self._listed: ServerFeatures | None = None  # outlasts a crash, since the next use restarts the server
         self.error = config.error
         self.settled = asyncio.Event()  # the newest start has succeeded or failed

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import re
 import shutil
 import sys
 import tempfile
@@ -30,10 +29,9 @@ from mcp.types import JSONRPCNotification
 
 from tenon.config.directories import data_dir, make_private_dir
 from tenon.core.cancellation import uninterrupted
-from tenon.core.client_environment import environ
 from tenon.core.errors import TenonError
 from tenon.core.process_groups import ProcessGroups
-from tenon.mcp.config import OAuthClientConfig, TransportConfig
+from tenon.mcp.config import OAuthClientConfig, TransportConfig, inherited_variables
 from tenon.mcp.headers_helper import RenewingAuth, run_helper
 
 Streams = tuple[Any, Any]
@@ -45,7 +43,6 @@ _WRITE_PID = 'echo $$ >"$1"; shift; read -r _ && exec "$@"'
 # The shell swallows this message, which is the only kind of line that the library can send.
 _GO_AHEAD = SessionMessage(JSONRPCNotification(jsonrpc="2.0", method="start"))
 _GRACE = 0.3  # seconds for a server to end by itself once its input closes
-_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 _LARGEST_EVENT = 64 * 1024 * 1024  # bytes; the library's limit is less than a screenshot
 
 
@@ -84,12 +81,7 @@ async def open_streams(
 
 def _environment(address: TransportConfig, project: Path) -> dict[str, str]:
     """Return the variables of a server's program or of its `headersHelper`."""
-    inherited = {
-        name: value
-        for name, value in environ().items()
-        if address.inherits_secrets or not _SECRET.search(name)
-    }
-    return inherited | {"CLAUDE_PROJECT_DIR": str(project)} | dict(address.env)
+    return inherited_variables(address) | {"CLAUDE_PROJECT_DIR": str(project)} | dict(address.env)
 
 
 @contextlib.asynccontextmanager

@@ -6,16 +6,20 @@ import copy
 import importlib
 import threading
 from concurrent.futures import Future
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from tenon.config.keys import ApiKey, ApiKeyResolver, address, key_variable
 from tenon.config.settings import ServiceSettings
+from tenon.core.client_environment import Fingerprint, environ, fingerprint
 from tenon.core.errors import UsageError
 from tenon.core.events import Emit
 from tenon.models.model import Model
 
 NO_KEY = ApiKey("", "", "Check your cloud credentials and their access to the model.")
+_MOST_IDLE = 4  # connections that are kept for a later turn
 
 
 @cache
@@ -34,10 +38,19 @@ def preload(module: str) -> Future[None]:
     return loaded
 
 
+@dataclass
+class _Connection:
+    model: Model
+    users: set[asyncio.Task[Any]] = field(default_factory=set)  # the turns and requests that have not ended
+
+
 class ModelPool:
     def __init__(self) -> None:
         self.keys = ApiKeyResolver()
-        self._open: dict[tuple[ServiceSettings, str, ApiKey | None], Model] = {}  # by address and key too
+        # An SDK takes proxies, certificates, headers and credentials from the variables, so only clients
+        # with the same ones share a connection. The most recently used comes last.
+        self._open: dict[tuple[ServiceSettings, ApiKey, Fingerprint], _Connection] = {}
+        self._local_models: dict[ServiceSettings, Model] = {}  # They are too large to load for each client.
 
     def with_keys(self, keys: ApiKeyResolver) -> "ModelPool":
         """Return a pool that shares these connections, and opens new ones with a client's keys."""
@@ -46,7 +59,10 @@ class ModelPool:
         return pool
 
     async def get(self, settings: ServiceSettings, root: Path, emit: Emit | None = None) -> Model:
-        """Return the model of these settings. The download of a local one is reported to `emit`."""
+        """Return the model of these settings, which stays open at least until the calling task ends.
+
+        The download of a local model is reported to `emit`.
+        """
         if settings.provider == "replay":
             from tenon.models.replay import ReplayModel
 
@@ -55,25 +71,42 @@ class ModelPool:
         if service.provider == "local":
             return await self._local(service, emit or (lambda event: None))
         key = await asyncio.to_thread(self.keys.find, service) if key_variable(service) else NO_KEY
-        slot = (service, address(service), key)
+        slot = (service, key, fingerprint(environ()))
         if slot not in self._open:
             await asyncio.wrap_future(preload(service.kind.module))
-            self._open.setdefault(slot, await asyncio.to_thread(connect, service, key))
-        return self._open[slot]
+            model = await asyncio.to_thread(connect, service, key)
+            self._open.setdefault(slot, _Connection(model))
+        connection = self._open.pop(slot)
+        self._open[slot] = connection
+        user = asyncio.current_task()
+        assert user
+        connection.users.add(user)
+        user.add_done_callback(connection.users.discard)
+        await self._close_surplus()
+        return connection.model
 
     async def close(self) -> None:
         while self._open:
-            _, model = self._open.popitem()
+            _, connection = self._open.popitem()
+            await connection.model.close()
+        while self._local_models:
+            _, model = self._local_models.popitem()
             await model.close()
+
+    async def _close_surplus(self) -> None:
+        idle = [slot for slot, connection in self._open.items() if not connection.users]
+        surplus = [self._open.pop(slot) for slot in idle[:-_MOST_IDLE]]
+        for connection in surplus:
+            await connection.model.close()
 
     async def _local(self, service: ServiceSettings, emit: Emit) -> Model:
         await asyncio.wrap_future(preload(service.kind.module))
         from tenon.models.local.client import LocalModel
 
-        model = self._open.get((service, "", None))
+        model = self._local_models.get(service)
         if not isinstance(model, LocalModel):
             model = LocalModel(service)
-            self._open[service, "", None] = model
+            self._local_models[service] = model
         await model.start(emit)
         return model
 

@@ -50,7 +50,7 @@ class FolderState:
         """Return what a request may show, and the text in its middle, with placeholders for secrets."""
         context = self._unredacted_context(buffer, before, after)
         secrets = self.agent.project.workspace().secrets
-        secrets.bounds = self.config.bounds
+        secrets.cover(self.config.bounds)
         await secrets.refresh()
         context, middle = await asyncio.to_thread(redact_context, context, secrets.redactor, middle)
         if secrets.redactor.has_hidden_in(context.before + middle + context.after):

@@ -90,6 +90,8 @@ class SuggestConnection:
                 "in `[suggest]`. Set them, or turn `fill_in_the_middle` off."
             )
         if not key_variable(service):  # One copy of a local model serves the agent too.
+            if service.provider != "local":
+                self._expires = 0.0  # The pool closes a connection that nobody asks for any more.
             return await self._pool.get(service, self._root)
         key = await asyncio.to_thread(self._key)
         if service.api_key_command:

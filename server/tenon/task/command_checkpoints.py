@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tenon.core.cancellation import uninterrupted
+from tenon.core.client_environment import environ
 from tenon.core.events import Notice
 from tenon.task.buffer_merge import OpenFiles, merge_with_typing
 from tenon.task.records import ChangesAmended, CommandBegan, FilesChanged, UnrecordedEffects
@@ -145,7 +146,7 @@ async def _record_baselines(task: Task, named: CommandLineFiles) -> list[FolderB
     timer = asyncio.get_running_loop().call_later(_SLOW_CHECKPOINT, task.emit, slow_notice)
     baselines = []
     try:
-        folders = watcher.folders(whole_repository=named.changes_git)
+        folders = watcher.folders(task.owner.other_folders, whole_repository=named.changes_git)
         for folder in folders:
             try:
                 baselines.append(await watcher.begin(folder, named))
@@ -175,7 +176,7 @@ def _log_uncovered_writes(task: Task, baselines: Sequence[FolderBaseline], writt
         folder = workspace.root / baseline.folder
         watched_folders.add(folder)
         bulk_folders.update(folder / name for name in baseline.tree.bulk)
-    temporary_folder = Path(tempfile.gettempdir())
+    temporary_folder = Path(environ().get("TMPDIR") or tempfile.gettempdir())
 
     def is_uncovered(path: Path) -> bool:
         if bulk_folders.intersection(path.parents):

@@ -83,6 +83,17 @@ class ModeChanged:
 
 
 @dataclass(frozen=True)
+class SettingsChosen:
+    """The task's own model and sandbox, whichever client continues it. The latest record counts."""
+
+    model: str = ""  # empty if none was chosen
+    provider: str = ""  # With `base_url`, this names the service that has the model.
+    base_url: str = ""
+    sandbox: bool | None = None
+    type: Literal["settings"] = "settings"
+
+
+@dataclass(frozen=True)
 class ContextReset:
     """The model's context starts afresh. Until the next reset, each request only adds to the one before."""
 
@@ -257,6 +268,7 @@ Record = (
     | Rewound
     | RewindUndone
     | ModeChanged
+    | SettingsChosen
     | ContextReset
     | ContextRestored
     | SentToModel

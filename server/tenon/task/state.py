@@ -48,6 +48,7 @@ from tenon.task.records import (
     RewindUndone,
     Rewound,
     SentToModel,
+    SettingsChosen,
     Undone,
 )
 from tenon.task.seen_files import SeenText
@@ -88,6 +89,7 @@ class TaskLogState:
         self.context = ModelContext()
         self.conversation = Conversation()
         self.mode: Mode = "act"
+        self.choices = SettingsChosen()
         self.allowed: set[str] = set()  # the rules that `Always` added
         self.background_commands = 0
         self.turn_usage = UsageTotals()
@@ -133,6 +135,8 @@ class TaskLogState:
                 self._undo_rewind()
             case ModeChanged():
                 self.mode = record.mode
+            case SettingsChosen():
+                self.choices = record
             case ContextReset():
                 self._reset_context(record)
             case ContextRestored():

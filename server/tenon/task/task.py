@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tenon.core.cancellation import uninterrupted
+from tenon.core.client_environment import Fingerprint, environ, fingerprint
 from tenon.core.errors import TenonError, ToolError
 from tenon.core.events import Emit, Event, HistoryInvalidated, Mode, Notice, TurnStarted
 from tenon.core.messages import Block, Text, ToolCall, ToolResult
@@ -64,10 +65,12 @@ class Task:
         self.background: dict[int, BackgroundCommand] = {}
         self.describe_other_tasks: Callable[[], str] = str  # those that are changing the same folder
         self.attended = False  # whether the client that began the turn has anybody to ask
+        self.other_folders: list[Path] = []  # of the client that holds the task
         self.role: SubagentRole | None = None  # while it works as a subagent
         self.parent: Task | None = None
         self.subagent_lock = asyncio.Lock()  # Its subagents ask and change things one at a time.
         self.has_started = False  # whether its SessionStart hooks have run
+        self.started_with: Fingerprint | None = None  # the variables that those hooks had
         self.command_preamble = ""  # what SessionStart hooks wrote for the shell to run before each command
         self.import_refusals: dict[object, str] = {}  # for each import in a rule file; empty if it is allowed
         self.was_offered_a_sandbox = False
@@ -98,6 +101,14 @@ class Task:
         folder = "" if self.workspace.root == project_root else str(self.workspace.root)
         parent_id = self.parent.id if self.parent else ""
         self.append(LogHeader(FORMAT_VERSION, str(project_root), title, time.time(), parent_id, folder))
+
+    def enter_environment(self) -> None:
+        """Start afresh if this turn has other variables than the last, since hooks may have copied those."""
+        current = fingerprint(environ())
+        if current != self.started_with:
+            self.started_with = current
+            self.has_started = False
+            self.command_preamble = ""
 
     async def acquire(self) -> None:
         """Lock the log for writing, and read what others have appended."""

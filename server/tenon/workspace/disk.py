@@ -14,9 +14,12 @@ from pathlib import Path
 import filelock
 
 from tenon.config.directories import data_dir, make_private_dir
+from tenon.core.client_environment import remote_environment
 from tenon.core.errors import ToolError
+from tenon.ipc.hello import process_umask
 
 MOST_BYTES = 256 * 2**20
+_OWN_UMASK = process_umask()
 _HELD_FILE_WAITS = (0.02, 0.1, 0.5) if os.name == "nt" else ()  # seconds; a virus scanner holds a new file
 _PIECE = 2**20  # bytes that are compared at once
 _LOCK_WAIT = 60  # seconds; a lock is held for one write
@@ -70,7 +73,7 @@ def replace_file(
     """Write `new` to the file. Return False, with nothing changed, if the file no longer holds `old`."""
     if old is not None and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
         raise PermissionError(errno.EACCES, "The file is read-only", str(path))
-    path.parent.mkdir(parents=True, exist_ok=True)
+    _make_folder(path.parent)
     with locked(path):
         written = time_of(path)
         replaced = _replace(path, old, new, mode)
@@ -92,7 +95,7 @@ def remove_file(path: Path, old: bytes | None) -> bool:
 
 
 def move_file(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
+    _make_folder(target.parent)
     with locked(source, target):
         # On macOS and Windows a name that differs only in case is the same file.
         if os.path.lexists(target) and spelling_key(source) != spelling_key(target):
@@ -166,10 +169,28 @@ def _rename(temp_file: Path, path: Path) -> None:
     return os.replace(temp_file, path)
 
 
+def _make_folder(folder: Path) -> None:
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in missing:
+        _apply_umask(path, 0o777)
+
+
+def _apply_umask(path: Path, full_mode: int) -> None:
+    """Give a new file or folder the permissions that it would have if the client had made it."""
+    client = remote_environment()
+    if client is not None and client.umask != _OWN_UMASK:
+        inherited_group = path.stat().st_mode & stat.S_ISGID
+        with contextlib.suppress(PermissionError):  # Some file systems have no permissions.
+            path.chmod(inherited_group | (full_mode & ~client.umask))
+
+
 def _write_temp_file(temp_file: Path, data: bytes, like: Path | None) -> None:
     temp_file.unlink(missing_ok=True)
     with temp_file.open("xb") as file:
-        if like is not None:
+        if like is None:
+            _apply_umask(temp_file, 0o666)
+        else:
             if hasattr(os, "chown"):
                 with contextlib.suppress(PermissionError):
                     os.chown(temp_file, like.stat().st_uid, like.stat().st_gid)
@@ -189,7 +210,7 @@ def _overwrite(path: Path, data: bytes) -> None:
 
 
 def make_link(path: Path, target: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    _make_folder(path.parent)
     temp_file = temp_file_of(path)
     with locked(path):
         temp_file.unlink(missing_ok=True)

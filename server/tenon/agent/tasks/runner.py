@@ -15,6 +15,7 @@ from tenon.agent.messages.intake import (
     with_editors_selection,
     without_secrets,
 )
+from tenon.agent.messages.joining import admit_to_turn
 from tenon.agent.project import Project
 from tenon.agent.tasks.broadcast import Broadcast
 from tenon.agent.tasks.folder_sharing import FolderSharing
@@ -25,7 +26,7 @@ from tenon.agent.tasks.task_state import state_of
 from tenon.agent.turns import subagents
 from tenon.agent.turns.running_turn import RunningTurn
 from tenon.agent.turns.turn import TurnConfig
-from tenon.agent.turns.turn_factory import prepare_turn
+from tenon.agent.turns.turn_factory import prepare_subagent_turn, prepare_turn
 from tenon.context.customizations.roles import role_named
 from tenon.core.cancellation import uninterrupted
 from tenon.core.client_environment import use_environ
@@ -35,7 +36,7 @@ from tenon.core.reports import TaskState
 from tenon.core.results import ToolOutcome
 from tenon.core.user_message import UserMessage
 from tenon.task.history import folder_of, keeping_its_place
-from tenon.task.records import MessageWithdrawn, ModeChanged
+from tenon.task.records import MessageWithdrawn, ModeChanged, SettingsChosen
 from tenon.task.repair import recover
 from tenon.task.role import subagent_id
 from tenon.task.task import Task
@@ -54,6 +55,7 @@ class TaskRunner:
         self.roster = ProjectRoster(project)
         self.turns: dict[str, RunningTurn] = {}  # by task, oldest first
         self.senders = WeakValueDictionary[str, Client]()  # of each task's last message
+        self._beginners: dict[str, Client] = {}  # of the turns that run
         self._subagent_turns: dict[str, RunningTurn] = {}
         self._tasks = OpenTasks()
         self._sharing = sharing or FolderSharing()
@@ -142,6 +144,7 @@ class TaskRunner:
                     await task.workspace.secrets.read_nearby()
                     await task.workspace.secrets.refresh()
                 if await self._is_in_turn(task):
+                    admit_to_turn(self.project, task, client, self._beginners[task.id])
                     self.senders[task.id] = client
                     add_to_turn(task, message, self.project.pending)
                 else:
@@ -175,13 +178,21 @@ class TaskRunner:
                     task.append(ModeChanged(mode))
             self._publish(task)
 
+    async def choose(self, task: Task, change: Callable[[SettingsChosen], SettingsChosen]) -> None:
+        """Change the task's model or sandbox, from its next turn on."""
+        async with task.input_lock:
+            await task.refresh()
+            if task.state.header is not None:  # A task that has yet to begin takes its client's choices.
+                async with self._writable(task):
+                    task.append(change(task.state.choices))
+
     @contextlib.asynccontextmanager
     async def between_turns(self, task: Task, client: Client) -> AsyncIterator[None]:
         """Hold a task for work such as an undo. This raises if a turn is running in it."""
         with use_environ(client.environment), self._as_sender(task, client):
             async with task.input_lock:
                 if task.id not in self.turns:
-                    task.workspace.watcher.other_folders = client.other_folders
+                    task.other_folders = client.other_folders
                 async with self._locked(task):
                     yield
 
@@ -217,11 +228,12 @@ class TaskRunner:
     async def _start_turn(self, task: Task, message: UserMessage, client: Client) -> None:
         def end(ending: TurnEnded) -> None:
             del self.turns[task.id]
+            del self._beginners[task.id]
             self._sharing.end_turn(task)
             task.emit(ending)
             self._report_ended_commands(task)
 
-        task.workspace.watcher.other_folders = client.other_folders
+        task.other_folders = client.other_folders
         try:
             await task.acquire()
         except TenonError:
@@ -236,6 +248,7 @@ class TaskRunner:
             task.release()
             raise
         self.turns[task.id] = self._run(task, client, end, on_silence=partial(self._publish, task))
+        self._beginners[task.id] = client
         self.senders[task.id] = client
         self._sharing.start_turn(task)
         self.roster.start_turn(task.id, client)
@@ -256,18 +269,26 @@ class TaskRunner:
             child.emit(ending)
 
         def start() -> RunningTurn:
-            self._subagent_turns[child.id] = self._run(child, client, end, on_silence=lambda: None)
+            self._subagent_turns[child.id] = self._run(child, client, end, lambda: None, config)
             return self._subagent_turns[child.id]
 
         return await subagents.run_child(child, job, start)
 
     def _run(
-        self, task: Task, client: Client, on_end: Callable[[TurnEnded], None], on_silence: Callable[[], None]
+        self,
+        task: Task,
+        client: Client,
+        on_end: Callable[[TurnEnded], None],
+        on_silence: Callable[[], None],
+        parent_config: TurnConfig | None = None,
     ) -> RunningTurn:
         task.attended = client.attended
         task.describe_other_tasks = partial(self._sharing.describe_others, task)
         run_subagent = partial(self._run_subagent, client, task)
-        prepare = partial(prepare_turn, self.project, client, task, run_subagent)
+        if parent_config:
+            prepare = partial(prepare_subagent_turn, self.project, client, task, run_subagent, parent_config)
+        else:
+            prepare = partial(prepare_turn, self.project, client, task, run_subagent)
         with self._as_sender(task.owner, client):
             return RunningTurn(task, prepare, on_end, on_silence)
 

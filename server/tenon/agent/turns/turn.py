@@ -29,13 +29,14 @@ from tenon.workspace.sandbox.probe import SandboxBackend
 
 @dataclass(frozen=True)
 class TurnConfig:
-    """What the user's files say as the turn begins."""
+    """What the user's files say as the turn begins. Its subagents work with the same."""
 
     settings: Settings
     bounds: Bounds
     customizations: CustomizationRegistry
     hooks: Sequence[Hook]
     sandbox: SandboxBackend | None
+    mcp: McpHub
 
 
 class Turn:
@@ -46,10 +47,10 @@ class Turn:
         model: Model,
         limits: TokenLimits,
         pending: PendingApprovals,
-        mcp: McpHub,
         delegate: Delegate,
     ) -> None:
         settings = config.settings
+        mcp = config.mcp
         customizations = config.customizations
         self.task = task
         self.settings = settings

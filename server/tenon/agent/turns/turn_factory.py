@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 from tenon.agent.client import Client
 from tenon.agent.project import Project
+from tenon.agent.task_settings import explain_choices, record_choices
 from tenon.agent.turns.anthropic_workspace import WorkspaceAskingModel
 from tenon.agent.turns.subagents import with_role
 from tenon.agent.turns.turn import Turn, TurnConfig
@@ -13,8 +15,9 @@ from tenon.config.settings import Settings
 from tenon.context.customizations.registry import load_customizations
 from tenon.core.events import Notice
 from tenon.core.results import ToolOutcome
+from tenon.mcp.hub import McpHub
 from tenon.models import prices
-from tenon.models.model import Model
+from tenon.models.model import Model, TokenLimits
 from tenon.models.providers import preload
 from tenon.policy.hooks.loader import load_hooks
 from tenon.task.saved_output import output_folder
@@ -28,52 +31,82 @@ RunSubagent = Callable[[TurnConfig, SubagentProposal, str], Awaitable[ToolOutcom
 
 async def prepare_turn(project: Project, client: Client, task: Task, run_subagent: RunSubagent) -> Turn:
     """Put a turn together, with the settings and keys of the client that began it."""
-    settings, warnings = project.settings_for(client)
+    settings, warnings = project.settings_for(client, task)
     _warn(task, client, warnings)
     require_git()
-    if task.role:
-        settings = with_role(settings, task.role)
+    task.enter_environment()
     bounds = Bounds(task.workspace.root, client.other_folders)
-    task.workspace.secrets.bounds = bounds
+    task.workspace.secrets.cover(bounds)
+
+    # The turn holds its own servers, so no change of the client's or another's ends one under a call.
+    mcp = project.new_mcp_hub()
+    job = asyncio.current_task()
+    assert job
+    job.add_done_callback(lambda _: mcp.release())
 
     # The MCP servers start while the rest is being prepared.
-    connecting = asyncio.create_task(project.connect_mcp(client))
+    connecting = asyncio.create_task(project.connect_mcp(client, mcp))
     try:
-        config = await _load_config(project, client, task, settings, bounds)
-        model = await _open_model(project, client, task, settings)
-        await task.restore_seen()
-        if prices.needs_library(settings, model.name):
-            preload(prices.LIBRARY)
-        limits = await model.limits()
+        config = await _load_config(project, client, task, settings, bounds, mcp)
+        _settle_choices(project, client, task, config)
+        model, limits = await _open_model(project, client, task, settings)
         _warn(task, client, await connecting)
     finally:
         connecting.cancel()
-    return Turn(task, config, model, limits, project.pending, project.mcp, partial(run_subagent, config))
+    return Turn(task, config, model, limits, project.pending, partial(run_subagent, config))
+
+
+async def prepare_subagent_turn(
+    project: Project, client: Client, task: Task, run_subagent: RunSubagent, parent_config: TurnConfig
+) -> Turn:
+    """Put a subagent's turn together. It has what its parent began with, whatever has changed since."""
+    assert task.role
+    config = replace(parent_config, settings=with_role(parent_config.settings, task.role))
+    model, limits = await _open_model(project, client, task, config.settings)
+    return Turn(task, config, model, limits, project.pending, partial(run_subagent, config))
 
 
 async def _load_config(
-    project: Project, client: Client, task: Task, settings: Settings, bounds: Bounds
+    project: Project, client: Client, task: Task, settings: Settings, bounds: Bounds, mcp: McpHub
 ) -> TurnConfig:
     workspace = task.workspace
     customizations, hook_files = await asyncio.to_thread(
         lambda: (load_customizations(workspace.root, bounds), load_hooks(project.root))
     )
     _warn(task, client, [*customizations.warnings(), *hook_files.warnings])
-    bounds.readable = {output_folder(project.root, task.owner.id), *customizations.readable_places()}
+    bounds.readable = {output_folder(project.root, task.id), *customizations.readable_places()}
     sandbox = await workspace.sandbox.backend(bounds) if settings.sandbox else None
     if sandbox and sandbox.problem:
         _warn(task, client, [f"The sandbox is off, so commands ask as usual. {sandbox.problem}"])
         sandbox = None
-    return TurnConfig(settings, bounds, customizations, hook_files.hooks, sandbox)
+    return TurnConfig(settings, bounds, customizations, hook_files.hooks, sandbox, mcp)
 
 
-async def _open_model(project: Project, client: Client, task: Task, settings: Settings) -> Model:
+def _settle_choices(project: Project, client: Client, task: Task, config: TurnConfig) -> None:
+    """Log the task's model and sandbox, and say where they are not what the user may expect."""
+    choices = task.state.choices
+    if choices.sandbox and config.sandbox is None:
+        task.announce(Notice("This task has the sandbox, but this turn's commands run outside it."))
+    for notice in explain_choices(project.root, client, choices, config.settings):
+        subject = f"{task.id} {notice.text}"
+        if subject not in client.shown_warnings:
+            client.shown_warnings.add(subject)
+            task.announce(notice)
+    record_choices(task, client, is_sandboxed=config.sandbox is not None)
+
+
+async def _open_model(
+    project: Project, client: Client, task: Task, settings: Settings
+) -> tuple[Model, TokenLimits]:
     models = project.models_for(client)
     model = await models.get(settings, project.root, task.emit)
     task.workspace.secrets.add_keys(client.keys.in_use(settings, settings.suggest))
     if task.attended and settings.provider == "anthropic" and not settings.anthropic_workspace:
-        return WorkspaceAskingModel(model, models, settings, task, project.pending)
-    return model
+        model = WorkspaceAskingModel(model, models, settings, task, project.pending)
+    await task.restore_seen()
+    if prices.needs_library(settings, model.name):
+        preload(prices.LIBRARY)
+    return model, await model.limits()
 
 
 def _warn(task: Task, client: Client, warnings: Iterable[str]) -> None:

@@ -11,7 +11,6 @@ from typing import Any
 
 from tenon.config.json_files import read_if_there
 from tenon.core.approvals import Effect
-from tenon.core.client_environment import environ
 from tenon.core.errors import TenonError
 from tenon.core.events import Notice
 from tenon.core.messages import Text
@@ -27,6 +26,7 @@ from tenon.task.task import Task
 from tenon.text.display import one_line, printable
 from tenon.text.secrets.values import in_secret_file
 from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
+from tenon.workspace.shell.processes import command_environment
 
 MOST_RETURNS = 5  # times in a turn that Stop hooks send the model back
 _STARTED = "hook:SessionStart"
@@ -49,7 +49,7 @@ class Hooks:
         self.unsatisfied = ""  # set once a Stop hook has sent the model back too often
         self._task = task
         self._hooks = hooks
-        self._environment = {name: value for name, value in environ().items() if name not in hidden}
+        self._environment = command_environment(hidden)
         self._returns = 0
 
     async def start_context(self) -> None:

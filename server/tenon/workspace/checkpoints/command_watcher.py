@@ -214,7 +214,6 @@ class CommandWatcher:
     """Watches every folder of the workspace, and gives their changes in the terms of the first."""
 
     def __init__(self, store: CheckpointStore, exit_marker: Path) -> None:
-        self.other_folders: list[Path] = []
         self._store = store
         self._exit_marker = exit_marker
         self._watchers = {"": FolderWatcher(store)}
@@ -235,11 +234,11 @@ class CommandWatcher:
             self._early_recording.cancel()
             await asyncio.gather(self._early_recording, return_exceptions=True)
 
-    def folders(self, *, whole_repository: bool) -> list[str]:
+    def folders(self, other_folders: Sequence[Path], *, whole_repository: bool) -> list[str]:
         """Return the folders to watch, with "" for the first. One inside another is left out."""
         root = self._store.root
         first = project_folders(root)[0] if whole_repository else root
-        folders = dict.fromkeys([first, *self.other_folders])
+        folders = dict.fromkeys([first, *other_folders])
         outermost = (folder for folder in folders if set(folder.parents).isdisjoint(folders))
         return ["" if folder == root else str(folder) for folder in outermost]
 

@@ -63,8 +63,7 @@ class CheckpointStore:
         self.root = root
         self.folder = folder or project_dir(root) / "checkpoints"
         self._ahead: dict[str, bytes] = {}
-        inherited = {name: value for name, value in environ().items() if not name.startswith("GIT_")}
-        self._environment = inherited | {
+        self._git_variables = {
             "GIT_DIR": str(self.folder),
             "GIT_WORK_TREE": str(root),
             "GIT_CONFIG_GLOBAL": os.devnull,
@@ -227,10 +226,14 @@ class CheckpointStore:
 
     async def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+        inherited = {name: value for name, value in environ().items() if not name.startswith("GIT_")}
         try:
             for _ in range(_ATTEMPTS):
                 done = await run_program(
-                    ["git", *settings, *arguments], self.root, stdin=stdin, env=self._environment
+                    ["git", *settings, *arguments],
+                    self.root,
+                    stdin=stdin,
+                    env=inherited | self._git_variables,
                 )
                 if done.returncode != _FILE_SHRANK:
                     break

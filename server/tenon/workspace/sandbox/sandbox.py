@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from tenon.config.directories import project_dir
+from tenon.config.directories import config_dir, data_dir, project_dir
 from tenon.config.settings import Settings
 from tenon.core.client_environment import environ
 from tenon.workspace.bounds import Bounds
@@ -115,6 +115,7 @@ class Sandbox:
         hidden = [*found.hidden, *outside]
         # What is guarded by its place must keep its place, and a mount cannot be renamed.
         placed = [*read_only, *(path for path in found.hidden if not is_secret_file(path.name))]
+        placed += [config_dir(), data_dir()]
         pinned: set[Path] = set()
         for path in placed:
             if path.exists():

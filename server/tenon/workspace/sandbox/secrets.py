@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tenon.config.directories import config_dir, data_dir
+from tenon.ipc.address import key_file, socket_folder
 from tenon.text.secrets.heuristics import may_name_a_secret
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.secret_names import is_settings_file, may_be_secret
@@ -38,9 +39,16 @@ def secret_variables(environment: Mapping[str, str]) -> set[str]:
     }
 
 
+def _own_places() -> list[Path]:
+    """Return Tenon's settings and data, and what a command would need in order to talk to the server."""
+    # Only what exists can be hidden, and a server may start while the command runs.
+    socket_folder().mkdir(mode=0o700, exist_ok=True)
+    return [config_dir(), data_dir(), key_file(), socket_folder().resolve()]
+
+
 def outside_the_project(bounds: Bounds) -> Iterator[Path]:
     home = Path.home().resolve()
-    yield from (config_dir(), data_dir())
+    yield from _own_places()
     yield from (Path(os.path.realpath(home / name)) for name in _AT_HOME if os.path.exists(home / name))
     for name in filter(may_be_secret, os.listdir(home) if home.is_dir() else ()):
         if bounds.is_secret(home / name) and os.path.isfile(home / name):

@@ -14,7 +14,7 @@ from tenon.config.key_store import fetched_keys, known_keys
 from tenon.config.logs import hide_in_log
 from tenon.config.redaction_key import redaction_key
 from tenon.config.store import read_text
-from tenon.core.client_environment import environ
+from tenon.core.client_environment import Fingerprint, all_environments, fingerprint
 from tenon.core.editor import Buffer, Editor
 from tenon.core.errors import UsageError
 from tenon.text.secrets.redactor import Redactor
@@ -44,7 +44,8 @@ class SecretSources:
         self._scanner = SecretFileScanner()
         # The keys are each file, and whether it was read as secret.
         self._versions: dict[tuple[Path, bool], object] = {}
-        self._variables: dict[str, str] = {}
+        self._environments: set[Fingerprint] = set()  # those that have been read
+        self._has_read_the_users_own = False
         self._scan: asyncio.Task[None] | None = None
         self._scanned: tuple[Bounds, list[Buffer]] | None = None
         self._has_secret_folders = False  # The scanner does not follow what comes and goes in those.
@@ -53,6 +54,15 @@ class SecretSources:
 
     def add_keys(self, keys: Iterable[str]) -> None:
         self.redactor.learn(in_variables(("API_KEY", key) for key in keys))
+
+    def cover(self, bounds: Bounds) -> None:
+        """Look for secrets within these bounds. Another client's folders stay in, since its turn may run."""
+        earlier = self.bounds.folders if self.bounds else ()
+        missing = [folder for folder in earlier if folder not in bounds.folders]
+        self.bounds = bounds
+        if missing:
+            with contextlib.suppress(UsageError):  # That client's own turn reports its damaged ignore file.
+                self.bounds = Bounds(self._root, [*bounds.folders[1:], *missing])
 
     async def read_nearby(self) -> None:
         """Read the sources that are quick to find: all but the deeper folders of a large project."""
@@ -70,6 +80,7 @@ class SecretSources:
     async def refresh(self, *, after_changes: bool = False) -> None:
         """Read all the sources that have changed. A large project is not scanned twice in a moment."""
         self.add_keys(fetched_keys())  # A suggestion may just have opened the keychain.
+        self._read_variables()  # A client may just have come.
         if self._scan and not self._scan.done():
             await asyncio.shield(self._scan)
         is_due = after_changes or time.monotonic() >= self._current_until
@@ -120,18 +131,23 @@ class SecretSources:
 
     def _read_all(self, bounds: Bounds, buffers: list[Buffer]) -> None:
         started = time.monotonic()
-        if not self._variables:
+        if not self._has_read_the_users_own:
             self._read_the_users_own()
         if self._read_workspace(self._scanner, bounds, buffers, _MOST_NAMES) > _NEARBY_NAMES:
             now = time.monotonic()
             self._current_until = now + min((now - started) * _REST_FACTOR, _LONGEST_REST)
 
+    def _read_variables(self) -> None:
+        """Learn the secrets of every client, since a file or a process may show them to any turn."""
+        current = set(map(fingerprint, all_environments()))
+        for variables in current - self._environments:
+            self.redactor.learn(in_variables(sorted(variables)))
+        self._environments = current
+
     def _read_the_users_own(self) -> None:
         self.add_keys(list(self._editor.keys.values()))
-        variables = dict(environ())
-        if variables != self._variables:
-            self.redactor.learn(in_variables(variables.items()))
-            self._variables = variables
+        self._read_variables()
+        self._has_read_the_users_own = True
         with contextlib.suppress(UsageError):
             self.add_keys(known_keys())
         for name in ("config.toml", "mcp.json"):

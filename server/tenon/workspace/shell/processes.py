@@ -9,10 +9,11 @@ import sys
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
-from tenon.core.client_environment import environ
+from tenon.config.directories import data_dir
+from tenon.core.client_environment import TASK_MARK, environ
 from tenon.core.errors import ToolError
 from tenon.core.process_groups import ProcessGroups
 from tenon.workspace.shell.output import MOST_KEPT, OutputBuffer
@@ -50,16 +51,26 @@ class Shell:
         return os.fsencode(line) + b"\0" if self.name == "Git Bash" else b"\n"
 
 
-@cache
 def find_shell() -> Shell:
+    return _shell_on(environ().get("PATH"))
+
+
+def command_environment(hidden: Collection[str]) -> dict[str, str]:
+    """Return the variables of a command or a hook. The mark keeps it from answering for the user."""
+    inherited = {name: value for name, value in environ().items() if name not in hidden}
+    return inherited | {TASK_MARK: str(data_dir())}
+
+
+@lru_cache(maxsize=16)
+def _shell_on(path: str | None) -> Shell:
     if sys.platform != "win32":
-        bash = shutil.which("bash")
+        bash = shutil.which("bash", path=path)
         return Shell("bash", bash) if bash else Shell("sh", "/bin/sh")
     # The bash on Windows' PATH is usually WSL's, which sees other files.
-    for folder in Path(shutil.which("git") or "git").parents:
+    for folder in Path(shutil.which("git", path=path) or "git").parents:
         if (folder / "bin/bash.exe").is_file() and (folder / "git-bash.exe").is_file():
             return Shell("Git Bash", str(folder / "bin/bash.exe"))
-    return Shell("PowerShell", shutil.which("pwsh") or "powershell")
+    return Shell("PowerShell", shutil.which("pwsh", path=path) or "powershell")
 
 
 class Process(asyncio.SubprocessProtocol):
@@ -133,7 +144,7 @@ async def start_command(
     preamble: str = "",
 ) -> Process:
     """Start a command. `hidden` names the variables that it does not get, and `more` holds further ones."""
-    environment = {name: value for name, value in environ().items() if name not in hidden}
+    environment = command_environment(hidden)
     script = line
     if preamble and find_shell().name != "PowerShell":
         # It may export secrets, so it stays out of the arguments, which other users can see.
