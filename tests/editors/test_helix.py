@@ -158,3 +158,27 @@ def test_a_commands_change_joins_unsaved_typing_and_the_next_save_just_works(hel
         hx.until(lambda: len(service.requests) == 2, "the command's result")
         hx.enter(":write")
         hx.until(lambda: project.read("notes.txt") == "first, typed\n-\n-\nnewer\n", "the save")
+
+
+def test_a_terminals_task_is_answered_and_followed_after_helix_was_closed(helix, project, service):
+    project.write("notes.txt", "teh end\n")
+    service.script(Reply("I see a typo.", edit("notes.txt", "teh", "the")), done("Mended."))
+    with helix("notes.txt") as hx:
+        hx.offered("Tenon: new task")
+        hx.dismiss()
+        project.tenon("run", "--detach", "Mend the typo")
+        hx.see('"Mend the typo" waits for you.')
+        hx.act('Tenon: open "Mend the typo"')
+        hx.see("Waiting for you")
+    with helix("notes.txt") as hx:
+        hx.see('"Mend the typo" waits for you.')
+        hx.see("●")  # the waiting approval, in the gutter
+        hx.offered("Approve: ")
+        hx.dismiss()
+        hx.act('Tenon: open "Mend the typo"')
+        hx.see("Waiting for you")
+        hx.act("Approve: ")
+        hx.scroll_to("> Done.")
+        assert hx.screen.count("I see a typo.") == hx.screen.count("Waiting for you") == 1
+        hx.press("g", "a")
+        hx.see("the end")
