@@ -8,6 +8,8 @@ import acp
 import pytest
 
 from support import call, done, edit, eventually
+from tenon.acp import files
+from tenon.ipc.address import key_file
 from tenon.ipc.control import server_status
 
 
@@ -107,9 +109,15 @@ async def test_another_windows_task_uses_the_editor_only_for_unsaved_text(projec
     assert not editor.asked and not editor.said
 
 
-async def test_a_frozen_editor_is_waited_for_once(tmp_path, monkeypatch):
-    from tenon.acp import files
+async def test_where_no_server_can_start_the_editor_works_alone_and_is_told_why(service, connect):
+    key_file().mkdir(parents=True)
+    service.script("Answered.")
+    editor = await connect()
+    assert await editor.prompt() == "end_turn"
+    assert "server.key" in editor.said and "works alone" in editor.said and editor.said.endswith("Answered.")
 
+
+async def test_a_frozen_editor_is_waited_for_once(tmp_path, monkeypatch):
     class Frozen:
         reads = 0
 

@@ -277,9 +277,13 @@ class AcpServer:
 def _task_for(agent: Agent, session_id: str | None, *, may_be_new: bool) -> str:
     if session_id is None:
         return agent.reserve()
-    if may_be_new and session_id.isalnum():
+    try:
+        found = agent.find(session_id)
+    except UsageError:
+        if not (may_be_new and session_id.isalnum()):
+            raise
         return agent.reserve(session_id)
-    if agent.find(session_id) != session_id:
+    if found != session_id:
         raise UsageError(f"No task in {agent.root} has the id `{one_line(session_id)}`.")
     return session_id
 
