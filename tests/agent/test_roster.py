@@ -172,6 +172,22 @@ async def test_a_project_is_not_freed_under_a_message_and_takes_none_afterwards(
         await agent.send(UserMessage("Late."), task_id)
 
 
+async def test_a_guest_keeps_a_project_open_until_its_tasks_are_seen(project, service):
+    service.script(done())
+    projects = Projects()
+    terminal = projects.join(project.root, Client())
+    guest = projects.join(project.root, Client(is_guest=True))
+    task_id = await terminal.send(UserMessage("Go."))
+    await terminal.wait(task_id)
+    terminal.detach()
+    projects.free_unused()
+    assert projects.roots
+    guest.view(task_id)
+    projects.free_unused()
+    assert not projects.roots
+    await projects.close()
+
+
 async def test_a_model_hears_once_of_a_task_that_changes_a_folder_around_its_own(project, service, drive):
     project.write("inner/a.txt", "one\n")
     look = call("list_files", path=".")

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from tenon.agent.agent import Agent
-from tenon.agent.client import Client
+from tenon.agent.client import Client, call_safely
 from tenon.agent.project import Project
 from tenon.agent.tasks.folder_sharing import FolderSharing
 from tenon.agent.tasks.runner import TaskRunner
@@ -55,7 +55,9 @@ class Projects:
     def free_unused(self) -> None:
         """Close the projects that have no client and no work."""
         for root, runner in list(self._runners.items()):
-            if not (runner.project.has_clients or runner.is_busy):
+            # A guest would lose an unseen task from its list before the user had looked at it.
+            is_listed_by_guest = bool(runner.project.clients) and not runner.roster.is_empty
+            if not (runner.project.has_clients or runner.is_busy or is_listed_by_guest):
                 self._start_closing(root)
 
     async def close(self) -> None:
@@ -74,12 +76,12 @@ class Projects:
             for client in own.clients:
                 has_joined = any(member.editor is client.editor for member in other.clients)
                 if client.editor and not client.is_guest and not has_joined:
-                    client.on_related_project(other.root)
+                    call_safely(client.on_related_project, other.root)
 
     def _start_closing(self, root: Path) -> None:
         for client in self._runners[root].project.clients:
             if client.is_guest and not self._is_closed:
-                client.on_project_closing(root)
+                call_safely(client.on_project_closing, root)
         closing = asyncio.create_task(self._runners.pop(root).close())
         self._closing.add(closing)
         closing.add_done_callback(self._closing.discard)

@@ -33,6 +33,10 @@ class ProjectRoster:
             status: RosterStatus = "done" if task.status == "done" else "failed"
             self._entries[task.id] = RosterEntry(task.id, task.title, status)
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._entries
+
     def for_client(self, client: Client) -> Roster:
         return roster_of(self._as_seen_by(client, entry) for entry in self._entries.values())
 
