@@ -14,7 +14,18 @@ class Driver:
     `settings` count as flags, and `yes` is `--yes`. With `beside`, it joins that driver's project.
     """
 
-    def __init__(self, root, *, editor=None, answers=(), attended=True, yes=False, beside=None, **settings):
+    def __init__(
+        self,
+        root,
+        *,
+        editor=None,
+        answers=(),
+        attended=True,
+        yes=False,
+        beside=None,
+        projects=None,
+        **settings,
+    ):
         self.events = []
         self.answers = list(answers)
         self.task_id = None
@@ -29,7 +40,12 @@ class Driver:
             on_state=self.states.append,
             on_review=self.reviews.append,
         )
-        self.agent = Agent(beside.agent.runner, self.client) if beside else Agent.open(root, self.client)
+        if projects:
+            self.agent = projects.join(root, self.client)
+        elif beside:
+            self.agent = Agent(beside.agent.runner, self.client)
+        else:
+            self.agent = Agent.open(root, self.client)
 
     async def start(self, prompt="Do it.", task_id=None, **message):
         self.task_id = await self.agent.send(UserMessage(prompt, **message), task_id)

@@ -39,6 +39,9 @@ class FakeEditor(Editor):
         path.write_bytes(self.text(name).encode())
         self._put(path, self.text(name), unsaved=False)
 
+    def close(self, name):
+        self.on_close([self._buffers.pop(self.root / name)])
+
     def text(self, name):
         return self._buffers[self.root / name].text
 

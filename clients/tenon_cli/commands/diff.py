@@ -2,9 +2,13 @@
 
 import argparse
 import sys
+from typing import TYPE_CHECKING
 
 from tenon_cli import streams
 from tenon_cli.options import add_task_id
+
+if TYPE_CHECKING:
+    from tenon.agent.terminal import TerminalAgent
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,11 +19,16 @@ def run(args: argparse.Namespace) -> int:
     from tenon_cli.stored_tasks import with_agent
     from tenon_cli.views import open_view
 
-    if not sys.stdout.isatty():
-        streams.write(sys.stdout, with_agent(lambda agent: agent.git_patch(args.id)))
-        return 0
-    diff = with_agent(lambda agent: agent.diff(args.id))
-    if diff:
+    async def changes(agent: "TerminalAgent") -> bytes | str:
+        lost = await agent.lost_edits(args.id)
+        if lost:
+            streams.complain(lost)
+        return await agent.diff(args.id) if sys.stdout.isatty() else await agent.git_patch(args.id)
+
+    diff = with_agent(changes)
+    if isinstance(diff, bytes):
+        streams.write(sys.stdout, diff)
+    elif diff:
         open_view(whole=True).show_diff(diff)
     else:
         streams.complain("The task has no changes.")

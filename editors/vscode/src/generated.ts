@@ -151,7 +151,7 @@ export interface Todos {
 export interface Notice {
   text: string;
   level: "info" | "warning";
-  topic: "compaction" | "left_out" | "background" | null;
+  topic: "compaction" | "left_out" | "background" | "lost_edit" | null;
   type: "notice";
 }
 

@@ -38,6 +38,7 @@ from tenon.mcp.hub import ServerStatus
 from tenon.models.defaults import default_model, known_models
 from tenon.models.providers import preload
 from tenon.task.changed_files import changed_files
+from tenon.task.lost_edits import describe_losses
 from tenon.task.records import SettingsChosen
 from tenon.task.undo.rewind import list_turns, redo_or_unwind, rewind
 from tenon.task.undo.turns import preview, undo
@@ -216,13 +217,13 @@ class Agent:
 
     async def history(self, task_id: str | None) -> list[Event]:
         """Return the events that draw the task. `state` and `live_events` are then current too."""
-        task = await self.runner.refreshed(task_id)
+        task = await self.runner.checked(task_id)
         self.runner.follow(task, self.client)
         return self.events(task.id)
 
     async def snapshot(self, task_id: str | None) -> TaskSnapshot:
         """Return the task as it is when this returns. The client's later events follow on from it."""
-        task = await self.runner.refreshed(task_id)
+        task = await self.runner.checked(task_id)
         self.runner.follow(task, self.client)
         events = (*task.state.events, *self.live_events(task.id))
         reviews = tuple(review for review in self.reviews() if review.task_id == task.id)
@@ -279,7 +280,7 @@ class Agent:
 
     async def changes(self, task_id: str | None) -> list[FileChange]:
         """Return the agent's changes that have not been undone."""
-        task = await self.runner.refreshed(task_id)
+        task = await self.runner.checked(task_id)
         if task.version_warning:
             raise TenonError(task.version_warning)
         ledger = task.state.ledger
@@ -289,6 +290,10 @@ class Agent:
                 async with self.runner.between_turns(task, self.client):
                     pass
         return ledger.net_changes(ledger.standing_turns())
+
+    async def lost_edits(self, task_id: str | None) -> str:
+        """Return a note on the edits that went away with unsaved text, which `changes` leaves out."""
+        return describe_losses(await self.runner.checked(task_id))
 
     async def changed_files(self, task_id: str | None) -> list[ChangedFile]:
         workspace = self.runner.task(task_id).workspace

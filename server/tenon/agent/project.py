@@ -1,12 +1,14 @@
 """A folder that the user works in, with all that its tasks and its clients share."""
 
 import asyncio
+from collections.abc import Sequence
 from pathlib import Path
 
 from tenon.agent.client import Client, call_safely
 from tenon.agent.task_settings import settings_of
 from tenon.config.settings import Settings
 from tenon.core.client_environment import use_environ
+from tenon.core.editor import Buffer
 from tenon.core.reviews import Review
 from tenon.mcp.hub import McpHub
 from tenon.mcp.pool import McpServerPool
@@ -41,6 +43,15 @@ class Project:
             editor = Editors(self.editors, folder, self.root)
             self._workspaces[folder] = Workspace(folder, editor, project_root=self.root)
         return self._workspaces[folder]
+
+    def note_closed(self, buffers: Sequence[Buffer]) -> None:
+        for workspace in self._workspaces.values():
+            workspace.note_closed(buffers)
+
+    @property
+    def has_unsaved_edits(self) -> bool:
+        """Whether an edit of the agent's is only in a buffer, whose loss somebody must notice."""
+        return any(workspace.unsaved_edits() for workspace in self._workspaces.values())
 
     @property
     def clients(self) -> list[Client]:

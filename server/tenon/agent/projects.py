@@ -57,7 +57,8 @@ class Projects:
         for root, runner in list(self._runners.items()):
             # A guest would lose an unseen task from its list before the user had looked at it.
             is_listed_by_guest = bool(runner.project.clients) and not runner.roster.is_empty
-            if not (runner.project.has_clients or runner.is_busy or is_listed_by_guest):
+            is_in_use = runner.project.has_clients or runner.is_busy or runner.project.has_unsaved_edits
+            if not (is_in_use or is_listed_by_guest):
                 self._start_closing(root)
 
     async def close(self) -> None:

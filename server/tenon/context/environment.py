@@ -1,5 +1,6 @@
 """The <environment_details> that go with a message. A section is sent again only when it has changed."""
 
+import contextlib
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
@@ -12,11 +13,14 @@ from tenon.context.customizations.prompt_sections import skills_section, subagen
 from tenon.context.customizations.registry import CustomizationRegistry
 from tenon.context.external_changes import ExternalChanges
 from tenon.core.client_environment import environ
+from tenon.core.errors import ToolError
 from tenon.core.messages import Text
 from tenon.mcp.hub import McpHub
+from tenon.task.lost_edits import check_buffer_edits
 from tenon.task.records import SentToModel
 from tenon.task.task import Task
 from tenon.text.display import one_line
+from tenon.text.line_ends import same_lines
 from tenon.tools.declaration import ToolContext
 from tenon.workspace.diagnostics import Diagnostics
 from tenon.workspace.sandbox.probe import SandboxBackend
@@ -32,6 +36,8 @@ _HIDDEN_SECRETS = (
     "Each [secret-…] stands for a real value that is hidden from you. When you edit the file that holds it, "
     "copy the placeholder and the value is kept. It does not work in other files, commands or URLs."
 )
+_LOST_TEXT = "The editor closed these with unsaved text, which is gone. You now work on what was saved:"
+_LOST_EDITS = "Your edits to these were never saved, and are gone. The user has been told, and can redo them:"
 _PLAN_MODE = (
     "Plan: read and search, then answer with a plan. Edits are refused, and so are commands "
     "but for the likes of ls and git diff."
@@ -83,6 +89,7 @@ class EnvironmentDetails:
         editor = context.files.editor
         editor.announce_use()
         await editor.sync()
+        await check_buffer_edits(task.owner)
         sections = _Sections(task.state.context.sections)
         is_new_context = _FILE_LIST_KEY not in task.state.context.sections
 
@@ -104,6 +111,7 @@ class EnvironmentDetails:
         sections.add_if_changed("Other Workspace Folders", self._other_folders())
         unsaved = [buffer.path for buffer in task.workspace.files.unsaved()]
         sections.add_if_changed("Unsaved Files", self._names(unsaved))
+        sections.add_if_changed("Lost Unsaved Text", await self._lost_text(), if_empty="")
         if opening:
             sections.add("Cursor", self._cursor())
         sections.add("Files Changed Since You Saw Them", await self._external_changes.report(context))
@@ -134,6 +142,24 @@ class EnvironmentDetails:
         lines = [one_line(self._task.workspace.files.label(path), 1000) for path in paths[:_MOST_TABS]]
         if len(paths) > _MOST_TABS:
             lines.append(f"(and {len(paths) - _MOST_TABS} more)")
+        return "\n".join(lines)
+
+    async def _lost_text(self) -> str:
+        """Name the files whose unsaved text has gone with its buffer since the task began."""
+        task = self._task.owner
+        workspace = task.workspace
+        began = task.state.header.created if task.state.header else 0.0
+        paths = []
+        for path, dropped in workspace.dropped_buffers.current().items():
+            with contextlib.suppress(ToolError):
+                if dropped.time > began and not same_lines(await workspace.files.text(path), dropped.text):
+                    paths.append(path)
+        edited = [workspace.root / loss.path for loss in task.state.ledger.standing_losses()]
+        lines = []
+        if paths:
+            lines += [_LOST_TEXT, self._names(paths)]
+        if edited:
+            lines += [_LOST_EDITS, self._names(list(dict.fromkeys(edited)))]
         return "\n".join(lines)
 
     def _other_folders(self) -> str:

@@ -48,7 +48,11 @@ class Editor:
 
     name = ""
     process_id: int | None = None
+    relay_id = 0  # the process of `tenon serve`, which lives as long as the editor does, if there is one
     used_at = 0.0  # when its user last did something in it, by the wall clock
+    on_close: Callable[[Sequence[Buffer]], None] | None = (
+        None  # is set by the server, and gets closed buffers
+    )
     capabilities = Capabilities()
     language_servers = LanguageServers()
     keys: Mapping[tuple[str, str], str] = MappingProxyType({})  # from its secret storage, by provider and URL
@@ -78,6 +82,14 @@ class Editor:
 
     def require_one_text(self, path: Path) -> None:
         """Raise `ToolError` if several editors act as one, and hold different unsaved text of this file."""
+
+    def holder_id(self, path: Path) -> int:
+        """Return the `relay_id` of the editor that holds this file."""
+        return self.relay_id
+
+    def has_closed(self, path: Path, holder_id: int) -> bool:
+        """Tell whether that editor is known to have ended, or to have this file open no longer."""
+        return False
 
     def announce_use(self) -> None:
         """Tell a user who has no editor of their own which editors their turn uses, once for each."""

@@ -165,7 +165,7 @@ class Notice:
     text: str
     level: Literal["info", "warning"] = "warning"
     # "left_out" means that a request goes without something that the service or the window would not take.
-    topic: Literal["compaction", "left_out", "background"] | None = None
+    topic: Literal["compaction", "left_out", "background", "lost_edit"] | None = None
     type: Literal["notice"] = "notice"
 
 

@@ -36,6 +36,7 @@ class LspClient:
         self.capabilities = params.capabilities
         self.name = one_line(params.client_info.name, 60) if params.client_info else "Editor"
         self.process_id = params.process_id
+        self.relay_id = hello.pid
         self.quirks = quirks_of(self.name)
         experimental = params.capabilities.experimental
         # An editor draws tasks through a plugin, which also answers the requests of `PluginEditor`.

@@ -52,18 +52,19 @@ async def merge_with_typing(
     editor = workspace.editor
     changed = {workspace.root / change.path: change for change in changes}
     notes: list[str] = []
-    async with workspace.writing:
-        for path, save in saves.items():
-            with _reporting_failure(task, path, notes):
+    for path, save in saves.items():
+        with _reporting_failure(task, path, notes):
+            async with workspace.writing.holding([path]):
                 notes += await _restore_save(task, path, save)
-        await editor.sync()
-        touched = [path for path, old_time in before.times.items() if disk.time_of(path) != old_time]
-        modified = [path for path, change in changed.items() if change.before and change.after]
-        paths = list(dict.fromkeys([*touched, *modified]))
-        for path in paths:
-            buffer = editor.buffer(path)
-            if editor.capabilities_for(path).tells_when_asked or (buffer and buffer.unsaved):
-                with _reporting_failure(task, path, notes):
+    touched = [path for path, old_time in before.times.items() if disk.time_of(path) != old_time]
+    modified = [path for path, change in changed.items() if change.before and change.after]
+    paths = list(dict.fromkeys([*touched, *modified]))
+    await editor.sync_files(paths)
+    for path in paths:
+        buffer = editor.buffer(path)
+        if editor.capabilities_for(path).tells_when_asked or (buffer and buffer.unsaved):
+            with _reporting_failure(task, path, notes):
+                async with workspace.writing.holding([path]):
                     notes += await _merge_into_buffer(task, path, before, changed.get(path), saves.get(path))
     unsaved = {buffer.path for buffer in workspace.files.unsaved()}
     await editor.reload([path for path in dict.fromkeys([*paths, *changed]) if path not in unsaved])
@@ -88,8 +89,8 @@ async def merge_draft(task: Task, path: Path, old: bytes, new: bytes) -> list[st
         before = await workspace.store.put(old_content)
         after = await workspace.store.put(new_content)
         change = FileChange(name, before, after, unsaved=True, disk_time=disk.time_of(path))
-        async with workspace.writing, checkpointed(task, change) as made:
-            await workspace.editor.sync()
+        async with workspace.writing.holding([path]), checkpointed(task, change) as made:
+            await workspace.editor.sync_files([path])
             merged = await _apply_to_buffer(workspace, path, old_text, new_text)
             # A buffer that has only come to equal its file was not saved.
             was_saved = not workspace.note_edit(path) and disk.time_of(path) != change.disk_time
@@ -104,7 +105,7 @@ async def _apply_to_buffer(workspace: Workspace, path: Path, old: str, new: str)
     for attempt in range(_ATTEMPTS):
         if attempt:
             await editor.await_pause(path)
-            await editor.sync()
+            await editor.sync_files([path])
         buffer = editor.buffer(path)
         if buffer is None:
             raise ToolError("it was closed meanwhile")

@@ -1,10 +1,20 @@
 """Tracks which of a task's changes stand, which means that they have not been undone."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from tenon.task.records import ChangesAmended, FilesChanged, Redone, RevertBegan, Undone
+from tenon.task.records import (
+    ChangesAmended,
+    EditsLost,
+    EditsRestored,
+    FilesChanged,
+    Redone,
+    RevertBegan,
+    Undone,
+)
 from tenon.workspace.checkpoints.changes import FileChange, squash
+
+LedgerRecord = FilesChanged | ChangesAmended | EditsLost | EditsRestored | RevertBegan | Undone | Redone
 
 
 class ChangeLedger:
@@ -12,14 +22,20 @@ class ChangeLedger:
         self.changed: dict[int, list[FilesChanged]] = {}  # by turn
         self.undos: list[Undone] = []
         self.reverting: list[RevertBegan] = []  # the steps of an undo or a redo that has not ended
+        self._losses: list[EditsLost] = []
+        self._undos_at_last_loss = 0
 
-    def apply(self, record: FilesChanged | ChangesAmended | RevertBegan | Undone | Redone, turn: int) -> None:
+    def apply(self, record: LedgerRecord, turn: int) -> None:
         match record:
             case FilesChanged() if record.changes or record.uncovered or record.unwatched:
                 self.changed.setdefault(turn, []).append(record)
             case ChangesAmended(amended):
                 for records in self.changed.values():
                     records[:] = [amended if old.journal == amended.journal else old for old in records]
+            case EditsLost():
+                self._add_loss(record)
+            case EditsRestored():
+                self._settle_loss(record)
             case RevertBegan():
                 self.reverting.append(record)
             case Undone():
@@ -36,6 +52,24 @@ class ChangeLedger:
         """Return the turns that changed files and have not been undone."""
         undone = {turn for undo in self.undos for turn in undo.turns}
         return [turn for turn in self.changed if turn not in undone]
+
+    def standing_losses(self) -> list[EditsLost]:
+        """Return the lost edits of the turns that have not been undone, oldest first."""
+        turns = self.standing_turns() if self._losses else []
+        return [loss for loss in self._losses if loss.turn in turns]
+
+    @property
+    def redo_restores_losses(self) -> bool:
+        """Whether edits were lost since the latest undo, and so are the next thing to redo."""
+        return bool(self.standing_losses()) and len(self.undos) <= self._undos_at_last_loss
+
+    def record_of(self, change: FileChange) -> FilesChanged | None:
+        """Return the newest record of a change to the same unsaved text."""
+        records = [record for records in self.changed.values() for record in records]
+        matching = [
+            record for record in records if any(_share_buffer(change, made) for made in record.changes)
+        ]
+        return max(matching, key=lambda record: record.time, default=None)
 
     def is_partly_undone(self, turn: int) -> bool:
         return any(left.turn == turn for undo in self.undos for left in undo.left)
@@ -57,6 +91,41 @@ class ChangeLedger:
         changes = (change for turn in turns for change in self.standing(turn))
         return squash(replace(change, doubtful=False) for change in changes if not change.git)
 
+    def _add_loss(self, loss: EditsLost) -> None:
+        def without_lost(changes: tuple[FileChange, ...]) -> tuple[FileChange, ...]:
+            return tuple(
+                change for change in changes if not any(_share_buffer(change, lost) for lost in loss.changes)
+            )
+
+        for turn in self.standing_turns():
+            if turn <= loss.turn:
+                records = self.changed[turn]
+                records[:] = [replace(record, changes=without_lost(record.changes)) for record in records]
+                self._revise_remaining(turn, without_lost)
+        self._losses.append(loss)
+        self._undos_at_last_loss = len(self.undos)
+
+    def _settle_loss(self, restored: EditsRestored) -> None:
+        for index, loss in enumerate(self._losses):
+            if (loss.path, loss.turn) == (restored.path, restored.turn):
+                self._losses[index : index + 1] = (
+                    [replace(loss, changes=restored.left)] if restored.left else []
+                )
+                break
+        self.changed.setdefault(restored.turn, []).append(restored.changed)
+        self._revise_remaining(restored.turn, lambda changes: changes + restored.changed.changes)
+
+    def _revise_remaining(
+        self, turn: int, revise: Callable[[tuple[FileChange, ...]], tuple[FileChange, ...]]
+    ) -> None:
+        """Change what the undos have left standing of a partly undone turn."""
+        for index, undo in enumerate(self.undos):
+            remaining = [
+                replace(left, changes=revise(left.changes)) if left.turn == turn else left
+                for left in undo.left
+            ]
+            self.undos[index] = replace(undo, left=tuple(remaining))
+
     def _add_undo(self, undo: Undone) -> None:
         """Add an undo. If it continues an unfinished one, join them, so that one redo reverses both."""
         worked_on = {*undo.turns, *(left.turn for left in undo.left)}
@@ -69,3 +138,10 @@ class ChangeLedger:
                 left=other_turns + undo.left,
             )
         self.undos.append(undo)
+
+
+def _share_buffer(first: FileChange, second: FileChange) -> bool:
+    """Tell whether both changes went into one file's buffer, with no save between them."""
+    return (
+        first.unsaved and second.unsaved and (first.path, first.disk_time) == (second.path, second.disk_time)
+    )

@@ -22,6 +22,7 @@ async def checkpointed(task: Task, change: FileChange) -> AsyncIterator[list[Fil
         note_buffer_edit(path, change.after)
     elif not change.moved_from:
         await note_writes(store, [(path, change.after)])
+    holder = task.workspace.editor.holder_id(path) if change.unsaved else 0
     made: list[FileChange] = []
     try:
         yield made
@@ -29,7 +30,7 @@ async def checkpointed(task: Task, change: FileChange) -> AsyncIterator[list[Fil
         made.append(change)  # If it arrives after all, undo must know of it.
         raise
     finally:
-        task.append(FilesChanged(tuple(made), time.time()))
+        task.append(FilesChanged(tuple(made), time.time(), holder=holder))
     editor_saved_it = change.unsaved and made and not made[0].unsaved
     if editor_saved_it:
         await note_writes(store, [(path, change.after)])

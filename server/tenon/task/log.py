@@ -21,6 +21,8 @@ from tenon.task.records import (
     CommandBegan,
     ContextReset,
     EditBegan,
+    EditsLost,
+    EditsRestored,
     FilesChanged,
     FormatUpgraded,
     LogHeader,
@@ -165,6 +167,10 @@ def _is_valid(record: Record) -> bool:
             if record.journal and not _ID.fullmatch(record.journal):
                 return False
             return all(map(_is_valid_change, record.changes))
+        case EditsLost(path, _, changes):
+            return all(map(_is_valid_change, [FileChange(path), *changes]))
+        case EditsRestored(_, _, changed, left):
+            return _is_valid(changed) and all(map(_is_valid_change, left))
         case Undone():
             remaining = [change for left in record.left for change in left.changes]
             return all(map(_is_valid_change, [*remaining, *record.changes]))

@@ -182,6 +182,7 @@ class FilesChanged:
     unrecorded: UnrecordedEffects | None = None
     folder: str = ""  # the folder that the journal belongs to, unless it is the task's own
     unwatched: tuple[str, ...] = ()  # what may have changed files unseen, such as a background command
+    holder: int = 0  # for unsaved changes, the process of `tenon serve` whose editor took them
     type: Literal["changed"] = "changed"
 
 
@@ -191,6 +192,27 @@ class ChangesAmended:
 
     changed: FilesChanged
     type: Literal["amended"] = "amended"
+
+
+@dataclass(frozen=True)
+class EditsLost:
+    """These changes went away with an unsaved buffer. They no longer stand, and a redo brings them back."""
+
+    path: str  # the file's name by then
+    turn: int  # the turn that they return to
+    changes: tuple[FileChange, ...]
+    type: Literal["lost"] = "lost"
+
+
+@dataclass(frozen=True)
+class EditsRestored:
+    """The oldest `lost` of this file and turn is settled, except for the changes in `left`."""
+
+    path: str
+    turn: int
+    changed: FilesChanged  # what the turn gets back
+    left: tuple[FileChange, ...] = ()
+    type: Literal["recovered"] = "recovered"
 
 
 @dataclass(frozen=True)
@@ -282,6 +304,8 @@ Record = (
     | CallRefused
     | ContextLimitLearnt
     | ChangesAmended
+    | EditsLost
+    | EditsRestored
     | RevertBegan
     | Undone
     | Redone

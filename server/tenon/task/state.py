@@ -33,6 +33,8 @@ from tenon.task.records import (
     ContextReset,
     ContextRestored,
     EditBegan,
+    EditsLost,
+    EditsRestored,
     FilesChanged,
     FileSeen,
     FormatUpgraded,
@@ -165,7 +167,7 @@ class TaskLogState:
             case BackgroundCommandEvent():
                 # It stays out of the history, where it would show as running in a Tenon that does not own it.
                 self.background_commands = record.id
-            case ChangesAmended() | RevertBegan() | Undone() | Redone():
+            case ChangesAmended() | EditsLost() | EditsRestored() | RevertBegan() | Undone() | Redone():
                 self.ledger.apply(record, self.turns)
             case _:
                 self._apply_event(record)

@@ -105,7 +105,7 @@ class Files:
             return await self._in_buffer(buffer, on_disk)
         if buffer and self.editor.capabilities_for(path).saves_edits:
             # The user's own save can reach the disk before their keys reach Tenon.
-            await self.editor.sync()
+            await self.editor.sync_files([path])
             synced = self.editor.buffer(path)
             if synced and synced.version != buffer.version:
                 return await self.read(path)

@@ -5,9 +5,10 @@ import os
 import secrets
 import stat
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
-from tenon.core.editor import Editor
+from tenon.core.editor import Buffer, Editor
 from tenon.core.errors import ToolError
 from tenon.core.process_groups import ProcessGroups
 from tenon.workspace import disk
@@ -15,7 +16,9 @@ from tenon.workspace.checkpoints.changes import FileContent
 from tenon.workspace.checkpoints.command_watcher import CommandWatcher
 from tenon.workspace.checkpoints.concurrent_writes import note_marks
 from tenon.workspace.checkpoints.store import CheckpointStore
+from tenon.workspace.editors.dropped_buffers import DroppedBuffers
 from tenon.workspace.files import Files
+from tenon.workspace.path_locks import PathLocks
 from tenon.workspace.sandbox.sandbox import Sandbox
 from tenon.workspace.secrets.sources import SecretSources
 
@@ -33,7 +36,9 @@ class Workspace:
         self.watcher = CommandWatcher(self.store, self.groups.exit_marker)
         self.sandbox = Sandbox(self.files)
         self.secrets = SecretSources(root, editor)
-        self.writing = asyncio.Lock()  # one edit or undo at a time, whichever task it belongs to
+        self.writing = PathLocks()
+        self.checking_edits = asyncio.Lock()  # so that an edit is not logged as lost twice
+        self.dropped_buffers = DroppedBuffers(editor)
         self.buffer_edits: dict[Path, float] = {}  # when the agent last left an edit unsaved
 
     async def close(self) -> None:
@@ -57,6 +62,16 @@ class Workspace:
         if is_unsaved:
             self.buffer_edits[path] = time.time()
         return is_unsaved
+
+    def note_closed(self, buffers: Sequence[Buffer]) -> None:
+        """Remember the unsaved text of closed buffers, where it concerns the work in this folder."""
+        self.dropped_buffers.add(
+            [
+                buffer
+                for buffer in buffers
+                if buffer.path.is_relative_to(self.root) or buffer.path in self.buffer_edits
+            ]
+        )
 
     def unsaved_edits(self) -> list[Path]:
         """Return the files whose buffers hold edits of the agent's that the disk lacks."""

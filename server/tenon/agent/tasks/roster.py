@@ -89,6 +89,13 @@ class ProjectRoster:
             self._entries[task_id] = entry
         return entry
 
+    def note_news(self, state: TaskState) -> None:
+        """List a task that has ended as unseen again, unless somebody has it in view."""
+        if state.task_id not in self._entries and not self._viewers(state.task_id):
+            self._entries[state.task_id] = RosterEntry(state.task_id, state.title, "done")
+            self._project.history.mark_unseen(state.task_id, unseen=True)
+            self.publish()
+
     def publish(self, alert: RosterEntry | None = None) -> None:
         """Send each client its roster, if that has changed or has an alert."""
         for client in self._project.clients:

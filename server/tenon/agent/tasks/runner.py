@@ -20,6 +20,7 @@ from tenon.agent.project import Project
 from tenon.agent.tasks.broadcast import Broadcast
 from tenon.agent.tasks.folder_sharing import FolderSharing
 from tenon.agent.tasks.log_watcher import LogWatcher
+from tenon.agent.tasks.lost_edit_watcher import LostEditWatcher
 from tenon.agent.tasks.open_tasks import OpenTasks
 from tenon.agent.tasks.roster import ProjectRoster
 from tenon.agent.tasks.task_state import state_of
@@ -36,6 +37,7 @@ from tenon.core.reports import TaskState
 from tenon.core.results import ToolOutcome
 from tenon.core.user_message import UserMessage
 from tenon.task.history import folder_of, keeping_its_place
+from tenon.task.lost_edits import check_buffer_edits, needs_checking
 from tenon.task.records import MessageWithdrawn, ModeChanged, SettingsChosen
 from tenon.task.repair import recover
 from tenon.task.role import subagent_id
@@ -63,6 +65,7 @@ class TaskRunner:
         self._reports: set[asyncio.Task[None]] = set()  # of background commands that have ended
         self._is_closed = False
         self._log_watcher = LogWatcher(self.refreshed)
+        self._lost_edits = LostEditWatcher(project, self._tasks, self._check_after_closing)
 
     async def close(self) -> None:
         """Cancel every turn, and then close the project."""
@@ -73,13 +76,13 @@ class TaskRunner:
             turn.cancel()
         for turn in turns:
             await turn.ended.wait()
-        await asyncio.gather(*self._reports)
+        await asyncio.gather(*self._reports, self._lost_edits.close())
         await self.project.close()
 
     @property
     def is_busy(self) -> bool:
         """Whether a turn, a background command or other work on a task is under way."""
-        if self.turns or self._reports:
+        if self.turns or self._reports or self._lost_edits.is_busy:
             return True
         return any(task.running_commands() or task.input_lock.is_wanted for task in self._tasks)
 
@@ -113,6 +116,13 @@ class TaskRunner:
         task = self.task(task_id)
         async with task.input_lock:  # A message may be on its way in, with the log half read.
             await task.refresh()
+        return task
+
+    async def checked(self, task_id: str | None) -> Task:
+        """Return the task as `refreshed` does, and with any edits that have gone with a buffer taken out."""
+        task = await self.refreshed(task_id)
+        if task.id not in self.turns:
+            await self._check_edits(task)
         return task
 
     def follow(self, task: Task, client: Client) -> None:
@@ -194,6 +204,7 @@ class TaskRunner:
                 if task.id not in self.turns:
                     task.other_folders = client.other_folders
                 async with self._locked(task):
+                    await check_buffer_edits(task)
                     yield
 
     @contextlib.asynccontextmanager
@@ -300,6 +311,23 @@ class TaskRunner:
                 task.emit(notice)
 
         return use_sender(client.as_sender(notify))
+
+    # Edits that were only in a buffer
+
+    async def _check_edits(self, task: Task) -> bool:
+        """Return whether the task has just lost an edit. One that cannot be held is checked at its next use."""
+        if task.is_subagent or not needs_checking(task):
+            return False
+        with contextlib.suppress(TenonError, OSError), keeping_its_place(task.log_path):
+            async with task.input_lock, self._writable(task):
+                return await uninterrupted(check_buffer_edits(task))
+        return False
+
+    async def _check_after_closing(self, task: Task) -> None:
+        while task.streaming():  # A notice would split the reply.
+            await asyncio.sleep(_STREAM_CHECK_INTERVAL)
+        if await self._check_edits(task):
+            self.roster.note_news(self._state(task))
 
     # Background commands
 

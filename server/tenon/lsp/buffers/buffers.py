@@ -34,6 +34,7 @@ class Buffers(Editor):
     def __init__(self, client: LspClient) -> None:
         self.name = client.name
         self.process_id = client.process_id
+        self.relay_id = client.relay_id
         self.documents: dict[str, BufferDocument] = {}  # by URI
         self.keys: dict[tuple[str, str], str] = {}
         self.recent = RecentEdits()
@@ -150,6 +151,8 @@ class Buffers(Editor):
         for other in self.documents.values():
             if other.path == document.path:
                 self._by_path[other.path] = other
+        if self.on_close and not document.is_task:
+            self.on_close([document.buffer()])
         self.tell_watchers()
 
     def report_state(self, state: dict[str, Any]) -> None:

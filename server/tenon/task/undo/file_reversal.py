@@ -77,7 +77,7 @@ class FileReversal:
         for attempt in range(_ATTEMPTS):
             if attempt:
                 await workspace.editor.await_pause(path)
-                await workspace.editor.sync()
+                await workspace.editor.sync_files([path])
             try:
                 snapshot = await files.read(path)
             except BinaryFileError:

@@ -20,7 +20,7 @@ _IndexedChange = tuple[int, FileChange]  # a change with its index among its tur
 
 
 class Reversal:
-    def __init__(self, task: Task, *, doubtful: bool) -> None:
+    def __init__(self, task: Task, *, doubtful: bool, logs_ahead: bool = True) -> None:
         """With `doubtful`, it also takes back the changes that may be someone else's."""
         self.changes: list[FileChange] = []  # what was done; reversing these is a redo
         self.left: dict[int, list[FileChange]] = {}  # by turn, oldest first: what could not be taken back
@@ -30,6 +30,7 @@ class Reversal:
         self.obstacles: list[str] = []  # sentences on what another try may fix
         self.has_skipped_git = False  # whether a repository was left as it is
         self._takes_doubtful = doubtful
+        self._logs_ahead = logs_ahead
         self._is_blocked = False
         self._task = task
         self._workspace = task.workspace
@@ -38,8 +39,10 @@ class Reversal:
         """Take back one turn's changes. Call this for the newest turn first."""
         doubtful = [change for change in changes if self._must_ask_about(change)]
         self.left[turn] = []
-        async with self._workspace.writing:
-            await self._workspace.editor.sync()
+        names = {name for change in changes for name in (change.path, change.moved_from) if name}
+        paths = [self._workspace.root / name for name in names]
+        async with self._workspace.writing.holding(paths):
+            await self._workspace.editor.sync_files(paths)
             repositories = [] if self._is_blocked else await self._safe_repositories(changes, doubtful)
             if self._is_blocked:
                 self.doubtful += doubtful
@@ -160,7 +163,8 @@ class Reversal:
         """Take back one file's changes, and return what is left of them."""
 
         def announce(change: FileChange, settles: bool) -> None:
-            self._task.append(RevertBegan(change, turn, indexes if settles else ()))
+            if self._logs_ahead:
+                self._task.append(RevertBegan(change, turn, indexes if settles else ()))
 
         name = changes[0].path
         file = FileReversal(self._workspace, name, announce, redoing=turn == REDO)

@@ -1,10 +1,12 @@
 """Undo and redo, a turn at a time. A turn counts as undone only when its changes are gone."""
 
+import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 from tenon.core.reports import UndoReport
 from tenon.task.change_ledger import ChangeLedger
-from tenon.task.records import Redone, RemainingChanges, Undone
+from tenon.task.records import EditsRestored, FilesChanged, Redone, RemainingChanges, Undone
 from tenon.task.task import Task
 from tenon.task.undo.reversal import REDO, Reversal
 from tenon.text.display import count, printable, shorten
@@ -12,6 +14,7 @@ from tenon.workspace.checkpoints.changes import FileChange, squash
 from tenon.workspace.search.git_queries import newest_stash
 
 _MOST_ACTIONS = 20
+_NO_FILES_TIME = 1  # With this `disk_time`, a change counts as saved to any file.
 _UNDO_AGAIN = (
     "Undo again when that is settled, or give it up with `tenon undo --skip` (`/undo skip` in a chat)."
 )
@@ -44,6 +47,9 @@ async def undo_turns(
 
     notes = await _account_for_absent_changes(task, reversal)
     notes += _uncovered_notes(ledger, turns)
+    lost = dict.fromkeys(loss.path for loss in ledger.standing_losses() if loss.turn in turns)
+    if lost:
+        notes.append(f"The edits to {_listed(lost)} were gone already, with the editor's unsaved text.")
     left = {turn: rest for turn, rest in reversal.left.items() if rest}
     has_uncovered = any(record.uncovered for turn in turns for record in ledger.changed[turn])
     if skip:
@@ -72,6 +78,8 @@ async def undo_turns(
 
 async def redo(task: Task, *, skip: bool) -> UndoReport:
     ledger = task.state.ledger
+    if ledger.redo_restores_losses:
+        return await _restore_lost_edits(task, skip=skip)
     if not ledger.undos:
         return UndoReport(f"Nothing to redo in task {task.id}.", complete=True)
     reversal = Reversal(task, doubtful=True)
@@ -86,6 +94,34 @@ async def redo(task: Task, *, skip: bool) -> UndoReport:
     if left:
         notes.append(_REDO_AGAIN)
     return _report("Redid", reversal, notes, complete=not (left or reversal.has_skipped_git))
+
+
+async def _restore_lost_edits(task: Task, *, skip: bool) -> UndoReport:
+    """Merge the edits that went away with a buffer into the files, but not the typing that was around them."""
+    workspace = task.workspace
+    losses = task.state.ledger.standing_losses()
+    await workspace.store.require(change for loss in losses for change in loss.changes)
+    # Nothing is logged ahead: after a crash, an edit that is in its file is found there.
+    reversal = Reversal(task, doubtful=True, logs_ahead=False)
+    for loss in losses:
+        removals = [_removal_of(change, loss.path) for change in reversed(loss.changes)]
+        done_before = len(reversal.changes)
+        await reversal.take_back(REDO, removals)
+        holder = workspace.editor.holder_id(workspace.root / loss.path)
+        changed = FilesChanged(tuple(reversal.changes[done_before:]), time.time(), holder=holder)
+        left = [] if skip else reversed(reversal.left[REDO])
+        edits = tuple(replace(removal, before=removal.after, after=removal.before) for removal in left)
+        task.append(EditsRestored(loss.path, loss.turn, changed, edits))
+    is_complete = not task.state.ledger.standing_losses()
+    notes = _problems(reversal)
+    if not is_complete:
+        notes.append(_REDO_AGAIN)
+    return _report("Brought back", reversal, notes, complete=is_complete)
+
+
+def _removal_of(change: FileChange, path: str) -> FileChange:
+    """Return the loss of an edit as a change. Taking that back goes to a buffer if there is one."""
+    return FileChange(path, before=change.after, after=change.before, unsaved=True, disk_time=_NO_FILES_TIME)
 
 
 def preview(task: Task, *, everything: bool) -> UndoReport:
@@ -130,6 +166,8 @@ def _next_turns(ledger: ChangeLedger, everything: bool) -> list[int]:
         return turns
 
     def has_effect(turn: int) -> bool:
+        if any(loss.turn == turn for loss in ledger.standing_losses()):
+            return True
         return bool(
             ledger.standing(turn) or ledger.is_partly_undone(turn) or _uncovered_notes(ledger, [turn])
         )

@@ -92,7 +92,8 @@ class PreparedEdit:
         last_snapshot = None
         for attempt in itertools.count(1):
             try:
-                await uninterrupted(self._write(waiting))
+                async with self.task.workspace.writing.holding(self.edit.paths):
+                    await uninterrupted(self._write(waiting))
                 return
             except OutdatedSnapshot as outdated:
                 snapshot = outdated.snapshot
@@ -112,15 +113,14 @@ class PreparedEdit:
 
     async def _write(self, waiting: deque[PreparedChange]) -> None:
         """Make the changes, and take each out of `waiting` once it is made."""
-        async with self.task.workspace.writing:
-            # A conflict in any file stops all of them.
-            for change in waiting:
-                await change.check()
-            while waiting:
-                await waiting[0].write()
-                written = waiting.popleft()
-                if isinstance(written, PreparedTextChange) and written.diff:
-                    self.diagnostics.edited(written.path, written.written_lines())
+        # A conflict in any file stops all of them.
+        for change in waiting:
+            await change.check()
+        while waiting:
+            await waiting[0].write()
+            written = waiting.popleft()
+            if isinstance(written, PreparedTextChange) and written.diff:
+                self.diagnostics.edited(written.path, written.written_lines())
 
     def _text_changes(self) -> list[PreparedTextChange]:
         return [change for change in self.changes if isinstance(change, PreparedTextChange)]

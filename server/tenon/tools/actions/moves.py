@@ -40,7 +40,7 @@ class PreparedMove:
 
     async def check(self) -> None:
         workspace = self._task.workspace
-        await workspace.editor.sync()
+        await workspace.editor.sync_files([self._move.path])
         workspace.require_movable(self._move.path, self._move.new_path)
 
     async def write(self) -> None:
@@ -86,7 +86,7 @@ class PreparedDeletion:
     async def prepare(cls, deletion: FileDeletion, task: Task, hunk_ids: Iterator[int]) -> Self:
         workspace = task.workspace
         path = deletion.path
-        await workspace.editor.sync()
+        await workspace.editor.sync_files([path])
         workspace.require_saved(path, "deleted")
         if path.is_dir() and not path.is_symlink():
             name = workspace.files.label(path)
@@ -104,7 +104,7 @@ class PreparedDeletion:
     async def check(self) -> None:
         """Raise `ToolError` if the file differs from what the model saw, or from what the user was shown."""
         workspace = self._task.workspace
-        await workspace.editor.sync()
+        await workspace.editor.sync_files([self._path])
         known = self._task.seen.get(self._path)
         is_stale = False
         if known and known.text is not None:

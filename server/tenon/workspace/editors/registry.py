@@ -2,13 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from tenon.core.editor import Editor
+from tenon.core.editor import Buffer, Editor
+from tenon.core.events import Notice
 from tenon.text.display import one_line
+from tenon.workspace.editors.sender import notify_sender
 
 _PROMPT_ANSWER = 0.5  # seconds; an editor that takes longer counts as slow
+_FELT_WAIT = 1.8
 
 
 def are_related(editor_folder: Path, task_folder: Path) -> bool:
@@ -49,6 +52,17 @@ class ConnectedEditor:
         details.append(time.strftime("connected at %H:%M:%S", time.localtime(self.connected_at)))
         return f"{self.name} ({', '.join(details)})"
 
+    def waiting_notice(self) -> Notice:
+        return Notice(f"Waiting for {self.describe()} to answer.", "info")
+
+    async def sync_fully(self) -> None:
+        """Sync for as long as the editor's adapter waits, and tell the user of a wait that they can feel."""
+        timer = asyncio.get_running_loop().call_later(_FELT_WAIT, notify_sender, self.waiting_notice())
+        try:
+            await self._timed_sync()
+        finally:
+            timer.cancel()
+
     async def sync_briefly(self) -> None:
         """Sync, but wait only for an editor that has been answering promptly."""
         if self.is_slow and self._syncs:
@@ -76,7 +90,9 @@ class EditorRegistry:
 
     def __init__(self) -> None:
         self.changed = asyncio.Event()  # is set, and replaced, whenever an editor comes or goes
-        self.on_leave: list[Callable[[ConnectedEditor], None]] = []
+        self.on_close: list[
+            Callable[[Sequence[Buffer]], None]
+        ] = []  # also for those of an editor that leaves
         self._connected: dict[Editor, ConnectedEditor] = {}
 
     def __iter__(self) -> Iterator[ConnectedEditor]:
@@ -87,6 +103,7 @@ class EditorRegistry:
     def attach(self, editor: Editor, root: Path | None = None) -> None:
         if editor not in self._connected:
             self._connected[editor] = ConnectedEditor(editor)
+            editor.on_close = self._report_closed
         self._connected[editor].attachments.append(root)
         self._note_change()
 
@@ -96,9 +113,13 @@ class EditorRegistry:
         if not connected.attachments:
             del self._connected[editor]
             connected.leave()
-            for listener in list(self.on_leave):
-                listener(connected)
+            editor.on_close = None
+            self._report_closed(editor.buffers())
         self._note_change()
+
+    def _report_closed(self, buffers: Sequence[Buffer]) -> None:
+        for listener in list(self.on_close):
+            listener(buffers)
 
     def _note_change(self) -> None:
         self.changed.set()

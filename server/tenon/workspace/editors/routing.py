@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
@@ -83,6 +84,19 @@ class Editors(Editor):
     def require_one_text(self, path: Path) -> None:
         require_one_text(self._scope.holders(path))
 
+    def holder_id(self, path: Path) -> int:
+        return self._holder(path).relay_id
+
+    def has_closed(self, path: Path, holder_id: int) -> bool:
+        if not holder_id:
+            return False
+        for connected in self._scope.all():
+            # An editor has sent all its buffers to a new server by the time that it joins a project.
+            if connected.editor.relay_id == holder_id and connected.roots:
+                return self.buffer(path) is None
+        # One that lives may be about to reconnect, or may be with another Tenon.
+        return _has_ended(holder_id)
+
     def announce_use(self) -> None:
         sender = current_sender()
         if sender is None or sender.editor:
@@ -114,7 +128,7 @@ class Editors(Editor):
         syncs = []
         for connected in dict.fromkeys([*self._scope.in_use(), *needed]):
             if connected in needed or self._scope.is_own(connected):
-                syncs.append(connected.editor.sync())
+                syncs.append(connected.sync_fully())
             else:
                 syncs.append(connected.sync_briefly())
         await asyncio.gather(*syncs)
@@ -169,3 +183,13 @@ class Editors(Editor):
             or connected.editor.buffer(path)
             or any(map(path.is_relative_to, connected.roots))
         ]
+
+
+def _has_ended(process_id: int) -> bool:
+    if os.name == "nt":
+        return False  # There, no signal only asks.
+    try:
+        os.kill(process_id, 0)
+    except (ProcessLookupError, PermissionError):  # The number may be another user's by now.
+        return True
+    return False

@@ -18,6 +18,7 @@ class Sender:
     notify: Callable[[Notice], None]
     known_editors: set[Editor]  # those that its user has been told are in use
     cancelled: asyncio.Event = field(default_factory=asyncio.Event)
+    notices: set[Notice] = field(default_factory=set)  # that were given for this turn
 
 
 _current: ContextVar[Sender | None] = ContextVar("sender", default=None)
@@ -25,6 +26,14 @@ _current: ContextVar[Sender | None] = ContextVar("sender", default=None)
 
 def current_sender() -> Sender | None:
     return _current.get()
+
+
+def notify_sender(notice: Notice) -> None:
+    """Give the user a notice, unless this turn has given it already."""
+    sender = _current.get()
+    if sender and notice not in sender.notices:
+        sender.notices.add(notice)
+        sender.notify(notice)
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ from tenon.text.merge import merge
 from tenon.workspace import disk
 from tenon.workspace.editors.registry import ConnectedEditor
 from tenon.workspace.editors.scope import Holder
-from tenon.workspace.editors.sender import current_sender
+from tenon.workspace.editors.sender import current_sender, notify_sender
 
 T = TypeVar("T")
 
@@ -72,9 +72,8 @@ async def ask(connected: ConnectedEditor, path: Path, request: Coroutine[Any, An
         await asyncio.wait([job], timeout=QUIET_WAIT)
         if not (job.done() or connected.left.is_set()):
             connected.is_slow = True
+            notify_sender(connected.waiting_notice())
             if sender:
-                text = f"Waiting for {connected.describe()}, which holds {one_line(path.name)}, to answer."
-                sender.notify(Notice(text, "info"))
                 waits.append(asyncio.create_task(sender.cancelled.wait()))
             await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         has_result = job.done() and not job.cancelled() and not job.exception()
@@ -94,10 +93,8 @@ async def _update_copy(connected: ConnectedEditor, copy: Buffer, text: str) -> N
     except EditorLeftError:
         pass
     except ToolError as error:
-        sender = current_sender()
-        if sender:
-            warning = f"{connected.describe()} lacks the edit to {one_line(copy.path.name)}. {error.reason}"
-            sender.notify(Notice(f"{warning} Reload the file there before you save it."))
+        warning = f"{connected.describe()} lacks the edit to {one_line(copy.path.name)}. {error.reason}"
+        notify_sender(Notice(f"{warning} Reload the file there before you save it."))
 
 
 async def _merge_into_copy(connected: ConnectedEditor, copy: Buffer, text: str) -> None:

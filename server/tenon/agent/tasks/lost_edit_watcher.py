@@ -1,0 +1,48 @@
+"""Has a project's tasks checked for lost edits, soon after a buffer or an editor has closed."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Sequence
+
+from tenon.agent.project import Project
+from tenon.agent.tasks.open_tasks import OpenTasks
+from tenon.core.editor import Buffer
+from tenon.task.lost_edits import needs_checking
+from tenon.task.task import Task
+
+RETURN_WAIT = 2.0  # seconds; a window that reloads, or a buffer that is renamed, comes back with its text
+
+
+class LostEditWatcher:
+    def __init__(self, project: Project, tasks: OpenTasks, check: Callable[[Task], Awaitable[None]]) -> None:
+        self._project = project
+        self._tasks = tasks
+        self._check = check
+        self._jobs: set[asyncio.Task[None]] = set()
+        self._closing = asyncio.Event()
+        project.editors.on_close.append(self._note_closed)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._jobs)
+
+    async def close(self) -> None:
+        """Finish the checks that are due, since nothing else may know of the buffers that have closed."""
+        if not self._closing.is_set():
+            self._project.editors.on_close.remove(self._note_closed)
+            self._closing.set()
+        await asyncio.gather(*self._jobs)
+
+    def _note_closed(self, buffers: Sequence[Buffer]) -> None:
+        self._project.note_closed(buffers)
+        for task in self._tasks:
+            was_edited = any(buffer.path in task.workspace.buffer_edits for buffer in buffers)
+            if was_edited and needs_checking(task):
+                job = asyncio.create_task(self._check_soon(task))
+                self._jobs.add(job)
+                job.add_done_callback(self._jobs.discard)
+
+    async def _check_soon(self, task: Task) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._closing.wait(), RETURN_WAIT)
+        await self._check(task)
