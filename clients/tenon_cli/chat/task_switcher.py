@@ -109,7 +109,7 @@ class TaskSwitcher:
         if state is None:
             return
         if task_id != self.shown:
-            if isinstance(event, Notice) and event.topic == "background" and state.mine:
+            if isinstance(event, Notice) and event.topic in ("background", "lost_edit") and state.mine:
                 self._notify(f"{_name(state.title)}: {event.text}", "yellow")
         elif self._early_notices is None:
             self._note_waiting(event)

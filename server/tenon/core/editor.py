@@ -50,9 +50,7 @@ class Editor:
     process_id: int | None = None
     relay_id = 0  # the process of `tenon serve`, which lives as long as the editor does, if there is one
     used_at = 0.0  # when its user last did something in it, by the wall clock
-    on_close: Callable[[Sequence[Buffer]], None] | None = (
-        None  # is set by the server, and gets closed buffers
-    )
+    on_close: Callable[[Sequence[Buffer]], None] | None = None  # which the server sets
     capabilities = Capabilities()
     language_servers = LanguageServers()
     keys: Mapping[tuple[str, str], str] = MappingProxyType({})  # from its secret storage, by provider and URL

@@ -81,11 +81,10 @@ def _at_risk(task: Task) -> list[_BufferEdits]:
         record = ledger.record_of(edits.changes[-1])
         if record is None:
             continue
-        if path in dropped and dropped[path].time >= record.time:
+        was_dropped = path in dropped and dropped[path].time >= record.time
+        was_never_saved = edits.disk_time and edits.disk_time == disk.time_of(path)
+        if was_dropped or (was_never_saved and workspace.editor.has_closed(path, record.holder)):
             at_risk.append(edits)
-        elif edits.disk_time and edits.disk_time == disk.time_of(path):
-            if workspace.editor.has_closed(path, record.holder):
-                at_risk.append(edits)
     return at_risk
 
 

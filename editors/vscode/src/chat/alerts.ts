@@ -33,9 +33,10 @@ export function showAlerts(
     if (event.type === "question_asked") announceWaiting(event.question, taskId);
     if (event.type === "approval_asked" && !reviews.isShown(event.approval.id))
       announceWaiting(event.approval.title, taskId);
-    if (event.type === "notice" && event.topic === "background") {
+    if (event.type === "notice" && (event.topic === "background" || event.topic === "lost_edit")) {
       const isInView = view.visible && taskId === tasks.openTaskId;
-      if (!isInView) void offer("Information", `Tenon: ${event.text}`, taskId);
+      const level = event.topic === "lost_edit" ? "Warning" : "Information";
+      if (!isInView) void offer(level, `Tenon: ${event.text}`, taskId);
     }
   });
   server.on("tenon/roster", ({ alert }) => {

@@ -315,7 +315,7 @@ class TaskRunner:
     # Edits that were only in a buffer
 
     async def _check_edits(self, task: Task) -> bool:
-        """Return whether the task has just lost an edit. One that cannot be held is checked at its next use."""
+        """Return whether the task has just lost an edit. If it cannot be held, its next use checks it."""
         if task.is_subagent or not needs_checking(task):
             return False
         with contextlib.suppress(TenonError, OSError), keeping_its_place(task.log_path):

@@ -73,6 +73,8 @@ class PlainTasks:
         match event:
             case events.ApprovalAsked() | events.ApprovalSettled():
                 self.marks.publish()
+            case events.Notice(topic="lost_edit"):
+                self._dialogs.show_notice(event)
             case events.Notice(topic=topic) if is_own or (topic == "background" and sender is None):
                 self._dialogs.show_notice(event)
             case events.TurnEnded() if is_own and (event.error or not is_open):

@@ -97,7 +97,7 @@ async def redo(task: Task, *, skip: bool) -> UndoReport:
 
 
 async def _restore_lost_edits(task: Task, *, skip: bool) -> UndoReport:
-    """Merge the edits that went away with a buffer into the files, but not the typing that was around them."""
+    """Merge the edits that went away with a buffer into the files, without the typing around them."""
     workspace = task.workspace
     losses = task.state.ledger.standing_losses()
     await workspace.store.require(change for loss in losses for change in loss.changes)

@@ -90,9 +90,8 @@ class EditorRegistry:
 
     def __init__(self) -> None:
         self.changed = asyncio.Event()  # is set, and replaced, whenever an editor comes or goes
-        self.on_close: list[
-            Callable[[Sequence[Buffer]], None]
-        ] = []  # also for those of an editor that leaves
+        # These hear of closed buffers, and of all those of an editor that leaves.
+        self.on_close: list[Callable[[Sequence[Buffer]], None]] = []
         self._connected: dict[Editor, ConnectedEditor] = {}
 
     def __iter__(self) -> Iterator[ConnectedEditor]:

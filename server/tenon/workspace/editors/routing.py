@@ -11,7 +11,7 @@ from tenon.core.editor import Buffer, Capabilities, Editor, EditorView
 from tenon.core.events import Notice
 from tenon.core.user_message import Selection
 from tenon.workspace.editors.language_servers import RoutedLanguageServers
-from tenon.workspace.editors.registry import ConnectedEditor, EditorRegistry
+from tenon.workspace.editors.registry import EditorRegistry
 from tenon.workspace.editors.scope import EditorScope
 from tenon.workspace.editors.sender import current_sender
 from tenon.workspace.editors.writing import EditorLeftError, apply_everywhere, ask, require_one_text
@@ -113,11 +113,11 @@ class Editors(Editor):
             sender.notify(Notice(f"Using the files that are open in {name}.", "info"))
 
     async def load(self, path: Path) -> None:
-        for connected in self._may_hold(path):
+        for connected in self._scope.all():
             await connected.editor.load(path)
 
     async def load_after_change(self, path: Path, earlier: str) -> None:
-        for connected in self._may_hold(path):
+        for connected in self._scope.all():
             await connected.editor.load_after_change(path, earlier)
 
     async def sync(self) -> None:
@@ -173,16 +173,6 @@ class Editors(Editor):
     def _holder(self, path: Path) -> Editor:
         holders = self._scope.holders(path)
         return holders[0].connected.editor if holders else self._primary
-
-    def _may_hold(self, path: Path) -> list[ConnectedEditor]:
-        """Return the editors that are worth asking for a file."""
-        return [
-            connected
-            for connected in self._scope.all()
-            if self._scope.is_own(connected)
-            or connected.editor.buffer(path)
-            or any(map(path.is_relative_to, connected.roots))
-        ]
 
 
 def _has_ended(process_id: int) -> bool:
