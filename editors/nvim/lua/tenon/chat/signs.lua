@@ -54,9 +54,10 @@ events.on('roster', function(event)
 end)
 
 events.on('notice', function(event)
-  local is_unseen_command = event.topic == 'background' and event.taskId ~= viewing.id
+  local is_news = event.topic == 'background' or event.topic == 'lost_edit'
+  local is_unseen_news = is_news and event.taskId ~= viewing.id
   local is_unseen_problem = event.topic == 'server' and not panel.window()
-  if is_unseen_command or is_unseen_problem then
+  if is_unseen_news or is_unseen_problem then
     notify.unasked(event.text, event.level == 'warning')
   end
 end)
