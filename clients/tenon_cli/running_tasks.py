@@ -1,6 +1,5 @@
 """Answers or cancels a turn that runs in the server."""
 
-from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from tenon.core.approvals import Approval, ApprovalAnswer
@@ -57,7 +56,7 @@ def _approvals_of(agent: "TerminalAgent", task_id: str) -> list[Approval]:
 
 
 def _choose_task(
-    agent: "TerminalAgent", typed_id: str | None, statuses: Collection[Status], condition: str
+    agent: "TerminalAgent", typed_id: str | None, statuses: tuple[Status, ...], condition: str
 ) -> TaskSummary:
     """Return the task with this id, or else the only one in such a status. `condition` words the status."""
     tasks = agent.tasks()
