@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Sequence
 from typing import NoReturn
 
 from tenon import __version__
@@ -96,11 +97,13 @@ def _run() -> int:
 def _parse(words: list[str]) -> argparse.Namespace:
     if words[:1] == ["help"] and set(words[1:]) <= set(COMMANDS):
         words = [*words[1:], "--help"]
+    # Building every command's parser would take a tenth of a brief command's time.
+    names = words[:1] if words and words[0] in COMMANDS else COMMANDS
     try:
-        return _parser().parse_args(words)
+        return _parser(names).parse_args(words)
     except argparse.ArgumentError as error:
         if error.argument_name != "COMMAND":
-            _parser().error(str(error))
+            _parser(names).error(str(error))
     return _parse_task(words)
 
 
@@ -127,7 +130,7 @@ def _parse_task(words: list[str]) -> argparse.Namespace:
     )
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tenon",
         usage="tenon [options] [TASK]\n       tenon run [options] TASK\n       tenon COMMAND ...",
@@ -140,7 +143,7 @@ def _parser() -> argparse.ArgumentParser:
     chat.configure(parser)
     parser.set_defaults(run=chat.run, keeps_log=True)
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", prog="tenon")
-    for name in COMMANDS:
+    for name in names:
         module_name = f"{name}_" if keyword.iskeyword(name) else name
         module = importlib.import_module(f"tenon_cli.commands.{module_name}")
         command = commands.add_parser(

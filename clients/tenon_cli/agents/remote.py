@@ -14,7 +14,7 @@ from typing import Any
 from tenon.core.errors import TenonError
 from tenon.ipc.calls import Call, Callback, CancelCall, CommandOutput, Join, Joined, Result, StopCommand
 
-_PATIENCE = 60.0  # seconds for a call that blocks, during which not even Ctrl-C is heard
+_PATIENCE = 30.0  # seconds for a call that Ctrl-C cannot interrupt
 
 
 class ServerLost(TenonError):
@@ -82,8 +82,8 @@ class RemoteAgent:
         """Leave the project, and return once the turns that this client owns have ended."""
         if not self._is_closed:
             self._is_closed = True
-            with contextlib.suppress(ServerLost):
-                await self._call_async("close")
+            with contextlib.suppress(ServerLost, TimeoutError):
+                await asyncio.wait_for(self._call_async("close"), _PATIENCE)
 
     def _call(self, method: str, /, *args: object, **kwargs: object) -> Any:
         call = Call(next(self._ids), method, args, kwargs)
