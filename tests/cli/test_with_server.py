@@ -1,5 +1,6 @@
 """`tenon run` beside a server, and the commands for a turn that runs there."""
 
+import contextlib
 import json
 import os
 import signal
@@ -7,7 +8,8 @@ import subprocess
 
 import pytest
 
-from support import TENON, alive, call, wait_for
+from support import TENON, alive, call, edit, wait_for
+from support.raw_editor import RawEditor
 from tenon.ipc.client import join_or_start
 from tenon.ipc.control import server_status
 from tenon.ipc.hello import Hello
@@ -137,3 +139,31 @@ def test_an_approval_of_a_run_may_be_answered_elsewhere(project, replay, server,
     window.expect("Approved in another window.")
     window.expect("Finished.")
     assert window.exit_code() == 0 and project.exists("ran")
+
+
+def test_undo_takes_a_detached_edit_back_in_the_editors_text(project, replay):
+    project.write("a.py", "old = 1\n")
+    replay(edit("a.py", "old = 1", "new = 1"), "Edited.")
+    task = detach(project, "--yes", "Go")
+    wait_for(lambda: "(done, not seen yet)" in project.tenon("tasks").stdout)
+    assert project.tenon("wait").stdout == "Edited.\n"
+    assert project.tenon("tasks").stdout.endswith("  Go\n")
+    with contextlib.closing(RawEditor(project)) as editor:
+        editor.open("a.py")
+        editor.type("a.py", "new = 1", "typed = 2")
+        editor.request("tenon/tasks")
+        undone = project.tenon("undo", task)
+    # The disk alone would have let the undo through.
+    assert undone.returncode == 1 and project.read("a.py") == "new = 1\n"
+
+
+def test_a_turn_outside_the_server_can_be_waited_for_but_not_cancelled(project, replay):
+    replay(call("execute_command", command="touch begun; until [ -e go ]; do sleep 0.05; done"), "Alone.")
+    running = start(project, "run", "--yes", "Go")
+    wait_for(lambda: project.exists("begun"))
+    waiting = start(project, "wait")
+    refused = project.tenon("cancel")
+    project.write("go", "")
+    assert refused.returncode == 1 and "outside the server" in refused.stderr
+    assert running.communicate()[0] == waiting.communicate()[0] == "Alone.\n"
+    assert server_status() is None
