@@ -130,7 +130,7 @@ def _parse_task(words: list[str]) -> argparse.Namespace:
     )
 
 
-def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
+def _parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tenon",
         usage="tenon [options] [TASK]\n       tenon run [options] TASK\n       tenon COMMAND ...",
