@@ -13,8 +13,11 @@ from support.raw_editor import RawEditor
 from tenon.ipc.client import join_or_start
 from tenon.ipc.control import server_status
 from tenon.ipc.hello import Hello
+from tenon.task import task as task_module
+from tenon_cli.agents.opening import open_agent
 
 TOUCH = call("execute_command", command="touch ran")
+GATE = call("execute_command", command="touch begun; until [ -e go ]; do sleep 0.05; done")
 HANG = call("execute_command", command="echo $$ > hanging.pid; sleep 600")
 
 
@@ -44,7 +47,7 @@ def statuses(project):
 
 
 def test_a_joined_run_loads_none_of_the_agent_and_shows_only_its_own_task(project, replay, server):
-    replay(call("execute_command", command="touch begun; until [ -e go ]; do sleep 0.05; done"), "First.")
+    replay(GATE, "First.")
     running = start(project, "run", "--yes", "--json", "Wait")
     wait_for(lambda: project.exists("begun"))
     project.write("other.json", json.dumps({"version": 1, "replies": [{"text": "Second."}]}))
@@ -141,7 +144,7 @@ def test_an_approval_of_a_run_may_be_answered_elsewhere(project, replay, server,
     assert window.exit_code() == 0 and project.exists("ran")
 
 
-def test_undo_takes_a_detached_edit_back_in_the_editors_text(project, replay):
+def test_undo_of_a_detached_edit_sees_what_was_typed_in_the_editor(project, replay):
     project.write("a.py", "old = 1\n")
     replay(edit("a.py", "old = 1", "new = 1"), "Edited.")
     task = detach(project, "--yes", "Go")
@@ -154,11 +157,11 @@ def test_undo_takes_a_detached_edit_back_in_the_editors_text(project, replay):
         editor.request("tenon/tasks")
         undone = project.tenon("undo", task)
     # The disk alone would have let the undo through.
-    assert undone.returncode == 1 and project.read("a.py") == "new = 1\n"
+    assert undone.returncode == 1 and "a.py, line 1: this has been changed since" in undone.stderr
 
 
 def test_a_turn_outside_the_server_can_be_waited_for_but_not_cancelled(project, replay):
-    replay(call("execute_command", command="touch begun; until [ -e go ]; do sleep 0.05; done"), "Alone.")
+    replay(GATE, "Alone.")
     running = start(project, "run", "--yes", "Go")
     wait_for(lambda: project.exists("begun"))
     waiting = start(project, "wait")
@@ -167,3 +170,20 @@ def test_a_turn_outside_the_server_can_be_waited_for_but_not_cancelled(project, 
     assert refused.returncode == 1 and "outside the server" in refused.stderr
     assert running.communicate()[0] == waiting.communicate()[0] == "Alone.\n"
     assert server_status() is None
+
+
+async def test_a_turn_that_ends_while_its_log_is_read_has_not_crashed(project, replay, monkeypatch):
+    replay(GATE, "Alone.")
+    running = start(project, "run", "--yes", "Go")
+    wait_for(lambda: project.exists("begun"))
+
+    def let_it_end(log):
+        project.write("go", "")
+        running.communicate()
+        return False
+
+    monkeypatch.setattr(task_module, "is_held", let_it_end)
+    agent = open_agent(project.root)
+    snapshot = await agent.snapshot(None)
+    await agent.close()
+    assert not snapshot.state.unfinished and snapshot.events[-1].answer == "Alone."

@@ -241,21 +241,29 @@ class Task:
 
     async def _read(self) -> None:
         async with self._reading:
-            records = await asyncio.to_thread(self._log.read_new)
             was_read_before = self.state.header is not None
-            for number, record in enumerate(records, 1):
-                self.state.apply(record)
-                if isinstance(record, FilesChanged):
-                    self._note_buffer_edits(record)
-                if number % 100 == 0:
-                    await asyncio.sleep(0)  # A long log must not hold up the event loop.
-            if records:
-                self.seen.drop_undelivered()
             was_elsewhere = self.runs_elsewhere
-            self.runs_elsewhere = self.state.in_turn and not self._held and is_held(self.log_path)
+            records = await self._apply_new_records()
+            is_unfinished = self.state.in_turn and not self._held
+            self.runs_elsewhere = is_unfinished and is_held(self.log_path)
+            if is_unfinished and not self.runs_elsewhere:
+                # The turn may have ended since the log was read, and must not pass for one that crashed.
+                records += await self._apply_new_records()
             has_shown_records = any(isinstance(record, _SHOWN) for record in records)
             if was_read_before and (has_shown_records or was_elsewhere != self.runs_elsewhere):
                 self.emit(HistoryInvalidated())
+
+    async def _apply_new_records(self) -> list[Record]:
+        records = await asyncio.to_thread(self._log.read_new)
+        for number, record in enumerate(records, 1):
+            self.state.apply(record)
+            if isinstance(record, FilesChanged):
+                self._note_buffer_edits(record)
+            if number % 100 == 0:
+                await asyncio.sleep(0)  # A long log must not hold up the event loop.
+        if records:
+            self.seen.drop_undelivered()
+        return records
 
     def _note_buffer_edits(self, record: FilesChanged) -> None:
         for change in record.changes:
