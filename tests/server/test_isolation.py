@@ -4,10 +4,14 @@ import os
 import shlex
 import stat
 import sys
+from pathlib import Path
 
 import pytest
 
 from support import TENON, call, done
+from support.keychain import FakeKeychain
+from tenon.config.keys import store_key
+from tenon.config.settings import ServiceSettings
 from tenon.ipc.client import join_or_start
 from tenon.ipc.control import server_status
 from tenon.ipc.hello import Hello
@@ -47,6 +51,19 @@ def test_libraries_and_programs_get_the_clients_environment(project, service, mo
     assert "Asia/Tokyo" not in service.last.text
 
 
+def test_each_client_opens_its_own_keychain(project, service, monkeypatch, tmp_path):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    start_server(monkeypatch, PYTHONPATH=str(Path(__file__).parents[1]))
+    monkeypatch.setenv("FAKE_KEYCHAIN", str(tmp_path / "keychain.json"))
+    monkeypatch.setattr("keyring.core._keyring_backend", FakeKeychain())
+    assert store_key(ServiceSettings(), service.key)
+    service.script("Hello.")
+    assert "keychain (No recommended backend" in project.tenon("run", "Hi.").stderr
+    desktop = {"PYTHON_KEYRING_BACKEND": "support.keychain.FakeKeychain"}
+    finished = project.tenon("run", "Hi.", env=desktop)
+    assert "Hello." in finished.stdout, finished.stderr
+
+
 def test_a_tasks_command_can_neither_approve_nor_stop_the_server(project, service):
     service.script(call("execute_command", command="touch ran"))
     waiting = project.tenon("run", "--detach", "Go.").stdout.strip()
@@ -57,6 +74,8 @@ def test_a_tasks_command_can_neither_approve_nor_stop_the_server(project, servic
     project.tenon("run", "--yes", "Try.")
     assert "cannot answer an approval" in service.last.result.text
     assert "cannot stop Tenon's server" in service.last.result.text
+    marked = project.tenon("reject", waiting, env={"TENON_TASK_COMMAND": str(project.home)})
+    assert "cannot answer an approval" in marked.stderr
     assert project.tenon("wait", waiting).returncode == 3
     assert not project.exists("ran")
 

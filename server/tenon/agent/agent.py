@@ -19,7 +19,7 @@ from tenon.context.overview import overview, window_use
 from tenon.core.approvals import Approval, ApprovalAnswer, ProposedText
 from tenon.core.cancellation import uninterrupted
 from tenon.core.chat_input import UserCommandResult
-from tenon.core.client_environment import use_environ
+from tenon.core.client_environment import TASK_MARK, use_environ
 from tenon.core.errors import TenonError
 from tenon.core.events import (
     ApprovalAsked,
@@ -410,8 +410,12 @@ class Agent:
         """Run a command that the user typed. It gets no API key, since the model will read its output."""
         settings = self.settings()
         hidden = secret_variables(settings, settings.suggest)
+        # The command is no task's, so an editor that it opens may answer approvals.
+        own_mark = {TASK_MARK: self.client.environment.get(TASK_MARK, "")}
         with use_environ(self.client.environment):
-            process = await start_command(line, self.root, self.project.workspace().groups, hidden=hidden)
+            process = await start_command(
+                line, self.root, self.project.workspace().groups, hidden=hidden, more=own_mark
+            )
         return await follow_user_command(line, process, on_output, stop)
 
     async def _settings_in(self, task_id: str | None) -> Settings:

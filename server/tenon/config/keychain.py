@@ -1,5 +1,6 @@
 """The system's keychain, through `keyring`. Every call here blocks, and may show the user a prompt."""
 
+import contextlib
 import contextvars
 import threading
 from collections.abc import Callable
@@ -41,7 +42,8 @@ def _call(action: Callable[[ModuleType], str | None]) -> str | None:
 
             if remote_environment() is not None:
                 # The library keeps its first choice, but each client may have another desktop, or none.
-                keyring.backend.get_all_keyring.reset()
+                with contextlib.suppress(KeyError):  # It has not listed the backends yet.
+                    keyring.backend.get_all_keyring.reset()
                 keyring.core.init_backend()
             result.set_result(action(keyring))
         except Exception as error:  # Each system's backend has errors of its own.

@@ -1,5 +1,6 @@
 """Finds secret files and variables, reading a folder again only when it has changed. This blocks."""
 
+import contextlib
 import os
 import re
 import sys
@@ -42,7 +43,8 @@ def secret_variables(environment: Mapping[str, str]) -> set[str]:
 def _own_places() -> list[Path]:
     """Return Tenon's settings and data, and what a command would need in order to talk to the server."""
     # Only what exists can be hidden, and a server may start while the command runs.
-    socket_folder().mkdir(mode=0o700, exist_ok=True)
+    with contextlib.suppress(OSError):  # Then no server can listen there either.
+        socket_folder().mkdir(mode=0o700, exist_ok=True)
     return [config_dir(), data_dir(), key_file(), socket_folder().resolve()]
 
 
