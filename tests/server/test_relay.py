@@ -3,7 +3,7 @@
 import os
 import signal
 
-from support import call, done, wait_for
+from support import call, done, edit, wait_for
 from tenon.ipc.control import server_status, stop_server
 
 
@@ -114,3 +114,21 @@ def test_an_editor_that_reads_nothing_can_still_write(project, service, open_edi
     editor.ask("workspace/executeCommand", command="tenon.task", arguments=[{"prompt": "Read it."}])
     wait_for(lambda: len(service.requests) == 2)
     assert "typed" in service.requests[1].result.text
+
+
+def test_an_edit_goes_to_the_disk_when_the_editor_shuts_down_instead_of_answering(
+    project, service, open_editor
+):
+    project.write("a.py", "size = 1\n")
+    project.configure(auto_approve=["read", "edit"])
+    editor = open_editor(plugin=True)
+    editor.open("a.py")
+    service.script(edit("a.py", "= 1", "= 2"), done())
+    editor.begin()
+    wait_for(lambda: editor.sent("tenon/applyEdit"))
+
+    editor.request("shutdown")
+
+    wait_for(lambda: len(service.requests) == 2)
+    assert not service.last.result.is_error, service.last.result.text
+    assert project.read("a.py") == "size = 2\n"

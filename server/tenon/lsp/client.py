@@ -79,6 +79,12 @@ class LspClient:
                 return await answer
         except (JsonRpcException, TimeoutError) as error:
             raise ClientRequestError(str(error) or f"{self.name} did not answer") from error
+        except asyncio.CancelledError:
+            task = asyncio.current_task()
+            if task and task.cancelling():
+                raise
+            # Only the answer was cancelled, by `disconnect` or by pygls at `shutdown`. The turn goes on.
+            raise ClientRequestError(f"{self.name} has closed") from None
         finally:
             self._answers.discard(answer)
 
@@ -86,8 +92,7 @@ class LspClient:
         """Fail the requests that wait for the editor, and end the work that was done for it."""
         self.is_connected = False
         for answer in self._answers:
-            if not answer.done():
-                answer.set_exception(ClientRequestError(f"{self.name} has closed"))
+            answer.cancel()
         for job in self._jobs:
             job.cancel()
 

@@ -40,13 +40,20 @@ class LspConnection:
             self._loading = self.client.spawn(self._load())
         return self.loaded or await asyncio.shield(self._loading)
 
-    async def close(self) -> None:
+    def leave(self) -> None:
         """Leave the projects, whose turns go on without this editor."""
+        if not self.client.is_connected:
+            return
         self.client.disconnect()
         if self._projects:
             self._projects.editors.detach(self.editor)
         if self.loaded:
-            await self.loaded.close()
+            self.loaded.leave()
+
+    async def close(self) -> None:
+        self.leave()
+        if self.loaded:
+            await self.loaded.suggester.close()
 
     async def _register_editor(self) -> None:
         """Let every task use the editor's text, even before the editor has joined a project."""

@@ -67,6 +67,13 @@ class _Protocol(LanguageServerProtocol):
         result.capabilities.experimental = {"tenon": {"version": PROTOCOL_VERSION}}
         return result
 
+    @lsp_method(types.SHUTDOWN)
+    def lsp_shutdown(self, *args: Any) -> Any:
+        yield from super().lsp_shutdown(*args)
+        # The editor answers nothing from now on, so its files must already count as closed.
+        if self._server.connection:
+            self._server.connection.leave()
+
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
         self._server.connected.editor.opened(params.text_document)

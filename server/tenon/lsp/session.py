@@ -115,10 +115,9 @@ class LspSession:
     def reply(self, question_id: str, text: str) -> bool:
         return any(agent.reply(question_id, text) for agent in self.agents.values())
 
-    async def close(self) -> None:
+    def leave(self) -> None:
         for agent in self.agents.values():
             agent.detach()
-        await self.suggester.close()
 
     def _root_for(self, uri: str) -> Path:
         folders = self._folders()
