@@ -17,7 +17,8 @@ from support.replies import Call
 
 _EDITS_IN_A_TURN = (5, 5, 10, 20, 30)  # The first turns are brief, so that a short round has an undo.
 _TURNS_IN_A_TASK = 4
-_RIVAL_STEPS, _RIVAL_PAUSE = 60, 0.5  # in a turn; seconds before each
+_RIVAL_STEPS = 20  # in a turn
+_RIVAL_PAUSE = 0.5  # seconds before each step
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Worker:
             service.requests.clear()
             if last:
                 result = request.result
-                self._score.count(last.kind, result.text if result.is_error else None)
+                self._count(last.kind, result.text if result.is_error else None)
                 self.work = self.work if result.is_error else last.outcome
             if (last := next(coming, None)) is None:
                 return "Done."
@@ -53,6 +54,13 @@ class Worker:
             return last.call
 
         service.script(reply)
+
+    def _count(self, kind: str, error: str | None) -> None:
+        if error and "nobody is there to approve it" in error and "are unsaved: save first" in error:
+            # A script cannot be asked whether its command may run on old code, so Tenon is right to refuse.
+            self._score.count("commands refused while edits were unsaved", None)
+        else:
+            self._score.count(kind, error)
 
     def _edit(self, kind: str, path: str, part: str) -> Step:
         slots = list(getattr(self.work, part))

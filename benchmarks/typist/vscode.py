@@ -11,6 +11,7 @@ from support.code_server import package
 from support.vscode_window import Window, show_project
 
 _SIZE = (900, 500)  # small, since it is drawn without a GPU
+_KEYS_IN_A_BURST = 4
 _WATCH = """() => {
     window.upsets = new Set();
     document.addEventListener("keydown", ({ target }) => {
@@ -24,11 +25,14 @@ _WATCH = """() => {
 class VSCode:
     def __init__(self, window: Window) -> None:
         self._window = window
+        self._keys = 0
 
     def press(self, key: str) -> None:
         self._window.keyboard.type(key)
+        self._keys += 1
         # Chromium puts keys first. On a busy machine, keys back to back would keep it from its network.
-        self._window.page.evaluate("new Promise(done => requestIdleCallback(done, { timeout: 250 }))")
+        if self._keys % _KEYS_IN_A_BURST == 0:
+            self._window.page.evaluate("new Promise(done => requestIdleCallback(done, { timeout: 250 }))")
 
     def save(self) -> None:
         self._window.keyboard.press("Control+s")
