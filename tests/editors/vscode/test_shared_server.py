@@ -30,7 +30,9 @@ def test_a_terminal_works_on_unsaved_text_before_the_chat_was_ever_opened(code):
     code.until(lambda: code.lines("unsaved.txt")[:4] == ["typed first", "-", "-", "size = 2"])
     assert code.disk("unsaved.txt") == OLD.encode()
     expect(code.page.locator("iframe.webview")).to_have_count(0)
-    expect(code.toasts).to_have_count(0)
+    code.command("Notifications: Show Notifications")
+    expect(code.page.locator(".notifications-center")).to_contain_text("No new notifications")
+    code.command("Notifications: Clear All Notifications")
 
 
 def test_a_task_from_elsewhere_gives_a_sign_takes_no_focus_and_is_reviewed_here(code):
@@ -125,6 +127,30 @@ def test_a_reload_leaves_the_turn_at_its_approval(code, chat):
     chat.finishes()
     expect(chat.log).not_to_contain_text("interrupted")
     assert code.disk("reloaded.txt") == OLD.replace("1", "2").encode()
+
+
+def test_a_silent_window_blocks_no_edit_and_joins_again_when_it_is_back(code):
+    code.open("silent.txt", OLD)
+    code.keyboard.type("typed ")
+    code.service.script(call("read_file", path="silent.txt"), done())
+    code.until(lambda: code.lines("silent.txt")[0] == "typed first")
+    code.run_in_terminal("run", "Read it")
+    assert "typed first" in code.service.last.result.text
+
+    code.link.delay = 9  # An answer takes twice that, which is longer than the extension waits.
+    code.service.script(edit("silent.txt", "= 1", "= 2"), done())
+    code.run_in_terminal("run", "--yes", "Grow it")
+    code.link.delay = 0
+
+    assert not code.service.last.result.is_error, code.service.last.result.text
+    assert code.disk("silent.txt") == OLD.replace("1", "2").encode()
+
+    def terminal_sees_the_typing():
+        code.service.script(call("read_file", path="silent.txt"), done())
+        code.run_in_terminal("run", "Read it")
+        return "typed first" in code.service.last.result.text
+
+    code.until(terminal_sees_the_typing)
 
 
 def test_a_dead_tab_holds_neither_the_task_nor_its_text(code, chat):

@@ -40,9 +40,11 @@ export function showAlerts(
     }
   });
   server.on("tenon/roster", ({ alert }) => {
-    if (alert?.status === "failed")
+    // An end that another window showed is in the list no more, so only the alert says that it was watched.
+    if (!alert || alert.watched) return;
+    if (alert.status === "failed")
       offerIfHidden("Warning", `A task of Tenon's failed: ${alert.title}`, alert.taskId);
-    if (alert?.status === "done")
+    if (alert.status === "done")
       offerIfHidden("Information", `Tenon has finished: ${alert.title}`, alert.taskId);
   });
 }

@@ -38,7 +38,6 @@ export class Conversation {
     server.on("tenon/state", (state) => this.handleTaskState(state));
     server.on("tenon/roster", (roster) => this.handleRoster(roster));
     server.onState((state) => this.handleServerState(state));
-    server.onState(({ name }) => name === "running" && this.attach());
     server.onSettings(() => this.refreshStatus());
     view.onVisibility(() => this.reportViewing());
   }
@@ -92,11 +91,6 @@ export class Conversation {
     // Settings that cannot be read are reported by the next turn.
     const status = await this.server.request("tenon/status", {}).catch(() => undefined);
     if (status) this.view.post({ type: "status", status });
-  }
-
-  /** Asks for the project's tasks and their waiting edits, wherever they were begun. */
-  private async attach(): Promise<void> {
-    await this.server.request("tenon/attach", {}).catch((error) => this.server.warn(error));
   }
 
   private handleRoster(roster: Roster): void {

@@ -18,8 +18,7 @@ import { ReadOnlyDocuments } from "./readOnlyDocuments";
 import { WaitingEdit } from "./waitingEdit";
 
 const DRAFT_KEPT =
-  "Tenon: The edit that you were changing was answered elsewhere or withdrawn. " +
-  "Your version stays open, so that you can copy from it.";
+  "Tenon: Your version stays open, but was not applied. The edit was answered elsewhere or withdrawn.";
 
 export class Reviews {
   /** The edits that wait, by their approval's id, oldest first. */

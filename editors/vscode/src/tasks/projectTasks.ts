@@ -8,6 +8,8 @@ export class ProjectTasks {
   roster: RosterEntry[] = [];
   /** The task that is open in the chat, even if the chat is hidden. */
   openTaskId: string | undefined;
+  /** Whether turns go on after this window has closed. They do not where no shared server could start. */
+  outlivesWindow = false;
   private readonly states = new Map<string, TaskState>();
   private readonly changes = new vscode.EventEmitter<void>();
 
@@ -21,7 +23,7 @@ export class ProjectTasks {
     server.on("tenon/state", (state) => this.setState(state));
     server.on("tenon/event", (event) => event.type === "history" && this.setState(event.state));
     server.onState(({ name }) => {
-      if (name === "running") return;
+      if (name === "running") return void this.attach(server).catch((error) => server.warn(error));
       this.roster = [];
       this.states.clear();
       this.changes.fire();
@@ -44,6 +46,13 @@ export class ProjectTasks {
 
   isWatchedElsewhere(taskId: string): boolean {
     return this.roster.some((entry) => entry.taskId === taskId && entry.watched);
+  }
+
+  /** Asks for the project's tasks and their waiting edits. */
+  private async attach(server: Server): Promise<void> {
+    const { outlivesWindow } = await server.request("tenon/attach", {});
+    this.outlivesWindow = outlivesWindow;
+    this.changes.fire();
   }
 
   private setState(state: TaskState): void {

@@ -14,7 +14,10 @@ export function showTaskStatus(tasks: ProjectTasks): void {
 
   tasks.onChange(() => {
     const { text, details } = summarize(tasks.roster, tasks.backgroundCommands);
-    const tooltip = details.join("\n");
+    const closing = tasks.outlivesWindow
+      ? "Turns go on if you close this window."
+      : "Turns end with this window.";
+    const tooltip = [...details, "", closing].join("\n");
     if (text === item.text && tooltip === item.tooltip) return;
     const isWaiting = tasks.roster.some(({ status }) => status === "waiting");
     item.text = text;
