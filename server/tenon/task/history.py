@@ -127,6 +127,17 @@ def _summary(log: Path) -> TaskSummary:
 
 
 def _status(log: Path) -> Status:
+    ending = _ending(log)
+    if ending:
+        return ending
+    if is_held(log):
+        return "waiting" if log.with_suffix(".waiting").exists() else "running"
+    # The turn may have ended between the two looks.
+    return _ending(log) or "interrupted"
+
+
+def _ending(log: Path) -> Status | None:
+    """Return how the last turn ended, or None if the log has no end for it."""
     try:
         with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             turn_start = data.rfind(b'"type":"turn_started"}\n')
@@ -138,9 +149,7 @@ def _status(log: Path) -> Status:
                 return _STATUS_BY_OUTCOME.get(outcome, "failed")
     except (OSError, ValueError, LookupError):
         return "failed"
-    if not is_held(log):
-        return "interrupted"
-    return "waiting" if log.with_suffix(".waiting").exists() else "running"
+    return None
 
 
 def _title(path: Path) -> str:
