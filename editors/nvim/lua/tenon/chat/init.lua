@@ -168,9 +168,10 @@ function M.show_task()
 end
 
 ---Show the turn that a closed window left running. One that has ended since only gets a sign.
-local function reopen()
+---@param event tenon.Event An `attached`.
+local function reopen(event)
   local entry = task.to_reopen()
-  if not entry then
+  if event.again or not entry then
     return
   end
   -- A message that is being written is meant for a new task.

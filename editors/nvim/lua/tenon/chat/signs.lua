@@ -17,7 +17,11 @@ local outlives_window = false
 ---@param entry tenon.RosterEntry
 function M.announce(entry)
   local is_urgent = entry.status == 'waiting' or entry.status == 'failed'
-  notify.unasked(('a task %s (:Tenon history): %s'):format(NEWS[entry.status], entry.title), is_urgent)
+  local message = ('a task %s (:Tenon history): %s'):format(NEWS[entry.status], entry.title)
+  notify.unasked(message, is_urgent, function()
+    local listed = roster.find(entry.taskId)
+    return listed ~= nil and listed.status == entry.status and entry.taskId ~= viewing.id
+  end)
 end
 
 ---Write a line that stays in the terminal after Neovim has given it back. This needs Neovim 0.12.
@@ -47,8 +51,8 @@ end)
 
 events.on('roster', function(event)
   local alert = event.alert
-  -- The window that watches a task tells of it. The panel may also have opened since the alert was sent.
-  if alert and not alert.watched and alert.taskId ~= viewing.id then
+  -- The window that watches a task tells of it.
+  if alert and not alert.watched then
     M.announce(alert)
   end
 end)

@@ -55,12 +55,10 @@ local function answerable(keep_draft, is_deliberate)
   local approval = review or task.approval
   if not draft.leave(keep_draft) then
     return nil
+  elseif not approval and task.count_others('waiting') > 0 then
+    notify.warn('another task waits. Open it with :Tenon history.')
   elseif not approval then
-    local is_out_of_sight = task.count_others('waiting') > 0
-    notify.warn(
-      is_out_of_sight and 'another task waits. Open it with :Tenon history.'
-        or 'nothing is waiting for approval.'
-    )
+    notify.warn('nothing is waiting for approval.')
   elseif is_deliberate and not review then
     return approval
   elseif not draft.blocks(approval.id) and key_guard.allows(approval.id) then

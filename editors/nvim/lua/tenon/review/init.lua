@@ -67,7 +67,9 @@ end
 local function decide(review, ruling)
   if not pending.find(review.id) then
     return approvals.report_too_late(review.taskId, ruling.reason)
-  elseif draft.blocks(review.id) or not key_guard.allows(review.id) then
+  elseif draft.blocks(review.id) then
+    return
+  elseif not ruling.reason and not key_guard.allows(review.id) then -- A typed reason is no spare key.
     return
   end
   local result = server.await_command('tenon.decide', vim.tbl_extend('error', ruling, { id = review.id }))

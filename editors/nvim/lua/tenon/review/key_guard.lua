@@ -47,9 +47,8 @@ events.on('*', function(event)
   elseif event.type == 'approval_settled' then
     answered_tasks[event.taskId] = true
     guarded_since[event.id] = nil
-    if last_answer.id ~= event.id then
-      M.note_answer(event.id) -- It was settled elsewhere.
-    end
+  elseif event.type == 'review' and event.status == 'answered' then
+    M.note_answer(event.id) -- The answer may have come from another window.
   elseif event.type == 'turn_ended' then
     answered_tasks[event.taskId] = nil
   end

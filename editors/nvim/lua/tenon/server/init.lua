@@ -68,7 +68,8 @@ local function on_exit(code, signal)
 end
 
 ---Ask to hear of the project's tasks. The answer comes as the event `attached`.
-local function attach()
+---@param again boolean Whether the relay has replaced a lost server.
+local function attach(again)
   if not client then
     return
   end
@@ -77,11 +78,13 @@ local function attach()
     if err then
       return report_problem(err.message)
     end
-    events.emit({ type = 'attached', outlivesWindow = result.outlivesWindow })
+    events.emit({ type = 'attached', again = again, outlivesWindow = result.outlivesWindow })
   end)
 end
 
-events.on('reconnected', attach)
+events.on('reconnected', function()
+  attach(true)
+end)
 
 ---@param started vim.lsp.Client
 local function on_init(started)
@@ -90,7 +93,7 @@ local function on_init(started)
   on_started = nil
   documents.start(started)
   events.emit({ type = 'server_started', client = started })
-  attach()
+  attach(false)
   for _, callback in ipairs(callbacks) do
     callback(started)
   end
