@@ -22,6 +22,7 @@ class ChangeLedger:
         self.changed: dict[int, list[FilesChanged]] = {}  # by turn
         self.undos: list[Undone] = []
         self.reverting: list[RevertBegan] = []  # the steps of an undo or a redo that has not ended
+        self.has_buffer_edits = False  # whether any change has gone to a buffer alone
         self._losses: list[EditsLost] = []
         self._undos_at_last_loss = 0
 
@@ -29,6 +30,7 @@ class ChangeLedger:
         match record:
             case FilesChanged() if record.changes or record.uncovered or record.unwatched:
                 self.changed.setdefault(turn, []).append(record)
+                self.has_buffer_edits |= any(change.unsaved for change in record.changes)
             case ChangesAmended(amended):
                 for records in self.changed.values():
                     records[:] = [amended if old.journal == amended.journal else old for old in records]

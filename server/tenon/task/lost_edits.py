@@ -74,15 +74,17 @@ def _at_risk(task: Task) -> list[_BufferEdits]:
     """Return the edits whose buffer is known to have gone, and that no save is known to have kept."""
     workspace = task.workspace
     ledger = task.state.ledger
+    if not ledger.has_buffer_edits:
+        return []
     dropped = workspace.dropped_buffers.current()
     at_risk = []
     for edits in _buffer_edits(ledger):
         path = workspace.root / edits.path
-        record = ledger.record_of(edits.changes[-1])
+        was_never_saved = edits.disk_time and edits.disk_time == disk.time_of(path)
+        record = ledger.record_of(edits.changes[-1]) if was_never_saved or path in dropped else None
         if record is None:
             continue
         was_dropped = path in dropped and dropped[path].time >= record.time
-        was_never_saved = edits.disk_time and edits.disk_time == disk.time_of(path)
         if was_dropped or (was_never_saved and workspace.editor.has_closed(path, record.holder)):
             at_risk.append(edits)
     return at_risk
