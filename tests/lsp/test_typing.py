@@ -58,6 +58,8 @@ class Desktop:
 
     name = "Plain"
     quirks = Quirks()
+    process_id = None
+    relay_id = 0
 
     def __init__(self, path, text, encoding, *, misreports=True, coalesces=False):
         self.path, self.encoding, self.misreports, self.coalesces = path, encoding, misreports, coalesces
