@@ -24,7 +24,7 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
 import pytest
 from editor import SoakEditor
-from model import FILES, MOST_NOTES, Model, file_of, first_text
+from model import FILES, MOST_NOTES, Model, file_of, first_text, notes_in
 
 from support import TENON, Project
 from support.isolation import isolate
@@ -46,6 +46,7 @@ class Soak:
         self._notes = itertools.count(1)
         self._task_ids: dict[str, str] = {}  # by the name that the model knows
         self._accepted: dict[int, str] = {}  # the task of each note
+        self._selected: dict[int, str] = {}  # the typed lines that an editor's note points at
         self._typed: dict[str, list[str]] = {name: [] for name in FILES}
         self._deaths: list[str] = []
         self.faults: list[str] = []
@@ -86,6 +87,7 @@ class Soak:
             while not _kill_server():
                 time.sleep(0.05)
         self._await_an_edit()
+        time.sleep(5)  # Editors that saw the last kill must get to send something.
 
     def _await_an_edit(self) -> None:
         before = len(self._model.confirmed)
@@ -100,25 +102,34 @@ class Soak:
         while not self._is_over.is_set():
             editor = SoakEditor(self._project, name)
             try:
-                deadline = time.monotonic() + chance.uniform(2, 15)
+                deadline = time.monotonic() + chance.uniform(2, 30)
                 while time.monotonic() < deadline and not self._is_over.wait(chance.uniform(0, 0.8)):
-                    line = f"typed é😀 {len(self._typed[name])}"
+                    line = f"Line {len(self._typed[name])} was typed in {name}: é😀"
                     editor.type_line(line)
                     self._typed[name].append(line)
                     if chance.random() < 0.2:
-                        self._send_from_editor(editor, chance.choice(list(self._task_ids)))
+                        self._send_from_editor(editor, name, chance.choice(list(self._task_ids)))
             finally:
                 if not editor.save_and_die():
                     self.faults.append(f"{name} was written under its unsaved buffer.")
             self._deaths.append(name)
             self._is_over.wait(chance.uniform(0, 2))
 
-    def _send_from_editor(self, editor: SoakEditor, task: str) -> None:
+    def _send_from_editor(self, editor: SoakEditor, name: str, task: str) -> None:
+        """Send a note with the newest typed lines selected, which the server takes from its own copy."""
         note = self._next_note()
-        arguments = [{"prompt": f"Note {note}.", "taskId": self._task_ids[task]}]
-        request_id = editor.ask("workspace/executeCommand", command="tenon.task", arguments=arguments)
+        end = len(self._typed[name])
+        start = max(end - 30, 0)
+        argument = {
+            "prompt": f"Note {note}.",
+            "taskId": self._task_ids[task],
+            "uri": self._project.uri(name),
+            "range": {"start": {"line": start, "character": 0}, "end": {"line": end, "character": 0}},
+        }
+        request_id = editor.ask("workspace/executeCommand", command="tenon.task", arguments=[argument])
         if "result" in editor.answer_to(request_id):
             self._accepted[note] = task
+            self._selected[note] = "\n".join(self._typed[name][start:])
 
     def _use_terminal(self, number: int) -> None:
         chance = random.Random(f"{self._seed} {number}")
@@ -159,10 +170,13 @@ class Soak:
 
     def _check_messages(self) -> None:
         for task in self._task_ids:
-            heard = Counter(self._model.heard[task])
+            heard = Counter(notes_in(self._model.conversations[task]))
             sent = [note for note, receiver in self._accepted.items() if receiver == task]
             self.faults += [f"{task} lost note {note}." for note in sent if note not in heard]
             self.faults += [f"{task} got note {note} twice." for note in heard if heard[note] > 1]
+        for note, lines in self._selected.items():
+            if lines not in self._model.conversations[self._accepted[note]]:
+                self.faults.append(f"At note {note}, the server's copy of a buffer was wrong.")
         self.faults += self._model.complaints
 
     def _check_files(self) -> None:

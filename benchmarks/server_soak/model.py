@@ -13,6 +13,10 @@ def file_of(note: int) -> str:
     return FILES[note % len(FILES)]
 
 
+def notes_in(conversation: str) -> list[int]:
+    return [int(number) for number in re.findall(r"Note (\d+)\.", conversation)]
+
+
 def first_text(name: str) -> str:
     """Return a file's text at the start, which has an empty slot for each of its notes."""
     slots = [f"slot {note} empty\n-\n-\n" for note in range(MOST_NOTES) if file_of(note) == name]
@@ -26,7 +30,7 @@ class Model(Service):
         self._server.handle_error = lambda *_: None  # Each kill resets the server's connections.
         self.confirmed: set[int] = set()  # the notes whose edit Tenon reported as done
         self.errors: dict[int, str] = {}  # the results of the other edits
-        self.heard: dict[str, list[int]] = {}  # the notes in each task's latest request
+        self.conversations: dict[str, str] = {}  # the text of each task's latest request
 
     def answer(self, request: Request) -> Reply:
         # Every request passes the service's checks, but none is kept.
@@ -47,9 +51,8 @@ class Model(Service):
                 else:
                     self.confirmed.add(note)
 
-        notes = [int(number) for number in re.findall(r"Note (\d+)\.", request.text)]
-        self.heard[re.findall(r"This is (task-\d+)", request.text)[0]] = notes
-        open_notes = [note for note in notes if note not in notes_by_call.values()]
+        self.conversations[re.findall(r"This is (task-\d+)", request.text)[0]] = request.text
+        open_notes = [note for note in notes_in(request.text) if note not in notes_by_call.values()]
         if not open_notes:
             return Reply("Done.")
         note = open_notes[0]
