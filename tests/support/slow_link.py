@@ -12,9 +12,20 @@ class SlowLink:
         self.delay = 0.0  # seconds, each way; it may change at any time
         self._port = port
         self._generation = 0
+        self._flowing = threading.Event()
+        self._flowing.set()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         _spawn(self._serve)
+
+    @contextlib.contextmanager
+    def held(self):
+        """Deliver nothing meanwhile, and all of it afterwards."""
+        self._flowing.clear()
+        try:
+            yield
+        finally:
+            self._flowing.set()
 
     def cut(self):
         """Drop all that the open connections carry from now on, as a dead network does. New ones work."""
@@ -50,6 +61,7 @@ class SlowLink:
         def deliver():
             for due, data in iter(on_the_way.get, None):
                 time.sleep(max(due - time.monotonic(), 0))
+                self._flowing.wait()
                 if generation == self._generation:
                     sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)

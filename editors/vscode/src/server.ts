@@ -81,8 +81,9 @@ export class Server {
 
   private async leave(): Promise<void> {
     this.output.info("The window does not answer, so Tenon lets go of its files until it is back.");
+    const stopping = this.stop();
     this.setState({ name: "starting" });
-    await this.stop();
+    await stopping;
   }
 
   private async stop(): Promise<void> {

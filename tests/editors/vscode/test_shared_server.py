@@ -137,10 +137,9 @@ def test_a_silent_window_blocks_no_edit_and_joins_again_when_it_is_back(code):
     code.run_in_terminal("run", "Read it")
     assert "typed first" in code.service.last.result.text
 
-    code.link.delay = 9  # An answer takes twice that, which is longer than the extension waits.
     code.service.script(edit("silent.txt", "= 1", "= 2"), done())
-    code.run_in_terminal("run", "--yes", "Grow it")
-    code.link.delay = 0
+    with code.link.held():
+        code.run_in_terminal("run", "--yes", "Grow it")
 
     assert not code.service.last.result.is_error, code.service.last.result.text
     assert code.disk("silent.txt") == OLD.replace("1", "2").encode()
@@ -162,6 +161,7 @@ def test_a_dead_tab_holds_neither_the_task_nor_its_text(code, chat):
 
     code.lose_tab()
 
+    expect(review_tabs(code)).to_have_count(1)
     code.open("lost.txt")
     code.keyboard.type("fresh ")
     code.command("Tenon: Focus on Tenon View")
