@@ -7,7 +7,18 @@ const TEXT = "a\nb\nc\nd\ne\nf\n";
 
 function hunk(line: number, removed: string[], added: string[], rest: Partial<ReviewHunk> = {}): ReviewHunk {
   const lineCount = removed.length;
-  return { id: line, number: line, line, proposedLine: line, lineCount, removed, added, touched: false, verdict: null, ...rest };
+  return {
+    id: line,
+    number: line,
+    line,
+    proposedLine: line,
+    lineCount,
+    removed,
+    added,
+    touched: false,
+    verdict: null,
+    ...rest,
+  };
 }
 
 function hunks(first: Partial<ReviewHunk> = {}): ReviewHunk[] {
