@@ -8,7 +8,7 @@ import pytest
 from support.editor import FakeEditor, FakeLanguageServers
 from support.replies import call, done, edit
 from support.waiting import eventually
-from tenon.core.editor import Capabilities
+from tenon.core.editor import Buffer, Capabilities
 from tenon.core.language_servers import Diagnostic
 from tenon.core.user_message import Selection
 from tenon.workspace.editors import registry, writing
@@ -89,6 +89,36 @@ async def test_the_view_is_the_senders_own_or_that_of_the_editor_used_last(proje
     await terminal.run()
     assert "hunter2" not in service.last.text
     assert sum("Using the files" in text for text in notices(terminal)) == 1
+
+
+async def test_the_selection_is_asked_for_and_named(project, service, join):
+    project.write("a.txt", LINES)
+    editor = FakeEditor(project.root)
+
+    async def sync():
+        editor.selection = lambda: Selection(str(project.root / "a.txt"), 2, 2, "line 1")
+
+    editor.sync = sync
+    join(editor=editor)
+    service.script(done())
+    terminal = join()
+    await terminal.run()
+    assert '<selection name="a.txt"' in service.last.text
+    assert "Attached the editor's selection, a.txt:2." in notices(terminal)
+
+
+async def test_no_edit_goes_to_unsaved_text_that_another_editor_has_saved_over(project, service, join):
+    path = project.root / "a.txt"
+    project.write("a.txt", LINES + "saved\n")
+    stale = FakeEditor(project.root)
+    fresh = FakeEditor(project.root)
+    stale._buffers[path] = Buffer(path, LINES + "typed\n", 2, unsaved=True, saved_at=1, file_time=1)
+    fresh._buffers[path] = Buffer(path, LINES + "saved\n", 2, unsaved=False, saved_at=2, file_time=2)
+    join(editor=stale)
+    join(editor=fresh)
+    service.script(edit("a.txt", "line 1", "ONE"), done())
+    await join(yes=True).run()
+    assert "has a newer save" in service.last.result.text and stale.text("a.txt") == LINES + "typed\n"
 
 
 async def test_language_server_tools_come_with_the_next_context(project, service, join):

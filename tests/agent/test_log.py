@@ -171,6 +171,14 @@ async def test_a_version_3_log_keeps_what_was_refused_and_what_is_in_doubt(proje
     assert (await driver.run("Go on.", task_id="last")).answer == "Resumed."
 
 
+async def test_a_version_3_log_keeps_its_model_and_its_lost_edits(project, drive):
+    store(project, (FIXTURES / "task-v3-editors.jsonl").read_bytes())
+    state = (await drive().agent.runner.refreshed(None)).state
+    assert state.choices.model == "claude-opus-5-5"
+    assert [(loss.path, loss.turn) for loss in state.ledger.standing_losses()] == [("a.txt", 2)]
+    assert [change.path for change in state.ledger.standing(1)] == ["a.txt"]
+
+
 @pytest.mark.parametrize(
     "newer",
     [

@@ -131,6 +131,24 @@ async def test_a_redo_goes_into_an_open_buffer_and_follows_a_move(project, servi
     assert editor.text("b.txt") == EDITED + "new typing\n" and project.read("b.txt") == LINES
 
 
+async def test_one_redo_brings_back_a_lost_edit_after_an_undo(project, service, editor, terminal):
+    service.script(edit("a.txt", "line 1", "ONE"), done())
+    await terminal.run()
+    editor.close("a.txt")
+    await terminal.agent.undo(None)
+    assert (await terminal.agent.redo(None)).complete and project.read("a.txt") == EDITED
+
+
+async def test_an_unsaved_edit_is_named_and_holds_up_no_command_once_undone(service, editor, terminal):
+    service.script(edit("a.txt", "line 1", "ONE"), done())
+    assert "Not yet saved in the editor: a.txt." in (await terminal.run()).text
+    workspace = terminal.agent.project.workspace()
+    await terminal.agent.undo(None)
+    assert not workspace.unsaved_edits()
+    await terminal.agent.redo(None)
+    assert workspace.unsaved_edits()
+
+
 async def test_an_edit_of_the_abandoned_typing_is_a_conflict(project, service, editor, terminal):
     service.script(edit("a.txt", "typed", "TYPED"), done())
     await terminal.run()

@@ -47,6 +47,10 @@ class TaskHistory:
                 raise UsageError(f"There is no task in {self._root} yet. Start one with `tenon run TASK`.")
             return logs[0]
         matches = [path for path in logs if task_id and path.stem.startswith(task_id)]
+        if not matches and task_id and re.fullmatch("[0-9a-f]{8}", task_id):
+            for folder in self._root.parents:
+                if TaskHistory(folder).new_log().with_stem(task_id).exists():
+                    raise UsageError(f"Task {task_id} belongs to {folder}. Run the command in that folder.")
         if len(matches) != 1:
             which = "More than one task" if matches else "No task"
             raise UsageError(

@@ -268,4 +268,5 @@ class Task:
     def _note_buffer_edits(self, record: FilesChanged) -> None:
         for change in record.changes:
             if change.unsaved:
-                self.workspace.buffer_edits[self.workspace.root / change.path] = record.time
+                path = self.workspace.root / change.path
+                self.workspace.buffer_edits.setdefault(path, []).append(record.time)

@@ -39,7 +39,7 @@ class Workspace:
         self.writing = PathLocks()
         self.checking_edits = asyncio.Lock()  # so that an edit is not logged as lost twice
         self.dropped_buffers = DroppedBuffers(editor)
-        self.buffer_edits: dict[Path, float] = {}  # when the agent last left an edit unsaved
+        self.buffer_edits: dict[Path, list[float]] = {}  # when the agent left each edit unsaved
 
     async def close(self) -> None:
         await asyncio.gather(self.groups.close(), self.watcher.close(), self.secrets.close())
@@ -60,7 +60,7 @@ class Workspace:
         """Note that the agent has changed this file. Return whether the change is only in its buffer."""
         is_unsaved = self.files.is_unsaved(path)
         if is_unsaved:
-            self.buffer_edits[path] = time.time()
+            self.buffer_edits.setdefault(path, []).append(time.time())
         return is_unsaved
 
     def note_closed(self, buffers: Sequence[Buffer]) -> None:
@@ -73,12 +73,16 @@ class Workspace:
             ]
         )
 
+    def forget_edits(self, path: Path, number: int) -> None:
+        """Note that this many of the newest edits to a buffer were taken back before any save."""
+        del self.buffer_edits.get(path, [])[-number:]
+
     def unsaved_edits(self) -> list[Path]:
         """Return the files whose buffers hold edits of the agent's that the disk lacks."""
         return [
             buffer.path
             for buffer in self.files.stale_on_disk()
-            if self.buffer_edits.get(buffer.path, 0) > buffer.saved_at
+            if max(self.buffer_edits.get(buffer.path, ()), default=0) > buffer.saved_at
         ]
 
     def require_saved(self, path: Path, verb: str) -> None:

@@ -33,12 +33,19 @@ def require_sendable(message: UserMessage) -> None:
         raise UsageError("The task is empty. Say what Tenon should do.")
 
 
-def with_editors_selection(message: UserMessage, editor: Editor) -> UserMessage:
+async def with_editors_selection(message: UserMessage, editor: Editor) -> UserMessage:
     """Attach what is selected in the editor to a message from a client that has no editor of its own."""
+    await editor.sync()  # An editor may report its selection only when it is asked.
     selection = editor.selection()
     if selection is None or len(selection.text) > LONGEST_MESSAGE:
         return message
     return replace(message, attachments=(*message.attachments, selection))
+
+
+def name_added_attachments(typed: UserMessage, sent: UserMessage, files: Files) -> list[Notice]:
+    """Tell the user what went with their message that they did not attach themselves."""
+    labels = [_label(attachment, files) for attachment in sent.attachments[len(typed.attachments) :]]
+    return [Notice(f"Attached the editor's selection, {label}.", "info") for label in labels if label]
 
 
 def without_secrets(

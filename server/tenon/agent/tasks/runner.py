@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 from tenon.agent.client import Client
 from tenon.agent.messages.intake import (
     add_to_turn,
+    name_added_attachments,
     open_turn,
     require_sendable,
     with_editors_selection,
@@ -146,10 +147,13 @@ class TaskRunner:
         if task.is_subagent:
             raise UsageError("This is a subagent, which takes no messages. Go back to its task to write.")
         with use_environ(client.environment), self._as_sender(task, client):
-            if client.editor is None and task.id not in self.turns:
-                message = with_editors_selection(message, task.workspace.editor)
-            message, notices = without_secrets(message, task.workspace.files, client.other_folders)
             async with task.input_lock:
+                files = task.workspace.files
+                typed = message
+                if client.editor is None and task.id not in self.turns:
+                    message = await with_editors_selection(message, files.editor)
+                message, notices = without_secrets(message, files, client.other_folders)
+                notices += name_added_attachments(typed, message, files)
                 if message.attachments:  # A selection may quote a secret file from anywhere in the project.
                     await task.workspace.secrets.read_nearby()
                     await task.workspace.secrets.refresh()
@@ -304,11 +308,14 @@ class TaskRunner:
             return RunningTurn(task, prepare, on_end, on_silence)
 
     def _as_sender(self, task: Task, client: Client) -> contextlib.AbstractContextManager[None]:
+        # Whatever a turn starts keeps its sender, which must not keep the task in memory.
+        task_id = task.id
+
         def notify(notice: Notice) -> None:
-            if task.id in self.turns:
-                task.announce(notice)
-            else:
-                task.emit(notice)
+            if task_id in self.turns:
+                self.task(task_id).announce(notice)
+            elif self.in_memory(task_id):
+                self.task(task_id).emit(notice)
 
         return use_sender(client.as_sender(notify))
 

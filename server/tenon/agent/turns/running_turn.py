@@ -83,7 +83,9 @@ class RunningTurn:
     def _end(self, job: asyncio.Task[TurnEnded]) -> None:
         error = asyncio.CancelledError() if job.cancelled() else job.exception()
         state = self._task.state
-        ending = with_turn_stats(_ending(error) if error else job.result(), state)
+        ending = with_turn_stats(
+            _ending(error) if error else job.result(), state, self._unsaved_out_of_sight()
+        )
         self.ending = ending
         # A turn that could not be repaired or ended in the log is left to whoever continues the task.
         if not (state.unfinished or state.open_calls):
@@ -94,6 +96,14 @@ class RunningTurn:
         expiry.start_if_due()
         self.ended.set()
         self._on_end(ending)
+
+    def _unsaved_out_of_sight(self) -> list[str]:
+        """Name the files with unsaved edits, unless the turn came from an editor, which shows that itself."""
+        sender = current_sender()
+        if sender and sender.editor:
+            return []
+        workspace = self._task.workspace
+        return [workspace.files.label(path) for path in workspace.unsaved_edits()]
 
 
 def _ending(error: BaseException) -> TurnEnded:

@@ -12,7 +12,7 @@ from tenon.text.secrets.redactor import Redactor
 from tenon.workspace.shell.output import abridged
 
 _MOST_TOLD = 10_000  # characters
-_SHORTEST_TOO_DEEP = 500  # characters; JSON that is too deep for Python has more
+_OPENING = 20  # characters by which the objects of a flood are told to be alike
 _MOST_TRIED = 500  # places at each end of the output where a JSON object may start
 _OBJECT_START = re.compile(r'\{\s*"')
 _ANSWER_KEYS = {
@@ -68,16 +68,16 @@ def _answers(stdout: str, redactor: Redactor) -> Iterator[HookOutcome]:
     """Yield the answer of each JSON object in the output that is one."""
     starts = [found.start() for found in _OBJECT_START.finditer(stdout)]
     end = 0
+    broken_until: dict[str, int] = {}  # by an object's opening
     for start in sorted({*starts[:_MOST_TRIED], *starts[-_MOST_TRIED:]}):
-        if start < end:
+        opening = stdout[start : start + _OPENING]
+        # Inside a broken object, one that opens in the same way would take as long to fail.
+        if start < max(end, broken_until.get(opening, 0)):
             continue
         try:
             value, end = json.JSONDecoder().raw_decode(stdout, start)
-        except ValueError:
-            continue
-        except RecursionError:
-            # What follows is nested in this object, and each further try at it would be as slow.
-            end = start + _SHORTEST_TOO_DEEP
+        except (ValueError, RecursionError) as error:
+            broken_until[opening] = error.pos if isinstance(error, json.JSONDecodeError) else len(stdout)
             continue
         if _ANSWER_KEYS.intersection(value):
             yield _answer(value, redactor, is_alone=end - start == len(stdout))

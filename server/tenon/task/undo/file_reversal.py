@@ -98,6 +98,9 @@ class FileReversal:
             note_buffer_edit(path, new)
             if await files.write(snapshot, text):
                 is_unsaved = workspace.note_edit(path)
+                never_saved = not any(self._is_on_disk(step.change) for step in steps)
+                if is_unsaved and never_saved and not (self._redoing or self.conflicts):
+                    workspace.forget_edits(path, len(steps) + 1)  # The undo has cancelled them out.
                 self.done.append(change if is_unsaved else replace(change, unsaved=False, disk_time=0))
                 return True
         raise RetryableError("it kept changing in the editor.", advice="Try again.")

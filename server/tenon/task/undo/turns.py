@@ -90,6 +90,9 @@ async def redo(task: Task, *, skip: bool) -> UndoReport:
     left = () if skip else tuple(reversal.left[REDO])
     if reversal.changes or not left or ledger.reverting:
         task.append(Redone(tuple(reversal.changes), left))
+    if not changes and ledger.redo_restores_losses:
+        # That undo had found the turn's edits gone already.
+        return await _restore_lost_edits(task, skip=skip)
     notes = _problems(reversal)
     if left:
         notes.append(_REDO_AGAIN)

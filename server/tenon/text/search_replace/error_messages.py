@@ -43,7 +43,7 @@ def explain_missing(document: IndexedDocument, block: SearchReplaceBlock) -> str
     first = max(start - 1, differing - _MOST_LINES_QUOTED // 2)
     focus = search[min(max(differing - start, 0), len(search) - 1)]
     nearest = _quote(document, first, start + len(search) + 3, focus)
-    return f"{name} does not match. The nearest lines are:\n{nearest}\n{advice}"
+    return f"{name} does not match.\nThe nearest lines are:\n{nearest}\n{advice}"
 
 
 def explain_ambiguous(

@@ -31,14 +31,32 @@ class EditorLeftError(ToolError):
 
 def require_one_text(holders: Sequence[Holder]) -> None:
     unsaved = [holder for holder in holders if holder.buffer.unsaved]
-    if all(same_lines(holder.buffer.text, unsaved[0].buffer.text) for holder in unsaved[1:]):
+    if not unsaved:
         return
-    names = " and ".join(holder.connected.describe() for holder in unsaved)
-    cause = f"{unsaved[0].buffer.path.name} was not changed: {names} hold different unsaved text of it."
-    raise ToolError(
-        f"{cause} Ask the user to save one, and to reload the other.",
-        for_user=f"{cause} Save one, and reload the other.",
-    )
+    first = unsaved[0]
+    name = first.buffer.path.name
+    if not all(same_lines(holder.buffer.text, first.buffer.text) for holder in unsaved[1:]):
+        names = " and ".join(holder.connected.describe() for holder in unsaved)
+        cause = f"{names} hold different unsaved text of it."
+        raise ToolError(
+            f"{name} was not changed: {cause} Ask the user to save one, and to reload the other.",
+            for_user=f"{name} was not changed. Save it in one editor, and reload it in the other: {cause}",
+        )
+    for other in holders:
+        if _has_newer_save(other.buffer, first.buffer):
+            stale = first.connected.describe()
+            cause = f"{other.connected.describe()} has a newer save than the unsaved text in {stale}."
+            raise ToolError(
+                f"{name} was not changed: {cause} Ask the user to reload or save it there.",
+                for_user=f"{name} was not changed. Reload or save it in {stale}: {cause}",
+            )
+
+
+def _has_newer_save(clean: Buffer, unsaved: Buffer) -> bool:
+    """Tell whether an edit to the unsaved buffer would miss what the user has saved in another editor."""
+    if clean.unsaved or not unsaved.file_time or same_lines(clean.text, unsaved.text):
+        return False
+    return clean.file_time > unsaved.file_time and clean.saved_at > unsaved.saved_at
 
 
 async def apply_everywhere(holders: Sequence[Holder], buffer: Buffer, text: str) -> bool:
