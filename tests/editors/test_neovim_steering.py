@@ -32,7 +32,8 @@ def test_rewind_offers_the_turns_and_gives_the_message_back(nvim):
 
     nvim.command("Tenon redo")
     nvim.see("Took back the rewind")
-    assert "> second" in nvim.panel and nvim.lines == ["three"]
+    nvim.see("> second")
+    assert nvim.lines == ["three"]
 
     nvim.choose("first", "alone")
     nvim.command("Tenon /rewind")

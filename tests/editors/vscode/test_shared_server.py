@@ -16,6 +16,13 @@ def review_tabs(code):
     return code.page.locator(".tabs-container .tab", has_text="Tenon's edit")
 
 
+def save(code, name):
+    """An edit that went away with its buffer would put its task back on the list."""
+    code.open(name)
+    code.keyboard.press("Control+s")
+    code.until(lambda: not code.is_unsaved(name))
+
+
 def test_a_terminal_works_on_unsaved_text_before_the_chat_was_ever_opened(code):
     code.open("unsaved.txt", OLD)
     code.keyboard.type("typed ")
@@ -33,6 +40,7 @@ def test_a_terminal_works_on_unsaved_text_before_the_chat_was_ever_opened(code):
     code.command("Notifications: Show Notifications")
     expect(code.page.locator(".notifications-center")).to_contain_text("No new notifications")
     code.command("Notifications: Clear All Notifications")
+    save(code, "unsaved.txt")
 
 
 def test_a_task_from_elsewhere_gives_a_sign_takes_no_focus_and_is_reviewed_here(code):
@@ -51,6 +59,7 @@ def test_a_task_from_elsewhere_gives_a_sign_takes_no_focus_and_is_reviewed_here(
     Chat(code).finishes()
     code.until(lambda: code.lines("reviewed.txt")[:4] == ["typed first", "-", "-", "size = 2"])
     expect(code.task_status).to_be_hidden()
+    save(code, "reviewed.txt")
 
 
 def test_a_terminals_turn_is_watched_and_steered_here(code, chat):
