@@ -19,6 +19,11 @@ def _options(module):
     return getattr(module, "WINDOW", {})
 
 
+def _uses_window(item):
+    # Other tests have a parameter named `window`, for the model's context.
+    return {"window", "vsix"} <= set(item.fixturenames)
+
+
 def _can_share(module):
     return _options(module).keys() <= _RESETTABLE
 
@@ -28,7 +33,7 @@ def pytest_collection_modifyitems(items):
     """Keep the tests that share a window on one worker, and in order."""
     by_module = collections.defaultdict(list)
     for item in items:
-        if "window" in item.fixturenames:
+        if _uses_window(item):
             by_module[item.module].append(item)
     sizes = {f"window{number}": 0 for number in range(_SHARED_WINDOWS)}
     for module, tests in sorted(by_module.items(), key=lambda pair: -len(pair[1])):
@@ -95,7 +100,7 @@ def windows(vsix, tmp_path_factory, request):
 def pytest_runtest_teardown(item, nextitem):
     """Close the window before any other kind of test, since Playwright holds this thread's event loop."""
     windows = item.config.stash.get(_WINDOWS, None)
-    if windows and not (nextitem and "window" in nextitem.fixturenames):
+    if windows and not (nextitem and _uses_window(nextitem)):
         windows.close()
 
 
