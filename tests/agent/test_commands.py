@@ -108,6 +108,7 @@ async def test_the_user_can_stop_a_background_command_and_ids_go_on(drive, proje
     assert await driver.agent.stop_commands(driver.task_id) == 1
     await eventually(lambda: not alive(pid))
     assert [event.running for event in driver.of("background")] == [True, False]
+    await eventually(lambda: not driver.agent.runner.is_busy, "the command's end to be logged")
     await drive(yes=True).run(task_id=driver.task_id)
     earlier, started = service.last.results
     assert "earlier run" in earlier.text and "background command 2" in started.text
