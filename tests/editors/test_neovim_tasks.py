@@ -170,6 +170,8 @@ def test_the_documented_lines_load_the_plugin_and_take_no_key(project):
     manual = (ROOT / "docs/guide/neovim.md").read_text(encoding="utf-8")
     init = project.write("init.lua", manual.split("```lua\n")[1].split("```")[0])
     path = os.pathsep.join([str(Path(TENON).parent), os.environ["PATH"]])
+    # Neovim quits at once, so a shared server would come up only after the test. This prevents one.
+    (project.home / "server.key").mkdir()
 
     def say(*options):
         report = "lua io.write(vim.fn.execute('map | map!'), vim.fn.execute('command'), vim.fn.expand('%:t'))"
