@@ -4,13 +4,13 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
-from tenon_cli.relay.dialect import Dialect, Message, RequestId
+from tenon_cli.relay.dialect import Message, RelayDialect, RequestId
 
 _OPENING_METHODS = ("session/new", "session/load", "session/resume")
 _TURN_LOST = "Tenon's server ended in the middle of this turn. Send a message to continue the task."
 
 
-class AcpDialect(Dialect):
+class AcpDialect(RelayDialect):
     service = "acp"
 
     def __init__(self, tell_editor: Callable[[Message], None]) -> None:

@@ -19,7 +19,7 @@ from tenon.ipc.address import find_address
 from tenon.ipc.client import ServerUnavailable, join_or_start
 from tenon.ipc.control import other_build_warnings
 from tenon.ipc.hello import GOODBYE, Hello
-from tenon_cli.relay.dialect import Dialect, Message, RequestId
+from tenon_cli.relay.dialect import Message, RelayDialect, RequestId
 from tenon_cli.relay.mailbox import Mailbox
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _LEAVING_LIMIT = 20.0  # seconds from the end of the editor's input, in case the
 _LOST = "Tenon's server ended before it answered. Check whether this took effect, and if not, try again."
 
 
-def relay(dialect_class: type[Dialect], options: dict[str, Any] | None = None) -> int:
+def relay(dialect_class: type[RelayDialect], options: dict[str, Any] | None = None) -> int:
     """Serve the editor on standard input and output until it leaves. Return the exit code.
 
     The options go to the service in each hello.
@@ -48,7 +48,11 @@ def relay(dialect_class: type[Dialect], options: dict[str, Any] | None = None) -
 
 class Relay:
     def __init__(
-        self, dialect_class: type[Dialect], options: dict[str, Any], incoming: BinaryIO, outgoing: BinaryIO
+        self,
+        dialect_class: type[RelayDialect],
+        options: dict[str, Any],
+        incoming: BinaryIO,
+        outgoing: BinaryIO,
     ) -> None:
         self._dialect = dialect_class(self._tell_editor)
         self._hello = Hello(self._dialect.service, options)

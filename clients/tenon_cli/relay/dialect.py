@@ -10,7 +10,7 @@ Message = dict[str, Any]  # of JSON-RPC
 RequestId = int | str
 
 
-class Dialect(ABC):
+class RelayDialect(ABC):
     """One protocol's side of a relay. Only `read` is called outside the relay's main thread."""
 
     service: Service

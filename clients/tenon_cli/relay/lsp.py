@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
-from tenon_cli.relay.dialect import Dialect, Message, RequestId
+from tenon_cli.relay.dialect import Message, RelayDialect, RequestId
 from tenon_cli.relay.lsp_state import EditorState
 
 _REQUEST_FAILED = -32803
@@ -12,7 +12,7 @@ _CONTENT_MODIFIED = -32801  # Editors show nothing of this error.
 _WARNING = 2
 
 
-class LspDialect(Dialect):
+class LspDialect(RelayDialect):
     service = "lsp"
 
     def __init__(self, tell_editor: Callable[[Message], None]) -> None:
