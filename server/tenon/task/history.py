@@ -8,6 +8,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from tenon.config.directories import project_dir
 from tenon.core.errors import UsageError
@@ -23,7 +24,10 @@ class TaskHistory:
         self._folder = project_dir(root) / "tasks"
 
     def new_log(self) -> Path:
-        return self._folder / f"{secrets.token_hex(4)}.jsonl"
+        return self._log(secrets.token_hex(4))
+
+    def _log(self, task_id: str) -> Path:
+        return self._folder / f"{task_id}.jsonl"
 
     def subagent_log(self, task_id: str) -> Path:
         return self._folder / "subagents" / f"{task_id}.jsonl"
@@ -36,8 +40,9 @@ class TaskHistory:
 
     def find(self, task_id: str | None) -> Path:
         """Return the log with this id, or with enough of its start. None and "last" mean the newest."""
-        if task_id and re.fullmatch("[0-9a-f]{8}", task_id):
-            for log in (self._folder / f"{task_id}.jsonl", self.subagent_log(task_id)):
+        whole_id = task_id if task_id and re.fullmatch("[0-9a-f]{8}", task_id) else None
+        if whole_id:
+            for log in (self._log(whole_id), self.subagent_log(whole_id)):
                 with contextlib.suppress(OSError):
                     if log.stat().st_size:
                         return log
@@ -47,9 +52,9 @@ class TaskHistory:
                 raise UsageError(f"There is no task in {self._root} yet. Start one with `tenon run TASK`.")
             return logs[0]
         matches = [path for path in logs if task_id and path.stem.startswith(task_id)]
-        if not matches and task_id and re.fullmatch("[0-9a-f]{8}", task_id):
+        if whole_id and not matches:
             for folder in self._root.parents:
-                if TaskHistory(folder).new_log().with_stem(task_id).exists():
+                if TaskHistory(folder)._log(whole_id).exists():
                     raise UsageError(f"Task {task_id} belongs to {folder}. Run the command in that folder.")
         if len(matches) != 1:
             which = "More than one task" if matches else "No task"
@@ -81,8 +86,7 @@ class TaskHistory:
 def folder_of(log: Path) -> Path | None:
     """Return the folder that a stored task works in, unless that is its project's own."""
     try:
-        with log.open("rb") as file:
-            folder = json.loads(file.readline())["folder"]
+        folder = _read_header(log)["folder"]
         return Path(folder) if folder else None
     except (OSError, ValueError, LookupError, TypeError):
         return None
@@ -156,9 +160,13 @@ def _ending(log: Path) -> Status | None:
     return None
 
 
+def _read_header(log: Path) -> Any:
+    with log.open("rb") as file:
+        return json.loads(file.readline())
+
+
 def _title(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return str(json.loads(file.readline())["title"])
+        return str(_read_header(path)["title"])
     except (ValueError, LookupError, TypeError):
         return "(damaged)"
