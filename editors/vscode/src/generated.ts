@@ -243,6 +243,9 @@ export interface TaskState {
   activityKind: "working" | "thinking" | "writing" | "downloading" | "backoff" | "retrying" | "silent" | "waiting" | null;
   background: RunningCommand[];
   mine: boolean;
+  worktree: string;
+  unmerged: boolean;
+  conflicts: string[];
 }
 
 export interface HistoryEvent {
@@ -328,6 +331,7 @@ export interface TaskArgument {
   mode?: Mode | null;
   context?: string;
   show?: boolean;
+  worktree?: boolean;
   images?: ImageArgument[];
   selections?: SelectionArgument[];
 }
@@ -344,6 +348,7 @@ export interface InputArgument {
   mode?: Mode | null;
   context?: string;
   show?: boolean;
+  worktree?: boolean;
   images?: ImageArgument[];
   selections?: SelectionArgument[];
   handles?: string[];
@@ -358,6 +363,7 @@ export interface SubmitResult {
   command: string;
   argument: string;
   draft: string;
+  worktree: boolean;
 }
 
 export interface ModeArgument {
@@ -506,6 +512,8 @@ export interface TaskSummary {
   status: "running" | "waiting" | "interrupted" | "failed" | "stopped" | "done";
   elsewhere: boolean;
   unseen: boolean;
+  worktree: boolean;
+  unmerged: boolean;
 }
 
 export interface ChangesArgument {

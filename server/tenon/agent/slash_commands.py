@@ -18,6 +18,7 @@ from tenon.text.display import count, one_line, shorten
 
 _MESSAGE = "(?s).*"
 _MESSAGES = ("compact", "go")  # Each takes its place among the task's messages.
+_WORKTREE_OPTION = re.compile(r"\A(?:--worktree\b\s*|worktree\Z)")
 _MOST_LISTED = 15
 _NO_CHANGES = "This task has changed nothing yet."
 
@@ -76,6 +77,9 @@ async def submit(
     if name in handles or command.run is None:
         return SubmitResult(task_id, None, command=name, argument=argument)
     result = await command.run(_Invocation(agent, task_id, argument, handles))
+    if name == "new":
+        message = replace(message, worktree=result.worktree)
+        argument = _WORKTREE_OPTION.sub("", argument)
     if argument and command.takes == _MESSAGE:
         rest = replace(message, text=argument, mode=result.mode or message.mode)
         return await _send(agent, rest, result.task_id, result.mode)
@@ -151,6 +155,8 @@ def _available(handles: Collection[str]) -> dict[str, _Command]:
 
 
 async def _new(invocation: _Invocation) -> SubmitResult:
+    if _WORKTREE_OPTION.match(invocation.argument):
+        return SubmitResult(None, None, notice="The next task will work in a worktree.", worktree=True)
     return SubmitResult(None, None)
 
 
@@ -300,7 +306,7 @@ async def _context(invocation: _Invocation) -> SubmitResult:
 
 
 _COMMANDS = {
-    "new": _Command("Start a new task", _new, _MESSAGE),
+    "new": _Command("Start a new task, with --worktree in a working copy of its own", _new, _MESSAGE),
     "plan": _Command("Look and plan, but change nothing", _plan, _MESSAGE),
     "act": _Command("Allow changes again", _act, _MESSAGE),
     "go": _Command("Carry out the plan", takes=_MESSAGE),

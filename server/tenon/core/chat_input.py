@@ -18,6 +18,7 @@ class SubmitResult:
     command: str = ""  # the name of a command that the front end is to carry out
     argument: str = ""
     draft: str = ""  # a message that was taken back, to put in the input ahead of what is there
+    worktree: bool = False  # The message that begins the next task is to ask for a worktree.
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,9 @@ class TaskState:
     activity_kind: ActivityKind | None = None  # what `activity` says; None between turns
     background: tuple[RunningCommand, ...] = ()
     mine: bool = False  # The client that gets this state began the task's latest turn.
+    worktree: str = ""  # the folder that it works in, if that is a worktree
+    unmerged: bool = False  # Its worktree holds work that the project lacks.
+    conflicts: tuple[str, ...] = ()  # the files that its last merge left, until the task is given them
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class TaskSummary:
     status: Status = "done"
     elsewhere: bool = False  # It runs or waits in another process.
     unseen: bool = False  # Its last turn has ended, and no client has had it in view since.
+    worktree: bool = False  # It works in a worktree.
+    unmerged: bool = False  # That holds work which the project lacks.
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,11 @@ class UndoReport:
 class RewindReport(UndoReport):
     prompt: str = ""  # the message that began that turn, to put back in the input
     mode: Mode = "act"  # the mode of that message, which the task is now in
+
+
+@dataclass(frozen=True)
+class MergeReport(UndoReport):
+    conflicts: tuple[str, ...] = ()  # the files in which the user's lines stayed, in place of the task's
 
 
 @dataclass(frozen=True)

@@ -34,3 +34,4 @@ class UserMessage:
     text: str  # as typed. Files are attached by mentioning them here.
     mode: Mode | None = None  # None acts at the start of a turn, and keeps the mode during one
     attachments: tuple[Attachment, ...] = ()
+    worktree: bool = False  # The task that this message begins is to work in a worktree of its own.

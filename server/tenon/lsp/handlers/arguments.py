@@ -59,6 +59,7 @@ class TaskArgument(TaskIdArgument):
     mode: Mode | None = None
     context: str = ""
     show: bool = False
+    worktree: bool = False
     images: tuple[ImageArgument, ...] = Field((), max_length=20)
     selections: tuple[SelectionArgument, ...] = Field((), max_length=100)
 

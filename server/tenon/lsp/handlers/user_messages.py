@@ -21,7 +21,7 @@ def message_from(argument: TaskArgument, editor: Buffers) -> UserMessage:
         about = editor.name_of(argument.uri) if argument.uri else ""
         attachments.append(TextAttachment(argument.context, about=about))
     attachments += (Image(image.media_type, image.data) for image in argument.images)
-    return UserMessage(argument.prompt, argument.mode, tuple(attachments))
+    return UserMessage(argument.prompt, argument.mode, tuple(attachments), argument.worktree)
 
 
 def _selected(editor: Buffers, uri: str, span: Range) -> list[Selection]:
