@@ -265,6 +265,9 @@ export interface ReviewHunk {
   added: string[];
   touched: boolean;
   verdict: Verdict | null;
+  note: string;
+  typedLines: number[];
+  comment: string;
 }
 
 export interface ReviewFile {
@@ -283,8 +286,10 @@ export interface Review {
   title: string;
   warnings: string[];
   always: string;
-  status: "waiting" | "answered" | "withdrawn";
+  status: "waiting" | "answered" | "withdrawn" | "closed";
   files: ReviewFile[];
+  kind: "proposal" | "result";
+  running: boolean;
 }
 
 export interface RosterEntry {
@@ -460,7 +465,7 @@ export interface AnswerResult {
 
 export interface DecideArgument {
   id: string;
-  verdict: Verdict;
+  verdict: Verdict | null;
   hunk?: number | null;
   path?: string | null;
   reason?: string;
@@ -478,6 +483,21 @@ export interface ReviseArgument {
   text: string;
 }
 
+export interface ReviewResult {
+  id: string;
+  next: number | null;
+}
+
+export interface CommentArgument {
+  id: string;
+  hunk: number;
+  text: string;
+}
+
+export interface ApprovalIdArgument {
+  id: string;
+}
+
 export interface Commands {
   "tenon.task": [TaskArgument, SendResult];
   "tenon.input": [InputArgument, SubmitResult];
@@ -492,6 +512,9 @@ export interface Commands {
   "tenon.answer": [AnswerArgument, AnswerResult];
   "tenon.decide": [DecideArgument, DecideResult];
   "tenon.revise": [ReviseArgument, AnswerResult];
+  "tenon.review": [TaskIdArgument, ReviewResult];
+  "tenon.comment": [CommentArgument, SendResult];
+  "tenon.closeReview": [ApprovalIdArgument, null];
 }
 
 export type Argument = object;
@@ -583,10 +606,6 @@ export interface StatusResult {
   mcp: ServerStatus[];
   providers: ProviderChoice[];
   needsKey: boolean;
-}
-
-export interface ApprovalIdArgument {
-  id: string;
 }
 
 export interface ProposedText {

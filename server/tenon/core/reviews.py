@@ -1,10 +1,11 @@
-"""The state of a waiting edit's review, as front ends draw it."""
+"""The state of a review, as front ends draw it. It is of a waiting edit, or of a task's result."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 Verdict = Literal["accepted", "rejected"]
-ReviewStatus = Literal["waiting", "answered", "withdrawn"]
+ReviewStatus = Literal["waiting", "answered", "withdrawn", "closed"]
+ReviewKind = Literal["proposal", "result"]
 FileKind = Literal["edit", "create", "delete"]
 
 
@@ -19,6 +20,10 @@ class ReviewHunk:
     added: tuple[str, ...]
     touched: bool  # The user has changed these lines or their neighbours, so the merge would refuse it.
     verdict: Verdict | None
+    # Only the hunks of a result have the following.
+    note: str = ""  # what the lines cannot show, such as a move or a change of mode
+    typed_lines: tuple[int, ...] = ()  # from 1: the user's own lines among those that it covers
+    comment: str = ""  # the user's latest, until the turn that it went to has ended
 
 
 @dataclass(frozen=True)
@@ -34,13 +39,15 @@ class ReviewFile:
 
 @dataclass(frozen=True)
 class Review:
-    id: str  # of its approval
+    id: str  # for a proposal, that of its approval
     task_id: str
     title: str
     warnings: tuple[str, ...]
     always: str
     status: ReviewStatus
     files: tuple[ReviewFile, ...]  # sorted by path
+    kind: ReviewKind = "proposal"
+    running: bool = False  # A turn is running in the task, so a result may still change.
 
 
 @dataclass(frozen=True)
@@ -56,5 +63,5 @@ class VerdictRequest:
 
 @dataclass(frozen=True)
 class DecideResult:
-    accepted: bool  # false if the approval no longer waited
+    accepted: bool  # false if the approval no longer waited, or the review had been closed
     next: int | None = None  # the id of the next undecided hunk

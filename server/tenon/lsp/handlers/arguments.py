@@ -121,11 +121,16 @@ class AnswerArgument(Argument):
 
 
 class DecideArgument(ApprovalIdArgument):
-    verdict: Verdict
+    verdict: Verdict | None
     hunk: int | None = None
     path: str | None = None
     reason: str = ""
     hold: bool = False
+
+
+class CommentArgument(ApprovalIdArgument):
+    hunk: int
+    text: str
 
 
 class ReviseArgument(ApprovalIdArgument):

@@ -17,6 +17,8 @@ from tenon.core.reports import RewindReport, UndoReport
 from tenon.core.reviews import DecideResult, VerdictRequest
 from tenon.lsp.handlers.arguments import (
     AnswerArgument,
+    ApprovalIdArgument,
+    CommentArgument,
     DecideArgument,
     InputArgument,
     ModeArgument,
@@ -30,7 +32,14 @@ from tenon.lsp.handlers.arguments import (
     TaskIdArgument,
     UndoArgument,
 )
-from tenon.lsp.handlers.results import AnswerResult, CancelResult, OpenResult, SendResult, StopResult
+from tenon.lsp.handlers.results import (
+    AnswerResult,
+    CancelResult,
+    OpenResult,
+    ReviewResult,
+    SendResult,
+    StopResult,
+)
 from tenon.lsp.handlers.user_messages import message_from
 from tenon.lsp.plain.dialogs import TOO_LATE
 from tenon.lsp.session import LspSession
@@ -174,6 +183,18 @@ async def decide(session: LspSession, argument: DecideArgument) -> DecideResult:
     return DecideResult(accepted=False)
 
 
+async def review(session: LspSession, argument: TaskIdArgument) -> ReviewResult:
+    raise UsageError("A result cannot be reviewed yet.")
+
+
+async def comment(session: LspSession, argument: CommentArgument) -> SendResult:
+    raise UsageError("A result cannot be reviewed yet.")
+
+
+async def close_review(session: LspSession, argument: ApprovalIdArgument) -> None:
+    raise UsageError("A result cannot be reviewed yet.")
+
+
 async def revise(session: LspSession, argument: ReviseArgument) -> AnswerResult:
     agents = session.agents.values()
     return AnswerResult(any(agent.revise(argument.id, argument.path, argument.text) for agent in agents))
@@ -193,6 +214,9 @@ HANDLERS: dict[str, Handler] = {
     "tenon.answer": answer,
     "tenon.decide": decide,
     "tenon.revise": revise,
+    "tenon.review": review,
+    "tenon.comment": comment,
+    "tenon.closeReview": close_review,
 }
 
 

@@ -25,6 +25,12 @@ class AttachResult:
 
 
 @dataclass(frozen=True)
+class ReviewResult:
+    id: str
+    next: int | None  # the id of the first undecided hunk
+
+
+@dataclass(frozen=True)
 class CancelResult:
     cancelled: bool
 
