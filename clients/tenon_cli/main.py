@@ -36,6 +36,7 @@ COMMANDS = (
     "undo",
     "redo",
     "rewind",
+    "commit",
     "server",
     "setup",
     "doctor",

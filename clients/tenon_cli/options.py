@@ -20,6 +20,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 def add_task_options(parser: argparse.ArgumentParser) -> None:
     add = _group(parser, "options for the task").add_argument
     add("--plan", action="store_true", help="look and plan, but change nothing")
+    add("--worktree", action="store_true", help="work in a copy of the project, to merge later")
     add("--resume", metavar="ID|last", help="continue a task")
     add("--json", action="store_true", help="print one event a line")
 
@@ -46,6 +47,7 @@ class CliOptions:
     sandbox: bool = False
     yes: bool = False
     plan: bool = False
+    worktree: bool = False
     resume: str | None = None
     json: bool = False
 

@@ -42,6 +42,7 @@ class CliSession:
         self.view = view
         self.mode: Mode | None = "plan" if options.plan else None
         self.task_id: str | None = None
+        self._wants_worktree = options.worktree  # for the next message
         self.reader = _open_reader(plain=options.json)
         self.terminated = asyncio.Event()
         self.ending = TurnEnded("cancelled")
@@ -70,6 +71,10 @@ class CliSession:
         if options.resume is not None:
             self.task_id = self.agent.find(options.resume)
 
+    @property
+    def state(self) -> TaskState | None:
+        return self._states.get(self.task_id or "")
+
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Handle the signals meanwhile, and leave the project afterwards."""
@@ -96,7 +101,8 @@ class CliSession:
             task_id = self.task_id or self.agent.reserve()
             self.agent.view(task_id)
             with self._holding_events() as early_events:
-                self.task_id = await self.agent.send(UserMessage(prompt, self.mode, attachments), task_id)
+                message = UserMessage(prompt, self.mode, attachments, self._wants_worktree)
+                self.task_id = await self.agent.send(message, task_id)
         except UsageError:
             raise
         except TenonError as error:  # A script that reads events gets a whole turn even so.
@@ -118,7 +124,10 @@ class CliSession:
             self.agent = self._open_agent()
             self._is_server_lost = False
         with self._holding_events() as early_events:
-            submitted = await self.agent.submit(UserMessage(text, self.mode), self.task_id, handles)
+            message = UserMessage(text, self.mode, worktree=self._wants_worktree)
+            submitted = await self.agent.submit(message, self.task_id, handles)
+        if submitted.worktree or submitted.task_id != self.task_id:
+            self._wants_worktree = submitted.worktree
         self.task_id = submitted.task_id
         self.mode = submitted.mode or self.mode
         self.agent.view(self.task_id)

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from tenon.core.events import TurnEnded
+from tenon.core.reports import TaskState
 from tenon_cli import streams
 
 EXIT_CODES = {"done": 0, "failed": 1, "limit": 1, "misconfigured": 2, "cancelled": 130}
@@ -15,3 +16,11 @@ def conclude(ending: TurnEnded, task_id: str | None, arguments: Sequence[str] = 
         again = ["tenon", "run", "--resume", task_id, *arguments, "Go on"]
         streams.complain(f"To continue: {shlex.join(again)}")
     return EXIT_CODES[ending.outcome]
+
+
+def tell_of_unmerged_work(state: TaskState | None) -> None:
+    if state and state.unmerged:
+        streams.complain(
+            f"The work is in the task's worktree. `tenon diff {state.task_id}` shows it, "
+            f"and `tenon merge {state.task_id}` brings it here."
+        )

@@ -19,7 +19,7 @@ from tenon_cli import streams
 from tenon_cli.agents.opening import open_agent
 from tenon_cli.event_loop import handle_signals
 from tenon_cli.folder import working_folder
-from tenon_cli.turn_ending import EXIT_CODES, conclude
+from tenon_cli.turn_ending import EXIT_CODES, conclude, tell_of_unmerged_work
 from tenon_cli.views.plain import JsonView, PlainView
 from tenon_cli.views.view import EventView
 
@@ -78,6 +78,7 @@ class _TurnWatcher:
             last_event = await self._show_turn(snapshot)
         match last_event:
             case TurnEnded():
+                tell_of_unmerged_work(agent.state(task_id))
                 return conclude(last_event, task_id)
             case ApprovalAsked() | QuestionAsked():
                 self._say_what_waits(last_event)

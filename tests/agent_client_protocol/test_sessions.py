@@ -85,7 +85,7 @@ async def test_a_task_from_the_terminal_is_listed_replayed_and_goes_on_in_its_mo
         and service.last.body["model"] == "other"
     )
     await editor.prompt("/rewind 2")
-    assert "Its message was:\nGo on." in editor.said
+    assert "You can send this next:\nGo on." in editor.said
     await eventually(lambda: editor.of("available_commands_update"))
     assert {"undo", "rewind"} <= {
         one.name for one in editor.of("available_commands_update")[0].available_commands

@@ -52,7 +52,7 @@ async def _submit(session: CliSession, text: str) -> None:
     if submitted.notice:
         view.tell(submitted.notice, "" if submitted.ok else "yellow")
     if submitted.draft:
-        view.note(f"Its text was:\n{submitted.draft}", "")
+        view.note(f"You can send this next:\n{submitted.draft}", "")
     if submitted.sent and session.ending.outcome != "done":
         view.note("Your next message continues this task.")
     elif previous_task and not session.task_id:

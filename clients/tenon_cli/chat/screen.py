@@ -77,6 +77,7 @@ class ScreenChat:
                 await tasks.open(resumed)
             if self._options.plan:
                 tasks.mode = "plan"
+            tasks.wants_worktree = self._options.worktree
             self._view.print_rows()
             handle_signals(self._on_sigint, self._terminate)
             await self._footer.run(lambda: self._on_start(first_message))
@@ -198,7 +199,8 @@ class ScreenChat:
                 command = agent.command_in(text)
                 tasks.is_rewriting = command in ("rewind", "redo", "unqueue")
                 # A path inside a long paste, such as a log, is not the user's choice of an image.
-                message = UserMessage(text, tasks.mode, (*outputs, *images_in(written.folded, self._root)))
+                attachments = (*outputs, *images_in(written.folded, self._root))
+                message = UserMessage(text, tasks.mode, attachments, tasks.wants_worktree)
                 submitted = await agent.submit(message, tasks.shown, CHAT_COMMANDS)
             except Exception:
                 self._outbox.popleft()
@@ -219,6 +221,8 @@ class ScreenChat:
         agent = self._connection.agent
         view = self._view
         tasks = self._tasks
+        if submitted.worktree or submitted.task_id != tasks.shown:
+            tasks.wants_worktree = submitted.worktree
         if submitted.task_id != tasks.shown:
             self._swap_drafts(submitted.task_id)
             await tasks.open(submitted.task_id, is_new=submitted.sent)

@@ -15,6 +15,8 @@ def status_row(tasks: TaskSwitcher, model: str, width: int) -> Text:
     state = tasks.state
     gauge = Text(state.gauge if state and state.gauge else one_line(model, 40), "dim")
     row = Text.assemble((tasks.mode, "magenta bold" if tasks.mode == "plan" else "green"))
+    if tasks.wants_worktree or (state and state.worktree):
+        row.append(" · worktree", "cyan")
     row.append(_other_task_counts(tasks), "yellow")
     hint = " · Esc interrupts" if tasks.is_running else " · Shift-Tab switches"
     if row.cell_len + len(hint) + gauge.cell_len + 2 < width:
@@ -42,6 +44,10 @@ def state_rows(state: TaskState | None) -> list[Text]:
         rows.append(Text("This task was interrupted. Your next message continues it.", "yellow"))
     elif state.plan_ready:
         rows.append(Text("The plan is ready. /go carries it out, or say what to change.", "cyan"))
+    elif state.conflicts and not state.running:
+        rows.append(Text("The merge left a conflict. /merge resolve hands it to the task.", "yellow"))
+    elif state.unmerged and not state.running:
+        rows.append(Text("The work is unmerged. /changes reviews it, and /merge brings it here.", "cyan"))
     return rows
 
 

@@ -36,6 +36,7 @@ class TaskSwitcher:
         self._ring = ring
         self.shown: str | None = None
         self.mode: Mode = "act"
+        self.wants_worktree = False  # for the task that the next message begins
         self.states: dict[str, TaskState] = {}
         self.roster = Roster()
         self.is_rewriting = False  # A command given here is changing the task's past.

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
 
 async def _run_turn(message: "UserMessage", options: CliOptions) -> int:
     from tenon_cli.session import CliSession
-    from tenon_cli.turn_ending import conclude
+    from tenon_cli.turn_ending import conclude, tell_of_unmerged_work
     from tenon_cli.views import open_view
 
     view = open_view(json=options.json)
@@ -57,6 +57,7 @@ async def _run_turn(message: "UserMessage", options: CliOptions) -> int:
         await _warn_of_slash_command(session.agent, message.text)
         ending = await session.run_turn(message.text, message.attachments)
     if ending:
+        tell_of_unmerged_work(session.state)
         return conclude(ending, session.task_id, options.resume_arguments())
 
     from tenon_cli.turn_watcher import watch_turn
@@ -76,7 +77,8 @@ async def _detach(message: "UserMessage", options: CliOptions) -> int:
         task_id = None if options.resume is None else agent.find(options.resume)
         state = agent.state(task_id)
         await _warn_of_slash_command(agent, message.text)
-        task_id = await agent.send(replace(message, mode="plan" if options.plan else None), task_id)
+        message = replace(message, mode="plan" if options.plan else None, worktree=options.worktree)
+        task_id = await agent.send(message, task_id)
     finally:
         await agent.close()
     if state and state.running:

@@ -31,6 +31,8 @@ def run(args: argparse.Namespace) -> int:
             remarks.append(task.status)
         if task.unseen:
             remarks.append("not seen yet")
+        if task.unmerged:
+            remarks.append("unmerged")
         status = f"  ({', '.join(remarks)})" if remarks else ""
         streams.say(f"{task.id}  {updated}  {task.title}{status}")
     return 0

@@ -445,6 +445,20 @@ export interface RewindReport {
   mode: Mode;
 }
 
+export interface CommitArgument {
+  taskId?: string | null;
+  message?: string | null;
+  doubtful?: boolean;
+}
+
+export interface CommitReport {
+  committed: boolean;
+  message: string;
+  files: string[];
+  report: string;
+  complete: boolean;
+}
+
 export interface FileText {
   path: string;
   text: string;
@@ -509,6 +523,7 @@ export interface Commands {
   "tenon.undo": [UndoArgument, UndoReport];
   "tenon.redo": [RedoArgument, UndoReport];
   "tenon.rewind": [RewindArgument, RewindReport];
+  "tenon.commit": [CommitArgument, CommitReport];
   "tenon.answer": [AnswerArgument, AnswerResult];
   "tenon.decide": [DecideArgument, DecideResult];
   "tenon.revise": [ReviseArgument, AnswerResult];

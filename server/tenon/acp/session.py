@@ -165,7 +165,7 @@ class AcpSession:
         if submitted.notice:
             self.send(notice(submitted.notice))
         if submitted.draft:
-            self.send(notice(f"Its message was:\n{submitted.draft}"))
+            self.send(notice(f"You can send this next:\n{submitted.draft}"))
 
     async def _response(self, ending: events.TurnEnded) -> schema.PromptResponse:
         if ending.outcome == "limit" or ending.declined:

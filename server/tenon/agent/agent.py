@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from tenon.agent.client import Client
+from tenon.agent.commit.recording import CommitPlan, record_commit
+from tenon.agent.commit.requests import draft_for, plan_for
 from tenon.agent.messages.user_command import follow_user_command
 from tenon.agent.project import Project
 from tenon.agent.task_settings import with_model
@@ -30,7 +32,15 @@ from tenon.core.events import (
     QuestionAsked,
     StepStarted,
 )
-from tenon.core.reports import ChangedFile, RewindReport, TaskSnapshot, TaskState, TaskSummary, UndoReport
+from tenon.core.reports import (
+    ChangedFile,
+    CommitReport,
+    RewindReport,
+    TaskSnapshot,
+    TaskState,
+    TaskSummary,
+    UndoReport,
+)
 from tenon.core.reviews import DecideResult, Review, VerdictRequest
 from tenon.core.roster import Roster
 from tenon.core.user_message import UserMessage
@@ -343,6 +353,19 @@ class Agent:
         task = self.runner.task(task_id)
         async with self.runner.between_turns(task, self.client):
             return await uninterrupted(rewind(task, turn, keep_files=keep_files))
+
+    # Committing a task's lines. With `doubtful`, also the changes that may be someone else's.
+
+    async def draft_commit(self, task_id: str | None, *, doubtful: bool = False) -> CommitReport:
+        return await draft_for(self.runner, self.client, self.runner.task(task_id), doubtful=doubtful)
+
+    async def plan_commit(self, task_id: str | None, *, doubtful: bool = False) -> CommitPlan:
+        return await plan_for(self.runner, self.client, self.runner.task(task_id), doubtful=doubtful)
+
+    async def commit(self, task_id: str | None, message: str, *, doubtful: bool = False) -> CommitReport:
+        plan = await self.plan_commit(task_id, doubtful=doubtful)
+        with use_environ(self.client.environment):
+            return await record_commit(plan, message)
 
     # The project, as this client has set it up
 

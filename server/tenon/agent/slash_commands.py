@@ -17,8 +17,10 @@ from tenon.mcp.status_report import overview
 from tenon.text.display import count, one_line, shorten
 
 _MESSAGE = "(?s).*"
-_MESSAGES = ("compact", "go")  # Each takes its place among the task's messages.
+_MESSAGES = ("compact", "go", "worktree")  # Each takes its place among the task's messages.
 _WORKTREE_OPTION = re.compile(r"\A(?:--worktree\b\s*|worktree\Z)")
+# Many users have command files with these names, and theirs come first.
+_REPLACEABLE = ("changes", "commit", "discard", "merge", "worktree")
 _MOST_LISTED = 15
 _NO_CHANGES = "This task has changed nothing yet."
 
@@ -64,6 +66,8 @@ async def submit(
     has_approval = any(owner == task_id for owner, _ in agent.approvals())
     if name == "review" and (argument or not has_approval):
         command = None  # With nothing that waits, it is the command file of that name.
+    elif name in _REPLACEABLE and await _stands_for_a_prompt(agent, name):
+        command = None
     if command is None:
         if await _stands_for_a_prompt(agent, name):
             return await _send(agent, message, task_id)
@@ -103,6 +107,10 @@ async def _stands_for_a_prompt(agent: Agent, name: str) -> bool:
 async def _as_message(
     name: str, agent: Agent, message: UserMessage, task_id: str | None, argument: str
 ) -> SubmitResult:
+    if name == "worktree":
+        if not argument:
+            raise UsageError("/worktree takes the task's first message after it.")
+        return await _send(agent, replace(message, text=argument, worktree=True), task_id)
     if task_id is None:
         raise UsageError(f"/{name} needs a task that has begun.")
     if name == "go":
@@ -134,7 +142,7 @@ async def offers(agent: Agent, handles: Collection[str]) -> list[SlashCompletion
     own = {name: command.description for name, command in _available(handles).items()}
     for name, file in (await agent.command_files()).slash_commands().items():
         hint = one_line(file.text("argument-hint"), 60)
-        if name not in own or name == "review":
+        if name not in own or name in ("review", *_REPLACEABLE):
             summary = shorten(description(file), 120)
             own[name] = f"{summary} ({hint})" if hint else summary
     mcp = agent.project.mcp_of(agent.client)
@@ -228,6 +236,21 @@ async def _rewind(invocation: _Invocation) -> SubmitResult:
     return replace(invocation.tell(report.message, ok=report.complete), draft=report.prompt, mode=report.mode)
 
 
+async def _commit(invocation: _Invocation) -> SubmitResult:
+    if invocation.task_id is None:
+        return invocation.tell(_NO_CHANGES)
+    option = "--doubtful " if invocation.argument.split()[:1] == ["--doubtful"] else ""
+    message = invocation.argument[len(option) :].strip()
+    if message:
+        done = await invocation.agent.commit(invocation.task_id, message, doubtful=bool(option))
+        return invocation.tell(done.report, ok=done.committed and done.complete)
+    draft = await invocation.agent.draft_commit(invocation.task_id, doubtful=bool(option))
+    if not draft.files:
+        return invocation.tell(draft.report, ok=draft.complete)
+    notice = f"{draft.report}\nCheck the message, and send it to commit."
+    return replace(invocation.tell(notice, ok=draft.complete), draft=f"/commit {option}{draft.message}")
+
+
 async def _unqueue(invocation: _Invocation) -> SubmitResult:
     if invocation.task_id is None:
         return invocation.tell("No message is queued.")
@@ -256,6 +279,8 @@ async def _resume(invocation: _Invocation) -> SubmitResult:
             status += " elsewhere"
         elif task.unseen:
             status += ", unseen"
+        if task.unmerged:
+            status += ", unmerged"
         rows.append(f"{mark} {task.id}  {status:<14}  {shorten(task.title, 50)}")
     advice = "/resume ID opens one."
     if len(tasks) > _MOST_LISTED:
@@ -307,6 +332,7 @@ async def _context(invocation: _Invocation) -> SubmitResult:
 
 _COMMANDS = {
     "new": _Command("Start a new task, with --worktree in a working copy of its own", _new, _MESSAGE),
+    "worktree": _Command("Begin this task in a working copy of its own", takes=_MESSAGE),
     "plan": _Command("Look and plan, but change nothing", _plan, _MESSAGE),
     "act": _Command("Allow changes again", _act, _MESSAGE),
     "go": _Command("Carry out the plan", takes=_MESSAGE),
@@ -322,6 +348,7 @@ _COMMANDS = {
     "rewind": _Command(
         "Return to before a turn", _rewind, r"[0-9]{1,9}(?: +keep)?", "a turn's number, and perhaps `keep`,"
     ),
+    "commit": _Command("Commit this task's lines, and none of yours", _commit, "(?s).+"),
     "unqueue": _Command("Take back a queued message", _unqueue, r"[0-9]{1,9}", "only a message's number"),
     "compact": _Command("Shorten the context, keeping what you name", takes=_MESSAGE),
     "sandbox": _Command("Run commands unasked in a sandbox", _sandbox, "on|off"),

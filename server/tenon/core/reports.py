@@ -95,6 +95,15 @@ class MergeReport(UndoReport):
 
 
 @dataclass(frozen=True)
+class CommitReport:
+    committed: bool  # false for a draft, and if there was nothing to commit
+    message: str  # of the commit
+    files: tuple[str, ...]
+    report: str  # printable; what the commit holds, and what it leaves out
+    complete: bool  # false if it leaves something out, or if the report has another warning
+
+
+@dataclass(frozen=True)
 class ChangedLocation:
     line: int  # from 1, in the file as it is now
     text: str

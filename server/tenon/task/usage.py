@@ -13,7 +13,9 @@ from tenon.task.task import Task
 from tenon.text.display import one_line
 
 
-def record_usage(task: Task, settings: Settings, window: ContextWindow, reply: ModelReply) -> None:
+def record_usage(
+    task: Task, settings: Settings, window: ContextWindow, reply: ModelReply, *, fills_context: bool = True
+) -> None:
     """Add a reply's tokens and cost to the task's totals, and to its parent's."""
     usage = reply.usage
     cost = cost_of(settings, window.model, reply)
@@ -25,9 +27,9 @@ def record_usage(task: Task, settings: Settings, window: ContextWindow, reply: M
         return
     if task.parent:
         # A subagent's reply does not fill its parent's context.
-        parent_event = task.parent.state.conversation.last_usage or _blank_event(0, window)
-        _announce_totals(task.parent, usage, cost, parent_event)
-    _announce_totals(task, usage, cost, _blank_event(usage.total, window))
+        _announce_totals(task.parent, usage, cost, _last_event(task.parent, window))
+    event = _blank_event(usage.total, window) if fills_context else _last_event(task, window)
+    _announce_totals(task, usage, cost, event)
 
 
 def gauge(model: str, state: TaskLogState, window: int | None) -> str:
@@ -53,6 +55,10 @@ def cost_report(state: TaskLogState) -> str:
     if state.task_usage.cost is None:
         lines.append("The price of this model is unknown. Add it to `prices`.")
     return "\n".join(lines)
+
+
+def _last_event(task: Task, window: ContextWindow) -> UsageEvent:
+    return task.state.conversation.last_usage or _blank_event(0, window)
 
 
 def _blank_event(context_tokens: int, window: ContextWindow) -> UsageEvent:

@@ -98,6 +98,11 @@ class RewindArgument(TaskIdArgument):
     keep_files: bool = False
 
 
+class CommitArgument(TaskIdArgument):
+    message: str | None = None
+    doubtful: bool = False
+
+
 class ApprovalIdArgument(Argument):
     id: str
 

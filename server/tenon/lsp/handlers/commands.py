@@ -13,12 +13,13 @@ from tenon.core.approvals import ApprovalAnswer, ChangedProposal
 from tenon.core.chat_input import SubmitResult
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import to_wire
-from tenon.core.reports import RewindReport, UndoReport
+from tenon.core.reports import CommitReport, RewindReport, UndoReport
 from tenon.core.reviews import DecideResult, VerdictRequest
 from tenon.lsp.handlers.arguments import (
     AnswerArgument,
     ApprovalIdArgument,
     CommentArgument,
+    CommitArgument,
     DecideArgument,
     InputArgument,
     ModeArgument,
@@ -158,6 +159,16 @@ async def rewind(session: LspSession, argument: RewindArgument) -> RewindReport:
     return report
 
 
+async def commit(session: LspSession, argument: CommitArgument) -> CommitReport:
+    agent = await session.agent_of(argument.task_id)
+    if argument.message is None:
+        result = await agent.draft_commit(argument.task_id, doubtful=argument.doubtful)
+    else:
+        result = await agent.commit(argument.task_id, argument.message, doubtful=argument.doubtful)
+    _show_unless_drawn(session, UndoReport(result.report, result.complete))
+    return result
+
+
 async def answer(session: LspSession, argument: AnswerArgument) -> AnswerResult:
     if argument.decision:
         changed = tuple(ChangedProposal(file.path, file.text) for file in argument.changed)
@@ -211,6 +222,7 @@ HANDLERS: dict[str, Handler] = {
     "tenon.undo": undo,
     "tenon.redo": redo,
     "tenon.rewind": rewind,
+    "tenon.commit": commit,
     "tenon.answer": answer,
     "tenon.decide": decide,
     "tenon.revise": revise,
@@ -234,7 +246,7 @@ async def execute(session: LspSession, name: str, handler: Handler, arguments: t
     # A message without an id begins a task, and a cancel looks for one that runs.
     means_own_task = isinstance(argument, TaskIdArgument) and handler not in (task, input_, cancel)
     if means_own_task and argument.task_id is None:
-        if handler in (mode, stop, undo, redo, rewind):
+        if handler in (mode, stop, commit, undo, redo, rewind):
             await session.require_own_task()
         argument = argument.model_copy(update={"task_id": session.current_task})
     return to_wire(await handler(session, argument))

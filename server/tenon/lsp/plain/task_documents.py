@@ -43,6 +43,7 @@ class _Page:
         self.path = path
         self.renderer = TaskMarkdownRenderer()
         self.pending = ""
+        self.wants_worktree = False
         # These three count what is pending as shown.
         self.turns = parts.turns
         self.position = parts.position  # in the task's logged events
@@ -162,7 +163,7 @@ class TaskDocuments:
         state = agent.state(path.stem)
         if keep_mode and state:
             mode = state.mode
-        submitted = await submit(agent, UserMessage(draft, mode), path.stem)
+        submitted = await submit(agent, UserMessage(draft, mode, worktree=page.wants_worktree), path.stem)
         if submitted.notice:
             self.follow(agent, path.stem, Notice(submitted.notice))
 
@@ -175,6 +176,7 @@ class TaskDocuments:
         task_id = submitted.task_id or agent.reserve()
         if task_id != path.stem:
             await self.show(agent, task_id)
+            self._pages[task_id].wants_worktree = submitted.worktree
         return task_id
 
     async def _page(self, agent: Agent, task_id: str, path: Path | None = None) -> _Page:

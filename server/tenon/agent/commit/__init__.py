@@ -1,0 +1,1 @@
+"""Commits a task's lines to git, and none of the user's."""
