@@ -1,0 +1,261 @@
+"""A task's own copy of the project.
+
+Each has a home in the project's data folder, which holds:
+
+    NAME/           the checkout, with a repository of its own. This is all that the task may write.
+    borrowed.git/   hard links to the objects of the user's repositories
+    base.git/       the bytes that the files are compared with
+    manifest.json   written last and deleted first, so that a home without it is only a crash's leftover
+"""
+
+import asyncio
+import contextlib
+import os
+import posixpath
+import secrets
+import shutil
+from collections.abc import AsyncIterator, Collection, Mapping
+from functools import cached_property
+from pathlib import Path
+
+import filelock
+
+from tenon.config.directories import data_dir, make_private_dir, project_dir, project_folders
+from tenon.core.errors import ToolError, UsageError
+from tenon.workspace.checkpoints.changes import FileContent
+from tenon.workspace.files import Files
+from tenon.workspace.worktrees import folders
+from tenon.workspace.worktrees.base import BASE, MANIFEST, BaseStore, Manifest
+from tenon.workspace.worktrees.changes import Change, Comparison
+from tenon.workspace.worktrees.creation import fill
+from tenon.workspace.worktrees.git import WorktreeError, git
+from tenon.workspace.worktrees.untracked import BORROWED
+
+_PRIVATE = "private.d"
+_RETIRED = ".retired"
+
+
+class Worktree:
+    def __init__(self, root: Path, id: str, project_root: Path | None = None) -> None:
+        """Name the copy of `root`, which need not exist. It is kept with the data of `project_root`."""
+        self.root = root
+        self.id = id
+        self.project_root = project_root or root
+        self.home = _homes(self.project_root) / id
+        self.borrowed = self.home / BORROWED  # Git in the checkout reads this, and nothing may write it.
+        self.private = self.home / _PRIVATE  # for whatever else must go when the worktree does
+
+    @classmethod
+    def containing(cls, path: Path) -> "Worktree | None":
+        """Return the existing worktree in which this path lies."""
+        for home in (path, *path.parents):
+            if home.parent.name == "worktrees" and home.is_relative_to(data_dir()):
+                with contextlib.suppress(WorktreeError, OSError):
+                    manifest = Manifest.read(home)
+                    return cls(Path(manifest.root), home.name, Path(manifest.project_root))
+        return None
+
+    @property
+    def exists(self) -> bool:
+        return (self.home / MANIFEST).exists()
+
+    @property
+    def top(self) -> Path:
+        """The checkout of the whole repository."""
+        return self.home / self._layout[0]
+
+    @property
+    def folder(self) -> Path:
+        """The copy of `root`, where the task works."""
+        return self.top / self._layout[1]
+
+    @property
+    def source_top(self) -> Path:
+        """The user's folder of which `top` is the copy."""
+        return (self.root, *self.root.parents)[self._layout[1].count("/")]
+
+    @property
+    def git_folders(self) -> list[Path]:
+        """The task's own repositories: the top's, and one for each submodule."""
+        repositories = Manifest.read(self.home).repositories if self.exists else [""]
+        return [self.top / name / ".git" for name in repositories]
+
+    @property
+    def missing(self) -> list[str]:
+        """What the user's folder has and the copy lacks, in whole or in part. A folder ends in a slash."""
+        names = [self._from_folder(name) for name in Manifest.read(self.home).missing]
+        return sorted(names, key=lambda name: (name.rstrip("/").count("/"), name))
+
+    async def create(self, unsaved: Mapping[Path, bytes]) -> None:
+        """Copy the user's present state, with these bytes in place of the disk's, unless that was done."""
+        async with self._locked():
+            if self.exists:
+                return
+            await require_possible(self.root)
+            try:
+                await folders.delete(self.home)
+                make_private_dir(self.home)
+                manifest = Manifest(str(self.root), str(self.project_root), *self._layout)
+                await fill(self.home, manifest, self.source_top, unsaved)
+                manifest.set_up_at = await self._next_file_time()
+                manifest.write(self.home)
+            except BaseException:
+                await folders.delete(self.home)
+                raise
+
+    async def mark_set_up(self) -> None:
+        """Note that the ignored files so far, such as installed packages, are not the task's work."""
+        async with self._locked():
+            manifest = Manifest.read(self.home)
+            manifest.set_up_at = await self._next_file_time()
+            manifest.write(self.home)
+
+    async def changes(self, also: Collection[str] = ()) -> list[Change]:
+        """Return how the files in `folder` differ from the base, whether or not the task committed them.
+
+        A new file that is ignored counts only if `also` names it.
+        """
+        async with self._locked():
+            return await Comparison(self.home, also).changes()
+
+    async def has_changes(self, also: Collection[str] = ()) -> bool:
+        async with self._locked():
+            return await Comparison(self.home, also).has_changes()
+
+    async def left_out(self, also: Collection[str] = ()) -> list[str]:
+        """Return what else has changed: files that are ignored, included, huge or outside `folder`."""
+        async with self._locked():
+            return [self._from_folder(name) for name in await Comparison(self.home, also).left_out()]
+
+    async def read_base(self, names: Collection[str]) -> dict[str, FileContent | None]:
+        async with self._locked():
+            return await Comparison(self.home).base_of(names)
+
+    async def move_base(self, files: Mapping[str, FileContent | None]) -> None:
+        """Compare these files with this content from now on. The checkout is not touched."""
+        async with self._locked():
+            manifest = Manifest.read(self.home)
+            from_top = {manifest.prefix + name: content for name, content in files.items()}
+            manifest.overrides |= await BaseStore(self.top, self.home).put_all(from_top)
+            manifest.write(self.home)
+
+    async def retire(self) -> None:
+        """End the worktree at once, and leave its files for `sweep` to delete."""
+        async with self._locked():
+            (self.home / MANIFEST).unlink(missing_ok=True)
+            # Windows renames no folder that a program is working in.
+            with contextlib.suppress(OSError):
+                self.home.rename(self.home.with_name(secrets.token_hex(8) + _RETIRED))
+
+    async def remove(self) -> None:
+        await self.retire()
+        await _sweep(self.home.parent)
+
+    @cached_property
+    def _layout(self) -> tuple[str, str]:
+        """The checkout's name and the project's prefix in it, which outlast a change of the repository."""
+        with contextlib.suppress(WorktreeError):
+            manifest = Manifest.read(self.home)
+            return manifest.top, manifest.prefix
+        top = project_folders(self.root)[0]
+        prefix = "".join(f"{part}/" for part in self.root.relative_to(top).parts)
+        # Tools such as Docker Compose go by the folder's name, so it is kept unless it is one of ours.
+        is_usable = top.name not in ("", MANIFEST, BORROWED, BASE, _PRIVATE)
+        return top.name if is_usable else "project", prefix
+
+    def _from_folder(self, name: str) -> str:
+        relative = posixpath.relpath(f"/{name}", f"/{self._layout[1]}")
+        return f"{relative}/" if name.endswith("/") else relative
+
+    async def _next_file_time(self) -> int:
+        """Return a time that no file written so far is past, and that every later one will be."""
+        self.home.touch()
+        now = self.home.stat().st_mtime_ns
+        while self.home.stat().st_mtime_ns == now:
+            await asyncio.sleep(0.002)
+            self.home.touch()
+        return now
+
+    @contextlib.asynccontextmanager
+    async def _locked(self) -> AsyncIterator[None]:
+        """Exclude other tasks and processes, and put the system's errors into words for the user."""
+        try:
+            lock = _lock_of(self.home)
+            while not _try_to_acquire(lock):
+                await asyncio.sleep(0.02)
+            try:
+                yield
+            finally:
+                lock.release()
+        except OSError as error:
+            where = f" ({error.filename})" if error.filename else ""
+            raise WorktreeError(f"Cannot use the worktree in {self.home}: {error.strerror}{where}.") from None
+
+
+async def require_possible(root: Path) -> None:
+    """Raise an error that says why, if this folder cannot have a worktree."""
+    instead = "or run the task without a worktree"
+    if not shutil.which("git"):
+        raise UsageError(f"A worktree needs the git program. Install git, {instead}.")
+    top = project_folders(root)[0]
+    if not os.path.lexists(top / ".git"):
+        raise UsageError(
+            f"A worktree needs a git repository, and {root} is not in one. "
+            f"Run `git init` and make a commit, {instead}."
+        )
+    if not await git(top, "rev-parse", "--quiet", "--verify", "HEAD"):
+        raise UsageError(f"A worktree needs a commit, and this repository has none yet. Make one, {instead}.")
+    if root != top and await git(root, "check-ignore", "."):
+        raise UsageError(
+            f"The git repository in {top} ignores this folder, so a worktree would not have its files. "
+            f"Run `git init` here and make a commit, {instead}."
+        )
+
+
+async def unsaved_bytes(files: Files) -> dict[Path, bytes]:
+    """Return what each unsaved buffer would put on the disk if the user saved it now."""
+    unsaved = {}
+    for buffer in files.stale_on_disk():
+        try:
+            snapshot = await files.read(buffer.path)
+            if snapshot.text is not None:
+                unsaved[buffer.path] = snapshot.codec.encode(snapshot.text)
+        except (ToolError, UnicodeEncodeError):
+            unsaved[buffer.path] = buffer.text.encode(errors="replace")
+    return unsaved
+
+
+async def sweep(project_root: Path) -> None:
+    """Delete the files of retired worktrees, and whatever a crash has left half made or half removed."""
+    await _sweep(_homes(project_root))
+
+
+async def _sweep(homes: Path) -> None:
+    for home in list(homes.glob("*")):
+        if home.suffix == _RETIRED:
+            await folders.delete(home)
+            continue
+        lock = _lock_of(home)
+        if not (home / MANIFEST).exists() and _try_to_acquire(lock):
+            try:
+                if not (home / MANIFEST).exists():  # It may have been finished just before the lock was got.
+                    await folders.delete(home)
+            finally:
+                lock.release()
+
+
+def _homes(project_root: Path) -> Path:
+    return project_dir(project_root) / "worktrees"
+
+
+def _lock_of(home: Path) -> filelock.BaseFileLock:
+    folder = make_private_dir(home.parent.with_name("worktree-locks"))
+    return filelock.FileLock(folder / home.name, thread_local=False)
+
+
+def _try_to_acquire(lock: filelock.BaseFileLock) -> bool:
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        return False
+    return True
