@@ -4,9 +4,11 @@ import pytest
 
 from support import call, done
 from tenon.core.approvals import ApprovalAnswer
+from tenon.core.errors import ToolError
 from tenon.tools.catalogue import TOOLS
 from tenon.tools.declaration import ToolArguments, ToolContext, tool
 from tenon.tools.proposals import Edit, FileDeletion, FileMove, TextChange
+from tenon.workspace.workspace import Workspace
 
 BEFORE = {"a": "a\n", "b": "b\n", "c": "c\n"}
 
@@ -69,6 +71,21 @@ async def test_a_conflict_in_any_change_stops_all_of_them(project, service, driv
     await drive(answers=[write_and_approve]).run()
     assert service.last.result.is_error
     assert texts(project) == BEFORE | {name: "the user's\n"}
+
+
+async def test_a_failure_midway_takes_back_what_was_done(project, service, drive, monkeypatch):
+    async def refuse(self, path):
+        raise ToolError("Cannot delete c: Permission denied.")
+
+    monkeypatch.setattr(Workspace, "delete", refuse)
+    service.script(call("restructure"), done())
+    driver = drive(yes=True)
+    await driver.run()
+    assert "Permission denied. The edit's other changes were taken back." in service.last.result.text
+    assert texts(project) == BEFORE
+    assert await driver.agent.changes(None) == []
+    await driver.agent.undo(None)
+    assert texts(project) == BEFORE
 
 
 async def test_a_path_that_only_the_edit_declares_passes_the_gate(project, service, drive):

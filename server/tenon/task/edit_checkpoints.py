@@ -12,16 +12,20 @@ from tenon.workspace.checkpoints.concurrent_writes import note_buffer_edit, note
 
 
 @contextlib.asynccontextmanager
-async def checkpointed(task: Task, change: FileChange) -> AsyncIterator[list[FileChange]]:
-    """Log a change before it is made. The body adds the changes that it really made to the yielded list."""
+async def checkpointed(task: Task, change: FileChange, *more: FileChange) -> AsyncIterator[list[FileChange]]:
+    """Log a change before it is made. The body adds the changes that it really made to the yielded list.
+
+    `more` are changes to other files on the disk, which share the one flush of the log.
+    """
     task = task.owner
-    await task.append_durably(EditBegan(change))
+    await task.append_durably(EditBegan(change, more))
     store = task.workspace.store
     path = task.workspace.root / change.path
     if change.unsaved:
         note_buffer_edit(path, change.after)
     elif not change.moved_from:
-        await note_writes(store, [(path, change.after)])
+        writes = [(task.workspace.root / planned.path, planned.after) for planned in (change, *more)]
+        await note_writes(store, writes)
     holder = task.workspace.editor.holder_id(path) if change.unsaved else 0
     made: list[FileChange] = []
     try:

@@ -31,6 +31,7 @@ from tenon.task.records import (
     Redone,
     RevertBegan,
     Undone,
+    WorktreeStepSettled,
 )
 from tenon.workspace.checkpoints.changes import FileChange
 from tenon.workspace.checkpoints.command_watcher import FolderBaseline
@@ -157,8 +158,12 @@ def _parse_event(value: object) -> Event | None:
 def _is_valid(record: Record) -> bool:
     """Check what types cannot: that the record's values are fit to hand to git and the file system."""
     match record:
-        case EditBegan(change) | RevertBegan(change):
+        case EditBegan(change, more):
+            return all(map(_is_valid_change, (change, *more)))
+        case RevertBegan(change):
             return _is_valid_change(change)
+        case WorktreeStepSettled(bases):
+            return all(map(_is_valid_change, bases))
         case ChangesAmended(changed):
             return _is_valid(changed)
         case FilesChanged():

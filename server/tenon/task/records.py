@@ -150,9 +150,10 @@ class FileSeen:
 
 @dataclass(frozen=True)
 class EditBegan:
-    """An edit is about to touch its file. `changed` follows, unless Tenon dies first."""
+    """An edit is about to touch its files. `changed` follows, unless Tenon dies first."""
 
     change: FileChange
+    more: tuple[FileChange, ...] = ()  # the changes to other files that are written together with it
     type: Literal["edit_began"] = "edit_began"
 
 
@@ -248,6 +249,31 @@ class CallRefused:
     type: Literal["refused"] = "refused"
 
 
+WorktreeStepKind = Literal["merge", "handover", "discard"]
+
+
+@dataclass(frozen=True)
+class WorktreeStepBegan:
+    """The user merges a worktree, hands its conflicts to the task, or discards it.
+
+    The step takes a turn's number, so that it is undone as a turn is. A merge's changes name the
+    project's files by their absolute paths.
+    """
+
+    kind: WorktreeStepKind
+    type: Literal["worktree_step"] = "worktree_step"
+
+
+@dataclass(frozen=True)
+class WorktreeStepSettled:
+    """The step has made its changes, and is about to move the worktree's base or to remove the worktree."""
+
+    bases: tuple[FileChange, ...]  # each file's base, before and after
+    left: tuple[str, ...] = ()  # the files that a merge left unmerged
+    conflicts: tuple[str, ...] = ()  # those of them that can be handed to the task
+    type: Literal["worktree_settled"] = "worktree_settled"
+
+
 @dataclass(frozen=True)
 class RevertBegan:
     """An undo or a redo is about to touch a file. `undone` or `redone` follows, unless Tenon dies."""
@@ -306,6 +332,8 @@ Record = (
     | ChangesAmended
     | EditsLost
     | EditsRestored
+    | WorktreeStepBegan
+    | WorktreeStepSettled
     | RevertBegan
     | Undone
     | Redone

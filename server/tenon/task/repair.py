@@ -15,6 +15,7 @@ from tenon.task.turn_stats import with_turn_stats
 from tenon.task.undo.reversal import REDO
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileChange, data_of, squash
+from tenon.workspace.contents import content_at
 
 _UNKNOWN = (
     "This call was interrupted, and may have taken effect in whole or in part. Check before you repeat it."
@@ -30,6 +31,8 @@ async def recover(task: Task) -> None:
         await repair(task, crashed=True)
         ending = TurnEnded("failed", error="Tenon stopped during this turn.")
         task.append(with_turn_stats(ending, task.state))
+    elif task.state.unfinished:  # A merge edits files between turns.
+        await repair(task, crashed=True)
     await amend_commands(task)
 
 
@@ -38,9 +41,8 @@ async def repair(task: Task, *, crashed: bool = False) -> None:
     match task.state.unfinished:
         case CommandBegan(baseline, others):
             await record_effects(task, (baseline, *others), crashed=crashed)
-        case EditBegan(change):
-            changes = (change,) if await _took_effect(task, change) else ()
-            task.append(FilesChanged(changes, time.time()))
+        case EditBegan():
+            await _close_edit(task, task.state.unfinished)
 
     running = _running_calls(task.state.events)
     were_held = task.state.calls_are_held
@@ -67,6 +69,11 @@ def _running_calls(events: list[Event]) -> list[str]:
         elif isinstance(event, ToolFinished):
             running.pop(event.id, None)
     return list(running)
+
+
+async def _close_edit(task: Task, edit: EditBegan) -> None:
+    changes = [change for change in (edit.change, *edit.more) if await _took_effect(task, change)]
+    task.append(FilesChanged(tuple(changes), time.time()))
 
 
 async def _close_reversal(task: Task) -> None:
@@ -109,7 +116,7 @@ async def _took_effect(task: Task, change: FileChange) -> bool:
         done = True  # Undoing a change that a buffer never got does nothing.
     else:
         try:
-            current = await workspace.on_disk(path)
+            current = await asyncio.to_thread(content_at, path)
             before = await workspace.store.get(change.before)
             after = await workspace.store.get(change.after)
         except (ToolError, OSError):

@@ -52,8 +52,11 @@ from tenon.task.records import (
     SentToModel,
     SettingsChosen,
     Undone,
+    WorktreeStepBegan,
+    WorktreeStepSettled,
 )
 from tenon.task.seen_files import SeenText
+from tenon.task.worktree_steps import WorktreeSteps
 from tenon.text.diffs import apply_to_text
 
 
@@ -118,6 +121,7 @@ class TaskLogState:
         self.refused: list[RefusedCall] = []  # in this turn
         self.unfinished: EditBegan | CommandBegan | None = None
         self.ledger = ChangeLedger()
+        self.worktree_steps = WorktreeSteps(self.ledger)
 
     def apply(self, record: Record) -> None:
         match record:
@@ -158,6 +162,12 @@ class TaskLogState:
             case FilesChanged():
                 self.unfinished = None
                 self.ledger.apply(record, self.turns)
+            case WorktreeStepBegan():
+                self.turns += 1
+                self.rewinds = []
+                self.worktree_steps.begin(self.turns, record.kind)
+            case WorktreeStepSettled():
+                self.worktree_steps.settle(record)
             case CallsPaused():
                 self.calls_are_held = record.held
             case CallRefused():

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tenon.workspace.checkpoints.changes import FileContent
+
 
 @dataclass(frozen=True)
 class TextChange:
@@ -24,7 +26,16 @@ class FileDeletion:
     path: Path
 
 
-Change = TextChange | FileMove | FileDeletion
+@dataclass(frozen=True)
+class ContentChange:
+    """Replaces what the disk holds, byte for byte and with its mode. It is not merged with anything."""
+
+    path: Path
+    before: FileContent | None  # what the disk must still hold; None for a new file
+    after: FileContent | None  # None deletes the file
+
+
+Change = TextChange | FileMove | FileDeletion | ContentChange
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,7 @@ class Edit:
     """Changes to files that are decided on together.
 
     All are checked against the files as they are, and only then made, in order. So a file is changed under
-    its old name before it is moved.
+    its old name before it is moved. If one of them fails, those before it are taken back.
     """
 
     changes: tuple[Change, ...]

@@ -219,7 +219,7 @@ def make_link(path: Path, target: bytes) -> None:
 
 
 def missing_folders(path: Path) -> int:
-    return sum(1 for folder in path.parents if not folder.exists())
+    return sum(1 for folder in path.parents if not folder.is_dir())
 
 
 def remove_empty_folders(path: Path, levels: int) -> None:

@@ -131,7 +131,8 @@ class Reversal:
         )
         try:
             self._workspace.require_movable(destination, origin)
-            self._task.append(RevertBegan(move_back, turn, (index,)))
+            if self._logs_ahead:
+                self._task.append(RevertBegan(move_back, turn, (index,)))
             await self._workspace.move(destination, origin)
         except ToolError as error:
             self.conflicts.append(f"{move.path} was not moved back. {error.reason}")

@@ -4,6 +4,7 @@ A change of text is merged with the file once to be shown, and again when it is 
 have typed meanwhile.
 """
 
+import asyncio
 import itertools
 import time
 from collections import deque
@@ -12,23 +13,26 @@ from dataclasses import dataclass, replace
 
 from tenon.core.approvals import ApprovalAnswer
 from tenon.core.cancellation import uninterrupted
+from tenon.core.editor import UnconfirmedEditError
 from tenon.core.errors import ToolError
 from tenon.core.events import Notice
 from tenon.core.results import ChangeResult, ToolOutcome
 from tenon.policy.action import Action
 from tenon.task.task import Task
+from tenon.task.undo.rollback import roll_back
 from tenon.text.display import count, one_line
+from tenon.tools.actions.content_changes import PreparedContentChanges
 from tenon.tools.actions.moves import PreparedDeletion, PreparedMove
 from tenon.tools.actions.text_changes import OutdatedSnapshot, PreparedTextChange
 from tenon.tools.declaration import ToolContext
-from tenon.tools.proposals import Change, Edit, FileDeletion, FileMove, TextChange
+from tenon.tools.proposals import Change, ContentChange, Edit, FileDeletion, FileMove, TextChange
 from tenon.workspace.diagnostics import Diagnostics
 
 _MOST_REFUSALS = 8  # by an editor in which nothing changed
 _PATIENCE = 600  # seconds, for a file that keeps changing
 _MOST_WATCHED = 3  # files of one edit that are loaded for their diagnostics; each costs a wait
 
-PreparedChange = PreparedTextChange | PreparedMove | PreparedDeletion
+PreparedChange = PreparedTextChange | PreparedMove | PreparedDeletion | PreparedContentChanges
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class PreparedEdit:
     changes: Sequence[PreparedChange]
     task: Task
     context: ToolContext
-    diagnostics: Diagnostics
+    diagnostics: Diagnostics | None  # None if no model waits for them
 
     def action(self) -> Action:
         """Describe the edit for the gate, and for the user if they are asked."""
@@ -66,23 +70,42 @@ class PreparedEdit:
 
     async def apply(self, answer: ApprovalAnswer) -> list[ChangeResult]:
         """Make the changes that the user accepted, and return a result for each change of the edit."""
-        if any(change.diff for change in self._text_changes()):
+        if self.diagnostics and any(change.diff for change in self._text_changes()):
             self.diagnostics.before_edit()
         accepted = [change for change in self.changes if await change.take_answer(answer)]
+        await self._write_all_or_none(accepted)
+
+        created = [change for change in self._text_changes() if change.creates_file and change in accepted]
+        if self.diagnostics:
+            await self.diagnostics.watch([change.path for change in created])
+        room = self.context.budget // 2 // len(self.changes)
+        return [await change.result(room) for change in self.changes]
+
+    async def _write_all_or_none(self, accepted: Sequence[PreparedChange]) -> None:
+        """Make the changes. If one fails, or the wait for it is cancelled, take back those that were made."""
         waiting = deque(accepted)
         try:
             await self._write_patiently(waiting)
-        except ToolError as error:
-            done = [change.name for change in accepted if change not in waiting]
-            if not done:
+        except (Exception, asyncio.CancelledError) as error:
+            made = [written for change in accepted for written in change.made]
+            if not (waiting and made):
                 raise
-            reason = f"Only {', '.join(done)} changed. For the next file: {error.reason}"
-            raise ToolError(reason, advice=error.advice) from None
-
-        created = [change for change in self._text_changes() if change.creates_file and change in accepted]
-        await self.diagnostics.watch([change.path for change in created])
-        room = self.context.budget // 2 // len(self.changes)
-        return [await change.result(room) for change in self.changes]
+            if isinstance(error, UnconfirmedEditError):
+                # The editor does not answer, so it could not take anything back either.
+                left = made
+            else:
+                left = await uninterrupted(roll_back(self.task, made))
+            if not isinstance(error, ToolError):
+                raise
+            outcome = "The edit's other changes were taken back."
+            if left:
+                names = one_line(", ".join(dict.fromkeys(change.path for change in left)), 1000)
+                outcome = f"The edit's changes to {names} could not be taken back."
+            raise ToolError(f"{error.reason} {outcome}", advice=error.advice) from None
+        finally:
+            if not waiting:
+                for change in accepted:
+                    change.note_seen()
 
     async def _write_patiently(self, waiting: deque[PreparedChange]) -> None:
         """Retry while the user's typing overtakes a write. This can be cancelled only between attempts."""
@@ -119,7 +142,7 @@ class PreparedEdit:
         while waiting:
             await waiting[0].write()
             written = waiting.popleft()
-            if isinstance(written, PreparedTextChange) and written.diff:
+            if self.diagnostics and isinstance(written, PreparedTextChange) and written.diff:
                 self.diagnostics.edited(written.path, written.written_lines())
 
     def _text_changes(self) -> list[PreparedTextChange]:
@@ -127,13 +150,21 @@ class PreparedEdit:
 
 
 async def prepare_edit(
-    edit: Edit, task: Task, context: ToolContext, diagnostics: Diagnostics
+    edit: Edit, task: Task, context: ToolContext, diagnostics: Diagnostics | None
 ) -> PreparedEdit:
     """Work out what the edit would do, and raise `ToolError` if it cannot be done. Nothing changes yet."""
     first_texts = [change for change in edit.changes if isinstance(change, TextChange)][:_MOST_WATCHED]
-    await diagnostics.watch([change.path for change in first_texts if change.base is not None])
+    if diagnostics:
+        await diagnostics.watch([change.path for change in first_texts if change.base is not None])
     hunk_ids = itertools.count(1)
-    changes = [await prepare_change(change, task, context, hunk_ids) for change in edit.changes]
+    changes: list[PreparedChange] = []
+    for _, neighbours in itertools.groupby(edit.changes, type):
+        group = list(neighbours)
+        contents = [change for change in group if isinstance(change, ContentChange)]
+        if contents:
+            changes.append(await PreparedContentChanges.prepare(contents, task))
+        else:
+            changes += [await prepare_change(change, task, context, hunk_ids) for change in group]
     return PreparedEdit(edit, changes, task, context, diagnostics)
 
 
@@ -147,6 +178,8 @@ async def prepare_change(
             return await PreparedMove.prepare(change, task)
         case FileDeletion():
             return await PreparedDeletion.prepare(change, task, hunk_ids)
+        case ContentChange():
+            return await PreparedContentChanges.prepare([change], task)
 
 
 def combine_results(results: Sequence[ChangeResult], note: str) -> ToolOutcome:

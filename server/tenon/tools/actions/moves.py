@@ -26,6 +26,7 @@ class PreparedMove:
         self.name = task.workspace.files.label(move.path)
         self._new_name = task.workspace.files.label(move.new_path)
         self.title = one_line(f"Move {self.name} to {self._new_name}", 2000)
+        self.made: list[FileChange] = []
         self._move = move
         self._task = task
 
@@ -54,12 +55,14 @@ class PreparedMove:
                 disk.remove_empty_folders(target, change.made_folders)
                 raise
             made.append(change)
+        self.made = made
 
+    def note_seen(self) -> None:
         seen = self._task.seen
-        known = seen.get(source)
+        known = seen.get(self._move.path)
         if known:
-            seen.wrote(target, known.text, whole=known.whole)
-        seen.forget(source)
+            seen.wrote(self._move.new_path, known.text, whole=known.whole)
+        seen.forget(self._move.path)
 
     async def result(self, room: int) -> ChangeResult:
         return ChangeResult(ToolOutcome(f"Moved {self.name} to {self._new_name}."), changed_file=True)
@@ -77,6 +80,7 @@ class PreparedDeletion:
             lines = tuple(without_line_end(line) for line in split_lines(text))
             hunk = ProposedHunk(next(hunk_ids), 1, removed=lines, added=())
             self.proposed_file = ProposedFile(self.name, task.workspace.editor.uri(path), (hunk,))
+        self.made: list[FileChange] = []
         self._path = path
         self._content = content
         self._task = task
@@ -125,6 +129,9 @@ class PreparedDeletion:
         async with checkpointed(self._task, change) as made:
             await workspace.delete(self._path)
             made.append(change)
+        self.made = made
+
+    def note_seen(self) -> None:
         self._task.seen.forget(self._path)
 
     async def result(self, room: int) -> ChangeResult:

@@ -33,6 +33,7 @@ class PreparedTextChange:
     def __init__(self, preview: EditPreview, task: Task, context: ToolContext) -> None:
         self.path = preview.change.path
         self.name = context.files.label(self.path)
+        self.made: list[FileChange] = []
         self._preview = preview
         self._task = task
         self._context = context
@@ -78,6 +79,8 @@ class PreparedTextChange:
     async def write(self) -> None:
         if self.diff and not await self._write_with_checkpoint():
             raise OutdatedSnapshot(self._preview.snapshot)
+
+    def note_seen(self) -> None:
         self._context.seen.wrote(self.path, self._known.text, whole=self._known.whole)
 
     def written_lines(self) -> Iterator[int]:
@@ -147,6 +150,7 @@ class PreparedTextChange:
             if await files.write(snapshot, text):
                 is_unsaved = in_buffer and workspace.note_edit(self.path)
                 made.append(change if is_unsaved else replace(change, unsaved=False, disk_time=0))
+        self.made = made
         return bool(made)
 
     def _outcome(self, difference: str) -> ToolOutcome:

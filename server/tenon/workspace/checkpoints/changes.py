@@ -74,7 +74,7 @@ def squash(changes: Iterable[FileChange]) -> list[FileChange]:
     """Join a file's changes wherever nobody else changed it in between."""
     joined: list[FileChange] = []
     latest_index: dict[str, int] = {}  # of each file's latest change, since the last move
-    for change in changes:
+    for change in _without_returns(changes):
         index = latest_index.get(change.path)
         if change.moved_from:
             latest_index.clear()
@@ -86,6 +86,22 @@ def squash(changes: Iterable[FileChange]) -> list[FileChange]:
             latest_index[change.path] = len(joined)
             joined.append(change)
     return [change for change in joined if change.moved_from or change.before != change.after]
+
+
+def _without_returns(changes: Iterable[FileChange]) -> list[FileChange]:
+    """Leave out each move that the very next change takes back, as the rollback of an edit does."""
+    kept: list[FileChange] = []
+    for change in changes:
+        last = kept[-1] if kept and change.moved_from else None
+        if last and _is_return(last, change):
+            kept.pop()
+        else:
+            kept.append(change)
+    return kept
+
+
+def _is_return(move: FileChange, later: FileChange) -> bool:
+    return move.moved_from == later.path and move.path == later.moved_from and move.doubtful == later.doubtful
 
 
 def _continues(earlier: FileChange, later: FileChange) -> bool:

@@ -2,11 +2,14 @@
 
 import asyncio
 import contextlib
+import hashlib
 import io
 import os
+import secrets
 import shutil
 import signal
 import sys
+import zlib
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -77,17 +80,45 @@ class CheckpointStore:
         }
 
     async def put(self, content: FileContent | None) -> FileVersion | None:
-        if content is None:
-            return None
-        return FileVersion(await self.put_bytes(content.data), content.mode)
+        (version,) = await self.put_all([content])
+        return version
+
+    async def put_all(self, contents: Sequence[FileContent | None]) -> list[FileVersion | None]:
+        if not any(contents):
+            return [None] * len(contents)
+        await self._get_ready()
+
+        def store(content: FileContent | None) -> FileVersion | None:
+            return FileVersion(self._write_blob(content.data), content.mode) if content else None
+
+        return await asyncio.to_thread(lambda: list(map(store, contents)))
 
     async def put_bytes(self, data: bytes) -> str:
-        blob = (await self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=data)).decode().strip()
-        loose_object = self.folder / "objects" / blob[:2] / blob[2:]
-        if _is_empty(loose_object):
-            # A power cut has left it so, and git takes it for written.
-            _remove(loose_object)
-            return await self.put_bytes(data)
+        await self._get_ready()
+        return await asyncio.to_thread(self._write_blob, data)
+
+    def _write_blob(self, data: bytes) -> str:
+        """Write a loose object as git would, and return its id. A git process for each would be slow."""
+        header = b"blob %d\0" % len(data)
+        digest = hashlib.sha1(header, usedforsecurity=False)
+        digest.update(data)
+        blob = digest.hexdigest()
+        path = self.folder / "objects" / blob[:2] / blob[2:]
+        if _is_empty(path):
+            _remove(path)  # A power cut has left it so.
+        with contextlib.suppress(OSError):
+            os.utime(path)  # It is there already, and expiry spares what is new.
+            return blob
+        draft = path.with_name(f"tmp_obj_{secrets.token_hex(6)}")  # Git prunes such leftovers.
+        compressor = zlib.compressobj(1)
+        try:
+            path.parent.mkdir(exist_ok=True)
+            with draft.open("wb") as file:
+                file.writelines([compressor.compress(header), compressor.compress(data), compressor.flush()])
+            draft.replace(path)
+        except OSError as error:
+            _remove(draft)
+            raise self._failure(error.strerror or str(error)) from None
         return blob
 
     async def copy_from(self, other: "CheckpointStore", blobs: Collection[str]) -> None:
@@ -185,9 +216,7 @@ class CheckpointStore:
         draft.replace(path)
 
     async def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        self.require_known_format()
-        if not self._is_set_up():
-            await self._set_up()
+        await self._get_ready()
         return await self._run(*arguments, stdin=stdin)
 
     @contextlib.asynccontextmanager
@@ -207,6 +236,11 @@ class CheckpointStore:
             yield
         finally:
             lock.release()
+
+    async def _get_ready(self) -> None:
+        self.require_known_format()
+        if not self._is_set_up():
+            await self._set_up()
 
     async def _set_up(self) -> None:
         async with self.locked():
@@ -243,11 +277,11 @@ class CheckpointStore:
             require_git()
             raise
         if done.returncode:
-            reason = one_line(done.stderr.decode(errors="replace").strip(), 300)
-            raise CheckpointError(
-                f"Cannot keep a checkpoint in {self.folder}: {reason}. Check the free space."
-            )
+            raise self._failure(one_line(done.stderr.decode(errors="replace").strip(), 300))
         return done.stdout
+
+    def _failure(self, reason: str) -> CheckpointError:
+        return CheckpointError(f"Cannot keep a checkpoint in {self.folder}: {reason}. Check the free space.")
 
 
 def _parse_listing(listing: bytes) -> list[GitObjectInfo]:

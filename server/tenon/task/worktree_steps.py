@@ -1,0 +1,56 @@
+"""Tracks the merges, handovers and discards of a task's worktree. The ledger counts each as a turn."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tenon.task.change_ledger import ChangeLedger
+from tenon.task.records import WorktreeStepKind, WorktreeStepSettled
+from tenon.workspace.checkpoints.changes import FileChange
+
+
+@dataclass(frozen=True)
+class WorktreeStep:
+    turn: int
+    kind: WorktreeStepKind
+    outcome: WorktreeStepSettled | None = None  # None if it failed, or Tenon died during it
+
+
+class WorktreeSteps:
+    def __init__(self, ledger: ChangeLedger) -> None:
+        self.all: list[WorktreeStep] = []  # oldest first
+        self._ledger = ledger
+
+    def begin(self, turn: int, kind: WorktreeStepKind) -> None:
+        self.all.append(WorktreeStep(turn, kind))
+
+    def settle(self, outcome: WorktreeStepSettled) -> None:
+        if self.all:
+            self.all[-1] = replace(self.all[-1], outcome=outcome)
+            # A step that changed no file is still undone together with the turn before it.
+            self._ledger.changed.setdefault(self.all[-1].turn, [])
+
+    def among(self, turns: Iterable[int]) -> list[WorktreeStep]:
+        wanted = set(turns)
+        return [step for step in self.all if step.turn in wanted]
+
+    def standing(self) -> list[WorktreeStep]:
+        """Return the steps that have not been undone, oldest first."""
+        return self.among(self._ledger.standing_turns()) if self.all else []
+
+    def conflicts(self) -> tuple[str, ...]:
+        """Return the files in which the last merge found conflicts, until the task is given them."""
+        outcomes = [step.outcome for step in self.standing() if step.outcome]
+        return outcomes[-1].conflicts if outcomes else ()
+
+    def merged_changes(self, project_root: Path) -> list[FileChange]:
+        """Return what stands of the merges' changes, named as in the project's own folder."""
+
+        def relative(name: str) -> str:
+            return Path(name).relative_to(project_root).as_posix() if name else ""
+
+        return [
+            replace(change, path=relative(change.path), moved_from=relative(change.moved_from))
+            for change in self._ledger.net_changes(self._ledger.standing_turns())
+            if Path(change.path).is_relative_to(project_root)
+        ]
