@@ -12,38 +12,6 @@ from support.waiting import eventually
 from tenon.core.approvals import ApprovalAnswer
 
 
-async def test_two_tasks_of_one_project_work_in_different_folders(project, service, drive, tmp_path):
-    elsewhere = tmp_path / "elsewhere"
-    elsewhere.mkdir()
-    (elsewhere / "a.txt").write_bytes(b"there\n")
-    project.write("a.txt", "here\n")
-    first = drive()
-    second = drive(beside=first)
-
-    # Both turns are running at once, each waiting with its edit.
-    service.script(edit("a.txt", "here", "HERE"), edit("a.txt", "there", "THERE"))
-    await first.start("Shout here.")
-    await first.until("approval_asked")
-    await second.start("Shout there.", second.agent.reserve(folder=elsewhere))
-    await eventually(lambda: len(first.agent.approvals()) == 2)
-    approvals = dict(first.agent.approvals())
-
-    for driver, answers in ((first, []), (second, ["approve"])):
-        driver.answers = answers
-        service.script(*(call("execute_command", command="echo made > made.txt") for _ in answers), done())
-        driver.agent.answer(approvals[driver.task_id].id, ApprovalAnswer("approve"))
-        assert (await driver.finish()).outcome == "done"
-    assert (project.read("a.txt"), (elsewhere / "a.txt").read_text()) == ("HERE\n", "THERE\n")
-    assert (elsewhere / "made.txt").exists() and not project.exists("made.txt")
-
-    # A later run of Tenon lists both in the project, and knows where each one worked.
-    later = drive().agent
-    assert {task.id for task in later.tasks()} == {first.task_id, second.task_id}
-    assert (await later.undo(second.task_id, doubtful=True)).complete
-    assert (project.read("a.txt"), (elsewhere / "a.txt").read_text()) == ("HERE\n", "there\n")
-    assert not (elsewhere / "made.txt").exists()
-
-
 async def test_the_editor_is_replaced_in_mid_turn(project, service, drive):
     project.write("a.txt", "one\ntwo\nthree\nfour\n")
     old_editor = FakeEditor(project.root)

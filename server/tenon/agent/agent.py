@@ -124,15 +124,12 @@ class Agent:
         """Return the task's whole id."""
         return self.runner.task(task_id).id
 
-    def reserve(self, task_id: str | None = None, *, folder: Path | None = None) -> str:
-        """Return the id of a task that need not have begun. It is stored from its first message on.
-
-        A new task works in `folder`, which is by default the project's own.
-        """
+    def reserve(self, task_id: str | None = None) -> str:
+        """Return the id of a task that need not have begun. It is stored from its first message on."""
         log = self.project.history.new_log()
         if task_id:
             log = log.with_stem(task_id)
-        return self.runner.open(log, folder.resolve() if folder else None).id
+        return self.runner.open(log).id
 
     # Talking to a task
 

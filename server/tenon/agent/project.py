@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from tenon.agent.client import Client, call_safely
 from tenon.agent.task_settings import settings_of
@@ -14,12 +15,13 @@ from tenon.mcp.hub import McpHub
 from tenon.mcp.pool import McpServerPool
 from tenon.models.providers import ModelPool
 from tenon.policy.pending import PendingApprovals
-from tenon.task.history import TaskHistory
+from tenon.task.history import TaskHistory, place_of
 from tenon.task.records import SettingsChosen
 from tenon.task.task import Task
 from tenon.workspace.editors.registry import EditorRegistry
 from tenon.workspace.editors.routing import Editors
 from tenon.workspace.workspace import Workspace
+from tenon.workspace.worktrees.worktree import Worktree, sweep
 
 
 class Project:
@@ -34,15 +36,47 @@ class Project:
         self._clients: list[Client] = []
         self._mcp_servers = McpServerPool()
         self._mcp_hubs: dict[Client, McpHub] = {}  # They keep each client's servers between its turns.
-        self._workspaces: dict[Path, Workspace] = {}
+        self._own = Workspace(self.root, Editors(self.editors, self.root, self.root))
+        self._workspaces = WeakValueDictionary({self.root: self._own})
+        self._in_use = {self._own}  # These may have processes. Any other lives as long as its tasks do.
+        self._sweeps: set[asyncio.Task[None]] = set()
 
-    def workspace(self, folder: Path | None = None) -> Workspace:
-        """Return the workspace of a folder that tasks work in, by default the project's own."""
-        folder = folder or self.root
-        if folder not in self._workspaces:
-            editor = Editors(self.editors, folder, self.root)
-            self._workspaces[folder] = Workspace(folder, editor, project_root=self.root)
-        return self._workspaces[folder]
+    def workspace(self, worktree: Worktree | None = None) -> Workspace:
+        """Return the workspace of a worktree, or else that of the project's own folder."""
+        if worktree is None:
+            return self._own
+        workspace = self._workspaces.get(worktree.folder)
+        if workspace is None:
+            editor = Editors(self.editors, worktree.folder, self.root)
+            workspace = Workspace(worktree.folder, editor, original=self._own, worktree=worktree)
+            self._workspaces[worktree.folder] = workspace
+        return workspace
+
+    def workspace_of(self, log: Path) -> Workspace:
+        """Return the workspace that a stored task works in."""
+        place = place_of(log)
+        if not place.folder:
+            return self._own
+        source = self.workspace_of(self.history.log(place.parent)) if place.parent else self._own
+        if place.parent and log.stem not in Path(place.folder).parts:
+            return source  # The subagent shares its parent's worktree.
+        return self.workspace(Worktree(source.root, log.stem, self.root))
+
+    def keep_open(self, workspace: Workspace) -> None:
+        """Keep a workspace in which a turn is to run, until it or the project is closed."""
+        self._in_use.add(workspace)
+
+    async def close_workspace(self, workspace: Workspace) -> None:
+        """End the processes in a worktree, and forget its workspace."""
+        self._in_use.discard(workspace)
+        self._workspaces.pop(workspace.root, None)
+        await workspace.close()
+
+    def sweep_worktrees(self) -> None:
+        """Delete the files of removed worktrees in the background."""
+        job = asyncio.create_task(sweep(self.root))
+        self._sweeps.add(job)
+        job.add_done_callback(self._sweeps.discard)
 
     def note_closed(self, buffers: Sequence[Buffer]) -> None:
         for workspace in self._workspaces.values():
@@ -102,7 +136,7 @@ class Project:
     async def close(self) -> None:
         """End every process and connection."""
         workspaces = [workspace.close() for workspace in self._workspaces.values()]
-        await asyncio.gather(*workspaces, self.models.close(), self._mcp_servers.close())
+        await asyncio.gather(*workspaces, *self._sweeps, self.models.close(), self._mcp_servers.close())
 
     def _publish_review(self, review: Review) -> None:
         for client in self.clients:

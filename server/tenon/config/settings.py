@@ -79,6 +79,7 @@ class Settings(ServiceSettings):
     sandbox: bool = False
     sandbox_network: bool = False
     sandbox_write: tuple[str, ...] = ()
+    worktree_setup: str = ""  # a command to run once in each new worktree
     suggest: SuggestSettings = SuggestSettings.model_construct()
 
 

@@ -38,6 +38,15 @@ _HIDDEN_SECRETS = (
 )
 _LOST_TEXT = "The editor closed these with unsaved text, which is gone. You now work on what was saved:"
 _LOST_EDITS = "Your edits to these were never saved, and are gone. The user has been told, and can redo them:"
+_WORKTREE = (
+    "You work in a copy of the user's project, which holds their uncommitted and unsaved work too. They go "
+    "on working in the original, and merge your changes later. Use relative paths, and never change the "
+    "original with a command. There is no need to commit."
+)
+_MADE_AGAIN = (
+    "The worktree has been made again from the user's present files. Of your earlier changes it has only "
+    "those that they kept, so read a file again before you rely on it."
+)
 _PLAN_MODE = (
     "Plan: read and search, then answer with a plan. Edits are refused, and so are commands "
     "but for the likes of ls and git diff."
@@ -102,19 +111,28 @@ class EnvironmentDetails:
             sections.add("Current Time", _now())
         if is_new_context:
             root = task.workspace.root
-            files = await project_overview(root, context.bounds, min(_FILE_LIST_BUDGET, context.budget // 4))
+            # A worktree that is still being made will have the project's files.
+            listed = context.bounds.original if task.checkout else context.bounds
+            room = min(_FILE_LIST_BUDGET, context.budget // 4)
+            files = await project_overview(listed.folders[0], listed, room)
             sections.add(f"Current Working Directory ({root}) Files", files or "(none)")
             sections.digests[_FILE_LIST_KEY] = ""
         if opening or is_new_context:
             self._add_customizations(sections, context.budget)
 
+        if task.workspace.worktree:
+            sections.add_if_changed("Worktree", _WORKTREE)
+            sections.add_if_changed("Worktree Setup", task.workspace.setup_report, if_empty="")
+        if task.checkout and opening and task.state.turns > 1:
+            sections.add("New Worktree", _MADE_AGAIN)
         sections.add_if_changed("Other Workspace Folders", self._other_folders())
         unsaved = [buffer.path for buffer in task.workspace.files.unsaved()]
         sections.add_if_changed("Unsaved Files", self._names(unsaved))
         sections.add_if_changed("Lost Unsaved Text", await self._lost_text(), if_empty="")
         if opening:
             sections.add("Cursor", self._cursor())
-        sections.add("Files Changed Since You Saw Them", await self._external_changes.report(context))
+        if not task.checkout:
+            sections.add("Files Changed Since You Saw Them", await self._external_changes.report(context))
         sections.add("New Diagnostics", await self._diagnostics.news())
         sections.add_if_changed("MCP Servers", self._servers(min(_CATALOGUE_BUDGET, context.budget // 4)))
         sections.add_if_changed("Sandbox", self._sandbox, if_empty="Off.")

@@ -43,9 +43,11 @@ class RuleInjector:
     def __init__(self, task: Task, bounds: Bounds, gate: PermissionGate, window: ContextWindow) -> None:
         self._window = window
         self._task = task
-        self._bounds = bounds
+        # A worktree is under the project's rules, also those that git ignores.
+        self._bounds = bounds.original
+        self._in_original = bounds.in_original
         self._gate = gate
-        self._root = task.workspace.root
+        self._root = task.workspace.project_root
         self._checked_paths = 0  # how many of the paths that the task touched have been looked at
         # These rules wait until the task touches a file that their globs match.
         self._waiting: list[tuple[CustomizationFile, RuleScope]] = []
@@ -86,7 +88,7 @@ class RuleInjector:
         touched = self._task.state.conversation.touched
         new_count = len(touched) - self._checked_paths
         self._checked_paths = len(touched)
-        return list(islice(reversed(touched), new_count))
+        return [self._in_original(path) for path in islice(reversed(touched), new_count)]
 
     async def _collect(self, file: CustomizationFile, text: str, texts: _RuleTexts, depth: int = 0) -> None:
         """Add a rule's text, and the files that it imports."""

@@ -101,7 +101,8 @@ def _refusal_by_deny_rules(action: Action, policy: Policy) -> Refuse | None:
         if command_rule:
             reason = f"The deny_commands setting forbids `{command_rule}`."
             return Refuse(reason, "Do not work around it: go on without it.")
-    rule = denying_rule(policy.bounds.deny_rules, action)
+    paths = tuple(map(policy.bounds.in_original, action.paths))
+    rule = denying_rule(policy.bounds.deny_rules, replace(action, paths=paths))
     if rule:
         return Refuse(f"The rule `{rule.text}` in {rule.source} forbids this.", "Do not work around it.")
     return None
@@ -145,6 +146,8 @@ def _decide_by_allow_rules(action: Action, policy: Policy) -> Allow | Ask:
     assert action.effect
     if action.effect in policy.settings.auto_approve:
         return Allow()
+    if action.effect == "edit" and action.paths and all(map(policy.bounds.is_in_worktree, action.paths)):
+        return Allow()  # It touches nothing of the user's.
     if action.effect == "command":
         return _decide_command(action.command, policy)
     if action.effect == "mcp":

@@ -8,7 +8,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tenon.config.directories import project_dir
 from tenon.core.errors import UsageError
@@ -18,15 +18,21 @@ from tenon.text.display import one_line
 _STATUS_BY_OUTCOME: dict[str, Status] = {"done": "done", "cancelled": "stopped", "limit": "stopped"}
 
 
+class TaskPlace(NamedTuple):
+    root: str = ""  # of its project
+    folder: str = ""  # empty unless it works in a worktree
+    parent: str = ""  # the id of the task that it is a subagent of
+
+
 class TaskHistory:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._folder = project_dir(root) / "tasks"
 
     def new_log(self) -> Path:
-        return self._log(secrets.token_hex(4))
+        return self.log(secrets.token_hex(4))
 
-    def _log(self, task_id: str) -> Path:
+    def log(self, task_id: str) -> Path:
         return self._folder / f"{task_id}.jsonl"
 
     def subagent_log(self, task_id: str) -> Path:
@@ -42,7 +48,7 @@ class TaskHistory:
         """Return the log with this id, or with enough of its start. None and "last" mean the newest."""
         whole_id = task_id if task_id and re.fullmatch("[0-9a-f]{8}", task_id) else None
         if whole_id:
-            for log in (self._log(whole_id), self.subagent_log(whole_id)):
+            for log in (self.log(whole_id), self.subagent_log(whole_id)):
                 with contextlib.suppress(OSError):
                     if log.stat().st_size:
                         return log
@@ -54,7 +60,7 @@ class TaskHistory:
         matches = [path for path in logs if task_id and path.stem.startswith(task_id)]
         if whole_id and not matches:
             for folder in self._root.parents:
-                if TaskHistory(folder)._log(whole_id).exists():
+                if TaskHistory(folder).log(whole_id).exists():
                     raise UsageError(f"Task {task_id} belongs to {folder}. Run the command in that folder.")
         if len(matches) != 1:
             which = "More than one task" if matches else "No task"
@@ -83,13 +89,21 @@ class TaskHistory:
         _set_marker(self._folder / f"{task_id}.unseen", exists=unseen)
 
 
-def folder_of(log: Path) -> Path | None:
-    """Return the folder that a stored task works in, unless that is its project's own."""
+def place_of(log: Path) -> TaskPlace:
+    """Return what a log's header says of where its task works. A damaged one says nothing."""
     try:
-        folder = _read_header(log)["folder"]
-        return Path(folder) if folder else None
+        header = _read_header(log)
+        return TaskPlace(header["root"], header.get("folder", ""), header.get("parent", ""))
     except (OSError, ValueError, LookupError, TypeError):
-        return None
+        return TaskPlace()
+
+
+def is_unmerged(log: Path) -> bool:
+    return log.with_suffix(".unmerged").exists()
+
+
+def mark_unmerged(log: Path, *, unmerged: bool) -> None:
+    _set_marker(log.with_suffix(".unmerged"), exists=unmerged)
 
 
 def is_held(log: Path) -> bool:
@@ -131,7 +145,16 @@ def _summary(log: Path) -> TaskSummary:
     status = _status(log)
     is_running = status in ("running", "waiting")
     is_unseen = not is_running and log.with_suffix(".unseen").exists()
-    return TaskSummary(log.stem, one_line(_title(log)), log.stat().st_mtime, status, is_running, is_unseen)
+    return TaskSummary(
+        log.stem,
+        one_line(_title(log)),
+        log.stat().st_mtime,
+        status,
+        is_running,
+        is_unseen,
+        worktree=bool(place_of(log).folder),
+        unmerged=is_unmerged(log),
+    )
 
 
 def _status(log: Path) -> Status:

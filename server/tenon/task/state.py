@@ -88,7 +88,7 @@ class Rewind:
 
 class TaskLogState:
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self.root = root
         self.header: LogHeader | None = None
         self.events: list[Event] = []
         self.context = ModelContext()
@@ -192,7 +192,7 @@ class TaskLogState:
         return self.path_named(name) if isinstance(name, str) else None
 
     def path_named(self, name: str) -> Path:
-        return Path(os.path.normpath(self._root / name))
+        return Path(os.path.normpath(self.root / name))
 
     # The model's context
 
@@ -250,7 +250,7 @@ class TaskLogState:
                 self.conversation.touched[path] = None
 
     def _apply_file_seen(self, record: FileSeen) -> None:
-        path = self._root / record.path
+        path = self.root / record.path
         earlier = self.context.seen.pop(path, None)
         if record.hunks is None:
             return

@@ -43,6 +43,7 @@ from tenon.text.diffs import text_hunks
 from tenon.text.hunks import Hunk
 from tenon.text.secrets.redactor import PLACEHOLDER, restore
 from tenon.workspace.workspace import Workspace
+from tenon.workspace.worktrees.worktree import Worktree
 
 # These records change what a front end draws.
 _SHOWN = Event | MessageAccepted | MessageWithdrawn | Rewound | RewindUndone | ModeChanged | Undone | Redone
@@ -69,6 +70,8 @@ class Task:
         self.role: SubagentRole | None = None  # while it works as a subagent
         self.parent: Task | None = None
         self.subagent_lock = asyncio.Lock()  # Its subagents ask and change things one at a time.
+        self.starting_texts: dict[Path, bytes] = {}  # the unsaved text for the worktree that is to be made
+        self.checkout: asyncio.Task[None] | None = None  # makes that worktree, until the turn has awaited it
         self.has_started = False  # whether its SessionStart hooks have run
         self.started_with: Fingerprint | None = None  # the variables that those hooks had
         self.command_preamble = ""  # what SessionStart hooks wrote for the shell to run before each command
@@ -94,6 +97,17 @@ class Task:
     @property
     def mode(self) -> Mode:
         return "plan" if self.role and self.role.only_reads else self.owner.state.mode
+
+    @property
+    def worktree(self) -> Worktree | None:
+        """Return the task's own worktree. A subagent that works in its parent's has none."""
+        worktree = self.workspace.worktree
+        return worktree if worktree and worktree.id == self.id else None
+
+    def move_to(self, workspace: Workspace) -> None:
+        """Work in another workspace of the project. Once the task has begun, it must have the same root."""
+        self.workspace = workspace
+        self.state.root = workspace.root
 
     def write_header(self, title: str) -> None:
         """Begin the log, which names the project and the folder that the task works in."""

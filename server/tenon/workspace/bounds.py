@@ -22,19 +22,45 @@ IGNORE_FILES = (".tenonignore", ".clineignore", ".aiderignore", ".cursorignore")
 class Bounds:
     """Knows which paths are secret or protected. It reads the ignore files once: make a new one to reload."""
 
-    def __init__(self, root: Path, other_folders: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, root: Path, other_folders: Sequence[Path] = (), *, project_root: Path | None = None
+    ) -> None:
+        """If `root` is a worktree, it is under the rules of `project_root`, and need not exist yet."""
         self.readable: Collection[Path] = ()  # folders elsewhere that may be read unasked, such as a skill's
-        self.project = project_folders(root)
+        project_root = project_root or root
+        self.is_worktree = root != project_root
+        self._original = Bounds(project_root, other_folders) if self.is_worktree else None
+        depth = len(project_folders(project_root))
+        self.project = [root, *root.parents][:depth][::-1]  # from the repository's top down
+        if self.is_worktree:
+            other_folders = [folder for folder in other_folders if not folder.is_relative_to(project_root)]
         self.folders = (root, *other_folders)
+        ruled_folders = (project_root, *other_folders)
         self._ignore_rules: dict[Path, list[GitIgnoreSpec]] = {}
-        for workspace_folder in self.folders:
+        for workspace_folder in ruled_folders:
             for folder in project_folders(workspace_folder):
                 self._ignore_rules[folder] = _ignore_rules(folder)
-        self.deny_rules = [rule for folder in self.folders for rule in deny_rules(folder)]
+        self.deny_rules = [rule for folder in ruled_folders for rule in deny_rules(folder)]
         for folder, spec in _unreadable(self.deny_rules):
             self._ignore_rules.setdefault(folder, []).append(spec)
-        self._own = [own for own in {config_dir(), data_dir()} if not root.is_relative_to(own)]
+        self._own = [own for own in {config_dir(), data_dir()} if not project_root.is_relative_to(own)]
         self._root = root
+
+    @property
+    def original(self) -> "Bounds":
+        """The bounds of the project's own folder."""
+        return self._original or self
+
+    def in_worktree(self, path: Path) -> Path:
+        """Return the worktree's copy of a path in the user's repository, and any other path as it is."""
+        return _moved(path, self.original.project[0], self.project[0])
+
+    def in_original(self, path: Path) -> Path:
+        """Return the path in the user's repository that this is a copy of, and any other path as it is."""
+        return _moved(path, self.project[0], self.original.project[0])
+
+    def is_in_worktree(self, path: Path) -> bool:
+        return self.is_worktree and path.is_relative_to(self._root)
 
     def concern(self, path: Path, *, writing: bool) -> str:
         """Return why the user must agree to this path each time, or an empty string if they need not."""
@@ -54,6 +80,9 @@ class Bounds:
         return ""
 
     def contains(self, path: Path) -> bool:
+        # Another folder of the workspace may lie around the user's own.
+        if self._original and path.is_relative_to(self._original.folders[0]):
+            return self.is_in_worktree(path)
         return any(path.is_relative_to(folder) for folder in self.folders)
 
     def ignore_rules(self) -> list[tuple[Path, object]]:
@@ -62,6 +91,9 @@ class Bounds:
 
     def may_be_ignored(self, path: str) -> bool:
         """Tell whether an ignore file names this path itself. This is much quicker than `is_secret`."""
+        top = os.path.join(self.project[0], "")
+        if self._original and path.startswith(top):
+            path = os.path.join(self._original.project[0], path.removeprefix(top))
         for folder, rule_sets in self._ignore_rules.items():
             prefix = os.path.join(folder, "")
             if rule_sets and path.startswith(prefix):
@@ -72,7 +104,8 @@ class Bounds:
 
     def in_project(self, path: Path) -> bool:
         """Tell whether the path is in the workspace, or in the repository that the workspace is a part of."""
-        return self.contains(path) or path.is_relative_to(self.project[0])
+        tops = (self.project[0], self.original.project[0])
+        return self.contains(path) or any(map(path.is_relative_to, tops))
 
     def is_secret(self, path: Path) -> bool:
         """Tell whether an absolute path is secret. Pass a link's own name and its target in turn."""
@@ -80,6 +113,7 @@ class Bounds:
             return True
         if is_secret_place(self._relative(path)):
             return True
+        path = self.in_original(path)  # The rules speak of that, and a worktree lies among Tenon's data.
         if any(path.is_relative_to(own) for own in self._own) and not self._is_readable(path):
             return True
         for folder, rule_sets in self._ignore_rules.items():
@@ -96,6 +130,12 @@ class Bounds:
             if path.is_relative_to(folder):
                 return path.relative_to(folder)
         return path
+
+
+def _moved(path: Path, source: Path, target: Path) -> Path:
+    if source == target or not path.is_relative_to(source):
+        return path
+    return target / path.relative_to(source)
 
 
 def _ignore_rules(folder: Path) -> list[GitIgnoreSpec]:

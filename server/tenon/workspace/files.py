@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import TypeVar
 
+from tenon.config.directories import data_dir
 from tenon.core.editor import Buffer, Editor
 from tenon.core.errors import ToolError
 from tenon.core.language_servers import LanguageServers
@@ -44,8 +45,9 @@ class Snapshot:
 
 
 class Files:
-    def __init__(self, root: Path, editor: Editor) -> None:
+    def __init__(self, root: Path, editor: Editor, *, project_root: Path | None = None) -> None:
         self.root = root
+        self._project_root = project_root or root  # It differs if `root` is a worktree.
         self.editor = editor
 
     @property
@@ -208,7 +210,25 @@ class Files:
         folder = self.editor.folders().get(first)
         if folder and not os.path.lexists(self.root / first):
             path = folder / rest
+        path = self._in_worktree(path)
         return path if self.editor.buffer(path) else as_spelt_on_disk(path)
+
+    def _in_worktree(self, path: Path) -> Path:
+        """Take a path into the user's own folder to mean the worktree's file. Output often shows such."""
+        if self.root == self._project_root:
+            return path
+        named = Path(os.path.normpath(path))
+        if named.is_relative_to(data_dir()):  # That has the worktrees, and may lie in the project.
+            return path
+        # The project's folder may be reached through a link, as /tmp is on macOS.
+        for spelling in (
+            named,
+            Path(os.path.realpath(named.parent), named.name),
+            Path(os.path.realpath(named)),
+        ):
+            if spelling.is_relative_to(self._project_root):
+                return self.root / spelling.relative_to(self._project_root)
+        return path
 
     def _mirrors(self, buffer: Buffer, on_disk: str | None) -> bool:
         # Saving the edit would also save whatever the editor changed on loading the file.

@@ -12,6 +12,7 @@ from tenon.core.editor import Buffer, Editor
 from tenon.core.errors import ToolError
 from tenon.core.process_groups import ProcessGroups
 from tenon.workspace import disk
+from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileContent
 from tenon.workspace.checkpoints.command_watcher import CommandWatcher
 from tenon.workspace.checkpoints.concurrent_writes import note_marks
@@ -21,21 +22,33 @@ from tenon.workspace.files import Files
 from tenon.workspace.path_locks import PathLocks
 from tenon.workspace.sandbox.sandbox import Sandbox
 from tenon.workspace.secrets.sources import SecretSources
+from tenon.workspace.worktrees.worktree import Worktree
 
 NEW_FILE_MODE = stat.S_IFREG | 0o644
 
 
 class Workspace:
-    def __init__(self, root: Path, editor: Editor, *, project_root: Path | None = None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        editor: Editor,
+        *,
+        original: "Workspace | None" = None,
+        worktree: Worktree | None = None,
+    ) -> None:
+        """For a worktree, `root` is its folder and `original` is the project's own workspace."""
         self.root = root
-        self.project_root = project_root or root  # whose settings, trust and task logs apply
+        self.worktree = worktree
+        self.original = original or self
+        self.project_root: Path = self.original.root  # whose settings, trust and task logs apply
+        self.setup_report = ""  # what the model is told of the worktree's setup, and of what it lacks
         self.editor = editor
-        self.files = Files(root, editor)
+        self.files = Files(root, editor, project_root=self.project_root)
         self.store = CheckpointStore(root)
         self.groups = ProcessGroups(self.store.folder / "deaths" / secrets.token_hex(8))
         self.watcher = CommandWatcher(self.store, self.groups.exit_marker)
         self.sandbox = Sandbox(self.files)
-        self.secrets = SecretSources(root, editor)
+        self.secrets = SecretSources(root, editor, original.secrets if original else None)
         self.writing = PathLocks()
         self.checking_edits = asyncio.Lock()  # so that an edit is not logged as lost twice
         self.dropped_buffers = DroppedBuffers(editor)
@@ -44,6 +57,10 @@ class Workspace:
     async def close(self) -> None:
         await asyncio.gather(self.groups.close(), self.watcher.close(), self.secrets.close())
         await self.sandbox.close()
+
+    def bounds(self, other_folders: Sequence[Path] = ()) -> Bounds:
+        """Return the bounds as the project's files have them now."""
+        return Bounds(self.root, other_folders, project_root=self.project_root)
 
     def mode(self, path: Path) -> int:
         try:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from tenon.context.mentions import Mention, MentionCandidate, looks_like_a_path
 from tenon.core.approvals import ApprovalAnswer
@@ -18,6 +19,7 @@ from tenon.policy.action import Action, PreparedAction
 from tenon.policy.gate import PermissionGate
 from tenon.task.context_window import ContextWindow
 from tenon.task.records import SentToModel
+from tenon.task.seen_files import SeenFiles, SeenText
 from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.tools.actions.web_fetch import prepare_fetch
@@ -25,7 +27,9 @@ from tenon.tools.declaration import ToolContext
 from tenon.tools.list_files import list_files
 from tenon.tools.proposals import FetchProposal
 from tenon.tools.read_file import read_file
+from tenon.workspace.bounds import Bounds
 from tenon.workspace.diagnostics import Diagnostics
+from tenon.workspace.files import Files
 
 MOST_MENTIONS = 50
 _MOST_LOOKED_UP = 1000  # mentions
@@ -37,7 +41,7 @@ _PROBLEMS = MentionCandidate("problems")
 class AttachmentReader:
     task: Task
     gate: PermissionGate
-    diagnostics: Diagnostics
+    bounds: Bounds
     window: ContextWindow
 
     async def attached(self, attachments: tuple[Attachment, ...]) -> list[SentToModel]:
@@ -63,9 +67,25 @@ class AttachmentReader:
 
     async def mentioned(self, mentions: list[Mention], context: ToolContext) -> list[SentToModel]:
         """Return the records of the files and pages that were mentioned. Each passes the gate."""
+        if not self.task.checkout:
+            return await self._read_mentions(mentions, context)
+        # The worktree is still being made, from the same files as are read here.
+        files = self.task.workspace.original.files
+        shown: dict[Path, SeenText | None] = {}
+        seen = SeenFiles({}, shown.__setitem__)
+        in_project = replace(context, files=files, bounds=context.bounds.original, seen=seen)
+        records = await self._read_mentions(mentions, in_project)
+        seen.deliver()
+        for path, known in shown.items():
+            if known:
+                for lines in known.ranges or (None,):
+                    context.seen.show(self.bounds.in_worktree(path), known.text, lines)
+        return records
+
+    async def _read_mentions(self, mentions: list[Mention], context: ToolContext) -> list[SentToModel]:
         meant: dict[MentionCandidate, Mention] = {}
         for mention in mentions[:_MOST_LOOKED_UP]:
-            candidate = self._meaning_of(mention)
+            candidate = self._meaning_of(mention, context.files)
             if candidate:
                 meant[candidate] = mention
         if len(meant) > MOST_MENTIONS:
@@ -107,22 +127,21 @@ class AttachmentReader:
             self.task.announce(Notice(warning, topic="left_out"))
         return within(text, room)
 
-    def _meaning_of(self, mention: Mention) -> MentionCandidate | None:
+    def _meaning_of(self, mention: Mention, files: Files) -> MentionCandidate | None:
         """Choose among the ways to read a mention, or return None if it seems to name nothing."""
-        workspace = self.task.workspace
         if mention.url:
             return MentionCandidate(mention.url)
-        if _PROBLEMS in mention.candidates and workspace.files.language_servers.available:
+        if _PROBLEMS in mention.candidates and self.task.workspace.original.files.language_servers.available:
             return _PROBLEMS
         for candidate in mention.candidates:
             with contextlib.suppress(ToolError):
-                path = workspace.files.resolve(candidate.name)
-                if os.path.exists(path) or workspace.editor.buffer(path):
+                path = files.resolve(candidate.name)
+                if os.path.exists(path) or files.editor.buffer(path):
                     return candidate
         if mention.certain:
             return mention.candidates[0]
         for candidate in reversed(mention.candidates):
-            if looks_like_a_path(candidate.name, workspace.root):
+            if looks_like_a_path(candidate.name, files.root):
                 return candidate
         return None
 
@@ -134,10 +153,14 @@ class AttachmentReader:
         async def perform(answer: ApprovalAnswer) -> ToolOutcome:
             if is_path:
                 return await _read(candidate, context)
-            return ToolOutcome(self.diagnostics.everything(context.budget))
+            # Only the project's own folder has language servers.
+            diagnostics = Diagnostics(self.task.workspace.original.files, context.bounds.original)
+            return ToolOutcome(diagnostics.everything(context.budget))
 
         paths = context.files.aliases(candidate.name) if is_path else ()
         name = context.files.label(paths[-1]) if paths else candidate.name
+        if self.task.checkout:
+            paths = tuple(map(self.bounds.in_worktree, paths))
         action = Action("read", f"Attach {one_line(name, 1000)}", paths, origin="mention")
         return PreparedAction(action, perform)
 

@@ -29,6 +29,7 @@ from tenon.agent.turns import subagents
 from tenon.agent.turns.running_turn import RunningTurn
 from tenon.agent.turns.turn import TurnConfig
 from tenon.agent.turns.turn_factory import prepare_subagent_turn, prepare_turn
+from tenon.agent.worktrees.lifetime import note_unmerged, require_same_workspace, settle_workspace
 from tenon.context.customizations.roles import role_named
 from tenon.core.cancellation import uninterrupted
 from tenon.core.client_environment import use_environ
@@ -37,7 +38,7 @@ from tenon.core.events import BackgroundCommandEvent, Event, HistoryInvalidated,
 from tenon.core.reports import TaskState
 from tenon.core.results import ToolOutcome
 from tenon.core.user_message import UserMessage
-from tenon.task.history import folder_of, keeping_its_place
+from tenon.task.history import keeping_its_place
 from tenon.task.lost_edits import check_buffer_edits, needs_checking
 from tenon.task.records import MessageWithdrawn, ModeChanged, SettingsChosen
 from tenon.task.repair import recover
@@ -46,6 +47,7 @@ from tenon.task.task import Task
 from tenon.tools.actions.background_commands import tell_model_of_endings, tell_user_of_endings
 from tenon.tools.proposals import SubagentProposal
 from tenon.workspace.editors.sender import use_sender
+from tenon.workspace.workspace import Workspace
 
 _STREAM_CHECK_INTERVAL = 0.1  # seconds
 
@@ -97,11 +99,11 @@ class TaskRunner:
 
     # Finding tasks
 
-    def open(self, log: Path, folder: Path | None = None) -> Task:
-        """Return the task of this log. One that has begun works where its log says, whatever `folder` is."""
+    def open(self, log: Path, workspace: Workspace | None = None) -> Task:
+        """Return the task of this log. Only a new subagent is given its workspace."""
         task = self._tasks.get(log.stem)
         if task is None:
-            workspace = self.project.workspace(folder_of(log) or folder)
+            workspace = workspace or self.project.workspace_of(log)
             task = Task(log, workspace, partial(self._emit, log.stem))
             self._tasks.keep(task)
         return task
@@ -158,6 +160,7 @@ class TaskRunner:
                     await task.workspace.secrets.read_nearby()
                     await task.workspace.secrets.refresh()
                 if await self._is_in_turn(task):
+                    require_same_workspace(task, message)
                     admit_to_turn(self.project, task, client, self._beginners[task.id])
                     self.senders[task.id] = client
                     add_to_turn(task, message, self.project.pending)
@@ -209,7 +212,10 @@ class TaskRunner:
                     task.other_folders = client.other_folders
                 async with self._locked(task):
                     await check_buffer_edits(task)
-                    yield
+                    try:
+                        yield
+                    finally:
+                        await note_unmerged(task)
 
     @contextlib.asynccontextmanager
     async def _writable(self, task: Task) -> AsyncIterator[None]:
@@ -256,6 +262,7 @@ class TaskRunner:
             raise
         try:
             await uninterrupted(recover(task))
+            await settle_workspace(self.project, task, message)
             if self._is_closed:
                 raise TenonError("Tenon has closed this project, so the message was not sent. Send it again.")
             opening_events = open_turn(task, message)
@@ -275,7 +282,7 @@ class TaskRunner:
     ) -> ToolOutcome:
         role = role_named(job.agent, config.customizations, config.settings)
         log = self.project.history.subagent_log(subagent_id(parent.id, call_id))
-        child = self.open(log, parent.workspace.root)
+        child = self.open(log, parent.workspace)
         child.parent = parent
         child.role = subagents.role_for_call(role, job, parent, call_id)
 
@@ -297,6 +304,7 @@ class TaskRunner:
         on_silence: Callable[[], None],
         parent_config: TurnConfig | None = None,
     ) -> RunningTurn:
+        self.project.keep_open(task.workspace)
         task.attended = client.attended
         task.describe_other_tasks = partial(self._sharing.describe_others, task)
         run_subagent = partial(self._run_subagent, client, task)

@@ -4,6 +4,7 @@ from tenon.agent.turns.activity import Activity
 from tenon.agent.turns.running_turn import RunningTurn
 from tenon.core.reports import QueuedMessage, RunningCommand, TaskState
 from tenon.policy.pending import PendingApprovals
+from tenon.task.history import is_unmerged
 from tenon.task.task import Task
 from tenon.task.usage import gauge
 from tenon.text.display import one_line
@@ -38,6 +39,8 @@ def state_of(task: Task, turn: RunningTurn | None, pending: PendingApprovals) ->
         elsewhere=task.runs_elsewhere,
         parent=state.header.parent if state.header else "",
         queued=tuple(queued),
+        worktree=str(task.workspace.root) if task.workspace.worktree else "",
+        unmerged=task.worktree is not None and is_unmerged(task.log_path),
         plan_ready=_has_plan_to_carry_out(task),
         model=model,
         gauge=gauge(model, state, window.tokens if window else None),

@@ -37,10 +37,11 @@ _AFTER_COMMENTARY = "Go on with the task, or give your final answer."
 
 async def run_turn(turn: Turn) -> TurnEnded:
     turn.compactor.set_up()
+    await turn.worktree_setup.begin(is_needed_now=turn.hooks.run_before_requests)
     has_message = await turn.delivery.empty_inbox(turn.context())
     if not has_message:
         return TurnEnded("done")
-    if turn.task.state.mode == "act":
+    if turn.task.state.mode == "act" and not turn.task.checkout:
         turn.task.workspace.watcher.record_ahead()
     loop = _Loop(turn)
     while True:
@@ -84,6 +85,7 @@ class _Loop:
         if reply.is_cut_while_thinking:
             return self._after_cut_thinking(reply)
 
+        await turn.worktree_setup.finish()
         # Only a call of `attempt_completion` gives an answer here. Any other answer is the reply's prose.
         answer = await ToolCallScheduler(turn.pipeline, turn.context(), self._detector).run(calls)
         is_last_reply = answer is not None or not calls

@@ -9,6 +9,7 @@ from tenon.agent.messages.intake import return_opening_message
 from tenon.agent.turns.activity import ActivityTracker
 from tenon.agent.turns.loop import run_turn
 from tenon.agent.turns.turn import Turn
+from tenon.agent.worktrees.lifetime import worktree_for_turn
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Event, ToolFinished, ToolOutput, TurnEnded
@@ -68,6 +69,12 @@ class RunningTurn:
                 self._sender.cancelled.set()  # An edit is not interrupted, unless its editor is frozen.
 
     async def _run(self, prepare: Callable[[], Awaitable[Turn]]) -> TurnEnded:
+        async with worktree_for_turn(self._task):
+            ending = await self._run_or_repair(prepare)
+            self._is_ending = True  # The model would not get a message that came from now on.
+            return ending
+
+    async def _run_or_repair(self, prepare: Callable[[], Awaitable[Turn]]) -> TurnEnded:
         try:
             turn = await prepare()
             self.window = turn.window

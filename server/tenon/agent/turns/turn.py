@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tenon.agent.messages.attachments import AttachmentReader
 from tenon.agent.messages.delivery import MessageDelivery
 from tenon.agent.tool_calls.pipeline import Delegate, ToolPipeline
+from tenon.agent.worktrees.setup import WorktreeSetup
 from tenon.config.keys import secret_variables
 from tenon.config.settings import Settings
 from tenon.context.compaction import Compactor
@@ -56,17 +57,18 @@ class Turn:
         self.settings = settings
         self.model = model
         self._bounds = config.bounds
-        self.hooks = Hooks(task, config.hooks, secret_variables(settings, settings.suggest))
+        self.hooks = Hooks(task, config.hooks, secret_variables(settings, settings.suggest), config.bounds)
         self.window = ContextWindow(model.name, settings.context_window or limits.window, task.state)
 
         gate = PermissionGate(task, settings, config.bounds, pending, self.hooks)
         diagnostics = Diagnostics(task.workspace.files, config.bounds)
-        attachments = AttachmentReader(task, gate, diagnostics, self.window)
+        attachments = AttachmentReader(task, gate, config.bounds, self.window)
         launcher = Launcher(task, settings, config.bounds, config.sandbox)
         sandbox_description = describe_sandbox(settings, config.sandbox)
         has_mcp = any(server.state != "disabled" for server in mcp.status())
         has_sandbox = config.sandbox is not None
 
+        self.worktree_setup = WorktreeSetup(launcher)
         self.rules = RuleInjector(task, config.bounds, gate, self.window)
         self.environment = EnvironmentDetails(task, diagnostics, mcp, customizations, sandbox_description)
         self.compactor = Compactor(task, settings, model, self.window, has_mcp, has_sandbox, customizations)

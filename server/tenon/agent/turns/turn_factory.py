@@ -35,7 +35,7 @@ async def prepare_turn(project: Project, client: Client, task: Task, run_subagen
     _warn(task, client, warnings)
     require_git()
     task.enter_environment()
-    bounds = Bounds(task.workspace.root, client.other_folders)
+    bounds = task.workspace.bounds(client.other_folders)
     task.workspace.secrets.cover(bounds)
 
     # The turn holds its own servers, so no change of the client's or another's ends one under a call.
@@ -71,7 +71,7 @@ async def _load_config(
 ) -> TurnConfig:
     workspace = task.workspace
     customizations, hook_files = await asyncio.to_thread(
-        lambda: (load_customizations(workspace.root, bounds), load_hooks(project.root))
+        lambda: (load_customizations(project.root, bounds.original), load_hooks(project.root))
     )
     _warn(task, client, [*customizations.warnings(), *hook_files.warnings])
     bounds.readable = {output_folder(project.root, task.id), *customizations.readable_places()}

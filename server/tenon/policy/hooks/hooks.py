@@ -20,11 +20,13 @@ from tenon.policy.hooks.claude_names import claude_input, claude_names
 from tenon.policy.hooks.loader import Hook
 from tenon.policy.hooks.outcomes import HookOutcome
 from tenon.policy.hooks.runner import run_hook
+from tenon.policy.hooks.worktrees import in_worktree
 from tenon.task.command_checkpoints import CommandCheckpoint, checkpointed_command
 from tenon.task.records import CallsPaused, SentToModel
 from tenon.task.task import Task
 from tenon.text.display import one_line, printable
 from tenon.text.secrets.values import in_secret_file
+from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
 from tenon.workspace.shell.processes import command_environment
 
@@ -44,13 +46,19 @@ class ValidatedToolCall:
 
 
 class Hooks:
-    def __init__(self, task: Task, hooks: Sequence[Hook], hidden: Collection[str]) -> None:
+    def __init__(self, task: Task, hooks: Sequence[Hook], hidden: Collection[str], bounds: Bounds) -> None:
         self.stopped = ""  # set once a hook has asked for the turn to end
         self.unsatisfied = ""  # set once a Stop hook has sent the model back too often
         self._task = task
         self._hooks = hooks
+        self._bounds = bounds
         self._environment = command_environment(hidden)
         self._returns = 0
+
+    @property
+    def run_before_requests(self) -> bool:
+        """Whether some hook runs before the model is first asked."""
+        return bool(self._hooks_of("SessionStart") or self._hooks_of("UserPromptSubmit"))
 
     async def start_context(self) -> None:
         """Run the SessionStart hooks: at a task's first turn in this process, and for each fresh context."""
@@ -204,7 +212,10 @@ class Hooks:
                 continue
             for path in real_paths or [None]:
                 given = claude_input(call.tool, call.arguments, path)
-                if hook.holds_for(names, given):
+                as_in_project = claude_input(
+                    call.tool, call.arguments, path and self._bounds.in_original(path)
+                )
+                if hook.holds_for(names, as_in_project):
                     name = call.tool if matched == [call.tool] else names[0]
                     runs.append((hook, {"tool_name": name, "tool_input": given, "tool_use_id": call.call_id}))
         return runs
@@ -250,6 +261,8 @@ class Hooks:
             "permission_mode": "plan" if task.mode == "plan" else "default",
             "hook_event_name": hook.event,
         }
+        if self._bounds.is_worktree and not task.checkout:  # Only a Notification hook can come so early.
+            hook = in_worktree(hook, self._bounds)
         return await run_hook(hook, common | given, task.workspace.groups, self._environment, task.redactor)
 
 

@@ -37,6 +37,7 @@ class Hook:
     condition: str  # such as `Bash(git *)`
     source: str  # its file, for the user
     folder: Path  # where it runs
+    original_folder: Path | None = None  # in the user's own files, if it runs in a worktree
 
     @property
     def line(self) -> str:

@@ -17,10 +17,10 @@ from tenon.workspace.shell.processes import Shell, find_shell
 
 _MOST_KEPT = 2**20  # bytes of each stream
 _DRAIN_WAIT = 0.1  # seconds; what a hook leaves running may hold its pipes open
-_FOLDER_VARIABLES = ("CLAUDE_PROJECT_DIR", "TENON_PROJECT_DIR")
-_FOLDER_PLACEHOLDER = re.compile(r"\$\{(?:CLAUDE|TENON)_PROJECT_DIR\}")
+_FOLDER_VARIABLE = "(?:CLAUDE_PROJECT|TENON_PROJECT|TENON_ORIGINAL)_DIR"
+_FOLDER_PLACEHOLDER = re.compile(rf"\$\{{({_FOLDER_VARIABLE})\}}")
 _UNQUOTED_FOLDER = re.compile(
-    r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(\$(?:CLAUDE|TENON)_PROJECT_DIR\b|\$\{(?:CLAUDE|TENON)_PROJECT_DIR[^}]*\})"""
+    rf"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(\${_FOLDER_VARIABLE}\b|\$\{{{_FOLDER_VARIABLE}[^}}]*\}})"""
 )
 
 
@@ -49,7 +49,7 @@ async def run_hook(
     environment: Mapping[str, str],
     redactor: Redactor,
 ) -> HookOutcome:
-    environment = {**environment, **dict.fromkeys(_FOLDER_VARIABLES, str(hook.folder))}
+    environment = {**environment, **_folder_variables(hook)}
     try:
         transport, process = await asyncio.get_running_loop().subprocess_exec(
             _HookProcess, *_command_line(hook), cwd=hook.folder, env=environment, start_new_session=True
@@ -81,11 +81,20 @@ async def run_hook(
     return outcome
 
 
+def _folder_variables(hook: Hook) -> dict[str, str]:
+    return {
+        "CLAUDE_PROJECT_DIR": str(hook.folder),
+        "TENON_PROJECT_DIR": str(hook.folder),
+        "TENON_ORIGINAL_DIR": str(hook.original_folder or hook.folder),
+    }
+
+
 def _command_line(hook: Hook) -> list[str]:
     """Return the program and its arguments. A hook with `args` has no shell, so none of its words is code."""
     if hook.args is not None:
         words = (hook.command, *hook.args)
-        return [_FOLDER_PLACEHOLDER.sub(lambda _: str(hook.folder), word) for word in words]
+        folders = _folder_variables(hook)
+        return [_FOLDER_PLACEHOLDER.sub(lambda found: folders[found[1]], word) for word in words]
     shell = find_shell()
     if hook.shell == "powershell":
         shell = Shell("PowerShell", shutil.which("pwsh") or "powershell")

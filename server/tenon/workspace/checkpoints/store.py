@@ -68,7 +68,6 @@ class CheckpointStore:
         self._ahead: dict[str, bytes] = {}
         self._git_variables = {
             "GIT_DIR": str(self.folder),
-            "GIT_WORK_TREE": str(root),
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_DEFAULT_HASH": "sha1",
@@ -261,13 +260,15 @@ class CheckpointStore:
     async def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
         inherited = {name: value for name, value in environ().items() if not name.startswith("GIT_")}
+        # A task's checkpoints outlast its worktree.
+        folder = self.root if self.root.is_dir() else self.folder
         try:
             for _ in range(_ATTEMPTS):
                 done = await run_program(
                     ["git", *settings, *arguments],
-                    self.root,
+                    folder,
                     stdin=stdin,
-                    env=inherited | self._git_variables,
+                    env=inherited | self._git_variables | {"GIT_WORK_TREE": str(folder)},
                 )
                 if done.returncode != _FILE_SHRANK:
                     break

@@ -5,6 +5,7 @@ import contextlib
 import os
 from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tenon.core.editor import Buffer, Capabilities, Editor, EditorView
@@ -27,7 +28,9 @@ class Editors(Editor):
 
     def __init__(self, registry: EditorRegistry, root: Path, project_root: Path) -> None:
         self._scope = EditorScope(registry, root, project_root)
-        self.language_servers = RoutedLanguageServers(self._scope)
+        # The editors' servers have the user's own files, which a rename would change.
+        if not self._scope.is_worktree:
+            self.language_servers = RoutedLanguageServers(self._scope)
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -59,7 +62,15 @@ class Editors(Editor):
         return list(by_path.values())
 
     def view(self) -> EditorView:
-        return self._primary.view()
+        view = self._primary.view()
+        if not self._scope.is_worktree:
+            return view
+        in_worktree = self._scope.in_worktree
+        return EditorView(
+            tuple(dict.fromkeys(map(in_worktree, view.visible))),
+            tuple(dict.fromkeys(map(in_worktree, view.tabs))),
+            replace(view.cursor, path=in_worktree(view.cursor.path)) if view.cursor else None,
+        )
 
     def selection(self) -> Selection | None:
         primary = self._scope.primary()

@@ -18,6 +18,13 @@ class EditorScope:
         self.registry = registry
         self._root = root
         self._project_root = project_root
+        self.is_worktree = root != project_root
+
+    def in_worktree(self, path: Path) -> Path:
+        """Return the worktree's copy of a file in the project's folder, and any other path as it is."""
+        if path.is_relative_to(self._root) or not path.is_relative_to(self._project_root):
+            return path
+        return self._root / path.relative_to(self._project_root)
 
     def all(self) -> list[ConnectedEditor]:
         """Return every editor: the sender's own, then the related ones, and then the rest."""
@@ -60,6 +67,10 @@ class EditorScope:
     def buffers_of(self, connected: ConnectedEditor) -> list[Buffer]:
         """Return the editor's buffers that a task may be told of."""
         buffers = connected.editor.buffers()
+        if self.is_worktree:
+            # What the user types in their own folder is no part of the work.
+            buffers = [buffer for buffer in buffers if self.in_worktree(buffer.path) == buffer.path]
+            buffers = [buffer for buffer in buffers if not buffer.unnamed]
         if self.is_related(connected):
             return list(buffers)
         return [buffer for buffer in buffers if not buffer.unnamed and self.contains(buffer.path)]

@@ -36,8 +36,10 @@ _CODE_SUFFIXES = frozenset({".js", ".mjs", ".cjs", ".ts", ".map", ".css", ".html
 
 
 class SecretSources:
-    def __init__(self, root: Path, editor: Editor) -> None:
-        self.redactor = Redactor(redaction_key())
+    def __init__(self, root: Path, editor: Editor, original: "SecretSources | None" = None) -> None:
+        """A worktree lacks the project's ignored files, whose secrets it hides too, through `original`."""
+        self.redactor: Redactor = original.redactor if original else Redactor(redaction_key())
+        self._original = original
         self.bounds: Bounds | None = None  # as of the latest turn or suggestion
         self._root = root
         self._editor = editor
@@ -50,35 +52,44 @@ class SecretSources:
         self._scanned: tuple[Bounds, list[Buffer]] | None = None
         self._has_secret_folders = False  # The scanner does not follow what comes and goes in those.
         self._current_until = 0.0
-        hide_in_log(self.redactor)
+        if not original:
+            hide_in_log(self.redactor)
 
     def add_keys(self, keys: Iterable[str]) -> None:
         self.redactor.learn(in_variables(("API_KEY", key) for key in keys))
 
     def cover(self, bounds: Bounds) -> None:
         """Look for secrets within these bounds. Another client's folders stay in, since its turn may run."""
+        if self._original:
+            self._original.cover(bounds.original)
         earlier = self.bounds.folders if self.bounds else ()
         missing = [folder for folder in earlier if folder not in bounds.folders]
         self.bounds = bounds
         if missing:
             with contextlib.suppress(UsageError):  # That client's own turn reports its damaged ignore file.
-                self.bounds = Bounds(self._root, [*bounds.folders[1:], *missing])
+                self.bounds = self._bounds_with([*bounds.folders[1:], *missing])
 
     async def read_nearby(self) -> None:
         """Read the sources that are quick to find: all but the deeper folders of a large project."""
+        if self._original:
+            await self._original.read_nearby()
         # Undo must work even with a damaged ignore file, and a turn reports that itself.
         with contextlib.suppress(UsageError):
-            bounds = Bounds(self._root, list(self._editor.folders().values()))
+            bounds = self._bounds_with(list(self._editor.folders().values()))
             self.bounds = self.bounds or bounds
             await asyncio.to_thread(self._read_nearby, bounds, self._unsaved())
 
     def scan_ahead(self) -> None:
         """Begin the first scan of the whole workspace, for while the model is writing."""
+        if self._original:
+            self._original.scan_ahead()
         if self._scan is None:
             self._start_scan()
 
     async def refresh(self, *, after_changes: bool = False) -> None:
         """Read all the sources that have changed. A large project is not scanned twice in a moment."""
+        if self._original:
+            await self._original.refresh(after_changes=after_changes)
         self.add_keys(fetched_keys())  # A suggestion may just have opened the keychain.
         self._read_variables()  # A client may just have come.
         if self._scan and not self._scan.done():
@@ -100,6 +111,10 @@ class SecretSources:
         if self._scan:
             self._scan.cancel()
             await asyncio.wait([self._scan])
+
+    def _bounds_with(self, other_folders: list[Path]) -> Bounds:
+        project_root = self._original._root if self._original else None
+        return Bounds(self._root, other_folders, project_root=project_root)
 
     def _is_surely_current(self) -> bool:
         """Tell whether no source has changed. In a small project, looking costs less than a thread does."""

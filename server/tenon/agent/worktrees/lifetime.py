@@ -1,0 +1,96 @@
+"""Gives a task a worktree, makes it for the turns that need it, and removes it."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from tenon.agent.project import Project
+from tenon.core.cancellation import uninterrupted
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.user_message import UserMessage
+from tenon.task.history import mark_unmerged
+from tenon.task.task import Task
+from tenon.workspace.workspace import Workspace
+from tenon.workspace.worktrees.worktree import Worktree, require_possible, unsaved_bytes
+
+
+async def settle_workspace(project: Project, task: Task, message: UserMessage) -> None:
+    """Decide where a message's turn will work, or refuse the message. The caller holds the task."""
+    require_same_workspace(task, message)
+    header = task.state.header
+    has_worktree = bool(header.folder) if header else message.worktree
+    workspace = project.workspace(Worktree(project.root, task.id) if has_worktree else None)
+    if workspace.worktree and not workspace.worktree.exists:
+        await require_possible(workspace.worktree.root)
+        task.starting_texts = await _unsaved_texts(workspace.original)
+    task.move_to(workspace)
+
+
+def require_same_workspace(task: Task, message: UserMessage) -> None:
+    header = task.state.header
+    if message.worktree and header and not header.folder:
+        raise UsageError(
+            f"Task {task.id} has begun in the project's own folder, so it cannot have a worktree. "
+            "Start a new task for that."
+        )
+
+
+@contextlib.asynccontextmanager
+async def worktree_for_turn(task: Task) -> AsyncIterator[None]:
+    """Make the task's worktree while its turn begins. One that is half made at the turn's end is dropped."""
+    worktree = task.worktree
+    if worktree is None:
+        yield
+        return
+    checkout = None
+    if not worktree.exists:
+        texts = await _unsaved_texts(task.parent.workspace) if task.parent else task.starting_texts
+        checkout = asyncio.create_task(worktree.create(texts))
+    task.starting_texts = {}
+    task.checkout = checkout
+    try:
+        yield
+    finally:
+        task.checkout = None
+        await uninterrupted(_end_turn(task, checkout))
+
+
+async def ensure_worktree(task: Task) -> None:
+    """Make the task's worktree from what the user sees now, unless it exists. Its next turn sets it up."""
+    worktree = task.worktree
+    if worktree and not worktree.exists:
+        await worktree.create(await _unsaved_texts(task.workspace.original))
+
+
+async def remove_worktree(project: Project, task: Task) -> None:
+    """End the task's commands and delete its worktree, whatever that holds. The caller holds the task."""
+    worktree = task.worktree
+    assert worktree
+    await task.stop_commands()
+    await project.close_workspace(task.workspace)
+    task.move_to(project.workspace(worktree))
+    await worktree.retire()
+    mark_unmerged(task.log_path, unmerged=False)
+    project.sweep_worktrees()
+
+
+async def note_unmerged(task: Task) -> None:
+    """Store whether the task's worktree holds work, so that lists of tasks need not compare any files."""
+    worktree = task.worktree
+    if worktree:
+        with contextlib.suppress(TenonError):  # A merge will say what is wrong.
+            has_work = worktree.exists and bool(await worktree.changes())
+            mark_unmerged(task.log_path, unmerged=has_work)
+
+
+async def _end_turn(task: Task, checkout: asyncio.Task[None] | None) -> None:
+    if checkout:
+        checkout.cancel()
+        await asyncio.gather(checkout, return_exceptions=True)
+    await note_unmerged(task)
+
+
+async def _unsaved_texts(source: Workspace) -> dict[Path, bytes]:
+    await source.editor.sync()
+    return await unsaved_bytes(source.files)

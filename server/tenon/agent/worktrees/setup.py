@@ -1,0 +1,167 @@
+"""Gets a worktree ready for tools: waits for its files, runs `worktree_setup`, and says what it lacks."""
+
+import asyncio
+import contextlib
+import secrets
+import shutil
+from pathlib import Path
+
+from tenon.context.customizations.discovery import find
+from tenon.core.cancellation import uninterrupted
+from tenon.core.errors import ToolError
+from tenon.core.events import Notice, ToolFinished, ToolStarted
+from tenon.core.results import ToolOutcome
+from tenon.task.history import mark_unmerged
+from tenon.task.records import CallsPaused
+from tenon.text.display import literal, one_line
+from tenon.tools.actions.command_output import command_result, stream_output
+from tenon.tools.actions.launcher import Launcher
+from tenon.workspace.bounds import Bounds
+from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
+from tenon.workspace.worktrees.worktree import Worktree
+
+_REPORT = "setup-report.txt"  # It lies in the worktree's home, and shows that the setup is over.
+_TIMEOUT = 1800.0  # seconds
+_OUTPUT_BUDGET = 4000  # characters
+_MOST_NAMED = 12
+_HOW_TO_FILL = "To have them, name them in .worktreeinclude, or set `worktree_setup`."
+
+
+class WorktreeSetup:
+    """For a task without a worktree of its own, there is nothing to wait for."""
+
+    def __init__(self, launcher: Launcher) -> None:
+        self._launcher = launcher
+        self._task = launcher.task
+        self._is_done = False
+
+    async def begin(self, *, is_needed_now: bool) -> None:
+        """Tell the user of a new worktree. Usually the first request can go out before it is ready."""
+        task = self._task
+        if task.worktree is None:
+            return
+        task.workspace.setup_report = ""
+        if task.checkout:
+            folder = one_line(str(task.workspace.root), 1000)
+            task.announce(Notice(f"Working in a new worktree, {folder}.", "info"))
+        else:
+            with contextlib.suppress(FileNotFoundError):
+                task.workspace.setup_report = (task.worktree.home / _REPORT).read_text("utf-8")
+        # The project can stand in for a task's worktree, but a subagent's may be the copy of another.
+        if is_needed_now or task.parent:
+            await self.finish()
+
+    async def finish(self) -> None:
+        """Return once tools can run. A setup that was cut short is run again in the next turn."""
+        task = self._task
+        if self._is_done or task.worktree is None:
+            return
+        if not (task.worktree.home / _REPORT).exists():
+            task.append(CallsPaused(True))  # If the turn ends here, none of its calls has run.
+            await self._set_up(task.worktree)
+            task.append(CallsPaused(False))
+        # After a crash, nobody could say that there is work. The turn's end corrects this.
+        mark_unmerged(task.log_path, unmerged=True)
+        self._is_done = True
+
+    async def _set_up(self, worktree: Worktree) -> None:
+        task = self._task
+        if task.checkout:
+            await task.checkout
+            task.checkout = None
+            await task.restore_seen()
+        await asyncio.to_thread(_copy_ignored_instructions, self._launcher.bounds)
+        parts = []
+        if self._launcher.settings.worktree_setup.strip():
+            parts.append(await self._run_setup(worktree))
+        await worktree.mark_set_up()
+
+        missing = await asyncio.to_thread(_describe_missing, worktree)
+        if missing:
+            task.announce(Notice(f"{missing} {_HOW_TO_FILL}", "info"))
+            parts.append(missing)
+        task.workspace.setup_report = task.redactor.hide("\n".join(parts))
+        (worktree.home / _REPORT).write_text(task.workspace.setup_report, "utf-8", "replace")
+
+    async def _run_setup(self, worktree: Worktree) -> str:
+        """Show the command as a call of its own, and return what the model is to hear of it."""
+        task = self._task
+        line = self._launcher.settings.worktree_setup
+        call_id = f"setup-{secrets.token_hex(4)}"
+        task.announce(
+            ToolStarted(call_id, "worktree_setup", f"Set up the worktree: {literal(line)}", "command")
+        )
+        work = {change.name for change in await worktree.changes()}
+        try:
+            result = await self._run_command(line, call_id)
+        except ToolError as error:
+            result = ToolOutcome(str(error), error.reason)
+        finally:
+            await uninterrupted(_add_to_base(worktree, but_for=work))
+        has_worked = result.exit_code == 0
+        task.announce(
+            ToolFinished(
+                call_id, has_worked, result.summary, output=result.output, exit_code=result.exit_code
+            )
+        )
+        if has_worked:
+            return f"Tenon has run the setup command `{line}`:\n{result.text}"
+        task.announce(Notice(f"`worktree_setup` failed ({result.summary}). The task goes on without it."))
+        return f"The setup command `{line}` failed, so what it installs may be missing:\n{result.text}"
+
+    async def _run_command(self, line: str, call_id: str) -> ToolOutcome:
+        launcher = self._launcher
+        sandboxed = None
+        if launcher.sandbox:
+            sandboxed = await launcher.prepare_sandbox(CommandLineFiles(), writes=True, waits=False)
+        process = await launcher.start(line, sandboxed)
+        try:
+            exited = await stream_output(self._task, call_id, process, _TIMEOUT, "")
+        finally:
+            if process.exit_code is None:
+                await uninterrupted(process.stop())
+            if sandboxed:
+                await uninterrupted(launcher.guard(sandboxed, process, ()))
+        summary = f"exit code {process.exit_code}" if exited else f"timed out after {_TIMEOUT:g} s"
+        return await command_result(self._task, process, f"{summary.capitalize()}.", summary, _OUTPUT_BUDGET)
+
+
+async def _add_to_base(worktree: Worktree, *, but_for: set[str]) -> None:
+    """Keep what the setup wrote, such as a lock file, from being merged as the task's work."""
+    written = [change for change in await worktree.changes() if change.name not in but_for]
+    gone = dict.fromkeys(change.moved_from for change in written if change.moved_from)
+    await worktree.move_base(gone | {change.name: change.after for change in written})
+
+
+def _copy_ignored_instructions(bounds: Bounds) -> None:
+    """Bring the rules and skills that git ignores, since the model is told to read them by their names."""
+    for file in (*find("rule", bounds.original), *find("skill", bounds.original)):
+        source = file.path.parent if file.is_skill else file.path
+        target = bounds.in_worktree(source)
+        if file.problem or target.exists() or not _is_inside(target, bounds.project[0]):
+            continue
+        with contextlib.suppress(OSError):  # The model hears of it if it reads the file.
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if file.is_skill:
+                shutil.copytree(source, target, symlinks=True)
+            else:
+                shutil.copy(source, target)
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder)
+
+
+def _describe_missing(worktree: Worktree) -> str:
+    names = [one_line(name) for name in worktree.missing if _is_absent(worktree.folder / name)]
+    if not names:
+        return ""
+    listed = ", ".join(names[:_MOST_NAMED])
+    if len(names) > _MOST_NAMED:
+        listed += f" and {len(names) - _MOST_NAMED} more"
+    return f"The worktree lacks these files of the project: {listed}."
+
+
+def _is_absent(path: Path) -> bool:
+    """Tell whether nothing is there. The sandbox leaves an empty folder where it has shown the user's."""
+    return not any(path.iterdir()) if path.is_dir() else not path.exists()
