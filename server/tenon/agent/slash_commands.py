@@ -82,7 +82,7 @@ async def submit(
         return SubmitResult(task_id, None, command=name, argument=argument)
     result = await command.run(_Invocation(agent, task_id, argument, handles))
     if name == "new":
-        message = replace(message, worktree=result.worktree)
+        message = replace(message, worktree=message.worktree or result.worktree)
         argument = _WORKTREE_OPTION.sub("", argument)
     if argument and command.takes == _MESSAGE:
         rest = replace(message, text=argument, mode=result.mode or message.mode)

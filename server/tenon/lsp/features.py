@@ -36,9 +36,13 @@ COMMANDS = (
     "tenon.undo",
     "tenon.redo",
     "tenon.rewind",
+    "tenon.commit",
     "tenon.answer",
     "tenon.decide",
     "tenon.revise",
+    "tenon.review",
+    "tenon.comment",
+    "tenon.closeReview",
 )
 QUERIES = (
     "tenon/attach",
