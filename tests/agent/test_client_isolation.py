@@ -231,6 +231,8 @@ async def test_a_tasks_command_can_neither_answer_nor_steer(service, drive):
     attempts = [
         lambda: agent.answer("any", ApprovalAnswer("approve")),
         lambda: agent.decide("any", VerdictRequest("accept")),
+        lambda: agent.judge("any", VerdictRequest("accepted")),
+        lambda: agent.comment("any", 1, "Again."),
         lambda: agent.revise("any", "a.txt", ""),
         lambda: agent.reply(question.id, "Yes."),
         lambda: agent.send(UserMessage("Yes."), task_id),

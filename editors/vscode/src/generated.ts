@@ -267,6 +267,7 @@ export interface ReviewHunk {
   verdict: Verdict | null;
   note: string;
   typedLines: number[];
+  diff: string;
   comment: string;
 }
 
@@ -479,7 +480,7 @@ export interface AnswerResult {
 
 export interface DecideArgument {
   id: string;
-  verdict: Verdict | null;
+  verdict?: Verdict | null;
   hunk?: number | null;
   path?: string | null;
   reason?: string;

@@ -86,6 +86,7 @@ class Agent:
 
     def detach(self) -> None:
         """Leave the project with the client's buffers. Its turns go on."""
+        self.runner.result_reviews.close(self.client)
         self.project.detach(self.client)
         self.view()
 
@@ -363,6 +364,33 @@ class Agent:
         plan = await self.plan_commit(task_id, doubtful=doubtful)
         with use_environ(self.client.environment):
             return await record_commit(plan, message)
+
+    # Reviewing a task's result
+
+    async def open_review(self, task_id: str | None) -> Review:
+        """Open the review of the task's changes, or bring it up to date. `on_review` then follows it."""
+        await self.changes(task_id)  # This repairs what a crash left, and notices lost edits.
+        return await self.runner.result_reviews.open(self.runner.task(task_id), self.client)
+
+    def open_reviews(self) -> list[Review]:
+        return self.runner.result_reviews.of(self.client)
+
+    async def judge(self, review_id: str, request: VerdictRequest) -> DecideResult:
+        """Keep or revert a hunk or a file of a result, or take that back."""
+        self.client.require_user("keep or revert a change")
+        return await self.runner.result_reviews.decide(review_id, request, self.client)
+
+    async def comment(self, review_id: str, hunk_id: int, text: str) -> str:
+        """Send the task back to a hunk of its result, and return the task's id."""
+        self.client.require_user("comment on a change")
+        reviews = self.runner.result_reviews
+        task_id, message = await reviews.comment_as_message(review_id, hunk_id, text)
+        await self.send(message, task_id)
+        await reviews.note_comment(review_id, hunk_id, text)
+        return task_id
+
+    def close_review(self, review_id: str) -> None:
+        self.runner.result_reviews.close(self.client, review_id)
 
     # The project, as this client has set it up
 

@@ -338,6 +338,7 @@ _COMMANDS = {
     "go": _Command("Carry out the plan", takes=_MESSAGE),
     "cancel": _Command("Cancel this task's turn", _cancel),
     "diff": _Command("Show what this task changed"),
+    "changes": _Command("Go through what this task changed, and keep or revert each hunk"),
     "undo": _Command(
         "Take back the last turn that changed files",
         _undo,

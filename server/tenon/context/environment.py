@@ -47,6 +47,8 @@ _MADE_AGAIN = (
     "The worktree has been made again from the user's present files. Of your earlier changes it has only "
     "those that they kept, so read a file again before you rely on it."
 )
+_REVERTED = "In a review, the user took these changes of yours back. Do not make them again unless asked to:"
+_MOST_REVERTED = 50
 _PLAN_MODE = (
     "Plan: read and search, then answer with a plan. Edits are refused, and so are commands "
     "but for the likes of ls and git diff."
@@ -133,6 +135,7 @@ class EnvironmentDetails:
             sections.add("Cursor", self._cursor())
         if not task.checkout:
             sections.add("Files Changed Since You Saw Them", await self._external_changes.report(context))
+        sections.add_if_changed("Reverted Changes", self._reverted())
         sections.add("New Diagnostics", await self._diagnostics.news())
         sections.add_if_changed("MCP Servers", self._servers(min(_CATALOGUE_BUDGET, context.budget // 4)))
         sections.add_if_changed("Sandbox", self._sandbox, if_empty="Off.")
@@ -179,6 +182,12 @@ class EnvironmentDetails:
         if edited:
             lines += [_LOST_EDITS, self._names(list(dict.fromkeys(edited)))]
         return "\n".join(lines)
+
+    def _reverted(self) -> str:
+        news = [judged.news for judged in self._task.state.verdicts.values() if judged.news]
+        if len(news) > _MOST_REVERTED:
+            news[:-_MOST_REVERTED] = [f"({len(news) - _MOST_REVERTED} earlier ones)"]
+        return "\n".join([_REVERTED, *news]) if news else ""
 
     def _other_folders(self) -> str:
         workspace = self._task.workspace

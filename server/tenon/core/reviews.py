@@ -23,6 +23,7 @@ class ReviewHunk:
     # Only the hunks of a result have the following.
     note: str = ""  # what the lines cannot show, such as a move or a change of mode
     typed_lines: tuple[int, ...] = ()  # from 1: the user's own lines among those that it covers
+    diff: str = ""  # its lines and those around it, each after "-", "+" or a space
     comment: str = ""  # the user's latest, until the turn that it went to has ended
 
 
@@ -65,3 +66,10 @@ class VerdictRequest:
 class DecideResult:
     accepted: bool  # false if the approval no longer waited, or the review had been closed
     next: int | None = None  # the id of the next undecided hunk
+
+
+def next_undecided(review: Review, hunk_id: int | None = None) -> int | None:
+    """Return the id of the first undecided hunk from this one on, going round past the last."""
+    hunks = [hunk for file in review.files for hunk in file.hunks]
+    start = next((index for index, hunk in enumerate(hunks) if hunk.id == hunk_id), 0)
+    return next((hunk.id for hunk in hunks[start:] + hunks[:start] if hunk.verdict is None), None)

@@ -109,6 +109,13 @@ class LspSession:
     def questions(self) -> list[QuestionAsked]:
         return [question for agent in self.agents.values() for question in agent.questions()]
 
+    def open_reviews(self) -> list[Review]:
+        """Return the reviews of results that this editor has open."""
+        return [review for agent in self.agents.values() for review in agent.open_reviews()]
+
+    def task_of_review(self, review_id: str) -> str | None:
+        return next((review.task_id for review in self.open_reviews() if review.id == review_id), None)
+
     def answer(self, approval_id: str, answer: ApprovalAnswer) -> bool:
         return any(agent.answer(approval_id, answer) for agent in self.agents.values())
 

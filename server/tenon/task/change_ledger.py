@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from tenon.task.records import (
+    ChangeRevision,
     ChangesAmended,
+    ChangesRevised,
     EditsLost,
     EditsRestored,
     FilesChanged,
@@ -25,6 +27,7 @@ class ChangeLedger:
         self.has_buffer_edits = False  # whether any change has gone to a buffer alone
         self._losses: list[EditsLost] = []
         self._undos_at_last_loss = 0
+        self._revised: dict[int, dict[FileChange, FileChange]] = {}  # by turn, and by the change as logged
 
     def apply(self, record: LedgerRecord, turn: int) -> None:
         match record:
@@ -49,6 +52,10 @@ class ChangeLedger:
                     self.undos.pop()
                 if record.left:
                     self.undos.append(Undone((), record.left))
+
+    def revise(self, record: ChangesRevised) -> None:
+        for revision in record.revisions:
+            self._revised.setdefault(revision.turn, {})[revision.logged] = revision.revised
 
     def standing_turns(self) -> list[int]:
         """Return the turns that changed files and have not been undone."""
@@ -77,7 +84,19 @@ class ChangeLedger:
         return any(left.turn == turn for undo in self.undos for left in undo.left)
 
     def standing(self, turn: int) -> list[FileChange]:
-        """Return the turn's changes that have not been undone, oldest first."""
+        """Return the turn's changes that have been neither undone nor reverted, oldest first."""
+        if turn not in self._revised:
+            return self._not_undone(turn)
+        return squash(step.revised for step in self.steps(turn))
+
+    def steps(self, turn: int) -> list[ChangeRevision]:
+        """Return the turn's changes that have not been undone, each with what reverts have left of it."""
+        revised = self._revised.get(turn, {})
+        return [
+            ChangeRevision(turn, change, revised.get(change, change)) for change in self._not_undone(turn)
+        ]
+
+    def _not_undone(self, turn: int) -> list[FileChange]:
         for undo in reversed(self.undos):
             for left in undo.left:
                 if left.turn == turn:

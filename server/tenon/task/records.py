@@ -6,6 +6,7 @@ from typing import Literal
 from tenon.config.settings import ToolFormat
 from tenon.core.events import Event, Mode, RefusedCall
 from tenon.core.messages import Block, ToolCall, ToolSpec, Usage
+from tenon.core.reviews import Verdict
 from tenon.core.user_message import UserMessage
 from tenon.text.hunks import Hunk
 from tenon.workspace.checkpoints.changes import FileChange
@@ -217,6 +218,31 @@ class EditsRestored:
 
 
 @dataclass(frozen=True)
+class ChangeRevision:
+    turn: int
+    logged: FileChange  # one of the turn's standing changes, as it was made
+    revised: FileChange  # the same without the hunks that were reverted; it may change nothing
+
+
+@dataclass(frozen=True)
+class ChangesRevised:
+    """The user has reverted a hunk of these changes, or has put one back."""
+
+    revisions: tuple[ChangeRevision, ...]
+    type: Literal["revised"] = "revised"
+
+
+@dataclass(frozen=True)
+class HunkJudged:
+    """The user's verdict on a hunk of the task's result. The latest record with this key counts."""
+
+    key: str
+    verdict: Verdict | None
+    news: str = ""  # what the model is told of a revert
+    type: Literal["judged"] = "judged"
+
+
+@dataclass(frozen=True)
 class ContextLimitLearnt:
     """The service refused a request as too long."""
 
@@ -332,6 +358,8 @@ Record = (
     | ChangesAmended
     | EditsLost
     | EditsRestored
+    | ChangesRevised
+    | HunkJudged
     | WorktreeStepBegan
     | WorktreeStepSettled
     | RevertBegan

@@ -28,6 +28,7 @@ from tenon.task.records import (
     CallRefused,
     CallsPaused,
     ChangesAmended,
+    ChangesRevised,
     CommandBegan,
     ContextLimitLearnt,
     ContextReset,
@@ -38,6 +39,7 @@ from tenon.task.records import (
     FilesChanged,
     FileSeen,
     FormatUpgraded,
+    HunkJudged,
     LogHeader,
     MessageAccepted,
     MessageDelivered,
@@ -121,6 +123,7 @@ class TaskLogState:
         self.refused: list[RefusedCall] = []  # in this turn
         self.unfinished: EditBegan | CommandBegan | None = None
         self.ledger = ChangeLedger()
+        self.verdicts: dict[str, HunkJudged] = {}  # on the hunks of the result, by key
         self.worktree_steps = WorktreeSteps(self.ledger)
 
     def apply(self, record: Record) -> None:
@@ -168,6 +171,10 @@ class TaskLogState:
                 self.worktree_steps.begin(self.turns, record.kind)
             case WorktreeStepSettled():
                 self.worktree_steps.settle(record)
+            case ChangesRevised():
+                self.ledger.revise(record)
+            case HunkJudged():
+                self.verdicts[record.key] = record
             case CallsPaused():
                 self.calls_are_held = record.held
             case CallRefused():

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -83,6 +83,8 @@ class Task:
         self._log = TaskLog(path)
         self._warned: set[str] = set()
         self._held = False
+        self._is_release_delayed = False
+        self._is_release_due = False
         self._reading = asyncio.Lock()
 
     @property
@@ -140,8 +142,23 @@ class Task:
             raise
 
     def release(self) -> None:
+        if self._is_release_delayed:
+            self._is_release_due = True
+            return
         self._held = False
         self._log.release()
+
+    @contextlib.contextmanager
+    def delaying_release(self) -> Iterator[None]:
+        """Keep the log locked for writing, even if its holder lets go. The caller holds the `input_lock`."""
+        self._is_release_delayed = True
+        self._is_release_due = False
+        try:
+            yield
+        finally:
+            self._is_release_delayed = False
+            if self._is_release_due:
+                self.release()
 
     @property
     def version_warning(self) -> str:

@@ -23,6 +23,7 @@ from tenon.agent.tasks.folder_sharing import FolderSharing
 from tenon.agent.tasks.log_watcher import LogWatcher
 from tenon.agent.tasks.lost_edit_watcher import LostEditWatcher
 from tenon.agent.tasks.open_tasks import OpenTasks
+from tenon.agent.tasks.result_reviews import ResultReviews
 from tenon.agent.tasks.roster import ProjectRoster
 from tenon.agent.tasks.task_state import state_of
 from tenon.agent.turns import subagents
@@ -58,6 +59,7 @@ class TaskRunner:
     def __init__(self, project: Project, sharing: FolderSharing | None = None) -> None:
         self.project = project
         self.roster = ProjectRoster(project)
+        self.result_reviews = ResultReviews(self)
         self.turns: dict[str, RunningTurn] = {}  # by task, oldest first
         self.senders = WeakValueDictionary[str, Client]()  # of each task's last message
         self._beginners: dict[str, Client] = {}  # of the turns that run
@@ -74,6 +76,8 @@ class TaskRunner:
         """Cancel every turn, and then close the project."""
         self._is_closed = True
         self._log_watcher.close()
+        for client in self.project.clients:
+            self.result_reviews.close(client)
         turns = list(self.turns.values())
         for turn in turns:
             turn.cancel()
@@ -216,6 +220,14 @@ class TaskRunner:
                         yield
                     finally:
                         await note_unmerged(task)
+
+    @contextlib.asynccontextmanager
+    async def holding(self, task: Task, client: Client) -> AsyncIterator[None]:
+        """Hold a task for work that may be done in the middle of a turn too, such as a revert."""
+        with use_environ(client.environment), self._as_sender(task, client):
+            async with task.input_lock, self._writable(task):
+                with task.delaying_release():  # The turn may end meanwhile.
+                    yield
 
     @contextlib.asynccontextmanager
     async def _writable(self, task: Task) -> AsyncIterator[None]:

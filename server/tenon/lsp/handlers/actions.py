@@ -7,6 +7,7 @@ from lsprotocol import types
 from tenon.core.reports import TaskState
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.handlers.code_tasks import action, code_tasks
+from tenon.lsp.handlers.review_actions import review_actions
 from tenon.lsp.plain.dialogs import choices
 from tenon.lsp.plain.task_markdown import parts_of
 from tenon.lsp.plain.tasks import STATUS_WORDS, quoted
@@ -19,6 +20,9 @@ _MOST_LISTED = 10  # tasks
 async def code_actions(session: LspSession, params: types.CodeActionParams) -> list[types.CodeAction]:
     document = session.editor.documents.get(params.text_document.uri)
     actions = list(_answers(session))
+    if not session.client.draws_tasks:
+        for review in session.open_reviews():
+            actions += review_actions(review, params)
     if document and not document.is_task:
         if not session.client.draws_tasks:
             actions += await session.next_edits.actions(params)
@@ -104,3 +108,4 @@ def _task_controls(state: TaskState) -> Iterator[types.CodeAction]:
         yield action("Tenon: go ahead with the plan", "tenon.input", taskId=task_id, prompt="/go")
     if state.can_undo:
         yield action("Tenon: list what undo would touch", "tenon.undo", taskId=task_id, preview=True)
+        yield action("Tenon: review the changes", "tenon.review", taskId=task_id)

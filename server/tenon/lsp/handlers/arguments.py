@@ -126,7 +126,7 @@ class AnswerArgument(Argument):
 
 
 class DecideArgument(ApprovalIdArgument):
-    verdict: Verdict | None
+    verdict: Verdict | None = None  # Some editors leave a null out.
     hunk: int | None = None
     path: str | None = None
     reason: str = ""

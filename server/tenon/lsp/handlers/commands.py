@@ -14,7 +14,7 @@ from tenon.core.chat_input import SubmitResult
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import to_wire
 from tenon.core.reports import CommitReport, RewindReport, UndoReport
-from tenon.core.reviews import DecideResult, VerdictRequest
+from tenon.core.reviews import DecideResult, VerdictRequest, next_undecided
 from tenon.lsp.handlers.arguments import (
     AnswerArgument,
     ApprovalIdArgument,
@@ -43,6 +43,7 @@ from tenon.lsp.handlers.results import (
 )
 from tenon.lsp.handlers.user_messages import message_from
 from tenon.lsp.plain.dialogs import TOO_LATE
+from tenon.lsp.plain.result_marks import describe_opened
 from tenon.lsp.session import LspSession
 from tenon.text.display import one_line
 
@@ -187,6 +188,10 @@ async def decide(session: LspSession, argument: DecideArgument) -> DecideResult:
     if (argument.hunk is None) == (argument.path is None):
         raise UsageError("tenon.decide takes a `hunk` or a `path`. For a whole edit, use tenon.answer.")
     request = VerdictRequest(argument.verdict, argument.hunk, argument.path, argument.reason, argument.hold)
+    task_id = session.task_of_review(argument.id)
+    if task_id:
+        agent = await session.agent_of(task_id)
+        return await agent.judge(argument.id, request)
     for agent in session.agents.values():
         decided = agent.decide(argument.id, request)
         if decided.accepted:
@@ -195,15 +200,24 @@ async def decide(session: LspSession, argument: DecideArgument) -> DecideResult:
 
 
 async def review(session: LspSession, argument: TaskIdArgument) -> ReviewResult:
-    raise UsageError("A result cannot be reviewed yet.")
+    agent = await session.agent_of(argument.task_id)
+    opened = await agent.open_review(argument.task_id)
+    if session.plain:
+        session.client.show(describe_opened(opened))
+    return ReviewResult(opened.id, next_undecided(opened))
 
 
 async def comment(session: LspSession, argument: CommentArgument) -> SendResult:
-    raise UsageError("A result cannot be reviewed yet.")
+    task_id = session.task_of_review(argument.id)
+    if task_id is None:
+        raise UsageError("That review has been closed, so the comment was not sent. Open it again.")
+    agent = await session.agent_of(task_id)
+    return SendResult(await agent.comment(argument.id, argument.hunk, argument.text))
 
 
 async def close_review(session: LspSession, argument: ApprovalIdArgument) -> None:
-    raise UsageError("A result cannot be reviewed yet.")
+    for agent in session.agents.values():
+        agent.close_review(argument.id)
 
 
 async def revise(session: LspSession, argument: ReviseArgument) -> AnswerResult:

@@ -1,4 +1,4 @@
-"""Shows a waiting approval as a diagnostic on the lines concerned, for an editor with no plugin."""
+"""Shows waiting approvals and the hunks of a result as diagnostics, for an editor with no plugin."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -11,6 +11,7 @@ from tenon.core.reviews import Review
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.client import LspClient
+from tenon.lsp.plain.result_marks import mark_text
 from tenon.text.display import printable, shorten
 
 SOURCE = "Tenon"
@@ -43,6 +44,10 @@ class ApprovalMarks:
             on_hunks = list(self._on_hunks(reviews.get(approval.id), message))
             for uri, mark in on_hunks or self._in_view(task_id, message):
                 marks[uri].append(mark)
+        for review in reviews.values():
+            if review.kind == "result":
+                for uri, mark in self._on_result(review):
+                    marks[uri].append(mark)
         for uri in self._marked_uris | marks.keys():
             params = types.PublishDiagnosticsParams(uri=uri, diagnostics=marks.get(uri, []))
             self._client.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
@@ -58,6 +63,17 @@ class ApprovalMarks:
                 lines = [*(f"-{line}" for line in hunk.removed), *(f"+{line}" for line in hunk.added)]
                 diff = shorten("\n".join(lines), 2000)
                 yield file.uri, _mark(min(hunk.line - 1, last_line), hunk.line_count, f"{message}\n{diff}")
+
+    def _on_result(self, review: Review) -> Iterator[tuple[str, types.Diagnostic]]:
+        """Mark closed files too, so that the editor's list of diagnostics leads from one to the next."""
+        for file in review.files:
+            document = self._editor.documents.get(file.uri)
+            undecided = [hunk for hunk in file.hunks if hunk.verdict is None]
+            for hunk in undecided[:_MOST_HUNKS]:
+                line = min(hunk.line - 1, _last_line(document)) if document else hunk.line - 1
+                mark = _mark(line, hunk.line_count, mark_text(hunk))
+                mark.severity = types.DiagnosticSeverity.Information
+                yield file.uri, mark
 
     def _in_view(self, task_id: str, message: str) -> Iterator[tuple[str, types.Diagnostic]]:
         """Mark the place where the user is looking, since a command has no lines of its own."""

@@ -132,7 +132,8 @@ class PlainTasks:
         return {document.path.stem for document in self._editor.documents.values() if document.is_task}
 
     def _reviews(self) -> list[Review]:
-        return [review for agent in self._window.agents.values() for review in agent.reviews()]
+        agents = self._window.agents.values()
+        return [review for agent in agents for review in (*agent.reviews(), *agent.open_reviews())]
 
 
 def quoted(title: str) -> str:

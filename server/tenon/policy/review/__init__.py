@@ -1,1 +1,1 @@
-"""The review of a waiting edit: its verdicts, where its hunks are now, and the answer."""
+"""Reviews of a waiting edit and of a task's result: their verdicts, and where their hunks are now."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tenon.core.approvals import Approval, ApprovalAnswer, ChangedProposal, ProposedText
 from tenon.core.errors import UsageError
-from tenon.core.reviews import Review, ReviewStatus, VerdictRequest
+from tenon.core.reviews import Review, ReviewStatus, VerdictRequest, next_undecided
 from tenon.policy.review.file_review import FileReview, HunkReview
 from tenon.text.display import one_line
 from tenon.workspace.files import Files
@@ -99,10 +99,7 @@ class EditReview:
             hunk.verdict = request.verdict
             self._reasons[hunk.id] = f"{place}: {reason}" if reason else ""
         self.publish()
-
-        hunks = self._hunks()
-        start = hunks.index(chosen[0])
-        return next((hunk.id for hunk in hunks[start:] + hunks[:start] if hunk.verdict is None), None)
+        return next_undecided(self.state(), chosen[0].id)
 
     def revise(self, path: str, text: str) -> None:
         """Take the user's own version of a file.
