@@ -36,6 +36,8 @@ COMMANDS = (
     "undo",
     "redo",
     "rewind",
+    "merge",
+    "discard",
     "commit",
     "server",
     "setup",

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tenon_cli.event_loop import run_async
 
-    start = _detach if args.detach else _run_turn
+    start = _detach if args.detach else run_turn
     is_input_read = args.task[-1] == "-"
     message = _read_message(args.task)
     # A slow program may write only after the turn has begun, so the input is looked at twice.
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     return exit_code
 
 
-async def _run_turn(message: "UserMessage", options: CliOptions) -> int:
+async def run_turn(message: "UserMessage", options: CliOptions) -> int:
     from tenon_cli.session import CliSession
     from tenon_cli.turn_ending import conclude, tell_of_unmerged_work
     from tenon_cli.views import open_view

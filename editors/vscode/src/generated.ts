@@ -446,6 +446,21 @@ export interface RewindReport {
   mode: Mode;
 }
 
+export interface MergeArgument {
+  taskId?: string | null;
+  resolve?: boolean;
+  protected?: boolean;
+}
+
+export interface MergeReport {
+  message: string;
+  complete: boolean;
+  files: string[];
+  doubtful: string[];
+  conflicts: string[];
+  prompt: string;
+}
+
 export interface CommitArgument {
   taskId?: string | null;
   message?: string | null;
@@ -524,6 +539,8 @@ export interface Commands {
   "tenon.undo": [UndoArgument, UndoReport];
   "tenon.redo": [RedoArgument, UndoReport];
   "tenon.rewind": [RewindArgument, RewindReport];
+  "tenon.merge": [MergeArgument, MergeReport];
+  "tenon.discard": [TaskIdArgument, MergeReport];
   "tenon.commit": [CommitArgument, CommitReport];
   "tenon.answer": [AnswerArgument, AnswerResult];
   "tenon.decide": [DecideArgument, DecideResult];
@@ -553,6 +570,7 @@ export interface TaskSummary {
   unseen: boolean;
   worktree: boolean;
   unmerged: boolean;
+  conflicts: string[];
 }
 
 export interface ChangesArgument {

@@ -14,6 +14,10 @@ from tenon.agent.messages.user_command import follow_user_command
 from tenon.agent.project import Project
 from tenon.agent.task_settings import with_model
 from tenon.agent.tasks.runner import TaskRunner
+from tenon.agent.worktrees import merge_undo
+from tenon.agent.worktrees.discarding import discard_task
+from tenon.agent.worktrees.merging import merge_task
+from tenon.agent.worktrees.unmerged import shown_changes, unmerged_work
 from tenon.config.keys import key_variable, secret_variables
 from tenon.config.settings import Settings
 from tenon.context.customizations.registry import CustomizationRegistry, load_customizations
@@ -35,6 +39,7 @@ from tenon.core.events import (
 from tenon.core.reports import (
     ChangedFile,
     CommitReport,
+    MergeReport,
     RewindReport,
     TaskSnapshot,
     TaskState,
@@ -50,8 +55,7 @@ from tenon.models.providers import preload
 from tenon.task.changed_files import changed_files
 from tenon.task.lost_edits import describe_losses
 from tenon.task.records import SettingsChosen
-from tenon.task.undo.rewind import list_turns, redo_or_unwind, rewind
-from tenon.task.undo.turns import preview, undo
+from tenon.task.undo.rewind import list_turns
 from tenon.task.usage import cost_report
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.changes import FileChange
@@ -287,7 +291,11 @@ class Agent:
     # A task's changes
 
     async def changes(self, task_id: str | None) -> list[FileChange]:
-        """Return the agent's changes that have not been undone."""
+        """Return the agent's changes that have not been undone. For a worktree, see `shown_changes`."""
+        _, changes = await self._changes_in_folder(task_id)
+        return changes
+
+    async def _changes_in_folder(self, task_id: str | None) -> tuple[Path, list[FileChange]]:
         task = await self.runner.checked(task_id)
         if task.version_warning:
             raise TenonError(task.version_warning)
@@ -297,7 +305,9 @@ class Agent:
             with contextlib.suppress(TenonError):
                 async with self.runner.between_turns(task, self.client):
                     pass
-        return ledger.net_changes(ledger.standing_turns())
+        if task.worktree:
+            return await shown_changes(task)
+        return task.workspace.root, ledger.net_changes(ledger.standing_turns())
 
     async def lost_edits(self, task_id: str | None) -> str:
         """Return a note on the edits that went away with unsaved text, which `changes` leaves out."""
@@ -306,7 +316,8 @@ class Agent:
     async def changed_files(self, task_id: str | None) -> list[ChangedFile]:
         workspace = self.runner.task(task_id).workspace
         await workspace.editor.sync()
-        return await changed_files(workspace, await self.changes(task_id))
+        folder, changes = await self._changes_in_folder(task_id)
+        return await changed_files(workspace, changes, folder)
 
     async def diff(self, task_id: str | None) -> str:
         store = self.runner.task(task_id).workspace.store
@@ -333,24 +344,58 @@ class Agent:
         task = self.runner.task(task_id)
         async with self.runner.between_turns(task, self.client):
             return await uninterrupted(
-                undo(task, everything=everything, skip=skip, doubtful=doubtful, will_ask=will_ask)
+                merge_undo.undo(task, everything=everything, skip=skip, doubtful=doubtful, will_ask=will_ask)
             )
 
     async def preview_undo(self, task_id: str | None, *, everything: bool = False) -> UndoReport:
         task = self.runner.task(task_id)
         async with self.runner.between_turns(task, self.client):
-            return preview(task, everything=everything)
+            return merge_undo.preview_undo(task, everything=everything)
 
     async def redo(self, task_id: str | None, *, skip: bool = False) -> UndoReport:
         task = self.runner.task(task_id)
         async with self.runner.between_turns(task, self.client):
-            return await uninterrupted(redo_or_unwind(task, skip=skip))
+            return await uninterrupted(merge_undo.redo(self.project, task, skip=skip))
 
     async def rewind(self, task_id: str | None, turn: int, *, keep_files: bool = False) -> RewindReport:
         """Return the task to just before this turn, counted from 1."""
         task = self.runner.task(task_id)
         async with self.runner.between_turns(task, self.client):
-            return await uninterrupted(rewind(task, turn, keep_files=keep_files))
+            return await uninterrupted(merge_undo.rewind(task, turn, keep_files=keep_files))
+
+    # A task's worktree
+
+    async def find_unmerged(self, preferred: str | None = None) -> str:
+        """Return the id of the task that a merge or a discard means if it names none.
+
+        That is `preferred` if it has unmerged work, and otherwise the newest task that has.
+        """
+        summaries = await asyncio.to_thread(self.tasks)
+        with_worktree = [summary.id for summary in summaries if summary.worktree]
+        with_worktree.sort(key=lambda task_id: task_id != preferred)
+        for task_id in with_worktree:
+            worktree = self.runner.task(task_id).worktree
+            if worktree and worktree.exists and await unmerged_work(await self.runner.refreshed(task_id)):
+                return task_id
+        return self.find(with_worktree[0] if with_worktree else preferred)
+
+    async def merge(
+        self, task_id: str | None, *, resolve: bool = False, protected: bool = False
+    ) -> MergeReport:
+        """Bring the work in a task's worktree into the project, with `protected` also Tenon's own files.
+
+        With `resolve`, the conflicts go to the worktree, and the caller sends the task the report's `prompt`.
+        """
+        self.client.require_user("merge a task's work")
+        task = self.runner.task(task_id or await self.find_unmerged())
+        async with self.runner.between_turns(task, self.client):
+            return await merge_task(self.project, self.client, task, resolve=resolve, protected=protected)
+
+    async def discard(self, task_id: str | None) -> MergeReport:
+        self.client.require_user("discard a task's work")
+        task = self.runner.task(task_id or await self.find_unmerged())
+        async with self.runner.between_turns(task, self.client):
+            return await uninterrupted(discard_task(self.project, task))
 
     # Committing a task's lines. With `doubtful`, also the changes that may be someone else's.
 

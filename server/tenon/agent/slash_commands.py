@@ -236,6 +236,22 @@ async def _rewind(invocation: _Invocation) -> SubmitResult:
     return replace(invocation.tell(report.message, ok=report.complete), draft=report.prompt, mode=report.mode)
 
 
+async def _merge(invocation: _Invocation) -> SubmitResult:
+    agent = invocation.agent
+    words = invocation.argument.split()
+    task_id = invocation.task_id or await agent.find_unmerged()
+    report = await agent.merge(task_id, resolve="resolve" in words, protected="protected" in words)
+    if not report.prompt:
+        return invocation.tell(report.message, ok=report.complete)
+    sent = await _send(agent, UserMessage(report.prompt, "act"), task_id, "act")
+    return replace(sent, notice=report.message)
+
+
+async def _discard(invocation: _Invocation) -> SubmitResult:
+    report = await invocation.agent.discard(invocation.task_id)
+    return invocation.tell(report.message, ok=report.complete)
+
+
 async def _commit(invocation: _Invocation) -> SubmitResult:
     if invocation.task_id is None:
         return invocation.tell(_NO_CHANGES)
@@ -349,6 +365,13 @@ _COMMANDS = {
     "rewind": _Command(
         "Return to before a turn", _rewind, r"[0-9]{1,9}(?: +keep)?", "a turn's number, and perhaps `keep`,"
     ),
+    "merge": _Command(
+        "Bring the work in this task's worktree into your folder",
+        _merge,
+        "resolve|protected|resolve +protected|protected +resolve",
+        "only resolve or protected",
+    ),
+    "discard": _Command("Drop this task's worktree, with its unmerged work", _discard),
     "commit": _Command("Commit this task's lines, and none of yours", _commit, "(?s).+"),
     "unqueue": _Command("Take back a queued message", _unqueue, r"[0-9]{1,9}", "only a message's number"),
     "compact": _Command("Shorten the context, keeping what you name", takes=_MESSAGE),

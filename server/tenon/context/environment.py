@@ -140,6 +140,7 @@ class EnvironmentDetails:
         sections.add_if_changed("MCP Servers", self._servers(min(_CATALOGUE_BUDGET, context.budget // 4)))
         sections.add_if_changed("Sandbox", self._sandbox, if_empty="Off.")
         sections.add_if_changed("Background Commands", self._background())
+        sections.add_if_changed("Merges and Discards", task.state.worktree_steps.describe())
         sections.add_if_changed("Other Tasks", task.describe_other_tasks())
         mode = _PLAN_MODE if task.owner.state.mode == "plan" else ""
         sections.add_if_changed("Mode", mode, if_empty="Act: all tools work.")

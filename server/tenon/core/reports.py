@@ -73,6 +73,7 @@ class TaskSummary:
     unseen: bool = False  # Its last turn has ended, and no client has had it in view since.
     worktree: bool = False  # It works in a worktree.
     unmerged: bool = False  # That holds work which the project lacks.
+    conflicts: tuple[str, ...] = ()  # as in `TaskState`
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class RewindReport(UndoReport):
 @dataclass(frozen=True)
 class MergeReport(UndoReport):
     conflicts: tuple[str, ...] = ()  # the files in which the user's lines stayed, in place of the task's
+    prompt: str = ""  # the message that asks the task to resolve them, once they have been handed over
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ COMMANDS = (
     "tenon.redo",
     "tenon.rewind",
     "tenon.commit",
+    "tenon.merge",
+    "tenon.discard",
     "tenon.answer",
     "tenon.decide",
     "tenon.revise",

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 
 from tenon.core.errors import ToolError
 from tenon.core.reports import ChangedFile, ChangedLocation, ChangeKind
@@ -19,7 +20,10 @@ _LONGEST_DIFF = 200_000  # characters
 _Step = tuple[FileContent | None, FileContent | None]  # a file before and after one change
 
 
-async def changed_files(workspace: Workspace, changes: Sequence[FileChange]) -> list[ChangedFile]:
+async def changed_files(
+    workspace: Workspace, changes: Sequence[FileChange], folder: Path
+) -> list[ChangedFile]:
+    """Describe these changes to the files in `folder`, whose versions are in the workspace's store."""
     by_file: dict[str, list[FileChange]] = {}
     for change in changes:
         file_changes = by_file.setdefault(change.path, [])
@@ -27,12 +31,12 @@ async def changed_files(workspace: Workspace, changes: Sequence[FileChange]) -> 
         file_changes.extend(by_file.pop(change.moved_from, []))
         file_changes.append(change)
     files = workspace.store.reading_ahead(list(by_file.values()))
-    return [await _describe(workspace, file_changes) async for file_changes in files]
+    return [await _describe(workspace, file_changes, folder) async for file_changes in files]
 
 
-async def _describe(workspace: Workspace, changes: list[FileChange]) -> ChangedFile:
+async def _describe(workspace: Workspace, changes: list[FileChange], folder: Path) -> ChangedFile:
     name = changes[-1].path
-    path = workspace.root / name
+    path = folder / name
     origin = next((change.moved_from for change in changes if change.moved_from), "")
     steps: list[_Step] = []
     for change in changes:

@@ -6,7 +6,7 @@ import mmap
 import os
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -102,8 +102,20 @@ def is_unmerged(log: Path) -> bool:
     return log.with_suffix(".unmerged").exists()
 
 
-def mark_unmerged(log: Path, *, unmerged: bool) -> None:
-    _set_marker(log.with_suffix(".unmerged"), exists=unmerged)
+def mark_unmerged(log: Path, *, unmerged: bool, conflicts: Sequence[str] = ()) -> None:
+    marker = log.with_suffix(".unmerged")
+    with contextlib.suppress(OSError):
+        if unmerged:
+            marker.write_text(json.dumps(conflicts))
+        else:
+            marker.unlink()
+
+
+def _conflicts(log: Path) -> tuple[str, ...]:
+    try:
+        return tuple(map(str, json.loads(log.with_suffix(".unmerged").read_text())))
+    except (OSError, ValueError, TypeError):
+        return ()
 
 
 def is_held(log: Path) -> bool:
@@ -154,6 +166,7 @@ def _summary(log: Path) -> TaskSummary:
         is_unseen,
         worktree=bool(place_of(log).folder),
         unmerged=is_unmerged(log),
+        conflicts=_conflicts(log),
     )
 
 

@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from tenon.core.errors import ToolError
 from tenon.core.events import Notice
@@ -16,6 +17,7 @@ from tenon.text.merge import holds_change
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileChange, decoded, squash
 from tenon.workspace.checkpoints.store import CheckpointError
+from tenon.workspace.editors.dropped_buffers import DroppedBuffer
 from tenon.workspace.workspace import Workspace
 
 
@@ -76,7 +78,7 @@ def _at_risk(task: Task) -> list[_BufferEdits]:
     ledger = task.state.ledger
     if not ledger.has_buffer_edits:
         return []
-    dropped = workspace.dropped_buffers.current()
+    dropped = _dropped_buffers(workspace)
     at_risk = []
     for edits in _buffer_edits(ledger):
         path = workspace.root / edits.path
@@ -88,6 +90,11 @@ def _at_risk(task: Task) -> list[_BufferEdits]:
         if was_dropped or (was_never_saved and workspace.editor.has_closed(path, record.holder)):
             at_risk.append(edits)
     return at_risk
+
+
+def _dropped_buffers(workspace: Workspace) -> dict[Path, DroppedBuffer]:
+    """Return the dropped texts, with the project's own, into which a worktree may have been merged."""
+    return workspace.original.dropped_buffers.current() | workspace.dropped_buffers.current()
 
 
 def _buffer_edits(ledger: ChangeLedger) -> list[_BufferEdits]:
@@ -114,7 +121,7 @@ async def _is_lost(task: Task, edits: _BufferEdits) -> bool:
     path = workspace.root / edits.path
     if edits.disk_time != disk.time_of(path):
         # The edit may have been saved and later replaced by the user, unless the buffer still had it.
-        dropped = workspace.dropped_buffers.current().get(path)
+        dropped = _dropped_buffers(workspace).get(path)
         if not (dropped and await _holds_any(workspace, dropped.text, edits.changes)):
             return False
     text = (await workspace.files.read(path)).text

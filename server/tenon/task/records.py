@@ -295,8 +295,7 @@ class WorktreeStepSettled:
     """The step has made its changes, and is about to move the worktree's base or to remove the worktree."""
 
     bases: tuple[FileChange, ...]  # each file's base, before and after
-    left: tuple[str, ...] = ()  # the files that a merge left unmerged
-    conflicts: tuple[str, ...] = ()  # those of them that can be handed to the task
+    conflicts: tuple[str, ...] = ()  # the files in which a merge found any
     type: Literal["worktree_settled"] = "worktree_settled"
 
 

@@ -6,7 +6,11 @@ from pathlib import Path
 
 from tenon.task.change_ledger import ChangeLedger
 from tenon.task.records import WorktreeStepKind, WorktreeStepSettled
+from tenon.text.display import one_line
 from tenon.workspace.checkpoints.changes import FileChange
+
+_VERBS = {"merge": "merged into their own folder", "discard": "discarded"}
+_MOST_DESCRIBED = 5
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,27 @@ class WorktreeSteps:
         """Return the files in which the last merge found conflicts, until the task is given them."""
         outcomes = [step.outcome for step in self.standing() if step.outcome]
         return outcomes[-1].conflicts if outcomes else ()
+
+    def handed_over(self) -> set[str]:
+        """Return the files whose conflicts have ever been handed to the task."""
+        outcomes = [step.outcome for step in self.all if step.kind == "handover" and step.outcome]
+        return {move.path for outcome in outcomes for move in outcome.bases}
+
+    def describe(self) -> str:
+        """Tell the model what has become of its work. The text changes with each step and each undo."""
+        standing = self.standing()
+        lines = []
+        for step in self.all:
+            if step.outcome is None or step.kind == "handover":
+                continue
+            names = one_line(", ".join(move.path for move in step.outcome.bases), 300) or "no file"
+            line = f"The user {_VERBS[step.kind]} your work on {names}."
+            if step not in standing:
+                line += " They have undone that, so it is in your worktree again, unmerged."
+            elif step.outcome.conflicts:
+                line += f" Conflicts kept back changes to {one_line(', '.join(step.outcome.conflicts), 300)}."
+            lines.append(line)
+        return "\n".join(lines[-_MOST_DESCRIBED:])
 
     def merged_changes(self, project_root: Path) -> list[FileChange]:
         """Return what stands of the merges' changes, named as in the project's own folder."""

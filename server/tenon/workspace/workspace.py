@@ -49,10 +49,12 @@ class Workspace:
         self.watcher = CommandWatcher(self.store, self.groups.exit_marker)
         self.sandbox = Sandbox(self.files)
         self.secrets = SecretSources(root, editor, original.secrets if original else None)
-        self.writing = PathLocks()
+        # A merge writes the project's files for a worktree's task, so all workspaces share these two.
+        self.writing: PathLocks = original.writing if original else PathLocks()
+        # This holds the times at which the agent left each edit unsaved.
+        self.buffer_edits: dict[Path, list[float]] = original.buffer_edits if original else {}
         self.checking_edits = asyncio.Lock()  # so that an edit is not logged as lost twice
         self.dropped_buffers = DroppedBuffers(editor)
-        self.buffer_edits: dict[Path, list[float]] = {}  # when the agent left each edit unsaved
 
     async def close(self) -> None:
         await asyncio.gather(self.groups.close(), self.watcher.close(), self.secrets.close())
@@ -82,12 +84,9 @@ class Workspace:
 
     def note_closed(self, buffers: Sequence[Buffer]) -> None:
         """Remember the unsaved text of closed buffers, where it concerns the work in this folder."""
+        edited = {} if self.worktree else self.buffer_edits
         self.dropped_buffers.add(
-            [
-                buffer
-                for buffer in buffers
-                if buffer.path.is_relative_to(self.root) or buffer.path in self.buffer_edits
-            ]
+            [buffer for buffer in buffers if buffer.path.is_relative_to(self.root) or buffer.path in edited]
         )
 
     def forget_edits(self, path: Path, number: int) -> None:

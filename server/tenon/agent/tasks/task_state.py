@@ -41,6 +41,7 @@ def state_of(task: Task, turn: RunningTurn | None, pending: PendingApprovals) ->
         queued=tuple(queued),
         worktree=str(task.workspace.root) if task.workspace.worktree else "",
         unmerged=task.worktree is not None and is_unmerged(task.log_path),
+        conflicts=state.worktree_steps.conflicts(),
         plan_ready=_has_plan_to_carry_out(task),
         model=model,
         gauge=gauge(model, state, window.tokens if window else None),

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from tenon.agent.project import Project
+from tenon.agent.worktrees.unmerged import unmerged_work
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.user_message import UserMessage
@@ -80,8 +81,8 @@ async def note_unmerged(task: Task) -> None:
     worktree = task.worktree
     if worktree:
         with contextlib.suppress(TenonError):  # A merge will say what is wrong.
-            has_work = worktree.exists and bool(await worktree.changes())
-            mark_unmerged(task.log_path, unmerged=has_work)
+            has_work = bool(await unmerged_work(task))
+            mark_unmerged(task.log_path, unmerged=has_work, conflicts=task.state.worktree_steps.conflicts())
 
 
 async def _end_turn(task: Task, checkout: asyncio.Task[None] | None) -> None:

@@ -93,6 +93,11 @@ class UndoArgument(RedoArgument):
     doubtful: bool = False
 
 
+class MergeArgument(TaskIdArgument):
+    resolve: bool = False
+    protected: bool = False
+
+
 class RewindArgument(TaskIdArgument):
     turn: int
     keep_files: bool = False

@@ -13,8 +13,9 @@ from tenon.core.approvals import ApprovalAnswer, ChangedProposal
 from tenon.core.chat_input import SubmitResult
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import to_wire
-from tenon.core.reports import CommitReport, RewindReport, UndoReport
+from tenon.core.reports import CommitReport, MergeReport, RewindReport, UndoReport
 from tenon.core.reviews import DecideResult, VerdictRequest, next_undecided
+from tenon.core.user_message import UserMessage
 from tenon.lsp.handlers.arguments import (
     AnswerArgument,
     ApprovalIdArgument,
@@ -22,6 +23,7 @@ from tenon.lsp.handlers.arguments import (
     CommitArgument,
     DecideArgument,
     InputArgument,
+    MergeArgument,
     ModeArgument,
     OpenArgument,
     RedoArgument,
@@ -153,6 +155,27 @@ async def redo(session: LspSession, argument: RedoArgument) -> UndoReport:
     return report
 
 
+async def merge(session: LspSession, argument: MergeArgument) -> MergeReport:
+    agent, task_id = await _task_with_worktree(session, argument)
+    report = await agent.merge(task_id, resolve=argument.resolve, protected=argument.protected)
+    if report.prompt:
+        await agent.send(UserMessage(report.prompt, "act"), task_id)
+    _show_unless_drawn(session, report)
+    return report
+
+
+async def discard(session: LspSession, argument: TaskIdArgument) -> MergeReport:
+    agent, task_id = await _task_with_worktree(session, argument)
+    report = await agent.discard(task_id)
+    _show_unless_drawn(session, report)
+    return report
+
+
+async def _task_with_worktree(session: LspSession, argument: TaskIdArgument) -> tuple[Agent, str]:
+    agent = await session.agent_of(argument.task_id or session.current_task)
+    return agent, argument.task_id or await agent.find_unmerged(session.current_task)
+
+
 async def rewind(session: LspSession, argument: RewindArgument) -> RewindReport:
     agent = await session.agent_of(argument.task_id)
     report = await agent.rewind(argument.task_id, argument.turn, keep_files=argument.keep_files)
@@ -236,6 +259,8 @@ HANDLERS: dict[str, Handler] = {
     "tenon.undo": undo,
     "tenon.redo": redo,
     "tenon.rewind": rewind,
+    "tenon.merge": merge,
+    "tenon.discard": discard,
     "tenon.commit": commit,
     "tenon.answer": answer,
     "tenon.decide": decide,
@@ -257,8 +282,9 @@ async def execute(session: LspSession, name: str, handler: Handler, arguments: t
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "its argument"
         raise UsageError(f"{name} takes one object. Fix {place}: {problem['msg']}.") from None
-    # A message without an id begins a task, and a cancel looks for one that runs.
-    means_own_task = isinstance(argument, TaskIdArgument) and handler not in (task, input_, cancel)
+    # A message without an id begins a task, a cancel looks for one that runs, and a merge for unmerged work.
+    finds_own_task = handler in (task, input_, cancel, merge, discard)
+    means_own_task = isinstance(argument, TaskIdArgument) and not finds_own_task
     if means_own_task and argument.task_id is None:
         if handler in (mode, stop, commit, undo, redo, rewind):
             await session.require_own_task()

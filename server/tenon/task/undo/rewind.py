@@ -20,18 +20,25 @@ def list_turns(state: TaskLogState) -> str:
     return "\n".join(lines)
 
 
-async def rewind(task: Task, turn: int, *, keep_files: bool) -> RewindReport:
+def turns_since(task: Task, turn: int) -> list[int]:
+    """Return the turns that a rewind to this one undoes, as the ledger counts them."""
     state = task.state
-    ledger = state.ledger
     if not 0 < turn <= len(state.timeline):
         turn_count = count(len(state.timeline), "turn")
         problem = f"There is no turn {turn}: task {task.id} has {turn_count}."
         raise UsageError(f"{problem}\n{list_turns(state)}".strip())
+    first = state.timeline[turn - 1].number
+    return [number for number in state.ledger.standing_turns() if number >= first]
+
+
+async def rewind(task: Task, turn: int, *, keep_files: bool) -> RewindReport:
+    state = task.state
+    ledger = state.ledger
+    turns = turns_since(task, turn)
     mark = state.timeline[turn - 1]
     # This comes first, so that no command writes to a file that has been put back.
     stopped = await _stop_commands_since(task, mark.number)
     earlier_undos = list(ledger.undos)
-    turns = [number for number in ledger.standing_turns() if number >= mark.number]
     if not turns:
         undone = UndoReport("", complete=True)
     elif keep_files:

@@ -38,18 +38,26 @@ def revert_text(text: str, step: UndoStep) -> tuple[str, Conflict | None]:
     return merged.text, _conflict_of(merged, step, after.codec)
 
 
+def carry_change(
+    base: FileContent | None, changed: FileContent | None, current: FileContent | None
+) -> tuple[FileContent | None, Conflict | None]:
+    """Carry the change from `base` to `changed` into `current`, which is to revert its opposite."""
+    return revert_content(current, UndoStep(FileChange(""), changed, base), past_formatting=False)
+
+
 def revert_content(
-    current: FileContent | None, step: UndoStep, *, text_too: bool = True
+    current: FileContent | None, step: UndoStep, *, text_too: bool = True, past_formatting: bool = True
 ) -> tuple[FileContent | None, Conflict | None]:
     """Return a file's content without the step's change.
 
     Without `text_too`, only what a buffer cannot hold goes back: the mode, the BOM and the encoding.
+    With `past_formatting`, lines that have only been reformatted since still count as the step's own.
     """
     before = step.before
     after = step.after
     if not (current and before and after) or current.is_link or before.is_link or after.is_link:
         # Creations, deletions and links cannot be merged.
-        if _is_same(current, after) or _is_reformatted(after, current):
+        if _is_same(current, after) or (past_formatting and _is_reformatted(after, current)):
             return before, None
         if _is_same(current, before):
             return current, None
@@ -65,7 +73,12 @@ def revert_content(
     now = decoded(current)
     if old is None or new is None or now is None or _encoded(now.text, now.codec) != current.data:
         return current, Conflict()
-    merged = _reverse_merge(old.text, new.text, now.text) if text_too else MergeResult(now.text)
+    if not text_too:
+        merged = MergeResult(now.text)
+    elif past_formatting:
+        merged = _reverse_merge(old.text, new.text, now.text)
+    else:
+        merged = merge(new.text, old.text, now.text, adjacent_conflicts=False)
     step_changed_encoding = _encoded(old.text, new.codec) != before.data
     codec = old.codec if step_changed_encoding and now.codec == new.codec else now.codec
     data = _encoded(merged.text, codec)

@@ -26,11 +26,6 @@ _NOT_THERE = (
 )
 
 
-async def undo(task: Task, *, everything: bool, skip: bool, doubtful: bool, will_ask: bool) -> UndoReport:
-    turns = _next_turns(task.state.ledger, everything)
-    return await undo_turns(task, turns, skip=skip, doubtful=doubtful, will_ask=will_ask)
-
-
 async def undo_turns(
     task: Task, turns: list[int], *, skip: bool, doubtful: bool = False, will_ask: bool = False
 ) -> UndoReport:
@@ -130,7 +125,7 @@ def _removal_of(change: FileChange, path: str) -> FileChange:
 def preview(task: Task, *, everything: bool) -> UndoReport:
     """Say what `undo` would touch."""
     ledger = task.state.ledger
-    turns = _next_turns(ledger, everything)
+    turns = next_turns(ledger, everything)
     if not turns:
         return UndoReport(f"Nothing to undo in task {task.id}.", complete=True)
     changes = squash(change for turn in turns for change in ledger.standing(turn))
@@ -162,7 +157,7 @@ async def _account_for_absent_changes(task: Task, reversal: Reversal) -> list[st
     return [f"The changes to {absent} were not there.{hint}"]
 
 
-def _next_turns(ledger: ChangeLedger, everything: bool) -> list[int]:
+def next_turns(ledger: ChangeLedger, everything: bool) -> list[int]:
     """Return the turns to undo, oldest first. Undo passes over a turn only if that left all as it was."""
     turns = ledger.standing_turns()
     if everything:

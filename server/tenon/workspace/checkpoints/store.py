@@ -32,6 +32,7 @@ _LARGEST_READ_AHEAD = 100_000  # bytes
 _FILE_SHRANK = -signal.SIGBUS if sys.platform != "win32" else None
 _ATTEMPTS = 10
 _REQUIRED_FILES = ("HEAD", "config", "version", "info/attributes")
+_GITS_OWN_LOCKS = {"index": ("index.lock",), "creation": ("config.lock", "HEAD.lock")}  # by our lock
 _SETTINGS = (
     "core.autocrlf=false",
     "core.fsmonitor=false",
@@ -229,8 +230,7 @@ class CheckpointStore:
             await asyncio.sleep(0.02)
         try:
             # Whoever left git's own lock files behind is dead, or would hold ours.
-            leftovers = ("index.lock",) if name == "index" else ("config.lock", "HEAD.lock")
-            for leftover in leftovers:
+            for leftover in _GITS_OWN_LOCKS.get(name, ()):
                 (self.folder / leftover).unlink(missing_ok=True)
             yield
         finally:

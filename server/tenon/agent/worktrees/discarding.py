@@ -1,0 +1,41 @@
+"""Drops a task's worktree. Its work goes to the checkpoints first, so that an undo brings it back."""
+
+import time
+
+from tenon.agent.project import Project
+from tenon.agent.worktrees.lifetime import remove_worktree
+from tenon.agent.worktrees.steps import listed, settle, stop_commands, worktree_of
+from tenon.agent.worktrees.unmerged import bases_of, stored_changes, unmerged_work
+from tenon.core.reports import MergeReport
+from tenon.task.records import FilesChanged, WorktreeStepBegan
+from tenon.task.task import Task
+from tenon.text.display import count, printable
+
+
+async def discard_task(project: Project, task: Task) -> MergeReport:
+    """Remove the worktree with its unmerged work. The task must be held."""
+    worktree = worktree_of(task)
+    if not worktree.exists:
+        return MergeReport(f"Task {task.id} has nothing to discard.", complete=True)
+    notes = await stop_commands(task)
+    work = await unmerged_work(task)
+    names = tuple(change.name for change in work)
+    left_out = await worktree.left_out()
+
+    lines = [f"Removed the worktree of task {task.id}, which had no unmerged work."]
+    if work:
+        # The log has it as an edit that takes the work out, which is how an undo knows to put it back.
+        bases = bases_of(work)
+        files = dict.fromkeys(bases) | {change.name: change.after for change in work}
+        changes = await stored_changes(task, files, bases)
+        task.append(WorktreeStepBegan("discard"))
+        task.append(FilesChanged(changes, time.time()))
+        await settle(task, bases, bases)
+        lines = [
+            f"Discarded the changes of task {task.id} to {count(len(names), 'file')}: {listed(names)}",
+            f"For 30 days, `tenon undo {task.id}` (`/undo` in a chat) brings them back.",
+        ]
+    await remove_worktree(project, task)
+    if left_out:
+        lines.append(f"These went with the worktree, and cannot be brought back: {listed(left_out)}")
+    return MergeReport(printable("\n".join([*lines, *notes])), complete=True, files=names)

@@ -1,0 +1,128 @@
+"""Keeps a task's worktree in step with its undos: what an undo takes out of the project is unmerged again."""
+
+import asyncio
+import contextlib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from tenon.agent.project import Project
+from tenon.agent.worktrees.lifetime import ensure_worktree, remove_worktree
+from tenon.agent.worktrees.merge_plan import plan_merge
+from tenon.agent.worktrees.steps import target_of, worktree_of
+from tenon.agent.worktrees.unmerged import bases_of, unmerged_work
+from tenon.core.reports import RewindReport, UndoReport
+from tenon.task.task import Task
+from tenon.task.undo import rewind as rewinding
+from tenon.task.undo import turns as undoing
+from tenon.task.undo.steps import carry_change
+from tenon.task.worktree_steps import WorktreeStep
+from tenon.workspace import disk
+from tenon.workspace.checkpoints.changes import FileChange, FileContent
+from tenon.workspace.contents import content_at, replace_content
+
+Report = TypeVar("Report", bound=UndoReport)
+
+
+async def undo(task: Task, *, everything: bool, skip: bool, doubtful: bool, will_ask: bool) -> UndoReport:
+    turns = undoing.next_turns(task.state.ledger, everything)
+    steps = await _reopen(task, turns)
+    report = await undoing.undo_turns(task, turns, skip=skip, doubtful=doubtful, will_ask=will_ask)
+    return _for_the_user(task, report, steps)
+
+
+def preview_undo(task: Task, *, everything: bool) -> UndoReport:
+    return _for_the_user(task, undoing.preview(task, everything=everything), [])
+
+
+async def rewind(task: Task, turn: int, *, keep_files: bool) -> RewindReport:
+    steps = [] if keep_files else await _reopen(task, rewinding.turns_since(task, turn))
+    return _for_the_user(task, await rewinding.rewind(task, turn, keep_files=keep_files), steps)
+
+
+async def redo(project: Project, task: Task, *, skip: bool) -> UndoReport:
+    ledger = task.state.ledger
+    worktree = task.worktree
+    if worktree and ledger.undos and not ledger.redo_restores_losses:
+        names = [change.path for change in ledger.undos[-1].changes]
+        if not all(Path(name).is_absolute() for name in names):
+            await ensure_worktree(task)
+    steps_before = task.state.worktree_steps.standing()
+    report = await rewinding.redo_or_unwind(task, skip=skip)
+    if worktree and worktree.exists and task.state.worktree_steps.standing() != steps_before:
+        await _close_again(project, task)
+    return _for_the_user(task, report, [])
+
+
+async def _reopen(task: Task, turns: list[int]) -> list[WorktreeStep]:
+    """Get the worktree ready for the undo of these turns, and return the merges and discards among them.
+
+    This comes before the undo, so that a crash in between leaves the work in both places, and not in none.
+    """
+    if task.worktree is None or not turns:
+        return []
+    steps = [step for step in task.state.worktree_steps.among(turns) if step.outcome]
+    bases_by_step = [step.outcome.bases for step in reversed(steps) if step.outcome]
+    await task.workspace.store.require(change for bases in bases_by_step for change in bases)
+    await ensure_worktree(task)
+    for bases in bases_by_step:
+        await _move_base_back(task, bases)
+    return steps
+
+
+async def _move_base_back(task: Task, moves: tuple[FileChange, ...]) -> None:
+    worktree = worktree_of(task)
+    store = task.workspace.store
+    changed_since = bases_of(await unmerged_work(task))
+    bases: dict[str, FileContent | None] = {}
+    files: dict[Path, FileContent | None] = {}
+    async for (move,) in store.reading_ahead([[move] for move in moves]):
+        old_base = await store.get(move.before)
+        new_base = await store.get(move.after)
+        if move.path in changed_since:
+            bases[move.path], _ = carry_change(new_base, old_base, changed_since[move.path])
+        else:
+            # The worktree may have been made afresh, with later changes of the user's in place of the task's.
+            bases[move.path] = old_base
+            files[worktree.folder / move.path] = new_base
+    # The base comes first. With the newer base, the older files would count as changes of the task's.
+    await worktree.move_base(bases)
+    await asyncio.to_thread(_put_back, files, worktree.folder)
+    await task.workspace.editor.reload(list(files))
+
+
+def _put_back(files: Mapping[Path, FileContent | None], root: Path) -> None:
+    # Deletions come first, since a file may take the place of a folder, or the other way round.
+    for path, content in sorted(files.items(), key=lambda entry: entry[1] is not None):
+        # If a newer file is in the way, the undo names the conflict, and a redo still has the work.
+        with contextlib.suppress(FileExistsError, NotADirectoryError):
+            current = content_at(path)
+            if current != content and replace_content(path, current, content) and content is None:
+                disk.remove_empty_folders(path, len(path.relative_to(root).parts) - 1)
+
+
+async def _close_again(project: Project, task: Task) -> None:
+    """After a redo, count as merged whatever the project holds again, and remove a worktree that is empty."""
+    work = await unmerged_work(task)
+    plan = await plan_merge(task.workspace, target_of(project, task).root, work)
+    if not (plan.writes or plan.left or await worktree_of(task).left_out()):
+        await remove_worktree(project, task)
+        return
+    lacking = bases_of(plan.writes)
+    await worktree_of(task).move_base(
+        {name: base for name, base in plan.bases.items() if name not in lacking}
+    )
+
+
+def _for_the_user(task: Task, report: Report, undone_steps: list[WorktreeStep]) -> Report:
+    """Name the project's files as the user does, and say where the work of an undone step is now."""
+    if task.worktree is None:
+        return report
+    prefix = f"{task.workspace.project_root.as_posix()}/"
+    lines = [report.message.replace(prefix, "")]
+    # If the task's own turns were undone too, there is no work left to speak of.
+    if undone_steps and task.state.ledger.standing_turns():
+        lines.append(f"The work of task {task.id} is in its worktree again, unmerged.")
+    files = tuple(dict.fromkeys(name.removeprefix(prefix) for name in report.files))
+    return replace(report, message="\n".join(lines), files=files)
