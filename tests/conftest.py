@@ -89,8 +89,8 @@ async def drive(project):
     """Makes `Driver`s on the project. Each is like a separate run of Tenon."""
     drivers = []
 
-    def make(**options):
-        drivers.append(Driver(project.root, **options))
+    def make(root=None, **options):
+        drivers.append(Driver(root or project.root, **options))
         return drivers[-1]
 
     yield make

@@ -22,6 +22,7 @@ from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.text.line_ends import same_lines
 from tenon.tools.declaration import ToolContext
+from tenon.workspace.bounds import Bounds
 from tenon.workspace.diagnostics import Diagnostics
 from tenon.workspace.sandbox.probe import SandboxBackend
 from tenon.workspace.search.overview import project_overview
@@ -100,7 +101,7 @@ class EnvironmentDetails:
         editor = context.files.editor
         editor.announce_use()
         await editor.sync()
-        await check_buffer_edits(task.owner)
+        await check_buffer_edits(task.ledger_owner)
         sections = _Sections(task.state.context.sections)
         is_new_context = _FILE_LIST_KEY not in task.state.context.sections
 
@@ -125,6 +126,7 @@ class EnvironmentDetails:
         if task.workspace.worktree:
             sections.add_if_changed("Worktree", _WORKTREE)
             sections.add_if_changed("Worktree Setup", task.workspace.setup_report, if_empty="")
+            sections.add_if_changed("Wrong Imports", task.workspace.import_warning)
         if task.checkout and opening and task.state.turns > 1:
             sections.add("New Worktree", _MADE_AGAIN)
         sections.add_if_changed("Other Workspace Folders", self._other_folders())
@@ -168,7 +170,7 @@ class EnvironmentDetails:
 
     async def _lost_text(self) -> str:
         """Name the files whose unsaved text has gone with its buffer since the task began."""
-        task = self._task.owner
+        task = self._task.ledger_owner
         workspace = task.workspace
         began = task.state.header.created if task.state.header else 0.0
         paths = []
@@ -194,7 +196,7 @@ class EnvironmentDetails:
         workspace = self._task.workspace
         lines = []
         for name, path in workspace.editor.folders().items():
-            if path not in self._task.owner.other_folders:  # It may be only another window's.
+            if path not in self._task.ledger_owner.other_folders:  # It may be only another window's.
                 continue
             is_reached_by_name = workspace.files.resolve(name) == path
             line = f"{name}/ is {path.as_posix()}" if is_reached_by_name else str(path)
@@ -213,16 +215,24 @@ class EnvironmentDetails:
         return "\n".join(f"{command.number}. {one_line(command.label, 100)}: running" for command in commands)
 
 
-def describe_sandbox(settings: Settings, sandbox: SandboxBackend | None) -> str:
+def describe_sandbox(settings: Settings, sandbox: SandboxBackend | None, bounds: Bounds) -> str:
     if sandbox is None:
         return ""
     unsaved_text = " and see unsaved text" if sandbox.mounts else ""
     network = "" if settings.sandbox_network else " and no network"
-    return (
+    git = "and may commit" if bounds.is_worktree else "but not .git"
+    description = (
         f"Commands run unasked{unsaved_text}. They can write $TMPDIR and the "
-        f"workspace, but not .git. They get no secrets{network}. "
+        f"workspace, {git}. They get no secrets{network}. "
         "In plan mode any may run, but the workspace is read-only. For more, set outside_sandbox, which asks."
     )
+    if bounds.is_worktree and sandbox.mounts:
+        description += (
+            f" They find the worktree at the original's path, {bounds.original.folders[0]}, with any virtual "
+            "environment or node_modules that it lacks borrowed from there: nothing can be installed into "
+            "those. Outside the sandbox that path, and so an editable install, leads to the user's files."
+        )
+    return description
 
 
 def _zone_name() -> str:

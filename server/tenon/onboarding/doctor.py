@@ -124,7 +124,7 @@ class Doctor:
         self._report("ok", "git", output)
 
     async def _check_sandbox(self, *, enabled: bool) -> None:
-        backend = await Sandbox(Files(self._root, Editor())).backend(Bounds(self._root))
+        backend = await Sandbox(Files(self._root, Editor()), self._root).backend(Bounds(self._root))
         if backend.problem:
             self._report("fail" if enabled else "note", "sandbox", backend.problem)
         else:

@@ -49,7 +49,7 @@ class CommandCheckpoint:
 @contextlib.asynccontextmanager
 async def checkpointed_command(task: Task, named: CommandLineFiles) -> AsyncIterator[CommandCheckpoint]:
     """Record whatever the body writes, so that it can be undone, and merge it with what the user types."""
-    task = task.owner
+    task = task.ledger_owner
     old_times = {path: disk.time_of(path) for path in named.written & named.existing}
     open_files = await OpenFiles.of(task.workspace)
     baselines = await _record_baselines(task, named)
@@ -146,7 +146,7 @@ async def _record_baselines(task: Task, named: CommandLineFiles) -> list[FolderB
     timer = asyncio.get_running_loop().call_later(_SLOW_CHECKPOINT, task.emit, slow_notice)
     baselines = []
     try:
-        folders = watcher.folders(task.owner.other_folders, whole_repository=named.changes_git)
+        folders = watcher.folders(task.other_folders, whole_repository=named.changes_git)
         for folder in folders:
             try:
                 baselines.append(await watcher.begin(folder, named))

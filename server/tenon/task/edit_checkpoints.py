@@ -17,7 +17,7 @@ async def checkpointed(task: Task, change: FileChange, *more: FileChange) -> Asy
 
     `more` are changes to other files on the disk, which share the one flush of the log.
     """
-    task = task.owner
+    task = task.ledger_owner
     await task.append_durably(EditBegan(change, more))
     store = task.workspace.store
     path = task.workspace.root / change.path

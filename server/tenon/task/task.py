@@ -69,9 +69,10 @@ class Task:
         self.other_folders: list[Path] = []  # of the client that holds the task
         self.role: SubagentRole | None = None  # while it works as a subagent
         self.parent: Task | None = None
-        self.subagent_lock = asyncio.Lock()  # Its subagents ask and change things one at a time.
         self.starting_texts: dict[Path, bytes] = {}  # the unsaved text for the worktree that is to be made
         self.checkout: asyncio.Task[None] | None = None  # makes that worktree, until the turn has awaited it
+        self.subagent_lock = asyncio.Lock()  # Its subagents change its workspace one at a time.
+        self.asking_lock = asyncio.Lock()  # It and its subagents ask the user one thing at a time.
         self.has_started = False  # whether its SessionStart hooks have run
         self.started_with: Fingerprint | None = None  # the variables that those hooks had
         self.command_preamble = ""  # what SessionStart hooks wrote for the shell to run before each command
@@ -89,8 +90,13 @@ class Task:
 
     @property
     def owner(self) -> "Task":
-        """Return the task that the user started. It holds a subagent's changes, rules and cost."""
+        """Return the task that the user started. It holds a subagent's rules and cost."""
         return self.parent or self
+
+    @property
+    def ledger_owner(self) -> "Task":
+        """Return the task whose log holds this one's changes. A subagent keeps those in its own worktree."""
+        return self if self.workspace.root != self.owner.workspace.root else self.owner
 
     @property
     def is_subagent(self) -> bool:

@@ -42,12 +42,13 @@ class Workspace:
         self.original = original or self
         self.project_root: Path = self.original.root  # whose settings, trust and task logs apply
         self.setup_report = ""  # what the model is told of the worktree's setup, and of what it lacks
+        self.import_warning = ""  # if commands in the worktree would run the project's code
         self.editor = editor
         self.files = Files(root, editor, project_root=self.project_root)
         self.store = CheckpointStore(root)
         self.groups = ProcessGroups(self.store.folder / "deaths" / secrets.token_hex(8))
         self.watcher = CommandWatcher(self.store, self.groups.exit_marker)
-        self.sandbox = Sandbox(self.files)
+        self.sandbox = Sandbox(self.files, self.project_root, worktree)
         self.secrets = SecretSources(root, editor, original.secrets if original else None)
         # A merge writes the project's files for a worktree's task, so all workspaces share these two.
         self.writing: PathLocks = original.writing if original else PathLocks()

@@ -69,9 +69,9 @@ class ToolPipeline:
         A call that fails before the gate leaves the others to go on.
         """
         batch = EditBatch(self.task, context, self.diagnostics) if len(calls) > 1 else None
-        parent = self.task.parent
-        # Subagents read side by side, but only one acts at a time.
-        async with parent.subagent_lock if parent else nullcontext():
+        owner = self.task.ledger_owner
+        # Subagents that share a workspace read side by side, but only one acts at a time.
+        async with nullcontext() if owner is self.task else owner.subagent_lock:
             attempts = [await _or_failure(call, self._get_ready(call, context, batch)) for call in calls]
             ready = [attempt for attempt in attempts if isinstance(attempt, _ReadyCall)]
             performed = await _or_failure(calls[0], self._perform(ready, batch)) if ready else []

@@ -64,7 +64,7 @@ class Turn:
         diagnostics = Diagnostics(task.workspace.files, config.bounds)
         attachments = AttachmentReader(task, gate, config.bounds, self.window)
         launcher = Launcher(task, settings, config.bounds, config.sandbox)
-        sandbox_description = describe_sandbox(settings, config.sandbox)
+        sandbox_description = describe_sandbox(settings, config.sandbox, config.bounds)
         has_mcp = any(server.state != "disabled" for server in mcp.status())
         has_sandbox = config.sandbox is not None
 

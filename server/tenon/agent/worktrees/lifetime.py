@@ -13,6 +13,7 @@ from tenon.core.user_message import UserMessage
 from tenon.task.history import mark_unmerged
 from tenon.task.task import Task
 from tenon.workspace.workspace import Workspace
+from tenon.workspace.worktrees.checkpoint_seed import seed_checkpoints
 from tenon.workspace.worktrees.worktree import Worktree, require_possible, unsaved_bytes
 
 
@@ -47,7 +48,7 @@ async def worktree_for_turn(task: Task) -> AsyncIterator[None]:
     checkout = None
     if not worktree.exists:
         texts = await _unsaved_texts(task.parent.workspace) if task.parent else task.starting_texts
-        checkout = asyncio.create_task(worktree.create(texts))
+        checkout = asyncio.create_task(_create(worktree, task.workspace, texts))
     task.starting_texts = {}
     task.checkout = checkout
     try:
@@ -61,7 +62,7 @@ async def ensure_worktree(task: Task) -> None:
     """Make the task's worktree from what the user sees now, unless it exists. Its next turn sets it up."""
     worktree = task.worktree
     if worktree and not worktree.exists:
-        await worktree.create(await _unsaved_texts(task.workspace.original))
+        await _create(worktree, task.workspace, await _unsaved_texts(task.workspace.original))
 
 
 async def remove_worktree(project: Project, task: Task) -> None:
@@ -83,6 +84,11 @@ async def note_unmerged(task: Task) -> None:
         with contextlib.suppress(TenonError):  # A merge will say what is wrong.
             has_work = bool(await unmerged_work(task))
             mark_unmerged(task.log_path, unmerged=has_work, conflicts=task.state.worktree_steps.conflicts())
+
+
+async def _create(worktree: Worktree, workspace: Workspace, texts: dict[Path, bytes]) -> None:
+    await worktree.create(texts)
+    await seed_checkpoints(worktree, workspace.store)
 
 
 async def _end_turn(task: Task, checkout: asyncio.Task[None] | None) -> None:

@@ -18,6 +18,8 @@ from tenon.tools.actions.command_output import command_result, stream_output
 from tenon.tools.actions.launcher import Launcher
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
+from tenon.workspace.sandbox.editable_installs import imports_from_project
+from tenon.workspace.sandbox.worktree_access import mount_of
 from tenon.workspace.worktrees.worktree import Worktree
 
 _REPORT = "setup-report.txt"  # It lies in the worktree's home, and shows that the setup is over.
@@ -34,6 +36,7 @@ class WorktreeSetup:
         self._launcher = launcher
         self._task = launcher.task
         self._is_done = False
+        self._is_mounted = bool(launcher.sandbox and launcher.sandbox.mounts)  # at the project's path
 
     async def begin(self, *, is_needed_now: bool) -> None:
         """Tell the user of a new worktree. Usually the first request can go out before it is ready."""
@@ -47,6 +50,7 @@ class WorktreeSetup:
         else:
             with contextlib.suppress(FileNotFoundError):
                 task.workspace.setup_report = (task.worktree.home / _REPORT).read_text("utf-8")
+        await self._check_imports()
         # The project can stand in for a task's worktree, but a subagent's may be the copy of another.
         if is_needed_now or task.parent:
             await self.finish()
@@ -76,12 +80,23 @@ class WorktreeSetup:
             parts.append(await self._run_setup(worktree))
         await worktree.mark_set_up()
 
-        missing = await asyncio.to_thread(_describe_missing, worktree)
+        await self._check_imports()
+        missing = await asyncio.to_thread(_describe_missing, worktree, self._is_mounted)
         if missing:
             task.announce(Notice(f"{missing} {_HOW_TO_FILL}", "info"))
             parts.append(missing)
         task.workspace.setup_report = task.redactor.hide("\n".join(parts))
         (worktree.home / _REPORT).write_text(task.workspace.setup_report, "utf-8", "replace")
+
+    async def _check_imports(self) -> None:
+        """Tell the model and the user if commands would run the project's code instead of the worktree's."""
+        workspace = self._task.workspace
+        warning = ""
+        if not self._is_mounted:
+            warning = await asyncio.to_thread(imports_from_project, self._launcher.bounds)
+        if warning and warning != workspace.import_warning:
+            self._task.announce(Notice(warning))
+        workspace.import_warning = warning
 
     async def _run_setup(self, worktree: Worktree) -> str:
         """Show the command as a call of its own, and return what the model is to hear of it."""
@@ -113,7 +128,9 @@ class WorktreeSetup:
         launcher = self._launcher
         sandboxed = None
         if launcher.sandbox:
-            sandboxed = await launcher.prepare_sandbox(CommandLineFiles(), writes=True, waits=False)
+            sandboxed = await launcher.prepare_sandbox(
+                CommandLineFiles(), writes=True, waits=False, borrows=False
+            )
         process = await launcher.start(line, sandboxed)
         try:
             exited = await stream_output(self._task, call_id, process, _TIMEOUT, "")
@@ -152,8 +169,10 @@ def _is_inside(path: Path, folder: Path) -> bool:
     return path.resolve().is_relative_to(folder)
 
 
-def _describe_missing(worktree: Worktree) -> str:
-    names = [one_line(name) for name in worktree.missing if _is_absent(worktree.folder / name)]
+def _describe_missing(worktree: Worktree, is_mounted: bool) -> str:
+    borrowed = [worktree.top / name for name in mount_of(worktree, ()).borrowed] if is_mounted else []
+    absent = [name for name in worktree.missing if _is_absent(worktree.folder / name)]
+    names = [one_line(name) for name in absent if worktree.folder / name not in borrowed]
     if not names:
         return ""
     listed = ", ".join(names[:_MOST_NAMED])

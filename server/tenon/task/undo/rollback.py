@@ -11,7 +11,7 @@ from tenon.workspace.checkpoints.changes import FileChange
 
 async def roll_back(task: Task, changes: Sequence[FileChange]) -> list[FileChange]:
     """Take back changes that are logged already, and return those that are left."""
-    task = task.owner
+    task = task.ledger_owner
     turn = task.state.turns
     # Nothing is logged ahead: after a crash the changes still count as made, and undo finds what is left.
     reversal = Reversal(task, doubtful=True, logs_ahead=False)

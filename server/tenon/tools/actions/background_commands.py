@@ -29,7 +29,7 @@ def keep_in_background(task: Task, process: Process) -> int:
     if command.is_running:
         process.on_exit = lambda: owner.emit(BackgroundCommandEvent(number, label, running=False))
         later = f"what background command {number} changed after it had started"
-        owner.append(FilesChanged((), time.time(), unwatched=(later,)))
+        task.ledger_owner.append(FilesChanged((), time.time(), unwatched=(later,)))
     else:
         # The call's own result tells both of them.
         command.user_knows_end = True

@@ -40,11 +40,12 @@ class Launcher:
         return () if backend.problem else (_SANDBOX_HINT,)
 
     async def prepare_sandbox(
-        self, named: CommandLineFiles, *, writes: bool, waits: bool
+        self, named: CommandLineFiles, *, writes: bool, waits: bool, borrows: bool = True
     ) -> SandboxedCommand:
         """Make the sandbox for one command.
 
         `waits` is false for a background command, whose writes to unsaved text nobody would collect.
+        `borrows` is false for a worktree's setup, which must be free to install packages of its own.
         """
         assert self.sandbox
         try:
@@ -55,6 +56,7 @@ class Launcher:
                 named,
                 writes=writes,
                 writes_unsaved=writes and waits,
+                borrows=borrows,
             )
         except OSError as error:
             raise ToolError(f"The command did not run: its sandbox could not be made ({error}).") from None
@@ -93,7 +95,7 @@ class Launcher:
 
         `written_by_others` are files that someone else is known to have written meanwhile.
         """
-        task = self.task.owner
+        task = self.task.ledger_owner
         workspace = task.workspace
         open_files = [buffer.path for buffer in workspace.editor.buffers()]
         not_by_command = [*written_by_others, *_edited_paths(task), *open_files]
@@ -116,7 +118,7 @@ class Launcher:
         """Carry what the command wrote to its copies of unsaved text into the editor."""
         notes = []
         for path, old, new in await asyncio.to_thread(sandboxed.buffer_copies.collect):
-            notes += await merge_draft(self.task.owner, path, old, new)
+            notes += await merge_draft(self.task.ledger_owner, path, old, new)
         return notes
 
 

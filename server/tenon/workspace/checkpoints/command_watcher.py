@@ -270,6 +270,7 @@ class CommandWatcher:
         watcher = self._watcher(baseline.folder)
         effects = await watcher.finish(baseline, ended, afterwards=afterwards, gone=gone)
         if not baseline.folder:
+            await self._store.own(blobs_of(effects.changes))
             return effects
 
         def label(name: str) -> str:
@@ -283,6 +284,7 @@ class CommandWatcher:
         for save in effects.saves.values():
             blobs.update(version.blob for version in (save.earlier, save.saved) if version)
         await self._store.copy_from(watcher.store, blobs)
+        await self._store.own(blobs)
         changes = [replace(change, path=label(change.path)) for change in effects.changes]
         uncovered = [f"{name} (in {baseline.folder})" for name in effects.uncovered]
         return CommandEffects(changes, uncovered, effects.saves)

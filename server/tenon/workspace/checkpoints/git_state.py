@@ -12,7 +12,7 @@ from tenon.core.errors import ToolError
 from tenon.text.display import one_line
 from tenon.workspace import disk
 from tenon.workspace.programs import run_program
-from tenon.workspace.search.git_queries import in_repository
+from tenon.workspace.search.git_queries import SAFE_OPTIONS, in_repository
 
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -169,7 +169,7 @@ class Repository:
 
     async def _git(self, *arguments: str, stdin: str = "", allow_exit_1: bool = False) -> str:
         """Run the project's git without its hooks."""
-        command = ["git", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}", *arguments]
+        command = ["git", *SAFE_OPTIONS, "-c", f"core.hooksPath={os.devnull}", *arguments]
         environment = dict(environ()) | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
         done = await run_program(command, self.folder, stdin=os.fsencode(stdin), env=environment)
         accepted_codes = (0, 1) if allow_exit_1 else (0,)

@@ -31,6 +31,7 @@ _LARGEST_READ_AHEAD = 100_000  # bytes
 # Git dies so, even in `write-tree`, if another program empties a file that it is reading.
 _FILE_SHRANK = -signal.SIGBUS if sys.platform != "win32" else None
 _ATTEMPTS = 10
+_ALTERNATES = "objects/info/alternates"
 _REQUIRED_FILES = ("HEAD", "config", "version", "info/attributes")
 _GITS_OWN_LOCKS = {"index": ("index.lock",), "creation": ("config.lock", "HEAD.lock")}  # by our lock
 _SETTINGS = (
@@ -126,6 +127,20 @@ class CheckpointStore:
             pack = await other.git("pack-objects", "--stdout", "-q", stdin=_as_lines(blobs))
             await self.git("unpack-objects", "-q", stdin=pack)
 
+    async def borrow_index(self, other: "CheckpointStore") -> None:
+        """Take over the index of another store of the same files, and read its objects where they are."""
+        await self._get_ready()
+        self.write_file(_ALTERNATES, f"{(other.folder / 'objects').as_posix()}\n")
+        # Git trusts an entry's time only if the index is newer, so the copy keeps the time of the original.
+        draft = await asyncio.to_thread(shutil.copy2, other.folder / "index", self.folder / "index.new")
+        os.replace(draft, self.folder / "index")
+
+    async def own(self, blobs: Collection[str]) -> None:
+        """Copy in any of these blobs that are only borrowed, since the lender goes with its worktree."""
+        if blobs and (self.folder / _ALTERNATES).exists():
+            pack = str(self.folder / "objects/pack/pack")
+            await self.git("pack-objects", "-q", "--window=0", pack, stdin=_as_lines(blobs))
+
     def remove_emptied(self) -> bool:
         """Remove the files that a power cut has left empty, and tell whether there were any."""
         paths = [self.folder / name for name in ("index", "refs/modes", "refs/kept")]
@@ -193,6 +208,10 @@ class CheckpointStore:
 
     async def keep_only(self, ids: Iterable[str]) -> None:
         """Drop all objects but these, those in the index, and new ones, which a task may have yet to log."""
+        alternates = self.folder / _ALTERNATES
+        if alternates.exists() and not os.path.exists(alternates.read_bytes().rstrip(b"\n")):
+            self.forget_index()  # It names objects that went with a worktree.
+            alternates.unlink()
         entries = []
         for info in await self.find(ids):
             mode = "040000" if info.kind == "tree" else "100644"

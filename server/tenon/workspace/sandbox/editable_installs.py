@@ -4,24 +4,24 @@ import contextlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tenon.config.directories import project_folders
 from tenon.core.client_environment import environ
 from tenon.text.display import one_line
+from tenon.workspace.bounds import Bounds
 
 _SITE_PACKAGES = ("lib/python*/site-packages", "Lib/site-packages")
 _MOST_NAMED = 3
 
 
-def imports_from_project(workspace_root: Path, project_root: Path) -> str:
+def imports_from_project(bounds: Bounds) -> str:
     """Return a warning for the model and the user, or nothing. This reads the disk, so call it in a thread.
 
     It does not apply in a sandbox with mounts, which shows the worktree at the project's path.
     """
-    project_top = project_folders(project_root)[0]
-    worktree_top = project_folders(workspace_root)[0]
+    project_top = bounds.original.project[0]
+    worktree_top = bounds.project[0]
 
     def is_users_code(path: Path) -> bool:
         is_installed = "site-packages" in path.parts
@@ -31,7 +31,7 @@ def imports_from_project(workspace_root: Path, project_root: Path) -> str:
     for entry in environ().get("PYTHONPATH", "").split(os.pathsep):
         if os.path.isabs(entry) and is_users_code(Path(entry).resolve()):
             causes[Path(entry).resolve()] = "PYTHONPATH"
-    for site_packages in _site_packages(workspace_root, worktree_top):
+    for site_packages in _site_packages(bounds.project):
         for folder in filter(is_users_code, _editable_folders(site_packages)):
             # An install names both its project and the folder in that which holds its packages.
             if not any(known.is_relative_to(folder) for known in causes):
@@ -39,7 +39,7 @@ def imports_from_project(workspace_root: Path, project_root: Path) -> str:
     if not causes:
         return ""
     named = ", ".join(f"{folder} (through {cause})" for folder, cause in list(causes.items())[:_MOST_NAMED])
-    own_folders = os.pathsep.join(str(worktree_top / folder.relative_to(project_top)) for folder in causes)
+    own_folders = os.pathsep.join(str(bounds.in_worktree(folder)) for folder in causes)
     return one_line(
         f"Python imports from the original folder, so tests may pass on the wrong code: {named}. "
         f"Run them with PYTHONPATH={own_folders}, or in a new virtual environment in the worktree. "
@@ -48,7 +48,7 @@ def imports_from_project(workspace_root: Path, project_root: Path) -> str:
     )
 
 
-def _site_packages(workspace_root: Path, worktree_top: Path) -> Iterator[Path]:
+def _site_packages(worktree_folders: Sequence[Path]) -> Iterator[Path]:
     """Yield the package folders of the active Python, and of the environments in the worktree."""
     variables = environ()
     prefixes = [Path(variables[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if variables.get(name)]
@@ -56,7 +56,7 @@ def _site_packages(workspace_root: Path, worktree_top: Path) -> Iterator[Path]:
         program = shutil.which(name, path=variables.get("PATH"))
         if program:
             prefixes.append(Path(program).parent.parent)
-    for folder in (workspace_root, worktree_top):
+    for folder in worktree_folders:
         prefixes += (marker.parent for marker in folder.glob("*/pyvenv.cfg"))
     prefixes.append(Path.home() / ".local")
     for prefix in dict.fromkeys(prefixes):

@@ -38,8 +38,9 @@ def explain(
             "The next command gets the saved file instead, and its change is merged with that text."
         )
     elif refused:
+        read_only = "git's hooks, borrowed packages" if policy.worktree else ".git"
         where = (
-            "the workspace and /tmp, but not .git, settings, folders on PATH, secret files "
+            f"the workspace and /tmp, but not {read_only}, settings, folders on PATH, secret files "
             "or what an ignore file such as .clineignore names"
             if policy.writable
             else "only /tmp while you plan"

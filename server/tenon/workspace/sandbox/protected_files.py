@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tenon.config.directories import make_private_dir
 from tenon.workspace.bounds import IGNORE_FILES
+from tenon.workspace.worktrees.folders import walk
 
 _NAMES = (
     *IGNORE_FILES,
@@ -38,21 +39,25 @@ def git_folders(dot_git: Path) -> Iterator[Path]:
 class ProtectedFileCheck:
     """Checks protected files after a command, since no mount can guard a missing file or a link itself."""
 
-    def __init__(self, paths: Iterable[Path], aside: Path) -> None:
+    def __init__(self, paths: Iterable[Path], aside: Path, writable_git: Sequence[Path]) -> None:
         self._before = _targets(paths)
         self._aside = aside
+        self._writable_git = writable_git  # the repositories of a worktree
 
     def check(self, line: str, theirs: Collection[Path], *, was_brief: bool) -> dict[Path, Path | None]:
         """Return those that have appeared, each with where it was moved, if it was the command's doing.
 
         `theirs` are files that someone else has written. None is deleted, and each is reported once.
         """
+        for folder in self._writable_git:
+            _remove_links(folder)
         found: dict[Path, Path | None] = {}
         before = dict(self._before)
         for path, now in _targets(before).items():
             if now in (None, before[path]):
                 continue
-            if any(file.is_relative_to(path) for file in theirs) or _is_checked_out(path, before):
+            is_checked_out = not self._writable_git and _is_checked_out(path, before)
+            if is_checked_out or any(file.is_relative_to(path) for file in theirs):
                 self._before[path] = now
             elif was_brief or path.name in line:
                 target = make_private_dir(self._aside / secrets.token_hex(4)) / path.name
@@ -64,6 +69,13 @@ class ProtectedFileCheck:
                 self._before[path] = now
                 found[path] = None
         return found
+
+
+def _remove_links(git_folder: Path) -> None:
+    """Remove the links through which git, outside the sandbox, would write to other files."""
+    for path in walk(str(git_folder)):
+        if os.path.islink(path) and not Path(path).is_relative_to(git_folder / "hooks"):
+            Path(path).unlink(missing_ok=True)
 
 
 def _targets(paths: Iterable[Path]) -> dict[Path, str | None]:

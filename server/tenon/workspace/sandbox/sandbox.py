@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tenon.config.directories import config_dir, data_dir, project_dir
@@ -20,7 +20,9 @@ from tenon.workspace.sandbox.probe import SandboxBackend, find_backend, make_scr
 from tenon.workspace.sandbox.protected_files import ProtectedFileCheck, git_folders, guarded_paths
 from tenon.workspace.sandbox.secrets import SecretFileScanner, outside_the_project, secret_variables
 from tenon.workspace.sandbox.unsaved_buffers import UnsavedCopies, WritableBufferCopies
+from tenon.workspace.sandbox.worktree_access import guarded_git_paths, mount_of, own_git_folders
 from tenon.workspace.secret_names import is_secret_file
+from tenon.workspace.worktrees.worktree import Worktree
 
 _CACHES = (".cache", ".npm", ".cargo", ".gradle", ".m2", ".bun", ".yarn", ".nuget", ".ccache", "go/pkg")
 _CACHE_VARIABLES = (
@@ -46,10 +48,13 @@ class SandboxedCommand:
 
 
 class Sandbox:
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, project_root: Path, worktree: Worktree | None = None) -> None:
         self._root = files.root
-        self._folder = project_dir(files.root) / "sandbox" / secrets.token_hex(4)
+        self._project_root = project_root
+        self._worktree = worktree
+        self._folder = project_dir(project_root) / "sandbox" / secrets.token_hex(4)
         self._scanner = SecretFileScanner()
+        self._project_scanner = SecretFileScanner()  # of the user's folder, for a worktree
         self._scanning = asyncio.Lock()
         self._unsaved = UnsavedCopies(files)
         self._shown_saved: set[Path] = set()
@@ -70,6 +75,7 @@ class Sandbox:
         *,
         writes: bool,
         writes_unsaved: bool,
+        borrows: bool = True,
     ) -> SandboxedCommand:
         async with self._scanning:
             unsaved = await self._unsaved.make(self._folder / "unsaved") if backend.mounts else {}
@@ -79,7 +85,7 @@ class Sandbox:
                 unsaved = {path: copy for path, copy in unsaved.items() if path not in replaced}
                 self._shown_saved = set()
             return await asyncio.to_thread(
-                self._wrap, backend, settings, bounds, unsaved, writes, writes_unsaved
+                self._wrap, backend, settings, bounds, unsaved, writes, writes_unsaved, borrows
             )
 
     def show_saved_once(self, paths: Collection[Path]) -> None:
@@ -99,20 +105,39 @@ class Sandbox:
         unsaved: dict[Path, Path],
         writes: bool,
         writes_unsaved: bool,
+        borrows: bool,
     ) -> SandboxedCommand:
         home = Path.home().resolve()
         scratch = make_scratch(self._folder)
-        more = [(self._root / os.path.expanduser(name)).resolve() for name in settings.sandbox_write]
-        writable = [folder for folder in (*bounds.folders, *more) if writes and folder.exists()]
+        programs = [Path(name).resolve() for name in os.get_exec_path(environ()) if os.path.isabs(name)]
+        more = [(self._project_root / os.path.expanduser(name)).resolve() for name in settings.sandbox_write]
+        folders = [*bounds.folders, *more]
+        mount = None
+        own_git: list[Path] = []
+        if self._worktree:
+            mount = mount_of(self._worktree, programs)
+            if not borrows:
+                mount = replace(mount, borrowed=())
+            own_git = own_git_folders(self._worktree) if writes else []
+            # A link that a command has put in the worktree must not make its target writable.
+            folders = [path for path in map(mount.in_worktree, folders) if path.resolve() == path]
+        writable = [folder for folder in (*folders, *own_git) if writes and folder.exists()]
         found = self._scanner.scan(bounds, [bounds.project[0], *bounds.folders])
         guarded = guarded_paths(bounds.folders, writable) if writes else []
         git = list(found.repositories)
         for repository in found.repositories:
             git += git_folders(repository)
-        protected = [Path(os.path.realpath(path)) for path in guarded + git]
+        protected = [path for path in guarded + git if path not in own_git]
+        outside = list(outside_the_project(bounds))
+        hidden = [*found.hidden, *(path for path in outside if not self._project_root.is_relative_to(path))]
+        if mount:
+            protected += [mount.project_top, *guarded_git_paths(own_git)]
+            protected += (path for path in map(mount.in_worktree, programs) if self._root in path.parents)
+            if not backend.mounts:
+                # Nothing covers the user's own folder here.
+                hidden += self._project_scanner.scan(bounds.original, [mount.project_top]).hidden
+        protected = [Path(os.path.realpath(path)) for path in protected]
         read_only = [path for path in protected if _is_in(path, writable)]
-        outside = [path for path in outside_the_project(bounds) if not self._root.is_relative_to(path)]
-        hidden = [*found.hidden, *outside]
         # What is guarded by its place must keep its place, and a mount cannot be renamed.
         placed = [*read_only, *(path for path in found.hidden if not is_secret_file(path.name))]
         placed += [config_dir(), data_dir()]
@@ -120,10 +145,12 @@ class Sandbox:
         for path in placed:
             if path.exists():
                 pinned.update(parent for parent in path.parents if _is_in(parent, writable))
-        programs = [Path(name).resolve() for name in os.get_exec_path(environ()) if os.path.isabs(name)]
         unsaved = {path: copy for path, copy in unsaved.items() if not bounds.is_secret(path)}
         may_write = [path for path in unsaved if _is_in(path, writable) and not _is_in(path, read_only)]
         buffer_copies = WritableBufferCopies({path: unsaved[path] for path in may_write if writes_unsaved})
+        readable = [folder for folder in bounds.readable if _is_in(folder, hidden)]
+        if self._worktree:
+            readable.append(self._worktree.borrowed)  # Git finds the project's history there.
         policy = SandboxPolicy(
             scratch,
             settings.sandbox_network,
@@ -143,7 +170,11 @@ class Sandbox:
             unsaved=unsaved | buffer_copies.copies,
             writable_unsaved=list(buffer_copies.copies),
             hidden=hidden,
-            readable=[folder for folder in bounds.readable if _is_in(folder, hidden)],
+            readable=readable,
+            worktree=mount,
+            overlays=backend.overlays,
+            # Editable installs and copied virtual environments name the project's own path.
+            working_folder=self._project_root if mount else None,
         )
         temporary = Path("/tmp") if backend.mounts else scratch
         environment = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temporary)) | {"GIT_OPTIONAL_LOCKS": "0"}
@@ -151,7 +182,7 @@ class Sandbox:
             usual = home / (".npm" if variable.startswith("npm") else ".cache")
             if not _is_in(Path(environ().get(variable) or usual).resolve(), [*policy.caches, *writable]):
                 environment[variable] = str(temporary / ".cache" / variable)
-        protected_files = ProtectedFileCheck(guarded, project_dir(self._root) / "set-aside")
+        protected_files = ProtectedFileCheck(guarded, project_dir(self._project_root) / "set-aside", own_git)
         return SandboxedCommand(
             backend.arguments(policy),
             environment,

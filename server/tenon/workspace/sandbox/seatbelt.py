@@ -1,6 +1,5 @@
 """The sandbox on macOS. It has never run there, and is used only where the probe shows that it holds."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from tenon.workspace.sandbox.policy import SandboxPolicy
@@ -24,21 +23,25 @@ def arguments(program: str, policy: SandboxPolicy) -> list[str]:
     """
     paths: list[Path] = []
 
-    def rules(verdict: str, places: Iterable[Path]) -> list[str]:
-        start = len(paths)
-        paths.extend(places)
-        return [f'({verdict} (subpath (param "P{number}")))' for number in range(start, len(paths))]
+    def rule(verdict: str, path: Path, reach: str = "subpath") -> str:
+        paths.append(path)
+        return f'({verdict} ({reach} (param "P{len(paths) - 1}")))'
 
+    verdicts = [(path, "allow file-read* file-write*") for path in (policy.scratch, *policy.writable)]
+    verdicts += [(path, "deny file-write*") for path in policy.read_only]
+    verdicts += [(path, "deny file-read* file-write*") for path in policy.hidden]
+    verdicts += [(path, "allow file-read*") for path in policy.readable]
     profile = [_BASE]
     if policy.network:
         profile.append(_NETWORK)
-    profile += [
-        *rules("allow file-write*", [policy.scratch, *policy.writable]),
-        *rules("deny file-write*", policy.read_only),
-        *rules("deny file-read* file-write*", policy.hidden),
-        *rules("allow file-read*", [policy.scratch, *policy.readable]),
-        *rules("allow file-write*", [policy.scratch]),
-    ]
+    if policy.worktree:
+        verdicts.insert(0, (policy.worktree.top, "allow file-read*"))
+    # The deeper rule wins, as with mounts. A worktree lies in Tenon's data folder, which is hidden.
+    for path, verdict in sorted(verdicts, key=lambda entry: len(entry[0].parts)):
+        profile.append(rule(verdict, path))
+    if policy.worktree:
+        # Programs look at each folder on the way to their own.
+        profile += [rule("allow file-read-metadata", path, "literal") for path in policy.worktree.top.parents]
     return [
         program,
         "-p",

@@ -133,7 +133,7 @@ def _read(name: str, bounds: Bounds, *, has_rules: bool) -> _Folder:
         )
         if entry.name == ".git":
             folder.repositories.append(Path(entry.path))
-        elif entry.name in _INSTALLED or (is_folder and is_suspect and _is_installed(entry.path)):
+        elif entry.name in _INSTALLED or (is_folder and is_suspect and is_installed(entry.path)):
             continue
         elif is_suspect and bounds.is_secret(Path(entry.path)):
             folder.hidden.append(Path(os.path.realpath(entry.path)))
@@ -146,5 +146,5 @@ def _read(name: str, bounds: Bounds, *, has_rules: bool) -> _Folder:
     return folder
 
 
-def _is_installed(folder: str) -> bool:
+def is_installed(folder: str) -> bool:
     return any(os.path.lexists(os.path.join(folder, mark)) for mark in _MARKS_INSTALLED)

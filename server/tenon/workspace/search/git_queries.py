@@ -9,6 +9,9 @@ from tenon.config.directories import data_dir, make_private_dir
 from tenon.core.client_environment import environ
 from tenon.workspace.programs import names_in, run_program
 
+# A sandboxed command may have laid out a bare repository among the files, whose settings could run programs.
+SAFE_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit")
+
 
 def in_repository(folder: Path) -> bool:
     return any(os.path.lexists(above / ".git") for above in (folder, *folder.parents))
@@ -71,7 +74,7 @@ async def _matching_rules(folder: Path, names: Sequence[str], top: Path | None) 
 async def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
     """Return git's output, or None where git has no answer."""
     with contextlib.suppress(OSError):
-        command = ["git", "-c", "core.fsmonitor=false", *arguments]
+        command = ["git", *SAFE_OPTIONS, *arguments]
         done = await run_program(
             command, folder, stdin=stdin, env=dict(environ()) | {"GIT_OPTIONAL_LOCKS": "0"}
         )
