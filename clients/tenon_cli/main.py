@@ -33,6 +33,7 @@ COMMANDS = (
     "cancel",
     "show",
     "diff",
+    "review",
     "undo",
     "redo",
     "rewind",

@@ -49,6 +49,7 @@ class CliOptions:
     plan: bool = False
     worktree: bool = False
     resume: str | None = None
+    review: bool = False  # The chat begins with the review of the resumed task, and ends with it.
     json: bool = False
 
     @classmethod

@@ -24,6 +24,7 @@ from tenon.core.reports import TaskState
 from tenon.core.user_message import Attachment, UserMessage
 from tenon_cli import streams
 from tenon_cli.agents.opening import ServerUse, open_agent
+from tenon_cli.chat.result_review import ResultWalk
 from tenon_cli.event_loop import handle_signals
 from tenon_cli.options import CliOptions
 from tenon_cli.user_input import keyboard
@@ -134,15 +135,25 @@ class CliSession:
         if self.task_id is None:
             return submitted
         events = _last_turn_of(self.task_id, early_events)
-        if submitted.sent:
+        await self._catch_up(self.task_id, events, is_sent=submitted.sent)
+        return submitted
+
+    async def answer_review(self, walk: ResultWalk, line: str) -> None:
+        """Give an answer in a review. If it is a comment, follow the turn that gets it."""
+        self._interrupted = False
+        with self._holding_events() as early_events:
+            await walk.take(line)
+        await self._catch_up(walk.task_id, _last_turn_of(walk.task_id, early_events), is_sent=walk.is_paused)
+
+    async def _catch_up(self, task_id: str, events: list[Event], *, is_sent: bool) -> None:
+        if is_sent:
             self.view.note("")
             with keyboard.muted(keep_keys=True):
-                await self._follow_turn(self.task_id, events)
+                await self._follow_turn(task_id, events)
                 self.reader.collect()
         else:
             for event in events:
-                self._show(self.task_id, event)
-        return submitted
+                self._show(task_id, event)
 
     @contextlib.contextmanager
     def _holding_events(self) -> Iterator[list[tuple[str, Event]]]:

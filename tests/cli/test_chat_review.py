@@ -153,3 +153,25 @@ def test_the_diff_has_two_columns_where_they_fit(edits, chat, columns, shown):
     window.enter("/diff")
     window.until(lambda: re.search(shown, window.screen.rpartition("Over.")[2]), "the diff")
     assert "b.txt" in window.screen
+
+
+def test_a_result_is_reviewed_hunk_by_hunk(project, service, chat, edits):
+    assert project.tenon("run", "--yes", "Work").returncode == 0
+    service.script(edit("b.txt", "ONE", "Uno"), "Softened.")
+    window = chat("review", "--yes", size=(90, 60))
+    for shown, answer in [
+        ("a.txt:1 (1 of 4)", "y"),
+        ("a.txt:11 (2 of 4)", "n too loud"),
+        ("b.txt:1 (3 of 4)", "c softer"),
+        ("+Uno", "d"),
+    ]:
+        window.see(shown)
+        window.answer(answer, "Keep?")
+    window.see("1 kept, 3 reverted")
+    assert edits() == [["ONE", "two"], ["one", "two"]]
+    assert "About b.txt:1: softer" in service.last.text and "too loud" in service.last.text
+    window.answer("u", "Done?")
+    window.see("Taken back.\n\nb.txt:1")
+    window.answer("q", "Keep?")
+    window.see("Left with 0")
+    assert edits() == [["ONE", "two"], ["Uno", "TWO"]]

@@ -124,3 +124,34 @@ async def test_a_lone_file_makes_its_folder_the_workspace(client, project, servi
     service.script(edit("lone.py", "old", "new"), done())
     await client.task()
     assert client.text("deep/lone.py") == "new\n"
+
+
+async def test_a_result_is_marked_and_judged_with_code_actions(client, project, service):
+    project.write("a.txt", "one\nsame\ntwo\n")
+    project.write("old.txt", "old\n")
+    await client.start(auto_approve=["read", "edit"])
+    service.script(
+        [edit("a.txt", "one", "ONE"), edit("a.txt", "two", "TWO")],
+        call("delete_file", path="old.txt"),
+        done(),
+    )
+    await client.task()
+    client.open("a.txt")
+
+    def marked_lines():
+        return [mark.range.start.line for mark in client.lsp.diagnostics.get(client.uri("a.txt"), ())]
+
+    async def choose(title, line=0):
+        await client.choose((await client.actions("a.txt", span(line, 0, 0)))[title])
+
+    await choose("Tenon: review the changes")
+    client.type("a.txt", "same\n", "same\nmine\n")
+    await eventually(lambda: marked_lines() == [0, 3])
+    await choose("Revert this change", line=3)
+    await choose("Revert old.txt (deleted)")
+    assert client.text("a.txt") == "ONE\nsame\nmine\ntwo\n" and project.read("old.txt") == "old\n"
+    await choose("Put back this change", line=3)
+    await choose("Keep this change")
+    await eventually(lambda: marked_lines() == [3])
+    await choose("Tenon: end the review")
+    await eventually(lambda: not marked_lines())

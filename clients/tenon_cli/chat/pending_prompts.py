@@ -12,6 +12,7 @@ from tenon.core.approvals import Approval
 from tenon.core.events import QuestionAsked
 from tenon_cli.chat.connection import ChatConnection
 from tenon_cli.chat.input.line import InputLine
+from tenon_cli.chat.result_review import ResultWalk
 from tenon_cli.chat.review import ApprovalReview
 from tenon_cli.chat.task_switcher import TaskSwitcher
 from tenon_cli.user_input.reader import QUIET_PERIOD
@@ -28,12 +29,20 @@ class PendingPrompts:
         self._line = line
         self.review: ApprovalReview | None = None
         self.question: QuestionAsked | None = None
+        self.walk: ResultWalk | None = None  # the review of the task's result
         self.is_asking = False
         self._asked_id = ""
         self._asked_at = 0.0
 
     @property
+    def asking_walk(self) -> ResultWalk | None:
+        """The review of the result, if it takes the next line. An approval or a question comes first."""
+        return self.walk if self.walk and not (self.walk.is_paused or self._asked_id) else None
+
+    @property
     def label(self) -> str:
+        if self.asking_walk:
+            return self.asking_walk.label
         if not self.is_asking:
             return ""
         return self.review.label if self.review else "Your answer: "
@@ -57,6 +66,8 @@ class PendingPrompts:
         self._asked_id = asked_id
         self._asked_at = time.monotonic()
         self.is_asking = False
+        if asked and self.walk:
+            self.walk.is_paused = True  # A late answer to what waits must not be taken for a verdict.
         if approval:
             self._view.present(approval)
         elif not asked:
@@ -69,6 +80,10 @@ class PendingPrompts:
             self.is_asking = True
 
     def rows(self) -> list[Text]:
+        if self.asking_walk:
+            return [Text(row) for row in self.asking_walk.choices()]
+        if self.walk and not self._asked_id:
+            return [Text("  The review goes on when this turn ends, or now with /changes.", "dim")]
         if self.is_asking and self.review:
             return [Text(row) for row in self.review.choices()]
         if self.is_asking and self.question and self.question.options:

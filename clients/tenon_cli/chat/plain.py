@@ -3,7 +3,8 @@
 import asyncio
 from pathlib import Path
 
-from tenon.core.errors import TenonError
+from tenon.core.errors import TenonError, UsageError
+from tenon_cli.chat.result_review import ResultWalk
 from tenon_cli.chat.shared_text import CHAT_COMMANDS, QUIT_WORDS, greet, say_goodbye
 from tenon_cli.options import CliOptions
 from tenon_cli.session import CliSession
@@ -20,7 +21,9 @@ async def run_plain_chat(root: Path, options: CliOptions, first_message: str) ->
         greet(view, session.agent.root)
         if session.task_id:
             await session.reopen(session.task_id)
-        while not (session.terminated.is_set() or view.is_reader_gone):
+        if options.review:
+            await _review(session)
+        while not (options.review or session.terminated.is_set() or view.is_reader_gone):
             view.note("")
             try:
                 text = first_message or await session.reader.message(
@@ -59,9 +62,32 @@ async def _submit(session: CliSession, text: str) -> None:
         view.note("Your next message starts a new task.")
     elif submitted.command == "help":
         view.note(await agent.listing(CHAT_COMMANDS), "")
+    elif submitted.command == "changes":
+        await _review(session)
     elif submitted.command == "diff":
         diff = await agent.diff(session.task_id) if session.task_id else ""
         if diff:
             view.show_diff(diff)
         else:
             view.note("This task has no changes.")
+
+
+async def _review(session: CliSession) -> None:
+    view = session.view
+    walk = await ResultWalk.begin(session.agent, view, session.task_id)
+    await walk.show()
+    while not (walk.is_over or session.terminated.is_set()):
+        view.note("\n".join(walk.choices()), "")
+        try:
+            line = (await session.reader.answer(walk.label, keep=True)).strip()
+        except (Interrupted, EOFError):
+            line = "q"
+        if not walk.is_answer(line):
+            view.tell("  That is not one of the answers.", "yellow")
+            continue
+        try:
+            await session.answer_review(walk, line)
+        except UsageError as error:
+            view.warn(str(error), "red")
+        if walk.is_paused:
+            await walk.show()

@@ -13,7 +13,7 @@ from rich.text import Text
 from tenon.agent.project_data import input_history_file
 from tenon.core.chat_input import SubmitResult
 from tenon.core.errors import TenonError
-from tenon.core.events import Event, MessageReturned, Mode
+from tenon.core.events import Event, MessageReturned, Mode, TurnEnded
 from tenon.core.reports import TaskState
 from tenon.core.roster import Roster
 from tenon.core.user_message import UserMessage
@@ -27,6 +27,7 @@ from tenon_cli.chat.input.images import images_in
 from tenon_cli.chat.input.keys import HELP, chat_keys
 from tenon_cli.chat.input.line import InputLine, InputText
 from tenon_cli.chat.pending_prompts import PendingPrompts
+from tenon_cli.chat.result_review import ResultWalk
 from tenon_cli.chat.review import ApprovalReview
 from tenon_cli.chat.shared_text import CHAT_COMMANDS, QUIT_WORDS, greet, say_goodbye
 from tenon_cli.chat.shell_escape import ShellEscape
@@ -75,6 +76,8 @@ class ScreenChat:
             greet(self._view, self._root)
             if resumed:
                 await tasks.open(resumed)
+            if self._options.review:
+                await self._begin_walk()
             if self._options.plan:
                 tasks.mode = "plan"
             tasks.wants_worktree = self._options.worktree
@@ -107,6 +110,8 @@ class ScreenChat:
             self.leave()
         elif line.buffer.text.lstrip().startswith("!"):  # A "!" inside a folded paste runs nothing.
             self._run_command(text[1:].strip())
+        elif prompts.asking_walk and not is_command:
+            self._answer_walk(prompts.asking_walk, text)
         elif prompts.review and not is_command:
             self._answer(prompts.review, text)
         elif prompts.question and not is_command and not prompts.is_asking:
@@ -174,6 +179,43 @@ class ScreenChat:
             self._prompts.is_asking = False  # More of the same thought may follow.
             self._send(line.take(remember=True))
 
+    def _answer_walk(self, walk: ResultWalk, text: str) -> None:
+        if self._send_lock.locked():
+            return  # The line stays, since its hunk is not on show yet.
+        if walk.is_answer(text):
+            self._spawn(self._take_walk_answer(walk, self._line.take(remember=False)))
+            return
+        if len(text) <= _LONGEST_TYPO:
+            self._line.take(remember=False)
+        self._view.tell("  That is not one of the answers. To comment, put `c` before it.", "yellow")
+
+    async def _take_walk_answer(self, walk: ResultWalk, written: InputText) -> None:
+        async with self._send_lock:
+            try:
+                await walk.take(written.text.strip())
+            except TenonError:
+                self._return_to_input(written.folded)
+                raise
+        if walk.is_over:
+            self._prompts.walk = None
+            if self._options.review and not self._tasks.is_running:
+                self.leave()
+
+    async def _begin_walk(self) -> None:
+        prompts = self._prompts
+        walk = prompts.walk or await ResultWalk.begin(self._connection.agent, self._view, self._tasks.shown)
+        await walk.show()
+        prompts.walk = walk
+
+    async def _resume_walk(self) -> None:
+        async with self._send_lock:
+            walk = self._prompts.walk
+            if walk is None:
+                return
+            if walk.is_paused and self._line.buffer.text:
+                self._line.stash()  # What was being typed is a message, and no verdict.
+            await walk.show()
+
     def _run_command(self, command: str) -> None:
         if not command:
             self._view.tell("Give a command after the !, such as !git status.", "yellow")
@@ -224,6 +266,9 @@ class ScreenChat:
         if submitted.worktree or submitted.task_id != tasks.shown:
             tasks.wants_worktree = submitted.worktree
         if submitted.task_id != tasks.shown:
+            if self._prompts.walk:
+                self._prompts.walk.end()
+                self._prompts.walk = None
             self._swap_drafts(submitted.task_id)
             await tasks.open(submitted.task_id, is_new=submitted.sent)
         tasks.mode = submitted.mode or tasks.mode
@@ -232,6 +277,8 @@ class ScreenChat:
         self._return_to_input(submitted.draft)
         if submitted.command == "help":
             view.note(f"{await agent.listing(CHAT_COMMANDS)}\n\n{HELP}", "")
+        elif submitted.command == "changes":
+            await self._begin_walk()
         elif submitted.command == "diff":
             diff = await agent.diff(tasks.shown) if tasks.shown else ""
             if diff:
@@ -240,6 +287,8 @@ class ScreenChat:
                 view.note("This task has no changes.")
         elif not submitted.sent:
             await self._refresh_model_name()
+            if self._prompts.asking_walk:
+                await self._begin_walk()  # A command such as /undo may have changed the hunk on show.
 
     def _swap_drafts(self, task_id: str | None) -> None:
         """Keep what was set aside with the task that is being left, and bring back that of the next."""
@@ -273,6 +322,8 @@ class ScreenChat:
 
     def _on_event(self, task_id: str, event: Event) -> None:
         self._tasks.on_event(task_id, event)
+        if isinstance(event, TurnEnded) and task_id == self._tasks.shown and self._prompts.walk:
+            self._spawn(self._resume_walk())
         if isinstance(event, MessageReturned):
             # A task that has only just begun is not on show yet.
             if task_id == self._tasks.shown or self._send_lock.locked():
@@ -339,6 +390,7 @@ class ScreenChat:
 
     def _on_lost(self, error: TenonError) -> None:
         self._connection.note_loss()
+        self._prompts.walk = None
         self._tasks.forget_server()
         self._view.warn(f"{error} Your next message starts it again.", "yellow")
         self._needs_redraw.set()

@@ -5,7 +5,7 @@ from pathlib import Path
 from tenon import __version__
 from tenon_cli.views.view import EventView
 
-CHAT_COMMANDS = ("diff", "help", "quit")
+CHAT_COMMANDS = ("changes", "diff", "help", "quit")
 QUIT_WORDS = ("/quit", "/exit", "quit", "exit")
 
 
