@@ -90,7 +90,7 @@ async def test_a_turn_starts_the_daily_sweep_of_unused_folders(task, folder):
     assert (unused / "checkpoints").exists()
     age(folder.parent / "last-expiry", 2)
     await task("b", 0)
-    await eventually(lambda: not any(unused.iterdir()), "the sweep")
+    await eventually(lambda: not unused.exists(), "the sweep")
 
 
 async def test_version_1_checkpoints_are_undone_and_newer_ones_left_alone(project, drive, folder):

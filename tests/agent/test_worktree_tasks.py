@@ -3,17 +3,22 @@
 import asyncio
 import gc
 import json
+import os
+import time
 import weakref
 from pathlib import Path
 
 import pytest
 
+from support.driver import Driver
 from support.editor import FakeEditor, FakeLanguageServers
 from support.replies import call, done, edit
 from support.waiting import eventually
 from tenon.agent.worktrees.lifetime import remove_worktree
+from tenon.config.directories import project_dir
 from tenon.core.errors import UsageError
 from tenon.core.user_message import Selection
+from tenon.task import expiry
 from tenon.workspace.worktrees import worktree as worktree_module
 
 
@@ -46,6 +51,10 @@ def shell(line):
 
 def folder_of(driver):
     return Path(driver.agent.state(driver.task_id).worktree)
+
+
+async def until_calls_wait(driver):
+    await eventually(lambda: driver.agent.runner.task(driver.task_id).state.calls_are_held)
 
 
 def told(service):
@@ -113,7 +122,7 @@ async def test_the_first_request_does_not_wait_but_tools_do(repository, service,
     driver = drive()
     service.script(call("write_to_file", path="a.txt", content="new\n"), done())
     await driver.start("Rewrite @a.txt", worktree=True)
-    await driver.until("usage")
+    await until_calls_wait(driver)
     assert "rule-4711" in told(service) and "two" in told(service) and "Files\\n.gitignore" in told(service)
     assert not driver.of("tool_started")
 
@@ -130,7 +139,7 @@ async def test_a_worktree_that_was_cancelled_is_made_in_the_next_turn(
     driver = drive()
     service.script(edit("a.txt", "one", "ONE"))
     await driver.start(worktree=True)
-    await driver.until("usage")
+    await until_calls_wait(driver)
     driver.agent.cancel()
     assert (await driver.finish()).outcome == "cancelled"
     assert not folder_of(driver).parent.exists()
@@ -219,3 +228,58 @@ async def test_a_hook_runs_in_the_worktree_even_with_an_ignored_script(repositor
     await driver.run(worktree=True)
     assert (folder_of(driver) / "here").exists() and (folder_of(driver) / "there").exists()
     assert repository.git("status", "--short") == ""
+
+
+async def test_a_turn_that_cannot_start_leaves_no_stale_worktree(repository, service, drive, monkeypatch):
+    async def fail_once_it_exists(project, client, task, settings):
+        await eventually(lambda: task.worktree.exists)
+        raise UsageError("There is no key.")
+
+    monkeypatch.setattr("tenon.agent.turns.turn_factory._open_model", fail_once_it_exists)
+    driver = drive()
+    assert (await driver.run(worktree=True)).outcome == "misconfigured"
+    assert not folder_of(driver).exists()
+
+
+async def test_no_task_begins_inside_a_worktree(repository, service, drive):
+    driver = drive(answers=["reject"])
+    service.script(shell(f"touch {repository.root}/b.txt"), done())
+    await driver.run(worktree=True)
+    assert "It names your own folder, and not the task's worktree." in driver.approvals[0].warnings
+
+    folder = folder_of(driver)
+    with pytest.raises(UsageError) as refusal:
+        Driver(folder)
+    assert str(refusal.value).endswith(f"task {driver.task_id}. Use Tenon in {repository.root}.")
+    window = Driver(folder, editor=FakeEditor(folder))
+    with pytest.raises(UsageError, match="in the worktree of task"):
+        await window.start()
+    await window.agent.close()
+
+
+async def test_only_a_worktree_without_work_expires(repository, service, drive):
+    service.script(edit("a.txt", "one", "ONE"), done(), done(), edit("a.txt", "one", "1"), done())
+    drivers = [drive() for _ in range(3)]
+    for driver in drivers:
+        await driver.run(worktree=True)
+    unmerged, typed_in, undone = drivers
+    (folder_of(typed_in) / "a.txt").write_text("by hand\n")
+    await undone.agent.undo(undone.task_id)
+    projects = project_dir(repository.root).parent
+
+    async def expire_after(days):
+        moment = time.time() - days * expiry.DAY
+        for path in projects.rglob("*"):
+            os.utime(path, (moment, moment))
+        await expiry.expire(projects)
+
+    await expire_after(6)
+    assert folder_of(undone).exists()
+    await expire_after(8)
+    assert not folder_of(undone).parent.exists() and project_dir(folder_of(undone)).exists()
+    await expire_after(400)
+    assert not project_dir(folder_of(undone)).exists()
+    later = drive().agent
+    assert {task.id for task in later.tasks() if task.unmerged} == {unmerged.task_id, typed_in.task_id}
+    assert (await later.undo(unmerged.task_id)).complete
+    assert (folder_of(unmerged) / "a.txt").read_text() == "one\ntwo\n"

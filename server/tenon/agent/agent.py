@@ -73,6 +73,8 @@ class Agent:
 
     def __init__(self, runner: TaskRunner, client: Client) -> None:
         """Attach a client to a project that is open already."""
+        if client.editor is None:  # An editor's buffers count even in a worktree.
+            runner.project.history.require_project()
         self.client = client
         self.root = runner.project.root
         # Other parts of the server may use these two. A test keeps front ends from doing so.

@@ -14,7 +14,9 @@ from tenon.task.history import TaskHistory
 
 def stored_tasks(root: Path) -> list[TaskSummary]:
     """Return the project's tasks, newest first. This reads the disk, so a server calls it in a thread."""
-    return TaskHistory(root).summaries()
+    history = TaskHistory(root)
+    history.require_project()
+    return history.summaries()
 
 
 def input_history_file(root: Path) -> Path:

@@ -42,7 +42,7 @@ _LOST_EDITS = "Your edits to these were never saved, and are gone. The user has 
 _WORKTREE = (
     "You work in a copy of the user's project, which holds their uncommitted and unsaved work too. They go "
     "on working in the original, and merge your changes later. Use relative paths, and never change the "
-    "original with a command. There is no need to commit."
+    "original with a command or an MCP tool. There is no need to commit."
 )
 _MADE_AGAIN = (
     "The worktree has been made again from the user's present files. Of your earlier changes it has only "
@@ -127,7 +127,7 @@ class EnvironmentDetails:
             sections.add_if_changed("Worktree", _WORKTREE)
             sections.add_if_changed("Worktree Setup", task.workspace.setup_report, if_empty="")
             sections.add_if_changed("Wrong Imports", task.workspace.import_warning)
-        if task.checkout and opening and task.state.turns > 1:
+        if task.checkout and opening and task.state.call_ids:
             sections.add("New Worktree", _MADE_AGAIN)
         sections.add_if_changed("Other Workspace Folders", self._other_folders())
         unsaved = [buffer.path for buffer in task.workspace.files.unsaved()]

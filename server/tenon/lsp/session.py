@@ -136,6 +136,9 @@ class LspSession:
             return page.path.parents[2]
         files = [path for path in (self.editor.path_of(uri), *self.editor.view().visible) if path]
         for path in files:
+            for root in (*self.agents, *folders):
+                if is_stored_for(root, path):  # such as a file in a task's worktree
+                    return root
             holders = [folder for folder in folders if path.is_relative_to(folder)]
             if holders:
                 return max(holders, key=lambda folder: len(folder.parts))

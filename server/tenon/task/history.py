@@ -1,6 +1,7 @@
 """A folder's stored tasks."""
 
 import contextlib
+import glob
 import json
 import mmap
 import os
@@ -10,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tenon.config.directories import project_dir
+from tenon.config.directories import data_dir, project_dir
 from tenon.core.errors import UsageError
 from tenon.core.reports import Status, TaskSummary
 from tenon.text.display import one_line
@@ -28,6 +29,17 @@ class TaskHistory:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._folder = project_dir(root) / "tasks"
+
+    def require_project(self) -> None:
+        """Refuse a folder in a worktree. Tasks that began there would be out of the project's sight."""
+        for home in (self._root, *self._root.parents):
+            if home.parent.name == "worktrees" and home.is_relative_to(data_dir()):
+                history = home.parent.with_name("tasks")
+                logs = history.glob(f"**/{glob.escape(home.name)}.jsonl")
+                project = next((place_of(log).root for log in logs), "the project's own folder")
+                raise UsageError(
+                    f"This folder is in the worktree of task {home.name}. Use Tenon in {project}."
+                )
 
     def new_log(self) -> Path:
         return self.log(secrets.token_hex(4))

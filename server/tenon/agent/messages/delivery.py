@@ -111,7 +111,7 @@ class MessageDelivery:
             return await self.mcp.expand_prompt(text)
         command = text.split()[0]
         arguments = text.strip().removeprefix(command).strip()
-        return expand(file, arguments, self.customizations.root)
+        return expand(file, arguments, self.task.workspace.root)
 
     def _command_file(self, text: str) -> CustomizationFile | None:
         typed = NAME.match(text.strip())

@@ -19,6 +19,7 @@ from tenon.workspace.worktrees.worktree import Worktree, require_possible, unsav
 
 async def settle_workspace(project: Project, task: Task, message: UserMessage) -> None:
     """Decide where a message's turn will work, or refuse the message. The caller holds the task."""
+    project.history.require_project()
     require_same_workspace(task, message)
     header = task.state.header
     has_worktree = bool(header.folder) if header else message.worktree
@@ -40,22 +41,19 @@ def require_same_workspace(task: Task, message: UserMessage) -> None:
 
 @contextlib.asynccontextmanager
 async def worktree_for_turn(task: Task) -> AsyncIterator[None]:
-    """Make the task's worktree while its turn begins. One that is half made at the turn's end is dropped."""
+    """Make the task's worktree in the background, while its turn begins."""
     worktree = task.worktree
     if worktree is None:
         yield
         return
-    checkout = None
     if not worktree.exists:
         texts = await _unsaved_texts(task.parent.workspace) if task.parent else task.starting_texts
-        checkout = asyncio.create_task(_create(worktree, task.workspace, texts))
+        task.checkout = asyncio.create_task(_create(worktree, task.workspace, texts))
     task.starting_texts = {}
-    task.checkout = checkout
     try:
         yield
     finally:
-        task.checkout = None
-        await uninterrupted(_end_turn(task, checkout))
+        await uninterrupted(_end_turn(task, worktree))
 
 
 async def ensure_worktree(task: Task) -> None:
@@ -91,10 +89,14 @@ async def _create(worktree: Worktree, workspace: Workspace, texts: dict[Path, by
     await seed_checkpoints(worktree, workspace.store)
 
 
-async def _end_turn(task: Task, checkout: asyncio.Task[None] | None) -> None:
-    if checkout:
-        checkout.cancel()
-        await asyncio.gather(checkout, return_exceptions=True)
+async def _end_turn(task: Task, worktree: Worktree) -> None:
+    if task.checkout:
+        # No tool has used the worktree, so the next turn can start from what the user sees by then.
+        task.checkout.cancel()
+        await asyncio.gather(task.checkout, return_exceptions=True)
+        task.checkout = None
+        with contextlib.suppress(TenonError):
+            await worktree.remove()
     await note_unmerged(task)
 
 

@@ -6,6 +6,7 @@ import secrets
 import shutil
 from pathlib import Path
 
+from tenon.config.directories import make_private_dir
 from tenon.context.customizations.discovery import find
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import ToolError
@@ -22,7 +23,7 @@ from tenon.workspace.sandbox.editable_installs import imports_from_project
 from tenon.workspace.sandbox.worktree_access import mount_of
 from tenon.workspace.worktrees.worktree import Worktree
 
-_REPORT = "setup-report.txt"  # It lies in the worktree's home, and shows that the setup is over.
+_REPORT = "setup-report.txt"  # It goes with the worktree, and shows that the setup is over.
 _TIMEOUT = 1800.0  # seconds
 _OUTPUT_BUDGET = 4000  # characters
 _MOST_NAMED = 12
@@ -49,7 +50,7 @@ class WorktreeSetup:
             task.announce(Notice(f"Working in a new worktree, {folder}.", "info"))
         else:
             with contextlib.suppress(FileNotFoundError):
-                task.workspace.setup_report = (task.worktree.home / _REPORT).read_text("utf-8")
+                task.workspace.setup_report = (task.worktree.private / _REPORT).read_text("utf-8")
         await self._check_imports()
         # The project can stand in for a task's worktree, but a subagent's may be the copy of another.
         if is_needed_now or task.parent:
@@ -60,7 +61,7 @@ class WorktreeSetup:
         task = self._task
         if self._is_done or task.worktree is None:
             return
-        if not (task.worktree.home / _REPORT).exists():
+        if not (task.worktree.private / _REPORT).exists():
             task.append(CallsPaused(True))  # If the turn ends here, none of its calls has run.
             await self._set_up(task.worktree)
             task.append(CallsPaused(False))
@@ -85,8 +86,9 @@ class WorktreeSetup:
         if missing:
             task.announce(Notice(f"{missing} {_HOW_TO_FILL}", "info"))
             parts.append(missing)
-        task.workspace.setup_report = task.redactor.hide("\n".join(parts))
-        (worktree.home / _REPORT).write_text(task.workspace.setup_report, "utf-8", "replace")
+        report = task.redactor.hide("\n".join(parts))
+        (make_private_dir(worktree.private) / _REPORT).write_text(report, "utf-8", "replace")
+        task.workspace.setup_report = report
 
     async def _check_imports(self) -> None:
         """Tell the model and the user if commands would run the project's code instead of the worktree's."""

@@ -48,6 +48,9 @@ async def prepare_command(
     users_edits = [path for path in unsaved if path not in own_edits]
     if users_edits:
         warnings.append(f"The command will not see the unsaved changes in {_names(workspace, users_edits)}.")
+    shows_worktree_instead = sandbox is not None and sandbox.mounts
+    if workspace.worktree and str(workspace.project_root) in command.line and not shows_worktree_instead:
+        warnings.append("It names your own folder, and not the task's worktree.")
     if command.requires_approval:
         warnings.append("The model asks for your approval.")
     where = ""
