@@ -157,6 +157,18 @@ async def test_what_may_be_someone_elses_needs_the_users_word(project, turn, slo
     assert project.git("show", "HEAD:a.txt") == f"{LINES}more\n"
 
 
+async def test_a_worktrees_lines_are_committed_once_they_are_merged(project, service, drive):
+    driver = drive()
+    service.script(RENAME, done())
+    await driver.run(worktree=True)
+    change(project, "line 1", "mine")
+    unmerged = await driver.agent.commit(None, "Spell it")
+    assert not unmerged.committed and "tenon merge" in unmerged.report
+    await driver.agent.merge(None)
+    assert (await driver.agent.commit(None, "Spell it")).complete
+    assert project.git("show", "HEAD:a.txt") == FIVE
+
+
 async def test_hooks_run_and_can_refuse(project, turn):
     agent = await turn(RENAME)
     hook(project, "pre-commit", "git diff --cached --name-only; exit 1")

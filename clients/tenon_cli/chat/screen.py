@@ -241,8 +241,8 @@ class ScreenChat:
                 command = agent.command_in(text)
                 tasks.is_rewriting = command in ("rewind", "redo", "unqueue")
                 # A path inside a long paste, such as a log, is not the user's choice of an image.
-                attachments = (*outputs, *images_in(written.folded, self._root))
-                message = UserMessage(text, tasks.mode, attachments, tasks.wants_worktree)
+                images = images_in(written.folded, self._root)
+                message = UserMessage(text, tasks.mode, (*outputs, *images), tasks.wants_worktree)
                 submitted = await agent.submit(message, tasks.shown, CHAT_COMMANDS)
             except Exception:
                 self._outbox.popleft()

@@ -70,12 +70,17 @@ class WorktreeSteps:
 
     def merged_changes(self, project_root: Path) -> list[FileChange]:
         """Return what stands of the merges' changes, named as in the project's own folder."""
+        return changes_inside(project_root, self._ledger.net_changes(self._ledger.standing_turns()))
 
-        def relative(name: str) -> str:
-            return Path(name).relative_to(project_root).as_posix() if name else ""
 
-        return [
-            replace(change, path=relative(change.path), moved_from=relative(change.moved_from))
-            for change in self._ledger.net_changes(self._ledger.standing_turns())
-            if Path(change.path).is_relative_to(project_root)
-        ]
+def changes_inside(project_root: Path, changes: Iterable[FileChange]) -> list[FileChange]:
+    """Return the changes that a worktree's task has made to the project's own folder, named from there."""
+
+    def relative(name: str) -> str:
+        return Path(name).relative_to(project_root).as_posix() if name else ""
+
+    return [
+        replace(change, path=relative(change.path), moved_from=relative(change.moved_from))
+        for change in changes
+        if Path(change.path).is_relative_to(project_root)
+    ]

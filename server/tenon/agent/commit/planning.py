@@ -8,12 +8,15 @@ from pathlib import Path
 from tenon.agent.commit.recording import CommitPlan
 from tenon.agent.commit.repository import Entry, Repository
 from tenon.agent.commit.task_lines import TaskLines, names_in
+from tenon.agent.worktrees.unmerged import unmerged_work
 from tenon.task.lost_edits import describe_losses
 from tenon.task.task import Task
 from tenon.task.undo.steps import WHOLE_FILE, UndoStep
+from tenon.task.worktree_steps import changes_inside
 from tenon.text.display import shorten
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileChange, FileContent
+from tenon.workspace.checkpoints.store import CheckpointStore
 from tenon.workspace.search.git_queries import ignored
 from tenon.workspace.workspace import Workspace
 
@@ -29,17 +32,14 @@ _MIXED = "Left out, since the task's lines cannot be separated from yours: {}. C
 
 async def plan_commit(task: Task, *, doubtful: bool) -> CommitPlan:
     """With `doubtful`, the plan also has the changes that may be someone else's."""
-    workspace = task.workspace
+    workspace = task.workspace.original
     repository = await Repository.around(workspace.root)
     await repository.require_no_unfinished_work()
     parent = await repository.head()
     committed = await repository.committed(parent)
     staged = await repository.staged(parent)
 
-    ledger = task.state.ledger
-    changes = [
-        change for turn in ledger.standing_turns() for change in ledger.standing(turn) if not change.git
-    ]
+    changes = _changes_in_project(task)
     git_names = _names_for_git(repository, workspace.root, names_in(changes))
     untracked = [name for name in git_names.values() if name not in committed and name not in staged]
     ignored_names = await ignored(repository.top, untracked)
@@ -60,7 +60,7 @@ async def plan_commit(task: Task, *, doubtful: bool) -> CommitPlan:
     chosen = by_reason.pop("", [])
     left_out = [reason.format(_listed(names_in(some))) for reason, some in by_reason.items()]
 
-    lines = await _task_lines(workspace, chosen)
+    lines = await _task_lines(workspace, task.workspace.store, chosen)
     git_names = {name: git_names[name] for name in names_in(chosen)}
     new_entries, mixed = await _add_lines(repository, lines, git_names, committed)
     entries = {name: entry for name, entry in new_entries.items() if entry != committed.get(name)}
@@ -69,8 +69,18 @@ async def plan_commit(task: Task, *, doubtful: bool) -> CommitPlan:
         restaged, _ = await _add_lines(repository, lines, git_names, {**committed, **staged})
     if mixed:
         left_out.append(_MIXED.format(_listed(mixed)))
+    if await unmerged_work(task):
+        left_out.append(f"Left out: the work that is not merged yet. Run `tenon merge {task.id}` first.")
     left_out.append(describe_losses(task))
     return CommitPlan(repository, parent, entries, restaged, tuple(filter(None, left_out)))
+
+
+def _changes_in_project(task: Task) -> list[FileChange]:
+    """Return the standing changes a turn at a time, since an earlier commit may hold the first turns."""
+    ledger = task.state.ledger
+    changes = [change for turn in ledger.standing_turns() for change in ledger.standing(turn)]
+    changes = [change for change in changes if not change.git]
+    return changes_inside(task.workspace.project_root, changes) if task.worktree else changes
 
 
 def _names_for_git(repository: Repository, root: Path, names: Iterable[str]) -> dict[str, str]:
@@ -87,8 +97,7 @@ def _names_for_git(repository: Repository, root: Path, names: Iterable[str]) -> 
     return git_names
 
 
-async def _task_lines(workspace: Workspace, changes: list[FileChange]) -> TaskLines:
-    store = workspace.store
+async def _task_lines(workspace: Workspace, store: CheckpointStore, changes: list[FileChange]) -> TaskLines:
     steps = []
     async for (change,) in store.reading_ahead([[change] for change in changes]):
         steps.append(UndoStep(change, await store.get(change.before), await store.get(change.after)))
