@@ -5,13 +5,14 @@ import os
 import shutil
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tenon.core.errors import UsageError
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileContent
-from tenon.workspace.worktrees import changes, creation
+from tenon.workspace.worktrees import comparison, creation
 from tenon.workspace.worktrees.git import WorktreeError
 from tenon.workspace.worktrees.worktree import Worktree, require_possible, sweep
 
@@ -141,7 +142,7 @@ async def test_unsaved_text_is_part_of_the_base(root, tmp_path):
 @posix_only
 @pytest.mark.parametrize("clock_step", [-60, 60], ids=["long after", "at once"])
 async def test_every_kind_of_change_is_found_whatever_the_task_did_to_its_git(root, monkeypatch, clock_step):
-    monkeypatch.setattr(changes, "_CLOCK_STEP", clock_step)
+    monkeypatch.setattr(comparison, "_CLOCK_STEP", clock_step)
     write(root, {"key": b"k", "run": b"r", "same size": b"1", "was file": b"f"})
     worktree = await created(root)
     folder = worktree.folder
@@ -189,7 +190,9 @@ async def test_the_base_of_some_files_moves(root):
 
 
 async def test_included_files_come_and_other_ignored_ones_are_named(root):
-    ignored = dict.fromkeys((".env", "deps/a/x", "deps/b/x", "new/deps/x", "src/x.log"), b"ignored")
+    ignored = dict.fromkeys(
+        (".env", "deps/a/x", "deps/b/x", "new/deps/node_modules/x/.env", "src/x.log"), b"ignored"
+    )
     write(root, ignored | {"new/kept.txt": b"", ".worktreeinclude": b".env\n/deps/a\n"})
     worktree = await created(root)
     assert [name for name in ignored if (worktree.folder / name).exists()] == [".env", "deps/a/x"]
@@ -204,6 +207,49 @@ async def test_included_files_come_and_other_ignored_ones_are_named(root):
     assert await worktree.left_out(edited) == [".env", "deps/a/x"]
     write(worktree.folder, {".gitignore": b""})
     assert not {".env", "deps/a/x"} & (await summary(worktree)).keys()
+
+
+async def test_a_folder_that_holds_only_an_included_file_can_gain_others(root):
+    write(root, {"config/.env": b"e", "logs/x.log": b"", ".worktreeinclude": b".env\n"})
+    worktree = await created(root)
+    assert worktree.missing == ["logs/x.log"]
+    write(worktree.folder, {"config/settings.py": b"new"})
+    assert await summary(worktree) == {"config/settings.py": (None, b"new")}
+
+
+async def test_caches_are_neither_work_nor_missed_even_if_the_project_does_not_ignore_them(root):
+    caches = {"src/__pycache__/c.pyc": b"1", ".pytest_cache/.gitignore": b"*", ".pytest_cache/v/x": b""}
+    write(root, caches | {".venv/.gitignore": b"*", ".venv/bin/python": b""})
+    worktree = await created(root)
+    assert worktree.missing == [".venv/"]
+    write(worktree.folder, caches | {"src/__pycache__/c.pyc": b"2"})
+    assert await worktree.changes() == [] and await worktree.left_out() == []
+
+
+async def test_files_that_the_worktree_has_lost_are_not_the_tasks_work(root, monkeypatch):
+    async def lose_power(texts, source, top, home):
+        (top / "a.txt").write_bytes(b"")
+        return {}
+
+    monkeypatch.setattr(creation, "_write_unsaved", lose_power)
+    worktree = await created(root)
+    write(worktree.folder, {"b.txt": b""})
+    assert await summary(worktree) == {"b.txt": (b"b\n", b"")}
+    assert await worktree.left_out() == ["a.txt"]
+    worktree.top.rename(worktree.home / "elsewhere")
+    with pytest.raises(WorktreeError, match="was deleted"):
+        await worktree.changes()
+
+
+async def test_a_stored_manifest_of_version_1_opens_and_a_newer_one_is_left_alone(root):
+    worktree = await created(root)
+    stored = (Path(__file__).parents[1] / "fixtures/worktree-v1.json").read_text(encoding="utf-8")
+    (worktree.home / "manifest.json").write_text(stored, encoding="utf-8")
+    assert worktree.missing == ["deps/"]
+    assert await summary(worktree) == {"b.txt": (None, b"b\n"), "gone.txt": (b"c\n", None)}
+    (worktree.home / "manifest.json").write_text('{"version": 2}')
+    with pytest.raises(WorktreeError, match="A newer Tenon"):
+        await worktree.changes()
 
 
 async def test_a_huge_file_is_copied_and_its_change_is_named(root, monkeypatch):
@@ -241,7 +287,7 @@ async def test_submodules_come_with_their_local_changes_and_need_no_remote(root,
     assert contents(worktree.folder) == contents(root) and worktree.missing == ["unused/"]
     for folder in (".", "lib"):
         assert git(worktree.folder / folder, "status", "-sb") == git(root / folder, "status", "-sb")
-    write(worktree.folder, {"lib/lib.txt": b"task\n", "lib/new.log": b"new\n"})
+    write(worktree.folder, {"lib/lib.txt": b"task\n", "lib/new.log": b"new\n", "unused/fetched": b""})
     assert await summary(worktree) == {
         "lib/lib.txt": (b"local\n", b"task\n"),
         "lib/new.log": (None, b"new\n"),

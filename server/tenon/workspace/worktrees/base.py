@@ -7,6 +7,7 @@ checked out and is never written again. All that changes later is in one manifes
 import hashlib
 import io
 import json
+import os
 import stat
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
@@ -32,12 +33,13 @@ class Manifest:
     project_root: str
     top: str  # the name of the checkout's folder
     prefix: str  # the project's folder in the checkout, with a slash, or ""
-    repositories: list[str] = field(default_factory=list)  # This and the next two are as in `Source`.
-    copied: list[str] = field(default_factory=list)
+    repositories: list[str] = field(default_factory=list)  # "" for the top, then the submodules
+    unrecorded: list[str] = field(default_factory=list)  # what is in the checkout and never in the base
     missing: list[str] = field(default_factory=list)
     modes: dict[str, int] = field(default_factory=dict)  # those that git cannot hold, such as a key's 0600
     overrides: dict[str, FileVersion | None] = field(default_factory=dict)  # These beat the index.
-    set_up_at: int = 0  # in nanoseconds; an ignored file that is newer is the task's work
+    made_at: int = 0  # in nanoseconds, by the clock that dates the files
+    set_up_at: int = 0  # An ignored file that is newer is the task's work.
     is_settled: bool = False  # whether git can tell every change by a file's times
     version: int = FORMAT_VERSION
 
@@ -69,18 +71,20 @@ class BaseStore(CheckpointStore):
         """Return the mode with which git checks out a file of this kind."""
         if stat.S_ISLNK(mode):
             return LINK_MODE
-        return executable_mode(self._file_mode) if mode & stat.S_IXUSR else self._file_mode
+        # Windows goes by a file's extension, of which git knows nothing.
+        is_executable = mode & stat.S_IXUSR and os.name != "nt"
+        return executable_mode(self._file_mode) if is_executable else self._file_mode
 
     @cached_property
     def _file_mode(self) -> int:
         return (self.folder / "HEAD").stat().st_mode
 
-    async def put_all(self, files: Mapping[str, FileContent | None]) -> dict[str, FileVersion | None]:
-        blobs = [content.data for content in files.values() if content]
-        if blobs:
-            commands = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in blobs)
-            await self.git("fast-import", "--quiet", stdin=commands)
-        return {name: version_of(content) for name, content in files.items()}
+    async def put_named(self, files: Mapping[str, FileContent | None]) -> dict[str, FileVersion | None]:
+        versions = await self.put_all(list(files.values()))
+        return {
+            name: FileVersion(version.blob, comparable_mode(version.mode)) if version else None
+            for name, version in zip(files, versions, strict=True)
+        }
 
     async def get_all(self, versions: Iterable[FileVersion]) -> dict[FileVersion, FileContent]:
         wanted = list(versions)

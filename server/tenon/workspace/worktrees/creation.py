@@ -1,14 +1,17 @@
 """Fills a worktree with what the user sees, byte for byte. None of git's filters or conversions runs."""
 
-import asyncio
 import os
+import stat
+import sys
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
 from tenon.workspace.checkpoints.changes import FileContent
 from tenon.workspace.checkpoints.store import CheckpointError
 from tenon.workspace.worktrees import folders
-from tenon.workspace.worktrees.base import BaseStore, Manifest, comparable_mode
+from tenon.workspace.worktrees.base import BaseStore, Manifest
+from tenon.workspace.worktrees.folders import FileStatuses
 from tenon.workspace.worktrees.git import as_input
 from tenon.workspace.worktrees.repository import copy_repository
 from tenon.workspace.worktrees.source import Source, lies_in, list_source
@@ -32,25 +35,17 @@ async def fill(home: Path, manifest: Manifest, source_top: Path, unsaved: Mappin
     await _record(BaseStore(source_top, home), list(source.modes))
 
     await store.git("-c", "checkout.workers=0", "checkout-index", "--all", "--index")
-    modes = await asyncio.to_thread(_unusual_modes, store, source)
-    await folders.for_each(modes, lambda name: _set_mode(top / name, modes[name]))
+    manifest.modes = await _restore_modes(store, source)
     for name in (manifest.prefix, *source.absent_submodules):
         (top / name).mkdir(parents=True, exist_ok=True)
-    missing = [*source.missing, *source.absent_submodules]
-    for name in source.copied:
-        if not await folders.copy(source_top / name, top / name):
-            missing.append(name)
+    incomplete = await _copy_all(source.copied, source_top, top)
 
     manifest.repositories = source.repositories
-    manifest.copied = source.copied
-    manifest.missing = missing
-    manifest.modes = modes
-    texts = {
-        path.relative_to(source_top).as_posix(): data
-        for path, data in unsaved.items()
-        if path.is_relative_to(source_top) and ".git" not in path.relative_to(source_top).parts
-    }
-    manifest.overrides = await store.put_all(await _write_unsaved(texts, source, top, home))
+    # If the task fetches a submodule that the user has not, its files are no work to merge.
+    manifest.unrecorded = [*source.copied, *source.absent_submodules]
+    manifest.missing = [*source.missing, *source.absent_submodules, *incomplete]
+    texts = _by_name(unsaved, source_top, top)
+    manifest.overrides = await store.put_named(await _write_unsaved(texts, source, top, home))
 
 
 async def _record(store: BaseStore, names: list[str]) -> None:
@@ -65,14 +60,48 @@ async def _record(store: BaseStore, names: list[str]) -> None:
                 raise
 
 
-def _unusual_modes(store: BaseStore, source: Source) -> dict[str, int]:
-    unusual = {mode for mode in set(source.modes.values()) if comparable_mode(mode) != store.usual_mode(mode)}
-    return {name: mode for name, mode in source.modes.items() if mode in unusual}
+async def _restore_modes(store: BaseStore, source: Source) -> dict[str, int]:
+    """Give the files the user's permissions, and return the modes that git's index does not tell."""
+    # Links are looked at too, since git on Windows may check one out as a plain file.
+    unusual = {
+        mode for mode in set(source.modes.values()) if stat.S_ISLNK(mode) or mode != store.usual_mode(mode)
+    }
+    statuses = FileStatuses(store.root)
+    modes = {}
+
+    def restore(name: str) -> None:
+        status = statuses.of(name)
+        if status and stat.S_ISREG(status.st_mode):
+            path = store.root / name
+            if stat.S_ISREG(source.modes[name]):
+                path.chmod(source.modes[name])
+            modes[name] = path.stat().st_mode
+
+    await folders.for_each([name for name, mode in source.modes.items() if mode in unusual], restore)
+    return modes
 
 
-def _set_mode(path: Path, mode: int) -> None:
-    if path.is_file() and not path.is_symlink():  # The user may have replaced it since the listing.
-        path.chmod(mode)
+async def _copy_all(names: list[str], source_top: Path, top: Path) -> list[str]:
+    """Copy these files and folders. Return those that were unreadable, or are links that now lead nowhere."""
+    unreadable = {name for name in names if not await folders.copy(source_top / name, top / name)}
+    return [name for name in names if name in unreadable or not os.path.exists(top / name)]
+
+
+def _by_name(unsaved: Mapping[Path, bytes], source_top: Path, top: Path) -> dict[str, bytes]:
+    """Return the unsaved texts that have a place in the checkout, by their names there."""
+    texts = {}
+    for path, data in unsaved.items():
+        if not path.is_relative_to(source_top):
+            continue
+        name = path.relative_to(source_top)
+        # Through a link, the text could reach one of the user's own files.
+        is_behind_link = (top / name).resolve() != top.resolve() / name
+        if ".git" in name.parts or is_behind_link or (top / name).is_dir():
+            continue
+        # Git on macOS composes the accents in a name, whichever way the disk spells it.
+        is_composed = sys.platform == "darwin"
+        texts[unicodedata.normalize("NFC", name.as_posix()) if is_composed else name.as_posix()] = data
+    return texts
 
 
 async def _write_unsaved(
@@ -87,8 +116,7 @@ async def _write_unsaved(
     def write(name: str) -> None:
         path = top / name
         is_copied = lies_in(name, copied)
-        # Through a link, the text could reach one of the user's own files.
-        if (name in ignored and not is_copied) or os.path.realpath(path) != str(path):
+        if name in ignored and not is_copied:
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()

@@ -136,14 +136,15 @@ async def delete(folder: Path) -> None:
 
 
 class FileStatuses:
-    """Looks at files by their names in git, for which a file behind a linked folder does not exist."""
+    """Looks at files by their names in git. None is found behind a linked folder or above the top."""
 
     def __init__(self, top: Path) -> None:
         self._top = str(top)
         self._real_folders = {"": True}
 
     def of(self, name: str) -> os.stat_result | None:
-        if not self._is_real_folder(name.rpartition("/")[0]):
+        folder, _, last_part = name.rpartition("/")
+        if not self._is_real_folder(folder) or last_part == ".." or name.startswith("/"):
             return None
         try:
             return os.lstat(f"{self._top}/{name}")
@@ -152,6 +153,5 @@ class FileStatuses:
 
     def _is_real_folder(self, name: str) -> bool:
         if name not in self._real_folders:
-            parent = name.rpartition("/")[0]
-            self._real_folders[name] = self._is_real_folder(parent) and is_folder(f"{self._top}/{name}")
+            self._real_folders[name] = self.of(name) is not None and is_folder(f"{self._top}/{name}")
         return self._real_folders[name]

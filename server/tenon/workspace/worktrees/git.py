@@ -21,7 +21,8 @@ async def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
         for name, value in environ().items()
         if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
     }
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
+    environment["GIT_OPTIONAL_LOCKS"] = "0"
+    environment["GIT_ALLOW_PROTOCOL"] = "none"  # A partial clone would fetch what it lacks.
     settings = ("-c", "core.fsmonitor=false", "-c", "core.longpaths=true")
     done = await run_program(["git", *settings, *arguments], folder, stdin=stdin, env=environment)
     if done.returncode not in (0, 1):

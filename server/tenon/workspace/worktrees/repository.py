@@ -53,7 +53,7 @@ async def copy_repository(source: Path, checkout: Path, borrowed: Path) -> bool:
         git(source, "for-each-ref", "--format=%(objectname) %(refname)"),
         _settings_to_copy(source),
     )
-    own, shared = [source / line for line in os.fsdecode(places).splitlines()]
+    own, shared = [(source / line).resolve() for line in os.fsdecode(places).splitlines()]
     dot_git = checkout / ".git"
     _make_repository(dot_git, b"ref: " + branch if branch else commit, [*settings, *_OWN_SETTINGS.items()])
     shared_refs = [line for line in refs.splitlines(True) if not line.split()[1].startswith(_PRIVATE_REFS)]
@@ -67,8 +67,10 @@ async def copy_repository(source: Path, checkout: Path, borrowed: Path) -> bool:
     copies += [(path, dot_git / path.name) for path in own.glob("sharedindex.*")]
     copies.append((shared / "info/exclude", borrowed / "info/exclude"))
     for original, copy in copies:
-        if original.exists():
-            await folders.copy(original.resolve(), copy)
+        # The source may be another task's worktree, whose links must not fetch files from elsewhere.
+        real = original.resolve()
+        if real.exists() and (real.is_relative_to(shared) or real.is_relative_to(source.resolve())):
+            await folders.copy(real, copy)
     # The objects come last, so that they hold all that the refs and the index name.
     await _link_objects(shared / "objects", borrowed / "objects")
     return ("extensions.objectformat", "sha256") not in settings
@@ -124,8 +126,9 @@ def _object_files(objects: Path, target: Path, seen: set[Path]) -> Iterator[tupl
     for folder in [*objects.glob("[0-9a-f][0-9a-f]"), *objects.glob("pack")]:
         new_folder = target / folder.name
         new_folder.mkdir(exist_ok=True)
-        for name in filter(_OBJECT_FILE.fullmatch, os.listdir(folder)):
-            yield f"{folder}/{name}", f"{new_folder}/{name}"
+        for entry in list(os.scandir(folder)):
+            if _OBJECT_FILE.fullmatch(entry.name) and not entry.is_symlink():
+                yield entry.path, f"{new_folder}/{entry.name}"
     alternates = objects / "info/alternates"
     if alternates.exists():
         for line in os.fsdecode(alternates.read_bytes()).splitlines():

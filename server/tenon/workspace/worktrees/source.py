@@ -3,6 +3,7 @@
 import asyncio
 import os
 import stat
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,9 +12,13 @@ from tenon.workspace.worktrees.folders import FileStatuses
 from tenon.workspace.worktrees.git import git_names
 
 INCLUDE_FILE = ".worktreeinclude"
+# Python writes here on both sides, so a project that forgets to ignore it would have conflicts in each merge.
+ALWAYS_IGNORED = "__pycache__"
+_IGNORE_RULES = ("--exclude-standard", f"--exclude={ALWAYS_IGNORED}")
+_PACKAGE_FOLDERS = ("node_modules", "site-packages")
 # Tools make these again when they need them, so nobody has to hear of them.
 _CACHES = {
-    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".import_linter_cache"),
+    *(ALWAYS_IGNORED, ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".import_linter_cache"),
     *(".cache", ".eslintcache", ".coverage", ".DS_Store", "Thumbs.db"),
 }
 
@@ -30,21 +35,19 @@ class Source:
 
 
 def is_cache(name: str) -> bool:
-    last_part = name.rstrip("/").rpartition("/")[2]
-    return last_part in _CACHES or last_part.endswith((".pyc", ".swp")) or disk.is_temp_file(last_part)
+    is_in_cache = not _CACHES.isdisjoint(name.split("/"))
+    return is_in_cache or name.endswith((".pyc", ".swp")) or disk.is_temp_file(name)
 
 
 def lies_in(name: str, entries: set[str]) -> bool:
     """Tell whether the name is one of the entries, or lies in a folder that is."""
-    return name in entries or _lies_below(name, entries)
+    return name in entries or not entries.isdisjoint(_parents(name))
 
 
-def _lies_below(name: str, entries: set[str]) -> bool:
+def _parents(name: str) -> Iterator[str]:
     parent = name.rstrip("/")
     while parent := parent.rpartition("/")[0]:
-        if f"{parent}/" in entries:
-            return True
-    return False
+        yield f"{parent}/"
 
 
 async def list_source(top: Path) -> Source:
@@ -52,51 +55,77 @@ async def list_source(top: Path) -> Source:
     # The list grows while it is read, as repositories are found inside others.
     for prefix in source.repositories:
         folder = top / prefix
-        names, ignored = await asyncio.gather(
-            git_names(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard"),
-            _matching(folder, "--exclude-standard"),
+        tracked, untracked, ignored = await asyncio.gather(
+            _listing(folder, "--cached"),
+            _listing(folder, "--others", *_IGNORE_RULES),
+            _matching(folder, *_IGNORE_RULES),
         )
-        has_rules = any(name.endswith(INCLUDE_FILE) for name in (*names, *ignored))
-        wanted = await _matching(folder, f"--exclude-per-directory={INCLUDE_FILE}") if has_rules else set()
-        await asyncio.to_thread(_sort_files, source, top, prefix, names)
-        _sort_ignored(source, prefix, ignored, wanted)
+        names = [*tracked, *untracked]
+        wanted = await _wanted(folder, [name for name in (*names, *ignored) if name.endswith(INCLUDE_FILE)])
+        await asyncio.to_thread(_sort_files, source, top, [prefix + name.rstrip("/") for name in names])
+        await asyncio.to_thread(_sort_ignored, source, prefix, ignored, wanted)
     await _include_in_inner_repositories(source, top)
     return source
 
 
-async def _matching(folder: Path, rules: str) -> set[str]:
-    """Return the untracked files that the rules match. A folder stands for all that is in it."""
-    names = set(await git_names(folder, "ls-files", "-z", "--others", "--ignored", "--directory", rules))
-    return {name for name in names if not _lies_below(name, names)}
+async def _listing(folder: Path, *options: str) -> list[str]:
+    return await git_names(folder, "--work-tree=.", "ls-files", "-z", *options)
 
 
-def _sort_files(source: Source, top: Path, prefix: str, names: list[str]) -> None:
+async def _matching(folder: Path, *rules: str) -> set[str]:
+    """Return the untracked files and folders that the rules match."""
+    names = set(await _listing(folder, "--others", "--ignored", "--directory", *rules))
+    # Git also lists a folder of which all the entries match. A new file in there need not.
+    return names - {parent for name in names for parent in _parents(name)}
+
+
+async def _wanted(folder: Path, rule_files: list[str]) -> set[str]:
+    """Return the untracked files and folders that the include files name."""
+    rules = b"\n".join(disk.read_file(folder / name) or b"" for name in rule_files)
+    if not rules:
+        return set()
+    names = await _matching(folder, f"--exclude-per-directory={INCLUDE_FILE}")
+    # The rule `.env` does not mean that of an installed package, which would bring a stub of node_modules.
+    unnamed = {name for name in _PACKAGE_FOLDERS if name.encode() not in rules}
+    return {name for name in names if unnamed.isdisjoint(name.rstrip("/").split("/")[:-1])}
+
+
+def _sort_files(source: Source, top: Path, names: list[str]) -> None:
     statuses = FileStatuses(top)
+    user = os.getuid() if hasattr(os, "getuid") else 0
     # A file with a conflict is listed once for each side.
-    for name in sorted({prefix + name.rstrip("/") for name in names}):
+    for name in sorted(dict.fromkeys(names)):
         status = statuses.of(name)
         if status is None or disk.is_temp_file(name):
             continue
-        if stat.S_ISDIR(status.st_mode):
-            if os.path.exists(top / name / ".git"):
-                source.repositories.append(f"{name}/")
-            elif not os.listdir(top / name):
-                source.absent_submodules.append(f"{name}/")
-        elif stat.S_ISLNK(status.st_mode):
-            source.modes[name] = status.st_mode
-        elif not stat.S_ISREG(status.st_mode) or not os.access(f"{top}/{name}", os.R_OK):
+        mode = status.st_mode
+        if stat.S_ISREG(mode):
+            is_own_and_readable = status.st_uid == user and mode & stat.S_IRUSR
+            if not is_own_and_readable and not os.access(top / name, os.R_OK):
+                source.missing.append(name)
+            elif status.st_size > disk.MOST_BYTES:
+                source.copied.append(name)
+            else:
+                source.modes[name] = mode
+        elif stat.S_ISLNK(mode):
+            source.modes[name] = mode
+        elif not stat.S_ISDIR(mode):
             source.missing.append(name)
-        elif status.st_size > disk.MOST_BYTES:
-            source.copied.append(name)
-        else:
-            source.modes[name] = status.st_mode
+        elif os.path.exists(top / name / ".git"):
+            source.repositories.append(f"{name}/")
+        elif not any(other.startswith(f"{name}/") for other in names):
+            source.absent_submodules.append(f"{name}/")
 
 
 def _sort_ignored(source: Source, prefix: str, ignored: set[str], wanted: set[str]) -> None:
     included = {name for name in ignored if lies_in(name, wanted)}
     included |= {name for name in wanted if lies_in(name, ignored)}
+    missing = ignored - included
+    # A folder that ignores all in it, its own rules too, as a virtualenv does, is named as a whole.
+    whole = {name.removesuffix(".gitignore") for name in missing if name.endswith("/.gitignore")}
+    missing = whole | {name for name in missing if not lies_in(name, whole)}
     source.copied += [prefix + name for name in sorted(included)]
-    source.missing += [prefix + name for name in sorted(ignored - included) if not is_cache(name)]
+    source.missing += [prefix + name for name in sorted(missing) if not is_cache(name)]
 
 
 async def _include_in_inner_repositories(source: Source, top: Path) -> None:

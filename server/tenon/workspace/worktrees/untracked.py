@@ -9,6 +9,7 @@ from tenon.workspace import disk
 from tenon.workspace.worktrees.base import Manifest
 from tenon.workspace.worktrees.folders import is_folder
 from tenon.workspace.worktrees.git import as_input, git_names
+from tenon.workspace.worktrees.source import ALWAYS_IGNORED
 
 BORROWED = "borrowed.git"
 
@@ -16,7 +17,7 @@ BORROWED = "borrowed.git"
 @dataclass
 class Untracked:
     new: list[str] = field(default_factory=list)  # files
-    ignored: list[str] = field(default_factory=list)  # files and folders, with those that were copied
+    ignored: list[str] = field(default_factory=list)  # files and folders, with those that are unrecorded
 
 
 def borrowed_repository(home: Path, number: int) -> Path:
@@ -30,12 +31,12 @@ async def sort_untracked(names: list[str], top: Path, home: Path, manifest: Mani
     rules inside a submodule.
     """
     found = Untracked()
-    copied = {name.rstrip("/") for name in manifest.copied}
+    unrecorded = {name.rstrip("/") for name in manifest.unrecorded}
 
     def sort_level(names: list[str], ignored: set[str]) -> list[str]:
         next_level = []
         for name in names:
-            if name in ignored or name in copied:
+            if name in ignored or name in unrecorded or name.rpartition("/")[2] == ALWAYS_IGNORED:
                 found.ignored.append(name)
             elif is_folder(top / name):
                 next_level += [f"{name}/{entry}" for entry in os.listdir(top / name) if entry != ".git"]

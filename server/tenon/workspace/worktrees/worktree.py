@@ -5,6 +5,7 @@ Each has a home in the project's data folder, which holds:
     NAME/           the checkout, with a repository of its own. This is all that the task may write.
     borrowed.git/   hard links to the objects of the user's repositories
     base.git/       the bytes that the files are compared with
+    private.d/      whatever else must go when the worktree does
     manifest.json   written last and deleted first, so that a home without it is only a crash's leftover
 """
 
@@ -26,7 +27,8 @@ from tenon.workspace.checkpoints.changes import FileContent
 from tenon.workspace.files import Files
 from tenon.workspace.worktrees import folders
 from tenon.workspace.worktrees.base import BASE, MANIFEST, BaseStore, Manifest
-from tenon.workspace.worktrees.changes import Change, Comparison
+from tenon.workspace.worktrees.changes import Change
+from tenon.workspace.worktrees.comparison import Comparison
 from tenon.workspace.worktrees.creation import fill
 from tenon.workspace.worktrees.git import WorktreeError, git
 from tenon.workspace.worktrees.untracked import BORROWED
@@ -43,7 +45,7 @@ class Worktree:
         self.project_root = project_root or root
         self.home = _homes(self.project_root) / id
         self.borrowed = self.home / BORROWED  # Git in the checkout reads this, and nothing may write it.
-        self.private = self.home / _PRIVATE  # for whatever else must go when the worktree does
+        self.private = self.home / _PRIVATE
 
     @classmethod
     def containing(cls, path: Path) -> "Worktree | None":
@@ -94,10 +96,13 @@ class Worktree:
             await require_possible(self.root)
             try:
                 await folders.delete(self.home)
+                if any(not os.path.isdir(path) for path in self.home.rglob("*")):
+                    raise WorktreeError(f"Cannot delete the old worktree in {self.home}. Delete it yourself.")
                 make_private_dir(self.home)
                 manifest = Manifest(str(self.root), str(self.project_root), *self._layout)
                 await fill(self.home, manifest, self.source_top, unsaved)
-                manifest.set_up_at = await self._next_file_time()
+                manifest.made_at = await self._next_file_time()
+                manifest.set_up_at = manifest.made_at
                 manifest.write(self.home)
             except BaseException:
                 await folders.delete(self.home)
@@ -136,7 +141,7 @@ class Worktree:
         async with self._locked():
             manifest = Manifest.read(self.home)
             from_top = {manifest.prefix + name: content for name, content in files.items()}
-            manifest.overrides |= await BaseStore(self.top, self.home).put_all(from_top)
+            manifest.overrides |= await BaseStore(self.top, self.home).put_named(from_top)
             manifest.write(self.home)
 
     async def retire(self) -> None:
