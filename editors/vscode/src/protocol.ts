@@ -37,6 +37,7 @@ export interface ServerRequests {
     { applied: boolean; write?: { old: string; new: string } },
   ];
   "tenon/reload": [{ uris: string[] }, null];
+  "tenon/willMove": [{ uri: string }, null];
   "tenon/move": [{ uri: string; newUri: string }, { refused: string } | null];
   "tenon/diagnose": [{ uri: string }, { served: boolean }];
   "tenon/navigate": [

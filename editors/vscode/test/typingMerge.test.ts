@@ -1,6 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { differenceAroundCursor, mergeTyping, type TextAndCursor } from "../src/buffers/typingMerge";
+import {
+  differenceAroundCursor,
+  mergeCopies,
+  mergeTyping,
+  type TextAndCursor,
+} from "../src/buffers/typingMerge";
 import { applySplices, type Splice } from "../src/buffers/splices";
 
 /** A bar marks the cursor. */
@@ -27,6 +32,14 @@ test("keys typed after a late click go where the click was", () => {
 test("changes elsewhere stay where they are, unless they replaced the late keys' place", () => {
   assert.deepEqual(joined("a z|", "a z!|", { start: 0, end: 0, text: "> " }), { text: "> a z!" });
   assert.equal(joined("a | z", "a b| z", { start: 0, end: 4, text: "" }), undefined);
+});
+
+test("two copies are merged around the cursor, unless both changed the same text", () => {
+  assert.deepEqual(mergeCopies("a z", at("a z!|"), "a z"), at("a z!|"));
+  assert.deepEqual(mergeCopies("a z", at("a z!|"), "abc z"), at("abc z!|"));
+  assert.deepEqual(mergeCopies("a z", at("ad| z"), "abc z"), at("abcd| z"));
+  assert.deepEqual(mergeCopies("a z", at("ab| z"), "a z."), at("ab| z."));
+  assert.equal(mergeCopies("a z", at("a b|z"), ""), undefined);
 });
 
 test("the change that moves the cursor reaches from the difference to the cursor", () => {

@@ -125,5 +125,8 @@ class Editor:
     async def reload(self, paths: Sequence[Path]) -> None:
         """Reload these files, which changed on disk under buffers that have no unsaved text."""
 
+    async def prepare_move(self, source: Path) -> None:
+        """Wait for a running save of this file, which is about to move."""
+
     async def move(self, source: Path, target: Path) -> None:
         """Have a buffer, with any unsaved text, follow its file, which has moved on disk."""

@@ -131,6 +131,7 @@ class Workspace:
 
     async def move(self, source: Path, target: Path) -> None:
         await self.editor.load(source)
+        await self.editor.prepare_move(source)
         self.require_movable(source, target)
         note_marks([source], "went", late=False)
         note_marks([target], "came", late=False)

@@ -12,7 +12,7 @@ from tenon.workspace import disk
 
 WINDOW = {
     "linked": True,
-    "settings": {"tenon.autoApprove": ["read", "edit"]},
+    "settings": {"tenon.autoApprove": ["read", "edit"], "files.watcherExclude": {"**/unwatched-*": True}},
     "files": {
         "tsconfig.json": {},
         "lib.ts": "export const lib = 1;\n",
@@ -248,6 +248,68 @@ def test_saving_all_the_while_leaves_no_second_file_after_a_move(code):
     assert not turn.results()[0].is_error and not code.project.exists("eager.txt")
     code.open("elsewhere.txt")
     assert saved(code, "elsewhere.txt") == typed
+
+
+@pytest.mark.parametrize(("kind", "delay"), [("watched", 0.1), ("unwatched", 0)])
+def test_a_file_that_moves_back_to_a_former_name_keeps_its_unsaved_text(code, kind, delay):
+    """VS Code still has a document of the former name, with older text. A watcher reloads it in mid-move."""
+    first = f"{kind}-first.txt"
+    former = f"{kind}-former.txt"
+    present = f"{kind}-present.txt"
+    code.open(first, "first\n\nlast\n")
+    typed = threading.Event()
+    away = [call("move_file", path=first, new_path=former), call("move_file", path=former, new_path=present)]
+    back = call("move_file", path=present, new_path=former)
+    turn = Turn(code, first, 1, *away, lambda _: wait_for(typed.is_set) and back)
+    turn.start(delay=0)
+    expect(code.page.locator(".tabs-container .tab")).to_have_text([present])
+    code.keyboard.type("saved")
+    saved(code, present)
+    code.keyboard.type(" and unsaved")
+    code.link.delay = delay
+    typed.set()
+    code.until(turn.is_over)
+    code.keyboard.type(" too")
+
+    assert [result.text for result in turn.results() if result.is_error] == []
+    assert saved(code, former) == "first\nsaved and unsaved too\nlast\n"
+    assert not code.project.exists(present)
+
+
+def test_keys_typed_after_a_return_to_the_old_tab_follow_too(code):
+    code.open("left.txt", "first\n\nlast\n")
+    turn = Turn(code, "left.txt", 1, call("move_file", path="left.txt", new_path="entered.txt"))
+    code.keyboard.type("before")
+    turn.start(delay=0.3)
+    code.page.locator('.monaco-editor.focused[data-uri$="/entered.txt"]').wait_for()
+    with code.link.held():
+        code.keyboard.type(" new")
+        code.page.locator('.tab[data-resource-name="left.txt"]').click()
+        code.page.locator(".editor-instance .view-line", has_text="last").click()
+        code.keyboard.type(" old")
+        code.link.delay = 0
+    code.until(turn.is_over)
+    code.keyboard.type(" on")
+
+    assert not turn.results()[0].is_error
+    assert saved(code, "entered.txt") == "first\nbefore new\nlast old on\n"
+    assert not code.project.exists("left.txt")
+
+
+def test_a_move_lets_a_running_save_finish(code):
+    code.open("writing.txt", "")
+    turn = Turn(code, "writing.txt", 0, call("move_file", path="writing.txt", new_path="written.txt"))
+    failure = code.toasts.filter(has_text="Failed to save")
+    code.keyboard.type("saved")
+    code.link.delay = 0.2
+    code.keyboard.press("Control+s")
+    code.until(lambda: code.disk("writing.txt") == b"saved")
+    turn.start(delay=0.2)  # The window has yet to look at the file that it has written.
+    code.until(lambda: failure.count() or not code.is_unsaved("writing.txt"))
+
+    assert not failure.count()
+    assert not turn.results()[0].is_error
+    assert code.disk("written.txt") == b"saved" and not code.project.exists("writing.txt")
 
 
 @pytest.mark.parametrize("before", ["", "unsaved "])

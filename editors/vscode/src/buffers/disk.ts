@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import { waitUntil } from "../async";
 import { notify } from "../notifications";
-import { isUnsaved } from "./documents";
+import { findDocument, isUnsaved } from "./documents";
 
 export const RELOAD_WAIT_MS = 1500; // VS Code does not watch every folder, and reloads those files when shown.
 const warned = new WeakSet<vscode.TextDocument>();
@@ -44,12 +44,28 @@ export function warnOfMisreading(document: vscode.TextDocument): void {
 }
 
 /**
- * Waits until the document holds this text, or the user types.
+ * Waits until the document holds this text, or the user types. Returns false if neither happens.
  * An extension cannot ask for a reload: VS Code's file watcher does it, as one undo step.
  */
-export async function waitForReload(document: vscode.TextDocument, text: string): Promise<void> {
+export function waitForReload(document: vscode.TextDocument, text: string): Promise<boolean> {
   const holdsText = (): boolean => document.getText() === withLineEndsOf(document, text);
-  await waitUntil(() => holdsText() || isUnsaved(document), RELOAD_WAIT_MS, 10);
+  return waitUntil(() => holdsText() || isUnsaved(document), RELOAD_WAIT_MS, 10);
+}
+
+/**
+ * Opens a file that has just come to this name. VS Code keeps a document for minutes after its tab has closed,
+ * so it may still hold the text of the file that had the name before, as when a move is undone.
+ */
+export async function openAsOnDisk(uri: vscode.Uri, encoding: string): Promise<vscode.TextDocument> {
+  const kept = findDocument(uri);
+  const disk = kept && (await readDisk(kept));
+  if (disk && !(await waitForReload(kept, disk.text))) {
+    // No watcher has reported the file. A change of encoding makes VS Code read it, too.
+    await vscode.workspace.openTextDocument(uri, {
+      encoding: encoding === "iso88591" ? "cp437" : "iso88591",
+    });
+  }
+  return vscode.workspace.openTextDocument(uri, { encoding });
 }
 
 /** A document has one kind of line end throughout. */

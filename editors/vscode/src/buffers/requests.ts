@@ -1,5 +1,6 @@
 // Keeps the server told of the editor's state, and answers its requests about buffers.
 import * as vscode from "vscode";
+import { Queue } from "../async";
 import { applyNotebookEdits } from "../notebooks/edits";
 import type { NotebookBuffers } from "../notebooks/notebookBuffers";
 import type { Server } from "../server";
@@ -8,11 +9,14 @@ import { hasTab, findDocument } from "./documents";
 import { applyEdits } from "./serverEdits";
 import type { ChangeHistory } from "./changeHistory";
 import { followMove } from "./moves";
+import { RunningSaves } from "./runningSaves";
 import { editorState, onEditorState } from "./editorState";
 
 const REPORT_DELAY_MS = 50;
 
 export function serveBuffers(server: Server, history: ChangeHistory, notebooks: NotebookBuffers): void {
+  const saves = new RunningSaves();
+  const moves = new Queue(); // The server stops waiting for a move whose late keys find no pause.
   let timer: NodeJS.Timeout | undefined;
 
   async function report(): Promise<null> {
@@ -49,8 +53,18 @@ export function serveBuffers(server: Server, history: ChangeHistory, notebooks: 
     return report();
   });
 
+  server.handle("tenon/willMove", async ({ uri }) => {
+    const document = findDocument(uri);
+    if (document) await saves.pause(document);
+    return null;
+  });
+
   server.handle("tenon/move", async ({ uri, newUri }) => {
-    const refused = await followMove(history, vscode.Uri.parse(uri), vscode.Uri.parse(newUri));
+    const document = findDocument(uri);
+    if (document) saves.resume(document);
+    const refused = await moves.add(() =>
+      followMove(history, vscode.Uri.parse(uri), vscode.Uri.parse(newUri)),
+    );
     return refused ? { refused } : null;
   });
 

@@ -2,18 +2,21 @@
 //
 // When VS Code moves a file, there is a moment in which keys go nowhere. So both documents are open here for
 // a while: the tab switches in one step, and what was typed into the old document follows afterwards.
+// The old document is given up only when the new one holds every change of it. Until then the steps repeat.
 import { existsSync, unlinkSync } from "node:fs";
 import * as vscode from "vscode";
 import { waitUntil } from "../async";
 import { notify } from "../notifications";
-import { readDisk } from "./disk";
+import { openAsOnDisk, readDisk } from "./disk";
 import { isUnsaved, tabsOf } from "./documents";
 import type { ChangeHistory } from "./changeHistory";
 import { EDIT_METADATA } from "./applyEdit";
-import { differenceAroundCursor, mergeTyping, type TextAndCursor } from "./typingMerge";
-import { differenceOf } from "./splices";
+import { editorOf, openTabsBeside, prepareSwitch, shownTabsOf } from "./tabSwitch";
+import { differenceAroundCursor, mergeCopies, mergeTyping, type TextAndCursor } from "./typingMerge";
+import { differenceOf, differencesOf, type Splice } from "./splices";
 
 const SAVE_WAIT_MS = 10_000;
+const MAX_ROUNDS = 10; // Only a return to the old tab, or a formatter in it, causes another round.
 
 /** The file is already at `target`, and `old` is the document of its former name. */
 export async function transferTabs(
@@ -21,87 +24,141 @@ export async function transferTabs(
   old: vscode.TextDocument,
   target: vscode.Uri,
 ): Promise<void> {
-  const fresh = await vscode.workspace.openTextDocument(target, { encoding: old.encoding });
-  const layout = await vscode.commands.executeCommand("vscode.getEditorLayout");
-  await runInWindow(tabsOf(old.uri).map((tab) => openCommand(target, tab, { inactive: true })));
-
-  const oldEditor = editorOf(old);
-  const typing = (): TextAndCursor => ({
-    text: old.getText(),
-    cursor: oldEditor ? old.offsetAt(oldEditor.selection.active) : 0,
-  });
-  const copied = typing();
-  const switches = tabsOf(old.uri)
-    .filter((tab) => tab.isActive)
-    .map((tab) => openCommand(target, tab, viewStateOf(editorOf(old, tab.group.viewColumn))));
-  // A save since the move has made the old file anew, with text that the new one lacks.
-  if (isUnsaved(old) || existsSync(old.uri.fsPath)) await setText(fresh, copied.text, old.eol);
-  const version = fresh.version;
-  // Setting the layout gives the keyboard back to the editor, unless the chat or a terminal has it.
-  await runInWindow([...switches, { command: "vscode.setEditorLayout", args: [layout] }]);
-
-  const late = typing();
-  if (!(await addLateKeys(history, fresh, version, copied, late)) || old.getText() !== late.text)
-    return warn(old, "Your last keys are still in its old tab, so copy them from there.");
-  const wasSavedMeanwhile = !isUnsaved(old) && existsSync(old.uri.fsPath);
-  if (wasSavedMeanwhile && fresh.isDirty && fresh.getText() === late.text) await fresh.save();
-  await discard(old, wasSavedMeanwhile);
+  const fresh = await openAsOnDisk(target, old.encoding);
+  await openTabsBeside(old, target);
+  await new Transfer(history, old, fresh).run();
 }
 
-interface Command {
-  command: string;
-  args: unknown[];
+class Transfer {
+  /** The text from which both documents descend. The new one has every change of the old one up to there. */
+  private base: string;
+  private hasCopied = false;
+
+  constructor(
+    private readonly history: ChangeHistory,
+    private readonly old: vscode.TextDocument,
+    private readonly fresh: vscode.TextDocument,
+  ) {
+    this.base = fresh.getText();
+  }
+
+  async run(): Promise<void> {
+    const { old, fresh } = this;
+    for (let round = 0; round < MAX_ROUNDS && (await this.handOver()); round++) {
+      if (isOnlyOnDisk(old) && fresh.isDirty && fresh.getText() === old.getText()) await fresh.save();
+      if (old.getText() !== this.base || shownTabsOf(old).length) continue;
+      if (await this.discardOld()) return;
+    }
+    warn(old, "Some of your changes are still in its old tab, so copy them from there.");
+  }
+
+  /** Copies the old document's changes, switches tabs, and adds the keys that came between the two. */
+  private async handOver(): Promise<boolean> {
+    const { old, fresh } = this;
+    const layout = await vscode.commands.executeCommand("vscode.getEditorLayout");
+    for (;;) {
+      // Until the user's text is in it, the new document may still be reloaded from its file.
+      if (!this.hasCopied && !fresh.isDirty)
+        this.base = isUnsaved(old) || isOnlyOnDisk(old) ? fresh.getText() : old.getText();
+      const { version } = fresh;
+      const freshText = fresh.getText();
+      const editor = editorOf(old);
+      const merge = (): TextAndCursor | undefined => {
+        const cursor = editor ? old.offsetAt(editor.selection.active) : 0;
+        return mergeCopies(this.base, { text: old.getText(), cursor }, freshText);
+      };
+
+      const copiedText = merge()?.text;
+      const position = editor?.selection.active;
+      const switchTabs = prepareSwitch(old, fresh.uri, layout);
+      if (copiedText === undefined) return false;
+      if (!(await setText(fresh, copiedText, old.eol))) {
+        if (fresh.version === version) return false;
+        continue;
+      }
+      this.hasCopied = true;
+      const copied = { text: copiedText, cursor: position ? fresh.offsetAt(position) : 0 };
+      const steps = recordSteps(this.history, fresh, copiedText);
+      await switchTabs();
+
+      const late = merge();
+      if (!late) return false;
+      this.base = old.getText();
+      return addLateKeys(fresh, steps, copied, editor ? late : { text: late.text, cursor: 0 });
+    }
+  }
+
+  /** Closes the old tabs, and returns false instead if the user has gone back and changed the text. */
+  private async discardOld(): Promise<boolean> {
+    const { old } = this;
+    if (isUnsaved(old) || isOnlyOnDisk(old)) {
+      // Only a saved document closes without a question. The file that the save makes anew is removed again.
+      const outcome = await this.saveOld();
+      if (outcome === "changed") return false;
+      if (outcome === "failed") {
+        warn(old, "Its old tab could not be closed, and may have left a copy.");
+        return true;
+      }
+      unlinkSync(old.uri.fsPath);
+    }
+    await vscode.window.tabGroups.close(tabsOf(old.uri), true);
+    return true;
+  }
+
+  private async saveOld(): Promise<"saved" | "changed" | "failed"> {
+    const { old } = this;
+    // Saves of the user's may still be running. The added space shows when this one, the last, is through.
+    if (!(await setText(old, `${this.base} `, old.eol))) return "changed";
+    this.base += " ";
+    // A formatter may change the text during this save, but keys reach it only while its tab is shown.
+    let isTypedIn = old.getText() !== this.base;
+    const listener = vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+      isTypedIn ||= document === old && contentChanges.length > 0 && shownTabsOf(old).length > 0;
+    });
+    try {
+      await old.save();
+      const isOnDisk = async (): Promise<boolean> =>
+        (await readDisk(old))?.text === old.getText() && !isUnsaved(old);
+      const hasEnded = await waitUntil(async () => isTypedIn || isOnDisk(), SAVE_WAIT_MS);
+      if (isTypedIn) return "changed";
+      return hasEnded ? "saved" : "failed";
+    } finally {
+      listener.dispose();
+    }
+  }
 }
 
-/** The window runs these one after the other, with no round trip between them for a key to fall into. */
-async function runInWindow(commands: Command[]): Promise<void> {
-  if (commands.length) await vscode.commands.executeCommand("runCommands", { commands });
+/** Tells whether a save since the move has made the old file anew, with text that the new file lacks. */
+function isOnlyOnDisk(old: vscode.TextDocument): boolean {
+  return !isUnsaved(old) && existsSync(old.uri.fsPath);
 }
 
-/** Opens the file beside this tab. It is the command behind `vscode.open`, which `runCommands` can reach. */
-function openCommand(uri: vscode.Uri, tab: vscode.Tab, options: object): Command {
-  const place = { index: tab.group.tabs.indexOf(tab) + 1, pinned: true, sticky: tab.isPinned };
-  const all = { ...place, ...options, preserveFocus: true, override: "default" };
-  return { command: "_workbench.open", args: [uri, [tab.group.viewColumn - 1, all]] };
+/** Returns a function that gives all the steps by which the document has come from `text`, however many. */
+function recordSteps(history: ChangeHistory, document: vscode.TextDocument, text: string): StepsSoFar {
+  const steps = [differencesOf(text, document.getText())];
+  let { version } = document;
+  return () => {
+    const recent = history.since(document, version);
+    if (!recent) return undefined;
+    steps.push(...recent.map(({ splices }) => splices));
+    version = document.version;
+    return steps;
+  };
 }
 
-/** Finds the document's editor in that column, or else the active one, or else any. A diff's has no column. */
-function editorOf(document: vscode.TextDocument, column?: vscode.ViewColumn): vscode.TextEditor | undefined {
-  const { activeTextEditor, visibleTextEditors } = vscode.window;
-  const editors = [activeTextEditor, ...visibleTextEditors].filter((editor) => editor?.document === document);
-  return editors.find((editor) => column !== undefined && editor?.viewColumn === column) ?? editors[0];
-}
-
-/** Returns the cursors and the scroll position of an editor, as the window counts them. */
-function viewStateOf(editor: vscode.TextEditor | undefined): object {
-  if (!editor) return {};
-  const toWindowPosition = ({ line, character }: vscode.Position): object => ({
-    lineNumber: line + 1,
-    column: character + 1,
-  });
-  const cursorState = editor.selections.map(({ anchor, active, isEmpty }) => ({
-    inSelectionMode: !isEmpty,
-    selectionStart: toWindowPosition(anchor),
-    position: toWindowPosition(active),
-  }));
-  const top = editor.visibleRanges[0]?.start ?? editor.selection.start;
-  const viewState = { firstPosition: toWindowPosition(top), firstPositionDeltaTop: 0, scrollLeft: 0 };
-  return { viewState: { cursorState, viewState, contributionsState: {} } };
-}
+type StepsSoFar = () => Splice[][] | undefined;
 
 /** Adds the late keys in the first pause of the typing. Returns false if their place is gone by then. */
 async function addLateKeys(
-  history: ChangeHistory,
   fresh: vscode.TextDocument,
-  version: number,
+  stepsSoFar: StepsSoFar,
   copied: TextAndCursor,
   late: TextAndCursor,
 ): Promise<boolean> {
   if (late.text === copied.text && late.cursor === copied.cursor) return true;
-  if (history.textAt(fresh, version) !== copied.text) return late.text === copied.text;
-  for (;;) {
+  while (!fresh.isClosed) {
     const tried = fresh.version;
-    const steps = history.since(fresh, version)?.map(({ splices }) => splices);
+    const steps = stepsSoFar();
     const wanted = steps && mergeTyping(copied, late, steps, fresh.getText());
     if (!wanted) return false;
     const { text, cursor } = wanted;
@@ -112,6 +169,7 @@ async function addLateKeys(
     if (isApplied) return true;
     if (fresh.version === tried) return false;
   }
+  return false;
 }
 
 /**
@@ -132,7 +190,7 @@ async function setTextAndCursor(document: vscode.TextDocument, wanted: TextAndCu
   return vscode.workspace.applyEdit(edit);
 }
 
-/** Replaces the text with the smallest edit. Returns false if a key came first. */
+/** Replaces the text with the smallest edit. Returns false if a key or a reload came first. */
 async function setText(
   document: vscode.TextDocument,
   wanted: string,
@@ -145,21 +203,6 @@ async function setText(
   edit.replace(document.uri, range, text, EDIT_METADATA);
   if (document.eol !== eol) edit.set(document.uri, [vscode.TextEdit.setEndOfLine(eol)]);
   return vscode.workspace.applyEdit(edit);
-}
-
-/** Only a saved document closes without a question. The file that a save makes anew is removed again. */
-async function discard(old: vscode.TextDocument, wasSaved: boolean): Promise<void> {
-  if (isUnsaved(old) || wasSaved) {
-    // Saves of the user's may still be running. The added space shows when this one, the last, is through.
-    await setText(old, `${old.getText()} `, old.eol);
-    await old.save();
-    const isOnDisk = async (): Promise<boolean> =>
-      (await readDisk(old))?.text === old.getText() && !isUnsaved(old);
-    if (!(await waitUntil(isOnDisk, SAVE_WAIT_MS)))
-      return warn(old, "Its old tab could not be closed, and may have left a copy.");
-    unlinkSync(old.uri.fsPath);
-  }
-  await vscode.window.tabGroups.close(tabsOf(old.uri), true);
 }
 
 function warn(old: vscode.TextDocument, problem: string): void {

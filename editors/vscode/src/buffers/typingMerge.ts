@@ -1,5 +1,5 @@
 // Joins what was typed into a document just before its tab switched with what has been typed into its copy since.
-import { differenceOf, guardInside, rebaseEdits, applySplices, type Splice } from "./splices";
+import { differenceOf, differencesOf, guardInside, rebaseEdits, applySplices, type Splice } from "./splices";
 
 export interface TextAndCursor {
   text: string;
@@ -25,6 +25,20 @@ export function mergeTyping(
   if (late.text === copied.text) return { text: now };
   const moved = rebaseEdits([guardInside(differenceOf(copied.text, late.text))], steps);
   return moved && { text: applySplices(now, moved) };
+}
+
+/**
+ * Two copies of `base` have become `typed` and `other`. Returns the text with the changes of both, and the
+ * cursor of `typed` in it. Returns undefined if both changed the same text.
+ */
+export function mergeCopies(base: string, typed: TextAndCursor, other: string): TextAndCursor | undefined {
+  if (other === base || other === typed.text) return typed;
+  const changes = rebaseEdits(differencesOf(base, typed.text).map(guardInside), [differencesOf(base, other)]);
+  if (!changes) return undefined;
+  const text = applySplices(other, changes);
+  const cursor = guardInside({ start: typed.cursor, end: typed.cursor, text: "" });
+  const moved = rebaseEdits([cursor], [differencesOf(typed.text, text)]);
+  return { text, cursor: moved?.[0]?.start ?? Math.min(typed.cursor, text.length) };
 }
 
 /** Returns the smallest splice that makes `before` into the wanted text, and reaches its cursor. */

@@ -21,6 +21,7 @@ from tenon.text.display import one_line
 from tenon.text.merge import holds_change
 
 _SYNC_WAIT = 2.0  # seconds; an editor stuck in a prompt must not stop the task
+_SAVE_WAIT = 5.0  # A save in a remote window takes several round trips.
 _MOVE_WAIT = 60.0  # VS Code waits for a pause in the typing, and lets other extensions act first
 
 
@@ -107,6 +108,12 @@ class PluginEditor(Buffers):
         if uris:
             with contextlib.suppress(ClientRequestError), self.writing(*paths):
                 await self._client.request("tenon/reload", {"uris": uris}, _SYNC_WAIT)
+
+    async def prepare_move(self, source: Path) -> None:
+        document = self.document(source)
+        if document:
+            with contextlib.suppress(ClientRequestError):
+                await self._client.request("tenon/willMove", {"uri": document.uri}, _SAVE_WAIT)
 
     async def move(self, source: Path, target: Path) -> None:
         # A tab that has not been loaded yet has no document.

@@ -171,6 +171,9 @@ class Editors(Editor):
     async def reload(self, paths: Sequence[Path]) -> None:
         await asyncio.gather(*(connected.editor.reload(paths) for connected in self._scope.all()))
 
+    async def prepare_move(self, source: Path) -> None:
+        await asyncio.gather(*(connected.editor.prepare_move(source) for connected in self._scope.all()))
+
     async def move(self, source: Path, target: Path) -> None:
         for connected in self._scope.all():
             with contextlib.suppress(EditorLeftError):
