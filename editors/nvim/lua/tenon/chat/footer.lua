@@ -2,6 +2,7 @@
 local approvals = require('tenon.review.approvals')
 local diffs = require('tenon.chat.diffs')
 local documents = require('tenon.server.documents')
+local events = require('tenon.core.events')
 local panel_buffer = require('tenon.chat.panel_buffer')
 local pending = require('tenon.review.pending')
 local review = require('tenon.review')
@@ -13,6 +14,7 @@ local M = {}
 local WELCOME = {
   { 'Say what to do, with :Tenon TASK or :Tenon chat.', 'TenonDim' },
   { '@ attaches a file, and / starts a command.', 'TenonDim' },
+  { ':Tenon worktree gives the task a working copy of its own.', 'TenonDim' },
   { ':help tenon has the rest.', 'TenonDim' },
 }
 
@@ -22,11 +24,21 @@ local drawn_from = {}
 ---@param words string
 ---@param description string
 ---@param action fun(argument: any)
----@param argument? string
+---@param argument? any
 ---@return tenon.PanelRow
 local function choice(words, description, action, argument)
   local text = ('  :Tenon %-16s%s'):format(words, description):gsub('%s+$', '')
   return { text, 'TenonChoice', action = action, argument = argument }
+end
+
+---Return a choice whose subcommand is in a higher layer.
+---@param name string
+---@param argument string
+---@param description string
+---@return tenon.PanelRow
+local function subcommand_choice(name, argument, description)
+  local event = { type = 'slash_command', name = name, argument = argument }
+  return choice(name .. ' ' .. argument, description, events.emit, event)
 end
 
 ---@param approval tenon.Approval
@@ -88,6 +100,22 @@ end
 
 ---@param state tenon.State
 ---@return tenon.PanelRow[]
+local function unmerged_rows(state)
+  local rows = {
+    { 'The work is in a worktree, not yet in your files.', 'TenonQuestion' },
+    subcommand_choice('review', '', 'keep or revert each hunk'),
+    subcommand_choice('merge', '', 'brings it into your files'),
+    subcommand_choice('discard', '', 'drops it'),
+  }
+  if #state.conflicts > 0 then
+    rows[1] = { 'In conflict with your lines: ' .. table.concat(state.conflicts, ', '), 'TenonWarning' }
+    table.insert(rows, 2, subcommand_choice('merge', 'resolve', 'hands that to the task'))
+  end
+  return rows
+end
+
+---@param state tenon.State
+---@return tenon.PanelRow[]
 local function state_rows(state)
   local rows = {}
   for _, message in ipairs(state.queued) do
@@ -102,6 +130,9 @@ local function state_rows(state)
     -- The cursor rests on the first row, where a spare Enter must do nothing.
     table.insert(rows, { 'The plan is ready. Go ahead, or say what to change.', 'TenonQuestion' })
     table.insert(rows, choice('/go', 'leaves plan mode, and carries it out', task.send, '/go'))
+  end
+  if state.unmerged and not state.running and not task.parent() then
+    vim.list_extend(rows, unmerged_rows(state))
   end
   if task.parent_waits() then
     table.insert(rows, { 'Its task waits for your answer.', 'TenonQuestion' })
@@ -120,6 +151,11 @@ function M.update()
     rows = approval_rows(task.approval)
   elseif task.question then
     rows = question_rows(task.question.options)
+  elseif task.wants_worktree and not task.is_running() then
+    rows = {
+      { 'The next message starts a task in a worktree.', 'TenonQuestion' },
+      subcommand_choice('worktree', 'off', 'works in your files'),
+    }
   elseif panel_buffer.end_row() == 0 and panel_buffer.text(0) == '' and not task.is_running() then
     rows = vim.list_slice(WELCOME)
   end

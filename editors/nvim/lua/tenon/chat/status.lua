@@ -46,12 +46,26 @@ local function state_words()
   return outcome
 end
 
+---@return string?
+local function worktree_words()
+  local state = task.state()
+  if task.wants_worktree then
+    return 'new worktree'
+  elseif not state or state.worktree == '' then
+    return nil
+  elseif #state.conflicts > 0 then
+    return 'in conflict'
+  end
+  return (state.unmerged and not state.running) and 'unmerged' or 'worktree'
+end
+
 ---@return string words Empty if there is nothing to tell.
 function M.own()
   local parts = { state_words() }
   if task.parent() then
     table.insert(parts, 1, 'subagent')
   end
+  parts[#parts + 1] = worktree_words()
   if task.mode == 'plan' then
     table.insert(parts, 'plan mode')
   end

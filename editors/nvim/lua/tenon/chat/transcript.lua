@@ -154,6 +154,11 @@ function draw.turn_ended(event)
   if usage ~= '' then
     write_line(usage, 'TenonDim')
   end
+  -- For a worktree, the footer has the choices.
+  local is_in_project = vim.tbl_get(task.state() or {}, 'worktree') == '' and not task.parent()
+  if is_in_project and not event.past and next(event.changed or {}) then
+    write_line('Next: :Tenon review, :Tenon commit or :Tenon undo', 'TenonDim')
+  end
 end
 
 draw.server_stopped = close_block

@@ -1,5 +1,6 @@
 -- Shows a task's changes: in the quickfix list, and each file's old text beside its new.
 local diff_tab = require('tenon.ui.diff_tab')
+local events = require('tenon.core.events')
 local input = require('tenon.chat.input')
 local notify = require('tenon.core.notify')
 local server = require('tenon.server')
@@ -64,11 +65,12 @@ end
 local compared
 
 function M.show()
+  local worktree = vim.tbl_get(task.main_state() or {}, 'worktree')
   server.request('tenon/changes', { taskId = task.main_id(), texts = true }, function(changes)
     if #changes == 0 then
       return notify.info('this task has no changes.')
     end
-    vim.fn.setqflist({}, ' ', { title = 'Tenon: changes', items = entries(changes) })
+    vim.fn.setqflist({}, ' ', { title = 'Tenon: changes', items = entries(changes), context = { worktree = worktree } })
     if vim.fn.getcmdwintype() ~= '' then
       return
     end
@@ -86,5 +88,13 @@ function M.show()
     end
   end)
 end
+
+-- The list and the comparison would lead to files that are gone.
+events.on('worktree_removed', function(event)
+  if vim.deep_equal(vim.fn.getqflist({ context = 0 }).context, { worktree = event.folder }) then
+    vim.fn.setqflist({}, 'r', { items = {} })
+    diff_tab.close(compared)
+  end
+end)
 
 return M

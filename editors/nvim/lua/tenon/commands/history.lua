@@ -84,6 +84,11 @@ local function describe(listed)
   elseif listed.unseen then
     status = status .. ', not yet seen'
   end
+  if next(listed.conflicts or {}) then
+    status = status .. ', in conflict'
+  elseif listed.worktree then
+    status = status .. (listed.unmerged and ', unmerged' or ', worktree')
+  end
   if listed.id == task.id then
     status = status .. ', shown'
   end

@@ -13,6 +13,7 @@ local review = require('tenon.review')
 local server = require('tenon.server')
 local suggest = require('tenon.suggest')
 local task = require('tenon.task')
+local worktrees = require('tenon.commands.worktrees')
 
 local M = {}
 
@@ -49,6 +50,13 @@ local function run_next_edit(how)
   end
 end
 
+---The drafted message comes to the input area as `/commit MESSAGE`, where Enter confirms it.
+local function draft_commit()
+  chat.focus()
+  vim.cmd.stopinsert()
+  task.send('/commit')
+end
+
 ---What may follow a subcommand is one of its `words`, or text that matches one of its `patterns`.
 ---@type table<string, { run: fun(argument: string), words?: string[], patterns?: string[] }>
 local SUBCOMMANDS = {
@@ -56,10 +64,13 @@ local SUBCOMMANDS = {
   back = { run = task.open_parent },
   cancel = { run = task.cancel },
   chat = { run = chat.focus },
+  commit = { run = draft_commit },
   diff = { run = changes.show },
+  discard = { run = worktrees.discard },
   edit = { run = review.edit },
   history = { run = history.choose_task },
   mcp = { run = slash_command('mcp') },
+  merge = { run = worktrees.merge, words = { 'resolve' } },
   model = { run = models.model, patterns = { '^%S+$' } },
   new = { run = task.start_new },
   ['next-edit'] = { run = run_next_edit, words = { 'dismiss' } },
@@ -72,6 +83,7 @@ local SUBCOMMANDS = {
   stop = { run = slash_command('stop'), patterns = { '^%d+$' } },
   suggest = { run = switch_suggestions, words = { 'on', 'off' } },
   undo = { run = history.undo, words = { 'all', 'doubtful', 'skip', 'preview' } },
+  worktree = { run = worktrees.switch, words = { 'on', 'off' } },
 }
 
 ---Tell a subcommand from a task that merely starts like one.
@@ -95,6 +107,8 @@ end
 ---@param invocation vim.api.keyset.create_user_command.command_args
 function M.run(invocation)
   local text = vim.trim(invocation.args)
+  -- As a message, this would have the task work in the user's own files.
+  text = text:gsub('^new%s+%-%-worktree', '--worktree'):gsub('^%-%-worktree', '/new %0')
   local name, argument = text:match('^(%S*)%s*(.*)$')
   local selection
   if invocation.range > 0 then

@@ -13,7 +13,7 @@ local M = {}
 ---@alias tenon.Selection { uri: string, range: lsp.Range }
 
 ---The slash commands that the server leaves to the plugin. Each comes back as the event `slash_command`.
-M.OWN_COMMANDS = { 'approve', 'diff', 'help', 'history', 'model', 'reject', 'review', 'rewind', 'suggest' }
+M.OWN_COMMANDS = { 'approve', 'diff', 'discard', 'help', 'history', 'model', 'reject', 'review', 'rewind', 'suggest' }
 
 local NOT_FOR_THE_PANEL = { 'attached', 'reconnected', 'review', 'server_started', 'server_starting' }
 
@@ -21,6 +21,7 @@ local NOT_FOR_THE_PANEL = { 'attached', 'reconnected', 'review', 'server_started
 M.id = nil
 ---@type 'act'|'plan'
 M.mode = 'act'
+M.wants_worktree = false -- This is true only while the next message would start a task.
 ---@type tenon.Approval?
 M.approval = nil
 ---@type tenon.Event? The `question_asked` that waits for an answer.
@@ -66,6 +67,11 @@ function M.main_id()
   return M.parent() or M.id
 end
 
+---@return tenon.State?
+function M.main_state()
+  return states[M.main_id()]
+end
+
 ---@return boolean waits A subagent's approvals are asked in its parent.
 function M.parent_waits()
   local state = states[M.parent()]
@@ -74,7 +80,7 @@ end
 
 ---@return boolean
 local function is_main_running()
-  local state = states[M.main_id()]
+  local state = M.main_state()
   return state ~= nil and state.running
 end
 
@@ -158,6 +164,7 @@ local function switch_to(id, by_message)
     own_notices = {}
   end
   M.id = id
+  M.wants_worktree = M.wants_worktree and not id
   M.mode = vim.tbl_get(states, M.main_id() or '', 'mode') or M.mode
   folder = vim.fn.getcwd()
   opening = nil
@@ -270,8 +277,13 @@ function M.send(prompt, selection, on_refused)
       switch_to(nil)
     end
     local option = M.question and prompt:match('^%d+$') and M.question.options[tonumber(prompt)]
-    local argument =
-      { prompt = option or prompt, taskId = M.main_id(), mode = M.mode, handles = M.OWN_COMMANDS }
+    local argument = {
+      prompt = option or prompt,
+      taskId = M.main_id(),
+      mode = M.mode,
+      worktree = M.wants_worktree,
+      handles = M.OWN_COMMANDS,
+    }
     return 'tenon.input', vim.tbl_extend('error', argument, selection or { uri = server.cwd_uri() })
   end
   local function on_result(result)
@@ -280,6 +292,7 @@ function M.send(prompt, selection, on_refused)
       switch_to(result.taskId, true)
       M.redraw()
     end
+    M.wants_worktree = M.wants_worktree or result.worktree
     M.return_to_input(result.draft)
     if selection and not result.sent then
       events.notice('The selection was not sent, since no message came with it.')
@@ -299,6 +312,18 @@ end
 ---Make the next message start a task. A running turn goes on out of sight.
 function M.start_new()
   queue.add({ prepare = switch_to }) -- A message on its way still belongs to the task before.
+end
+
+---Only a new task can get a worktree, so asking for one leaves the task that is shown.
+---@param is_wanted boolean
+function M.set_wants_worktree(is_wanted)
+  local function prepare()
+    if is_wanted then
+      switch_to(nil)
+    end
+    M.wants_worktree = is_wanted
+  end
+  queue.add({ prepare = prepare })
 end
 
 ---@param mode 'act'|'plan'

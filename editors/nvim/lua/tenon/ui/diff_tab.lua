@@ -47,6 +47,7 @@ function M.compare(old, new, before, title)
   vim.bo[buf].tabstop = source.tabstop
   vim.bo[buf].syntax = source.syntax ~= '' and source.syntax or source.filetype
   vim.wo[old][0].statusline = windows.escape_statusline(title)
+  vim.wo[old][0].winbar = vim.wo[new].winbar ~= '' and ' ' or '' -- Both sides start on the same row.
   if before then
     vim.fn.win_execute(old, 'diffthis')
     vim.fn.win_execute(new, 'diffthis')
