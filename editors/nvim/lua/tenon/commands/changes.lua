@@ -70,7 +70,11 @@ function M.show()
     if #changes == 0 then
       return notify.info('this task has no changes.')
     end
-    vim.fn.setqflist({}, ' ', { title = 'Tenon: changes', items = entries(changes), context = { worktree = worktree } })
+    vim.fn.setqflist(
+      {},
+      ' ',
+      { title = 'Tenon: changes', items = entries(changes), context = { worktree = worktree } }
+    )
     if vim.fn.getcmdwintype() ~= '' then
       return
     end

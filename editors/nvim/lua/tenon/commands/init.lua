@@ -2,6 +2,7 @@
 local approvals = require('tenon.review.approvals')
 local changes = require('tenon.commands.changes')
 local chat = require('tenon.chat')
+local commit = require('tenon.commands.commit')
 local documents = require('tenon.server.documents')
 local events = require('tenon.core.events')
 local history = require('tenon.commands.history')
@@ -50,11 +51,16 @@ local function run_next_edit(how)
   end
 end
 
----The drafted message comes to the input area as `/commit MESSAGE`, where Enter confirms it.
-local function draft_commit()
-  chat.focus()
-  vim.cmd.stopinsert()
-  task.send('/commit')
+---@param how ''|'keep'|'revert'|'comment'|'close'
+local function run_review(how)
+  local actions = {
+    keep = review.accept_hunk,
+    revert = review.reject_hunk,
+    comment = review.reject_with_reason,
+    close = review.close_review,
+  }
+  local action = actions[how] or review.open
+  action()
 end
 
 ---What may follow a subcommand is one of its `words`, or text that matches one of its `patterns`.
@@ -64,13 +70,13 @@ local SUBCOMMANDS = {
   back = { run = task.open_parent },
   cancel = { run = task.cancel },
   chat = { run = chat.focus },
-  commit = { run = draft_commit },
+  commit = { run = commit.draft, words = { 'doubtful' } },
   diff = { run = changes.show },
   discard = { run = worktrees.discard },
   edit = { run = review.edit },
   history = { run = history.choose_task },
   mcp = { run = slash_command('mcp') },
-  merge = { run = worktrees.merge, words = { 'resolve' } },
+  merge = { run = worktrees.merge, words = { 'resolve', 'protected' } },
   model = { run = models.model, patterns = { '^%S+$' } },
   new = { run = task.start_new },
   ['next-edit'] = { run = run_next_edit, words = { 'dismiss' } },
@@ -78,7 +84,7 @@ local SUBCOMMANDS = {
   provider = { run = models.provider, patterns = { '^%S+$' } },
   redo = { run = history.redo },
   reject = { run = approvals.reject },
-  review = { run = review.open },
+  review = { run = run_review, words = { 'keep', 'revert', 'comment', 'close' } },
   rewind = { run = history.rewind, patterns = { '^%d+$', '^%d+ +keep$' } },
   stop = { run = slash_command('stop'), patterns = { '^%d+$' } },
   suggest = { run = switch_suggestions, words = { 'on', 'off' } },
@@ -164,6 +170,8 @@ end
 events.on('slash_command', function(event)
   if event.name == 'help' then
     vim.cmd('stopinsert | tab help tenon')
+  elseif event.name == 'changes' then
+    review.open()
   else
     SUBCOMMANDS[event.name].run(event.argument)
   end

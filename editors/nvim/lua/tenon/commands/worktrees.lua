@@ -19,9 +19,10 @@ function M.switch(how)
   chat.show()
 end
 
----@param how ''|'resolve'
+---@param how ''|'resolve'|'protected'
 function M.merge(how)
-  server.execute('tenon.merge', { taskId = task.main_id(), resolve = how == 'resolve' }, report)
+  local argument = { taskId = task.main_id(), resolve = how == 'resolve', protected = how == 'protected' }
+  server.execute('tenon.merge', argument, report)
 end
 
 function M.discard()

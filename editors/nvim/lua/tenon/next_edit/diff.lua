@@ -69,7 +69,7 @@ local function draw_lines(offer)
   local width = inline_diff.window_size(offer.buf)
   local rows = {}
   for _, line in ipairs(offer.new) do
-    vim.list_extend(rows, inline_diff.added(line, {}, width, vim.bo[offer.buf].tabstop))
+    vim.list_extend(rows, inline_diff.virtual_lines(line, {}, width, vim.bo[offer.buf].tabstop, 'TenonAdded'))
   end
   local after = offer.row + #offer.old
   inline_diff.strike(offer.buf, namespace, offer.row, after)

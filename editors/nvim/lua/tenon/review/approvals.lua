@@ -24,7 +24,7 @@ local answered_id
 ---@return tenon.Review?
 function M.current_review()
   local hunk = buffers.hunks(vim.api.nvim_get_current_buf())[1]
-  if hunk then
+  if hunk and not pending.is_result(hunk) then
     return hunk.file.review
   end
   return (pending.find(draft.here() or vim.tbl_get(task, 'approval', 'id')))

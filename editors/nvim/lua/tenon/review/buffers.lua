@@ -16,9 +16,10 @@ local PLACING_TIMEOUT_MS = 2000
 
 ---@type table<integer, true> The buffers that show a review.
 local marked = {}
----@type table<string, integer> The buffers that were opened only to show a new file, by its URI.
+---@type table<string, integer> The buffers that were opened only to show a file's creation or deletion, by its URI.
 local opened = {}
 
+---A proposal hides the hunks of results, since its task waits and both may be about the same lines.
 ---@param buf integer
 ---@return tenon.Hunk[]
 function M.hunks(buf)
@@ -35,7 +36,10 @@ function M.hunks(buf)
       end
     end
   end
-  return hunks
+  local proposed = vim.tbl_filter(function(hunk)
+    return not pending.is_result(hunk)
+  end, hunks)
+  return #proposed > 0 and proposed or hunks
 end
 
 ---Tell whether the server has placed the buffer's hunks in the text as it is now.
@@ -65,8 +69,12 @@ local function refresh(buf)
     marks.clear(buf)
     marked[buf] = nil
   elseif #hunks > 0 and (are_placed(buf) or not marked[buf]) then -- Otherwise the old marks follow the typing.
-    local is_entered = pending.entered[hunks[1].file.review.taskId]
-    marks.draw(buf, hunks, is_entered and keys.map(buf) or keys.COMMAND_HINTS)
+    local review = hunks[1].file.review
+    marks.draw(
+      buf,
+      hunks,
+      pending.entered[review.taskId] and keys.map(buf)[review.kind] or keys.COMMAND_HINTS
+    )
     marked[buf] = true
   end
 end
@@ -80,7 +88,7 @@ end
 function M.visit(hunk)
   local file = hunk.file
   local buf = documents.buffer(file.uri) or vim.fn.bufadd(vim.fn.fnamemodify(file.real_path, ':.'))
-  if file.kind == 'create' and not vim.bo[buf].buflisted then
+  if file.kind ~= 'edit' and not vim.bo[buf].buflisted then
     opened[file.uri] = buf
   end
   pending.entered[file.review.taskId] = true
@@ -108,13 +116,17 @@ local function reload_outdated_buffers(review)
   end
 end
 
----Leave no empty buffer behind for a new file that was rejected.
+---Leave no empty buffer behind for a new file that was rejected, or for one that a result deleted.
 ---@param review tenon.Review One that has ended.
-local function close_rejected_files(review)
+local function close_missing_files(review)
   for _, file in ipairs(review.files) do
     local buf = opened[file.uri]
     opened[file.uri] = nil
-    if buf and api.nvim_buf_is_loaded(buf) and file.hunks[1].verdict == 'rejected' then
+    local is_missing = file.kind == 'create' and file.hunks[1].verdict == 'rejected'
+    if review.kind == 'result' then
+      is_missing = not vim.uv.fs_stat(file.real_path)
+    end
+    if buf and api.nvim_buf_is_loaded(buf) and is_missing then
       files.close(buf)
     end
   end
@@ -126,13 +138,18 @@ events.on('review', function(review)
   end
   pending.update(review)
   if review.status ~= 'waiting' then
-    close_rejected_files(review)
+    close_missing_files(review)
+  end
+  if review.status == 'closed' then
+    pending.entered[review.taskId] = nil
   end
   refresh_all()
 end)
 
 events.on('turn_ended', function(event)
-  pending.entered[event.taskId] = nil
+  if not pending.find_kind('result', event.taskId) then
+    pending.entered[event.taskId] = nil
+  end
 end)
 
 local function forget_reviews()

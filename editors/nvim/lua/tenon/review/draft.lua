@@ -105,7 +105,7 @@ function M.open(file)
   draft = { buf = buf, win = new, review_id = file.review.id, path = file.path }
   diff_tab.compare(old, new, texts.before or '', file.path .. ' now')
   vim.fn.cursor(math.min(line, vim.fn.line('$')), 1)
-  vim.wo[new][0].statusline = windows.escape_statusline(keys.map(buf).hunk[1]) .. '  :wq review%< %m'
+  vim.wo[new][0].statusline = windows.escape_statusline(keys.map(buf).proposal.hunk[1]) .. '  :wq review%< %m'
   local function on_write()
     write() -- Its result would delete the autocommand.
   end

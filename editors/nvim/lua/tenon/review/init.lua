@@ -1,4 +1,4 @@
--- What the review's keys do: the user decides on a proposed edit, hunk by hunk, in its own buffers.
+-- What the review's keys do: the user decides on a proposed edit or a task's result, hunk by hunk, in its own buffers.
 -- In a draft, each key first goes back to the file.
 local approvals = require('tenon.review.approvals')
 local buffers = require('tenon.review.buffers')
@@ -7,18 +7,19 @@ local key_guard = require('tenon.review.key_guard')
 local notify = require('tenon.core.notify')
 local pending = require('tenon.review.pending')
 local preview = require('tenon.review.preview')
+local results = require('tenon.review.results')
 local server = require('tenon.server')
 local task = require('tenon.task')
 
 local M = {}
 
----@return boolean
+---@return boolean is_waiting Whether a proposed edit waits.
 function M.is_waiting()
-  return #pending.reviews > 0
+  return pending.find_kind('proposal') ~= nil
 end
 
 local function warn_no_hunk()
-  notify.warn(M.is_waiting() and 'no hunk waits in this buffer.' or 'no edit is waiting for review.')
+  notify.warn(#pending.reviews > 0 and 'no hunk waits in this buffer.' or 'no edit is waiting for review.')
 end
 
 ---@param hunk tenon.Hunk
@@ -47,12 +48,37 @@ local function nearest_hunk()
   return nearest
 end
 
+---@return tenon.Hunk[] hunks Those of results count only while no proposal waits.
+local function all_undecided()
+  local hunks = {}
+  local kind = M.is_waiting() and 'proposal' or 'result'
+  for _, review in ipairs(pending.reviews) do
+    vim.list_extend(hunks, review.kind == kind and pending.undecided(review.hunks) or {})
+  end
+  return hunks
+end
+
+local function visit_first()
+  local review = approvals.current_review()
+  local hunk = pending.undecided(review and review.hunks or {})[1] or all_undecided()[1]
+  if not hunk then
+    return warn_no_hunk()
+  end
+  buffers.visit(hunk)
+end
+
+---@return tenon.Review? review The result whose hunks are in this buffer.
+local function result_here()
+  local hunk = buffers.hunks(vim.api.nvim_get_current_buf())[1]
+  return hunk and pending.is_result(hunk) and hunk.file.review or nil
+end
+
 ---Return the nearest hunk if it is on the screen. Otherwise show it, so that none is decided unseen.
 ---@return tenon.Hunk?
 local function visible_hunk()
   local hunk = nearest_hunk()
   if not hunk then
-    return M.open()
+    return visit_first()
   end
   local first, last = extent(hunk)
   if last < vim.fn.line('w0') or first > vim.fn.line('w$') or vim.fn.foldclosed(first) ~= -1 then
@@ -72,7 +98,11 @@ local function decide(review, ruling)
   elseif not ruling.reason and not key_guard.allows(review.id) then -- A typed reason is no spare key.
     return
   end
-  local result = server.await_command('tenon.decide', vim.tbl_extend('error', ruling, { id = review.id }))
+  local result, problem =
+    server.await_command('tenon.decide', vim.tbl_extend('error', ruling, { id = review.id }))
+  if problem then
+    return notify.unasked(problem, true)
+  end
   if result and not result.accepted then
     return approvals.report_too_late(review.taskId, ruling.reason)
   end
@@ -81,6 +111,9 @@ local function decide(review, ruling)
     buffers.visit(next_hunk)
   else
     key_guard.note_answer(review.id)
+  end
+  if result and not next_hunk and review.kind == 'result' then
+    results.finish(review.id)
   end
 end
 
@@ -137,17 +170,29 @@ local function answer_edit(answer, reason)
 end
 
 function M.accept_all()
+  local result = result_here()
+  if result then
+    return decide(result, { verdict = 'accepted' })
+  end
   answer_edit(approvals.approve)
 end
 
 ---@param reason? string
 function M.reject_all(reason)
+  local result = result_here()
+  if result then
+    return decide(result, { verdict = 'rejected', reason = reason })
+  end
   answer_edit(approvals.reject, reason)
 end
 
+---On a result's hunk, the text is a comment and reverts nothing.
 ---This asks even if there is nothing to reject, or the reason's letters would run as commands.
 function M.reject_with_reason()
   local hunk = draft.leave(false) and visible_hunk()
+  if hunk and pending.is_result(hunk) then
+    return results.comment(hunk)
+  end
   local is_meant = hunk and key_guard.allows(hunk.file.review.id)
   vim.ui.input(
     { prompt = is_meant and 'Reject because: ' or 'Nothing to reject yet (Esc): ' },
@@ -164,15 +209,6 @@ function M.view_hunk()
   if hunk then
     preview.open(hunk)
   end
-end
-
----@return tenon.Hunk[]
-local function all_undecided()
-  local hunks = {}
-  for _, review in ipairs(pending.reviews) do
-    vim.list_extend(hunks, pending.undecided(review.hunks))
-  end
-  return hunks
 end
 
 ---Go through this buffer, then on to the other files, and round again.
@@ -208,15 +244,22 @@ function M.previous_hunk()
   step(-1)
 end
 
----Go to the first undecided hunk.
+---Go to the edit that waits, or else review the result of the panel's task.
 function M.open()
   vim.cmd.stopinsert()
-  local review = approvals.current_review()
-  local hunk = pending.undecided(review and review.hunks or {})[1] or all_undecided()[1]
-  if not hunk then
-    return warn_no_hunk()
+  if M.is_waiting() then
+    visit_first()
+  else
+    results.open()
   end
-  buffers.visit(hunk)
+end
+
+function M.close_review()
+  local review = result_here() or pending.find_kind('result', task.main_id()) or pending.find_kind('result')
+  if not review then
+    return notify.warn('no result is under review.')
+  end
+  results.close(review)
 end
 
 ---Open the proposal for this file, or else for the first that waits, to be changed.
@@ -225,10 +268,12 @@ function M.edit()
   if not draft.leave(true) then
     return
   elseif not nearest_hunk() then
-    M.open()
+    visit_first()
   end
   local hunk = nearest_hunk()
-  if hunk then
+  if hunk and pending.is_result(hunk) then
+    notify.info('this is in the file already, so you can change it there.')
+  elseif hunk then
     buffers.visit(hunk)
     draft.open(hunk.file)
   end

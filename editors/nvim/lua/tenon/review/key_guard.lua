@@ -1,6 +1,7 @@
 -- Keeps a key that was meant for one approval from answering the next, which may come a moment later.
 local events = require('tenon.core.events')
 local notify = require('tenon.core.notify')
+local pending = require('tenon.review.pending')
 local task = require('tenon.task')
 
 local M = {}
@@ -40,9 +41,15 @@ function M.allows(id)
   return true
 end
 
+---The user's keys may be busy with another review, and they do not expect a task that was begun elsewhere.
+---@param task_id string That of a new approval.
+---@return boolean
+local function is_unexpected(task_id)
+  return answered_tasks[task_id] or pending.find_kind('result') ~= nil or not task.is_mine(task_id)
+end
+
 events.on('*', function(event)
-  -- The user does not expect the approval of a task that was begun elsewhere.
-  if event.type == 'approval_asked' and (answered_tasks[event.taskId] or not task.is_mine(event.taskId)) then
+  if event.type == 'approval_asked' and is_unexpected(event.taskId) then
     guarded_since[event.approval.id] = now_ms()
   elseif event.type == 'approval_settled' then
     answered_tasks[event.taskId] = true

@@ -12,20 +12,41 @@ M.KEYS = {
   ['reject-all'] = '<LocalLeader>R',
   ['edit'] = '<LocalLeader>e',
   ['view-hunk'] = '<LocalLeader>v',
+  ['close-review'] = '<LocalLeader>q',
   ['next-hunk'] = ']h',
   ['previous-hunk'] = '[h',
 }
 
-local HUNK_HINTS = {
-  { 'accept-hunk', 'accept' },
-  { 'reject-hunk', 'reject' },
-  { 'reject-with-reason', 'say why' },
-  { 'edit', 'edit' },
-  { 'accept-all', 'accept all' },
-  { 'next-hunk', 'next' },
+---Each hint is a key's name and its words. `commands` stand in for keys that are not mapped.
+local HINTS = {
+  proposal = {
+    hunk = {
+      { 'accept-hunk', 'accept' },
+      { 'reject-hunk', 'reject' },
+      { 'reject-with-reason', 'say why' },
+      { 'edit', 'edit' },
+      { 'accept-all', 'accept all' },
+      { 'next-hunk', 'next' },
+    },
+    file = {
+      { 'accept-file', 'accept file' },
+      { 'reject-file', 'reject file' },
+      { 'reject-all', 'reject all' },
+    },
+    commands = { ':Tenon approve', ':Tenon reject' },
+  },
+  result = {
+    hunk = {
+      { 'accept-hunk', 'keep' },
+      { 'reject-hunk', 'revert' },
+      { 'reject-with-reason', 'comment' },
+      { 'next-hunk', 'next' },
+      { 'close-review', 'close' },
+    },
+    file = { { 'accept-file', 'keep file' }, { 'reject-file', 'revert file' }, { 'accept-all', 'keep all' } },
+    commands = { ':Tenon review keep', ':Tenon review revert' },
+  },
 }
-local FILE_HINTS =
-  { { 'accept-file', 'accept file' }, { 'reject-file', 'reject file' }, { 'reject-all', 'reject all' } }
 
 ---@class tenon.Hints
 ---@field hunk string[] How to decide on a hunk.
@@ -36,7 +57,9 @@ local FILE_HINTS =
 M.COMMAND_HINTS =
   { hunk = { ':Tenon review', ':Tenon approve', ':Tenon reject' }, view = 'see :Tenon review' }
 
----@type table<integer, tenon.Hints> By the buffers that have the keys.
+---@alias tenon.HintsByKind { proposal: tenon.Hints, result: tenon.Hints }
+
+---@type table<integer, tenon.HintsByKind> By the buffers that have the keys.
 local hints_by_buffer = {}
 
 ---@param wanted string[][] Each is a name and its words.
@@ -54,7 +77,7 @@ local function describe(wanted, mapped)
 end
 
 ---@param buf integer
----@return tenon.Hints
+---@return tenon.HintsByKind
 function M.map(buf)
   if hints_by_buffer[buf] then
     return hints_by_buffer[buf]
@@ -69,12 +92,14 @@ function M.map(buf)
       end
     end
   end)
-  local hunk_hints = describe(HUNK_HINTS, mapped)
-  if not (mapped['accept-hunk'] and mapped['reject-hunk']) then
-    hunk_hints = { ':Tenon approve', ':Tenon reject', unpack(hunk_hints) }
-  end
-  local view = describe({ { 'view-hunk', 'shows them' } }, mapped)[1] or 'see the panel'
-  hints_by_buffer[buf] = { hunk = hunk_hints, file = describe(FILE_HINTS, mapped), view = view }
+  hints_by_buffer[buf] = vim.tbl_map(function(wanted)
+    local hunk_hints = describe(wanted.hunk, mapped)
+    if not (mapped['accept-hunk'] and mapped['reject-hunk']) then
+      hunk_hints = vim.list_extend(vim.list_slice(wanted.commands), hunk_hints)
+    end
+    local view = describe({ { 'view-hunk', 'shows them' } }, mapped)[1] or 'see the panel'
+    return { hunk = hunk_hints, file = describe(wanted.file, mapped), view = view }
+  end, HINTS)
   return hints_by_buffer[buf]
 end
 

@@ -1,5 +1,6 @@
 -- Draws hunks over a buffer without changing its text.
 local inline_diff = require('tenon.ui.inline_diff')
+local pending = require('tenon.review.pending')
 local syntax = require('tenon.ui.syntax')
 
 local api = vim.api
@@ -10,6 +11,7 @@ local namespace = api.nvim_create_namespace('tenon.review')
 local MAX_LINES_ABOVE = 2000 -- No more are read for the colours of a hunk.
 local TOUCHED = 'Your typing touches this hunk. If you accept it, Tenon has to redo the edit.'
 local NOTES = { create = ' creates this file', delete = ' deletes this file' }
+local RESULT_VERDICTS = { accepted = 'kept', rejected = 'reverted' }
 
 ---Lay items out in rows, breaking only between them.
 ---@param items string[]
@@ -34,27 +36,42 @@ local function wrap(items, gap, highlight, width)
 end
 
 ---@param hunk tenon.Hunk
+---@return { note?: string, verdict?: string, warnings: string[] }
+local function wording(hunk)
+  local file = hunk.file
+  if pending.is_result(hunk) then
+    local note = hunk.note ~= '' and ' ' .. vim.fn.strtrans(hunk.note) or nil
+    local warnings = hunk.comment ~= '' and { 'Sent to the task: ' .. hunk.comment } or {}
+    return { note = note, verdict = RESULT_VERDICTS[hunk.verdict], warnings = warnings }
+  end
+  local note = file.revised and ' with your changes' or NOTES[file.kind]
+  local warnings = vim.list_extend(hunk.touched and { TOUCHED } or {}, file.review.warnings)
+  return { note = note, verdict = hunk.verdict, warnings = warnings }
+end
+
+---@param hunk tenon.Hunk
 ---@param hints tenon.Hints
 ---@param width integer
 ---@return tenon.VirtualLine[]
 local function heading(hunk, hints, width)
   local file = hunk.file
-  local note = file.revised and ' with your changes' or NOTES[file.kind]
-  local title = ('Tenon %d/%d%s'):format(hunk.number, #file.review.hunks, note or '')
-  local choices = hunk.verdict and { hunk.verdict } or hints.hunk
+  local words = wording(hunk)
+  local title = ('Tenon %d/%d%s'):format(hunk.number, #file.review.hunks, words.note or '')
+  local choices = hunk.verdict and { words.verdict } or hints.hunk
   local rows = wrap({ title, unpack(choices) }, '  ', 'TenonHunkHint', width)
   rows[1][1] = { title, 'TenonHunk' }
   if #file.review.files > 1 and hunk == file.hunks[1] and not hunk.verdict then
     vim.list_extend(rows, wrap(hints.file or {}, '  ', 'TenonHunkHint', width))
   end
   if hunk.verdict ~= 'rejected' then
-    for _, warning in ipairs(vim.list_extend(hunk.touched and { TOUCHED } or {}, file.review.warnings)) do
+    for _, warning in ipairs(words.warnings) do
       vim.list_extend(rows, wrap(vim.split(warning, '%s+'), ' ', 'TenonHunkWarning', width))
     end
   end
   return rows
 end
 
+---Return the side of a hunk that is not in the buffer: a proposal's added lines, or a result's removed ones.
 ---Neovim cannot scroll through more virtual lines than a window holds, so the rest are counted instead.
 ---@param buf integer
 ---@param hunk tenon.Hunk
@@ -62,28 +79,46 @@ end
 ---@param width integer
 ---@param max_rows integer
 ---@return tenon.VirtualLine[]
-local function added_rows(buf, hunk, hints, width, max_rows)
+local function absent_rows(buf, hunk, hints, width, max_rows)
+  local lines = pending.is_result(hunk) and hunk.removed or hunk.added
+  local highlight = pending.is_result(hunk) and 'TenonRemoved' or 'TenonAdded'
   local options = vim.bo[buf]
   local cache = hunk.file.review.drawn
-  local key = table.concat({ width, max_rows, options.tabstop, options.filetype, hints.view }, ' ')
-  if cache[hunk.id] and cache[hunk.id].key == key then
+  local key = { width, max_rows, options.tabstop, options.filetype, hints.view, lines }
+  if cache[hunk.id] and vim.deep_equal(cache[hunk.id].key, key) then
     return cache[hunk.id].rows
   end
   local above = hunk.line <= MAX_LINES_ABOVE and api.nvim_buf_get_lines(buf, 0, hunk.line - 1, false) or {}
-  local spans = syntax.spans(vim.list_slice(hunk.added, 1, max_rows + 1), options.filetype, above)
+  local spans = syntax.spans(vim.list_slice(lines, 1, max_rows + 1), options.filetype, above)
   local rows = {}
-  for index, line in ipairs(hunk.added) do
+  for index, line in ipairs(lines) do
     local fitting = line:sub(1, 4 * width * (max_rows + 1)) -- A character has at most four bytes.
-    vim.list_extend(rows, inline_diff.added(fitting, spans[index] or {}, width, options.tabstop))
+    vim.list_extend(
+      rows,
+      inline_diff.virtual_lines(fitting, spans[index] or {}, width, options.tabstop, highlight)
+    )
     if #rows > max_rows then
       local rest =
-        wrap({ ('… %d lines in all'):format(#hunk.added), hints.view }, '  ', 'TenonHunkWarning', width)
+        wrap({ ('… %d lines in all'):format(#lines), hints.view }, '  ', 'TenonHunkWarning', width)
       rows = vim.list_extend(vim.list_slice(rows, 1, max_rows - 1), rest)
       break
     end
   end
   cache[hunk.id] = { key = key, rows = rows }
   return rows
+end
+
+---Colour the lines that a result added, but not those that the user has typed among them.
+---@param buf integer
+---@param hunk tenon.Hunk
+---@param first integer A row, from 0.
+---@param after integer
+local function colour_added(buf, hunk, first, after)
+  for row = first, after - 1 do
+    if not vim.list_contains(hunk.typedLines, row + 1) then
+      api.nvim_buf_set_extmark(buf, namespace, row, 0, { line_hl_group = 'TenonAdded' })
+    end
+  end
 end
 
 ---@param buf integer
@@ -112,18 +147,22 @@ function M.draw(buf, hunks, hints)
     -- The user may have deleted lines since the server counted.
     local first = math.min(hunk.line - 1, line_count)
     local after = math.min(first + hunk.lineCount, line_count)
-    local is_kept = hunk.verdict ~= 'rejected'
+    local is_result = pending.is_result(hunk)
+    local shows_change = not hunk.verdict or (hunk.verdict == 'accepted' and not is_result)
     local head = heading(hunk, hints, width)
-    local added = is_kept and added_rows(buf, hunk, hints, width, math.max(height - #head - 4, 3)) or {}
-    hunk.height = #head + after - first + #added
-    if after == first then
-      put(math.min(first, line_count - 1), first < line_count, vim.list_extend(head, added))
+    local absent = shows_change and absent_rows(buf, hunk, hints, width, math.max(height - #head - 4, 3))
+      or {}
+    hunk.height = #head + after - first + #absent
+    if after == first or is_result then
+      put(math.min(first, line_count - 1), first < line_count, vim.list_extend(head, absent))
     else
       put(first, true, head)
-      put(after - 1, false, added)
-      if is_kept then
-        inline_diff.strike(buf, namespace, first, after)
-      end
+      put(after - 1, false, absent)
+    end
+    if shows_change and is_result then
+      colour_added(buf, hunk, first, after)
+    elseif shows_change and after > first then
+      inline_diff.strike(buf, namespace, first, after)
     end
   end
   if rows_on_top > 0 then

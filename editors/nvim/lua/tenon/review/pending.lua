@@ -1,4 +1,4 @@
--- The reviews that wait, as the server last sent them. It keeps the verdicts and finds the hunks.
+-- The open reviews, of proposed edits and of tasks' results, as the server last sent them. It keeps the verdicts and finds the hunks.
 local M = {}
 
 ---@class tenon.Hunk As in docs/reference/protocol.md, with these fields besides.
@@ -16,11 +16,11 @@ local M = {}
 ---@field [string] any
 ---@field files tenon.ReviewFile[]
 ---@field hunks tenon.Hunk[] Those of all its files.
----@field drawn table<integer, { key: string, rows: tenon.VirtualLine[] }> Each hunk's added lines, by its id.
+---@field drawn table<integer, { key: table, rows: tenon.VirtualLine[] }> Each hunk's virtual lines, by its id.
 
 ---@type tenon.Review[] Oldest first.
 M.reviews = {}
----@type table<string, true> The tasks whose review the user has gone into during this turn.
+---@type table<string, true> The tasks whose review the user has gone into, until the turn or the review of its result ends.
 M.entered = {}
 
 ---@param path string
@@ -38,6 +38,21 @@ function M.find(id)
     end
   end
   return nil, #M.reviews + 1
+end
+
+---@param kind 'proposal'|'result'
+---@param task_id? string By default any task.
+---@return tenon.Review?
+function M.find_kind(kind, task_id)
+  return vim.iter(M.reviews):find(function(review)
+    return review.kind == kind and (not task_id or review.taskId == task_id)
+  end)
+end
+
+---@param hunk tenon.Hunk
+---@return boolean is_result Whether the hunk is in its file already, and not only proposed.
+function M.is_result(hunk)
+  return hunk.file.review.kind == 'result'
 end
 
 ---@param review_id string

@@ -1,4 +1,5 @@
--- Shows a hunk's added lines in a window of their own, where any number can be read.
+-- Shows a hunk's virtual lines in a window of their own, where any number can be read.
+local pending = require('tenon.review.pending')
 local windows = require('tenon.ui.windows')
 
 local api = vim.api
@@ -7,7 +8,9 @@ local M = {}
 
 ---@param hunk tenon.Hunk
 function M.open(hunk)
-  local buf = windows.scratch_buffer(hunk.added)
+  local is_result = pending.is_result(hunk)
+  local title = is_result and ' Lines removed from %s ' or ' Lines to add to %s '
+  local buf = windows.scratch_buffer(is_result and hunk.removed or hunk.added)
   vim.bo[buf].syntax = vim.bo.filetype
   vim.bo[buf].tabstop = vim.bo.tabstop
   local win = api.nvim_open_win(buf, true, {
@@ -18,7 +21,7 @@ function M.open(hunk)
     height = math.max(vim.o.lines - 6, 1),
     style = 'minimal',
     border = 'rounded',
-    title = (' Lines to add to %s '):format(vim.fn.strtrans(hunk.file.path)),
+    title = title:format(vim.fn.strtrans(hunk.file.path)),
     footer = ' q closes ',
   })
   vim.cmd('setlocal nomodifiable wrap number nofoldenable')

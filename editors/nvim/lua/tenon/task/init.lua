@@ -13,7 +13,19 @@ local M = {}
 ---@alias tenon.Selection { uri: string, range: lsp.Range }
 
 ---The slash commands that the server leaves to the plugin. Each comes back as the event `slash_command`.
-M.OWN_COMMANDS = { 'approve', 'diff', 'discard', 'help', 'history', 'model', 'reject', 'review', 'rewind', 'suggest' }
+M.OWN_COMMANDS = {
+  'approve',
+  'changes',
+  'diff',
+  'discard',
+  'help',
+  'history',
+  'model',
+  'reject',
+  'review',
+  'rewind',
+  'suggest',
+}
 
 local NOT_FOR_THE_PANEL = { 'attached', 'reconnected', 'review', 'server_started', 'server_starting' }
 

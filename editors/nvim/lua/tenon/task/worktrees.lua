@@ -49,7 +49,10 @@ local function close_buffers(folder)
   for _, buf in ipairs(api.nvim_list_bufs()) do
     local path = api.nvim_buf_is_valid(buf) and path_in(folder, buf)
     if path and vim.bo[buf].modified then
-      notify.unasked(('the worktree is gone. Your unsaved %s stays until you :bdelete! it.'):format(path), true)
+      notify.unasked(
+        ('the worktree is gone. Your unsaved %s stays until you :bdelete! it.'):format(path),
+        true
+      )
     elseif path then
       if vim.fn.filereadable(path) == 1 then
         show_original(buf, path)

@@ -30,13 +30,14 @@ function M.strike(buf, namespace, first, after)
   end
 end
 
----Wrap an added line. Neovim cuts virtual lines off at the window's edge, and nothing may be accepted unseen.
+---Wrap a line that is not in the buffer. Neovim cuts virtual lines off at the window's edge, and nothing may be accepted unseen.
 ---@param line string
 ---@param spans tenon.Span[]
 ---@param width integer
 ---@param tabstop integer
+---@param highlight 'TenonAdded'|'TenonRemoved'
 ---@return tenon.VirtualLine[]
-function M.added(line, spans, width, tabstop)
+function M.virtual_lines(line, spans, width, tabstop, highlight)
   local row = {}
   local rows = { row }
   local used = 0
@@ -58,13 +59,13 @@ function M.added(line, spans, width, tabstop)
       used = 0
     end
     if #row == 0 or span ~= previous_span then
-      table.insert(row, { '', span and { 'TenonAdded', span.group } or 'TenonAdded' })
+      table.insert(row, { '', span and { highlight, span.group } or highlight })
     end
     row[#row][1] = row[#row][1] .. shown
     used = used + cells
     previous_span = span
   end
-  table.insert(row, { (' '):rep(vim.o.columns - used), 'TenonAdded' })
+  table.insert(row, { (' '):rep(vim.o.columns - used), highlight })
   return rows
 end
 
