@@ -10,6 +10,7 @@ local input_history = require('tenon.chat.input_history')
 local models = require('tenon.commands.models')
 local next_edit = require('tenon.next_edit')
 local notify = require('tenon.core.notify')
+local results = require('tenon.review.results')
 local review = require('tenon.review')
 local server = require('tenon.server')
 local suggest = require('tenon.suggest')
@@ -171,7 +172,7 @@ events.on('slash_command', function(event)
   if event.name == 'help' then
     vim.cmd('stopinsert | tab help tenon')
   elseif event.name == 'changes' then
-    review.open()
+    results.open()
   else
     SUBCOMMANDS[event.name].run(event.argument)
   end

@@ -48,10 +48,16 @@ local function nearest_hunk()
   return nearest
 end
 
----@return tenon.Hunk[] hunks Those of results count only while no proposal waits.
+---@return tenon.Review? review The result whose hunks are in this buffer.
+local function result_here()
+  local hunk = buffers.hunks(vim.api.nvim_get_current_buf())[1]
+  return hunk and pending.is_result(hunk) and hunk.file.review or nil
+end
+
+---@return tenon.Hunk[] hunks Those of proposals or of results, whichever the user is in or else is more urgent.
 local function all_undecided()
   local hunks = {}
-  local kind = M.is_waiting() and 'proposal' or 'result'
+  local kind = (M.is_waiting() and not result_here()) and 'proposal' or 'result'
   for _, review in ipairs(pending.reviews) do
     vim.list_extend(hunks, review.kind == kind and pending.undecided(review.hunks) or {})
   end
@@ -65,12 +71,6 @@ local function visit_first()
     return warn_no_hunk()
   end
   buffers.visit(hunk)
-end
-
----@return tenon.Review? review The result whose hunks are in this buffer.
-local function result_here()
-  local hunk = buffers.hunks(vim.api.nvim_get_current_buf())[1]
-  return hunk and pending.is_result(hunk) and hunk.file.review or nil
 end
 
 ---Return the nearest hunk if it is on the screen. Otherwise show it, so that none is decided unseen.
@@ -247,7 +247,8 @@ end
 ---Go to the edit that waits, or else review the result of the panel's task.
 function M.open()
   vim.cmd.stopinsert()
-  if M.is_waiting() then
+  local is_unmerged = vim.tbl_get(task.main_state() or {}, 'unmerged')
+  if approvals.current_review() or (M.is_waiting() and not (is_unmerged or result_here())) then
     visit_first()
   else
     results.open()

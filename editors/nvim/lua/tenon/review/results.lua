@@ -9,6 +9,7 @@ local M = {}
 
 ---Review the result of the panel's task, from its first undecided hunk.
 function M.open()
+  vim.cmd.stopinsert()
   local opened = server.await_command('tenon.review', { taskId = task.main_id() })
   local review = opened and pending.find(opened.id)
   if review then
