@@ -109,7 +109,7 @@ def test_a_commit_waits_for_its_message_to_be_written_and_closed(nvim):
     nvim.run(edit("lines.txt", "two", "2"), done())
     nvim.service.script("Use a digit", "Use a digit")
     nvim.command("Tenon commit")
-    wait_for(lambda: nvim.lines == ["Use a digit"], "the draft")
+    nvim.see("Use a digit")
     nvim.keys(":q!<CR>")
     nvim.see("nothing was committed")
 
