@@ -22,7 +22,7 @@ def picture(nvim):
 
 
 def buffers_outside(nvim):
-    names = [buffer.name for buffer in nvim.api.buffers]
+    names = nvim.eval("map(getbufinfo(), 'v:val.name')")
     return [name for name in names if name.startswith(str(nvim.project.home))]
 
 
@@ -39,11 +39,11 @@ def test_a_worktree_is_reviewed_in_its_own_files_which_give_way_after_the_merge(
     assert nvim.rows[0] == "Worktree side.txt · use digits"
     nvim.keys("]h\\r")
     wait_for(lambda: "six" in nvim.lines, "the revert")
-    nvim.keys(":Tenon merge<CR>")
+    nvim.keys("Gotyped in the worktree<Esc>:Tenon merge<CR>")
     wait_for(lambda: not buffers_outside(nvim), "the worktree's buffers to go")
     assert nvim.eval("expand('%')") == "side.txt"
     assert nvim.eval("&winbar") == ""
-    assert nvim.lines == ["zero", "one", "2", *WORDS[2:]]
+    assert nvim.lines == ["zero", "one", "2", *WORDS[2:], "typed in the worktree"]
     assert nvim.disk("side.txt") == TEXT.encode()
 
     nvim.keys(":Tenon review close<CR>:Tenon new<CR>")
@@ -61,11 +61,17 @@ def test_a_conflict_is_shown_and_handed_to_the_task_and_a_discard_asks(nvim):
     nvim.command("Tenon history")
     assert "in conflict, shown · change two" in nvim.api.vars["offered"][0]
 
-    nvim.start(call("write_to_file", path="both.txt", content="both\n"), done(), task="merge resolve")
+    nvim.start(
+        call("read_file", path="both.txt"),
+        call("write_to_file", path="both.txt", content="both\n"),
+        done(),
+        task="merge resolve",
+    )
     nvim.finish()
     nvim.see("Tenon: done · unmerged")
     nvim.command("Tenon diff")
     nvim.see("Worktree both.txt")
+    nvim.keys("<C-w>p")
     nvim.choose("Keep")
     nvim.command("Tenon discard")
     assert nvim.lines == ["both"]

@@ -208,10 +208,11 @@ async def answer(session: LspSession, argument: AnswerArgument) -> AnswerResult:
 
 
 async def decide(session: LspSession, argument: DecideArgument) -> DecideResult:
-    if (argument.hunk is None) == (argument.path is None):
+    task_id = session.task_of_review(argument.id)
+    is_on_all = task_id and argument.hunk is None and argument.path is None
+    if not is_on_all and (argument.hunk is None) == (argument.path is None):
         raise UsageError("tenon.decide takes a `hunk` or a `path`. For a whole edit, use tenon.answer.")
     request = VerdictRequest(argument.verdict, argument.hunk, argument.path, argument.reason, argument.hold)
-    task_id = session.task_of_review(argument.id)
     if task_id:
         agent = await session.agent_of(task_id)
         return await agent.judge(argument.id, request)

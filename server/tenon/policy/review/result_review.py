@@ -96,10 +96,12 @@ class ResultReview:
         if request.hunk is not None:
             self._find(request.hunk)
             return [request.hunk]
-        files = [file for file in self.state(running=False).files if file.path == request.path]
-        hunks = [hunk for file in files for hunk in file.hunks]
+        files = self.state(running=False).files
+        if request.path is None:
+            return [hunk.id for file in files for hunk in file.hunks if hunk.verdict is None]
+        hunks = [hunk for file in files if file.path == request.path for hunk in file.hunks]
         if not hunks:
-            raise UsageError(f"{one_line(request.path or '')} is not a file of that review.")
+            raise UsageError(f"{one_line(request.path)} is not a file of that review.")
         undecided = [hunk for hunk in hunks if hunk.verdict is None]
         return [hunk.id for hunk in (undecided if undecided and request.verdict else hunks)]
 

@@ -84,7 +84,7 @@ local function describe(listed)
   elseif listed.unseen then
     status = status .. ', not yet seen'
   end
-  if next(listed.conflicts or {}) then
+  if #listed.conflicts > 0 then
     status = status .. ', in conflict'
   elseif listed.worktree then
     status = status .. (listed.unmerged and ', unmerged' or ', worktree')

@@ -5,12 +5,19 @@ local notify = require('tenon.core.notify')
 local picker = require('tenon.ui.picker')
 local server = require('tenon.server')
 local task = require('tenon.task')
+local worktree_buffers = require('tenon.task.worktree_buffers')
 
 local M = {}
 
----@param result { message: string, complete: boolean }
-local function report(result)
-  events.notice(result.message, result.complete)
+---@param command 'tenon.merge'|'tenon.discard'
+---@param argument table
+---@param folder string The task's worktree, or empty if it is not known.
+local function execute(command, argument, folder)
+  local close_taken = worktree_buffers.note_unsaved(folder)
+  server.execute(command, argument, function(report)
+    close_taken(report.files)
+    events.notice(report.message, report.complete)
+  end)
 end
 
 ---@param how ''|'on'|'off'
@@ -19,10 +26,14 @@ function M.switch(how)
   chat.show()
 end
 
----@param how ''|'resolve'|'protected'
+---@param how string It may hold the words `resolve` and `protected`.
 function M.merge(how)
-  local argument = { taskId = task.main_id(), resolve = how == 'resolve', protected = how == 'protected' }
-  server.execute('tenon.merge', argument, report)
+  local argument = {
+    taskId = task.main_id(),
+    resolve = how:find('resolve') ~= nil,
+    protected = how:find('protected') ~= nil,
+  }
+  execute('tenon.merge', argument, vim.tbl_get(task.main_state() or {}, 'worktree') or '')
 end
 
 function M.discard()
@@ -33,7 +44,7 @@ function M.discard()
   local question = picker.one_line(('Discard the unmerged work of "%s"?'):format(state.title))
   picker.select(question, { 'Keep it', 'Discard it' }, tostring, function(_, index)
     if index == 2 then
-      server.execute('tenon.discard', { taskId = state.taskId }, report)
+      execute('tenon.discard', { taskId = state.taskId }, state.worktree)
     end
   end)
 end

@@ -256,7 +256,7 @@ function M.open()
 end
 
 function M.close_review()
-  local review = result_here() or pending.find_kind('result', task.main_id()) or pending.find_kind('result')
+  local review = pending.find_kind('result')
   if not review then
     return notify.warn('no result is under review.')
   end

@@ -7,19 +7,23 @@ local task = require('tenon.task')
 
 local M = {}
 
----Review the result of the panel's task, from its first undecided hunk.
+---@param review tenon.Review
+function M.close(review)
+  server.await_command('tenon.closeReview', { id = review.id })
+end
+
+---Review the result of the panel's task, from its first undecided hunk. This closes that of any other task.
 function M.open()
   vim.cmd.stopinsert()
+  local earlier = pending.find_kind('result')
   local opened = server.await_command('tenon.review', { taskId = task.main_id() })
+  if opened and earlier and earlier.id ~= opened.id then
+    M.close(earlier)
+  end
   local review = opened and pending.find(opened.id)
   if review then
     buffers.visit(pending.find_hunk(review.id, opened.next) or review.hunks[1])
   end
-end
-
----@param review tenon.Review
-function M.close(review)
-  server.await_command('tenon.closeReview', { id = review.id })
 end
 
 ---Close a review whose hunks are all decided, unless its task may still bring more.

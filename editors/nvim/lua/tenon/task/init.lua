@@ -20,6 +20,7 @@ M.OWN_COMMANDS = {
   'discard',
   'help',
   'history',
+  'merge',
   'model',
   'reject',
   'review',

@@ -7,6 +7,10 @@ local windows = require('tenon.ui.windows')
 
 local api = vim.api
 
+local M = {}
+
+local REPORT_MS = 1000 -- By then, the report of this window's own merge has come.
+
 ---@type table<string, string> The title of each worktree's task, by folder.
 local titles = {}
 
@@ -15,7 +19,7 @@ local titles = {}
 ---@return string? path The buffer's path within the folder, if it lies there.
 local function path_in(folder, buf)
   local name = api.nvim_buf_get_name(buf)
-  return name ~= '' and vim.fs.relpath(folder, name) or nil
+  return name ~= '' and folder ~= '' and vim.fs.relpath(folder, name) or nil
 end
 
 ---A worktree's file looks like the project's own, and its long name is cut short in the status line.
@@ -44,20 +48,57 @@ local function show_original(buf, path)
   end
 end
 
+---@param buf integer
+---@param path string Within its worktree.
+local function close(buf, path)
+  if vim.fn.filereadable(path) == 1 then
+    show_original(buf, path)
+  end
+  files.close(buf)
+end
+
+---@param buf integer
+---@param path string
+local function warn_of_unsaved_text(buf, path)
+  notify.unasked(
+    ('the worktree is gone. Your unsaved %s stays until you :bdelete! it.'):format(path),
+    true,
+    function()
+      return api.nvim_buf_is_loaded(buf)
+    end
+  )
+end
+
 ---@param folder string A worktree that has been removed.
 local function close_buffers(folder)
   for _, buf in ipairs(api.nvim_list_bufs()) do
     local path = api.nvim_buf_is_valid(buf) and path_in(folder, buf)
     if path and vim.bo[buf].modified then
-      notify.unasked(
-        ('the worktree is gone. Your unsaved %s stays until you :bdelete! it.'):format(path),
-        true
-      )
+      vim.defer_fn(function()
+        warn_of_unsaved_text(buf, path)
+      end, REPORT_MS)
     elseif path then
-      if vim.fn.filereadable(path) == 1 then
-        show_original(buf, path)
+      close(buf, path)
+    end
+  end
+end
+
+---Call this before a merge or a discard, which takes the unsaved text of the files that it reports.
+---@param folder string
+---@return fun(taken: string[]) close_taken It closes their buffers, unless the user has typed in them since.
+function M.note_unsaved(folder)
+  local ticks = {}
+  for _, buffer in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
+    ticks[buffer.bufnr] = buffer.changedtick
+  end
+  return function(taken)
+    for buf, tick in pairs(ticks) do
+      local path = api.nvim_buf_is_loaded(buf) and path_in(folder, buf)
+      local is_taken = path and vim.list_contains(taken, path) and api.nvim_buf_get_changedtick(buf) == tick
+      if is_taken and vim.fn.isdirectory(folder) == 0 then
+        vim.bo[buf].modified = false
+        close(buf, path)
       end
-      files.close(buf)
     end
   end
 end
@@ -81,3 +122,5 @@ events.on('history', function(history)
 end)
 
 autocmds.group('worktrees')('BufWinEnter', label_windows)
+
+return M
