@@ -76,7 +76,8 @@ def root(tmp_path):
 
 
 @posix_only
-async def test_it_is_the_users_state_byte_for_byte_and_the_task_cannot_reach_the_users_git(root):
+async def test_it_is_the_users_state_byte_for_byte_and_the_task_cannot_reach_the_users_git(root, monkeypatch):
+    monkeypatch.setattr(creation, "_LEAST_SHARE", 1)
     write(root, {"b.txt": b"stashed\n"})
     git(root, "stash")
     write(root, {"staged.txt": b"staged\n", "a.txt": b"staged\n"})

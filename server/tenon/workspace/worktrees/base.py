@@ -64,8 +64,10 @@ class Manifest:
 
 
 class BaseStore(CheckpointStore):
-    def __init__(self, top: Path, home: Path) -> None:
+    def __init__(self, top: Path, home: Path, other_index: Path | None = None) -> None:
         super().__init__(top, home / BASE)
+        if other_index:
+            self._git_variables["GIT_INDEX_FILE"] = str(other_index)
 
     def usual_mode(self, mode: int) -> int:
         """Return the mode with which git checks out a file of this kind."""

@@ -1,6 +1,8 @@
 """Fills a worktree with what the user sees, byte for byte. None of git's filters or conversions runs."""
 
+import asyncio
 import os
+import secrets
 import stat
 import sys
 import unicodedata
@@ -18,6 +20,8 @@ from tenon.workspace.worktrees.source import Source, lies_in, list_source
 from tenon.workspace.worktrees.untracked import borrowed_repository, ignored_among
 
 _ATTEMPTS = 3
+_LEAST_SHARE = 2000  # files that are worth a git process of their own
+_MOST_SHARES = 8
 
 
 async def fill(home: Path, manifest: Manifest, source_top: Path, unsaved: Mapping[Path, bytes]) -> None:
@@ -32,7 +36,7 @@ async def fill(home: Path, manifest: Manifest, source_top: Path, unsaved: Mappin
     await store.git("read-tree", "--empty")
     # With the user's objects at hand, git stores only the files whose bytes no commit has.
     store.write_file("objects/info/alternates", "".join(alternates))
-    await _record(BaseStore(source_top, home), list(source.modes))
+    await _record(store, source_top, list(source.modes))
 
     await store.git("-c", "checkout.workers=0", "checkout-index", "--all", "--index")
     manifest.modes = await _restore_modes(store, source)
@@ -48,16 +52,39 @@ async def fill(home: Path, manifest: Manifest, source_top: Path, unsaved: Mappin
     manifest.overrides = await store.put_named(await _write_unsaved(texts, source, top, home))
 
 
-async def _record(store: BaseStore, names: list[str]) -> None:
-    """Put the user's files in the index. Git fails if one is being rewritten just as it reads."""
-    listing = as_input(names)
-    for attempt in range(1, _ATTEMPTS + 1):
-        try:
-            await store.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listing)
-            return
-        except CheckpointError:
-            if attempt == _ATTEMPTS:
-                raise
+async def _record(store: BaseStore, source_top: Path, names: list[str]) -> None:
+    """Put the user's files in the store and its index. One git hashes on one core, so several share them."""
+    most = min(os.cpu_count() or 1, _MOST_SHARES)
+    size = max(len(names) // most + 1, _LEAST_SHARE)
+    shares = [names[start : start + size] for start in range(0, len(names), size)]
+    # Every git must have ended before a failure is cleared away.
+    listings = await asyncio.gather(
+        *(_store_files(source_top, store.folder.parent, share) for share in shares), return_exceptions=True
+    )
+    entries = b""
+    for listing in listings:
+        if isinstance(listing, BaseException):
+            raise listing
+        entries += listing
+    await store.git("update-index", "-z", "--index-info", stdin=entries)
+
+
+async def _store_files(source_top: Path, home: Path, names: list[str], attempts: int = _ATTEMPTS) -> bytes:
+    """Store the files, and return their entries for an index."""
+    index = home / f"index-{secrets.token_hex(4)}"
+    store = BaseStore(source_top, home, index)
+    try:
+        await store.git(
+            "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=as_input(names)
+        )
+    except CheckpointError:
+        if attempts == 1:
+            raise
+        # Git fails if a file is being rewritten just as it reads.
+        return await _store_files(source_top, home, names, attempts - 1)
+    listing = await store.git("ls-files", "--stage", "-z")
+    index.unlink(missing_ok=True)
+    return listing
 
 
 async def _restore_modes(store: BaseStore, source: Source) -> dict[str, int]:

@@ -55,12 +55,10 @@ async def list_source(top: Path) -> Source:
     # The list grows while it is read, as repositories are found inside others.
     for prefix in source.repositories:
         folder = top / prefix
-        tracked, untracked, ignored = await asyncio.gather(
-            _listing(folder, "--cached"),
-            _listing(folder, "--others", *_IGNORE_RULES),
+        names, ignored = await asyncio.gather(
+            _listing(folder, "--cached", "--others", *_IGNORE_RULES),
             _matching(folder, *_IGNORE_RULES),
         )
-        names = [*tracked, *untracked]
         wanted = await _wanted(folder, [name for name in (*names, *ignored) if name.endswith(INCLUDE_FILE)])
         await asyncio.to_thread(_sort_files, source, top, [prefix + name.rstrip("/") for name in names])
         await asyncio.to_thread(_sort_ignored, source, prefix, ignored, wanted)
