@@ -14,8 +14,10 @@ from tenon.context.customizations.registry import CustomizationRegistry
 from tenon.context.external_changes import ExternalChanges
 from tenon.core.client_environment import environ
 from tenon.core.errors import ToolError
+from tenon.core.events import ToolStarted
 from tenon.core.messages import Text
 from tenon.mcp.hub import McpHub
+from tenon.task.history import TaskHistory, is_unmerged
 from tenon.task.lost_edits import check_buffer_edits
 from tenon.task.records import SentToModel
 from tenon.task.task import Task
@@ -50,6 +52,7 @@ _MADE_AGAIN = (
 )
 _REVERTED = "In a review, the user took these changes of yours back. Do not make them again unless asked to:"
 _MOST_REVERTED = 50
+_UNMERGED_SUBAGENTS = "Their work is kept apart, until the user runs `tenon merge ID` or `tenon discard ID`."
 _PLAN_MODE = (
     "Plan: read and search, then answer with a plan. Edits are refused, and so are commands "
     "but for the likes of ls and git diff."
@@ -143,6 +146,7 @@ class EnvironmentDetails:
         sections.add_if_changed("Sandbox", self._sandbox, if_empty="Off.")
         sections.add_if_changed("Background Commands", self._background())
         sections.add_if_changed("Merges and Discards", task.state.worktree_steps.describe())
+        sections.add_if_changed("Unmerged Subagents", self._unmerged_subagents())
         sections.add_if_changed("Other Tasks", task.describe_other_tasks())
         mode = _PLAN_MODE if task.owner.state.mode == "plan" else ""
         sections.add_if_changed("Mode", mode, if_empty="Act: all tools work.")
@@ -209,6 +213,16 @@ class EnvironmentDetails:
     def _cursor(self) -> str:
         cursor = self._task.workspace.editor.view().cursor
         return f"{self._names([cursor.path])}, line {cursor.line}" if cursor else ""
+
+    def _unmerged_subagents(self) -> str:
+        """Name the subagents whose work is kept, which no result tells after a cancellation or a crash."""
+        history = TaskHistory(self._task.workspace.project_root)
+        calls = [event for event in self._task.state.events if isinstance(event, ToolStarted)]
+        lines = []
+        for call in calls:
+            if call.subagent and is_unmerged(history.subagent_log(call.subagent)):
+                lines.append(f"{call.subagent}: {one_line(call.title, 100)}")
+        return "\n".join([_UNMERGED_SUBAGENTS, *lines]) if lines else ""
 
     def _background(self) -> str:
         commands = self._task.running_commands()

@@ -40,7 +40,7 @@ _SUPPORTED_FIELDS = {
     "command": "name description argument-hint arguments",
     "skill": "name description when_to_use argument-hint arguments user-invocable disable-model-invocation "
     "license compatibility metadata",
-    "subagent": "name description tools disallowedTools model permissionMode",
+    "subagent": "name description tools disallowedTools model permissionMode isolation",
 }
 _CATEGORY_BY_OPENING = {
     "<rules>": "Rules",

@@ -32,6 +32,7 @@ class Action:
     site: Site | None = None
     hook: HookVerdict = ""  # what the user's hooks say
     hook_reason: str = ""
+    ends_a_call: bool = False  # The rest of its call has run already, as a subagent's job has.
     always_ask: bool = False  # The model itself asks for approval, or the command leaves the sandbox.
     # Set while a command would miss Tenon's own unsaved edits. It returns once they are saved.
     until_saved: Callable[[], Awaitable[None]] | None = None

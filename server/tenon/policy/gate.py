@@ -1,6 +1,7 @@
 """Every call and attachment passes here. The gate follows `decide`, and asks the user if need be."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from tenon.config.settings import Settings
@@ -17,6 +18,8 @@ from tenon.task.records import AllowRulesAdded, CallsPaused
 from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.workspace.bounds import Bounds
+
+Permit = Callable[[Action], Awaitable[ApprovalAnswer]]  # `PermissionGate.permit`, for one call
 
 
 class Rejected(NotAllowed):
@@ -40,7 +43,15 @@ class PermissionGate:
 
     async def permit(self, action: Action, call_id: str) -> ApprovalAnswer:
         """Return the approval of the action, asking the user if need be, or raise `NotAllowed`."""
-        answer = await self._approval_of(action, call_id)
+        verdict = await self.verdict(action)
+        if isinstance(verdict, Ask) and self._task.attended:
+            if call_id and not action.ends_a_call:
+                self._task.append(CallsPaused(True))
+            async with self._task.owner.asking_lock:
+                verdict = await self.verdict(action)  # Another subagent may have got an `Always` meanwhile.
+                answer = await self._approval_of(action, verdict, call_id)
+        else:
+            answer = await self._approval_of(action, verdict, call_id)
         if self._task.state.calls_are_held:
             self._task.append(CallsPaused(False))
         return answer
@@ -63,8 +74,7 @@ class PermissionGate:
             if task.mode == policy.mode:
                 return verdict
 
-    async def _approval_of(self, action: Action, call_id: str) -> ApprovalAnswer:
-        verdict = await self.verdict(action)
+    async def _approval_of(self, action: Action, verdict: Verdict, call_id: str) -> ApprovalAnswer:
         if isinstance(verdict, Allow):
             return ApprovalAnswer("approve")
         if isinstance(verdict, Refuse):
@@ -73,8 +83,6 @@ class PermissionGate:
         approval = _approval_request(action, verdict, call_id)
         if not self._task.attended:
             raise self._refuse_unattended(approval, verdict)
-        if call_id:
-            self._task.append(CallsPaused(True))
         if action.hints and not verdict.always_ask:
             approval = replace(approval, warnings=approval.warnings + await action.hints())
         self._hooks.notify("permission_prompt", f"Tenon needs your permission: {one_line(approval.title)}")
@@ -82,7 +90,8 @@ class PermissionGate:
         answer = await self._pending.approve(self._task, approval, until_needless, action.texts)
         if answer is None:
             # The user has saved, so the reason for the question is gone.
-            return await self._approval_of(replace(action, until_saved=None), call_id)
+            action = replace(action, until_saved=None)
+            return await self._approval_of(action, await self.verdict(action), call_id)
         self._act_on_answer(answer, verdict)
         return answer
 

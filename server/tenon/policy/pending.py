@@ -146,7 +146,10 @@ class PendingApprovals:
     async def ask(self, task: Task, text: str, options: tuple[str, ...]) -> str:
         if task.role:
             text = f"{task.role.label}: {text}"
-            task = task.owner
+        async with task.owner.asking_lock:
+            return await self._ask(task.owner, text, options)
+
+    async def _ask(self, task: Task, text: str, options: tuple[str, ...]) -> str:
         question = QuestionAsked(_new_id("q"), text, options)
         waiting = PendingRequest(task.id, question, asyncio.Future[str]())
         self.questions[question.id] = waiting

@@ -7,7 +7,10 @@ import mmap
 import os
 import re
 import secrets
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,7 +89,21 @@ class TaskHistory:
 
         This reads only the first line of each log and the end of its last turn.
         """
-        return [_summary(log) for log in self.logs()]
+        kept = self._kept_subagents()
+        summaries = []
+        for log in self.logs():
+            summaries += [_summary(log), *kept.pop(log.stem, [])]
+        return [*summaries, *chain.from_iterable(kept.values())]
+
+    def _kept_subagents(self) -> dict[str, list[TaskSummary]]:
+        """Return the subagents that have ended with unmerged work, by the id of their parent."""
+        kept = defaultdict(list)
+        for marker in self._folder.glob("subagents/*.unmerged"):
+            log = marker.with_suffix(".jsonl")
+            if log.exists() and not is_held(log):
+                summary = _summary(log)
+                kept[place_of(log).parent].append(replace(summary, title=f"Subagent: {summary.title}"))
+        return kept
 
     def unseen(self) -> list[TaskSummary]:
         """Return the tasks whose last turn ended with nobody looking, oldest first."""

@@ -12,6 +12,7 @@ class SubagentRole:
     instructions: str = ""
     tools: frozenset[str] | None = None  # None for all that it can use
     model: str = ""  # empty for its parent's
+    has_worktree: bool = False  # whether it asks for a worktree of its own
 
 
 def subagent_id(parent_id: str, call_id: str) -> str:

@@ -101,6 +101,7 @@ class FetchProposal:
 class SubagentProposal:
     prompt: str
     agent: str
+    worktree: bool = False
 
 
 @dataclass(frozen=True)

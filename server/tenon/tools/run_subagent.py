@@ -9,10 +9,11 @@ class Args(ToolArguments):
     agent: str = Field(
         "explore", description="`explore` only reads, and is the default; `general` also acts."
     )
+    worktree: bool = Field(False, description="It acts in a copy, in parallel; its changes are then merged.")
 
 
 @tool("subagent", "Subagent ({agent}): {prompt}", ToolFlag.NOT_FOR_SUBAGENTS)
 async def run_subagent(args: Args, context: ToolContext) -> SubagentProposal:
     """Give a wide search or a separate job to a subagent, and get only its answer. Several in one reply \
 work side by side."""
-    return SubagentProposal(args.prompt, args.agent)
+    return SubagentProposal(args.prompt, args.agent, args.worktree)

@@ -31,6 +31,7 @@ from tenon.agent.turns.running_turn import RunningTurn
 from tenon.agent.turns.turn import TurnConfig
 from tenon.agent.turns.turn_factory import prepare_subagent_turn, prepare_turn
 from tenon.agent.worktrees.lifetime import note_unmerged, require_same_workspace, settle_workspace
+from tenon.agent.worktrees.subagent_work import SubagentWork, isolated_workspace
 from tenon.context.customizations.roles import role_named
 from tenon.core.cancellation import uninterrupted
 from tenon.core.client_environment import use_environ
@@ -39,6 +40,7 @@ from tenon.core.events import BackgroundCommandEvent, Event, HistoryInvalidated,
 from tenon.core.reports import TaskState
 from tenon.core.results import ToolOutcome
 from tenon.core.user_message import UserMessage
+from tenon.policy.gate import Permit
 from tenon.task.history import keeping_its_place
 from tenon.task.lost_edits import check_buffer_edits, needs_checking
 from tenon.task.records import MessageWithdrawn, ModeChanged, SettingsChosen
@@ -290,11 +292,21 @@ class TaskRunner:
             task.emit(event)
 
     async def _run_subagent(
-        self, client: Client, parent: Task, config: TurnConfig, job: SubagentProposal, call_id: str
+        self,
+        client: Client,
+        parent: Task,
+        config: TurnConfig,
+        job: SubagentProposal,
+        call_id: str,
+        permit: Permit,
     ) -> ToolOutcome:
         role = role_named(job.agent, config.customizations, config.settings)
         log = self.project.history.subagent_log(subagent_id(parent.id, call_id))
-        child = self.open(log, parent.workspace)
+        workspace = parent.workspace
+        can_act = parent.mode == "act" and not role.only_reads
+        if can_act and (job.worktree or role.has_worktree):
+            workspace = await isolated_workspace(self.project, parent, log.stem)
+        child = self.open(log, workspace)
         child.parent = parent
         child.role = subagents.role_for_call(role, job, parent, call_id)
 
@@ -306,7 +318,10 @@ class TaskRunner:
             self._subagent_turns[child.id] = self._run(child, client, end, lambda: None, config)
             return self._subagent_turns[child.id]
 
-        return await subagents.run_child(child, job, start)
+        run = subagents.run_child(child, job, start)
+        if child.worktree:
+            run = SubagentWork(self.project, child, config.bounds, permit).after(run)
+        return await run
 
     def _run(
         self,

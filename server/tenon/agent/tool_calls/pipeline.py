@@ -4,6 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import repeat
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from tenon.core.results import ToolOutcome
 from tenon.mcp.hub import McpHub
 from tenon.policy.action import Action, PreparedAction, joint_action
 from tenon.policy.decide import Allow, Ask, Refuse
-from tenon.policy.gate import PermissionGate, Rejected, with_users_reason
+from tenon.policy.gate import PermissionGate, Permit, Rejected, with_users_reason
 from tenon.policy.hooks.hooks import Hooks, ValidatedToolCall
 from tenon.policy.pending import PendingApprovals
 from tenon.task.task import Task
@@ -32,7 +33,7 @@ from tenon.tools.declaration import Tool, ToolArguments, ToolContext, ToolFlag
 from tenon.tools.secret_placeholders import refuse_placeholders
 from tenon.workspace.diagnostics import Diagnostics
 
-Delegate = Callable[[proposals.SubagentProposal, str], Awaitable[ToolOutcome]]  # gets the call's id too
+Delegate = Callable[[proposals.SubagentProposal, str, Permit], Awaitable[ToolOutcome]]  # with the call's id
 
 T = TypeVar("T")
 
@@ -210,6 +211,11 @@ class ToolPipeline:
         task = self.task
         match proposal:
             case proposals.Edit():
+                if task.parent and task.worktree and not all(map(context.bounds.contains, proposal.paths)):
+                    # No merge would carry that change, and the parent's undo would not know of it.
+                    raise ToolError(
+                        "A subagent in a worktree can edit only that.", advice="Say so in your answer."
+                    )
                 if batch:
                     return await batch.try_out(proposal)
                 edit = await prepare_edit(proposal, task, context, self.diagnostics)
@@ -223,7 +229,8 @@ class ToolPipeline:
             case proposals.FetchProposal():
                 return prepare_fetch(proposal, self.gate, call_id, context)
             case proposals.SubagentProposal():
-                return _without_effect(lambda: self.delegate(proposal, call_id))
+                permit = partial(self.gate.permit, call_id=call_id)
+                return _without_effect(lambda: self.delegate(proposal, call_id, permit))
             case proposals.CommandCheck():
                 return _without_effect(lambda: check_command(proposal, task, call_id, context.budget))
             case proposals.TodoList():

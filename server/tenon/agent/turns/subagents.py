@@ -42,6 +42,8 @@ async def run_child(child: Task, job: SubagentProposal, start: Callable[[], Runn
         turn.cancel()
         await uninterrupted(turn.ended.wait())
     outcome = _outcome(child, turn.ending)
+    if child.worktree:
+        return outcome
     return replace(outcome, text="\n".join([outcome.text, *hand_over(child)]))
 
 
@@ -53,7 +55,8 @@ def _outcome(child: Task, ending: events.TurnEnded) -> ToolOutcome:
         return ToolOutcome(ending.answer, summary, diff=diff, output=ending.answer)
     said = [event.text for event in child.state.events if isinstance(event, events.TextDelta)]
     reason = ending.cause or ending.error or "The user stopped it."
-    text = "\n".join([f"The subagent did not finish, and any changes of its own stand. {reason}", *said[-1:]])
+    changes = "so nothing was merged" if child.worktree else "and any changes of its own stand"
+    text = "\n".join([f"The subagent did not finish, {changes}. {reason}", *said[-1:]])
     return ToolOutcome(
         text, f"{summary}; {reason}", is_error=True, diff=diff, not_model_error=ending.outcome == "cancelled"
     )

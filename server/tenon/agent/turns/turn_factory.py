@@ -19,6 +19,7 @@ from tenon.mcp.hub import McpHub
 from tenon.models import prices
 from tenon.models.model import Model, TokenLimits
 from tenon.models.providers import preload
+from tenon.policy.gate import Permit
 from tenon.policy.hooks.loader import load_hooks
 from tenon.task.saved_output import output_folder
 from tenon.task.task import Task
@@ -26,7 +27,7 @@ from tenon.tools.proposals import SubagentProposal
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.store import require_git
 
-RunSubagent = Callable[[TurnConfig, SubagentProposal, str], Awaitable[ToolOutcome]]  # gets the call's id
+RunSubagent = Callable[[TurnConfig, SubagentProposal, str, Permit], Awaitable[ToolOutcome]]  # as `Delegate`
 
 
 async def prepare_turn(project: Project, client: Client, task: Task, run_subagent: RunSubagent) -> Turn:
@@ -62,6 +63,11 @@ async def prepare_subagent_turn(
     """Put a subagent's turn together. It has what its parent began with, whatever has changed since."""
     assert task.role
     config = replace(parent_config, settings=with_role(parent_config.settings, task.role))
+    if task.worktree:
+        # It gets no other folder, since only what it changes in its worktree comes back.
+        config = replace(config, bounds=task.workspace.bounds())
+        config.bounds.readable = parent_config.bounds.readable
+        task.workspace.secrets.cover(config.bounds)
     model, limits = await _open_model(project, client, task, config.settings)
     return Turn(task, config, model, limits, project.pending, partial(run_subagent, config))
 

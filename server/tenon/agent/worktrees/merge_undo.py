@@ -12,6 +12,7 @@ from tenon.agent.worktrees.lifetime import ensure_worktree, remove_worktree
 from tenon.agent.worktrees.merge_plan import plan_merge
 from tenon.agent.worktrees.steps import target_of, worktree_of
 from tenon.agent.worktrees.unmerged import bases_of, unmerged_work
+from tenon.core.errors import UsageError
 from tenon.core.reports import RewindReport, UndoReport
 from tenon.task.task import Task
 from tenon.task.undo import rewind as rewinding
@@ -63,6 +64,8 @@ async def _reopen(task: Task, turns: list[int]) -> list[WorktreeStep]:
     if task.worktree is None or not turns:
         return []
     steps = [step for step in task.state.worktree_steps.among(turns) if step.outcome]
+    if task.is_subagent and not (steps or task.worktree.exists):
+        raise UsageError("This subagent's work has gone to its task, and is undone with that task's turn.")
     bases_by_step = [step.outcome.bases for step in reversed(steps) if step.outcome]
     await task.workspace.store.require(change for bases in bases_by_step for change in bases)
     await ensure_worktree(task)

@@ -57,6 +57,8 @@ async def merge_task(
     if conflicts and resolve:
         prompt = await hand_over(task, gate.root, conflicts)
         lines.append("The task has been given your version. Merge again when it has resolved the conflicts.")
+    elif conflicts and task.is_subagent:
+        lines.append(f"Your version stays, and the subagent's is kept in {worktree.folder}.")
     elif conflicts:
         lines.append(
             "Your version stays, and the task's is kept in its worktree. To have the task resolve that, run "

@@ -43,7 +43,9 @@ def _role_of(file: CustomizationFile, registry: CustomizationRegistry, settings:
     can_change_things = any(TOOLS[tool].effect in ("edit", "command", "mcp") for tool in tools)
     only_reads = not can_change_things or file.text("permissionMode") == "plan"
     instructions = fill_folder_variables(file.body, file, registry.root)
-    return SubagentRole("", "", only_reads, instructions, frozenset(tools), model_of(file, settings))
+    model = model_of(file, settings)
+    has_worktree = file.text("isolation") == "worktree"
+    return SubagentRole("", "", only_reads, instructions, frozenset(tools), model, has_worktree)
 
 
 def model_of(file: CustomizationFile, settings: Settings) -> str:
