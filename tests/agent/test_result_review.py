@@ -204,3 +204,50 @@ async def test_the_review_goes_on_while_the_task_works_on_a_comment(reviewer, pr
 async def test_a_task_without_changes_has_no_review(reviewer):
     with pytest.raises(UsageError, match="has no changes to review"):
         await reviewer.turn()
+
+
+async def test_typing_in_a_new_file_stays_and_keeps_the_hunk_from_coming_back_over_it(reviewer, project):
+    await reviewer.turn(edit("a.txt", "two", "TWO"), call("write_to_file", path="b.txt", content="new\n"))
+    for name in ("a.txt", "b.txt"):
+        reviewer.editor.open(name)
+    reviewer.editor.type("b.txt", "new\nmine\n")
+    await reviewer.judge("rejected", 2)
+    assert reviewer.editor.text("b.txt") == "mine\n"
+    await reviewer.judge("rejected", 1)
+    reviewer.editor.type("a.txt", OLD.replace("two", "zwei"))
+    with pytest.raises(UsageError, match="was not put back"):
+        await reviewer.judge(None, 1)
+    assert (project.read("a.txt"), reviewer.editor.text("a.txt")) == (OLD, OLD.replace("two", "zwei"))
+
+
+async def test_a_worktrees_result_is_reviewed_there_and_after_the_merge_in_the_project(
+    reviewer, project, service
+):
+    project.git("init", "-q")
+    project.git("config", "user.name", "Tester")
+    project.git("config", "user.email", "tester@example.com")
+    project.git("add", ".")
+    project.git("commit", "-qm", "Begin")
+    agent = reviewer.agent
+    service.script([*EDITS, edit("a.txt", "two", "TWO")], done())
+    await reviewer.driver.run(worktree=True)
+    await reviewer.open()
+    assert reviewer.review.files[0].uri != project.uri("a.txt")
+    await reviewer.judge("accepted", 1)
+    await reviewer.judge("rejected", 2)
+    assert (await agent.merge(None)).complete
+    await eventually(lambda: reviewer.review.files[0].uri == project.uri("a.txt"))
+    assert [(hunk.added, hunk.verdict) for hunk in reviewer.hunks] == [
+        (("ONE",), "accepted"),
+        (("THREE",), None),
+    ]
+    await reviewer.judge("rejected", 2)
+    assert project.read("a.txt") == OLD.replace("one", "ONE")
+    assert await reviewer.changed_lines() == ["-one", "+ONE"]
+    assert (await agent.commit(None, "Shout")).committed
+    assert project.git("show", "HEAD:a.txt") == OLD.replace("one", "ONE")
+    assert (await agent.undo(None)).complete
+    assert project.read("a.txt") == OLD
+    await reviewer.open()
+    assert [hunk.added for hunk in reviewer.hunks if hunk.verdict != "rejected"] == [("ONE",)]
+    assert await reviewer.changed_lines() == ["-one", "+ONE"]

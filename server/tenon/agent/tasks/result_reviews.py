@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -17,6 +18,8 @@ from tenon.text.display import one_line
 
 _TYPING_PAUSE = 0.05  # seconds between two reports of where the hunks are, so that fast typing makes few
 _POLL_INTERVAL = 0.3  # seconds; other programs and other Tenons change files and logs without a word
+
+logger = logging.getLogger(__name__)
 
 
 class Tasks(Protocol):
@@ -151,6 +154,12 @@ class ResultReviews:
             await asyncio.sleep(_TYPING_PAUSE)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(opened.review.until_typed(), _POLL_INTERVAL)
-            with contextlib.suppress(TenonError, ToolError, OSError):  # The next verdict says what is wrong.
+            try:
                 async with opened.lock:
                     await self._refresh(opened)
+            except (TenonError, ToolError, OSError):
+                await asyncio.sleep(_POLL_INTERVAL)  # The next verdict says what is wrong.
+            except Exception:
+                logger.exception("A review could not be brought up to date")
+                opened.follower = None
+                return

@@ -14,13 +14,14 @@ from tenon.agent.worktrees.steps import target_of, worktree_of
 from tenon.agent.worktrees.unmerged import bases_of, unmerged_work
 from tenon.core.errors import UsageError
 from tenon.core.reports import RewindReport, UndoReport
+from tenon.task.records import ChangeRevision
 from tenon.task.task import Task
 from tenon.task.undo import rewind as rewinding
 from tenon.task.undo import turns as undoing
 from tenon.task.undo.steps import carry_change
 from tenon.task.worktree_steps import WorktreeStep
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.changes import FileChange, FileContent
+from tenon.workspace.checkpoints.changes import FileContent
 from tenon.workspace.contents import content_at, replace_content
 
 Report = TypeVar("Report", bound=UndoReport)
@@ -69,14 +70,22 @@ async def _reopen(task: Task, turns: list[int]) -> list[WorktreeStep]:
     bases_by_step = [step.outcome.bases for step in reversed(steps) if step.outcome]
     await task.workspace.store.require(change for bases in bases_by_step for change in bases)
     await ensure_worktree(task)
-    for bases in bases_by_step:
-        await _move_base_back(task, bases)
+    for step in reversed(steps):
+        await _move_base_back(task, step)
     return steps
 
 
-async def _move_base_back(task: Task, moves: tuple[FileChange, ...]) -> None:
+async def _move_base_back(task: Task, step: WorktreeStep) -> None:
+    moves = step.outcome.bases if step.outcome else ()
     worktree = worktree_of(task)
     store = task.workspace.store
+    project_root = task.workspace.project_root
+    reverts = {
+        Path(revision.logged.path).relative_to(project_root).as_posix(): revision
+        for revision in task.state.ledger.steps(step.turn)
+        if revision.logged.after != revision.revised.after
+        and Path(revision.logged.path).is_relative_to(project_root)
+    }
     changed_since = bases_of(await unmerged_work(task))
     bases: dict[str, FileContent | None] = {}
     files: dict[Path, FileContent | None] = {}
@@ -88,11 +97,26 @@ async def _move_base_back(task: Task, moves: tuple[FileChange, ...]) -> None:
         else:
             # The worktree may have been made afresh, with later changes of the user's in place of the task's.
             bases[move.path] = old_base
-            files[worktree.folder / move.path] = new_base
+            files[worktree.folder / move.path] = await _without_reverts(
+                task, reverts.get(move.path), new_base
+            )
     # The base comes first. With the newer base, the older files would count as changes of the task's.
     await worktree.move_base(bases)
     await asyncio.to_thread(_put_back, files, worktree.folder)
     await task.workspace.editor.reload(list(files))
+
+
+async def _without_reverts(
+    task: Task, revision: ChangeRevision | None, merged: FileContent | None
+) -> FileContent | None:
+    """Return a merged file without the hunks that the user has reverted in the project since."""
+    if revision is None:
+        return merged
+    store = task.workspace.store
+    content, _ = carry_change(
+        await store.get(revision.logged.after), await store.get(revision.revised.after), merged
+    )
+    return content
 
 
 def _put_back(files: Mapping[Path, FileContent | None], root: Path) -> None:

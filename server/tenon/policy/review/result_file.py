@@ -10,6 +10,7 @@ from typing import Literal
 
 from tenon.core.errors import ToolError
 from tenon.core.reviews import FileKind, ReviewHunk
+from tenon.task.history import is_unmerged
 from tenon.task.records import ChangeRevision
 from tenon.task.task import Task
 from tenon.text.diffs import unified_diff
@@ -87,13 +88,17 @@ def _reviewed_steps(task: Task) -> tuple[Path, list[ChangeRevision]]:
     worktree_steps = task.state.worktree_steps.standing()
     if not worktree_steps:
         return workspace.root, steps
-    # What a handover writes into the worktree are the user's lines.
+    # What a handover writes into the worktree are the user's lines, and discarded work is gone.
     other_turns = {step.turn for step in worktree_steps}
+    merged_in_turn = 0
+    for worktree_step in worktree_steps:
+        if worktree_step.kind == "merge":
+            merged_in_turn = worktree_step.turn
+        elif worktree_step.kind == "discard":
+            other_turns.update(range(merged_in_turn, worktree_step.turn))
     own = [step for step in steps if step.turn not in other_turns]
-    last = worktree_steps[-1]
-    is_settled = last.kind != "handover" and last.outcome and not last.outcome.left
-    has_newer_work = any(step.turn > last.turn for step in own)
-    if workspace.root.is_dir() and (has_newer_work or not is_settled):
+    has_newer_work = any(step.turn > worktree_steps[-1].turn for step in own)
+    if workspace.root.is_dir() and (has_newer_work or is_unmerged(task.log_path)):
         return workspace.root, own
     return workspace.project_root, [step for step in steps if Path(step.revised.path).is_absolute()]
 

@@ -14,7 +14,7 @@ from tenon.policy.review.result_file import ResultFile, ResultHunk, text_of
 from tenon.task.records import ChangeRevision, ChangesRevised
 from tenon.task.task import Task
 from tenon.task.undo.file_reversal import FileReversal
-from tenon.task.undo.steps import UndoStep, revert_content
+from tenon.task.undo.steps import UndoStep, carry_change, revert_text
 from tenon.text.encoding import decode
 from tenon.text.line_history import StandingHunk
 from tenon.text.merge import merge
@@ -98,13 +98,29 @@ async def _take_back(
         await workspace.move(source, target)
         disk.remove_empty_folders(source, changes[0].made_folders)
         return (move,)
+    await _require_no_conflict_in_buffer(workspace, name, changes)
     reversal = FileReversal(workspace, name, lambda change, settles: None, redoing=True)
     await reversal.run(changes[::-1])
     if reversal.out_of_reach:
         raise ToolError("It lives only in an unsaved buffer. Do this in the editor.")
-    if not reversal.done:
+    if not reversal.done or any(change.unsaved for change in reversal.conflicts):
         raise ToolError(_CHANGED_SINCE)
     return tuple(reversal.done)
+
+
+async def _require_no_conflict_in_buffer(
+    workspace: Workspace, name: str, changes: Sequence[FileChange]
+) -> None:
+    """Refuse before anything is written, since the file must not go back if its unsaved text cannot."""
+    buffer = workspace.editor.buffer(workspace.root / name)
+    if buffer is None or not buffer.unsaved:
+        return
+    store = workspace.store
+    for change in changes:
+        step = UndoStep(change, await store.get(change.before), await store.get(change.after))
+        _, conflict = await asyncio.to_thread(revert_text, buffer.text, step)
+        if conflict and not change.beneath_buffer:
+            raise ToolError(_CHANGED_SINCE)
 
 
 async def _merged(
@@ -114,8 +130,8 @@ async def _merged(
     if now == base:
         return wanted
     store = workspace.store
-    step = UndoStep(FileChange(""), await store.get(wanted), await store.get(base))
-    content, _ = await asyncio.to_thread(revert_content, await store.get(now), step)
+    contents = [await store.get(version) for version in (base, wanted, now)]
+    content, _ = await asyncio.to_thread(carry_change, *contents)
     return await store.put(content)
 
 
@@ -186,7 +202,10 @@ async def _lines_to_take_back(workspace: Workspace, file: ResultFile, hunk: Stan
     same = [saved for saved in saved_hunks if saved.identity == hunk.identity]
     if history and same and not (same[0].is_rewritten and same[0].removed):
         text = await asyncio.to_thread(history.without, same[:1], present)
-        before = await store.put(_content(file, file.on_disk, text))
+        content = _content(file, file.on_disk, text)
+        if content is None and is_unsaved:  # The user has typed in a new file, so it stays.
+            content = FileContent(b"", workspace.mode(path))
+        before = await store.put(content)
         changes.append(
             FileChange(file.name, before, await store.put(file.on_disk), beneath_buffer=is_unsaved)
         )
@@ -209,7 +228,10 @@ async def _without_lines(workspace: Workspace, file: ResultFile, hunk: StandingH
         contents = await asyncio.to_thread(_series_without, file, index, hunk)
         versions = [await workspace.store.put(content) for content in contents]
         for number, step in enumerate(series):
-            revisions[step] = replace(step.revised, before=versions[number], after=versions[number + 1])
+            before = versions[number]
+            if before and step.revised.before:  # The user may have changed the mode between two steps.
+                before = replace(before, mode=step.revised.before.mode)
+            revisions[step] = replace(step.revised, before=before, after=versions[number + 1])
     return revisions
 
 
