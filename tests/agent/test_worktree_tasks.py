@@ -78,6 +78,10 @@ async def test_edits_need_no_approval_and_never_reach_the_users_folder(repositor
 
     assert [event.ok for event in driver.of("tool_finished")] == [True, True, False]
     assert (folder_of(driver) / "a.txt").read_text() == "ONE\ntwo, typed\n"
+    assert (driver.of("tool_started")[0].title, driver.of("tool_started")[0].paths) == (
+        "Edit a.txt",
+        ("a.txt",),
+    )
     assert editor.text("a.txt") == "one\ntwo, typed later\n"
     assert repository.git("status", "--short") == ""
     assert "Open Tabs\\na.txt" in told(service) and '<selection name=\\"a.txt' in told(service)
@@ -114,6 +118,10 @@ async def test_what_is_guarded_in_the_project_is_guarded_in_the_worktree(reposit
     assert not driver.states[-1].unmerged
     bounds = driver.agent.runner.task(driver.task_id).workspace.bounds()
     assert bounds.is_secret(repository.home / "config.toml")
+
+    service.script(call("write_to_file", path="new.txt", content="x"), done())
+    await driver.run(task_id=driver.task_id, mode="plan")
+    assert "Plan mode refuses edits" in told(service)
 
 
 async def test_the_first_request_does_not_wait_but_tools_do(repository, service, drive, held_checkout):

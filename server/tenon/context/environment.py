@@ -46,10 +46,6 @@ _WORKTREE = (
     "on working in the original, and merge your changes later. Use relative paths, and never change the "
     "original with a command or an MCP tool. There is no need to commit."
 )
-_MADE_AGAIN = (
-    "The worktree has been made again from the user's present files. Of your earlier changes it has only "
-    "those that they kept, so read a file again before you rely on it."
-)
 _REVERTED = "In a review, the user took these changes of yours back. Do not make them again unless asked to:"
 _MOST_REVERTED = 50
 _UNMERGED_SUBAGENTS = "Their work is kept apart, until the user runs `tenon merge ID` or `tenon discard ID`."
@@ -130,8 +126,6 @@ class EnvironmentDetails:
             sections.add_if_changed("Worktree", _WORKTREE)
             sections.add_if_changed("Worktree Setup", task.workspace.setup_report, if_empty="")
             sections.add_if_changed("Wrong Imports", task.workspace.import_warning)
-        if task.checkout and opening and task.state.call_ids:
-            sections.add("New Worktree", _MADE_AGAIN)
         sections.add_if_changed("Other Workspace Folders", self._other_folders())
         unsaved = [buffer.path for buffer in task.workspace.files.unsaved()]
         sections.add_if_changed("Unsaved Files", self._names(unsaved))

@@ -210,10 +210,10 @@ class Files:
         folder = self.editor.folders().get(first)
         if folder and not os.path.lexists(self.root / first):
             path = folder / rest
-        path = self._in_worktree(path)
+        path = self.in_worktree(path)
         return path if self.editor.buffer(path) else as_spelt_on_disk(path)
 
-    def _in_worktree(self, path: Path) -> Path:
+    def in_worktree(self, path: Path) -> Path:
         """Take a path into the user's own folder to mean the worktree's file. Output often shows such."""
         if self.root == self._project_root:
             return path

@@ -49,7 +49,7 @@ class Workspace:
         self.groups = ProcessGroups(self.store.folder / "deaths" / secrets.token_hex(8))
         self.watcher = CommandWatcher(self.store, self.groups.exit_marker)
         self.sandbox = Sandbox(self.files, self.project_root, worktree)
-        self.secrets = SecretSources(root, editor, original.secrets if original else None)
+        self.secrets: SecretSources = SecretSources(root, editor, original.secrets if original else None)
         # A merge writes the project's files for a worktree's task, so all workspaces share these two.
         self.writing: PathLocks = original.writing if original else PathLocks()
         # This holds the times at which the agent left each edit unsaved.

@@ -1,7 +1,9 @@
 """Logs the start and the result of a call, for the model and for the user."""
 
 import asyncio
+import contextlib
 from dataclasses import replace
+from typing import Any
 
 from tenon.core.events import RefusedCall, ToolFinished, ToolStarted
 from tenon.core.messages import ToolCall
@@ -93,7 +95,23 @@ def _is_quiet(tool: Tool | None) -> bool:
 def _started_event(task: Task, call: ToolCall, tool: Tool | None) -> ToolStarted:
     if tool is None:
         return ToolStarted(call.id, call.name, one_line(call.name))
-    paths = [task.state.path_named(name) for name in tool.named_paths(call.arguments)]
+    arguments = _as_in_worktree(task, call, tool)
+    paths = [task.state.path_named(name) for name in tool.named_paths(arguments)]
     labels = tuple(task.workspace.files.label(path) for path in paths)
     subagent = subagent_id(task.id, call.id) if tool.kind == "subagent" else ""
-    return ToolStarted(call.id, call.name, tool.title(call.arguments), tool.kind, labels, subagent)
+    return ToolStarted(call.id, call.name, tool.title(arguments), tool.kind, labels, subagent)
+
+
+def _as_in_worktree(task: Task, call: ToolCall, tool: Tool) -> dict[str, Any]:
+    """Return the call's arguments without paths into the user's folder, which it would seem to change."""
+    files = task.workspace.files
+    arguments = dict(call.arguments)
+    names = tool.named_paths(arguments)
+    for key, value in call.arguments.items():
+        if value not in names:
+            continue
+        with contextlib.suppress(ValueError):  # The call itself reports a name that no file can have.
+            path = files.in_worktree(files.root / value)
+            if path != files.root / value:
+                arguments[key] = files.label(path)
+    return arguments

@@ -11,9 +11,10 @@ from tenon.context.customizations.discovery import find
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import ToolError
 from tenon.core.events import Notice, ToolFinished, ToolStarted
+from tenon.core.messages import Text
 from tenon.core.results import ToolOutcome
 from tenon.task.history import mark_unmerged
-from tenon.task.records import CallsPaused
+from tenon.task.records import CallsPaused, SentToModel
 from tenon.text.display import literal, one_line
 from tenon.tools.actions.command_output import command_result, stream_output
 from tenon.tools.actions.launcher import Launcher
@@ -28,10 +29,14 @@ _TIMEOUT = 1800.0  # seconds
 _OUTPUT_BUDGET = 4000  # characters
 _MOST_NAMED = 12
 _HOW_TO_FILL = "To have them, name them in .worktreeinclude, or set `worktree_setup`."
+_MADE_AGAIN = (
+    "Your worktree has been made again from the user's present files. Of your earlier changes it has only "
+    "those that they kept, so read a file again before you rely on it."
+)
 
 
 class WorktreeSetup:
-    """For a task without a worktree of its own, there is nothing to wait for."""
+    """Readies the worktree for one turn. It does nothing in a task that has no worktree of its own."""
 
     def __init__(self, launcher: Launcher) -> None:
         self._launcher = launcher
@@ -48,6 +53,9 @@ class WorktreeSetup:
         if task.checkout:
             folder = one_line(str(task.workspace.root), 1000)
             task.announce(Notice(f"Working in a new worktree, {folder}.", "info"))
+            task.has_started = False  # What SessionStart hooks installed has gone with the old worktree.
+            if task.state.call_ids:
+                task.append(SentToModel((Text(_MADE_AGAIN),), keep=True))
         else:
             with contextlib.suppress(FileNotFoundError):
                 task.workspace.setup_report = (task.worktree.private / _REPORT).read_text("utf-8")
