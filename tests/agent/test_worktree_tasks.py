@@ -4,6 +4,7 @@ import asyncio
 import gc
 import json
 import os
+import shutil
 import time
 import weakref
 from pathlib import Path
@@ -196,6 +197,15 @@ async def test_setup_runs_once_in_each_worktree_and_is_not_the_tasks_work(reposi
     assert "has been made again" in told(service)
     gc.collect()
     assert workspace() is None
+
+
+async def test_a_worktree_that_was_deleted_by_hand_is_made_again(repository, service, drive):
+    driver = drive()
+    service.script(edit("a.txt", "one", "ONE"), done(), call("read_file", path="a.txt"), done())
+    await driver.run(worktree=True)
+    shutil.rmtree(folder_of(driver))
+    await driver.run(task_id=driver.task_id)
+    assert driver.of("tool_finished")[-1].ok and "has been made again" in told(service)
 
 
 async def test_a_cancelled_setup_runs_again(repository, service, drive):

@@ -52,6 +52,9 @@ class ClientFiles(Editor):
         return [buffer for buffer in map(self.buffer, self._buffers) if buffer]
 
     async def load(self, path: Path) -> None:
+        folders = [folder for folders in self.session_folders.values() for folder in folders]
+        if any(editor_disk.is_stored_for(folder, path) for folder in folders):
+            return  # A worktree lies outside the client's project, so its files stay on the disk.
         if self._own_session():
             await self._load(path)
         elif self._session_for(path) is None:

@@ -24,8 +24,11 @@ async def settle_workspace(project: Project, task: Task, message: UserMessage) -
     header = task.state.header
     has_worktree = bool(header.folder) if header else message.worktree
     workspace = project.workspace(Worktree(project.root, task.id) if has_worktree else None)
-    if workspace.worktree and not workspace.worktree.exists:
-        await require_possible(workspace.worktree.root)
+    worktree = workspace.worktree
+    if worktree and worktree.exists and not worktree.top.is_dir():
+        await worktree.retire()  # Somebody has deleted its files.
+    if worktree and not worktree.exists:
+        await require_possible(worktree.root)
         task.starting_texts = await _unsaved_texts(workspace.original)
     task.move_to(workspace)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import secrets
 import shutil
 from pathlib import Path
@@ -25,8 +26,10 @@ from tenon.workspace.sandbox.worktree_access import mount_of
 from tenon.workspace.worktrees.worktree import Worktree
 
 _REPORT = "setup-report.txt"  # It goes with the worktree, and shows that the setup is over.
+_WORK_BEFORE = "work-before-setup.json"  # It exists while the command runs, and after a crash.
 _TIMEOUT = 1800.0  # seconds
 _OUTPUT_BUDGET = 4000  # characters
+_LINES_OF_FAILURE = 5
 _MOST_NAMED = 12
 _HOW_TO_FILL = "To have them, name them in .worktreeinclude, or set `worktree_setup`."
 _MADE_AGAIN = (
@@ -116,7 +119,7 @@ class WorktreeSetup:
         task.announce(
             ToolStarted(call_id, "worktree_setup", f"Set up the worktree: {literal(line)}", "command")
         )
-        work = {change.name for change in await worktree.changes()}
+        work = await _work_before_setup(worktree)
         try:
             result = await self._run_command(line, call_id)
         except ToolError as error:
@@ -131,7 +134,9 @@ class WorktreeSetup:
         )
         if has_worked:
             return f"Tenon has run the setup command `{line}`:\n{result.text}"
-        task.announce(Notice(f"`worktree_setup` failed ({result.summary}). The task goes on without it."))
+        failure = f"`worktree_setup` failed ({result.summary}). The task goes on without it."
+        last_lines = map(one_line, result.output.splitlines()[-_LINES_OF_FAILURE:])
+        task.announce(Notice("\n".join([failure, *last_lines])))
         return f"The setup command `{line}` failed, so what it installs may be missing:\n{result.text}"
 
     async def _run_command(self, line: str, call_id: str) -> ToolOutcome:
@@ -153,11 +158,22 @@ class WorktreeSetup:
         return await command_result(self._task, process, f"{summary.capitalize()}.", summary, _OUTPUT_BUDGET)
 
 
+async def _work_before_setup(worktree: Worktree) -> set[str]:
+    """Return the files that are the task's work already, as they are after an undone merge."""
+    path = make_private_dir(worktree.private) / _WORK_BEFORE
+    with contextlib.suppress(FileNotFoundError, ValueError):
+        return set(json.loads(path.read_bytes()))
+    names = [change.name for change in await worktree.changes()]
+    path.write_text(json.dumps(names))
+    return set(names)
+
+
 async def _add_to_base(worktree: Worktree, *, but_for: set[str]) -> None:
     """Keep what the setup wrote, such as a lock file, from being merged as the task's work."""
     written = [change for change in await worktree.changes() if change.name not in but_for]
     gone = dict.fromkeys(change.moved_from for change in written if change.moved_from)
     await worktree.move_base(gone | {change.name: change.after for change in written})
+    (worktree.private / _WORK_BEFORE).unlink()
 
 
 def _copy_ignored_instructions(bounds: Bounds) -> None:
