@@ -39,12 +39,20 @@ def test_a_worktree_is_reviewed_in_its_own_files_which_give_way_after_the_merge(
     assert nvim.rows[0] == "Worktree side.txt · use digits"
     nvim.keys("]h\\r")
     wait_for(lambda: "six" in nvim.lines, "the revert")
-    nvim.keys("Gotyped in the worktree<Esc>:Tenon merge<CR>")
+    nvim.keys("Gotyped in the worktree<Esc>")
+    nvim.run(edit("side.txt", "four", "4"), done("See side.txt:5."))
+    nvim.keys("<C-w>l?side.txt:5<CR>gf")
+    assert nvim.rows[0] == "Worktree side.txt · use digits"
+    assert nvim.api.current.line == "4"
+    nvim.keys(":Tenon merge<CR>")
     wait_for(lambda: not buffers_outside(nvim), "the worktree's buffers to go")
     assert nvim.eval("expand('%')") == "side.txt"
     assert nvim.eval("&winbar") == ""
-    assert nvim.lines == ["zero", "one", "2", *WORDS[2:], "typed in the worktree"]
+    assert nvim.lines == ["zero", "one", "2", "three", "4", *WORDS[4:], "typed in the worktree"]
     assert nvim.disk("side.txt") == TEXT.encode()
+    nvim.command("Tenon merge")
+    nvim.see("has nothing to merge.")
+    assert "never saved" not in nvim.panel
 
     nvim.keys(":Tenon review close<CR>:Tenon new<CR>")
     nvim.run(edit("side.txt", "one", "1"), done())
@@ -107,20 +115,44 @@ def test_a_result_is_kept_reverted_and_commented_on_while_the_user_types(nvim):
     assert nvim.rows == ["1", *WORDS[1:]]
 
 
+def test_a_key_meant_for_the_result_does_not_answer_an_approval_that_has_just_come(nvim):
+    nvim.open("guard.txt", TEXT)
+    nvim.run(edit("guard.txt", "two", "2"), done())
+    nvim.keys(":Tenon review<CR>")
+    nvim.propose(call("execute_command", command="touch ran"), done())
+    nvim.reading_time(60_000)
+    nvim.keys(":Tenon approve<CR>")
+    nvim.see("this one has only just come.")
+    nvim.reading_time(0)
+    nvim.keys(":Tenon approve<CR>")
+    nvim.finish()
+    assert nvim.project.exists("ran")
+    assert "Tenon 1/1" in picture(nvim), "An approval is no verdict on the result."
+    nvim.keys("\\q")
+    assert nvim.rows == nvim.lines
+
+
 def test_a_commit_waits_for_its_message_to_be_written_and_closed(nvim):
     nvim.open("lines.txt", TEXT)
     nvim.project.git("add", "lines.txt")
     nvim.project.git("commit", "-m", "Add lines")
     nvim.keys("Gomine<Esc>:write<CR>")
     nvim.run(edit("lines.txt", "two", "2"), done())
-    nvim.service.script("Use a digit", "Use a digit")
+    nvim.service.script(*["Use a digit"] * 3)
     nvim.command("Tenon commit")
-    nvim.see("Use a digit")
+    wait_for(lambda: nvim.lines == ["Use a digit"], "the draft")
     nvim.keys(":q!<CR>")
     nvim.see("nothing was committed")
 
     nvim.command("Tenon commit")
     wait_for(lambda: nvim.lines == ["Use a digit"], "the draft")
+    hook = nvim.project.write(".git/hooks/pre-commit", "#!/bin/sh\necho not today; exit 1\n")
+    hook.chmod(0o755)
     nvim.keys("<Cmd>wall<CR>A for two<Esc>:wq<CR>")
+    nvim.see("not today")
+    hook.unlink()
+    nvim.keys(":Tenon commit<CR>")
+    wait_for(lambda: nvim.eval("&modified"), "the report")
+    nvim.keys("ZZ")
     wait_for(lambda: nvim.project.git("log", "-2", "--format=%s") == "Use a digit for two\nAdd lines\n")
     assert nvim.project.git("show", "HEAD:lines.txt") == TEXT.replace("two", "2")

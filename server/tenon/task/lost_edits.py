@@ -81,6 +81,8 @@ def _at_risk(task: Task) -> list[_BufferEdits]:
     dropped = _dropped_buffers(workspace)
     at_risk = []
     for edits in _buffer_edits(ledger):
+        if task.state.worktree_steps.has_taken(edits.path, max(edits.by_turn)):
+            continue  # Its unsaved text was taken too, so the buffer is free to go.
         path = workspace.root / edits.path
         was_never_saved = edits.disk_time and edits.disk_time == disk.time_of(path)
         record = ledger.record_of(edits.changes[-1]) if was_never_saved or path in dropped else None

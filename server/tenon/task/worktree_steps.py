@@ -47,6 +47,18 @@ class WorktreeSteps:
         outcomes = [step.outcome for step in self.standing() if step.outcome]
         return outcomes[-1].conflicts if outcomes else ()
 
+    def has_taken(self, name: str, turn: int) -> bool:
+        """Tell whether a merge or a discard after this turn has dealt with a file of the worktree."""
+        if Path(name).is_absolute():
+            return False
+        return any(
+            step.turn > turn
+            and step.kind != "handover"
+            and step.outcome
+            and name not in step.outcome.conflicts
+            for step in self.standing()
+        )
+
     def handed_over(self) -> set[str]:
         """Return the files whose conflicts have ever been handed to the task."""
         outcomes = [step.outcome for step in self.all if step.kind == "handover" and step.outcome]

@@ -55,7 +55,8 @@ local function approval_rows(approval)
   table.insert(rows, choice('approve', '', approvals.approve))
   if #approval.unsaved > 0 then
     local names = vim.tbl_map(function(uri)
-      return vim.fn.fnamemodify(vim.uri_to_fname(uri), ':.')
+      local path = vim.uri_to_fname(uri)
+      return vim.fs.relpath(task.worktree() or vim.fn.getcwd(), path) or path
     end, approval.unsaved)
     local description = ('saves %s first'):format(table.concat(names, ', '))
     table.insert(rows, choice('approve save', description, approvals.approve, 'save'))

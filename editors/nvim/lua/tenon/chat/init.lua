@@ -235,7 +235,7 @@ end
 ---Open the file under the cursor as `gF` does, but not in the panel's window.
 local function open_file_at_cursor()
   local name = vim.fn.expand('<cfile>')
-  local worktree = vim.tbl_get(task.state() or {}, 'worktree') or ''
+  local worktree = task.worktree() or ''
   local folders = vim.fn.isdirectory(worktree) == 1 and vim.fn.escape(worktree, ' ,') or ',,'
   local path = vim.fn.findfile(name, folders) --[[@as string]]
   if path == '' then

@@ -155,7 +155,7 @@ function draw.turn_ended(event)
     write_line(usage, 'TenonDim')
   end
   -- For a worktree, the footer has the choices.
-  local is_in_project = vim.tbl_get(task.state() or {}, 'worktree') == '' and not task.parent()
+  local is_in_project = not (task.worktree() or task.parent())
   if is_in_project and not event.past and next(event.changed or {}) then
     write_line('Next: :Tenon review, :Tenon commit or :Tenon undo', 'TenonDim')
   end

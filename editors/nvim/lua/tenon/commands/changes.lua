@@ -65,7 +65,7 @@ end
 local compared
 
 function M.show()
-  local worktree = vim.tbl_get(task.main_state() or {}, 'worktree')
+  local worktree = task.worktree()
   server.request('tenon/changes', { taskId = task.main_id(), texts = true }, function(changes)
     if #changes == 0 then
       return notify.info('this task has no changes.')

@@ -17,6 +17,9 @@ local function execute(command, argument, folder)
   server.execute(command, argument, function(report)
     close_taken(report.files)
     events.notice(report.message, report.complete)
+    if command == 'tenon.merge' and report.complete and #report.files > 0 then
+      events.notice('Next: :Tenon commit or :Tenon undo', true)
+    end
   end)
 end
 
@@ -33,7 +36,7 @@ function M.merge(how)
     resolve = how:find('resolve') ~= nil,
     protected = how:find('protected') ~= nil,
   }
-  execute('tenon.merge', argument, vim.tbl_get(task.main_state() or {}, 'worktree') or '')
+  execute('tenon.merge', argument, task.worktree() or '')
 end
 
 function M.discard()

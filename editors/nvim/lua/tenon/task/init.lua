@@ -85,6 +85,14 @@ function M.main_state()
   return states[M.main_id()]
 end
 
+---@return string? folder The worktree of the task that is shown, which may have been removed since.
+function M.worktree()
+  local state = M.state()
+  if state and state.worktree ~= '' then
+    return state.worktree
+  end
+end
+
 ---@return boolean waits A subagent's approvals are asked in its parent.
 function M.parent_waits()
   local state = states[M.parent()]
