@@ -54,7 +54,7 @@ def test_a_worktree_is_reviewed_in_its_own_files_which_give_way_after_the_merge(
     nvim.see("has nothing to merge.")
     assert "never saved" not in nvim.panel
 
-    nvim.keys(":Tenon review close<CR>:Tenon new<CR>")
+    nvim.keys(":Tenon new<CR>")
     nvim.run(edit("side.txt", "one", "1"), done())
     assert nvim.lines[1] == "1", "The switch counts for one task."
 

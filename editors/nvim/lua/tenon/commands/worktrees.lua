@@ -2,7 +2,9 @@
 local chat = require('tenon.chat')
 local events = require('tenon.core.events')
 local notify = require('tenon.core.notify')
+local pending = require('tenon.review.pending')
 local picker = require('tenon.ui.picker')
+local results = require('tenon.review.results')
 local server = require('tenon.server')
 local task = require('tenon.task')
 local worktree_buffers = require('tenon.task.worktree_buffers')
@@ -13,6 +15,10 @@ local M = {}
 ---@param argument table
 ---@param folder string The task's worktree, or empty if it is not known.
 local function execute(command, argument, folder)
+  local review = pending.find_kind('result', argument.taskId)
+  if review then
+    results.close(review) -- On a small screen it keeps the panel too low for the report.
+  end
   local close_taken = worktree_buffers.note_unsaved(folder)
   server.execute(command, argument, function(report)
     close_taken(report.files)
