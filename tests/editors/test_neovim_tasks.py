@@ -99,7 +99,7 @@ def test_a_question_a_follow_up_and_a_new_task(nvim, service):
     assert "paint it" not in service.last.text
     assert "reject empty names" in service.last.news
     assert service.last.body["model"] == "other-model"
-    assert nvim.api.funcs.getcompletion("Tenon m", "cmdline") == ["mcp", "model"]
+    assert nvim.api.funcs.getcompletion("Tenon m", "cmdline") == ["mcp", "merge", "model"]
     assert nvim.api.funcs.getcompletion("Tenon undo ", "cmdline") == ["all", "doubtful", "skip", "preview"]
     assert "other-model" in nvim.api.funcs.getcompletion("Tenon model ", "cmdline")
 

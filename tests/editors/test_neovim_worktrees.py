@@ -57,6 +57,8 @@ def test_a_worktree_is_reviewed_in_its_own_files_which_give_way_after_the_merge(
     nvim.keys(":Tenon new<CR>")
     nvim.run(edit("side.txt", "one", "1"), done())
     assert nvim.lines[1] == "1", "The switch counts for one task."
+    nvim.run(done(), task="worktree for this one")
+    assert nvim.status == "Tenon: done · worktree"
 
 
 def test_a_conflict_is_shown_and_handed_to_the_task_and_a_discard_asks(nvim):

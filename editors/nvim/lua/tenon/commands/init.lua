@@ -135,6 +135,8 @@ function M.run(invocation)
   else
     if name == 'plan' and argument ~= '' then
       task.set_mode('plan') -- Whoever asks for a plan expects no edits.
+    elseif name == 'worktree' and argument ~= '' then
+      task.set_wants_worktree(true) -- Whoever asks for one expects their own files to stay as they are.
     end
     input_history.add(text)
     task.send(text, selection)

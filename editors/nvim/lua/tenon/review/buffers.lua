@@ -16,7 +16,7 @@ local PLACING_TIMEOUT_MS = 2000
 
 ---@type table<integer, true> The buffers that show a review.
 local marked = {}
----@type table<string, integer> The buffers that were opened only to show a file's creation or deletion, by its URI.
+---@type table<string, integer> By URI, the buffers that were opened only to show a creation or a deletion.
 local opened = {}
 
 ---A proposal hides the hunks of results, since its task waits and both may be about the same lines.
@@ -70,11 +70,8 @@ local function refresh(buf)
     marked[buf] = nil
   elseif #hunks > 0 and (are_placed(buf) or not marked[buf]) then -- Otherwise the old marks follow the typing.
     local review = hunks[1].file.review
-    marks.draw(
-      buf,
-      hunks,
-      pending.entered[review.taskId] and keys.map(buf)[review.kind] or keys.COMMAND_HINTS
-    )
+    local hints = pending.entered[review.taskId] and keys.map(buf)[review.kind] or keys.COMMAND_HINTS
+    marks.draw(buf, hunks, hints)
     marked[buf] = true
   end
 end

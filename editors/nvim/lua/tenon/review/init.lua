@@ -1,4 +1,4 @@
--- What the review's keys do: the user decides on a proposed edit or a task's result, hunk by hunk, in its own buffers.
+-- What the review's keys do: the user decides on a proposed edit or a task's result, hunk by hunk.
 -- In a draft, each key first goes back to the file.
 local approvals = require('tenon.review.approvals')
 local buffers = require('tenon.review.buffers')
@@ -54,7 +54,7 @@ local function result_here()
   return hunk and pending.is_result(hunk) and hunk.file.review or nil
 end
 
----@return tenon.Hunk[] hunks Those of proposals or of results, whichever the user is in or else is more urgent.
+---@return tenon.Hunk[] hunks Those of proposals, unless none waits or the user is in a result.
 local function all_undecided()
   local hunks = {}
   local kind = (M.is_waiting() and not result_here()) and 'proposal' or 'result'

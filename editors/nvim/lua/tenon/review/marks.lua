@@ -93,10 +93,8 @@ local function absent_rows(buf, hunk, hints, width, max_rows)
   local rows = {}
   for index, line in ipairs(lines) do
     local fitting = line:sub(1, 4 * width * (max_rows + 1)) -- A character has at most four bytes.
-    vim.list_extend(
-      rows,
-      inline_diff.virtual_lines(fitting, spans[index] or {}, width, options.tabstop, highlight)
-    )
+    local wrapped = inline_diff.virtual_lines(fitting, spans[index] or {}, width, options.tabstop, highlight)
+    vim.list_extend(rows, wrapped)
     if #rows > max_rows then
       local rest =
         wrap({ ('… %d lines in all'):format(#lines), hints.view }, '  ', 'TenonHunkWarning', width)
@@ -150,8 +148,8 @@ function M.draw(buf, hunks, hints)
     local is_result = pending.is_result(hunk)
     local shows_change = not hunk.verdict or (hunk.verdict == 'accepted' and not is_result)
     local head = heading(hunk, hints, width)
-    local absent = shows_change and absent_rows(buf, hunk, hints, width, math.max(height - #head - 4, 3))
-      or {}
+    local max_rows = math.max(height - #head - 4, 3)
+    local absent = shows_change and absent_rows(buf, hunk, hints, width, max_rows) or {}
     hunk.height = #head + after - first + #absent
     if after == first or is_result then
       put(math.min(first, line_count - 1), first < line_count, vim.list_extend(head, absent))

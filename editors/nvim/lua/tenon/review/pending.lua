@@ -1,4 +1,5 @@
--- The open reviews, of proposed edits and of tasks' results, as the server last sent them. It keeps the verdicts and finds the hunks.
+-- The open reviews, of proposed edits and of tasks' results, as the server last sent them.
+-- It keeps the verdicts and finds the hunks.
 local M = {}
 
 ---@class tenon.Hunk As in docs/reference/protocol.md, with these fields besides.
@@ -20,7 +21,7 @@ local M = {}
 
 ---@type tenon.Review[] Oldest first.
 M.reviews = {}
----@type table<string, true> The tasks whose review the user has gone into, until the turn or the review of its result ends.
+---@type table<string, true> The tasks whose review the user has gone into, until the turn or that review ends.
 M.entered = {}
 
 ---@param path string

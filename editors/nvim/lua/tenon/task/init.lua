@@ -142,7 +142,8 @@ end
 
 ---@return tenon.RosterEntry? entry The task to show if the panel has none, unless the user has left it.
 function M.to_reopen()
-  if not (M.id or opening or left_tasks[roster.reopen] or queue.is_sending_message()) then
+  local is_taken = M.id or opening or M.wants_worktree or queue.is_sending_message()
+  if not (is_taken or left_tasks[roster.reopen]) then
     return roster.find(roster.reopen)
   end
 end
