@@ -94,8 +94,8 @@ function M.note_unsaved(folder)
   return function(taken)
     for buf, tick in pairs(ticks) do
       local path = api.nvim_buf_is_loaded(buf) and path_in(folder, buf)
-      local is_taken = path and vim.list_contains(taken, path) and api.nvim_buf_get_changedtick(buf) == tick
-      if is_taken and vim.fn.isdirectory(folder) == 0 then
+      local is_taken = vim.list_contains(taken, path) and api.nvim_buf_get_changedtick(buf) == tick
+      if path and is_taken and vim.fn.isdirectory(folder) == 0 then
         vim.bo[buf].modified = false
         close(buf, path)
       end
