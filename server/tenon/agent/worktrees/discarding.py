@@ -5,7 +5,7 @@ import time
 from tenon.agent.project import Project
 from tenon.agent.worktrees.lifetime import remove_worktree
 from tenon.agent.worktrees.steps import listed, settle, stop_commands, worktree_of
-from tenon.agent.worktrees.unmerged import bases_of, stored_changes, unmerged_work
+from tenon.agent.worktrees.unmerged import bases_of, stored_changes, work_and_left_out
 from tenon.core.reports import MergeReport
 from tenon.task.records import FilesChanged, WorktreeStepBegan
 from tenon.task.task import Task
@@ -18,9 +18,8 @@ async def discard_task(project: Project, task: Task) -> MergeReport:
     if not worktree.exists:
         return MergeReport(f"Task {task.id} has nothing to discard.", complete=True)
     notes = await stop_commands(task)
-    work = await unmerged_work(task)
+    work, left_out = await work_and_left_out(task)
     names = tuple(change.name for change in work)
-    left_out = await worktree.left_out()
 
     lines = [f"Removed the worktree of task {task.id}, which had no unmerged work."]
     if work:

@@ -11,7 +11,7 @@ from tenon.agent.project import Project
 from tenon.agent.worktrees.lifetime import ensure_worktree, remove_worktree
 from tenon.agent.worktrees.merge_plan import plan_merge
 from tenon.agent.worktrees.steps import target_of, worktree_of
-from tenon.agent.worktrees.unmerged import bases_of, unmerged_work
+from tenon.agent.worktrees.unmerged import bases_of, unmerged_work, work_and_left_out
 from tenon.core.errors import UsageError
 from tenon.core.reports import RewindReport, UndoReport
 from tenon.task.records import ChangeRevision
@@ -131,9 +131,9 @@ def _put_back(files: Mapping[Path, FileContent | None], root: Path) -> None:
 
 async def _close_again(project: Project, task: Task) -> None:
     """After a redo, count as merged whatever the project holds again, and remove a worktree that is empty."""
-    work = await unmerged_work(task)
+    work, left_out = await work_and_left_out(task)
     plan = await plan_merge(task.workspace, target_of(project, task).root, work)
-    if not (plan.writes or plan.left or await worktree_of(task).left_out()):
+    if not (plan.writes or plan.left or left_out):
         await remove_worktree(project, task)
         return
     lacking = bases_of(plan.writes)

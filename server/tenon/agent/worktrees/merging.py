@@ -11,7 +11,7 @@ from tenon.agent.worktrees.lifetime import remove_worktree
 from tenon.agent.worktrees.merge_gate import MergeGate
 from tenon.agent.worktrees.merge_plan import LeftOut, MergePlan, plan_merge
 from tenon.agent.worktrees.steps import listed, perform, settle, stop_commands, worktree_of
-from tenon.agent.worktrees.unmerged import bases_of, unmerged_work
+from tenon.agent.worktrees.unmerged import bases_of, unmerged_work, work_and_left_out
 from tenon.core.errors import TenonError, ToolError, UsageError
 from tenon.core.reports import MergeReport
 from tenon.task.lost_edits import describe_losses
@@ -38,7 +38,7 @@ async def merge_task(
     # This comes first, so that the merge has all that the commands wrote.
     notes = await stop_commands(task)
     gate = await asyncio.to_thread(MergeGate, project, client, task, takes_protected=protected)
-    work = await unmerged_work(task)
+    work, left_out = await work_and_left_out(task)
 
     # One merge at a time writes the project's files, so that each is planned against the other's result.
     async with project.workspace().store.locked("merge"):
@@ -48,11 +48,15 @@ async def merge_task(
         await settle(task, bases_of(work), plan.bases, conflicts)
 
     lines = [_headline(task, plan), *notes, *_describe_left(plan.left)]
-    complete = not plan.left
+    remark = "" if plan.left else await _why_the_worktree_stays(task, work, left_out)
+    complete = not (plan.left or remark)
     if complete:
-        complete = await _remove_if_all_merged(project, task, plan, lines)
+        await remove_worktree(project, task)
+        if left_out:
+            remark = f"These are ignored by git or too large, and went with the worktree: {listed(left_out)}"
     else:
         await worktree.move_base(plan.bases)
+    lines.append(remark)
     prompt = ""
     if conflicts and resolve:
         prompt = await hand_over(task, gate.root, conflicts)
@@ -69,7 +73,7 @@ async def merge_task(
             f"Read the changes to {listed(gate.protected)} with `tenon diff {task.id}`. To merge them, run "
             f"`tenon merge {task.id} --protected` (`/merge protected` in a chat)."
         )
-    message = printable("\n".join(lines))
+    message = printable("\n".join(filter(None, lines)))
     return MergeReport(message, complete, tuple(plan.names), tuple(gate.protected), conflicts, prompt)
 
 
@@ -105,29 +109,20 @@ async def _permitted_plan(task: Task, gate: MergeGate, work: Sequence[Change]) -
     return await plan_without(marked + refused) if refused else plan
 
 
-async def _remove_if_all_merged(project: Project, task: Task, plan: MergePlan, lines: list[str]) -> bool:
-    """Remove the worktree, unless that would lose work. Add what the user must know to `lines`."""
+async def _why_the_worktree_stays(task: Task, merged: list[Change], left_out: list[str]) -> str:
+    """Return what would be lost with a worktree that has been merged, or nothing if it can go."""
     worktree = worktree_of(task)
-    left_out = await worktree.left_out()
     outside = [name for name in left_out if name.startswith("../")]
-    editor = task.workspace.editor
-    # A merge may wait for a pause in the user's typing, which may be in the worktree's own files.
-    is_in_use = any(buffer.path.is_relative_to(worktree.top) for buffer in editor.buffers())
-    if outside or is_in_use:
-        await worktree.move_base(plan.bases)
     if outside:
-        lines.append(
+        return (
             f"The task also changed {listed(outside)}, outside this project, which a merge does not reach. "
             f"Copy what you need from {worktree.folder}, and then run `tenon discard {task.id}`."
         )
-        return False
-    if is_in_use and await unmerged_work(task):
-        lines.append("The worktree has changed meanwhile. Merge again to bring that too.")
-        return False
-    await remove_worktree(project, task)
-    if left_out:
-        lines.append(f"These are ignored by git or too large, and went with the worktree: {listed(left_out)}")
-    return True
+    # A merge may wait for a pause in the user's typing, which may be in the worktree's own files.
+    is_open = any(buffer.path.is_relative_to(worktree.top) for buffer in task.workspace.editor.buffers())
+    if is_open and await unmerged_work(task) != merged:
+        return "The worktree has changed meanwhile. Merge again to bring that too."
+    return ""
 
 
 def _headline(task: Task, plan: MergePlan) -> str:

@@ -26,6 +26,18 @@ async def unmerged_work(task: Task) -> list[Change]:
     return await _with_unsaved_text(task, changes)
 
 
+async def work_and_left_out(task: Task) -> tuple[list[Change], list[str]]:
+    """Return the unmerged work, and the names of what else would go with the worktree."""
+    worktree = task.worktree
+    assert worktree
+    changes, left_out = await worktree.compare()
+    ignored = await _edited_ignored_files(task, changes)
+    if ignored:
+        await worktree.move_base(ignored)
+        changes, left_out = await worktree.compare()
+    return await _with_unsaved_text(task, changes), left_out
+
+
 async def shown_changes(task: Task) -> tuple[Path, list[FileChange]]:
     """Return a worktree task's unmerged work, or else what was merged, with the folder that holds it."""
     work = await unmerged_work(task)

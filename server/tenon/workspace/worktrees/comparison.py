@@ -32,6 +32,7 @@ class Comparison:
         self._top = home / self._manifest.top
         self._store = BaseStore(self._top, home)
         self._also = [self._manifest.prefix + name for name in also]
+        self._has_compared = False
         self._compared: Collection[str] = ()
         self._before: dict[str, FileVersion | None] = {}  # of each file that differs
         self._after: dict[str, FileContent | None] = {}
@@ -67,6 +68,9 @@ class Comparison:
         return sorted([*outside, *self._withheld, *await asyncio.to_thread(self._changed_ignored)])
 
     async def _compare(self) -> None:
+        if self._has_compared:
+            return
+        self._has_compared = True
         if not is_folder(self._top):  # Or a merge would delete each of the user's files.
             raise WorktreeError(f"The worktree {self._top} was deleted. Discard the task to go on.")
         touched, others = await asyncio.gather(

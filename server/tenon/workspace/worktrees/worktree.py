@@ -132,6 +132,13 @@ class Worktree:
         async with self._locked():
             return [self._from_folder(name) for name in await Comparison(self.home, also).left_out()]
 
+    async def compare(self) -> tuple[list[Change], list[str]]:
+        """Return both `changes` and `left_out`, from one look at the files."""
+        async with self._locked():
+            comparison = Comparison(self.home)
+            changes = await comparison.changes()
+            return changes, [self._from_folder(name) for name in await comparison.left_out()]
+
     async def read_base(self, names: Collection[str]) -> dict[str, FileContent | None]:
         async with self._locked():
             return await Comparison(self.home).base_of(names)
