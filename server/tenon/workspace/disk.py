@@ -9,6 +9,7 @@ import stat
 import time
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import filelock
@@ -73,7 +74,8 @@ def replace_file(
     """Write `new` to the file. Return False, with nothing changed, if the file no longer holds `old`."""
     if old is not None and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
         raise PermissionError(errno.EACCES, "The file is read-only", str(path))
-    _make_folder(path.parent)
+    if old is None:
+        _make_folder(path.parent)
     with locked(path):
         written = time_of(path)
         replaced = _replace(path, old, new, mode)
@@ -106,14 +108,22 @@ def move_file(source: Path, target: Path) -> None:
 @contextlib.contextmanager
 def locked(*paths: Path) -> Iterator[None]:
     """Exclude every other Tenon's writes to these files. Files share 256 locks, so that none pile up."""
-    folder = make_private_dir(data_dir() / "locks")
+    folder = data_dir() / "locks"
+    if not folder.is_dir():
+        make_private_dir(folder)
     with contextlib.ExitStack() as held:
         for name in sorted({_digest(spelling_key(path))[:2] for path in paths}):
             try:
-                held.enter_context(filelock.FileLock(folder / name).acquire(_LOCK_WAIT, poll_interval=0.005))
+                held.enter_context(_lock_at(folder / name).acquire(_LOCK_WAIT, poll_interval=0.005))
             except filelock.Timeout:
                 raise OSError(errno.EBUSY, "Another Tenon is stuck while writing") from None
         yield
+
+
+@lru_cache(maxsize=256)
+def _lock_at(path: Path) -> filelock.BaseFileLock:
+    """Return the lock, which each thread holds on its own. Making one costs more than taking it."""
+    return filelock.FileLock(path)
 
 
 def spelling_key(path: Path) -> str:
