@@ -230,8 +230,11 @@ async def test_a_failed_write_and_a_crash_lose_neither_side(project, begin, driv
     log = driver.agent.runner.task(None).log_path
     log.write_bytes(b"".join(log.read_bytes().rpartition(b'"edit_began"}\n')[:2]))
     project.write("a.txt", body(at2="task", at8="mine"))
-    assert (await drive().agent.merge(None)).files == ("new/b.txt",)
+    restarted = drive().agent
+    assert (await restarted.merge(None)).files == ("new/b.txt",)
     assert project.read("a.txt") == body(at2="task", at8="mine")
+    await restarted.undo(None)
+    assert tree(project.root) == before
 
 
 async def test_a_discard_names_its_work_and_can_be_undone(project, service, begin):
@@ -291,6 +294,13 @@ async def test_only_the_user_merges_and_only_between_turns(project, service, beg
     await drive(beside=driver).run()  # This newer task has nothing to merge.
     assert "Stopped background command 1" in (await driver.agent.merge(None)).message
     assert project.read("a.txt") == body(at2="task")
+
+
+async def test_a_worktree_that_was_deleted_by_hand_can_be_discarded(begin):
+    driver, folder = await begin(change(2))
+    shutil.rmtree(folder)
+    assert (await driver.agent.discard(None)).complete
+    assert not driver.agent.tasks()[0].unmerged
 
 
 async def test_two_tenons_merge_at_once(project, begin):

@@ -377,7 +377,11 @@ class Agent:
         with_worktree.sort(key=lambda task_id: task_id != preferred)
         for task_id in with_worktree:
             worktree = self.runner.task(task_id).worktree
-            if worktree and worktree.exists and await unmerged_work(await self.runner.refreshed(task_id)):
+            if (
+                worktree
+                and worktree.folder.is_dir()
+                and await unmerged_work(await self.runner.refreshed(task_id))
+            ):
                 return task_id
         return self.find(with_worktree[0] if with_worktree else preferred)
 

@@ -9,7 +9,6 @@ from tenon.task.records import WorktreeStepKind, WorktreeStepSettled
 from tenon.text.display import one_line
 from tenon.workspace.checkpoints.changes import FileChange
 
-_VERBS = {"merge": "merged into their own folder", "discard": "discarded"}
 _MOST_DESCRIBED = 5
 
 
@@ -64,20 +63,21 @@ class WorktreeSteps:
         outcomes = [step.outcome for step in self.all if step.kind == "handover" and step.outcome]
         return {move.path for outcome in outcomes for move in outcome.bases}
 
+    def has_unfinished_merge(self, turn: int) -> bool:
+        """Tell whether this turn is a merge that was cut short, and of which nothing has been undone."""
+        is_unfinished = WorktreeStep(turn, "merge") in self.standing()
+        return is_unfinished and not self._ledger.is_partly_undone(turn)
+
     def describe(self) -> str:
         """Tell the model what has become of its work. The text changes with each step and each undo."""
         standing = self.standing()
         lines = []
         for step in self.all:
-            if step.outcome is None or step.kind == "handover":
-                continue
-            names = one_line(", ".join(move.path for move in step.outcome.bases), 300) or "no file"
-            line = f"The user {_VERBS[step.kind]} your work on {names}."
-            if step not in standing:
-                line += " They have undone that, so it is in your worktree again, unmerged."
-            elif step.outcome.conflicts:
-                line += f" Conflicts kept back changes to {one_line(', '.join(step.outcome.conflicts), 300)}."
-            lines.append(line)
+            sentences = _describe(step)
+            if sentences and step not in standing:
+                sentences.append("They have undone that, so it is in your worktree again, unmerged.")
+            if sentences:
+                lines.append(" ".join(sentences))
         return "\n".join(lines[-_MOST_DESCRIBED:])
 
     def merged_changes(self, project_root: Path) -> list[FileChange]:
@@ -96,3 +96,21 @@ def changes_inside(project_root: Path, changes: Iterable[FileChange]) -> list[Fi
         for change in changes
         if Path(change.path).is_relative_to(project_root)
     ]
+
+
+def _describe(step: WorktreeStep) -> list[str]:
+    if step.outcome is None or step.kind == "handover":
+        return []
+    if step.kind == "discard":
+        return [f"The user discarded your work on {_listed(move.path for move in step.outcome.bases)}."]
+    sentences = []
+    merged = [move.path for move in step.outcome.bases if move.before != move.after]
+    if merged:
+        sentences.append(f"The user merged into their own folder your work on {_listed(merged)}.")
+    if merged and step.outcome.conflicts:
+        sentences.append(f"Conflicts kept back changes to {_listed(step.outcome.conflicts)}.")
+    return sentences
+
+
+def _listed(names: Iterable[str]) -> str:
+    return one_line(", ".join(names), 300)

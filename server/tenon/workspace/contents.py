@@ -36,6 +36,8 @@ def replace_content(path: Path, old: FileContent | None, new: FileContent | None
             path.chmod(stat.S_IMODE(new.mode))
             return True
         new_mode = None if new.mode == old.mode else stat.S_IMODE(new.mode)
+        if new.mode & ~old.mode & stat.S_IWUSR:
+            path.chmod(stat.S_IMODE(old.mode) | stat.S_IWUSR)  # A read-only file would refuse its new bytes.
         return disk.replace_file(path, old.data, new.data, new_mode)
 
     if content_at(path) != old:

@@ -18,6 +18,9 @@ async def discard_task(project: Project, task: Task) -> MergeReport:
     if not worktree.exists:
         return MergeReport(f"Task {task.id} has nothing to discard.", complete=True)
     notes = await stop_commands(task)
+    if not worktree.folder.is_dir():
+        await remove_worktree(project, task)
+        return MergeReport(f"Removed what was left of the deleted worktree of task {task.id}.", complete=True)
     work, left_out = await work_and_left_out(task)
     names = tuple(change.name for change in work)
 
@@ -32,7 +35,7 @@ async def discard_task(project: Project, task: Task) -> MergeReport:
         await settle(task, bases, bases)
         lines = [
             f"Discarded the changes of task {task.id} to {count(len(names), 'file')}: {listed(names)}",
-            f"For 30 days, `tenon undo {task.id}` (`/undo` in a chat) brings them back.",
+            f"Until the checkpoints expire, `tenon undo {task.id}` (`/undo` in a chat) brings them back.",
         ]
     await remove_worktree(project, task)
     if left_out:

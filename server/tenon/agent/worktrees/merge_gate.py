@@ -53,8 +53,10 @@ class MergeGate:
             match decide(action, self._policy):
                 case Refuse(reason):
                     held.append(LeftOut(change, one_line(reason, 600)))
-                case Ask(concerns=concerns) if not self._takes_protected:
-                    held.append(LeftOut(change, " ".join(concerns + action.warnings)))
+                case Ask() if not self._takes_protected:
+                    concerns = dict.fromkeys(self.bounds.concern(path, writing=True) for path in action.paths)
+                    reasons = [f"it {concern}." for concern in concerns if concern]
+                    held.append(LeftOut(change, " ".join([*reasons, *action.warnings])))
                     self.protected.append(change.name)
         return held
 

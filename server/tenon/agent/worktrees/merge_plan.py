@@ -112,6 +112,8 @@ class _Planner:
 
     def _add(self, change: Change) -> None:
         targets = {name: self._target(self._root / name) for name in names_of(change)}
+        if self._is_old_spelling(change):
+            targets[change.name] = _Target(self._root / change.name, None, None)
         users_files = {name: target.seen for name, target in targets.items()}
         destination = targets[change.name]
         source = targets.get(change.moved_from)
@@ -142,6 +144,12 @@ class _Planner:
             lines = ", ".join(map(str, conflict.lines))
             reason = f"you and the task both changed line {one_line(lines, 200)}."
             self.plan.left.append(LeftOut(change, reason, users_files))
+
+    def _is_old_spelling(self, change: Change) -> bool:
+        """Tell whether a move's new name only finds the old file, as it may on macOS and Windows."""
+        path = self._root / change.name
+        is_alike = disk.spelling_key(path) == disk.spelling_key(self._root / change.moved_from)
+        return is_alike and path.exists() and path.name not in os.listdir(path.parent)
 
     def _move_base(self, change: Change, conflict: Conflict | None) -> None:
         if change.moved_from:

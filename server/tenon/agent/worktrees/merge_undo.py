@@ -10,7 +10,7 @@ from typing import TypeVar
 from tenon.agent.project import Project
 from tenon.agent.worktrees.lifetime import ensure_worktree, remove_worktree
 from tenon.agent.worktrees.merge_plan import plan_merge
-from tenon.agent.worktrees.steps import target_of, worktree_of
+from tenon.agent.worktrees.steps import listed, target_of, worktree_of
 from tenon.agent.worktrees.unmerged import bases_of, unmerged_work, work_and_left_out
 from tenon.core.errors import UsageError
 from tenon.core.reports import RewindReport, UndoReport
@@ -29,18 +29,24 @@ Report = TypeVar("Report", bound=UndoReport)
 
 async def undo(task: Task, *, everything: bool, skip: bool, doubtful: bool, will_ask: bool) -> UndoReport:
     turns = undoing.next_turns(task.state.ledger, everything)
-    steps = await _reopen(task, turns)
+    await _reopen(task, turns)
     report = await undoing.undo_turns(task, turns, skip=skip, doubtful=doubtful, will_ask=will_ask)
-    return _for_the_user(task, report, steps)
+    kinds = [step.kind for step in task.state.worktree_steps.among(turns) if step.kind != "handover"]
+    if kinds and len(kinds) == len(turns):  # If a turn was undone too, its work has gone.
+        is_plain_discard = kinds == ["discard"] and report.complete
+        done = f"Undid the discard of {listed(report.files)}." if is_plain_discard else report.message
+        report = replace(report, message=f"{done}\nThe work of task {task.id} is in its worktree, unmerged.")
+    return _with_short_names(task, report)
 
 
 def preview_undo(task: Task, *, everything: bool) -> UndoReport:
-    return _for_the_user(task, undoing.preview(task, everything=everything), [])
+    return _with_short_names(task, undoing.preview(task, everything=everything))
 
 
 async def rewind(task: Task, turn: int, *, keep_files: bool) -> RewindReport:
-    steps = [] if keep_files else await _reopen(task, rewinding.turns_since(task, turn))
-    return _for_the_user(task, await rewinding.rewind(task, turn, keep_files=keep_files), steps)
+    if not keep_files:
+        await _reopen(task, rewinding.turns_since(task, turn))
+    return _with_short_names(task, await rewinding.rewind(task, turn, keep_files=keep_files))
 
 
 async def redo(project: Project, task: Task, *, skip: bool) -> UndoReport:
@@ -54,16 +60,16 @@ async def redo(project: Project, task: Task, *, skip: bool) -> UndoReport:
     report = await rewinding.redo_or_unwind(task, skip=skip)
     if worktree and worktree.exists and task.state.worktree_steps.standing() != steps_before:
         await _close_again(project, task)
-    return _for_the_user(task, report, [])
+    return _with_short_names(task, report)
 
 
-async def _reopen(task: Task, turns: list[int]) -> list[WorktreeStep]:
-    """Get the worktree ready for the undo of these turns, and return the merges and discards among them.
+async def _reopen(task: Task, turns: list[int]) -> None:
+    """Get the worktree ready for the undo of these turns, with the work of any merge or discard among them.
 
     This comes before the undo, so that a crash in between leaves the work in both places, and not in none.
     """
     if task.worktree is None or not turns:
-        return []
+        return
     steps = [step for step in task.state.worktree_steps.among(turns) if step.outcome]
     if task.is_subagent and not (steps or task.worktree.exists):
         raise UsageError("This subagent's work has gone to its task, and is undone with that task's turn.")
@@ -72,7 +78,6 @@ async def _reopen(task: Task, turns: list[int]) -> list[WorktreeStep]:
     await ensure_worktree(task)
     for step in reversed(steps):
         await _move_base_back(task, step)
-    return steps
 
 
 async def _move_base_back(task: Task, step: WorktreeStep) -> None:
@@ -142,14 +147,10 @@ async def _close_again(project: Project, task: Task) -> None:
     )
 
 
-def _for_the_user(task: Task, report: Report, undone_steps: list[WorktreeStep]) -> Report:
-    """Name the project's files as the user does, and say where the work of an undone step is now."""
+def _with_short_names(task: Task, report: Report) -> Report:
+    """Name the project's files as the user does. The log of a worktree's task has their absolute paths."""
     if task.worktree is None:
         return report
     prefix = f"{task.workspace.project_root.as_posix()}/"
-    lines = [report.message.replace(prefix, "")]
-    # If the task's own turns were undone too, there is no work left to speak of.
-    if undone_steps and task.state.ledger.standing_turns():
-        lines.append(f"The work of task {task.id} is in its worktree again, unmerged.")
     files = tuple(dict.fromkeys(name.removeprefix(prefix) for name in report.files))
-    return replace(report, message="\n".join(lines), files=files)
+    return replace(report, message=report.message.replace(prefix, ""), files=files)

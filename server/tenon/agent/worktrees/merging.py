@@ -79,7 +79,8 @@ async def merge_task(
 
 async def _merge(task: Task, gate: MergeGate, work: Sequence[Change]) -> MergePlan:
     """Make the edit, and plan it again if a file has changed under it."""
-    if work:
+    # A merge that follows a crash goes on with that step, so that one undo takes back both parts.
+    if work and not task.state.worktree_steps.has_unfinished_merge(task.state.turns):
         task.append(WorktreeStepBegan("merge"))
     failed_edit: Edit | None = None
     failure = ""
@@ -129,7 +130,7 @@ def _headline(task: Task, plan: MergePlan) -> str:
     if plan.writes:
         return f"Merged {count(len(plan.names), 'file')} from task {task.id}: {listed(plan.names)}"
     if plan.left:
-        return f"No file was merged from task {task.id}."
+        return ""
     return f"The project already has all the work of task {task.id}."
 
 
