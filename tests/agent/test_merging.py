@@ -59,7 +59,7 @@ def tree(root):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="It needs links and modes.")
-async def test_every_kind_of_change_is_merged_undone_and_redone(project, begin):
+async def test_every_kind_of_change_is_discarded_merged_undone_and_redone(project, begin):
     for name in ("gone/only.txt", "run.sh", "to_folder", "to_file/deep/x", "to_link", "旧 name.txt", "nest"):
         project.write(name, f"text of {name}\n" * 5)
     project.write("logo.bin", b"\0\1")
@@ -87,6 +87,9 @@ async def test_every_kind_of_change_is_merged_undone_and_redone(project, begin):
     before = tree(project.root)
     wanted = tree(folder)
 
+    await driver.agent.discard(None)
+    report = await driver.agent.undo(None)
+    assert report.complete and tree(folder) == wanted, report.message
     report = await driver.agent.merge(None)
     assert report.complete, report.message
     assert tree(project.root) == wanted and not folder.exists()
@@ -138,6 +141,27 @@ async def test_a_conflict_is_left_until_the_task_has_resolved_it(project, servic
     (folder / "logo.bin.tenon-conflict").replace(folder / "logo.bin")
     assert (await agent.merge(None)).complete
     assert (project.read("a.txt"), project.read("logo.bin")) == (body(at2="both", at8="task"), "\0task")
+
+
+async def test_conflicts_over_whole_files_keep_the_users_side_when_handed_over(project, begin):
+    for name in ("i_deleted", "task_deleted", "task_moved"):
+        project.write(name, f"text of {name}\n")
+    driver, folder = await begin()
+    (project.root / "i_deleted").unlink()
+    for name in ("task_deleted", "both_made", "target", "in_the_way"):
+        project.write(name, "mine\n")
+    (folder / "task_deleted").unlink()
+    (folder / "task_moved").rename(folder / "target")
+    for name in ("i_deleted", "both_made", "in_the_way/file"):
+        project.write(folder / name, f"the task's {name}\n")
+    before = tree(project.root)
+
+    report = await driver.agent.merge(None, resolve=True)
+    assert report.conflicts == ("both_made", "i_deleted", "in_the_way/file", "target", "task_deleted")
+    diff = await driver.agent.diff(None)
+    assert all(f"+the task's {name}" in diff for name in ("i_deleted", "both_made", "in_the_way/file"))
+    assert not (await driver.agent.merge(None)).complete
+    assert tree(project.root) == before
 
 
 async def test_an_undone_handover_lets_no_merge_overwrite_the_users_lines(project, begin):

@@ -1,6 +1,7 @@
 """Drops a task's worktree. Its work goes to the checkpoints first, so that an undo brings it back."""
 
 import time
+from dataclasses import replace
 
 from tenon.agent.project import Project
 from tenon.agent.worktrees.lifetime import remove_worktree
@@ -10,6 +11,7 @@ from tenon.core.reports import MergeReport
 from tenon.task.records import FilesChanged, WorktreeStepBegan
 from tenon.task.task import Task
 from tenon.text.display import count, printable
+from tenon.workspace import disk
 
 
 async def discard_task(project: Project, task: Task) -> MergeReport:
@@ -29,7 +31,10 @@ async def discard_task(project: Project, task: Task) -> MergeReport:
         # The log has it as an edit that takes the work out, which is how an undo knows to put it back.
         bases = bases_of(work)
         files = dict.fromkeys(bases) | {change.name: change.after for change in work}
-        changes = await stored_changes(task, files, bases)
+        changes = tuple(
+            replace(change, made_folders=disk.missing_folders(worktree.folder / change.path))
+            for change in await stored_changes(task, files, bases)
+        )
         task.append(WorktreeStepBegan("discard"))
         task.append(FilesChanged(changes, time.time()))
         await settle(task, bases, bases)
