@@ -161,6 +161,17 @@ async def test_a_worktree_that_was_cancelled_is_made_in_the_next_turn(
     assert (folder_of(later) / "a.txt").read_text() == "ONE\ntwo\n"
 
 
+async def test_a_merge_keeps_a_worktree_whose_stash_holds_work(repository, service, drive):
+    driver = drive(yes=True)
+    stash = shell("git -c user.name=T -c user.email=t@example.com stash")
+    service.script(edit("a.txt", "one", "ONE"), stash, done())
+    await driver.run(worktree=True)
+    assert driver.agent.state(driver.task_id).unmerged
+    report = await driver.agent.merge(driver.task_id)
+    assert not report.complete and "refs/stash" in report.message
+    assert folder_of(driver).exists() and repository.git("stash", "list") == ""
+
+
 async def test_a_message_that_cannot_have_a_worktree_is_not_taken(project, service, drive):
     driver = drive()
     task_id = driver.agent.reserve()

@@ -253,6 +253,30 @@ async def test_a_stored_manifest_of_version_1_opens_and_a_newer_one_is_left_alon
         await worktree.changes()
 
 
+async def test_tenons_own_folder_is_not_copied(root, monkeypatch):
+    monkeypatch.setenv("TENON_HOME", str(root / "tenon [home]"))
+    write(root, {"tenon [home]/keys.json": b"{}", "new.txt": b""})
+    worktree = await created(root)
+    assert (worktree.folder / "new.txt").exists() and not (worktree.folder / "tenon [home]").exists()
+
+
+async def test_work_that_the_task_has_shelved_in_git_is_named(root):
+    git(root, "checkout", "-qb", "users")
+    write(root, {"b.txt": b"user\n"})
+    commit(root)
+    git(root, "checkout", "-q", "main")
+    worktree = await created(root)
+    git(worktree.folder, "checkout", "-qb", "topic")
+    write(worktree.folder, {"a.txt": b"task\n"})
+    commit(worktree.folder)
+    assert await worktree.shelved() == []
+    write(worktree.folder, {"b.txt": b"task\n"})
+    git(worktree.folder, "stash")
+    git(worktree.folder, "checkout", "-q", "main")
+    assert await worktree.changes() == []
+    assert await worktree.shelved() == ["refs/heads/topic", "refs/stash"]
+
+
 async def test_a_huge_file_is_copied_and_its_change_is_named(root, monkeypatch):
     monkeypatch.setattr(disk, "MOST_BYTES", 5000)
     write(root, {"data.bin": b"0" * 6000})

@@ -83,7 +83,7 @@ async def note_unmerged(task: Task) -> None:
     worktree = task.worktree
     if worktree:
         with contextlib.suppress(TenonError):  # A merge will say what is wrong.
-            has_work = bool(await unmerged_work(task))
+            has_work = bool(await unmerged_work(task) or await worktree.shelved())
             mark_unmerged(task.log_path, unmerged=has_work, conflicts=task.state.worktree_steps.conflicts())
 
 

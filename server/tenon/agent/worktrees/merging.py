@@ -119,6 +119,12 @@ async def _why_the_worktree_stays(task: Task, merged: list[Change], left_out: li
             f"The task also changed {listed(outside)}, outside this project, which a merge does not reach. "
             f"Copy what you need from {worktree.folder}, and then run `tenon discard {task.id}`."
         )
+    shelved = await worktree.shelved()
+    if shelved:
+        return (
+            f"A merge takes only files, and the task has more work in git: {listed(shelved)}. "
+            f"Have the task bring it into its files and merge again, or run `tenon discard {task.id}`."
+        )
     # A merge may wait for a pause in the user's typing, which may be in the worktree's own files.
     is_open = any(buffer.path.is_relative_to(worktree.top) for buffer in task.workspace.editor.buffers())
     if is_open and await unmerged_work(task) != merged:

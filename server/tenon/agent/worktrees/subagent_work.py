@@ -178,6 +178,7 @@ class SubagentWork:
                 unmerged = [change.name for change in await unmerged_work(child)]
             if self._worktree.exists:
                 left_out = await self._worktree.left_out()
+                unmerged = [*unmerged, *await self._worktree.shelved()]
         except TenonError:
             unmerged = ["files that could not be compared"]
         unmerged += [name for name in left_out if name.startswith("../")]

@@ -14,7 +14,7 @@ from tenon.workspace.checkpoints.store import CheckpointError
 from tenon.workspace.worktrees import folders
 from tenon.workspace.worktrees.base import BaseStore, Manifest
 from tenon.workspace.worktrees.folders import FileStatuses
-from tenon.workspace.worktrees.git import as_input
+from tenon.workspace.worktrees.git import as_input, git
 from tenon.workspace.worktrees.repository import copy_repository
 from tenon.workspace.worktrees.source import Source, lies_in, list_source
 from tenon.workspace.worktrees.untracked import borrowed_repository, ignored_among
@@ -54,37 +54,34 @@ async def fill(home: Path, manifest: Manifest, source_top: Path, unsaved: Mappin
 
 async def _record(store: BaseStore, source_top: Path, names: list[str]) -> None:
     """Put the user's files in the store and its index. One git hashes on one core, so several share them."""
-    most = min(os.cpu_count() or 1, _MOST_SHARES)
-    size = max(len(names) // most + 1, _LEAST_SHARE)
-    shares = [names[start : start + size] for start in range(0, len(names), size)]
+    command = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]
+    if await git(source_top, "config", "core.autocrlf") == b"true\n":
+        # No commit has the bytes of any text file then, and a pack is far quicker than a file for each.
+        command = ["-c", "core.bigFileThreshold=1", *command]
+
+    async def store_share(share: list[str], attempts: int) -> bytes:
+        index = store.folder / f"index-{secrets.token_hex(4)}"
+        of_source = BaseStore(source_top, store.folder.parent, index)
+        try:
+            await of_source.git(*command, stdin=as_input(share))
+        except CheckpointError:
+            if attempts == 1:
+                raise
+            return await store_share(share, attempts - 1)  # Git fails if a file is rewritten as it reads.
+        entries = await of_source.git("ls-files", "--stage", "-z")
+        index.unlink(missing_ok=True)
+        return entries
+
+    processes = min(os.cpu_count() or 1, _MOST_SHARES)
+    size = max(len(names) // processes + 1, _LEAST_SHARE)
+    jobs = [store_share(names[start : start + size], _ATTEMPTS) for start in range(0, len(names), size)]
+    listing = b""
     # Every git must have ended before a failure is cleared away.
-    listings = await asyncio.gather(
-        *(_store_files(source_top, store.folder.parent, share) for share in shares), return_exceptions=True
-    )
-    entries = b""
-    for listing in listings:
-        if isinstance(listing, BaseException):
-            raise listing
-        entries += listing
-    await store.git("update-index", "-z", "--index-info", stdin=entries)
-
-
-async def _store_files(source_top: Path, home: Path, names: list[str], attempts: int = _ATTEMPTS) -> bytes:
-    """Store the files, and return their entries for an index."""
-    index = home / f"index-{secrets.token_hex(4)}"
-    store = BaseStore(source_top, home, index)
-    try:
-        await store.git(
-            "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=as_input(names)
-        )
-    except CheckpointError:
-        if attempts == 1:
-            raise
-        # Git fails if a file is being rewritten just as it reads.
-        return await _store_files(source_top, home, names, attempts - 1)
-    listing = await store.git("ls-files", "--stage", "-z")
-    index.unlink(missing_ok=True)
-    return listing
+    for result in await asyncio.gather(*jobs, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result
+        listing += result
+    await store.git("update-index", "-z", "--index-info", stdin=listing)
 
 
 async def _restore_modes(store: BaseStore, source: Source) -> dict[str, int]:

@@ -39,6 +39,8 @@ _OWN_SETTINGS = {
     "maintenance.auto": "false",
 }
 _LINK_ATTEMPTS = 5
+_FIRST_REFS = "first-refs"
+_REF_FORMAT = "--format=%(objectname) %(refname)"
 
 
 async def copy_repository(source: Path, checkout: Path, borrowed: Path) -> bool:
@@ -50,17 +52,18 @@ async def copy_repository(source: Path, checkout: Path, borrowed: Path) -> bool:
         git(source, "rev-parse", "--git-dir", "--git-common-dir"),
         git(source, "symbolic-ref", "--quiet", "HEAD"),
         git(source, "rev-parse", "--quiet", "--verify", "HEAD"),
-        git(source, "for-each-ref", "--format=%(objectname) %(refname)"),
+        git(source, "for-each-ref", _REF_FORMAT),
         _settings_to_copy(source),
     )
     own, shared = [(source / line).resolve() for line in os.fsdecode(places).splitlines()]
     dot_git = checkout / ".git"
     _make_repository(dot_git, b"ref: " + branch if branch else commit, [*settings, *_OWN_SETTINGS.items()])
     shared_refs = [line for line in refs.splitlines(True) if not line.split()[1].startswith(_PRIVATE_REFS)]
-    (dot_git / "packed-refs").write_bytes(b"".join(shared_refs))
     (dot_git / "objects/info/alternates").write_bytes(os.fsencode((borrowed / "objects").as_posix()) + b"\n")
     ignore_settings = [(key, value) for key, value in settings if key in _IGNORE_SETTINGS]
     _make_repository(borrowed, b"ref: refs/heads/main\n", ignore_settings)
+    (dot_git / "packed-refs").write_bytes(b"".join(shared_refs))
+    (borrowed / _FIRST_REFS).write_bytes(b"".join(shared_refs))
 
     copies = [(shared / name, dot_git / name) for name in _SHARED_FILES]
     copies += [(own / name, dot_git / name) for name in _OWN_FILES]
@@ -74,6 +77,18 @@ async def copy_repository(source: Path, checkout: Path, borrowed: Path) -> bool:
     # The objects come last, so that they hold all that the refs and the index name.
     await _link_objects(shared / "objects", borrowed / "objects")
     return ("extensions.objectformat", "sha256") not in settings
+
+
+async def shelved_refs(checkout: Path, borrowed: Path) -> list[str]:
+    """Return the stash and the branches that hold new commits which are not checked out."""
+    question = ("for-each-ref", _REF_FORMAT, "--no-merged=HEAD", "refs/heads", "refs/stash")
+    try:
+        refs = await git(checkout, "--git-dir=.git", *question)
+        known = set((borrowed / _FIRST_REFS).read_bytes().split())
+    except (WorktreeError, OSError):
+        return []  # The task has broken or deleted its repository.
+    pairs = [line.split() for line in refs.splitlines()]
+    return [os.fsdecode(name) for commit, name in pairs if commit not in known]
 
 
 async def _settings_to_copy(source: Path) -> list[Setting]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tenon.config.directories import config_dir, data_dir
 from tenon.workspace import disk
 from tenon.workspace.worktrees.folders import FileStatuses
 from tenon.workspace.worktrees.git import git_names
@@ -67,7 +68,10 @@ async def list_source(top: Path) -> Source:
 
 
 async def _listing(folder: Path, *options: str) -> list[str]:
-    return await git_names(folder, "--work-tree=.", "ls-files", "-z", *options)
+    # If Tenon's own folders lie in the project, a copy would hold its keys and all the other worktrees.
+    own = [path.relative_to(folder) for path in (config_dir(), data_dir()) if folder in path.parents]
+    excluded = [f":(exclude,literal){path.as_posix()}" for path in own]
+    return await git_names(folder, "--work-tree=.", "ls-files", "-z", *options, "--", *excluded)
 
 
 async def _matching(folder: Path, *rules: str) -> set[str]:

@@ -31,7 +31,8 @@ from tenon.workspace.worktrees.changes import Change
 from tenon.workspace.worktrees.comparison import Comparison
 from tenon.workspace.worktrees.creation import fill
 from tenon.workspace.worktrees.git import WorktreeError, git
-from tenon.workspace.worktrees.untracked import BORROWED
+from tenon.workspace.worktrees.repository import shelved_refs
+from tenon.workspace.worktrees.untracked import BORROWED, borrowed_repository
 
 _PRIVATE = "private.d"
 _RETIRED = ".retired"
@@ -95,7 +96,8 @@ class Worktree:
                 return
             await require_possible(self.root)
             try:
-                await folders.delete(self.home)
+                # A git that a killed Tenon started may still be writing there, so it is moved away first.
+                await folders.delete(self._set_aside())
                 if any(not os.path.isdir(path) for path in self.home.rglob("*")):
                     raise WorktreeError(f"Cannot delete the old worktree in {self.home}. Delete it yourself.")
                 make_private_dir(self.home)
@@ -151,17 +153,32 @@ class Worktree:
             manifest.overrides |= await BaseStore(self.top, self.home).put_named(from_top)
             manifest.write(self.home)
 
+    async def shelved(self) -> list[str]:
+        """Return the task's stash and branches that hold commits which are not in its files."""
+        if not self.exists:
+            return []
+        names = []
+        for number, prefix in enumerate(Manifest.read(self.home).repositories):
+            refs = await shelved_refs(self.top / prefix, borrowed_repository(self.home, number))
+            names += [f"{ref} in {prefix}" if prefix else ref for ref in refs]
+        return names
+
     async def retire(self) -> None:
         """End the worktree at once, and leave its files for `sweep` to delete."""
         async with self._locked():
             (self.home / MANIFEST).unlink(missing_ok=True)
-            # Windows renames no folder that a program is working in.
-            with contextlib.suppress(OSError):
-                self.home.rename(self.home.with_name(secrets.token_hex(8) + _RETIRED))
+            self._set_aside()
 
     async def remove(self) -> None:
         await self.retire()
         await _sweep(self.home.parent)
+
+    def _set_aside(self) -> Path:
+        """Free the home's name, and return where its files are now."""
+        try:
+            return self.home.rename(self.home.with_name(secrets.token_hex(8) + _RETIRED))
+        except OSError:  # There is none, or Windows refuses since a program is working in it.
+            return self.home
 
     @cached_property
     def _layout(self) -> tuple[str, str]:
