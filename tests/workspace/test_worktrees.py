@@ -62,10 +62,10 @@ async def created(root, unsaved=None):
     return worktree
 
 
-async def summary(worktree, also=()):
+async def summary(worktree):
     return {
         change.name: (change.before and change.before.data, change.after and change.after.data)
-        for change in await worktree.changes(also)
+        for change in await worktree.changes()
     }
 
 
@@ -97,7 +97,7 @@ async def test_it_is_the_users_state_byte_for_byte_and_the_task_cannot_reach_the
     commit(worktree.folder)
     assert git(worktree.folder, "log", "--format=%an") == 'A "B" \\ C\n' * 2
     git(worktree.folder, "gc", "-q", "--prune=now")
-    assert not await worktree.has_changes()
+    assert await worktree.compare() == ([], [])
     await worktree.remove()
     assert not worktree.exists and not list(worktree.home.parent.iterdir())
     assert contents(root, with_git=True) == before
@@ -183,10 +183,9 @@ async def test_the_base_of_some_files_moves(root):
     assert await worktree.changes() == []
     mode = merged["a.txt"].mode
     await worktree.move_base({"src/c.txt": FileContent(b"user\n", mode), ".gitignore": None})
-    assert (await summary(Worktree(root, "task"))).keys() == {"src/c.txt", ".gitignore"}
-    assert await worktree.read_base(["b.txt", "src/c.txt"]) == {
-        "b.txt": None,
-        "src/c.txt": FileContent(b"user\n", mode),
+    assert await summary(Worktree(root, "task")) == {
+        "src/c.txt": (b"user\n", b"c\n"),
+        ".gitignore": (None, (root / ".gitignore").read_bytes()),
     }
 
 
@@ -203,9 +202,6 @@ async def test_included_files_come_and_other_ignored_ones_are_named(root):
     write(worktree.folder, dict.fromkeys((".env", "deps/a/x", "y.log", "deps/__pycache__/x"), b"task"))
     assert await worktree.changes() == []
     assert await worktree.left_out() == [".env", "deps/a/x", "y.log"]
-    edited = [".env", "y.log", "a.txt"]
-    assert await summary(worktree, edited) == {"y.log": (None, b"task")}
-    assert await worktree.left_out(edited) == [".env", "deps/a/x"]
     write(worktree.folder, {".gitignore": b""})
     assert not {".env", "deps/a/x"} & (await summary(worktree)).keys()
 

@@ -93,7 +93,7 @@ async def _expire_worktree(log: Path, folder: Path) -> None:
     # No turn can begin meanwhile. If one is running, this raises an `OSError`.
     with filelock.FileLock(log.with_suffix(".lock"), blocking=False):
         # The user may have changed it since its last turn.
-        if await worktree.has_changes() or await worktree.left_out() or await worktree.shelved():
+        if any(await worktree.compare()) or await worktree.shelved():
             mark_unmerged(log, unmerged=True)
         else:
             await worktree.retire()

@@ -1,4 +1,4 @@
-"""Compares a checkout with its base. The task's own repository, which it can write, is never asked."""
+"""Compares a checkout with its base. The task's own repository, which it can write, plays no part."""
 
 import asyncio
 import contextlib
@@ -16,7 +16,7 @@ from tenon.workspace.worktrees.base import BaseStore, Manifest, comparable_mode,
 from tenon.workspace.worktrees.changes import Change, join_moves
 from tenon.workspace.worktrees.folders import FileStatuses, is_folder, walk
 from tenon.workspace.worktrees.git import WorktreeError
-from tenon.workspace.worktrees.source import is_cache, lies_in
+from tenon.workspace.worktrees.source import is_cache
 from tenon.workspace.worktrees.untracked import sort_untracked
 
 _CLOCK_STEP = 1.1  # seconds; git compares a file's times in whole seconds, by a clock that lags a little
@@ -26,21 +26,24 @@ _MOST_NAMED = 5  # files of one ignored folder, beyond which the folder is named
 class Comparison:
     """One look at a checkout. Use it under the worktree's lock."""
 
-    def __init__(self, home: Path, also: Collection[str] = ()) -> None:
+    def __init__(self, home: Path) -> None:
         self._home = home
         self._manifest = Manifest.read(home)
         self._top = home / self._manifest.top
         self._store = BaseStore(self._top, home)
-        self._also = [self._manifest.prefix + name for name in also]
-        self._has_compared = False
         self._compared: Collection[str] = ()
         self._before: dict[str, FileVersion | None] = {}  # of each file that differs
         self._after: dict[str, FileContent | None] = {}
-        self._withheld: list[str] = []
+        self._withheld: list[str] = []  # changed, but too large or not by the task
         self._ignored: list[str] = []
 
+    @classmethod
+    async def of(cls, home: Path) -> "Comparison":
+        comparison = cls(home)
+        await comparison._compare()
+        return comparison
+
     async def changes(self) -> list[Change]:
-        await self._compare()
         prefix = self._manifest.prefix
         versions = {name: version for name, version in self._before.items() if name.startswith(prefix)}
         contents = await self._store.get_all(filter(None, versions.values()))
@@ -50,27 +53,12 @@ class Comparison:
         ]
         return await join_moves(changes, self._home)
 
-    async def has_changes(self) -> bool:
-        await self._compare()
-        return any(name.startswith(self._manifest.prefix) for name in self._before)
-
-    async def base_of(self, names: Collection[str]) -> dict[str, FileContent | None]:
-        listing = await self._store.git("ls-files", "--stage", "-z")
-        base = await asyncio.to_thread(lambda: dict(self._parse_index(listing)) | self._manifest.overrides)
-        versions = {name: base.get(self._manifest.prefix + name) for name in names}
-        contents = await self._store.get_all(filter(None, versions.values()))
-        return {name: contents[version] if version else None for name, version in versions.items()}
-
     async def left_out(self) -> list[str]:
         """Return the names, from the checkout's top, of what has changed and is not among the changes."""
-        await self._compare()
         outside = [name for name in self._before if not name.startswith(self._manifest.prefix)]
         return sorted([*outside, *self._withheld, *await asyncio.to_thread(self._changed_ignored)])
 
     async def _compare(self) -> None:
-        if self._has_compared:
-            return
-        self._has_compared = True
         if not is_folder(self._top):  # Or a merge would delete each of the user's files.
             raise WorktreeError(f"The worktree {self._top} was deleted. Discard the task to go on.")
         touched, others = await asyncio.gather(
@@ -84,10 +72,7 @@ class Comparison:
         )
         found = await sort_untracked(untracked, self._top, self._home, self._manifest)
         self._ignored = found.ignored
-        ignored = {*found.ignored, *(f"{name}/" for name in found.ignored)}
-        unrecorded = set(self._manifest.unrecorded)
-        asked_for = [name for name in self._also if lies_in(name, ignored) and not lies_in(name, unrecorded)]
-        candidates = dict.fromkeys([*found.new, *asked_for]) | touched | self._manifest.overrides
+        candidates = dict.fromkeys(found.new) | touched | self._manifest.overrides
         self._compared = candidates
         await asyncio.to_thread(self._read, candidates, found.new)
 
@@ -116,17 +101,14 @@ class Comparison:
     def _with_other_mode(self, listing: bytes) -> dict[str, FileVersion]:
         statuses = FileStatuses(self._top)
         found = {}
-        for name, version in self._parse_index(listing):
-            status = statuses.of(name)
-            if status and comparable_mode(status.st_mode) != version.mode:
-                found[name] = version
-        return found
-
-    def _parse_index(self, listing: bytes) -> Iterator[tuple[str, FileVersion]]:
         for entry in names_in(listing):
             details, _, name = entry.partition("\t")
             git_mode, blob, _ = details.split()
-            yield name, FileVersion(blob, self._base_mode(name, git_mode))
+            mode = self._base_mode(name, git_mode)
+            status = statuses.of(name)
+            if status and comparable_mode(status.st_mode) != mode:
+                found[name] = FileVersion(blob, mode)
+        return found
 
     def _base_mode(self, name: str, git_mode: str) -> int:
         return self._manifest.modes.get(name) or self._store.usual_mode(int(git_mode, 8))

@@ -15,7 +15,7 @@ import os
 import posixpath
 import secrets
 import shutil
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -117,33 +117,24 @@ class Worktree:
             manifest.set_up_at = await self._next_file_time()
             manifest.write(self.home)
 
-    async def changes(self, also: Collection[str] = ()) -> list[Change]:
-        """Return how the files in `folder` differ from the base, whether or not the task committed them.
-
-        A new file that is ignored counts only if `also` names it.
-        """
+    async def changes(self) -> list[Change]:
+        """Return how the files in `folder` differ from the base, whether or not the task committed them."""
         async with self._locked():
-            return await Comparison(self.home, also).changes()
+            comparison = await Comparison.of(self.home)
+            return await comparison.changes()
 
-    async def has_changes(self, also: Collection[str] = ()) -> bool:
-        async with self._locked():
-            return await Comparison(self.home, also).has_changes()
-
-    async def left_out(self, also: Collection[str] = ()) -> list[str]:
+    async def left_out(self) -> list[str]:
         """Return what else has changed: files that are ignored, included, huge or outside `folder`."""
         async with self._locked():
-            return [self._from_folder(name) for name in await Comparison(self.home, also).left_out()]
+            comparison = await Comparison.of(self.home)
+            return [self._from_folder(name) for name in await comparison.left_out()]
 
     async def compare(self) -> tuple[list[Change], list[str]]:
         """Return both `changes` and `left_out`, from one look at the files."""
         async with self._locked():
-            comparison = Comparison(self.home)
+            comparison = await Comparison.of(self.home)
             changes = await comparison.changes()
             return changes, [self._from_folder(name) for name in await comparison.left_out()]
-
-    async def read_base(self, names: Collection[str]) -> dict[str, FileContent | None]:
-        async with self._locked():
-            return await Comparison(self.home).base_of(names)
 
     async def move_base(self, files: Mapping[str, FileContent | None]) -> None:
         """Compare these files with this content from now on. The checkout is not touched."""
