@@ -11,6 +11,8 @@ import { notify } from "./notifications";
 import type { ServerState } from "./protocol";
 import { restartServer } from "./restart";
 import { registerReviewCommands } from "./review/commands";
+import { registerResultReviewCommands } from "./review/resultCommands";
+import { ResultReview } from "./review/resultReview";
 import { Reviews } from "./review/reviews";
 import { TaskChanges } from "./review/taskChanges";
 import { Server } from "./server";
@@ -19,6 +21,7 @@ import { registerCommand, subscriptions } from "./subscriptions";
 import { NextEdits } from "./suggest/nextEdits";
 import { ProjectTasks } from "./tasks/projectTasks";
 import { showTaskStatus } from "./tasks/statusItem";
+import { watchWorktrees } from "./tasks/worktrees";
 
 let activeServer: Server | undefined;
 
@@ -29,11 +32,14 @@ export function activate(context: vscode.ExtensionContext): void {
   const notebooks = new NotebookBuffers(server);
   const tasks = new ProjectTasks(server);
   const reviews = new Reviews(server, tasks, history, notebooks);
+  const resultReview = new ResultReview(server);
   const nextEdits = new NextEdits(server, history);
   serveBuffers(server, history, notebooks);
   serveIntelligence(server);
   registerReviewCommands(reviews);
-  registerChat(context, server, tasks, reviews, new TaskChanges(server, notebooks));
+  registerResultReviewCommands(server, resultReview);
+  watchWorktrees(server, context.workspaceState);
+  registerChat(context, server, tasks, reviews, resultReview, new TaskChanges(server, notebooks));
   manageKeys(server, context.secrets);
   showStatus(server, (on) => nextEdits.setAutomatic(on));
   showTaskStatus(tasks);

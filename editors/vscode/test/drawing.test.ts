@@ -17,6 +17,10 @@ function hunk(line: number, removed: string[], added: string[], rest: Partial<Re
     added,
     touched: false,
     verdict: null,
+    note: "",
+    typedLines: [],
+    diff: "",
+    comment: "",
     ...rest,
   };
 }

@@ -1,14 +1,18 @@
 // The top of the view: the server's trouble, other tasks at work, and the welcome.
-import type { RosterEntry, ServerState, StatusResult, TaskState } from "../src/protocol";
+import type { RosterEntry, ServerState, StatusResult, TaskState, TaskSummary } from "../src/protocol";
 import { actions, button, element, icon, note } from "./dom";
 import { commandButton, post } from "./host";
 
-const STATUSES: Record<RosterEntry["status"], [icon: string, words: string]> = {
+type Status = [icon: string, words: string];
+
+const STATUSES: Record<RosterEntry["status"], Status> = {
   running: ["loading", "Working"],
   waiting: ["bell-dot", "Waiting for you"],
   failed: ["error", "Failed"],
   done: ["pass", "Done"],
 };
+const UNMERGED: Status = ["git-branch", "Unmerged"];
+const IN_CONFLICT: Status = ["warning", "In conflict"];
 const TIPS = { "@": "attach files or problems", "/": "commands", "Shift+Enter": "new line" };
 
 export function serverBanner(state: ServerState): HTMLElement | false {
@@ -23,8 +27,21 @@ export function serverBanner(state: ServerState): HTMLElement | false {
   return element("section", "card", note("error", state.problem), buttons);
 }
 
-export function otherTaskButton({ taskId, title, status }: RosterEntry): HTMLElement {
-  const [sign, words] = STATUSES[status];
+/** A task stays listed for as long as it has unmerged work, which says more than that it is done. */
+export function otherTaskButtons(roster: RosterEntry[], unmerged: TaskSummary[]): HTMLElement[] {
+  const active = roster.filter(
+    ({ taskId, status }) => status !== "done" || !unmerged.some(({ id }) => id === taskId),
+  );
+  const resting = unmerged.filter(({ id }) => !active.some(({ taskId }) => taskId === id));
+  return [
+    ...active.map(({ taskId, title, status }) => taskButton(taskId, title, STATUSES[status])),
+    ...resting.map(({ id, title, conflicts }) =>
+      taskButton(id, title, conflicts.length ? IN_CONFLICT : UNMERGED),
+    ),
+  ];
+}
+
+function taskButton(taskId: string, title: string, [sign, words]: Status): HTMLElement {
   const label = element("span", "clipped", `${words}: ${title}`);
   const row = button("quiet other", [icon(sign), label], () => post({ type: "show", taskId }));
   row.title = "Show this task";

@@ -21,12 +21,16 @@ export class Composer {
     plan: button("mode", "Plan", () => post({ type: "mode", mode: "plan" })),
     act: button("mode", "Act", () => post({ type: "mode", mode: "act" })),
   };
+  private readonly worktree = button("mode worktree", [icon("git-branch"), "Worktree"], () =>
+    post({ type: "worktree", on: this.worktree.ariaPressed !== "true" }),
+  );
   private sending: Draft | undefined;
   private last: Draft | undefined;
 
   constructor(private readonly drafts: Drafts) {
     this.modes.plan.title = "Look and plan, but change nothing";
     this.modes.act.title = "Edit files and run commands";
+    this.worktree.title = "Give this task a copy of the project, and merge its work when you are ready";
     const model = button("quiet model", [this.model, icon("chevron-down")], () =>
       runCommand("tenon.chat.model"),
     );
@@ -34,7 +38,7 @@ export class Composer {
     const modes = element("div", { className: "modes", role: "group", ariaLabel: "Mode" });
     modes.append(this.modes.plan, this.modes.act);
     const send = iconButton("send", "Send", () => this.submit());
-    const toolbar = element("div", "toolbar", modes, model, this.cancel, send);
+    const toolbar = element("div", "toolbar", modes, this.worktree, model, this.cancel, send);
     const box = element("div", "box", this.completion.node, this.chips, this.input, toolbar);
     this.node = element("div", "composer", this.problem, box);
     this.input.onkeydown = (event) => this.press(event);
@@ -55,11 +59,16 @@ export class Composer {
     if (this.sending) this.drafts.carryTo(taskId);
     else this.drafts.switchTo(taskId);
     this.completion.close();
+    this.worktree.hidden = taskId !== undefined;
     this.drawDraft();
   }
 
   setMode(mode: Mode): void {
     for (const [name, choice] of Object.entries(this.modes)) choice.ariaPressed = String(name === mode);
+  }
+
+  setWorktree(on: boolean): void {
+    this.worktree.ariaPressed = String(on);
   }
 
   setModel(name: string): void {

@@ -7,7 +7,8 @@ import "./styles/composer.css";
 import type { ToView } from "../src/chat/messages";
 import type { Event, HistoryEvent, TaskState } from "../src/protocol";
 import { Activity } from "./activity";
-import { otherTaskButton, serverBanner, setupCard, backToParentButton, welcome } from "./banners";
+import { otherTaskButtons, serverBanner, setupCard, backToParentButton, welcome } from "./banners";
+import { CommitCards } from "./commitCard";
 import { Composer } from "./composer";
 import { TaskPanel } from "./taskPanel";
 import { element, fill } from "./dom";
@@ -15,6 +16,7 @@ import { Drafts } from "./drafts";
 import { Footer } from "./footer";
 import { post } from "./host";
 import { ActionBar } from "./actionBar";
+import { ResultBar } from "./resultBar";
 import { Scroller } from "./scroller";
 import { Transcript } from "./transcript";
 
@@ -27,6 +29,8 @@ const transcript = new Transcript(drafts);
 const activity = new Activity();
 const scroller = new Scroller(transcript.node, welcome(setup), activity.node);
 const taskPanel = new TaskPanel();
+const resultBar = new ResultBar();
+const commitCards = new CommitCards();
 const actionBar = new ActionBar(() => transcript.showApproval());
 const composer = new Composer(drafts);
 const footer = new Footer();
@@ -43,6 +47,7 @@ function receive(message: ToView): void {
       state = undefined;
       composer.setTask(message.taskId);
       composer.showError("");
+      commitCards.setTask(message.taskId);
       fill(back);
       for (const part of [transcript, taskPanel, footer]) part.clear();
       return scroller.follow();
@@ -66,7 +71,13 @@ function receive(message: ToView): void {
     case "changes":
       return taskPanel.setChanges(message.files);
     case "others":
-      return fill(others, ...message.tasks.map(otherTaskButton));
+      return fill(others, ...otherTaskButtons(message.tasks, message.unmerged));
+    case "worktree":
+      return composer.setWorktree(message.on);
+    case "commitDraft":
+      return commitCards.open(message.taskId, message.message, message.report);
+    case "commitEnded":
+      return commitCards.ended(message.taskId, message.error);
     case "sent":
       transcript.showImages(composer.sent(message.error, message.attached)?.images ?? []);
       return scroller.follow();
@@ -119,6 +130,7 @@ function draw(event: Event): void {
 function drawTurn(): void {
   activity.node.hidden = !state?.running || state.waiting !== null;
   taskPanel.setState(state);
+  resultBar.show(state, taskPanel.hasChanges);
   transcript.setState(state);
   footer.setGauge(state?.gauge ?? "");
   actionBar.show(state, composer.input.value !== "");
@@ -157,7 +169,8 @@ window.addEventListener("focus", () => {
 });
 
 document.body.append(serverStatus, others, back, scroller.node);
-document.body.append(taskPanel.node, actionBar.node, composer.node, footer.node, activity.announcer);
+document.body.append(taskPanel.node, resultBar.node, commitCards.node);
+document.body.append(actionBar.node, composer.node, footer.node, activity.announcer);
 drawTurn();
 if (document.hasFocus()) composer.input.focus();
 post({ type: "ready" });

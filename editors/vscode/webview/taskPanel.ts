@@ -32,6 +32,10 @@ export class TaskPanel {
     this.clear();
   }
 
+  get hasChanges(): boolean {
+    return this.fileList.hasChildNodes();
+  }
+
   clear(): void {
     this.setTodos([]);
     this.setChanges([]);
@@ -42,7 +46,7 @@ export class TaskPanel {
     this.undo.disabled = !state?.canUndo;
     this.undoAll.disabled = !state?.canUndo;
     this.redo.disabled = !state?.canRedo;
-    this.changes.hidden = !this.fileList.hasChildNodes() && !state?.canRedo;
+    this.changes.hidden = !this.hasChanges && !state?.canRedo;
   }
 
   setTodos(items: Todo[]): void {

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { saveAll } from "../buffers/saving";
 import { messageOf, notify } from "../notifications";
 import type { SubmitResult } from "../protocol";
+import type { ResultReview } from "../review/resultReview";
 import type { Reviews } from "../review/reviews";
 import type { TaskChanges } from "../review/taskChanges";
 import type { Server } from "../server";
@@ -11,6 +12,7 @@ import type { ProjectTasks } from "../tasks/projectTasks";
 import { showAlerts } from "./alerts";
 import { fileAttachments, selectionAttachments } from "./attachments";
 import { Conversation } from "./conversation";
+import { registerMergeCommands } from "./mergeCommands";
 import type { Draft, FromView, ToView } from "./messages";
 import { openLink } from "./openLink";
 import { pickModel, pickProvider, pickRewind, pickTask, showMcp } from "./pickers";
@@ -21,6 +23,7 @@ export function registerChat(
   server: Server,
   tasks: ProjectTasks,
   reviews: Reviews,
+  resultReview: ResultReview,
   taskChanges: TaskChanges,
 ): void {
   const view = new ChatView(context.extensionUri);
@@ -28,6 +31,7 @@ export function registerChat(
 
   /** The slash commands that the server leaves to the editor. */
   const slashCommands: Record<string, (argument: string) => unknown> = {
+    changes: () => vscode.commands.executeCommand("tenon.chat.review"),
     diff: () => vscode.commands.executeCommand("tenon.chat.diff"),
     history: () => vscode.commands.executeCommand("tenon.chat.history"),
     mcp: () => vscode.commands.executeCommand("tenon.chat.mcp"),
@@ -100,12 +104,14 @@ export function registerChat(
       }
       case "mode":
         return conversation.setMode(message.mode);
+      case "worktree":
+        return conversation.chooseWorktree(message.on);
       case "show":
         return conversation.show(message.taskId);
       case "diff":
         return taskChanges.show(conversation.requireTaskId(), message.uri);
       case "open":
-        return openLink(message.link);
+        return openLink(message.link, conversation.worktree);
       case "rewind":
         return rewind(message.turn);
       case "stop":
@@ -127,11 +133,16 @@ export function registerChat(
   }
 
   showAlerts(server, tasks, reviews, view, open);
+  registerMergeCommands(server, tasks, conversation, view);
   reviews.onLateReason(({ taskId, reason }) => returnReason(taskId, reason));
   view.onMessage((message) =>
     handleMessage(message).catch((error) => view.post({ type: "problem", text: messageOf(error) })),
   );
   registerCommand("tenon.chat.new", () => open(undefined));
+  registerCommand("tenon.chat.newInWorktree", () => {
+    conversation.chooseWorktree(true);
+    return open(undefined);
+  });
   registerCommand("tenon.chat.history", async () => {
     const taskId = await pickTask(server);
     if (taskId) await open(taskId);
@@ -143,6 +154,7 @@ export function registerChat(
   registerCommand("tenon.chat.redo", () => say("/redo"));
   registerCommand("tenon.chat.rewind", () => rewind());
   registerCommand("tenon.chat.diff", () => taskChanges.show(conversation.requireTaskId()));
+  registerCommand("tenon.chat.review", () => resultReview.open(conversation.requireTaskId()));
   registerCommand("tenon.chat.plan", () =>
     Promise.all([conversation.setMode(conversation.mode === "plan" ? "act" : "plan"), view.reveal()]),
   );

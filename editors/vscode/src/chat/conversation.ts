@@ -1,6 +1,6 @@
 // The task that the view shows: keeps the page in step with the server, and acts on that task.
 import type * as vscode from "vscode";
-import { messageOf } from "../notifications";
+import { messageOf, notify } from "../notifications";
 import type { Mode, Roster, ServerState, SubmitResult, TaskEvent, TaskState } from "../protocol";
 import type { Server } from "../server";
 import type { ProjectTasks } from "../tasks/projectTasks";
@@ -16,6 +16,8 @@ export class Conversation {
   prompts: string[] = [];
   readonly reopening = new Reopening();
 
+  /** Whether the next task gets a worktree. */
+  private wantsWorktree = false;
   private readonly knownTaskIds = new Set<string>();
   /** While a change of mode is on its way, an older state must not take it back. */
   private switching = 0;
@@ -39,6 +41,7 @@ export class Conversation {
     server.on("tenon/roster", (roster) => this.handleRoster(roster));
     server.onState((state) => this.handleServerState(state));
     server.onSettings(() => this.refreshStatus());
+    tasks.onUnmerged(() => this.showRoster());
     view.onVisibility(() => this.reportViewing());
   }
 
@@ -46,10 +49,16 @@ export class Conversation {
     return this.tasks.openTaskId;
   }
 
+  /** The folder of the task's worktree, or an empty string. */
+  get worktree(): string {
+    return this.state?.worktree ?? "";
+  }
+
   /** Tells a new page everything. */
   syncView(): void {
     this.view.post({ type: "task", taskId: this.taskId });
     this.view.post({ type: "mode", mode: this.mode });
+    this.chooseWorktree(this.wantsWorktree);
     this.handleServerState(this.server.state);
   }
 
@@ -67,11 +76,19 @@ export class Conversation {
     await this.server.execute("tenon.mode", { taskId: this.taskId, mode }).finally(() => this.switching--);
   }
 
+  chooseWorktree(on: boolean): void {
+    this.wantsWorktree = on;
+    this.view.post({ type: "worktree", on });
+  }
+
   /** Sends a message or a slash command. */
   async send({ text, excerpts, images }: Draft, handles: string[]): Promise<SubmitResult> {
     const { taskId, mode } = this;
-    const given = { taskId, prompt: text.trim(), selections: excerpts, images, mode, handles };
+    const worktree = this.wantsWorktree && !taskId;
+    const given = { taskId, prompt: text.trim(), selections: excerpts, images, mode, worktree, handles };
     const submitted = await this.server.execute("tenon.input", given);
+    if (worktree && submitted.sent) this.chooseWorktree(false);
+    else if (submitted.worktree) this.chooseWorktree(true);
     if (submitted.mode) this.showMode(submitted.mode);
     if (!submitted.taskId && taskId) this.switchTo(undefined);
     else if (submitted.taskId && submitted.taskId !== taskId && this.taskId === taskId)
@@ -80,6 +97,12 @@ export class Conversation {
     const onlyChangedMode = submitted.mode && !submitted.draft;
     if (submitted.notice && !onlyChangedMode) await this.showNotice(submitted.notice, submitted.ok);
     return submitted;
+  }
+
+  /** Shows a report in its task's chat, or as a notification if the user has gone to another task. */
+  async showReport(taskId: string, text: string, ok: boolean): Promise<void> {
+    if (taskId === this.taskId) await this.showNotice(text, ok);
+    else void notify(ok ? "Information" : "Warning", `Tenon: ${text}`);
   }
 
   requireTaskId(): string {
@@ -162,8 +185,12 @@ export class Conversation {
   }
 
   private showRoster(): void {
-    const { roster } = this.tasks;
-    this.view.post({ type: "others", tasks: roster.filter(({ taskId }) => taskId !== this.taskId) });
+    const { roster, unmerged } = this.tasks;
+    this.view.post({
+      type: "others",
+      tasks: roster.filter(({ taskId }) => taskId !== this.taskId),
+      unmerged: unmerged.filter(({ id }) => id !== this.taskId),
+    });
     this.view.setBadge(roster.filter(({ status }) => status !== "running").length);
   }
 

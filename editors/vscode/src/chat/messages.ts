@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import type { ChangedFile, Event, HistoryEvent, ImageArgument, Mode, RosterEntry } from "../protocol";
 import type { SelectionArgument, ServerState, SlashCompletion, StatusResult, TaskState } from "../protocol";
+import type { TaskSummary } from "../protocol";
 
 export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
 export const MAX_IMAGES = 20;
@@ -15,6 +16,11 @@ const COMMANDS = [
   "tenon.chat.undo",
   "tenon.chat.redo",
   "tenon.chat.diff",
+  "tenon.chat.review",
+  "tenon.chat.merge",
+  "tenon.chat.resolve",
+  "tenon.chat.discard",
+  "tenon.chat.commit",
   "tenon.chat.model",
   "tenon.chat.provider",
   "tenon.chat.mcp",
@@ -45,7 +51,10 @@ export type ToView =
   | { type: "status"; status: StatusResult }
   | { type: "mode"; mode: Mode }
   | { type: "changes"; files: FileRow[] }
-  | { type: "others"; tasks: RosterEntry[] }
+  | { type: "others"; tasks: RosterEntry[]; unmerged: TaskSummary[] }
+  | { type: "worktree"; on: boolean }
+  | { type: "commitDraft"; taskId: string; message: string; report: string }
+  | { type: "commitEnded"; taskId: string; error: string }
   | { type: "sent"; error: string; attached: boolean }
   | { type: "problem"; text: string }
   | { type: "offers"; word: string; offers: SlashCompletion[] }
@@ -82,6 +91,8 @@ const FROM_VIEW = v.variant("type", [
   message("reply", { id: text, text }),
   message("complete", { word: text }),
   message("mode", { mode: v.picklist(["act", "plan"]) }),
+  message("worktree", { on: v.boolean() }),
+  message("commit", { taskId: text, message: text }),
   message("show", { taskId: text }),
   message("diff", { uri: text }),
   message("open", { link: text }),

@@ -5,12 +5,12 @@ import { dirname, resolve } from "node:path";
 import * as vscode from "vscode";
 import { fileLink } from "./fileLinks";
 
-export async function openLink(link: string): Promise<void> {
+/** `worktree` is the folder of the task's worktree, if it has one. */
+export async function openLink(link: string, worktree: string): Promise<void> {
   const target = fileLink(link);
   if (!target) return;
-  const path = taskFolders()
-    .map((folder) => resolve(folder, target.path))
-    .find(existsSync);
+  const folders = worktree ? [worktree, ...taskFolders()] : taskFolders();
+  const path = folders.map((folder) => resolve(folder, target.path)).find(existsSync);
   if (!path) throw new Error(`There is no file ${target.path}.`);
   const uri = vscode.Uri.file(path);
   const selection = new vscode.Range(target.line - 1, 0, target.line - 1, 0);

@@ -31,10 +31,10 @@ export async function pickTask(server: Server): Promise<string | undefined> {
   return picked?.id;
 }
 
-function urgencyOf({ status, unseen }: TaskSummary): number {
+function urgencyOf({ status, unseen, unmerged }: TaskSummary): number {
   if (status === "waiting") return 3;
   if (status === "running") return 2;
-  return unseen ? 1 : 0;
+  return unseen || unmerged ? 1 : 0;
 }
 
 function taskItem(task: TaskSummary): vscode.QuickPickItem & { id: string } {
@@ -42,6 +42,9 @@ function taskItem(task: TaskSummary): vscode.QuickPickItem & { id: string } {
   let status = words;
   if (task.elsewhere) status += " in another Tenon";
   if (task.unseen) status += ", not yet seen";
+  if (task.conflicts.length) status += " · worktree in conflict";
+  else if (task.unmerged) status += " · worktree unmerged";
+  else if (task.worktree) status += " · worktree";
   const when = new Date(task.updated * 1000).toLocaleString(vscode.env.language, {
     dateStyle: "medium",
     timeStyle: "short",

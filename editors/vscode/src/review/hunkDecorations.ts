@@ -6,9 +6,13 @@ import { differenceOf, splitLines } from "../buffers/splices";
 import { subscriptions } from "../subscriptions";
 import type { Block, Drawing } from "./drawing";
 
+// The SVG paths of the signs in the margin.
+export const MINUS = "M4 8h8";
+export const PLUS = "M4 8h8M8 4v8";
+
 export class HunkDecorations {
-  private readonly removedLines = lineStyle("removed", "M4 8h8");
-  private readonly addedLines = lineStyle("inserted", "M4 8h8M8 4v8");
+  private readonly removedLines = lineStyle("removed", MINUS);
+  private readonly addedLines = lineStyle("inserted", PLUS);
   private readonly removedWords = wordStyle("removed");
   private readonly addedWords = wordStyle("inserted");
 
@@ -40,7 +44,7 @@ export class HunkDecorations {
 }
 
 /** Uses the theme's colour for one side of a diff. `sign` is the SVG path of a sign in the margin. */
-function lineStyle(side: "removed" | "inserted", sign: string): vscode.TextEditorDecorationType {
+export function lineStyle(side: "removed" | "inserted", sign: string): vscode.TextEditorDecorationType {
   const icon = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><path d="${sign}" stroke="gray" stroke-width="1.5"/></svg>`;
   return vscode.window.createTextEditorDecorationType({
     isWholeLine: true,

@@ -1,4 +1,4 @@
-// Shows the server's reviews beside the user's file, for as long as they wait.
+// Shows the reviews of waiting edits beside the user's file, for as long as they wait.
 import * as vscode from "vscode";
 import { Queue } from "../async";
 import type { ChangeHistory } from "../buffers/changeHistory";
@@ -42,7 +42,7 @@ export class Reviews {
     private readonly notebooks: NotebookBuffers,
   ) {
     server.aroundAnswer = (answer, send) => this.sendAnswer(answer, send);
-    server.on("tenon/review", (review) => this.update(review));
+    server.on("tenon/review", (review) => review.kind === "proposal" && this.update(review));
     server.onState(({ name }) => {
       if (name !== "running") this.waiting.forEach((edit) => this.end(edit));
     });

@@ -32,6 +32,7 @@ const IDLE = {
   waiting: null,
   parent: "",
   queued: [],
+  conflicts: [],
   gauge: "",
   activity: "",
   detail: "",

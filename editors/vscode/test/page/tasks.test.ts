@@ -114,7 +114,7 @@ test("the other tasks are listed with what they need", () => {
   const page = new Page();
   const statuses = ["running", "waiting", "done"];
   const tasks = statuses.map((status) => ({ taskId: status, title: "Tidy up", status }) as RosterEntry);
-  page.receive({ type: "others", tasks });
+  page.receive({ type: "others", tasks, unmerged: [] });
   assert.deepEqual(page.texts(".other"), ["Working: Tidy up", "Waiting for you: Tidy up", "Done: Tidy up"]);
   page.click("Done: Tidy up");
   assert.deepEqual(page.posted, [{ type: "show", taskId: "done" }]);
