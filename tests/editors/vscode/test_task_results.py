@@ -65,10 +65,11 @@ def test_a_result_is_reviewed_in_its_files_while_typing_and_then_committed(code,
     assert "Why capitals?" in code.service.last.news
     assert "THREE" in code.service.last.news
 
-    code.keyboard.press("Control+k")
-    code.keyboard.press("Control+Enter")
+    code.keyboard.press("Control+End")
+    code.command("Tenon: Keep All Changes in This File")
     expect(active_tab(code)).to_contain_text("first.txt")
     expect(lens(code, "Keep")).to_have_count(2)
+    expect(code.page.locator(".codelens-decoration:visible", has_text="1 of 2")).to_be_visible()
     code.keyboard.press("Control+k")
     code.keyboard.press("Control+Backspace")
     expect(lens(code, "Bring Back")).to_have_count(1)
