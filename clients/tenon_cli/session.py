@@ -24,9 +24,9 @@ from tenon.core.reports import TaskState
 from tenon.core.user_message import Attachment, UserMessage
 from tenon_cli import streams
 from tenon_cli.agents.opening import ServerUse, open_agent
-from tenon_cli.chat.result_review import ResultWalk
 from tenon_cli.event_loop import handle_signals
 from tenon_cli.options import CliOptions
+from tenon_cli.result_walk import ResultWalk
 from tenon_cli.user_input import keyboard
 from tenon_cli.user_input.dialogs import ask_approval, ask_question
 from tenon_cli.user_input.line_editor import LineEditor

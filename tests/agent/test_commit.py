@@ -84,11 +84,16 @@ async def test_lines_that_the_user_has_taken_out_are_not_committed(project, turn
 
 async def test_a_task_commits_again_only_what_is_new(project, turn):
     agent = await turn(RENAME, call("write_to_file", path="new.txt", content="one\n"))
+    change(project, "line 6", "mine")
     await agent.commit(None, "First")
     await turn(edit("a.txt", "five", "FIVE"), edit("new.txt", "one", "two"))
     second = await agent.commit(None, "Second")
     third = await agent.commit(None, "Third")
-    assert second.committed and second.complete and project.git("status", "--short") == ""
+    assert (
+        second.committed
+        and second.complete
+        and project.git("show", "HEAD:a.txt") == FIVE.replace("five", "FIVE")
+    )
     assert not third.committed and third.complete, third.report
 
 
@@ -176,11 +181,19 @@ async def test_hooks_run_and_can_refuse(project, turn):
         await agent.commit(None, "Spell it")
     assert project.git("status", "--short") == " M a.txt\n"
 
+    hook(project, "pre-commit", "echo formatted >> a.txt; git add a.txt")
+    assert (await agent.commit(None, "Spell it")).complete
+    assert project.git("status", "--short") == ""
+
+
+async def test_a_hook_cannot_sweep_the_users_lines_in(project, turn):
+    agent = await turn(RENAME)
     change(project, "line 1", "mine")
     hook(project, "pre-commit", "git add -u")
-    result = await agent.commit(None, "Spell it")
-    assert not result.complete and "hook changed the commit's a.txt" in result.report
-    assert project.git("status", "--short") == ""
+    with pytest.raises(TenonError, match=r"your own changes to a\.txt"):
+        await agent.commit(None, "Spell it")
+    assert project.git("rev-list", "--count", "HEAD") == "1\n"
+    assert project.git("status", "--short") == " M a.txt\n"
 
 
 async def test_it_does_not_conclude_the_users_merge(project, turn):

@@ -12,9 +12,9 @@ from tenon.core.approvals import Approval
 from tenon.core.events import QuestionAsked
 from tenon_cli.chat.connection import ChatConnection
 from tenon_cli.chat.input.line import InputLine
-from tenon_cli.chat.result_review import ResultWalk
 from tenon_cli.chat.review import ApprovalReview
 from tenon_cli.chat.task_switcher import TaskSwitcher
+from tenon_cli.result_walk import ResultWalk
 from tenon_cli.user_input.reader import QUIET_PERIOD
 from tenon_cli.views.chat import ChatView
 

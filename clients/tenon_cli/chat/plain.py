@@ -4,9 +4,9 @@ import asyncio
 from pathlib import Path
 
 from tenon.core.errors import TenonError, UsageError
-from tenon_cli.chat.result_review import ResultWalk
 from tenon_cli.chat.shared_text import CHAT_COMMANDS, QUIT_WORDS, greet, say_goodbye
 from tenon_cli.options import CliOptions
+from tenon_cli.result_walk import ResultWalk
 from tenon_cli.session import CliSession
 from tenon_cli.user_input.reader import Interrupted
 from tenon_cli.views import open_view

@@ -27,13 +27,13 @@ from tenon_cli.chat.input.images import images_in
 from tenon_cli.chat.input.keys import HELP, chat_keys
 from tenon_cli.chat.input.line import InputLine, InputText
 from tenon_cli.chat.pending_prompts import PendingPrompts
-from tenon_cli.chat.result_review import ResultWalk
 from tenon_cli.chat.review import ApprovalReview
 from tenon_cli.chat.shared_text import CHAT_COMMANDS, QUIT_WORDS, greet, say_goodbye
 from tenon_cli.chat.shell_escape import ShellEscape
 from tenon_cli.chat.task_switcher import TaskSwitcher
 from tenon_cli.event_loop import handle_signals
 from tenon_cli.options import CliOptions
+from tenon_cli.result_walk import ResultWalk
 from tenon_cli.views.chat import ChatView
 from tenon_cli.views.screen import FRAME_INTERVAL
 

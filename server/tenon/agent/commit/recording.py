@@ -5,6 +5,7 @@ import contextlib
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,11 @@ from tenon.text.display import count, printable, shorten
 from tenon.workspace.programs import run_program
 
 _LONGEST_OUTPUT = 4000  # characters, from the end of what git and its hooks printed
+_SWEPT_IN = (
+    "A git hook added your own changes to {} to the commit, so Tenon took the commit back. "
+    "Set those changes aside and commit again, or commit everything with git."
+)
+_OUTDATED_IN_INDEX = "A git hook changed {}, and what you have staged there lacks that change."
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,7 @@ class CommitPlan:
         files = tuple(self.entries)
         if files:
             subject = f"Commit {commit[:8]} has" if commit else "The commit will have"
-            names = shorten(", ".join(files), 1000)
-            heading = f"{subject} the task's changes to {count(len(files), 'file')}: {names}"
+            heading = f"{subject} the task's changes to {count(len(files), 'file')}: {_listed(files)}"
         else:
             heading = "There is nothing of this task to commit."
         text = printable("\n".join([heading, *self.left_out, *notes]))
@@ -58,18 +63,25 @@ async def record_commit(plan: CommitPlan, message: str, *, in_terminal: bool = F
             raise TenonError("Git's HEAD has just moved, so nothing was committed. Commit again.")
         message_file = Path(scratch, "message")
         message_file.write_bytes(message.encode(errors="replace"))
+        with_users_lines = await repository.uncommitted(index)
         try:
             await _run_commit(repository, index, message_file, in_terminal=in_terminal)
+            by_hooks = await repository.changed_between(planned_tree, await repository.head())
+            swept_in = (with_users_lines & by_hooks.keys()) - await repository.uncommitted(index)
+            if swept_in:
+                await repository.take_back_commit(plan.parent)
+                raise TenonError(_SWEPT_IN.format(printable(_listed(swept_in))))
         finally:
             # An interruption may come in a hook that runs after the commit is made.
             commit = await uninterrupted(_catch_index_up(plan))
 
-    by_hooks = await repository.changed_between(planned_tree, commit)
-    notes = []
-    if by_hooks:
-        names = shorten(", ".join(by_hooks), 1000)
-        notes.append(f"A git hook changed the commit's {names}, perhaps with lines of yours. See `git show`.")
+    outdated = by_hooks.keys() & (await repository.staged(commit)).keys()
+    notes = [_OUTDATED_IN_INDEX.format(_listed(outdated))] if outdated else []
     return plan.report(message, *notes, commit=commit)
+
+
+def _listed(names: Iterable[str]) -> str:
+    return shorten(", ".join(sorted(names)), 1000)
 
 
 async def _run_commit(repository: Repository, index: Path, message_file: Path, *, in_terminal: bool) -> None:

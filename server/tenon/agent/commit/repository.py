@@ -74,6 +74,17 @@ class Repository:
     async def changed_between(self, old: str, new: str) -> dict[str, Entry | None]:
         return await self._differences("diff-tree", "-r", old, new)
 
+    async def uncommitted(self, index: Path) -> set[str]:
+        """Return the files that differ from this index or are missing in it, without the ignored ones."""
+        changed = await self.git("diff", "-z", "--name-only", "--no-renames", index=index)
+        untracked = await self.git("ls-files", "-z", "--others", "--exclude-standard", index=index)
+        return set(names_in(changed + untracked))
+
+    async def take_back_commit(self, parent: str) -> None:
+        """Move HEAD back to what `head` gave before the commit. The files and the index stay."""
+        is_first = (await self.git("cat-file", "-t", parent)).strip() == b"tree"
+        await self.git("update-ref", *(("-d", "HEAD") if is_first else ("HEAD", parent)))
+
     async def read(self, name: str, entry: Entry | None) -> FileContent | None:
         """Return a file as a checkout would write it."""
         if entry is None:

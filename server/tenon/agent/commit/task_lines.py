@@ -1,12 +1,14 @@
 """Separates a task's lines from the user's, and carries them into another version of the files. No I/O."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tenon.task.undo.steps import WHOLE_FILE, UndoStep, revert_content
 from tenon.text.diffs import apply_to_text, text_hunks
+from tenon.text.hunks import Hunk
+from tenon.text.line_ends import with_line_end
 from tenon.text.line_map import LineMap
-from tenon.text.merge import holds_change
 from tenon.workspace.checkpoints.changes import FileChange, FileContent, decoded
 
 Tree = dict[str, FileContent | None]  # by name; None for a file that is not there
@@ -64,8 +66,8 @@ class TaskLines:
         suspects = [(name, step) for name, step in whole_changes.items() if name in in_conflict]
         left_out: LinesByFile = {}
         for name, step in (*suspects, *self._overwritten):
-            if not _is_same(tree[name], self._disk[name]) and not _holds(tree[name], step):
-                lines = _missing_lines(step, tree[name], self._disk[name])
+            lines = _missing_lines(step, tree[name], self._disk[name])
+            if lines:
                 left_out[name] = tuple(sorted({*left_out.get(name, ()), *lines}))
         return tree, left_out
 
@@ -100,30 +102,36 @@ def _is_same(first: FileContent | None, second: FileContent | None) -> bool:
     return first.data == second.data if first and second else first is second
 
 
-def _holds(content: FileContent | None, step: UndoStep) -> bool:
-    before = decoded(step.before)
-    after = decoded(step.after)
-    current = decoded(content)
-    if after and current:
-        return holds_change(before.text if before else "", after.text, current.text)
-    return _is_same(content, step.after)
-
-
 def _missing_lines(step: UndoStep, committed: FileContent | None, on_disk: FileContent | None) -> list[int]:
     """Return the lines on the disk at which the step has changes that are not committed."""
+    if _is_same(committed, on_disk) or _is_same(committed, step.after):
+        return []
     before = decoded(step.before)
     after = decoded(step.after)
     result = decoded(committed)
     current = decoded(on_disk)
-    if not (before and after and result and current):
+    if not (after and result and current):
         return [WHOLE_FILE]
-    to_result = LineMap(after.text, result.text)
+    old_text = with_line_end(before.text, "\n") if before else ""
+    new_text = with_line_end(after.text, "\n")
+    committed_hunks = text_hunks(old_text, with_line_end(result.text, "\n"))
     to_disk = LineMap(after.text, current.text)
     lines = []
-    for hunk in text_hunks(after.text, before.text):
-        if to_result.find(hunk.start, hunk.end).touched:
-            lines.append(to_disk.find(hunk.start, hunk.end).start + 1)
-    return lines or [WHOLE_FILE]
+    shift = 0
+    for hunk in text_hunks(old_text, new_text):
+        start = hunk.start + shift
+        shift += len(hunk.lines) - (hunk.end - hunk.start)
+        if not _is_part_of(hunk, committed_hunks):
+            lines.append(to_disk.find(start, start + len(hunk.lines)).start + 1)
+    return lines
+
+
+def _is_part_of(hunk: Hunk, others: Sequence[Hunk]) -> bool:
+    """Tell whether the other hunks make this change, perhaps together with changes beside it."""
+    touching = [other for other in others if other.start <= hunk.end and hunk.start <= other.end]
+    removed = {line for other in touching for line in range(other.start, other.end)}
+    added = Counter(line for other in touching for line in other.lines)
+    return removed.issuperset(range(hunk.start, hunk.end)) and Counter(hunk.lines) <= added
 
 
 def names_in(changes: Sequence[FileChange]) -> list[str]:
