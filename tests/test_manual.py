@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from tenon.agent.slash_commands import _COMMANDS
+from tenon.agent.built_in_commands import COMMANDS
 from tenon.config.settings import Settings, SuggestSettings, _unknown_keys
 from tenon_cli.main import _parser
 
@@ -23,7 +23,7 @@ PAGES = [
 ]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 SLASH_COMMANDS = {
-    *_COMMANDS,
+    *COMMANDS,
     *(one.stem for one in ROOT.glob("server/tenon/context/customizations/shipped/*.md")),
 }
 # Folders, a service's routes, and the command files that the manual makes up as examples.
@@ -138,7 +138,7 @@ def unknown_slash_commands(text, page):
             name, word = typed.groups()
             if name not in SLASH_COMMANDS | NO_SLASH_COMMANDS:
                 yield line
-            if word and name in _COMMANDS and not re.fullmatch(_COMMANDS[name].takes, word):
+            if word and name in COMMANDS and not re.fullmatch(COMMANDS[name].takes, word):
                 yield line
 
 
@@ -215,5 +215,5 @@ def test_the_table_of_settings_is_complete():
 def test_the_reference_has_every_command_and_flag():
     page = read("docs/reference/command-line.md")
     assert set(re.findall(r"`tenon ([a-z]+)", page)) == set(subcommands(_parser()))
-    assert all_flags() - set(re.findall(r"--[\w-]+", page)) <= {"-h", "--help", "--version"}
+    assert all_flags() - set(re.findall(r"--[\w-]+|-m\b", page)) <= {"-h", "--help", "--version"}
     assert SLASH_COMMANDS - set(re.findall(r"`/([a-z]+)", read("docs/reference/messages.md"))) == set()

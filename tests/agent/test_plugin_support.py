@@ -6,7 +6,6 @@ from tenon.config.settings import Settings
 from tenon.context.prompt import make_setup
 from tenon.core.language_servers import Diagnostic
 from tenon.lsp.plugin.editor import PluginEditor
-from tenon.task.changed_files import changed_files
 
 
 class Linting(FakeEditor):
@@ -94,7 +93,7 @@ async def test_changed_files_show_the_agents_part_alone(drive, project, service)
     driver = drive(yes=True)
     await driver.run()
     project.write("b.txt", "mine\none\ntwo\n3\n")
-    moved, created = await changed_files(driver.agent.project.workspace(), await driver.agent.changes(None))
+    moved, created = await driver.agent.changed_files(None)
     assert (moved.path, moved.summary, moved.before) == (
         "b.txt",
         "moved from a.txt, +1 -1",

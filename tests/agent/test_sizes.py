@@ -16,7 +16,6 @@ from support import call, done, edit, eventually
 from tenon.agent.messages import intake
 from tenon.agent.tasks import open_tasks
 from tenon.core.errors import UsageError
-from tenon.task.changed_files import changed_files
 from tenon.task.history import TaskHistory
 from tenon.workspace.checkpoints import store, trees
 
@@ -77,7 +76,7 @@ async def test_undoing_many_files_takes_few_git_processes(project, service, driv
     await driver.run()
     runs, run = [], store.run_program
     monkeypatch.setattr(store, "run_program", lambda *args, **kw: runs.append(args) or run(*args, **kw))
-    listed = await changed_files(driver.agent.project.workspace(), await driver.agent.changes(None))
+    listed = await driver.agent.changed_files(None)
     assert {file.path: file.before for file in listed} == texts
     await driver.agent.undo(None)
     assert {name: project.read(name) for name in texts} == texts

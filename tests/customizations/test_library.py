@@ -3,7 +3,7 @@ import json
 import pytest
 
 from support import call, done
-from tenon.agent import slash_commands
+from tenon.agent.built_in_commands import COMMANDS
 from tenon.agent.slash_commands import offers, submit
 from tenon.context.customizations.registry import load_customizations
 from tenon.core.errors import UsageError
@@ -162,7 +162,10 @@ def test_context_shows_what_is_in_force_what_is_not_and_what_fills_a_task(projec
     assert shown.count("allowed-tools") == 1
 
 
-@pytest.mark.parametrize("name", sorted(slash_commands._COMMANDS.keys() - {"review"}))
+REPLACEABLE = {"changes", "commit", "discard", "merge", "review", "worktree"}
+
+
+@pytest.mark.parametrize("name", sorted(COMMANDS.keys() - REPLACEABLE))
 def test_no_file_takes_the_name_of_a_command_of_tenons(project, name):
     project.write(f".claude/commands/{name}.md", "Mine.")
     skill(project, ".claude/skills", name)
