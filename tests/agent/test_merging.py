@@ -15,6 +15,8 @@ from tenon.core.client_environment import ClientEnvironment
 from tenon.core.errors import TenonError
 from tenon.core.user_message import UserMessage
 from tenon.tools.actions import content_changes
+from tenon.workspace import disk
+from tenon.workspace.worktrees.worktree import sweep
 
 BODY = "".join(f"line {number}\n" for number in range(1, 10))
 
@@ -325,6 +327,100 @@ async def test_a_worktree_that_was_deleted_by_hand_can_be_discarded(begin):
     shutil.rmtree(folder)
     assert (await driver.agent.discard(None)).complete
     assert not driver.agent.tasks()[0].unmerged
+
+
+@pytest.mark.parametrize("step", ["merge", "discard"])
+async def test_what_no_checkpoint_holds_is_kept_for_a_week(project, service, begin, step):
+    project.write(".gitignore", ".env\n*.log\n")
+    project.write(".worktreeinclude", ".env\n")
+    project.write(".env", "A=1\n")
+    project.write("old/b.txt", "b\n")
+    driver, folder = await begin(change(2))
+    agent = driver.agent
+    unique = {".env": "A=2\n", "note.log": "mine\n", "new/.git/HEAD": "x\n", "old/.git/HEAD": "y\n"}
+    for name, text in unique.items():
+        project.write(folder / name, text)
+
+    for _ in range(2):
+        report = await getattr(agent, step)(None)
+        assert report.complete and all(name in report.message for name in unique), report.message
+        assert "kept for a week in" in report.message and not folder.exists()
+        await agent.undo(None)
+        assert {name: project.read(folder / name) for name in unique} == unique
+        service.script(call("list_files", path="."), done())
+        await driver.run(task_id=driver.task_id)  # This sets the new worktree up.
+    await agent.redo(None)
+    places = folder.parents[2] / "kept-worktrees"
+    assert {path.read_text() for path in places.rglob("note.log")} == {"mine\n"} and not folder.exists()
+    for place in places.iterdir():
+        os.utime(place, (0, 0))
+    await sweep(project.root)
+    assert not list(places.iterdir())
+    assert "have expired" in (await agent.undo(None)).message
+
+
+async def test_work_that_a_merge_cannot_bring_stays_unmerged(project, begin, monkeypatch):
+    monkeypatch.setattr(disk, "MOST_BYTES", 5000)
+    driver, folder = await begin(change(2))
+    agent = driver.agent
+    project.write(folder / "huge.bin", "1" * 6000)
+    for mine in (body(at2="mine"), BODY, body(at2="task")):
+        project.write("a.txt", mine)
+        report = await agent.merge(None)
+        assert "huge.bin" in report.message and not report.complete and agent.tasks()[0].unmerged
+    assert "no unmerged work" not in (await agent.discard(None)).message
+    await agent.undo(None)
+    assert (folder / "huge.bin").exists() and project.read("a.txt") == body(at2="task")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The setup is a POSIX command.")
+async def test_a_file_of_the_setup_that_the_task_changes_is_merged_whole(project, begin):
+    driver, folder = await begin(
+        worktree_setup="for name in a new same alone; do echo ran >> $name.txt; done"
+    )
+    project.write("same.txt", "ran\n")
+    wanted = {"a.txt": BODY + "ran\ntask\n", "new.txt": "ran\ntask\n", "same.txt": "ran\ntask\n"}
+    for name, text in wanted.items():
+        project.write(folder / name, text)
+    report = await driver.agent.merge(None)
+    assert report.complete and {name: project.read(name) for name in report.files} == wanted
+
+
+async def test_a_discard_of_nothing_but_a_stash_is_undone_by_itself(project, begin):
+    driver, folder = await begin(change(2))
+    project.git("-C", str(folder), "stash")
+    assert "refs/stash" in (await driver.agent.discard(None)).message
+    assert (await driver.agent.undo(None)).complete
+    project.git("-C", str(folder), "stash", "pop")
+    assert project.read(folder / "a.txt") == body(at2="task")
+
+
+async def test_a_deletion_that_was_handed_over_stays_in_conflict(project, begin):
+    driver, folder = await begin(call("delete_file", path="a.txt"))
+    project.write("a.txt", body(at2="mine"))
+    await driver.agent.merge(None, resolve=True)
+    report = await driver.agent.merge(None)
+    assert not report.complete and "deletion" in report.message
+    for name in ("a.txt", "a.txt.tenon-conflict"):
+        (folder / name).unlink()
+    assert (await driver.agent.merge(None)).complete and not project.exists("a.txt")
+
+
+async def test_a_lost_merge_can_be_made_again_and_a_discarded_one_is_not_redone(project, begin):
+    driver, _ = await begin(change(2))
+    agent = driver.agent
+    await agent.merge(None)
+    assert driver.of("notice")[-1].text == "A merge brought 1 file into the project."
+    project.git("checkout", ".")
+    assert "--skip" in (await agent.merge(None)).message
+    assert (await agent.undo(None, skip=True)).complete
+    assert (await agent.merge(None)).files == ("a.txt",)
+
+    assert "in your folder" in (await agent.undo(None)).message
+    await agent.discard(None)
+    assert not agent.state(driver.task_id).can_redo
+    await agent.redo(None)
+    assert project.read("a.txt") == BODY
 
 
 async def test_two_tenons_merge_at_once(project, begin):

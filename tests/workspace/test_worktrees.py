@@ -202,6 +202,7 @@ async def test_included_files_come_and_other_ignored_ones_are_named(root):
     write(worktree.folder, dict.fromkeys((".env", "deps/a/x", "y.log", "deps/__pycache__/x"), b"task"))
     assert await worktree.changes() == []
     assert await worktree.left_out() == [".env", "deps/a/x", "y.log"]
+    assert await worktree.out_of_reach() == []
     write(worktree.folder, {".gitignore": b""})
     assert not {".env", "deps/a/x"} & (await summary(worktree)).keys()
 
@@ -280,7 +281,7 @@ async def test_a_huge_file_is_copied_and_its_change_is_named(root, monkeypatch):
     assert contents(worktree.folder) == contents(root)
     write(worktree.folder, {"data.bin": b"1" * 6000, "more.bin": b"2" * 6000})
     assert await worktree.changes() == []
-    assert await worktree.left_out() == ["data.bin", "more.bin"]
+    assert await worktree.left_out() == await worktree.out_of_reach() == ["data.bin", "more.bin"]
 
 
 async def test_a_project_in_a_subfolder(root):
@@ -290,7 +291,12 @@ async def test_a_project_in_a_subfolder(root):
     assert (worktree.folder / ".env").exists() and worktree.missing == ["../deps/"]
     write(worktree.top, {"b.txt": b"outside\n", "src/c.txt": b"inside\n"})
     assert await summary(worktree) == {"c.txt": (b"c\n", b"inside\n")}
-    assert await worktree.left_out() == ["../b.txt"]
+    assert await worktree.left_out() == await worktree.out_of_reach() == ["../b.txt"]
+    assert ((await worktree.keep_aside(1, ["../b.txt"])).parent / "b.txt").read_bytes() == b"outside\n"
+    await worktree.create({})
+    await worktree.bring_back(1)
+    await worktree.mark_set_up()
+    assert await worktree.out_of_reach() == ["../b.txt"]
     git(root / "src", "init", "-q")
     assert Worktree.containing(worktree.folder / "c.txt").folder == worktree.folder
     assert Worktree.containing(root) is None

@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
         if task.unseen:
             remarks.append("not seen yet")
         if task.unmerged:
-            remarks.append("unmerged")
+            remarks.append("in conflict" if task.conflicts else "unmerged")
         status = f"  ({', '.join(remarks)})" if remarks else ""
         streams.say(f"{task.id}  {updated}  {task.title}{status}")
     return 0

@@ -17,7 +17,7 @@ from tenon.agent.tasks.runner import TaskRunner
 from tenon.agent.worktrees import merge_undo
 from tenon.agent.worktrees.discarding import discard_task
 from tenon.agent.worktrees.merging import merge_task
-from tenon.agent.worktrees.unmerged import shown_changes, unmerged_work
+from tenon.agent.worktrees.unmerged import has_unmerged_work, shown_changes
 from tenon.config.keys import key_variable, secret_variables
 from tenon.config.settings import Settings
 from tenon.context.customizations.registry import CustomizationRegistry, load_customizations
@@ -380,7 +380,7 @@ class Agent:
             if (
                 worktree
                 and worktree.folder.is_dir()
-                and await unmerged_work(await self.runner.refreshed(task_id))
+                and await has_unmerged_work(await self.runner.refreshed(task_id))
             ):
                 return task_id
         return self.find(with_worktree[0] if with_worktree else preferred)

@@ -25,6 +25,7 @@ class ChangeLedger:
         self.undos: list[Undone] = []
         self.reverting: list[RevertBegan] = []  # the steps of an undo or a redo that has not ended
         self.has_buffer_edits = False  # whether any change has gone to a buffer alone
+        self.keeping_turns: set[int] = set()  # the steps that have put a worktree aside
         self._losses: list[EditsLost] = []
         self._undos_at_last_loss = 0
         self._revised: dict[int, dict[FileChange, FileChange]] = {}  # by turn, and by the change as logged

@@ -296,6 +296,7 @@ class WorktreeStepSettled:
 
     bases: tuple[FileChange, ...]  # each file's base, before and after
     conflicts: tuple[str, ...] = ()  # the files in which a merge found any
+    kept: bool = False  # The worktree is kept aside, with files that no checkpoint holds.
     type: Literal["worktree_settled"] = "worktree_settled"
 
 

@@ -189,6 +189,12 @@ class TaskLogState:
             case _:
                 self._apply_event(record)
 
+    @property
+    def can_redo(self) -> bool:
+        """Whether there is anything to redo. A discard drops what was undone before it too."""
+        has_undo = bool(self.ledger.undos) and not self.worktree_steps.has_discarded_since_undo()
+        return has_undo or bool(self.rewinds or self.ledger.standing_losses())
+
     def user_messages_as_sent(self, hide: Callable[[str], str]) -> list[str]:
         """Return all that the user has said, without secrets, and with each slash command's text."""
         hidden = map(hide, self.conversation.user_messages)

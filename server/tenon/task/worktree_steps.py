@@ -23,15 +23,19 @@ class WorktreeSteps:
     def __init__(self, ledger: ChangeLedger) -> None:
         self.all: list[WorktreeStep] = []  # oldest first
         self._ledger = ledger
+        self._undos_before: dict[int, int] = {}  # how many there were when each step began
 
     def begin(self, turn: int, kind: WorktreeStepKind) -> None:
         self.all.append(WorktreeStep(turn, kind))
+        self._undos_before[turn] = len(self._ledger.undos)
 
     def settle(self, outcome: WorktreeStepSettled) -> None:
         if self.all:
             self.all[-1] = replace(self.all[-1], outcome=outcome)
             # A step that changed no file is still undone together with the turn before it.
             self._ledger.changed.setdefault(self.all[-1].turn, [])
+            if outcome.kept:
+                self._ledger.keeping_turns.add(self.all[-1].turn)
 
     def among(self, turns: Iterable[int]) -> list[WorktreeStep]:
         wanted = set(turns)
@@ -45,6 +49,10 @@ class WorktreeSteps:
         """Return the files in which the last merge found conflicts, until the task is given them."""
         outcomes = [step.outcome for step in self.standing() if step.outcome]
         return outcomes[-1].conflicts if outcomes else ()
+
+    def has_discarded_since_undo(self) -> bool:
+        discards = [step for step in self.standing() if step.kind == "discard"]
+        return any(self._undos_before[step.turn] >= len(self._ledger.undos) for step in discards)
 
     def has_taken(self, name: str, turn: int) -> bool:
         """Tell whether a merge or a discard after this turn has dealt with a file of the worktree."""
@@ -102,7 +110,8 @@ def _describe(step: WorktreeStep) -> list[str]:
     if step.outcome is None or step.kind == "handover":
         return []
     if step.kind == "discard":
-        return [f"The user discarded your work on {_listed(move.path for move in step.outcome.bases)}."]
+        names = _listed(move.path for move in step.outcome.bases)
+        return [f"The user discarded your work on {names or 'the worktree'}."]
     sentences = []
     merged = [move.path for move in step.outcome.bases if move.before != move.after]
     if merged:

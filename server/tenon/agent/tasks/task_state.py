@@ -34,7 +34,7 @@ def state_of(task: Task, turn: RunningTurn | None, pending: PendingApprovals) ->
         activity_kind=activity.kind if activity else None,
         detail=activity.detail if activity else "",
         can_undo=turn is None and bool(state.ledger.standing_turns()),
-        can_redo=turn is None and bool(state.ledger.undos or state.rewinds or state.ledger.standing_losses()),
+        can_redo=turn is None and state.can_redo,
         silent_for=turn.activity.silent_for if turn else 0,
         elsewhere=task.runs_elsewhere,
         parent=state.header.parent if state.header else "",

@@ -17,12 +17,14 @@ from tenon.text.hunks import Hunk
 from tenon.text.line_ends import line_end, split_lines, with_line_end, without_line_end
 from tenon.text.merge import merge
 from tenon.workspace.checkpoints.changes import FileContent, decoded
+from tenon.workspace.workspace import NEW_FILE_MODE
 from tenon.workspace.worktrees.changes import Change
 
 _USERS_MARKER = "<<<<<<< the user's version"
 _TASKS_MARKER = ">>>>>>> the task's version"
 _ANY_MARKER = re.compile(f"^(?:{_USERS_MARKER}|{_TASKS_MARKER})", re.MULTILINE)
 _SET_ASIDE = ".tenon-conflict"  # ends the name of the task's version of a file that has no lines to mark
+_DELETION = FileContent(b"The task deleted this file, and the user changed it.\n", NEW_FILE_MODE)
 _REQUEST = (
     "Your work conflicts with changes that I made meanwhile. The rest of it is merged. Resolve the conflicts "
     "in your worktree, keeping what both sides meant to do, and check the result."
@@ -39,6 +41,8 @@ def unresolved(task: Task, work: Sequence[Change]) -> list[LeftOut]:
             left.append(LeftOut(change, "it still has conflict markers.", users_files={}))
         elif change.after and change.name.endswith(_SET_ASIDE):
             reason = "this is the task's version, which is still to be used or deleted."
+            if change.after.data == _DELETION.data:
+                reason = "it stands for the task's deletion of the file, which is still to be decided."
             left.append(LeftOut(change, reason, users_files={}))
     return left
 
@@ -93,6 +97,10 @@ def _both_versions(left: LeftOut) -> tuple[list[Change], str]:
     if change.after:
         changes.append(Change(change.name + _SET_ASIDE, None, change.after))
         explanation += f" Your version is in {name}{_SET_ASIDE}. Move that into place, or delete it."
+    else:
+        # Without this file, nothing would show that the conflict is open.
+        changes.append(Change(change.name + _SET_ASIDE, None, _DELETION))
+        explanation += f" Keep it or delete it again, and then delete {name}{_SET_ASIDE}."
     return changes, explanation
 
 

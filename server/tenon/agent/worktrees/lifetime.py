@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 from tenon.agent.project import Project
-from tenon.agent.worktrees.unmerged import unmerged_work
+from tenon.agent.worktrees.steps import listed
+from tenon.agent.worktrees.unmerged import has_unmerged_work
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.user_message import UserMessage
@@ -66,16 +67,27 @@ async def ensure_worktree(task: Task) -> None:
         await _create(worktree, task.workspace, await _unsaved_texts(task.workspace.original))
 
 
-async def remove_worktree(project: Project, task: Task) -> None:
-    """End the task's commands and delete its worktree, whatever that holds. The caller holds the task."""
+async def remove_worktree(project: Project, task: Task, left_out: Sequence[str] = ()) -> str:
+    """End the task's commands and remove its worktree. The caller holds the task.
+
+    If it has files that are `left_out`, or work in git, it is kept aside. Return a line that says so.
+    """
     worktree = task.worktree
     assert worktree
     await task.stop_commands()
     await project.close_workspace(task.workspace)
     task.move_to(project.workspace(worktree))
-    await worktree.retire()
+    remark = ""
+    unique = [*left_out, *await worktree.shelved()]
+    if unique:
+        steps = task.state.worktree_steps.standing()
+        folder = await worktree.keep_aside(steps[-1].turn if steps else 0, list(left_out))
+        remark = f"Not merged, and kept for a week in {folder}: {listed(unique)}"
+    else:
+        await worktree.retire()
     mark_unmerged(task.log_path, unmerged=False)
     project.sweep_worktrees()
+    return remark
 
 
 async def note_unmerged(task: Task) -> None:
@@ -83,7 +95,7 @@ async def note_unmerged(task: Task) -> None:
     worktree = task.worktree
     if worktree:
         with contextlib.suppress(TenonError):  # A merge will say what is wrong.
-            has_work = bool(await unmerged_work(task) or await worktree.shelved())
+            has_work = await has_unmerged_work(task)
             mark_unmerged(task.log_path, unmerged=has_work, conflicts=task.state.worktree_steps.conflicts())
 
 

@@ -13,6 +13,7 @@ from tenon.agent.worktrees.merge_plan import plan_merge
 from tenon.agent.worktrees.steps import listed, target_of, worktree_of
 from tenon.agent.worktrees.unmerged import bases_of, unmerged_work, work_and_left_out
 from tenon.core.errors import UsageError
+from tenon.core.events import Notice
 from tenon.core.reports import RewindReport, UndoReport
 from tenon.task.records import ChangeRevision
 from tenon.task.task import Task
@@ -20,6 +21,7 @@ from tenon.task.undo import rewind as rewinding
 from tenon.task.undo import turns as undoing
 from tenon.task.undo.steps import carry_change
 from tenon.task.worktree_steps import WorktreeStep
+from tenon.text.display import printable
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileContent
 from tenon.workspace.contents import content_at, replace_content
@@ -29,14 +31,26 @@ Report = TypeVar("Report", bound=UndoReport)
 
 async def undo(task: Task, *, everything: bool, skip: bool, doubtful: bool, will_ask: bool) -> UndoReport:
     turns = undoing.next_turns(task.state.ledger, everything)
+    expired = _describe_expired(task, turns)
     await _reopen(task, turns)
     report = await undoing.undo_turns(task, turns, skip=skip, doubtful=doubtful, will_ask=will_ask)
     kinds = [step.kind for step in task.state.worktree_steps.among(turns) if step.kind != "handover"]
     if kinds and len(kinds) == len(turns):  # If a turn was undone too, its work has gone.
         is_plain_discard = kinds == ["discard"] and report.complete
-        done = f"Undid the discard of {listed(report.files)}." if is_plain_discard else report.message
+        done = report.message
+        if is_plain_discard:
+            done = f"Undid the discard of {listed(report.files) or 'the worktree'}."
         report = replace(report, message=f"{done}\nThe work of task {task.id} is in its worktree, unmerged.")
-    return _with_short_names(task, report)
+    if kinds and report.complete:
+        task.announce(Notice(f"The {kinds[-1]} was undone.", "info"))
+    return _with_short_names(task, replace(report, message=f"{report.message}\n{expired}".strip()))
+
+
+def _describe_expired(task: Task, turns: list[int]) -> str:
+    for step in task.state.worktree_steps.among(turns):
+        if step.outcome and step.outcome.kept and not worktree_of(task).has_kept(step.turn):
+            return "The files that were kept aside for a week have expired."
+    return ""
 
 
 def preview_undo(task: Task, *, everything: bool) -> UndoReport:
@@ -52,6 +66,8 @@ async def rewind(task: Task, turn: int, *, keep_files: bool) -> RewindReport:
 async def redo(project: Project, task: Task, *, skip: bool) -> UndoReport:
     ledger = task.state.ledger
     worktree = task.worktree
+    if ledger.undos and not task.state.can_redo:
+        return UndoReport(f"Nothing to redo in task {task.id}, since its work was discarded.", complete=True)
     if worktree and ledger.undos and not ledger.redo_restores_losses:
         names = [change.path for change in ledger.undos[-1].changes]
         if not all(Path(name).is_absolute() for name in names):
@@ -59,7 +75,8 @@ async def redo(project: Project, task: Task, *, skip: bool) -> UndoReport:
     steps_before = task.state.worktree_steps.standing()
     report = await rewinding.redo_or_unwind(task, skip=skip)
     if worktree and worktree.exists and task.state.worktree_steps.standing() != steps_before:
-        await _close_again(project, task)
+        remark = await _close_again(project, task)
+        report = replace(report, message=printable(f"{report.message}\n{remark}".strip()))
     return _with_short_names(task, report)
 
 
@@ -78,6 +95,7 @@ async def _reopen(task: Task, turns: list[int]) -> None:
     await ensure_worktree(task)
     for step in reversed(steps):
         await _move_base_back(task, step)
+        await task.worktree.bring_back(step.turn)
 
 
 async def _move_base_back(task: Task, step: WorktreeStep) -> None:
@@ -134,17 +152,20 @@ def _put_back(files: Mapping[Path, FileContent | None], root: Path) -> None:
                 disk.remove_empty_folders(path, len(path.relative_to(root).parts) - 1)
 
 
-async def _close_again(project: Project, task: Task) -> None:
+async def _close_again(project: Project, task: Task) -> str:
     """After a redo, count as merged whatever the project holds again, and remove a worktree that is empty."""
     work, left_out = await work_and_left_out(task)
     plan = await plan_merge(task.workspace, target_of(project, task).root, work)
-    if not (plan.writes or plan.left or left_out):
-        await remove_worktree(project, task)
-        return
+    steps = task.state.worktree_steps.standing()
+    was_kept = bool(steps and steps[-1].outcome and steps[-1].outcome.kept)
+    has_more = bool(left_out or await worktree_of(task).shelved())
+    if not (plan.writes or plan.left) and (was_kept or not has_more):
+        return await remove_worktree(project, task, left_out)
     lacking = bases_of(plan.writes)
     await worktree_of(task).move_base(
         {name: base for name, base in plan.bases.items() if name not in lacking}
     )
+    return ""
 
 
 def _with_short_names(task: Task, report: Report) -> Report:
@@ -153,4 +174,8 @@ def _with_short_names(task: Task, report: Report) -> Report:
         return report
     prefix = f"{task.workspace.project_root.as_posix()}/"
     files = tuple(dict.fromkeys(name.removeprefix(prefix) for name in report.files))
-    return replace(report, message=report.message.replace(prefix, ""), files=files)
+    lines = [report.message.replace(prefix, "")]
+    places = {"your folder" if name.startswith(prefix) else "the task's worktree" for name in report.files}
+    if places:
+        lines.append(f"This concerns the files in {' and in '.join(sorted(places))}.")
+    return replace(report, message="\n".join(lines), files=files)

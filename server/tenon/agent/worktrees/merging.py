@@ -13,6 +13,7 @@ from tenon.agent.worktrees.merge_plan import LeftOut, MergePlan, plan_merge
 from tenon.agent.worktrees.steps import listed, perform, settle, stop_commands, worktree_of
 from tenon.agent.worktrees.unmerged import bases_of, unmerged_work, work_and_left_out
 from tenon.core.errors import TenonError, ToolError, UsageError
+from tenon.core.events import Notice
 from tenon.core.reports import MergeReport
 from tenon.task.lost_edits import describe_losses
 from tenon.task.records import WorktreeStepBegan
@@ -34,7 +35,8 @@ async def merge_task(
         raise UsageError("A subagent takes no messages, so it cannot resolve conflicts. Ask its task to.")
     if not worktree.exists:
         lost = describe_losses(task)
-        return MergeReport(f"Task {task.id} has nothing to merge. {lost}".strip(), complete=not lost)
+        advice = lost or _how_to_merge_again(task)
+        return MergeReport(f"Task {task.id} has nothing to merge. {advice}".strip(), complete=not lost)
     # This comes first, so that the merge has all that the commands wrote.
     notes = await stop_commands(task)
     gate = await asyncio.to_thread(MergeGate, project, client, task, takes_protected=protected)
@@ -44,19 +46,23 @@ async def merge_task(
     async with project.workspace().store.locked("merge"):
         plan = await _merge(task, gate, work)
     conflicts = tuple(sorted(left.name for left in plan.left if left.users_files is not None))
-    if work:
-        await settle(task, bases_of(work), plan.bases, conflicts)
+    remaining = await _work_that_stays(task, left_out)
+    if not (plan.left or remaining) and await _has_changed_meanwhile(task, work):
+        remaining = ["The worktree has changed meanwhile. Merge again to bring that too."]
+    complete = not (plan.left or remaining)
+    is_kept = complete and bool(left_out)
+    if is_kept and not work:
+        task.append(WorktreeStepBegan("merge"))
+    if work or is_kept:
+        await settle(task, bases_of(work), plan.bases, conflicts, kept=is_kept)
 
-    lines = [_headline(task, plan), *notes, *_describe_left(plan.left)]
-    remark = "" if plan.left else await _why_the_worktree_stays(task, work, left_out)
-    complete = not (plan.left or remark)
+    lines = [_headline(task, plan, complete), *notes, *_describe_left(plan.left), *remaining]
     if complete:
-        await remove_worktree(project, task)
-        if left_out:
-            remark = f"These are ignored by git or too large, and went with the worktree: {listed(left_out)}"
+        lines.append(await remove_worktree(project, task, left_out))
     else:
         await worktree.move_base(plan.bases)
-    lines.append(remark)
+    if plan.writes or conflicts:
+        task.announce(Notice(_history_line(plan, conflicts), "info"))
     prompt = ""
     if conflicts and resolve:
         prompt = await hand_over(task, gate.root, conflicts)
@@ -110,34 +116,53 @@ async def _permitted_plan(task: Task, gate: MergeGate, work: Sequence[Change]) -
     return await plan_without(marked + refused) if refused else plan
 
 
-async def _why_the_worktree_stays(task: Task, merged: list[Change], left_out: list[str]) -> str:
-    """Return what would be lost with a worktree that has been merged, or nothing if it can go."""
+async def _work_that_stays(task: Task, left_out: list[str]) -> list[str]:
+    """Return lines on the work that no merge can bring, and that therefore keeps the worktree."""
     worktree = worktree_of(task)
-    outside = [name for name in left_out if name.startswith("../")]
-    if outside:
-        return (
-            f"The task also changed {listed(outside)}, outside this project, which a merge does not reach. "
-            f"Copy what you need from {worktree.folder}, and then run `tenon discard {task.id}`."
+    lines = []
+    out_of_reach = await worktree.out_of_reach() if left_out else []
+    if out_of_reach:
+        lines.append(
+            f"The task also changed {listed(out_of_reach)}. A merge takes no file that is "
+            f"outside this project or too large. Copy what you need from {worktree.folder}, "
+            f"and then run `tenon discard {task.id}`."
         )
     shelved = await worktree.shelved()
     if shelved:
-        return (
+        lines.append(
             f"A merge takes only files, and the task has more work in git: {listed(shelved)}. "
             f"Have the task bring it into its files and merge again, or run `tenon discard {task.id}`."
         )
-    # A merge may wait for a pause in the user's typing, which may be in the worktree's own files.
-    is_open = any(buffer.path.is_relative_to(worktree.top) for buffer in task.workspace.editor.buffers())
-    if is_open and await unmerged_work(task) != merged:
-        return "The worktree has changed meanwhile. Merge again to bring that too."
-    return ""
+    return lines
 
 
-def _headline(task: Task, plan: MergePlan) -> str:
+async def _has_changed_meanwhile(task: Task, merged: list[Change]) -> bool:
+    """Tell whether the user has typed in the worktree's own files while the merge waited for a pause."""
+    top = worktree_of(task).top
+    is_open = any(buffer.path.is_relative_to(top) for buffer in task.workspace.editor.buffers())
+    return is_open and await unmerged_work(task) != merged
+
+
+def _how_to_merge_again(task: Task) -> str:
+    steps = task.state.worktree_steps.standing()
+    if not steps or steps[-1].kind != "merge":
+        return ""
+    return (
+        f"If your files have lost its last merge, run `tenon undo {task.id} --skip` "
+        "(`/undo skip` in a chat), and then merge again."
+    )
+
+
+def _headline(task: Task, plan: MergePlan, complete: bool) -> str:
     if plan.writes:
         return f"Merged {count(len(plan.names), 'file')} from task {task.id}: {listed(plan.names)}"
-    if plan.left:
-        return ""
-    return f"The project already has all the work of task {task.id}."
+    return f"The project already has all the work of task {task.id}." if complete else ""
+
+
+def _history_line(plan: MergePlan, conflicts: Sequence[str]) -> str:
+    """Return what the task's history says of a merge, for the clients that do not get its report."""
+    line = f"A merge brought {count(len(plan.names), 'file')} into the project"
+    return f"{line}, and met conflicts in {listed(conflicts)}." if conflicts else f"{line}."
 
 
 def _describe_left(left_out: Sequence[LeftOut]) -> list[str]:

@@ -125,7 +125,7 @@ class WorktreeSetup:
         except ToolError as error:
             result = ToolOutcome(str(error), error.reason)
         finally:
-            await uninterrupted(_add_to_base(worktree, but_for=work))
+            await uninterrupted(_note_output(worktree, but_for=work))
         has_worked = result.exit_code == 0
         task.announce(
             ToolFinished(
@@ -168,11 +168,11 @@ async def _work_before_setup(worktree: Worktree) -> set[str]:
     return set(names)
 
 
-async def _add_to_base(worktree: Worktree, *, but_for: set[str]) -> None:
+async def _note_output(worktree: Worktree, *, but_for: set[str]) -> None:
     """Keep what the setup wrote, such as a lock file, from being merged as the task's work."""
     written = [change for change in await worktree.changes() if change.name not in but_for]
     gone = dict.fromkeys(change.moved_from for change in written if change.moved_from)
-    await worktree.move_base(gone | {change.name: change.after for change in written})
+    await worktree.note_setup_output(gone | {change.name: change.after for change in written})
     (worktree.private / _WORK_BEFORE).unlink()
 
 

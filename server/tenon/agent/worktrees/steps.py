@@ -17,6 +17,7 @@ from tenon.workspace.workspace import Workspace
 from tenon.workspace.worktrees.worktree import Worktree
 
 _RESULT_BUDGET = 1000  # characters; no model reads the result
+_MOST_NAMED = 12
 
 
 def worktree_of(task: Task) -> Worktree:
@@ -56,11 +57,19 @@ async def perform(task: Task, plan: MergePlan, bounds: Bounds) -> None:
 
 
 async def settle(
-    task: Task, old_bases: Contents, new_bases: Contents, conflicts: tuple[str, ...] = ()
+    task: Task,
+    old_bases: Contents,
+    new_bases: Contents,
+    conflicts: tuple[str, ...] = (),
+    *,
+    kept: bool = False,
 ) -> None:
     """Log how the base is about to move, so that an undo can move it back even if the worktree has gone."""
-    task.append(WorktreeStepSettled(await stored_changes(task, old_bases, new_bases), conflicts))
+    task.append(WorktreeStepSettled(await stored_changes(task, old_bases, new_bases), conflicts, kept))
 
 
 def listed(names: Iterable[str]) -> str:
-    return one_line(", ".join(names), 1000)
+    all_names = list(names)
+    shown = one_line(", ".join(all_names[:_MOST_NAMED]), 1000)
+    hidden = len(all_names) - _MOST_NAMED
+    return f"{shown} and {hidden:,} more" if hidden > 0 else shown

@@ -178,10 +178,9 @@ class SubagentWork:
                 unmerged = [change.name for change in await unmerged_work(child)]
             if self._worktree.exists:
                 left_out = await self._worktree.left_out()
-                unmerged = [*unmerged, *await self._worktree.shelved()]
+                unmerged = [*unmerged, *await self._worktree.shelved(), *await self._worktree.out_of_reach()]
         except TenonError:
             unmerged = ["files that could not be compared"]
-        unmerged += [name for name in left_out if name.startswith("../")]
         if unmerged:
             mark_unmerged(child.log_path, unmerged=True)
             fate = (
@@ -189,10 +188,9 @@ class SubagentWork:
                 f"The commands `tenon diff`, `tenon merge` and `tenon discard` take that id."
             )
         else:
-            await remove_worktree(self._project, child)
-            if not left_out:
+            fate = await remove_worktree(self._project, child, left_out)
+            if not fate:
                 return ""
-            fate = f"These are ignored by git or too large, and went with its worktree: {listed(left_out)}"
         self._parent.announce(Notice(f"{label}: {fate}", "warning" if unmerged else "info"))
         return fate
 

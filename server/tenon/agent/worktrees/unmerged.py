@@ -1,6 +1,7 @@
 """The work in a task's worktree that its project lacks."""
 
 import asyncio
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +25,14 @@ async def unmerged_work(task: Task) -> list[Change]:
         await worktree.move_base(ignored)
         changes = await worktree.changes()
     return await _with_unsaved_text(task, changes)
+
+
+async def has_unmerged_work(task: Task) -> bool:
+    """Tell whether the worktree holds any work, including that which a merge cannot bring."""
+    worktree = task.worktree
+    if worktree is None or not worktree.exists:
+        return False
+    return bool(await unmerged_work(task) or await worktree.shelved() or await worktree.out_of_reach())
 
 
 async def work_and_left_out(task: Task) -> tuple[list[Change], list[str]]:
@@ -94,7 +103,8 @@ async def _edited_ignored_files(task: Task, changes: Sequence[Change]) -> Conten
     left_out = await worktree.left_out()
     folders = tuple(name for name in left_out if name.endswith("/"))
     return {
-        name: await task.workspace.store.get(edit.before)
+        # A file that only the worktree has, such as one that its setup made, is new to the project.
+        name: await task.workspace.store.get(edit.before) if os.path.lexists(worktree.root / name) else None
         for name, edit in first_edits.items()
         if name in left_out or name.startswith(folders)
     }

@@ -164,7 +164,7 @@ def next_turns(ledger: ChangeLedger, everything: bool) -> list[int]:
         return turns
 
     def has_effect(turn: int) -> bool:
-        if any(loss.turn == turn for loss in ledger.standing_losses()):
+        if turn in ledger.keeping_turns or any(loss.turn == turn for loss in ledger.standing_losses()):
             return True
         return bool(
             ledger.standing(turn) or ledger.is_partly_undone(turn) or _uncovered_notes(ledger, [turn])

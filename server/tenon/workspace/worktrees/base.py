@@ -38,6 +38,8 @@ class Manifest:
     missing: list[str] = field(default_factory=list)
     modes: dict[str, int] = field(default_factory=dict)  # those that git cannot hold, such as a key's 0600
     overrides: dict[str, FileVersion | None] = field(default_factory=dict)  # These beat the index.
+    setup_output: dict[str, FileVersion | None] = field(default_factory=dict)  # no work while it stays so
+    brought_back: list[str] = field(default_factory=list)  # by an undo, and so the task's however old
     made_at: int = 0  # in nanoseconds, by the clock that dates the files
     set_up_at: int = 0  # An ignored file that is newer is the task's work.
     is_settled: bool = False  # whether git can tell every change by a file's times
@@ -49,8 +51,10 @@ class Manifest:
             fields = json.loads((home / MANIFEST).read_bytes())
             if fields["version"] > FORMAT_VERSION:
                 raise WorktreeError(f"A newer Tenon made the worktree in {home}. Update Tenon.")
-            overrides = {name: entry and FileVersion(**entry) for name, entry in fields["overrides"].items()}
-            return cls(**fields | {"overrides": overrides})
+            for key in ("overrides", "setup_output"):
+                entries = fields.get(key, {})
+                fields[key] = {name: entry and FileVersion(**entry) for name, entry in entries.items()}
+            return cls(**fields)
         except FileNotFoundError:
             raise WorktreeError("The task's worktree is gone: it was merged, discarded or deleted.") from None
         except (ValueError, KeyError, TypeError):

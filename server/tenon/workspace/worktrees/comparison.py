@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import posixpath
 import stat
 import time
 from collections.abc import Collection, Iterator
@@ -16,8 +17,8 @@ from tenon.workspace.worktrees.base import BaseStore, Manifest, comparable_mode,
 from tenon.workspace.worktrees.changes import Change, join_moves
 from tenon.workspace.worktrees.folders import FileStatuses, is_folder, walk
 from tenon.workspace.worktrees.git import WorktreeError
-from tenon.workspace.worktrees.source import is_cache
-from tenon.workspace.worktrees.untracked import sort_untracked
+from tenon.workspace.worktrees.source import is_cache, lies_in
+from tenon.workspace.worktrees.untracked import ignored_among, sort_untracked
 
 _CLOCK_STEP = 1.1  # seconds; git compares a file's times in whole seconds, by a clock that lags a little
 _MOST_NAMED = 5  # files of one ignored folder, beyond which the folder is named
@@ -36,6 +37,7 @@ class Comparison:
         self._after: dict[str, FileContent | None] = {}
         self._withheld: list[str] = []  # changed, but too large or not by the task
         self._ignored: list[str] = []
+        self._new_folders: list[str] = []
 
     @classmethod
     async def of(cls, home: Path) -> "Comparison":
@@ -56,7 +58,30 @@ class Comparison:
     async def left_out(self) -> list[str]:
         """Return the names, from the checkout's top, of what has changed and is not among the changes."""
         outside = [name for name in self._before if not name.startswith(self._manifest.prefix)]
-        return sorted([*outside, *self._withheld, *await asyncio.to_thread(self._changed_ignored)])
+        repositories = await asyncio.to_thread(
+            self._new_repositories, await self._store.git("ls-files", "-z")
+        )
+        ignored = await asyncio.to_thread(self._changed_ignored, [*self._ignored, *repositories])
+        return sorted({*outside, *self._withheld, *ignored})
+
+    async def out_of_reach(self) -> list[str]:
+        """Return the task's changes that git would take and a merge cannot: outside the project, or huge."""
+        manifest = self._manifest
+        outside = [name for name in self._before if not name.startswith(manifest.prefix)]
+        # The copied files that git does not ignore are those which were huge from the start.
+        copied = [name for name in manifest.unrecorded if (self._top / name).is_file()]
+        names = changed_by_task([*outside, *self._withheld, *copied], self._top, manifest)
+        copied = [name for name in names if name in manifest.unrecorded]
+        ignored = await ignored_among(copied, self._top, self._home, manifest.repositories)
+        return sorted(set(names) - ignored)
+
+    def _new_repositories(self, listing: bytes) -> list[str]:
+        """Return each `.git` that the worktree was not made with. Git lists none of them."""
+        parents = {posixpath.dirname(name) for name in names_in(listing)}
+        parents |= {above.as_posix() for name in parents for above in Path(name).parents[:-1]}
+        own = {name.rstrip("/") for name in self._manifest.repositories}
+        statuses = FileStatuses(self._top)
+        return list(filter(statuses.of, (f"{name}/.git" for name in {*parents, *self._new_folders} - own)))
 
     async def _compare(self) -> None:
         if not is_folder(self._top):  # Or a merge would delete each of the user's files.
@@ -72,6 +97,7 @@ class Comparison:
         )
         found = await sort_untracked(untracked, self._top, self._home, self._manifest)
         self._ignored = found.ignored
+        self._new_folders = found.folders
         candidates = dict.fromkeys(found.new) | touched | self._manifest.overrides
         self._compared = candidates
         await asyncio.to_thread(self._read, candidates, found.new)
@@ -127,6 +153,12 @@ class Comparison:
                 self._withheld.append(name)
                 continue
             content = _content(path, status.st_mode) if status else None
+            if name in self._manifest.setup_output:
+                output = self._manifest.setup_output[name]
+                if version_of(content) == output:
+                    continue
+                if self._users_version(name) == output:  # They have run the same setup.
+                    version = output
             if version_of(content) == version:
                 continue
             if version and status and self._was_cut_short(status):
@@ -135,29 +167,49 @@ class Comparison:
             self._before[name] = version
             self._after[name] = content
 
+    def _users_version(self, name: str) -> FileVersion | None:
+        path = Path(self._manifest.root, name.removeprefix(self._manifest.prefix))
+        with contextlib.suppress(OSError):
+            return version_of(_content(path, path.lstat().st_mode))
+        return None
+
     def _was_cut_short(self, status: os.stat_result) -> bool:
         """Tell whether a file is empty though nothing wrote it since the checkout, as after a power cut."""
         return status.st_size == 0 and _written_at(status) <= self._manifest.made_at
 
-    def _changed_ignored(self) -> list[str]:
+    def _changed_ignored(self, entries: list[str]) -> list[str]:
         changed = [name for name in self._manifest.unrecorded if not os.path.lexists(self._top / name)]
         changed = [name for name in changed if name not in self._manifest.missing]
-        for name in self._ignored:
+        brought_back = set(self._manifest.brought_back)
+        for name in entries:
             if is_cache(name):
                 continue
-            files = list(islice(self._newly_written(name), _MOST_NAMED + 1))
+            files = list(islice(self._newly_written(name, brought_back), _MOST_NAMED + 1))
             changed += [f"{name}/"] if len(files) > _MOST_NAMED else files
         return changed
 
-    def _newly_written(self, entry: str) -> Iterator[str]:
+    def _newly_written(self, entry: str, brought_back: set[str]) -> Iterator[str]:
         for path in walk(str(self._top / entry), is_cache):
             with contextlib.suppress(OSError):
                 status = os.lstat(path)
                 is_new = _written_at(status) > self._manifest.set_up_at
-                if is_new and not stat.S_ISDIR(status.st_mode):
+                if (is_new or brought_back) and not stat.S_ISDIR(status.st_mode):
                     name = Path(path).relative_to(self._top).as_posix()
-                    if name not in self._compared:
+                    if name not in self._compared and (is_new or lies_in(name, brought_back)):
                         yield name
+
+
+def changed_by_task(names: list[str], top: Path, manifest: Manifest) -> list[str]:
+    """Return these names without the files that nothing has written since the worktree was set up."""
+    statuses = FileStatuses(top)
+
+    def is_untouched(name: str) -> bool:
+        status = statuses.of(name)
+        if status is None or stat.S_ISDIR(status.st_mode) or name in manifest.brought_back:
+            return False
+        return _written_at(status) <= manifest.set_up_at
+
+    return [name for name in names if not is_untouched(name)]
 
 
 def _written_at(status: os.stat_result) -> int:

@@ -17,6 +17,7 @@ BORROWED = "borrowed.git"
 @dataclass
 class Untracked:
     new: list[str] = field(default_factory=list)  # files
+    folders: list[str] = field(default_factory=list)  # those that are not ignored
     ignored: list[str] = field(default_factory=list)  # files and folders, with those that are unrecorded
 
 
@@ -39,6 +40,7 @@ async def sort_untracked(names: list[str], top: Path, home: Path, manifest: Mani
             if name in ignored or name in unrecorded or name.rpartition("/")[2] == ALWAYS_IGNORED:
                 found.ignored.append(name)
             elif is_folder(top / name):
+                found.folders.append(name)
                 next_level += [f"{name}/{entry}" for entry in os.listdir(top / name) if entry != ".git"]
             elif not disk.is_temp_file(name):
                 found.new.append(name)

@@ -25,10 +25,10 @@ from tenon.config.directories import data_dir, make_private_dir, project_dir, pr
 from tenon.core.errors import ToolError, UsageError
 from tenon.workspace.checkpoints.changes import FileContent
 from tenon.workspace.files import Files
-from tenon.workspace.worktrees import folders
+from tenon.workspace.worktrees import folders, kept
 from tenon.workspace.worktrees.base import BASE, MANIFEST, BaseStore, Manifest
 from tenon.workspace.worktrees.changes import Change
-from tenon.workspace.worktrees.comparison import Comparison
+from tenon.workspace.worktrees.comparison import Comparison, changed_by_task
 from tenon.workspace.worktrees.creation import fill
 from tenon.workspace.worktrees.git import WorktreeError, git
 from tenon.workspace.worktrees.repository import shelved_refs
@@ -129,6 +129,12 @@ class Worktree:
             comparison = await Comparison.of(self.home)
             return [self._from_folder(name) for name in await comparison.left_out()]
 
+    async def out_of_reach(self) -> list[str]:
+        """Return the part of `left_out` that is work: files outside `folder`, or huge and not ignored."""
+        async with self._locked():
+            comparison = await Comparison.of(self.home)
+            return [self._from_folder(name) for name in await comparison.out_of_reach()]
+
     async def compare(self) -> tuple[list[Change], list[str]]:
         """Return both `changes` and `left_out`, from one look at the files."""
         async with self._locked():
@@ -142,6 +148,16 @@ class Worktree:
             manifest = Manifest.read(self.home)
             from_top = {manifest.prefix + name: content for name, content in files.items()}
             manifest.overrides |= await BaseStore(self.top, self.home).put_named(from_top)
+            for name in from_top:
+                manifest.setup_output.pop(name, None)
+            manifest.write(self.home)
+
+    async def note_setup_output(self, files: Mapping[str, FileContent | None]) -> None:
+        """Count these files as unchanged while they hold this. Once they change, all of it is work."""
+        async with self._locked():
+            manifest = Manifest.read(self.home)
+            from_top = {manifest.prefix + name: content for name, content in files.items()}
+            manifest.setup_output |= await BaseStore(self.top, self.home).put_named(from_top)
             manifest.write(self.home)
 
     async def shelved(self) -> list[str]:
@@ -159,6 +175,26 @@ class Worktree:
         async with self._locked():
             (self.home / MANIFEST).unlink(missing_ok=True)
             self._set_aside()
+
+    async def keep_aside(self, turn: int, left_out: list[str]) -> Path:
+        """End the worktree, but keep its files for a week. Return where the copy of `folder` is now."""
+        place = kept.place_of(self.home, turn)
+        folder = place / self.folder.relative_to(self.home)
+        names = [posixpath.normpath(self._layout[1] + name) for name in left_out]
+        if await self.shelved():
+            names += [path.relative_to(self.top).as_posix() for path in self.git_folders]
+        async with self._locked():
+            manifest = Manifest.read(self.home)
+            kept.keep(self.home, place, changed_by_task(names, self.top, manifest))
+        return folder
+
+    async def bring_back(self, turn: int) -> None:
+        """Take in what `keep_aside` has kept at this turn, unless that has expired."""
+        async with self._locked():
+            await kept.bring_back(kept.place_of(self.home, turn), self.home)
+
+    def has_kept(self, turn: int) -> bool:
+        return kept.place_of(self.home, turn).exists()
 
     async def remove(self) -> None:
         await self.retire()
@@ -248,6 +284,7 @@ async def unsaved_bytes(files: Files) -> dict[Path, bytes]:
 async def sweep(project_root: Path) -> None:
     """Delete the files of retired worktrees, and whatever a crash has left half made or half removed."""
     await _sweep(_homes(project_root))
+    await kept.expire(_homes(project_root))
 
 
 async def _sweep(homes: Path) -> None:
