@@ -181,7 +181,7 @@ async def _resume(invocation: Invocation) -> SubmitResult:
         elif task.unseen:
             status += ", unseen"
         if task.unmerged:
-            status += ", unmerged"
+            status += ", in conflict" if task.conflicts else ", unmerged"
         rows.append(f"{mark} {task.id}  {status:<14}  {shorten(task.title, 50)}")
     advice = "/resume ID opens one."
     if len(tasks) > _MOST_LISTED:

@@ -15,6 +15,7 @@ from tenon.agent.worktrees.unmerged import bases_of, unmerged_work, work_and_lef
 from tenon.core.errors import TenonError, ToolError, UsageError
 from tenon.core.events import Notice
 from tenon.core.reports import MergeReport
+from tenon.task.history import mark_unmerged
 from tenon.task.lost_edits import describe_losses
 from tenon.task.records import WorktreeStepBegan
 from tenon.task.task import Task
@@ -60,6 +61,8 @@ async def merge_task(
     if complete:
         lines.append(await remove_worktree(project, task, left_out))
     else:
+        # Clients that hear of the merge list the tasks again, so the mark comes first.
+        mark_unmerged(task.log_path, unmerged=True, conflicts=conflicts)
         await worktree.move_base(plan.bases)
     if plan.writes or conflicts:
         task.announce(Notice(_history_line(plan, conflicts), "info"))
