@@ -55,3 +55,11 @@ def offered_tools(task: Task) -> dict[str, Tool]:
     setup = task.state.context.setup
     assert setup
     return {spec.name: TOOLS[spec.name] for spec in setup.tools if spec.name in TOOLS}
+
+
+def accepted_tools(task: Task) -> dict[str, Tool]:
+    """Return the tools that the task's model may call. One that may edit may do so in any format."""
+    tools = offered_tools(task)
+    if any(ToolFlag.EDIT_FORMAT in tool.flags for tool in tools.values()):
+        tools |= {name: tool for name, tool in TOOLS.items() if ToolFlag.EDIT_FORMAT in tool.flags}
+    return tools

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, ClassVar, TypeVar, get_args, get_type_hints
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
@@ -26,14 +26,38 @@ from tenon.workspace.files import Files
 
 
 class ToolArguments(BaseModel):
-    """A parameter named `path` or `new_path` is checked against the workspace's bounds."""
-
     model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+    # The parameters that hold text for a file. Only there does a placeholder turn back into its secret.
+    FILE_TEXT: ClassVar[tuple[str, ...]] = ()
+    # The names that models know from other agents, each with the parameter that it stands for.
+    OTHER_NAMES: ClassVar[Mapping[str, str]] = {}
 
     @classmethod
     def with_own_names(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """Return the arguments with the tool's own names in place of others that models are used to."""
-        return given
+        renamed = dict(given)
+        for other_name, own_name in ({"file_path": "path"} | dict(cls.OTHER_NAMES)).items():
+            if other_name in renamed and own_name in cls.model_fields and renamed.get(own_name) is None:
+                renamed[own_name] = renamed.pop(other_name)
+        return renamed
+
+    @classmethod
+    def named_paths(cls, given: Mapping[str, Any]) -> list[str]:
+        """Return the paths that the gate must check. The arguments may not be valid."""
+        names = (given.get(key) for key in ("path", "file_path", "new_path") if key in cls.model_fields)
+        return [str(name) for name in names if name not in (None, "")]
+
+    def replacements(self) -> list["Replacement"]:
+        """Return the passages that an edit tool replaces, for hooks."""
+        return []
+
+
+@dataclass(frozen=True)
+class Replacement:
+    path: str  # as the model named it
+    old: str
+    new: str
 
 
 def _compiles(regex: str) -> str:
@@ -83,6 +107,7 @@ class ToolFlag(enum.Flag):
     SHARES_A_REVIEW = enum.auto()  # reviewed as one with its neighbours in a reply
     QUIET = enum.auto()  # has events of its own, and shows as a call only when it fails
     ENDS_TURN = enum.auto()
+    EDIT_FORMAT = enum.auto()  # A model is offered one such tool, and may call any of them.
 
 
 @dataclass(frozen=True)
@@ -108,7 +133,8 @@ class Tool:
         return ToolSpec(self.name, self.description, parameters, streams=True)
 
     def title(self, given: Mapping[str, Any]) -> str:
-        values = defaultdict(str, self._defaults | dict(given))
+        values = defaultdict(str, self._defaults | dict(self.arguments.with_own_names(given)))
+        values["paths"] = ", ".join(self.named_paths(given))
         return one_line(self.title_format.format_map(values).strip())
 
     @cached_property
@@ -117,8 +143,7 @@ class Tool:
         return {name: field.default for name, field in fields if isinstance(field.default, str)}
 
     def named_paths(self, given: Mapping[str, Any]) -> list[str]:
-        names = (given.get(key) for key in ("path", "new_path") if key in self.arguments.model_fields)
-        return [str(name) for name in names if name not in (None, "")]
+        return self.arguments.named_paths(self.arguments.with_own_names(given))
 
     def note_on_unknown_arguments(self, given: Mapping[str, Any]) -> str:
         """Return a line that tells the model which of its arguments were ignored, if any were."""

@@ -16,12 +16,14 @@ _JSON_LINE = re.compile(r'SEARCH\s+[{\[]?\s*"')
 
 
 class Args(ToolArguments):
+    FILE_TEXT = ("diff",)
+
     path: str = Field(min_length=1)
     diff: str = Field(description="One or more blocks.")
     all: bool = Field(False, description="Replace every occurrence of each SEARCH, even part of a line.")
 
 
-@tool("edit", "Edit {path}", ToolFlag.ESSENTIAL | ToolFlag.SHARES_A_REVIEW)
+@tool("edit", "Edit {path}", ToolFlag.ESSENTIAL | ToolFlag.SHARES_A_REVIEW | ToolFlag.EDIT_FORMAT)
 async def replace_in_file(args: Args, context: ToolContext) -> Edit:
     """Change a file with blocks like this one. All apply, or none.
     <<<<<<< SEARCH

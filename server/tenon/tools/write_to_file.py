@@ -14,6 +14,8 @@ from tenon.workspace.readers.notebooks import EMPTY, as_cells, is_cells, is_note
 
 
 class Args(ToolArguments):
+    FILE_TEXT = ("content",)
+
     path: str = Field(min_length=1)
     content: str = Field(description="The whole file, with nothing left out.")
 

@@ -28,7 +28,7 @@ from tenon.tools.actions.launcher import Launcher
 from tenon.tools.actions.mcp_calls import prepare_mcp_call, prepare_mcp_read
 from tenon.tools.actions.user_interaction import ask_question, give_answer, show_todos
 from tenon.tools.actions.web_fetch import prepare_fetch
-from tenon.tools.catalogue import TOOLS, offered_tools
+from tenon.tools.catalogue import TOOLS, accepted_tools, offered_tools
 from tenon.tools.declaration import Tool, ToolArguments, ToolContext, ToolFlag
 from tenon.tools.secret_placeholders import refuse_placeholders
 from tenon.workspace.diagnostics import Diagnostics
@@ -62,7 +62,7 @@ class ToolPipeline:
     delegate: Delegate
 
     def tool(self, call: ToolCall) -> Tool | None:
-        return offered_tools(self.task).get(call.name)
+        return accepted_tools(self.task).get(call.name)
 
     async def run(self, calls: Sequence[ToolCall], context: ToolContext) -> list[ToolOutcome]:
         """Run one call, or several edits as one, and return a result for each call.
@@ -166,9 +166,7 @@ class ToolPipeline:
             raise ToolError(f"There is no tool named `{call.name}` here.", advice=f"The tools are: {names}.")
         args = tool.validate(call.arguments)
         if tool.effect in ("command", "mcp", "web", "edit"):
-            # The text of an edit is the one place where a placeholder turns back into its value.
-            values = [value for name, value in vars(args).items() if name not in ("content", "diff")]
-            refuse_placeholders(values)
+            refuse_placeholders([value for name, value in vars(args).items() if name not in args.FILE_TEXT])
         paths = tuple(path for name in tool.named_paths(vars(args)) for path in context.files.aliases(name))
         return tool, args, Action(tool.effect, tool.title(call.arguments), paths)
 

@@ -14,7 +14,7 @@ from tenon.task.role import subagent_id
 from tenon.task.saved_output import output_folder, save_output
 from tenon.task.task import Task
 from tenon.text.display import one_line, shorten
-from tenon.tools.catalogue import offered_tools
+from tenon.tools.catalogue import accepted_tools
 from tenon.tools.declaration import Tool, ToolFlag
 
 _LONGEST_DIFF = 200_000  # characters that the user is shown
@@ -23,14 +23,14 @@ _CUT = "\n[Cut here: the result was too long.]"
 
 
 def record_start(task: Task, call: ToolCall) -> None:
-    tool = offered_tools(task).get(call.name)
+    tool = accepted_tools(task).get(call.name)
     if not _is_quiet(tool):
         task.announce(_started_event(task, call, tool))
 
 
 async def record_result(task: Task, call: ToolCall, result: ToolOutcome, budget: int) -> None:
     """Answer the call. `budget` is about the most characters that the model gets."""
-    tool = offered_tools(task).get(call.name)
+    tool = accepted_tools(task).get(call.name)
     result = await with_fitted_images(result)
     if tool and tool.effect in ("edit", "mcp"):
         await task.workspace.secrets.refresh(after_changes=tool.effect == "mcp")
