@@ -5,7 +5,7 @@ from tenon.tools.access_mcp_resource import access_mcp_resource
 from tenon.tools.ask_followup_question import ask_followup_question
 from tenon.tools.attempt_completion import attempt_completion
 from tenon.tools.command_status import command_status
-from tenon.tools.declaration import Tool
+from tenon.tools.declaration import Tool, ToolFlag
 from tenon.tools.delete_file import delete_file
 from tenon.tools.execute_command import execute_command
 from tenon.tools.fetch_url import fetch_url
