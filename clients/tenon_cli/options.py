@@ -1,8 +1,14 @@
 """The options that several commands share."""
 
 import argparse
+import os
+import shlex
+import sys
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, Self
+
+from tenon.core.run_options import RunOptions
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -13,8 +19,31 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--effort", metavar="LEVEL", help="how hard the model thinks: low, medium, high, xhigh or max")
     add("--tool-format", choices=("native", "xml"), help="how the model calls tools")
     add("--max-steps", metavar="N", type=int, help="stop a turn after N replies of the model")
+    add("--max-cost", metavar="USD", type=float, help="stop a turn once it has cost this much")
     add("--sandbox", action="store_true", help="run commands unasked, in a sandbox")
     add("--yes", action="store_true", help="allow edits, commands, MCP tools and the web unasked")
+    add(
+        "--allow",
+        action="append",
+        dest=_list_name("allow", parser),
+        metavar="WORDS",
+        type=_command_rule,
+        help="allow commands that start with these words; can be repeated",
+    )
+
+
+def add_access_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that only a terminal has, since no setting stands for them."""
+    add = _group(parser, "options for wider access").add_argument
+    add(
+        "--add-dir",
+        action="append",
+        dest=_list_name("add_dir", parser),
+        metavar="DIR",
+        type=_existing_folder,
+        help="work in this folder too; can be repeated",
+    )
+    add("--allow-all", action="store_true", help="for a throwaway container: also allow what always asks")
 
 
 def add_task_options(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +65,34 @@ def _group(parser: argparse.ArgumentParser, title: str) -> argparse._ArgumentGro
     return parser.add_argument_group(title, argument_default=argparse.SUPPRESS)
 
 
+def _list_name(option: str, parser: argparse.ArgumentParser) -> str:
+    """Name a repeated option's list for this parser. A subcommand would replace a list of the same name."""
+    return f"{option}:{parser.prog}"
+
+
+def _all_given(option: str, args: argparse.Namespace) -> tuple[Any, ...]:
+    """Return the values of a repeated option, from before and after the subcommand's name."""
+    lists = [values for name, values in vars(args).items() if name.startswith(f"{option}:")]
+    return tuple(dict.fromkeys(value for values in lists for value in values))
+
+
+def _command_rule(words: str) -> str:
+    try:
+        tokens = list(shlex.shlex(words, punctuation_chars=True))
+    except ValueError:  # A quote is not closed.
+        tokens = []
+    if not tokens or any(token[0] in ";&|<>()" for token in tokens):
+        raise argparse.ArgumentTypeError(f"{words!r} is not the first words of one command, as 'npm test' is")
+    return words
+
+
+def _existing_folder(name: str) -> Path:
+    path = os.path.expanduser(name)
+    if not os.path.isdir(path):
+        raise argparse.ArgumentTypeError(f"there is no folder {name!r}; check the path, or make the folder")
+    return Path(path).resolve()
+
+
 @dataclass(frozen=True)
 class CliOptions:
     provider: str | None = None
@@ -44,22 +101,38 @@ class CliOptions:
     effort: str | None = None
     tool_format: str | None = None
     max_steps: int | None = None
+    max_cost: float | None = None
     sandbox: bool = False
     yes: bool = False
+    allow: tuple[str, ...] = ()
+    allow_all: bool = False
+    add_dir: tuple[Path, ...] = ()
     plan: bool = False
     worktree: bool = False
     resume: str | None = None
     review: bool = False  # The chat begins with the review of the resumed task, and ends with it.
     json: bool = False
+    is_single_turn: bool = False  # No chat follows, in which a background command could be looked after.
 
     @classmethod
     def of(cls, args: argparse.Namespace) -> Self:
-        return cls(**{field.name: getattr(args, field.name) for field in fields(cls) if field.name in args})
+        given = {field.name: getattr(args, field.name) for field in fields(cls) if field.name in args}
+        return cls(**given, allow=_all_given("allow", args), add_dir=_all_given("add_dir", args))
+
+    def run_options(self) -> RunOptions:
+        # On Windows, no other process can take over the pipe that a command writes to.
+        leaves_processes = self.allow_all and self.is_single_turn and sys.platform != "win32"
+        return RunOptions(self.allow_all, leaves_processes)
 
     def settings(self) -> dict[str, Any]:
         """Return the settings that these options override."""
-        given = self._model_settings() | {"max_steps": self.max_steps, "sandbox": self.sandbox or None}
-        if self.yes:
+        given = self._model_settings() | {
+            "max_steps": self.max_steps,
+            "max_cost": self.max_cost,
+            "sandbox": self.sandbox or None,
+            "allow_commands": self.allow or None,
+        }
+        if self.yes or self.allow_all:
             given["auto_approve"] = ("read", "edit", "command", "mcp", "web")
         return {name: value for name, value in given.items() if value is not None}
 
@@ -69,7 +142,16 @@ class CliOptions:
         for name, value in self._model_settings().items():
             if value:
                 arguments += ["--" + name.replace("_", "-"), value]
-        return arguments + [f"--{name}" for name in ("yes", "sandbox", "plan") if getattr(self, name)]
+        if self.max_cost:
+            arguments += ["--max-cost", f"{self.max_cost:g}"]
+        for words in self.allow:
+            arguments += ["--allow", words]
+        for folder in self.add_dir:
+            arguments += ["--add-dir", str(folder)]
+        for name in ("yes", "allow_all", "sandbox", "plan"):
+            if getattr(self, name):
+                arguments.append("--" + name.replace("_", "-"))
+        return arguments
 
     def _model_settings(self) -> dict[str, Any]:
         names = ("provider", "model", "base_url", "effort", "tool_format")

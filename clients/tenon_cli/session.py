@@ -61,7 +61,7 @@ class CliSession:
             open_agent,
             root,
             server,
-            flags=options.settings(),
+            options=options,
             attended=sys.stdin.isatty() and not options.json,
             owns_turns=owns_turns,
             on_lost=self._on_lost,

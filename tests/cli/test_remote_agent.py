@@ -15,6 +15,7 @@ from tenon.ipc.client import ServerUnavailable
 from tenon.ipc.control import server_status
 from tenon_cli.agents import opening
 from tenon_cli.agents.opening import open_agent
+from tenon_cli.options import CliOptions
 
 
 @pytest.mark.parametrize("server", ["start", "join"])
@@ -27,7 +28,7 @@ async def test_a_terminal_drives_its_agent(project, replay, server):
         if isinstance(event, ApprovalAsked):
             seen.append(agent.answer(event.approval.id, ApprovalAnswer("approve")))
 
-    agent = open_agent(project.root, server, flags={}, attended=True, on_event=on_event)
+    agent = open_agent(project.root, server, options=CliOptions(), attended=True, on_event=on_event)
     try:
         assert (agent.is_remote, agent.root) == (server == "start", project.root)
         with pytest.raises(UsageError, match="no task"):

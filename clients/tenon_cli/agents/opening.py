@@ -1,6 +1,6 @@
 """Opens a command's agent. Where a server runs, this loads none of the agent's own code."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
@@ -10,6 +10,7 @@ from tenon.ipc.control import other_build_warnings
 from tenon.ipc.hello import Hello
 from tenon_cli import streams
 from tenon_cli.agents.remote import RemoteAgent, ServerLost
+from tenon_cli.options import CliOptions
 
 if TYPE_CHECKING:
     from tenon.agent.terminal import TerminalAgent
@@ -23,7 +24,7 @@ def open_agent(
     root: Path,
     server: ServerUse = "join",
     *,
-    flags: Mapping[str, Any] | None = None,
+    options: CliOptions | None = None,
     attended: bool = False,
     owns_turns: bool = False,
     on_lost: Callable[[ServerLost], None] | None = None,
@@ -31,10 +32,20 @@ def open_agent(
 ) -> "TerminalAgent":
     """Return an agent, which the caller must `close`. This needs a running event loop, and blocks it.
 
-    A command that sends messages gives its `flags`, and wrong settings are then refused at once.
+    A command that sends messages gives its `options`, and wrong settings are then refused at once.
     `listeners` are the callbacks of a `Client`, such as `on_event`.
     """
-    request = Join(root, dict(flags or {}), attended, flags is not None, owns_turns, tuple(listeners))
+    given = options or CliOptions()
+    request = Join(
+        root,
+        given.settings(),
+        attended,
+        sends_messages=options is not None,
+        owns_turns=owns_turns,
+        listeners=tuple(listeners),
+        run_options=given.run_options(),
+        other_folders=tuple(folder for folder in given.add_dir if folder != root.resolve()),
+    )
     if server != "none":
         if request.sends_messages:
             for warning in other_build_warnings():
@@ -62,6 +73,12 @@ def _host(request: Join, listeners: dict[str, Any]) -> "TerminalAgent":
     from tenon.agent.terminal import TerminalAgent
 
     projects = Projects()
-    client = Client(attended=request.attended, flags=request.flags, **listeners)
+    client = Client(
+        attended=request.attended,
+        flags=request.flags,
+        run_options=request.run_options,
+        other_folders=list(request.other_folders),
+        **listeners,
+    )
     agent = projects.join(request.root, client)
     return TerminalAgent(agent, owns_turns=request.owns_turns, own_projects=projects)

@@ -380,7 +380,7 @@ class ScreenChat:
         return open_agent(
             self._root,
             "start",
-            flags=self._options.settings(),
+            options=self._options,
             attended=True,
             on_event=self._on_event,
             on_state=self._on_state,

@@ -2,6 +2,7 @@
 
 import argparse
 
+from tenon.core.errors import UsageError
 from tenon_cli.commands import setup
 from tenon_cli.options import CliOptions, add_model_options
 
@@ -20,4 +21,7 @@ def run(args: argparse.Namespace) -> int:
     from tenon_cli.relay.acp import AcpDialect
     from tenon_cli.relay.core import relay
 
-    return relay(AcpDialect, CliOptions.of(args).settings())
+    options = CliOptions.of(args)
+    if options.allow_all or options.add_dir:
+        raise UsageError("`tenon acp` takes neither --allow-all nor --add-dir. They are for the terminal.")
+    return relay(AcpDialect, options.settings())

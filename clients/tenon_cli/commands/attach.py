@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from tenon_cli.commands import chat
-from tenon_cli.options import add_model_options, add_task_id
+from tenon_cli.options import add_access_options, add_model_options, add_task_id
 
 if TYPE_CHECKING:
     from tenon.agent.terminal import TerminalAgent
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 def configure(parser: argparse.ArgumentParser) -> None:
     add_task_id(parser)
     add_model_options(parser)
+    add_access_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

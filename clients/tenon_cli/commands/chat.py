@@ -6,12 +6,13 @@ import sys
 from tenon.core.errors import UsageError
 from tenon_cli import streams
 from tenon_cli.folder import working_folder
-from tenon_cli.options import CliOptions, add_model_options, add_task_options
+from tenon_cli.options import CliOptions, add_access_options, add_model_options, add_task_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_task_options(parser)
     add_model_options(parser)
+    add_access_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tenon_cli import streams
-from tenon_cli.options import CliOptions, add_model_options, add_task_id
+from tenon_cli.options import CliOptions, add_access_options, add_model_options, add_task_id
 
 if TYPE_CHECKING:
     from tenon.agent.terminal import TerminalAgent
@@ -19,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--protected", action="store_true", help="also merge settings, hooks and secret files"
     )
     add_model_options(parser)
+    add_access_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tenon.core.errors import UsageError
 from tenon_cli import streams
 from tenon_cli.folder import working_folder
-from tenon_cli.options import CliOptions, add_model_options, add_task_options
+from tenon_cli.options import CliOptions, add_access_options, add_model_options, add_task_options
 
 if TYPE_CHECKING:
     from tenon.agent.terminal import TerminalAgent
@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_task_options(parser)
     add_model_options(parser)
+    add_access_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -72,7 +73,7 @@ async def _detach(message: "UserMessage", options: CliOptions) -> int:
     from tenon_cli.agents.opening import open_agent
 
     # The user is not here, but can answer from any window.
-    agent = open_agent(working_folder(), "require", flags=options.settings(), attended=True)
+    agent = open_agent(working_folder(), "require", options=options, attended=True)
     try:
         task_id = None if options.resume is None else agent.find(options.resume)
         state = agent.state(task_id)

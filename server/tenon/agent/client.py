@@ -15,6 +15,7 @@ from tenon.core.events import Event, Notice
 from tenon.core.reports import TaskState
 from tenon.core.reviews import Review
 from tenon.core.roster import Roster
+from tenon.core.run_options import RunOptions
 from tenon.mcp.config import ServerConfig, TransportConfig
 from tenon.task.records import SettingsChosen
 from tenon.workspace.editors.sender import Sender
@@ -47,6 +48,7 @@ class Client:
     attended: bool = False  # whether anybody is there to ask
     environment: Mapping[str, str] = field(default_factory=environ)
     flags: Layer = field(default_factory=dict)
+    run_options: RunOptions = field(default_factory=RunOptions)
     editor_settings: Layer = field(default_factory=dict)
     other_folders: list[Path] = field(default_factory=list)
     mcp_servers: dict[str, ServerConfig] = field(default_factory=dict)  # beside the user's own

@@ -192,11 +192,11 @@ class EnvironmentDetails:
 
     def _other_folders(self) -> str:
         workspace = self._task.workspace
+        names = {path: name for name, path in workspace.editor.folders().items()}
         lines = []
-        for name, path in workspace.editor.folders().items():
-            if path not in self._task.ledger_owner.other_folders:  # It may be only another window's.
-                continue
-            is_reached_by_name = workspace.files.resolve(name) == path
+        for path in self._task.ledger_owner.other_folders:
+            name = names.get(path)  # Only an editor names its folders.
+            is_reached_by_name = name is not None and workspace.files.resolve(name) == path
             line = f"{name}/ is {path.as_posix()}" if is_reached_by_name else str(path)
             lines.append(one_line(line, 1000))
         return "\n".join(lines)

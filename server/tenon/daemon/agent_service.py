@@ -33,8 +33,17 @@ async def serve(channel: Channel, hello: Hello, get_projects: GetProjects) -> No
         return
     join: Join = pickle.loads(first_message)
     listeners: dict[str, Any] = {name: partial(_call_back, channel, name) for name in join.listeners}
-    client = Client(attended=join.attended, environment=hello.environment, flags=join.flags, **listeners)
+    client = Client(
+        attended=join.attended,
+        environment=hello.environment,
+        flags=join.flags,
+        run_options=join.run_options,
+        other_folders=list(join.other_folders),
+        **listeners,
+    )
     try:
+        if join.run_options.allow_all:
+            client.require_user("use --allow-all in the server")
         if join.sends_messages:
             await asyncio.to_thread(preload_provider, join.root, join.flags)
         projects = await get_projects()

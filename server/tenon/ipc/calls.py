@@ -6,6 +6,8 @@ They are pickled, since both ends are the same build and have proved to be the s
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tenon.core.run_options import RunOptions
+
 # From the terminal
 
 
@@ -18,6 +20,8 @@ class Join(NamedTuple):
     sends_messages: bool
     owns_turns: bool
     listeners: tuple[str, ...]  # the names of the client's callbacks that are wanted, such as "on_event"
+    run_options: RunOptions = RunOptions()
+    other_folders: tuple[Path, ...] = ()
 
 
 class Call(NamedTuple):

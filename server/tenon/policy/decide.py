@@ -25,6 +25,7 @@ class Policy:
     bounds: Bounds
     files: Files
     granted: Set[str] = frozenset()  # the rules that `Always` added, each as "effect" or "effect:subject"
+    allow_all: bool = False  # Only a hook still asks. What is refused stays refused.
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ def decide(action: Action, policy: Policy) -> Verdict:
     refusal = _refusal_by_deny_rules(action, policy) or _refusal_by_mode(action, policy)
     if refusal:
         return refusal
+    if policy.allow_all and action.hook != "ask":
+        return Allow()
     concerns = _concerns(action, policy)
     if concerns or action.hook == "ask" or action.always_ask:
         # This offers no rule, since none would spare the question.
@@ -87,6 +90,8 @@ def _decide_attachment(action: Action, policy: Policy) -> Verdict:
     """
     if any(policy.bounds.is_secret(path) for path in action.paths):
         return Refuse("It is a secret file.")
+    if policy.allow_all:
+        return Allow()
     is_foreign_import = action.origin == "import" and not all(map(policy.bounds.in_project, action.paths))
     if action.origin == "mention" or is_foreign_import:
         concerns = _concerns(action, policy)

@@ -66,7 +66,8 @@ class PermissionGate:
         task = self._task
         while True:
             granted = task.owner.state.allowed | folder_rules(task.workspace.project_root)
-            policy = Policy(task.mode, self._settings, self._bounds, task.workspace.files, granted)
+            allow_all = task.run_options.allow_all
+            policy = Policy(task.mode, self._settings, self._bounds, task.workspace.files, granted, allow_all)
             if not action.command:
                 return decide(action, policy)
             verdict = await asyncio.to_thread(decide, action, policy)

@@ -13,6 +13,7 @@ from tenon.core.errors import TenonError, ToolError
 from tenon.core.events import Emit, Event, HistoryInvalidated, Mode, Notice, TurnStarted
 from tenon.core.messages import Block, Text, ToolCall, ToolResult
 from tenon.core.results import ToolOutcome
+from tenon.core.run_options import RunOptions
 from tenon.task.background import BackgroundCommand
 from tenon.task.history import is_held
 from tenon.task.input_lock import InputLock
@@ -66,6 +67,7 @@ class Task:
         self.background: dict[int, BackgroundCommand] = {}
         self.describe_other_tasks: Callable[[], str] = str  # those that are changing the same folder
         self.attended = False  # whether the client that began the turn has anybody to ask
+        self.run_options = RunOptions()  # of the client that began the turn
         self.other_folders: list[Path] = []  # of the client that holds the task
         self.role: SubagentRole | None = None  # while it works as a subagent
         self.parent: Task | None = None

@@ -5,7 +5,7 @@ from tenon.agent.project import Project
 from tenon.core.errors import UsageError
 from tenon.task.task import Task
 
-_COMPARED = ("provider", "model", "auto_approve", "sandbox")
+_COMPARED = ("provider", "model", "auto_approve", "allow_commands", "max_cost", "sandbox")
 
 
 def admit_to_turn(project: Project, task: Task, sender: Client, beginner: Client) -> None:
@@ -26,5 +26,9 @@ def admit_to_turn(project: Project, task: Task, sender: Client, beginner: Client
             "Wait for the turn's end, or cancel it."
         )
     different = [f"`{name}`" for name in _COMPARED if getattr(own, name) != getattr(in_force, name)]
+    if sender.run_options.allow_all != beginner.run_options.allow_all:
+        different.append("choice of `--allow-all`")
+    if not set(sender.other_folders) <= set(beginner.other_folders):
+        different.append("folders")
     if different:
         task.warn_once(f"This turn keeps the {', '.join(different)} of the window that began it.")

@@ -333,6 +333,7 @@ class TaskRunner:
     ) -> RunningTurn:
         self.project.keep_open(task.workspace)
         task.attended = client.attended
+        task.run_options = client.run_options
         task.describe_other_tasks = partial(self._sharing.describe_others, task)
         run_subagent = partial(self._run_subagent, client, task)
         if parent_config:

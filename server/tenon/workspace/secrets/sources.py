@@ -20,6 +20,7 @@ from tenon.core.errors import UsageError
 from tenon.text.secrets.redactor import Redactor
 from tenon.text.secrets.values import in_secret_file, in_settings, in_variables
 from tenon.workspace.bounds import Bounds
+from tenon.workspace.editors.sender import current_sender
 from tenon.workspace.sandbox.secrets import SecretFileScanner
 from tenon.workspace.secret_names import is_secret_file, is_settings_file
 from tenon.workspace.secrets.output_scanner import printed_secrets
@@ -64,6 +65,8 @@ class SecretSources:
             self._original.cover(bounds.original)
         earlier = self.bounds.folders if self.bounds else ()
         missing = [folder for folder in earlier if folder not in bounds.folders]
+        if not set(bounds.folders) <= set(earlier):
+            self._current_until = 0  # The last scan did not see the new folder.
         self.bounds = bounds
         if missing:
             with contextlib.suppress(UsageError):  # That client's own turn reports its damaged ignore file.
@@ -75,7 +78,9 @@ class SecretSources:
             await self._original.read_nearby()
         # Undo must work even with a damaged ignore file, and a turn reports that itself.
         with contextlib.suppress(UsageError):
-            bounds = self._bounds_with(list(self._editor.folders().values()))
+            sender = current_sender()
+            folders = [*self._editor.folders().values(), *(sender.other_folders if sender else ())]
+            bounds = self._bounds_with(list(dict.fromkeys(folders)))
             self.bounds = self.bounds or bounds
             await asyncio.to_thread(self._read_nearby, bounds, self._unsaved())
 
