@@ -48,6 +48,10 @@ class ToolArguments(BaseModel):
         names = (given.get(key) for key in ("path", "file_path", "new_path") if key in cls.model_fields)
         return [str(name) for name in names if name not in (None, "")]
 
+    def moves_or_deletes(self) -> bool:
+        """Tell whether the call does more than change text, and so cannot share a review with others."""
+        return False
+
     def replacements(self) -> list["Replacement"]:
         """Return the passages that an edit tool replaces, for hooks."""
         return []

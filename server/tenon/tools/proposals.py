@@ -19,6 +19,7 @@ class TextChange:
 class FileMove:
     path: Path
     new_path: Path
+    after_deletion: bool = False  # whether the same edit first deletes the file at `new_path`
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ class Workspace:
                 advice="Ask the user to save or close it.",
             )
 
-    def require_movable(self, source: Path, target: Path) -> None:
+    def require_movable(self, source: Path, target: Path, *, after_deletion: bool = False) -> None:
         self.editor.require_one_text(source)
         if not self.editor.capabilities_for(source).follows_moves:
             self.require_saved(source, "moved")
@@ -123,7 +123,7 @@ class Workspace:
         # On macOS and Windows a name that differs only in case is the same file.
         only_case = source != target and str(source).lower() == str(target).lower()
         taken = os.path.lexists(target) and not (only_case and target.name not in os.listdir(target.parent))
-        if taken or self.files.is_unsaved(target):
+        if (taken and not after_deletion) or self.files.is_unsaved(target):
             raise ToolError(
                 f"{self.files.label(target)} already exists.",
                 advice="Choose another name, or delete it first.",

@@ -1,11 +1,13 @@
 """Runs tool calls. Each is prepared, shown to the hooks, decided on by the gate, and only then performed."""
 
 import logging
+import os
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
+from pathlib import Path
 from typing import Any, TypeVar
 
 from tenon.core.approvals import ApprovalAnswer
@@ -97,11 +99,11 @@ class ToolPipeline:
     async def can_share_review(self, call: ToolCall, context: ToolContext) -> bool:
         """Return whether the user would be asked in the usual way. A secret file, say, is shown alone."""
         try:
-            _, _, declared = self._declare(call, context)
+            _, args, declared = self._declare(call, context)
             verdict = await self.gate.verdict(declared)
         except ToolError:
             return False
-        return isinstance(verdict, Ask) and not verdict.always_ask
+        return isinstance(verdict, Ask) and not verdict.always_ask and not args.moves_or_deletes()
 
     async def _get_ready(self, call: ToolCall, context: ToolContext, batch: EditBatch | None) -> _ReadyCall:
         ready = _ReadyCall(call, await self._prepare(call, context, batch))
@@ -195,12 +197,16 @@ class ToolPipeline:
 
     async def _sanitize_error(self, error: ToolError, declared: Action) -> ToolError:
         """Replace an error that matters less than a refusal, or that may quote a secret file."""
-        match await self.gate.verdict(declared):
-            case Refuse() as refusal if declared.paths:
-                return refusal.error()
-            case Ask(concerns=concerns) if concerns and not self.task.seen.get(declared.paths[-1]):
-                reason = f"Nothing was changed. {' '.join(concerns)}"
-                return ToolError(reason, advice="Read it first, if the user agrees.")
+        verdict = await self.gate.verdict(declared)
+        if isinstance(verdict, Refuse) and declared.paths:
+            return verdict.error()
+        # Even an error about one file of a patch tells that the chunks for those before it matched.
+        unseen = [path for path in declared.paths if not self.task.seen.get(Path(os.path.realpath(path)))]
+        if unseen:
+            verdict = await self.gate.verdict(replace(declared, paths=tuple(unseen)))
+            if isinstance(verdict, Ask) and verdict.concerns:
+                reason = f"The edit was not applied. {' '.join(verdict.concerns)}"
+                return ToolError(reason, advice="Read it first, if the user agrees, or leave that file out.")
         return error
 
     async def _prepare_proposal(

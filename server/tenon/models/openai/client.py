@@ -173,7 +173,8 @@ class OpenAIModel:
             try:
                 if self._api == "responses":
                     options = {"model": self.name} | self._dialect.response_options(request, asked)
-                    return await self._open_stream("/responses", request_body(request, options))
+                    body = request_body(request, options, custom_tools=self._dialect.custom_tools)
+                    return await self._open_stream("/responses", body)
                 options = {"model": self.name} | self._dialect.options(request, asked)
                 body = self._dialect.writer.body(request, options | self.extra_body(request))
                 return await self._open_stream("/chat/completions", body)

@@ -20,6 +20,7 @@ _NO_THINKING_ELSEWHERE = {"reasoning_effort": "none", "chat_template_kwargs": {"
 _LITTLE_THINKING = {"reasoning_effort": "low"}
 
 _NO_REASONING = re.compile("(?:reasoning|encrypted content).{0,40} not supported", re.IGNORECASE)
+_NO_CUSTOM_TOOLS = re.compile(r"custom|grammar|tools\W+\d|tool.type", re.IGNORECASE)
 _USER_AFTER_TOOL = re.compile("role.{1,3}user.{1,3}after role.{1,3}tool")
 
 
@@ -31,6 +32,8 @@ class Dialect:
             MessageFormat(cache_marks=is_claude, needs_reply_after_results=host == "api.mistral.ai")
         )
         self.effort = effort
+        # Servers of other models may drop a custom tool without a word, so they get a function.
+        self.custom_tools = bool(re.search("gpt-[5-9]", model))
         self._responses: dict[str, Any] = {"include": ["reasoning.encrypted_content"], "summary": "auto"}
         names = ["max_tokens", "max_completion_tokens"]
         self._limit_names = names[::-1] if host == "api.openai.com" else names
@@ -76,6 +79,8 @@ class Dialect:
             self._allow_more_thinking(reason)
         elif self._responses and _NO_REASONING.search(reason):
             self._responses = {}
+        elif self.custom_tools and request.tools and _NO_CUSTOM_TOOLS.search(reason):
+            self.custom_tools = False
         else:
             return False
         return True

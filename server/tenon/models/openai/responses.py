@@ -1,10 +1,10 @@
 """OpenAI's Responses format, used without stored state: requests out, stream events in. No I/O."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
-from openai.types.responses import FunctionToolParam, ResponseInputContentParam, ResponseInputItemParam
+from openai.types.responses import ResponseInputContentParam, ResponseInputItemParam, ToolParam
 
 from tenon.core.events import CallStreaming, Emit, TextDelta, ThinkingDelta
 from tenon.core.messages import (
@@ -16,53 +16,80 @@ from tenon.core.messages import (
     Thinking,
     ToolCall,
     ToolResult,
+    ToolSpec,
     Usage,
 )
-from tenon.models.model import ModelReply, ModelRequest, Stop
+from tenon.models.model import CUT_OFF, CUT_OFF_ADVICE, ModelReply, ModelRequest, Stop
 from tenon.models.request_bodies import encoded, with_messages
 from tenon.models.streamed_call import PROGRESS_EVERY, streamed_call
+from tenon.text import patch
 
 Json = dict[str, Any]
 
 _STOPS: dict[str, Stop] = {"max_output_tokens": "length", "content_filter": "refusal"}
 
-# A long task sends the same messages at every step, so each is encoded once.
-_encoded: WeakKeyDictionary[Message, list[bytes]] = WeakKeyDictionary()
+_PATCH_TOOL = "apply_patch"
+
+# A long task sends the same messages at every step, so each is encoded once for each form of that tool.
+_encoded: dict[bool, WeakKeyDictionary[Message, list[bytes]]] = {
+    False: WeakKeyDictionary(),
+    True: WeakKeyDictionary(),
+}
 
 
-def request_body(request: ModelRequest, options: Json) -> bytes:
+def request_body(request: ModelRequest, options: Json, *, custom_tools: bool = False) -> bytes:
+    """With `custom_tools`, a patch is raw text under a grammar, in old calls as in new ones."""
+    raw_patches = custom_tools and any(tool.name == _PATCH_TOOL for tool in request.tools)
     head: Json = {"stream": True, "store": False, **options}
     if request.system:
         head["instructions"] = request.system
     if request.tools:
-        head["tools"] = [
-            FunctionToolParam(
-                type="function",
-                name=tool.name,
-                description=tool.description,
-                parameters=tool.parameters,
-                strict=False,
-            )
-            for tool in request.tools
-        ]
+        head["tools"] = [_tool(tool, raw_patches) for tool in request.tools]
+    cache = _encoded[raw_patches]
     parts = []
+    last_reply = None
     for message in request.messages:
-        if message not in _encoded:
-            items = _user(message) if message.role == "user" else _assistant(message)
-            _encoded[message] = [encoded(item) for item in items]
-        parts += _encoded[message]
+        if message.role == "assistant":
+            last_reply = message
+        if message not in cache:
+            custom_ids = _patch_call_ids(last_reply) if raw_patches else set()
+            items_of = _user if message.role == "user" else _assistant
+            cache[message] = [encoded(item) for item in items_of(message, custom_ids)]
+        parts += cache[message]
     return with_messages(head, parts, b"input")
 
 
-def _user(message: Message) -> Iterator[ResponseInputItemParam]:
+def _tool(tool: ToolSpec, raw_patches: bool) -> ToolParam:
+    if raw_patches and tool.name == _PATCH_TOOL:
+        return {
+            "type": "custom",
+            "name": tool.name,
+            "description": f"{tool.description}\nSend raw text, not JSON.",
+            "format": {"type": "grammar", "syntax": "lark", "definition": patch.GRAMMAR},
+        }
+    return {
+        "type": "function",
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.parameters,
+        "strict": False,
+    }
+
+
+def _patch_call_ids(reply: Message | None) -> set[str]:
+    blocks = reply.blocks if reply else ()
+    return {block.id for block in blocks if isinstance(block, ToolCall) and block.name == _PATCH_TOOL}
+
+
+def _user(message: Message, custom_ids: Set[str]) -> Iterator[ResponseInputItemParam]:
     rest: list[Text | Image] = []
     for block in message.blocks:
         if isinstance(block, ToolResult):
-            yield {
-                "type": "function_call_output",
-                "call_id": block.call_id,
-                "output": f"Error: {block.text}" if block.is_error else block.text,
-            }
+            output = f"Error: {block.text}" if block.is_error else block.text
+            if block.call_id in custom_ids:
+                yield {"type": "custom_tool_call_output", "call_id": block.call_id, "output": output}
+            else:
+                yield {"type": "function_call_output", "call_id": block.call_id, "output": output}
             if block.images:
                 rest += [Text(f"From call {block.call_id}:"), *block.images]
         elif isinstance(block, Text | Image):
@@ -81,7 +108,7 @@ def _part(block: Text | Image) -> ResponseInputContentParam:
     }
 
 
-def _assistant(message: Message) -> Iterator[ResponseInputItemParam]:
+def _assistant(message: Message, custom_ids: Set[str]) -> Iterator[ResponseInputItemParam]:
     labels: Json = {}  # of the next text
     for block in message.blocks:
         match block:
@@ -93,6 +120,10 @@ def _assistant(message: Message) -> Iterator[ResponseInputItemParam]:
                 text_item = {"type": "message", "role": "assistant", "content": block.text}
                 yield cast(ResponseInputItemParam, text_item | labels)
                 labels = {}
+            case ToolCall() if block.id in custom_ids:
+                # Another model may have made the call, and named its one argument otherwise.
+                text = str(block.arguments.get("input") or next(iter(block.arguments.values()), ""))
+                yield {"type": "custom_tool_call", "call_id": block.id, "name": block.name, "input": text}
             case ToolCall():
                 yield {
                     "type": "function_call",
@@ -123,11 +154,11 @@ class ResponsesStreamParser:
                 self._emit(ThinkingDelta(event["delta"]))
             case "reasoning_summary_part.added" if event.get("summary_index"):
                 self._emit(ThinkingDelta("\n\n"))
-            case "output_item.added" if event["item"]["type"] == "function_call":
+            case "output_item.added" if event["item"]["type"] in ("function_call", "custom_tool_call"):
                 self._call = event["item"]["name"]
                 self._size = 0
                 self._emit(CallStreaming(self._call, 0))
-            case "function_call_arguments.delta":
+            case "function_call_arguments.delta" | "custom_tool_call_input.delta":
                 self._size += len(event["delta"])
                 if self._size % PROGRESS_EVERY < len(event["delta"]):
                     self._emit(CallStreaming(self._call, self._size))
@@ -177,6 +208,12 @@ def _blocks(item: Json, *, cut_off: bool) -> Iterator[Block]:
             yield Text(text)
         case "function_call":
             yield streamed_call(item["call_id"], item["name"], item.get("arguments") or "", cut_off=cut_off)
+        case "custom_tool_call":
+            text = item.get("input") or ""
+            if cut_off and not text.rstrip().endswith(f"\n{patch.END}"):
+                yield ToolCall(item["call_id"], item["name"], {}, CUT_OFF, CUT_OFF_ADVICE)
+            else:
+                yield ToolCall(item["call_id"], item["name"], {"input": text})
         case "reasoning":
             summary = "\n\n".join(part["text"] for part in item.get("summary") or ())
             if summary:

@@ -36,14 +36,21 @@ def explain_missing(document: IndexedDocument, block: SearchReplaceBlock) -> str
     elif sum(len(trimmed(line)) for line in block.replace) > 20 and document.holds(block.replace):
         line = next(document.starts(block.replace)) + 1
         advice += f" The text of REPLACE already stands at line {line}, so this change may be done."
+    nearest = quote_nearest(document, search)
+    if not nearest:
+        return f"{name} does not match, and nothing in the file is close.\nRead the file again. {advice}"
+    return f"{name} does not match.\nThe nearest lines are:\n{nearest}\n{advice}"
+
+
+def quote_nearest(document: IndexedDocument, search: Sequence[str]) -> str:
+    """Quote the passage that is most like these lines. Return an empty string if none is close."""
     start = _nearest(document, search)
     if start is None:
-        return f"{name} does not match, and nothing in the file is close.\nRead the file again. {advice}"
+        return ""
     differing = _first_difference(document, search, start)
     first = max(start - 1, differing - _MOST_LINES_QUOTED // 2)
     focus = search[min(max(differing - start, 0), len(search) - 1)]
-    nearest = _quote(document, first, start + len(search) + 3, focus)
-    return f"{name} does not match.\nThe nearest lines are:\n{nearest}\n{advice}"
+    return _quote(document, first, start + len(search) + 3, focus)
 
 
 def explain_ambiguous(

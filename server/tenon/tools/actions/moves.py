@@ -42,7 +42,8 @@ class PreparedMove:
     async def check(self) -> None:
         workspace = self._task.workspace
         await workspace.editor.sync_files([self._move.path])
-        workspace.require_movable(self._move.path, self._move.new_path)
+        move = self._move
+        workspace.require_movable(move.path, move.new_path, after_deletion=move.after_deletion)
 
     async def write(self) -> None:
         source = self._move.path
