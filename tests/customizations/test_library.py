@@ -76,8 +76,8 @@ async def test_commands_are_offered_with_their_descriptions_and_two_are_shipped(
     assert found["/visit"] == "Goes ([where])" and "/init" in found and "/quiet" not in found
     assert (await type_in(driver, "/plan")).mode == "plan"
     service.script(done())
-    await type_in(driver, "/review main", ["review"])
-    assert "merge base" in service.last.text and "arguments: main" in service.last.text
+    await type_in(driver, "/review", ["review"])
+    assert "Review the uncommitted changes" in service.last.text and "+Not this." in service.last.text
     with pytest.raises(UsageError, match="no command /gone"):
         await type_in(driver, "/gone")
 

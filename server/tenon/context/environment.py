@@ -1,17 +1,19 @@
 """The <environment_details> that go with a message. A section is sent again only when it has changed."""
 
 import contextlib
-import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from tenon.config.settings import Settings
+from tenon.context.cursor import CursorContext
 from tenon.context.customizations.prompt_sections import skills_section, subagents_section
 from tenon.context.customizations.registry import CustomizationRegistry
 from tenon.context.external_changes import ExternalChanges
+from tenon.context.git_news import GitNews
+from tenon.context.sections import Sections
 from tenon.core.client_environment import environ
 from tenon.core.errors import ToolError
 from tenon.core.events import ToolStarted
@@ -55,29 +57,6 @@ _PLAN_MODE = (
 )
 
 
-class _Sections:
-    """Collects the sections of one message, and the digests that say what the model then knows."""
-
-    def __init__(self, sent_digests: Mapping[str, str]) -> None:
-        self.texts: list[str] = []
-        self.digests: dict[str, str] = {}
-        self._sent_digests = sent_digests
-
-    def add(self, heading: str, body: str) -> None:
-        if body:
-            self.texts.append(f"# {heading}\n{body}")
-
-    def add_if_changed(
-        self, heading: str, body: str, *, always_at_first: bool = False, if_empty: str = "(none)"
-    ) -> None:
-        """Add a section unless the model knows it. One that was never sent counts as known to be empty."""
-        digest = hashlib.sha256(body.encode(errors="replace")).hexdigest()[:16] if body else ""
-        known_digest = self._sent_digests.get(heading, None if always_at_first else "")
-        if digest != known_digest:
-            self.digests[heading] = digest
-            self.add(heading, body or if_empty)
-
-
 class EnvironmentDetails:
     def __init__(
         self,
@@ -86,7 +65,12 @@ class EnvironmentDetails:
         mcp: McpHub,
         customizations: CustomizationRegistry,
         sandbox: str,
+        cursor: CursorContext,
+        git: GitNews,
     ) -> None:
+        self._cursor_context = cursor
+        self._git = git
+        self._user_messages = 0  # how many there were when the cursor was last told
         self._sandbox = sandbox
         self._customizations = customizations
         self._task = task
@@ -98,11 +82,12 @@ class EnvironmentDetails:
         """Return the details that are new to the model. `opening` is true for a turn's first message."""
         task = self._task
         editor = context.files.editor
+        is_new_context = _FILE_LIST_KEY not in task.state.context.sections
+        self._git.ask(anew=is_new_context)
         editor.announce_use()
         await editor.sync()
         await check_buffer_edits(task.ledger_owner)
-        sections = _Sections(task.state.context.sections)
-        is_new_context = _FILE_LIST_KEY not in task.state.context.sections
+        sections = Sections(task.state.context.sections)
 
         if editor.capabilities.buffers:
             view = editor.view()
@@ -130,10 +115,15 @@ class EnvironmentDetails:
         unsaved = [buffer.path for buffer in task.workspace.files.unsaved()]
         sections.add_if_changed("Unsaved Files", self._names(unsaved))
         sections.add_if_changed("Lost Unsaved Text", await self._lost_text(), if_empty="")
-        if opening:
-            sections.add("Cursor", self._cursor())
         if not task.checkout:
             sections.add("Files Changed Since You Saw Them", await self._external_changes.report(context))
+        user_messages = len(task.state.conversation.user_messages)
+        if opening or user_messages != self._user_messages:
+            self._user_messages = user_messages
+            sections.add("Cursor", self._cursor())
+            if not task.role:
+                await self._cursor_context.add_to(sections, context.budget)
+        await self._git.add_to(sections)
         sections.add_if_changed("Reverted Changes", self._reverted())
         sections.add("New Diagnostics", await self._diagnostics.news())
         sections.add_if_changed("MCP Servers", self._servers(min(_CATALOGUE_BUDGET, context.budget // 4)))
@@ -153,7 +143,7 @@ class EnvironmentDetails:
         block = Text(f"<environment_details>\n{text}\n</environment_details>")
         return SentToModel((block,), sections=sections.digests)
 
-    def _add_customizations(self, sections: _Sections, budget: int) -> None:
+    def _add_customizations(self, sections: Sections, budget: int) -> None:
         skills = skills_section(self._customizations, min(SKILLS_BUDGET, budget // 4))
         sections.add_if_changed("Skills", skills)
         if not self._task.role:

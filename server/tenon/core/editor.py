@@ -35,6 +35,16 @@ class EditorView:
 
 
 @dataclass(frozen=True)
+class UserEdit:
+    """The user has made the `old` lines into the `new` ones, which now begin at `line`, counted from 1."""
+
+    path: Path
+    line: int
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Capabilities:
     buffers: bool = False  # it has open documents
     saves_edits: bool = False  # it saves an edit to a buffer that had nothing unsaved
@@ -70,6 +80,10 @@ class Editor:
 
     def selection(self) -> Selection | None:
         return None
+
+    def user_edits(self) -> Sequence[UserEdit]:
+        """Return the user's last edits in the open buffers, oldest first."""
+        return ()
 
     def folders(self) -> Mapping[str, Path]:
         """Return the open folders by the names that the editor shows, if it has several."""

@@ -50,6 +50,13 @@ class SeenFiles:
         """Return what the model will know of the file once the next request has gone out."""
         return self._undelivered.get(path) or self.known.get(path)
 
+    def has_shown(self, path: Path, text: str, line: int) -> bool:
+        """Tell whether the model will know this line of this text once the next request has gone out."""
+        seen = self.after_next_request(path)
+        if seen is None or seen.text != text:
+            return False
+        return seen.whole or any(first <= line <= last for first, last in seen.ranges)
+
     def show(self, path: Path, text: str | None, lines: tuple[int, int] | None = None) -> None:
         """Note that the next request shows these lines (from 1, both included), or the whole file."""
         if text is not None and len(text) > MOST_CHARACTERS:

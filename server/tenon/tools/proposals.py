@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tenon.core.user_message import Attachment
+from tenon.task.role import SubagentRole
 from tenon.workspace.checkpoints.changes import FileContent
 
 
@@ -103,6 +105,8 @@ class SubagentProposal:
     prompt: str
     agent: str
     worktree: bool = False
+    role: SubagentRole | None = None  # for a job of Tenon's own, whose role no file may replace
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tenon.core.language_servers import Diagnostic
 from tenon.text.display import one_line
+from tenon.text.secrets.redactor import Redactor
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
 from tenon.workspace.readers.definitions import GRAMMARS
@@ -59,6 +61,15 @@ class Diagnostics:
         by_file = self._files.language_servers.diagnostics()
         found = [diagnostic for diagnostics in by_file.values() for diagnostic in diagnostics]
         return self._describe(found, max(budget // 350, 1)) or "The editor reports no problems."
+
+    def within(self, path: Path, lines: range, most: int, redactor: Redactor) -> str:
+        """Describe the errors and warnings on these lines of a file."""
+        found = [
+            replace(diagnostic, message=redactor.hide(diagnostic.message))
+            for diagnostic in self._files.language_servers.diagnostics().get(path, [])
+            if diagnostic.line in lines and diagnostic.severity in ("error", "warning")
+        ]
+        return self._describe(found, most)
 
     def _describe_unchecked(self, paths: set[Path]) -> str:
         """Name the source files that no server has reported on, since silence would pass for clean."""

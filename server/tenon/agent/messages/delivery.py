@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from tenon.agent.code_review.reviewer import CodeReviewer
 from tenon.agent.messages.attachments import AttachmentReader
 from tenon.context.compaction import Compactor
 from tenon.context.customizations.commands import NAME, expand
 from tenon.context.customizations.discovery import CustomizationFile
-from tenon.context.customizations.registry import CustomizationRegistry
+from tenon.context.customizations.registry import CustomizationRegistry, is_shipped
 from tenon.context.customizations.rule_files import imports_of
 from tenon.context.mentions import Mention, MentionCandidate, find_mentions
 from tenon.core.errors import TenonError, UsageError
@@ -35,6 +36,7 @@ class MessageDelivery:
     customizations: CustomizationRegistry
     hooks: Hooks
     compactor: Compactor
+    reviewer: CodeReviewer
 
     async def empty_inbox(self, context: ToolContext) -> bool:
         """Deliver every waiting message, oldest first. Return whether the model got anything."""
@@ -43,9 +45,12 @@ class MessageDelivery:
             accepted = self.task.state.inbox[0]
             is_typed = accepted.role != "answer" and not self.task.role
             compact_command = _COMPACT.fullmatch(accepted.message.text) if is_typed else None
+            file = self._command_file(accepted.message.text) if is_typed else None
             if compact_command:
                 self.task.append(MessageDelivered(blocked=True))
                 await self.compactor.on_request(compact_command[1].strip())
+            elif file and file.name == "review" and is_shipped(file):
+                await self._review(accepted, file, context)
             elif await self._deliver(accepted, context):
                 has_news = True
         return has_news
@@ -71,6 +76,24 @@ class MessageDelivery:
             task.append(record)
         task.append(MessageDelivered())
         return True
+
+    async def _review(self, accepted: MessageAccepted, file: CustomizationFile, context: ToolContext) -> None:
+        """Carry out `/review`. The task's model gets only the findings, with its next message."""
+        message = accepted.message
+        branch = _arguments_of(message.text)
+        try:
+            from_hooks = await self.hooks.on_message(message.text)
+            job = await self.reviewer.prepare(branch, file.body, message.attachments, context)
+        except TenonError as error:
+            if not self._was_withdrawn(accepted):
+                self._give_up_on(accepted, error)
+            return
+        if self._was_withdrawn(accepted):
+            return
+        for record in from_hooks:
+            self.task.append(record)
+        self.task.append(MessageDelivered(blocked=True))
+        await self.reviewer.run(job)
 
     def _give_up_on(self, accepted: MessageAccepted, error: TenonError) -> None:
         """Take a message out of the inbox, where it would fail every later turn too, and tell the user."""
@@ -109,9 +132,7 @@ class MessageDelivery:
         file = self._command_file(text)
         if file is None:
             return await self.mcp.expand_prompt(text)
-        command = text.split()[0]
-        arguments = text.strip().removeprefix(command).strip()
-        return expand(file, arguments, self.task.workspace.root)
+        return expand(file, _arguments_of(text), self.task.workspace.root)
 
     def _command_file(self, text: str) -> CustomizationFile | None:
         typed = NAME.match(text.strip())
@@ -124,3 +145,8 @@ class MessageDelivery:
             return []
         paths = imports_of(file, file.body, self.customizations.root)
         return [Mention(candidates=(MentionCandidate(str(path)),)) for path in paths]
+
+
+def _arguments_of(text: str) -> str:
+    command = text.split()[0]
+    return text.strip().removeprefix(command).strip()

@@ -300,7 +300,7 @@ class TaskRunner:
         call_id: str,
         permit: Permit,
     ) -> ToolOutcome:
-        role = role_named(job.agent, config.customizations, config.settings)
+        role = job.role or role_named(job.agent, config.customizations, config.settings)
         log = self.project.history.subagent_log(subagent_id(parent.id, call_id))
         workspace = parent.workspace
         can_act = parent.mode == "act" and not role.only_reads

@@ -36,11 +36,19 @@ _AFTER_COMMENTARY = "Go on with the task, or give your final answer."
 
 
 async def run_turn(turn: Turn) -> TurnEnded:
+    turn.git.ask()
+    try:
+        return await _run_steps(turn)
+    finally:
+        turn.git.cancel()
+
+
+async def _run_steps(turn: Turn) -> TurnEnded:
     turn.compactor.set_up()
     await turn.worktree_setup.begin(is_needed_now=turn.hooks.run_before_requests)
     has_message = await turn.delivery.empty_inbox(turn.context())
     if not has_message:
-        return TurnEnded("done")
+        return TurnEnded("done", turn.reviewer.findings)
     if turn.task.state.mode == "act" and not turn.task.checkout:
         turn.task.workspace.watcher.record_ahead()
     loop = _Loop(turn)

@@ -79,7 +79,7 @@ async def _open(child: Task, job: SubagentProposal) -> None:
     try:
         title = job.prompt.strip().partition("\n")[0][:200]
         child.write_header(title)
-        child.append(MessageAccepted(UserMessage(job.prompt), "task"))
+        child.append(MessageAccepted(UserMessage(job.prompt, attachments=job.attachments), "task"))
         child.append(events.TurnStarted(job.prompt, child.mode))
     except BaseException:
         child.release()

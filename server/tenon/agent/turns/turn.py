@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from tenon.agent.code_review.reviewer import CodeReviewer
 from tenon.agent.messages.attachments import AttachmentReader
 from tenon.agent.messages.delivery import MessageDelivery
 from tenon.agent.tool_calls.pipeline import Delegate, ToolPipeline
@@ -10,8 +12,10 @@ from tenon.agent.worktrees.setup import WorktreeSetup
 from tenon.config.keys import secret_variables
 from tenon.config.settings import Settings
 from tenon.context.compaction import Compactor
+from tenon.context.cursor import CursorContext
 from tenon.context.customizations.registry import CustomizationRegistry
 from tenon.context.environment import EnvironmentDetails, describe_sandbox
+from tenon.context.git_news import GitNews
 from tenon.context.rules import RuleInjector
 from tenon.mcp.hub import McpHub
 from tenon.models.model import Model, TokenLimits
@@ -70,10 +74,20 @@ class Turn:
 
         self.worktree_setup = WorktreeSetup(launcher)
         self.rules = RuleInjector(task, config.bounds, gate, self.window)
-        self.environment = EnvironmentDetails(task, diagnostics, mcp, customizations, sandbox_description)
+        self.git = GitNews(task, config.bounds)
+        cursor = CursorContext(task, config.bounds, gate)
+        self.environment = EnvironmentDetails(
+            task, diagnostics, mcp, customizations, sandbox_description, cursor, self.git
+        )
+        self.reviewer = CodeReviewer(
+            task,
+            self.window,
+            self.worktree_setup,
+            lambda job, call_id: delegate(job, call_id, partial(gate.permit, call_id=call_id)),
+        )
         self.compactor = Compactor(task, settings, model, self.window, has_mcp, has_sandbox, customizations)
         self.delivery = MessageDelivery(
-            task, attachments, mcp, self.window, customizations, self.hooks, self.compactor
+            task, attachments, mcp, self.window, customizations, self.hooks, self.compactor, self.reviewer
         )
         self.pipeline = ToolPipeline(task, launcher, gate, pending, mcp, diagnostics, self.hooks, delegate)
 

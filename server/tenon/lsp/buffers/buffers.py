@@ -13,7 +13,7 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from tenon.agent.editor_disk import note_file_operations, note_save, spelling_key, time_of
-from tenon.core.editor import Buffer, Capabilities, Editor, EditorView
+from tenon.core.editor import Buffer, Capabilities, Editor, EditorView, UserEdit
 from tenon.core.language_servers import SourceLocation
 from tenon.core.user_message import Selection
 from tenon.lsp.buffers.document import BufferDocument, is_task_document, is_unnamed
@@ -221,6 +221,14 @@ class Buffers(Editor):
         uri, span = self._selected
         document = self.documents.get(uri)
         return self.selection_in(document, span) if document and not document.is_task else None
+
+    def user_edits(self) -> Sequence[UserEdit]:
+        edits = []
+        for edit in self.recent.edits:
+            document = self.documents.get(edit.buffer)
+            if document and not document.is_task:
+                edits.append(UserEdit(document.path, edit.line + 1, edit.old, edit.new))
+        return edits
 
     def selection_in(self, document: BufferDocument, span: types.Range) -> Selection | None:
         start, end = sorted((span.start, span.end))

@@ -14,7 +14,7 @@ from tenon.workspace import disk
 from tenon.workspace.programs import run_program
 from tenon.workspace.search.git_queries import SAFE_OPTIONS, in_repository
 
-_OPERATIONS = {
+OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
@@ -22,7 +22,7 @@ _OPERATIONS = {
     "REVERT_HEAD": "revert",
 }
 # One of these changes with every change of the state.
-_OWN_FILES = ("HEAD", "index", "logs/HEAD", "reftable", *_OPERATIONS)
+_OWN_FILES = ("HEAD", "index", "logs/HEAD", "reftable", *OPERATIONS)
 _SHARED_FILES = ("packed-refs", "refs/heads", "refs/stash", "logs/refs/stash", "reftable")
 _BRANCHES = "refs/heads/"
 
@@ -150,7 +150,7 @@ class Repository:
             self._git("diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative"),
             self._git("stash", "list", "--format=%H %gs"),
         )
-        operation = next((name for marker, name in _OPERATIONS.items() if (own / marker).exists()), "")
+        operation = next((name for marker, name in OPERATIONS.items() if (own / marker).exists()), "")
         entries = []
         fields = staged.split("\0")
         for details, path in zip(fields[:-1:2], fields[1::2], strict=True):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tenon.core.editor import Buffer, Capabilities, Editor, EditorView
+from tenon.core.editor import Buffer, Capabilities, Editor, EditorView, UserEdit
 from tenon.core.events import Notice
 from tenon.core.user_message import Selection
 from tenon.workspace.editors.language_servers import RoutedLanguageServers
@@ -81,6 +81,9 @@ class Editors(Editor):
         path = Path(selection.path).resolve()
         is_in_project = self._scope.contains(path) or any(map(path.is_relative_to, primary.roots))
         return selection if is_in_project else None
+
+    def user_edits(self) -> Sequence[UserEdit]:
+        return self._primary.user_edits()
 
     def folders(self) -> Mapping[str, Path]:
         sender = current_sender()

@@ -1,0 +1,1 @@
+"""`/review`: a model judges a diff, in a context of its own."""
