@@ -112,6 +112,8 @@ class CliOptions:
     resume: str | None = None
     review: bool = False  # The chat begins with the review of the resumed task, and ends with it.
     json: bool = False
+    schema: str | None = None  # the file's name
+    answer_schema: str = ""  # its checked text
     is_single_turn: bool = False  # No chat follows, in which a background command could be looked after.
 
     @classmethod
@@ -122,7 +124,7 @@ class CliOptions:
     def run_options(self) -> RunOptions:
         # On Windows, no other process can take over the pipe that a command writes to.
         leaves_processes = self.allow_all and self.is_single_turn and sys.platform != "win32"
-        return RunOptions(self.allow_all, leaves_processes)
+        return RunOptions(self.allow_all, leaves_processes, self.answer_schema)
 
     def settings(self) -> dict[str, Any]:
         """Return the settings that these options override."""
@@ -144,6 +146,8 @@ class CliOptions:
                 arguments += ["--" + name.replace("_", "-"), value]
         if self.max_cost:
             arguments += ["--max-cost", f"{self.max_cost:g}"]
+        if self.schema:
+            arguments += ["--schema", self.schema]
         for words in self.allow:
             arguments += ["--allow", words]
         for folder in self.add_dir:

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tenon.core.errors import UsageError
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--detach", action="store_true", help="start the turn in the server, print the task's id and return"
     )
+    parser.add_argument("--schema", metavar="FILE", help="print only JSON that fits this JSON Schema")
     add_task_options(parser)
     add_model_options(parser)
     add_access_options(parser)
@@ -38,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
     message = _read_message(args.task)
     # A slow program may write only after the turn has begun, so the input is looked at twice.
     is_input_handled = is_input_read or _warn_of_unread_input()
-    options = CliOptions.of(args)
+    options = replace(CliOptions.of(args), is_single_turn=True)
+    if options.schema is not None:
+        options = replace(options, answer_schema=_read_schema(options.schema))
     if message.text.split()[:1] == ["/plan"]:  # Whoever writes that expects no edits.
         options = replace(options, plan=True)
     exit_code = run_async(start(message, options))
@@ -52,7 +56,7 @@ async def run_turn(message: "UserMessage", options: CliOptions) -> int:
     from tenon_cli.turn_ending import conclude, tell_of_unmerged_work
     from tenon_cli.views import open_view
 
-    view = open_view(json=options.json)
+    view = open_view(json=options.json, only_answer=bool(options.answer_schema))
     session = CliSession(working_folder(), options, view, "join", owns_turns=True)
     async with session.running():
         await _warn_of_slash_command(session.agent, message.text)
@@ -113,6 +117,20 @@ def _read_message(words: list[str]) -> "UserMessage":
         streams.complain("Warning: Standard input was empty.")
         return UserMessage(prompt)
     return UserMessage(prompt, attachments=(TextAttachment(piped, "standard input"),))
+
+
+def _read_schema(name: str) -> str:
+    from tenon.text.answer_schema import InvalidSchemaError, checked_schema
+    from tenon.text.encoding import decode
+
+    try:
+        return checked_schema(decode(Path(name).read_bytes())[0])
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read the schema {name}: {error.strerror}. Give --schema the path of a JSON file."
+        ) from None
+    except InvalidSchemaError as error:
+        raise UsageError(f"Cannot use {name} as a JSON Schema: {error}. Fix it and try again.") from None
 
 
 def _warn_of_unread_input() -> bool:

@@ -51,6 +51,11 @@ _WORKTREE = (
 _REVERTED = "In a review, the user took these changes of yours back. Do not make them again unless asked to:"
 _MOST_REVERTED = 50
 _UNMERGED_SUBAGENTS = "Their work is kept apart, until the user runs `tenon merge ID` or `tenon discard ID`."
+_LEAVING_PROCESSES = (
+    "A background command outside any sandbox, or one started with &, keeps running after your final answer. "
+    "Leave a server running if the task needs one, and stop the others first."
+)
+_ANSWER_FORMAT = "A program reads your final answer. It must be only JSON that fits this JSON Schema:"
 _PLAN_MODE = (
     "Plan: read and search, then answer with a plan. Edits are refused, and so are commands "
     "but for the likes of ls and git diff."
@@ -129,6 +134,10 @@ class EnvironmentDetails:
         sections.add_if_changed("MCP Servers", self._servers(min(_CATALOGUE_BUDGET, context.budget // 4)))
         sections.add_if_changed("Sandbox", self._sandbox, if_empty="Off.")
         sections.add_if_changed("Background Commands", self._background())
+        leaving = _LEAVING_PROCESSES if task.run_options.leaves_processes else ""
+        sections.add_if_changed("Lasting Processes", leaving, if_empty="New commands end when Tenon does.")
+        answer_format = f"{_ANSWER_FORMAT}\n{task.answer_schema}" if task.answer_schema else ""
+        sections.add_if_changed("Answer Format", answer_format, if_empty="No schema applies any more.")
         sections.add_if_changed("Merges and Discards", task.state.worktree_steps.describe())
         sections.add_if_changed("Unmerged Subagents", self._unmerged_subagents())
         sections.add_if_changed("Other Tasks", task.describe_other_tasks())

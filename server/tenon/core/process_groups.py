@@ -32,6 +32,21 @@ def is_watched_group(group: int) -> bool:
     return group in _all_groups
 
 
+def members_of(group: int) -> list[int]:
+    """Return the ids of the group's living processes. This blocks."""
+    if sys.platform != "linux":
+        listing = subprocess.run(["/usr/bin/pgrep", "-g", str(group)], capture_output=True)
+        return sorted(map(int, listing.stdout.split()))
+    members = []
+    for path in Path("/proc").glob("[0-9]*/stat"):  # A container often has no pgrep.
+        with contextlib.suppress(OSError, ValueError):  # The process has just ended.
+            # The fields follow the program's name, which may hold anything.
+            state, _parent, its_group, *_ = path.read_bytes().rpartition(b")")[2].split()
+            if int(its_group) == group and state != b"Z":
+                members.append(int(path.parent.name))
+    return sorted(members)
+
+
 @contextlib.contextmanager
 def processes_owned_by(owner: object) -> Iterator[None]:
     """Give an owner to the processes of all work that begins here, such as a turn."""
@@ -62,9 +77,16 @@ class ProcessGroups:
         if group in self._groups and _signal(group, 0):
             asyncio.get_running_loop().call_later(0.5, self.release_when_empty, group)
         else:
-            self._groups.pop(group, None)
-            _all_groups.discard(group)
-            self._update_watchdog()
+            self.release(group)
+
+    def release(self, group: int) -> bool:
+        """Stop watching the group, so that nothing here ends it. Return whether it was being watched."""
+        if group not in self._groups:
+            return False
+        del self._groups[group]
+        _all_groups.discard(group)
+        self._update_watchdog()
+        return True
 
     async def end(self, group: int) -> None:
         if group not in self._groups:

@@ -43,6 +43,7 @@ from tenon.task.state import TaskLogState
 from tenon.text.diffs import text_hunks
 from tenon.text.hunks import Hunk
 from tenon.text.secrets.redactor import PLACEHOLDER, restore
+from tenon.workspace.shell.processes import Process
 from tenon.workspace.workspace import Workspace
 from tenon.workspace.worktrees.worktree import Worktree
 
@@ -65,6 +66,7 @@ class Task:
         self.input_lock = InputLock()
         self.streaming: Callable[[], list[Event]] = list  # what is on screen but not yet in the log
         self.background: dict[int, BackgroundCommand] = {}
+        self.processes_to_leave: list[Process] = []  # They outlive Tenon if this turn ends well.
         self.describe_other_tasks: Callable[[], str] = str  # those that are changing the same folder
         self.attended = False  # whether the client that began the turn has anybody to ask
         self.run_options = RunOptions()  # of the client that began the turn
@@ -99,6 +101,11 @@ class Task:
     def ledger_owner(self) -> "Task":
         """Return the task whose log holds this one's changes. A subagent keeps those in its own worktree."""
         return self if self.workspace.root != self.owner.workspace.root else self.owner
+
+    @property
+    def answer_schema(self) -> str:
+        """Return the JSON Schema that this turn's answer must fit, if any. A subagent answers freely."""
+        return "" if self.parent else self.run_options.answer_schema
 
     @property
     def is_subagent(self) -> bool:

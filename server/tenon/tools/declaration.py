@@ -85,6 +85,7 @@ class ToolContext:
     seen: SeenFiles
     redactor: Redactor  # Results are redacted later anyway; a tool needs it only before it cuts text.
     budget: int  # the most characters that one result may have
+    reveals_secrets: bool = True  # whether a secret file is read only with the user's own approval
 
 
 _EFFECTS: dict[CallKind, Effect | None] = {

@@ -57,11 +57,13 @@ async def read_file(args: Args, context: ToolContext) -> ToolOutcome:
 in the file."""
     path = context.files.resolve(args.path)
     result = await _read(path, args, context)
-    return replace(result, shows_secrets=True) if _is_secret(path, args, context) else result
+    return replace(result, shows_secrets=True) if _is_approved_secret(path, args, context) else result
 
 
-def _is_secret(path: Path, args: Args, context: ToolContext) -> bool:
-    """Return whether the file is secret. If so, the gate has had the user approve this very call."""
+def _is_approved_secret(path: Path, args: Args, context: ToolContext) -> bool:
+    """Return whether the file is secret, and the gate has therefore had the user approve this very call."""
+    if not context.reveals_secrets:
+        return False
     names = context.files.aliases(args.path) if may_be_secret(args.path) else (path,)
     return any(map(context.bounds.is_secret, names))
 
@@ -192,7 +194,7 @@ async def _excerpt(text: str, args: Args, context: ToolContext) -> NumberedExcer
         has_cut_lines = shown.uncut != ((shown.first, shown.last),)
         if len(text) > _MOST_REDACTED or not (has_cut_lines or has_private_key(text)):
             return shown
-        if _is_secret(context.files.resolve(args.path), args, context):
+        if _is_approved_secret(context.files.resolve(args.path), args, context):
             return shown
         return numbered(context.redactor.hide(text), first, last, budget)
 

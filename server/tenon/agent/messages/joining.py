@@ -15,6 +15,11 @@ def admit_to_turn(project: Project, task: Task, sender: Client, beginner: Client
             sender.require_user("answer a question")
         return
     sender.require_user("write to a turn that another window began")
+    if sender.run_options.answer_schema not in ("", beginner.run_options.answer_schema):
+        raise UsageError(
+            "This task's running turn began without that schema, so the message was not sent. "
+            "Wait for the turn's end, or cancel it."
+        )
     try:
         own, _ = project.settings_for(sender, task)
         in_force, _ = project.settings_for(beginner, task)

@@ -1,5 +1,6 @@
 """The loop: replies and tool calls alternate until the model is done."""
 
+import asyncio
 import re
 
 from tenon.agent.tool_calls.loop_detection import LoopDetector
@@ -14,6 +15,7 @@ from tenon.models.account_errors import AnthropicWorkspaceError
 from tenon.models.model import ContextOverflowError, ModelReply, RequestRejectedError
 from tenon.task.records import SentToModel
 from tenon.task.task import Task
+from tenon.text.answer_schema import AnswerMismatchError, fitting_json
 from tenon.text.display import count, one_line
 from tenon.tools.actions.background_commands import tell_model_of_endings
 
@@ -33,6 +35,8 @@ _NO_ROOM_TO_THINK = (
     "`max_output_tokens` or the model's window, and continue the task."
 )
 _AFTER_COMMENTARY = "Go on with the task, or give your final answer."
+_FIT_THE_SCHEMA = "Your answer does not fit the JSON Schema. Give it again, whole, as JSON and nothing else."
+_MOST_SCHEMA_RETRIES = 3
 
 
 async def run_turn(turn: Turn) -> TurnEnded:
@@ -66,6 +70,7 @@ class _Loop:
         self._task = turn.task
         self._detector = LoopDetector()
         self._steps_taken = 0
+        self._schema_retries = 0
         # The output limit may split an answer over several replies. This is the index of its first event.
         self._split_answer_start: int | None = None
 
@@ -122,7 +127,12 @@ class _Loop:
         return self._stop_if_stuck()
 
     async def _try_to_finish(self, answer: str | None, prose: str) -> TurnEnded | None:
-        """End the turn, unless a Stop hook objects or the user has written meanwhile."""
+        """End the turn, unless the answer misses its schema, a Stop hook objects or the user has written."""
+        if self._task.answer_schema:
+            try:
+                answer = await asyncio.to_thread(fitting_json, answer or prose, self._task.answer_schema)
+            except AnswerMismatchError as mismatch:
+                return self._after_mismatch(str(mismatch))
         hooks = self._turn.hooks
         is_sent_back = not self._task.state.inbox and await hooks.send_back(answer or prose)
         if hooks.stopped:
@@ -134,6 +144,18 @@ class _Loop:
         if answer is None and _CALL_AS_TEXT.search(prose):
             self._task.announce(Notice(_NOT_RUN))
         return TurnEnded("limit" if hooks.unsatisfied else "done", answer or prose, hooks.unsatisfied)
+
+    def _after_mismatch(self, problems: str) -> TurnEnded | None:
+        summary = one_line(problems.replace("\n", "; "), 500)
+        if self._schema_retries == _MOST_SCHEMA_RETRIES:
+            tries = _MOST_SCHEMA_RETRIES + 1
+            cause = f"Stopped: the answer did not fit the schema in {tries} tries ({summary})."
+            return _at_limit(cause, _CONTINUE_WITH_A_HINT)
+        self._schema_retries += 1
+        self._detector.note_message()
+        self._task.announce(Notice(f"The answer does not fit the schema ({summary}). Asking again.", "info"))
+        self._tell_model(f"{_FIT_THE_SCHEMA}\n{problems}")
+        return None
 
     def _stop_if_stuck(self) -> TurnEnded | None:
         if self._task.state.inbox:

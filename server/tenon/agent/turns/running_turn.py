@@ -18,6 +18,7 @@ from tenon.task.context_window import ContextWindow
 from tenon.task.repair import repair
 from tenon.task.task import Task
 from tenon.task.turn_stats import with_turn_stats
+from tenon.tools.actions.left_running import leave_running
 from tenon.workspace.editors.sender import current_sender
 
 logger = logging.getLogger(__name__)
@@ -72,7 +73,9 @@ class RunningTurn:
         async with worktree_for_turn(self._task):
             ending = await self._run_or_repair(prepare)
             self._is_ending = True  # The model would not get a message that came from now on.
-            return ending
+        if ending.outcome == "done":
+            await leave_running(self._task)
+        return ending
 
     async def _run_or_repair(self, prepare: Callable[[], Awaitable[Turn]]) -> TurnEnded:
         try:
@@ -98,6 +101,7 @@ class RunningTurn:
         if not (state.unfinished or state.open_calls):
             with contextlib.suppress(TenonError):
                 self._task.append(ending)
+        self._task.processes_to_leave.clear()
         self._task.release()
         self.activity.close()
         expiry.start_if_due()

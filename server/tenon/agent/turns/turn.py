@@ -94,4 +94,11 @@ class Turn:
     def context(self) -> ToolContext:
         """Return what a tool works with. Its budget shrinks with the window, so take a new one each time."""
         task = self.task
-        return ToolContext(task.workspace.files, self._bounds, task.seen, task.redactor, self.window.budget)
+        return ToolContext(
+            task.workspace.files,
+            self._bounds,
+            task.seen,
+            task.redactor,
+            self.window.budget,
+            reveals_secrets=not task.run_options.allow_all,
+        )

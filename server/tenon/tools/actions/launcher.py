@@ -67,9 +67,13 @@ class Launcher:
         self.task.owner.was_offered_a_sandbox = True
         preamble = self.task.owner.command_preamble
         if sandboxed is None:
-            return await start_command(
+            process = await start_command(
                 line, workspace.root, workspace.groups, hidden=hidden, preamble=preamble
             )
+            # A sandbox always ends with Tenon, and a subagent's own worktree with its job.
+            if self.task.run_options.leaves_processes and self.task.ledger_owner is self.task.owner:
+                self.task.owner.processes_to_leave.append(process)
+            return process
         process = await start_command(
             line,
             workspace.root,

@@ -30,6 +30,8 @@ _UNATTENDED = {
 _GATE = 'read -r _ && exec "$0" -c "$1" </dev/null'
 # On Windows an argument loses its backslashes and is cut near 8 KB, so the command comes through the gate.
 _GIT_BASH_GATE = "IFS= read -r -d '' REPLY && exec </dev/null && eval \"$REPLY\""
+# This reads its input to the end, in a process that is no child of Tenon's.
+_DISCARD_INPUT = "exec 3<&0; command -p cat <&3 &"
 _RECENT = 2**19  # bytes
 _LIVE_BUDGET = 8000  # bytes shown to the user at a time
 
@@ -104,8 +106,35 @@ class Process(asyncio.SubprocessProtocol):
         return self._exited.is_set()
 
     async def stop(self) -> None:
-        await self._groups.end(self._transport.get_pid())
+        await self._groups.end(self.group)
         await self.wait(2)
+
+    @property
+    def group(self) -> int:
+        return self._transport.get_pid()
+
+    async def disown(self) -> bool:
+        """Let what is left of the command outlive Tenon. Return whether its group was still there."""
+        pipe = self._transport.get_pipe_transport(1)
+        if pipe and not pipe.is_closing():
+            # Without a reader, the command would die the next time that it printed something.
+            with os.fdopen(os.dup(pipe.get_extra_info("pipe").fileno()), "rb") as output:
+                pipe.close()
+                os.set_blocking(output.fileno(), True)
+                await asyncio.to_thread(
+                    subprocess.run,
+                    ["/bin/sh", "-c", _DISCARD_INPUT],
+                    stdin=output,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    cwd="/",
+                    env={},
+                    start_new_session=True,
+                )
+        was_watched = self._groups.release(self.group)
+        if was_watched:
+            self.on_exit = lambda: None
+        return was_watched
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
@@ -126,7 +155,7 @@ class Process(asyncio.SubprocessProtocol):
         self.exit_code = self._transport.get_returncode()
         self._exited.set()
         self.on_exit()
-        self._groups.release_when_empty(self._transport.get_pid())
+        self._groups.release_when_empty(self.group)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._drained.set()

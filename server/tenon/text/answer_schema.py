@@ -1,0 +1,112 @@
+"""Checks a model's answer against the user's JSON Schema. No reference to another document is followed."""
+
+import contextlib
+import itertools
+import json
+import re
+from typing import TYPE_CHECKING, Any
+
+from tenon.text.display import one_line
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+    from referencing import Resource
+
+_MOST_PROBLEMS = 10
+_FENCED_BLOCK = re.compile(r"^[ \t]*```+[^`\n]*\n(.*?)```+\s*?$", re.DOTALL | re.MULTILINE)
+
+
+class InvalidSchemaError(ValueError):
+    """The text cannot be used as a JSON Schema."""
+
+
+class AnswerMismatchError(ValueError):
+    """The answer is not JSON that fits the schema. The message has a line for each problem."""
+
+
+def checked_schema(text: str) -> str:
+    """Return the schema as compact JSON, or raise `InvalidSchemaError`."""
+    from jsonschema import SchemaError
+    from referencing import Registry
+    from referencing.jsonschema import DRAFT202012, specification_with
+
+    try:
+        schema = json.loads(text)
+        compact = _as_line(schema)
+    except (ValueError, RecursionError) as error:
+        raise InvalidSchemaError(f"it is not JSON ({error})") from None
+    draft = _draft_of(schema)
+    try:
+        draft.check_schema(schema)
+        specification = specification_with(draft.META_SCHEMA["$schema"], DRAFT202012)
+        resource = specification.create_resource(schema)
+        _require_local_references(resource, Registry().resolver_with_root(resource))
+        _validator(schema).is_valid(None)
+    except SchemaError as error:
+        raise InvalidSchemaError(f"at {error.json_path}, {one_line(error.message, 300)}") from None
+    except RecursionError:
+        raise InvalidSchemaError("its references go in a circle") from None
+    return compact
+
+
+def fitting_json(answer: str, schema: str) -> str:
+    """Return the answer's JSON on one line, or raise `AnswerMismatchError`."""
+    try:
+        value = _parse_answer(answer)
+        line = _as_line(value)
+        errors = list(itertools.islice(_validator(json.loads(schema)).iter_errors(value), _MOST_PROBLEMS))
+    except (ValueError, RecursionError) as error:
+        raise AnswerMismatchError(f"It is not JSON: {error}") from None
+    if errors:
+        problems = [f"{one_line(error.json_path, 200)}: {one_line(error.message, 300)}" for error in errors]
+        raise AnswerMismatchError("\n".join(problems))
+    return line
+
+
+def _parse_answer(answer: str) -> Any:
+    """Parse the whole answer, or else its last fenced block that holds JSON."""
+    text = answer.strip()
+    if text.startswith("```") and "\n" not in text:
+        text = text.strip("`").removeprefix("json")
+    blocks = _FENCED_BLOCK.findall(text)
+    for block in reversed(blocks):
+        with contextlib.suppress(ValueError):
+            return json.loads(block)
+    return json.loads(blocks[-1] if blocks else text)
+
+
+def _as_line(value: Any) -> str:
+    """Return strict JSON that a terminal shows as it is. Python's NaN and Infinity raise `ValueError`."""
+    line = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    return line if line.isprintable() else json.dumps(value)
+
+
+def _draft_of(schema: Any) -> "type[Validator]":
+    from jsonschema import Draft202012Validator, validators
+
+    if isinstance(schema, dict) and isinstance(schema.get("$schema"), str):
+        return validators.validator_for(schema, Draft202012Validator)
+    return Draft202012Validator
+
+
+def _validator(schema: Any) -> "Validator":
+    from referencing import Registry
+
+    # With an empty registry, a `$ref` to a URL is not fetched.
+    return _draft_of(schema)(schema, registry=Registry())
+
+
+def _require_local_references(resource: "Resource[Any]", resolver: Any) -> None:
+    """Look every reference up now, since the validator would fail on one only once an answer led there."""
+    from referencing.exceptions import Unresolvable
+
+    keywords = resource.contents if isinstance(resource.contents, dict) else {}
+    for reference in filter(None, (keywords.get("$ref"), keywords.get("$dynamicRef"))):
+        try:
+            resolver.lookup(str(reference))
+        except (Unresolvable, ValueError):
+            raise InvalidSchemaError(
+                f"it refers to {one_line(str(reference), 200)}, which is not in the file and is not fetched"
+            ) from None
+    for part in resource.subresources():
+        _require_local_references(part, resolver.in_subresource(part))
