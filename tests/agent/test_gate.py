@@ -25,6 +25,8 @@ CALLS = {
     "find_references": (SYMBOL, "read", True),
     "rename_symbol": (SYMBOL | {"new_name": "two"}, "edit", False),
     "write_to_file": ({"path": "b.py", "content": "b\n"}, "edit", False),
+    "edit_file": ({"file_path": "a.py", "old_string": "one", "new_string": "two"}, "edit", False),
+    "apply_patch": ({"input": "*** Begin Patch\n*** Add File: b.py\n+b\n*** End Patch"}, "edit", False),
     "replace_in_file": ({"path": "a.py", "diff": block("one = 1", "two = 2")}, "edit", False),
     "move_file": ({"path": "a.py", "new_path": "b.py"}, "edit", False),
     "delete_file": ({"path": "a.py"}, "edit", False),

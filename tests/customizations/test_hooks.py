@@ -313,3 +313,41 @@ async def test_session_start_runs_first_and_sets_up_every_command(project, servi
     await driver.run(task_id="last")
     assert service.last.result.text.startswith("/opt/made-up:/")
     assert project.read("order") == "start\nmessage\nmessage\n"
+
+
+PATCH = """*** Begin Patch
+*** Update File: a.txt
+-two
++three
+*** Add File: b.txt
++new
+*** Delete File: c.txt
+*** End Patch"""
+
+
+@pytest.mark.parametrize(
+    ("matcher", "expected"),
+    [
+        ("Edit|Write", [("Edit", "two"), ("Edit", "three"), ("Write", "new\n"), ("Edit", "")]),
+        ("replace_in_file", [("replace_in_file", new) for new in ("two", "three", "new\n", "")]),
+        ("delete_file", [("delete_file", "")]),
+    ],
+)
+async def test_a_hook_covers_every_edit_format_file_by_file(project, service, drive, hook, matcher, expected):
+    hook("PreToolUse", "cat >> given; echo >> given", matcher)
+    project.write("a.txt", "one\n")
+    project.write("c.txt", "old\n")
+    service.script(
+        call("edit_file", file_path="a.txt", old_string="one", new_string="two"),
+        shell(f"apply_patch <<'EOF'\n{PATCH}\nEOF"),
+        done(),
+    )
+    await drive(yes=True).run()
+    runs = [json.loads(line) for line in project.read("given").splitlines() if line]
+    runs = [(run["tool_name"], run["tool_input"]) for run in runs]
+    assert [(name, given["new_string"]) for name, given in runs] == expected
+    for _, given in runs:
+        assert (
+            given["file_path"] == str(project.root / given["path"]) and given["new_string"] in given["diff"]
+        )
+    assert project.read("a.txt") == "three\n"

@@ -70,6 +70,7 @@ class Price(SettingsTable):
 class Settings(ServiceSettings):
     version: Literal[1] = 1
     tool_format: ToolFormat = "native"
+    edit_format: Literal["auto", "string", "patch", "blocks"] = "auto"
     max_steps: int | None = Field(None, ge=1)
     max_cost: float | None = Field(None, gt=0)
     prices: dict[str, Price] = Field(default_factory=dict)  # by model

@@ -16,15 +16,16 @@ from tenon.context.transcript import earlier_conversation, transcript
 from tenon.core.errors import TenonError
 from tenon.core.events import Notice, StepStarted
 from tenon.core.messages import Block, Image, Message, Text, ToolCall, ToolResult
+from tenon.models.edit_formats import EDIT_TOOLS, edit_tool_for
 from tenon.models.model import ContextOverflowError, Model, ModelRequest, RequestRejectedError
 from tenon.models.retries import with_retries
 from tenon.models.tokens import fair_share, tokens_in, tokens_of, within
 from tenon.task.context_window import ContextWindow
-from tenon.task.records import ContextLimitLearnt, SentToModel
+from tenon.task.records import ContextLimitLearnt, ContextReset, SentToModel
 from tenon.task.seen_files import SeenText
 from tenon.task.task import Task
 from tenon.task.usage import record_usage
-from tenon.tools.catalogue import TOOLS
+from tenon.tools.catalogue import TOOLS, edit_tool_among
 from tenon.tools.declaration import ToolFlag
 
 _FULL = 0.8  # of the window
@@ -67,7 +68,7 @@ class Compactor:
         lacks_mcp_tools = self.has_mcp and not any(_is_mcp_tool(tool.name) for tool in setup.tools)
         has_other_provider = setup.provider != self.settings.provider
         has_other_format = setup.tool_format != self.settings.tool_format
-        if lacks_mcp_tools or has_other_provider or has_other_format:
+        if lacks_mcp_tools or has_other_provider or has_other_format or self._needs_other_edit_tool(setup):
             history = transcript(context.messages, self.window.tokens // 2)
             self.reset_context((Text(earlier_conversation(history)),))
 
@@ -138,12 +139,23 @@ class Compactor:
         setup = make_setup(
             self.settings,
             self.window.tokens,
+            model=self.model.name,
             has_mcp=self.has_mcp,
             has_sandbox=self.has_sandbox,
             has_language_servers=self.task.workspace.files.language_servers.available,
             role=self.task.role,
         )
         self.task.append(replace(setup, carried=carried, summary=summary, cause=cause))
+
+    def _needs_other_edit_tool(self, setup: ContextReset) -> bool:
+        offered = edit_tool_among(setup.tools)
+        if not offered or offered == edit_tool_for(self.settings, self.model.name):
+            return False
+        if offered != EDIT_TOOLS["blocks"] or self.settings.edit_format != "auto":
+            return True
+        # Every model can use blocks, so one that began with them keeps its context and its cache.
+        usage = self.task.state.conversation.last_usage
+        return usage is not None and usage.model not in ("", self.model.name)
 
     def _has_replies(self) -> bool:
         return any(message.role == "assistant" for message in self.task.state.context.messages)

@@ -1,13 +1,16 @@
 """The system prompt. It is fixed for a task: whatever changes reaches the model as a message."""
 
 import platform
+from dataclasses import replace
 
 from tenon.config.settings import Settings
+from tenon.core.errors import EDIT_TOOL
+from tenon.models.edit_formats import edit_tool_for
 from tenon.models.local.files import is_small
 from tenon.models.xml.format import describe_tools
 from tenon.task.records import ContextReset
 from tenon.task.role import SubagentRole
-from tenon.tools.catalogue import TOOLS
+from tenon.tools.catalogue import TOOLS, edit_tool_among
 from tenon.tools.declaration import Tool, ToolFlag
 from tenon.workspace.shell.processes import find_shell
 
@@ -50,6 +53,7 @@ def make_setup(
     settings: Settings,
     window: int | None = None,
     *,
+    model: str = "",
     has_mcp: bool = False,
     has_sandbox: bool = False,
     has_language_servers: bool = False,
@@ -64,15 +68,20 @@ def make_setup(
         unmet_needs |= ToolFlag.NEEDS_LANGUAGE_SERVERS
     if not has_mcp:
         unmet_needs |= ToolFlag.NEEDS_MCP_SERVERS
+    edit_tool = edit_tool_for(settings, model or settings.model)
 
     def is_offered(tool: Tool) -> bool:
+        if ToolFlag.EDIT_FORMAT in tool.flags and tool.name != edit_tool:
+            return False
         if tool.flags & unmet_needs:
             return False
         if compact and ToolFlag.ESSENTIAL not in tool.flags:
             return False
         return role is None or _suits_role(tool, role, has_sandbox)
 
-    tools = tuple(tool.spec for tool in TOOLS.values() if is_offered(tool))
+    specs = [tool.spec for tool in TOOLS.values() if is_offered(tool)]
+    name = edit_tool_among(specs) or "an edit"
+    tools = tuple(replace(spec, description=spec.description.replace(EDIT_TOOL, name)) for spec in specs)
     template = _COMPACT_PROMPT if compact else _PROMPT
     system = template.format(system=platform.system().replace("Darwin", "macOS"), shell=find_shell().name)
     if role:

@@ -27,6 +27,10 @@ class ApiKeyError(UsageError):
         self.key_problem = problem
 
 
+# In a description or a piece of advice, this stands for the edit tool that the model was offered.
+EDIT_TOOL = "{edit_tool}"
+
+
 class ToolError(Exception):
     """An error for the model, which reads the `reason` and then the `advice` on what to try next.
 

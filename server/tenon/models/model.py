@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from tenon.core.errors import TenonError
+from tenon.core.errors import EDIT_TOOL, TenonError
 from tenon.core.events import Emit
 from tenon.core.messages import Block, Message, Text, ToolCall, ToolSpec, Usage
 
@@ -12,7 +12,7 @@ Stop = Literal["end", "length", "refusal"]
 
 CUT_OFF = "Your reply reached the output limit in the middle of this call, so it did not run."
 CUT_OFF_ADVICE = (
-    "Send less at a time: create the file with its first part, then add the rest with replace_in_file."
+    f"Send less at a time: create the file with its first part, then add the rest with {EDIT_TOOL}."
 )
 
 

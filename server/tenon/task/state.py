@@ -13,6 +13,7 @@ from tenon.core.events import (
     QuestionSettled,
     RefusedCall,
     Todos,
+    ToolStarted,
     TurnEnded,
     TurnStarted,
     UsageEvent,
@@ -201,7 +202,7 @@ class TaskLogState:
         return [self._expansions.get(text, text) for text in hidden]
 
     def path_of(self, call: ToolCall) -> Path | None:
-        name = call.arguments.get("new_path") or call.arguments.get("path")
+        name = call.arguments.get("new_path") or call.arguments.get("path") or call.arguments.get("file_path")
         return self.path_named(name) if isinstance(name, str) else None
 
     def path_named(self, name: str) -> Path:
@@ -369,6 +370,8 @@ class TaskLogState:
                 self._start_turn(event)
             case UserMessageEvent(text) | QuestionSettled(answer=str(text)):
                 self.conversation.user_messages.append(text)
+            case ToolStarted(kind="edit"):  # A patch names its files only in its text.
+                self.conversation.touched |= dict.fromkeys(map(self.path_named, event.paths))
             case UsageEvent():
                 self.conversation.last_usage = event
                 self.turn_usage = event.turn

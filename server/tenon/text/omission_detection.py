@@ -5,7 +5,7 @@ from collections import Counter
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from tenon.core.errors import ToolError
+from tenon.core.errors import EDIT_TOOL, ToolError
 from tenon.text.display import one_line
 from tenon.text.line_ends import with_line_end
 
@@ -66,16 +66,15 @@ def reject_omissions(old: str, new: str) -> None:
     if line:
         raise ToolError(
             f"`{one_line(line)}` starts with a line number from a listing, which is not part of the "
-            "file. Nothing was changed.",
+            "file. This edit was not applied.",
             advice="Send the text again without the numbers and bars.",
         )
     line = _placeholder(old_lines, new_lines, added)
     if line:
         raise ToolError(
             f"`{one_line(line.strip())}` is a placeholder: it would be written as it is, and the text "
-            "it stands for would be lost. Nothing was changed.",
-            advice="Write that text out in full, or use replace_in_file with small blocks that hold only "
-            "the lines to change.",
+            "it stands for would be lost. This edit was not applied.",
+            advice=f"Write that text out in full, or give {EDIT_TOOL} only the lines to change.",
         )
 
 

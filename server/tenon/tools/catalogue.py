@@ -1,12 +1,18 @@
 """Every tool, in the order in which the model is told of them."""
 
+from collections.abc import Iterable
+
+from tenon.core.messages import ToolSpec
+from tenon.models.edit_formats import EDIT_TOOLS
 from tenon.task.task import Task
 from tenon.tools.access_mcp_resource import access_mcp_resource
+from tenon.tools.apply_patch import apply_patch
 from tenon.tools.ask_followup_question import ask_followup_question
 from tenon.tools.attempt_completion import attempt_completion
 from tenon.tools.command_status import command_status
 from tenon.tools.declaration import Tool, ToolFlag
 from tenon.tools.delete_file import delete_file
+from tenon.tools.edit_file import edit_file
 from tenon.tools.execute_command import execute_command
 from tenon.tools.fetch_url import fetch_url
 from tenon.tools.find_definition import find_definition
@@ -34,6 +40,8 @@ TOOLS: dict[str, Tool] = {
         find_references,
         rename_symbol,
         write_to_file,
+        edit_file,
+        apply_patch,
         replace_in_file,
         move_file,
         delete_file,
@@ -55,6 +63,11 @@ def offered_tools(task: Task) -> dict[str, Tool]:
     setup = task.state.context.setup
     assert setup
     return {spec.name: TOOLS[spec.name] for spec in setup.tools if spec.name in TOOLS}
+
+
+def edit_tool_among(specs: Iterable[ToolSpec]) -> str:
+    """Return the name of the edit tool that these declarations hold, if they hold one."""
+    return next((spec.name for spec in specs if spec.name in EDIT_TOOLS.values()), "")
 
 
 def accepted_tools(task: Task) -> dict[str, Tool]:

@@ -24,6 +24,9 @@ from tenon.tools.proposals import Proposal
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
 
+# Other agents take these arguments, which only comment on a call.
+_COMMENTS = ("description", "explanation", "justification")
+
 
 class ToolArguments(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
@@ -36,8 +39,8 @@ class ToolArguments(BaseModel):
     @classmethod
     def with_own_names(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """Return the arguments with the tool's own names in place of others that models are used to."""
-        renamed = dict(given)
-        for other_name, own_name in ({"file_path": "path"} | dict(cls.OTHER_NAMES)).items():
+        renamed = {name: given[name] for name in given if name in cls.model_fields or name not in _COMMENTS}
+        for other_name, own_name in {"file_path": "path", **cls.OTHER_NAMES}.items():
             if other_name in renamed and own_name in cls.model_fields and renamed.get(own_name) is None:
                 renamed[own_name] = renamed.pop(other_name)
         return renamed
@@ -51,17 +54,6 @@ class ToolArguments(BaseModel):
     def moves_or_deletes(self) -> bool:
         """Tell whether the call does more than change text, and so cannot share a review with others."""
         return False
-
-    def replacements(self) -> list["Replacement"]:
-        """Return the passages that an edit tool replaces, for hooks."""
-        return []
-
-
-@dataclass(frozen=True)
-class Replacement:
-    path: str  # as the model named it
-    old: str
-    new: str
 
 
 def _compiles(regex: str) -> str:

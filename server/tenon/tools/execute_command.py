@@ -1,4 +1,6 @@
-from typing import Annotated
+import contextlib
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -10,12 +12,23 @@ _MILLISECONDS_FROM = 10_000
 
 
 class Args(ToolArguments):
+    OTHER_NAMES: ClassVar = {"run_in_background": "background"}
+
     command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
     requires_approval: bool = Field(False, description="True if it is destructive or reaches outside.")
     timeout: float = Field(120, gt=0, description="Seconds; 120 by default.")
     background: bool = Field(False, description="For servers and watchers: returns an id at once.")
     until: Annotated[str, IsRegex] = Field("", description="With background, a regex to await in the output.")
     outside_sandbox: bool = False
+
+    @classmethod
+    def with_own_names(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Accept Codex's `timeout_ms`."""
+        meant = dict(super().with_own_names(given))
+        with contextlib.suppress(LookupError, ValueError, TypeError):
+            meant.setdefault("timeout", min(float(meant["timeout_ms"]) / 1000, _MILLISECONDS_FROM - 1))
+            del meant["timeout_ms"]
+        return meant
 
 
 @tool("command", "Run {command}", ToolFlag.ESSENTIAL | ToolFlag.BUILDS_ON_EDITS)

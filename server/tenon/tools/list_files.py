@@ -1,4 +1,5 @@
 import os
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -14,7 +15,9 @@ _MOST_CHARACTERS = 20_000  # A longer list costs more than it tells.
 
 
 class Args(ToolArguments):
-    path: str
+    OTHER_NAMES: ClassVar = {"glob": "pattern", "dir_path": "path"}
+
+    path: str = "."
     recursive: bool = False
     pattern: str = Field("", max_length=1000, description="A glob such as *.py; finds files at any depth.")
 

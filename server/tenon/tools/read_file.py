@@ -40,7 +40,7 @@ class Args(ToolArguments):
     @classmethod
     def with_own_names(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """Accept `offset` and `limit`, which other agents' tools take."""
-        meant = dict(given)
+        meant = dict(super().with_own_names(given))
         if "offset" in meant and "start_line" not in meant:
             meant["start_line"] = meant.pop("offset")
         with contextlib.suppress(LookupError, ValueError, TypeError):

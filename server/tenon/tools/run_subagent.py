@@ -1,3 +1,5 @@
+from typing import ClassVar
+
 from pydantic import Field
 
 from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
@@ -5,6 +7,8 @@ from tenon.tools.proposals import SubagentProposal
 
 
 class Args(ToolArguments):
+    OTHER_NAMES: ClassVar = {"subagent_type": "agent"}
+
     prompt: str = Field(min_length=1, description="The whole job: it sees nothing else of this task.")
     agent: str = Field(
         "explore", description="`explore` only reads, and is the default; `general` also acts."

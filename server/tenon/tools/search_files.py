@@ -1,5 +1,7 @@
 import os
 from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -18,12 +20,32 @@ _NO_MATCHES = ToolOutcome("No matches.", "no matches")
 
 
 class Args(ToolArguments):
+    OTHER_NAMES: ClassVar = {
+        "pattern": "regex",
+        "glob": "file_pattern",
+        "include": "file_pattern",
+        "-C": "context",
+        "-A": "context",
+        "-B": "context",
+    }
+
     path: str = "."
     regex: str = Field(min_length=1, max_length=5000, description="In ripgrep's syntax.")
     file_pattern: str = Field("", max_length=1000, description="A glob such as *.py.")
     context: int = Field(2, ge=0, le=1000, description="Lines around each match; 2 by default.")
     files_only: bool = Field(False, description="Give counts by file.")
     multiline: bool = False
+
+    @classmethod
+    def with_own_names(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Accept the options of Claude Code's Grep."""
+        meant = dict(super().with_own_names(given))
+        meant.pop("-n", None)  # Lines are always numbered.
+        if meant.pop("-i", None) in (True, "true") and meant.get("regex"):
+            meant["regex"] = f"(?i){meant['regex']}"
+        if meant.pop("output_mode", None) in ("files_with_matches", "count"):
+            meant["files_only"] = True
+        return meant
 
 
 @tool("search", "Search {path} for {regex}", ToolFlag.ESSENTIAL)

@@ -26,7 +26,7 @@ async def with_real_values(written: str, path: Path, current: str | None, contex
         if is_literal == is_secret:  # It is neither, or it could mean both.
             name = context.files.label(path)
             raise ToolError(
-                f"Nothing was changed: {placeholder} stands for a secret that Tenon cannot put into "
+                f"This edit failed: {placeholder} stands for a secret that Tenon cannot put into "
                 f"{name}. A placeholder works only in the file that holds its value now.",
                 advice="Read the file again, refer to the secret by its variable, or ask the user "
                 "to fill it in.",
@@ -41,8 +41,8 @@ def refuse_damage(before: str, after: str, diff: str, context: ToolContext) -> N
     for placeholder, value in context.redactor.secrets_in(before).items():
         if value not in diff and after.count(value) < before.count(value):
             raise ToolError(
-                f"Nothing was changed: that would also alter the secret behind {placeholder}.",
-                advice="Use a longer SEARCH, or replace whole lines without `all`.",
+                f"This edit failed: that would also alter the secret behind {placeholder}.",
+                advice="Quote more of the text around each place that you mean.",
             )
 
 

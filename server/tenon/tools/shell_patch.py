@@ -50,7 +50,7 @@ def as_patch_call(call: ToolCall) -> ToolCall:
             call,
             name="apply_patch",
             arguments={"input": ""},
-            fault="Nothing was run or changed: a patch cannot be part of a longer command.",
+            fault="The call did not run: a patch cannot be part of a longer command.",
             fault_advice="Call apply_patch with the patch alone, and run the rest in a call of its own.",
         )
     return call

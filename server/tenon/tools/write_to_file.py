@@ -3,7 +3,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from tenon.core.errors import ToolError
+from tenon.core.errors import EDIT_TOOL, ToolError
 from tenon.text.diffs import keep_line_ends
 from tenon.text.line_ends import without_line_end
 from tenon.text.omission_detection import reject_omissions
@@ -23,7 +23,7 @@ class Args(ToolArguments):
 @tool("edit", "Write {path}", ToolFlag.ESSENTIAL | ToolFlag.SHARES_A_REVIEW)
 async def write_to_file(args: Args, context: ToolContext) -> Edit:
     """Create a file and its folders, or rewrite a file that you have read whole. For changes, prefer \
-replace_in_file."""
+{edit_tool}."""
     path = context.files.resolve(args.path)
     current = (await context.files.read(path)).text
     seen = context.seen.get(path)
@@ -34,8 +34,8 @@ replace_in_file."""
         base: str | None = seen.text
     elif current and current.strip():
         raise ToolError(
-            f"{args.path} exists and you have not seen all of it, so nothing was written.",
-            advice="Read it whole first, or change it with replace_in_file.",
+            f"{args.path} exists and you have not seen all of it, so it was not written.",
+            advice=f"Read it whole first, or change it with {EDIT_TOOL}.",
             for_user=f"Not written: the model has not read all of {args.path}.",
         )
     else:
@@ -48,7 +48,7 @@ async def _as_notebook(path: Path, current: str | None, seen: str | None, cells:
     base = seen or current
     if current and current.strip() and not (seen and as_cells(seen) is not None):
         raise ToolError(
-            "Nothing was written.", advice="Read the notebook first, or change it with replace_in_file."
+            "The notebook was not written.", advice=f"Read it first, or change it with {EDIT_TOOL}."
         )
     notebook = base if base and base.strip() else EMPTY
     text = await asyncio.to_thread(with_cells, notebook, cells)

@@ -163,7 +163,7 @@ class Files:
         if added:
             cause = f"{name} {UNSURE_ENCODING}"
             raise ToolError(
-                f"Nothing was changed, since the edit adds {min(added)!r}. {cause} "
+                f"This edit failed, since the edit adds {min(added)!r}. {cause} "
                 "Use an escape, or ask the user to convert the file to UTF-8.",
                 for_user=f"Not changed: {cause} Convert it to UTF-8.",
             )

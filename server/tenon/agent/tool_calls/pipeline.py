@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tenon.core.approvals import ApprovalAnswer
-from tenon.core.errors import NotAllowed, TenonError, ToolError
+from tenon.core.errors import EDIT_TOOL, NotAllowed, TenonError, ToolError
 from tenon.core.messages import ToolCall
 from tenon.core.results import ToolOutcome
 from tenon.mcp.hub import McpHub
@@ -30,7 +30,7 @@ from tenon.tools.actions.launcher import Launcher
 from tenon.tools.actions.mcp_calls import prepare_mcp_call, prepare_mcp_read
 from tenon.tools.actions.user_interaction import ask_question, give_answer, show_todos
 from tenon.tools.actions.web_fetch import prepare_fetch
-from tenon.tools.catalogue import TOOLS, accepted_tools, offered_tools
+from tenon.tools.catalogue import TOOLS, accepted_tools, edit_tool_among, offered_tools
 from tenon.tools.declaration import Tool, ToolArguments, ToolContext, ToolFlag
 from tenon.tools.secret_placeholders import refuse_placeholders
 from tenon.workspace.diagnostics import Diagnostics
@@ -66,21 +66,36 @@ class ToolPipeline:
     def tool(self, call: ToolCall) -> Tool | None:
         return accepted_tools(self.task).get(call.name)
 
-    async def run(self, calls: Sequence[ToolCall], context: ToolContext) -> list[ToolOutcome]:
+    async def run(
+        self, calls: Sequence[ToolCall], context: ToolContext, failed_edits: Sequence[str] = ()
+    ) -> list[ToolOutcome]:
         """Run one call, or several edits as one, and return a result for each call.
 
-        A call that fails before the gate leaves the others to go on.
+        A call that fails before the gate leaves the others to go on. `failed_edits` has a warning for each
+        earlier edit of the reply that failed.
         """
         batch = EditBatch(self.task, context, self.diagnostics) if len(calls) > 1 else None
         owner = self.task.ledger_owner
         # Subagents that share a workspace read side by side, but only one acts at a time.
         async with nullcontext() if owner is self.task else owner.subagent_lock:
-            attempts = [await _or_failure(call, self._get_ready(call, context, batch)) for call in calls]
+            attempts = [await self._or_failure(call, self._get_ready(call, context, batch)) for call in calls]
             ready = [attempt for attempt in attempts if isinstance(attempt, _ReadyCall)]
-            performed = await _or_failure(calls[0], self._perform(ready, batch)) if ready else []
+            warnings = list(failed_edits)
+            for call, attempt in zip(calls, attempts, strict=True):
+                if batch and isinstance(attempt, ToolOutcome):
+                    warnings.append(self.failure_warning(call, attempt))
+            performed = (
+                await self._or_failure(calls[0], self._perform(ready, batch, warnings)) if ready else []
+            )
         # A failure to perform is the result of every call that was ready.
         results = repeat(performed) if isinstance(performed, ToolOutcome) else iter(performed)
         return [next(results) if isinstance(attempt, _ReadyCall) else attempt for attempt in attempts]
+
+    def failure_warning(self, call: ToolCall, result: ToolOutcome) -> str:
+        """Return what the approval of the reply's other edits says of this one, which failed."""
+        title = self.task.redactor.hide(TOOLS[call.name].title(call.arguments))
+        reason = one_line(self.task.redactor.hide(result.summary), 200)
+        return f"Another edit of this reply failed and is left out ({title}): {reason}"
 
     async def read_ahead(self, call: ToolCall, context: ToolContext) -> ToolOutcome | None:
         """Run the call only if it just reads and needs no approval, so that it may overlap others."""
@@ -94,7 +109,7 @@ class ToolPipeline:
                 return None
             return await self.gate.run(prepared, call.id)
 
-        return await _or_failure(call, run_if_allowed())
+        return await self._or_failure(call, run_if_allowed())
 
     async def can_share_review(self, call: ToolCall, context: ToolContext) -> bool:
         """Return whether the user would be asked in the usual way. A secret file, say, is shown alone."""
@@ -102,7 +117,7 @@ class ToolPipeline:
             _, args, declared = self._declare(call, context)
             verdict = await self.gate.verdict(declared)
         except ToolError:
-            return False
+            return True  # It will fail, and the review should say so.
         return isinstance(verdict, Ask) and not verdict.always_ask and not args.moves_or_deletes()
 
     async def _get_ready(self, call: ToolCall, context: ToolContext, batch: EditBatch | None) -> _ReadyCall:
@@ -116,9 +131,13 @@ class ToolPipeline:
             batch.keep()
         return ready
 
-    async def _perform(self, ready: Sequence[_ReadyCall], batch: EditBatch | None) -> list[ToolOutcome]:
+    async def _perform(
+        self, ready: Sequence[_ReadyCall], batch: EditBatch | None, failed_edits: Sequence[str]
+    ) -> list[ToolOutcome]:
         actions = [ready_call.prepared.action for ready_call in ready]
         action = joint_action(await batch.prepare(), actions) if batch else actions[0]
+        if action.effect == "edit":
+            action = replace(action, warnings=(*action.warnings, *failed_edits))
         answer = await self.gate.permit(action, ready[0].call.id)
 
         results = []
@@ -246,6 +265,30 @@ class ToolPipeline:
             case proposals.CompletionProposal():
                 return _without_effect(lambda: give_answer(proposal, task))
 
+    async def _or_failure(self, call: ToolCall, work: Awaitable[T]) -> T | ToolOutcome:
+        """Await the work, and turn its failure into a result for the model. A `TenonError` ends the turn."""
+        try:
+            return await work
+        except Rejected as error:
+            return ToolOutcome(str(error), "rejected", is_error=True, not_model_error=True, refused=True)
+        except ToolError as error:
+            refused = isinstance(error, NotAllowed)
+            text = f"{error.reason} {error.advice.replace(EDIT_TOOL, self._edit_tool())}".rstrip(" ")
+            return ToolOutcome(text, error.for_user, is_error=True, output=error.for_user, refused=refused)
+        except TenonError:
+            raise
+        except OSError as error:
+            return ToolOutcome(f"The call failed: {error}. Check the path.", str(error), is_error=True)
+        except Exception as error:
+            logger.exception("%s failed", call.name)
+            text = f"Tenon failed on this call ({error!r}). Try another way."
+            return ToolOutcome(text, repr(error), is_error=True)
+
+    def _edit_tool(self) -> str:
+        setup = self.task.state.context.setup
+        assert setup
+        return edit_tool_among(setup.tools) or "an edit"
+
 
 def _rewritten(arguments: dict[str, Any], new_input: dict[str, Any]) -> dict[str, Any]:
     """Return the arguments as a hook has changed them. It may change a command, or an MCP tool's input."""
@@ -261,22 +304,3 @@ def _rewritten(arguments: dict[str, Any], new_input: dict[str, Any]) -> dict[str
 def _without_effect(perform: Callable[[], Awaitable[ToolOutcome]]) -> PreparedAction:
     """Wrap an action that touches nothing of the user's, and so needs no approval."""
     return PreparedAction(Action(None, ""), lambda answer: perform())
-
-
-async def _or_failure(call: ToolCall, work: Awaitable[T]) -> T | ToolOutcome:
-    """Await the work, and turn its failure into a result for the model. A `TenonError` ends the turn."""
-    try:
-        return await work
-    except Rejected as error:
-        return ToolOutcome(str(error), "rejected", is_error=True, not_model_error=True, refused=True)
-    except ToolError as error:
-        refused = isinstance(error, NotAllowed)
-        return ToolOutcome(str(error), error.for_user, is_error=True, output=error.for_user, refused=refused)
-    except TenonError:
-        raise
-    except OSError as error:
-        return ToolOutcome(f"The call failed: {error}. Check the path.", str(error), is_error=True)
-    except Exception as error:
-        logger.exception("%s failed", call.name)
-        text = f"Tenon failed on this call ({error!r}). Try another way."
-        return ToolOutcome(text, repr(error), is_error=True)

@@ -12,6 +12,7 @@ from tenon.agent.tool_calls.recording import record_result, record_start
 from tenon.core.cancellation import uninterrupted
 from tenon.core.messages import ToolCall
 from tenon.core.results import ToolOutcome
+from tenon.tools.call_translation import in_own_terms
 from tenon.tools.declaration import ToolContext, ToolFlag
 
 _MOST_SUBAGENTS = 4  # at a time
@@ -27,10 +28,12 @@ class ToolCallScheduler:
         self._context = context
         self._loop_detector = loop_detector
         self._failed_kinds: set[str | None] = set()
+        self._failed_edits: list[str] = []  # a warning for each
         self._answer: str | None = None
 
     async def run(self, calls: Sequence[ToolCall]) -> str | None:
         """Run the calls, and return the model's answer if one of them ended the turn and none failed."""
+        calls = [in_own_terms(call, self._context.files) for call in calls]
         for key, neighbours in groupby(calls, self._batch_key):
             group = list(neighbours)
             if key == "read" and len(group) > 1:
@@ -64,7 +67,7 @@ class ToolCallScheduler:
             # A subagent need not wait for its turn to read.
             result = await self._pipeline.read_ahead(call, self._context)
         if result is None:
-            [result] = await self._pipeline.run([call], self._context)
+            [result] = await self._pipeline.run([call], self._context, self._failed_edits)
         await self._record(call, result)
 
     async def _run_reads(self, calls: list[ToolCall]) -> None:
@@ -87,7 +90,7 @@ class ToolCallScheduler:
             calls = calls[len(batch) :]
             for call in batch:
                 record_start(self._task, call)
-            results = await self._pipeline.run(batch, self._context)
+            results = await self._pipeline.run(batch, self._context, self._failed_edits)
             for call, result in zip(batch, results, strict=True):
                 await self._record(call, result)
 
@@ -124,6 +127,8 @@ class ToolCallScheduler:
         await record_result(self._task, call, observed, self._context.budget)
         if result.is_error:
             self._failed_kinds.add(self._kind(call))
+            if self._kind(call) == "edit" and not result.not_model_error:
+                self._failed_edits.append(self._pipeline.failure_warning(call, result))
             self._answer = None
         elif result.answer is not None:
             self._answer = result.answer

@@ -17,14 +17,16 @@ from tenon.core.events import (
     TextDelta,
     ThinkingDelta,
 )
-from tenon.core.messages import Block, Text, Thinking, ToolCall, Usage
-from tenon.models.model import CUT_OFF, Model, ModelReply, ModelRequest
+from tenon.core.messages import Block, Text, Thinking, ToolCall, ToolSpec, Usage
+from tenon.models.model import CUT_OFF, CUT_OFF_ADVICE, Model, ModelReply, ModelRequest
 from tenon.models.retries import with_retries
+from tenon.models.xml.calls import VERBATIM
 from tenon.models.xml.format import XmlParser
 from tenon.task.context_window import ContextWindow
 from tenon.task.records import ReceivedFromModel, SentToModel
 from tenon.task.task import Task
 from tenon.task.usage import record_usage
+from tenon.tools.catalogue import accepted_tools
 
 _PROGRESS_EVERY = 1000  # characters
 _STOPPED = "[Your reply was stopped here. The user has seen it up to this point, and none of its calls ran.]"
@@ -95,7 +97,7 @@ async def ask_model(
     request = ModelRequest(setup.system, tuple(task.state.context.messages), setup.tools if native else ())
 
     def new_stream(*, silent: bool = False) -> _Stream:
-        return _Stream(task, None if native else XmlParser(setup.tools), silent=silent)
+        return _Stream(task, None if native else XmlParser(_xml_tools(task)), silent=silent)
 
     shown: _Stream | None = None
 
@@ -164,15 +166,21 @@ def _sendable(reply: ModelReply, earlier_ids: set[str]) -> tuple[Block, ...]:
     return tuple(blocks)
 
 
+def _xml_tools(task: Task) -> list[ToolSpec]:
+    return [ToolSpec(name, "") for name in accepted_tools(task)]
+
+
 def _xml_calls(parser: XmlParser | None, reply: ModelReply) -> tuple[ToolCall, ...]:
     if parser is None:
         return ()
-    calls = [ToolCall(_new_id(), call.name, call.arguments, call.fault) for call in parser.calls]
+    calls = [
+        ToolCall(_new_id(), call.name, call.arguments, call.fault, call.fault_advice) for call in parser.calls
+    ]
     if reply.stop == "length" and calls:
         last = calls[-1]
         # What looks like the end of a cut-off write may be part of the file.
-        if last.fault or "content" in last.arguments or "diff" in last.arguments:
-            calls[-1] = replace(last, fault=CUT_OFF)
+        if last.fault or any(name in last.arguments for name in VERBATIM):
+            calls[-1] = replace(last, fault=CUT_OFF, fault_advice=CUT_OFF_ADVICE)
     return tuple(calls)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from tenon.core.events import CallStreaming, Emit, TextDelta, ThinkingDelta
 from tenon.core.messages import Block, OpaqueBlock, Text, Thinking, ToolCall, Usage
+from tenon.models.edit_formats import EDIT_TOOLS
 from tenon.models.model import ModelReply, ModelRequest, Stop
 from tenon.models.openai.text_calls import TextCallBuffer, split_calls
 from tenon.models.openai.think_tags import ThinkSplitter, split_unopened
@@ -136,7 +137,10 @@ class ChatCompletionsStreamParser:
         text = "".join(self._text_pieces)
         shown = len(text) - sum(map(len, self._call_buffer.held))
         if self._request.tools and not self._calls:
-            text, calls = split_calls(text, {tool.name for tool in self._request.tools}, cut_off=cut_off)
+            names = {tool.name for tool in self._request.tools}
+            if names.intersection(EDIT_TOOLS.values()):
+                names.update(EDIT_TOOLS.values())
+            text, calls = split_calls(text, names, cut_off=cut_off)
             self._calls = [_Call("", call.name, [call.arguments]) for call in calls]
             self._text_pieces = [text] if text else []
         if text[shown:]:

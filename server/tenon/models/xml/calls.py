@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from tenon.core.messages import ToolSpec
 from tenon.models.xml.tokens import Token, TokenStream, Waiting
 
-VERBATIM = ("content", "diff")
+_STRINGS = ("old_string", "new_string")
+VERBATIM = ("content", "diff", "input", *_STRINGS)
 THINKING = ("thinking", "think")
 _QUOTES = ("'", '"', "`")
 
@@ -127,6 +128,8 @@ class CallReader:
         A file may hold the value's closing tag as part of its content.
         """
         _, index, token = yield from self._simple_parameters(index, stop_at=name)
+        if token.kind == "open" and {name, token.name} == set(_STRINGS):
+            return True  # The other string follows, and holds tags.
         if token.text != f"</{tool}>" or (yield from self._is_quoted(index)):
             return False
         writing = self.writing

@@ -1,10 +1,11 @@
 """Gives Tenon's calls the names and arguments of Claude Code, for scripts and files written for that."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from tenon.core.errors import ToolError
+from tenon.models.edit_formats import EDIT_TOOLS
 from tenon.text.search_replace.blocks import parse_blocks
 from tenon.text.search_replace.document import IndexedDocument
 
@@ -12,7 +13,7 @@ _EDITS = ("Edit", "MultiEdit")
 _NAMES = {  # The first is the one that a script is given.
     "execute_command": ("Bash",),
     "command_status": ("BashOutput", "KillShell"),
-    "replace_in_file": (*_EDITS, "NotebookEdit"),
+    **dict.fromkeys(EDIT_TOOLS.values(), (*_EDITS, "NotebookEdit")),
     "write_to_file": ("Write",),
     # A guard that protects a file from edits means these too.
     "rename_symbol": _EDITS,
@@ -38,7 +39,18 @@ _ARGUMENTS = {
 }
 
 
-def claude_names(tool: str, arguments: Mapping[str, Any]) -> tuple[str, ...]:
+def matcher_names(tools: Sequence[str], arguments: Mapping[str, Any]) -> dict[str, str]:
+    """Return each name by which a hook may match a call of these tools, with the name that it is then told."""
+    names: dict[str, str] = {}
+    for tool in tools:
+        known_as = _claude_names(tool, arguments)
+        names |= {name: known_as[0] for name in known_as}
+    for tool in tools:
+        names |= {name: name for name in _synonyms(tool)}
+    return names
+
+
+def _claude_names(tool: str, arguments: Mapping[str, Any]) -> tuple[str, ...]:
     if tool == "use_mcp_tool":
         return (f"mcp__{arguments.get('server_name')}__{arguments.get('tool_name')}",)
     return _NAMES.get(tool, ())
@@ -50,7 +62,13 @@ def own_names(name: str) -> list[str]:
         return ["use_mcp_tool"]
     wanted = {name, "BashOutput"} if name == "Bash" else {name}
     tools = [tool for tool, names in _NAMES.items() if wanted.intersection(names)]
-    return [name, *tools]
+    return [*_synonyms(name), *tools]
+
+
+def _synonyms(tool: str) -> tuple[str, ...]:
+    """Return the tool's name, and after it those of the tools that do the same in another format."""
+    others = EDIT_TOOLS.values() if tool in EDIT_TOOLS.values() else ()
+    return tuple(dict.fromkeys([tool, *others]))
 
 
 def claude_input(tool: str, arguments: Mapping[str, Any], path: Path | None) -> dict[str, Any]:
@@ -64,12 +82,25 @@ def claude_input(tool: str, arguments: Mapping[str, Any], path: Path | None) -> 
     if path:
         given["file_path"] = str(path)
     if tool == "replace_in_file":
-        edits = _edits(arguments["diff"])
-        given["old_string"] = "\n".join(edit["old_string"] for edit in edits)
-        given["new_string"] = "\n".join(edit["new_string"] for edit in edits)
-        given["edits"] = edits
-        given["replace_all"] = arguments["all"]
+        given = edit_input(_edits(arguments["diff"]), everywhere=arguments["all"]) | given
+    elif tool == "edit_file":
+        edit = {"old_string": arguments["old_string"], "new_string": arguments["new_string"]}
+        given |= edit_input([edit], everywhere=arguments["replace_all"])
+        given["path"] = arguments["file_path"]
     return given
+
+
+def edit_input(edits: list[dict[str, str]], *, everywhere: bool = False) -> dict[str, Any]:
+    """Return one file's edits as a script expects them, whether it was written for strings or for blocks."""
+    block = "<<<<<<< SEARCH\n{old_string}\n=======\n{new_string}\n>>>>>>> REPLACE\n"
+    return {
+        "old_string": "\n".join(edit["old_string"] for edit in edits),
+        "new_string": "\n".join(edit["new_string"] for edit in edits),
+        "edits": edits,
+        "replace_all": everywhere,
+        "diff": "".join(block.format_map(edit) for edit in edits),
+        "all": everywhere,
+    }
 
 
 def _edits(diff: str) -> list[dict[str, str]]:

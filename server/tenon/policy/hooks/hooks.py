@@ -16,9 +16,10 @@ from tenon.core.events import Notice
 from tenon.core.messages import Text
 from tenon.core.results import ToolOutcome
 from tenon.policy.action import Action
-from tenon.policy.hooks.claude_names import claude_input, claude_names
+from tenon.policy.hooks.claude_names import claude_input, matcher_names
 from tenon.policy.hooks.loader import Hook
 from tenon.policy.hooks.outcomes import HookOutcome
+from tenon.policy.hooks.patches import PLAIN_TOOLS, files_of_patch
 from tenon.policy.hooks.runner import run_hook
 from tenon.policy.hooks.worktrees import in_worktree
 from tenon.task.command_checkpoints import CommandCheckpoint, checkpointed_command
@@ -103,7 +104,7 @@ class Hooks:
 
     def cover(self, tool: str) -> bool:
         """Return whether a hook may run before or after a call of this tool."""
-        names = (*claude_names(tool, {}), tool)
+        names = matcher_names([tool, *PLAIN_TOOLS] if tool == "apply_patch" else [tool], {})
         hooks = self._hooks_of("PreToolUse") + self._hooks_of("PostToolUse")
         return any(hook.matches(name) for hook in hooks for name in names)
 
@@ -203,21 +204,26 @@ class Hooks:
         self, event: str, call: ValidatedToolCall, action: Action
     ) -> list[tuple[Hook, dict[str, Any]]]:
         """Return each hook that runs for the call, with its input. It runs once for each of the files."""
-        names = (*claude_names(call.tool, call.arguments), call.tool)
         real_paths = dict.fromkeys(Path(os.path.realpath(path)) for path in action.paths)
+        patched = {}
+        if call.tool == "apply_patch":
+            patched = files_of_patch(call.arguments["input"], self._task.workspace.files.resolve)
         runs = []
         for hook in self._hooks_of(event):
-            matched = [name for name in names if hook.matches(name)]
-            if not matched:
-                continue
             for path in real_paths or [None]:
-                given = claude_input(call.tool, call.arguments, path)
-                as_in_project = claude_input(
-                    call.tool, call.arguments, path and self._bounds.in_original(path)
-                )
-                if hook.holds_for(names, as_in_project):
-                    name = call.tool if matched == [call.tool] else names[0]
-                    runs.append((hook, {"tool_name": name, "tool_input": given, "tool_use_id": call.call_id}))
+                tools = [call.tool]
+                arguments = call.arguments
+                if path in patched:
+                    tools = [*patched[path].plain_tools, call.tool]
+                    arguments = {**arguments, **patched[path].hook_arguments()}
+                names = matcher_names(tools, arguments)
+                name = next(filter(hook.matches, names), None)
+                as_in_project = claude_input(call.tool, arguments, path and self._bounds.in_original(path))
+                if name and hook.holds_for(list(names), as_in_project):
+                    given = claude_input(call.tool, arguments, path)
+                    runs.append(
+                        (hook, {"tool_name": names[name], "tool_input": given, "tool_use_id": call.call_id})
+                    )
         return runs
 
     @contextlib.asynccontextmanager

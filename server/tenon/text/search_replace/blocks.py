@@ -42,10 +42,10 @@ def parse_blocks(diff: str, document: IndexedDocument) -> list[SearchReplaceBloc
             blocks.append(_divide(lines[position], lines[position + 1 : end], document, number))
             position = end
         elif _is_stray(lines, position):
-            raise ToolError(f"Block {number} has no SEARCH marker, so nothing was changed.", advice=_FORMAT)
+            raise ToolError(f"Block {number} has no SEARCH marker, so this edit failed.", advice=_FORMAT)
         position += 1
     if not blocks:
-        raise ToolError("The diff holds no SEARCH/REPLACE block, so nothing was changed.", advice=_FORMAT)
+        raise ToolError("The diff holds no SEARCH/REPLACE block, so this edit failed.", advice=_FORMAT)
     return blocks
 
 
@@ -84,7 +84,7 @@ def _block_end(
             else:
                 depth -= 1
     raise ToolError(
-        f"Block {number} has no closing REPLACE marker and may have been cut off, so nothing was changed.",
+        f"Block {number} has no closing REPLACE marker and may have been cut off, so this edit failed.",
         advice=f"Send the whole diff again, in smaller blocks if it is long. {_FORMAT}",
     )
 
@@ -106,7 +106,7 @@ def _last_closers(lines: list[str]) -> set[int]:
 def _divide(opener: str, body: list[str], document: IndexedDocument, number: int) -> SearchReplaceBlock:
     dividers = _dividers(opener, body)
     if not dividers:
-        raise ToolError(f"Block {number} has no ======= divider, so nothing was changed.", advice=_FORMAT)
+        raise ToolError(f"Block {number} has no ======= divider, so this edit failed.", advice=_FORMAT)
     quoted = bisect_left(dividers[:-1], True, key=lambda divider: not _is_quoted(body, divider, document))
     chosen = dividers[quoted]
     search = body[:chosen]
@@ -117,7 +117,7 @@ def _divide(opener: str, body: list[str], document: IndexedDocument, number: int
     if lost or (further and not _are_content(replace, further, document)):
         raise ToolError(
             f"Block {number} does not show which line of = signs divides SEARCH from REPLACE, so "
-            "nothing was changed.",
+            "this edit failed.",
             advice="Send one divider in each block. If the other lines are text of the file, make all "
             "three markers 9 characters wide.",
         )

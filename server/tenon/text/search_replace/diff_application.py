@@ -166,4 +166,4 @@ def _refusal(failures: _Failures) -> ToolError:
     rest = numbers[_MOST_EXPLAINED:]
     if rest:
         parts.append(f"{count(len(rest), 'more block')} failed too, starting with block {rest[0]}.")
-    return ToolError("\n\n".join([*parts, "Nothing was changed. Send the whole diff again, corrected."]))
+    return ToolError("\n\n".join([*parts, "No block was applied. Send the whole diff again, corrected."]))

@@ -1,4 +1,4 @@
-"""Tells the model why a block has no place, and what the file holds instead."""
+"""Tells the model why a block or a string has no place, and what the file holds instead."""
 
 import re
 from collections import Counter
@@ -36,10 +36,18 @@ def explain_missing(document: IndexedDocument, block: SearchReplaceBlock) -> str
     elif sum(len(trimmed(line)) for line in block.replace) > 20 and document.holds(block.replace):
         line = next(document.starts(block.replace)) + 1
         advice += f" The text of REPLACE already stands at line {line}, so this change may be done."
-    nearest = quote_nearest(document, search)
-    if not nearest:
-        return f"{name} does not match, and nothing in the file is close.\nRead the file again. {advice}"
-    return f"{name} does not match.\nThe nearest lines are:\n{nearest}\n{advice}"
+    return f"{name} does not match{_nearest_lines(document, search)}{advice}"
+
+
+def explain_missing_string(document: IndexedDocument, old: str) -> str:
+    search = old.strip("\n").split("\n")
+    advice = "Copy old_string exactly from the file's lines, without their numbers."
+    if all(_GUTTER.match(line) for line in search):
+        search = [_GUTTER.sub("", line, count=1) for line in search]
+        advice = "Line numbers such as `12 | ` are not in the file: leave them out of both strings."
+    elif document.holds(search):
+        advice = "Only the white space differs. " + advice
+    return f"old_string is not in the file{_nearest_lines(document, search)}{advice}"
 
 
 def quote_nearest(document: IndexedDocument, search: Sequence[str]) -> str:
@@ -56,16 +64,15 @@ def quote_nearest(document: IndexedDocument, search: Sequence[str]) -> str:
 def explain_ambiguous(
     document: IndexedDocument, block: SearchReplaceBlock, matches: Sequence[BlockMatch]
 ) -> str:
-    shown = matches[:MOST_MATCHES]
-    number = f"more than {MOST_MATCHES}" if len(matches) > MOST_MATCHES else len(matches)
-    starts = list(dict.fromkeys(match.start for match in shown))
-    noun = "lines" if len(starts) > 1 else "line"
-    lines = f"{noun} " + ", ".join(str(start + 1) for start in starts)
-    places = "\n…\n".join(_quote(document, start - 1, start + 2, block.search[0]) for start in starts[:3])
-    return (
-        f"Block {block.number} matches {number} places, at {lines}:\n{places}\n"
-        "Add the text around the place you mean to SEARCH, or set `all` to change every one."
-    )
+    places = _places(document, [match.start for match in matches], block.search[0])
+    advice = "Add the text around the place you mean to SEARCH, or set `all` to change every one."
+    return f"Block {block.number} matches {places}\n{advice}"
+
+
+def explain_ambiguous_string(document: IndexedDocument, old: str, starts: Sequence[int]) -> str:
+    places = _places(document, starts, old.partition("\n")[0])
+    advice = "Add the text around the place you mean, or set `replace_all` to change every one."
+    return f"old_string matches {places}\n{advice}"
 
 
 def explain_unclear(
@@ -80,6 +87,24 @@ def explain_overlap(
 ) -> str:
     lines = _quote(document, match.start, match.stop, "".join(block.search[:1]))
     return f"Blocks {other.number} and {block.number} change the same lines:\n{lines}\nJoin them into one."
+
+
+def _nearest_lines(document: IndexedDocument, search: Sequence[str]) -> str:
+    """End a sentence that says that there is no match, and quote the lines most like `search`."""
+    nearest = quote_nearest(document, search) if document.lines else ""
+    if not nearest:
+        return ", and nothing in the file is close.\nRead the file again. "
+    return f".\nThe nearest lines are:\n{nearest}\n"
+
+
+def _places(document: IndexedDocument, starts: Sequence[int], focus: str) -> str:
+    """Count the matches that start on these lines, number the lines, and quote the first few."""
+    number = f"more than {MOST_MATCHES}" if len(starts) > MOST_MATCHES else len(starts)
+    lines = list(dict.fromkeys(starts[:MOST_MATCHES]))
+    noun = "lines" if len(lines) > 1 else "line"
+    numbers = ", ".join(str(line + 1) for line in lines)
+    quotes = "\n…\n".join(_quote(document, line - 1, line + 2, focus) for line in lines[:3])
+    return f"{number} places, at {noun} {numbers}:\n{quotes}"
 
 
 def _quote(document: IndexedDocument, start: int, stop: int, focus: str) -> str:

@@ -60,7 +60,7 @@ class EditBatch:
                 return change
             case TextChange() as earlier, TextChange() as later if later.base == earlier.text:
                 return replace(later, base=earlier.base)
-        reason = "Nothing was changed: it does not fit the earlier edit of this file."
+        reason = "This edit failed: it does not fit the earlier edit of this file."
         raise ToolError(reason, advice="Send it again.")
 
     async def _apply_once(self, answer: ApprovalAnswer) -> None:

@@ -46,7 +46,7 @@ async def preview_of(
     if current is None and change.base is not None:
         context.seen.show(change.path, None)
         raise ToolError(
-            f"Nothing was written: {name} has been deleted or moved since you saw it.",
+            f"This edit failed: {name} has been deleted or moved since you saw it.",
             advice="Find out why first.",
             for_user=f"Not applied: {name} has been deleted or moved meanwhile.",
         )
@@ -70,7 +70,7 @@ def _describe(
     files.encode(snapshot, text)  # This raises if the file's encoding cannot hold the text.
     if is_notebook(change.path) and as_cells(text) is None and as_cells(current or EMPTY) is not None:
         raise ToolError(
-            f"Nothing was changed: {name} would no longer open.",
+            f"This edit failed: {name} would no longer open.",
             advice="Write its cells as read_file shows them, each under a line such as `[Cell, code]`.",
         )
     hunks = text_hunks(current or "", text)

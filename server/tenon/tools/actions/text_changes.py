@@ -158,7 +158,7 @@ class PreparedTextChange:
             text = f"{self.name} was not changed. {difference}"
             return ToolOutcome(text, self._verdict, is_error=True, not_model_error=True)
         if not self.diff and not difference:
-            return ToolOutcome(f"{self.name} already holds this text. Nothing changed.", "no change")
+            return ToolOutcome(f"{self.name} already holds this text.", "no change")
 
         verb = "Created" if self.creates_file else "Edited"
         lines = [f"{verb} {self.name} ({tally(self.diff)})."]

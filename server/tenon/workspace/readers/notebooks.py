@@ -68,7 +68,7 @@ def with_cells(text: str, edited: str) -> str:
     for cell, index in zip(new, _origins(old, new), strict=True):
         if cell.outputs and (index is None or cell.outputs.split() != old[index].outputs.split()):
             raise ToolError(
-                "Nothing was changed: outputs cannot be edited.",
+                "This edit failed: outputs cannot be edited.",
                 advice="Put a cell's code above its `[Output]` line, and a new cell's heading below the "
                 "outputs of the cell before it.",
             )
@@ -134,7 +134,7 @@ def _past_gap(text: str, position: int) -> int:
 def _parsed(edited: str) -> list[_Cell]:
     before, *parts = _HEADING.split(with_line_end(edited))
     if before.strip():
-        raise ToolError("Nothing was changed: a cell needs a heading above it, such as `[Cell, code]`.")
+        raise ToolError("This edit failed: a cell needs a heading above it, such as `[Cell, code]`.")
     cells = []
     for number, kind, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         first_output = _OUTPUT.search(body)
