@@ -105,7 +105,7 @@ async def test_prompt_and_declarations_stay_under_10_kb(service, drive, tool_for
     service.script("Hello.")
     await drive().run()
     declared = service.last.system + json.dumps(service.last.body.get("tools", ""))
-    assert "replace_in_file" in declared
+    assert ("edit_file" if service.last.native else "replace_in_file") in declared
     assert len(declared.encode()) < 10_000
 
 

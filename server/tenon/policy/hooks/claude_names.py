@@ -40,11 +40,12 @@ _ARGUMENTS = {
 
 
 def matcher_names(tools: Sequence[str], arguments: Mapping[str, Any]) -> dict[str, str]:
-    """Return each name by which a hook may match a call of these tools, with the name that it is then told."""
+    """Return each name by which a hook may match a call of these tools, with the name that it then gets."""
     names: dict[str, str] = {}
     for tool in tools:
         known_as = _claude_names(tool, arguments)
-        names |= {name: known_as[0] for name in known_as}
+        for name in known_as:
+            names[name] = known_as[0]
     for tool in tools:
         names |= {name: name for name in _synonyms(tool)}
     return names
