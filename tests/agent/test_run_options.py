@@ -78,6 +78,9 @@ async def test_a_misfit_is_sent_back_and_the_schema_lasts_one_turn(service, driv
     assert "$.count: 'three' is not of type 'integer'" in service.last.news
     assert (await drive(beside=driver).run(task_id=driver.task_id)).answer == "Free words."
     assert "No schema applies" in service.last.news
+    service.script(done('{"count": 4}'))
+    assert (await driver.run(task_id=driver.task_id)).answer == '{"count": 4}'
+    assert COUNT in service.last.news
 
 
 async def test_an_answer_that_never_fits_is_not_given(service, drive):

@@ -23,6 +23,6 @@ async def leave_running(task: Task) -> None:
             noun = "process" if len(members) == 1 else "processes"
             label = one_line(task.redactor.hide(process.line), 100)
             ids = ", ".join(map(str, members))
-            text = f"Left running as {noun} {ids} (`kill -- -{process.group}` ends it): {label}"
+            text = f"Left running as {noun} {ids} (`kill -TERM -{process.group}` ends it): {label}"
             task.announce(Notice(text, "info", "background"))
             task.append(SentToModel((Text(f"[{text}]"),), keep=True))
