@@ -35,6 +35,7 @@ CALLS = {
     "use_mcp_tool": ({"server_name": "s", "tool_name": "pid"}, "mcp", False),
     "access_mcp_resource": ({"server_name": "s", "uri": "x://y"}, "mcp", True),
     "fetch_url": ({"url": "http://never-asked.test/"}, "web", True),
+    "web_search": ({"query": "never asked"}, "web", True),
     "run_subagent": ({"prompt": "Look."}, None, True),
     "update_todos": ({"todos": "- [ ] a"}, None, True),
     "ask_followup_question": ({"question": "Which?"}, None, True),

@@ -3,7 +3,7 @@
 import json
 import secrets
 
-from support.replies import Call, Think
+from support.replies import Call, Cited, Search, Think
 
 SEALED = "sealed:"  # in front of reasoning that stands for encrypted
 
@@ -96,8 +96,20 @@ def _item(request, part):
     if isinstance(part, Call):
         item = {"type": "function_call", "id": f"fc_{name}", "call_id": f"call_{name}", "name": part.name}
         return item | {"arguments": _arguments(part)}, "function_call_arguments", _arguments(part), {}
+    if isinstance(part, Search):
+        assert request.searches, "the request declares no search tool"
+        action = {"type": "search", "query": part.query}
+        if "web_search_call.action.sources" in request.body.get("include", ()):
+            action["sources"] = [{"type": "url", "url": url} for url in part.pages]
+        status = "failed" if part.error else "completed"
+        return {"type": "web_search_call", "id": f"ws_{name}", "action": action, "status": status}, "", "", {}
+    annotations = []
+    if isinstance(part, Cited):
+        span = {"start_index": 0, "end_index": len(part.text)}
+        annotations.append({"type": "url_citation", "url": part.url, "title": part.title, **span})
+        part = part.text
     item = {"type": "message", "id": f"msg_{name}", "role": "assistant", "status": "completed"}
-    item["content"] = [{"type": "output_text", "text": part, "annotations": []}]
+    item["content"] = [{"type": "output_text", "text": part, "annotations": annotations}]
     item["phase"] = "commentary" if isinstance(part, Commentary) else "final_answer"
     return item, "output_text", part, {"content_index": 0, "logprobs": []}
 

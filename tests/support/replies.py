@@ -28,8 +28,26 @@ class Think:
     redacted: bool = False
 
 
+@dataclass
+class Search:
+    """A search that the service makes itself. `pages` has a title for each URL that it finds."""
+
+    query: str
+    pages: dict = field(default_factory=dict)
+    error: str = ""  # Anthropic's code for a search that failed
+
+
+@dataclass
+class Cited:
+    """Text that cites a page."""
+
+    text: str
+    url: str
+    title: str
+
+
 class Reply:
-    """Parts are strings, `Think`s and calls.
+    """Parts are strings, `Think`s, calls, `Search`es and `Cited` texts.
 
     `before` runs once the request is in, and `midway` after half of the events; both run on the service's
     thread and may block. `fault` strikes at that same point: "drop" cuts the connection, "end" ends the

@@ -28,6 +28,11 @@ class Request:
         return bool(self.body.get("tools"))
 
     @property
+    def searches(self):
+        """Whether the service's own search tool is declared."""
+        return any(tool.get("type", "").startswith("web_search") for tool in self.body.get("tools", ()))
+
+    @property
     def system(self):
         return text_of(self.body.get("system", ""))
 

@@ -25,7 +25,11 @@ def objections(request):
         yield "tool_choice cannot be forced"
     if body.get("thinking", {}).get("type") == "enabled":
         yield "thinking must be adaptive"
-    if body["messages"][-1]["role"] == "assistant":
+    last = request.messages[-1]
+    resumes_search = any(block["type"] == "server_tool_use" for block in last["content"])
+    if resumes_search and not request.searches:
+        yield "a paused search needs its tool to go on"
+    if last["role"] == "assistant" and not resumes_search:
         yield "the conversation must not end with the assistant"
     yield from _tools(body.get("tools", ()))
     yield from _blocks(request)
@@ -37,6 +41,8 @@ def _tools(tools):
     if len({tool["name"] for tool in tools}) < len(tools):
         yield "tool names must be unique"
     for tool in tools:
+        if tool.get("type", "").startswith("web_search_"):
+            continue
         schema = tool["input_schema"]
         if not re.fullmatch(r"[a-zA-Z0-9_-]{1,128}", tool["name"]):
             yield f"bad tool name {tool['name']!r}"

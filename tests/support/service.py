@@ -7,7 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-from support.replies import Call, HttpError, Think, as_reply
+from support.replies import Call, Cited, HttpError, Search, Think, as_reply
 from support.requests import Request
 from support.rules import objections, signature
 from support.sdk_types import event_errors, request_errors, validators
@@ -93,8 +93,13 @@ class Service:
         }
         yield {"type": "message_start", "message": message | {"usage": usage}}
         yield {"type": "ping"}
-        for index, part in enumerate(reply.parts):
-            start, deltas = self._block(request, part, reply.chunk or self.chunk)
+        blocks = []
+        for part in reply.parts:
+            blocks.append(self._block(request, part, reply.chunk or self.chunk))
+            if isinstance(part, Search):
+                call, _ = blocks[-1]
+                blocks.append((_search_result(part, call["id"]), []))
+        for index, (start, deltas) in enumerate(blocks):
             yield {"type": "content_block_start", "index": index, "content_block": start}
             yield from ({"type": "content_block_delta", "index": index, "delta": one} for one in deltas)
             yield {"type": "content_block_stop", "index": index}
@@ -102,11 +107,11 @@ class Service:
         ending = {"stop_reason": reply.stop or ("tool_use" if calling else "end_turn")}
         if reply.stop == "refusal":
             ending["stop_details"] = {"type": "refusal", "explanation": "A scripted explanation."}
-        yield {
-            "type": "message_delta",
-            "delta": ending,
-            "usage": {"output_tokens": reply.usage.get("output_tokens", 20)},
-        }
+        final_usage = {"output_tokens": reply.usage.get("output_tokens", 20)}
+        if request.searches:
+            searches = sum(isinstance(part, Search) and not part.error for part in reply.parts)
+            final_usage["server_tool_use"] = {"web_search_requests": searches, "web_fetch_requests": 0}
+        yield {"type": "message_delta", "delta": ending, "usage": final_usage}
         yield {"type": "message_stop"}
 
     def _block(self, request, part, size):
@@ -120,6 +125,19 @@ class Service:
             signed = {"type": "signature_delta", "signature": signature(request, position, part.text)}
             start = {"type": "thinking", "thinking": "", "signature": ""}
             return start, [*deltas("thinking_delta", "thinking", part.text), signed]
+        if isinstance(part, Search):
+            assert request.searches, "the request declares no search tool"
+            start = {"type": "server_tool_use", "id": f"srvtoolu_{next(self._ids)}", "name": "web_search"}
+            arguments = json.dumps({"query": part.query})
+            return start | {"input": {}}, deltas("input_json_delta", "partial_json", arguments)
+        if isinstance(part, Cited):
+            citation = {"type": "web_search_result_location", "url": part.url, "title": part.title}
+            citation |= {"cited_text": part.text, "encrypted_index": "sealed"}
+            cites = {"type": "citations_delta", "citation": citation}
+            return {"type": "text", "text": "", "citations": []}, [
+                cites,
+                *deltas("text_delta", "text", part.text),
+            ]
         if isinstance(part, Call) and request.native:
             start = {"type": "tool_use", "id": part.id or f"toolu_{next(self._ids)}", "name": part.name}
             arguments = json.dumps(part.arguments) if part.raw is None else part.raw
@@ -214,6 +232,16 @@ class Handler(BaseHTTPRequestHandler):
 
     def _chunk(self, data):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+
+def _search_result(search, call_id):
+    content = [
+        {"type": "web_search_result", "url": url, "title": title, "encrypted_content": "sealed"}
+        for url, title in search.pages.items()
+    ]
+    if search.error:
+        content = {"type": "web_search_tool_result_error", "error_code": search.error}
+    return {"type": "web_search_tool_result", "tool_use_id": call_id, "content": content}
 
 
 def _error(kind, message):

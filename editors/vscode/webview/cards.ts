@@ -11,7 +11,7 @@ const HEADINGS = {
   edit: "Apply this edit?",
   command: "Run this command?",
   mcp: "Use this MCP server?",
-  web: "Fetch this page?",
+  web: "Allow this web request?",
 };
 const NO_KEY = "No API key is set. Tenon keeps the one that you give in VS Code's secret storage.";
 

@@ -15,7 +15,7 @@ from tenon.core.events import Mode
 from tenon.core.user_message import UserMessage
 from tenon.text.display import one_line, shorten
 
-_MESSAGES = ("compact", "go", "worktree")  # Each takes its place among the task's messages.
+_MESSAGES = ("compact", "go", "remember", "worktree")  # Each takes its place among the task's messages.
 
 
 async def submit(
@@ -77,6 +77,8 @@ async def _as_message(
         if not argument:
             raise UsageError("/worktree takes the task's first message after it.")
         return await _send(agent, replace(message, text=argument, worktree=True), task_id)
+    if name == "remember":
+        return await _send(agent, message, task_id)
     if task_id is None:
         raise UsageError(f"/{name} needs a task that has begun.")
     if name == "go":
@@ -100,7 +102,7 @@ def command_in(text: str) -> str:
 async def is_for_the_chat(agent: Agent, text: str) -> bool:
     """Return whether the text starts with a slash command that stands for no message."""
     name = command_in(text)
-    return name not in ("", "compact") and not await _stands_for_a_prompt(agent, name)
+    return name not in ("", "compact", "remember") and not await _stands_for_a_prompt(agent, name)
 
 
 async def offers(agent: Agent, handles: Collection[str]) -> list[SlashCompletion]:

@@ -7,6 +7,7 @@ from tenon.config.settings import Settings
 from tenon.core.errors import EDIT_TOOL
 from tenon.models.edit_formats import edit_tool_for
 from tenon.models.local.files import is_small
+from tenon.models.web_search import can_search
 from tenon.models.xml.format import describe_tools
 from tenon.task.records import ContextReset
 from tenon.task.role import SubagentRole
@@ -68,6 +69,8 @@ def make_setup(
         unmet_needs |= ToolFlag.NEEDS_LANGUAGE_SERVERS
     if not has_mcp:
         unmet_needs |= ToolFlag.NEEDS_MCP_SERVERS
+    if not can_search(settings):
+        unmet_needs |= ToolFlag.NEEDS_WEB_SEARCH
     edit_tool = edit_tool_for(settings, model or settings.model)
 
     def is_offered(tool: Tool) -> bool:

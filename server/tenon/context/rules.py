@@ -48,12 +48,16 @@ class RuleInjector:
         self._in_original = bounds.in_original
         self._gate = gate
         self._root = task.workspace.project_root
+        self._rules_added = task.owner.rules_added
         self._checked_paths = 0  # how many of the paths that the task touched have been looked at
         # These rules wait until the task touches a file that their globs match.
         self._waiting: list[tuple[CustomizationFile, RuleScope]] = []
 
     async def news(self, *, from_the_top: bool) -> SentToModel | None:
         """Return the rules that the model lacks. With `from_the_top`, all rule files are read again."""
+        if self._rules_added != self._task.owner.rules_added:
+            self._rules_added = self._task.owner.rules_added
+            from_the_top = True
         texts: _RuleTexts = {}
         if from_the_top:
             await self._collect_top_level(texts)

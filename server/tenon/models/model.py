@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from tenon.core.errors import EDIT_TOOL, TenonError
 from tenon.core.events import Emit
 from tenon.core.messages import Block, Message, Text, ToolCall, ToolSpec, Usage
+from tenon.models.web_search import SearchFindings
 
 Stop = Literal["end", "length", "refusal"]
 
@@ -24,6 +25,7 @@ class ModelRequest:
     max_tokens: int | None = None  # for the answer, without thinking; None: what the model sensibly allows
     quick: bool = False  # asked once and waited for: no thinking where that can be turned off, and no caching
     keeps_effort: bool = False  # although it is quick, the service's `effort` applies if one is set
+    searches_web: bool = False  # The service gets its own search tool, and no other.
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class ModelReply:
     restated: bool = False  # some of what streamed as text turned out to be thinking
     is_commentary: bool = False  # the model marked its last text as a remark on the way, and no answer
     limit_raised: bool = False  # it was cut off, and the next request will have more room
+    findings: SearchFindings = field(default_factory=SearchFindings)
+    searches: int = 0  # those that the service charges for
+    paused: tuple[Block, ...] = ()  # If the service paused its search, it goes on once it gets these back.
 
     @property
     def is_cut_while_thinking(self) -> bool:

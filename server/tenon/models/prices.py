@@ -5,6 +5,7 @@ import contextlib
 from tenon.config.keys import address, is_imitator
 from tenon.config.settings import Price, Settings
 from tenon.models.model import ModelReply
+from tenon.models.web_search import SEARCH_PRICE
 
 LIBRARY = "genai_prices"
 # Anthropic's list prices for models that are newer than the library: input, output, cache read, cache write.
@@ -18,6 +19,11 @@ def needs_library(settings: Settings, model: str) -> bool:
 def cost_of(settings: Settings, model: str, reply: ModelReply) -> float | None:
     if reply.cost is not None and model not in settings.prices:
         return reply.cost
+    token_cost = _token_cost(settings, model, reply)
+    return None if token_cost is None else token_cost + reply.searches * SEARCH_PRICE
+
+
+def _token_cost(settings: Settings, model: str, reply: ModelReply) -> float | None:
     price = _own_price(settings, model)
     if price is None:
         return _listed_cost(settings, model, reply) if settings.kind.prices else None

@@ -142,4 +142,5 @@ class TokenLimitTracker:
 
 def _charged_for_both(first: ModelReply, second: ModelReply) -> ModelReply:
     cost = None if second.cost is None else second.cost + (first.cost or 0)
-    return replace(second, usage=first.usage + second.usage, cost=cost)
+    searches = first.searches + second.searches
+    return replace(second, usage=first.usage + second.usage, cost=cost, searches=searches)

@@ -30,6 +30,7 @@ class Action:
     sandbox: SandboxAccess = ""  # what the command can do to the workspace, if it is in one
     mcp: McpTarget | None = None
     site: Site | None = None
+    query: str = ""  # of a web search
     hook: HookVerdict = ""  # what the user's hooks say
     hook_reason: str = ""
     ends_a_call: bool = False  # The rest of its call has run already, as a subagent's job has.

@@ -41,7 +41,6 @@ def denying_rule(rules: Iterable[ClaudeRule], action: Action) -> ClaudeRule | No
 
 
 def is_supported(rule: ClaudeRule) -> bool:
-    # Tenon has no tool that searches the web, so a rule against that holds.
     supported = ("Bash", "Read", "WebFetch", "WebSearch", *EDIT_TOOLS)
     return rule.tool in supported or rule.tool.startswith("mcp__")
 
@@ -59,6 +58,8 @@ def _denies(rule: ClaudeRule, action: Action) -> bool:
         return _matches_a_path(rule, paths)
     if action.site and rule.tool == "WebFetch":
         return not rule.pattern or _matches_host(rule.pattern, action.site.host)
+    if action.query:
+        return rule.tool == "WebSearch"
     if action.mcp:
         return _names_tool(rule.tool, f"mcp__{action.mcp.server}__{action.mcp.tool or ''}")
     return False

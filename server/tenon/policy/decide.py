@@ -157,6 +157,8 @@ def _decide_by_allow_rules(action: Action, policy: Policy) -> Allow | Ask:
         return _decide_command(action.command, policy)
     if action.effect == "mcp":
         return _decide_mcp(action.mcp, policy) if action.mcp else Ask()
+    if action.query:
+        return _ask_unless_granted("web_search", "web searches", policy)
     if action.site:
         return _ask_unless_granted(
             f"web:{action.site.host}", f"pages from {one_line(action.site.host)}", policy

@@ -27,6 +27,7 @@ from tenon.tools.run_subagent import run_subagent
 from tenon.tools.search_files import search_files
 from tenon.tools.update_todos import update_todos
 from tenon.tools.use_mcp_tool import use_mcp_tool
+from tenon.tools.web_search import web_search
 from tenon.tools.write_to_file import write_to_file
 
 TOOLS: dict[str, Tool] = {
@@ -50,6 +51,7 @@ TOOLS: dict[str, Tool] = {
         use_mcp_tool,
         access_mcp_resource,
         fetch_url,
+        web_search,
         run_subagent,
         update_todos,
         ask_followup_question,

@@ -99,6 +99,7 @@ class ToolFlag(enum.Flag):
     ESSENTIAL = enum.auto()  # offered even to a small model
     NEEDS_LANGUAGE_SERVERS = enum.auto()
     NEEDS_MCP_SERVERS = enum.auto()
+    NEEDS_WEB_SEARCH = enum.auto()
     NOT_FOR_SUBAGENTS = enum.auto()
     BUILDS_ON_EDITS = enum.auto()  # skipped after a failed edit in its reply
     SHARES_A_REVIEW = enum.auto()  # reviewed as one with its neighbours in a reply

@@ -101,6 +101,11 @@ class FetchProposal:
 
 
 @dataclass(frozen=True)
+class SearchProposal:
+    query: str
+
+
+@dataclass(frozen=True)
 class SubagentProposal:
     prompt: str
     agent: str
@@ -132,6 +137,7 @@ Proposal = (
     | McpCall
     | McpRead
     | FetchProposal
+    | SearchProposal
     | SubagentProposal
     | QuestionProposal
     | TodoList

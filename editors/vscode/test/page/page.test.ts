@@ -54,7 +54,7 @@ test("a page is asked about", () => {
   const page = new Page();
   ask(page, { effect: "web", subject: "Fetch https://a.test/page" });
   assert.deepEqual(page.texts("[aria-label=Approval] :is(h2, .subject)"), [
-    "Fetch this page?",
+    "Allow this web request?",
     "Fetch https://a.test/page",
   ]);
   page.click("Reject");

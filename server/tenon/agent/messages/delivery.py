@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tenon.agent.code_review.reviewer import CodeReviewer
 from tenon.agent.messages.attachments import AttachmentReader
+from tenon.agent.messages.remember import remember_in_turn, rule_in
 from tenon.context.compaction import Compactor
 from tenon.context.customizations.commands import NAME, expand
 from tenon.context.customizations.discovery import CustomizationFile
@@ -46,7 +47,13 @@ class MessageDelivery:
             is_typed = accepted.role != "answer" and not self.task.role
             compact_command = _COMPACT.fullmatch(accepted.message.text) if is_typed else None
             file = self._command_file(accepted.message.text) if is_typed else None
-            if compact_command:
+            rule = await rule_in(accepted.message.text, self.task) if is_typed else None
+            if self._was_withdrawn(accepted):
+                continue
+            if rule:
+                self.task.append(MessageDelivered(blocked=True))
+                await remember_in_turn(self.task, rule)
+            elif compact_command:
                 self.task.append(MessageDelivered(blocked=True))
                 await self.compactor.on_request(compact_command[1].strip())
             elif file and file.name == "review" and is_shipped(file):

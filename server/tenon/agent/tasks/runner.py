@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -17,6 +18,7 @@ from tenon.agent.messages.intake import (
     without_secrets,
 )
 from tenon.agent.messages.joining import admit_to_turn
+from tenon.agent.messages.remember import NewRule, remember_as_turn, remember_in_turn, rule_in
 from tenon.agent.project import Project
 from tenon.agent.tasks.broadcast import Broadcast
 from tenon.agent.tasks.folder_sharing import FolderSharing
@@ -27,7 +29,7 @@ from tenon.agent.tasks.result_reviews import ResultReviews
 from tenon.agent.tasks.roster import ProjectRoster
 from tenon.agent.tasks.task_state import state_of
 from tenon.agent.turns import subagents
-from tenon.agent.turns.running_turn import RunningTurn
+from tenon.agent.turns.running_turn import RunningTurn, WorkWithoutModel
 from tenon.agent.turns.turn import TurnConfig
 from tenon.agent.turns.turn_factory import prepare_subagent_turn, prepare_turn
 from tenon.agent.worktrees.lifetime import note_unmerged, require_same_workspace, settle_workspace
@@ -36,14 +38,22 @@ from tenon.context.customizations.roles import role_named
 from tenon.core.cancellation import uninterrupted
 from tenon.core.client_environment import use_environ
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import BackgroundCommandEvent, Event, HistoryInvalidated, Mode, Notice, TurnEnded
+from tenon.core.events import (
+    BackgroundCommandEvent,
+    Event,
+    HistoryInvalidated,
+    Mode,
+    Notice,
+    TurnEnded,
+    UserMessageEvent,
+)
 from tenon.core.reports import TaskState
 from tenon.core.results import ToolOutcome
 from tenon.core.user_message import UserMessage
 from tenon.policy.gate import Permit
 from tenon.task.history import keeping_its_place
 from tenon.task.lost_edits import check_buffer_edits, needs_checking
-from tenon.task.records import MessageWithdrawn, ModeChanged, SettingsChosen
+from tenon.task.records import MessageAccepted, MessageWithdrawn, ModeChanged, SettingsChosen
 from tenon.task.repair import recover
 from tenon.task.role import subagent_id
 from tenon.task.task import Task
@@ -156,6 +166,10 @@ class TaskRunner:
             raise UsageError("This is a subagent, which takes no messages. Go back to its task to write.")
         with use_environ(client.environment), self._as_sender(task, client):
             async with task.input_lock:
+                rule = await rule_in(message.text, task)
+                if rule:
+                    await self._remember(task, message, rule, client)
+                    return
                 files = task.workspace.files
                 typed = message
                 if client.editor is None and task.id not in self.turns:
@@ -175,6 +189,28 @@ class TaskRunner:
                 for notice in notices:
                     task.announce(notice)
                 self._publish(task)
+
+    async def _remember(self, task: Task, message: UserMessage, rule: NewRule, client: Client) -> None:
+        """Add a rule in a turn of its own, or at the running turn's next pause."""
+        client.require_user("add a rule")
+        rule.require_text()
+        await task.refresh()
+        command = replace(message, mode=message.mode or task.state.mode, attachments=())
+        is_in_turn = await self._is_in_turn(task)
+        waits_for, _ = self.project.pending.awaited_by(task.id)
+        if not is_in_turn:
+            await self._start_turn(task, command, client, partial(remember_as_turn, task, command.text, rule))
+        elif waits_for and not task.state.unfinished:
+            with task.delaying_release():
+                task.announce(UserMessageEvent(command.text))
+                await remember_in_turn(task, rule)
+        else:
+            # An edit now would split a reply, or get between the log's records of a command.
+            task.append(MessageAccepted(command, "addition"))
+            task.emit(task.state.queued[-1])
+        if message.attachments:
+            task.announce(Notice("A rule is only text, so the attachments were left out."))
+        self._publish(task)
 
     async def take_back(self, task: Task, number: int | None) -> UserMessage:
         """Withdraw a queued message, by default the newest."""
@@ -260,7 +296,9 @@ class TaskRunner:
             await turn.ended.wait()
         return task.id in self.turns
 
-    async def _start_turn(self, task: Task, message: UserMessage, client: Client) -> None:
+    async def _start_turn(
+        self, task: Task, message: UserMessage, client: Client, without_model: WorkWithoutModel | None = None
+    ) -> None:
         def end(ending: TurnEnded) -> None:
             del self.turns[task.id]
             del self._beginners[task.id]
@@ -283,7 +321,9 @@ class TaskRunner:
         except BaseException:
             task.release()
             raise
-        self.turns[task.id] = self._run(task, client, end, on_silence=partial(self._publish, task))
+        self.turns[task.id] = self._run(
+            task, client, end, on_silence=partial(self._publish, task), without_model=without_model
+        )
         self._beginners[task.id] = client
         self.senders[task.id] = client
         self._sharing.start_turn(task)
@@ -330,6 +370,7 @@ class TaskRunner:
         on_end: Callable[[TurnEnded], None],
         on_silence: Callable[[], None],
         parent_config: TurnConfig | None = None,
+        without_model: WorkWithoutModel | None = None,
     ) -> RunningTurn:
         self.project.keep_open(task.workspace)
         task.attended = client.attended
@@ -341,7 +382,7 @@ class TaskRunner:
         else:
             prepare = partial(prepare_turn, self.project, client, task, run_subagent)
         with self._as_sender(task.owner, client):
-            return RunningTurn(task, prepare, on_end, on_silence)
+            return RunningTurn(task, prepare, on_end, on_silence, without_model)
 
     def _as_sender(self, task: Task, client: Client) -> contextlib.AbstractContextManager[None]:
         # Whatever a turn starts keeps its sender, which must not keep the task in memory.

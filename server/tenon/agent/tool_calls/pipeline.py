@@ -30,6 +30,7 @@ from tenon.tools.actions.launcher import Launcher
 from tenon.tools.actions.mcp_calls import prepare_mcp_call, prepare_mcp_read
 from tenon.tools.actions.user_interaction import ask_question, give_answer, show_todos
 from tenon.tools.actions.web_fetch import prepare_fetch
+from tenon.tools.actions.web_search import WebSearcher
 from tenon.tools.catalogue import TOOLS, accepted_tools, edit_tool_among, offered_tools
 from tenon.tools.declaration import Tool, ToolArguments, ToolContext, ToolFlag
 from tenon.tools.secret_placeholders import refuse_placeholders
@@ -62,6 +63,7 @@ class ToolPipeline:
     diagnostics: Diagnostics
     hooks: Hooks
     delegate: Delegate
+    searcher: WebSearcher
 
     def tool(self, call: ToolCall) -> Tool | None:
         return accepted_tools(self.task).get(call.name)
@@ -181,6 +183,8 @@ class ToolPipeline:
         """Check the call, and return what it says of itself. No file is read yet."""
         if call.fault:
             raise ToolError(call.fault, advice=call.fault_advice)
+        if call.name in TOOLS and ToolFlag.NEEDS_WEB_SEARCH in TOOLS[call.name].flags:
+            self.searcher.require_available()
         tool = self.tool(call)
         if tool is None:
             names = ", ".join(offered_tools(self.task))
@@ -251,6 +255,8 @@ class ToolPipeline:
                 return await prepare_mcp_read(proposal, self.mcp, task, self.pending, call_id)
             case proposals.FetchProposal():
                 return prepare_fetch(proposal, self.gate, call_id, context)
+            case proposals.SearchProposal():
+                return self.searcher.prepare(proposal)
             case proposals.SubagentProposal():
                 permit = partial(self.gate.permit, call_id=call_id)
                 return _without_effect(lambda: self.delegate(proposal, call_id, permit))

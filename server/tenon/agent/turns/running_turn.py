@@ -6,6 +6,7 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from tenon.agent.messages.intake import return_opening_message
+from tenon.agent.messages.remember import remember_queued
 from tenon.agent.turns.activity import ActivityTracker
 from tenon.agent.turns.loop import run_turn
 from tenon.agent.turns.turn import Turn
@@ -25,6 +26,9 @@ logger = logging.getLogger(__name__)
 
 _KEPT_OUTPUT = 8000  # characters of each running call
 
+# This runs before the model is opened. If it gives an ending, the turn needs no model and no key.
+WorkWithoutModel = Callable[[], Awaitable[TurnEnded | None]]
+
 
 class RunningTurn:
     def __init__(
@@ -33,6 +37,7 @@ class RunningTurn:
         prepare: Callable[[], Awaitable[Turn]],
         on_end: Callable[[TurnEnded], None],
         on_silence: Callable[[], None],
+        without_model: WorkWithoutModel | None = None,
     ) -> None:
         self.activity = ActivityTracker(on_silence)
         self.ended = asyncio.Event()
@@ -41,6 +46,7 @@ class RunningTurn:
         self._outputs: dict[str, str] = {}  # by call
         self._task = task
         self._on_end = on_end
+        self._without_model = without_model
         self._is_ending = False  # Not the job's `cancelling`, which every timeout within it sets too.
         self._sender = current_sender()
         self._job = asyncio.create_task(self._run(prepare))
@@ -73,12 +79,17 @@ class RunningTurn:
         async with worktree_for_turn(self._task):
             ending = await self._run_or_repair(prepare)
             self._is_ending = True  # The model would not get a message that came from now on.
+            if self._task.state.waiting_messages and not self._task.state.unfinished:
+                await uninterrupted(remember_queued(self._task))
         if ending.outcome == "done":
             await leave_running(self._task)
         return ending
 
     async def _run_or_repair(self, prepare: Callable[[], Awaitable[Turn]]) -> TurnEnded:
         try:
+            ending = await self._without_model() if self._without_model else None
+            if ending:
+                return ending
             turn = await prepare()
             self.window = turn.window
             return await run_turn(turn)

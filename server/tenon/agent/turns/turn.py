@@ -26,6 +26,7 @@ from tenon.policy.pending import PendingApprovals
 from tenon.task.context_window import ContextWindow
 from tenon.task.task import Task
 from tenon.tools.actions.launcher import Launcher
+from tenon.tools.actions.web_search import WebSearcher
 from tenon.tools.declaration import ToolContext
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.diagnostics import Diagnostics
@@ -89,7 +90,10 @@ class Turn:
         self.delivery = MessageDelivery(
             task, attachments, mcp, self.window, customizations, self.hooks, self.compactor, self.reviewer
         )
-        self.pipeline = ToolPipeline(task, launcher, gate, pending, mcp, diagnostics, self.hooks, delegate)
+        searcher = WebSearcher(task, settings, model, self.window)
+        self.pipeline = ToolPipeline(
+            task, launcher, gate, pending, mcp, diagnostics, self.hooks, delegate, searcher
+        )
 
     def context(self) -> ToolContext:
         """Return what a tool works with. Its budget shrinks with the window, so take a new one each time."""

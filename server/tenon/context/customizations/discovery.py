@@ -21,6 +21,13 @@ Kind = Literal["rule", "command", "skill", "subagent"]
 MOST_FILES = 2000  # in one location
 MOST_BYTES = 1_000_000
 NESTED_RULES = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
+SINGLE_RULE_FILES = (
+    *NESTED_RULES,
+    ".claude/CLAUDE.md",
+    ".cursorrules",
+    ".github/copilot-instructions.md",
+    ".clinerules",  # This may be a folder too.
+)
 _DEEPEST = 6
 _BESIDE_CLINES_RULES = ("workflows", "hooks", "skills")
 _SKILLS = tuple(f".{agent}/skills" for agent in ("agents", "claude", "cline", "codex", "cursor", "gemini"))
@@ -44,16 +51,7 @@ _LOCATIONS: dict[Kind, _Locations] = {
     "rule": _Locations(
         ("*.md", "*.mdc", "*.markdown", "*.txt", _NO_ENDING),
         "AGENTS.md",
-        (
-            *NESTED_RULES,
-            ".claude/CLAUDE.md",
-            ".cursorrules",
-            ".github/copilot-instructions.md",
-            ".clinerules",
-            ".claude/rules",
-            ".cursor/rules",
-            ".github/instructions",
-        ),
+        (*SINGLE_RULE_FILES, ".claude/rules", ".cursor/rules", ".github/instructions"),
         (
             ".claude/CLAUDE.md",
             ".claude/rules",
@@ -127,6 +125,11 @@ def find(kind: Kind, bounds: Bounds) -> list[CustomizationFile]:
             key = str(path) if file.problem else os.path.realpath(path)
             found.setdefault(key, file)
     return list(found.values())
+
+
+def own_rule_file() -> CustomizationFile:
+    """Return the user's rule file for all projects, unread. It may not exist."""
+    return CustomizationFile(config_dir() / _LOCATIONS["rule"].own, "AGENTS", None)
 
 
 def unread_files(bounds: Bounds) -> Iterator[Path]:

@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tenon.context.customizations.discovery import CustomizationFile
+from tenon.context.customizations.discovery import SINGLE_RULE_FILES, CustomizationFile, find
 from tenon.context.mentions import Mention, find_mentions
 from tenon.core.errors import ToolError
+from tenon.workspace.bounds import Bounds
 from tenon.workspace.search.patterns import NamePattern
 
 DEEPEST_IMPORT = 5
@@ -40,6 +41,19 @@ def scope_of(file: CustomizationFile) -> RuleScope:
         return RuleScope(file.body)
     description = file.text("description")
     return RuleScope(f"Read this file when it applies: {description}" if description else "")
+
+
+def main_rule_file(bounds: Bounds) -> CustomizationFile:
+    """Return the project's nearest file of rules that always apply, or else an AGENTS.md to create.
+
+    A file in a folder of rules has a subject of its own. This reads the disk, so call it in a thread.
+    """
+    for file in find("rule", bounds):
+        is_single = file.base and file.path.relative_to(file.base).as_posix() in SINGLE_RULE_FILES
+        if is_single and not file.problem and scope_of(file) == RuleScope(file.body):
+            return file
+    root = bounds.folders[0]
+    return CustomizationFile(root / "AGENTS.md", "AGENTS", root)
 
 
 def imports_of(file: CustomizationFile, text: str, root: Path | None = None) -> list[Path]:

@@ -1,5 +1,6 @@
 """The Anthropic Messages format: requests out, stream events in. No I/O."""
 
+import contextlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ from tenon.core.messages import (
     ToolSpec,
     Usage,
 )
+from tenon.models.anthropic.search import SEARCH_TOOL, findings_in
 from tenon.models.model import ModelReply, ModelRequest, Stop
 from tenon.models.request_bodies import encoded, with_messages
 from tenon.models.streamed_call import PROGRESS_EVERY, streamed_call
@@ -49,6 +51,8 @@ def request_body(request: ModelRequest, options: dict[str, Any], *, eager: bool 
         head["system"] = [{"type": "text", "text": request.system, **cache_mark}]
     if request.tools:
         head["tools"] = [_tool(tool, eager=eager) for tool in request.tools]
+    if request.searches_web:
+        head["tools"] = [SEARCH_TOOL]
     return with_messages(head, _messages(request.messages, cached=not request.quick))
 
 
@@ -125,6 +129,23 @@ class _Part:
     pieces: list[str] = field(default_factory=list)
     size: int = 0
     signature: str = ""
+    citations: list[dict[str, Any]] = field(default_factory=list)
+
+    def as_sent(self) -> dict[str, Any]:
+        """Return the whole block, as the service would have sent it without streaming."""
+        block = dict(self.start)
+        text = "".join(self.pieces)
+        match block["type"]:
+            case "text":
+                block["text"] = text
+            case "thinking":
+                block |= {"thinking": text, "signature": self.signature}
+            case "server_tool_use" if text:
+                with contextlib.suppress(ValueError):  # The reply may have been cut off here.
+                    block["input"] = json.loads(text)
+        if self.citations:
+            block["citations"] = self.citations
+        return block
 
 
 class AnthropicStreamParser:
@@ -135,6 +156,7 @@ class AnthropicStreamParser:
         self._emit = emit
         self._parts: dict[int, _Part] = {}
         self._usage: dict[str, int] = {}
+        self._searches = 0
         self._stop = ""
         self._explanation = ""
 
@@ -162,7 +184,18 @@ class AnthropicStreamParser:
         blocks = [self._finish(part) for part in self._parts.values()]
         tokens = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         usage = Usage(*(self._usage.get(name, 0) for name in tokens))
-        return ModelReply(tuple(blocks), _STOPS.get(self._stop, "end"), usage, explanation=self._explanation)
+        as_sent = [part.as_sent() for part in self._parts.values()]
+        # The service refuses blank text, even its own.
+        resumable = [block for block in as_sent if block["type"] != "text" or block["text"].strip()]
+        return ModelReply(
+            tuple(blocks),
+            _STOPS.get(self._stop, "end"),
+            usage,
+            explanation=self._explanation,
+            findings=findings_in(as_sent),
+            searches=self._searches,
+            paused=tuple(map(OpaqueBlock, resumable)) if self._stop == "pause_turn" else (),
+        )
 
     def _add_delta(self, part: _Part, delta: dict[str, Any]) -> None:
         if piece := delta.get("partial_json"):
@@ -175,11 +208,15 @@ class AnthropicStreamParser:
             self._emit(ThinkingDelta(piece))
         else:
             part.signature += delta.get("signature") or ""
+            if delta.get("citation"):
+                part.citations.append(delta["citation"])
             return
         part.pieces.append(piece)
 
     def _add_usage(self, usage: dict[str, Any] | None) -> None:
         self._usage |= {name: number for name, number in (usage or {}).items() if isinstance(number, int)}
+        server_tools = (usage or {}).get("server_tool_use") or {}
+        self._searches = server_tools.get("web_search_requests") or self._searches
 
     def _finish(self, part: _Part) -> Block:
         text = "".join(part.pieces)

@@ -20,6 +20,7 @@ from tenon.core.messages import (
     Usage,
 )
 from tenon.models.model import CUT_OFF, CUT_OFF_ADVICE, ModelReply, ModelRequest, Stop
+from tenon.models.openai.search import SEARCH_OPTIONS, count_searches, findings_in
 from tenon.models.request_bodies import encoded, with_messages
 from tenon.models.streamed_call import PROGRESS_EVERY, streamed_call
 from tenon.text import patch
@@ -45,6 +46,8 @@ def request_body(request: ModelRequest, options: Json, *, custom_tools: bool = F
         head["instructions"] = request.system
     if request.tools:
         head["tools"] = [_tool(tool, raw_patches) for tool in request.tools]
+    if request.searches_web:
+        head |= SEARCH_OPTIONS
     cache = _encoded[raw_patches]
     parts = []
     last_reply = None
@@ -183,7 +186,14 @@ class ResponsesStreamParser:
         items = [item for item in items if not self._is_left_out(item)]
         blocks = tuple(block for item in items for block in _blocks(item, cut_off=stop == "length"))
         phases = [item.get("phase") for item in items if item["type"] == "message"]
-        return ModelReply(blocks, stop, tokens, is_commentary=phases[-1:] == ["commentary"])
+        return ModelReply(
+            blocks,
+            stop,
+            tokens,
+            is_commentary=phases[-1:] == ["commentary"],
+            findings=findings_in(items),
+            searches=count_searches(items),
+        )
 
     def _start_message(self, item: Json) -> None:
         if self._is_left_out(item):

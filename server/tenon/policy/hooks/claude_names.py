@@ -26,6 +26,7 @@ _NAMES = {  # The first is the one that a script is given.
     "find_definition": ("LSP",),
     "find_references": ("LSP",),
     "fetch_url": ("WebFetch",),
+    "web_search": ("WebSearch",),
     "run_subagent": ("Agent", "Task"),
     "update_todos": ("TodoWrite",),
     "ask_followup_question": ("AskUserQuestion",),
