@@ -99,3 +99,16 @@ async def test_an_end_that_a_rewind_takes_from_the_model_is_told_again(project, 
     await driver.agent.rewind(driver.task_id, 2)
     await driver.run(task_id=driver.task_id)
     assert service.last.text.count("[Background command 1 ended") == 1
+
+
+async def test_the_end_of_a_failed_command_is_folded_and_has_its_traceback(project, service, drive):
+    frames = "".join(f"    at step{number} (a.js:{number}:1)\n" for number in range(40))
+    project.write("log", f"Error: no\n{frames}" + "closing the connection\n" * 300)
+    command = "until [ -e go ]; do sleep 0.05; done; tee < log; exit 1"
+    service.script(call("execute_command", command=command, background=True), done(), done())
+    driver = drive(yes=True)
+    await driver.run()
+    project.write("go", "")
+    await settled(driver)
+    await driver.run(task_id=driver.task_id)
+    assert f"Error: no\n{frames}" in service.last.text and "298 more like" in service.last.text

@@ -29,8 +29,8 @@ async def test_long_output_shows_its_errors_and_is_kept_for_reading_only(
     service.script(shell(f"{noise}; echo ValueError: 4711; seq 9000"), use_the_file, done())
     await drive(yes=True, attended=False).run()
     shown = service.requests[1].result.text
-    assert "9501: ValueError: 4711" in shown and shown.count("error in retry") == 1 and len(shown) < 8600
-    assert "PASSED" not in shown.partition("but for these")[2]
+    assert "\nValueError: 4711\n" in shown and shown.count("error in retry") == 1 and len(shown) < 8600
+    assert shown.count("PASSED") == 1
     found, last, deleted = service.last.results
     assert "ok 7000" in found.text and last.text.endswith("| 9000") and deleted.is_error
 

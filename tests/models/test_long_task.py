@@ -112,3 +112,20 @@ async def test_a_long_task_keeps_the_rules(project, stand_in, drive):
             damaged = copy.deepcopy(fullest)
             DAMAGE[name](damaged)
             assert rule.is_broken(damaged) and not rule.is_broken(fullest), name
+
+
+async def test_dropping_old_results_keeps_the_rules(project, stand_in, drive):
+    project.write("a.txt", "The word is otter.\n" * 600)
+    project.write("page.png", picture(64, 64, "png"))
+    read = call("read_file", path="a.txt")
+    stand_in.script(
+        Reply(Think("All."), "Reading.", read, read, read, call("read_file", path="page.png")),
+        Reply(Think("More."), read, usage={"input_tokens": WINDOW * 3 // 4}),
+        Reply(Think("Again."), call("list_files", path=".")),
+        Reply("Done."),
+    )
+    driver = drive()
+    assert (await driver.run()).answer == "Done."
+    sent = json.dumps(stand_in.requests[-1].body)
+    assert sent.count("was dropped") == 4 and "Image: " in sent and "base64" not in sent
+    assert not [notice for notice in driver.of("notice") if "afresh" in notice.text]

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -107,14 +108,35 @@ async def test_a_definition_is_read_by_its_name(tmp_path, name, symbol, text):
         await project.call(read_file, path=name, symbol="missing")
 
 
-async def test_a_long_file_stops_early_and_outlines_the_rest_unless_a_range_is_given(tmp_path):
+async def test_a_large_file_gives_its_start_and_its_outline_unless_a_range_is_given(tmp_path):
     text = "".join(
         f"def step_{n}():\n" + "    value = 'some words to fill the line'\n" * 30 for n in range(50)
     )
     project = Project(tmp_path, {"a.py": text})
     shown = (await project.call(read_file, path="a.py")).text
-    assert len(shown) < 42_000 and shown.endswith("1520-1550 | def step_49():")
+    assert len(shown) < 5000 and shown.endswith("1520-1550 | def step_49():")
+    seen = project.seen.get(project.root / "a.py")
+    assert not seen.whole and seen.ranges == ((1, int(re.search(r"Cut after line (\d+)", shown)[1])),)
     assert (await project.call(read_file, path="a.py", end_line=-1)).summary == "1,550 lines"
+
+
+async def test_markdown_is_outlined_by_its_headings_and_plain_text_gives_its_start(tmp_path):
+    text = "# One\r\n```\r\n# a comment\r\n```\r\n" + "Some words.\r\n" * 3000 + "## Two\r\n"
+    project = Project(tmp_path, dict.fromkeys(["a.md", "a.txt", "SKILL.md"], text))
+    assert (await project.call(read_file, path="a.md")).text.endswith("outline:\n1 | # One\n3005 | ## Two")
+    plain = (await project.call(read_file, path="a.txt")).text
+    assert 7000 < len(plain) < 8200 and "start_line=" in plain and "outline" not in plain
+    assert len((await project.call(read_file, path="SKILL.md")).text) > 30_000
+
+
+async def test_a_notebook_that_was_read_in_part_is_not_seen(tmp_path):
+    cell = {"cell_type": "markdown", "metadata": {}, "source": "Some words.\n" * 4000}
+    notebook = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    project = Project(tmp_path, {"a.ipynb": json.dumps(notebook)})
+    await project.call(read_file, path="a.ipynb")
+    assert not project.seen.known
+    await project.call(read_file, path="a.ipynb", end_line=-1)
+    assert project.seen.known
 
 
 async def test_a_name_that_only_looks_the_same_is_found_if_it_is_the_only_one(tmp_path):

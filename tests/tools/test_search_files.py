@@ -120,3 +120,16 @@ async def test_brackets_in_a_pattern_are_a_name_or_a_set(tmp_path):
     project = Project(tmp_path, {"web/[region]/a.tsx": "peg\n", "x1.py": "peg\n"})
     assert "a.tsx" in await search(project, file_pattern="web/[region]/**")
     assert "x1.py" in await search(project, file_pattern="x[0-9].py")
+
+
+@pytest.mark.parametrize("unsaved", [True, False])
+async def test_each_group_of_matches_names_its_definition_once(tmp_path, unsaved):
+    text = "class A:\r\n  def b(s):\r\n    peg\r\n    x\r\n    peg\r\n  y = peg\r\n"
+    text += "peg\r\ndef peg():\r\n  peg\r\n"
+    project = Project(tmp_path, {"榫 1.py": "def old():\n" + "  x\n" * 9 if unsaved else text})
+    if unsaved:
+        project.type("榫 1.py", text)
+    assert await search(project) == (
+        "榫 1.py\n[in A.b]\n3:    peg\n5:    peg\n[in A]\n6:  y = peg\n"
+        "[top level]\n7:peg\n8:def peg():\n9:  peg"
+    )

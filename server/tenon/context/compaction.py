@@ -1,4 +1,4 @@
-"""Starts the context afresh when it no longer fits, with what the model needs to go on."""
+"""Makes room when the context no longer fits, and keeps what the model needs to go on."""
 
 import asyncio
 import json
@@ -11,6 +11,7 @@ from typing import Literal
 from tenon.config.settings import Settings
 from tenon.context.customizations.discovery import label
 from tenon.context.customizations.registry import CustomizationRegistry
+from tenon.context.old_results import drop_old_results
 from tenon.context.prompt import make_setup
 from tenon.context.transcript import earlier_conversation, transcript
 from tenon.core.errors import TenonError
@@ -81,6 +82,11 @@ class Compactor:
         if replies == 1:
             return context.tokens > self.window.tokens
         return context.tokens > self.window.tokens * _FULL
+
+    async def make_room(self) -> None:
+        """Drop old results, or summarise if that would free too little."""
+        if not await drop_old_results(self.task, self.window.tokens):
+            await self.compact()
 
     async def recover_from(self, overflow: ContextOverflowError, times: int) -> None:
         """Learn a smaller window from the refusal, and compact. `times` counts refusals in a row, from 1."""

@@ -8,10 +8,36 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tenon.core.events import TurnEnded, UsageEvent
-from tenon.core.messages import Block, Message
+from tenon.core.messages import Block, Image, Message, OpaqueBlock, Text, Thinking, ToolCall, ToolResult
 from tenon.models.tokens import tokens_of
 from tenon.task.records import ContextReset, ReceivedFromModel, SentToModel
 from tenon.task.seen_files import SeenText
+
+
+@dataclass(frozen=True)
+class AnsweredCall:
+    """A call with its result, which is one `ToolResult` or, in the XML format, a `Text` and its images."""
+
+    call: ToolCall
+    sent: SentToModel
+
+    @property
+    def text(self) -> str:
+        return "".join(block.text for block in self.sent.blocks if isinstance(block, Text | ToolResult))
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        first, *others = self.sent.blocks
+        if isinstance(first, ToolResult):
+            return first.images
+        return tuple(block for block in others if isinstance(block, Image))
+
+    def replaced_by(self, note: str) -> Block:
+        first = self.sent.blocks[0]
+        if isinstance(first, ToolResult):
+            return replace(first, text=note, images=())
+        heading, _, _ = self.text.partition("\n")
+        return Text(f"{heading}\n{note}")
 
 
 @dataclass
@@ -23,6 +49,7 @@ class ModelContext:
     tokens: int = 0  # in the next request
     last_reply: ReceivedFromModel | None = None
     unanswered: list[SentToModel] = field(default_factory=list)  # results and attachments since that reply
+    results: dict[str, AnsweredCall] = field(default_factory=dict)  # those in `messages`, by call id
     sections: dict[str, str] = field(default_factory=dict)  # digests of the environment details and rules
     seen: dict[Path, SeenText] = field(default_factory=dict)
 
@@ -31,6 +58,7 @@ class ModelContext:
             self,
             messages=list(self.messages),
             unanswered=list(self.unanswered),
+            results=dict(self.results),
             sections=dict(self.sections),
             seen=dict(self.seen),
         )
@@ -42,6 +70,35 @@ class ModelContext:
             blocks = self.messages.pop().blocks + blocks
         if blocks:
             self.messages.append(Message("user", blocks))
+
+    def drop_results(self, notes: dict[str, str]) -> None:
+        """Put each note in the place of its call's result."""
+        # Two results may be equal, so blocks are told apart by their identity.
+        replacements: dict[int, tuple[Block, ...]] = {}
+        for call_id in notes.keys() & self.results.keys():
+            result = self.results.pop(call_id)
+            replacements |= {id(block): () for block in result.sent.blocks}
+            replacements[id(result.sent.blocks[0])] = (result.replaced_by(notes[call_id]),)
+        for index, message in enumerate(self.messages):
+            blocks: list[Block] = []
+            for block in message.blocks:
+                if not _is_bound_to_history(block):
+                    blocks += replacements.get(id(block), (block,))
+            self.tokens += tokens_of(blocks) - tokens_of(message.blocks)
+            self.messages[index] = Message(message.role, tuple(blocks))
+        # The service's count may be below the estimate of what went.
+        self.tokens = max(self.tokens, 0)
+
+
+def _is_bound_to_history(block: Block) -> bool:
+    """Return whether this is Claude's thinking, which is refused once anything before it has changed.
+
+    Other models' reasoning is not bound in that way, and some services refuse a history without it.
+    """
+    if isinstance(block, OpaqueBlock):
+        formats = (str(detail.get("format")) for detail in block.raw.get("reasoning_details") or ())
+        return block.raw.get("type") == "redacted_thinking" or any("anthropic" in name for name in formats)
+    return isinstance(block, Thinking) and bool(block.signature)
 
 
 @dataclass

@@ -96,7 +96,7 @@ class SettingsChosen:
 
 @dataclass(frozen=True)
 class ContextReset:
-    """The model's context starts afresh. Until the next reset, each request only adds to the one before."""
+    """The model's context starts afresh. Requests then only grow, until a reset or `ResultsDropped`."""
 
     provider: str
     tool_format: ToolFormat
@@ -113,6 +113,14 @@ class ContextRestored:
     """The service refused every trial too, so the fault was not in the history, which comes back."""
 
     type: Literal["restored"] = "restored"
+
+
+@dataclass(frozen=True)
+class ResultsDropped:
+    """Old results leave the context, and so does the thinking whose signature covers them."""
+
+    notes: dict[str, str]  # what stands in each result's place, by its call's id
+    type: Literal["results_dropped"] = "results_dropped"
 
 
 @dataclass(frozen=True)
@@ -345,6 +353,7 @@ Record = (
     | SettingsChosen
     | ContextReset
     | ContextRestored
+    | ResultsDropped
     | SentToModel
     | ReceivedFromModel
     | FileSeen

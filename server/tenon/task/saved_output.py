@@ -14,8 +14,11 @@ def output_folder(root: Path, task_id: str) -> Path:
 
 def save_output(folder: Path, text: str) -> Path:
     """Save the text, and return its file. This writes to the disk, so call it in a thread."""
-    data = text.encode(errors="replace")
-    path = make_private_dir(folder) / f"{hashlib.sha256(data).hexdigest()[:8]}.txt"
+    return save_file(folder, text.encode(errors="replace"), "txt")
+
+
+def save_file(folder: Path, data: bytes, extension: str) -> Path:
+    path = make_private_dir(folder) / f"{hashlib.sha256(data).hexdigest()[:8]}.{extension}"
     path.write_bytes(data)
     size = 0
     newest_first = sorted(folder.iterdir(), key=lambda file: -file.stat().st_mtime)

@@ -23,7 +23,7 @@ from tenon.core.events import (
 from tenon.core.messages import Message, Text, ToolCall
 from tenon.models.tokens import tokens_in, tokens_of
 from tenon.task.change_ledger import ChangeLedger
-from tenon.task.conversation import Conversation, ModelContext
+from tenon.task.conversation import AnsweredCall, Conversation, ModelContext
 from tenon.task.records import (
     AllowRulesAdded,
     CallRefused,
@@ -49,6 +49,7 @@ from tenon.task.records import (
     ReceivedFromModel,
     Record,
     Redone,
+    ResultsDropped,
     RevertBegan,
     RewindUndone,
     Rewound,
@@ -153,6 +154,8 @@ class TaskLogState:
                 if self._context_before_trials:
                     self._set_context(self._context_before_trials)
                 self._context_before_trials = None
+            case ResultsDropped():
+                self.context.drop_results(record.notes)
             case SentToModel():
                 self._apply_sent(record)
             case ReceivedFromModel():
@@ -234,7 +237,9 @@ class TaskLogState:
         self.context.sections |= record.sections
         if record.answers or record.keep:
             self.context.unanswered.append(record)
-        self.open_calls.pop(record.answers, None)
+        call = self.open_calls.pop(record.answers, None)
+        if call:
+            self.context.results[call.id] = AnsweredCall(call, record)
         self.calls_are_held = False
         if record.stands_for:
             texts = (block.text for block in record.blocks if isinstance(block, Text))

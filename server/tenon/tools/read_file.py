@@ -22,12 +22,16 @@ from tenon.workspace.readers import documents
 from tenon.workspace.readers.definitions import GRAMMARS, MOST_CHARACTERS, Definition, definitions
 from tenon.workspace.readers.excerpts import NumberedExcerpt, numbered
 from tenon.workspace.readers.notebooks import HOW_TO_EDIT, as_cells, is_notebook
+from tenon.workspace.readers.outline import outline
 from tenon.workspace.secret_names import may_be_secret
 
 _MOST_WITHOUT_THREAD = 50_000  # characters that cost less to number than a thread does
-_USUAL_LENGTH = 40_000  # characters of a read with no range
+_USUAL_LENGTH = 40_000  # characters of a read with no end_line
+_LARGE_FILE = 20_000  # characters, beyond which a read with no range gives only the start and an outline
+_START_BESIDE_OUTLINE = 3000
+_START_ALONE = 8000
 _MOST_REDACTED = 10_000_000  # characters of a file that is redacted whole, and not only the excerpt
-_LONGEST_OUTLINE = 6000
+_LONGEST_OUTLINE = 8000
 _LINE_NUMBER = re.compile(r"^\d+ \| ", re.MULTILINE)
 
 
@@ -108,17 +112,20 @@ async def _read(path: Path, args: Args, context: ToolContext) -> ToolOutcome:
 async def _read_text(path: Path, text: str, args: Args, context: ToolContext) -> ToolOutcome:
     cells = await asyncio.to_thread(as_cells, text) if is_notebook(path) else None
     if cells is not None:
-        context.seen.show(path, text, (0, 0))  # The model has not seen the JSON, so it may not rewrite it.
-        result = _result(await _excerpt(cells, args, context))
+        excerpt = await _excerpt(cells, args, context)
+        if not cells or excerpt.uncut == ((1, excerpt.total),):
+            context.seen.show(path, text, (0, 0))  # The model may rewrite the cells, but not the JSON.
+        result = _result(excerpt)
         return replace(result, text=f"{HOW_TO_EDIT}\n{_LINE_NUMBER.sub('', result.text)}")
     if args.symbol:
         return await _definition(path, text, args.symbol, context)
+    has_range = args.start_line is not None or args.end_line is not None
+    is_large = len(text) > min(_LARGE_FILE, context.budget)
+    if is_large and not has_range and path.name != "SKILL.md":  # A skill is meant to be followed whole.
+        return await _start_and_outline(path, text, args, context)
     excerpt = await _excerpt(text, args, context)
     _note_seen(path, text, excerpt, context)
-    result = _result(excerpt)
-    if excerpt.last < excerpt.total and args.start_line is None and args.end_line is None:
-        return replace(result, text=result.text + await _outline_after(excerpt.last, path, text, context))
-    return result
+    return _result(excerpt)
 
 
 def _note_seen(path: Path, text: str, excerpt: NumberedExcerpt, context: ToolContext) -> None:
@@ -159,16 +166,18 @@ async def _definition(path: Path, text: str, symbol: str, context: ToolContext) 
     return ToolOutcome("\n\n".join(parts), f"lines {ranges}")
 
 
-async def _outline_after(line: int, path: Path, text: str, context: ToolContext) -> str:
-    rest = [definition for definition in await _definitions(path, text) if definition.last > line]
-    room = min(_LONGEST_OUTLINE, context.budget // 12)
-    for depth in (2, 1):
-        outline = "\n".join(
-            shorten(definition.row, 90) for definition in rest if len(definition.names) <= depth
-        )
-        if len(outline) <= room:
-            break
-    return f"\n\nThe rest defines these. Read one by `symbol`.\n{shorten(outline, room)}" if outline else ""
+async def _start_and_outline(path: Path, text: str, args: Args, context: ToolContext) -> ToolOutcome:
+    room = min(_LONGEST_OUTLINE, context.budget // 3)
+    rows = await asyncio.to_thread(outline, path, text, room, context.redactor)
+    length = _START_BESIDE_OUTLINE if rows else _START_ALONE
+    excerpt = await _excerpt(text, args, replace(context, budget=min(length, context.budget // 2)))
+    _note_seen(path, text, excerpt, context)
+    result = _result(excerpt)
+    by_name = "a `symbol`, " if rows and path.suffix.lower() in GRAMMARS else ""
+    advice = f"This file is large. Read {by_name}a range of lines, or all of it with end_line=-1."
+    if rows:
+        advice += f" Its outline:\n{rows}"
+    return replace(result, text=f"{result.text}\n\n{advice}")
 
 
 async def _bytes(path: Path, context: ToolContext) -> bytes:

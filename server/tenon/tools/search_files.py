@@ -9,6 +9,7 @@ from tenon.core.errors import ToolError
 from tenon.core.results import ToolOutcome
 from tenon.text.display import count, shorten
 from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
+from tenon.workspace.search.enclosing_names import with_enclosing_names
 from tenon.workspace.search.listing import folder_prefix, shown_name
 from tenon.workspace.search.matches import count_matches, render, search
 from tenon.workspace.search.patterns import NamePattern
@@ -60,7 +61,8 @@ async def search_files(args: Args, context: ToolContext) -> ToolOutcome:
         raise ToolError(f"{name} is secret or git's own data, which is never searched.")
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise ToolError(f"{name} is a special file (a pipe, socket or device), not a regular one.")
-    prefix = folder_prefix(files.label(path if path.is_dir() else path.parent))
+    folder = path if path.is_dir() else path.parent
+    prefix = folder_prefix(files.label(folder))
     pattern = NamePattern(args.file_pattern, prefix) if args.file_pattern else None
     budget = min(context.budget, _MOST_CHARACTERS)
     regex = args.regex.replace("\0", r"\x00").encode(errors="replace").decode()
@@ -81,6 +83,8 @@ async def search_files(args: Args, context: ToolContext) -> ToolOutcome:
     matches = await search(
         files, context.bounds, path, regex, pattern, args.context, budget, multiline=args.multiline
     )
+    room = budget // 3 if matches.cut and path.is_dir() else budget
+    matches = await with_enclosing_names(matches, folder, files, room)
     text, shown, cut = render(matches, prefix, budget - len(_CUT) - 2, context.redactor)
     if cut and path.is_dir():
         counts = await count_by_file(min(_LONGEST_COUNTS, budget // 3))

@@ -89,7 +89,7 @@ class _Loop:
         """Get one reply from the model, and run its tool calls."""
         turn = self._turn
         if turn.compactor.is_full():
-            await turn.compactor.compact()
+            await turn.compactor.make_room()
         first_event = len(self._task.state.events)
         reply, calls, prose = await _next_reply(turn, opening=self._steps_taken == 0)
         self._steps_taken += 1

@@ -11,7 +11,9 @@ from tenon.task.records import FilesChanged, SentToModel
 from tenon.task.saved_output import output_folder, save_output
 from tenon.task.task import Task
 from tenon.text.display import one_line
-from tenon.tools.actions.command_output import without_secrets
+from tenon.text.folding import fold
+from tenon.text.tracebacks import tracebacks
+from tenon.tools.actions.command_output import SHOWN_OUTPUT, without_secrets
 from tenon.workspace.shell.processes import Process
 
 _LAST_LINES = 30
@@ -73,7 +75,7 @@ async def _report(task: Task, command: BackgroundCommand) -> str:
     # The output stays in the buffer for `command_status`. It is cut only once it is redacted, since half a
     # secret would not be recognised.
     output = await without_secrets(task, process, process.output.peek())
-    last_lines = "\n".join(output[-_MOST_CHARACTERS:].split("\n")[-_LAST_LINES:])
+    last_lines = await asyncio.to_thread(_last_lines, output, process)
     lines = [f"[Background command {command.number} {command.status}: {one_line(command.label, 100)}]"]
     if last_lines:
         lines += ["Its last lines:", last_lines]
@@ -85,3 +87,16 @@ async def _report(task: Task, command: BackgroundCommand) -> str:
     if not command.was_stopped:
         lines += process.explain(output)
     return "\n".join(lines)
+
+
+def _last_lines(output: str, process: Process) -> str:
+    """Return the output's end, with a traceback that reaches into it or explains a failure."""
+    output = fold(output, process.line, SHOWN_OUTPUT).text
+    tail = "\n".join(output[-_MOST_CHARACTERS:].split("\n")[-_LAST_LINES:])
+    tail_start = len(output) - len(tail)
+    start, end = max((span for span in tracebacks(output) if span[0] < tail_start), default=(0, 0))
+    if not 0 < end - start <= SHOWN_OUTPUT:
+        return tail
+    if end + 1 >= tail_start:
+        return output[start:]
+    return f"{output[start:end]}\n[Lines are left out here.]\n{tail}" if process.exit_code else tail

@@ -7,10 +7,11 @@ import time
 from tenon.core.events import ToolOutput
 from tenon.core.results import ToolOutcome
 from tenon.task.task import Task
+from tenon.text.folding import fold
 from tenon.workspace.shell.output import abridged, as_text, plain
 from tenon.workspace.shell.processes import Process
 
-_SHOWN_OUTPUT = 8000  # characters
+SHOWN_OUTPUT = 8000  # characters
 _SHOW_EVERY = 0.1  # seconds
 
 
@@ -35,7 +36,9 @@ async def without_secrets(task: Task, process: Process, output: bytes) -> str:
 async def command_result(task: Task, process: Process, status: str, summary: str, budget: int) -> ToolOutcome:
     process.recent.clear()
     full_text = await without_secrets(task, process, process.output.take())
-    shown = await asyncio.to_thread(abridged, full_text, min(_SHOWN_OUTPUT, budget // 2))
+    room = min(SHOWN_OUTPUT, budget // 2)
+    folded = await asyncio.to_thread(fold, full_text, process.line, room)
+    shown = await asyncio.to_thread(abridged, folded.text, room, folded.line_numbers)
     text = "\n".join([shown or "(no output)", "", status, *process.explain(full_text)])
     return ToolOutcome(
         text,

@@ -43,6 +43,7 @@ class SearchResultRow:
     is_match: bool
     before: str = ""  # the nearest of what was cut from a long line
     after: str = ""
+    heading: str = ""  # where the matches from this row on are, such as "in Range.clamp"
 
     def shown(self, redactor: Redactor) -> str:
         """Return "12:a match" or "13-a line beside it"."""
@@ -52,7 +53,8 @@ class SearchResultRow:
             _, text, _ = redactor.hide_parts(self.before, text, self.after)
         opening = "…" if self.before else ""
         closing = "…" if self.after else ""
-        return f"{self.number}{':' if self.is_match else '-'}{opening}{printable(text)}{closing}"
+        heading = f"[{printable(self.heading)}]\n" if self.heading else ""
+        return f"{heading}{self.number}{':' if self.is_match else '-'}{opening}{printable(text)}{closing}"
 
 
 @dataclass(frozen=True)

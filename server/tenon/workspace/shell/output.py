@@ -1,9 +1,11 @@
 """A command's output in bounded memory, as a terminal would show it."""
 
 import re
+from collections.abc import Sequence
 
 from tenon.text.display import shorten
 from tenon.text.encoding import decode
+from tenon.text.tracebacks import ERROR_SIGN, has_passed, next_match, tracebacks
 
 MOST_KEPT = 10 * 2**20  # bytes
 
@@ -12,12 +14,6 @@ _TO_LINE_START = re.compile(r"\x1b\[[01]?G")
 _LINES_UP = re.compile(r"\x1b\[(\d{0,3})[AF]")
 _CONTROL = re.compile(r"[^\n\x08]\x08|[\x00-\x08\x0b-\x1f\x7f]")
 _ANY_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
-_ERROR_SIGN = re.compile(
-    r"^E  |^not ok|(?:Error|Exception)\b|[✗✘×]|(?<![a-z])(?<!\b0 )"
-    r"(?:[Ee]rror|ERROR|ERR!|[Ff]ail(?:ed|ure)?|FAIL|[Ff]atal|FATAL|panic(?:ked)?|Traceback)(?![a-z_])",
-    re.MULTILINE,
-)
-_PASSED = re.compile(r"\b(?:PASS(?:ED)?|SKIPPED)\b|^\s*(?:ok\b|[✓✔√])|\.\.\. ok$")  # whatever its name says
 _MOST_ERRORS = 20_000  # looked at
 _NOT_ASCII = bytes(range(128, 256))
 
@@ -78,50 +74,83 @@ def plain(output: str) -> str:
     return "\n".join(lines)
 
 
-def abridged(output: str, room: int) -> str:
-    """Return the head, the tail, and the lines between them that look like errors."""
+def abridged(output: str, room: int, line_numbers: Sequence[int] = ()) -> str:
+    """Return the head, the tail, and the tracebacks and errors between them.
+
+    A long traceback may take half as much room again. `line_numbers` are those of a folded output's lines.
+    """
     if len(output) <= room:
         return output
-    start = output.rfind("\n", room // 10, room // 5) + 1 or room // 5
-    errors = _error_lines(output, start, len(output) - room // 2, room * 3 // 10)
-    end = len(output) - (room - start - len(errors))
-    end = output.find("\n", end, end + room // 10) + 1 or end
-    first = output.count("\n", 0, start) + 1
-    last = max(output.count("\n", 0, end), first)
-    if errors:
-        gap = f"[Lines {first}-{last} are left out, but for these:\n{errors}\n]"
-    else:
-        gap = f"[Lines {first}-{last} are left out.]"
-    head = output[:start].removesuffix("\n")
-    return f"{head}\n{gap}\n{output[end:]}"
+    whole = _tracebacks_to_keep(output, room)
+    room = max(room - sum(end - start for start, end in whole), room // 2)
+    head_end = output.rfind("\n", room // 10, room // 5) + 1 or room // 5
+    errors = _error_lines(output, _gaps(head_end, len(output) - room // 2, whole), room * 3 // 10)
+    tail_start = len(output) - (room - head_end - sum(len(line) + 8 for line in errors.values()))
+    tail_start = output.find("\n", tail_start, tail_start + room // 10) + 1 or tail_start
+
+    def number_at(offset: int) -> int:
+        index = output.count("\n", 0, offset)
+        return line_numbers[index] if line_numbers else index + 1
+
+    parts = []
+    shown_from = 0
+    for start, end in _gaps(head_end, tail_start, whole):
+        first = number_at(start)
+        lines = f"Lines {first}-{max(number_at(end) - 1, first)} are left out"
+        kept = "".join(
+            f"{number_at(offset)}: {line}\n" for offset, line in errors.items() if start <= offset < end
+        )
+        parts.append(output[shown_from:start].removesuffix("\n"))
+        parts.append(f"[{lines}, but for these:\n{kept}]" if kept else f"[{lines}.]")
+        shown_from = end
+    return "\n".join([*parts, output[shown_from:]])
 
 
-def _error_lines(output: str, start: int, end: int, room: int) -> str:
-    lines: dict[str, str] = {}  # by their text without numbers, so that one that repeats hides no other
-    number = 1
-    counted = 0  # the offset up to which `number` has counted the lines
-    for _ in range(_MOST_ERRORS):
-        found = _next_error(output, start, end)
-        if not found:
-            break
-        first = output.rfind("\n", 0, found.start()) + 1
-        start = output.find("\n", found.end()) + 1 or end
-        number += output.count("\n", counted, first)
-        counted = first
-        text = output[max(first, found.start() - 150) : min(start, found.end() + 300)].rstrip()
-        line = f"{number}: {shorten(text, 300)}"
-        kind = re.sub(r"\d+", "", text)
-        if kind not in lines and len(line) < room and not _PASSED.search(output[first:start][-1000:]):
-            lines[kind] = line
-            room -= len(line) + 1
-    return "\n".join(lines.values())
+def _tracebacks_to_keep(output: str, room: int) -> list[tuple[int, int]]:
+    """Return the offsets of the last traceback, and of as many distinct earlier ones as fit."""
+    distinct = {output[start:end]: (start, end + 1) for start, end in tracebacks(output)}
+    if not distinct:
+        return []
+    *earlier, (start, end) = sorted(distinct.values())
+    if end - start > room:
+        # Some languages put the cause first, and others last.
+        first_part_end = output.rfind("\n", start, start + room // 2) + 1 or start + room // 2
+        last_part_start = output.find("\n", end - room // 2, end - 1) + 1 or end - room // 2
+        return [(start, first_part_end), (last_part_start, end)]
+    kept = [(start, end)]
+    room = room * 3 // 4 - (end - start)
+    for start, end in earlier:
+        if end - start <= room:
+            kept.append((start, end))
+            room -= end - start
+    return sorted(kept)
 
 
-def _next_error(output: str, start: int, end: int) -> re.Match[str] | None:
-    while start < end:  # A piece at a time, since no other thread runs during a search.
-        stop = output.find("\n", start + 50_000, end) + 1 or end
-        found = _ERROR_SIGN.search(output, start, stop)
-        if found:
-            return found
-        start = stop
-    return None
+def _gaps(start: int, end: int, kept: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Return the parts of a span that lie outside the kept spans."""
+    gaps = []
+    for kept_start, kept_end in [*kept, (end, end)]:
+        if start < min(kept_start, end):
+            gaps.append((start, min(kept_start, end)))
+        start = max(start, kept_end)
+    return gaps
+
+
+def _error_lines(output: str, gaps: list[tuple[int, int]], room: int) -> dict[int, str]:
+    """Return the lines in the gaps that look like errors, by their offsets."""
+    lines: dict[int, str] = {}
+    kinds: set[str] = set()  # their texts without numbers, so that one that repeats hides no other
+    looked_at = 0
+    for start, end in gaps:
+        while looked_at < _MOST_ERRORS and (found := next_match(ERROR_SIGN, output, start, end)):
+            looked_at += 1
+            first = output.rfind("\n", 0, found.start()) + 1
+            start = output.find("\n", found.end()) + 1 or end
+            text = output[max(first, found.start() - 150) : min(start, found.end() + 300)].rstrip()
+            line = shorten(text, 300)
+            kind = re.sub(r"\d+", "", text)
+            if kind not in kinds and len(line) + 8 < room and not has_passed(output[first:start]):
+                kinds.add(kind)
+                lines[found.start()] = line
+                room -= len(line) + 8
+    return lines
