@@ -123,3 +123,20 @@ def test_a_script_can_add_a_rule(project):
     ran = project.tenon("run", "/remember Use tabs.", env={"ANTHROPIC_API_KEY": None})
     assert ran.returncode == 0 and "Warning" not in ran.stderr and "AGENTS.md" in ran.stderr
     assert project.read("AGENTS.md") == "- Use tabs.\n"
+
+
+async def test_a_worktree_task_adds_to_the_projects_unsaved_text(project, service, editor, drive):
+    project.write("AGENTS.md", "old\n")
+    project.git("add", ".")
+    project.git("commit", "-m", "Begin")
+    service.script(done(), done())
+    driver = drive(editor=editor)
+    await driver.run(worktree=True)
+    editor.open("AGENTS.md")
+    editor.type("AGENTS.md", "old\ntyped\n")
+    await driver.run("/remember New.", task_id=driver.task_id)
+    assert editor.text("AGENTS.md") == "old\ntyped\n- New.\n" and project.read("AGENTS.md") == "old\n"
+    await driver.run(task_id=driver.task_id)
+    assert "- New." in service.last.news
+    await driver.agent.undo(driver.task_id)
+    assert editor.text("AGENTS.md") == "old\ntyped\n"
