@@ -35,7 +35,7 @@ def main() -> int:
     if score.faults:
         print(f"The files are kept in {folder}")
         return 1
-    shutil.rmtree(folder)
+    shutil.rmtree(folder, ignore_errors=True)  # On a busy machine, a process that is ending may still write.
     return 0
 
 

@@ -129,7 +129,8 @@ def test_a_key_meant_for_the_result_does_not_answer_an_approval_that_has_just_co
     nvim.keys(":Tenon approve<CR>")
     nvim.finish()
     assert nvim.project.exists("ran")
-    assert "Tenon 1/1" in picture(nvim), "An approval is no verdict on the result."
+    # The approval was no verdict on the result, which gains the new file.
+    wait_for(lambda: "Tenon 1/2" in picture(nvim), "the first hunk, still undecided")
     nvim.keys("\\q")
     assert nvim.rows == nvim.lines
 

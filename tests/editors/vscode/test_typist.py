@@ -13,7 +13,7 @@ TYPIST = Path(__file__).parents[3] / "benchmarks" / "typist"
 
 def play(vsix, *options):
     # Not under pytest's folder: the path of Chromium's socket must be short.
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         played = subprocess.run(
             [sys.executable, TYPIST, "vscode", "--builds", vsix.parent, *options],
             env=os.environ | {"TMPDIR": folder},
