@@ -1,6 +1,6 @@
 import pytest
 
-from support import call, done
+from support import Reply, call, done, eventually
 
 
 @pytest.fixture(autouse=True)
@@ -82,3 +82,16 @@ async def test_a_worktree_is_reviewed_once_it_is_made(project, service, drive):
     assert "-base\n+changed" in service.last.text
     await driver.run(task_id=driver.task_id)
     assert service.last.section("Git Branch") == ["main"]
+
+
+async def test_a_cancelled_review_does_not_run_again(project, service, drive):
+    project.write("a.py", "changed\n")
+    service.script(Reply("A long review.", fault="stall"), done())
+    driver = drive()
+    await driver.start("/review")
+    await eventually(lambda: service.requests)
+    driver.agent.cancel(driver.task_id)
+    assert (await driver.finish()).outcome == "cancelled"
+    await driver.run("Something else.", task_id=driver.task_id)
+    assert "Something else." in service.last.text
+    assert "+changed" not in service.last.text

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -103,3 +104,19 @@ async def test_undo_asks_about_what_may_be_the_users(client, project, service, c
     assert (await client.command("tenon.undo"))["doubtful"] == ["made"]
     await eventually(lambda: ("Undid" if choice == "Undo them" else "Gave up") in client.shown)
     assert project.exists("made") == (choice == "Keep them")
+
+
+async def test_typing_counts_as_the_users_edit_and_a_reload_does_not(client, project, service):
+    project.write("typed.py", "x = 1\n")
+    reloaded = project.write("reloaded.py", "y = 1\n")
+    os.utime(reloaded, (1, 1))
+    await client.start()
+    client.open("typed.py")
+    client.open("reloaded.py")
+    service.script(done(), done())
+    await client.task()  # The server has now taken both files' times.
+    project.write("reloaded.py", "y = 2\n")
+    client.type("reloaded.py", "1", "2")
+    client.type("typed.py", "1", "2")
+    await client.task()
+    assert service.last.section("The User's Last Edits") == ["typed.py:1", "-x = 1", "+x = 2"]

@@ -32,6 +32,7 @@ class GitNews:
         self._stamp: object = None
         self._asked_at = 0.0
         self._deadline = 0.0
+        self._first_request_is_ready = asyncio.Event()
         self._head: asyncio.Task[Head | None] | None = None
         self._status: asyncio.Task[list[StatusEntry] | None] | None = None
 
@@ -52,7 +53,7 @@ class GitNews:
             self._deadline = now + _LONGEST_WAIT
         elif self._status or now < self._asked_at + _REST:
             return
-        self._status = asyncio.create_task(reader.status())
+        self._status = asyncio.create_task(self._read_status(reader))
         self._reader = reader
         self._stamp = stamp
         self._asked_at = now
@@ -67,12 +68,13 @@ class GitNews:
         if reader is None:
             return
         # Only the list of files takes longer in a large repository, so there it is never waited for.
-        wanted = [self._head, self._status] if reader.index_size() < _SMALL_INDEX else [self._head]
+        wanted = [self._head, self._status] if _is_small(reader) else [self._head]
         running = [job for job in wanted if job and not job.done()]
         time_left = self._deadline - time.monotonic()
         if running and time_left > 0:
             await asyncio.wait(running, timeout=time_left)
         self._deadline = 0.0
+        self._first_request_is_ready.set()
 
         if self._head and self._head.done():
             head = self._head.result()
@@ -84,6 +86,12 @@ class GitNews:
             self._status = None
             if entries is not None:
                 self._add_files(sections, reader, entries)
+
+    async def _read_status(self, reader: GitReader) -> list[StatusEntry] | None:
+        if not _is_small(reader):
+            # Git would take the processors from the work on that request.
+            await self._first_request_is_ready.wait()
+        return await reader.status()
 
     def _add_head(self, sections: Sections, head: Head) -> None:
         state = self._printable(head.branch) or "(detached HEAD)"
@@ -160,3 +168,7 @@ class GitNews:
 
     def _printable(self, text: str) -> str:
         return one_line(self._task.redactor.hide(text), 160)
+
+
+def _is_small(reader: GitReader) -> bool:
+    return reader.index_size() < _SMALL_INDEX

@@ -12,18 +12,20 @@ from typing import Any
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from tenon.agent.editor_disk import note_file_operations, note_save, spelling_key, time_of
+from tenon.agent.editor_disk import note_file_operations, note_save, spelling_key, text_on_disk, time_of
 from tenon.core.editor import Buffer, Capabilities, Editor, EditorView, UserEdit
 from tenon.core.language_servers import SourceLocation
 from tenon.core.user_message import Selection
 from tenon.lsp.buffers.document import BufferDocument, is_task_document, is_unnamed
 from tenon.lsp.client import LspClient, entry_of, path_of
 from tenon.text.display import one_line
+from tenon.text.line_ends import same_lines
 from tenon.text.recent_edits import RecentEdits
 
 _PAUSE = 0.4  # seconds without a key
 _JUST_NOW = 0.5  # a plugin may report a buffer as clean just before it reports the save
 _LONGEST_WAIT = 2.0  # for a pause; between the keys of steady typing an edit often gets through too
+_MOST_COMPARED_LINES = 20_000  # Reading a longer file would hold up the event loop.
 
 
 class Buffers(Editor):
@@ -84,7 +86,7 @@ class Buffers(Editor):
             if number == len(params.content_changes):
                 document.version = params.text_document.version
             self.tell_watchers()
-        is_by_user = document.path not in self._writing
+        is_by_user = not _is_reload(document) and document.path not in self._writing
         self.recent.note(edits, by_user=is_by_user)
         if is_by_user:
             self.used_at = time.time()
@@ -279,6 +281,17 @@ class Buffers(Editor):
             return ()
         paths = [self.path_of(uri) for uri in uris if isinstance(uri, str)]
         return tuple(dict.fromkeys(path for path in paths if path and not is_task_document(path)))
+
+
+def _is_reload(document: BufferDocument) -> bool:
+    """Tell whether the last change only fetched what a command or another program wrote to the file."""
+    file_time = time_of(document.path)
+    if file_time in (document.file_time, document.compared_time):
+        return False
+    document.compared_time = file_time  # So the file is read once for each write, and not for each key.
+    if document.line_count > _MOST_COMPARED_LINES:
+        return False
+    return same_lines(document.text, text_on_disk(document.path) or "")
 
 
 def _parse_selection(reported: Any) -> tuple[str, types.Range] | None:

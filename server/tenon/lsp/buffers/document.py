@@ -41,6 +41,7 @@ class BufferDocument:
         self.unsaved = self.unnamed
         self.saved_at = 0.0
         self.file_time = time_of(path)
+        self.compared_time = 0  # of its file, when a change was last checked for being a reload
         self.touched = time.monotonic()
         self._encoding = encoding
         self._codec, self._unit_size = CODE_UNITS[encoding]
