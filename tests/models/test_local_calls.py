@@ -5,13 +5,14 @@ import pytest
 from tenon.config.settings import Settings
 from tenon.context.prompt import make_setup
 from tenon.core.messages import Message, Text, ToolResult
+from tenon.models.edit_formats import EDIT_TOOLS
 from tenon.models.local.calls import as_plain_text, with_call
 from tenon.models.local.files import SMALL_BELOW
 from tenon.models.model import CUT_OFF, ModelReply, ModelRequest
 from tenon.text.search_replace import apply_diff
 
-COMPACT = make_setup(Settings(), 8192, has_mcp=True)
-FULL = make_setup(Settings(), 8193, has_mcp=True)
+COMPACT = make_setup(Settings(edit_format="blocks"), 8192, has_mcp=True)
+FULL = make_setup(Settings(edit_format="blocks"), 8193, has_mcp=True)
 
 
 def plain(*messages):
@@ -20,6 +21,14 @@ def plain(*messages):
 
 def offered(schema):
     return {choice["properties"]["tool"]["const"] for choice in schema["anyOf"]}
+
+
+@pytest.mark.parametrize(("edit_format", "tool"), EDIT_TOOLS.items())
+def test_the_examples_use_the_edit_tool_that_is_offered(edit_format, tool):
+    setup = make_setup(Settings(edit_format=edit_format), 8192)
+    request, schema = as_plain_text(ModelRequest(setup.system, (), setup.tools))
+    assert [name for name in EDIT_TOOLS.values() if name in repr(request.messages)] == [tool]
+    assert tool in offered(schema)
 
 
 def test_a_small_window_gets_a_shorter_prompt_and_fewer_tools():

@@ -9,7 +9,7 @@ from tenon.config.json_files import read_json, table_at
 from tenon.core.errors import UsageError
 
 SETTINGS_FILES = (".claude/settings.json", ".claude/settings.local.json")
-EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "edit_file", "apply_patch", "replace_in_file")
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,12 @@ _EDIT = ToolSpec(
         "required": ["path", "old", "new"],
     },
 )
+_EXAMPLE_PATCH = "*** Begin Patch\n*** Update File: shop.js\n@@\n-let tax = 7;\n+let tax = 9;\n*** End Patch"
+_EXAMPLE_EDITS = {
+    _EDIT.name: {"path": "shop.js", "old": "let tax = 7;", "new": "let tax = 9;"},
+    "edit_file": {"file_path": "shop.js", "old_string": "let tax = 7;", "new_string": "let tax = 9;"},
+    "apply_patch": {"input": _EXAMPLE_PATCH},
+}
 _BLOCK = re.compile(r"<<<<<<< SEARCH\n(.*?)\n=======\n(.*?)\n?>>>>>>> REPLACE", re.DOTALL)
 _DETAILS = "<environment_details>"
 _TASK = re.compile(r"<task>\n(.*)\n</task>", re.DOTALL)
@@ -40,27 +46,32 @@ def _example(task: str, *steps: tuple[str, Json, str], answer: str) -> list[Mess
     return [*messages, Message("assistant", (ToolCall("", "attempt_completion", {"result": answer}),))]
 
 
-# Each path comes from its task, so that the model learns to take them from there.
-# The last example is copied most, so it is the one that changes nothing.
-_EXAMPLES = (
-    *_example(
-        "Create day.sh, which prints the weekday, and run it.",
-        ("write_to_file", {"path": "day.sh", "content": "date +%A\n"}, "Created day.sh."),
-        ("execute_command", {"command": "sh day.sh"}, "Monday"),
-        answer="I created day.sh. It printed Monday.",
-    ),
-    *_example(
-        "In shop.js, raise the tax to 9.",
-        ("read_file", {"path": "shop.js"}, "1 | let fee = 2;\n2 | let tax = 7;"),
-        (_EDIT.name, {"path": "shop.js", "old": "let tax = 7;", "new": "let tax = 9;"}, "Edited shop.js."),
-        answer="The tax is now 9.",
-    ),
-    *_example(
-        "Tell me who wrote poem.txt.",
-        ("read_file", {"path": "poem.txt"}, "1 | Rain\n2 | by Anonymous"),
-        answer="It is by Anonymous.",
-    ),
-)
+def _examples(tools: Sequence[ToolSpec]) -> tuple[Message, ...]:
+    """Return three small tasks, solved with the edit tool that is offered.
+
+    Each path comes from its task, so that the model learns to take them from there. The last example is
+    copied most, so it is the one that changes nothing.
+    """
+    edit_tool = next((tool.name for tool in tools if tool.name in _EXAMPLE_EDITS), _EDIT.name)
+    return (
+        *_example(
+            "Create day.sh, which prints the weekday, and run it.",
+            ("write_to_file", {"path": "day.sh", "content": "date +%A\n"}, "Created day.sh."),
+            ("execute_command", {"command": "sh day.sh"}, "Monday"),
+            answer="I created day.sh. It printed Monday.",
+        ),
+        *_example(
+            "In shop.js, raise the tax to 9.",
+            ("read_file", {"path": "shop.js"}, "1 | let fee = 2;\n2 | let tax = 7;"),
+            (edit_tool, _EXAMPLE_EDITS[edit_tool], "Edited shop.js."),
+            answer="The tax is now 9.",
+        ),
+        *_example(
+            "Tell me who wrote poem.txt.",
+            ("read_file", {"path": "poem.txt"}, "1 | Rain\n2 | by Anonymous"),
+            answer="It is by Anonymous.",
+        ),
+    )
 
 
 def as_plain_text(request: ModelRequest) -> tuple[ModelRequest, Json]:
@@ -71,7 +82,7 @@ def as_plain_text(request: ModelRequest) -> tuple[ModelRequest, Json]:
         for tool in tools
     )
     system = f"{request.system}\n\nReply with one tool call, as JSON. The tools:\n{listing}"
-    messages = _plain([*_EXAMPLES, *request.messages])
+    messages = _plain([*_examples(tools), *request.messages])
     return replace(request, system=system, messages=messages, tools=()), _schema(tools)
 
 
