@@ -131,7 +131,7 @@ def test_typing_in_or_beside_a_hunk_is_flagged_and_wins(nvim, typing):
     nvim.see("Your typing touches this hunk")
     assert removed(nvim) == [line for line in typed if line.startswith("two")]
     review(nvim, "accept_all()")
-    assert "Nothing was applied" in nvim.finish().text
+    assert "This edit failed" in nvim.finish().text
     assert nvim.lines == typed
 
 

@@ -11,8 +11,8 @@ from tenon.models.local.files import SMALL_BELOW
 from tenon.models.model import CUT_OFF, ModelReply, ModelRequest
 from tenon.text.search_replace import apply_diff
 
-COMPACT = make_setup(Settings(edit_format="blocks"), 8192, has_mcp=True)
-FULL = make_setup(Settings(edit_format="blocks"), 8193, has_mcp=True)
+COMPACT = make_setup(Settings(provider="ollama"), 8192, has_mcp=True)
+FULL = make_setup(Settings(provider="ollama"), 8193, has_mcp=True)
 
 
 def plain(*messages):

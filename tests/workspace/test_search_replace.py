@@ -203,7 +203,9 @@ def test_any_diff_is_refused_or_keeps_the_line_ends(lines, halves, everywhere):
     try:
         after = apply_diff(before, diff, everywhere=everywhere).text
     except ToolError as error:
-        assert "othing was changed" in str(error)
+        assert any(
+            words in str(error) for words in ("No block was applied", "edit failed", "was not applied")
+        )
     else:
         assert after.startswith("top\r\n") and after.endswith("\r\nbottom")
         assert after.count("\n") == after.count("\r") == after.count("\r\n")

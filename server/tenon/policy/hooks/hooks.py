@@ -219,7 +219,7 @@ class Hooks:
                 names = matcher_names(tools, arguments)
                 name = next(filter(hook.matches, names), None)
                 as_in_project = claude_input(call.tool, arguments, path and self._bounds.in_original(path))
-                if name and hook.holds_for(list(names), as_in_project):
+                if name and hook.holds_for(tuple(names), as_in_project):
                     given = claude_input(call.tool, arguments, path)
                     runs.append(
                         (hook, {"tool_name": names[name], "tool_input": given, "tool_use_id": call.call_id})

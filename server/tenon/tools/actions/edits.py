@@ -126,7 +126,7 @@ class PreparedEdit:
             last_snapshot = snapshot
             name = files.label(snapshot.path)
             if refusals == _MOST_REFUSALS or time.monotonic() > deadline:
-                reason = f"Nothing was applied: {name} kept changing, or the editor refused."
+                reason = f"This edit failed: {name} kept changing, or the editor refused."
                 raise ToolError(reason, advice="Try again.")
             # The text has changed under three attempts, so the user is typing and should know of the wait.
             if attempt == 3 and refusals == 1 and snapshot.buffer:

@@ -54,8 +54,7 @@ async def preview_of(
     if merged.conflicts:
         users_diff = await show_changes(context, change.path, change.base, current)
         raise ToolError(
-            f"Nothing was applied: the user changed the same lines of {name} meanwhile, "
-            "and their text stands.",
+            f"This edit failed: the user changed the same lines of {name} meanwhile, and their text stands.",
             advice=f"If your edit is still needed, make it again on top of theirs.\n{users_diff}",
             for_user=f"Not applied: you changed the same or adjacent lines of {name}, so your text stays.",
         )
