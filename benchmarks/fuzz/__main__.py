@@ -19,7 +19,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from random import Random
 
-TARGETS = ("xml_replies", "search_replace", "command_rules", "mentions", "task_log")
+TARGETS = ("xml_replies", "search_replace", "patch", "command_rules", "mentions", "task_log")
 SHOWN = 12  # failures from one line of code
 HANG = 20  # seconds of processor time for one case
 

@@ -19,6 +19,9 @@ DAMAGE = {
     "calls have outputs": lambda request: request.body["input"].remove(
         first(request, "function_call_output")
     ),
+    "outputs are of their call's kind": lambda request: first(request, "function_call").update(
+        type="custom_tool_call"
+    ),
     "phases come back": lambda request: request.body["input"][2].pop("phase"),
     "always reasons": lambda request: request.body.update(reasoning={"effort": "none"}),
     "thinking parts come back": lambda request: request.body["messages"][2].update(content="Reading."),

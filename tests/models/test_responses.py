@@ -3,7 +3,7 @@ import pytest
 from support import Reply, Think, call
 from support.chat_service import refuses
 from support.openai_streams import SEALED
-from support.service_rules import rules_of, within
+from support.service_rules import RULES, rules_of, within
 
 LIST = call("list_files", path=".")
 
@@ -84,3 +84,40 @@ async def test_a_stream_that_fails_is_asked_again(compatible, drive, events):
     assert (await driver.run()).answer == "Done." and len(driver.of("retrying")) == 1
     spent = driver.of("usage")[-1].task
     assert (spent.input, spent.cached, spent.output) == (100, 60, 20)
+
+
+PATCH = "*** Begin Patch\n*** Add File: a.txt\n+a\n*** End Patch"
+
+
+def kinds_of_patches(body):
+    """Return how the tool is declared, and how its calls and their outputs are sent."""
+    declared = [tool["type"] for tool in body["tools"] if tool["name"] == "apply_patch"]
+    return declared + [item["type"] for item in body["input"] if "call_id" in item]
+
+
+async def test_a_patch_is_raw_text_for_gpt_and_json_after_a_change_of_model(project, compatible, drive):
+    compatible.rules = [RULES["calls have outputs"], RULES["outputs are of their call's kind"]]
+    compatible.script(Reply(call("apply_patch", input=PATCH)), Reply("First."), Reply("Second."))
+    driver = drive(model="gpt-6.2-sol", yes=True)
+    await driver.run()
+    assert project.read("a.txt") == "a\n" and driver.of("call_streaming")[0].tool == "apply_patch"
+    assert kinds_of_patches(compatible.bodies[1]) == ["custom", "custom_tool_call", "custom_tool_call_output"]
+    assert next(within(compatible.bodies[1], "custom_tool_call"))["input"] == PATCH
+
+    assert (await drive(edit_format="patch").run(task_id=driver.task_id)).answer == "Second."
+    assert kinds_of_patches(compatible.bodies[2]) == ["function", "function_call", "function_call_output"]
+
+
+async def test_a_service_without_custom_tools_gets_a_function(project, compatible, drive):
+    refusal = refuses("Invalid value: 'custom'. Supported values are: 'function' and 'mcp'.")
+    compatible.script(refusal, Reply(call("apply_patch", input=PATCH)), Reply("Done."))
+    await drive(model="gpt-6.2-sol", yes=True).run()
+    assert [kinds_of_patches(body)[0] for body in compatible.bodies] == ["custom", "function", "function"]
+    assert project.read("a.txt") == "a\n"
+
+
+async def test_a_patch_that_is_cut_off_does_not_run(project, compatible, drive):
+    compatible.script(Reply(call("apply_patch", input=PATCH[:-14]), stop="max_output_tokens"), Reply("Done."))
+    await drive(model="gpt-6.2-sol", yes=True).run()
+    (result,) = within(compatible.bodies[-1]["input"], "custom_tool_call_output")
+    assert "output limit" in result["output"] and not project.exists("a.txt")

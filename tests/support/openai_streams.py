@@ -93,6 +93,11 @@ def _item(request, part):
         if "reasoning.encrypted_content" in request.body.get("include", ()):
             item["encrypted_content"] = SEALED + part.text
         return item, "reasoning_summary_text", part.text, {"summary_index": 0}
+    custom_tools = [tool["name"] for tool in request.body.get("tools", ()) if tool["type"] == "custom"]
+    if isinstance(part, Call) and part.name in custom_tools:
+        item = {"type": "custom_tool_call", "id": f"ctc_{name}", "call_id": f"call_{name}", "name": part.name}
+        text = part.arguments["input"]
+        return item | {"input": text}, "custom_tool_call_input", text, {}
     if isinstance(part, Call):
         item = {"type": "function_call", "id": f"fc_{name}", "call_id": f"call_{name}", "name": part.name}
         return item | {"arguments": _arguments(part)}, "function_call_arguments", _arguments(part), {}

@@ -68,6 +68,12 @@ def _unanswered(request):
     return asked != answered
 
 
+def _output_of_another_kind(request):
+    items = request.body.get("input", [])
+    asked = {item["call_id"] for item in within(items, "custom_tool_call")}
+    return asked != {item["call_id"] for item in within(items, "custom_tool_call_output")}
+
+
 def _too_long(request):
     text = re.sub(r"base64,[^\"]*", "", json.dumps(request.body))
     return len(text) // 4 > WINDOW
@@ -95,6 +101,12 @@ RULES = {
         "the SDK's response_input_item_param.py",
         "No tool output found for function call.",
         _unanswered,
+    ),
+    "outputs are of their call's kind": Rule(
+        "openai",
+        "the SDK's response_custom_tool_call_output_param.py",
+        "No tool output found for custom tool call.",
+        _output_of_another_kind,
     ),
     "phases come back": Rule(
         "openai",

@@ -58,14 +58,12 @@ def as_patch_call(call: ToolCall) -> ToolCall:
 
 def _patch_in(command: str) -> str | None:
     """Return the patch, if applying it is all that the command does. Nothing in it is expanded."""
-    argument = _ARGUMENT.fullmatch(command)
-    if argument:
-        return _unquoted(argument[1])
     for pattern in _HERE_DOCUMENTS:
         found = pattern.fullmatch(command)
         if found and found["delimiter"] not in found["body"].split("\n"):
             return re.sub(r"(?m)^\t+", "", found["body"]) if found["strips_tabs"] else found["body"]
-    return None
+    argument = _ARGUMENT.fullmatch(command)
+    return _unquoted(argument[1]) if argument else None
 
 
 def _unquoted(word: str) -> str:
