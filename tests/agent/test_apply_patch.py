@@ -17,7 +17,7 @@ def patch(*lines):
 
 
 def files_of(project):
-    paths = [path for path in project.root.rglob("*") if path.is_file()]
+    paths = [path for path in project.root.rglob("*") if path.is_file() and ".git" not in path.parts]
     return {path.relative_to(project.root).as_posix(): path.read_bytes() for path in paths}
 
 

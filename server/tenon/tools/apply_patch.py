@@ -1,4 +1,3 @@
-import asyncio
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,11 +10,12 @@ from tenon.core.errors import ToolError
 from tenon.text.line_ends import with_line_end
 from tenon.text.patch import AddFile, Chunk, DeleteFile, Row, UpdateFile, parse_patch, patch_paths
 from tenon.text.patch_application import apply_chunks
+from tenon.text.search_replace import ReplaceResult
 from tenon.tools import write_to_file
 from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
-from tenon.tools.proposals import Edit, FileDeletion, FileMove, TextChange
+from tenon.tools.passage_edits import edit_passages
+from tenon.tools.proposals import Change, Edit, FileDeletion, FileMove, TextChange
 from tenon.tools.secret_placeholders import refuse_placeholders, with_real_values
-from tenon.workspace.readers.notebooks import as_cells, is_notebook, with_cells
 
 
 def _parses(patch: str) -> str:
@@ -76,14 +76,15 @@ class _Draft:
         self._texts: dict[Path, TextChange] = {}  # by the file's path before any move
         self._deleted: list[Path] = []
         self._moves: dict[Path, Path] = {}  # each new path with the old one
+        self._notes: list[str] = []
 
     def edit(self) -> Edit:
         deletions = [FileDeletion(path) for path in self._deleted]
         moves = [FileMove(old, new, after_deletion=new in self._deleted) for new, old in self._moves.items()]
-        changes = (*self._texts.values(), *deletions, *moves)
+        changes: tuple[Change, ...] = (*self._texts.values(), *deletions, *moves)
         if not changes:
             raise ToolError("The patch would leave every file as it is.", advice="Check its paths.")
-        return Edit(changes)
+        return Edit(changes, "\n".join(self._notes))
 
     async def add(self, name: str, content: str) -> None:
         entry = self._files.entry(name)
@@ -97,34 +98,21 @@ class _Draft:
                 self._context.seen.wrote(entry, await self._files.text(entry), whole=True)
         arguments = write_to_file.Args(path=name, content=content)
         written = await write_to_file.write_to_file.run(arguments, self._context)
-        assert isinstance(written, Edit) and isinstance(written.changes[0], TextChange)
-        self._keep(written.changes[0])
+        assert isinstance(written, Edit)
+        self._keep(written)
 
     async def update(self, name: str, chunks: list[Chunk]) -> None:
         path = Path(os.path.realpath(self._original(name)))
-        self._keep(await self._patched(path, chunks))
-
-    async def _patched(self, path: Path, chunks: list[Chunk]) -> TextChange:
-        current = (await self._files.read(path)).text
-        chunks = [await self._with_real_values(chunk, path, current) for chunk in chunks]
-        apply = _apply_to_notebook if is_notebook(path) else apply_chunks
-
-        async def change(base: str | None, whole: bool) -> TextChange:
-            if base is None:
-                raise self._files.missing(path)
-            text = await asyncio.to_thread(apply, base, chunks, self._files.label(path))
-            return TextChange(path, base, text, whole)
-
         earlier = self._texts.get(path)
-        if earlier:
-            return await change(earlier.text, earlier.whole)
-        seen = self._context.seen.get(path)
-        if seen and seen.text is not None and seen.text != current:
-            try:
-                return await change(seen.text, seen.whole)
-            except ToolError:
-                seen = None  # The model may know the newer text from a search or a command.
-        return await change(current, not current or bool(seen and seen.whole and seen.text == current))
+        current = earlier.text if earlier else (await self._files.read(path)).text
+        chunks = [await self._with_real_values(chunk, path, current) for chunk in chunks]
+
+        def apply(text: str) -> ReplaceResult:
+            return ReplaceResult(apply_chunks(text, chunks, self._files.label(path)), len(chunks))
+
+        edit = await edit_passages(path, current, apply, self._context, everywhere=False, may_quote_json=True)
+        if self._keep(edit).base is None:
+            raise self._files.missing(path)
 
     def delete(self, name: str) -> None:
         path = self._original(name)
@@ -172,12 +160,19 @@ class _Draft:
     def _is_in_a_move(self, path: Path) -> bool:
         return path in self._moves or path in self._moves.values()
 
-    def _keep(self, change: TextChange) -> None:
+    def _keep(self, edit: Edit) -> TextChange:
+        """Join an edit of one file's text with the earlier sections, and return its own change."""
+        [change] = edit.changes
+        assert isinstance(change, TextChange)
+        name = self._files.label(change.path)
         earlier = self._texts.get(change.path)
         if earlier and change.base != earlier.text:
-            raise _too_entangled(self._files.label(change.path))
+            raise _too_entangled(name)
         self._texts[change.path] = replace(change, base=earlier.base) if earlier else change
         self._context.seen.wrote(change.path, change.text, whole=change.whole)
+        if edit.note:
+            self._notes.append(f"{name}: {edit.note}")
+        return change
 
     async def _with_real_values(self, chunk: Chunk, path: Path, current: str | None) -> Chunk:
         async def lines_of(written: str) -> list[str]:
@@ -187,20 +182,6 @@ class _Draft:
         anchors = [line for anchor in chunk.anchors for line in await lines_of(anchor)]
         rows = [Row(row.sign, line) for row in chunk.rows for line in await lines_of(row.text)]
         return replace(chunk, anchors=anchors, rows=rows)
-
-
-def _apply_to_notebook(text: str, chunks: list[Chunk], name: str) -> str:
-    cells = as_cells(text)
-    if cells is None:
-        return apply_chunks(text, chunks, name)
-    try:
-        edited = apply_chunks(cells, chunks, name)
-    except ToolError as error:
-        try:  # A search shows the JSON, and only that holds the metadata.
-            return apply_chunks(text, chunks, name)
-        except ToolError:
-            raise error from None
-    return with_cells(text, edited)
 
 
 def _too_entangled(name: str) -> ToolError:

@@ -37,7 +37,7 @@ def as_patch_call(call: ToolCall) -> ToolCall:
     nested = _NESTED_SHELL.fullmatch(command)
     if nested:
         command = _unquoted(nested[1]).strip()
-    folder = str(call.arguments.get("workdir") or "")
+    folder = str(call.arguments.get("workdir") or call.arguments.get("cwd") or "")
     while change := _CHANGE_OF_FOLDER.match(command):
         folder = os.path.join(folder, _unquoted(change[1]))
         command = command[change.end() :]
