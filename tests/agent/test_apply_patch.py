@@ -65,7 +65,7 @@ async def test_one_bad_section_stops_the_whole_patch(project, service, drive):
     service.script(Reply(*[patch("*** Update File: a.txt\n-a\n+b", section) for section in refusals]), done())
     await drive(yes=True).run()
     for result, told in zip(service.requests[1].results, refusals.values(), strict=True):
-        assert result.is_error and told in result.text
+        assert result.is_error and told in result.text and "None of this call's files" in result.text
     assert files_of(project) == before
 
 

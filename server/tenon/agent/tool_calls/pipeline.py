@@ -213,6 +213,10 @@ class ToolPipeline:
             assert not isinstance(proposal, ToolOutcome)
             prepared = await self._prepare_proposal(proposal, call.id, context, batch)
         except ToolError as error:
+            if ToolFlag.EDIT_FORMAT in tool.flags and len(tool.named_paths(vars(args))) > 1:
+                # The error names one file, and in Codex the files before it would have been changed.
+                advice = f"{error.advice} None of this call's files was changed.".strip()
+                error = ToolError(error.reason, advice=advice, for_user=error.for_user)
             raise await self._sanitize_error(error, declared) from None
         # A rename reaches files that the call did not name, and a link has a name of its own.
         action = replace(prepared.action, paths=declared.paths + prepared.action.paths)
