@@ -76,6 +76,7 @@ async def test_secrets_are_out_of_reach_also_when_they_are_new_or_moved(project,
         project.write(name, "private")
     for path in (run.home / ".ssh/id_rsa", run.home / ".netrc", project.home / "keys.txt"):
         project.write(path, "private")
+    project.write(run.home / ".local/share/tenon/keys.json", "private")
     (
         project.write(".tenonignore", "/data/pay.csv\nnode_modules/"),
         project.write("node_modules/a/b.pem", "public"),

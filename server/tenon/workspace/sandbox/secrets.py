@@ -25,6 +25,8 @@ _AT_HOME = """
     .local/share/keyrings .claude.json .claude/.credentials.json .codex .cline/data .gemini/oauth_creds.json
     .cursor/mcp.json .bash_history .zsh_history Library/Keychains Library/Cookies
 """.split()  # noqa: SIM905
+# Tenon's usual folders still hold the user's keys while TENON_HOME names another.
+_AT_HOME += [".config/tenon", ".local/share/tenon", "Library/Application Support/tenon"]
 _PASSWORD_IN_URL = re.compile(r"://[^/\s@]*:[^/\s@]+@")
 # What is installed holds certificates and test keys that it needs, and is often ignored only as noise.
 _INSTALLED = {"node_modules", "site-packages", "__pycache__"}
