@@ -97,8 +97,7 @@ def test_the_input_area_completes_and_sends(nvim, project, service):
     nvim.see("with a.txt:2-2")
     nvim.keys("explain<CR>")
     nvim.finish()
-    assert "beta" in service.last.news
-    assert "alpha" not in service.last.news
+    assert 'lines="2-2">\nbeta\n</selection>' in service.last.news
 
 
 def test_a_long_reply_is_followed_only_from_its_end(nvim, service, gate):

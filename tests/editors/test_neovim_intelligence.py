@@ -182,8 +182,7 @@ def test_the_model_sees_the_users_buffers_and_no_others(nvim, project, service):
     opening = service.requests[0]
     assert opening.section("Neovim Visible Files") == [unnamed, "NOTES"]
     assert opening.section("Neovim Open Tabs") == ["hidden.txt", "NOTES", unnamed]
-    assert "second" in opening.news
-    assert "first" not in opening.news
+    assert 'lines="2-2">\nsecond\n</selection>' in opening.news
     assert service.last.section("Neovim Visible Files") is None
     assert nvim.lines == ["1st", "second"]
     assert not project.exists(unnamed)

@@ -54,7 +54,8 @@ def test_with_default_options_a_terminal_works_on_the_buffers_and_a_turn_outlive
         service.script(edit("a.txt", "one", "1"), done())
         ran = project.tenon("run", "--yes", "shorten")
         assert ran.returncode == 0, ran.stderr
-        assert "naïve" in service.requests[0].news and "unsaved words" not in service.requests[0].news
+        assert '">\nnaïve\n</selection>' in service.requests[0].news
+        assert "4 | naïve unsaved words" in service.requests[0].section("Code at the Cursor")
         assert terminal.screen.split()[:6] == ["1", "-", "-", "naïve", "unsaved", "words"]
         assert "Tenon" not in terminal.screen
 

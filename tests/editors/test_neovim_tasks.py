@@ -76,8 +76,7 @@ def test_an_approval_leaves_the_typist_alone_and_a_rejection_gives_its_reason(nv
     nvim.see(":Tenon reject [reason]")
     nvim.keys("<Esc>:Tenon reject keep the words<CR>")
     nvim.finish()
-    assert "two" in service.requests[0].news
-    assert "three" not in service.requests[0].news
+    assert 'lines="2-2">\ntwo\n</selection>' in service.requests[0].news
     assert "keep the words" in service.last.result.text
     assert nvim.lines[0] == "one"
 

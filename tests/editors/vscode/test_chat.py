@@ -176,8 +176,7 @@ def test_completion_a_selection_and_an_image_reach_the_model(code, chat):
 
     request = code.service.last
     assert "about otters" in request.text
-    assert "chosen words" in request.text
-    assert "other words" not in request.text
+    assert '">\nchosen words\n</selection>' in request.text
     (image,) = [block for block in request.messages[0]["content"] if block["type"] == "image"]
     assert base64.b64decode(image["source"]["data"]) == base64.b64decode(PIXEL)
 
