@@ -1,5 +1,6 @@
 """Tenon as an agent for Harbor, which runs Terminal-Bench. Harbor's own Python imports this module."""
 
+import asyncio
 import shlex
 import tarfile
 import tempfile
@@ -65,13 +66,18 @@ class Tenon(BaseInstalledAgent):
                 environment, content=text, remote_path=f"{home}/{name}", filename=name
             )
         logs = shlex.quote(str(self.environment_logs_dir))
-        command = f"{TENON} run --allow-all --json - < {home}/instruction.md > {logs}/events.jsonl"
+        script = f"echo $$ > {home}/pid; exec {TENON} run --allow-all --json -"
+        command = f"sh -c {shlex.quote(script)} < {home}/instruction.md > {logs}/events.jsonl"
         variables = {**self.model_connection.env, "TENON_HOME": home}
         try:
             # The last event names the cause of a failure, by which Harbor decides whether to try again.
             await self.exec_as_agent(
                 environment, f"{command} || {{ tail -n 1 {logs}/events.jsonl; exit 1; }}", env=variables
             )
+        except asyncio.CancelledError:
+            # Time is up, but Harbor only stops waiting. Tenon would go on working during the tests.
+            await environment.exec(f"kill $(cat {home}/pid)")
+            raise
         finally:
             await environment.exec(f"cp -R {home}/projects/*/tasks {logs}/; chmod -R a+rX {logs}/tasks")
 

@@ -81,7 +81,7 @@ def table(results: list[Row]) -> str:
         for key in ("steps", "failed_calls", "input", "cached", "output"):
             cells.append(f"{sum(result[key] for result in group):,}")
         costs = [result["cost"] for result in group if result["input"]]
-        cells.append("unknown" if None in costs or not costs else f"${sum(costs):.2f}")
+        cells.append("unknown" if None in costs or not costs else f"${sum(costs):.3f}")
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 

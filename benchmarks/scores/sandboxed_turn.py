@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,10 @@ def settings_from(options: argparse.Namespace) -> Row:
         raise TenonError(f"The model's commands need Tenon's sandbox. {problem}")
     settings: Row = dict(options.usual_limits)
     if options.settings:
-        settings |= tomlkit.parse(options.settings.read_bytes()).unwrap()
+        try:
+            settings |= tomllib.loads(options.settings.read_text(encoding="utf-8-sig"))
+        except ValueError as error:
+            raise TenonError(f"{options.settings} is not valid TOML: {error}") from None
     for key in ("provider", "model", "base_url", "max_steps", "max_cost"):
         if getattr(options, key) is not None:
             settings[key] = getattr(options, key)
