@@ -71,6 +71,7 @@ def run_turn(prompt: str, folder: Path, home: Path, settings: Row, seconds: floa
         "seconds": round(time.monotonic() - started, 1),
         "load": round(os.getloadavg()[1], 1),
         "calls": [event["title"] for event in events if event["type"] == "tool_started"],
+        "answer": ending["answer"],
         "error": ending["error"],
     }
 
