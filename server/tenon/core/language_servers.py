@@ -22,6 +22,15 @@ class Diagnostic:
     source: str
 
 
+@dataclass(frozen=True)
+class Report:
+    """What is known about one file, for the text that it and the files around it have now."""
+
+    status: Literal["checked", "checking", "failed", "unserved"]
+    diagnostics: tuple[Diagnostic, ...] = ()  # Only a checked file has any. With none, it is clean.
+    cause: str = ""  # A sentence that says why the server failed, or why there is none.
+
+
 class LanguageServers:
     """This base class stands for having none, as in a terminal. A source of answers extends it."""
 
@@ -30,6 +39,13 @@ class LanguageServers:
     def diagnostics(self) -> dict[Path, list[Diagnostic]]:
         """Return an entry for each file that has been reported on, even if it is clean."""
         return {}
+
+    async def diagnose(self, paths: Collection[Path], seconds: float) -> dict[Path, Report]:
+        """Have the files checked as they are now, and return a report for each within about `seconds`.
+
+        A check that takes longer goes on, so that a later call finds its result.
+        """
+        return dict.fromkeys(paths, Report("unserved"))
 
     async def check(self, path: Path) -> bool:
         """Have the servers look at a file. Return False if none will."""
