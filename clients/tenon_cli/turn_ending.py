@@ -12,9 +12,11 @@ EXIT_CODES = {"done": 0, "failed": 1, "limit": 1, "misconfigured": 2, "cancelled
 
 def conclude(ending: TurnEnded, task_id: str | None, arguments: Sequence[str] = ()) -> int:
     """Say how to continue a task that is not done, with these further arguments. Return the exit code."""
-    if ending.outcome not in ("done", "misconfigured") and task_id:
+    if not ending.has_succeeded and ending.outcome != "misconfigured" and task_id:
         again = ["tenon", "run", "--resume", task_id, *arguments, "Go on"]
         streams.complain(f"To continue: {shlex.join(again)}")
+    if ending.outcome == "done" and ending.has_failed_check:
+        return EXIT_CODES["failed"]
     return EXIT_CODES[ending.outcome]
 
 

@@ -9,6 +9,7 @@ from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import (
     ApprovalAsked,
     Event,
+    Notice,
     QuestionAsked,
     QuestionSettled,
     TurnEnded,
@@ -78,6 +79,7 @@ class _TurnWatcher:
             last_event = await self._show_turn(snapshot)
         match last_event:
             case TurnEnded():
+                _tell_of_stale_receipt(snapshot)
                 tell_of_unmerged_work(agent.state(task_id))
                 return conclude(last_event, task_id)
             case ApprovalAsked() | QuestionAsked():
@@ -134,6 +136,13 @@ def _last_turn(snapshot: TaskSnapshot) -> Sequence[Event]:
     if snapshot.state.running:
         return events
     return [*events, TurnEnded("failed", error=_INTERRUPTED)]  # A logged end comes first, and counts.
+
+
+def _tell_of_stale_receipt(snapshot: TaskSnapshot) -> None:
+    """Show the notice that came after the turn's end, where the watcher has stopped."""
+    for event in _last_turn(snapshot):
+        if isinstance(event, Notice) and event.topic == "stale_receipt":
+            streams.complain(event.text)
 
 
 def _waits_elsewhere(agent: "TerminalAgent", task_id: str) -> bool:

@@ -197,7 +197,10 @@ async def test_a_turns_end_says_what_changed_and_what_was_refused(project, servi
     ending = await drive(attended=False, auto_approve=["read", "edit"], deny_commands=["git push"]).run()
     assert ending.changed == ("a.txt", "b.txt") and ending.cost > 0
     assert [call.title for call in ending.refused] == ["Run git push", "Run make test"]
-    assert ending.text == "Changed 2 files: a.txt, b.txt. Refused 2 calls: Run git push, Run make test."
+    assert ending.text == (
+        "Changed 2 files: a.txt, b.txt. Refused 2 calls: Run git push, Run make test. "
+        "No command ran after the last edit."
+    )
 
 
 async def test_a_call_that_stayed_text_is_pointed_out(service, drive):

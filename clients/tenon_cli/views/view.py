@@ -50,7 +50,7 @@ class EventView(ABC):
                 self._end_prose()
                 self._show_event(event)
                 if event.text:
-                    self.tell(event.text, "yellow" if event.refused else "dim")
+                    self.tell(event.text, _receipt_style(event))
                 if self._usage_text:
                     self.tell(self._usage_text)
                 self._usage_text = ""
@@ -78,6 +78,8 @@ class EventView(ABC):
                 case events.Notice(text) | events.TurnEnded(error=text) if text:
                     self._end_prose()
                     self.tell(text, "yellow")
+                    if isinstance(event, events.TurnEnded) and event.text:
+                        self.tell(event.text, _receipt_style(event))
                 case _:
                     self.show(task_id, event)
         self._end_prose()
@@ -186,3 +188,10 @@ class EventView(ABC):
             self.tell(f"  ! {warning}", "yellow")
         if approval.always:
             self.note(f"  Always would allow: {approval.always}")
+
+
+def _receipt_style(ending: events.TurnEnded) -> str:
+    if ending.has_failed_check:
+        return "red"
+    has_skipped_check = any(check.status == "not_run" for check in ending.checks)
+    return "yellow" if ending.refused or ending.new_errors or has_skipped_check else "dim"

@@ -151,7 +151,7 @@ export interface Todos {
 export interface Notice {
   text: string;
   level: "info" | "warning";
-  topic: "compaction" | "left_out" | "background" | "lost_edit" | null;
+  topic: "compaction" | "left_out" | "background" | "lost_edit" | "stale_receipt" | null;
   type: "notice";
 }
 
@@ -196,6 +196,12 @@ export interface RefusedCall {
   title: string;
 }
 
+export interface CheckResult {
+  command: string;
+  status: "passed" | "failed" | "not_run";
+  reason: string;
+}
+
 export interface TurnEnded {
   outcome: Outcome;
   answer: string;
@@ -207,6 +213,8 @@ export interface TurnEnded {
   declined: boolean;
   cause: string;
   keyProblem: "missing" | "unavailable" | "refused" | null;
+  checks: CheckResult[];
+  newErrors: string[];
   type: "turn_ended";
 }
 

@@ -34,7 +34,7 @@ class EventTranslator:
             ):
                 return [schema.UserMessageChunk(content=schema.TextContentBlock(text=text))]
             case events.TurnEnded(error=error) if error:
-                return [notice(error)]
+                return [notice(error), *self.live_updates(event)]
         return self.live_updates(event)
 
     def live_updates(self, event: events.Event) -> list[Any]:
@@ -66,7 +66,7 @@ class EventTranslator:
                 return [schema.ToolCallProgress(tool_call_id=call_id, content=[_content(fenced(output))])]
             case events.ToolFinished():
                 return [self._finished(event)]
-            case events.TurnEnded(text=text) if event.refused:  # The client lists changed files itself.
+            case events.TurnEnded(text=text) if text:
                 return [notice(text)]
             case events.Todos(_, items):
                 entries = [

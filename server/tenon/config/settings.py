@@ -5,9 +5,9 @@ import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from tenon.config.directories import config_dir
 from tenon.config.providers import PRESETS, PROVIDERS, Provider
@@ -67,6 +67,9 @@ class Price(SettingsTable):
     cache_write: float | None = Field(None, ge=0)
 
 
+CommandLine = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
+
+
 class Settings(ServiceSettings):
     version: Literal[1] = 1
     tool_format: ToolFormat = "native"
@@ -81,6 +84,8 @@ class Settings(ServiceSettings):
     sandbox_network: bool = False
     sandbox_write: tuple[str, ...] = ()
     worktree_setup: str = ""  # a command to run once in each new worktree
+    check_commands: tuple[CommandLine, ...] = ()  # run before a turn that changed files ends
+    check_timeout: float = Field(600, gt=0)  # seconds for each of them
     suggest: SuggestSettings = SuggestSettings.model_construct()
 
 

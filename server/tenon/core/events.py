@@ -165,7 +165,7 @@ class Notice:
     text: str
     level: Literal["info", "warning"] = "warning"
     # "left_out" means that a request goes without something that the service or the window would not take.
-    topic: Literal["compaction", "left_out", "background", "lost_edit"] | None = None
+    topic: Literal["compaction", "left_out", "background", "lost_edit", "stale_receipt"] | None = None
     type: Literal["notice"] = "notice"
 
 
@@ -221,6 +221,15 @@ class RefusedCall:
 
 
 @dataclass(frozen=True)
+class CheckResult:
+    """How one of `check_commands` stands on a turn's final text."""
+
+    command: str
+    status: Literal["passed", "failed", "not_run"]
+    reason: str = ""  # why it failed or did not run, such as "exit code 1"
+
+
+@dataclass(frozen=True)
 class TurnEnded:
     outcome: Outcome
     answer: str = ""  # has already streamed as `text` events
@@ -229,11 +238,21 @@ class TurnEnded:
     changed: tuple[str, ...] = ()  # paths, relative to the workspace where they lie inside
     refused: tuple[RefusedCall, ...] = ()  # by a rule, a hook or the user, or for want of anyone to ask
     cost: float | None = None  # US dollars; None if no request had a known price
-    text: str = ""  # `changed` and `refused` in one printable line; empty if both are
+    text: str = ""  # the receipt: all that was measured, in one printable line; empty if nothing happened
     declined: bool = False  # The turn failed because the model refused to go on.
     cause: str = ""  # `error` without its advice to continue the task, where it gives that
     key_problem: KeyProblem | None = None  # set if the turn failed for want of a good API key
+    checks: tuple[CheckResult, ...] = ()  # empty if the turn changed no file
+    new_errors: tuple[str, ...] = ()  # a printable line for each that the language servers still report
     type: Literal["turn_ended"] = "turn_ended"
+
+    @property
+    def has_failed_check(self) -> bool:
+        return any(check.status == "failed" for check in self.checks)
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.outcome == "done" and not self.has_failed_check
 
 
 Event = (

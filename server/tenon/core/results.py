@@ -20,6 +20,7 @@ class ToolOutcome:
     shows_secrets: bool = False  # The user has agreed that `text` goes to the model as it is.
     exit_code: int | None = None
     only_exit_code: bool = False  # The summary says nothing but the exit code.
+    missed_unsaved: tuple[str, ...] = ()  # the files whose unsaved text a command did not see
     waiting: bool = False  # Something is still running, so the same call again is no sign of a loop.
     answer: str | None = None  # set by the call that ends the turn
 

@@ -12,6 +12,7 @@ from tenon.core.messages import Block, Image, Message, OpaqueBlock, Text, Thinki
 from tenon.models.tokens import tokens_of
 from tenon.task.records import ContextReset, ReceivedFromModel, SentToModel
 from tenon.task.seen_files import SeenText
+from tenon.workspace.text_version import TextVersion
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,7 @@ class Conversation:
     touched: dict[Path, None] = field(default_factory=dict)  # the paths that calls and mentions named
     last_usage: UsageEvent | None = None
     last_ending: TurnEnded | None = None
+    checked_text: TextVersion | None = None  # of the newest receipt with checks, until that is stale
 
     def copy(self) -> "Conversation":
         return replace(self, user_messages=list(self.user_messages), touched=dict(self.touched))

@@ -218,7 +218,12 @@ def _ending(log: Path) -> Status | None:
             if turn_end >= 0:
                 line_start = data.rfind(b"\n", 0, turn_end) + 1
                 line_end = data.find(b"\n", turn_end)
-                outcome = json.loads(data[line_start:line_end])["outcome"]
+                ending = json.loads(data[line_start:line_end])
+                outcome = ending["outcome"]
+                if outcome == "done" and any(
+                    check["status"] == "failed" for check in ending.get("checks", ())
+                ):
+                    return "failed"
                 return _STATUS_BY_OUTCOME.get(outcome, "failed")
     except (OSError, ValueError, LookupError):
         return "failed"

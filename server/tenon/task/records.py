@@ -11,6 +11,7 @@ from tenon.core.user_message import UserMessage
 from tenon.text.hunks import Hunk
 from tenon.workspace.checkpoints.changes import FileChange
 from tenon.workspace.checkpoints.command_watcher import FolderBaseline
+from tenon.workspace.text_version import TextVersion
 
 FORMAT_VERSION = 3
 
@@ -283,6 +284,14 @@ class CallRefused:
     type: Literal["refused"] = "refused"
 
 
+@dataclass(frozen=True)
+class TextChecked:
+    """The text that the checks in the next `turn_ended` hold for. A `stale_receipt` notice ends that."""
+
+    version: TextVersion | None  # None if no check ran on the final text
+    type: Literal["checked"] = "checked"
+
+
 WorktreeStepKind = Literal["merge", "handover", "discard"]
 
 
@@ -363,6 +372,7 @@ Record = (
     | AllowRulesAdded
     | CallsPaused
     | CallRefused
+    | TextChecked
     | ContextLimitLearnt
     | ChangesAmended
     | EditsLost

@@ -10,6 +10,7 @@ from tenon.core.events import (
     BackgroundCommandEvent,
     Event,
     Mode,
+    Notice,
     QuestionSettled,
     RefusedCall,
     Todos,
@@ -55,6 +56,7 @@ from tenon.task.records import (
     Rewound,
     SentToModel,
     SettingsChosen,
+    TextChecked,
     Undone,
     WorktreeStepBegan,
     WorktreeStepSettled,
@@ -183,6 +185,8 @@ class TaskLogState:
                 self.calls_are_held = record.held
             case CallRefused():
                 self.refused.append(record.call)
+            case TextChecked():
+                self.conversation.checked_text = record.version
             case AllowRulesAdded():
                 self.allowed.update(record.rules)
             case BackgroundCommandEvent():
@@ -384,6 +388,8 @@ class TaskLogState:
             case TurnEnded():
                 self.in_turn = False
                 self.conversation.last_ending = event
+            case Notice(topic="stale_receipt"):
+                self.conversation.checked_text = None
             case Todos():
                 self.conversation.todos = event.text
         self.events.append(event)

@@ -40,6 +40,7 @@ from tenon.task.redaction import redacted, redacted_file_seen
 from tenon.task.role import SubagentRole
 from tenon.task.seen_files import SeenFiles, SeenText
 from tenon.task.state import TaskLogState
+from tenon.task.turn_stats import FinishedCommand
 from tenon.text.diffs import text_hunks
 from tenon.text.hunks import Hunk
 from tenon.text.secrets.redactor import PLACEHOLDER, restore
@@ -67,6 +68,7 @@ class Task:
         self.streaming: Callable[[], list[Event]] = list  # what is on screen but not yet in the log
         self.background: dict[int, BackgroundCommand] = {}
         self.processes_to_leave: list[Process] = []  # They outlive Tenon if this turn ends well.
+        self.last_command: FinishedCommand | None = None  # in its workspace, by it or by a subagent
         self.describe_other_tasks: Callable[[], str] = str  # those that are changing the same folder
         self.attended = False  # whether the client that began the turn has anybody to ask
         self.run_options = RunOptions()  # of the client that began the turn

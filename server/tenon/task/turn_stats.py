@@ -1,35 +1,67 @@
-"""What Tenon measured of a turn, apart from what the model claims."""
+"""A turn's receipt: what Tenon measured of it, apart from what the model claims."""
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
-from tenon.core.events import TurnEnded
+from tenon.core.events import CheckResult, TurnEnded
 from tenon.task.state import TaskLogState
 from tenon.text.display import count, one_line
+from tenon.workspace.checkpoints.new_files import is_cache
 
 _MOST_NAMED = 5
+_HEADINGS = {"failed": "Failed", "not_run": "Not run on the final text", "passed": "Passed on the final text"}
 
 
-def with_turn_stats(ending: TurnEnded, state: TaskLogState, unsaved: Collection[str] = ()) -> TurnEnded:
-    """Add the newest turn's changed files, refused calls and cost to its ending.
+@dataclass(frozen=True)
+class FinishedCommand:
+    description: str  # the command line, and how it ended
+    turn: int
+    records_before: int  # how many records of changes the turn had when the command began
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What is known of whether a turn's changes work."""
+
+    checks: tuple[CheckResult, ...] = ()
+    new_errors: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()  # the changed files on which their language server gave no report
+    last_command: FinishedCommand | None = None
+
+
+def changed_files(state: TaskLogState) -> list[str]:
+    """Return the files that the newest turn has changed so far."""
+    changes = state.ledger.net_changes([state.turns])
+    origins = {change.moved_from for change in changes if change.moved_from}
+    return sorted({change.path for change in changes} | origins)
+
+
+def with_turn_stats(
+    ending: TurnEnded,
+    state: TaskLogState,
+    unsaved: Collection[str] = (),
+    verification: Verification | None = None,
+) -> TurnEnded:
+    """Add the newest turn's changed files, checks, refused calls and cost to its ending.
 
     `unsaved` names the files whose edits are only in a buffer that the user may not have before them.
     """
-    changes = state.ledger.net_changes([state.turns])
-    origins = {change.moved_from for change in changes if change.moved_from}
-    changed = sorted({change.path for change in changes} | origins)
+    changed = changed_files(state)
     doubtful = sorted({change.path for change in state.ledger.standing(state.turns) if change.doubtful})
     sentences = []
     if changed:
-        sentences.append(f"Changed {count(len(changed), 'file')}: {_short_list(changed)}.")
+        sentences.append(f"Changed {count(len(changed), 'file')}: {short_list(changed)}.")
     only_in_buffers = [name for name in changed if name in unsaved]
     if only_in_buffers:
-        sentences.append(f"Not yet saved in the editor: {_short_list(only_in_buffers)}.")
+        sentences.append(f"Not yet saved in the editor: {short_list(only_in_buffers)}.")
     if doubtful:
-        sentences.append(f"Perhaps not by the agent: {_short_list(doubtful)}.")
+        sentences.append(f"Perhaps not by the agent: {short_list(doubtful)}.")
     if state.refused:
         titles = [call.title for call in state.refused]
-        sentences.append(f"Refused {count(len(titles), 'call')}: {_short_list(titles)}.")
+        sentences.append(f"Refused {count(len(titles), 'call')}: {short_list(titles)}.")
+    if changed and verification:
+        sentences += _describe(verification, state)
+        ending = replace(ending, checks=verification.checks, new_errors=verification.new_errors)
     return replace(
         ending,
         changed=tuple(changed),
@@ -39,6 +71,42 @@ def with_turn_stats(ending: TurnEnded, state: TaskLogState, unsaved: Collection[
     )
 
 
-def _short_list(names: list[str]) -> str:
-    shown = ", ".join(one_line(name, 80) for name in names[:_MOST_NAMED])
-    return f"{shown} and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else shown
+def short_list(names: Sequence[str], most: int = _MOST_NAMED) -> str:
+    shown = ", ".join(one_line(name, 80) for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def _describe(verification: Verification, state: TaskLogState) -> list[str]:
+    sentences = []
+    errors = verification.new_errors
+    if errors:
+        sentences.append(f"{count(len(errors), 'new error')}: {short_list(errors, 2).removesuffix('.')}.")
+    if verification.unchecked:
+        sentences.append(f"No report from the language server: {short_list(verification.unchecked)}.")
+    for status, heading in _HEADINGS.items():
+        checks = [_describe_check(check) for check in verification.checks if check.status == status]
+        if checks:
+            sentences.append(f"{heading}: {', '.join(checks)}.")
+    if not verification.checks:
+        sentences.append(_describe_last_command(verification.last_command, state))
+    return sentences
+
+
+def _describe_check(check: CheckResult) -> str:
+    command = one_line(check.command, 80)
+    return f"{command} ({one_line(check.reason, 200)})" if check.reason else command
+
+
+def _describe_last_command(command: FinishedCommand | None, state: TaskLogState) -> str:
+    if command is None or command.turn != state.turns:
+        return "No command ran after the last edit."
+    later_edits = [
+        record
+        for record in state.ledger.changed[state.turns][command.records_before :]
+        if any(not (change.git or is_cache(change.path)) for change in record.changes)
+    ]
+    if not later_edits:
+        return f"Ran after the last edit: {command.description}."
+    if later_edits[-1].journal:
+        return "No command ran after the last edit, which a command made."
+    return "No command ran after the last edit."

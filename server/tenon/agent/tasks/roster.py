@@ -80,7 +80,7 @@ class ProjectRoster:
         if entry is None or ending.outcome == "cancelled":
             self._remove(task_id)
             return None
-        entry = replace(entry, status="done" if ending.outcome == "done" else "failed")
+        entry = replace(entry, status="done" if ending.has_succeeded else "failed")
         viewers = self._viewers(task_id)
         if viewers:
             self._watched_endings[task_id] = _WatchedEnding(entry, viewers)

@@ -25,6 +25,7 @@ from tenon.agent.tasks.folder_sharing import FolderSharing
 from tenon.agent.tasks.log_watcher import LogWatcher
 from tenon.agent.tasks.lost_edit_watcher import LostEditWatcher
 from tenon.agent.tasks.open_tasks import OpenTasks
+from tenon.agent.tasks.receipt_watcher import ReceiptWatcher
 from tenon.agent.tasks.result_reviews import ResultReviews
 from tenon.agent.tasks.roster import ProjectRoster
 from tenon.agent.tasks.task_state import state_of
@@ -83,6 +84,7 @@ class TaskRunner:
         self._is_closed = False
         self._log_watcher = LogWatcher(self.refreshed)
         self._lost_edits = LostEditWatcher(project, self._tasks, self._check_after_closing)
+        self._receipts = ReceiptWatcher(self._tasks, self._writable)
 
     async def close(self) -> None:
         """Cancel every turn, and then close the project."""
@@ -95,7 +97,7 @@ class TaskRunner:
             turn.cancel()
         for turn in turns:
             await turn.ended.wait()
-        await asyncio.gather(*self._reports, self._lost_edits.close())
+        await asyncio.gather(*self._reports, self._lost_edits.close(), self._receipts.close())
         await self.project.close()
 
     @property
@@ -138,10 +140,11 @@ class TaskRunner:
         return task
 
     async def checked(self, task_id: str | None) -> Task:
-        """Return the task as `refreshed` does, and with any edits that have gone with a buffer taken out."""
+        """Return the task as `refreshed` does, after looking for lost edits and for a stale receipt."""
         task = await self.refreshed(task_id)
         if task.id not in self.turns:
             await self._check_edits(task)
+            await self._receipts.check(task)
         return task
 
     def follow(self, task: Task, client: Client) -> None:
@@ -257,6 +260,7 @@ class TaskRunner:
                     try:
                         yield
                     finally:
+                        self._receipts.note_change()
                         await note_unmerged(task)
 
     @contextlib.asynccontextmanager
@@ -266,6 +270,7 @@ class TaskRunner:
             async with task.input_lock, self._writable(task):
                 with task.delaying_release():  # The turn may end meanwhile.
                     yield
+                self._receipts.note_change()
 
     @contextlib.asynccontextmanager
     async def _writable(self, task: Task) -> AsyncIterator[None]:
@@ -305,6 +310,7 @@ class TaskRunner:
             self._sharing.end_turn(task)
             task.emit(ending)
             self._report_ended_commands(task)
+            self._receipts.note_change()
 
         task.other_folders = client.other_folders
         try:

@@ -28,6 +28,7 @@ from tenon.tools.actions.edit_batch import EditBatch
 from tenon.tools.actions.edits import prepare_edit
 from tenon.tools.actions.launcher import Launcher
 from tenon.tools.actions.mcp_calls import prepare_mcp_call, prepare_mcp_read
+from tenon.tools.actions.turn_checks import TurnChecks
 from tenon.tools.actions.user_interaction import ask_question, give_answer, show_todos
 from tenon.tools.actions.web_fetch import prepare_fetch
 from tenon.tools.actions.web_search import WebSearcher
@@ -64,6 +65,7 @@ class ToolPipeline:
     hooks: Hooks
     delegate: Delegate
     searcher: WebSearcher
+    checks: TurnChecks
 
     def tool(self, call: ToolCall) -> Tool | None:
         return accepted_tools(self.task).get(call.name)
@@ -252,7 +254,8 @@ class ToolPipeline:
                 edit = await prepare_edit(proposal, task, context, self.diagnostics)
                 return PreparedAction(edit.action(), edit.perform)
             case proposals.CommandProposal():
-                return await prepare_command(proposal, self.launcher, call_id, context.budget)
+                command = await prepare_command(proposal, self.launcher, call_id, context.budget)
+                return self.checks.observing(proposal, command)
             case proposals.McpCall():
                 return await prepare_mcp_call(proposal, self.mcp, task, self.pending, call_id)
             case proposals.McpRead():

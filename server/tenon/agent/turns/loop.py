@@ -127,14 +127,14 @@ class _Loop:
         return self._stop_if_stuck()
 
     async def _try_to_finish(self, answer: str | None, prose: str) -> TurnEnded | None:
-        """End the turn, unless the answer misses its schema, a Stop hook objects or the user has written."""
+        """End the turn, unless the answer misses its schema, a check objects or the user has written."""
         if self._task.answer_schema:
             try:
                 answer = await asyncio.to_thread(fitting_json, answer or prose, self._task.answer_schema)
             except AnswerMismatchError as mismatch:
                 return self._after_mismatch(str(mismatch))
         hooks = self._turn.hooks
-        is_sent_back = not self._task.state.inbox and await hooks.send_back(answer or prose)
+        is_sent_back = not self._task.state.inbox and await self._send_back(answer or prose)
         if hooks.stopped:
             self._task.announce(Notice(hooks.stopped))
         has_message = await self._turn.delivery.empty_inbox(self._turn.context())
@@ -144,6 +144,16 @@ class _Loop:
         if answer is None and _CALL_AS_TEXT.search(prose):
             self._task.announce(Notice(_NOT_RUN))
         return TurnEnded("limit" if hooks.unsatisfied else "done", answer or prose, hooks.unsatisfied)
+
+    async def _send_back(self, answer: str) -> bool:
+        """Have the work checked, and return whether the model was told to go on with it."""
+        turn = self._turn
+        if await turn.checks.send_back():
+            return True
+        if await turn.hooks.send_back(answer):
+            return True
+        # A Stop hook may have changed the text, as a formatter does.
+        return not (turn.hooks.stopped or turn.hooks.unsatisfied) and await turn.checks.send_back()
 
     def _after_mismatch(self, problems: str) -> TurnEnded | None:
         summary = one_line(problems.replace("\n", "; "), 500)

@@ -18,7 +18,7 @@ from tenon.task import expiry
 from tenon.task.context_window import ContextWindow
 from tenon.task.repair import repair
 from tenon.task.task import Task
-from tenon.task.turn_stats import with_turn_stats
+from tenon.task.turn_stats import Verification, with_turn_stats
 from tenon.tools.actions.left_running import leave_running
 from tenon.workspace.editors.sender import current_sender
 
@@ -45,6 +45,8 @@ class RunningTurn:
         self.window: ContextWindow | None = None  # once the model is open
         self._outputs: dict[str, str] = {}  # by call
         self._task = task
+        self._turn: Turn | None = None  # once the model is open
+        self._verification: Verification | None = None
         self._on_end = on_end
         self._without_model = without_model
         self._is_ending = False  # Not the job's `cancelling`, which every timeout within it sets too.
@@ -81,6 +83,9 @@ class RunningTurn:
             self._is_ending = True  # The model would not get a message that came from now on.
             if self._task.state.waiting_messages and not self._task.state.unfinished:
                 await uninterrupted(remember_queued(self._task))
+            if self._turn and not self._task.parent:
+                with contextlib.suppress(TenonError):  # The log cannot be written, as the ending says.
+                    self._verification = await uninterrupted(_verification_of(self._turn))
         if ending.outcome == "done":
             await leave_running(self._task)
         return ending
@@ -91,6 +96,7 @@ class RunningTurn:
             if ending:
                 return ending
             turn = await prepare()
+            self._turn = turn
             self.window = turn.window
             return await run_turn(turn)
         except (Exception, asyncio.CancelledError) as error:
@@ -105,7 +111,7 @@ class RunningTurn:
         error = asyncio.CancelledError() if job.cancelled() else job.exception()
         state = self._task.state
         ending = with_turn_stats(
-            _ending(error) if error else job.result(), state, self._unsaved_out_of_sight()
+            _ending(error) if error else job.result(), state, self._unsaved_out_of_sight(), self._verification
         )
         self.ending = ending
         # A turn that could not be repaired or ended in the log is left to whoever continues the task.
@@ -126,6 +132,10 @@ class RunningTurn:
             return []
         workspace = self._task.workspace
         return [workspace.files.label(path) for path in workspace.unsaved_edits()]
+
+
+async def _verification_of(turn: Turn) -> Verification:
+    return Verification(await turn.checks.conclude(), last_command=turn.task.last_command)
 
 
 def _ending(error: BaseException) -> TurnEnded:

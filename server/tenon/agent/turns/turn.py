@@ -26,6 +26,7 @@ from tenon.policy.pending import PendingApprovals
 from tenon.task.context_window import ContextWindow
 from tenon.task.task import Task
 from tenon.tools.actions.launcher import Launcher
+from tenon.tools.actions.turn_checks import TurnChecks
 from tenon.tools.actions.web_search import WebSearcher
 from tenon.tools.declaration import ToolContext
 from tenon.workspace.bounds import Bounds
@@ -74,6 +75,7 @@ class Turn:
         has_sandbox = config.sandbox is not None
 
         self.worktree_setup = WorktreeSetup(launcher)
+        self.checks = TurnChecks(launcher)
         self.rules = RuleInjector(task, config.bounds, gate, self.window)
         self.git = GitNews(task, config.bounds)
         cursor = CursorContext(task, config.bounds, gate)
@@ -92,7 +94,7 @@ class Turn:
         )
         searcher = WebSearcher(task, settings, model, self.window)
         self.pipeline = ToolPipeline(
-            task, launcher, gate, pending, mcp, diagnostics, self.hooks, delegate, searcher
+            task, launcher, gate, pending, mcp, diagnostics, self.hooks, delegate, searcher, self.checks
         )
 
     def context(self) -> ToolContext:

@@ -63,6 +63,9 @@ class Dialogs:
             self._client.show(ending.error, types.MessageType.Error)
         elif ending.answer:
             self._client.show(shorten(ending.answer, 2000))
+        if ending.changed:
+            level = types.MessageType.Warning if ending.has_failed_check else types.MessageType.Info
+            self._client.show(ending.text, level)
 
     async def _approve(self, approval: Approval) -> None:
         diff_lines = approval.diff.replace("\r\n", "\n").split("\n")[2:-1]  # without the file names

@@ -75,6 +75,8 @@ class PlainTasks:
                 self.marks.publish()
             case events.Notice(topic="lost_edit"):
                 self._dialogs.show_notice(event)
+            case events.Notice(topic="stale_receipt"):
+                pass  # The task's document shows it. A message would interrupt the typing that caused it.
             case events.Notice(topic=topic) if is_own or (topic == "background" and sender is None):
                 self._dialogs.show_notice(event)
             case events.TurnEnded() if is_own and (event.error or not is_open):
@@ -82,7 +84,7 @@ class PlainTasks:
             case events.TurnEnded(outcome) if is_open and outcome != "cancelled" and (is_own or not sender):
                 # An open document may be out of sight, which no plain editor tells.
                 state = agent.state(task_id)
-                status: RosterStatus = "done" if outcome == "done" else "failed"
+                status: RosterStatus = "done" if event.has_succeeded else "failed"
                 self._client.show(f"{quoted(state.title if state else '')} {STATUS_WORDS[status]}.")
 
     def follow_roster(self) -> None:

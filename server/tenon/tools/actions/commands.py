@@ -12,6 +12,7 @@ from tenon.core.results import ToolOutcome
 from tenon.policy.action import Action, PreparedAction, SandboxAccess
 from tenon.task.command_checkpoints import CommandCheckpoint, checkpointed_command
 from tenon.task.task import Task
+from tenon.task.turn_stats import FinishedCommand
 from tenon.text.display import count, literal, one_line
 from tenon.tools.actions.background_commands import keep_in_background
 from tenon.tools.actions.command_output import command_result, has_printed, stream_output
@@ -78,21 +79,25 @@ async def prepare_command(
         hints=launcher.sandbox_hint,
         unsaved=tuple(workspace.editor.uri(path) for path in unsaved),
     )
-    return PreparedAction(action, lambda answer: _run(command, launcher, access, call_id, budget))
+    return PreparedAction(action, lambda answer: run_command(command, launcher, access, call_id, budget))
 
 
-async def _run(
+async def run_command(
     command: CommandProposal, launcher: Launcher, access: SandboxAccess, call_id: str, budget: int
 ) -> ToolOutcome:
+    """Run a command that has been allowed."""
     task = launcher.task
-    workspace = task.workspace
+    workspace = launcher.workspace
     await workspace.editor.sync()
+    state = task.ledger_owner.state
+    records_before = len(state.ledger.changed.get(state.turns, ()))
     named = await asyncio.to_thread(files_named, command.line, workspace.root)
-    no_checkpoint = contextlib.nullcontext(CommandCheckpoint())  # for a command that cannot write
+    no_checkpoint = contextlib.nullcontext(CommandCheckpoint())
+    needs_checkpoint = access != "reads" and launcher.scratch is None
     sandboxed = None
     notes: list[str] = []
     try:
-        async with no_checkpoint if access == "reads" else checkpointed_command(task, named) as checkpoint:
+        async with checkpointed_command(task, named) if needs_checkpoint else no_checkpoint as checkpoint:
             if access:
                 sandboxed = await launcher.prepare_sandbox(
                     named, writes=access == "writes", waits=not command.background
@@ -134,6 +139,10 @@ async def _run(
         status = (
             f"The command {summary} and was ended. Give it a longer timeout, or run it in the background."
         )
+    if needs_checkpoint:
+        ending = f"{summary}, without the unsaved text" if stale else summary
+        description = f"{one_line(task.redactor.hide(command.line), 80)} ({ending})"
+        task.ledger_owner.last_command = FinishedCommand(description, state.turns, records_before)
     details = ""
     if launcher.sandbox and not access:
         details += ", outside the sandbox"
@@ -148,6 +157,7 @@ async def _run(
         result,
         is_error=not (exited or command.background),
         only_exit_code=exited and not command.background and not details,
+        missed_unsaved=tuple(map(workspace.files.label, stale)),
     )
 
 

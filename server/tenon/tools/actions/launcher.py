@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tenon.config.keys import secret_variables
@@ -20,6 +20,7 @@ from tenon.workspace.sandbox.failure_hints import explain, not_replaced
 from tenon.workspace.sandbox.probe import SandboxBackend
 from tenon.workspace.sandbox.sandbox import SandboxedCommand
 from tenon.workspace.shell.processes import Process, start_command
+from tenon.workspace.workspace import Workspace
 
 _SANDBOX_HINT = "Commands can run unasked in a sandbox here: /sandbox, or the setting `sandbox`, turns it on."
 
@@ -30,6 +31,15 @@ class Launcher:
     settings: Settings
     bounds: Bounds
     sandbox: SandboxBackend | None  # only if it is chosen and has passed its probe
+    scratch: Workspace | None = None  # a throwaway copy, in which commands run instead
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.scratch or self.task.workspace
+
+    def in_scratch(self, workspace: Workspace) -> "Launcher":
+        """Return a launcher whose commands run in this workspace, where nothing needs a checkpoint."""
+        return replace(self, bounds=workspace.bounds(), scratch=workspace)
 
     async def sandbox_hint(self) -> tuple[str, ...]:
         """Return a hint at the sandbox, for the approval of a task's first command."""
@@ -49,7 +59,7 @@ class Launcher:
         """
         assert self.sandbox
         try:
-            return await self.task.workspace.sandbox.wrap(
+            return await self.workspace.sandbox.wrap(
                 self.sandbox,
                 self.settings,
                 self.bounds,
@@ -62,7 +72,7 @@ class Launcher:
             raise ToolError(f"The command did not run: its sandbox could not be made ({error}).") from None
 
     async def start(self, line: str, sandboxed: SandboxedCommand | None) -> Process:
-        workspace = self.task.workspace
+        workspace = self.workspace
         hidden = secret_variables(self.settings, self.settings.suggest)
         self.task.owner.was_offered_a_sandbox = True
         preamble = self.task.owner.command_preamble
@@ -71,7 +81,7 @@ class Launcher:
                 line, workspace.root, workspace.groups, hidden=hidden, preamble=preamble
             )
             # A sandbox always ends with Tenon, and a subagent's own worktree with its job.
-            if self.task.run_options.leaves_processes and self.task.ledger_owner is self.task.owner:
+            if self.task.run_options.leaves_processes and workspace.root == self.task.owner.workspace.root:
                 self.task.owner.processes_to_leave.append(process)
             return process
         process = await start_command(
@@ -100,7 +110,7 @@ class Launcher:
         `written_by_others` are files that someone else is known to have written meanwhile.
         """
         task = self.task.ledger_owner
-        workspace = task.workspace
+        workspace = self.workspace
         open_files = [buffer.path for buffer in workspace.editor.buffers()]
         not_by_command = [*written_by_others, *_edited_paths(task), *open_files]
         was_brief = is_brief(time.monotonic_ns() - process.started)

@@ -217,6 +217,7 @@ class CommandWatcher:
         self._store = store
         self._exit_marker = exit_marker
         self._watchers = {"": FolderWatcher(store)}
+        self.trees = self._watchers[""].trees  # of the workspace's own folder
         self._early_recording: asyncio.Task[None] | None = None
 
     def record_ahead(self) -> None:
@@ -224,7 +225,7 @@ class CommandWatcher:
 
         async def record() -> None:
             await asyncio.sleep(_HEAD_START)
-            await self._watchers[""].trees.record_ahead()
+            await self.trees.record_ahead()
 
         if self._early_recording is None and (self._store.root / ".git").exists():
             self._early_recording = asyncio.create_task(record())
