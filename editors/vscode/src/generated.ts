@@ -196,10 +196,9 @@ export interface RefusedCall {
   title: string;
 }
 
-export interface CheckResult {
+export interface CheckSummary {
   command: string;
   status: "passed" | "failed" | "not_run";
-  reason: string;
 }
 
 export interface TurnEnded {
@@ -213,7 +212,7 @@ export interface TurnEnded {
   declined: boolean;
   cause: string;
   keyProblem: "missing" | "unavailable" | "refused" | null;
-  checks: CheckResult[];
+  checks: CheckSummary[];
   newErrors: string[];
   type: "turn_ended";
 }

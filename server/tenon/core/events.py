@@ -9,6 +9,7 @@ from tenon.core.errors import KeyProblem
 
 Mode = Literal["act", "plan"]
 Outcome = Literal["done", "cancelled", "failed", "limit", "misconfigured"]
+CheckStatus = Literal["passed", "failed", "not_run"]
 
 
 @dataclass(frozen=True)
@@ -221,12 +222,11 @@ class RefusedCall:
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class CheckSummary:
     """How one of `check_commands` stands on a turn's final text."""
 
     command: str
-    status: Literal["passed", "failed", "not_run"]
-    reason: str = ""  # why it failed or did not run, such as "exit code 1"
+    status: CheckStatus
 
 
 @dataclass(frozen=True)
@@ -242,7 +242,7 @@ class TurnEnded:
     declined: bool = False  # The turn failed because the model refused to go on.
     cause: str = ""  # `error` without its advice to continue the task, where it gives that
     key_problem: KeyProblem | None = None  # set if the turn failed for want of a good API key
-    checks: tuple[CheckResult, ...] = ()  # empty if the turn changed no file
+    checks: tuple[CheckSummary, ...] = ()  # empty if the turn changed no file
     new_errors: tuple[str, ...] = ()  # a printable line for each that the language servers still report
     type: Literal["turn_ended"] = "turn_ended"
 

@@ -3,13 +3,20 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from tenon.core.events import CheckResult, TurnEnded
+from tenon.core.events import CheckStatus, CheckSummary, TurnEnded
 from tenon.task.state import TaskLogState
 from tenon.text.display import count, one_line
 from tenon.workspace.checkpoints.new_files import is_cache
 
 _MOST_NAMED = 5
 _HEADINGS = {"failed": "Failed", "not_run": "Not run on the final text", "passed": "Passed on the final text"}
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    command: str
+    status: CheckStatus
+    reason: str = ""  # why it failed or did not run, such as "exit code 1"
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,8 @@ def with_turn_stats(
         sentences.append(f"Refused {count(len(titles), 'call')}: {short_list(titles)}.")
     if changed and verification:
         sentences += _describe(verification, state)
-        ending = replace(ending, checks=verification.checks, new_errors=verification.new_errors)
+        checks = tuple(CheckSummary(check.command, check.status) for check in verification.checks)
+        ending = replace(ending, checks=checks, new_errors=verification.new_errors)
     return replace(
         ending,
         changed=tuple(changed),

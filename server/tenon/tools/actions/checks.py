@@ -5,10 +5,11 @@ import secrets
 from dataclasses import dataclass
 
 from tenon.core.errors import ToolError
-from tenon.core.events import CheckResult, ToolFinished, ToolStarted
+from tenon.core.events import ToolFinished, ToolStarted
 from tenon.core.results import ToolOutcome
 from tenon.policy.action import Action, SandboxAccess
 from tenon.policy.decide import Policy, Refuse, decide
+from tenon.task.turn_stats import CheckResult
 from tenon.text.display import literal, one_line
 from tenon.tools.actions.commands import run_command
 from tenon.tools.actions.launcher import Launcher

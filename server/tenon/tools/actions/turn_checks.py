@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 from tenon.core.approvals import ApprovalAnswer
-from tenon.core.events import CheckResult, Notice
+from tenon.core.events import Notice
 from tenon.core.messages import Text
 from tenon.core.results import ToolOutcome
 from tenon.policy.action import PreparedAction
 from tenon.task.records import SentToModel, TextChecked
-from tenon.task.turn_stats import changed_files, short_list
+from tenon.task.turn_stats import CheckResult, changed_files, short_list
 from tenon.tools.actions.checks import CheckRun, as_check_run, not_run, run_check
 from tenon.tools.actions.launcher import Launcher
 from tenon.tools.proposals import CommandProposal
