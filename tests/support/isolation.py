@@ -29,6 +29,7 @@ def isolate(patch, home, url):
         if name.startswith(_THE_USERS) or name.endswith("_API_KEY"):
             patch.delenv(name)
     patch.setenv("TENON_HOME", str(home))
+    patch.setenv("TENON_NO_BUILT_IN_SERVERS", "1")  # What the machine has installed must not matter.
     for name in ("HOME", "USERPROFILE"):  # Other agents' files are read from there.
         patch.setenv(name, str(home))
     patch.setenv("ANTHROPIC_BASE_URL", url)

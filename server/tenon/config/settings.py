@@ -24,6 +24,8 @@ Effort = Literal["low", "medium", "high", "xhigh", "max"]
 ToolFormat = Literal["native", "xml"]
 Layer = Mapping[str, Any]
 
+BUILT_IN_LANGUAGES = ("python", "typescript", "go", "rust", "c")
+
 _ADDED_UP = ("allow_commands", "deny_commands", "sandbox_write")
 
 
@@ -70,6 +72,15 @@ class Price(SettingsTable):
 CommandLine = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
 
 
+class LanguageServerSettings(SettingsTable):
+    """A language server for Tenon to start. What this leaves unset follows the built-in entry of its name."""
+
+    command: tuple[str, ...] = ()
+    extensions: tuple[str, ...] = ()
+    initialization_options: dict[str, Any] = Field(default_factory=dict)
+    enabled: bool = True
+
+
 class Settings(ServiceSettings):
     version: Literal[1] = 1
     tool_format: ToolFormat = "native"
@@ -86,6 +97,7 @@ class Settings(ServiceSettings):
     worktree_setup: str = ""  # a command to run once in each new worktree
     check_commands: tuple[CommandLine, ...] = ()  # run before a turn that changed files ends
     check_timeout: float = Field(600, gt=0)  # seconds for each of them
+    language_servers: dict[str, LanguageServerSettings] = Field(default_factory=dict)  # by language
     suggest: SuggestSettings = SuggestSettings.model_construct()
 
 
@@ -120,6 +132,13 @@ def load_settings(
             path = root / os.path.expanduser(table["model"])
             if os.path.isfile(path):
                 table["model"] = str(path)
+    for name, entry in merged.get("language_servers", {}).items():
+        is_complete = name in BUILT_IN_LANGUAGES or (entry.get("command") and entry.get("extensions"))
+        if not is_complete:
+            warnings.append(
+                f"Ignored `language_servers.{name}`: it needs `command` and `extensions`. "
+                f"Only {', '.join(BUILT_IN_LANGUAGES)} are built in."
+            )
     return Settings(**merged), warnings
 
 
@@ -143,8 +162,9 @@ def _parse(text: str, source: str) -> Layer:
 def _validate(layer: Layer, source: str) -> dict[str, Any]:
     try:
         given = _without_nulls(layer)
-        if given.get("suggest") == []:  # Lua's empty table
-            del given["suggest"]
+        for name in ("suggest", "language_servers"):
+            if given.get(name) == []:  # Lua's empty table
+                del given[name]
         return Settings.model_validate(given).model_dump(exclude_unset=True)
     except ValidationError as error:
         problem = error.errors()[0]
@@ -186,7 +206,7 @@ def _overlay(lower: dict[str, Any], upper: dict[str, Any], inherited: str = "ant
     for key in lower.keys() & upper.keys():
         if key in _ADDED_UP:
             merged[key] = lower[key] + upper[key]
-        elif isinstance(upper[key], dict):
+        elif isinstance(upper[key], dict) and isinstance(lower[key], dict):
             merged[key] = _overlay(lower[key], upper[key], provider)
     return merged
 
@@ -207,3 +227,7 @@ def _unknown_keys(layer: Layer, table: type[SettingsTable], source: str, prefix:
             yield f"Unknown setting `{prefix}{key}` in {source}. Did you mean `{prefix}{nearest}`?"
         elif isinstance(value, Mapping) and isinstance(field.default, SettingsTable):
             yield from _unknown_keys(value, type(field.default), source, f"{key}.")
+        elif key == "language_servers" and isinstance(value, Mapping):
+            for name, entry in value.items():
+                if isinstance(entry, Mapping):
+                    yield from _unknown_keys(entry, LanguageServerSettings, source, f"{key}.{name}.")

@@ -28,6 +28,7 @@ class Action:
     origin: Literal["model", "mention", "selection", "import", "own import"] = "model"
     command: str = ""
     sandbox: SandboxAccess = ""  # what the command can do to the workspace, if it is in one
+    is_language_server: bool = False  # Such a command only answers questions, so plan mode allows it.
     mcp: McpTarget | None = None
     site: Site | None = None
     query: str = ""  # of a web search

@@ -130,7 +130,7 @@ def _refusal_by_mode(action: Action, policy: Policy) -> Refuse | None:
 def _is_allowed_in_plan_mode(action: Action, policy: Policy) -> bool:
     line = action.command
     rules = policy.settings.allow_commands
-    if action.sandbox == "reads" or _rules_allow(rules, line, policy):
+    if action.sandbox == "reads" or action.is_language_server or _rules_allow(rules, line, policy):
         return True
     return _is_parsable(line) and command_rules.only_reads(line, rules, policy.files.root)
 

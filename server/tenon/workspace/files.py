@@ -49,11 +49,7 @@ class Files:
         self.root = root
         self._project_root = project_root or root  # It differs if `root` is a worktree.
         self.editor = editor
-
-    @property
-    def language_servers(self) -> LanguageServers:
-        """The servers that know these files right now. They change when an editor comes or goes."""
-        return self.editor.language_servers
+        self.language_servers: LanguageServers = editor.language_servers  # A workspace adds Tenon's own.
 
     def resolve(self, name: str) -> Path:
         """Return the file that a name given by the model or the user leads to, through any links."""

@@ -19,6 +19,8 @@ from tenon.workspace.checkpoints.concurrent_writes import note_marks
 from tenon.workspace.checkpoints.store import CheckpointStore
 from tenon.workspace.editors.dropped_buffers import DroppedBuffers
 from tenon.workspace.files import Files
+from tenon.workspace.language_servers.fallback import EditorsFirst
+from tenon.workspace.language_servers.pool import ServerPool
 from tenon.workspace.path_locks import PathLocks
 from tenon.workspace.sandbox.sandbox import Sandbox
 from tenon.workspace.secrets.sources import SecretSources
@@ -45,6 +47,8 @@ class Workspace:
         self.import_warning = ""  # if commands in the worktree would run the project's code
         self.editor = editor
         self.files = Files(root, editor, project_root=self.project_root)
+        self.own_servers = ServerPool(self.files, self.project_root)
+        self.files.language_servers = EditorsFirst(editor.language_servers, self.own_servers)
         self.store = CheckpointStore(root)
         self.groups = ProcessGroups(self.store.folder / "deaths" / secrets.token_hex(8))
         self.watcher = CommandWatcher(self.store, self.groups.exit_marker)
@@ -58,7 +62,9 @@ class Workspace:
         self.dropped_buffers = DroppedBuffers(editor)
 
     async def close(self) -> None:
-        await asyncio.gather(self.groups.close(), self.watcher.close(), self.secrets.close())
+        await asyncio.gather(
+            self.groups.close(), self.own_servers.close(), self.watcher.close(), self.secrets.close()
+        )
         await self.sandbox.close()
 
     def bounds(self, other_folders: Sequence[Path] = ()) -> Bounds:

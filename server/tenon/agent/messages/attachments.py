@@ -131,7 +131,7 @@ class AttachmentReader:
         """Choose among the ways to read a mention, or return None if it seems to name nothing."""
         if mention.url:
             return MentionCandidate(mention.url)
-        if _PROBLEMS in mention.candidates and self.task.workspace.original.files.language_servers.available:
+        if _PROBLEMS in mention.candidates and self.task.workspace.original.editor.language_servers.available:
             return _PROBLEMS
         for candidate in mention.candidates:
             with contextlib.suppress(ToolError):

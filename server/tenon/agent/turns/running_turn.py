@@ -21,6 +21,7 @@ from tenon.task.task import Task
 from tenon.task.turn_stats import Verification, with_turn_stats
 from tenon.tools.actions.left_running import leave_running
 from tenon.workspace.editors.sender import current_sender
+from tenon.workspace.language_servers.starter import use_starter
 
 logger = logging.getLogger(__name__)
 
@@ -98,7 +99,10 @@ class RunningTurn:
             turn = await prepare()
             self._turn = turn
             self.window = turn.window
-            return await run_turn(turn)
+            if turn.server_starter.is_sandboxed:
+                await self._task.workspace.own_servers.stop_unsandboxed()
+            with use_starter(turn.server_starter):
+                return await run_turn(turn)
         except (Exception, asyncio.CancelledError) as error:
             self._is_ending = True
             with contextlib.suppress(TenonError):

@@ -26,6 +26,7 @@ from tenon.policy.pending import PendingApprovals
 from tenon.task.context_window import ContextWindow
 from tenon.task.task import Task
 from tenon.tools.actions.launcher import Launcher
+from tenon.tools.actions.server_starter import ServerStarter
 from tenon.tools.actions.turn_checks import TurnChecks
 from tenon.tools.actions.web_search import WebSearcher
 from tenon.tools.declaration import ToolContext
@@ -74,6 +75,7 @@ class Turn:
         has_mcp = any(server.state != "disabled" for server in mcp.status())
         has_sandbox = config.sandbox is not None
 
+        self.server_starter = ServerStarter(launcher, gate)
         self.worktree_setup = WorktreeSetup(launcher)
         self.checks = TurnChecks(launcher)
         self.rules = RuleInjector(task, config.bounds, gate, self.window)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Literal
 
-from tenon.core.language_servers import Diagnostic, LanguageServers, SourceLocation
+from tenon.core.language_servers import Diagnostic, LanguageServers, Report, SourceLocation
 from tenon.workspace.editors.registry import ConnectedEditor
 from tenon.workspace.editors.scope import EditorScope
 
@@ -40,6 +40,20 @@ class RoutedLanguageServers(LanguageServers):
         for path in paths:
             by_servers.setdefault(self._servers_for(path), []).append(path)
         await asyncio.gather(*(servers.await_diagnostics(held) for servers, held in by_servers.items()))
+
+    async def diagnose(self, paths: Collection[Path], seconds: float) -> dict[Path, Report]:
+        reports = dict.fromkeys(paths, Report("unserved"))
+        by_servers: dict[LanguageServers, list[Path]] = {}
+        for path in paths:
+            connected = self._editor_for(path)
+            if connected and connected.is_slow and not self._scope.is_own(connected):
+                reports[path] = Report("failed", cause=f"{connected.name} does not answer.")
+            elif connected:
+                by_servers.setdefault(connected.editor.language_servers, []).append(path)
+        checks = [servers.diagnose(held, seconds) for servers, held in by_servers.items()]
+        for found in await asyncio.gather(*checks):
+            reports.update(found)
+        return reports
 
     async def navigate(
         self, kind: Literal["definition", "references"], location: SourceLocation

@@ -88,6 +88,15 @@ class Sandbox:
                 self._wrap, backend, settings, bounds, unsaved, writes, writes_unsaved, borrows
             )
 
+    async def wrap_server(
+        self, backend: SandboxBackend, settings: Settings, bounds: Bounds
+    ) -> SandboxedCommand:
+        """Make the sandbox for a language server, which only reads, and is sent the unsaved text."""
+        async with self._scanning:
+            return await asyncio.to_thread(
+                self._wrap, backend, settings, bounds, {}, writes=False, writes_unsaved=False, borrows=True
+            )
+
     def show_saved_once(self, paths: Collection[Path]) -> None:
         """Give the next command that may write these files as they are on the disk."""
         self._shown_saved.update(paths)
