@@ -169,7 +169,10 @@ async def test_a_stored_task_learns_of_a_change_when_it_is_opened(project, servi
     [
         ([shell("true"), RIGHT], "No command ran after the last edit."),
         ([RIGHT, shell("false")], "Ran after the last edit: false (exit code 1)."),
-        ([shell("echo two > a.txt")], "No command ran after the last edit, which a command made."),
+        (
+            [shell("rm a.txt")],
+            "No command ran after the one that last changed files: rm a.txt (exit code 0).",
+        ),
     ],
 )
 async def test_without_checks_the_receipt_says_whether_a_command_ran(service, drive, calls, sentence):

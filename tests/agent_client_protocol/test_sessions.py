@@ -27,7 +27,8 @@ async def test_unsaved_text_is_edited_typing_is_kept_and_undo_takes_only_the_edi
     editor.buffers["a.txt"] = "one\n-\n-\nunsaved\n"
     editor.choose = lambda: (editor.buffers.update({"a.txt": "one\n-\n-\nunsaved\ntyped\n"}), "approve")[1]
     service.script([Think("Hm."), call("read_file", path="a.txt")], edit("a.txt", "one", "two"), "Edited.")
-    assert await editor.prompt() == "end_turn" and editor.said == "Edited."
+    assert await editor.prompt() == "end_turn"
+    assert editor.said == "Edited.\n\n> Changed 1 file: a.txt. No command ran after the last edit.\n\n"
     assert (
         "unsaved" in service.requests[1].result.text
         and editor.buffers["a.txt"] == "two\n-\n-\nunsaved\ntyped\n"

@@ -83,6 +83,7 @@ async def test_a_whole_task_runs_in_its_document(client, project, service):
     assert not client.lsp.diagnostics[client.uri("src/my app.py")]
     await client.choose((await client.actions(page))["Tenon: send"])
     await eventually(lambda: "> Done." in client.text(page))
+    assert "`Changed 1 file: src/my app.py. No command ran after the last edit.`" in client.text(page)
     assert service.last.result.text == "The user answers: No, thanks"
     assert "my note" in client.text(page) and client.text(page).count("No, thanks") == 1
     assert ".tenon" not in service.last.text and ".tenon" not in project.git("status", "--short")

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from tenon.core.events import CheckStatus, CheckSummary, TurnEnded
+from tenon.task.records import FilesChanged
 from tenon.task.state import TaskLogState
 from tenon.text.display import count, one_line
 from tenon.workspace.checkpoints.new_files import is_cache
@@ -23,7 +24,7 @@ class CheckResult:
 class FinishedCommand:
     description: str  # the command line, and how it ended
     turn: int
-    records_before: int  # how many records of changes the turn had when the command began
+    records: range  # the indexes of those of the turn's records of changes that were made while it ran
 
 
 @dataclass(frozen=True)
@@ -106,15 +107,14 @@ def _describe_check(check: CheckResult) -> str:
 
 
 def _describe_last_command(command: FinishedCommand | None, state: TaskLogState) -> str:
-    if command is None or command.turn != state.turns:
+    records = state.ledger.changed[state.turns]
+    if command is None or command.turn != state.turns or _has_edits(records[command.records.stop :]):
         return "No command ran after the last edit."
-    later_edits = [
-        record
-        for record in state.ledger.changed[state.turns][command.records_before :]
-        if any(not (change.git or is_cache(change.path)) for change in record.changes)
-    ]
-    if not later_edits:
-        return f"Ran after the last edit: {command.description}."
-    if later_edits[-1].journal:
-        return "No command ran after the last edit, which a command made."
-    return "No command ran after the last edit."
+    if _has_edits(records[command.records.start :]):
+        return f"No command ran after the one that last changed files: {command.description}."
+    return f"Ran after the last edit: {command.description}."
+
+
+def _has_edits(records: Sequence[FilesChanged]) -> bool:
+    changes = (change for record in records for change in record.changes)
+    return any(not (change.git or is_cache(change.path)) for change in changes)

@@ -96,6 +96,13 @@ async def run_command(
     needs_checkpoint = access != "reads" and launcher.scratch is None
     sandboxed = None
     notes: list[str] = []
+
+    def note_for_receipt(ending: str) -> None:
+        if needs_checkpoint:
+            description = f"{one_line(task.redactor.hide(command.line), 80)} ({ending})"
+            records = range(records_before, len(state.ledger.changed.get(state.turns, ())))
+            task.ledger_owner.last_command = FinishedCommand(description, state.turns, records)
+
     try:
         async with checkpointed_command(task, named) if needs_checkpoint else no_checkpoint as checkpoint:
             if access:
@@ -118,6 +125,9 @@ async def run_command(
                     written_by_others = checkpoint.others_wrote()
                     notes += await uninterrupted(launcher.guard(sandboxed, process, written_by_others))
             checkpoint.still_running = process.exit_code is None
+    except asyncio.CancelledError:
+        note_for_receipt("interrupted")
+        raise
     finally:
         if sandboxed:
             notes += await uninterrupted(launcher.merge_unsaved(sandboxed))
@@ -139,10 +149,7 @@ async def run_command(
         status = (
             f"The command {summary} and was ended. Give it a longer timeout, or run it in the background."
         )
-    if needs_checkpoint:
-        ending = f"{summary}, without the unsaved text" if stale else summary
-        description = f"{one_line(task.redactor.hide(command.line), 80)} ({ending})"
-        task.ledger_owner.last_command = FinishedCommand(description, state.turns, records_before)
+    note_for_receipt(f"{summary}, without the unsaved text" if stale else summary)
     details = ""
     if launcher.sandbox and not access:
         details += ", outside the sandbox"
