@@ -120,20 +120,23 @@ async def test_a_pass_on_older_text_does_not_count_at_a_limit(service, drive):
 
 
 async def test_only_a_turn_that_changed_files_is_checked_and_never_a_subagents(service, drive):
-    service.script(
-        done(), call("run_subagent", prompt="Edit.", agent="general"), WRONG, done(), RIGHT, done()
-    )
+    service.script(done(), call("run_subagent", prompt="Edit.", agent="general"), WRONG, done(), done())
     driver = drive(yes=True, check_commands=["true"])
     assert (await driver.run()).checks == () and runs(driver) == 0
     assert statuses(await driver.run()) == ["passed"] and runs(driver) == 1
 
 
-async def test_a_worktrees_checks_run_in_it(project, service, drive):
+@pytest.mark.parametrize(("imports_original", "status"), [(False, "passed"), (True, "not_run")])
+async def test_a_worktrees_checks_see_its_code(
+    project, service, drive, monkeypatch, imports_original, status
+):
+    if imports_original:
+        monkeypatch.setenv("PYTHONPATH", str(project.root))
     project.git("init", "-q")
     project.git("add", ".")
     project.git("commit", "-qm", "Start")
     service.script(RIGHT, done())
-    assert statuses(await drive(yes=True, check_commands=[CHECK]).run(worktree=True)) == ["passed"]
+    assert statuses(await drive(yes=True, check_commands=[CHECK]).run(worktree=True)) == [status]
     assert project.read("a.txt") == "one\n"
 
 

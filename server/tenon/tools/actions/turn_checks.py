@@ -65,6 +65,8 @@ class TurnChecks:
         command = proposal.line.strip()
         if command not in self._commands or proposal.background or self._task.mode == "plan":
             return prepared
+        if self._imports_other_code(command):
+            return prepared
 
         async def perform(answer: ApprovalAnswer) -> ToolOutcome:
             before = await self._current_version()
@@ -134,10 +136,15 @@ class TurnChecks:
         self._last_checked = version
 
     async def _run(self, command: str, version: TextVersion) -> CheckRun:
+        if self._imports_other_code(command):
+            return not_run(command, "Python would import your own folder's code, not the worktree's")
         sandbox = self._launcher.sandbox
         if version.unsaved and not (sandbox and sandbox.mounts):
             return _blind_to(command, version.unsaved)
         return await run_check(self._launcher, command)
+
+    def _imports_other_code(self, command: str) -> bool:
+        return bool(self._task.workspace.import_warning) and "PYTHONPATH=" not in command
 
     async def _record(self, run: CheckRun, before: TextVersion) -> TextVersion:
         """Tie a run to the text that it left, and return that text's version."""
@@ -175,7 +182,7 @@ class TurnChecks:
 
     async def _current_version(self) -> TextVersion:
         task = self._task
-        named = set()
+        named: set[str] = set()
         for record in task.state.ledger.changed.get(task.state.turns, ()):
             is_in_tree = record.journal and not record.folder
             if not is_in_tree:
