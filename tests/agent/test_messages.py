@@ -92,12 +92,10 @@ async def test_an_answer_brings_its_mode_and_mentions(project, service, drive):
 
 async def test_a_mention_sent_during_the_wait_for_diagnostics_is_attached(project, service, drive):
     class Slow(FakeLanguageServers):
-        async def check(self, path):
-            return True
-
-        async def await_diagnostics(self, paths):
-            if not driver.of("user_said"):
+        async def diagnose(self, paths, seconds):
+            if project.read("a.txt") == "two\n" and not driver.of("user_said"):
                 await driver.start("See @b.txt", driver.task_id)
+            return await super().diagnose(paths, seconds)
 
     project.write("a.txt", "one\n")
     project.write("b.txt", "content-4711\n")

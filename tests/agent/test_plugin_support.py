@@ -4,7 +4,7 @@ import threading
 from support import FakeEditor, FakeLanguageServers, Reply, call, done, edit, eventually
 from tenon.config.settings import Settings
 from tenon.context.prompt import make_setup
-from tenon.core.language_servers import Diagnostic
+from tenon.core.language_servers import Diagnostic, Report
 from tenon.lsp.plugin.editor import PluginEditor
 
 
@@ -16,6 +16,10 @@ class Linting(FakeEditor):
     def __init__(self, root):
         super().__init__(root, FakeLanguageServers())
         self.language_servers.diagnostics = self.diagnostics
+        self.language_servers.diagnose = self.diagnose
+
+    async def diagnose(self, paths, seconds):
+        return {path: Report("checked", tuple(self.diagnostics()[path])) for path in paths}
 
     def diagnostics(self):
         return {

@@ -8,7 +8,7 @@ import pytest
 
 from support import FakeEditor, FakeLanguageServers, call, done, edit
 from tenon.core.editor import Buffer
-from tenon.core.language_servers import Diagnostic
+from tenon.core.language_servers import Diagnostic, Report
 from tenon.workspace.files import Files
 
 
@@ -146,6 +146,10 @@ class Checking(FakeLanguageServers):
         is_broken = "renamed" in (self.root / "lib.ts").read_text()
         return {broken: [Diagnostic(broken, 30, "error", "No export `old`.", "ts")]} if is_broken else {}
 
+    async def diagnose(self, paths, seconds):
+        reports = {path: Report("checked", tuple(found)) for path, found in self.diagnostics().items()}
+        return {path: reports.get(path, Report("checking")) for path in paths}
+
 
 async def test_an_error_in_another_file_and_an_unchecked_file_are_told(project, service, drive):
     project.write("lib.ts", "export const old = 1;\n"), project.write("user.ts", "")
@@ -153,8 +157,8 @@ async def test_an_error_in_another_file_and_an_unchecked_file_are_told(project, 
     editor._buffers[project.root / "user.ts"] = Buffer(project.root / "user.ts", "", 1, unsaved=False)
     service.script(edit("lib.ts", "export const old = 1;", "export const renamed = 1;"), done())
     await drive(editor=editor, yes=True).run()
-    error, unchecked = service.last.section("New Diagnostics")
-    assert error.startswith("user.ts:30: error") and "no report on lib.ts" in unchecked
+    error, _, unchecked = service.last.section("New Diagnostics")
+    assert error.startswith("user.ts:30: error") and "still checking lib.ts" in unchecked
 
 
 async def test_other_folders_are_told_and_named_as_the_editor_does(project, service, drive, editor, tmp_path):

@@ -138,7 +138,7 @@ def test_symbols_are_found_in_files_that_are_not_open(nvim, project, service, py
     )
     nvim.run()
     definition, references, moved, refused, *unserved = (one.result.text for one in service.requests[1:])
-    assert definition == "shapes.py:1: def area(w: int, h: int) -> int:"
+    assert definition.startswith("shapes.py:1: def area(w: int, h: int) -> int:\n1 | def area(")
     places = [line.split(": ")[0] for line in references.splitlines()]
     assert places == ["hall.py:3", "room.py:1", "room.py:3", "shapes.py:1"]
     assert moved.startswith("shapes.py:2: ")

@@ -21,13 +21,13 @@ from tenon.core.messages import Text
 from tenon.mcp.hub import McpHub
 from tenon.task.history import TaskHistory, is_unmerged
 from tenon.task.lost_edits import check_buffer_edits
+from tenon.task.new_diagnostics import NewDiagnostics
 from tenon.task.records import SentToModel
 from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.text.line_ends import same_lines
 from tenon.tools.declaration import ToolContext
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.diagnostics import Diagnostics
 from tenon.workspace.sandbox.probe import SandboxBackend
 from tenon.workspace.search.overview import project_overview
 
@@ -66,7 +66,7 @@ class EnvironmentDetails:
     def __init__(
         self,
         task: Task,
-        diagnostics: Diagnostics,
+        diagnostics: NewDiagnostics,
         mcp: McpHub,
         customizations: CustomizationRegistry,
         sandbox: str,

@@ -37,7 +37,7 @@ class LanguageServers:
     available = False
 
     def diagnostics(self) -> dict[Path, list[Diagnostic]]:
-        """Return an entry for each file that has been reported on, even if it is clean."""
+        """Return the newest report on each file that has one. Only `diagnose` tells whether it is current."""
         return {}
 
     async def diagnose(self, paths: Collection[Path], seconds: float) -> dict[Path, Report]:
@@ -46,13 +46,6 @@ class LanguageServers:
         A check that takes longer goes on, so that a later call finds its result.
         """
         return dict.fromkeys(paths, Report("unserved"))
-
-    async def check(self, path: Path) -> bool:
-        """Have the servers look at a file. Return False if none will."""
-        return False
-
-    async def await_diagnostics(self, paths: Collection[Path]) -> None:
-        """Wait a short while for reports on these files as they are now."""
 
     async def navigate(
         self, kind: Literal["definition", "references"], location: SourceLocation

@@ -84,6 +84,7 @@ class Task:
         self.command_preamble = ""  # what SessionStart hooks wrote for the shell to run before each command
         self.import_refusals: dict[object, str] = {}  # for each import in a rule file; empty if it is allowed
         self.rules_added = 0  # how often `/remember` has run, so that a running turn reads the rules again
+        self.unserved_suffixes: set[str] = set()  # The model knows that no language server checks these.
         self.was_offered_a_sandbox = False
         self.has_hidden_secrets = False
         self.runs_elsewhere = False  # as of the last reading

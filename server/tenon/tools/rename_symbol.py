@@ -27,7 +27,7 @@ class Args(SymbolArguments):
 
 @tool("edit", "Rename {symbol} to {new_name}", ToolFlag.NEEDS_LANGUAGE_SERVERS)
 async def rename_symbol(args: Args, context: ToolContext) -> Edit:
-    """Rename a symbol in every file, through the editor's language server."""
+    """Rename a symbol in every file, through a language server."""
     files = context.files
     if not files.language_servers.available:
         raise no_server(args.path)

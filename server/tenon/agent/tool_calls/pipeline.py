@@ -20,6 +20,7 @@ from tenon.policy.decide import Allow, Ask, Refuse
 from tenon.policy.gate import PermissionGate, Permit, Rejected, with_users_reason
 from tenon.policy.hooks.hooks import Hooks, ValidatedToolCall
 from tenon.policy.pending import PendingApprovals
+from tenon.task.new_diagnostics import NewDiagnostics
 from tenon.task.task import Task
 from tenon.text.display import one_line
 from tenon.tools import proposals
@@ -35,7 +36,6 @@ from tenon.tools.actions.web_search import WebSearcher
 from tenon.tools.catalogue import TOOLS, accepted_tools, edit_tool_among, offered_tools
 from tenon.tools.declaration import Tool, ToolArguments, ToolContext, ToolFlag
 from tenon.tools.secret_placeholders import refuse_placeholders
-from tenon.workspace.diagnostics import Diagnostics
 
 Delegate = Callable[[proposals.SubagentProposal, str, Permit], Awaitable[ToolOutcome]]  # with the call's id
 
@@ -61,7 +61,7 @@ class ToolPipeline:
     gate: PermissionGate
     pending: PendingApprovals
     mcp: McpHub
-    diagnostics: Diagnostics
+    diagnostics: NewDiagnostics
     hooks: Hooks
     delegate: Delegate
     searcher: WebSearcher

@@ -148,12 +148,14 @@ class _Loop:
     async def _send_back(self, answer: str) -> bool:
         """Have the work checked, and return whether the model was told to go on with it."""
         turn = self._turn
-        if await turn.checks.send_back():
+        if await turn.diagnostics.send_back() or await turn.checks.send_back():
             return True
         if await turn.hooks.send_back(answer):
             return True
-        # A Stop hook may have changed the text, as a formatter does.
-        return not (turn.hooks.stopped or turn.hooks.unsatisfied) and await turn.checks.send_back()
+        if turn.hooks.stopped or turn.hooks.unsatisfied:
+            return False
+        # A check or a Stop hook may have changed the text, as a formatter does.
+        return await turn.checks.send_back() or await turn.diagnostics.send_back()
 
     def _after_mismatch(self, problems: str) -> TurnEnded | None:
         summary = one_line(problems.replace("\n", "; "), 500)

@@ -139,7 +139,9 @@ class RunningTurn:
 
 
 async def _verification_of(turn: Turn) -> Verification:
-    return Verification(await turn.checks.conclude(), last_command=turn.task.last_command)
+    checks = await turn.checks.conclude()
+    diagnostics = turn.diagnostics
+    return Verification(checks, diagnostics.new_errors(), diagnostics.unchecked(), turn.task.last_command)
 
 
 def _ending(error: BaseException) -> TurnEnded:

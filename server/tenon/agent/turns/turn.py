@@ -24,6 +24,7 @@ from tenon.policy.hooks.hooks import Hooks
 from tenon.policy.hooks.loader import Hook
 from tenon.policy.pending import PendingApprovals
 from tenon.task.context_window import ContextWindow
+from tenon.task.new_diagnostics import NewDiagnostics
 from tenon.task.task import Task
 from tenon.tools.actions.launcher import Launcher
 from tenon.tools.actions.server_starter import ServerStarter
@@ -31,7 +32,6 @@ from tenon.tools.actions.turn_checks import TurnChecks
 from tenon.tools.actions.web_search import WebSearcher
 from tenon.tools.declaration import ToolContext
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.diagnostics import Diagnostics
 from tenon.workspace.sandbox.probe import SandboxBackend
 
 
@@ -68,7 +68,7 @@ class Turn:
         self.window = ContextWindow(model.name, settings.context_window or limits.window, task.state)
 
         gate = PermissionGate(task, settings, config.bounds, pending, self.hooks)
-        diagnostics = Diagnostics(task.workspace.files, config.bounds)
+        self.diagnostics = NewDiagnostics(task, config.bounds)
         attachments = AttachmentReader(task, gate, config.bounds, self.window)
         launcher = Launcher(task, settings, config.bounds, config.sandbox)
         sandbox_description = describe_sandbox(settings, config.sandbox, config.bounds)
@@ -82,7 +82,7 @@ class Turn:
         self.git = GitNews(task, config.bounds)
         cursor = CursorContext(task, config.bounds, gate)
         self.environment = EnvironmentDetails(
-            task, diagnostics, mcp, customizations, sandbox_description, cursor, self.git
+            task, self.diagnostics, mcp, customizations, sandbox_description, cursor, self.git
         )
         self.reviewer = CodeReviewer(
             task,
@@ -96,7 +96,7 @@ class Turn:
         )
         searcher = WebSearcher(task, settings, model, self.window)
         self.pipeline = ToolPipeline(
-            task, launcher, gate, pending, mcp, diagnostics, self.hooks, delegate, searcher, self.checks
+            task, launcher, gate, pending, mcp, self.diagnostics, self.hooks, delegate, searcher, self.checks
         )
 
     def context(self) -> ToolContext:

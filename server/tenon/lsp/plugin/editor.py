@@ -33,11 +33,17 @@ class PluginEditor(Buffers):
         super().__init__(client)
         self.language_servers = EditorLanguageServers(client, self)
 
+    def opened(self, item: types.TextDocumentItem) -> BufferDocument | None:
+        document = super().opened(item)
+        if document:
+            self.language_servers.timing.note_open(document.path)
+        return document
+
     def changed(self, params: types.DidChangeTextDocumentParams) -> None:
         super().changed(params)
         document = self.documents.get(params.text_document.uri)
         if document:
-            self.language_servers.note_change(document.path)
+            self.language_servers.timing.note_change(document.path)
 
     def diagnostics_in(self, document: BufferDocument, span: types.Range) -> list[types.Diagnostic]:
         return self.language_servers.diagnostics_in(document, span)
@@ -104,6 +110,12 @@ class PluginEditor(Buffers):
         return not await _replace(buffer.path, new, old)
 
     async def reload(self, paths: Sequence[Path]) -> None:
+        timing = self.language_servers.timing
+        for path in paths:
+            if self.document(path):
+                timing.note_change_elsewhere()  # The buffer reports its own change, unless the file has gone.
+            else:
+                timing.note_change(path)
         uris = [document.uri for document in map(self.document, paths) if document]
         if uris:
             with contextlib.suppress(ClientRequestError), self.writing(*paths):
@@ -116,6 +128,7 @@ class PluginEditor(Buffers):
                 await self._client.request("tenon/willMove", {"uri": document.uri}, _SAVE_WAIT)
 
     async def move(self, source: Path, target: Path) -> None:
+        self.language_servers.timing.note_change_elsewhere()
         # A tab that has not been loaded yet has no document.
         if not (self.document(source) or source in self.view().tabs):
             return

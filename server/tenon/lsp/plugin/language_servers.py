@@ -1,7 +1,8 @@
 """What a plugin passes on from the editor's own language servers."""
 
 import asyncio
-import contextlib
+import math
+import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, Literal
@@ -9,17 +10,18 @@ from typing import Any, Literal
 from lsprotocol import types
 
 from tenon.core.errors import ToolError
-from tenon.core.language_servers import Diagnostic, LanguageServers, SourceLocation
+from tenon.core.language_servers import Diagnostic, LanguageServers, Report, SourceLocation
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.client import ClientRequestError, LspClient
+from tenon.lsp.plugin.report_timing import ReportTiming
 from tenon.text.display import one_line
 
-_FIRST_REPORT_WAIT = 1.0  # seconds
-_REPORT_WAIT = 1.5
-_QUIET = 0.2  # after which no more reports are expected
+_LOADING_WAIT = 3.0  # seconds, which a plugin may take beyond the time that it is given
+_POLL_INTERVAL = 0.02
 _ANSWER_WAIT = 30.0
 _SEVERITIES = {1: "error", 2: "warning", 3: "note", 4: "hint"}
+_OWN_SOURCES = ("Tenon", "Tenon review")
 
 
 class EditorLanguageServers(LanguageServers):
@@ -29,19 +31,25 @@ class EditorLanguageServers(LanguageServers):
         self._client = client
         self._buffers = buffers
         self._diagnostics: dict[Path, list[types.Diagnostic]] = {}
-        self._unreported: set[Path] = set()  # changed since their last report
-        self._loaded: set[Path] = set()
-
-    def note_change(self, path: Path) -> None:
-        self._unreported.add(path)
+        self.timing = ReportTiming()
+        # Asked about a changed buffer, a plugin that never answers with `checked` repeats its old report.
+        self._repeats_reports = False
 
     def report_diagnostics(self, params: dict[str, Any]) -> None:
         """Take the parameters of `tenon/diagnostics`."""
         path = self._buffers.path_of(params["uri"])
-        if path:
-            self._diagnostics[path] = [_parse_diagnostic(reported) for reported in params["diagnostics"]]
-            self._unreported.discard(path)
-            self._buffers.tell_watchers()
+        if path is None:
+            return
+        document = self._buffers.documents.get(params["uri"])
+        version = params.get("version")
+        if document and version not in (None, document.version):
+            return
+        found = map(_parse_diagnostic, params["diagnostics"])
+        self._diagnostics[path] = [
+            diagnostic for diagnostic in found if diagnostic.source not in _OWN_SOURCES
+        ]
+        self.timing.note_report(path, is_for_present_text=version is not None)
+        self._buffers.tell_watchers()
 
     def diagnostics_in(self, document: BufferDocument, span: types.Range) -> list[types.Diagnostic]:
         return [
@@ -56,24 +64,51 @@ class EditorLanguageServers(LanguageServers):
             for path, found in self._diagnostics.items()
         }
 
-    async def check(self, path: Path) -> bool:
-        try:
-            answer = await self._client.request("tenon/diagnose", {"uri": self._buffers.uri(path)}, 3)
-        except ClientRequestError:
-            return False
-        served = isinstance(answer, dict) and answer.get("served") is True
-        if served and path not in self._loaded and path not in self._diagnostics:
-            self._loaded.add(path)
-            await self._briefly(lambda: path in self._diagnostics, _FIRST_REPORT_WAIT)
-        return served
+    async def diagnose(self, paths: Collection[Path], seconds: float) -> dict[Path, Report]:
+        deadline = time.monotonic() + seconds
+        change = self.timing.last_change
+        answers = await asyncio.gather(*(self._request_check(path, seconds) for path in paths))
+        reports = {path: report for path, report in zip(paths, answers, strict=True) if report}
+        awaited = [path for path in paths if path not in reports]
+        doubtful_until = time.monotonic() if self._repeats_reports else -math.inf
+        while True:
+            current = self.timing.current(awaited, change, doubtful_until)
+            if len(current) == len(awaited) or time.monotonic() >= deadline or not self._client.is_connected:
+                break
+            await asyncio.sleep(_POLL_INTERVAL)
+        for path in awaited:
+            reports[path] = self._standing_report(path) if path in current else Report("checking")
+        return reports
 
-    async def await_diagnostics(self, paths: Collection[Path]) -> None:
-        if paths:
-            await self._briefly(
-                lambda: self._unreported.isdisjoint(paths) and self._diagnostics.keys() >= {*paths},
-                _REPORT_WAIT,
-            )
-            await asyncio.sleep(_QUIET)
+    async def _request_check(self, path: Path, seconds: float) -> Report | None:
+        """Send `tenon/diagnose`. Return None if only the reports' timing can tell how the file stands."""
+        is_open = self._buffers.document(path) is not None
+        self.timing.note_request(path)
+        if self._repeats_reports and is_open and path in self._diagnostics and self.timing.is_outdated(path):
+            return None
+        params = {"uri": self._buffers.uri(path), "waitMs": round(seconds * 1000)}
+        try:
+            answer = await self._client.request("tenon/diagnose", params, seconds + _LOADING_WAIT)
+        except ClientRequestError as error:
+            if isinstance(error.__cause__, TimeoutError):
+                return Report("checking")
+            answer = None
+        match answer:
+            case {"error": str(cause)}:
+                return Report("failed", cause=one_line(cause, 500))
+            case {"pending": True}:
+                return Report("checking")
+            case {"checked": True} if not self.timing.is_outdated(path):
+                self.timing.confirm(path)
+                return self._standing_report(path)
+            case {"served": True}:
+                self._repeats_reports = "checked" not in answer
+                return None
+        # A linter may report on a file that no language server has.
+        return None if self._diagnostics.get(path) else Report("unserved")
+
+    def _standing_report(self, path: Path) -> Report:
+        return Report("checked", tuple(_from_lsp(path, diagnostic) for diagnostic in self._diagnostics[path]))
 
     async def navigate(
         self, kind: Literal["definition", "references"], location: SourceLocation
@@ -106,11 +141,6 @@ class EditorLanguageServers(LanguageServers):
             raise ToolError(
                 f"The language server could not do it ({one_line(str(error))}).", advice="Use search_files."
             ) from None
-
-    async def _briefly(self, condition: Callable[[], bool], seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._buffers.wait_until(condition)
 
 
 def _range(value: dict[str, Any]) -> types.Range:

@@ -8,17 +8,17 @@ from tenon.core.approvals import ApprovalAnswer
 from tenon.core.errors import ToolError
 from tenon.core.results import ChangeResult, ToolOutcome
 from tenon.policy.action import Action, PreparedAction
+from tenon.task.new_diagnostics import NewDiagnostics
 from tenon.task.task import Task
 from tenon.tools.actions.edits import PreparedEdit, combine_results, prepare_change, prepare_edit
 from tenon.tools.declaration import ToolContext
 from tenon.tools.proposals import Change, Edit, TextChange
-from tenon.workspace.diagnostics import Diagnostics
 
 
 class EditBatch:
     """Use `try_out` and `keep` for each call, then `prepare` once, and then perform each call's action."""
 
-    def __init__(self, task: Task, context: ToolContext, diagnostics: Diagnostics) -> None:
+    def __init__(self, task: Task, context: ToolContext, diagnostics: NewDiagnostics) -> None:
         # The tools run in this context, where each finds the text that the calls before it would leave.
         self.draft = replace(context, seen=context.seen.draft())
         self._task = task

@@ -18,6 +18,7 @@ from tenon.core.errors import ToolError
 from tenon.core.events import Notice
 from tenon.core.results import ChangeResult, ToolOutcome
 from tenon.policy.action import Action
+from tenon.task.new_diagnostics import NewDiagnostics
 from tenon.task.task import Task
 from tenon.task.undo.rollback import roll_back
 from tenon.text.display import count, one_line
@@ -26,11 +27,10 @@ from tenon.tools.actions.moves import PreparedDeletion, PreparedMove
 from tenon.tools.actions.text_changes import OutdatedSnapshot, PreparedTextChange
 from tenon.tools.declaration import ToolContext
 from tenon.tools.proposals import Change, ContentChange, Edit, FileDeletion, FileMove, TextChange
-from tenon.workspace.diagnostics import Diagnostics
+from tenon.workspace.callers import SourceChange
 
 _MOST_REFUSALS = 8  # by an editor in which nothing changed
 _PATIENCE = 600  # seconds, for a file that keeps changing
-_MOST_WATCHED = 3  # files of one edit that are loaded for their diagnostics; each costs a wait
 
 PreparedChange = PreparedTextChange | PreparedMove | PreparedDeletion | PreparedContentChanges
 
@@ -41,7 +41,7 @@ class PreparedEdit:
     changes: Sequence[PreparedChange]
     task: Task
     context: ToolContext
-    diagnostics: Diagnostics | None  # None if no model waits for them
+    diagnostics: NewDiagnostics | None  # None if no model waits for them
 
     def action(self) -> Action:
         """Describe the edit for the gate, and for the user if they are asked."""
@@ -70,14 +70,11 @@ class PreparedEdit:
 
     async def apply(self, answer: ApprovalAnswer) -> list[ChangeResult]:
         """Make the changes that the user accepted, and return a result for each change of the edit."""
-        if self.diagnostics and any(change.diff for change in self._text_changes()):
-            self.diagnostics.before_edit()
         accepted = [change for change in self.changes if await change.take_answer(answer)]
+        if self.diagnostics and self.context.files.language_servers.available:
+            await self.diagnostics.before_edit(await self._source_changes(accepted))
         await self._write_all_or_none(accepted)
 
-        created = [change for change in self._text_changes() if change.creates_file and change in accepted]
-        if self.diagnostics:
-            await self.diagnostics.watch([change.path for change in created])
         room = self.context.budget // 2 // len(self.changes)
         return [await change.result(room) for change in self.changes]
 
@@ -141,21 +138,23 @@ class PreparedEdit:
             await change.check()
         while waiting:
             await waiting[0].write()
-            written = waiting.popleft()
-            if self.diagnostics and isinstance(written, PreparedTextChange) and written.diff:
-                self.diagnostics.edited(written.path, written.written_lines())
+            waiting.popleft()
+
+    async def _source_changes(self, accepted: Sequence[PreparedChange]) -> list[SourceChange]:
+        changes = []
+        for change in accepted:
+            if not isinstance(change, PreparedContentChanges):
+                changes += await change.source_changes()
+        return changes
 
     def _text_changes(self) -> list[PreparedTextChange]:
         return [change for change in self.changes if isinstance(change, PreparedTextChange)]
 
 
 async def prepare_edit(
-    edit: Edit, task: Task, context: ToolContext, diagnostics: Diagnostics | None
+    edit: Edit, task: Task, context: ToolContext, diagnostics: NewDiagnostics | None
 ) -> PreparedEdit:
     """Work out what the edit would do, and raise `ToolError` if it cannot be done. Nothing changes yet."""
-    first_texts = [change for change in edit.changes if isinstance(change, TextChange)][:_MOST_WATCHED]
-    if diagnostics:
-        await diagnostics.watch([change.path for change in first_texts if change.base is not None])
     hunk_ids = itertools.count(1)
     changes: list[PreparedChange] = []
     for _, neighbours in itertools.groupby(edit.changes, type):

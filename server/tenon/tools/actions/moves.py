@@ -15,7 +15,8 @@ from tenon.text.encoding import decode, is_binary
 from tenon.text.line_ends import split_lines, without_line_end
 from tenon.tools.proposals import FileDeletion, FileMove
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.changes import FileChange, FileContent
+from tenon.workspace.callers import SourceChange, changes_of_move
+from tenon.workspace.checkpoints.changes import FileChange, FileContent, decoded
 from tenon.workspace.checkpoints.patch import describe_change
 
 
@@ -65,6 +66,9 @@ class PreparedMove:
             seen.wrote(self._move.new_path, known.text, whole=known.whole)
         seen.forget(self._move.path)
 
+    async def source_changes(self) -> list[SourceChange]:
+        return await changes_of_move(self._task.workspace.files, self._move.path, self._move.new_path)
+
     async def result(self, room: int) -> ChangeResult:
         return ChangeResult(ToolOutcome(f"Moved {self.name} to {self._new_name}."), changed_file=True)
 
@@ -105,6 +109,10 @@ class PreparedDeletion:
         if self.proposed_file:
             self._is_rejected = not answer.accepts(self.proposed_file.hunks[0].id)
         return not self._is_rejected
+
+    async def source_changes(self) -> list[SourceChange]:
+        file = await asyncio.to_thread(decoded, self._content)
+        return [SourceChange(self._path, file.text, None)] if file else []
 
     async def check(self) -> None:
         """Raise `ToolError` if the file differs from what the model saw, or from what the user was shown."""

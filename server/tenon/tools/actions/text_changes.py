@@ -17,6 +17,7 @@ from tenon.tools.actions.previews import EditPreview, preview_of
 from tenon.tools.declaration import ToolContext
 from tenon.tools.proposals import TextChange
 from tenon.workspace import disk
+from tenon.workspace.callers import SourceChange
 from tenon.workspace.checkpoints.changes import FileChange, FileContent
 from tenon.workspace.files import Snapshot
 from tenon.workspace.readers.syntax import new_syntax_error
@@ -83,13 +84,9 @@ class PreparedTextChange:
     def note_seen(self) -> None:
         self._context.seen.wrote(self.path, self._known.text, whole=self._known.whole)
 
-    def written_lines(self) -> Iterator[int]:
-        """Yield the numbers of the lines that the change wrote, counted from 1 in the new text."""
-        shift = 1
-        for hunk in self._preview.hunks.values():
-            first = hunk.start + shift
-            yield from range(first, first + max(len(hunk.lines), 1))
-            shift += len(hunk.lines) - (hunk.end - hunk.start)
+    async def source_changes(self) -> list[SourceChange]:
+        old = self._preview.snapshot.text
+        return [] if old == self._preview.text else [SourceChange(self.path, old, self._preview.text)]
 
     async def result(self, room: int) -> ChangeResult:
         """Report what was done. `room` is the most characters for the diff of the user's answer."""

@@ -29,18 +29,6 @@ class RoutedLanguageServers(LanguageServers):
                     found[path] = diagnostics
         return found
 
-    async def check(self, path: Path) -> bool:
-        connected = self._editor_for(path)
-        if connected is None or (connected.is_slow and not self._scope.is_own(connected)):
-            return False
-        return await connected.editor.language_servers.check(path)
-
-    async def await_diagnostics(self, paths: Collection[Path]) -> None:
-        by_servers: dict[LanguageServers, list[Path]] = {}
-        for path in paths:
-            by_servers.setdefault(self._servers_for(path), []).append(path)
-        await asyncio.gather(*(servers.await_diagnostics(held) for servers, held in by_servers.items()))
-
     async def diagnose(self, paths: Collection[Path], seconds: float) -> dict[Path, Report]:
         reports = dict.fromkeys(paths, Report("unserved"))
         by_servers: dict[LanguageServers, list[Path]] = {}

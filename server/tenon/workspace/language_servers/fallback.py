@@ -28,12 +28,6 @@ class EditorsFirst(LanguageServers):
         others = [path for path in paths if self._own.language_of(path) not in (None, *served)]
         return reports | await self._own.diagnose(others, seconds)
 
-    async def check(self, path: Path) -> bool:
-        return await self._editors.check(path)
-
-    async def await_diagnostics(self, paths: Collection[Path]) -> None:
-        await self._editors.await_diagnostics(paths)
-
     async def navigate(
         self, kind: Literal["definition", "references"], location: SourceLocation
     ) -> list[SourceLocation] | None:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from tenon.text.display import one_line
-from tenon.text.line_ends import with_line_end
+from tenon.text.line_ends import split_lines, with_line_end
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node, Query
@@ -16,6 +16,8 @@ MOST_CHARACTERS = 2_000_000
 
 _PARTS = re.compile(r"::|->|[.:#]")
 _NAME_FIELDS = ("name", "declarator", "declaration", "left", "key", "type")
+_COMMENT_STARTS = ("#", "//", "/*", "*", "--", "@")
+_MOST_COMMENT_LINES = 60
 _NAMED_BY_FIRST_CHILD = ("lexical_declaration", "assignment_statement", "reference_declarator")
 
 
@@ -119,6 +121,41 @@ def definitions(text: str, grammar: Grammar) -> list[Definition]:
         signature = one_line(lines[row].strip().removesuffix("{").rstrip(), 160)
         found.append(Definition(*_extent(node), signature, tuple(name for _, name in around)))
     return found
+
+
+def extent_of_definition(text: str, suffix: str, line: int) -> tuple[int, int]:
+    """Return the first and last line of what is defined on this line, with the comment above it."""
+    lines = split_lines(text)
+    grammar = GRAMMARS.get(suffix) if len(text) <= MOST_CHARACTERS else None
+    signature = one_line(lines[line - 1].strip().removesuffix("{").rstrip(), 160)
+    first = line
+    last = _end_of_statement(lines, line)
+    for definition in definitions(text, grammar) if grammar else ():
+        if definition.first <= line <= definition.last and definition.signature == signature:
+            first = definition.first
+            last = definition.last
+    highest = max(first - _MOST_COMMENT_LINES, 1)
+    while first > highest and lines[first - 2].lstrip().startswith(_COMMENT_STARTS):
+        first -= 1
+    return first, last
+
+
+def _end_of_statement(lines: list[str], line: int) -> int:
+    """Return a statement's last line by indentation, for constants and for languages with no grammar."""
+    depth = _indentation(lines[line - 1])
+    last = line
+    for number, text in enumerate(lines[line:], line + 1):
+        if not text.strip():
+            continue
+        is_closing = last > line and _indentation(text) == depth and text.lstrip().startswith((")", "]", "}"))
+        if _indentation(text) <= depth and not is_closing:
+            break
+        last = number
+    return last
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _name(node: "Node") -> str:
