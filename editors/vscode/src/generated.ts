@@ -535,6 +535,10 @@ export interface ApprovalIdArgument {
   id: string;
 }
 
+export interface FindingArgument {
+  finding: string;
+}
+
 export interface Commands {
   "tenon.task": [TaskArgument, SendResult];
   "tenon.input": [InputArgument, SubmitResult];
@@ -555,6 +559,8 @@ export interface Commands {
   "tenon.review": [TaskIdArgument, ReviewResult];
   "tenon.comment": [CommentArgument, SendResult];
   "tenon.closeReview": [ApprovalIdArgument, null];
+  "tenon.fixFinding": [FindingArgument, SendResult];
+  "tenon.dismissFinding": [FindingArgument, null];
 }
 
 export type Argument = object;

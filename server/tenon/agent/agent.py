@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from tenon.agent.client import Client
+from tenon.agent.client import Client, call_safely
+from tenon.agent.code_review.findings import remove_findings, stored_findings
 from tenon.agent.commit.recording import CommitPlan, record_commit
 from tenon.agent.commit.requests import draft_for, plan_for
 from tenon.agent.messages.user_command import follow_user_command
@@ -36,6 +37,7 @@ from tenon.core.events import (
     QuestionAsked,
     StepStarted,
 )
+from tenon.core.findings import Finding
 from tenon.core.reports import (
     ChangedFile,
     CommitReport,
@@ -422,6 +424,15 @@ class Agent:
         """Open the review of the task's changes, or bring it up to date. `on_review` then follows it."""
         await self.changes(task_id)  # This repairs what a crash left, and notices lost edits.
         return await self.runner.result_reviews.open(self.runner.task(task_id), self.client)
+
+    async def findings(self) -> list[Finding]:
+        """Return the findings of the project's last `/review`, on the lines that they had then."""
+        return await asyncio.to_thread(stored_findings, self.root)
+
+    async def dismiss_finding(self, finding_id: str) -> None:
+        await asyncio.to_thread(remove_findings, self.root, {finding_id})
+        for client in self.project.clients:
+            call_safely(client.on_findings)
 
     def open_reviews(self) -> list[Review]:
         return self.runner.result_reviews.of(self.client)

@@ -55,6 +55,7 @@ class Client:
     on_event: Listener = _ignore
     on_state: Callable[[TaskState], None] = _ignore  # A state comes before the event that caused it.
     on_review: Callable[[Review], None] = _ignore
+    on_findings: Callable[[], None] = _ignore  # A finding of `/review` was dismissed.
     on_roster: Callable[[Roster], None] = _ignore
     # These two get the root of a project inside or around this one, which an editor may join as a guest.
     on_related_project: Callable[[Path], None] = _ignore

@@ -45,6 +45,8 @@ COMMANDS = (
     "tenon.review",
     "tenon.comment",
     "tenon.closeReview",
+    "tenon.fixFinding",
+    "tenon.dismissFinding",
 )
 QUERIES = (
     "tenon/attach",

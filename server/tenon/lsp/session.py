@@ -11,17 +11,19 @@ from tenon.agent.editor_disk import is_stored_for
 from tenon.agent.projects import Projects
 from tenon.core.approvals import Approval, ApprovalAnswer
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import Event, QuestionAsked, TurnStarted, to_wire
+from tenon.core.events import Event, QuestionAsked, ToolFinished, TurnStarted, to_wire
 from tenon.core.reports import TaskState
 from tenon.core.reviews import Review
 from tenon.core.roster import Roster, roster_of
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.client import LspClient
 from tenon.lsp.configuration import EditorConfiguration
+from tenon.lsp.finding_marks import FindingMarks
 from tenon.lsp.plain.editor import PlainEditor
 from tenon.lsp.plain.task_documents import TaskDocuments
 from tenon.lsp.plain.tasks import PlainTasks
 from tenon.lsp.progress import ProgressReporter
+from tenon.lsp.published_diagnostics import PublishedDiagnostics
 from tenon.lsp.suggest.host import LspSuggestionHost
 from tenon.lsp.suggest.inline import Suggestions
 from tenon.lsp.suggest.next_edits import NextEdits
@@ -44,6 +46,8 @@ class LspSession:
         self._configuration = configuration
         self._folders = client.folders
         self._newest: Agent | None = None
+        self.diagnostics = PublishedDiagnostics(client)
+        self.findings = FindingMarks(client, editor, self.agents, self.diagnostics)
         self.plain = PlainTasks(self, editor) if isinstance(editor, PlainEditor) else None
         self.suggester = Suggester(LspSuggestionHost(client, editor, self.agent_for))
         self.suggestions = Suggestions(client, editor, self.suggester)
@@ -165,6 +169,7 @@ class LspSession:
             on_event=partial(self._hear, root),
             on_state=self.publish_state,
             on_review=self.publish_review,
+            on_findings=self.findings.reload,
             on_roster=self.publish_roster,
             on_related_project=self._join_as_guest,
             on_project_closing=self._leave,
@@ -172,6 +177,7 @@ class LspSession:
         )
         self.agents[root] = self._projects.join(root, client)
         self.agents[root].view(*self._viewed)
+        self.findings.reload()
 
     def _join_as_guest(self, root: Path) -> None:
         """Follow the tasks of a terminal in a folder inside or around the editor's own."""
@@ -183,6 +189,7 @@ class LspSession:
     def _leave(self, root: Path) -> None:
         agent = self.agents.pop(root)
         agent.detach()
+        self.findings.reload()
         if self._newest is agent:
             self._newest = None
 
@@ -197,9 +204,13 @@ class LspSession:
         else:
             self.client.notify("tenon/event", {"taskId": task_id, **to_wire(event)})
         self.progress.follow(task_id, event)
+        if isinstance(event, ToolFinished):  # It may have been a review, or have changed a closed file.
+            self.findings.reload()
 
     def publish_state(self, state: TaskState) -> None:
         self.progress.show(state)
+        if not state.running:  # A turn, an undo or a merge has ended.
+            self.findings.reload()
         if self.client.draws_tasks:
             self.client.notify("tenon/state", to_wire(state))
 

@@ -27,6 +27,7 @@ class ReviewDiff:
     text: str = ""
     withheld: list[str] = field(default_factory=list)  # the secret files
     incomplete: list[str] = field(default_factory=list)  # the files whose diff is cut, or left out
+    new_texts: dict[Path, str] = field(default_factory=dict)  # to which the line numbers of findings refer
 
 
 async def review_diff(git: GitReader, target: ReviewTarget, context: ToolContext, room: int) -> ReviewDiff:
@@ -41,7 +42,7 @@ async def review_diff(git: GitReader, target: ReviewTarget, context: ToolContext
             diff.withheld.append(label)
             continue
         try:
-            parts[label] = await _file_diff(git, target, name, old_name, context)
+            parts[label] = await _file_diff(git, target, name, old_name, context, diff.new_texts)
         except ToolError as error:
             parts[label] = f"{error.reason}\n"
 
@@ -93,14 +94,21 @@ async def _changed_files(git: GitReader, target: ReviewTarget, context: ToolCont
 
 
 async def _file_diff(
-    git: GitReader, target: ReviewTarget, name: str, old_name: str, context: ToolContext
+    git: GitReader,
+    target: ReviewTarget,
+    name: str,
+    old_name: str,
+    context: ToolContext,
+    new_texts: dict[Path, str],
 ) -> str:
+    """Return one file's diff, and add its new text to `new_texts`."""
     label = _label(git, name, context)
     old = await _committed_text(git, target.base, old_name, label) if target.base else None
     if target.tip:
         new = await _committed_text(git, target.tip, name, label)
     else:
         new = await _present_text(git.top / name, label, context)
+    new_texts[git.top / name] = new or ""
 
     def compare() -> str:
         # Whole texts are redacted, since a hunk may hold too little of a secret to recognise it.

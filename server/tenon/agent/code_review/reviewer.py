@@ -1,11 +1,14 @@
 """Has a subagent that only reads review a diff, and gives its findings to the user and to the task."""
 
+import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from tenon.agent.code_review import target as targets
 from tenon.agent.code_review.diff import ReviewDiff, review_diff
+from tenon.agent.code_review.findings import place_findings, store_findings
 from tenon.agent.worktrees.setup import WorktreeSetup
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Notice, StepStarted, TextDelta, ToolFinished, ToolStarted
@@ -30,6 +33,7 @@ _OTHER_BRANCH = "That branch is not checked out, so the files that you can read 
 class ReviewJob:
     title: str
     proposal: SubagentProposal | None  # None if there is nothing to review
+    texts: dict[Path, str]  # the changed files, as the diff has them
 
 
 class CodeReviewer:
@@ -69,27 +73,40 @@ class CodeReviewer:
                 diff = await review_diff(git, target, context, room)
         self._tell_of_gaps(diff)
         if not diff.text:
-            return ReviewJob(target.title, None)
+            return ReviewJob(target.title, None, {})
         request = f"Review {target.title}. {_OTHER_BRANCH if target.tip else ''}".strip()
         attachments = (*attachments, TextAttachment(diff.text, "diff"))
         proposal = SubagentProposal(f"{request}\n\n{instructions}", "review", False, _ROLE, attachments)
-        return ReviewJob(target.title, proposal)
+        return ReviewJob(target.title, proposal, diff.new_texts)
 
-    async def run(self, job: ReviewJob) -> None:
+    async def run(self, job: ReviewJob, context: ToolContext) -> None:
         task = self._task
         if job.proposal is None:
+            await self._place("", job, context)
             self._show(f"There is nothing to review in {job.title}.")
             return
         call_id = f"review_{secrets.token_hex(4)}"
         child_id = subagent_id(task.id, call_id)
         task.announce(ToolStarted(call_id, "run_subagent", f"Review {job.title}", "subagent", (), child_id))
         outcome = await self._run_subagent(job.proposal, call_id)
+        if not outcome.is_error:
+            await self._place(outcome.text, job, context)  # Editors look for findings when the call ends.
         task.announce(ToolFinished(call_id, ok=not outcome.is_error, summary=one_line(outcome.summary)))
         if outcome.is_error:
             raise TenonError(f"The review did not finish ({outcome.summary}). Send /review to try again.")
         heading = f"The user had {job.title} reviewed apart from this conversation, and has read this:"
         task.append(SentToModel((Text(f"<review>\n{heading}\n\n{outcome.text}\n</review>"),), keep=True))
         self._show(outcome.text)
+
+    async def _place(self, answer: str, job: ReviewJob, context: ToolContext) -> None:
+        """Store the answer's findings for the editors, in place of those of the last review."""
+        task = self._task
+        texts = {buffer.path: buffer.text for buffer in context.files.unsaved()} | job.texts
+        findings = await asyncio.to_thread(place_findings, answer, task.id, texts, context)
+        try:
+            await asyncio.to_thread(store_findings, task.workspace.project_root, findings)
+        except OSError as error:
+            task.announce(Notice(f"Editors will not show the findings, which could not be stored: {error}."))
 
     def _show(self, findings: str) -> None:
         self.findings = findings

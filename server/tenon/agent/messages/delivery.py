@@ -100,7 +100,7 @@ class MessageDelivery:
         for record in from_hooks:
             self.task.append(record)
         self.task.append(MessageDelivered(blocked=True))
-        await self.reviewer.run(job)
+        await self.reviewer.run(job, context)
 
     def _give_up_on(self, accepted: MessageAccepted, error: TenonError) -> None:
         """Take a message out of the inbox, where it would fail every later turn too, and tell the user."""

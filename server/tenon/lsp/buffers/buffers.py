@@ -272,6 +272,10 @@ class Buffers(Editor):
         finally:
             self._watchers.discard(check)
 
+    def watch(self, watcher: Callable[[], None]) -> None:
+        """Call the watcher whenever a buffer is opened, changes, is saved or is closed."""
+        self._watchers.add(watcher)
+
     def tell_watchers(self) -> None:
         for watcher in list(self._watchers):
             watcher()

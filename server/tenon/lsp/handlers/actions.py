@@ -7,6 +7,7 @@ from lsprotocol import types
 from tenon.core.reports import TaskState
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.handlers.code_tasks import action, code_tasks
+from tenon.lsp.handlers.finding_actions import finding_actions
 from tenon.lsp.handlers.review_actions import review_actions
 from tenon.lsp.plain.dialogs import choices
 from tenon.lsp.plain.task_markdown import parts_of
@@ -24,6 +25,7 @@ async def code_actions(session: LspSession, params: types.CodeActionParams) -> l
         for review in session.open_reviews():
             actions += review_actions(review, params)
     if document and not document.is_task:
+        actions += await finding_actions(session, document, params.range)
         if not session.client.draws_tasks:
             actions += await session.next_edits.actions(params)
         actions += code_tasks(document, params, session.editor.diagnostics_in(document, params.range))

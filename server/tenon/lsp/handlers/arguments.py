@@ -112,6 +112,10 @@ class ApprovalIdArgument(Argument):
     id: str
 
 
+class FindingArgument(Argument):
+    finding: str
+
+
 class FileText(Argument):
     path: str
     text: str

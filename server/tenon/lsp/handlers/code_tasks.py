@@ -6,6 +6,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from tenon.core.findings import FINDING_SOURCE
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.plain.approval_marks import SOURCE
 from tenon.text.display import one_line, shorten
@@ -44,7 +45,7 @@ def code_tasks(
 def _fixes(document: BufferDocument, diagnostics: list[types.Diagnostic]) -> Iterator[types.CodeAction]:
     distinct = {}
     for diagnostic in diagnostics:
-        if diagnostic.source != SOURCE:
+        if diagnostic.source not in (SOURCE, FINDING_SOURCE):
             distinct[diagnostic.range.start.line, diagnostic.message] = diagnostic
     for diagnostic in list(distinct.values())[:_MOST_FIXES]:
         start = diagnostic.range.start

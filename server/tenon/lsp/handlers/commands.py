@@ -35,6 +35,7 @@ from tenon.lsp.handlers.arguments import (
     TaskIdArgument,
     UndoArgument,
 )
+from tenon.lsp.handlers.finding_actions import dismiss_finding, fix_finding
 from tenon.lsp.handlers.results import (
     AnswerResult,
     CancelResult,
@@ -269,6 +270,8 @@ HANDLERS: dict[str, Handler] = {
     "tenon.review": review,
     "tenon.comment": comment,
     "tenon.closeReview": close_review,
+    "tenon.fixFinding": fix_finding,
+    "tenon.dismissFinding": dismiss_finding,
 }
 
 

@@ -10,8 +10,8 @@ from tenon.core.approvals import Approval
 from tenon.core.reviews import Review
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import BufferDocument
-from tenon.lsp.client import LspClient
 from tenon.lsp.plain.result_marks import mark_text
+from tenon.lsp.published_diagnostics import PublishedDiagnostics, whole_lines
 from tenon.text.display import printable, shorten
 
 SOURCE = "Tenon"
@@ -21,18 +21,17 @@ _MOST_HUNKS = 100
 class ApprovalMarks:
     def __init__(
         self,
-        client: LspClient,
+        published: PublishedDiagnostics,
         editor: Buffers,
         waiting: Callable[[], list[tuple[str, Approval]]],
         reviews: Callable[[], list[Review]],
         page_of: Callable[[str], Path | None],
     ) -> None:
-        self._client = client
+        self._published = published
         self._editor = editor
         self._waiting = waiting
         self._page_of = page_of
         self._reviews = reviews
-        self._marked_uris: set[str] = set()
 
     def publish(self) -> None:
         """Put the marks where they now belong."""
@@ -48,10 +47,7 @@ class ApprovalMarks:
             if review.kind == "result":
                 for uri, mark in self._on_result(review):
                     marks[uri].append(mark)
-        for uri in self._marked_uris | marks.keys():
-            params = types.PublishDiagnosticsParams(uri=uri, diagnostics=marks.get(uri, []))
-            self._client.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
-        self._marked_uris = set(marks)
+        self._published.replace(SOURCE, marks)
 
     def _on_hunks(self, review: Review | None, message: str) -> Iterator[tuple[str, types.Diagnostic]]:
         for file in review.files if review else ():
@@ -89,11 +85,8 @@ def _last_line(document: BufferDocument) -> int:
 
 
 def _mark(line: int, line_count: int, message: str) -> types.Diagnostic:
-    start = types.Position(line=line, character=0)
-    # A character past a line's end means its end.
-    end = types.Position(line=line + max(line_count - 1, 0), character=10_000)
     return types.Diagnostic(
-        range=types.Range(start=start, end=end),
+        range=whole_lines(line, line_count),
         message=printable(message),
         severity=types.DiagnosticSeverity.Warning,
         source=SOURCE,

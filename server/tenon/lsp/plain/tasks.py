@@ -19,6 +19,7 @@ from tenon.lsp.plain.approval_marks import ApprovalMarks
 from tenon.lsp.plain.dialogs import Dialogs
 from tenon.lsp.plain.editor import PlainEditor
 from tenon.lsp.plain.task_documents import TaskDocuments
+from tenon.lsp.published_diagnostics import PublishedDiagnostics
 from tenon.text.display import shorten
 
 STATUS_WORDS: dict[RosterStatus, str] = {
@@ -35,6 +36,7 @@ class Window(Protocol):
 
     client: LspClient
     pages: TaskDocuments
+    diagnostics: PublishedDiagnostics
     agents: dict[Path, Agent]
 
     async def agent_for(self, uri: str | None = None) -> Agent: ...
@@ -50,7 +52,9 @@ class PlainTasks:
         self._editor = editor
         self._client = window.client
         self._dialogs = Dialogs(window.client, window.answer, window.reply)
-        self.marks = ApprovalMarks(window.client, editor, window.approvals, self._reviews, window.pages.path)
+        self.marks = ApprovalMarks(
+            window.diagnostics, editor, window.approvals, self._reviews, window.pages.path
+        )
         self._own: set[str] = set()  # the tasks whose last message came from this editor
         self._recent: list[str] = []  # those tasks and the ones with an open document, the last used first
         self._told: set[tuple[str, RosterStatus]] = set()  # what the user has heard of the roster
