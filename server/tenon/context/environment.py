@@ -142,7 +142,9 @@ class EnvironmentDetails:
         sections.add_if_changed("Unmerged Subagents", self._unmerged_subagents())
         sections.add_if_changed("Other Tasks", task.describe_other_tasks())
         mode = _PLAN_MODE if task.owner.state.mode == "plan" else ""
-        sections.add_if_changed("Mode", mode, if_empty="Act: all tools work.")
+        # What a context carries over from the one before may still speak of plan mode.
+        carries_over = bool(task.state.context.setup and task.state.context.setup.carried)
+        sections.add_if_changed("Mode", mode, always_at_first=carries_over, if_empty="Act: all tools work.")
         if task.has_hidden_secrets:
             sections.add_if_changed("Hidden Secrets", _HIDDEN_SECRETS)
 
