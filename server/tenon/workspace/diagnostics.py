@@ -44,7 +44,8 @@ class Diagnostics:
     def line_for(self, diagnostic: Diagnostic) -> str:
         name = self._files.label(diagnostic.path)
         source = f" [{diagnostic.source}]" if diagnostic.source else ""
-        return one_line(f"{name}:{diagnostic.line}: {diagnostic.severity}: {diagnostic.message}{source}", 340)
+        message = " ".join(diagnostic.message.split())
+        return one_line(f"{name}:{diagnostic.line}: {diagnostic.severity}: {message}{source}", 340)
 
     def is_visible(self, path: Path) -> bool:
         return not self._bounds.concern(path, writing=False)

@@ -193,20 +193,29 @@ def _new_among(
 
     def is_related(diagnostic: Diagnostic) -> bool:
         is_near = any(diagnostic.line + step in written for step in (-1, 0, 1))
-        line = "".join(lines[diagnostic.line - 1 : diagnostic.line])
-        return is_near or mentions(f"{line} {diagnostic.message}", names)
+        return is_near or mentions(f"{_line_of(diagnostic, lines)} {diagnostic.message}", names)
 
+    found = [diagnostic for diagnostic in found if diagnostic.line not in typed]
     if file.baseline is None:
-        new = list(filter(is_related, found))
-    else:
-        old = Counter(map(key_of, file.baseline))
-        new = []
-        # Lines move, so equal messages are told apart only by how close they are to the change.
-        for diagnostic in sorted(found, key=lambda other: (other.line in written, is_related(other))):
-            old[key_of(diagnostic)] -= 1
-            if old[key_of(diagnostic)] < 0:
-                new.append(diagnostic)
-    return [diagnostic for diagnostic in new if diagnostic.line not in typed]
+        return list(filter(is_related, found))
+    old = Counter(map(key_of, file.baseline))
+    old_lines = split_lines(file.original)
+    old_places = {(key_of(diagnostic), _line_of(diagnostic, old_lines)) for diagnostic in file.baseline}
+
+    def novelty(diagnostic: Diagnostic) -> tuple[bool, bool]:
+        return (key_of(diagnostic), _line_of(diagnostic, lines)) not in old_places, diagnostic.line in written
+
+    new = []
+    # Lines move, so equal messages are told apart by the text of their lines.
+    for diagnostic in sorted(found, key=novelty):
+        old[key_of(diagnostic)] -= 1
+        if old[key_of(diagnostic)] < 0:
+            new.append(diagnostic)
+    return new
+
+
+def _line_of(diagnostic: Diagnostic, lines: Sequence[str]) -> str:
+    return "".join(lines[diagnostic.line - 1 : diagnostic.line])
 
 
 def key_of(diagnostic: Diagnostic) -> tuple[str, str]:

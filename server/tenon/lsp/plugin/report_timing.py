@@ -20,6 +20,7 @@ class _FileTiming:
     first_change: float  # the first that may still lack its report; loading the file counts as one
     last_change: float
     is_edited: bool = False
+    is_overlapping: bool = False  # It changed again before its report had come.
     reports_owed: int = 1
     reported: float = -math.inf
     trusted_from: float = math.inf
@@ -53,6 +54,7 @@ class ReportTiming:
             return
         if now - file.last_change > _SAME_CHANGE:
             file.reports_owed += 1
+            file.is_overlapping = True
         file.last_change = now
         file.is_edited = True
         file.trusted_from = math.inf
@@ -87,7 +89,7 @@ class ReportTiming:
         edited = [file for file in files.values() if file.is_edited and file.last_change > change - _ONE_EDIT]
         answered = max([change, *(file.reported for file in edited)])
         is_waiting = any(file.trusted_from > now for file in edited)
-        is_overlapping = any(file.reports_owed > 1 for file in edited)
+        is_overlapping = any(file.is_overlapping for file in edited)
         if not edited:
             answered += self._delay
 
