@@ -79,6 +79,31 @@ def test_data_is_not_folded(command, template):
     assert len(output) > 2000 and shown(output, command) == output
 
 
+@pytest.mark.parametrize("odd", ["9876.5", "0.9", "-0.0066", "nan", "inf", "1e+30"])
+@pytest.mark.parametrize("epochs", [[150], range(150, 157), range(150, 300)])
+def test_a_jump_in_a_curve_stays(odd, epochs):
+    text = shown(
+        "\n".join(f"epoch {n} loss {odd if n in epochs else round(1 / (n + 1), 4)}" for n in range(300))
+    )
+    assert f"epoch 150 loss {odd}\n" in text and len(text) < 1000
+
+
+def test_each_of_many_failures_keeps_its_heading_its_own_frames_and_its_error():
+    library = lines("../site-packages/pluggy/{name}.py:1: in call\n    return hook_{name}()", range(30))
+    source = lines("        hook_error = {name}", range(30))
+    failure = (
+        "____ test_{0} ____\n\n>   check_{0}()\n\ntests/test_{0}.py:2: \n_ _ _ _\n{1}\n"
+        "src/{0}.py:7: in run\n    go()\n_ _ _ _\n\n{2}\n>   raise problem\nE   KeyError: '{0}'\n\n"
+        "/usr/lib/python3.11/os.py:9: KeyError"
+    )
+    names = "abcdefghijkl"
+    text = shown("\n".join(failure.format(name, library, source) for name in names))
+    for name in names:
+        kept = f">   check_{name}()\ntests/test_{name}.py:2: \nsrc/{name}.py:7: in run\n    go()\n"
+        assert f"_ test_{name} _" in text and f"{kept}E   KeyError: '{name}'" in text
+    assert "pluggy" not in text and "hook_error" not in text
+
+
 def test_a_short_output_is_not_folded_but_one_from_a_pipe_is():
     assert "folded" not in shown(lines("rebuilt chunk {n}", range(50)))
     assert "folded" in shown(lines("rebuilt chunk {n}"), "make | tail -300")

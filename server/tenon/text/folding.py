@@ -8,8 +8,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from tenon.text.pytest_failures import dispensable_lines
 from tenon.text.tracebacks import ERROR_SIGN, has_passed, tracebacks
 
 _SHORT_OUTPUT = 2000  # characters, up to which nothing is folded
@@ -20,6 +21,8 @@ _COMMON = 5  # times that a shape or a word occurs
 _FEWEST_FOLDED = 8  # lines
 _MOST_DISTINCT_ERRORS = 100  # More that differ only in their numbers count as one that repeats.
 _LONGEST_TRACEBACK = 200  # lines; a longer one is a recursion, whose frames are folded
+_STEEP = 10  # times the usual step between one line's number and the next
+_MOST_JUMPS = 10  # that are kept in a column
 
 _TIME = re.compile(r"(?:\d{4}-\d\d-\d\d[T ])?\b\d\d:\d\d:\d\d(?:[.,]\d+)?")
 _NUMBER = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\d+(?:\.\d+)*")
@@ -59,11 +62,29 @@ class _Entry:
 
 
 def fold(output: str, command: str, room: int) -> FoldedOutput:
-    """Fold lines that differ in their numbers and, if the rest would have to be cut, in a name too."""
+    """Fold lines that differ in their numbers.
+
+    If the rest would have to be cut, fold those that differ in a name too, and shorten pytest's failures.
+    """
     if not _SHORT_OUTPUT < len(output) <= _MOST_CHARACTERS or output.count("\n") > _MOST_LINES:
         return FoldedOutput(output)
-    if _PRINTS_DATA.search(command) or _HUNK.search(output):
-        return FoldedOutput(output)
+    is_data = _PRINTS_DATA.search(command) or _HUNK.search(output)
+    folded = FoldedOutput(output) if is_data else _without_repeats(output, room)
+    return _with_short_failures(folded, room) if len(folded.text) > room else folded
+
+
+def _with_short_failures(folded: FoldedOutput, room: int) -> FoldedOutput:
+    lines = dict(enumerate(folded.text.split("\n")))
+    numbers = folded.line_numbers or range(1, len(lines) + 1)
+    for indexes in dispensable_lines(folded.text, room):
+        first = indexes[0]
+        lines[first] = f"[{len(indexes)} of lines {numbers[first]}-{numbers[indexes[-1]]} are left out.]"
+        for index in indexes[1:]:
+            del lines[index]
+    return FoldedOutput("\n".join(lines.values()), [numbers[index] for index in lines])
+
+
+def _without_repeats(output: str, room: int) -> FoldedOutput:
     entries = list(_entries(output))
     folded = _fold(entries, _shapes(entries, ignore_names=False))
     if len(folded.text) > room:
@@ -165,7 +186,7 @@ def _repeats(run: list[tuple[_Entry, str | None]]) -> Iterator[int]:
 
 
 def _with_odd_numbers(alike: list[_Entry]) -> set[int]:
-    """Return the lines with a rare value where the others agree, such as one status 500 among 200s."""
+    """Return the lines with an odd value, such as one status 500 among 200s, or a spike in a curve."""
     odd: set[int] = set()
     values = [_NUMBER.findall(_TIME.sub("", entry.text)) for entry in alike]
     for column in zip(*values, strict=False):
@@ -173,4 +194,21 @@ def _with_odd_numbers(alike: list[_Entry]) -> set[int]:
         if len(counts) <= _COMMON:
             rare = {value for value, times in counts.items() if times * 10 <= len(alike) and times < 20}
             odd.update(entry.number for entry, value in zip(alike, column, strict=True) if value in rare)
+        for index in _jumps(column):
+            odd.update((alike[index].number, alike[index + 1].number))
     return odd
+
+
+def _jumps(column: Sequence[str]) -> list[int]:
+    """Return the indexes after which the value changes far more than it usually does."""
+    try:
+        steps = [abs(after - before) for before, after in pairwise(map(float, column))]
+    except ValueError:  # These are hashes or versions.
+        return []
+    if not any(steps):
+        return []
+    usual = max(sorted(steps)[len(steps) * 9 // 10], min(filter(None, steps)))
+    counts = Counter(steps)
+    # A spike makes the same step twice at most, while a counter that starts again makes it each time.
+    jumps = [index for index, step in enumerate(steps) if step > usual * _STEEP and counts[step] <= 2]
+    return sorted(jumps, key=lambda index: -steps[index])[:_MOST_JUMPS]
