@@ -85,6 +85,21 @@ async def test_its_metadata_is_edited_as_json_but_the_unseen_json_is_not_rewritt
     assert '"kernel": "new"' in project.read("a.ipynb")
 
 
+@pytest.mark.parametrize(("end_line", "cells_left"), [(2, 2), (-1, 1)])
+async def test_it_is_rewritten_after_an_edit_only_if_it_was_read_whole(
+    project, service, drive, end_line, cells_left
+):
+    project.write("a.ipynb", notebook())
+    service.script(
+        call("read_file", path="a.ipynb", end_line=end_line),
+        edit("a.ipynb", "# Title", "# Name"),
+        call("write_to_file", path="a.ipynb", content="[Cell, markdown]\n# Name\n"),
+        done(),
+    )
+    await drive(yes=True).run()
+    assert len(json.loads(project.read("a.ipynb"))["cells"]) == cells_left
+
+
 async def test_a_new_notebook_is_written_as_cells(project, service, drive):
     service.script(
         call("write_to_file", path="n.ipynb", content="[Cell, markdown]\n# Hi\n[Cell, code]\n1\n"), done()

@@ -154,3 +154,9 @@ async def test_an_image_or_a_document_past_its_limit_is_refused_unread(tmp_path,
     monkeypatch.delattr(disk, "read_file")
     with pytest.raises(ToolError, match="smaller copy"):
         await project.call(read_file, path="big.png")
+
+
+async def test_a_large_file_of_one_line_gets_no_advice_to_read_a_range(tmp_path):
+    project = Project(tmp_path, {"a.json": "[" + "1," * 20_000 + "1]\n"})
+    text = (await project.call(read_file, path="a.json")).text
+    assert "range of lines" not in text and "use search_files or a command" in text

@@ -16,7 +16,6 @@ from tenon.text.display import count
 from tenon.tools.catalogue import TOOLS
 from tenon.tools.read_file import Args as ReadArguments
 from tenon.tools.read_file import read_file
-from tenon.workspace.readers.notebooks import is_notebook
 
 # Shares of the window. Each batch spoils the service's cache, so it must make room for a long while.
 _FOR_NEWEST = 0.15
@@ -101,10 +100,7 @@ def _mark_files_unseen(task: Task, dropped: list[AnsweredCall]) -> None:
         if _shows_all(result, known[path].text):
             lost.discard(path)
     for path in [path for path in known if path in lost]:
-        if is_notebook(path):
-            task.seen.forget(path)  # A notebook may be rewritten once it is known at all.
-        else:
-            task.seen.wrote(path, known[path].text, whole=False)
+        task.seen.wrote(path, known[path].text, whole=False)
 
 
 def _shows_all(result: AnsweredCall, text: str | None) -> bool:

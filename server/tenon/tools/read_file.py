@@ -114,7 +114,7 @@ async def _read_text(path: Path, text: str, args: Args, context: ToolContext) ->
     if cells is not None:
         excerpt = await _excerpt(cells, args, context)
         if not cells or excerpt.uncut == ((1, excerpt.total),):
-            context.seen.show(path, text, (0, 0))  # The model may rewrite the cells, but not the JSON.
+            context.seen.show(path, text)
         result = _result(excerpt)
         return replace(result, text=f"{HOW_TO_EDIT}\n{_LINE_NUMBER.sub('', result.text)}")
     if args.symbol:
@@ -175,6 +175,8 @@ async def _start_and_outline(path: Path, text: str, args: Args, context: ToolCon
     result = _result(excerpt)
     by_name = "a `symbol`, " if rows and path.suffix.lower() in GRAMMARS else ""
     advice = f"This file is large. Read {by_name}a range of lines, or all of it with end_line=-1."
+    if excerpt.last == excerpt.total:
+        advice = "No line follows. For the rest of a cut line, use search_files or a command."
     if rows:
         advice += f" Its outline:\n{rows}"
     return replace(result, text=f"{result.text}\n\n{advice}")

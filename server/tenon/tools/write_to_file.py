@@ -1,5 +1,4 @@
 import asyncio
-from pathlib import Path
 
 from pydantic import Field
 
@@ -28,8 +27,6 @@ async def write_to_file(args: Args, context: ToolContext) -> Edit:
     current = (await context.files.read(path)).text
     seen = context.seen.get(path)
     content = await with_real_values(args.content, path, current, context)
-    if is_notebook(path) and is_cells(content):
-        return await _as_notebook(path, current, seen.text if seen else None, content)
     if seen and seen.whole and seen.text is not None:
         base: str | None = seen.text
     elif current and current.strip():
@@ -40,19 +37,25 @@ async def write_to_file(args: Args, context: ToolContext) -> Edit:
         )
     else:
         base = current
-    text = await asyncio.to_thread(_in_the_style_of, base or "", content)
+    if is_notebook(path):
+        text = await asyncio.to_thread(_as_notebook, base or "", content)
+    else:
+        text = await asyncio.to_thread(_in_the_style_of, base or "", content)
     return Edit((TextChange(path, base, text, whole=True),))
 
 
-async def _as_notebook(path: Path, current: str | None, seen: str | None, cells: str) -> Edit:
-    base = seen or current
-    if current and current.strip() and not (seen and as_cells(seen) is not None):
-        raise ToolError(
-            "The notebook was not written.", advice=f"Read it first, or change it with {EDIT_TOOL}."
-        )
-    notebook = base if base and base.strip() else EMPTY
-    text = await asyncio.to_thread(with_cells, notebook, cells)
-    return Edit((TextChange(path, base, text, whole=False),))
+def _as_notebook(old: str, content: str) -> str:
+    """Return a notebook's new text. The model is shown only its cells, so it may not rewrite the JSON."""
+    old_cells = as_cells(old)
+    if not is_cells(content):
+        if old_cells is None:
+            return _in_the_style_of(old, content)
+        advice = f"Write its cells as read_file shows them, or change it with {EDIT_TOOL}."
+    elif old_cells is None and old.strip():
+        advice = f"Its JSON is broken, so write JSON, or change it with {EDIT_TOOL}."
+    else:
+        return with_cells(old if old.strip() else EMPTY, content)
+    raise ToolError("The notebook was not written.", advice=advice)
 
 
 def _in_the_style_of(old: str, new: str) -> str:
