@@ -104,10 +104,20 @@ async def test_a_subagent_answers_freely_and_a_result_may_be_an_object(service, 
         ('```json\n{"a": "```x```"}\n```', '{"a": "```x```"}'),
         ('"\u202e\x7f"', '"\\u202e\\u007f"'),
         ("null", "null"),
+        (
+            '{"n":[12345678901234567890.123456789,1.50,1E-7]}',
+            '{"n": [12345678901234567890.123456789, 1.50, 1E-7]}',
+        ),
     ],
 )
 def test_an_answer_becomes_one_printable_line(answer, line):
     assert fitting_json(answer, "{}") == line
+
+
+def test_a_fraction_that_a_float_would_lose_is_no_integer():
+    assert fitting_json("2.0", '{"type": "integer"}') == "2.0"
+    with pytest.raises(AnswerMismatchError):
+        fitting_json("12345678901234567890.5", '{"type": "integer"}')
 
 
 @pytest.mark.parametrize("answer", ["NaN", "1e999", "{} and more", ""])

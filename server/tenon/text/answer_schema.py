@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import re
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from tenon.text.display import one_line
@@ -22,6 +23,17 @@ class InvalidSchemaError(ValueError):
 
 class AnswerMismatchError(ValueError):
     """The answer is not JSON that fits the schema. The message has a line for each problem."""
+
+
+class _WrittenNumber(float):
+    """A number that keeps the digits it was written with, which a float may round."""
+
+    def __init__(self, digits: str) -> None:
+        self.digits = digits
+
+    def is_integer(self) -> bool:
+        exact = Decimal(self.digits)
+        return exact == exact.to_integral_value()
 
 
 def checked_schema(text: str) -> str:
@@ -55,7 +67,7 @@ def fitting_json(answer: str, schema: str) -> str:
         value = _parse_answer(answer)
         line = _as_line(value)
         errors = list(itertools.islice(_validator(json.loads(schema)).iter_errors(value), _MOST_PROBLEMS))
-    except (ValueError, RecursionError) as error:
+    except (ValueError, ArithmeticError, RecursionError) as error:
         raise AnswerMismatchError(f"It is not JSON: {error}") from None
     if errors:
         problems = [f"{one_line(error.json_path, 200)}: {one_line(error.message, 300)}" for error in errors]
@@ -71,13 +83,20 @@ def _parse_answer(answer: str) -> Any:
     blocks = _FENCED_BLOCK.findall(text)
     for block in reversed(blocks):
         with contextlib.suppress(ValueError):
-            return json.loads(block)
-    return json.loads(blocks[-1] if blocks else text)
+            return json.loads(block, parse_float=_WrittenNumber)
+    return json.loads(blocks[-1] if blocks else text, parse_float=_WrittenNumber)
 
 
 def _as_line(value: Any) -> str:
     """Return strict JSON that a terminal shows as it is. Python's NaN and Infinity raise `ValueError`."""
+    if isinstance(value, dict):
+        members = [f"{_as_line(key)}: {_as_line(member)}" for key, member in value.items()]
+        return "{" + ", ".join(members) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_as_line, value)) + "]"
     line = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    if isinstance(value, _WrittenNumber):
+        return value.digits
     return line if line.isprintable() else json.dumps(value)
 
 
