@@ -38,6 +38,12 @@ async def test_children_overlap_and_hand_back_only_their_answers(project, servic
     driver = drive(yes=True)
     await driver.run()
     assert sorted(result.text for result in service.last.results) == ["One.", "Two."]
+    assert {
+        "Check your work" in request.system
+        for request in service.requests
+        if "You are a subagent" in request.system
+    } == {False}
+    assert "Check your work" in service.last.system
     assert "bulky" not in service.last.text and not project.exists("x")
     assert [one.id for one in driver.agent.tasks()] == [driver.task_id] and len(driver.of("turn_ended")) == 1
     child = driver.of("tool_started")[0].subagent
