@@ -76,13 +76,17 @@ def _all_given(option: str, args: argparse.Namespace) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(value for values in lists for value in values))
 
 
-def _command_rule(words: str) -> str:
+def _command_rule(given: str) -> str:
+    # Any words may follow a rule, which other agents write as `npm test *` or `npm test:*`.
+    words = given.rstrip().removesuffix(" *").removesuffix(":*")
+    if "*" in words:
+        raise argparse.ArgumentTypeError(f"{given!r} can have a * only as its last word, as 'npm test *' has")
     try:
         tokens = list(shlex.shlex(words, punctuation_chars=True))
     except ValueError:  # A quote is not closed.
         tokens = []
     if not tokens or any(token[0] in ";&|<>()" for token in tokens):
-        raise argparse.ArgumentTypeError(f"{words!r} is not the first words of one command, as 'npm test' is")
+        raise argparse.ArgumentTypeError(f"{given!r} is not the first words of one command, as 'npm test' is")
     return words
 
 

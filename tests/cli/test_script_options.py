@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -46,7 +47,15 @@ def test_the_options_add_up_and_come_back_in_the_line_that_continues(tmp_path):
     assert CliOptions.of(_parse(["run", *options.resume_arguments(), "Go on"])) == options
 
 
-@pytest.mark.parametrize("words", [["--add-dir", "gone"], ["--allow", " "], ["--allow", "make && make test"]])
+@pytest.mark.parametrize("rule", ["npm test *", "npm test:*"])
+def test_a_rule_may_end_in_a_star(rule):
+    assert CliOptions.of(_parse(["run", "--allow", rule, "Go"])).allow == ("npm test",)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["--add-dir", "gone"], *(["--allow", rule] for rule in (" ", "make && make test", "*", "git * main"))],
+)
 def test_a_value_that_could_have_no_effect_is_refused(words, capsys):
     with pytest.raises(SystemExit):
         _parse(["run", *words, "Go"])
@@ -67,6 +76,48 @@ async def test_a_further_folder_is_named_and_has_secrets_and_undo(drive, service
     assert sorted(os.listdir(folder)) == [".env", "made", "new.txt"]
     await drive(beside=driver).agent.undo(driver.task_id)
     assert os.listdir(folder) == [".env"]
+
+
+async def test_a_search_names_the_folders_that_it_left_out(drive, service, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lib").resolve()
+    (folder / "a.txt").write_text("needle\n")
+    searches = [call("search_files", regex="needle"), call("list_files", pattern="*.txt")]
+    service.script([*searches, call("search_files", regex="needle", path=str(folder))], "Done.")
+    driver = drive()
+    driver.client.other_folders = [folder]
+    await driver.run()
+    *in_root, in_folder = (result.text for result in service.last.results)
+    assert all(text.endswith(f"as `path`: {folder.as_posix()}") for text in in_root)
+    assert "needle" in in_folder and "not searched" not in in_folder
+
+
+async def test_a_refused_read_outside_suggests_adding_the_folder(project, drive, service, tmp_path_factory):
+    project.write(".env", "A=1\n")
+    outside = tmp_path_factory.mktemp("lib") / "a.txt"
+    service.script([call("read_file", path=str(outside)), call("read_file", path=".env")], "Done.")
+    await drive(attended=False).run()
+    assert ["--add-dir" in result.text for result in service.last.results] == [True, False]
+
+
+def test_a_patch_for_a_further_folder_applies_as_its_warning_says(project, replay, tmp_path_factory):
+    file = tmp_path_factory.mktemp("lib").resolve() / "a.txt"
+    replay(call("write_to_file", path=str(file), content="x\n"), "Done.")
+    project.tenon("run", "--yes", "--add-dir", str(file.parent), "Go")
+    diff = project.tenon("diff")
+    assert "git apply --unsafe-paths" in diff.stderr
+    file.unlink()
+    subprocess.run(
+        ["git", "apply", "--unsafe-paths"], input=diff.stdout.encode(), cwd=project.root, check=True
+    )
+    assert file.read_text() == "x\n"
+
+
+def test_a_failed_remember_leaves_nothing_to_continue(project, replay):
+    replay("Unreached.")
+    (project.root / "AGENTS.md").write_bytes(b"\0\1\2")
+    failed = project.tenon("run", "/remember Use tabs.")
+    assert failed.returncode == 1 and "Did not remember" in failed.stderr
+    assert "To continue" not in failed.stderr
 
 
 @posix_only

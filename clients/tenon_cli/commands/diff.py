@@ -1,6 +1,7 @@
 """show what a task changed"""
 
 import argparse
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,15 @@ def run(args: argparse.Namespace) -> int:
         lost = await agent.lost_edits(args.id)
         if lost:
             streams.complain(lost)
-        return await agent.diff(args.id) if sys.stdout.isatty() else await agent.git_patch(args.id)
+        if sys.stdout.isatty():
+            return await agent.diff(args.id)
+        changed = await agent.changes(args.id)
+        if any(os.path.isabs(change.path) or os.path.isabs(change.moved_from) for change in changed):
+            streams.complain(
+                "Warning: The patch changes files outside this folder. "
+                "Apply it with `git apply --unsafe-paths`."
+            )
+        return await agent.git_patch(args.id)
 
     diff = with_agent(changes)
     if isinstance(diff, bytes):

@@ -60,10 +60,12 @@ async def run_turn(message: "UserMessage", options: CliOptions) -> int:
     session = CliSession(working_folder(), options, view, "join", owns_turns=True)
     async with session.running():
         await _warn_of_slash_command(session.agent, message.text)
+        # A rule that was not added leaves nothing for the model to go on with.
+        can_continue = session.agent.command_in(message.text) != "remember"
         ending = await session.run_turn(message.text, message.attachments)
     if ending:
         tell_of_unmerged_work(session.state)
-        return conclude(ending, session.task_id, options.resume_arguments())
+        return conclude(ending, session.task_id if can_continue else None, options.resume_arguments())
 
     from tenon_cli.turn_watcher import watch_turn
 

@@ -326,7 +326,8 @@ class Agent:
         return "".join([await patch_of(store, change) for change in await self.changes(task_id)])
 
     async def git_patch(self, task_id: str | None) -> bytes:
-        return await git_patch(self.runner.task(task_id).workspace.store, await self.changes(task_id))
+        folder, changes = await self._changes_in_folder(task_id)
+        return await git_patch(self.runner.task(task_id).workspace.store, changes, folder)
 
     async def undo(
         self,

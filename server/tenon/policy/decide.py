@@ -39,6 +39,7 @@ class Ask:
     always: str = ""  # those rules, in words for the user
     concerns: tuple[str, ...] = ()  # sentences on the paths that no rule can cover
     always_ask: bool = False  # Even `--yes` does not approve it.
+    is_outside: bool = False  # A path is outside the workspace, so adding its folder would help.
     only_until_saved: bool = False  # The question is withdrawn once the user saves Tenon's edits.
 
 
@@ -71,7 +72,7 @@ def decide(action: Action, policy: Policy) -> Verdict:
     concerns = _concerns(action, policy)
     if concerns or action.hook == "ask" or action.always_ask:
         # This offers no rule, since none would spare the question.
-        return Ask(concerns=concerns, always_ask=True)
+        return Ask(concerns=concerns, always_ask=True, is_outside=_is_outside(action, policy))
 
     is_preapproved = action.hook == "allow" or bool(action.sandbox)
     verdict = Allow() if is_preapproved else _decide_by_allow_rules(action, policy)
@@ -96,8 +97,13 @@ def _decide_attachment(action: Action, policy: Policy) -> Verdict:
     if action.origin == "mention" or is_foreign_import:
         concerns = _concerns(action, policy)
         if concerns:
-            return Ask(concerns=concerns, always_ask=True)
+            return Ask(concerns=concerns, always_ask=True, is_outside=_is_outside(action, policy))
     return Allow()
+
+
+def _is_outside(action: Action, policy: Policy) -> bool:
+    bounds = policy.bounds
+    return any(not bounds.contains(path) and not bounds.is_secret(path) for path in action.paths)
 
 
 def _refusal_by_deny_rules(action: Action, policy: Policy) -> Refuse | None:

@@ -102,6 +102,8 @@ class PermissionGate:
         if ask.always_ask:
             warnings = " ".join(approval.warnings)
             remedy = f"{warnings} Even --yes does not cover that: run Tenon in a terminal."
+        if ask.is_outside:
+            remedy += " Or add the folder with --add-dir."
         self._task.owner.warn_once(f"{reason} {remedy}")
         advice = f"{remedy} Do what you can without it, and tell the user."
         return NotAllowed(reason, advice=advice, for_user="not approved")

@@ -7,6 +7,7 @@ from tenon.core.errors import ToolError
 from tenon.core.results import ToolOutcome
 from tenon.text.display import count
 from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
+from tenon.tools.other_folders import with_other_folders
 from tenon.workspace.search.listing import Listing, folder_prefix, shallowest_files, top_level, tree
 from tenon.workspace.search.matches import unsaved_under
 from tenon.workspace.search.patterns import NamePattern
@@ -25,6 +26,11 @@ class Args(ToolArguments):
 @tool("search", "List {path} {pattern}", ToolFlag.ESSENTIAL)
 async def list_files(args: Args, context: ToolContext) -> ToolOutcome:
     """List a folder, leaving out ignored files."""
+    result = await _list(args, context)
+    return with_other_folders(result, context.files.resolve(args.path), context) if args.pattern else result
+
+
+async def _list(args: Args, context: ToolContext) -> ToolOutcome:
     files = context.files
     bounds = context.bounds
     folder = files.resolve(args.path)

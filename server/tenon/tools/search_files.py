@@ -9,6 +9,7 @@ from tenon.core.errors import ToolError
 from tenon.core.results import ToolOutcome
 from tenon.text.display import count, shorten
 from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
+from tenon.tools.other_folders import with_other_folders
 from tenon.workspace.search.enclosing_names import with_enclosing_names
 from tenon.workspace.search.listing import folder_prefix, shown_name
 from tenon.workspace.search.matches import count_matches, render, search
@@ -52,6 +53,10 @@ class Args(ToolArguments):
 @tool("search", "Search {path} for {regex}", ToolFlag.ESSENTIAL)
 async def search_files(args: Args, context: ToolContext) -> ToolOutcome:
     """Search the lines of files, leaving out ignored ones."""
+    return with_other_folders(await _search(args, context), context.files.resolve(args.path), context)
+
+
+async def _search(args: Args, context: ToolContext) -> ToolOutcome:
     files = context.files
     path = files.resolve(args.path)
     name = files.label(path)

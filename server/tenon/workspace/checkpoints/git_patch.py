@@ -1,9 +1,12 @@
 """Recorded changes as a patch for `git apply`, byte for byte."""
 
+import contextlib
 import os
 import re
 import stat
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from tenon.workspace.checkpoints.changes import FileChange, FileVersion
 from tenon.workspace.checkpoints.store import CheckpointStore
@@ -12,8 +15,13 @@ _BINARY = b"GIT binary patch\n"
 _NO_BLOB = "0" * 40
 
 
-async def git_patch(store: CheckpointStore, changes: Sequence[FileChange]) -> bytes:
+async def git_patch(store: CheckpointStore, changes: Sequence[FileChange], folder: Path) -> bytes:
+    """Return a patch whose paths count from the folder, also those that lie outside it."""
     await store.require(changes)
+    changes = [
+        replace(change, path=_relative(change.path, folder), moved_from=_relative(change.moved_from, folder))
+        for change in changes
+    ]
     files = [(change, await _hunks(store, change)) for change in changes]
     # Git's own headers count paths from the repository's top, so use them only where it needs them.
     with_headers = any(_needs_header(change, hunks) for change, hunks in files)
@@ -23,6 +31,13 @@ async def git_patch(store: CheckpointStore, changes: Sequence[FileChange]) -> by
             parts.append(_header(change, hunks))
         parts += [_names(change, hunks), hunks]
     return b"".join(parts)
+
+
+def _relative(name: str, folder: Path) -> str:
+    if os.path.isabs(name):
+        with contextlib.suppress(ValueError):  # It is on another drive.
+            return Path(os.path.relpath(name, folder)).as_posix()
+    return name
 
 
 async def _hunks(store: CheckpointStore, change: FileChange) -> bytes:
