@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,14 +19,17 @@ from tenon.mcp.hub import McpHub
 from tenon.onboarding.end_to_end_check import check_end_to_end
 from tenon.onboarding.findings import Finding, ReportFinding, Verdict
 from tenon.onboarding.model_check import LoadingDisplay, check_model
-from tenon.text.display import count
+from tenon.text.display import count, one_line
+from tenon.tools.actions.server_starter import answers_file, stored_answers
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.store import require_git
 from tenon.workspace.files import Files
+from tenon.workspace.language_servers import table
 from tenon.workspace.programs import run_program
 from tenon.workspace.sandbox.sandbox import Sandbox
 from tenon.workspace.search import ripgrep
 
+_NOT_ABOUT_THE_MODEL = ("settings", "MCP", "sandbox", "server", "languages")
 _MCP_TIMEOUT = 20  # seconds; npx may first have to fetch a server
 
 
@@ -59,6 +63,9 @@ class Doctor:
             await self._check_git()
         with self._checking("sandbox"):
             await self._check_sandbox(enabled=bool(settings and settings.sandbox))
+        if settings:
+            with self._checking("languages"):
+                self._check_language_servers(settings)
         with self._checking("MCP"):
             await self._check_mcp_servers()
         return self._diagnosis()
@@ -131,6 +138,27 @@ class Doctor:
             hint = "" if enabled else "; `sandbox = true` turns it on"
             self._report("ok", "sandbox", f"{backend.program} holds{hint}")
 
+    def _check_language_servers(self, settings: Settings) -> None:
+        """Report what is installed. Nothing is started, since that may run the project's code."""
+        languages = table.languages(settings)
+        present = table.languages_in(self._root, languages)
+        answers = stored_answers(self._root.resolve())
+        for language in languages:
+            program = table.find_program(language, [self._root])
+            if program is None:
+                if language in present:
+                    verdict: Verdict = "fail" if language.is_configured else "note"
+                    self._report(verdict, "languages", table.not_installed(language))
+                continue
+            found = f"{language.name}: {one_line(shlex.join(program.arguments), 1000)}"
+            if language.is_configured or answers.get(program.line):
+                self._report("ok", "languages", found)
+            elif program.line in answers:
+                undo = f"To be asked again, delete {answers_file(self._root.resolve())}."
+                self._report("note", "languages", f"{found}; you declined it here. {undo}")
+            else:
+                self._report("ok", "languages", f"{found}; it needs approval like a command")
+
     async def _check_mcp_servers(self) -> None:
         hub = McpHub(self._root)
         try:
@@ -167,6 +195,6 @@ class Doctor:
     def _record(self, finding: Finding) -> None:
         if finding.verdict == "fail":
             self._failures += 1
-        elif finding.verdict == "note" and finding.subject not in ("settings", "MCP", "sandbox", "server"):
+        elif finding.verdict == "note" and finding.subject not in _NOT_ABOUT_THE_MODEL:
             self._has_model_notes = True
         self._on_finding(finding)

@@ -86,12 +86,12 @@ class ServerStarter:
 
     async def _ask(self, action: Action, asking: Asking, not_started: str) -> bool:
         """Return the user's answer, and remember it. Raise `NotAllowed` if there is none."""
-        if asking == "never":
-            raise NotAllowed(f"{not_started}: it is not yet approved for this folder.")
         if not self._task.attended:
             reason = f"{not_started}, since nobody is there to approve it."
             self.warn(f"{reason} Pass --yes, or name it in the `language_servers` setting.")
             raise NotAllowed(reason, advice=_ADVICE, for_user="not approved")
+        if asking == "never":
+            raise NotAllowed(f"{not_started}: it is not yet approved for this folder.")
         no_answer = NotAllowed(f"{not_started}: the user has not answered.")
         if asking == "briefly" and action.command in self._unanswered:
             raise no_answer

@@ -89,7 +89,10 @@ class Connection(JsonRPCClient):
     def fail(self, what: str) -> ToolError:
         """Give the server up, unless it is lost already, and return the error that says why."""
         if not self.failure.done():
-            output = one_line(" ".join(as_text(self._stderr).split()), _KEPT_STDERR)
+            words = as_text(self._stderr).split()
+            if len(self._stderr) == _KEPT_STDERR:
+                del words[:1]  # It was cut, and half of a secret would not be recognised.
+            output = one_line(" ".join(words), _KEPT_STDERR)
             last_words = f" Its last output: {output}" if output else ""
             self.failure.set_result(f"{self._name} {what}.{last_words}")
         return _error(self.failure.result())

@@ -111,8 +111,11 @@ class Server:
         for place in answer if isinstance(answer, list) else [answer]:
             path = Connection.path_of(place.get("targetUri") or place["uri"])
             span = place.get("targetSelectionRange") or place["range"]
-            if path:
-                found.append(SourceLocation(self._files.in_worktree(path), span["start"]["line"] + 1))
+            if path is None:
+                continue
+            # An editable install leads to the project's file, but only the project has the packages.
+            own_copy = self._files.in_worktree(path)
+            found.append(SourceLocation(own_copy if own_copy.exists() else path, span["start"]["line"] + 1))
         return found
 
     async def rename(
@@ -185,12 +188,12 @@ class Server:
 
     async def _request_loaded(self, method: str, params: Any, seconds: float) -> Any:
         """Return an answer that was given with the project loaded. An earlier one may be empty or partial."""
-        while True:
-            answer = await self._connection.request(method, params, seconds)
-            if not self._loading:
-                return answer
-            while self._loading and not self.failure.done():
-                await asyncio.wait([self.failure], timeout=0.05)
+        answer = await self._connection.request(method, params, seconds)
+        if not self._loading:
+            return answer
+        while self._loading and not self.failure.done():
+            await asyncio.wait([self.failure], timeout=0.05)
+        return await self._connection.request(method, params, seconds)
 
     async def _sync(self, paths: Collection[Path], bounds: Bounds) -> None:
         """Tell the server of all that has changed, and open these files and every unsaved one."""
@@ -215,7 +218,7 @@ class Server:
                 self._connection.notify("workspace/didChangeWatchedFiles", {"changes": events})
             for path, text in texts.items():
                 if text is not None:
-                    self._show(path, text, is_unsaved=path in unsaved)
+                    self._show(path, text, is_unsaved=self._files.is_unsaved(path))
 
     def _show(self, path: Path, text: str, *, is_unsaved: bool) -> None:
         document = self._documents.get(path)

@@ -98,11 +98,11 @@ def languages(settings: Settings) -> list[Language]:
         if entry.extensions:
             extensions = [extension.removeprefix(".") for extension in entry.extensions]
             language = replace(language, extensions=extensions)
-        if entry.enabled and language.commands:
+        if entry.enabled and language.commands and language.extensions:
             found.append(replace(language, options={**language.options, **entry.initialization_options}))
-    if not environ().get("TENON_NO_BUILT_IN_SERVERS"):
-        found += built_in.values()
-    return found
+    if environ().get("TENON_NO_BUILT_IN_SERVERS"):
+        return [language for language in found if language.is_configured]
+    return [*found, *built_in.values()]
 
 
 def find_program(language: Language, folders: Sequence[Path]) -> Program | None:
