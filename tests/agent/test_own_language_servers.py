@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+import venv
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -250,6 +251,21 @@ async def test_a_worktree_has_a_server_of_its_own(fake, drive, project, service)
     assert "a.py:2: print(total)" in sent(service) and project.read("a.py") == "total = 1\n"
     await driver.agent.runner.project.close_workspace(driver.agent.runner.task(driver.task_id).workspace)
     assert not alive(fake.starts()[0]["pid"])
+
+
+async def test_an_editable_install_means_the_worktrees_code(drive, project, service):
+    project.configure(language_servers={"python": {"command": [require("ty"), "server"]}})
+    project.write(".gitignore", ".venv/\n")
+    project.write("code/prices.py", "def total(): ...\n")
+    project.write("tests/cart.py", "from prices import total\n")
+    project.git("add", ".")
+    project.git("commit", "-qm", "Begin")
+    venv.create(project.root / ".venv", symlinks=True)
+    (packages,) = project.root.glob(".venv/lib/*/site-packages")
+    (packages / "shop.pth").write_text(f"{project.root / 'code'}\n")
+    service.script(call("find_references", path="code/prices.py", line=1, symbol="total"), done())
+    await drive().run(worktree=True)
+    assert "tests/cart.py:1" in sent(service)
 
 
 REAL = {

@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.language_servers.table import Language, Program, program_folders, virtual_environment
+from tenon.workspace.sandbox.editable_installs import import_folders
 
 # The user is asked for as long as it takes, for a short while, or not at all.
 Asking = Literal["wait", "briefly", "never"]
@@ -71,11 +72,25 @@ def use_starter(starter: Starter) -> Iterator[None]:
 
 
 def server_environment(inherited: Mapping[str, str], folders: Sequence[Path]) -> dict[str, str]:
-    """Return variables with which a server uses the project's packages, and downloads nothing."""
+    """Return variables with which a server uses the project's packages, and downloads nothing.
+
+    `folders` are the project's alone, or a worktree's and then the project's.
+    """
     environment = {**inherited, **_OFFLINE}
     search_path = [*os.get_exec_path(inherited), *map(str, program_folders(folders))]
     environment["PATH"] = os.pathsep.join(search_path)
     python_environment = virtual_environment(folders)
     if python_environment:
         environment["VIRTUAL_ENV"] = str(python_environment)
+    if len(folders) > 1 and "VIRTUAL_ENV" in environment:
+        # An editable install would have a worktree's callers checked against the project's code.
+        worktree, project = folders
+        import_path = [
+            str(worktree / folder.relative_to(project))
+            for folder in import_folders(Path(environment["VIRTUAL_ENV"]))
+            if folder.is_relative_to(project) and not folder.is_relative_to(worktree)
+        ]
+        if import_path:
+            import_path += filter(None, [inherited.get("PYTHONPATH")])
+            environment["PYTHONPATH"] = os.pathsep.join(import_path)
     return environment

@@ -48,6 +48,13 @@ def imports_from_project(bounds: Bounds) -> str:
     )
 
 
+def import_folders(environment: Path) -> Iterator[Path]:
+    """Yield the folders that a virtual environment imports from, beside its own packages."""
+    for pattern in _SITE_PACKAGES:
+        for site_packages in environment.glob(pattern):
+            yield from _editable_folders(site_packages)
+
+
 def _site_packages(worktree_folders: Sequence[Path]) -> Iterator[Path]:
     """Yield the package folders of the active Python, and of the environments in the worktree."""
     variables = environ()
