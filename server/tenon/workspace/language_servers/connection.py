@@ -55,6 +55,7 @@ class Connection(JsonRPCClient):
         self._name = f"The language server `{one_line(line)}`"
         self._groups = groups
         self._stderr = b""
+        self._first_line = b""  # A panic names its cause there, above a long backtrace.
         self._watching: asyncio.Task[None] | None = None
         self.protocol.fm.features.update(handlers)
 
@@ -91,8 +92,9 @@ class Connection(JsonRPCClient):
         if not self.failure.done():
             words = as_text(self._stderr).split()
             if len(self._stderr) == _KEPT_STDERR:
-                del words[:1]  # It was cut, and half of a secret would not be recognised.
-            output = one_line(" ".join(words), _KEPT_STDERR)
+                # The first word was cut, and half of a secret would not be recognised.
+                words[:1] = [as_text(self._first_line), "..."]
+            output = one_line(" ".join(words), 3 * _KEPT_STDERR)
             last_words = f" Its last output: {output}" if output else ""
             self.failure.set_result(f"{self._name} {what}.{last_words}")
         return _error(self.failure.result())
@@ -143,6 +145,9 @@ class Connection(JsonRPCClient):
         """Read what the server logs, since it would stop once that pipe was full."""
         assert process.stderr
         while chunk := await process.stderr.read(2**16):
+            first_line = chunk.partition(b"\n")[0]
+            if not self._stderr and len(first_line) < _KEPT_STDERR:
+                self._first_line = first_line
             self._stderr = (self._stderr + chunk)[-_KEPT_STDERR:]
 
 
