@@ -82,10 +82,7 @@ class ServerStarter:
         except OSError as error:
             raise ToolError(f"The language server's sandbox could not be made ({error}).") from None
         inherited = command_environment(hidden | sandboxed.withheld) | sandboxed.environment
-        # The sandbox may hide a link that leads to the program's folder.
-        path = Path(program.arguments[0])
-        arguments = [*sandboxed.arguments, str(path.parent.resolve() / path.name), *program.arguments[1:]]
-        return Launch(arguments, server_environment(inherited, folders))
+        return Launch([*sandboxed.arguments, *program.arguments], server_environment(inherited, folders))
 
     async def _ask(self, action: Action, asking: Asking, not_started: str) -> bool:
         """Return the user's answer, and remember it. Raise `NotAllowed` if there is none."""

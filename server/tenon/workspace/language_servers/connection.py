@@ -145,8 +145,8 @@ class Connection(JsonRPCClient):
         """Read what the server logs, since it would stop once that pipe was full."""
         assert process.stderr
         while chunk := await process.stderr.read(2**16):
-            first_line = chunk.partition(b"\n")[0]
-            if not self._stderr and len(first_line) < _KEPT_STDERR:
+            first_line = (self._stderr + chunk).partition(b"\n")[0]
+            if max(len(self._stderr), len(first_line)) < _KEPT_STDERR:
                 self._first_line = first_line
             self._stderr = (self._stderr + chunk)[-_KEPT_STDERR:]
 
