@@ -10,6 +10,7 @@ from typing import Any, Literal
 from lsprotocol import types
 
 from tenon.core.errors import ToolError
+from tenon.core.findings import FINDING_SOURCE
 from tenon.core.language_servers import Diagnostic, LanguageServers, Report, SourceLocation
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import BufferDocument
@@ -18,10 +19,12 @@ from tenon.lsp.plugin.report_timing import ReportTiming
 from tenon.text.display import one_line
 
 _LOADING_WAIT = 3.0  # seconds, which a plugin may take beyond the time that it is given
+_FIRST_WAIT = 2.0
+_MUTE_WAIT = 0.5  # for a plugin that did not answer the last time
 _POLL_INTERVAL = 0.02
 _ANSWER_WAIT = 30.0
 _SEVERITIES = {1: "error", 2: "warning", 3: "note", 4: "hint"}
-_OWN_SOURCES = ("Tenon", "Tenon review")
+_OWN_SOURCES = ("Tenon", FINDING_SOURCE)
 
 
 class EditorLanguageServers(LanguageServers):
@@ -34,12 +37,15 @@ class EditorLanguageServers(LanguageServers):
         self.timing = ReportTiming()
         # Asked about a changed buffer, a plugin that never answers with `checked` repeats its old report.
         self._repeats_reports = False
+        self._has_answered = False
+        self._is_mute = False
 
     def report_diagnostics(self, params: dict[str, Any]) -> None:
         """Take the parameters of `tenon/diagnostics`."""
         path = self._buffers.path_of(params["uri"])
         if path is None:
             return
+        self._is_mute = False
         document = self._buffers.documents.get(params["uri"])
         version = params.get("version")
         if document and version not in (None, document.version):
@@ -86,16 +92,26 @@ class EditorLanguageServers(LanguageServers):
         self.timing.note_request(path)
         if self._repeats_reports and is_open and path in self._diagnostics and self.timing.is_outdated(path):
             return None
-        params = {"uri": self._buffers.uri(path), "waitMs": round(seconds * 1000)}
+        # Until a plugin has answered once, it gets little time, since it may never answer.
+        wait = seconds if self._has_answered else min(seconds, _FIRST_WAIT)
+        limit = wait + _LOADING_WAIT if self._has_answered else _LOADING_WAIT
+        if self._is_mute:
+            limit = _MUTE_WAIT
+        params = {"uri": self._buffers.uri(path), "waitMs": round(wait * 1000)}
         try:
-            answer = await self._client.request("tenon/diagnose", params, seconds + _LOADING_WAIT)
+            answer = await self._client.request("tenon/diagnose", params, limit)
         except ClientRequestError as error:
             if isinstance(error.__cause__, TimeoutError):
-                return Report("checking")
+                self._is_mute = True
+                return Report("failed", cause=f"{self._buffers.name} did not answer about diagnostics.")
             answer = None
+        self._has_answered = True
+        self._is_mute = False
         match answer:
             case {"error": str(cause)}:
                 return Report("failed", cause=one_line(cause, 500))
+            case {"pending": True} if wait < seconds:
+                return await self._request_check(path, seconds - wait)
             case {"pending": True}:
                 return Report("checking")
             case {"checked": True} if not self.timing.is_outdated(path):
