@@ -15,7 +15,7 @@ def conclude(ending: TurnEnded, task_id: str | None, arguments: Sequence[str] = 
     if not ending.has_succeeded and ending.outcome != "misconfigured" and task_id:
         again = ["tenon", "run", "--resume", task_id, *arguments, "Go on"]
         streams.complain(f"To continue: {shlex.join(again)}")
-    if ending.outcome == "done" and ending.has_failed_check:
+    if ending.outcome == "done" and not ending.has_succeeded:
         return EXIT_CODES["failed"]
     return EXIT_CODES[ending.outcome]
 

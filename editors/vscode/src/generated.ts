@@ -214,6 +214,7 @@ export interface TurnEnded {
   keyProblem: "missing" | "unavailable" | "refused" | null;
   checks: CheckSummary[];
   newErrors: string[];
+  verdict: "verified" | "passes_without" | "fails_with" | "no_tests" | "inconclusive" | null;
   type: "turn_ended";
 }
 

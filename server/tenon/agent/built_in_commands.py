@@ -257,6 +257,7 @@ COMMANDS = {
     "unqueue": Command("Take back a queued message", _unqueue, r"[0-9]{1,9}", "only a message's number"),
     "compact": Command("Shorten the context, keeping what you name", takes=MESSAGE),
     "remember": Command("Add a line to the project's rules, or with --user to your own", takes=MESSAGE),
+    "verify": Command("See whether the task's tests fail without its change", takes=MESSAGE),
     "sandbox": Command("Run commands unasked in a sandbox", _sandbox, "on|off"),
     "cost": Command("Show this task's tokens and cost", _cost),
     "resume": Command("List the tasks, or open one", _resume, r"\S+", "only a task's id"),

@@ -15,7 +15,8 @@ from tenon.core.events import Mode
 from tenon.core.user_message import UserMessage
 from tenon.text.display import one_line, shorten
 
-_MESSAGES = ("compact", "go", "remember", "worktree")  # Each takes its place among the task's messages.
+# Each of these takes its place among the task's messages.
+_MESSAGES = ("compact", "go", "remember", "verify", "worktree")
 
 
 async def submit(
@@ -102,7 +103,7 @@ def command_in(text: str) -> str:
 async def is_for_the_chat(agent: Agent, text: str) -> bool:
     """Return whether the text starts with a slash command that stands for no message."""
     name = command_in(text)
-    return name not in ("", "compact", "remember") and not await _stands_for_a_prompt(agent, name)
+    return name not in ("", "compact", "remember", "verify") and not await _stands_for_a_prompt(agent, name)
 
 
 async def offers(agent: Agent, handles: Collection[str]) -> list[SlashCompletion]:

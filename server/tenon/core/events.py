@@ -10,6 +10,7 @@ from tenon.core.errors import KeyProblem
 Mode = Literal["act", "plan"]
 Outcome = Literal["done", "cancelled", "failed", "limit", "misconfigured"]
 CheckStatus = Literal["passed", "failed", "not_run"]
+VerifyVerdict = Literal["verified", "passes_without", "fails_with", "no_tests", "inconclusive"]
 
 
 @dataclass(frozen=True)
@@ -244,6 +245,7 @@ class TurnEnded:
     key_problem: KeyProblem | None = None  # set if the turn failed for want of a good API key
     checks: tuple[CheckSummary, ...] = ()  # empty if the turn changed no file
     new_errors: tuple[str, ...] = ()  # a printable line for each that the language servers still report
+    verdict: VerifyVerdict | None = None  # set if the turn was `/verify`
     type: Literal["turn_ended"] = "turn_ended"
 
     @property
@@ -252,7 +254,7 @@ class TurnEnded:
 
     @property
     def has_succeeded(self) -> bool:
-        return self.outcome == "done" and not self.has_failed_check
+        return self.outcome == "done" and not self.has_failed_check and self.verdict in (None, "verified")
 
 
 Event = (

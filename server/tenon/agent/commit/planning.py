@@ -7,15 +7,14 @@ from pathlib import Path
 
 from tenon.agent.commit.recording import CommitPlan
 from tenon.agent.commit.repository import Entry, Repository
-from tenon.agent.commit.task_lines import TaskLines, names_in
-from tenon.agent.worktrees.unmerged import unmerged_work
+from tenon.agent.commit.task_lines import TaskLines
+from tenon.agent.worktrees.unmerged import changes_in_project, unmerged_work
 from tenon.task.lost_edits import describe_losses
 from tenon.task.task import Task
 from tenon.task.undo.steps import WHOLE_FILE, UndoStep
-from tenon.task.worktree_steps import changes_inside
 from tenon.text.display import shorten
 from tenon.workspace import disk
-from tenon.workspace.checkpoints.changes import FileChange, FileContent
+from tenon.workspace.checkpoints.changes import FileChange, FileContent, names_in
 from tenon.workspace.checkpoints.store import CheckpointStore
 from tenon.workspace.search.git_queries import ignored
 from tenon.workspace.workspace import Workspace
@@ -39,7 +38,7 @@ async def plan_commit(task: Task, *, doubtful: bool) -> CommitPlan:
     committed = await repository.committed(parent)
     staged = await repository.staged(parent)
 
-    changes = _changes_in_project(task)
+    changes = changes_in_project(task)
     git_names = _names_for_git(repository, workspace.root, names_in(changes))
     untracked = [name for name in git_names.values() if name not in committed and name not in staged]
     ignored_names = await ignored(repository.top, untracked)
@@ -73,14 +72,6 @@ async def plan_commit(task: Task, *, doubtful: bool) -> CommitPlan:
         left_out.append(f"Left out: the work that is not merged yet. Run `tenon merge {task.id}` first.")
     left_out.append(describe_losses(task))
     return CommitPlan(repository, parent, entries, restaged, tuple(filter(None, left_out)))
-
-
-def _changes_in_project(task: Task) -> list[FileChange]:
-    """Return the standing changes a turn at a time, since an earlier commit may hold the first turns."""
-    ledger = task.state.ledger
-    changes = [change for turn in ledger.standing_turns() for change in ledger.standing(turn)]
-    changes = [change for change in changes if not change.git]
-    return changes_inside(task.workspace.project_root, changes) if task.worktree else changes
 
 
 def _names_for_git(repository: Repository, root: Path, names: Iterable[str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from tenon.text.diffs import apply_to_text, text_hunks
 from tenon.text.hunks import Hunk
 from tenon.text.line_ends import with_line_end
 from tenon.text.line_map import LineMap
-from tenon.workspace.checkpoints.changes import FileChange, FileContent, decoded
+from tenon.workspace.checkpoints.changes import FileContent, decoded
 
 Tree = dict[str, FileContent | None]  # by name; None for a file that is not there
 LinesByFile = dict[str, tuple[int, ...]]  # from 1, or `WHOLE_FILE`
@@ -132,9 +132,3 @@ def _is_part_of(hunk: Hunk, others: Sequence[Hunk]) -> bool:
     removed = {line for other in touching for line in range(other.start, other.end)}
     added = Counter(line for other in touching for line in other.lines)
     return removed.issuperset(range(hunk.start, hunk.end)) and Counter(hunk.lines) <= added
-
-
-def names_in(changes: Sequence[FileChange]) -> list[str]:
-    """Return every name that these changes touch, in order."""
-    names = (name for change in changes for name in (change.moved_from, change.path) if name)
-    return list(dict.fromkeys(names))

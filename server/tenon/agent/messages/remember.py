@@ -7,8 +7,8 @@ import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
+from tenon.agent.messages.own_commands import has_new_message, is_replaced, withdraw_opening_message
 from tenon.context.customizations.discovery import CustomizationFile, label, own_rule_file, read
-from tenon.context.customizations.registry import load_customizations
 from tenon.context.customizations.rule_files import main_rule_file
 from tenon.core.approvals import ApprovalAnswer
 from tenon.core.errors import TenonError, ToolError, UsageError
@@ -42,11 +42,7 @@ class NewRule:
 async def rule_in(text: str, task: Task) -> NewRule | None:
     """Return the rule that a message asks for. A command file or skill named `remember` comes first."""
     command = _COMMAND.fullmatch(text)
-    if command is None:
-        return None
-    project = task.workspace.original
-    customizations = await asyncio.to_thread(lambda: load_customizations(project.root, project.bounds()))
-    if customizations.slash_command("remember"):
+    if command is None or await is_replaced("remember", task):
         return None
     words = " ".join(filter(None, map(str.strip, command[2].splitlines())))
     return NewRule(words.removeprefix("- "), is_for_user=bool(command[1]))
@@ -54,14 +50,10 @@ async def rule_in(text: str, task: Task) -> NewRule | None:
 
 async def remember_as_turn(task: Task, text: str, rule: NewRule) -> TurnEnded | None:
     """Run a turn that `/remember` began. Return None if a message came meanwhile, which needs the model."""
-    inbox = task.state.inbox
-    place = next(index for index, waiting in enumerate(inbox) if waiting.message.text == text)
-    task.append(MessageWithdrawn(place))
+    withdraw_opening_message(task, text)
     await remember(task, rule)
     await remember_queued(task)
-    # Messages that earlier turns left in the inbox are not among these, and go on waiting.
-    has_new_message = any(event.queued in task.state.waiting_messages for event in task.state.queued)
-    return None if has_new_message else TurnEnded("done")
+    return None if has_new_message(task) else TurnEnded("done")
 
 
 async def remember_queued(task: Task) -> None:

@@ -33,6 +33,7 @@ from tenon.agent.turns import subagents
 from tenon.agent.turns.running_turn import RunningTurn, WorkWithoutModel
 from tenon.agent.turns.turn import TurnConfig
 from tenon.agent.turns.turn_factory import prepare_subagent_turn, prepare_turn
+from tenon.agent.verify.command import verify_argument, verify_as_turn
 from tenon.agent.worktrees.lifetime import note_unmerged, require_same_workspace, settle_workspace
 from tenon.agent.worktrees.subagent_work import SubagentWork, isolated_workspace
 from tenon.context.customizations.roles import role_named
@@ -173,6 +174,10 @@ class TaskRunner:
                 if rule:
                     await self._remember(task, message, rule, client)
                     return
+                check = await verify_argument(message.text, task)
+                if check is not None:
+                    await self._verify(task, message, check, client)
+                    return
                 files = task.workspace.files
                 typed = message
                 if client.editor is None and task.id not in self.turns:
@@ -213,6 +218,21 @@ class TaskRunner:
             task.emit(task.state.queued[-1])
         if message.attachments:
             task.announce(Notice("A rule is only text, so the attachments were left out."))
+        self._publish(task)
+
+    async def _verify(self, task: Task, message: UserMessage, check: str, client: Client) -> None:
+        """Begin a turn of `/verify`, with the check that the user named, if any."""
+        client.require_user("run /verify")  # Its command runs unasked.
+        await task.refresh()
+        if task.state.header is None:
+            raise UsageError("/verify needs a task that has begun. Use `tenon run --resume ID /verify`.")
+        if await self._is_in_turn(task):
+            raise UsageError("The task is still working. Send /verify when its turn has ended.")
+        command = replace(message, mode=message.mode or task.state.mode, attachments=())
+        work = partial(verify_as_turn, self.project, client, task, command.text, check)
+        await self._start_turn(task, command, client, work)
+        if message.attachments:
+            task.announce(Notice("/verify takes only a command, so the attachments were left out."))
         self._publish(task)
 
     async def take_back(self, task: Task, number: int | None) -> UserMessage:

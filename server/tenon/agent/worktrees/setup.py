@@ -31,7 +31,7 @@ _TIMEOUT = 1800.0  # seconds
 _OUTPUT_BUDGET = 4000  # characters
 _LINES_OF_FAILURE = 5
 _MOST_NAMED = 12
-_HOW_TO_FILL = "To have them, name them in .worktreeinclude, or set `worktree_setup`."
+HOW_TO_FILL = "To have them, name them in .worktreeinclude, or set `worktree_setup`."
 _MADE_AGAIN = (
     "Your worktree has been made again from the user's present files. Of your earlier changes it has only "
     "those that they kept, so read a file again before you rely on it."
@@ -93,9 +93,9 @@ class WorktreeSetup:
         await worktree.mark_set_up()
 
         await self._check_imports()
-        missing = await asyncio.to_thread(_describe_missing, worktree, self._is_mounted)
+        missing = await asyncio.to_thread(describe_missing, worktree, self._is_mounted)
         if missing:
-            task.announce(Notice(f"{missing} {_HOW_TO_FILL}", "info"))
+            task.announce(Notice(f"{missing} {HOW_TO_FILL}", "info"))
             parts.append(missing)
         report = task.redactor.hide("\n".join(parts))
         (make_private_dir(worktree.private) / _REPORT).write_text(report, "utf-8", "replace")
@@ -112,50 +112,55 @@ class WorktreeSetup:
         workspace.import_warning = warning
 
     async def _run_setup(self, worktree: Worktree) -> str:
-        """Show the command as a call of its own, and return what the model is to hear of it."""
+        """Run the command, and return what the model is to hear of it."""
         task = self._task
         line = self._launcher.settings.worktree_setup
-        call_id = f"setup-{secrets.token_hex(4)}"
-        task.announce(
-            ToolStarted(call_id, "worktree_setup", f"Set up the worktree: {literal(line)}", "command")
-        )
         work = await _work_before_setup(worktree)
         try:
-            result = await self._run_command(line, call_id)
-        except ToolError as error:
-            result = ToolOutcome(str(error), error.reason)
+            result = await run_setup(self._launcher)
         finally:
             await uninterrupted(_note_output(worktree, but_for=work))
-        has_worked = result.exit_code == 0
-        task.announce(
-            ToolFinished(
-                call_id, has_worked, result.summary, output=result.output, exit_code=result.exit_code
-            )
-        )
-        if has_worked:
+        if result.exit_code == 0:
             return f"Tenon has run the setup command `{line}`:\n{result.text}"
         failure = f"`worktree_setup` failed ({result.summary}). The task goes on without it."
         last_lines = map(one_line, result.output.splitlines()[-_LINES_OF_FAILURE:])
         task.announce(Notice("\n".join([failure, *last_lines])))
         return f"The setup command `{line}` failed, so what it installs may be missing:\n{result.text}"
 
-    async def _run_command(self, line: str, call_id: str) -> ToolOutcome:
-        launcher = self._launcher
-        sandboxed = None
-        if launcher.sandbox:
-            sandboxed = await launcher.prepare_sandbox(
-                CommandLineFiles(), writes=True, waits=False, borrows=False
-            )
-        process = await launcher.start(line, sandboxed)
-        try:
-            exited = await stream_output(self._task, call_id, process, _TIMEOUT, "")
-        finally:
-            if process.exit_code is None:
-                await uninterrupted(process.stop())
-            if sandboxed:
-                await uninterrupted(launcher.guard(sandboxed, process, ()))
-        summary = f"exit code {process.exit_code}" if exited else f"timed out after {_TIMEOUT:g} s"
-        return await command_result(self._task, process, f"{summary.capitalize()}.", summary, _OUTPUT_BUDGET)
+
+async def run_setup(launcher: Launcher) -> ToolOutcome:
+    """Run `worktree_setup` in the launcher's workspace, and show it as a call of its own."""
+    task = launcher.task
+    line = launcher.settings.worktree_setup
+    call_id = f"setup-{secrets.token_hex(4)}"
+    task.announce(ToolStarted(call_id, "worktree_setup", f"Set up the worktree: {literal(line)}", "command"))
+    try:
+        result = await _run_command(launcher, line, call_id)
+    except ToolError as error:
+        result = ToolOutcome(str(error), error.reason)
+    has_worked = result.exit_code == 0
+    task.announce(
+        ToolFinished(call_id, has_worked, result.summary, output=result.output, exit_code=result.exit_code)
+    )
+    return result
+
+
+async def _run_command(launcher: Launcher, line: str, call_id: str) -> ToolOutcome:
+    sandboxed = None
+    if launcher.sandbox:
+        sandboxed = await launcher.prepare_sandbox(
+            CommandLineFiles(), writes=True, waits=False, borrows=False
+        )
+    process = await launcher.start(line, sandboxed)
+    try:
+        exited = await stream_output(launcher.task, call_id, process, _TIMEOUT, "")
+    finally:
+        if process.exit_code is None:
+            await uninterrupted(process.stop())
+        if sandboxed:
+            await uninterrupted(launcher.guard(sandboxed, process, ()))
+    summary = f"exit code {process.exit_code}" if exited else f"timed out after {_TIMEOUT:g} s"
+    return await command_result(launcher.task, process, f"{summary.capitalize()}.", summary, _OUTPUT_BUDGET)
 
 
 async def _work_before_setup(worktree: Worktree) -> set[str]:
@@ -195,7 +200,7 @@ def _is_inside(path: Path, folder: Path) -> bool:
     return path.resolve().is_relative_to(folder)
 
 
-def _describe_missing(worktree: Worktree, is_mounted: bool) -> str:
+def describe_missing(worktree: Worktree, is_mounted: bool) -> str:
     borrowed = [worktree.top / name for name in mount_of(worktree, ()).borrowed] if is_mounted else []
     absent = [name for name in worktree.missing if _is_absent(worktree.folder / name)]
     names = [one_line(name) for name in absent if worktree.folder / name not in borrowed]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tenon.agent.worktrees.merge_plan import Contents, names_of
 from tenon.task.task import Task
+from tenon.task.worktree_steps import changes_inside
 from tenon.workspace.checkpoints.changes import FileChange, FileContent
 from tenon.workspace.contents import content_at
 from tenon.workspace.worktrees.changes import Change
@@ -122,3 +123,11 @@ async def _with_unsaved_text(task: Task, changes: list[Change]) -> list[Change]:
         change = by_name.get(name) or Change(name, await asyncio.to_thread(content_at, path), None)
         by_name[name] = replace(change, after=FileContent(data, workspace.mode(path)))
     return [change for change in by_name.values() if change.moved_from or change.before != change.after]
+
+
+def changes_in_project(task: Task) -> list[FileChange]:
+    """Return the standing changes a turn at a time, since an earlier commit may hold the first turns."""
+    ledger = task.state.ledger
+    changes = [change for turn in ledger.standing_turns() for change in ledger.standing(turn)]
+    changes = [change for change in changes if not change.git]
+    return changes_inside(task.workspace.project_root, changes) if task.worktree else changes

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tenon.config.keys import secret_variables
@@ -32,6 +32,7 @@ class Launcher:
     bounds: Bounds
     sandbox: SandboxBackend | None  # only if it is chosen and has passed its probe
     scratch: Workspace | None = None  # a throwaway copy, in which commands run instead
+    variables: Mapping[str, str] = field(default_factory=dict)  # which each command gets as well
 
     @property
     def workspace(self) -> Workspace:
@@ -78,7 +79,7 @@ class Launcher:
         preamble = self.task.owner.command_preamble
         if sandboxed is None:
             process = await start_command(
-                line, workspace.root, workspace.groups, hidden=hidden, preamble=preamble
+                line, workspace.root, workspace.groups, hidden=hidden, more=self.variables, preamble=preamble
             )
             # A sandbox always ends with Tenon, and a subagent's own worktree with its job.
             if self.task.run_options.leaves_processes and workspace.root == self.task.owner.workspace.root:
@@ -90,7 +91,7 @@ class Launcher:
             workspace.groups,
             hidden=hidden | sandboxed.withheld,
             wrapper=sandboxed.arguments,
-            more=sandboxed.environment,
+            more={**sandboxed.environment, **self.variables},
             preamble=preamble,
         )
 

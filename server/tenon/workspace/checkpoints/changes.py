@@ -113,3 +113,9 @@ def _continues(earlier: FileChange, later: FileChange) -> bool:
         and earlier.beneath_buffer == later.beneath_buffer
         and earlier.doubtful == later.doubtful
     )
+
+
+def names_in(changes: Iterable[FileChange]) -> list[str]:
+    """Return every name that these changes touch, in order."""
+    names = (name for change in changes for name in (change.moved_from, change.path) if name)
+    return list(dict.fromkeys(names))

@@ -248,9 +248,8 @@ class Worktree:
             raise WorktreeError(f"Cannot use the worktree in {self.home}: {error.strerror}{where}.") from None
 
 
-async def require_possible(root: Path) -> None:
-    """Raise an error that says why, if this folder cannot have a worktree."""
-    instead = "or run the task without a worktree"
+async def require_possible(root: Path, instead: str = "or run the task without a worktree") -> None:
+    """Raise an error that says why, if this folder cannot have a worktree. `instead` ends its advice."""
     if not shutil.which("git"):
         raise UsageError(f"A worktree needs the git program. Install git, {instead}.")
     top = project_folders(root)[0]
@@ -299,6 +298,10 @@ async def _sweep(homes: Path) -> None:
                     await folders.delete(home)
             finally:
                 lock.release()
+
+
+def worktree_ids(project_root: Path) -> list[str]:
+    return [home.name for home in _homes(project_root).glob("*")]
 
 
 def _homes(project_root: Path) -> Path:
