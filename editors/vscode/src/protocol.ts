@@ -22,6 +22,14 @@ export interface NextEdit {
   text: string;
 }
 
+export interface DiagnoseResult {
+  served: boolean;
+  /** The report that was sent before this answer holds for the current text. */
+  checked: boolean;
+  pending?: boolean;
+  error?: string;
+}
+
 // Each entry is the parameters and the result.
 export interface ClientRequests extends Requests {
   "tenon/nextEdit": [
@@ -39,7 +47,7 @@ export interface ServerRequests {
   "tenon/reload": [{ uris: string[] }, null];
   "tenon/willMove": [{ uri: string }, null];
   "tenon/move": [{ uri: string; newUri: string }, { refused: string } | null];
-  "tenon/diagnose": [{ uri: string }, { served: boolean }];
+  "tenon/diagnose": [{ uri: string; waitMs: number }, DiagnoseResult];
   "tenon/navigate": [
     { kind: "definition" | "references"; uri: string; position: Position },
     { locations: { uri: string; line: number }[] } | null,
@@ -76,7 +84,7 @@ export interface Notifications {
     selection?: { uri: string; range: Range };
     focused: boolean;
   };
-  "tenon/diagnostics": { uri: string; diagnostics: unknown[] };
+  "tenon/diagnostics": { uri: string; version?: number; diagnostics: unknown[] };
   "tenon/viewing": { taskId: string | null; leftRunning: boolean };
   "tenon/dismissEdit": { id: string };
   "tenon/keys": { keys: (ProviderAddress & { key: string })[] };

@@ -48,6 +48,7 @@ export class Server {
 
   private readonly states = new vscode.EventEmitter<ServerState>();
   private readonly settings = new vscode.EventEmitter<void>();
+  private readonly fixes = new vscode.EventEmitter<string>();
   private readonly handlers = new Map<string, (params: never) => unknown>();
   private readonly notifications = new vscode.EventEmitter<{ method: string; params: unknown }>();
   private readonly preparations: (() => Promise<void>)[] = [];
@@ -59,6 +60,8 @@ export class Server {
   readonly onSettings = this.settings.event;
   /** After any state but "running", what was known of turns, approvals and questions must be read again. */
   readonly onState = this.states.event;
+  /** The user has handed a review's finding to the task with this id. */
+  readonly onFix = this.fixes.event;
 
   /** A window that has gone must not keep its stale text in the server, so it leaves until it is back. */
   private readonly heartbeat = vscode.env.remoteName
@@ -224,6 +227,10 @@ export class Server {
           didClose: (document, next) => unlessNotebook(document, () => next(document)),
           workspace: { configuration: (params) => params.items.map(serverSettings) },
           executeCommand: async (name, args, next): Promise<unknown> => {
+            if (name === "tenon.fixFinding") {
+              const { taskId } = (await next(name, args)) as { taskId: string };
+              return this.fixes.fire(taskId);
+            }
             if (name !== "tenon.answer") return next(name, args);
             const send = async (): Promise<AnswerResult> => (await next(name, args)) as AnswerResult;
             return this.aroundAnswer(args[0] as AnswerArgument, send);

@@ -1,5 +1,5 @@
 // Draws a task's events, in order.
-import type { Event, ImageArgument, TaskState } from "../src/protocol";
+import type { Event, ImageArgument, TaskState, TurnEnded } from "../src/protocol";
 import { approvalCard, endingCard, questionCard } from "./cards";
 import { button, disclosure, element, iconButton, note } from "./dom";
 import type { Drafts } from "./drafts";
@@ -37,6 +37,7 @@ export class Transcript {
   private readonly questions = new Map<string, HTMLElement>();
   private prompt: HTMLElement | undefined;
   private ending: HTMLElement | undefined;
+  private checkedReceipt: HTMLElement | undefined; // the newest one that names checks
   private inTurn = false;
 
   constructor(private readonly drafts: Drafts) {}
@@ -47,6 +48,7 @@ export class Transcript {
     this.queued.clear();
     this.allCalls = [];
     this.turns = 0;
+    this.checkedReceipt = undefined;
   }
 
   /** Keeps what the user has opened or typed, and the heights of the pages that are out of sight. */
@@ -146,11 +148,13 @@ export class Transcript {
         if (event.answer !== null) this.add(userMessage(event.answer));
         break;
       case "notice":
-        this.add(note(event.level, event.text));
+        if (event.topic === "stale_receipt" && this.checkedReceipt)
+          markStale(this.checkedReceipt, event.text);
+        else this.add(note(event.level, event.text));
         break;
       case "turn_ended":
         this.endTurn();
-        if (event.text) this.add(note(event.refused.length ? "warning" : "info", event.text));
+        if (event.text) this.addReceipt(event);
         if (event.outcome === "cancelled") this.add(note("circle-slash", "Cancelled."));
         else if (event.outcome !== "done") this.ending = this.add(endingCard(event));
         break;
@@ -167,6 +171,11 @@ export class Transcript {
   /** Events only name images, so only the page that sent them can show them. */
   showImages(images: ImageArgument[]): void {
     if (images.length) this.prompt?.append(element("div", "chips", ...images.map(thumbnail)));
+  }
+
+  private addReceipt(ending: TurnEnded): void {
+    const receipt = this.add(element("div", "receipt", note(receiptKind(ending), ending.text)));
+    if (ending.checks.length) this.checkedReceipt = receipt;
   }
 
   private endTurn(): void {
@@ -213,6 +222,17 @@ export class Transcript {
     if (!page || page.childElementCount >= PAGE_ENTRIES) page = this.node.appendChild(element("div", "page"));
     return page.appendChild(node);
   }
+}
+
+function receiptKind({ checks, newErrors, refused }: TurnEnded): string {
+  if (refused.length || newErrors.length || checks.some(({ status }) => status !== "passed"))
+    return "warning";
+  return checks.length ? "pass" : "info";
+}
+
+function markStale(receipt: HTMLElement, reason: string): void {
+  receipt.classList.add("stale");
+  receipt.append(note("history", reason));
 }
 
 function userMessage(text: string, attachments: string[] = [], plan = false): HTMLElement {

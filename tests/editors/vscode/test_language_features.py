@@ -102,6 +102,7 @@ def test_symbols_are_found_and_renamed_across_files(code):
     area = {"path": "room.ts", "line": 3, "symbol": "area"}
     code.service.script(
         call("find_definition", **area),
+        call("find_definition", path="room.ts", line=3, symbol="log"),
         call("find_references", path="shapes.ts", line=1, symbol="area"),
         call("find_references", path="notes.txt", line=1, symbol="area"),
         call("rename_symbol", path="shapes.ts", line=1, symbol="area", new_name="surface"),
@@ -109,10 +110,79 @@ def test_symbols_are_found_and_renamed_across_files(code):
     )
     code.say("Rename it")
     expect(code.chat.get_by_text("Renamed.", exact=True)).to_be_visible()
-    definition, references, unserved, renamed = (request.result for request in code.service.requests[-4:])
-    assert "shapes.ts:1" in definition.text
+    results = [request.result for request in code.service.requests[-5:]]
+    definition, library, references, unserved, renamed = results
+    assert "shapes.ts:1" in definition.text and "return w * h;" in definition.text
+    assert "lib.dom.d.ts" in library.text and "log(...data: any[]): void;" in library.text
     assert "room.ts:3" in references.text and "hall.ts:3" in references.text
     assert unserved.is_error and "search_files" in unserved.text
     assert "`area` also occurs in " in renamed.text and "notes.txt" in renamed.text
     for name in ("shapes.ts", "room.ts", "hall.ts"):
         assert code.disk(name) == WINDOW["files"][name].replace("area", "surface").encode()
+
+
+def test_a_broken_caller_reaches_the_model_whichever_files_have_tabs(code, chat):
+    def answer(request):
+        if "still checking" not in request.news:
+            return done(f"Done with {layout}.")
+        # On a slow machine, the report comes at the turn's end and sends the model back.
+        code.service.script(answer)
+        return done("Nothing so far.")
+
+    layouts = {"both": ["price", "cart"], "edited": ["price"], "caller": ["cart"], "neither": []}
+    for layout, in_tabs in layouts.items():
+        name = f"price_{layout}"
+        code.project.write(f"{name}.ts", f"export function {name}(net: number) {{\n  return net;\n}}\n")
+        caller = f'import {{ {name} }} from "./{name}";\n\n{name}(1);\nexport const old: number = "old";\n'
+        code.project.write(f"cart_{layout}.ts", caller)
+        for stem in in_tabs:
+            code.open(f"{stem}_{layout}.ts")
+        code.service.script(edit(f"{name}.ts", "(net: number)", "(net: number, tax: number)"), answer)
+        chat.say("Add the tax")
+        chat.finishes(f"Done with {layout}.")
+        # The caller's other error is older than the edit.
+        heard = code.service.last.section("New Diagnostics")
+        assert [line for line in heard if ": error: " in line] == [
+            f"cart_{layout}.ts:3: error: Expected 2 arguments, but got 1. [ts]"
+        ]
+        expect(chat.log.locator(".receipt .warning").last).to_contain_text(f"cart_{layout}.ts:3")
+        expect(code.page.locator(".tabs-container .tab")).to_have_count(len(in_tabs))
+        code.close_editors()
+
+
+def test_a_reviews_findings_are_fixed_or_dismissed_and_are_no_problems_for_the_model(code, chat):
+    code.project.git("add", "-A")
+    code.project.git("commit", "-qm", "Begin")
+    code.open("pages.py", "first = 1\n\nlast = 9\n")
+    code.service.script("pages.py:1: Off by one.\npages.py:3: A magic number.")
+    chat.say("/review")
+    chat.finishes("A magic number.")
+    code.command("Problems: Focus on Problems View")
+    findings = code.page.locator(".markers-panel .monaco-list-row", has_text="Tenon review")
+    expect(findings).to_have_count(2)
+
+    code.command("Tenon: New Task")
+    expect(chat.view.get_by_text("What shall we work on?")).to_be_visible()
+    code.service.script(call("find_references", path="pages.py", line=1, symbol="first"), done("Looked."))
+    chat.say("Look at @problems")
+    chat.finishes("Looked.")
+    assert "Off by one" not in code.service.last.text
+    assert code.service.last.result.is_error  # A finding must not make Python pass for a served language.
+
+    def open_actions(finding):
+        findings.filter(has_text=finding).dblclick()
+        expect(code.page.locator(".editor-instance .monaco-editor.focused")).to_be_visible()
+        code.keyboard.press("Control+.")
+        expect(code.page.locator(".action-widget .focused")).to_contain_text(f'Tenon: Fix "{finding}"')
+
+    open_actions("A magic number.")
+    code.keyboard.press("ArrowDown")
+    expect(code.page.locator(".action-widget .focused")).to_contain_text("Tenon: Dismiss")
+    code.keyboard.press("Enter")
+    expect(findings).to_have_count(1)
+    code.service.script(edit("pages.py", "first = 1", "first = 0"), done("Counted from zero."))
+    open_actions("Off by one.")
+    code.keyboard.press("Enter")
+    chat.finishes("Counted from zero.")
+    expect(findings).to_have_count(0)
+    code.command("View: Toggle Panel Visibility")

@@ -134,6 +134,7 @@ export function registerChat(
 
   showAlerts(server, tasks, reviews, view, open);
   registerMergeCommands(server, tasks, conversation, view);
+  server.onFix((taskId) => Promise.all([conversation.show(taskId), view.reveal()]));
   reviews.onLateReason(({ taskId, reason }) => returnReason(taskId, reason));
   view.onMessage((message) =>
     handleMessage(message).catch((error) => view.post({ type: "problem", text: messageOf(error) })),

@@ -1,6 +1,8 @@
-// VS Code's TypeScript extension reports only on files that have a tab, but can be asked about the others.
+// VS Code's TypeScript extension reports only on files that have a tab, and not on which text.
+// Asking it gives a report on any file, as it is now.
 import * as vscode from "vscode";
-import { hasTab, isUserFile } from "../buffers/documents";
+import { isUserFile } from "../buffers/documents";
+import { subscriptions } from "../subscriptions";
 
 interface TypeScriptPosition {
   line: number;
@@ -16,16 +18,61 @@ interface Response {
   }[];
 }
 
-export function needsTypeScriptRequest({ uri, languageId }: vscode.TextDocument): boolean {
-  return /^(type|java)script(react)?$/.test(languageId) && isUserFile(uri) && !hasTab(uri);
+interface Report {
+  version: number;
+  diagnostics: vscode.Diagnostic[];
 }
 
-/** Asks for diagnostics. Returns undefined if there is no answer for the text as it is now. */
-export async function askTypeScript(document: vscode.TextDocument): Promise<vscode.Diagnostic[] | undefined> {
-  const { uri, version, languageId } = document;
+export class TypeScriptChecker {
+  private changes = 0; // to any script, since each can break another
+  private readonly running = new Map<vscode.TextDocument, Promise<Report | undefined>>();
+
+  constructor() {
+    subscriptions.push(
+      vscode.workspace.onDidOpenTextDocument((document) => this.noteChange(document)),
+      vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+        if (contentChanges.length) this.noteChange(document);
+      }),
+    );
+  }
+
+  /** Returns a report that holds for the current text of all scripts, or undefined if TypeScript gives none. */
+  async check(document: vscode.TextDocument): Promise<Report | undefined> {
+    if (!isCheckedByTypeScript(document)) return undefined;
+    let report = this.running.get(document);
+    if (!report) {
+      report = this.askUntilCurrent(document).finally(() => this.running.delete(document));
+      this.running.set(document, report);
+    }
+    return report;
+  }
+
+  private async askUntilCurrent(document: vscode.TextDocument): Promise<Report | undefined> {
+    for (;;) {
+      const changes = this.changes;
+      const diagnostics = await askTypeScript(document.uri);
+      if (!diagnostics) return undefined;
+      if (changes === this.changes) return { version: document.version, diagnostics };
+    }
+  }
+
+  private noteChange(document: vscode.TextDocument): void {
+    if (isScript(document)) this.changes++;
+  }
+}
+
+function isScript({ uri, languageId }: vscode.TextDocument): boolean {
+  return /^(type|java)script(react)?$/.test(languageId) && isUserFile(uri);
+}
+
+export function isCheckedByTypeScript(document: vscode.TextDocument): boolean {
+  if (!isScript(document)) return false;
   const settings = vscode.workspace.getConfiguration(undefined, document);
-  const switches = [`${languageId.replace("react", "")}.validate.enable`, "js/ts.validate.enabled"];
-  if (switches.some((name) => settings.get(name) === false)) return undefined;
+  const switches = [`${document.languageId.replace("react", "")}.validate.enable`, "js/ts.validate.enabled"];
+  return switches.every((name) => settings.get(name) !== false);
+}
+
+async function askTypeScript(uri: vscode.Uri): Promise<vscode.Diagnostic[] | undefined> {
   const answers = await Promise.all(
     ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"].map((request) =>
       vscode.commands
@@ -36,7 +83,7 @@ export async function askTypeScript(document: vscode.TextDocument): Promise<vsco
         ),
     ),
   );
-  if (document.version !== version || !answers.every((answer) => answer !== undefined)) return undefined;
+  if (!answers.every((answer) => answer !== undefined)) return undefined;
   return answers.flat().map(({ start, end, text, code, category }) => ({
     range: new vscode.Range(start.line - 1, start.offset - 1, end.line - 1, end.offset - 1),
     message: text,

@@ -20,6 +20,8 @@ type PartialEvent = {
 const EVENT_DEFAULTS = {
   attachments: [],
   refused: [],
+  checks: [],
+  newErrors: [],
   options: [],
   subagent: "",
   diff: "",

@@ -51,3 +51,36 @@ test("an edited commit message outlives a failed hook, a second draft and a visi
   page.receive({ type: "commitEnded", taskId: "a", error: "" });
   assert.deepEqual(page.findAll(".commit textarea"), []);
 });
+
+const PASSED = { command: "make test", status: "passed" } as const;
+
+test("a receipt warns unless all is well", () => {
+  const page = new Page();
+  const ended = { type: "turn_ended", outcome: "done" } as const;
+  page.open(
+    "a",
+    { ...ended, text: "Unchecked." },
+    { ...ended, text: "Passed.", checks: [PASSED] },
+    { ...ended, text: "Failed.", checks: [PASSED, { ...PASSED, status: "failed" }] },
+    { ...ended, text: "Not run.", checks: [{ ...PASSED, status: "not_run" }] },
+    { ...ended, text: "A new error.", checks: [PASSED], newErrors: ["a.py:1: error: No."] },
+  );
+  assert.deepEqual(page.texts(".receipt .pass"), ["Passed."]);
+  assert.deepEqual(page.texts(".receipt .warning"), ["Failed.", "Not run.", "A new error."]);
+});
+
+test("a later edit marks the newest receipt that names checks, and only in its own task", () => {
+  const page = new Page();
+  const ended = { type: "turn_ended", outcome: "done" } as const;
+  const stale = { type: "notice", level: "info", topic: "stale_receipt", text: "Stale." } as const;
+  page.open(
+    "a",
+    { ...ended, text: "First.", checks: [PASSED] },
+    { ...ended, text: "Second.", checks: [PASSED] },
+    { ...ended, text: "Third." },
+  );
+  page.events(stale);
+  assert.deepEqual(page.texts(".receipt.stale .note"), ["Second.", "Stale."]);
+  page.open("b", stale);
+  assert.deepEqual(page.texts(".transcript .note"), ["Stale."]);
+});
