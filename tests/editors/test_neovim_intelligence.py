@@ -84,9 +84,37 @@ def test_new_errors_reach_the_model_once(nvim, project, service, python_project)
     _, in_hidden_file, repeated, in_other_file = (one.section("New Diagnostics") for one in service.requests)
     assert [line.split(" error: ")[0] for line in in_hidden_file] == ["hidden.py:2:"]
     assert repeated is None
-    assert [line.split(" error: ")[0] for line in in_other_file] == ["room.py:3:"]
+    assert [line.split(" error: ")[0] for line in in_other_file] == ["hall.py:3:", "room.py:3:"]
     assert service.last.section("Neovim Open Tabs") is None
     assert nvim.eval("bufname()") == "room.py"
+
+
+def test_broken_callers_in_closed_files_reach_the_model_and_leave_no_trace(nvim, service, python_project):
+    nvim.command("set updatecount=200")  # Tests start Neovim without swap files.
+    nvim.open("shapes.py")
+    nvim.propose(edit("shapes.py", "h: int)", "h: int, depth: int)"), edit("shapes.py", "w * h", "0"))
+    nvim.keys(":Tenon approve<CR>")
+    nvim.await_event("approval_asked")  # The second edit keeps the turn going.
+    assert buffer_names(nvim) >= {"hall.py", "room.py"}
+    assert [nvim.api.funcs.buflisted(name) for name in ("shapes.py", "hall.py", "room.py")] == [1, 0, 0]
+    swapped = [name for name in ("shapes.py", "hall.py", "room.py") if nvim.api.funcs.swapname(name)]
+    assert swapped == ["shapes.py"]
+    service.script(done(), done())
+    nvim.keys(":Tenon reject<CR>")
+    nvim.finish()
+    news = [line for request in service.requests for line in request.section("New Diagnostics") or ()]
+    assert [line.split(" error: ")[0] for line in news if "`depth`" in line] == ["hall.py:3:", "room.py:3:"]
+    wait_for(lambda: not buffer_names(nvim) & {"hall.py", "room.py"}, "the callers to be closed")
+
+
+def test_the_server_hears_of_an_undo_in_a_file_that_is_closed_again(nvim, project, python_project):
+    project.configure(auto_approve=["read", "edit"])
+    nvim.open("room.py")
+    nvim.run(edit("shapes.py", "h: int)", "h: int, depth: int)"), done(), done())
+    await_diagnostics(nvim)
+    wait_for(lambda: "shapes.py" not in buffer_names(nvim), "the file to be closed")
+    nvim.keys(":Tenon undo<CR>")
+    wait_for(lambda: nvim.lua("return #vim.diagnostic.get(0) == 0"), "the error to go")
 
 
 def test_the_agent_starts_the_language_server_and_only_its_own_error_is_new(nvim, project, service):
@@ -104,10 +132,11 @@ def test_the_agent_starts_the_language_server_and_only_its_own_error_is_new(nvim
 def test_a_file_loaded_for_the_agent_sets_no_option_until_it_is_shown(nvim, project, service, python_project):
     project.configure(auto_approve=["read", "edit"])
     nvim.command("set modeline")  # off for root
-    nvim.run(call("write_to_file", path="new.py", content="# vim: set ignorecase shiftwidth=7 :\n"), done())
+    write = call("write_to_file", path="new.py", content="# vim: set ignorecase shiftwidth=7 :\n")
+    nvim.propose(write, call("execute_command", command="touch later"))  # The turn's end would close it.
     assert nvim.eval("[bufloaded('new.py'), &ignorecase]") == [1, 0]
     nvim.command("hide buffer new.py")
-    assert nvim.eval("&shiftwidth") == 7
+    assert nvim.eval("[&shiftwidth, &swapfile]") == [7, 1]
 
 
 def test_a_server_that_pushes_its_diagnostics_is_heard(nvim, project, service):

@@ -18,6 +18,8 @@ local block
 local queued = {}
 ---@type { first: integer, last: integer }? The newest todo list.
 local todos
+---@type integer? The row of the newest receipt that names a check.
+local receipt
 local step_row = 0 -- A retry takes back what is written from this row on.
 local usage = ''
 
@@ -63,6 +65,7 @@ function draw.reset()
   tool_calls.reset()
   queued = {}
   todos = nil
+  receipt = nil
   step_row = 0
   usage = ''
   markdown.table_width = nil
@@ -137,8 +140,37 @@ function draw.todos(event)
   todos = { first = first, last = panel_buffer.end_row() - 1 }
 end
 
+---@param text string Why the receipt no longer holds.
+local function mark_stale(text)
+  if receipt then
+    panel_buffer.rewrite(receipt, '(stale) ' .. panel_buffer.text(receipt), 'TenonDim')
+    receipt = nil
+  end
+  write_line(text, 'TenonWarning')
+end
+
 function draw.notice(event)
-  write_line(event.text, event.level == 'warning' and 'TenonWarning' or 'TenonDim')
+  if event.topic == 'stale_receipt' then
+    mark_stale(event.text)
+  else
+    write_line(event.text, event.level == 'warning' and 'TenonWarning' or 'TenonDim')
+  end
+end
+
+---@param event tenon.Event A `turn_ended` with a text.
+local function write_receipt(event)
+  local checks = event.checks or {}
+  local has_passed = vim.iter(checks):all(function(check)
+    return check.status == 'passed'
+  end)
+  if not has_passed or #event.refused > 0 or next(event.newErrors or {}) then
+    write_line(event.text, 'TenonWarning')
+  else
+    write_line(event.text, #checks == 0 and 'TenonDim' or nil)
+  end
+  if #checks > 0 then
+    receipt = panel_buffer.end_row() - 1
+  end
 end
 
 function draw.turn_ended(event)
@@ -149,7 +181,7 @@ function draw.turn_ended(event)
     write_line(ENDINGS[event.outcome], 'TenonWarning')
   end
   if (event.text or '') ~= '' then
-    write_line(event.text, #event.refused > 0 and 'TenonWarning' or 'TenonDim')
+    write_receipt(event)
   end
   if usage ~= '' then
     write_line(usage, 'TenonDim')

@@ -4,34 +4,25 @@ local autocmds = require('tenon.core.autocmds')
 local documents = require('tenon.server.documents')
 local events = require('tenon.core.events')
 local language_servers = require('tenon.intelligence.language_servers')
+local reports = require('tenon.intelligence.reports')
+local server = require('tenon.server')
 
 local api = vim.api
 
 local M = {}
 
 local PULL = 'textDocument/diagnostic'
+local PUSH = 'textDocument/publishDiagnostics'
 local GATHER_MS = 30
-local START_MS = 1500 -- The server waits three seconds for `tenon/diagnose`.
-local PULL_MS = 400
 local MAX_PULLED = 20
 
 ---@type table<integer, string> The URI under which each buffer was last reported.
 local reported = {}
 ---@type table<integer, true>
 local due = {}
-
----@param buf integer
----@return boolean
-local function is_pulling(buf)
-  for _, client in ipairs(language_servers.of(buf)) do
-    for _, request in pairs(client.requests) do
-      if request.method == PULL and request.bufnr == buf and request.type == 'pending' then
-        return true
-      end
-    end
-  end
-  return false
-end
+---@type table<string, lsp.PublishDiagnosticsParams> Tenon's own diagnostics, by file name.
+local own = {}
+local is_showing_own = false
 
 ---Neovim counts columns in bytes, which is the encoding that the plugin agrees with the server.
 ---@param line integer
@@ -61,9 +52,16 @@ local function report(buf)
     documents.notify('tenon/diagnostics', { uri = reported[buf], diagnostics = {} })
   end
   reported[buf] = uri
-  if uri then
-    local found = vim.tbl_map(to_lsp, vim.diagnostic.get(buf))
-    documents.notify('tenon/diagnostics', { uri = uri, diagnostics = found })
+  if not uri then
+    return
+  end
+  local found, exact = reports.current(buf)
+  if found then
+    local version = exact and documents.version(buf) or nil
+    documents.notify(
+      'tenon/diagnostics',
+      { uri = uri, version = version, diagnostics = vim.tbl_map(to_lsp, found) }
+    )
   end
 end
 
@@ -72,9 +70,7 @@ local function report_due()
   due = {}
   documents.flush()
   for _, buf in ipairs(buffers) do
-    if not is_pulling(buf) then -- Otherwise the answer makes it due again.
-      report(buf)
-    end
+    report(buf)
   end
 end
 
@@ -84,18 +80,6 @@ local function report_soon(buf)
     vim.defer_fn(report_due, GATHER_MS)
   end
   due[buf] = true
-end
-
----@param buf integer
-local function pull(buf)
-  ---@diagnostic disable-next-line: invisible
-  local refresh = vim.lsp.diagnostic._refresh
-  if refresh then -- Only it knows the providers' identifiers, without which each report would show twice.
-    return pcall(refresh, buf)
-  end
-  for _, client in ipairs(language_servers.of(buf, PULL)) do
-    client:request(PULL, { textDocument = { uri = vim.uri_from_bufnr(buf) } }, nil, buf)
-  end
 end
 
 ---Ask the servers that report only when asked. Neovim asks them just about a visible buffer that has
@@ -111,45 +95,82 @@ function M.refresh(buf)
   table.sort(others, function(left, right)
     return left.lastused > right.lastused
   end)
-  pull(buf)
+  local now = reports.clock()
+  reports.pull(buf, now)
   for _, info in ipairs(vim.list_slice(others, 1, MAX_PULLED)) do
-    pull(info.bufnr)
+    reports.pull(info.bufnr, now)
   end
 end
 
----Answer `tenon/diagnose`. What is reported now is what counts as old after the edit.
+---Answer `tenon/diagnose`: have a file checked against the current text of all files, and report on it.
 ---@async
----@param params { uri: string }
----@return { served: boolean }
+---@param params { uri: string, waitMs: integer }
+---@return { served: boolean, checked: boolean, pending?: boolean, error?: string }
 function M.diagnose(params)
-  local buf = language_servers.open(params.uri, START_MS)
-  if buf then
-    M.refresh(buf)
-    async.wait(PULL_MS, function()
-      return not next(due) and not is_pulling(buf)
-    end)
+  local deadline = vim.uv.now() + params.waitMs
+  local buf = language_servers.open(params.uri, params.waitMs)
+  if not buf then
+    local problem = reports.crash(documents.buffer(params.uri))
+    return { served = problem ~= nil, checked = false, error = problem }
   end
-  return { served = buf ~= nil }
+  async.sleep(GATHER_MS) -- The files of other requests are loaded meanwhile, and may matter to this one.
+  local since = reports.clock()
+  local status, problem
+  async.wait(deadline - vim.uv.now(), function()
+    reports.pull(buf, since)
+    status, problem = reports.status(buf, since)
+    return status ~= 'pending'
+  end)
+  if problem then
+    return { served = true, checked = false, error = problem }
+  end
+  if status == 'checked' then
+    due[buf] = true
+  end
+  report_due()
+  return { served = true, checked = status == 'checked', pending = status == 'pending' or nil }
 end
 
-events.on('server_started', function()
+---Show Tenon's own diagnostics. That must not pass for another server's report.
+---@param params lsp.PublishDiagnosticsParams
+---@param client_id integer
+local function show_own(params, client_id)
+  own[vim.uri_to_fname(params.uri)] = params
+  is_showing_own = true
+  local ok, problem = pcall(vim.lsp.handlers[PUSH], nil, params, { method = PUSH, client_id = client_id })
+  is_showing_own = false
+  assert(ok, problem)
+end
+
+server.handlers[PUSH] = function(_, params, context)
+  show_own(params, context.client_id)
+end
+
+events.on('server_started', function(started)
   reported = {}
+  own = {}
   local on = autocmds.group('diagnostics')
-  on({ 'DiagnosticChanged', 'BufFilePost', 'BufWipeout' }, function(event)
-    if event.event == 'DiagnosticChanged' or reported[event.buf] then
+  on('DiagnosticChanged', function(event)
+    if not is_showing_own then
       report_soon(event.buf)
     end
   end)
-  -- The answer "unchanged" fires no DiagnosticChanged, and the server is waiting for it.
-  on('LspRequest', function(event)
-    local request = event.data.request
-    if request.method == PULL and request.type == 'complete' then
-      report_soon(request.bufnr)
+  on({ 'BufFilePost', 'BufWipeout' }, function(event)
+    if reported[event.buf] then
+      report_soon(event.buf)
     end
   end)
+  -- `:edit` drops a buffer's diagnostics, while for the server the document stays open.
+  on('LspAttach', function(event)
+    local params = own[api.nvim_buf_get_name(event.buf)]
+    if params and event.data.client_id == started.client.id then
+      show_own(params, started.client.id)
+    end
+  end)
+  reports.start(report_soon)
   for _, buf in ipairs(api.nvim_list_bufs()) do
     local seen_clean = vim.fn.bufwinid(buf) ~= -1 and #language_servers.of(buf, 'textDocument/didOpen') > 0
-    if (seen_clean or next(vim.diagnostic.count(buf))) and not is_pulling(buf) then
+    if seen_clean or next(vim.diagnostic.count(buf)) then
       report(buf)
     end
   end

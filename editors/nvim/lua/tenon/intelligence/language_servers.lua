@@ -2,7 +2,7 @@
 local async = require('tenon.core.async')
 local autocmds = require('tenon.core.autocmds')
 local documents = require('tenon.server.documents')
-local files = require('tenon.buffer.files')
+local events = require('tenon.core.events')
 
 local api = vim.api
 
@@ -11,10 +11,13 @@ local M = {}
 local ATTACH_MS = 40
 local ROOT_SEARCH_MS = 1000 -- A configuration may run a program to find its root.
 
----@type table<integer, true> Buffers that were loaded for the agent alone.
+---@type table<integer, { existed: boolean }> Buffers that were loaded for the agent alone.
 local borrowed = {}
+---@type table<string, table> The time of last change of each file that was borrowed and is closed again.
+local released = {}
+M.announced_changes = 0 -- How often the servers have been told that such a file has changed.
 
----@param buf integer
+---@param buf? integer Without one, those of all buffers.
 ---@param method? string Without one, servers that are still starting count too.
 ---@return vim.lsp.Client[]
 function M.of(buf, method)
@@ -36,9 +39,33 @@ local function is_used_by_user(buf)
   return vim.bo[buf].modified or #vim.fn.win_findbuf(buf) > 0
 end
 
+---@param path string
+---@return table time Empty if the file is gone.
+local function change_time(path)
+  return (vim.uv.fs_stat(path) or {}).mtime or {}
+end
+
+---A server remembers a file that it has seen, and Neovim does not watch the disk for it on every system.
+local function announce_changes()
+  local kinds = vim.lsp.protocol.FileChangeType
+  for path, time in pairs(released) do
+    local current = change_time(path)
+    if not vim.deep_equal(current, time) then
+      released[path] = current
+      M.announced_changes = M.announced_changes + 1
+      local change =
+        { uri = vim.uri_from_fname(path), type = next(current) and kinds.Changed or kinds.Deleted }
+      for _, client in ipairs(M.of(nil, 'textDocument/didOpen')) do
+        client:notify('workspace/didChangeWatchedFiles', { changes = { change } })
+      end
+    end
+  end
+end
+
 ---Keep the borrowed buffers in step with the disk. Neovim checks only those in windows, and an outdated
 ---one would hide its file from the language servers.
 local function follow_disk()
+  announce_changes()
   for buf in pairs(borrowed) do
     if not api.nvim_buf_is_loaded(buf) or is_used_by_user(buf) then
       borrowed[buf] = nil
@@ -50,14 +77,31 @@ local function follow_disk()
   end
 end
 
----The model may have written the file, so it sets no option until the user looks at it.
+---Close the borrowed buffers.
+local function release()
+  follow_disk()
+  for buf, loan in pairs(borrowed) do
+    if api.nvim_buf_is_loaded(buf) then
+      local path = api.nvim_buf_get_name(buf)
+      released[path] = change_time(path)
+      borrowed[buf] = nil
+      api.nvim_buf_delete(buf, { unload = loan.existed or vim.bo[buf].buflisted })
+    end
+  end
+end
+
+---Until the user looks at a buffer, it has no swap file. It sets no option either, since the model may
+---have written its modeline.
 ---@param buf integer
-local function defer_modelines(buf)
+local function keep_quiet(buf)
+  vim.bo[buf].swapfile = false
   vim.bo[buf].modeline = false
   api.nvim_create_autocmd('BufWinEnter', {
     buffer = buf,
     callback = function()
       if vim.fn.win_gettype() ~= 'autocmd' then
+        borrowed[buf] = nil
+        pcall(api.nvim_set_option_value, 'swapfile', vim.go.swapfile, { buf = buf })
         vim.bo[buf].modeline = vim.go.modeline
         api.nvim_exec_autocmds('BufReadPost', { buffer = buf })
         return true
@@ -80,15 +124,15 @@ local function load(path)
   if api.nvim_buf_is_loaded(buf) then
     return buf
   end
-  defer_modelines(buf)
-  files.ignoring_swap_files(api.nvim_command, ('silent call bufload(%d)'):format(buf))
+  keep_quiet(buf)
+  borrowed[buf] = { existed = existed }
+  pcall(api.nvim_command, ('silent call bufload(%d)'):format(buf))
   local served = async.wait(has_configuration(buf) and ROOT_SEARCH_MS or ATTACH_MS, function()
     return #M.of(buf) > 0
   end)
   if not api.nvim_buf_is_loaded(buf) then
     return nil
   elseif served or is_used_by_user(buf) then
-    borrowed[buf] = true
     return buf
   end
   api.nvim_buf_delete(buf, { unload = existed })
@@ -103,6 +147,8 @@ function M.open(uri, milliseconds)
   local buf = documents.buffer(uri) or load(vim.uri_to_fname(uri))
   if not buf then
     return nil
+  elseif vim.go.autoread and not is_used_by_user(buf) then
+    pcall(api.nvim_command, 'silent checktime ' .. buf)
   end
   async.wait(milliseconds, function()
     return vim.iter(M.of(buf)):all(function(client)
@@ -116,5 +162,16 @@ end
 
 local on = autocmds.group('language_servers')
 on({ 'FocusGained', 'ShellCmdPost', 'TermLeave' }, vim.schedule_wrap(follow_disk))
+
+events.on('notice', follow_disk) -- It may tell of an undo or a merge.
+events.on('server_stopped', release)
+events.on('roster', function(event)
+  local is_at_work = vim.iter(event.tasks):any(function(entry)
+    return entry.status == 'running' or entry.status == 'waiting'
+  end)
+  if not is_at_work then
+    release()
+  end
+end)
 
 return M
