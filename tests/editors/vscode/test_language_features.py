@@ -1,5 +1,8 @@
 """With VS Code's own TypeScript extension as the user's language server."""
 
+import contextlib
+
+from playwright.sync_api import TimeoutError as TimedOut
 from playwright.sync_api import expect
 
 from support import HttpError, call, done, edit
@@ -170,10 +173,17 @@ def test_a_reviews_findings_are_fixed_or_dismissed_and_are_no_problems_for_the_m
     assert code.service.last.result.is_error  # A finding must not make Python pass for a served language.
 
     def open_actions(finding):
-        findings.filter(has_text=finding).dblclick()
-        expect(code.page.locator(".editor-instance .monaco-editor.focused")).to_be_visible()
-        code.keyboard.press("Control+.")
-        expect(code.page.locator(".action-widget .focused")).to_contain_text(f'Tenon: Fix "{finding}"')
+        fix = code.page.locator(".action-widget .focused", has_text=f'Tenon: Fix "{finding}"')
+        # VS Code drops the request if the selection or the marks change meanwhile, so a user asks again.
+        for _ in range(6):
+            code.keyboard.press("Escape")
+            findings.filter(has_text=finding).dblclick()
+            expect(code.page.locator(".editor-instance .monaco-editor.focused")).to_be_visible()
+            code.keyboard.press("Control+.")
+            with contextlib.suppress(TimedOut):
+                fix.wait_for(timeout=5000)
+                break
+        expect(fix).to_be_visible()
 
     open_actions("A magic number.")
     code.keyboard.press("ArrowDown")
