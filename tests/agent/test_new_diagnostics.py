@@ -1,16 +1,19 @@
 """What the model and the user hear of the errors that a turn's changes bring."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from support import FakeEditor, FakeLanguageServers, Reply, call, done, edit
 from tenon.core.language_servers import Diagnostic, Report, SourceLocation
 from tenon.task.new_diagnostics import FINAL_WAIT
+from tenon.workspace.callers import SourceChange, changed_names, renamed_names
 from tenon.workspace.watched_files import MOST_FILES
 
 PRICES = "def total(items):\n    return 1\n"
 CART = "from prices import total\n\ntotal(old)\ntotal([])\n"
+LONG_MESSAGE = f"The name `os` is {'very ' * 20}unknown."
 ADD_TAX = edit("prices.py", "def total(items):", "def total(items, tax):")
 
 
@@ -38,6 +41,10 @@ class Checker(FakeLanguageServers):
                 yield Diagnostic(path, number, "error", "Unknown name", "")
             if "import total" in line and "def total(" not in defined:
                 yield Diagnostic(path, number, "error", "No such import", "")
+            if "os.sep" in line and "import os" not in path.read_text():
+                yield Diagnostic(path, number, "error", LONG_MESSAGE, "")
+            if line.endswith("(None)"):
+                yield Diagnostic(path, number, "error", f"Bad argument to `{line.partition('(')[0]}`", "")
             if line == "total([])" and "tax" in defined:
                 yield Diagnostic(path, number, "error", "Missing tax", "")
 
@@ -76,7 +83,7 @@ async def test_a_closed_callers_new_error_is_told_and_its_old_one_is_not(
     service.script(change, done())
     ending = await driver.run()
     assert told(service) == [error]
-    assert ending.new_errors == (error,)
+    assert ending.new_errors == (error.replace("error: ", ""),)
     assert "unrelated.py" not in [path.name for path in checker.asked]
 
 
@@ -89,9 +96,55 @@ async def test_a_moved_file_keeps_its_old_errors(service, driver):
 
 async def test_a_commands_change_is_checked_too(service, driver):
     service.script(call("execute_command", command="echo 'def total(items, tax): ...' > prices.py"), done())
-    await driver.run()
+    ending = await driver.run()
     assert "cart.py:4: error: Missing tax" in told(service)
     assert "may be older" in told(service)[-1]
+    assert not ending.new_errors and "cart.py:4: Missing tax" in ending.text.partition("may be older: ")[2]
+
+
+async def test_an_error_far_from_a_commands_change_is_told_in_full(project, service, driver):
+    project.write("a.py", "import os\n" + "x = 1\n" * 9 + "os.sep\n")
+    project.write("b.py", "old\n" + "x = 1\n" * 9)
+    service.script(call("execute_command", command="tail -n 10 a.py > c; mv c a.py; echo x >> b.py"), done())
+    ending = await driver.run()
+    assert told(service)[0] == f"a.py:10: error: {LONG_MESSAGE}"
+    assert f"Errors that may be older: a.py:10: {LONG_MESSAGE[:-1]}; b.py. No command" in ending.text
+
+
+async def test_an_old_error_stays_old_after_renames(project, service, driver):
+    source = "def price(a): ...\nprice(None)\n"
+    project.write("a.py", source)
+    second = source.replace("price", "cost")
+    third = source.replace("price", "fee") + "other(None)\n"
+    service.script(edit("a.py", source, second), edit("a.py", second, third), done())
+    ending = await driver.run()
+    assert told(service) == ["a.py:3: error: Bad argument to `other`"]
+    assert "1 new error: a.py:3: Bad argument to `other`. No command" in ending.text
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.py", "class C:\n    def __init__(self):\n        self.size = 1\n"),
+        ("a.py", "class C(Base):\n    size: int = 1\n"),
+        ("a.ts", "interface C {\n  readonly size?: number;\n}\n"),
+        ("a.go", 'package a\ntype C struct {\n\tx, size int `json:"x"`\n}\n'),
+        ("a.go", "package a\nconst (\n\tx = iota\n\tsize\n)\n"),
+        ("a.java", "class C {\n  public Map<A, B> size;\n}\n"),
+        ("a.rs", "struct C {\n  pub(crate) size: u8,\n}\n"),
+    ],
+)
+async def test_a_field_counts_as_a_definition(name, source):
+    change = SourceChange(Path(name), source, source.replace("size", "length"))
+    assert "size" in await changed_names(change)
+    assert renamed_names(change) == {"size": "length"}
+
+
+async def test_a_local_variable_has_no_callers_and_another_argument_is_no_rename():
+    source = "def f():\n    size = g(x)\n"
+    change = SourceChange(Path("a.py"), source, source.replace("x", "y"))
+    assert await changed_names(change) == {"f"}
+    assert not renamed_names(change)
 
 
 async def test_a_late_error_sends_the_model_back_and_a_fix_clears_it(service, driver, checker):

@@ -13,13 +13,13 @@ from tenon.core.messages import Text
 from tenon.task.records import FilesChanged, SentToModel
 from tenon.task.task import Task
 from tenon.task.turn_stats import short_list
-from tenon.text.display import count
+from tenon.text.display import count, one_line
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.callers import SourceChange, text_of
 from tenon.workspace.checkpoints.changes import FileChange, decoded
 from tenon.workspace.diagnostics import Diagnostics
 from tenon.workspace.readers.definitions import GRAMMARS
-from tenon.workspace.watched_files import MOST_FILES, WatchedFiles, key_of
+from tenon.workspace.watched_files import MOST_FILES, WatchedFile, WatchedFiles, key_of
 
 STEP_WAIT = 1.5  # seconds, after a step that changed files
 FINAL_WAIT = 10.0
@@ -27,7 +27,7 @@ _LATER_WAIT = 0.3  # after any other step
 _MOST_RETURNS = 3
 _MOST_NEW = 20
 _RUN_CHECKS = "Run the project's own checks."
-_FIX_THEM = "Your changes have brought new errors. Fix them, or say in your answer why they stay."
+_FIX_THEM = "Fix the errors that your changes have brought, or say in your answer why they stay."
 
 
 class NewDiagnostics:
@@ -84,7 +84,7 @@ class NewDiagnostics:
         lines = [self._describe(untold), *notes]
         if must_return:
             self._returns += 1
-            reason = count(len(errors), "new error") if errors else "A missing report"
+            reason = count(len(errors), "error") if errors else "A missing report"
             self._task.announce(Notice(f"{reason} from the language server sent the model back.", "info"))
             lines.append(_FIX_THEM if errors else "")
         text = "\n".join(filter(None, lines))
@@ -94,11 +94,21 @@ class NewDiagnostics:
         return must_return
 
     def new_errors(self) -> tuple[str, ...]:
-        """Return a printable line for each new error that stands."""
-        outdated = self._changed_unseen()
-        new = [file.new for path, file in sorted(self._watched.by_path.items()) if path not in outdated]
-        errors = [diagnostic for found in new for diagnostic in found if diagnostic.severity == "error"]
-        return tuple(map(self._format.line_for, self._redacted(errors)))
+        """Return a printable line for each error that stands and is known to be new."""
+        files = [file for file in self._current_files().values() if file.baseline is not None]
+        return tuple(line for file in files for line in self._error_lines(file))
+
+    def unsure_errors(self) -> tuple[str, ...]:
+        """Return a line for each related error that may be older, or else the name of its changed file."""
+        lines: list[str] = []
+        for path, file in self._current_files().items():
+            if not file.has_unsure_errors or not file.report or file.report.status != "checked":
+                continue
+            related = self._error_lines(file)
+            lines += related
+            if file.is_changed and not related:
+                lines.append(one_line(self._files.label(path)))
+        return tuple(lines)
 
     def unchecked(self) -> tuple[str, ...]:
         """Return the names of the files that have a language server, but no report on their present text."""
@@ -106,6 +116,14 @@ class NewDiagnostics:
         outdated = self._changed_unseen() & watched.by_path.keys() - set(watched.with_status("unserved"))
         paths = {*watched.with_status("checking", "failed"), *outdated}
         return tuple(sorted(map(self._files.label, paths)))
+
+    def _current_files(self) -> dict[Path, WatchedFile]:
+        outdated = self._changed_unseen()
+        return {path: file for path, file in sorted(self._watched.by_path.items()) if path not in outdated}
+
+    def _error_lines(self, file: WatchedFile) -> list[str]:
+        errors = self._redacted(diagnostic for diagnostic in file.new if diagnostic.severity == "error")
+        return [self._format.line_for(error, with_severity=False) for error in errors]
 
     def _final_wait(self) -> float:
         return FINAL_WAIT if self._watched.with_status("checking") else _LATER_WAIT

@@ -10,6 +10,7 @@ from tenon.text.display import count, one_line
 from tenon.workspace.checkpoints.new_files import is_cache
 
 _MOST_NAMED = 5
+_MOST_ERRORS = 2
 _HEADINGS = {"failed": "Failed", "not_run": "Not run on the final text", "passed": "Passed on the final text"}
 
 
@@ -35,6 +36,7 @@ class Verification:
     new_errors: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # the changed files on which their language server gave no report
     last_command: FinishedCommand | None = None
+    unsure_errors: tuple[str, ...] = ()  # those in files with no report from before the change
 
 
 def changed_files(state: TaskLogState) -> list[str]:
@@ -89,7 +91,9 @@ def _describe(verification: Verification, state: TaskLogState) -> list[str]:
     sentences = []
     errors = verification.new_errors
     if errors:
-        sentences.append(f"{count(len(errors), 'new error')}: {short_list(errors, 2).removesuffix('.')}.")
+        sentences.append(f"{count(len(errors), 'new error')}: {_list_errors(errors)}")
+    if verification.unsure_errors:
+        sentences.append(f"Errors that may be older: {_list_errors(verification.unsure_errors)}")
     if verification.unchecked:
         sentences.append(f"No report from the language server: {short_list(verification.unchecked)}.")
     for status, heading in _HEADINGS.items():
@@ -99,6 +103,15 @@ def _describe(verification: Verification, state: TaskLogState) -> list[str]:
     if not verification.checks:
         sentences.append(_describe_last_command(verification.last_command, state))
     return sentences
+
+
+def _list_errors(errors: Sequence[str]) -> str:
+    """Return the first errors as the end of a sentence."""
+    shown = [error.removesuffix(".") for error in errors[:_MOST_ERRORS]]
+    if len(errors) > _MOST_ERRORS:
+        shown.append(f"and {len(errors) - _MOST_ERRORS:,} more")
+    text = "; ".join(shown)
+    return text if text.endswith(("…", "?", "!")) else f"{text}."
 
 
 def _describe_check(check: CheckResult) -> str:

@@ -5,7 +5,7 @@ This searches for names. A language server could not list the users of a definit
 
 import asyncio
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,14 +15,21 @@ from tenon.text.diffs import text_hunks
 from tenon.text.line_ends import split_lines
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
-from tenon.workspace.readers.definitions import GRAMMARS, MOST_CHARACTERS, definitions
+from tenon.workspace.readers.definitions import GRAMMARS, MOST_CHARACTERS, Definition, definitions
 from tenon.workspace.search.matches import count_matches
 from tenon.workspace.search.patterns import NamePattern
 
 _MOST_NAMES = 100
 _MOST_MOVED = 50
+_MOST_COLUMNS = 200
 _NAME = re.compile(r"[^\W\d]\w*")
 _DECLARED = re.compile(r"\s*(?:(?:export|pub|static|const|let|var|type|#define)\s+)*([^\W\d]\w*)")
+_OWN_ATTRIBUTE = re.compile(r"\b(?:self|this|cls)\.(\w+)\s*(?::|=(?!=))")
+_FIELD = re.compile(
+    r"\s*(?:[\w<>\[\](),.*&?]+\s+)*?[*&]*(\w+)(?:\[\w*\])?[?!]?\s*(?:[:=;]|,\s*$)|\s*(\w+)\s*$"
+)
+_GO_FIELDS = re.compile(r"\s*(\w+(?:, \w+)*)")
+_FUNCTION_SIGNATURE = re.compile(r"(?!.*\b(?:class|record) ).*\(")
 _NAMED_AFTER_THEIR_FOLDER = ("__init__", "index", "init", "mod")
 _FAMILIES = (
     {".py", ".pyi"},
@@ -96,6 +103,41 @@ async def find_callers(files: Files, bounds: Bounds, path: Path, names: Collecti
     return sorted((users | importers) - {path}, key=unlikeliness)
 
 
+def renamed_names(change: SourceChange) -> dict[str, str]:
+    """Return the new name of each definition, field or variable that the change renames, by its old name."""
+    if not change.old or not change.new or len(change.old) > MOST_CHARACTERS:
+        return {}
+    grammar = GRAMMARS.get(change.path.suffix)
+    found = definitions(change.old, grammar) if grammar else []
+    defined = {name for definition in found for name in _NAME.findall(definition.names[-1])}
+    lines = split_lines(change.old)
+    renamed = {}
+    for hunk in text_hunks(change.old, change.new):
+        for old_line, new_line in zip(lines[hunk.start : hunk.end], hunk.lines, strict=False):
+            if _NAME.split(old_line.strip()) != _NAME.split(new_line.strip()):
+                continue
+            declared = defined | _member_names(old_line, change.path, None)
+            pairs = zip(_NAME.findall(old_line), _NAME.findall(new_line), strict=True)
+            for old, new in pairs:
+                if old != new and (old in declared or f"{old}:" in old_line):
+                    renamed[old] = new
+    return renamed
+
+
+def with_names(text: str, renamed: Mapping[str, str]) -> str:
+    return _NAME.sub(lambda name: renamed.get(name[0], name[0]), text)
+
+
+def removed_words(old: str, new: str) -> set[str]:
+    """Return the words that a change takes from a place in a text, even if they remain elsewhere."""
+    lines = split_lines(old)
+    removed: set[str] = set()
+    for hunk in text_hunks(old, new):
+        before = _NAME.findall(" ".join(lines[hunk.start : hunk.end]))
+        removed |= set(before) - set(_NAME.findall(" ".join(hunk.lines)))
+    return removed
+
+
 def mentions(text: str, names: Collection[str]) -> bool:
     return any(word in names for word in _NAME.findall(text))
 
@@ -116,14 +158,30 @@ def _touched_names(change: SourceChange) -> set[str]:
     lines = split_lines(old)
     remaining = set(_NAME.findall(new))
     for hunk in hunks:
-        for line in lines[hunk.start : hunk.end]:
+        for number, line in enumerate(lines[hunk.start : hunk.end], hunk.start + 1):
             is_top_level = not line[:1].isspace()
+            if not is_top_level and change.new is not None:
+                around = [definition for definition in found if definition.first <= number <= definition.last]
+                names |= _member_names(line, change.path, around[-1] if around else None)
             if is_top_level and change.new is not None:
                 names.update(word for word in _NAME.findall(line) if not grammar or word not in remaining)
             declared = _DECLARED.match(line)
             if is_top_level and declared and line[declared.end() :].lstrip().startswith((":", "=")):
                 names.add(declared[1])
     return {name for name in names if not name.startswith("__")}
+
+
+def _member_names(line: str, path: Path, owner: Definition | None) -> set[str]:
+    """Return the fields and constants that a line declares. `owner` is the innermost definition around it."""
+    line = line[:_MOST_COLUMNS]
+    names = set(_OWN_ATTRIBUTE.findall(line))
+    # Other files cannot name a function's local variables.
+    if owner and _FUNCTION_SIGNATURE.match(owner.signature):
+        return names
+    field = (_GO_FIELDS if path.suffix == ".go" else _FIELD).match(line)
+    if field:
+        names.update(_NAME.findall(field[1] or field[2]))
+    return names
 
 
 def _module_name(path: Path) -> str:

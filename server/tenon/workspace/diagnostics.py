@@ -41,11 +41,12 @@ class Diagnostics:
             lines.append(f"(and {len(shown) - most} more)")
         return "\n".join(lines)
 
-    def line_for(self, diagnostic: Diagnostic) -> str:
+    def line_for(self, diagnostic: Diagnostic, *, with_severity: bool = True) -> str:
         name = self._files.label(diagnostic.path)
         source = f" [{diagnostic.source}]" if diagnostic.source else ""
         message = " ".join(diagnostic.message.split())
-        return one_line(f"{name}:{diagnostic.line}: {diagnostic.severity}: {message}{source}", 340)
+        severity = f"{diagnostic.severity}: " if with_severity else ""
+        return one_line(f"{name}:{diagnostic.line}: {severity}{message}{source}", 340)
 
     def is_visible(self, path: Path) -> bool:
         return not self._bounds.concern(path, writing=False)

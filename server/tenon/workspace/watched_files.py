@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +12,16 @@ from tenon.core.language_servers import Diagnostic, Report
 from tenon.text.diffs import text_hunks
 from tenon.text.line_ends import split_lines
 from tenon.workspace.bounds import Bounds
-from tenon.workspace.callers import SourceChange, changed_names, find_callers, mentions, text_of
+from tenon.workspace.callers import (
+    SourceChange,
+    changed_names,
+    find_callers,
+    mentions,
+    removed_words,
+    renamed_names,
+    text_of,
+    with_names,
+)
 from tenon.workspace.diagnostics import SERIOUS
 from tenon.workspace.files import Files
 
@@ -39,6 +48,7 @@ class WatchedFiles:
         self._files = files
         self._bounds = bounds
         self._names: set[str] = set()  # of the definitions that have changed
+        self._renamed: dict[str, str] = {}  # the present names, by earlier ones
         self._callers: dict[Path, list[Path]] = {}  # by each file of an edit that is about to be made
         self._is_slow = False  # whether the last wait for a baseline was in vain
         self._earlier: dict[Path, list[Diagnostic]] = {}
@@ -117,7 +127,9 @@ class WatchedFiles:
             file.new = ()
             if serious:
                 text = await text_of(self._files, path) or ""
-                file.new = await asyncio.to_thread(_new_among, serious, file, text, self._names)
+                file.new = await asyncio.to_thread(
+                    _new_among, serious, file, text, self._names, self._renamed
+                )
             has_errors = any(diagnostic.severity == "error" for diagnostic in serious)
             file.has_unsure_errors = file.baseline is None and has_errors
 
@@ -147,6 +159,8 @@ class WatchedFiles:
                 continue
             names = await changed_names(change)
             self._names |= names
+            renamed = await asyncio.to_thread(renamed_names, change)
+            self._renamed = {old: renamed.get(new, new) for old, new in self._renamed.items()} | renamed
             with contextlib.suppress(ToolError):  # The changed file can still be checked.
                 found |= dict.fromkeys(await find_callers(self._files, self._bounds, change.path, names))
         callers = [path for path in found if self._is_visible(path)]
@@ -169,7 +183,7 @@ class WatchedFiles:
             if text is None:
                 continue
             file = WatchedFile(text, text, baseline)
-            if _new_among(serious, file, text, self._names):
+            if _new_among(serious, file, text, self._names, self._renamed):
                 self.by_path[path] = file
                 added.append(path)
         return added
@@ -184,7 +198,11 @@ class WatchedFiles:
 
 
 def _new_among(
-    found: Sequence[Diagnostic], file: WatchedFile, text: str, names: Collection[str]
+    found: Sequence[Diagnostic],
+    file: WatchedFile,
+    text: str,
+    names: Collection[str],
+    renamed: Mapping[str, str],
 ) -> list[Diagnostic]:
     """Return the diagnostics of `text` that the turn's changes have brought."""
     typed = _changed_lines(file.text, text)
@@ -197,10 +215,23 @@ def _new_among(
 
     found = [diagnostic for diagnostic in found if diagnostic.line not in typed]
     if file.baseline is None:
-        return list(filter(is_related, found))
-    old = Counter(map(key_of, file.baseline))
+        removed = removed_words(file.original, file.text)
+        return [
+            diagnostic
+            for diagnostic in found
+            if is_related(diagnostic) or mentions(diagnostic.message, removed)
+        ]
+    present = set(map(key_of, found))
+
+    def after_renames(diagnostic: Diagnostic) -> Diagnostic:
+        if key_of(diagnostic) in present:
+            return diagnostic
+        return replace(diagnostic, message=with_names(diagnostic.message, renamed))
+
+    baseline = list(map(after_renames, file.baseline))
+    old = Counter(map(key_of, baseline))
     old_lines = split_lines(file.original)
-    old_places = {(key_of(diagnostic), _line_of(diagnostic, old_lines)) for diagnostic in file.baseline}
+    old_places = {(key_of(diagnostic), _line_of(diagnostic, old_lines)) for diagnostic in baseline}
 
     def novelty(diagnostic: Diagnostic) -> tuple[bool, bool]:
         return (key_of(diagnostic), _line_of(diagnostic, lines)) not in old_places, diagnostic.line in written

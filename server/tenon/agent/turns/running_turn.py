@@ -141,7 +141,13 @@ class RunningTurn:
 async def _verification_of(turn: Turn) -> Verification:
     checks = await turn.checks.conclude()
     diagnostics = turn.diagnostics
-    return Verification(checks, diagnostics.new_errors(), diagnostics.unchecked(), turn.task.last_command)
+    return Verification(
+        checks,
+        diagnostics.new_errors(),
+        diagnostics.unchecked(),
+        turn.task.last_command,
+        diagnostics.unsure_errors(),
+    )
 
 
 def _ending(error: BaseException) -> TurnEnded:
