@@ -12,7 +12,9 @@ EXIT_CODES = {"done": 0, "failed": 1, "limit": 1, "misconfigured": 2, "cancelled
 
 def conclude(ending: TurnEnded, task_id: str | None, arguments: Sequence[str] = ()) -> int:
     """Say how to continue a task that is not done, with these further arguments. Return the exit code."""
-    if not ending.has_succeeded and ending.outcome != "misconfigured" and task_id:
+    # A verdict of /verify is a whole answer, which leaves nothing to go on with.
+    is_unfinished = not ending.has_succeeded and ending.verdict is None
+    if is_unfinished and ending.outcome != "misconfigured" and task_id:
         again = ["tenon", "run", "--resume", task_id, *arguments, "Go on"]
         streams.complain(f"To continue: {shlex.join(again)}")
     if ending.outcome == "done" and not ending.has_succeeded:

@@ -37,11 +37,12 @@ async def after_task(drive, service, *calls, worktree=False, **options):
         ("tests/check.sh", "grep new a.txt", "verified", "failed before, passes now"),
         ("tests/check.sh", "grep end a.txt", "passes_without", "pass without the change"),
         ("tests/check.sh", "grep old a.txt", "fails_with", "fail with the change"),
+        ("tests/check.sh", "pytset -q", "inconclusive", "needs a program that is missing"),
         ("check.sh", "grep new a.txt", "no_tests", "changed no tests"),
     ],
 )
 async def test_the_verdict_reaches_the_user_and_the_model(
-    project, service, drive, name, test, verdict, words
+    project, service, drive, capsys, name, test, verdict, words
 ):
     driver = await after_task(
         drive, service, edit("a.txt", "old", "new"), write(name, f"touch made; {test}\n")
@@ -51,7 +52,8 @@ async def test_the_verdict_reaches_the_user_and_the_model(
     assert ending.verdict == verdict
     assert words in driver.said
     assert name in ending.answer
-    assert conclude(ending, None) == (0 if verdict == "verified" else 1)
+    assert conclude(ending, driver.task_id) == (0 if verdict == "verified" else 1)
+    assert "To continue" not in capsys.readouterr().err
     assert len(service.requests) == 2
     assert project.git("status", "--porcelain") == status
     assert worktree_ids(project.root) == []

@@ -10,6 +10,7 @@ from tenon.tools.actions.checks import CheckRun
 
 _MOST_NAMED = 30  # files
 _LINES_OF_FAILURE = 5
+_CANNOT_RUN = (126, 127)  # the shell's exit codes for a program that is not executable, or not found
 _HEADLINES: dict[VerifyVerdict, str] = {
     "verified": "Verified: failed before, passes now.",
     "passes_without": "The tests pass without the change, so they do not test it.",
@@ -48,6 +49,9 @@ def no_tests(changed: list[str]) -> Report:
 
 def compare(before: Run, after: Run, reversal: Reversal, missing: str) -> Report:
     """`missing` says what the scratch worktrees lack, which may be why a check fails."""
+    for first, second in zip(before.checks, after.checks, strict=True):
+        if first.exit_code in _CANNOT_RUN and second.exit_code in _CANNOT_RUN:
+            return _cannot_run(second, missing)
     verdict = _verdict(before, after, reversal)
     lines = [_HEADLINES[verdict]]
     outputs = []
@@ -70,6 +74,12 @@ def compare(before: Run, after: Run, reversal: Reversal, missing: str) -> Report
     if verdict == "fails_with":
         lines += filter(None, [*map(_last_lines, after.checks), missing])
     return Report(verdict, tuple(lines), tuple(outputs))
+
+
+def _cannot_run(check: CheckRun, missing: str) -> Report:
+    command = one_line(check.result.command, 200)
+    cause = f"`{command}` needs a program that is missing or cannot be run, so there is no verdict."
+    return Report("inconclusive", tuple(filter(None, [cause, _last_lines(check), missing])))
 
 
 def _verdict(before: Run, after: Run, reversal: Reversal) -> VerifyVerdict:

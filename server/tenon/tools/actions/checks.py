@@ -24,6 +24,7 @@ class CheckRun:
     report: str = ""  # for the model: the output, abridged, and how the command ended
     output: str = ""  # the end of the output, for the user
     missed: tuple[str, ...] = ()  # the files whose unsaved text the command did not see
+    exit_code: int | None = None
 
 
 def not_run(command: str, reason: str) -> CheckRun:
@@ -37,7 +38,7 @@ def as_check_run(command: str, outcome: ToolOutcome) -> CheckRun:
         result = CheckResult(command, "failed", outcome.summary.partition(";")[0])
     elif outcome.exit_code != 0:
         result = CheckResult(command, "failed", f"exit code {outcome.exit_code}")
-    return CheckRun(result, outcome.text, outcome.output, outcome.missed_unsaved)
+    return CheckRun(result, outcome.text, outcome.output, outcome.missed_unsaved, outcome.exit_code)
 
 
 async def run_check(launcher: Launcher, command: str, *, title: str = "Check") -> CheckRun:
