@@ -83,7 +83,19 @@ class PlainView(EventView):
 class AnswerView(PlainView):
     """This view prints the answer on standard output, and the steps in brief on the given stream."""
 
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__(stream)
+        self._before_checks: list[str] = []
+
     def show(self, task_id: str, event: Event) -> None:
+        match event:
+            case ToolStarted(_, "check_commands"):
+                # These words are the answer, unless a check sends the model back.
+                self._before_checks += self._reply
+                self._reply = []
+            case StepStarted() | TurnEnded():
+                self._reply = self._before_checks + self._reply
+                self._before_checks = []
         if isinstance(event, TurnEnded) and event.answer:
             self._reply = ["".join(self._reply).rstrip().removesuffix(event.answer.strip())]
             self._end_prose()
