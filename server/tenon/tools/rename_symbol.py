@@ -1,5 +1,7 @@
 import asyncio
 import contextlib
+import keyword
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from pydantic import Field
 
 from tenon.core.editor import Editor
 from tenon.core.errors import ToolError
+from tenon.core.language_servers import SourceLocation
 from tenon.text.diffs import keep_line_ends, text_hunks
 from tenon.text.display import shorten
 from tenon.text.line_ends import same_lines
@@ -15,10 +18,19 @@ from tenon.text.merge import MergeResult, merge
 from tenon.tools.declaration import ToolContext, ToolFlag, tool
 from tenon.tools.proposals import Edit, TextChange
 from tenon.tools.symbols import SymbolArguments, last_part, no_server, place_of
+from tenon.workspace.callers import text_of
+from tenon.workspace.readers.syntax import new_syntax_error
 from tenon.workspace.search.listing import shown_name
 from tenon.workspace.search.matches import search
 
 _ATTEMPTS = 15  # against a user whose typing keeps shifting the lines
+_INSTALLED = {"node_modules", "site-packages"}
+_SCRIPT_SUFFIX = re.compile(r"\.[cm]?[jt]sx?")
+_SCRIPT_KEYWORD = re.compile(
+    "break|case|catch|class|const|continue|debugger|default|delete|do|else|enum|export|extends|false|finally|"
+    "for|function|if|import|in|instanceof|new|null|return|super|switch|this|throw|true|try|typeof|var|void|"
+    "while|with"
+)
 
 
 class Args(SymbolArguments):
@@ -37,12 +49,78 @@ async def rename_symbol(args: Args, context: ToolContext) -> Edit:
     known = seen.text if seen and seen.text else ""
     # The model counts lines in the text that it saw.
     base = known if last_part(args.symbol) in Lines(known).line(args.line - 1) else await files.text(path)
+    changes = await _changes(args, base, context)
+
+    note = ""
+    definitions = await _own_definitions(args, base, context)
+    if definitions and _paths(changes).isdisjoint(place.path for place in definitions):
+        # At a use of an imported name, some servers only give the import an alias.
+        definition = definitions[0]
+        at_definition = args.model_copy(update={"path": str(definition.path), "line": definition.line})
+        from_definition = await _changes(at_definition, await files.text(definition.path), context)
+        if path in _paths(from_definition):
+            changes = from_definition
+        else:
+            note = f"Only an alias was made: the definition in {files.label(definition.path)} keeps its name."
+    for change in changes:
+        await asyncio.to_thread(_require_valid_name, args.new_name, change)
+    other_uses = await _note_on_other_uses(args.symbol, _paths(changes), context)
+    return Edit(changes, f"{note} {other_uses}".strip())
+
+
+def _paths(changes: Sequence[TextChange]) -> set[Path]:
+    return {change.path for change in changes}
+
+
+async def _own_definitions(args: Args, base: str, context: ToolContext) -> list[SourceLocation]:
+    """Return where the workspace defines the symbol under this name. Refuse a symbol of a library."""
+    files = context.files
+    name = last_part(args.symbol)
+    line = _line_in(await files.text(files.resolve(args.path)), base, args.line)
+    try:
+        place = await place_of(args.model_copy(update={"line": line}), context)
+        found = await files.language_servers.navigate("definition", place) or []
+    except ToolError:
+        return []  # A server may rename what it cannot look up.
+    own = []
+    foreign = []
+    for definition in found:
+        text = await text_of(files, definition.path)
+        if text and name not in re.findall(r"[\w$]+", Lines(text).line(definition.line - 1)):
+            continue  # The symbol is an alias, which can be renamed whatever it stands for.
+        is_installed = _INSTALLED.intersection(definition.path.parts) - set(files.root.parts)
+        if context.bounds.contains(definition.path) and not is_installed:
+            own.append(definition)
+        else:
+            foreign.append(definition)
+    if foreign and not own:
+        where = files.label(foreign[0].path)
+        raise ToolError(f"`{name}` cannot be renamed: it is defined outside the project's code, in {where}.")
+    return own
+
+
+def _require_valid_name(name: str, change: TextChange) -> None:
+    """Refuse a name that breaks the file. Keywords need their own test, since the parsers let many pass."""
+    suffix = change.path.suffix
+    is_keyword = suffix in (".py", ".pyi") and keyword.iskeyword(name)
+    if _SCRIPT_SUFFIX.fullmatch(suffix) and _SCRIPT_KEYWORD.fullmatch(name):
+        # A member may have such a name, as in `cache.delete`.
+        declaration = re.compile(rf"\b(?:function|class|const|let|var|as|interface|type|enum)\s+{name}\b")
+        is_keyword = len(declaration.findall(change.text)) > len(declaration.findall(change.base or ""))
+    advice = "Choose another name."
+    if is_keyword:
+        raise ToolError(f"Nothing was renamed: `{name}` is a keyword.", advice=advice)
+    error = new_syntax_error(change.path, change.base, change.text)
+    if error:
+        raise ToolError(f"Nothing was renamed: {change.path.name} would not parse ({error}).", advice=advice)
+
+
+async def _changes(args: Args, base: str, context: ToolContext) -> tuple[TextChange, ...]:
     for _ in range(_ATTEMPTS):
         changes = await _attempt(args, base, context)
         if changes:
-            renamed = {change.path for change in changes}
-            return Edit(changes, await _note_on_other_uses(args.symbol, renamed, context))
-        await files.editor.await_pause(path)
+            return changes
+        await context.files.editor.await_pause(context.files.resolve(args.path))
     raise ToolError("Nothing was renamed: the symbol's lines kept changing or moving.", advice="Try again.")
 
 
