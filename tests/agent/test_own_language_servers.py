@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 import venv
@@ -59,6 +60,7 @@ def fake(project, tmp_path, monkeypatch):
 async def servers(project, editor):
     """A workspace's servers, used as by a turn that may start any."""
     workspace = Workspace(project.root, editor)
+    warnings = []
 
     async def permit(program, asking):
         pass
@@ -73,7 +75,7 @@ async def servers(project, editor):
             is_sandboxed=False,
             permit=permit,
             launch=launch,
-            warn=print,
+            warn=warnings.append,
         )
         with use_starter(starter):
             return await getattr(workspace.files.language_servers, method)(*arguments)
@@ -86,7 +88,7 @@ async def servers(project, editor):
         assert found.status == "checked", found
         return [diagnostic.line for diagnostic in found.diagnostics if diagnostic.severity == "error"]
 
-    yield SimpleNamespace(use=use, report=report, errors=errors)
+    yield SimpleNamespace(use=use, report=report, errors=errors, warnings=warnings)
     await workspace.close()
 
 
@@ -154,6 +156,19 @@ async def test_a_start_that_hangs_is_ended_and_not_repeated(fake, servers, monke
     await eventually(lambda: not any(alive(start["pid"]) for start in fake.starts()))
 
 
+async def test_a_server_that_hangs_later_is_named_and_replaced(fake, servers, project, monkeypatch):
+    fake.configure("pull")
+    assert await servers.errors("a.py") == []
+    pid = fake.starts()[0]["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    monkeypatch.setattr(server, "HANG_WAIT", 0.1)
+    project.write("a.py", "BAD\n")
+    assert await servers.report("a.py", 0) == Report("checking")
+    await eventually(lambda: not alive(pid))
+    assert await servers.errors("a.py") == [1]
+    assert "hung: it answered nothing" in servers.warnings[0]
+
+
 @pytest.mark.parametrize("answer", ["approve", "reject"])
 async def test_a_built_in_entry_is_asked_about_once_for_a_folder(fake, drive, service, project, answer):
     fake.install()
@@ -162,6 +177,7 @@ async def test_a_built_in_entry_is_asked_about_once_for_a_folder(fake, drive, se
         service.script(REFERENCES, done())
         driver = drive(answers=[answer])
         assert (await driver.run()).outcome == "done"
+        assert not any(approval.always for approval in driver.approvals)
         asked += [approval.title for approval in driver.approvals]
         assert ("a.py:1: total" if answer == "approve" else "declined") in sent(service)
     assert asked == ["Start the language server: .venv/bin/ty server"]
@@ -304,3 +320,30 @@ async def test_a_real_server_sees_a_closed_file_change(program, servers, project
     assert SourceLocation(project.root / cart, 3) in await servers.use("navigate", "references", place)
     patches = await servers.use("rename", place, "amount")
     assert patches[project.root / cart](files[cart]) == files[cart].replace("total", "amount")
+
+
+async def test_a_rename_that_would_break_the_code_is_refused(drive, project, service):
+    project.configure(language_servers={"python": {"command": [require("ty"), "server"]}})
+    text = "import json\nfrom json import loads as read\ntotal = json.dumps(read('1'))\n"
+    project.write("a.py", text)
+    renames = {"json.dumps": "dd", "total": "class", "read": "parse"}
+    calls = [
+        call("rename_symbol", path="a.py", line=3, symbol=old, new_name=new) for old, new in renames.items()
+    ]
+    service.script(*calls, done(), done())
+    await drive(yes=True).run()
+    assert "defined outside the project" in sent(service) and "is a keyword" in sent(service)
+    assert project.read("a.py") == text.replace("read", "parse")
+
+
+async def test_a_rename_at_a_call_reaches_the_definition(drive, project, service, monkeypatch):
+    require("tsc")
+    monkeypatch.delenv("TENON_NO_BUILT_IN_SERVERS")
+    for name, text in REAL["tsc"].items():
+        project.write(name, text)
+    place = {"path": "cart.ts", "line": 3, "symbol": "total"}
+    calls = [call("rename_symbol", **place, new_name=name) for name in ("class", "cost")]
+    service.script(*calls, done(), done())
+    await drive(yes=True).run()
+    for name, text in REAL["tsc"].items():
+        assert project.read(name) == text.replace("total", "cost")

@@ -63,6 +63,8 @@ def answer(method, params):
         return {"capabilities": offers | ({"diagnosticProvider": {}} if "pull" in modes else {})}
     if method == "textDocument/diagnostic":
         return {"kind": "full", "items": problems(params["textDocument"]["uri"])}
+    if method == "$/ping":
+        return None
     places = occurrences(params)
     if method == "textDocument/rename":
         edits = [{"range": place["range"], "newText": params["newName"]} for place in places]

@@ -146,7 +146,7 @@ def _approval_request(action: Action, ask: Ask, call_id: str) -> Approval:
         diff=action.diff,
         files=action.files,
         unsaved=action.unsaved,
-        always=ask.always,
+        always="" if action.is_language_server else ask.always,  # A plain yes to a server is remembered.
         call_id=call_id,
         deleted=action.deleted,
         subject=action.subject or action.title,

@@ -23,6 +23,7 @@ from tenon.workspace.language_servers.table import Program, python_of
 
 START_WAIT = 20.0  # seconds
 ANSWER_WAIT = 30.0
+HANG_WAIT = 20.0  # for any sign of life, once a report is overdue
 _CHECK_WAIT = 120.0  # Nothing waits that long: a check goes on in the background.
 _CAPABILITIES = {
     "general": {"positionEncodings": ["utf-16"]},
@@ -56,6 +57,7 @@ class Server:
         self._stamps: Stamps = {}
         self._syncing = asyncio.Lock()
         self._jobs: set[asyncio.Task[None]] = set()
+        self._hang_check: asyncio.Task[None] | None = None
         self._loading: set[object] = set()  # the tokens of the work that the server says it is doing
         self._connection = Connection(
             program.line,
@@ -98,7 +100,11 @@ class Server:
             if path in self._documents and self._report_on(path).status == "checking":
                 awaited: list[asyncio.Future[Any]] = [self._documents[path].report, self.failure]
                 await asyncio.wait(awaited, timeout=deadline - loop.time(), return_when="FIRST_COMPLETED")
-        return {path: self._report_on(path) for path in paths}
+        reports = {path: self._report_on(path) for path in paths}
+        is_overdue = any(report.status == "checking" for report in reports.values())
+        if is_overdue and (self._hang_check is None or self._hang_check.done()):
+            self._hang_check = self._in_background(self._connection.end_if_hung(HANG_WAIT))
+        return reports
 
     async def navigate(
         self, kind: str, location: SourceLocation, bounds: Bounds
