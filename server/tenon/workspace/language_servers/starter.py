@@ -54,20 +54,24 @@ class Starter(Protocol):
         """Tell the user, once in the turn."""
 
 
-_current: ContextVar[Starter | None] = ContextVar("language server starter", default=None)
+# The list is emptied as the turn ends, since whatever the turn began keeps a copy of its context.
+_current: ContextVar[list[Starter]] = ContextVar("language server starter")
 
 
 def current_starter() -> Starter | None:
     """Return the running turn's starter. Outside a turn there is none, and no server is used."""
-    return _current.get()
+    lent = _current.get([])
+    return lent[0] if lent else None
 
 
 @contextlib.contextmanager
 def use_starter(starter: Starter) -> Iterator[None]:
-    token = _current.set(starter)
+    lent = [starter]
+    token = _current.set(lent)
     try:
         yield
     finally:
+        lent.clear()
         _current.reset(token)
 
 
