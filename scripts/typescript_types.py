@@ -10,7 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
-from tenon.core import approvals, events, reviews, roster
+from tenon.core import approvals, events, inline_edits, reviews, roster
 from tenon.lsp.handlers import commands, queries, results
 
 TARGET = Path(__file__).parents[1] / "editors/vscode/src/generated.ts"
@@ -75,7 +75,7 @@ def generate() -> str:
     writer = Writer()
     for name, alias in _ALIASES.items():
         writer.declarations[name] = f"export type {name} = {writer.spelled_out(alias)};"
-    for notification in (results.HistoryEvent, reviews.Review, roster.Roster):
+    for notification in (results.HistoryEvent, reviews.Review, roster.Roster, inline_edits.InlineEditState):
         writer.type_of(notification)
     for name, handlers in {"Commands": commands.HANDLERS, "Requests": queries.HANDLERS}.items():
         signatures = {method: get_type_hints(handler) for method, handler in handlers.items()}

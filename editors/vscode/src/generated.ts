@@ -315,6 +315,27 @@ export interface Roster {
   reopen: string | null;
 }
 
+export interface InlineHunk {
+  line: number;
+  lineCount: number;
+  removed: string[];
+  added: string[];
+  touched: boolean;
+}
+
+export interface InlineEditState {
+  id: string;
+  uri: string;
+  version: number;
+  status: "streaming" | "ready" | "failed" | "closed";
+  prompt: string;
+  line: number;
+  lineCount: number;
+  hunks: InlineHunk[];
+  text: string;
+  message: string;
+}
+
 export interface Position {
   line: number;
   character: number;
