@@ -3,12 +3,9 @@
 import * as vscode from "vscode";
 import { REVIEW_SCHEME } from "../buffers/documents";
 import { differenceOf, splitLines } from "../buffers/splices";
+import { lineStyle, MINUS, PLUS, wordStyle } from "../diff/styles";
 import { subscriptions } from "../subscriptions";
 import type { Block, Drawing } from "./drawing";
-
-// The SVG paths of the signs in the margin.
-export const MINUS = "M4 8h8";
-export const PLUS = "M4 8h8M8 4v8";
 
 export class HunkDecorations {
   private readonly removedLines = lineStyle("removed", MINUS);
@@ -41,24 +38,6 @@ export class HunkDecorations {
       editor.setDecorations(this.addedWords, newWords);
     }
   }
-}
-
-/** Uses the theme's colour for one side of a diff. `sign` is the SVG path of a sign in the margin. */
-export function lineStyle(side: "removed" | "inserted", sign: string): vscode.TextEditorDecorationType {
-  const icon = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><path d="${sign}" stroke="gray" stroke-width="1.5"/></svg>`;
-  return vscode.window.createTextEditorDecorationType({
-    isWholeLine: true,
-    backgroundColor: new vscode.ThemeColor(`diffEditor.${side}LineBackground`),
-    overviewRulerColor: new vscode.ThemeColor(`diffEditor.${side}TextBackground`),
-    overviewRulerLane: vscode.OverviewRulerLane.Full,
-    gutterIconPath: vscode.Uri.parse(`data:image/svg+xml;base64,${btoa(icon)}`),
-    gutterIconSize: "contain",
-  });
-}
-
-function wordStyle(side: "removed" | "inserted"): vscode.TextEditorDecorationType {
-  const backgroundColor = new vscode.ThemeColor(`diffEditor.${side}TextBackground`);
-  return vscode.window.createTextEditorDecorationType({ backgroundColor });
 }
 
 function lines(first: number, count: number): vscode.Range[] {

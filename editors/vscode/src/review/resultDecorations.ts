@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { subscriptions } from "../subscriptions";
 import { linesOf, type Change } from "./changes";
-import { lineStyle, MINUS, PLUS } from "./hunkDecorations";
+import { lineStyle, MINUS, PLUS } from "../diff/styles";
 
 const MAX_SHOWN_LENGTH = 200; // characters of a removed line, outside the hover
 
