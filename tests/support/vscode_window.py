@@ -119,7 +119,7 @@ class Window:
 
         def finish():
             expect(self.chat.get_by_text(answer, exact=True)).to_be_visible()
-            expect(self.chat.get_by_role("button", name="Cancel", exact=True)).to_be_hidden()
+            expect(self.chat.get_by_role("button", name="Stop", exact=True)).to_be_hidden()
             return self.service.requests[before:]
 
         return finish
@@ -233,7 +233,7 @@ class Chat:
 
     def finishes(self, text="Done."):
         expect(self.log).to_contain_text(text)
-        expect(self.button("Cancel")).to_be_hidden()
+        expect(self.button("Stop")).to_be_hidden()
 
 
 def _new_page(browser, viewport, scale=1):

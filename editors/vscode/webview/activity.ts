@@ -33,7 +33,7 @@ function announcement(event: Event): string | undefined {
       return event.text;
     case "turn_ended":
       if (event.error) return event.error;
-      return event.outcome === "cancelled" ? "Cancelled." : `Tenon finished. ${event.answer}`;
+      return event.outcome === "cancelled" ? "Stopped." : `Tenon finished. ${event.answer}`;
     default:
       return undefined;
   }

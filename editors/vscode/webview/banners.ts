@@ -1,5 +1,5 @@
 // The top of the view: the server's trouble, other tasks at work, and the welcome.
-import type { RosterEntry, ServerState, StatusResult, TaskState, TaskSummary } from "../src/protocol";
+import type { RosterEntry, ServerState, StatusResult, TaskSummary } from "../src/protocol";
 import { actions, button, element, icon, note } from "./dom";
 import { commandButton, post } from "./host";
 
@@ -46,11 +46,6 @@ function taskButton(taskId: string, title: string, [sign, words]: Status): HTMLE
   const row = button("quiet other", [icon(sign), label], () => post({ type: "show", taskId }));
   row.title = "Show this task";
   return row;
-}
-
-export function backToParentButton({ parent }: TaskState): HTMLElement {
-  const label = element("span", "clipped", "Back to the task");
-  return button("link other", [icon("arrow-left"), label], () => post({ type: "show", taskId: parent }));
 }
 
 export function setupCard({ provider }: StatusResult): HTMLElement {

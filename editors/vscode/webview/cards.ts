@@ -1,7 +1,7 @@
 // What asks the user for something: approvals, questions, and a turn that went wrong.
 import type { Approval, Decision, QuestionAsked, TurnEnded } from "../src/protocol";
 import { drawDiff } from "./diff";
-import { actions, button, count, element, icon, isComposing, note } from "./dom";
+import { actions, button, count, element, icon, isComposing, note, withCode } from "./dom";
 import type { Drafts } from "./drafts";
 import { commandButton, post } from "./host";
 import { markdown } from "./markdown";
@@ -56,7 +56,7 @@ function alwaysAllow(rule: string, decide: (decision: Decision) => void): HTMLEl
   return element(
     "div",
     { className: "always", role: "group", ariaLabel: `Always allow ${rule}` },
-    element("div", "dim", "Always allow ", element("span", "rule", rule)),
+    element("div", "dim", "Always allow ", element("span", "rule", ...withCode(rule))),
     actions(
       button("", "In This Task", () => decide("always_task")),
       button("", "In This Folder", () => decide("always_folder")),
@@ -65,7 +65,7 @@ function alwaysAllow(rule: string, decide: (decision: Decision) => void): HTMLEl
 }
 
 export function questionCard({ id, question, options }: QuestionAsked): HTMLElement {
-  const buttons = options.map((text) => button("", text, () => post({ type: "reply", id, text })));
+  const buttons = options.map((text) => button("", withCode(text), () => post({ type: "reply", id, text })));
   const hint = element(
     "div",
     "dim",
@@ -86,11 +86,6 @@ export function endingCard({ outcome, error, keyProblem }: TurnEnded): HTMLEleme
     !ofSettings && button("", "Continue", () => post({ type: "say", text: "Continue." })),
   );
   buttons.firstElementChild?.classList.add("primary");
-  const message = note(outcome === "limit" ? "warning" : "error", ...withCode(noKey ? NO_KEY : error));
+  const message = note(outcome === "limit" ? "warning" : "error", noKey ? NO_KEY : error);
   return element("section", noKey ? "card ending no-key" : "card ending", message, buttons);
-}
-
-/** The server puts the names of settings and commands between backticks. */
-function withCode(text: string): (string | HTMLElement)[] {
-  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
 }

@@ -1,5 +1,5 @@
 // The drafted message of a commit, for the user to edit and confirm. It stays until the commit is made.
-import { actions, button, element, fill, icon, note } from "./dom";
+import { actions, button, element, fill, icon, note, withCode } from "./dom";
 import { post } from "./host";
 
 export class CommitCards {
@@ -15,7 +15,7 @@ export class CommitCards {
   /** A message that the user may have edited is not replaced by a second draft. */
   open(taskId: string, message: string, report: string): void {
     const card = this.cards.get(taskId) ?? new CommitCard(taskId, message, () => this.close(taskId));
-    card.report.textContent = report;
+    fill(card.report, ...withCode(report));
     this.cards.set(taskId, card);
     if (!card.node.isConnected) this.setTask(this.taskId);
   }

@@ -1,5 +1,11 @@
 // The input, with what is attached to it. A message stays there until the server has taken it.
-import { MAX_IMAGES, type Draft, type Excerpt } from "../src/chat/messages";
+import {
+  MAX_IMAGES,
+  type Draft,
+  type DraftImages,
+  type Excerpt,
+  type SavedDrafts,
+} from "../src/chat/messages";
 import type { ImageArgument, Mode } from "../src/protocol";
 import { Completion } from "./completion";
 import { button, element, fill, icon, iconButton, isComposing, note } from "./dom";
@@ -15,8 +21,7 @@ export class Composer {
   readonly completion = new Completion(this.input);
   private readonly problem = element("div", { role: "alert" });
   private readonly chips = element("div", "chips");
-  private readonly model = element("span", "clipped", "Model");
-  private readonly cancel = iconButton("stop-circle", "Cancel", () => runCommand("tenon.chat.cancel"));
+  private readonly stop = button("stop", [icon("debug-stop"), "Stop"], () => runCommand("tenon.chat.cancel"));
   private readonly modes = {
     plan: button("mode", "Plan", () => post({ type: "mode", mode: "plan" })),
     act: button("mode", "Act", () => post({ type: "mode", mode: "act" })),
@@ -31,14 +36,13 @@ export class Composer {
     this.modes.plan.title = "Look and plan, but change nothing";
     this.modes.act.title = "Edit files and run commands";
     this.worktree.title = "Give this task a copy of the project, and merge its work when you are ready";
-    const model = button("quiet model", [this.model, icon("chevron-down")], () =>
-      runCommand("tenon.chat.model"),
-    );
-    model.title = "Choose the model";
+    this.stop.title = "Stop this turn. Its changes so far stay, and can be undone.";
+    const attach = iconButton("attach", "Attach a file or an image", () => runCommand("tenon.chat.attach"));
+    attach.classList.add("attach");
     const modes = element("div", { className: "modes", role: "group", ariaLabel: "Mode" });
     modes.append(this.modes.plan, this.modes.act);
     const send = iconButton("send", "Send", () => this.submit());
-    const toolbar = element("div", "toolbar", modes, this.worktree, model, this.cancel, send);
+    const toolbar = element("div", "toolbar", modes, this.worktree, attach, this.stop, send);
     const box = element("div", "box", this.completion.node, this.chips, this.input, toolbar);
     this.node = element("div", "composer", this.problem, box);
     this.input.onkeydown = (event) => this.press(event);
@@ -51,6 +55,11 @@ export class Composer {
 
   private get draft(): TaskDraft {
     return this.drafts.current;
+  }
+
+  restoreDrafts(stored: SavedDrafts, images: DraftImages): void {
+    this.drafts.restore(stored, images);
+    this.drawDraft();
   }
 
   /** Shows the draft of this task. A message that is on its way has led there, so it comes along. */
@@ -71,12 +80,8 @@ export class Composer {
     this.worktree.ariaPressed = String(on);
   }
 
-  setModel(name: string): void {
-    this.model.textContent = name || "Model";
-  }
-
   setTurn(running: boolean, placeholder: string): void {
-    this.cancel.hidden = !running;
+    this.stop.hidden = !running;
     if (this.input.placeholder !== placeholder) this.input.placeholder = placeholder;
   }
 
@@ -102,6 +107,13 @@ export class Composer {
 
   addExcerpt(excerpt: Excerpt): void {
     this.draft.excerpts = [...this.draft.excerpts.filter(({ label }) => label !== excerpt.label), excerpt];
+    this.drawChips();
+  }
+
+  addImage(image: ImageArgument): void {
+    if (this.draft.images.length >= MAX_IMAGES)
+      return this.showError(`A message takes at most ${MAX_IMAGES} images.`);
+    this.draft.images = [...this.draft.images, image];
     this.drawChips();
   }
 
@@ -175,13 +187,7 @@ export class Composer {
   }
 
   private async addImages(files: File[]): Promise<void> {
-    for (const file of files) {
-      const image = await readImage(file);
-      if (this.draft.images.length >= MAX_IMAGES)
-        throw new Error(`A message takes at most ${MAX_IMAGES} images.`);
-      this.draft.images = [...this.draft.images, image];
-      this.drawChips();
-    }
+    for (const file of files) this.addImage(await readImage(file));
   }
 
   private detach(parts: Attachment[]): void {

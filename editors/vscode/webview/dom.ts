@@ -2,6 +2,8 @@
 
 type Child = Node | string | false;
 
+const TICK_MS = 1500;
+
 export function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   properties: string | Partial<HTMLElementTagNameMap[Tag]> = {},
@@ -25,7 +27,13 @@ export function icon(name: string, label = ""): HTMLElement {
 }
 
 export function note(kind: string, ...content: Child[]): HTMLElement {
-  return element("div", `note ${kind}`, icon(kind), element("span", "words", ...content));
+  const words = content.flatMap<Child>((part) => (typeof part === "string" ? withCode(part) : part));
+  return element("div", `note ${kind}`, icon(kind), element("span", "words", ...words));
+}
+
+/** Draws what stands between backticks as code, as the server writes settings and commands. */
+export function withCode(text: string): (string | HTMLElement)[] {
+  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
 }
 
 export function actions(...buttons: Child[]): HTMLElement {
@@ -42,6 +50,16 @@ export function button(className: string, label: Child | Child[], action: () => 
 
 export function iconButton(name: string, label: string, action: () => void): HTMLButtonElement {
   return Object.assign(button("icon", icon(name), action), { title: label, ariaLabel: label });
+}
+
+/** The button shows a tick for a moment, since nothing else tells that it has worked. */
+export function copyButton(label: string, copy: () => void): HTMLButtonElement {
+  const made = iconButton("copy", label, () => {
+    copy();
+    fill(made, icon("check"));
+    setTimeout(() => fill(made, icon("copy")), TICK_MS);
+  });
+  return made;
 }
 
 export function disclosure(className: string, ...summary: Child[]): HTMLDetailsElement {

@@ -1,34 +1,41 @@
-// What the user has typed for each task and not yet sent. All but the images outlives the page.
-import type { Draft } from "../src/chat/messages";
-import { loadState, saveState } from "./host";
+// What the user has typed and attached for each task and not yet sent.
+// The extension keeps it all in files. The page's own state has the text too, in case the connection is down.
+import type { Draft, DraftImages, SavedDraft, SavedDrafts } from "../src/chat/messages";
+import { loadState, post, saveState } from "./host";
 
 export interface TaskDraft extends Draft {
   /** The reasons that were typed into the cards of waiting approvals, by the approval's id. */
   reasons: Record<string, string>;
 }
 
-type SavedDraft = Partial<Omit<TaskDraft, "images">>;
-
-/** The draft in the input is at the top level, and `parked` has those of the other tasks. */
-interface SavedDrafts extends SavedDraft {
-  taskId?: string;
-  parked?: Record<string, SavedDraft>;
-}
-
 const NEW_TASK = "";
 
 export class Drafts {
-  current: TaskDraft;
+  current = fromSaved({});
   /** This is undefined until the extension has said which task is open. */
   private taskId: string | undefined;
   private readonly parked = new Map<string, TaskDraft>();
+  private readonly pageState: SavedDrafts = loadState() ?? {};
+  /** The extension's files must not be overwritten before they have been read. */
+  private isRestored = false;
+  private storedImages: DraftImages = {};
 
   constructor() {
-    const saved = (loadState() ?? {}) as SavedDrafts;
-    this.current = fromSaved(saved);
-    this.taskId = saved.taskId;
-    for (const [taskId, draft] of Object.entries(saved.parked ?? {}))
-      this.parked.set(taskId, fromSaved(draft));
+    this.load(this.pageState);
+  }
+
+  /** Takes what the extension has kept, unless the page's own state is newer. */
+  restore(stored: SavedDrafts, images: DraftImages): void {
+    const early = this.current;
+    if ((stored.savedAt ?? 0) > (this.pageState.savedAt ?? 0)) {
+      this.load(stored);
+      const hasTyped = early.text !== (this.pageState.text ?? "");
+      if (hasTyped) this.current.text = joinTexts(this.current.text, early.text);
+    }
+    this.current.images = [...(images[this.taskId ?? NEW_TASK] ?? []), ...early.images];
+    for (const [taskId, draft] of this.parked) draft.images = images[taskId] ?? [];
+    this.storedImages = images;
+    this.isRestored = true;
   }
 
   isOpen(taskId: string): boolean {
@@ -84,7 +91,35 @@ export class Drafts {
 
   save(): void {
     const parked = [...this.parked].map(([taskId, draft]) => [taskId, toSaved(draft)] as const);
-    saveState({ ...toSaved(this.current), taskId: this.taskId, parked: Object.fromEntries(parked) });
+    const drafts = {
+      ...toSaved(this.current),
+      taskId: this.taskId,
+      parked: Object.fromEntries(parked),
+      savedAt: this.isRestored ? Date.now() : this.pageState.savedAt,
+    };
+    saveState(drafts);
+    if (!this.isRestored) return;
+    post({ type: "saveDrafts", drafts });
+    this.saveImages();
+  }
+
+  /** Images are large, so they travel only when a list of them has been replaced. */
+  private saveImages(): void {
+    const images: DraftImages = {};
+    for (const [taskId, draft] of [...this.parked, [this.taskId ?? NEW_TASK, this.current] as const])
+      if (draft.images.length) images[taskId] = draft.images;
+    const taskIds = Object.keys({ ...this.storedImages, ...images });
+    if (taskIds.every((taskId) => images[taskId] === this.storedImages[taskId])) return;
+    this.storedImages = images;
+    post({ type: "saveImages", images });
+  }
+
+  private load(saved: SavedDrafts): void {
+    this.current = fromSaved(saved);
+    this.taskId = saved.taskId;
+    this.parked.clear();
+    for (const [taskId, draft] of Object.entries(saved.parked ?? {}))
+      this.parked.set(taskId, fromSaved(draft));
   }
 
   private park(taskId: string, draft: TaskDraft): void {

@@ -1,12 +1,16 @@
-// The line under the input: the gauge and the MCP servers.
+// The line under the input: the model, the task's usage and the MCP servers.
 import type { StatusResult, UsageEvent } from "../src/protocol";
-import { element, fill, icon } from "./dom";
-import { commandButton } from "./host";
+import { button, element, fill, icon } from "./dom";
+import { commandButton, runCommand } from "./host";
 
 export class Footer {
+  private readonly modelName = element("span", "clipped", "Model");
+  private readonly model = button("quiet model", [this.modelName, icon("chevron-down")], () =>
+    runCommand("tenon.chat.model"),
+  );
   private readonly usage = element("span", "usage");
   private readonly mcp = commandButton("quiet", "", "tenon.chat.mcp");
-  readonly node = element("div", "footer dim", this.usage, this.mcp);
+  readonly node = element("div", "footer dim", this.model, this.usage, this.mcp);
 
   constructor() {
     this.setMcp([]);
@@ -16,12 +20,17 @@ export class Footer {
     this.usage.title = "";
   }
 
+  setModel(name: string): void {
+    this.modelName.textContent = name || "Model";
+    this.model.title = `Choose the model. The next message goes to ${name || "the service's default"}.`;
+  }
+
   setGauge(gauge: string): void {
     if (gauge !== this.usage.textContent) this.usage.textContent = gauge;
   }
 
   setUsage({ text }: UsageEvent): void {
-    this.usage.title = `The model, the share of its window in use, and the task's cost.\nLast turn: ${text}`;
+    this.usage.title = `The share of the model's window in use, and the task's cost.\nLast turn: ${text}`;
   }
 
   setMcp(servers: StatusResult["mcp"]): void {

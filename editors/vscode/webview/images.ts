@@ -1,20 +1,14 @@
 // Pasted images.
-import { IMAGE_TYPES, MAX_IMAGE_LENGTH } from "../src/chat/messages";
+import { checkImageSize, IMAGE_TYPES } from "../src/chat/messages";
 import type { ImageArgument } from "../src/protocol";
 import { element } from "./dom";
-
-const MAX_BYTES = (MAX_IMAGE_LENGTH / 4) * 3;
 
 /** Reads a pasted image, or rejects with a message for the user. */
 export async function readImage(file: File): Promise<ImageArgument> {
   const mediaType = IMAGE_TYPES.find((type) => type === file.type);
   if (!mediaType)
-    throw new Error(`${file.name} is not a PNG, JPEG, GIF or WebP image. Name other files with @.`);
-  if (!file.size) throw new Error(`${file.name} is empty.`);
-  if (file.size > MAX_BYTES)
-    throw new Error(
-      `${file.name} has ${(file.size / 1e6).toFixed(2)} MB, and the limit is ${MAX_BYTES / 1e6} MB. Crop it or scale it down.`,
-    );
+    throw new Error(`${file.name} is not a PNG, JPEG, GIF or WebP image. Use Attach or @ for other files.`);
+  checkImageSize(file.name, file.size);
   const url = await new Promise<string>((resolve, reject) => {
     const reader = new FileReader();
     reader.onload = () => resolve(reader.result as string);

@@ -7,13 +7,14 @@ import "./styles/composer.css";
 import type { ToView } from "../src/chat/messages";
 import type { Event, HistoryEvent, TaskState } from "../src/protocol";
 import { Activity } from "./activity";
-import { otherTaskButtons, serverBanner, setupCard, backToParentButton, welcome } from "./banners";
+import { otherTaskButtons, serverBanner, setupCard, welcome } from "./banners";
 import { CommitCards } from "./commitCard";
 import { Composer } from "./composer";
 import { TaskPanel } from "./taskPanel";
 import { element, fill } from "./dom";
 import { Drafts } from "./drafts";
 import { Footer } from "./footer";
+import { Header } from "./header";
 import { post } from "./host";
 import { ActionBar } from "./actionBar";
 import { ResultBar } from "./resultBar";
@@ -22,7 +23,7 @@ import { Transcript } from "./transcript";
 
 const serverStatus = element("div", { className: "banner", role: "status" });
 const others = element("nav", { className: "banner", ariaLabel: "Other tasks", ariaLive: "polite" });
-const back = element("nav", { className: "banner", ariaLabel: "Subagent" });
+const header = new Header();
 const setup = element("div", "setup");
 const drafts = new Drafts();
 const transcript = new Transcript(drafts);
@@ -38,6 +39,9 @@ let state: TaskState | undefined;
 
 function receive(message: ToView): void {
   switch (message.type) {
+    case "drafts":
+      composer.restoreDrafts(message.drafts, message.images);
+      return reportDrafting();
     case "event":
       return handleEvent(message.event);
     case "state":
@@ -48,8 +52,7 @@ function receive(message: ToView): void {
       composer.setTask(message.taskId);
       composer.showError("");
       commitCards.setTask(message.taskId);
-      fill(back);
-      for (const part of [transcript, taskPanel, footer]) part.clear();
+      for (const part of [header, transcript, taskPanel, footer]) part.clear();
       return scroller.follow();
     case "server":
       fill(serverStatus, serverBanner(message.state));
@@ -62,7 +65,7 @@ function receive(message: ToView): void {
       }
       return;
     case "status":
-      composer.setModel(message.status.model);
+      footer.setModel(message.status.model);
       fill(setup, message.status.needsKey && setupCard(message.status));
       document.body.classList.toggle("has-key", !message.status.needsKey);
       return footer.setMcp(message.status.mcp);
@@ -87,6 +90,8 @@ function receive(message: ToView): void {
       return composer.completion.receive(message.word, message.offers);
     case "mention":
       return composer.mention(message.text);
+    case "image":
+      return composer.addImage(message.image);
     case "takenBack":
       return composer.prependText(message.text, message.taskId);
     case "excerpt":
@@ -117,7 +122,6 @@ function redraw({ events, state }: HistoryEvent): void {
   taskPanel.setTodos([]);
   transcript.redraw(() => events.forEach(draw));
   if (state.unfinished) transcript.showUnfinished(state.elsewhere);
-  fill(back, state.parent !== "" && backToParentButton(state));
   keepUnsentReasons();
 }
 
@@ -129,6 +133,7 @@ function draw(event: Event): void {
 
 function drawTurn(): void {
   activity.node.hidden = !state?.running || state.waiting !== null;
+  header.show(state);
   taskPanel.setState(state);
   resultBar.show(state, taskPanel.hasChanges);
   transcript.setState(state);
@@ -143,6 +148,10 @@ function placeholder(): string {
   if (state?.waiting === "question") return "Type your answer";
   if (state?.running) return "Add to the running turn";
   return transcript.node.hasChildNodes() ? "Reply, or ask for more" : "Describe a task";
+}
+
+function reportDrafting(): void {
+  if (composer.input.value) post({ type: "drafting" });
 }
 
 /** The focus goes to the input when the button that had it is gone. */
@@ -168,11 +177,11 @@ window.addEventListener("focus", () => {
   if (document.activeElement === document.body && !document.body.matches(":active")) composer.input.focus();
 });
 
-document.body.append(serverStatus, others, back, scroller.node);
+document.body.append(serverStatus, others, header.node, scroller.node);
 document.body.append(taskPanel.node, resultBar.node, commitCards.node);
 document.body.append(actionBar.node, composer.node, footer.node, activity.announcer);
 drawTurn();
 if (document.hasFocus()) composer.input.focus();
 post({ type: "ready" });
-if (composer.input.value) post({ type: "drafting" });
-else composer.input.addEventListener("input", () => post({ type: "drafting" }), { once: true });
+reportDrafting();
+composer.input.addEventListener("input", reportDrafting, { once: true });

@@ -2,7 +2,7 @@
 import hljs from "highlight.js/lib/common";
 import markdownIt, { type Env } from "markdown-it";
 import { fileLink } from "../src/chat/fileLinks";
-import { element, icon, iconButton, perFrame } from "./dom";
+import { copyButton, element, perFrame } from "./dom";
 import { post } from "./host";
 
 const WEB = /^https?:\/\//i;
@@ -29,7 +29,7 @@ parser.core.ruler.push("alignment", ({ tokens }) => {
 
 export class Markdown {
   readonly node = element("div", "markdown");
-  private source = "";
+  source = "";
   private settled = 0; // characters that are drawn for good
   private openNodes: ChildNode[] = [];
   private readonly env: Env = {};
@@ -94,11 +94,8 @@ function render(source: string, env: Env): DocumentFragment {
     if (!WEB.test(link)) linkToFile(anchor, link);
   }
   for (const code of content.querySelectorAll("pre")) {
-    const copy = iconButton("copy", "Copy code", () => {
-      post({ type: "copy", text: code.textContent.replace(/\n$/, "") });
-      copy.replaceChildren(icon("check"));
-      setTimeout(() => copy.replaceChildren(icon("copy")), 1500);
-    });
+    const text = code.textContent.replace(/\n$/, "");
+    const copy = copyButton("Copy code", () => post({ type: "copy", text }));
     const frame = element("div", "code");
     code.replaceWith(frame);
     frame.append(code, copy);

@@ -1,7 +1,7 @@
 // What stays in sight above the input: todos, background commands and changed files.
 import type { FileRow } from "../src/chat/messages";
 import type { TaskState, Todo } from "../src/protocol";
-import { button, count, disclosure, element, icon, iconButton } from "./dom";
+import { button, count, disclosure, element, icon, iconButton, withCode } from "./dom";
 import { runCommand, post } from "./host";
 
 export class TaskPanel {
@@ -54,7 +54,7 @@ export class TaskPanel {
     const next = items.find(({ done }) => !done);
     this.todos.hidden = !items.length;
     this.todoTitle.textContent = `Todos ${doneCount}/${items.length} `;
-    if (next?.text) this.todoTitle.append(element("span", "dim", `· ${next.text}`));
+    if (next?.text) this.todoTitle.append(element("span", "dim", ...withCode(`· ${next.text}`)));
     this.todoList.replaceChildren(...items.map(todoRow));
   }
 
@@ -75,7 +75,7 @@ export class TaskPanel {
 
 function todoRow({ done, text }: Todo): HTMLElement {
   const sign = done ? icon("pass", "Done") : icon("circle-large-outline", "To do");
-  return element("li", done ? "dim" : "", sign, element("span", "words", text));
+  return element("li", done ? "dim" : "", sign, element("span", "words", ...withCode(text)));
 }
 
 function commandRow(id: number, command: string): HTMLElement {

@@ -1,7 +1,7 @@
 // One tool call: a line that opens to its output or diff.
 import type { CallKind, ToolFinished, ToolStarted } from "../src/protocol";
 import { drawDiff } from "./diff";
-import { button, disclosure, element, icon, perFrame } from "./dom";
+import { button, disclosure, element, fill, icon, perFrame, withCode } from "./dom";
 import { post } from "./host";
 
 const KEPT_OUTPUT = 50_000; // characters, from the end
@@ -29,7 +29,9 @@ export class ToolCall {
   private readonly schedule = perFrame(() => this.drawBody());
 
   constructor(private readonly call: ToolStarted) {
-    const title = element("span", "words", call.title, " ", this.summary);
+    // Backticks in a command or a pattern are part of it, so they stay.
+    const label = element("span", call.kind === "command" ? "command" : "", call.title);
+    const title = element("span", "words", label, " ", this.summary);
     this.node = disclosure(
       "tool bare",
       this.statusIcon,
@@ -59,7 +61,7 @@ export class ToolCall {
     const failed = !ok || Boolean(exitCode);
     this.statusIcon.replaceWith(failed ? icon("error", "Failed") : icon(ICONS[this.call.kind], "Done"));
     this.node.classList.toggle("failed", failed);
-    this.summary.textContent = summary;
+    fill(this.summary, ...withCode(summary));
     this.diff = diff;
     // What streamed may be longer than the end that comes with the result.
     if (!this.output.includes(output.trim())) this.output = output;

@@ -1,7 +1,7 @@
 // Draws a task's events, in order.
 import type { Event, ImageArgument, TaskState, TurnEnded } from "../src/protocol";
 import { approvalCard, endingCard, questionCard } from "./cards";
-import { button, disclosure, element, iconButton, note } from "./dom";
+import { button, copyButton, disclosure, element, iconButton, note } from "./dom";
 import type { Drafts } from "./drafts";
 import { post } from "./host";
 import { thumbnail } from "./images";
@@ -36,6 +36,7 @@ export class Transcript {
   private readonly approvals = new Map<string, HTMLElement>();
   private readonly questions = new Map<string, HTMLElement>();
   private prompt: HTMLElement | undefined;
+  private lastReply: HTMLElement | undefined; // of the running turn
   private ending: HTMLElement | undefined;
   private checkedReceipt: HTMLElement | undefined; // the newest one that names checks
   private inTurn = false;
@@ -155,7 +156,7 @@ export class Transcript {
       case "turn_ended":
         this.endTurn();
         if (event.text) this.addReceipt(event);
-        if (event.outcome === "cancelled") this.add(note("circle-slash", "Cancelled."));
+        if (event.outcome === "cancelled") this.add(note("circle-slash", "Stopped."));
         else if (event.outcome !== "done") this.ending = this.add(endingCard(event));
         break;
     }
@@ -181,6 +182,8 @@ export class Transcript {
   private endTurn(): void {
     this.endStream();
     this.inTurn = false;
+    this.lastReply?.classList.add("final");
+    this.lastReply = undefined;
     for (const call of this.calls.values())
       call.finish({ ok: false, summary: "stopped", diff: "", output: "", exitCode: null });
     for (const card of this.approvals.values()) card.remove();
@@ -201,6 +204,10 @@ export class Transcript {
     const markdown = new Markdown();
     const node = type === "text" ? element("div", "reply") : disclosure("thinking", "Thinking");
     node.append(markdown.node);
+    if (type === "text") {
+      node.append(copyButton("Copy the reply", () => post({ type: "copy", text: markdown.source.trim() })));
+      this.lastReply = node;
+    }
     this.step.push(this.add(node));
     this.stream = { type, markdown };
     return markdown;

@@ -56,7 +56,7 @@ def test_a_typed_task_is_drawn_and_its_edit_can_be_undone(code, chat):
     assert code.disk("src/greeting.py") == b"print('hi')\n"
 
 
-def test_a_refused_message_stays_in_the_input_and_cancel_ends_the_reply(code, chat):
+def test_a_refused_message_stays_in_the_input_and_stop_ends_the_reply(code, chat):
     code.service.script(Reply("On and on. " * 40, fault="stall"))
     chat.say("Talk")
     expect(chat.log).to_contain_text("On and on.")
@@ -67,8 +67,8 @@ def test_a_refused_message_stays_in_the_input_and_cancel_ends_the_reply(code, ch
     expect(chat.button("Remove image 1")).to_be_visible()
     chat.say("Look at this")
     expect(chat.log).to_contain_text("Attached: image")
-    chat.button("Cancel").click()
-    chat.finishes("Cancelled.")
+    chat.button("Stop").click()
+    chat.finishes("Stopped.")
     code.until(lambda: code.service.last.hung_up)
 
 
@@ -221,7 +221,7 @@ def test_a_move_that_waits_behind_a_hidden_view_is_announced_as_text(code, chat)
     move = call("move_file", path=name, new_path="y.txt")
     code.service.script(Reply(move, before=lambda: go_on.wait(30)), done())
     chat.say("Move it")
-    expect(chat.button("Cancel")).to_be_visible()
+    expect(chat.button("Stop")).to_be_visible()
     code.command("View: Toggle Primary Side Bar Visibility")
     expect(code.page.locator(".part.sidebar")).to_be_hidden()
     go_on.set()

@@ -162,7 +162,7 @@ def test_a_changed_proposal_stays_open_when_its_turn_is_cancelled(code):
     ask(code, call("write_to_file", path="dropped.py", content=NEW))
     change_proposal(code, "# precious")
     code.command("Tenon: Cancel")
-    expect(code.chat.get_by_role("log")).to_contain_text("Cancelled.")
+    expect(code.chat.get_by_role("log")).to_contain_text("Stopped.")
     expect(code.page.locator(".monaco-diff-editor")).to_contain_text("# precious")
     assert not code.project.exists("dropped.py")
 

@@ -1,8 +1,21 @@
 // Turns a selection or a file into part of the message being written.
+import { posix } from "node:path";
 import * as vscode from "vscode";
-import type { ToView } from "./messages";
+import type { ImageArgument } from "../protocol";
+import { checkImageSize, type ToView } from "./messages";
 
 const MAX_SELECTION_LENGTH = 200_000; // characters
+const IMAGE_TYPE_BY_EXTENSION: Record<string, ImageArgument["mediaType"]> = {
+  ".png": "image/png",
+  ".jpg": "image/jpeg",
+  ".jpeg": "image/jpeg",
+  ".gif": "image/gif",
+  ".webp": "image/webp",
+};
+
+export function hasSelection(): boolean {
+  return vscode.window.activeTextEditor?.selections.some((range) => !range.isEmpty) ?? false;
+}
 
 export function selectionAttachments(): ToView[] {
   const editor = vscode.window.activeTextEditor;
@@ -17,10 +30,16 @@ export async function fileAttachments(clicked: unknown, selected: unknown): Prom
   const given: unknown[] = Array.isArray(selected) && selected.length ? selected : [clicked ?? active];
   const uris = given.filter((uri) => uri instanceof vscode.Uri);
   if (!uris.length) throw new Error("Open a file first, or pick one in the explorer.");
-  return Promise.all(uris.map(attachment));
+  return Promise.all(uris.map(attachmentOf));
 }
 
-async function attachment(uri: vscode.Uri): Promise<ToView> {
+export async function attachmentOf(uri: vscode.Uri): Promise<ToView> {
+  const mediaType = IMAGE_TYPE_BY_EXTENSION[posix.extname(uri.path).toLowerCase()];
+  if (mediaType) {
+    checkImageSize(posix.basename(uri.path), (await vscode.workspace.fs.stat(uri)).size);
+    const data = Buffer.from(await vscode.workspace.fs.readFile(uri)).toString("base64");
+    return { type: "image", image: { mediaType, data } };
+  }
   if (uri.scheme !== "file") {
     const document = await vscode.workspace.openTextDocument(uri);
     return excerpt(document, document.validateRange(new vscode.Range(0, 0, document.lineCount, 0)));

@@ -1,4 +1,5 @@
 // The chat view's commands, and what it does with the web view's messages.
+import { createHash, randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { saveAll } from "../buffers/saving";
 import { messageOf, notify } from "../notifications";
@@ -11,7 +12,9 @@ import { registerCommand } from "../subscriptions";
 import type { ProjectTasks } from "../tasks/projectTasks";
 import { showAlerts } from "./alerts";
 import { fileAttachments, selectionAttachments } from "./attachments";
+import { pickAttachments } from "./attachPicker";
 import { Conversation } from "./conversation";
+import { DraftStore } from "./draftStore";
 import { registerMergeCommands } from "./mergeCommands";
 import type { Draft, FromView, ToView } from "./messages";
 import { openLink } from "./openLink";
@@ -27,7 +30,8 @@ export function registerChat(
   taskChanges: TaskChanges,
 ): void {
   const view = new ChatView(context.extensionUri);
-  const conversation = new Conversation(server, tasks, view, context.workspaceState);
+  const draftStore = new DraftStore(draftFolder(context));
+  const conversation = new Conversation(server, tasks, view, context.workspaceState, draftStore.readDrafts());
 
   /** The slash commands that the server leaves to the editor. */
   const slashCommands: Record<string, (argument: string) => unknown> = {
@@ -78,7 +82,12 @@ export function registerChat(
   async function handleMessage(message: FromView): Promise<unknown> {
     switch (message.type) {
       case "ready":
+        view.post({ type: "drafts", drafts: draftStore.readDrafts(), images: draftStore.readImages() });
         return conversation.syncView();
+      case "saveDrafts":
+        return draftStore.writeDrafts(message.drafts);
+      case "saveImages":
+        return draftStore.writeImages(message.images);
       case "drafting":
         return conversation.reopening.end();
       case "send":
@@ -162,8 +171,18 @@ export function registerChat(
   registerCommand("tenon.chat.model", () => pickModel(server));
   registerCommand("tenon.chat.provider", () => pickProvider(server));
   registerCommand("tenon.chat.mcp", () => showMcp(server).then(() => conversation.refreshStatus()));
+  registerCommand("tenon.chat.attach", async () => attach(await pickAttachments(server)));
   registerCommand("tenon.chat.addSelection", () => attach(selectionAttachments()));
   registerCommand("tenon.chat.addFile", async (clicked: unknown, selected: unknown) =>
     attach(await fileAttachments(clicked, selected)),
   );
+}
+
+/** This is not `storageUri`, which is another folder for as long as the last window's process lives on. */
+function draftFolder({ globalStorageUri, workspaceState }: vscode.ExtensionContext): string {
+  const workspace = vscode.workspace.workspaceFile ?? vscode.workspace.workspaceFolders?.[0]?.uri;
+  const owner = workspace?.toString() ?? workspaceState.get("chat.window", randomUUID());
+  if (!workspace) void workspaceState.update("chat.window", owner);
+  const name = createHash("sha256").update(owner).digest("hex").slice(0, 16);
+  return vscode.Uri.joinPath(globalStorageUri, "drafts", name).fsPath;
 }

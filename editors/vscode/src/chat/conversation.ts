@@ -4,7 +4,7 @@ import { messageOf, notify } from "../notifications";
 import type { Mode, Roster, ServerState, SubmitResult, TaskEvent, TaskState } from "../protocol";
 import type { Server } from "../server";
 import type { ProjectTasks } from "../tasks/projectTasks";
-import type { Draft } from "./messages";
+import type { Draft, SavedDrafts } from "./messages";
 import { Reopening } from "./reopening";
 import type { ChatView } from "./view";
 
@@ -32,8 +32,11 @@ export class Conversation {
     private readonly tasks: ProjectTasks,
     private readonly view: ChatView,
     private readonly storage: vscode.Memento,
+    drafts: SavedDrafts,
   ) {
-    tasks.openTaskId = storage.get("chat.task");
+    // VS Code may not have stored the last change of task before a reload, but the draft knows its own.
+    if (drafts.text) tasks.openTaskId = drafts.taskId || undefined;
+    else tasks.openTaskId = storage.get("chat.task");
     this.mode = storage.get("chat.mode", "act");
     if (this.taskId) this.knownTaskIds.add(this.taskId);
     server.on("tenon/event", (event) => this.handleEvent(event));

@@ -6,12 +6,21 @@ import type { TaskSummary } from "../protocol";
 
 export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
 export const MAX_IMAGES = 20;
-export const MAX_IMAGE_LENGTH = 5_000_000; // characters of base64
+const MAX_IMAGE_BYTES = 3_750_000; // 5,000,000 characters of base64
+
+/** Throws a message for the user if no service would take an image of this size. */
+export function checkImageSize(name: string, bytes: number): void {
+  if (!bytes) throw new Error(`${name} is empty.`);
+  if (bytes <= MAX_IMAGE_BYTES) return;
+  const sizes = `${(bytes / 1e6).toFixed(2)} MB, and the limit is ${MAX_IMAGE_BYTES / 1e6} MB`;
+  throw new Error(`${name} has ${sizes}. Crop it or scale it down.`);
+}
 
 /** The only commands that the web view can run. */
 const COMMANDS = [
   "tenon.chat.new",
   "tenon.chat.history",
+  "tenon.chat.attach",
   "tenon.chat.cancel",
   "tenon.chat.undo",
   "tenon.chat.redo",
@@ -44,6 +53,7 @@ export type FileRow = Pick<ChangedFile, "path" | "uri" | "summary">;
 
 export type ToView =
   | { type: "focus" }
+  | { type: "drafts"; drafts: SavedDrafts; images: DraftImages }
   | { type: "task"; taskId: string | undefined }
   | { type: "event"; event: Event | HistoryEvent }
   | { type: "state"; state: TaskState }
@@ -59,11 +69,32 @@ export type ToView =
   | { type: "problem"; text: string }
   | { type: "offers"; word: string; offers: SlashCompletion[] }
   | { type: "mention"; text: string }
+  | { type: "image"; image: ImageArgument }
   | { type: "takenBack"; text: string; taskId?: string }
   | { type: "excerpt"; excerpt: Excerpt };
 
 const integer = v.pipe(v.number(), v.integer());
 const text = v.string();
+const excerpts = v.array(v.object({ label: text, uri: text, firstLine: integer, lastLine: integer, text }));
+const images = v.array(v.object({ mediaType: v.picklist(IMAGE_TYPES), data: text }));
+
+const SAVED_DRAFT = v.partial(v.object({ text, excerpts, reasons: v.record(text, text) }));
+export type SavedDraft = v.InferOutput<typeof SAVED_DRAFT>;
+
+/** The draft in the input is at the top level, and `parked` has those of the other tasks. */
+export const SAVED_DRAFTS = v.partial(
+  v.object({
+    ...SAVED_DRAFT.entries,
+    taskId: text,
+    parked: v.record(text, SAVED_DRAFT),
+    savedAt: v.number(),
+  }),
+);
+export type SavedDrafts = v.InferOutput<typeof SAVED_DRAFTS>;
+
+/** The images of each draft, by the id of its task. */
+export const DRAFT_IMAGES = v.record(text, images);
+export type DraftImages = v.InferOutput<typeof DRAFT_IMAGES>;
 
 function message<const Type extends string, Fields extends v.ObjectEntries>(
   type: Type,
@@ -75,11 +106,9 @@ function message<const Type extends string, Fields extends v.ObjectEntries>(
 const FROM_VIEW = v.variant("type", [
   message("ready", {}),
   message("drafting", {}), // The input has text for the first time.
-  message("send", {
-    text,
-    excerpts: v.array(v.object({ label: text, uri: text, firstLine: integer, lastLine: integer, text })),
-    images: v.array(v.object({ mediaType: v.picklist(IMAGE_TYPES), data: text })),
-  }),
+  message("saveDrafts", { drafts: SAVED_DRAFTS }),
+  message("saveImages", { images: DRAFT_IMAGES }),
+  message("send", { text, excerpts, images }),
   message("say", { text }), // from a button, which leaves the input alone
   message("decide", {
     id: text,

@@ -18,7 +18,7 @@ const STATUSES: Record<TaskSummary["status"], [icon: string, words: string]> = {
 };
 
 /** Quick picks draw `$(name)` as an icon. */
-function escapeIcons(text: string): string {
+export function escapeIcons(text: string): string {
   return text.replace(/\$\([\w~-]+\)/g, "\\$&");
 }
 

@@ -114,3 +114,22 @@ test("a retry takes back only the reply of its own step", () => {
   page.events({ type: "retrying" });
   assert.deepEqual(page.texts(".reply p"), ["Kept."]);
 });
+
+test("a reply is copied as the Markdown that the model wrote", () => {
+  const page = new Page();
+  page.events({ type: "text", text: "Use **this**" }, { type: "text", text: ":\n\n- `a`\n" });
+  page.click("Copy the reply");
+  assert.deepEqual(page.posted, [{ type: "copy", text: "Use **this**:\n\n- `a`" }]);
+});
+
+test("backticks mark code in notes and cards, which stays text, but a command keeps its own", () => {
+  const page = new Page();
+  page.events(
+    { type: "notice", level: "info", text: "Set `<img src=x>` first." },
+    { type: "question_asked", id: "q", question: "Which?", options: ["Keep `a`"] },
+    { type: "tool_started", id: "c", kind: "command", title: "Run echo `date`" },
+  );
+  assert.deepEqual(page.texts(".transcript code"), ["<img src=x>", "a"]);
+  assert.deepEqual(page.texts(".tool .command"), ["Run echo `date`"]);
+  assert.deepEqual(page.findAll("img"), []);
+});

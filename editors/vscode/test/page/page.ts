@@ -33,6 +33,7 @@ const IDLE = {
   background: [],
   waiting: null,
   parent: "",
+  title: "",
   queued: [],
   conflicts: [],
   gauge: "",

@@ -128,3 +128,28 @@ test("a background command can be stopped for as long as the state lists it", ()
   page.state({ background: [] });
   assert.deepEqual(page.texts(".command"), []);
 });
+
+test("the extension's drafts count unless the page's own are newer, and a key sends no image again", () => {
+  const image = { mediaType: "image/png", data: "AAAA" } as const;
+  const drafts = { text: "the last words", taskId: "a", savedAt: 2 };
+  const stale = new Page({ text: "the last", taskId: "a", savedAt: 1 });
+  stale.receive({ type: "drafts", drafts, images: { a: [image] } });
+  assert.equal(stale.input.value, "the last words");
+  assert.equal(stale.findAll(".chip img").length, 1);
+  stale.type("the last words, and more");
+  assert.deepEqual(new Set(stale.posted.map(({ type }) => type)), new Set(["saveDrafts"]));
+  stale.click("Remove image 1");
+  assert.deepEqual(stale.posted.at(-1), { type: "saveImages", images: {} });
+
+  const typedOffline = new Page(stale.saved);
+  typedOffline.receive({ type: "drafts", drafts, images: {} });
+  assert.equal(typedOffline.input.value, "the last words, and more");
+});
+
+test("the title is that of the open task", () => {
+  const page = new Page();
+  page.state({ title: "Rename `total`" });
+  assert.deepEqual(page.texts("header h1"), ["Rename total"]);
+  page.open(undefined);
+  assert.deepEqual(page.texts("header"), []);
+});
