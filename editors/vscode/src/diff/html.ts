@@ -1,5 +1,17 @@
-// The HTML of a hunk's new lines, in the few tags and styles that VS Code's Markdown allows.
+// The HTML of a hunk's new lines and buttons, in the few tags and styles that VS Code's Markdown allows.
 import { differenceOf, type Splice } from "../buffers/splices";
+
+// VS Code cuts a Markdown text at 100,000 characters.
+const PAGE_LENGTH = 90_000;
+const MAX_PADDED_WIDTH = 200;
+
+/** A button that runs a command. */
+export interface Action {
+  label: string;
+  command: string;
+  args?: (string | number | undefined)[];
+  look: "primary" | "secondary" | "link";
+}
 
 export function escapeHtml(text: string): string {
   return text.replace(/[&<>"\r\n]/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -11,21 +23,63 @@ export function changedWords(removed: string[], added: string[]): Splice[] {
   return removed.map((line, index) => differenceOf(line, added[index] ?? ""));
 }
 
-export function addedLinesHtml(removed: string[], added: string[]): string {
+/** Returns the new lines, numbered from `firstNumber`, on as many pages as VS Code needs to show them all. */
+export function addedLinesHtml(removed: string[], added: string[], firstNumber: number): string[] {
   const words = changedWords(removed, added);
-  const width = added.reduce((widest, line) => Math.max(widest, line.length), 0);
-  const rows = added.map((line, index) => {
+  const widest = added.reduce((width, line) => Math.max(width, line.length), 0);
+  const digits = String(firstNumber + added.length - 1).length;
+  const pages: string[] = [];
+  let page = "";
+  for (const [index, line] of added.entries()) {
     const start = words[index]?.start ?? 0;
     const end = start + (words[index]?.text.length ?? 0);
+    const number = coloured(
+      `${String(firstNumber + index).padStart(digits)} `,
+      "editorLineNumber-foreground",
+    );
     const before = escapeHtml(line.slice(0, start));
-    const changed = coloured("insertedTextBackground", escapeHtml(line.slice(start, end)));
+    const changed = shaded(escapeHtml(line.slice(start, end)), "diffEditor-insertedTextBackground");
     // The padding makes the lines' colour one block.
-    const after = escapeHtml(line.padEnd(width + 1).slice(end));
-    return coloured("insertedLineBackground", before + changed + after);
-  });
-  return `<pre>${rows.join("\n")}</pre>`;
+    const after = escapeHtml(line.padEnd(Math.min(widest, MAX_PADDED_WIDTH) + 1).slice(end));
+    const row = number + shaded(`+${before}${changed}${after}`, "diffEditor-insertedLineBackground");
+    if (page && page.length + row.length > PAGE_LENGTH) {
+      pages.push(page);
+      page = "";
+    }
+    page += `${row}\n`;
+  }
+  if (page) pages.push(page);
+  return pages.map((rows) => `<pre><code>${coloured(rows.trimEnd(), "editor-foreground")}</code></pre>`);
 }
 
-function coloured(colour: string, html: string): string {
-  return `<span style="background-color:var(--vscode-diffEditor-${colour});">${html}</span>`;
+export function noteHtml(note: string): string {
+  return note && `<p>${escapeHtml(note)}</p>`;
+}
+
+export function actionsHtml(actions: Action[]): string {
+  return actions.length ? `<p>${actions.map(actionHtml).join(" &nbsp; ")}</p>` : "";
+}
+
+function actionHtml({ label, command, args = [], look }: Action): string {
+  const target = `command:${command}?${encodeURIComponent(JSON.stringify(args))}`;
+  const text = escapeHtml(label);
+  const faces = {
+    primary: buttonFace(text, "button-foreground", "button-background"),
+    secondary: buttonFace(text, "foreground", "toolbar-activeBackground"),
+    link: `<span>${text}</span>`,
+  };
+  return `<a href="${target}" title="${text}">${faces[look]}</a>`;
+}
+
+function buttonFace(html: string, colour: string, background: string): string {
+  const style = `color:var(--vscode-${colour});background-color:var(--vscode-${background});border-radius:3px;`;
+  return `<span style="${style}">&emsp;${html}&emsp;</span>`;
+}
+
+function coloured(html: string, colour: string): string {
+  return `<span style="color:var(--vscode-${colour});">${html}</span>`;
+}
+
+function shaded(html: string, colour: string): string {
+  return html && `<span style="background-color:var(--vscode-${colour});">${html}</span>`;
 }

@@ -1,7 +1,7 @@
 // Draws a proposal in the file itself: the old lines in red, and the new ones in a box below them.
 // The buffer never holds the proposal, so no save can write what the user has not accepted.
 import * as vscode from "vscode";
-import { addedLinesHtml, changedWords } from "./html";
+import { actionsHtml, addedLinesHtml, changedWords, noteHtml, type Action } from "./html";
 import { Inset } from "./inset";
 import { lineStyle, MINUS, wordStyle } from "./styles";
 
@@ -13,6 +13,9 @@ export interface DrawnHunk {
   added: string[];
   /** The title of the box that holds the new lines. */
   label?: string;
+  /** A sentence and buttons, which stand below the new lines. */
+  note?: string;
+  actions?: Action[];
 }
 
 export class InPlaceDiff {
@@ -25,17 +28,24 @@ export class InPlaceDiff {
 
   /** Replaces what was drawn before. */
   draw(document: vscode.TextDocument, hunks: DrawnHunk[]): void {
-    const additions = hunks.filter(({ added }) => added.length);
-    const reused = document === this.document ? additions.length : 0;
-    for (const inset of this.insets.splice(reused)) inset.dispose();
+    const unused = this.insets;
+    const canReuse = document === this.document;
+    this.insets = [];
     this.document = document;
     this.hunks = hunks;
-    this.insets = additions.map(({ line, lineCount, removed, added, label }, index) => {
-      const inset = this.insets[index] ?? new Inset(document.uri);
+    let shift = 0;
+    for (const { line, lineCount, removed, added, label, note = "", actions = [] } of hunks) {
+      const pages = addedLinesHtml(removed, added, line + shift);
+      shift += added.length - lineCount;
+      const lastPage = (pages.pop() ?? "") + noteHtml(note) + actionsHtml(actions);
+      if (!lastPage) continue;
+      const inset = (canReuse ? unused.shift() : undefined) ?? new Inset(document);
       const lastOldLine = Math.min(line - 1 + lineCount, document.lineCount);
-      inset.show(lastOldLine, label ?? "Proposed by Tenon", addedLinesHtml(removed, added));
-      return inset;
-    });
+      const commands = actions.map(({ command }) => command);
+      inset.show(lastOldLine, label ?? "Proposed by Tenon", [...pages, lastPage], commands);
+      this.insets.push(inset);
+    }
+    for (const inset of unused) inset.dispose();
     this.paint();
   }
 

@@ -7,28 +7,34 @@ let controller: vscode.CommentController | undefined;
 export class Inset {
   private thread: vscode.CommentThread | undefined;
   // VS Code redraws a comment in place only while it is the same object.
-  private readonly comment: vscode.Comment = {
-    author: { name: "" },
-    body: "",
-    mode: vscode.CommentMode.Preview,
-  };
+  private readonly comments: vscode.Comment[] = [];
   private shown = "";
 
-  constructor(private readonly uri: vscode.Uri) {}
+  constructor(private readonly document: vscode.TextDocument) {}
 
-  /** `line` counts from 1, and 0 is the top of the file. The caller escapes any text in `html`. */
-  show(line: number, title: string, html: string): void {
+  /**
+   * `line` counts from 1, and 0 is the top of the file. `html` is one page or several, in which the caller
+   * has escaped any text. Its links can run `commands`, and no others.
+   */
+  show(line: number, title: string, html: string | string[], commands: string[] = []): void {
     const wanted = JSON.stringify([line, title, html]);
     if (wanted === this.shown) return;
+    // VS Code cannot move a thread to or from the top of the file.
+    if ((line === 0) !== (this.thread?.range === undefined)) this.dispose();
     this.shown = wanted;
-    const range = line > 0 ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
-    const body = new vscode.MarkdownString(html);
-    body.supportHtml = true;
-    this.comment.body = body;
-    this.thread ??= createThread(this.uri, range);
+    // At the start of a line that wraps, the box would stand in its middle.
+    const end = line > 0 ? this.document.lineAt(line - 1).range.end : undefined;
+    const range = end && new vscode.Range(end, end);
+    this.thread ??= createThread(this.document.uri, range);
     this.thread.range = range;
     this.thread.label = title;
-    this.thread.comments = [this.comment];
+    this.thread.comments = [html].flat().map((page, index) => {
+      const body = new vscode.MarkdownString(page);
+      body.supportHtml = true;
+      body.isTrusted = { enabledCommands: commands };
+      this.comments[index] ??= { author: { name: "" }, body, mode: vscode.CommentMode.Preview };
+      return Object.assign(this.comments[index], { body });
+    });
   }
 
   dispose(): void {
