@@ -28,7 +28,7 @@ async def test_code_actions_start_tasks_on_the_code_at_hand(client, project, ser
     await client.until_ended()
     assert "line 1, column 7" in service.last.news and "print(nmae)" in service.last.news
     assert "<attachment" not in service.last.news
-    await client.choose((await client.actions("a.py", span(2, 0, 0)))["Tenon: make this async"])
+    await client.choose((await client.actions("a.py", span(2, 0, 0)))["Tenon: make this async (as a task)"])
     await client.until_ended(2)
     assert "The comment says: make this async" in service.last.news and "def load" in service.last.news
 

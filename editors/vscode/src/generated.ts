@@ -561,6 +561,26 @@ export interface FindingArgument {
   finding: string;
 }
 
+export interface EditArgument {
+  uri: string;
+  range: Range;
+  prompt: string;
+  preview?: boolean;
+}
+
+export interface EditResult {
+  id: string;
+}
+
+export interface RefineEditArgument {
+  id: string;
+  prompt?: string;
+}
+
+export interface EditIdArgument {
+  id: string;
+}
+
 export interface Commands {
   "tenon.task": [TaskArgument, SendResult];
   "tenon.input": [InputArgument, SubmitResult];
@@ -583,6 +603,10 @@ export interface Commands {
   "tenon.closeReview": [ApprovalIdArgument, null];
   "tenon.fixFinding": [FindingArgument, SendResult];
   "tenon.dismissFinding": [FindingArgument, null];
+  "tenon.edit": [EditArgument, EditResult];
+  "tenon.refineEdit": [RefineEditArgument, null];
+  "tenon.acceptEdit": [EditIdArgument, AnswerResult];
+  "tenon.rejectEdit": [EditIdArgument, null];
 }
 
 export type Argument = object;

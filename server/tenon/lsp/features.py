@@ -47,6 +47,10 @@ COMMANDS = (
     "tenon.closeReview",
     "tenon.fixFinding",
     "tenon.dismissFinding",
+    "tenon.edit",
+    "tenon.refineEdit",
+    "tenon.acceptEdit",
+    "tenon.rejectEdit",
 )
 QUERIES = (
     "tenon/attach",
@@ -189,9 +193,11 @@ def _follow_the_editor(server: LspServer) -> None:
     @server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
     def progress_cancelled(params: types.WorkDoneProgressCancelParams) -> None:
         session = server.connected.loaded
-        task_id = session.progress.task_of(params.token) if session else None
-        if session and task_id:
-            session.cancel(task_id)
+        work_id = session.progress.work_of(params.token) if session else None
+        if session and work_id in session.inline_edits.open:
+            session.inline_edits.reject(work_id)
+        elif session and work_id:
+            session.cancel(work_id)
 
 
 def _offer_features(server: LspServer) -> None:

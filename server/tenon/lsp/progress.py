@@ -1,4 +1,4 @@
-"""One `$/progress` report for each turn."""
+"""One `$/progress` report for each turn, and for each inline edit that no plugin draws."""
 
 import asyncio
 import contextlib
@@ -30,21 +30,30 @@ class ProgressReporter:
         self._numbers = itertools.count(1)
         self._reports: dict[str, _Report] = {}
 
-    def task_of(self, token: str | int) -> str | None:
-        return next((task_id for task_id, report in self._reports.items() if report.token == token), None)
+    def work_of(self, token: str | int) -> str | None:
+        """Return the id of the task or the inline edit that a report is about."""
+        return next((work_id for work_id, report in self._reports.items() if report.token == token), None)
+
+    def begin(self, work_id: str, message: str) -> None:
+        if work_id not in self._reports and self._client.can("window.work_done_progress"):
+            report = _Report(f"{work_id}-{next(self._numbers)}", one_line(message, 60))
+            self._reports[work_id] = report
+            self._client.spawn(self._send(report))
+
+    def end(self, work_id: str, message: str) -> None:
+        report = self._reports.pop(work_id, None)
+        if report:
+            report.message = message
+            report.ended.set()
 
     def follow(self, task_id: str, event: Event) -> None:
         report = self._reports.get(task_id)
-        if isinstance(event, TurnStarted) and self._client.can("window.work_done_progress"):
-            report = _Report(f"{task_id}-{next(self._numbers)}", one_line(event.prompt, 60))
-            self._reports[task_id] = report
-            self._client.spawn(self._send(report))
+        if isinstance(event, TurnStarted):
+            self.begin(task_id, event.prompt)
         elif report and isinstance(event, UsageEvent):
             report.usage = f": {event.text}"
-        elif report and isinstance(event, TurnEnded):
-            report.message = _ENDINGS.get(event.outcome, "Failed")
-            del self._reports[task_id]
-            report.ended.set()
+        elif isinstance(event, TurnEnded):
+            self.end(task_id, _ENDINGS.get(event.outcome, "Failed"))
 
     def show(self, state: TaskState) -> None:
         report = self._reports.get(state.task_id)

@@ -19,6 +19,7 @@ from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.client import LspClient
 from tenon.lsp.configuration import EditorConfiguration
 from tenon.lsp.finding_marks import FindingMarks
+from tenon.lsp.inline_edits import InlineEdits
 from tenon.lsp.plain.editor import PlainEditor
 from tenon.lsp.plain.task_documents import TaskDocuments
 from tenon.lsp.plain.tasks import PlainTasks
@@ -51,6 +52,7 @@ class LspSession:
         self.plain = PlainTasks(self, editor) if isinstance(editor, PlainEditor) else None
         self.suggester = Suggester(LspSuggestionHost(client, editor, self.agent_for))
         self.suggestions = Suggestions(client, editor, self.suggester)
+        self.inline_edits = InlineEdits(client, editor, self.progress, self.agent_for)
         self.next_edits = NextEdits(client, editor, self.suggester)
 
     async def agent_for(self, uri: str | None = None) -> Agent:

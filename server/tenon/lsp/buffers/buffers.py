@@ -101,6 +101,10 @@ class Buffers(Editor):
             for path in paths:
                 self._writing.remove(path)
 
+    async def apply_unsaved(self, document: BufferDocument, buffer: Buffer, text: str) -> bool:
+        """Do what `apply` does in this document, but leave the saving to the user, as after typing."""
+        return await self.apply(buffer, text)
+
     def workspace_edit(self, document: BufferDocument, edits: list[types.TextEdit]) -> types.WorkspaceEdit:
         """Wrap the edits, and tie them to this version of the buffer if the editor can check that."""
         quirks = self._client.quirks

@@ -8,6 +8,7 @@ from tenon.core.reports import TaskState
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.handlers.code_tasks import action, code_tasks
 from tenon.lsp.handlers.finding_actions import finding_actions
+from tenon.lsp.handlers.inline_edit_actions import inline_edit_actions
 from tenon.lsp.handlers.review_actions import review_actions
 from tenon.lsp.plain.dialogs import choices
 from tenon.lsp.plain.task_markdown import parts_of
@@ -25,6 +26,7 @@ async def code_actions(session: LspSession, params: types.CodeActionParams) -> l
         for review in session.open_reviews():
             actions += review_actions(review, params)
     if document and not document.is_task:
+        actions += inline_edit_actions(session, document, params.range)
         actions += await finding_actions(session, document, params.range)
         if not session.client.draws_tasks:
             actions += await session.next_edits.actions(params)

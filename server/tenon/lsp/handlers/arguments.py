@@ -64,6 +64,21 @@ class TaskArgument(TaskIdArgument):
     selections: tuple[SelectionArgument, ...] = Field((), max_length=100)
 
 
+class EditArgument(Argument):
+    uri: str
+    range: Range
+    prompt: str
+    preview: bool = False
+
+
+class EditIdArgument(Argument):
+    id: str
+
+
+class RefineEditArgument(EditIdArgument):
+    prompt: str = ""
+
+
 class InputArgument(TaskArgument):
     handles: CommandNames = ()
 

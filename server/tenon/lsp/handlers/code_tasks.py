@@ -1,19 +1,16 @@
-"""The code actions that start a task on the code at hand."""
+"""The code actions that start a task or an inline edit on the code at hand."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from lsprotocol import types
 
 from tenon.core.findings import FINDING_SOURCE
+from tenon.inline_edit.comments import count_instructed, instruction_in
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.plain.approval_marks import SOURCE
 from tenon.text.display import one_line, shorten
 
-_INSTRUCTION = re.compile(
-    r"(?:#|//|--|;|%|/\*|<!--|\(\*|\*|\")\s*tenon[:：]\s*(\S.*?)\s*(?:\*/|-->|\*\))?\s*$", re.IGNORECASE
-)
 _REACH = 30  # lines to either side of a bare cursor
 _MOST_FIXES = 20
 _PROMPTS = {
@@ -66,18 +63,29 @@ def _fixes(document: BufferDocument, diagnostics: list[types.Diagnostic]) -> Ite
 
 
 def _instructions(document: BufferDocument, span: types.Range) -> Iterator[types.CodeAction]:
-    """Offer to carry out each `tenon:` comment in the range."""
+    """Offer to carry out each `tenon:` comment in the range, as an inline edit or as a task."""
     name = one_line(document.path.name)
     for line in range(span.start.line, min(span.end.line, span.start.line + _REACH) + 1):
-        found = _INSTRUCTION.search(document.line(line)[:2000])
-        if found:
+        instruction = instruction_in(document.line(line))
+        if instruction:
+            title = one_line(instruction, 80)
+            last_line = line + count_instructed(document.lines()[line:]) - 1
+            yield action(
+                f"Tenon: {title}",
+                "tenon.edit",
+                types.CodeActionKind.QuickFix,
+                uri=document.uri,
+                range=_lines(line, last_line, document),
+                prompt=instruction,
+                preview=True,  # Only a plugin gets one.
+            )
             yield _task(
                 document,
-                one_line(found[1], 80),
+                f"{title} (as a task)",
                 f"Do what the `tenon:` comment on line {line + 1} of {name} says, then remove the comment.",
                 _lines(line - 5, line + _REACH, document),
                 types.CodeActionKind.QuickFix,
-                context=f"The comment says: {found[1]}",
+                context=f"The comment says: {instruction}",
             )
 
 

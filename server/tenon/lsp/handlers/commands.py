@@ -36,6 +36,7 @@ from tenon.lsp.handlers.arguments import (
     UndoArgument,
 )
 from tenon.lsp.handlers.finding_actions import dismiss_finding, fix_finding
+from tenon.lsp.handlers.inline_edit_actions import accept_edit, edit, refine_edit, reject_edit
 from tenon.lsp.handlers.results import (
     AnswerResult,
     CancelResult,
@@ -272,6 +273,10 @@ HANDLERS: dict[str, Handler] = {
     "tenon.closeReview": close_review,
     "tenon.fixFinding": fix_finding,
     "tenon.dismissFinding": dismiss_finding,
+    "tenon.edit": edit,
+    "tenon.refineEdit": refine_edit,
+    "tenon.acceptEdit": accept_edit,
+    "tenon.rejectEdit": reject_edit,
 }
 
 

@@ -31,6 +31,11 @@ class ReviewResult:
 
 
 @dataclass(frozen=True)
+class EditResult:
+    id: str
+
+
+@dataclass(frozen=True)
 class CancelResult:
     cancelled: bool
 

@@ -73,18 +73,21 @@ class PluginEditor(Buffers):
             await self._client.request("tenon/sync", {}, _SYNC_WAIT)
 
     async def apply(self, buffer: Buffer, text: str) -> bool:
-        with self.writing(buffer.path):
-            return await self._apply(buffer, text)
-
-    async def _apply(self, buffer: Buffer, text: str) -> bool:
         document = self.document(buffer.path)
-        if document is None:
-            return False
+        with self.writing(buffer.path):
+            return document is not None and await self._apply(document, buffer, text, save=True)
+
+    async def apply_unsaved(self, document: BufferDocument, buffer: Buffer, text: str) -> bool:
+        with self.writing(buffer.path):
+            return await self._apply(document, buffer, text, save=False)
+
+    async def _apply(self, document: BufferDocument, buffer: Buffer, text: str, *, save: bool) -> bool:
         params = {
             "uri": document.uri,
             "version": buffer.version,
             "sha256": await asyncio.to_thread(_digest, buffer.text),
             "edits": await asyncio.to_thread(document.edits_to, buffer.text, text),
+            "save": save,
         }
         try:
             # No time-out: an edit that arrived after one would be missing from the log.

@@ -28,15 +28,15 @@ _FENCE = re.compile(
     r"(?:^ {0,3}|(?<=[a-z][:.] ))(`{3,}|~{3,}(?=\w|\n[^\n]))([\w+#.-]*)[^\n`]*(?:\n|\Z)", re.M
 )
 _INLINE = re.compile(r"\s*(`+)(?!`)([^\n]*[^`\n])\1\s*")
-_REFUSAL = re.compile(
+REFUSAL = re.compile(
     r"\s*(?:(?:I['’]m |I am )?[Ss]orry, (?:but )?I\b|As an AI\b|I (?:can['’]?t|cannot|am unable to) "
     r"(?:help|assist|complete|provide)|\(?No (?:completion|suggestion)s?\b)"
 )
-_LEAD_IN = re.compile(
+LEAD_IN = re.compile(
     r"\s*(?:(?:Sure|Certainly|Of course|Okay)[,!.] *)?(?:Here(?: is|['’]s) [^\n:]*"
     r"(?:completion|code|continuation|text|suggestion)[^\n:]*:)\s*?(?:\n+| )"
 )
-_SENTENCE = re.compile(
+SENTENCE = re.compile(
     r"[(*]*(?:(?:Sure|Certainly|Sorry|Okay|OK|Unfortunately)(?:[!.]$|[,!.] [A-Za-z']+ )"
     r"|(?:Explanation|Note|Completion|Answer|Output|Code)\**:\**(?:$| [A-Za-z]+ [a-z]+ )"
     r"|(?:I|[A-Z][a-z]+)(?:['’][a-z]+)?,?"
@@ -66,7 +66,7 @@ def extract_code(cursor: CursorContext, reply: str, chat: bool) -> tuple[str, bo
 def may_introduce_code(text: str) -> bool:
     """Return whether the text is one sentence that a fence could still follow."""
     line = text.strip()
-    return "\n" not in line and line.endswith((":", "!")) and bool(_SENTENCE.match(line))
+    return "\n" not in line and line.endswith((":", "!")) and bool(SENTENCE.match(line))
 
 
 def _until_special_token(cursor: CursorContext, text: str) -> tuple[str, bool]:
@@ -88,7 +88,7 @@ def _inside_tags(cursor: CursorContext, text: str) -> tuple[str, bool]:
     lead = text[: tag.start()]
     if tag[1]:
         return lead, True
-    if lead.strip() and not (lead[-1].isspace() and (_SENTENCE.match(lead) or _FENCE.match(lead))):
+    if lead.strip() and not (lead[-1].isspace() and (SENTENCE.match(lead) or _FENCE.match(lead))):
         return text, False
     code, closed, _ = text[tag.end() :].partition(f"</{tag[2]}>")
     # A newline after the tag is layout, unless a body is due.
@@ -104,9 +104,9 @@ def _inside_fence(cursor: CursorContext, text: str) -> tuple[str, bool] | None:
     if cursor.language in PROSE_LANGUAGES:
         in_block = len(re.findall(r"^ *```", cursor.before, re.M)) % 2
         wraps = fence[2] in PROSE_LANGUAGES | {"md", "txt"} or bool(fence[2]) == bool(in_block)
-        if not wraps or (lead.strip() and not _LEAD_IN.match(lead)):
+        if not wraps or (lead.strip() and not LEAD_IN.match(lead)):
             return None
-    elif lead.strip() and not _SENTENCE.match(lead.lstrip()):
+    elif lead.strip() and not SENTENCE.match(lead.lstrip()):
         if fence[1][0] == "~" or scan(lead, cursor.language, cursor.nesting).quote not in ("", "\n"):
             return None
         if not fence[2] and not lead.rstrip().endswith(":"):
@@ -116,9 +116,9 @@ def _inside_fence(cursor: CursorContext, text: str) -> tuple[str, bool] | None:
 
 
 def _without_prose(cursor: CursorContext, text: str) -> tuple[str, bool]:
-    if _REFUSAL.match(text):
+    if REFUSAL.match(text):
         return "", False
-    lead_in = _LEAD_IN.match(text)
+    lead_in = LEAD_IN.match(text)
     if lead_in:
         text = text[lead_in.end() :]
     if cursor.language in PROSE_LANGUAGES:
@@ -126,7 +126,7 @@ def _without_prose(cursor: CursorContext, text: str) -> tuple[str, bool]:
     if not cursor.in_prose and cursor.language not in ("html", "xml", "yaml"):
         while True:
             first, _, rest = text.lstrip("\n").partition("\n")
-            if not _SENTENCE.match(first) or cursor.mentions(first):
+            if not SENTENCE.match(first) or cursor.mentions(first):
                 break
             quoted = re.search(r"(?::| is| be| with) (`[^`]+`)\.?$", first)
             if quoted:
@@ -136,7 +136,7 @@ def _without_prose(cursor: CursorContext, text: str) -> tuple[str, bool]:
             text = rest.lstrip("\n")
     closed = False
     for line in re.finditer(r"\n([A-Z*(].*)", text):
-        if _SENTENCE.match(line[1]) and not cursor.mentions(line[1]):
+        if SENTENCE.match(line[1]) and not cursor.mentions(line[1]):
             code = text[: line.start() + 1]
             leaves_margin = cursor.margin and code.endswith("\n\n") and "\n" not in code.strip()
             if leaves_margin or not scan(code, cursor.language, cursor.nesting).quote:

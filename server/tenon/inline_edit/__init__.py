@@ -1,0 +1,1 @@
+"""Rewrites a selection in one small request, outside any task."""
