@@ -42,6 +42,48 @@ async def test_off_until_enabled_and_then_remembered(client, project, service):
     assert len(service.requests) == 2
 
 
+async def test_with_the_completion_list_open_the_suggestion_extends_its_item(client, service):
+    async def after_item(text):
+        span = types.Range(types.Position(0, 5), first_line_end(client, "a.ts"))
+        selected = types.SelectedCompletionInfo(span, text)
+        context = types.InlineCompletionContext(types.InlineCompletionTriggerKind.Automatic, selected)
+        params = types.InlineCompletionParams(context, client.identifier("a.ts"), span.end)
+        result = await client.lsp.text_document_inline_completion_async(params)
+        assert all(item.range == span for item in result.items)
+        return [item.insert_text for item in result.items]
+
+    await client.start(suggest=ON)
+    client.open("a.ts", "users.\n", "typescript")
+    service.script("filter(isActive)", "(0)", "users.map(nameOf)", "")
+    assert await suggest(client, "a.ts") == "filter(isActive)"
+    assert await after_item(".filter") == [".filter(isActive)"] and len(service.requests) == 1
+    assert await after_item(".at") == [".at(0)"]
+    assert "users.at<CURSOR>" in service.last.text
+    assert await after_item(".map") == [".map(nameOf)"]
+    assert await after_item(".length") == []
+    client.type("a.ts", ".", ".at")
+    assert await suggest(client, "a.ts") == "(0)" and len(service.requests) == 4
+
+
+async def test_a_notebook_cell_gets_suggestions_from_the_cells_above(client, project, service):
+    def cell(notebook, name):
+        return project.uri(notebook).replace("file://", "vscode-notebook-cell://host:80") + f"#{name}"
+
+    project.write(".tenonignore", "private.ipynb\n")
+    await client.start(suggest=ON)
+    load, notes, plot = (cell("my run.ipynb", name) for name in ("load", "notes", "plot"))
+    client.open(plot, "draw = \n")
+    client.open(notes, "# Prose\n", "markdown")
+    client.open(load, "frame = load()")
+    client.lsp.protocol.notify("tenon/editorState", {"cells": [load, notes, plot]})
+    service.script("frame.plot()")
+    assert await suggest(client, plot) == "frame.plot()"
+    assert 'my run.ipynb" language="python">\nframe = load()\n\ndraw = <CURSOR>' in service.last.text
+
+    client.open(cell("private.ipynb", "key"), "key = \n")
+    assert await suggest(client, cell("private.ipynb", "key")) is None and len(service.requests) == 1
+
+
 async def test_tabs_and_edits_are_context_unless_secret(client, project, service):
     project.write("private.py", "token = 'linked-1'\n")
     (project.root / ".env.local").symlink_to("private.py")

@@ -34,6 +34,9 @@ class SuggestionHost(Protocol):
 
     def recent_edits(self) -> Sequence[RecentEdit]: ...
 
+    def cells_above(self, uri: str) -> Sequence[OpenBuffer]:
+        """Return the cells before this one in its notebook. A file has none."""
+
     def opened_as(self, uri: str) -> Path | None:
         """Return the path by which the editor opened a file, which may be a link."""
 

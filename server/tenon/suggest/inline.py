@@ -17,6 +17,15 @@ _WORD_CHARACTERS = re.compile(r"\w*")
 
 
 @dataclass(frozen=True)
+class SelectedItem:
+    """The highlighted item of an open completion list, which would replace the text between two offsets."""
+
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
 class _Request:
     snapshot: CursorSnapshot
     job: asyncio.Task[None]
@@ -37,7 +46,7 @@ class InlineSuggestions:
         self._request: _Request | None = None
 
     async def complete(
-        self, buffer: OpenBuffer, cursor: int, trigger: Trigger, timeout: float | None
+        self, buffer: OpenBuffer, cursor: int | SelectedItem, trigger: Trigger, timeout: float | None
     ) -> str | None:
         explicit = trigger == "explicit"
         version = buffer.version
@@ -47,7 +56,10 @@ class InlineSuggestions:
         if buffer.version != version:
             return ""
         text = buffer.text
-        snapshot = CursorSnapshot(buffer.uri, text[:cursor], text[cursor:])
+        if isinstance(cursor, SelectedItem):
+            snapshot = CursorSnapshot(buffer.uri, text[: cursor.start] + cursor.text, text[cursor.end :])
+        else:
+            snapshot = CursorSnapshot(buffer.uri, text[:cursor], text[cursor:])
         cached = folder.source.cache.get(snapshot)
         if cached:
             return cached
@@ -92,5 +104,7 @@ async def _fetch(
 ) -> None:
     if debounce:
         await asyncio.sleep(_DEBOUNCE)
-    context, _ = await folder.context_around(buffer, snapshot.before, "", snapshot.after)
+    cells = [cell for cell in folder.host.cells_above(buffer.uri) if cell.language == buffer.language]
+    above = "".join(f"{cell.text}\n\n" for cell in cells)
+    context, _ = await folder.context_around(buffer, above + snapshot.before, "", snapshot.after)
     await folder.source.fetch(snapshot, context)

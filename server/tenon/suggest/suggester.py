@@ -2,9 +2,11 @@
 
 from tenon.suggest.folder_state import FolderStates
 from tenon.suggest.host import OpenBuffer, SuggestionHost
-from tenon.suggest.inline import InlineSuggestions, Trigger
+from tenon.suggest.inline import InlineSuggestions, SelectedItem, Trigger
 from tenon.suggest.next_edit.predictor import NextEditPredictor
 from tenon.text.recent_edits import RecentEdit
+
+__all__ = ["SelectedItem", "Suggester"]
 
 
 class Suggester:
@@ -14,9 +16,9 @@ class Suggester:
         self._next_edits = NextEditPredictor(host, self._folders)
 
     async def complete(
-        self, buffer: OpenBuffer, cursor: int, trigger: Trigger, timeout: float | None = None
+        self, buffer: OpenBuffer, cursor: int | SelectedItem, trigger: Trigger, timeout: float | None = None
     ) -> str | None:
-        """Return the text to insert at an offset. It is empty if there is none just now.
+        """Return the text to insert at an offset, or after an item. It is empty if there is none just now.
 
         None means that suggestions are off here. A request outlives its timeout, and its result is cached.
         """

@@ -16,7 +16,7 @@ from tenon.agent.editor_disk import note_file_operations, note_save, spelling_ke
 from tenon.core.editor import Buffer, Capabilities, Editor, EditorView, UserEdit
 from tenon.core.language_servers import SourceLocation
 from tenon.core.user_message import Selection
-from tenon.lsp.buffers.document import BufferDocument, is_task_document, is_unnamed
+from tenon.lsp.buffers.document import BufferDocument, is_task_document, is_unnamed, notebook_of
 from tenon.lsp.client import LspClient, entry_of, path_of
 from tenon.text.display import one_line
 from tenon.text.line_ends import same_lines
@@ -46,6 +46,7 @@ class Buffers(Editor):
         self._reported_view: EditorView | None = None
         self._selected: tuple[str, types.Range] | None = None
         self._has_focus = False
+        self._cell_order: list[str] = []  # URIs, in the notebook that has the focus
         self._noting: set[asyncio.Task[None]] = set()
         self._watchers: set[Callable[[], None]] = set()
 
@@ -64,13 +65,13 @@ class Buffers(Editor):
         return names if len(names) > 1 else {}
 
     def opened(self, item: types.TextDocumentItem) -> BufferDocument | None:
-        path = self.path_of(item.uri)
+        path = self.path_of(notebook_of(item.uri) or item.uri)
         if path is None:
             return None
         cr_is_text = self._client.quirks.cr_is_text
         document = BufferDocument(item, path, self._client.encoding, cr_is_text=cr_is_text)
         self.documents[item.uri] = document
-        self._by_path[path] = document
+        self._let_stand_for_file(document)
         self.tell_watchers()
         return document
 
@@ -79,7 +80,7 @@ class Buffers(Editor):
         if document is None:
             return
         # A file can be open under two names. The one being typed in counts.
-        self._by_path[document.path] = document
+        self._let_stand_for_file(document)
         edits = []
         for number, change in enumerate(params.content_changes, 1):
             edits.append(document.change(change))
@@ -90,6 +91,18 @@ class Buffers(Editor):
         self.recent.note(edits, by_user=is_by_user)
         if is_by_user:
             self.used_at = time.time()
+
+    def _let_stand_for_file(self, document: BufferDocument) -> None:
+        """A cell is only a part of its file, so the tools never see it. They get the whole notebook."""
+        if not document.is_cell:
+            self._by_path[document.path] = document
+
+    def cells_above(self, uri: str) -> list[BufferDocument]:
+        """Return the cells that come before this one in its notebook, as the plugin last reported them."""
+        if uri not in self._cell_order:
+            return []
+        earlier = self._cell_order[: self._cell_order.index(uri)]
+        return [self.documents[cell] for cell in earlier if cell in self.documents]
 
     @contextlib.contextmanager
     def writing(self, *paths: Path) -> Iterator[None]:
@@ -153,11 +166,12 @@ class Buffers(Editor):
         if document is None:
             return
         self.recent.forget(uri)
-        self._by_path.pop(document.path, None)
+        if not document.is_cell:
+            self._by_path.pop(document.path, None)
         for other in self.documents.values():
             if other.path == document.path:
-                self._by_path[other.path] = other
-        if self.on_close and not document.is_task:
+                self._let_stand_for_file(other)
+        if self.on_close and not (document.is_task or document.is_cell):
             self.on_close([document.buffer()])
         self.tell_watchers()
 
@@ -180,6 +194,8 @@ class Buffers(Editor):
         self._reported_view = view
         self._selected = selected
         self._has_focus = has_focus
+        cells = state.get("cells")
+        self._cell_order = [uri for uri in cells if isinstance(uri, str)] if isinstance(cells, list) else []
 
     def report_keys(self, params: Any) -> None:
         """Take the parameters of `tenon/keys`."""
@@ -232,7 +248,7 @@ class Buffers(Editor):
         edits = []
         for edit in self.recent.edits:
             document = self.documents.get(edit.buffer)
-            if document and not document.is_task:
+            if document and not (document.is_task or document.is_cell):
                 edits.append(UserEdit(document.path, edit.line + 1, edit.old, edit.new))
         return edits
 
@@ -244,6 +260,7 @@ class Buffers(Editor):
 
     def name_of(self, uri: str) -> str:
         """Return the path with its links unresolved, since a link's own name may be that of a secret file."""
+        uri = notebook_of(uri) or uri
         if path_of(uri):
             return str(to_fs_path(uri))
         # A document of another scheme, such as an older version from git, still ends in its file's name.

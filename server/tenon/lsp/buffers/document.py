@@ -3,6 +3,7 @@
 import re
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from lsprotocol import types
 
@@ -26,6 +27,15 @@ def is_unnamed(uri: str) -> bool:
     return uri.startswith("untitled:") or uri in ("file://", "file:///")
 
 
+def notebook_of(uri: str) -> str | None:
+    """Return the URI of the notebook that a cell belongs to, or None if this URI names no cell."""
+    if not uri.startswith("vscode-notebook-cell:"):
+        return None
+    # In a remote window, the authority is the host that this server runs on.
+    path = urlsplit(uri).path
+    return f"file://{path}" if path.startswith("/") else f"untitled:{path}"
+
+
 class BufferDocument:
     def __init__(
         self, item: types.TextDocumentItem, path: Path, encoding: str, *, cr_is_text: bool = False
@@ -37,6 +47,7 @@ class BufferDocument:
         self.language: str = getattr(item.language_id, "value", item.language_id)
         self.version = item.version
         self.is_task = is_task_document(path)  # Tenon's own, and no part of the project
+        self.is_cell = notebook_of(item.uri) is not None  # Its path is then the notebook's.
         self.unnamed = is_unnamed(item.uri)
         self.unsaved = self.unnamed
         self.saved_at = 0.0

@@ -8,7 +8,7 @@ from pygls.uris import to_fs_path
 
 from tenon.agent.agent import Agent
 from tenon.lsp.buffers.buffers import Buffers
-from tenon.lsp.buffers.document import BufferDocument
+from tenon.lsp.buffers.document import BufferDocument, notebook_of
 from tenon.lsp.client import LspClient
 from tenon.text.recent_edits import RecentEdit
 
@@ -28,7 +28,11 @@ class LspSuggestionHost:
     def recent_edits(self) -> Sequence[RecentEdit]:
         return self._editor.recent.edits
 
+    def cells_above(self, uri: str) -> Sequence[BufferDocument]:
+        return self._editor.cells_above(uri)
+
     def opened_as(self, uri: str) -> Path | None:
+        uri = notebook_of(uri) or uri
         name = to_fs_path(uri) if uri.startswith("file:") else None
         return Path(name) if name else None
 

@@ -7,7 +7,7 @@ from lsprotocol import types
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.client import LspClient
-from tenon.suggest.suggester import Suggester
+from tenon.suggest.suggester import SelectedItem, Suggester
 from tenon.text.display import one_line
 
 _MENU_TIMEOUT = 0.1  # seconds for which a menu waits for the model
@@ -24,15 +24,23 @@ class Suggestions:
         document = self._editor.documents.get(params.text_document.uri)
         if not document:
             return types.InlineCompletionList(items=[])
-        cursor = document.offset(params.position)
+        span = types.Range(start=params.position, end=params.position)
+        cursor: int | SelectedItem = document.offset(params.position)
+        item_text = ""
+        # With its completion list open, an editor shows only ghost text that extends the highlighted item.
+        selected = params.context.selected_completion_info
+        if selected:
+            span = selected.range
+            item_text = selected.text
+            cursor = SelectedItem(document.offset(span.start), document.offset(span.end), item_text)
         explicit = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
         text = await self._suggester.complete(document, cursor, "explicit" if explicit else "typing")
         if not text:
             return types.InlineCompletionList(items=[])
         if self._client.quirks.cr_is_text:
             text = text.replace("\r\n", "\n")
-        span = types.Range(start=params.position, end=params.position)
-        return types.InlineCompletionList(items=[types.InlineCompletionItem(insert_text=text, range=span)])
+        item = types.InlineCompletionItem(insert_text=item_text + text, range=span)
+        return types.InlineCompletionList(items=[item])
 
     async def items(self, params: types.CompletionParams) -> types.CompletionList:
         document = self._editor.documents.get(params.text_document.uri)
