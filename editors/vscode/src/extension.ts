@@ -4,6 +4,7 @@ import { manageKeys } from "./apiKeys";
 import { ChangeHistory } from "./buffers/changeHistory";
 import { serveBuffers } from "./buffers/requests";
 import { registerChat } from "./chat/chat";
+import { InlineEdits } from "./inlineEdit/inlineEdits";
 import { offerInstall } from "./install";
 import { serveIntelligence } from "./intelligence/requests";
 import { NotebookBuffers } from "./notebooks/notebookBuffers";
@@ -34,6 +35,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const reviews = new Reviews(server, tasks, history, notebooks);
   const resultReview = new ResultReview(server);
   const nextEdits = new NextEdits(server, history);
+  new InlineEdits(server);
   serveBuffers(server, history, notebooks);
   serveIntelligence(server);
   registerReviewCommands(reviews);

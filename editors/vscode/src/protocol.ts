@@ -1,7 +1,7 @@
 // The messages of docs/reference/protocol.md. The chat view imports this too, so it holds types only.
 
 import type { Event, HistoryEvent, Position, ProviderAddress, Range } from "./generated";
-import type { Requests, Review, Roster, TaskState } from "./generated";
+import type { InlineEditState, Requests, Review, Roster, TaskState } from "./generated";
 
 export type * from "./generated";
 
@@ -17,9 +17,12 @@ export type ServerState =
 
 export interface NextEdit {
   id: string;
-  textDocument: { uri: string; version: number };
+  /** The version is null while the file is not open. */
+  textDocument: { uri: string; version: number | null };
   range: Range;
   text: string;
+  /** Says what to write at a place for which there is no ready text. */
+  note?: string;
 }
 
 export interface DiagnoseResult {
@@ -41,7 +44,7 @@ export interface ClientRequests extends Requests {
 export interface ServerRequests {
   "tenon/sync": [object, null];
   "tenon/applyEdit": [
-    { uri: string; version: number; sha256: string; edits: TextEdit[] },
+    { uri: string; version: number; sha256: string; edits: TextEdit[]; save?: boolean },
     { applied: boolean; write?: { old: string; new: string } },
   ];
   "tenon/reload": [{ uris: string[] }, null];
@@ -63,6 +66,7 @@ export interface ServerNotifications {
   "tenon/state": TaskState;
   "tenon/review": Review;
   "tenon/roster": Roster;
+  "tenon/inlineEdit": InlineEditState;
 }
 
 export interface Notifications {
@@ -82,6 +86,7 @@ export interface Notifications {
     unsaved: string[];
     cursor?: { uri: string; line: number };
     selection?: { uri: string; range: Range };
+    cells: string[];
     focused: boolean;
   };
   "tenon/diagnostics": { uri: string; version?: number; diagnostics: unknown[] };

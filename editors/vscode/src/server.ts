@@ -10,13 +10,14 @@ import {
   State,
   type StaticFeature,
 } from "vscode-languageclient/node";
-import { SCHEMES } from "./buffers/documents";
+import { CELL_SCHEME, isCell, SCHEMES } from "./buffers/documents";
 import { Heartbeat } from "./heartbeat";
 import { messageOf, notify } from "./notifications";
 import { findProgram, NotInstalled } from "./program";
 import type { AnswerArgument, AnswerResult, ClientRequests, Commands, Notifications } from "./protocol";
 import type { ServerNotifications, ServerRequests, ServerState } from "./protocol";
 import { serverSettings, spellingProblem } from "./settings";
+import type { GhostTextRequest } from "./suggest/ghostText";
 
 const LEVELS = ["Error", "Warning"] as const; // in the order of LSP's message types
 const MAX_CRASHES = 3; // within the time below; then only the user starts it again
@@ -44,7 +45,7 @@ export class Server {
   /** Whether the server knows this file as an open notebook, and so must not hear of it as text. */
   isNotebookBuffer: (uri: vscode.Uri) => boolean = () => false;
   /** Sees each request for ghost text, and whether it finds any. */
-  watchGhostText?: (document: vscode.TextDocument, cursor: vscode.Position, found: Promise<boolean>) => void;
+  watchGhostText?: (request: GhostTextRequest) => void;
 
   private readonly states = new vscode.EventEmitter<ServerState>();
   private readonly settings = new vscode.EventEmitter<void>();
@@ -212,7 +213,7 @@ export class Server {
       "Tenon",
       { command: program, args: ["serve"], options: { cwd: homedir() } },
       {
-        documentSelector: SCHEMES.map((scheme) => ({ scheme })),
+        documentSelector: [...SCHEMES, CELL_SCHEME].map((scheme) => ({ scheme })),
         outputChannel: this.output,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
         initializationFailedHandler: () => false,
@@ -235,6 +236,9 @@ export class Server {
             const send = async (): Promise<AnswerResult> => (await next(name, args)) as AnswerResult;
             return this.aroundAnswer(args[0] as AnswerArgument, send);
           },
+          // A task knows a notebook as one file, in which a cell's line numbers mean nothing.
+          provideCodeActions: (document, range, context, token, next) =>
+            isCell(document.uri) ? null : next(document, range, context, token),
           provideCompletionItem: () => null, // Those are for editors with no ghost text.
           provideInlineCompletionItems: (document, cursor, context, token, next) => {
             const answer = Promise.resolve(next(document, cursor, context, token));
@@ -242,14 +246,15 @@ export class Server {
               (list) => Boolean((Array.isArray(list) ? list : list?.items)?.length),
               () => false,
             );
-            this.watchGhostText?.(document, cursor, found);
+            const forList = context.selectedCompletionInfo !== undefined;
+            this.watchGhostText?.({ document, cursor, forList, found });
             return answer;
           },
         },
       },
     );
     client.registerFeature(tenonCapabilities);
-    for (const method of ["tenon/event", "tenon/state", "tenon/review", "tenon/roster"])
+    for (const method of ["tenon/event", "tenon/state", "tenon/review", "tenon/roster", "tenon/inlineEdit"])
       client.onNotification(method, (params: unknown) => this.notifications.fire({ method, params }));
     client.onNotification("tenon/reconnected", () => this.reconnected());
     client.onNotification(ShowMessageNotification.type, ({ type, message }) => {

@@ -68,8 +68,6 @@ def test_tab_jumps_and_accepts_down_the_file_and_into_another(code, suggesting):
     gap = "pass\r\n" * 80
     code.open("far.py", f"count = 1\r\nprint('😀', count)\r\n{gap}del count\r\n".encode())
     rename_first_word(code, "größe")
-    shows(code, "größe", "Tab to jump here")
-    press(code, "Tab")
     shows(code, "größe", "Tab to accept")
     press(code, "Tab")
     shows(code, "Tab to jump to line 83")
@@ -94,7 +92,7 @@ def test_tab_jumps_and_accepts_down_the_file_and_into_another(code, suggesting):
 def test_tab_still_indents_and_a_dismissed_offer_stays_away(code, suggesting):
     code.open("keys.py", "apples = 1\nprint(apples)\nlen(apples)\n")
     rename_first_word(code, "pears")
-    shows(code, "pears", "Tab to jump here")
+    shows(code, "pears", "Tab to accept")
     press(code, "Home")
     shows(code, "pears", "Next edit")
     press(code, "Tab")
@@ -102,12 +100,10 @@ def test_tab_still_indents_and_a_dismissed_offer_stays_away(code, suggesting):
     press(code, "Backspace", "Shift+End")
     shows(code, "pears", "Next edit")
     press(code, "Escape")  # It ends the selection first.
-    shows(code, "pears", "Tab to jump here")
+    shows(code, "pears", "Tab to accept")
     press(code, "Escape")
     shows(code)
     code.command("Tenon: Suggest the Next Edit")
-    shows(code, "pears", "Tab to jump here")
-    press(code, "Tab")
     shows(code, "pears", "Tab to accept")
     press(code, "Tab")
     reads(code, "keys.py", "pears = 1", "print(apples)", "len(pears)")
@@ -117,19 +113,17 @@ def test_keys_that_outrun_a_slow_link_stay_the_users(code, suggesting):
     code.open("slow.py", "wide = 1\nprint(wide)\n")
     rename_first_word(code, "broad")
     press(code, "End")
-    shows(code, "broad", "Tab to jump here")
+    shows(code, "broad", "Tab to accept")
     press_unheard(code, "0", "Tab", "#", "Enter", "Tab", "1")
     reads(code, "slow.py", "broad = 10  #", "    1", "print(wide)")
 
     code.open("late.py", "tall = 1\nprint(tall)\n")
     rename_first_word(code, "high")
-    shows(code, "high", "Tab to jump here")
-    press(code, "Tab")
     shows(code, "high", "Tab to accept")
     press_unheard(code, "Tab", "-")  # The acceptance arrives at text that has changed.
     shows(code)
     press(code, "Control+s")
-    code.until(lambda: code.disk("late.py") == b"high = 1\nprint(-tall)\n")
+    code.until(lambda: code.disk("late.py") == b"high- = 1\nprint(tall)\n")
 
 
 def test_the_completion_list_and_ghost_text_come_first(code, suggesting):
@@ -138,10 +132,10 @@ def test_the_completion_list_and_ghost_text_come_first(code, suggesting):
     listed = code.page.locator(".suggest-widget.visible")
     press(code, "Control+Space")
     expect(listed).to_contain_text("fresher")
-    shows(code, "fresh", "Tab to jump here")
+    shows(code, "fresh", "Next edit")  # Tab would take the list's item.
     press(code, "Escape")
     expect(listed).to_be_hidden()
-    shows(code, "fresh", "Tab to jump here")
+    shows(code, "fresh", "Tab to accept")
     press(code, "Control+Space")
     expect(listed).to_contain_text("fresher")
     press(code, "Tab")
@@ -154,21 +148,21 @@ def test_the_completion_list_and_ghost_text_come_first(code, suggesting):
     suggesting.clear()
     shows(code)
     press(code, "Tab")
-    shows(code, "x_place", "Tab to jump here")
+    shows(code, "x_place", "Tab to accept")
 
 
 def test_an_offer_keeps_its_tab_while_ghost_text_is_only_asked_for(code, suggesting):
     code.open("kept.py", "near = 1\nprint(near)\n")
     rename_first_word(code, "close")
     press(code, "End")
-    shows(code, "close", "Tab to jump here")
+    shows(code, "close", "Tab to accept")
     before, release = len(code.service.requests), threading.Event()
     suggesting.append(Reply("", before=lambda: release.wait(60)))
     try:
         code.command("Trigger Inline Suggestion")
         code.until(lambda: len(code.service.requests) > before, "the request")
         press(code, "Tab")
-        shows(code, "close", "Tab to accept")
+        reads(code, "kept.py", "close = 1", "print(close)")
     finally:
         release.set()
 

@@ -1,7 +1,7 @@
 // The latest changes of each open document, so that an edit can be moved past them.
 import * as vscode from "vscode";
 import { subscriptions } from "../subscriptions";
-import { isUserFile } from "./documents";
+import { isUserText } from "./documents";
 import { invertSplices, applySplices, type Splice } from "./splices";
 
 const MAX_STEPS = 500;
@@ -45,7 +45,7 @@ export class ChangeHistory {
   }
 
   private begin(document: vscode.TextDocument): void {
-    if (isUserFile(document.uri))
+    if (isUserText(document.uri))
       this.logs.set(document, { text: document.getText(), version: document.version, steps: [] });
   }
 

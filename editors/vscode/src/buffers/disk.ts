@@ -16,7 +16,7 @@ export interface DiskContent {
 
 /** Reads the document's file. Returns undefined if there is none, or it is not text. */
 export async function readDisk(document: vscode.TextDocument): Promise<DiskContent | undefined> {
-  if (document.isUntitled) return undefined;
+  if (document.uri.scheme !== "file") return undefined;
   const options = { encoding: document.encoding };
   try {
     const bytes = await vscode.workspace.fs.readFile(document.uri);

@@ -2,6 +2,7 @@
 import * as vscode from "vscode";
 
 export const SCHEMES = ["file", "untitled"];
+export const CELL_SCHEME = "vscode-notebook-cell";
 export const REVIEW_SCHEME = "tenon-review";
 export const PROPOSAL_SCHEME = "tenon-proposal";
 
@@ -13,6 +14,15 @@ export function isReviewUri(uri: vscode.Uri | undefined): boolean {
 
 export function isUserFile(uri: vscode.Uri): boolean {
   return SCHEMES.includes(uri.scheme);
+}
+
+export function isCell(uri: vscode.Uri): boolean {
+  return uri.scheme === CELL_SCHEME;
+}
+
+/** Tells whether this is text that the user types in: a file's, or a notebook cell's. */
+export function isUserText(uri: vscode.Uri): boolean {
+  return isUserFile(uri) || isCell(uri);
 }
 
 /** Spells a URI as VS Code does. The server escapes them differently, so they are never compared as given. */

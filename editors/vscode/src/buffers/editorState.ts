@@ -22,8 +22,16 @@ export function editorState(): EditorState {
     unsaved: uniqueUserFiles(unsaved.map(({ uri }) => uri)),
     cursor: focused && { uri: focused.document.uri.toString(), line: focused.selection.active.line },
     selection: focused && selectionOf(focused),
+    cells: cellsUpTo(active?.document),
     focused: vscode.window.state.focused,
   };
+}
+
+/** Returns the URIs of a notebook's cells, from the first up to the one with this document. */
+function cellsUpTo(document: vscode.TextDocument | undefined): string[] {
+  const cells = vscode.window.activeNotebookEditor?.notebook.getCells() ?? [];
+  const index = cells.findIndex((cell) => cell.document === document);
+  return cells.slice(0, index + 1).map((cell) => cell.document.uri.toString());
 }
 
 function selectionOf({ document, selection }: vscode.TextEditor): EditorState["selection"] {
@@ -36,6 +44,7 @@ export function onEditorState(listener: () => void): void {
     window.tabGroups.onDidChangeTabs(listener),
     window.tabGroups.onDidChangeTabGroups(listener),
     window.onDidChangeActiveTextEditor(listener),
+    window.onDidChangeNotebookEditorSelection(listener),
     window.onDidChangeWindowState(listener),
     window.onDidChangeTextEditorSelection(
       ({ textEditor }) => isUserFile(textEditor.document.uri) && listener(),

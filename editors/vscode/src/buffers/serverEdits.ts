@@ -17,14 +17,15 @@ export type ApplyResult = ServerRequests["tenon/applyEdit"][1];
 export async function applyEdits(
   history: ChangeHistory,
   document: vscode.TextDocument,
-  { version, sha256, edits }: ServerRequests["tenon/applyEdit"][0],
+  { version, sha256, edits, save }: ServerRequests["tenon/applyEdit"][0],
 ): Promise<ApplyResult> {
   const base = history.textAt(document, version);
   if (base === undefined || createHash("sha256").update(base).digest("hex") !== sha256)
     return { applied: false };
   const pending = { version, edits: guardedEditsOf(base, edits) };
   await waitForReviewToClose();
-  if (isUnsaved(document) || document.isUntitled) return editUnsaved(history, document, pending);
+  if (save === false || isUnsaved(document) || document.isUntitled)
+    return editUnsaved(history, document, pending);
   return editAndSave(history, document, pending);
 }
 

@@ -21,7 +21,7 @@ export function withoutVersionCheck(
   edits: vscode.TextEdit[],
 ): UnversionedEdit | undefined {
   const cursor = soleCursor(document);
-  if (cursor === undefined || document.isUntitled) return undefined;
+  if (cursor === undefined || document.uri.scheme !== "file") return undefined;
   const lines = new Set(edits.flatMap(({ range }) => linesAround(document, range)));
   if (lines.has(cursor)) return undefined;
   // Lines that come and go at the cursor shift only what is below it.

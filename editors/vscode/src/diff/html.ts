@@ -53,7 +53,8 @@ export function addedLinesHtml(removed: string[], added: string[], firstNumber: 
 }
 
 export function noteHtml(note: string): string {
-  return note && `<p>${escapeHtml(note)}</p>`;
+  const html = escapeHtml(note).replace(/`([^`]+)`/g, "<code>$1</code>");
+  return html && `<p>${html}</p>`;
 }
 
 export function actionsHtml(actions: Action[]): string {

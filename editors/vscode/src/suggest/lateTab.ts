@@ -1,6 +1,6 @@
 // Types a Tab that the key binding took for an offer that was gone. A slow link makes the binding lag.
 import * as vscode from "vscode";
-import { isUserFile } from "../buffers/documents";
+import { isUserText } from "../buffers/documents";
 import type { ChangeHistory } from "../buffers/changeHistory";
 import { applyWhileTyping } from "../buffers/applyEdit";
 import { spacesToNextStop } from "./indentation";
@@ -8,7 +8,7 @@ import { spacesToNextStop } from "./indentation";
 /** Types the Tab where it was pressed. VS Code's own command would put it after any later keys. */
 export async function typeLateTab(history: ChangeHistory): Promise<void> {
   const editor = vscode.window.activeTextEditor;
-  if (!editor || !isUserFile(editor.document.uri)) return vscode.commands.executeCommand("tab");
+  if (!editor || !isUserText(editor.document.uri)) return vscode.commands.executeCommand("tab");
   const { document, options, selection } = editor;
   const before = document.lineAt(selection.active).text.slice(0, selection.active.character);
   const text = options.insertSpaces

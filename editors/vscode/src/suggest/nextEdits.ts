@@ -1,6 +1,6 @@
 // Asks for the next edit after one of the user's, and acts on the keys for its offer.
 import * as vscode from "vscode";
-import { isUserFile } from "../buffers/documents";
+import { isUserText } from "../buffers/documents";
 import type { ChangeHistory } from "../buffers/changeHistory";
 import { registerCommand, subscriptions } from "../subscriptions";
 import type { Server } from "../server";
@@ -33,11 +33,12 @@ export class NextEdits {
     private readonly server: Server,
     private readonly history: ChangeHistory,
   ) {
-    server.watchGhostText = (document, cursor, found) => void this.ghostText.watch(document, cursor, found);
+    server.watchGhostText = (request) => void this.ghostText.watch(request);
     registerCommand("tenon.nextEdit.show", () => this.askManually());
     registerCommand("tenon.nextEdit.accept", () => this.advance());
     registerCommand("tenon.nextEdit.dismiss", () => this.dismiss());
     registerCommand("tenon.nextEdit.tab", () => this.tab());
+    registerCommand("tenon.nextEdit.listClosed", () => this.ghostText.listClosed());
     server.onState(() => this.end());
     this.ghostText.onChange(() => this.draw());
     subscriptions.push(
@@ -64,10 +65,9 @@ export class NextEdits {
 
   private async askManually(): Promise<void> {
     const document = vscode.window.activeTextEditor?.document;
-    if (!document || !isUserFile(document.uri)) throw new Error("Open a file first.");
+    if (!document || !isUserText(document.uri)) throw new Error("Open a file first.");
     const request = this.begin(document, { manual: true });
-    // Either would keep Tab from the offer.
-    await Promise.all([this.ghostText.hide(), vscode.commands.executeCommand("hideSuggestWidget")]);
+    await this.ghostText.hide(); // It would keep Tab from the offer.
     const progress = { location: vscode.ProgressLocation.Window, title: "Tenon: looking for the next edit" };
     await vscode.window.withProgress(progress, () => this.ask(request, { invited: true }));
     if (this.request === request && !request.offer)
@@ -90,7 +90,13 @@ export class NextEdits {
       automatic: !request.manual,
     };
     try {
-      const { edits } = await this.server.request("tenon/nextEdit", params, cancellation.token);
+      let { edits } = await this.server.request("tenon/nextEdit", params, cancellation.token);
+      const best = edits[0]?.textDocument;
+      if (best?.version === null) {
+        // Once the closed file is loaded, the server can tie the edit to a version of its text.
+        await vscode.workspace.openTextDocument(vscode.Uri.parse(best.uri));
+        ({ edits } = await this.server.request("tenon/nextEdit", params, cancellation.token));
+      }
       request.offer = Offer.first(edits);
     } catch (error) {
       if (this.request === request) throw error;
@@ -106,16 +112,19 @@ export class NextEdits {
     else await typeLateTab(this.history);
   }
 
-  /** Goes to the offer, or accepts it from there. */
+  /** Accepts the offer if the user can see all of it, and otherwise goes there. */
   private async advance(): Promise<void> {
     const shown = this.shown();
     if (!shown || this.acting) return;
     const { offer, editor, manual } = shown;
     this.acting = true;
     try {
-      if (!offer.isReachedIn(editor)) await offer.jump(editor);
-      else if (await offer.accept(editor))
+      if (!offer.isSeenIn(editor)) {
+        await offer.jump(editor);
+        if (offer.note && this.request?.offer === offer) this.end();
+      } else if (await offer.accept(editor)) {
         void this.askQuietly(this.begin(offer.document, { manual }), { invited: true });
+      }
     } finally {
       this.acting = false;
       this.draw();
@@ -156,7 +165,7 @@ export class NextEdits {
     if (this.request && isOver(this.request)) return this.end();
     if (this.acting) return; // Between two files no editor is active, and Tab would indent in the second.
     const shown = this.shown();
-    if (shown) this.view.show(shown.offer, shown.editor);
+    if (shown) this.view.show(shown.offer, shown.editor, this.ghostText.isListOpenIn(shown.editor));
     else this.view.hide();
   }
 }
@@ -171,7 +180,7 @@ function isOver({ document, version, offer }: NextEditRequest): boolean {
 /** Typing is a change at the cursor. One elsewhere is the agent's or a formatter's, and an undo is none. */
 function isTyping({ document, contentChanges, reason }: vscode.TextDocumentChangeEvent): boolean {
   const editor = vscode.window.activeTextEditor;
-  if (editor?.document !== document || !isUserFile(document.uri) || reason !== undefined) return false;
+  if (editor?.document !== document || !isUserText(document.uri) || reason !== undefined) return false;
   const { line } = editor.selection.active;
   return contentChanges.some(({ range }) => range.start.line - 1 <= line && line <= range.end.line + 1);
 }

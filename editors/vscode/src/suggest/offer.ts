@@ -8,18 +8,21 @@ export class Offer {
   readonly id: string;
   readonly range: vscode.Range;
   readonly text: string;
-  private readonly version: number;
+  /** Says what to write at a place for which there is no text. The key then only goes there. */
+  readonly note: string | undefined;
+  private readonly version: number | null;
   private visited = false;
   /** Where the cursor stood when the user last asked for an offer, took one or went to one. */
   private invitation: { document: vscode.TextDocument; cursor: vscode.Position } | undefined;
 
   private constructor(
     readonly document: vscode.TextDocument,
-    { id, range: { start, end }, text, textDocument }: NextEdit,
+    { id, range: { start, end }, text, note, textDocument }: NextEdit,
   ) {
     this.id = id;
     this.range = new vscode.Range(start.line, start.character, end.line, end.character);
     this.text = text;
+    this.note = note;
     this.version = textDocument.version;
   }
 
@@ -52,10 +55,10 @@ export class Offer {
     return editor.document === this.document && showsLine(editor, this.range.start.line);
   }
 
-  /** Only an edit that the user can see, at their cursor, is accepted. */
-  isReachedIn(editor: vscode.TextEditor): boolean {
-    const seen = this.isVisibleIn(editor) && (this.visited || fitsInLine(this.text));
-    return seen && this.range.contains(editor.selection.active);
+  /** Only an edit that the user can see whole is accepted. A long one shows whole in a hover at its place. */
+  isSeenIn(editor: vscode.TextEditor): boolean {
+    if (this.note || !this.isVisibleIn(editor)) return false;
+    return fitsInLine(this.text) || (this.visited && this.range.contains(editor.selection.active));
   }
 
   async jump(from: vscode.TextEditor): Promise<void> {
@@ -77,12 +80,12 @@ export class Offer {
   /** Applies the edit as one undo step, unless a key comes first. Returns whether it is the newest change. */
   async accept(editor: vscode.TextEditor): Promise<boolean> {
     if (!this.isCurrent) return false;
-    const applied = await editor.edit((builder) => {
-      // Unlike `replace`, these leave the cursor after the new text, with nothing selected.
-      builder.insert(this.range.start, this.text);
-      if (!this.range.isEmpty) builder.delete(this.range);
-    });
-    return applied && this.document.version === this.version + 1;
+    // Unlike an edit, a snippet also brings the cursor to its end, so that no key can come between the two.
+    const snippet = new vscode.SnippetString().appendText(this.text);
+    const options = { undoStopBefore: true, undoStopAfter: true, keepWhitespace: true };
+    const { version } = this.document;
+    const applied = await editor.insertSnippet(snippet, this.range, options);
+    return applied && this.document.version === version + 1;
   }
 }
 

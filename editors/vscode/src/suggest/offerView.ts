@@ -34,16 +34,19 @@ export class OfferView {
     return this.painted.size > 0;
   }
 
-  show(offer: Offer, active: vscode.TextEditor): void {
+  /** While the completion list is open, Tab is the list's. */
+  show(offer: Offer, active: vscode.TextEditor, isListOpen: boolean): void {
+    const takesTab = offer.takesTab(active) && !isListOpen;
     for (const editor of vscode.window.visibleTextEditors) {
-      editor.setDecorations(this.change, editor.document === offer.document ? [change(offer)] : []);
-      editor.setDecorations(this.label, editor === active ? [label(offer, editor)] : []);
+      const showsChange = editor.document === offer.document && !offer.note;
+      editor.setDecorations(this.change, showsChange ? [change(offer)] : []);
+      editor.setDecorations(this.label, editor === active ? [label(offer, editor, takesTab)] : []);
       this.painted.add(editor);
     }
     this.setContext("tenon.nextEditVisible", true);
     // The binding checks the kind of place itself, so that Enter and then Tab indents with no round trip.
     const place = isIndentation(active.document, active.selection.active) ? "inIndentation" : "inText";
-    this.setContext("tenon.nextEditTab", offer.takesTab(active) && place);
+    this.setContext("tenon.nextEditTab", takesTab && place);
   }
 
   /** Sends nothing if nothing is shown, since it runs at every key. */
@@ -72,19 +75,19 @@ function change({ document, range, text }: Offer): vscode.DecorationOptions {
   return {
     range,
     hoverMessage: new vscode.MarkdownString(diff),
-    renderOptions: { after: { contentText: inOneLine(text) } },
+    renderOptions: { after: { contentText: inOneLine(text), margin: range.isEmpty ? "0" : "0 0 0 1ch" } },
   };
 }
 
-function label(offer: Offer, editor: vscode.TextEditor): vscode.DecorationOptions {
-  const takesTab = offer.takesTab(editor);
+function label(offer: Offer, editor: vscode.TextEditor, takesTab: boolean): vscode.DecorationOptions {
+  const note = offer.note ? `: ${offer.note}` : "";
   if (offer.isVisibleIn(editor)) {
-    const action = offer.isReachedIn(editor) ? "Tab to accept" : "Tab to jump here";
-    return afterLine(editor, offer.range.start.line, takesTab ? action : "Next edit");
+    const action = offer.isSeenIn(editor) ? "Tab to accept" : "Tab to jump here";
+    return afterLine(editor, offer.range.start.line, (takesTab ? action : "Next edit") + note);
   }
   const file = editor.document === offer.document ? "" : ` of ${posix.basename(offer.document.uri.path)}`;
-  const place = `line ${offer.range.start.line + 1}${file}`;
-  return afterLine(editor, hintLine(editor), takesTab ? `Tab to jump to ${place}` : `Next edit at ${place}`);
+  const action = takesTab ? "Tab to jump to" : "Next edit at";
+  return afterLine(editor, hintLine(editor), `${action} line ${offer.range.start.line + 1}${file}${note}`);
 }
 
 /** Returns the cursor's line, unless the user has scrolled away from it. */

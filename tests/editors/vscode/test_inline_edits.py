@@ -1,0 +1,73 @@
+"""The inline edit, in real VS Code with auto-save on."""
+
+import threading
+
+from playwright.sync_api import expect
+
+from support import HttpError, Reply
+
+WINDOW = {"settings": {"files.autoSave": "afterDelay", "files.autoSaveDelay": 50}}
+BEFORE = "def f(x):\n    return x+1\n\n\n\nend = 0\n"
+
+
+def fenced(text):
+    return f"```python\n{text}\n```"
+
+
+def instruct(code, prompt, *keys):
+    for key in keys or ["Alt+k"]:
+        code.keyboard.press(key)
+    expect(code.picker.locator("input")).to_be_focused()
+    code.keyboard.type(prompt)
+    code.keyboard.press("Enter")
+
+
+def insets(code):
+    return code.page.locator(".review-widget .comment-body")
+
+
+def button(code, title):
+    return insets(code).get_by_text(title)
+
+
+def test_a_selection_is_refined_beside_typing_and_saved_only_once_accepted(code):
+    release = threading.Event()
+    first = Reply(fenced("    return x + 2"), before=lambda: release.wait(60))
+    code.service.script(first, fenced("    return x + 3 < 4  # <b>"))
+    code.open("add.py", BEFORE)
+    code.keyboard.press("ArrowDown")
+    code.keyboard.press("Shift+End")
+    instruct(code, "Add two")
+    expect(button(code, "Cancel (Esc)")).to_be_visible()
+    code.keyboard.press("Control+End")
+    code.keyboard.type("# typed")
+    release.set()
+    expect(insets(code)).to_contain_text("return x + 2")
+    code.until(lambda: code.disk("add.py") == f"{BEFORE}# typed".encode())
+
+    button(code, "Refine").click()
+    expect(code.picker.locator("input")).to_be_focused()
+    code.keyboard.type("Compare")
+    code.keyboard.press("Enter")
+    expect(insets(code)).to_contain_text("return x + 3 < 4  # <b>")
+    expect(button(code, "Accept (Alt+Enter)")).to_be_visible()
+    code.keyboard.press("Alt+Enter")
+    expect(insets(code)).to_have_count(0)
+    accepted = BEFORE.replace("x+1", "x + 3 < 4  # <b>")
+    code.until(lambda: code.disk("add.py") == f"{accepted}# typed".encode())
+    code.keyboard.press("Control+z")
+    code.until(lambda: code.disk("add.py") == f"{BEFORE}# typed".encode())
+
+
+def test_a_failed_request_keeps_its_prompt_and_escape_rejects(code):
+    code.service.script(HttpError(403, "no entry"), fenced("import os"))
+    code.open("write.py", "\nend = 0\n")
+    instruct(code, "Import os", "Control+k", "Control+k")
+    expect(insets(code)).to_contain_text("no entry")
+    code.keyboard.press("Alt+k")
+    expect(code.picker.locator("input")).to_have_value("Import os")
+    code.keyboard.press("Enter")
+    expect(insets(code)).to_contain_text("import os")
+    code.keyboard.press("Escape")
+    expect(insets(code)).to_have_count(0)
+    assert code.lines("write.py") == ["", "end = 0", ""]
