@@ -10,7 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
-from tenon.core import approvals, events, inline_edits, reviews, roster
+from tenon.core import approvals, errors, events, inline_edits, reviews, roster
 from tenon.lsp.handlers import commands, queries, results
 
 TARGET = Path(__file__).parents[1] / "editors/vscode/src/generated.ts"
@@ -21,6 +21,7 @@ _ALIASES = {
     "Outcome": events.Outcome,
     "Decision": approvals.Decision,
     "Verdict": reviews.Verdict,
+    "Fix": errors.Fix,
     "CallKind": approvals.CallKind,
     "Event": events.Event,
 }

@@ -48,9 +48,15 @@ async def test_each_changed_file_has_its_kind(project, service, drive):
 @pytest.mark.parametrize(
     ("record", "added"),
     [
-        ({"type": "turn_ended", "error": "No API key. Run it."}, {"key_problem": "missing"}),
-        ({"type": "turn_ended", "error": "x refused the key (401: no)."}, {"key_problem": "refused"}),
-        ({"type": "turn_ended", "error": "Stopped."}, {"key_problem": None}),
+        (
+            {"type": "turn_ended", "error": "No API key. Run it."},
+            {"key_problem": "missing", "fixes": ["set_key", "continue"]},
+        ),
+        (
+            {"type": "turn_ended", "error": "x refused the key (401: no)."},
+            {"key_problem": "refused", "fixes": ["set_key", "continue"]},
+        ),
+        ({"type": "turn_ended", "error": "Stopped."}, {"key_problem": None, "fixes": ["continue"]}),
         ({"type": "tool_finished", "summary": "exit code 1", "exit_code": 1}, {"only_exit_code": True}),
         (
             {"type": "approval_asked", "approval": {"title": "Run: ls"}},

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from tenon.agent.trust_prompt import TrustPrompt
 from tenon.config.directories import project_dir
 from tenon.config.settings import load_settings
-from tenon.config.trust import trust
 from tenon.core.errors import UsageError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -18,7 +18,7 @@ def test_flags_beat_the_editor_the_project_and_the_user(project):
     project.configure(model="user")
     assert model() == "user"
     project.write(".tenon/config.toml", 'model = "project"')
-    trust(project.root)
+    TrustPrompt(project.root).accept()
     assert model() == "project"
     assert model({"model": "editor"}, {"model": None}) == "editor"
     assert model({"model": "editor"}, {"model": "flag"}) == "flag"
@@ -39,7 +39,7 @@ def test_another_provider_does_not_inherit_the_model_or_the_key(project):
 def test_a_projects_settings_count_only_as_they_were_trusted(project):
     project.write(".tenon/config.toml", "max_steps = 1")
     assert load_settings(project.root)[0].max_steps is None
-    trust(project.root)
+    TrustPrompt(project.root).accept()
     project.write(".tenon/config.toml", "max_steps = 2")
     settings, (warning,) = load_settings(project.root)
     assert settings.max_steps is None and "tenon trust" in warning
@@ -98,7 +98,7 @@ def test_a_relative_model_file_starts_at_the_project(project):
 @pytest.mark.parametrize("changed", ['deny_commands = ["rm"]\nmax_steps = 5\n', "not toml"])
 def test_a_projects_denials_hold_when_its_settings_change(project, changed):
     project.write(".tenon/config.toml", 'deny_commands = ["touch"]\n')
-    trust(project.root)
+    TrustPrompt(project.root).accept()
     project.write(".tenon/config.toml", changed)
     settings, (warning,) = load_settings(project.root)
     assert settings.deny_commands == (("touch", "rm") if "rm" in changed else ("touch",))

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from support import Reply, call, done, edit, eventually
+from tenon.core.approvals import ApprovalAnswer
 from tenon.policy.hooks.hooks import MOST_RETURNS
 
 
@@ -214,11 +215,27 @@ async def test_a_stop_hook_sends_the_model_back_a_bounded_number_of_times(projec
 async def test_a_blocked_message_never_reaches_the_model_and_context_does(project, service, drive, hook):
     hook("UserPromptSubmit", "! grep -q password || exit 2; echo from-the-hook")
     driver = drive()
-    assert "blocked" in (await driver.run("My password.")).error
+    ending = await driver.run("My password.")
+    assert "blocked" in ending.error and not ending.fixes
+    assert [returned.text for returned in driver.of("message_returned")] == ["My password."]
     service.script(done())
     await driver.run("Hello.", task_id=driver.task_id)
     assert "from-the-hook" in service.last.text and "password" not in service.last.text
     assert driver.agent.runner.task(driver.task_id).state.conversation.user_messages == ["Hello."]
+
+
+async def test_a_message_that_is_blocked_in_mid_turn_returns_to_its_sender(service, drive, hook):
+    hook("UserPromptSubmit", "! grep -q password || exit 2")
+    service.script(shell("touch waiting"), done())
+    starter = drive()
+    sender = drive(beside=starter)
+    await starter.start()
+    asked = await starter.until("approval_asked")
+    await sender.start("My password.", starter.task_id)
+    starter.agent.answer(asked.approval.id, ApprovalAnswer("reject"))
+    assert (await starter.finish()).outcome == "done"
+    assert [returned.text for returned in sender.of("message_returned")] == ["My password."]
+    assert not starter.of("message_returned")
 
 
 async def test_session_start_runs_at_the_start_and_on_a_resume(service, drive, hook):

@@ -162,7 +162,18 @@ def test_context_shows_what_is_in_force_what_is_not_and_what_fills_a_task(projec
     assert shown.count("allowed-tools") == 1
 
 
-REPLACEABLE = {"changes", "commit", "discard", "merge", "remember", "review", "verify", "worktree"}
+REPLACEABLE = {
+    "changes",
+    "commit",
+    "discard",
+    "merge",
+    "remember",
+    "review",
+    "setup",
+    "trust",
+    "verify",
+    "worktree",
+}
 
 
 @pytest.mark.parametrize("name", sorted(COMMANDS.keys() - REPLACEABLE))

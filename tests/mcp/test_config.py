@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tenon.config.trust import trust
-from tenon.mcp.config import env_files, load
+from tenon.agent.trust_prompt import TrustPrompt
+from tenon.mcp.config import load
 from tenon.mcp.variables import expand
 from tenon.onboarding.config_import import import_servers
 
@@ -30,7 +30,7 @@ def test_a_project_and_its_env_file_need_trust(project, configure):
     project.write(".env", 'export WORD="a b" # why\n')
     servers, warnings = load(project.root)
     assert servers["s"].address.command == ("mine",) and "tenon trust" in warnings[0]
-    trust(project.root, env_files(project.root))
+    TrustPrompt(project.root).accept()
     assert load(project.root)[0]["s"].address.env == {"WORD": "a b", "N": "2"}
     project.write(".env", "NODE_OPTIONS=--inspect\n")
     changed = load(project.root)[0]["s"]

@@ -1,7 +1,7 @@
 """The rows at the bottom that are redrawn. All else is printed above them, into the terminal's scrollback."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 
 from prompt_toolkit.application import Application, in_terminal
 from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples
@@ -46,7 +46,7 @@ class Footer:
         self._status = ANSI("")
         self._label = "> "
         self._title = ""
-        self.is_in_editor = False  # The user's own editor has the terminal.
+        self.is_in_editor = False  # The user's own editor, or `tenon setup`, has the terminal.
         output = create_output()
         if isinstance(output, Vt100_Output):
             output.enable_cpr = False  # Nothing here needs it, and a late reply would reach the shell.
@@ -100,10 +100,16 @@ class Footer:
             self._app.output.bell()
 
     async def edit(self, text: str, name: str) -> str:
+        async with self.lend_terminal():
+            return await edit_externally(text, name)
+
+    @contextlib.asynccontextmanager
+    async def lend_terminal(self) -> AsyncIterator[None]:
+        """Leave the screen and the keys to another program."""
         self.is_in_editor = True
         try:
             async with in_terminal():
-                return await edit_externally(text, name)
+                yield
         finally:
             self.is_in_editor = False
             self._title = ""

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import logging
+import subprocess
+import sys
 from collections import deque
 from collections.abc import Coroutine
 from pathlib import Path
@@ -28,7 +30,7 @@ from tenon_cli.chat.input.keys import HELP, chat_keys
 from tenon_cli.chat.input.line import InputLine, InputText
 from tenon_cli.chat.pending_prompts import PendingPrompts
 from tenon_cli.chat.review import ApprovalReview
-from tenon_cli.chat.shared_text import CHAT_COMMANDS, QUIT_WORDS, greet, say_goodbye
+from tenon_cli.chat.shared_text import QUIT_WORDS, SCREEN_COMMANDS, greet, say_goodbye
 from tenon_cli.chat.shell_escape import ShellEscape
 from tenon_cli.chat.task_switcher import TaskSwitcher
 from tenon_cli.event_loop import handle_signals
@@ -243,7 +245,7 @@ class ScreenChat:
                 # A path inside a long paste, such as a log, is not the user's choice of an image.
                 images = images_in(written.folded, self._root)
                 message = UserMessage(text, tasks.mode, (*outputs, *images), tasks.wants_worktree)
-                submitted = await agent.submit(message, tasks.shown, CHAT_COMMANDS)
+                submitted = await agent.submit(message, tasks.shown, SCREEN_COMMANDS)
             except Exception:
                 self._outbox.popleft()
                 is_bare_command = command and " " not in text
@@ -276,9 +278,11 @@ class ScreenChat:
             view.tell(submitted.notice, "" if submitted.ok else "yellow")
         self._return_to_input(submitted.draft)
         if submitted.command == "help":
-            view.note(f"{await agent.listing(CHAT_COMMANDS)}\n\n{HELP}", "")
+            view.note(f"{await agent.listing(SCREEN_COMMANDS)}\n\n{HELP}", "")
         elif submitted.command == "changes":
             await self._begin_walk()
+        elif submitted.command == "setup":
+            await self._set_up()
         elif submitted.command == "diff":
             diff = await agent.diff(tasks.shown) if tasks.shown else ""
             if diff:
@@ -314,6 +318,13 @@ class ScreenChat:
         if not self._footer.is_in_editor:
             text = await self._footer.edit(self._line.written.text, "message.md")
             self._line.replace(text.replace("\r\n", "\n").rstrip("\n"))
+
+    async def _set_up(self) -> None:
+        # -P keeps the project's own modules out of the program.
+        command = [sys.executable, "-P", "-m", "tenon_cli", "setup"]
+        async with self._footer.lend_terminal():
+            await asyncio.to_thread(subprocess.call, command, cwd=self._root)
+        await self._refresh_model_name()
 
     async def _refresh_model_name(self) -> None:
         self._model, _ = await self._connection.agent.model_names(ask=False)

@@ -6,6 +6,7 @@ from tenon import __version__
 from tenon_cli.views.view import EventView
 
 CHAT_COMMANDS = ("changes", "diff", "help", "quit")
+SCREEN_COMMANDS = (*CHAT_COMMANDS, "setup")
 QUIT_WORDS = ("/quit", "/exit", "quit", "exit")
 
 

@@ -11,11 +11,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tenon.onboarding.trust_prompt import TrustPrompt
+    from tenon.agent.trust_prompt import TrustPrompt
 
     prompt = TrustPrompt(working_folder())
-    for line in prompt.lines():
-        streams.say(line)
+    if prompt.text():
+        streams.say(prompt.text())
     if prompt.has_new_hooks and not (args.yes or streams.confirm("Let these run?")):
         streams.complain("Nothing was trusted.")
         return 1

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from tenon.core import events
 from tenon.core.approvals import Approval
+from tenon.core.errors import Fix
 from tenon.core.events import Event
 from tenon.core.reports import TaskState
 from tenon.text.display import count, one_line
@@ -15,6 +16,15 @@ from tenon_cli.views.side_by_side import side_by_side
 _TWO_COLUMNS = 110  # the narrowest terminal with room for a diff side by side
 _MESSAGE_LINES = 8
 _MESSAGE_WIDTH = 1000
+
+_SETUP_HINT = "/setup changes the provider, its address or its key"
+_FIX_HINTS: dict[Fix, str] = {
+    "choose_model": "/model chooses another model",
+    "choose_provider": _SETUP_HINT,
+    "set_key": _SETUP_HINT,
+    "continue": "Your next message continues this task",
+    "new_task": "/new starts another task",
+}
 
 
 class ChatView(ScreenView):
@@ -123,6 +133,11 @@ class ChatView(ScreenView):
         elif isinstance(event, events.TurnEnded):
             self._subagents.clear()
         super()._show_event(event)
+        if isinstance(event, events.Notice) and event.topic == "untrusted":
+            self.note("  ▸ /trust does that here")
+        elif isinstance(event, events.TurnEnded):
+            for hint in dict.fromkeys(_FIX_HINTS[fix] for fix in event.fixes if fix in _FIX_HINTS):
+                self.note(f"  ▸ {hint}")
 
     def _show_message(self, text: str, attachments: tuple[str, ...]) -> None:
         self._end_prose()

@@ -11,6 +11,12 @@ export function manageKeys(server: Server, secrets: vscode.SecretStorage): void 
   const stored = async (): Promise<Keys> => JSON.parse((await secrets.get("keys")) ?? "[]") as Keys;
   const send = async (): Promise<void> => server.keysChanged(await stored());
 
+  async function storeKey(address: ProviderAddress, key: string): Promise<void> {
+    const others = (await stored()).filter((entry) => !sameAddress(entry, address));
+    await secrets.store("keys", JSON.stringify(key ? [...others, { ...address, key }] : others));
+    await send();
+  }
+
   async function setKey(): Promise<void> {
     const address = await chooseAddress(server);
     if (!address) return;
@@ -22,14 +28,13 @@ export function manageKeys(server: Server, secrets: vscode.SecretStorage): void 
     });
     if (typed === undefined) return;
     const key = typed.trim();
-    const others = (await stored()).filter((entry) => !sameAddress(entry, address));
-    await secrets.store("keys", JSON.stringify(key ? [...others, { ...address, key }] : others));
-    await send();
+    await storeKey(address, key);
     void notify("Information", `Tenon ${key ? "stored" : "deleted"} the key for ${address.url}.`);
   }
 
   server.afterStart(send);
   registerCommand("tenon.setKey", setKey);
+  registerCommand("tenon.storeKey", storeKey);
   subscriptions.push(secrets.onDidChange(send));
 }
 

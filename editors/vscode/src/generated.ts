@@ -8,6 +8,8 @@ export type Decision = "approve" | "always_task" | "always_folder" | "reject";
 
 export type Verdict = "accepted" | "rejected";
 
+export type Fix = "choose_model" | "choose_provider" | "set_key" | "open_settings" | "continue" | "new_task" | "show_log";
+
 export type CallKind = "read" | "search" | "edit" | "move" | "delete" | "command" | "mcp" | "web" | "subagent" | "other";
 
 export interface TurnStarted {
@@ -151,7 +153,7 @@ export interface Todos {
 export interface Notice {
   text: string;
   level: "info" | "warning";
-  topic: "compaction" | "left_out" | "background" | "lost_edit" | "stale_receipt" | null;
+  topic: "compaction" | "left_out" | "background" | "lost_edit" | "stale_receipt" | "untrusted" | null;
   type: "notice";
 }
 
@@ -215,6 +217,7 @@ export interface TurnEnded {
   checks: CheckSummary[];
   newErrors: string[];
   verdict: "verified" | "passes_without" | "fails_with" | "no_tests" | "inconclusive" | null;
+  fixes: Fix[];
   type: "turn_ended";
 }
 
@@ -504,6 +507,29 @@ export interface CommitReport {
   complete: boolean;
 }
 
+export interface TrustArgument {
+  uri?: string | null;
+  digest: string;
+  taskId?: string | null;
+}
+
+export interface TrustSection {
+  heading: string;
+  lines: string[];
+}
+
+export interface TrustCard {
+  digest: string;
+  summary: string;
+  sections: TrustSection[];
+}
+
+export interface TrustResult {
+  trusted: boolean;
+  message: string;
+  untrusted: TrustCard | null;
+}
+
 export interface FileText {
   path: string;
   text: string;
@@ -595,6 +621,7 @@ export interface Commands {
   "tenon.merge": [MergeArgument, MergeReport];
   "tenon.discard": [TaskIdArgument, MergeReport];
   "tenon.commit": [CommitArgument, CommitReport];
+  "tenon.trust": [TrustArgument, TrustResult];
   "tenon.answer": [AnswerArgument, AnswerResult];
   "tenon.decide": [DecideArgument, DecideResult];
   "tenon.revise": [ReviseArgument, AnswerResult];
@@ -677,7 +704,7 @@ export interface ProviderAddress {
 
 export interface ServerStatus {
   name: string;
-  state: "starting" | "ready" | "failed" | "disabled";
+  state: "starting" | "ready" | "failed" | "disabled" | "untrusted";
   tools: string[];
   error: string;
   warnings: string[];
@@ -699,6 +726,26 @@ export interface StatusResult {
   mcp: ServerStatus[];
   providers: ProviderChoice[];
   needsKey: boolean;
+  untrusted: TrustCard | null;
+}
+
+export interface TryServiceArgument {
+  uri?: string | null;
+  provider: string;
+  url?: string | null;
+  key?: string | null;
+  model?: string | null;
+  save?: boolean;
+}
+
+export interface SetupStep {
+  next: "url" | "key" | "model" | "done";
+  message: string;
+  url: string;
+  baseUrl: string;
+  model: string;
+  models: string[];
+  sameService: boolean;
 }
 
 export interface ProposedText {
@@ -715,5 +762,6 @@ export interface Requests {
   "tenon/changes": [ChangesArgument, ChangedFile[]];
   "tenon/complete": [CompleteArgument, SlashCompletion[]];
   "tenon/status": [StatusArgument, StatusResult];
+  "tenon/tryService": [TryServiceArgument, SetupStep];
   "tenon/proposal": [ApprovalIdArgument, ProposedText[]];
 }

@@ -8,12 +8,12 @@ const NAMES = manifest.contributes.configuration
   .flatMap((group) => Object.keys(group.properties))
   .map((name) => name.slice("tenon.".length));
 const ADDITIVE = ["allowCommands", "denyCommands"];
-// These mean nothing to another provider, and a key must not go there.
+// These mean nothing to another provider, and a key must not go there, so its settings are dropped first.
 const PROVIDER_SPECIFIC = [
-  "model",
-  "baseUrl",
   "apiKeyEnv",
   "apiKeyCommand",
+  "model",
+  "baseUrl",
   "contextWindow",
   "api",
   "effort",

@@ -1,9 +1,9 @@
-// What asks the user for something: approvals, questions, and a turn that went wrong.
-import type { Approval, Decision, QuestionAsked, TurnEnded } from "../src/protocol";
+// What asks the user for something: approvals and questions.
+import type { Approval, Decision, QuestionAsked } from "../src/protocol";
 import { drawDiff } from "./diff";
 import { actions, button, count, element, icon, isComposing, note, withCode } from "./dom";
 import type { Drafts } from "./drafts";
-import { commandButton, post } from "./host";
+import { post } from "./host";
 import { markdown } from "./markdown";
 
 const HEADINGS = {
@@ -13,7 +13,6 @@ const HEADINGS = {
   mcp: "Use this MCP server?",
   web: "Allow this web request?",
 };
-const NO_KEY = "No API key is set. Tenon keeps the one that you give in VS Code's secret storage.";
 
 export function approvalCard(approval: Approval, drafts: Drafts): HTMLElement {
   const { id, effect, subject, warnings, diff, files, unsaved, always } = approval;
@@ -73,19 +72,4 @@ export function questionCard({ id, question, options }: QuestionAsked): HTMLElem
   );
   const properties = { className: "card asking", role: "group", ariaLabel: "Question" };
   return element("section", properties, markdown(question), element("div", "options", ...buttons, hint));
-}
-
-export function endingCard({ outcome, error, keyProblem }: TurnEnded): HTMLElement {
-  const noKey = keyProblem === "missing";
-  const ofKey = noKey || keyProblem === "refused";
-  const ofSettings = outcome === "misconfigured";
-  const buttons = actions(
-    ofKey && commandButton("", "Set API Key", "tenon.setKey"),
-    !noKey && (ofKey || ofSettings) && commandButton("", "Open Settings", "tenon.openSettings"),
-    ofSettings && commandButton("", "Choose Provider", "tenon.chat.provider"),
-    !ofSettings && button("", "Continue", () => post({ type: "say", text: "Continue." })),
-  );
-  buttons.firstElementChild?.classList.add("primary");
-  const message = note(outcome === "limit" ? "warning" : "error", noKey ? NO_KEY : error);
-  return element("section", noKey ? "card ending no-key" : "card ending", message, buttons);
 }

@@ -20,11 +20,13 @@ import { ActionBar } from "./actionBar";
 import { ResultBar } from "./resultBar";
 import { Scroller } from "./scroller";
 import { Transcript } from "./transcript";
+import { TrustBanner } from "./trustCard";
 
 const serverStatus = element("div", { className: "banner", role: "status" });
 const others = element("nav", { className: "banner", ariaLabel: "Other tasks", ariaLive: "polite" });
 const header = new Header();
 const setup = element("div", "setup");
+const trust = new TrustBanner();
 const drafts = new Drafts();
 const transcript = new Transcript(drafts);
 const activity = new Activity();
@@ -68,7 +70,10 @@ function receive(message: ToView): void {
       footer.setModel(message.status.model);
       fill(setup, message.status.needsKey && setupCard(message.status));
       document.body.classList.toggle("has-key", !message.status.needsKey);
+      trust.set(message.status.untrusted);
       return footer.setMcp(message.status.mcp);
+    case "showTrust":
+      return trust.expand();
     case "mode":
       return composer.setMode(message.mode);
     case "changes":
@@ -105,6 +110,7 @@ function handleEvent(event: Event | HistoryEvent): void {
   if (event.type === "history") return scroller.keepPosition(() => redraw(event));
   draw(event);
   activity.announce(event);
+  if (event.type === "notice" && event.topic === "untrusted") trust.expand();
   if (event.type === "message_returned") composer.restore(event.text);
   if (event.type === "approval_settled" || event.type === "turn_ended") keepUnsentReasons();
 }
@@ -177,7 +183,7 @@ window.addEventListener("focus", () => {
   if (document.activeElement === document.body && !document.body.matches(":active")) composer.input.focus();
 });
 
-document.body.append(serverStatus, others, header.node, scroller.node);
+document.body.append(serverStatus, others, header.node, trust.node, scroller.node);
 document.body.append(taskPanel.node, resultBar.node, commitCards.node);
 document.body.append(actionBar.node, composer.node, footer.node, activity.announcer);
 drawTurn();

@@ -1,8 +1,9 @@
 // Draws a task's events, in order.
 import type { Event, ImageArgument, TaskState, TurnEnded } from "../src/protocol";
-import { approvalCard, endingCard, questionCard } from "./cards";
+import { approvalCard, questionCard } from "./cards";
 import { button, copyButton, disclosure, element, iconButton, note } from "./dom";
 import type { Drafts } from "./drafts";
+import { endingCard } from "./endingCard";
 import { post } from "./host";
 import { thumbnail } from "./images";
 import { Markdown } from "./markdown";

@@ -15,6 +15,7 @@ from tenon.agent.messages.user_command import follow_user_command
 from tenon.agent.project import Project
 from tenon.agent.task_settings import with_model
 from tenon.agent.tasks.runner import TaskRunner
+from tenon.agent.trust_prompt import TrustPrompt, untrusted_in
 from tenon.agent.worktrees import merge_undo
 from tenon.agent.worktrees.discarding import discard_task
 from tenon.agent.worktrees.merging import merge_task
@@ -50,6 +51,7 @@ from tenon.core.reports import (
 )
 from tenon.core.reviews import DecideResult, Review, VerdictRequest
 from tenon.core.roster import Roster
+from tenon.core.trust import TrustCard, TrustResult
 from tenon.core.user_message import UserMessage
 from tenon.mcp.hub import ServerStatus
 from tenon.models.defaults import default_model, known_models
@@ -494,6 +496,17 @@ class Agent:
 
     def mcp_status(self) -> list[ServerStatus]:
         return self.project.mcp_of(self.client).status()
+
+    async def untrusted(self) -> tuple[TrustCard | None, dict[str, str]]:
+        """Return the folder's files that are skipped, and the file to blame for each skipped MCP server."""
+        with use_environ(self.client.environment):
+            return await asyncio.to_thread(untrusted_in, self.root)
+
+    async def trust(self, digest: str) -> TrustResult:
+        """Trust the folder's files, if they are still those of the card with this digest."""
+        self.client.require_user("trust a folder")
+        with use_environ(self.client.environment):
+            return await asyncio.to_thread(lambda: TrustPrompt(self.root).accept_if_shown(digest))
 
     async def command_files(self) -> CustomizationRegistry:
         return await asyncio.to_thread(lambda: load_customizations(self.root, self._bounds()))

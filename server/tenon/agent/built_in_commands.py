@@ -223,6 +223,22 @@ async def _mcp(invocation: Invocation) -> SubmitResult:
     return invocation.tell("\n".join([*mcp.file_warnings, overview(mcp)]), ok=not mcp.file_warnings)
 
 
+async def _trust(invocation: Invocation) -> SubmitResult:
+    """Show what is skipped, and draft the command that trusts exactly that."""
+    if invocation.argument:
+        result = await invocation.agent.trust(invocation.argument)
+        card = result.untrusted
+        message = result.message
+    else:
+        card, _ = await invocation.agent.untrusted()
+        message = card.summary if card else "Nothing in this folder is waiting for your trust."
+    if card is None:
+        return invocation.tell(message)
+    sections = [section.text for section in card.sections]
+    notice = "\n".join([message, *sections, "To trust this, send /trust with its code."])
+    return replace(invocation.tell(notice, ok=not invocation.argument), draft=f"/trust {card.digest}")
+
+
 async def _context(invocation: Invocation) -> SubmitResult:
     return invocation.tell(await invocation.agent.context_report(invocation.task_id))
 
@@ -267,8 +283,15 @@ COMMANDS = {
     "review": Command("Go to the waiting edit"),
     "history": Command("Open an earlier task"),
     "model": Command("Choose the model", _model, takes=r"\S+", wanted="only a model's name"),
+    "setup": Command("Choose the provider, and give its address and key"),
     "suggest": Command("Turn suggestions on or off", takes="on|off"),
     "mcp": Command("Show the MCP servers and their prompts", _mcp),
+    "trust": Command(
+        "Show this folder's skipped hooks, MCP servers and settings, to trust them",
+        _trust,
+        "[0-9a-f]{32}",
+        "only the code that it gave you",
+    ),
     "context": Command("Show the rules, skills and hooks in force, and what fills the window", _context),
     "help": Command("List the commands"),
     "quit": Command("Leave"),

@@ -34,7 +34,7 @@ PROVIDERS = {
         prices="anthropic",
     ),
     "openai": Provider(
-        "OpenAI, or any service like it, such as llama.cpp or vLLM",
+        "OpenAI",
         "tenon.models.openai.client",
         "OPENAI_API_KEY",
         "OPENAI_BASE_URL",
@@ -99,6 +99,9 @@ PRESETS = {
     ),
     "ollama": Preset("Ollama", "http://localhost:11434/v1", "OLLAMA_API_KEY"),
     "lmstudio": Preset("LM Studio", "http://localhost:1234/v1", "LM_STUDIO_API_KEY"),
+    "compatible": Preset(
+        "any service with OpenAI's API, such as llama.cpp or vLLM", "", "OPENAI_COMPATIBLE_API_KEY"
+    ),
 }
 
 

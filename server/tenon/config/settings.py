@@ -12,13 +12,13 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from tenon.config.directories import config_dir
 from tenon.config.providers import PRESETS, PROVIDERS, Provider
 from tenon.config.store import read_text
-from tenon.config.trust import PROJECT_CONFIG, UntrustedError, denied_commands, read_trusted
+from tenon.config.trust import PROJECT_CONFIG, SkippedWarning, UntrustedError, denied_commands, read_trusted
 from tenon.core.approvals import Effect
 from tenon.core.errors import UsageError
 
 ProviderName = Literal[
     "anthropic", "openai", "local", "replay", "bedrock", "vertex", "foundry",
-    "openrouter", "gemini", "deepseek", "mistral", "azure", "ollama", "lmstudio",
+    "openrouter", "gemini", "deepseek", "mistral", "azure", "ollama", "lmstudio", "compatible",
 ]  # fmt: skip
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 ToolFormat = Literal["native", "xml"]
@@ -118,7 +118,7 @@ def load_settings(
     except UntrustedError as skipped:
         denied = denied_commands(root)
         layers.append((PROJECT_CONFIG, {"deny_commands": denied}))
-        warnings.append(f"{skipped} Its deny_commands hold meanwhile." if denied else str(skipped))
+        warnings.append(SkippedWarning(f"{skipped} Its deny_commands hold meanwhile." if denied else skipped))
     layers += [("the editor's settings", editor or {}), ("the command line", flags or {})]
 
     merged: dict[str, Any] = {}
@@ -178,7 +178,7 @@ def _validate(layer: Layer, source: str) -> dict[str, Any]:
             "string_pattern_mismatch": "Input should be a URL that starts with http:// or https://",
         }.get(problem["type"], problem["msg"])
         if key.endswith("provider"):
-            wanted += ". For another service like OpenAI's, choose 'openai' and set `base_url`"
+            wanted += ". For another service like OpenAI's, choose 'compatible' and set `base_url`"
         raise UsageError(
             f"Wrong value {problem['input']!r} for `{key}` in {source}. {wanted.replace('Input', 'It', 1)}."
         ) from None

@@ -1,8 +1,8 @@
-"""A folder's settings, MCP servers and hooks take effect only as they were at `tenon trust`."""
+"""A folder's settings, MCP servers and hooks take effect only as they were when the user trusted them."""
 
 import hashlib
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from tenon.config.directories import project_dir
@@ -24,6 +24,10 @@ PROJECT_HOOK_FILES = (".tenon/hooks.json", ".claude/settings.json", ".claude/set
 PROJECT_FILES = (PROJECT_CONFIG, *PROJECT_MCP_FILES)
 
 
+class SkippedWarning(str):
+    """A warning that a file is not trusted. A turn tells of all such files at once instead."""
+
+
 class UntrustedError(Exception):
     def __init__(self, name: str) -> None:
         super().__init__(
@@ -31,16 +35,19 @@ class UntrustedError(Exception):
         )
 
 
-def trust(root: Path, env_files: Sequence[str] = (), hooks: Sequence[tuple[str, str]] = ()) -> list[str]:
-    """Trust the project's files as they are now, and return their names. `hooks` pairs names with texts."""
-    file_digests = {}
-    for name in (*PROJECT_FILES, *env_files):
-        data = _read(root / name)
-        if data is not None:
-            file_digests[name] = _digest(data)
-    hook_digests = {name: _digest(text.encode()) for name, text in hooks}
-    save_store(_trust_file(root), {"files": file_digests, "denied": _denied_now(root), "hooks": hook_digests})
-    return [*file_digests, *hook_digests]
+def trust(root: Path, files: Mapping[str, bytes], hooks: Mapping[str, str]) -> None:
+    """Trust this content of the project's files, and these texts of its hooks. Both are keyed by name."""
+    trusted = {
+        "files": {name: _digest(data) for name, data in files.items()},
+        "denied": _denied_in(files.get(PROJECT_CONFIG)),
+        "hooks": {name: _digest(text.encode()) for name, text in hooks.items()},
+    }
+    save_store(_trust_file(root), trusted)
+
+
+def is_trusted(root: Path, name: str, data: bytes) -> bool:
+    digests: dict[str, str] = load_store(_trust_file(root)).get("files", {})
+    return digests.get(name) == _digest(data)
 
 
 def are_trusted_hooks(root: Path, name: str, text: str) -> bool:
@@ -51,11 +58,10 @@ def are_trusted_hooks(root: Path, name: str, text: str) -> bool:
 
 def read_trusted(root: Path, name: str) -> str | None:
     """Return the file's text, or None if there is no such file. Raise `UntrustedError` if it has changed."""
-    data = _read(root / name)
+    data = read_if_file(root / name)
     if data is None:
         return None
-    digests = load_store(_trust_file(root)).get("files", {})
-    if digests.get(name) != _digest(data):
+    if not is_trusted(root, name, data):
         raise UntrustedError(name)
     return decode(data)[0]
 
@@ -63,15 +69,15 @@ def read_trusted(root: Path, name: str) -> str | None:
 def denied_commands(root: Path) -> list[str]:
     """Return the project's `deny_commands`, both as trusted and as they are now. They only restrict."""
     as_trusted = _strings(load_store(_trust_file(root)).get("denied"))
-    return [*as_trusted, *_denied_now(root)]
+    return [*as_trusted, *_denied_in(read_if_file(root / PROJECT_CONFIG))]
 
 
 def _trust_file(root: Path) -> Path:
     return project_dir(root) / "trust.json"
 
 
-def _denied_now(root: Path) -> list[str]:
-    text, _ = decode(_read(root / PROJECT_CONFIG) or b"")
+def _denied_in(config: bytes | None) -> list[str]:
+    text, _ = decode(config or b"")
     try:
         return _strings(tomllib.loads(text).get("deny_commands"))
     except tomllib.TOMLDecodeError:
@@ -82,7 +88,7 @@ def _strings(value: object) -> list[str]:
     return [entry for entry in value if isinstance(entry, str)] if isinstance(value, list) else []
 
 
-def _read(path: Path) -> bytes | None:
+def read_if_file(path: Path) -> bytes | None:
     try:
         return path.read_bytes() if path.is_file() else None
     except OSError as error:

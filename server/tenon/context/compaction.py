@@ -91,7 +91,8 @@ class Compactor:
     async def recover_from(self, overflow: ContextOverflowError, times: int) -> None:
         """Learn a smaller window from the refusal, and compact. `times` counts refusals in a row, from 1."""
         if times > _MOST_OVERFLOWS:
-            raise TenonError(f"{overflow} Even a fresh context does not fit. Give the model a larger window.")
+            problem = f"{overflow} Even a fresh context does not fit. Give the model a larger window."
+            raise TenonError(problem).with_fixes("choose_model", "open_settings", "continue")
         window = overflow.window or int(min(self.window.tokens, self.task.state.context.tokens) * 0.75)
         if window >= self.window.tokens:
             # A service that refuses what should fit counts more tokens than Tenon does.

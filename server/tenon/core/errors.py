@@ -1,9 +1,13 @@
 """Failures that someone can act on. Any other exception is a bug."""
 
-from typing import Literal
+from typing import Literal, Self
 
 # No key is set; the place that should hold it gave none; or it is malformed or the service turned it down.
 KeyProblem = Literal["missing", "unavailable", "refused"]
+# What a front end can offer the user after an error. "choose_provider" also corrects an address.
+Fix = Literal[
+    "choose_model", "choose_provider", "set_key", "open_settings", "continue", "new_task", "show_log"
+]
 
 
 class TenonError(Exception):
@@ -11,16 +15,24 @@ class TenonError(Exception):
 
     exit_code = 1
     key_problem: KeyProblem | None = None
+    fixes: tuple[Fix, ...] = ("continue",)  # the best first
+
+    def with_fixes(self, *fixes: Fix) -> Self:
+        self.fixes = fixes
+        return self
 
 
 class UsageError(TenonError):
     """Tenon was used wrongly, or its settings are wrong."""
 
     exit_code = 2
+    fixes: tuple[Fix, ...] = ("open_settings",)
 
 
 class ApiKeyError(UsageError):
     """There is no API key that could be sent."""
+
+    fixes: tuple[Fix, ...] = ("set_key", "choose_provider")
 
     def __init__(self, message: str, problem: KeyProblem) -> None:
         super().__init__(message)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Literal
 
 from tenon.core.approvals import Approval, CallKind, Decision
-from tenon.core.errors import KeyProblem
+from tenon.core.errors import Fix, KeyProblem
 
 Mode = Literal["act", "plan"]
 Outcome = Literal["done", "cancelled", "failed", "limit", "misconfigured"]
@@ -167,7 +167,9 @@ class Notice:
     text: str
     level: Literal["info", "warning"] = "warning"
     # "left_out" means that a request goes without something that the service or the window would not take.
-    topic: Literal["compaction", "left_out", "background", "lost_edit", "stale_receipt"] | None = None
+    topic: (
+        Literal["compaction", "left_out", "background", "lost_edit", "stale_receipt", "untrusted"] | None
+    ) = None
     type: Literal["notice"] = "notice"
 
 
@@ -246,6 +248,7 @@ class TurnEnded:
     checks: tuple[CheckSummary, ...] = ()  # empty if the turn changed no file
     new_errors: tuple[str, ...] = ()  # a printable line for each that the language servers still report
     verdict: VerifyVerdict | None = None  # set if the turn was `/verify`
+    fixes: tuple[Fix, ...] = ()  # what to offer the user after the `error`, the best first
     type: Literal["turn_ended"] = "turn_ended"
 
     @property

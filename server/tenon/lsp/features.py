@@ -39,6 +39,7 @@ COMMANDS = (
     "tenon.commit",
     "tenon.merge",
     "tenon.discard",
+    "tenon.trust",
     "tenon.answer",
     "tenon.decide",
     "tenon.revise",
@@ -59,6 +60,7 @@ QUERIES = (
     "tenon/changes",
     "tenon/complete",
     "tenon/status",
+    "tenon/tryService",
     "tenon/proposal",
 )
 

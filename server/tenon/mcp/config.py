@@ -13,7 +13,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from tenon.config.directories import config_dir, project_folders
 from tenon.config.json_files import read_if_there, table_at
-from tenon.config.trust import PROJECT_MCP_FILES, UntrustedError, read_trusted
+from tenon.config.trust import PROJECT_MCP_FILES, SkippedWarning, UntrustedError, read_trusted
 from tenon.core.client_environment import environ
 from tenon.core.errors import UsageError
 from tenon.mcp.config_formats import LONGEST_IN_SECONDS, is_shared_settings_file, read_mcp_file
@@ -115,7 +115,7 @@ def load(root: Path) -> tuple[dict[str, ServerConfig], list[str]]:
     A project's entry replaces the user's of the same name.
     """
     servers = {}
-    warnings = []
+    warnings: list[str] = []
     for name in (None, *reversed(PROJECT_MCP_FILES)):
         label = name or str(user_file())
         try:
@@ -129,27 +129,20 @@ def load(root: Path) -> tuple[dict[str, ServerConfig], list[str]]:
             for server, entry in listed.items():
                 config = _configure(server, entry, label, root, values, needs_trust=name is not None)
                 servers[server] = replace(config, inputs=_inputs(entry, file, document))
-        except (UntrustedError, UsageError) as error:
+        except UntrustedError as error:
+            warnings.append(SkippedWarning(error))
+        except UsageError as error:
             warnings.append(str(error))
     return dict(sorted(servers.items())), warnings
 
 
-def env_files(root: Path) -> list[str]:
-    """Return the env files that the project's MCP files name. A variable like NODE_OPTIONS can run code."""
-    names = []
-    for name in PROJECT_MCP_FILES:
-        try:
-            listed = _project_entries(root, name)
-        except UsageError:
-            continue  # `load` reports it.
-        for entry in listed.values():
-            try:
-                written = _validated(entry).env_file
-                if written:
-                    names.append(_env_file_name(written, root))
-            except UsageError:
-                continue
-    return names
+def env_file_of(entry: Any, root: Path) -> str:
+    """Return the name of the entry's env file, if it has one. A variable like NODE_OPTIONS can run code."""
+    try:
+        written = _validated(entry).env_file
+        return _env_file_name(written, root) if written else ""
+    except UsageError:
+        return ""  # `load` reports it.
 
 
 def entries(document: Mapping[str, Any], label: str) -> dict[str, Any]:

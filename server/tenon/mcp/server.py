@@ -17,7 +17,7 @@ from tenon.text.display import one_line
 if TYPE_CHECKING:
     from tenon.mcp.connection import McpConnection
 
-State = Literal["starting", "ready", "failed", "disabled"]
+State = Literal["starting", "ready", "failed", "disabled", "untrusted"]
 
 _CLOSE_LIMIT = 1.5  # seconds
 

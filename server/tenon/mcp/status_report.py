@@ -19,4 +19,6 @@ def overview(hub: McpHub) -> str:
     if prompts:
         lines += ["", "Prompts:"]
         lines += [f"  {prompt.command}  {prompt.description}" for prompt in prompts]
+    if not lines and hub.file_warnings:
+        return "No MCP server is in use."
     return "\n".join(lines) or f"No MCP servers. Add them to {user_file()}, or run `tenon mcp import`."

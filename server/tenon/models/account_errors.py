@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tenon.config.keys import ApiKey
-from tenon.core.errors import TenonError
+from tenon.core.errors import Fix, TenonError
 
 WORKSPACE_ID = re.compile(r"wrkspc_[\w-]+", re.ASCII)
 WHERE_WORKSPACES_ARE = "The Claude Console lists the ids under Settings, Workspaces. They start with wrkspc_."
@@ -39,13 +39,18 @@ _BAD_KEY = re.compile(
 class AccountError(TenonError):
     """The account or its key is at fault, so neither a retry nor a changed request would help."""
 
+    fixes: tuple[Fix, ...] = ("continue", "choose_provider")
+
 
 class KeyRefusedError(AccountError):
     key_problem = "refused"
+    fixes: tuple[Fix, ...] = ("set_key", "continue", "choose_provider")
 
 
 class AnthropicWorkspaceError(AccountError):
     """Anthropic wants to be told a workspace, or does not accept the one that it was told."""
+
+    fixes: tuple[Fix, ...] = ("open_settings", "continue")
 
 
 def account_error(url: str, key: ApiKey, status: int, message: str, body: Any) -> AccountError | None:
@@ -69,12 +74,12 @@ def account_error(url: str, key: ApiKey, status: int, message: str, body: Any) -
         return AccountError(
             f"Your account at {url} has used up the day's quota for this model {detail}. "
             "Choose another model, raise the quota, or continue tomorrow."
-        )
+        ).with_fixes("choose_model", "continue")
     if _DISABLED.search(signs):
         return AccountError(
             f"Your account at {url} is disabled {detail}. "
             f"Ask the service why, or use another key. {key.remedy}"
-        )
+        ).with_fixes("set_key", "continue", "choose_provider")
     if status in (401, 403) or _BAD_KEY.search(signs):
         problem = "refused the key" if key.secret else "wants a key"
         return KeyRefusedError(f"{url} {problem} {detail}. {key.remedy}")

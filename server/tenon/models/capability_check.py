@@ -33,9 +33,10 @@ async def check(model: Model, tool_format: ToolFormat) -> CapabilityReport:
     except TimeoutError:
         raise TenonError(
             f"No reply within {CHECK_TIMEOUT:.0f} seconds. Check the service and its URL."
-        ) from None
+        ).with_fixes("choose_provider") from None
     except TransientModelError as failure:
-        raise TenonError(f"{failure} {failure.advice or 'Try again later.'}") from None
+        advice = failure.advice or "Try again later."
+        raise TenonError(f"{failure} {advice}").with_fixes(*failure.fixes) from None
     limits = await model.limits()
     window = limits.window
     notes = []

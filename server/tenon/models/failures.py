@@ -62,7 +62,7 @@ class Endpoint:
             problem = f"does not know the model `{self.model}`" if self.model else "was given no model's name"
             return TenonError(
                 f"{self.url} {problem} ({status}: {reason}). Check the `model` and `base_url` settings."
-            )
+            ).with_fixes("choose_model", "continue", "choose_provider")
         return RequestRejectedError(f"{self.url} refused the request ({status}: {reason}).")
 
     def unreachable(self, error: BaseException) -> TransientModelError:
@@ -70,14 +70,15 @@ class Endpoint:
             f"Cannot reach {self.url} ({_cause(error)}).",
             "Check the network and `base_url`, and that the service is running.",
             attempts=4,
-        )
+        ).with_fixes("choose_provider", "continue")
 
     def interrupted(self, error: BaseException | None = None) -> TransientModelError:
         cause = _cause(error) if error else "the stream ended early"
         return TransientModelError(f"The reply broke off ({cause}).")
 
     def no_stream(self) -> TenonError:
-        return TenonError(f"{self.url} did not answer like a model service. Check `base_url` and `provider`.")
+        problem = f"{self.url} did not answer like a model service. Check `base_url` and `provider`."
+        return TenonError(problem).with_fixes("choose_provider", "continue")
 
 
 def _message(body: Any) -> str:

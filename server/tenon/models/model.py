@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from tenon.core.errors import EDIT_TOOL, TenonError
+from tenon.core.errors import EDIT_TOOL, Fix, TenonError
 from tenon.core.events import Emit
 from tenon.core.messages import Block, Message, Text, ToolCall, ToolSpec, Usage
 from tenon.models.web_search import SearchFindings
@@ -75,6 +75,8 @@ class Model(Protocol):
 class ContextOverflowError(TenonError):
     """The request does not fit the model's window."""
 
+    fixes: tuple[Fix, ...] = ("choose_model", "new_task")
+
     def __init__(self, reason: str, window: int | None = None) -> None:
         super().__init__(reason)
         self.window = window  # where the refusal tells it
@@ -83,6 +85,9 @@ class ContextOverflowError(TenonError):
 class RequestRejectedError(TenonError):
     """The service will not take this request. The cause may lie in the history."""
 
+    # Some services refuse an unknown model in this way too.
+    fixes: tuple[Fix, ...] = ("choose_model", "open_settings", "continue")
+
     def __init__(self, reason: str) -> None:
         super().__init__(f"{reason} Check the settings and your account.")
         self.reason = reason
@@ -90,6 +95,8 @@ class RequestRejectedError(TenonError):
 
 class TransientModelError(TenonError):
     """The same request may well succeed later."""
+
+    fixes: tuple[Fix, ...] = ("continue", "choose_model")
 
     def __init__(
         self, reason: str, advice: str = "", *, wait: float | None = None, attempts: int = 8

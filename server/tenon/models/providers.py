@@ -117,7 +117,7 @@ def connect(service: ServiceSettings, key: ApiKey) -> Model:
     if kind.key_variable and not address(service):
         raise UsageError(
             f"The provider {service.provider} needs a URL. Set `base_url`, or run `tenon setup`."
-        )
+        ).with_fixes("choose_provider")
     try:
         importlib.import_module(kind.needs or kind.module)
     except ModuleNotFoundError:
@@ -126,7 +126,7 @@ def connect(service: ServiceSettings, key: ApiKey) -> Model:
         raise UsageError(
             f"The provider {service.provider} needs the extra `tenon-ls[{kind.extra}]`. "
             f"In Tenon's clone, install it again with '.[{kind.extra}]' in place of the dot."
-        ) from None
+        ).with_fixes("choose_provider") from None
     try:
         model: Model = importlib.import_module(kind.module).connect(service, key)
     except ValueError as error:  # such as a proxy's address, or no region

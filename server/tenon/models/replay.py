@@ -42,7 +42,8 @@ class ReplayModel:
     async def reply(self, request: ModelRequest, emit: Emit) -> ModelReply:
         step = sum(message.role == "assistant" for message in request.messages)
         if step >= len(self._replies):
-            raise TenonError("The script has no more replies. Start a new task, or choose another provider.")
+            problem = "The script has no more replies. Start a new task, or choose another provider."
+            raise TenonError(problem).with_fixes("new_task", "choose_provider")
         text, calls = self._replies[step]
         if not request.tools:
             text = "\n\n".join([text, *(render_call(*call) for call in calls)])

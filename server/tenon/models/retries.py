@@ -24,14 +24,15 @@ async def with_retries(attempt: Callable[[], Awaitable[T]], emit: Emit) -> T:
         except TransientModelError as failure:
             advice = failure.advice or "The task is saved: continue it later."
             if number >= failure.attempts:
-                raise TenonError(f"{failure} Gave up after {number} attempts. {advice}") from None
+                problem = f"{failure} Gave up after {number} attempts. {advice}"
+                raise TenonError(problem).with_fixes(*failure.fixes) from None
             wait = failure.wait
             if wait is None:
                 wait = min(FIRST_WAIT * 2 ** (number - 1), LONGEST_BACKOFF) * random.uniform(0.8, 1)
             elif wait > LONGEST_ASKED_WAIT:
                 raise TenonError(
                     f"{failure} It asks for a wait of {wait / 60:.0f} minutes. {advice}"
-                ) from None
+                ).with_fixes(*failure.fixes) from None
             emit(Retrying(str(failure), round(wait, 1), number))
             await asyncio.sleep(wait)
     raise AssertionError("unreachable")

@@ -35,7 +35,7 @@ class SearchFindings:
 
 
 def can_search(service: ServiceSettings) -> bool:
-    if service.provider != "openai":
+    if service.provider not in ("openai", "compatible"):
         return service.provider in ("anthropic", "vertex", "foundry")
     if not is_imitator(service):
         return service.api != "chat"

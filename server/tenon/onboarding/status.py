@@ -7,6 +7,7 @@ from tenon.agent.agent import Agent
 from tenon.config.keys import address, key_variable
 from tenon.config.providers import OFFERED
 from tenon.config.settings import ServiceSettings
+from tenon.core.trust import TrustCard
 from tenon.mcp.hub import ServerStatus
 from tenon.suggest.service import choose_service
 
@@ -33,6 +34,7 @@ class StatusResult(ProviderAddress):
     mcp: tuple[ServerStatus, ...]
     providers: tuple[ProviderChoice, ...]
     needs_key: bool
+    untrusted: TrustCard | None
 
 
 async def status_of(agent: Agent, *, connect: bool, list_models: bool) -> StatusResult:
@@ -41,6 +43,7 @@ async def status_of(agent: Agent, *, connect: bool, list_models: bool) -> Status
     if connect:
         await agent.connect_mcp()
     model, models = await agent.model_names(ask=list_models)
+    untrusted, skipped_servers = await agent.untrusted()
     main_address = _address_of(settings)
     providers = [
         ProviderChoice(name, provider.description, needs_url=bool(provider.key_variable and not provider.url))
@@ -53,10 +56,20 @@ async def status_of(agent: Agent, *, connect: bool, list_models: bool) -> Status
         models=models,
         suggest=settings.suggest.enabled,
         suggest_address=_address_of(choose_service(settings).service),
-        mcp=tuple(agent.mcp_status()),
+        mcp=_with_skipped(agent.mcp_status(), skipped_servers),
         providers=tuple(providers),
         needs_key=agent.needs_key(settings),
+        untrusted=untrusted,
     )
+
+
+def _with_skipped(servers: list[ServerStatus], skipped: dict[str, str]) -> tuple[ServerStatus, ...]:
+    # A server whose env file is not trusted has failed for that very reason.
+    listed = [server for server in servers if server.state != "failed" or server.name not in skipped]
+    for name, file in skipped.items():
+        reason = f"Skipped until you trust {file}, which is new or has changed."
+        listed.append(ServerStatus(name, "untrusted", (), reason, ()))
+    return tuple(listed)
 
 
 def _address_of(service: ServiceSettings) -> ProviderAddress:

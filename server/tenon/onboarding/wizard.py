@@ -1,7 +1,6 @@
 """Asks for a provider, a model and a key, and checks them. Nothing is saved until the model has answered."""
 
 import asyncio
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Protocol
 
 from tenon.config.config_file import ConfigFile
 from tenon.config.directories import data_dir
-from tenon.config.key_store import key_file
 from tenon.config.keys import (
     STORED,
     ApiKey,
@@ -18,7 +16,6 @@ from tenon.config.keys import (
     checked,
     is_imitator,
     key_variable,
-    store_key,
     usual_variables,
 )
 from tenon.config.providers import OFFERED, PRESETS
@@ -29,11 +26,10 @@ from tenon.models.account_errors import WHERE_WORKSPACES_ARE, WORKSPACE_ID, Anth
 from tenon.models.defaults import default_model
 from tenon.models.providers import preload
 from tenon.onboarding.model_check import LoadingDisplay, check_model, list_models
+from tenon.onboarding.services import KEY_SETTINGS, URL, base_url_in, save_key, save_service
 from tenon.text.display import one_line
 
 _MOST_MODELS_LISTED = 40
-_KEY_SETTINGS = ("api_key_env", "api_key_command")
-_URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/\S*)?")
 
 
 class SetupDialog(Protocol):
@@ -81,14 +77,14 @@ class SetupWizard:
                     raise error_type(f"{error} Nothing was saved.") from None
                 dialog.warn(f"{error}\nNothing was saved. Try again, or leave with Ctrl-C.\n")
         if choice.key and choice.should_store:
-            await self._store_key(service, choice.key)
-        self._save(service)
+            dialog.say(await save_key(service, choice.key.secret))
+        dialog.say("\n".join(save_service(self._config, service)))
 
     def _saved_service(self) -> ServiceSettings:
         provider = self._config.get("provider") or "anthropic"
         if provider not in OFFERED:
             return _defaults_for("anthropic")
-        saved = {name: self._config.get(name) for name in ("model", "base_url", *_KEY_SETTINGS)}
+        saved = {name: self._config.get(name) for name in ("model", "base_url", *KEY_SETTINGS)}
         return _changed(_defaults_for(provider), **saved)
 
     async def _ask_service(self, previous: ServiceSettings) -> ServiceSettings:
@@ -132,8 +128,8 @@ class SetupWizard:
 
     async def _ask_url(self, service: ServiceSettings) -> ServiceSettings:
         wanted = "a URL that starts with http:// or https://"
-        url = await self._ask_until_valid("URL", address(service), _URL.fullmatch, wanted)
-        url = url.rstrip("/").removesuffix(service.kind.route)
+        url = await self._ask_until_valid("URL", address(service), URL.fullmatch, wanted)
+        url = base_url_in(url, service)
         defaults = _defaults_for(service.provider)
         if url != address(service):
             service = defaults  # The old key belongs to the old address.
@@ -208,30 +204,6 @@ class SetupWizard:
         return await self._ask_until_valid(
             "Workspace", "", lambda text: not text or WORKSPACE_ID.fullmatch(text), "an id like wrkspc_…"
         )
-
-    async def _store_key(self, service: ServiceSettings, key: ApiKey) -> None:
-        in_keychain = await asyncio.to_thread(store_key, service, key.secret)
-        if in_keychain:
-            self._dialog.say("The key is in the system's keychain.")
-        else:
-            self._dialog.say(f"No keychain took the key, so it is in {key_file()}, which only you can read.")
-
-    def _save(self, service: ServiceSettings) -> None:
-        config = self._config
-        config.set("provider", service.provider)
-        config.set("model", service.model)
-        config.set("base_url", service.base_url)
-        unused = [name for name in _KEY_SETTINGS if not getattr(service, name)]
-        if service.anthropic_workspace:
-            config.set("anthropic_workspace", service.anthropic_workspace)
-        elif service.provider == "anthropic":
-            unused.append("anthropic_workspace")
-        for name in unused:
-            if config.get(name):
-                config.comment_out(name)
-                self._dialog.say(f"`{name}` no longer applies, and is now a comment.")
-        config.save()
-        self._dialog.say(f"Saved {config.path}. Open editors use it from their next turn.")
 
     async def _ask(self, label: str, default: str) -> str:
         prompt = f"{label} [{one_line(default)}]: " if default else f"{label}: "

@@ -86,7 +86,7 @@ class SuggestConnection:
         service = self.choice.service
         if self.choice.infill and not service.kind.has_imitators:
             raise UsageError(
-                'Fill-in-the-middle needs `provider = "openai"` and the `base_url` of a compatible service '
+                'Fill-in-the-middle needs `provider = "compatible"` and the `base_url` of such a service '
                 "in `[suggest]`. Set them, or turn `fill_in_the_middle` off."
             )
         if not key_variable(service):  # One copy of a local model serves the agent too.

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tenon.core.approvals import CallKind
-from tenon.core.errors import KeyProblem
+from tenon.core.errors import Fix, KeyProblem
 from tenon.text.todos import parse_todos
 
 JsonObject = dict[str, Any]
@@ -43,9 +43,11 @@ def migrate(record: JsonObject) -> JsonObject:
             return asdict(parse_todos(text))
         case {"type": "turn_ended", "outcome": "cancelled"} if record.get("error"):
             # Format 1 records a crash as a cancellation.
-            return record | {"outcome": "failed"}
+            return migrate(record | {"outcome": "failed"})
         case {"type": "turn_ended", "error": str(error)} if "key_problem" not in record:
-            return record | {"key_problem": _key_problem_in(error)}
+            return migrate(record | {"key_problem": _key_problem_in(error)})
+        case {"type": "turn_ended", "error": str(error)} if error and "fixes" not in record:
+            return record | {"fixes": _fixes_of(record)}
         case {"type": "tool_finished", "exit_code": int(code)} if "only_exit_code" not in record:
             return record | {"only_exit_code": record.get("summary") == f"exit code {code}"}
         case {"type": "approval_asked", "approval": {"title": str(title)} as approval}:
@@ -57,6 +59,11 @@ def migrate(record: JsonObject) -> JsonObject:
         case {"type": "amended", "changed": dict(changed)}:
             return record | {"changed": _migrate_files_changed(changed)}
     return record
+
+
+def _fixes_of(ending: JsonObject) -> list[Fix]:
+    fixes: list[Fix] = ["set_key"] if ending["key_problem"] else []
+    return [*fixes, "open_settings" if ending.get("outcome") == "misconfigured" else "continue"]
 
 
 def _key_problem_in(error: str) -> KeyProblem | None:

@@ -29,7 +29,7 @@ async def recover(task: Task) -> None:
         await _close_reversal(task)
     if task.state.in_turn:
         await repair(task, crashed=True)
-        ending = TurnEnded("failed", error="Tenon stopped during this turn.")
+        ending = TurnEnded("failed", error="Tenon stopped during this turn.", fixes=("continue",))
         task.append(with_turn_stats(ending, task.state))
     elif task.state.unfinished:  # A merge edits files between turns.
         await repair(task, crashed=True)

@@ -33,7 +33,7 @@ def test_the_welcome_leads_to_a_provider_and_its_key(code, chat):
     code.pick("anthropic")
     expect(code.picker).to_contain_text(f"API key for {code.service.url}")
     code.keyboard.press("Escape")
-    expect(code.picker).to_contain_text("Model (anthropic)")
+    expect(code.picker).to_be_hidden()
 
 
 def test_a_key_goes_into_secret_storage_and_the_workspace_grants_nothing(code, chat):

@@ -8,7 +8,7 @@ from prompt_toolkit.document import Document
 
 from tenon.text.display import one_line
 from tenon_cli.chat.connection import ChatConnection
-from tenon_cli.chat.shared_text import CHAT_COMMANDS
+from tenon_cli.chat.shared_text import SCREEN_COMMANDS
 
 _COMMAND = re.compile(r"/[^\s/]*")
 _MENTION = re.compile(r"""(?<![A-Za-z0-9_])@("[^"\n]*|[^\s"@]*)\Z""")
@@ -26,7 +26,7 @@ class ChatCompleter(Completer):
     ) -> AsyncGenerator[Completion, None]:
         typed = document.text_before_cursor
         if _COMMAND.fullmatch(typed):
-            for offer in await self._connection.agent.offers(CHAT_COMMANDS):
+            for offer in await self._connection.agent.offers(SCREEN_COMMANDS):
                 # An MCP prompt's own name follows its server's.
                 if offer.text.startswith(typed) or f":{typed[1:]}" in offer.text:
                     yield Completion(offer.text, -len(typed), one_line(offer.text), one_line(offer.detail))

@@ -18,7 +18,8 @@ import { DraftStore } from "./draftStore";
 import { registerMergeCommands } from "./mergeCommands";
 import type { Draft, FromView, ToView } from "./messages";
 import { openLink } from "./openLink";
-import { pickModel, pickProvider, pickRewind, pickTask, showMcp } from "./pickers";
+import { pickRewind, pickTask, showMcp } from "./pickers";
+import { pickModel, pickProvider } from "./providerSetup";
 import { ChatView } from "./view";
 
 export function registerChat(
@@ -40,6 +41,8 @@ export function registerChat(
     history: () => vscode.commands.executeCommand("tenon.chat.history"),
     mcp: () => vscode.commands.executeCommand("tenon.chat.mcp"),
     model: (name) => pickModel(server, name),
+    setup: () => vscode.commands.executeCommand("tenon.chat.provider"),
+    trust: () => showTrustCard(),
   };
   const handles = Object.keys(slashCommands);
 
@@ -77,6 +80,23 @@ export function registerChat(
     // A task that began meanwhile has come to the front.
     if (picked && taskId === conversation.taskId)
       await say(`/rewind ${picked.turn} ${picked.keepFiles ? "keep" : ""}`);
+  }
+
+  async function showTrustCard(): Promise<void> {
+    const status = await conversation.refreshStatus();
+    if (status && !status.untrusted) void notify("Information", "Tenon: Nothing here needs your trust.");
+    view.postWhenReady({ type: "showTrust" });
+    await view.reveal();
+  }
+
+  /** If the files have changed since the card was drawn, nothing is trusted and the card shows them anew. */
+  async function trust(digest: string): Promise<void> {
+    const { trusted, message } = await server.execute("tenon.trust", { digest, taskId: conversation.taskId });
+    await conversation.refreshStatus();
+    void notify(trusted ? "Information" : "Warning", `Tenon: ${message}`);
+    if (!trusted) return;
+    await server.request("tenon/status", { connect: true });
+    await conversation.refreshStatus();
   }
 
   async function handleMessage(message: FromView): Promise<unknown> {
@@ -125,6 +145,8 @@ export function registerChat(
         return rewind(message.turn);
       case "stop":
         return server.execute("tenon.stop", { taskId: conversation.requireTaskId(), id: message.id });
+      case "trust":
+        return trust(message.digest);
       case "copy":
         return vscode.env.clipboard.writeText(message.text);
       case "run":
@@ -170,8 +192,11 @@ export function registerChat(
   );
   registerCommand("tenon.chat.model", () => pickModel(server));
   registerCommand("tenon.chat.provider", () => pickProvider(server));
-  registerCommand("tenon.chat.mcp", () => showMcp(server).then(() => conversation.refreshStatus()));
+  registerCommand("tenon.chat.mcp", () =>
+    showMcp(server, showTrustCard).then(() => conversation.refreshStatus()),
+  );
   registerCommand("tenon.chat.attach", async () => attach(await pickAttachments(server)));
+  registerCommand("tenon.chat.trust", showTrustCard);
   registerCommand("tenon.chat.addSelection", () => attach(selectionAttachments()));
   registerCommand("tenon.chat.addFile", async (clicked: unknown, selected: unknown) =>
     attach(await fileAttachments(clicked, selected)),

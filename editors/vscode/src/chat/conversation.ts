@@ -2,6 +2,7 @@
 import type * as vscode from "vscode";
 import { messageOf, notify } from "../notifications";
 import type { Mode, Roster, ServerState, SubmitResult, TaskEvent, TaskState } from "../protocol";
+import type { StatusResult } from "../protocol";
 import type { Server } from "../server";
 import type { ProjectTasks } from "../tasks/projectTasks";
 import type { Draft, SavedDrafts } from "./messages";
@@ -113,10 +114,11 @@ export class Conversation {
     return this.taskId;
   }
 
-  async refreshStatus(): Promise<void> {
+  async refreshStatus(): Promise<StatusResult | undefined> {
     // Settings that cannot be read are reported by the next turn.
     const status = await this.server.request("tenon/status", {}).catch(() => undefined);
     if (status) this.view.post({ type: "status", status });
+    return status;
   }
 
   private handleRoster(roster: Roster): void {
@@ -150,6 +152,7 @@ export class Conversation {
     this.view.post({ type: "event", event });
     if (event.type === "turn_started") this.prompts.push(event.prompt);
     if (event.type === "turn_ended") void this.refreshStatus();
+    if (event.type === "notice" && event.topic === "untrusted") void this.refreshStatus();
     if (event.type === "tool_finished" && event.diff) this.refreshChanges();
     if (event.type === "history") {
       this.prompts = event.events.filter((past) => past.type === "turn_started").map((turn) => turn.prompt);

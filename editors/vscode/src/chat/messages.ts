@@ -59,6 +59,7 @@ export type ToView =
   | { type: "state"; state: TaskState }
   | { type: "server"; state: ServerState }
   | { type: "status"; status: StatusResult }
+  | { type: "showTrust" }
   | { type: "mode"; mode: Mode }
   | { type: "changes"; files: FileRow[] }
   | { type: "others"; tasks: RosterEntry[]; unmerged: TaskSummary[] }
@@ -127,6 +128,7 @@ const FROM_VIEW = v.variant("type", [
   message("open", { link: text }),
   message("rewind", { turn: integer }),
   message("stop", { id: integer }),
+  message("trust", { digest: text }),
   message("copy", { text }),
   message("run", { command: v.picklist(COMMANDS) }),
 ]);

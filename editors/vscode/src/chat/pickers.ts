@@ -1,12 +1,18 @@
-// Quick picks for the history, a rewind, the provider, the model and the MCP servers.
+// Quick picks for the history, a rewind and the MCP servers.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { StatusResult, TaskSummary } from "../protocol";
 import type { Server } from "../server";
-import { setSetting, setProvider } from "../settings";
 
 const MCP_POLL_MS = 500;
-const MCP_ICONS: Record<string, string> = { ready: "pass", failed: "error", starting: "loading" };
+const MCP_ICONS: Record<string, string> = {
+  ready: "pass",
+  failed: "error",
+  starting: "loading",
+  untrusted: "shield",
+};
+
+type McpItem = vscode.QuickPickItem & { isSkipped?: boolean };
 
 const STATUSES: Record<TaskSummary["status"], [icon: string, words: string]> = {
   running: ["play-circle", "running"],
@@ -82,72 +88,17 @@ export async function pickRewind(
   return extent && { turn: picked.turn, keepFiles: extent.keepFiles };
 }
 
-export async function pickProvider(server: Server): Promise<void> {
-  const { provider, providers } = await server.request("tenon/status", {});
-  const items = providers.map(({ name, description, needsUrl }) => ({
-    label: name,
-    description: name === provider ? `${description} (current)` : description,
-    needsUrl,
-  }));
-  const picked = await vscode.window.showQuickPick(items, { title: "Provider", matchOnDescription: true });
-  if (!picked) return;
-  if (picked.label !== provider) {
-    const url = picked.needsUrl ? await askForUrl(picked.label, picked.description) : "";
-    if (url === undefined) return;
-    await setProvider(picked.label, url);
-  }
-  if ((await server.request("tenon/status", {})).needsKey)
-    await vscode.commands.executeCommand("tenon.setKey");
-  await pickModel(server);
-}
-
-async function askForUrl(provider: string, prompt: string): Promise<string | undefined> {
-  const typed = await vscode.window.showInputBox({
-    title: `URL of ${provider}`,
-    prompt,
-    ignoreFocusOut: true,
-    validateInput: (text) =>
-      /^https?:\/\/\S+$/.test(text.trim()) ? "" : "It must start with http:// or https://.",
-  });
-  return typed?.trim();
-}
-
-export async function pickModel(server: Server, named?: string): Promise<void> {
-  if (named) return setSetting("model", named);
-  const { provider, url, model, models } = await server.request("tenon/status", { listModels: true });
-  const anotherProvider = { name: "", label: "Another Provider…", alwaysShow: true };
-  const key = { name: "", label: "Set the API Key…", description: "to see the service's models" };
-  const items = [
-    ...(url && !models.length ? [key] : []),
-    ...models.map((name) => ({
-      name,
-      label: escapeIcons(name),
-      description: name === model ? "current" : "",
-    })),
-    { name: "", label: "Another Model…", alwaysShow: true },
-    anotherProvider,
-  ];
-  const title = `Model (${provider})`;
-  const picked = await vscode.window.showQuickPick(items, {
-    title,
-    placeHolder: "It counts from the next turn",
-  });
-  if (!picked) return;
-  if (picked === anotherProvider) return pickProvider(server);
-  if (picked === key) return vscode.commands.executeCommand("tenon.setKey").then(() => pickModel(server));
-  const name =
-    picked.name || (await vscode.window.showInputBox({ title, prompt: "The model's name", value: model }));
-  if (name?.trim()) await setSetting("model", name.trim());
-}
-
 /** Lists the MCP servers, and follows one that is slow to start. */
-export async function showMcp(server: Server): Promise<void> {
-  const list = vscode.window.createQuickPick();
+export async function showMcp(server: Server, showTrustCard: () => unknown): Promise<void> {
+  const list = vscode.window.createQuickPick<McpItem>();
   list.title = "MCP Servers";
   list.matchOnDetail = true;
   list.busy = true;
   let open = true;
-  list.onDidAccept(() => list.hide());
+  list.onDidAccept(() => {
+    if (list.selectedItems[0]?.isSkipped) showTrustCard();
+    list.hide();
+  });
   list.onDidHide(() => {
     open = false;
     list.dispose();
@@ -166,13 +117,14 @@ export async function showMcp(server: Server): Promise<void> {
   }
 }
 
-function mcpItems(servers: StatusResult["mcp"]): vscode.QuickPickItem[] {
+function mcpItems(servers: StatusResult["mcp"]): McpItem[] {
   const detail = "Add one to mcp.json, or run `tenon mcp import` in a terminal.";
   if (!servers.length) return [{ label: "No MCP server is set up", detail }];
   return servers.map(({ name, state, tools, error }) => ({
     label: escapeIcons(name),
     iconPath: new vscode.ThemeIcon(MCP_ICONS[state] ?? "circle-slash"),
-    description: state,
+    description: state === "untrusted" ? "not trusted · select it to see what it would run" : state,
+    isSkipped: state === "untrusted",
     detail: escapeIcons(error || tools.join(", ")),
   }));
 }

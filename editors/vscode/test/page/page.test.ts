@@ -73,10 +73,15 @@ test("only the button that says so saves files for a command", () => {
   assert.deepEqual(saved, [[], ["file:///a.c"]]);
 });
 
-test("a refused key offers to set one", () => {
+test("an error offers the fixes that the server names", () => {
   const page = new Page();
-  page.events({ type: "turn_ended", outcome: "failed", error: "No.", keyProblem: "refused" });
-  assert.deepEqual(page.texts(".ending button"), ["Set API Key", "Open Settings", "Continue"]);
+  page.events({
+    type: "turn_ended",
+    outcome: "failed",
+    error: "No.",
+    fixes: ["set_key", "choose_model", "continue"],
+  });
+  assert.deepEqual(page.texts(".ending button"), ["Set API Key", "Choose Model", "Continue"]);
   assert.deepEqual(page.texts(".ending .primary"), ["Set API Key"]);
   page.click("Set API Key");
   assert.deepEqual(page.posted, [{ type: "run", command: "tenon.setKey" }]);

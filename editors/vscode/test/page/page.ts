@@ -20,6 +20,7 @@ type PartialEvent = {
 const EVENT_DEFAULTS = {
   attachments: [],
   refused: [],
+  fixes: [],
   checks: [],
   newErrors: [],
   options: [],

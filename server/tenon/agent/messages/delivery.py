@@ -103,13 +103,13 @@ class MessageDelivery:
         await self.reviewer.run(job, context)
 
     def _give_up_on(self, accepted: MessageAccepted, error: TenonError) -> None:
-        """Take a message out of the inbox, where it would fail every later turn too, and tell the user."""
+        """Take a message out of the inbox, where it would fail every later turn too, and give it back."""
         task = self.task
         task.append(MessageDelivered(blocked=isinstance(error, MessageBlocked)))
+        if not task.is_subagent:
+            task.emit(MessageReturned(accepted.message.text))
         if accepted.role == "task" and not task.state.inbox:
-            if isinstance(error, UsageError):
-                task.emit(MessageReturned(accepted.message.text))
-            raise error
+            raise error.with_fixes()  # What helps is to change the message, which is back in the input.
         task.announce(Notice(f"`{one_line(accepted.message.text, 40)}` did not reach the model. {error}"))
 
     def _was_withdrawn(self, accepted: MessageAccepted) -> bool:

@@ -1,5 +1,6 @@
 """Tells a project's clients of its tasks' events and states."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from tenon.agent.client import Client, call_safely
@@ -12,7 +13,8 @@ from tenon.task.task import Task
 
 
 class Broadcast:
-    def __init__(self, project: Project, roster: ProjectRoster) -> None:
+    def __init__(self, project: Project, roster: ProjectRoster, senders: Mapping[str, Client]) -> None:
+        self._senders = senders  # of each task's last message
         self._project = project
         self._roster = roster
         self._running_states: dict[str, TaskState] = {}  # as they were last sent
@@ -46,7 +48,7 @@ class Broadcast:
         if state:
             self.send_state(task, state)
         for client in self._audience(task):
-            if not isinstance(event, MessageReturned) or client is self._roster.starter_of(task.id):
+            if not isinstance(event, MessageReturned) or client is self._senders.get(task.id):
                 call_safely(client.on_event, task.id, event)
         if is_ending:
             self._subagent_viewers.pop(task.id, None)

@@ -80,7 +80,7 @@ class TaskRunner:
         self._subagent_turns: dict[str, RunningTurn] = {}
         self._tasks = OpenTasks()
         self._sharing = sharing or FolderSharing()
-        self._broadcast = Broadcast(project, self.roster)
+        self._broadcast = Broadcast(project, self.roster, self.senders)
         self._reports: set[asyncio.Task[None]] = set()  # of background commands that have ended
         self._is_closed = False
         self._log_watcher = LogWatcher(self.refreshed)

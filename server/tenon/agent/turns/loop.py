@@ -78,11 +78,11 @@ class _Loop:
         settings = self._turn.settings
         cost = self._task.owner.state.turn_usage.cost
         if self._turn.hooks.stopped:
-            return TurnEnded("limit", error=self._turn.hooks.stopped)
+            return TurnEnded("limit", error=self._turn.hooks.stopped, fixes=("continue",))
         if settings.max_cost and cost and cost >= settings.max_cost:
-            return _at_limit(f"Stopped at ${cost:.2f}, since max_cost is {settings.max_cost:g}.", _CONTINUE)
+            return _at_limit(f"Stopped at ${cost:.2f}, since max_cost is {settings.max_cost:g}.")
         if self._steps_taken == settings.max_steps:
-            return _at_limit(f"Stopped after {count(self._steps_taken, 'step')}.", _CONTINUE)
+            return _at_limit(f"Stopped after {count(self._steps_taken, 'step')}.")
         return None
 
     async def step(self) -> TurnEnded | None:
@@ -143,7 +143,9 @@ class _Loop:
             return None
         if answer is None and _CALL_AS_TEXT.search(prose):
             self._task.announce(Notice(_NOT_RUN))
-        return TurnEnded("limit" if hooks.unsatisfied else "done", answer or prose, hooks.unsatisfied)
+        if hooks.unsatisfied:
+            return TurnEnded("limit", answer or prose, hooks.unsatisfied, fixes=("continue",))
+        return TurnEnded("done", answer or prose)
 
     async def _send_back(self, answer: str) -> bool:
         """Have the work checked, and return whether the model was told to go on with it."""
@@ -162,7 +164,7 @@ class _Loop:
         if self._schema_retries == _MOST_SCHEMA_RETRIES:
             tries = _MOST_SCHEMA_RETRIES + 1
             cause = f"Stopped: the answer did not fit the schema in {tries} tries ({summary})."
-            return _at_limit(cause, _CONTINUE_WITH_A_HINT)
+            return _stuck(cause)
         self._schema_retries += 1
         self._detector.note_message()
         self._task.announce(Notice(f"The answer does not fit the schema ({summary}). Asking again.", "info"))
@@ -173,17 +175,17 @@ class _Loop:
         if self._task.state.inbox:
             self._detector.note_message()
         reason = self._detector.why_stuck()
-        return _at_limit(f"Stopped: {reason}.", _CONTINUE_WITH_A_HINT) if reason else None
+        return _stuck(f"Stopped: {reason}.") if reason else None
 
     def _after_refusal(self, reply: ModelReply) -> TurnEnded:
         drop_turn(self._turn.compactor)
         cause = f"The model declined to go on. {one_line(reply.explanation, 500)}".strip()
-        return TurnEnded("failed", error=f"{cause} {_DECLINED}", declined=True)
+        return TurnEnded("failed", error=f"{cause} {_DECLINED}", declined=True, fixes=("choose_model",))
 
     def _after_cut_thinking(self, reply: ModelReply) -> TurnEnded | None:
         self._tell_model(_THINK_LESS)
         if not reply.limit_raised:
-            return TurnEnded("limit", error=_NO_ROOM_TO_THINK)
+            return TurnEnded("limit", error=_NO_ROOM_TO_THINK, fixes=("open_settings", "continue"))
         self._task.announce(Notice("The model's thinking reached the output limit, so it gets a higher one."))
         return None
 
@@ -191,8 +193,13 @@ class _Loop:
         self._task.append(SentToModel((Text(text),)))
 
 
-def _at_limit(cause: str, advice: str) -> TurnEnded:
-    return TurnEnded("limit", error=f"{cause} {advice}", cause=cause)
+def _at_limit(cause: str) -> TurnEnded:
+    return TurnEnded("limit", error=f"{cause} {_CONTINUE}", cause=cause, fixes=("continue", "open_settings"))
+
+
+def _stuck(cause: str) -> TurnEnded:
+    error = f"{cause} {_CONTINUE_WITH_A_HINT}"
+    return TurnEnded("limit", error=error, cause=cause, fixes=("continue", "choose_model"))
 
 
 async def _next_reply(turn: Turn, *, opening: bool) -> tuple[ModelReply, tuple[ToolCall, ...], str]:

@@ -158,12 +158,17 @@ def _ending(error: BaseException) -> TurnEnded:
             "misconfigured" if isinstance(error, UsageError) else "failed",
             error=str(error),
             key_problem=error.key_problem,
+            fixes=error.fixes,
         )
     if isinstance(error, OSError):
         return TurnEnded(
-            "failed", error=f"{error}. Check the free space and permissions, then continue the task."
+            "failed",
+            error=f"{error}. Check the free space and permissions, then continue the task.",
+            fixes=("continue",),
         )
     logger.error("A turn failed", exc_info=error)
     return TurnEnded(
-        "failed", error=f"Tenon hit a bug ({error!r}). The task is saved, and tenon.log has the details."
+        "failed",
+        error=f"Tenon hit a bug ({error!r}). The task is saved, and tenon.log has the details.",
+        fixes=("show_log", "continue"),
     )

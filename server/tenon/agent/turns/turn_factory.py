@@ -8,10 +8,12 @@ from functools import partial
 from tenon.agent.client import Client
 from tenon.agent.project import Project
 from tenon.agent.task_settings import explain_choices, record_choices
+from tenon.agent.trust_prompt import untrusted_in
 from tenon.agent.turns.anthropic_workspace import WorkspaceAskingModel
 from tenon.agent.turns.subagents import with_role
 from tenon.agent.turns.turn import Turn, TurnConfig
 from tenon.config.settings import Settings
+from tenon.config.trust import SkippedWarning
 from tenon.context.customizations.registry import load_customizations
 from tenon.core.events import Notice
 from tenon.core.results import ToolOutcome
@@ -34,6 +36,7 @@ async def prepare_turn(project: Project, client: Client, task: Task, run_subagen
     """Put a turn together, with the settings and keys of the client that began it."""
     settings, warnings = project.settings_for(client, task)
     _warn(task, client, warnings)
+    await _tell_of_untrusted_files(project, client, task)
     require_git()
     task.enter_environment()
     bounds = task.workspace.bounds(client.other_folders)
@@ -115,9 +118,20 @@ async def _open_model(
     return model, await model.limits()
 
 
+async def _tell_of_untrusted_files(project: Project, client: Client, task: Task) -> None:
+    """Say in each task what is skipped, and again whenever those files change."""
+    card, _ = await asyncio.to_thread(untrusted_in, project.root)
+    if card is None:
+        return
+    subject = f"{task.id} {card.digest}"
+    if subject not in client.shown_warnings:
+        client.shown_warnings.add(subject)
+        task.announce(Notice(f"{card.summary} To see it and decide, run `tenon trust`.", topic="untrusted"))
+
+
 def _warn(task: Task, client: Client, warnings: Iterable[str]) -> None:
     """Announce the warnings that this client has not had yet."""
     for warning in warnings:
-        if warning not in client.shown_warnings:
+        if warning not in client.shown_warnings and not isinstance(warning, SkippedWarning):
             client.shown_warnings.add(warning)
             task.announce(Notice(warning))

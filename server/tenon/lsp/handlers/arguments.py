@@ -180,6 +180,19 @@ class CompleteArgument(FolderArgument):
     handles: CommandNames = ()
 
 
+class TrustArgument(FolderArgument):
+    digest: str
+    task_id: str | None = None  # It chooses the workspace folder, as `uri` does.
+
+
+class TryServiceArgument(FolderArgument):
+    provider: str
+    url: str | None = None
+    key: str | None = None
+    model: str | None = None
+    save: bool = False
+
+
 class StatusArgument(FolderArgument):
     connect: bool = False
     list_models: bool = False

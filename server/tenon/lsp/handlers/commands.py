@@ -15,6 +15,7 @@ from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import to_wire
 from tenon.core.reports import CommitReport, MergeReport, RewindReport, UndoReport
 from tenon.core.reviews import DecideResult, VerdictRequest, next_undecided
+from tenon.core.trust import TrustResult
 from tenon.core.user_message import UserMessage
 from tenon.lsp.handlers.arguments import (
     AnswerArgument,
@@ -33,6 +34,7 @@ from tenon.lsp.handlers.arguments import (
     StopArgument,
     TaskArgument,
     TaskIdArgument,
+    TrustArgument,
     UndoArgument,
 )
 from tenon.lsp.handlers.finding_actions import dismiss_finding, fix_finding
@@ -251,6 +253,14 @@ async def revise(session: LspSession, argument: ReviseArgument) -> AnswerResult:
     return AnswerResult(any(agent.revise(argument.id, argument.path, argument.text) for agent in agents))
 
 
+async def trust(session: LspSession, argument: TrustArgument) -> TrustResult:
+    if argument.task_id:
+        agent = await session.agent_of(argument.task_id)
+    else:
+        agent = await session.agent_for(argument.uri)
+    return await agent.trust(argument.digest)
+
+
 HANDLERS: dict[str, Handler] = {
     "tenon.task": task,
     "tenon.input": input_,
@@ -265,6 +275,7 @@ HANDLERS: dict[str, Handler] = {
     "tenon.merge": merge,
     "tenon.discard": discard,
     "tenon.commit": commit,
+    "tenon.trust": trust,
     "tenon.answer": answer,
     "tenon.decide": decide,
     "tenon.revise": revise,

@@ -16,10 +16,12 @@ from tenon.lsp.handlers.arguments import (
     FolderArgument,
     StatusArgument,
     TaskIdArgument,
+    TryServiceArgument,
 )
 from tenon.lsp.handlers.commands import Handler
 from tenon.lsp.handlers.results import AttachResult, HistoryEvent
 from tenon.lsp.session import LspSession
+from tenon.onboarding.editor_setup import SetupAnswers, SetupStep, next_setup_step
 from tenon.onboarding.status import StatusResult, status_of
 
 
@@ -90,6 +92,12 @@ async def status(session: LspSession, argument: StatusArgument) -> StatusResult:
     return await status_of(agent, connect=argument.connect, list_models=argument.list_models)
 
 
+async def try_service(session: LspSession, argument: TryServiceArgument) -> SetupStep:
+    agent = await session.agent_for(argument.uri)
+    answers = SetupAnswers(argument.provider, argument.url, argument.key, argument.model)
+    return await next_setup_step(agent, answers, save=argument.save)
+
+
 HANDLERS: dict[str, Handler] = {
     "tenon/attach": attach,
     "tenon/tasks": tasks,
@@ -97,5 +105,6 @@ HANDLERS: dict[str, Handler] = {
     "tenon/changes": changes,
     "tenon/complete": complete,
     "tenon/status": status,
+    "tenon/tryService": try_service,
     "tenon/proposal": proposal,
 }

@@ -59,7 +59,7 @@ class CloudModel(AnthropicModel):
         except Exception as error:  # Each cloud's library has errors of its own for missing credentials.
             raise UsageError(
                 f"Cannot sign in to {self._endpoint.url}: {error} Check your cloud credentials."
-            ) from None
+            ).with_fixes("continue", "choose_provider") from None
         parser = AnthropicStreamParser(emit)
         try:
             async with stream:
@@ -98,5 +98,5 @@ class VertexModel(CloudModel):
                 f"Vertex AI does not serve `{self.name}` to your project in {region}. "
                 "Models newer than Sonnet 4.6 need CLOUD_ML_REGION set to `global`, `us` or `eu`. "
                 "For an older one, check `model`, and that the project has enabled it in that region."
-            )
+            ).with_fixes("choose_model", "continue")
         return super()._refusal(error)

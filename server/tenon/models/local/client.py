@@ -75,7 +75,8 @@ class LocalModel:
 
     async def _launch(self, emit: Emit | None) -> "_Client":
         if not all(find_spec(name.replace("-", "_")) for name in PACKAGES):
-            raise UsageError(f"The local provider is not installed. Run: {_installer()} {' '.join(PACKAGES)}")
+            problem = f"The local provider is not installed. Run: {_installer()} {' '.join(PACKAGES)}"
+            raise UsageError(problem).with_fixes("choose_provider")
         key = secrets.token_urlsafe(24)
         log = _log_file()
         keeps_log = log.exists() and log.stat().st_size < _LARGEST_LOG
@@ -94,7 +95,7 @@ class LocalModel:
                     emit(DownloadProgress(name, done, total))
                 case {"error": reason, "exit_code": code}:
                     error_type = UsageError if code == UsageError.exit_code else TenonError
-                    raise error_type(reason)
+                    raise error_type(reason).with_fixes("choose_model", *error_type.fixes)
                 case {"address": address}:
                     service = ServiceSettings(
                         provider="openai", model=self.name, base_url=f"{address}/v1", context_window=None
@@ -103,7 +104,7 @@ class LocalModel:
         raise TenonError(
             f"llama.cpp could not load {self.name}. The file may be damaged, of an unknown kind, "
             f"or too large for the memory. See {log}."
-        )
+        ).with_fixes("choose_model", "continue")
 
 
 class _Client(OpenAIModel):

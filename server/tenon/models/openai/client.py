@@ -85,7 +85,7 @@ class OpenAIModel:
             raise UsageError(
                 f"No model is chosen. {self._endpoint.url} has {one_line(', '.join(self._offered))}. "
                 "Set `model`, or run `tenon setup`."
-            )
+            ).with_fixes("choose_model", "continue")
         return await self._token_limits.reply_with_room(request, lambda: self._attempt(request, emit))
 
     async def _attempt(self, request: ModelRequest, emit: Emit) -> ModelReply:
@@ -300,7 +300,8 @@ def status_of(error: Any) -> int:
 def _with_advice(refusal: TenonError, request: ModelRequest) -> TenonError:
     signs = ("support tool", "support function", "tool use", "tool choice", "tools param", "tool calling")
     if request.tools and any(sign in str(refusal).lower() for sign in signs):
-        return TenonError(f'{refusal} For a model without native tools, set `tool_format = "xml"`.')
+        advice = 'For a model without native tools, set `tool_format = "xml"`.'
+        return TenonError(f"{refusal} {advice}").with_fixes("choose_model", "open_settings", "continue")
     return refusal
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from tenon.config.claude_rules import ClaudeRule, deny_rules, own_settings_file
 from tenon.config.directories import config_dir, project_folders
 from tenon.config.json_files import parse, read_if_there, read_json, table_at
-from tenon.config.trust import PROJECT_HOOK_FILES, UntrustedError, are_trusted_hooks
+from tenon.config.trust import PROJECT_HOOK_FILES, SkippedWarning, UntrustedError, are_trusted_hooks
 from tenon.core.errors import UsageError
 from tenon.policy.claude_rules import condition_holds, is_supported
 from tenon.text.display import literal, one_line
@@ -83,7 +83,7 @@ def load_hooks(root: Path) -> HookFiles:
         if are_trusted_hooks(root, name, text):
             found.hooks += hooks_in(json.loads(text), name, folder, found)
         else:
-            found.warnings.append(str(UntrustedError(f"the hooks in {name}")))
+            found.warnings.append(SkippedWarning(UntrustedError(f"the hooks in {name}")))
     for rule in deny_rules(root):
         if not is_supported(rule):
             found.warnings.append(
