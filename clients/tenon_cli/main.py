@@ -27,6 +27,8 @@ COMMANDS = (
     "serve",
     "acp",
     "tasks",
+    "rename",
+    "delete",
     "wait",
     "approve",
     "reject",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tenon.core.approvals import Approval
 from tenon.core.chat_input import SubmitResult
+from tenon.core.drafts import NO_ATTACHMENTS
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import (
     ApprovalAsked,
@@ -21,7 +22,7 @@ from tenon.core.events import (
     TurnStarted,
 )
 from tenon.core.reports import TaskState
-from tenon.core.user_message import Attachment, UserMessage
+from tenon.core.user_message import Attachment, UserMessage, attachments_of
 from tenon_cli import streams
 from tenon_cli.agents.opening import ServerUse, open_agent
 from tenon_cli.event_loop import handle_signals
@@ -44,6 +45,7 @@ class CliSession:
         self.mode: Mode | None = "plan" if options.plan else None
         self.task_id: str | None = None
         self._wants_worktree = options.worktree  # for the next message
+        self._returned = NO_ATTACHMENTS  # of a message that was taken back, for the next one
         self.reader = _open_reader(plain=options.json)
         self.terminated = asyncio.Event()
         self.ending = TurnEnded("cancelled")
@@ -125,8 +127,10 @@ class CliSession:
             self.agent = self._open_agent()
             self._is_server_lost = False
         with self._holding_events() as early_events:
-            message = UserMessage(text, self.mode, worktree=self._wants_worktree)
+            message = UserMessage(text, self.mode, attachments_of(self._returned), self._wants_worktree)
             submitted = await self.agent.submit(message, self.task_id, handles)
+        if submitted.sent or submitted.draft or submitted.task_id != self.task_id:
+            self._returned = submitted.attachments
         if submitted.worktree or submitted.task_id != self.task_id:
             self._wants_worktree = submitted.worktree
         self.task_id = submitted.task_id

@@ -165,10 +165,13 @@ def test_context_shows_what_is_in_force_what_is_not_and_what_fills_a_task(projec
 REPLACEABLE = {
     "changes",
     "commit",
+    "delete",
     "discard",
     "merge",
     "remember",
+    "rename",
     "review",
+    "search",
     "setup",
     "trust",
     "verify",

@@ -56,6 +56,8 @@ async def _submit(session: CliSession, text: str) -> None:
         view.tell(submitted.notice, "" if submitted.ok else "yellow")
     if submitted.draft:
         view.note(f"You can send this next:\n{submitted.draft}", "")
+    if submitted.attachments.note():
+        view.note(submitted.attachments.note())
     if submitted.sent and session.ending.outcome != "done":
         view.note("Your next message continues this task.")
     elif previous_task and not session.task_id:

@@ -14,11 +14,12 @@ from rich.text import Text
 
 from tenon.agent.project_data import input_history_file
 from tenon.core.chat_input import SubmitResult
+from tenon.core.drafts import NO_ATTACHMENTS, DraftAttachments
 from tenon.core.errors import TenonError
-from tenon.core.events import Event, MessageReturned, Mode, TurnEnded
+from tenon.core.events import Event, MessageReturned, Mode, TaskDeleted, TurnEnded
 from tenon.core.reports import TaskState
 from tenon.core.roster import Roster
-from tenon.core.user_message import UserMessage
+from tenon.core.user_message import UserMessage, attachments_of
 from tenon.text.display import one_line
 from tenon_cli.agents.opening import open_agent
 from tenon_cli.chat import status
@@ -63,6 +64,7 @@ class ScreenChat:
         self._prompts = PendingPrompts(connection, view, self._tasks, self._line)
         self._shell = ShellEscape(connection, view)
         self._drafts: dict[str | None, str] = {}  # what was set aside in the tasks that are not on show
+        self._returned: dict[str | None, DraftAttachments] = {}  # of each task's message that came back
         self._outbox: deque[InputText] = deque()  # entered, but not yet taken by the agent
         self._send_lock = asyncio.Lock()
         self._jobs: set[asyncio.Task[None]] = set()
@@ -107,6 +109,8 @@ class ScreenChat:
             return
         if not text:
             line.take(remember=False)
+            self._returned.pop(self._tasks.shown, None)
+            self._needs_redraw.set()
         elif text in QUIT_WORDS:
             line.take(remember=False)
             self.leave()
@@ -238,13 +242,16 @@ class ScreenChat:
         async with self._send_lock:
             command = ""
             outputs = list(self._shell.outputs)
+            task_id = tasks.shown
+            returned = self._returned.get(task_id, NO_ATTACHMENTS)
             try:
                 agent = self._connection.agent
                 command = agent.command_in(text)
                 tasks.is_rewriting = command in ("rewind", "redo", "unqueue")
                 # A path inside a long paste, such as a log, is not the user's choice of an image.
                 images = images_in(written.folded, self._root)
-                message = UserMessage(text, tasks.mode, (*outputs, *images), tasks.wants_worktree)
+                attachments = attachments_of(returned, (*outputs, *images))
+                message = UserMessage(text, tasks.mode, attachments, tasks.wants_worktree)
                 submitted = await agent.submit(message, tasks.shown, SCREEN_COMMANDS)
             except Exception:
                 self._outbox.popleft()
@@ -257,6 +264,8 @@ class ScreenChat:
             self._outbox.popleft()
             if submitted.sent:
                 del self._shell.outputs[: len(outputs)]
+                if self._returned.get(task_id) is returned:  # The message may have come back already.
+                    del self._returned[task_id]
             else:
                 self._view.note(f"\n> {text}", "bold")
             await self._show_result(submitted)
@@ -277,6 +286,7 @@ class ScreenChat:
         if submitted.notice:
             view.tell(submitted.notice, "" if submitted.ok else "yellow")
         self._return_to_input(submitted.draft)
+        self._keep_attachments(submitted.task_id, submitted.attachments)
         if submitted.command == "help":
             view.note(f"{await agent.listing(SCREEN_COMMANDS)}\n\n{HELP}", "")
         elif submitted.command == "changes":
@@ -300,6 +310,10 @@ class ScreenChat:
             self._drafts[self._tasks.shown] = self._line.stashed
             self._line.stashed = ""
         self._line.stashed += self._drafts.pop(task_id, "")
+
+    def _keep_attachments(self, task_id: str | None, attachments: DraftAttachments) -> None:
+        """Keep a returned message's attachments for the task's next message."""
+        self._returned[task_id] = attachments.joined(self._returned.get(task_id, NO_ATTACHMENTS))
 
     def _return_to_input(self, text: str) -> None:
         if text:
@@ -327,7 +341,7 @@ class ScreenChat:
         await self._refresh_model_name()
 
     async def _refresh_model_name(self) -> None:
-        self._model, _ = await self._connection.agent.model_names(ask=False)
+        self._model, _ = await self._connection.agent.model_names(ask=False, task_id=self._tasks.shown)
 
     # Drawing
 
@@ -335,7 +349,12 @@ class ScreenChat:
         self._tasks.on_event(task_id, event)
         if isinstance(event, TurnEnded) and task_id == self._tasks.shown and self._prompts.walk:
             self._spawn(self._resume_walk())
+        if isinstance(event, TaskDeleted) and task_id == self._tasks.shown and not self._send_lock.locked():
+            self._spawn(
+                self._show_result(SubmitResult(None, None, notice="Another window deleted this task."))
+            )
         if isinstance(event, MessageReturned):
+            self._keep_attachments(task_id, event.attachments)
             # A task that has only just begun is not on show yet.
             if task_id == self._tasks.shown or self._send_lock.locked():
                 self._return_to_input(event.text)
@@ -375,6 +394,9 @@ class ScreenChat:
         if not self._footer.is_searching:
             prompts.ask_if_quiet()
         rows = [*view.live_rows(), *self._shell.rows(), *status.state_rows(tasks.state)]
+        attached = self._returned.get(tasks.shown, NO_ATTACHMENTS).note()
+        if attached:
+            rows.append(Text(f"{attached} Enter on an empty line drops that.", "dim"))
         stashed = self._line.pastes.unfold(self._line.stashed)
         if stashed:
             rows.append(Text(f"Set aside (Ctrl-S brings it back): {one_line(stashed)}", "dim"))

@@ -13,7 +13,10 @@ from tenon_cli.chat.task_switcher import TaskSwitcher
 def status_row(tasks: TaskSwitcher, model: str, width: int) -> Text:
     """Return the row below the input. If it is too long, the hint is dropped first, and the gauge stays."""
     state = tasks.state
-    gauge = Text(state.gauge if state and state.gauge else one_line(model, 40), "dim")
+    # Between turns, the model to name is the one that answers next.
+    if state and state.model and (state.running or not model):
+        model = state.model
+    gauge = Text(" · ".join(filter(None, [one_line(model, 40), state.usage if state else ""])), "dim")
     row = Text.assemble((tasks.mode, "magenta bold" if tasks.mode == "plan" else "green"))
     if tasks.wants_worktree or (state and state.worktree):
         row.append(" · worktree", "cyan")

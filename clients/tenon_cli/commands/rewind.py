@@ -9,7 +9,7 @@ from tenon_cli.options import add_task_id
 def configure(parser: argparse.ArgumentParser) -> None:
     add_task_id(parser)
     parser.add_argument(
-        "--to", metavar="N", type=int, help="the turn, counted from 1; without it, they are listed"
+        "--to", metavar="N", help="a turn such as 2, or a message such as m1; without it, they are listed"
     )
     parser.add_argument("--keep-files", action="store_true", help="rewind only the conversation")
 
@@ -26,4 +26,6 @@ def run(args: argparse.Namespace) -> int:
     if rewound.mode == "plan":
         streams.say("That turn only planned. To plan again with `tenon run`, add --plan.")
     streams.say(f"Its message was:\n{rewound.prompt}")
+    if rewound.attachments.note():
+        streams.say("It had attachments. To get those back too, redo, and use /rewind in a chat.")
     return exit_code

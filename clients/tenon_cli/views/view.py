@@ -40,6 +40,7 @@ class EventView(ABC):
                 | events.CallStreaming()
                 | events.MessageReturned()
                 | events.HistoryInvalidated()
+                | events.TaskDeleted()
             ):
                 pass
             case events.DownloadProgress(name, done, total):
@@ -186,6 +187,8 @@ class EventView(ABC):
         self.note(f"? {approval.title}".replace("\n", "\n  │ "), "bold")
         for warning in approval.warnings:
             self.tell(f"  ! {warning}", "yellow")
+        for tip in approval.tips:
+            self.note(f"  {tip}")
         if approval.always:
             self.note(f"  Always would allow: {approval.always}")
 

@@ -112,6 +112,7 @@ export interface Approval {
   callId: string;
   deleted: ProposedFile[];
   subject: string;
+  tips: string[];
 }
 
 export interface ApprovalAsked {
@@ -183,13 +184,45 @@ export interface UsageEvent {
   type: "usage";
 }
 
+export interface Image {
+  mediaType: string;
+  data: string;
+  type: "image";
+}
+
+export interface DraftSelection {
+  uri: string;
+  path: string;
+  label: string;
+  firstLine: number;
+  lastLine: number;
+  text: string;
+}
+
+export interface DraftText {
+  name: string;
+  text: string;
+  about: string;
+}
+
+export interface DraftAttachments {
+  images: Image[];
+  selections: DraftSelection[];
+  texts: DraftText[];
+}
+
 export interface MessageReturned {
   text: string;
+  attachments: DraftAttachments;
   type: "message_returned";
 }
 
 export interface HistoryInvalidated {
   type: "outdated";
+}
+
+export interface TaskDeleted {
+  type: "deleted";
 }
 
 export interface RefusedCall {
@@ -221,7 +254,7 @@ export interface TurnEnded {
   type: "turn_ended";
 }
 
-export type Event = TurnStarted | UserMessageEvent | StepStarted | TextDelta | ThinkingDelta | CallStreaming | Retrying | ToolStarted | ToolOutput | ToolFinished | BackgroundCommandEvent | ApprovalAsked | ApprovalSettled | QuestionAsked | QuestionSettled | Todos | Notice | DownloadProgress | UsageEvent | MessageReturned | HistoryInvalidated | TurnEnded;
+export type Event = TurnStarted | UserMessageEvent | StepStarted | TextDelta | ThinkingDelta | CallStreaming | Retrying | ToolStarted | ToolOutput | ToolFinished | BackgroundCommandEvent | ApprovalAsked | ApprovalSettled | QuestionAsked | QuestionSettled | Todos | Notice | DownloadProgress | UsageEvent | MessageReturned | HistoryInvalidated | TaskDeleted | TurnEnded;
 
 export interface QueuedMessage {
   id: number;
@@ -257,6 +290,8 @@ export interface TaskState {
   worktree: string;
   unmerged: boolean;
   conflicts: string[];
+  usage: string;
+  undone: boolean;
 }
 
 export interface HistoryEvent {
@@ -361,6 +396,12 @@ export interface SelectionArgument {
   text: string;
 }
 
+export interface TextArgument {
+  text: string;
+  name?: string;
+  about?: string;
+}
+
 export interface TaskArgument {
   taskId?: string | null;
   prompt: string;
@@ -372,6 +413,7 @@ export interface TaskArgument {
   worktree?: boolean;
   images?: ImageArgument[];
   selections?: SelectionArgument[];
+  texts?: TextArgument[];
 }
 
 export interface SendResult {
@@ -389,7 +431,33 @@ export interface InputArgument {
   worktree?: boolean;
   images?: ImageArgument[];
   selections?: SelectionArgument[];
+  texts?: TextArgument[];
   handles?: string[];
+}
+
+export interface ContextRow {
+  name: string;
+  source: string;
+  tokens: number | null;
+  detail: string;
+}
+
+export interface ContextSection {
+  title: string;
+  rows: ContextRow[];
+}
+
+export interface ContextPart {
+  name: string;
+  tokens: number;
+}
+
+export interface ContextReport {
+  sections: ContextSection[];
+  window: number;
+  used: number;
+  parts: ContextPart[];
+  note: string;
 }
 
 export interface SubmitResult {
@@ -402,6 +470,8 @@ export interface SubmitResult {
   argument: string;
   draft: string;
   worktree: boolean;
+  attachments: DraftAttachments;
+  context: ContextReport | null;
 }
 
 export interface ModeArgument {
@@ -465,7 +535,8 @@ export interface RedoArgument {
 
 export interface RewindArgument {
   taskId?: string | null;
-  turn: number;
+  turn?: number | null;
+  message?: number | null;
   keepFiles?: boolean;
 }
 
@@ -476,6 +547,23 @@ export interface RewindReport {
   doubtful: string[];
   prompt: string;
   mode: Mode;
+  attachments: DraftAttachments;
+}
+
+export interface RenameArgument {
+  taskId?: string | null;
+  title: string;
+}
+
+export interface DeleteArgument {
+  taskId: string;
+  discard?: boolean;
+}
+
+export interface DeleteReport {
+  deleted: boolean;
+  unmerged: boolean;
+  message: string;
 }
 
 export interface MergeArgument {
@@ -618,6 +706,8 @@ export interface Commands {
   "tenon.undo": [UndoArgument, UndoReport];
   "tenon.redo": [RedoArgument, UndoReport];
   "tenon.rewind": [RewindArgument, RewindReport];
+  "tenon.rename": [RenameArgument, null];
+  "tenon.delete": [DeleteArgument, DeleteReport];
   "tenon.merge": [MergeArgument, MergeReport];
   "tenon.discard": [TaskIdArgument, MergeReport];
   "tenon.commit": [CommitArgument, CommitReport];
@@ -643,8 +733,9 @@ export interface AttachResult {
   outlivesWindow: boolean;
 }
 
-export interface FolderArgument {
+export interface TasksArgument {
   uri?: string | null;
+  query?: string;
 }
 
 export interface TaskSummary {
@@ -657,6 +748,7 @@ export interface TaskSummary {
   worktree: boolean;
   unmerged: boolean;
   conflicts: string[];
+  match: string;
 }
 
 export interface ChangesArgument {
@@ -693,6 +785,7 @@ export interface SlashCompletion {
 
 export interface StatusArgument {
   uri?: string | null;
+  taskId?: string | null;
   connect?: boolean;
   listModels?: boolean;
 }
@@ -757,7 +850,7 @@ export interface ProposedText {
 
 export interface Requests {
   "tenon/attach": [Argument, AttachResult];
-  "tenon/tasks": [FolderArgument, TaskSummary[]];
+  "tenon/tasks": [TasksArgument, TaskSummary[]];
   "tenon/history": [TaskIdArgument, null];
   "tenon/changes": [ChangesArgument, ChangedFile[]];
   "tenon/complete": [CompleteArgument, SlashCompletion[]];

@@ -19,7 +19,9 @@ from tenon.agent.slash_commands import offers, submit
 from tenon.core import events
 from tenon.core.approvals import Approval, ApprovalAnswer, Decision
 from tenon.core.chat_input import SubmitResult
+from tenon.core.drafts import NO_ATTACHMENTS
 from tenon.core.reports import TaskState
+from tenon.core.user_message import attachments_of
 from tenon.text.display import one_line
 
 AUTH_REQUIRED = -32000
@@ -52,6 +54,7 @@ class AcpSession:
         self._has_left = False
         self._cancelled = False
         self._silence_notices = 0
+        self._returned = NO_ATTACHMENTS  # of a message that was taken back, for the next one
         client.on_event = self._on_event
         client.on_state = self._on_state
         self.agent = projects.join(root, client)
@@ -130,6 +133,7 @@ class AcpSession:
         """The protocol has no questions. So one ends the prompt, and the next prompt answers it."""
         prompting_session.set(self.id)
         message = message_from(blocks, self.mode)
+        message = replace(message, attachments=attachments_of(self._returned, message.attachments))
         if self._question:
             message = replace(message, text=self._question.option_for(message.text))
         self._cancelled = False
@@ -166,6 +170,10 @@ class AcpSession:
             self.send(notice(submitted.notice))
         if submitted.draft:
             self.send(notice(f"You can send this next:\n{submitted.draft}"))
+        if submitted.sent or submitted.draft:
+            self._returned = submitted.attachments
+        if submitted.attachments.note():
+            self.send(notice(submitted.attachments.note()))
 
     async def _response(self, ending: events.TurnEnded) -> schema.PromptResponse:
         if ending.outcome == "limit" or ending.declined:

@@ -9,6 +9,7 @@ from acp import schema
 from tenon.acp.terminals import Terminals
 from tenon.core import events
 from tenon.core.approvals import Approval, Decision, ProposedText
+from tenon.text.command_hints import for_a_chat
 from tenon.text.display import printable
 
 _KINDS: dict[str, Any] = {"command": "execute", "web": "fetch", "subagent": "think", "mcp": "other"}
@@ -86,6 +87,8 @@ class EventTranslator:
                 return [agent_message("\n".join([f"\n\n{question}\n", *numbered]))]
             case events.Notice(text):
                 return [notice(text)]
+            case events.TaskDeleted():
+                return [notice("This task was deleted. Start a new thread to go on.")]
             case events.Retrying(reason):
                 return [notice(f"{reason} Trying again.")]
         return []
@@ -102,11 +105,12 @@ class EventTranslator:
             )
             for text in texts
         ]
+        tips = [_content(f"Tip: {tip}") for tip in approval.tips]
         call = schema.ToolCallUpdate(
             tool_call_id=approval.call_id or approval.id,
             title=approval.title,
             kind=_KINDS.get(approval.effect, approval.effect),
-            content=[*map(_content, approval.warnings), *(diffs or self._diffs(approval.diff))],
+            content=[*map(_content, approval.warnings), *(diffs or self._diffs(approval.diff)), *tips],
         )
         return self._terminals.with_terminal(call) if self._terminals else call
 
@@ -164,6 +168,7 @@ def agent_message(text: str) -> schema.AgentMessageChunk:
 
 def notice(text: str) -> schema.AgentMessageChunk:
     """Return Tenon's own words, set apart from the model's."""
+    text = for_a_chat(text)
     return agent_message(f"\n\n{fenced(text)}\n\n" if "\n" in text else f"\n\n> {printable(text)}\n\n")
 
 

@@ -14,6 +14,7 @@ from tenon.agent.commit.requests import draft_for, plan_for
 from tenon.agent.messages.user_command import follow_user_command
 from tenon.agent.project import Project
 from tenon.agent.task_settings import with_model
+from tenon.agent.tasks.deletion import delete_task
 from tenon.agent.tasks.runner import TaskRunner
 from tenon.agent.trust_prompt import TrustPrompt, untrusted_in
 from tenon.agent.worktrees import merge_undo
@@ -23,16 +24,17 @@ from tenon.agent.worktrees.unmerged import has_unmerged_work, shown_changes
 from tenon.config.keys import key_variable, secret_variables
 from tenon.config.settings import Settings
 from tenon.context.customizations.registry import CustomizationRegistry, load_customizations
-from tenon.context.overview import overview, window_use
+from tenon.context.overview import overview, with_window_use
 from tenon.core.approvals import Approval, ApprovalAnswer, ProposedText
 from tenon.core.cancellation import uninterrupted
 from tenon.core.chat_input import UserCommandResult
 from tenon.core.client_environment import TASK_MARK, use_environ
+from tenon.core.context_report import ContextReport
 from tenon.core.errors import TenonError
 from tenon.core.events import (
-    ApprovalAsked,
     BackgroundCommandEvent,
     Event,
+    MessageReturned,
     Mode,
     Notice,
     QuestionAsked,
@@ -42,6 +44,7 @@ from tenon.core.findings import Finding
 from tenon.core.reports import (
     ChangedFile,
     CommitReport,
+    DeleteReport,
     MergeReport,
     RewindReport,
     TaskSnapshot,
@@ -57,8 +60,10 @@ from tenon.mcp.hub import ServerStatus
 from tenon.models.defaults import default_model, known_models
 from tenon.models.providers import preload
 from tenon.task.changed_files import changed_files
+from tenon.task.drafts import returned
 from tenon.task.lost_edits import describe_losses
 from tenon.task.records import SettingsChosen
+from tenon.task.search import search_tasks
 from tenon.task.undo.rewind import list_turns
 from tenon.task.usage import cost_report
 from tenon.workspace.bounds import Bounds
@@ -106,12 +111,17 @@ class Agent:
 
     # Finding tasks
 
-    def tasks(self) -> list[TaskSummary]:
-        """Return the stored tasks, newest first. This reads the disk, so call it in a thread."""
+    def tasks(self, query: str = "") -> list[TaskSummary]:
+        """Return the stored tasks, newest first. This reads the disk, so call it in a thread.
+
+        With a query, return only those that have all of its words in their title or in what was said.
+        """
         # A turn may begin or end while the logs are being read.
         own_ids = set(self.runner.turns)
         summaries = self.project.history.summaries()
         own_ids.update(self.runner.turns)
+        if query.strip():
+            summaries = search_tasks(self.project.history, summaries, query)
         return [replace(task, elsewhere=False) if task.id in own_ids else task for task in summaries]
 
     def roster(self) -> Roster:
@@ -142,6 +152,15 @@ class Agent:
             log = log.with_stem(task_id)
         return self.runner.open(log).id
 
+    async def rename(self, task_id: str | None, title: str) -> None:
+        self.client.require_user("rename a task")
+        await self.runner.rename(self.runner.task(task_id), title)
+
+    async def delete(self, task_id: str, *, discard: bool = False) -> DeleteReport:
+        """Delete a task for good. If it has unmerged work, that takes `discard`."""
+        self.client.require_user("delete a task")
+        return await uninterrupted(delete_task(self.runner, self.runner.task(task_id), discard=discard))
+
     # Talking to a task
 
     async def send(self, message: UserMessage, task_id: str | None = None) -> str:
@@ -159,10 +178,11 @@ class Agent:
         sender = self.runner.senders.get(task_id)
         return sender if sender and self.project.is_attached(sender) else None
 
-    async def take_back(self, task_id: str | None, number: int | None = None) -> UserMessage:
+    async def take_back(self, task_id: str | None, number: int | None = None) -> MessageReturned:
         """Withdraw and return a queued message, by default the newest."""
         self.client.require_user("take a message back")
-        return await self.runner.take_back(self.runner.task(task_id), number)
+        task = self.runner.task(task_id)
+        return returned(await self.runner.take_back(task, number), task.workspace.files)
 
     async def set_mode(self, task_id: str | None, mode: Mode) -> None:
         """Switch between planning and acting, from the next tool call on."""
@@ -206,8 +226,9 @@ class Agent:
     def questions(self) -> list[QuestionAsked]:
         return [waiting.asked for waiting in self.project.pending.questions.values()]
 
-    def reviews(self) -> list[Review]:
-        return self.project.pending.reviews()
+    def reviews(self, task_id: str | None = None) -> list[Review]:
+        """Return the reviews of the edits that wait, in one task or in all."""
+        return self.project.pending.reviews(task_id)
 
     def proposal(self, approval_id: str) -> tuple[ProposedText, ...]:
         """Return the files of an edit, if it still waits, as an approval would leave them."""
@@ -244,7 +265,7 @@ class Agent:
         task = await self.runner.checked(task_id)
         self.runner.follow(task, self.client)
         events = (*task.state.events, *self.live_events(task.id))
-        reviews = tuple(review for review in self.reviews() if review.task_id == task.id)
+        reviews = tuple(self.reviews(task.id))
         return TaskSnapshot(events, self.runner.state(task, self.client), reviews)
 
     def events(self, task_id: str, start: int = 0) -> list[Event]:
@@ -261,7 +282,7 @@ class Agent:
         if turn:
             events += turn.output_so_far()
         events += [*task.state.queued, *self.background(task_id)]
-        events += [ApprovalAsked(approval) for owner, approval in self.approvals() if owner == task.id]
+        events += self.project.pending.waiting_events(task.id)
         if task.version_warning:
             events.append(Notice(task.version_warning))
         return events
@@ -284,7 +305,7 @@ class Agent:
         return cost_report(task.state)
 
     async def turns(self, task_id: str | None) -> str:
-        """Return a numbered line for each of the task's turns."""
+        """Return a numbered line for each of the task's turns, and for the messages sent during them."""
         task = await self.runner.refreshed(task_id)
         return list_turns(task.state)
 
@@ -364,8 +385,8 @@ class Agent:
         async with self.runner.between_turns(task, self.client):
             return await uninterrupted(merge_undo.redo(self.project, task, skip=skip))
 
-    async def rewind(self, task_id: str | None, turn: int, *, keep_files: bool = False) -> RewindReport:
-        """Return the task to just before this turn, counted from 1."""
+    async def rewind(self, task_id: str | None, turn: int | str, *, keep_files: bool = False) -> RewindReport:
+        """Return the task to just before a turn, counted from 1, or a message in mid-turn, such as "m2"."""
         task = self.runner.task(task_id)
         async with self.runner.between_turns(task, self.client):
             return await uninterrupted(merge_undo.rewind(task, turn, keep_files=keep_files))
@@ -486,6 +507,14 @@ class Agent:
         names = [name for name in (current, *known, *settings.prices) if name]
         return current, tuple(dict.fromkeys(names))
 
+    async def model_of(self, task_id: str) -> str:
+        """Return the model that would answer this client's next message in the task."""
+        state = self.runner.state(await self.runner.refreshed(task_id), self.client)
+        if state.running and state.model:
+            return state.model
+        chosen, _ = await self.model_names(ask=False, task_id=task_id)
+        return chosen or state.model  # With no name set, the service has chosen one.
+
     async def connect_mcp(self) -> None:
         """Start the MCP servers ahead of a turn, which then reports their faults."""
         hub = self.project.new_mcp_hub()
@@ -516,12 +545,16 @@ class Agent:
         return await mentions_for(self.root, self._bounds(), typed)
 
     async def context_report(self, task_id: str | None) -> str:
+        report = await self.context(task_id)
+        return report.as_text()
+
+    async def context(self, task_id: str | None) -> ContextReport:
         """Describe what is in force and, with an id, what fills that task's window."""
         state = (await self.runner.refreshed(task_id)).state if task_id else None
         window = state.conversation.last_usage.window if state and state.conversation.last_usage else None
         settings = await self._settings_in(task_id)
         report = await asyncio.to_thread(overview, self.root, self._bounds(), settings, window)
-        return f"{report}\n\n{window_use(state)}".strip() if state else report
+        return with_window_use(report, state) if state else report
 
     async def sandbox_problem(self) -> str:
         """Return why the sandbox does not work here, or nothing if it does."""

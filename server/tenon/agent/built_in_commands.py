@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 
 from tenon.agent.agent import Agent
 from tenon.core.chat_input import SubmitResult
+from tenon.core.errors import UsageError
 from tenon.core.events import Mode
+from tenon.core.reports import TaskSummary
 from tenon.core.user_message import UserMessage
 from tenon.mcp.status_report import overview
 from tenon.text.display import count, one_line, shorten
@@ -117,8 +119,9 @@ async def _rewind(invocation: Invocation) -> SubmitResult:
             f"{turns}\n/rewind N returns to before that turn, and /rewind N keep leaves the files."
         )
     words = invocation.argument.split()
-    report = await invocation.agent.rewind(invocation.task_id, int(words[0]), keep_files="keep" in words)
-    return replace(invocation.tell(report.message, ok=report.complete), draft=report.prompt, mode=report.mode)
+    report = await invocation.agent.rewind(invocation.task_id, words[0], keep_files="keep" in words)
+    result = invocation.tell(report.message, ok=report.complete)
+    return replace(result, draft=report.prompt, attachments=report.attachments, mode=report.mode)
 
 
 async def _merge(invocation: Invocation) -> SubmitResult:
@@ -156,10 +159,8 @@ async def _unqueue(invocation: Invocation) -> SubmitResult:
     if invocation.task_id is None:
         return invocation.tell("No message is queued.")
     message = await invocation.agent.take_back(invocation.task_id, invocation.number)
-    notice = "Took the message back."
-    if message.attachments:
-        notice += " Its attachments must be added again."
-    return replace(invocation.tell(notice), draft=message.text)
+    result = invocation.tell("Took the message back.")
+    return replace(result, draft=message.text, attachments=message.attachments)
 
 
 async def _resume(invocation: Invocation) -> SubmitResult:
@@ -172,6 +173,19 @@ async def _resume(invocation: Invocation) -> SubmitResult:
     tasks = await asyncio.to_thread(agent.tasks)
     if not tasks:
         return invocation.tell("This folder has no task yet.")
+    return _list_tasks(invocation, tasks)
+
+
+async def _search(invocation: Invocation) -> SubmitResult:
+    if not invocation.argument:
+        raise UsageError("/search takes the words to look for after it.")
+    tasks = await asyncio.to_thread(invocation.agent.tasks, invocation.argument)
+    if not tasks:
+        return invocation.tell("No task has all of those words in its title or in what was said.")
+    return _list_tasks(invocation, tasks)
+
+
+def _list_tasks(invocation: Invocation, tasks: list[TaskSummary]) -> SubmitResult:
     rows = []
     for task in tasks[:_MOST_LISTED]:
         mark = "*" if task.id == invocation.task_id else " "
@@ -183,10 +197,33 @@ async def _resume(invocation: Invocation) -> SubmitResult:
         if task.unmerged:
             status += ", in conflict" if task.conflicts else ", unmerged"
         rows.append(f"{mark} {task.id}  {status:<14}  {shorten(task.title, 50)}")
+        if task.match:
+            rows.append(f"    {task.match}")
     advice = "/resume ID opens one."
     if len(tasks) > _MOST_LISTED:
-        advice += f" `tenon tasks` lists all {len(tasks):,}."
+        advice += f" These are the newest of {len(tasks):,}, and /search WORDS finds others."
     return invocation.tell("\n".join([*rows, advice]))
+
+
+async def _rename(invocation: Invocation) -> SubmitResult:
+    if invocation.task_id is None:
+        raise UsageError("/rename needs a task that has begun.")
+    await invocation.agent.rename(invocation.task_id, invocation.argument)
+    return invocation.tell("Renamed the task.")
+
+
+async def _delete(invocation: Invocation) -> SubmitResult:
+    if invocation.task_id is None:
+        raise UsageError("/delete needs a task that has begun. Open one with /resume.")
+    if not invocation.argument:
+        return invocation.tell(
+            "This deletes the task's log and checkpoints for good, so its changes can no longer be undone. "
+            "Your files stay as they are. `/delete yes` goes ahead."
+        )
+    report = await invocation.agent.delete(invocation.task_id, discard=invocation.argument == "discard")
+    if report.deleted:
+        return SubmitResult(None, None, notice=report.message)
+    return invocation.tell(f"{report.message} `/delete discard` deletes it all the same.", ok=False)
 
 
 async def _sandbox(invocation: Invocation) -> SubmitResult:
@@ -240,7 +277,8 @@ async def _trust(invocation: Invocation) -> SubmitResult:
 
 
 async def _context(invocation: Invocation) -> SubmitResult:
-    return invocation.tell(await invocation.agent.context_report(invocation.task_id))
+    report = await invocation.agent.context(invocation.task_id)
+    return replace(invocation.tell(report.as_text()), context=report)
 
 
 COMMANDS = {
@@ -260,7 +298,10 @@ COMMANDS = {
     ),
     "redo": Command("Put back what undo or rewind took", _redo, "skip"),
     "rewind": Command(
-        "Return to before a turn", _rewind, r"[0-9]{1,9}(?: +keep)?", "a turn's number, and perhaps `keep`,"
+        "Return to before a message",
+        _rewind,
+        r"m?[0-9]{1,9}(?: +keep)?",
+        "a turn's number, and perhaps `keep`,",
     ),
     "merge": Command(
         "Bring the work in this task's worktree into your folder",
@@ -277,6 +318,9 @@ COMMANDS = {
     "sandbox": Command("Run commands unasked in a sandbox", _sandbox, "on|off"),
     "cost": Command("Show this task's tokens and cost", _cost),
     "resume": Command("List the tasks, or open one", _resume, r"\S+", "only a task's id"),
+    "search": Command("Find tasks by their titles and by what was said", _search, "(?s).+"),
+    "rename": Command("Give this task another title", _rename, "(?s).+"),
+    "delete": Command("Delete this task, with its log and checkpoints", _delete, "yes|discard"),
     "stop": Command("End the background commands", _stop, r"[0-9]{1,9}", "only a command's number"),
     "approve": Command("Allow what waits", takes="save|task|folder"),
     "reject": Command("Refuse what waits", takes="(?s).+"),

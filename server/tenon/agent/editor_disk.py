@@ -13,6 +13,8 @@ from tenon.workspace.disk import read_file, replace_file, spelling_key, stamp_of
 # An adapter uses these just as the workspace does.
 __all__ = ["note_save", "read_file", "replace_file", "spelling_key", "stamp_of", "time_of"]
 
+TASK_FOLDER = ".tenon/chat"
+
 
 def text_on_disk(path: Path) -> str | None:
     """Return the file's text, which is empty if there is no such file, or None if it cannot be read."""
@@ -47,6 +49,14 @@ def create_private_file(root: Path, folder_name: str, file_name: str, text: str)
                 path.write_bytes(text.encode())
             return path
     return None
+
+
+def remove_task_document(root: Path, task_id: str) -> None:
+    """Remove the Markdown document in which an editor without a plugin has shown a task."""
+    for folder in (root / TASK_FOLDER, project_dir(root) / TASK_FOLDER):
+        if not (folder.is_symlink() or folder.parent.is_symlink()):
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                (folder / f"{task_id}.md").unlink()
 
 
 def is_stored_for(root: Path, path: Path) -> bool:

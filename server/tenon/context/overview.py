@@ -21,6 +21,7 @@ from tenon.context.customizations.rule_files import DEEPEST_IMPORT, imports_of, 
 from tenon.context.customizations.unsupported import unused_configuration
 from tenon.context.environment import SKILLS_BUDGET, SUBAGENTS_BUDGET
 from tenon.context.rules import longest_rule
+from tenon.core.context_report import ContextPart, ContextReport, ContextRow, ContextSection
 from tenon.core.errors import UsageError
 from tenon.core.messages import Block, Text
 from tenon.mcp.config import load as load_servers
@@ -61,8 +62,8 @@ class _Rule:
     is_sent_at_start: bool = True
 
 
-def overview(root: Path, bounds: Bounds, settings: Settings, window: int | None) -> str:
-    """Return the report. This reads the disk, so call it in a thread.
+def overview(root: Path, bounds: Bounds, settings: Settings, window: int | None) -> ContextReport:
+    """Return the report, without a task's part. This reads the disk, so call it in a thread.
 
     `window` is the model's context window, if a task has shown it.
     """
@@ -76,7 +77,9 @@ def overview(root: Path, bounds: Bounds, settings: Settings, window: int | None)
     sections = {
         "Rules": _rule_rows([rule for rule in rules if not rule.file.problem], root, window),
         "Denied by Claude Code's permissions.deny": [
-            f"{literal(rule.text)}  ({rule.source})" for rule in bounds.deny_rules if is_supported(rule)
+            ContextRow(literal(rule.text), printable(rule.source))
+            for rule in bounds.deny_rules
+            if is_supported(rule)
         ],
         "Commands, which cost nothing until used": [
             _row(f"/{name}", file, root) for name, file in registry.commands.items()
@@ -87,28 +90,28 @@ def overview(root: Path, bounds: Bounds, settings: Settings, window: int | None)
         f"Subagents, announced in {_size(subagents_section(registry, SUBAGENTS_BUDGET))}": [
             _row(name, file, root, model_of(file, settings)) for name, file in registry.subagents.items()
         ],
-        "Hooks": [f"{hook.summary}  ({hook.source})" for hook in hooks.hooks],
-        "Skipped": [
+        "Hooks": [ContextRow(printable(hook.summary), printable(hook.source)) for hook in hooks.hooks],
+        "Skipped": _sentences(
             *(why_skipped(file, root) for file in skipped_files),
             *hooks.warnings,
             *waiting_for_import(),
             *_servers_not_in_force(root),
-        ],
-        "Not supported": [
+        ),
+        "Not supported": _sentences(
             *_unsupported_rows(registry, rule_files, root),
             *hooks.unsupported,
             *unused_configuration(root, bounds),
-        ],
+        ),
     }
-    parts = ["\n  ".join([heading, *rows]) for heading, rows in sections.items() if rows]
-    return printable("\n\n".join([*parts, "Token counts are estimates, on the high side."]))
+    filled = [ContextSection(title, tuple(rows)) for title, rows in sections.items() if rows]
+    return ContextReport(tuple(filled), window)
 
 
-def window_use(state: TaskLogState) -> str:
-    """Return a table of what fills a task's context."""
+def with_window_use(report: ContextReport, state: TaskLogState) -> ContextReport:
+    """Add to the report what fills a task's context."""
     context = state.context
     if context.setup is None:
-        return ""
+        return report
     prompt_size = tokens_in(context.setup.system)
     if context.setup.tool_format == "native":
         prompt_size += sum(tokens_in(f"{tool.description}{tool.parameters}") for tool in context.setup.tools)
@@ -118,18 +121,15 @@ def window_use(state: TaskLogState) -> str:
             category = "The model's replies" if message.role == "assistant" else _category_of(block)
             sizes[category] += tokens_of([block])
 
+    # The estimates are scaled so that they add up to the task's own count.
+    parts = [ContextPart(name, size * context.tokens // sizes.total()) for name, size in sizes.most_common()]
     last_usage = state.conversation.last_usage
-    window = f" of a window of {last_usage.window:,}" if last_usage else ""
-    lines = [f"This task holds about {context.tokens:,} tokens{window}"]
-    for category, size in sizes.most_common():
-        # The estimates are scaled so that they add up to the task's own count.
-        tokens = size * context.tokens // sizes.total()
-        lines.append(f"{tokens:>9,}  {category}")
-    return "\n".join(lines)
+    window = last_usage.window if last_usage else report.window
+    return replace(report, used=context.tokens, window=window, parts=tuple(parts))
 
 
 def _category_of(block: Block) -> str:
-    """Return the row of `window_use` that a block sent to the model counts under."""
+    """Return the part of the window that a block sent to the model counts under."""
     if not isinstance(block, Text):
         return "Results of calls" if block.type == "result" else "Attachments"
     for opening, category in _CATEGORY_BY_OPENING.items():
@@ -186,7 +186,7 @@ def _servers_not_in_force(root: Path) -> list[str]:
     return [*warnings, *(f"The MCP server {line}: `tenon import` copies it." for line in waiting)]
 
 
-def _rule_rows(rules: list[_Rule], root: Path, window: int) -> list[str]:
+def _rule_rows(rules: list[_Rule], root: Path, window: int) -> list[ContextRow]:
     # The rules that are sent from the start share their room. Any other has it to itself.
     sent_at_start = {rule.file.body for rule in rules if rule.is_sent_at_start}
     shared_limit = longest_rule(sent_at_start, window)
@@ -199,10 +199,14 @@ def _rule_rows(rules: list[_Rule], root: Path, window: int) -> list[str]:
     return rows
 
 
-def _row(name: str, file: CustomizationFile, root: Path, *remarks: str) -> str:
+def _row(name: str, file: CustomizationFile, root: Path, *remarks: str) -> ContextRow:
     source = "built in" if is_shipped(file) else label(file.path, root)
-    details = ", ".join(filter(None, [_size(file.body), *remarks]))
-    return one_line(f"{name}  {source}  {details}".strip(), 400)
+    detail = ", ".join(filter(None, remarks))
+    return ContextRow(one_line(name), one_line(source), tokens_in(file.body), one_line(detail))
+
+
+def _sentences(*sentences: str) -> list[ContextRow]:
+    return [ContextRow(detail=printable(sentence)) for sentence in sentences]
 
 
 def _size(text: str) -> str:

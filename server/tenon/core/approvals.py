@@ -52,6 +52,7 @@ class Approval:
     call_id: str = ""  # of the call that waits; empty for an attachment
     deleted: tuple[ProposedFile, ...] = ()  # text files that would go, each with one hunk of all its lines
     subject: str = ""  # the title, or the bare command where the title adds nothing to it
+    tips: tuple[str, ...] = ()  # printable sentences that are worth knowing, and are no reason for care
 
 
 @dataclass(frozen=True)

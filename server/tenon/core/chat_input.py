@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tenon.core.context_report import ContextReport
+from tenon.core.drafts import NO_ATTACHMENTS, DraftAttachments
 from tenon.core.events import Mode
 from tenon.core.user_message import TextAttachment
 
@@ -19,6 +21,8 @@ class SubmitResult:
     argument: str = ""
     draft: str = ""  # a message that was taken back, to put in the input ahead of what is there
     worktree: bool = False  # The message that begins the next task is to ask for a worktree.
+    attachments: DraftAttachments = NO_ATTACHMENTS  # those of `draft`
+    context: ContextReport | None = None  # what `notice` says, for a front end that draws it itself
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Literal
 
 from tenon.core.approvals import Approval, CallKind, Decision
+from tenon.core.drafts import NO_ATTACHMENTS, DraftAttachments
 from tenon.core.errors import Fix, KeyProblem
 
 Mode = Literal["act", "plan"]
@@ -207,7 +208,15 @@ class MessageReturned:
     """The turn could not start, so the model will never get its message. Put that back in the input."""
 
     text: str
+    attachments: DraftAttachments = NO_ATTACHMENTS
     type: Literal["message_returned"] = "message_returned"
+
+
+@dataclass(frozen=True)
+class TaskDeleted:
+    """The task is gone, with all that was stored of it."""
+
+    type: Literal["deleted"] = "deleted"
 
 
 @dataclass(frozen=True)
@@ -282,6 +291,7 @@ Event = (
     | UsageEvent
     | MessageReturned
     | HistoryInvalidated
+    | TaskDeleted
     | TurnEnded
 )
 Emit = Callable[[Event], None]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tenon.core.drafts import NO_ATTACHMENTS, DraftAttachments
 from tenon.core.events import Event, Mode
 from tenon.core.reviews import Review
 
@@ -52,6 +53,8 @@ class TaskState:
     worktree: str = ""  # the folder that it works in, if that is a worktree
     unmerged: bool = False  # Its worktree holds work that the project lacks.
     conflicts: tuple[str, ...] = ()  # the files that its last merge left, until the task is given them
+    usage: str = ""  # `gauge` without the model
+    undone: bool = False  # An undo or a rewind has taken back changes to files, and a redo can restore them.
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,14 @@ class TaskSummary:
     worktree: bool = False  # It works in a worktree.
     unmerged: bool = False  # That holds work which the project lacks.
     conflicts: tuple[str, ...] = ()  # as in `TaskState`
+    match: str = ""  # after a search, one printable line of what was said; empty if the title matched
+
+
+@dataclass(frozen=True)
+class DeleteReport:
+    deleted: bool
+    unmerged: bool  # Nothing was deleted, since the user must first agree to lose unmerged work.
+    message: str  # printable
 
 
 @dataclass(frozen=True)
@@ -86,8 +97,9 @@ class UndoReport:
 
 @dataclass(frozen=True)
 class RewindReport(UndoReport):
-    prompt: str = ""  # the message that began that turn, to put back in the input
+    prompt: str = ""  # the message that was rewound, to put back in the input
     mode: Mode = "act"  # the mode of that message, which the task is now in
+    attachments: DraftAttachments = NO_ATTACHMENTS  # of that message
 
 
 @dataclass(frozen=True)

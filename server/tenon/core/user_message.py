@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tenon.core.drafts import DraftAttachments
 from tenon.core.events import Mode
 from tenon.core.messages import Image
 
@@ -35,3 +36,13 @@ class UserMessage:
     mode: Mode | None = None  # None acts at the start of a turn, and keeps the mode during one
     attachments: tuple[Attachment, ...] = ()
     worktree: bool = False  # The task that this message begins is to work in a worktree of its own.
+
+
+def attachments_of(draft: DraftAttachments, new: tuple[Attachment, ...] = ()) -> tuple[Attachment, ...]:
+    """Return a returned message's attachments, and the `new` ones. What is in both comes once."""
+    selections = [
+        Selection(part.path, part.first_line, part.last_line, part.text) for part in draft.selections
+    ]
+    texts = [TextAttachment(part.text, part.name, part.about) for part in draft.texts]
+    returned: list[Attachment] = [*selections, *texts, *draft.images]
+    return (*(attachment for attachment in returned if attachment not in new), *new)

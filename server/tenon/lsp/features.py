@@ -36,6 +36,8 @@ COMMANDS = (
     "tenon.undo",
     "tenon.redo",
     "tenon.rewind",
+    "tenon.rename",
+    "tenon.delete",
     "tenon.commit",
     "tenon.merge",
     "tenon.discard",
@@ -207,15 +209,19 @@ def _offer_features(server: LspServer) -> None:
         async def execute(*arguments: Any) -> Any:
             session = await server.connected.session()
             from tenon.lsp.handlers import commands, queries
+            from tenon.lsp.plugin.wording import for_plugin
 
             try:
                 return await commands.execute(
                     session, name, (commands.HANDLERS | queries.HANDLERS)[name], arguments
                 )
             except TenonError as error:
-                if not session.client.draws_tasks:  # Some editors show nothing of a failed command.
-                    session.client.show(str(error), types.MessageType.Error)
-                raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from None
+                message = str(error)
+                if session.client.draws_tasks:
+                    message = for_plugin(message)
+                else:  # Some editors show nothing of a failed command.
+                    session.client.show(message, types.MessageType.Error)
+                raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value) from None
 
         (server.command if name in COMMANDS else server.feature)(name)(execute)
 

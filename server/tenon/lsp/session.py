@@ -11,7 +11,7 @@ from tenon.agent.editor_disk import is_stored_for
 from tenon.agent.projects import Projects
 from tenon.core.approvals import Approval, ApprovalAnswer
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import Event, QuestionAsked, ToolFinished, TurnStarted, to_wire
+from tenon.core.events import Event, QuestionAsked, TaskDeleted, ToolFinished, TurnStarted, to_wire
 from tenon.core.reports import TaskState
 from tenon.core.reviews import Review
 from tenon.core.roster import Roster, roster_of
@@ -23,6 +23,7 @@ from tenon.lsp.inline_edits import InlineEdits
 from tenon.lsp.plain.editor import PlainEditor
 from tenon.lsp.plain.task_documents import TaskDocuments
 from tenon.lsp.plain.tasks import PlainTasks
+from tenon.lsp.plugin.wording import for_plugin
 from tenon.lsp.progress import ProgressReporter
 from tenon.lsp.published_diagnostics import PublishedDiagnostics
 from tenon.lsp.suggest.host import LspSuggestionHost
@@ -201,10 +202,15 @@ class LspSession:
             if state and state.mine:
                 self._newest = self.agents[root]
                 self.newest_task = task_id
+        elif isinstance(event, TaskDeleted):
+            self._viewed = tuple(viewed for viewed in self._viewed if viewed != task_id)
+            if self.newest_task == task_id:
+                self.newest_task = None
+            self.findings.reload()
         if self.plain:
             self.plain.follow(self.agents[root], task_id, event)
         else:
-            self.client.notify("tenon/event", {"taskId": task_id, **to_wire(event)})
+            self.client.notify("tenon/event", {"taskId": task_id, **to_wire(for_plugin(event))})
         self.progress.follow(task_id, event)
         if isinstance(event, ToolFinished):  # It may have been a review, or have changed a closed file.
             self.findings.reload()

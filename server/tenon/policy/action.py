@@ -42,7 +42,7 @@ class Action:
     # For the user, if they are asked.
     subject: str = ""  # if the title has a shorter form
     warnings: tuple[str, ...] = ()
-    hints: Callable[[], Awaitable[tuple[str, ...]]] | None = None  # more of those, which are slow to find
+    tips: Callable[[], Awaitable[tuple[str, ...]]] | None = None  # for its approval; they are slow to find
     diff: str = ""
     files: tuple[ProposedFile, ...] = ()
     texts: tuple[ProposedText, ...] = ()

@@ -84,8 +84,8 @@ class PermissionGate:
         approval = _approval_request(action, verdict, call_id)
         if not self._task.attended:
             raise self._refuse_unattended(approval, verdict)
-        if action.hints and not verdict.always_ask:
-            approval = replace(approval, warnings=approval.warnings + await action.hints())
+        if action.tips and not verdict.always_ask:
+            approval = replace(approval, tips=await action.tips())
         self._hooks.notify("permission_prompt", f"Tenon needs your permission: {one_line(approval.title)}")
         until_needless = action.until_saved if verdict.only_until_saved else None
         answer = await self._pending.approve(self._task, approval, until_needless, action.texts)

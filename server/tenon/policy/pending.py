@@ -22,8 +22,10 @@ Given = TypeVar("Given")
 
 @dataclass(frozen=True)
 class PendingRequest(Generic[Asked, Given]):
-    task_id: str
+    task_id: str  # of the task that the user started
+    asker_id: str  # the same, or that of its subagent
     asked: Asked
+    as_asked: Asked  # as the subagent's own view shows it
     given: asyncio.Future[Given]
     review: EditReview | None = None  # of an approval that has hunks
 
@@ -53,9 +55,14 @@ class PendingApprovals:
             waiting.review.settle(answer)
         return True
 
-    def reviews(self) -> list[Review]:
-        """Return the state of each edit that waits, oldest first."""
-        return [review.state() for review in map(self._review, self.approvals) if review]
+    def reviews(self, task_id: str | None = None) -> list[Review]:
+        """Return the state of each edit that waits, oldest first, or of those that one task waits for."""
+        ids = [
+            approval_id
+            for approval_id, waiting in self.approvals.items()
+            if task_id in (None, waiting.task_id, waiting.asker_id)
+        ]
+        return [review.state() for review in map(self._review, ids) if review]
 
     def proposal(self, approval_id: str) -> tuple[ProposedText, ...]:
         review = self._review(approval_id)
@@ -85,17 +92,30 @@ class PendingApprovals:
     def awaited_by(self, task_id: str) -> tuple[Literal["approval", "question"] | None, str]:
         """Return what the task waits for, and what that is about."""
         for approval in self.approvals.values():
-            if approval.task_id == task_id:
+            if task_id in (approval.task_id, approval.asker_id):
                 return "approval", approval.asked.title
         question_id = self.open_question(task_id)
         if question_id:
             return "question", self.questions[question_id].asked.question
         return None, ""
 
+    def waiting_events(self, task_id: str) -> list[ApprovalAsked | QuestionAsked]:
+        """Return what the task waits for and its log lacks. A question is logged, but only by the parent."""
+        events: list[ApprovalAsked | QuestionAsked] = []
+        for approval in self.approvals.values():
+            if approval.task_id == task_id:
+                events.append(ApprovalAsked(approval.asked))
+            elif approval.asker_id == task_id:
+                events.append(ApprovalAsked(approval.as_asked))
+        for question in self.questions.values():
+            if question.asker_id == task_id and question.task_id != task_id:
+                events.append(question.as_asked)
+        return events
+
     def open_question(self, task_id: str) -> str | None:
         """Return the id of the task's oldest unanswered question."""
         for question_id, waiting in self.questions.items():
-            if waiting.task_id == task_id and not waiting.given.done():
+            if task_id in (waiting.task_id, waiting.asker_id) and not waiting.given.done():
                 return question_id
         return None
 
@@ -109,15 +129,18 @@ class PendingApprovals:
         """Ask the user. Return None if `until_needless` returns before they answer."""
         approval = replace(approval, id=_new_id("a"))
         files = task.workspace.files
-        if task.role:  # The user watches the task that the subagent works for.
+        own = approval
+        if task.role:  # The user watches the task that the subagent works for, or the subagent itself.
             title = f"{task.role.label}: {approval.title}"
             approval = replace(approval, title=title, call_id=task.role.call_id)
-            task = task.owner
+        owner_id = task.owner.id
         review = None
         if approval.files or approval.deleted:
-            review = await asyncio.to_thread(EditReview, task.id, approval, texts, files, self._on_review)
+            review = await asyncio.to_thread(EditReview, owner_id, approval, texts, files, self._on_review)
             await review.place_hunks()
-        waiting = PendingRequest(task.id, approval, asyncio.Future[ApprovalAnswer | None](), review)
+        waiting = PendingRequest(
+            owner_id, task.id, approval, own, asyncio.Future[ApprovalAnswer | None](), review
+        )
         self.approvals[approval.id] = waiting
 
         async def lapse() -> None:
@@ -131,7 +154,9 @@ class PendingApprovals:
             if review:
                 watchers.append(asyncio.create_task(review.follow_typing()))
                 review.publish()
-            task.emit(ApprovalAsked(approval))
+            task.owner.emit(ApprovalAsked(approval))
+            if task.parent:
+                task.emit(ApprovalAsked(own))
             answer = await waiting.given
             decision = answer.decision if answer else "approve"
             return answer
@@ -141,26 +166,28 @@ class PendingApprovals:
             del self.approvals[approval.id]
             if review:
                 review.withdraw()
-            task.emit(ApprovalSettled(approval.id, decision))
+            task.owner.emit(ApprovalSettled(approval.id, decision))
+            if task.parent:
+                task.emit(ApprovalSettled(approval.id, decision))
 
     async def ask(self, task: Task, text: str, options: tuple[str, ...]) -> str:
-        if task.role:
-            text = f"{task.role.label}: {text}"
+        own = QuestionAsked(_new_id("q"), text, options)
+        question = replace(own, question=f"{task.role.label}: {text}") if task.role else own
         async with task.owner.asking_lock:
-            return await self._ask(task.owner, text, options)
-
-    async def _ask(self, task: Task, text: str, options: tuple[str, ...]) -> str:
-        question = QuestionAsked(_new_id("q"), text, options)
-        waiting = PendingRequest(task.id, question, asyncio.Future[str]())
-        self.questions[question.id] = waiting
-        reply = None
-        try:
-            task.announce(question)
-            reply = await waiting.given
-            return reply
-        finally:
-            del self.questions[question.id]
-            task.announce(QuestionSettled(question.id, reply))
+            waiting = PendingRequest(task.owner.id, task.id, question, own, asyncio.Future[str]())
+            self.questions[question.id] = waiting
+            reply = None
+            try:
+                task.owner.announce(question)
+                if task.parent:
+                    task.emit(own)
+                reply = await waiting.given
+                return reply
+            finally:
+                del self.questions[question.id]
+                task.owner.announce(QuestionSettled(question.id, reply))
+                if task.parent:
+                    task.emit(QuestionSettled(question.id, reply))
 
     def _review(self, approval_id: str) -> EditReview | None:
         waiting = self.approvals.get(approval_id)

@@ -1,7 +1,7 @@
 """Tracks which of a task's changes stand, which means that they have not been undone."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from tenon.task.records import (
     ChangeRevision,
@@ -17,6 +17,15 @@ from tenon.task.records import (
 from tenon.workspace.checkpoints.changes import FileChange, squash
 
 LedgerRecord = FilesChanged | ChangesAmended | EditsLost | EditsRestored | RevertBegan | Undone | Redone
+
+
+@dataclass(frozen=True)
+class TurnSplit:
+    """A turn's standing changes, before and after a message that was sent during it."""
+
+    turn: int
+    earlier: list[FileChange]
+    later: list[FileChange]
 
 
 class ChangeLedger:
@@ -108,6 +117,25 @@ class ChangeLedger:
         """Return every change that the turn made, undone or not."""
         return [change for record in self.changed.get(turn, ()) for change in record.changes]
 
+    def split(self, turn: int, record_count: int) -> TurnSplit | None:
+        """Divide the turn's standing changes after so many records.
+
+        Return None if that cannot be told, since a part of them has been reverted or undone.
+        """
+        records = self.changed[turn]
+        standing = self.standing(turn)
+
+        def changes_in(start: int, end: int) -> list[FileChange]:
+            return squash(change for record in records[start:end] for change in record.changes)
+
+        if record_count >= len(records):
+            return TurnSplit(turn, standing, [])
+        # An earlier rewind may have taken the last records back already.
+        for end in range(len(records), -1, -1):
+            if changes_in(0, end) == standing:
+                return TurnSplit(turn, changes_in(0, min(record_count, end)), changes_in(record_count, end))
+        return None
+
     def net_changes(self, turns: Iterable[int]) -> list[FileChange]:
         """Return what stands of these turns' changes to files, doubtful or not."""
         changes = (change for turn in turns for change in self.standing(turn))
@@ -151,7 +179,7 @@ class ChangeLedger:
     def _add_undo(self, undo: Undone) -> None:
         """Add an undo. If it continues an unfinished one, join them, so that one redo reverses both."""
         worked_on = {*undo.turns, *(left.turn for left in undo.left)}
-        if self.undos and any(left.turn in worked_on for left in self.undos[-1].left):
+        if self.undos and any(left.turn in worked_on and not left.kept for left in self.undos[-1].left):
             unfinished = self.undos.pop()
             other_turns = tuple(left for left in unfinished.left if left.turn not in worked_on)
             undo = Undone(

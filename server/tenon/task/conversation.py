@@ -7,7 +7,7 @@ by its identity.
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tenon.core.events import TurnEnded, UsageEvent
+from tenon.core.events import Mode, TurnEnded, UsageEvent
 from tenon.core.messages import Block, Image, Message, OpaqueBlock, Text, Thinking, ToolCall, ToolResult
 from tenon.models.tokens import tokens_of
 from tenon.task.records import ContextReset, ReceivedFromModel, SentToModel
@@ -111,6 +111,7 @@ class Conversation:
     touched: dict[Path, None] = field(default_factory=dict)  # the paths that calls and mentions named
     last_usage: UsageEvent | None = None
     last_ending: TurnEnded | None = None
+    ended_in: Mode = "act"  # the task's mode at that ending
     checked_text: TextVersion | None = None  # of the newest receipt with checks, until that is stale
 
     def copy(self) -> "Conversation":

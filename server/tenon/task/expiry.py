@@ -117,7 +117,7 @@ async def _expire_store(store: CheckpointStore, logs: list[Path]) -> None:
     kept: set[str] = set()
     size = 0
     for log in wanted:
-        needed = _needed_ids(log, store) - kept
+        needed = needed_ids(log, store) - kept
         size += sum(stored.size for stored in await store.find(needed))
         if size <= MOST_BYTES or log in live:
             kept |= needed
@@ -129,7 +129,7 @@ async def _expire_store(store: CheckpointStore, logs: list[Path]) -> None:
     await store.keep_only(kept)
 
 
-def _needed_ids(log: Path, store: CheckpointStore) -> set[str]:
+def needed_ids(log: Path, store: CheckpointStore) -> set[str]:
     """Return the ids of a task's blobs, and of the tree, journal and exit marker of an unfinished command."""
     data = log.read_bytes()
     _, _, after_last_change = data.rpartition(b'"type":"changed"}')

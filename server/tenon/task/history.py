@@ -53,6 +53,10 @@ class TaskHistory:
     def subagent_log(self, task_id: str) -> Path:
         return self._folder / "subagents" / f"{task_id}.jsonl"
 
+    def all_logs(self) -> list[Path]:
+        """Return the logs of all tasks and subagents, in no order."""
+        return list(self._folder.glob("**/*.jsonl"))
+
     def logs(self) -> list[Path]:
         """Return the logs that are not empty, newest first."""
         stats = {path: path.stat() for path in self._folder.glob("*.jsonl")}
@@ -70,7 +74,10 @@ class TaskHistory:
         logs = self.logs()
         if task_id in (None, "last"):
             if not logs:
-                raise UsageError(f"There is no task in {self._root} yet. Start one with `tenon run TASK`.")
+                raise UsageError(
+                    f"There is no task in {self._root} yet. "
+                    "Start one with `tenon run TASK` (`/new TASK` in a chat)."
+                )
             return logs[0]
         matches = [path for path in logs if task_id and path.stem.startswith(task_id)]
         if whole_id and not matches:
@@ -235,8 +242,20 @@ def _read_header(log: Path) -> Any:
         return json.loads(file.readline())
 
 
+def given_title(log: Path) -> str:
+    """Return the title that the user gave the task, if any. It lies beside the log, so lists stay quick."""
+    try:
+        return log.with_suffix(".title").read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""
+
+
+def give_title(log: Path, title: str) -> None:
+    log.with_suffix(".title").write_text(title, encoding="utf-8", errors="replace")
+
+
 def _title(path: Path) -> str:
     try:
-        return str(_read_header(path)["title"])
+        return given_title(path) or str(_read_header(path)["title"])
     except (ValueError, LookupError, TypeError):
         return "(damaged)"

@@ -13,7 +13,7 @@ from pydantic import Field, TypeAdapter
 
 from tenon.config.directories import make_private_dir
 from tenon.core.errors import TenonError
-from tenon.core.events import DownloadProgress, Event, HistoryInvalidated, MessageReturned
+from tenon.core.events import DownloadProgress, Event, HistoryInvalidated, MessageReturned, TaskDeleted
 from tenon.task.migration import migrate
 from tenon.task.records import (
     FORMAT_VERSION,
@@ -183,7 +183,7 @@ def _is_valid(record: Record) -> bool:
             return all(map(_is_valid_change, record.changes + record.left))
         case CommandBegan(baseline, others):
             return all(map(_is_valid_baseline, (baseline, *others)))
-        case DownloadProgress() | MessageReturned() | HistoryInvalidated():
+        case DownloadProgress() | MessageReturned() | HistoryInvalidated() | TaskDeleted():
             return False  # These events are shown and never logged.
     return True
 

@@ -68,6 +68,7 @@ class Rewound:
 
     turn: int  # among the turns that were not rewound, from 1
     undid: bool  # whether the `undone` before it is a part of it
+    message: int = 0  # If set, it returns only to before the message that was queued under this number.
     type: Literal["rewound"] = "rewound"
 
 
@@ -331,6 +332,7 @@ class RevertBegan:
 class RemainingChanges:
     turn: int
     changes: tuple[FileChange, ...]
+    kept: bool = False  # They came before a message that was rewound, and so were meant to stay.
 
 
 @dataclass(frozen=True)

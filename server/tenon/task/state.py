@@ -21,7 +21,8 @@ from tenon.core.events import (
     UsageTotals,
     UserMessageEvent,
 )
-from tenon.core.messages import Message, Text, ToolCall
+from tenon.core.messages import Block, Message, Text, ToolCall
+from tenon.core.user_message import UserMessage
 from tenon.models.tokens import tokens_in, tokens_of
 from tenon.task.change_ledger import ChangeLedger
 from tenon.task.conversation import AnsweredCall, Conversation, ModelContext
@@ -66,15 +67,25 @@ from tenon.task.worktree_steps import WorktreeSteps
 from tenon.text.diffs import apply_to_text
 
 
-@dataclass(frozen=True)
-class TurnMark:
-    """The state as a turn began, to rewind to."""
+@dataclass(frozen=True, kw_only=True)
+class RewindPoint:
+    """The state just before the model got a message, to rewind to."""
 
-    number: int  # among all turns, as the ledger counts
-    started: TurnStarted
-    event_count: int  # how many events came before it
+    number: int  # of its turn among all turns, as the ledger counts
+    message: UserMessage
+    mode: Mode
     context: ModelContext
     conversation: Conversation
+    queued: int = 0  # the number of a message that was sent during the turn
+    change_count: int = 0  # how many of the turn's records of changes came before it
+    command_count: int = 0  # how many background commands the task had started by then
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnMark(RewindPoint):
+    """The point at which a turn began."""
+
+    event_count: int  # how many events came before it
 
 
 @dataclass(frozen=True)
@@ -116,6 +127,8 @@ class TaskLogState:
         self.turns = 0
         self.in_turn = False
         self.timeline: list[TurnMark] = []  # the turns that have not been rewound
+        self.message_marks: dict[int, RewindPoint] = {}  # by queue number; those in `events` still count
+        self._context_before_message: ModelContext | None = None  # while a queued one is being delivered
         self.rewinds: list[Rewind] = []  # since the last turn
         self.messages_before_turn: list[Message] = []
         self._user_messages_before_turn = 0
@@ -237,6 +250,8 @@ class TaskLogState:
         self.open_calls = {}
 
     def _apply_sent(self, record: SentToModel) -> None:
+        if self.queued and not record.answers and any(map(_is_added_message, record.blocks)):
+            self._context_before_message = self.context.copy()
         self.context.add_user_blocks(record.blocks)
         self.context.sections |= record.sections
         if record.answers or record.keep:
@@ -283,9 +298,29 @@ class TaskLogState:
 
     # Rewinding
 
+    def rewind_points(self) -> list[tuple[int, RewindPoint]]:
+        """Return the points that can be rewound to, oldest first, each with its turn, counted from 1."""
+        marks = [
+            self.message_marks[event.queued]
+            for event in self.events
+            if isinstance(event, UserMessageEvent) and event.queued in self.message_marks
+        ]
+        points: list[tuple[int, RewindPoint]] = []
+        for turn, turn_mark in enumerate(self.timeline, 1):
+            points.append((turn, turn_mark))
+            points += [(turn, mark) for mark in marks if mark.number == turn_mark.number]
+        return points
+
+    def _index_of_message(self, queued: int) -> int | None:
+        for index, event in enumerate(self.events):
+            if isinstance(event, UserMessageEvent) and event.queued == queued:
+                return index
+        return None
+
     def _rewind(self, record: Rewound) -> None:
         if not 0 < record.turn <= len(self.timeline):
             return
+        message_index = self._index_of_message(record.message) if record.message else None
         self.rewinds.append(
             Rewind(
                 undid=record.undid,
@@ -299,11 +334,18 @@ class TaskLogState:
                 waiting_messages=self.waiting_messages,
             )
         )
-        mark = self.timeline[record.turn - 1]
-        self._set_context(mark.context)
-        self.conversation = mark.conversation.copy()
-        self.events = self.events[: mark.event_count]
-        self.timeline = self.timeline[: record.turn - 1]
+        turn_mark = self.timeline[record.turn - 1]
+        point = turn_mark if message_index is None else self.message_marks[record.message]
+        self._set_context(point.context)
+        self.conversation = point.conversation.copy()
+        if message_index is None:
+            self.events = self.events[: turn_mark.event_count]
+            self.timeline = self.timeline[: record.turn - 1]
+        else:
+            # What is left of the turn is as if the user had stopped it there.
+            self.conversation.last_ending = TurnEnded("cancelled")
+            self.events = [*self.events[:message_index], self.conversation.last_ending]
+            self.timeline = self.timeline[: record.turn]
         self.inbox = []
         self.queued = []
         self.waiting_messages = {}
@@ -334,11 +376,29 @@ class TaskLogState:
         if not self.inbox:
             return
         text = self.inbox[0].message.text
-        number = self._remove_from_inbox(0)
+        number = self._number_of(self.inbox[0])
         while self.queued and self.queued[0].queued <= number:
-            self._apply_event(self.queued.pop(0))
+            self._show_queued()
+        self._context_before_message = None
+        self._remove_from_inbox(0)
         if blocked:
             self._forget_user_message(text)
+
+    def _show_queued(self) -> None:
+        """Move the oldest queued message into the history, where it can be rewound to."""
+        event = self.queued.pop(0)
+        self.message_marks[event.queued] = RewindPoint(
+            number=self.turns,
+            message=self.waiting_messages[event.queued].message,
+            mode=self.mode,
+            context=self._context_before_message or self.context.copy(),
+            conversation=self.conversation.copy(),
+            queued=event.queued,
+            change_count=len(self.ledger.changed.get(self.turns, ())),
+            command_count=self.background_commands,
+        )
+        self._context_before_message = None
+        self._apply_event(event)
 
     def _withdraw(self, place: int) -> None:
         if not 0 <= place < len(self.inbox):
@@ -356,11 +416,15 @@ class TaskLogState:
         self.events = [event for event in self.events if not is_withdrawn(event)]
 
     def _remove_from_inbox(self, place: int) -> int:
+        """Return the message's number, as `_number_of` gives it."""
+        number = self._number_of(self.inbox.pop(place))
+        self.waiting_messages.pop(number, None)
+        return number
+
+    def _number_of(self, accepted: MessageAccepted) -> int:
         """Return the number that the message was queued under, or -1 if it was not queued."""
-        accepted = self.inbox.pop(place)
         for number, waiting in self.waiting_messages.items():
             if waiting is accepted:
-                del self.waiting_messages[number]
                 return number
         return -1
 
@@ -373,7 +437,7 @@ class TaskLogState:
     def _apply_event(self, event: Event) -> None:
         if isinstance(event, TurnEnded):
             while self.queued:
-                self._apply_event(self.queued.pop(0))
+                self._show_queued()
         match event:
             case TurnStarted():
                 self._start_turn(event)
@@ -388,6 +452,7 @@ class TaskLogState:
             case TurnEnded():
                 self.in_turn = False
                 self.conversation.last_ending = event
+                self.conversation.ended_in = self.mode
             case Notice(topic="stale_receipt"):
                 self.conversation.checked_text = None
             case Todos():
@@ -396,8 +461,16 @@ class TaskLogState:
 
     def _start_turn(self, event: TurnStarted) -> None:
         self.turns += 1
+        messages = [accepted.message for accepted in self.inbox if accepted.message.text == event.prompt]
         self.timeline.append(
-            TurnMark(self.turns, event, len(self.events), self.context.copy(), self.conversation.copy())
+            TurnMark(
+                number=self.turns,
+                message=messages[-1] if messages else UserMessage(event.prompt),
+                mode=event.mode,
+                context=self.context.copy(),
+                conversation=self.conversation.copy(),
+                event_count=len(self.events),
+            )
         )
         self.rewinds = []
         self.refused = []
@@ -408,3 +481,8 @@ class TaskLogState:
         self.messages_before_turn = list(self.context.messages)
         self._user_messages_before_turn = len(self.conversation.user_messages)
         self.conversation.user_messages.append(event.prompt)
+
+
+def _is_added_message(block: Block) -> bool:
+    """Tell whether the block holds the words of a message that was sent during a turn."""
+    return isinstance(block, Text) and block.text.startswith("<user_message>\n")

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from tenon.core.cancellation import uninterrupted
 from tenon.core.client_environment import Fingerprint, environ, fingerprint
-from tenon.core.errors import TenonError, ToolError
+from tenon.core.errors import TenonError, ToolError, UsageError
 from tenon.core.events import Emit, Event, HistoryInvalidated, Mode, Notice, TurnStarted
 from tenon.core.messages import Block, Text, ToolCall, ToolResult
 from tenon.core.results import ToolOutcome
 from tenon.core.run_options import RunOptions
 from tenon.task.background import BackgroundCommand
-from tenon.task.history import is_held
+from tenon.task.history import given_title, is_held
 from tenon.task.input_lock import InputLock
 from tenon.task.log import TaskLog
 from tenon.task.records import (
@@ -89,12 +89,17 @@ class Task:
         self.has_hidden_secrets = False
         self.runs_elsewhere = False  # as of the last reading
         self.log_path = path
+        self.given_title = given_title(path)  # by the user; empty unless they have renamed it
         self._log = TaskLog(path)
         self._warned: set[str] = set()
         self._held = False
         self._is_release_delayed = False
         self._is_release_due = False
         self._reading = asyncio.Lock()
+
+    @property
+    def title(self) -> str:
+        return self.given_title or (self.state.header.title if self.state.header else "")
 
     @property
     def owner(self) -> "Task":
@@ -149,6 +154,8 @@ class Task:
         """Lock the log for writing, and read what others have appended."""
         if self._held:
             raise TenonError(f"Task {self.id} is still working. Wait for it, or cancel it.")
+        if self.state.header and not self.log_path.exists():
+            raise UsageError(f"Task {self.id} was deleted. Start a new one.")
         self._log.acquire()
         self._held = True
         try:
@@ -293,6 +300,7 @@ class Task:
         async with self._reading:
             was_read_before = self.state.header is not None
             was_elsewhere = self.runs_elsewhere
+            self.given_title = given_title(self.log_path)
             records = await self._apply_new_records()
             is_unfinished = self.state.in_turn and not self._held
             self.runs_elsewhere = is_unfinished and is_held(self.log_path)

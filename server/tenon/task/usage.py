@@ -10,7 +10,6 @@ from tenon.models.prices import cost_of
 from tenon.task.context_window import ContextWindow
 from tenon.task.state import TaskLogState
 from tenon.task.task import Task
-from tenon.text.display import one_line
 
 
 def record_usage(
@@ -32,12 +31,12 @@ def record_usage(
     _announce_totals(task, usage, cost, event)
 
 
-def gauge(model: str, state: TaskLogState, window: int | None) -> str:
-    """Return the model, the share of its window in use and the cost: "claude-sonnet-5-6 · 12% · $0.04"."""
+def usage_gauge(state: TaskLogState, window: int | None) -> str:
+    """Return the share of the model's window in use, and the cost: "12% · $0.04"."""
     last_usage = state.conversation.last_usage
     if not window and last_usage:
         window = last_usage.window
-    parts = [one_line(model, 40)]
+    parts = []
     if window and state.context.messages:
         share = min(state.context.tokens / window, 1)
         parts.append(f"{share:.0%}")
@@ -45,7 +44,7 @@ def gauge(model: str, state: TaskLogState, window: int | None) -> str:
     if totals.cost is not None and totals.input:
         prefix = "≥" if totals.at_least else ""
         parts.append(f"{prefix}${totals.cost:.2f}")
-    return " · ".join(filter(None, parts))
+    return " · ".join(parts)
 
 
 def cost_report(state: TaskLogState) -> str:

@@ -89,6 +89,11 @@ def remove_findings(root: Path, finding_ids: Collection[str]) -> None:
             return
 
 
+def remove_findings_of(root: Path, task_id: str) -> None:
+    findings = stored_findings(root)
+    remove_findings(root, {finding.id for finding in findings if finding.task_id == task_id})
+
+
 def _encoded(findings: Sequence[Finding]) -> bytes:
     stored = {"version": FORMAT_VERSION, "findings": [asdict(finding) for finding in findings]}
     return json.dumps(stored, default=str).encode()

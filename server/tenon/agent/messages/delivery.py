@@ -13,12 +13,13 @@ from tenon.context.customizations.registry import CustomizationRegistry, is_ship
 from tenon.context.customizations.rule_files import imports_of
 from tenon.context.mentions import Mention, MentionCandidate, find_mentions
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.events import MessageReturned, Notice
+from tenon.core.events import Notice
 from tenon.core.messages import Text
 from tenon.mcp.hub import McpHub
 from tenon.models.tokens import tokens_in
 from tenon.policy.hooks.hooks import Hooks, MessageBlocked
 from tenon.task.context_window import ContextWindow
+from tenon.task.drafts import returned
 from tenon.task.records import MessageAccepted, MessageDelivered, SentToModel
 from tenon.task.task import Task
 from tenon.text.display import one_line
@@ -64,6 +65,8 @@ class MessageDelivery:
 
     async def _deliver(self, accepted: MessageAccepted, context: ToolContext) -> bool:
         task = self.task
+        if accepted.role == "addition":
+            task.seen.deliver()  # A rewind to this message keeps the files that the calls before it showed.
         try:
             words = await self._words(accepted)
         except TenonError as error:
@@ -107,7 +110,7 @@ class MessageDelivery:
         task = self.task
         task.append(MessageDelivered(blocked=isinstance(error, MessageBlocked)))
         if not task.is_subagent:
-            task.emit(MessageReturned(accepted.message.text))
+            task.emit(returned(accepted.message, task.workspace.files))
         if accepted.role == "task" and not task.state.inbox:
             raise error.with_fixes()  # What helps is to change the message, which is back in the input.
         task.announce(Notice(f"`{one_line(accepted.message.text, 40)}` did not reach the model. {error}"))

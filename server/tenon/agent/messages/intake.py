@@ -7,12 +7,13 @@ from pathlib import Path
 from tenon.config.settings import Settings
 from tenon.core.editor import Editor
 from tenon.core.errors import UsageError
-from tenon.core.events import MessageReturned, Notice, TurnStarted
+from tenon.core.events import Notice, TurnStarted
 from tenon.core.messages import Image
 from tenon.core.user_message import Attachment, Selection, TextAttachment, UserMessage
 from tenon.policy.action import Action
 from tenon.policy.decide import Allow, Policy, decide
 from tenon.policy.pending import PendingApprovals
+from tenon.task.drafts import returned, selection_label
 from tenon.task.records import MessageAccepted, MessageWithdrawn, ModeChanged
 from tenon.task.task import Task
 from tenon.text.display import one_line
@@ -37,7 +38,7 @@ async def with_editors_selection(message: UserMessage, editor: Editor) -> UserMe
     """Attach what is selected in the editor to a message from a client that has no editor of its own."""
     await editor.sync()  # An editor may report its selection only when it is asked.
     selection = editor.selection()
-    if selection is None or len(selection.text) > LONGEST_MESSAGE:
+    if selection is None or selection in message.attachments or len(selection.text) > LONGEST_MESSAGE:
         return message
     return replace(message, attachments=(*message.attachments, selection))
 
@@ -98,12 +99,12 @@ def return_opening_message(task: Task) -> None:
     if task.is_subagent or not inbox:
         return
     newest = inbox[-1]
-    if newest.role != "task" or newest.message.text != task.state.timeline[-1].started.prompt:
+    if newest.role != "task" or newest.message.text != task.state.timeline[-1].message.text:
         return
     task.append(MessageWithdrawn(len(inbox) - 1))
     attached = f" and its attachments ({', '.join(newest.labels)})" if newest.labels else ""
     task.announce(Notice(f"The model did not get this message{attached}.", "info"))
-    task.emit(MessageReturned(newest.message.text))
+    task.emit(returned(newest.message, task.workspace.files))
 
 
 def add_to_turn(task: Task, message: UserMessage, pending: PendingApprovals) -> None:
@@ -138,9 +139,8 @@ def _label(attachment: Attachment, files: Files) -> str:
     match attachment:
         case Selection(text=text) | TextAttachment(text) if text == _WITHHELD:
             return ""
-        case Selection(path, first, last):
-            lines = str(first) if first == last else f"{first}-{last}"
-            return f"{one_line(files.label(files.entry(path)))}:{lines}"
+        case Selection():
+            return selection_label(attachment, files)
         case TextAttachment():
             return attachment.name
         case Image():

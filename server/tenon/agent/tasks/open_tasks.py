@@ -22,6 +22,10 @@ class OpenTasks:
             self.keep(task)
         return task
 
+    def forget(self, task_id: str) -> None:
+        self._kept.pop(task_id, None)
+        self._in_use.pop(task_id, None)
+
     def keep(self, task: Task) -> None:
         """Note that the task was just used, and let go of those that have been idle for longest."""
         self._kept.pop(task.id, None)

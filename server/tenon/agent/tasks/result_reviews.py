@@ -74,6 +74,13 @@ class ResultReviews:
                 self._end_if_unused(opened)
                 call_safely(client.on_review, replace(opened.state, status="closed"))
 
+    def close_task(self, task_id: str) -> None:
+        """Close a task's review for every client."""
+        opened = self._open.get(task_id)
+        if opened:
+            for client in list(opened.clients):
+                self.close(client, opened.review.id)
+
     async def decide(self, review_id: str, request: VerdictRequest, client: Client) -> DecideResult:
         opened = self._find(review_id)
         if opened is None:

@@ -96,6 +96,17 @@ class ProjectRoster:
             self._project.history.mark_unseen(state.task_id, unseen=True)
             self.publish()
 
+    def rename(self, task_id: str, title: str) -> None:
+        if task_id in self._entries:
+            self._entries[task_id] = replace(self._entries[task_id], title=title)
+            self.publish()
+
+    def forget(self, task_id: str) -> None:
+        """Take a deleted task off the list."""
+        self._watched_endings.pop(task_id, None)
+        self._remove(task_id)
+        self.publish()
+
     def publish(self, alert: RosterEntry | None = None) -> None:
         """Send each client its roster, if that has changed or has an alert."""
         for client in self._project.clients:

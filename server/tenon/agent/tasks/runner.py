@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from tenon.agent.client import Client
+from tenon.agent.client import Client, call_safely
 from tenon.agent.messages.intake import (
     add_to_turn,
     name_added_attachments,
@@ -46,6 +46,7 @@ from tenon.core.events import (
     HistoryInvalidated,
     Mode,
     Notice,
+    TaskDeleted,
     TurnEnded,
     UserMessageEvent,
 )
@@ -53,12 +54,13 @@ from tenon.core.reports import TaskState
 from tenon.core.results import ToolOutcome
 from tenon.core.user_message import UserMessage
 from tenon.policy.gate import Permit
-from tenon.task.history import keeping_its_place
+from tenon.task.history import give_title, keeping_its_place
 from tenon.task.lost_edits import check_buffer_edits, needs_checking
 from tenon.task.records import MessageAccepted, MessageWithdrawn, ModeChanged, SettingsChosen
 from tenon.task.repair import recover
 from tenon.task.role import subagent_id
 from tenon.task.task import Task
+from tenon.text.display import one_line
 from tenon.tools.actions.background_commands import tell_model_of_endings, tell_user_of_endings
 from tenon.tools.proposals import SubagentProposal
 from tenon.workspace.editors.sender import use_sender
@@ -267,6 +269,27 @@ class TaskRunner:
             if task.state.header is not None:  # A task that has yet to begin takes its client's choices.
                 async with self._writable(task):
                     task.append(change(task.state.choices))
+
+    async def rename(self, task: Task, title: str) -> None:
+        title = " ".join(task.redactor.hide(title).split())[:200]
+        if not title:
+            raise UsageError("The title is empty. Say what the task should be called.")
+        async with task.input_lock:
+            await task.refresh()
+            if not task.log_path.exists():
+                raise UsageError("This task has not begun. Send a message first, and then rename it.")
+            give_title(task.log_path, title)
+            task.given_title = title
+            self._publish(task)
+            self.roster.rename(task.id, one_line(title))
+
+    def forget(self, task_id: str) -> None:
+        """Tell every client that a task or a subagent was deleted, and let go of it."""
+        self.result_reviews.close_task(task_id)
+        for client in self.project.clients:
+            call_safely(client.on_event, task_id, TaskDeleted())
+        self._tasks.forget(task_id)
+        self.roster.forget(task_id)
 
     @contextlib.asynccontextmanager
     async def between_turns(self, task: Task, client: Client) -> AsyncIterator[None]:

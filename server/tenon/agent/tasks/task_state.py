@@ -6,7 +6,7 @@ from tenon.core.reports import QueuedMessage, RunningCommand, TaskState
 from tenon.policy.pending import PendingApprovals
 from tenon.task.history import is_unmerged
 from tenon.task.task import Task
-from tenon.task.usage import gauge
+from tenon.task.usage import usage_gauge
 from tenon.text.display import one_line
 
 
@@ -19,13 +19,14 @@ def state_of(task: Task, turn: RunningTurn | None, pending: PendingApprovals) ->
     window = turn.window if turn else None
     last_model = state.conversation.last_usage.model if state.conversation.last_usage else ""
     model = window.model if window else last_model
+    usage = usage_gauge(state, window.tokens if window else None)
     queued = [
         QueuedMessage(number, one_line(accepted.message.text))
         for number, accepted in state.waiting_messages.items()
     ]
     return TaskState(
         task.id,
-        one_line(state.header.title) if state.header else "",
+        one_line(task.title),
         state.mode,
         running=turn is not None,
         unfinished=state.in_turn and turn is None,
@@ -44,7 +45,9 @@ def state_of(task: Task, turn: RunningTurn | None, pending: PendingApprovals) ->
         conflicts=state.worktree_steps.conflicts(),
         plan_ready=_has_plan_to_carry_out(task),
         model=model,
-        gauge=gauge(model, state, window.tokens if window else None),
+        gauge=" · ".join(filter(None, [one_line(model, 40), usage])),
+        usage=usage,
+        undone=state.can_redo and any(undo.changes for undo in state.ledger.undos),
         background=tuple(
             RunningCommand(command.number, command.label) for command in task.running_commands()
         ),
@@ -58,4 +61,4 @@ def _has_plan_to_carry_out(task: Task) -> bool:
     ending = state.conversation.last_ending
     if ending is None or ending.outcome != "done" or not ending.answer:
         return False
-    return state.timeline[-1].started.mode == "plan"
+    return state.conversation.ended_in == "plan"

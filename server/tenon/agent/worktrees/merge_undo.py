@@ -57,10 +57,11 @@ def preview_undo(task: Task, *, everything: bool) -> UndoReport:
     return _with_short_names(task, undoing.preview(task, everything=everything))
 
 
-async def rewind(task: Task, turn: int, *, keep_files: bool) -> RewindReport:
+async def rewind(task: Task, name: int | str, *, keep_files: bool) -> RewindReport:
     if not keep_files:
-        await _reopen(task, rewinding.turns_since(task, turn))
-    return _with_short_names(task, await rewinding.rewind(task, turn, keep_files=keep_files))
+        _, point = rewinding.find_point(task, name)
+        await _reopen(task, rewinding.turns_since(task, point))
+    return _with_short_names(task, await rewinding.rewind(task, name, keep_files=keep_files))
 
 
 async def redo(project: Project, task: Task, *, skip: bool) -> UndoReport:

@@ -185,7 +185,8 @@ class SubagentWork:
             mark_unmerged(child.log_path, unmerged=True)
             fate = (
                 f"Its work on {listed(unmerged)} is not all merged, and is kept as task {child.id}. "
-                f"The commands `tenon diff`, `tenon merge` and `tenon discard` take that id."
+                f"Open it with `tenon attach {child.id}` (`/resume {child.id}` in a chat) "
+                "to merge or discard it."
             )
         else:
             fate = await remove_worktree(self._project, child, left_out)

@@ -7,13 +7,11 @@ from urllib.parse import urlsplit
 
 from lsprotocol import types
 
-from tenon.agent.editor_disk import spelling_key, time_of
+from tenon.agent.editor_disk import TASK_FOLDER, spelling_key, time_of
 from tenon.core.editor import Buffer
 from tenon.text.diffs import shared_ends, text_hunks
 from tenon.text.lines import CODE_UNITS, Lines
 from tenon.text.recent_edits import RecentEdit
-
-TASK_FOLDER = ".tenon/chat"
 
 _WORD_START = re.compile(r"\w+")
 

@@ -52,6 +52,12 @@ class SelectionArgument(Argument):
     text: str
 
 
+class TextArgument(Argument):
+    text: str
+    name: str = ""
+    about: str = ""
+
+
 class TaskArgument(TaskIdArgument):
     prompt: str
     uri: str | None = None
@@ -62,6 +68,7 @@ class TaskArgument(TaskIdArgument):
     worktree: bool = False
     images: tuple[ImageArgument, ...] = Field((), max_length=20)
     selections: tuple[SelectionArgument, ...] = Field((), max_length=100)
+    texts: tuple[TextArgument, ...] = Field((), max_length=100)
 
 
 class EditArgument(Argument):
@@ -114,8 +121,18 @@ class MergeArgument(TaskIdArgument):
 
 
 class RewindArgument(TaskIdArgument):
-    turn: int
+    turn: int | None = None
+    message: int | None = None  # the `queued` of a message that was sent during a turn
     keep_files: bool = False
+
+
+class RenameArgument(TaskIdArgument):
+    title: str
+
+
+class DeleteArgument(Argument):
+    task_id: str = Field(min_length=1)  # A deletion never guesses its task.
+    discard: bool = False
 
 
 class CommitArgument(TaskIdArgument):
@@ -171,6 +188,10 @@ class FolderArgument(Argument):
     uri: str | None = None
 
 
+class TasksArgument(FolderArgument):
+    query: str = ""
+
+
 class ChangesArgument(TaskIdArgument):
     texts: bool = False
 
@@ -194,5 +215,6 @@ class TryServiceArgument(FolderArgument):
 
 
 class StatusArgument(FolderArgument):
+    task_id: str | None = None
     connect: bool = False
     list_models: bool = False

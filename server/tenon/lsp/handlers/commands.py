@@ -13,7 +13,7 @@ from tenon.core.approvals import ApprovalAnswer, ChangedProposal
 from tenon.core.chat_input import SubmitResult
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import to_wire
-from tenon.core.reports import CommitReport, MergeReport, RewindReport, UndoReport
+from tenon.core.reports import CommitReport, DeleteReport, MergeReport, RewindReport, UndoReport
 from tenon.core.reviews import DecideResult, VerdictRequest, next_undecided
 from tenon.core.trust import TrustResult
 from tenon.core.user_message import UserMessage
@@ -23,11 +23,13 @@ from tenon.lsp.handlers.arguments import (
     CommentArgument,
     CommitArgument,
     DecideArgument,
+    DeleteArgument,
     InputArgument,
     MergeArgument,
     ModeArgument,
     OpenArgument,
     RedoArgument,
+    RenameArgument,
     ReviseArgument,
     RewindArgument,
     SendArgument,
@@ -50,6 +52,7 @@ from tenon.lsp.handlers.results import (
 from tenon.lsp.handlers.user_messages import message_from
 from tenon.lsp.plain.dialogs import TOO_LATE
 from tenon.lsp.plain.result_marks import describe_opened
+from tenon.lsp.plugin.wording import for_plugin
 from tenon.lsp.session import LspSession
 from tenon.text.display import one_line
 
@@ -182,8 +185,23 @@ async def _task_with_worktree(session: LspSession, argument: TaskIdArgument) -> 
 
 async def rewind(session: LspSession, argument: RewindArgument) -> RewindReport:
     agent = await session.agent_of(argument.task_id)
-    report = await agent.rewind(argument.task_id, argument.turn, keep_files=argument.keep_files)
+    if (argument.turn is None) == (argument.message is None):
+        raise UsageError("tenon.rewind takes a `turn`, or a `message` that was sent during one.")
+    point = f"m{argument.message}" if argument.turn is None else argument.turn
+    report = await agent.rewind(argument.task_id, point, keep_files=argument.keep_files)
     _show_unless_drawn(session, report)
+    return report
+
+
+async def rename(session: LspSession, argument: RenameArgument) -> None:
+    agent = await session.agent_of(argument.task_id)
+    await agent.rename(argument.task_id, argument.title)
+
+
+async def delete(session: LspSession, argument: DeleteArgument) -> DeleteReport:
+    agent = await session.agent_of(argument.task_id)
+    report = await agent.delete(argument.task_id, discard=argument.discard)
+    _show_unless_drawn(session, UndoReport(report.message, report.deleted))
     return report
 
 
@@ -272,6 +290,8 @@ HANDLERS: dict[str, Handler] = {
     "tenon.undo": undo,
     "tenon.redo": redo,
     "tenon.rewind": rewind,
+    "tenon.rename": rename,
+    "tenon.delete": delete,
     "tenon.merge": merge,
     "tenon.discard": discard,
     "tenon.commit": commit,
@@ -306,10 +326,11 @@ async def execute(session: LspSession, name: str, handler: Handler, arguments: t
     finds_own_task = handler in (task, input_, cancel, merge, discard)
     means_own_task = isinstance(argument, TaskIdArgument) and not finds_own_task
     if means_own_task and argument.task_id is None:
-        if handler in (mode, stop, commit, undo, redo, rewind):
+        if handler in (mode, stop, commit, undo, redo, rewind, rename):
             await session.require_own_task()
         argument = argument.model_copy(update={"task_id": session.current_task})
-    return to_wire(await handler(session, argument))
+    result = await handler(session, argument)
+    return to_wire(for_plugin(result) if session.client.draws_tasks else result)
 
 
 async def _agent_for(session: LspSession, argument: TaskArgument) -> Agent:

@@ -13,13 +13,14 @@ from tenon.lsp.handlers.arguments import (
     Argument,
     ChangesArgument,
     CompleteArgument,
-    FolderArgument,
     StatusArgument,
     TaskIdArgument,
+    TasksArgument,
     TryServiceArgument,
 )
 from tenon.lsp.handlers.commands import Handler
 from tenon.lsp.handlers.results import AttachResult, HistoryEvent
+from tenon.lsp.plugin.wording import for_plugin
 from tenon.lsp.session import LspSession
 from tenon.onboarding.editor_setup import SetupAnswers, SetupStep, next_setup_step
 from tenon.onboarding.status import StatusResult, status_of
@@ -37,22 +38,22 @@ async def attach(session: LspSession, argument: Argument) -> AttachResult:
     return AttachResult(roster.reopen, session.outlives_editor)
 
 
-async def tasks(session: LspSession, argument: FolderArgument) -> list[TaskSummary]:
+async def tasks(session: LspSession, argument: TasksArgument) -> list[TaskSummary]:
     agent = await session.agent_for(argument.uri)
-    return await asyncio.to_thread(agent.tasks)
+    return await asyncio.to_thread(agent.tasks, argument.query)
 
 
 async def history(session: LspSession, argument: TaskIdArgument) -> None:
     agent = await session.agent_of(argument.task_id)
     task_id = agent.find(argument.task_id)
-    logged = await asyncio.to_thread(to_wire, await agent.history(task_id))
+    events = await agent.history(task_id)
+    logged = await asyncio.to_thread(lambda: to_wire(list(map(for_plugin, events))))
     # Nothing waits from here on, so that no other event is missed or drawn twice.
     latest = (*agent.events(task_id, len(logged)), *agent.live_events(task_id))
     state = agent.state(task_id)
     assert state
-    for review in agent.reviews():
-        if review.task_id == task_id:
-            session.publish_review(review)
+    for review in agent.reviews(task_id):
+        session.publish_review(review)
     event = to_wire(HistoryEvent(latest, state.running, state))
     event["events"] = logged + event["events"]
     session.client.notify("tenon/event", {"taskId": task_id, **event})
@@ -88,8 +89,10 @@ def _completes(word: str, command: str) -> bool:
 
 
 async def status(session: LspSession, argument: StatusArgument) -> StatusResult:
-    agent = await session.agent_for(argument.uri)
-    return await status_of(agent, connect=argument.connect, list_models=argument.list_models)
+    task_id = argument.task_id
+    agent = await session.agent_of(task_id) if task_id else await session.agent_for(argument.uri)
+    result = await status_of(agent, connect=argument.connect, list_models=argument.list_models)
+    return replace(result, model=await agent.model_of(task_id)) if task_id else result
 
 
 async def try_service(session: LspSession, argument: TryServiceArgument) -> SetupStep:

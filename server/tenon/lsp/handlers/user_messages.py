@@ -20,6 +20,7 @@ def message_from(argument: TaskArgument, editor: Buffers) -> UserMessage:
     if argument.context:
         about = editor.name_of(argument.uri) if argument.uri else ""
         attachments.append(TextAttachment(argument.context, about=about))
+    attachments += (TextAttachment(part.text, one_line(part.name), part.about) for part in argument.texts)
     attachments += (Image(image.media_type, image.data) for image in argument.images)
     return UserMessage(argument.prompt, argument.mode, tuple(attachments), argument.worktree)
 

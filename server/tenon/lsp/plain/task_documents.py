@@ -10,13 +10,13 @@ from weakref import WeakValueDictionary
 from lsprotocol import types
 
 from tenon.agent.agent import Agent
-from tenon.agent.editor_disk import create_private_file, read_file, replace_file, text_on_disk
+from tenon.agent.editor_disk import TASK_FOLDER, create_private_file, read_file, replace_file, text_on_disk
 from tenon.agent.slash_commands import submit
+from tenon.core.drafts import NO_ATTACHMENTS
 from tenon.core.editor import Editor
 from tenon.core.errors import TenonError, ToolError, UsageError
-from tenon.core.events import Event, HistoryInvalidated, Mode, Notice, TurnEnded, TurnStarted
-from tenon.core.user_message import UserMessage
-from tenon.lsp.buffers.document import TASK_FOLDER
+from tenon.core.events import Event, HistoryInvalidated, Mode, Notice, TaskDeleted, TurnEnded, TurnStarted
+from tenon.core.user_message import UserMessage, attachments_of
 from tenon.lsp.client import ClientRequestError, LspClient
 from tenon.lsp.plain.task_markdown import (
     TaskDocumentParts,
@@ -43,6 +43,7 @@ class _Page:
         self.path = path
         self.renderer = TaskMarkdownRenderer()
         self.pending = ""
+        self.returned = NO_ATTACHMENTS  # of a message that was taken back, for the next one
         self.wants_worktree = False
         # These three count what is pending as shown.
         self.turns = parts.turns
@@ -108,6 +109,10 @@ class TaskDocuments:
         if page is None:
             return
         page.agent = agent  # A subfolder's project may have closed and opened again.
+        if isinstance(event, TaskDeleted):
+            self.closed(page.path)  # Another write would bring its file back.
+            self._client.show(f"Task {task_id} was deleted. Close its document without saving.")
+            return
         if isinstance(event, HistoryInvalidated):
             state = agent.state(task_id)
             if not (state and state.elsewhere):  # The document only grows, so it takes whole turns.
@@ -163,9 +168,14 @@ class TaskDocuments:
         state = agent.state(path.stem)
         if keep_mode and state:
             mode = state.mode
-        submitted = await submit(agent, UserMessage(draft, mode, worktree=page.wants_worktree), path.stem)
+        message = UserMessage(draft, mode, attachments_of(page.returned), page.wants_worktree)
+        submitted = await submit(agent, message, path.stem)
+        if submitted.sent or submitted.draft:
+            page.returned = submitted.attachments
         if submitted.notice:
-            self.follow(agent, path.stem, Notice(submitted.notice))
+            self.follow(
+                agent, path.stem, Notice(f"{submitted.notice}\n{submitted.attachments.note()}".strip())
+            )
 
         def without_draft(parts: TaskDocumentParts) -> TaskDocumentParts:
             # Whatever was typed since stays.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tenon.core import events
 from tenon.core.events import Event
+from tenon.text.command_hints import for_a_chat
 from tenon.text.display import one_line, printable, shorten
 from tenon.text.line_ends import with_line_end
 
@@ -97,8 +98,11 @@ class TaskMarkdownRenderer:
             case events.ApprovalAsked(approval):
                 self._proposed_diff = approval.diff
                 warnings = "".join(f"\n\n> {warning}" for warning in approval.warnings)
+                tips = "".join(f"\n\nTip: {tip}" for tip in approval.tips)
                 subject = _block(approval.diff, "diff") or _block(approval.title)
-                return f"{subject}{warnings}\n\n**Waiting for you:** approve or reject with a code action."
+                return (
+                    f"{subject}{warnings}{tips}\n\n**Waiting for you:** approve or reject with a code action."
+                )
             case events.ApprovalSettled():
                 return {"reject": " Rejected.", "withdrawn": " Withdrawn."}.get(event.decision, " Approved.")
             case events.QuestionAsked():
@@ -111,7 +115,7 @@ class TaskMarkdownRenderer:
             case events.Retrying():
                 return f"\n\n> {event.reason} Trying again."
             case events.Notice(text):
-                return "\n\n> " + text.replace("\n", "\n> ")
+                return "\n\n> " + for_a_chat(text).replace("\n", "\n> ")
             case events.UsageEvent():
                 self._usage = event.text
             case events.TurnEnded():

@@ -29,6 +29,7 @@ class Reversal:
         self.conflicts: list[str] = []  # sentences for the user
         self.obstacles: list[str] = []  # sentences on what another try may fix
         self.has_skipped_git = False  # whether a repository was left as it is
+        self.split_turn: int | None = None  # a turn of which only the later changes are taken back
         self._takes_doubtful = doubtful
         self._logs_ahead = logs_ahead
         self._is_blocked = False
@@ -67,6 +68,12 @@ class Reversal:
             if not is_behind_link:
                 disk.remove_empty_folders(path, change.made_folders)
 
+    def _log_ahead(self, change: FileChange, turn: int, settled: tuple[int, ...]) -> None:
+        if turn == self.split_turn:
+            settled = ()  # The log's indexes count all of a turn's standing changes, which these do not.
+        if self._logs_ahead:
+            self._task.append(RevertBegan(change, turn, settled))
+
     def _must_ask_about(self, change: FileChange) -> bool:
         return change.doubtful and not self._takes_doubtful
 
@@ -100,7 +107,7 @@ class Reversal:
             self.absent.pop(turn, None)  # The user's own git command may have taken them back.
         indexes = tuple(index for index, change in enumerate(changes) if change in repository.changes)
         try:
-            self._task.append(RevertBegan(repository.inverse, turn, indexes))
+            self._log_ahead(repository.inverse, turn, indexes)
             if await repository.run():
                 self.changes.append(repository.inverse)
         except ToolError as error:
@@ -131,11 +138,13 @@ class Reversal:
         )
         try:
             self._workspace.require_movable(destination, origin)
-            if self._logs_ahead:
-                self._task.append(RevertBegan(move_back, turn, (index,)))
+            self._log_ahead(move_back, turn, (index,))
             await self._workspace.move(destination, origin)
         except ToolError as error:
-            self.conflicts.append(f"{move.path} was not moved back. {error.reason}")
+            conflict = f"{move.path} was not moved back. {error.reason}"
+            if self._workspace.files.is_unsaved(destination) and not os.path.lexists(origin):
+                conflict += " Save it first."
+            self.conflicts.append(conflict)
             self.left[turn].append(move)
             return
         disk.remove_empty_folders(destination, move.made_folders)
@@ -164,8 +173,7 @@ class Reversal:
         """Take back one file's changes, and return what is left of them."""
 
         def announce(change: FileChange, settles: bool) -> None:
-            if self._logs_ahead:
-                self._task.append(RevertBegan(change, turn, indexes if settles else ()))
+            self._log_ahead(change, turn, indexes if settles else ())
 
         name = changes[0].path
         file = FileReversal(self._workspace, name, announce, redoing=turn == REDO)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tenon.core.reports import UndoReport
-from tenon.task.change_ledger import ChangeLedger
+from tenon.task.change_ledger import ChangeLedger, TurnSplit
 from tenon.task.records import EditsRestored, FilesChanged, Redone, RemainingChanges, Undone
 from tenon.task.task import Task
 from tenon.task.undo.reversal import REDO, Reversal
@@ -27,14 +27,26 @@ _NOT_THERE = (
 
 
 async def undo_turns(
-    task: Task, turns: list[int], *, skip: bool, doubtful: bool = False, will_ask: bool = False
+    task: Task,
+    turns: list[int],
+    *,
+    skip: bool,
+    doubtful: bool = False,
+    will_ask: bool = False,
+    split: TurnSplit | None = None,
 ) -> UndoReport:
-    """Undo these turns. With `doubtful`, also take back the changes that may be someone else's."""
+    """Undo these turns. With `doubtful`, also take back the changes that may be someone else's.
+
+    The earlier changes of a `split` turn stay.
+    """
     if not turns:
         return UndoReport(f"Nothing to undo in task {task.id}.", complete=True)
     ledger = task.state.ledger
     reversal = Reversal(task, doubtful=doubtful)
     standing = {turn: ledger.standing(turn) for turn in reversed(turns)}
+    if split:
+        standing[split.turn] = split.later
+        reversal.split_turn = split.turn
     await task.workspace.store.require(change for changes in standing.values() for change in changes)
     for turn, changes in standing.items():
         await reversal.take_back(turn, changes)
@@ -57,9 +69,12 @@ async def undo_turns(
     if reversal.absent and not (reversal.changes or left):
         return UndoReport("\n".join([_NOT_THERE, *map(printable, notes), _UNDO_AGAIN]), complete=False)
     if reversal.changes or not left or ledger.reverting:
-        settled = tuple(turn for turn in turns if turn not in left)
-        remaining = tuple(RemainingChanges(turn, tuple(rest)) for turn, rest in left.items())
-        task.append(Undone(settled, tuple(reversal.changes), remaining))
+        remaining = {turn: RemainingChanges(turn, tuple(rest)) for turn, rest in left.items()}
+        if split and split.earlier:
+            stuck = left.get(split.turn, [])
+            remaining[split.turn] = RemainingChanges(split.turn, (*split.earlier, *stuck), kept=not stuck)
+        settled = tuple(turn for turn in turns if turn not in remaining)
+        task.append(Undone(settled, tuple(reversal.changes), tuple(remaining.values())))
     notes = [*_problems(reversal), *notes]
     if reversal.doubtful:
         notes += _question_about_doubtful(reversal.doubtful)

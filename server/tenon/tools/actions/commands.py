@@ -76,7 +76,7 @@ async def prepare_command(
         always_ask=command.requires_approval or leaves_sandbox,
         until_saved=until_saved if own_edits else None,
         warnings=tuple(warnings),
-        hints=launcher.sandbox_hint,
+        tips=launcher.sandbox_tip,
         unsaved=tuple(workspace.editor.uri(path) for path in unsaved),
     )
     return PreparedAction(action, lambda answer: run_command(command, launcher, access, call_id, budget))

@@ -22,7 +22,9 @@ from tenon.workspace.sandbox.sandbox import SandboxedCommand
 from tenon.workspace.shell.processes import Process, start_command
 from tenon.workspace.workspace import Workspace
 
-_SANDBOX_HINT = "Commands can run unasked in a sandbox here: /sandbox, or the setting `sandbox`, turns it on."
+_SANDBOX_TIP = (
+    "Commands can run unasked in a sandbox here: `/sandbox`, or the setting `sandbox`, turns it on."
+)
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,14 @@ class Launcher:
         """Return a launcher whose commands run in this workspace, where nothing needs a checkpoint."""
         return replace(self, bounds=workspace.bounds(), scratch=workspace)
 
-    async def sandbox_hint(self) -> tuple[str, ...]:
-        """Return a hint at the sandbox, for the approval of a task's first command."""
+    async def sandbox_tip(self) -> tuple[str, ...]:
+        """Return a tip on the sandbox, for the approval of a task's first command."""
         owner = self.task.owner
         if self.settings.sandbox or "command" in self.settings.auto_approve or owner.was_offered_a_sandbox:
             return ()
+        owner.was_offered_a_sandbox = True
         backend = await owner.workspace.sandbox.backend(self.bounds)
-        return () if backend.problem else (_SANDBOX_HINT,)
+        return () if backend.problem else (_SANDBOX_TIP,)
 
     async def prepare_sandbox(
         self, named: CommandLineFiles, *, writes: bool, waits: bool, borrows: bool = True

@@ -62,8 +62,6 @@ class FolderWatcher:
         self.repository = Repository(store.root)
         self.trees = TreeRecorder(store, self.repository)
         self._locks: dict[str, filelock.BaseFileLock] = {}  # by journal
-        self._last_git_state: GitState | None = None
-        self._last_git_blob = ""
 
     async def begin(self, exit_marker: str, named: CommandLineFiles) -> FolderBaseline:
         root = self.store.root
@@ -204,10 +202,8 @@ class FolderWatcher:
     async def _store_git_state(self) -> str:
         """Store the repository's state and return its blob, or nothing if there is no repository."""
         state = await self.repository.state()
-        if state != self._last_git_state:
-            self._last_git_blob = await self.store.put_bytes(state.to_bytes()) if state else ""
-            self._last_git_state = state
-        return self._last_git_blob
+        # It is stored each time, since the deletion of a task may have dropped it.
+        return await self.store.put_bytes(state.to_bytes()) if state else ""
 
 
 class CommandWatcher:

@@ -208,6 +208,25 @@ class CheckpointStore:
 
     async def keep_only(self, ids: Iterable[str]) -> None:
         """Drop all objects but these, those in the index, and new ones, which a task may have yet to log."""
+        await self._mark_kept(ids)
+        await self.git("repack", "-A", "-d", "-n", "-q", "--window=0", "--unpack-unreachable=1.day.ago")
+        await self.git("prune", "--expire=1.day.ago")
+
+    async def purge(self, kept_ids: Iterable[str], *, written_before: float) -> None:
+        """Do as `keep_only`, but spare no more than was written since then. Hold the index's lock."""
+        await self._mark_kept(kept_ids)
+        await self.git("repack", "-a", "-d", "-n", "-q", "--window=0")
+
+        def remove_unpacked() -> None:
+            # Git's own pruning counts in whole seconds.
+            for path in self.folder.glob("objects/??/*"):
+                with contextlib.suppress(FileNotFoundError):
+                    if path.stat().st_mtime < written_before:
+                        _remove(path)
+
+        await asyncio.to_thread(remove_unpacked)
+
+    async def _mark_kept(self, ids: Iterable[str]) -> None:
         alternates = self.folder / _ALTERNATES
         if alternates.exists() and not os.path.exists(alternates.read_bytes().rstrip(b"\n")):
             self.forget_index()  # It names objects that went with a worktree.
@@ -218,8 +237,6 @@ class CheckpointStore:
             entries.append(f"{mode} {info.kind} {info.id}\t{info.id}\n")
         tree = await self.git("mktree", stdin="".join(entries).encode())
         self.write_file("refs/kept", tree.decode())
-        await self.git("repack", "-A", "-d", "-n", "-q", "--window=0", "--unpack-unreachable=1.day.ago")
-        await self.git("prune", "--expire=1.day.ago")
 
     def require_known_format(self) -> None:
         with contextlib.suppress(FileNotFoundError):

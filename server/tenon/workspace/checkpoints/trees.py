@@ -95,6 +95,8 @@ class TreeRecorder:
             if not self._is_checked and await asyncio.to_thread(self._store.remove_emptied):
                 self._store.forget_index()
             self._is_checked = True
+            if not self._index_stamp():
+                self._last_tracked_query = None  # Those files went with the index.
             try:
                 return await self._record_what_fits()
             except CheckpointError:

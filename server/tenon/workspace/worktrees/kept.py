@@ -1,6 +1,7 @@
 """Keeps a removed worktree aside for a week, since it has files that no merge or checkpoint holds."""
 
 import contextlib
+import glob
 import json
 import os
 import secrets
@@ -18,6 +19,11 @@ _NAMES = "kept-names.json"
 def place_of(home: Path, turn: int) -> Path:
     """Return where a home goes that the task's step with this number removes."""
     return _places(home.parent) / f"{home.name}-{turn}"
+
+
+def places_of(home: Path) -> list[Path]:
+    """Return every place where this home is being kept."""
+    return list(_places(home.parent).glob(f"{glob.escape(home.name)}-*"))
 
 
 def keep(home: Path, place: Path, names: list[str]) -> None:
