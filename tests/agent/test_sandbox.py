@@ -251,7 +251,7 @@ async def test_a_missing_broken_or_leaky_sandbox_runs_nothing_unasked(
 
 async def test_a_first_approval_offers_it_and_doctor_tries_it(project, run):
     await run("true", "false", attended=True, answers=["approve"] * 2, sandbox=False)
-    assert [any("/sandbox" in one for one in approval.warnings) for approval in run.driver.approvals] == [
+    assert [any("/sandbox" in tip for tip in approval.tips) for approval in run.driver.approvals] == [
         True,
         False,
     ]

@@ -7,9 +7,7 @@ import { hasTab, findDocument, tabsOf } from "./documents";
 import { transferTabs } from "./tabTransfer";
 import type { ChangeHistory } from "./changeHistory";
 
-const IN_USE =
-  "it is on the user's screen or has unsaved changes, and VS Code could drop their keys during this move. " +
-  "Ask the user to save and close it.";
+const IN_USE = "it is on screen or has unsaved changes, and VS Code could drop keys during this move.";
 
 /** The file is already at `target`. Gives the reason if it had to go back to `source`. */
 export async function followMove(

@@ -142,7 +142,10 @@ class PluginEditor(Buffers):
         await self.sync()
         reason = answer.get("refused") if isinstance(answer, dict) else None
         if reason:
-            raise ToolError(f"{source.name} was not moved: {one_line(str(reason), 500)}")
+            raise ToolError(
+                f"{source.name} was not moved: {one_line(str(reason), 500)}",
+                advice="Ask the user to save and close it.",
+            )
 
 
 async def _replace(path: Path, old: bytes, new: bytes) -> bool:

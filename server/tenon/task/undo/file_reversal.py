@@ -86,7 +86,7 @@ class FileReversal:
             if buffer is None or (deletes_file and not buffer.unsaved):
                 return False
             if deletes_file:
-                raise ToolError("it has unsaved changes, so it was not deleted.")
+                raise ToolError("it has unsaved changes, so it was not deleted. Save it first, or drop them.")
             text = await self._reverted_text(buffer.text, steps)
             if text == buffer.text:
                 return True

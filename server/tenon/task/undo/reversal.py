@@ -142,8 +142,8 @@ class Reversal:
             await self._workspace.move(destination, origin)
         except ToolError as error:
             conflict = f"{move.path} was not moved back. {error.reason}"
-            if self._workspace.files.is_unsaved(destination) and not os.path.lexists(origin):
-                conflict += " Save it first."
+            if self._workspace.editor.buffer(destination) and not os.path.lexists(origin):
+                conflict += " Save it and close it first."
             self.conflicts.append(conflict)
             self.left[turn].append(move)
             return

@@ -62,6 +62,7 @@ class FolderWatcher:
         self.repository = Repository(store.root)
         self.trees = TreeRecorder(store, self.repository)
         self._locks: dict[str, filelock.BaseFileLock] = {}  # by journal
+        self._last_git_state: GitState | None = None
 
     async def begin(self, exit_marker: str, named: CommandLineFiles) -> FolderBaseline:
         root = self.store.root
@@ -202,6 +203,7 @@ class FolderWatcher:
     async def _store_git_state(self) -> str:
         """Store the repository's state and return its blob, or nothing if there is no repository."""
         state = await self.repository.state()
+        self._last_git_state = state
         # It is stored each time, since the deletion of a task may have dropped it.
         return await self.store.put_bytes(state.to_bytes()) if state else ""
 
