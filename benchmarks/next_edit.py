@@ -16,17 +16,24 @@ from rapidfuzz.distance import Indel
 from tenon.config.settings import ServiceSettings
 from tenon.models.model import Model, TransientModelError
 from tenon.models.providers import ModelPool
+from tenon.suggest.folder_state import MOST_TABS
 from tenon.suggest.next_edit.model_rewrite import region_around, request_edits
-from tenon.suggest.next_edit.repeats import repeats
+from tenon.suggest.next_edit.repeats import LinesOf, edits_by, rules_in
 from tenon.suggest.next_edit.token_changes import tokens
 from tenon.suggest.prompt import CompletionContext
-from tenon.suggest.related_snippets import MOST_TABS
 from tenon.text.encoding import decode, is_binary
 from tenon.text.hunks import Hunk, hunks_between
 from tenon.text.line_ends import split_lines
-from tenon.text.recent_edits import RecentEdit, RecentEdits
+from tenon.text.recent_edits import Jump, RecentEdit, RecentEdits
 
-_SHARES = {"offers": "hunks", "right": "offers", "part": "offers"}  # what each is a share of
+# Each column is a share of another count.
+_SHARES = {
+    "offers": "hunks",
+    "right": "offers",
+    "part": "offers",
+    "wrong": "offers",
+    "right jumps": "jumps",
+}
 
 
 @dataclass
@@ -53,6 +60,16 @@ class File:
                     return "right"
                 return "part" if any(_leads_to(offer, line) for line in hunk.lines) else "wrong"
         return "wrong"
+
+    def will_change(self, jump: Jump) -> bool:
+        return any(hunk.start <= jump.line - self.shift <= hunk.end for hunk in self.hunks)
+
+
+def repeats(
+    edits: list[RecentEdit], buffers: list[str], cursor: int, lines_of: LinesOf
+) -> Iterator[RecentEdit]:
+    for rule in rules_in(edits, lines_of):
+        yield from edits_by(rule, buffers, cursor, lines_of)
 
 
 def _leads_to(offer: RecentEdit, line: str) -> bool:
@@ -107,8 +124,15 @@ async def measure(repository: Path, options: argparse.Namespace, model: Model | 
                     found = repeats(edits, list(tabs), edit.end, tabs.__getitem__)
                 else:
                     found = iter(await from_model(model, edits, tabs[name]) if edits else ())
-                if offer := next((one for one in found if _anywhere(one) not in dismissed), None):
-                    tally.update(["offers", verdict := files[offer.buffer].verdict(offer)])
+                offer = next((offer for offer in found if _anywhere(offer) not in dismissed), None)
+                if isinstance(offer, Jump):
+                    # A jump has no text that could be wrong, so it is counted apart, and only once.
+                    tally["jumps"] += 1
+                    tally["right jumps"] += files[offer.buffer].will_change(offer)
+                    dismissed.add(_anywhere(offer))
+                elif offer:
+                    verdict = files[offer.buffer].verdict(offer)
+                    tally.update(["offers", verdict])
                     if verdict != "right":
                         dismissed.add(_anywhere(offer))
                         if options.show:
@@ -154,7 +178,9 @@ async def main() -> None:
         model = await models.get(
             ServiceSettings(provider="openai", base_url=options.url, model=options.model), Path()
         )
-    print("| Project | Hunks | Offers | Right | Partly |\n|---|--:|--:|--:|--:|")
+    print(
+        "| Project | Hunks | Offers | Right | Partly | Wrong | Right jumps |\n|---|--:|--:|--:|--:|--:|--:|"
+    )
     for repository in options.repositories:
         total += (tally := await measure(repository, options, model))
         print(row(repository.resolve().name, tally), flush=True)

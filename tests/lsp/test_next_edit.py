@@ -25,7 +25,7 @@ def applied(client, offer):
 
 async def test_a_repeat_needs_no_model_shows_only_when_asked_and_can_be_dismissed(client, project, service):
     await client.start()
-    client.open("b.py", "x = '😀', count\r\n")
+    client.open("b.py", "import a; x = '😀', a.count\r\n")
     client.open(".env", "count=1\n")
     client.open("a.py", "count = 1\nprint(count)\n")
     client.type("a.py", "count =", "counter =")
@@ -35,7 +35,7 @@ async def test_a_repeat_needs_no_model_shows_only_when_asked_and_can_be_dismisse
     project.configure(suggest={"enabled": True})
     client.lsp.protocol.notify("tenon/dismissEdit", {"id": offer.id})
     (offer,) = await offers(client, automatic=True)
-    assert applied(client, offer) == "x = '😀', counter\r\n"
+    assert applied(client, offer) == "import a; x = '😀', a.counter\r\n"
     client.lsp.protocol.notify("tenon/dismissEdit", {"id": offer.id})
     assert not await offers(client) and not service.requests
     with pytest.raises(JsonRpcException, match="needs `textDocument`"):
@@ -105,3 +105,34 @@ async def test_an_edit_beside_a_secret_value_keeps_it(client, project, service):
     (offer,) = await offers(client)
     assert applied(client, offer) == client.text("a.py").replace("= width", "= width * height")
     assert "madeup" not in service.last.text
+
+
+async def test_a_rename_goes_on_in_closed_files_that_are_not_secret(client, project):
+    importer = "from a import area\nprint(area(1))\n"
+    for name in ("a_private.py", "b 文.py"):
+        project.write(name, importer)
+    project.write(".tenonignore", "a_private.py\n")
+    await client.start()
+    client.open("a.py", AREA)
+    client.type("a.py", "def area", "def size")
+    (offer,) = await offers(client)
+    assert (offer.textDocument.uri, offer.textDocument.version) == (client.uri("b 文.py"), None)
+    action = (await client.actions("a.py"))["Tenon: next edit, line 1 of b 文.py: from a import size"]
+    assert apply_edits(importer, action.edit.changes[client.uri("b 文.py")])[0].startswith(
+        "from a import size"
+    )
+    client.open("b 文.py")
+    (offer,) = await offers(client)
+    assert offer.textDocument.version == 1
+    client.type("b 文.py", "import area", "import size")
+    (offer,) = await offers(client, "b 文.py")
+    assert applied(client, offer) == "from a import size\nprint(size(1))\n"
+
+
+async def test_a_caller_that_needs_an_argument_is_offered_as_a_jump(client):
+    await client.start()
+    client.open("a.py", AREA + "print('😀', area(1))\n")
+    client.type("a.py", "(width)", "(width, height)")
+    (offer,) = await offers(client)
+    assert (offer.note, offer.text, offer.range.start) == ("area needs height", "", offer.range.end)
+    assert applied(client, offer._replace(text="|")).endswith("area(1|))\n")

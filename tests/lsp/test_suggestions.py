@@ -166,3 +166,17 @@ async def test_a_secret_value_is_hidden_and_its_placeholder_is_never_suggested(c
     service.script(lambda request: request.text.partition("other = ")[2].partition("\n")[0])
     assert await suggest(client) is None
     assert service.last.text.count("[secret-") == 2 and "madeup" not in service.last.text
+
+
+async def test_signatures_come_from_imported_files_that_are_closed_unless_secret(client, project, service):
+    project.write(".env", "SERVICE_KEY=madeup-4711-value\n")
+    project.write("shapes.py", "def area(width, key='madeup-4711-value'):\n    return the_body\n")
+    project.write("private.py", "def volume(hush): ...\n")
+    project.write("unrelated.py", "def area(look_alike): ...\n")
+    project.write(".tenonignore", "private.py\n")
+    await client.start(suggest=ON)
+    client.open("a.py", "from shapes import area\nfrom private import volume\nvalue = area\n")
+    service.script("()")
+    await suggest(client)
+    assert "Defined in shapes.py:\ndef area(width, key=" in service.last.text
+    assert not any(word in service.last.text for word in ("madeup", "the_body", "hush", "look_alike"))

@@ -1,34 +1,7 @@
 import pytest
 
-from tenon.suggest.next_edit.repeats import repeats
+from support.desk import Desk
 from tenon.text.recent_edits import RecentEdit, RecentEdits
-
-
-class Desk:
-    def __init__(self, **texts):
-        self.lines = {name: text.splitlines(keepends=True) for name, text in texts.items()}
-        self.recent, self.cursor = RecentEdits(), 0
-
-    def put(self, edit, **options):
-        self.lines[edit.buffer][edit.line : edit.line + len(edit.old)] = edit.new
-        self.recent.note([edit], **options)
-
-    def type(self, old, new):
-        """Key by key, in the first line that holds the text."""
-        lines = self.lines["a"]
-        self.cursor = next(number for number, line in enumerate(lines) if old in line)
-        before, _, after = lines[self.cursor].partition(old)
-        for size in range(len(new) + 1):
-            self.put(RecentEdit("a", self.cursor, (lines[self.cursor],), (before + new[:size] + after,)))
-
-    def accept_all(self):
-        taken = []
-        while offer := next(repeats(self.recent.edits, list(self.lines), self.cursor, self.lines.get), None):
-            self.put(offer)
-            self.cursor = offer.line
-            taken.append(offer.new[0].strip())
-            assert len(taken) < 20
-        return taken
 
 
 @pytest.mark.parametrize(
@@ -43,6 +16,11 @@ class Desk:
         ("self.n = n\nprint(f'{self.n}', n)\n", [("self.n", "self.m")], ["print(f'{self.m}', n)"]),
         ("größe = 1\nprint(größe, übergröße)\n", [("größe", "大小")], ["print(大小, übergröße)"]),
         ("n = 1\nf(n * n)\n * n\ng(n)\n", [("n =", "size =")], ["f(size * size)", "g(size)"]),
+        (
+            "fun f() {\n  val n = 1\n  for (i in all) {\n    g(n)\n  }\n  h('size')\n  return n\n}\n",
+            [("g(n", "g(size")],
+            ["return size", "val size = 1"],
+        ),
         ("a = low\nb = high\nc = low\n", [("low", "high")], []),
         ("b = 1\nf(a)\nx = a\nif a: 1\n", [("f(a", "f(b"), ("= a", "= b")], []),
         (
@@ -105,14 +83,14 @@ class Desk:
     ],
 )
 def test_what_is_offered(text, typed, offers):
-    desk = Desk(a=text)
+    desk = Desk({"a": text})
     for old, new in typed:
         desk.type(old, new)
     assert desk.accept_all() == offers
 
 
 def test_a_rename_goes_on_in_other_tabs_unless_it_is_local():
-    desk = Desk(a="def fetch(url):\n    return url\n", b="from a import fetch\nurl = fetch\n")
+    desk = Desk({"a": "def fetch(url):\n    return url\n", "b": "from a import fetch\nurl = fetch\n"})
     desk.type("fetch", "get")
     assert desk.accept_all() == ["from a import get", "url = get"]
     desk.type("url", "address")
@@ -120,7 +98,7 @@ def test_a_rename_goes_on_in_other_tabs_unless_it_is_local():
 
 
 def test_a_slip_that_is_mended_later_is_not_repeated():
-    desk = Desk(a="count = 1\nother = 2\nprint(count)\n")
+    desk = Desk({"a": "count = 1\nother = 2\nprint(count)\n"})
     desk.type("count", "itmes")
     desk.type("2", "3")
     desk.type("itmes", "items")
@@ -128,7 +106,7 @@ def test_a_slip_that_is_mended_later_is_not_repeated():
 
 
 def test_keystrokes_are_one_edit_that_follows_its_line():
-    desk = Desk(a="a\nb = 1\nc\n")
+    desk = Desk({"a": "a\nb = 1\nc\n"})
     desk.type("1", "22")
     desk.put(RecentEdit("a", 0, ("a\n",), ("new\n", "a\n")), by_user=False)
     assert desk.recent.edits == [RecentEdit("a", 2, ("b = 1\n",), ("b = 22\n",))]

@@ -1,21 +1,27 @@
 """Each folder's settings and service for suggestions, and what may be shown to that service."""
 
 import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tenon.agent.agent import Agent
 from tenon.core.errors import TenonError
 from tenon.suggest.folder_config import SuggestFolderConfig
 from tenon.suggest.host import OpenBuffer, SuggestionHost
+from tenon.suggest.names.signatures import imported_files, signatures_near
 from tenon.suggest.prompt import CompletionContext
-from tenon.suggest.redaction import redact_context
-from tenon.suggest.related_snippets import MOST_TABS
+from tenon.suggest.redaction import redact_context, redact_file
 from tenon.suggest.source import SuggestionSource
+from tenon.suggest.source_files import SourceFiles, nearest_first
+from tenon.text.secrets.redactor import Redactor
 from tenon.workspace.readers.notebooks import is_notebook
 
+MOST_TABS = 12
+
 _EDITS_SHOWN = 6
+_MOST_IMPORTS = 12  # closed files that are read for signatures
+_LISTING_TIMEOUT = 2.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class FolderState:
     host: SuggestionHost
     config: SuggestFolderConfig
     source: SuggestionSource
+    files: SourceFiles
     on_hidden_secret: Callable[[], None]
     _is_secret_by_uri: dict[str, bool] = field(default_factory=dict)
 
@@ -41,8 +48,7 @@ class FolderState:
     def other_tabs(self, buffer: OpenBuffer) -> list[OpenBuffer]:
         """Return the folder's other buffers that a request may show, the last changed first."""
         tabs = [tab for tab in self.host.buffers().values() if tab is not buffer and self._may_show(tab)]
-        tabs.sort(key=lambda tab: tab.touched, reverse=True)
-        return tabs[:MOST_TABS]
+        return sorted(tabs, key=lambda tab: tab.touched, reverse=True)
 
     async def context_around(
         self, buffer: OpenBuffer, before: str, middle: str, after: str
@@ -55,10 +61,32 @@ class FolderState:
         context, middle = await asyncio.to_thread(redact_context, context, secrets.redactor, middle)
         if secrets.redactor.has_hidden_in(context.before + middle + context.after):
             self.on_hidden_secret()
-        return context, middle
+        signatures = await self._signatures(buffer, context.before + middle, context.after, secrets.redactor)
+        return replace(context, signatures=signatures), middle
 
     def hide_secrets(self, text: str) -> str:
         return self.agent.project.workspace().secrets.redactor.hide(text)
+
+    async def _signatures(
+        self, buffer: OpenBuffer, before: str, after: str, redactor: Redactor
+    ) -> Sequence[tuple[str, str]]:
+        """Return the signatures of the names near the cursor, from this file, its imports and the tabs."""
+        on_disk = await self.files.paths(timeout=_LISTING_TIMEOUT)
+        own_text = buffer.text
+        tabs = {tab.path: tab.text for tab in self.other_tabs(buffer)}
+        open_paths = {tab.path for tab in self.host.buffers().values()}
+
+        def collect() -> Sequence[tuple[str, str]]:
+            imported = imported_files(buffer.path, own_text, on_disk)
+            paths = [*nearest_first(imported, buffer.path)[:_MOST_IMPORTS], *list(tabs)[:MOST_TABS]]
+            texts = {self.config.label(buffer.path): redact_file(own_text, redactor)}
+            for path in dict.fromkeys(paths):
+                text = tabs.get(path) if path in open_paths else self.files.read(path)
+                if text:
+                    texts[self.config.label(path)] = redact_file(text, redactor)
+            return signatures_near(texts, before, after)
+
+        return await asyncio.to_thread(collect)
 
     def _may_show(self, tab: OpenBuffer) -> bool:
         # A notebook's text is JSON with its outputs, which is of no help in code.
@@ -67,7 +95,7 @@ class FolderState:
         return self.config.bounds.contains(tab.path) and not self.is_secret(tab)
 
     def _unredacted_context(self, buffer: OpenBuffer, before: str, after: str) -> CompletionContext:
-        tabs = self.other_tabs(buffer)
+        tabs = self.other_tabs(buffer)[:MOST_TABS]
         labels = {tab.uri: self.config.label(tab.path) for tab in (buffer, *tabs)}
         edits = [edit for edit in self.host.recent_edits() if edit.buffer in labels][-_EDITS_SHOWN:]
         return CompletionContext(
@@ -75,7 +103,6 @@ class FolderState:
             buffer.language,
             before,
             after,
-            tabs={labels[tab.uri]: tab.text for tab in tabs},
             edits=[(labels[edit.buffer], "".join(edit.old), "".join(edit.new)) for edit in edits],
             task=self.agent.running_prompt(),
         )
@@ -130,7 +157,10 @@ class FolderStates:
             self._on_change()
             if source is not old.source:
                 self._host.spawn(old.source.close())
-        self._by_root[agent.root] = FolderState(agent, self._host, config, source, self._report_hidden_secret)
+        files = SourceFiles(agent.root, config.bounds, self._host.spawn)
+        self._by_root[agent.root] = FolderState(
+            agent, self._host, config, source, files, self._report_hidden_secret
+        )
         return self._by_root[agent.root]
 
     def _report_hidden_secret(self) -> None:

@@ -1,18 +1,17 @@
 """What the model is shown, within a budget."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from tenon.core.messages import Message, Text
 from tenon.models.model import ModelRequest
-from tenon.suggest.related_snippets import related_snippets
 
 MAX_TOKENS = 256  # of a reply
 
 # In characters. Together they are some 3,500 tokens, and they shrink for a model whose window is smaller.
 _BEFORE = 5000
 _AFTER = 2000
-_TABS = 2500
+_SIGNATURES = 2500
 _EDITS = 1000
 _TASK = 500
 _FULL_WINDOW = 5000  # tokens
@@ -38,7 +37,7 @@ class CompletionContext:
     language: str
     before: str
     after: str
-    tabs: Mapping[str, str] = field(default_factory=dict)  # text by label
+    signatures: Sequence[tuple[str, str]] = ()  # label and text; the nearest name's first
     edits: Sequence[tuple[str, str, str]] = ()  # label, old and new; oldest first
     task: str = ""
 
@@ -76,14 +75,24 @@ def within_budget(context: CompletionContext, window: int | None) -> tuple[list[
     after = after.replace("\r\n", "\n")
 
     notes = [f"The user's current task:\n{context.task[: int(_TASK * share)]}"] if context.task else []
-    near = before[-1000:] + after[:300]
-    line = before.rpartition("\n")[2]
-    passages = related_snippets(context.tabs, near, line, int(_TABS * share))
-    notes += [f"From the open file {label}:\n{passage}" for label, passage in passages]
+    notes += _signature_notes(context.signatures, before + after, int(_SIGNATURES * share))
     edits = [_diff(*edit) for edit in context.edits]
     while sum(map(len, edits)) > _EDITS * share:
         del edits[0]
     return notes + edits, before, after
+
+
+def _signature_notes(signatures: Sequence[tuple[str, str]], shown: str, budget: int) -> list[str]:
+    """Return a note for each file, with those of its signatures that fit and are not shown anyway."""
+    by_label: dict[str, list[str]] = {}
+    for label, signature in signatures:
+        first_line = signature.partition("\n")[0]
+        cost = len(signature) + len(label)
+        if cost <= budget and first_line not in shown:
+            budget -= cost
+            shown += f"\n{signature}"
+            by_label.setdefault(label, []).append(signature)
+    return ["\n".join([f"Defined in {label}:", *texts]) for label, texts in by_label.items()]
 
 
 def _diff(label: str, old: str, new: str) -> str:

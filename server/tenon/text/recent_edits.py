@@ -28,6 +28,14 @@ class RecentEdit:
         return hashlib.sha256(ascii((self.buffer, self.old, self.new)).encode()).hexdigest()[:16]
 
 
+@dataclass(frozen=True)
+class Jump(RecentEdit):
+    """An offer that changes nothing: it leads to a place that needs an edit which only the user can make."""
+
+    column: int  # in characters
+    note: str
+
+
 class RecentEdits:
     """The work of keeping this list grows with the size of a change, and not with that of the buffer."""
 

@@ -11,7 +11,7 @@ from tenon.agent.editor_disk import TASK_FOLDER, spelling_key, time_of
 from tenon.core.editor import Buffer
 from tenon.text.diffs import shared_ends, text_hunks
 from tenon.text.lines import CODE_UNITS, Lines
-from tenon.text.recent_edits import RecentEdit
+from tenon.text.recent_edits import Jump, RecentEdit
 
 _WORD_START = re.compile(r"\w+")
 
@@ -132,6 +132,8 @@ class BufferDocument:
         """Return an edit of only what differs, in whole words, which is how a person reads it."""
         old = "".join(edit.old)
         new = "".join(edit.new)
+        if isinstance(edit, Jump):
+            return self._edit_between(edit.line, old, new, edit.column, len(old) - edit.column)
         head, tail = _unchanged_ends(old, new)
         if any(_WORD_START.match(text[head : len(text) - tail]) for text in (old, new)):
             head -= len(_leading_word(old[:head][::-1]))

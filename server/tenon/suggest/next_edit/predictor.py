@@ -1,17 +1,21 @@
 """Predicts the next edit: a repeat of the user's last change, or else what a model expects."""
 
 import asyncio
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from tenon.suggest.folder_state import FolderState, FolderStates
+from tenon.suggest.folder_state import MOST_TABS, FolderState, FolderStates
 from tenon.suggest.host import OpenBuffer, SuggestionHost
+from tenon.suggest.names.languages import language_of
 from tenon.suggest.next_edit.model_rewrite import region_around, request_edits
-from tenon.suggest.next_edit.repeats import repeats
+from tenon.suggest.next_edit.repeats import Rule, edits_by, rules_in
+from tenon.suggest.source_files import nearest_first
 from tenon.text.display import one_line
 from tenon.text.line_ends import split_lines
 from tenon.text.recent_edits import RecentEdit
 
 _MOST_LINES = 100_000
+_MOST_CLOSED_FILES = 5000
 _MOST_DIAGNOSTICS = 5
 
 
@@ -41,9 +45,11 @@ class NextEditPredictor:
             return []
         tabs = {tab.uri: tab for tab in (buffer, *folder.other_tabs(buffer)) if tab.line_count <= _MOST_LINES}
         recent = [edit for edit in self._host.recent_edits() if edit.buffer in tabs]
-        for repeat in repeats(recent, list(tabs), line, lambda uri: tabs[uri].lines()):
-            if repeat.id not in self._dismissed:
-                return [repeat]
+        repeat = await self._repeat(folder, tabs, recent, line)
+        if not self._is_unchanged(buffer, version):
+            return []
+        if repeat:
+            return [repeat]
         if not folder.config.model_predicts_edits or not recent or timeout == 0:
             return []
         if not explicit and folder.source.backoff.is_waiting:
@@ -69,6 +75,49 @@ class NextEditPredictor:
         if self._request:
             self._request.job.cancel()
         self._request = None
+
+    async def _repeat(
+        self, folder: FolderState, tabs: dict[str, OpenBuffer], recent: list[RecentEdit], line: int
+    ) -> RecentEdit | None:
+        """Return the best edit that follows from the user's own. The first tab has the cursor."""
+        if not recent:
+            return None
+        versions = [(tab, tab.version) for tab in tabs.values()]
+        lines = {uri: tab.lines() for uri, tab in tabs.items()}
+        found = None
+        for rule in await asyncio.to_thread(rules_in, recent, lines.__getitem__):
+            # A reference is sure wherever it is. A mere likeness counts only in the tabs last worked on.
+            buffers = list(tabs) if rule.search_word else list(tabs)[: MOST_TABS + 1]
+            found = await self._first_wanted(edits_by(rule, buffers, line, lines.__getitem__))
+            if not found and rule.search_word:
+                found = await self._in_closed_files(folder, rule, tabs[recent[-1].buffer])
+            if found:
+                break
+        return found if all(self._is_unchanged(tab, version) for tab, version in versions) else None
+
+    async def _in_closed_files(
+        self, folder: FolderState, rule: Rule, origin: OpenBuffer
+    ) -> RecentEdit | None:
+        paths = await folder.files.paths()
+        language = language_of(origin.uri)
+        suffixes = language.suffixes if language else []
+        open_paths = {tab.path for tab in self._host.buffers().values()}
+
+        def edits() -> Iterator[RecentEdit]:
+            closed = [path for path in paths if path.suffix in suffixes and path not in open_paths]
+            for path in nearest_first(closed, origin.path)[:_MOST_CLOSED_FILES]:
+                text = folder.files.read(path, rule.search_word or "")
+                if text:
+                    yield from rule.edits(path.as_uri(), split_lines(text), 0)
+
+        found = await self._first_wanted(edits())
+        # A file that was opened meanwhile may no longer have the disk's text.
+        return found if open_paths == {tab.path for tab in self._host.buffers().values()} else None
+
+    async def _first_wanted(self, edits: Iterator[RecentEdit]) -> RecentEdit | None:
+        """Return the first edit that was not dismissed. Finding it parses files, so that runs in a thread."""
+        wanted = (edit for edit in edits if edit.id not in self._dismissed)
+        return await asyncio.to_thread(next, wanted, None)
 
     async def _wait_for(self, request: _Request, timeout: float | None) -> list[RecentEdit]:
         try:

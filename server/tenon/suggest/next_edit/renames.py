@@ -1,108 +1,140 @@
-"""One name became another that is new there, so its other uses are to follow."""
+"""One name became another that is new there, so the other references to it are to follow."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, takewhile
 from string import digits
 
-from tenon.suggest.next_edit.token_changes import KEYWORDS, ObservedEdit, is_prose
+from tenon.suggest.names.languages import SCRIPT
+from tenon.suggest.names.occurrences import Occurrence, occurrences
+from tenon.suggest.names.source_file import Replacement, SourceFile, ancestors, parse_source
+from tenon.suggest.names.symbols import Symbol
+from tenon.suggest.next_edit.token_changes import KEYWORDS, WORD, ObservedEdit, whole_word
+from tenon.text.recent_edits import RecentEdit
 
-_NAME = re.compile(r"[^\W\d]\w*")
-_FUNCTION = re.compile(
-    r"\b(?:def|fn|func|fun|function)\b|=>\s*\{?\s*$|^\s*(?!if|for|while|switch|catch)[\w ]+\(.*\{\s*$"
-)
-_DECLARES = re.compile(
-    r"\b(?:def|fn|func|fun|function|class|struct|enum|interface|type|import)\s+(?:\(.*\)\s*)?$"
-)
-_MEMBER = re.compile(r"(?:[^.]\.|^\.|->)$")
-_WIDEST_FUNCTION = 500  # lines
+# Old edits are forgotten, so after this many a use of the new name is taken for one of the rename's own.
+_MOST_CHECKED = 20
 
 
 @dataclass(frozen=True)
 class Rename:
-    old: str
+    symbol: Symbol
     new: str
-    buffer: str
-    scope: range | None  # the lines of the function that the name is local to
-    as_member: bool
-    as_plain: bool
-    in_prose: bool
-    is_declared: bool  # as a function or a type
 
     @property
-    def anchors(self) -> Sequence[str]:
-        return (self.old,)
+    def search_word(self) -> str | None:
+        return self.symbol.name if self.symbol.is_shared and self._is_public else None
 
-    def covers(self, buffer: str, line: int) -> bool:
-        return self.scope is None or (buffer == self.buffer and line in self.scope)
+    @property
+    def _is_public(self) -> bool:
+        """Whether other files see the new name. After `export {new as old}` they do not."""
+        home = self.symbol.home
+        origin = self.symbol.origin
+        if origin.module is not None:  # After `import {old as new}`, the module still has the old name.
+            return origin.name == self.new
+        if home.language is not SCRIPT or origin.declaration is None or origin.kind == "member":
+            return True
+        return any(outer.type == "export_statement" for outer in ancestors(origin.declaration.name))
 
-    def apply(self, line: str) -> str:
-        return re.sub(_whole_word(self.old), lambda use: self.new if self._fits(use) else self.old, line)
+    def edits(self, buffer: str, lines: Sequence[str], start: int) -> Iterator[RecentEdit]:
+        old = self.symbol.name
+        if buffer != self.symbol.home.buffer and not self._is_public:
+            return
+        is_mentioned = self.symbol.may_be_in(buffer) and any(old in line for line in lines)
+        source = parse_source(buffer, lines) if is_mentioned else None
+        if source is None:
+            return
+        found = occurrences(source, old, self.new)
+        remaining = [use for use in self.symbol.references(source, found) if use.name == old]
+        by_line = groupby(remaining, lambda use: source.line_at(use.start))
+        edits = [source.edit([self._replacement(source, use) for use in uses]) for _, uses in by_line]
+        yield from sorted(edits, key=lambda edit: edit.line < start)
 
-    def _fits(self, use: re.Match[str]) -> bool:
-        before = use.string[: use.start()]
-        after = use.string[use.end() :]
-        names_an_argument = re.match(r"=(?!=)", after) and re.search(r"[(,]\s*$", before)
-        return (
-            (self.as_member if _MEMBER.search(before) else self.as_plain)
-            and self.in_prose == is_prose(use.string, use.start())
-            and not (self.is_declared and re.match(r"\s*=(?![=>])|[\w.]* import ", after))
-            and not (self.scope and names_an_argument)
-        )
+    def _replacement(self, source: SourceFile, use: Occurrence) -> Replacement:
+        # An import keeps the old name only if the module that it comes from still has that.
+        follows_module = use.module is not None and source.buffer != self.symbol.home.buffer
+        spelling = "{new}" if follows_module else use.spelling
+        return Replacement(use.start, use.end, spelling.format(old=self.symbol.name, new=self.new))
 
 
-def rename_in(edits: Sequence[ObservedEdit], lines: Sequence[str]) -> Rename | None:
-    """Return the rename that these like edits make. The newest is last, and `lines` are its buffer's."""
-    last = edits[-1]
-    (old, new), *others = set(last.change.swaps)
-    if others or not all(_NAME.fullmatch(name) and name.lower() not in KEYWORDS for name in (old, new)):
+def rename_in(edits: Sequence[ObservedEdit], lines_of: Callable[[str], Sequence[str]]) -> Rename | None:
+    """Return the rename that the newest edit, which is last, starts or carries on."""
+    names = _renamed(edits[-1])
+    if names is None:
+        return None
+    old, new = names
+    steps = [edit for edit in edits if _is_step(edit, old, new)]
+    latest = _symbol_at(edits[-1], old, new, lines_of)
+    if latest is None:
+        return None
+    symbol = latest
+    if not latest.origin.is_local:
+        # The user may have followed the offers into other files, where the name is only imported.
+        run = list(takewhile(steps.__contains__, reversed(edits)))
+        earlier = (_symbol_at(edit, old, new, lines_of) for edit in reversed(run))
+        symbol = next((first for first in earlier if first and _includes(first, latest, new)), latest)
+    home = symbol.home
+    references = symbol.references(home, occurrences(home, old, new))
+    renamed_lines = {edit.line for edit in steps if edit.buffer == home.buffer}
+    taken = [use for use in references if use.name == new and home.line_at(use.start) not in renamed_lines]
+    if taken and len(steps) < _MOST_CHECKED:
+        return None  # The line now refers to something else.
+    return Rename(symbol, new)
+
+
+def _renamed(edit: ObservedEdit) -> tuple[str, str] | None:
+    """Return the old and the new name, if the edit does nothing but put one for the other."""
+    old_words = WORD.findall(edit.old)
+    added = set(Counter(WORD.findall(edit.new)) - Counter(old_words)) - {"as"}
+    if len(added) != 1:
+        return None
+    new = added.pop()
+    old = next((word for word in old_words if word != new and _is_step(edit, word, new)), "")
+    if not all(name.isidentifier() and name not in KEYWORDS for name in (old, new)):
         return None
     if old.rstrip(digits) == new.rstrip(digits) and old[-1] in digits:  # More likely it is its neighbour.
         return None
-    in_prose = all(is_prose(edit.old, len(edit.change.before)) for edit in edits)
-    if in_prose and len(edits) == 1:  # Rewording a sentence renames nothing.
+    return old, new
+
+
+def _is_step(edit: ObservedEdit, old: str, new: str) -> bool:
+    """Tell whether an edit renames, either plainly or by spelling out a shorthand."""
+    if new not in edit.new:
+        return False
+    keywords = r"(?:ref |mut )*"
+    spellings = rf"{old}: ({keywords}){new}|{new}: ({keywords}){old}|{old} as {new}|{new} as {old}|{new}"
+
+    def undone(line: str) -> str:
+        return re.sub(rf"\b(?:{spellings})\b", rf"\g<1>\g<2>{old}", line)
+
+    is_plain = re.sub(whole_word(new), old, edit.new) == re.sub(whole_word(new), old, edit.old)
+    return is_plain or undone(edit.new) == undone(edit.old)
+
+
+def _symbol_at(
+    edit: ObservedEdit, old: str, new: str, lines_of: Callable[[str], Sequence[str]]
+) -> Symbol | None:
+    source = parse_source(edit.buffer, lines_of(edit.buffer))
+    if source is None:
         return None
-    declared = any(_DECLARES.search(edit.change.before) for edit in edits)
-    members = [bool(_MEMBER.search(edit.change.before)) for edit in edits]
-    scope = None if declared or any(members) else _scope(last, lines, old)
-    edited = {edit.line for edit in edits if edit.buffer == last.buffer}
-    searched = scope or range(len(lines))
-    other_lines = (lines[number] for number in searched if new in lines[number] and number not in edited)
-    if any(re.search(_whole_word(new), line) for line in other_lines) or re.search(
-        _whole_word(new), last.old
-    ):
-        return None  # The line now refers to something else.
-    as_member = declared or any(members)
-    as_plain = declared or not all(members)
-    return Rename(old, new, last.buffer, scope, as_member, as_plain, in_prose, declared)
+    on_line = [use for use in occurrences(source, old, new) if source.line_at(use.start) == edit.line]
+    column = len(edit.change.before)
+    changed = (use for use in on_line if use.name == new and source.column_at(use.end) > column)
+    origin = next(changed, None)
+    if origin is None or origin.kind == "label":
+        return None
+    only_adds = WORD.findall(edit.old).count(old) == WORD.findall(edit.new).count(old)
+    keys = [use for use in on_line if use.name == old and use.kind != "variable" and not use.is_declaration]
+    if only_adds and not keys and origin.kind != "member":
+        return None  # `name: Title` gives a type, and spells out no shorthand.
+    return Symbol(source, origin, old)
 
 
-def _scope(example: ObservedEdit, lines: Sequence[str], old: str) -> range | None:
-    """Return the lines of the innermost function around the edit, unless the name is used further out."""
-    is_parameter = "(" in example.change.before
-    if not (is_parameter and _FUNCTION.search(lines[example.line])):
-        outside = re.compile(rf"(?![\s)#/])[^(]*{_whole_word(old)}")
-        if any(old in line and outside.match(line) for line in lines):
-            return None
-    depth = _depth(lines[example.line]) + (1 if is_parameter else 0)
-    for start in range(example.line, max(example.line - _WIDEST_FUNCTION, -1), -1):
-        if _has_depth(lines[start]) and _depth(lines[start]) < depth:
-            depth = _depth(lines[start])
-            if _FUNCTION.search(lines[start]):
-                below = range(start + 1, min(start + _WIDEST_FUNCTION, len(lines)))
-                ends = (end for end in below if _has_depth(lines[end]) and _depth(lines[end]) <= depth)
-                return range(start, next(ends, below.stop))
-    return None
-
-
-def _has_depth(line: str) -> bool:
-    """The bracket that closes a long list of parameters, or opens the body, ends no function."""
-    return line.lstrip()[:1] not in "){#"
-
-
-def _depth(line: str) -> int:
-    return len(line) - len(line.lstrip())
-
-
-def _whole_word(name: str) -> str:
-    return rf"(?<![\w$]){re.escape(name)}(?![\w$])"
+def _includes(first: Symbol, latest: Symbol, new: str) -> bool:
+    source = latest.home
+    if not first.may_be_in(source.buffer):
+        return False
+    references = first.references(source, occurrences(source, first.name, new))
+    return any(use.end == latest.origin.end for use in references)

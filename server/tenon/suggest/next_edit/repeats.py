@@ -1,10 +1,15 @@
-"""The user's last change, at the next places where it fits. It needs no model."""
+"""What the user's last change calls for at other places. It needs no model."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Protocol
 
+from tenon.suggest.names.source_file import parse_source
+from tenon.suggest.next_edit.callers import signature_change_in
 from tenon.suggest.next_edit.patterns import EditPattern, pattern_in
-from tenon.suggest.next_edit.renames import Rename, rename_in
+from tenon.suggest.next_edit.renames import rename_in
+from tenon.suggest.next_edit.text_renames import TextRename, text_rename_in
 from tenon.suggest.next_edit.token_changes import ObservedEdit, observed_edits
 from tenon.text.line_ends import without_line_end
 from tenon.text.recent_edits import RecentEdit
@@ -13,48 +18,86 @@ _MOST_PASSED = 1  # places between the examples that the user left; more show th
 _MOST_TRIED = 300  # lines in a buffer that hold the change's words
 _LONGEST_LINE = 400
 
+LinesOf = Callable[[str], Sequence[str]]
 
-def repeats(
-    edits: Sequence[RecentEdit], buffers: Sequence[str], cursor: int, lines_of: Callable[[str], Sequence[str]]
-) -> Iterator[RecentEdit]:
+
+class Rule(Protocol):
+    @property
+    def search_word(self) -> str | None:
+        """The word by which to find closed files that may need the change, or None if there are none."""
+
+    def edits(self, buffer: str, lines: Sequence[str], start: int) -> Iterator[RecentEdit]:
+        """Yield a file's edits from the line `start` on, and then from its top."""
+
+
+@dataclass(frozen=True)
+class _LineRule:
+    """A change that is made in each line by itself."""
+
+    change: TextRename | EditPattern
+    done: frozenset[tuple[str, int]] = frozenset()  # buffers and lines
+    search_word = None
+
+    def edits(self, buffer: str, lines: Sequence[str], start: int) -> Iterator[RecentEdit]:
+        sites = _sites(self.change, buffer, lines, chain(range(start, len(lines)), range(start)))
+        return (site for site in sites if (buffer, site.line) not in self.done)
+
+
+def rules_in(edits: Sequence[RecentEdit], lines_of: LinesOf) -> list[Rule]:
+    """Return the rules that the edits show, the surest first. This parses files, so call it in a thread."""
+    if not edits:
+        return []
+    rules = [_repeat_in(edits, lines_of), signature_change_in(edits, lines_of)]
+    return [rule for rule in rules if rule]
+
+
+def edits_by(rule: Rule, buffers: Sequence[str], cursor: int, lines_of: LinesOf) -> Iterator[RecentEdit]:
     """Yield edits, best first: from the first buffer's line `cursor` on, from its top, then in the others."""
-    newest = observed_edits(edits[-1]) if edits else []
-    if not newest:
-        return
-    last = newest[-1]
-    same_change = _with_same_change(edits, last)
-    same_order = [edit for edit in same_change if edit.change.swaps == last.change.swaps]
-    lines = lines_of(last.buffer)
-    rule = rename_in(same_change, lines) or pattern_in(same_order)
-    if rule is None:
-        return
-    done = set()
-    if isinstance(rule, EditPattern):
-        edited = [edit.line for edit in same_order[-2:] if edit.buffer == last.buffer]
-        passed_over = _sites(rule, last.buffer, lines, range(min(edited) + 1, max(edited)))
-        if len(list(islice(passed_over, _MOST_PASSED + 1))) > _MOST_PASSED:
-            return
-        done = {(edit.buffer, edit.line) for edit in same_change}
     for buffer in buffers:
         lines = lines_of(buffer)
         start = min(cursor, len(lines)) if buffer == buffers[0] else 0
-        sites = _sites(rule, buffer, lines, chain(range(start, len(lines)), range(start)))
-        yield from (site for site in sites if (buffer, site.line) not in done)
+        for edit in rule.edits(buffer, lines, start):
+            if max(map(len, edit.old)) <= _LONGEST_LINE:
+                yield edit
 
 
-def _with_same_change(edits: Sequence[RecentEdit], last: ObservedEdit) -> list[ObservedEdit]:
-    """Return each line's newest edit if it makes the same swaps as `last`, which comes at the end."""
+def _repeat_in(edits: Sequence[RecentEdit], lines_of: LinesOf) -> Rule | None:
+    newest = observed_edits(edits[-1])
+    if not newest:
+        return None
+    last = newest[-1]
+    observed = _newest_by_line(edits, last)
+    same_change = [edit for edit in observed if set(edit.change.swaps) == set(last.change.swaps)]
+    lines = lines_of(last.buffer)
+    rename = rename_in(observed, lines_of)
+    if rename:
+        return rename
+    text_rename = text_rename_in(same_change, lines)
+    if text_rename and (text_rename.in_prose or parse_source(last.buffer, lines) is None):
+        return _LineRule(text_rename)
+
+    same_order = [edit for edit in same_change if edit.change.swaps == last.change.swaps]
+    pattern = pattern_in(same_order)
+    if pattern is None:
+        return None
+    edited = [edit.line for edit in same_order[-2:] if edit.buffer == last.buffer]
+    passed_over = _sites(pattern, last.buffer, lines, range(min(edited) + 1, max(edited)))
+    if len(list(islice(passed_over, _MOST_PASSED + 1))) > _MOST_PASSED:
+        return None
+    return _LineRule(pattern, frozenset((edit.buffer, edit.line) for edit in same_change))
+
+
+def _newest_by_line(edits: Sequence[RecentEdit], last: ObservedEdit) -> list[ObservedEdit]:
+    """Return each line's newest edit, with `last` at the end."""
     by_place = {}
     for edit in edits:
         for observed in observed_edits(edit):
             by_place[observed.buffer, observed.line] = observed
-    swaps = set(last.change.swaps)
-    earlier = [edit for edit in by_place.values() if set(edit.change.swaps) == swaps and edit != last]
-    return [*earlier, last]
+    return [*(edit for edit in by_place.values() if edit != last), last]
 
 
 def _sites(
-    rule: Rename | EditPattern, buffer: str, lines: Sequence[str], numbers: Iterable[int]
+    rule: TextRename | EditPattern, buffer: str, lines: Sequence[str], numbers: Iterable[int]
 ) -> Iterator[RecentEdit]:
     for word in sorted(set(rule.anchors), key=len, reverse=True):
         numbers = [number for number in numbers if word in lines[number]]

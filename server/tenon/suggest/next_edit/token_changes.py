@@ -61,6 +61,11 @@ def tokens(text: str) -> list[str]:
     return _TOKEN.findall(text)
 
 
+def whole_word(name: str) -> str:
+    """Return a regular expression for the name where it is no part of a longer one."""
+    return rf"(?<![\w$]){re.escape(name)}(?![\w$])"
+
+
 def is_prose(line: str, column: int) -> bool:
     """Return whether a column is in a string, a comment or a sentence, as far as this line shows."""
     for span in _PROSE.finditer(line):

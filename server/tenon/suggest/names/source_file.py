@@ -1,0 +1,114 @@
+"""A parsed file, and small questions about the nodes of its tree."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from tenon.suggest.names.languages import Language, language_of, path_of
+from tenon.text.line_ends import without_line_end
+from tenon.text.recent_edits import RecentEdit
+from tenon.workspace.readers.definitions import GRAMMARS, parse
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+MOST_CHARACTERS = 500_000
+
+
+@dataclass(frozen=True)
+class Replacement:
+    start: int  # in bytes of `SourceFile.data`
+    end: int
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class SourceFile:
+    buffer: str
+    lines: Sequence[str]
+    language: Language
+    data: bytes  # the text that was parsed, in which every line ends in a line feed
+    root: "Node"
+
+    def text(self, node: "Node | None") -> str:
+        return self.data[node.start_byte : node.end_byte].decode() if node else ""
+
+    def line_at(self, offset: int) -> int:
+        return self.data.count(b"\n", 0, offset)
+
+    def column_at(self, offset: int) -> int:
+        """Return how many characters of its line come before an offset."""
+        return len(self.data[self.data.rfind(b"\n", 0, offset) + 1 : offset].decode())
+
+    def words(self, *names: str) -> Iterator[tuple[re.Match[bytes], "Node"]]:
+        """Yield each place where one of the names stands as a whole word, with the smallest node there."""
+        alternatives = b"|".join(re.escape(name.encode()) for name in names)
+        for found in re.finditer(rb"(?<![\w\x80-\xff])(?:%b)(?![\w$\x80-\xff])" % alternatives, self.data):
+            node = self.root.descendant_for_byte_range(*found.span())
+            if node:
+                yield found, node
+
+    def edit(self, replacements: Sequence[Replacement]) -> RecentEdit:
+        """Return replacements, which come in order, as one edit of whole lines that keep their ends."""
+        first = self.line_at(replacements[0].start)
+        old = tuple(self.lines[first : self.line_at(replacements[-1].end) + 1])
+        position = self.data.rfind(b"\n", 0, replacements[0].start) + 1
+        text = ""
+        for replacement in replacements:
+            text += self.data[position : replacement.start].decode() + replacement.text
+            position = replacement.end
+        text += self.data[position : self.data.index(b"\n", position)].decode()
+        *upper_lines, last_line = text.split("\n")
+        new = [line + _end_of(old[0]) for line in upper_lines]
+        return RecentEdit(self.buffer, first, old, (*new, last_line + _end_of(old[-1])))
+
+
+def parse_source(buffer: str, lines: Sequence[str]) -> SourceFile | None:
+    """Return the parsed file, or None if its language's scopes are unknown or it is too large."""
+    if language_of(buffer) is None or sum(map(len, lines)) > MOST_CHARACTERS:
+        return None
+    return _parse(buffer, tuple(lines))
+
+
+@lru_cache(16)
+def _parse(buffer: str, lines: tuple[str, ...]) -> SourceFile | None:
+    language = language_of(buffer)
+    text = "".join(f"{without_line_end(line)}\n" for line in lines)
+    data = text.encode(errors="replace")
+    # An edit of a file with a stray carriage return or half a character would not keep them.
+    if language is None or "\r" in text or data.decode() != text:
+        return None
+    return SourceFile(buffer, lines, language, data, parse(text, GRAMMARS[path_of(buffer).suffix]))
+
+
+def _end_of(line: str) -> str:
+    return line[len(without_line_end(line)) :]
+
+
+def ancestors(node: "Node") -> Iterator["Node"]:
+    """Yield the nodes around a node, the innermost first."""
+    while parent := node.parent:
+        yield parent
+        node = parent
+
+
+def place_of(node: "Node") -> str:
+    """Return where a node stands, as `parent.field`, or as `parent` if it has no field."""
+    parent = node.parent
+    if parent is None:
+        return ""
+    field = parent.field_name_for_child(parent.children.index(node))
+    return f"{parent.type}.{field}" if field else parent.type
+
+
+def field(node: "Node | None", *names: str) -> "Node | None":
+    """Return the child in the first of these fields that the node has."""
+    if node is None:
+        return None
+    return next(filter(None, map(node.child_by_field_name, names)), None)
+
+
+def contains(outer: "Node | None", inner: "Node") -> bool:
+    return outer is not None and outer.start_byte <= inner.start_byte and inner.end_byte <= outer.end_byte
