@@ -61,7 +61,7 @@ def f(«name»=name):
 """
     },
     "python modules": {
-        "a.py": "def «name»(): ...\nclass A:\n    name = 1\n    def f(self):\n        return ‹name›(), self.name\n",
+        "a.py": "def «name»(): ...\nclass A:\n  name = 1\n  def f(self):\n    return ‹name›(), self.name\n",
         "b.py": "from a import (\n    ‹name›,\n)\n‹name›()\ndef f(name): return name\n",
         "c.py": "import a\na.‹name›()\nother.name()\nname = 1\n",
     },

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from rapidfuzz.distance import Postfix, Prefix
+
 from tenon.suggest.names.languages import Language, language_of, path_of
 from tenon.text.line_ends import without_line_end
 from tenon.text.recent_edits import RecentEdit
-from tenon.workspace.readers.definitions import GRAMMARS, parse
+from tenon.workspace.readers.definitions import GRAMMARS, parser_for
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Node, Tree
 
 MOST_CHARACTERS = 500_000
 
@@ -75,12 +77,42 @@ def parse_source(buffer: str, lines: Sequence[str]) -> SourceFile | None:
 @lru_cache(16)
 def _parse(buffer: str, lines: tuple[str, ...]) -> SourceFile | None:
     language = language_of(buffer)
-    text = "".join(f"{without_line_end(line)}\n" for line in lines)
+    text = "".join(lines).replace("\r\n", "\n").removesuffix("\n") + "\n"
     data = text.encode(errors="replace")
     # An edit of a file with a stray carriage return or half a character would not keep them.
     if language is None or "\r" in text or data.decode() != text:
         return None
-    return SourceFile(buffer, lines, language, data, parse(text, GRAMMARS[path_of(buffer).suffix]))
+    return SourceFile(buffer, lines, language, data, _tree_of(buffer, data).root_node)
+
+
+def _tree_of(buffer: str, data: bytes) -> "Tree":
+    """Parse a text. Only the part that differs from the buffer's last text is parsed anew."""
+    parser = parser_for(GRAMMARS[path_of(buffer).suffix])
+    slot = _last_parse(buffer)
+    if slot:
+        old_data, old_tree = slot[0]
+        start = Prefix.similarity(old_data, data)
+        kept = Postfix.similarity(old_data[start:], data[start:])
+        old_end = len(old_data) - kept
+        new_end = len(data) - kept
+        edited = old_tree.copy()
+        points = (_point(data, start), _point(old_data, old_end), _point(data, new_end))
+        edited.edit(start, old_end, new_end, *points)
+        tree = parser.parse(data, edited)
+    else:
+        tree = parser.parse(data)
+    slot[:] = [(data, tree)]
+    return tree
+
+
+@lru_cache(16)
+def _last_parse(buffer: str) -> list[tuple[bytes, "Tree"]]:
+    """Return the list that holds a buffer's last text and tree, for the buffers last parsed."""
+    return []
+
+
+def _point(data: bytes, offset: int) -> tuple[int, int]:
+    return data.count(b"\n", 0, offset), offset - data.rfind(b"\n", 0, offset) - 1
 
 
 def _end_of(line: str) -> str:

@@ -1,7 +1,9 @@
 """A function's parameters changed, so each call that still fits the old ones is to follow."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -16,10 +18,17 @@ from tenon.suggest.names.calls import (
 from tenon.suggest.names.occurrences import Occurrence, occurrences
 from tenon.suggest.names.source_file import Replacement, SourceFile, parse_source
 from tenon.suggest.names.symbols import Symbol
+from tenon.suggest.next_edit.token_changes import KEYWORDS, WORD
+from tenon.text.diffs import shared_ends
 from tenon.text.recent_edits import Jump, RecentEdit
 
 if TYPE_CHECKING:
     from tree_sitter import Node
+
+_MOST_LINES = 30  # of a list of parameters
+_ANNOTATION = re.compile(r"(?::|->)(?:\[.*\]|[^,=)\n])*")
+# What stands before a list of parameters has a keyword, or else is no member and no assigned call.
+_HEADER = re.compile(r".*\b(?:def|fn|func|function)\b.*|.*=\s*(?:async\s*)?(?:<.*>)?|[^.=(]*")
 
 
 @dataclass(frozen=True)
@@ -116,9 +125,12 @@ def signature_change_in(
 ) -> SignatureChange | None:
     """Return the newest change of a signature, if the user is still at that function or at a call of it."""
     last = edits[-1]
-    for index in reversed(range(len(edits))):
-        edit = edits[index]
+    near_last = "".join(lines_of(last.buffer)[max(last.line - _MOST_LINES, 0) : last.end])
+    for edit in reversed(edits):
         lines = lines_of(edit.buffer)
+        names = _names_before_list(edit, tuple(lines[max(edit.line - _MOST_LINES, 0) : edit.line]))
+        if not any(name in near_last for name in names):
+            continue
         source = parse_source(edit.buffer, lines)
         function = function_at(source, edit.line) if source else None
         if source is None or function is None:
@@ -135,12 +147,37 @@ def signature_change_in(
         symbol = _symbol_of(source, name, node)
         if symbol is None:
             return None
-        change = SignatureChange(symbol, old, new, edits[index + 1 :])
+        change = SignatureChange(symbol, old, new, edits[edits.index(edit) + 1 :])
         calls = change.calls(last.buffer, lines_of(last.buffer))
         if _touches(last, source, node) or any(_touches(last, caller, call) for caller, call, _ in calls):
             return change
         return None
     return None
+
+
+@lru_cache(64)
+def _names_before_list(edit: RecentEdit, above: tuple[str, ...]) -> set[str]:
+    """Return the names that may be a function's, if an edit seems to change its list of parameters.
+
+    This goes by the text alone, which spares most edits a parse.
+    """
+    old = _ANNOTATION.sub("", "".join(edit.old))
+    new = _ANNOTATION.sub("", "".join(edit.new))
+    if old.split() == new.split():
+        return set()
+    start, _ = shared_ends(old, new)
+    text = "".join(above) + new[:start]
+    depth = 0
+    for bracket in reversed(list(re.finditer(r"[()]", text))):
+        depth += 1 if bracket[0] == ")" else -1
+        if depth < 0:
+            header = text[text.rfind("\n", 0, bracket.start()) + 1 : bracket.start()]
+            if not _HEADER.fullmatch(header):
+                break
+            if "__init__" in header or "constructor" in header:
+                return {""}  # It is called by its class's name, which may be any.
+            return set(WORD.findall(header)) - KEYWORDS
+    return set()
 
 
 def _symbol_of(source: SourceFile, name: "Node", function: "Node") -> Symbol | None:

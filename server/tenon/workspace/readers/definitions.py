@@ -10,7 +10,7 @@ from tenon.text.display import one_line
 from tenon.text.line_ends import split_lines, with_line_end
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node, Query
+    from tree_sitter import Language, Node, Parser, Query
 
 MOST_CHARACTERS = 2_000_000
 
@@ -95,9 +95,13 @@ class Definition:
 
 
 def parse(text: str, grammar: Grammar) -> "Node":
+    return parser_for(grammar).parse(with_line_end(text).encode(errors="replace")).root_node
+
+
+def parser_for(grammar: Grammar) -> "Parser":
     from tree_sitter import Parser
 
-    return Parser(_language(grammar)).parse(with_line_end(text).encode(errors="replace")).root_node
+    return Parser(_language(grammar))
 
 
 def definitions(text: str, grammar: Grammar) -> list[Definition]:
