@@ -25,7 +25,7 @@ def applied(client, offer):
 
 async def test_a_repeat_needs_no_model_shows_only_when_asked_and_can_be_dismissed(client, project, service):
     await client.start()
-    client.open("b.py", "import a\r\nx = '😀', a.count\r\n")
+    client.open("b.py", "x = '😀', count\r\n")
     client.open(".env", "count=1\n")
     client.open("a.py", "count = 1\nprint(count)\n")
     client.type("a.py", "count =", "counter =")
@@ -35,7 +35,7 @@ async def test_a_repeat_needs_no_model_shows_only_when_asked_and_can_be_dismisse
     project.configure(suggest={"enabled": True})
     client.lsp.protocol.notify("tenon/dismissEdit", {"id": offer.id})
     (offer,) = await offers(client, automatic=True)
-    assert applied(client, offer) == "import a\r\nx = '😀', a.counter\r\n"
+    assert applied(client, offer) == "x = '😀', counter\r\n"
     client.lsp.protocol.notify("tenon/dismissEdit", {"id": offer.id})
     assert not await offers(client) and not service.requests
     with pytest.raises(JsonRpcException, match="needs `textDocument`"):

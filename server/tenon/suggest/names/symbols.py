@@ -3,11 +3,12 @@
 Types are not known, so an occurrence that could mean something else is left out.
 """
 
+import builtins
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tenon.suggest.names.languages import GO, SCRIPT, C, language_of, module_name, path_of
+from tenon.suggest.names.languages import GO, PYTHON, SCRIPT, C, language_of, module_name, path_of
 from tenon.suggest.names.occurrences import Occurrence
 from tenon.suggest.names.source_file import SourceFile, ancestors, place_of
 
@@ -95,6 +96,9 @@ class Symbol:
         if sees_it and source.language is C:
             # A prototype declares the same function, and a static one is another.
             sees_it = not any(_is_static(source, other) for other in found)
+        if source.language is PYTHON:
+            # A name that nothing declares can only have come by `import *`.
+            sees_it = self.origin.module is None and not hasattr(builtins, self.name)
         references = []
         for other in found:
             if other.kind == "variable" and other.declaration:
