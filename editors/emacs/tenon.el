@@ -149,6 +149,14 @@ Eglot's prompt takes the keyboard, where a RET meant for the text would approve.
            `(:range (:start ,(eglot--pos-to-lsp-position (region-beginning))
                      :end ,(eglot--pos-to-lsp-position (region-end)))))))
 
+(defun tenon-edit (prompt)
+  "Rewrite the region as PROMPT says, or write at point."
+  (interactive "sTenon edit: ")
+  (let ((other-end (if (use-region-p) (mark) (point))))
+    (tenon--execute "tenon.edit" :prompt prompt
+                    :range `(:start ,(eglot--pos-to-lsp-position (min (point) other-end))
+                             :end ,(eglot--pos-to-lsp-position (max (point) other-end))))))
+
 (defun tenon-open (&optional new)
   "Open the newest task's document, or with a prefix argument a NEW one."
   (interactive "P")

@@ -83,4 +83,12 @@ def test_plain_text_gets_tenon_alone(emacs, project, service):
         editor.see("waiting for you")
         editor.act("Approve: Edit notes.txt")
         editor.see("the end is near")
+        editor.see("Mended.")
+        service.script("the end is here")
+        editor.press("C-x", "h", "M-x")
+        editor.enter("tenon-edit")
+        editor.see("Tenon edit:")
+        editor.enter("Say that it is here.")
+        editor.see("the end is here")
+        assert "<selection>the end is near</selection>" in service.last.text
         assert project.read("notes.txt") == "teh end\n"

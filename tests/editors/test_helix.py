@@ -108,17 +108,23 @@ def test_a_task_runs_in_its_document_beside_the_languages_server(helix, project,
         hx.until(lambda: project.read("app.py") == "import os\n\nsize = 1\n# unsaved 你好\n", "the save")
 
 
-def test_a_task_from_the_command_line_edits_plain_text(helix, project, service):
+def test_a_comment_and_a_task_from_the_command_line_edit_plain_text(helix, project, service):
     project.write("notes.txt", "teh end\n")
-    service.script(edit("notes.txt", "teh", "the"), done("Mended."))
+    service.script("Title", edit("notes.txt", "teh", "the"), done("Mended."))
     with helix("notes.txt") as hx:
         hx.see("teh end")
         hx.insert("A", " is near")
         hx.escape()
-        hx.offered("Tenon: new task")
-        hx.dismiss()
+        hx.insert("o", "# tenon: add a title")
+        hx.escape()
+        hx.act("Tenon: add a title")
+        hx.until(lambda: "Title" in hx.screen and "# tenon" not in hx.screen, "the inline edit")
         hx.enter(':lsp-workspace-command tenon.task "Mend the typo"')
         hx.see("●")  # the waiting approval, in the gutter
+        hx.see("Edit notes.txt  -teh end is near  +the end is near")  # in the status line
+        hx.offered("Approve: ")
+        hx.see("@@ -1,2 +1,2 @@")  # The diff shows beside the menu, with the cursor on another line.
+        hx.dismiss()
         hx.act("Approve: ")
         hx.see("Mended.")
         assert "the end is near" in hx.screen and project.read("notes.txt") == "teh end\n"

@@ -80,6 +80,7 @@ def test_several_lines_get_the_selections_indentation(reply):
         ("a\r\n«b\r\nc\r\n»", "d\nc", "a\r\nd\r\nc\r\n"),
         ("«a = 1»", "```\na = 2\n```\n", "a = 2"),
         ("«a = 1\n\n\n»b = 1\n", "a = 2", "a = 2\n\n\nb = 1\n"),
+        ("«\ufeffa = 1»\n", "a = 2", "\ufeffa = 2\n"),
         # At the cursor.
         ("«»", "a = 1", "a = 1\n"),
         ("a = 1\n«»", "b = 2\n", "a = 1\nb = 2\n"),
@@ -110,13 +111,17 @@ def test_a_closing_brace_goes_only_if_it_is_the_files_own(reply):
     assert rewritten("function f() {\n«  a();»\n}\n", reply, "javascript") == expected
 
 
-@pytest.mark.parametrize("wrapper", ["{}", "````\n{}\n````", "Here is the text:\n\n```markdown\n{}\n```"])
+@pytest.mark.parametrize("wrapper", ["{}", "````\n{}\n````", "I fixed the typo.\n\n```markdown\n{}\n```"])
 @pytest.mark.parametrize(
     "text", ["```sh\nmake\n```", "Run:\n\n```sh\nmake\n```\n\nOr:\n\n```\nmake all\n```", "Just make it."]
 )
 @pytest.mark.parametrize("selected", ["```sh\nmkae\n```", "Run:\n\n```sh\nmkae\n```", "Build it."])
 def test_markdown_keeps_its_own_fences(selected, text, wrapper):
     assert rewritten(f"# A\n\n«{selected}»\n", wrapper.format(text), "markdown") == f"# A\n\n{text}\n"
+
+
+def test_code_for_a_new_buffer_with_no_language_gets_no_fence():
+    assert rewritten("«»", "```python\na = 1\n```", "plaintext") == "a = 1\n"
 
 
 def test_code_inside_a_markdown_block_gets_no_second_fence():

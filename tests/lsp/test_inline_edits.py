@@ -200,6 +200,12 @@ def test_secrets_stay_here_and_a_bad_reply_changes_nothing(start, project, servi
         assert state["status"] == "failed" and message in state["message"] and not state["hunks"]
         assert editor.command("tenon.acceptEdit", id=edit_id) == {"accepted": False}
 
+    service.script("c = 3\nd = 4\n# ... rest of the file unchanged")
+    assert "is a placeholder" in editor.settled(editor.edit("c = 3", preview=True))["message"]
+
+    service.script("")
+    edit_id = editor.edit(code, preview=True)
+    assert editor.settled(edit_id)["status"] == "failed"
     hidden = service.last.text.partition("<selection>")[2].partition("</selection>")[0]
     service.script(hidden.replace("key =", "token ="))
     editor.command("tenon.refineEdit", id=edit_id)

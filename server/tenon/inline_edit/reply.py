@@ -12,6 +12,7 @@ from tenon.text.display import one_line
 CUT_OFF = "The model's reply was cut off. Try again, or select less."
 
 _FENCE = re.compile(r"(?P<margin>[ \t]*)(?P<marker>`{3,}|~{3,}) ?(?P<info>[^`~]*)")
+_MARKDOWN = ("markdown", "mdx")
 _PROSE_FENCES = PROSE_LANGUAGES | {"", "md", "txt"}
 _SELECTION_TAGS = re.compile(r"<selection>(.*?)(?:</selection>|\Z)", re.DOTALL)
 _INLINE_CODE = re.compile(r"\s*(`+)([^`\n]+)\1\s*")
@@ -56,23 +57,26 @@ def _wrapping_fence(lines: list[str], excerpt: Excerpt) -> int | None:
         return None
     if not _may_hold_fences(excerpt):
         return number
+    # These fences are rare as content, so they wrap the text whatever comes before them.
+    is_telling = fence["marker"].startswith("````") or fence["info"].strip().lower() in ("markdown", "md")
+    if is_telling and not any(line.startswith(lines[number].strip()) for line in selected):
+        return number
     if lead and not _INTRODUCTION.fullmatch(lead[0]):
         return None
     is_doubled = len(fences) > 2 and fences[1][0] == number + 1
     if is_doubled:
         return number
-    if lines[number].strip() == selected[0]:
+    if lines[number].strip() == selected[0] and not lead:
         return None
     names_prose = fence["info"].strip().lower() in _PROSE_FENCES
-    is_long = fence["marker"].startswith("````")
-    return number if names_prose or is_long or excerpt.language not in PROSE_LANGUAGES else None
+    return number if names_prose or excerpt.language not in _MARKDOWN else None
 
 
 def _may_hold_fences(excerpt: Excerpt) -> bool:
     if any(map(_FENCE.fullmatch, excerpt.selected.split("\n"))):
         return True
     fences_above = [line for line in excerpt.lines_above if _FENCE.fullmatch(line)]
-    return excerpt.language in PROSE_LANGUAGES and len(fences_above) % 2 == 0
+    return excerpt.language in _MARKDOWN and len(fences_above) % 2 == 0
 
 
 def _blocks(lines: list[str], excerpt: Excerpt, *, is_whole: bool) -> list[str]:

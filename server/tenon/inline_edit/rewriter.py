@@ -47,7 +47,8 @@ class Rewriter:
         self._agent = agent
         self._path = path
         self._prompts = tuple(prompts)
-        self._language = language
+        # Editors have many names for the kinds of Markdown.
+        self._language = "markdown" if path.suffix.lower() in (".md", ".markdown") else language
         self._excerpt = Excerpt("", "", "", language, "")  # as the model sees it, once the request is made
         self._secrets: dict[str, str] = {}  # by their placeholders
 
@@ -104,10 +105,7 @@ class Rewriter:
         text = self._fitted(text)
         if not text.strip():
             raise TenonError("The model wrote no text. Try again, or delete the selection if it should go.")
-        try:
-            reject_omissions(self._excerpt.selected, text)
-        except ToolError as error:
-            raise TenonError(f"{error.for_user} Try again, or select less.") from None
+        _require_no_omission(self._excerpt.selected, text)
         self._require_known_placeholders(text)
         return Proposal(self._target, restore(text, self._secrets), note)
 
@@ -142,6 +140,16 @@ def require_no_secret_file(agent: Agent, path: Path, opened_as: Path) -> None:
         raise UsageError(
             f"{opened_as.name} is a secret file, so it is not sent to the model. Edit it by hand."
         )
+
+
+def _require_no_omission(selected: str, text: str) -> None:
+    kept = set(selected.split("\n")) & set(text.split("\n"))
+    try:
+        reject_omissions(selected, text)
+        # Even if every selected line is there, a placeholder may stand for the text around them.
+        reject_omissions("\n".join([*kept, "the text around"]), text)
+    except ToolError as error:
+        raise TenonError(f"{error.for_user} Try again, or select less.") from None
 
 
 async def _attempt(model: Model, request: ModelRequest, emit: Emit) -> ModelReply:

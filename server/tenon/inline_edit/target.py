@@ -10,6 +10,7 @@ from tenon.text.line_map import LineMap
 from tenon.text.lines import Lines, count_line_ends
 from tenon.text.merge import MergeResult, merge
 
+_BOM = "\ufeff"
 _NEAR = 20_000  # characters on each side, which is far more than a request shows
 
 
@@ -54,13 +55,16 @@ class Target:
     @classmethod
     def of(cls, base: str, start: int, end: int) -> Self:
         """Leave out the selection's blank edges, which models do not keep, but take in its indentation."""
+        first_column = 1 if base.startswith(_BOM) else 0
+        start = max(start, first_column)
         selected = base[start:end]
         if selected.strip():
             end = start + len(selected.rstrip())
             start += len(selected) - len(selected.lstrip())
         else:
             end = start
-        prefix = base[max(base.rfind("\n", 0, start), base.rfind("\r", 0, start)) + 1 : start]
+        line_start = max(base.rfind("\n", 0, start) + 1, base.rfind("\r", 0, start) + 1, first_column)
+        prefix = base[line_start:start]
         suffix = with_line_end(base[end : end + _NEAR]).partition("\n")[0]
         if not suffix.strip():
             end += len(suffix)
@@ -72,7 +76,7 @@ class Target:
 
     def excerpt(self, language: str) -> Excerpt:
         """Return the selection in its context. This scans the document, so call it in a thread."""
-        before = with_line_end(self.base[: self.start])
+        before = with_line_end(self.base[: self.start].removeprefix(_BOM))
         selected = with_line_end(self.base[self.start : self.end])
         after = with_line_end(self.base[self.end : self.end + _NEAR])
         return Excerpt(before[-_NEAR:], selected, after, language, scan(before, language, Nesting()).quote)

@@ -256,13 +256,14 @@ class InlineEdits:
         while edit.id in self.open:
             await edit.is_stale.wait()
             edit.is_stale.clear()
-            # The thread gets a copy, since the edit goes on changing.
-            state = await asyncio.to_thread(
-                self._state, replace(edit), edit.document.text, edit.document.version
-            )
-            if state.status == edit.status != "closed":
-                self._draw(edit, state)
-                await asyncio.sleep(_PAUSE)
+            # A buffer that is taking the edit would show the new lines twice.
+            async with self._applying:
+                document = edit.document
+                # The thread gets a copy, since the edit goes on changing.
+                state = await asyncio.to_thread(self._state, replace(edit), document.text, document.version)
+                if state.status == edit.status != "closed":
+                    self._draw(edit, state)
+            await asyncio.sleep(_PAUSE)
 
     def _draw(self, edit: InlineEdit, state: InlineEditState) -> None:
         if state != edit.drawn:

@@ -33,6 +33,8 @@ async def code_actions(session: LspSession, params: types.CodeActionParams) -> l
         actions += code_tasks(document, params, session.editor.diagnostics_in(document, params.range))
     is_asked_for = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
     in_task = document is not None and document.is_task
+    if session.plain and document and is_asked_for and not in_task:
+        session.plain.marks.follow_cursor(document.uri, params.range.start.line)
     if not session.client.draws_tasks and (is_asked_for or in_task):
         actions += _controls(session, document if in_task else None, params.text_document.uri)
     wanted_kinds = [getattr(kind, "value", kind) for kind in params.context.only or ()]

@@ -31,6 +31,21 @@ def choices(approval: Approval) -> dict[str, Decision]:
     return decisions
 
 
+def diff_lines(approval: Approval) -> list[str]:
+    """Return the start of an approval's diff, short enough for a dialog or a diagnostic."""
+    lines = approval.diff.replace("\r\n", "\n").split("\n")[2:-1]  # without the file names
+    shown = [shorten(line, 200) for line in lines[:_DIFF_LINES]]
+    if len(lines) > _DIFF_LINES:
+        shown.append(f"… {len(lines) - _DIFF_LINES} more lines")
+    return shown
+
+
+def _in_one_line(approval: Approval) -> str:
+    """Return an approval's title and its first changed lines, for a status line."""
+    changed = [line for line in diff_lines(approval) if line.startswith(("-", "+"))]
+    return "  ".join([approval.title, *(line[0] + line[1:].strip() for line in changed)])
+
+
 class Dialogs:
     def __init__(
         self,
@@ -68,15 +83,11 @@ class Dialogs:
             self._client.show(ending.text, level)
 
     async def _approve(self, approval: Approval) -> None:
-        diff_lines = approval.diff.replace("\r\n", "\n").split("\n")[2:-1]  # without the file names
-        lines = [approval.title, *approval.warnings]
-        lines += [shorten(line, 200) for line in diff_lines[:_DIFF_LINES]]
-        if len(diff_lines) > _DIFF_LINES:
-            lines.append(f"… {len(diff_lines) - _DIFF_LINES} more lines")
+        lines = [approval.title, *approval.warnings, *diff_lines(approval)]
         if approval.always:
             lines.append(f"Always allows {approval.always}, for this task or in this folder.")
         decisions = choices(approval)
-        label = await self._pick(approval.id, "\n".join(lines), decisions, approval.title)
+        label = await self._pick(approval.id, "\n".join(lines), decisions, _in_one_line(approval))
         if label and not self._answer(approval.id, ApprovalAnswer(decisions[label])):
             self._client.show(TOO_LATE, types.MessageType.Warning)
 

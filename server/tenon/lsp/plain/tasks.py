@@ -53,7 +53,12 @@ class PlainTasks:
         self._client = window.client
         self._dialogs = Dialogs(window.client, window.answer, window.reply)
         self.marks = ApprovalMarks(
-            window.diagnostics, editor, window.approvals, self._reviews, window.pages.path
+            window.diagnostics,
+            editor,
+            window.approvals,
+            self._reviews,
+            window.pages.path,
+            window.client.quirks,
         )
         self._own: set[str] = set()  # the tasks whose last message came from this editor
         self._recent: list[str] = []  # those tasks and the ones with an open document, the last used first
