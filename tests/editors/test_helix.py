@@ -126,7 +126,7 @@ def test_a_comment_and_a_task_from_the_command_line_edit_plain_text(helix, proje
         hx.see("@@ -1,2 +1,2 @@")  # The diff shows beside the menu, with the cursor on another line.
         hx.dismiss()
         hx.act("Approve: ")
-        hx.see("Mended.")
+        hx.see("Mended. Changed 1 file")
         assert "the end is near" in hx.screen and project.read("notes.txt") == "teh end\n"
         hx.press("Space", "t", "o")
         hx.see("## You")

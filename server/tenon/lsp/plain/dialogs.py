@@ -74,13 +74,15 @@ class Dialogs:
         self._client.show(notice.text, level)
 
     def show_ending(self, ending: TurnEnded) -> None:
+        """Show the answer and the receipt as one message, since a status line keeps only the last."""
+        parts = [ending.error or shorten(ending.answer, 2000), ending.text if ending.changed else ""]
+        level = types.MessageType.Info
         if ending.error:
-            self._client.show(ending.error, types.MessageType.Error)
-        elif ending.answer:
-            self._client.show(shorten(ending.answer, 2000))
-        if ending.changed:
-            level = types.MessageType.Warning if ending.has_failed_check else types.MessageType.Info
-            self._client.show(ending.text, level)
+            level = types.MessageType.Error
+        elif ending.has_failed_check:
+            level = types.MessageType.Warning
+        if any(parts):
+            self._client.show(" ".join(filter(None, parts)), level)
 
     async def _approve(self, approval: Approval) -> None:
         lines = [approval.title, *approval.warnings, *diff_lines(approval)]
