@@ -215,3 +215,19 @@ async def test_a_refusal_is_a_stop_reason_and_its_cause_is_shown(service, connec
     editor = await connect()
     assert await editor.prompt() == "refusal"
     await eventually(lambda: "A scripted explanation." in editor.said)
+
+
+async def test_a_thread_is_renamed_and_deleted_and_a_rewound_attachment_goes_again(project, service, connect):
+    editor = await connect()
+    service.script(done(), done())
+    await editor.prompt("First", embedded("file:///notes.txt", "attached words"))
+    await editor.prompt("/rewind 1")
+    await editor.prompt("Again")
+    assert "attached words" in service.last.text and "First" not in service.last.text
+
+    (listed,) = (await editor.agent.list_sessions(cwd=str(project.root))).sessions
+    renamed = await editor.agent.set_session_title(session_id=listed.session_id, title=" New  name ")
+    (update,) = await eventually(lambda: editor.of("session_info_update"))
+    assert renamed.title == update.title == "New name"
+    await editor.agent.delete_session(session_id=listed.session_id)
+    assert (await editor.agent.list_sessions(cwd=str(project.root))).sessions == []

@@ -19,6 +19,22 @@ def test_rewind_puts_the_message_back(project, service, chat):
     assert project.read("a.txt") == "one\n" and "nother window" not in window.scrollback
 
 
+def test_a_rewound_message_keeps_its_attachment_and_a_deleted_task_is_left(project, service, chat):
+    service.script("Seen.", "Seen again.")
+    window = chat()
+    window.enter("!echo out$((40 + 2))")
+    window.see("out42")
+    window.enter("Look")
+    window.finish("Seen.")
+    window.enter("/rewind 1")
+    window.see("Attached to your next message")
+    window.enter("")
+    window.finish("Seen again.")
+    assert "out42" in service.last.text and "Attached to your next" not in window.screen
+    project.tenon("delete", "last")
+    window.see("Another window deleted this task.")
+
+
 def test_a_rewound_plan_is_sent_again_as_a_plan(project, service, chat):
     service.script(
         "A plan.", "Carried out.", call("write_to_file", path="unasked.txt", content="x\n"), "Again."

@@ -1,4 +1,6 @@
+import pytest
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 
 from support import call, done, eventually
 
@@ -30,6 +32,16 @@ async def test_a_plugin_can_list_reopen_complete_and_ask_for_status(client, proj
     assert [one["text"] for one in await ask("tenon/complete", {"word": "@src/a"})] == ["@src/app.py"]
     assert "/undo" in [offer["text"] for offer in await ask("tenon/complete", {"word": "/un"})]
     assert (await ask("tenon/status", {})).model == "m"
+
+    await client.command("tenon.input", prompt="/model own", taskId=task["id"])
+    assert (await ask("tenon/status", {"taskId": task["id"]})).model == "own"
+    await client.command("tenon.rename", taskId=task["id"], title="Renamed")
+    (found,) = await ask("tenon/tasks", {"query": "terminal"})
+    assert (found["title"], found["match"]) == ("Renamed", "From the terminal.")
+    await client.command("tenon.delete", taskId=task["id"])
+    assert events[-1].type == "deleted" and await ask("tenon/tasks", {}) == []
+    with pytest.raises(JsonRpcException, match="`/resume` lists them"):
+        await ask("tenon/history", {"taskId": task["id"]})
 
 
 async def test_a_plugins_key_goes_to_its_own_address_only(client, project, service):

@@ -304,6 +304,12 @@ class ScreenChat:
             if self._prompts.asking_walk:
                 await self._begin_walk()  # A command such as /undo may have changed the hunk on show.
 
+    async def _leave_deleted(self, task_id: str) -> None:
+        async with self._send_lock:  # If this chat has deleted it, it has left by then.
+            self._returned.pop(task_id, None)
+            if task_id == self._tasks.shown:
+                await self._show_result(SubmitResult(None, None, notice="Another window deleted this task."))
+
     def _swap_drafts(self, task_id: str | None) -> None:
         """Keep what was set aside with the task that is being left, and bring back that of the next."""
         if self._tasks.shown:
@@ -346,13 +352,12 @@ class ScreenChat:
     # Drawing
 
     def _on_event(self, task_id: str, event: Event) -> None:
+        if isinstance(event, TaskDeleted):
+            self._spawn(self._leave_deleted(task_id))
+            return
         self._tasks.on_event(task_id, event)
         if isinstance(event, TurnEnded) and task_id == self._tasks.shown and self._prompts.walk:
             self._spawn(self._resume_walk())
-        if isinstance(event, TaskDeleted) and task_id == self._tasks.shown and not self._send_lock.locked():
-            self._spawn(
-                self._show_result(SubmitResult(None, None, notice="Another window deleted this task."))
-            )
         if isinstance(event, MessageReturned):
             self._keep_attachments(task_id, event.attachments)
             # A task that has only just begun is not on show yet.

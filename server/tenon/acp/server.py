@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -57,6 +57,7 @@ class AcpServer:
         self._hello = hello
         self._get_projects = get_projects
         self._sessions: dict[str, AcpSession] = {}
+        self._listed_roots: dict[str, Path] = {}  # by session; a request to delete one names no folder
         self._files: ClientFiles | None = None  # if the editor offers them
         self._terminals = False
         self._has_left = False
@@ -98,6 +99,8 @@ class AcpServer:
                     list=schema.SessionListCapabilities(),
                     resume=schema.SessionResumeCapabilities(),
                     close=schema.SessionCloseCapabilities(),
+                    delete=schema.SessionDeleteCapabilities(),
+                    title=schema.SessionTitleCapabilities(),
                     additional_directories=schema.SessionAdditionalDirectoriesCapabilities(),
                 ),
             ),
@@ -147,6 +150,7 @@ class AcpServer:
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
         root = _folder(cwd or self._hello.folder)
         tasks = await asyncio.to_thread(stored_tasks, root)
+        self._listed_roots |= {task.id: root for task in tasks}
         return schema.ListSessionsResponse(
             sessions=[
                 schema.SessionInfo(
@@ -158,6 +162,37 @@ class AcpServer:
                 for task in tasks
             ]
         )
+
+    async def set_session_title(
+        self, session_id: str, title: str, **_: Any
+    ) -> schema.SetSessionTitleResponse:
+        async with self._agent_of(session_id) as agent:
+            await agent.rename(session_id, title)
+            snapshot = await agent.snapshot(session_id)
+        return schema.SetSessionTitleResponse(title=snapshot.state.title)
+
+    async def delete_session(self, session_id: str, **_: Any) -> schema.DeleteSessionResponse:
+        async with self._agent_of(session_id) as agent:
+            report = await agent.delete(session_id)
+            if not report.deleted:
+                raise UsageError(f"{report.message} Open its thread, and send `/merge` or `/delete discard`.")
+        await self.close_session(session_id)
+        return schema.DeleteSessionResponse()
+
+    @contextlib.asynccontextmanager
+    async def _agent_of(self, session_id: str) -> AsyncIterator[Agent]:
+        """Join the project of a stored task, whose session need not be open."""
+        session = self._sessions.get(session_id)
+        root = session.agent.root if session else self._listed_roots.get(session_id)
+        projects = await self._get_projects()
+        with _as_protocol_errors():
+            client = Client(environment=self._hello.environment)
+            agent = projects.join(root or _folder(self._hello.folder), client)
+            try:
+                _task_for(agent, session_id, may_be_new=False)
+                yield agent
+            finally:
+                agent.detach()
 
     async def prompt(self, session_id: str, prompt: Sequence[object], **_: Any) -> schema.PromptResponse:
         with _as_protocol_errors():

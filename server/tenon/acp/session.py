@@ -54,6 +54,7 @@ class AcpSession:
         self._has_left = False
         self._cancelled = False
         self._silence_notices = 0
+        self._title = ""
         self._returned = NO_ATTACHMENTS  # of a message that was taken back, for the next one
         client.on_event = self._on_event
         client.on_state = self._on_state
@@ -73,6 +74,7 @@ class AcpSession:
         finally:
             self._is_live = True
         self.mode = snapshot.state.mode
+        self._title = snapshot.state.title
         for event in snapshot.events:
             if with_history:
                 self.send(*self._translator.replay_updates(event))
@@ -93,7 +95,8 @@ class AcpSession:
         try:
             self.cancel()
             await asyncio.gather(*self._prompts, self.agent.wait(self.id), return_exceptions=True)
-            await self.agent.stop_commands(self.id)
+            if self.agent.state(self.id):  # The task may have been deleted.
+                await self.agent.stop_commands(self.id)
             await self._outbox.join()
         finally:
             self.leave()
@@ -243,6 +246,9 @@ class AcpSession:
         if state.mode != self.mode:
             self.mode = state.mode
             self.send(schema.CurrentModeUpdate(current_mode_id=state.mode))
+        if self._title and state.title != self._title:
+            self.send(schema.SessionInfoUpdate(title=state.title))
+        self._title = state.title
         notices_due = state.silent_for // _SILENCE_NOTICE_INTERVAL
         if notices_due > self._silence_notices:
             self.send(notice(f"{state.activity}."))

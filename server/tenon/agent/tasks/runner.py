@@ -227,7 +227,10 @@ class TaskRunner:
         client.require_user("run /verify")  # Its command runs unasked.
         await task.refresh()
         if task.state.header is None:
-            raise UsageError("/verify needs a task that has begun. Use `tenon run --resume ID /verify`.")
+            raise UsageError(
+                "/verify needs a task that has begun. "
+                "Use `tenon run --resume ID /verify` (`/resume` in a chat)."
+            )
         if await self._is_in_turn(task):
             raise UsageError("The task is still working. Send /verify when its turn has ended.")
         command = replace(message, mode=message.mode or task.state.mode, attachments=())

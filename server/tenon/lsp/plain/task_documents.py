@@ -182,7 +182,8 @@ class TaskDocuments:
             rest = parts.draft.replace(draft, submitted.draft, 1)
             return replace(parts, draft=rest.strip("\n") + "\n")
 
-        await self._change(page, without_draft)
+        if path.stem in self._pages:  # Otherwise the task was deleted, and its file must stay gone.
+            await self._change(page, without_draft)
         task_id = submitted.task_id or agent.reserve()
         if task_id != path.stem:
             await self.show(agent, task_id)
