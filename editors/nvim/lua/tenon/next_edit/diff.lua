@@ -9,7 +9,7 @@ local M = {}
 
 local namespace = api.nvim_create_namespace('tenon.next_edit')
 local MAX_WORD_CHANGES = 3 -- A line with more is easier to read as a new line.
-local LABEL = { virt_text = { { ' Tenon: next edit', 'TenonNextEdit' } }, hl_mode = 'combine' }
+local LABEL = { virt_text = { { ' Tenon: accept next edit', 'TenonNextEdit' } }, hl_mode = 'combine' }
 
 ---@alias tenon.WordChange { row: integer, from: integer, to: integer, text: string } Bytes from 0, without `to`.
 
@@ -58,7 +58,8 @@ local function draw_word_change(buf, change)
   api.nvim_buf_set_extmark(buf, namespace, change.row, change.from, struck)
   if change.text ~= '' then
     local shown = change.text:gsub('\t', (' '):rep(vim.bo[buf].tabstop))
-    local added = { virt_text = { { shown, 'TenonAdded' } }, virt_text_pos = 'inline' }
+    local gap = change.from < change.to and ' ' or '' -- Without it, the old and the new word read as one.
+    local added = { virt_text = { { gap }, { shown, 'TenonAdded' } }, virt_text_pos = 'inline' }
     api.nvim_buf_set_extmark(buf, namespace, change.row, change.to, added)
   end
 end
@@ -93,7 +94,6 @@ end
 ---@return integer rows How many it adds below its last line.
 function M.draw(offer)
   M.clear(offer.buf)
-  api.nvim_buf_set_extmark(offer.buf, namespace, offers.lines(offer) - 1, 0, LABEL)
   local changes = word_changes(offer)
   if not changes then
     return draw_lines(offer)
@@ -102,6 +102,12 @@ function M.draw(offer)
     draw_word_change(offer.buf, change)
   end
   return 0
+end
+
+---Say beside a drawn offer that the key accepts it.
+---@param offer tenon.Offer
+function M.label(offer)
+  api.nvim_buf_set_extmark(offer.buf, namespace, offers.lines(offer) - 1, 0, LABEL)
 end
 
 return M

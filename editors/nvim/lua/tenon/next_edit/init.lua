@@ -26,7 +26,7 @@ local INSERT_PAUSE_MS = 300 -- A name that is half typed is no example.
 
 ---@type tenon.NextEditRequest?
 local pending
----@type { offer: tenon.Offer, request: tenon.NextEditRequest, visited?: boolean }?
+---@type { offer: tenon.Offer, request: tenon.NextEditRequest }?
 local current
 ---@type integer[]? The buffer and changedtick that were last noted.
 local noted_text
@@ -40,9 +40,11 @@ local function note_text()
 end
 
 ---Ghost text, the completion menu and snippets have first claim to the screen and to the key.
+---In Visual, Select and Replace mode, the key takes no offer.
 ---@return boolean
 local function is_suppressed()
-  return ghost_text.is_shown() or vim.fn.pumvisible() == 1 or vim.snippet.active()
+  local is_other_mode = vim.fn.mode():find('^[vV\22sS\19R]') ~= nil
+  return is_other_mode or ghost_text.is_shown() or vim.fn.pumvisible() == 1 or vim.snippet.active()
 end
 
 local function cancel()
@@ -221,6 +223,7 @@ end
 ---@param offer tenon.Offer
 ---@param cause string Of the request that it answered.
 local function apply(offer, cause)
+  vim.cmd("normal! m'") -- CTRL-O leads back to where the user was.
   local ok, problem = pcall(patch.replace, offer.buf, offer.row, offer.old, offer.new)
   if not ok then
     drop()
@@ -231,19 +234,14 @@ local function apply(offer, cause)
   ask(cause == 'edit' and 'edit' or 'acceptance', 0)
 end
 
----Go to the offer, or apply it if the cursor is there.
+---Apply the offer if the user can see it, and otherwise go there.
 function M.go_or_apply()
   if not (current and is_visible()) then
     return
   end
-  local first, last = offers.lines(current.offer)
-  local line = vim.fn.line('.')
-  local is_there = api.nvim_get_current_buf() == current.offer.buf and first <= line and line <= last
-  -- An offer that is taller than the window is never wholly on the screen.
-  if is_there and (current.visited or view.is_on_screen()) then
+  if view.is_ready(current.offer) then
     apply(current.offer, current.request.cause)
   else
-    current.visited = true
     view.go_to(current.offer)
   end
   update()

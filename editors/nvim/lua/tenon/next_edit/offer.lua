@@ -19,6 +19,7 @@ local M = {}
 ---@field old string[]
 ---@field new string[]
 ---@field column integer Where the first of the old lines begins to change.
+---@field visited? boolean The key has taken the cursor there.
 ---@field ended? boolean The text has changed, or the offer is no longer wanted.
 
 ---The server counts the columns of any other line differently.

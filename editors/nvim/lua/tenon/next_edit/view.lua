@@ -12,7 +12,7 @@ local M = {}
 local shown
 
 ---@return boolean
-function M.is_on_screen()
+local function is_on_screen()
   if not shown or shown.offer.buf ~= api.nvim_get_current_buf() then
     return false
   end
@@ -25,15 +25,26 @@ function M.is_on_screen()
   return is_unfolded and top_row > 0 and last_row > 0 and last_row + shown.rows_below <= bottom
 end
 
+---Tell whether the key accepts the offer. Otherwise it goes there, so that nothing is accepted unseen.
+---@param offer tenon.Offer
+---@return boolean
+function M.is_ready(offer)
+  local first, last = offers.lines(offer)
+  local line = vim.fn.line('.')
+  local is_there = api.nvim_get_current_buf() == offer.buf and first <= line and line <= last
+  -- An offer that is taller than the window is never wholly on the screen.
+  return is_on_screen() or (is_there and offer.visited == true)
+end
+
 ---@param offer tenon.Offer
 ---@return string
 local function directions(offer)
   local line = offers.lines(offer)
   if offer.buf ~= api.nvim_get_current_buf() then
     local name = vim.fn.strtrans(vim.fn.fnamemodify(api.nvim_buf_get_name(offer.buf), ':t'))
-    return ('→ Tenon: next edit in %s, line %d'):format(name == '' and '[No Name]' or name, line)
+    return ('→ Tenon: go to next edit in %s, line %d'):format(name == '' and '[No Name]' or name, line)
   end
-  return ('%s Tenon: next edit, line %d'):format(line < vim.fn.line('.') and '↑' or '↓', line)
+  return ('%s Tenon: go to next edit, line %d'):format(line < vim.fn.line('.') and '↑' or '↓', line)
 end
 
 function M.hide()
@@ -50,7 +61,8 @@ function M.show(offer)
     M.hide()
   end
   shown = { offer = offer, rows_below = diff.draw(offer) }
-  if M.is_on_screen() then
+  if M.is_ready(offer) then
+    diff.label(offer)
     hint.hide()
   else
     hint.show(directions(offer))
@@ -66,6 +78,7 @@ end
 ---Take the cursor to the offer. CTRL-O leads back.
 ---@param offer tenon.Offer
 function M.go_to(offer)
+  offer.visited = true
   windows.enter(offer.buf)
   local first, last = offers.lines(offer)
   for line = last, first, -1 do
@@ -74,7 +87,7 @@ function M.go_to(offer)
   api.nvim_win_set_cursor(0, { first, offer.column })
   vim.fn.winline() -- Scrolls to the cursor.
   for _, scroll in ipairs({ 'zz', 'zt' }) do
-    if not M.is_on_screen() then
+    if not is_on_screen() then
       vim.cmd('normal! ' .. scroll)
     end
   end
