@@ -8,7 +8,7 @@ SOURCE = Path(__file__).parents[2] / "editors/nvim/lua/tenon"
 # Lowest first. The files outside any folder come above them all.
 LAYERS = [
     *("core", "buffer", "ui", "server"),
-    *("intelligence", "suggest", "next_edit", "task", "review", "chat", "commands"),
+    *("intelligence", "suggest", "next_edit", "task", "review", "inline_edit", "chat", "commands"),
 ]
 
 

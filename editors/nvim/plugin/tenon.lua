@@ -61,12 +61,17 @@ local function lazy(module, name)
 end
 
 plug({ 'n', 'x' }, 'task', ':Tenon ')
+plug({ 'n', 'x' }, 'inline_edit', lazy('tenon.inline_edit', 'start_here'))
 plug('n', 'toggle', lazy('tenon.chat', 'toggle'))
 plug({ 'n', 'i' }, 'next_edit', lazy('tenon.next_edit', 'accept_or_trigger'))
 plug({ 'n', 'i' }, 'next_edit_dismiss', lazy('tenon.next_edit', 'dismiss'))
 
 for name in pairs(require('tenon.review.keys').KEYS) do
-  plug('n', name, lazy('tenon.review', (name:gsub('-', '_'))))
+  plug('n', name, function()
+    if not require('tenon.inline_edit').take_key(name) then
+      require('tenon.review')[name:gsub('-', '_')]()
+    end
+  end)
 end
 
 for _, name in ipairs({ 'trigger', 'accept', 'accept_word', 'accept_line', 'dismiss' }) do

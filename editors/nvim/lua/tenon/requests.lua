@@ -11,7 +11,7 @@ local server = require('tenon.server')
 local symbols = require('tenon.intelligence.symbols')
 local text = require('tenon.buffer.text')
 
----@alias tenon.EditParams { uri: string, version?: integer, sha256: string, edits: lsp.TextEdit[] }
+---@alias tenon.EditParams { uri: string, version?: integer, sha256: string, edits: lsp.TextEdit[], save?: boolean }
 
 ---@async
 ---@param uri string
@@ -55,7 +55,7 @@ local function apply_edit(params)
   end
   local was_clean = not vim.bo[buf].modified
   patch.apply(buf, text.edited(current, edits))
-  if was_clean and vim.api.nvim_buf_get_name(buf) ~= '' then
+  if was_clean and params.save ~= false and vim.api.nvim_buf_get_name(buf) ~= '' then
     local saved, problem = pcall(files.save_exactly, buf)
     if not saved then
       events.notice(('%s was edited but not saved: %s'):format(vim.fn.bufname(buf), problem))

@@ -6,6 +6,8 @@ local commit = require('tenon.commands.commit')
 local documents = require('tenon.server.documents')
 local events = require('tenon.core.events')
 local history = require('tenon.commands.history')
+local inline_edit = require('tenon.inline_edit')
+local inline_targets = require('tenon.inline_edit.target')
 local input_history = require('tenon.chat.input_history')
 local models = require('tenon.commands.models')
 local next_edit = require('tenon.next_edit')
@@ -64,6 +66,17 @@ local function run_review(how)
   action()
 end
 
+---@param argument string A verdict on the edit that is open, or an instruction for a new one.
+---@param range? lsp.Range
+local function run_inline_edit(argument, range)
+  local verdicts = { accept = inline_edit.accept, reject = inline_edit.reject, refine = inline_edit.refine }
+  if verdicts[argument] then
+    verdicts[argument]()
+  else
+    inline_edit.start(range or inline_targets.range_here(), argument)
+  end
+end
+
 ---What may follow a subcommand is one of its `words`, or text that matches one of its `patterns`.
 ---@type table<string, { run: fun(argument: string), words?: string[], patterns?: string[] }>
 local SUBCOMMANDS = {
@@ -76,6 +89,7 @@ local SUBCOMMANDS = {
   discard = { run = worktrees.discard },
   edit = { run = review.edit },
   history = { run = history.choose_task },
+  ['inline-edit'] = { run = run_inline_edit, words = { 'accept', 'reject', 'refine' } },
   mcp = { run = slash_command('mcp') },
   merge = { run = worktrees.merge, words = { 'resolve', 'protected' } },
   model = { run = models.model, patterns = { '^%S+$' } },
@@ -126,7 +140,9 @@ function M.run(invocation)
     local start = { line = invocation.line1 - 1, character = 0 }
     selection = { uri = uri, range = { start = start, ['end'] = { line = invocation.line2, character = 0 } } }
   end
-  if selection and (text == '' or text == 'chat') then
+  if name == 'inline-edit' then
+    run_inline_edit(argument, selection and selection.range)
+  elseif selection and (text == '' or text == 'chat') then
     chat.focus_with(selection)
   elseif text == '' then
     chat.show_task()

@@ -160,7 +160,7 @@ events.on('reconnected', forget_reviews)
 
 ---Until the user turns to something else, a key may still be meant for a turn that has ended.
 local function unmap_unused_keys()
-  if not next(pending.entered) then
+  if not (next(pending.entered) or keys.is_held) then
     vim.iter(keys.buffers()):each(keys.unmap)
   end
 end

@@ -46,7 +46,18 @@ local HINTS = {
     file = { { 'accept-file', 'keep file' }, { 'reject-file', 'revert file' }, { 'accept-all', 'keep all' } },
     commands = { ':Tenon review keep', ':Tenon review revert' },
   },
+  inline_streaming = { hunk = { { 'reject-hunk', 'stop' } }, commands = { ':Tenon inline-edit reject' } },
+  inline_ready = {
+    hunk = { { 'accept-hunk', 'accept' }, { 'reject-hunk', 'reject' }, { 'edit', 'refine' } },
+    commands = { ':Tenon inline-edit accept|reject|refine' },
+  },
+  inline_failed = {
+    hunk = { { 'edit', 'try again' }, { 'reject-hunk', 'close' } },
+    commands = { ':Tenon inline-edit refine|reject' },
+  },
 }
+
+M.is_held = false -- An inline edit is open, so the keys stay while the user types.
 
 ---@class tenon.Hints
 ---@field hunk string[] How to decide on a hunk.
@@ -57,7 +68,7 @@ local HINTS = {
 M.COMMAND_HINTS =
   { hunk = { ':Tenon review', ':Tenon approve', ':Tenon reject' }, view = 'see :Tenon review' }
 
----@alias tenon.HintsByKind { proposal: tenon.Hints, result: tenon.Hints }
+---@alias tenon.HintsByKind table<string, tenon.Hints> By the names in `HINTS`.
 
 ---@type table<integer, tenon.HintsByKind> By the buffers that have the keys.
 local hints_by_buffer = {}
@@ -98,7 +109,7 @@ function M.map(buf)
       hunk_hints = vim.list_extend(vim.list_slice(wanted.commands), hunk_hints)
     end
     local view = describe({ { 'view-hunk', 'shows them' } }, mapped)[1] or 'see the panel'
-    return { hunk = hunk_hints, file = describe(wanted.file, mapped), view = view }
+    return { hunk = hunk_hints, file = describe(wanted.file or {}, mapped), view = view }
   end, HINTS)
   return hints_by_buffer[buf]
 end

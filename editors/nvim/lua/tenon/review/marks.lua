@@ -1,39 +1,15 @@
 -- Draws hunks over a buffer without changing its text.
 local inline_diff = require('tenon.ui.inline_diff')
 local pending = require('tenon.review.pending')
-local syntax = require('tenon.ui.syntax')
 
 local api = vim.api
 
 local M = {}
 
 local namespace = api.nvim_create_namespace('tenon.review')
-local MAX_LINES_ABOVE = 2000 -- No more are read for the colours of a hunk.
 local TOUCHED = 'Your typing touches this hunk. If you accept it, Tenon has to redo the edit.'
 local NOTES = { create = ' creates this file', delete = ' deletes this file' }
 local RESULT_VERDICTS = { accepted = 'kept', rejected = 'reverted' }
-
----Lay items out in rows, breaking only between them.
----@param items string[]
----@param gap string
----@param highlight string
----@param width integer
----@return tenon.VirtualLine[]
-local function wrap(items, gap, highlight, width)
-  local rows = {}
-  local used = math.huge
-  for _, item in ipairs(items) do
-    local cells = api.nvim_strwidth(item)
-    if used + #gap + cells > width then
-      table.insert(rows, { { item, highlight } })
-      used = cells
-    else
-      table.insert(rows[#rows], { gap .. item, highlight })
-      used = used + #gap + cells
-    end
-  end
-  return rows
-end
 
 ---@param hunk tenon.Hunk
 ---@return { note?: string, verdict?: string, warnings: string[] }
@@ -58,21 +34,20 @@ local function heading(hunk, hints, width)
   local words = wording(hunk)
   local title = ('Tenon %d/%d%s'):format(hunk.number, #file.review.hunks, words.note or '')
   local choices = hunk.verdict and { words.verdict } or hints.hunk
-  local rows = wrap({ title, unpack(choices) }, '  ', 'TenonHunkHint', width)
+  local rows = inline_diff.wrap({ title, unpack(choices) }, '  ', 'TenonHunkHint', width)
   rows[1][1] = { title, 'TenonHunk' }
   if #file.review.files > 1 and hunk == file.hunks[1] and not hunk.verdict then
-    vim.list_extend(rows, wrap(hints.file or {}, '  ', 'TenonHunkHint', width))
+    vim.list_extend(rows, inline_diff.wrap(hints.file or {}, '  ', 'TenonHunkHint', width))
   end
   if hunk.verdict ~= 'rejected' then
     for _, warning in ipairs(words.warnings) do
-      vim.list_extend(rows, wrap(vim.split(warning, '%s+'), ' ', 'TenonHunkWarning', width))
+      vim.list_extend(rows, inline_diff.wrap(vim.split(warning, '%s+'), ' ', 'TenonHunkWarning', width))
     end
   end
   return rows
 end
 
 ---Return the side of a hunk that is not in the buffer: a proposal's added lines, or a result's removed ones.
----Neovim cannot scroll through more virtual lines than a window holds, so the rest are counted instead.
 ---@param buf integer
 ---@param hunk tenon.Hunk
 ---@param hints tenon.Hints
@@ -88,20 +63,8 @@ local function absent_rows(buf, hunk, hints, width, max_rows)
   if cache[hunk.id] and vim.deep_equal(cache[hunk.id].key, key) then
     return cache[hunk.id].rows
   end
-  local above = hunk.line <= MAX_LINES_ABOVE and api.nvim_buf_get_lines(buf, 0, hunk.line - 1, false) or {}
-  local spans = syntax.spans(vim.list_slice(lines, 1, max_rows + 1), options.filetype, above)
-  local rows = {}
-  for index, line in ipairs(lines) do
-    local fitting = line:sub(1, 4 * width * (max_rows + 1)) -- A character has at most four bytes.
-    local wrapped = inline_diff.virtual_lines(fitting, spans[index] or {}, width, options.tabstop, highlight)
-    vim.list_extend(rows, wrapped)
-    if #rows > max_rows then
-      local rest =
-        wrap({ ('… %d lines in all'):format(#lines), hints.view }, '  ', 'TenonHunkWarning', width)
-      rows = vim.list_extend(vim.list_slice(rows, 1, max_rows - 1), rest)
-      break
-    end
-  end
+  local layout = { highlight = highlight, width = width, max_rows = max_rows, view_hint = hints.view }
+  local rows = inline_diff.block(buf, hunk.line, lines, layout)
   cache[hunk.id] = { key = key, rows = rows }
   return rows
 end

@@ -6,11 +6,10 @@ local api = vim.api
 
 local M = {}
 
----@param hunk tenon.Hunk
-function M.open(hunk)
-  local is_result = pending.is_result(hunk)
-  local title = is_result and ' Lines removed from %s ' or ' Lines to add to %s '
-  local buf = windows.scratch_buffer(is_result and hunk.removed or hunk.added)
+---@param lines string[] They are coloured like the current buffer.
+---@param title string
+function M.show(lines, title)
+  local buf = windows.scratch_buffer(lines)
   vim.bo[buf].syntax = vim.bo.filetype
   vim.bo[buf].tabstop = vim.bo.tabstop
   local win = api.nvim_open_win(buf, true, {
@@ -21,7 +20,7 @@ function M.open(hunk)
     height = math.max(vim.o.lines - 6, 1),
     style = 'minimal',
     border = 'rounded',
-    title = title:format(vim.fn.strtrans(hunk.file.path)),
+    title = title,
     footer = ' q closes ',
   })
   vim.cmd('setlocal nomodifiable wrap number nofoldenable')
@@ -30,6 +29,13 @@ function M.open(hunk)
   end
   vim.keymap.set('n', 'q', close, { buffer = buf, nowait = true })
   api.nvim_create_autocmd('BufLeave', { buffer = buf, callback = vim.schedule_wrap(close) })
+end
+
+---@param hunk tenon.Hunk
+function M.open(hunk)
+  local is_result = pending.is_result(hunk)
+  local title = is_result and ' Lines removed from %s ' or ' Lines to add to %s '
+  M.show(is_result and hunk.removed or hunk.added, title:format(vim.fn.strtrans(hunk.file.path)))
 end
 
 return M

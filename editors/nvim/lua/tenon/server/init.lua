@@ -32,7 +32,7 @@ local function without_nulls(value)
   end
 end
 
-for _, kind in ipairs({ 'event', 'state', 'review', 'roster', 'reconnected' }) do
+for _, kind in ipairs({ 'event', 'state', 'review', 'roster', 'inlineEdit', 'reconnected' }) do
   M.handlers['tenon/' .. kind] = function(_, params)
     events.emit(vim.tbl_extend('keep', without_nulls(params), { type = kind }))
   end
@@ -188,7 +188,7 @@ end
 ---@param method any
 ---@param params table
 ---@param on_result? fun(result: any)
----@param on_error? fun(result: nil, problem: string) The panel shows the error in any case.
+---@param on_error? fun(result: nil, problem: string): boolean? The panel shows the error, unless this returns true.
 ---@return boolean sent
 function M.request(method, params, on_result, on_error)
   local folder = vim.fn.getcwd()
@@ -197,10 +197,10 @@ function M.request(method, params, on_result, on_error)
     documents.flush()
     running:request(method, next(params) and params or vim.empty_dict(), function(err, result)
       if err then
-        if on_error then
-          on_error(nil, err.message)
+        local is_reported = on_error and on_error(nil, err.message)
+        if not is_reported then
+          events.notice(err.message)
         end
-        events.notice(err.message)
       elseif on_result then
         on_result(without_nulls(result))
       end
@@ -208,7 +208,15 @@ function M.request(method, params, on_result, on_error)
   end)
 end
 
----Send a request and wait for its result. Keys that are typed meanwhile wait too, so they act on what it shows.
+---Wait for an answer of the server. Keys that are typed meanwhile wait too, so they act on what it shows.
+---@param has_come fun(): boolean
+function M.wait(has_come)
+  vim.wait(TIMEOUT_MS, function()
+    return has_come() or not M.is_running_or_starting()
+  end, 5)
+end
+
+---Send a request and wait for its result.
 ---@param method string
 ---@param params table
 ---@return any result, string? problem The result is nil after an error or CTRL-C.
@@ -218,9 +226,9 @@ function M.await(method, params)
     outcome = { result = result, problem = problem }
   end
   if M.request(method, params, finish, finish) then
-    vim.wait(TIMEOUT_MS, function()
-      return outcome ~= nil or not M.is_running_or_starting()
-    end, 5)
+    M.wait(function()
+      return outcome ~= nil
+    end)
   end
   if outcome then
     return outcome.result, outcome.problem
@@ -238,7 +246,7 @@ end
 ---@param name string
 ---@param argument table
 ---@param on_result? fun(result: any)
----@param on_error? fun()
+---@param on_error? fun(result: nil, problem: string): boolean?
 ---@return boolean sent
 function M.execute(name, argument, on_result, on_error)
   local method, params = command_request(name, argument)

@@ -28,7 +28,7 @@ M.OWN_COMMANDS = {
   'suggest',
 }
 
-local NOT_FOR_THE_PANEL = { 'attached', 'reconnected', 'review', 'server_started', 'server_starting' }
+local NOT_FOR_THE_PANEL = { 'attached', 'inlineEdit', 'reconnected', 'review', 'server_started', 'server_starting' }
 
 ---@type string?
 M.id = nil

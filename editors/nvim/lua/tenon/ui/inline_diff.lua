@@ -1,7 +1,11 @@
 -- Draws a proposed change over a buffer: removed lines struck through, and added ones as virtual lines.
+local syntax = require('tenon.ui.syntax')
+
 local api = vim.api
 
 local M = {}
+
+local MAX_LINES_ABOVE = 2000 -- No more are read for the colours of a block.
 
 ---@alias tenon.VirtualLine [string, string|string[]][] Its chunks.
 
@@ -69,12 +73,69 @@ function M.virtual_lines(line, spans, width, tabstop, highlight)
   return rows
 end
 
----Scroll to the virtual lines above a buffer's first line, which are hidden otherwise.
+---Lay items out in rows, breaking only between them.
+---@param items string[]
+---@param gap string
+---@param highlight string
+---@param width integer
+---@return tenon.VirtualLine[]
+function M.wrap(items, gap, highlight, width)
+  local rows = {}
+  local used = math.huge
+  for _, item in ipairs(items) do
+    local cells = api.nvim_strwidth(item)
+    if used + #gap + cells > width then
+      table.insert(rows, { { item, highlight } })
+      used = cells
+    else
+      table.insert(rows[#rows], { gap .. item, highlight })
+      used = used + #gap + cells
+    end
+  end
+  return rows
+end
+
+---@class tenon.BlockLayout
+---@field highlight 'TenonAdded'|'TenonRemoved'
+---@field width integer
+---@field max_rows integer
+---@field view_hint string How to read the lines that do not fit.
+---@field is_plain? boolean The lines get no syntax colours.
+
+---Return lines that are not in the buffer as virtual lines, in the colours that they would have there.
+---Neovim cannot scroll through more virtual lines than a window holds, so the rest are counted instead.
+---@param buf integer
+---@param first_line integer Where they belong, from 1.
+---@param lines string[]
+---@param layout tenon.BlockLayout
+---@return tenon.VirtualLine[]
+function M.block(buf, first_line, lines, layout)
+  local width = layout.width
+  local max_rows = layout.max_rows
+  local spans = {}
+  if not layout.is_plain then
+    local above = first_line <= MAX_LINES_ABOVE and api.nvim_buf_get_lines(buf, 0, first_line - 1, false) or {}
+    spans = syntax.spans(vim.list_slice(lines, 1, max_rows + 1), vim.bo[buf].filetype, above)
+  end
+  local rows = {}
+  for index, line in ipairs(lines) do
+    local fitting = line:sub(1, 4 * width * (max_rows + 1)) -- A character has at most four bytes.
+    vim.list_extend(rows, M.virtual_lines(fitting, spans[index] or {}, width, vim.bo[buf].tabstop, layout.highlight))
+    if #rows > max_rows then
+      local rest = M.wrap({ ('… %d lines in all'):format(#lines), layout.view_hint }, '  ', 'TenonHunkWarning', width)
+      return vim.list_extend(vim.list_slice(rows, 1, max_rows - 1), rest)
+    end
+  end
+  return rows
+end
+
+---Scroll to the virtual lines above a window's top line, which are hidden otherwise.
 ---@param buf integer
 ---@param count integer
-function M.reveal_top(buf, count)
+---@param line? integer The line that they are above, by default the first.
+function M.reveal_top(buf, count, line)
   for _, win in ipairs(vim.fn.win_findbuf(buf)) do
-    if vim.fn.line('w0', win) == 1 then
+    if vim.fn.line('w0', win) == (line or 1) then
       api.nvim_win_call(win, function()
         vim.fn.winrestview({ topfill = math.min(count, vim.fn.winheight(0) - 1) })
       end)
