@@ -15,7 +15,18 @@ local WELCOME = {
   { 'Say what to do, with :Tenon TASK or :Tenon chat.', 'TenonDim' },
   { '@ attaches a file, and / starts a command.', 'TenonDim' },
   { ':Tenon worktree gives the task a working copy of its own.', 'TenonDim' },
+  { ':Tenon setup chooses the service and the model.', 'TenonDim' },
   { ':help tenon has the rest.', 'TenonDim' },
+}
+
+---The subcommand for each of the `fixes` that an error may come with.
+local FIXES = {
+  choose_model = { name = 'model', argument = '', description = 'chooses a model' },
+  choose_provider = { name = 'setup', argument = '', description = 'chooses a service, and tries it' },
+  set_key = { name = 'setup', argument = 'key', description = 'sets the API key' },
+  open_settings = { name = 'setup', argument = 'settings', description = 'opens the settings' },
+  show_log = { name = 'setup', argument = 'log', description = 'opens the log' },
+  new_task = { name = 'new', argument = '', description = 'starts afresh' },
 }
 
 ---@type string[] What the footer was last drawn from.
@@ -46,7 +57,7 @@ end
 local function approval_rows(approval)
   local rows = { { 'Approve? ' .. approval.title, 'TenonQuestion' } }
   for _, warning in ipairs(approval.warnings) do
-    table.insert(rows, { warning, 'TenonWarning' })
+    table.insert(rows, { warning, 'TenonWarning', has_code = true })
   end
   if #approval.files > 0 then
     table.insert(rows, choice('review', 'hunk by hunk, in the file', review.open))
@@ -66,6 +77,9 @@ local function approval_rows(approval)
     table.insert(rows, choice('approve folder', 'the same, in later tasks too', approvals.approve, 'folder'))
   end
   table.insert(rows, choice('reject [reason]', '', approvals.reject_with_reason))
+  for _, tip in ipairs(approval.tips or {}) do
+    table.insert(rows, { tip, 'TenonDim', has_code = true })
+  end
   return rows
 end
 
@@ -96,6 +110,24 @@ local function question_rows(options)
   end
   local how = #rows > 0 and ':Tenon NUMBER, or in your own words.' or ':Tenon TEXT.'
   table.insert(rows, { 'Answer with ' .. how, 'TenonDim' })
+  return rows
+end
+
+---@return tenon.PanelRow[]
+local function fix_rows()
+  local rows = {}
+  for _, name in ipairs(task.fixes) do
+    local fix = FIXES[name]
+    if fix then
+      table.insert(rows, subcommand_choice(fix.name, fix.argument, fix.description))
+    elseif name == 'continue' then
+      table.insert(rows, choice('Continue.', 'goes on with the task', task.send, 'Continue.'))
+    end
+  end
+  if #rows > 0 then
+    -- The cursor rests on the first row, where a spare Enter must do nothing.
+    table.insert(rows, 1, { 'What may help:', 'TenonQuestion' })
+  end
   return rows
 end
 
@@ -159,6 +191,8 @@ function M.update()
     }
   elseif panel_buffer.end_row() == 0 and panel_buffer.text(0) == '' and not task.is_running() then
     rows = vim.list_slice(WELCOME)
+  elseif not task.is_running() and not task.parent() then
+    rows = fix_rows()
   end
   local state = task.state()
   vim.list_extend(rows, state and state_rows(state) or {})

@@ -18,6 +18,7 @@ local signs = require('tenon.chat.signs')
 local status = require('tenon.chat.status')
 local task = require('tenon.task')
 local transcript = require('tenon.chat.transcript')
+local trust_card = require('tenon.chat.trust_card')
 local windows = require('tenon.ui.windows')
 require('tenon.ui.highlights')
 
@@ -37,6 +38,8 @@ local TURN_EVENTS = { 'turn_started', 'approval_asked', 'question_asked', 'turn_
 ---@type table<integer, fun()> During a redraw, what puts each reader back at their place, by window.
 local saved_views = {}
 local last_status = ''
+---@type string[] The task and its last model, when the server was last asked which model comes next.
+local model_asked_for = {}
 
 ---@param name string
 ---@param data? table
@@ -65,7 +68,8 @@ end
 ---@param event tenon.Event
 local function draw(event)
   local end_row = panel_buffer.end_row()
-  local all_follow = event.type == 'message_sent' or event.type == 'replayed'
+  local is_asked_for = event.type == 'trust_card' and event.again
+  local all_follow = event.type == 'message_sent' or event.type == 'replayed' or is_asked_for
   local following = all_follow and panel_buffer.windows() or panel.following_windows()
   transcript.draw(event)
   local is_new_footer = footer.update()
@@ -108,12 +112,21 @@ local function update_status()
   end
 end
 
+local function follow_model()
+  local state = task.main_state()
+  local current = state and { state.taskId, state.model } or {}
+  if server.client() and not vim.deep_equal(current, model_asked_for) then
+    model_asked_for = current
+    M.update_model_name()
+  end
+end
+
 ---@param event tenon.Event A `message_returned`.
 local function return_message(event)
   if event.taskId and event.taskId ~= task.main_id() then
-    input.keep_for(event.taskId, event.text)
+    input.keep_for(event.taskId, event.text, event.attachments)
   else
-    input.put(M.show(), event.text)
+    input.put(M.show(), event.text, event.attachments)
   end
 end
 
@@ -121,6 +134,9 @@ end
 local function on_task_event(event)
   local kind = event.type
   status.update(event)
+  if kind == 'notice' and event.topic == 'untrusted' then
+    trust_card.fetch()
+  end
   if event.past then
     return transcript.draw(event)
   elseif kind == 'message_returned' then
@@ -144,6 +160,7 @@ local function on_task_event(event)
   end
   layout.update()
   report_visibility()
+  follow_model()
   update_status()
 end
 
@@ -183,10 +200,41 @@ local function reopen(event)
   end
 end
 
----@param name string
-function M.set_model_name(name)
-  status.model = name
-  panel.update_bars()
+---Ask which model the next message goes to, and show its name.
+---@param on_known? fun(name: string)
+function M.update_model_name(on_known)
+  server.request('tenon/status', { uri = server.cwd_uri(), taskId = task.main_id() }, function(result)
+    status.model = result.model or ''
+    panel.update_bars()
+    if on_known then
+      on_known(status.model)
+    end
+  end, function()
+    return true -- The next message tells of a fault in the settings.
+  end)
+end
+
+function M.show_trust_card()
+  M.show()
+  trust_card.fetch(true)
+end
+
+---Copy a reply's Markdown to the register that the user named, or else to the unnamed one and the clipboard.
+---@param row number In the panel.
+local function copy_reply(row)
+  local reply = transcript.reply_at(row)
+  if not reply then
+    return notify.warn('there is no reply to copy.')
+  end
+  vim.fn.setreg(vim.v.register, reply, 'l')
+  if vim.v.register == '"' and vim.fn.has('clipboard') == 1 then
+    vim.fn.setreg('+', reply)
+  end
+  notify.info('copied the reply.')
+end
+
+function M.copy_last_reply()
+  copy_reply(math.huge)
 end
 
 ---@param selection? tenon.Selection
@@ -194,10 +242,7 @@ function M.focus_with(selection)
   local win = M.show()
   if win then
     input.focus(win, selection)
-    -- This also starts the server while the user writes.
-    server.request('tenon/status', { uri = server.cwd_uri() }, function(result)
-      M.set_model_name(result.model)
-    end)
+    M.update_model_name() -- This also starts the server while the user writes.
   end
 end
 
@@ -262,7 +307,13 @@ local function map_keys(event)
   map(review_keys.KEYS['reject-hunk'], approvals.reject, 'reject')
   map(review_keys.KEYS['reject-with-reason'], approvals.reject_with_reason, 'reject with a reason')
   map(review_keys.KEYS['edit'], review.edit, 'change the proposal')
+  map(trust_card.KEY, function()
+    trust_card.trust_if_seen(M.show())
+  end, 'trust the project')
   if event.match == 'tenon' then
+    map('gy', function()
+      copy_reply(vim.fn.line('.') - 1)
+    end, 'copy the reply')
     map('<CR>', open_or_choose, 'open or choose')
     map('<BS>', task.open_parent, 'leave the subagent')
     map('gf', open_file_at_cursor, 'open the file')

@@ -1,4 +1,5 @@
 -- The area below the panel in which the user writes.
+local attachments = require('tenon.task.attachments')
 local input_completion = require('tenon.chat.input_completion')
 local input_history = require('tenon.chat.input_history')
 local notify = require('tenon.core.notify')
@@ -13,13 +14,16 @@ local M = {}
 
 local MIN_HEIGHT = 2
 local MAX_HEIGHT = 10
+local DROP_KEY = '<LocalLeader>d'
 
 local buf = -1
 ---@type tenon.Selection? It goes with the next message.
 local selection
+---@type tenon.Attachments? They came back with a message, and go with the next.
+local returned
 local NEW_TASK = ''
 local owner = NEW_TASK -- The id of the task whose draft is in the buffer.
----@type table<string, { text: string, selection?: tenon.Selection }> The other tasks' drafts.
+---@type table<string, { text: string, selection?: tenon.Selection, returned?: tenon.Attachments }> The other tasks' drafts.
 local drafts = {}
 local is_written_since_message = false
 
@@ -40,15 +44,19 @@ end
 
 ---@return string
 local function label()
-  if not selection then
+  local names = attachments.names(returned)
+  if selection then
+    local name = vim.fs.basename(vim.uri_to_fname(selection.uri))
+    table.insert(
+      names,
+      ('%s:%d-%d'):format(name, selection.range.start.line + 1, selection.range['end'].line)
+    )
+  end
+  if #names == 0 then
     return '<CR> send  <C-j> new line  @ file  / command  <Up> earlier'
   end
-  local name = vim.fs.basename(vim.uri_to_fname(selection.uri))
-  return ('<CR> send, with %s:%d-%d'):format(
-    name,
-    selection.range.start.line + 1,
-    selection.range['end'].line
-  )
+  local key = vim.fn.keytrans(vim.keycode(DROP_KEY))
+  return ('<CR> send, with %s  %s detach'):format(table.concat(names, ', '), key)
 end
 
 local function update_window()
@@ -64,9 +72,20 @@ local function update_window()
   end
 end
 
+local function drop_attachments()
+  selection = nil
+  returned = nil
+  update_window()
+end
+
 ---Put a message back, ahead of whatever was typed since.
 ---@param text string
-local function prepend(text)
+---@param attached? tenon.Attachments
+local function prepend(text, attached)
+  returned = attachments.join(attached, returned)
+  if text == '' then
+    return update_window()
+  end
   local was_empty = M.is_empty()
   local lines = vim.split(text, '\n')
   local win = M.window()
@@ -82,18 +101,19 @@ local function send()
   if text == '' then
     return
   end
-  local attached = selection
-  selection = nil
+  local sent_selection = selection
+  local sent_attachments = returned
+  drop_attachments()
   input_history.add(text)
   vim.bo[buf].undolevels = vim.bo[buf].undolevels -- This closes the undo step, so `u` brings the message back.
   api.nvim_buf_set_lines(buf, 0, -1, true, {})
   update_window()
-  task.send(text, attached, function()
+  task.send(text, sent_selection, function()
     if api.nvim_buf_is_loaded(buf) then
-      selection = selection or attached
-      prepend(text)
+      selection = selection or sent_selection
+      prepend(text, sent_attachments)
     end
-  end)
+  end, sent_attachments)
 end
 
 ---@param direction 1|-1
@@ -130,6 +150,7 @@ local function create_buffer()
   vim.bo[buf].textwidth = 0
   vim.b[buf].completion = false -- This asks completion plugins to keep out.
   vim.keymap.set('n', '<CR>', send, { buffer = buf, desc = 'Tenon: send' })
+  vim.keymap.set('n', DROP_KEY, drop_attachments, { buffer = buf, desc = 'Tenon: drop the attachments' })
   vim.keymap.set('i', '<Plug>(tenon-send)', send, { buffer = buf })
   vim.keymap.set('i', '<CR>', function()
     if vim.fn.pumvisible() == 0 then
@@ -176,20 +197,23 @@ end
 ---Put a message back, and leave the focus where it is.
 ---@param panel_win? integer
 ---@param text string
-function M.put(panel_win, text)
+---@param attached? tenon.Attachments
+function M.put(panel_win, text, attached)
   open(panel_win)
-  prepend(text)
+  prepend(text, attached)
 end
 
 ---Put a message ahead of the draft of a task that is not shown.
 ---@param id string
 ---@param text string
-function M.keep_for(id, text)
+---@param attached? tenon.Attachments
+function M.keep_for(id, text, attached)
   local draft = drafts[id]
   if draft then
     draft.text = text .. '\n' .. draft.text
+    draft.returned = attachments.join(attached, draft.returned)
   else
-    drafts[id] = { text = text }
+    drafts[id] = { text = text, returned = attached }
   end
 end
 
@@ -206,17 +230,16 @@ function M.follow_task(by_message)
     return
   end
   local stays = by_message and (previous == NEW_TASK or is_written_since_message)
-  if not stays and not M.is_empty() then
-    drafts[previous] = { text = written_text(), selection = selection }
+  if not stays and api.nvim_buf_is_loaded(buf) and (returned or not M.is_empty()) then
+    drafts[previous] = { text = written_text(), selection = selection, returned = returned }
     api.nvim_buf_set_lines(buf, 0, -1, true, {})
-    selection = nil
-    update_window()
+    drop_attachments()
   end
   local draft = drafts[owner]
   drafts[owner] = nil
   if draft then
     selection = draft.selection
-    M.put(panel.show(), draft.text)
+    M.put(panel.show(), draft.text, draft.returned)
   end
 end
 

@@ -2,7 +2,9 @@
 local notify = require('tenon.core.notify')
 local options = require('tenon.core.options')
 local panel_buffer = require('tenon.chat.panel_buffer')
+local picker = require('tenon.ui.picker')
 local status = require('tenon.chat.status')
+local task = require('tenon.task')
 local windows = require('tenon.ui.windows')
 
 local api = vim.api
@@ -41,19 +43,28 @@ local function top_bar(width)
   return ('%%#TenonUser#%s%%*%%<%%=%%#TenonDim# %s '):format(state, windows.escape_statusline(gauge))
 end
 
+---The open step of the todo list, or else the task's title, comes before the keys.
+---@param width integer
 ---@return string
-local function bottom_bar()
+local function bottom_bar(width)
   local step = status.open_step()
   if status.others() ~= '' and (status.is_other_urgent() or not step) then
-    return '%#TenonWarning# ' .. status.others() .. ' %*'
+    return '%#TenonWarning# ' .. status.others() .. ' %*%='
   end
-  return windows.escape_statusline(step or 'i write  <CR> open or choose  q close')
+  local state = task.state()
+  local subject = step or (state and state.title or '')
+  if subject == '' then
+    return 'i write  <CR> open or choose  q close%='
+  end
+  local keys = task.is_running() and 'CTRL-C stop' or 'i write  gy copy'
+  local room = width - #keys - #'  100%'
+  return windows.escape_statusline(picker.one_line(subject, room - 1)) .. '%=' .. keys
 end
 
 function M.update_bars()
-  local bottom = bottom_bar() .. '%<%= %P'
   for _, win in ipairs(panel_buffer.windows()) do
     local top = top_bar(api.nvim_win_get_width(win))
+    local bottom = bottom_bar(api.nvim_win_get_width(win)) .. ' %P%<'
     if vim.wo[win].winbar ~= top or vim.wo[win].statusline ~= bottom then
       vim.wo[win][0].winbar = top
       vim.wo[win][0].statusline = bottom

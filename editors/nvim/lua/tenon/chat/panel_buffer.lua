@@ -10,6 +10,7 @@ M.namespace = api.nvim_create_namespace('tenon.panel')
 ---@field [1] string Its text.
 ---@field [2] string? Its highlight.
 ---@field spans? tenon.Span[]
+---@field has_code? boolean Text between backticks is code.
 ---@field action? function What <CR> calls, with `argument`.
 ---@field argument? string
 
@@ -89,6 +90,17 @@ function M.highlight(row, highlight, spans)
   end
 end
 
+---Draw what is between backticks as code, without the backticks.
+---@param row integer
+function M.highlight_code(row)
+  for from, after in M.text(row):gmatch('()`[^`]+`()') do
+    M.highlight(row, nil, { { from = from - 1, to = after - 1, group = 'TenonCode' } })
+    for _, backtick in ipairs({ from - 1, after - 2 }) do
+      api.nvim_buf_set_extmark(buf, M.namespace, row, backtick, { end_col = backtick + 1, conceal = '' })
+    end
+  end
+end
+
 ---@param first integer
 ---@param after integer
 function M.clear_highlights(first, after)
@@ -161,6 +173,9 @@ function M.replace(first, after, rows)
   edit(api.nvim_buf_set_lines, first, after, false, lines)
   for index, row in ipairs(rows) do
     M.highlight(first + index - 1, row[2], row.spans)
+    if row.has_code then
+      M.highlight_code(first + index - 1)
+    end
   end
 end
 
@@ -185,7 +200,7 @@ function M.set_footer(rows)
   footer = {}
   for _, row in ipairs(rows) do
     for line in vim.gsplit(row[1], '\r?\n') do
-      table.insert(footer, { line, row[2], spans = row.spans, action = row.action, argument = row.argument })
+      table.insert(footer, vim.tbl_extend('force', row, { line }))
     end
   end
   M.replace(first, api.nvim_buf_line_count(buf), footer)

@@ -9,7 +9,7 @@ local OTHER_TASKS = {
   { status = 'done', singular = 'is done', plural = 'are done' },
 }
 
-M.model = '' -- This stands for the gauge of a task that has not used a model yet.
+M.model = '' -- The model that the next message goes to.
 
 ---@type string? How the last turn ended.
 local outcome
@@ -106,7 +106,9 @@ end
 ---@return string gauge The model, the share of its window in use, and the cost.
 function M.gauge()
   local state = task.state()
-  return (state and state.gauge ~= '') and state.gauge or M.model
+  local usage = state and state.usage or ''
+  local model = (state and task.parent()) and state.model or M.model
+  return (model ~= '' and usage ~= '') and model .. ' · ' .. usage or model .. usage
 end
 
 ---@return string? progress The first open step of the todo list, in the model's words.

@@ -3,6 +3,7 @@ local markdown = require('tenon.chat.markdown')
 local panel_buffer = require('tenon.chat.panel_buffer')
 local task = require('tenon.task')
 local tool_calls = require('tenon.chat.tool_calls')
+local trust_card = require('tenon.chat.trust_card')
 
 local M = {}
 
@@ -20,6 +21,10 @@ local queued = {}
 local todos
 ---@type integer? The row of the newest receipt that names a check.
 local receipt
+---@type { row: integer, text: string }[] The replies, as the model wrote them.
+local replies = {}
+---@type tenon.Event? A trust card that came in the middle of a reply, and waits for its end.
+local held_card
 local step_row = 0 -- A retry takes back what is written from this row on.
 local usage = ''
 
@@ -43,6 +48,19 @@ local function write_line(text, highlight)
   step_row = panel_buffer.end_row()
 end
 
+---Write a message of Tenon's own, in which backticks mark code.
+---@param text string
+---@param highlight string
+local function write_notice(text, highlight)
+  close_block()
+  panel_buffer.end_line()
+  local first = panel_buffer.end_row()
+  write_line(text, highlight)
+  for row = first, panel_buffer.end_row() - 1 do
+    panel_buffer.highlight_code(row)
+  end
+end
+
 ---@param text string
 ---@param attachments? string[]
 local function write_message(text, attachments)
@@ -63,6 +81,9 @@ function draw.reset()
   close_block()
   panel_buffer.remove(0, panel_buffer.end_row())
   tool_calls.reset()
+  trust_card.forget()
+  held_card = nil
+  replies = {}
   queued = {}
   todos = nil
   receipt = nil
@@ -83,11 +104,13 @@ end
 
 function draw.text(event)
   if block and block.kind == 'text' then
+    replies[#replies].text = replies[#replies].text .. event.text
     markdown.append(event.text)
   elseif event.text:find('%S') then
     close_block()
     panel_buffer.gap()
     block = { kind = 'text', row = panel_buffer.end_row() }
+    table.insert(replies, { row = block.row, text = event.text })
     markdown.append((event.text:gsub('^%s*\n', '')))
   end
 end
@@ -104,6 +127,9 @@ end
 function draw.retrying(event)
   close_block()
   panel_buffer.remove(step_row, panel_buffer.end_row())
+  while #replies > 0 and replies[#replies].row >= step_row do
+    table.remove(replies)
+  end
   write_line(('Trying again in %d s: %s'):format(math.ceil(event.seconds), event.reason), 'TenonWarning')
 end
 
@@ -153,7 +179,23 @@ function draw.notice(event)
   if event.topic == 'stale_receipt' then
     mark_stale(event.text)
   else
-    write_line(event.text, event.level == 'warning' and 'TenonWarning' or 'TenonDim')
+    write_notice(event.text, event.level == 'warning' and 'TenonWarning' or 'TenonDim')
+  end
+end
+
+function draw.trust_card(event)
+  held_card = event
+end
+
+local function place_held_card()
+  local card = held_card
+  if card and (card.again or not block) then
+    held_card = nil
+    tool_calls.above(function()
+      close_block()
+      trust_card.draw(card)
+      step_row = panel_buffer.end_row()
+    end)
   end
 end
 
@@ -176,7 +218,7 @@ end
 function draw.turn_ended(event)
   close_block()
   if (event.error or '') ~= '' then
-    write_line(event.error, 'TenonError')
+    write_notice(event.error, 'TenonError')
   elseif ENDINGS[event.outcome] then
     write_line(ENDINGS[event.outcome], 'TenonWarning')
   end
@@ -238,6 +280,16 @@ function M.draw(event)
   if kind == 'user_said' or kind == 'state_changed' then
     place_delivered()
   end
+  place_held_card()
+end
+
+---@param row number
+---@return string? markdown That of the last reply that begins on or above the row.
+function M.reply_at(row)
+  local reply = vim.iter(replies):rfind(function(candidate)
+    return candidate.row <= row
+  end)
+  return reply and vim.trim(reply.text)
 end
 
 return M

@@ -15,8 +15,10 @@ local notify = require('tenon.core.notify')
 local results = require('tenon.review.results')
 local review = require('tenon.review')
 local server = require('tenon.server')
+local setup = require('tenon.commands.setup')
 local suggest = require('tenon.suggest')
 local task = require('tenon.task')
+local task_list = require('tenon.commands.task_list')
 local worktrees = require('tenon.commands.worktrees')
 
 local M = {}
@@ -85,10 +87,11 @@ local SUBCOMMANDS = {
   cancel = { run = task.cancel },
   chat = { run = chat.focus },
   commit = { run = commit.draft, words = { 'doubtful' } },
+  copy = { run = chat.copy_last_reply },
   diff = { run = changes.show },
   discard = { run = worktrees.discard },
   edit = { run = review.edit },
-  history = { run = history.choose_task },
+  history = { run = task_list.run, words = { 'search', 'rename', 'delete' } },
   ['inline-edit'] = { run = run_inline_edit, words = { 'accept', 'reject', 'refine' } },
   mcp = { run = slash_command('mcp') },
   merge = { run = worktrees.merge, words = { 'resolve', 'protected' } },
@@ -100,9 +103,11 @@ local SUBCOMMANDS = {
   redo = { run = history.redo },
   reject = { run = approvals.reject },
   review = { run = run_review, words = { 'keep', 'revert', 'comment', 'close' } },
-  rewind = { run = history.rewind, patterns = { '^%d+$', '^%d+ +keep$' } },
+  rewind = { run = history.rewind, patterns = { '^m?%d+$', '^m?%d+ +keep$' } },
+  setup = { run = setup.run, words = { 'key', 'settings', 'log' } },
   stop = { run = slash_command('stop'), patterns = { '^%d+$' } },
   suggest = { run = switch_suggestions, words = { 'on', 'off' } },
+  trust = { run = chat.show_trust_card },
   undo = { run = history.undo, words = { 'all', 'doubtful', 'skip', 'preview' } },
   worktree = { run = worktrees.switch, words = { 'on', 'off' } },
 }
@@ -191,6 +196,10 @@ events.on('slash_command', function(event)
     vim.cmd('stopinsert | tab help tenon')
   elseif event.name == 'changes' then
     results.open()
+  elseif event.name == 'search' then
+    task_list.search(event.argument)
+  elseif event.name == 'delete' then
+    task_list.delete_shown()
   else
     SUBCOMMANDS[event.name].run(event.argument)
   end

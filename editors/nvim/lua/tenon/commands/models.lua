@@ -4,6 +4,7 @@ local notify = require('tenon.core.notify')
 local options = require('tenon.core.options')
 local picker = require('tenon.ui.picker')
 local server = require('tenon.server')
+local task = require('tenon.task')
 
 local M = {}
 
@@ -31,16 +32,28 @@ function M.names(kind)
   end, status.providers)
 end
 
+---@param name string
+function M.use_model(name)
+  server.configure({ model = name })
+  chat.update_model_name(function(in_use)
+    if in_use ~= name and task.id then -- The task has a model of its own, which wins over the setting.
+      local argument = { taskId = task.main_id(), prompt = '/model ' .. name }
+      server.execute('tenon.input', argument, function()
+        chat.update_model_name()
+      end)
+    end
+  end)
+end
+
 ---@param name string Empty to choose from a list.
 function M.model(name)
   if name ~= '' then
-    server.configure({ model = name })
-    chat.set_model_name(name)
+    M.use_model(name)
     return notify.info(('the next turn uses %s.'):format(name))
   end
   server.request('tenon/status', { uri = server.cwd_uri(), listModels = true }, function(status)
     if #status.models == 0 then
-      local hint = status.url ~= '' and ' If it needs a key, run `tenon setup` in a terminal.' or ''
+      local hint = status.url ~= '' and ' If it needs a key, use :Tenon setup.' or ''
       return notify.warn(('no model is known for %s. Use :Tenon model NAME.%s'):format(status.provider, hint))
     end
     local function describe(model)
@@ -52,12 +65,19 @@ end
 
 ---@param name string
 ---@param url string?
-local function switch_provider(name, url)
+function M.use_provider(name, url)
   local changes = vim.tbl_extend('force', UNSET, { provider = name, base_url = url })
   if not vim.tbl_get(options.get(), 'settings', 'suggest', 'provider') then
     changes.suggest = vim.deepcopy(UNSET)
   end
   server.configure(changes)
+end
+
+---@param name string
+---@param url string?
+local function switch_provider(name, url)
+  M.use_provider(name, url)
+  chat.update_model_name()
   notify.info(('the next turn uses %s.'):format(name))
   M.model('')
 end

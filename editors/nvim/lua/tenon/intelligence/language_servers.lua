@@ -110,11 +110,11 @@ local function keep_quiet(buf)
   })
 end
 
----Load the file unseen and unlisted. It stays loaded only if a server takes it up.
----@async
+---Load the file unseen and unlisted, until the user looks at it or a task ends.
 ---@param path string
----@return integer? buf
-local function load(path)
+---@return integer? buf Nil if it cannot be loaded.
+---@return { existed: boolean }? loan Nil if it was loaded already.
+function M.borrow(path)
   local stat = vim.uv.fs_stat(path)
   if not stat or stat.type ~= 'file' or stat.size > documents.MAX_BYTES then
     return nil
@@ -125,8 +125,21 @@ local function load(path)
     return buf
   end
   keep_quiet(buf)
-  borrowed[buf] = { existed = existed }
+  local loan = { existed = existed }
+  borrowed[buf] = loan
   pcall(api.nvim_command, ('silent call bufload(%d)'):format(buf))
+  return buf, loan
+end
+
+---Borrow a file, which stays loaded only if a server takes it up.
+---@async
+---@param path string
+---@return integer? buf
+local function load(path)
+  local buf, loan = M.borrow(path)
+  if not (buf and loan) then
+    return buf
+  end
   local served = async.wait(has_configuration(buf) and ROOT_SEARCH_MS or ATTACH_MS, function()
     return #M.of(buf) > 0
   end)
@@ -135,7 +148,7 @@ local function load(path)
   elseif served or is_used_by_user(buf) then
     return buf
   end
-  api.nvim_buf_delete(buf, { unload = existed })
+  api.nvim_buf_delete(buf, { unload = loan.existed })
 end
 
 ---@async

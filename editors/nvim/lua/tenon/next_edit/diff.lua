@@ -9,7 +9,6 @@ local M = {}
 
 local namespace = api.nvim_create_namespace('tenon.next_edit')
 local MAX_WORD_CHANGES = 3 -- A line with more is easier to read as a new line.
-local LABEL = { virt_text = { { ' Tenon: accept next edit', 'TenonNextEdit' } }, hl_mode = 'combine' }
 
 ---@alias tenon.WordChange { row: integer, from: integer, to: integer, text: string } Bytes from 0, without `to`.
 
@@ -104,10 +103,12 @@ function M.draw(offer)
   return 0
 end
 
----Say beside a drawn offer that the key accepts it.
+---Say beside a drawn offer what the key does.
 ---@param offer tenon.Offer
 function M.label(offer)
-  api.nvim_buf_set_extmark(offer.buf, namespace, offers.lines(offer) - 1, 0, LABEL)
+  local words = offer.note and 'go to next edit: ' .. offer.note or 'accept next edit'
+  local label = { virt_text = { { ' Tenon: ' .. words, 'TenonNextEdit' } }, hl_mode = 'combine' }
+  api.nvim_buf_set_extmark(offer.buf, namespace, offers.lines(offer) - 1, 0, label)
 end
 
 return M

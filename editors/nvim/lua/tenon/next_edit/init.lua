@@ -4,6 +4,7 @@ local autocmds = require('tenon.core.autocmds')
 local documents = require('tenon.server.documents')
 local events = require('tenon.core.events')
 local ghost_text = require('tenon.suggest.ghost_text')
+local language_servers = require('tenon.intelligence.language_servers')
 local notify = require('tenon.core.notify')
 local offers = require('tenon.next_edit.offer')
 local patch = require('tenon.buffer.patch')
@@ -89,9 +90,24 @@ local function drop()
   end
 end
 
+---@param edit? tenon.NextEdit
+---@return boolean loaded Whether it is in a file that was closed until now.
+local function load_file_of(edit)
+  if not edit or type(edit.textDocument.version) == 'number' then
+    return false
+  end
+  local _, loan = language_servers.borrow(vim.uri_to_fname(edit.textDocument.uri))
+  note_text() -- Loading has entered that buffer.
+  return loan ~= nil
+end
+
 ---@param request tenon.NextEditRequest
 ---@param edits tenon.NextEdit[]
 local function offer_first(request, edits)
+  if load_file_of(edits[1]) then
+    pending = request
+    return send(request) -- An offer holds only for a version of an open document.
+  end
   local offer = vim.iter(edits):map(offers.from):next()
   if offer then
     current = { offer = offer, request = request }
@@ -242,7 +258,12 @@ function M.go_or_apply()
   if view.is_ready(current.offer) then
     apply(current.offer, current.request.cause)
   else
-    view.go_to(current.offer)
+    local offer = current.offer
+    view.go_to(offer)
+    if offer.note then
+      notify.unasked(offer.note, false)
+      drop() -- The user writes the argument, which brings the next caller.
+    end
   end
   update()
 end

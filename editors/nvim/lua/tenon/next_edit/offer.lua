@@ -8,9 +8,10 @@ local M = {}
 
 ---@class tenon.NextEdit As `tenon/nextEdit` gives it.
 ---@field id string
----@field textDocument { uri: string, version: integer }
+---@field textDocument { uri: string, version: integer|vim.NIL } A closed file has no version.
 ---@field range lsp.Range
 ---@field text string
+---@field note? string|vim.NIL
 
 ---@class tenon.Offer From `row` on, counted from 0, the `old` lines become the `new` ones.
 ---@field id string
@@ -19,6 +20,7 @@ local M = {}
 ---@field old string[]
 ---@field new string[]
 ---@field column integer Where the first of the old lines begins to change.
+---@field note? string What the user has to write there. Such an offer has no text, and the key only goes there.
 ---@field visited? boolean The key has taken the cursor there.
 ---@field ended? boolean The text has changed, or the offer is no longer wanted.
 
@@ -65,6 +67,18 @@ function M.from(edit)
   end
   local old, new = lines_of(buf, edit)
   local row = edit.range.start.line
+  if type(edit.note) == 'string' and edit.note ~= '' then
+    local note = vim.fn.strtrans(edit.note --[[@as string]])
+    return {
+      id = edit.id,
+      buf = buf,
+      row = row,
+      old = old,
+      new = old,
+      column = edit.range.start.character,
+      note = note,
+    }
+  end
   while #old > 0 and old[#old] == new[#new] do
     table.remove(old)
     table.remove(new)

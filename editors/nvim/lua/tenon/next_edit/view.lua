@@ -33,7 +33,7 @@ function M.is_ready(offer)
   local line = vim.fn.line('.')
   local is_there = api.nvim_get_current_buf() == offer.buf and first <= line and line <= last
   -- An offer that is taller than the window is never wholly on the screen.
-  return is_on_screen() or (is_there and offer.visited == true)
+  return not offer.note and (is_on_screen() or (is_there and offer.visited == true))
 end
 
 ---@param offer tenon.Offer
@@ -61,7 +61,7 @@ function M.show(offer)
     M.hide()
   end
   shown = { offer = offer, rows_below = diff.draw(offer) }
-  if M.is_ready(offer) then
+  if M.is_ready(offer) or is_on_screen() then
     diff.label(offer)
     hint.hide()
   else

@@ -71,7 +71,7 @@ end
 ---@param reason? string
 ---@param task_id? string By default that of the review, or else the task that is shown.
 local function answer(approval, decision, reason, task_id)
-  task_id = task_id or approval.taskId or task.id
+  task_id = task_id or approval.taskId or task.main_id()
   answered_id = approval.id
   key_guard.note_answer(approval.id)
   server.execute('tenon.answer', { id = approval.id, decision = decision, reason = reason }, function(result)
@@ -120,7 +120,7 @@ function M.reject_with_reason()
   if not approval then
     return M.reject()
   end
-  local task_id = task.id
+  local task_id = task.main_id()
   vim.ui.input({ prompt = 'Reject because: ' }, function(reason)
     if not reason then
       return
@@ -141,7 +141,7 @@ end)
 local on = autocmds.group('approvals')
 on('CmdlineEnter', function()
   local approval = M.current_review() or task.approval
-  meant = approval and { id = approval.id, task_id = approval.taskId or task.id }
+  meant = approval and { id = approval.id, task_id = approval.taskId or task.main_id() }
 end, ':')
 on('CmdlineLeave', function()
   local left = meant

@@ -210,8 +210,9 @@ end
 
 ---Wait for an answer of the server. Keys that are typed meanwhile wait too, so they act on what it shows.
 ---@param has_come fun(): boolean
-function M.wait(has_come)
-  vim.wait(TIMEOUT_MS, function()
+---@param timeout_ms? integer
+function M.wait(has_come, timeout_ms)
+  vim.wait(timeout_ms or TIMEOUT_MS, function()
     return has_come() or not M.is_running_or_starting()
   end, 5)
 end
@@ -219,8 +220,9 @@ end
 ---Send a request and wait for its result.
 ---@param method string
 ---@param params table
+---@param timeout_ms? integer
 ---@return any result, string? problem The result is nil after an error or CTRL-C.
-function M.await(method, params)
+function M.await(method, params, timeout_ms)
   local outcome
   local function finish(result, problem)
     outcome = { result = result, problem = problem }
@@ -228,7 +230,7 @@ function M.await(method, params)
   if M.request(method, params, finish, finish) then
     M.wait(function()
       return outcome ~= nil
-    end)
+    end, timeout_ms)
   end
   if outcome then
     return outcome.result, outcome.problem

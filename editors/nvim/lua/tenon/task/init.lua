@@ -1,4 +1,5 @@
 -- The task that the panel shows: its state, its events, and the user's messages to it.
+local attachments = require('tenon.task.attachments')
 local events = require('tenon.core.events')
 local notify = require('tenon.core.notify')
 local queue = require('tenon.task.queue')
@@ -11,11 +12,13 @@ local M = {}
 ---@alias tenon.Approval table<string, any> Its fields, and those of a state, are in docs/reference/protocol.md.
 ---@alias tenon.State table<string, any>
 ---@alias tenon.Selection { uri: string, range: lsp.Range }
+---@alias tenon.RewindPoint { text?: string, turn?: integer, message?: integer } `message` was sent during a turn.
 
 ---The slash commands that the server leaves to the plugin. Each comes back as the event `slash_command`.
 M.OWN_COMMANDS = {
   'approve',
   'changes',
+  'delete',
   'diff',
   'discard',
   'help',
@@ -25,10 +28,14 @@ M.OWN_COMMANDS = {
   'reject',
   'review',
   'rewind',
+  'search',
+  'setup',
   'suggest',
+  'trust',
 }
 
-local NOT_FOR_THE_PANEL = { 'attached', 'inlineEdit', 'reconnected', 'review', 'server_started', 'server_starting' }
+local NOT_FOR_THE_PANEL =
+  { 'attached', 'inlineEdit', 'reconnected', 'review', 'server_started', 'server_starting' }
 
 ---@type string?
 M.id = nil
@@ -41,11 +48,15 @@ M.approval = nil
 M.question = nil
 ---@type string[] The message that began each turn.
 M.prompts = {}
+---@type tenon.RewindPoint[]
+M.rewind_points = {}
+---@type string[] What may fix the error with which the last turn ended.
+M.fixes = {}
 
 ---The panel sets this, to hear the shown task's events and these:
 ---* `reset` before a task's past events, and `replayed` after them, with `again` if the task is the same;
 ---  a `reset` has `by_message` if a message of the user's led to the other task;
----* `state_changed`, `message_sent`, and `message_returned` with a `text` and the `taskId` of any task.
+---* `state_changed`, `message_sent`, and `message_returned` with a `text`, `attachments` and the `taskId` of any task.
 ---@type fun(event: tenon.Event)
 M.on_event = function() end
 
@@ -93,10 +104,10 @@ function M.worktree()
   end
 end
 
----@return boolean waits A subagent's approvals are asked in its parent.
+---@return boolean waits Whether the subagent's task waits for something other than this subagent's call.
 function M.parent_waits()
   local state = states[M.parent()]
-  return state ~= nil and state.waiting ~= nil
+  return state ~= nil and state.waiting ~= nil and not (M.approval or M.question)
 end
 
 ---@return boolean
@@ -164,11 +175,17 @@ local function show(event)
   elseif kind == 'turn_ended' or kind == 'server_stopped' or kind == 'reset' then
     M.approval = nil
     M.question = nil
+    M.fixes = event.fixes or {}
   end
   if kind == 'reset' then
     M.prompts = {}
+    M.rewind_points = {}
   elseif kind == 'turn_started' then
+    M.fixes = {}
     table.insert(M.prompts, event.prompt)
+    table.insert(M.rewind_points, { text = event.prompt, turn = #M.prompts })
+  elseif kind == 'user_said' and event.queued > 0 then
+    table.insert(M.rewind_points, { text = event.text, message = event.queued })
   elseif kind == 'notice' and event.taskId == nil and not event.past then
     -- A history that is on its way may bring more turns, and the notice belongs after them.
     table.insert(own_notices, { turn = is_redrawing and math.huge or #M.prompts, event = event })
@@ -269,6 +286,11 @@ events.on('*', function(event)
     show({ type = 'state_changed' })
   elseif kind == 'history' then
     replay(event)
+  elseif kind == 'deleted' then
+    if event.taskId == M.main_id() then
+      switch_to(nil)
+    end
+    states[event.taskId] = nil
   elseif event.taskId and event.taskId ~= M.id then
     on_background_event(event)
   elseif kind == 'outdated' then
@@ -280,9 +302,10 @@ end)
 
 ---@param text string A message that belongs back in the input area.
 ---@param id? string Its task, by default the one that is shown.
-function M.return_to_input(text, id)
-  if text ~= '' then
-    show({ type = 'message_returned', text = text, taskId = id })
+---@param attached? tenon.Attachments
+function M.return_to_input(text, id, attached)
+  if text ~= '' or attachments.join(attached) then
+    show({ type = 'message_returned', text = text, taskId = id, attachments = attached })
   end
 end
 
@@ -290,7 +313,8 @@ end
 ---@param prompt string
 ---@param selection? tenon.Selection
 ---@param on_refused? fun() Called if the server does not take it.
-function M.send(prompt, selection, on_refused)
+---@param attached? tenon.Attachments
+function M.send(prompt, selection, on_refused, attached)
   if prompt == '/resume' then
     prompt = '/history' -- It gives the same list, but to choose from.
   end
@@ -306,7 +330,8 @@ function M.send(prompt, selection, on_refused)
       worktree = M.wants_worktree,
       handles = M.OWN_COMMANDS,
     }
-    return 'tenon.input', vim.tbl_extend('error', argument, selection or { uri = server.cwd_uri() })
+    return 'tenon.input',
+      vim.tbl_extend('error', argument, selection or { uri = server.cwd_uri() }, attached or {})
   end
   local function on_result(result)
     M.mode = result.mode or M.mode
@@ -315,7 +340,10 @@ function M.send(prompt, selection, on_refused)
       M.redraw()
     end
     M.wants_worktree = M.wants_worktree or result.worktree
-    M.return_to_input(result.draft)
+    if not result.sent then
+      M.return_to_input('', nil, attached) -- They wait for the next message.
+    end
+    M.return_to_input(result.draft, nil, result.attachments)
     if selection and not result.sent then
       events.notice('The selection was not sent, since no message came with it.')
     end

@@ -114,15 +114,20 @@ function M.block(buf, first_line, lines, layout)
   local max_rows = layout.max_rows
   local spans = {}
   if not layout.is_plain then
-    local above = first_line <= MAX_LINES_ABOVE and api.nvim_buf_get_lines(buf, 0, first_line - 1, false) or {}
+    local above = first_line <= MAX_LINES_ABOVE and api.nvim_buf_get_lines(buf, 0, first_line - 1, false)
+      or {}
     spans = syntax.spans(vim.list_slice(lines, 1, max_rows + 1), vim.bo[buf].filetype, above)
   end
   local rows = {}
   for index, line in ipairs(lines) do
     local fitting = line:sub(1, 4 * width * (max_rows + 1)) -- A character has at most four bytes.
-    vim.list_extend(rows, M.virtual_lines(fitting, spans[index] or {}, width, vim.bo[buf].tabstop, layout.highlight))
+    vim.list_extend(
+      rows,
+      M.virtual_lines(fitting, spans[index] or {}, width, vim.bo[buf].tabstop, layout.highlight)
+    )
     if #rows > max_rows then
-      local rest = M.wrap({ ('… %d lines in all'):format(#lines), layout.view_hint }, '  ', 'TenonHunkWarning', width)
+      local rest =
+        M.wrap({ ('… %d lines in all'):format(#lines), layout.view_hint }, '  ', 'TenonHunkWarning', width)
       return vim.list_extend(vim.list_slice(rows, 1, max_rows - 1), rest)
     end
   end

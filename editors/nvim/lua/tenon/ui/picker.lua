@@ -3,10 +3,11 @@ local M = {}
 
 ---Shorten text to one row, since a list's rows must not wrap.
 ---@param text string
+---@param width? integer By default that of a list.
 ---@return string
-function M.one_line(text)
+function M.one_line(text, width)
   local line = vim.fn.strtrans((text:gsub('[%s%z]+', ' ')))
-  local width = math.max(vim.o.columns - 8, 20)
+  width = math.max(width or vim.o.columns - 8, 20)
   if vim.fn.strdisplaywidth(line) <= width then
     return line
   end
