@@ -34,7 +34,8 @@ client.request = function(self, method, params, handler, buf)
   end, buf)
 end
 """
-LABEL = "Tenon: next edit"
+LABEL = "Tenon: accept next edit"
+HINT = "Tenon: go to next edit"
 COUNTS = "count = 1\nprint('😀é', count, count)\nshow(count)\n"
 AREA = "def area(width):\n    total = width\n    log(total)\n    return total\n"
 
@@ -55,7 +56,7 @@ def use_model(nvim, on):
 
 
 def await_no_offer(nvim):
-    wait_for(lambda: LABEL not in nvim.screen, "the offer to go")
+    wait_for(lambda: LABEL not in nvim.screen and HINT not in nvim.screen, "the offer to go")
 
 
 def outwait_pauses(nvim):
@@ -71,23 +72,20 @@ def open_file(nvim, name, content, options=""):
     nvim.lua("require('tenon.server.documents').flush()")
 
 
-def rename(nvim, content=COUNTS):
+def rename(nvim, content=COUNTS, label=LABEL):
     open_file(nvim, nvim.file, content)
     nvim.keys("ciwitems<Esc>")
-    nvim.see(LABEL)
+    nvim.see(label)
 
 
 @pytest.mark.parametrize(("ending", "last"), [("\n", "\n"), ("\r\n", "\r\n"), ("\n", "")])
-def test_one_key_jumps_then_accepts_and_each_acceptance_is_an_undo_step(nvim, ending, last):
+def test_one_key_takes_each_use_and_each_acceptance_is_an_undo_step(nvim, ending, last):
     before = COUNTS.rstrip().replace("\n", ending) + last
     rename(nvim, before)
-    nvim.see("countitems, countitems)")
+    nvim.see("count items, count items)")
     nvim.keys("<Tab>")
-    assert nvim.api.current.window.cursor == (2, len("print('😀é', ".encode()))
-    assert nvim.lines[1] == "print('😀é', count, count)"
-    nvim.keys("<Tab>")
-    nvim.see("show(countitems)")
-    nvim.keys("<Tab><Tab>:setlocal nofixendofline | silent write<CR>")
+    nvim.see("show(count items)")
+    nvim.keys("<Tab>:setlocal nofixendofline | silent write<CR>")
     assert nvim.disk(nvim.file) == before.replace("count", "items").encode()
     await_no_offer(nvim)
     nvim.keys("u")
@@ -99,12 +97,12 @@ def test_one_key_jumps_then_accepts_and_each_acceptance_is_an_undo_step(nvim, en
 def test_in_insert_mode_typing_goes_on_at_the_edit_in_a_step_of_its_own(nvim):
     open_file(nvim, nvim.file, "count = 1\ntotal = count\n")
     nvim.keys("ciwitems")
-    nvim.see("total = countitems")
+    nvim.see("total = count items")
     nvim.lua("_G.ghost_text = 'GHOST'")
     nvim.keys("<Tab>")
     outwait_pauses(nvim)
     assert "GHOST" not in nvim.screen
-    nvim.keys("<Tab> + 1<Esc>")
+    nvim.keys(" + 1<Esc>")
     for second in ("total = items + 1", "total = items", "total = count"):
         assert nvim.lines == ["items = 1", second]
         nvim.keys("u")
@@ -120,6 +118,8 @@ def test_ghost_text_and_the_menu_come_first(nvim):
     assert not nvim.lua("return require('tenon.next_edit').accept()")
     nvim.lua("_G.ghost_text = nil; require('tenon.suggest').dismiss()")
     nvim.see(LABEL)
+    nvim.keys("<Esc>v")
+    await_no_offer(nvim)
 
     nvim.keys("<Esc>u")
     nvim.keys("ciwtally<Cmd>set completeopt=menuone,noselect | call complete(1, ['tally_ho'])<CR>")
@@ -127,7 +127,7 @@ def test_ghost_text_and_the_menu_come_first(nvim):
     assert nvim.api.funcs.pumvisible() and LABEL not in nvim.screen
     assert not nvim.lua("return require('tenon.next_edit').accept()")
     nvim.keys("<C-e>")
-    nvim.see("counttally")
+    nvim.see("count tally")
 
 
 def test_tab_indents_at_the_start_of_a_line(nvim):
@@ -142,10 +142,10 @@ def test_a_far_offer_is_a_hint_in_the_current_window_only(nvim):
     open_file(nvim, nvim.file, "count = 1\n" + "pass\n" * 200 + "show(count)\n")
     nvim.command("vsplit")
     nvim.keys("ciwitems<Esc>")
-    nvim.see(f"↓ {LABEL}, line 202")
-    assert nvim.screen.count(LABEL) == 1
+    nvim.see(f"↓ {HINT}, line 202")
+    assert nvim.screen.count(HINT) == 1 and LABEL not in nvim.screen
     nvim.keys("<Tab>")
-    nvim.see("show(countitems)")
+    nvim.see("show(count items)")
     assert "line 202" not in nvim.screen and nvim.eval("line('.', win_getid(2))") == 1
     nvim.keys("<C-o>")
     nvim.see("line 202")
@@ -160,17 +160,18 @@ def test_what_is_folded_or_beyond_the_edge_is_shown_before_it_is_made(nvim, hide
     nvim.command(hide)
     nvim.keys("j")
     nvim.see("line 2")
+    assert LABEL not in nvim.screen
     nvim.keys("<Tab>")
-    nvim.see("countitems")
+    nvim.see("count items")
     assert nvim.lines[1] == line
 
 
 def test_an_offer_in_another_file_is_reached_and_left_unsaved(nvim):
     open_file(nvim, "other.py", "print(count)\n")
-    rename(nvim, "count = 1\n")
+    rename(nvim, "count = 1\n", HINT)
     nvim.see("in other.py, line 1")
     nvim.keys("<Tab>")
-    nvim.see("print(countitems)")
+    nvim.see("print(count items)")
     nvim.keys("<Tab>")
     assert nvim.lines == ["print(items)"] and nvim.disk("other.py") == b"print(count)\n"
 
@@ -207,8 +208,8 @@ def test_a_dismissed_offer_does_not_return(nvim):
     nvim.keys("<F3>")
     await_no_offer(nvim)
     nvim.keys("<F4>")
-    nvim.see("show(countitems)")
-    assert "countitems, " not in nvim.screen
+    nvim.see("show(count items)")
+    assert "count items, " not in nvim.screen
 
 
 def test_with_suggestions_off_only_a_key_asks(nvim):
@@ -221,9 +222,9 @@ def test_with_suggestions_off_only_a_key_asks(nvim):
     outwait_pauses(nvim)
     assert nvim.lua("return asked") == 0 and LABEL not in nvim.screen
     nvim.command("Tenon next-edit")
-    nvim.see("counttally, counttally")
-    nvim.keys("<F4><F4>")
-    nvim.see("show(counttally)")
+    nvim.see("count tally, count tally")
+    nvim.keys("<F4>")
+    nvim.see("show(count tally)")
 
 
 def test_the_agents_edit_asks_for_nothing(nvim):
@@ -250,7 +251,7 @@ def test_a_models_offer_adds_and_removes_lines(nvim, ending, old, new):
     nvim.keys("f)i, h<Esc>")
     nvim.see(LABEL)
     assert all(line in nvim.screen for line in new.splitlines() if line.isascii())
-    nvim.keys("<Tab><Tab>:silent write<CR>")
+    nvim.keys("<Tab>:silent write<CR>")
     assert nvim.disk(nvim.file) == wanted.replace("\n", ending).encode()
     outwait_pauses(nvim)
 
