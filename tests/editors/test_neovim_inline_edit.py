@@ -19,7 +19,9 @@ def key(nvim):
 def test_a_selection_streams_in_beside_typing_and_is_one_unsaved_undo_step(nvim):
     nvim.open("streamed.py", CODE)
     go_on = threading.Event()
-    nvim.service.script(Reply("    y = x + 2\n" + "    y += 0\n" * 3 + "    return y\n", chunk=4, midway=go_on.wait))
+    nvim.service.script(
+        Reply("    y = x + 2\n" + "    y += 0\n" * 3 + "    return y\n", chunk=4, midway=go_on.wait)
+    )
     try:
         nvim.keys("jV<F2>Add two.<CR>")
         nvim.see("y = x + 2")

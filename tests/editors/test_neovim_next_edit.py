@@ -176,6 +176,24 @@ def test_an_offer_in_another_file_is_reached_and_left_unsaved(nvim):
     assert nvim.lines == ["print(items)"] and nvim.disk("other.py") == b"print(count)\n"
 
 
+def test_an_offer_in_a_closed_file_is_reached(nvim):
+    nvim.project.write("shut.py", "from opened import tally_up\n")
+    open_file(nvim, "opened.py", "def tally_up():\n    pass\n")
+    nvim.keys("wciwadd_up<Esc>")
+    nvim.see(f"{HINT} in shut.py, line 1")
+    nvim.keys("<Tab><Tab>")
+    assert nvim.lines == ["from opened import add_up"]
+
+
+def test_at_a_caller_the_key_only_goes_to_where_the_argument_belongs(nvim):
+    open_file(nvim, nvim.file, "def volume(width):\n    pass\n\n\nvolume(1)\nvolume(2)\n")
+    nvim.keys("f)i, depth<Esc>")
+    nvim.see(f"volume(1)  {HINT}: volume needs depth")
+    nvim.keys("<Tab>i, 7<Esc>")
+    nvim.see(f"volume(2)  {HINT}")
+    assert nvim.lines[-2:] == ["volume(1, 7)", "volume(2)"]
+
+
 def test_an_offer_outlives_a_save_but_no_change(nvim):
     rename(nvim)
     nvim.keys(":silent write<CR>j")

@@ -140,14 +140,13 @@ def test_subagents_overlap_stay_folded_and_open_on_demand(nvim):
     wait_for(lambda: nvim.panel.count("> and now") == 1 and "> delegate" in nvim.panel, "the task")
 
 
-def test_a_subagents_approval_is_answered_in_its_task(nvim):
+def test_a_subagents_approval_is_answered_in_its_own_view(nvim):
     write = call("write_to_file", path="by_child.txt", content="x\n")
     nvim.propose(call("run_subagent", prompt="Write it", agent="general"), write, "Written.", done())
     nvim.keys("<C-w>jgg/• .*Write it<CR><CR>")
-    nvim.see("Its task waits for your answer.")
-    assert nvim.status == "Tenon: subagent · its task waits"
-    nvim.keys("<BS>")
-    nvim.see("Approve?")
+    nvim.see("leaves this subagent")
+    assert "Approve?" in nvim.screen and "Its task waits" not in nvim.screen
+    assert nvim.status == "Tenon: subagent · approve?"
     nvim.keys("\\a")
     nvim.finish()
     assert nvim.project.exists("by_child.txt")

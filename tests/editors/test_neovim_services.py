@@ -1,5 +1,6 @@
 """Waiting for a service, and choosing another, in real Neovim."""
 
+import json
 import threading
 
 from support import HttpError, Reply, wait_for
@@ -44,3 +45,39 @@ def test_another_provider_offers_its_models_and_drops_the_old_ones_settings(nvim
     assert "claude-sonnet-5-6 (in use)" in wait_for(lambda: nvim.api.vars["models"], "Claude's models")
     nvim.run("Back.")
     assert service.last.body["model"] == "claude-sonnet-5-6"
+
+
+def test_an_error_leads_to_a_compatible_service_that_is_tried_and_saved(nvim, service, compatible, project):
+    service.script(HttpError(401))
+    compatible.pages["/v1/models"] = {"data": [{"id": "first"}, {"id": "second"}]}
+    compatible.script(Reply("Ready."), Reply("From the other service."))
+    nvim.keys(":Tenon go<CR>")
+    nvim.see(":Tenon setup key")
+    nvim.lua(
+        """
+        local url = ...
+        vim.ui.input = function(_, answer) answer(url) end
+        vim.fn.inputsecret = function() return 'sk-typed' end
+        """,
+        compatible.url,
+    )
+    nvim.choose("compatible:", "second")
+    nvim.command("Tenon setup")
+    assert compatible.url in (project.home / "config.toml").read_text(encoding="utf-8")
+    nvim.keys(":Tenon again<CR>")
+    nvim.see("From the other service.")
+    assert compatible.bodies[-1]["model"] == "second" and ":Tenon setup key" not in nvim.screen
+
+
+def test_every_task_has_the_trust_card_and_a_blocked_message_returns(nvim, project):
+    hook = {"hooks": [{"type": "command", "command": "echo Not now >&2; exit 2"}]}
+    project.write(".claude/settings.json", json.dumps({"hooks": {"UserPromptSubmit": [hook]}}))
+    for _ in range(2):
+        nvim.command("Tenon new")
+        nvim.run("Done.")
+        nvim.see("[Trust]")
+        assert nvim.panel.count("echo Not now >&2; exit 2") == 1
+    nvim.keys("<C-w>w\\t")
+    wait_for(lambda: "[Trust]" not in nvim.panel, "the card to go")
+    nvim.keys(":Tenon held back<CR>")
+    wait_for(lambda: nvim.api.funcs.getbufline("tenon://input", 1) == ["held back"], "the message")

@@ -67,6 +67,67 @@ def test_a_queued_message_is_marked_and_can_be_taken_back(nvim):
     assert nvim.panel.count("> keep this") == 1 and "Queued" not in nvim.panel
 
 
+def test_a_selection_comes_back_with_a_message_that_is_taken_back_or_rewound(nvim):
+    nvim.open("chosen.txt", "the chosen line\n")
+    nvim.propose(call("execute_command", command="true"), done(), done())
+    nvim.keys("V:Tenon mind this<CR>")
+    nvim.see("Queued: mind this")
+    nvim.command("Tenon /unqueue")
+    nvim.see("send, with chosen.txt:1")
+    nvim.keys(":Tenon chat<CR><CR>")
+    nvim.see("Queued: mind this")
+    assert "send, with" not in nvim.screen
+    nvim.keys("/approve<CR>")
+    nvim.finish()
+    assert "the chosen line" in nvim.service.last.text
+
+    nvim.choose("mind this", "alone")
+    nvim.command("Tenon rewind")
+    nvim.see("send, with chosen.txt:1")
+    assert nvim.api.vars["offered"] == ["go", "(during the turn) mind this"]
+    assert take_input(nvim) == ["mind this"]
+    nvim.keys("<Esc>\\d")
+    assert "send, with" not in nvim.screen
+
+
+def test_a_switch_to_plan_during_a_turn_offers_to_go_ahead(nvim):
+    nvim.propose(call("execute_command", command="true"), done("Step one."))
+    nvim.command("Tenon /plan")
+    wait_for(lambda: "plan mode" in nvim.status, "plan mode")
+    nvim.command("Tenon reject")
+    nvim.see("The plan is ready")
+    nvim.command("Tenon /act")
+
+
+def test_a_reply_is_copied_as_the_model_wrote_it(nvim):
+    table = "| a | b |\n|---|---|\n| 1 | 2 |"
+    nvim.run(done(table))
+    nvim.run(done("The **last** one."))
+    nvim.command("Tenon copy")
+    nvim.keys('<C-w>l4G"xgy')
+    assert (nvim.eval("@0"), nvim.eval("@x")) == ("The **last** one.\n", table + "\n")
+
+
+def test_a_task_is_found_renamed_and_deleted(nvim):
+    nvim.run(done("A quokka did it."), task="find the culprit")
+    nvim.choose("culprit")
+    nvim.command("Tenon /search quokka")
+    [row] = wait_for(lambda: nvim.api.vars.get("offered"), "the list")
+    assert "A quokka did it." in row
+
+    nvim.lua("_G.input = vim.ui.input; vim.ui.input = function(_, answer) answer('100% solved') end")
+    nvim.choose("culprit")
+    nvim.command("Tenon history rename")
+    nvim.lua("vim.ui.input = input")
+    nvim.see("100% solved")
+
+    nvim.choose("solved", "Delete it")
+    nvim.command("Tenon history delete")
+    nvim.see("Say what to do")
+    nvim.command("Tenon /search quokka")
+    nvim.see("no task has those words")
+
+
 def test_a_finished_plan_offers_to_go_ahead(nvim):
     nvim.run(done("Step one."), task="plan the work")
     nvim.see("The plan is ready")
