@@ -53,7 +53,7 @@ def test_a_part_of_a_line_is_refined_and_accepting_saves_nothing(nvim):
 
 @pytest.mark.parametrize(
     ("before", "keys", "after"),
-    [("", "", ["new()"]), ("x = \n", "$", ["x = new()"]), ("f()\n", "$h", ["fnew()()"])],
+    [("", "", ["new()"]), ("x = \n", "$", ["x = new()"]), ("x = + 1\n", "f+", ["x = new()+ 1"])],
 )
 def test_without_a_selection_it_writes_at_the_cursor(nvim, before, keys, after):
     nvim.open("written.py", before)
@@ -62,6 +62,15 @@ def test_without_a_selection_it_writes_at_the_cursor(nvim, before, keys, after):
     nvim.see(KEYS)
     nvim.keys("\\a")
     assert nvim.lines == after
+
+
+@pytest.mark.parametrize("line", [100, 200])
+def test_new_lines_below_the_windows_edge_are_scrolled_into_view(nvim, line):
+    nvim.open("long.py", "pass\n" * 200)
+    nvim.service.script("".join(f"step({number})\n" for number in range(9)))
+    nvim.keys(f"{line}GzbV<F2>Take steps.<CR>")
+    nvim.see(KEYS)
+    assert "step(8)" in nvim.screen
 
 
 def test_a_failed_edit_is_tried_again_and_a_rejected_one_leaves_nothing(nvim):

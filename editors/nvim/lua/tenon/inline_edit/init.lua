@@ -236,6 +236,7 @@ events.on('inlineEdit', function(edit)
   if not edit.buf then
     return
   end
+  edit.drawn = before and before.drawn or {}
   edits[edit.id] = edit.status ~= 'closed' and edit or nil
   if edit.status == 'closed' and edit.message ~= '' then
     notify.unasked(edit.message, true)
@@ -244,6 +245,9 @@ events.on('inlineEdit', function(edit)
   local is_placed = edit.version == documents.version(edit.buf)
   if is_placed or not before or before.status ~= edit.status then
     redraw(edit.buf)
+  end
+  if edit.status ~= 'closed' and not (before and before.text == edit.text) then
+    view.reveal(edit)
   end
 end)
 

@@ -23,6 +23,7 @@ local TOUCHED = 'You have typed in these lines. Refine the edit to start from yo
 ---@field text string
 ---@field message string
 ---@field buf integer
+---@field drawn table[] A cache for each hunk's new lines.
 
 ---@param edit tenon.InlineEdit
 ---@return string
@@ -77,11 +78,12 @@ local function draw_edit(edit)
     view_hint = hints.view,
     is_plain = edit.status == 'streaming', -- Colouring is too slow for every piece of a reply.
   }
-  for _, hunk in ipairs(edit.hunks) do
+  for index, hunk in ipairs(edit.hunks) do
+    edit.drawn[index] = edit.drawn[index] or {}
     -- The user may have deleted lines since the server counted.
     local first = math.min(hunk.line - 1, line_count)
     local after = math.min(first + hunk.lineCount, line_count)
-    local added = inline_diff.block(buf, hunk.line, hunk.added, layout)
+    local added = inline_diff.block(buf, hunk.line, hunk.added, layout, edit.drawn[index])
     if after > first then
       inline_diff.strike(buf, namespace, first, after)
     end
@@ -93,6 +95,28 @@ local function draw_edit(edit)
   end
   put_above(buf, edit.line - 1, top)
   inline_diff.reveal_top(buf, #top, edit.line)
+end
+
+---Scroll until the edit's end shows, or its heading is at the top. A user who has moved on keeps their view.
+---@param edit tenon.InlineEdit
+function M.reveal(edit)
+  local line_count = api.nvim_buf_line_count(0)
+  local first = math.min(edit.line, line_count)
+  if edit.buf ~= api.nvim_get_current_buf() or vim.fn.mode() ~= 'n' or vim.fn.line('.') ~= first then
+    return
+  end
+  -- Virtual lines count as part of the line below them, so the span ends one line after the edit.
+  local after = edit.line + edit.lineCount
+  local span = { end_row = after <= line_count and after - 1 or nil }
+  local top = vim.fn.line('w0')
+  while top + vim.fn.eval('&scrolloff') < first - 1 do
+    span.start_row = top - 1
+    if api.nvim_win_text_height(0, span).all <= vim.fn.winheight(0) then
+      break
+    end
+    top = top + 1
+    vim.fn.winrestview({ topline = top, topfill = 0 })
+  end
 end
 
 ---@param buf integer

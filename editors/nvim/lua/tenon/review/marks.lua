@@ -57,16 +57,10 @@ end
 local function absent_rows(buf, hunk, hints, width, max_rows)
   local lines = pending.is_result(hunk) and hunk.removed or hunk.added
   local highlight = pending.is_result(hunk) and 'TenonRemoved' or 'TenonAdded'
-  local options = vim.bo[buf]
-  local cache = hunk.file.review.drawn
-  local key = { width, max_rows, options.tabstop, options.filetype, hints.view, lines }
-  if cache[hunk.id] and vim.deep_equal(cache[hunk.id].key, key) then
-    return cache[hunk.id].rows
-  end
   local layout = { highlight = highlight, width = width, max_rows = max_rows, view_hint = hints.view }
-  local rows = inline_diff.block(buf, hunk.line, lines, layout)
-  cache[hunk.id] = { key = key, rows = rows }
-  return rows
+  local caches = hunk.file.review.drawn
+  caches[hunk.id] = caches[hunk.id] or {}
+  return inline_diff.block(buf, hunk.line, lines, layout, caches[hunk.id])
 end
 
 ---Colour the lines that a result added, but not those that the user has typed among them.

@@ -102,14 +102,13 @@ end
 ---@field view_hint string How to read the lines that do not fit.
 ---@field is_plain? boolean The lines get no syntax colours.
 
----Return lines that are not in the buffer as virtual lines, in the colours that they would have there.
 ---Neovim cannot scroll through more virtual lines than a window holds, so the rest are counted instead.
 ---@param buf integer
 ---@param first_line integer Where they belong, from 1.
 ---@param lines string[]
 ---@param layout tenon.BlockLayout
 ---@return tenon.VirtualLine[]
-function M.block(buf, first_line, lines, layout)
+local function block_rows(buf, first_line, lines, layout)
   local width = layout.width
   local max_rows = layout.max_rows
   local spans = {}
@@ -132,6 +131,22 @@ function M.block(buf, first_line, lines, layout)
     end
   end
   return rows
+end
+
+---Return lines that are not in the buffer as virtual lines, in the colours that they would have there.
+---@param buf integer
+---@param first_line integer Where they belong, from 1.
+---@param lines string[]
+---@param layout tenon.BlockLayout
+---@param cache table The same for each drawing of a block, since colouring is too slow to follow typing.
+---@return tenon.VirtualLine[]
+function M.block(buf, first_line, lines, layout, cache)
+  local key = { layout, vim.bo[buf].tabstop, vim.bo[buf].filetype, lines }
+  if not vim.deep_equal(cache.key, key) then
+    cache.key = key
+    cache.rows = block_rows(buf, first_line, lines, layout)
+  end
+  return cache.rows
 end
 
 ---Scroll to the virtual lines above a window's top line, which are hidden otherwise.
