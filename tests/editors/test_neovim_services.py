@@ -47,7 +47,7 @@ def test_another_provider_offers_its_models_and_drops_the_old_ones_settings(nvim
     assert service.last.body["model"] == "claude-sonnet-5-6"
 
 
-def test_an_error_leads_to_a_compatible_service_that_is_tried_and_saved(nvim, service, compatible, project):
+def test_an_error_leads_to_a_compatible_service_that_is_tried_and_saved(nvim, service, compatible):
     service.script(HttpError(401))
     compatible.pages["/v1/models"] = {"data": [{"id": "first"}, {"id": "second"}]}
     compatible.script(Reply("Ready."), Reply("From the other service."))
@@ -63,10 +63,12 @@ def test_an_error_leads_to_a_compatible_service_that_is_tried_and_saved(nvim, se
     )
     nvim.choose("compatible:", "second")
     nvim.command("Tenon setup")
-    assert compatible.url in (project.home / "config.toml").read_text(encoding="utf-8")
+    assert ":Tenon setup key" not in nvim.panel
+    nvim.command("Tenon setup settings")
+    assert f'base_url = "{compatible.url}' in "\n".join(nvim.lines)
     nvim.keys(":Tenon again<CR>")
     nvim.see("From the other service.")
-    assert compatible.bodies[-1]["model"] == "second" and ":Tenon setup key" not in nvim.screen
+    assert compatible.bodies[-1]["model"] == "second"
 
 
 def test_every_task_has_the_trust_card_and_a_blocked_message_returns(nvim, project):

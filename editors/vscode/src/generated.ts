@@ -820,6 +820,8 @@ export interface StatusResult {
   providers: ProviderChoice[];
   needsKey: boolean;
   untrusted: TrustCard | null;
+  settingsFile: string;
+  logFile: string;
 }
 
 export interface TryServiceArgument {

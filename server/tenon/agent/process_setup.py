@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tenon.config.directories import data_dir, make_private_dir
+from tenon.config.directories import data_dir, log_file, make_private_dir
 from tenon.config.logs import RedactingFormatter
 
 
@@ -26,9 +26,9 @@ def log_to_file() -> None:
     """Send tracebacks and the libraries' chatter to `tenon.log`, and never to the user's screen."""
     handler: logging.Handler = logging.NullHandler()
     with contextlib.suppress(OSError):
-        path = make_private_dir(data_dir()) / "tenon.log"
+        make_private_dir(data_dir())
         handler = logging.handlers.RotatingFileHandler(
-            path, maxBytes=2**20, backupCount=1, encoding="utf-8", delay=True
+            log_file(), maxBytes=2**20, backupCount=1, encoding="utf-8", delay=True
         )
     logging.raiseExceptions = False
     handler.setFormatter(RedactingFormatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))

@@ -45,6 +45,10 @@ def project_dir(root: Path) -> Path:
     return data_dir() / "projects" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
 
 
+def log_file() -> Path:
+    return data_dir() / "tenon.log"
+
+
 def make_private_dir(path: Path) -> Path:
     """Create a folder that other users cannot open, since logs and checkpoints hold the user's code."""
     path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -4,9 +4,10 @@ import asyncio
 from dataclasses import dataclass
 
 from tenon.agent.agent import Agent
+from tenon.config.directories import log_file
 from tenon.config.keys import address, key_variable
 from tenon.config.providers import OFFERED
-from tenon.config.settings import ServiceSettings
+from tenon.config.settings import ServiceSettings, user_config
 from tenon.core.trust import TrustCard
 from tenon.mcp.hub import ServerStatus
 from tenon.suggest.service import choose_service
@@ -35,6 +36,8 @@ class StatusResult(ProviderAddress):
     providers: tuple[ProviderChoice, ...]
     needs_key: bool
     untrusted: TrustCard | None
+    settings_file: str
+    log_file: str
 
 
 async def status_of(agent: Agent, *, connect: bool, list_models: bool) -> StatusResult:
@@ -60,6 +63,8 @@ async def status_of(agent: Agent, *, connect: bool, list_models: bool) -> Status
         providers=tuple(providers),
         needs_key=agent.needs_key(settings),
         untrusted=untrusted,
+        settings_file=str(user_config()),
+        log_file=str(log_file()),
     )
 
 

@@ -22,7 +22,7 @@ local WELCOME = {
 ---The subcommand for each of the `fixes` that an error may come with.
 local FIXES = {
   choose_model = { name = 'model', argument = '', description = 'chooses a model' },
-  choose_provider = { name = 'setup', argument = '', description = 'chooses a service, and tries it' },
+  choose_provider = { name = 'setup', argument = '', description = 'chooses a service' },
   set_key = { name = 'setup', argument = 'key', description = 'sets the API key' },
   open_settings = { name = 'setup', argument = 'settings', description = 'opens the settings' },
   show_log = { name = 'setup', argument = 'log', description = 'opens the log' },
@@ -73,7 +73,9 @@ local function approval_rows(approval)
     table.insert(rows, choice('approve save', description, approvals.approve, 'save'))
   end
   if approval.always ~= '' then
-    table.insert(rows, choice('approve task', 'always: ' .. approval.always, approvals.approve, 'task'))
+    local always = choice('approve task', 'always: ' .. approval.always, approvals.approve, 'task')
+    always.has_code = true
+    table.insert(rows, always)
     table.insert(rows, choice('approve folder', 'the same, in later tasks too', approvals.approve, 'folder'))
   end
   table.insert(rows, choice('reject [reason]', '', approvals.reject_with_reason))

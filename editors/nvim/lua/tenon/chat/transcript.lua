@@ -178,6 +178,8 @@ end
 function draw.notice(event)
   if event.topic == 'stale_receipt' then
     mark_stale(event.text)
+  elseif event.is_verbatim then
+    write_line(event.text, 'TenonDim')
   else
     write_notice(event.text, event.level == 'warning' and 'TenonWarning' or 'TenonDim')
   end

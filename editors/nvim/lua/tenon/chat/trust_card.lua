@@ -50,7 +50,7 @@ function M.draw(event)
     return
   end
   panel_buffer.gap()
-  panel_buffer.line(card.summary, 'TenonQuestion')
+  panel_buffer.line('Trust these files? Until then, they are skipped.', 'TenonQuestion')
   for _, section in ipairs(card.sections) do
     panel_buffer.line(section.heading, 'TenonTool')
     for _, line in ipairs(section.lines) do

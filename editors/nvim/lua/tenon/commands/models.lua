@@ -35,6 +35,7 @@ end
 ---@param name string
 function M.use_model(name)
   server.configure({ model = name })
+  task.note_fixed()
   chat.update_model_name(function(in_use)
     if in_use ~= name and task.id then -- The task has a model of its own, which wins over the setting.
       local argument = { taskId = task.main_id(), prompt = '/model ' .. name }

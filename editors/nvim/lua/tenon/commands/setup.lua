@@ -8,7 +8,7 @@ local windows = require('tenon.ui.windows')
 
 local M = {}
 
-local TIMEOUT_MS = 30 * 60 * 1000 -- A local model may have to be fetched first. CTRL-C ends the wait.
+local TIMEOUT_MS = 10 * 60 * 1000 -- The service may have to load its model first. CTRL-C ends the wait.
 local OTHER_MODEL = 'Another one…'
 
 ---@alias tenon.ServiceAnswers { provider: string, url?: string, key?: string, model?: string }
@@ -44,7 +44,7 @@ local function ask_model(step, answers)
     try(vim.tbl_extend('force', answers, { model = model }))
   end
   if #step.models == 0 then
-    return ask_text(step.message, step.model or '', try_model)
+    return ask_text(step.message .. ' Model:', step.model or '', try_model)
   end
   picker.select(step.message, vim.list_extend(step.models, { OTHER_MODEL }), tostring, function(model, index)
     if index == #step.models then
@@ -65,7 +65,7 @@ function try(answers)
   if not step then
     return
   elseif step.next == 'url' then
-    ask_text(step.message, step.url, function(url)
+    ask_text(step.message .. ' Address:', step.url, function(url)
       try({ provider = answers.provider, url = url })
     end)
   elseif step.next == 'key' then

@@ -347,7 +347,9 @@ function M.send(prompt, selection, on_refused, attached)
     if selection and not result.sent then
       events.notice('The selection was not sent, since no message came with it.')
     end
-    if result.notice ~= '' then
+    if result.context then -- It quotes commands, whose backticks must show.
+      events.emit({ type = 'notice', level = 'info', text = result.notice, is_verbatim = true })
+    elseif result.notice ~= '' then
       events.notice(result.notice, result.ok)
     elseif result.command ~= '' then
       events.emit({ type = 'slash_command', name = result.command, argument = result.argument })
@@ -357,6 +359,12 @@ function M.send(prompt, selection, on_refused, attached)
   if queue.is_sending_message() then
     show({ type = 'message_sent' })
   end
+end
+
+---Note that the user has seen to the last turn's error. All that is left to offer is to go on.
+function M.note_fixed()
+  M.fixes = vim.list_contains(M.fixes, 'continue') and { 'continue' } or {}
+  show({ type = 'state_changed' })
 end
 
 ---Make the next message start a task. A running turn goes on out of sight.
