@@ -75,9 +75,10 @@ def test_new_lines_below_the_windows_edge_are_scrolled_into_view(nvim, line):
 
 def test_a_failed_edit_is_tried_again_and_a_rejected_one_leaves_nothing(nvim):
     nvim.open("failed.py", CODE)
-    nvim.service.script(HttpError(400), "end = 1")
+    nvim.service.script(HttpError(401), "end = 1")
     nvim.keys(":$Tenon inline-edit Count on.<CR>")
     nvim.see("\\e try again")
+    assert ":Tenon setup key" in nvim.screen
     nvim.keys("\\e<CR>")
     nvim.see("end = 1")
     nvim.keys("\\r")

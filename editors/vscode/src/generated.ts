@@ -372,6 +372,7 @@ export interface InlineEditState {
   hunks: InlineHunk[];
   text: string;
   message: string;
+  fixes: Fix[];
 }
 
 export interface Position {

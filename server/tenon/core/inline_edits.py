@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tenon.core.errors import Fix
+
 InlineEditStatus = Literal["streaming", "ready", "failed", "closed"]
 
 
@@ -27,3 +29,4 @@ class InlineEditState:
     hunks: tuple[InlineHunk, ...]
     text: str  # what those lines become, with LF line ends and no final newline
     message: str  # for the user, such as why it failed
+    fixes: tuple[Fix, ...]  # what may help after a failure, best first

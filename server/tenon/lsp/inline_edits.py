@@ -10,7 +10,7 @@ from pathlib import Path
 from lsprotocol import types
 
 from tenon.agent.agent import Agent
-from tenon.core.errors import TenonError, ToolError, UsageError
+from tenon.core.errors import Fix, TenonError, ToolError, UsageError
 from tenon.core.events import Event, Retrying, TextDelta, to_wire
 from tenon.core.inline_edits import InlineEditState, InlineEditStatus
 from tenon.inline_edit.preview import preview_of
@@ -37,6 +37,7 @@ class InlineEdit:
     has_preview: bool  # Without one, the text is applied as soon as it has come.
     status: InlineEditStatus = "streaming"
     message: str = ""
+    fixes: tuple[Fix, ...] = ()
     proposal: Proposal | None = None  # the last good one
     rewriter: Rewriter | None = None
     streamed: str = ""
@@ -140,7 +141,7 @@ class InlineEdits:
         try:
             proposal = await self._proposal(edit)
         except TenonError as error:
-            self._fail(edit, str(error))
+            self._fail(edit, str(error), error.fixes)
             return
         except Exception:
             logger.exception("An inline edit failed")
@@ -171,8 +172,9 @@ class InlineEdits:
         last = edit.proposal
         return await edit.rewriter.ask(last.text if last and last.target is edit.target else "", hear)
 
-    def _fail(self, edit: InlineEdit, message: str) -> None:
+    def _fail(self, edit: InlineEdit, message: str, fixes: tuple[Fix, ...] = ()) -> None:
         self._update(edit, "ready" if edit.proposal else "failed", message)
+        edit.fixes = fixes
         if not edit.has_preview:
             self._progress.end(edit.id, "Not applied")
             self._client.show(message, types.MessageType.Warning)
@@ -237,6 +239,7 @@ class InlineEdits:
         if edit.id in self.open:
             edit.status = status
             edit.message = message
+            edit.fixes = ()
             edit.is_stale.set()
 
     def _close(self, edit: InlineEdit, message: str = "") -> None:
@@ -289,4 +292,5 @@ class InlineEdits:
             hunks=preview.hunks,
             text=preview.text,
             message=edit.message,
+            fixes=edit.fixes,
         )

@@ -3,6 +3,7 @@ local approvals = require('tenon.review.approvals')
 local diffs = require('tenon.chat.diffs')
 local documents = require('tenon.server.documents')
 local events = require('tenon.core.events')
+local fixes = require('tenon.task.fixes')
 local panel_buffer = require('tenon.chat.panel_buffer')
 local pending = require('tenon.review.pending')
 local review = require('tenon.review')
@@ -17,16 +18,6 @@ local WELCOME = {
   { ':Tenon worktree gives the task a working copy of its own.', 'TenonDim' },
   { ':Tenon setup chooses the service and the model.', 'TenonDim' },
   { ':help tenon has the rest.', 'TenonDim' },
-}
-
----The subcommand for each of the `fixes` that an error may come with.
-local FIXES = {
-  choose_model = { name = 'model', argument = '', description = 'chooses a model' },
-  choose_provider = { name = 'setup', argument = '', description = 'chooses a service' },
-  set_key = { name = 'setup', argument = 'key', description = 'sets the API key' },
-  open_settings = { name = 'setup', argument = 'settings', description = 'opens the settings' },
-  show_log = { name = 'setup', argument = 'log', description = 'opens the log' },
-  new_task = { name = 'new', argument = '', description = 'starts afresh' },
 }
 
 ---@type string[] What the footer was last drawn from.
@@ -119,7 +110,7 @@ end
 local function fix_rows()
   local rows = {}
   for _, name in ipairs(task.fixes) do
-    local fix = FIXES[name]
+    local fix = fixes[name]
     if fix then
       table.insert(rows, subcommand_choice(fix.name, fix.argument, fix.description))
     elseif name == 'continue' then

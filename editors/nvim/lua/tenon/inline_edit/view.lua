@@ -1,4 +1,5 @@
 -- Draws the open inline edits over their buffer, each with its instruction and its keys.
+local fixes = require('tenon.task.fixes')
 local inline_diff = require('tenon.ui.inline_diff')
 local keys = require('tenon.review.keys')
 
@@ -22,6 +23,7 @@ local TOUCHED = 'You have typed in these lines. Refine the edit to start from yo
 ---@field hunks { line: integer, lineCount: integer, added: string[], touched: boolean }[]
 ---@field text string
 ---@field message string
+---@field fixes string[]
 ---@field buf integer
 ---@field drawn table[] A cache for each hunk's new lines.
 
@@ -52,7 +54,13 @@ local function heading(edit, hints, width)
   local rows = inline_diff.wrap({ title(edit), unpack(hints.hunk) }, '  ', 'TenonHunkHint', width)
   rows[1][1][2] = 'TenonHunk'
   local words = vim.split(warning(edit), '%s+', { trimempty = true })
-  return vim.list_extend(rows, inline_diff.wrap(words, ' ', 'TenonHunkWarning', width))
+  vim.list_extend(rows, inline_diff.wrap(words, ' ', 'TenonHunkWarning', width))
+  local fix = fixes[edit.fixes[1]]
+  if fix then
+    local command = vim.trim((':Tenon %s %s'):format(fix.name, fix.argument))
+    table.insert(rows, { { command .. ' ' .. fix.description, 'TenonChoice' } })
+  end
+  return rows
 end
 
 ---@param buf integer
