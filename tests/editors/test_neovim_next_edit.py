@@ -43,6 +43,8 @@ AREA = "def area(width):\n    total = width\n    log(total)\n    return total\n"
 @pytest.fixture(autouse=True)
 def ready(nvim, request, monkeypatch):
     """The server remembers dismissals by file, so each test has its own."""
+    # The server keeps its list of the project's files for a while, so this must be there from the start.
+    nvim.project.write("shut.py", "from opened import tally_up\n")
     nvim.lua(KEYS)
     wait_for(lambda: nvim.lua("return require('tenon.server').client() ~= nil"), "the server")
     nvim.lua(TAP)
@@ -177,7 +179,6 @@ def test_an_offer_in_another_file_is_reached_and_left_unsaved(nvim):
 
 
 def test_an_offer_in_a_closed_file_is_reached(nvim):
-    nvim.project.write("shut.py", "from opened import tally_up\n")
     open_file(nvim, "opened.py", "def tally_up():\n    pass\n")
     nvim.keys("wciwadd_up<Esc>")
     nvim.see(f"{HINT} in shut.py, line 1")
