@@ -12,7 +12,7 @@ test("a message of the wrong shape is dropped", () => {
     null,
     "ready",
     { type: "toString" },
-    { type: "rewind", turn: 1.5 },
+    { type: "rewind", address: "1 keep" },
     { type: "decide", id: "a" },
   ])
     assert.ok(!isFromView(message), JSON.stringify(message));

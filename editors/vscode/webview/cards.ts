@@ -44,6 +44,7 @@ export function approvalCard(approval: Approval, drafts: Drafts): HTMLElement {
     element("h2", {}, icon("shield"), HEADINGS[effect]),
     element(effect === "edit" || effect === "read" ? "div" : "pre", "subject", subject),
     ...warnings.map((warning) => note("warning", warning)),
+    ...approval.tips.map((tip) => note("lightbulb", tip)),
     diff !== "" && drawDiff(diff),
     buttons,
     reason,

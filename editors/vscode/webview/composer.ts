@@ -6,14 +6,14 @@ import {
   type Excerpt,
   type SavedDrafts,
 } from "../src/chat/messages";
-import type { ImageArgument, Mode } from "../src/protocol";
+import type { Attachments, ImageArgument, MessageReturned, Mode } from "../src/protocol";
 import { Completion } from "./completion";
 import { button, element, fill, icon, iconButton, isComposing, note } from "./dom";
-import type { Drafts, TaskDraft } from "./drafts";
+import { attachmentsOf, type Attachment, type Drafts, type TaskDraft } from "./drafts";
 import { runCommand, post } from "./host";
 import { readImage, thumbnail } from "./images";
 
-type Attachment = Excerpt | ImageArgument;
+const NO_ATTACHMENTS: Attachments = { images: [], selections: [], texts: [] };
 
 export class Composer {
   readonly node: HTMLElement;
@@ -30,7 +30,6 @@ export class Composer {
     post({ type: "worktree", on: this.worktree.ariaPressed !== "true" }),
   );
   private sending: Draft | undefined;
-  private last: Draft | undefined;
 
   constructor(private readonly drafts: Drafts) {
     this.modes.plan.title = "Look and plan, but change nothing";
@@ -96,13 +95,16 @@ export class Composer {
   }
 
   /** A message that was rewound or unqueued goes ahead of what is there, in the draft of its task. */
-  prependText(text: string, taskId?: string): void {
-    if (taskId && !this.drafts.isOpen(taskId)) return this.drafts.prependToParked(taskId, text);
+  prepend(text: string, attachments = NO_ATTACHMENTS, taskId?: string): void {
     const { value, selectionStart, selectionEnd } = this.input;
-    const ahead = value ? `${text}\n\n` : text;
-    this.input.value = ahead + value;
-    this.input.setSelectionRange(ahead.length + selectionStart, ahead.length + selectionEnd);
-    this.edited();
+    const { selections, images, texts } = attachments;
+    this.save();
+    this.drafts.prepend({ text, excerpts: selections, images, texts }, taskId);
+    this.drawDraft();
+    const shift = this.input.value.length - value.length;
+    if (!shift) return;
+    this.input.setSelectionRange(shift + selectionStart, shift + selectionEnd);
+    this.showError("");
   }
 
   addExcerpt(excerpt: Excerpt): void {
@@ -129,30 +131,20 @@ export class Composer {
   private removeSent(error: string, attached: boolean): Draft | undefined {
     const draft = this.sending;
     this.sending = undefined;
-    if (attached) this.last = draft;
     if (error) this.showError(error);
     if (error || !draft) return undefined;
     // The user may have typed on meanwhile.
     if (this.input.value.startsWith(draft.text)) this.input.value = this.input.value.slice(draft.text.length);
     if (!attached) return undefined; // It was a slash command.
-    this.detach([...draft.excerpts, ...draft.images]);
+    this.detach(attachmentsOf(draft));
     return draft;
   }
 
-  /** Puts back a message that the server has returned, with its attachments if it was written here. */
-  restore(text: string): void {
-    if (this.sending?.text.trim() === text) {
-      // The server's answer is still on its way, so the message has not left the input.
-      this.sending = undefined;
-      return;
-    }
-    if (this.last?.text.trim() === text) {
-      this.draft.excerpts = [...this.last.excerpts, ...this.draft.excerpts];
-      this.draft.images = [...this.last.images, ...this.draft.images];
-      this.drawChips();
-    }
-    this.last = undefined;
-    this.prependText(text);
+  /** Puts back a message that the server has returned. */
+  restore({ text, attachments }: MessageReturned): void {
+    // If the server's answer is still on its way, the message has not left the input.
+    if (this.sending?.text.trim() === text) this.sending = undefined;
+    else this.prepend(text, attachments);
   }
 
   private press(event: KeyboardEvent): void {
@@ -168,9 +160,10 @@ export class Composer {
   private submit(): void {
     this.completion.close();
     if (this.sending) return;
-    const draft = { text: this.input.value, excerpts: this.draft.excerpts, images: this.draft.images };
+    const { excerpts, images, texts } = this.draft;
+    const draft = { text: this.input.value, excerpts, images, texts };
     if (!draft.text.trim()) {
-      if (draft.excerpts.length || draft.images.length) this.showError("Say what Tenon should do with it.");
+      if (attachmentsOf(draft).length) this.showError("Say what Tenon should do with it.");
       return;
     }
     this.showError("");
@@ -193,6 +186,7 @@ export class Composer {
   private detach(parts: Attachment[]): void {
     this.draft.excerpts = this.draft.excerpts.filter((excerpt) => !parts.includes(excerpt));
     this.draft.images = this.draft.images.filter((image) => !parts.includes(image));
+    this.draft.texts = this.draft.texts.filter((text) => !parts.includes(text));
     this.drawChips();
   }
 
@@ -209,7 +203,10 @@ export class Composer {
     const images = this.draft.images.map((image, index) =>
       this.chip(image, `image ${index + 1}`, thumbnail(image)),
     );
-    this.chips.replaceChildren(...excerpts, ...images);
+    const texts = this.draft.texts.map((text) =>
+      this.chip(text, text.name, icon("note"), element("span", "clipped", text.name)),
+    );
+    this.chips.replaceChildren(...excerpts, ...texts, ...images);
     this.save();
   }
 

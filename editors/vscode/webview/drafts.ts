@@ -8,7 +8,13 @@ export interface TaskDraft extends Draft {
   reasons: Record<string, string>;
 }
 
+export type Attachment = Draft["excerpts" | "images" | "texts"][number];
+
 const NEW_TASK = "";
+
+export function attachmentsOf({ excerpts, images, texts }: Draft): Attachment[] {
+  return [...excerpts, ...images, ...texts];
+}
 
 export class Drafts {
   current = fromSaved({});
@@ -38,10 +44,6 @@ export class Drafts {
     this.isRestored = true;
   }
 
-  isOpen(taskId: string): boolean {
-    return taskId === this.taskId;
-  }
-
   /** Parks the current draft, and takes out that of another task. */
   switchTo(taskId = NEW_TASK): void {
     const before = this.taskId;
@@ -67,19 +69,20 @@ export class Drafts {
 
   /** Puts what is parked for the open task ahead of the current draft. */
   unpark(): void {
-    const { text, excerpts, images, reasons } = this.takeParked();
-    this.current = {
-      text: joinTexts(text, this.current.text),
-      excerpts: [...excerpts, ...this.current.excerpts],
-      images: [...images, ...this.current.images],
-      reasons: { ...reasons, ...this.current.reasons },
-    };
+    this.current = joinDrafts(this.takeParked(), this.current);
     this.save();
   }
 
-  prependToParked(taskId: string, text: string): void {
-    const draft = this.parked.get(taskId) ?? fromSaved({});
-    this.park(taskId, { ...draft, text: joinTexts(text, draft.text) });
+  /** Puts a message that has come back ahead of its task's draft. */
+  prepend(message: Draft, taskId?: string): void {
+    const first = { ...message, reasons: {} };
+    if (!taskId || taskId === this.taskId) this.current = joinDrafts(first, this.current);
+    else this.park(taskId, joinDrafts(first, this.parked.get(taskId) ?? fromSaved({})));
+    this.save();
+  }
+
+  forget(taskId: string): void {
+    this.parked.delete(taskId);
     this.save();
   }
 
@@ -123,8 +126,7 @@ export class Drafts {
   }
 
   private park(taskId: string, draft: TaskDraft): void {
-    const { text, excerpts, images, reasons } = draft;
-    if (text || excerpts.length || images.length || Object.keys(reasons).length)
+    if (draft.text || attachmentsOf(draft).length || Object.keys(draft.reasons).length)
       this.parked.set(taskId, draft);
   }
 
@@ -140,10 +142,20 @@ function joinTexts(first: string, second: string): string {
   return first && second ? `${first}\n\n${second}` : first + second;
 }
 
-function fromSaved({ text = "", excerpts = [], reasons = {} }: SavedDraft): TaskDraft {
-  return { text, excerpts, reasons, images: [] };
+function joinDrafts(first: TaskDraft, second: TaskDraft): TaskDraft {
+  return {
+    text: joinTexts(first.text, second.text),
+    excerpts: [...first.excerpts, ...second.excerpts],
+    images: [...first.images, ...second.images],
+    texts: [...first.texts, ...second.texts],
+    reasons: { ...first.reasons, ...second.reasons },
+  };
 }
 
-function toSaved({ text, excerpts, reasons }: TaskDraft): SavedDraft {
-  return { text, excerpts, reasons };
+function fromSaved({ text = "", excerpts = [], texts = [], reasons = {} }: SavedDraft): TaskDraft {
+  return { text, excerpts, texts, reasons, images: [] };
+}
+
+function toSaved({ text, excerpts, texts, reasons }: TaskDraft): SavedDraft {
+  return { text, excerpts, texts, reasons };
 }

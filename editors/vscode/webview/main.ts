@@ -98,7 +98,11 @@ function receive(message: ToView): void {
     case "image":
       return composer.addImage(message.image);
     case "takenBack":
-      return composer.prependText(message.text, message.taskId);
+      return composer.prepend(message.text, message.attachments, message.taskId);
+    case "context":
+      return transcript.showContext(message.report);
+    case "deleted":
+      return drafts.forget(message.taskId);
     case "excerpt":
       return composer.addExcerpt(message.excerpt);
     case "focus":
@@ -111,7 +115,7 @@ function handleEvent(event: Event | HistoryEvent): void {
   draw(event);
   activity.announce(event);
   if (event.type === "notice" && event.topic === "untrusted") trust.expand();
-  if (event.type === "message_returned") composer.restore(event.text);
+  if (event.type === "message_returned") composer.restore(event);
   if (event.type === "approval_settled" || event.type === "turn_ended") keepUnsentReasons();
 }
 
@@ -120,7 +124,7 @@ function keepUnsentReasons(): void {
   for (const [approvalId, reason] of Object.entries(drafts.current.reasons)) {
     if (transcript.hasApproval(approvalId)) continue;
     drafts.setReason(approvalId, "");
-    composer.prependText(reason);
+    composer.prepend(reason);
   }
 }
 
@@ -143,7 +147,7 @@ function drawTurn(): void {
   taskPanel.setState(state);
   resultBar.show(state, taskPanel.hasChanges);
   transcript.setState(state);
-  footer.setGauge(state?.gauge ?? "");
+  footer.setGauge(state?.usage ?? "");
   actionBar.show(state, composer.input.value !== "");
   composer.setTurn(state?.running ?? false, placeholder());
 }

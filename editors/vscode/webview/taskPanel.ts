@@ -47,6 +47,8 @@ export class TaskPanel {
     this.undoAll.disabled = !state?.canUndo;
     this.redo.disabled = !state?.canRedo;
     this.changes.hidden = !this.hasChanges && !state?.canRedo;
+    const title = changesTitle(this.fileList.childElementCount, state?.undone ?? false);
+    if (title !== this.fileTitle.textContent) this.fileTitle.textContent = title;
   }
 
   setTodos(items: Todo[]): void {
@@ -68,9 +70,13 @@ export class TaskPanel {
 
   setChanges(files: FileRow[]): void {
     for (const control of [this.diff, this.undo, this.undoAll]) control.hidden = !files.length;
-    this.fileTitle.textContent = files.length ? `${count(files.length, "file")} changed` : "Changes undone";
     this.fileList.replaceChildren(...files.map(fileRow));
   }
+}
+
+function changesTitle(fileCount: number, isUndone: boolean): string {
+  if (fileCount) return `${count(fileCount, "file")} changed`;
+  return isUndone ? "Changes undone" : "No files changed";
 }
 
 function todoRow({ done, text }: Todo): HTMLElement {

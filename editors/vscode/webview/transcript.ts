@@ -1,6 +1,7 @@
 // Draws a task's events, in order.
-import type { Event, ImageArgument, TaskState, TurnEnded } from "../src/protocol";
+import type { ContextReport, Event, ImageArgument, TaskState, TurnEnded } from "../src/protocol";
 import { approvalCard, questionCard } from "./cards";
+import { contextCard } from "./contextCard";
 import { button, copyButton, disclosure, element, iconButton, note } from "./dom";
 import type { Drafts } from "./drafts";
 import { endingCard } from "./endingCard";
@@ -88,6 +89,10 @@ export class Transcript {
     [...this.approvals.values()][0]?.scrollIntoView({ block: "nearest" });
   }
 
+  showContext(report: ContextReport): void {
+    this.place(contextCard(report));
+  }
+
   /** Marks a last turn that has no end. */
   showUnfinished(elsewhere: boolean): void {
     if (elsewhere) this.add(note("remote", "This turn is running in another Tenon. You can follow it here."));
@@ -105,10 +110,11 @@ export class Transcript {
         this.ending?.querySelector(".actions")?.remove();
         this.inTurn = true;
         this.prompt = this.add(userMessage(event.prompt, event.attachments, event.mode === "plan"));
-        this.prompt.prepend(rewindButton(++this.turns));
+        this.prompt.prepend(rewindButton(String(++this.turns)));
         break;
       case "user_said":
         this.prompt = this.place(userMessage(event.text, event.attachments)); // The reply above it may still be streaming.
+        if (event.queued) this.prompt.prepend(rewindButton(`m${event.queued}`));
         this.queued.get(event.queued)?.remove();
         this.queued.set(event.queued, this.prompt.appendChild(queueMark(event.queued)));
         break;
@@ -254,8 +260,8 @@ function userMessage(text: string, attachments: string[] = [], plan = false): HT
   );
 }
 
-function rewindButton(turn: number): HTMLElement {
-  const made = iconButton("history", "Rewind to before this message", () => post({ type: "rewind", turn }));
+function rewindButton(address: string): HTMLElement {
+  const made = iconButton("history", "Rewind to before this message", () => post({ type: "rewind", address }));
   made.classList.add("rewind");
   return made;
 }

@@ -30,6 +30,7 @@ export function showAlerts(
 
   server.on("tenon/event", (event) => {
     const { taskId } = event;
+    if (tasks.stateOf(taskId)?.parent && event.type === "approval_asked") return; // Its task asks the same.
     if (event.type === "question_asked") announceWaiting(event.question, taskId);
     if (event.type === "approval_asked" && !reviews.isShown(event.approval.id))
       announceWaiting(event.approval.title, taskId);

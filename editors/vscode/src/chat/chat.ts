@@ -15,10 +15,11 @@ import { fileAttachments, selectionAttachments } from "./attachments";
 import { pickAttachments } from "./attachPicker";
 import { Conversation } from "./conversation";
 import { DraftStore } from "./draftStore";
+import { deleteTask, pickTask, renameTask } from "./history";
 import { registerMergeCommands } from "./mergeCommands";
 import type { Draft, FromView, ToView } from "./messages";
 import { openLink } from "./openLink";
-import { pickRewind, pickTask, showMcp } from "./pickers";
+import { pickRewind, showMcp } from "./pickers";
 import { pickModel, pickProvider } from "./providerSetup";
 import { ChatView } from "./view";
 
@@ -37,10 +38,12 @@ export function registerChat(
   /** The slash commands that the server leaves to the editor. */
   const slashCommands: Record<string, (argument: string) => unknown> = {
     changes: () => vscode.commands.executeCommand("tenon.chat.review"),
+    delete: () => deleteTask(server, openTask()),
     diff: () => vscode.commands.executeCommand("tenon.chat.diff"),
-    history: () => vscode.commands.executeCommand("tenon.chat.history"),
+    history: () => openFromHistory(),
     mcp: () => vscode.commands.executeCommand("tenon.chat.mcp"),
-    model: (name) => pickModel(server, name),
+    model: chooseModel,
+    search: openFromHistory,
     setup: () => vscode.commands.executeCommand("tenon.chat.provider"),
     trust: () => showTrustCard(),
   };
@@ -60,11 +63,11 @@ export function registerChat(
   /** Sends what a button or a command stands for, and leaves the input alone. */
   async function say(text: string): Promise<unknown> {
     conversation.requireTaskId();
-    return followUp(await conversation.send({ text, excerpts: [], images: [] }, handles));
+    return followUp(await conversation.send({ text, excerpts: [], images: [], texts: [] }, handles));
   }
 
-  function followUp({ draft, command, argument }: SubmitResult): unknown {
-    if (draft) view.postWhenReady({ type: "takenBack", text: draft });
+  function followUp({ draft, attachments, command, argument }: SubmitResult): unknown {
+    if (draft) view.postWhenReady({ type: "takenBack", text: draft, attachments });
     return slashCommands[command]?.(argument);
   }
 
@@ -74,12 +77,12 @@ export function registerChat(
     void notify("Warning", "Tenon: That approval was already settled. Your reason is in the task's input.");
   }
 
-  async function rewind(turn?: number): Promise<void> {
+  async function rewind(address?: string): Promise<void> {
     const taskId = conversation.requireTaskId();
-    const picked = await pickRewind(conversation.prompts, turn);
+    const picked = await pickRewind(conversation.rewindPoints, address);
     // A task that began meanwhile has come to the front.
     if (picked && taskId === conversation.taskId)
-      await say(`/rewind ${picked.turn} ${picked.keepFiles ? "keep" : ""}`);
+      await say(`/rewind ${picked.address} ${picked.keepFiles ? "keep" : ""}`);
   }
 
   async function showTrustCard(): Promise<void> {
@@ -142,7 +145,7 @@ export function registerChat(
       case "open":
         return openLink(message.link, conversation.worktree);
       case "rewind":
-        return rewind(message.turn);
+        return rewind(message.address);
       case "stop":
         return server.execute("tenon.stop", { taskId: conversation.requireTaskId(), id: message.id });
       case "trust":
@@ -156,6 +159,21 @@ export function registerChat(
 
   async function open(taskId: string | undefined): Promise<void> {
     await Promise.all([conversation.show(taskId), view.focus()]);
+  }
+
+  async function openFromHistory(query?: string): Promise<void> {
+    const taskId = await pickTask(server, query);
+    if (taskId) await open(taskId);
+  }
+
+  function openTask(): { id: string; title: string } {
+    const id = conversation.requireTaskId();
+    return { id, title: tasks.stateOf(id)?.title ?? "" };
+  }
+
+  async function chooseModel(named?: string): Promise<void> {
+    const model = await pickModel(server, named);
+    if (model) await conversation.useModel(model);
   }
 
   async function attach(parts: ToView[]): Promise<void> {
@@ -175,10 +193,9 @@ export function registerChat(
     conversation.chooseWorktree(true);
     return open(undefined);
   });
-  registerCommand("tenon.chat.history", async () => {
-    const taskId = await pickTask(server);
-    if (taskId) await open(taskId);
-  });
+  registerCommand("tenon.chat.history", () => openFromHistory());
+  registerCommand("tenon.chat.rename", () => renameTask(server, openTask()));
+  registerCommand("tenon.chat.delete", () => deleteTask(server, openTask()));
   registerCommand("tenon.chat.cancel", () =>
     server.execute("tenon.cancel", { taskId: conversation.requireTaskId() }),
   );
@@ -190,7 +207,7 @@ export function registerChat(
   registerCommand("tenon.chat.plan", () =>
     Promise.all([conversation.setMode(conversation.mode === "plan" ? "act" : "plan"), view.reveal()]),
   );
-  registerCommand("tenon.chat.model", () => pickModel(server));
+  registerCommand("tenon.chat.model", () => chooseModel());
   registerCommand("tenon.chat.provider", () => pickProvider(server));
   registerCommand("tenon.chat.mcp", () =>
     showMcp(server, showTrustCard).then(() => conversation.refreshStatus()),

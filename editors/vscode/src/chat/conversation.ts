@@ -1,11 +1,12 @@
 // The task that the view shows: keeps the page in step with the server, and acts on that task.
 import type * as vscode from "vscode";
 import { messageOf, notify } from "../notifications";
-import type { Mode, Roster, ServerState, SubmitResult, TaskEvent, TaskState } from "../protocol";
-import type { StatusResult } from "../protocol";
+import type { Event, Mode, Roster, ServerState, StatusResult } from "../protocol";
+import type { SubmitResult, TaskEvent, TaskState } from "../protocol";
 import type { Server } from "../server";
 import type { ProjectTasks } from "../tasks/projectTasks";
-import type { Draft, SavedDrafts } from "./messages";
+import type { Draft, SavedDrafts, ToView } from "./messages";
+import type { RewindPoint } from "./pickers";
 import { Reopening } from "./reopening";
 import type { ChatView } from "./view";
 
@@ -13,8 +14,7 @@ const CHANGES_PAUSE_MS = 200;
 
 export class Conversation {
   mode: Mode;
-  /** The message that began each turn. */
-  prompts: string[] = [];
+  rewindPoints: RewindPoint[] = [];
   readonly reopening = new Reopening();
 
   /** Whether the next task gets a worktree. */
@@ -23,6 +23,7 @@ export class Conversation {
   /** While a change of mode is on its way, an older state must not take it back. */
   private switching = 0;
   private state: TaskState | undefined;
+  private turnCount = 0;
   /** The task that the server was last told is in view. */
   private viewedTaskId: string | undefined;
   private drawn: Promise<void> = Promise.resolve();
@@ -86,10 +87,10 @@ export class Conversation {
   }
 
   /** Sends a message or a slash command. */
-  async send({ text, excerpts, images }: Draft, handles: string[]): Promise<SubmitResult> {
+  async send({ text, excerpts, images, texts }: Draft, handles: string[]): Promise<SubmitResult> {
     const { taskId, mode } = this;
     const worktree = this.wantsWorktree && !taskId;
-    const given = { taskId, prompt: text.trim(), selections: excerpts, images, mode, worktree, handles };
+    const given = { taskId, prompt: text.trim(), selections: excerpts, images, texts, mode, worktree, handles };
     const submitted = await this.server.execute("tenon.input", given);
     if (worktree && submitted.sent) this.chooseWorktree(false);
     else if (submitted.worktree) this.chooseWorktree(true);
@@ -99,8 +100,19 @@ export class Conversation {
       await this.show(submitted.taskId);
     // The button already shows a mere change of mode.
     const onlyChangedMode = submitted.mode && !submitted.draft;
-    if (submitted.notice && !onlyChangedMode) await this.showNotice(submitted.notice, submitted.ok);
+    if (submitted.context) await this.showInChat({ type: "context", report: submitted.context });
+    else if (submitted.notice && !onlyChangedMode) await this.showNotice(submitted.notice, submitted.ok);
     return submitted;
+  }
+
+  /** Follows a change of the model's setting, which leaves alone a task that has a model of its own. */
+  async useModel(model: string): Promise<void> {
+    const taskId = this.taskId;
+    if (!taskId || this.state?.parent) return;
+    await this.server.settingsChanged();
+    if ((await this.server.request("tenon/status", { taskId })).model === model) return;
+    await this.server.execute("tenon.input", { taskId, prompt: `/model ${model}` });
+    await this.refreshStatus();
   }
 
   /** Shows a report in its task's chat, or as a notification if the user has gone to another task. */
@@ -115,9 +127,10 @@ export class Conversation {
   }
 
   async refreshStatus(): Promise<StatusResult | undefined> {
+    const taskId = this.taskId;
     // Settings that cannot be read are reported by the next turn.
-    const status = await this.server.request("tenon/status", {}).catch(() => undefined);
-    if (status) this.view.post({ type: "status", status });
+    const status = await this.server.request("tenon/status", { taskId }).catch(() => undefined);
+    if (status && taskId === this.taskId) this.view.post({ type: "status", status });
     return status;
   }
 
@@ -143,26 +156,42 @@ export class Conversation {
       this.handleTaskState(state);
       void this.view.reveal();
     }
+    if (event.type === "deleted") {
+      if (event.taskId === this.taskId) this.switchTo(undefined);
+      return this.view.postWhenReady({ type: "deleted", taskId: event.taskId });
+    }
     if (event.taskId !== this.taskId) {
-      if (event.type === "message_returned")
-        this.view.postWhenReady({ type: "takenBack", text: event.text, taskId: event.taskId });
+      if (event.type === "message_returned") this.view.postWhenReady({ ...event, type: "takenBack" });
       return;
     }
     if (event.type === "outdated") return void this.redraw();
     this.view.post({ type: "event", event });
-    if (event.type === "turn_started") this.prompts.push(event.prompt);
     if (event.type === "turn_ended") void this.refreshStatus();
     if (event.type === "notice" && event.topic === "untrusted") void this.refreshStatus();
     if (event.type === "tool_finished" && event.diff) this.refreshChanges();
     if (event.type === "history") {
-      this.prompts = event.events.filter((past) => past.type === "turn_started").map((turn) => turn.prompt);
+      this.listRewindPoints(event.events);
       this.handleTaskState(event.state);
       this.refreshChanges();
-    }
+    } else this.addRewindPoint(event);
+  }
+
+  private listRewindPoints(events: Event[]): void {
+    this.rewindPoints = [];
+    this.turnCount = 0;
+    for (const event of events) this.addRewindPoint(event);
+  }
+
+  private addRewindPoint(event: Event): void {
+    if (event.type === "turn_started")
+      this.rewindPoints.push({ address: String(++this.turnCount), text: event.prompt });
+    else if (event.type === "user_said" && event.queued)
+      this.rewindPoints.push({ address: `m${event.queued}`, text: event.text });
   }
 
   private handleTaskState(state: TaskState): void {
     if (state.taskId !== this.taskId) return;
+    if (state.model !== this.state?.model) void this.refreshStatus();
     this.state = state;
     this.view.post({ type: "state", state });
     if (!this.switching && !state.parent) this.showMode(state.mode);
@@ -173,10 +202,11 @@ export class Conversation {
     this.reopening.end();
     this.tasks.openTaskId = taskId;
     this.state = undefined;
-    this.prompts = [];
+    this.listRewindPoints([]);
     if (taskId) this.knownTaskIds.add(taskId);
     void this.storage.update("chat.task", taskId);
     this.view.post({ type: "task", taskId });
+    if (!taskId) void this.refreshStatus(); // For a task, its state brings that about.
     this.reportViewing();
   }
 
@@ -228,9 +258,13 @@ export class Conversation {
   }
 
   private async showNotice(text: string, ok: boolean): Promise<void> {
-    await this.drawn; // A redraw would wipe the notice.
     const level = ok ? "info" : "warning";
-    this.view.postWhenReady({ type: "event", event: { type: "notice", text, level, topic: null } });
+    await this.showInChat({ type: "event", event: { type: "notice", text, level, topic: null } });
+  }
+
+  private async showInChat(message: ToView): Promise<void> {
+    await this.drawn; // A redraw would wipe it.
+    this.view.postWhenReady(message);
     await this.view.reveal();
   }
 

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { ChangedFile, Event, HistoryEvent, ImageArgument, Mode, RosterEntry } from "../protocol";
 import type { SelectionArgument, ServerState, SlashCompletion, StatusResult, TaskState } from "../protocol";
-import type { TaskSummary } from "../protocol";
+import type { Attachments, ContextReport, TaskSummary } from "../protocol";
 
 export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
 export const MAX_IMAGES = 20;
@@ -21,6 +21,7 @@ const COMMANDS = [
   "tenon.chat.new",
   "tenon.chat.history",
   "tenon.chat.attach",
+  "tenon.chat.rename",
   "tenon.chat.cancel",
   "tenon.chat.undo",
   "tenon.chat.redo",
@@ -48,6 +49,8 @@ export interface Draft {
   text: string;
   excerpts: Excerpt[];
   images: ImageArgument[];
+  /** Other text that came back with a message, such as a diagnostic. */
+  texts: Attachments["texts"];
 }
 export type FileRow = Pick<ChangedFile, "path" | "uri" | "summary">;
 
@@ -71,7 +74,9 @@ export type ToView =
   | { type: "offers"; word: string; offers: SlashCompletion[] }
   | { type: "mention"; text: string }
   | { type: "image"; image: ImageArgument }
-  | { type: "takenBack"; text: string; taskId?: string }
+  | { type: "takenBack"; text: string; attachments?: Attachments; taskId?: string }
+  | { type: "context"; report: ContextReport }
+  | { type: "deleted"; taskId: string }
   | { type: "excerpt"; excerpt: Excerpt };
 
 const integer = v.pipe(v.number(), v.integer());
@@ -79,7 +84,9 @@ const text = v.string();
 const excerpts = v.array(v.object({ label: text, uri: text, firstLine: integer, lastLine: integer, text }));
 const images = v.array(v.object({ mediaType: v.picklist(IMAGE_TYPES), data: text }));
 
-const SAVED_DRAFT = v.partial(v.object({ text, excerpts, reasons: v.record(text, text) }));
+const texts = v.array(v.object({ name: text, text, about: text }));
+
+const SAVED_DRAFT = v.partial(v.object({ text, excerpts, texts, reasons: v.record(text, text) }));
 export type SavedDraft = v.InferOutput<typeof SAVED_DRAFT>;
 
 /** The draft in the input is at the top level, and `parked` has those of the other tasks. */
@@ -109,7 +116,7 @@ const FROM_VIEW = v.variant("type", [
   message("drafting", {}), // The input has text for the first time.
   message("saveDrafts", { drafts: SAVED_DRAFTS }),
   message("saveImages", { images: DRAFT_IMAGES }),
-  message("send", { text, excerpts, images }),
+  message("send", { text, excerpts, images, texts }),
   message("say", { text }), // from a button, which leaves the input alone
   message("decide", {
     id: text,
@@ -126,7 +133,7 @@ const FROM_VIEW = v.variant("type", [
   message("show", { taskId: text }),
   message("diff", { uri: text }),
   message("open", { link: text }),
-  message("rewind", { turn: integer }),
+  message("rewind", { address: v.pipe(text, v.regex(/^m?\d+$/)) }),
   message("stop", { id: integer }),
   message("trust", { digest: text }),
   message("copy", { text }),

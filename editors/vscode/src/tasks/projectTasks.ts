@@ -25,7 +25,10 @@ export class ProjectTasks {
       this.changes.fire();
     });
     server.on("tenon/state", (state) => this.setState(state));
-    server.on("tenon/event", (event) => event.type === "history" && this.setState(event.state));
+    server.on("tenon/event", (event) => {
+      if (event.type === "history") this.setState(event.state);
+      if (event.type === "deleted") this.forget(event.taskId);
+    });
     server.onState(({ name }) => {
       if (name === "running") return void this.attach().catch((error) => server.warn(error));
       this.roster = [];
@@ -66,10 +69,17 @@ export class ProjectTasks {
     this.unmergedChanges.fire();
   }
 
+  private forget(taskId: string): void {
+    this.states.delete(taskId);
+    this.unmerged = this.unmerged.filter(({ id }) => id !== taskId);
+    this.unmergedChanges.fire();
+    this.changes.fire();
+  }
+
   private setState(state: TaskState): void {
     const listed = this.unmerged.find(({ id }) => id === state.taskId);
     const isListCurrent =
-      state.unmerged === (listed !== undefined) && state.conflicts.length === (listed?.conflicts.length ?? 0);
+      (!listed || listed.title === state.title) && state.unmerged === (listed !== undefined) && state.conflicts.length === (listed?.conflicts.length ?? 0);
     if (!isListCurrent && !state.running) this.readUnmerged().catch((error) => this.server.warn(error));
     this.states.set(state.taskId, state);
     this.changes.fire();

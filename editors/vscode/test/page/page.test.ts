@@ -4,7 +4,7 @@ import type { Approval } from "../../src/protocol";
 import { Page } from "./page";
 
 function ask(page: Page, fields: Partial<Approval>): void {
-  const approval = { id: "a", warnings: [], diff: "", files: [], unsaved: [], always: "", ...fields };
+  const approval = { id: "a", warnings: [], tips: [], diff: "", files: [], unsaved: [], always: "", ...fields };
   page.events({ type: "approval_asked", approval: approval as Approval });
 }
 
@@ -15,7 +15,7 @@ test("the Enter that ends a composition does not send", () => {
   page.pressEnter({ keyCode: 229 });
   page.type("日本");
   page.pressEnter();
-  assert.deepEqual(page.posted, [{ type: "send", text: "日本", excerpts: [], images: [] }]);
+  assert.deepEqual(page.posted, [{ type: "send", text: "日本", excerpts: [], images: [], texts: [] }]);
   page.events({ type: "turn_started", prompt: "日本" });
   assert.deepEqual(page.texts(".said .words"), ["日本"]);
 });
@@ -65,7 +65,8 @@ test("a page is asked about", () => {
 
 test("only the button that says so saves files for a command", () => {
   const page = new Page();
-  ask(page, { effect: "command", subject: "make", unsaved: ["file:///a.c"] });
+  ask(page, { effect: "command", subject: "make", unsaved: ["file:///a.c"], tips: ["Try the sandbox."] });
+  assert.deepEqual(page.texts(".card .note:not(.warning)"), ["Try the sandbox."]);
   assert.deepEqual(page.texts(".subject"), ["make"]);
   page.click("Run Without Saving");
   page.click("Save 1 File and Run");

@@ -37,7 +37,7 @@ const IDLE = {
   title: "",
   queued: [],
   conflicts: [],
-  gauge: "",
+  usage: "",
   activity: "",
   detail: "",
 };

@@ -84,3 +84,21 @@ test("a later edit marks the newest receipt that names checks, and only in its o
   page.open("b", stale);
   assert.deepEqual(page.texts(".transcript .note"), ["Stale."]);
 });
+
+test("changes count as undone only if some were", () => {
+  const page = new Page();
+  page.state({ canRedo: true, undone: false });
+  assert.deepEqual(page.texts(".files summary"), ["No files changed"]);
+  page.state({ canRedo: true, undone: true });
+  assert.deepEqual(page.texts(".files summary"), ["Changes undone"]);
+});
+
+test("the context is drawn as rows with their tokens", () => {
+  const page = new Page();
+  const rows = [{ name: "<b>AGENTS.md</b>", source: "", tokens: 1200, detail: "always" }];
+  const parts = [{ name: "Rules", tokens: 5000 }];
+  const report = { sections: [{ title: "Rules", rows }], used: 5000, window: 200_000, parts, note: "" };
+  page.receive({ type: "context", report });
+  assert.deepEqual(page.texts(".context h2"), ["5,000 of 200,000 tokens in use", "Rules"]);
+  assert.deepEqual(page.texts(".context li > *"), ["Rules", "5,000", "<b>AGENTS.md</b>", "1,200", "always"]);
+});

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Approval, RosterEntry } from "../../src/protocol";
+import type { Approval, Attachments, RosterEntry } from "../../src/protocol";
 import { Page } from "./page";
 
-const COMMAND = { id: "x", effect: "command", warnings: [], diff: "", files: [], unsaved: [], always: "" };
+const COMMAND = { id: "x", effect: "command", warnings: [], tips: [], diff: "", files: [], unsaved: [], always: "" };
 const ASKED = { type: "approval_asked", approval: COMMAND as unknown as Approval } as const;
 
 function reasonField(page: Page): HTMLInputElement {
@@ -152,4 +152,25 @@ test("the title is that of the open task", () => {
   assert.deepEqual(page.texts("header h1"), ["Rename total"]);
   page.open(undefined);
   assert.deepEqual(page.texts("header"), []);
+});
+
+test("a message comes back with all that was attached, and is sent again with it", () => {
+  const selection = { label: "a.py:1", uri: "file:///a.py", path: "a.py", firstLine: 1, lastLine: 1, text: "x" };
+  const attachments: Attachments = {
+    images: [{ mediaType: "image/png", data: "AAAA" }],
+    selections: [selection],
+    texts: [{ name: "terminal", text: "Failed.", about: "" }],
+  };
+  const { selections, images, texts } = attachments;
+  const page = new Page();
+  page.open("a");
+  page.receive({ type: "takenBack", text: "Rewound", attachments, taskId: "b" });
+  page.events({ type: "message_returned", text: "Blocked", attachments });
+  assert.equal(page.findAll(".chip").length, 3);
+  page.open("b");
+  page.pressEnter();
+  assert.deepEqual(page.posted, [{ type: "send", text: "Rewound", excerpts: selections, images, texts }]);
+  page.receive({ type: "sent", error: "", attached: true }, { type: "deleted", taskId: "a" });
+  assert.deepEqual(page.findAll(".chip"), []);
+  assert.doesNotMatch(JSON.stringify(page.saved), /Blocked/);
 });
