@@ -43,7 +43,8 @@ def test_a_typed_task_is_drawn_and_its_edit_can_be_undone(code, chat):
     chat.finishes("Now:")
     expect(chat.log.locator(".hljs-string")).to_have_text("'hi'")
     gauge = chat.view.locator(".usage")
-    expect(gauge).to_have_text(re.compile(r"claude\S+ · \d+% · \$\d"))
+    expect(gauge).to_have_text(re.compile(r"^\d+% · \$\d"))
+    expect(chat.view.get_by_text("claude-")).to_have_count(1)
     expect(gauge).to_be_in_viewport()
     expect(chat.view.get_by_text("1 file changed")).to_be_visible()
     assert code.disk("src/greeting.py") == b"print('hi')\n"
@@ -121,6 +122,8 @@ def test_output_is_live_and_a_background_command_can_be_stopped(code, chat):
     chat.say("Run")
     chat.button("Approve").click()
     expect(chat.log.locator(".output")).to_contain_text("42")
+    spinner = chat.log.get_by_label("Running")
+    assert spinner.evaluate("icon => icon.offsetHeight < icon.parentElement.offsetHeight / 1.5")
     code.project.write("go", "")
     expect(chat.view.get_by_label("Approval")).to_contain_text("sleep 300")
     chat.button("Approve").click()
@@ -263,19 +266,55 @@ def test_a_task_goes_on_after_the_server_is_killed(code, chat):
 
 def test_a_reload_keeps_the_task_the_draft_and_the_history(code, chat):
     code.service.script(done("First answer."), done("Second answer."))
+    code.project.write("pixel.png", base64.b64decode(PIXEL))
     chat.say("The first task")
     chat.finishes("First answer.")
     chat.say("/new The second task")
     chat.finishes("Second answer.")
+    chat.button("Attach a file or an image").click()
+    code.pick("Image", "Image or Other File…")
+    code.picker.get_by_text("pixel.png").click()
+    expect(chat.button("Remove image 1")).to_be_visible()
     chat.input.fill("half a thought")
-    code.reload()
+    storage = code.server.settings_file.parent / "globalStorage"
+    code.until(lambda: any("half a thought" in path.read_text() for path in storage.rglob("drafts.json")))
+    code.page.reload()  # Unlike the command, this gives VS Code no time to store its state.
+    code.ready()
+    code.command("Tenon: Focus on Tenon View")
     expect(chat.log).to_contain_text("Second answer.")
     expect(chat.input).to_have_value("half a thought")
+    expect(chat.button("Remove image 1")).to_be_visible()
     code.command("Tenon: Show History")
     expect(code.picker).to_contain_text("Tenon History")
-    code.pick("The first task")
+    code.pick("First answer", "The first task")
     expect(chat.log).to_contain_text("First answer.")
     expect(chat.log).not_to_contain_text("Second answer.")
+
+
+def test_the_history_renames_a_task_and_deletes_it_after_asking(code, chat):
+    code.service.script(done())
+    chat.say("A poor title")
+    chat.finishes()
+    code.command("Tenon: Show History")
+    press_in_history(code, "A poor title", "Rename")
+    expect(code.picker).to_contain_text("Rename the Task")
+    code.picker.locator("input").fill("A better title")
+    code.keyboard.press("Enter")
+    expect(chat.view.locator("header")).to_have_text("A better title")
+
+    press_in_history(code, "A better title", "Delete")
+    dialog = code.page.locator(".monaco-dialog-box")
+    expect(dialog).to_contain_text("its checkpoints")
+    dialog.get_by_role("button", name="Delete").click()
+    expect(chat.view.get_by_text("What shall we work on?")).to_be_visible()
+    expect(code.picker).to_be_visible()
+    expect(code.picker).not_to_contain_text("A better title")
+
+
+def press_in_history(code, title, button):
+    row = code.picker.locator(".monaco-list-row", has_text=title)
+    row.hover()
+    row.get_by_label(button, exact=True).click()
 
 
 def test_the_plan_button_and_a_selection_count_during_a_turn(code, chat):

@@ -68,11 +68,16 @@ def test_a_rewound_plan_is_sent_again_as_a_plan(code, chat, how):
 
 def test_a_message_behind_a_card_is_queued_and_can_be_taken_back(code, chat):
     code.service.script(call("execute_command", command="echo broken; exit 3"), done())
+    code.open("quoted.txt", "chosen words\n")
+    code.keyboard.press("Shift+End")
     chat.say("Run it")
     reason = chat.view.get_by_label("Reason to reject")
     reason.fill("half a reason")
     hint = chat.view.get_by_text("The card still needs your answer")
     expect(hint).to_be_hidden()
+    chat.button("Attach a file or an image").click()
+    code.pick("The Selection")
+    expect(chat.button("Remove quoted.txt:1")).to_be_visible()
     chat.input.fill("yes")
     expect(hint).to_be_visible()
     chat.input.press("Enter")
@@ -80,6 +85,7 @@ def test_a_message_behind_a_card_is_queued_and_can_be_taken_back(code, chat):
     expect(hint).to_be_visible()
     chat.button("Take Back").click()
     expect(chat.input).to_have_value("yes")
+    expect(chat.button("Remove quoted.txt:1")).to_be_visible()
     expect(chat.log.locator(".said")).to_have_count(1)
     expect(reason).to_have_value("half a reason")
 
@@ -92,6 +98,12 @@ def test_a_message_behind_a_card_is_queued_and_can_be_taken_back(code, chat):
     command = chat.log.locator(".tool summary")
     expect(command.get_by_label("Failed")).to_be_visible()
     expect(command).to_contain_text(re.compile("·? exit.* 3$", re.IGNORECASE))
+
+    chat.log.locator(".said", has_text="Then report").get_by_label("Rewind to before this message").click()
+    code.pick("Conversation and Files")
+    expect(chat.input).to_have_value("Then report")
+    expect(chat.log.locator(".said")).to_have_count(1)
+    chat.button("Remove quoted.txt:1").click()
 
 
 def test_a_task_that_fails_out_of_sight_gives_a_sign(code, chat):
