@@ -6,14 +6,14 @@ import {
   type Excerpt,
   type SavedDrafts,
 } from "../src/chat/messages";
-import type { Attachments, ImageArgument, MessageReturned, Mode } from "../src/protocol";
+import type { DraftAttachments, ImageArgument, MessageReturned, Mode } from "../src/protocol";
 import { Completion } from "./completion";
 import { button, element, fill, icon, iconButton, isComposing, note } from "./dom";
 import { attachmentsOf, type Attachment, type Drafts, type TaskDraft } from "./drafts";
 import { runCommand, post } from "./host";
 import { readImage, thumbnail } from "./images";
 
-const NO_ATTACHMENTS: Attachments = { images: [], selections: [], texts: [] };
+const NO_ATTACHMENTS: DraftAttachments = { images: [], selections: [], texts: [] };
 
 export class Composer {
   readonly node: HTMLElement;
@@ -97,7 +97,8 @@ export class Composer {
   /** A message that was rewound or unqueued goes ahead of what is there, in the draft of its task. */
   prepend(text: string, attachments = NO_ATTACHMENTS, taskId?: string): void {
     const { value, selectionStart, selectionEnd } = this.input;
-    const { selections, images, texts } = attachments;
+    const { selections, texts } = attachments;
+    const images = attachments.images as ImageArgument[]; // The server took them as such.
     this.save();
     this.drafts.prepend({ text, excerpts: selections, images, texts }, taskId);
     this.drawDraft();

@@ -1,8 +1,6 @@
 // The answer to `/context`: what fills the model's window, and what is in force.
-import type { ContextReport } from "../src/protocol";
+import type { ContextReport, ContextSection } from "../src/protocol";
 import { element, withCode } from "./dom";
-
-type Section = ContextReport["sections"][number];
 
 export function contextCard({ sections, used, window, parts, note }: ContextReport): HTMLElement {
   const card = element("section", { className: "card context", role: "group", ariaLabel: "Context" });
@@ -16,7 +14,7 @@ export function contextCard({ sections, used, window, parts, note }: ContextRepo
   return card;
 }
 
-function section({ title, rows }: Section): HTMLElement {
+function section({ title, rows }: ContextSection): HTMLElement {
   const items = rows.map(({ name, source, tokens, detail }) => row(name, tokens, source, detail));
   return element("div", {}, element("h2", {}, title), element("ul", {}, ...items));
 }

@@ -261,7 +261,9 @@ function userMessage(text: string, attachments: string[] = [], plan = false): HT
 }
 
 function rewindButton(address: string): HTMLElement {
-  const made = iconButton("history", "Rewind to before this message", () => post({ type: "rewind", address }));
+  const made = iconButton("history", "Rewind to before this message", () =>
+    post({ type: "rewind", address }),
+  );
   made.classList.add("rewind");
   return made;
 }

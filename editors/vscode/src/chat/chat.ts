@@ -172,8 +172,10 @@ export function registerChat(
   }
 
   async function chooseModel(named?: string): Promise<void> {
-    const model = await pickModel(server, named);
-    if (model) await conversation.useModel(model);
+    const { taskId } = conversation;
+    const isSubagent = taskId !== undefined && Boolean(tasks.stateOf(taskId)?.parent);
+    await pickModel(server, isSubagent ? undefined : taskId, named);
+    await conversation.refreshStatus();
   }
 
   async function attach(parts: ToView[]): Promise<void> {

@@ -90,7 +90,16 @@ export class Conversation {
   async send({ text, excerpts, images, texts }: Draft, handles: string[]): Promise<SubmitResult> {
     const { taskId, mode } = this;
     const worktree = this.wantsWorktree && !taskId;
-    const given = { taskId, prompt: text.trim(), selections: excerpts, images, texts, mode, worktree, handles };
+    const given = {
+      taskId,
+      prompt: text.trim(),
+      selections: excerpts,
+      images,
+      texts,
+      mode,
+      worktree,
+      handles,
+    };
     const submitted = await this.server.execute("tenon.input", given);
     if (worktree && submitted.sent) this.chooseWorktree(false);
     else if (submitted.worktree) this.chooseWorktree(true);
@@ -103,16 +112,6 @@ export class Conversation {
     if (submitted.context) await this.showInChat({ type: "context", report: submitted.context });
     else if (submitted.notice && !onlyChangedMode) await this.showNotice(submitted.notice, submitted.ok);
     return submitted;
-  }
-
-  /** Follows a change of the model's setting, which leaves alone a task that has a model of its own. */
-  async useModel(model: string): Promise<void> {
-    const taskId = this.taskId;
-    if (!taskId || this.state?.parent) return;
-    await this.server.settingsChanged();
-    if ((await this.server.request("tenon/status", { taskId })).model === model) return;
-    await this.server.execute("tenon.input", { taskId, prompt: `/model ${model}` });
-    await this.refreshStatus();
   }
 
   /** Shows a report in its task's chat, or as a notification if the user has gone to another task. */

@@ -94,7 +94,9 @@ async function showHistory(server: Server, query: string): Promise<Choice | unde
   const choice = await new Promise<Choice | undefined>((resolve) => {
     list.onDidChangeValue(searchSoon);
     list.onDidChangeSelection(([item]) => item && resolve({ task: item.task, query: list.value }));
-    list.onDidTriggerItemButton(({ item, button }) => resolve({ task: item.task, button, query: list.value }));
+    list.onDidTriggerItemButton(({ item, button }) =>
+      resolve({ task: item.task, button, query: list.value }),
+    );
     list.onDidHide(() => resolve(undefined));
     list.show();
     if (query) searchSoon();

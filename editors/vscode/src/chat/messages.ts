@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { ChangedFile, Event, HistoryEvent, ImageArgument, Mode, RosterEntry } from "../protocol";
 import type { SelectionArgument, ServerState, SlashCompletion, StatusResult, TaskState } from "../protocol";
-import type { Attachments, ContextReport, TaskSummary } from "../protocol";
+import type { ContextReport, DraftAttachments, DraftText, TaskSummary } from "../protocol";
 
 export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
 export const MAX_IMAGES = 20;
@@ -50,7 +50,7 @@ export interface Draft {
   excerpts: Excerpt[];
   images: ImageArgument[];
   /** Other text that came back with a message, such as a diagnostic. */
-  texts: Attachments["texts"];
+  texts: DraftText[];
 }
 export type FileRow = Pick<ChangedFile, "path" | "uri" | "summary">;
 
@@ -74,7 +74,7 @@ export type ToView =
   | { type: "offers"; word: string; offers: SlashCompletion[] }
   | { type: "mention"; text: string }
   | { type: "image"; image: ImageArgument }
-  | { type: "takenBack"; text: string; attachments?: Attachments; taskId?: string }
+  | { type: "takenBack"; text: string; attachments?: DraftAttachments; taskId?: string }
   | { type: "context"; report: ContextReport }
   | { type: "deleted"; taskId: string }
   | { type: "excerpt"; excerpt: Excerpt };

@@ -17,9 +17,9 @@ export async function pickProvider(server: Server): Promise<void> {
   }
 }
 
-export async function pickModel(server: Server, named?: string): Promise<void> {
-  if (named) return setSetting("model", named);
-  const { provider, url, model, models } = await server.request("tenon/status", { listModels: true });
+export async function pickModel(server: Server, taskId?: string, named?: string): Promise<void> {
+  if (named) return useModel(server, named, taskId);
+  const { provider, url, model, models } = await server.request("tenon/status", { taskId, listModels: true });
   const anotherProvider = { name: "", label: "Another Provider…", alwaysShow: true };
   const key = { name: "", label: "Set the API Key…", description: "to see the service's models" };
   const items = [
@@ -39,10 +39,20 @@ export async function pickModel(server: Server, named?: string): Promise<void> {
   });
   if (!picked) return;
   if (picked === anotherProvider) return pickProvider(server);
-  if (picked === key) return vscode.commands.executeCommand("tenon.setKey").then(() => pickModel(server));
+  if (picked === key)
+    return vscode.commands.executeCommand("tenon.setKey").then(() => pickModel(server, taskId));
   const name =
     picked.name || (await vscode.window.showInputBox({ title, prompt: "The model's name", value: model }));
-  if (name?.trim()) await setSetting("model", name.trim());
+  if (name?.trim()) await useModel(server, name.trim(), taskId);
+}
+
+async function useModel(server: Server, model: string, taskId?: string): Promise<void> {
+  await setSetting("model", model);
+  if (!taskId) return;
+  await server.settingsChanged();
+  // The setting leaves alone a task that has a model of its own.
+  if ((await server.request("tenon/status", { taskId })).model !== model)
+    await server.execute("tenon.input", { taskId, prompt: `/model ${model}` });
 }
 
 async function askForProvider(server: Server): Promise<string | undefined> {

@@ -79,7 +79,9 @@ export class ProjectTasks {
   private setState(state: TaskState): void {
     const listed = this.unmerged.find(({ id }) => id === state.taskId);
     const isListCurrent =
-      (!listed || listed.title === state.title) && state.unmerged === (listed !== undefined) && state.conflicts.length === (listed?.conflicts.length ?? 0);
+      (!listed || listed.title === state.title) &&
+      state.unmerged === (listed !== undefined) &&
+      state.conflicts.length === (listed?.conflicts.length ?? 0);
     if (!isListCurrent && !state.running) this.readUnmerged().catch((error) => this.server.warn(error));
     this.states.set(state.taskId, state);
     this.changes.fire();

@@ -4,7 +4,16 @@ import type { Approval } from "../../src/protocol";
 import { Page } from "./page";
 
 function ask(page: Page, fields: Partial<Approval>): void {
-  const approval = { id: "a", warnings: [], tips: [], diff: "", files: [], unsaved: [], always: "", ...fields };
+  const approval = {
+    id: "a",
+    warnings: [],
+    tips: [],
+    diff: "",
+    files: [],
+    unsaved: [],
+    always: "",
+    ...fields,
+  };
   page.events({ type: "approval_asked", approval: approval as Approval });
 }
 

@@ -1,9 +1,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Approval, Attachments, RosterEntry } from "../../src/protocol";
+import type { Approval, DraftAttachments, RosterEntry } from "../../src/protocol";
 import { Page } from "./page";
 
-const COMMAND = { id: "x", effect: "command", warnings: [], tips: [], diff: "", files: [], unsaved: [], always: "" };
+const COMMAND = {
+  id: "x",
+  effect: "command",
+  warnings: [],
+  tips: [],
+  diff: "",
+  files: [],
+  unsaved: [],
+  always: "",
+};
 const ASKED = { type: "approval_asked", approval: COMMAND as unknown as Approval } as const;
 
 function reasonField(page: Page): HTMLInputElement {
@@ -155,9 +164,16 @@ test("the title is that of the open task", () => {
 });
 
 test("a message comes back with all that was attached, and is sent again with it", () => {
-  const selection = { label: "a.py:1", uri: "file:///a.py", path: "a.py", firstLine: 1, lastLine: 1, text: "x" };
-  const attachments: Attachments = {
-    images: [{ mediaType: "image/png", data: "AAAA" }],
+  const selection = {
+    label: "a.py:1",
+    uri: "file:///a.py",
+    path: "a.py",
+    firstLine: 1,
+    lastLine: 1,
+    text: "x",
+  };
+  const attachments: DraftAttachments = {
+    images: [{ type: "image", mediaType: "image/png", data: "AAAA" }],
     selections: [selection],
     texts: [{ name: "terminal", text: "Failed.", about: "" }],
   };
