@@ -13,14 +13,15 @@ export async function pickAttachments(server: Server): Promise<ToView[]> {
   const list = vscode.window.createQuickPick<Choice>();
   list.title = "Attach to the Message";
   list.placeholder = "Search the project's files";
-  list.items = standingChoices();
+  const standing = standingChoices();
+  list.items = standing;
 
   async function search(typed: string): Promise<void> {
     const word = /\s/.test(typed) ? `@"${typed}` : `@${typed}`;
     const offers = await server.request("tenon/complete", { word }).catch(() => []);
     if (typed !== list.value) return;
     const found = offers.map(({ text, detail }) => mentionChoice(text, detail));
-    list.items = typed ? found : [...standingChoices(), ...found];
+    list.items = [...standing, ...found];
   }
 
   list.onDidChangeValue(search);
