@@ -11,6 +11,7 @@ from tenon.core.client_environment import TASK_MARK, ClientEnvironment
 from tenon.core.errors import TenonError
 from tenon.core.user_message import UserMessage
 from tenon.onboarding.status import status_of
+from tenon.text.command_hints import for_a_chat
 
 
 def write_hook(project, command):
@@ -81,10 +82,11 @@ async def test_the_status_lists_a_skipped_server_and_why(project, drive):
 
 
 async def test_the_slash_command_shows_first_and_trusts_with_its_draft(project, drive):
-    write_hook(project, "touch ran")
+    command = "echo `tenon x; touch ran` (`/x`)"  # A chat would shorten this in Tenon's own words.
+    write_hook(project, command)
     driver = drive()
     shown = await submit(driver.agent, UserMessage("/trust"), None)
-    assert "UserPromptSubmit: touch ran" in shown.notice and await card_of(driver)
+    assert f"UserPromptSubmit: {command}" in for_a_chat(shown.notice) and await card_of(driver)
     trusted = await submit(driver.agent, UserMessage(shown.draft), None)
     assert "Trusted .tenon/hooks.json" in trusted.notice and await card_of(driver) is None
 

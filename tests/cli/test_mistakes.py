@@ -15,7 +15,7 @@ from support import TENON
         (["help", "me", "--yes"], "tenon run help me --yes\n"),
         (["--max-steps", "ten"], "--max-steps: invalid int"),
         (["run", "--provder", "x", "hi"], "unrecognized arguments: --provder"),
-        (["run", "--provider", "groq", "hi"], "choose 'openai' and set `base_url`"),
+        (["run", "--provider", "groq", "hi"], "choose 'compatible' and set `base_url`"),
         (["run", "--provider", "replay", "hi"], "No script is named"),
     ],
 )

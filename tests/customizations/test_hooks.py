@@ -6,6 +6,7 @@ import pytest
 
 from support import Reply, call, done, edit, eventually
 from tenon.core.approvals import ApprovalAnswer
+from tenon.core.user_message import Selection
 from tenon.policy.hooks.hooks import MOST_RETURNS
 
 
@@ -215,9 +216,10 @@ async def test_a_stop_hook_sends_the_model_back_a_bounded_number_of_times(projec
 async def test_a_blocked_message_never_reaches_the_model_and_context_does(project, service, drive, hook):
     hook("UserPromptSubmit", "! grep -q password || exit 2; echo from-the-hook")
     driver = drive()
-    ending = await driver.run("My password.")
+    ending = await driver.run("My password.", attachments=(Selection("a.py", 1, 1, "x = 1"),))
     assert "blocked" in ending.error and not ending.fixes
-    assert [returned.text for returned in driver.of("message_returned")] == ["My password."]
+    (returned,) = driver.of("message_returned")
+    assert (returned.text, returned.attachments.selections[0].text) == ("My password.", "x = 1")
     service.script(done())
     await driver.run("Hello.", task_id=driver.task_id)
     assert "from-the-hook" in service.last.text and "password" not in service.last.text

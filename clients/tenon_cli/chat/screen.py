@@ -343,6 +343,7 @@ class ScreenChat:
         # -P keeps the project's own modules out of the program.
         command = [sys.executable, "-P", "-m", "tenon_cli", "setup"]
         async with self._footer.lend_terminal():
+            self._view.print_rows()
             await asyncio.to_thread(subprocess.call, command, cwd=self._root)
         await self._refresh_model_name()
 

@@ -18,7 +18,6 @@ export class TrustBanner {
 
   expand(): void {
     fill(this.node, this.card !== null && this.draw(this.card));
-    this.node.scrollTop = 0;
   }
 
   private collapse(): void {

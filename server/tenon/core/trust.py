@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+QUOTED = "  | "  # This starts a line that quotes a file, and that nothing may reword.
+
 
 @dataclass(frozen=True)
 class TrustSection:
@@ -12,8 +14,8 @@ class TrustSection:
 
     @property
     def text(self) -> str:
-        indented = [f"  {line}".replace("\n", "\n    ") for line in self.lines]
-        return "\n".join([f"{self.heading}:", *indented])
+        quoted = [QUOTED + line.replace("\n", f"\n{QUOTED}  ") for line in self.lines]
+        return "\n".join([f"{self.heading}:", *quoted])
 
 
 @dataclass(frozen=True)

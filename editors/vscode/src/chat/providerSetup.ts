@@ -105,8 +105,8 @@ async function askForModel(title: string, step: SetupStep, hasFailed: boolean): 
     ...step.models.map((name) => ({ name, label: escapeIcons(name) })),
     { name: "", label: "Another Model…", alwaysShow: true },
   ];
-  // A list has room for only one line, which would cut the reason off.
-  if (hasFailed) void notify("Error", `Tenon: ${step.message}`);
+  // A list has room for only one line of the reason, and so has a notification without a button.
+  if (hasFailed) void notify("Error", `Tenon: ${step.message}`, "OK");
   const placeHolder = hasFailed ? `${step.model} did not work. Choose again.` : step.message;
   const picked = await vscode.window.showQuickPick(items, { title, placeHolder, ignoreFocusOut: true });
   if (!picked) return undefined;
@@ -129,6 +129,6 @@ async function save({ provider, key }: TryServiceArgument, step: SetupStep): Pro
   if (!step.sameService) await setProvider(provider, step.baseUrl);
   await setSetting("model", step.model || undefined);
   const isUrlDropped = typeof oldUrl === "string" && !getSetting("baseUrl");
-  const dropped = isUrlDropped ? ` The Base Url ${oldUrl} was the earlier service's, and is removed.` : "";
-  void notify("Information", `Tenon now uses ${provider}. ${step.message}${dropped}`);
+  const dropped = isUrlDropped ? ` The earlier service's Base Url, ${oldUrl}, is removed.` : "";
+  void notify("Information", `Tenon now uses ${provider}. ${step.message}${dropped}`, "OK");
 }
