@@ -9,11 +9,11 @@ from tenon.agent.agent import Agent
 from tenon.core.errors import TenonError
 from tenon.suggest.folder_config import SuggestFolderConfig
 from tenon.suggest.host import OpenBuffer, SuggestionHost
-from tenon.suggest.names.signatures import imported_files, signatures_near
+from tenon.suggest.names.signatures import signatures_near
 from tenon.suggest.prompt import CompletionContext
 from tenon.suggest.redaction import redact_context, redact_file
 from tenon.suggest.source import SuggestionSource
-from tenon.suggest.source_files import SourceFiles, nearest_first
+from tenon.suggest.source_files import SourceFiles
 from tenon.text.secrets.redactor import Redactor
 from tenon.workspace.readers.notebooks import is_notebook
 
@@ -21,7 +21,6 @@ MOST_TABS = 12
 
 _EDITS_SHOWN = 6
 _MOST_IMPORTS = 12  # closed files that are read for signatures
-_LISTING_TIMEOUT = 2.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -71,15 +70,17 @@ class FolderState:
         self, buffer: OpenBuffer, before: str, after: str, redactor: Redactor
     ) -> Sequence[tuple[str, str]]:
         """Return the signatures of the names near the cursor, from this file, its imports and the tabs."""
-        on_disk = await self.files.paths(timeout=_LISTING_TIMEOUT)
+        listing = await self.files.listing(may_be_old=True)
         own_text = buffer.text
         tabs = {tab.path: tab.text for tab in self.other_tabs(buffer)}
         open_paths = {tab.path for tab in self.host.buffers().values()}
 
         def collect() -> Sequence[tuple[str, str]]:
-            imported = imported_files(buffer.path, own_text, on_disk)
-            paths = [*nearest_first(imported, buffer.path)[:_MOST_IMPORTS], *list(tabs)[:MOST_TABS]]
-            texts = {self.config.label(buffer.path): redact_file(own_text, redactor)}
+            paths = [*listing.imported_by(buffer.path, own_text)[:_MOST_IMPORTS], *list(tabs)[:MOST_TABS]]
+            # Without the line being typed, the text stays the same and is not parsed for each key.
+            typed_line = before[before.rfind("\n") + 1 :] + after.partition("\n")[0]
+            settled = redact_file(own_text, redactor).replace(f"\n{typed_line}\n", "\n\n", 1)
+            texts = {self.config.label(buffer.path): settled}
             for path in dict.fromkeys(paths):
                 text = tabs.get(path) if path in open_paths else self.files.read(path)
                 if text:

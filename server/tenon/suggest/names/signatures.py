@@ -1,39 +1,18 @@
 """The signatures of the functions and types whose names stand near the cursor."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from textwrap import dedent
 
-from tenon.suggest.names.languages import language_of, module_name
 from tenon.text.line_ends import with_line_end
 from tenon.workspace.readers.definitions import GRAMMARS, Definition, definitions
 
 _NAME = re.compile(r"[^\W\d]\w+")
-_IMPORT = re.compile(
-    r"""^\s*(?:import|from|use|pub use|mod|#include|\} from)\b.*|\brequire\b.*|^\t"\S+"$""", re.M
-)
-_TYPE = re.compile(
-    r"\b(?:class|struct|interface|enum|type|trait|record|impl|union)\b[^(]*(?:\([\w., \[\]]*\))?:?$"
-)
+_TYPE = re.compile(r"[^(]*\b(?:class|record) |[^(]*\b(?:struct|interface|enum|type|trait|impl|union)\b[^(]*$")
 _MOST_LINES = 16  # of one signature
 _MOST_ALIKE = 3  # definitions of one name; with more, most are not the one that is meant
-
-
-def imported_files(path: Path, text: str, candidates: Iterable[Path]) -> list[Path]:
-    """Return the files that a text seems to import, or whose names it sees without an import."""
-    language = language_of(path.as_posix())
-    suffixes = language.suffixes if language else [path.suffix]
-    modules = set(re.findall(r"[\w-]+", " ".join(_IMPORT.findall(text))))
-    sees_siblings = language is not None and language.shares_names_in != "file"
-    imported = []
-    for other in candidates:
-        if other == path or other.suffix not in suffixes:
-            continue
-        if module_name(other.as_posix()) in modules or (sees_siblings and other.parent == path.parent):
-            imported.append(other)
-    return imported
 
 
 def signatures_near(files: Mapping[str, str], before: str, after: str) -> list[tuple[str, str]]:
@@ -58,7 +37,7 @@ def _signatures(text: str, suffix: str) -> list[tuple[str, str]]:
         return []
     lines = with_line_end(text).split("\n")
     in_file = definitions(text, GRAMMARS[suffix])
-    types = {definition.names for definition in in_file if _TYPE.search(definition.signature)}
+    types = {definition.names for definition in in_file if _TYPE.match(definition.signature)}
     signatures = []
     for index, definition in enumerate(in_file):
         is_local = len(definition.names) > 1 and definition.names[:-1] not in types

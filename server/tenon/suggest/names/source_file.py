@@ -1,9 +1,11 @@
 """A parsed file, and small questions about the nodes of its tree."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import Postfix, Prefix
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Tree
 
 MOST_CHARACTERS = 500_000
+
+_CHUNK = 8192  # bytes
+_WORD_BYTE = re.compile(rb"[\w\x80-\xff]")
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,11 @@ class SourceFile:
         return self.data[node.start_byte : node.end_byte].decode() if node else ""
 
     def line_at(self, offset: int) -> int:
-        return self.data.count(b"\n", 0, offset)
+        return bisect_right(self._line_ends, offset)
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return list(accumulate(map(len, self.data.splitlines(keepends=True))))
 
     def column_at(self, offset: int) -> int:
         """Return how many characters of its line come before an offset."""
@@ -47,7 +56,10 @@ class SourceFile:
     def words(self, *names: str) -> Iterator[tuple[re.Match[bytes], "Node"]]:
         """Yield each place where one of the names stands as a whole word, with the smallest node there."""
         alternatives = b"|".join(re.escape(name.encode()) for name in names)
-        for found in re.finditer(rb"(?<![\w\x80-\xff])(?:%b)(?![\w$\x80-\xff])" % alternatives, self.data):
+        for found in re.finditer(rb"(?:%b)(?![\w$\x80-\xff])" % alternatives, self.data):
+            # A look-behind in the expression would make the search several times slower.
+            if found.start() and _WORD_BYTE.match(self.data, found.start() - 1):
+                continue
             node = self.root.descendant_for_byte_range(*found.span())
             if node:
                 yield found, node
@@ -67,11 +79,13 @@ class SourceFile:
         return RecentEdit(self.buffer, first, old, (*new, last_line + _end_of(old[-1])))
 
 
+def is_parsable(buffer: str, lines: Sequence[str]) -> bool:
+    """Tell whether the scopes of a file's language are known, and the file is not too large."""
+    return language_of(buffer) is not None and sum(map(len, lines)) <= MOST_CHARACTERS
+
+
 def parse_source(buffer: str, lines: Sequence[str]) -> SourceFile | None:
-    """Return the parsed file, or None if its language's scopes are unknown or it is too large."""
-    if language_of(buffer) is None or sum(map(len, lines)) > MOST_CHARACTERS:
-        return None
-    return _parse(buffer, tuple(lines))
+    return _parse(buffer, tuple(lines)) if is_parsable(buffer, lines) else None
 
 
 @lru_cache(16)
@@ -88,6 +102,11 @@ def _parse(buffer: str, lines: tuple[str, ...]) -> SourceFile | None:
 def _tree_of(buffer: str, data: bytes) -> "Tree":
     """Parse a text. Only the part that differs from the buffer's last text is parsed anew."""
     parser = parser_for(GRAMMARS[path_of(buffer).suffix])
+
+    def read(offset: int, _: object) -> bytes:
+        # The parser holds the interpreter's lock. Each call of this lets the event loop have a turn.
+        return data[offset : offset + _CHUNK]
+
     slot = _last_parse(buffer)
     if slot:
         old_data, old_tree = slot[0]
@@ -98,9 +117,9 @@ def _tree_of(buffer: str, data: bytes) -> "Tree":
         edited = old_tree.copy()
         points = (_point(data, start), _point(old_data, old_end), _point(data, new_end))
         edited.edit(start, old_end, new_end, *points)
-        tree = parser.parse(data, edited)
+        tree = parser.parse(read, edited)
     else:
-        tree = parser.parse(data)
+        tree = parser.parse(read)
     slot[:] = [(data, tree)]
     return tree
 

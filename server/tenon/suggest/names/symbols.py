@@ -7,8 +7,9 @@ import builtins
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from tenon.suggest.names.languages import GO, PYTHON, SCRIPT, C, language_of, module_name, path_of
+from tenon.suggest.names.languages import GO, PYTHON, RUST, SCRIPT, C, language_of, module_name, path_of
 from tenon.suggest.names.occurrences import Occurrence
 from tenon.suggest.names.source_file import SourceFile, ancestors, place_of
 
@@ -20,7 +21,7 @@ _COMMON_MEMBERS = frozenset([*dir(dict), *dir(list), *dir(set), *dir(str)]) | fr
     new from into iter clone put contains equals toString String Error Close Read Write Len
     """.split()  # noqa: SIM905
 )
-_IMPORT_LINE = re.compile(r".*\b(?:import|require|use)\b.*")
+_IMPORT_LINE = re.compile(r"^[ \t]*(?:import|from|\w+ \w+ = require)\b.*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -125,9 +126,9 @@ class Symbol:
         """Tell whether what stands before a dot is the symbol's module, under its own name or another."""
         module = module_name(self.home.buffer)
         name = re.split(r"\.|::", receiver)[-1]
-        if source.language is GO or "::" in receiver or source.data.count(f"{name}::".encode()):
+        if source.language in (GO, RUST):
             return name == module
-        imports = _IMPORT_LINE.findall(source.data.decode())
+        imports = _import_lines(source)
         return any(
             {name, module} <= set(re.findall(r"[\w-]+", line)) for line in imports if _binds(line, name)
         )
@@ -136,6 +137,11 @@ class Symbol:
         reach = source.language.shares_names_in
         same_folder = path_of(source.buffer).parent == path_of(self.home.buffer).parent
         return reach == "project" or (reach == "folder" and same_folder)
+
+
+@lru_cache(4)
+def _import_lines(source: SourceFile) -> list[str]:
+    return _IMPORT_LINE.findall(source.data.decode())
 
 
 def _binds(import_line: str, name: str) -> bool:

@@ -98,7 +98,7 @@ class NextEditPredictor:
     async def _in_closed_files(
         self, folder: FolderState, rule: Rule, origin: OpenBuffer
     ) -> RecentEdit | None:
-        paths = await folder.files.paths()
+        paths = (await folder.files.listing()).paths
         language = language_of(origin.uri)
         suffixes = language.suffixes if language else []
         open_paths = {tab.path for tab in self._host.buffers().values()}

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Protocol
 
-from tenon.suggest.names.source_file import parse_source
+from tenon.suggest.names.source_file import is_parsable
 from tenon.suggest.next_edit.callers import signature_change_in
 from tenon.suggest.next_edit.patterns import EditPattern, pattern_in
 from tenon.suggest.next_edit.renames import rename_in
 from tenon.suggest.next_edit.text_renames import TextRename, text_rename_in
-from tenon.suggest.next_edit.token_changes import ObservedEdit, observed_edits
+from tenon.suggest.next_edit.token_changes import ObservedEdit, is_prose, observed_edits
 from tenon.text.line_ends import without_line_end
 from tenon.text.recent_edits import RecentEdit
 
@@ -72,9 +72,10 @@ def _repeat_in(edits: Sequence[RecentEdit], lines_of: LinesOf) -> Rule | None:
     rename = rename_in(observed, lines_of)
     if rename:
         return rename
-    text_rename = text_rename_in(same_change, lines)
-    if text_rename and (text_rename.in_prose or parse_source(last.buffer, lines) is None):
-        return _LineRule(text_rename)
+    if is_prose(last.old, len(last.change.before)) or not is_parsable(last.buffer, lines):
+        text_rename = text_rename_in(same_change, lines)
+        if text_rename and (text_rename.in_prose or not is_parsable(last.buffer, lines)):
+            return _LineRule(text_rename)
 
     same_order = [edit for edit in same_change if edit.change.swaps == last.change.swaps]
     pattern = pattern_in(same_order)
