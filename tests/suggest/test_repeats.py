@@ -53,6 +53,17 @@ from tenon.text.recent_edits import RecentEdit, RecentEdits
             [("(A) -> A", "(t.A) -> t.A"), ("(B) -> B", "(t.B) -> t.B")],
             [],
         ),
+        (
+            "a: List = x\nb: List = x\ndef parse(rows: List = x, strict=True):\nc: List = x\n",
+            [("a: List", "a: t.List"), ("b: List", "b: t.List")],
+            ["c: t.List = x"],
+        ),
+        ("f(a)\nf(b)\nf(c)\nf(d)\n", [("(a)", "(a, 1)"), ("(c)", "(c, 1)")], ["f(d, 1)"]),
+        (
+            "settings = load(path)\nreturn load(name)\nprint(describe(load(chosen_file)))\n",
+            [("(path)", "(path, cache)"), ("(name)", "(name, cache)")],
+            ["print(describe(load(chosen_file, cache)))"],
+        ),
         ("load(a)\nload(b)\n", [("(a)", "(a, cache)")], []),
         (
             "load(a)\nx = load(b.c)\nupload(d)\nload(e, cache=1)\nif load(f(g)): pass\n",

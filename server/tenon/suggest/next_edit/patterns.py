@@ -5,12 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from rapidfuzz.distance import Indel
+
 from tenon.suggest.next_edit.token_changes import KEYWORDS, WORD, ObservedEdit, is_prose, tokens
 
 T = TypeVar("T")
 
 _MOST_EXAMPLES = 2  # More would share less, and so fit more places than were meant.
 _MOST_PARTS = 4
+_LEAST_ALIKE = 0.8  # a line and the nearest example
+_LEAST_ALIKE_WHEN_CONFIRMED = 0.7  # after a third example
+_FEW_CHARACTERS = 10  # Short lines differ by no more, however unlike they are.
 _COMMENT = re.compile(r"\s+(?:#|//)")  # One that is added or removed is about its own line.
 _IMPORT = re.compile(r"\s*(?:from \S+ )?import\b")
 _NOT_IN_WORD = r"(?!(?<=\w)\w)"
@@ -29,6 +34,8 @@ class EditPattern:
     in_prose: bool | None
     in_import: bool | None
     joints: frozenset[str]  # as `_joints` gives them
+    examples: Sequence[str]  # the last lines that got the change, as they were
+    is_about_a_call: bool
 
     def covers(self, buffer: str, line: int) -> bool:
         return True
@@ -36,11 +43,22 @@ class EditPattern:
     def apply(self, line: str) -> str:
         if self.first_word not in (None, _first_word(line)) or self.added.intersection(WORD.findall(line)):
             return line
+        if not self.is_about_a_call and not self._is_like_an_example(line.strip()):
+            return line
         sites = [found for found in self.site.finditer(line) if self._fits(found)]
         for found in reversed(sites):
             for group in range(len(self.new), 0, -1):
                 line = line[: found.start(group)] + self.new[group - 1] + line[found.end(group) :]
         return line
+
+    def _is_like_an_example(self, line: str) -> bool:
+        """A line that shares little else with the examples seldom needs their change, or not it alone."""
+        least = _LEAST_ALIKE_WHEN_CONFIRMED if len(self.examples) > _MOST_EXAMPLES else _LEAST_ALIKE
+        return any(
+            Indel.normalized_similarity(line, example) >= least
+            or Indel.distance(line, example) <= _FEW_CHARACTERS
+            for example in self.examples
+        )
 
     def _fits(self, found: re.Match[str]) -> bool:
         line = found.string
@@ -102,6 +120,8 @@ def pattern_in(edits: Sequence[ObservedEdit]) -> EditPattern | None:
     if ends_line:
         site += r"(?=\s*$)"
     old_words = {word for example in examples for word in WORD.findall(example.old)}
+    is_in_call = re.fullmatch(r"\w+\(", opener or "") is not None
+    changes_callee = after.startswith("(") or bool(re.match(r"[\w.]+\(", old_parts[0]))
     return EditPattern(
         site=re.compile(site),
         new=new_parts,
@@ -112,6 +132,8 @@ def pattern_in(edits: Sequence[ObservedEdit]) -> EditPattern | None:
         in_prose=_shared(is_prose(example.old, len(example.change.before)) for example in examples),
         in_import=_shared(bool(_IMPORT.match(example.old)) for example in examples),
         joints=frozenset().union(*(_joints(change.before, change.after) for change in changes)),
+        examples=[edit.old.strip() for edit in edits[-_MOST_EXAMPLES - 1 :]],
+        is_about_a_call=(is_in_call or changes_callee) and first_word not in ("def", "async"),
     )
 
 

@@ -10,7 +10,7 @@ from tenon.suggest.next_edit.callers import signature_change_in
 from tenon.suggest.next_edit.patterns import EditPattern, pattern_in
 from tenon.suggest.next_edit.renames import rename_in
 from tenon.suggest.next_edit.text_renames import TextRename, text_rename_in
-from tenon.suggest.next_edit.token_changes import ObservedEdit, is_prose, observed_edits
+from tenon.suggest.next_edit.token_changes import ObservedEdit, observed_edits
 from tenon.text.line_ends import without_line_end
 from tenon.text.recent_edits import RecentEdit
 
@@ -72,10 +72,9 @@ def _repeat_in(edits: Sequence[RecentEdit], lines_of: LinesOf) -> Rule | None:
     rename = rename_in(observed, lines_of)
     if rename:
         return rename
-    if is_prose(last.old, len(last.change.before)) or not is_parsable(last.buffer, lines):
-        text_rename = text_rename_in(same_change, lines)
-        if text_rename and (text_rename.in_prose or not is_parsable(last.buffer, lines)):
-            return _LineRule(text_rename)
+    text_rename = None if is_parsable(last.buffer, lines) else text_rename_in(same_change, lines)
+    if text_rename:
+        return _LineRule(text_rename)
 
     same_order = [edit for edit in same_change if edit.change.swaps == last.change.swaps]
     pattern = pattern_in(same_order)
@@ -85,7 +84,10 @@ def _repeat_in(edits: Sequence[RecentEdit], lines_of: LinesOf) -> Rule | None:
     passed_over = _sites(pattern, last.buffer, lines, range(min(edited) + 1, max(edited)))
     if len(list(islice(passed_over, _MOST_PASSED + 1))) > _MOST_PASSED:
         return None
-    return _LineRule(pattern, frozenset((edit.buffer, edit.line) for edit in same_change))
+    # The user has seen the lines between the examples, and has left them as they are.
+    in_buffer = [edit.line for edit in same_change if edit.buffer == last.buffer]
+    seen = {(last.buffer, line) for line in range(min(in_buffer), max(in_buffer))}
+    return _LineRule(pattern, frozenset(seen.union((edit.buffer, edit.line) for edit in same_change)))
 
 
 def _newest_by_line(edits: Sequence[RecentEdit], last: ObservedEdit) -> list[ObservedEdit]:

@@ -1,4 +1,4 @@
-"""A rename by words and indentation, for prose and for languages whose scopes no syntax tree gives."""
+"""A rename by words and indentation, for languages whose scopes no syntax tree gives."""
 
 import re
 from collections.abc import Sequence
