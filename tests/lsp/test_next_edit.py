@@ -136,3 +136,16 @@ async def test_a_caller_that_needs_an_argument_is_offered_as_a_jump(client):
     (offer,) = await offers(client)
     assert (offer.note, offer.text, offer.range.start) == ("area needs height", "", offer.range.end)
     assert applied(client, offer._replace(text="|")).endswith("area(1|))\n")
+
+
+async def test_a_call_is_not_reordered_again_once_its_file_is_closed(client, project):
+    await client.start()
+    client.open("b.py", "from a import area\narea(1, 2)\n")
+    client.open("a.py", "def area(w, h): ...\n")
+    client.type("a.py", "w, h", "h, w")
+    (offer,) = await offers(client)
+    project.write("b.py", applied(client, offer))
+    client.lsp.text_document_did_close(
+        types.DidCloseTextDocumentParams(types.TextDocumentIdentifier(client.uri("b.py")))
+    )
+    assert not await offers(client)

@@ -131,6 +131,13 @@ impl User {
     "c sharp": {
         "a.cs": "class A {\n  void F(int «name») {\n    G(name: ‹name›, x.name);\n  }\n  int name;\n}\n"
     },
+    "a parameter that is a member": {
+        "a.ts": "class A {\n  constructor(private «name»: T) {}\n  f(name) { return this.‹name›; }\n}\n"
+    },
+    "an importer has the new name already": {
+        "a.py": "def «name»(): ...\n",
+        "b.py": "from a import name\ntitle = 1\nname()\n",
+    },
     "the new name is taken": {"a.ts": "function f(name, title) {\n  g(«name»);\n  h(name);\n}\n"},
     "an inner name would capture it": {
         "a.ts": "function f(«name») {\n  all.map((title) => title + name);\n  g(‹name›);\n}\n"

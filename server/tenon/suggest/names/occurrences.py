@@ -84,7 +84,7 @@ def occurrences(source: SourceFile, *names: str) -> list[Occurrence]:
             occurrence = replace(occurrence, declaration=declaration)
             if declaration and is_class_scope(declaration.scope, source.language):
                 occurrence = replace(
-                    occurrence, kind="member", owner=_class_around(source, declaration.statement)
+                    occurrence, kind="member", owner=class_around(source, declaration.statement)
                 )
         resolved.append(occurrence)
     return resolved
@@ -128,7 +128,7 @@ def _declared_or_used(source: SourceFile, plain: Occurrence) -> Occurrence:
     is_method = source.language.separates_methods and place in _METHOD_PLACES
     is_member = node.type in _MEMBER_NODES or place == "enum_variant.name"
     if is_member or (declaration and is_method and is_class_scope(declaration.scope, source.language)):
-        owner = _class_around(source, node.parent or node)
+        owner = class_around(source, node.parent or node)
         return replace(plain, kind="member", is_declaration=True, owner=owner, is_method=is_method)
     plain = replace(plain, is_declaration=declaration is not None, declaration=declaration)
     if node.type.startswith("shorthand_property"):
@@ -153,13 +153,13 @@ def _member_use(source: SourceFile, plain: Occurrence) -> Occurrence:
         plain,
         kind="member",
         is_declaration=is_own and is_assigned and source.language in (PYTHON, SCRIPT),
-        owner=_class_around(source, node) if is_own else "",
+        owner=class_around(source, node) if is_own else "",
         receiver=receiver,
         is_method=source.language.separates_methods and is_called,
     )
 
 
-def _class_around(source: SourceFile, node: "Node") -> str:
+def class_around(source: SourceFile, node: "Node") -> str:
     for outer in (node, *ancestors(node)):
         if outer.type in source.language.classes:
             named = field(outer, "receiver", "name", "type")
@@ -236,7 +236,7 @@ def _struct_of_key(source: SourceFile, node: "Node") -> str:
     type_name = source.text(field(literal, "name", "type"))
     if type_name.startswith("map[") and node.parent and literal == list(ancestors(node))[3]:
         return ""
-    return _class_around(source, node) if type_name == "Self" else _last_word(type_name)
+    return class_around(source, node) if type_name == "Self" else _last_word(type_name)
 
 
 def _struct_key(source: SourceFile, plain: Occurrence, struct: str) -> Iterator[Occurrence]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tenon.suggest.names.languages import GO, PYTHON, RUST, SCRIPT, C, language_of, module_name, path_of
-from tenon.suggest.names.occurrences import Occurrence
+from tenon.suggest.names.occurrences import Occurrence, class_around
 from tenon.suggest.names.source_file import SourceFile, ancestors, place_of
 
 # After a dot, these are more often the standard library's than the project's.
@@ -21,6 +21,8 @@ _COMMON_MEMBERS = frozenset([*dir(dict), *dir(list), *dir(set), *dir(str)]) | fr
     new from into iter clone put contains equals toString String Error Close Read Write Len
     """.split()  # noqa: SIM905
 )
+# In TypeScript, `constructor(private name)` declares a member too.
+_PARAMETER_PROPERTY = re.compile(r"(?:private|protected|public|readonly) ")
 _IMPORT_LINE = re.compile(r"^[ \t]*(?:import|from|\w+ \w+ = require)\b.*", re.MULTILINE)
 
 
@@ -61,7 +63,12 @@ class Symbol:
         if self.origin.kind == "import":
             return [self.origin]
         declared_at = self.origin.declared_at
-        return [other for other in found if other.kind == "variable" and other.declared_at == declared_at]
+        uses = [other for other in found if other.kind == "variable" and other.declared_at == declared_at]
+        declaration = self.origin.declaration
+        if declaration and _PARAMETER_PROPERTY.match(self.home.text(declaration.statement)):
+            owner = class_around(self.home, declaration.statement)
+            uses += [other for other in found if other.kind == "member" and other.owner == owner]
+        return sorted(uses, key=lambda use: use.start)
 
     def _as_member(self, source: SourceFile, found: Sequence[Occurrence]) -> list[Occurrence]:
         origin = self.origin

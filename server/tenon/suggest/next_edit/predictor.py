@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from tenon.suggest.folder_state import MOST_TABS, FolderState, FolderStates
 from tenon.suggest.host import OpenBuffer, SuggestionHost
 from tenon.suggest.names.languages import language_of
+from tenon.suggest.next_edit.callers import SignatureChange
 from tenon.suggest.next_edit.model_rewrite import region_around, request_edits
 from tenon.suggest.next_edit.repeats import Rule, edits_by, rules_in
 from tenon.suggest.source_files import nearest_first
@@ -33,6 +34,8 @@ class NextEditPredictor:
         self._folders = folders
         self._dismissed: set[str] = set()
         self._request: _Request | None = None
+        # A file's edits are forgotten when it is closed, but its calls must not be reordered a second time.
+        self._rewritten_calls: set[tuple[object, tuple[str, ...]]] = set()
 
     async def predict(
         self, buffer: OpenBuffer, line: int, *, explicit: bool, timeout: float | None
@@ -88,7 +91,7 @@ class NextEditPredictor:
         for rule in await asyncio.to_thread(rules_in, recent, lines.__getitem__):
             # A reference is sure wherever it is. A mere likeness counts only in the tabs last worked on.
             buffers = list(tabs) if rule.search_word else list(tabs)[: MOST_TABS + 1]
-            found = await self._first_wanted(edits_by(rule, buffers, line, lines.__getitem__))
+            found = await self._first_wanted(rule, edits_by(rule, buffers, line, lines.__getitem__))
             if not found and rule.search_word:
                 found = await self._in_closed_files(folder, rule, tabs[recent[-1].buffer])
             if found:
@@ -110,14 +113,21 @@ class NextEditPredictor:
                 if text:
                     yield from rule.edits(path.as_uri(), split_lines(text), 0)
 
-        found = await self._first_wanted(edits())
+        found = await self._first_wanted(rule, edits())
         # A file that was opened meanwhile may no longer have the disk's text.
         return found if open_paths == {tab.path for tab in self._host.buffers().values()} else None
 
-    async def _first_wanted(self, edits: Iterator[RecentEdit]) -> RecentEdit | None:
+    async def _first_wanted(self, rule: Rule, edits: Iterator[RecentEdit]) -> RecentEdit | None:
         """Return the first edit that was not dismissed. Finding it parses files, so that runs in a thread."""
         wanted = (edit for edit in edits if edit.id not in self._dismissed)
-        return await asyncio.to_thread(next, wanted, None)
+        if not isinstance(rule, SignatureChange):
+            return await asyncio.to_thread(next, wanted, None)
+        change = (*rule.old, *rule.new)
+        pending = (edit for edit in wanted if (change, edit.old) not in self._rewritten_calls)
+        found = await asyncio.to_thread(next, pending, None)
+        if found and found.new != found.old:
+            self._rewritten_calls.add((change, found.new))
+        return found
 
     async def _wait_for(self, request: _Request, timeout: float | None) -> list[RecentEdit]:
         try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby, takewhile
 from string import digits
 
-from tenon.suggest.names.languages import SCRIPT
+from tenon.suggest.names.languages import SCRIPT, C
 from tenon.suggest.names.occurrences import Occurrence, occurrences
 from tenon.suggest.names.source_file import Replacement, SourceFile, ancestors, parse_source
 from tenon.suggest.names.symbols import Symbol
@@ -47,7 +47,11 @@ class Rename:
         if source is None:
             return
         found = occurrences(source, old, self.new)
-        remaining = [use for use in self.symbol.references(source, found) if use.name == old]
+        references = self.symbol.references(source, found)
+        imported = {use.name for use in references if use.is_declaration and use.kind == "variable"}
+        if buffer != self.symbol.home.buffer and len(imported) > 1 and source.language is not C:
+            return  # This file has something else under the new name.
+        remaining = [use for use in references if use.name == old]
         by_line = groupby(remaining, lambda use: source.line_at(use.start))
         edits = [source.edit([self._replacement(source, use) for use in uses]) for _, uses in by_line]
         yield from sorted(edits, key=lambda edit: edit.line < start)
