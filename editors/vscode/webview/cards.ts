@@ -3,6 +3,7 @@ import type { Approval, Decision, QuestionAsked } from "../src/protocol";
 import { drawDiff } from "./diff";
 import { actions, button, count, element, icon, isComposing, note, withCode } from "./dom";
 import type { Drafts } from "./drafts";
+import { editedFiles } from "./editedFiles";
 import { post } from "./host";
 import { markdown } from "./markdown";
 
@@ -15,7 +16,7 @@ const HEADINGS = {
 };
 
 export function approvalCard(approval: Approval, drafts: Drafts): HTMLElement {
-  const { id, effect, subject, warnings, diff, files, unsaved, always } = approval;
+  const { id, effect, subject, warnings, diff, files, deleted, unsaved, always } = approval;
   const reason = element("input", {
     placeholder: "Reason to reject (optional)",
     ariaLabel: "Reason to reject",
@@ -29,14 +30,14 @@ export function approvalCard(approval: Approval, drafts: Drafts): HTMLElement {
   reason.onkeydown = (event) => {
     if (event.key === "Enter" && !isComposing(event)) decide("reject");
   };
+  const hasReview = files.length > 0 || deleted.length > 0;
   const mustSave = unsaved.length > 0;
   const buttons = actions(
     mustSave &&
       button("primary", `Save ${count(unsaved.length, "File")} and Run`, () => decide("approve", unsaved)),
     button(mustSave ? "" : "primary", mustSave ? "Run Without Saving" : "Approve", () => decide("approve")),
     button("", "Reject", () => decide("reject")),
-    files.length > 0 && button("", "Review", () => post({ type: "review", id, change: false })),
-    files.length > 0 && button("", "Change", () => post({ type: "review", id, change: true })),
+    hasReview && button("", "Review", () => post({ type: "review", id })),
   );
   return element(
     "section",
@@ -45,7 +46,8 @@ export function approvalCard(approval: Approval, drafts: Drafts): HTMLElement {
     element(effect === "edit" || effect === "read" ? "div" : "pre", "subject", subject),
     ...warnings.map((warning) => note("warning", warning)),
     ...approval.tips.map((tip) => note("lightbulb", tip)),
-    diff !== "" && drawDiff(diff),
+    hasReview && editedFiles(approval),
+    !hasReview && diff !== "" && drawDiff(diff),
     buttons,
     reason,
     always !== "" && alwaysAllow(always, decide),

@@ -126,7 +126,7 @@ export function registerChat(
         return;
       }
       case "review":
-        return reviews.open(message.id, message);
+        return reviews.open(message.id, message.path);
       case "reply":
         return server.execute("tenon.answer", { id: message.id, text: message.text });
       case "complete": {

@@ -124,7 +124,7 @@ const FROM_VIEW = v.variant("type", [
     reason: text,
     save: v.array(text), // the URIs of the files to save first
   }),
-  message("review", { id: text, change: v.boolean() }),
+  message("review", { id: text, path: v.optional(text) }),
   message("reply", { id: text, text }),
   message("complete", { word: text }),
   message("mode", { mode: v.picklist(["act", "plan"]) }),

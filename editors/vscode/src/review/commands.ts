@@ -1,25 +1,34 @@
 // The commands that accept and reject a waiting edit, by hunk, by file or whole.
 import * as vscode from "vscode";
 import { Queue } from "../async";
-import { sameUri, urisOf } from "../buffers/documents";
-import type { Decision, ReviewHunk, Verdict } from "../protocol";
+import { activeTabUris, isReviewUri, sameUri, urisOf } from "../buffers/documents";
+import type { Decision, Verdict } from "../protocol";
 import { registerCommand } from "../subscriptions";
-import { nearestUndecided } from "./drawing";
+import { nearestUndecided, type Block } from "./blocks";
 import type { FileView } from "./fileView";
 import type { Reviews } from "./reviews";
 import type { WaitingEdit } from "./waitingEdit";
 
+/** A change's buttons pass their view's id, and the title bar its editor's URI. A key says what else it does. */
+type Source = string | vscode.Uri | { whileTyping?: string } | undefined;
+
 export function registerReviewCommands(reviews: Reviews): void {
+  const { keyboard } = reviews;
   // Of two quick keys, the second must see the first one's verdict.
   const verdicts = new Queue();
 
-  /** Title buttons pass their editor's URI, lenses add their hunk, and the palette passes nothing. */
-  function on(name: string, run: (view: FileView, hunk?: ReviewHunk) => Promise<void>): void {
-    registerCommand(`tenon.review.${name}`, (uri: unknown, hunk?: ReviewHunk) => {
-      const { views } = reviews;
-      const view = uri instanceof vscode.Uri ? views.find((known) => known.isFor(uri)) : viewInFront(views);
+  function on(name: string, run: (view: FileView, block?: Block) => Promise<void>): void {
+    registerCommand(`tenon.review.${name}`, async (source: Source, hunkId: unknown) => {
+      const whileTyping = typeof source === "object" && "whileTyping" in source && source.whileTyping;
+      // The user has begun to type, and VS Code did not yet know that the key is theirs again.
+      if (whileTyping && !keyboard.isLent && !activeTabUris().some(isReviewUri))
+        return vscode.commands.executeCommand(whileTyping);
+      const view = viewOf(source, reviews.views);
       if (!view) throw new Error("No edit is waiting.");
-      return run(view, hunk?.id === undefined ? undefined : hunk);
+      const block = view.blocks.find(({ hunkIds }) => hunkIds.some((id) => id === hunkId));
+      // A clicked button has the focus, which would be lost when the button goes.
+      if (typeof source === "string") await view.enter();
+      if (typeof hunkId !== "number" || block) await run(view, block);
     });
   }
 
@@ -31,26 +40,34 @@ export function registerReviewCommands(reviews: Reviews): void {
   }
 
   /** Goes on to the next undecided hunk, or sends the answer if there is none. */
-  async function advance(from: FileView, hunkId: number | null | undefined): Promise<void> {
+  async function advance(from: FileView, hunkId: number | null | undefined, since: number): Promise<void> {
     for (const view of from.edit.views) {
-      const hunk = view.undecided.find(({ id }) => id === hunkId);
-      if (hunk) return view === from ? view.reveal(hunk) : view.show({ focus: from.edit.isFocused, hunk });
+      const block = view.blocks.find(({ hunkIds }) => hunkIds.some((id) => id === hunkId));
+      if (!block) continue;
+      const isInFront = activeTabUris().some((uri) => from.isFor(uri));
+      if (keyboard.wasUsedSince(since)) return view.offer({ mayScroll: false }, block);
+      if (!isInFront) return view.offer({ mayScroll: true }, block);
+      // The cursor stays where the user left it, unless it chooses the next change for their keys.
+      const usesCursor = keyboard.isLent || from.edit.isFocused;
+      return view === from && !usesCursor ? view.scrollTo(block) : view.enter(block);
     }
     await answer(from.edit, "approve");
   }
 
-  async function decide(view: FileView, verdict: Verdict, hunk?: ReviewHunk): Promise<void> {
-    const { accepted, next } = await view.decide(verdict, hunk);
-    if (accepted) await advance(view, next);
+  async function decide(view: FileView, verdict: Verdict, block?: Block): Promise<void> {
+    const start = performance.now();
+    const { accepted, next } = await view.decide(verdict, block);
+    if (accepted) await advance(view, next, start);
   }
 
-  async function decideHunk(view: FileView, verdict: Verdict, hunk = hunkAtCursor(view)): Promise<void> {
-    if (hunk || view.ownText !== undefined) await decide(view, verdict, hunk);
-    else await advance(view, view.edit.views.flatMap(({ undecided }) => undecided)[0]?.id);
+  async function decideHunk(view: FileView, verdict: Verdict, block = blockAtCursor(view)): Promise<void> {
+    if (block || view.ownText !== undefined) return decide(view, verdict, block);
+    const [next] = view.edit.views.flatMap(({ undecided }) => undecided);
+    await advance(view, next?.hunkIds[0], performance.now());
   }
 
-  on("acceptHunk", (view, hunk) => verdicts.add(() => decideHunk(view, "accepted", hunk)));
-  on("rejectHunk", (view, hunk) => verdicts.add(() => decideHunk(view, "rejected", hunk)));
+  on("acceptHunk", (view, block) => verdicts.add(() => decideHunk(view, "accepted", block)));
+  on("rejectHunk", (view, block) => verdicts.add(() => decideHunk(view, "rejected", block)));
   on("acceptFile", (view) => verdicts.add(() => decide(view, "accepted")));
   on("rejectFile", (view) => verdicts.add(() => decide(view, "rejected")));
   on("accept", ({ edit }) => verdicts.add(() => answer(edit, "approve")));
@@ -61,10 +78,10 @@ export function registerReviewCommands(reviews: Reviews): void {
     if (reason !== undefined) await answer(edit, "reject", reason);
   });
   on("change", (view) => view.change());
-  on("open", (view) => view.show({ focus: true }));
+  on("open", (view) => reviews.enter(view.undecided.length ? view : view.edit.firstUndecided));
   on("nextFile", async (view) => {
     const { views } = view.edit;
-    await views[(views.indexOf(view) + 1) % views.length]?.show({ focus: true });
+    await reviews.enter(views[(views.indexOf(view) + 1) % views.length] ?? view);
   });
 }
 
@@ -78,18 +95,17 @@ async function confirmWarnings({ review, isChanged }: WaitingEdit): Promise<bool
   return Boolean(await vscode.window.showWarningMessage(review.title, options, "Accept"));
 }
 
-function viewInFront(views: FileView[]): FileView | undefined {
+function viewOf(source: Source, views: FileView[]): FileView | undefined {
+  if (typeof source === "string") return views.find(({ id }) => id === source);
+  if (source instanceof vscode.Uri) return views.find((view) => view.isFor(source));
   const { activeTabGroup, all: groups } = vscode.window.tabGroups;
   const visibleUris = [activeTabGroup, ...groups].flatMap((group) => urisOf(group.activeTab));
   const visible = visibleUris.flatMap((uri) => views.find((view) => view.isFor(uri)) ?? []);
-  const candidates = [...visible, ...views];
-  // The file in front of the user may be decided already, while its review has moved on.
-  return candidates.find((view) => view.edit.isFocused || view.undecided.length) ?? candidates[0];
+  return visible[0] ?? views.find((view) => view.undecided.length) ?? views[0];
 }
 
-function hunkAtCursor(view: FileView): ReviewHunk | undefined {
+function blockAtCursor(view: FileView): Block | undefined {
   const editor = vscode.window.activeTextEditor;
-  if (!editor || !view.isFor(editor.document.uri)) return view.undecided[0];
-  const place = sameUri(editor.document.uri, view.uri) ? "review" : "file";
-  return nearestUndecided(view.drawing.blocks, editor.selection.active.line, place);
+  if (!editor || !sameUri(editor.document.uri, view.uri)) return view.undecided[0];
+  return nearestUndecided(view.blocks, editor.selection.active.line + 1);
 }

@@ -1,8 +1,8 @@
-// Shows the reviews of waiting edits beside the user's file, for as long as they wait.
+// Shows the reviews of waiting edits in their files, for as long as they wait.
 import * as vscode from "vscode";
 import { Queue } from "../async";
 import type { ChangeHistory } from "../buffers/changeHistory";
-import { findDocument, REVIEW_SCHEME, sameUri } from "../buffers/documents";
+import { findDocument, REVIEW_SCHEME } from "../buffers/documents";
 import type { NotebookBuffers } from "../notebooks/notebookBuffers";
 import { notify } from "../notifications";
 import type { AnswerArgument, AnswerResult, Decision, Review, ReviewFile } from "../protocol";
@@ -12,8 +12,7 @@ import type { ProjectTasks } from "../tasks/projectTasks";
 import { EditableProposals } from "./editableProposals";
 import type { FileView } from "./fileView";
 import { FocusRestore } from "./focusRestore";
-import { HunkDecorations } from "./hunkDecorations";
-import { lensesFor } from "./lenses";
+import { Keyboard } from "./keyboard";
 import { ReadOnlyDocuments } from "./readOnlyDocuments";
 import { WaitingEdit } from "./waitingEdit";
 
@@ -24,10 +23,9 @@ export class Reviews {
   /** The edits that wait, by their approval's id, oldest first. */
   private readonly waiting = new Map<string, WaitingEdit>();
   readonly focusRestore = new FocusRestore();
+  readonly keyboard = new Keyboard();
   private readonly documents = new ReadOnlyDocuments(REVIEW_SCHEME);
   private readonly proposals = new EditableProposals();
-  private readonly decorations = new HunkDecorations((uri) => this.viewAt(uri)?.drawing);
-  private readonly lensChanges = new vscode.EventEmitter<void>();
   /** An approval can settle, and the next one come, while a tab is still opening. */
   private readonly tabChanges = new Queue();
   private readonly lateReasons = new vscode.EventEmitter<{ taskId: string; reason: string }>();
@@ -46,14 +44,14 @@ export class Reviews {
     server.onState(({ name }) => {
       if (name !== "running") this.waiting.forEach((edit) => this.end(edit));
     });
-    const lenses: vscode.CodeLensProvider = {
-      onDidChangeCodeLenses: this.lensChanges.event,
-      provideCodeLenses: ({ uri, lineCount }) => {
-        const view = this.viewAt(uri);
-        return view && lensesFor(view, lineCount);
-      },
-    };
-    subscriptions.push(vscode.languages.registerCodeLensProvider({ scheme: REVIEW_SCHEME }, lenses));
+    const draw = (): void => this.views.forEach((view) => view.draw());
+    subscriptions.push(
+      vscode.window.onDidChangeVisibleTextEditors(draw),
+      // A stand-in's new text takes a moment to reach its document.
+      vscode.workspace.onDidChangeTextDocument(({ document }) => {
+        if (document.uri.scheme === REVIEW_SCHEME) draw();
+      }),
+    );
   }
 
   get views(): FileView[] {
@@ -69,11 +67,17 @@ export class Reviews {
     if (!accepted && reason) this.lateReasons.fire({ taskId: review.taskId, reason });
   }
 
-  /** Shows a waiting edit with the focus, to be decided or to be changed. */
-  async open(id: string, { change }: { change: boolean }): Promise<void> {
+  /** Takes the user to a file of a waiting edit, or else to its first undecided change. */
+  async open(id: string, path?: string): Promise<void> {
     const edit = await this.tabChanges.add(() => this.waiting.get(id));
-    const view = edit?.views.find(({ undecided }) => undecided.length) ?? edit?.views[0];
-    await (change ? view?.change() : view?.show({ focus: true }));
+    await this.enter(edit?.views.find(({ file }) => file.path === path) ?? edit?.firstUndecided);
+  }
+
+  /** The user has asked for the review, so its keys are theirs to use. */
+  async enter(view: FileView | undefined): Promise<void> {
+    if (!view) return;
+    this.keyboard.lend();
+    await view.enter(view.undecided[0]);
   }
 
   private async sendAnswer(answer: AnswerArgument, send: () => Promise<AnswerResult>): Promise<AnswerResult> {
@@ -88,28 +92,29 @@ export class Reviews {
     const known = this.waiting.get(review.id);
     if (review.status !== "waiting") return known && this.end(known);
     const edit = known ?? this.begin(review);
-    this.draw(edit, review);
+    edit.update(review, (file) => this.textOf(file));
     // The edit of a task from another window rearranges no editors until the user opens that task.
     if (edit.isShown || !this.tasks.isFollowed(review.taskId)) return;
     edit.isShown = true;
-    this.changeTabs(async () => edit.views[0]?.show({ focus: false }));
+    this.changeTabs(async () => {
+      if (this.waiting.has(review.id)) await edit.offer({ mayScroll: !this.keyboard.isInUse });
+    });
   }
 
   private begin(review: Review): WaitingEdit {
     const edit = new WaitingEdit(review, this.server, this.documents, this.proposals);
     this.waiting.set(review.id, edit);
     this.changeTabs(async () => {
-      // A file that cannot be opened is about to be created.
-      await Promise.allSettled(
-        review.files.map(({ uri }) => vscode.workspace.openTextDocument(vscode.Uri.parse(uri))),
-      );
-      this.draw(edit, edit.review);
+      await Promise.allSettled(edit.views.map((view) => view.load()));
+      if (this.waiting.has(review.id)) edit.update(edit.review, (file) => this.textOf(file));
     });
     return edit;
   }
 
   private end(edit: WaitingEdit): void {
     this.waiting.delete(edit.review.id);
+    this.keyboard.giveBack();
+    for (const view of edit.views) view.erase();
     this.changeTabs(async () => {
       const answered = await edit.wasAnsweredHere();
       const keepsDraft = !answered && edit.isChanged;
@@ -122,13 +127,11 @@ export class Reviews {
   private changeTabs(step: () => Promise<void>): void {
     const fileCounts = [...this.waiting.values()].map((edit) => edit.views.length);
     void vscode.commands.executeCommand("setContext", "tenon.waitingFiles", Math.max(0, ...fileCounts));
+    // VS Code's `resourcePath` is spelled one way in a local window, and the other in a remote one.
+    const uris = this.views.map(({ file }) => vscode.Uri.parse(file.uri));
+    const paths = uris.flatMap((uri) => [uri.fsPath, uri.path]);
+    void vscode.commands.executeCommand("setContext", "tenon.proposedPaths", paths);
     this.tabChanges.add(step).catch((error) => this.server.warn(error));
-  }
-
-  private draw(edit: WaitingEdit, review: Review): void {
-    edit.draw(review, (file) => this.textOf(file));
-    this.decorations.paint();
-    this.lensChanges.fire();
   }
 
   /** Returns the text in which the server placed the hunks, since the user may have typed on. */
@@ -136,9 +139,5 @@ export class Reviews {
     const document = findDocument(uri);
     const earlier = document && this.history.textAt(document, version ?? document.version);
     return this.notebooks.get(uri)?.text ?? earlier ?? document?.getText();
-  }
-
-  private viewAt(uri: vscode.Uri): FileView | undefined {
-    return this.views.find((view) => sameUri(view.uri, uri));
   }
 }

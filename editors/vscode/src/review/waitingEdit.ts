@@ -22,6 +22,11 @@ export class WaitingEdit {
     this.views = review.files.map((file) => new FileView(this, file));
   }
 
+  get firstUndecided(): FileView | undefined {
+    return this.views.find(({ undecided }) => undecided.length) ?? this.views[0];
+  }
+
+  /** Whether the user is in a tab that will close with the review. */
   get isFocused(): boolean {
     return activeTabUris().some((uri) => this.owns(uri));
   }
@@ -34,9 +39,17 @@ export class WaitingEdit {
     return isReviewUri(uri) && uri.query === this.review.id;
   }
 
-  draw(review: Review, textOf: (file: ReviewFile) => string | undefined): void {
+  update(review: Review, textOf: (file: ReviewFile) => string | undefined): void {
     this.review = review;
-    review.files.forEach((file, index) => this.views[index]?.draw(file, textOf(file)));
+    review.files.forEach((file, index) => this.views[index]?.update(file, textOf(file)));
+    // A change's title counts those of all files, so every file is updated first.
+    for (const view of this.views) view.draw();
+  }
+
+  /** Brings a change into view, in a file that the user can already see if there is one. */
+  async offer(options: { mayScroll: boolean }): Promise<void> {
+    const view = this.views.find(({ isVisible }) => isVisible) ?? this.firstUndecided;
+    await view?.offer(options);
   }
 
   async sendRevisions(): Promise<void> {

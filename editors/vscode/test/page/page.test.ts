@@ -10,6 +10,7 @@ function ask(page: Page, fields: Partial<Approval>): void {
     tips: [],
     diff: "",
     files: [],
+    deleted: [],
     unsaved: [],
     always: "",
     ...fields,
@@ -70,6 +71,23 @@ test("a page is asked about", () => {
   assert.deepEqual(page.posted, [{ type: "decide", id: "a", decision: "reject", save: [], reason: "" }]);
   page.events({ type: "approval_settled", id: "a" });
   assert.deepEqual(page.texts("[aria-label=Approval]"), []);
+});
+
+test("an edit's card counts each file's lines, tells namesakes apart and leads to the review", () => {
+  const page = new Page();
+  const hunks = [{ id: 1, line: 1, removed: ["old"], added: ["new", "newer"] }];
+  const files = ["api/main.py", "web/main.py", "plot.ipynb"].map((path) => ({ path, uri: "", hunks }));
+  const deleted = [{ path: "gone.py", uri: "", hunks }];
+  ask(page, { effect: "edit", subject: "Edit", diff: "@@ -1 +1,2 @@\n-old\n+new\n+newer\n", files, deleted });
+  const rows = ["main.pyapi+2−1", "main.pyweb+2−1", "plot.ipynbnotebook", "gone.pydeleted"];
+  assert.deepEqual(page.texts(".edited-files button"), rows);
+  assert.deepEqual(page.texts(".diff"), []);
+  page.click("main.pyweb+2−1");
+  page.click("Review");
+  assert.deepEqual(page.posted, [
+    { type: "review", id: "a", path: "web/main.py" },
+    { type: "review", id: "a" },
+  ]);
 });
 
 test("only the button that says so saves files for a command", () => {

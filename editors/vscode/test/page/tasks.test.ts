@@ -10,6 +10,7 @@ const COMMAND = {
   tips: [],
   diff: "",
   files: [],
+  deleted: [],
   unsaved: [],
   always: "",
 };

@@ -1,0 +1,53 @@
+// Tells typing from reviewing. In a file, the review's keys insert a line and delete a word, so the review
+// has them only from when the user asks for it until they type or click in the text.
+import * as vscode from "vscode";
+import { isUserFile } from "../buffers/documents";
+import { subscriptions } from "../subscriptions";
+
+const PAUSE_MS = 3000;
+
+export class Keyboard {
+  private lent = false;
+  private lastUse = -Infinity;
+
+  constructor() {
+    const { Keyboard: byKey, Mouse: byMouse } = vscode.TextEditorSelectionChangeKind;
+    subscriptions.push(
+      vscode.window.onDidChangeTextEditorSelection(({ textEditor, kind }) => {
+        if (!isUserFile(textEditor.document.uri)) return;
+        if (kind === byMouse) this.giveBack();
+        if (kind === byMouse || (kind === byKey && !this.lent)) this.lastUse = performance.now();
+      }),
+      vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+        if (contentChanges.length && isUserFile(document.uri)) this.giveBack();
+      }),
+    );
+  }
+
+  get isLent(): boolean {
+    return this.lent;
+  }
+
+  /** The user has just typed or moved the cursor, so their editor must neither scroll nor be replaced. */
+  get isInUse(): boolean {
+    return this.wasUsedSince(performance.now() - PAUSE_MS);
+  }
+
+  wasUsedSince(time: number): boolean {
+    return this.lastUse > time;
+  }
+
+  lend(): void {
+    this.set(true);
+  }
+
+  giveBack(): void {
+    this.set(false);
+  }
+
+  private set(lent: boolean): void {
+    if (lent === this.lent) return;
+    this.lent = lent;
+    void vscode.commands.executeCommand("setContext", "tenon.inReview", lent);
+  }
+}
