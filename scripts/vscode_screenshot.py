@@ -24,7 +24,6 @@ DEMO = ROOT / "clients/tenon_cli/demo"
 SIDE_BAR_WIDTH = 400
 SETTINGS = {
     "workbench.colorTheme": "Default Dark Modern",
-    "diffEditor.renderSideBySide": False,
     "window.title": "durations",
     "tenon.model": "scripted",
 }
@@ -57,9 +56,9 @@ def main() -> None:
             window.say("Read rfc.md and do what it asks.")
             widen_side_bar(window)
             window.chat.get_by_role("button", name="Review").click()
-            expect(window.page.locator(".codelens-decoration").first).to_be_visible()
+            expect(window.box_button("Accept").first).to_be_visible()
             window.page.mouse.move(0, 0)
-            window.page.wait_for_timeout(3000)  # for syntax colours and code lenses
+            window.page.wait_for_timeout(3000)  # for syntax colours
             window.page.screenshot(path=ROOT / "editors/vscode/media/screenshot.png")
 
 

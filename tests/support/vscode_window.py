@@ -54,6 +54,7 @@ class Window:
         self.task_status = page.locator("#tenon\\.tenon\\.tenon\\.tasks")
         self.toasts = page.locator(".notification-toast")
         self.picker = page.locator(".quick-input-widget")
+        self.boxes = page.locator(".review-widget")  # They hold a proposal's new lines and buttons.
 
     def ready(self):
         expect(self.status).to_contain_text("Tenon suggestions", timeout=_PATIENCE)
@@ -132,6 +133,10 @@ class Window:
         rows = self.page.locator(f'.editor-instance > .monaco-editor[data-uri$="/{name}"] .view-lines > *')
         drawn = rows.evaluate_all("rows => rows.map(row => [parseInt(row.style.top), row.textContent])")
         return [text.replace("\xa0", " ") for _, text in sorted(drawn)]
+
+    def box_button(self, label):
+        """Return the buttons with this label in the boxes of a proposal."""
+        return self.boxes.locator("a", has_text=re.compile(rf"^\s*{re.escape(label)}\s*$"))
 
     def is_unsaved(self, name):
         return self.page.locator(f'.tab.dirty[data-resource-name="{name}"]').count() > 0

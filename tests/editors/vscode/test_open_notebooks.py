@@ -91,7 +91,9 @@ def test_unsaved_cells_are_read_reviewed_edited_and_undone_but_not_saved(code, l
     changes = block("fresh = 1", "fresh = 22") + block("size = 1", "size = 2")
     finish = code.ask(call("read_file", path=name), call("replace_in_file", path=name, diff=changes))
     review = code.page.locator('.monaco-editor[data-uri^="tenon-review:"]')
-    expect(review).to_contain_text("fresh = 22")
+    expect(review.locator(".view-line", has_text="Cell 2, code")).to_be_visible()
+    expect(code.boxes.filter(has_text="1 of 2")).to_contain_text("+fresh = 22")
+    expect(review).not_to_contain_text("cell_type")
     expect(review).not_to_contain_text("You changed these lines")
     approve(code)
     _, read, edited = finish()
@@ -201,7 +203,7 @@ def test_an_edit_lands_among_the_typing(code, auto_save, typed_in):
     name = f"typing-{auto_save}{len(typed_in)}.ipynb"
     open_notebook(code, name)
     finish = code.ask(edit(name, "size = 1", "size = 2"))
-    expect(code.page.locator(".codelens-decoration a", has_text="Accept")).to_be_visible()
+    expect(code.box_button("Accept")).to_be_visible()
     type_after(code, typed_in, " first")
     if auto_save != "off":
         code.until(lambda: b" first" in code.disk(name))
@@ -228,7 +230,7 @@ def test_a_deletion_that_crosses_the_users_change_takes_nothing_of_theirs(code, 
     name = f"crossed{len(crossing)}.ipynb"
     open_notebook(code, name, notebook(NOTES, cell("old", "old = 1")))
     finish = code.ask(edit(name, "[Cell 2, code]\nold = 1", ""))
-    expect(code.page.locator(".codelens-decoration a", has_text="Accept")).to_be_visible()
+    expect(code.box_button("Accept")).to_be_visible()
     type_after(code, "# notes", " of mine")
     type_after(code, "old = 1", "")
     if crossing == "a new cell above it":

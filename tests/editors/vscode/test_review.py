@@ -26,6 +26,7 @@ def ask(code, *calls):
 
     def result():
         last = finish()[-1]
+        expect(code.boxes).to_have_count(0)
         expect(review_tabs(code)).to_have_count(0)
         return last.result
 
@@ -40,33 +41,47 @@ def review_tabs(code):
     return code.page.locator(".tabs-container .tab", has_text="(Tenon's ")
 
 
-def proposed(code):
-    return code.page.locator(f"{REVIEW} .view-lines")
+def editor(code, name):
+    return code.page.locator(f'.editor-instance > .monaco-editor[data-uri*="/{name}"]')
 
 
-def drawn(code):
-    """The review's lines, each after the sign that its colour stands for."""
-    return code.page.locator(REVIEW).evaluate(
+def shows(code, text):
+    """Wait until the review shows this text, in a change's box or in a stand-in for the file."""
+    expect(code.page.locator(f".review-widget, {REVIEW} .view-line", has_text=text).first).to_be_visible()
+
+
+def drawn(code, name):
+    """Return the lines of a file and of its boxes from top to bottom, each after the sign that marks it."""
+    return editor(code, name).evaluate(
         """editor => {
             const all = selector => [...editor.querySelectorAll(selector)];
-            const top = row => parseInt(row.style.top);
-            const signs = new Map(all(".view-overlays .cdr[style*='width:100%']").map(mark => {
-                const [red, green] = getComputedStyle(mark).backgroundColor.match(/\\d+/g).map(Number);
-                return [top(mark.parentElement), red > green ? "-" : "+"];
-            }));
-            return all(".view-line")
-                .sort((first, second) => top(first) - top(second))
-                .map(row => (signs.get(top(row)) ?? " ") + row.textContent.replaceAll("\\xa0", " "));
+            const top = node => Math.round(node.getBoundingClientRect().top);
+            const red = new Set(all(".view-overlays .cdr[style*='width:100%']").map(top));
+            const rows = all(".view-line").map(
+                row => [top(row), (red.has(top(row)) ? "-" : " ") + row.textContent.replaceAll("\\xa0", " ")]
+            );
+            for (const box of all(".review-widget pre"))
+                for (const line of box.textContent.split("\\n"))
+                    rows.push([top(box), line.replace(/^ *\\d+ /, "").trimEnd()]);
+            return rows.sort((first, second) => first[0] - second[0]).map(row => row[1]);
         }"""
     )
 
 
-def lens(code, title):
-    return code.page.locator(".codelens-decoration a", has_text=title)
+def click(code, label, change=""):
+    """Click the only button with this label, or that of the change with this title."""
+    box = code.boxes.filter(has_text=change)
+    code.box_button(label).and_(box.locator("a")).click()
 
 
-def button(code, title):
-    return code.page.locator(f'.editor-actions a[aria-label^="{title}"]')
+def title_button(code, label):
+    return code.page.locator(".editor-actions a", has_text=label)
+
+
+def enter_review(code):
+    code.command("Tenon: Review the Waiting Edit")
+    expect(code.page.locator(".statusbar")).to_contain_text("Enter accepts")
+    expect(code.page.locator(".editor-instance > .monaco-editor.focused")).to_be_visible()
 
 
 def test_a_tasks_changes_are_shown_against_the_live_files(code):
@@ -74,7 +89,7 @@ def test_a_tasks_changes_are_shown_against_the_live_files(code):
     code.project.write("second.txt", "second old\n")
     for count, name in enumerate(["first", "second"], 1):
         result = ask(code, edit(f"{name}.txt", f"{name} old", f"{name} new"))
-        expect(proposed(code)).to_contain_text(f"{name} new")
+        shows(code, f"{name} new")
         code.command("Tenon: Accept the Edit")
         result()
         code.command("Tenon: Show the Task's Changes")
@@ -87,20 +102,21 @@ def test_a_tasks_changes_are_shown_against_the_live_files(code):
 
 
 def test_a_replys_edits_are_one_review_decided_by_hunk_by_file_and_for_the_rest(code):
-    names = ["hunks.py", "left.py", "rest.py"]
+    names = ["api/main.py", "web/main.py", "zoo.py"]
     for name in names:
         code.project.write(name, OLD)
     first = [edit(name, "    return w + h", "    return w * h") for name in names]
-    finish = code.ask([*first, edit("hunks.py", "    return n / 3", "    return n / 2")])
-    expect(review_tabs(code)).to_contain_text(["hunks.py (Tenon's edit 1/3)"])
-    expect(code.chat.get_by_label("Approval").locator(".file")).to_have_text(names)
-    lens(code, re.compile("Reject$")).first.click()
-    expect(lens(code, "Accept instead")).to_be_visible()
-    lens(code, re.compile("Accept$")).click()
-    expect(code.page.locator(f'{REVIEW}[data-uri*="left.py"]')).to_be_visible()
-    expect(lens(code, "instead")).to_have_count(0)
-    lens(code, "Reject File").click()
-    expect(code.page.locator(f'{REVIEW}[data-uri*="rest.py"]')).to_be_visible()
+    second = [edit(name, "    return n / 3", "    return n / 2") for name in names[:2]]
+    finish = code.ask([*first, *second])
+    expect(code.chat.get_by_label("Approval").locator(".folder")).to_have_text(["api", "web", ""])
+    click(code, "Reject", "1 of 5 · Edit api/main.py")
+    expect(code.box_button("Accept Instead")).to_be_visible()
+    click(code, "Accept")
+    shows(code, "3 of 5 · Edit web/main.py")
+    click(code, "Reject File")
+    shows(code, "5 of 5 · Edit zoo.py")
+    code.chat.get_by_title("Review api/main.py").click()
+    shows(code, "Rejected · 1 of 5")
     code.chat.get_by_role("button", name="Approve", exact=True).click()
     finish()
 
@@ -109,7 +125,7 @@ def test_a_replys_edits_are_one_review_decided_by_hunk_by_file_and_for_the_rest(
 
 
 def change_proposal(code, typed):
-    code.chat.get_by_role("button", name="Change", exact=True).click()
+    click(code, "Edit Proposal")
     own = code.page.locator('.monaco-editor.focused[data-uri^="tenon-proposal:"]')
     expect(own).to_be_visible()
     expect(review_tabs(code)).to_have_count(1)
@@ -121,14 +137,14 @@ def change_proposal(code, typed):
 def test_a_proposal_is_changed_before_it_is_accepted(code):
     code.open("own.py", OLD)
     result = ask(code, *rewrite("own.py"))
-    expect(lens(code, "Accept")).to_have_count(2)
-    lens(code, re.compile("Reject$")).first.click()
-    expect(lens(code, "Accept instead")).to_be_visible()
+    expect(code.box_button("Accept")).to_have_count(2)
+    click(code, "Reject", "1 of")
+    expect(code.box_button("Accept Instead")).to_be_visible()
     change_proposal(code, "# mine")
     code.keyboard.press("Control+Enter")  # In a text that can be edited, this adds a line.
     code.keyboard.type("# too")
     expect(code.page.locator(".monaco-diff-editor")).to_contain_text("# too")
-    button(code, "Accept the Edit").click()
+    title_button(code, "Accept All").click()
 
     assert "The user changed your edit" in result().text and "+# mine" in result().text
     assert code.project.read("own.py").rstrip() == OLD.replace("n / 3", "n / 2") + "# mine\n# too"
@@ -140,12 +156,11 @@ def test_an_own_version_is_sent_by_the_chats_button_and_can_be_rejected_by_file(
         code.project.write(name, OLD)
     first = [edit(name, "    return w + h", "    return w * h") for name in names]
     finish = code.ask([*first, edit(names[0], "    return n / 3", "    return n / 2")])
-    lens(code, re.compile("Accept$")).first.click()
-    expect(lens(code, "Reject instead")).to_be_visible()
+    click(code, "Accept", "1 of")
+    expect(code.box_button("Reject Instead")).to_be_visible()
     change_proposal(code, "# unwanted")
-    button(code, "Reject This File's Changes").click()
-    expect(code.page.locator(f'{REVIEW}[data-uri*="own-second.py"]')).to_be_visible()
-    button(code, "Change the Proposal").click()
+    code.command("Tenon: Reject This File's Changes")
+    click(code, "Edit Proposal", "own-second.py")
     own = code.page.locator('.monaco-editor.focused[data-uri^="tenon-proposal:"][data-uri*="own-second.py"]')
     expect(own).to_be_visible()
     code.keyboard.press("Control+End")
@@ -178,10 +193,12 @@ def test_the_user_types_on_while_the_edit_shows_and_waits(code):
     code.keyboard.press("Control+End")
     go.append(True)
     code.keyboard.type("# typed while it came", delay=40)
-    expect(lens(code, "Accept")).to_have_count(2)
+    expect(code.box_button("Accept")).to_have_count(2)
     code.keyboard.type(" and after")
-    expect(proposed(code)).to_contain_text("# typed while it came and after")
-    expect(proposed(code)).to_contain_text("w * h")
+    code.until(lambda: code.lines("typing.py") == (OLD + "# typed while it came and after").split("\n"))
+    expect(editor(code, "typing.py").locator(".review-widget").first).to_contain_text("2 +    return w * h")
+    expect(code.page.locator(".tabs-container .tab")).to_have_count(1)
+    expect(code.page.locator(".editor-actions a", has_text="All")).to_have_text(["Accept All", "Reject All"])
 
     code.command("Tenon: Accept the Edit")
 
@@ -193,10 +210,10 @@ def test_the_user_types_on_while_the_edit_shows_and_waits(code):
 def test_part_of_an_edit_is_accepted_with_the_mouse(code):
     code.open("part.py", OLD)
     result = ask(code, *rewrite("part.py"))
-    expect(lens(code, "Accept")).to_have_count(2)
-    lens(code, "Accept").first.click()
-    expect(lens(code, "Reject instead")).to_be_visible()
-    lens(code, re.compile(r"Reject$")).click()
+    expect(code.box_button("Accept")).to_have_count(2)
+    click(code, "Accept", "1 of")
+    expect(code.box_button("Reject Instead")).to_be_visible()
+    click(code, "Reject")
 
     assert "rejected and not applied" in result().text and "+    return n / 2" in result().text
     assert code.disk("part.py") == OLD.replace("w + h", "w * h").encode()
@@ -211,9 +228,9 @@ def test_rejecting_the_edit_writes_not_even_what_was_accepted(code, where):
     name = f"rejected-in-{where}.py"
     code.open(name, OLD)
     result = ask(code, *rewrite(name))
-    expect(lens(code, "Accept")).to_have_count(2)
-    lens(code, "Accept").first.click()
-    expect(lens(code, "Reject instead")).to_be_visible()
+    expect(code.box_button("Accept")).to_have_count(2)
+    click(code, "Accept", "1 of")
+    expect(code.box_button("Reject Instead")).to_be_visible()
     if where == "palette":
         code.command("Tenon: Reject the Edit")
     else:
@@ -226,10 +243,10 @@ def test_rejecting_the_edit_writes_not_even_what_was_accepted(code, where):
 def test_the_light_bulb_keeps_a_rejection(code):
     code.open("bulb.py", OLD)
     result = ask(code, *rewrite("bulb.py"))
-    expect(lens(code, "Accept")).to_have_count(2)
-    lens(code, re.compile(r"Reject$")).last.click()
-    expect(lens(code, "Accept instead")).to_be_visible()
-    code.page.locator(f".monaco-editor:not({REVIEW}) .view-line", has_text="w + h").click()
+    expect(code.box_button("Accept")).to_have_count(2)
+    click(code, "Reject", "2 of")
+    expect(code.box_button("Accept Instead")).to_be_visible()
+    code.page.locator(".view-line", has_text="w + h").click()
     code.keyboard.press("Control+.")
     expect(code.page.locator(".action-widget").get_by_text("Approve: Edit bulb.py")).to_be_visible()
     code.keyboard.press("Enter")
@@ -241,14 +258,14 @@ def test_the_light_bulb_keeps_a_rejection(code):
 def test_a_touched_hunk_is_flagged_and_can_be_left_out(code):
     code.open("touched.py", OLD)
     result = ask(code, *rewrite("touched.py"))
-    expect(lens(code, "Accept")).to_have_count(2)
-    code.page.locator(f".monaco-editor:not({REVIEW}) .view-line", has_text="w + h").click()
+    expect(code.box_button("Accept")).to_have_count(2)
+    code.page.locator(".view-line", has_text="w + h").click()
     code.keyboard.press("End")
     code.keyboard.insert_text(" + 1\n")
-    expect(code.page.locator(".codelens-decoration", has_text="You changed these lines")).to_have_count(1)
+    expect(code.boxes.filter(has_text="You changed these lines")).to_have_count(1)
 
     code.command("Tenon: Reject the Change at the Cursor")
-    expect(lens(code, "Accept instead")).to_be_visible()
+    expect(code.box_button("Accept Instead")).to_be_visible()
     code.command("Tenon: Accept the Edit")
 
     assert not result().is_error
@@ -260,23 +277,42 @@ def test_hunks_of_a_misread_file_are_decided_with_keys(code):
     old = OLD.replace("w + h", "w + h  # déjà prêt, voilà")
     code.project.write("keys.py", old.encode("latin-1"))
     result = ask(code, *rewrite("keys.py"))
-    expect(lens(code, "Accept")).to_have_count(2)
-    expect(proposed(code)).to_contain_text("w * h")
-    code.command("Tenon: Review the Waiting Edit")
-    expect(code.page.locator(f"{REVIEW}.focused")).to_be_visible()
+    expect(code.box_button("Accept")).to_have_count(2)
+    shows(code, "w * h")
+    enter_review(code)
     code.keyboard.press("Control+Backspace")
-    expect(lens(code, "Accept instead")).to_be_visible()
+    expect(code.box_button("Accept Instead")).to_be_visible()
     code.keyboard.press("Control+Enter")
 
     assert not result().is_error
     assert code.disk("keys.py") == old.replace("n / 3", "n / 2").encode("latin-1")
 
 
+def test_the_reviews_keys_type_in_the_file_unless_the_user_has_just_entered_the_review(code):
+    code.open("lent.py", OLD)
+    result = ask(code, *rewrite("lent.py"))
+    expect(code.box_button("Accept")).to_have_count(2)
+    code.open("lent.py")
+    for entered in (False, True):
+        if entered:
+            enter_review(code)
+        code.keyboard.press("Control+End")
+        code.keyboard.type("# kept dropped")
+        code.keyboard.press("Control+Backspace")
+        code.keyboard.press("Control+Enter")
+    code.until(lambda: code.lines("lent.py")[-3:] == ["# kept ", "# kept ", ""])
+    code.keyboard.press("Control+s")
+
+    code.until(lambda: code.project.read("lent.py") == OLD + "# kept \n# kept \n")
+    expect(code.box_button("Accept")).to_have_count(2)
+    title_button(code, "Reject All").click()
+    assert result().is_error
+
+
 def test_a_whole_edit_is_decided_with_keys_and_a_warning_is_shown_first(code):
     def press(key):
-        expect(proposed(code)).to_contain_text("w * h")
-        code.command("Tenon: Review the Waiting Edit")
-        expect(code.page.locator(f"{REVIEW}.focused")).to_be_visible()
+        shows(code, "w * h")
+        enter_review(code)
         code.keyboard.press(key)
 
     result = ask(code, call("write_to_file", path="whole.py", content=NEW))
@@ -297,16 +333,16 @@ def test_a_whole_edit_is_decided_with_keys_and_a_warning_is_shown_first(code):
 def test_a_new_file_is_rejected_with_a_reason_and_a_deletion_is_shown(code):
     code.project.write("gone.txt", "-- last words\n")
     result = ask(code, call("write_to_file", path="新 file.py", content=NEW))
-    expect(proposed(code)).to_contain_text("w * h")
-    button(code, "Reject the Edit with a Reason").click()
+    shows(code, "w * h")
+    code.command("Tenon: Reject the Edit with a Reason…")
     code.picker.locator("input").fill("Not there")
     code.keyboard.press("Enter")
     assert "Their reason: Not there" in result().text
     assert not (code.project.root / "新 file.py").exists()
 
     result = ask(code, call("delete_file", path="gone.txt"))
-    expect(proposed(code)).to_contain_text("-- last words")
-    button(code, "Accept the Edit").click()
+    shows(code, "-- last words")
+    title_button(code, "Accept All").click()
     assert not result().is_error
     assert not (code.project.root / "gone.txt").exists()
 
@@ -314,11 +350,10 @@ def test_a_new_file_is_rejected_with_a_reason_and_a_deletion_is_shown(code):
 def test_a_rename_is_reviewed_by_file(code):
     code.open("one.ts")
     result = ask(code, call("rename_symbol", path="one.ts", line=1, symbol="size", new_name="width"))
-    expect(review_tabs(code)).to_contain_text(["one.ts (Tenon's edit 1/2)"])
+    shows(code, "1 of 3 · Edit one.ts")
     code.command("Tenon: Accept This File's Changes")
-    expect(proposed(code)).to_contain_text("log(width)")
-    code.page.locator(REVIEW).click()
-    button(code, "Reject This File's Changes").click()
+    shows(code, "log(width)")
+    code.command("Tenon: Reject This File's Changes")
 
     assert "two.ts" in result().text
     assert code.disk("one.ts") == b"export const width = 1;\n"
@@ -344,10 +379,10 @@ def test_saving_for_a_command_spares_a_misread_file(code):
 def test_the_review_closes_when_the_server_stops(code):
     code.open("stopped.py", OLD)
     ask(code, edit("stopped.py", "    return w + h", "    return w * h"))
-    expect(review_tabs(code)).to_have_count(1)
+    expect(code.boxes).to_have_count(1)
     code.command("Tenon: Restart Server")
     code.page.get_by_role("button", name="Stop Its Work and Restart").click()
-    expect(review_tabs(code)).to_have_count(0)
+    expect(code.boxes).to_have_count(0)
     assert code.disk("stopped.py") == OLD.encode()
 
 
@@ -358,7 +393,7 @@ def test_with_split_editors_the_keyboard_returns_to_the_users_file(code):
     code.page.locator('.monaco-editor[data-uri$="/mine.py"]').click()
     code.keyboard.press("Control+End")
     result = ask(code, edit("mine.py", "    return w + h", "    return w * h"))
-    lens(code, "Accept").click()
+    click(code, "Accept")
     assert not result().is_error
 
     code.keyboard.type("# more")
@@ -385,8 +420,10 @@ def test_a_choice_of_buttons_gives_what_the_screen_showed(code, case, choice):
     name, (old, new) = f"{case}{choice}.txt", CASES[case]
     code.project.write(name, old)
     result = ask(code, call("read_file", path=name), call("write_to_file", path=name, content=new))
-    expect(lens(code, "Accept")).to_have_count(2)
-    shown = code.until(lambda: (rows := drawn(code)) and {"-", "+"} <= {row[0] for row in rows} and rows)
+    expect(code.box_button("Accept")).to_have_count(2)
+    shown = code.until(
+        lambda: (rows := drawn(code, name)) and {"-", "+"} <= {row[0] for row in rows} and rows
+    )
     runs = [list(run) for _, run in itertools.groupby(shown, lambda row: row[0] == " ")]
     blocks = [run for run in runs if run[0][0] != " "]
     verdicts = iter(choice)
@@ -395,9 +432,9 @@ def test_a_choice_of_buttons_gives_what_the_screen_showed(code, case, choice):
         dropped = {"A": "-", "R": "+"}[next(verdicts)] if run in blocks else None
         wanted += [row[1:] for row in run if row[0] != dropped]
 
-    for number, verdict in enumerate(choice):
-        expect(lens(code, "instead")).to_have_count(number)
-        lens(code, re.compile({"A": "Accept$", "R": "Reject$"}[verdict])).first.click()
+    for number, verdict in enumerate(choice, 1):
+        expect(code.boxes.filter(has_text="Instead")).to_have_count(number - 1)
+        click(code, {"A": "Accept", "R": "Reject"}[verdict], f"{number} of 2")
     result()
 
     assert len(blocks) == 2

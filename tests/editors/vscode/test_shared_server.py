@@ -12,10 +12,6 @@ WINDOW = {"linked": True, "size": (1280, 800)}
 OLD = "first\n-\n-\nsize = 1\n"
 
 
-def review_tabs(code):
-    return code.page.locator(".tabs-container .tab", has_text="Tenon's edit")
-
-
 def save(code, name):
     """An edit that went away with its buffer would put its task back on the list."""
     code.open(name)
@@ -50,11 +46,11 @@ def test_a_task_from_elsewhere_gives_a_sign_takes_no_focus_and_is_reviewed_here(
     expect(code.task_status).to_contain_text("1 waiting")
     code.keyboard.type("typed ")
     code.until(lambda: code.lines("reviewed.txt")[0] == "typed first")
-    expect(review_tabs(code)).to_have_count(0)
+    expect(code.page.locator(".tabs-container .tab")).to_have_count(1)
 
     code.toasts.filter(has_text="waiting for you").get_by_role("button", name="Show").click()
-    expect(review_tabs(code)).to_have_count(1)
-    code.page.locator(".codelens-decoration a", has_text="Accept").first.click()
+    expect(code.boxes).to_have_count(1)
+    code.box_button("Accept").click()
 
     Chat(code).finishes()
     code.until(lambda: code.lines("reviewed.txt")[:4] == ["typed first", "-", "-", "size = 2"])
@@ -90,7 +86,7 @@ def test_an_answer_from_a_terminal_keeps_what_was_typed_here(code, chat):
     code.service.script(edit("changed.txt", "= 1", "= 2"), done())
     chat.say("Grow it")
     chat.view.get_by_label("Reason to reject").fill("half a reason")
-    chat.button("Change").click()
+    code.box_button("Edit Proposal").click()
     expect(code.page.locator('.monaco-editor.focused[data-uri^="tenon-proposal"]')).to_be_visible()
     code.keyboard.type("mine ")
     expect(code.page.locator(".tab.dirty")).to_have_count(1)
@@ -127,11 +123,11 @@ def test_a_reload_leaves_the_turn_at_its_approval(code, chat):
     code.project.write("reloaded.txt", OLD)
     code.service.script(edit("reloaded.txt", "= 1", "= 2"), done())
     chat.say("Grow it")
-    expect(review_tabs(code)).to_have_count(1)
+    expect(code.boxes).to_have_count(1)
 
     code.reload()
 
-    expect(code.page.locator(".codelens-decoration a", has_text="Accept").first).to_be_visible()
+    expect(code.box_button("Accept")).to_be_visible()
     chat.button("Approve").click()
     chat.finishes()
     expect(chat.log).not_to_contain_text("interrupted")
@@ -170,7 +166,7 @@ def test_a_dead_tab_holds_neither_the_task_nor_its_text(code, chat):
 
     code.lose_tab()
 
-    expect(review_tabs(code)).to_have_count(1)
+    expect(code.boxes).to_have_count(1)
     code.open("lost.txt")
     code.keyboard.type("fresh ")
     code.command("Tenon: Focus on Tenon View")

@@ -9,10 +9,15 @@ const PAUSE_MS = 3000;
 export class Keyboard {
   private lent = false;
   private lastUse = -Infinity;
+  private readonly hint = vscode.window.createStatusBarItem("tenon.reviewKeys", vscode.StatusBarAlignment.Left);
 
   constructor() {
     const { Keyboard: byKey, Mouse: byMouse } = vscode.TextEditorSelectionChangeKind;
+    const modifier = process.platform === "darwin" ? "Cmd" : "Ctrl";
+    this.hint.name = "Tenon Review Keys";
+    this.hint.text = `${modifier}+Enter accepts, ${modifier}+Backspace rejects`;
     subscriptions.push(
+      this.hint,
       vscode.window.onDidChangeTextEditorSelection(({ textEditor, kind }) => {
         if (!isUserFile(textEditor.document.uri)) return;
         if (kind === byMouse) this.giveBack();
@@ -48,6 +53,8 @@ export class Keyboard {
   private set(lent: boolean): void {
     if (lent === this.lent) return;
     this.lent = lent;
+    if (lent) this.hint.show();
+    else this.hint.hide();
     void vscode.commands.executeCommand("setContext", "tenon.inReview", lent);
   }
 }
