@@ -23,6 +23,8 @@ export function registerReviewCommands(reviews: Reviews): void {
       // The user has begun to type, and VS Code did not yet know that the key is theirs again.
       if (whileTyping && !keyboard.isLent && !activeTabUris().some(isReviewUri))
         return vscode.commands.executeCommand(whileTyping);
+      // The next change may be in a file of the user's, where the same key must go on deciding.
+      if (whileTyping) keyboard.lend();
       const view = viewOf(source, reviews.views);
       if (!view) throw new Error("No edit is waiting.");
       const block = view.blocks.find(({ hunkIds }) => hunkIds.some((id) => id === hunkId));

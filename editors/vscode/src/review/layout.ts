@@ -1,5 +1,4 @@
 // Decides what stands for a file in its review: the file itself wherever that is possible.
-import { splitLines } from "../buffers/splices";
 import type { ReviewFile } from "../protocol";
 import { blockOf, type Block } from "./blocks";
 import { listCells, listChangedCells } from "./notebookCells";
@@ -20,7 +19,7 @@ export function isNotebook({ path }: { path: string }): boolean {
 export function layOut(file: ReviewFile, fileText: string): Layout {
   const blocks = file.hunks.map(blockOf);
   if (file.kind === "edit") {
-    if (!isNotebook(file)) return { text: splitLines(fileText).join("\n"), blocks };
+    if (!isNotebook(file)) return { text: fileText, blocks };
     return listChangedCells(fileText, file.hunks) ?? { text: fileText, language: "json", blocks };
   }
   // A file that comes or goes is shown whole, with its buttons above the first line.
