@@ -4,6 +4,8 @@ import { differenceOf, type Splice } from "../buffers/splices";
 // VS Code cuts a Markdown text at 100,000 characters.
 const PAGE_LENGTH = 90_000;
 const MAX_PADDED_WIDTH = 200;
+// With this much room for their numbers, the new lines begin where the file's own do.
+const MIN_DIGITS = 4;
 
 /** A button that runs a command. */
 export interface Action {
@@ -27,7 +29,7 @@ export function changedWords(removed: string[], added: string[]): Splice[] {
 export function addedLinesHtml(removed: string[], added: string[], firstNumber: number): string[] {
   const words = changedWords(removed, added);
   const widest = added.reduce((width, line) => Math.max(width, line.length), 0);
-  const digits = String(firstNumber + added.length - 1).length;
+  const digits = Math.max(String(firstNumber + added.length - 1).length, MIN_DIGITS);
   const pages: string[] = [];
   let page = "";
   for (const [index, line] of added.entries()) {

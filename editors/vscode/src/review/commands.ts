@@ -72,8 +72,10 @@ export function registerReviewCommands(reviews: Reviews): void {
   on("rejectHunk", (view, block) => verdicts.add(() => decideHunk(view, "rejected", block)));
   on("acceptFile", (view) => verdicts.add(() => decide(view, "accepted")));
   on("rejectFile", (view) => verdicts.add(() => decide(view, "rejected")));
-  on("accept", ({ edit }) => verdicts.add(() => answer(edit, "approve")));
-  on("reject", ({ edit }) => answer(edit, "reject"));
+  // The title bar has commands of its own, since it would print a command's key under its label.
+  for (const name of ["accept", "acceptAll"])
+    on(name, ({ edit }) => verdicts.add(() => answer(edit, "approve")));
+  for (const name of ["reject", "rejectAll"]) on(name, ({ edit }) => answer(edit, "reject"));
   on("rejectWithReason", async ({ edit }) => {
     const prompt = "Why not, or what should Tenon do instead?";
     const reason = await vscode.window.showInputBox({ prompt, ignoreFocusOut: true });
