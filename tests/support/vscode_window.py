@@ -130,7 +130,8 @@ class Window:
 
     def lines(self, name):
         """As drawn in the file's ordinary editor."""
-        rows = self.page.locator(f'.editor-instance > .monaco-editor[data-uri$="/{name}"] .view-lines > *')
+        editor = self.page.locator(f'.editor-instance > .monaco-editor[data-uri$="/{name}"]')
+        rows = editor.locator(".view-lines > :not(.review-widget *)")  # A box can hold a hidden editor.
         drawn = rows.evaluate_all("rows => rows.map(row => [parseInt(row.style.top), row.textContent])")
         return [text.replace("\xa0", " ") for _, text in sorted(drawn)]
 

@@ -57,7 +57,7 @@ def drawn(code, name):
             const all = selector => [...editor.querySelectorAll(selector)];
             const top = node => Math.round(node.getBoundingClientRect().top);
             const red = new Set(all(".view-overlays .cdr[style*='width:100%']").map(top));
-            const rows = all(".view-line").map(
+            const rows = all(".view-line:not(.review-widget *)").map(
                 row => [top(row), (red.has(top(row)) ? "-" : " ") + row.textContent.replaceAll("\\xa0", " ")]
             );
             for (const box of all(".review-widget pre"))

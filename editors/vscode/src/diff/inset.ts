@@ -25,16 +25,17 @@ export class Inset {
     // At the start of a line that wraps, the box would stand in its middle.
     const end = line > 0 ? this.document.lineAt(line - 1).range.end : undefined;
     const range = end && new vscode.Range(end, end);
-    this.thread ??= createThread(this.document.uri, range);
-    this.thread.range = range;
-    this.thread.label = title;
-    this.thread.comments = [html].flat().map((page, index) => {
+    const comments = [html].flat().map((page, index) => {
       const body = new vscode.MarkdownString(page);
       body.supportHtml = true;
       body.isTrusted = { enabledCommands: commands };
       this.comments[index] ??= { author: { name: "" }, body, mode: vscode.CommentMode.Preview };
       return Object.assign(this.comments[index], { body });
     });
+    this.thread ??= createThread(this.document.uri, range, comments);
+    this.thread.range = range;
+    this.thread.label = title;
+    this.thread.comments = comments;
   }
 
   dispose(): void {
@@ -44,13 +45,18 @@ export class Inset {
   }
 }
 
-function createThread(uri: vscode.Uri, range: vscode.Range | undefined): vscode.CommentThread {
+/** A thread begins with its comments, since VS Code gives the focus to the reply box of an empty one. */
+function createThread(
+  uri: vscode.Uri,
+  range: vscode.Range | undefined,
+  comments: vscode.Comment[],
+): vscode.CommentThread {
   if (!controller) {
     controller = vscode.comments.createCommentController("tenon.insets", "Tenon");
     subscriptions.push(controller);
   }
   // A thread without a range stands above the first line, although this function's type demands one.
-  const thread = controller.createCommentThread(uri, range as vscode.Range, []);
+  const thread = controller.createCommentThread(uri, range as vscode.Range, comments);
   thread.canReply = false;
   thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
   return thread;

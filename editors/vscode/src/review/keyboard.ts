@@ -9,7 +9,10 @@ const PAUSE_MS = 3000;
 export class Keyboard {
   private lent = false;
   private lastUse = -Infinity;
-  private readonly hint = vscode.window.createStatusBarItem("tenon.reviewKeys", vscode.StatusBarAlignment.Left);
+  private readonly hint = vscode.window.createStatusBarItem(
+    "tenon.reviewKeys",
+    vscode.StatusBarAlignment.Left,
+  );
 
   constructor() {
     const { Keyboard: byKey, Mouse: byMouse } = vscode.TextEditorSelectionChangeKind;
