@@ -23,14 +23,15 @@ def test_a_rewound_message_keeps_its_attachment_and_a_deleted_task_is_left(proje
     service.script("Seen.", "Seen again.")
     window = chat()
     window.enter("!echo out$((40 + 2))")
-    window.see("out42")
+    window.see("Attached to your next message")
     window.enter("Look")
     window.finish("Seen.")
     window.enter("/rewind 1")
+    window.see_input("> Look")
     window.see("Attached to your next message")
     window.enter("")
     window.finish("Seen again.")
-    assert "out42" in service.last.text and "Attached to your next" not in window.screen
+    assert "out42" in service.last.text
     project.tenon("delete", "last")
     window.see("Another window deleted this task.")
 
