@@ -76,7 +76,10 @@ async function tryService(server: Server, answers: TryServiceArgument): Promise<
   const escaped = new Promise<undefined>((resolve) => waiting.onDidHide(() => resolve(undefined)));
   waiting.show();
   try {
-    return await Promise.race([server.request("tenon/tryService", answers, cancellation.token), escaped]);
+    const trying = server.request("tenon/tryService", answers, cancellation.token);
+    const step = await Promise.race([trying, escaped]);
+    // Neither a prompt nor a notification can draw code.
+    return step && { ...step, message: step.message.replaceAll("`", "") };
   } finally {
     cancellation.cancel();
     waiting.dispose();
@@ -118,7 +121,7 @@ async function input(
   { message }: { message: string },
 ): Promise<string | undefined> {
   // A prompt turns [text](address) into a link, and the message may quote a service.
-  const prompt = message.replaceAll("](", "] (").replaceAll("`", "");
+  const prompt = message.replaceAll("](", "] (");
   const typed = await vscode.window.showInputBox({ ...options, prompt, ignoreFocusOut: true });
   return typed?.trim();
 }
