@@ -170,6 +170,12 @@ def test_spelling_out_a_shorthand_starts_a_rename():
     assert desk.accept_all() == ["show(title);"]
 
 
+def test_another_call_of_the_standard_library_is_no_rename():
+    desk = Desk({"a.js": "if (path.includes('a')) f();\nif (path.includes('b')) g();\n"})
+    desk.type("includes", "startsWith")
+    assert desk.offer() is None
+
+
 def test_an_annotation_is_no_rename():
     desk = Desk({"a.py": "name = 1\nshow(name)\n"})
     desk.type("name =", "name: Title =")

@@ -108,6 +108,15 @@ def test_a_rename_goes_on_in_other_tabs_unless_it_is_local():
     assert desk.accept_all() == ["return address"]
 
 
+def test_no_offer_leads_away_from_a_file_that_has_doubtful_places():
+    desk = Desk({"a": "a: List\nb: List\ndef parse(rows: List, strict=True):\n", "b": "c: List\n"})
+    desk.type("a: List", "a: t.List")
+    desk.type("b: List", "b: t.List")
+    assert desk.offer() is None
+    desk.type("rows: List", "rows: t.List")
+    assert desk.accept_all() == ["c: t.List"]
+
+
 def test_a_slip_that_is_mended_later_is_not_repeated():
     desk = Desk({"a": "count = 1\nother = 2\nprint(count)\n"})
     desk.type("count", "itmes")

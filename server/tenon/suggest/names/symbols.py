@@ -74,6 +74,8 @@ class Symbol:
         origin = self.origin
         members = [other for other in found if other.kind == "member" and other.is_method == origin.is_method]
         if not origin.owner:
+            if self.name in _COMMON_MEMBERS and self.home.data[origin.end : origin.end + 1] == b"(":
+                return []  # One call of the standard library became another.
             return [other for other in members if origin.receiver and other.receiver == origin.receiver]
         is_home = source.buffer == self.home.buffer
         shares_owner = is_home or self._shares_names_with(source)

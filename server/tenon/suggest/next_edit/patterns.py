@@ -35,7 +35,7 @@ class EditPattern:
     in_import: bool | None
     joints: frozenset[str]  # as `_joints` gives them
     examples: Sequence[str]  # the last lines that got the change, as they were
-    is_about_a_call: bool
+    needs_likeness: bool  # A change to a call holds wherever the call stands.
 
     def covers(self, buffer: str, line: int) -> bool:
         return True
@@ -43,7 +43,7 @@ class EditPattern:
     def apply(self, line: str) -> str:
         if self.first_word not in (None, _first_word(line)) or self.added.intersection(WORD.findall(line)):
             return line
-        if not self.is_about_a_call and not self._is_like_an_example(line.strip()):
+        if self.needs_likeness and not self._is_like_an_example(line.strip()):
             return line
         sites = [found for found in self.site.finditer(line) if self._fits(found)]
         for found in reversed(sites):
@@ -133,7 +133,7 @@ def pattern_in(edits: Sequence[ObservedEdit]) -> EditPattern | None:
         in_import=_shared(bool(_IMPORT.match(example.old)) for example in examples),
         joints=frozenset().union(*(_joints(change.before, change.after) for change in changes)),
         examples=[edit.old.strip() for edit in edits[-_MOST_EXAMPLES - 1 :]],
-        is_about_a_call=(is_in_call or changes_callee) and first_word not in ("def", "async"),
+        needs_likeness=not (is_in_call or changes_callee) or first_word in ("def", "async"),
     )
 
 

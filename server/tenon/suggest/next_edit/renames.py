@@ -90,12 +90,16 @@ def rename_in(edits: Sequence[ObservedEdit], lines_of: Callable[[str], Sequence[
 
 def _renamed(edit: ObservedEdit) -> tuple[str, str] | None:
     """Return the old and the new name, if the edit does nothing but put one for the other."""
-    old_words = WORD.findall(edit.old)
-    added = set(Counter(WORD.findall(edit.new)) - Counter(old_words)) - {"as"}
+    old_words = Counter(WORD.findall(edit.old))
+    new_words = Counter(WORD.findall(edit.new))
+    added = set(new_words - old_words) - {"as"}
     if len(added) != 1:
         return None
     new = added.pop()
-    old = next((word for word in old_words if word != new and _is_step(edit, word, new)), "")
+    # A shorthand that is spelled out loses no word, and has the old name next to the change.
+    neighbours = [*WORD.findall(edit.change.before)[-1:], *WORD.findall(edit.change.after)[:1]]
+    candidates = list(old_words - new_words) or neighbours
+    old = next((word for word in candidates if word != new and _is_step(edit, word, new)), "")
     if not all(name.isidentifier() and name not in KEYWORDS for name in (old, new)):
         return None
     if old.rstrip(digits) == new.rstrip(digits) and old[-1] in digits:  # More likely it is its neighbour.

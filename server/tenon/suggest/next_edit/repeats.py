@@ -1,7 +1,7 @@
 """What the user's last change calls for at other places. It needs no model."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Protocol
 
@@ -36,9 +36,12 @@ class _LineRule:
 
     change: TextRename | EditPattern
     done: frozenset[tuple[str, int]] = frozenset()  # buffers and lines
+    only_in: str | None = None  # a buffer
     search_word = None
 
     def edits(self, buffer: str, lines: Sequence[str], start: int) -> Iterator[RecentEdit]:
+        if self.only_in not in (None, buffer):
+            return iter(())
         sites = _sites(self.change, buffer, lines, chain(range(start, len(lines)), range(start)))
         return (site for site in sites if (buffer, site.line) not in self.done)
 
@@ -81,13 +84,17 @@ def _repeat_in(edits: Sequence[RecentEdit], lines_of: LinesOf) -> Rule | None:
     if pattern is None:
         return None
     edited = [edit.line for edit in same_order[-2:] if edit.buffer == last.buffer]
-    passed_over = _sites(pattern, last.buffer, lines, range(min(edited) + 1, max(edited)))
+    any_line = replace(pattern, needs_likeness=False)
+    passed_over = _sites(any_line, last.buffer, lines, range(min(edited) + 1, max(edited)))
     if len(list(islice(passed_over, _MOST_PASSED + 1))) > _MOST_PASSED:
         return None
     # The user has seen the lines between the examples, and has left them as they are.
     in_buffer = [edit.line for edit in same_change if edit.buffer == last.buffer]
     seen = {(last.buffer, line) for line in range(min(in_buffer), max(in_buffer))}
-    return _LineRule(pattern, frozenset(seen.union((edit.buffer, edit.line) for edit in same_change)))
+    done = frozenset(seen.union((edit.buffer, edit.line) for edit in same_change))
+    # While this file has places that are too doubtful to offer, no offer takes the user away from it.
+    doubtful = _sites(any_line, last.buffer, lines, range(last.line + 1, len(lines)))
+    return _LineRule(pattern, done, last.buffer if next(doubtful, None) else None)
 
 
 def _newest_by_line(edits: Sequence[RecentEdit], last: ObservedEdit) -> list[ObservedEdit]:
