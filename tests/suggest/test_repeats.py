@@ -54,7 +54,7 @@ from tenon.text.recent_edits import RecentEdit, RecentEdits
             [],
         ),
         (
-            "a: List = x\nb: List = x\ndef parse(rows: List = x, strict=True):\nc: List = x\n",
+            "a: List = x\nb: List = x\nself.rows: List = x or parse(strict=True)\nc: List = x\n",
             [("a: List", "a: t.List"), ("b: List", "b: t.List")],
             ["c: t.List = x"],
         ),
@@ -109,12 +109,14 @@ def test_a_rename_goes_on_in_other_tabs_unless_it_is_local():
 
 
 def test_no_offer_leads_away_from_a_file_that_has_doubtful_places():
-    desk = Desk({"a": "a: List\nb: List\ndef parse(rows: List, strict=True):\n", "b": "c: List\n"})
+    desk = Desk(
+        {"a": "a: List = x\nb: List = x\nself.rows: List = x or parse(strict=True)\n", "b": "c: List = x\n"}
+    )
     desk.type("a: List", "a: t.List")
     desk.type("b: List", "b: t.List")
     assert desk.offer() is None
     desk.type("rows: List", "rows: t.List")
-    assert desk.accept_all() == ["c: t.List"]
+    assert desk.accept_all() == ["c: t.List = x"]
 
 
 def test_a_slip_that_is_mended_later_is_not_repeated():
