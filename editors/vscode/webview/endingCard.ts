@@ -1,19 +1,10 @@
 // The card of a turn that went wrong, with a button for each fix that the server names.
-import type { CommandId } from "../src/chat/messages";
+import { FIX_COMMANDS } from "../src/fixes";
 import type { Fix, TurnEnded } from "../src/protocol";
 import { actions, button, element, note } from "./dom";
 import { commandButton, post } from "./host";
 
 const NO_KEY = "No API key is set. Tenon keeps the one that you give in VS Code's secret storage.";
-
-const FIX_COMMANDS: Partial<Record<Fix, [label: string, command: CommandId]>> = {
-  choose_model: ["Choose Model", "tenon.chat.model"],
-  choose_provider: ["Choose Provider", "tenon.chat.provider"],
-  set_key: ["Set API Key", "tenon.setKey"],
-  open_settings: ["Open Settings", "tenon.openSettings"],
-  new_task: ["New Task", "tenon.chat.new"],
-  show_log: ["Show Output", "tenon.showOutput"],
-};
 
 export function endingCard({ outcome, error, keyProblem, fixes }: TurnEnded): HTMLElement {
   const noKey = keyProblem === "missing";

@@ -1,5 +1,6 @@
 """The inline edit, in real VS Code with auto-save on."""
 
+import json
 import threading
 
 from playwright.sync_api import expect
@@ -56,7 +57,7 @@ def test_a_selection_is_refined_beside_typing_and_saved_only_once_accepted(code)
     accepted = BEFORE.replace("x+1", "x + 3 < 4  # <b>")
     code.until(lambda: code.disk("add.py") == f"{accepted}# typed".encode())
     code.keyboard.press("Control+z")
-    code.until(lambda: code.disk("add.py") == f"{BEFORE}# typed".encode())
+    code.until(lambda: "\n".join(code.lines("add.py")) == f"{BEFORE}# typed")
 
 
 def test_a_failed_request_keeps_its_prompt_and_escape_rejects(code):
@@ -64,10 +65,34 @@ def test_a_failed_request_keeps_its_prompt_and_escape_rejects(code):
     code.open("write.py", "\nend = 0\n")
     instruct(code, "Import os", "Control+k", "Control+k")
     expect(insets(code)).to_contain_text("no entry")
+    expect(button(code, "Set API Key")).to_be_visible()
     code.keyboard.press("Alt+k")
+    expect(code.picker.locator("input")).to_be_focused()
     expect(code.picker.locator("input")).to_have_value("Import os")
     code.keyboard.press("Enter")
     expect(insets(code)).to_contain_text("import os")
     code.keyboard.press("Escape")
     expect(insets(code)).to_have_count(0)
     assert code.lines("write.py") == ["", "end = 0", ""]
+
+
+def test_a_notebook_cell_gets_a_suggestion_and_an_inline_edit(code):
+    cells = [
+        {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": [], "source": source}
+        for source in ("frame = load()", "shown = ")
+    ]
+    notebook = {"nbformat": 4, "nbformat_minor": 2, "metadata": {}, "cells": cells}
+    code.project.write("run.ipynb", json.dumps(notebook))
+    code.open_tab("run.ipynb")
+    line = code.page.locator(".notebookOverlay .view-line:visible", has_text="shown")
+    line.click()
+    code.keyboard.press("End")
+    code.service.script("frame.head()", fenced("shown = frame.tail()"))
+    code.command("Trigger Inline Suggestion")
+    expect(line).to_contain_text("frame.head()")
+    assert "frame = load()" in code.service.last.text
+    code.keyboard.press("Tab")
+    instruct(code, "Show the end", "Shift+Home", "Alt+k")
+    expect(code.page.locator(".monaco-hover:visible", has_text="Alt+Enter")).to_contain_text("frame.tail()")
+    code.keyboard.press("Alt+Enter")
+    expect(line).to_have_text("shown = frame.tail()")

@@ -89,6 +89,27 @@ def test_tab_jumps_and_accepts_down_the_file_and_into_another(code, suggesting):
     code.until(lambda: code.disk("far.py") == renamed.replace("del größe", "del count").encode())
 
 
+def test_offers_reach_a_file_with_no_tab_and_a_caller_with_no_ready_text(code, suggesting):
+    code.project.write("caller.py", "from shapes import perimeter\n")
+    code.open("shapes.py", "def perimeter(side): ...\n")
+    press(code, "Control+ArrowRight", "ArrowRight", "Control+Shift+ArrowRight")
+    code.keyboard.type("outline")
+    shows(code, "Tab to jump to line 1 of caller.py")
+    press(code, "Tab")
+    shows(code, "outline", "Tab to accept")
+    press(code, "Tab")
+    reads(code, "caller.py", "from shapes import outline")
+
+    code.open("calls.py", "def area(w): ...\narea(1)\n")
+    press(code, "End", *["ArrowLeft"] * 6)
+    code.keyboard.type(", h")
+    shows(code, "Tab to jump here: area needs h")
+    press(code, "Tab")
+    shows(code)
+    code.keyboard.type(", 2")
+    reads(code, "calls.py", "def area(w, h): ...", "area(1, 2)")
+
+
 def test_tab_still_indents_and_a_dismissed_offer_stays_away(code, suggesting):
     code.open("keys.py", "apples = 1\nprint(apples)\nlen(apples)\n")
     rename_first_word(code, "pears")

@@ -8,6 +8,8 @@ import type { Server } from "../server";
 import { registerCommand, subscriptions } from "../subscriptions";
 import { OpenEdit } from "./openEdit";
 
+const ROOM_LINES = 12; // that a small edit's box takes
+
 export class InlineEdits {
   private readonly edits = new Map<string, OpenEdit>();
   /** The last instruction that came to nothing. The next input starts with it. */
@@ -59,9 +61,7 @@ export class InlineEdits {
     const uri = document.uri.toString();
     await this.server.execute("tenon.edit", { uri, range: plainRange(selection), prompt, preview: true });
     this.draft = "";
-    // A selection would hide the diff's colours, and the next key would replace it.
-    if (!selection.isEmpty && editor.selection.isEqual(selection))
-      editor.selection = new vscode.Selection(selection.start, selection.start);
+    if (editor.selection.isEqual(selection)) makeRoom(editor);
   }
 
   private async refine(edit: OpenEdit): Promise<void> {
@@ -133,6 +133,16 @@ export class InlineEdits {
     const visible = [...this.edits.values()].filter((edit) => edit.isVisibleIn(editor));
     return visible.toSorted((first, second) => first.distanceTo(line) - second.distanceTo(line))[0];
   }
+}
+
+/** Ends the selection, which the next key would replace, and scrolls if the new lines would be out of sight. */
+function makeRoom(editor: vscode.TextEditor): void {
+  const { start, end, isEmpty } = editor.selection;
+  if (!isEmpty) editor.selection = new vscode.Selection(start, start);
+  const top = editor.visibleRanges[0]?.start.line ?? 0;
+  const bottom = editor.visibleRanges.at(-1)?.end.line ?? 0;
+  const isLow = end.line - top > ROOM_LINES && bottom - end.line < ROOM_LINES;
+  if (isLow || start.line < top) editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenter);
 }
 
 /** Returns the instruction, or undefined on Escape. `onDraft` gets what is typed, so that none is lost. */

@@ -1,10 +1,13 @@
 // One inline edit as the user sees it: its diff, its message and its buttons.
 import * as vscode from "vscode";
 import { isCell } from "../buffers/documents";
+import { splitLines } from "../buffers/splices";
 import type { Action } from "../diff/html";
 import { InPlaceDiff, type DrawnHunk } from "../diff/inPlaceDiff";
-import type { InlineEditState } from "../protocol";
+import { FIX_COMMANDS } from "../fixes";
+import type { Fix, InlineEditState, InlineHunk } from "../protocol";
 import { CellPreview } from "./cellPreview";
+import { joinCloseHunks } from "./joinHunks";
 
 const MAX_SHORT_LINES = 16; // old and new together
 
@@ -18,6 +21,7 @@ export class OpenEdit {
   /** What the input for a further instruction starts with. */
   draft = "";
   private version = 0; // of the document, when the state came
+  private hunks: InlineHunk[] = [];
   private readonly diff = new InPlaceDiff();
   private readonly cellPreview: CellPreview | undefined;
 
@@ -34,21 +38,22 @@ export class OpenEdit {
     if (hasEnded) this.draft = state.message ? state.prompt : "";
     this.state = state;
     this.version = this.document.version;
+    this.hunks = joinCloseHunks(state.hunks, splitLines(this.document.getText()));
   }
 
   draw(keys: ActiveKeys): void {
-    // VS Code moves the drawing along with the typing, until the server sends the new lines' numbers.
+    // VS Code moves the drawing along with the typing, until the server says where the lines are now.
     if (this.version !== this.document.version) return;
-    const { status, prompt, message, line, lineCount } = this.state;
+    const { status, prompt, message, fixes, line, lineCount } = this.state;
     const note = message || (status === "streaming" ? "Tenon is writing…" : "");
-    const controls = { label: prompt, note, actions: this.actions(keys) };
-    const hunks: DrawnHunk[] = this.state.hunks.map((hunk) => ({ ...hunk, label: prompt }));
-    const height = hunks.reduce((sum, { added }) => sum + added.length, lineCount);
-    const last = hunks.at(-1);
+    const controls = { label: prompt, note, actions: [...this.actions(keys), ...fixes.flatMap(fixButton)] };
+    const hunks: DrawnHunk[] = this.hunks.map((hunk) => ({ ...hunk, label: prompt }));
+    const [first] = hunks;
+    const height = first ? first.line - line + first.lineCount + first.added.length : lineCount;
     const noLines = { lineCount: 0, removed: [], added: [] };
-    // Below a tall edit, the buttons would be out of sight.
-    if (height > MAX_SHORT_LINES) hunks.unshift({ line, ...noLines, ...controls });
-    else if (last) Object.assign(last, controls);
+    // Below a tall edit the buttons would be out of sight, and in one of several boxes they would seem its own.
+    if (height > MAX_SHORT_LINES || hunks.length > 1) hunks.unshift({ line, ...noLines, ...controls });
+    else if (first) Object.assign(first, controls);
     else hunks.push({ line: line + lineCount, ...noLines, ...controls });
     this.diff.draw(this.document, hunks);
     this.cellPreview?.draw(this.state, controls.note, controls.actions);
@@ -102,4 +107,11 @@ export class OpenEdit {
     if (!hunks.length) return [button("refine", "Try Again", "primary"), button("reject", "Close")];
     return [button("accept", "Accept", "primary"), button("reject", "Reject"), button("refine", "Refine")];
   }
+}
+
+function fixButton(fix: Fix): Action[] {
+  const labelAndCommand = FIX_COMMANDS[fix];
+  if (!labelAndCommand) return [];
+  const [label, command] = labelAndCommand;
+  return [{ label, command, look: "secondary" }];
 }
