@@ -300,7 +300,7 @@ def test_the_history_renames_a_task_and_deletes_it_after_asking(code, chat):
     expect(code.picker).to_contain_text("Rename the Task")
     code.picker.locator("input").fill("A better title")
     code.keyboard.press("Enter")
-    expect(chat.view.locator("header")).to_have_text("A better title")
+    expect(chat.view.locator("header h1")).to_have_text("A better title")
 
     press_in_history(code, "A better title", "Delete")
     dialog = code.page.locator(".monaco-dialog-box")
