@@ -17,6 +17,7 @@ import { Footer } from "./footer";
 import { Header } from "./header";
 import { post } from "./host";
 import { ActionBar } from "./actionBar";
+import { contextCard, helpCard } from "./reportCards";
 import { ResultBar } from "./resultBar";
 import { Scroller } from "./scroller";
 import { Transcript } from "./transcript";
@@ -100,7 +101,9 @@ function receive(message: ToView): void {
     case "takenBack":
       return composer.prepend(message.text, message.attachments, message.taskId);
     case "context":
-      return transcript.showContext(message.report);
+      return transcript.showReport(contextCard(message.report));
+    case "help":
+      return transcript.showReport(helpCard(message.commands));
     case "deleted":
       return drafts.forget(message.taskId);
     case "excerpt":

@@ -1,7 +1,6 @@
 // Draws a task's events, in order.
-import type { ContextReport, Event, ImageArgument, TaskState, TurnEnded } from "../src/protocol";
+import type { Event, ImageArgument, TaskState, TurnEnded } from "../src/protocol";
 import { approvalCard, questionCard } from "./cards";
-import { contextCard } from "./contextCard";
 import { button, copyButton, disclosure, element, iconButton, note } from "./dom";
 import type { Drafts } from "./drafts";
 import { endingCard } from "./endingCard";
@@ -89,8 +88,9 @@ export class Transcript {
     [...this.approvals.values()][0]?.scrollIntoView({ block: "nearest" });
   }
 
-  showContext(report: ContextReport): void {
-    this.place(contextCard(report));
+  /** A reply that is streaming goes on above the card. */
+  showReport(card: HTMLElement): void {
+    this.place(card);
   }
 
   /** Marks a last turn that has no end. */

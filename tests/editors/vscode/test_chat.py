@@ -237,9 +237,13 @@ def test_a_move_that_waits_behind_a_hidden_view_is_announced_as_text(code, chat)
     assert code.project.exists("y.txt")
 
 
-def test_mcp_lists_the_example_server(code, chat):
+def test_reports_are_cards_and_mcp_lists_the_example_server(code, chat):
     servers = {"weather": {"command": sys.executable, "args": [str(WEATHER)]}}
     (code.project.home / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    chat.say("/help")
+    expect(chat.view.get_by_role("group", name="Commands")).to_contain_text("/mcp")
+    chat.say("/context")
+    expect(chat.view.get_by_role("group", name="Context")).to_contain_text("/review")
     chat.say("/mcp")
     expect(code.picker).to_contain_text("get_weather")
     code.keyboard.press("Escape")

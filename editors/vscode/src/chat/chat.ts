@@ -40,6 +40,7 @@ export function registerChat(
     changes: () => vscode.commands.executeCommand("tenon.chat.review"),
     delete: () => deleteTask(server, openTask()),
     diff: () => vscode.commands.executeCommand("tenon.chat.diff"),
+    help: showHelp,
     history: () => openFromHistory(),
     mcp: () => vscode.commands.executeCommand("tenon.chat.mcp"),
     model: chooseModel,
@@ -159,6 +160,10 @@ export function registerChat(
 
   async function open(taskId: string | undefined): Promise<void> {
     await Promise.all([conversation.show(taskId), view.focus()]);
+  }
+
+  async function showHelp(): Promise<void> {
+    view.post({ type: "help", commands: await server.request("tenon/complete", { word: "/", handles }) });
   }
 
   async function openFromHistory(query?: string): Promise<void> {

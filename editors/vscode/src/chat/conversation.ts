@@ -193,6 +193,7 @@ export class Conversation {
     if (state.model !== this.state?.model) void this.refreshStatus();
     this.state = state;
     this.view.post({ type: "state", state });
+    if (state.parent) this.showRoster();
     if (!this.switching && !state.parent) this.showMode(state.mode);
     if (!state.running) this.refreshChanges();
   }
@@ -223,7 +224,8 @@ export class Conversation {
     const { roster, unmerged } = this.tasks;
     this.view.post({
       type: "others",
-      tasks: roster.filter(({ taskId }) => taskId !== this.taskId),
+      // A subagent's view has its own way back, and shows what its task waits for.
+      tasks: roster.filter(({ taskId }) => taskId !== this.taskId && taskId !== this.state?.parent),
       unmerged: unmerged.filter(({ id }) => id !== this.taskId),
     });
     this.view.setBadge(roster.filter(({ status }) => status !== "running").length);

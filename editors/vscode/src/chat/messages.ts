@@ -76,6 +76,7 @@ export type ToView =
   | { type: "image"; image: ImageArgument }
   | { type: "takenBack"; text: string; attachments?: DraftAttachments; taskId?: string }
   | { type: "context"; report: ContextReport }
+  | { type: "help"; commands: SlashCompletion[] }
   | { type: "deleted"; taskId: string }
   | { type: "excerpt"; excerpt: Excerpt };
 

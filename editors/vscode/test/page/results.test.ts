@@ -93,12 +93,14 @@ test("changes count as undone only if some were", () => {
   assert.deepEqual(page.texts(".files summary"), ["Changes undone"]);
 });
 
-test("the context is drawn as rows with their tokens", () => {
+test("the context and the help are drawn as rows", () => {
   const page = new Page();
-  const rows = [{ name: "<b>AGENTS.md</b>", source: "", tokens: 1200, detail: "always" }];
+  const rows = [{ name: "", source: "<b>AGENTS.md</b>", tokens: 1200, detail: "always" }];
   const parts = [{ name: "Rules", tokens: 5000 }];
   const report = { sections: [{ title: "Rules", rows }], used: 5000, window: 200_000, parts, note: "" };
   page.receive({ type: "context", report });
-  assert.deepEqual(page.texts(".context h2"), ["5,000 of 200,000 tokens in use", "Rules"]);
-  assert.deepEqual(page.texts(".context li > *"), ["Rules", "5,000", "<b>AGENTS.md</b>", "1,200", "always"]);
+  assert.deepEqual(page.texts(".report h2"), ["5,000 of 200,000 tokens in use", "Rules"]);
+  assert.deepEqual(page.texts(".report li > *"), ["Rules", "5,000", "<b>AGENTS.md</b>", "1,200", "always"]);
+  page.receive({ type: "help", commands: [{ text: "/go", detail: "Carry out the plan" }] });
+  assert.deepEqual(page.texts(".report li > *").slice(-2), ["/go", "Carry out the plan"]);
 });

@@ -1,9 +1,9 @@
-// The answer to `/context`: what fills the model's window, and what is in force.
-import type { ContextReport, ContextSection } from "../src/protocol";
+// The answers to `/context` and `/help`, which the terminal prints as columns of text.
+import type { ContextReport, ContextSection, SlashCompletion } from "../src/protocol";
 import { element, withCode } from "./dom";
 
 export function contextCard({ sections, used, window, parts, note }: ContextReport): HTMLElement {
-  const card = element("section", { className: "card context", role: "group", ariaLabel: "Context" });
+  const card = element("section", { className: "card report", role: "group", ariaLabel: "Context" });
   if (used) {
     const heading = window ? `${figure(used)} of ${figure(window)} tokens in use` : `${figure(used)} tokens`;
     const meter = window > 0 && element("progress", { max: window, value: used, ariaLabel: heading });
@@ -14,8 +14,14 @@ export function contextCard({ sections, used, window, parts, note }: ContextRepo
   return card;
 }
 
+export function helpCard(commands: SlashCompletion[]): HTMLElement {
+  const rows = commands.map(({ text, detail }) => row(text, null, detail));
+  const properties = { className: "card report", role: "group", ariaLabel: "Commands" };
+  return element("section", properties, element("h2", {}, "Commands"), element("ul", {}, ...rows));
+}
+
 function section({ title, rows }: ContextSection): HTMLElement {
-  const items = rows.map(({ name, source, tokens, detail }) => row(name, tokens, source, detail));
+  const items = rows.map(({ name, source, tokens, detail }) => row(name || source, tokens, source, detail));
   return element("div", {}, element("h2", {}, title), element("ul", {}, ...items));
 }
 
