@@ -38,7 +38,9 @@ export class Drafts {
       const hasTyped = early.text !== (this.pageState.text ?? "");
       if (hasTyped) this.current.text = joinTexts(this.current.text, early.text);
     }
-    this.current.images = [...(images[this.taskId ?? NEW_TASK] ?? []), ...early.images];
+    const restored = images[this.taskId ?? NEW_TASK] ?? [];
+    // The very same list counts as saved already.
+    this.current.images = early.images.length ? [...restored, ...early.images] : restored;
     for (const [taskId, draft] of this.parked) draft.images = images[taskId] ?? [];
     this.storedImages = images;
     this.isRestored = true;
