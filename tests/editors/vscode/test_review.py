@@ -404,6 +404,16 @@ def test_with_split_editors_the_keyboard_returns_to_the_users_file(code):
     assert code.lines("mine.py")[-1] == "# more" and code.lines("beside.py") == ["beside", ""]
 
 
+def test_a_long_new_line_is_not_cut_off(code):
+    code.open("long.txt", "short\n")
+    result = ask(code, edit("long.txt", "short", "many words " * 30 + "end"))
+    lines = code.boxes.locator("pre")
+    expect(lines).to_contain_text("end")
+    code.until(lambda: lines.evaluate("pre => pre.clientWidth > 0 && pre.scrollWidth <= pre.clientWidth"))
+    click(code, "Reject")
+    assert result().is_error
+
+
 def functions(*names):
     return "\n".join(f"def {name}(path):\n    check(path)\n    return {name}_it(path)\n" for name in names)
 

@@ -3,7 +3,6 @@ import { differenceOf, type Splice } from "../buffers/splices";
 
 // VS Code cuts a Markdown text at 100,000 characters.
 const PAGE_LENGTH = 90_000;
-const MAX_PADDED_WIDTH = 200;
 // With this much room for their numbers, the new lines begin where the file's own do.
 const MIN_DIGITS = 4;
 
@@ -28,7 +27,6 @@ export function changedWords(removed: string[], added: string[]): Splice[] {
 /** Returns the new lines, numbered from `firstNumber`, on as many pages as VS Code needs to show them all. */
 export function addedLinesHtml(removed: string[], added: string[], firstNumber: number): string[] {
   const words = changedWords(removed, added);
-  const widest = added.reduce((width, line) => Math.max(width, line.length), 0);
   const digits = Math.max(String(firstNumber + added.length - 1).length, MIN_DIGITS);
   const pages: string[] = [];
   let page = "";
@@ -39,10 +37,9 @@ export function addedLinesHtml(removed: string[], added: string[], firstNumber: 
       `${String(firstNumber + index).padStart(digits)} `,
       "editorLineNumber-foreground",
     );
-    const before = escapeHtml(line.slice(0, start));
-    const changed = shaded(escapeHtml(line.slice(start, end)), "diffEditor-insertedTextBackground");
-    // The padding makes the lines' colour one block.
-    const after = escapeHtml(line.padEnd(Math.min(widest, MAX_PADDED_WIDTH) + 1).slice(end));
+    const before = codeHtml(line.slice(0, start));
+    const changed = shaded(codeHtml(line.slice(start, end)), "diffEditor-insertedTextBackground");
+    const after = codeHtml(line.slice(end));
     const row = number + shaded(`+${before}${changed}${after}`, "diffEditor-insertedLineBackground");
     if (page && page.length + row.length > PAGE_LENGTH) {
       pages.push(page);
@@ -77,6 +74,11 @@ function actionHtml({ label, command, args = [], look }: Action): string {
 function buttonFace(html: string, colour: string, background: string): string {
   const style = `color:var(--vscode-${colour});background-color:var(--vscode-${background});border-radius:3px;`;
   return `<span style="${style}">&emsp;${html}&emsp;</span>`;
+}
+
+/** Lets a long line wrap between its words, so that the box cuts nothing off. */
+function codeHtml(code: string): string {
+  return escapeHtml(code).replace(/(?<=\S) +(?=\S)/g, "$&<wbr>");
 }
 
 function coloured(html: string, colour: string): string {

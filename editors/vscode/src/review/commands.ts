@@ -81,7 +81,10 @@ export function registerReviewCommands(reviews: Reviews): void {
     const reason = await vscode.window.showInputBox({ prompt, ignoreFocusOut: true });
     if (reason !== undefined) await answer(edit, "reject", reason);
   });
-  on("change", (view) => view.change());
+  on("change", (view) => {
+    keyboard.giveBack();
+    return view.change();
+  });
   on("open", (view) => reviews.enter(view.undecided.length ? view : view.edit.firstUndecided));
   on("nextFile", async (view) => {
     const { views } = view.edit;

@@ -76,7 +76,7 @@ export class Reviews {
   /** The user has asked for the review, so its keys are theirs to use. */
   async enter(view: FileView | undefined): Promise<void> {
     if (!view) return;
-    this.keyboard.lend();
+    if (view.ownText === undefined) this.keyboard.lend();
     await view.enter(view.undecided[0]);
   }
 
