@@ -55,8 +55,8 @@ def main() -> None:
             window.service.script(*demo_replies())
             window.say("Read rfc.md and do what it asks.")
             widen_side_bar(window)
-            window.chat.get_by_role("button", name="Review").click()
-            expect(window.box_button("Accept").first).to_be_visible()
+            window.chat.get_by_title("Review durations.py").click()
+            expect(window.box_button("Accept File")).to_be_visible()
             window.page.mouse.move(0, 0)
             window.page.wait_for_timeout(3000)  # for syntax colours
             window.page.screenshot(path=ROOT / "editors/vscode/media/screenshot.png")

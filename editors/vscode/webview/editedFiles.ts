@@ -12,12 +12,12 @@ export function editedFiles({ id, files, deleted }: Approval): HTMLElement {
     link.title = `Review ${path}`;
     return link;
   }
-  return element(
-    "div",
-    "edited-files",
-    ...files.map((file) => row(file, lineCounts(file))),
-    ...deleted.map((file) => row(file, [element("span", "removed", "deleted")])),
+  // The review goes through the files in this order too.
+  const sorted = [...files, ...deleted].sort((first, second) => (first.path < second.path ? -1 : 1));
+  const rows = sorted.map((file) =>
+    row(file, deleted.includes(file) ? [element("span", "removed", "deleted")] : lineCounts(file)),
   );
+  return element("div", "edited-files", ...rows);
 }
 
 function lineCounts({ path, hunks }: ProposedFile): HTMLElement[] {

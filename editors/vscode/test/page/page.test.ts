@@ -79,7 +79,7 @@ test("an edit's card counts each file's lines, tells namesakes apart and leads t
   const files = ["api/main.py", "web/main.py", "plot.ipynb"].map((path) => ({ path, uri: "", hunks }));
   const deleted = [{ path: "gone.py", uri: "", hunks }];
   ask(page, { effect: "edit", subject: "Edit", diff: "@@ -1 +1,2 @@\n-old\n+new\n+newer\n", files, deleted });
-  const rows = ["main.pyapi+2−1", "main.pyweb+2−1", "plot.ipynbnotebook", "gone.pydeleted"];
+  const rows = ["main.pyapi+2−1", "gone.pydeleted", "plot.ipynbnotebook", "main.pyweb+2−1"];
   assert.deepEqual(page.texts(".edited-files button"), rows);
   assert.deepEqual(page.texts(".diff"), []);
   page.click("main.pyweb+2−1");
