@@ -168,6 +168,7 @@ def test_a_dead_tab_holds_neither_the_task_nor_its_text(code, chat):
 
     expect(code.boxes).to_have_count(1)
     code.open("lost.txt")
+    code.keyboard.press("Control+Home")  # The review has opened the file at its change.
     code.keyboard.type("fresh ")
     code.command("Tenon: Focus on Tenon View")
     chat = Chat(code)
