@@ -55,15 +55,15 @@ class SelectionArgument(Argument):
 class TextArgument(Argument):
     text: str
     name: str = ""
-    about: str = ""
+    about: str = ""  # the path of a file that the text may quote
 
 
 class TaskArgument(TaskIdArgument):
     prompt: str
     uri: str | None = None
     range: Range | None = None
-    mode: Mode | None = None
-    context: str = ""
+    mode: Mode | None = None  # Without it, a new turn acts and a running turn keeps its mode.
+    context: str = ""  # It is withheld from the model if `uri` is a secret file.
     show: bool = False
     worktree: bool = False
     images: tuple[ImageArgument, ...] = Field((), max_length=20)
@@ -121,7 +121,7 @@ class MergeArgument(TaskIdArgument):
 
 
 class RewindArgument(TaskIdArgument):
-    turn: int | None = None
+    turn: int | None = None  # counted from 1
     message: int | None = None  # the `queued` of a message that was sent during a turn
     keep_files: bool = False
 
@@ -161,7 +161,7 @@ class AnswerArgument(Argument):
     id: str
     decision: Decision | None = None
     reason: str = ""
-    hunks: tuple[int, ...] | None = None
+    hunks: tuple[int, ...] | None = None  # Without it, every hunk that is not rejected is approved.
     changed: tuple[FileText, ...] = ()
     text: str | None = None
 
@@ -169,7 +169,7 @@ class AnswerArgument(Argument):
 class DecideArgument(ApprovalIdArgument):
     verdict: Verdict | None = None  # Some editors leave a null out.
     hunk: int | None = None
-    path: str | None = None
+    path: str | None = None  # It stands for the file's undecided hunks, or for all if none is undecided.
     reason: str = ""
     hold: bool = False
 

@@ -1,4 +1,17 @@
-"""Turns a model's reply into text that fits at the cursor."""
+"""Turns a model's reply into text that fits at the cursor.
+
+With the cursor after `total = su`, a chat model may reply with a code fence around `total = sum(prices)`.
+Only `m(prices)` must be inserted. That takes four steps:
+
+1. Drop thinking, fences, tags and remarks. A fill-in-the-middle model's output is not searched for them.
+2. Drop a repeat of the text before the cursor, and fix a doubled or missing space.
+3. Give the lines the file's indentation and line ends.
+4. Drop a repeat of the text after the cursor, but keep a closing bracket that is needed.
+
+The steps use no parser, so a bracket or a quote inside a regular expression can mislead them. A remark is
+recognised by the shape of an English sentence. A missing space between two words often cannot be told
+from the rest of a word.
+"""
 
 from tenon.suggest.postprocess.code_extraction import extract_code, may_introduce_code
 from tenon.suggest.postprocess.cursor import CursorContext

@@ -35,7 +35,7 @@ class Manifest:
     prefix: str  # the project's folder in the checkout, with a slash, or ""
     repositories: list[str] = field(default_factory=list)  # "" for the top, then the submodules
     unrecorded: list[str] = field(default_factory=list)  # what is in the checkout and never in the base
-    missing: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)  # what the copied folder has and the checkout lacks
     modes: dict[str, int] = field(default_factory=dict)  # those that git cannot hold, such as a key's 0600
     overrides: dict[str, FileVersion | None] = field(default_factory=dict)  # These beat the index.
     setup_output: dict[str, FileVersion | None] = field(default_factory=dict)  # no work while it stays so
