@@ -13,7 +13,7 @@ MANIFEST = json.loads((EXTENSION / "package.json").read_text(encoding="utf-8"))
 
 
 def test_the_manual_names_every_command():
-    manual = (EXTENSION.parents[1] / "docs/guide/vscode.md").read_text(encoding="utf-8")
+    manual = (EXTENSION.parents[1] / "docs/reference/editors.md").read_text(encoding="utf-8")
     commands = {one["command"] for one in MANIFEST["contributes"]["commands"]}
     assert set(re.findall(r"`(tenon\.[\w.]+)`", manual)) == commands | {"tenon.chat.focus", "tenon.path"}
 
