@@ -58,7 +58,7 @@ def test_commands_and_files_are_completed(project, service, chat):
     service.script("Seen.")
     window = chat()
     window.type("/rew")
-    window.see("Return to before a turn")
+    window.see("Return to before a message")
     window.press("Tab")
     window.see_input("> /rewind")
     window.press("C-c")

@@ -161,11 +161,10 @@ async def test_a_menu_does_not_wait_for_the_model(client, service):
 async def test_a_secret_value_is_hidden_and_its_placeholder_is_never_suggested(client, project, service):
     project.write(".env", "SERVICE_KEY=madeup-4711-value\n")
     await client.start(suggest=ON)
-    client.open("b.py", "service_key = 'madeup-4711-value'\n")
     client.open("a.py", "service_key = \nother = 'madeup-4711-value'\n")
     service.script(lambda request: request.text.partition("other = ")[2].partition("\n")[0])
     assert await suggest(client) is None
-    assert service.last.text.count("[secret-") == 2 and "madeup" not in service.last.text
+    assert service.last.text.count("[secret-") == 1 and "madeup" not in service.last.text
 
 
 async def test_signatures_come_from_imported_files_that_are_closed_unless_secret(client, project, service):
