@@ -1,7 +1,9 @@
 """Which services can search the web, and what they report of a search."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from tenon.config.keys import is_imitator
 from tenon.config.settings import ServiceSettings
@@ -41,3 +43,7 @@ def can_search(service: ServiceSettings) -> bool:
         return service.api != "chat"
     # Local servers speak Responses too, so only the model's name tells a gateway to OpenAI from them.
     return service.api == "responses" and bool(_HOSTED_BY_OPENAI.match(service.model))
+
+
+def sources_in(entries: Sequence[dict[str, Any]]) -> list[Source]:
+    return [Source(entry["url"], entry.get("title") or "") for entry in entries if entry.get("url")]

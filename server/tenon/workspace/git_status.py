@@ -6,11 +6,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from tenon.core.client_environment import environ
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.git_state import OPERATIONS
 from tenon.workspace.programs import names_in, run_program
-from tenon.workspace.search.git_queries import SAFE_OPTIONS
+from tenon.workspace.search.git_queries import SAFE_OPTIONS, query_environment
 
 _COMMITS = 3
 _EMPTY_VARIABLE = "TENON_EMPTY"
@@ -94,15 +93,7 @@ class GitReader:
 
     async def ask(self, *arguments: str, stdin: bytes = b"") -> bytes | None:
         """Return git's output, or None if it failed. Exit code 1 is no failure: with it, a query says no."""
-        # A variable such as GIT_DIR would lead git to another repository.
-        environment = {
-            name: value
-            for name, value in environ().items()
-            if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
-        }
-        environment["GIT_OPTIONAL_LOCKS"] = "0"
-        environment["GIT_ALLOW_PROTOCOL"] = "none"  # A partial clone would fetch what it lacks.
-        environment[_EMPTY_VARIABLE] = ""
+        environment = query_environment() | {_EMPTY_VARIABLE: ""}
         command = ["git", *SAFE_OPTIONS, f"--work-tree={self.top}", *arguments]
         with contextlib.suppress(OSError):
             done = await run_program(command, self.folder, stdin=stdin, env=environment)

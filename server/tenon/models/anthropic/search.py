@@ -5,7 +5,7 @@ from typing import Any
 
 from anthropic.types import WebSearchTool20250305Param
 
-from tenon.models.web_search import MOST_SEARCHES, SearchFindings, Source
+from tenon.models.web_search import MOST_SEARCHES, SearchFindings, Source, sources_in
 
 # Later versions need code execution, and Vertex lacks them.
 SEARCH_TOOL: WebSearchTool20250305Param = {
@@ -25,15 +25,11 @@ def findings_in(blocks: Sequence[dict[str, Any]]) -> SearchFindings:
             case {"type": "text", "text": text}:
                 # A sentence is split into blocks wherever a citation begins or ends.
                 pieces.append(text)
-                cited += _sources(block.get("citations") or ())
+                cited += sources_in(block.get("citations") or ())
             case {"type": "server_tool_use"}:
                 pieces = ["".join(pieces).rstrip(), "\n\n"]
             case {"type": "web_search_tool_result", "content": {"error_code": code}}:
                 errors.append(str(code))
             case {"type": "web_search_tool_result", "content": list(results)}:
-                found += _sources(results)
+                found += sources_in(results)
     return SearchFindings("".join(pieces).strip(), tuple(cited), tuple(found), tuple(errors))
-
-
-def _sources(entries: Sequence[dict[str, Any]]) -> list[Source]:
-    return [Source(entry["url"], entry.get("title") or "") for entry in entries if entry.get("url")]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tenon.models.web_search import MOST_SEARCHES, SearchFindings, Source
+from tenon.models.web_search import MOST_SEARCHES, SearchFindings, Source, sources_in
 
 SEARCH_OPTIONS = {
     "tools": [{"type": "web_search"}],
@@ -22,11 +22,11 @@ def findings_in(items: Sequence[dict[str, Any]]) -> SearchFindings:
             case {"type": "message", "content": parts}:
                 for part in parts:
                     texts.append(part.get("text") or "")
-                    cited += _sources(part.get("annotations") or ())
+                    cited += sources_in(part.get("annotations") or ())
             case {"type": "web_search_call", "status": "failed" | "incomplete" as status}:
                 errors.append(status)
             case {"type": "web_search_call", "action": {"sources": list(sources)}}:
-                found += _sources(sources)
+                found += sources_in(sources)
     return SearchFindings("\n\n".join(texts).strip(), tuple(cited), tuple(found), tuple(errors))
 
 
@@ -34,7 +34,3 @@ def count_searches(items: Sequence[dict[str, Any]]) -> int:
     """Count the searches that are charged. Opening a page, or looking within one, is not."""
     calls = [item for item in items if item["type"] == "web_search_call" and item.get("status") != "failed"]
     return sum((call.get("action") or {}).get("type", "search") == "search" for call in calls)
-
-
-def _sources(entries: Sequence[dict[str, Any]]) -> list[Source]:
-    return [Source(entry["url"], entry.get("title") or "") for entry in entries if entry.get("url")]

@@ -13,6 +13,19 @@ from tenon.workspace.programs import names_in, run_program
 SAFE_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit")
 
 
+def query_environment() -> dict[str, str]:
+    """Return the variables with which git finds a folder's own repository, and neither locks nor fetches."""
+    # A variable such as GIT_DIR or GIT_INDEX_FILE would lead git to another repository.
+    environment = {
+        name: value
+        for name, value in environ().items()
+        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
+    }
+    environment["GIT_OPTIONAL_LOCKS"] = "0"
+    environment["GIT_ALLOW_PROTOCOL"] = "none"  # A partial clone would fetch what it lacks.
+    return environment
+
+
 def in_repository(folder: Path) -> bool:
     return any(os.path.lexists(above / ".git") for above in (folder, *folder.parents))
 

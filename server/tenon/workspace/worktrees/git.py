@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from tenon.core.client_environment import environ
 from tenon.core.errors import TenonError
 from tenon.text.display import one_line
 from tenon.workspace.programs import names_in, run_program
+from tenon.workspace.search.git_queries import query_environment
 
 
 class WorktreeError(TenonError):
@@ -15,16 +15,8 @@ class WorktreeError(TenonError):
 
 async def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     """Return git's output. Exit code 1 is no failure: with it, git's queries answer "no"."""
-    # A variable such as GIT_DIR or GIT_INDEX_FILE would lead git to another repository.
-    environment = {
-        name: value
-        for name, value in environ().items()
-        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
-    }
-    environment["GIT_OPTIONAL_LOCKS"] = "0"
-    environment["GIT_ALLOW_PROTOCOL"] = "none"  # A partial clone would fetch what it lacks.
     settings = ("-c", "core.fsmonitor=false", "-c", "core.longpaths=true")
-    done = await run_program(["git", *settings, *arguments], folder, stdin=stdin, env=environment)
+    done = await run_program(["git", *settings, *arguments], folder, stdin=stdin, env=query_environment())
     if done.returncode not in (0, 1):
         reason = one_line(os.fsdecode(done.stderr).strip(), 300)
         raise WorktreeError(f"Git cannot read {folder} for a worktree: {reason}")
