@@ -64,6 +64,17 @@ def test_without_a_selection_it_writes_at_the_cursor(nvim, before, keys, after):
     assert nvim.lines == after
 
 
+@pytest.mark.parametrize("command", ["enew", "edit not_yet_saved.py"])
+def test_it_writes_into_an_empty_buffer(nvim, command):
+    nvim.command(command)
+    nvim.service.script("new()")
+    nvim.keys("<F2>Call it.<CR>")
+    nvim.see(KEYS)
+    nvim.keys("\\a")
+    assert nvim.lines == ["new()"]
+    assert "not applied" not in nvim.screen
+
+
 @pytest.mark.parametrize("line", [100, 200])
 def test_new_lines_below_the_windows_edge_are_scrolled_into_view(nvim, line):
     nvim.open("long.py", "pass\n" * 200)

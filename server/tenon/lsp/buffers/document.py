@@ -38,7 +38,7 @@ class BufferDocument:
     def __init__(
         self, item: types.TextDocumentItem, path: Path, encoding: str, *, cr_is_text: bool = False
     ) -> None:
-        """With `cr_is_text`, as in Neovim, a lone CR ends no line in a file that has newlines."""
+        """With `cr_is_text`, as in Neovim, a lone CR ends a line only in a file with no newlines."""
         self.uri = item.uri
         self.path = path
         self.spelling_key = spelling_key(path)
@@ -54,7 +54,8 @@ class BufferDocument:
         self.touched = time.monotonic()
         self._encoding = encoding
         self._codec, self._unit_size = CODE_UNITS[encoding]
-        self._cr_is_text = cr_is_text and "\n" in item.text
+        has_only_crs = "\r" in item.text and "\n" not in item.text
+        self._cr_is_text = cr_is_text and not has_only_crs
         self._lines = Lines(item.text, cr_is_text=self._cr_is_text)
         self._text: str | None = item.text
 

@@ -55,11 +55,12 @@ function M.split(text, current)
   return lines, { fileformat = fileformat, endofline = endofline }
 end
 
----Return what ends a line in positions. A CR does so only in a text without newlines.
+---Return what ends a line in positions. A CR does so only in a text that has CRs and no newlines.
 ---@param text string
 ---@return string
 function M.separator(text)
-  return text:find('\n', 1, true) and '\n' or '\r'
+  local has_only_crs = not text:find('\n', 1, true) and text:find('\r', 1, true)
+  return has_only_crs and '\r' or '\n'
 end
 
 ---@param line string

@@ -125,8 +125,9 @@ end
 ---@param range lsp.Range In the current buffer. An empty one is written at.
 ---@param prompt string If it is empty, the user is asked.
 function M.start(range, prompt)
+  documents.include(0)
   if not documents.uri(0) then
-    return notify.warn('an inline edit is for a file. Give this buffer a name first.')
+    return notify.warn('an inline edit needs an ordinary buffer of up to 20 MB.')
   elseif vim.bo.readonly or not vim.bo.modifiable then
     return notify.warn('this buffer is read-only.')
   end

@@ -148,16 +148,22 @@ local function editor_state(uris)
   return state
 end
 
+---Let the server have this buffer even while it is unnamed and empty, as the one that Neovim starts with is.
 ---@param buf integer
----@return string? uri Only for an ordinary file, or an unnamed buffer that the user has written in.
+function M.include(buf)
+  vim.b[buf].tenon_is_included = true
+end
+
+---@param buf integer
+---@return string? uri Only for an ordinary file, or an unnamed buffer that the user has written in or included.
 function M.uri(buf)
   buf = buf == 0 and api.nvim_get_current_buf() or buf
   local name = api.nvim_buf_get_name(buf)
   if vim.bo[buf].buftype ~= '' or byte_count(buf) > M.MAX_BYTES then
     return nil
   elseif name == '' then
-    local is_written_in = vim.bo[buf].buflisted and (vim.bo[buf].modified or byte_count(buf) > 1)
-    return is_written_in and 'untitled:' .. buf or nil
+    local is_in_use = vim.bo[buf].modified or byte_count(buf) > 1 or vim.b[buf].tenon_is_included
+    return vim.bo[buf].buflisted and is_in_use and 'untitled:' .. buf or nil
   elseif not name:find('^%a[%w+.-]+://') and vim.fn.isdirectory(name) == 0 then
     return vim.uri_from_bufnr(buf)
   end
