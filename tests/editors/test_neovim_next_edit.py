@@ -34,6 +34,18 @@ client.request = function(self, method, params, handler, buf)
   end, buf)
 end
 """
+# Stands in for the part of nvim-cmp or blink.cmp that tells of its menu.
+MENU_PLUGINS = """
+local name, is_open, listeners = ..., false, {}
+local function visible() return is_open end
+local event = { on = function(_, kind, callback) listeners[kind] = callback end }
+package.loaded[name] = name == 'cmp' and { visible = visible, event = event } or { is_menu_visible = visible }
+function _G.set_menu(open)
+  is_open = open
+  if name == 'cmp' then return listeners[open and 'menu_opened' or 'menu_closed']() end
+  vim.api.nvim_exec_autocmds('User', { pattern = open and 'BlinkCmpMenuOpen' or 'BlinkCmpMenuClose' })
+end
+"""
 LABEL = "Tenon: accept next edit"
 HINT = "Tenon: go to next edit"
 COUNTS = "count = 1\nprint('😀é', count, count)\nshow(count)\n"
@@ -132,6 +144,20 @@ def test_ghost_text_and_the_menu_come_first(nvim):
     nvim.see("count tally")
 
 
+@pytest.mark.parametrize("plugin", ["cmp", "blink.cmp"])
+def test_a_plugins_menu_comes_first(nvim, plugin):
+    nvim.lua(MENU_PLUGINS, plugin)
+    try:
+        rename(nvim)
+        nvim.lua("set_menu(true)")
+        await_no_offer(nvim)
+        assert not nvim.lua("return require('tenon.next_edit').accept()")
+        nvim.lua("set_menu(false)")
+        nvim.see(LABEL)
+    finally:
+        nvim.lua("package.loaded[...] = nil", plugin)
+
+
 def test_tab_indents_at_the_start_of_a_line(nvim):
     open_file(nvim, nvim.file, "count = 1\nshow(count)\n")
     nvim.keys("ciwitems<End><CR>")
@@ -190,7 +216,9 @@ def test_at_a_caller_the_key_only_goes_to_where_the_argument_belongs(nvim):
     open_file(nvim, nvim.file, "def volume(width):\n    pass\n\n\nvolume(1)\nvolume(2)\n")
     nvim.keys("f)i, depth<Esc>")
     nvim.see(f"volume(1)  {HINT}: volume needs depth")
-    nvim.keys("<Tab>i, 7<Esc>")
+    nvim.keys("<Tab><F4>")
+    nvim.see("volume(1)  Tenon: volume needs depth")  # The key has nowhere left to go.
+    nvim.keys("i, 7<Esc>")
     nvim.see(f"volume(2)  {HINT}")
     assert nvim.lines[-2:] == ["volume(1, 7)", "volume(2)"]
 

@@ -106,7 +106,11 @@ end
 ---Say beside a drawn offer what the key does.
 ---@param offer tenon.Offer
 function M.label(offer)
-  local words = offer.note and 'go to next edit: ' .. offer.note or 'accept next edit'
+  local words = 'accept next edit'
+  if offer.note then
+    local is_there = vim.deep_equal(api.nvim_win_get_cursor(0), { offer.row + 1, offer.column })
+    words = is_there and offer.note or 'go to next edit: ' .. offer.note
+  end
   local label = { virt_text = { { ' Tenon: ' .. words, 'TenonNextEdit' } }, hl_mode = 'combine' }
   api.nvim_buf_set_extmark(offer.buf, namespace, offers.lines(offer) - 1, 0, label)
 end

@@ -1,6 +1,7 @@
 -- The next edit: when to ask for one, and the keys' actions.
 -- Only `accept` and `dismiss` are public. They may be used in an `expr` mapping.
 local autocmds = require('tenon.core.autocmds')
+local completion_menu = require('tenon.next_edit.completion_menu')
 local documents = require('tenon.server.documents')
 local events = require('tenon.core.events')
 local ghost_text = require('tenon.suggest.ghost_text')
@@ -45,7 +46,7 @@ end
 ---@return boolean
 local function is_suppressed()
   local is_other_mode = vim.fn.mode():find('^[vV\22sS\19R]') ~= nil
-  return is_other_mode or ghost_text.is_shown() or vim.fn.pumvisible() == 1 or vim.snippet.active()
+  return is_other_mode or ghost_text.is_shown() or completion_menu.is_open() or vim.snippet.active()
 end
 
 local function cancel()
@@ -212,8 +213,8 @@ function M.setup()
   on('ModeChanged', on_mode_changed)
   on({ 'BufEnter', 'BufReadPost' }, on_buffer_entered)
   on('BufWritePost', on_saved)
-  on({ 'CompleteChanged', 'CompleteDone', 'ModeChanged' }, update_soon)
-  on({ 'CursorMoved', 'CursorMovedI', 'WinEnter', 'WinScrolled' }, update_soon)
+  on({ 'CursorMoved', 'CursorMovedI', 'ModeChanged', 'WinEnter', 'WinScrolled' }, update_soon)
+  completion_menu.watch(update_soon)
   suggest.on_change = on_suggestions_changed
   events.on('server_stopped', drop)
   events.on('reconnected', drop)
