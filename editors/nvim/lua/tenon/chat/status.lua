@@ -42,6 +42,8 @@ local function state_words()
     return 'its task waits'
   elseif activity then
     return (activity:gsub('^%u', string.lower))
+  elseif outcome == 'misconfigured' and task.is_fixed then
+    return nil
   end
   return outcome
 end

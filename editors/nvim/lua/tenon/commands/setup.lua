@@ -8,7 +8,7 @@ local windows = require('tenon.ui.windows')
 
 local M = {}
 
-local TIMEOUT_MS = 10 * 60 * 1000 -- The service may have to load its model first. CTRL-C ends the wait.
+local TIMEOUT_MS = 10 * 60 * 1000 -- The service may have to load its model first. CTRL-C ends the try.
 local OTHER_MODEL = 'Another one…'
 
 ---@alias tenon.ServiceAnswers { provider: string, url?: string, key?: string, model?: string }
@@ -55,13 +55,51 @@ local function ask_model(step, answers)
   end)
 end
 
-function try(answers)
+---@param step table A result of `tenon/tryService` that is `done`, and so has been saved.
+---@param answers tenon.ServiceAnswers
+local function use_service(step, answers)
+  if not step.sameService then
+    models.use_provider(answers.provider, step.baseUrl ~= '' and step.baseUrl or nil)
+  end
+  models.use_model(step.model)
+  events.notice(step.message, true)
+end
+
+---Have the server try the answers. A try that the user stops waiting for is cancelled, so that it is not saved.
+---@param answers tenon.ServiceAnswers
+---@return table? step Nil after an error or CTRL-C.
+local function await_step(answers)
+  local step
+  local is_over = false
+  local function on_step(result)
+    if is_over and result.next == 'done' then
+      use_service(result, answers) -- The cancellation came too late.
+    end
+    step = result
+    is_over = true
+  end
+  local function on_error()
+    is_over = true
+  end
   vim.cmd.redraw()
-  notify.info('trying the service…')
+  notify.info('trying the service… CTRL-C cancels.')
   local params = vim.tbl_extend('error', answers, { save = true, uri = server.cwd_uri() })
+  local _, cancel = server.request('tenon/tryService', params, on_step, on_error)
   -- Keys that are typed meanwhile wait for the next question. Otherwise a pasted API key would run as commands.
-  local step = server.await('tenon/tryService', params, TIMEOUT_MS)
+  server.wait(function()
+    return is_over
+  end, TIMEOUT_MS)
   vim.cmd('redraw | echo')
+  if not is_over then
+    is_over = true
+    cancel()
+    notify.info('stopped trying the service.')
+  end
+  return step
+end
+
+function try(answers)
+  local step = await_step(answers)
   if not step then
     return
   elseif step.next == 'url' then
@@ -73,11 +111,7 @@ function try(answers)
   elseif step.next == 'model' then
     ask_model(step, answers)
   else
-    if not step.sameService then
-      models.use_provider(answers.provider, step.baseUrl ~= '' and step.baseUrl or nil)
-    end
-    models.use_model(step.model)
-    events.notice(step.message, true)
+    use_service(step, answers)
   end
 end
 

@@ -185,27 +185,53 @@ function M.autostart()
   end
 end
 
+---@param running vim.lsp.Client
+---@param id? integer A request's, which may have been answered since.
+local function cancel_request(running, id)
+  if id and running.requests[id] and not running:is_stopped() then
+    running:cancel_request(id)
+  end
+end
+
 ---@param method any
 ---@param params table
 ---@param on_result? fun(result: any)
 ---@param on_error? fun(result: nil, problem: string): boolean? The panel shows the error, unless this returns true.
 ---@return boolean sent
+---@return fun() cancel An answer that is already on its way still comes.
 function M.request(method, params, on_result, on_error)
   local folder = vim.fn.getcwd()
-  return M.ensure(function(running)
+  local is_cancelled = false
+  ---@type fun()?
+  local cancel_sent
+  local function on_answer(err, result)
+    if err then
+      local is_reported = on_error and on_error(nil, err.message)
+      if not is_reported then
+        events.notice(err.message)
+      end
+    elseif on_result then
+      on_result(without_nulls(result))
+    end
+  end
+  local sent = M.ensure(function(running)
+    if is_cancelled then
+      return
+    end
     add_workspace_folder(running, folder)
     documents.flush()
-    running:request(method, next(params) and params or vim.empty_dict(), function(err, result)
-      if err then
-        local is_reported = on_error and on_error(nil, err.message)
-        if not is_reported then
-          events.notice(err.message)
-        end
-      elseif on_result then
-        on_result(without_nulls(result))
-      end
-    end)
+    local _, id = running:request(method, next(params) and params or vim.empty_dict(), on_answer)
+    cancel_sent = function()
+      cancel_request(running, id)
+    end
   end)
+  local function cancel()
+    is_cancelled = true
+    if cancel_sent then
+      cancel_sent()
+    end
+  end
+  return sent, cancel
 end
 
 ---Wait for an answer of the server. Keys that are typed meanwhile wait too, so they act on what it shows.
@@ -220,9 +246,8 @@ end
 ---Send a request and wait for its result.
 ---@param method string
 ---@param params table
----@param timeout_ms? integer
 ---@return any result, string? problem The result is nil after an error or CTRL-C.
-function M.await(method, params, timeout_ms)
+function M.await(method, params)
   local outcome
   local function finish(result, problem)
     outcome = { result = result, problem = problem }
@@ -230,7 +255,7 @@ function M.await(method, params, timeout_ms)
   if M.request(method, params, finish, finish) then
     M.wait(function()
       return outcome ~= nil
-    end, timeout_ms)
+    end)
   end
   if outcome then
     return outcome.result, outcome.problem
@@ -252,7 +277,7 @@ end
 ---@return boolean sent
 function M.execute(name, argument, on_result, on_error)
   local method, params = command_request(name, argument)
-  return M.request(method, params, on_result, on_error)
+  return (M.request(method, params, on_result, on_error))
 end
 
 ---@param name string
@@ -278,9 +303,7 @@ function M.request_at_cursor(method, params, handler)
   params.position = { line = line - 1, character = column }
   local _, id = running:request(method, params, handler, vim.api.nvim_get_current_buf())
   return function()
-    if id and running.requests[id] and not running:is_stopped() then
-      running:cancel_request(id)
-    end
+    cancel_request(running, id)
   end
 end
 

@@ -52,6 +52,7 @@ M.prompts = {}
 M.rewind_points = {}
 ---@type string[] What may fix the error with which the last turn ended.
 M.fixes = {}
+M.is_fixed = false -- The user has seen to that error. No history says so, so a redraw needs this.
 
 ---The panel sets this, to hear the shown task's events and these:
 ---* `reset` before a task's past events, and `replayed` after them, with `again` if the task is the same;
@@ -165,9 +166,22 @@ function M.set_visible(is_visible)
   viewing.set(is_visible and M.id or nil, viewed ~= nil and viewed.running)
 end
 
+---Once an error has been seen to, all that is left to offer is to go on.
+---@param fixes string[]
+---@return string[]
+local function remaining_fixes(fixes)
+  if not M.is_fixed then
+    return fixes
+  end
+  return vim.list_contains(fixes, 'continue') and { 'continue' } or {}
+end
+
 ---@param event tenon.Event
 local function show(event)
   local kind = event.type
+  if kind == 'turn_ended' and not event.past then
+    M.is_fixed = false
+  end
   if kind == 'approval_asked' or kind == 'approval_settled' then
     M.approval = event.approval
   elseif kind == 'question_asked' or kind == 'question_settled' then
@@ -175,7 +189,7 @@ local function show(event)
   elseif kind == 'turn_ended' or kind == 'server_stopped' or kind == 'reset' then
     M.approval = nil
     M.question = nil
-    M.fixes = event.fixes or {}
+    M.fixes = remaining_fixes(event.fixes or {})
   end
   if kind == 'reset' then
     M.prompts = {}
@@ -201,6 +215,7 @@ local function switch_to(id, by_message)
   end
   if not id or id ~= M.id then
     own_notices = {}
+    M.is_fixed = false
   end
   M.id = id
   M.wants_worktree = M.wants_worktree and not id
@@ -361,9 +376,10 @@ function M.send(prompt, selection, on_refused, attached)
   end
 end
 
----Note that the user has seen to the last turn's error. All that is left to offer is to go on.
+---Note that the user has seen to the last turn's error.
 function M.note_fixed()
-  M.fixes = vim.list_contains(M.fixes, 'continue') and { 'continue' } or {}
+  M.is_fixed = true
+  M.fixes = remaining_fixes(M.fixes)
   show({ type = 'state_changed' })
 end
 
