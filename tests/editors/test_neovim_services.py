@@ -71,6 +71,30 @@ def test_an_error_leads_to_a_compatible_service_that_is_tried_and_saved(nvim, se
     assert compatible.bodies[-1]["model"] == "second"
 
 
+def test_a_setup_can_be_cancelled_and_one_that_works_ends_the_error(nvim, service):
+    nvim.setup(settings={"api_key_env": "NO_SUCH_VARIABLE"})
+    nvim.keys(":Tenon go<CR>")
+    nvim.see("What may help")
+    assert "misconfigured" in nvim.status
+    nvim.lua("require('tenon.server').configure({ api_key_env = vim.NIL })")
+
+    service.script(Reply("Ready.", fault="stall"), Reply("Ready."))
+    nvim.lua("vim.ui.input = function(options, answer) answer(options.default) end")
+    nvim.choose("anthropic:", "haiku")
+    nvim.api.input(":Tenon setup<CR>")
+    wait_for(lambda: service.requests, "the try")
+    nvim.api.input("<C-c>")
+    wait_for(lambda: service.last.hung_up, "the server to give up the try")
+
+    nvim.choose("anthropic:", "sonnet")
+    nvim.command("Tenon setup")
+    assert "Saved" in nvim.panel and "haiku" not in nvim.panel
+    nvim.lua("require('tenon.core.events').on('history', function() _G.is_redrawn = true end)")
+    nvim.lua("require('tenon.task').redraw()")
+    wait_for(lambda: nvim.lua("return is_redrawn"), "the redraw")
+    assert "What may help" not in nvim.panel and "misconfigured" not in nvim.status
+
+
 def test_every_task_has_the_trust_card_and_a_blocked_message_returns(nvim, project):
     hook = {"hooks": [{"type": "command", "command": "echo Not now >&2; exit 2"}]}
     project.write(".claude/settings.json", json.dumps({"hooks": {"UserPromptSubmit": [hook]}}))
@@ -79,6 +103,7 @@ def test_every_task_has_the_trust_card_and_a_blocked_message_returns(nvim, proje
         nvim.run("Done.")
         nvim.see("[Trust]")
         assert nvim.panel.count("echo Not now >&2; exit 2") == 1
+        assert nvim.panel.lower().count("skipped") == 1
     nvim.keys("<C-w>w\\t")
     wait_for(lambda: "[Trust]" not in nvim.panel, "the card to go")
     nvim.keys(":Tenon held back<CR>")

@@ -108,6 +108,25 @@ def test_a_reply_is_copied_as_the_model_wrote_it(nvim):
     assert (nvim.eval("@0"), nvim.eval("@x")) == ("The **last** one.\n", table + "\n")
 
 
+def test_a_notice_shows_at_once_and_does_not_split_a_reply(nvim):
+    go_on = threading.Event()
+    reply = "First words, " + "and more, " * 6 + "to the end."
+    nvim.start(Reply(reply, chunk=4, midway=go_on.wait))
+    try:
+        nvim.see("First words")
+        nvim.keys(":Tenon not now<CR>")
+        nvim.see("Queued: not now")
+        nvim.keys(":Tenon /unqueue<CR>")
+        nvim.see("Took the message back")
+    finally:
+        go_on.set()
+    nvim.finish()
+    assert take_input(nvim) == ["not now"]
+    assert f"{reply}\n\nTook the message back" in nvim.panel and nvim.panel.count("Took") == 1
+    nvim.command("Tenon copy")
+    assert nvim.eval("@0") == reply + "\n"
+
+
 def test_a_task_is_found_renamed_and_deleted(nvim):
     nvim.run(done("A quokka did it."), task="find the culprit")
     nvim.choose("culprit")
@@ -124,6 +143,7 @@ def test_a_task_is_found_renamed_and_deleted(nvim):
     nvim.choose("solved", "Delete it")
     nvim.command("Tenon history delete")
     nvim.see("Say what to do")
+    nvim.see('Deleted "100% solved"')
     nvim.command("Tenon /search quokka")
     nvim.see("no task has those words")
 

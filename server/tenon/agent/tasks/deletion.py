@@ -17,6 +17,7 @@ from tenon.core.reports import DeleteReport
 from tenon.task.erasure import erase
 from tenon.task.history import TaskHistory, place_of
 from tenon.task.task import Task
+from tenon.text.display import one_line
 from tenon.workspace.worktrees import folders, kept
 
 
@@ -42,7 +43,7 @@ async def delete_task(runner: TaskRunner, task: Task, *, discard: bool) -> Delet
             remove_task_document(project.root, member.id)
             with contextlib.suppress(OSError):
                 member.log_path.with_suffix(".lock").unlink()
-    message = f"Deleted task {task.id}, with its log and checkpoints."
+    message = f'Deleted "{one_line(task.title, 40)}", with its log and checkpoints.'
     return DeleteReport(deleted=True, unmerged=False, message=message)
 
 

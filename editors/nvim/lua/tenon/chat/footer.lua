@@ -8,6 +8,7 @@ local panel_buffer = require('tenon.chat.panel_buffer')
 local pending = require('tenon.review.pending')
 local review = require('tenon.review')
 local task = require('tenon.task')
+local transcript = require('tenon.chat.transcript')
 local windows = require('tenon.ui.windows')
 
 local M = {}
@@ -187,6 +188,7 @@ function M.update()
   elseif not task.is_running() and not task.parent() then
     rows = fix_rows()
   end
+  vim.list_extend(rows, transcript.held_notice_rows())
   local state = task.state()
   vim.list_extend(rows, state and state_rows(state) or {})
   -- Colouring a diff is slow, so the comparison is of what it is made from.

@@ -25,10 +25,15 @@ local receipt
 local replies = {}
 ---@type tenon.Event? A trust card that came in the middle of a reply, and waits for its end.
 local held_card
+---@type tenon.Event[] The notices that came in the middle of a reply. The footer shows them until it ends.
+local held_notices = {}
 local step_row = 0 -- A retry takes back what is written from this row on.
 local usage = ''
 
-local function close_block()
+---@type table<string, fun(event: tenon.Event)>
+local draw = {}
+
+local function finish_block()
   if block and block.kind == 'text' then
     markdown.finish()
     panel_buffer.gap()
@@ -37,6 +42,14 @@ local function close_block()
     panel_buffer.fold(block.row, panel_buffer.end_row() - 1)
   end
   block = nil
+end
+
+---End what is being written, and write the notices that have waited for that.
+local function close_block()
+  finish_block()
+  local notices = held_notices
+  held_notices = {}
+  vim.iter(notices):each(draw.notice)
 end
 
 ---Write what a retry must not take back.
@@ -73,9 +86,6 @@ local function write_message(text, attachments)
   panel_buffer.gap()
   step_row = panel_buffer.end_row()
 end
-
----@type table<string, fun(event: tenon.Event)>
-local draw = {}
 
 function draw.reset()
   close_block()
@@ -125,7 +135,7 @@ function draw.thinking(event)
 end
 
 function draw.retrying(event)
-  close_block()
+  finish_block()
   panel_buffer.remove(step_row, panel_buffer.end_row())
   while #replies > 0 and replies[#replies].row >= step_row do
     table.remove(replies)
@@ -175,13 +185,23 @@ local function mark_stale(text)
   write_line(text, 'TenonWarning')
 end
 
+---@param notice tenon.Event
+---@return string
+local function notice_highlight(notice)
+  return notice.level == 'warning' and 'TenonWarning' or 'TenonDim'
+end
+
 function draw.notice(event)
-  if event.topic == 'stale_receipt' then
+  if event.topic == 'untrusted' then
+    return -- The trust card says the same, and goes away once the files are trusted.
+  elseif block then
+    table.insert(held_notices, event)
+  elseif event.topic == 'stale_receipt' then
     mark_stale(event.text)
   elseif event.is_verbatim then
     write_line(event.text, 'TenonDim')
   else
-    write_notice(event.text, event.level == 'warning' and 'TenonWarning' or 'TenonDim')
+    write_notice(event.text, notice_highlight(event))
   end
 end
 
@@ -283,6 +303,13 @@ function M.draw(event)
     place_delivered()
   end
   place_held_card()
+end
+
+---@return tenon.PanelRow[] rows The notices that wait for the end of a reply.
+function M.held_notice_rows()
+  return vim.tbl_map(function(notice)
+    return { notice.text, notice_highlight(notice), has_code = not notice.is_verbatim }
+  end, held_notices)
 end
 
 ---@param row number
