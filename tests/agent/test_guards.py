@@ -43,8 +43,9 @@ async def test_no_setting_covers_a_path_beyond_the_bounds(drive, project, servic
     assert (outside / "a.txt").exists() and project.read(".env") == "KEY=hidden-71\n"
 
 
-async def test_a_secret_needs_a_yes_each_time_and_its_changes_stay_private(drive, project, service):
-    project.write(".aiderignore", "vault/\n!vault/a.txt\n")
+@pytest.mark.parametrize("rules", [".aiderignore", ".geminiignore", ".aiexclude"])
+async def test_a_secret_needs_a_yes_each_time_and_its_changes_stay_private(drive, project, service, rules):
+    project.write(rules, "vault/\n!vault/a.txt\n")
     project.write("vault/a.txt", "first\n")
     read = call("read_file", path="vault/a.txt")
     service.script(read, run("echo second-$((1+1)) > vault/a.txt"), read, done())

@@ -16,7 +16,14 @@ from tenon.core.errors import UsageError
 from tenon.text.line_ends import split_lines
 from tenon.workspace.secret_names import is_secret_file, is_secret_place
 
-IGNORE_FILES = (".tenonignore", ".clineignore", ".aiderignore", ".cursorignore")
+IGNORE_FILES = (
+    ".tenonignore",
+    ".clineignore",
+    ".aiderignore",
+    ".cursorignore",
+    ".geminiignore",
+    ".aiexclude",
+)
 
 
 class Bounds:

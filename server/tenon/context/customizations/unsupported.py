@@ -20,7 +20,6 @@ _NOT_USED = {
     ".gemini/agents": "Gemini's subagents",
     ".gemini/extensions": "Gemini's extensions",
     ".gemini/policies": "Gemini's policies",
-    ".geminiignore": "Gemini's ignore rules (list secret files in .tenonignore)",
     ".github/agents": "Copilot's custom agents",
     ".github/chatmodes": "Copilot's chat modes",
     ".github/hooks": "Copilot's hooks",
