@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import time
 import random
 import shutil
 from pathlib import Path
@@ -15,6 +16,7 @@ from tenon.core.client_environment import ClientEnvironment
 from tenon.core.errors import TenonError
 from tenon.core.user_message import UserMessage
 from tenon.tools.actions import content_changes
+from tenon.task import expiry
 from tenon.workspace import disk
 from tenon.workspace.worktrees.worktree import sweep
 
@@ -330,7 +332,7 @@ async def test_a_worktree_that_was_deleted_by_hand_can_be_discarded(begin):
 
 
 @pytest.mark.parametrize("step", ["merge", "discard"])
-async def test_what_no_checkpoint_holds_is_kept_for_a_week(project, service, begin, step):
+async def test_what_no_checkpoint_holds_is_kept_as_long_as_checkpoints(project, service, begin, step):
     project.write(".gitignore", ".env\n*.log\n")
     project.write(".worktreeinclude", ".env\n")
     project.write(".env", "A=1\n")
@@ -344,7 +346,7 @@ async def test_what_no_checkpoint_holds_is_kept_for_a_week(project, service, beg
     for _ in range(2):
         report = await getattr(agent, step)(None)
         assert report.complete and all(name in report.message for name in unique), report.message
-        assert "kept for a week in" in report.message and not folder.exists()
+        assert "kept for 30 days in" in report.message and not folder.exists()
         await agent.undo(None)
         assert {name: project.read(folder / name) for name in unique} == unique
         service.script(call("list_files", path="."), done())
@@ -352,6 +354,11 @@ async def test_what_no_checkpoint_holds_is_kept_for_a_week(project, service, beg
     await agent.redo(None)
     places = folder.parents[2] / "kept-worktrees"
     assert {path.read_text() for path in places.rglob("note.log")} == {"mine\n"} and not folder.exists()
+    almost_expired = time.time() - expiry.LIFETIME + expiry.DAY
+    for place in places.iterdir():
+        os.utime(place, (almost_expired, almost_expired))
+    await sweep(project.root)
+    assert list(places.rglob("note.log"))
     for place in places.iterdir():
         os.utime(place, (0, 0))
     await sweep(project.root)

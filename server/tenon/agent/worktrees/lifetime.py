@@ -82,7 +82,7 @@ async def remove_worktree(project: Project, task: Task, left_out: Sequence[str] 
     if unique:
         steps = task.state.worktree_steps.standing()
         folder = await worktree.keep_aside(steps[-1].turn if steps else 0, list(left_out))
-        remark = f"Not merged, and kept for a week in {folder}: {listed(unique)}"
+        remark = f"Not merged, and kept for 30 days in {folder}: {listed(unique)}"
     else:
         await worktree.retire()
     mark_unmerged(task.log_path, unmerged=False)

@@ -49,7 +49,7 @@ async def undo(task: Task, *, everything: bool, skip: bool, doubtful: bool, will
 def _describe_expired(task: Task, turns: list[int]) -> str:
     for step in task.state.worktree_steps.among(turns):
         if step.outcome and step.outcome.kept and not worktree_of(task).has_kept(step.turn):
-            return "The files that were kept aside for a week have expired."
+            return "The files that were kept aside for 30 days have expired."
     return ""
 
 

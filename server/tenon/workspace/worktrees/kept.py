@@ -1,4 +1,4 @@
-"""Keeps a removed worktree aside for a week, since it has files that no merge or checkpoint holds."""
+"""Keeps a removed worktree aside for 30 days, since it has files that no merge or checkpoint holds."""
 
 import contextlib
 import glob
@@ -12,7 +12,7 @@ from tenon.config.directories import make_private_dir
 from tenon.workspace.worktrees import folders
 from tenon.workspace.worktrees.base import Manifest
 
-_LIFETIME = 7 * 24 * 3600  # seconds
+_LIFETIME = 30 * 24 * 3600  # seconds; as long as the checkpoints that an undo needs with them
 _NAMES = "kept-names.json"
 
 

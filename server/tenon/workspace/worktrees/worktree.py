@@ -177,7 +177,7 @@ class Worktree:
             self._set_aside()
 
     async def keep_aside(self, turn: int, left_out: list[str]) -> Path:
-        """End the worktree, but keep its files for a week. Return where the copy of `folder` is now."""
+        """End the worktree, but keep its files for 30 days. Return where the copy of `folder` is now."""
         place = kept.place_of(self.home, turn)
         folder = place / self.folder.relative_to(self.home)
         names = [posixpath.normpath(self._layout[1] + name) for name in left_out]
