@@ -108,8 +108,12 @@ async def _took_effect(task: Task, change: FileChange) -> bool:
         return False  # The next undo sees for itself whether git is back.
     workspace = task.workspace
     path = workspace.root / change.path
+    old = None
+    if os.path.lexists(disk.temp_file_of(path)):
+        with contextlib.suppress(ToolError, OSError):
+            old = data_of(await workspace.store.get(change.before))
     with contextlib.suppress(OSError):
-        await asyncio.to_thread(disk.remove_temp_file, path)
+        await asyncio.to_thread(disk.recover_write, path, old)
     if change.moved_from:
         done = not os.path.lexists(workspace.root / change.moved_from)
     elif change.unsaved:

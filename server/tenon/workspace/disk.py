@@ -23,6 +23,7 @@ MOST_BYTES = 256 * 2**20
 _OWN_UMASK = process_umask()
 _HELD_FILE_WAITS = (0.02, 0.1, 0.5) if os.name == "nt" else ()  # seconds; a virus scanner holds a new file
 _PIECE = 2**20  # bytes that are compared at once
+_SECTOR = 512  # bytes that a disk writes whole
 _LOCK_WAIT = 60  # seconds; a lock is held for one write
 
 
@@ -140,9 +141,13 @@ def _replace(path: Path, old: bytes | None, new: bytes, mode: int | None) -> boo
         if not holds(path, old):
             return False
         if old is not None and path.stat().st_nlink > 1:
-            # Renaming would part the file from its other names. The temporary file has shown there is room.
-            temp_file.unlink()
-            _overwrite(path, new)
+            # Renaming would part the file from its other names. The temporary file stays, for `recover_write`.
+            try:
+                _overwrite(path, new)
+            except OSError:
+                temp_file.unlink()  # The disk may be full.
+                _overwrite(path, old)
+                raise
         else:
             _rename(temp_file, path)
     finally:
@@ -158,9 +163,24 @@ def temp_file_of(path: Path) -> Path:
     return path.with_name(f".tenon-{_digest(path.name)}-{_digest(str(data_dir()))[:4]}.tmp")
 
 
-def remove_temp_file(path: Path) -> None:
+def recover_write(path: Path, old: bytes | None) -> None:
+    """Remove the temporary file that a crash left. First finish the write, if it tore a hard-linked file."""
+    temp_file = temp_file_of(path)
     with locked(path):
-        temp_file_of(path).unlink(missing_ok=True)
+        if old is not None and temp_file.is_file() and path.is_file() and path.stat().st_nlink > 1:
+            new = temp_file.read_bytes()
+            if _is_torn(path.read_bytes(), old, new):
+                _overwrite(path, new)
+        temp_file.unlink(missing_ok=True)
+
+
+def _is_torn(data: bytes, old: bytes, new: bytes) -> bool:
+    """Tell whether writing `new` over `old` was cut short, with no other change to the file since."""
+    if data == old or len(data) < len(old):
+        return False
+    overwritten = new + old[len(new) :]
+    sectors = (slice(start, start + _SECTOR) for start in range(0, len(data), _SECTOR))
+    return all(data[sector] in (old[sector], overwritten[sector]) for sector in sectors)
 
 
 def is_temp_file(name: str) -> bool:
