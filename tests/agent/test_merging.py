@@ -3,9 +3,9 @@
 import asyncio
 import json
 import os
-import time
 import random
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -15,8 +15,8 @@ from tenon.agent.slash_commands import submit
 from tenon.core.client_environment import ClientEnvironment
 from tenon.core.errors import TenonError
 from tenon.core.user_message import UserMessage
-from tenon.tools.actions import content_changes
 from tenon.task import expiry
+from tenon.tools.actions import content_changes
 from tenon.workspace import disk
 from tenon.workspace.worktrees.worktree import sweep
 

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from support import call, done, edit, eventually
+from support import Reply, call, done, edit, eventually
 from tenon.agent.messages import intake
 from tenon.agent.tasks import open_tasks
 from tenon.core.errors import UsageError
+from tenon.task import seen_files
 from tenon.task.history import TaskHistory
 from tenon.workspace.checkpoints import store, trees
 
@@ -114,6 +115,23 @@ async def test_a_repository_is_recorded_ahead_and_undo_outlives_its_git_folder(p
     await driver.run()
     await driver.agent.undo(None)
     assert project.read("a.txt") == "newer\n"
+
+
+async def test_a_huge_file_that_the_user_changed_must_be_read_again(project, service, drive, monkeypatch):
+    monkeypatch.setattr(seen_files, "MOST_CHARACTERS", 10)
+    project.write("a.txt", "limit = 1\n-\nb\n-\nc\n")
+    read = call("read_file", path="a.txt")
+    stale = call("edit_file", path="a.txt", old_string="limit = 1", new_string="limit = 2")
+
+    def after_the_users_change(request):
+        project.write("a.txt", "limit = 100\n-\nb\n-\nc\n")
+        return stale
+
+    both = Reply(edit("a.txt", "b", "B"), edit("a.txt", "c", "C"))
+    service.script(read, after_the_users_change, read, both, edit("a.txt", "B", "BB"), done())
+    await drive(yes=True).run()
+    assert "Read the lines again" in service.requests[2].result.text
+    assert project.read("a.txt") == "limit = 100\n-\nBB\n-\nC\n"
 
 
 async def test_editing_a_large_file_makes_few_copies_of_it(project, service, drive):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tenon.text.lines import Lines
 
-# Larger files are not followed: their edits start from the current text.
+# Of a larger file only a hash is kept, so its edits start from the current text.
 MOST_CHARACTERS = 4_000_000
 
 
@@ -30,6 +30,8 @@ class SeenFiles:
         self._record = record
         # The rest of a reply was written before its results existed, so these count from the next request.
         self._undelivered: dict[Path, SeenText] = {}
+        self._huge_hashes: dict[Path, set[int]] = {}  # of each huge text that the model saw or wrote
+        self._undelivered_hashes: dict[Path, int] = {}
 
     def draft(self) -> "SeenFiles":
         """Return a copy to try edits on. Nothing in it reaches the task."""
@@ -41,10 +43,17 @@ class SeenFiles:
             else:
                 known[path] = seen
 
-        return SeenFiles(known, record)
+        draft = SeenFiles(known, record)
+        draft._huge_hashes = {path: set(hashes) for path, hashes in self._huge_hashes.items()}
+        return draft
 
     def get(self, path: Path) -> SeenText | None:
         return self.known.get(path)
+
+    def has_changed_unseen(self, path: Path, text: str) -> bool:
+        """Tell whether a file that is too large to follow has changed since the model saw it."""
+        hashes = self._huge_hashes.get(path)
+        return bool(hashes and path not in self.known and hash(text) not in hashes)
 
     def after_next_request(self, path: Path) -> SeenText | None:
         """Return what the model will know of the file once the next request has gone out."""
@@ -61,6 +70,7 @@ class SeenFiles:
         """Note that the next request shows these lines (from 1, both included), or the whole file."""
         if text is not None and len(text) > MOST_CHARACTERS:
             self.forget(path)
+            self._undelivered_hashes[path] = hash(text)
             return
         if text is None or lines is None:
             self._undelivered[path] = SeenText(text, whole=True)
@@ -85,6 +95,7 @@ class SeenFiles:
         shown = self._undelivered.pop(path, None)
         if text is not None and len(text) > MOST_CHARACTERS:
             self.forget(path)
+            self._huge_hashes.setdefault(path, set()).add(hash(text))
             return
         self._record(path, SeenText(text, whole))
         if shown and shown.whole and not whole:
@@ -98,10 +109,13 @@ class SeenFiles:
         """Record all that was shown, since a request is going out with it."""
         for path, seen in self._undelivered.items():
             self._record(path, seen)
-        self._undelivered.clear()
+        for path, text_hash in self._undelivered_hashes.items():
+            self._huge_hashes.setdefault(path, set()).add(text_hash)
+        self.drop_undelivered()
 
     def drop_undelivered(self) -> None:
         self._undelivered.clear()
+        self._undelivered_hashes.clear()
 
 
 def _merge_ranges(ranges: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:

@@ -36,6 +36,11 @@ async def edit_passages(
             note = f"Replaced {count(replaced.count, 'occurrence')}. {note}".strip()
         return Edit((TextChange(path, base, replaced.text, whole),), note)
 
+    if current and context.seen.has_changed_unseen(path, current):
+        raise ToolError(
+            f"This edit failed: {context.files.label(path)} has changed, and is too large to merge.",
+            advice="Read the lines again, and then make the edit on what they hold now.",
+        )
     seen = context.seen.get(path)
     if seen and seen.text is not None and seen.text != current:
         try:

@@ -14,6 +14,7 @@ from tenon.core.errors import ToolError
 from tenon.core.images import MOST_READ_BYTES, image_type
 from tenon.core.messages import Image
 from tenon.core.results import ToolOutcome
+from tenon.task import seen_files
 from tenon.text.display import count, shorten
 from tenon.text.secrets.patterns import has_private_key
 from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
@@ -129,7 +130,8 @@ async def _read_text(path: Path, text: str, args: Args, context: ToolContext) ->
 
 
 def _note_seen(path: Path, text: str, excerpt: NumberedExcerpt, context: ToolContext) -> None:
-    if not text or excerpt.uncut == ((1, excerpt.total),):
+    # Of a huge text only the version is noted, even if every line that was shown is cut.
+    if not text or len(text) > seen_files.MOST_CHARACTERS or excerpt.uncut == ((1, excerpt.total),):
         context.seen.show(path, text)
     else:
         for lines in excerpt.uncut:
