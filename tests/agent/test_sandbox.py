@@ -261,7 +261,7 @@ async def test_a_first_approval_offers_it_and_doctor_tries_it(project, run):
 def test_no_name_can_change_the_profile_for_macos(tmp_path):
     odd = tmp_path / '") (allow default'
     _, _, profile, *rest = seatbelt.arguments("sandbox-exec", SandboxPolicy(tmp_path, writable=[odd]))
-    assert "allow default" not in profile and f"-DP1={odd}" in rest and "network" not in profile
+    assert "allow default" not in profile and f"-DP1={odd}" in rest and "(remote ip" not in profile
 
 
 async def test_guarded_files_that_the_user_checks_out_meanwhile_stay(project, run):
@@ -278,3 +278,10 @@ async def test_guarded_files_that_the_user_checks_out_meanwhile_stay(project, ru
     project.write("go", "")
     await turn
     assert list(filter(project.exists, names)) == [".husky/pre-commit"]
+
+
+async def test_a_submodule_opens_no_folder_of_git(project, run):
+    project.write(".git/modules/library/config", "")
+    project.write("library/.git", "gitdir: ../.git/modules/library\n")
+    await run("touch made .git/modules/new")
+    assert project.exists("made") and not project.exists(".git/modules/new")

@@ -1,6 +1,7 @@
 """Tells the model when the sandbox is the likely reason for what a command printed."""
 
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -40,18 +41,23 @@ def explain(
     elif refused:
         read_only = "git's hooks, borrowed packages" if policy.worktree else ".git"
         where = (
-            f"the workspace and /tmp, but not {read_only}, settings, folders on PATH, secret files "
+            f"the workspace and $TMPDIR, but not {read_only}, settings, folders on PATH, secret files "
             "or what an ignore file such as .clineignore names"
             if policy.writable
-            else "only /tmp while you plan"
+            else "only $TMPDIR while you plan"
         )
         notes.append(f"The sandbox is the likely cause: it lets a command write {where}. {_WAY_OUT}")
-    if failed and not policy.network and _OFFLINE.search(transcript, len(line)):
-        notes.append(f"The sandbox has no network, and each command has a loopback of its own. {_WAY_OUT}")
+    is_seatbelt = sys.platform == "darwin"
+    # Seatbelt refuses a connection in the same words as a write.
+    seems_offline = _OFFLINE.search(transcript, len(line)) or (is_seatbelt and refused)
+    if failed and not policy.network and seems_offline:
+        loopback = "not even a loopback" if is_seatbelt else "and each command has a loopback of its own"
+        notes.append(f"The sandbox has no network, {loopback}. {_WAY_OUT}")
     hidden = [label(path) for path in policy.hidden if _names_dotted_file(transcript, path.name)][:10]
     if hidden:
+        state = "cannot be read" if is_seatbelt else "look empty"
         notes.append(
-            f"In the sandbox these secret files look empty, though they are unchanged: {', '.join(hidden)}."
+            f"In the sandbox these secret files {state}, though they are unchanged: {', '.join(hidden)}."
         )
     return notes
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from tenon.config.directories import config_dir, data_dir, project_dir
 from tenon.config.settings import Settings
 from tenon.core.client_environment import environ
+from tenon.ipc.address import require_private_folder, socket_folder
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.checkpoints.command_line_files import CommandLineFiles
 from tenon.workspace.files import Files
@@ -53,6 +54,7 @@ class Sandbox:
         self._project_root = project_root
         self._worktree = worktree
         self._folder = project_dir(project_root) / "sandbox" / secrets.token_hex(4)
+        self._short_folder: Path | None = None
         self._scanner = SecretFileScanner()
         self._project_scanner = SecretFileScanner()  # of the user's folder, for a worktree
         self._scanning = asyncio.Lock()
@@ -103,8 +105,19 @@ class Sandbox:
 
     async def close(self) -> None:
         self._unsaved.close()
-        if self._folder.exists():
-            await asyncio.to_thread(shutil.rmtree, self._folder, ignore_errors=True)
+        for folder in (self._folder, self._short_folder):
+            if folder and folder.exists():
+                await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+    def _make_short_folder(self) -> Path:
+        """Return the place for a temporary folder that no mount shows as /tmp.
+
+        The data folder's path has a space on macOS, and leaves no room for the name of a socket.
+        """
+        socket_folder().mkdir(mode=0o700, exist_ok=True)
+        require_private_folder()
+        self._short_folder = socket_folder().resolve() / self._folder.name
+        return self._short_folder
 
     def _wrap(
         self,
@@ -117,7 +130,7 @@ class Sandbox:
         borrows: bool,
     ) -> SandboxedCommand:
         home = Path.home().resolve()
-        scratch = make_scratch(self._folder)
+        scratch = make_scratch(self._folder if backend.mounts else self._make_short_folder())
         programs = [Path(name).resolve() for name in os.get_exec_path(environ()) if os.path.isabs(name)]
         more = [(self._project_root / os.path.expanduser(name)).resolve() for name in settings.sandbox_write]
         folders = [*bounds.folders, *more]
@@ -139,6 +152,8 @@ class Sandbox:
         protected = [path for path in guarded + git if path not in own_git]
         outside = list(outside_the_project(bounds))
         hidden = [*found.hidden, *(path for path in outside if not self._project_root.is_relative_to(path))]
+        if not backend.mounts:
+            hidden.append(socket_folder().resolve())  # It holds other tasks' temporary folders.
         if mount:
             protected += [mount.project_top, *guarded_git_paths(own_git)]
             protected += (path for path in map(mount.in_worktree, programs) if self._root in path.parents)
@@ -153,7 +168,7 @@ class Sandbox:
         pinned: set[Path] = set()
         for path in placed:
             if path.exists():
-                pinned.update(parent for parent in path.parents if _is_in(parent, writable))
+                pinned.update(parent for parent in path.parents if _takes_writes(parent, writable, read_only))
         unsaved = {path: copy for path, copy in unsaved.items() if not bounds.is_secret(path)}
         may_write = [path for path in unsaved if _is_in(path, writable) and not _is_in(path, read_only)]
         buffer_copies = WritableBufferCopies({path: unsaved[path] for path in may_write if writes_unsaved})
@@ -174,7 +189,7 @@ class Sandbox:
                 *map(_prefix, programs),
                 *map(Path, (sys.prefix, sys.base_prefix)),
             ],
-            writable=[*writable, *(pinned - {*writable, *read_only})],
+            writable=[*writable, *(pinned - set(writable))],
             read_only=read_only,
             unsaved=unsaved | buffer_copies.copies,
             writable_unsaved=list(buffer_copies.copies),
@@ -185,8 +200,8 @@ class Sandbox:
             # Editable installs and copied virtual environments name the project's own path.
             working_folder=self._project_root if mount else None,
         )
-        temporary = Path("/tmp") if backend.mounts else scratch
-        environment = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temporary)) | {"GIT_OPTIONAL_LOCKS": "0"}
+        environment = backend.temporary_variables(scratch) | {"GIT_OPTIONAL_LOCKS": "0"}
+        temporary = Path(environment["TMPDIR"])
         for variable in _CACHE_VARIABLES:
             usual = home / (".npm" if variable.startswith("npm") else ".cache")
             if not _is_in(Path(environ().get(variable) or usual).resolve(), [*policy.caches, *writable]):
@@ -204,6 +219,16 @@ class Sandbox:
 
 def _is_in(path: Path, folders: list[Path]) -> bool:
     return any(map(path.is_relative_to, folders))
+
+
+def _takes_writes(path: Path, writable: list[Path], read_only: list[Path]) -> bool:
+    """Tell whether the nearest listed folder at or above the path is a writable one."""
+    for folder in (path, *path.parents):
+        if folder in read_only:
+            return False
+        if folder in writable:
+            return True
+    return False
 
 
 def _prefix(programs: Path) -> Path:
