@@ -215,6 +215,13 @@ def test_a_missing_server_gives_one_message(nvim, tmp_path):
     said = nvim.api.command_output("messages")
     assert said == "Tenon: `tenon` is not on PATH. Install it, or see :help tenon-options."
 
+    # An editor that is started from the desktop lacks uv's folder on its PATH.
+    installed = tmp_path / ".local/bin/tenon"
+    installed.parent.mkdir(parents=True)
+    installed.touch(0o755)
+    nvim.lua("vim.env.HOME = ...", str(tmp_path))
+    assert nvim.lua("return (require('tenon.server.executable').find())") == [str(installed), "serve"]
+
 
 def test_a_server_that_dies_is_reported_and_started_again(nvim, service):
     nvim.setup(cmd=[sys.executable, "-c", "input(); raise SystemExit(3)"])

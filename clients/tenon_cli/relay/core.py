@@ -20,6 +20,7 @@ from tenon.ipc.client import ServerUnavailable, join_or_start
 from tenon.ipc.control import other_build_warnings
 from tenon.ipc.hello import GOODBYE, Hello
 from tenon_cli.relay.dialect import Message, RelayDialect, RequestId
+from tenon_cli.relay.login_path import adopt_login_path
 from tenon_cli.relay.mailbox import Mailbox
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def relay(dialect_class: type[RelayDialect], options: dict[str, Any] | None = No
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    adopt_login_path()
     return Relay(dialect_class, options or {}, incoming, outgoing).run()
 
 

@@ -10,6 +10,8 @@ local BESIDE = {
   '../../.venv/bin/tenon',
   '../../.venv/Scripts/tenon.exe',
 }
+-- Where uv, pipx and Homebrew put programs. An editor started from the desktop may not have these on PATH.
+local INSTALLED = { '~/.local/bin/tenon', '/opt/homebrew/bin/tenon', '/usr/local/bin/tenon' }
 
 ---@return string[]? command, string problem
 function M.find()
@@ -28,6 +30,12 @@ function M.find()
   end
   if vim.fn.executable('tenon') == 1 then
     return { vim.fn.exepath('tenon'), 'serve' }, ''
+  end
+  for _, place in ipairs(INSTALLED) do
+    local path = vim.fs.normalize(place)
+    if vim.fn.executable(path) == 1 then
+      return { path, 'serve' }, ''
+    end
   end
   return nil, '`tenon` is not on PATH. Install it, or see :help tenon-options.'
 end
