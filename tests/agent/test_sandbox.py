@@ -261,7 +261,7 @@ async def test_a_first_approval_offers_it_and_doctor_tries_it(project, run):
 def test_no_name_can_change_the_profile_for_macos(tmp_path):
     odd = tmp_path / '") (allow default'
     _, _, profile, *rest = seatbelt.arguments("sandbox-exec", SandboxPolicy(tmp_path, writable=[odd]))
-    assert "allow default" not in profile and f"-DP1={odd}" in rest and "(remote ip" not in profile
+    assert "allow default" not in profile and f"-DP2={odd}" in rest and "(remote ip" not in profile
 
 
 async def test_guarded_files_that_the_user_checks_out_meanwhile_stay(project, run):
