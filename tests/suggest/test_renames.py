@@ -180,3 +180,27 @@ def test_an_annotation_is_no_rename():
     desk = Desk({"a.py": "name = 1\nshow(name)\n"})
     desk.type("name =", "name: Title =")
     assert desk.offer() is None
+
+
+@pytest.mark.parametrize(
+    ("other_import", "offers"),
+    [
+        ("", ["Shadow view;"]),
+        ("import ui.Color;\n", ["Shadow view;"]),
+        ("import ui.Manager;\nclass B extends Manager {}\n", ["Shadow view;"]),
+        ("import ui.Manager;\n", []),
+    ],
+)
+def test_a_replaced_import_is_followed_unless_an_unused_one_is_its_likelier_successor(other_import, offers):
+    desk = Desk({"A.java": f"import ui.OldManager;\n{other_import}class A {{\n  OldManager view;\n}}\n"})
+    desk.type("OldManager", "Shadow")
+    assert desk.accept_all() == offers
+
+
+def test_the_first_use_settles_which_import_is_the_successor():
+    imports = "import { Manager } from 'ui';\nimport { OldManager } from 'ui';\n"
+    desk = Desk({"a.ts": imports + "f(OldManager);\ng(OldManager);\n"})
+    desk.type("OldManager", "Shadow")
+    assert desk.offer() is None
+    desk.type("f(OldManager", "f(Shadow")
+    assert desk.accept_all() == ["g(Shadow);"]

@@ -119,6 +119,17 @@ def test_no_offer_leads_away_from_a_file_that_has_doubtful_places():
     assert desk.accept_all() == ["c: t.List = x"]
 
 
+def test_a_change_of_a_primitive_type_stays_in_its_block_until_it_is_made_in_another():
+    node = "interface Node {\n  id: string;\n  w: string;\n}\n"
+    circle = "interface Circle {\n  r: string;\n\n  x: string;\n  y: string;\n}\n"
+    desk = Desk({"a.ts": node + circle, "b.ts": "interface Line {\n  h: string;\n}\n"})
+    desk.type("x: string", "x: Length")
+    desk.type("y: string", "y: Length")
+    assert desk.accept_all() == ["r: Length;"]
+    desk.type("w: string", "w: Length")
+    assert "h: Length;" in desk.accept_all()
+
+
 def test_a_slip_that_is_mended_later_is_not_repeated():
     desk = Desk({"a": "count = 1\nother = 2\nprint(count)\n"})
     desk.type("count", "itmes")

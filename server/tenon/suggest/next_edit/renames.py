@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import groupby, takewhile
 from string import digits
 
@@ -71,7 +72,7 @@ def rename_in(edits: Sequence[ObservedEdit], lines_of: Callable[[str], Sequence[
     old, new = names
     steps = [edit for edit in edits if _is_step(edit, old, new)]
     latest = _symbol_at(edits[-1], old, new, lines_of)
-    if latest is None:
+    if latest is None or _has_likelier_successor(latest, new):
         return None
     symbol = latest
     if not latest.origin.is_local:
@@ -86,6 +87,24 @@ def rename_in(edits: Sequence[ObservedEdit], lines_of: Callable[[str], Sequence[
     if taken and len(steps) < _MOST_CHECKED:
         return None  # The line now refers to something else.
     return Rename(symbol, new)
+
+
+def _has_likelier_successor(symbol: Symbol, new: str) -> bool:
+    """Tell whether an import was replaced, and another that is still unused has more of the old name.
+
+    A changed import renames nothing. It only suggests what takes the old name's place.
+    """
+    if symbol.origin.module is None:
+        return False
+    source = symbol.home
+    imports = [source.text(node) for node in source.root.children if node.type in source.language.imports]
+    names = {new, *WORD.findall(" ".join(imports))} - {symbol.name}
+    for name in get_close_matches(symbol.name, names, n=len(names)):
+        if name == new:
+            return False
+        if [use.is_declaration for use in occurrences(source, name)] == [True]:
+            return True
+    return False
 
 
 def _renamed(edit: ObservedEdit) -> tuple[str, str] | None:

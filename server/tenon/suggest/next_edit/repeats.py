@@ -17,6 +17,7 @@ from tenon.text.recent_edits import RecentEdit
 _MOST_PASSED = 1  # places between the examples that the user left; more show that the pattern is no rule
 _MOST_TRIED = 300  # lines in a buffer that hold the change's words
 _LONGEST_LINE = 400
+_PRIMITIVE_TYPES = frozenset(["bool", "boolean", "double", "float", "int", "long", "number", "str", "string"])
 
 LinesOf = Callable[[str], Sequence[str]]
 
@@ -37,12 +38,15 @@ class _LineRule:
     change: TextRename | EditPattern
     done: frozenset[tuple[str, int]] = frozenset()  # buffers and lines
     only_in: str | None = None  # a buffer
+    block: range | None = None  # the lines of that buffer, if not all
     search_word = None
 
     def edits(self, buffer: str, lines: Sequence[str], start: int) -> Iterator[RecentEdit]:
         if self.only_in not in (None, buffer):
             return iter(())
-        sites = _sites(self.change, buffer, lines, chain(range(start, len(lines)), range(start)))
+        numbers = chain(range(start, len(lines)), range(start))
+        allowed = (number for number in numbers if self.block is None or number in self.block)
+        sites = _sites(self.change, buffer, lines, allowed)
         return (site for site in sites if (buffer, site.line) not in self.done)
 
 
@@ -92,9 +96,27 @@ def _repeat_in(edits: Sequence[RecentEdit], lines_of: LinesOf) -> Rule | None:
     in_buffer = [edit.line for edit in same_change if edit.buffer == last.buffer]
     seen = {(last.buffer, line) for line in range(min(in_buffer), max(in_buffer))}
     done = frozenset(seen.union((edit.buffer, edit.line) for edit in same_change))
+    # Fields that only have a type such as `string` in common need not mean the same. So a change of that
+    # type stays in its block, until the user makes it in a second one.
+    if _PRIMITIVE_TYPES.issuperset(pattern.anchors):
+        block = _block_around(lines, last.line)
+        if block and all(edit.buffer == last.buffer and edit.line in block for edit in same_order):
+            return _LineRule(pattern, done, last.buffer, block)
     # While this file has places that are too doubtful to offer, no offer takes the user away from it.
     doubtful = _sites(any_line, last.buffer, lines, range(last.line + 1, len(lines)))
     return _LineRule(pattern, done, last.buffer if next(doubtful, None) else None)
+
+
+def _block_around(lines: Sequence[str], number: int) -> range | None:
+    """Return the lines around one that are indented at least as far, or None if it is not indented."""
+    line = lines[number]
+    indent = line.removesuffix(line.lstrip())
+    if not indent:
+        return None
+    outside = [index for index, other in enumerate(lines) if other.strip() and not other.startswith(indent)]
+    above = max((index for index in outside if index < number), default=-1)
+    below = min((index for index in outside if index > number), default=len(lines))
+    return range(above + 1, below)
 
 
 def _newest_by_line(edits: Sequence[RecentEdit], last: ObservedEdit) -> list[ObservedEdit]:
