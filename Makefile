@@ -1,6 +1,7 @@
 # Needs Python 3.11 or newer, git and make. The first run sets up .venv.
 PYTHON ?= python3
 VENV := .venv
+DIST := dist
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Each marks what the virtual environment holds: Tenon alone, or with the tools for its tests.
@@ -9,7 +10,7 @@ INSTALLED := $(VENV)/.installed
 # Without cached bytecode, each of the tests' starts of `tenon` would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install dist
 
 demo: $(RUNNABLE)
 	@$(BIN)/tenon demo
@@ -26,6 +27,10 @@ lint: $(INSTALLED)
 	$(BIN)/python scripts/typescript_types.py --check
 
 install: $(INSTALLED)
+
+# Builds a release from the files that git tracks. This alone needs Node.js.
+dist: $(INSTALLED)
+	$(BIN)/python scripts/dist.py "$(DIST)"
 
 $(RUNNABLE): pyproject.toml | $(VENV)/.made
 	@echo "Installing Tenon into $(VENV)"

@@ -50,7 +50,9 @@ COMMANDS = (
     "context",
     "import",
     "demo",
+    "install",
     "path",
+    "completion",
 )
 
 
@@ -147,7 +149,7 @@ def _parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"tenon {__version__}")
     chat.configure(parser)
-    parser.set_defaults(run=chat.run, keeps_log=True)
+    parser.set_defaults(run=chat.run, keeps_log=True, whole_parser=_parser)
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", prog="tenon")
     for name in names:
         module_name = f"{name}_" if keyword.iskeyword(name) else name

@@ -2,7 +2,6 @@
 
 import argparse
 
-from tenon.core.errors import TenonError
 from tenon_cli import streams
 
 
@@ -11,11 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pathlib import Path
+    from tenon_cli.install.locations import editor_folder
 
-    package = Path(__file__).resolve().parents[1]
-    for folder in (package / args.editor, package.parents[1] / "editors" / args.editor):
-        if folder.is_dir():
-            streams.say(str(folder))
-            return 0
-    raise TenonError(f"The folder `{args.editor}` is missing from {package}. Install Tenon again.")
+    streams.say(str(editor_folder(args.editor)))
+    return 0

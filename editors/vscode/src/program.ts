@@ -1,4 +1,5 @@
 // Finds the `tenon` program.
+import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
@@ -24,12 +25,18 @@ function toolFolders(): (string | undefined)[] {
 export async function findProgram(): Promise<string> {
   const setting = getSetting("path");
   const named = typeof setting === "string" ? expanded(setting) : undefined;
-  const found = await lookUp(named ?? "tenon");
+  const found = named ? await lookUp(named) : ((await installingProgram()) ?? (await lookUp("tenon")));
   if (found) return found;
   if (named) throw new Error(`Cannot run ${named}. Correct the setting tenon.path, or clear it.`);
   throw new NotInstalled(
     "The tenon program was not found. Install it, or give its place in the setting tenon.path.",
   );
+}
+
+/** Returns the program whose `tenon install vscode` installed this extension, if it is still there. */
+async function installingProgram(): Promise<string | undefined> {
+  const record = await readFile(path.join(__dirname, "program.json"), "utf8").catch(() => undefined);
+  return record ? lookUp(JSON.parse(record) as string) : undefined;
 }
 
 export async function lookUp(name: string): Promise<string | undefined> {

@@ -18,6 +18,7 @@ import type { AnswerArgument, AnswerResult, ClientRequests, Commands, Notificati
 import type { ServerNotifications, ServerRequests, ServerState } from "./protocol";
 import { serverSettings, spellingProblem } from "./settings";
 import type { GhostTextRequest } from "./suggest/ghostText";
+import { RELEASE, versionWarning } from "./version";
 
 const LEVELS = ["Error", "Warning"] as const; // in the order of LSP's message types
 const MAX_CRASHES = 3; // within the time below; then only the user starts it again
@@ -25,7 +26,7 @@ const CRASH_MEMORY_MS = 180_000;
 
 const tenonCapabilities: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { tenon: { version: 1 } };
+    capabilities.experimental = { tenon: { version: 1, plugin: "vscode", release: RELEASE } };
     // Progress is drawn from the events.
     if (capabilities.window) capabilities.window.workDoneProgress = false;
   },
@@ -193,6 +194,8 @@ export class Server {
     this.client = client;
     try {
       await client.start();
+      const warning = versionWarning(client.initializeResult?.serverInfo?.version, program);
+      if (warning) void notify("Warning", warning);
       await Promise.allSettled(this.preparations.map((prepare) => prepare()));
       this.setState({ name: "running" });
     } catch (error) {

@@ -22,11 +22,15 @@ def set_up_environment() -> None:
             os.environ[name] = value.replace("socks", "socks5", 1)
 
 
+def make_data_dir() -> Path:
+    return make_private_dir(data_dir())
+
+
 def log_to_file() -> None:
     """Send tracebacks and the libraries' chatter to `tenon.log`, and never to the user's screen."""
     handler: logging.Handler = logging.NullHandler()
     with contextlib.suppress(OSError):
-        make_private_dir(data_dir())
+        make_data_dir()
         handler = logging.handlers.RotatingFileHandler(
             log_file(), maxBytes=2**20, backupCount=1, encoding="utf-8", delay=True
         )

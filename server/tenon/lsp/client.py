@@ -16,8 +16,6 @@ from tenon.ipc.hello import Hello
 from tenon.lsp.quirks import quirks_of
 from tenon.text.display import one_line, printable
 
-PROTOCOL_VERSION = 1
-
 logger = logging.getLogger(__name__)
 
 

@@ -18,9 +18,9 @@ from pygls.protocol import (
 from tenon import __version__
 from tenon.core.errors import TenonError
 from tenon.ipc.hello import Hello
-from tenon.lsp.client import PROTOCOL_VERSION
 from tenon.lsp.connection import LspConnection
 from tenon.lsp.plugin.editor import PluginEditor
+from tenon.lsp.version_check import PROTOCOL_VERSION, version_warning
 
 if TYPE_CHECKING:
     from tenon.agent.projects import GetProjects
@@ -135,6 +135,10 @@ def make_server(hello: Hello, get_projects: "GetProjects") -> LspServer:
 def _follow_the_editor(server: LspServer) -> None:
     @server.feature(types.INITIALIZED)
     async def initialized(params: types.InitializedParams) -> None:
+        client = server.connected.client
+        warning = version_warning(client.capabilities.experimental)
+        if warning:
+            client.show(warning, types.MessageType.Warning)
         server.connected.configuration.changed()
         session = await server.connected.session()
         agent = await session.agent_for()

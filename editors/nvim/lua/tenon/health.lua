@@ -2,6 +2,7 @@
 local executable = require('tenon.server.executable')
 local language_servers = require('tenon.intelligence.language_servers')
 local server = require('tenon.server')
+local version = require('tenon.server.version')
 
 local health = vim.health
 
@@ -11,14 +12,14 @@ local WAIT_MS = 10000
 
 ---@return boolean usable
 local function check_neovim()
-  local version = 'Neovim ' .. tostring(vim.version())
+  local neovim = 'Neovim ' .. tostring(vim.version())
   if vim.fn.has('nvim-0.11') == 0 then
-    health.error(version .. ' is too old.', 'Install 0.11 or newer.')
+    health.error(neovim .. ' is too old.', 'Install 0.11 or newer.')
     return false
   elseif vim.fn.has('nvim-0.12') == 0 then
-    health.warn(version .. ' shows no suggestions.', 'Install 0.12 or newer.')
+    health.warn(neovim .. ' shows no suggestions.', 'Install 0.12 or newer.')
   else
-    health.ok(version)
+    health.ok(neovim)
   end
   return true
 end
@@ -56,11 +57,16 @@ local function check_server()
   local client = server.client()
   if not client then
     return health.error(('`%s` does not start.'):format(line), 'See ' .. vim.lsp.log.get_filename())
-  elseif vim.tbl_get(client.server_capabilities, 'experimental', 'tenon', 'version') ~= 1 then
-    local advice = 'Use the plugin that came with it: `tenon path nvim`.'
-    return health.error(('`%s` does not match this plugin.'):format(line), advice)
   end
-  health.ok(('Server %s: `%s`'):format(vim.tbl_get(client, 'server_info', 'version') or '', line))
+  local release = vim.tbl_get(client, 'server_info', 'version') or 'unknown'
+  if release == version.RELEASE then
+    health.ok(('Server %s: `%s`'):format(release, line))
+  else
+    health.warn(
+      ('The plugin is version %s, but `%s` is %s.'):format(version.RELEASE, line, release),
+      'Upgrade the older one. `tenon install nvim` loads the plugin that came with the server.'
+    )
+  end
   if #vim.lsp.get_clients({ name = 'tenon' }) > 1 then
     health.warn(
       'A second Tenon server is running.',

@@ -4,6 +4,7 @@ local events = require('tenon.core.events')
 local executable = require('tenon.server.executable')
 local notify = require('tenon.core.notify')
 local options = require('tenon.core.options')
+local version = require('tenon.server.version')
 
 local M = {}
 
@@ -93,6 +94,10 @@ local function on_init(started)
   on_started = nil
   documents.start(started)
   events.emit({ type = 'server_started', client = started })
+  local warning = version.warning(started)
+  if warning then
+    report_problem(warning)
+  end
   attach(false)
   for _, callback in ipairs(callbacks) do
     callback(started)
@@ -105,7 +110,7 @@ local function start(command)
   events.emit({ type = 'server_starting' })
   local capabilities = vim.lsp.protocol.make_client_capabilities()
   capabilities.general.positionEncodings = { 'utf-8' }
-  capabilities.experimental = { tenon = { version = 1 } }
+  capabilities.experimental = { tenon = { version = 1, plugin = 'nvim', release = version.RELEASE } }
   local config = {
     name = 'tenon',
     -- vim.lsp would report a crash a second time, with a prompt that takes the user's next key.

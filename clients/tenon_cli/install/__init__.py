@@ -1,0 +1,1 @@
+"""Puts Tenon's plugins into the user's editors."""
