@@ -83,7 +83,7 @@ class Window:
         self.pick(typed, label)
 
     def command(self, title):
-        """By its whole title in the palette, such as "Tenon: Cancel"."""
+        """By its whole title in the palette, such as "Tenon: Stop"."""
         self._search(f">{title}", title)
 
     def open(self, name, content=None):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from support import HttpError, Reply
 
-WINDOW = {"settings": {"files.autoSave": "afterDelay", "files.autoSaveDelay": 50}}
+WINDOW = {"linked": True, "settings": {"files.autoSave": "afterDelay", "files.autoSaveDelay": 50}}
 BEFORE = "def f(x):\n    return x+1\n\n\n\nend = 0\n"
 
 
@@ -18,6 +18,11 @@ def fenced(text):
 def instruct(code, prompt, *keys):
     for key in keys or ["Alt+k"]:
         code.keyboard.press(key)
+    answer(code, prompt)
+
+
+def answer(code, prompt):
+    expect(code.picker).to_contain_text("Tenon: ")
     expect(code.picker.locator("input")).to_be_focused()
     code.keyboard.type(prompt)
     code.keyboard.press("Enter")
@@ -47,9 +52,7 @@ def test_a_selection_is_refined_beside_typing_and_saved_only_once_accepted(code)
     code.until(lambda: code.disk("add.py") == f"{BEFORE}# typed".encode())
 
     button(code, "Refine").click()
-    expect(code.picker.locator("input")).to_be_focused()
-    code.keyboard.type("Compare")
-    code.keyboard.press("Enter")
+    answer(code, "Compare")
     expect(insets(code)).to_contain_text("return x + 3 < 4  # <b>")
     expect(button(code, "Accept (Alt+Enter)")).to_be_visible()
     code.keyboard.press("Alt+Enter")
@@ -96,3 +99,35 @@ def test_a_notebook_cell_gets_a_suggestion_and_an_inline_edit(code):
     expect(code.page.locator(".monaco-hover:visible", has_text="Alt+Enter")).to_contain_text("frame.tail()")
     code.keyboard.press("Alt+Enter")
     expect(line).to_have_text("shown = frame.tail()")
+
+
+def test_keys_that_outrun_the_input_stay_out_of_the_file(code):
+    code.service.script(fenced("def g(x):"))
+    code.open("fast.py", BEFORE)
+    code.keyboard.press("Shift+End")
+    code.link.delay = 1
+    code.keyboard.press("Alt+k")
+    code.keyboard.type("too soon\n")
+    code.link.delay = 0
+    expect(code.picker).to_contain_text("Edit the Selection")
+    assert "\n".join(code.lines("fast.py")) == BEFORE
+    answer(code, "Rename")
+    expect(button(code, "Accept (Alt+Enter)")).to_be_visible()
+    code.keyboard.press("Alt+Enter")
+    code.until(lambda: code.disk("fast.py") == BEFORE.replace("f(x)", "g(x)").encode())
+
+
+def test_an_instruction_that_crosses_an_acceptance_starts_a_new_edit(code):
+    release = threading.Event()
+    code.service.script(Reply(fenced("first = 1"), before=lambda: release.wait(60)), fenced("second = 2"))
+    code.open("cross.py", "old = 0\n")
+    instruct(code, "Change", "Shift+End", "Alt+k")
+    expect(button(code, "Cancel (Esc)")).to_be_visible()
+    code.keyboard.press("Alt+Enter")
+    code.keyboard.press("Alt+k")
+    expect(code.picker).to_contain_text("Refine the Edit")
+    release.set()
+    expect(insets(code)).to_have_count(0)
+    answer(code, "Add another")
+    expect(insets(code)).to_contain_text("second = 2")
+    assert "Add another" in code.service.last.text

@@ -176,7 +176,7 @@ def test_an_own_version_is_sent_by_the_chats_button_and_can_be_rejected_by_file(
 def test_a_changed_proposal_stays_open_when_its_turn_is_cancelled(code):
     ask(code, call("write_to_file", path="dropped.py", content=NEW))
     change_proposal(code, "# precious")
-    code.command("Tenon: Cancel")
+    code.command("Tenon: Stop")
     expect(code.chat.get_by_role("log")).to_contain_text("Stopped.")
     expect(code.page.locator(".monaco-diff-editor")).to_contain_text("# precious")
     assert not code.project.exists("dropped.py")

@@ -42,12 +42,14 @@ export class InlineEdits {
     });
   }
 
+  /**
+   * A busy or remote extension host hears of a key late, and what is typed meanwhile would replace the selection.
+   * So the key bindings first open VS Code's own quick input, with a text that matches nothing, and ours takes
+   * its place. Their plain twins are there for the menus, which show only a command's own key.
+   */
   private async ask(): Promise<void> {
     if (this.atCursor) return this.refine(this.atCursor);
-    const editor = vscode.window.activeTextEditor;
-    if (!editor || !isUserText(editor.document.uri))
-      throw new Error("Open a file and select the code to change.");
-    if (editor.selections.length > 1) throw new Error("An inline edit takes one selection. Select less.");
+    const editor = editorToEdit();
     const isWriting = editor.selection.isEmpty;
     const prompt = await askForInstruction(
       isWriting ? "Write at the Cursor" : "Edit the Selection",
@@ -55,7 +57,11 @@ export class InlineEdits {
       this.draft,
       (typed) => (this.draft = typed),
     );
-    if (!prompt) return;
+    if (prompt) await this.start(editor, prompt);
+  }
+
+  private async start(editor: vscode.TextEditor, prompt: string): Promise<void> {
+    this.draft = prompt;
     // The selection is read only now, since it has followed any change that came meanwhile.
     const { document, selection } = editor;
     const uri = document.uri.toString();
@@ -73,6 +79,8 @@ export class InlineEdits {
     );
     if (!prompt) return;
     const { id, message } = edit.state;
+    // An acceptance that was still on its way has closed the edit, so the instruction is for a new one.
+    if (!this.edits.has(id)) return this.start(editorToEdit(), prompt);
     const isRetry = message !== "" && prompt === edit.state.prompt;
     await this.server.execute("tenon.refineEdit", { id, prompt: isRetry ? "" : prompt });
   }
@@ -133,6 +141,14 @@ export class InlineEdits {
     const visible = [...this.edits.values()].filter((edit) => edit.isVisibleIn(editor));
     return visible.toSorted((first, second) => first.distanceTo(line) - second.distanceTo(line))[0];
   }
+}
+
+function editorToEdit(): vscode.TextEditor {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor || !isUserText(editor.document.uri))
+    throw new Error("Open a file and select the code to change.");
+  if (editor.selections.length > 1) throw new Error("An inline edit takes one selection. Select less.");
+  return editor;
 }
 
 /** Ends the selection, which the next key would replace, and scrolls if the new lines would be out of sight. */
