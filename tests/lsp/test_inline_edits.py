@@ -192,6 +192,7 @@ def test_secrets_stay_here_and_a_bad_reply_changes_nothing(start, project, servi
         "is a placeholder": ["key = 1\n# ... rest unchanged"],
         "hidden secret": ['key = "[secret-00000000]"'],
         "Try again later.": [HttpError(500)] * 3,
+        "Run `/setup`": [HttpError(401)],
     }
     for message, replies in failures.items():
         service.script(*replies)

@@ -19,6 +19,7 @@ from tenon.inline_edit.target import Target
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import BufferDocument
 from tenon.lsp.client import LspClient
+from tenon.lsp.plugin.wording import for_plugin
 from tenon.lsp.progress import ProgressReporter
 from tenon.text.display import one_line, shorten
 
@@ -271,7 +272,7 @@ class InlineEdits:
     def _draw(self, edit: InlineEdit, state: InlineEditState) -> None:
         if state != edit.drawn:
             edit.drawn = state
-            self._client.notify("tenon/inlineEdit", to_wire(state))
+            self._client.notify("tenon/inlineEdit", to_wire(for_plugin(state)))
 
     @staticmethod
     def _state(edit: InlineEdit, current: str, version: int) -> InlineEditState:

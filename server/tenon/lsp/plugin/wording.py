@@ -5,6 +5,7 @@ from typing import Any
 
 from tenon.core.chat_input import SubmitResult
 from tenon.core.events import Notice, TurnEnded
+from tenon.core.inline_edits import InlineEditState
 from tenon.core.reports import CommitReport, UndoReport
 from tenon.text.command_hints import for_a_chat
 
@@ -15,6 +16,7 @@ _OWN_WORDS = {
     UndoReport: ("message",),
     CommitReport: ("report",),
     SubmitResult: ("notice",),
+    InlineEditState: ("message",),
 }
 
 
