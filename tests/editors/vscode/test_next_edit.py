@@ -8,7 +8,11 @@ from playwright.sync_api import expect
 
 from support import Reply
 
-WINDOW = {"linked": True, "settings": {"editor.quickSuggestions": None}}
+WINDOW = {
+    "linked": True,
+    "settings": {"editor.quickSuggestions": None},
+    "files": {".vscode/own.code-snippets": {"A name": {"prefix": "fruit", "body": "${1:ripe}_${2:limes}"}}},
+}
 # Decorations are drawn by style sheets, so their text is in no element.
 _DECORATIONS = """spans => spans.map(span => getComputedStyle(span, '::after').content)
     .filter(content => content.startsWith('"')).map(content => content.slice(1, -1)).filter(Boolean)"""
@@ -128,6 +132,26 @@ def test_tab_still_indents_and_a_dismissed_offer_stays_away(code, suggesting):
     shows(code, "pears", "Tab to accept")
     press(code, "Tab")
     reads(code, "keys.py", "pears = 1", "print(apples)", "len(pears)")
+
+
+def test_the_label_names_no_tab_while_a_snippet_has_it(code, suggesting):
+    def lists_the_snippet():
+        code.command("Snippets: Insert Snippet")
+        expect(code.picker.get_by_placeholder("snippet")).to_be_visible()
+        if code.picker.get_by_text("fruit", exact=True).count():
+            return True
+        press(code, "Escape")
+        return False
+
+    code.open("snippet.py", "quinces = 1\nprint(quinces)\n")
+    press(code, "Control+Shift+ArrowRight")
+    code.until(lists_the_snippet, "VS Code to read the snippet's file")
+    code.pick("fruit")
+    reads(code, "snippet.py", "ripe_limes = 1")
+    code.keyboard.type("red")
+    shows(code, "red_limes", "Next edit")
+    press(code, "End")
+    shows(code, "red_limes", "Tab to accept")
 
 
 def test_keys_that_outrun_a_slow_link_stay_the_users(code, suggesting):

@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { subscriptions } from "../subscriptions";
 import { isIndentation, showsLine, type Offer } from "./offer";
 import { asDiff, inOneLine } from "./preview";
+import { SnippetGuess } from "./snippetGuess";
 
 export class OfferView {
   private readonly change = vscode.window.createTextEditorDecorationType({
@@ -25,6 +26,7 @@ export class OfferView {
   });
   private readonly painted = new Set<vscode.TextEditor>();
   private readonly context = new Map<string, string | boolean>();
+  private readonly snippet = new SnippetGuess();
 
   constructor() {
     subscriptions.push(this.change, this.label);
@@ -37,10 +39,11 @@ export class OfferView {
   /** While the completion list is open, Tab is the list's. */
   show(offer: Offer, active: vscode.TextEditor, isListOpen: boolean): void {
     const takesTab = offer.takesTab(active) && !isListOpen;
+    const namesTab = takesTab && !this.snippet.isActiveIn(active);
     for (const editor of vscode.window.visibleTextEditors) {
       const showsChange = editor.document === offer.document && !offer.note;
       editor.setDecorations(this.change, showsChange ? [change(offer)] : []);
-      editor.setDecorations(this.label, editor === active ? [label(offer, editor, takesTab)] : []);
+      editor.setDecorations(this.label, editor === active ? [label(offer, editor, namesTab)] : []);
       this.painted.add(editor);
     }
     this.setContext("tenon.nextEditVisible", true);
@@ -79,14 +82,14 @@ function change({ document, range, text }: Offer): vscode.DecorationOptions {
   };
 }
 
-function label(offer: Offer, editor: vscode.TextEditor, takesTab: boolean): vscode.DecorationOptions {
+function label(offer: Offer, editor: vscode.TextEditor, namesTab: boolean): vscode.DecorationOptions {
   const note = offer.note ? `: ${offer.note}` : "";
   if (offer.isVisibleIn(editor)) {
     const action = offer.isSeenIn(editor) ? "Tab to accept" : "Tab to jump here";
-    return afterLine(editor, offer.range.start.line, (takesTab ? action : "Next edit") + note);
+    return afterLine(editor, offer.range.start.line, (namesTab ? action : "Next edit") + note);
   }
   const file = editor.document === offer.document ? "" : ` of ${posix.basename(offer.document.uri.path)}`;
-  const action = takesTab ? "Tab to jump to" : "Next edit at";
+  const action = namesTab ? "Tab to jump to" : "Next edit at";
   return afterLine(editor, hintLine(editor), `${action} line ${offer.range.start.line + 1}${file}${note}`);
 }
 
