@@ -85,6 +85,7 @@ async def test_an_editor_that_returns_with_its_text_has_lost_nothing(join, edito
     join(editor=editor)
     assert "+ONE" in await terminal.agent.diff(None)
     assert len(losses(terminal)) == is_late and not await terminal.agent.lost_edits(None)
+    assert [notice.topic for notice in terminal.of("notice")].count("edits_back") == is_late
     assert (await terminal.agent.undo(None)).complete
     assert editor.text("a.txt") == LINES + "typed\n"
 

@@ -154,7 +154,7 @@ export interface Todos {
 export interface Notice {
   text: string;
   level: "info" | "warning";
-  topic: "compaction" | "left_out" | "background" | "lost_edit" | "stale_receipt" | "untrusted" | null;
+  topic: "compaction" | "left_out" | "background" | "lost_edit" | "edits_back" | "merge" | "stale_receipt" | "untrusted" | null;
   type: "notice";
 }
 

@@ -40,6 +40,7 @@ export class Transcript {
   private lastReply: HTMLElement | undefined; // of the running turn
   private ending: HTMLElement | undefined;
   private checkedReceipt: HTMLElement | undefined; // the newest one that names checks
+  private lossWarnings: HTMLElement[] = [];
   private inTurn = false;
 
   constructor(private readonly drafts: Drafts) {}
@@ -50,6 +51,7 @@ export class Transcript {
     this.queued.clear();
     this.allCalls = [];
     this.turns = 0;
+    this.lossWarnings = [];
     this.checkedReceipt = undefined;
   }
 
@@ -156,9 +158,7 @@ export class Transcript {
         if (event.answer !== null) this.add(userMessage(event.answer));
         break;
       case "notice":
-        if (event.topic === "stale_receipt" && this.checkedReceipt)
-          markStale(this.checkedReceipt, event.text);
-        else this.add(note(event.level, event.text));
+        this.addNotice(event);
         break;
       case "turn_ended":
         this.endTurn();
@@ -166,6 +166,18 @@ export class Transcript {
         if (event.outcome === "cancelled") this.add(note("circle-slash", "Stopped."));
         else if (event.outcome !== "done") this.ending = this.add(endingCard(event));
         break;
+    }
+  }
+
+  private addNotice({ topic, level, text }: Extract<Event, { type: "notice" }>): void {
+    if (topic === "stale_receipt" && this.checkedReceipt) {
+      markStale(this.checkedReceipt, text);
+    } else if (topic === "edits_back" && this.lossWarnings.length) {
+      // A window that reloads slowly takes its unsaved text away for a while, and nothing was lost.
+      for (const warning of this.lossWarnings.splice(0)) warning.remove();
+    } else {
+      const node = this.add(note(level, text));
+      if (topic === "lost_edit") this.lossWarnings.push(node);
     }
   }
 

@@ -168,8 +168,19 @@ class Notice:
     text: str
     level: Literal["info", "warning"] = "warning"
     # "left_out" means that a request goes without something that the service or the window would not take.
+    # "edits_back" means that no edit is lost any more. "merge" repeats in short what the merge's report says.
     topic: (
-        Literal["compaction", "left_out", "background", "lost_edit", "stale_receipt", "untrusted"] | None
+        Literal[
+            "compaction",
+            "left_out",
+            "background",
+            "lost_edit",
+            "edits_back",
+            "merge",
+            "stale_receipt",
+            "untrusted",
+        ]
+        | None
     ) = None
     type: Literal["notice"] = "notice"
 

@@ -43,9 +43,13 @@ def needs_checking(task: Task) -> bool:
 async def check_buffer_edits(task: Task) -> bool:
     """Bring the log, which must be held, in line with the buffers. Return whether an edit was lost."""
     async with task.workspace.checking_edits:
+        restored = []
         for loss in task.state.ledger.standing_losses():
             with contextlib.suppress(ToolError, CheckpointError):
-                await _settle_if_back(task, loss)
+                if await _settle_if_back(task, loss):
+                    restored.append(loss.path)
+        if restored:
+            _announce_restored(task, restored)
         names = []
         for edits in _at_risk(task):
             with contextlib.suppress(ToolError, CheckpointError):
@@ -65,11 +69,20 @@ def describe_losses(task: Task) -> str:
 
 
 def _describe(task: Task, names: Sequence[str]) -> str:
-    listed = one_line(", ".join(dict.fromkeys(names)), 1000)
     return (
-        f"Tenon's edits to {listed} were never saved, and are gone with the editor's unsaved text. "
+        f"Tenon's edits to {_listed(names)} were never saved, and are gone with the editor's unsaved text. "
         f"To bring them back, run `tenon redo {task.id}` (`/redo` in a chat)."
     )
+
+
+def _announce_restored(task: Task, names: Sequence[str]) -> None:
+    text = f"Tenon's edits to {_listed(names)} are back."
+    is_any_lost = bool(task.state.ledger.standing_losses())
+    task.announce(Notice(text, "info", topic=None if is_any_lost else "edits_back"))
+
+
+def _listed(names: Sequence[str]) -> str:
+    return one_line(", ".join(dict.fromkeys(names)), 1000)
 
 
 def _at_risk(task: Task) -> list[_BufferEdits]:
@@ -130,13 +143,16 @@ async def _is_lost(task: Task, edits: _BufferEdits) -> bool:
     return not await _holds_any(workspace, text, edits.changes)
 
 
-async def _settle_if_back(task: Task, loss: EditsLost) -> None:
-    """Count a lost edit again once it is in the text, as after an editor has restored its session."""
+async def _settle_if_back(task: Task, loss: EditsLost) -> bool:
+    """Count a lost edit again once it is in the text, as after an editor has restored its session.
+
+    Return whether it has come back in that way.
+    """
     workspace = task.workspace
     path = workspace.root / loss.path
     text = (await workspace.files.read(path)).text
     if not await _holds_all(workspace, text, loss.changes):
-        return
+        return False
     ledger = task.state.ledger
     others = [change for change in ledger.net_changes(ledger.standing_turns()) if change.path == loss.path]
     for other in others:
@@ -146,12 +162,12 @@ async def _settle_if_back(task: Task, loss: EditsLost) -> None:
         if after and not had_it and await _holds_all(workspace, after.text, loss.changes):
             # The model has made the edit again, and it must not count twice.
             task.append(EditsRestored(loss.path, loss.turn, FilesChanged((), time.time())))
-            return
+            return False
     changes = tuple(replace(change, path=loss.path) for change in loss.changes)
     changed = FilesChanged(changes, time.time(), holder=workspace.editor.holder_id(path))
     task.append(EditsRestored(loss.path, loss.turn, changed))
     workspace.note_edit(path)
-    task.announce(Notice(f"Tenon's edits to {one_line(loss.path)} are back.", "info"))
+    return True
 
 
 async def _holds_any(workspace: Workspace, text: str | None, changes: Sequence[FileChange]) -> bool:

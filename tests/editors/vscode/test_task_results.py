@@ -109,6 +109,8 @@ def test_a_worktree_is_merged_with_what_was_typed_in_it_and_its_tab_closes(code,
     code.until(lambda: code.is_unsaved("apart.txt"))
     chat.button("Merge").click()
     code.until(lambda: code.disk("apart.txt") == b"new\n-\n-\nend\ntyped", "the merge")
+    expect(chat.log).to_contain_text("Merged 1 file")
+    expect(chat.log).not_to_contain_text("A merge brought")
     expect(code.page.locator('.tab [aria-label*="worktrees"]')).to_have_count(0)
     expect(code.page.locator(".tabs-container .tab")).to_have_count(1)
     expect(chat.button("Commit…")).to_be_visible()

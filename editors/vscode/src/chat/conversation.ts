@@ -27,6 +27,7 @@ export class Conversation {
   /** The task that the server was last told is in view. */
   private viewedTaskId: string | undefined;
   private drawn: Promise<void> = Promise.resolve();
+  private awaitedReports = 0;
   private changesTimer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -100,7 +101,7 @@ export class Conversation {
       worktree,
       handles,
     };
-    const submitted = await this.server.execute("tenon.input", given);
+    const submitted = await this.awaitReport(this.server.execute("tenon.input", given));
     if (worktree && submitted.sent) this.chooseWorktree(false);
     else if (submitted.worktree) this.chooseWorktree(true);
     if (submitted.mode) this.showMode(submitted.mode);
@@ -112,6 +113,12 @@ export class Conversation {
     if (submitted.context) await this.showInChat({ type: "context", report: submitted.context });
     else if (submitted.notice && !onlyChangedMode) await this.showNotice(submitted.notice, submitted.ok);
     return submitted;
+  }
+
+  /** Waits for a command whose report the chat will show. A merge's notice would only repeat it. */
+  async awaitReport<Report>(command: Promise<Report>): Promise<Report> {
+    this.awaitedReports++;
+    return command.finally(() => this.awaitedReports--);
   }
 
   /** Shows a report in its task's chat, or as a notification if the user has gone to another task. */
@@ -164,6 +171,7 @@ export class Conversation {
       return;
     }
     if (event.type === "outdated") return void this.redraw();
+    if (event.type === "notice" && event.topic === "merge" && this.awaitedReports) return;
     this.view.post({ type: "event", event });
     if (event.type === "turn_ended") void this.refreshStatus();
     if (event.type === "notice" && event.topic === "untrusted") void this.refreshStatus();

@@ -34,7 +34,8 @@ export function registerMergeCommands(
   ): Promise<MergeReport> {
     // The server takes unsaved text too, so a save that fails only leaves a tab open.
     await saveWorktree(tasks.stateOf(taskId)?.worktree).catch((error) => server.warn(error));
-    const result = await withProgress(server.execute(command, { taskId, ...options }));
+    const request = server.execute(command, { taskId, ...options });
+    const result = await withProgress(conversation.awaitReport(request));
     await conversation.showReport(taskId, result.message, result.complete || result.prompt !== "");
     return result;
   }

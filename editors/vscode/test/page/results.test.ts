@@ -85,6 +85,14 @@ test("a later edit marks the newest receipt that names checks, and only in its o
   assert.deepEqual(page.texts(".transcript .note"), ["Stale."]);
 });
 
+test("a warning of lost edits goes when they are all back", () => {
+  const page = new Page();
+  page.open("a", { type: "notice", level: "warning", topic: "lost_edit", text: "Gone." });
+  assert.deepEqual(page.texts(".transcript .note"), ["Gone."]);
+  page.events({ type: "notice", level: "info", topic: "edits_back", text: "Back." });
+  assert.deepEqual(page.texts(".transcript .note"), []);
+});
+
 test("changes count as undone only if some were", () => {
   const page = new Page();
   page.state({ canRedo: true, undone: false });

@@ -65,7 +65,7 @@ async def merge_task(
         mark_unmerged(task.log_path, unmerged=True, conflicts=conflicts)
         await worktree.move_base(plan.bases)
     if plan.writes or conflicts:
-        task.announce(Notice(_history_line(plan, conflicts), "info"))
+        task.announce(Notice(_history_line(plan, conflicts), "info", topic="merge"))
     prompt = ""
     if conflicts and resolve:
         prompt = await hand_over(task, gate.root, conflicts)
