@@ -124,7 +124,7 @@ async def test_a_subagent_of_the_users_has_its_prompt_tools_and_model(project, s
     project.write(".claude/agents/any.md", f"---\n{fields}\n---\nBe strict.")
     service.script(
         call("run_subagent", prompt="Check.", agent="checker"),
-        call("execute_command", command="true"),
+        call("execute_command", command="git status"),
         "Fine.",
         done(),
     )
@@ -139,6 +139,22 @@ async def test_a_subagent_of_the_users_has_its_prompt_tools_and_model(project, s
         "attempt_completion",
     ]
     assert "haiku" in child.body["model"] and "checker" in driver.approvals[0].title
+
+
+async def test_a_subagent_keeps_to_the_patterns_of_its_tools(project, service, drive):
+    tools = "Bash(git:*), Bash(touch allowed), Write(docs/**)"
+    project.write(".claude/agents/a.md", f"---\nname: a\ndescription: A.\ntools: {tools}\n---\nGo.")
+    lines = ["touch no", "git status && touch allowed", "git status; touch no", "git log $(touch no)"]
+    service.script(
+        call("run_subagent", prompt="Check.", agent="a"),
+        *(call("execute_command", command=line) for line in lines),
+        *(call("write_to_file", path=path, content="x") for path in ("docs/a.md", "no")),
+        "Fine.",
+        done(),
+    )
+    await drive(yes=True).run()
+    assert project.exists("allowed") and project.exists("docs/a.md") and not project.exists("no")
+    assert "only for Bash(git:*), Bash(touch allowed)" in service.requests[2].result.text
 
 
 def test_context_shows_what_is_in_force_what_is_not_and_what_fills_a_task(project, service):

@@ -1,4 +1,4 @@
-"""Matches calls against Claude Code's rules: a hook's `if`, and a project's `permissions.deny`."""
+"""Matches calls against Claude Code's rules: a hook's `if`, `permissions.deny` and a subagent's tools."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -38,6 +38,29 @@ def condition_holds(rule: ClaudeRule, names: Sequence[str], given: Mapping[str, 
 def denying_rule(rules: Iterable[ClaudeRule], action: Action) -> ClaudeRule | None:
     """Return the first rule that denies the action. Rules on reading only make files secret."""
     return next((rule for rule in rules if _denies(rule, action)), None)
+
+
+def covered_by(rules: Sequence[ClaudeRule], action: Action) -> bool:
+    """Return whether the rules cover all of an action: each command of its line, each path, or its host."""
+    if not all(rule.pattern for rule in rules):
+        return True
+    if action.command:
+        return _covers_line(rules, action.command)
+    if action.site:
+        return any(_matches_host(rule.pattern, action.site.host) for rule in rules)
+    return all(any(_matches_a_path(rule, [path]) for rule in rules) for path in action.paths)
+
+
+def _covers_line(rules: Sequence[ClaudeRule], line: str) -> bool:
+    # A prefix also covers a program that its command runs, as in `uv run pytest`.
+    patterns = [rule.pattern for rule in rules]
+    prefixes = [_PREFIX_ENDING.sub("", pattern) for pattern in patterns if _PREFIX_ENDING.search(pattern)]
+    if command_rules.is_allowed(line, prefixes, rules[0].folder):
+        return True
+    (_, *commands), is_certain = command_rules.commands_in(line)
+    if not (commands and is_certain):
+        return False
+    return all(any(_matches_a_command(pattern, [command]) for pattern in patterns) for command in commands)
 
 
 def is_supported(rule: ClaudeRule) -> bool:

@@ -1,7 +1,8 @@
 """What makes a task a subagent."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class SubagentRole:
     tools: frozenset[str] | None = None  # None for all that it can use
     model: str = ""  # empty for its parent's
     has_worktree: bool = False  # whether it asks for a worktree of its own
+    only_for: Mapping[str, list[str]] = field(default_factory=dict)  # by tool, rules such as `Bash(git:*)`
 
 
 def subagent_id(parent_id: str, call_id: str) -> str:

@@ -1,5 +1,6 @@
 """Runs tool calls. Each is prepared, shown to the hooks, decided on by the gate, and only then performed."""
 
+import asyncio
 import logging
 import os
 from collections.abc import Awaitable, Callable, Sequence
@@ -10,12 +11,14 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tenon.config.claude_rules import ClaudeRule
 from tenon.core.approvals import ApprovalAnswer
 from tenon.core.errors import EDIT_TOOL, NotAllowed, TenonError, ToolError
 from tenon.core.messages import ToolCall
 from tenon.core.results import ToolOutcome
 from tenon.mcp.hub import McpHub
 from tenon.policy.action import Action, PreparedAction, joint_action
+from tenon.policy.claude_rules import covered_by
 from tenon.policy.decide import Allow, Ask, Refuse
 from tenon.policy.gate import PermissionGate, Permit, Rejected, with_users_reason
 from tenon.policy.hooks.hooks import Hooks, ValidatedToolCall
@@ -208,6 +211,7 @@ class ToolPipeline:
             assert isinstance(result, ToolOutcome)
             return result
 
+        await self._require_within_role(tool, declared, context)
         if not tool.proposes:
             return PreparedAction(declared, run_tool)
         try:
@@ -222,7 +226,19 @@ class ToolPipeline:
             raise await self._sanitize_error(error, declared) from None
         # A rename reaches files that the call did not name, and a link has a name of its own.
         action = replace(prepared.action, paths=declared.paths + prepared.action.paths)
+        await self._require_within_role(tool, action, context)
         return replace(prepared, action=action)
+
+    async def _require_within_role(self, tool: Tool, action: Action, context: ToolContext) -> None:
+        """Refuse a subagent's call that goes beyond its file's `tools`, such as `Bash(git:*)`."""
+        texts = self.task.role.only_for.get(tool.name) if self.task.role else None
+        if not texts:
+            return
+        rules = [ClaudeRule(text, self.task.workspace.project_root) for text in texts]
+        action = replace(action, paths=tuple(map(context.bounds.in_original, action.paths)))
+        if not await asyncio.to_thread(covered_by, rules, action):
+            reason = f"This subagent may use {tool.name} only for {', '.join(texts)}."
+            raise NotAllowed(reason, advice="Keep to that, and say in your answer what you could not do.")
 
     async def _sanitize_error(self, error: ToolError, declared: Action) -> ToolError:
         """Replace an error that matters less than a refusal, or that may quote a secret file."""

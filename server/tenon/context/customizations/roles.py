@@ -45,7 +45,18 @@ def _role_of(file: CustomizationFile, registry: CustomizationRegistry, settings:
     instructions = fill_folder_variables(file.body, file, registry.root)
     model = model_of(file, settings)
     has_worktree = file.text("isolation") == "worktree"
-    return SubagentRole("", "", only_reads, instructions, frozenset(tools), model, has_worktree)
+    only_for = {} if has_all_tools else _rules_by_tool(file.items("tools"))
+    return SubagentRole("", "", only_reads, instructions, frozenset(tools), model, has_worktree, only_for)
+
+
+def _rules_by_tool(names: list[str]) -> dict[str, list[str]]:
+    """Return the entries that name each tool, such as `Bash(git:*)`. A tool that is named bare has none."""
+    whole_tools = _tenon_tools([name for name in names if "(" not in name])
+    rules: dict[str, list[str]] = {}
+    for name in names:
+        for tool in _tenon_tools([name]) - whole_tools:
+            rules.setdefault(tool, []).append(name)
+    return rules
 
 
 def model_of(file: CustomizationFile, settings: Settings) -> str:
