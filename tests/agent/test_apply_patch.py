@@ -21,6 +21,13 @@ def files_of(project):
     return {path.relative_to(project.root).as_posix(): path.read_bytes() for path in paths}
 
 
+async def test_the_model_hears_that_a_chunk_fits_twice(project, service, drive):
+    project.write("a.txt", "x\nx\n")
+    service.script(patch("*** Update File: a.txt\n-x\n+y"), done())
+    await drive(yes=True).run()
+    assert project.read("a.txt") == "y\nx\n" and "matched 2 places, at lines 1, 2" in service.last.result.text
+
+
 async def test_a_patch_of_odd_files_is_one_approval_and_one_undo(project, service, drive):
     project.write("旧 name.txt", "\ufeffa\r\nb\n".encode("utf-16-le"))
     project.write("target.txt", "replaced\n")

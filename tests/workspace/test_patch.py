@@ -15,9 +15,9 @@ PATCH = "*** Begin Patch\n*** Add File: a b.txt\n+it's $HOME\n*** End Patch"
 HERE_DOCUMENT = f"apply_patch <<'EOF'\n{PATCH}\nEOF\n"
 
 
-def applied(text, body):
+def applied(text, body, notes=None):
     [section] = parse_patch(f"*** Begin Patch\n*** Update File: a\n{body}\n*** End Patch\n")
-    return apply_chunks(text, section.chunks, "a")
+    return apply_chunks(text, section.chunks, "a", [] if notes is None else notes)
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,7 @@ def test_chunks_are_placed_from_the_top_down(text, body, expected):
         ("@@\n-def f():\n-  x\n+# ... rest unchanged", "placeholder"),
         ("@@\ndef f():", "Start each line with a space"),
         ("@@", "has no lines"),
+        ("@@\n-x\n+y", "nearly matches 2 places, at lines 2, 4"),
         ("", "no change for a"),
         ("-x\n*** Add File: b\ntext", "Start each line with `+`"),
         ("-x\n*** Delete File: b\n*** Move to: c", "no file to move"),
@@ -64,6 +65,21 @@ def test_an_error_says_what_to_try(body, told):
     with pytest.raises(ToolError) as refusal:
         applied(TWINS, body)
     assert told in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("body", "is_ambiguous"),
+    [
+        ("-  x", True),
+        ("@@ def f():\n-x", False),
+        ("@@\n-x\n@@\n-x", False),
+        ("@@\n-  x\n@@ def g():\n+  new", False),
+    ],
+)
+def test_other_places_are_named_unless_the_patch_rules_them_out(body, is_ambiguous):
+    notes = []
+    applied(TWINS, body, notes)
+    assert ["2 places, at lines 2, 4" in note for note in notes] == ([True] if is_ambiguous else [])
 
 
 def test_a_patch_that_is_cut_short_names_its_paths_but_is_refused():

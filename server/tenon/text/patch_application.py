@@ -1,16 +1,21 @@
-"""Places a patch's chunks in a text, from the top down. The first match wins, as its authors expect."""
+"""Places a patch's chunks in a text, from the top down.
+
+The format says that the first exact match wins, so others are only reported. Nothing says which of several
+loose matches is meant, so those are refused.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 
 from tenon.core.errors import ToolError
 from tenon.text.line_ends import without_line_end
 from tenon.text.omission_detection import reject_omissions
 from tenon.text.patch import Chunk, Row
 from tenon.text.search_replace.document import IndexedDocument, Splice, ending, fold
-from tenon.text.search_replace.error_messages import quote_nearest
+from tenon.text.search_replace.error_messages import list_places, quote_nearest
+from tenon.text.search_replace.matcher import MOST_MATCHES
 
 _UNUSUAL_SPACE = re.compile("[\u2000-\u200a\u205f\u3000]")
 
@@ -30,16 +35,24 @@ class _Finder:
 
     def find(self, passage: Sequence[str], cursor: int, *, at_end: bool = False) -> int | None:
         """Return the line at which the passage starts, at the cursor or below it."""
-        last_start = len(self._document.lines) - len(passage)
+        end = len(self._document.lines)
         if at_end:
-            cursor = max(cursor, last_start)
+            cursor = max(cursor, end - len(passage))
+        return next(self.find_all(passage, cursor, end), None)
+
+    def find_all(self, passage: Sequence[str], cursor: int, end: int) -> Iterator[int]:
+        """Yield the starts of the passage between these lines, in the strictest form that matches."""
+        last_start = end - len(passage)
         for form in _FORMS:
             lines = self._lines(form)
             wanted = [form(line) for line in passage]
+            has_matched = False
             for start in range(cursor, last_start + 1):
                 if lines[start] == wanted[0] and lines[start : start + len(wanted)] == wanted:
-                    return start
-        return None
+                    has_matched = True
+                    yield start
+            if has_matched:
+                return
 
     def _lines(self, form: Callable[[str], str]) -> list[str]:
         if form not in self._lines_by_form:
@@ -48,18 +61,24 @@ class _Finder:
         return self._lines_by_form[form]
 
 
-def apply_chunks(text: str, chunks: Sequence[Chunk], name: str) -> str:
-    """Apply every chunk, or raise `ToolError`. Lines that no chunk removes stay exactly as they are."""
+def apply_chunks(text: str, chunks: Sequence[Chunk], name: str, notes: list[str]) -> str:
+    """Apply every chunk, or raise `ToolError`. Lines that no chunk removes stay exactly as they are.
+
+    This adds to `notes` what the model should hear of chunks that fit in other places too.
+    """
     document = IndexedDocument.of(text)
     finder = _Finder(document)
     splices: list[Splice] = []
     cursor = 0
+    unanchored: dict[int, tuple[int, list[str]]] = {}  # the start and old lines, by the chunk's number
+    claimed: list[int] = []  # the lines at which an `@@` line or a chunk matched
     for number, chunk in enumerate(chunks, 1):
         for anchor in chunk.anchors:
             line = finder.find([anchor], cursor)
             if line is None:
                 subject = f"The `@@` line of chunk {number} for {name}"
                 raise _not_found(subject, [anchor], cursor, finder, document)
+            claimed.append(line)
             cursor = line + 1
 
         placed = _place(chunk, cursor, finder, len(document.lines))
@@ -69,10 +88,36 @@ def apply_chunks(text: str, chunks: Sequence[Chunk], name: str) -> str:
         reject_omissions("\n".join(fitted.old_lines), "\n".join(fitted.new_lines))
         splices += _splices(fitted.rows, start, document)
         if fitted.old_lines:
+            claimed.append(start)
             cursor = start + len(fitted.old_lines)
+            if not chunk.anchors and not chunk.ends_file:
+                unanchored[number] = (start, list(fitted.old_lines))
+    repeats = []
+    for number, (start, passage) in unanchored.items():
+        # A place that would leave no room for the next chunk is not a candidate.
+        end = next((line for line in claimed if line > start), len(document.lines))
+        starts = list(islice(finder.find_all(passage, start, end), MOST_MATCHES + 1))
+        if len(starts) > 1:
+            repeats.append(_explain_repeat(f"Chunk {number} for {name}", passage, starts, document))
+    notes += repeats
     # Lines that are added to the end of the file may come first in the patch.
     splices.sort(key=lambda splice: splice.start)
     return document.spliced(splices).text()
+
+
+def _explain_repeat(
+    subject: str, passage: Sequence[str], starts: Sequence[int], document: IndexedDocument
+) -> str:
+    """Return a note on a chunk that matches in several places. Raise `ToolError` if it matches only loosely."""
+    places = list_places(document, starts, passage[0])
+    matched = document.lines[starts[0] : starts[0] + len(passage)]
+    if list(map(without_line_end, matched)) != list(passage):
+        raise ToolError(
+            f"No part of the patch was applied. {subject} has no exact match, and nearly matches {places}",
+            advice="Copy the lines exactly, add an `@@` line or more context, and send the whole patch again.",
+        )
+    count_and_lines = places.partition(":")[0]
+    return f"{subject} matched {count_and_lines}. Only the first was changed: check that you meant it."
 
 
 def _place(chunk: Chunk, cursor: int, finder: _Finder, line_count: int) -> tuple[int, Chunk] | None:

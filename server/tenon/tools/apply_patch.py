@@ -108,7 +108,8 @@ class _Draft:
         chunks = [await self._with_real_values(chunk, path, current) for chunk in chunks]
 
         def apply(text: str) -> ReplaceResult:
-            return ReplaceResult(apply_chunks(text, chunks, self._files.label(path)), len(chunks))
+            patched = apply_chunks(text, chunks, self._files.label(path), self._notes)
+            return ReplaceResult(patched, len(chunks))
 
         edit = await edit_passages(path, current, apply, self._context, everywhere=False, may_quote_json=True)
         if self._keep(edit).base is None:

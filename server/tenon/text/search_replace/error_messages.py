@@ -64,13 +64,13 @@ def quote_nearest(document: IndexedDocument, search: Sequence[str]) -> str:
 def explain_ambiguous(
     document: IndexedDocument, block: SearchReplaceBlock, matches: Sequence[BlockMatch]
 ) -> str:
-    places = _places(document, [match.start for match in matches], block.search[0])
+    places = list_places(document, [match.start for match in matches], block.search[0])
     advice = "Add the text around the place you mean to SEARCH, or set `all` to change every one."
     return f"Block {block.number} matches {places}\n{advice}"
 
 
 def explain_ambiguous_string(document: IndexedDocument, old: str, starts: Sequence[int]) -> str:
-    places = _places(document, starts, old.partition("\n")[0])
+    places = list_places(document, starts, old.partition("\n")[0])
     advice = "Add the text around the place you mean, or set `replace_all` to change every one."
     return f"old_string matches {places}\n{advice}"
 
@@ -97,7 +97,7 @@ def _nearest_lines(document: IndexedDocument, search: Sequence[str]) -> str:
     return f".\nThe nearest lines are:\n{nearest}\n"
 
 
-def _places(document: IndexedDocument, starts: Sequence[int], focus: str) -> str:
+def list_places(document: IndexedDocument, starts: Sequence[int], focus: str) -> str:
     """Count the matches that start on these lines, number the lines, and quote the first few."""
     number = f"more than {MOST_MATCHES}" if len(starts) > MOST_MATCHES else len(starts)
     lines = list(dict.fromkeys(starts[:MOST_MATCHES]))
