@@ -36,6 +36,10 @@ def docx(main, related):
         for kind in ("footnote", "endnote", "comment"):
             note = f'<w:{kind} w:id="2" w:initials="A"><w:p>{run(f"the {kind}")}</w:p></w:{kind}>'
             archive.writestr(f"word/{kind}s.xml", f"<w:{kind}s {names}>{note}</w:{kind}s>")
+        for kind, tag in (("header", "hdr"), ("footer", "ftr")):
+            archive.writestr(
+                f"word/{kind}1.xml", f"<w:{tag} {names}><w:p>{run(f'the {kind}')}</w:p></w:{tag}>"
+            )
         archive.writestr(
             "_rels/.rels",
             '<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">'
@@ -53,6 +57,8 @@ async def test_every_part_of_a_docx_is_read(tmp_path, namespaces):
         "the footnote",
         "the endnote",
         "the comment",
+        "the header",
+        "the footer",
         "boxed",
         "| ash | elm |",
     ):

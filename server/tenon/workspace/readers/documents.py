@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import re
 import threading
 import zipfile
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
@@ -16,6 +18,7 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _MOST_PAGES = 10_000
 _MOST_ROWS = 50_000  # of a sheet
 _MOST_XML_BYTES = 100 * 2**20
+_MARGIN_PART = re.compile(r"word/(header|footer)\d*\.xml")
 _PDFIUM = threading.Lock()  # the library is not thread-safe, even across documents
 
 
@@ -64,7 +67,7 @@ def _unpackable(data: bytes) -> io.BytesIO:
 
 
 def _docx(data: bytes) -> str:
-    """Return a document's text with its tracked changes accepted. Notes and comments follow the text."""
+    """Return a document's text with its tracked changes accepted. Notes, comments and headers follow it."""
     import mammoth  # type: ignore[import-untyped]
 
     converted = mammoth.convert_to_html(
@@ -73,7 +76,19 @@ def _docx(data: bytes) -> str:
         include_embedded_style_map=False,
         convert_image=mammoth.images.img_element(lambda image: {"src": "image"}),
     )
-    return as_markdown(converted.value)
+    return "\n\n".join([as_markdown(converted.value), *dict.fromkeys(_headers_and_footers(data))])
+
+
+def _headers_and_footers(data: bytes) -> Iterator[str]:
+    """Yield the text of each header and footer of a DOCX, which mammoth leaves out."""
+    from xml.etree import ElementTree
+
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for found in filter(None, map(_MARGIN_PART.fullmatch, archive.namelist())):
+            paragraphs = ElementTree.fromstring(archive.read(found[0])).findall(".//{*}p")
+            lines = ["".join(run.text or "" for run in line.findall(".//{*}t")) for line in paragraphs]
+            if any(lines):
+                yield "\n".join([f"[Page {found[1]}]", *filter(None, lines)])
 
 
 def _xlsx(data: bytes) -> str:
