@@ -23,6 +23,10 @@ ODD_LISTS = {
 
 
 def odd_result_of(method):
+    if method == "prompts/get":
+        image = {"type": "image", "mimeType": "image/png", "data": os.environ["PICTURE"]}
+        audio = {"type": "audio", "mimeType": "audio/wav", "data": "AAAA"}
+        return {"messages": [{"role": "user", "content": part} for part in (image, audio)]}
     if method == "initialize" and not MODERN:
         return result_of(method, {}) | {"capabilities": {"tools": {}, "resources": {}, "prompts": {}}}
     if method == "server/discover" and MODERN:

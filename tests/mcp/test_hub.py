@@ -1,3 +1,4 @@
+import base64
 import os
 import signal
 import subprocess
@@ -6,6 +7,7 @@ import sys
 import pytest
 
 from support import TENON, alive, call, done, eventually, wait_for
+from support.images import picture
 from tenon.core.errors import TenonError
 from tenon.mcp.server_types import RequestCallbacks
 
@@ -116,6 +118,16 @@ async def test_a_malformed_entry_costs_no_other(project, connect, scripted, prot
     assert "2 of its 7 tools" in " ".join(await hub.prepare([project.root]))
     result = await hub.server("s").call_tool("union", {"id": 1}, RequestCallbacks())
     assert "fine" in result.text and "4711" in result.text
+
+
+async def test_a_prompt_brings_its_image_and_its_audio_is_named(service, drive, configure, scripted):
+    encoded = base64.b64encode(picture(2, 2)).decode()
+    configure(s=scripted("odd") | {"env": {"PICTURE": encoded}})
+    service.script(done())
+    driver = drive()
+    await driver.run("/s:greet you")
+    assert encoded in str(service.last.body)
+    assert any("3 bytes of audio/wav, left out" in notice.text for notice in driver.of("notice"))
 
 
 async def test_an_excluded_tool_is_neither_offered_nor_called(service, drive, configure, scripted):

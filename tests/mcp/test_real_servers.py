@@ -61,7 +61,7 @@ async def test_each_transport_carries_everything(project, connect, everything, s
     assert progress[0] == "1/2"
     assert project.root.as_uri() in (await server.call_tool("get-roots-list", {}, caller)).text
     assert "Resource 1" in (await server.read_resource("demo://resource/dynamic/text/1", caller)).text
-    assert "New York, NY" in await hub.expand_prompt('/all:args-prompt "New York" state=NY')
+    assert "New York, NY" in (await hub.expand_prompt('/all:args-prompt "New York" state=NY')).text
     with pytest.raises(UsageError, match="needs city"):
         await hub.expand_prompt("/all:args-prompt")
     assert await hub.expand_prompt("/etc/hosts is wrong") is None

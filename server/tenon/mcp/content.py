@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import mcp.types as types
@@ -13,6 +14,11 @@ from tenon.mcp.server_types import McpResult
 from tenon.text.encoding import decode, is_binary
 
 _MOST_IMAGES = 10
+
+
+@dataclass(frozen=True)
+class _LeftOut:
+    remark: str
 
 
 def of_call(result: types.CallToolResult) -> McpResult:
@@ -44,19 +50,25 @@ def _parsed(text: str) -> Any:
 def of_blocks(blocks: Iterable[Any], *, is_error: bool = False) -> McpResult:
     texts: list[str] = []
     images: list[Image] = []
+    left_out: list[str] = []
     for part in map(_part, blocks):
+        if isinstance(part, Image) and len(images) == _MOST_IMAGES:
+            part = _LeftOut("An image, left out: there are too many")
         if isinstance(part, str):
             texts.append(part)
-        elif len(images) < _MOST_IMAGES:
+        elif isinstance(part, Image):
             images.append(part)
             texts.append(f"[Image {len(images)}, attached]")
         else:
-            texts.append("[An image, left out: there are too many]")
+            texts.append(f"[{part.remark}]")
+            left_out.append(part.remark)
     text = "\n".join(texts)
-    return McpResult(text if text.strip() else "(The server gave no content.)", tuple(images), is_error)
+    if not text.strip():
+        text = "(The server gave no content.)"
+    return McpResult(text, tuple(images), is_error, tuple(left_out))
 
 
-def _part(block: Any) -> str | Image:
+def _part(block: Any) -> str | Image | _LeftOut:
     match block:
         case types.TextContent() | types.TextResourceContents():
             return block.text
@@ -68,19 +80,19 @@ def _part(block: Any) -> str | Image:
             return _binary(block.blob, block.mime_type)
         case types.ImageContent() | types.AudioContent():
             return _binary(block.data, block.mime_type)
-    return "[Content of an unknown kind, left out]"
+    return _LeftOut("Content of an unknown kind, left out")
 
 
-def _binary(encoded: str, claimed: str | None) -> str | Image:
+def _binary(encoded: str, claimed: str | None) -> str | Image | _LeftOut:
     try:
         data = base64.b64decode(encoded)
     except ValueError:
-        return f"[{claimed or 'Binary'} data, left out: it is not valid base64]"
+        return _LeftOut(f"{claimed or 'Binary'} data, left out: it is not valid base64")
     media_type = image_type(data)
     if media_type:
         if len(data) > MOST_READ_BYTES:
-            return f"[An image of {len(data):,} bytes, left out: it is too large]"
+            return _LeftOut(f"An image of {len(data):,} bytes, left out: it is too large")
         return Image(media_type, base64.b64encode(data).decode())
     if (claimed or "").startswith("text/") or (claimed or "").endswith(("json", "xml")):
-        return "[Binary data, left out]" if is_binary(data) else decode(data)[0]
-    return f"[{len(data):,} bytes of {claimed or 'binary data'}, left out]"
+        return _LeftOut("Binary data, left out") if is_binary(data) else decode(data)[0]
+    return _LeftOut(f"{len(data):,} bytes of {claimed or 'binary data'}, left out")

@@ -14,7 +14,7 @@ from tenon.mcp.catalogue import describe
 from tenon.mcp.pool import McpServerPool
 from tenon.mcp.prompts import command_for, parse_arguments, usage
 from tenon.mcp.server import McpServer, State
-from tenon.mcp.server_types import ServerFeatures
+from tenon.mcp.server_types import McpResult, ServerFeatures
 from tenon.text.display import one_line
 
 _LONGEST_DELAY = 5  # seconds
@@ -118,7 +118,7 @@ class McpHub:
                 prompts.append(PromptInfo(command_for(name, title), description))
         return prompts
 
-    async def expand_prompt(self, message: str) -> str | None:
+    async def expand_prompt(self, message: str) -> McpResult | None:
         words = message.split(maxsplit=1)
         command = words[0] if words else ""
         rest = words[1] if len(words) > 1 else ""
@@ -130,8 +130,7 @@ class McpHub:
                     known = ", ".join(titles) or "none"
                     raise UsageError(f"There is no prompt {one_line(command)}. That server has: {known}.")
                 arguments = parse_arguments(command, features.prompts[titles[command]], rest)
-                result = await server.get_prompt(titles[command], arguments)
-                return result.text
+                return await server.get_prompt(titles[command], arguments)
         return None
 
     def take_servers_of(self, other: "McpHub") -> None:

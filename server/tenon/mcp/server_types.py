@@ -34,6 +34,7 @@ class McpResult:
     text: str
     images: tuple[Image, ...] = ()
     is_error: bool = False
+    left_out: tuple[str, ...] = ()  # what the text says in place of each part that no model takes
 
 
 Ask = Callable[[str, tuple[str, ...]], Awaitable[str]]

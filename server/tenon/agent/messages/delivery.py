@@ -14,7 +14,7 @@ from tenon.context.customizations.rule_files import imports_of
 from tenon.context.mentions import Mention, MentionCandidate, find_mentions
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import Notice
-from tenon.core.messages import Text
+from tenon.core.messages import Image, Text
 from tenon.mcp.hub import McpHub
 from tenon.models.tokens import tokens_in
 from tenon.policy.hooks.hooks import Hooks, MessageBlocked
@@ -130,19 +130,25 @@ class MessageDelivery:
                 "Put the text in a file and name that."
             )
         from_hooks = await self.hooks.on_message(text)
-        expanded = await self._expand_command(text)
+        expanded, images = await self._expand_command(text)
         tag = _TAGS[accepted.role]
         block = Text(f"<{tag}>\n{expanded or text}\n</{tag}>")
-        return [SentToModel((block,), stands_for=text if expanded else ""), *from_hooks]
+        attached = await self.attachments.attached(images)
+        return [SentToModel((block,), stands_for=text if expanded else ""), *attached, *from_hooks]
 
-    async def _expand_command(self, text: str) -> str | None:
-        """Return what the text stands for, if it is a slash command from a file or an MCP server."""
+    async def _expand_command(self, text: str) -> tuple[str, tuple[Image, ...]]:
+        """Return the text and images that a slash command from a file or an MCP server stands for."""
         if self.task.role:
-            return None
+            return "", ()
         file = self._command_file(text)
-        if file is None:
-            return await self.mcp.expand_prompt(text)
-        return expand(file, _arguments_of(text), self.task.workspace.root)
+        if file:
+            return expand(file, _arguments_of(text), self.task.workspace.root), ()
+        prompt = await self.mcp.expand_prompt(text)
+        if prompt is None:
+            return "", ()
+        for remark in prompt.left_out:
+            self.task.warn_once(f"The model does not get all of this prompt. {one_line(remark)}.")
+        return prompt.text, prompt.images
 
     def _command_file(self, text: str) -> CustomizationFile | None:
         typed = NAME.match(text.strip())
