@@ -32,7 +32,7 @@ def wrapped(rows: list[str]) -> str:
 def applied(text: str, patch: str) -> str:
     for section in parse_patch(patch):
         if isinstance(section, UpdateFile):
-            text = apply_chunks(text, section.chunks, section.path)
+            text = apply_chunks(text, section.chunks, section.path, [])
     return text
 
 

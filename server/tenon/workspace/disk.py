@@ -141,7 +141,7 @@ def _replace(path: Path, old: bytes | None, new: bytes, mode: int | None) -> boo
         if not holds(path, old):
             return False
         if old is not None and path.stat().st_nlink > 1:
-            # Renaming would part the file from its other names. The temporary file stays, for `recover_write`.
+            # Renaming would part the file from its other names. The copy stays, for `recover_write`.
             try:
                 _overwrite(path, new)
             except OSError:
