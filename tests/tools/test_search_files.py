@@ -5,6 +5,7 @@ import pytest
 from reading import Project
 from tenon.core.errors import ToolError
 from tenon.tools.search_files import search_files
+from tenon.workspace.search import matches
 
 
 async def search(project, regex="peg", path=".", context=0, **more):
@@ -72,6 +73,17 @@ async def test_a_long_line_is_shown_around_its_match(tmp_path):
 async def test_other_encodings_are_legible(tmp_path, encoding):
     line = "peg = 1  # 这是一个用来连接两块木头的零件，请不要随便修改它的大小"
     assert await search(Project(tmp_path, {"a.py": line.encode(encoding)})) == f"a.py\n1:{line}"
+
+
+async def test_text_beyond_ascii_is_found_in_any_encoding(tmp_path, monkeypatch):
+    line = "peg = 1  # 这是一个用来连接两块木头的零件，请不要随便修改它的大小"
+    files = {f"{encoding}.py": f"\r\n{line}\r\n".encode(encoding) for encoding in ("gbk", "utf-16", "utf-8")}
+    project = Project(tmp_path, files | {".env": files["gbk.py"], "a.bin": b"\0" + files["gbk.py"]})
+    assert await search(project, "木头|peg") == "\n\n".join(f"{name}\n2:{line}" for name in files)
+    assert await search(project, r"\p{Han}", path="gbk.py") == f"gbk.py\n2:{line}"
+    assert "3 matches in 3 files" in await search(project, "木头", files_only=True)
+    monkeypatch.setattr(matches, "MOST_DECODED", 0)
+    assert "may be missing from 1 file" in await search(project, "木头")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 import os
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -12,7 +14,7 @@ from tenon.tools.declaration import ToolArguments, ToolContext, ToolFlag, tool
 from tenon.tools.other_folders import with_other_folders
 from tenon.workspace.search.enclosing_names import with_enclosing_names
 from tenon.workspace.search.listing import folder_prefix, shown_name
-from tenon.workspace.search.matches import count_matches, render, search
+from tenon.workspace.search.matches import count_matches, in_other_encodings, render, search
 from tenon.workspace.search.patterns import NamePattern
 
 _MOST_CHARACTERS = 14_000  # Past this, a narrower search serves better than a longer result.
@@ -66,15 +68,28 @@ async def _search(args: Args, context: ToolContext) -> ToolOutcome:
         raise ToolError(f"{name} is secret or git's own data, which is never searched.")
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise ToolError(f"{name} is a special file (a pipe, socket or device), not a regular one.")
+    prefix = folder_prefix(files.label(path if path.is_dir() else path.parent))
+    pattern = NamePattern(args.file_pattern, prefix) if args.file_pattern else None
+    decoded, left_out = await in_other_encodings(context.bounds, path, args.regex, pattern)
+    outcome = await _matches(args, context, path, pattern, decoded)
+    if not left_out:
+        return outcome
+    note = f"(Matches may be missing from {count(left_out, 'file')} in other encodings. Narrow the path.)"
+    return replace(outcome, text=f"{outcome.text}\n\n{note}")
+
+
+async def _matches(
+    args: Args, context: ToolContext, path: Path, pattern: NamePattern | None, decoded: dict[str, str]
+) -> ToolOutcome:
+    files = context.files
     folder = path if path.is_dir() else path.parent
     prefix = folder_prefix(files.label(folder))
-    pattern = NamePattern(args.file_pattern, prefix) if args.file_pattern else None
     budget = min(context.budget, _MOST_CHARACTERS)
     regex = args.regex.replace("\0", r"\x00").encode(errors="replace").decode()
 
     async def count_by_file(room: int) -> ToolOutcome:
         counts, more = await count_matches(
-            files, context.bounds, path, regex, pattern, multiline=args.multiline
+            files, context.bounds, path, regex, pattern, multiline=args.multiline, decoded=decoded
         )
         if not counts:
             return _NO_MATCHES
@@ -86,7 +101,15 @@ async def _search(args: Args, context: ToolContext) -> ToolOutcome:
     if args.files_only and path.is_dir():
         return await count_by_file(budget - 100)
     matches = await search(
-        files, context.bounds, path, regex, pattern, args.context, budget, multiline=args.multiline
+        files,
+        context.bounds,
+        path,
+        regex,
+        pattern,
+        args.context,
+        budget,
+        multiline=args.multiline,
+        decoded=decoded,
     )
     room = budget // 3 if matches.cut and path.is_dir() else budget
     matches = await with_enclosing_names(matches, folder, files, room)

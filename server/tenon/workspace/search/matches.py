@@ -2,6 +2,7 @@
 
 import asyncio
 import codecs
+import contextlib
 import os
 import re
 import sys
@@ -15,7 +16,7 @@ from typing import TypeVar
 
 from tenon.core.editor import Buffer
 from tenon.text.display import printable
-from tenon.text.encoding import decode
+from tenon.text.encoding import decode, is_binary
 from tenon.text.line_ends import with_line_end
 from tenon.text.secrets.redactor import Redactor
 from tenon.workspace.bounds import Bounds
@@ -28,8 +29,13 @@ from tenon.workspace.search.ripgrep import scan, walk_options
 T = TypeVar("T")
 
 MOST_COUNTED = 5000  # files
+MOST_DECODED = 500  # files
 
 _FORMAT = ("--with-filename", "--line-number", "--column", "--no-context-separator", "--crlf")
+_MOST_DECODED_BYTES = 32 * 2**20
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]|\\[pPu]|\\x\{")
+# A dot matches no byte that is invalid in UTF-8.
+_NOT_UTF8 = ("--files-with-matches", "--invert-match", "--regexp=^.*$")
 _PLACE = re.compile(rb"(\d+)(?::(\d+):|-)")
 _WIDTH = 300
 _BEYOND_A_CUT = 2000  # characters, which the longest tokens have
@@ -81,27 +87,32 @@ async def search(
     budget: int,
     *,
     multiline: bool = False,
+    decoded: dict[str, str] | None = None,
 ) -> SearchResults:
-    """Return the matching lines by file, in order. The search stops soon after the budget is full."""
+    """Return the matching lines by file, in order. The search stops soon after the budget is full.
+
+    `decoded` holds texts to search in place of their files' bytes.
+    """
     options = [*_FORMAT, f"--context={context}", *_matching(regex, multiline)]
     if not path.is_dir():
         buffer = files.editor.buffer(path)
         if buffer and buffer.unsaved:
-            return await _in_buffers(options, files.root, {path.name: buffer}, context, budget)
+            decoded = {path.name: buffer.text}
+        if decoded:
+            return await _in_texts(options, files.root, decoded, context, budget)
         return await scan(
             [*options, "--text", f"./{path.name}"], path.parent, partial(_collect, bool, budget)
         )
 
-    unsaved = await unsaved_under(path, files, bounds)
-    on_disk = partial(_is_wanted, path, unsaved, pattern, bounds)
+    texts = (decoded or {}) | await _unsaved_texts(path, files, bounds, pattern)
+    on_disk = partial(_is_wanted, path, texts, pattern, bounds)
     walk = [*options, *_walk(path, pattern)]
     collect = partial(_collect, on_disk, budget)
     found, batches = await _walk_and_list(scan(walk, path, collect), path)
     if found.cut:
         # Stopped early, a parallel search finds other files each time. A sorted one is slower but stable.
         found = await scan(["--sort=path", *walk], path, collect)
-    wanted = {name: buffer for name, buffer in unsaved.items() if not pattern or pattern.matches(name)}
-    parts = [found, await _in_buffers(options, path, wanted, context, budget)]
+    parts = [found, await _in_texts(options, path, texts, context, budget)]
     for names in batches:
         parts.append(await scan(["--sort=path", *options, *names], path, collect))
         if parts[-1].cut:
@@ -112,16 +123,23 @@ async def search(
 
 
 async def count_matches(
-    files: Files, bounds: Bounds, folder: Path, regex: str, pattern: NamePattern | None, *, multiline: bool
+    files: Files,
+    bounds: Bounds,
+    folder: Path,
+    regex: str,
+    pattern: NamePattern | None,
+    *,
+    multiline: bool,
+    decoded: dict[str, str] | None = None,
 ) -> tuple[dict[str, int], bool]:
     """Return the number of matching lines by file, and whether there are still more files."""
-    unsaved = await unsaved_under(folder, files, bounds)
+    texts = (decoded or {}) | await _unsaved_texts(folder, files, bounds, pattern)
     matching = _matching(regex, multiline)
 
     def read_counts(records: Iterator[bytes]) -> Iterator[tuple[str, int]]:
         for record in records:
             name, _, number = os.fsdecode(record).removeprefix("./").rpartition("\0")
-            if name and _is_wanted(folder, unsaved, pattern, bounds, name):
+            if name and _is_wanted(folder, texts, pattern, bounds, name):
                 yield name, int(number)
 
     def collect(records: Iterator[bytes]) -> dict[str, int]:
@@ -132,9 +150,57 @@ async def count_matches(
     for names in batches:
         counts |= await scan([*options, *names], folder, collect)
     more = len(counts) >= MOST_COUNTED
-    wanted = {name: buffer for name, buffer in unsaved.items() if not pattern or pattern.matches(name)}
-    typed = await _in_buffers([*_FORMAT, *matching], folder, wanted, 0, sys.maxsize)
+    typed = await _in_texts([*_FORMAT, *matching], folder, texts, 0, sys.maxsize)
     return counts | {name: len(rows) for name, rows in typed.rows.items()}, more
+
+
+async def in_other_encodings(
+    bounds: Bounds, path: Path, regex: str, pattern: NamePattern | None
+) -> tuple[dict[str, str], int]:
+    """Return the texts that ripgrep cannot match this regex in, by name, and how many more were left out.
+
+    Those are the files that are neither UTF-8 nor UTF-16, if the regex reaches beyond ASCII.
+    """
+    if not _BEYOND_ASCII.search(regex):
+        return {}, 0
+    folder = path if path.is_dir() else path.parent
+
+    def collect(records: Iterator[bytes]) -> list[str]:
+        names = (name.removeprefix("./") for name in os.fsdecode(b"\n".join(records)).split("\0") if name)
+        return [name for name in names if folder != path or _is_wanted(folder, (), pattern, bounds, name)]
+
+    if folder == path:
+        walk = scan([*_NOT_UTF8, *_walk(folder, pattern)], folder, collect)
+        names, batches = await _walk_and_list(walk, folder)
+    else:
+        names = []
+        batches = [[f"./{path.name}"]]
+    for batch in batches:
+        names += await scan([*_NOT_UTF8, *batch], folder, collect)
+    return await asyncio.to_thread(_decode_files, folder, sorted(names))
+
+
+def _decode_files(folder: Path, names: list[str]) -> tuple[dict[str, str], int]:
+    texts: dict[str, str] = {}
+    left_out = 0
+    room = _MOST_DECODED_BYTES
+    for name in names:
+        with contextlib.suppress(OSError):
+            if len(texts) == MOST_DECODED or (folder / name).stat().st_size > room:
+                left_out += 1
+                continue
+            data = (folder / name).read_bytes()
+            if not is_binary(data):
+                room -= len(data)
+                texts[name] = decode(data)[0]
+    return texts, left_out
+
+
+async def _unsaved_texts(
+    folder: Path, files: Files, bounds: Bounds, pattern: NamePattern | None
+) -> dict[str, str]:
+    unsaved = await unsaved_under(folder, files, bounds)
+    return {name: buffer.text for name, buffer in unsaved.items() if not pattern or pattern.matches(name)}
 
 
 async def _walk_and_list(walk: Awaitable[T], folder: Path) -> tuple[T, list[list[str]]]:
@@ -161,10 +227,12 @@ def _walk(folder: Path, pattern: NamePattern | None) -> list[str]:
 
 
 def _is_wanted(
-    folder: Path, unsaved: Collection[str], pattern: NamePattern | None, bounds: Bounds, name: str
+    folder: Path, in_memory: Collection[str], pattern: NamePattern | None, bounds: Bounds, name: str
 ) -> bool:
     return (
-        name not in unsaved and (not pattern or pattern.matches(name)) and not bounds.is_secret(folder / name)
+        name not in in_memory
+        and (not pattern or pattern.matches(name))
+        and not bounds.is_secret(folder / name)
     )
 
 
@@ -201,16 +269,16 @@ def render(matches: SearchResults, prefix: str, room: int, redactor: Redactor) -
     return "\n".join(lines).lstrip("\n"), shown, matches.cut
 
 
-async def _in_buffers(
-    options: list[str], cwd: Path, buffers: dict[str, Buffer], context: int, budget: int
+async def _in_texts(
+    options: list[str], cwd: Path, by_name: dict[str, str], context: int, budget: int
 ) -> SearchResults:
-    """Search the buffers with one ripgrep, which reads them end to end."""
-    names = sorted((name for name in buffers if buffers[name].text), key=lambda name: name.split("/"))
+    """Search the texts with one ripgrep, which reads them end to end."""
+    names = sorted((name for name in by_name if by_name[name]), key=lambda name: name.split("/"))
     if not names:
         return SearchResults({}, cut=False)
 
     def join() -> tuple[bytes, list[int]]:
-        texts = [with_line_end(buffers[name].text).encode(errors="replace") for name in names]
+        texts = [with_line_end(by_name[name]).encode(errors="replace") for name in names]
         texts = [text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n") for text in texts]
         counts = (text.count(b"\n") + 1 for text in texts)
         return b"\n".join([*texts, b""]), list(accumulate(counts, initial=0))
