@@ -77,6 +77,22 @@ async def test_values_that_only_git_still_has_are_hidden(drive, project, service
     assert leaks(service, home) == [] and "PORT=8080" in service.last.result.text
 
 
+async def test_large_and_crowded_secret_files_are_read_or_else_named(drive, project, service, home):
+    project.write("terraform.tfstate", " \n" * 150_000 + '"password": "madeup-1-large-staple"')
+    project.write(".tenonignore", "vault/\ndump.txt\n")
+    project.write("dump.txt", "\n" * 300_000)
+    for number in range(60):
+        project.write(f"vault/{number}.txt", "")
+    project.write("vault/deep/.env", "KEY=madeup-2-crowded-staple\n")
+    project.write("show.sh", "tail -1 terraform.tfstate | cut -d: -f2; cut -d= -f2 vault/deep/.env")
+    service.script(shell("sh show.sh"), shell("true"), done())
+    driver = drive(yes=True)
+    await driver.run()
+    assert len(PLACEHOLDER.findall(service.requests[1].result.text)) == 2 and not leaks(service, home)
+    [notice] = [notice.text for notice in driver.of("notice") if "too large or too many" in notice.text]
+    assert "vault" in notice and "dump.txt" in notice and "tfstate" not in notice
+
+
 async def test_a_secret_file_that_the_user_makes_during_a_task_counts(drive, project, service, home):
     project.write("a.txt", "madeup-later-6\n")
     service.script(

@@ -1,10 +1,12 @@
 """Text that is safe to show."""
 
 import re
+from collections.abc import Iterable
 
 _DISGUISING = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u180e\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]"
 )
+_MOST_NAMED = 12
 
 
 def printable(text: str) -> str:
@@ -33,3 +35,10 @@ def count(number: int, noun: str) -> str:
     """Return the number with its noun, such as "1 file" or "1,200 files"."""
     plural = "es" if noun.endswith(("ch", "s")) else "s"
     return f"{number:,} {noun}{'' if number == 1 else plural}"
+
+
+def listed(names: Iterable[str]) -> str:
+    all_names = list(names)
+    shown = one_line(", ".join(all_names[:_MOST_NAMED]), 1000)
+    hidden = len(all_names) - _MOST_NAMED
+    return f"{shown} and {hidden:,} more" if hidden > 0 else shown

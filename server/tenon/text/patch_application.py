@@ -108,13 +108,13 @@ def apply_chunks(text: str, chunks: Sequence[Chunk], name: str, notes: list[str]
 def _explain_repeat(
     subject: str, passage: Sequence[str], starts: Sequence[int], document: IndexedDocument
 ) -> str:
-    """Return a note on a chunk that matches in several places. Raise `ToolError` if it matches only loosely."""
+    """Return a note on a chunk that matches in several places. Raise `ToolError` if none is exact."""
     places = list_places(document, starts, passage[0])
     matched = document.lines[starts[0] : starts[0] + len(passage)]
     if list(map(without_line_end, matched)) != list(passage):
         raise ToolError(
             f"No part of the patch was applied. {subject} has no exact match, and nearly matches {places}",
-            advice="Copy the lines exactly, add an `@@` line or more context, and send the whole patch again.",
+            advice="Copy the lines exactly, add an `@@` line or more context, and send the patch again.",
         )
     count_and_lines = places.partition(":")[0]
     return f"{subject} matched {count_and_lines}. Only the first was changed: check that you meant it."

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from tenon.agent.project import Project
 from tenon.agent.worktrees.lifetime import remove_worktree
-from tenon.agent.worktrees.steps import listed, settle, stop_commands, worktree_of
+from tenon.agent.worktrees.steps import settle, stop_commands, worktree_of
 from tenon.agent.worktrees.unmerged import bases_of, stored_changes, work_and_left_out
 from tenon.core.events import Notice
 from tenon.core.reports import MergeReport
 from tenon.task.records import FilesChanged, WorktreeStepBegan
 from tenon.task.task import Task
-from tenon.text.display import count, printable
+from tenon.text.display import count, listed, printable
 from tenon.workspace import disk
 
 

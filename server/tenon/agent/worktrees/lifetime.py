@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 from tenon.agent.project import Project
-from tenon.agent.worktrees.steps import listed
 from tenon.agent.worktrees.unmerged import has_unmerged_work
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.user_message import UserMessage
 from tenon.task.history import mark_unmerged
 from tenon.task.task import Task
+from tenon.text.display import listed
 from tenon.workspace.workspace import Workspace
 from tenon.workspace.worktrees.checkpoint_seed import seed_checkpoints
 from tenon.workspace.worktrees.worktree import Worktree, require_possible, unsaved_bytes

@@ -10,7 +10,7 @@ from typing import TypeVar
 from tenon.agent.project import Project
 from tenon.agent.worktrees.lifetime import ensure_worktree, remove_worktree
 from tenon.agent.worktrees.merge_plan import plan_merge
-from tenon.agent.worktrees.steps import listed, target_of, worktree_of
+from tenon.agent.worktrees.steps import target_of, worktree_of
 from tenon.agent.worktrees.unmerged import bases_of, unmerged_work, work_and_left_out
 from tenon.core.errors import UsageError
 from tenon.core.events import Notice
@@ -21,7 +21,7 @@ from tenon.task.undo import rewind as rewinding
 from tenon.task.undo import turns as undoing
 from tenon.task.undo.steps import carry_change
 from tenon.task.worktree_steps import WorktreeStep
-from tenon.text.display import printable
+from tenon.text.display import listed, printable
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileContent
 from tenon.workspace.contents import content_at, replace_content

@@ -10,7 +10,7 @@ from tenon.agent.worktrees.conflicts import hand_over, unresolved
 from tenon.agent.worktrees.lifetime import remove_worktree
 from tenon.agent.worktrees.merge_gate import MergeGate
 from tenon.agent.worktrees.merge_plan import LeftOut, MergePlan, plan_merge
-from tenon.agent.worktrees.steps import listed, perform, settle, stop_commands, worktree_of
+from tenon.agent.worktrees.steps import perform, settle, stop_commands, worktree_of
 from tenon.agent.worktrees.unmerged import bases_of, unmerged_work, work_and_left_out
 from tenon.core.errors import TenonError, ToolError, UsageError
 from tenon.core.events import Notice
@@ -19,7 +19,7 @@ from tenon.task.history import mark_unmerged
 from tenon.task.lost_edits import describe_losses
 from tenon.task.records import WorktreeStepBegan
 from tenon.task.task import Task
-from tenon.text.display import count, printable
+from tenon.text.display import count, listed, printable
 from tenon.tools.proposals import Edit
 from tenon.workspace.worktrees.changes import Change
 

@@ -1,7 +1,5 @@
 """What a merge, a handover of conflicts and a discard have in common."""
 
-from collections.abc import Iterable
-
 from tenon.agent.project import Project
 from tenon.agent.worktrees.merge_plan import Contents, MergePlan
 from tenon.agent.worktrees.unmerged import stored_changes
@@ -17,7 +15,6 @@ from tenon.workspace.workspace import Workspace
 from tenon.workspace.worktrees.worktree import Worktree
 
 _RESULT_BUDGET = 1000  # characters; no model reads the result
-_MOST_NAMED = 12
 
 
 def worktree_of(task: Task) -> Worktree:
@@ -66,10 +63,3 @@ async def settle(
 ) -> None:
     """Log how the base is about to move, so that an undo can move it back even if the worktree has gone."""
     task.append(WorktreeStepSettled(await stored_changes(task, old_bases, new_bases), conflicts, kept))
-
-
-def listed(names: Iterable[str]) -> str:
-    all_names = list(names)
-    shown = one_line(", ".join(all_names[:_MOST_NAMED]), 1000)
-    hidden = len(all_names) - _MOST_NAMED
-    return f"{shown} and {hidden:,} more" if hidden > 0 else shown

@@ -9,7 +9,7 @@ from dataclasses import replace
 from tenon.agent.project import Project
 from tenon.agent.worktrees.lifetime import remove_worktree
 from tenon.agent.worktrees.merge_plan import MergePlan, names_of, plan_merge
-from tenon.agent.worktrees.steps import listed, worktree_of
+from tenon.agent.worktrees.steps import worktree_of
 from tenon.agent.worktrees.unmerged import unmerged_work
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import NotAllowed, TenonError, ToolError, UsageError
@@ -18,7 +18,7 @@ from tenon.core.results import ToolOutcome
 from tenon.policy.gate import Permit, with_users_reason
 from tenon.task.history import mark_unmerged
 from tenon.task.task import Task
-from tenon.text.display import count
+from tenon.text.display import count, listed
 from tenon.tools.actions.edits import combine_results, prepare_edit
 from tenon.tools.declaration import ToolContext
 from tenon.tools.proposals import Change as EditChange

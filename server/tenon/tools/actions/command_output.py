@@ -7,6 +7,7 @@ import time
 from tenon.core.events import ToolOutput
 from tenon.core.results import ToolOutcome
 from tenon.task.task import Task
+from tenon.text.display import listed
 from tenon.text.folding import fold
 from tenon.workspace.shell.output import abridged, as_text, plain
 from tenon.workspace.shell.processes import Process
@@ -24,6 +25,12 @@ async def without_secrets(task: Task, process: Process, output: bytes) -> str:
     secrets = task.workspace.secrets
     # The command may have made a secret file, or changed one.
     await secrets.refresh(after_changes=True)
+    unread = [task.workspace.files.label(path) for path in secrets.newly_unread()]
+    if unread:
+        task.owner.warn_once(
+            f"These secret files are too large or too many to read: {listed(unread)}. "
+            "Outside the sandbox, a command can show their values to the model."
+        )
 
     def redact() -> str:
         text = as_text(output).strip("\n")

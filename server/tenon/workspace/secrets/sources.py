@@ -5,7 +5,7 @@ import contextlib
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -26,8 +26,11 @@ from tenon.workspace.secret_names import is_secret_file, is_settings_file
 from tenon.workspace.secrets.output_scanner import printed_secrets
 
 _LARGEST_FILE = 256 * 1024  # bytes
-_MOST_FILES = 500  # of each kind, the shallowest first
-_MOST_IN_A_FOLDER = 50  # files of a folder that is secret as a whole
+_LARGEST_NAMED = 8 * 2**20  # bytes of a file whose name says that it is secret, such as terraform.tfstate
+_MOST_FILES = 500  # settings files, and files that only an ignore rule makes secret; the shallowest first
+_MOST_NAMED = 5000
+_MOST_LISTED = 500  # files, and folders, in a folder that is secret as a whole
+_MOST_IN_A_FOLDER = 50  # files there whose names are not secret
 _NEARBY_NAMES = 1000  # looked at before a turn's first request
 _MOST_CHECKED = 100  # folders, and files, whose times are read on the event loop
 _MOST_NAMES = 300_000
@@ -42,6 +45,8 @@ class SecretSources:
         self.redactor: Redactor = original.redactor if original else Redactor(redaction_key())
         self._original = original
         self.bounds: Bounds | None = None  # as of the latest turn or suggestion
+        self._unread: list[Path] = []  # secret files and folders that are beyond the limits
+        self._reported: set[Path] = set()
         self._root = root
         self._editor = editor
         self._scanner = SecretFileScanner()
@@ -103,6 +108,12 @@ class SecretSources:
         if is_due and not self._is_surely_current():
             await asyncio.shield(self._start_scan())
 
+    def newly_unread(self) -> list[Path]:
+        """Return the secret files and folders that are beyond the limits. Each is returned only once."""
+        new = [path for path in self._unread if path not in self._reported]
+        self._reported.update(new)
+        return [*new, *(self._original.newly_unread() if self._original else ())]
+
     def read_output(self, command: str, output: str) -> None:
         """Learn the values of secret files that a command has printed. Call this in a thread."""
 
@@ -135,7 +146,7 @@ class SecretSources:
         return [
             buffer
             for buffer in self._editor.buffers()
-            if buffer.unsaved and len(buffer.text) <= _LARGEST_FILE
+            if buffer.unsaved and len(buffer.text) <= _size_limit(buffer.path)
         ]
 
     def _start_scan(self) -> asyncio.Task[None]:
@@ -182,17 +193,35 @@ class SecretSources:
     ) -> int:
         """Read the workspace's sources, and return how many names were looked at."""
         found = scanner.scan(bounds, [*bounds.folders, bounds.project[0]], most_names=most)
-        # An ignore file may cover thousands of files, which must not crowd out `.env`.
-        hidden = sorted(found.hidden, key=lambda path: not is_secret_file(path.name))
-        self._has_secret_folders |= any(map(os.path.isdir, hidden[:_MOST_FILES]))
-        for path in islice((file for place in hidden for file in _files_at(place)), _MOST_FILES):
-            if _holds_values(path.name):
-                self._read_file(path, is_secret=True)
+        self._read_secret_places(found.hidden)
         for path in [*found.settings[:_MOST_FILES], *(git / "config" for git in found.repositories)]:
             self._read_file(path, is_secret=False)
         for buffer in buffers:
             self._read_buffer(buffer, bounds)
         return found.names
+
+    def _read_secret_places(self, places: list[Path]) -> None:
+        # An ignore file may cover thousands of files, which must not crowd out `.env`.
+        named: list[Path] = []
+        others: list[Path] = []
+        unread: list[Path] = []
+        for index, place in enumerate(sorted(places, key=lambda path: not is_secret_file(path.name))):
+            if max(index, len(others)) > _MOST_FILES and not is_secret_file(place.name):
+                if _holds_values(place.name):
+                    unread.append(place)
+                continue
+            self._has_secret_folders |= os.path.isdir(place)
+            files, is_whole = _files_at(place)
+            named += [file for file in files if is_secret_file(file.name)]
+            rest = [file for file in files if not is_secret_file(file.name)]
+            others += rest[:_MOST_IN_A_FOLDER]
+            if not is_whole or len(rest) > _MOST_IN_A_FOLDER:
+                unread.append(place)
+        for path in (*named[:_MOST_NAMED], *others[:_MOST_FILES]):
+            self._read_file(path, is_secret=True)
+            if self._versions[path, True] is None and os.path.isfile(path):
+                unread.append(path)
+        self._unread = [*unread, *named[_MOST_NAMED:], *others[_MOST_FILES:]]
 
     def _read_file(self, path: Path, *, is_secret: bool) -> None:
         version = _version(path)
@@ -218,9 +247,13 @@ def _version(path: Path) -> tuple[int, int, int] | None:
         status = path.stat()
     except OSError:
         return None
-    if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_FILE:
+    if not stat.S_ISREG(status.st_mode) or status.st_size > _size_limit(path):
         return None
     return status.st_ctime_ns, status.st_mtime_ns, status.st_size
+
+
+def _size_limit(path: Path) -> int:
+    return _LARGEST_NAMED if is_secret_file(path.name) else _LARGEST_FILE
 
 
 def _holds_values(name: str) -> bool:
@@ -231,10 +264,12 @@ def _holds_values(name: str) -> bool:
     return any(word in base.lower() for word in ("secret", "settings", "config"))
 
 
-def _files_at(place: Path) -> Iterator[Path]:
-    if not place.is_dir():
-        yield place
-        return
-    folders = islice(os.walk(place), _MOST_IN_A_FOLDER)
-    files = (Path(folder, name) for folder, _, names in folders for name in names)
-    yield from islice(files, _MOST_IN_A_FOLDER)
+def _files_at(place: Path) -> tuple[list[Path], bool]:
+    """Return the files at a secret place that may hold values, and whether all of it was listed."""
+    if not os.path.isdir(place):
+        return ([place] if _holds_values(place.name) else []), True
+    folders = os.walk(place)
+    paths = (Path(folder, name) for folder, _, names in islice(folders, _MOST_LISTED) for name in names)
+    listed = list(islice(paths, _MOST_LISTED))
+    is_whole = len(listed) < _MOST_LISTED and next(folders, None) is None
+    return [path for path in listed if _holds_values(path.name)], is_whole
