@@ -4,6 +4,7 @@ import os
 import signal
 
 from support import call, done, edit, wait_for
+from tenon.ipc.address import find_address
 from tenon.ipc.control import server_status, stop_server
 
 
@@ -20,6 +21,7 @@ def test_a_killed_server_is_replaced_and_gets_the_unsaved_text(project, service,
     editor.request("tenon/tasks")
 
     server = server_status().pid
+    assert find_address().editors_file.read_text() == "1"
     os.kill(server, signal.SIGSTOP)
     unanswered = editor.ask("tenon/tasks")
     editor.type("a.py", "typed-1", "typed-12")
@@ -58,6 +60,7 @@ def test_a_stopped_server_returns_at_the_next_message_or_for_unsaved_text(projec
     editor.request("tenon/tasks")
     stop_server(now=False)
     assert project.tenon("server", "status").returncode == 1
+    assert not find_address().editors_file.exists()
 
     editor.type("a.py", "old", "new")
     wait_for(server_status)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from tenon.ipc.calls import Join
-from tenon.ipc.client import ServerUnavailable, join, join_or_start
+from tenon.ipc.client import ServerUnavailable, join_awaiting_restart, join_or_start
 from tenon.ipc.control import other_build_warnings
 from tenon.ipc.hello import Hello
 from tenon_cli import streams
@@ -50,7 +50,7 @@ def open_agent(
         if request.sends_messages:
             for warning in other_build_warnings():
                 streams.complain(f"Warning: {warning}")
-        connect = join if server == "join" else join_or_start
+        connect = join_awaiting_restart if server == "join" else join_or_start
         try:
             connection = connect(Hello("agent", folder=str(root)))
             if connection:

@@ -17,6 +17,7 @@ from tenon.core.client_environment import remote_environment, use_environ
 from tenon.daemon.installation import Installation
 from tenon.daemon.isolation import environment_of
 from tenon.daemon.listener import ClientListener
+from tenon.daemon.returning_editors import ReturningEditors
 from tenon.ipc.channel import Channel
 from tenon.ipc.control import ServerReport
 from tenon.ipc.hello import GOODBYE, WELCOME, Hello, Service
@@ -47,6 +48,7 @@ class Server:
         self._projects: Projects | None = None
         self._last_used = time.monotonic()
         self._jobs: dict[asyncio.Task[None], Hello] = {}
+        self._returning: ReturningEditors | None = None  # A private server has no terminals.
 
     async def projects(self) -> "Projects":
         """Return the open projects. An editor gets its first answer before the agent has been imported."""
@@ -66,6 +68,7 @@ class Server:
             hello = replace(hello, environment=environment_of(connection, hello))
             loop.call_soon_threadsafe(self.admit, connection, hello)
 
+        self._returning = ReturningEditors(listener.address.editors_file)
         listener.start(on_client)
         has_successor = await self._wait_for_the_end(listener, installation)
         self.stopping.set()
@@ -76,6 +79,7 @@ class Server:
         """Serve one client until its connection ends."""
         channel = Channel(connection)
         self.clients[channel] = hello
+        self._record_editors(hello)
         try:
             channel.send(WELCOME)
             with use_environ(hello.environment):
@@ -84,6 +88,7 @@ class Server:
             logger.exception("Serving a client failed")
         finally:
             del self.clients[channel]
+            self._record_editors(hello)
             if hello.service != "control":
                 self._last_used = time.monotonic()
             channel.close()
@@ -119,6 +124,8 @@ class Server:
             await self._control(channel, hello)
             return
         module = await asyncio.to_thread(importlib.import_module, _FRONT_ENDS[hello.service])
+        if hello.service == "agent" and self._returning:
+            await self._returning.wait(lambda: len(list(self._projects.editors)) if self._projects else 0)
         await module.serve(channel, hello, self.projects)
 
     async def _control(self, channel: Channel, hello: Hello) -> None:
@@ -141,6 +148,10 @@ class Server:
         if report.is_stopping:
             self.stopping.set()
             await channel.receive()  # The client waits for this connection to end with the process.
+
+    def _record_editors(self, changed: Hello) -> None:
+        if changed.service == "lsp" and self._returning:
+            self._returning.record(sum(hello.service == "lsp" for hello in self.clients.values()))
 
     def _windows(self) -> dict[Channel, Hello]:
         """Return the clients, but for those that only ask about the server."""

@@ -20,6 +20,11 @@ class Address:
     path: str  # of a socket, or on Windows of a named pipe
     key: bytes = field(repr=False)  # Each side proves to the other that it can read the data folder.
 
+    @property
+    def editors_file(self) -> Path:
+        """The file that counts the server's editors. Only a server that is killed leaves it behind."""
+        return data_dir() / f"{os.path.basename(self.path)}.editors"
+
 
 def key_file() -> Path:
     return data_dir() / "server.key"

@@ -1,5 +1,6 @@
 """Connects to the user's server, and starts it if need be. These functions block."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from tenon.ipc.address import Address, find_address, make_address, require_priva
 from tenon.ipc.hello import READY, WELCOME, Hello
 
 _PATIENCE = 30.0  # seconds for a server to answer, which it may be too busy starting to do
+_RESTART_WAIT = 3.0  # seconds for the editors of a killed server to start the next
 # Seconds before each attempt. A server that is ending takes no clients, and on Windows it keeps its address.
 _PAUSES = (0, 0.5, 2, 8) if sys.platform == "win32" else (0, 0, 0.2)
 # Editors end the whole tree of processes that they started, so a go-between that exits at once starts the
@@ -30,6 +32,24 @@ def join(hello: Hello) -> Connection | None:
     """Return a connection to the server, or None if none runs."""
     address = find_address()
     return connect(address, hello) if address else None
+
+
+def join_awaiting_restart(hello: Hello) -> Connection | None:
+    """Join as `join` does. If the server was killed, first give its editors time to start the next."""
+    address = find_address()
+    if address is None:
+        return None
+    deadline = time.monotonic() + _RESTART_WAIT
+    while address.editors_file.exists():
+        connection = connect(address, hello)
+        if connection:
+            return connection
+        if time.monotonic() > deadline:  # The editors have ended too.
+            with contextlib.suppress(OSError):
+                address.editors_file.unlink()
+            break
+        time.sleep(0.05)
+    return connect(address, hello)
 
 
 def join_or_start(hello: Hello) -> Connection:
