@@ -5,6 +5,7 @@ loose matches is meant, so those are refused.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
@@ -92,10 +93,11 @@ def apply_chunks(text: str, chunks: Sequence[Chunk], name: str, notes: list[str]
             cursor = start + len(fitted.old_lines)
             if not chunk.anchors and not chunk.ends_file:
                 unanchored[number] = (start, list(fitted.old_lines))
+    claimed.append(len(document.lines))
     repeats = []
     for number, (start, passage) in unanchored.items():
         # A place that would leave no room for the next chunk is not a candidate.
-        end = next((line for line in claimed if line > start), len(document.lines))
+        end = claimed[bisect_right(claimed, start)]
         starts = list(islice(finder.find_all(passage, start, end), MOST_MATCHES + 1))
         if len(starts) > 1:
             repeats.append(_explain_repeat(f"Chunk {number} for {name}", passage, starts, document))
