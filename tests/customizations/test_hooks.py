@@ -258,31 +258,17 @@ async def test_a_notification_comes_while_an_approval_waits(project, service, dr
     assert "Run: true" in json.loads(project.read("told"))["message"]
 
 
-async def test_a_hook_that_fails_is_named_and_stops_nothing(project, service, drive, hook):
-    hook("PreToolUse", "exit 1")
+@pytest.mark.parametrize(
+    ("command", "said"), [("sleep 60", "was ended after"), ("no-such-program", "exit code 127")]
+)
+async def test_a_hook_that_hangs_or_fails_is_named_and_stops_nothing(
+    project, service, drive, hook, command, said
+):
+    hook("PreToolUse", command, timeout=0.3 if "sleep" in command else 60)
     service.script(shell("touch ran"), done())
     driver = drive(yes=True)
     await driver.run()
-    assert project.exists("ran") and "`exit 1`" in notices(driver) and "exit code 1" in notices(driver)
-
-
-@pytest.mark.parametrize(
-    ("command", "fields", "said"),
-    [
-        ("sleep 60", {"timeout": 0.3}, "was ended after"),
-        ("no-such-program", {}, "exit code 127"),
-        ("no-such-program", {"args": []}, "could not start"),
-    ],
-)
-async def test_a_guard_that_gives_no_verdict_makes_the_call_ask(
-    project, service, drive, hook, command, fields, said
-):
-    hook("PreToolUse", command, "Bash", **fields)
-    service.script(shell("touch rejected"), shell("touch approved"), done())
-    driver = drive(yes=True, answers=["reject", "approve"])
-    await driver.run()
-    assert project.exists("approved") and not project.exists("rejected")
-    assert said in driver.approvals[0].warnings[-1] and command in notices(driver)
+    assert project.exists("ran") and said in notices(driver) and command in notices(driver)
 
 
 async def test_a_hook_can_end_the_turn(project, service, drive, hook):

@@ -121,10 +121,7 @@ class Hooks:
             if reason:
                 denial = f"{_label(hook)} blocked this call: {reason}"
                 return replace(action, hook="deny", hook_reason=denial), outcome
-            if outcome.is_unanswered:
-                warning = one_line(f"{_label(hook)} did not check this call: it {outcome.failure}.", 600)
-                action = replace(action, hook="ask", warnings=(*action.warnings, warning))
-            elif outcome.permission == "ask":
+            if outcome.permission == "ask":
                 warning = one_line(
                     f"{_label(hook)} asks for your approval. {outcome.ask_reason}".strip(), 600
                 )

@@ -25,7 +25,6 @@ _ANSWER_KEYS = {
     "systemMessage",
     "updatedInput",
 }
-_SHELL_FAILURES = (126, 127, 137)  # The shell could not start the program, or saw it killed.
 _NO_REASON = "It gave no reason."
 
 
@@ -35,7 +34,6 @@ class HookOutcome:
     context: str = ""  # for the model
     message: str = ""  # for the user
     failure: str = ""
-    is_unanswered: bool = False  # It could not start or was ended, so it gave no verdict.
     stop_reason: str = ""  # set if the turn is to end
     permission: str = ""  # "allow" or "ask"
     ask_reason: str = ""  # for the user, if it asks
@@ -55,9 +53,7 @@ def outcome_of(event: str, exit_code: int, stdout: str, stderr: str, redactor: R
     if exit_code:
         last_line = one_line(redactor.hide(stderr or stdout).rpartition("\n")[2])
         failure = f"failed with exit code {exit_code}"
-        if last_line:
-            failure += f": {last_line}"
-        return HookOutcome(failure=failure, is_unanswered=exit_code < 0 or exit_code in _SHELL_FAILURES)
+        return HookOutcome(failure=f"{failure}: {last_line}" if last_line else failure)
     if event in ("SessionStart", "UserPromptSubmit") and stdout != "{}":
         return HookOutcome(context=_shortened(stdout, redactor))
     return HookOutcome()

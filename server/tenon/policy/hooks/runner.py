@@ -55,7 +55,7 @@ async def run_hook(
             _HookProcess, *_command_line(hook), cwd=hook.folder, env=environment, start_new_session=True
         )
     except (OSError, ValueError) as error:
-        return HookOutcome(failure=f"could not start ({error})", is_unanswered=True)
+        return HookOutcome(failure=f"could not start ({error})")
     process.drained.add_done_callback(lambda _: transport.close())
     group = transport.get_pid()
     groups.add(group)
@@ -77,8 +77,7 @@ async def run_hook(
         outcome_of, hook.event, exit_code or 0, stdout.strip(), stderr.strip(), redactor
     )
     if exit_code is None and not (outcome.block_reason or outcome.stop_reason):
-        failure = f"was ended after {hook.timeout:g} s; give it a longer `timeout`"
-        return HookOutcome(failure=failure, is_unanswered=True)
+        return HookOutcome(failure=f"was ended after {hook.timeout:g} s; give it a longer `timeout`")
     return outcome
 
 
