@@ -103,6 +103,8 @@ async def test_a_rule_that_cannot_be_added_says_why(project, drive, tmp_path):
     driver = drive()
     with pytest.raises(UsageError, match="/remember TEXT"):
         await driver.start("/remember --user")
+    with pytest.raises(UsageError, match="over 10,000"):
+        await driver.start("/remember " + "a" * 10_001)
     outside = tmp_path / "outside"
     outside.write_text("mine\n")
     (project.root / "AGENTS.md").symlink_to(outside)

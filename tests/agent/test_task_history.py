@@ -60,6 +60,10 @@ async def test_a_new_title_reaches_every_window_and_outlives_the_server(service,
     assert (await later.snapshot(first)).state.title == "The lexer"
     with pytest.raises(UsageError, match="empty"):
         await later.rename(first, " ")
+    with pytest.raises(UsageError, match="over 200"):
+        await later.rename(first, "a" * 201)
+    with pytest.raises(UsageError, match="over 500"):
+        later.tasks("a " * 251)
 
 
 async def test_a_deleted_task_leaves_no_trace_and_the_others_can_still_be_undone(project, service, drive):

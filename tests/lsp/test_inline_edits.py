@@ -191,6 +191,7 @@ def test_secrets_stay_here_and_a_bad_reply_changes_nothing(start, project, servi
         "wrote no text": ["```\n```"],
         "is a placeholder": ["key = 1\n# ... rest unchanged"],
         "hidden secret": ['key = "[secret-00000000]"'],
+        "over 100,000 characters": [Reply("a" * 100_001, chunk=50_000)],
         "Try again later.": [HttpError(500)] * 3,
         "Run `/setup`": [HttpError(401)],
     }
@@ -207,6 +208,8 @@ def test_secrets_stay_here_and_a_bad_reply_changes_nothing(start, project, servi
     service.script("")
     edit_id = editor.edit(code, preview=True)
     assert editor.settled(edit_id)["status"] == "failed"
+    assert "over 20,000" in editor.command("tenon.edit", prompt="a" * 20_001, **editor.place(code))
+    assert "over 20,000" in editor.command("tenon.refineEdit", id=edit_id, prompt="a" * 20_001)
     hidden = service.last.text.partition("<selection>")[2].partition("</selection>")[0]
     service.script(hidden.replace("key =", "token ="))
     editor.command("tenon.refineEdit", id=edit_id)

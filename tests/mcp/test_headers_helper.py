@@ -81,3 +81,9 @@ async def test_a_projects_helper_needs_trust_and_gets_no_secrets(project, connec
     assert "env > seen.txt" in project.tenon("trust").stdout
     await connect()
     assert "CLAUDE_PROJECT_DIR" in project.read("seen.txt") and "hush" not in project.read("seen.txt")
+
+
+async def test_a_helper_that_prints_too_much_is_refused(project, connect, shop):
+    project.write("long.json", " " * 200_000 + "{}")
+    hub = await connect(s=shop.entry | {"headersHelper": "cat long.json"})
+    assert "printed over 64 KiB" in hub.status()[0].error

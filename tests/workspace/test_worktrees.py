@@ -207,6 +207,12 @@ async def test_included_files_come_and_other_ignored_ones_are_named(root):
     assert not {".env", "deps/a/x"} & (await summary(worktree)).keys()
 
 
+async def test_a_huge_include_file_is_refused(root):
+    write(root, {".worktreeinclude": b"name\n" * 20_001})
+    with pytest.raises(UsageError, match="over 100,000 bytes"):
+        await created(root)
+
+
 async def test_a_folder_that_holds_only_an_included_file_can_gain_others(root):
     write(root, {"config/.env": b"e", "logs/x.log": b"", ".worktreeinclude": b".env\n"})
     worktree = await created(root)
@@ -309,7 +315,7 @@ async def test_submodules_come_with_their_local_changes_and_need_no_remote(root,
     commit(root)
     git(root, "submodule", "deinit", "-q", "unused")
     library.rename(tmp_path / "unreachable")
-    write(root, {"lib/lib.txt": b"local\n", "lib/built": b"", ".worktreeinclude": b"lib/built\n"})
+    write(root, {"lib/lib.txt": b"local\n", "lib/built": b"", ".worktreeinclude": b"!\nlib/built\n"})
     worktree = await created(root)
     assert contents(worktree.folder) == contents(root) and worktree.missing == ["unused/"]
     for folder in (".", "lib"):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from tenon.suggest.postprocess.syntax import CLOSER, indent_width
 
 _INSTRUCTION = re.compile(
-    r"(?P<opener>\{?/\*+|<!--|\(\*|#+|//+|--+|;+|%+|\*|\")\s*tenon[:：]\s*(?P<text>\S.*?)"
-    r"\s*(?P<closer>\*/\}?|-->|\*\))?\s*$",
+    r"(?P<opener>\{?/\*++|<!--|\(\*|#++|//++|--++|;++|%++|\*|\")\s*+tenon[:：]\s*+(?P<text>\S.*?)"
+    r"\s*+(?P<closer>\*/\}?|-->|\*\))?\s*+$",
     re.IGNORECASE,
 )
 _LONGEST_LINE = 2000

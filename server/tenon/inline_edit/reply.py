@@ -81,20 +81,23 @@ def _may_hold_fences(excerpt: Excerpt) -> bool:
 
 def _blocks(lines: list[str], excerpt: Excerpt, *, is_whole: bool) -> list[str]:
     """Return the content of each code block. The first line opens one."""
+    may_hold_fences = _may_hold_fences(excerpt)
     blocks = []
-    while lines:
-        opening = _FENCE.fullmatch(lines[0])
-        lines = lines[1:]
+    start = 0
+    while start < len(lines):
+        opening = _FENCE.fullmatch(lines[start])
+        start += 1
         if opening is None:
             continue
-        closings = [number for number, line in enumerate(lines) if _closes(line, opening)]
-        if closings:
-            has_inner_fences = _may_hold_fences(excerpt) or any(map(_FENCE.fullmatch, lines[: closings[0]]))
-            closing = closings[-1] if has_inner_fences else closings[0]
-            blocks.append("\n".join(lines[:closing]))
-            lines = lines[closing + 1 :]
+        closings = (number for number in range(start, len(lines)) if _closes(lines[number], opening))
+        closing = next(closings, None)
+        if closing is not None:
+            if may_hold_fences or any(map(_FENCE.fullmatch, lines[start:closing])):
+                closing = max(closings, default=closing)
+            blocks.append("\n".join(lines[start:closing]))
+            start = closing + 1
             continue
-        rest = "\n".join(lines).rstrip()
+        rest = "\n".join(lines[start:]).rstrip()
         if is_whole and not rest.endswith(opening["marker"]):
             raise TenonError(CUT_OFF)
         return [*blocks, rest.removesuffix(opening["marker"])]

@@ -26,6 +26,8 @@ from tenon.text.secrets.redactor import PLACEHOLDER, restore
 from tenon.workspace.bounds import Bounds
 
 LONGEST_SELECTION = 20_000  # characters
+_LONGEST_INSTRUCTION = 20_000
+_LONGEST_REPLY = 100_000
 _MOST_ATTEMPTS = 3  # The user is waiting.
 _ABOUT_INDENTATION = re.compile(r"(?:in|de|out)dent|\btabs\b|(?:top|module).level|缩进", re.IGNORECASE)
 
@@ -71,7 +73,7 @@ class Rewriter:
     def text_so_far(self, streamed: str) -> str:
         """Return the finished lines of the new text in a reply that is still streaming."""
         with contextlib.suppress(TenonError):
-            finished = with_line_end(streamed).rpartition("\n")[0]
+            finished = with_line_end(streamed[:_LONGEST_REPLY]).rpartition("\n")[0]
             text, _ = new_text_in(finished, self._excerpt, is_whole=False)
             return restore(self._fitted(text), self._secrets)
         return ""
@@ -101,6 +103,8 @@ class Rewriter:
             reason = f" ({one_line(reply.explanation, 300)})" if reply.explanation else ""
             raise TenonError(f"The model refused{reason}. Reword the instruction.")
         written = "".join(block.text for block in reply.blocks if isinstance(block, Text))
+        if len(written) > _LONGEST_REPLY:
+            raise TenonError(f"The model wrote over {_LONGEST_REPLY:,} characters. Ask for that in a task.")
         text, note = new_text_in(with_line_end(written), self._excerpt)
         text = self._fitted(text)
         if not text.strip():
@@ -130,6 +134,13 @@ def require_small(target: Target) -> None:
         raise UsageError(
             f"The selection has {size:,} characters, and an inline edit takes {LONGEST_SELECTION:,}. "
             "Select less, or ask in a task."
+        )
+
+
+def require_short(instruction: str) -> None:
+    if len(instruction) > _LONGEST_INSTRUCTION:
+        raise UsageError(
+            f"The instruction has over {_LONGEST_INSTRUCTION:,} characters. Shorten it, or ask in a task."
         )
 
 

@@ -14,7 +14,13 @@ from tenon.core.errors import Fix, TenonError, ToolError, UsageError
 from tenon.core.events import Event, Retrying, TextDelta, to_wire
 from tenon.core.inline_edits import InlineEditState, InlineEditStatus
 from tenon.inline_edit.preview import preview_of
-from tenon.inline_edit.rewriter import Proposal, Rewriter, require_no_secret_file, require_small
+from tenon.inline_edit.rewriter import (
+    Proposal,
+    Rewriter,
+    require_no_secret_file,
+    require_short,
+    require_small,
+)
 from tenon.inline_edit.target import Target
 from tenon.lsp.buffers.buffers import Buffers
 from tenon.lsp.buffers.document import BufferDocument
@@ -71,6 +77,7 @@ class InlineEdits:
             raise UsageError(f"{one_line(uri)} is not open. Open it and select again.")
         if not prompt.strip():
             raise UsageError("An inline edit needs an instruction. Say what to change.")
+        require_short(prompt)
         # The range is read before anything is awaited, since the user may be typing on.
         start, end = sorted((document.offset(span.start), document.offset(span.end)))
         target = Target.of(document.text, start, end)
@@ -96,6 +103,7 @@ class InlineEdits:
         edit = self.open.get(edit_id)
         if edit is None:
             raise UsageError("That edit has been closed. Select the text and ask again.")
+        require_short(prompt)
         if prompt.strip():
             edit.prompts.append(prompt.strip())
         edit.target = edit.target.following(edit.document.text)

@@ -15,6 +15,7 @@ from tenon.core.process_groups import ProcessGroups
 from tenon.text.display import one_line
 
 _TIME_LIMIT = 10  # seconds
+_MOST_OUTPUT = 2**16  # bytes of each stream
 _HEADER_TEXT = re.compile(r"[\t -~]*")
 
 
@@ -36,7 +37,10 @@ async def run_helper(command: str, folder: Path, env: Mapping[str, str]) -> dict
     groups = ProcessGroups()
     groups.add(process.pid)
     try:
-        output, errors = await asyncio.wait_for(process.communicate(), _TIME_LIMIT)
+        async with asyncio.timeout(_TIME_LIMIT):
+            assert process.stdout and process.stderr
+            output, errors = await asyncio.gather(_start_of(process.stdout), _start_of(process.stderr))
+            await process.wait()
     except TimeoutError:
         raise HeadersError(f"Its `headersHelper` took over {_TIME_LIMIT} s. Try it in a terminal.") from None
     finally:
@@ -47,13 +51,26 @@ async def run_helper(command: str, folder: Path, env: Mapping[str, str]) -> dict
             f"Its `headersHelper` failed with exit code {process.returncode} ({reason}). "
             "Try it in a terminal."
         )
+    if len(output) > _MOST_OUTPUT:
+        raise HeadersError(
+            f"Its `headersHelper` printed over {_MOST_OUTPUT >> 10} KiB. Try it in a terminal."
+        )
     try:
         headers = json.loads(output)
-    except ValueError:
+    except (ValueError, RecursionError):
         headers = None
     if not isinstance(headers, dict) or not all(map(_is_header_text, [*headers, *headers.values()])):
         raise HeadersError('Its `headersHelper` must print one JSON object, such as {"Authorization": "…"}.')
     return {name: value.strip() for name, value in headers.items()}
+
+
+async def _start_of(stream: asyncio.StreamReader) -> bytes:
+    """Read the stream to its end, but keep only enough to tell whether it was over the limit."""
+    kept = b""
+    while chunk := await stream.read(_MOST_OUTPUT):
+        if len(kept) <= _MOST_OUTPUT:
+            kept += chunk
+    return kept
 
 
 class RenewingAuth(httpx2.Auth):

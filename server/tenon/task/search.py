@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from tenon.core.errors import UsageError
 from tenon.core.reports import TaskSummary
 from tenon.task.history import TaskHistory
 from tenon.text.display import one_line
@@ -16,10 +17,13 @@ _USER_RECORDS = (b'"type":"message"}', b'"type":"turn_started"}', b'"type":"user
 _REPLY_RECORD = b'"type":"text"}'
 _LEAD = 25  # characters shown before a match
 _EXCERPT = 100
+_LONGEST_QUERY = 500
 
 
 def search_tasks(history: TaskHistory, tasks: list[TaskSummary], query: str) -> list[TaskSummary]:
     """Return the tasks that have every word of the query, in any case. This reads the disk."""
+    if len(query) > _LONGEST_QUERY:
+        raise UsageError(f"The search has over {_LONGEST_QUERY} characters. Use a few words.")
     patterns = [re.compile(re.escape(word), re.IGNORECASE) for word in query.split()]
     found = []
     for task in tasks:

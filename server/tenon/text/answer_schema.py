@@ -1,9 +1,12 @@
 """Checks a model's answer against the user's JSON Schema. No reference to another document is followed."""
 
 import contextlib
+import faulthandler
 import itertools
 import json
 import re
+import subprocess
+import sys
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +17,10 @@ if TYPE_CHECKING:
     from referencing import Resource
 
 _MOST_PROBLEMS = 10
-_FENCED_BLOCK = re.compile(r"^[ \t]*```+[^`\n]*\n(.*?)```+\s*?$", re.DOTALL | re.MULTILINE)
+LONGEST_SCHEMA = 200_000  # characters; the model gets all of it
+_TIME_LIMIT = 10  # seconds to match an answer against a schema's regular expressions
+_OPENING_FENCE = re.compile(r"^[ \t]*+```++[^`\n]*+\n", re.MULTILINE)
+_CLOSING_FENCE = re.compile(r"(?<!`)```++[^\S\n]*+$", re.MULTILINE)
 
 
 class InvalidSchemaError(ValueError):
@@ -42,6 +48,8 @@ def checked_schema(text: str) -> str:
     from referencing import Registry
     from referencing.jsonschema import DRAFT202012, specification_with
 
+    if len(text) > LONGEST_SCHEMA:
+        raise InvalidSchemaError(f"it has over {LONGEST_SCHEMA:,} characters")
     try:
         schema = json.loads(text)
         compact = _as_line(schema)
@@ -57,12 +65,42 @@ def checked_schema(text: str) -> str:
     except SchemaError as error:
         raise InvalidSchemaError(f"at {error.json_path}, {one_line(error.message, 300)}") from None
     except RecursionError:
-        raise InvalidSchemaError("its references go in a circle") from None
+        raise InvalidSchemaError("it is nested too deeply, or its references go in a circle") from None
     return compact
 
 
 def fitting_json(answer: str, schema: str) -> str:
-    """Return the answer's JSON on one line, or raise `AnswerMismatchError`."""
+    """Return the answer's JSON on one line, or raise `AnswerMismatchError`. Call this in a thread."""
+    if '"pattern' not in schema:
+        return _fitting_json(answer, schema)
+    # A regular expression can backtrack for hours, and no other thread runs meanwhile.
+    checked = subprocess.run(
+        [sys.executable, "-P", "-m", __name__],
+        input=json.dumps([answer, schema, _TIME_LIMIT]).encode(),
+        capture_output=True,
+    )
+    if b"Timeout (" in checked.stderr:
+        raise AnswerMismatchError(f"Matching it against the schema's patterns took over {_TIME_LIMIT} s.")
+    checked.check_returncode()
+    line, problems = json.loads(checked.stdout)
+    if problems:
+        raise AnswerMismatchError(problems)
+    return str(line)
+
+
+def _answer_parent_process() -> None:
+    """Check the answer on standard input, and print its JSON line and its problems."""
+    answer, schema, seconds = json.load(sys.stdin)
+    _validator({})  # Loading the library does not count against the limit.
+    # This timer needs no turn in the interpreter, and ends the process even if its parent has died.
+    faulthandler.dump_traceback_later(seconds, exit=True)
+    try:
+        print(json.dumps([_fitting_json(answer, schema), ""]))
+    except AnswerMismatchError as mismatch:
+        print(json.dumps(["", str(mismatch)]))
+
+
+def _fitting_json(answer: str, schema: str) -> str:
     try:
         value = _parse_answer(answer)
         line = _as_line(value)
@@ -80,11 +118,23 @@ def _parse_answer(answer: str) -> Any:
     text = answer.strip()
     if text.startswith("```") and "\n" not in text:
         text = text.strip("`").removeprefix("json")
-    blocks = _FENCED_BLOCK.findall(text)
+    blocks = _fenced_blocks(text)
     for block in reversed(blocks):
         with contextlib.suppress(ValueError):
             return json.loads(block, parse_float=_WrittenNumber)
     return json.loads(blocks[-1] if blocks else text, parse_float=_WrittenNumber)
+
+
+def _fenced_blocks(text: str) -> list[str]:
+    blocks = []
+    position = 0
+    while opening := _OPENING_FENCE.search(text, position):
+        closing = _CLOSING_FENCE.search(text, opening.end())
+        if closing is None:
+            break
+        blocks.append(text[opening.end() : closing.start()])
+        position = closing.end()
+    return blocks
 
 
 def _as_line(value: Any) -> str:
@@ -129,3 +179,7 @@ def _require_local_references(resource: "Resource[Any]", resolver: Any) -> None:
             ) from None
     for part in resource.subresources():
         _require_local_references(part, resolver.in_subresource(part))
+
+
+if __name__ == "__main__":
+    _answer_parent_process()

@@ -18,7 +18,7 @@ _BULLET = re.compile(r"[-*+•] +")
 _HEADING = re.compile(r"#+ +")
 # After a file's name, this matches `:12`, `:12-14`, `:12:5`, `#L12-L14`, `, line 12` and ` (lines 12-14)`.
 _LINES = re.compile(
-    r"[`*]*(?:: ?L?|#L|[,:]? \(?(?:at |on )?[Ll]ines? )(\d{1,9})(?::\d+)?(?:[-–]L?(\d{1,9}))?"
+    r"[`*]{0,9}+(?:: ?L?|#L|[,:]? \(?(?:at |on )?[Ll]ines? )(\d{1,9})(?::\d+)?(?:[-–]L?(\d{1,9}))?"
 )
 _NAME_START = re.compile(r"(?<![^\s`*\"'(\[（：])[^\s`*]")
 _LONGEST_NAME = 300  # characters

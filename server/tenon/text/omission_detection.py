@@ -88,6 +88,7 @@ def _placeholder(old: list[str], new: list[str], added: list[str]) -> str | None
         return None
     shrinks = len(new) <= len(old) and dropped.total() > 1
     has_braces = any(line.endswith((";", "{")) for line in dropped)
+    has_python = any(line.lstrip().startswith("def ") for line in new)
     # A comment that takes the place of another comment drops no code.
     drops_code = not all(_COMMENT.match(line) for line in dropped)
     for line in map(str.strip, added):
@@ -95,7 +96,7 @@ def _placeholder(old: list[str], new: list[str], added: list[str]) -> str | None
             continue
         if _DOTS.fullmatch(line):
             # A bare ellipsis is code in Python, but not among braces.
-            if shrinks and has_braces and not any(other.lstrip().startswith("def ") for other in new):
+            if shrinks and has_braces and not has_python:
                 return line
         else:
             remark = _remark(line)

@@ -19,6 +19,7 @@ from tenon.text.search_replace.error_messages import list_places, quote_nearest
 from tenon.text.search_replace.matcher import MOST_MATCHES
 
 _UNUSUAL_SPACE = re.compile("[\u2000-\u200a\u205f\u3000]")
+_MOST_LINES_COMPARED = 100_000_000  # for one patch; that takes about a second
 
 
 def _with_plain_typography(line: str) -> str:
@@ -33,6 +34,8 @@ class _Finder:
     def __init__(self, document: IndexedDocument) -> None:
         self._document = document
         self._lines_by_form: dict[Callable[[str], str], list[str]] = {}
+        self._distinct_lines: dict[Callable[[str], str], set[str]] = {}  # for the forms that have missed
+        self._lines_compared = 0
 
     def find(self, passage: Sequence[str], cursor: int, *, at_end: bool = False) -> int | None:
         """Return the line at which the passage starts, at the cursor or below it."""
@@ -45,15 +48,33 @@ class _Finder:
         """Yield the starts of the passage between these lines, in the strictest form that matches."""
         last_start = end - len(passage)
         for form in _FORMS:
-            lines = self._lines(form)
             wanted = [form(line) for line in passage]
+            # Without this, each chunk that fits only loosely would read the rest of the file in vain.
+            if form in self._distinct_lines and not self._distinct_lines[form].issuperset(wanted):
+                continue
             has_matched = False
-            for start in range(cursor, last_start + 1):
-                if lines[start] == wanted[0] and lines[start : start + len(wanted)] == wanted:
-                    has_matched = True
-                    yield start
+            for start in self._matching(range(cursor, last_start + 1), wanted, self._lines(form)):
+                has_matched = True
+                yield start
             if has_matched:
                 return
+            if form not in self._distinct_lines:
+                self._distinct_lines[form] = set(self._lines(form))
+
+    def _matching(self, starts: range, wanted: list[str], lines: list[str]) -> Iterator[int]:
+        longest = max(wanted, key=len)  # It is the least likely to match by chance.
+        offset = wanted.index(longest)
+        for start in starts:
+            if lines[start + offset] != longest:
+                continue
+            self._lines_compared += len(wanted)
+            if self._lines_compared > _MOST_LINES_COMPARED:
+                raise ToolError(
+                    "The patch was not applied: its lines repeat too often in the file to be placed.",
+                    advice="Send shorter chunks, each with an `@@` line.",
+                )
+            if lines[start : start + len(wanted)] == wanted:
+                yield start
 
     def _lines(self, form: Callable[[str], str]) -> list[str]:
         if form not in self._lines_by_form:

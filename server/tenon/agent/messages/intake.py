@@ -21,6 +21,7 @@ from tenon.workspace.bounds import Bounds
 from tenon.workspace.files import Files
 
 LONGEST_MESSAGE = 10_000_000  # characters
+LONGEST_TITLE = 200
 _WITHHELD = "(not shown: this is a secret file)"
 
 
@@ -77,7 +78,7 @@ def open_turn(task: Task, message: UserMessage) -> list[TurnStarted | Notice]:
     state = task.state
     labels = _labels(message, task.workspace.files)
     if state.header is None:
-        title = task.redactor.hide(message.text).strip().partition("\n")[0][:200]
+        title = task.redactor.hide(message.text).strip().partition("\n")[0][:LONGEST_TITLE]
         task.write_header(title)
     events: list[TurnStarted | Notice] = [TurnStarted(message.text, message.mode or "act", labels)]
     if message.mode is None and state.mode == "plan":

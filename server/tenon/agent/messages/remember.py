@@ -27,6 +27,7 @@ from tenon.workspace.checkpoints.store import require_git
 _COMMAND = re.compile(r"\s*/remember(\s+--user)?(?!\S)(.*)", re.DOTALL)
 _RESULT_BUDGET = 1000  # characters; no model reads the result
 _ATTEMPTS = 5
+_LONGEST_RULE = 10_000  # characters; a rule file that grows too large is not read at all
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class NewRule:
     def require_text(self) -> None:
         if not self.text or self.text.split()[0] in ("--user", "--project", "--global"):
             raise UsageError("Write /remember TEXT for this project, or /remember --user TEXT for all.")
+        if len(self.text) > _LONGEST_RULE:
+            raise UsageError(f"The rule has over {_LONGEST_RULE:,} characters. Shorten it.")
 
 
 async def rule_in(text: str, task: Task) -> NewRule | None:

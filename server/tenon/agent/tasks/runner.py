@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from tenon.agent.client import Client, call_safely
 from tenon.agent.messages.intake import (
+    LONGEST_TITLE,
     add_to_turn,
     name_added_attachments,
     open_turn,
@@ -274,7 +275,9 @@ class TaskRunner:
                     task.append(change(task.state.choices))
 
     async def rename(self, task: Task, title: str) -> None:
-        title = " ".join(task.redactor.hide(title).split())[:200]
+        if len(title) > LONGEST_TITLE:
+            raise UsageError(f"The title has over {LONGEST_TITLE} characters. Shorten it.")
+        title = " ".join(task.redactor.hide(title).split())
         if not title:
             raise UsageError("The title is empty. Say what the task should be called.")
         async with task.input_lock:

@@ -12,7 +12,7 @@ _OPEN = "<tool_call>"
 _CLOSE = "</tool_call>"
 _START = re.compile(f"^{_OPEN}", re.MULTILINE)
 _NAME = re.compile(r'\s*\{\s*"name"\s*:\s*"([^"]+)"')
-_FENCE = re.compile(r"^[ \t>*+\-\d.]*(`{3,}|~{3,})([^`\n]*)$", re.MULTILINE)
+_FENCE = re.compile(r"^[ \t>*+\-\d.]*(`{3,}+|~{3,}+)([^`\n]*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)

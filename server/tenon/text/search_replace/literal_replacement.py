@@ -6,20 +6,35 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from tenon.core.errors import ToolError
 from tenon.text.line_ends import line_end, with_line_end
 from tenon.text.search_replace.blocks import SearchReplaceBlock
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_MOST_WRITTEN = 256 * 2**20  # characters, as in the largest file that Tenon reads
+
+
+def require_bounded(written: int) -> None:
+    """Refuse replacements that add up to so many characters that they could fill the memory."""
+    if written > _MOST_WRITTEN:
+        raise ToolError(
+            f"Replacing every occurrence would write over {_MOST_WRITTEN >> 20} MB, so nothing was changed.",
+            advice="Quote more text, so that only the places that you mean match.",
+        )
 
 
 def replace_everywhere(text: str, blocks: Sequence[SearchReplaceBlock]) -> tuple[str, Counter[int]]:
     """Return the new text and the count by block number. It takes one pass, so two names can trade places."""
     usual_end = line_end(text)
     counts: Counter[int] = Counter()
+    sizes = {block.number: len("\n".join(block.replace)) for block in blocks}
+    written = 0
     pieces = []
     position = 0
     for block, start, stop in _occurrences(text, blocks):
         counts[block.number] += 1
+        written += sizes[block.number]
+        require_bounded(written)
         pieces.append(text[position:start])
         position = stop
         if len(block.replace) > 1:

@@ -13,10 +13,12 @@ from tenon.text.omission_detection import reject_omissions
 from tenon.text.search_replace import error_messages
 from tenon.text.search_replace.diff_application import ReplaceResult
 from tenon.text.search_replace.document import IndexedDocument, fold
+from tenon.text.search_replace.literal_replacement import require_bounded
 from tenon.text.search_replace.matcher import MOST_MATCHES
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _WORD_OR_SIGN = re.compile(r"\w+|\W")
+_LONGEST_RESTYLED = 20_000  # characters; comparing the words of longer strings would hold up the server
 
 
 def replace_string(text: str, old: str, new: str, *, everywhere: bool = False) -> ReplaceResult:
@@ -31,12 +33,19 @@ def replace_string(text: str, old: str, new: str, *, everywhere: bool = False) -
         old = old.removesuffix("\n")
         new = new.removesuffix("\n")
     starts = _starts(plain, old, everywhere)
+    if max(len(old), len(new)) > _LONGEST_RESTYLED and old not in plain:
+        raise ToolError(
+            "old_string has other quotes, dashes or spaces than the file, and the edit is too long to adjust.",
+            advice=f"Copy the text exactly, or keep both strings under {_LONGEST_RESTYLED:,} characters.",
+        )
+    require_bounded(len(starts) * len(new))
     reject_omissions(old, new)
 
     # These are the offsets in `plain` of the newlines that were CRLFs.
     crlfs = [found.start() - index for index, found in enumerate(re.finditer("\r\n", text))]
     usual_end = line_end(text)
     needs_line_ends = "\n" in new and "\r" in text
+    next_end = _LINE_END.search(text)
     pieces = []
     position = 0
     for plain_start in starts:
@@ -45,7 +54,9 @@ def replace_string(text: str, old: str, new: str, *, everywhere: bool = False) -
         start = plain_start + bisect_left(crlfs, plain_start)
         stop = plain_stop + bisect_left(crlfs, plain_stop)
         if needs_line_ends:
-            next_end = _LINE_END.search(text, stop)
+            # Occurrences on one long line share its end, so it is searched for once.
+            if next_end and next_end.start() < stop:
+                next_end = _LINE_END.search(text, stop)
             replacement = _with_ends_of(text[start:stop], replacement, next_end[0] if next_end else usual_end)
         pieces += [text[position:start], replacement]
         position = stop

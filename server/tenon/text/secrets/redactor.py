@@ -4,11 +4,13 @@ import hmac
 import json
 import re
 import threading
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
 
 from tenon.text.secrets.heuristics import looks_random
 from tenon.text.secrets.patterns import Span, shaped_secrets
+from tenon.text.secrets.value_search import find_values
 from tenon.text.secrets.values import SecretValues
 
 PLACEHOLDER = re.compile(r"\[secret-[0-9a-f]{8}\]")
@@ -50,10 +52,13 @@ class Redactor:
     def hide_parts(self, *parts: str) -> list[str]:
         """Hide the secrets in consecutive parts of one text, also where a secret lies across two."""
         spans = self._spans("".join(parts))
+        starts = [start for start, _ in spans]
+        ends = [end for _, end in spans]
         hidden = []
         offset = 0
         for part in parts:
-            clipped = [(max(start - offset, 0), min(end - offset, len(part))) for start, end in spans]
+            inside = spans[bisect_right(ends, offset) : bisect_left(starts, offset + len(part))]
+            clipped = [(max(start - offset, 0), min(end - offset, len(part))) for start, end in inside]
             hidden.append(self._replace(part, [(start, end) for start, end in clipped if start < end]))
             offset += len(part)
         return hidden
@@ -90,23 +95,23 @@ class Redactor:
                 self._remembered += len(new)
 
     def _known(self, text: str) -> Iterator[Span]:
-        for value in self._values:
-            start = text.find(value)
-            while start >= 0:
-                end = start + len(value)
-                if len(value) >= _WHOLE_WORD_BELOW or not _is_inside_a_word(text, start, end):
-                    yield start, end
-                start = text.find(value, end)
+        for start, end in find_values(text, self._values):
+            if end - start >= _WHOLE_WORD_BELOW or not _is_inside_a_word(text, start, end):
+                yield start, end
 
     def _fragments(self, text: str) -> Iterator[Span]:
         """Yield what is left of a secret beside an ellipsis, where Tenon or a test runner cut the text."""
         cuts = [span for ellipsis in _ELLIPSES for span in _occurrences(text, ellipsis)]
         if not cuts:
             return
-        for value in self._values:
+        values = self._values
+        reach = max(map(len, values), default=0)
+        surroundings = _merged((max(before - reach, 0), after + reach) for before, after in cuts)
+        near_cuts = "\n".join(text[start:end] for start, end in surroundings)
+        for value in values:
             head = value[:_SHORTEST_FRAGMENT]
             tail = value[-_SHORTEST_FRAGMENT:]
-            if head not in text and tail not in text:
+            if head not in near_cuts and tail not in near_cuts:
                 continue
             for before, after in cuts:
                 start = text.rfind(head, max(before - len(value), 0), before)

@@ -22,9 +22,10 @@ _PAIR = re.compile(
     r"""(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"'{\[][^\r\n]*))"""
 )
 _QUOTE = re.compile(r"""\\?["']""")
-_COMMENT = re.compile(r"\s+#.*|[,;\s]+\Z")
+# The look-behinds try each run only from its start, which keeps the time linear.
+_COMMENT = re.compile(r"(?<!\s)\s+#.*|(?<![,;\s])[,;\s]+\Z")
 _ELEMENT = re.compile(r"<([\w.-]+)>([^<\n]+)</")
-_OPTION = re.compile(r"""--([\w-]+)["'],\s*["']([^"'\n]+)""")
+_OPTION = re.compile(r"""--([\w-]{1,100}+)["'],\s*["']([^"'\n]+)""")
 _NETRC_PASSWORD = re.compile(r"\b(password)\s+(\S+)")
 _PGPASS_PASSWORD = re.compile(r"^(?:[^:\n]*:){4}(\S+)", re.MULTILINE)
 _LONE_WORD = re.compile(r"^[ \t]*([^\s=:]+=*)[ \t\r]*$", re.MULTILINE)

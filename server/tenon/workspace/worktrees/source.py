@@ -3,16 +3,19 @@
 import asyncio
 import os
 import stat
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tenon.config.directories import config_dir, data_dir
+from tenon.core.errors import UsageError
 from tenon.workspace import disk
 from tenon.workspace.worktrees.folders import FileStatuses
-from tenon.workspace.worktrees.git import git_names
+from tenon.workspace.worktrees.git import as_input, git_names
 
 INCLUDE_FILE = ".worktreeinclude"
+_MOST_RULE_BYTES = 100_000  # Git tries every rule on every untracked name.
 # Python writes here on both sides, so a project that forgets to ignore it would have conflicts in each merge.
 ALWAYS_IGNORED = "__pycache__"
 _IGNORE_RULES = ("--exclude-standard", f"--exclude={ALWAYS_IGNORED}")
@@ -86,6 +89,10 @@ async def _wanted(folder: Path, rule_files: list[str]) -> set[str]:
     rules = b"\n".join(disk.read_file(folder / name) or b"" for name in rule_files)
     if not rules:
         return set()
+    if len(rules) > _MOST_RULE_BYTES:
+        raise UsageError(
+            f"{INCLUDE_FILE} has over {_MOST_RULE_BYTES:,} bytes. Name folders or patterns in it."
+        )
     names = await _matching(folder, f"--exclude-per-directory={INCLUDE_FILE}")
     # The rule `.env` does not mean that of an installed package, which would bring a stub of node_modules.
     unnamed = {name for name in _PACKAGE_FOLDERS if name.encode() not in rules}
@@ -136,9 +143,15 @@ async def _include_in_inner_repositories(source: Source, top: Path) -> None:
     candidates = [name for name in source.missing if lies_in(name, inner)]
     if not candidates or not (top / INCLUDE_FILE).is_file():
         return
-    from pathspec import GitIgnoreSpec
-
-    rules = GitIgnoreSpec.from_lines(os.fsdecode((top / INCLUDE_FILE).read_bytes()).splitlines())
-    for name in filter(rules.match_file, candidates):
-        source.missing.remove(name)
-        source.copied.append(name)
+    # In a repository that has no other rules, git applies these just as it does at the top.
+    with tempfile.TemporaryDirectory(prefix="tenon-include-") as folder:
+        scratch = Path(folder)
+        await git_names(scratch, "init", "--quiet", "--template=")
+        rules = ("-c", f"core.excludesFile={top / INCLUDE_FILE}")
+        question = ("check-ignore", "--no-index", "-z", "--stdin")
+        # The dot keeps a name that starts with a colon from being read as an option.
+        asked = as_input([f"./{candidate}" for candidate in candidates])
+        answer = await git_names(scratch, *rules, *question, stdin=asked)
+    included = {name.removeprefix("./") for name in answer}
+    source.missing = [name for name in source.missing if name not in included]
+    source.copied += sorted(included)
