@@ -19,7 +19,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from random import Random
 
-TARGETS = ("xml_replies", "search_replace", "patch", "command_rules", "mentions", "task_log")
+TARGETS = (
+    *("xml_replies", "search_replace", "patch", "edit_file", "inline_replies"),
+    *("command_rules", "mentions", "redactor", "task_log"),
+)
 SHOWN = 12  # failures from one line of code
 HANG = 20  # seconds of processor time for one case
 

@@ -17,7 +17,9 @@ def check(random: Random) -> str:
     text = soup(random, PIECES, 20)
     for mention in find_mentions(text):
         assert f"@{mention.url}" in text, text
-        assert all(reading.name and reading.name in text for reading in mention.candidates), text
+        for reading in mention.candidates:
+            # A backslash may escape a space in a name.
+            assert reading.name and (reading.name in text or reading.name in text.replace("\\ ", " ")), text
 
     name, first, last = (
         random.choice(NAME) + soup(random, NAME, 5),

@@ -12,10 +12,11 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
 import cases
 import extending
+import serving
 from bench import Wrong
 from cases import Place
 
-CASES = cases.CASES | extending.CASES
+CASES = serving.CASES | cases.CASES | extending.CASES
 
 
 def main() -> int:

@@ -48,13 +48,13 @@ class Bench:
         self.model = Model()
         data.mkdir(parents=True, exist_ok=True)
         (data / "config.toml").write_text('auto_approve = ["read", "edit", "command", "mcp"]\n')
-        environment = os.environ | {
+        self.environment = os.environ | {
             "TENON_HOME": str(data),
             "HOME": str(home or data),
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": self.model.key,
         }
-        self.editor = Editor(root, environment, plugin)
+        self.editor = Editor(root, self.environment, plugin)
         self._process = Path("/proc", str(server_pid_of(data)))
         # The server loads the SDK while a user would still be typing.
         used = None

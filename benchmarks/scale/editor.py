@@ -6,6 +6,7 @@ import json
 import queue
 import subprocess
 import threading
+import time
 from collections import defaultdict
 from concurrent.futures import Future
 from pathlib import Path
@@ -68,9 +69,22 @@ class Editor:
         start = {"line": 0, "character": 0}
         self._change(self.uri(name), [{"range": {"start": start, "end": start}, "newText": text}])
 
-    def close(self) -> None:
-        self.process.stdin.close()
+    def outcome_of(self, task_id: str) -> str:
+        """Wait for the end of this task's turn. `endings` also has those of other editors' tasks."""
+        while True:
+            for event in self.events:
+                if event["type"] == "turn_ended" and event["taskId"] == task_id:
+                    return str(event["outcome"])
+            time.sleep(0.05)
+
+    def leave(self) -> None:
+        with self._sending:
+            self.process.stdin.close()
         self.process.wait()
+
+    def close(self) -> None:
+        """Leave, and stop the server."""
+        self.leave()
         stop_server_of(self.home)
 
     def _change(self, uri: str, edits: list[Any]) -> None:
@@ -131,6 +145,8 @@ class Editor:
     def _send(self, **message: Any) -> None:
         data = json.dumps({"jsonrpc": "2.0", **message}).encode()
         with self._sending:
+            if self.process.stdin.closed:  # The server may still be asking as the editor leaves.
+                return
             self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(data), data))
             self.process.stdin.flush()
 
