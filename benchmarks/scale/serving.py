@@ -5,7 +5,7 @@ import hashlib
 import subprocess
 
 import inputs
-from bench import Bench, require
+from bench import Bench, Wrong, require
 from cases import Place
 from editor import Editor
 
@@ -85,4 +85,34 @@ def worktrees(place: Place) -> None:
     require(len(merged) == 50 * tasks, "a change was not merged")
 
 
-CASES = {case.__name__: case for case in (clients, secrets, worktrees)}
+def oversized(place: Place) -> None:
+    size = max(place.size(100), 11)
+    uses = place.size(50_000)
+    files = {
+        "nested": f"{'(value,' * uses}{')' * uses}",
+        "listed": f"[{'value,' * uses}]",
+        "ordinary": "print(value)\n" * 1000,
+    }
+    with Bench(place.root, place.data) as bench:
+        editor = bench.editor
+        with bench.row(f"A message of {size} MB, refused"):
+            try:
+                editor.command("tenon.task", prompt="x" * (size * 10**6))
+            except RuntimeError as error:
+                require("has over" in str(error), str(error))
+            else:
+                raise Wrong("the message was taken")
+        with bench.row(f"The next edit, among {uses:,} nested or listed names"):
+            for kind, text in files.items():
+                name = f"{kind}.py"
+                inputs.write(place.root / name, f"value = 1\n{text}\n")
+                editor.open(name)
+                editor.type(name, "new_")
+                cursor = {"line": 0, "character": 4}
+                offer = editor.request(
+                    "tenon/nextEdit", textDocument={"uri": editor.uri(name)}, position=cursor
+                )
+        require(any("new_" in change["text"] for change in offer["edits"]), "the ordinary file got no offer")
+
+
+CASES = {case.__name__: case for case in (clients, secrets, worktrees, oversized)}

@@ -7,6 +7,8 @@ import pytest
 from tenon.core.errors import ToolError
 from tenon.inline_edit.comments import instruction_in
 from tenon.models.openai.text_calls import split_calls
+from tenon.suggest.names.occurrences import occurrences
+from tenon.suggest.names.source_file import parse_source
 from tenon.text import answer_schema, patch_application
 from tenon.text.answer_schema import AnswerMismatchError, InvalidSchemaError, checked_schema, fitting_json
 from tenon.text.findings import remarks_in
@@ -89,6 +91,21 @@ def test_long_runs_of_markup_in_a_reply_are_prose():
     reply = f"{'*' * 300_000}\n{'~' * 300_000}`"
     assert list(remarks_in(reply, lambda _: None)) == []
     assert split_calls(reply, [], cut_off=False) == (reply, [])
+
+
+@pytest.mark.parametrize(
+    ("code", "uses"),
+    [
+        ("(" * 100 + "a" + ")" * 100, 2),
+        ("(" * 600 + "a" + ")" * 600, 0),
+        ("[" + "a," * 3000 + "]", 0),
+        ("a\n" * 5000, 0),
+    ],
+    ids=["ordinary", "deep", "wide", "many"],
+)
+def test_names_are_not_followed_in_code_of_extreme_shape(code, uses):
+    source = parse_source("file:///a.py", ["a = 1\n", *code.splitlines(keepends=True)])
+    assert len(occurrences(source, "a")) == uses
 
 
 def test_an_instruction_may_hold_a_long_run_of_spaces():

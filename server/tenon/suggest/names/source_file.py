@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 
 MOST_CHARACTERS = 500_000
 
+# Finding a node's parent or place costs as much as its depth or its siblings, for each use of a name.
+_MOST_USES = 5000
+_MOST_SIBLINGS = 5000
+_MOST_LEVELS = 500
+
 _CHUNK = 8192  # bytes
 _WORD_BYTE = re.compile(rb"[\w\x80-\xff]")
 
@@ -53,16 +58,33 @@ class SourceFile:
         """Return how many characters of its line come before an offset."""
         return len(self.data[self.data.rfind(b"\n", 0, offset) + 1 : offset].decode())
 
-    def words(self, *names: str) -> Iterator[tuple[re.Match[bytes], "Node"]]:
-        """Yield each place where one of the names stands as a whole word, with the smallest node there."""
+    def words(self, *names: str) -> list[tuple[re.Match[bytes], "Node"]]:
+        """Return each place where one of the names stands as a whole word, with the smallest node there.
+
+        Beyond the limits there are none, since a part of them could resolve to the wrong declaration.
+        """
+        places: list[tuple[re.Match[bytes], Node]] = []
         alternatives = b"|".join(re.escape(name.encode()) for name in names)
         for found in re.finditer(rb"(?:%b)(?![\w$\x80-\xff])" % alternatives, self.data):
             # A look-behind in the expression would make the search several times slower.
             if found.start() and _WORD_BYTE.match(self.data, found.start() - 1):
                 continue
             node = self.root.descendant_for_byte_range(*found.span())
-            if node:
-                yield found, node
+            if node is None:
+                continue
+            if len(places) == _MOST_USES or not self._is_within_reach(node):
+                return []
+            places.append((found, node))
+        return places
+
+    def _is_within_reach(self, node: "Node") -> bool:
+        outer = self.root
+        for _ in range(_MOST_LEVELS):
+            inner = outer.child_with_descendant(node)
+            if inner is None or inner == node:
+                return outer.child_count <= _MOST_SIBLINGS
+            outer = inner
+        return False
 
     def edit(self, replacements: Sequence[Replacement]) -> RecentEdit:
         """Return replacements, which come in order, as one edit of whole lines that keep their ends."""
