@@ -84,7 +84,7 @@ def test_a_patch_for_lines_that_repeat_too_often_is_refused(monkeypatch):
     monkeypatch.setattr(patch_application, "_MOST_LINES_COMPARED", 1000)
     chunk = Chunk(rows=[*[Row(" ", "a")] * 50, Row("-", "b")])
     with pytest.raises(ToolError, match="repeat too often"):
-        patch_application.apply_chunks("a\n" * 100 + "b\n", [chunk], "a.txt")
+        patch_application.apply_chunks("a\n" * 100 + "b\n", [chunk], "a.txt", [])
 
 
 def test_long_runs_of_markup_in_a_reply_are_prose():

@@ -35,7 +35,7 @@ def replace_string(text: str, old: str, new: str, *, everywhere: bool = False) -
     starts = _starts(plain, old, everywhere)
     if max(len(old), len(new)) > _LONGEST_RESTYLED and old not in plain:
         raise ToolError(
-            "old_string has other quotes, dashes or spaces than the file, and the edit is too long to adjust.",
+            "old_string has other quotes, dashes or spaces than the file, and is too long to adjust.",
             advice=f"Copy the text exactly, or keep both strings under {_LONGEST_RESTYLED:,} characters.",
         )
     require_bounded(len(starts) * len(new))
