@@ -22,7 +22,8 @@ class FileModes:
         blob = ref.read_text().strip() if ref.exists() else ""
         old = await self.table(blob)
         new = {name: mode for name, mode in old.items() if name not in seen and name not in gone}
-        new |= {name: mode for name, mode in seen.items() if mode != self.usual(mode)}
+        unusual = {mode for mode in set(seen.values()) if mode != self.usual(mode)}
+        new |= {name: mode for name, mode in seen.items() if mode in unusual}
         if new != old:
             blob = await self._store.put_bytes(json.dumps(new, sort_keys=True).encode())
             self._store.write_file("refs/modes", f"{blob}\n")

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileChange, FileVersion
 from tenon.workspace.checkpoints.file_modes import FileModes
+from tenon.workspace.checkpoints.first_copy import copy_ordinary_files
 from tenon.workspace.checkpoints.git_state import Repository
 from tenon.workspace.checkpoints.new_files import CheckpointTooLargeError, NewFileFinder, NewFiles
 from tenon.workspace.checkpoints.store import CheckpointError, CheckpointStore
@@ -188,6 +189,9 @@ class TreeRecorder:
         names = [*changed, *new.names]
         if any(name.endswith(".gitignore") for name in names):
             self._finder.forget_rules()
+        if not self._index_stamp():
+            most_bytes = self._limit(MOST_BYTES)
+            names = await copy_ordinary_files(self._store, self.modes, names, LARGEST_FILE, most_bytes)
         present, skipped = await asyncio.to_thread(self._classify, names) if names else ({}, {})
         skipped |= {name: disk.time_of(self._store.root / name) for name in new.too_large}
         gone = set(changed).difference(present)
