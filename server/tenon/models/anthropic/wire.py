@@ -106,7 +106,7 @@ def _block(block: Block) -> ContentBlockParam:
         case Thinking():
             return {"type": "thinking", "thinking": block.text, "signature": block.signature}
         case OpaqueBlock():
-            return cast(ContentBlockParam, block.raw)
+            return cast("ContentBlockParam", block.raw)
         case ToolCall():
             return {"type": "tool_use", "id": block.id, "name": block.name, "input": block.arguments}
         case ToolResult():
