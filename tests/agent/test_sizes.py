@@ -19,6 +19,7 @@ from tenon.core.errors import UsageError
 from tenon.task import seen_files
 from tenon.task.history import TaskHistory
 from tenon.workspace.checkpoints import store, trees
+from tenon.workspace.language_servers import table
 
 
 async def test_an_unused_task_leaves_memory_and_can_still_be_undone(project, service, drive, monkeypatch):
@@ -167,3 +168,13 @@ async def test_a_file_that_shrinks_under_git_costs_no_command_its_undo(project, 
     assert project.exists("made")
     await driver.agent.undo(None)
     assert not project.exists("made")
+
+
+async def test_a_step_that_changes_nothing_looks_for_no_language_server(project, service, drive, monkeypatch):
+    searches = []
+    monkeypatch.setattr(table, "languages_in", lambda *arguments: searches.append(arguments) or [])
+    for name in "abcde":
+        project.write(f"{name}.py", "")
+    service.script(*(call("read_file", path=f"{name}.py") for name in "abcde"), done())
+    await drive(yes=True).run()
+    assert len(searches) == 1

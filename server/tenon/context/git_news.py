@@ -88,10 +88,11 @@ class GitNews:
                 self._add_files(sections, reader, entries)
 
     async def _read_status(self, reader: GitReader) -> list[StatusEntry] | None:
-        if not _is_small(reader):
-            # Git would take the processors from the work on that request.
-            await self._first_request_is_ready.wait()
-        return await reader.status()
+        if _is_small(reader):
+            return await reader.status()
+        # Git would take the processors from the work on that request, and from the steps after it.
+        await self._first_request_is_ready.wait()
+        return await reader.status(on_one_core=True)
 
     def _add_head(self, sections: Sections, head: Head) -> None:
         state = self._printable(head.branch) or "(detached HEAD)"

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import queue
+import select
 import socket
 import sys
 import threading
@@ -11,6 +12,7 @@ from multiprocessing.connection import Connection
 
 MOST_QUEUED = 64 * 2**20  # bytes, beside the newest message; a peer that is further behind is dropped
 _LAST_WRITES_LIMIT = 5.0  # seconds
+_SMALL = 2000  # bytes for which a writable socket has room, on macOS too
 
 
 class Channel:
@@ -36,8 +38,8 @@ class Channel:
         return message
 
     def send(self, message: bytes) -> None:
-        """Queue a message. After the connection has ended, this does nothing."""
-        if self._is_closed:
+        """Send or queue a message. After the connection has ended, this does nothing."""
+        if self._is_closed or self._send_at_once(message):
             return
         if self._queued_bytes - self._written_bytes > MOST_QUEUED:
             self._hang_up()
@@ -61,6 +63,20 @@ class Channel:
 
     async def wait_closed(self) -> None:
         await self._has_ended.wait()
+
+    def _send_at_once(self, message: bytes) -> bool:
+        """Write the message if that cannot block, since waking the writer costs more than a small write."""
+        if sys.platform == "win32" or len(message) > _SMALL or self._written_bytes < self._queued_bytes:
+            return False
+        try:
+            socket_state = select.poll()
+            socket_state.register(self._connection, select.POLLOUT)
+            if [events for _, events in socket_state.poll(0)] != [select.POLLOUT]:
+                return False
+            self._connection.send_bytes(message)
+        except OSError:
+            return False  # The writer meets the same error, and ends the connection.
+        return True
 
     def _read(self) -> None:
         with contextlib.suppress(RuntimeError):  # The loop has ended.

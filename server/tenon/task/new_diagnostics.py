@@ -57,7 +57,7 @@ class NewDiagnostics:
             await self._watched.check(pending, STEP_WAIT if self._has_changes else _LATER_WAIT)
         lines = [self._describe(self._take_untold()), *self._take_notes(), *self._take_progress()]
         self._has_changes = False
-        if self._files.language_servers.available and not self._watched.with_status("checking"):
+        if not self._watched.with_status("checking"):
             self._watched.note_standing_reports()
         return "\n".join(filter(None, lines))
 

@@ -90,7 +90,7 @@ class Bounds:
         # Another folder of the workspace may lie around the user's own.
         if self._original and path.is_relative_to(self._original.folders[0]):
             return self.is_in_worktree(path)
-        return any(path.is_relative_to(folder) for folder in self.folders)
+        return any(_is_inside(path, folder) for folder in self.folders)
 
     def ignore_rules(self) -> list[tuple[Path, object]]:
         """Return the ignore rules in a form that shows, by comparison, whether they have changed."""
@@ -121,11 +121,11 @@ class Bounds:
         if is_secret_place(self._relative(path)):
             return True
         path = self.in_original(path)  # The rules speak of that, and a worktree lies among Tenon's data.
-        if any(path.is_relative_to(own) for own in self._own) and not self._is_readable(path):
+        if any(_is_inside(path, own) for own in self._own) and not self._is_readable(path):
             return True
         for folder, rule_sets in self._ignore_rules.items():
             for rules in rule_sets:
-                if path.is_relative_to(folder) and _ignores(rules, path, folder):
+                if _is_inside(path, folder) and _ignores(rules, path, folder):
                     return True
         return False
 
@@ -134,9 +134,15 @@ class Bounds:
 
     def _relative(self, path: Path) -> Path:
         for folder in self.folders:
-            if path.is_relative_to(folder):
-                return path.relative_to(folder)
+            if _is_inside(path, folder):
+                return Path(*path.parts[len(folder.parts) :])
         return path
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    """Do as `Path.is_relative_to`, which is too slow for each file of a list. The folder is absolute."""
+    prefix = os.path.normcase(folder).rstrip(os.sep) + os.sep
+    return (os.path.normcase(path) + os.sep).startswith(prefix)
 
 
 def _moved(path: Path, source: Path, target: Path) -> Path:

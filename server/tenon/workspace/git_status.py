@@ -74,7 +74,9 @@ class GitReader:
         commits = (log or b"").decode(errors="replace").split("\0")[:-1]
         return Head(branch, operations[0] if operations else "", commits)
 
-    async def status(self, *, every_untracked_file: bool = False) -> list[StatusEntry] | None:
+    async def status(
+        self, *, every_untracked_file: bool = False, on_one_core: bool = False
+    ) -> list[StatusEntry] | None:
         """Return what is uncommitted, or None where git has no answer."""
         without_filters = await self._without_filters()
         if without_filters is None:
@@ -82,7 +84,8 @@ class GitReader:
         untracked = "--untracked-files=all" if every_untracked_file else "--untracked-files=normal"
         # Looking inside a submodule would run git there, with filters of its own.
         question = ("status", "--porcelain", "-z", "--renames", "--ignore-submodules=dirty", untracked)
-        listing = await self.ask(*without_filters, *question, "--", ".")
+        threads = ("-c", "core.preloadIndex=false", "-c", "index.threads=1") if on_one_core else ()
+        listing = await self.ask(*without_filters, *threads, *question, "--", ".")
         if listing is None:
             return None
         return await asyncio.to_thread(_parse_status, listing)
