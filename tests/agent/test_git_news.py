@@ -84,7 +84,8 @@ async def test_a_large_repositorys_files_come_with_a_later_step(project, service
     may_answer = asyncio.Event()
     entries = await GitReader.around(project.root).status()
 
-    async def slow_status(self):
+    async def slow_status(self, *, on_one_core):
+        assert on_one_core
         await may_answer.wait()
         return entries
 
