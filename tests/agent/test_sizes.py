@@ -148,7 +148,7 @@ async def test_editing_a_large_file_makes_few_copies_of_it(project, service, dri
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert project.read("large.txt") == text.replace("row 900000", "x") and peak < 7 * len(text)
+    assert project.read("large.txt") == text.replace("row 900000", "x") and peak < 4 * len(text)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows lets nobody empty a file that is being read")

@@ -2,8 +2,10 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+_PIECE = 2**18  # characters that are encoded at once
 _WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _WORD_OR_SIGN = re.compile(r"\w+|[^\x00-\x7f]")
 
@@ -15,6 +17,35 @@ class Codec:
 
     def encode(self, text: str) -> bytes:
         return self.bom + text.encode(self.name)
+
+
+@dataclass(frozen=True)
+class EncodedText:
+    """A text's bytes, made in pieces each time they are read, so that a large text needs no second copy."""
+
+    text: str
+    codec: Codec
+
+    def __iter__(self) -> Iterator[bytes]:
+        if self.codec.name != "utf-8":  # In some codecs, a character's bytes depend on those before it.
+            yield self.codec.encode(self.text)
+            return
+        yield self.codec.bom
+        for start in range(0, len(self.text), _PIECE):
+            yield self.text[start : start + _PIECE].encode()
+
+
+def is_plain_utf8_of(data: bytes, text: str) -> bool:
+    """Tell whether the data is this text in UTF-8, with no BOM."""
+    position = 0
+    try:
+        for piece in EncodedText(text, Codec()):
+            if not data.startswith(piece, position):
+                return False
+            position += len(piece)
+    except UnicodeEncodeError:
+        return False
+    return position == len(data) and not data.startswith(codecs.BOM_UTF8)
 
 
 def decode(data: bytes) -> tuple[str, Codec]:

@@ -125,6 +125,7 @@ def apply_chunks(text: str, chunks: Sequence[Chunk], name: str, notes: list[str]
     notes += repeats
     # Lines that are added to the end of the file may come first in the patch.
     splices.sort(key=lambda splice: splice.start)
+    document.drop_index()
     return document.spliced(splices).text()
 
 

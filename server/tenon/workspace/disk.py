@@ -18,6 +18,7 @@ from tenon.config.directories import data_dir, make_private_dir
 from tenon.core.client_environment import remote_environment
 from tenon.core.errors import ToolError
 from tenon.ipc.hello import process_umask
+from tenon.text.encoding import EncodedText
 
 MOST_BYTES = 256 * 2**20
 _OWN_UMASK = process_umask()
@@ -70,7 +71,12 @@ def time_of(path: Path) -> int:
 
 
 def replace_file(
-    path: Path, old: bytes | None, new: bytes, mode: int | None = None, *, keep_time: bool = False
+    path: Path,
+    old: bytes | None,
+    new: bytes | EncodedText,
+    mode: int | None = None,
+    *,
+    keep_time: bool = False,
 ) -> bool:
     """Write `new` to the file. Return False, with nothing changed, if the file no longer holds `old`."""
     if old is not None and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
@@ -132,7 +138,7 @@ def spelling_key(path: Path) -> str:
     return unicodedata.normalize("NFC", str(path)).casefold()
 
 
-def _replace(path: Path, old: bytes | None, new: bytes, mode: int | None) -> bool:
+def _replace(path: Path, old: bytes | None, new: bytes | EncodedText, mode: int | None) -> bool:
     temp_file = temp_file_of(path)
     try:
         _write_temp_file(temp_file, new, like=None if old is None else path)
@@ -215,7 +221,7 @@ def _apply_umask(path: Path, full_mode: int) -> None:
             path.chmod(inherited_group | (full_mode & ~client.umask))
 
 
-def _write_temp_file(temp_file: Path, data: bytes, like: Path | None) -> None:
+def _write_temp_file(temp_file: Path, data: bytes | EncodedText, like: Path | None) -> None:
     temp_file.unlink(missing_ok=True)
     with temp_file.open("xb") as file:
         if like is None:
@@ -226,14 +232,14 @@ def _write_temp_file(temp_file: Path, data: bytes, like: Path | None) -> None:
                     os.chown(temp_file, like.stat().st_uid, like.stat().st_gid)
             shutil.copystat(like, temp_file)
             os.utime(temp_file)
-        file.write(data)
+        file.writelines(data if isinstance(data, EncodedText) else [data])
         file.flush()
         os.fsync(file.fileno())
 
 
-def _overwrite(path: Path, data: bytes) -> None:
+def _overwrite(path: Path, data: bytes | EncodedText) -> None:
     with path.open("r+b") as file:
-        file.write(data)
+        file.writelines(data if isinstance(data, EncodedText) else [data])
         file.truncate()
         file.flush()
         os.fsync(file.fileno())

@@ -7,12 +7,21 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from tenon.config.directories import data_dir
 from tenon.core.editor import Buffer, Editor
 from tenon.core.errors import ToolError
 from tenon.core.language_servers import LanguageServers
-from tenon.text.encoding import Codec, decode, is_binary, is_unsure, new_words_beyond_ascii
+from tenon.text.encoding import (
+    Codec,
+    EncodedText,
+    decode,
+    is_binary,
+    is_plain_utf8_of,
+    is_unsure,
+    new_words_beyond_ascii,
+)
 from tenon.text.line_ends import same_lines
 from tenon.workspace import disk
 from tenon.workspace.confusable_names import as_spelt_on_disk, looks_like
@@ -50,6 +59,7 @@ class Files:
         self._project_root = project_root or root  # It differs if `root` is a worktree.
         self.editor = editor
         self.language_servers: LanguageServers = editor.language_servers  # A workspace adds Tenon's own.
+        self._in_use = WeakValueDictionary[Path, Snapshot]()  # the newest, while anything holds it
 
     def resolve(self, name: str) -> Path:
         """Return the file that a name given by the model or the user leads to, through any links."""
@@ -89,10 +99,18 @@ class Files:
         """Return the buffers whose files a command would see in an older state."""
         return [buffer for buffer in self.unsaved() if not buffer.unnamed]
 
-    async def read(self, path: Path, earlier: Snapshot | None = None) -> Snapshot:
-        """Read a file that may not exist yet. What it has in common with `earlier` takes no more memory."""
+    async def read(self, path: Path, *, likely_text: str | None = None) -> Snapshot:
+        """Read a file that may not exist yet.
+
+        What it has in common with `likely_text`, or with a snapshot that is in use, takes no more memory.
+        """
+        snapshot = await self._read(path, likely_text)
+        self._in_use[path] = snapshot
+        return snapshot
+
+    async def _read(self, path: Path, likely_text: str | None) -> Snapshot:
         await self.editor.load(path)
-        on_disk = await self._reading(path, partial(_on_disk, path, earlier))
+        on_disk = await self._reading(path, partial(_on_disk, path, self._in_use.get(path), likely_text))
         buffer = self.editor.buffer(path)
         if on_disk.data is not None and on_disk.text is None:
             if not (buffer and buffer.unsaved):
@@ -147,6 +165,11 @@ class Files:
 
     def encode(self, snapshot: Snapshot, text: str) -> bytes:
         """Return the bytes that the file would hold, and refuse whatever would damage it."""
+        return self.encode_in_pieces(snapshot, text).codec.encode(text)
+
+    def encode_in_pieces(self, snapshot: Snapshot, text: str) -> EncodedText:
+        """Do as `encode`, but never hold all the bytes at once."""
+        encoded = EncodedText(text, snapshot.codec)
         name = self.label(snapshot.path)
         encoding = snapshot.codec.name
         if not snapshot.lossless:
@@ -166,21 +189,23 @@ class Files:
         try:
             if snapshot.maybe_latin1:
                 _LATIN1.encode(text)
-            return snapshot.codec.encode(text)
+            for _ in encoded:  # Making the pieces finds a character that the codec lacks.
+                pass
         except UnicodeEncodeError as error:
             encoding = "Latin-1" if snapshot.maybe_latin1 else encoding
+            character = error.object[error.start]
             raise ToolError(
-                f"{name} was not changed: its encoding, {encoding}, cannot hold {text[error.start]!r}.",
+                f"{name} was not changed: its encoding, {encoding}, cannot hold {character!r}.",
                 advice="Use an escape or another character, or ask the user to convert the file.",
             ) from None
+        return encoded
 
     async def write(self, snapshot: Snapshot, text: str) -> bool:
         """Write the text. Return False, with nothing changed, if the file has moved on since the snapshot."""
+        data = self.encode_in_pieces(snapshot, text)
         if snapshot.buffer:
-            self.encode(snapshot, text)
             return await self.editor.apply(snapshot.buffer, text)
         path = snapshot.path
-        data = self.encode(snapshot, text)
         if self.is_unsaved(path):
             return False
         try:
@@ -237,7 +262,7 @@ def _holds(codec: Codec, text: str) -> bool:
     return text.encode(codec.name, "replace").decode(codec.name, "replace") == text
 
 
-def _on_disk(path: Path, earlier: Snapshot | None) -> Snapshot:
+def _on_disk(path: Path, earlier: Snapshot | None, likely_text: str | None) -> Snapshot:
     """Read a file from the disk, so call this in a thread. A binary file has data but no text."""
     if earlier and not disk.holds(path, earlier.data):
         earlier = None
@@ -246,7 +271,11 @@ def _on_disk(path: Path, earlier: Snapshot | None) -> Snapshot:
     data = earlier.data if earlier else disk.read_file(path)
     if data is None or is_binary(data):
         return Snapshot(path, None, None, data, Codec(), lossless=True)
+    if likely_text is not None and is_plain_utf8_of(data, likely_text):
+        return Snapshot(path, likely_text, None, data, Codec(), lossless=True)
     text, codec = decode(data)
+    if text == likely_text:
+        text = likely_text
     is_sound_utf8 = codec == Codec() and "\ufffd" not in text
     lossless = is_sound_utf8 or codec.bom + text.encode(codec.name, "replace") == data
     return Snapshot(path, text, None, data, codec, lossless, is_unsure=is_unsure(data, codec))

@@ -91,8 +91,8 @@ class FileReversal:
             if text == buffer.text:
                 return True
             mode = workspace.mode(path)
-            old = await workspace.store.put(FileContent(files.encode(snapshot, buffer.text), mode))
-            new = await workspace.store.put(FileContent(files.encode(snapshot, text), mode))
+            old = await workspace.store.put_text(files.encode_in_pieces(snapshot, buffer.text), mode)
+            new = await workspace.store.put_text(files.encode_in_pieces(snapshot, text), mode)
             change = FileChange(self._name, old, new, unsaved=True, disk_time=disk.time_of(path))
             self._announce(change, False)
             note_buffer_edit(path, new)

@@ -103,6 +103,7 @@ def _merge(document: IndexedDocument, placed: list[_Placed]) -> ReplaceResult:
     splices = [splice for placement in by_position for splice in placement.splices]
     splices.sort(key=lambda splice: (splice.start, splice.stop))
     changed_places = sum(1 for placement in placed if placement.splices)
+    document.drop_index()
     return ReplaceResult(document.spliced(splices).text(), changed_places)
 
 

@@ -78,6 +78,11 @@ class IndexedDocument:
             result.replace(above, splice.stop + shift, "".join(lines))
         return IndexedDocument(result, final_newline=self._final_newline, spare_end=self.spare_end)
 
+    def drop_index(self) -> None:
+        """Free what searching has built, which is as large as the text. A later search builds it again."""
+        for name in ("plain", "bare_lines", "_outline"):
+            vars(self).pop(name, None)
+
     @cached_property
     def plain(self) -> str:
         """The text with LF line ends."""

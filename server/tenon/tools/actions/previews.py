@@ -36,9 +36,7 @@ async def preview_of(
     name = files.label(change.path)
     await files.editor.sync_files([change.path])
     files.editor.require_one_text(change.path)
-    snapshot = await files.read(change.path, earlier.snapshot if earlier else None)
-    if snapshot.text == change.base:
-        snapshot = replace(snapshot, text=change.base)  # This keeps one copy of a large text, and not two.
+    snapshot = await files.read(change.path, likely_text=change.base)
     current = snapshot.text
     if earlier and earlier.diff and current == earlier.snapshot.text:
         return replace(earlier, snapshot=snapshot)
@@ -66,7 +64,7 @@ def _describe(
 ) -> EditPreview:
     name = files.label(change.path)
     current = snapshot.text
-    files.encode(snapshot, text)  # This raises if the file's encoding cannot hold the text.
+    files.encode_in_pieces(snapshot, text)  # This raises if the file's encoding cannot hold the text.
     if is_notebook(change.path) and as_cells(text) is None and as_cells(current or EMPTY) is not None:
         raise ToolError(
             f"This edit failed: {name} would no longer open.",

@@ -18,7 +18,7 @@ from tenon.tools.declaration import ToolContext
 from tenon.tools.proposals import TextChange
 from tenon.workspace import disk
 from tenon.workspace.callers import SourceChange
-from tenon.workspace.checkpoints.changes import FileChange, FileContent
+from tenon.workspace.checkpoints.changes import FileChange, FileContent, FileVersion
 from tenon.workspace.files import Snapshot
 from tenon.workspace.readers.syntax import new_syntax_error
 
@@ -131,10 +131,13 @@ class PreparedTextChange:
         in_buffer = bool(snapshot.buffer)
         mode = workspace.mode(self.path)
 
-        old = files.encode(snapshot, snapshot.buffer.text) if snapshot.buffer else snapshot.data
-        before = await workspace.store.put(None if old is None else FileContent(old, mode))
-        del old  # It may be large.
-        after = await workspace.store.put(FileContent(files.encode(snapshot, text), mode))
+        store = workspace.store
+        before: FileVersion | None
+        if snapshot.buffer:
+            before = await store.put_text(files.encode_in_pieces(snapshot, snapshot.buffer.text), mode)
+        else:
+            before = None if snapshot.data is None else await store.put(FileContent(snapshot.data, mode))
+        after = await store.put_text(files.encode_in_pieces(snapshot, text), mode)
         change = FileChange(
             self.name,
             before,

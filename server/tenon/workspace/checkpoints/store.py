@@ -21,6 +21,7 @@ from tenon.config.directories import make_private_dir, project_dir
 from tenon.core.client_environment import environ
 from tenon.core.errors import TenonError, UsageError
 from tenon.text.display import one_line
+from tenon.text.encoding import EncodedText
 from tenon.workspace.checkpoints.changes import FileChange, FileContent, FileVersion, blobs_of
 from tenon.workspace.programs import run_program
 
@@ -90,19 +91,24 @@ class CheckpointStore:
         await self._get_ready()
 
         def store(content: FileContent | None) -> FileVersion | None:
-            return FileVersion(self._write_blob(content.data), content.mode) if content else None
+            return FileVersion(self._write_blob([content.data]), content.mode) if content else None
 
         return await asyncio.to_thread(lambda: list(map(store, contents)))
 
     async def put_bytes(self, data: bytes) -> str:
         await self._get_ready()
-        return await asyncio.to_thread(self._write_blob, data)
+        return await asyncio.to_thread(self._write_blob, [data])
 
-    def _write_blob(self, data: bytes) -> str:
+    async def put_text(self, text: EncodedText, mode: int) -> FileVersion:
+        await self._get_ready()
+        return FileVersion(await asyncio.to_thread(self._write_blob, text), mode)
+
+    def _write_blob(self, pieces: list[bytes] | EncodedText) -> str:
         """Write a loose object as git would, and return its id. A git process for each would be slow."""
-        header = b"blob %d\0" % len(data)
+        header = b"blob %d\0" % sum(map(len, pieces))
         digest = hashlib.sha1(header, usedforsecurity=False)
-        digest.update(data)
+        for piece in pieces:
+            digest.update(piece)
         blob = digest.hexdigest()
         path = self.folder / "objects" / blob[:2] / blob[2:]
         if _is_empty(path):
@@ -115,7 +121,8 @@ class CheckpointStore:
         try:
             path.parent.mkdir(exist_ok=True)
             with draft.open("wb") as file:
-                file.writelines([compressor.compress(header), compressor.compress(data), compressor.flush()])
+                file.writelines(map(compressor.compress, chain([header], pieces)))
+                file.write(compressor.flush())
             draft.replace(path)
         except OSError as error:
             _remove(draft)
