@@ -13,7 +13,7 @@ import struct
 import sys
 import zlib
 from collections import Counter
-from io import BufferedRandom
+from typing import BinaryIO
 
 _BLOB = 3  # the type of an object in a pack
 _SMALLEST_COMPRESSED = 4096  # bytes; a smaller file takes no more room than a block of the disk
@@ -22,7 +22,7 @@ _LOW_32 = 0xFFFF_FFFF
 
 
 class Pack:
-    def __init__(self, file: BufferedRandom) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._size = file.write(bytes(12))  # The header holds the number of objects, so it is written last.
         self._objects: dict[bytes, tuple[int, int]] = {}  # the checksum and the offset of each id
