@@ -22,6 +22,12 @@ test("the next window reads the drafts, and images leave the disk with their mes
   assert.deepEqual(readdirSync(folder), ["drafts.json"]);
 });
 
+test("images of version 1 open", () => {
+  const stored = '{"version":1,"content":{"a":[{"mediaType":"image/png","data":"AAAA"}]}}';
+  writeFileSync(join(root, "images.json"), stored);
+  assert.deepEqual(new DraftStore(root).readImages(), { a: [{ mediaType: "image/png", data: "AAAA" }] });
+});
+
 test("version 1 opens, and a damaged file counts as empty", () => {
   writeFileSync(join(root, "drafts.json"), '{"version":1,"content":{"text":"kept","taskId":"a"}}');
   writeFileSync(join(root, "images.json"), '{"version":1,"cont');

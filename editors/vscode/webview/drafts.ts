@@ -21,7 +21,7 @@ export class Drafts {
   /** This is undefined until the extension has said which task is open. */
   private taskId: string | undefined;
   private readonly parked = new Map<string, TaskDraft>();
-  private readonly pageState: SavedDrafts = loadState() ?? {};
+  private readonly pageState: SavedDrafts = upgraded(loadState() ?? {});
   /** The extension's files must not be overwritten before they have been read. */
   private isRestored = false;
   private storedImages: DraftImages = {};
@@ -151,6 +151,17 @@ function joinDrafts(first: TaskDraft, second: TaskDraft): TaskDraft {
     images: [...first.images, ...second.images],
     texts: [...first.texts, ...second.texts],
     reasons: { ...first.reasons, ...second.reasons },
+  };
+}
+
+/** The first release saved a selection without its place, so such a one becomes an attached text. */
+function upgraded(saved: SavedDrafts): SavedDrafts {
+  const { excerpts = [], texts = [] } = saved;
+  const placeless = excerpts.filter(({ uri }) => !uri);
+  return {
+    ...saved,
+    excerpts: excerpts.filter(({ uri }) => uri),
+    texts: [...texts, ...placeless.map(({ label, text }) => ({ name: label, text, about: "a selection" }))],
   };
 }
 

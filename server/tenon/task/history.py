@@ -142,15 +142,15 @@ def mark_unmerged(log: Path, *, unmerged: bool, conflicts: Sequence[str] = ()) -
     marker = log.with_suffix(".unmerged")
     with contextlib.suppress(OSError):
         if unmerged:
-            marker.write_text(json.dumps(conflicts))
+            marker.write_text(json.dumps({"version": 1, "conflicts": conflicts}))
         else:
             marker.unlink()
 
 
 def _conflicts(log: Path) -> tuple[str, ...]:
     try:
-        return tuple(map(str, json.loads(log.with_suffix(".unmerged").read_text())))
-    except (OSError, ValueError, TypeError):
+        return tuple(map(str, json.loads(log.with_suffix(".unmerged").read_text())["conflicts"]))
+    except (OSError, ValueError, LookupError, TypeError):
         return ()
 
 

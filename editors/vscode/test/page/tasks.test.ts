@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import * as v from "valibot";
+import { SAVED_DRAFTS } from "../../src/chat/messages";
 import type { Approval, DraftAttachments, RosterEntry } from "../../src/protocol";
 import { Page } from "./page";
 
@@ -44,6 +47,20 @@ test("a draft that was saved without a task belongs to the first one shown", () 
   page.open("a");
   assert.equal(page.input.value, "half a thought");
 });
+
+for (const [release, kind] of [
+  ["e31d391", "texts"],
+  ["67670f7", "excerpts"],
+] as const) {
+  test(`a draft that release ${release} saved opens with its selection`, () => {
+    const stored = readFileSync(`../../tests/fixtures/releases/${release}-draft.json`, "utf8");
+    const page = new Page(JSON.parse(stored));
+    page.open("a");
+    assert.equal(page.input.value, "半分 a thought");
+    assert.deepEqual(page.texts(".chip"), ["src/a.ts:3-4"]);
+    assert.equal(v.parse(SAVED_DRAFTS, page.saved)[kind]?.[0]?.text, "let a;\nlet b;");
+  });
+}
 
 test("the extension hears of a draft, so that it opens no task over it", () => {
   const page = new Page();

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-import json
 import secrets
 import shutil
 from pathlib import Path
 
 from tenon.config.directories import make_private_dir
+from tenon.config.store import load_store, save_store
 from tenon.context.customizations.discovery import find
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import ToolError
@@ -166,10 +166,10 @@ async def _run_command(launcher: Launcher, line: str, call_id: str) -> ToolOutco
 async def _work_before_setup(worktree: Worktree) -> set[str]:
     """Return the files that are the task's work already, as they are after an undone merge."""
     path = make_private_dir(worktree.private) / _WORK_BEFORE
-    with contextlib.suppress(FileNotFoundError, ValueError):
-        return set(json.loads(path.read_bytes()))
+    if path.exists():
+        return set(load_store(path)["names"])
     names = [change.name for change in await worktree.changes()]
-    path.write_text(json.dumps(names))
+    save_store(path, {"names": names})
     return set(names)
 
 

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from tenon.config.directories import make_private_dir
+from tenon.config.store import VERSION, load_store
 from tenon.workspace.worktrees import folders
 from tenon.workspace.worktrees.base import Manifest
 
@@ -31,7 +32,7 @@ def keep(home: Path, place: Path, names: list[str]) -> None:
     make_private_dir(place.parent)
     if place.exists():  # The step was undone, and is being redone.
         place.rename(place.with_name(secrets.token_hex(8)))
-    (home / _NAMES).write_text(json.dumps(names))
+    (home / _NAMES).write_text(json.dumps({"version": VERSION, "names": names}))
     home.touch()
     home.rename(place)
 
@@ -43,7 +44,7 @@ async def bring_back(place: Path, home: Path) -> None:
     old_top = place / Manifest.read(place).top
     manifest = Manifest.read(home)
     top = (home / manifest.top).resolve()
-    names = json.loads((place / _NAMES).read_bytes())
+    names = load_store(place / _NAMES)["names"]
     manifest.brought_back = sorted({*manifest.brought_back, *names})
     manifest.write(home)
     statuses = folders.FileStatuses(old_top)
