@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 
 from tenon_cli import streams
 
@@ -22,17 +23,23 @@ def run(args: argparse.Namespace) -> int:
     import shtab
 
     parser = args.whole_parser()
-    _complete_paths(parser, {"FILE": shtab.FILE, "PROGRAM": shtab.FILE, "DIR": shtab.DIRECTORY})
+    completers = {"FILE": shtab.FILE, "PROGRAM": shtab.FILE, "DIR": shtab.DIRECTORY}
+    for argument in _arguments(parser):
+        if argument.metavar in completers:
+            vars(argument)["complete"] = completers[str(argument.metavar)]
+        elif args.shell == "zsh" and not argument.option_strings and not argument.choices:
+            # Where a word with no completer could stand, zsh would list the options but never insert one.
+            vars(argument)["complete"] = {"zsh": "()"}
     # As bytes, since Git Bash on Windows cannot read a script with CRLF.
     streams.write(sys.stdout, shtab.complete(parser, args.shell).encode() + b"\n")
     return 0
 
 
-def _complete_paths(parser: argparse.ArgumentParser, completers: dict[str, object]) -> None:
-    """Give each argument that takes a path the completer for its metavar."""
+def _arguments(parser: argparse.ArgumentParser) -> Iterator[argparse.Action]:
+    """Yield the arguments of a parser and of all its subcommands."""
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             for command in action.choices.values():
-                _complete_paths(command, completers)
-        elif action.metavar in completers:
-            vars(action)["complete"] = completers[str(action.metavar)]
+                yield from _arguments(command)
+        else:
+            yield action
