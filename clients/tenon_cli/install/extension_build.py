@@ -20,7 +20,9 @@ def build_extension(sources: Path, vsix: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="tenon-", ignore_cleanup_errors=True) as scratch:
         copy = Path(scratch, "vscode")
         shutil.copytree(sources, copy, ignore=shutil.ignore_patterns("node_modules", "dist", "*.vsix"))
-        options = ("--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund")
+        # With --omit=dev, npm would still look up all the packages that only the checks need.
+        run_program(npm, "pkg", "delete", "devDependencies", folder=copy, advice=_TRY_AGAIN)
+        options = ("--ignore-scripts", "--no-audit", "--no-fund")
         run_program(npm, "install", *options, folder=copy, advice=_TRY_AGAIN)
         run_program(npm, "run", "package", folder=copy, advice=_TRY_AGAIN)
         shutil.copyfile(copy / "tenon.vsix", vsix)
