@@ -44,5 +44,6 @@ def test_neovim_loads_the_plugin_with_any_configuration(start_neovim):
 
 def test_only_an_older_server_gets_the_plugins_warning(start_neovim):
     older, same, newer = start_neovim(_WARNINGS % __version__, "lua write_warnings()").splitlines()
-    assert f"{__version__}, but the server is 0.1.0. Upgrade Tenon" in older
+    assert older.startswith("Upgrade Tenon")
+    assert f"{__version__}, but the server is 0.1.0." in older
     assert same == newer == "nil"

@@ -41,4 +41,5 @@ def test_an_older_plugin_is_warned_and_still_served(project):
     with contextlib.closing(RawEditor(project, experimental={"tenon": announced})) as editor:
         assert editor.request("tenon/tasks") == []
         (shown,) = editor.sent("window/showMessage")
-    assert f"0.1.9, but the server is {__version__}. Run `tenon install vscode`" in shown["params"]["message"]
+    assert "`tenon install vscode`" in shown["params"]["message"]
+    assert f"0.1.9, but the server is {__version__}." in shown["params"]["message"]

@@ -7,8 +7,8 @@ from tenon import __version__
 
 PROTOCOL_VERSION = 1
 _UPDATE_STEPS = {
-    "vscode": "Run `tenon install vscode` in a terminal, and reload the window.",
-    "nvim": "Update the plugin or run `tenon install nvim` in a terminal, and restart Neovim.",
+    "vscode": "Update the extension with `tenon install vscode`, and reload the window.",
+    "nvim": "Update the plugin with `tenon install nvim`, and restart Neovim.",
 }
 
 
@@ -26,8 +26,8 @@ def version_warning(experimental: Any) -> str | None:
             )
         case {"tenon": {"plugin": str(plugin), "release": str(release)}} if plugin in _UPDATE_STEPS:
             if _numbers(release) < _numbers(__version__):
-                step = _UPDATE_STEPS[plugin]
-                return f"The plugin is version {release}, but the server is {__version__}. {step}"
+                # The step comes first, since Neovim cuts a message off at the screen's edge.
+                return f"{_UPDATE_STEPS[plugin]} It is version {release}, but the server is {__version__}."
     return None
 
 

@@ -10,7 +10,7 @@ function M.warning(client)
   local release = vim.tbl_get(client, 'server_info', 'version')
   local parsed = release and vim.version.parse(release)
   if parsed and vim.version.lt(parsed, M.RELEASE) then
-    local text = 'The plugin is version %s, but the server is %s. Upgrade Tenon, and restart Neovim.'
+    local text = 'Upgrade Tenon, and restart Neovim. The plugin is version %s, but the server is %s.'
     return text:format(M.RELEASE, release)
   end
 end
