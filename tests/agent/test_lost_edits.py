@@ -1,6 +1,5 @@
 """Edits of the agent's that go away with an unsaved buffer."""
 
-import os
 import subprocess
 import sys
 
@@ -160,7 +159,6 @@ async def test_an_edit_of_the_abandoned_typing_is_a_conflict(project, service, e
     assert not await terminal.agent.lost_edits(None)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Tenon cannot tell there whether a process has ended.")
 async def test_after_a_crash_an_edit_is_lost_once_its_editor_has_ended(
     project, service, drive, editor, terminal
 ):

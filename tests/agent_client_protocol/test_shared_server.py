@@ -1,13 +1,11 @@
 """ACP editors as windows of the user's server."""
 
 import asyncio
-import os
-import signal
 
 import acp
 import pytest
 
-from support import call, done, edit, eventually
+from support import call, done, edit, eventually, kill
 from tenon.acp import files
 from tenon.ipc.address import key_file
 from tenon.ipc.control import server_status
@@ -86,7 +84,7 @@ async def test_after_the_server_is_killed_the_next_prompt_just_works(project, se
     turn = await until_asked(editor)
     unused = await editor.new()
     await editor.agent.set_session_mode(session_id=unused, mode_id="plan")
-    os.kill(server_status().pid, signal.SIGKILL)
+    kill(server_status().pid)
     with pytest.raises(acp.RequestError, match="server ended in the middle of this turn"):
         await turn
 

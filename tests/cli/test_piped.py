@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import signal
 import subprocess
@@ -61,6 +62,7 @@ def test_wrong_use_exits_with_2(project, arguments, advice):
     assert "Traceback" not in ran.stderr and "To continue" not in ran.stderr
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot send one process a signal that it can handle.")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_cancels_the_turn(project, replay, number):
     replay(call("execute_command", command="touch started; sleep 100"))

@@ -1,12 +1,10 @@
 """A terminal's agent behaves alike, whether it lives in the server or in the terminal's own process."""
 
 import asyncio
-import os
-import signal
 
 import pytest
 
-from support import Reply, call, eventually
+from support import Reply, call, eventually, kill
 from tenon.core.approvals import ApprovalAnswer
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import ApprovalAsked, TextDelta, TurnEnded
@@ -62,7 +60,7 @@ async def test_a_lost_server_fails_every_call_and_is_reported_once(project):
         agent.run_users_command("echo a; sleep 600", output.append, asyncio.Event())
     )
     await eventually(lambda: output)
-    os.kill(server_status().pid, signal.SIGKILL)
+    kill(server_status().pid)
     with pytest.raises(TenonError, match="server has ended"):
         await running
     with pytest.raises(TenonError, match="server has ended"):

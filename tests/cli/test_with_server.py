@@ -2,13 +2,11 @@
 
 import contextlib
 import json
-import os
-import signal
 import subprocess
 
 import pytest
 
-from support import TENON, alive, call, edit, wait_for
+from support import TENON, alive, call, edit, kill, wait_for
 from support.raw_editor import RawEditor
 from tenon.ipc.client import join_or_start
 from tenon.ipc.control import server_status
@@ -80,7 +78,7 @@ def test_run_and_wait_say_how_to_continue_when_the_server_dies(project, replay, 
     replay(HANG)
     running = start(project, "run", "--yes", "--json", "Go")
     pid_in(project, "hanging.pid")
-    os.kill(server_status().pid, signal.SIGKILL)
+    kill(server_status().pid)
     output, errors = running.communicate()
     ending = json.loads(output.splitlines()[-1])
     assert (running.returncode, ending["type"], ending["outcome"]) == (1, "turn_ended", "failed")

@@ -1,12 +1,11 @@
 import base64
-import os
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from support import TENON, alive, call, done, eventually, wait_for
+from support import TENON, alive, call, done, eventually, kill, wait_for
 from support.images import picture
 from tenon.core.errors import TenonError
 from tenon.mcp.server_types import RequestCallbacks
@@ -55,7 +54,8 @@ async def test_a_server_restarts_after_dying_in_a_call_or_between_calls(connect,
     hub = await connect(s=scripted())
     with pytest.raises(TenonError, match="out of cheese"):
         await hub.server("s").call_tool("die", {}, RequestCallbacks())
-    os.kill(first := await pid_of(hub), signal.SIGKILL)
+    first = await pid_of(hub)
+    kill(first)
     await eventually(lambda: hub.status()[0].state == "failed")
     assert await pid_of(hub) != first
 
@@ -98,6 +98,7 @@ def test_a_stubborn_server_ends_even_if_tenon_is_killed(project, configure):
     wait_for(lambda: not alive(pid))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="There, the MCP library watches the server.")
 def test_a_server_never_starts_if_tenon_is_killed_before_it_watches_it(project, configure):
     configure(s={"command": "sh", "args": ["-c", "touch started"]})
     killed = subprocess.run(

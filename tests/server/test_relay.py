@@ -2,14 +2,15 @@
 
 import os
 import signal
+import sys
 
-from support import call, done, edit, wait_for
+from support import call, done, edit, kill, wait_for
 from tenon.ipc.address import find_address
 from tenon.ipc.control import server_status, stop_server
 
 
 def kill_server():
-    os.kill(server_status().pid, signal.SIGKILL)
+    kill(server_status().pid)
 
 
 def test_a_killed_server_is_replaced_and_gets_the_unsaved_text(project, service, open_editor):
@@ -22,10 +23,11 @@ def test_a_killed_server_is_replaced_and_gets_the_unsaved_text(project, service,
 
     server = server_status().pid
     assert find_address().editors_file.read_text() == "1"
-    os.kill(server, signal.SIGSTOP)
+    if sys.platform != "win32":  # Windows cannot stop a process with a signal.
+        os.kill(server, signal.SIGSTOP)
     unanswered = editor.ask("tenon/tasks")
     editor.type("a.py", "typed-1", "typed-12")
-    os.kill(server, signal.SIGKILL)
+    kill(server)
     editor.type("a.py", "typed-12", "typed-123")
     wait_for(lambda: editor.sent("tenon/reconnected"))
     editor.answer_to(unanswered)

@@ -2,7 +2,7 @@
 
 from support.driver import Driver
 from support.editor import FakeEditor, FakeLanguageServers
-from support.programs import alive, require
+from support.programs import alive, kill, require
 from support.project import TENON, Project
 from support.replies import HttpError, Reply, Think, block, call, done, edit
 from support.requests import Request, Result
@@ -27,6 +27,7 @@ __all__ = [
     "done",
     "edit",
     "eventually",
+    "kill",
     "require",
     "wait_for",
 ]

@@ -81,10 +81,13 @@ async def test_a_read_only_file_is_refused(project, files):
         await files.write(await files.read(path), "new\n")
 
 
-@posix
 @pytest.mark.parametrize(
     ("make", "hint"),
-    [(os.mkfifo, "special"), (os.mkdir, "folder"), (lambda path: path.write_bytes(b"\0\1"), "binary")],
+    [
+        pytest.param(lambda path: os.mkfifo(path), "special", marks=posix),
+        (os.mkdir, "folder"),
+        (lambda path: path.write_bytes(b"\0\1"), "binary"),
+    ],
 )
 async def test_what_is_not_text_is_named(project, files, make, hint):
     make(project.root / "thing")

@@ -25,6 +25,7 @@ async def test_a_repository_lists_what_git_would_and_runs_no_hook(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows allows no colon or star in a name.")
 async def test_a_tracked_file_in_an_ignored_folder_and_a_link_are_listed(tmp_path):
     project = Project(tmp_path, {"out/lib/kept": "", "out/junk": "", ":odd*": "", ".gitignore": "out/\n"})
     (tmp_path / "link").symlink_to("out")

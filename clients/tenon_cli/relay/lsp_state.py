@@ -126,11 +126,8 @@ class EditorState:
 
 
 def _differs_from_disk(uri: str, document: _Document) -> bool:
-    from urllib.parse import urlsplit
-    from urllib.request import url2pathname
-
     from tenon.agent.editor_disk import text_on_disk
+    from tenon.core.file_uris import file_name_of
 
-    parts = urlsplit(uri)
-    on_disk = text_on_disk(Path(url2pathname(parts.path))) if parts.scheme == "file" else ""
+    on_disk = text_on_disk(Path(file_name_of(uri))) if uri.startswith("file:") else ""
     return on_disk is None or not same_lines(document.lines.text(), on_disk)

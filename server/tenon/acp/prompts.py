@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from acp import schema
 
 from tenon.core.errors import UsageError
 from tenon.core.events import Mode
+from tenon.core.file_uris import file_name_of
 from tenon.core.messages import Image
 from tenon.core.user_message import Attachment, TextAttachment, UserMessage
 from tenon.text.display import one_line
@@ -47,7 +46,7 @@ def message_from(blocks: Sequence[object], mode: Mode) -> UserMessage:
 
 
 def _file_path(uri: str) -> str:
-    return url2pathname(urlsplit(uri).path) if uri.startswith("file:") else ""
+    return file_name_of(uri) if uri.startswith("file:") else ""
 
 
 def _line_range(uri: str) -> str:

@@ -4,18 +4,18 @@ import contextlib
 import logging
 import logging.handlers
 import os
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from tenon.config.directories import data_dir, log_file, make_private_dir
 from tenon.config.logs import RedactingFormatter
+from tenon.core.executables import SAFE_SEARCH
 
 
 def set_up_environment() -> None:
-    if sys.platform == "win32":  # Or a project's own git.exe would run in place of the user's.
-        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+    for name, value in SAFE_SEARCH.items():
+        os.environ.setdefault(name, value)
     for name, value in os.environ.items():
         # Desktops write this scheme, which HTTP libraries refuse.
         if name.lower().endswith("_proxy") and value.startswith("socks://"):

@@ -9,6 +9,17 @@ import sys
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
+
+# `NEW_GROUP` holds the options that start a process for `ProcessGroups.add`.
+if sys.platform == "win32":
+    from tenon.core.windows_processes import CREATE_SUSPENDED, Job
+
+    # The process must be in its job before it starts others.
+    NEW_GROUP: dict[str, Any] = {"creationflags": CREATE_SUSPENDED}
+    _jobs: dict[int, Job] = {}
+else:
+    NEW_GROUP: dict[str, Any] = {"start_new_session": True}
 
 # Each line lists the live groups. The input closes when Tenon dies, however it dies.
 _WATCHDOG = """
@@ -65,6 +76,9 @@ class ProcessGroups:
         self._watchdog: subprocess.Popen[bytes] | None = None
 
     def add(self, group: int) -> None:
+        """Watch a process that was started with `NEW_GROUP`, and all that it starts."""
+        if sys.platform == "win32":
+            _jobs[group] = Job(group)
         self._groups[group] = _owner.get()
         _all_groups.add(group)
         self._update_watchdog()
@@ -74,17 +88,22 @@ class ProcessGroups:
         # Tenon may yet die before it has recorded the command's effects.
         with contextlib.suppress(OSError):
             self.exit_marker.touch()
-        if group in self._groups and _signal(group, 0):
+        if group in self._groups and _has_processes(group):
             asyncio.get_running_loop().call_later(0.5, self.release_when_empty, group)
         else:
             self.release(group)
 
     def release(self, group: int) -> bool:
-        """Stop watching the group, so that nothing here ends it. Return whether it was being watched."""
+        """Stop watching the group, and return whether it was being watched.
+
+        What is left of it runs on, except on Windows, where a job ends with its handle.
+        """
         if group not in self._groups:
             return False
         del self._groups[group]
         _all_groups.discard(group)
+        if sys.platform == "win32":
+            _jobs.pop(group).close()
         self._update_watchdog()
         return True
 
@@ -92,13 +111,12 @@ class ProcessGroups:
         if group not in self._groups:
             return
         if sys.platform == "win32":
-            command = ["taskkill", "/T", "/F", "/PID", str(group)]
-            await asyncio.to_thread(subprocess.run, command, capture_output=True)
+            _jobs[group].terminate()
             return
         try:
             _signal(group, signal.SIGTERM)
             for _ in range(int(_GRACE / 0.02)):
-                if not _signal(group, 0):
+                if not _has_processes(group):
                     return
                 await asyncio.sleep(0.02)
         finally:
@@ -110,9 +128,8 @@ class ProcessGroups:
 
     async def close(self) -> None:
         await asyncio.gather(*map(self.end, list(self._groups)))
-        _all_groups.difference_update(self._groups)
-        self._groups.clear()
-        self._update_watchdog()
+        for group in list(self._groups):
+            self.release(group)
         watchdog = self._watchdog
         if watchdog:
             self._watchdog = None
@@ -136,10 +153,14 @@ class ProcessGroups:
                 self._watchdog.stdin.write(line.encode())
 
 
+def _has_processes(group: int) -> bool:
+    if sys.platform == "win32":
+        return _jobs[group].has_processes
+    return _signal(group, 0)
+
+
 def _signal(group: int, number: int) -> bool:
     """Send the signal, and return whether the group was there to receive it."""
-    if sys.platform == "win32":
-        return False
     try:
         os.killpg(group, number)
     except (ProcessLookupError, PermissionError):

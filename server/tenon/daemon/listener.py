@@ -49,10 +49,9 @@ class ClientListener:
     def give_up_address(self) -> None:
         """Let the next server start, while this one may still be ending."""
         self._has_given_up = True
-        if sys.platform != "win32":
-            with contextlib.suppress(OSError), addresses_locked():
-                if self.is_reachable:
-                    self._listener.close()  # This removes the socket.
+        with contextlib.suppress(OSError), addresses_locked():
+            if self.is_reachable:
+                self._listener.close()  # This removes the socket.
 
     def _inode_now(self) -> int | None:
         if sys.platform == "win32":
@@ -69,6 +68,9 @@ class ClientListener:
             except OSError:
                 time.sleep(0.1)  # The process may be out of descriptors for a moment.
                 continue
+            if self._has_given_up:  # On Windows, closing the listener does not end a wait for a client.
+                connection.close()
+                return
             # A client that stops in the middle of its greeting must not keep the others out.
             threading.Thread(target=self._greet, args=(connection, on_client), daemon=True).start()
 

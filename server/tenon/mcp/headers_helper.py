@@ -11,7 +11,7 @@ import httpx2
 
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import TenonError
-from tenon.core.process_groups import ProcessGroups
+from tenon.core.process_groups import NEW_GROUP, ProcessGroups
 from tenon.text.display import one_line
 
 _TIME_LIMIT = 10  # seconds
@@ -32,7 +32,7 @@ async def run_helper(command: str, folder: Path, env: Mapping[str, str]) -> dict
         stderr=subprocess.PIPE,
         cwd=folder,
         env=env,
-        start_new_session=True,
+        **NEW_GROUP,
     )
     groups = ProcessGroups()
     groups.add(process.pid)

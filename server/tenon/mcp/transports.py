@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -30,6 +29,7 @@ from mcp.types import JSONRPCNotification
 from tenon.config.directories import data_dir, make_private_dir
 from tenon.core.cancellation import uninterrupted
 from tenon.core.errors import TenonError
+from tenon.core.executables import find_executable
 from tenon.core.process_groups import ProcessGroups
 from tenon.mcp.config import OAuthClientConfig, TransportConfig, inherited_variables
 from tenon.mcp.headers_helper import RenewingAuth, run_helper
@@ -91,7 +91,7 @@ async def _child(address: TransportConfig, project: Path, errors: IO[bytes]) -> 
     if not address.cwd.is_dir():
         raise TenonError(f"Its folder {address.cwd} does not exist. Fix `cwd`.")
     executable = address.cwd / program if os.path.dirname(program) else program
-    found = shutil.which(executable, path=env.get("PATH"))
+    found = find_executable(str(executable), env.get("PATH"))
     if not found:
         raise TenonError(
             f"Cannot find the program `{program}`. Install it, or give its full path in `command` "

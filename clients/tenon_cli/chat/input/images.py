@@ -4,9 +4,9 @@ import base64
 import os
 import re
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from tenon.core.errors import UsageError
+from tenon.core.file_uris import file_name_of
 from tenon.core.images import MOST_READ_BYTES, image_type
 from tenon.core.messages import Image
 from tenon.text.display import one_line
@@ -28,9 +28,7 @@ def images_in(text: str, root: Path) -> list[Image]:
 def _existing_file(found: re.Match[str], root: Path) -> Path | None:
     name = found["quoted"] or found["bare"]
     if name.lower().startswith("file://"):
-        from urllib.request import url2pathname
-
-        name = url2pathname(urlsplit(name.replace("[", "%5B").replace("]", "%5D")).path)
+        name = file_name_of(name.replace("[", "%5B").replace("]", "%5D"))
     # Terminals escape a dropped path in different ways.
     for spelling in (name, re.sub(r"\\(.)", r"\1", name), name.replace("'\\''", "'")):
         path = root / os.path.expanduser(spelling)

@@ -3,17 +3,16 @@
 import asyncio
 import json
 import re
-import shutil
 from collections.abc import Mapping
 from typing import Any
 
 from tenon.core.cancellation import uninterrupted
-from tenon.core.process_groups import ProcessGroups
+from tenon.core.process_groups import NEW_GROUP, ProcessGroups
 from tenon.policy.hooks.loader import Hook
 from tenon.policy.hooks.outcomes import HookOutcome, outcome_of
 from tenon.text.secrets.redactor import Redactor
 from tenon.workspace.shell.output import OutputBuffer, as_text
-from tenon.workspace.shell.processes import Shell, find_shell
+from tenon.workspace.shell.processes import find_powershell, find_shell
 
 _MOST_KEPT = 2**20  # bytes of each stream
 _DRAIN_WAIT = 0.1  # seconds; what a hook leaves running may hold its pipes open
@@ -52,7 +51,7 @@ async def run_hook(
     environment = {**environment, **_folder_variables(hook)}
     try:
         transport, process = await asyncio.get_running_loop().subprocess_exec(
-            _HookProcess, *_command_line(hook), cwd=hook.folder, env=environment, start_new_session=True
+            _HookProcess, *_command_line(hook), cwd=hook.folder, env=environment, **NEW_GROUP
         )
     except (OSError, ValueError) as error:
         return HookOutcome(failure=f"could not start ({error})")
@@ -97,7 +96,7 @@ def _command_line(hook: Hook) -> list[str]:
         return [_FOLDER_PLACEHOLDER.sub(lambda found: folders[found[1]], word) for word in words]
     shell = find_shell()
     if hook.shell == "powershell":
-        shell = Shell("PowerShell", shutil.which("pwsh") or "powershell")
+        shell = find_powershell()
     if shell.name != "PowerShell":
         return [shell.program, "-c", _UNQUOTED_FOLDER.sub(_quoted, hook.command)]
     if hook.shell == "bash":

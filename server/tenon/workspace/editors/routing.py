@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import sys
 from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -193,8 +194,10 @@ class Editors(Editor):
 
 
 def _has_ended(process_id: int) -> bool:
-    if os.name == "nt":
-        return False  # There, no signal only asks.
+    if sys.platform == "win32":
+        from tenon.core.windows_processes import has_ended
+
+        return has_ended(process_id)
     try:
         os.kill(process_id, 0)
     except (ProcessLookupError, PermissionError):  # The number may be another user's by now.

@@ -17,7 +17,7 @@ from pygls.protocol import (
 from pygls.uris import to_fs_path
 
 from tenon.core.errors import ToolError
-from tenon.core.process_groups import ProcessGroups
+from tenon.core.process_groups import NEW_GROUP, ProcessGroups
 from tenon.text.display import one_line
 from tenon.workspace.language_servers.starter import Launch
 from tenon.workspace.shell.output import as_text
@@ -68,7 +68,7 @@ class Connection(JsonRPCClient):
 
     async def start(self, launch: Launch, root: Path) -> None:
         try:
-            await self.start_io(*launch.arguments, cwd=root, env=launch.environment, start_new_session=True)
+            await self.start_io(*launch.arguments, cwd=root, env=launch.environment, **NEW_GROUP)
         except (OSError, ValueError) as error:
             raise self.fail(f"could not start: {one_line(str(error))}") from None
         assert self._server

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
+from tenon.core.executables import SAFE_SEARCH
 from tenon.workspace.bounds import Bounds
 from tenon.workspace.language_servers.table import Language, Program, program_folders, virtual_environment
 from tenon.workspace.sandbox.editable_installs import import_folders
@@ -80,7 +81,7 @@ def server_environment(inherited: Mapping[str, str], folders: Sequence[Path]) ->
 
     `folders` are the project's alone, or a worktree's and then the project's.
     """
-    environment = {**inherited, **_OFFLINE}
+    environment = {**inherited, **_OFFLINE, **SAFE_SEARCH}
     search_path = [*os.get_exec_path(inherited), *map(str, program_folders(folders))]
     environment["PATH"] = os.pathsep.join(search_path)
     python_environment = virtual_environment(folders)

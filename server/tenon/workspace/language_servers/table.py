@@ -13,6 +13,7 @@ from typing import Any
 
 from tenon.config.settings import Settings
 from tenon.core.client_environment import environ
+from tenon.core.executables import find_executable
 
 _MOST_FOLDERS = 40  # that are looked into for a sign of a language
 _MOST_NAMES = 500  # in each
@@ -113,9 +114,9 @@ def find_program(language: Language, folders: Sequence[Path]) -> Program | None:
     for places in (on_path, local) if language.is_configured else (local, on_path):
         for name, *arguments in language.commands:
             if os.path.dirname(name):
-                found = shutil.which(folders[-1] / os.path.expanduser(name))
+                found = shutil.which(str(folders[-1] / os.path.expanduser(name)))
             else:
-                found = shutil.which(name, path=os.pathsep.join(map(str, places)))
+                found = find_executable(name, os.pathsep.join(map(str, places)))
             if not found or not (language.is_configured or _is_usable(name, Path(found))):
                 continue
             shown = name

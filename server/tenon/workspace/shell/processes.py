@@ -15,7 +15,8 @@ from pathlib import Path
 from tenon.config.directories import data_dir
 from tenon.core.client_environment import TASK_MARK, environ
 from tenon.core.errors import ToolError
-from tenon.core.process_groups import ProcessGroups
+from tenon.core.executables import find_executable, with_users_search
+from tenon.core.process_groups import NEW_GROUP, ProcessGroups
 from tenon.workspace.shell.output import MOST_KEPT, OutputBuffer
 
 _UNATTENDED = {
@@ -60,7 +61,7 @@ def find_shell() -> Shell:
 def command_environment(hidden: Collection[str]) -> dict[str, str]:
     """Return the variables of a command or a hook. The mark keeps it from answering for the user."""
     inherited = {name: value for name, value in environ().items() if name not in hidden}
-    return inherited | {TASK_MARK: str(data_dir())}
+    return with_users_search(inherited) | {TASK_MARK: str(data_dir())}
 
 
 @lru_cache(maxsize=16)
@@ -69,10 +70,24 @@ def _shell_on(path: str | None) -> Shell:
         bash = shutil.which("bash", path=path)
         return Shell("bash", bash) if bash else Shell("sh", "/bin/sh")
     # The bash on Windows' PATH is usually WSL's, which sees other files.
-    for folder in Path(shutil.which("git", path=path) or "git").parents:
+    bash = _git_bash()
+    return Shell("Git Bash", str(bash)) if bash else find_powershell()
+
+
+def find_powershell() -> Shell:
+    return Shell("PowerShell", find_executable("pwsh", environ().get("PATH")) or "powershell")
+
+
+def _git_bash() -> Path | None:
+    """Ask git where it is installed, since the `git` on PATH may be only a shim, as Scoop's is."""
+    try:
+        answer = subprocess.run(["git", "--exec-path"], stdin=subprocess.DEVNULL, capture_output=True)
+    except OSError:
+        return None
+    for folder in Path(os.fsdecode(answer.stdout.strip())).parents:
         if (folder / "bin/bash.exe").is_file() and (folder / "git-bash.exe").is_file():
-            return Shell("Git Bash", str(folder / "bin/bash.exe"))
-    return Shell("PowerShell", shutil.which("pwsh", path=path) or "powershell")
+            return folder / "bin/bash.exe"
+    return None
 
 
 class Process(asyncio.SubprocessProtocol):
@@ -189,7 +204,7 @@ async def start_command(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            start_new_session=True,
+            **NEW_GROUP,
         )
     except (OSError, ValueError) as error:
         raise ToolError(
