@@ -8,6 +8,10 @@ import sys
 for name in ("TCP_KEEPIDLE", "TCP_KEEPINTVL", "TCP_KEEPCNT"):
     vars(socket).pop(name, None)
 
+# Wine's random numbers need this variable, so it is hidden from Tenon's server, which deletes those it sees.
+if "WINEUSERNAME" in os.environ:
+    os.putenv("WINEUSERNAME", os.environ.pop("WINEUSERNAME"))
+
 
 def _watch_for_stubs(event: str, arguments: tuple[object, ...]) -> None:
     """Notice the calls for which Wine does nothing and reports success."""
