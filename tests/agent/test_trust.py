@@ -7,11 +7,14 @@ import pytest
 
 from support import done
 from tenon.agent.slash_commands import submit
+from tenon.agent.trust_prompt import TrustPrompt
 from tenon.core.client_environment import TASK_MARK, ClientEnvironment
 from tenon.core.errors import TenonError
 from tenon.core.user_message import UserMessage
 from tenon.onboarding.status import status_of
 from tenon.text.command_hints import for_a_chat
+from tenon_cli import streams
+from tenon_cli.main import _parse
 
 
 def write_hook(project, command):
@@ -101,3 +104,24 @@ async def test_a_tasks_command_cannot_trust(project, drive):
         with pytest.raises(TenonError, match="A command that a task runs cannot trust"):
             await driver.agent.trust(card.digest)
     assert await card_of(driver) == card
+
+
+@pytest.mark.parametrize("kind", ["settings", "server", "hook"])
+def test_the_command_asks_at_a_terminal_before_it_trusts_anything_new(project, monkeypatch, kind):
+    if kind == "settings":
+        project.write(".tenon/config.toml", 'check_commands = ["make"]')
+    elif kind == "server":
+        write_server(project)
+    else:
+        write_hook(project, "make")
+    answers = ["n", "y"]
+    monkeypatch.chdir(project.root)
+    monkeypatch.setattr(streams, "is_interactive", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda _: answers.pop(0))
+    args = _parse(["trust"])
+
+    assert args.run(args) == 1
+    assert TrustPrompt(project.root).card() is not None
+    assert args.run(args) == 0
+    assert TrustPrompt(project.root).card() is None
+    assert args.run(args) == 0  # Nothing is new, so no third answer is needed.

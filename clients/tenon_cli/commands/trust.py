@@ -7,7 +7,7 @@ from tenon_cli.folder import working_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--yes", action="store_true", help="do not ask before trusting hooks")
+    parser.add_argument("--yes", action="store_true", help="do not ask before trusting")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> int:
     prompt = TrustPrompt(working_folder())
     if prompt.text():
         streams.say(prompt.text())
-    if prompt.has_new_hooks and not (args.yes or streams.confirm("Let these run?")):
+    if prompt.card() and not (args.yes or streams.confirm("Trust these?")):
         streams.complain("Nothing was trusted.")
         return 1
     streams.say(prompt.accept())

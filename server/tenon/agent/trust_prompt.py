@@ -67,10 +67,6 @@ class TrustPrompt:
         for name, folder, text in project_hooks(root, self._problems):
             self._add_hooks(name, folder, text)
 
-    @property
-    def has_new_hooks(self) -> bool:
-        return any(file.name in self._hooks and not file.is_trusted for file in self._files)
-
     def text(self) -> str:
         """Describe all the files, whether or not they are trusted already."""
         return "\n".join([*(file.section.text for file in self._files), *self._problems.warnings])
