@@ -53,6 +53,13 @@ def test_version_1_settings_and_trust_are_read(project):
     assert (settings.tool_format, settings.allow_commands, warnings) == ("xml", ("git status",), [])
 
 
+def test_a_setting_below_a_table_is_reported_as_misplaced(project):
+    project.configure(suggest={"enabled": True, "sandbox": True})
+    (warning,) = load_settings(project.root)[1]
+    assert warning.startswith("Ignored `sandbox` under [suggest]")
+    assert warning.endswith("Move it above the first table.")
+
+
 def test_an_unknown_key_is_reported_with_the_nearest(project):
     project.configure(tool_fromat="xml")
     assert "`tool_format`" in load_settings(project.root)[1][0]

@@ -222,6 +222,9 @@ def _unknown_keys(layer: Layer, table: type[SettingsTable], source: str, prefix:
         field = table.model_fields.get(key)
         if key in ("api_key", "apiKey", "key"):
             yield f"Ignored `{prefix}{key}` in {source}: settings hold no keys. Give it to `tenon setup`."
+        elif field is None and key in Settings.model_fields:
+            # In TOML, a line that is added at the end of the file belongs to the last table.
+            yield f"Ignored `{key}` under [{prefix.rstrip('.')}] in {source}. Move it above the first table."
         elif field is None:
             (nearest,) = difflib.get_close_matches(key, table.model_fields, n=1, cutoff=0)
             yield f"Unknown setting `{prefix}{key}` in {source}. Did you mean `{prefix}{nearest}`?"
