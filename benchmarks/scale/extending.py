@@ -53,7 +53,8 @@ def output(place: Place) -> None:
     with Bench(place.root, place.data) as bench:
         with bench.row(f"{count} commands that each print 1 MB"):
             bench.turn(*(call("execute_command", command=f"seq {n} 160000") for n in range(count)))
-        kept = sorted(place.data.glob("projects/*/output/*/*"))
+        # A full context moves its old results there too, but those are short.
+        kept = [path for path in place.data.glob("projects/*/output/*/*") if path.stat().st_size > 500_000]
         require(len(kept) == count, "output was not kept")
         with bench.row(f"{count} kept outputs: search one"):
             search = call("search_files", path=str(kept[0]), regex="^80000$")
