@@ -91,9 +91,9 @@ class Bench:
         """Gives the text of all results."""
         return self.finish(self.start(*calls, task=task))
 
-    def undo(self) -> str:
+    def undo(self, *, is_complete: bool = True) -> str:
         undone = self.editor.command("tenon.undo")
-        require(undone["complete"], undone["message"])
+        require(undone["complete"] == is_complete, undone["message"])
         return str(undone["message"])
 
     def warnings(self) -> str:

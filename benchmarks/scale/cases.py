@@ -43,7 +43,7 @@ def files(place: Place) -> None:
                 write = call("write_to_file", path="edited", content="1\n")
                 bench.turn(call("execute_command", command="touch made"), write)
             with bench.row(f"{count:,} files: undo"):
-                message = bench.undo()
+                message = bench.undo(is_complete=covered)
             require(not (root / "edited").exists(), "the edit was not undone")
             require(not (root / "made").exists() if covered else "does not cover" in message, message)
         finally:
@@ -53,7 +53,7 @@ def files(place: Place) -> None:
 
 def home(place: Place) -> None:
     root, count = place.tree()
-    (root / ".git").rename(place.root / ".git")
+    aside = (root / ".git").rename(place.shared / "aside.git")
     try:
         with Bench(root, place.data, home=root) as bench:
             _look_around(bench, "Home folder", count)
@@ -64,7 +64,7 @@ def home(place: Place) -> None:
                 bench.undo()
             require(not (root / "note.txt").exists(), "not undone")
     finally:
-        (place.root / ".git").rename(root / ".git")
+        aside.rename(root / ".git")
 
 
 def _look_around(bench: Bench, title: str, count: int) -> None:

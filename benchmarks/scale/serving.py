@@ -61,7 +61,7 @@ def secrets(place: Place) -> None:
 
 def worktrees(place: Place) -> None:
     count = place.size(50_000)
-    tasks = place.size(3)
+    tasks = 3
     inputs.tree(place.root, count)
     git = ["git", "-c", "user.name=Tenon", "-c", "user.email=tenon@example.com", "-c", "gc.auto=0"]
     # The tree's index names blobs that are not stored yet.

@@ -9,6 +9,7 @@ from tenon.inline_edit.comments import instruction_in
 from tenon.models.openai.text_calls import split_calls
 from tenon.suggest.names.occurrences import occurrences
 from tenon.suggest.names.source_file import parse_source
+from tenon.suggest.postprocess.code_extraction import LEAD_IN
 from tenon.text import answer_schema, patch_application
 from tenon.text.answer_schema import AnswerMismatchError, InvalidSchemaError, checked_schema, fitting_json
 from tenon.text.findings import remarks_in
@@ -106,6 +107,11 @@ def test_long_runs_of_markup_in_a_reply_are_prose():
 def test_names_are_not_followed_in_code_of_extreme_shape(code, uses):
     source = parse_source("file:///a.py", ["a = 1\n", *code.splitlines(keepends=True)])
     assert len(occurrences(source, "a")) == uses
+
+
+def test_a_lead_in_needs_its_colon_however_long_it_is():
+    words = "Here is the " + "code " * 100_000
+    assert LEAD_IN.match(f"{words}:\nx") and not LEAD_IN.match(words)
 
 
 def test_an_instruction_may_hold_a_long_run_of_spaces():

@@ -33,8 +33,8 @@ REFUSAL = re.compile(
     r"(?:help|assist|complete|provide)|\(?No (?:completion|suggestion)s?\b)"
 )
 LEAD_IN = re.compile(
-    r"\s*(?:(?:Sure|Certainly|Of course|Okay)[,!.] *)?(?:Here(?: is|['’]s) [^\n:]*"
-    r"(?:completion|code|continuation|text|suggestion)[^\n:]*:)\s*?(?:\n+| )"
+    r"\s*(?:(?:Sure|Certainly|Of course|Okay)[,!.] *)?(?:Here(?: is|['’]s) "
+    r"(?=[^\n:]*(?:completion|code|continuation|text|suggestion))[^\n:]*+:)\s*?(?:\n+| )"
 )
 SENTENCE = re.compile(
     r"[(*]*(?:(?:Sure|Certainly|Sorry|Okay|OK|Unfortunately)(?:[!.]$|[,!.] [A-Za-z']+ )"
