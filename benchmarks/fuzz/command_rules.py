@@ -1,6 +1,6 @@
 """Command rules, against bash: an allowed line does only what is allowed, and a denied program is seen.
 
-bash runs in an empty folder, with nothing on PATH but stubs that note their name. What it is given names only
+bash runs under bubblewrap in an empty folder. Its PATH has only stubs that note their name. Lines name only
 those stubs, harmless builtins and relative paths: keep it so, and let no piece hold a slash.
 A line can still loop and fork until it is killed, so run this where processes and memory are capped.
 """
@@ -20,6 +20,11 @@ from growth import assert_linear, soup
 from tenon.policy.command_rules import denied_by, is_allowed, rules_to_allow
 
 BASH = shutil.which("bash")
+BWRAP = shutil.which("bwrap")
+if not BWRAP:
+    raise SystemExit("This fuzzer runs generated commands, and needs a sandbox. Install bubblewrap.")
+SANDBOX = [BWRAP, "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
+SANDBOX += ["--bind", str(Path.cwd()), str(Path.cwd())]
 WORK, STUBS, RAN = (Path.cwd() / name for name in ("work", "stubs", "ran"))
 ALLOWED, FILTERS = ["good", "echo", "printf", "test"], {"head", "grep"}
 STUBS.mkdir()
@@ -166,7 +171,7 @@ def run_in_bash(line: str) -> tuple[set[str], list[Path]]:
     RAN.write_text("")
     (WORK / "sub").mkdir(exist_ok=True)
     with subprocess.Popen(
-        [BASH, "--norc", "-c", "--", line],
+        [*SANDBOX, BASH, "--norc", "-c", "--", line],
         cwd=WORK,
         env={"PATH": str(STUBS), "HOME": str(WORK), "FUNCNEST": "2"},
         stdin=subprocess.DEVNULL,

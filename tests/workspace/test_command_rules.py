@@ -145,6 +145,9 @@ def test_bash_runs_nothing_outside_the_rules(tmp_path):
     for name in ("good", "bad"):
         (stubs / name).write_text(f"#!/bin/sh\necho {name} >> '{log}'\n")
         (stubs / name).chmod(0o755)
+    # The lines are generated, so bash may write only here.
+    sandbox = [require("bwrap"), "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev"]
+    sandbox += ["--bind", tmp_path, tmp_path]
     pieces = [" good", " good ", "bad", " bad", ";good ", "'; bad'", '"a"', "&&", "||", " 2>&1", "$(", "${a"]
     pieces += [" >/dev/null", *" \n\t\r;|&'\"\\#`$(){}[]<>=*!"]
     ran = []
@@ -156,7 +159,11 @@ def test_bash_runs_nothing_outside_the_rules(tmp_path):
         if is_allowed(line, ["good"], work):
             log.write_text("")
             done = subprocess.run(
-                [bash, "-c", line], cwd=work, env={"PATH": str(stubs)}, input=b"", capture_output=True
+                [*sandbox, bash, "-c", line],
+                cwd=work,
+                env={"PATH": str(stubs)},
+                input=b"",
+                capture_output=True,
             )
             assert set(log.read_text().split()) == {"good"}
             assert not done.stderr and not list(work.iterdir())
