@@ -33,7 +33,7 @@ from tenon.policy.claude_rules import is_supported
 from tenon.policy.hooks.loader import load_hooks, waiting_for_import
 from tenon.task.context_window import ASSUMED_WINDOW
 from tenon.task.state import TaskLogState
-from tenon.text.display import literal, one_line, printable, shorten
+from tenon.text.display import count, literal, one_line, printable, shorten
 from tenon.workspace.bounds import Bounds
 
 _SUPPORTED_FIELDS = {
@@ -210,7 +210,7 @@ def _sentences(*sentences: str) -> list[ContextRow]:
 
 
 def _size(text: str) -> str:
-    return f"{tokens_in(text):,} tokens"
+    return count(tokens_in(text), "token")
 
 
 def _unsupported_rows(
