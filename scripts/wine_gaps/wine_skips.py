@@ -7,10 +7,16 @@ from pathlib import Path
 
 import pytest
 
+_CANNOT_RUN = {
+    "test_an_upgrade_lets_the_turn_finish_and_then_moves_the_editor": "Wine cannot list named pipes.",
+    "test_undo_and_redo_restore_every_byte": "Wine makes no links, and stores no lone surrogate in a name.",
+}
+
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    if item.name == "test_an_upgrade_lets_the_turn_finish_and_then_moves_the_editor":
-        pytest.skip("Wine cannot list named pipes.")
+    reason = _CANNOT_RUN.get(item.name.partition("[")[0])
+    if reason:
+        pytest.skip(reason)
 
 
 def pytest_collection_finish() -> None:
@@ -27,7 +33,7 @@ def _gap_file(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.Monk
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call() -> Generator[None, None, None]:
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """Skip a test that met one of Wine's stubs, since neither its success nor its failure means anything."""
     gap_file = Path(os.environ["WINE_GAP_FILE"])
     try:
@@ -38,4 +44,7 @@ def pytest_runtest_call() -> Generator[None, None, None]:
         raise
     finally:
         if gap_file.exists():
+            service = getattr(item, "funcargs", {}).get("service")
+            if service:
+                service.complaints.clear()  # The task left its script, which would fail the teardown.
             pytest.skip(gap_file.read_text())

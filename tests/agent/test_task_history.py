@@ -1,5 +1,6 @@
 """Searching, renaming and deleting stored tasks."""
 
+import asyncio
 import subprocess
 
 import pytest
@@ -148,5 +149,7 @@ async def test_the_command_line_renames_searches_and_deletes_even_a_damaged_task
     assert "New name" in project.tenon("tasks", "zebra").stdout
     with driver.agent.project.history.log(driver.task_id).open("a") as log:
         log.write("damaged\n")
-    assert "Deleted" in project.tenon("delete", driver.task_id).stdout
+    # The driver may still be recording the folder, and holds the store's lock until its loop lets it finish.
+    deletion = await asyncio.to_thread(project.tenon, "delete", driver.task_id)
+    assert "Deleted" in deletion.stdout
     assert traces_of("zebra") == []

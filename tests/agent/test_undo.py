@@ -71,6 +71,8 @@ ROUND_TRIPS = {
 
 @pytest.mark.parametrize("case", ROUND_TRIPS)
 async def test_undo_and_redo_restore_every_byte(project, turn, case):
+    if case == "odd names" and os.name == "nt":
+        pytest.skip("Windows allows no line break, colon or quotation mark in a name.")
     project.git("config", "core.autocrlf", "true")
     project.git("config", "filter.upper.clean", "tr a-z A-Z")
     project.write(".gitattributes", "*.txt text eol=crlf ident filter=upper\n")

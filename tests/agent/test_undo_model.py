@@ -47,8 +47,8 @@ class Folder(RuleBasedStateMachine):
         self.undos = []  # each as (the turn, what was taken back of it, whether that was all)
         self.saved = set(self.words.values())  # every word that may be on the disk
         for name in FILES:
-            (self.root / name).write_text(self.text(name))
-        (self.root / ".gitignore").write_text("ignored.txt\n")
+            (self.root / name).write_text(self.text(name), newline="")
+        (self.root / ".gitignore").write_text("ignored.txt\n", newline="")
         set_up = [
             "init -b other",
             "add .",
@@ -157,7 +157,7 @@ class Folder(RuleBasedStateMachine):
         if place[0] == "open.txt":
             self.editor.type("open.txt", self.text("open.txt"))
         else:
-            (self.root / place[0]).write_text(self.text(place[0]))
+            (self.root / place[0]).write_text(self.text(place[0]), newline="")
 
     @precondition(lambda self: self.turns)
     @rule(skip=st.booleans())

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import sys
 
@@ -87,6 +88,7 @@ async def test_args_reach_the_program_as_written_and_the_call_is_no_script(
     assert project.read("ran") == "$HOME;\nb\n" and not project.exists("marker")
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows runs no script without a shell.")
 async def test_an_empty_list_of_args_means_no_shell(project, service, drive, hook):
     project.write("my guard", "#!/bin/sh\nexit 2\n").chmod(0o755)
     hook("PreToolUse", "${CLAUDE_PROJECT_DIR}/my guard", args=[])

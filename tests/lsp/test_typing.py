@@ -342,6 +342,7 @@ async def test_a_path_finds_its_buffer_under_any_spelling_of_the_same_file(root)
     same, other = root / "cafe\u0301.TXT", root / "CAF\xc9.txt"
     if not same.exists():  # Here the file system tells them apart, so a hard link stands in.
         same.hardlink_to(desktop.path)
+    if not other.exists():  # Windows tells accent forms apart, but not letter case.
         other.write_bytes(b"another file\n")
         assert desktop.server.buffer(other) is None
     assert desktop.server.buffer(same).path == desktop.path
