@@ -1,6 +1,7 @@
 import contextlib
 import os
 import socket
+import sysconfig
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,8 @@ from tenon.core.lazy_imports import import_lazily
 from tenon.workspace.checkpoints import attribution
 
 import_lazily()  # as the `tenon` command does
+# `make test` does not activate the environment, whose programs include the language server `ty`.
+os.environ["PATH"] += os.pathsep + sysconfig.get_path("scripts")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
