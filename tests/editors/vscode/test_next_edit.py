@@ -11,7 +11,11 @@ from support import Reply
 WINDOW = {
     "linked": True,
     "settings": {"editor.quickSuggestions": None},
-    "files": {".vscode/own.code-snippets": {"A name": {"prefix": "fruit", "body": "${1:ripe}_${2:limes}"}}},
+    "files": {
+        ".vscode/own.code-snippets": {"A name": {"prefix": "fruit", "body": "${1:ripe}_${2:limes}"}},
+        # Tenon keeps its list of closed files for a while, so this one is there from the start.
+        "caller.py": b"from shapes import perimeter\n",
+    },
 }
 # Decorations are drawn by style sheets, so their text is in no element.
 _DECORATIONS = """spans => spans.map(span => getComputedStyle(span, '::after').content)
@@ -94,7 +98,6 @@ def test_tab_jumps_and_accepts_down_the_file_and_into_another(code, suggesting):
 
 
 def test_offers_reach_a_file_with_no_tab_and_a_caller_with_no_ready_text(code, suggesting):
-    code.project.write("caller.py", "from shapes import perimeter\n")
     code.open("shapes.py", "def perimeter(side): ...\n")
     press(code, "Control+ArrowRight", "ArrowRight", "Control+Shift+ArrowRight")
     code.keyboard.type("outline")
