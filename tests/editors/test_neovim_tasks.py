@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 from support import TENON, HttpError, Reply, call, done, edit, require, wait_for
+from support.isolation import editor_folders
 
 ROOT = Path(__file__).parents[2]
 PROMPT = "请阅读当前目录下的 rfc.md，并完成其中的各项任务"
@@ -165,27 +166,28 @@ def reopen_newest(nvim):
     nvim.keys(":Tenon history<CR>")
 
 
-def test_the_documented_lines_load_the_plugin_and_take_no_key(project):
-    manual = (ROOT / "docs/guide/neovim.md").read_text(encoding="utf-8")
-    init = project.write("init.lua", manual.split("```lua\n")[1].split("```")[0])
+def test_the_installed_plugin_has_its_help_and_takes_no_key(project):
     path = os.pathsep.join([str(Path(TENON).parent), os.environ["PATH"]])
+    env = project.env | editor_folders(project.home) | {"PATH": path}
+    nvim = require("nvim")
+    assert project.tenon("install", "nvim", env=env).returncode == 0
     # Neovim quits at once, so a shared server would come up only after the test. This prevents one.
     (project.home / "server.key").mkdir()
 
     def say(*options):
         report = "lua io.write(vim.fn.execute('map | map!'), vim.fn.execute('command'), vim.fn.expand('%:t'))"
-        command = [require("nvim"), "--clean", "--headless", *options, "-c", report, "-c", "qall"]
-        done = subprocess.run(command, env=project.env | {"PATH": path}, capture_output=True, text=True)
+        command = [nvim, "--headless", *options, "-c", report, "-c", "qall"]
+        done = subprocess.run(command, env=env, capture_output=True, text=True)
         assert done.stderr == ""
         return done.stdout
 
     def keys(said):
         return {line[3:].split()[0] for line in said.splitlines() if re.match(r"[nxiovsc!] ", line)}
 
-    loaded = say("-u", init, "-c", "help tenon-options")
+    loaded = say("-c", "help tenon-options")
     assert "Give Tenon a task" in loaded
     assert loaded.endswith("tenon.txt")
-    added = keys(loaded) - keys(say("-c", "help"))
+    added = keys(loaded) - keys(say("--clean", "-c", "help"))
     help_text = (ROOT / "editors/nvim/doc/tenon.txt").read_text(encoding="utf-8")
     assert added == set(re.findall(r"<Plug>\(tenon-[a-z-]+\)", help_text))
 
