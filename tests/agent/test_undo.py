@@ -1,6 +1,7 @@
 import errno
 import os
 import shutil
+import threading
 
 import pytest
 
@@ -155,6 +156,48 @@ async def test_saves_and_other_tasks_during_a_command_stay(project, service, dri
     await driver.finish()
     assert (await driver.agent.undo(driver.task_id)).complete
     assert project.read("a.txt") == "typed\n" + LINES and project.exists("other.txt")
+
+
+@pytest.mark.parametrize("ends_first", [False, True])
+async def test_a_write_that_was_under_way_when_a_command_began_stays(
+    project, service, drive, monkeypatch, ends_first
+):
+    project.write("a.txt", LINES)
+    may_write = threading.Event()
+    may_return = threading.Event()
+    is_writing = threading.Event()
+    replace_file = disk.replace_file
+
+    def replace_slowly(*arguments):
+        is_writing.set()
+        may_write.wait(60)
+        was_written = replace_file(*arguments)
+        may_return.wait(60)
+        return was_written
+
+    monkeypatch.setattr(disk, "replace_file", replace_slowly)
+    editing = drive(yes=True)
+    service.script(edit("a.txt", "line 3", "three"))
+    await editing.start()
+    await eventually(is_writing.is_set)
+    monkeypatch.setattr(disk, "replace_file", replace_file)
+
+    commanding = drive(yes=True)
+    service.script(run("touch ../began; until [ -e ../go ]; do sleep 0.01; done; touch made"), done(), done())
+    await commanding.start()
+    await eventually((project.root.parent / "began").exists)
+    may_write.set()
+    await eventually(lambda: "three" in project.read("a.txt"))
+    if not ends_first:
+        may_return.set()
+        await editing.finish()
+    (project.root.parent / "go").touch()
+    await commanding.finish()
+    may_return.set()
+    await editing.finish()
+
+    assert (await commanding.agent.undo(commanding.task_id)).complete
+    assert "three" in project.read("a.txt") and not project.exists("made")
 
 
 async def test_an_edit_in_a_buffer_waits_for_an_undo_from_the_editor(project, drive, editor, turn):

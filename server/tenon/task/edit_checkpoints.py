@@ -8,7 +8,12 @@ from tenon.core.editor import UnconfirmedEditError
 from tenon.task.records import EditBegan, FilesChanged
 from tenon.task.task import Task
 from tenon.workspace.checkpoints.changes import FileChange
-from tenon.workspace.checkpoints.concurrent_writes import note_buffer_edit, note_writes
+from tenon.workspace.checkpoints.concurrent_writes import (
+    note_buffer_edit,
+    note_for_later_commands,
+    note_writes,
+)
+from tenon.workspace.checkpoints.journals import open_journals
 
 
 @contextlib.asynccontextmanager
@@ -21,6 +26,7 @@ async def checkpointed(task: Task, change: FileChange, *more: FileChange) -> Asy
     await task.append_durably(EditBegan(change, more))
     store = task.workspace.store
     path = task.workspace.root / change.path
+    earlier_journals = open_journals(late=True)
     if change.unsaved:
         note_buffer_edit(path, change.after)
     elif not change.moved_from:
@@ -38,3 +44,6 @@ async def checkpointed(task: Task, change: FileChange, *more: FileChange) -> Asy
     editor_saved_it = change.unsaved and made and not made[0].unsaved
     if editor_saved_it:
         await note_writes(store, [(path, change.after)])
+    on_disk = [written for written in made if not (written.unsaved or written.moved_from)]
+    writes = [(task.workspace.root / written.path, written.after) for written in on_disk]
+    await note_for_later_commands(store, writes, earlier_journals)

@@ -10,7 +10,12 @@ from tenon.core.errors import ToolError
 from tenon.task.undo.steps import Conflict, UndoStep, revert_content, revert_text
 from tenon.workspace import disk
 from tenon.workspace.checkpoints.changes import FileChange, FileContent, data_of
-from tenon.workspace.checkpoints.concurrent_writes import note_buffer_edit, note_writes
+from tenon.workspace.checkpoints.concurrent_writes import (
+    note_buffer_edit,
+    note_for_later_commands,
+    note_writes,
+)
+from tenon.workspace.checkpoints.journals import open_journals
 from tenon.workspace.files import BinaryFileError
 from tenon.workspace.workspace import Workspace
 
@@ -183,6 +188,7 @@ class FileReversal:
             self._name, before, after, made_folders=disk.missing_folders(path), beneath_buffer=beneath_buffer
         )
         self._announce(change, settles)
+        earlier_journals = open_journals(late=True)
         await note_writes(workspace.store, [(path, change.after)])
         if current and (wanted is None or current.is_link):
             await workspace.delete(path, current.data)
@@ -206,4 +212,5 @@ class FileReversal:
             if not beneath_buffer:
                 await workspace.editor.reload([path])
         self.done.append(change)
+        await note_for_later_commands(workspace.store, [(path, change.after)], earlier_journals)
         return True

@@ -12,19 +12,25 @@ from tenon.workspace.checkpoints.changes import FileVersion
 from tenon.workspace.checkpoints.journals import Journal, Mark, open_journals
 from tenon.workspace.checkpoints.store import CheckpointStore
 
+Writes = Sequence[tuple[Path, FileVersion | None]]
 
-async def note_writes(
-    store: CheckpointStore,
-    writes: Sequence[tuple[Path, FileVersion | None]],
-    *,
-    excluding: Journal | None = None,
-) -> None:
+
+async def note_writes(store: CheckpointStore, writes: Writes, *, excluding: Journal | None = None) -> None:
     """Note a task's own writes, whose versions are in this store, in every journal but `excluding`."""
-    if not writes:
-        return
-    for journal in open_journals():
-        if journal == excluding:
-            continue
+    if writes:
+        await _note_in([journal for journal in open_journals() if journal != excluding], store, writes)
+
+
+async def note_for_later_commands(store: CheckpointStore, writes: Writes, earlier: list[Journal]) -> None:
+    """Note finished writes for the commands that began during them, and so missed the note made beforehand.
+
+    `earlier` is what `open_journals(late=True)` gave before that note.
+    """
+    await _note_in([journal for journal in open_journals(late=True) if journal not in earlier], store, writes)
+
+
+async def _note_in(journals: list[Journal], store: CheckpointStore, writes: Writes) -> None:
+    for journal in journals:
         for path, version in writes:
             if not journal.covers(path):
                 continue
