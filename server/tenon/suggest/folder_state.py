@@ -34,6 +34,7 @@ class FolderState:
     files: SourceFiles
     on_hidden_secret: Callable[[], None]
     _is_secret_by_uri: dict[str, bool] = field(default_factory=dict)
+    _last_redacted: dict[tuple[str, int], str] = field(default_factory=dict)
 
     def is_secret(self, buffer: OpenBuffer) -> bool:
         if buffer.uri not in self._is_secret_by_uri:
@@ -76,11 +77,18 @@ class FolderState:
         open_paths = {tab.path for tab in self.host.buffers().values()}
 
         def collect() -> Sequence[tuple[str, str]]:
-            paths = [*listing.imported_by(buffer.path, own_text)[:_MOST_IMPORTS], *list(tabs)[:MOST_TABS]]
-            # Without the line being typed, the text stays the same and is not parsed for each key.
+            # Without the line being typed, the text stays the same and is not read again for each key.
             typed_line = before[before.rfind("\n") + 1 :] + after.partition("\n")[0]
-            settled = redact_file(own_text, redactor).replace(f"\n{typed_line}\n", "\n\n", 1)
-            texts = {self.config.label(buffer.path): settled}
+            settled = _without_line(own_text, typed_line)
+            key = (settled, redactor.generation)
+            shown = self._last_redacted.get(key)
+            if shown is None:
+                # The typed line goes only afterwards, since it may mark the next one as a secret.
+                shown = _without_line(redact_file(own_text, redactor), typed_line)
+                self._last_redacted.clear()
+                self._last_redacted[key] = shown
+            texts = {self.config.label(buffer.path): shown}
+            paths = [*listing.imported_by(buffer.path, settled)[:_MOST_IMPORTS], *list(tabs)[:MOST_TABS]]
             for path in dict.fromkeys(paths):
                 text = tabs.get(path) if path in open_paths else self.files.read(path)
                 if text:
@@ -107,6 +115,10 @@ class FolderState:
             edits=[(labels[edit.buffer], "".join(edit.old), "".join(edit.new)) for edit in edits],
             task=self.agent.running_prompt(),
         )
+
+
+def _without_line(text: str, line: str) -> str:
+    return f"\n{text}\n".replace(f"\n{line}\n", "\n\n", 1)
 
 
 class FolderStates:

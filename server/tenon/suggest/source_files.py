@@ -7,6 +7,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ class Listing:
         """Return the files that a text seems to import, and then those that it sees without an import."""
         language = language_of(path.as_posix())
         suffixes = language.suffixes if language else [path.suffix]
-        modules = set(re.findall(r"[\w-]+", " ".join(_IMPORT.findall(text))))
+        modules = _words_in_imports(text)
         found = nearest_first([other for name in modules for other in self._by_module.get(name, ())], path)
         if language and language.shares_names_in != "file":
             found += self._by_folder.get(path.parent, ())
@@ -98,6 +99,11 @@ class SourceFiles:
                 ["--files", *options, *kinds, "--type=source", *excluded], self._root, collect
             )
         self._listed_at = time.monotonic()
+
+
+@lru_cache(1)
+def _words_in_imports(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[\w-]+", " ".join(_IMPORT.findall(text))))
 
 
 def nearest_first(paths: Sequence[Path], origin: Path) -> list[Path]:
