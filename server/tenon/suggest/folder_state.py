@@ -88,7 +88,8 @@ class FolderState:
                 self._last_redacted.clear()
                 self._last_redacted[key] = shown
             texts = {self.config.label(buffer.path): shown}
-            paths = [*listing.imported_by(buffer.path, settled)[:_MOST_IMPORTS], *list(tabs)[:MOST_TABS]]
+            imported = listing.imported_by(buffer.path, settled, typed_line)
+            paths = [*imported[:_MOST_IMPORTS], *list(tabs)[:MOST_TABS]]
             for path in dict.fromkeys(paths):
                 text = tabs.get(path) if path in open_paths else self.files.read(path)
                 if text:

@@ -44,11 +44,11 @@ class Listing:
             self._by_module.setdefault(module_name(path.as_posix()), []).append(path)
             self._by_folder.setdefault(path.parent, []).append(path)
 
-    def imported_by(self, path: Path, text: str) -> list[Path]:
+    def imported_by(self, path: Path, text: str, typed_line: str = "") -> list[Path]:
         """Return the files that a text seems to import, and then those that it sees without an import."""
         language = language_of(path.as_posix())
         suffixes = language.suffixes if language else [path.suffix]
-        modules = _words_in_imports(text)
+        modules = _words_in_imports(text) | _words_in_imports(typed_line)
         found = nearest_first([other for name in modules for other in self._by_module.get(name, ())], path)
         if language and language.shares_names_in != "file":
             found += self._by_folder.get(path.parent, ())
@@ -101,7 +101,7 @@ class SourceFiles:
         self._listed_at = time.monotonic()
 
 
-@lru_cache(1)
+@lru_cache(4)
 def _words_in_imports(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"[\w-]+", " ".join(_IMPORT.findall(text))))
 
