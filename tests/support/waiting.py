@@ -10,7 +10,7 @@ def _pause(waited):
 def wait_for(condition, what="the condition", timeout=30):
     """Gives the condition's first true value."""
     start = time.monotonic()
-    while not (value := condition()):
+    while not (value := _check(condition)):
         waited = time.monotonic() - start
         assert waited < timeout, f"gave up waiting for {what}"
         time.sleep(_pause(waited))
@@ -20,8 +20,16 @@ def wait_for(condition, what="the condition", timeout=30):
 async def eventually(condition, what="the condition", timeout=30):
     """`wait_for`, for tests whose event loop must keep running."""
     start = time.monotonic()
-    while not (value := condition()):
+    while not (value := _check(condition)):
         waited = time.monotonic() - start
         assert waited < timeout, f"gave up waiting for {what}"
         await asyncio.sleep(_pause(waited))
     return value
+
+
+def _check(condition):
+    """While an editor saves, it may move the file aside for a moment."""
+    try:
+        return condition()
+    except FileNotFoundError:
+        return None
