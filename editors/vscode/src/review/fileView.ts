@@ -142,7 +142,8 @@ export class FileView {
   /** Opens the proposed text for editing, in place of the changes. */
   async change(): Promise<void> {
     const { documents, proposals } = this.edit;
-    if (this.ownText === undefined) {
+    const isFirstTime = this.ownText === undefined;
+    if (isFirstTime) {
       const text = await this.proposedText();
       if (!text) throw new Error("Only an edit that is still waiting can be changed, and a deletion cannot.");
       proposals.begin(this.editableUri, text.after);
@@ -150,7 +151,8 @@ export class FileView {
       // A revision clears the verdicts, so that rejecting the file from here leaves no hunk accepted.
       if (this.file.hunks.some(({ verdict }) => verdict === "accepted")) await this.sendRevision();
     }
-    await this.enter();
+    // Given no place, VS Code moves the cursor once it has the diff, when the user may be typing already.
+    await this.enter(isFirstTime ? this.blocks[0] : undefined);
     this.draw();
     await vscode.window.tabGroups.close(tabsOf(this.standInUri), true);
   }
