@@ -56,6 +56,22 @@ async def test_a_turn_that_died_with_its_server_is_listed_as_failed(project, ser
     assert listed(drive()) == [("Dies", "failed")]
 
 
+async def test_no_ended_task_is_reopened_in_place_of_one_that_a_dead_window_still_watches(service, drive):
+    service.script(done(), call("execute_command", command="touch x"))
+    dead = drive()
+    new = drive(beside=dead)
+    await dead.run("Ended")
+    waiting = dead.agent.reserve()
+    dead.agent.view(waiting)
+    await dead.start("Waits", waiting)
+    await dead.until("approval_asked")
+    assert listed(new) == [("Ended", "done"), ("Waits", "waiting")]
+    assert new.agent.roster().reopen is None
+
+    dead.agent.detach()
+    assert new.agent.roster().reopen == waiting
+
+
 async def test_alerts_go_to_those_who_do_not_look_and_say_that_someone_does(service, drive):
     service.script(call("execute_command", command="touch x"), done())
     terminal = drive()

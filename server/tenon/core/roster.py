@@ -25,8 +25,14 @@ class Roster:
 
 
 def roster_of(entries: Iterable[RosterEntry], alert: RosterEntry | None = None) -> Roster:
-    """Return the roster of these entries. The task to reopen is the most urgent, and of those the newest."""
     tasks = tuple(entries)
-    unwatched = [entry for entry in reversed(tasks) if not entry.watched]
+    return Roster(tasks, alert, _task_to_reopen(tasks))
+
+
+def _task_to_reopen(tasks: tuple[RosterEntry, ...]) -> str | None:
+    """Return the id of the most urgent task that nobody watches, and of equals the newest."""
+    # A window that has died counts as watching for a while. An ended task must not take its task's place.
+    at_work = [entry for entry in tasks if entry.status in ("waiting", "running")]
+    unwatched = [entry for entry in reversed(at_work or tasks) if not entry.watched]
     most_urgent = min(unwatched, key=lambda entry: _BY_URGENCY.index(entry.status), default=None)
-    return Roster(tasks, alert, most_urgent.task_id if most_urgent else None)
+    return most_urgent.task_id if most_urgent else None
