@@ -78,6 +78,7 @@ class CodeServer:
         self.settings_file.parent.mkdir(parents=True)
         self.machine_settings = folder / "data/Machine/settings.json"  # code-server is a remote window
         self.machine_settings.parent.mkdir()
+        self.backups = folder / "data/User/Backups"  # of unsaved text, for a new tab to restore
         self.configure(settings)
         env = env | editor_folders(folder)
         # Its launcher runs the first Node that it finds.

@@ -152,12 +152,16 @@ class Window:
         self.ready()
 
     def lose_tab(self):
-        """Open the project in a new browser tab, while the old one's connection falls silent unannounced."""
+        """Open the project in a new browser tab, while the old one's connection falls silent unannounced.
+
+        The old tab's unsaved text is lost, whether or not VS Code has had the time to back it up.
+        """
         old_page = self.page
         self.link.cut()
         page = _new_page(old_page.context.browser, old_page.viewport_size)
         url = old_page.url
         old_page.close()
+        shutil.rmtree(self.server.backups, ignore_errors=True)
         page.goto(url, timeout=_PATIENCE)
         self._use_page(page)
         self.ready()
