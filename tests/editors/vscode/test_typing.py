@@ -366,7 +366,8 @@ def test_moving_typescript_never_offers_to_update_imports(code):
     assert code.disk("user.ts") == WINDOW["files"]["user.ts"].encode()
 
 
-def test_an_edit_of_a_file_behind_the_typing_overwrites_no_other_writer(code):
+def test_an_edit_of_a_file_behind_the_typing_overwrites_no_other_writer(code, monkeypatch):
+    monkeypatch.setenv("TENON_HOME", str(code.project.home))  # The locks are there.
     code.open("behind.txt", f"{ROWS}end\n")
     code.open("front.txt", "")
     path, rows = code.project.root / "behind.txt", [f"row {number} is" for number in range(6)]
