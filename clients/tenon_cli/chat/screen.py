@@ -2,19 +2,16 @@
 
 import asyncio
 import contextlib
-import logging
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Coroutine
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from tenon.agent.project_data import input_history_file
 from tenon.core.chat_input import SubmitResult
-from tenon.core.drafts import NO_ATTACHMENTS, DraftAttachments
 from tenon.core.errors import TenonError
 from tenon.core.events import Event, MessageReturned, Mode, TaskDeleted, TurnEnded
 from tenon.core.reports import TaskState
@@ -24,11 +21,13 @@ from tenon.text.display import one_line
 from tenon_cli.agents.opening import open_agent
 from tenon_cli.chat import status
 from tenon_cli.chat.connection import ChatConnection
+from tenon_cli.chat.drafts import TaskDrafts
 from tenon_cli.chat.footer import Footer
 from tenon_cli.chat.input.completion import ChatCompleter
 from tenon_cli.chat.input.images import images_in
 from tenon_cli.chat.input.keys import HELP, chat_keys
 from tenon_cli.chat.input.line import InputLine, InputText
+from tenon_cli.chat.jobs import Jobs
 from tenon_cli.chat.pending_prompts import PendingPrompts
 from tenon_cli.chat.review import ApprovalReview
 from tenon_cli.chat.shared_text import QUIT_WORDS, SCREEN_COMMANDS, greet, say_goodbye
@@ -44,8 +43,6 @@ if TYPE_CHECKING:
     from tenon.agent.terminal import TerminalAgent
 
 _LONGEST_TYPO = 3  # characters; more than that is taken for a message
-
-logger = logging.getLogger(__name__)
 
 
 class ScreenChat:
@@ -63,11 +60,10 @@ class ScreenChat:
         self._tasks = TaskSwitcher(connection, view, self._footer.ring)
         self._prompts = PendingPrompts(connection, view, self._tasks, self._line)
         self._shell = ShellEscape(connection, view)
-        self._drafts: dict[str | None, str] = {}  # what was set aside in the tasks that are not on show
-        self._returned: dict[str | None, DraftAttachments] = {}  # of each task's message that came back
+        self._drafts = TaskDrafts(self._line)
         self._outbox: deque[InputText] = deque()  # entered, but not yet taken by the agent
         self._send_lock = asyncio.Lock()
-        self._jobs: set[asyncio.Task[None]] = set()
+        self._jobs = Jobs(view, self._needs_redraw.set)
         self._model = ""
         self._is_quit_confirmed = False
         self._terminated = False
@@ -90,7 +86,8 @@ class ScreenChat:
             await self._footer.run(lambda: self._on_start(first_message))
         finally:
             await self._shut_down()
-        self._name_what_goes_on()
+        if self._connection.outlives_chat:
+            tasks.name_what_goes_on()
         say_goodbye(self._view, tasks.shown)
         self._view.print_rows()
         return 130 if self._terminated else 0
@@ -109,7 +106,7 @@ class ScreenChat:
             return
         if not text:
             line.take(remember=False)
-            self._returned.pop(self._tasks.shown, None)
+            self._drafts.drop_attachments(self._tasks.shown)
             self._needs_redraw.set()
         elif text in QUIT_WORDS:
             line.take(remember=False)
@@ -139,10 +136,10 @@ class ScreenChat:
         return True
 
     def switch_mode(self) -> None:
-        self._spawn(self._switch_mode())
+        self._jobs.start(self._switch_mode())
 
     def edit_message(self) -> None:
-        self._spawn(self._edit_message())
+        self._jobs.start(self._edit_message())
 
     def leave(self) -> None:
         is_working = any(state.running for state in self._tasks.states.values())
@@ -163,7 +160,7 @@ class ScreenChat:
         if is_asking and review.asks_to_edit(text):
             line.take(remember=False)
             self._prompts.is_asking = False  # until the editor has had its last key
-            self._spawn(review.edit(text, self._footer.edit))
+            self._jobs.start(review.edit(text, self._footer.edit))
             return
         try:
             is_answer = is_asking and review.take(text)
@@ -189,7 +186,7 @@ class ScreenChat:
         if self._send_lock.locked():
             return  # The line stays, since its hunk is not on show yet.
         if walk.is_answer(text):
-            self._spawn(self._take_walk_answer(walk, self._line.take(remember=False)))
+            self._jobs.start(self._take_walk_answer(walk, self._line.take(remember=False)))
             return
         if len(text) <= _LONGEST_TYPO:
             self._line.take(remember=False)
@@ -229,12 +226,12 @@ class ScreenChat:
             self._view.tell("Your last command is still running. Esc stops it.", "yellow")
         else:
             self._line.take(remember=True)
-            self._spawn(self._shell.run(command))
+            self._jobs.start(self._shell.run(command))
 
     def _send(self, written: InputText) -> None:
         self._is_quit_confirmed = False
         self._outbox.append(written)
-        self._spawn(self._deliver(written))
+        self._jobs.start(self._deliver(written))
 
     async def _deliver(self, written: InputText) -> None:
         tasks = self._tasks
@@ -243,7 +240,7 @@ class ScreenChat:
             command = ""
             outputs = list(self._shell.outputs)
             task_id = tasks.shown
-            returned = self._returned.get(task_id, NO_ATTACHMENTS)
+            returned = self._drafts.attachments(task_id)
             try:
                 agent = self._connection.agent
                 command = agent.command_in(text)
@@ -264,8 +261,8 @@ class ScreenChat:
             self._outbox.popleft()
             if submitted.sent:
                 del self._shell.outputs[: len(outputs)]
-                if self._returned.get(task_id) is returned:  # The message may have come back already.
-                    del self._returned[task_id]
+                if self._drafts.attachments(task_id) is returned:  # The message may have come back already.
+                    self._drafts.drop_attachments(task_id)
             else:
                 self._view.note(f"\n> {text}", "bold")
             await self._show_result(submitted)
@@ -280,13 +277,13 @@ class ScreenChat:
             if self._prompts.walk:
                 self._prompts.walk.end()
                 self._prompts.walk = None
-            self._swap_drafts(submitted.task_id)
+            self._drafts.switch(tasks.shown, submitted.task_id)
             await tasks.open(submitted.task_id, is_new=submitted.sent)
         tasks.mode = submitted.mode or tasks.mode
         if submitted.notice:
             view.tell(submitted.notice, "" if submitted.ok else "yellow")
         self._return_to_input(submitted.draft)
-        self._keep_attachments(submitted.task_id, submitted.attachments)
+        self._drafts.keep_attachments(submitted.task_id, submitted.attachments)
         if submitted.command == "help":
             view.note(f"{await agent.listing(SCREEN_COMMANDS)}\n\n{HELP}", "")
         elif submitted.command == "changes":
@@ -306,20 +303,9 @@ class ScreenChat:
 
     async def _leave_deleted(self, task_id: str) -> None:
         async with self._send_lock:  # If this chat has deleted it, it has left by then.
-            self._returned.pop(task_id, None)
+            self._drafts.drop_attachments(task_id)
             if task_id == self._tasks.shown:
                 await self._show_result(SubmitResult(None, None, notice="Another window deleted this task."))
-
-    def _swap_drafts(self, task_id: str | None) -> None:
-        """Keep what was set aside with the task that is being left, and bring back that of the next."""
-        if self._tasks.shown:
-            self._drafts[self._tasks.shown] = self._line.stashed
-            self._line.stashed = ""
-        self._line.stashed += self._drafts.pop(task_id, "")
-
-    def _keep_attachments(self, task_id: str | None, attachments: DraftAttachments) -> None:
-        """Keep a returned message's attachments for the task's next message."""
-        self._returned[task_id] = attachments.joined(self._returned.get(task_id, NO_ATTACHMENTS))
 
     def _return_to_input(self, text: str) -> None:
         if text:
@@ -354,18 +340,18 @@ class ScreenChat:
 
     def _on_event(self, task_id: str, event: Event) -> None:
         if isinstance(event, TaskDeleted):
-            self._spawn(self._leave_deleted(task_id))
+            self._jobs.start(self._leave_deleted(task_id))
             return
         self._tasks.on_event(task_id, event)
         if isinstance(event, TurnEnded) and task_id == self._tasks.shown and self._prompts.walk:
-            self._spawn(self._resume_walk())
+            self._jobs.start(self._resume_walk())
         if isinstance(event, MessageReturned):
-            self._keep_attachments(task_id, event.attachments)
+            self._drafts.keep_attachments(task_id, event.attachments)
             # A task that has only just begun is not on show yet.
             if task_id == self._tasks.shown or self._send_lock.locked():
                 self._return_to_input(event.text)
             else:
-                self._drafts[task_id] = "\n".join(filter(None, [event.text, self._drafts.get(task_id)]))
+                self._drafts.keep_text(task_id, event.text)
         self._needs_redraw.set()
 
     def _on_state(self, state: TaskState) -> None:
@@ -400,7 +386,7 @@ class ScreenChat:
         if not self._footer.is_searching:
             prompts.ask_if_quiet()
         rows = [*view.live_rows(), *self._shell.rows(), *status.state_rows(tasks.state)]
-        attached = self._returned.get(tasks.shown, NO_ATTACHMENTS).note()
+        attached = self._drafts.attachments(tasks.shown).note()
         if attached:
             rows.append(Text(f"{attached} Enter on an empty line drops that.", "dim"))
         stashed = self._line.pastes.unfold(self._line.stashed)
@@ -437,42 +423,13 @@ class ScreenChat:
     def _on_reopened(self) -> None:
         self._connection.agent.view(self._tasks.shown)
 
-    def _name_what_goes_on(self) -> None:
-        if not self._connection.outlives_chat:
-            return
-        for task_id, state in self._tasks.states.items():
-            if state.parent or not (state.mine or task_id == self._tasks.shown):
-                continue
-            if state.running:
-                advice = f"`tenon attach {task_id}` shows it, and `tenon cancel {task_id}` stops it."
-                self._view.note(f"The turn goes on. {advice}", "")
-            for running in state.background:
-                self._view.note(
-                    f"`{running.command}` goes on in the background. /stop in task {task_id} ends it.", ""
-                )
-
     def _on_start(self, first_message: str) -> None:
-        self._spawn(self._draw_loop())
-        self._spawn(self._refresh_model_name())
+        self._jobs.start(self._draw_loop())
+        self._jobs.start(self._refresh_model_name())
         # Servers start while the user types. The first turn reports their faults.
-        self._spawn(self._connection.agent.connect_mcp())
+        self._jobs.start(self._connection.agent.connect_mcp())
         if first_message:
             self._send(InputText(first_message, first_message))
-
-    def _spawn(self, work: Coroutine[Any, Any, object]) -> None:
-        async def run_and_report() -> None:
-            try:
-                await work
-            except (TenonError, OSError) as error:
-                self._view.warn(str(error), "red")
-            except Exception as error:
-                logger.exception("The chat failed")
-                self._view.warn(f"Tenon hit a bug ({error!r}). tenon.log has the details.", "red")
-            self._needs_redraw.set()
-
-        job = asyncio.create_task(run_and_report())
-        self._jobs.add(job)
-        job.add_done_callback(self._jobs.discard)
 
     def _on_sigint(self) -> None:
         if not self._footer.is_in_editor:  # Then the key was meant for the editor.
@@ -483,9 +440,7 @@ class ScreenChat:
         self._footer.close()
 
     async def _shut_down(self) -> None:
-        for job in self._jobs:
-            job.cancel()
-        await asyncio.gather(*self._jobs, return_exceptions=True)
+        await self._jobs.cancel_all()
         await self._connection.close()
         self._tasks.waiting = {}
         with contextlib.suppress(OSError):
@@ -493,7 +448,7 @@ class ScreenChat:
         self._line.restore_stash()
         leftovers = [*self._outbox, self._line.take(remember=True)]
         unsent = [written.text for written in leftovers if written.text.strip()]
-        unsent += [self._line.pastes.unfold(draft) for draft in self._drafts.values() if draft]
+        unsent += self._drafts.texts()
         if unsent:
             self._view.note("\n".join(["You typed this, and it was not sent:", *unsent]), "")
         self._view.print_rows()

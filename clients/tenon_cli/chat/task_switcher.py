@@ -97,6 +97,19 @@ class TaskSwitcher:
             self.on_state(replace(state, running=False, waiting=None, unfinished=unfinished, background=()))
         self._view.reset_task()
 
+    def name_what_goes_on(self) -> None:
+        """Tell a user who is leaving of their turns and commands that outlive the chat."""
+        for task_id, state in self.states.items():
+            if state.parent or not (state.mine or task_id == self.shown):
+                continue
+            if state.running:
+                advice = f"`tenon attach {task_id}` shows it, and `tenon cancel {task_id}` stops it."
+                self._view.note(f"The turn goes on. {advice}", "")
+            for running in state.background:
+                self._view.note(
+                    f"`{running.command}` goes on in the background. /stop in task {task_id} ends it.", ""
+                )
+
     def on_state(self, state: TaskState) -> None:
         before = self.states.get(state.task_id)
         self.states[state.task_id] = state
