@@ -1,21 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Approval } from "../../src/protocol";
-import { Page } from "./page";
+import { approvalAsked, Page } from "./page";
 
 function ask(page: Page, fields: Partial<Approval>): void {
-  const approval = {
-    id: "a",
-    warnings: [],
-    tips: [],
-    diff: "",
-    files: [],
-    deleted: [],
-    unsaved: [],
-    always: "",
-    ...fields,
-  };
-  page.events({ type: "approval_asked", approval: approval as Approval });
+  page.events(approvalAsked(fields));
 }
 
 test("the Enter that ends a composition does not send", () => {

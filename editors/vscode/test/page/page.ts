@@ -3,7 +3,7 @@ import { buildSync } from "esbuild";
 import { JSDOM } from "jsdom";
 import assert from "node:assert/strict";
 import type { FromView, ToView } from "../../src/chat/messages";
-import type { Event, HistoryEvent, TaskState } from "../../src/protocol";
+import type { Approval, Event, HistoryEvent, TaskState } from "../../src/protocol";
 
 const { outputFiles } = buildSync({
   entryPoints: ["webview/main.ts"],
@@ -41,6 +41,14 @@ const IDLE = {
   activity: "",
   detail: "",
 };
+
+export function approvalAsked(fields: Partial<Approval>): PartialEvent {
+  const lists = { warnings: [], tips: [], files: [], deleted: [], unsaved: [] };
+  return {
+    type: "approval_asked",
+    approval: { id: "a", diff: "", always: "", ...lists, ...fields } as Approval,
+  };
+}
 
 export class Page {
   /** What the page has told the extension since it was ready. */

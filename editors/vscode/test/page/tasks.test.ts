@@ -3,21 +3,10 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import * as v from "valibot";
 import { SAVED_DRAFTS } from "../../src/chat/messages";
-import type { Approval, DraftAttachments, RosterEntry } from "../../src/protocol";
-import { Page } from "./page";
+import type { DraftAttachments, RosterEntry } from "../../src/protocol";
+import { approvalAsked, Page } from "./page";
 
-const COMMAND = {
-  id: "x",
-  effect: "command",
-  warnings: [],
-  tips: [],
-  diff: "",
-  files: [],
-  deleted: [],
-  unsaved: [],
-  always: "",
-};
-const ASKED = { type: "approval_asked", approval: COMMAND as unknown as Approval } as const;
+const ASKED = approvalAsked({ id: "x", effect: "command" });
 
 function reasonField(page: Page): HTMLInputElement {
   return page.find("[aria-label='Reason to reject']") as HTMLInputElement;
