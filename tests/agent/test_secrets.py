@@ -81,6 +81,7 @@ async def test_large_and_crowded_secret_files_are_read_or_else_named(drive, proj
     project.write("terraform.tfstate", " \n" * 150_000 + '"password": "madeup-1-large-staple"')
     project.write(".tenonignore", "vault/\ndump.txt\n")
     project.write("dump.txt", "\n" * 300_000)
+    project.write("settings.json", "\n" * 300_000)
     for number in range(60):
         project.write(f"vault/{number}.txt", "")
     project.write("vault/deep/.env", "KEY=madeup-2-crowded-staple\n")
@@ -90,7 +91,7 @@ async def test_large_and_crowded_secret_files_are_read_or_else_named(drive, proj
     await driver.run()
     assert len(PLACEHOLDER.findall(service.requests[1].result.text)) == 2 and not leaks(service, home)
     [notice] = [notice.text for notice in driver.of("notice") if "too large or too many" in notice.text]
-    assert "vault" in notice and "dump.txt" in notice and "tfstate" not in notice
+    assert "vault" in notice and "dump.txt" in notice and "settings.json" in notice and "tfstate" not in notice
 
 
 async def test_a_secret_file_that_the_user_makes_during_a_task_counts(drive, project, service, home):

@@ -28,7 +28,7 @@ async def without_secrets(task: Task, process: Process, output: bytes) -> str:
     unread = [task.workspace.files.label(path) for path in secrets.newly_unread()]
     if unread:
         task.owner.warn_once(
-            f"These secret files are too large or too many to read: {listed(unread)}. "
+            f"These files may hold secrets, but are too large or too many to read: {listed(unread)}. "
             "Outside the sandbox, a command can show their values to the model."
         )
 

@@ -45,7 +45,7 @@ class SecretSources:
         self.redactor: Redactor = original.redactor if original else Redactor(redaction_key())
         self._original = original
         self.bounds: Bounds | None = None  # as of the latest turn or suggestion
-        self._unread: list[Path] = []  # secret files and folders that are beyond the limits
+        self._unread: list[Path] = []  # the sources that are beyond the limits
         self._reported: set[Path] = set()
         self._root = root
         self._editor = editor
@@ -109,7 +109,7 @@ class SecretSources:
             await asyncio.shield(self._start_scan())
 
     def newly_unread(self) -> list[Path]:
-        """Return the secret files and folders that are beyond the limits. Each is returned only once."""
+        """Return the files and folders that are beyond the limits. Each is returned only once."""
         new = [path for path in self._unread if path not in self._reported]
         self._reported.update(new)
         return [*new, *(self._original.newly_unread() if self._original else ())]
@@ -193,14 +193,16 @@ class SecretSources:
     ) -> int:
         """Read the workspace's sources, and return how many names were looked at."""
         found = scanner.scan(bounds, [*bounds.folders, bounds.project[0]], most_names=most)
-        self._read_secret_places(found.hidden)
-        for path in [*found.settings[:_MOST_FILES], *(git / "config" for git in found.repositories)]:
-            self._read_file(path, is_secret=False)
+        unread = self._read_secret_places(found.hidden)
+        settings = [*found.settings[:_MOST_FILES], *(git / "config" for git in found.repositories)]
+        too_large = self._read_files(settings, is_secret=False)
+        self._unread = [*unread, *too_large, *found.settings[_MOST_FILES:]]
         for buffer in buffers:
             self._read_buffer(buffer, bounds)
         return found.names
 
-    def _read_secret_places(self, places: list[Path]) -> None:
+    def _read_secret_places(self, places: list[Path]) -> list[Path]:
+        """Read the files at these places, and return the files and folders that are beyond the limits."""
         # An ignore file may cover thousands of files, which must not crowd out `.env`.
         named: list[Path] = []
         others: list[Path] = []
@@ -217,11 +219,14 @@ class SecretSources:
             others += rest[:_MOST_IN_A_FOLDER]
             if not is_whole or len(rest) > _MOST_IN_A_FOLDER:
                 unread.append(place)
-        for path in (*named[:_MOST_NAMED], *others[:_MOST_FILES]):
-            self._read_file(path, is_secret=True)
-            if self._versions[path, True] is None and os.path.isfile(path):
-                unread.append(path)
-        self._unread = [*unread, *named[_MOST_NAMED:], *others[_MOST_FILES:]]
+        too_large = self._read_files([*named[:_MOST_NAMED], *others[:_MOST_FILES]], is_secret=True)
+        return [*unread, *too_large, *named[_MOST_NAMED:], *others[_MOST_FILES:]]
+
+    def _read_files(self, paths: list[Path], *, is_secret: bool) -> list[Path]:
+        """Read the files, and return those that are too large."""
+        for path in paths:
+            self._read_file(path, is_secret=is_secret)
+        return [path for path in paths if self._versions[path, is_secret] is None and os.path.isfile(path)]
 
     def _read_file(self, path: Path, *, is_secret: bool) -> None:
         version = _version(path)
