@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from tenon.core.events import (
@@ -62,45 +62,10 @@ from tenon.task.records import (
     WorktreeStepBegan,
     WorktreeStepSettled,
 )
+from tenon.task.rewind_points import Rewind, RewindPoint, TurnMark
 from tenon.task.seen_files import SeenText
 from tenon.task.worktree_steps import WorktreeSteps
 from tenon.text.diffs import apply_to_text
-
-
-@dataclass(frozen=True, kw_only=True)
-class RewindPoint:
-    """The state just before the model got a message, to rewind to."""
-
-    number: int  # of its turn among all turns, as the ledger counts
-    message: UserMessage
-    mode: Mode
-    context: ModelContext
-    conversation: Conversation
-    queued: int = 0  # the number of a message that was sent during the turn
-    change_count: int = 0  # how many of the turn's records of changes came before it
-    command_count: int = 0  # how many background commands the task had started by then
-
-
-@dataclass(frozen=True, kw_only=True)
-class TurnMark(RewindPoint):
-    """The point at which a turn began."""
-
-    event_count: int  # how many events came before it
-
-
-@dataclass(frozen=True)
-class Rewind:
-    """The state just before a rewind, which a redo brings back."""
-
-    undid: bool  # whether the rewind undid changes to files too
-    undo_count: int  # how many undos were in force after the rewind
-    context: ModelContext
-    conversation: Conversation
-    events: list[Event]
-    timeline: list[TurnMark]
-    inbox: list[MessageAccepted]
-    queued: list[UserMessageEvent]
-    waiting_messages: dict[int, MessageAccepted]
 
 
 class TaskLogState:

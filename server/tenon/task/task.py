@@ -50,6 +50,7 @@ from tenon.workspace.worktrees.worktree import Worktree
 
 # These records change what a front end draws.
 _SHOWN = Event | MessageAccepted | MessageWithdrawn | Rewound | RewindUndone | ModeChanged | Undone | Redone
+_STREAM_CHECK_INTERVAL = 0.1  # seconds
 _SECRET_HIDDEN = (
     "Tenon hid a secret from the model and from this task's log. Placeholders such as [secret-…] stand for "
     "hidden values, and your files keep the real ones."
@@ -233,6 +234,11 @@ class Task:
         hidden = redacted(event, self.redactor)
         self._store(hidden, hidden)
         self.emit(hidden)
+
+    async def reply_ended(self) -> None:
+        """Wait until no reply is streaming, since a notice would split it."""
+        while self.streaming():
+            await asyncio.sleep(_STREAM_CHECK_INTERVAL)
 
     def warn_once(self, text: str) -> None:
         """Show a warning, unless this turn has shown it already."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 from tenon.agent.api.base import AgentBase
 from tenon.agent.messages.user_command import follow_user_command
 from tenon.agent.task_settings import with_model
+from tenon.agent.tasks.choices import choose
 from tenon.agent.trust_prompt import TrustPrompt, untrusted_in
 from tenon.config.keys import key_variable, secret_variables
 from tenon.config.settings import Settings
@@ -142,7 +143,7 @@ class SetupApi(AgentBase):
     ) -> None:
         if task_id:
             self.client.require_user("change a task's settings")
-            await self.runner.choose(self.runner.task(task_id), change)
+            await choose(self.runner, self.runner.task(task_id), change)
         self.client.choices = change(self.client.choices)
         self.client.drop_flag(flag)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tenon.agent.api.base import AgentBase
 from tenon.agent.client import Client
+from tenon.agent.tasks import choices, sending
 from tenon.agent.tasks.deletion import delete_task
 from tenon.core.approvals import Approval, ApprovalAnswer, ProposedText
 from tenon.core.cancellation import uninterrupted
@@ -77,7 +78,7 @@ class TasksApi(AgentBase):
 
     async def rename(self, task_id: str | None, title: str) -> None:
         self.client.require_user("rename a task")
-        await self.runner.rename(self.runner.task(task_id), title)
+        await choices.rename(self.runner, self.runner.task(task_id), title)
 
     async def delete(self, task_id: str, *, discard: bool = False) -> DeleteReport:
         """Delete a task for good. If it has unmerged work, that takes `discard`."""
@@ -93,7 +94,7 @@ class TasksApi(AgentBase):
         If this raises, nothing was taken, and the message should stay where the user wrote it.
         """
         task = self.runner.task(task_id or self.reserve())
-        await self.runner.send(task, message, self.client)
+        await sending.send(self.runner, task, message, self.client)
         return task.id
 
     def last_sender(self, task_id: str) -> Client | None:
@@ -105,14 +106,14 @@ class TasksApi(AgentBase):
         """Withdraw and return a queued message, by default the newest."""
         self.client.require_user("take a message back")
         task = self.runner.task(task_id)
-        return returned(await self.runner.take_back(task, number), task.workspace.files)
+        return returned(await sending.take_back(self.runner, task, number), task.workspace.files)
 
     async def set_mode(self, task_id: str | None, mode: Mode) -> None:
         """Switch between planning and acting, from the next tool call on."""
         task = self.runner.task(task_id)
         if task.id in self.runner.turns:
             self.client.require_user("change the mode of a running turn")
-        await self.runner.set_mode(task, mode)
+        await choices.set_mode(self.runner, task, mode)
 
     def cancel(self, task_id: str | None = None) -> bool:
         """Cancel a task's turn, by default the newest that runs. Return False if there is none."""

@@ -1,23 +1,29 @@
-"""Has a project's tasks checked for lost edits, soon after a buffer or an editor has closed."""
+"""Checks a project's tasks for lost edits, soon after a buffer or an editor has closed."""
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 
 from tenon.agent.project import Project
-from tenon.agent.tasks.open_tasks import OpenTasks
+from tenon.agent.tasks.open_tasks import LogLock, OpenTasks
+from tenon.core.cancellation import uninterrupted
 from tenon.core.editor import Buffer
-from tenon.task.lost_edits import needs_checking
+from tenon.core.errors import TenonError
+from tenon.task.history import keeping_its_place
+from tenon.task.lost_edits import check_buffer_edits, needs_checking
 from tenon.task.task import Task
 
 RETURN_WAIT = 2.0  # seconds; a window that reloads, or a buffer that is renamed, comes back with its text
 
 
 class LostEditWatcher:
-    def __init__(self, project: Project, tasks: OpenTasks, check: Callable[[Task], Awaitable[None]]) -> None:
+    def __init__(
+        self, project: Project, tasks: OpenTasks, writable: LogLock, on_loss: Callable[[Task], None]
+    ) -> None:
         self._project = project
         self._tasks = tasks
-        self._check = check
+        self._writable = writable
+        self._on_loss = on_loss
         self._jobs: set[asyncio.Task[None]] = set()
         self._closing = asyncio.Event()
         project.editors.on_close.append(self._note_closed)
@@ -25,6 +31,15 @@ class LostEditWatcher:
     @property
     def is_busy(self) -> bool:
         return bool(self._jobs)
+
+    async def check(self, task: Task) -> bool:
+        """Return whether the task has just lost an edit. If it cannot be held, its next use checks it."""
+        if task.is_subagent or not needs_checking(task):
+            return False
+        with contextlib.suppress(TenonError, OSError), keeping_its_place(task.log_path):
+            async with task.input_lock, self._writable(task):
+                return await uninterrupted(check_buffer_edits(task))
+        return False
 
     async def close(self) -> None:
         """Finish the checks that are due, since nothing else may know of the buffers that have closed."""
@@ -45,4 +60,6 @@ class LostEditWatcher:
     async def _check_soon(self, task: Task) -> None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._closing.wait(), RETURN_WAIT)
-        await self._check(task)
+        await task.reply_ended()
+        if await self.check(task):
+            self._on_loss(task)

@@ -1,9 +1,12 @@
 """The tasks that a project has in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager
 from weakref import WeakValueDictionary
 
 from tenon.task.task import Task
+
+LogLock = Callable[[Task], AbstractAsyncContextManager[None]]  # Inside it, the task's log may be written.
 
 MOST_IDLE = 20  # any other is read again from its log
 

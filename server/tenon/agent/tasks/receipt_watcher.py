@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
 
-from tenon.agent.tasks.open_tasks import OpenTasks
+from tenon.agent.tasks.open_tasks import LogLock, OpenTasks
 from tenon.core.errors import TenonError
 from tenon.core.events import Notice
 from tenon.task.history import keeping_its_place
@@ -22,9 +20,7 @@ _POLL_INTERVAL = 0.5  # seconds
 class ReceiptWatcher:
     """Comparing a whole folder runs git, so that is done only after a cheap sign of a change."""
 
-    def __init__(
-        self, tasks: OpenTasks, writable: Callable[[Task], AbstractAsyncContextManager[None]]
-    ) -> None:
+    def __init__(self, tasks: OpenTasks, writable: LogLock) -> None:
         self._tasks = tasks
         self._writable = writable
         self._signs: dict[str, object] = {}  # by task, as of its last comparison

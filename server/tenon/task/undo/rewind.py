@@ -9,7 +9,8 @@ from tenon.task.background import BackgroundCommand
 from tenon.task.change_ledger import TurnSplit
 from tenon.task.drafts import draft_attachments
 from tenon.task.records import ModeChanged, RewindUndone, Rewound
-from tenon.task.state import RewindPoint, TaskLogState
+from tenon.task.rewind_points import RewindPoint
+from tenon.task.state import TaskLogState
 from tenon.task.task import Task
 from tenon.task.undo.turns import redo, undo_turns
 from tenon.text.display import count, one_line
