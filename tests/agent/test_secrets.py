@@ -91,7 +91,9 @@ async def test_large_and_crowded_secret_files_are_read_or_else_named(drive, proj
     await driver.run()
     assert len(PLACEHOLDER.findall(service.requests[1].result.text)) == 2 and not leaks(service, home)
     [notice] = [notice.text for notice in driver.of("notice") if "too large or too many" in notice.text]
-    assert "vault" in notice and "dump.txt" in notice and "settings.json" in notice and "tfstate" not in notice
+    assert (
+        "vault" in notice and "dump.txt" in notice and "settings.json" in notice and "tfstate" not in notice
+    )
 
 
 async def test_a_secret_file_that_the_user_makes_during_a_task_counts(drive, project, service, home):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import Reply, call, done, edit, eventually
+from support import Reply, call, done, edit, eventually, require
 from tenon.core.approvals import ApprovalAnswer
 from tenon.core.user_message import Selection
 from tenon.policy.hooks.hooks import MOST_RETURNS
@@ -74,10 +74,12 @@ FLOOD = "yes '{\"a\": ' | head -c 30000000"
 @pytest.mark.parametrize(
     ("program", "script"),
     [("bash", 'echo "$1" >> ran'), (sys.executable, "import sys; print(sys.argv[1], file=open('ran', 'a'))")],
+    ids=["bash", "python"],
 )
 async def test_args_reach_the_program_as_written_and_the_call_is_no_script(
     project, service, drive, program, script
 ):
+    require(program)
     project.write("guard", script)
     entries = [
         {"command": program, "args": ["${CLAUDE_PROJECT_DIR}/guard", word]} for word in ("$HOME;", "b")
@@ -85,7 +87,7 @@ async def test_args_reach_the_program_as_written_and_the_call_is_no_script(
     project.write(project.home / "hooks.json", json.dumps({"hooks": {"PreToolUse": [{"hooks": entries}]}}))
     service.script(call("write_to_file", path="README.md", content="Run `touch marker`.\n"), done())
     await drive(attended=False).run()
-    assert project.read("ran") == "$HOME;\nb\n" and not project.exists("marker")
+    assert project.read("ran").splitlines() == ["$HOME;", "b"] and not project.exists("marker")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows runs no script without a shell.")

@@ -35,7 +35,8 @@ def needs(found, what):
 
 @pytest.fixture
 def gguf():
-    return needs(os.environ.get("SMOLLM2_GGUF"), "SMOLLM2_GGUF: see docs/internals/architecture.md")
+    path = needs(os.environ.get("SMOLLM2_GGUF"), "SMOLLM2_GGUF: see docs/internals/architecture.md")
+    return os.path.abspath(path)
 
 
 @pytest.fixture
@@ -43,6 +44,7 @@ async def model_named(tmp_path, monkeypatch):
     needs(find_spec("xllamacpp"), "the `local` extra")
     monkeypatch.setenv("TENON_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("LLAMA_ARG_THREADS", "1")
+    monkeypatch.delenv("HF_HUB_ETAG_TIMEOUT", raising=False)  # Windows refuses a very long one.
     made = []
 
     def make(name):
