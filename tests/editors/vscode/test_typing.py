@@ -161,6 +161,8 @@ def test_keys_pressed_during_a_save_still_count_as_unsaved(code):
 def test_a_rename_lands_under_the_typing(code):
     old = "export const size = 1;\n\n/*\n\n*/\n\nconsole.log(size);\n"
     code.open("sizes.ts", old)
+    # Typing while TypeScript starts can keep a busy machine's window from answering at all.
+    code.run(call("find_references", path="sizes.ts", line=1, symbol="size"))
     turn = Turn(
         code, "sizes.ts", 3, call("rename_symbol", path="sizes.ts", line=1, symbol="size", new_name="width")
     )
