@@ -32,6 +32,7 @@ def test_servers_come_from_cline_claudes_projects_and_vs_code(project, tmp_path)
     project.write(project.home / ".claude.json", json.dumps({"projects": own}))
     code = {"command": "no-such-program", "env": {"KEY": "${input:key}", "AT": "${input:at}"}}
     inputs = [{"id": "key", "description": "The key"}, {"id": "at", "default": "eu"}]
+    assert applications_dir().is_relative_to(project.home), "This would overwrite the user's own file."
     project.write(
         applications_dir() / "Code/User/mcp.json", json.dumps({"servers": {"code": code}, "inputs": inputs})
     )

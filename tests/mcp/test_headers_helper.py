@@ -1,6 +1,7 @@
 """A `headersHelper`, against a server of the test's own that takes one token at a time."""
 
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -48,10 +49,15 @@ def shop(monkeypatch):
     server.server_close()
 
 
+def python(code):
+    """Return a command that both sh and cmd run."""
+    return f'"{sys.executable}" -c "import os, sys; {code}"'
+
+
 async def test_the_helpers_headers_win_and_are_renewed(project, connect, shop):
     shop.token = "first"
     project.write("s.json", '{"authorization": "first"}')
-    helper = 'cat "$CLAUDE_CODE_MCP_SERVER_NAME.json"'
+    helper = python("print(open(os.environ['CLAUDE_CODE_MCP_SERVER_NAME'] + '.json').read())")
     hub = await connect(s=shop.entry | {"headers": {"Authorization": "stale"}, "headersHelper": helper})
     assert hub.status()[0].state == "ready"
     shop.token = "second"
@@ -64,7 +70,7 @@ async def test_the_helpers_headers_win_and_are_renewed(project, connect, shop):
 
 async def test_a_failing_helper_is_named_without_its_output(connect, shop):
     hub = await connect(
-        failing=shop.entry | {"headersHelper": "echo locked >&2; exit 3"},
+        failing=shop.entry | {"headersHelper": python("sys.stderr.write('locked'); sys.exit(3)")},
         plain=shop.entry | {"headersHelper": "echo hush"},
     )
     failing, plain = (status.error for status in hub.status())
@@ -73,17 +79,16 @@ async def test_a_failing_helper_is_named_without_its_output(connect, shop):
 
 async def test_a_projects_helper_needs_trust_and_gets_no_secrets(project, connect, shop, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", "hush")
-    entry = shop.entry | {"headersHelper": "env > seen.txt"}
+    entry = shop.entry | {"headersHelper": python("print(os.environ)") + " > seen.txt"}
     for_this_folder = {project.root.as_posix(): {"mcpServers": {"s": entry}}}
     project.write(".mcp.json", json.dumps({"projects": for_this_folder}))
     await connect()
     assert not project.exists("seen.txt")
-    assert "env > seen.txt" in project.tenon("trust").stdout
+    assert "> seen.txt" in project.tenon("trust").stdout
     await connect()
     assert "CLAUDE_PROJECT_DIR" in project.read("seen.txt") and "hush" not in project.read("seen.txt")
 
 
-async def test_a_helper_that_prints_too_much_is_refused(project, connect, shop):
-    project.write("long.json", " " * 200_000 + "{}")
-    hub = await connect(s=shop.entry | {"headersHelper": "cat long.json"})
+async def test_a_helper_that_prints_too_much_is_refused(connect, shop):
+    hub = await connect(s=shop.entry | {"headersHelper": python("print(' ' * 200_000 + '{}')")})
     assert "printed over 64 KiB" in hub.status()[0].error

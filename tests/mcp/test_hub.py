@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import TENON, alive, call, done, eventually, kill, wait_for
+from support import TENON, alive, call, done, eventually, kill, require, wait_for
 from support.images import picture
 from tenon.core.errors import TenonError
 from tenon.mcp.server_types import RequestCallbacks
@@ -39,7 +39,7 @@ async def test_each_fault_is_named_and_affects_no_other(project, connect, script
         absent={"command": "not-installed"},
         unset={"command": "$NOWHERE_SET"},
         wrong={"command": "x", "args": "y"},
-        dying={"command": "sh", "args": ["-c", "echo no licence >&2"]},
+        dying={"command": sys.executable, "args": ["-c", "raise SystemExit('no licence')"]},
         away={"url": f"{dead_url}/mcp?key=hush"},
     )
     errors = {one.name: one.error for one in hub.status() if one.state != "ready"}
@@ -89,7 +89,7 @@ async def test_always_covers_one_tool_and_plan_mode_none(service, drive, configu
 
 
 def test_a_stubborn_server_ends_even_if_tenon_is_killed(project, configure):
-    configure(s={"command": "sh", "args": ["-c", "trap '' TERM; sleep 100 & echo $! > pid; wait"]})
+    configure(s={"command": require("sh"), "args": ["-c", "trap '' TERM; sleep 100 & echo $! > pid; wait"]})
     with subprocess.Popen([TENON, "mcp"], cwd=project.root, env=project.env) as tenon:
         wait_for(lambda: project.exists("pid") and project.read("pid"))
         pid = int(project.read("pid"))
@@ -140,5 +140,5 @@ async def test_an_excluded_tool_is_neither_offered_nor_called(service, drive, co
 
 async def test_a_program_is_told_the_projects_folder(project, connect):
     script = 'echo "$(printenv CLAUDE_PROJECT_DIR)" >&2'
-    hub = await connect(s={"command": "sh", "args": ["-c", script], "cwd": ".."})
+    hub = await connect(s={"command": require("sh"), "args": ["-c", script], "cwd": ".."})
     assert hub.status()[0].error.endswith(project.root.name)

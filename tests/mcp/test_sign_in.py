@@ -1,5 +1,7 @@
 import json
+import shlex
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -76,7 +78,8 @@ async def test_a_header_or_a_sign_in_opens_a_guarded_server(project, connect, ur
     assert "HTTP 401" in refused.error
     assert keyed.state == "ready" and "tenon mcp login s" in guarded.error
 
-    command, env = [TENON, "mcp", "login", "s"], project.env | {"BROWSER": "true"}
+    command = [TENON, "mcp", "login", "s"]
+    env = project.env | {"BROWSER": shlex.join([sys.executable, "-c", "pass", "%s"])}
     with subprocess.Popen(command, cwd=project.root, env=env, stdout=subprocess.PIPE, text=True) as login:
         urlopen(login.stdout.readline().split()[-1], timeout=30).close()
         assert "Connected to s" in login.stdout.read()

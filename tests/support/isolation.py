@@ -32,6 +32,7 @@ def isolate(patch, home, url):
     patch.setenv("TENON_NO_BUILT_IN_SERVERS", "1")  # What the machine has installed must not matter.
     for name in ("HOME", "USERPROFILE"):  # Other agents' files are read from there.
         patch.setenv(name, str(home))
+    patch.setenv("WIN_PD_OVERRIDE_APPDATA", str(home / "AppData"))  # Otherwise platformdirs asks Windows.
     patch.setenv("ANTHROPIC_BASE_URL", url)
     patch.setenv("OPENAI_BASE_URL", url)
     # Without credentials, the clouds' libraries would ask their metadata addresses for some.
