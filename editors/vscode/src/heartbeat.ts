@@ -23,6 +23,11 @@ export class Heartbeat {
     if (this.missedBeats > 0) await this.pending;
   }
 
+  /** The window has sent something else. A busy one can be far behind with its answers, but is still there. */
+  noteSignOfLife(): void {
+    if (this.missedBeats < MAX_MISSED_BEATS) this.missedBeats = 0;
+  }
+
   dispose(): void {
     clearInterval(this.timer);
   }

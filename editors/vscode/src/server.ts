@@ -17,6 +17,7 @@ import { findProgram, NotInstalled } from "./program";
 import type { AnswerArgument, AnswerResult, ClientRequests, Commands, Notifications } from "./protocol";
 import type { ServerNotifications, ServerRequests, ServerState } from "./protocol";
 import { serverSettings, spellingProblem } from "./settings";
+import { subscriptions } from "./subscriptions";
 import type { GhostTextRequest } from "./suggest/ghostText";
 import { RELEASE, versionWarning } from "./version";
 
@@ -73,6 +74,10 @@ export class Server {
         onBack: () => void this.start(),
       })
     : undefined;
+
+  constructor() {
+    subscriptions.push(vscode.workspace.onDidChangeTextDocument(() => this.heartbeat?.noteSignOfLife()));
+  }
 
   start(): Promise<void> {
     this.starting = this.starting.then(() => this.launch());

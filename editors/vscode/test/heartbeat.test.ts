@@ -45,3 +45,17 @@ test("a slow window is kept, and nothing is said for it while its answer is over
   await window.wait(MAX_MISSED_BEATS);
   assert.deepEqual(window.log, ["present"]);
 });
+
+test("a window in which the user types is kept, however late its answer is", async (context) => {
+  const window = new FakeWindow(context);
+  for (let beat = 0; beat < 3 * MAX_MISSED_BEATS; beat++) {
+    await window.wait(1);
+    window.heartbeat.noteSignOfLife();
+  }
+  assert.deepEqual([...window.log], []);
+  await window.wait(MAX_MISSED_BEATS);
+  window.heartbeat.noteSignOfLife();
+  window.answer();
+  await window.wait(0);
+  assert.deepEqual(window.log, ["gone", "back"]);
+});
