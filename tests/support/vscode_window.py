@@ -139,6 +139,18 @@ class Window:
         """Return the buttons with this label in the boxes of a proposal."""
         return self.boxes.locator("a", has_text=re.compile(rf"^\s*{re.escape(label)}\s*$"))
 
+    def code_action(self, label):
+        """Open the menu of code actions at the cursor, and return the row with this label."""
+        row = self.page.locator(".action-widget .monaco-list-row", has_text=label)
+        for _ in range(6):
+            self.keyboard.press("Control+.")
+            with contextlib.suppress(TimedOut):
+                row.wait_for(timeout=10_000)
+                return row
+            # VS Code asks for actions by itself after a move or a new diagnostic, which cancels our request.
+            self.keyboard.press("Escape")
+        raise AssertionError(f"no code action {label!r}")
+
     def is_unsaved(self, name):
         return self.page.locator(f'.tab.dirty[data-resource-name="{name}"]').count() > 0
 

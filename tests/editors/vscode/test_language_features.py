@@ -1,8 +1,5 @@
 """With VS Code's own TypeScript extension as the user's language server."""
 
-import contextlib
-
-from playwright.sync_api import TimeoutError as TimedOut
 from playwright.sync_api import expect
 
 from support import HttpError, call, done, edit
@@ -70,9 +67,7 @@ def test_a_quick_fix_gets_the_diagnostic_and_the_model_hears_of_a_new_one(code):
     code.service.script(edit("wrong.ts", '"big";', "[2];"), edit("wrong.ts", "[2];", "2;"), done("Fixed."))
     for _ in "export const s":
         code.keyboard.press("ArrowRight")
-    fix = code.page.locator(".action-widget").get_by_text("Tenon: fix Type 'string'")
-    code.keyboard.press("Control+.")
-    expect(fix).to_be_visible()
+    code.code_action("Tenon: fix Type 'string'")
     code.keyboard.press("Enter")
     expect(code.chat.get_by_text("Fixed.", exact=True)).to_be_visible()
     asked, after_wrong, after_right = code.service.requests[before:]
@@ -173,17 +168,10 @@ def test_a_reviews_findings_are_fixed_or_dismissed_and_are_no_problems_for_the_m
     assert code.service.last.result.is_error  # A finding must not make Python pass for a served language.
 
     def open_actions(finding):
-        fix = code.page.locator(".action-widget .focused", has_text=f'Tenon: Fix "{finding}"')
-        # VS Code drops the request if the selection or the marks change meanwhile, so a user asks again.
-        for _ in range(6):
-            code.keyboard.press("Escape")
-            findings.filter(has_text=finding).dblclick()
-            expect(code.page.locator(".editor-instance .monaco-editor.focused")).to_be_visible()
-            code.keyboard.press("Control+.")
-            with contextlib.suppress(TimedOut):
-                fix.wait_for(timeout=5000)
-                break
-        expect(fix).to_be_visible()
+        code.keyboard.press("Escape")
+        findings.filter(has_text=finding).dblclick()
+        expect(code.page.locator(".editor-instance .monaco-editor.focused")).to_be_visible()
+        expect(code.code_action(f'Tenon: Fix "{finding}"')).to_contain_class("focused")
 
     open_actions("A magic number.")
     code.keyboard.press("ArrowDown")

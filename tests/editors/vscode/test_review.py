@@ -247,8 +247,7 @@ def test_the_light_bulb_keeps_a_rejection(code):
     click(code, "Reject", "2 of")
     expect(code.box_button("Accept Instead")).to_be_visible()
     code.page.locator(".view-line", has_text="w + h").click()
-    code.keyboard.press("Control+.")
-    expect(code.page.locator(".action-widget").get_by_text("Approve: Edit bulb.py")).to_be_visible()
+    code.code_action("Approve: Edit bulb.py")
     code.keyboard.press("Enter")
 
     assert "rejected and not applied" in result().text

@@ -12,7 +12,11 @@ from tenon.workspace import disk
 
 WINDOW = {
     "linked": True,
-    "settings": {"tenon.autoApprove": ["read", "edit"], "files.watcherExclude": {"**/unwatched-*": True}},
+    "settings": {
+        "tenon.autoApprove": ["read", "edit"],
+        "files.watcherExclude": {"**/unwatched-*": True},
+        "editor.suggestOnTriggerCharacters": False,  # An Enter would take TypeScript's suggestion.
+    },
     "files": {
         "tsconfig.json": {},
         "lib.ts": "export const lib = 1;\n",
@@ -47,7 +51,8 @@ class Turn:
         typed, keys = "", itertools.cycle(SENTENCE)
         while not self.is_over():
             typed += next(keys)
-            self._code.keyboard.type(typed[-1], delay=40)
+            # Any faster, and a busy machine's window falls ever further behind with its messages.
+            self._code.keyboard.type(typed[-1], delay=120)
             if len(typed) == 5:
                 self.start()
         return typed
@@ -161,8 +166,7 @@ def test_keys_pressed_during_a_save_still_count_as_unsaved(code):
 def test_a_rename_lands_under_the_typing(code):
     old = "export const size = 1;\n\n/*\n\n*/\n\nconsole.log(size);\n"
     code.open("sizes.ts", old)
-    # Typing while TypeScript starts can keep a busy machine's window from answering at all.
-    code.run(call("find_references", path="sizes.ts", line=1, symbol="size"))
+    code.run(call("find_references", path="sizes.ts", line=1, symbol="size"))  # TypeScript starts meanwhile.
     turn = Turn(
         code, "sizes.ts", 3, call("rename_symbol", path="sizes.ts", line=1, symbol="size", new_name="width")
     )
