@@ -20,11 +20,18 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 
 
 def pytest_collection_finish() -> None:
-    """Lengthen the tests' waits, since the server takes many times as long to start."""
+    """Lengthen the tests' waits, since the server takes many times as long to start. A stub ends a wait."""
     from support import waiting
 
     for wait in (waiting.wait_for, waiting.eventually):
         wait.__defaults__ = ("the condition", 150)
+    usual_pause = waiting._pause
+
+    def pause(waited: float) -> float:
+        assert not os.path.exists(os.environ.get("WINE_GAP_FILE", "")), "The test has met a stub."
+        return float(usual_pause(waited))
+
+    waiting._pause = pause
 
 
 @pytest.fixture(autouse=True)
