@@ -18,6 +18,7 @@ from tenon.context.prompt import make_setup
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.events import DownloadProgress, TextDelta
 from tenon.core.messages import Message, Text
+from tenon.models import token_limits
 from tenon.models.local import client as local
 from tenon.models.local import files as local_files
 from tenon.models.local.client import LocalModel
@@ -100,6 +101,13 @@ async def test_a_small_model_gives_a_valid_call(model_named, gguf):
     (call,) = (await model.reply(ModelRequest(setup.system, (task,), setup.tools), events.append)).blocks
     assert (call.name, TOOLS[call.name].validate(call.arguments).path) == ("read_file", "song.txt")
     assert events and not any(isinstance(event, TextDelta) for event in events)
+
+
+async def test_a_child_that_is_too_busy_to_answer_still_has_a_window(model_named, gguf, monkeypatch):
+    monkeypatch.setattr(token_limits, "LOOKUP_TIMEOUT", 0)
+    model = model_named(gguf)
+    await model.start(None)
+    assert (await model.limits()).window == 2048
 
 
 async def test_the_child_starts_once_wants_its_key_and_restarts(model_named, gguf):

@@ -7,6 +7,7 @@ import secrets
 import shlex
 import sys
 from asyncio.subprocess import PIPE, Process
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,11 @@ class LocalModel:
         await self._running(emit)
 
     async def limits(self) -> TokenLimits:
-        return await self._client.limits() if self._client else TokenLimits()
+        if self._client is None:
+            return TokenLimits()
+        # llama.cpp may have chosen a smaller window. If it is too busy to say, ours is the best guess.
+        limits = await self._client.limits()
+        return replace(limits, window=limits.window or self._window)
 
     async def names(self) -> tuple[str, ...]:
         return ()
