@@ -12,6 +12,7 @@ OLD = "def area(w, h):\n    return w + h\n\n\ndef half(n):\n    return n / 3\n\n
 NEW = OLD.replace("w + h", "w * h").replace("n / 3", "n / 2")
 REVIEW = '.monaco-editor[data-uri^="tenon-review:"]'
 WINDOW = {
+    "linked": True,
     "files": {
         "tsconfig.json": {},
         "one.ts": "export const size = 1;\n",
@@ -292,14 +293,17 @@ def test_the_reviews_keys_type_in_the_file_unless_the_user_has_just_entered_the_
     result = ask(code, *rewrite("lent.py"))
     expect(code.box_button("Accept")).to_have_count(2)
     code.open("lent.py")
-    for entered in (False, True):
+    for count, entered in enumerate([False, True], 1):
         if entered:
             enter_review(code)
-        code.keyboard.press("Control+End")
-        code.keyboard.type("# kept dropped")
-        code.keyboard.press("Control+Backspace")
+            expect(code.page.locator(".statusbar")).to_contain_text("Ln 2,")
+        with code.link.held():  # So the window has yet to learn that typing has taken the keys back.
+            code.keyboard.press("Control+End")
+            code.keyboard.type("# kept dropped")
+            code.keyboard.press("Control+Backspace")
+        code.until(lambda count=count: code.lines("lent.py").count("# kept ") == count)
         code.keyboard.press("Control+Enter")
-    code.until(lambda: code.lines("lent.py")[-3:] == ["# kept ", "# kept ", ""])
+        code.until(lambda: code.lines("lent.py")[-2:] == ["# kept ", ""])
     code.keyboard.press("Control+s")
 
     code.until(lambda: code.project.read("lent.py") == OLD + "# kept \n# kept \n")
