@@ -141,8 +141,14 @@ def _without_talk(reply: str, excerpt: Excerpt) -> str:
         lines = lines[lines.index(first) + 1 :]
         if not first.rstrip("* ").endswith((":", "：", "!")):
             raise _declined(reply)
+    nesting = Nesting()
+    scanned = 0
     for number, line in enumerate(lines):
-        if is_talk(line) and not scan("\n".join([*lines[:number], ""]), excerpt.language, Nesting()).quote:
+        if not is_talk(line):
+            continue
+        nesting = scan("\n".join([*lines[scanned:number], ""]), excerpt.language, nesting)
+        scanned = number
+        if not nesting.quote:  # Inside a string, a sentence is a part of the code.
             lines = lines[:number]
             break
     text = "\n".join(lines)
