@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 _CANNOT_RUN = {
+    "test_hooks_run_and_can_refuse": "Wine has no working shell, which git needs for hooks.",
     "test_an_upgrade_lets_the_turn_finish_and_then_moves_the_editor": "Wine cannot list named pipes.",
     "test_undo_and_redo_restore_every_byte": "Wine makes no links, and stores no lone surrogate in a name.",
 }

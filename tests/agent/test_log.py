@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -80,7 +81,11 @@ async def test_an_unreadable_log_is_named_and_left_alone(project, drive, data, h
     ("sound", "senseless"),
     [
         (b'"path":"a.txt","before"', rb'"path":"a\u0000","before"'),
-        (b'"moved_from":""', rb'"moved_from":"\ud800"'),
+        pytest.param(
+            b'"moved_from":""',
+            rb'"moved_from":"\ud800"',
+            marks=pytest.mark.skipif(sys.platform == "win32", reason="Windows allows such a name"),
+        ),
         (b'"blob":"5626', b'"blob":"--5626'),
         (b'"mode":33188', b'"mode":-1'),
         (b'"journal":"920141ad907b7cf7"', b'"journal":"../version"'),

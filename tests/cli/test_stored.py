@@ -1,4 +1,5 @@
 import subprocess
+import sys
 
 import pytest
 
@@ -22,8 +23,9 @@ def test_show_undo_and_redo(project, replay):
 TEXTS = {
     "crlf 文件.txt": b"\xef\xbb\xbfone\r\ntwo\r\n",
     "latin.txt": b"caf\xe9\x0c\x1b[0m\rold mac\nno end",
-    'quo"te.txt': b"one\n",
 }
+if sys.platform != "win32":
+    TEXTS['quo"te.txt'] = b"one\n"
 APPEND = 'for name in *.txt; do echo more >> "$name"; done'
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -122,6 +123,7 @@ def test_several_waiting_tasks_need_an_id(project, replay):
     assert project.tenon("wait", first).returncode == 130 and not project.exists("ran")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without telling it")
 def test_stopping_wait_leaves_the_turn_running(project, replay):
     replay(HANG)
     task = detach(project, "--yes", "Go")
