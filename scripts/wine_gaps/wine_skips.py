@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
+_NO_SHELL = "Wine has no working shell."
 _CANNOT_RUN = {
-    "test_hooks_run_and_can_refuse": "Wine has no working shell, which git needs for hooks.",
+    "test_hooks_run_and_can_refuse": _NO_SHELL,
+    "test_a_hook_cannot_sweep_the_users_lines_in": _NO_SHELL,
+    "test_plan_mode_asks_about_a_command_that_only_reads": _NO_SHELL,
     "test_an_upgrade_lets_the_turn_finish_and_then_moves_the_editor": "Wine cannot list named pipes.",
     "test_undo_and_redo_restore_every_byte": "Wine makes no links, and stores no lone surrogate in a name.",
 }
