@@ -87,7 +87,7 @@ async def test_args_reach_the_program_as_written_and_the_call_is_no_script(
     project.write(project.home / "hooks.json", json.dumps({"hooks": {"PreToolUse": [{"hooks": entries}]}}))
     service.script(call("write_to_file", path="README.md", content="Run `touch marker`.\n"), done())
     await drive(attended=False).run()
-    assert project.read("ran").splitlines() == ["$HOME;", "b"] and not project.exists("marker")
+    assert (project.root / "ran").read_text() == "$HOME;\nb\n" and not project.exists("marker")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows runs no script without a shell.")

@@ -23,8 +23,8 @@ end
 def start_neovim(project, tmp_path):
     """Installs the plugin. The function starts a Neovim with this init.lua, and returns its output."""
     program = require("nvim")
-    # With a quote in this path and dash as its shell, Neovim itself would load no plugin from it.
-    env = project.env | editor_folders(tmp_path / "my 编辑器")
+    # With dash as its shell, Neovim itself loads no plugin from a path that has a quote.
+    env = project.env | editor_folders(tmp_path / "it's 编辑器") | {"SHELL": require("bash")}
     installed = project.tenon("install", "nvim", env=env)
     assert installed.returncode == 0, installed.stderr
 

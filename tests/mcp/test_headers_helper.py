@@ -84,7 +84,7 @@ async def test_a_projects_helper_needs_trust_and_gets_no_secrets(project, connec
     project.write(".mcp.json", json.dumps({"projects": for_this_folder}))
     await connect()
     assert not project.exists("seen.txt")
-    assert "> seen.txt" in project.tenon("trust").stdout
+    assert json.dumps(entry["headersHelper"]) in project.tenon("trust").stdout
     await connect()
     assert "CLAUDE_PROJECT_DIR" in project.read("seen.txt") and "hush" not in project.read("seen.txt")
 
